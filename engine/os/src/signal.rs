@@ -1,0 +1,109 @@
+//! Signals. They have Linux's numbers on every host; a host that numbers them otherwise translates.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Signal(u8);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Disposition {
+    Default,
+    Ignore,
+    /// Queue it for `Os::take_signal`.
+    Catch,
+}
+
+const NAMES: [(&str, &str); 31] = [
+    ("HUP", "Hangup"),
+    ("INT", "Interrupt"),
+    ("QUIT", "Quit"),
+    ("ILL", "Illegal instruction"),
+    ("TRAP", "Trace/breakpoint trap"),
+    ("ABRT", "Aborted"),
+    ("BUS", "Bus error"),
+    ("FPE", "Floating point exception"),
+    ("KILL", "Killed"),
+    ("USR1", "User defined signal 1"),
+    ("SEGV", "Segmentation fault"),
+    ("USR2", "User defined signal 2"),
+    ("PIPE", "Broken pipe"),
+    ("ALRM", "Alarm clock"),
+    ("TERM", "Terminated"),
+    ("STKFLT", "Stack fault"),
+    ("CHLD", "Child exited"),
+    ("CONT", "Continued"),
+    ("STOP", "Stopped (signal)"),
+    ("TSTP", "Stopped"),
+    ("TTIN", "Stopped (tty input)"),
+    ("TTOU", "Stopped (tty output)"),
+    ("URG", "Urgent I/O condition"),
+    ("XCPU", "CPU time limit exceeded"),
+    ("XFSZ", "File size limit exceeded"),
+    ("VTALRM", "Virtual timer expired"),
+    ("PROF", "Profiling timer expired"),
+    ("WINCH", "Window changed"),
+    ("IO", "I/O possible"),
+    ("PWR", "Power failure"),
+    ("SYS", "Bad system call"),
+];
+
+const REAL_TIME_MIN: u8 = 34;
+const REAL_TIME_MAX: u8 = 64;
+
+impl Signal {
+    pub const NONE: Self = Self(0);
+    pub const HUP: Self = Self(1);
+    pub const INT: Self = Self(2);
+    pub const QUIT: Self = Self(3);
+    pub const KILL: Self = Self(9);
+    pub const USR1: Self = Self(10);
+    pub const USR2: Self = Self(12);
+    pub const PIPE: Self = Self(13);
+    pub const ALRM: Self = Self(14);
+    pub const TERM: Self = Self(15);
+    pub const CHLD: Self = Self(17);
+    pub const CONT: Self = Self(18);
+    pub const STOP: Self = Self(19);
+    pub const TSTP: Self = Self(20);
+    pub const TTIN: Self = Self(21);
+    pub const TTOU: Self = Self(22);
+    pub const URG: Self = Self(23);
+    pub const WINCH: Self = Self(28);
+
+    pub fn from_number(number: i64) -> Option<Self> {
+        u8::try_from(number).ok().filter(|&number| number <= REAL_TIME_MAX).map(Self)
+    }
+
+    /// Reads a number, or a name in either case with or without `SIG`.
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let text = str::from_utf8(text).ok()?.to_ascii_uppercase();
+        if let Ok(number) = text.parse() {
+            return Self::from_number(number);
+        }
+        let name = text.strip_prefix("SIG").unwrap_or(&text);
+        Self::all().find(|signal| signal.name() == name)
+    }
+
+    /// Every signal that has a name.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (1..=NAMES.len() as u8).chain(REAL_TIME_MIN..=REAL_TIME_MAX).map(Self)
+    }
+
+    pub fn number(self) -> i32 {
+        self.0.into()
+    }
+
+    /// Without `SIG`.
+    pub fn name(self) -> String {
+        match self.0 {
+            number @ 1..=31 => NAMES[usize::from(number) - 1].0.into(),
+            REAL_TIME_MIN => "RTMIN".into(),
+            number @ 35..=49 => format!("RTMIN+{}", number - REAL_TIME_MIN),
+            number @ 50..REAL_TIME_MAX => format!("RTMAX-{}", REAL_TIME_MAX - number),
+            REAL_TIME_MAX => "RTMAX".into(),
+            number => number.to_string(),
+        }
+    }
+
+    pub fn description(self) -> &'static str {
+        NAMES.get(usize::from(self.0).wrapping_sub(1)).map_or("Real-time signal", |names| names.1)
+    }
+}

@@ -1,0 +1,1 @@
+//! Small languages that the shell and its utilities share.
