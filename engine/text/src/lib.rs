@@ -1,1 +1,5 @@
 //! Small languages that the shell and its utilities share.
+
+pub mod options;
+pub mod regex;
+pub mod stream;

@@ -1,0 +1,110 @@
+//! Matching in linear time, with POSIX's rule that the longest match wins.
+
+use super::{Captures, RegexError, RegexOptions};
+use regex_automata::meta::{self, Cache};
+use regex_automata::util::syntax;
+use regex_automata::{Anchored, Input, MatchKind};
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
+
+const SIZE_LIMIT: usize = 100 << 20;
+
+struct Compiled {
+    regex: meta::Regex,
+    cache: RefCell<Cache>,
+}
+
+impl Compiled {
+    fn new(text: &str, options: RegexOptions, kind: MatchKind) -> Result<Box<Self>, RegexError> {
+        let syntax = syntax::Config::new()
+            .utf8(false)
+            .unicode(options.utf8)
+            .case_insensitive(options.ignore_case)
+            .multi_line(options.multiline);
+        let config = meta::Config::new().match_kind(kind).utf8_empty(false).nfa_size_limit(Some(SIZE_LIMIT)).dfa(false);
+        let regex = meta::Builder::new().configure(config).syntax(syntax).build(text).map_err(|error| {
+            RegexError(error.syntax_error().map_or("Regular expression too big".into(), ToString::to_string))
+        })?;
+        Ok(Box::new(Self { cache: RefCell::new(regex.create_cache()), regex }))
+    }
+
+    fn end(&self, input: &Input) -> Option<usize> {
+        self.regex.search_half_with(&mut self.cache.borrow_mut(), input).map(|found| found.offset())
+    }
+
+    fn captures(&self, input: &Input, captures: &mut Captures) -> bool {
+        captures.0.clear();
+        captures.0.resize(self.regex.group_info().slot_len(), None);
+        self.regex.search_slots_with(&mut self.cache.borrow_mut(), input, &mut captures.0).is_some()
+    }
+}
+
+pub(super) struct Automaton {
+    /// Finds where the leftmost match starts, and the end that a backtracker would prefer.
+    preferred: Box<Compiled>,
+    ambiguous: Option<Ambiguous>,
+}
+
+/// What finds longer matches than the preferred one. Many uses never need it.
+struct Ambiguous {
+    text: String,
+    options: RegexOptions,
+    longest: OnceCell<Option<Box<Compiled>>>,
+    to_the_end: OnceCell<Option<Box<Compiled>>>,
+}
+
+impl Automaton {
+    pub fn new(text: &str, options: RegexOptions, ambiguous: bool) -> Result<Self, RegexError> {
+        let preferred = Compiled::new(text, options, MatchKind::LeftmostFirst)?;
+        let ambiguous = ambiguous.then(|| Ambiguous {
+            text: text.into(),
+            options,
+            longest: OnceCell::new(),
+            to_the_end: OnceCell::new(),
+        });
+        Ok(Self { preferred, ambiguous })
+    }
+
+    pub fn group_names(&self) -> Vec<Option<String>> {
+        self.preferred.regex.group_info().all_names().map(|(_, _, name)| name.map(Into::into)).collect()
+    }
+
+    /// Where the first match to end does so.
+    pub fn earliest_end(&self, text: &[u8], start: usize) -> Option<usize> {
+        self.preferred.end(&Input::new(text).range(start..).earliest(true))
+    }
+
+    pub fn find_at(&self, text: &[u8], start: usize) -> Option<Range<usize>> {
+        let Compiled { regex, cache } = &*self.preferred;
+        let found = regex.search_with(&mut cache.borrow_mut(), &Input::new(text).range(start..))?.range();
+        Some(found.start..self.longer_end(text, &found).unwrap_or(found.end))
+    }
+
+    pub fn captures_at(&self, text: &[u8], start: usize, captures: &mut Captures) -> bool {
+        if !self.preferred.captures(&Input::new(text).range(start..), captures) {
+            return false;
+        }
+        let found = captures.whole();
+        if let Some(end) = self.longer_end(text, &found)
+            && let Some(Ambiguous { text: pattern, options, to_the_end, .. }) = &self.ambiguous
+            && let Some(compiled) = to_the_end
+                .get_or_init(|| Compiled::new(&format!("(?:{pattern})\\z"), *options, MatchKind::LeftmostFirst).ok())
+            && !compiled.captures(&Input::new(&text[..end]).range(found.start..).anchored(Anchored::Yes), captures)
+        {
+            // The longer match looks at what follows it, which was cut off.
+            return self
+                .preferred
+                .captures(&Input::new(text).range(found.start..end).anchored(Anchored::Yes), captures);
+        }
+        true
+    }
+
+    fn longer_end(&self, text: &[u8], found: &Range<usize>) -> Option<usize> {
+        let Ambiguous { text: pattern, options, longest, .. } = self.ambiguous.as_ref()?;
+        if found.end == text.len() {
+            return None;
+        }
+        let longest = longest.get_or_init(|| Compiled::new(pattern, *options, MatchKind::All).ok()).as_ref()?;
+        longest.end(&Input::new(text).range(found.start..).anchored(Anchored::Yes)).filter(|&end| end > found.end)
+    }
+}

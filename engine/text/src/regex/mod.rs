@@ -1,0 +1,322 @@
+//! Regular expressions over bytes: POSIX basic and extended with GNU's extensions, and their relatives.
+
+mod automaton;
+mod translate;
+
+use automaton::Automaton;
+use memchr::memmem::Finder;
+use regex_automata::util::primitives::NonMaxUsize;
+use std::cell::{Cell, OnceCell};
+use std::fmt;
+use std::ops::Range;
+use translate::{Translation, translate};
+
+const BACKTRACK_LIMIT: usize = 10_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
+    Basic,
+    Extended,
+    /// Extended, with C's escapes, also inside brackets, and `\y` for a word boundary.
+    Awk,
+    /// Basic, with bare `+` and `?`, as `find -regex` reads it.
+    Emacs,
+    /// No character is special.
+    Fixed,
+    /// Perl's syntax and its rule that the first alternative wins.
+    Perl,
+    /// The `regex` crate's own syntax.
+    Rust,
+}
+
+/// What must surround a match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    Anywhere,
+    Word,
+    Line,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegexOptions {
+    pub flavor: Flavor,
+    pub ignore_case: bool,
+    /// False in the C locale, where each byte is a character.
+    pub utf8: bool,
+    /// `^` and `$` match at each newline, and `.` does not match one.
+    pub multiline: bool,
+    /// With `multiline`: no class of a POSIX flavor matches a newline, so that many lines can be searched at once.
+    pub within_lines: bool,
+    pub extent: Extent,
+}
+
+impl RegexOptions {
+    pub const fn new(flavor: Flavor) -> Self {
+        Self { flavor, ignore_case: false, utf8: true, multiline: false, within_lines: false, extent: Extent::Anywhere }
+    }
+}
+
+/// Displays as the GNU C library words it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RegexError(String);
+
+impl fmt::Display for RegexError {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// Where a match and its groups lie. Reuse one across searches.
+#[derive(Clone, Debug, Default)]
+pub struct Captures(Vec<Option<NonMaxUsize>>);
+
+impl Captures {
+    /// Group 0 is the whole match. `None` means that the group took no part.
+    pub fn get(&self, group: usize) -> Option<Range<usize>> {
+        Some((*self.0.get(2 * group)?)?.get()..(*self.0.get(2 * group + 1)?)?.get())
+    }
+
+    pub fn whole(&self) -> Range<usize> {
+        self.get(0).unwrap_or_default()
+    }
+
+    fn set(&mut self, groups: impl Iterator<Item = Option<Range<usize>>>) {
+        self.0.clear();
+        for group in groups {
+            self.0.extend(group.map_or([None; 2], |range| [range.start, range.end].map(NonMaxUsize::new)));
+        }
+    }
+}
+
+enum Engine {
+    Literal(Box<Finder<'static>>),
+    Automaton(Automaton),
+    /// `wide` matches all that the pattern does, and nothing else within ASCII. It is far quicker to compile than
+    /// `exact`, which waits for a match that leaves ASCII.
+    AsciiFirst {
+        wide: Automaton,
+        exact: OnceCell<Option<Automaton>>,
+        text: String,
+        ambiguous: bool,
+    },
+    Backtracker(Box<fancy_regex::Regex>),
+}
+
+pub struct Regex {
+    engine: Engine,
+    options: RegexOptions,
+    groups: usize,
+    gave_up: Cell<bool>,
+}
+
+fn translate_all(patterns: &[&[u8]], options: RegexOptions, widen: bool) -> Result<Translation, RegexError> {
+    let posix = !matches!(options.flavor, Flavor::Perl | Flavor::Rust);
+    let (before, after) = match options.extent {
+        Extent::Anywhere => ("(?:", ")"),
+        Extent::Word => (r"\b{start-half}(?:", r")\b{end-half}"),
+        Extent::Line => ("^(?:", ")$"),
+    };
+    let mut out = Translation {
+        text: before.into(),
+        ambiguous: posix && patterns.len() > 1,
+        word_boundaries: options.extent == Extent::Word,
+        ..Translation::default()
+    };
+    for (index, pattern) in patterns.iter().enumerate() {
+        out.text.push_str(if index > 0 { "|" } else { "" });
+        if posix {
+            translate(pattern, options, widen, &mut out)?;
+        } else {
+            out.text.push_str(str::from_utf8(pattern).map_err(|_| RegexError("the pattern is not UTF-8".into()))?);
+        }
+    }
+    out.text.push_str(if patterns.is_empty() { "[a&&b]" } else { "" });
+    out.text.push_str(after);
+    if !posix && options.extent == Extent::Anywhere && !patterns.is_empty() {
+        // Unwrapped, so that an error shows the user's own text.
+        out.text = out.text[before.len()..out.text.len() - after.len()].into();
+    }
+    Ok(out)
+}
+
+fn backtracker(text: &str, options: RegexOptions) -> Result<Box<fancy_regex::Regex>, RegexError> {
+    let mode = if options.utf8 { fancy_regex::BytesMode::UnicodeBytes } else { fancy_regex::BytesMode::Ascii };
+    let mut builder = fancy_regex::RegexBuilder::new(text);
+    builder.bytes_mode(mode).case_insensitive(options.ignore_case).multi_line(options.multiline);
+    builder.backtrack_limit(BACKTRACK_LIMIT).leftmost_longest(options.flavor != Flavor::Perl);
+    builder.build().map(Box::new).map_err(|error| RegexError(error.to_string()))
+}
+
+impl Regex {
+    pub fn new(pattern: &[u8], options: RegexOptions) -> Result<Self, RegexError> {
+        Self::any_of(&[pattern], options)
+    }
+
+    /// Matches where any of `patterns` does.
+    pub fn any_of(patterns: &[&[u8]], options: RegexOptions) -> Result<Self, RegexError> {
+        let finish = |engine, groups| Ok(Self { engine, options, groups, gave_up: Cell::new(false) });
+        if let [pattern] = patterns
+            && !options.ignore_case
+            && options.extent == Extent::Anywhere
+            && (options.flavor == Flavor::Fixed || !pattern.iter().any(|byte| br"\.[*^$+?(){|".contains(byte)))
+        {
+            return finish(Engine::Literal(Box::new(Finder::new(pattern).into_owned())), 0);
+        }
+        let Translation { text, groups, back_references, ambiguous, word_boundaries, large_classes } =
+            translate_all(patterns, options, false)?;
+        if back_references || options.flavor == Flavor::Perl {
+            let regex = backtracker(&text, options)?;
+            let groups = regex.captures_len() - 1;
+            finish(Engine::Backtracker(regex), groups)
+        } else if large_classes && !word_boundaries && !options.ignore_case {
+            let wide = Automaton::new(&translate_all(patterns, options, true)?.text, options, ambiguous)?;
+            finish(Engine::AsciiFirst { wide, exact: OnceCell::new(), text, ambiguous }, groups)
+        } else {
+            let automaton = Automaton::new(&text, options, ambiguous)?;
+            let groups = if options.flavor == Flavor::Rust { automaton.group_names().len() - 1 } else { groups };
+            finish(Engine::Automaton(automaton), groups)
+        }
+    }
+
+    /// How many parenthesised groups it has.
+    pub fn groups(&self) -> usize {
+        self.groups
+    }
+
+    /// The name of each group from 0 on, for the flavors that have names.
+    pub fn group_names(&self) -> Vec<Option<String>> {
+        match &self.engine {
+            Engine::Automaton(automaton) => automaton.group_names(),
+            Engine::Backtracker(regex) => regex.capture_names().map(|name| name.map(Into::into)).collect(),
+            _ => vec![None; self.groups + 1],
+        }
+    }
+
+    /// Whether a search was abandoned as too costly, and so reported no match. Callers make that an error.
+    pub fn gave_up(&self) -> bool {
+        self.gave_up.get()
+    }
+
+    pub fn is_match(&self, text: &[u8]) -> bool {
+        match &self.engine {
+            Engine::Automaton(automaton) => automaton.earliest_end(text, 0).is_some(),
+            Engine::AsciiFirst { wide, .. } if text.is_ascii() => wide.earliest_end(text, 0).is_some(),
+            _ => self.find_at(text, 0).is_some(),
+        }
+    }
+
+    /// The end of some match that overlaps or precedes the leftmost one at or after `start`. It is cheaper than
+    /// [`Regex::find_at`], and enough to tell which line matches.
+    pub fn earliest_end(&self, text: &[u8], start: usize) -> Option<usize> {
+        match &self.engine {
+            Engine::Automaton(automaton) => automaton.earliest_end(text, start),
+            Engine::AsciiFirst { wide, .. } => match wide.earliest_end(text, start)? {
+                end if text[start..end].is_ascii() => Some(end),
+                _ => self.exact()?.earliest_end(text, start),
+            },
+            _ => self.find_at(text, start).map(|found| found.end),
+        }
+    }
+
+    /// The leftmost match at or after `start`. Anchors still see the text before it.
+    pub fn find_at(&self, text: &[u8], start: usize) -> Option<Range<usize>> {
+        match &self.engine {
+            Engine::Literal(finder) => {
+                finder.find(&text[start..]).map(|at| start + at..start + at + finder.needle().len())
+            }
+            Engine::Automaton(automaton) => automaton.find_at(text, start),
+            Engine::AsciiFirst { wide, .. } => match wide.find_at(text, start)? {
+                found if text[found.clone()].is_ascii() => Some(found),
+                found => self.exact()?.find_at(text, found.start),
+            },
+            Engine::Backtracker(regex) => {
+                self.unless_abandoned(regex.find_from_pos(text, start)).map(|found| found.start()..found.end())
+            }
+        }
+    }
+
+    /// Like [`Regex::find_at`], and fills `captures`.
+    pub fn captures_at(&self, text: &[u8], start: usize, captures: &mut Captures) -> bool {
+        match &self.engine {
+            _ if self.groups == 0 => self.find_at(text, start).map(|found| captures.set([Some(found)].into_iter())),
+            Engine::Literal(_) => None,
+            Engine::Automaton(automaton) => return automaton.captures_at(text, start, captures),
+            Engine::AsciiFirst { wide, .. } => {
+                return wide.captures_at(text, start, captures)
+                    && (text[captures.whole()].is_ascii()
+                        || self.exact().is_some_and(|exact| exact.captures_at(text, start, captures)));
+            }
+            Engine::Backtracker(regex) => self.unless_abandoned(regex.captures_from_pos(text, start)).map(|found| {
+                captures.set((0..found.len()).map(|group| found.get(group).map(|group| group.start()..group.end())));
+            }),
+        }
+        .is_some()
+    }
+
+    /// Where to search next after an empty match at `position`: one character on.
+    pub fn step(&self, text: &[u8], position: usize) -> usize {
+        let tail = text.get(position + 1..).unwrap_or_default();
+        let starts_character = self.options.utf8 && text.get(position).is_some_and(|&byte| byte >= 0xC0);
+        position + 1 + tail.iter().take(3).take_while(|&&byte| starts_character && byte & 0xC0 == 0x80).count()
+    }
+
+    fn exact(&self) -> Option<&Automaton> {
+        let Engine::AsciiFirst { exact, text, ambiguous, .. } = &self.engine else { return None };
+        exact.get_or_init(|| self.unless_abandoned(Automaton::new(text, self.options, *ambiguous).map(Some))).as_ref()
+    }
+
+    fn unless_abandoned<T, E>(&self, result: Result<Option<T>, E>) -> Option<T> {
+        result.unwrap_or_else(|_| {
+            self.gave_up.set(true);
+            None
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn groups(flavor: Flavor, pattern: &str, text: &str) -> String {
+        let regex = match Regex::new(pattern.as_bytes(), RegexOptions::new(flavor)) {
+            Ok(regex) => regex,
+            Err(error) => return error.to_string(),
+        };
+        let mut captures = Captures::default();
+        if !regex.captures_at(text.as_bytes(), 0, &mut captures) {
+            return "no match".into();
+        }
+        assert_eq!(regex.find_at(text.as_bytes(), 0), captures.get(0));
+        let parts: Vec<_> = (0..=regex.groups()).map(|group| captures.get(group).map_or("-", |at| &text[at])).collect();
+        parts.join(",")
+    }
+
+    #[test]
+    fn the_longest_match_wins() {
+        assert_eq!(groups(Flavor::Extended, "a|ab|abc", "xabcd"), "abc");
+        assert_eq!(groups(Flavor::Extended, "(a|ab)(c|bcd)?", "abcx"), "abc,ab,c");
+        assert_eq!(groups(Flavor::Extended, "x*(xy)?", "xxyz"), "xxy,xy");
+        assert_eq!(groups(Flavor::Perl, "a|ab", "ab"), "a");
+    }
+
+    #[test]
+    fn basic_operators_depend_on_their_place() {
+        assert_eq!(groups(Flavor::Basic, r"*a^b$c+\(d\)\{2\}$", "*a^b$c+dd"), "*a^b$c+dd,d");
+        assert_eq!(groups(Flavor::Basic, r"\<\(.\)\(.\)\2\1\>", "a noon"), "noon,n,o");
+        assert_eq!(groups(Flavor::Extended, r"a{,2}{x[]\]+", r"aa{x]\"), r"aa{x]\");
+    }
+
+    #[test]
+    fn classes_reach_beyond_ascii() {
+        assert_eq!(groups(Flavor::Extended, r"(\w+)", "→ café→"), "café,café");
+        assert_eq!(groups(Flavor::Extended, "[^[:alpha:]]+", "é→1é"), "→1");
+        assert_eq!(groups(Flavor::Awk, r"[\t\]]+\y", "a\t]b"), "\t]");
+    }
+
+    #[test]
+    fn errors_name_the_cause() {
+        assert_eq!(groups(Flavor::Extended, "(a", ""), r"Unmatched ( or \(");
+        assert_eq!(groups(Flavor::Basic, r"\1", ""), "Invalid back reference");
+        assert_eq!(groups(Flavor::Basic, "[z-a]", ""), "Invalid range end");
+    }
+}
