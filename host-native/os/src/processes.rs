@@ -1,0 +1,173 @@
+//! Starting, waiting for and limiting processes.
+
+use crate::error::{Lift, check, from_native};
+use crate::{NativeOs, descriptors, platform, signals, streams};
+use nix::sys::resource::{self, UsageWho};
+use nix::unistd;
+use std::ffi::{CString, c_char};
+use std::rc::Rc;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::time::Duration;
+use tellin_os::*;
+
+/// 0 until it is first asked for.
+static PID: AtomicI32 = AtomicI32::new(0);
+
+pub fn pid() -> Pid {
+    if PID.load(Relaxed) == 0 {
+        PID.store(unistd::getpid().as_raw(), Relaxed);
+    }
+    PID.load(Relaxed)
+}
+
+/// Ends this process, after writing what it held back. No destructor runs.
+pub fn exit(mut status: i32) -> ! {
+    streams::settle();
+    if let Err(error) = streams::release(STDOUT) {
+        let _ = descriptors::write_all(STDERR, format!("tellin: write error: {error}\n").as_bytes());
+        status = status.max(1);
+    }
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::_exit(status) }
+}
+
+pub fn fork(body: ForkBody) -> Result<Pid> {
+    signals::expect_children();
+    let blocked = signals::Blocked::if_any_caught();
+    // SAFETY: the process has one thread, so the child may do anything.
+    if let unistd::ForkResult::Parent { child } = unsafe { unistd::fork() }.lift()? {
+        return Ok(child.as_raw());
+    }
+    PID.store(0, Relaxed);
+    signals::remove_handlers();
+    signals::forget();
+    drop(blocked);
+    exit(finish_now(body(Rc::new(NativeOs))).unwrap_or(1))
+}
+
+/// A command in the form that `execve` takes.
+pub struct Prepared<'a> {
+    pub command: &'a Command<'a>,
+    pub path: CString,
+    /// The arguments, a null, the environment, a null.
+    pointers: Vec<*const c_char>,
+}
+
+impl<'a> Prepared<'a> {
+    fn new(command: &'a Command<'a>) -> Result<Self> {
+        let mut pointers = Vec::with_capacity(command.args.len() + command.env.len() + 2);
+        for list in [command.args, command.env] {
+            pointers.extend(list.iter().map(|text| text.as_ptr()));
+            pointers.push(std::ptr::null());
+        }
+        Ok(Self { command, path: CString::new(command.path).map_err(|_| Errno::Invalid)?, pointers })
+    }
+
+    /// Becomes the program. It allocates nothing, so a child that shares its parent's memory can call it.
+    pub fn exec(&self) -> Errno {
+        if let Some(group) = self.command.group {
+            // The group is gone if its leader has been reaped, and the program should run all the same.
+            let _ = set_group(0, group);
+        }
+        if let Err(error) = self.command.dups.iter().try_for_each(|&(from, to)| descriptors::dup2(from, to)) {
+            return error;
+        }
+        let env = &self.pointers[self.command.args.len() + 1..];
+        // SAFETY: both lists end in a null, and point into strings that `self.command` borrows.
+        unsafe { libc::execve(self.path.as_ptr(), self.pointers.as_ptr(), env.as_ptr()) };
+        from_native(nix::errno::Errno::last())
+    }
+}
+
+pub fn spawn(command: &Command) -> Result<Pid> {
+    signals::expect_children();
+    platform::spawn(&Prepared::new(command)?)
+}
+
+pub fn exec(command: &Command) -> Errno {
+    for &(_, to) in command.dups {
+        let _ = streams::release(to);
+    }
+    Prepared::new(command).map_or_else(|error| error, |prepared| prepared.exec())
+}
+
+pub fn set_group(process: Pid, group: Pid) -> Result<()> {
+    unistd::setpgid(unistd::Pid::from_raw(process), unistd::Pid::from_raw(group)).lift()
+}
+
+pub fn wait(child: Option<Pid>, options: WaitOptions) -> Result<Option<(Pid, WaitStatus)>> {
+    let mut flags = if options.stops { libc::WUNTRACED | libc::WCONTINUED } else { 0 };
+    if options.block {
+        signals::report_arrival()?;
+    } else {
+        flags |= libc::WNOHANG;
+    }
+    let mut status = 0;
+    // SAFETY: `status` is valid for writing. nix's wrapper fails for a child that a real-time signal killed.
+    let pid = signals::reporting(check(unsafe { libc::waitpid(child.unwrap_or(-1), &mut status, flags) }))?;
+    let status = if libc::WIFEXITED(status) {
+        WaitStatus::Exited(libc::WEXITSTATUS(status))
+    } else if libc::WIFSIGNALED(status) {
+        WaitStatus::Killed(platform::signal_from_number(libc::WTERMSIG(status)))
+    } else if libc::WIFSTOPPED(status) {
+        WaitStatus::Stopped(platform::signal_from_number(libc::WSTOPSIG(status)))
+    } else {
+        WaitStatus::Continued
+    };
+    Ok((pid != 0).then_some((pid, status)))
+}
+
+fn native_resource(resource: Resource) -> Result<resource::Resource> {
+    use resource::Resource::*;
+    Ok(match resource {
+        Resource::CoreSize => RLIMIT_CORE,
+        Resource::DataSize => RLIMIT_DATA,
+        Resource::FileSize => RLIMIT_FSIZE,
+        Resource::OpenFiles => RLIMIT_NOFILE,
+        Resource::StackSize => RLIMIT_STACK,
+        Resource::CpuTime => RLIMIT_CPU,
+        Resource::AddressSpace => RLIMIT_AS,
+        #[cfg(target_os = "linux")]
+        Resource::Nice => RLIMIT_NICE,
+        #[cfg(target_os = "linux")]
+        Resource::PendingSignals => RLIMIT_SIGPENDING,
+        #[cfg(target_os = "linux")]
+        Resource::LockedMemory => RLIMIT_MEMLOCK,
+        #[cfg(target_os = "linux")]
+        Resource::ResidentSize => RLIMIT_RSS,
+        #[cfg(target_os = "linux")]
+        Resource::MessageQueues => RLIMIT_MSGQUEUE,
+        #[cfg(target_os = "linux")]
+        Resource::RealTimePriority => RLIMIT_RTPRIO,
+        #[cfg(target_os = "linux")]
+        Resource::RealTimeSlice => RLIMIT_RTTIME,
+        #[cfg(target_os = "linux")]
+        Resource::Processes => RLIMIT_NPROC,
+        #[cfg(target_os = "linux")]
+        Resource::FileLocks => RLIMIT_LOCKS,
+        #[cfg(not(target_os = "linux"))]
+        _ => return Err(Errno::Unsupported),
+    })
+}
+
+pub fn limit(resource: Resource) -> Result<Limit> {
+    let (soft, hard) = resource::getrlimit(native_resource(resource)?).lift()?;
+    let finite = |value| (value != libc::RLIM_INFINITY).then_some(value);
+    Ok(Limit { soft: finite(soft), hard: finite(hard) })
+}
+
+pub fn set_limit(resource: Resource, limit: Limit) -> Result<()> {
+    let [soft, hard] = [limit.soft, limit.hard].map(|value| value.unwrap_or(libc::RLIM_INFINITY));
+    resource::setrlimit(native_resource(resource)?, soft, hard).lift()
+}
+
+pub fn cpu_times() -> CpuTimes {
+    let times = |who| {
+        let used = resource::getrusage(who).map(|usage| [usage.user_time(), usage.system_time()]);
+        used.map(|used| used.map(|time| Duration::new(time.tv_sec() as u64, time.tv_usec() as u32 * 1000)))
+            .unwrap_or_default()
+    };
+    let [user, system] = times(UsageWho::RUSAGE_SELF);
+    let [children_user, children_system] = times(UsageWho::RUSAGE_CHILDREN);
+    CpuTimes { user, system, children_user, children_system }
+}

@@ -1,0 +1,213 @@
+//! Batches line-sized reads and writes, in ways that no other process can tell from unbatched ones.
+//!
+//! A line is read from a regular file by reading a block, and the offset is put back before anything could observe
+//! it. Of consecutive writes to a file or pipe the first goes straight through, so that errors show, and the rest
+//! are held until the process does anything else.
+
+use crate::{descriptors, files};
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use tellin_os::{Errno, Fd, FileKind, Result, SeekFrom};
+
+const FIRST_BLOCK: usize = 1024;
+const LARGEST_BLOCK: usize = 64 * 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Target {
+    /// With its device and inode.
+    File(u64, u64),
+    Pipe,
+    Other,
+}
+
+struct Streams {
+    /// What recently used descriptors refer to.
+    targets: Vec<(Fd, Target)>,
+    reader: Option<(Fd, Target)>,
+    block: Vec<u8>,
+    consumed: usize,
+    /// Where the last write went, if it succeeded.
+    writer: Option<Fd>,
+    held: Vec<u8>,
+    /// A failure to write held bytes that no caller has heard of yet.
+    failure: Option<(Fd, Errno)>,
+}
+
+thread_local! {
+    // Never dropped, which spares every use a check for the thread's end.
+    static STREAMS: ManuallyDrop<RefCell<Streams>> = const {
+        ManuallyDrop::new(RefCell::new(Streams {
+            targets: Vec::new(),
+            reader: None,
+            block: Vec::new(),
+            consumed: 0,
+            writer: None,
+            held: Vec::new(),
+            failure: None,
+        }))
+    };
+}
+
+fn with<T>(action: impl FnOnce(&mut Streams) -> T) -> T {
+    STREAMS.with(|streams| action(&mut streams.borrow_mut()))
+}
+
+/// Writes what is held.
+pub fn flush() {
+    with(Streams::flush);
+}
+
+/// Writes what is held, and gives back what was read ahead.
+pub fn settle() {
+    with(|streams| {
+        streams.flush();
+        streams.unread();
+    });
+}
+
+/// Prepares for `fd` to close or change. Fails if bytes that were accepted for it could not be written.
+pub fn release(fd: Fd) -> Result<()> {
+    with(|streams| {
+        streams.flush();
+        if streams.reader.is_some_and(|(reader, _)| reader == fd) {
+            streams.unread();
+        }
+        streams.writer.take_if(|writer| *writer == fd);
+        streams.targets.retain(|&(known, _)| known != fd);
+        streams.take_failure(fd)
+    })
+}
+
+pub fn write(fd: Fd, bytes: &[u8]) -> Result<usize> {
+    with(|streams| streams.write(fd, bytes))
+}
+
+pub fn read_until(fd: Fd, delimiter: u8, limit: usize, line: &mut Vec<u8>) -> Result<usize> {
+    with(|streams| streams.read_until(fd, delimiter, limit, line))
+}
+
+impl Streams {
+    fn target(&mut self, fd: Fd) -> Target {
+        if let Some(&(_, target)) = self.targets.iter().find(|(known, _)| *known == fd) {
+            return target;
+        }
+        let Ok(metadata) = files::fstat(fd) else { return Target::Other };
+        let target = match metadata.kind {
+            // Files in /proc and /sys occupy no blocks, and act on each write.
+            FileKind::File if metadata.blocks > 0 => Target::File(metadata.device, metadata.inode),
+            // An ordinary file that is still empty looks the same, so ask again next time.
+            FileKind::File => return Target::Other,
+            FileKind::Fifo => Target::Pipe,
+            _ => Target::Other,
+        };
+        self.targets.push((fd, target));
+        target
+    }
+
+    fn take_failure(&mut self, fd: Fd) -> Result<()> {
+        self.failure.take_if(|(failed, _)| *failed == fd).map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    fn flush(&mut self) {
+        if !self.held.is_empty()
+            && let Some(fd) = self.writer
+        {
+            if let Err(error) = descriptors::write_all(fd, &self.held) {
+                self.failure = Some((fd, error));
+                self.writer = None;
+            }
+            self.held.clear();
+        }
+    }
+
+    fn unread(&mut self) {
+        if let Some((fd, _)) = self.reader.take() {
+            let ahead = self.block.len() - self.consumed;
+            if ahead > 0 {
+                let _ = descriptors::seek(fd, SeekFrom::Current(-(ahead as i64)));
+            }
+            self.block.clear();
+            self.consumed = 0;
+        }
+    }
+
+    fn is_reading(&self, target: Target) -> bool {
+        self.reader.is_some_and(|(_, read)| read == target)
+    }
+
+    fn write(&mut self, fd: Fd, bytes: &[u8]) -> Result<usize> {
+        if self.writer == Some(fd) {
+            let capacity = match self.target(fd) {
+                target if self.is_reading(target) => 0,
+                Target::File(..) => LARGEST_BLOCK / 4,
+                // Larger writes to a pipe may be split, which would let another writer cut into a line.
+                Target::Pipe => libc::PIPE_BUF,
+                Target::Other => 0,
+            };
+            if self.held.len() + bytes.len() > capacity {
+                self.flush();
+            }
+            if bytes.len() < capacity / 2 && self.writer.is_some() {
+                self.held.extend_from_slice(bytes);
+                return Ok(bytes.len());
+            }
+        }
+        self.flush();
+        self.take_failure(fd)?;
+        if self.reader.is_some() {
+            let target = self.target(fd);
+            if self.is_reading(target) {
+                self.unread();
+            }
+        }
+        let written = descriptors::write(fd, bytes);
+        self.writer = written.is_ok().then_some(fd);
+        written
+    }
+
+    fn read_until(&mut self, fd: Fd, delimiter: u8, limit: usize, line: &mut Vec<u8>) -> Result<usize> {
+        if self.reader.is_none_or(|(reader, _)| reader != fd) {
+            self.flush();
+            self.unread();
+            match self.target(fd) {
+                target @ Target::File(..) => self.reader = Some((fd, target)),
+                _ => return read_bytewise(fd, delimiter, limit, line),
+            }
+        }
+        if self.consumed == self.block.len() {
+            self.flush();
+            self.block.resize((self.block.len() * 2).clamp(FIRST_BLOCK, LARGEST_BLOCK), 0);
+            let count = descriptors::read(fd, &mut self.block);
+            self.block.truncate(count.unwrap_or(0));
+            self.consumed = 0;
+            count?;
+        }
+        let rest = &self.block[self.consumed..];
+        let rest = &rest[..rest.len().min(limit)];
+        let count = memchr::memchr(delimiter, rest).map_or(rest.len(), |at| at + 1);
+        line.extend_from_slice(&rest[..count]);
+        self.consumed += count;
+        Ok(count)
+    }
+}
+
+/// Returns as soon as it would have to wait for more, so that the caller can keep a deadline.
+fn read_bytewise(fd: Fd, delimiter: u8, limit: usize, line: &mut Vec<u8>) -> Result<usize> {
+    let mut available: libc::c_int = 0;
+    // SAFETY: this request writes one integer.
+    unsafe { libc::ioctl(fd, libc::FIONREAD, &mut available) };
+    let mut count = 0;
+    let mut byte = [0];
+    while count < limit.min(available.max(1) as usize) {
+        match descriptors::read(fd, &mut byte) {
+            Ok(1) => line.push(byte[0]),
+            Err(error) if count == 0 => return Err(error),
+            _ => break,
+        }
+        count += 1;
+        if byte[0] == delimiter {
+            break;
+        }
+    }
+    Ok(count)
+}
