@@ -1,0 +1,9 @@
+//! The pieces of C's `printf` that the shell and the utilities share.
+
+mod escapes;
+mod numbers;
+mod time;
+
+pub use escapes::{Escape, Escapes, push_escape, unescape};
+pub use numbers::{Spec, parse_float_prefix};
+pub use time::{strftime, time_zone};
