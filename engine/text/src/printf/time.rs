@@ -22,7 +22,7 @@ pub async fn time_zone(os: &dyn Os, tz: Option<&[u8]>) -> TimeZone {
 /// Appends `time` in the C locale. Unknown conversions stand for themselves.
 pub fn strftime(format: &[u8], time: Time, zone: &TimeZone, out: &mut Vec<u8>) {
     let moment = Timestamp::new(time.seconds, time.nanoseconds as i32).unwrap_or(Timestamp::UNIX_EPOCH);
-    let fields = BrokenDownTime::from(&moment.to_zoned(zone.clone()));
+    let fields = BrokenDownTime::from(&moment.to_zoned_datetime(zone.clone()));
     let config = Config::new().custom(PosixCustom::new()).lenient(true);
     for chunk in format.utf8_chunks() {
         out.extend_from_slice(fields.to_string_with_config(&config, chunk.valid()).unwrap_or_default().as_bytes());
