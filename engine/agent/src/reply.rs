@@ -1,0 +1,78 @@
+//! The result of a run, as one JSON object.
+
+use crate::output::Captured;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// The status of a run that passed its time limit.
+pub const TIMED_OUT: i32 = 124;
+
+/// How a run left its shell.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub status: i32,
+    /// The shell has ended, so no request can follow.
+    pub exited: bool,
+    pub cwd: String,
+    /// Exported variables that changed. `None` is one that was removed.
+    pub env: BTreeMap<String, Option<String>>,
+    /// Fields that a host adds to the reply.
+    pub extra: serde_json::Map<String, serde_json::Value>,
+}
+
+/// The fields are in the order in which they are printed.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Reply {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+    pub duration_ms: u64,
+    pub cwd: String,
+    pub env: BTreeMap<String, Option<String>>,
+    pub truncated: bool,
+    pub stdout_log: Option<String>,
+    pub stderr_log: Option<String>,
+    #[serde(flatten)]
+    pub session: Option<SessionFields>,
+    #[serde(flatten)]
+    pub extra: serde_json::Map<String, serde_json::Value>,
+}
+
+/// What the reply to a session's request adds.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct SessionFields {
+    /// Exactly as the request spelled it.
+    pub id: Option<Box<RawValue>>,
+    pub timed_out: bool,
+    pub exited: bool,
+}
+
+impl Reply {
+    pub fn new(ending: Ending, stdout: Captured, stderr: Captured, duration: Duration) -> Self {
+        Self {
+            status: ending.status,
+            stdout: text(stdout.text),
+            stderr: text(stderr.text),
+            duration_ms: duration.as_millis() as u64,
+            cwd: ending.cwd,
+            env: ending.env,
+            truncated: stdout.truncated || stderr.truncated,
+            stdout_log: stdout.log.map(text),
+            stderr_log: stderr.log.map(text),
+            session: None,
+            extra: ending.extra,
+        }
+    }
+
+    /// One line, with its newline.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("every key is a string") + "\n"
+    }
+}
+
+/// Bytes that are not UTF-8 become U+FFFD.
+pub fn text(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+}

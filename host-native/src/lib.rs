@@ -1,0 +1,3 @@
+//! The front ends of tellin, and its native host.
+
+pub mod session;
