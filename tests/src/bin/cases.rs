@@ -1,0 +1,51 @@
+//! Runs case files on one shell, or records their results from it.
+
+use std::process::ExitCode;
+use tellin_tests::Host;
+use tellin_tests::cases::{self, CaseFile, Shell};
+
+const USAGE: &str = "\
+usage: cargo run -p tellin-tests -- check SHELL [FILTER]    compare with the expected results
+       cargo run -p tellin-tests -- fill SHELL [FILTER]     record results for cases that have none
+
+SHELL is bash, native, vfs or sandbox. FILTER is part of `group/topic: name`.
+To have standard error recorded, end the case with an empty `--- stderr` section.";
+
+fn fill(shell: Shell, file: &CaseFile) {
+    let mut text = file.text.clone();
+    for case in file.cases.iter().rev().filter(|case| shell.runs(case)) {
+        if matches!(file.text[case.results.clone()].trim(), "" | "--- stderr") {
+            let output = shell.run(case);
+            assert!(output.status.is_some(), "{}:{}: it did not end", file.path.display(), case.line);
+            text.replace_range(case.results.clone(), &case.sections(&output));
+        }
+    }
+    if text != file.text {
+        std::fs::write(&file.path, text).expect("the case file is writable");
+        println!("filled {}", file.path.display());
+    }
+}
+
+fn main() -> ExitCode {
+    let argument = |index| std::env::args().nth(index).unwrap_or_default();
+    let shell = match (argument(2).as_str(), Host::parse_list(&argument(2)).as_deref()) {
+        ("bash", _) => Some(Shell::Bash),
+        (_, Ok(&[host])) => Some(Shell::Tellin(host)),
+        _ => None,
+    };
+    match (argument(1).as_str(), shell) {
+        ("check", Some(shell)) => {
+            let (passed, failed) = shell.check(&cases::load(&argument(3)));
+            println!("{passed} passed, {failed} failed");
+            ExitCode::from(u8::from(failed > 0 || passed == 0))
+        }
+        ("fill", Some(shell)) => {
+            cases::load(&argument(3)).iter().for_each(|file| fill(shell, file));
+            ExitCode::SUCCESS
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            ExitCode::from(2)
+        }
+    }
+}

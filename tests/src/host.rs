@@ -1,0 +1,51 @@
+//! The hosts that a test can run on.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Host {
+    Native,
+    Vfs,
+    Sandbox,
+}
+
+impl Host {
+    pub const ALL: [Self; 3] = [Self::Native, Self::Vfs, Self::Sandbox];
+
+    /// The hosts that `TELLIN_HOSTS` asks for.
+    pub fn selected() -> Vec<Self> {
+        match std::env::var("TELLIN_HOSTS") {
+            Ok(list) => Self::parse_list(&list).unwrap_or_else(|error| panic!("TELLIN_HOSTS: {error}")),
+            Err(_) => Self::ALL.to_vec(),
+        }
+    }
+
+    /// Reads names with commas between them. `virtual` stands for every host but the native one.
+    pub fn parse_list(list: &str) -> Result<Vec<Self>, String> {
+        let mut hosts = Vec::new();
+        for name in list.split(',').map(str::trim) {
+            let before = hosts.len();
+            let named = |host: &Self| host.name() == name || (name == "virtual" && *host != Self::Native);
+            hosts.extend(Self::ALL.into_iter().filter(named));
+            if hosts.len() == before {
+                return Err(format!("there is no host {name:?}"));
+            }
+        }
+        Ok(hosts)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Native => "native",
+            Self::Vfs => "vfs",
+            Self::Sandbox => "sandbox",
+        }
+    }
+
+    /// The flags that choose it, with the locale that the native host inherits.
+    pub fn flags(self) -> &'static [&'static str] {
+        match self {
+            Self::Native => &[],
+            Self::Vfs => &["--vfs", "--env", "LC_ALL=C.UTF-8", "--env", "TZ=UTC"],
+            Self::Sandbox => &["--sandbox", "--env", "LC_ALL=C.UTF-8", "--env", "TZ=UTC"],
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The harness: runs the built binaries on each host, as an unprivileged user, in a folder of their own.
+//!
+//! | variable | meaning |
+//! |---|---|
+//! | `TELLIN_BIN` | the folder that holds the binaries; by default that of the profile being tested |
+//! | `TELLIN_HOSTS` | the hosts to test, with commas; by default `native,vfs,sandbox` |
+//! | `TELLIN_CASES` | run only cases whose `group/topic: name` contains this |
+
+pub mod cases;
+mod host;
+mod process;
+mod workspace;
+
+pub use host::Host;
+pub use process::{Output, Process, eventually};
+pub use workspace::Workspace;
