@@ -1,4 +1,32 @@
 //! What tellin adds to bash for programs that drive a shell. Like the rest of the engine, it knows only `Os`.
 
+mod files;
+pub mod history;
 pub mod output;
 pub mod reply;
+pub mod request;
+pub mod timeout;
+
+use std::ffi::CString;
+
+/// The variables of agent mode, as `NAME=value`. `name` is what the shell calls itself.
+pub fn environment(name: &str) -> Vec<CString> {
+    let settings = [
+        c"PAGER=cat",
+        c"GIT_PAGER=cat",
+        c"MANPAGER=cat",
+        c"GIT_TERMINAL_PROMPT=0",
+        c"GIT_EDITOR=true",
+        c"DEBIAN_FRONTEND=noninteractive",
+        c"PIP_NO_INPUT=1",
+        c"NO_COLOR=1",
+        c"CLICOLOR=0",
+        c"TELLIN_AGENT=1",
+    ];
+    settings.into_iter().chain((name == "grfsh").then_some(c"GRFSH_AGENT=1")).map(CString::from).collect()
+}
+
+/// What a shell that was started as `program` calls itself.
+pub fn own_name(program: &[u8]) -> &'static str {
+    if program.ends_with(b"grfsh") { "grfsh" } else { "tellin" }
+}

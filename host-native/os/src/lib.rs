@@ -17,9 +17,11 @@ mod platform;
 mod processes;
 mod signals;
 mod streams;
+pub mod supervision;
 
 pub use error::from_io;
 pub use processes::exit;
+pub use streams::flush_to;
 
 use error::{Lift, check};
 use files::path;
@@ -111,7 +113,7 @@ impl Os for NativeOs {
     }
 
     fn sync(&self, fd: Fd) -> Result<()> {
-        streams::release(fd)?;
+        flush_to(fd)?;
         descriptors::file(fd)?.sync_data().lift()
     }
 

@@ -43,6 +43,26 @@ pub fn poll(polled: &mut [libc::pollfd], timeout: Option<Duration>) -> Result<us
     check(unsafe { libc::ppoll(polled.as_mut_ptr(), polled.len() as _, timeout, mask) }).map(|count| count as usize)
 }
 
+pub fn widen_pipe(fd: Fd) {
+    let _ = crate::descriptors::control(fd, libc::F_SETPIPE_SZ, 1 << 20);
+}
+
+pub fn adopt_orphans() {
+    let _ = nix::sys::prctl::set_child_subreaper(true);
+}
+
+pub fn end_group_with_parent() {
+    extern "C" fn kill_group(_: c_int) {
+        // SAFETY: the call takes no pointer, and is allowed in a handler.
+        unsafe { libc::kill(0, libc::SIGKILL) };
+    }
+    // SAFETY: the handler makes one system call, and `prctl` takes only integers here.
+    unsafe {
+        libc::signal(libc::SIGRTMAX(), kill_group as *const () as libc::sighandler_t);
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGRTMAX() as libc::c_ulong);
+    }
+}
+
 struct Launch<'a> {
     program: &'a Prepared<'a>,
     blocked: Option<Blocked>,

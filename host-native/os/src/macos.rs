@@ -50,6 +50,14 @@ pub fn poll(polled: &mut [libc::pollfd], timeout: Option<Duration>) -> Result<us
     check(unsafe { libc::poll(polled.as_mut_ptr(), polled.len() as _, slice) }).map(|count| count as usize)
 }
 
+// The system offers none of these three.
+
+pub fn widen_pipe(_: Fd) {}
+
+pub fn adopt_orphans() {}
+
+pub fn end_group_with_parent() {}
+
 pub fn spawn(program: &Prepared) -> Result<Pid> {
     let command = program.command;
     let mut actions = PosixSpawnFileActions::init().lift()?;

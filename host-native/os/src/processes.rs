@@ -23,7 +23,7 @@ pub fn pid() -> Pid {
 /// Ends this process, after writing what it held back. No destructor runs.
 pub fn exit(mut status: i32) -> ! {
     streams::settle();
-    if let Err(error) = streams::release(STDOUT) {
+    if let Err(error) = streams::flush_to(STDOUT) {
         let _ = descriptors::write_all(STDERR, format!("tellin: write error: {error}\n").as_bytes());
         status = status.max(1);
     }

@@ -57,6 +57,12 @@ pub fn flush() {
     with(Streams::flush);
 }
 
+/// Writes what is held. Fails if bytes that were accepted for `fd` could not be written.
+pub fn flush_to(fd: Fd) -> Result<()> {
+    flush();
+    with(|streams| streams.take_failure(fd))
+}
+
 /// Writes what is held, and gives back what was read ahead.
 pub fn settle() {
     with(|streams| {

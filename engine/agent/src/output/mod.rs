@@ -53,7 +53,12 @@ impl Capture {
         }
     }
 
-    /// The text that is certain to be shown, for callers that show it as it comes.
+    /// The text so far that is certain to be shown.
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    /// Removes that text, for callers that show it as it comes.
     pub fn take_text(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.text)
     }

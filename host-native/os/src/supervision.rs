@@ -1,0 +1,114 @@
+//! What a supervising process needs beyond `Os`.
+
+use crate::error::Lift;
+use crate::{NativeOs, descriptors, platform};
+use nix::sys::socket::{self, ControlMessage, ControlMessageOwned, MsgFlags};
+use std::io::{IoSlice, IoSliceMut};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use tellin_os::{Errno, Fd, OpenOptions, Os, Pid, Result, STDERR, STDIN};
+
+/// Points each of `targets` at `/dev/null`.
+pub fn point_at_null(targets: &[Fd]) -> Result<()> {
+    let null = descriptors::open(b"/dev/null", OpenOptions { read: true, ..OpenOptions::WRITE })?;
+    targets.iter().try_for_each(|&target| NativeOs.dup2(null, target))?;
+    if targets.contains(&null) { Ok(()) } else { descriptors::close(null) }
+}
+
+/// Leaves standard input empty if it is a terminal, and opens any standard descriptor that is closed.
+pub fn drop_terminal_input() {
+    for fd in STDIN..=STDERR {
+        if NativeOs.closes_on_exec(fd).is_err() || (fd == STDIN && descriptors::terminal_size(fd).is_some()) {
+            let _ = point_at_null(&[fd]);
+        }
+    }
+}
+
+/// Gives this process a session of its own, without a terminal. Where the system allows, its process group is killed
+/// if the parent dies.
+pub fn detach() {
+    let _ = nix::unistd::setsid();
+    platform::end_group_with_parent();
+}
+
+/// Where the system allows, makes this process the parent of every orphan among its descendants.
+pub fn adopt_orphans() {
+    platform::adopt_orphans();
+}
+
+/// In a forked process, closes what an exec would have closed, apart from `kept`.
+pub fn close_private_descriptors(kept: &[Fd]) {
+    let open = NativeOs.read_dir(b"/dev/fd").unwrap_or_default();
+    for fd in open.iter().filter_map(|entry| str::from_utf8(&entry.name).ok()?.parse().ok()) {
+        if !kept.contains(&fd) && NativeOs.closes_on_exec(fd) == Ok(true) {
+            let _ = NativeOs.close(fd);
+        }
+    }
+}
+
+/// Takes over a descriptor that `Os` made.
+pub fn own(fd: Fd) -> OwnedFd {
+    // SAFETY: the caller gives up the number, which is open.
+    unsafe { OwnedFd::from_raw_fd(fd) }
+}
+
+/// Sends a short message with copies of some descriptors.
+pub fn send_descriptors(channel: &UnixStream, message: &[u8], fds: &[Fd]) -> Result<()> {
+    let (data, rights) = ([IoSlice::new(message)], [ControlMessage::ScmRights(fds)]);
+    let sent = socket::sendmsg::<()>(channel.as_raw_fd(), &data, &rights, MsgFlags::empty(), None).lift()?;
+    descriptors::write_all(channel.as_raw_fd(), &message[sent..])
+}
+
+/// Receives the start of such a message, and returns its length with the descriptors.
+pub fn receive_descriptors(channel: &UnixStream, message: &mut [u8]) -> Result<(usize, Vec<OwnedFd>)> {
+    let (mut data, mut space) = ([IoSliceMut::new(message)], nix::cmsg_space!([Fd; 4]));
+    let received = loop {
+        match socket::recvmsg::<()>(channel.as_raw_fd(), &mut data, Some(&mut space), MsgFlags::empty()).lift() {
+            Err(Errno::Interrupted) => {}
+            received => break received?,
+        }
+    };
+    let mut fds = Vec::new();
+    for control in received.cmsgs().lift()? {
+        if let ControlMessageOwned::ScmRights(rights) = control {
+            fds.extend(rights.into_iter().map(own));
+        }
+    }
+    Ok((received.bytes, fds))
+}
+
+/// Lets a pipe hold more, where the system allows, so that a flood needs fewer switches between processes.
+pub fn widen_pipe(fd: Fd) {
+    platform::widen_pipe(fd);
+}
+
+/// Lists the children of one process, cheaply enough to ask before every request.
+pub struct Children {
+    parent: Pid,
+    listing: Option<std::fs::File>,
+}
+
+impl Children {
+    pub fn of(parent: Pid) -> Self {
+        Self { parent, listing: std::fs::File::open(format!("/proc/{parent}/task/{parent}/children")).ok() }
+    }
+
+    /// Where the kernel keeps no such list, orphans that stayed in the parent's group are included.
+    pub fn list(&self) -> Vec<Pid> {
+        use std::os::unix::fs::FileExt;
+        let Some(listing) = &self.listing else {
+            let related = |pids: [Pid; 2]| pids.contains(&self.parent);
+            let all = platform::processes().unwrap_or_default().into_iter();
+            let found = all.filter(|process| process.pid != self.parent && related([process.parent, process.group]));
+            return found.map(|process| process.pid).collect();
+        };
+        let (mut text, mut block) = (String::new(), [0; 1024]);
+        while let Ok(count @ 1..) = listing.read_at(&mut block, text.len() as u64) {
+            text.extend(block[..count].iter().map(|&byte| char::from(byte)));
+            if count < block.len() {
+                break;
+            }
+        }
+        text.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+    }
+}

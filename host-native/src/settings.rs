@@ -1,0 +1,47 @@
+//! What the command line and the environment say about how to run.
+
+use crate::cli::CommandLine;
+use crate::session::{Open, Session, Setup};
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::rc::Rc;
+use std::time::Duration;
+use tellin_agent::output::{Budget, LogFolder};
+use tellin_native_os::NativeOs;
+
+pub fn variable(name: &str) -> Option<Vec<u8>> {
+    std::env::var_os(name).map(OsString::into_vec)
+}
+
+/// Whether the environment turns agent mode on.
+pub fn agent_by_variable() -> bool {
+    ["TELLIN_AGENT", "GRFSH_AGENT"].into_iter().filter_map(variable).any(|value| !matches!(&value[..], b"" | b"0"))
+}
+
+pub struct Settings {
+    /// What the shell calls itself in markers and messages.
+    pub name: &'static str,
+    pub line: CommandLine,
+    pub open: Open,
+}
+
+impl Settings {
+    pub fn open_session(&self, agent: bool, merged: bool) -> Result<Box<dyn Session>, String> {
+        let agent = agent.then_some(self.name);
+        let env = agent.map(tellin_agent::environment).unwrap_or_default();
+        (self.open)(Setup { flags: self.line.host_flags.clone(), env, agent, merged })
+    }
+
+    pub fn budget(&self, default: Budget) -> Result<Budget, String> {
+        default.configured(variable)
+    }
+
+    pub fn logs(&self) -> LogFolder {
+        LogFolder::new(Rc::new(NativeOs), self.name, variable("TMPDIR").as_deref())
+    }
+
+    /// The limit that a request asks for, or else that of the command line, or else that of the host.
+    pub fn time_limit(&self, asked: Option<Duration>, session: &dyn Session) -> Option<Duration> {
+        asked.or(self.line.time_limit).or(session.time_limit()).filter(|limit| !limit.is_zero())
+    }
+}
