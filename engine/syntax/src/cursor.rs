@@ -1,0 +1,261 @@
+//! The parser's place in its input. It holds the text of one command, and takes a line only when it needs one.
+
+use crate::error::{Result, SyntaxError};
+use crate::parser::PendingDocument;
+use std::collections::HashSet;
+use std::ops::Range;
+
+pub const MAX_NESTING: u32 = 500;
+
+/// A source of script text.
+pub trait Lines {
+    /// Appends the next line with its newline, if it has one. Appends nothing at the end.
+    fn read_line(&mut self, buffer: &mut Vec<u8>);
+}
+
+/// Lines held in memory. It keeps what has not been read.
+pub struct Text<'a>(pub &'a [u8]);
+
+impl Lines for Text<'_> {
+    fn read_line(&mut self, buffer: &mut Vec<u8>) {
+        let (line, rest) = self.0.split_at(memchr::memchr(b'\n', self.0).map_or(self.0.len(), |at| at + 1));
+        buffer.extend_from_slice(line);
+        self.0 = rest;
+    }
+}
+
+/// The shell's settings that bear on parsing.
+pub trait Dialect {
+    fn extglob(&self) -> bool;
+    fn alias(&self, name: &[u8]) -> Option<&[u8]>;
+    /// Whether `name` is a table command, in whose arguments `<` and `>` compare.
+    fn compares(&self, _name: &[u8]) -> bool {
+        false
+    }
+}
+
+/// An alias whose text is being read.
+pub(crate) struct ActiveAlias {
+    pub name: Vec<u8>,
+    pub end: usize,
+    /// Its text ends in a blank, so the next word may be an alias too.
+    pub chains: bool,
+}
+
+pub struct Parser<'a> {
+    lines: &'a mut dyn Lines,
+    pub(crate) dialect: &'a dyn Dialect,
+    pub(crate) buffer: Vec<u8>,
+    pub(crate) at: usize,
+    first_line: u32,
+    line_starts: Vec<usize>,
+    ended: bool,
+    pub(crate) depth: u32,
+    pub(crate) in_substitution: bool,
+    pub(crate) documents: Vec<PendingDocument>,
+    pub(crate) aliases: Vec<ActiveAlias>,
+    /// Places where `((` proved to open subshells. Trying each once keeps nested ones from taking exponential time.
+    pub(crate) not_arithmetic: HashSet<usize>,
+    /// Faults that do not stop the script, with their lines.
+    pub warnings: Vec<(u32, String)>,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(lines: &'a mut dyn Lines, dialect: &'a dyn Dialect, first_line: u32) -> Self {
+        Self {
+            lines,
+            dialect,
+            buffer: Vec::new(),
+            at: 0,
+            first_line,
+            line_starts: Vec::new(),
+            ended: false,
+            depth: 0,
+            in_substitution: false,
+            documents: Vec::new(),
+            aliases: Vec::new(),
+            not_arithmetic: HashSet::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The number of the first line that has not been read.
+    pub fn next_line(&self) -> u32 {
+        self.first_line + self.line_starts.len() as u32
+    }
+
+    /// Forgets what has been read.
+    pub(crate) fn start_afresh(&mut self) {
+        self.first_line = self.next_line();
+        self.at = 0;
+        self.depth = 0;
+        self.in_substitution = false;
+        self.buffer.clear();
+        self.line_starts.clear();
+        self.documents.clear();
+        self.aliases.clear();
+        self.not_arithmetic.clear();
+    }
+
+    pub(crate) fn line(&self) -> u32 {
+        self.first_line + self.line_starts.partition_point(|&start| start <= self.at).saturating_sub(1) as u32
+    }
+
+    #[cold]
+    fn fill(&mut self) -> bool {
+        let start = self.buffer.len();
+        if !self.ended {
+            self.lines.read_line(&mut self.buffer);
+        }
+        self.ended = self.buffer.len() == start;
+        if memchr::memchr(0, &self.buffer[start..]).is_some() {
+            let line = self.buffer.split_off(start);
+            self.buffer.extend(line.into_iter().filter(|&byte| byte != 0));
+        }
+        if !self.ended {
+            self.line_starts.push(start);
+        }
+        !self.ended
+    }
+
+    /// The byte `offset` ahead, as it stands.
+    #[inline]
+    pub(crate) fn raw_at(&mut self, offset: usize) -> Option<u8> {
+        while self.at + offset >= self.buffer.len() {
+            if !self.fill() {
+                return None;
+            }
+        }
+        Some(self.buffer[self.at + offset])
+    }
+
+    /// The byte `offset` ahead, once any line continuation there is removed.
+    #[inline]
+    pub(crate) fn peek_at(&mut self, offset: usize) -> Option<u8> {
+        loop {
+            let byte = self.raw_at(offset)?;
+            let place = self.at + offset;
+            if byte != b'\\' || self.buffer.get(place + 1) != Some(&b'\n') {
+                return Some(byte);
+            }
+            self.splice(place..place + 2, b"");
+        }
+    }
+
+    pub(crate) fn peek(&mut self) -> Option<u8> {
+        self.peek_at(0)
+    }
+
+    pub(crate) fn next_raw(&mut self) -> Option<u8> {
+        let byte = self.raw_at(0)?;
+        self.at += 1;
+        Some(byte)
+    }
+
+    pub(crate) fn sees(&mut self, text: &str) -> bool {
+        text.bytes().enumerate().all(|(offset, byte)| self.peek_at(offset) == Some(byte))
+    }
+
+    pub(crate) fn eat(&mut self, text: &str) -> bool {
+        let seen = self.sees(text);
+        self.at += if seen { text.len() } else { 0 };
+        seen
+    }
+
+    /// The offset of the first byte from `offset` on that `accept` refuses.
+    pub(crate) fn scan(&mut self, mut offset: usize, accept: impl Fn(u8) -> bool) -> usize {
+        while self.peek_at(offset).is_some_and(&accept) {
+            offset += 1;
+        }
+        offset
+    }
+
+    pub(crate) fn ahead(&self, length: usize) -> &[u8] {
+        &self.buffer[self.at..self.at + length]
+    }
+
+    pub(crate) fn take(&mut self, length: usize) -> Vec<u8> {
+        self.at += length;
+        self.since(self.at - length)
+    }
+
+    pub(crate) fn since(&self, start: usize) -> Vec<u8> {
+        self.buffer[start..self.at].to_vec()
+    }
+
+    pub(crate) fn splice(&mut self, range: Range<usize>, text: &[u8]) {
+        let later_lines = self.line_starts.iter_mut().rev().take_while(|start| **start >= range.end);
+        let alias_ends = self.aliases.iter_mut().map(|alias| &mut alias.end).filter(|end| **end >= range.end);
+        for place in later_lines.chain(alias_ends) {
+            *place = *place + text.len() - range.len();
+        }
+        self.buffer.splice(range, text.iter().copied());
+    }
+
+    /// Skips blanks and a comment.
+    pub(crate) fn skip_blanks(&mut self) {
+        self.at += self.scan(0, |byte| byte == b' ' || byte == b'\t');
+        if self.peek() == Some(b'#') {
+            let rest = &self.buffer[self.at..];
+            self.at += memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+        }
+    }
+
+    /// Runs `read` one level deeper.
+    pub(crate) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth > MAX_NESTING {
+            return Err(self.error(format!("syntax error: nesting is deeper than the limit of {MAX_NESTING}")));
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    pub(crate) fn error(&self, message: String) -> Box<SyntaxError> {
+        Box::new(SyntaxError { line: self.line(), message, text: None, incomplete: false })
+    }
+
+    pub(crate) fn unclosed(&self, closer: char, line: u32) -> Box<SyntaxError> {
+        let message = format!("unexpected EOF while looking for matching `{closer}'");
+        Box::new(SyntaxError { line, message, text: None, incomplete: true })
+    }
+
+    /// The error for whatever comes next.
+    pub(crate) fn unexpected(&mut self) -> Box<SyntaxError> {
+        if self.peek().is_none() {
+            if self.in_substitution {
+                return self.unclosed(')', self.next_line());
+            }
+            let message = "syntax error: unexpected end of file".into();
+            return Box::new(SyntaxError { line: self.next_line(), message, text: None, incomplete: true });
+        }
+        let token = self.token_text();
+        self.unexpected_token(&token)
+    }
+
+    pub(crate) fn unexpected_token(&self, token: &str) -> Box<SyntaxError> {
+        let mut error = self.error(format!("syntax error near unexpected token `{token}'"));
+        let start = memchr::memrchr(b'\n', &self.buffer[..self.at]).map_or(0, |at| at + 1);
+        error.text = self.buffer[start..].split(|&byte| byte == b'\n').next().map(<[u8]>::to_vec);
+        error
+    }
+
+    /// The next token, as a message shows it.
+    pub(crate) fn token_text(&mut self) -> String {
+        const OPERATORS: [&str; 12] = [";;&", ";;", ";&", "&&", "||", "|&", "<<<", "<<", ">>", "<&", ">&", "&>"];
+        if let Some(operator) = OPERATORS.into_iter().find(|operator| self.sees(operator)) {
+            return operator.into();
+        }
+        if matches!(self.peek(), None | Some(b'\n')) {
+            return "newline".into();
+        }
+        let length = self.scan(0, |byte| !is_delimiter(byte)).max(1);
+        String::from_utf8_lossy(self.ahead(length)).into_owned()
+    }
+}
+
+/// Whether `byte` ends an unquoted word.
+pub(crate) fn is_delimiter(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
+}

@@ -1,0 +1,13 @@
+//! Why a script could not be read.
+
+pub(crate) type Result<T> = std::result::Result<T, Box<SyntaxError>>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SyntaxError {
+    pub line: u32,
+    pub message: String,
+    /// The line that holds the fault, where showing it helps.
+    pub text: Option<Vec<u8>>,
+    /// Whether more input could have completed the command.
+    pub incomplete: bool,
+}

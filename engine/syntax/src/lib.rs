@@ -1,0 +1,14 @@
+//! The bash grammar: a parser over bytes, its tree, and a printer.
+
+pub mod braces;
+mod cursor;
+mod error;
+mod parser;
+pub mod printer;
+pub mod tree;
+mod words;
+
+pub use cursor::{Dialect, Lines, MAX_NESTING, Parser, Text};
+pub use error::SyntaxError;
+pub use parser::{is_binary_test, is_keyword, is_unary_test, keywords};
+pub use words::{Assignment, is_name, name_length};

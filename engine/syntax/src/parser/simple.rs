@@ -1,0 +1,99 @@
+//! Simple commands.
+
+use crate::cursor::Parser;
+use crate::error::Result;
+use crate::tree::*;
+use crate::words::{Assignment, Subscripts};
+use std::rc::Rc;
+
+/// Commands whose arguments may be array assignments.
+const TAKE_ARRAYS: [&[u8]; 8] = [b"declare", b"typeset", b"local", b"export", b"readonly", b"alias", b"eval", b"let"];
+
+impl Parser<'_> {
+    pub(super) fn simple_command(&mut self, after_pipe: bool) -> Result<Box<Command>> {
+        let mut line = self.line();
+        let (mut words, mut redirects, mut assignments) = (Vec::<Word>::new(), Vec::new(), 0);
+        let (mut takes_arrays, mut compares) = (true, false);
+        loop {
+            self.skip_blanks();
+            let leading = words.len() == assignments;
+            if self.after_chaining_alias() || leading {
+                self.start_command()?;
+            }
+            if compares && let Some(operator) = ["<=", ">=", "<", ">"].into_iter().find(|text| self.sees(text)) {
+                // `>file` and `>&2` still redirect, once the comparison is complete.
+                if words.len() % 4 == (assignments + 2) % 4 {
+                    self.at += operator.len();
+                    words.push(Word::from_literal(operator.as_bytes()));
+                    continue;
+                }
+            }
+            if self.redirect_into(&mut redirects)? {
+                continue;
+            }
+            let mut word = self.word(if leading { Subscripts::AfterName } else { Subscripts::None })?;
+            if word.source.is_empty() {
+                break;
+            }
+            if words.is_empty() {
+                line = self.line();
+            }
+            let assigns = takes_arrays && Assignment::is_one(&word);
+            if assigns && word.source.ends_with(b"=") && self.sees("(") {
+                self.array_into(&mut word)?;
+            }
+            if leading && assigns {
+                assignments += 1;
+            } else if leading {
+                takes_arrays = TAKE_ARRAYS.contains(&&word.source[..]);
+                compares = after_pipe && self.dialect.compares(&word.source);
+            }
+            words.push(word);
+        }
+        if words.is_empty() && redirects.is_empty() {
+            return Err(self.unexpected());
+        }
+        let kind = if words.len() == 1 && assignments == 0 && redirects.is_empty() && self.eat("(") {
+            self.skip_blanks();
+            self.expect(")")?;
+            self.function_body(words.remove(0))?
+        } else {
+            CommandKind::Simple { words, assignments }
+        };
+        Ok(Box::new(Command { kind, redirects, line }))
+    }
+
+    /// Reads `(..)`, and whatever is joined to it, onto the end of `word`.
+    fn array_into(&mut self, word: &mut Word) -> Result<()> {
+        let elements = self.array_elements()?;
+        word.source.push(b'(');
+        word.source.extend(elements.iter().map(|element| &element.source[..]).collect::<Vec<_>>().join(&b' '));
+        word.source.push(b')');
+        word.parts.push(Part::Array(elements));
+        let rest = self.word(Subscripts::None)?;
+        word.source.extend(rest.source);
+        word.parts.extend(rest.parts);
+        Ok(())
+    }
+
+    /// Reads `(..)` as the value of an array.
+    pub fn array_elements(&mut self) -> Result<Rc<[Word]>> {
+        let line = self.line();
+        self.expect("(")?;
+        let mut elements = Vec::new();
+        loop {
+            self.skip_newlines();
+            if self.eat(")") {
+                return Ok(elements.into());
+            }
+            if self.peek().is_none() {
+                return Err(self.unclosed(')', line));
+            }
+            let element = self.word(Subscripts::Leading)?;
+            if element.source.is_empty() {
+                return Err(self.unexpected());
+            }
+            elements.push(element);
+        }
+    }
+}

@@ -1,0 +1,286 @@
+//! What the parser produces.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+#[derive(Debug, Default)]
+pub struct List(pub Vec<Chain>);
+
+/// Pipelines joined by `&&` and `||`.
+#[derive(Debug)]
+pub struct Chain {
+    pub first: Pipeline,
+    pub rest: Vec<(Connector, Pipeline)>,
+    pub background: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Connector {
+    And,
+    Or,
+}
+
+#[derive(Debug)]
+pub struct Pipeline {
+    pub negated: bool,
+    pub timed: Option<Timing>,
+    /// Empty after a lone `!` or `time`.
+    pub stages: Vec<Rc<Command>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    Default,
+    Posix,
+}
+
+#[derive(Debug)]
+pub struct Command {
+    pub kind: CommandKind,
+    pub redirects: Vec<Redirect>,
+    pub line: u32,
+}
+
+#[derive(Debug)]
+pub enum CommandKind {
+    /// The first `assignments` words are assignments.
+    Simple {
+        words: Vec<Word>,
+        assignments: usize,
+    },
+    Group(List),
+    Subshell(List),
+    If {
+        branches: Vec<(List, List)>,
+        otherwise: Option<List>,
+    },
+    While {
+        until: bool,
+        condition: List,
+        body: List,
+    },
+    /// Without `words` it runs over the positional parameters.
+    For {
+        select: bool,
+        name: Vec<u8>,
+        words: Option<Vec<Word>>,
+        body: List,
+    },
+    ArithmeticFor {
+        clauses: Box<[Word; 3]>,
+        body: List,
+    },
+    Case {
+        subject: Word,
+        arms: Vec<CaseArm>,
+    },
+    Arithmetic(Word),
+    Test(Test),
+    Function {
+        name: Word,
+        body: Rc<Command>,
+    },
+    Coprocess {
+        name: Vec<u8>,
+        body: Rc<Command>,
+    },
+}
+
+#[derive(Debug)]
+pub struct CaseArm {
+    pub patterns: Vec<Word>,
+    pub body: List,
+    pub end: CaseEnd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CaseEnd {
+    /// `;;`
+    Break,
+    /// `;&`
+    FallThrough,
+    /// `;;&`
+    Retest,
+}
+
+/// The inside of `[[ ]]`.
+#[derive(Debug)]
+pub enum Test {
+    Any(Vec<Test>),
+    All(Vec<Test>),
+    Not(Box<Test>),
+    Group(Box<Test>),
+    /// The letter of the operator, and its operand.
+    Unary(u8, Word),
+    Binary(Word, &'static str, Word),
+}
+
+#[derive(Debug)]
+pub struct Redirect {
+    pub descriptor: Descriptor,
+    pub operator: RedirectOperator,
+    /// For a here document, its delimiter.
+    pub target: Word,
+    /// Filled in when the parser reaches the end of the line.
+    pub document: Option<Rc<OnceCell<Word>>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Descriptor {
+    Default,
+    Number(i32),
+    /// `{name}>file`
+    Variable(Vec<u8>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RedirectOperator {
+    Read,
+    Write,
+    Clobber,
+    Append,
+    ReadWrite,
+    DupInput,
+    DupOutput,
+    WriteBoth,
+    AppendBoth,
+    HereDocument,
+    HereDocumentTabs,
+    HereString,
+}
+
+impl RedirectOperator {
+    /// Longer spellings come before their prefixes.
+    pub(crate) const SPELLINGS: [(&str, Self); 12] = [
+        ("<<<", Self::HereString),
+        ("<<-", Self::HereDocumentTabs),
+        ("<<", Self::HereDocument),
+        ("<&", Self::DupInput),
+        ("<>", Self::ReadWrite),
+        ("<", Self::Read),
+        (">>", Self::Append),
+        (">&", Self::DupOutput),
+        (">|", Self::Clobber),
+        (">", Self::Write),
+        ("&>>", Self::AppendBoth),
+        ("&>", Self::WriteBoth),
+    ];
+
+    pub fn spelling(self) -> &'static str {
+        Self::SPELLINGS.iter().find(|entry| entry.1 == self).map_or("", |entry| entry.0)
+    }
+
+    pub fn default_descriptor(self) -> i32 {
+        i32::from(!self.spelling().starts_with('<'))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Word {
+    pub parts: Vec<Part>,
+    /// As it was written.
+    pub source: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Part {
+    /// Text with no quoting of its own.
+    Literal(Vec<u8>),
+    /// Text in single quotes or after a backslash.
+    Quoted(Vec<u8>),
+    DoubleQuoted(Vec<Part>),
+    Parameter(Rc<Parameter>),
+    Substitution(Rc<List>),
+    /// The text between backquotes, unescaped, and its line. Bash finds faults in it only when it runs.
+    Backquoted(Vec<u8>, u32),
+    Arithmetic(Vec<Part>),
+    /// `<(..)`, or `>(..)` when `writing`.
+    Process {
+        writing: bool,
+        body: Rc<List>,
+    },
+    /// The `(..)` of an array assignment.
+    Array(Rc<[Word]>),
+    /// Fails with this message when expanded.
+    Invalid(Vec<u8>),
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: Vec<u8>,
+    pub subscript: Option<Subscript>,
+    /// `${!name}`
+    pub indirect: bool,
+    pub operation: Operation,
+}
+
+#[derive(Debug)]
+pub enum Subscript {
+    /// `[@]`, or `[*]` when `joined`.
+    All {
+        joined: bool,
+    },
+    Key(Vec<Part>),
+}
+
+#[derive(Debug)]
+pub enum Operation {
+    Value,
+    Length,
+    /// `${!prefix@}`, or `${!prefix*}` when `joined`.
+    Names {
+        joined: bool,
+    },
+    /// `${!name[@]}`
+    Keys,
+    /// `operator` is one of `-=?+`. With `colon`, an empty value counts as unset.
+    Default {
+        operator: u8,
+        colon: bool,
+        word: Vec<Part>,
+    },
+    Strip {
+        suffix: bool,
+        longest: bool,
+        pattern: Vec<Part>,
+    },
+    Replace {
+        scope: ReplaceScope,
+        pattern: Vec<Part>,
+        replacement: Vec<Part>,
+    },
+    Slice {
+        offset: Vec<Part>,
+        length: Option<Vec<Part>>,
+    },
+    /// `operator` is one of `^,~`.
+    Case {
+        operator: u8,
+        all: bool,
+        pattern: Vec<Part>,
+    },
+    /// The letter after `@`.
+    Transform(u8),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReplaceScope {
+    First,
+    All,
+    Prefix,
+    Suffix,
+}
+
+impl Word {
+    pub(crate) fn from_literal(text: &[u8]) -> Self {
+        Self { parts: vec![Part::Literal(text.to_vec())], source: text.to_vec() }
+    }
+
+    /// The text of a word that has no quotes and no expansions.
+    pub fn literal(&self) -> Option<&[u8]> {
+        match &self.parts[..] {
+            [Part::Literal(text)] => Some(text),
+            _ => None,
+        }
+    }
+}

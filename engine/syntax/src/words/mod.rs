@@ -1,0 +1,275 @@
+//! Words: quoting, and where each kind of word ends.
+
+mod assignment;
+mod dollar;
+mod parameter;
+
+pub use assignment::Assignment;
+
+use crate::cursor::{Parser, is_delimiter};
+use crate::error::Result;
+use crate::tree::*;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Quoting {
+    None,
+    Double,
+    Document,
+    /// The word of `"${name:-word}"`.
+    DoubleOperand,
+    Expression,
+}
+
+/// What ends a run of parts. The byte that does is left unread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum End {
+    /// A blank or an operator.
+    Word,
+    /// The same, with extended globs always on.
+    Pattern,
+    /// The same, but `|` and balanced parentheses belong to the word.
+    Regex,
+    DoubleQuote,
+    Brace,
+    SlashOrBrace,
+    /// The colon of `${name:offset:length}`, or the brace.
+    Offset,
+    Bracket,
+    Parenthesis,
+    /// The end of a clause of `for ((..))`.
+    Clause,
+    Input,
+}
+
+/// Where a word may have a subscript that holds blanks.
+#[derive(Clone, Copy)]
+pub(crate) enum Subscripts {
+    None,
+    AfterName,
+    Leading,
+}
+
+pub fn name_length(text: &[u8]) -> usize {
+    if text.first().is_some_and(u8::is_ascii_digit) { 0 } else { text.iter().take_while(|&&b| is_name_byte(b)).count() }
+}
+
+pub fn is_name(text: &[u8]) -> bool {
+    !text.is_empty() && name_length(text) == text.len()
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+/// Whether `byte` means nothing in any kind of word.
+fn is_ordinary(byte: u8) -> bool {
+    is_name_byte(byte) || !byte.is_ascii() || matches!(byte, b'-' | b'.' | b',' | b'=' | b'%')
+}
+
+fn push_literal(parts: &mut Vec<Part>, text: &[u8]) {
+    match parts.last_mut() {
+        Some(Part::Literal(last)) => last.extend_from_slice(text),
+        _ => parts.push(Part::Literal(text.to_vec())),
+    }
+}
+
+/// The brackets, parentheses or quotes that are open in a run of parts.
+#[derive(Default)]
+struct Open {
+    groups: usize,
+    /// The `?` of a conditional expression, each of which owns a colon.
+    questions: usize,
+    single_quote: bool,
+}
+
+impl Parser<'_> {
+    /// Reads a word, which is empty if an operator comes next.
+    pub(crate) fn word(&mut self, subscripts: Subscripts) -> Result<Word> {
+        let start = self.at;
+        let mut parts = Vec::new();
+        let name = match subscripts {
+            Subscripts::None => None,
+            Subscripts::Leading => Some(0),
+            Subscripts::AfterName => Some(self.scan(0, is_name_byte)).filter(|&length| is_name(self.ahead(length))),
+        };
+        if let Some(length) = name.filter(|&length| self.peek_at(length) == Some(b'[')) {
+            parts.push(Part::Literal(self.take(length + 1)));
+            self.parts_into(&mut parts, Quoting::None, End::Bracket)?;
+        }
+        self.parts_into(&mut parts, Quoting::None, End::Word)?;
+        Ok(Word { parts, source: self.since(start) })
+    }
+
+    pub(crate) fn required_word(&mut self) -> Result<Word> {
+        let word = self.word(Subscripts::None)?;
+        if word.source.is_empty() { Err(self.unexpected()) } else { Ok(word) }
+    }
+
+    pub(crate) fn word_until(&mut self, end: End) -> Result<Word> {
+        let start = self.at;
+        Ok(Word { parts: self.parts(Quoting::None, end)?, source: self.since(start) })
+    }
+
+    pub(crate) fn expression(&mut self, end: End) -> Result<Word> {
+        let start = self.at;
+        Ok(Word { parts: self.parts(Quoting::Expression, end)?, source: self.since(start) })
+    }
+
+    /// Reads all the input as one word, in which blanks and operators are plain text.
+    pub fn word_parts(&mut self) -> Vec<Part> {
+        self.remaining_parts(Quoting::None)
+    }
+
+    /// Reads all the input as the text of a here document or a prompt.
+    pub fn document_parts(&mut self) -> Vec<Part> {
+        self.remaining_parts(Quoting::Document)
+    }
+
+    fn remaining_parts(&mut self, quoting: Quoting) -> Vec<Part> {
+        self.parts(quoting, End::Input).unwrap_or_else(|error| vec![Part::Invalid(error.message.into_bytes())])
+    }
+
+    /// Whether only blanks are left.
+    pub fn is_finished(&mut self) -> bool {
+        self.skip_newlines();
+        self.peek().is_none()
+    }
+
+    /// Skips quotes and expansions, and reads the next byte that is in neither. Also returns its offset.
+    pub(crate) fn next_unquoted(&mut self) -> Option<(usize, u8)> {
+        let mut skipped = Vec::new();
+        loop {
+            match self.raw_at(0)? {
+                b'\\' => self.backslash_into(&mut skipped, Quoting::None),
+                b'$' => self.dollar_into(&mut skipped, Quoting::None).ok()?,
+                b'`' => drop(self.backquoted(Quoting::None).ok()?),
+                b'\'' => drop(self.single_quoted(false).ok()?),
+                b'"' => drop(self.double_quoted().ok()?),
+                b'<' | b'>' if self.eat("<(") || self.eat(">(") => drop(self.substitution().ok()?),
+                _ => return Some((self.at, self.next_raw()?)),
+            }
+        }
+    }
+
+    pub(crate) fn sees_process_substitution(&mut self) -> bool {
+        self.sees("<(") || self.sees(">(")
+    }
+
+    fn parts(&mut self, quoting: Quoting, end: End) -> Result<Vec<Part>> {
+        let mut parts = Vec::new();
+        self.parts_into(&mut parts, quoting, end)?;
+        Ok(parts)
+    }
+
+    fn parts_into(&mut self, parts: &mut Vec<Part>, quoting: Quoting, end: End) -> Result<()> {
+        let line = self.line();
+        let mut open = Open::default();
+        loop {
+            let Some(byte) = self.peek() else {
+                return match end {
+                    End::Word | End::Pattern | End::Regex | End::Input if open.groups == 0 => Ok(()),
+                    End::DoubleQuote => Err(self.unclosed('"', line)),
+                    End::Brace | End::SlashOrBrace | End::Offset => Err(self.unclosed('}', line)),
+                    End::Bracket => Err(self.unclosed(']', line)),
+                    _ => Err(self.unclosed(')', line)),
+                };
+            };
+            match byte {
+                _ if is_ordinary(byte) => {
+                    let length = self.buffer[self.at..].iter().take_while(|&&byte| is_ordinary(byte)).count();
+                    push_literal(parts, self.ahead(length));
+                    self.at += length;
+                }
+                b'\\' => self.backslash_into(parts, quoting),
+                b'$' => self.dollar_into(parts, quoting)?,
+                b'`' => parts.push(self.backquoted(quoting)?),
+                b'\'' if quoting == Quoting::None => parts.push(Part::Quoted(self.single_quoted(false)?)),
+                b'"' if open.single_quote => self.at += 1,
+                b'"' if !matches!(quoting, Quoting::Double | Quoting::Document) => parts.push(self.double_quoted()?),
+                b'<' | b'>'
+                    if quoting == Quoting::None
+                        && matches!(end, End::Word | End::Pattern | End::Brace)
+                        && self.sees_process_substitution() =>
+                {
+                    self.at += 2;
+                    parts.push(Part::Process { writing: byte == b'>', body: self.substitution()? });
+                }
+                _ if self.ends_here(byte, parts, quoting, end, &mut open) => return Ok(()),
+                _ => {
+                    push_literal(parts, &[byte]);
+                    self.at += 1;
+                }
+            }
+        }
+    }
+
+    fn ends_here(&self, byte: u8, parts: &[Part], quoting: Quoting, end: End, open: &mut Open) -> bool {
+        let opens_glob = || {
+            (end == End::Pattern || self.dialect.extglob())
+                && matches!(parts.last(), Some(Part::Literal(text)) if b"?*+@!".contains(&text[text.len() - 1]))
+        };
+        match (byte, end) {
+            (b'\'', _) if quoting == Quoting::DoubleOperand => open.single_quote ^= true,
+            _ if open.single_quote => {}
+            (b'"', End::DoubleQuote) | (b'}', End::Brace | End::SlashOrBrace | End::Offset) => return true,
+            (b'/', End::SlashOrBrace) => return true,
+            (b'(', End::Word | End::Pattern) if open.groups > 0 || opens_glob() => open.groups += 1,
+            (b'(', End::Regex | End::Offset | End::Parenthesis | End::Clause) | (b'[', End::Bracket) => {
+                open.groups += 1;
+            }
+            (b')', _) if open.groups > 0 && end != End::Bracket => open.groups -= 1,
+            (b']', End::Bracket) if open.groups > 0 => open.groups -= 1,
+            _ if open.groups > 0 => {}
+            (b']', End::Bracket) | (b')', End::Parenthesis) | (b')' | b';', End::Clause) => return true,
+            (b'?', End::Offset) => open.questions += 1,
+            (b':', End::Offset) if open.questions > 0 => open.questions -= 1,
+            (b':', End::Offset) => return true,
+            (b'|', End::Regex) => {}
+            (_, End::Word | End::Pattern | End::Regex) => return is_delimiter(byte),
+            _ => {}
+        }
+        false
+    }
+
+    fn backslash_into(&mut self, parts: &mut Vec<Part>, quoting: Quoting) {
+        self.at += 1;
+        let Some(next) = self.next_raw() else { return push_literal(parts, b"\\") };
+        let escapable: &[u8] = match quoting {
+            Quoting::None => &[next],
+            Quoting::Document => b"$`\\",
+            Quoting::Double | Quoting::Expression => b"$`\\\"",
+            Quoting::DoubleOperand => b"$`\\\"}",
+        };
+        if !escapable.contains(&next) {
+            push_literal(parts, &[b'\\', next]);
+        } else if next.is_ascii() {
+            parts.push(Part::Quoted(vec![next]));
+        } else {
+            self.at -= 1;
+            let length = self.scan(1, |byte| byte & 0xc0 == 0x80);
+            parts.push(Part::Quoted(self.take(length)));
+        }
+    }
+
+    /// Reads from an opening quote past its closing one.
+    fn single_quoted(&mut self, escapes: bool) -> Result<Vec<u8>> {
+        let line = self.line();
+        self.at += 1;
+        let start = self.at;
+        loop {
+            match self.next_raw() {
+                None => return Err(self.unclosed('\'', line)),
+                Some(b'\'') => return Ok(self.buffer[start..self.at - 1].to_vec()),
+                Some(b'\\') if escapes => drop(self.next_raw()),
+                Some(_) => {}
+            }
+        }
+    }
+
+    fn double_quoted(&mut self) -> Result<Part> {
+        self.at += 1;
+        let parts = self.parts(Quoting::Double, End::DoubleQuote)?;
+        self.at += 1;
+        Ok(Part::DoubleQuoted(parts))
+    }
+}
