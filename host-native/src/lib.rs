@@ -3,6 +3,7 @@
 mod caller;
 mod cli;
 mod client;
+mod mcp;
 mod one_shot;
 mod running;
 mod sandbox;
@@ -43,7 +44,7 @@ fn dispatch(name: &'static str, args: Vec<Vec<u8>>, sandbox: Option<Open>) -> Re
         Mode::Version => show(&format!("{name} {}\n", env!("CARGO_PKG_VERSION"))),
         Mode::Serve(path) => server::serve(&settings, path),
         Mode::Client(path) => client::run(&settings, path),
-        Mode::Mcp => Err("--mcp is not available".into()),
+        Mode::Mcp => mcp::serve(settings),
         Mode::Run => {
             let agent = settings.line.agent || settings.line.json || settings::agent_by_variable();
             one_shot::run(&settings, agent, agent)

@@ -102,15 +102,23 @@ pub fn pause(session: &dyn Session, longest: Option<Duration>, watches: &mut Vec
 }
 
 /// The signals that ask a front end to stop.
-pub const STOP_SIGNALS: [Signal; 4] = [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM];
+const STOP_SIGNALS: [Signal; 4] = [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM];
 
-/// Catches those signals, and `PIPE`. One that was inherited as ignored stays so, for the shell to inherit in turn.
-pub fn catch_signals() {
-    for signal in STOP_SIGNALS.into_iter().chain([Signal::PIPE]) {
-        if NativeOs.set_disposition(signal, Disposition::Catch) == Ok(Disposition::Ignore) {
-            let _ = NativeOs.set_disposition(signal, Disposition::Ignore);
-        }
+/// A signal that was inherited as ignored stays so, for the shell to inherit in turn.
+fn catch(signal: Signal) {
+    if NativeOs.set_disposition(signal, Disposition::Catch) == Ok(Disposition::Ignore) {
+        let _ = NativeOs.set_disposition(signal, Disposition::Ignore);
     }
+}
+
+/// Makes a write to a closed pipe fail rather than kill.
+pub fn catch_broken_pipes() {
+    catch(Signal::PIPE);
+}
+
+pub fn catch_signals() {
+    STOP_SIGNALS.into_iter().for_each(catch);
+    catch_broken_pipes();
 }
 
 pub fn take_stop_signal() -> Option<Signal> {

@@ -36,11 +36,18 @@ pub fn adopt_orphans() {
     platform::adopt_orphans();
 }
 
-/// In a forked process, closes what an exec would have closed, apart from `kept`.
-pub fn close_private_descriptors(kept: &[Fd]) {
+/// Runs `body` in a new process, which keeps `link` and only those other descriptors that a program would inherit.
+pub fn fork(link: UnixStream, body: impl FnOnce(UnixStream) -> i32 + 'static) -> Result<Pid> {
+    NativeOs.fork(Box::new(|_| {
+        close_private_descriptors(link.as_raw_fd());
+        Box::pin(std::future::ready(body(link)))
+    }))
+}
+
+fn close_private_descriptors(kept: Fd) {
     let open = NativeOs.read_dir(b"/dev/fd").unwrap_or_default();
     for fd in open.iter().filter_map(|entry| str::from_utf8(&entry.name).ok()?.parse().ok()) {
-        if !kept.contains(&fd) && NativeOs.closes_on_exec(fd) == Ok(true) {
+        if fd != kept && NativeOs.closes_on_exec(fd) == Ok(true) {
             let _ = NativeOs.close(fd);
         }
     }

@@ -36,6 +36,13 @@ struct Current {
     answer: Answer,
 }
 
+/// Why a server ended.
+#[derive(Clone, Copy, Default)]
+pub struct Stop {
+    pub status: i32,
+    pub by_exit: bool,
+}
+
 pub struct Server<'a> {
     settings: &'a Settings,
     session: Box<dyn Session>,
@@ -52,7 +59,7 @@ pub struct Server<'a> {
     current: Option<Current>,
     cwd: String,
     /// Set once no further request will run.
-    status: Option<i32>,
+    stop: Option<Stop>,
     buffer: Vec<u8>,
 }
 
@@ -60,7 +67,7 @@ pub fn serve(settings: &Settings, path: &Path) -> Result<i32, String> {
     running::catch_signals();
     let socket = Socket::listen(path)?;
     let server = Server::new(settings, Budget::default())?;
-    Ok(Server { socket: Some(socket), ..server }.run())
+    Ok(Server { socket: Some(socket), ..server }.run().status)
 }
 
 impl<'a> Server<'a> {
@@ -78,7 +85,7 @@ impl<'a> Server<'a> {
             counter: 0,
             current: None,
             cwd: String::new(),
-            status: None,
+            stop: None,
             buffer: vec![0; 1 << 16],
         })
     }
@@ -92,24 +99,23 @@ impl<'a> Server<'a> {
         self.clients.extend(Connection::new(stream).map(|connection| (self.counter, connection)));
     }
 
-    /// Returns the status of the `exit` or signal that ended it.
-    pub fn run(mut self) -> i32 {
-        while self.status.is_none() || self.current.is_some() {
+    pub fn run(mut self) -> Stop {
+        while self.stop.is_none() || self.current.is_some() {
             if let Some(signal) = running::take_stop_signal() {
-                self.status = Some(128 + signal.number());
+                self.stop = Some(Stop { status: 128 + signal.number(), by_exit: false });
                 self.stop_current();
             }
-            if self.current.is_none() && self.status.is_none() {
+            if self.current.is_none() && self.stop.is_none() {
                 self.start_next();
             }
             let longest = self.advance();
             let serving = self.current.as_ref().map(|current| current.client);
             self.clients.retain(|&key, client| !client.is_done() || serving == Some(key));
             if self.socket.is_none() && self.clients.is_empty() {
-                self.status.get_or_insert(0);
+                self.stop = Some(Stop { status: 0, by_exit: false });
             }
             let idle = self.current.is_none();
-            let has_work = idle && (self.status.is_some() || self.clients.values().any(Connection::is_ready));
+            let has_work = idle && (self.stop.is_some() || self.clients.values().any(Connection::is_ready));
             self.exchange(if has_work { Some(Duration::ZERO) } else { longest });
         }
         self.shut_down()
@@ -163,7 +169,7 @@ impl<'a> Server<'a> {
             Progress::Finished(finish) => {
                 let current = self.current.take()?;
                 self.reply(current, finish);
-                if self.status.is_none() { self.idle() } else { Some(Duration::ZERO) }
+                if self.stop.is_none() { self.idle() } else { Some(Duration::ZERO) }
             }
         }
     }
@@ -193,7 +199,7 @@ impl<'a> Server<'a> {
             self.history = None;
         }
         if exited {
-            self.status = Some(reply.status);
+            self.stop.get_or_insert(Stop { status: reply.status, by_exit: true });
             self.socket = None;
         }
         if let Some(client) = self.clients.get_mut(&current.client) {
@@ -236,12 +242,12 @@ impl<'a> Server<'a> {
         }
     }
 
-    fn shut_down(mut self) -> i32 {
+    fn shut_down(mut self) -> Stop {
         self.socket = None;
-        let mut status = self.status.unwrap_or_default();
+        let mut stop = self.stop.unwrap_or_default();
         if let Err(message) = self.session.close() {
             caller::complain(self.settings.name, &message);
-            status = status.max(1);
+            stop.status = stop.status.max(1);
         }
         let deadline = NativeOs.monotonic() + GRACE;
         while self.clients.values().any(Connection::has_unsent) && NativeOs.monotonic() < deadline {
@@ -249,6 +255,6 @@ impl<'a> Server<'a> {
             let _ = NativeOs.poll_ready(&mut watches, Some(deadline));
             self.clients.values_mut().for_each(Connection::flush);
         }
-        status
+        stop
     }
 }

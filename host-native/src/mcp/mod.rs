@@ -1,0 +1,82 @@
+//! `--mcp`: a persistent session for a Model Context Protocol client, over standard input and output.
+//!
+//! The protocol's runtime has threads, and a process that forks must not. So a forked process runs the same server as
+//! `--serve`, and this one is its only client.
+
+mod read_log;
+mod tools;
+
+use crate::caller;
+use crate::cli::Host;
+use crate::running;
+use crate::server::Server;
+use crate::settings::Settings;
+use rmcp::ServiceExt;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+use tellin_agent::output::Budget;
+use tellin_native_os::{NativeOs, supervision};
+use tellin_os::{Os, STDIN, STDOUT, finish_now};
+
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(120);
+const DEFAULT_BYTES: usize = 32 << 10;
+
+pub fn serve(settings: Settings) -> Result<i32, String> {
+    let failed = |error: io::Error| format!("--mcp: {error}");
+    let (link, far_end) = UnixStream::pair().map_err(failed)?;
+    let name = settings.name;
+    let time_limit = settings.line.time_limit.unwrap_or(DEFAULT_TIME_LIMIT);
+    // A virtual host must not be handed the logs of other sessions.
+    let log_folder = (settings.line.host == Host::Native).then(|| settings.logs());
+    let os: &dyn Os = &NativeOs;
+    let server = supervision::fork(far_end, move |link| {
+        host_sessions(&settings, link).unwrap_or_else(|message| {
+            caller::complain(name, &message);
+            2
+        })
+    });
+    let server = server.map_err(|error| format!("--mcp: {error}"))?;
+    let mut greeting = String::new();
+    BufReader::new(&link).read_line(&mut greeting).map_err(failed)?;
+    let mut served = Ok(());
+    if let Ok(description) = serde_json::from_str(&greeting) {
+        running::catch_broken_pipes();
+        let logs = read_log::Logs::new(log_folder.and_then(|folder| folder.path().ok()));
+        served = link.try_clone().and_then(|link| talk(link, description, time_limit, logs));
+        let _ = link.shutdown(Shutdown::Both);
+    }
+    let status = finish_now(os.wait(server)).and_then(Result::ok).map_or(1, |status| status.code());
+    served.map(|()| status).map_err(failed)
+}
+
+/// Says what the host can do, and serves. A client cannot start this program again, so `exit` leads to a new shell.
+fn host_sessions(settings: &Settings, mut link: UnixStream) -> Result<i32, String> {
+    supervision::point_at_null(&[STDIN, STDOUT]).map_err(|error| format!("/dev/null: {error}"))?;
+    running::catch_signals();
+    let open = || Server::new(settings, Budget { bytes: DEFAULT_BYTES, ..Budget::default() });
+    let mut server = open()?;
+    writeln!(link, "{}", serde_json::Value::from(server.describe())).map_err(|error| error.to_string())?;
+    loop {
+        server.admit(link.try_clone().map_err(|error| error.to_string())?);
+        let stop = server.run();
+        if !stop.by_exit {
+            return Ok(stop.status);
+        }
+        server = open()?;
+    }
+}
+
+fn talk(link: UnixStream, description: String, time_limit: Duration, logs: read_log::Logs) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(async {
+        link.set_nonblocking(true)?;
+        let tools = tools::Tools::new(tokio::net::UnixStream::from_std(link)?, &description, time_limit, logs);
+        let service = tools.serve((tokio::io::stdin(), tokio::io::stdout())).await.map_err(io::Error::other)?;
+        service.waiting().await.map(drop).map_err(io::Error::other)
+    });
+    // The thread that reads standard input may never return.
+    runtime.shutdown_background();
+    result
+}
