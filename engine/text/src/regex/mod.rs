@@ -106,6 +106,7 @@ pub struct Regex {
     engine: Engine,
     options: RegexOptions,
     groups: usize,
+    literals: Vec<Vec<u8>>,
     gave_up: Cell<bool>,
 }
 
@@ -154,33 +155,48 @@ impl Regex {
 
     /// Matches where any of `patterns` does.
     pub fn any_of(patterns: &[&[u8]], options: RegexOptions) -> Result<Self, RegexError> {
-        let finish = |engine, groups| Ok(Self { engine, options, groups, gave_up: Cell::new(false) });
+        let finish =
+            |engine, groups, literals| Ok(Self { engine, options, groups, literals, gave_up: Cell::new(false) });
         if let [pattern] = patterns
             && !options.ignore_case
             && options.extent == Extent::Anywhere
             && (options.flavor == Flavor::Fixed || !pattern.iter().any(|byte| br"\.[*^$+?(){|".contains(byte)))
         {
-            return finish(Engine::Literal(Box::new(Finder::new(pattern).into_owned())), 0);
+            return finish(Engine::Literal(Box::new(Finder::new(pattern).into_owned())), 0, Vec::new());
         }
-        let Translation { text, groups, back_references, ambiguous, word_boundaries, large_classes } =
-            translate_all(patterns, options, false)?;
+        let Translation {
+            text,
+            groups,
+            back_references,
+            ambiguous,
+            word_boundaries,
+            large_classes,
+            mut literals,
+            has_choice,
+        } = translate_all(patterns, options, false)?;
+        literals.retain(|run| !run.is_empty() && !has_choice && patterns.len() == 1 && !options.ignore_case);
         if back_references || options.flavor == Flavor::Perl {
             let regex = backtracker(&text, options)?;
             let groups = regex.captures_len() - 1;
-            finish(Engine::Backtracker(regex), groups)
+            finish(Engine::Backtracker(regex), groups, literals)
         } else if large_classes && !word_boundaries && !options.ignore_case {
             let wide = Automaton::new(&translate_all(patterns, options, true)?.text, options, ambiguous)?;
-            finish(Engine::AsciiFirst { wide, exact: OnceCell::new(), text, ambiguous }, groups)
+            finish(Engine::AsciiFirst { wide, exact: OnceCell::new(), text, ambiguous }, groups, literals)
         } else {
             let automaton = Automaton::new(&text, options, ambiguous)?;
             let groups = if options.flavor == Flavor::Rust { automaton.group_names().len() - 1 } else { groups };
-            finish(Engine::Automaton(automaton), groups)
+            finish(Engine::Automaton(automaton), groups, literals)
         }
     }
 
     /// How many parenthesised groups it has.
     pub fn groups(&self) -> usize {
         self.groups
+    }
+
+    /// Some pieces of text that every match holds. Looking for a rare one is quicker than running the pattern.
+    pub fn required_literals(&self) -> &[Vec<u8>] {
+        &self.literals
     }
 
     /// The name of each group from 0 on, for the flavors that have names.

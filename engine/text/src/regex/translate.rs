@@ -18,6 +18,9 @@ pub(super) struct Translation {
     pub word_boundaries: bool,
     /// Whether it has a class such as `\w`, whose Unicode form is slow to compile.
     pub large_classes: bool,
+    /// Runs of plain text outside any group. Every match holds them all, unless there is a choice at that level.
+    pub literals: Vec<Vec<u8>>,
+    pub has_choice: bool,
 }
 
 /// A character of the pattern, or a byte that is not part of one.
@@ -40,6 +43,8 @@ struct Translator<'a> {
     repeated: bool,
     branch_start: bool,
     earlier_groups: usize,
+    /// The length of the last atom, if it ends the last of the literals.
+    last_literal: Option<usize>,
 }
 
 fn fail<T>(message: &str) -> Result<T, RegexError> {
@@ -64,6 +69,7 @@ pub(super) fn translate(
         repeated: false,
         branch_start: true,
         earlier_groups,
+        last_literal: None,
     };
     while let Some(unit) = translator.next() {
         translator.step(unit)?;
@@ -116,6 +122,7 @@ impl Translator<'_> {
 
     fn atom(&mut self, text: &str) {
         (self.atom, self.repeated, self.branch_start) = (Some(self.out.text.len()), false, false);
+        self.last_literal = None;
         self.out.text.push_str(text);
     }
 
@@ -126,7 +133,14 @@ impl Translator<'_> {
     }
 
     fn literal(&mut self, unit: Unit) -> Result<(), RegexError> {
+        let continues = self.last_literal.is_some();
         self.atom("");
+        if let (Unit::Char(character), true) = (unit, self.open.is_empty()) {
+            let mut run = self.out.literals.pop_if(|_| continues).unwrap_or_default();
+            run.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+            self.out.literals.push(run);
+            self.last_literal = Some(character.len_utf8());
+        }
         match unit {
             Unit::Byte(byte) if self.options.utf8 => _ = write!(self.out.text, "(?-u:\\x{byte:02X})"),
             _ => push_unit(&mut self.out.text, unit),
@@ -155,6 +169,7 @@ impl Translator<'_> {
             },
             '|' => {
                 self.assertion("|");
+                self.out.has_choice |= self.open.is_empty();
                 (self.branch_start, self.out.ambiguous) = (true, true);
             }
             '{' => return self.interval(),
@@ -167,6 +182,9 @@ impl Translator<'_> {
 
     fn repeat(&mut self, operator: &str) {
         let Some(start) = self.atom else { return };
+        if let (Some(length), Some(run)) = (self.last_literal.take(), self.out.literals.last_mut()) {
+            run.truncate(run.len() - length);
+        }
         // A second operator would otherwise make the first lazy or possessive.
         if self.repeated {
             self.out.text.insert_str(start, "(?:");

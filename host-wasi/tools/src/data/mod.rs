@@ -1,0 +1,3 @@
+//! Numbers, dates, digests and dumps.
+
+pub mod seq;

@@ -1,0 +1,163 @@
+use crate::support::mode::kind_name;
+use crate::support::path::{ancestors, base_name};
+use crate::support::prelude::*;
+use crate::support::walk::{Entry, Follow, Visit, Walk};
+
+pub const RM: Utility = utility!(
+    rm,
+    "Usage: rm [OPTION]... FILE...
+Remove files and folders.
+  -d, --dir             remove empty folders
+  -f, --force           ignore missing files, and never ask
+  -i                    ask before each removal
+  -I                    ask once, if recursive or given more than three files
+  -r, -R, --recursive   remove folders and their contents
+  -v, --verbose         name each file removed
+  --no-preserve-root    allow removing /
+  --preserve-root[=all]  refuse to remove / (the default)
+  --one-file-system     stay on each operand's filesystem"
+);
+
+pub const RMDIR: Utility = utility!(
+    rmdir,
+    "Usage: rmdir [OPTION]... DIRECTORY...
+Remove empty folders.
+  --ignore-fail-on-non-empty  accept folders that are not empty
+  -p, --parents               remove each folder's parents too
+  -v, --verbose               name each folder"
+);
+
+pub const UNLINK: Utility = utility!(
+    unlink,
+    "Usage: unlink FILE
+Remove one name of a file."
+);
+
+#[derive(Clone, Copy, Default)]
+pub struct Removal {
+    pub recursive: bool,
+    pub empty_folders: bool,
+    pub force: bool,
+    pub ask: bool,
+    pub verbose: bool,
+    pub one_filesystem: bool,
+}
+
+impl Removal {
+    async fn remove_one(self, cx: &mut Context, entry: &Entry) -> bool {
+        let path = &entry.path;
+        if self.ask {
+            let kind = kind_name(entry.kind, entry.metadata(&*cx.os).map_or(0, |file| file.size));
+            if !cx.confirm(format!("remove {kind} {}", quote(path))).await {
+                return false;
+            }
+        }
+        let result = if entry.is_dir() { cx.os.rmdir(path) } else { cx.os.unlink(path) };
+        match result {
+            Ok(()) if self.verbose => {
+                writeln!(cx.out, "removed {}{}", if entry.is_dir() { "directory " } else { "" }, quote(path));
+            }
+            Ok(()) => {}
+            Err(error) => cx.error(format!("cannot remove {}: {error}", quote(path))),
+        }
+        result.is_ok()
+    }
+
+    pub async fn remove(self, cx: &mut Context, root: &[u8]) -> Outcome {
+        let device = |cx: &Context, path: &[u8]| cx.os.lstat(path).map(|file| file.device);
+        let mut walk = Walk::new(&cx.os, root, Follow::Never);
+        // Folders above this depth hold something that stayed, so their own failure needs no message.
+        let mut kept_above = 0;
+        while let Some(visit) = walk.next() {
+            match visit {
+                Visit::Missing(_, Errno::NotFound | Errno::NotDirectory) if self.force => {}
+                Visit::Missing(path, error) => cx.error(format!("cannot remove {}: {error}", quote(&path))),
+                Visit::Unreadable(..) => {}
+                Visit::Enter(entry) if entry.is_dir() && self.recursive => {
+                    kept_above = kept_above.min(entry.depth);
+                    if self.one_filesystem && device(cx, &entry.path) != device(cx, root) {
+                        cx.error(format!("skipping {}, since it's on a different device", quote(&entry.path)));
+                        walk.prune();
+                        kept_above = entry.depth;
+                    }
+                }
+                Visit::Enter(entry) if entry.is_dir() && !self.empty_folders => {
+                    cx.error(format!("cannot remove {}: Is a directory", quote(&entry.path)));
+                    walk.prune();
+                }
+                Visit::Leave(entry) if entry.depth < kept_above => {}
+                Visit::Enter(entry) | Visit::Leave(entry) => {
+                    walk.prune();
+                    if !self.remove_one(cx, &entry).await {
+                        kept_above = entry.depth;
+                    }
+                }
+            }
+            cx.breathe().await?;
+        }
+        Ok(())
+    }
+}
+
+async fn rm(cx: &mut Context, args: &Arguments) -> Outcome {
+    let caution = args.last_of(&["-f", "-i", "-I"]);
+    let removal = Removal {
+        recursive: args.has("-r"),
+        empty_folders: args.has("-d"),
+        force: caution == Some("-f"),
+        ask: caution == Some("-i"),
+        verbose: args.has("-v"),
+        one_filesystem: args.has("--one-file-system"),
+    };
+    expect_operands(args, usize::from(!removal.force), usize::MAX)?;
+    let count = args.operands.len();
+    if caution == Some("-I")
+        && (removal.recursive || count > 3)
+        && !cx.confirm(format!("remove {count} arguments")).await
+    {
+        return Ok(());
+    }
+    let root = cx.os.stat(b"/").ok().filter(|_| removal.recursive && !args.has("--no-preserve-root"));
+    for path in &args.operands {
+        if removal.recursive && matches!(base_name(path), b"." | b"..") {
+            cx.error(format!("refusing to remove '.' or '..' directory: skipping {}", quote(path)));
+        } else if root.is_some_and(|root| cx.os.lstat(path).is_ok_and(|file| file.is_same_file(&root))) {
+            cx.error(format!("it is dangerous to operate recursively on {}", quote(path)));
+            cx.error("use --no-preserve-root to override this failsafe".into());
+        } else {
+            removal.remove(cx, path).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn rmdir(cx: &mut Context, args: &Arguments) -> Outcome {
+    expect_operands(args, 1, usize::MAX)?;
+    for path in &args.operands {
+        let parents: Vec<_> = ancestors(path).filter(|_| args.has("-p")).collect();
+        for (index, folder) in [&path[..]].into_iter().chain(parents.into_iter().rev()).enumerate() {
+            if args.has("-v") {
+                writeln!(cx.out, "rmdir: removing directory, {}", quote(folder));
+            }
+            match cx.os.rmdir(folder) {
+                Ok(()) => continue,
+                Err(Errno::NotEmpty) if args.has("--ignore-fail-on-non-empty") => {}
+                Err(error) => {
+                    cx.error(format!(
+                        "failed to remove {}{}: {error}",
+                        if index > 0 { "directory " } else { "" },
+                        quote(folder)
+                    ));
+                }
+            }
+            break;
+        }
+    }
+    Ok(())
+}
+
+async fn unlink(cx: &mut Context, args: &Arguments) -> Outcome {
+    expect_operands(args, 1, 1)?;
+    let path = &args.operands[0];
+    Ok(cx.os.unlink(path).map_err(|error| format!("cannot unlink {}: {error}", quote(path)))?)
+}

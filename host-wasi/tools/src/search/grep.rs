@@ -1,0 +1,327 @@
+use super::searcher::{Binary, Palette, Report, Searcher, Settings};
+use crate::support::numbers::parse_count;
+use crate::support::path::base_name;
+use crate::support::prelude::*;
+use crate::support::walk::{Follow, Visit, Walk};
+use tellin_text::pattern::Pattern;
+use tellin_text::regex::{Extent, Flavor, Regex, RegexOptions};
+
+pub const GREP: Utility = utility!(
+    grep,
+    "Usage: grep [OPTION]... PATTERNS [FILE]...
+Print lines that match patterns.
+  -E, --extended-regexp      patterns are extended regular expressions
+  -F, --fixed-strings        patterns are plain text
+  -G, --basic-regexp         patterns are basic regular expressions (the default)
+  -P, --perl-regexp          patterns are Perl regular expressions
+  -e, --regexp=PATTERNS      use PATTERNS
+  -f, --file=FILE            read patterns from FILE
+  -i, -y, --ignore-case      ignore case
+  --no-ignore-case           do not
+  -w, --word-regexp          match whole words
+  -x, --line-regexp          match whole lines
+  -z, --null-data            lines end with NUL
+  -s, --no-messages          say nothing of unreadable files
+  -v, --invert-match         select the lines that do not match
+  -m, --max-count=NUM        stop after NUM selected lines
+  -b, --byte-offset          print each line's offset
+  -n, --line-number          print each line's number
+  --line-buffered            write each line at once (always so)
+  -H, --with-filename        print each line's file name
+  -h, --no-filename          do not
+  --label=LABEL              the name for standard input
+  -o, --only-matching        print only the parts that match
+  -q, --quiet, --silent      print nothing
+  --binary-files=TYPE        binary, text or without-match
+  -a, --text                 same as --binary-files=text
+  -I                         same as --binary-files=without-match
+  -d, --directories=ACTION   read, recurse or skip
+  -D, --devices=ACTION       read or skip
+  -r, --recursive            search folders
+  -R, --dereference-recursive  likewise, following every link
+  --include=GLOB             search only files that match
+  --exclude=GLOB             skip files that match
+  --exclude-from=FILE        read such globs from FILE
+  --exclude-dir=GLOB         skip folders that match
+  -L, --files-without-match  print only the names of files with no selected line
+  -l, --files-with-matches   print only the names of files with one
+  -c, --count                print only a count for each file
+  -T, --initial-tab          put a tab before each line's text
+  -Z, --null                 end file names with NUL
+  -B, --before-context=NUM   print NUM lines before each match
+  -A, --after-context=NUM    print NUM lines after each match
+  -C, --context=NUM          both
+  -NUM                       same as --context=NUM
+  --group-separator=SEP      print SEP between groups of lines
+  --no-group-separator       print nothing there
+  --color[=WHEN], --colour[=WHEN]  always, auto or never
+  -U, --binary               ignored
+  -V                         print the version"
+)
+.failing_with(2);
+
+pub const EGREP: Utility = GREP.rewriting(|args| args.insert(0, b"-E".to_vec()));
+pub const FGREP: Utility = GREP.rewriting(|args| args.insert(0, b"-F".to_vec()));
+
+const PALETTE: Palette = Palette {
+    matched: "\x1b[01;31m\x1b[K",
+    name: "\x1b[35m\x1b[K",
+    number: "\x1b[32m\x1b[K",
+    separator: "\x1b[36m\x1b[K",
+    reset: "\x1b[m\x1b[K",
+};
+
+/// The patterns from `-e`, `-f` or the first operand, and the operands that remain.
+pub async fn patterns<'a>(cx: &Context, args: &'a Arguments) -> Outcome<(Vec<Vec<u8>>, &'a [Vec<u8>])> {
+    let split = |text: &[u8]| text.split(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect::<Vec<_>>();
+    if !args.has_any(&["-e", "-f"]) {
+        let Some((first, files)) = args.operands.split_first() else { usage!("no pattern given") };
+        return Ok((split(first), files));
+    }
+    let mut patterns: Vec<_> = args.values("-e").flat_map(split).collect();
+    for path in args.values("-f") {
+        patterns.extend(lines(&cx.contents(path).await?, b'\n').map(<[u8]>::to_vec));
+    }
+    Ok((patterns, &args.operands))
+}
+
+/// Sets the options about context, which `rg` shares.
+pub fn read_context(args: &Arguments, separator: Option<&[u8]>, settings: &mut Settings) -> Outcome {
+    let lines =
+        |option| match args.value(option).or(args.last_of(&["-C", "-NUM"]).and_then(|option| args.value(option))) {
+            None => Ok(0),
+            Some(text) => match parse_count(text) {
+                Some(count) => Ok(usize::try_from(count).unwrap_or(usize::MAX)),
+                None => Err(format!("{}: invalid context length argument", show(text))),
+            },
+        };
+    (settings.before, settings.after) = (lines("-B")?, lines("-A")?);
+    settings.group_separator = separator.filter(|_| args.has_any(&["-A", "-B", "-C", "-NUM"])).map(<[u8]>::to_vec);
+    settings.most = match args.value("-m") {
+        None | Some([b'-', ..]) => None,
+        Some(text) => Some(parse_count(text).ok_or("invalid max count".to_owned())?),
+    };
+    Ok(())
+}
+
+fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Searcher> {
+    let flavor = match args.last_of(&["-E", "-F", "-G", "-P"]) {
+        Some("-E") => Flavor::Extended,
+        Some("-F") => Flavor::Fixed,
+        Some("-P") => Flavor::Perl,
+        _ => Flavor::Basic,
+    };
+    let is_bare_class = |pattern: &Vec<u8>| {
+        pattern.len() > 4 && pattern.starts_with(b"[:") && pattern.ends_with(b":]") && !pattern[1..].contains(&b'[')
+    };
+    if flavor != Flavor::Fixed && patterns.iter().any(is_bare_class) {
+        fail!("character class syntax is [[:space:]], not [:space:]");
+    }
+    let by_lines = !args.has("-z");
+    let options = RegexOptions {
+        flavor,
+        ignore_case: args.last_of(&["-i", "--no-ignore-case"]) == Some("-i"),
+        utf8: cx.utf8,
+        multiline: by_lines,
+        within_lines: by_lines,
+        extent: if args.has("-x") {
+            Extent::Line
+        } else if args.has("-w") {
+            Extent::Word
+        } else {
+            Extent::Anywhere
+        },
+    };
+    let patterns: Vec<&[u8]> = patterns.iter().map(Vec::as_slice).collect();
+    let regex = Regex::any_of(&patterns, options).map_err(|error| error.to_string())?;
+    let binary = match args.last_of(&["-a", "-I", "--binary-files"]) {
+        Some("--binary-files") => choose(
+            "--binary-files",
+            args.value("--binary-files").unwrap_or_default(),
+            &["binary", "text", "without-match"],
+        )?,
+        other => other.unwrap_or("binary"),
+    };
+    let mut settings = Settings {
+        report: match args.has("-c") {
+            _ if args.has_any(&["-q", "-l", "-L"]) => Report::Nothing,
+            true => Report::Count,
+            false => Report::Lines,
+        },
+        binary: match binary {
+            "-a" | "text" => Binary::Text,
+            "binary" => Binary::Summarise,
+            _ => Binary::Skip,
+        },
+        delimiter: line_end(args),
+        whole_blocks: by_lines && flavor != Flavor::Perl,
+        strict_encoding: cx.utf8 && !matches!(binary, "-a" | "text"),
+        invert: args.has("-v"),
+        only_matching: args.has("-o"),
+        line_numbers: args.has("-n"),
+        byte_offsets: args.has("-b"),
+        null_after_name: args.has("-Z"),
+        initial_tab: args.has("-T"),
+        palette: match args.value("--color") {
+            Some(b"always" | b"yes" | b"force") => Some(PALETTE),
+            Some(b"" | b"auto" | b"tty") if cx.os.is_terminal(cx.out.fd()) => Some(PALETTE),
+            _ => None,
+        },
+        ..Settings::default()
+    };
+    let separator = args.value("--group-separator").unwrap_or(b"--");
+    read_context(args, Some(separator).filter(|_| !args.has("--no-group-separator")), &mut settings)?;
+    Ok(Searcher { regex, settings, printed: false })
+}
+
+/// `--include`, `--exclude` and `--exclude-dir`.
+struct Filter {
+    files: Vec<(Pattern, bool)>,
+    folders: Vec<(Pattern, bool)>,
+}
+
+impl Filter {
+    async fn new(cx: &Context, args: &Arguments) -> Outcome<Self> {
+        let mut filter = Self { files: Vec::new(), folders: Vec::new() };
+        for flag in &args.flags {
+            match flag.name {
+                "--include" | "--exclude" => {
+                    filter.files.push((cx.pattern(&flag.value, false), flag.name == "--include"))
+                }
+                "--exclude-dir" => {
+                    filter.folders.push((cx.pattern(crate::support::path::trim_slashes(&flag.value), false), false))
+                }
+                "--exclude-from" => {
+                    let globs = cx.contents(&flag.value).await?;
+                    filter.files.extend(lines(&globs, b'\n').map(|glob| (cx.pattern(glob, false), false)));
+                }
+                _ => {}
+            }
+        }
+        Ok(filter)
+    }
+
+    /// The last rule that matches decides. With none, the first rule says what the default is not.
+    fn admits(&self, path: &[u8], is_dir: bool, is_operand: bool) -> bool {
+        let rules = if is_dir { &self.folders } else { &self.files };
+        let matches = |pattern: &Pattern| match is_operand {
+            true => {
+                pattern.matches(path)
+                    || memchr::memchr_iter(b'/', path).any(|slash| pattern.matches(&path[slash + 1..]))
+            }
+            false => pattern.matches(base_name(path)),
+        };
+        let decided = rules.iter().rfind(|(pattern, _)| matches(pattern)).map(|(_, admits)| *admits);
+        decided.unwrap_or_else(|| rules.first().is_none_or(|(_, admits)| !admits))
+    }
+}
+
+struct Grep<'a> {
+    args: &'a Arguments,
+    searcher: Searcher,
+    output: Option<Metadata>,
+    matched: bool,
+}
+
+impl Grep<'_> {
+    fn complain(&self, cx: &mut Context, name: &[u8], problem: &str) {
+        cx.status = cx.trouble;
+        if !self.args.has("-s") {
+            cx.warn(format!("{}: {problem}", show(name)));
+        }
+    }
+
+    async fn file(&mut self, cx: &mut Context, path: &[u8], mut name: &[u8], named: bool) -> Outcome {
+        let args = self.args;
+        let named = args.last_of(&["-H", "-h"]).map_or(named, |option| option == "-H");
+        if path == b"-" {
+            name = args.value("--label").unwrap_or(b"(standard input)");
+        }
+        let found = match cx.open(path).await {
+            Ok(reader)
+                if self
+                    .output
+                    .is_some_and(|output| cx.os.fstat(reader.fd()).is_ok_and(|file| file.is_same_file(&output))) =>
+            {
+                self.complain(cx, name, "input file is also the output");
+                return Ok(());
+            }
+            Ok(mut reader) => self.searcher.search(&mut reader, named.then_some(name), &mut cx.out).await?,
+            Err(error) => {
+                self.complain(cx, name, error.message());
+                if error != Errno::IsDirectory {
+                    return Ok(());
+                }
+                Default::default()
+            }
+        };
+        self.matched |= found.count > 0;
+        let settings = &self.searcher.settings;
+        match args.last_of(&["-l", "-L"]) {
+            _ if args.has("-q") => return if self.matched { Err(Failure::Status(0)) } else { Ok(()) },
+            Some(option) if (option == "-l") == (found.count > 0) => settings.push_name(&mut cx.out, name, b'\n'),
+            None if settings.report == Report::Count => {
+                if named {
+                    settings.push_name(&mut cx.out, name, b':');
+                }
+                writeln!(cx.out, "{}", found.count);
+            }
+            None if found.binary_at.is_some() && settings.binary == Binary::Summarise => {
+                cx.warn(format!("{}: binary file matches", show(name)));
+            }
+            _ => {}
+        }
+        cx.breathe().await
+    }
+}
+
+async fn grep(cx: &mut Context, args: &Arguments) -> Outcome {
+    cx.name = "grep";
+    if args.has("-V") {
+        writeln!(cx.out, "grep (tellin) {}", env!("CARGO_PKG_VERSION"));
+        return Ok(());
+    }
+    let (patterns, files) = patterns(cx, args).await?;
+    let searcher = searcher(cx, args, &patterns)?;
+    let filter = Filter::new(cx, args).await?;
+    let folders =
+        args.value("-d").map(|action| choose("--directories", action, &["read", "recurse", "skip"])).transpose()?;
+    let recursive = args.has_any(&["-r", "-R"]) || folders == Some("recurse");
+    let prints_lines = searcher.settings.report == Report::Lines && searcher.settings.most.is_none();
+    let output = cx.os.fstat(cx.out.fd()).ok().filter(|output| output.is_file() && prints_lines);
+    let mut grep = Grep { args, searcher, output, matched: false };
+    let implicit = recursive && files.is_empty();
+    for root in if implicit { vec![&b"."[..]] } else { inputs(files) } {
+        let is_dir = root != b"-" && cx.os.stat(root).is_ok_and(|file| file.is_dir());
+        if (is_dir && folders == Some("skip")) || (!implicit && root != b"-" && !filter.admits(root, is_dir, true)) {
+            continue;
+        }
+        if !(is_dir && recursive) {
+            grep.file(cx, root, root, files.len() > 1).await?;
+            continue;
+        }
+        let mut walk = Walk::new(&cx.os, root, if args.has("-R") { Follow::Always } else { Follow::Root });
+        while let Some(visit) = walk.next() {
+            let skipped = if implicit { 2 } else { 0 };
+            match visit {
+                Visit::Enter(entry) if entry.depth > 0 && !filter.admits(&entry.path, entry.is_dir(), false) => {
+                    walk.prune()
+                }
+                Visit::Enter(entry) if entry.kind == FileKind::File => {
+                    grep.file(cx, &entry.path, &entry.path[skipped..], true).await?
+                }
+                Visit::Missing(path, Errno::Loop) => {
+                    cx.warn(format!("{}: warning: recursive directory loop", show(&path)))
+                }
+                Visit::Missing(path, error) | Visit::Unreadable(path, error) => {
+                    grep.complain(cx, path.get(skipped..).unwrap_or(&path), error.message());
+                }
+                _ => cx.breathe().await?,
+            }
+        }
+    }
+    if cx.status == 0 && !grep.matched {
+        cx.status = 1;
+    }
+    Ok(())
+}

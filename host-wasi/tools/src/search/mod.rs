@@ -1,0 +1,4 @@
+//! `grep` and `rg`.
+
+pub mod grep;
+mod searcher;

@@ -1,0 +1,312 @@
+//! How a utility is declared, started and ended.
+
+use super::quote::{maybe_quote, quote_value, show};
+use jiff::tz::TimeZone;
+use std::rc::Rc;
+use tellin_os::{Errno, Fd, Invocation, OpenOptions, Os, STDIN, STDOUT, Task, UserKey};
+use tellin_text::options::{Arguments, OptionError, Order};
+use tellin_text::pattern::{Pattern, PatternOptions};
+use tellin_text::stream::{Reader, Writer};
+
+/// Why a utility stops early.
+pub enum Failure {
+    /// Followed by a pointer to `--help`.
+    Usage(String),
+    Fatal(String),
+    /// All has been said.
+    Status(i32),
+}
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+impl From<Errno> for Failure {
+    fn from(error: Errno) -> Self {
+        let writing = matches!(error, Errno::BrokenPipe | Errno::NoSpace | Errno::FileTooLarge);
+        Self::Fatal(format!("{}{error}", if writing { "write error: " } else { "" }))
+    }
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self::Fatal(message)
+    }
+}
+
+macro_rules! fail {
+    ($($message:tt)*) => { return Err($crate::support::context::Failure::Fatal(format!($($message)*))) };
+}
+
+macro_rules! usage {
+    ($($message:tt)*) => { return Err($crate::support::context::Failure::Usage(format!($($message)*))) };
+}
+
+/// Pairs an `async fn(&mut Context, &Arguments) -> Outcome` with its help text.
+macro_rules! utility {
+    ($run:path, $help:expr) => {
+        $crate::support::context::Utility::new($help, |cx, args| Box::pin($run(cx, args)))
+    };
+}
+
+pub(crate) use {fail, usage, utility};
+
+type Run = for<'a> fn(&'a mut Context, &'a Arguments) -> Task<'a, Outcome>;
+
+pub struct Utility {
+    /// A line of usage, a line of summary, then the options in the form that [`Arguments::parse`] reads.
+    help: &'static str,
+    run: Run,
+    order: Option<Order>,
+    /// Turns obsolete forms, such as `head -5`, into ones that the parser reads.
+    rewrite: fn(&mut Vec<Vec<u8>>),
+    trouble: i32,
+}
+
+impl Utility {
+    pub const fn new(help: &'static str, run: Run) -> Self {
+        Self { help, run, order: Some(Order::Anywhere), rewrite: |_| {}, trouble: 1 }
+    }
+
+    /// The exit status for errors, if it is not 1.
+    pub const fn failing_with(self, trouble: i32) -> Self {
+        Self { trouble, ..self }
+    }
+
+    pub const fn options_first(self) -> Self {
+        Self { order: Some(Order::OptionsFirst), ..self }
+    }
+
+    /// Every argument is an operand, except a lone `--help` or `--version`.
+    pub const fn unparsed(self) -> Self {
+        Self { order: None, ..self }
+    }
+
+    pub const fn rewriting(self, rewrite: fn(&mut Vec<Vec<u8>>)) -> Self {
+        Self { rewrite, ..self }
+    }
+
+    pub const fn summary(&self) -> &'static str {
+        const fn first_line(text: &str) -> (&str, &str) {
+            let mut end = 0;
+            while end < text.len() && text.as_bytes()[end] != b'\n' {
+                end += 1;
+            }
+            text.split_at(end)
+        }
+        first_line(first_line(self.help).1.split_at(1).1).0
+    }
+
+    pub fn start(&'static self, name: &'static str, mut invocation: Invocation) -> Task<'static, i32> {
+        let mut words: Vec<_> = invocation.args.drain(..).skip(1).collect();
+        (self.rewrite)(&mut words);
+        let parsed = match (self.order, &words[..]) {
+            (Some(order), _) => Arguments::parse(self.help, order, &words),
+            (None, [only]) if only == b"--help" => Err(OptionError::Help),
+            (None, [only]) if only == b"--version" => Err(OptionError::Version),
+            (None, _) => Ok(Arguments { flags: Vec::new(), operands: words }),
+        };
+        let mut cx = Context::new(name, self.trouble, invocation);
+        Box::pin(async move {
+            let outcome = match parsed {
+                Ok(args) => (self.run)(&mut cx, &args).await,
+                Err(OptionError::Invalid(message)) => Err(Failure::Usage(message)),
+                Err(request) => {
+                    match request {
+                        OptionError::Help => writeln!(cx.out, "{}", self.help),
+                        _ => writeln!(cx.out, "{name} (tellin) {}", env!("CARGO_PKG_VERSION")),
+                    }
+                    Ok(())
+                }
+            };
+            cx.conclude(outcome);
+            if let Err(error) = cx.out.flush().await {
+                cx.error(format!("write error: {error}"));
+                let _ = cx.out.flush().await;
+            }
+            cx.status
+        })
+    }
+}
+
+/// The operands, or `-` if there are none.
+pub fn inputs(operands: &[Vec<u8>]) -> Vec<&[u8]> {
+    if operands.is_empty() { vec![b"-"] } else { operands.iter().map(Vec::as_slice).collect() }
+}
+
+/// A running utility.
+pub struct Context {
+    pub os: Rc<dyn Os>,
+    pub name: &'static str,
+    pub out: Writer,
+    pub status: i32,
+    /// The status that errors give.
+    pub trouble: i32,
+    /// False in the C locale.
+    pub utf8: bool,
+    pub invocation: Invocation,
+    steps: u32,
+}
+
+impl Context {
+    fn new(name: &'static str, trouble: i32, invocation: Invocation) -> Self {
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+            .iter()
+            .find_map(|name| invocation.var(name).filter(|value| !value.is_empty()));
+        let utf8 = locale.is_some_and(|locale| locale.ends_with(b"8"));
+        let os = invocation.os.clone();
+        Self { out: Writer::new(&os, STDOUT), os, name, status: 0, trouble, utf8, invocation, steps: 0 }
+    }
+
+    fn conclude(&mut self, outcome: Outcome) {
+        match outcome {
+            Ok(()) => {}
+            Err(Failure::Status(status)) => self.status = status,
+            Err(Failure::Fatal(message)) => self.error(message),
+            Err(Failure::Usage(message)) => {
+                self.error(format!("{message}\nTry '{} --help' for more information.", self.name));
+            }
+        }
+    }
+
+    pub fn var(&self, name: &str) -> Option<&[u8]> {
+        self.invocation.var(name)
+    }
+
+    /// Writes a line to standard error as it is.
+    pub fn note(&mut self, mut line: String) {
+        line.push('\n');
+        self.out.diagnose(line.into_bytes());
+    }
+
+    pub fn warn(&mut self, message: String) {
+        self.note(format!("{}: {message}", self.name));
+    }
+
+    /// Reports a problem that makes the utility fail once it has done the rest.
+    pub fn error(&mut self, message: String) {
+        self.warn(message);
+        self.status = self.trouble;
+    }
+
+    /// Reports the error, if that is what `result` holds.
+    pub fn check<T>(&mut self, result: Result<T, String>) -> Option<T> {
+        result.map_err(|message| self.error(message)).ok()
+    }
+
+    /// Call once for each small piece of work that neither reads nor writes.
+    pub async fn breathe(&mut self) -> Outcome {
+        self.steps = self.steps.wrapping_add(1);
+        if self.steps.is_multiple_of(128) {
+            self.os.yield_now().await;
+        }
+        Ok(self.out.spill().await?)
+    }
+
+    /// Opens a file, or standard input for `-`.
+    pub async fn open(&self, path: &[u8]) -> Result<Reader, Errno> {
+        if path == b"-" {
+            return Ok(Reader::new(&self.os, STDIN));
+        }
+        let reader = Reader::open(&self.os, path).await?;
+        if self.os.fstat(reader.fd())?.is_dir() { Err(Errno::IsDirectory) } else { Ok(reader) }
+    }
+
+    /// Like [`Context::open`], with the usual message for a failure.
+    pub async fn input(&self, path: &[u8]) -> Result<Reader, String> {
+        self.open(path).await.map_err(|error| format!("{}: {error}", maybe_quote(path)))
+    }
+
+    /// Like [`Context::input`], for a utility that goes on to its next file.
+    pub async fn input_or_report(&mut self, path: &[u8]) -> Option<Reader> {
+        let result = self.input(path).await;
+        self.check(result)
+    }
+
+    pub async fn contents(&self, path: &[u8]) -> Result<Vec<u8>, String> {
+        self.input(path).await?.read_all().await.map_err(|error| format!("{}: {error}", maybe_quote(path)))
+    }
+
+    /// Sends the rest of the output to a new file.
+    pub async fn redirect(&mut self, path: &[u8]) -> Result<Fd, Errno> {
+        self.out.flush().await?;
+        let fd = self.os.open(path, OpenOptions::CREATE).await?;
+        self.out = Writer::new(&self.os, fd);
+        Ok(fd)
+    }
+
+    pub async fn write_file(&self, path: &[u8], options: OpenOptions, contents: &[u8]) -> Result<(), Errno> {
+        let fd = self.os.open(path, options).await?;
+        let result = self.os.write_all(fd, contents).await;
+        result.and(self.os.close(fd))
+    }
+
+    /// Copies the rest of `reader` to the output.
+    pub async fn pass_on(&mut self, reader: &mut Reader) -> Outcome {
+        while let Some(chunk) = reader.next_chunk().await? {
+            self.out.send(chunk).await?;
+        }
+        Ok(())
+    }
+
+    /// Asks on standard error, and reads the answer from standard input.
+    pub async fn confirm(&mut self, question: String) -> bool {
+        self.out.diagnose(format!("{}: {question}? ", self.name).into_bytes());
+        let _ = self.out.flush().await;
+        let mut answer = Vec::new();
+        let mut byte = [0];
+        while self.os.read(STDIN, &mut byte).await == Ok(1) && byte != *b"\n" {
+            answer.extend(byte);
+        }
+        matches!(answer.first(), Some(b'y' | b'Y'))
+    }
+
+    pub async fn time_zone(&self) -> TimeZone {
+        tellin_text::printf::time_zone(&*self.os, self.var("TZ")).await
+    }
+
+    pub fn pattern(&self, source: &[u8], ignore_case: bool) -> Pattern {
+        Pattern::new(source, PatternOptions { extended: false, ignore_case, bytes: !self.utf8 })
+    }
+
+    pub fn umask(&self) -> u32 {
+        let mask = self.os.umask(0);
+        self.os.umask(mask);
+        mask
+    }
+
+    pub fn user_name(&self, uid: u32) -> String {
+        self.os.user(UserKey::Id(uid)).map_or_else(|| uid.to_string(), |user| show(&user.name))
+    }
+
+    pub fn group_name(&self, gid: u32) -> String {
+        self.os.group_name(gid).map_or_else(|| gid.to_string(), |name| show(&name))
+    }
+}
+
+/// Finds which of `choices` an option's value names or abbreviates.
+pub fn choose(option: &str, value: &[u8], choices: &[&'static str]) -> Outcome<&'static str> {
+    let exact = choices.iter().find(|choice| choice.as_bytes() == value);
+    let mut abbreviated = choices.iter().filter(|choice| choice.as_bytes().starts_with(value));
+    match (exact, abbreviated.next(), abbreviated.next()) {
+        (Some(choice), ..) | (None, Some(choice), None) => Ok(choice),
+        _ => usage!(
+            "invalid argument {} for ‘{option}’\nValid arguments are: {}",
+            quote_value(value),
+            choices.join(", ")
+        ),
+    }
+}
+
+/// Checks that there are from `least` to `most` operands.
+pub fn expect_operands(args: &Arguments, least: usize, most: usize) -> Outcome {
+    match (args.operands.get(most), args.operands.last()) {
+        (Some(extra), _) => usage!("extra operand {}", quote_value(extra)),
+        _ if args.operands.len() >= least => Ok(()),
+        (None, Some(last)) => usage!("missing operand after {}", quote_value(last)),
+        (None, None) => usage!("missing operand"),
+    }
+}
+
+/// The end of a line: NUL if `-z` was given.
+pub fn line_end(args: &Arguments) -> u8 {
+    if args.has("-z") { 0 } else { b'\n' }
+}

@@ -1,0 +1,22 @@
+//! What the utilities share.
+
+pub mod children;
+pub mod context;
+pub mod mode;
+pub mod numbers;
+pub mod order;
+pub mod path;
+pub mod quote;
+pub mod unicode;
+pub mod walk;
+
+/// What nearly every utility needs.
+pub mod prelude {
+    pub use super::context::{Context, Failure, Outcome, Utility, choose, expect_operands, inputs, line_end};
+    pub(crate) use super::context::{fail, usage, utility};
+    pub use super::numbers::{parse, push_number};
+    pub use super::quote::{maybe_quote, quote, quote_value, show};
+    pub use tellin_os::{Errno, FileKind, Metadata, OpenOptions, Os, STDIN};
+    pub use tellin_text::options::Arguments;
+    pub use tellin_text::stream::{Reader, Writer, lines};
+}

@@ -1,0 +1,4 @@
+//! Processes, users and the environment.
+
+pub mod env;
+pub mod trivial;

@@ -1,0 +1,152 @@
+mod key;
+mod refine;
+
+use crate::support::numbers::Random;
+use crate::support::prelude::*;
+use key::{Key, Rules, compare_lines};
+use refine::Line;
+
+pub const SORT: Utility = utility!(
+    sort,
+    "Usage: sort [OPTION]... [FILE]...
+Sort lines.
+  -b, --ignore-leading-blanks  skip blanks at the start of a key
+  -d, --dictionary-order       look only at blanks, letters and digits
+  -f, --ignore-case            fold lower case to upper
+  -g, --general-numeric-sort   compare floating-point numbers
+  -h, --human-numeric-sort     compare sizes such as 2K and 1G
+  -i, --ignore-nonprinting     look only at printable characters
+  -M, --month-sort             compare names of months
+  -n, --numeric-sort           compare decimal numbers
+  -R, --random-sort            shuffle, keeping equal keys together
+  -r, --reverse                reverse the order
+  -V, --version-sort           compare version numbers
+  --sort=WORD                  general-numeric, human-numeric, month, numeric, random or version
+  -c, --check[=quiet]          check that the input is sorted
+  -C                           likewise, silently
+  -k, --key=F[.C][OPTS][,F[.C][OPTS]]  sort by part of the line
+  -m, --merge                  merge sorted files
+  -o, --output=FILE            write to FILE, which may be an input
+  -s, --stable                 keep the order of lines with equal keys
+  -t, --field-separator=SEP    fields end at SEP, not at blanks
+  -u, --unique                 keep the first of lines with equal keys
+  -z, --zero-terminated        lines end with NUL
+  --files0-from=FILE           read NUL-terminated names from FILE
+  -S, --buffer-size=SIZE       ignored
+  -T, --temporary-directory=DIR  ignored
+  --parallel=N                 ignored"
+)
+.failing_with(2);
+
+/// The keys that were asked for, and the one that breaks their ties.
+fn keys(cx: &Context, args: &Arguments) -> Outcome<(Vec<Key>, Key)> {
+    let salt = Random::from_host(&*cx.os).0;
+    let mut rules = Rules::default();
+    for flag in &args.flags {
+        const WORDS: [&str; 6] = ["general-numeric", "human-numeric", "month", "numeric", "random", "version"];
+        let mut letter = flag.name.as_bytes()[1];
+        if flag.name == "--sort" {
+            let word = choose("--sort", &flag.value, &WORDS)?;
+            letter = b"ghMnRV"[WORDS.iter().position(|known| *known == word).unwrap_or(0)];
+        }
+        rules.add(letter, 0..2, salt);
+    }
+    let separator = match args.value("-t") {
+        None => None,
+        Some(b"\\0") => Some(0),
+        Some(&[separator]) => Some(separator),
+        Some([]) => fail!("empty tab"),
+        Some(other) => fail!("multi-character tab {}", quote_value(other)),
+    };
+    let mut keys =
+        args.values("-k").map(|spec| Key::parse(spec, separator, rules, salt)).collect::<Outcome<Vec<_>>>()?;
+    if keys.is_empty() {
+        keys.push(Key::whole_line(rules));
+    }
+    let mut bytes = Key::default();
+    bytes.rules.reverse = rules.reverse;
+    Ok((keys, bytes))
+}
+
+async fn check(cx: &mut Context, args: &Arguments, keys: &[Key]) -> Outcome {
+    expect_operands(args, 0, 1)?;
+    let path = inputs(&args.operands)[0];
+    let mut reader = cx.input(path).await.map_err(|message| format!("open failed: {message}"))?;
+    let (mut previous, mut number) = (Vec::new(), 0u64);
+    while let Some(block) = reader.next_lines(line_end(args)).await? {
+        for line in lines(block, line_end(args)) {
+            number += 1;
+            let order = compare_lines(keys, &previous, line);
+            if number > 1 && (order.is_gt() || (order.is_eq() && args.has("-u"))) {
+                if args.value("-c").is_some_and(|how| !how.starts_with(b"q") && !how.starts_with(b"s")) {
+                    cx.warn(format!("{}:{number}: disorder: {}", show(path), show(line)));
+                }
+                return Err(Failure::Status(1));
+            }
+            line.clone_into(&mut previous);
+        }
+    }
+    Ok(())
+}
+
+/// Takes the least of the inputs' first lines, again and again. `starts` says where each input begins.
+fn merge(all: &[u8], mut lines: &[Line], starts: &[usize], keys: &[Key]) -> Vec<Line> {
+    let mut inputs: Vec<&[Line]> = starts.iter().rev().filter_map(|&start| lines.split_off(start..)).collect();
+    inputs.reverse();
+    std::iter::from_fn(|| {
+        let waiting = inputs.iter_mut().filter(|input| !input.is_empty());
+        waiting.min_by(|a, b| compare_lines(keys, a[0].text(all), b[0].text(all)))?.split_off_first().copied()
+    })
+    .collect()
+}
+
+async fn sort(cx: &mut Context, args: &Arguments) -> Outcome {
+    let (mut keys, last_resort) = keys(cx, args)?;
+    let (unique, delimiter) = (args.has("-u"), line_end(args));
+    let is_plain = !args.has("-k") && keys[0].rules == last_resort.rules;
+    let stable = (unique || args.has("-s")) && !is_plain;
+    if !stable && !is_plain {
+        keys.push(last_resort);
+    }
+    if args.has_any(&["-c", "-C"]) {
+        return check(cx, args, &keys).await;
+    }
+    let source = args.value("--files0-from");
+    let listed = if let Some(path) = source { cx.contents(path).await? } else { Vec::new() };
+    let (mut all, mut sorted, mut starts) = (Vec::new(), Vec::new(), Vec::new());
+    for path in if source.is_some() { lines(&listed, 0).collect() } else { inputs(&args.operands) } {
+        let mut reader = cx.input(path).await.map_err(|message| format!("cannot read: {message}"))?;
+        starts.push(sorted.len());
+        while let Some(block) = reader.next_lines(delimiter).await? {
+            if u32::try_from(all.len() + block.len() + 1).is_err() {
+                fail!("the input is larger than 4 GiB");
+            }
+            let mut start = all.len() as u32;
+            all.extend_from_slice(block);
+            for line in lines(block, delimiter) {
+                sorted.push(Line::new(start, start + line.len() as u32));
+                start += line.len() as u32 + 1;
+            }
+            all.resize(start as usize, delimiter);
+        }
+    }
+    if args.has("-m") {
+        sorted = merge(&all, &sorted, &starts, &keys);
+    } else {
+        refine::sort(&*cx.os, &all, &mut sorted, &keys, stable).await;
+    }
+    if let Some(path) = args.value("-o") {
+        cx.redirect(path).await.map_err(|error| format!("open failed: {}: {error}", maybe_quote(path)))?;
+    }
+    let mut previous = None;
+    for line in sorted.iter().map(|line| line.text(&all)) {
+        let repeats = |previous| if is_plain { previous == line } else { compare_lines(&keys, previous, line).is_eq() };
+        if !(unique && previous.replace(line).is_some_and(repeats)) {
+            cx.out.record(line, delimiter);
+        }
+        if cx.out.is_full() {
+            cx.out.flush().await?;
+        }
+    }
+    Ok(())
+}
