@@ -1,0 +1,82 @@
+//! What can be mounted.
+
+#[cfg(feature = "adapter")]
+pub mod adapter;
+#[cfg(feature = "disk")]
+pub mod disk;
+
+use crate::{Entry, Error, Metadata, Result, Time};
+use serde::{Deserialize, Serialize};
+
+/// A tree of files that lives elsewhere.
+///
+/// Paths are relative to its root, which is the empty path. They hold no `.` or `..` and pass through no link, since
+/// [`Fs`](crate::Fs) resolves those itself. A link in the last place is never followed.
+pub trait Backend {
+    fn metadata(&self, path: &[u8]) -> Result<Metadata>;
+    fn read_dir(&self, path: &[u8]) -> Result<Vec<Entry>>;
+    /// Opens a regular file.
+    fn open(&self, path: &[u8], intent: Intent) -> Result<Box<dyn BackendFile>>;
+
+    fn read_link(&self, _path: &[u8]) -> Result<Vec<u8>> {
+        Err(Error::Invalid)
+    }
+
+    /// Called only on a read-write mount.
+    fn edit(&self, _path: &[u8], _edit: Edit) -> Result<()> {
+        Err(Error::ReadOnly)
+    }
+}
+
+/// An open file of a [`Backend`].
+pub trait BackendFile {
+    fn metadata(&self) -> Result<Metadata>;
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<usize>;
+
+    fn write_at(&self, _offset: u64, _bytes: &[u8]) -> Result<usize> {
+        Err(Error::ReadOnly)
+    }
+
+    fn set_len(&self, _len: u64) -> Result<()> {
+        Err(Error::ReadOnly)
+    }
+}
+
+/// Why a file is opened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Intent {
+    Read,
+    Write,
+    ReadWrite,
+    /// Makes a file that must not exist yet, open for reading and writing.
+    Create {
+        mode: u32,
+    },
+}
+
+/// A change to a name or its attributes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Edit<'a> {
+    MakeDirectory { mode: u32 },
+    MakeSymlink { target: &'a [u8] },
+    MakeHardLink { existing: &'a [u8] },
+    RemoveFile,
+    RemoveDirectory,
+    Rename { to: &'a [u8] },
+    SetMode { mode: u32 },
+    SetTimes { accessed: Option<Time>, modified: Option<Time> },
+}
+
+/// A file of fixed contents.
+impl BackendFile for (Metadata, Vec<u8>) {
+    fn metadata(&self) -> Result<Metadata> {
+        Ok(self.0)
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
+        let rest = &self.1[offset.min(self.1.len() as u64) as usize..];
+        let count = rest.len().min(buffer.len());
+        buffer[..count].copy_from_slice(&rest[..count]);
+        Ok(count)
+    }
+}
