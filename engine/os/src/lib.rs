@@ -134,4 +134,13 @@ pub trait Os {
     fn user(&self, key: UserKey) -> Option<User>;
     fn group_name(&self, gid: u32) -> Option<Vec<u8>>;
     fn system(&self) -> System;
+
+    // Hosts that know their programs.
+
+    /// The name and summary of each program that is part of the host, for `help`.
+    fn programs(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+    /// Called by whatever reports that a command was not found. A rehearsal is then not applied.
+    fn note_missing(&self, _name: &[u8]) {}
 }
