@@ -4,7 +4,8 @@ use super::context::{Context, Failure};
 use super::path::join;
 use super::quote::quote_value;
 use std::ffi::CString;
-use tellin_os::{Access, Command, Errno, Fd, Os, Pid, WaitStatus};
+use tellin_os::{Access, Command, Errno, Fd, Os, Pid, STDOUT, WaitStatus};
+use tellin_text::stream::Reader;
 
 const DEFAULT_PATH: &[u8] = b"/bin:/usr/bin";
 
@@ -61,6 +62,16 @@ impl Context {
     pub async fn run(&mut self, args: &[Vec<u8>], dups: &[(Fd, Fd)]) -> Result<WaitStatus, Errno> {
         self.out.flush().await?;
         self.os.wait(spawn(&*self.os, args, &self.invocation.env, dups)?).await
+    }
+
+    /// Runs a command, and returns its output.
+    pub async fn capture(&mut self, args: &[Vec<u8>]) -> Result<Vec<u8>, Errno> {
+        let (reading, writing) = self.os.pipe()?;
+        let mut reader = Reader::owning(&self.os, reading);
+        let child = spawn(&*self.os, args, &self.invocation.env, &[(writing, STDOUT)]);
+        self.os.close(writing)?;
+        let output = reader.read_all().await;
+        self.os.wait(child?).await.and(output)
     }
 
     /// Becomes another program, so it returns only to say why it could not.

@@ -1,12 +1,13 @@
 //! How a utility is declared, started and ended.
 
+use super::numbers::parse_size;
 use super::quote::{maybe_quote, quote_value, show};
 use jiff::tz::TimeZone;
 use std::rc::Rc;
 use tellin_os::{Errno, Fd, Invocation, OpenOptions, Os, STDIN, STDOUT, Task, UserKey};
 use tellin_text::options::{Arguments, OptionError, Order};
 use tellin_text::pattern::{Pattern, PatternOptions};
-use tellin_text::stream::{Reader, Writer};
+use tellin_text::stream::{Reader, Writer, lines};
 
 /// Why a utility stops early.
 pub enum Failure {
@@ -221,6 +222,34 @@ impl Context {
         self.check(result)
     }
 
+    /// Hands `each` every line of the files, without its delimiter, and the output. Reports files that cannot be read.
+    pub async fn filter_lines(
+        &mut self,
+        paths: &[Vec<u8>],
+        delimiter: u8,
+        each: &mut dyn FnMut(&[u8], &mut Writer),
+    ) -> Outcome {
+        self.filter_blocks(paths, delimiter, &mut |block, out| lines(block, delimiter).for_each(|line| each(line, out)))
+            .await
+    }
+
+    /// Like [`Context::filter_lines`], for runs of whole lines with their delimiters.
+    pub async fn filter_blocks(
+        &mut self,
+        paths: &[Vec<u8>],
+        delimiter: u8,
+        each: &mut dyn FnMut(&[u8], &mut Writer),
+    ) -> Outcome {
+        for path in inputs(paths) {
+            let Some(mut reader) = self.input_or_report(path).await else { continue };
+            while let Some(block) = reader.next_lines(delimiter).await? {
+                each(block, &mut self.out);
+                self.out.flush().await?;
+            }
+        }
+        Ok(())
+    }
+
     pub async fn contents(&self, path: &[u8]) -> Result<Vec<u8>, String> {
         self.input(path).await?.read_all().await.map_err(|error| format!("{}: {error}", maybe_quote(path)))
     }
@@ -309,4 +338,18 @@ pub fn expect_operands(args: &Arguments, least: usize, most: usize) -> Outcome {
 /// The end of a line: NUL if `-z` was given.
 pub fn line_end(args: &Arguments) -> u8 {
     if args.has("-z") { 0 } else { b'\n' }
+}
+
+/// The value of a numeric option, if it was given. `what` names it in the message for a bad one.
+pub fn count_option(args: &Arguments, option: &str, what: &str) -> Outcome<Option<usize>> {
+    let read = |text| parse_size(text).ok_or_else(|| format!("invalid {what}: {}", quote_value(text)));
+    Ok(args.value(option).map(read).transpose()?.map(|count| usize::try_from(count).unwrap_or(usize::MAX)))
+}
+
+/// Like [`count_option`], for a width or the like, which must be from 1 to about a million.
+pub fn width_option(args: &Arguments, option: &str, what: &str, default: usize) -> Outcome<usize> {
+    match count_option(args, option, what)? {
+        Some(width @ (0 | 0x10_0000..)) => fail!("invalid {what}: ‘{width}’: Numerical result out of range"),
+        width => Ok(width.unwrap_or(default)),
+    }
 }

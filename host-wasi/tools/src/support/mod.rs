@@ -2,17 +2,21 @@
 
 pub mod children;
 pub mod context;
+pub mod edit;
 pub mod mode;
 pub mod numbers;
 pub mod order;
 pub mod path;
 pub mod quote;
+pub mod time;
 pub mod unicode;
 pub mod walk;
 
 /// What nearly every utility needs.
 pub mod prelude {
-    pub use super::context::{Context, Failure, Outcome, Utility, choose, expect_operands, inputs, line_end};
+    pub use super::context::{
+        Context, Failure, Outcome, Utility, choose, count_option, expect_operands, inputs, line_end, width_option,
+    };
     pub(crate) use super::context::{fail, usage, utility};
     pub use super::numbers::{parse, push_number};
     pub use super::quote::{maybe_quote, quote, quote_value, show};

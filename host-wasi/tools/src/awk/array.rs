@@ -1,0 +1,143 @@
+//! Associative arrays, and the orders in which they are visited.
+
+use super::value::{Map, Text, Value, as_integer};
+use crate::support::numbers::parse;
+use crate::support::order::sort_with;
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+/// A subscript. Text that is the plain form of a whole number is always stored as that number.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Key {
+    Integer(i64),
+    Text(Text),
+}
+
+impl Key {
+    #[inline]
+    pub fn new(value: &Value, format: &[u8]) -> Self {
+        if let Value::Number(number) = value
+            && let Some(whole) = as_integer(*number)
+        {
+            return Self::Integer(whole);
+        }
+        Self::from_text(value.to_text(format))
+    }
+
+    #[inline]
+    pub fn from_text(text: Text) -> Self {
+        let is_plain = matches!(*text, [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
+        let whole = if is_plain && text[1..].iter().all(u8::is_ascii_digit) { parse(&text) } else { None };
+        whole.map_or(Self::Text(text), Self::Integer)
+    }
+
+    pub fn text(&self) -> Text {
+        match self {
+            Self::Integer(whole) => Text::new(itoa::Buffer::new().format(*whole).as_bytes()),
+            Self::Text(text) => text.clone(),
+        }
+    }
+
+    fn position(&self) -> Option<i64> {
+        if let Self::Integer(position @ 0..=0x7fff_ffff) = self { Some(*position) } else { None }
+    }
+}
+
+#[derive(Default)]
+pub struct Array(pub Map<Key, Value>);
+
+impl Drop for Array {
+    /// Without recursion, as arrays can be nested to any depth.
+    fn drop(&mut self) {
+        let mut waiting = vec![std::mem::take(&mut self.0)];
+        while let Some(elements) = waiting.pop() {
+            for value in elements.into_values() {
+                if let Value::Array(inner) = value
+                    && let Some(inner) = Rc::into_inner(inner).filter(|inner| !inner.borrow().0.is_empty())
+                {
+                    waiting.push(std::mem::take(&mut inner.borrow_mut().0));
+                }
+            }
+        }
+    }
+}
+
+/// Rearranges `keys`, given in the order of their arrival, as gawk's chained hash table would hold them. POSIX leaves
+/// the order open, but a script's output should not change with its host.
+fn hashed_order(keys: Vec<&Key>) -> Vec<&Key> {
+    const SIZES: [usize; 12] = [13, 127, 1021, 8191, 16381, 32749, 65497, 131101, 262147, 524309, 1048583, 2097169];
+    let hash = |key: &Key| {
+        key.text().iter().fold(0u32, |hash, &byte| hash.wrapping_mul(65599).wrapping_add(byte as i8 as u32))
+    };
+    let hashes: Vec<u32> = keys.iter().map(|key| hash(key)).collect();
+    let mut order: Vec<usize> = Vec::new();
+    for (round, size) in SIZES.into_iter().enumerate() {
+        // Each chain has its newest key first. A table holds fewer than three keys for each chain.
+        order.extend(order.len()..if round + 1 < SIZES.len() { keys.len().min(3 * size - 1) } else { keys.len() });
+        let (mut heads, mut links) = (vec![None; size], vec![None; order.len()]);
+        for index in order.drain(..) {
+            links[index] = heads[hashes[index] as usize % size].replace(index);
+        }
+        order.extend(heads.into_iter().flat_map(|head| std::iter::successors(head, |&index| links[index])));
+        if order.len() == keys.len() {
+            break;
+        }
+    }
+    order.into_iter().map(|index| keys[index]).collect()
+}
+
+fn compare_numbers(a: &Value, b: &Value) -> Ordering {
+    a.number().partial_cmp(&b.number()).unwrap_or(Ordering::Equal)
+}
+
+fn compare_texts(a: &Value, b: &Value) -> Ordering {
+    a.to_text(b"%.6g").cmp(&b.to_text(b"%.6g"))
+}
+
+/// Numbers come before text.
+fn compare_by_type(a: &Value, b: &Value) -> Ordering {
+    match (a.numeric(), b.numeric()) {
+        (Some(_), Some(_)) => compare_numbers(a, b),
+        (None, None) => compare_texts(a, b),
+        (a, b) => b.is_some().cmp(&a.is_some()),
+    }
+}
+
+impl Array {
+    pub fn set(&mut self, key: &[u8], value: Value) {
+        self.0.insert(Key::from_text(Text::new(key)), value);
+    }
+
+    /// Adds an element after those numbered from 1.
+    pub fn push(&mut self, value: Value) {
+        self.0.insert(Key::Integer(self.0.len() as i64 + 1), value);
+    }
+
+    /// The subscripts, in an order such as `@val_num_desc`.
+    pub fn keys(&self, order: &[u8]) -> Result<Vec<Key>, String> {
+        if matches!(order, b"" | b"@unsorted") {
+            let is_list = self.0.first().is_some_and(|(key, _)| key.position().is_some());
+            let (mut positions, others): (Vec<_>, _) =
+                self.0.keys().partition(|key| is_list && key.position().is_some());
+            sort_with(&mut positions, &|a, b| a.position().cmp(&b.position()));
+            return Ok(hashed_order(others).into_iter().chain(positions).cloned().collect());
+        }
+        let words: Vec<&[u8]> = order.split(|&byte| byte == b'_').collect();
+        let [part @ (b"@ind" | b"@val"), how @ (b"str" | b"num" | b"type"), way @ (b"asc" | b"desc")] = words[..]
+        else {
+            return Err(format!("the order `{}' is not supported: use one such as @val_num_asc", order.escape_ascii()));
+        };
+        let mut entries: Vec<_> = self.0.iter().map(|(key, value)| (Value::Text(key.text()), value, key)).collect();
+        sort_with(&mut entries, &|a, b| {
+            let (ours, theirs) = if part == b"@ind" { (&a.0, &b.0) } else { (a.1, b.1) };
+            let order = match how {
+                b"num" => compare_numbers(ours, theirs).then_with(|| compare_texts(ours, theirs)),
+                b"str" => compare_texts(ours, theirs),
+                _ => compare_by_type(ours, theirs),
+            };
+            let order = order.then_with(|| compare_texts(&a.0, &b.0));
+            if way == b"desc" { order.reverse() } else { order }
+        });
+        Ok(entries.into_iter().map(|(_, _, key)| key.clone()).collect())
+    }
+}

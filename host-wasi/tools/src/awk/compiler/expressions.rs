@@ -1,0 +1,243 @@
+use super::{Compiler, Label};
+use crate::awk::code::{Builtin, Op, Place};
+use crate::awk::parser::Parsed;
+use crate::awk::tree::{Expr, Redirect};
+use crate::awk::value::Value;
+
+impl Compiler<'_> {
+    fn variable(&mut self, name: &str) -> Parsed<Place> {
+        let parameters = self.function.map_or(&[][..], |function| &self.tree.functions[function].parameters);
+        match parameters.iter().position(|parameter| parameter == name) {
+            Some(index) => Ok(Place::Local(index as u32)),
+            None if self.functions.contains_key(name) => {
+                self.refuse(format!("function `{name}' called with space between name and `(', or used as a variable"))
+            }
+            None => Ok(Place::global(self.program.globals.insert_full(name.into(), ()).0 as u32)),
+        }
+    }
+
+    fn subscript(&mut self, parts: &[Expr]) -> Parsed<()> {
+        parts.iter().try_for_each(|part| self.value(part))?;
+        if parts.len() > 1 {
+            self.emit(Op::Subscript(parts.len() as u32));
+        }
+        Ok(())
+    }
+
+    /// Pushes the place's operands.
+    pub(super) fn place(&mut self, expr: &Expr) -> Parsed<Place> {
+        match expr {
+            Expr::Variable(name) => self.variable(name),
+            Expr::Field(number) => self.value(number).map(|()| Place::Field),
+            Expr::Element(array, parts) => {
+                self.array(array).and_then(|()| self.subscript(parts)).map(|()| Place::Element)
+            }
+            _ => self.refuse("only a variable, a field or an element can be assigned".into()),
+        }
+    }
+
+    pub(super) fn array(&mut self, expr: &Expr) -> Parsed<()> {
+        let place = if expr.is_assignable() { self.place(expr)? } else { Place::Field };
+        match (place, self.function) {
+            (Place::Field | Place::Special(_), _) => return self.refuse("attempt to use a scalar as an array".into()),
+            (Place::Local(index), Some(function)) => {
+                self.learned |= !std::mem::replace(&mut self.array_parameters[function][index as usize], true);
+            }
+            _ => {}
+        }
+        self.emit(Op::LoadArray(place));
+        Ok(())
+    }
+
+    /// Pushes the place's operands under the value that is on top.
+    fn place_under_top(&mut self, target: &Expr) -> Parsed<Place> {
+        let place = self.place(target)?;
+        if place.operands() > 0 {
+            self.emit(Op::Lift(place.operands() as u32));
+        }
+        Ok(place)
+    }
+
+    /// Moves the top of the stack into `target`.
+    pub(super) fn store_top(&mut self, target: &Expr) -> Parsed<()> {
+        self.place_under_top(target).map(|place| self.emit(Op::Store { place, keep: false }))
+    }
+
+    fn regex(&mut self, source: &[u8]) -> u32 {
+        self.program.patterns.push(source.to_vec());
+        self.program.patterns.len() as u32 - 1
+    }
+
+    /// A value, where `/.../` stands for itself and not for a test of the record.
+    pub(super) fn pattern(&mut self, expr: &Expr) -> Parsed<()> {
+        let Expr::Regex(source) = expr else { return self.value(expr) };
+        let index = self.regex(source);
+        self.constant(Value::Regex(index));
+        Ok(())
+    }
+
+    fn value_or_array(&mut self, expr: &Expr) -> Parsed<()> {
+        if expr.is_assignable() {
+            self.place(expr).map(|place| self.emit(Op::LoadAny(place)))
+        } else {
+            self.value(expr)
+        }
+    }
+
+    /// Jumps if the truth of `expr` is `wanted`.
+    pub(super) fn jump_if(&mut self, wanted: bool, expr: &Expr, to: Label) -> Parsed<()> {
+        match expr {
+            Expr::Group(inner) if inner.len() == 1 => self.jump_if(wanted, &inner[0], to)?,
+            Expr::Not(inner) => self.jump_if(!wanted, inner, to)?,
+            Expr::Logical(any, terms) => {
+                let settled = if *any == wanted { to } else { self.label() };
+                terms.iter().try_for_each(|term| self.jump_if(*any, term, settled))?;
+                if *any != wanted {
+                    self.emit(Op::Jump(to));
+                    self.mark(settled);
+                }
+            }
+            Expr::Compare(comparison, left, right) => {
+                self.value(left)?;
+                self.value(right)?;
+                self.emit(Op::CompareJump(*comparison, wanted, to));
+            }
+            _ => self.value(expr).map(|()| self.emit(Op::JumpIf(wanted, to)))?,
+        }
+        Ok(())
+    }
+
+    /// Evaluates `expr` and drops the result.
+    pub(super) fn effect(&mut self, expr: &Expr) -> Parsed<()> {
+        if let Expr::Assign(target, None, value) = expr
+            && let (Expr::Variable(name), Expr::Concat(parts)) = (&**target, &**value)
+            && matches!(&parts[0], Expr::Variable(first) if first == name)
+            && let place @ (Place::Global(_) | Place::Local(_)) = self.variable(name)?
+        {
+            parts.iter().try_for_each(|part| self.value(part))?;
+            self.emit(Op::Append(place, parts.len() as u32));
+            return Ok(());
+        }
+        self.value(expr)?;
+        match self.program.ops.last_mut().filter(|_| matches!(expr, Expr::Assign(..) | Expr::Postfix(..))) {
+            Some(Op::Store { keep, .. } | Op::Update { keep, .. } | Op::Step { keep, .. }) => *keep = false,
+            _ => self.emit(Op::Pop),
+        }
+        Ok(())
+    }
+
+    fn choose(&mut self, condition: &Expr, chosen: &Expr, other: &Expr) -> Parsed<()> {
+        let (otherwise, end) = (self.label(), self.label());
+        self.jump_if(false, condition, otherwise)?;
+        self.value(chosen)?;
+        self.emit(Op::Jump(end));
+        self.mark(otherwise);
+        self.value(other).map(|()| self.mark(end))
+    }
+
+    pub(super) fn value(&mut self, expr: &Expr) -> Parsed<()> {
+        let op = match expr {
+            Expr::Number(value) => Op::Number(*value),
+            Expr::Text(text) => {
+                self.constant(Value::text(text));
+                return Ok(());
+            }
+            Expr::Regex(source) => Op::RecordMatches(self.regex(source)),
+            Expr::Field(number) if let Expr::Number(number @ 0.0..1e9) = **number => Op::LoadField(number as u32),
+            Expr::Variable(_) | Expr::Field(_) | Expr::Element(..) => Op::Load(self.place(expr)?),
+            Expr::Group(inner) if inner.len() == 1 => return self.value(&inner[0]),
+            Expr::Group(_) => return self.refuse("a list in parentheses needs `in' after it".into()),
+            Expr::Assign(target, operator, value) => {
+                // The value comes first, as it may change a subscript.
+                self.value(value)?;
+                let place = self.place_under_top(target)?;
+                operator.map_or(Op::Store { place, keep: true }, |operator| Op::Update { place, operator, keep: true })
+            }
+            Expr::Postfix(target, by) => Op::Step { place: self.place(target)?, by: *by, keep: true },
+            Expr::Choose(parts) => return self.choose(&parts[0], &parts[1], &parts[2]),
+            Expr::Logical(..) => return self.choose(expr, &Expr::Number(1.0), &Expr::Number(0.0)),
+            Expr::Not(inner) => self.value(inner).map(|()| Op::Not)?,
+            Expr::In(key, array) => {
+                self.subscript(if let Expr::Group(parts) = &**key { parts } else { std::slice::from_ref(key) })?;
+                self.array(array).map(|()| Op::In)?
+            }
+            Expr::Matches(text, pattern) => {
+                self.value(text).and_then(|()| self.pattern(pattern)).map(|()| Op::Matches)?
+            }
+            Expr::Compare(comparison, left, right) => {
+                self.value(left)?;
+                self.value(right).map(|()| Op::Compare(*comparison))?
+            }
+            Expr::Concat(parts) => {
+                parts.iter().try_for_each(|part| self.value(part))?;
+                Op::Concat(parts.len() as u32)
+            }
+            Expr::Chain(first, rest) => {
+                self.value(first)?;
+                for (operator, operand) in rest {
+                    match operand {
+                        Expr::Number(number) => self.emit(Op::ArithmeticWith(*operator, *number)),
+                        _ => self.value(operand).map(|()| self.emit(Op::Arithmetic(*operator)))?,
+                    }
+                }
+                return Ok(());
+            }
+            Expr::Call(name, arguments) => self.call(name, arguments)?,
+            Expr::Getline(source, target) => return self.getline(source.as_ref(), target.as_deref()),
+        };
+        self.emit(op);
+        Ok(())
+    }
+
+    fn getline(&mut self, source: Option<&(Redirect, Box<Expr>)>, target: Option<&Expr>) -> Parsed<()> {
+        let end = self.label();
+        source.iter().try_for_each(|(_, name)| self.value(name))?;
+        self.emit(Op::Getline(source.map(|(redirect, _)| *redirect)));
+        self.emit(Op::JumpIf(false, end));
+        self.store_top(target.unwrap_or(&Expr::record()))?;
+        self.emit(Op::Number(1.0));
+        self.mark(end);
+        Ok(())
+    }
+
+    fn call(&mut self, name: &str, arguments: &[Expr]) -> Parsed<Op> {
+        let given = arguments.len();
+        if let Some(function) = self.functions.get_index_of(name) {
+            if given > self.array_parameters[function].len() {
+                return self.refuse(format!("function `{name}' called with more arguments than declared"));
+            }
+            for (index, argument) in arguments.iter().enumerate() {
+                let is_named = matches!(argument, Expr::Variable(_) | Expr::Element(..));
+                match self.array_parameters[function][index] && is_named {
+                    true => self.array(argument)?,
+                    false => self.value_or_array(argument)?,
+                }
+            }
+            return Ok(Op::Call { function: function as u32, given: given as u32 });
+        }
+        let Some((builtin, least, kinds)) = Builtin::named(name) else {
+            return Err((self.line, format!("fatal: function `{name}' not defined")));
+        };
+        if given < least || (given > kinds.len() && kinds != b"*") {
+            return self.refuse(format!("{given} is invalid as number of arguments for {name}"));
+        }
+        for (index, argument) in arguments.iter().enumerate() {
+            match kinds.get(index) {
+                Some(b'a') => self.array(argument)?,
+                Some(b'r') => self.pattern(argument)?,
+                Some(b'p') => {}
+                _ if matches!(builtin, Builtin::Length | Builtin::Isarray | Builtin::Typeof) => {
+                    self.value_or_array(argument)?
+                }
+                _ => self.value(argument)?,
+            }
+        }
+        Ok(match builtin {
+            Builtin::Sub | Builtin::Gsub => {
+                let place = self.place(arguments.get(2).unwrap_or(&Expr::record()))?;
+                Op::Substitute { place, all: builtin == Builtin::Gsub }
+            }
+            _ => Op::Builtin(builtin, given as u32),
+        })
+    }
+}

@@ -1,0 +1,296 @@
+//! Turns the tree into instructions.
+
+mod expressions;
+
+use super::code::{Address, Op, Place, Program, slot};
+use super::parser::Parsed;
+use super::tree::{Block, Comparison, Expr, Rule, Stmt, Tree};
+use super::value::{Map, Value};
+
+/// Jumps hold labels until the end, when each is replaced by its address.
+type Label = Address;
+
+/// Labels that every program has.
+const READ_RECORD: Label = 0;
+const END_OF_FILE: Label = 1;
+const END_RULES: Label = 2;
+
+struct Compiler<'a> {
+    tree: &'a Tree,
+    program: Program,
+    labels: Vec<Address>,
+    line: u32,
+    /// Where `break` and `continue` go. A switch has only the former.
+    loops: Vec<(Label, Option<Label>)>,
+    function: Option<usize>,
+    in_rules: bool,
+    functions: Map<&'a str, ()>,
+    /// For each parameter of each function, whether it is known to be an array.
+    array_parameters: Vec<Vec<bool>>,
+    learned: bool,
+}
+
+/// An unset variable that is passed as an array must become one in the caller. Which parameters are arrays shows only
+/// as functions are compiled, so the work is repeated until nothing more is learned.
+pub fn compile(tree: &Tree) -> Parsed<Program> {
+    let mut array_parameters = tree.functions.iter().map(|function| vec![false; function.parameters.len()]).collect();
+    loop {
+        let program = Program {
+            ops: Vec::new(),
+            lines: Vec::new(),
+            constants: Vec::new(),
+            patterns: Vec::new(),
+            functions: Vec::new(),
+            globals: slot::NAMES.split(' ').map(|name| (name.into(), ())).collect(),
+        };
+        let mut compiler = Compiler {
+            tree,
+            program,
+            labels: vec![0; 3],
+            line: 1,
+            loops: Vec::new(),
+            function: None,
+            in_rules: false,
+            functions: Map::default(),
+            array_parameters,
+            learned: false,
+        };
+        compiler.whole()?;
+        if !compiler.learned {
+            return Ok(compiler.program);
+        }
+        array_parameters = compiler.array_parameters;
+    }
+}
+
+impl Compiler<'_> {
+    fn emit(&mut self, op: Op) {
+        self.program.ops.push(op);
+        self.program.lines.push(self.line);
+    }
+
+    fn label(&mut self) -> Label {
+        self.labels.push(0);
+        self.labels.len() as Label - 1
+    }
+
+    fn mark(&mut self, label: Label) {
+        self.labels[label as usize] = self.program.ops.len() as Address;
+    }
+
+    fn constant(&mut self, value: Value) {
+        self.program.constants.push(value);
+        self.emit(Op::Constant(self.program.constants.len() as u32 - 1));
+    }
+
+    fn refuse<T>(&self, problem: String) -> Parsed<T> {
+        Err((self.line, format!("error: {problem}")))
+    }
+
+    fn whole(&mut self) -> Parsed<()> {
+        let tree = self.tree;
+        for function in &tree.functions {
+            if self.functions.insert(&function.name, ()).is_some() {
+                return self.refuse(format!("function name `{}' previously defined", function.name));
+            }
+        }
+        self.block(&tree.begin)?;
+        if tree.reads_input {
+            self.main_loop()?;
+        }
+        self.mark(END_RULES);
+        self.emit(Op::StartEnd);
+        self.block(&tree.end)?;
+        self.emit(Op::Halt);
+        for (index, function) in tree.functions.iter().enumerate() {
+            (self.function, self.in_rules) = (Some(index), tree.reads_input);
+            self.program.functions.push((self.program.ops.len() as Address, function.parameters.len() as u32));
+            self.block(&function.body)?;
+            self.statement(&Stmt::Return(None))?;
+        }
+        for op in &mut self.program.ops {
+            if let Op::Jump(to)
+            | Op::JumpIf(_, to)
+            | Op::CompareJump(_, _, to)
+            | Op::NextKey(to)
+            | Op::OpenInput(to)
+            | Op::ReadRecord(to)
+            | Op::Unwind(to)
+            | Op::Exit(to) = op
+            {
+                *to = self.labels[*to as usize];
+            }
+        }
+        Ok(())
+    }
+
+    fn main_loop(&mut self) -> Parsed<()> {
+        let (tree, next_file) = (self.tree, self.label());
+        self.in_rules = true;
+        self.mark(next_file);
+        self.emit(Op::OpenInput(END_RULES));
+        self.block(&tree.begin_file)?;
+        self.mark(READ_RECORD);
+        self.emit(Op::ReadRecord(END_OF_FILE));
+        tree.rules.iter().try_for_each(|rule| self.rule(rule))?;
+        self.emit(Op::Jump(READ_RECORD));
+        self.in_rules = false;
+        self.mark(END_OF_FILE);
+        self.block(&tree.end_file)?;
+        self.emit(Op::CloseInput);
+        self.emit(Op::Jump(next_file));
+        Ok(())
+    }
+
+    fn rule(&mut self, rule: &Rule) -> Parsed<()> {
+        let skip = self.label();
+        self.line = rule.line;
+        match (&rule.pattern, &rule.range_end) {
+            (Some(first), Some(last)) => {
+                let place = Place::Global(self.program.globals.insert_full(format!("{skip}"), ()).0 as u32);
+                let inside = self.label();
+                self.emit(Op::Load(place));
+                self.emit(Op::JumpIf(true, inside));
+                self.jump_if(false, first, skip)?;
+                self.mark(inside);
+                self.value(last)?;
+                self.emit(Op::Not);
+                self.emit(Op::Store { place, keep: false });
+            }
+            (Some(pattern), None) => self.jump_if(false, pattern, skip)?,
+            (None, _) => {}
+        }
+        self.block(&rule.action)?;
+        self.mark(skip);
+        Ok(())
+    }
+
+    fn block(&mut self, block: &Block) -> Parsed<()> {
+        block.iter().try_for_each(|(line, statement)| {
+            self.line = *line;
+            self.statement(statement)
+        })
+    }
+
+    fn loop_body(&mut self, body: &Block, exits: (Label, Option<Label>)) -> Parsed<()> {
+        self.loops.push(exits);
+        self.block(body)?;
+        self.loops.pop();
+        Ok(())
+    }
+
+    fn statement(&mut self, statement: &Stmt) -> Parsed<()> {
+        let end = self.label();
+        match statement {
+            Stmt::Expr(expr) => self.effect(expr)?,
+            Stmt::Block(block) => self.block(block)?,
+            Stmt::Print { formatted, values, to } => {
+                values.iter().try_for_each(|value| self.value(value))?;
+                if values.is_empty() {
+                    self.emit(Op::LoadField(0));
+                }
+                to.iter().try_for_each(|(_, name)| self.value(name))?;
+                let (count, to) = (values.len().max(1) as u32, to.as_ref().map(|(redirect, _)| *redirect));
+                self.emit(Op::Print { formatted: *formatted, count, to });
+            }
+            Stmt::If(branches, otherwise) => {
+                for (index, (condition, body)) in branches.iter().enumerate() {
+                    let next = self.label();
+                    self.jump_if(false, condition, next)?;
+                    self.block(body)?;
+                    if index + 1 < branches.len() || !otherwise.is_empty() {
+                        self.emit(Op::Jump(end));
+                    }
+                    self.mark(next);
+                }
+                self.block(otherwise)?;
+            }
+            Stmt::Loop { test_first, condition, step, body } => {
+                let (start, again, test) = (self.label(), self.label(), self.label());
+                if *test_first {
+                    self.emit(Op::Jump(test));
+                }
+                self.mark(start);
+                self.loop_body(body, (end, Some(again)))?;
+                self.mark(again);
+                self.block(step)?;
+                self.mark(test);
+                self.jump_if(true, condition.as_ref().unwrap_or(&Expr::Number(1.0)), start)?;
+            }
+            Stmt::ForIn { key, array, body } => {
+                let (again, done) = (self.label(), self.label());
+                self.array(array)?;
+                self.emit(Op::StartKeys);
+                self.mark(again);
+                self.emit(Op::NextKey(done));
+                self.store_top(key)?;
+                self.loop_body(body, (done, Some(again)))?;
+                self.emit(Op::Jump(again));
+                self.mark(done);
+                self.emit(Op::EndKeys);
+            }
+            Stmt::Switch(subject, cases) => self.switch(subject, cases, end)?,
+            Stmt::Break => match self.loops.last() {
+                Some(&(exit, _)) => self.emit(Op::Jump(exit)),
+                None => return self.refuse("`break' is not allowed outside a loop or switch".into()),
+            },
+            Stmt::Continue => match self.loops.iter().rev().find_map(|(_, again)| *again) {
+                Some(again) => self.emit(Op::Jump(again)),
+                None => return self.refuse("`continue' is not allowed outside a loop".into()),
+            },
+            Stmt::Next | Stmt::NextFile if !self.in_rules => {
+                return self.refuse("`next' used in BEGIN or END action".into());
+            }
+            Stmt::Next => self.emit(Op::Unwind(READ_RECORD)),
+            Stmt::NextFile => self.emit(Op::Unwind(END_OF_FILE)),
+            Stmt::Exit(status) => {
+                if let Some(status) = status {
+                    self.value(status)?;
+                    self.emit(Op::SetStatus);
+                }
+                self.emit(Op::Exit(END_RULES));
+            }
+            Stmt::Return(_) if self.function.is_none() => {
+                return self.refuse("`return' used outside function context".into());
+            }
+            Stmt::Return(result) => {
+                match result {
+                    Some(result) => self.value(result)?,
+                    None => self.constant(Value::Unset),
+                }
+                self.emit(Op::Return);
+            }
+            Stmt::Delete(element @ Expr::Element(..)) => self.place(element).map(|_| self.emit(Op::Delete))?,
+            Stmt::Delete(array) => self.array(array).map(|()| self.emit(Op::Clear))?,
+        }
+        self.mark(end);
+        Ok(())
+    }
+
+    fn switch(&mut self, subject: &Expr, cases: &[(Option<Expr>, Block)], end: Label) -> Parsed<()> {
+        let bodies: Vec<Label> = cases.iter().map(|_| self.label()).collect();
+        let mut fallback = end;
+        self.value(subject)?;
+        for ((label, _), &body) in cases.iter().zip(&bodies) {
+            let Some(label) = label else {
+                fallback = body;
+                continue;
+            };
+            let next = self.label();
+            self.emit(Op::Copy);
+            self.pattern(label)?;
+            self.emit(if matches!(label, Expr::Regex(_)) { Op::Matches } else { Op::Compare(Comparison::Equal) });
+            self.emit(Op::JumpIf(false, next));
+            self.emit(Op::Pop);
+            self.emit(Op::Jump(body));
+            self.mark(next);
+        }
+        self.emit(Op::Pop);
+        self.emit(Op::Jump(fallback));
+        for ((_, block), body) in cases.iter().zip(bodies) {
+            self.mark(body);
+            self.loop_body(block, (end, None))?;
+        }
+        Ok(())
+    }
+}

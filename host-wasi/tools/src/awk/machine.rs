@@ -1,0 +1,376 @@
+//! Runs instructions. It never blocks: it stops, and says what it needs.
+
+use super::array::Key;
+use super::code::{Builtin, Op, Place, Program, slot};
+use super::record::{Record, RecordRule};
+use super::streams::{Need, Streams};
+use super::tree::{Arithmetic, Comparison};
+use super::value::{Map, Text, Value, as_integer};
+use crate::support::numbers::Random;
+use crate::support::prelude::*;
+use jiff::tz::TimeZone;
+use std::cmp::Ordering;
+use std::rc::Rc;
+use tellin_text::regex::{Captures, Regex};
+
+const MAX_CALL_DEPTH: usize = 200_000;
+/// How many jumps and calls pass between yields.
+const FUEL: u32 = 4096;
+
+/// An error is fatal.
+pub type Run<T = ()> = Result<T, String>;
+
+struct Frame {
+    resume: usize,
+    base: usize,
+    loops: usize,
+}
+
+pub struct Machine<'a> {
+    pub cx: &'a mut Context,
+    pub program: &'a Program,
+    /// What messages call the program.
+    pub source: String,
+    pub next: usize,
+    pub stack: Vec<Value>,
+    /// Where the current function's variables start on the stack.
+    pub base: usize,
+    frames: Vec<Frame>,
+    /// The keys that each running `for (k in a)` has left.
+    loops: Vec<std::vec::IntoIter<Key>>,
+    pub globals: Vec<Value>,
+    pub record: Record,
+    pub record_rule: RecordRule,
+    pub streams: Streams,
+    pub patterns: Vec<Rc<Regex>>,
+    pub computed_patterns: Map<Text, Rc<Regex>>,
+    pub captures: Captures,
+    pub scratch: Vec<u8>,
+    pub seed: f64,
+    pub random: Random,
+    pub zone: TimeZone,
+    ending: bool,
+}
+
+#[inline]
+pub fn calculate(operator: Arithmetic, left: f64, right: f64) -> Run<f64> {
+    Ok(match operator {
+        Arithmetic::Add => left + right,
+        Arithmetic::Subtract => left - right,
+        Arithmetic::Multiply => left * right,
+        Arithmetic::Divide if right == 0.0 => return Err("division by zero attempted".into()),
+        Arithmetic::Divide => left / right,
+        Arithmetic::Remainder => match (as_integer(left), as_integer(right)) {
+            (_, Some(0)) => return Err("division by zero attempted in `%'".into()),
+            (Some(left @ 0..), Some(right)) => (left % right) as f64,
+            _ => left % right,
+        },
+        Arithmetic::Power => left.powf(right),
+    })
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(cx: &'a mut Context, program: &'a Program, source: String, zone: TimeZone) -> Self {
+        Self {
+            record: Record::new(cx.utf8),
+            cx,
+            program,
+            source,
+            next: 0,
+            stack: Vec::new(),
+            base: 0,
+            frames: Vec::new(),
+            loops: Vec::new(),
+            globals: vec![Value::Unset; program.globals.len()],
+            record_rule: RecordRule::Byte(b'\n'),
+            streams: Streams::default(),
+            patterns: Vec::new(),
+            computed_patterns: Map::default(),
+            captures: Captures::default(),
+            scratch: Vec::new(),
+            seed: 1.0,
+            random: Random(1),
+            zone,
+            ending: false,
+        }
+    }
+
+    /// Where the program is, for a message.
+    pub fn location(&self) -> String {
+        let line = self.program.lines[self.next.saturating_sub(1)];
+        match self.global_text(slot::FNR) {
+            number if *number == *b"0" => format!("{}:{line}:", self.source),
+            number => {
+                let name = self.global_text(slot::FILENAME);
+                format!("{}:{line}: (FILENAME={} FNR={})", self.source, show(&name), show(&number))
+            }
+        }
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Value {
+        self.stack.pop().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn text(&self, value: &Value) -> Text {
+        value.to_text(&self.record.format)
+    }
+
+    pub fn pop_text(&mut self) -> Text {
+        let value = self.pop();
+        self.text(&value)
+    }
+
+    /// Replaces the top of the stack with its sum, product or the like with `right`.
+    #[inline]
+    fn calculate_top(&mut self, operator: Arithmetic, right: f64) -> Run {
+        match self.stack.last_mut() {
+            Some(Value::Number(left)) => *left = calculate(operator, *left, right)?,
+            Some(left) => *left = Value::Number(calculate(operator, left.number(), right)?),
+            None => {}
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn compare(&mut self, comparison: Comparison) -> bool {
+        let start = self.stack.len() - 2;
+        let (left, right) = (&self.stack[start], &self.stack[start + 1]);
+        let order = match right.numeric().and_then(|right| Some((left.numeric()?, right))) {
+            Some((left, right)) => left.partial_cmp(&right),
+            None => Some(self.compare_texts(left, right)),
+        };
+        self.stack.truncate(start);
+        order.map_or(comparison == Comparison::Unequal, |order| match comparison {
+            Comparison::Less => order.is_lt(),
+            Comparison::AtMost => order.is_le(),
+            Comparison::Equal => order.is_eq(),
+            Comparison::Unequal => order.is_ne(),
+            Comparison::AtLeast => order.is_ge(),
+            Comparison::Greater => order.is_gt(),
+        })
+    }
+
+    fn compare_texts(&self, left: &Value, right: &Value) -> Ordering {
+        self.folded(self.text(left)).cmp(&self.folded(self.text(right)))
+    }
+
+    /// Joins the top `count` values into `scratch`, and pops them.
+    fn join(&mut self, count: u32, separator: &[u8]) {
+        self.scratch.clear();
+        let start = self.stack.len() - count as usize;
+        for (index, value) in self.stack[start..].iter().enumerate() {
+            if index > 0 && !separator.is_empty() {
+                self.scratch.extend_from_slice(separator);
+            }
+            value.push_to(&self.record.format, &mut self.scratch);
+        }
+        self.stack.truncate(start);
+    }
+
+    fn append(&mut self, place: Place, count: u32) -> Run {
+        self.join(count - 1, b"");
+        let mut text = self.pop_text();
+        // With the variable emptied, the text is no longer shared and grows in place.
+        self.store(place, Value::Unset)?;
+        text.append(&self.scratch);
+        self.store(place, Value::Text(text))
+    }
+
+    fn unwind(&mut self, to: u32) {
+        (self.next, self.base) = (to as usize, 0);
+        self.stack.clear();
+        self.frames.clear();
+        self.loops.clear();
+    }
+
+    fn call(&mut self, function: u32, given: u32) -> Run {
+        if self.frames.len() == MAX_CALL_DEPTH {
+            return Err(format!("functions nested more than {MAX_CALL_DEPTH} deep"));
+        }
+        let (start, parameters) = self.program.functions[function as usize];
+        self.frames.push(Frame { resume: self.next, base: self.base, loops: self.loops.len() });
+        (self.next, self.base) = (start as usize, self.stack.len() - given as usize);
+        self.stack.resize(self.base + parameters as usize, Value::Unset);
+        Ok(())
+    }
+
+    fn start_keys(&mut self) -> Run {
+        let settings = self.global_array(slot::PROCINFO)?;
+        let order = self.text(settings.borrow().0.get(&Key::Text(Text::new(b"sorted_in"))).unwrap_or(&Value::Unset));
+        let keys = self.pop_array().borrow().keys(&order)?;
+        self.loops.push(keys.into_iter());
+        Ok(())
+    }
+
+    pub fn run(&mut self) -> Run<Need> {
+        let (ops, mut fuel) = (&self.program.ops[..], FUEL);
+        macro_rules! jump {
+            ($to:expr) => {{
+                self.next = $to as usize;
+                fuel -= 1;
+                if fuel == 0 {
+                    return Ok(Need::Yield);
+                }
+            }};
+        }
+        macro_rules! push {
+            ($value:expr) => {{
+                let value = $value;
+                self.stack.push(value);
+            }};
+        }
+        macro_rules! attend {
+            ($need:expr) => {
+                if let Some(need) = $need {
+                    return Ok(need);
+                }
+            };
+        }
+        loop {
+            self.next += 1;
+            match ops[self.next - 1] {
+                Op::Number(value) => push!(Value::Number(value)),
+                Op::Constant(index) => push!(self.program.constants[index as usize].clone()),
+                Op::Load(place) => match self.load(place)? {
+                    Value::Array(_) => return Err(self.misused_array(place)),
+                    value => self.stack.push(value),
+                },
+                Op::LoadAny(place) => push!(self.load(place)?),
+                Op::LoadArray(place) => push!(Value::Array(self.load_array(place)?)),
+                Op::LoadField(number) => push!(self.record.field(number as usize)),
+                Op::Store { place, keep } => {
+                    let value = self.pop();
+                    let kept = keep.then(|| value.clone());
+                    self.store(place, value)?;
+                    if let Some(value) = kept {
+                        self.stack.push(value);
+                    }
+                }
+                Op::Update { place, operator, keep } => {
+                    let operand = self.pop().number();
+                    let (_, new) = self.update(place, operator, operand)?;
+                    if keep {
+                        push!(Value::Number(new));
+                    }
+                }
+                Op::Step { place, by, keep } => {
+                    let (old, _) = self.update(place, Arithmetic::Add, by.into())?;
+                    if keep {
+                        push!(Value::Number(old));
+                    }
+                }
+                Op::Append(place, count) => self.append(place, count)?,
+                Op::Pop => drop(self.pop()),
+                Op::Copy => push!(self.stack.last().cloned().unwrap_or_default()),
+                Op::Lift(count) => {
+                    let top = self.stack.len() - 1;
+                    (top - count as usize..top).for_each(|at| self.stack.swap(at, at + 1));
+                }
+                Op::Arithmetic(operator) => {
+                    let right = self.pop().number();
+                    self.calculate_top(operator, right)?;
+                }
+                Op::ArithmeticWith(operator, right) => self.calculate_top(operator, right)?,
+                Op::Compare(comparison) => push!(Value::flag(self.compare(comparison))),
+                Op::Not => push!(Value::flag(!self.pop().is_true())),
+                Op::Concat(count) => {
+                    self.join(count, b"");
+                    push!(Value::text(&self.scratch));
+                }
+                Op::Subscript(count) => {
+                    self.join(count, &self.global_text(slot::SUBSEP));
+                    push!(Value::text(&self.scratch));
+                }
+                Op::Matches => {
+                    let pattern = self.pop();
+                    push!(Value::flag(self.regex(&pattern)?.is_match(&self.pop_text())));
+                }
+                Op::RecordMatches(index) => {
+                    push!(Value::flag(self.patterns[index as usize].is_match(self.record.text())))
+                }
+                Op::In => {
+                    let (array, key) = (self.pop_array(), self.pop_key());
+                    push!(Value::flag(array.borrow().0.contains_key(&key)));
+                }
+                Op::Delete => {
+                    let key = self.pop_key();
+                    self.pop_array().borrow_mut().0.swap_remove(&key);
+                }
+                Op::Clear => self.pop_array().borrow_mut().0.clear(),
+                Op::Jump(to) => jump!(to),
+                Op::JumpIf(wanted, to) => {
+                    if self.pop().is_true() == wanted {
+                        jump!(to);
+                    }
+                }
+                Op::CompareJump(comparison, wanted, to) => {
+                    if self.compare(comparison) == wanted {
+                        jump!(to);
+                    }
+                }
+                Op::StartKeys => self.start_keys()?,
+                Op::NextKey(done) => match self.loops.last_mut().and_then(Iterator::next) {
+                    Some(Key::Integer(whole)) => push!(Value::Input(Key::Integer(whole).text())),
+                    Some(Key::Text(text)) => push!(Value::Text(text)),
+                    None => jump!(done),
+                },
+                Op::EndKeys => drop(self.loops.pop()),
+                Op::Call { function, given } => {
+                    self.call(function, given)?;
+                    jump!(self.next);
+                }
+                Op::Return => {
+                    let result = self.pop();
+                    self.stack.truncate(self.base);
+                    self.stack.push(result);
+                    if let Some(frame) = self.frames.pop() {
+                        (self.next, self.base) = (frame.resume, frame.base);
+                        self.loops.truncate(frame.loops);
+                    }
+                }
+                Op::Builtin(Builtin::System, _) => return Ok(Need::System(self.pop_text())),
+                Op::Builtin(Builtin::Close, _) => return Ok(Need::Close(self.pop_text())),
+                Op::Builtin(Builtin::Fflush, count) => return Ok(Need::Flush((count > 0).then(|| self.pop_text()))),
+                Op::Builtin(builtin, count) => {
+                    let mut stack = std::mem::take(&mut self.stack);
+                    let start = stack.len() - count as usize;
+                    let result = self.builtin(builtin, &stack[start..])?;
+                    stack.truncate(start);
+                    stack.push(result);
+                    self.stack = stack;
+                }
+                Op::Substitute { place, all } => push!(self.substitute(place, all)?),
+                Op::Print { formatted, count, to } => attend!(self.print(formatted, count as usize, to)?),
+                Op::Getline(from) => attend!(self.getline(from)),
+                Op::OpenInput(none_left) => match self.streams.main {
+                    Some(_) => {}
+                    None if self.streams.exhausted => jump!(none_left),
+                    None => return Ok(self.retry(Need::NextFile)),
+                },
+                Op::ReadRecord(at_end) => match self.read_record() {
+                    Ok(true) => {}
+                    Ok(false) => jump!(at_end),
+                    Err(need) => return Ok(self.retry(need)),
+                },
+                Op::CloseInput => return Ok(Need::CloseFile),
+                Op::Unwind(_) if self.ending => return Err("`next' cannot be called from an END rule".into()),
+                Op::Unwind(to) => {
+                    self.unwind(to);
+                    jump!(to);
+                }
+                Op::Exit(end_rules) if !self.ending => self.unwind(end_rules),
+                Op::SetStatus => self.cx.status = self.pop().number() as i32 & 0xff,
+                Op::StartEnd => self.ending = true,
+                Op::Exit(_) | Op::Halt => return Ok(Need::Finish),
+            }
+        }
+    }
+
+    /// Has the current instruction run again once `need` is met.
+    pub fn retry(&mut self, need: Need) -> Need {
+        self.next -= 1;
+        need
+    }
+}

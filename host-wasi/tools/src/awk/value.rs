@@ -1,0 +1,227 @@
+//! Values, and their conversions.
+
+use super::array::Array;
+use crate::support::unicode::is_space;
+use std::cell::RefCell;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::rc::Rc;
+use tellin_text::printf::{Spec, parse_float_prefix};
+
+pub type Map<K, V> = indexmap::IndexMap<K, V, foldhash::fast::FixedState>;
+
+const INLINE: usize = 22;
+
+/// Bytes that are cheap to clone.
+#[derive(Clone)]
+pub enum Text {
+    Inline(u8, [u8; INLINE]),
+    Shared(Rc<Vec<u8>>),
+}
+
+impl Text {
+    #[inline]
+    pub fn new(bytes: &[u8]) -> Self {
+        Self::prefix(bytes, bytes.len())
+    }
+
+    /// The first `length` bytes. Having more to hand allows a copy of fixed size.
+    #[inline]
+    pub fn prefix(bytes: &[u8], length: usize) -> Self {
+        if length > INLINE {
+            return Self::Shared(Rc::new(bytes[..length].to_vec()));
+        }
+        let padded = bytes.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; INLINE];
+            padded.iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
+            padded
+        });
+        Self::Inline(length as u8, padded)
+    }
+
+    /// Appends in place, if nothing else shares the bytes.
+    pub fn append(&mut self, more: &[u8]) {
+        match self {
+            Self::Shared(bytes) => Rc::make_mut(bytes).extend_from_slice(more),
+            Self::Inline(length, bytes) if usize::from(*length) + more.len() <= INLINE => {
+                bytes[usize::from(*length)..][..more.len()].copy_from_slice(more);
+                *length += more.len() as u8;
+            }
+            Self::Inline(..) => *self = Self::Shared(Rc::new([self, more].concat())),
+        }
+    }
+}
+
+impl Deref for Text {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Inline(length, bytes) => &bytes[..usize::from(*length).min(INLINE)],
+            Self::Shared(bytes) => bytes,
+        }
+    }
+}
+
+impl PartialEq for Text {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl Eq for Text {}
+
+impl Hash for Text {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self);
+    }
+}
+
+pub type SharedArray = Rc<RefCell<Array>>;
+
+#[derive(Clone, Default)]
+pub enum Value {
+    #[default]
+    Unset,
+    Number(f64),
+    Text(Text),
+    /// Text that counts as a number if it looks like one.
+    Input(Text),
+    Array(SharedArray),
+    /// One of the program's patterns, as an argument.
+    Regex(u32),
+}
+
+/// The decimal number at the start of `text`, and where it ends: 0 if there is none.
+#[inline]
+pub fn number_prefix(text: &[u8]) -> (f64, usize) {
+    let (mut whole, mut digits) = (0u64, 0);
+    while let Some(digit @ b'0'..=b'9') = text.get(digits).filter(|_| digits < 15) {
+        (whole, digits) = (whole * 10 + u64::from(digit - b'0'), digits + 1);
+    }
+    if digits > 0 && !matches!(text.get(digits), Some(b'.' | b'e' | b'E' | b'0'..=b'9')) {
+        return (whole as i64 as f64, digits);
+    }
+    general_prefix(text)
+}
+
+fn general_prefix(text: &[u8]) -> (f64, usize) {
+    let start = text.iter().take_while(|&&byte| is_space(byte)).count();
+    let signed = usize::from(matches!(text.get(start), Some(b'+' | b'-')));
+    match &text[start + signed..] {
+        [b'0', b'x' | b'X', ..] => (0.0, start + signed + 1),
+        [b'0'..=b'9' | b'.', ..] => parse_float_prefix(text),
+        word if signed == 1 && word.len() == 3 => parse_float_prefix(text),
+        _ => (0.0, 0),
+    }
+}
+
+/// The number, if that is exactly what `value` is.
+#[inline]
+pub fn as_integer(value: f64) -> Option<i64> {
+    let whole = value as i64;
+    (whole as f64 == value && whole != i64::MAX).then_some(whole)
+}
+
+/// Appends a whole number as such, and any other according to `format`.
+pub fn push_number(value: f64, format: &[u8], out: &mut Vec<u8>) {
+    if let Some(whole) = as_integer(value) {
+        out.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
+    } else if !value.is_finite() {
+        out.push(if value.is_sign_negative() { b'-' } else { b'+' });
+        out.extend_from_slice(if value.is_nan() { b"nan" } else { b"inf" });
+    } else if value.fract() == 0.0 {
+        Spec { precision: Some(0), ..Spec::default() }.float(b'f', value, out);
+    } else {
+        let Some(percent) = memchr::memchr(b'%', format) else { return out.extend_from_slice(format) };
+        let (spec, length) = Spec::parse(&format[percent + 1..], || 0);
+        let (conversion, after) = format[percent + 1 + length..].split_first().unwrap_or((&b'g', &[]));
+        out.extend_from_slice(&format[..percent]);
+        match conversion {
+            b'd' | b'i' => spec.integer(b'd', value as i64, out),
+            b'e' | b'f' | b'a' | b'E' | b'F' | b'G' => spec.float(*conversion, value, out),
+            _ => spec.float(b'g', value, out),
+        }
+        out.extend_from_slice(after);
+    }
+}
+
+impl Value {
+    pub fn text(bytes: &[u8]) -> Self {
+        Self::Text(Text::new(bytes))
+    }
+
+    pub fn input(bytes: &[u8]) -> Self {
+        Self::Input(Text::new(bytes))
+    }
+
+    pub fn count(count: usize) -> Self {
+        Self::Number(count as f64)
+    }
+
+    #[inline]
+    pub fn flag(truth: bool) -> Self {
+        Self::Number(u8::from(truth).into())
+    }
+
+    #[inline]
+    pub fn number(&self) -> f64 {
+        match self {
+            Self::Number(value) => *value,
+            Self::Text(text) | Self::Input(text) => number_prefix(text).0,
+            _ => 0.0,
+        }
+    }
+
+    /// The number, if comparisons should treat it as one.
+    #[inline]
+    pub fn numeric(&self) -> Option<f64> {
+        match self {
+            Self::Number(value) => Some(*value),
+            Self::Unset => Some(0.0),
+            Self::Input(text) => {
+                let (value, length) = number_prefix(text);
+                (length > 0 && text[length..].iter().all(|&byte| is_space(byte))).then_some(value)
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn is_true(&self) -> bool {
+        match self.numeric() {
+            Some(value) => value != 0.0,
+            None => matches!(self, Self::Text(text) | Self::Input(text) if !text.is_empty()),
+        }
+    }
+
+    /// Appends it as text. `format` is for numbers with a fraction.
+    #[inline]
+    pub fn push_to(&self, format: &[u8], out: &mut Vec<u8>) {
+        match self {
+            Self::Number(value) => push_number(*value, format, out),
+            Self::Text(text) | Self::Input(text) => out.extend_from_slice(text),
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub fn to_text(&self, format: &[u8]) -> Text {
+        match self {
+            Self::Text(text) | Self::Input(text) => text.clone(),
+            _ => self.formatted(format),
+        }
+    }
+
+    fn formatted(&self, format: &[u8]) -> Text {
+        if let Some(whole) = as_integer(self.number()).filter(|_| matches!(self, Self::Number(_))) {
+            return Text::new(itoa::Buffer::new().format(whole).as_bytes());
+        }
+        let mut bytes = Vec::new();
+        self.push_to(format, &mut bytes);
+        Text::new(&bytes)
+    }
+}

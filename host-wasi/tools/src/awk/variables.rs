@@ -1,0 +1,258 @@
+//! Reading and writing places, and the effects of assigning awk's own variables.
+
+use super::array::Key;
+use super::code::{Place, slot};
+use super::lexer::unescape;
+use super::machine::{Machine, Run, calculate};
+use super::record::{FieldRule, RecordRule};
+use super::tree::Arithmetic;
+use super::value::{SharedArray, Text, Value};
+use crate::support::prelude::*;
+use crate::support::unicode::push_in_case;
+use std::rc::Rc;
+use tellin_text::regex::{Flavor, Regex, RegexOptions};
+
+const MAX_FIELDS: f64 = 10_000_000.0;
+const MAX_COMPUTED_PATTERNS: usize = 500;
+
+/// The name in `NAME=value`, and the value.
+pub fn split_assignment(text: &[u8]) -> Option<(&str, &[u8])> {
+    let (name, value) = text.split_at(memchr::memchr(b'=', text)?);
+    let is_name =
+        !name.first()?.is_ascii_digit() && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    Some((str::from_utf8(name).ok().filter(|_| is_name)?, &value[1..]))
+}
+
+fn field_number(number: f64, assigning: bool) -> Run<usize> {
+    match number {
+        ..=-1.0 => Err(format!("attempt to access field {number}")),
+        MAX_FIELDS.. if assigning => Err(format!("a record cannot have {MAX_FIELDS} fields")),
+        _ => Ok(number as usize),
+    }
+}
+
+fn as_array(value: &mut Value) -> Run<SharedArray> {
+    if matches!(value, Value::Unset) {
+        *value = Value::Array(Rc::default());
+    }
+    if let Value::Array(array) = value { Ok(array.clone()) } else { Err("attempt to use a scalar as an array".into()) }
+}
+
+fn field_widths(text: &[u8]) -> Option<Rc<[(usize, usize)]>> {
+    let widths = str::from_utf8(text).ok()?.split_ascii_whitespace().map(|word| {
+        let (skipped, taken) = word.split_once(':').unwrap_or(("0", word));
+        Some((skipped.parse().ok()?, if taken == "*" { usize::MAX } else { taken.parse().ok()? }))
+    });
+    widths.collect()
+}
+
+impl Machine<'_> {
+    #[inline]
+    pub fn global(&mut self, index: u32) -> &mut Value {
+        &mut self.globals[index as usize]
+    }
+
+    #[inline]
+    pub fn global_text(&self, index: u32) -> Text {
+        self.text(&self.globals[index as usize])
+    }
+
+    pub fn global_array(&mut self, index: u32) -> Run<SharedArray> {
+        as_array(self.global(index))
+    }
+
+    #[inline]
+    pub fn pop_key(&mut self) -> Key {
+        Key::new(&self.pop(), &self.record.format)
+    }
+
+    #[inline]
+    pub fn pop_array(&mut self) -> SharedArray {
+        if let Value::Array(array) = self.pop() { array } else { Rc::default() }
+    }
+
+    #[cold]
+    pub fn misused_array(&self, place: Place) -> String {
+        let name = if let Place::Global(index) = place { self.program.globals.get_index(index as usize) } else { None };
+        format!(
+            "attempt to use array{} in a scalar context",
+            name.map_or(String::new(), |(name, ())| format!(" `{name}'"))
+        )
+    }
+
+    /// Lends a variable or an element, which is created if need be.
+    #[inline]
+    fn with<T>(&mut self, place: Place, action: impl FnOnce(&mut Value) -> T) -> T {
+        match place {
+            Place::Global(index) | Place::Special(index) => action(self.global(index)),
+            Place::Local(index) => action(&mut self.stack[self.base + index as usize]),
+            Place::Element | Place::Field => {
+                let key = self.pop_key();
+                action(self.pop_array().borrow_mut().0.entry(key).or_default())
+            }
+        }
+    }
+
+    #[inline]
+    pub fn load(&mut self, place: Place) -> Run<Value> {
+        Ok(match place {
+            Place::Special(slot::NF) => Value::count(self.record.count()),
+            Place::Field => {
+                let number = field_number(self.pop().number(), false)?;
+                self.record.field(number)
+            }
+            _ => self.with(place, |value| value.clone()),
+        })
+    }
+
+    #[inline]
+    pub fn load_array(&mut self, place: Place) -> Run<SharedArray> {
+        self.with(place, as_array)
+    }
+
+    #[inline]
+    pub fn store(&mut self, place: Place, value: Value) -> Run {
+        match place {
+            Place::Special(index) => self.set_special(index, value)?,
+            Place::Field => {
+                let number = field_number(self.pop().number(), true)?;
+                self.record.set_field(number, value);
+            }
+            _ => {
+                if let Value::Array(_) = self.with(place, |held| std::mem::replace(held, value)) {
+                    return Err(self.misused_array(place));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Like [`Machine::load`], and leaves the place's operands for a store.
+    pub fn peek(&mut self, place: Place) -> Run<Value> {
+        self.stack.extend_from_within(self.stack.len() - place.operands()..);
+        self.load(place)
+    }
+
+    /// Returns the old value and the new.
+    #[inline]
+    pub fn update(&mut self, place: Place, operator: Arithmetic, operand: f64) -> Run<(f64, f64)> {
+        if let Place::Field | Place::Special(_) = place {
+            let old = self.peek(place)?.number();
+            let new = calculate(operator, old, operand)?;
+            return self.store(place, Value::Number(new)).map(|()| (old, new));
+        }
+        self.with(place, |held| {
+            let old = held.number();
+            let new = calculate(operator, old, operand)?;
+            match held {
+                Value::Number(number) => *number = new,
+                Value::Array(_) => return Err("attempt to use array in a scalar context".into()),
+                _ => *held = Value::Number(new),
+            }
+            Ok((old, new))
+        })
+    }
+
+    /// Carries out `-v` or an operand such as `NAME=value`.
+    pub fn assign(&mut self, name: &str, value: &[u8]) -> Run {
+        match self.program.globals.get_index_of(name) {
+            Some(index) => self.store(Place::global(index as u32), Value::input(&unescape(value))),
+            None => Ok(()),
+        }
+    }
+
+    fn set_special(&mut self, index: u32, value: Value) -> Run {
+        // The current record keeps the fields and the text that the old settings gave it.
+        self.record.count();
+        self.record.text();
+        let (text, number) = (self.text(&value), value.number());
+        *self.global(index) = value;
+        match index {
+            slot::NF if number < 0.0 => return Err("NF set to negative value".into()),
+            slot::NF => self.record.resize(field_number(number, true)?),
+            slot::OFS => self.record.joiner = text,
+            slot::CONVFMT => self.record.format = text,
+            slot::FPAT => self.record.rule = FieldRule::Content(self.regex(&Value::Text(text))?),
+            slot::FIELDWIDTHS => {
+                self.record.rule = FieldRule::Widths(field_widths(&text).ok_or("invalid FIELDWIDTHS value")?);
+            }
+            _ => {
+                if index == slot::IGNORECASE {
+                    self.compile_patterns()?;
+                }
+                if index == slot::FS || !matches!(self.record.rule, FieldRule::Content(_) | FieldRule::Widths(_)) {
+                    self.choose_field_rule()?;
+                }
+                self.record_rule = match *self.global_text(slot::RS) {
+                    [] => RecordRule::Paragraphs(self.regex(&Value::text(b"\n\n+"))?),
+                    [separator] => RecordRule::Byte(separator),
+                    ref pattern => RecordRule::Separator(self.regex(&Value::text(pattern))?),
+                };
+            }
+        }
+        Ok(())
+    }
+
+    fn choose_field_rule(&mut self) -> Run {
+        self.record.rule = match self.field_rule(&Value::Text(self.global_text(slot::FS)))? {
+            // In paragraphs, a newline also ends a field.
+            FieldRule::Byte(separator) if self.global_text(slot::RS).is_empty() => {
+                FieldRule::Separator(self.regex(&Value::text(format!("[\\{separator:03o}\n]").as_bytes()))?)
+            }
+            rule => rule,
+        };
+        Ok(())
+    }
+
+    pub fn field_rule(&mut self, separator: &Value) -> Run<FieldRule> {
+        Ok(match *self.text(separator) {
+            [] if !matches!(separator, Value::Regex(_)) => FieldRule::Characters,
+            [b' '] => FieldRule::Blanks,
+            [byte] => FieldRule::Byte(byte),
+            _ => FieldRule::Separator(self.regex(separator)?),
+        })
+    }
+
+    #[inline]
+    fn ignores_case(&self) -> bool {
+        self.globals[slot::IGNORECASE as usize].is_true()
+    }
+
+    /// In lower case if `IGNORECASE` is set.
+    #[inline]
+    pub fn folded(&self, text: Text) -> Text {
+        if !self.ignores_case() {
+            return text;
+        }
+        let mut lower = Vec::new();
+        push_in_case(&mut lower, &text, false, self.cx.utf8);
+        Text::new(&lower)
+    }
+
+    fn compile_pattern(&self, source: &[u8]) -> Run<Rc<Regex>> {
+        let options =
+            RegexOptions { ignore_case: self.ignores_case(), utf8: self.cx.utf8, ..RegexOptions::new(Flavor::Awk) };
+        Regex::new(source, options).map(Rc::new).map_err(|error| format!("invalid regexp: {error}: /{}/", show(source)))
+    }
+
+    pub fn compile_patterns(&mut self) -> Run {
+        self.computed_patterns.clear();
+        self.patterns = self.program.patterns.iter().map(|source| self.compile_pattern(source)).collect::<Run<_>>()?;
+        Ok(())
+    }
+
+    pub fn regex(&mut self, pattern: &Value) -> Run<Rc<Regex>> {
+        if let Value::Regex(index) = pattern {
+            return Ok(self.patterns[*index as usize].clone());
+        }
+        let source = self.text(pattern);
+        if let Some(regex) = self.computed_patterns.get(&source) {
+            return Ok(regex.clone());
+        } else if self.computed_patterns.len() == MAX_COMPUTED_PATTERNS {
+            self.computed_patterns.pop();
+        }
+        let regex = self.compile_pattern(&source)?;
+        self.computed_patterns.insert(source, regex.clone());
+        Ok(regex)
+    }
+}

@@ -1,0 +1,125 @@
+//! GNU sed.
+
+mod editor;
+mod parser;
+mod script;
+mod substitute;
+
+use crate::support::edit::Edit;
+use crate::support::path::{base_name, dir_name, join};
+use crate::support::prelude::*;
+use editor::{Editor, Settings};
+use script::{Action, Script};
+use tellin_text::regex::{Flavor, RegexOptions};
+
+pub const SED: Utility = utility!(
+    sed,
+    "Usage: sed [OPTION]... (SCRIPT | -e SCRIPT | -f FILE) [FILE]...
+Edit a stream of lines.
+  -n, --quiet, --silent      print only when told to
+  -e, --expression=SCRIPT    add SCRIPT to the commands
+  -f, --file=FILE            add the contents of FILE
+  -E, -r, --regexp-extended  use extended regular expressions
+  -i[SUFFIX], --in-place[=SUFFIX]  edit the files, with backups if SUFFIX is given
+  --follow-symlinks          with -i, edit what a link points to
+  -l, --line-length=N        the width for the l command
+  -s, --separate             treat each file as an input of its own
+  -z, --null-data            lines end with NUL
+  --sandbox                  refuse the e, r and w commands
+  -u, --unbuffered           write output before waiting for input (always so)
+  -b, --binary, --posix      ignored
+
+Addresses  N  $  /regex/[IM]  \\cregexc  first~step  a,b  a,+N  a,~N  0,/regex/  and ! after them
+Commands   { } = a b c d D e F g G h H i l n N p P q Q r R s t T w W x y z : #
+           s/regex/replacement/[N g p i m e w FILE], with & \\1 \\n \\U \\L \\u \\l \\E in the replacement"
+);
+
+async fn script(cx: &mut Context, args: &Arguments, inline: Option<&Vec<u8>>) -> Outcome<(Script, bool)> {
+    let mut parts: Vec<(Option<&[u8]>, Vec<u8>)> = inline.map(|text| (None, text.clone())).into_iter().collect();
+    for flag in &args.flags {
+        match flag.name {
+            "-e" => parts.push((None, flag.value.clone())),
+            "-f" => parts.push((
+                Some(&flag.value),
+                cx.contents(&flag.value).await.map_err(|problem| format!("couldn't open file {problem}"))?,
+            )),
+            _ => {}
+        }
+    }
+    let source = parts.iter().map(|(_, text)| &text[..]).collect::<Vec<_>>().join(&b'\n');
+    if source.starts_with("\u{feff}".as_bytes()) {
+        fail!("the script starts with a byte-order mark");
+    }
+    let flavor = if args.has("-E") { Flavor::Extended } else { Flavor::Basic };
+    let (offset, problem) = match parser::parse(&source, RegexOptions { utf8: cx.utf8, ..RegexOptions::new(flavor) }) {
+        Ok(script) => return Ok((script, source.starts_with(b"#n\n"))),
+        Err(error) => error,
+    };
+    let Some(mut offset) = offset else {
+        cx.trouble = 4;
+        fail!("{problem}")
+    };
+    for (index, (file, text)) in parts.iter().enumerate() {
+        match (file, text.get(..offset)) {
+            (_, None) => offset -= text.len() + 1,
+            (None, _) => fail!("-e expression #{}, char {offset}: {problem}", index + 1),
+            (Some(file), Some(before)) => {
+                fail!("file {} line {}: {problem}", show(file), lines(before, b'\n').count().max(1))
+            }
+        }
+    }
+    fail!("{problem}")
+}
+
+fn reaches_outside(script: &Script) -> bool {
+    let runs_or_reads = |action: &Action| match action {
+        Action::Substitute(substitution) => substitution.execute,
+        other => matches!(other, Action::Execute(_) | Action::ReadFile(_) | Action::ReadLine(_)),
+    };
+    !script.outputs.is_empty() || script.commands.iter().any(|command| runs_or_reads(&command.action))
+}
+
+/// A `*` in the suffix stands for the file's name.
+fn backup_name(path: &[u8], suffix: &[u8]) -> Option<Vec<u8>> {
+    match suffix.split(|&byte| byte == b'*').collect::<Vec<_>>() {
+        _ if suffix.is_empty() => None,
+        parts if parts.len() == 1 => Some([path, suffix].concat()),
+        parts if suffix.starts_with(b"/") => Some(parts.join(base_name(path))),
+        parts => Some(join(dir_name(path), &parts.join(base_name(path)))),
+    }
+}
+
+async fn edit_in_place<'a>(editor: &mut Editor<'a>, args: &Arguments, file: &'a [&'a [u8]]) -> Outcome<bool> {
+    // The editor reports a file that is not there.
+    let Ok(real) = editor.cx.os.real_path(file[0]) else { return editor.edit(file).await };
+    let path = if args.has("--follow-symlinks") { &real } else { file[0] };
+    let edit = Edit::begin(editor.cx, path).await?;
+    editor.start_output();
+    let outcome = editor.edit(file).await;
+    edit.conclude(editor.cx, outcome, backup_name(path, args.value("-i").unwrap_or_default()).as_deref()).await
+}
+
+async fn sed(cx: &mut Context, args: &Arguments) -> Outcome {
+    let mut operands = &args.operands[..];
+    let inline = if args.has_any(&["-e", "-f"]) { None } else { operands.split_off_first() };
+    if inline.is_none() && !args.has_any(&["-e", "-f"]) {
+        usage!("no script given");
+    }
+    let (script, quiet) = script(cx, args, inline).await?;
+    if args.has("--sandbox") && reaches_outside(&script) {
+        fail!("e/r/w commands disabled in sandbox mode");
+    } else if args.has("-i") && operands.is_empty() {
+        fail!("no input files");
+    }
+    let line_length = args.value("-l").map_or(Some(70), parse).ok_or("invalid line length".to_owned())?;
+    cx.trouble = 4;
+    let files = inputs(operands);
+    let settings = Settings { quiet: quiet || args.has("-n"), delimiter: line_end(args), line_length };
+    let mut editor = Editor::new(cx, &script, settings).await?;
+    for group in files.chunks(if args.has_any(&["-s", "-i"]) { 1 } else { files.len() }) {
+        if !if args.has("-i") { edit_in_place(&mut editor, args, group).await? } else { editor.edit(group).await? } {
+            break;
+        }
+    }
+    editor.flush().await
+}

@@ -1,0 +1,304 @@
+//! Utilities that read several files side by side.
+
+use crate::support::prelude::*;
+use crate::support::unicode::is_blank;
+use std::cmp::Ordering;
+
+pub const PASTE: Utility = utility!(
+    paste,
+    "Usage: paste [OPTION]... [FILE]...
+Join the lines of files, side by side.
+  -d, --delimiters=LIST  use these characters in turn, not tabs
+  -s, --serial           join all the lines of each file
+  -z, --zero-terminated  lines end with NUL"
+);
+
+pub const COMM: Utility = utility!(
+    comm,
+    "Usage: comm [OPTION]... FILE1 FILE2
+Compare two sorted files, in three columns.
+  -1                      leave out lines that only FILE1 has
+  -2                      leave out lines that only FILE2 has
+  -3                      leave out lines that both have
+  --check-order           stop if an input is not sorted
+  --nocheck-order         do not check
+  --output-delimiter=STR  put STR between columns
+  --total                 print the counts
+  -z, --zero-terminated   lines end with NUL"
+);
+
+pub const JOIN: Utility = utility!(
+    join,
+    "Usage: join [OPTION]... FILE1 FILE2
+Join the lines of two sorted files on a common field.
+  -1 FIELD               join on this field of FILE1
+  -2 FIELD               join on this field of FILE2
+  -j FIELD               both
+  -a FILENUM             also print the unpaired lines of that file
+  -v FILENUM             print only those
+  -e STRING              put STRING for missing fields
+  -o FORMAT              the fields to print, such as 0,1.2,2.3, or auto
+  -t CHAR                fields end at CHAR, not at blanks
+  -i, --ignore-case      ignore case
+  --header               pair the first lines, whatever they hold
+  --check-order          stop if an input is not sorted
+  --nocheck-order        do not check
+  -z, --zero-terminated  lines end with NUL"
+);
+
+/// `None` is the empty delimiter.
+fn delimiters(mut list: &[u8]) -> Outcome<Vec<Option<u8>>> {
+    let mut found = Vec::new();
+    while let Some(&byte) = list.split_off_first() {
+        found.push(match if byte == b'\\' { list.split_off_first() } else { None } {
+            None if byte == b'\\' => fail!("delimiter list ends with an unescaped backslash"),
+            Some(b'0') => None,
+            Some(letter) => {
+                Some(b"btnvfr".iter().position(|known| known == letter).map_or(*letter, |index| 8 + index as u8))
+            }
+            None => Some(byte),
+        });
+    }
+    Ok(if found.is_empty() { vec![None] } else { found })
+}
+
+async fn paste(cx: &mut Context, args: &Arguments) -> Outcome {
+    let (delimiters, end) = (delimiters(args.value("-d").unwrap_or(b"\t"))?, line_end(args));
+    let paths = inputs(&args.operands);
+    if args.has("-s") {
+        for path in paths {
+            let mut gaps = [&None].into_iter().chain(delimiters.iter().cycle());
+            let each = &mut |line: &[u8], out: &mut Writer| {
+                out.extend(gaps.next().and_then(|gap| *gap));
+                out.put(line);
+            };
+            cx.filter_lines(&[path.to_vec()], end, each).await?;
+            cx.out.push(end);
+        }
+        return Ok(());
+    }
+    let mut readers = vec![cx.input(b"-").await?];
+    let mut columns = Vec::new();
+    for path in paths {
+        if path != b"-" {
+            readers.push(cx.input(path).await?);
+        }
+        columns.push(if path == b"-" { 0 } else { readers.len() - 1 });
+    }
+    loop {
+        let (start, mut any) = (cx.out.len(), false);
+        for (&column, gap) in columns.iter().zip([&None].into_iter().chain(delimiters.iter().cycle())) {
+            cx.out.extend(gap);
+            any |= readers[column].next_line(end).await?.map(|line| cx.out.put(line)).is_some();
+        }
+        if !any {
+            cx.out.truncate(start);
+            return Ok(());
+        }
+        cx.out.push(end);
+        cx.out.spill().await?;
+    }
+}
+
+type Compare<'a> = &'a dyn Fn(&[u8], &[u8]) -> Ordering;
+
+/// One of two inputs that should be sorted.
+struct Side {
+    reader: Reader,
+    line: Option<Vec<u8>>,
+    number: u64,
+    disordered: bool,
+}
+
+impl Side {
+    async fn open(cx: &Context, args: &Arguments, index: usize) -> Outcome<Self> {
+        let mut reader = cx.input(&args.operands[index]).await?;
+        let line = reader.next_line(line_end(args)).await?.map(<[u8]>::to_vec);
+        Ok(Self { reader, line, number: 1, disordered: false })
+    }
+
+    /// Returns the line that was current, and whether the next is the first to be out of order.
+    async fn advance(&mut self, args: &Arguments, unpaired: bool, compare: Compare<'_>) -> Outcome<(Vec<u8>, bool)> {
+        let next = self.reader.next_line(line_end(args)).await?.map(<[u8]>::to_vec);
+        let old = std::mem::replace(&mut self.line, next).unwrap_or_default();
+        let checks = !self.disordered && (args.has("--check-order") || (unpaired && !args.has("--nocheck-order")));
+        let is_news = checks && self.line.as_ref().is_some_and(|next| compare(&old, next).is_gt());
+        (self.number, self.disordered) = (self.number + 1, self.disordered || is_news);
+        Ok((old, is_news))
+    }
+}
+
+fn report_disorder(cx: &mut Context, args: &Arguments, message: String) -> Outcome {
+    cx.warn(message);
+    if args.has("--check-order") { Err(Failure::Status(1)) } else { Ok(()) }
+}
+
+/// Which side comes first, until both have ended.
+fn next_order(sides: &[Side; 2], compare: Compare) -> Option<Ordering> {
+    match (&sides[0].line, &sides[1].line) {
+        (None, None) => None,
+        (Some(left), Some(right)) => Some(compare(left, right)),
+        (left, right) => Some(left.is_none().cmp(&right.is_none())),
+    }
+}
+
+fn conclude(sides: &[Side; 2]) -> Outcome {
+    if sides.iter().any(|side| side.disordered) { fail!("input is not in sorted order") } else { Ok(()) }
+}
+
+async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
+    expect_operands(args, 2, 2)?;
+    let mut sides = [Side::open(cx, args, 0).await?, Side::open(cx, args, 1).await?];
+    let (shown, gap) =
+        (["-1", "-2", "-3"].map(|option| !args.has(option)), args.value("--output-delimiter").unwrap_or(b"\t"));
+    let mut totals = [0u64; 3];
+    while let Some(order) = next_order(&sides, &<[u8]>::cmp) {
+        let column = if order.is_eq() { 2 } else { usize::from(order.is_gt()) };
+        totals[column] += 1;
+        if let Some(line) = sides[column % 2].line.as_ref().filter(|_| shown[column]) {
+            shown[..column].iter().filter(|&&shown| shown).for_each(|_| cx.out.put(gap));
+            cx.out.record(line, line_end(args));
+        }
+        for index in (0..2).filter(|&index| column == index || column == 2) {
+            if sides[index].advance(args, totals[0] + totals[1] > 0, &<[u8]>::cmp).await?.1 {
+                report_disorder(cx, args, format!("file {} is not in sorted order", index + 1))?;
+            }
+        }
+        cx.out.spill().await?;
+    }
+    if args.has("--total") {
+        totals.iter().for_each(|total| write!(cx.out, "{total}{}", show(gap)));
+        cx.out.record(b"total", line_end(args));
+    }
+    conclude(&sides)
+}
+
+struct Joiner<'a> {
+    args: &'a Arguments,
+    separator: Option<u8>,
+    keys: [usize; 2],
+    /// Pairs of file and field. `None` is the key.
+    format: Vec<Option<(usize, usize)>>,
+}
+
+impl<'a> Joiner<'a> {
+    fn new(args: &'a Arguments, sides: &[Side; 2]) -> Outcome<Self> {
+        let field = |text: &[u8]| {
+            parse::<usize>(text)
+                .and_then(|number| number.checked_sub(1))
+                .ok_or_else(|| format!("invalid field number: {}", quote_value(text)))
+        };
+        let key = |option| args.value(option).or(args.value("-j")).map_or(Ok(0), field);
+        let separator = match args.value("-t") {
+            None => None,
+            Some([]) => Some(b'\n'),
+            Some(b"\\0") => Some(0),
+            Some(&[byte]) => Some(byte),
+            Some(other) => fail!("multi-character tab {}", quote_value(other)),
+        };
+        let mut joiner = Self { args, separator, keys: [key("-1")?, key("-2")?], format: Vec::new() };
+        for item in args.values("-o").flat_map(|list| list.split(|byte| b", ".contains(byte))) {
+            match item {
+                b"auto" => {
+                    joiner.format =
+                        joiner.usual_format(&sides.each_ref().map(|side| joiner.fields(side.line.as_deref())))
+                }
+                b"0" => joiner.format.push(None),
+                [file @ (b'1' | b'2'), b'.', number @ ..] => {
+                    joiner.format.push(Some(((file - b'1').into(), field(number)?)))
+                }
+                _ => fail!("invalid field specifier: {}", quote_value(item)),
+            }
+        }
+        Ok(joiner)
+    }
+
+    fn fields<'l>(&self, line: Option<&'l [u8]>) -> Vec<&'l [u8]> {
+        match (line, self.separator) {
+            (None | Some([]), _) => Vec::new(),
+            (Some(line), Some(separator)) => line.split(|&byte| byte == separator).collect(),
+            (Some(line), None) => line.split(|&byte| is_blank(byte)).filter(|field| !field.is_empty()).collect(),
+        }
+    }
+
+    fn usual_format(&self, fields: &[Vec<&[u8]>; 2]) -> Vec<Option<(usize, usize)>> {
+        let others = |file: usize| {
+            (0..fields[file].len()).filter(move |&field| field != self.keys[file]).map(move |field| Some((file, field)))
+        };
+        [None].into_iter().chain(others(0)).chain(others(1)).collect()
+    }
+
+    fn key(&self, file: usize, line: &[u8]) -> Vec<u8> {
+        let key = self.fields(Some(line)).get(self.keys[file]).copied().unwrap_or_default();
+        if self.args.has("-i") { key.to_ascii_uppercase() } else { key.to_vec() }
+    }
+
+    fn print(&self, pair: [Option<&[u8]>; 2], out: &mut Writer) {
+        let fields = pair.map(|line| self.fields(line));
+        let (usual, keyed) = (self.usual_format(&fields), usize::from(pair[0].is_none()));
+        for (index, item) in if self.format.is_empty() { &usual } else { &self.format }.iter().enumerate() {
+            let (file, field) = item.unwrap_or((keyed, self.keys[keyed]));
+            out.extend((index > 0).then(|| self.separator.unwrap_or(b' ')));
+            out.put(
+                fields[file]
+                    .get(field)
+                    .copied()
+                    .filter(|text| !text.is_empty())
+                    .or(self.args.value("-e"))
+                    .unwrap_or_default(),
+            );
+        }
+        out.push(line_end(self.args));
+    }
+
+    async fn advance(&self, cx: &mut Context, file: usize, side: &mut Side, unpaired: bool) -> Outcome<Vec<u8>> {
+        let (line, disordered) =
+            side.advance(self.args, unpaired, &|a, b| self.key(file, a).cmp(&self.key(file, b))).await?;
+        if disordered {
+            let (name, next) = (show(&self.args.operands[file]), show(side.line.as_deref().unwrap_or_default()));
+            report_disorder(cx, self.args, format!("{name}:{}: is not sorted: {next}", side.number))?;
+        }
+        Ok(line)
+    }
+}
+
+async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
+    expect_operands(args, 2, 2)?;
+    let mut sides = [Side::open(cx, args, 0).await?, Side::open(cx, args, 1).await?];
+    let joiner = Joiner::new(args, &sides)?;
+    let mut shows_unpaired = [false; 2];
+    for file in args.values("-a").chain(args.values("-v")) {
+        let [digit @ (b'1' | b'2')] = file else { fail!("invalid field number: {}", quote_value(file)) };
+        shows_unpaired[usize::from(digit - b'1')] = true;
+    }
+    if args.has("--header") && sides.iter().any(|side| side.line.is_some()) {
+        joiner.print(sides.each_ref().map(|side| side.line.as_deref()), &mut cx.out);
+        for side in &mut sides {
+            side.advance(args, false, &|_, _| Ordering::Less).await?;
+        }
+    }
+    let mut unpaired = false;
+    while let Some(order) = next_order(&sides, &|a, b| joiner.key(0, a).cmp(&joiner.key(1, b))) {
+        cx.out.spill().await?;
+        if order.is_ne() {
+            let file = usize::from(order.is_gt());
+            if shows_unpaired[file] {
+                joiner.print([0, 1].map(|index| sides[file].line.as_deref().filter(|_| index == file)), &mut cx.out);
+            }
+            joiner.advance(cx, file, &mut sides[file], unpaired).await?;
+            unpaired |= sides[1 - file].line.is_some();
+            continue;
+        }
+        let (key, mut groups) = (joiner.key(0, sides[0].line.as_deref().unwrap_or_default()), [Vec::new(), Vec::new()]);
+        for (file, side) in sides.iter_mut().enumerate() {
+            while side.line.as_ref().is_some_and(|line| joiner.key(file, line) == key) {
+                groups[file].push(joiner.advance(cx, file, side, unpaired).await?);
+            }
+        }
+        for left in groups[0].iter().filter(|_| !args.has("-v")) {
+            groups[1].iter().for_each(|right| joiner.print([Some(left), Some(right)], &mut cx.out));
+            cx.out.spill().await?;
+        }
+    }
+    conclude(&sides)
+}

@@ -1,0 +1,171 @@
+use crate::support::prelude::*;
+use crate::support::unicode::is_space;
+
+pub const FMT: Utility = utility!(
+    fmt,
+    "Usage: fmt [OPTION]... [FILE]...
+Fill paragraphs to an even width.
+  -w, --width=WIDTH      the longest line, by default 75
+  -NUM                   the same
+  -g, --goal=WIDTH       the preferred length, by default 93% of that
+  -c, --crown-margin     keep the indentation of the first two lines
+  -p, --prefix=STRING    fill only lines that start with STRING
+  -s, --split-only       break long lines, but join none
+  -u, --uniform-spacing  one space between words, and two after a sentence"
+);
+
+/// A paragraph of more words is filled in parts.
+const MOST_WORDS: usize = 5000;
+
+struct Word {
+    text: Vec<u8>,
+    space: usize,
+    ends_sentence: bool,
+}
+
+impl Word {
+    fn has_period(&self) -> bool {
+        self.text.iter().rfind(|byte| !b")]'\"".contains(byte)).is_some_and(|byte| b".?!".contains(byte))
+    }
+}
+
+#[derive(Default)]
+struct Filler<'a> {
+    width: usize,
+    goal: usize,
+    crown: bool,
+    split_only: bool,
+    uniform: bool,
+    prefix: &'a [u8],
+    words: Vec<Word>,
+    /// What starts the paragraph's first line and its others.
+    leads: Vec<Vec<u8>>,
+}
+
+fn width_after(column: usize, text: &[u8]) -> usize {
+    text.iter().fold(column, |column, &byte| if byte == b'\t' { column + 8 - column % 8 } else { column + 1 })
+}
+
+impl Filler<'_> {
+    /// What it costs to start a line with this word. Sentences should start lines, and not be left in scraps.
+    fn break_cost(&self, index: usize) -> i64 {
+        let (word, length) = (&self.words[index], |word: &Word| word.text.len() as i64 + 2);
+        let after = match &self.words[..index] {
+            [.., last] if last.has_period() => {
+                if last.ends_sentence {
+                    -50 * 50
+                } else {
+                    600 * 600
+                }
+            }
+            [.., last] if last.text.last().is_some_and(u8::is_ascii_punctuation) => -40 * 40,
+            [.., earlier, last] if earlier.ends_sentence => 200 * 200 / length(last),
+            _ => 0,
+        };
+        let before = match word.text[0] {
+            b'(' | b'[' | b'\'' | b'`' | b'"' => -40 * 40,
+            _ if word.ends_sentence => 150 * 150 / length(word),
+            _ => 0,
+        };
+        70 * 70 + after + before
+    }
+
+    /// Chooses the breaks that cost least in all, from the last word back.
+    fn fill(&mut self, out: &mut Writer) {
+        let count = self.words.len();
+        let (Some(last), [first, .., other] | [first @ other]) = (self.words.last_mut(), &self.leads[..]) else {
+            return;
+        };
+        last.ends_sentence = true;
+        // For a line that starts at each word: the cost from there on, where the next starts, and its length.
+        let mut best = vec![(0, count, 0); count + 1];
+        for start in (0..count).rev() {
+            let mut length = width_after(0, if start == 0 { first } else { other }) + self.words[start].text.len();
+            best[start].0 = i64::MAX;
+            for next in start + 1..=count {
+                let square = |other: usize| (10 * length.abs_diff(other) as i64).saturating_pow(2);
+                let ragged = if best[next].1 < count { square(best[next].2) / 2 } else { 0 };
+                let cost = best[next].0 + if next < count { square(self.goal) + ragged } else { 0 };
+                if cost < best[start].0 {
+                    best[start] = (cost, next, length);
+                }
+                length += self.words[next - 1].space + self.words.get(next).map_or(0, |word| word.text.len());
+                if length >= self.width {
+                    break;
+                }
+            }
+            best[start].0 += self.break_cost(start);
+        }
+        let mut start = 0;
+        while start < count {
+            out.put(if start == 0 { first } else { other });
+            let line = &self.words[start..best[start].1];
+            for (index, word) in line.iter().enumerate() {
+                out.put(&word.text);
+                out.extend(std::iter::repeat_n(b' ', if index + 1 < line.len() { word.space } else { 0 }));
+            }
+            out.push(b'\n');
+            start += line.len();
+        }
+        self.words.clear();
+        self.leads.clear();
+    }
+
+    fn add(&mut self, line: &[u8], out: &mut Writer) {
+        let Some(mut rest) = line.trim_ascii_start().strip_prefix(self.prefix).map(<[u8]>::trim_ascii_start) else {
+            self.fill(out);
+            return out.line(line);
+        };
+        let lead = &line[..line.len() - rest.len()];
+        if rest.iter().all(|&byte| is_space(byte)) {
+            self.fill(out);
+            return out.line(lead.trim_ascii_end());
+        }
+        let continues = self.leads.last().is_some_and(|last| last == lead || (self.crown && self.leads.len() == 1));
+        if !continues || self.split_only || self.words.len() > MOST_WORDS {
+            self.fill(out);
+        }
+        self.leads.push(lead.to_vec());
+        let mut column = width_after(0, lead);
+        while !rest.is_empty() {
+            let (text, gap);
+            (text, rest) = rest.split_at(1 + rest[1..].iter().take_while(|&&byte| !is_space(byte)).count());
+            (gap, rest) = rest.split_at(rest.iter().take_while(|&&byte| is_space(byte)).count());
+            column += text.len();
+            let mut word = Word { text: text.to_vec(), space: width_after(column, gap) - column, ends_sentence: false };
+            column += word.space;
+            word.ends_sentence = word.has_period() && (rest.is_empty() || word.space > 1);
+            if rest.is_empty() || self.uniform {
+                word.space = 1 + usize::from(word.ends_sentence);
+            }
+            self.words.push(word);
+        }
+    }
+}
+
+async fn fmt(cx: &mut Context, args: &Arguments) -> Outcome {
+    let goal = width_option(args, "-g", "width", 0)?;
+    let width = width_option(
+        args,
+        args.last_of(&["-w", "-NUM"]).unwrap_or("-w"),
+        "width",
+        if goal > 0 { goal + 10 } else { 75 },
+    )?;
+    if width > 2500 {
+        fail!("invalid width: ‘{width}’: Numerical result out of range");
+    }
+    let mut filler = Filler {
+        width,
+        goal: if goal > 0 { goal } else { width * 187 / 200 },
+        crown: args.has("-c"),
+        split_only: args.has("-s"),
+        uniform: args.has("-u"),
+        prefix: args.value("-p").unwrap_or_default().trim_ascii(),
+        ..Filler::default()
+    };
+    for path in inputs(&args.operands) {
+        cx.filter_lines(&[path.to_vec()], b'\n', &mut |line, out| filler.add(line, out)).await?;
+        filler.fill(&mut cx.out);
+    }
+    Ok(())
+}

@@ -1,0 +1,209 @@
+use crate::support::prelude::*;
+use crate::support::unicode::{first_char, push_char};
+
+pub const ICONV: Utility = utility!(
+    iconv,
+    "Usage: iconv [OPTION]... [FILE]...
+Convert text between encodings.
+  -f, --from-code=NAME  the encoding of the input
+  -t, --to-code=NAME    that of the output, with //TRANSLIT or //IGNORE if wanted
+  -c                    leave out what cannot be converted
+  -l, --list            list the encodings
+  -o, --output=FILE     write to FILE
+  -s, --silent          ignored"
+);
+
+const NAMES: &str = "UTF-8 UTF-16 UTF-16LE UTF-16BE UTF-32 UTF-32LE UTF-32BE ASCII ISO-8859-1 ISO-8859-15 WINDOWS-1252";
+
+/// Bytes 0x80 to 0x9F of Windows-1252. NUL marks those that mean nothing.
+const WINDOWS: &str = "€\0‚ƒ„…†‡ˆ‰Š‹Œ\0Ž\0\0‘’“”•–—˜™š›œ\0žŸ";
+
+/// Characters, and what `//TRANSLIT` puts for each of them.
+const LOOKALIKES: &str = "ÀÁÂÃÄÅĀĂĄ=A àáâãäåāăą=a ÇĆČ=C çćč=c ÐĎĐ=D ðďđ=d ÈÉÊËĒĖĘĚ=E èéêëēėęě=e Ğ=G ğ=g ÌÍÎÏĪİ=I ìíîïīı=i \
+    Ł=L ł=l ÑŃŇ=N ñńň=n ÒÓÔÕÖØŌŐ=O òóôõöøōő=o Ř=R ř=r ŚŞŠ=S śşš=s ŢŤ=T ţť=t ÙÚÛÜŪŮŰ=U ùúûüūůűµ=u ÝŸ=Y ýÿ=y ŹŻŽ=Z \
+    źżž=z Æ=AE æ=ae Œ=OE œ=oe ß=ss Þ=TH þ=th ‘’=' “”=\" ‚=, „=,, ‐‑–−=- —=-- …=... «=<< »=>> €=EUR £=GBP ¥=JPY ©=(C) \
+    ®=(R) ™=(TM) ×=x •=o →=-> ←=<- ﬁ=fi ﬂ=fl";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Encoding {
+    Utf8,
+    /// Units of 2 or 4 bytes. With no order given, a mark at the start says it.
+    Wide {
+        size: usize,
+        big_endian: Option<bool>,
+    },
+    Ascii,
+    Latin1,
+    Latin9,
+    Windows,
+}
+
+enum Decoded {
+    Char(char, usize),
+    Invalid,
+    Incomplete,
+}
+
+impl Encoding {
+    fn named(name: &[u8]) -> Option<Self> {
+        let name: Vec<u8> = name
+            .iter()
+            .take_while(|&&byte| byte != b'/')
+            .filter(|byte| byte.is_ascii_alphanumeric())
+            .map(u8::to_ascii_uppercase)
+            .collect();
+        let wide = |size, order: &[u8]| {
+            Some(Self::Wide { size, big_endian: (!order.is_empty()).then_some(order == b"BE") })
+                .filter(|_| matches!(order, b"" | b"LE" | b"BE"))
+        };
+        match &name[..] {
+            b"UTF8" | b"" => Some(Self::Utf8),
+            [b'U', b'T', b'F', b'1', b'6', order @ ..] => wide(2, order),
+            [b'U', b'T', b'F', b'3', b'2', order @ ..] => wide(4, order),
+            b"ASCII" | b"USASCII" => Some(Self::Ascii),
+            b"ISO88591" | b"LATIN1" | b"L1" => Some(Self::Latin1),
+            b"ISO885915" | b"LATIN9" => Some(Self::Latin9),
+            b"WINDOWS1252" | b"CP1252" => Some(Self::Windows),
+            _ => None,
+        }
+    }
+
+    fn of_byte(self, byte: u8) -> Option<char> {
+        match (self, byte) {
+            (Self::Ascii, 0x80..) => None,
+            (Self::Windows, 0x80..0xa0) => WINDOWS.chars().nth(usize::from(byte - 0x80)).filter(|&found| found != '\0'),
+            (Self::Latin9, _)
+                if let Some(index) =
+                    b"\xa4\xa6\xa8\xb4\xb8\xbc\xbd\xbe".iter().position(|&changed| changed == byte) =>
+            {
+                "€ŠšŽžŒœŸ".chars().nth(index)
+            }
+            _ => Some(byte.into()),
+        }
+    }
+
+    fn decode(self, bytes: &[u8]) -> Decoded {
+        let (found, length) = match self {
+            Self::Utf8
+                if str::from_utf8(&bytes[..bytes.len().min(4)])
+                    .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none()) =>
+            {
+                return Decoded::Incomplete;
+            }
+            Self::Utf8 => first_char(bytes),
+            Self::Wide { size, big_endian } => {
+                let mut units = bytes.chunks_exact(size).map(|unit| {
+                    let ordered =
+                        (0..size).map(|index| unit[if big_endian == Some(true) { index } else { size - 1 - index }]);
+                    ordered.fold(0, |value, byte| value << 8 | u32::from(byte))
+                });
+                match (units.next(), units.next()) {
+                    (None, _) | (Some(0xd800..0xdc00), None) => return Decoded::Incomplete,
+                    (Some(high @ 0xd800..0xdc00), Some(low @ 0xdc00..0xe000)) if size == 2 => {
+                        (char::from_u32(0x10000 + ((high & 0x3ff) << 10 | low & 0x3ff)), 4)
+                    }
+                    (Some(unit), _) => (char::from_u32(unit), size),
+                }
+            }
+            _ => (self.of_byte(bytes[0]), 1),
+        };
+        found.map_or(Decoded::Invalid, |found| Decoded::Char(found, length))
+    }
+
+    fn encode(self, character: char, out: &mut Vec<u8>) -> bool {
+        match self {
+            Self::Utf8 => push_char(out, character),
+            Self::Wide { size, big_endian } => {
+                let mut push = |unit: u32| match big_endian {
+                    Some(true) => out.extend_from_slice(&unit.to_be_bytes()[4 - size..]),
+                    _ => out.extend_from_slice(&unit.to_le_bytes()[..size]),
+                };
+                if size == 4 {
+                    push(character.into())
+                } else {
+                    character.encode_utf16(&mut [0; 2]).iter().for_each(|&unit| push(unit.into()))
+                }
+            }
+            _ => {
+                let found =
+                    [character as u8].into_iter().chain(0x80..0xc0).find(|&byte| self.of_byte(byte) == Some(character));
+                return found.map(|byte| out.push(byte)).is_some();
+            }
+        }
+        true
+    }
+}
+
+fn lookalike(character: char) -> &'static str {
+    let found = LOOKALIKES
+        .split(' ')
+        .filter_map(|entry| entry.split_once('='))
+        .find(|(originals, _)| originals.contains(character));
+    found.map_or(if character.is_whitespace() { " " } else { "?" }, |(_, plain)| plain)
+}
+
+async fn iconv(cx: &mut Context, args: &Arguments) -> Outcome {
+    if args.has("-l") {
+        NAMES.split(' ').for_each(|name| writeln!(cx.out, "{name}//"));
+        return Ok(());
+    }
+    let encoding = |option, way| {
+        let name = args.value(option).unwrap_or_default();
+        Encoding::named(name).ok_or_else(|| format!("conversion {way} `{}' is not supported; see iconv -l", show(name)))
+    };
+    let (declared, to) = (encoding("-f", "from")?, encoding("-t", "to")?);
+    let suffixes = show(args.value("-t").unwrap_or_default()).to_ascii_uppercase();
+    let (approximates, ignores) = (suffixes.contains("TRANSLIT"), args.has("-c") || suffixes.contains("IGNORE"));
+    let edit = match args.value("-o") {
+        Some(path) if args.operands.iter().any(|input| input == path) => {
+            Some(crate::support::edit::Edit::begin(cx, path).await?)
+        }
+        Some(path) => {
+            cx.redirect(path).await.map(|_| None).map_err(|error| format!("cannot open output file: {error}"))?
+        }
+        None => None,
+    };
+    let mut marked = !matches!(to, Encoding::Wide { big_endian: None, .. });
+    let mut convert = async |cx: &mut Context| {
+        for path in inputs(&args.operands) {
+            let mut reader =
+                cx.open(path).await.map_err(|error| format!("cannot open input file `{}': {error}", show(path)))?;
+            let (mut from, mut position) = (declared, 0);
+            if let Encoding::Wide { size, big_endian: None } = from
+                && reader.fill_to(size).await?.len() >= size
+            {
+                let orders = [false, true].map(|big| Encoding::Wide { size, big_endian: Some(big) });
+                if let Some(order) = orders
+                    .into_iter()
+                    .find(|order| matches!(order.decode(reader.buffered()), Decoded::Char('\u{feff}', _)))
+                {
+                    (from, position) = (order, reader.consume(size).len());
+                }
+            }
+            while !reader.fill_to(4).await?.is_empty() {
+                let length = match from.decode(reader.buffered()) {
+                    Decoded::Incomplete => fail!("incomplete character or shift sequence at end of buffer"),
+                    Decoded::Char(character, length) => {
+                        marked = marked || to.encode('\u{feff}', &mut cx.out);
+                        let done = to.encode(character, &mut cx.out)
+                            || (approximates
+                                && lookalike(character).chars().all(|plain| to.encode(plain, &mut cx.out)));
+                        (done || ignores).then_some(length)
+                    }
+                    Decoded::Invalid => {
+                        ignores.then_some(if let Encoding::Wide { size, .. } = from { size } else { 1 })
+                    }
+                };
+                let Some(length) = length else { fail!("illegal input sequence at position {position}") };
+                position += reader.consume(length).len();
+                cx.out.spill().await?;
+            }
+        }
+        Ok(())
+    };
+    let outcome = convert(cx).await;
+    match edit {
+        Some(edit) => edit.conclude(cx, outcome, None).await,
+        None => outcome,
+    }
+}

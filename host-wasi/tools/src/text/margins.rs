@@ -1,0 +1,194 @@
+//! Utilities that number lines, break them, or change their tabs.
+
+use crate::support::prelude::*;
+use crate::support::unicode::is_blank;
+use tellin_text::printf::Spec;
+use tellin_text::regex::{Flavor, Regex, RegexOptions};
+
+pub const NL: Utility = utility!(
+    nl,
+    "Usage: nl [OPTION]... [FILE]...
+Number lines.
+  -b, --body-numbering=STYLE      a (all), t (not empty), n (none), or pREGEX
+  -h, --header-numbering=STYLE    likewise, after a line of \\:\\:\\:
+  -f, --footer-numbering=STYLE    likewise, after a line of \\:
+  -i, --line-increment=NUMBER     the step
+  -n, --number-format=FORMAT      ln, rn or rz
+  -p, --no-renumber               do not start again in each section
+  -s, --number-separator=STRING   put STRING after each number
+  -v, --starting-line-number=NUMBER  the first number
+  -w, --number-width=NUMBER       the width of the numbers"
+);
+
+pub const FOLD: Utility = utility!(
+    fold,
+    "Usage: fold [OPTION]... [FILE]...
+Break long lines.
+  -b, --bytes        count bytes, not columns
+  -s, --spaces       break after blanks
+  -w, --width=WIDTH  use WIDTH columns, not 80
+  -NUM               the same"
+);
+
+pub const EXPAND: Utility = utility!(
+    expand,
+    "Usage: expand [OPTION]... [FILE]...
+Turn tabs into spaces.
+  -i, --initial    only those at the start of a line
+  -t, --tabs=LIST  the distance between tab stops, or their columns
+  -NUM             the same"
+);
+
+pub const UNEXPAND: Utility = utility!(
+    unexpand,
+    "Usage: unexpand [OPTION]... [FILE]...
+Turn spaces at the start of a line into tabs.
+  -a, --all        also those further on
+  --first-only     never those
+  -t, --tabs=LIST  the distance between tab stops, or their columns; implies -a
+  -NUM             the same, without -a"
+);
+
+async fn nl(cx: &mut Context, args: &Arguments) -> Outcome {
+    let style = |option, default: &'static [u8]| {
+        let pattern: &[u8] = match args.value(option).unwrap_or(default) {
+            b"a" => b"",
+            b"t" => b".",
+            b"n" => return Ok(None),
+            [b'p', pattern @ ..] => pattern,
+            other => usage!("invalid numbering style: {}", quote_value(other)),
+        };
+        let options = RegexOptions { utf8: cx.utf8 && pattern != b".", ..RegexOptions::new(Flavor::Basic) };
+        Ok(Some(Regex::new(pattern, options).map_err(|error| error.to_string())?))
+    };
+    let styles = [style("-f", b"n")?, style("-b", b"t")?, style("-h", b"n")?];
+    let signed = |option| {
+        args.value(option)
+            .map_or(Ok(1), |text| parse::<i64>(text).ok_or_else(|| format!("invalid number: {}", quote_value(text))))
+    };
+    let (first, step, separator) = (signed("-v")?, signed("-i")?, args.value("-s").unwrap_or(b"\t"));
+    let format = choose("--number-format", args.value("-n").unwrap_or(b"rn"), &["ln", "rn", "rz"])?;
+    let width = width_option(args, "-w", "line number field width", 6)?;
+    let spec = Spec { left: format == "ln", zero: format == "rz", width, ..Spec::default() };
+    let (mut number, mut section) = (first, 1);
+    let each = &mut |mut line: &[u8], out: &mut Writer| {
+        if matches!(line, br"\:" | br"\:\:" | br"\:\:\:") {
+            (section, line) = (line.len() / 2 - 1, b"");
+            number = if args.has("-p") { number } else { first };
+        } else if styles[section].as_ref().is_some_and(|regex| regex.is_match(line)) {
+            spec.integer(b'd', number, out);
+            out.put(separator);
+            number = number.saturating_add(step);
+        } else {
+            out.extend(std::iter::repeat_n(b' ', width + separator.len()));
+        }
+        out.line(line);
+    };
+    cx.filter_lines(&args.operands, b'\n', each).await
+}
+
+async fn fold(cx: &mut Context, args: &Arguments) -> Outcome {
+    let width = width_option(args, args.last_of(&["-w", "-NUM"]).unwrap_or("-w"), "number of columns", 80)?;
+    let (bytes, spaces) = (args.has("-b"), args.has("-s"));
+    let advance = |column: usize, byte: &u8| match byte {
+        _ if bytes => column + 1,
+        b'\t' => column + 8 - column % 8,
+        b'\r' => 0,
+        8 => column.saturating_sub(1),
+        _ => column + 1,
+    };
+    let each = &mut |block: &[u8], out: &mut Writer| {
+        let (mut start, mut column) = (0, 0);
+        for (at, byte) in block.iter().enumerate() {
+            while *byte != b'\n' && at > start && advance(column, byte) > width {
+                let blank = block[start..at].iter().rposition(|&byte| spaces && is_blank(byte));
+                let end = blank.map_or(at, |blank| start + blank + 1);
+                out.line(&block[start..end]);
+                (start, column) = (end, block[end..at].iter().fold(0, advance));
+            }
+            column = advance(column, byte);
+            if *byte == b'\n' {
+                out.put(&block[start..=at]);
+                (start, column) = (at + 1, 0);
+            }
+        }
+        out.put(&block[start..]);
+    };
+    cx.filter_blocks(&args.operands, b'\n', each).await
+}
+
+struct TabStops(Vec<usize>);
+
+impl TabStops {
+    fn new(args: &Arguments) -> Outcome<Self> {
+        let mut stops = Vec::new();
+        for item in
+            args.values("-t").chain(args.values("-NUM")).flat_map(|list| list.split(|byte| b", ".contains(byte)))
+        {
+            match parse::<u16>(item).map(usize::from) {
+                None => fail!("invalid tab size: {}", quote_value(item)),
+                Some(0) => fail!("tab size cannot be 0"),
+                Some(stop) if stops.last() >= Some(&stop) => fail!("tab sizes must be ascending"),
+                Some(stop) => stops.push(stop),
+            }
+        }
+        Ok(Self(if stops.is_empty() { vec![8] } else { stops }))
+    }
+
+    fn after(&self, column: usize) -> Option<usize> {
+        if let [size] = self.0[..] {
+            Some(column + size - column % size)
+        } else {
+            self.0.iter().copied().find(|&stop| stop > column)
+        }
+    }
+}
+
+async fn expand(cx: &mut Context, args: &Arguments) -> Outcome {
+    let (stops, initial) = (TabStops::new(args)?, args.has("-i"));
+    let each = &mut |block: &[u8], out: &mut Writer| {
+        let (mut column, mut converting) = (0, true);
+        for &byte in block {
+            if byte == b'\t' && converting {
+                let stop = stops.after(column).unwrap_or(column + 1);
+                out.extend(std::iter::repeat_n(b' ', stop - column));
+                column = stop;
+                continue;
+            }
+            out.push(byte);
+            (column, converting) = match byte {
+                b'\n' => (0, true),
+                _ => (
+                    if byte == 8 { column.saturating_sub(1) } else { column + 1 },
+                    converting && (!initial || byte == b' '),
+                ),
+            };
+        }
+    };
+    cx.filter_blocks(&args.operands, b'\n', each).await
+}
+
+async fn unexpand(cx: &mut Context, args: &Arguments) -> Outcome {
+    let (stops, all) = (TabStops::new(args)?, args.has_any(&["-a", "-t"]) && !args.has("--first-only"));
+    let each = &mut |block: &[u8], out: &mut Writer| {
+        let mut column = 0;
+        for run in block.chunk_by(|&a, &b| is_blank(a) && is_blank(b)) {
+            let end = run.iter().fold(column, |column, byte| match byte {
+                b'\t' => stops.after(column).unwrap_or(column + 1),
+                b'\n' => 0,
+                _ => column + 1,
+            });
+            if is_blank(run[0]) && (column == 0 || (all && run != b" ")) {
+                while let Some(stop) = stops.after(column).filter(|&stop| stop <= end) {
+                    out.push(b'\t');
+                    column = stop;
+                }
+                out.extend(std::iter::repeat_n(b' ', end - column));
+            } else {
+                out.put(run);
+            }
+            column = end;
+        }
+    };
+    cx.filter_blocks(&args.operands, b'\n', each).await
+}

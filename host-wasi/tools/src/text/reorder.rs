@@ -1,0 +1,147 @@
+//! Utilities that turn their input round or shuffle it.
+
+use crate::support::numbers::Random;
+use crate::support::prelude::*;
+use crate::support::unicode::characters;
+use std::collections::BTreeMap;
+
+pub const TAC: Utility = utility!(
+    tac,
+    "Usage: tac [OPTION]... [FILE]...
+Print each file with its last line first.
+  -b, --before            the separator starts a line
+  -s, --separator=STRING  use STRING, not a newline"
+);
+
+pub const REV: Utility = utility!(
+    rev,
+    "Usage: rev [FILE]...
+Reverse the characters of each line."
+);
+
+pub const SHUF: Utility = utility!(
+    shuf,
+    "Usage: shuf [OPTION]... [FILE]
+Print lines in a random order.
+  -e, --echo              take the operands as the lines
+  -i, --input-range=LO-HI  take these numbers as the lines
+  -n, --head-count=COUNT  print at most COUNT lines
+  -o, --output=FILE       write to FILE
+  -r, --repeat            lines may come more than once
+  --random-source=FILE    take the seed from FILE
+  -z, --zero-terminated   lines end with NUL"
+);
+
+pub const TSORT: Utility = utility!(
+    tsort,
+    "Usage: tsort [FILE]
+Order words so that the first of each pair comes before the second."
+);
+
+async fn tac(cx: &mut Context, args: &Arguments) -> Outcome {
+    let separator = args.value("-s").map_or(&b"\n"[..], |text| if text.is_empty() { b"\0" } else { text });
+    let shift = if args.has("-b") { 0 } else { separator.len() };
+    for path in inputs(&args.operands) {
+        let opened =
+            cx.open(path).await.map_err(|error| format!("failed to open {} for reading: {error}", quote(path)));
+        let Some(mut reader) = cx.check(opened) else { continue };
+        let text = reader.read_all().await?;
+        let mut end = text.len();
+        for start in memchr::memmem::rfind_iter(&text, separator).map(|at| at + shift).chain([0]) {
+            cx.out.put(&text[start..end]);
+            end = start;
+            cx.out.spill().await?;
+        }
+    }
+    Ok(())
+}
+
+async fn rev(cx: &mut Context, args: &Arguments) -> Outcome {
+    let utf8 = cx.utf8;
+    let each = &mut |block: &[u8], out: &mut Writer| {
+        for line in block.split_inclusive(|&byte| byte == b'\n') {
+            let (text, start) = (line.strip_suffix(b"\n").unwrap_or(line), out.len());
+            characters(text, utf8).for_each(|character| out.extend(character.iter().rev()));
+            out[start..].reverse();
+            out.put(&line[text.len()..]);
+        }
+    };
+    cx.filter_blocks(&args.operands, b'\n', each).await
+}
+
+async fn shuf(cx: &mut Context, args: &Arguments) -> Outcome {
+    let (end, wanted) =
+        (line_end(args), count_option(args, "-n", "line count")?.map_or(u64::MAX, |count| count as u64));
+    let mut random = Random::from_host(&*cx.os);
+    if let Some(path) = args.value("--random-source") {
+        let mut source = cx.input(path).await?;
+        random.0 =
+            source.fill_to(64).await?.iter().take(64).fold(0, |seed, &byte| Random(seed ^ u64::from(byte)).bits());
+    }
+    let reads = !args.has_any(&["-e", "-i"]);
+    expect_operands(args, 0, if args.has("-e") { usize::MAX } else { reads.into() })?;
+    let text = if reads { cx.contents(inputs(&args.operands)[0]).await? } else { Vec::new() };
+    let items: Vec<&[u8]> =
+        if reads { lines(&text, end).collect() } else { args.operands.iter().map(Vec::as_slice).collect() };
+    let range = |text: &[u8]| {
+        let dash = memchr::memchr(b'-', text)?;
+        let low = parse::<u64>(&text[..dash])?;
+        Some((low, parse::<u64>(&text[dash + 1..])?.checked_add(1)?.checked_sub(low)?))
+    };
+    let (low, count) = match args.value("-i") {
+        Some(text) => range(text).ok_or_else(|| format!("invalid input range: {}", quote_value(text)))?,
+        None => (0, items.len() as u64),
+    };
+    if let Some(path) = args.value("-o") {
+        cx.redirect(path).await.map_err(|error| format!("{}: {error}", maybe_quote(path)))?;
+    }
+    let repeats = args.has("-r");
+    if repeats && count == 0 && wanted > 0 {
+        fail!("no lines to repeat");
+    }
+    // A shuffle that stores only the places it has disturbed, so that a few of a huge range cost little.
+    let mut moved = BTreeMap::new();
+    for done in 0..if repeats { wanted } else { wanted.min(count) } {
+        let mut chosen = if repeats { random.below(count) } else { done + random.below(count - done) };
+        if !repeats {
+            let displaced = moved.get(&done).copied().unwrap_or(done);
+            chosen = moved.insert(chosen, displaced).unwrap_or(chosen);
+            moved.remove(&done);
+        }
+        match items.get(chosen as usize) {
+            Some(item) => cx.out.put(item),
+            None => push_number(&mut cx.out, low + chosen, 0),
+        }
+        cx.out.push(end);
+        cx.out.spill().await?;
+    }
+    Ok(())
+}
+
+async fn tsort(cx: &mut Context, args: &Arguments) -> Outcome {
+    expect_operands(args, 0, 1)?;
+    let path = inputs(&args.operands)[0];
+    let text = cx.contents(path).await?;
+    let words: Vec<&[u8]> = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect();
+    let (pairs, []) = words.as_chunks() else { fail!("{}: input contains an odd number of tokens", maybe_quote(path)) };
+    let mut names = words.clone();
+    crate::support::order::sort_with(&mut names, &|a, b| a.cmp(b));
+    names.dedup();
+    let (mut blockers, mut followers) = (vec![0usize; names.len()], vec![Vec::new(); names.len()]);
+    for [before, after] in pairs.iter().map(|pair| pair.map(|word| names.partition_point(|name| *name < word))) {
+        if before != after {
+            blockers[after] += 1;
+            followers[before].push(after);
+        }
+    }
+    let mut order: Vec<usize> = (0..names.len()).filter(|&index| blockers[index] == 0).collect();
+    for done in 0..names.len() {
+        let Some(&next) = order.get(done) else { fail!("{}: input contains a loop", maybe_quote(path)) };
+        cx.out.line(names[next]);
+        for &follower in followers[next].iter().rev() {
+            blockers[follower] -= 1;
+            order.extend((blockers[follower] == 0).then_some(follower));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,117 @@
+use crate::support::prelude::*;
+use crate::support::unicode::is_blank;
+
+pub const UNIQ: Utility = utility!(
+    uniq,
+    "Usage: uniq [OPTION]... [INPUT [OUTPUT]]
+Merge adjacent lines that are equal.
+  -c, --count              put the number of repeats before each line
+  -d, --repeated           print only repeated lines, once each
+  -D, --all-repeated[=HOW]  print all their copies; HOW is none, prepend or separate
+  -u, --unique             print only lines that are not repeated
+  --group[=HOW]            print all lines in groups; HOW is separate, prepend, append or both
+  -f, --skip-fields=N      do not compare the first N fields
+  -s, --skip-chars=N       do not compare the first N bytes
+  -w, --check-chars=N      compare at most N bytes
+  -i, --ignore-case        ignore case
+  -z, --zero-terminated    lines end with NUL"
+);
+
+struct Groups {
+    fields: usize,
+    skipped: usize,
+    width: usize,
+    ignore_case: bool,
+    counts: bool,
+    singles: bool,
+    repeats: bool,
+    every_copy: bool,
+    /// Where blank lines go.
+    spacing: &'static str,
+    end: u8,
+    first: Vec<u8>,
+    count: u64,
+    printed: bool,
+}
+
+impl Groups {
+    #[inline]
+    fn key<'a>(&self, mut line: &'a [u8]) -> &'a [u8] {
+        for _ in 0..self.fields.min(line.len()) {
+            let blanks = line.iter().take_while(|&&byte| is_blank(byte)).count();
+            line = &line[blanks + line[blanks..].iter().take_while(|&&byte| !is_blank(byte)).count()..];
+        }
+        let line = &line[self.skipped.min(line.len())..];
+        &line[..self.width.min(line.len())]
+    }
+
+    fn print_first(&mut self, out: &mut Writer) {
+        if matches!((self.spacing, self.printed), ("prepend" | "both", _) | ("separate" | "append", true)) {
+            out.push(self.end);
+        }
+        self.printed = true;
+        if self.counts {
+            push_number(out, self.count, 7);
+            out.push(b' ');
+        }
+        out.record(&self.first, self.end);
+    }
+
+    fn close(&mut self, out: &mut Writer) {
+        if (self.count == 1 && self.singles) || (self.count > 1 && self.repeats && !self.every_copy) {
+            self.print_first(out);
+        }
+    }
+
+    fn add(&mut self, line: &[u8], out: &mut Writer) {
+        let (ours, theirs) = (self.key(&self.first), self.key(line));
+        if self.count == 0 || !if self.ignore_case { ours.eq_ignore_ascii_case(theirs) } else { ours == theirs } {
+            self.close(out);
+            line.clone_into(&mut self.first);
+            self.count = 0;
+        } else if self.every_copy {
+            if self.count == 1 {
+                self.print_first(out);
+            }
+            out.record(line, self.end);
+        }
+        self.count += 1;
+    }
+}
+
+async fn uniq(cx: &mut Context, args: &Arguments) -> Outcome {
+    expect_operands(args, 0, 2)?;
+    let every_copy = args.has_any(&["-D", "--group"]);
+    if every_copy && args.has("-c") {
+        usage!("printing all duplicated lines and repeat counts is meaningless");
+    }
+    let spacing = match (args.value("--group"), args.value("-D")) {
+        (Some(b""), _) => "separate",
+        (Some(how), _) => choose("--group", how, &["prepend", "append", "separate", "both"])?,
+        (None, None | Some(b"")) => "none",
+        (None, Some(how)) => choose("--all-repeated", how, &["none", "prepend", "separate"])?,
+    };
+    let mut groups = Groups {
+        fields: count_option(args, "-f", "number of fields to skip")?.unwrap_or(0),
+        skipped: count_option(args, "-s", "number of bytes to skip")?.unwrap_or(0),
+        width: count_option(args, "-w", "number of bytes to compare")?.unwrap_or(usize::MAX),
+        ignore_case: args.has("-i"),
+        counts: args.has("-c"),
+        singles: !args.has_any(&["-d", "-D"]),
+        repeats: !args.has("-u"),
+        every_copy,
+        spacing,
+        end: line_end(args),
+        first: Vec::new(),
+        count: 0,
+        printed: false,
+    };
+    if let Some(path) = args.operands.get(1).filter(|path| *path != b"-") {
+        cx.redirect(path).await.map_err(|error| format!("{}: {error}", maybe_quote(path)))?;
+    }
+    let source = args.operands.get(..1).unwrap_or_default();
+    cx.filter_lines(source, groups.end, &mut |line, out| groups.add(line, out)).await?;
+    groups.close(&mut cx.out);
+    cx.out.extend((groups.printed && matches!(spacing, "append" | "both")).then_some(groups.end));
+    Ok(())
+}
