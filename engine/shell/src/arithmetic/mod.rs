@@ -1,0 +1,93 @@
+//! Shell arithmetic: expressions compile to steps for a machine with an accumulator and a stack.
+
+mod evaluate;
+mod parse;
+
+pub use parse::parse;
+
+use crate::variables::Symbol;
+
+/// Stands in an expression's text for each `$expansion`. No script or value can hold this byte.
+pub const HOLE: u8 = 0;
+
+#[derive(Debug)]
+pub struct Expression {
+    steps: Vec<Step>,
+}
+
+#[derive(Debug)]
+enum Step {
+    Load(Operand),
+    Push,
+    /// Combines the top of the stack with the accumulator.
+    Binary(Binary),
+    /// Combines the accumulator with an operand.
+    BinaryWith(Binary, Operand),
+    Negate,
+    Not,
+    Complement,
+    /// Makes the accumulator 0 or 1.
+    Truth,
+    Jump(usize),
+    JumpIfZero(usize),
+    JumpUnlessZero(usize),
+    /// Evaluates a subscript, and keeps the place for the `Fetch` and `Store` that follow.
+    Locate(Box<Element>),
+    /// Reads the kept place. Unless a `Store` follows, it forgets it.
+    Fetch {
+        keep: bool,
+    },
+    Store(Option<Symbol>),
+    /// Adds to the variable, or to the kept place, and leaves the old or the new value.
+    Increment {
+        variable: Option<Symbol>,
+        by: i64,
+        yields_old: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Operand {
+    Number(i64),
+    Variable(Symbol),
+    Hole(usize),
+}
+
+/// `name[subscript]`. Only when it runs is it known whether the subscript is a key or an expression.
+#[derive(Debug)]
+struct Element {
+    array: Symbol,
+    subscript: Vec<u8>,
+    /// The numbers of the holes in the subscript.
+    holes: std::ops::Range<usize>,
+    index: Option<Expression>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Binary {
+    Power,
+    Multiply,
+    Divide,
+    Remainder,
+    Add,
+    Subtract,
+    ShiftLeft,
+    ShiftRight,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    NotEqual,
+    And,
+    Xor,
+    Or,
+}
+
+/// A fault in an expression's text.
+#[derive(Debug)]
+pub struct Fault {
+    message: &'static str,
+    /// Where the offending token starts.
+    at: usize,
+}

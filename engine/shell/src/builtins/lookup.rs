@@ -1,0 +1,210 @@
+//! Builtins about what the names of commands mean.
+
+use super::{BUILTINS, find, for_each};
+use crate::embedding::Meaning;
+use crate::flow::{Flow, Result};
+use crate::options::Opt;
+use crate::process::DEFAULT_PATH;
+use crate::run::Resolved;
+use crate::values::Str;
+use crate::{Shell, quote, reject};
+use std::rc::Rc;
+use tellin_syntax::printer;
+
+pub async fn builtin(shell: &mut Shell, args: &[Str]) -> Result<i32> {
+    let words = shell.flags(args, "")?.operands;
+    let Some(name) = words.first() else { return Ok(0) };
+    match shell.resolve_without_functions(name) {
+        Resolved::Program => reject!(shell, "{name}: not a shell builtin"),
+        resolved => shell.run_within(resolved, words).await,
+    }
+}
+
+pub async fn command(shell: &mut Shell, args: &[Str]) -> Result<i32> {
+    let flags = shell.flags(args, "pvV")?;
+    let Some(name) = flags.operands.first() else { return Ok(0) };
+    if let Some(style) = flags.last_of(b"vV") {
+        let mut status = 1;
+        for name in flags.operands {
+            match (shell.first_meaning(name, |_| true), style) {
+                (None, b'V') => crate::complain!(shell, "{name}: not found"),
+                (None, _) => {}
+                (Some(meaning), _) => {
+                    status = 0;
+                    match meaning {
+                        _ if style == b'V' => shell.print_meaning(name, &meaning, true),
+                        Meaning::Alias(text) => shell.print_line(&[b"alias ", name, b"=", &quote::single(&text)]),
+                        Meaning::Program(path) => shell.print_line(&[&path]),
+                        _ => shell.print_line(&[name]),
+                    }
+                }
+            }
+        }
+        return Ok(status);
+    }
+    match shell.resolve_without_functions(name) {
+        Resolved::Program if flags.has(b'p') => match shell.search_path(name, Some(DEFAULT_PATH.as_bytes())) {
+            Some(path) => match shell.start_file(path, flags.operands, shell.foreground())? {
+                Ok(pid) => shell.wait_for_command(pid).await,
+                Err(status) => Ok(status),
+            },
+            None => Ok(shell.not_found(name)),
+        },
+        resolved => {
+            let was_shielded = std::mem::replace(&mut shell.scratch.is_shielded, true);
+            let result = shell.run_within(resolved, flags.operands).await;
+            shell.scratch.is_shielded = was_shielded;
+            result
+        }
+    }
+}
+
+/// `type`.
+pub fn describe(shell: &mut Shell, args: &[Str]) -> Result<i32> {
+    let flags = shell.flags(args, "afptP")?;
+    let counts = |meaning: &Meaning| match meaning {
+        Meaning::Program(_) => true,
+        Meaning::Function(_) if flags.has(b'f') => false,
+        _ => !flags.has(b'P'),
+    };
+    for_each(flags.operands, |name| {
+        let meanings: Vec<_> = if flags.has(b'a') {
+            shell.meanings(name).into_iter().filter(counts).collect()
+        } else {
+            shell.first_meaning(name, counts).into_iter().collect()
+        };
+        let style = flags.last_of(b"ptP");
+        for meaning in &meanings {
+            match (style, meaning) {
+                (None, _) => shell.print_meaning(name, meaning, !flags.has(b'a')),
+                (Some(b't'), Meaning::Alias(_)) => shell.print(b"alias\n"),
+                (Some(b't'), Meaning::Keyword) => shell.print(b"keyword\n"),
+                (Some(b't'), Meaning::Function(_)) => shell.print(b"function\n"),
+                (Some(b't'), Meaning::Builtin) => shell.print(b"builtin\n"),
+                (Some(b't'), Meaning::Program(_)) => shell.print(b"file\n"),
+                (_, Meaning::Program(path)) => shell.print_line(&[path]),
+                _ => {}
+            }
+        }
+        match (meanings.is_empty(), style) {
+            (false, _) => Ok(()),
+            (true, None) => reject!(shell, "{name}: not found"),
+            (true, _) => Err(Flow::Failed),
+        }
+    })
+}
+
+pub fn hash(shell: &mut Shell, args: &[Str]) -> Result<i32> {
+    let flags = shell.flags(args, "lrp:dt")?;
+    if !shell.options.has(Opt::HASHALL) {
+        return reject!(shell, "hashing disabled");
+    } else if let Some(letter) = flags.last_of(b"dt").filter(|_| flags.operands.is_empty()) {
+        return reject!(shell, "-{}: option requires an argument", char::from(letter));
+    } else if flags.has(b'r') {
+        shell.programs_mut().clear();
+    } else if flags.operands.is_empty() {
+        let programs = shell.remembered_programs().to_vec();
+        if !flags.has(b'l') {
+            shell.print(if programs.is_empty() { b"hash: hash table empty\n" } else { b"hits\tcommand\n" });
+        }
+        for (name, path, hits) in programs {
+            let line = if flags.has(b'l') {
+                format!("builtin hash -p {path} {name}\n")
+            } else {
+                format!("{hits:4}\t{path}\n")
+            };
+            shell.print(line.as_bytes());
+        }
+    }
+    for_each(flags.operands, |name| {
+        match (flags.value(b'p'), flags.last_of(b"dt"), shell.remembered_program(name).cloned()) {
+            (_, Some(_), None) => return reject!(shell, "{name}: not found"),
+            (_, Some(b'd'), _) => shell.programs_mut().retain(|entry| entry.0 != *name),
+            (_, Some(_), Some(path)) if flags.operands.len() > 1 => shell.print_line(&[name, b"\t", &path]),
+            (_, Some(_), Some(path)) => shell.print_line(&[&path]),
+            (Some(path), ..) => shell.remember_program(name, path.clone()),
+            _ if name.contains(&b'/') || !matches!(shell.resolve(name), Resolved::Program) => {}
+            _ => match shell.search_path(name, None).filter(|path| shell.is_executable(path)) {
+                Some(path) => shell.remember_program(name, path),
+                None => return reject!(shell, "{name}: not found"),
+            },
+        }
+        Ok(())
+    })
+}
+
+pub fn enable(shell: &mut Shell, args: &[Str]) -> Result<i32> {
+    let flags = shell.flags(args, "adnpsf:")?;
+    if let Some(letter) = flags.last_of(b"df") {
+        return reject!(shell, "-{}: builtins cannot be loaded from files", char::from(letter));
+    }
+    let names = shell.builtin_names();
+    for name in names.iter().filter(|_| flags.operands.is_empty()) {
+        let is_disabled = shell.disabled.contains(name);
+        if (flags.has(b'a') || is_disabled == flags.has(b'n'))
+            && (!flags.has(b's') || find(name.as_bytes()).is_some_and(|builtin| builtin.is_special()))
+        {
+            shell.print_line(&[if is_disabled { b"enable -n " } else { b"enable " }, name.as_bytes()]);
+        }
+    }
+    for_each(flags.operands, |name| {
+        let Some(&name) = names.iter().find(|known| *name == ***known) else {
+            return reject!(shell, "{name}: not a shell builtin");
+        };
+        let disabled = Rc::make_mut(&mut shell.disabled);
+        disabled.retain(|&other| other != name);
+        disabled.extend(flags.has(b'n').then_some(name));
+        Ok(())
+    })
+}
+
+impl Shell {
+    /// Sorted, with the extensions.
+    pub(crate) fn builtin_names(&self) -> Vec<&'static str> {
+        let mut names: Vec<_> = BUILTINS
+            .iter()
+            .map(|builtin| builtin.name)
+            .chain(self.extensions.iter().map(|extension| extension.name))
+            .collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// `command command ..` nests as `eval` does.
+    async fn run_within(&mut self, resolved: Resolved, words: &[Str]) -> Result<i32> {
+        self.check_script_depth()?;
+        self.builtin = "";
+        self.script_depth += 1;
+        let result = self.run_resolved(resolved, words, false).await;
+        self.script_depth -= 1;
+        result
+    }
+
+    fn first_meaning(&self, name: &Str, counts: impl Fn(&Meaning) -> bool) -> Option<Meaning> {
+        let remembered = self.remembered_program(name).cloned();
+        match self.meanings(name).into_iter().find(counts) {
+            first @ (None | Some(Meaning::Program(_))) => {
+                let unexecutable =
+                    || self.search_path(name, None).filter(|_| !name.contains(&b'/') && !self.options.has(Opt::POSIX));
+                remembered.map(Meaning::Program).or(first).or_else(|| unexecutable().map(Meaning::Program))
+            }
+            first => first,
+        }
+    }
+
+    fn print_meaning(&mut self, name: &Str, meaning: &Meaning, notes_hash: bool) {
+        let is_special = self.options.has(Opt::POSIX) && find(name).is_some_and(|builtin| builtin.is_special());
+        match meaning {
+            Meaning::Alias(text) => self.print_line(&[name, b" is aliased to `", text, b"'"]),
+            Meaning::Keyword => self.print_line(&[name, b" is a shell keyword"]),
+            Meaning::Function(body) => self.print_line(&[name, b" is a function\n", &printer::function(name, body)]),
+            Meaning::Builtin if is_special => self.print_line(&[name, b" is a special shell builtin"]),
+            Meaning::Builtin => self.print_line(&[name, b" is a shell builtin"]),
+            Meaning::Program(path) if notes_hash && self.remembered_program(name).is_some() => {
+                self.print_line(&[name, b" is hashed (", path, b")"])
+            }
+            Meaning::Program(path) => self.print_line(&[name, b" is ", path]),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Compiled commands: flat instructions that jump.
+
+use super::{Argument, Arithmetic, Assignment, PatternWord, Word};
+use crate::builtins::Builtin;
+use crate::values::{Str, decimal};
+use crate::variables::Symbol;
+use std::rc::Rc;
+use tellin_os::Fd;
+use tellin_syntax::tree::{self, RedirectOperator, Timing};
+use tellin_text::regex::Regex;
+
+/// The index of an instruction.
+pub type Label = usize;
+
+#[derive(Default)]
+pub struct Code {
+    pub instructions: Vec<Instruction>,
+    /// It uses something, such as `BASHPID`, that tells a real subshell from an imitation.
+    pub needs_process: bool,
+}
+
+pub struct Instruction {
+    pub op: Op,
+    pub line: u32,
+    /// Whether `set -e` applies here. It does not in a condition.
+    pub checked: bool,
+    /// Whether it may have to wait, and so cannot run in the synchronous loop.
+    pub waits: bool,
+    /// Set on those that the DEBUG trap precedes.
+    pub source: Option<Rc<tree::Command>>,
+}
+
+pub enum Op {
+    Simple(Box<Simple>),
+    /// A command that is one assignment.
+    Assign(Box<Assignment>),
+    Arithmetic(Box<Arithmetic>),
+    Test(Box<Test>),
+    Pipeline(Box<Pipeline>),
+    Background(Box<Pipeline>),
+    Subshell(Rc<Code>),
+    Coprocess(Str, Box<Pipeline>),
+    Define(Box<tree::Word>, Rc<tree::Command>),
+
+    Jump(Label),
+    JumpIfSucceeded(Label),
+    JumpIfFailed(Label),
+    Negate,
+    Succeed,
+
+    // Each of these opens a block, which `Leave` closes.
+    Loop {
+        next: Label,
+        end: Label,
+    },
+    Redirect {
+        redirects: Box<[Redirect]>,
+        end: Label,
+    },
+    Case(Box<Word>),
+    Time(Timing),
+    Leave,
+
+    /// Gives the open loop the words to run over, or jumps if its variable is not a name.
+    Items {
+        name: Str,
+        words: Box<[Argument]>,
+        end: Label,
+    },
+    NextItem {
+        variable: Symbol,
+        end: Label,
+    },
+    /// The same for `select`.
+    NextChoice {
+        variable: Symbol,
+        end: Label,
+    },
+    /// A clause of `for ((..))`. The condition jumps to `end` if it is 0, and any clause if it fails.
+    Clause {
+        expression: Box<Arithmetic>,
+        is_condition: bool,
+        end: Label,
+    },
+    /// Keeps the status for the open loop to end with, and goes round.
+    Repeat(Label),
+    /// Jumps unless a pattern matches the subject of the open `case`.
+    Match {
+        patterns: Box<[PatternWord]>,
+        otherwise: Label,
+    },
+}
+
+pub struct Simple {
+    pub assignments: Box<[Assignment]>,
+    pub arguments: Box<[Argument]>,
+    pub redirects: Box<[Redirect]>,
+    /// What the command's name could mean, when it is a constant.
+    pub name: Option<(Symbol, Option<&'static Builtin>)>,
+    /// Whether an argument or an assignment has a command or process substitution.
+    pub waits: bool,
+}
+
+pub struct Pipeline {
+    pub stages: Box<[Rc<Code>]>,
+    /// For `jobs`.
+    pub source: Str,
+}
+
+pub struct Redirect {
+    pub descriptor: Descriptor,
+    pub operator: RedirectOperator,
+    pub target: Argument,
+    /// As written, for messages.
+    pub source: Str,
+}
+
+pub enum Descriptor {
+    Number(Fd),
+    Variable(Str),
+}
+
+pub enum Test {
+    Any(Box<[Test]>),
+    All(Box<[Test]>),
+    Not(Box<Test>),
+    Unary(u8, Word),
+    Binary(Word, &'static str, Word),
+    Pattern { subject: Word, operator: &'static str, pattern: PatternWord },
+    Regex { subject: Word, regex: PatternWord<Regex> },
+}
+
+impl Op {
+    pub fn waits(&self) -> bool {
+        match self {
+            Self::Simple(simple) => simple.waits || !simple.redirects.is_empty(),
+            Self::Assign(assignment) => assignment.waits(),
+            Self::Arithmetic(expression) | Self::Clause { expression, .. } => expression.word.waits,
+            Self::Test(test) => test.waits(),
+            Self::Case(subject) => subject.waits,
+            Self::Items { words, .. } => words.iter().any(Argument::waits),
+            Self::Match { patterns, .. } => patterns.iter().any(|pattern| pattern.word.waits),
+            Self::Pipeline(_) | Self::Background(_) | Self::Subshell(_) | Self::Coprocess(..) => true,
+            Self::Redirect { .. } | Self::NextChoice { .. } => true,
+            _ => false,
+        }
+    }
+}
+
+impl Redirect {
+    /// Whether it may change `fd`, or copy it.
+    pub fn involves(&self, fd: Fd) -> bool {
+        use RedirectOperator::*;
+        let copies = |target: &Str| decimal(target) == Some(fd.into());
+        matches!(self.descriptor, Descriptor::Number(number) if number == fd)
+            || (matches!(self.operator, DupInput | DupOutput)
+                && !matches!(&self.target, Argument::Constant(target) if !copies(target)))
+    }
+}
+
+impl Test {
+    /// The operands of a test that has no others within it.
+    pub fn words(&self) -> impl Iterator<Item = &Word> {
+        let words = match self {
+            Self::Unary(_, operand) => [Some(operand), None],
+            Self::Binary(left, _, right) => [Some(left), Some(right)],
+            Self::Pattern { subject, pattern, .. } => [Some(subject), Some(&pattern.word)],
+            Self::Regex { subject, regex } => [Some(subject), Some(&regex.word)],
+            _ => [None, None],
+        };
+        words.into_iter().flatten()
+    }
+
+    fn waits(&self) -> bool {
+        match self {
+            Self::Any(tests) | Self::All(tests) => tests.iter().any(Self::waits),
+            Self::Not(inner) => inner.waits(),
+            _ => self.words().any(|word| word.waits),
+        }
+    }
+}
+
+impl Code {
+    /// The command, if this is one simple command.
+    pub fn lone_simple(&self) -> Option<(&Instruction, &Simple)> {
+        match &self.instructions[..] {
+            [instruction @ Instruction { op: Op::Simple(simple), .. }] => Some((instruction, simple)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,272 @@
+//! Compiles commands.
+
+use super::*;
+use crate::builtins;
+use crate::options::Opt;
+use tellin_syntax::printer;
+use tellin_syntax::tree::{CaseEnd, CommandKind, Connector, RedirectOperator};
+
+const DECLARATIONS: [&[u8]; 6] = [b"declare", b"typeset", b"local", b"export", b"readonly", b"alias"];
+
+impl Compiler<'_> {
+    pub(super) fn list(&mut self, list: &tree::List) {
+        for chain in &list.0 {
+            if !chain.background {
+                self.chain(chain);
+                continue;
+            }
+            let first = &chain.first;
+            let is_plain = chain.rest.is_empty() && !first.negated && first.timed.is_none();
+            let stages = if is_plain { self.stages(first) } else { [self.apart(|inner| inner.chain(chain))].into() };
+            self.line = first.stages.first().map_or(self.line, |stage| stage.line);
+            self.emit(Op::Background(Box::new(Pipeline { stages, source: printer::chain(chain).into() })));
+        }
+    }
+
+    fn chain(&mut self, chain: &tree::Chain) {
+        self.unchecked_if(!chain.rest.is_empty(), |compiler| compiler.pipeline(&chain.first));
+        for (index, (connector, pipeline)) in chain.rest.iter().enumerate() {
+            let skip =
+                self.emit(if *connector == Connector::And { Op::JumpIfFailed(0) } else { Op::JumpIfSucceeded(0) });
+            self.unchecked_if(index + 1 < chain.rest.len(), |compiler| compiler.pipeline(pipeline));
+            self.land(skip);
+        }
+    }
+
+    fn stages(&self, pipeline: &tree::Pipeline) -> Box<[Rc<Code>]> {
+        pipeline.stages.iter().map(|stage| self.apart(|inner| inner.command(stage))).collect()
+    }
+
+    fn pipeline(&mut self, pipeline: &tree::Pipeline) {
+        if let Some(timing) = pipeline.timed {
+            self.emit(Op::Time(timing));
+        }
+        self.unchecked_if(pipeline.negated, |compiler| match &pipeline.stages[..] {
+            [] => _ = compiler.emit(Op::Succeed),
+            [command] => compiler.command(command),
+            [.., last] => {
+                let compiled =
+                    Pipeline { stages: compiler.stages(pipeline), source: printer::pipeline(pipeline).into() };
+                compiler.line = last.line;
+                compiler.emit(Op::Pipeline(Box::new(compiled)));
+            }
+        });
+        if pipeline.negated {
+            self.emit(Op::Negate);
+        }
+        if pipeline.timed.is_some() {
+            self.emit(Op::Leave);
+        }
+    }
+
+    pub(super) fn command(&mut self, command: &Rc<tree::Command>) {
+        self.line = command.line;
+        match &command.kind {
+            CommandKind::Simple { words, assignments } => {
+                let op = if self.shell.options.has(Opt::KEYWORD) {
+                    let (assignments, words): (Vec<_>, Vec<_>) =
+                        words.iter().cloned().partition(tellin_syntax::Assignment::is_one);
+                    self.simple(&assignments, &words, &command.redirects)
+                } else {
+                    self.simple(&words[..*assignments], &words[*assignments..], &command.redirects)
+                };
+                self.emit_for(command, op);
+            }
+            CommandKind::Subshell(body) => {
+                let code = self.apart(|inner| inner.redirected(command, |inner| inner.list(body)));
+                self.emit(Op::Subshell(code));
+            }
+            _ => self.redirected(command, |compiler| compiler.compound(command)),
+        }
+    }
+
+    fn redirected(&mut self, command: &tree::Command, body: impl FnOnce(&mut Self)) {
+        if command.redirects.is_empty() {
+            return body(self);
+        }
+        let redirects = self.redirects(&command.redirects);
+        let start = self.emit(Op::Redirect { redirects, end: 0 });
+        body(self);
+        self.emit(Op::Leave);
+        self.land(start);
+    }
+
+    fn compound(&mut self, command: &Rc<tree::Command>) {
+        match &command.kind {
+            CommandKind::Simple { .. } | CommandKind::Subshell(_) => self.command(command),
+            CommandKind::Group(body) => self.list(body),
+            CommandKind::If { branches, otherwise } => self.branches(branches, otherwise.as_ref()),
+            CommandKind::While { until, condition, body } => {
+                let start = self.emit(Op::Loop { next: self.here() + 1, end: 0 });
+                self.unchecked_if(true, |compiler| compiler.list(condition));
+                let exit = self.emit(if *until { Op::JumpIfSucceeded(0) } else { Op::JumpIfFailed(0) });
+                self.finish_loop(body, start + 1, &[start, exit]);
+            }
+            CommandKind::For { select, name, words, body } => {
+                self.for_loop(command, *select, name, words.as_deref(), body)
+            }
+            CommandKind::ArithmeticFor { clauses, body } => self.arithmetic_loop(command, clauses, body),
+            CommandKind::Case { subject, arms } => self.case(command, subject, arms),
+            CommandKind::Arithmetic(expression) => {
+                let op = Op::Arithmetic(Box::new(self.arithmetic(&expression.parts)));
+                self.emit_for(command, op);
+            }
+            CommandKind::Test(test) => {
+                let op = Op::Test(Box::new(self.test(test)));
+                self.emit_for(command, op);
+            }
+            CommandKind::Function { name, body } => _ = self.emit(Op::Define(Box::new(name.clone()), body.clone())),
+            CommandKind::Coprocess { name, body } => {
+                let stages = [self.apart(|inner| inner.command(body))].into();
+                let pipeline = Pipeline { stages, source: printer::command(command).into() };
+                self.emit(Op::Coprocess(name[..].into(), Box::new(pipeline)));
+            }
+        }
+    }
+
+    fn branches(&mut self, branches: &[(tree::List, tree::List)], otherwise: Option<&tree::List>) {
+        let mut exits = Vec::new();
+        for (condition, body) in branches {
+            self.unchecked_if(true, |compiler| compiler.list(condition));
+            let skip = self.emit(Op::JumpIfFailed(0));
+            self.list(body);
+            exits.push(self.emit(Op::Jump(0)));
+            self.land(skip);
+        }
+        self.list_or_success(otherwise);
+        exits.into_iter().for_each(|exit| self.land(exit));
+    }
+
+    fn list_or_success(&mut self, list: Option<&tree::List>) {
+        match list.filter(|list| !list.0.is_empty()) {
+            Some(list) => self.list(list),
+            None => _ = self.emit(Op::Succeed),
+        }
+    }
+
+    fn finish_loop(&mut self, body: &tree::List, next: Label, exits: &[Label]) {
+        self.list(body);
+        self.emit(Op::Repeat(next));
+        exits.iter().for_each(|&exit| self.land(exit));
+        self.emit(Op::Leave);
+    }
+
+    fn for_loop(
+        &mut self,
+        command: &Rc<tree::Command>,
+        select: bool,
+        name: &[u8],
+        words: Option<&[tree::Word]>,
+        body: &tree::List,
+    ) {
+        let words = match words {
+            Some(words) => words.iter().map(|word| self.argument(word)).collect(),
+            None => [self.all_positionals()].into(),
+        };
+        let variable = self.shell.symbols.intern(name);
+        let start = self.emit(Op::Loop { next: self.here() + 2, end: 0 });
+        let items = self.emit(Op::Items { name: name.into(), words, end: 0 });
+        let next = if select { Op::NextChoice { variable, end: 0 } } else { Op::NextItem { variable, end: 0 } };
+        let next = self.emit_for(command, next);
+        self.finish_loop(body, next, &[start, items, next]);
+    }
+
+    fn arithmetic_loop(&mut self, command: &Rc<tree::Command>, clauses: &[tree::Word; 3], body: &tree::List) {
+        let clause = |compiler: &mut Self, index: usize| {
+            let is_blank = clauses[index].source.trim_ascii().is_empty();
+            let one = [tree::Part::Literal(b"1".to_vec())];
+            let expression = Box::new(compiler.arithmetic(if is_blank { &one } else { &clauses[index].parts }));
+            compiler.emit_for(command, Op::Clause { expression, is_condition: index == 1, end: 0 })
+        };
+        let start = self.emit(Op::Loop { next: self.here() + 3, end: 0 });
+        let first = clause(self, 0);
+        self.emit(Op::Jump(self.here() + 2));
+        let (step, condition) = (clause(self, 2), clause(self, 1));
+        self.finish_loop(body, step, &[start, first, step, condition]);
+    }
+
+    fn case(&mut self, command: &Rc<tree::Command>, subject: &tree::Word, arms: &[tree::CaseArm]) {
+        let subject = Box::new(self.word(&subject.parts, Tildes::Leading));
+        self.emit_for(command, Op::Case(subject));
+        if arms.iter().any(|arm| arm.end == CaseEnd::Retest) {
+            self.emit(Op::Succeed);
+        }
+        let (mut exits, mut fall_through) = (Vec::new(), None);
+        for arm in arms {
+            let patterns = arm.patterns.iter().map(|pattern| self.pattern(&pattern.parts)).collect();
+            let test = self.emit(Op::Match { patterns, otherwise: 0 });
+            if let Some(jump) = fall_through.take() {
+                self.land(jump);
+            }
+            self.list_or_success(Some(&arm.body));
+            match arm.end {
+                CaseEnd::Break => exits.push(self.emit(Op::Jump(0))),
+                CaseEnd::FallThrough => fall_through = Some(self.emit(Op::Jump(0))),
+                CaseEnd::Retest => {}
+            }
+            self.land(test);
+        }
+        if arms.iter().all(|arm| arm.end != CaseEnd::Retest) {
+            self.emit(Op::Succeed);
+        }
+        exits.into_iter().chain(fall_through).for_each(|exit| self.land(exit));
+        self.emit(Op::Leave);
+    }
+
+    fn simple(&mut self, assignments: &[tree::Word], words: &[tree::Word], redirects: &[tree::Redirect]) -> Op {
+        let mut assignments: Vec<_> = assignments.iter().filter_map(|word| self.assignment(word)).collect();
+        if assignments.len() == 1 && words.is_empty() && redirects.is_empty() {
+            return Op::Assign(Box::new(assignments.remove(0)));
+        }
+        let declares = words.first().is_some_and(|name| DECLARATIONS.contains(&&name.source[..]));
+        let arguments: Box<[_]> =
+            words.iter().map(|word| if declares { self.declared(word) } else { self.argument(word) }).collect();
+        let name = match arguments.first() {
+            Some(Argument::Constant(name)) => Some((self.shell.symbols.intern(name), builtins::find(name))),
+            _ => None,
+        };
+        let (waits, redirects) = (
+            arguments.iter().any(Argument::waits) || assignments.iter().any(Assignment::waits),
+            self.redirects(redirects),
+        );
+        Op::Simple(Box::new(Simple { assignments: assignments.into(), arguments, redirects, name, waits }))
+    }
+
+    fn redirects(&mut self, redirects: &[tree::Redirect]) -> Box<[Redirect]> {
+        let compile = |redirect: &tree::Redirect| Redirect {
+            descriptor: match &redirect.descriptor {
+                tree::Descriptor::Default => Descriptor::Number(redirect.operator.default_descriptor()),
+                tree::Descriptor::Number(number) => Descriptor::Number(*number),
+                tree::Descriptor::Variable(name) => Descriptor::Variable(name[..].into()),
+            },
+            operator: redirect.operator,
+            target: match &redirect.document {
+                Some(document) => Argument::Word(self.quoted_word(document.get().map_or(&[], |body| &body.parts))),
+                None if redirect.operator == RedirectOperator::HereString => {
+                    Argument::Word(self.word(&redirect.target.parts, Tildes::Leading))
+                }
+                None => self.argument(&redirect.target),
+            },
+            source: redirect.target.source[..].into(),
+        };
+        redirects.iter().map(compile).collect()
+    }
+
+    fn test(&mut self, test: &tree::Test) -> Test {
+        match test {
+            tree::Test::Any(tests) => Test::Any(tests.iter().map(|test| self.test(test)).collect()),
+            tree::Test::All(tests) => Test::All(tests.iter().map(|test| self.test(test)).collect()),
+            tree::Test::Not(inner) => Test::Not(Box::new(self.test(inner))),
+            tree::Test::Group(inner) => self.test(inner),
+            tree::Test::Unary(letter, operand) => Test::Unary(*letter, self.word(&operand.parts, Tildes::Leading)),
+            tree::Test::Binary(left, operator, right) => {
+                let subject = self.word(&left.parts, Tildes::Leading);
+                match *operator {
+                    "=~" => Test::Regex { subject, regex: self.pattern(&right.parts) },
+                    "==" | "=" | "!=" => Test::Pattern { subject, operator, pattern: self.pattern(&right.parts) },
+                    _ => Test::Binary(subject, operator, self.word(&right.parts, Tildes::Leading)),
+                }
+            }
+        }
+    }
+}

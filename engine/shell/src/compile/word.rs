@@ -1,0 +1,182 @@
+//! Compiled words.
+
+use super::Code;
+use crate::arithmetic::Expression;
+use crate::values::Str;
+use crate::variables::Symbol;
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+use tellin_syntax::braces::Braces;
+use tellin_syntax::tree::ReplaceScope;
+use tellin_text::pattern::{Pattern, PatternOptions};
+
+#[derive(Default)]
+pub struct Word {
+    pub segments: Box<[Segment]>,
+    /// Whether a command or process substitution is anywhere in it.
+    pub waits: bool,
+    /// Whether it always gives exactly one field.
+    pub is_single: bool,
+}
+
+pub struct Segment {
+    pub piece: Piece,
+    pub quoted: bool,
+    pub waits: bool,
+}
+
+pub enum Piece {
+    Text(Str),
+    /// What follows the `~`.
+    Tilde(Str),
+    /// `$name`, with nothing done to it.
+    Variable(Symbol),
+    Positional(usize),
+    Parameter(Box<Parameter>),
+    Arithmetic(Box<Arithmetic>),
+    Substitution(Rc<Code>),
+    Process {
+        writing: bool,
+        body: Rc<Code>,
+    },
+    Invalid(Str),
+}
+
+/// A word of a command, which expands to any number of fields.
+pub enum Argument {
+    Constant(Str),
+    Word(Word),
+    Braced(Box<Braced>),
+    /// An array assignment given to a builtin such as `declare`.
+    Array(Rc<Assignment>),
+}
+
+pub struct Braced {
+    /// What it is under `set +B`.
+    pub plain: Word,
+    /// `None` if the expansion is past the limit.
+    pub braces: Option<Braces>,
+    pub expanded: OnceCell<Box<[Argument]>>,
+}
+
+pub struct Parameter {
+    pub name: Name,
+    pub subscript: Option<Subscript>,
+    pub indirect: bool,
+    pub operation: Operation,
+}
+
+#[derive(Clone, Copy)]
+pub enum Name {
+    Variable(Symbol),
+    Positional(usize),
+    /// One of `@*#?-$!`.
+    Special(u8),
+}
+
+pub enum Subscript {
+    All {
+        joined: bool,
+    },
+    /// Its word is the key of an associative array.
+    Key(Arithmetic),
+}
+
+pub enum Operation {
+    Value,
+    Length,
+    Names { joined: bool },
+    Keys,
+    Default { operator: u8, colon: bool, word: Word },
+    Strip { suffix: bool, longest: bool, pattern: PatternWord },
+    Replace { scope: ReplaceScope, pattern: PatternWord, replacement: Word },
+    Slice { offset: Arithmetic, length: Option<Arithmetic> },
+    Case { operator: u8, all: bool, pattern: PatternWord },
+    Transform(u8),
+}
+
+pub struct Arithmetic {
+    pub word: Word,
+    /// The word's text, with a hole for each expansion.
+    pub text: Str,
+    pub holes: usize,
+    /// `None` if the text makes no sense until its holes are filled.
+    pub expression: Option<Expression>,
+}
+
+/// A word that is a pattern or a regular expression, with what it compiled to last time.
+pub struct PatternWord<T = Pattern> {
+    pub word: Word,
+    pub is_constant: bool,
+    pub last: RefCell<Option<(Str, PatternOptions, Rc<T>)>>,
+}
+
+pub struct Assignment {
+    pub variable: Symbol,
+    pub subscript: Option<Arithmetic>,
+    pub append: bool,
+    pub value: Assigned,
+    /// The subscript and the value as they were written, for traces.
+    pub source: Str,
+}
+
+pub enum Assigned {
+    Scalar(Word),
+    Array(Box<[ArrayItem]>),
+}
+
+pub enum ArrayItem {
+    Plain(Argument),
+    Keyed { key: Word, append: bool, value: Word },
+}
+
+impl Word {
+    /// The text of a word that has no expansions. It may still be a pattern.
+    pub fn text(&self) -> Option<&Str> {
+        match &*self.segments {
+            [Segment { piece: Piece::Text(text), .. }] => Some(text),
+            _ => None,
+        }
+    }
+}
+
+impl Argument {
+    #[inline]
+    pub fn waits(&self) -> bool {
+        match self {
+            Self::Word(word) => word.waits,
+            Self::Braced(braced) => braced.plain.waits,
+            Self::Array(assignment) => assignment.waits(),
+            Self::Constant(_) => false,
+        }
+    }
+}
+
+impl Assignment {
+    pub fn waits(&self) -> bool {
+        let item_waits = |item: &ArrayItem| match item {
+            ArrayItem::Plain(argument) => argument.waits(),
+            ArrayItem::Keyed { key, value, .. } => key.waits || value.waits,
+        };
+        self.subscript.as_ref().is_some_and(|subscript| subscript.word.waits)
+            || match &self.value {
+                Assigned::Scalar(word) => word.waits,
+                Assigned::Array(items) => items.iter().any(item_waits),
+            }
+    }
+}
+
+impl Parameter {
+    /// The words within it, in the order that they are expanded.
+    pub fn words(&self) -> impl Iterator<Item = &Word> {
+        let key = if let Some(Subscript::Key(key)) = &self.subscript { Some(&key.word) } else { None };
+        let (first, second) = match &self.operation {
+            Operation::Default { word, .. } => (Some(word), None),
+            Operation::Strip { pattern, .. } | Operation::Case { pattern, .. } => (Some(&pattern.word), None),
+            Operation::Replace { pattern, replacement, .. } => (Some(&pattern.word), Some(replacement)),
+            Operation::Slice { offset, length } => (Some(&offset.word), length.as_ref().map(|length| &length.word)),
+            _ => (None, None),
+        };
+        [key, first, second].into_iter().flatten()
+    }
+}

@@ -1,0 +1,329 @@
+//! Compiles words, and works out what each can turn into.
+
+use super::*;
+use crate::arithmetic::{self, HOLE};
+use crate::expand::looks_like_pattern;
+use crate::values::{Str, decimal};
+use crate::variables::Symbol;
+use tellin_syntax::braces::Braces;
+use tellin_syntax::tree::Part;
+use tellin_syntax::{Parser, Text};
+
+/// Where in a word a `~` is expanded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tildes {
+    Nowhere,
+    Leading,
+    /// At the start, and after each colon.
+    Assignment,
+    /// After the first `=`, and after each colon.
+    AfterEquals,
+}
+
+impl Compiler<'_> {
+    pub fn word(&mut self, parts: &[Part], tildes: Tildes) -> Word {
+        let mut segments = Vec::with_capacity(parts.len());
+        self.segments_into(&mut segments, parts, false, tildes);
+        finish(segments)
+    }
+
+    /// A word in which nothing is split or matched against file names.
+    pub fn quoted_word(&mut self, parts: &[Part]) -> Word {
+        let mut segments = Vec::with_capacity(parts.len());
+        self.segments_into(&mut segments, parts, true, Tildes::Nowhere);
+        finish(segments)
+    }
+
+    pub(super) fn pattern<T>(&mut self, parts: &[Part]) -> PatternWord<T> {
+        let word = self.word(parts, Tildes::Leading);
+        let is_constant = word.segments.iter().all(|segment| matches!(segment.piece, Piece::Text(_)));
+        PatternWord { word, is_constant, last: None.into() }
+    }
+
+    pub(super) fn arithmetic(&mut self, parts: &[Part]) -> Arithmetic {
+        let word = self.quoted_word(parts);
+        let (mut text, mut holes) = (Str::EMPTY, 0);
+        for segment in &word.segments {
+            if let Piece::Text(literal) = &segment.piece {
+                text.push(literal);
+            } else {
+                text.push(&[HOLE]);
+                holes += 1;
+            }
+        }
+        Arithmetic { expression: arithmetic::parse(&text, &self.shell.symbols).ok(), word, text, holes }
+    }
+
+    pub fn argument(&mut self, word: &tree::Word) -> Argument {
+        let Some(braces) = Braces::of(word, self.shell) else { return self.unbraced(word) };
+        let plain = self.word(&word.parts, Tildes::Leading);
+        Argument::Braced(Box::new(Braced { plain, braces: braces.ok(), expanded: Default::default() }))
+    }
+
+    fn unbraced(&mut self, word: &tree::Word) -> Argument {
+        if let Some(text) = word.literal().filter(|text| is_inert(text)) {
+            return Argument::Constant(text.into());
+        }
+        let assigns = tellin_syntax::Assignment::is_one(word);
+        classify(self.word(&word.parts, if assigns { Tildes::AfterEquals } else { Tildes::Leading }))
+    }
+
+    /// Compiles each word that `braces` stands for.
+    pub fn expand_braces(&mut self, braces: &Braces) -> Box<[Argument]> {
+        let mut arguments = Vec::new();
+        braces.expand(&mut |source| {
+            if !source.is_empty() && is_inert(source) && !source.iter().any(|byte| b"$`'\"\\".contains(byte)) {
+                arguments.push(Argument::Constant(source.into()));
+            } else {
+                let parts = Parser::new(&mut Text(source), self.shell, self.line).word_parts();
+                arguments.push(classify(self.word(&parts, Tildes::Leading)));
+            }
+        });
+        arguments.into()
+    }
+
+    /// An argument of a builtin such as `declare`, where an assignment is neither split nor matched.
+    pub(super) fn declared(&mut self, word: &tree::Word) -> Argument {
+        if !tellin_syntax::Assignment::is_one(word) || Braces::of(word, self.shell).is_some() {
+            return self.argument(word);
+        }
+        if matches!(word.parts.last(), Some(Part::Array(_)))
+            && let Some(assignment) = self.assignment(word)
+        {
+            return Argument::Array(Rc::new(assignment));
+        }
+        classify(Word { is_single: true, ..self.word(&word.parts, Tildes::AfterEquals) })
+    }
+
+    pub(super) fn all_positionals(&self) -> Argument {
+        let all =
+            Parameter { name: Name::Special(b'@'), subscript: None, indirect: false, operation: Operation::Value };
+        Argument::Word(finish(vec![Segment { piece: Piece::Parameter(Box::new(all)), quoted: true, waits: false }]))
+    }
+
+    pub(super) fn assignment(&mut self, word: &tree::Word) -> Option<Assignment> {
+        let assignment = tellin_syntax::Assignment::of(word)?;
+        Some(Assignment {
+            variable: self.shell.symbols.intern(&assignment.name),
+            subscript: assignment.key.map(|key| self.arithmetic(&key)),
+            append: assignment.append,
+            value: match &assignment.value[..] {
+                [Part::Array(elements)] => Assigned::Array(self.array(elements)),
+                parts => Assigned::Scalar(self.word(parts, Tildes::Assignment)),
+            },
+            source: word.source[assignment.name.len()..].into(),
+        })
+    }
+
+    pub fn array(&mut self, elements: &[tree::Word]) -> Box<[ArrayItem]> {
+        let compile = |element| match tellin_syntax::Assignment::of_element(element) {
+            Some(keyed) => ArrayItem::Keyed {
+                key: self.word(&keyed.key.unwrap_or_default(), Tildes::Nowhere),
+                append: keyed.append,
+                value: self.word(&keyed.value, Tildes::Assignment),
+            },
+            None => ArrayItem::Plain(self.argument(element)),
+        };
+        elements.iter().map(compile).collect()
+    }
+
+    fn segments_into(&mut self, segments: &mut Vec<Segment>, parts: &[Part], quoted: bool, tildes: Tildes) {
+        for (index, part) in parts.iter().enumerate() {
+            let piece = match part {
+                Part::Literal(text) if quoted => Piece::Text(text[..].into()),
+                Part::Literal(text) => {
+                    push_with_tildes(segments, text, tildes, index == 0, index + 1 == parts.len());
+                    continue;
+                }
+                Part::Quoted(text) => {
+                    push(segments, Piece::Text(text[..].into()), true);
+                    continue;
+                }
+                Part::DoubleQuoted(inner) if inner.is_empty() => {
+                    push(segments, Piece::Text(Str::EMPTY), true);
+                    continue;
+                }
+                Part::DoubleQuoted(inner) => {
+                    self.segments_into(segments, inner, true, Tildes::Nowhere);
+                    continue;
+                }
+                Part::Array(elements) => {
+                    for (index, element) in elements.iter().enumerate() {
+                        push(segments, Piece::Text(if index == 0 { "(" } else { " " }.into()), true);
+                        self.segments_into(segments, &element.parts, true, Tildes::Nowhere);
+                    }
+                    push(segments, Piece::Text(if elements.is_empty() { "()" } else { ")" }.into()), true);
+                    continue;
+                }
+                Part::Parameter(parameter) => self.parameter(parameter, quoted, tildes),
+                Part::Arithmetic(parts) => Piece::Arithmetic(Box::new(self.arithmetic(parts))),
+                Part::Substitution(list) => Piece::Substitution(self.apart(|inner| inner.list(list))),
+                Part::Backquoted(text, line) => Piece::Substitution(self.backquoted(text, *line)),
+                Part::Process { writing, body } => {
+                    self.code.needs_process = true;
+                    Piece::Process { writing: *writing, body: self.apart(|inner| inner.list(body)) }
+                }
+                Part::Invalid(message) => Piece::Invalid(message[..].into()),
+            };
+            push(segments, piece, quoted);
+        }
+    }
+
+    /// Text that does not parse is left to `eval`, which runs what it can and reports the rest.
+    fn backquoted(&self, text: &[u8], line: u32) -> Rc<Code> {
+        let list = Parser::new(&mut Text(text), self.shell, line).whole_script();
+        self.apart(|inner| match list {
+            Ok(list) => inner.list(&list),
+            Err(_) => {
+                let arguments =
+                    [b"builtin", &b"eval"[..], b"--", text].map(|text| Argument::Constant(text.into())).into();
+                let (assignments, redirects) = Default::default();
+                inner.emit(Op::Simple(Box::new(Simple {
+                    assignments,
+                    arguments,
+                    redirects,
+                    name: None,
+                    waits: false,
+                })));
+            }
+        })
+    }
+
+    fn parameter(&mut self, parameter: &tree::Parameter, quoted: bool, tildes: Tildes) -> Piece {
+        let name = match parameter.name[0] {
+            b'0'..=b'9' => {
+                Name::Positional(decimal(&parameter.name).and_then(|n| n.try_into().ok()).unwrap_or(usize::MAX))
+            }
+            byte if byte.is_ascii_punctuation() && byte != b'_' => Name::Special(byte),
+            _ => Name::Variable(self.shell.symbols.intern(&parameter.name)),
+        };
+        self.code.needs_process |= matches!(name, Name::Variable(Symbol::BASHPID));
+        let subscript = parameter.subscript.as_ref().map(|subscript| match subscript {
+            tree::Subscript::All { joined } => Subscript::All { joined: *joined },
+            tree::Subscript::Key(parts) => Subscript::Key(self.arithmetic(parts)),
+        });
+        let operation = self.operation(&parameter.operation, quoted, tildes);
+        match (name, &subscript, parameter.indirect, &operation) {
+            (Name::Variable(symbol), None, false, Operation::Value) => Piece::Variable(symbol),
+            (Name::Positional(number), None, false, Operation::Value) => Piece::Positional(number),
+            _ => Piece::Parameter(Box::new(Parameter { name, subscript, indirect: parameter.indirect, operation })),
+        }
+    }
+
+    fn operation(&mut self, operation: &tree::Operation, quoted: bool, tildes: Tildes) -> Operation {
+        match *operation {
+            tree::Operation::Value => Operation::Value,
+            tree::Operation::Length => Operation::Length,
+            tree::Operation::Names { joined } => Operation::Names { joined },
+            tree::Operation::Keys => Operation::Keys,
+            tree::Operation::Transform(letter) => Operation::Transform(letter),
+            tree::Operation::Default { operator, colon, ref word } => {
+                let tildes = if tildes == Tildes::Assignment { tildes } else { Tildes::Leading };
+                Operation::Default {
+                    operator,
+                    colon,
+                    word: if quoted { self.quoted_word(word) } else { self.word(word, tildes) },
+                }
+            }
+            tree::Operation::Strip { suffix, longest, ref pattern } => {
+                Operation::Strip { suffix, longest, pattern: self.pattern(pattern) }
+            }
+            tree::Operation::Case { operator, all, ref pattern } => {
+                Operation::Case { operator, all, pattern: self.pattern(pattern) }
+            }
+            tree::Operation::Replace { scope, ref pattern, ref replacement } => Operation::Replace {
+                scope,
+                pattern: self.pattern(pattern),
+                replacement: self.word(replacement, Tildes::Leading),
+            },
+            tree::Operation::Slice { ref offset, ref length } => Operation::Slice {
+                offset: self.arithmetic(offset),
+                length: length.as_ref().map(|length| self.arithmetic(length)),
+            },
+        }
+    }
+}
+
+/// Whether unquoted text stands for itself.
+fn is_inert(text: &[u8]) -> bool {
+    !text.contains(&b'~') && !looks_like_pattern(text)
+}
+
+fn classify(word: Word) -> Argument {
+    let texts =
+        word.segments.iter().map(|segment| if let Piece::Text(text) = &segment.piece { Some(&text[..]) } else { None });
+    match word.is_single.then(|| texts.collect::<Option<Vec<_>>>()).flatten() {
+        Some(texts) => Argument::Constant(texts.concat().into()),
+        None => Argument::Word(word),
+    }
+}
+
+fn push(segments: &mut Vec<Segment>, piece: Piece, quoted: bool) {
+    if let (Piece::Text(more), Some(last)) = (&piece, segments.last_mut())
+        && let Piece::Text(text) = &mut last.piece
+        && last.quoted == quoted
+    {
+        return text.push(more);
+    }
+    let waits = match &piece {
+        Piece::Substitution(_) | Piece::Process { .. } => true,
+        Piece::Arithmetic(arithmetic) => arithmetic.word.waits,
+        Piece::Parameter(parameter) => parameter.words().any(|word| word.waits),
+        _ => false,
+    };
+    // What these give is never split.
+    let quoted = quoted || matches!(piece, Piece::Tilde(_) | Piece::Process { .. });
+    segments.push(Segment { piece, quoted, waits });
+}
+
+fn push_with_tildes(segments: &mut Vec<Segment>, text: &[u8], tildes: Tildes, starts_word: bool, ends_word: bool) {
+    let in_assignment = matches!(tildes, Tildes::Assignment | Tildes::AfterEquals);
+    let mut done = 0;
+    for at in memchr::memchr_iter(b'~', text) {
+        let expands = match at.checked_sub(1).map(|before| text[before]) {
+            None => starts_word && tildes != Tildes::Nowhere,
+            Some(b':') => in_assignment,
+            Some(b'=') => tildes == Tildes::AfterEquals && starts_word && memchr::memchr(b'=', text) == Some(at - 1),
+            Some(_) => false,
+        };
+        if !expands || at < done {
+            continue;
+        }
+        let end = memchr::memchr2(b'/', b':', &text[at..]).map(|length| at + length);
+        if let Some(end) = end.or(ends_word.then_some(text.len())) {
+            if done < at {
+                push(segments, Piece::Text(text[done..at].into()), false);
+            }
+            push(segments, Piece::Tilde(text[at + 1..end].into()), false);
+            done = end;
+        }
+    }
+    if done < text.len() {
+        push(segments, Piece::Text(text[done..].into()), false);
+    }
+}
+
+fn finish(segments: Vec<Segment>) -> Word {
+    let is_single = !segments.is_empty()
+        && segments.iter().all(|segment| match &segment.piece {
+            Piece::Text(text) if !segment.quoted => {
+                !looks_like_pattern(text) && (segments.len() == 1 || !text.contains(&b'['))
+            }
+            Piece::Parameter(parameter) => segment.quoted && !may_give_list(parameter),
+            _ => segment.quoted,
+        });
+    Word { waits: segments.iter().any(|segment| segment.waits), segments: segments.into(), is_single }
+}
+
+fn may_give_list(parameter: &Parameter) -> bool {
+    match &parameter.operation {
+        Operation::Length => false,
+        Operation::Names { .. } | Operation::Keys => true,
+        Operation::Default { word, .. } if !word.is_single && !word.segments.is_empty() => true,
+        _ => {
+            parameter.indirect
+                || matches!(parameter.name, Name::Special(b'@'))
+                || matches!(parameter.subscript, Some(Subscript::All { joined: false }))
+        }
+    }
+}

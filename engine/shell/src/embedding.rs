@@ -1,0 +1,316 @@
+//! What a host uses to make a shell, drive it and add to it.
+
+use crate::compile::{Argument, Code, Instruction, Op, Simple};
+use crate::flow::Flow;
+use crate::interactive::Typed;
+use crate::options::{Family, Opt, Options};
+use crate::process::{Child, DEFAULT_PATH, Traps};
+use crate::run::{Reading, Resolved, without_windows_marks};
+use crate::values::{Scalar, Str, Value};
+use crate::variables::{Attributes, Symbol, Variable};
+use crate::{Shell, quote, report};
+use std::ffi::CString;
+use std::rc::Rc;
+use tellin_os::{Fd, Invocation, Os, Pid, Signal, Task, WaitStatus};
+use tellin_syntax::{is_keyword, is_name, printer, tree};
+
+/// A builtin that bash does not have. Functions override it, and `enable -n` turns it off.
+pub struct Extension {
+    pub name: &'static str,
+    /// For `help`: the synopsis on the first line, then what it does.
+    pub usage: &'static str,
+    /// Whether `<` and `>` in its arguments are words, not redirections.
+    pub compares: bool,
+    /// Gets its name, then its arguments.
+    pub run: Run,
+}
+
+type Run = for<'a> fn(&'a mut Shell, &'a [Str]) -> Task<'a, Result<i32, Flow>>;
+
+/// Where a host can step in. Subshells keep them.
+pub trait Hooks {
+    /// Descriptors to copy in the processes of a background job, as `(from, to)`. They close each `from`.
+    fn job_starting(&self, _shell: &mut Shell) -> Vec<(Fd, Fd)> {
+        Vec::new()
+    }
+
+    /// Follows each `job_starting`, with the job's last process if it could be started.
+    fn job_started(&self, _shell: &mut Shell, _pid: Option<Pid>) {}
+
+    /// `exec` is about to replace the main shell.
+    fn replacing(&self, _shell: &Shell) {}
+
+    /// Reads a line with an editor. Without one, the shell prompts and reads for itself.
+    fn read_line(&self, _shell: &mut Shell, _prompt: &[u8], _continuation: &[u8]) -> Option<Typed> {
+        None
+    }
+
+    /// A foreground job has given the terminal back: `abruptly` if it was stopped or killed.
+    fn terminal_returned(&self, _abruptly: bool) {}
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub status: i32,
+    /// The request called `exit`, so [`Shell::finish`] is next.
+    pub exited: bool,
+}
+
+/// What a command's name stands for.
+#[derive(Clone)]
+pub enum Meaning {
+    Alias(Str),
+    Keyword,
+    Function(Rc<tree::Command>),
+    Builtin,
+    Program(Str),
+}
+
+impl Shell {
+    pub fn new(os: Rc<dyn Os>, environment: &[CString], extensions: &'static [Extension]) -> Self {
+        let mut shell = Self::blank(os, extensions);
+        shell.declare_computed_variables();
+        shell.import_environment(environment);
+        for (name, value) in [("PATH", DEFAULT_PATH), ("PS4", "+ "), ("TERM", "dumb"), ("SHELL", "/bin/bash")] {
+            if shell.get(name.as_bytes()).is_none() {
+                shell.set(name.as_bytes(), value.as_bytes());
+            }
+        }
+        for (name, value) in [
+            ("IFS", " \t\n"),
+            ("OPTERR", "1"),
+            ("OPTIND", "1"),
+            ("BASH_VERSION", "5.2.15(1)-release"),
+            ("BASH", "/bin/bash"),
+        ] {
+            shell.set(name.as_bytes(), value.as_bytes());
+        }
+        shell.variables.add_attributes(Symbol::OPTIND, Attributes::INTEGER);
+        let parent = Value::Scalar(Scalar::Integer(shell.os.parent_pid().into()));
+        shell.variables.replace(
+            shell.symbols.intern(b"PPID"),
+            Variable { value: parent, attributes: Attributes::INTEGER | Attributes::READONLY, scope: 0 },
+        );
+        shell.change_level(1);
+        shell.find_directory();
+        for symbol in [Symbol::SHLVL, Symbol::PWD, Symbol::OLDPWD] {
+            shell.variables.add_attributes(symbol, Attributes::EXPORTED);
+        }
+        shell
+    }
+
+    pub fn set_hooks(&mut self, hooks: Rc<dyn Hooks>) {
+        self.hooks = Some(hooks);
+    }
+
+    /// Sets `$0`, which messages start with.
+    pub fn set_name(&mut self, name: &[u8]) {
+        self.name = name.into();
+    }
+
+    pub fn os(&self) -> &Rc<dyn Os> {
+        &self.os
+    }
+
+    /// The working directory, as it was reached.
+    pub fn cwd(&self) -> &[u8] {
+        &self.directory
+    }
+
+    /// `$?`.
+    pub fn status(&self) -> i32 {
+        self.status
+    }
+
+    pub fn is_subshell(&self) -> bool {
+        self.role.subshell
+    }
+
+    /// Whether a redirection that the running command is within has changed `fd`.
+    pub fn is_redirected(&self, fd: Fd) -> bool {
+        self.saved.iter().skip(if self.role.persistent { 3 } else { 0 }).any(|saved| saved.fd == fd)
+    }
+
+    pub fn get(&self, name: &[u8]) -> Option<Str> {
+        self.variables.text(self.symbols.find(name)?)
+    }
+
+    /// Returns false if `name` is not a name, or cannot be assigned.
+    pub fn set(&mut self, name: &[u8], value: &[u8]) -> bool {
+        is_name(name) && self.assign(self.symbols.intern(name), value.into()).is_ok()
+    }
+
+    pub fn export(&mut self, name: &[u8], value: &[u8]) -> bool {
+        let assigned = self.set(name, value);
+        if assigned {
+            self.variables.add_attributes(self.symbols.intern(name), Attributes::EXPORTED);
+        }
+        assigned
+    }
+
+    /// Makes `signal` abandon the running request, whatever traps are set.
+    pub fn interrupt_on(&mut self, signal: Signal) {
+        self.traps.interrupt = Some(signal);
+        self.choose_disposition(signal);
+    }
+
+    /// Runs a script in a shell that stays. Only `exit` ends the shell, and descriptors 0 to 2 come back as they were.
+    pub async fn run_request(&mut self, script: &[u8]) -> Outcome {
+        (self.role.persistent, self.role.input) = (true, Some(b'c'));
+        self.forget_signals();
+        self.reap();
+        let result = match (0..3).try_for_each(|fd| self.save_descriptor(fd)).map(|()| without_windows_marks(script)) {
+            Ok(Ok(script)) => self.run_text(&script, Reading { origin: "-c: ", ..Reading::FILE }).await,
+            Ok(Err(cause)) => {
+                report!(self, "{cause}");
+                Ok(126)
+            }
+            Err(flow) => Err(flow),
+        };
+        self.drain().await;
+        self.restore_descriptors(0);
+        // Either would silence every later request.
+        for option in [Opt::NOEXEC, Opt::ONECMD] {
+            self.options.set(option, false);
+        }
+        self.status = result.unwrap_or_else(Flow::status) & 255;
+        Outcome { status: self.status, exited: matches!(result, Err(Flow::Exit(_))) }
+    }
+
+    /// Runs the EXIT trap, and gives the final status.
+    pub async fn finish(&mut self, status: i32) -> i32 {
+        self.end(Ok(status)).await
+    }
+
+    /// Runs text as `eval` does.
+    pub async fn eval(&mut self, text: &[u8]) -> Result<i32, Flow> {
+        self.run_nested(text, Reading { origin: "eval: ", first_line: self.line.max(1), is_last: false }).await
+    }
+
+    /// Runs a function, builtin or program with these words, its name first.
+    pub fn run_command<'a>(&'a mut self, words: &'a [Str]) -> Task<'a, Result<i32, Flow>> {
+        self.run_words(words, false)
+    }
+
+    /// The same as the last act of a [`Shell::fork`], where a program takes over the process.
+    pub fn become_command<'a>(&'a mut self, words: &'a [Str]) -> Task<'a, Result<i32, Flow>> {
+        self.run_words(words, self.role.subshell)
+    }
+
+    fn run_words<'a>(&'a mut self, words: &'a [Str], is_last: bool) -> Task<'a, Result<i32, Flow>> {
+        Box::pin(async move {
+            let arguments = words.iter().cloned().map(Argument::Constant).collect();
+            let op = Op::Simple(Box::new(Simple {
+                assignments: [].into(),
+                arguments,
+                redirects: [].into(),
+                name: None,
+                waits: false,
+            }));
+            let instruction = Instruction { op, line: self.line, checked: true, waits: false, source: None };
+            self.run(&Rc::new(Code { instructions: vec![instruction], needs_process: false }), is_last)
+                .await
+                .map(|()| self.status)
+        })
+    }
+
+    /// Starts a subshell, in which each `(from, to)` of `dups` is applied and `from` closed. It joins `group`, where 0
+    /// starts a new one.
+    pub fn fork(
+        &mut self,
+        group: Option<Pid>,
+        dups: &[(Fd, Fd)],
+        body: impl for<'a> FnOnce(&'a mut Shell) -> Task<'a, Result<i32, Flow>> + 'static,
+    ) -> Result<Pid, Flow> {
+        self.fork_child(Child { group, dups: dups.to_vec(), ..Child::default() }, body)
+    }
+
+    /// Waits for a child of [`Shell::fork`].
+    pub async fn wait(&mut self, pid: Pid) -> Result<WaitStatus, Flow> {
+        let status = self.wait_for(pid).await?;
+        self.children.forget(pid);
+        self.give_terminal_to(self.os.group());
+        Ok(status)
+    }
+
+    /// After a call fails with `Interrupted`: an error if the command should give up and return it.
+    pub fn check_interruption(&mut self) -> Result<(), Flow> {
+        self.check_patience()
+    }
+
+    /// For a builtin that is written as a program.
+    pub fn invocation(&self, words: &[Str]) -> Invocation {
+        Invocation { os: self.os.clone(), args: words.iter().map(|word| word.to_vec()).collect(), env: self.exported() }
+    }
+
+    /// In an extension: the extension that reads its output directly, as the next stage of a pipeline.
+    pub fn next_stage(&self) -> Option<&'static str> {
+        self.role.next_stage
+    }
+
+    /// Each thing that `name` could stand for, the one that would run first.
+    pub fn meanings(&self, name: &[u8]) -> Vec<Meaning> {
+        let alias =
+            self.aliases.get(name).filter(|_| self.options.has(Opt::EXPAND_ALIASES)).cloned().map(Meaning::Alias);
+        let function = self.function_named(name).map(|function| Meaning::Function(function.body.clone()));
+        let builtin = (!matches!(self.resolve_without_functions(name), Resolved::Program)).then_some(Meaning::Builtin);
+        let files = if name.contains(&b'/') { vec![name.into()] } else { self.files_in_path(name, None).collect() };
+        let programs = files
+            .into_iter()
+            .filter(|path| self.is_executable(path) && self.os.stat(path).is_ok_and(|file| !file.is_dir()));
+        [alias, is_keyword(name).then_some(Meaning::Keyword), function, builtin]
+            .into_iter()
+            .flatten()
+            .chain(programs.map(Meaning::Program))
+            .collect()
+    }
+
+    /// A copy of this idle shell for another process or machine, without its jobs.
+    pub fn clone_onto(&self, os: Rc<dyn Os>) -> Self {
+        let (jobs, children, saved) = Default::default();
+        let mut copy = Self { os, jobs, children, saved, traps: Traps::default(), ..self.clone() };
+        self.traps.all().into_iter().for_each(|(condition, action)| copy.set_trap(condition, Some(action)));
+        if let Some(signal) = self.traps.interrupt {
+            copy.interrupt_on(signal);
+        }
+        copy
+    }
+
+    /// A script that gives a new shell the directory, variables, functions, aliases and options of this one.
+    pub fn dump_state(&mut self) -> Vec<u8> {
+        let mut lines = vec![[b"cd -- ", &quote::single(&self.directory)[..]].concat(), b"shopt -s extglob".to_vec()];
+        let fresh = Self::new(self.os.clone(), &[], &[]);
+        for (name, symbol) in self.sorted_variables() {
+            let is_fixed =
+                fresh.symbols.find(&name).is_some_and(|symbol| fresh.variables.get(symbol).has(Attributes::READONLY));
+            if !is_fixed && !self.variables.get(symbol).has(Attributes::COMPUTED) {
+                lines.push(self.declaration(symbol));
+            }
+        }
+        for function in self.all_functions() {
+            lines.push([b"function ", &printer::function(&function.name, &function.body)[..]].concat());
+            let flags = [(function.exported, "-fx"), (function.traced, "-ft"), (function.readonly, "-fr")]
+                .into_iter()
+                .filter(|flag| flag.0);
+            lines.extend(flags.map(|flag| {
+                [b"builtin declare ", flag.1.as_bytes(), b" -- ", &quote::single(&function.name)].concat()
+            }));
+        }
+        let mut last_line = vec![format!("builtin umask {:o}", self.creation_mask()).into_bytes()];
+        last_line.extend(self.aliases.iter().map(|(name, text)| {
+            [b"builtin alias -- ", &quote::single(&[name, &b"="[..], text].concat())[..]].concat()
+        }));
+        last_line.sort();
+        for (family, flag) in [(Family::Shopt, ""), (Family::Set, "o")] {
+            let changed = Opt::all(family)
+                .filter(|&option| self.options.has(option) != Options::DEFAULT.has(option) || option == Opt::EXTGLOB);
+            last_line.extend(changed.map(|option| {
+                format!("builtin shopt -{}{flag} {}", if self.options.has(option) { 's' } else { 'u' }, option.name())
+                    .into_bytes()
+            }));
+        }
+        // One line, so that the aliases and options do not change how the rest is read.
+        lines.push(last_line.join(&b"; "[..]));
+        lines.join(&b'\n')
+    }
+}

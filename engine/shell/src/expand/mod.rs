@@ -1,0 +1,275 @@
+//! Turns compiled words into text. Expanding never suspends: where a word runs commands, [`prepare`] works out its
+//! segments first, and the expansion then picks up their values.
+
+mod arrays;
+mod glob;
+mod operations;
+mod parameter;
+mod patterns;
+mod prepare;
+mod prompt;
+mod separators;
+mod sink;
+mod tilde;
+
+pub use arrays::Element;
+pub use glob::looks_like_pattern;
+pub use operations::{change_case, characters};
+pub use separators::Separators;
+pub use sink::Sink;
+
+use crate::compile::{Argument, Braced, Compiler, Operation, Piece, Segment, Tildes, Word};
+use crate::flow::{Flow, Result};
+use crate::options::Opt;
+use crate::values::{Scalar, Str};
+use crate::{Shell, fail};
+use sink::Origin;
+use tellin_syntax::braces::MAX_WORDS;
+use tellin_syntax::{Parser, Text};
+
+const MAX_TEXT_DEPTH: u32 = 100;
+
+/// What one segment of a word stands for.
+pub enum Expanded {
+    One(Scalar),
+    /// From `$@`, or from `$*` when `joined`.
+    Many {
+        items: Vec<Str>,
+        joined: bool,
+    },
+    /// The word after `-` or `+`.
+    Fallback,
+}
+
+impl Expanded {
+    const NOTHING: Self = Self::One(Scalar::EMPTY);
+}
+
+impl Shell {
+    #[inline]
+    fn segment_value(&mut self, segment: &Segment) -> Result<Expanded> {
+        if !self.scratch.prepared.is_empty()
+            && let Some(value) = self.scratch.prepared.remove(&std::ptr::from_ref(segment))
+        {
+            return Ok(value);
+        }
+        Ok(Expanded::One(match &segment.piece {
+            Piece::Text(text) => text.clone().into(),
+            Piece::Variable(symbol) => match self.scalar(*symbol).map_err(Flow::abort)? {
+                Some(value) => value,
+                None => self.missing(|shell| shell.symbols.name(*symbol).to_string())?,
+            },
+            Piece::Positional(number) => match self.positional(*number) {
+                Some(value) => value.into(),
+                None => self.missing(|_| format!("${number}"))?,
+            },
+            Piece::Arithmetic(arithmetic) => Scalar::Integer(self.evaluate(arithmetic).map_err(Flow::abort)?),
+            Piece::Parameter(parameter) => return self.parameter(parameter).map_err(Flow::abort),
+            _ => return self.rare_value(segment),
+        }))
+    }
+
+    #[inline(never)]
+    fn rare_value(&mut self, segment: &Segment) -> Result<Expanded> {
+        match &segment.piece {
+            Piece::Tilde(prefix) => Ok(Expanded::One(self.tilde(prefix).into())),
+            Piece::Invalid(message) => fail!(self, "{message}").map_err(Flow::abort),
+            _ => self.prepare_now(segment),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn positional(&self, number: usize) -> Option<Str> {
+        if number == 0 { Some(self.name.clone()) } else { self.positionals.get(number - 1).cloned() }
+    }
+
+    /// What an unset parameter gives.
+    #[inline]
+    fn missing(&mut self, name: impl FnOnce(&Self) -> String) -> Result<Scalar> {
+        if self.options.has(Opt::NOUNSET) { Err(self.unbound(&name(self))) } else { Ok(Scalar::EMPTY) }
+    }
+
+    #[cold]
+    pub(crate) fn unbound(&mut self, name: &str) -> Flow {
+        crate::report!(self, "{name}: unbound variable");
+        self.fatal_expansion()
+    }
+
+    fn fatal_expansion(&self) -> Flow {
+        let is_command_string = self.role.input == Some(b'c') && !self.role.subshell && !self.role.persistent;
+        Flow::Fatal(if is_command_string && !self.options.has(Opt::ERREXIT) { 127 } else { 1 })
+    }
+
+    #[inline]
+    pub(crate) fn segment_scalar(&mut self, segment: &Segment) -> Result<Scalar> {
+        match self.segment_value(segment)? {
+            Expanded::One(value) => Ok(value),
+            Expanded::Many { items, joined } => Ok(self.join(&items, joined).into()),
+            Expanded::Fallback => self.word_scalar(fallback(segment)),
+        }
+    }
+
+    fn join(&self, items: &[Str], joined: bool) -> Vec<u8> {
+        items.join(if joined { self.variables.separators().first() } else { b" " })
+    }
+
+    /// Expands a word that is neither split nor matched against file names.
+    #[inline]
+    pub(crate) fn word_scalar(&mut self, word: &Word) -> Result<Scalar> {
+        match &*word.segments {
+            [segment] => self.segment_scalar(segment),
+            _ => self.concatenation(&word.segments).map(Scalar::Text),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn word_text(&mut self, word: &Word) -> Result<Str> {
+        self.word_scalar(word).map(Scalar::into_text)
+    }
+
+    pub(crate) fn concatenation(&mut self, segments: &[Segment]) -> Result<Str> {
+        let mut sink = self.take_sink();
+        for segment in segments {
+            match &segment.piece {
+                Piece::Text(text) => sink.text.extend_from_slice(text),
+                _ => match self.segment_scalar(segment)? {
+                    Scalar::Text(text) => sink.text.extend_from_slice(&text),
+                    Scalar::Integer(number) => {
+                        sink.text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes())
+                    }
+                },
+            }
+        }
+        self.spend(sink.text.len());
+        let text = sink.take_text();
+        self.scratch.sinks.push(sink);
+        Ok(text)
+    }
+
+    #[inline]
+    fn take_sink(&mut self) -> Box<Sink> {
+        self.scratch.sinks.pop().unwrap_or_default()
+    }
+
+    /// Adds a word to `sink`, keeping track of what is quoted. `literal` is how its plain text counts.
+    fn pour(&mut self, sink: &mut Sink, word: &Word, literal: Origin) -> Result<()> {
+        for segment in &word.segments {
+            if let Piece::Text(text) = &segment.piece {
+                sink.push(text, if segment.quoted { Origin::Quoted } else { literal }, self.variables.separators());
+                continue;
+            }
+            let origin = if segment.quoted { Origin::Quoted } else { Origin::Expansion };
+            match self.segment_value(segment)? {
+                Expanded::One(value) => sink.push(&value.into_text(), origin, self.variables.separators()),
+                Expanded::Fallback => {
+                    sink.push(b"", origin, self.variables.separators());
+                    self.pour(sink, fallback(segment), Origin::Expansion)?;
+                }
+                Expanded::Many { items, joined } => {
+                    let separators = self.variables.separators();
+                    if sink.splits && if segment.quoted { !joined } else { separators.first().is_empty() } {
+                        sink.push_apart(items, origin, separators);
+                    } else {
+                        sink.push(&self.join(&items, joined || sink.splits), origin, separators);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Appends the fields that `arguments` give.
+    #[inline]
+    pub(crate) fn expand_arguments(&mut self, arguments: &[Argument], fields: &mut Vec<Str>) -> Result<()> {
+        for argument in arguments {
+            match argument {
+                Argument::Constant(text) => fields.push(text.clone()),
+                Argument::Word(word) if word.is_single => fields.push(self.word_text(word)?),
+                _ => self.expand_argument(argument, fields)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn expand_argument(&mut self, argument: &Argument, fields: &mut Vec<Str>) -> Result<()> {
+        match argument {
+            Argument::Constant(text) => fields.push(text.clone()),
+            Argument::Word(word) => self.expand_fields(word, fields)?,
+            Argument::Braced(braced) => match self.braced(braced)? {
+                Some(arguments) => {
+                    self.spend(arguments.len() * 32);
+                    self.expand_arguments(arguments, fields)?;
+                }
+                None => self.expand_fields(&braced.plain, fields)?,
+            },
+            Argument::Array(assignment) => {
+                self.scratch.arrays.push((fields.len(), assignment.clone()));
+                fields.push(self.symbols.name(assignment.variable));
+            }
+        }
+        Ok(())
+    }
+
+    /// The words that braces stand for, unless brace expansion is off.
+    fn braced<'a>(&mut self, braced: &'a Braced) -> Result<Option<&'a [Argument]>> {
+        if !self.options.has(Opt::BRACEEXPAND) {
+            return Ok(None);
+        }
+        let Some(braces) = &braced.braces else {
+            return fail!(self, "brace expansion gives more than the limit of {MAX_WORDS} words").map_err(Flow::abort);
+        };
+        Ok(Some(braced.expanded.get_or_init(|| Compiler::new(self).expand_braces(braces))))
+    }
+
+    fn expand_fields(&mut self, word: &Word, fields: &mut Vec<Str>) -> Result<()> {
+        let mut sink = self.take_sink();
+        sink.splits = true;
+        std::mem::swap(&mut sink.fields, fields);
+        let start = sink.fields.len();
+        self.pour(&mut sink, word, Origin::Literal)?;
+        sink.end_word();
+        std::mem::swap(&mut sink.fields, fields);
+        self.spend((fields.len() - start) * 32);
+        if !sink.patterns.is_empty() {
+            self.match_files(fields, std::mem::take(&mut sink.patterns))?;
+        }
+        self.scratch.sinks.push(sink);
+        Ok(())
+    }
+
+    /// Expands text that was not known when the script was read, as one word.
+    pub(crate) fn expand_word_text(&mut self, text: &[u8]) -> Result<Str> {
+        let parts = Parser::new(&mut Text(text), self, self.line).word_parts();
+        let word = Compiler::new(self).word(&parts, Tildes::Nowhere);
+        self.deeper_in_text(|shell| shell.word_text(&word))
+    }
+
+    /// The same for text that is read as a here document is.
+    pub(crate) fn expand_document_text(&mut self, text: &[u8]) -> Result<Str> {
+        let word = self.compile_document(text);
+        self.deeper_in_text(|shell| shell.word_text(&word))
+    }
+
+    pub(crate) fn compile_document(&self, text: &[u8]) -> Word {
+        let parts = Parser::new(&mut Text(text), self, self.line).document_parts();
+        Compiler::new(self).quoted_word(&parts)
+    }
+
+    fn deeper_in_text<T>(&mut self, expand: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.scratch.text_depth >= MAX_TEXT_DEPTH {
+            return fail!(self, "expansions refer to each other deeper than the limit of {MAX_TEXT_DEPTH}");
+        }
+        self.check_patience()?;
+        self.scratch.text_depth += 1;
+        let result = expand(self);
+        self.scratch.text_depth -= 1;
+        result
+    }
+}
+
+fn fallback(segment: &Segment) -> &Word {
+    match &segment.piece {
+        Piece::Parameter(parameter) if let Operation::Default { word, .. } = &parameter.operation => word,
+        _ => unreachable!("only a default gives a fallback"),
+    }
+}

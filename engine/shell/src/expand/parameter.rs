@@ -1,0 +1,288 @@
+//! `${..}`: finds what a parameter names, and hands it to its operation.
+
+use super::Expanded;
+use super::operations::characters;
+use crate::compile::{Arithmetic, Name, Operation, Parameter, Subscript, Word};
+use crate::flow::{Flow, Result};
+use crate::options::Opt;
+use crate::values::{Scalar, Str, Value, decimal};
+use crate::variables::{Attributes, Key, Place, Symbol};
+use crate::{Shell, fail, report};
+
+/// What a parameter names.
+pub enum Target {
+    Place(Place),
+    Positional(usize),
+    Special(u8),
+    /// Nothing that could be assigned.
+    Nowhere,
+}
+
+/// What it holds.
+pub enum Subject {
+    Unset,
+    One(Scalar),
+    Array { value: Value, joined: bool },
+    Positionals { joined: bool },
+}
+
+impl From<Option<Scalar>> for Subject {
+    #[inline]
+    fn from(value: Option<Scalar>) -> Self {
+        value.map_or(Self::Unset, Self::One)
+    }
+}
+
+impl Shell {
+    pub(super) fn parameter(&mut self, parameter: &Parameter) -> Result<Expanded> {
+        let (target, subject) = self.subject(parameter)?;
+        self.operate(&parameter.operation, &target, subject)
+    }
+
+    #[inline]
+    pub(super) fn subject(&mut self, parameter: &Parameter) -> Result<(Target, Subject)> {
+        let mut target = match (parameter.name, &parameter.subscript) {
+            (Name::Variable(symbol), _) if matches!(parameter.operation, Operation::Names { .. }) => {
+                return Ok((Target::Place(symbol.into()), Subject::Unset));
+            }
+            (Name::Variable(symbol), None)
+                if parameter.indirect && self.variables.get(symbol).has(Attributes::REFERENCE) =>
+            {
+                return Ok((Target::Place(symbol.into()), self.referred_name(symbol)?.into()));
+            }
+            (Name::Variable(symbol), None) => self.place_to_read(symbol)?.map_or(Target::Nowhere, Target::Place),
+            (Name::Variable(symbol), Some(subscript)) => match self.place_to_read(symbol)? {
+                Some(Place { symbol, key: None }) => {
+                    let key = match subscript {
+                        Subscript::All { joined } => Key::All { joined: *joined },
+                        Subscript::Key(key) => self.key(symbol, key)?,
+                    };
+                    Target::Place(Place { symbol, key: Some(key) })
+                }
+                _ => Target::Nowhere,
+            },
+            (Name::Positional(number), _) => Target::Positional(number),
+            (Name::Special(letter), _) => Target::Special(letter),
+        };
+        if parameter.indirect && !matches!(parameter.operation, Operation::Keys) {
+            target = self.indirect(&target)?;
+        }
+        let subject = self.held_by(&target);
+        Ok((target, subject))
+    }
+
+    fn referred_name(&mut self, reference: Symbol) -> Result<Option<Scalar>> {
+        let place = self.place_to_read(reference)?.filter(|place| place.symbol != reference);
+        Ok(place.map(|place| self.place_name(&place).into()))
+    }
+
+    #[inline]
+    pub(crate) fn key(&mut self, array: Symbol, subscript: &Arithmetic) -> Result<Key> {
+        if self.is_associative(array) {
+            Ok(Key::Name(self.word_text(&subscript.word)?))
+        } else {
+            Ok(Key::Index(self.evaluate(subscript).map_err(Flow::abort)?))
+        }
+    }
+
+    #[inline]
+    fn held_by(&mut self, target: &Target) -> Subject {
+        let number = |number: i64| Subject::One(Scalar::Integer(number));
+        match *target {
+            Target::Place(Place { symbol, key: Some(Key::All { joined }) }) => {
+                Subject::Array { value: self.value(symbol), joined }
+            }
+            Target::Place(ref place) => self.read(place).into(),
+            Target::Positional(number) => self.positional(number).map(Scalar::Text).into(),
+            Target::Special(letter @ (b'@' | b'*')) => Subject::Positionals { joined: letter == b'*' },
+            Target::Special(b'#') => number(self.positionals.len() as i64),
+            Target::Special(b'?') => number(self.status.into()),
+            Target::Special(b'$') => number(self.pid.into()),
+            Target::Special(b'!') => self.jobs.last_started.map_or(Subject::Unset, |pid| number(pid.into())),
+            Target::Special(_) => Subject::One(self.option_letters().into()),
+            Target::Nowhere => Subject::Unset,
+        }
+    }
+
+    fn option_letters(&self) -> Vec<u8> {
+        let mut letters = self.options.letters();
+        if self.role.interactive {
+            letters.insert(letters.partition_point(|letter| (b'a'..b'i').contains(letter)), b'i');
+        }
+        letters.extend(self.role.input);
+        letters
+    }
+
+    #[inline(never)]
+    fn indirect(&mut self, pointer: &Target) -> Result<Target> {
+        let name = match self.held_by(pointer) {
+            Subject::One(value) => value.into_text(),
+            Subject::Unset => match pointer {
+                Target::Place(place) if !self.variables.get(place.symbol).exists() => {
+                    return fail!(self, "{}: invalid indirect expansion", self.place_name(place));
+                }
+                _ => return Ok(Target::Nowhere),
+            },
+            list => match &self.items(&list)[..] {
+                [] => return Ok(Target::Nowhere),
+                items => items.join(&b' ').into(),
+            },
+        };
+        match name[..] {
+            [letter @ (b'@' | b'*' | b'#' | b'?' | b'-' | b'$' | b'!')] => Ok(Target::Special(letter)),
+            [_, ..] if name.iter().all(u8::is_ascii_digit) => {
+                Ok(Target::Positional(decimal(&name).and_then(|number| number.try_into().ok()).unwrap_or(usize::MAX)))
+            }
+            _ => match self.place_named(&name)? {
+                Some(place) => Ok(Target::Place(place)),
+                None => fail!(self, "{name}: invalid variable name"),
+            },
+        }
+    }
+
+    pub(super) fn items(&self, subject: &Subject) -> Vec<Str> {
+        match subject {
+            Subject::Unset => Vec::new(),
+            Subject::One(value) => vec![value.clone().into_text()],
+            Subject::Array { value, .. } => value.items(),
+            Subject::Positionals { .. } => self.positionals.to_vec(),
+        }
+    }
+
+    pub(super) fn target_name(&self, target: &Target) -> String {
+        match target {
+            Target::Place(place) => self.place_name(place),
+            Target::Positional(number) => number.to_string(),
+            Target::Special(letter) => char::from(*letter).into(),
+            Target::Nowhere => "!".into(),
+        }
+    }
+
+    /// What an unset parameter gives, whatever is done to it.
+    pub(super) fn unset_value(&mut self, target: &Target) -> Result<Expanded> {
+        let sigil = if matches!(target, Target::Positional(_) | Target::Special(_)) { "$" } else { "" };
+        self.missing(|shell| format!("{sigil}{}", shell.target_name(target))).map(Expanded::One)
+    }
+
+    /// With `colon`, what is empty also counts.
+    #[inline]
+    pub(super) fn is_missing(&self, subject: &Subject, colon: bool) -> bool {
+        let (count, joined) = match subject {
+            Subject::Unset => return true,
+            Subject::One(value) => return colon && value.is_empty(),
+            Subject::Array { value, joined } => (value.len(), *joined),
+            Subject::Positionals { joined } => (self.positionals.len(), *joined),
+        };
+        let has_no_gaps = count == 1 || (joined && self.variables.separators().first().is_empty());
+        count == 0 || (colon && has_no_gaps && self.items(subject).iter().all(|item| item.is_empty()))
+    }
+
+    /// Applies `change` to the value, or to each item.
+    #[inline]
+    pub(super) fn each(
+        &mut self,
+        target: &Target,
+        subject: Subject,
+        mut change: impl FnMut(Str) -> Str,
+    ) -> Result<Expanded> {
+        match subject {
+            Subject::One(value) => {
+                let text = value.into_text();
+                self.spend(text.len());
+                Ok(Expanded::One(change(text).into()))
+            }
+            Subject::Unset => self.unset_value(target),
+            Subject::Array { joined, .. } | Subject::Positionals { joined } => {
+                let items: Vec<_> = self.items(&subject).into_iter().map(change).collect();
+                self.spend(items.len() * 32);
+                Ok(Expanded::Many { items, joined })
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn operate(&mut self, operation: &Operation, target: &Target, subject: Subject) -> Result<Expanded> {
+        match (operation, subject) {
+            (Operation::Value, Subject::One(value)) => Ok(Expanded::One(value)),
+            (Operation::Value, subject) => self.each(target, subject, |item| item),
+            (Operation::Length, subject) => {
+                self.length(target, subject).map(|length| Expanded::One(Scalar::Integer(length as i64)))
+            }
+            (Operation::Default { operator, colon, word }, subject) => {
+                self.default(*operator, *colon, word, target, subject)
+            }
+            (Operation::Keys, Subject::Array { value, joined }) => Ok(Expanded::Many { items: value.keys(), joined }),
+            (Operation::Keys, _) => Ok(Expanded::Many { items: Vec::new(), joined: false }),
+            (Operation::Names { joined }, _) => Ok(Expanded::Many { items: self.names_from(target), joined: *joined }),
+            (Operation::Transform(letter), subject) => self.transform(*letter, target, subject),
+            (_, Subject::Unset) => self.unset_value(target),
+            (Operation::Strip { suffix, longest, pattern }, subject) => {
+                self.strip(*suffix, *longest, pattern, target, subject)
+            }
+            (Operation::Replace { scope, pattern, replacement }, subject) => {
+                self.replace(*scope, pattern, replacement, target, subject)
+            }
+            (Operation::Slice { offset, length }, subject) => self.slice(offset, length.as_ref(), subject),
+            (Operation::Case { operator, all, pattern }, subject) => {
+                self.recase(*operator, *all, pattern, target, subject)
+            }
+        }
+    }
+
+    fn names_from(&self, target: &Target) -> Vec<Str> {
+        let prefix = self.target_name(target);
+        let all = self.sorted_variables().into_iter();
+        all.filter(|(name, symbol)| name.starts_with(prefix.as_bytes()) && self.has_value(*symbol))
+            .map(|entry| entry.0)
+            .collect()
+    }
+
+    #[inline]
+    fn length(&mut self, target: &Target, subject: Subject) -> Result<usize> {
+        match subject {
+            Subject::One(value) => {
+                let text = value.into_text();
+                self.spend(text.len() / 16);
+                Ok(if !self.variables.utf8() || text.is_ascii() { text.len() } else { characters(&text, true).count() })
+            }
+            Subject::Positionals { .. } => Ok(self.positionals.len()),
+            Subject::Array { value, .. } if value.is_array() || !self.options.has(Opt::NOUNSET) => Ok(value.len()),
+            Subject::Unset if matches!(target, Target::Place(Place { symbol, key: Some(_) }) if self.has_value(*symbol)) => {
+                Ok(0)
+            }
+            _ => self.unset_value(target).map(|_| 0),
+        }
+    }
+
+    fn default(
+        &mut self,
+        operator: u8,
+        colon: bool,
+        word: &Word,
+        target: &Target,
+        subject: Subject,
+    ) -> Result<Expanded> {
+        match (operator, self.is_missing(&subject, colon)) {
+            (b'+', false) | (b'-', true) => Ok(Expanded::Fallback),
+            (b'+', true) if self.is_missing(&subject, false) && !matches!(subject, Subject::Unset) => {
+                self.each(target, subject, |item| item)
+            }
+            (b'+', true) => Ok(Expanded::NOTHING),
+            (_, false) => self.each(target, subject, |item| item),
+            (b'=', true) => {
+                let Target::Place(place) = target else {
+                    return fail!(self, "${}: cannot assign in this way", self.target_name(target));
+                };
+                let value = self.word_scalar(word)?;
+                self.assign_place(place.clone(), value, false)?;
+                Ok(Expanded::One(self.read(place).unwrap_or(Scalar::EMPTY)))
+            }
+            (_, true) => {
+                let standard = if colon { "parameter null or not set" } else { "parameter not set" };
+                let message = if word.segments.is_empty() { standard.into() } else { self.word_text(word)? };
+                report!(self, "{}: {message}", self.target_name(target));
+                Err(self.fatal_expansion())
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Words that are patterns or regular expressions, each compiled once.
+
+use super::sink::Origin;
+use crate::Shell;
+use crate::compile::{PatternWord, Word};
+use crate::flow::Result;
+use crate::options::Opt;
+use crate::values::{Map, Str};
+use std::rc::Rc;
+use tellin_text::pattern::{Pattern, PatternOptions, escape_into};
+use tellin_text::regex::{Flavor, Regex, RegexOptions};
+
+const MAX_CACHED: usize = 128;
+
+impl Shell {
+    #[inline]
+    pub(crate) fn pattern_options(&self, ignore_case: bool) -> PatternOptions {
+        PatternOptions { extended: self.options.has(Opt::EXTGLOB), ignore_case, bytes: !self.variables.utf8() }
+    }
+
+    #[inline]
+    pub(crate) fn pattern(&mut self, pattern: &PatternWord, options: PatternOptions) -> Result<Rc<Pattern>> {
+        match pattern.constant(options) {
+            Some(compiled) => Ok(compiled),
+            None => self.pattern_from_source(pattern, options),
+        }
+    }
+
+    fn pattern_from_source(&mut self, pattern: &PatternWord, options: PatternOptions) -> Result<Rc<Pattern>> {
+        let source = self.escaped_text(&pattern.word, escape_into)?;
+        let compiled =
+            cached(pattern, &mut self.scratch.patterns, source, options, |source| Some(Pattern::new(source, options)));
+        Ok(compiled.expect("any text is a pattern"))
+    }
+
+    /// `None` if it is not a valid one.
+    pub(crate) fn regex(&mut self, regex: &PatternWord<Regex>) -> Result<Option<Rc<Regex>>> {
+        let options = self.pattern_options(self.options.has(Opt::NOCASEMATCH));
+        if let Some(compiled) = regex.constant(options) {
+            return Ok(Some(compiled));
+        }
+        let source = self.escaped_text(&regex.word, escape_for_regex)?;
+        let settings = RegexOptions {
+            ignore_case: options.ignore_case,
+            utf8: !options.bytes,
+            ..RegexOptions::new(Flavor::Extended)
+        };
+        let compile = |source: &[u8]| Regex::new(source, settings).ok().filter(|_| is_strictly_valid(source));
+        Ok(cached(regex, &mut self.scratch.regexes, source, options, compile))
+    }
+
+    fn escaped_text(&mut self, word: &Word, escape: fn(&mut Vec<u8>, &[u8])) -> Result<Str> {
+        let mut sink = self.take_sink();
+        self.pour(&mut sink, word, Origin::Literal)?;
+        let text = sink.escaped(escape);
+        sink.take_text();
+        self.scratch.sinks.push(sink);
+        Ok(text.into())
+    }
+}
+
+impl<T> PatternWord<T> {
+    #[inline]
+    fn constant(&self, options: PatternOptions) -> Option<Rc<T>> {
+        self.last.borrow().as_ref().filter(|last| self.is_constant && last.1 == options).map(|last| last.2.clone())
+    }
+
+    /// What it last expanded to.
+    pub fn source(&self) -> Str {
+        self.last.borrow().as_ref().map(|last| last.0.clone()).unwrap_or_default()
+    }
+}
+
+/// Looks at what the word gave last time, then at what other words gave.
+fn cached<T>(
+    word: &PatternWord<T>,
+    cache: &mut Map<Str, (PatternOptions, Rc<T>)>,
+    source: Str,
+    options: PatternOptions,
+    compile: impl FnOnce(&[u8]) -> Option<T>,
+) -> Option<Rc<T>> {
+    if let Some(last) = word.last.borrow().as_ref().filter(|last| last.0 == source && last.1 == options) {
+        return Some(last.2.clone());
+    }
+    let compiled = match cache.get(&source).filter(|entry| entry.0 == options) {
+        Some(entry) => entry.1.clone(),
+        None => Rc::new(compile(&source)?),
+    };
+    if cache.len() >= MAX_CACHED {
+        cache.clear();
+    }
+    cache.insert(source.clone(), (options, compiled.clone()));
+    word.last.replace(Some((source, options, compiled.clone())));
+    Some(compiled)
+}
+
+/// Inside brackets a backslash would stand for itself, so nothing is escaped there.
+fn escape_for_regex(out: &mut Vec<u8>, text: &[u8]) {
+    let in_brackets = outside_brackets(out).1;
+    for &byte in text {
+        out.extend((!in_brackets && b"\\.[]*^$+?(){}|".contains(&byte)).then_some(b'\\'));
+        out.push(byte);
+    }
+}
+
+/// The expression with an `x` for each escape and bracket expression, and whether it ends inside one of the latter.
+fn outside_brackets(mut rest: &[u8]) -> (Vec<u8>, bool) {
+    let mut skeleton = Vec::with_capacity(rest.len());
+    while let Some((&byte, after)) = rest.split_first() {
+        skeleton.push(if matches!(byte, b'\\' | b'[') { b'x' } else { byte });
+        rest = if byte == b'\\' { after.get(1..).unwrap_or_default() } else { after };
+        if byte != b'[' {
+            continue;
+        }
+        rest = rest.strip_prefix(b"^").unwrap_or(rest);
+        rest = rest.strip_prefix(b"]").unwrap_or(rest);
+        loop {
+            rest = match rest {
+                [] => return (skeleton, true),
+                [b']', after @ ..] => break rest = after,
+                [b'[', kind @ (b':' | b'.' | b'='), after @ ..] => {
+                    memchr::memmem::find(after, &[*kind, b']']).map_or(after, |at| &after[at + 2..])
+                }
+                [_, after @ ..] => after,
+            };
+        }
+    }
+    (skeleton, false)
+}
+
+/// `regcomp` refuses a repetition of nothing and a stray `{`, both of which `grep -E` lets pass.
+fn is_strictly_valid(source: &[u8]) -> bool {
+    let skeleton = outside_brackets(source).0;
+    skeleton.iter().enumerate().all(|(at, byte)| {
+        let follows_nothing = at == 0 || matches!(skeleton[at - 1], b'(' | b'|' | b'^');
+        let closes = || skeleton[at + 1..].iter().find(|byte| !byte.is_ascii_digit() && **byte != b',') == Some(&b'}');
+        !(b"*+?{".contains(byte) && follows_nothing) && (*byte != b'{' || closes())
+    })
+}

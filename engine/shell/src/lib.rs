@@ -1,0 +1,33 @@
+//! The shell itself: it compiles the parser's trees and runs them against an [`Os`](tellin_os::Os).
+
+mod arithmetic;
+mod builtins;
+mod compile;
+mod embedding;
+mod expand;
+mod flow;
+mod functions;
+mod history;
+mod interactive;
+mod options;
+mod output;
+mod process;
+mod quote;
+mod run;
+mod shell;
+mod startup;
+mod values;
+mod variables;
+
+pub use builtins::{PROGRAM_NAMES, program};
+pub use embedding::{Extension, Hooks, Meaning, Outcome};
+pub use flow::Flow;
+pub use interactive::{Completion, Typed};
+pub use shell::Shell;
+pub use startup::Startup;
+pub use values::Str;
+
+pub(crate) use output::{complain, fail, reject, report};
+
+/// The longest script that is read.
+pub const MAX_SCRIPT: usize = 64 << 20;

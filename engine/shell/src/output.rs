@@ -1,0 +1,181 @@
+//! What the shell itself writes. Writing never suspends: what a descriptor cannot take yet waits in a backlog, which
+//! the interpreter drains before it goes on.
+
+use crate::Shell;
+use std::collections::VecDeque;
+use std::fmt::Arguments;
+use std::future::poll_fn;
+use std::io::Write;
+use std::task::Poll;
+use tellin_os::{Errno, Fd, STDERR, STDOUT};
+
+/// Prints a message that says where the shell is.
+macro_rules! report {
+    ($shell:expr, $($text:tt)*) => {{
+        let message = format!($($text)*);
+        $shell.print_message(format_args!("{message}"))
+    }};
+}
+
+/// Reports, and gives a failure.
+macro_rules! fail {
+    ($shell:expr, $($text:tt)*) => {{
+        $crate::report!($shell, $($text)*);
+        Err($crate::Flow::Failed)
+    }};
+}
+
+/// Reports in the name of the running builtin.
+macro_rules! complain {
+    ($shell:expr, $($text:tt)*) => {{
+        let message = format!($($text)*);
+        $shell.print_complaint(&message)
+    }};
+}
+
+/// Complains, and gives a failure.
+macro_rules! reject {
+    ($shell:expr, $($text:tt)*) => {{
+        $crate::complain!($shell, $($text)*);
+        Err($crate::Flow::Failed)
+    }};
+}
+
+pub(crate) use {complain, fail, reject, report};
+
+#[derive(Default)]
+pub struct Output {
+    /// What the running builtin has printed.
+    pub printed: Vec<u8>,
+    /// Stands in for standard output in a substitution that has no process.
+    pub captured: Option<Vec<u8>>,
+    /// How many redirections of standard output hide the capture.
+    pub diversions: u32,
+    backlog: VecDeque<(Fd, Vec<u8>)>,
+}
+
+impl Output {
+    #[inline]
+    pub fn is_backed_up(&self) -> bool {
+        !self.backlog.is_empty()
+    }
+
+    pub fn is_capturing(&self) -> bool {
+        self.captured.is_some() && self.diversions == 0
+    }
+}
+
+impl Shell {
+    /// Writes in order with all else that the shell writes.
+    pub fn write(&mut self, fd: Fd, mut bytes: &[u8]) -> Result<(), Errno> {
+        self.spend(bytes.len());
+        let output = &mut *self.output;
+        if let (STDOUT, Some(captured), 0) = (fd, &mut output.captured, output.diversions) {
+            captured.extend_from_slice(bytes);
+            return Ok(());
+        }
+        while !bytes.is_empty() {
+            match if self.output.is_backed_up() { Poll::Pending } else { self.os.poll_write(fd, bytes) } {
+                Poll::Ready(Ok(count)) => bytes = &bytes[count..],
+                Poll::Ready(Err(Errno::Interrupted)) if self.check_patience().is_ok() => {}
+                Poll::Ready(Err(error)) => {
+                    self.fuel = 0;
+                    return Err(error);
+                }
+                Poll::Pending => {
+                    self.output.backlog.push_back((fd, bytes.to_vec()));
+                    self.fuel = 0;
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns false if some of it could not be written.
+    pub(crate) async fn drain(&mut self) -> bool {
+        let mut failure = None;
+        while let Some((fd, bytes)) = self.output.backlog.pop_front() {
+            let mut rest = &bytes[..];
+            while !rest.is_empty() && failure.is_none() {
+                match poll_fn(|_| self.os.poll_write(fd, rest)).await {
+                    Ok(count) => rest = &rest[count..],
+                    Err(Errno::Interrupted) if self.check_patience().is_ok() => {}
+                    Err(error) => failure = Some(error),
+                }
+            }
+        }
+        if let Some(error) = failure {
+            self.write_failed(error);
+            self.output.backlog.clear();
+        }
+        failure.is_none()
+    }
+
+    /// Writes what the running builtin has printed. Returns false if that fails.
+    #[inline]
+    pub(crate) fn flush(&mut self) -> bool {
+        self.output.printed.is_empty() || self.write_printed()
+    }
+
+    fn write_printed(&mut self) -> bool {
+        let mut printed = std::mem::take(&mut self.output.printed);
+        let result = self.write(STDOUT, &printed);
+        if printed.capacity() <= 1 << 16 {
+            printed.clear();
+            self.output.printed = printed;
+        }
+        result.map_err(|error| self.write_failed(error)).is_ok()
+    }
+
+    pub(crate) fn write_failed(&mut self, error: Errno) {
+        if error != Errno::Interrupted {
+            complain!(self, "write error: {error}");
+        }
+    }
+
+    #[inline]
+    pub(crate) fn print(&mut self, bytes: &[u8]) {
+        self.output.printed.extend_from_slice(bytes);
+    }
+
+    pub(crate) fn print_line(&mut self, parts: &[&[u8]]) {
+        parts.iter().for_each(|part| self.print(part));
+        self.print(b"\n");
+    }
+
+    pub(crate) fn print_error(&mut self, bytes: &[u8]) {
+        self.flush();
+        // There is nowhere left to report a failure.
+        let _ = self.write(STDERR, bytes);
+    }
+
+    pub(crate) fn builtin_prefix(&self) -> String {
+        if self.builtin.is_empty() { String::new() } else { format!("{}: ", self.builtin) }
+    }
+
+    #[cold]
+    pub(crate) fn print_complaint(&mut self, message: &str) {
+        let prefix = self.builtin_prefix();
+        self.print_message(format_args!("{prefix}{message}"));
+    }
+
+    #[cold]
+    pub(crate) fn print_message(&mut self, message: Arguments) {
+        self.print_message_from("", message);
+    }
+
+    /// `origin` goes between the name and the line, as `eval: ` does.
+    pub(crate) fn print_message_from(&mut self, origin: &str, message: Arguments) {
+        let mut text = Vec::new();
+        if !self.role.program {
+            let file = self.calls.last().filter(|_| !self.role.interactive).map_or(&self.name, |call| call.file());
+            text.extend([file, &b": "[..], origin.as_bytes()].concat());
+            if !self.role.interactive && self.line > 0 {
+                let _ = write!(text, "line {}: ", self.line);
+            }
+        }
+        let _ = writeln!(text, "{message}");
+        self.print_error(&text);
+    }
+}

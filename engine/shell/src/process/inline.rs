@@ -1,0 +1,122 @@
+//! Subshells that need no process, because nothing in them could tell, or touch the one that they share.
+
+use crate::Shell;
+use crate::builtins::Traits;
+use crate::compile::{Argument, Code, Descriptor, Op, Redirect, Simple};
+use crate::flow::{Flow, Result};
+use crate::process::Event;
+use crate::run::Resolved;
+use std::rc::Rc;
+use tellin_os::STDOUT;
+use tellin_syntax::tree::RedirectOperator;
+
+/// Each level uses the stack, which a virtual process has little of.
+const MAX_INLINE_DEPTH: u32 = 24;
+
+struct Survey<'a> {
+    shell: &'a Shell,
+    /// Its output goes to memory. Otherwise it must print nothing, since a closed pipe would kill the parent too.
+    is_captured: bool,
+    /// It must end soon, since traps wait for it.
+    must_be_brief: bool,
+    seen: Vec<*const Code>,
+    depth: u32,
+}
+
+impl Survey<'_> {
+    fn code(&mut self, code: &Code) -> bool {
+        self.depth += 1;
+        let is_contained = !code.needs_process
+            && self.depth < MAX_INLINE_DEPTH
+            && code.instructions.iter().all(|instruction| match &instruction.op {
+                Op::Simple(simple) => self.simple(simple),
+                Op::Redirect { redirects, .. } => redirects.iter().all(|redirect| self.redirect(redirect)),
+                Op::Subshell(body) => self.code(body),
+                Op::Loop { .. } => !self.must_be_brief,
+                Op::Pipeline(_)
+                | Op::Background(_)
+                | Op::Coprocess(..)
+                | Op::Define(..)
+                | Op::NextChoice { .. }
+                | Op::Time(_) => false,
+                _ => true,
+            });
+        self.depth -= 1;
+        is_contained
+    }
+
+    fn simple(&mut self, simple: &Simple) -> bool {
+        let name = match simple.arguments.first() {
+            _ if !simple.redirects.iter().all(|redirect| self.redirect(redirect)) => return false,
+            Some(Argument::Constant(name)) => name,
+            other => return other.is_none(),
+        };
+        match self.shell.resolve_simple(simple, name) {
+            Resolved::Builtin(builtin) => {
+                builtin.traits.contains(Traits::CONTAINED)
+                    && (self.is_captured || !builtin.traits.contains(Traits::PRINTS))
+                    && !(self.must_be_brief && builtin.traits.contains(Traits::BLOCKS))
+            }
+            Resolved::Function(function) => {
+                let code = function.code(self.shell);
+                if self.seen.contains(&Rc::as_ptr(code)) {
+                    return !self.must_be_brief;
+                }
+                self.seen.push(Rc::as_ptr(code));
+                self.code(code)
+            }
+            _ => false,
+        }
+    }
+
+    /// Nothing may reach standard output by another name, since the capture stands in for it.
+    fn redirect(&self, redirect: &Redirect) -> bool {
+        use RedirectOperator::*;
+        let target = if let Argument::Constant(target) = &redirect.target { Some(&target[..]) } else { None };
+        matches!(redirect.descriptor, Descriptor::Number(0..=2))
+            && match redirect.operator {
+                HereDocument | HereDocumentTabs | HereString => true,
+                Read => !self.must_be_brief && !matches!(redirect.descriptor, Descriptor::Number(STDOUT)),
+                DupInput | DupOutput => target == Some(b"2"),
+                _ => target == Some(b"/dev/null"),
+            }
+    }
+}
+
+impl Shell {
+    pub(super) fn can_run_inline(&self, body: &Code, is_captured: bool) -> bool {
+        let must_be_brief = self.traps.catches_signals();
+        self.role.inline_depth < MAX_INLINE_DEPTH
+            && [Event::Debug, Event::Error, Event::Return].iter().all(|&event| !self.inherits_trap(event))
+            && Survey { shell: self, is_captured, must_be_brief, seen: Vec::new(), depth: 0 }.code(body)
+    }
+
+    /// Gives the status, and for a substitution the output.
+    pub(super) async fn run_inline(&mut self, body: &Rc<Code>, is_substitution: bool) -> Result<(i32, Vec<u8>)> {
+        self.check_subshell_depth()?;
+        let mut copy = Box::new(self.clone());
+        copy.reset_traps(false);
+        copy.become_subshell(is_substitution);
+        (copy.role.inline_depth, copy.fuel) = (self.role.inline_depth + 1, self.fuel - 32);
+        self.scratch.lend_to(&mut copy.scratch);
+        if is_substitution {
+            copy.output.captured = Some(Vec::new());
+        } else if self.output.is_capturing() {
+            copy.output.captured = self.output.captured.take();
+        }
+        let result = copy.run(body, false).await;
+        copy.drain().await;
+        copy.scratch.lend_to(&mut self.scratch);
+        (self.traps.pending, self.fuel) = (copy.traps.pending, copy.fuel);
+        // Backups may have moved out of the way of the copy's redirections.
+        self.saved = std::mem::take(&mut copy.saved);
+        let mut output = copy.output.captured.take();
+        if !is_substitution && output.is_some() {
+            self.output.captured = output.take();
+        }
+        match result {
+            Err(flow @ Flow::Signalled(_)) => Err(flow),
+            _ => Ok((result.map_or_else(Flow::status, |()| copy.status) & 255, output.unwrap_or_default())),
+        }
+    }
+}

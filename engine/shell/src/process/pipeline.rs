@@ -1,0 +1,189 @@
+//! Pipelines, background jobs and coprocesses.
+
+use super::Child;
+use crate::Shell;
+use crate::builtins::Traits;
+use crate::compile::{Argument, Code, Pipeline, Simple};
+use crate::flow::{Flow, Result};
+use crate::options::Opt;
+use crate::run::Resolved;
+use crate::values::{Scalar, Str};
+use std::rc::Rc;
+use tellin_os::{Fd, Pid, STDIN, STDOUT};
+
+/// What a new pipe surely takes without a reader.
+const PIPE_ROOM: usize = 4096;
+
+/// Its process, or its status if it has ended without one.
+pub type Stage = std::result::Result<Pid, i32>;
+
+impl Shell {
+    /// Starts every stage. The last one's output is as `common` says, or goes to a pipe whose reader is put in `tail`.
+    pub(super) async fn start_stages(
+        &mut self,
+        stages: &[Rc<Code>],
+        mut common: Child,
+        tail: Option<&mut Fd>,
+    ) -> Result<Vec<Stage>> {
+        self.drain().await;
+        let (mut started, mut input) = (Vec::with_capacity(stages.len()), None);
+        for (index, stage) in stages.iter().enumerate() {
+            let mut child = Child { next_stage: self.table_reader(stage, stages.get(index + 1)), ..common.clone() };
+            let result = if index + 1 < stages.len() || tail.is_some() { self.pipe().map(Some) } else { Ok(None) };
+            if let Ok(Some((reader, writer))) = result {
+                child.unused.push(reader);
+                child.dups.push((writer, STDOUT));
+            }
+            child.dups.extend(input.map(|reader| (reader, STDIN)));
+            let pipe = result.unwrap_or(None);
+            let outcome = match result {
+                Ok(_) => self.start_stage(stage, child, pipe.map(|pipe| pipe.1)).await,
+                Err(flow) => Err(flow),
+            };
+            [input, pipe.map(|pipe| pipe.1)].into_iter().flatten().for_each(|fd| _ = self.os.close(fd));
+            input = pipe.map(|pipe| pipe.0);
+            match outcome {
+                Ok(stage) => started.push(stage),
+                Err(flow) => {
+                    input.into_iter().for_each(|fd| _ = self.os.close(fd));
+                    started.into_iter().flatten().for_each(|pid| self.children.retire(pid));
+                    return Err(flow);
+                }
+            }
+            if let (Some(0), Some(Ok(leader))) = (common.group, started.last()) {
+                common.group = Some(*leader);
+            }
+        }
+        if let (Some(tail), Some(reader)) = (tail, input) {
+            *tail = reader;
+        }
+        Ok(started)
+    }
+
+    /// Where it is the same to the script, a stage gets no copy of the shell as a process.
+    async fn start_stage(&mut self, stage: &Rc<Code>, child: Child, new_pipe: Option<Fd>) -> Result<Stage> {
+        let is_plain =
+            child.group.is_none() && !child.background && !self.options.has(Opt::XTRACE) && !stage.needs_process;
+        let lone = stage.lone_simple().filter(|(_, simple)| {
+            is_plain && !simple.waits && simple.redirects.is_empty() && simple.assignments.is_empty()
+        });
+        match (lone, lone.and_then(|(_, simple)| self.resolve_constant(simple)), new_pipe) {
+            (Some((instruction, simple)), Some(Resolved::Program), _) => {
+                let (mut copy, mut words) = (Box::new(self.clone()), Vec::new());
+                copy.line = instruction.line;
+                copy.become_subshell(child.is_substitution);
+                let started = match copy.expand_arguments(&simple.arguments, &mut words) {
+                    Ok(()) => copy.start_program(&words, child),
+                    Err(flow) => Ok(Err(flow.status())),
+                };
+                copy.drain().await;
+                self.traps.pending = copy.traps.pending;
+                started
+            }
+            (_, Some(Resolved::Builtin(builtin)), Some(writer))
+                if builtin.traits.contains(Traits::BRIEF) && self.can_run_inline(stage, true) =>
+            {
+                let (status, output) = self.run_inline(stage, true).await?;
+                if output.len() <= PIPE_ROOM {
+                    return Ok(Err(if self.os.write_all(writer, &output).await.is_ok() { status } else { 1 }));
+                }
+                let write = self.fork_child(child, move |shell| {
+                    Box::pin(async move { Ok(shell.os.write_all(STDOUT, &output).await.map_or(1, |()| status)) })
+                });
+                write.map(Ok)
+            }
+            _ => self.fork_code(child, stage).map(Ok),
+        }
+    }
+
+    fn resolve_constant(&self, simple: &Simple) -> Option<Resolved> {
+        match simple.arguments.first()? {
+            Argument::Constant(name) => Some(self.resolve_simple(simple, name)),
+            _ => None,
+        }
+    }
+
+    /// The name of the next stage, if it and this one are both extensions with only the pipe between them.
+    fn table_reader(&self, stage: &Code, next: Option<&Rc<Code>>) -> Option<&'static str> {
+        let extension = |code: &Code, fd: Fd| {
+            let simple = code.lone_simple()?.1;
+            let Resolved::Extension(extension) = self.resolve_constant(simple)? else { return None };
+            (!simple.redirects.iter().any(|redirect| redirect.involves(fd))).then_some(extension.name)
+        };
+        extension(stage, STDOUT).and(extension(next?, STDIN))
+    }
+
+    pub(crate) fn pipeline_status(&self, statuses: &[i32]) -> i32 {
+        let counts = |status: &&i32| **status != 0 || !self.options.has(Opt::PIPEFAIL);
+        statuses.iter().rfind(counts).copied().unwrap_or(0)
+    }
+
+    pub(crate) async fn run_pipeline(&mut self, pipeline: &Pipeline) -> Result<i32> {
+        let keeps_last = self.options.has(Opt::LASTPIPE) && !self.has_job_control();
+        let (stages, mut tail) = (&pipeline.stages[..pipeline.stages.len() - usize::from(keeps_last)], -1);
+        let mut started = self.start_stages(stages, self.foreground(), keeps_last.then_some(&mut tail)).await?;
+        let mut last = Ok(());
+        if keeps_last {
+            let height = self.saved.len();
+            self.save_descriptor(STDIN)?;
+            self.move_descriptor(tail, STDIN);
+            last = self.run(&pipeline.stages[stages.len()], false).await;
+            self.restore_descriptors(height);
+            started.push(Err(self.status));
+        }
+        let members: Vec<_> = started.iter().flatten().copied().collect();
+        let mut waited = self.wait_in_foreground(&members, Some(&pipeline.source), None).await?.into_iter();
+        self.stage_statuses = started.iter().map(|stage| stage.err().or_else(|| waited.next()).unwrap_or(0)).collect();
+        last.map(|()| self.pipeline_status(&self.stage_statuses))
+    }
+
+    pub(crate) async fn run_in_background(&mut self, pipeline: &Pipeline) -> Result<i32> {
+        let hooks = self.hooks.clone();
+        let dups = hooks.as_ref().map(|hooks| hooks.job_starting(self)).unwrap_or_default();
+        let started = self.start_job(pipeline, Child { dups, ..Child::default() }).await;
+        if let Some(hooks) = hooks {
+            hooks.job_started(self, started.ok().and(self.jobs.last_started));
+        }
+        started.map(|_| 0)
+    }
+
+    async fn start_job(&mut self, pipeline: &Pipeline, child: Child) -> Result<usize> {
+        let child = Child { background: true, group: self.foreground().group, ..child };
+        let members: Vec<_> = self.start_stages(&pipeline.stages, child, None).await?.into_iter().flatten().collect();
+        let last = *members.last().ok_or(Flow::Failed)?;
+        (self.jobs.last_started, self.jobs.last_is_substitution) = (Some(last), false);
+        let number = self.add_job(members, pipeline.source.clone());
+        if self.is_interactive() {
+            self.print_error(format!("[{number}] {last}\n").as_bytes());
+        }
+        Ok(number)
+    }
+
+    pub(crate) async fn run_coprocess(&mut self, name: &Str, pipeline: &Pipeline) -> Result<i32> {
+        let ((from_child, output), (input, to_child)) = (self.pipe()?, self.pipe()?);
+        let child = Child {
+            dups: vec![(input, STDIN), (output, STDOUT)],
+            unused: vec![from_child, to_child],
+            ..Child::default()
+        };
+        let started = self.start_job(pipeline, child).await;
+        [input, output].into_iter().for_each(|fd| _ = self.os.close(fd));
+        // Programs do not inherit these, or the coprocess would never see the end of its input.
+        let ours = [(from_child, 63), (to_child, 60)]
+            .map(|(fd, lowest)| self.os.dup(fd, lowest).inspect(|_| _ = self.os.close(fd)).unwrap_or(fd));
+        self.job_mut(started?).into_iter().for_each(|job| job.coprocess = Some((name.clone(), ours)));
+        self.assign_list(self.symbols.intern(name), ours.map(|fd| i64::from(fd).into()).into())?;
+        let pid = Scalar::Integer(self.jobs.last_started.unwrap_or(0).into());
+        self.assign(self.symbols.intern(&[name, &b"_PID"[..]].concat()), pid).map(|()| 0)
+    }
+
+    pub(super) fn dispose_of_coprocess(&mut self, name: &[u8], descriptors: [Fd; 2]) {
+        // One that the script has closed may be in use for something else by now.
+        descriptors
+            .into_iter()
+            .filter(|&fd| self.os.closes_on_exec(fd) == Ok(true))
+            .for_each(|fd| _ = self.os.close(fd));
+        self.unset(self.symbols.intern(name));
+        self.unset(self.symbols.intern(&[name, b"_PID"].concat()));
+    }
+}

@@ -1,0 +1,140 @@
+//! Subshells that are processes of their own.
+
+use super::Children;
+use crate::compile::Code;
+use crate::flow::{Flow, Result};
+use crate::options::Opt;
+use crate::{Shell, fail};
+use std::rc::Rc;
+use tellin_os::{Fd, OpenOptions, Pid, STDIN, Task};
+
+/// Each level keeps its parent's stack.
+const MAX_SUBSHELL_DEPTH: u32 = 1000;
+
+/// How a child differs from its parent.
+#[derive(Clone, Default)]
+pub struct Child {
+    /// `(from, to)`. The child closes each `from` afterwards.
+    pub dups: Vec<(Fd, Fd)>,
+    /// The ends of pipes that are not the child's.
+    pub unused: Vec<Fd>,
+    /// The process group that it joins; 0 starts one.
+    pub group: Option<Pid>,
+    pub background: bool,
+    pub is_substitution: bool,
+    pub next_stage: Option<&'static str>,
+}
+
+impl Shell {
+    /// A foreground child, which under job control leads a group of its own.
+    pub(crate) fn foreground(&self) -> Child {
+        Child { group: self.has_job_control().then_some(0), ..Child::default() }
+    }
+
+    pub(crate) fn fork_child(
+        &mut self,
+        child: Child,
+        body: impl for<'a> FnOnce(&'a mut Shell) -> Task<'a, Result<i32>> + 'static,
+    ) -> Result<Pid> {
+        self.check_subshell_depth()?;
+        let (mut copy, group) = (self.clone(), child.group);
+        let forked = self.os.fork(Box::new(move |os| {
+            Box::pin(async move {
+                copy.os = os;
+                copy.become_child(child).await;
+                let result = body(&mut copy).await;
+                copy.end(result).await
+            })
+        }));
+        let pid = forked.or_else(|error| fail!(self, "fork: {error}").map_err(Flow::abort))?;
+        self.children.started(pid);
+        if let Some(group) = group {
+            // Both sides do this, since either may run first.
+            let _ = self.os.set_group(pid, if group == 0 { pid } else { group });
+        }
+        Ok(pid)
+    }
+
+    pub(super) fn check_subshell_depth(&mut self) -> Result<()> {
+        if self.subshell_depth < MAX_SUBSHELL_DEPTH {
+            return Ok(());
+        }
+        fail!(self, "subshells are nested deeper than the limit of {MAX_SUBSHELL_DEPTH}").map_err(Flow::abort)
+    }
+
+    pub(crate) fn fork_code(&mut self, child: Child, code: &Rc<Code>) -> Result<Pid> {
+        let code = code.clone();
+        self.fork_child(child, move |shell| {
+            Box::pin(async move { shell.run(&code, true).await.map(|()| shell.status) })
+        })
+    }
+
+    async fn become_child(&mut self, child: Child) {
+        if let Some(group) = child.group {
+            let _ = self.os.set_group(0, group);
+            if !child.background {
+                self.give_terminal_to(self.os.group());
+            }
+        }
+        let has_input = self.role.piped || child.dups.iter().any(|dup| dup.1 == STDIN);
+        let is_redirected = self.saved.iter().any(|saved| saved.fd == STDIN);
+        self.drop_backups();
+        self.reset_traps(true);
+        if child.background && child.group.is_none() {
+            self.ignore_keyboard_signals();
+            if !has_input
+                && !is_redirected
+                && let Ok(null) = self.os.open(b"/dev/null", OpenOptions::READ).await
+            {
+                self.move_descriptor(null, STDIN);
+            }
+        }
+        for &(from, to) in &child.dups {
+            let _ = self.os.dup2(from, to);
+        }
+        let sources = child.dups.iter().map(|dup| dup.0).filter(|from| child.dups.iter().all(|dup| dup.1 != *from));
+        sources.chain(child.unused).for_each(|fd| _ = self.os.close(fd));
+        self.children = Children::default();
+        (self.jobs.are_inherited, self.jobs.terminal) = (true, None);
+        (self.role.piped, self.role.inline_depth, self.role.next_stage) = (has_input, 0, child.next_stage);
+        self.become_subshell(child.is_substitution);
+    }
+
+    pub(super) fn become_subshell(&mut self, is_substitution: bool) {
+        (self.role.subshell, self.role.persistent, self.builtin) = (true, false, "");
+        (self.computed.random_seed, self.fuel) = (None, crate::run::FUEL);
+        self.subshell_depth += 1;
+        if is_substitution {
+            self.trace_depth += 1;
+            self.options.set(Opt::VERBOSE, false);
+            if !self.options.has(Opt::INHERIT_ERREXIT) {
+                self.options.set(Opt::ERREXIT, false);
+            }
+        }
+    }
+
+    /// `( .. )`. With `is_last`, this process is a subshell that has nothing more to do.
+    pub(crate) async fn run_subshell(&mut self, body: &Rc<Code>, is_last: bool) -> Result<i32> {
+        let loop_depth = std::mem::take(&mut self.loop_depth);
+        let result = if is_last
+            && self.role.subshell
+            && self.role.inline_depth == 0
+            && self.traps.all().is_empty()
+            && self.jobs.list.is_empty()
+        {
+            self.subshell_depth += 1;
+            self.run(body, true).await.map(|()| self.status)
+        } else if self.can_run_inline(body, self.output.is_capturing()) {
+            self.run_inline(body, false).await.map(|(status, _)| status)
+        } else if self.output.is_capturing() {
+            self.capture_into_capture(body).await
+        } else {
+            match self.fork_code(self.foreground(), body) {
+                Ok(pid) => self.wait_for_command(pid).await,
+                Err(flow) => Err(flow),
+            }
+        };
+        self.loop_depth = loop_depth;
+        result
+    }
+}

@@ -1,0 +1,227 @@
+//! The blocks and calls that are open. They live on the heap, so functions recurse without using the stack.
+
+use super::time::Stopwatch;
+use crate::compile::{Code, Label};
+use crate::flow::{Flow, Result};
+use crate::functions::{Call, Callee, Function};
+use crate::options::{Family, Opt};
+use crate::process::{Event, HiddenTraps};
+use crate::shell::Positionals;
+use crate::values::{Str, decimal};
+use crate::variables::{ScopeKind, Symbol};
+use crate::{Shell, fail};
+use std::mem::replace;
+use std::rc::Rc;
+
+const MAX_FUNCTION_DEPTH: u32 = 10_000;
+
+pub struct Run {
+    pub code: Rc<Code>,
+    pub next: Label,
+    pub frames: Vec<Frame>,
+    pub is_last: bool,
+}
+
+pub enum Frame {
+    Loop { next: Label, end: Label, status: i32, items: Vec<Str>, position: usize, mark: Mark },
+    Redirect(Mark),
+    Case(Str),
+    Time(Box<Stopwatch>),
+    Call(Caller),
+}
+
+/// What a function goes back to.
+pub struct Caller {
+    code: Rc<Code>,
+    next: Label,
+    positionals: Positionals,
+    last_argument: Str,
+    loop_depth: u32,
+    unchecked: bool,
+    traps: Option<Box<HiddenTraps>>,
+    mark: Mark,
+}
+
+/// How many scopes and redirections were in force.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub scopes: u32,
+    pub saved: u32,
+}
+
+impl Run {
+    #[inline]
+    pub fn end_loop_with(&mut self, last: i32) {
+        if let Some(Frame::Loop { status, .. }) = self.frames.last_mut() {
+            *status = last;
+        }
+    }
+
+    pub fn fail_loop(&mut self, end: Label) {
+        self.end_loop_with(1);
+        self.next = end;
+    }
+
+    #[inline]
+    pub fn next_item(&mut self) -> Option<Str> {
+        let Some(Frame::Loop { items, position, .. }) = self.frames.last_mut() else { return None };
+        *position += 1;
+        items.get_mut(*position - 1).map(std::mem::take)
+    }
+
+    pub fn has_items(&self) -> bool {
+        matches!(self.frames.last(), Some(Frame::Loop { items, position, .. }) if *position < items.len())
+    }
+
+    #[inline]
+    pub fn subject(&self) -> &[u8] {
+        if let Some(Frame::Case(subject)) = self.frames.last() { subject } else { b"" }
+    }
+}
+
+impl Shell {
+    #[inline]
+    pub(super) fn mark(&self) -> Mark {
+        Mark { scopes: self.variables.depth(), saved: self.saved.len() as u32 }
+    }
+
+    #[inline]
+    pub(super) fn release(&mut self, mark: Mark) {
+        while self.variables.depth() > mark.scopes {
+            self.variables.close_scope();
+        }
+        if self.saved.len() > mark.saved as usize {
+            self.restore_descriptors(mark.saved as usize);
+        }
+    }
+
+    /// `words` starts with the function's name.
+    #[inline]
+    pub(super) fn enter_function(
+        &mut self,
+        run: &mut Run,
+        function: Rc<Function>,
+        words: Vec<Str>,
+        mark: Mark,
+        checked: bool,
+    ) -> Result<()> {
+        if self.function_depth >= MAX_FUNCTION_DEPTH || self.variables.get(Symbol::FUNCNEST).exists() {
+            self.check_nesting(&function.name).inspect_err(|_| self.release(mark))?;
+        }
+        let code = function.code(self).clone();
+        let (traps, unchecked) = (self.hide_traps(function.traced), self.unchecked);
+        let arguments = self.options.has(Opt::EXTDEBUG).then(|| words[1..].into());
+        self.calls.push(Call { callee: Callee::Function(function), line: self.line, arguments, options: None });
+        run.frames.push(Frame::Call(Caller {
+            code: replace(&mut run.code, code),
+            next: replace(&mut run.next, 0),
+            last_argument: words.last().cloned().unwrap_or_default(),
+            positionals: replace(&mut self.positionals, Positionals { list: Rc::new(words), start: 1 }),
+            loop_depth: replace(&mut self.loop_depth, 0),
+            unchecked,
+            traps,
+            mark,
+        }));
+        self.unchecked |= !checked;
+        self.function_depth += 1;
+        self.variables.open_scope(ScopeKind::Function);
+        Ok(())
+    }
+
+    #[cold]
+    fn check_nesting(&mut self, name: &Str) -> Result<()> {
+        let chosen = self.variables.text(Symbol::FUNCNEST).and_then(|text| u32::try_from(decimal(&text)?).ok());
+        let limit = chosen.filter(|&limit| limit > 0).unwrap_or(MAX_FUNCTION_DEPTH);
+        if self.function_depth < limit {
+            return Ok(());
+        }
+        let hint = if chosen.is_some() { "" } else { "; FUNCNEST raises the limit" };
+        fail!(self, "{name}: maximum function nesting level exceeded ({limit}){hint}").map_err(Flow::abort)
+    }
+
+    /// Returns whether the call is a failure that something cares about.
+    #[inline]
+    pub(super) fn leave_function(&mut self, run: &mut Run) -> bool {
+        let Some(Frame::Call(caller)) = run.frames.pop() else { return false };
+        let had_error_trap = caller.traps.as_ref().is_none_or(|hidden| hidden.had_error_trap());
+        (run.code, run.next) = self.return_to(caller);
+        let instruction = &run.code.instructions[run.next - 1];
+        self.line = instruction.line;
+        self.conclude(instruction, self.status) && (had_error_trap || self.options.has(Opt::ERREXIT))
+    }
+
+    #[inline]
+    fn return_to(&mut self, caller: Caller) -> (Rc<Code>, Label) {
+        self.release(caller.mark);
+        if let Some(list) = Rc::into_inner(replace(&mut self.positionals, caller.positionals).list) {
+            self.scratch.recycle(list);
+        }
+        (self.loop_depth, self.unchecked, self.last_argument) =
+            (caller.loop_depth, caller.unchecked, caller.last_argument);
+        if let Some(hidden) = caller.traps {
+            self.traps.reveal(*hidden);
+        }
+        self.function_depth -= 1;
+        if let Some(saved) = self.calls.pop().and_then(|call| call.options) {
+            Opt::all(Family::Set).for_each(|option| self.options.set(option, saved.has(option)));
+        }
+        (caller.code, caller.next)
+    }
+
+    pub(super) fn close(&mut self, frame: Frame) {
+        match frame {
+            Frame::Loop { items, mark, .. } => {
+                self.loop_depth -= 1;
+                self.scratch.recycle(items);
+                self.release(mark);
+            }
+            Frame::Redirect(mark) => self.release(mark),
+            Frame::Case(_) => {}
+            Frame::Time(stopwatch) => self.report_time(&stopwatch),
+            Frame::Call(caller) => _ = self.return_to(caller),
+        }
+    }
+
+    /// Closes blocks until one deals with `flow`.
+    pub(super) fn unwind(&mut self, run: &mut Run, mut flow: Flow) -> Result<()> {
+        self.builtin = "";
+        self.scratch.arrays.clear();
+        let ends_process =
+            matches!(flow, Flow::Exit(_) | Flow::Fatal(_)) && !self.role.persistent && !self.is_interactive();
+        if ends_process && self.script_depth == 0 && self.traps.has(Event::Exit) {
+            self.exit_within_functions(run);
+        }
+        while let Some(frame) = run.frames.last_mut() {
+            match (frame, flow) {
+                (Frame::Loop { status, next: target, .. }, Flow::Continue(1))
+                | (Frame::Loop { status, end: target, .. }, Flow::Break(1)) => {
+                    (*status, run.next) = (self.status, *target);
+                    return Ok(());
+                }
+                (Frame::Loop { .. }, Flow::Break(count)) => flow = Flow::Break(count - 1),
+                (Frame::Loop { .. }, Flow::Continue(count)) => flow = Flow::Continue(count - 1),
+                (Frame::Call(_), Flow::Return(status)) => {
+                    (self.status, run.next) = (status, Label::MAX);
+                    return Ok(());
+                }
+                _ => {}
+            }
+            if let Some(frame) = run.frames.pop() {
+                self.close(frame);
+            }
+        }
+        Err(flow)
+    }
+
+    /// The EXIT trap sees the local variables of the functions that were running, so their frames are not closed.
+    fn exit_within_functions(&mut self, run: &mut Run) {
+        let saved = run.frames.iter().find_map(|frame| match frame {
+            Frame::Redirect(mark) | Frame::Call(Caller { mark, .. }) => Some(mark.saved),
+            _ => None,
+        });
+        if let Some(saved) = saved {
+            self.restore_descriptors(saved as usize);
+        }
+        run.frames.retain(|frame| matches!(frame, Frame::Time(_)));
+    }
+}

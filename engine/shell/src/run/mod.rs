@@ -1,0 +1,282 @@
+//! The interpreter. One loop runs instructions without suspending, and hands those that may wait to another.
+
+mod frames;
+mod script;
+mod select;
+mod simple;
+mod test;
+mod time;
+mod trace;
+mod waiting;
+
+pub use script::{Reading, without_windows_marks};
+pub use simple::Resolved;
+pub use test::{binary_test, comparison, unary_test};
+pub use time::minutes_and_seconds;
+
+use crate::compile::{Arithmetic, Code, Instruction, Op};
+use crate::flow::{Flow, Result};
+use crate::functions::Function;
+use crate::options::Opt;
+use crate::process::Event;
+use crate::values::{Scalar, Str};
+use crate::variables::{Attributes, Symbol};
+use crate::{Shell, report};
+use frames::{Frame, Run};
+use std::rc::Rc;
+use tellin_os::Task;
+
+/// How many instructions run between looks at signals and other processes.
+pub const FUEL: i32 = 2000;
+
+/// What an instruction came to.
+enum Step {
+    Next,
+    /// A command ended with this status.
+    Status(i32),
+    Call(Rc<Function>, Vec<Str>),
+    /// The words of a command that may have to wait.
+    Command(Vec<Str>),
+}
+
+/// Why the synchronous loop stopped.
+enum Stop {
+    End,
+    OutOfFuel,
+    /// The next instruction may have to wait.
+    Waits(Option<Vec<Str>>),
+    /// A command failed, which `set -e` or a trap cares about.
+    Failed,
+    /// A function has ended, which a trap cares about.
+    Returning,
+}
+
+impl Shell {
+    /// Leaves the status in `self.status`. With `is_last`, this process has nothing more to do afterwards.
+    pub(crate) fn run<'a>(&'a mut self, code: &'a Rc<Code>, is_last: bool) -> Task<'a, Result<()>> {
+        Box::pin(async move {
+            let mut run = Run { code: code.clone(), next: 0, frames: Vec::new(), is_last };
+            loop {
+                let stop = self.run_without_waiting(&mut run);
+                if self.output.is_backed_up() && !Box::pin(self.drain()).await {
+                    self.status = 1;
+                }
+                let result = match stop {
+                    Ok(Stop::End) => return Ok(()),
+                    Ok(stop) => Box::pin(self.attend(&mut run, stop)).await,
+                    Err(flow) => Err(flow),
+                };
+                if let Err(flow) = result {
+                    self.unwind(&mut run, flow)?;
+                }
+            }
+        })
+    }
+
+    async fn attend(&mut self, run: &mut Run, stop: Stop) -> Result<()> {
+        let result = match stop {
+            Stop::End => Ok(false),
+            Stop::OutOfFuel => self.rest().await.map(|()| false),
+            Stop::Failed => Ok(true),
+            Stop::Waits(words) => self.run_waiting(run, words).await,
+            Stop::Returning => self.run_event(Event::Return).await.map(|_| self.leave_function(run)),
+        };
+        let result = if result == Ok(true) { self.command_failed().await } else { result.map(drop) };
+        self.drain().await;
+        result
+    }
+
+    async fn rest(&mut self) -> Result<()> {
+        self.fuel = FUEL;
+        self.os.yield_now().await;
+        self.reap();
+        self.run_signal_traps().await
+    }
+
+    async fn command_failed(&mut self) -> Result<()> {
+        self.run_event(Event::Error).await?;
+        if self.options.has(Opt::ERREXIT) { Err(Flow::Fatal(self.status)) } else { Ok(()) }
+    }
+
+    fn run_without_waiting(&mut self, run: &mut Run) -> Result<Stop> {
+        loop {
+            let code = run.code.clone();
+            let switched = loop {
+                self.fuel -= 1;
+                if self.fuel < 0 {
+                    return Ok(Stop::OutOfFuel);
+                }
+                let Some(instruction) = code.instructions.get(run.next) else { break false };
+                if instruction.waits || (self.traps.has(Event::Debug) && instruction.source.is_some()) {
+                    return Ok(Stop::Waits(None));
+                }
+                self.arrive(instruction);
+                run.next += 1;
+                match self.step(run, instruction)? {
+                    Step::Next => {}
+                    Step::Status(status) if self.conclude(instruction, status) => return Ok(Stop::Failed),
+                    Step::Status(_) => {}
+                    Step::Call(function, words) => {
+                        self.enter_function(run, function, words, self.mark(), instruction.checked)?;
+                        break true;
+                    }
+                    Step::Command(words) => {
+                        run.next -= 1;
+                        return Ok(Stop::Waits(Some(words)));
+                    }
+                }
+            };
+            match switched {
+                true => {}
+                false if run.frames.is_empty() => return Ok(Stop::End),
+                false if self.traps.has(Event::Return) => return Ok(Stop::Returning),
+                false if self.leave_function(run) => return Ok(Stop::Failed),
+                false => {}
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn arrive(&mut self, instruction: &Instruction) {
+        self.line = instruction.line;
+        if instruction.source.is_some() && !self.traps.is_running() {
+            self.command.clone_from(&instruction.source);
+        }
+    }
+
+    /// Records a command's status. Returns whether it is a failure that something cares about.
+    #[inline(always)]
+    fn conclude(&mut self, instruction: &Instruction, status: i32) -> bool {
+        (self.status, self.lone_status) = (status, status);
+        self.stage_statuses.clear();
+        self.is_noticed(instruction)
+    }
+
+    #[inline(always)]
+    fn is_noticed(&self, instruction: &Instruction) -> bool {
+        self.status != 0
+            && instruction.checked
+            && !self.unchecked
+            && (self.options.has(Opt::ERREXIT) || self.traps.has(Event::Error))
+    }
+
+    /// Runs an instruction whose words, if they run commands, are prepared.
+    #[inline(always)]
+    fn step(&mut self, run: &mut Run, instruction: &Instruction) -> Result<Step> {
+        match &instruction.op {
+            Op::Simple(simple) => return self.run_simple(simple),
+            Op::Assign(assignment) => {
+                self.run_assignment(assignment)?;
+                self.last_argument = Str::EMPTY;
+                return Ok(Step::Status(0));
+            }
+            Op::Arithmetic(expression) => {
+                return self.clause(expression).map(|value| Step::Status((value.unwrap_or(0) == 0).into()));
+            }
+            Op::Test(test) => return self.run_test(test).or_else(Flow::into_status).map(Step::Status),
+            Op::Jump(target) => run.next = *target,
+            Op::JumpIfSucceeded(target) if self.status == 0 => run.next = *target,
+            Op::JumpIfFailed(target) if self.status != 0 => run.next = *target,
+            Op::JumpIfSucceeded(_) | Op::JumpIfFailed(_) => {}
+            Op::Negate => self.status = (self.status == 0).into(),
+            Op::Succeed => self.status = 0,
+            Op::Repeat(target) => {
+                run.end_loop_with(self.status);
+                run.next = *target;
+            }
+            Op::Clause { expression, is_condition, end } => match self.clause(expression)? {
+                Some(0) if *is_condition => run.next = *end,
+                Some(_) => {}
+                None => run.fail_loop(*end),
+            },
+            Op::NextItem { variable, end } => match run.next_item() {
+                Some(item) => {
+                    self.trace_heading(instruction);
+                    if let Err(flow) = self.assign_item(*variable, item) {
+                        flow.into_status()?;
+                        run.fail_loop(*end);
+                    }
+                }
+                None => run.next = *end,
+            },
+            Op::Match { patterns, otherwise } => {
+                for pattern in patterns {
+                    if self.matches(pattern, run.subject(), false)? {
+                        return Ok(Step::Next);
+                    }
+                }
+                run.next = *otherwise;
+            }
+            _ => return self.structural_step(run, instruction),
+        }
+        Ok(Step::Next)
+    }
+
+    fn structural_step(&mut self, run: &mut Run, instruction: &Instruction) -> Result<Step> {
+        match &instruction.op {
+            Op::Define(name, body) => {
+                return self.run_definition(name, body).or_else(Flow::into_status).map(Step::Status);
+            }
+            Op::Loop { next, end } => {
+                self.loop_depth += 1;
+                run.frames.push(Frame::Loop {
+                    next: *next,
+                    end: *end,
+                    status: 0,
+                    items: Vec::new(),
+                    position: 0,
+                    mark: self.mark(),
+                });
+            }
+            Op::Items { name, end, .. } if !tellin_syntax::is_name(name) => {
+                report!(self, "`{name}': not a valid identifier");
+                run.fail_loop(*end);
+            }
+            Op::Items { words, .. } => {
+                let mut fields = self.scratch.list();
+                self.expand_arguments(words, &mut fields)?;
+                if let Some(Frame::Loop { items, .. }) = run.frames.last_mut() {
+                    *items = fields;
+                }
+            }
+            Op::Case(subject) => {
+                self.trace_heading(instruction);
+                run.frames.push(Frame::Case(self.word_text(subject)?));
+            }
+            Op::Time(timing) => run.frames.push(Frame::Time(Box::new(self.start_timing(*timing)))),
+            Op::Leave => match run.frames.pop() {
+                Some(frame @ Frame::Loop { status, .. }) => {
+                    self.status = status;
+                    self.close(frame);
+                }
+                Some(frame) => self.close(frame),
+                None => {}
+            },
+            _ => unreachable!("these always wait"),
+        }
+        Ok(Step::Next)
+    }
+
+    /// `(( ))`. `None` if it is faulty.
+    #[inline]
+    fn clause(&mut self, expression: &Arithmetic) -> Result<Option<i64>> {
+        self.builtin = "((";
+        let result = if self.options.has(Opt::XTRACE) {
+            self.evaluate_with_trace(expression)
+        } else {
+            self.evaluate(expression)
+        };
+        self.builtin = "";
+        result.map(Some).or_else(|flow| flow.into_status().map(|_| None))
+    }
+
+    /// A loop's variable that is a reference is pointed at each item.
+    #[inline]
+    fn assign_item(&mut self, variable: Symbol, item: Str) -> Result<()> {
+        if self.variables.get(variable).has(Attributes::REFERENCE) {
+            self.assign_place(variable.into(), item.into(), false)
+        } else {
+            self.assign(variable, Scalar::Text(item))
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! `set -x`.
+
+use crate::compile::{Arithmetic, Assignment, Instruction};
+use crate::expand::characters;
+use crate::flow::Result;
+use crate::options::Opt;
+use crate::values::{Scalar, Str, decimal};
+use crate::variables::Symbol;
+use crate::{Shell, quote};
+use bstr::ByteSlice;
+use tellin_os::STDERR;
+
+impl Shell {
+    #[cold]
+    pub(crate) fn trace(&mut self, text: &[u8]) {
+        let template = self.text(Symbol::PS4).unwrap_or_default();
+        let builtin = std::mem::take(&mut self.builtin);
+        self.options.set(Opt::XTRACE, false);
+        let prefix = self.expand_prompt(&template).unwrap_or(template);
+        self.options.set(Opt::XTRACE, true);
+        self.builtin = builtin;
+        let lead =
+            characters(&prefix, self.variables.utf8()).next().unwrap_or_default().repeat(self.trace_depth as usize);
+        let fd = self.text(Symbol::BASH_XTRACEFD).and_then(|fd| decimal(&fd)?.try_into().ok()).unwrap_or(STDERR);
+        // A trace that cannot be written does not change what the script does.
+        let _ = self.write(fd, &[&lead, &prefix[..], text, b"\n"].concat());
+    }
+
+    pub(crate) fn trace_words(&mut self, words: &[Str]) {
+        for (_, assignment) in self.scratch.arrays.clone() {
+            self.trace_assignment(&assignment, None);
+        }
+        let utf8 = self.variables.utf8();
+        self.trace(&words.iter().map(|word| quote::traced(word, utf8)).collect::<Vec<_>>().join(&b' '));
+    }
+
+    /// An array is shown as it was written.
+    pub(super) fn trace_assignment(&mut self, assignment: &Assignment, value: Option<&Scalar>) {
+        let mut text = [self.symbols.name(assignment.variable), assignment.source.clone()].concat();
+        if let Some(value) = value {
+            let start =
+                if assignment.subscript.is_some() { text.find("]=").or(text.find("]+=")).unwrap_or(0) } else { 0 };
+            text.truncate(start + text[start..].find_byte(b'=').map_or(0, |at| at + 1));
+            if !value.is_empty() {
+                text.extend(quote::traced(&value.clone().into_text(), self.variables.utf8()));
+            }
+        }
+        self.trace(&text);
+    }
+
+    /// The first line of `for`, `select` or `case`.
+    #[inline]
+    pub(super) fn trace_heading(&mut self, instruction: &Instruction) {
+        if self.options.has(Opt::XTRACE)
+            && let Some(command) = &instruction.source
+        {
+            self.trace(crate::functions::heading(command).trim_ascii_end());
+        }
+    }
+
+    #[inline]
+    pub(super) fn trace_test(&mut self, words: &[&[u8]]) {
+        if self.options.has(Opt::XTRACE) {
+            let words: Vec<_> = words.iter().map(|&word| if word.is_empty() { b"''" } else { word }).collect();
+            self.trace(&[b"[[ ", &words.join(&b' ')[..], b" ]]"].concat());
+        }
+    }
+
+    pub(super) fn evaluate_with_trace(&mut self, expression: &Arithmetic) -> Result<i64> {
+        let text = self.word_text(&expression.word)?;
+        self.trace(&[b"(( ", &text[..], b" ))"].concat());
+        self.evaluate_text(&text)
+    }
+}

@@ -1,0 +1,243 @@
+//! Variables: their storage and scopes, and the rules for reading and assigning them.
+
+mod assign;
+mod describe;
+mod environment;
+mod place;
+mod special;
+mod symbols;
+
+pub use place::{Key, Place, split_reference};
+pub use special::Computed;
+pub use symbols::{Symbol, Symbols};
+
+use crate::expand::Separators;
+use crate::values::{Scalar, Str, Value};
+use std::cell::{Cell, OnceCell};
+use std::ffi::CString;
+use std::rc::Rc;
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Attributes: u16 {
+        const EXPORTED = 1;
+        const READONLY = 1 << 1;
+        const INTEGER = 1 << 2;
+        const LOWER = 1 << 3;
+        const UPPER = 1 << 4;
+        const CAPITALIZED = 1 << 5;
+        const REFERENCE = 1 << 6;
+        const TRACED = 1 << 7;
+        /// Declared, and not assigned since.
+        const UNASSIGNED = 1 << 8;
+        /// The shell works out the value when it is read.
+        const COMPUTED = 1 << 9;
+        /// A binding made for one command that is to outlast it.
+        const LASTING = 1 << 10;
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Variable {
+    pub value: Value,
+    pub attributes: Attributes,
+    /// How many scopes were open when this binding was made.
+    pub scope: u32,
+}
+
+impl Variable {
+    pub fn exists(&self) -> bool {
+        !matches!(self.value, Value::Unset) || !self.attributes.is_empty()
+    }
+
+    #[inline]
+    pub fn has(&self, attributes: Attributes) -> bool {
+        self.attributes.intersects(attributes)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScopeKind {
+    Function,
+    /// Holds the assignments that precede a command.
+    Command,
+}
+
+const CHUNK: usize = 16;
+
+/// The visible binding of each name sits in a slot, and the ones it hides on a stack. Copies share slots, a chunk
+/// at a time, until they write.
+#[derive(Clone, Default)]
+pub struct Variables {
+    chunks: Vec<Rc<[Variable; CHUNK]>>,
+    hidden: Vec<(Symbol, Option<Variable>)>,
+    /// Each open scope, and the height of `hidden` when it opened.
+    scopes: Vec<(ScopeKind, usize)>,
+    environment: OnceCell<Rc<[CString]>>,
+    separators: OnceCell<Separators>,
+    utf8: Cell<Option<bool>>,
+    /// Counts changes to `PATH`.
+    pub path_version: u32,
+    /// How far `getopts` is into a cluster of options. Assigning `OPTIND` resets it.
+    pub option_offset: usize,
+}
+
+impl Variables {
+    #[inline]
+    pub fn get(&self, symbol: Symbol) -> &Variable {
+        const MISSING: &Variable = &Variable { value: Value::Unset, attributes: Attributes::empty(), scope: 0 };
+        self.chunks.get(symbol.index() / CHUNK).map_or(MISSING, |chunk| &chunk[symbol.index() % CHUNK])
+    }
+
+    /// The stored text, with no regard for references or computed values.
+    pub fn text(&self, symbol: Symbol) -> Option<Str> {
+        self.get(symbol).value.first().map(Scalar::into_text)
+    }
+
+    /// Whoever makes the variable exported must also call [`Self::forget_environment`].
+    #[inline]
+    pub fn edit(&mut self, symbol: Symbol) -> &mut Variable {
+        if symbol.is_setting() {
+            self.setting_changed(symbol);
+        }
+        if self.chunks.len() <= symbol.index() / CHUNK {
+            self.grow_to(symbol);
+        }
+        let variable = &mut Rc::make_mut(&mut self.chunks[symbol.index() / CHUNK])[symbol.index() % CHUNK];
+        if variable.has(Attributes::EXPORTED) {
+            self.environment.take();
+        }
+        variable
+    }
+
+    #[cold]
+    fn grow_to(&mut self, symbol: Symbol) {
+        self.chunks.resize(symbol.index() / CHUNK + 1, Rc::default());
+    }
+
+    fn setting_changed(&mut self, symbol: Symbol) {
+        match symbol {
+            Symbol::IFS => _ = self.separators.take(),
+            Symbol::PATH => self.path_version = self.path_version.wrapping_add(1),
+            Symbol::OPTIND => self.option_offset = 0,
+            _ => (self.utf8, self.separators) = Default::default(),
+        }
+    }
+
+    pub fn forget_environment(&mut self) {
+        self.environment.take();
+    }
+
+    /// Swaps the visible binding.
+    #[inline]
+    pub fn replace(&mut self, symbol: Symbol, variable: Variable) -> Variable {
+        if variable.has(Attributes::EXPORTED) {
+            self.forget_environment();
+        }
+        std::mem::replace(self.edit(symbol), variable)
+    }
+
+    pub fn add_attributes(&mut self, symbol: Symbol, attributes: Attributes) {
+        self.edit(symbol).attributes |= attributes;
+        if attributes.contains(Attributes::EXPORTED) {
+            self.forget_environment();
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (Symbol, &Variable)> {
+        let slots = self.chunks.iter().flat_map(|chunk| chunk.iter()).enumerate();
+        slots.filter(|(_, variable)| variable.exists()).map(|(index, variable)| (Symbol::from_index(index), variable))
+    }
+
+    #[inline]
+    pub fn separators(&self) -> &Separators {
+        self.separators.get_or_init(|| Separators::new(self.text(Symbol::IFS), self.utf8()))
+    }
+
+    /// Whether the locale's characters are UTF-8, rather than bytes.
+    #[inline]
+    pub fn utf8(&self) -> bool {
+        self.utf8.get().unwrap_or_else(|| {
+            let names = [Symbol::LC_ALL, Symbol::LC_CTYPE, Symbol::LANG].into_iter().filter_map(|name| self.text(name));
+            let locale = names.into_iter().find(|name| !name.is_empty()).unwrap_or_default().to_ascii_lowercase();
+            let utf8 = [&b"utf-8"[..], b"utf8"].iter().any(|name| memchr::memmem::find(&locale, name).is_some());
+            self.utf8.set(Some(utf8));
+            utf8
+        })
+    }
+
+    pub fn depth(&self) -> u32 {
+        self.scopes.len() as u32
+    }
+
+    /// The scope that `local` adds to.
+    pub fn function_scope(&self) -> Option<u32> {
+        self.scopes.iter().rposition(|scope| scope.0 == ScopeKind::Function).map(|index| index as u32 + 1)
+    }
+
+    pub fn is_for_command(&self, variable: &Variable) -> bool {
+        self.scopes.get((variable.scope as usize).wrapping_sub(1)).is_some_and(|scope| scope.0 == ScopeKind::Command)
+    }
+
+    #[inline]
+    pub fn open_scope(&mut self, kind: ScopeKind) {
+        self.scopes.push((kind, self.hidden.len()));
+    }
+
+    #[inline]
+    pub fn close_scope(&mut self) {
+        self.close_scope_with(|variables, symbol, variable| {
+            if variable.has(Attributes::LASTING) {
+                variables.edit(symbol).value = variable.value;
+                variables.add_attributes(symbol, variable.attributes - Attributes::LASTING);
+            }
+        });
+    }
+
+    /// Hands each binding of the innermost scope to `closed`, once what it hid is back.
+    #[inline]
+    pub fn close_scope_with(&mut self, mut closed: impl FnMut(&mut Self, Symbol, Variable)) {
+        let height = self.scopes.pop().map_or(0, |scope| scope.1);
+        while self.hidden.len() > height {
+            if let Some((symbol, Some(outer))) = self.hidden.pop() {
+                let inner = self.replace(symbol, outer);
+                closed(self, symbol, inner);
+            }
+        }
+    }
+
+    /// Gives `symbol` a new binding in `variable.scope`. Any bindings it has in scopes within that one end.
+    #[inline]
+    pub fn bind(&mut self, symbol: Symbol, variable: Variable) {
+        let scope = variable.scope as usize;
+        while self.get(symbol).scope as usize > scope {
+            self.unbind(symbol);
+        }
+        let outer = self.replace(symbol, variable);
+        if outer.scope as usize == scope {
+            return;
+        }
+        let height = self.scopes.get(scope).map_or(self.hidden.len(), |inner| inner.1);
+        self.hidden.insert(height, (symbol, Some(outer)));
+        self.scopes[scope..].iter_mut().for_each(|inner| inner.1 += 1);
+    }
+
+    /// Ends the visible binding, which shows the one it hid.
+    pub fn unbind(&mut self, symbol: Symbol) {
+        let outer = self.hidden.iter_mut().rev().filter(|entry| entry.0 == symbol).find_map(|entry| entry.1.take());
+        self.replace(symbol, outer.unwrap_or_default());
+    }
+
+    /// The nearest hidden binding that has a value.
+    pub fn outer(&self, symbol: Symbol) -> Option<&Variable> {
+        let bindings = self.hidden.iter().rev().filter(|entry| entry.0 == symbol);
+        bindings.filter_map(|entry| entry.1.as_ref()).find(|variable| !matches!(variable.value, Value::Unset))
+    }
+
+    /// Swaps the global binding with the visible one. A second call undoes it.
+    pub fn swap_global(&mut self, symbol: Symbol) {
+        let Some(at) = self.hidden.iter().position(|entry| entry.0 == symbol && entry.1.is_some()) else { return };
+        let global = self.hidden[at].1.take().unwrap_or_default();
+        self.hidden[at].1 = Some(self.replace(symbol, global));
+    }
+}

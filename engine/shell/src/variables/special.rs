@@ -1,0 +1,159 @@
+//! Variables whose values the shell works out when they are read.
+
+use super::{Attributes, Key, Place, Symbol, Variable};
+use crate::Shell;
+use crate::options::{Family, Opt};
+use crate::values::{Associative, Scalar, Str, Value};
+use std::rc::Rc;
+
+/// The state behind `RANDOM` and `SECONDS`.
+#[derive(Clone, Default)]
+pub struct Computed {
+    /// `None` until first used, and again in each subshell.
+    pub random_seed: Option<u32>,
+    last_random: u32,
+    /// The time at which `SECONDS` was 0.
+    pub seconds_origin: i64,
+}
+
+impl Shell {
+    pub(crate) fn declare_computed_variables(&mut self) {
+        self.computed.seconds_origin = self.os.now().seconds;
+        for symbol in Symbol::computed() {
+            let (value, attributes) = match symbol {
+                Symbol::RANDOM | Symbol::SRANDOM | Symbol::SECONDS | Symbol::BASHPID => {
+                    (Value::Unset, Attributes::INTEGER)
+                }
+                Symbol::UID | Symbol::EUID => (Value::Unset, Attributes::INTEGER | Attributes::READONLY),
+                Symbol::SHELLOPTS | Symbol::BASHOPTS | Symbol::BASH_VERSINFO => (Value::Unset, Attributes::READONLY),
+                Symbol::BASH_ALIASES | Symbol::BASH_CMDS => (Value::Associative(Rc::default()), Attributes::empty()),
+                _ => (Value::Unset, Attributes::empty()),
+            };
+            self.variables.replace(symbol, Variable { value, attributes: attributes | Attributes::COMPUTED, scope: 0 });
+        }
+    }
+
+    pub(crate) fn computed_value(&mut self, symbol: Symbol) -> Value {
+        let number = |number: i64| Value::Scalar(Scalar::Integer(number));
+        match symbol {
+            Symbol::RANDOM => number(self.next_random().into()),
+            Symbol::SRANDOM => number(self.entropy().into()),
+            _ => self.steady_value(symbol),
+        }
+    }
+
+    /// The computed values that reading does not change.
+    pub(crate) fn steady_value(&self, symbol: Symbol) -> Value {
+        let number = |number: i64| Value::Scalar(Scalar::Integer(number));
+        let text = |text: Str| Value::Scalar(text.into());
+        let calls = self.calls.iter().rev();
+        match symbol {
+            Symbol::SECONDS => number(self.os.now().seconds.wrapping_sub(self.computed.seconds_origin)),
+            Symbol::LINENO => number(self.line.into()),
+            Symbol::EPOCHSECONDS => number(self.os.now().seconds),
+            Symbol::EPOCHREALTIME => {
+                let now = self.os.now();
+                text(format!("{}.{:06}", now.seconds, now.nanoseconds / 1000).into())
+            }
+            Symbol::BASHPID => number(self.os.pid().into()),
+            Symbol::BASH_SUBSHELL => number(self.subshell_depth.into()),
+            Symbol::BASH_COMMAND => text(self.command_text().into()),
+            Symbol::BASH_ARGV0 => text(self.name.clone()),
+            Symbol::FUNCNAME if self.function_depth == 0 => Value::list([]),
+            Symbol::FUNCNAME => Value::list(calls.map(|call| call.name())),
+            Symbol::BASH_SOURCE => Value::list(calls.map(|call| call.file().clone())),
+            Symbol::BASH_LINENO => Value::list(calls.map(|call| i64::from(call.line).into())),
+            Symbol::BASH_ARGC => {
+                Value::list(calls.filter_map(|call| Some((call.arguments.as_ref()?.len() as i64).into())))
+            }
+            Symbol::BASH_ARGV => {
+                Value::list(calls.flat_map(|call| call.arguments.iter().flat_map(|all| all.iter().rev().cloned())))
+            }
+            Symbol::PIPESTATUS => Value::list(self.stage_statuses().map(|status| i64::from(status).into())),
+            Symbol::DIRSTACK => Value::list(self.directory_stack()),
+            Symbol::BASH_ALIASES => table(self.aliases.iter()),
+            Symbol::BASH_CMDS => table(self.remembered_programs().iter().map(|(name, path, _)| (name, path))),
+            Symbol::SHELLOPTS => text(self.options.enabled_names(Family::Set).into()),
+            Symbol::BASHOPTS => text(self.options.enabled_names(Family::Shopt).into()),
+            Symbol::GROUPS => {
+                let credentials = self.os.credentials();
+                let others = credentials.groups.iter().filter(|&&group| group != credentials.gid);
+                Value::list([&credentials.gid].into_iter().chain(others).map(|&group| i64::from(group).into()))
+            }
+            Symbol::UID => number(self.os.credentials().uid.into()),
+            Symbol::EUID => number(self.os.credentials().effective_uid.into()),
+            Symbol::HOSTNAME => text(self.os.system().hostname.into()),
+            Symbol::HOSTTYPE => text(self.os.system().machine.into()),
+            Symbol::OSTYPE => text(self.system_type().1.into()),
+            Symbol::MACHTYPE => text(self.machine_type()),
+            Symbol::BASH_VERSINFO => {
+                Value::list(["5", "2", "15", "1", "release"].map(Str::from).into_iter().chain([self.machine_type()]))
+            }
+            Symbol::HISTCMD => {
+                number(if self.options.has(Opt::HISTORY) { self.history.next_number() as i64 - 1 } else { 0 })
+            }
+            Symbol::LAST_ARGUMENT => text(self.last_argument.clone()),
+            _ => Value::Unset,
+        }
+    }
+
+    pub(super) fn assign_computed(&mut self, place: &Place, value: Scalar) {
+        let number = value.integer().unwrap_or(0);
+        match (place.symbol, &place.key) {
+            (Symbol::RANDOM, _) => (self.computed.random_seed, self.computed.last_random) = (Some(number as u32), 0),
+            (Symbol::SECONDS, _) => self.computed.seconds_origin = self.os.now().seconds.wrapping_sub(number),
+            (Symbol::BASH_ARGV0, _) => self.name = value.into_text(),
+            (Symbol::LAST_ARGUMENT, _) => self.last_argument = value.into_text(),
+            (Symbol::BASH_ALIASES, Some(Key::Name(name))) => {
+                Rc::make_mut(&mut self.aliases).insert(name.clone(), value.into_text());
+            }
+            (Symbol::BASH_CMDS, Some(Key::Name(name))) => self.remember_program(name, value.into_text()),
+            (Symbol::HOSTNAME | Symbol::HOSTTYPE | Symbol::OSTYPE | Symbol::MACHTYPE, _) => {
+                let variable = self.variables.edit(place.symbol);
+                variable.attributes -= Attributes::COMPUTED;
+                variable.value = Value::Scalar(value);
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn entropy(&self) -> u32 {
+        let mut bytes = [0; 4];
+        self.os.fill_random(&mut bytes);
+        u32::from_le_bytes(bytes)
+    }
+
+    /// Park and Miller's generator, folded to 15 bits, so that a seed gives the sequence it does in bash.
+    fn next_random(&mut self) -> u32 {
+        let mut seed = self.computed.random_seed.unwrap_or_else(|| self.entropy());
+        loop {
+            seed = (u64::from(if seed == 0 { 123_459_876 } else { seed }) * 16807 % 0x7fff_ffff) as u32;
+            let number = (seed >> 16 ^ seed) & 0x7fff;
+            if number != self.computed.last_random {
+                (self.computed.random_seed, self.computed.last_random) = (Some(seed), number);
+                return number;
+            }
+        }
+    }
+
+    /// The vendor and the system, as in a GNU target triple.
+    fn system_type(&self) -> (&'static str, String) {
+        let system = self.os.system();
+        match system.name.to_lowercase() {
+            name if name == "linux" => ("pc", "linux-gnu".into()),
+            name if name == "darwin" => ("apple", name + &system.release),
+            name => ("unknown", name),
+        }
+    }
+
+    fn machine_type(&self) -> Str {
+        let (vendor, system) = self.system_type();
+        format!("{}-{vendor}-{system}", self.os.system().machine).into()
+    }
+}
+
+fn table<'a>(pairs: impl Iterator<Item = (&'a Str, &'a Str)>) -> Value {
+    let mut array = Associative::default();
+    pairs.for_each(|(key, value)| *array.entry(key.clone()) = value.clone());
+    Value::Associative(Rc::new(array))
+}
