@@ -66,6 +66,7 @@ impl Signal {
     pub const TTIN: Self = Self(21);
     pub const TTOU: Self = Self(22);
     pub const URG: Self = Self(23);
+    pub const XFSZ: Self = Self(25);
     pub const WINCH: Self = Self(28);
 
     pub fn from_number(number: i64) -> Option<Self> {

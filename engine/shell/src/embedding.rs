@@ -15,6 +15,8 @@ use tellin_os::{Fd, Invocation, Os, Pid, Signal, Task, WaitStatus};
 use tellin_syntax::{is_keyword, is_name, printer, tree};
 
 /// A builtin that bash does not have. Functions override it, and `enable -n` turns it off.
+///
+/// Like a program it runs in a process of its own, so any signal can stop it and it cannot change the shell.
 pub struct Extension {
     pub name: &'static str,
     /// For `help`: the synopsis on the first line, then what it does.
@@ -27,16 +29,19 @@ pub struct Extension {
 
 type Run = for<'a> fn(&'a mut Shell, &'a [Str]) -> Task<'a, Result<i32, Flow>>;
 
+/// A file that takes the place of some of a background job's streams.
+pub struct Diversion {
+    /// The shell closes it.
+    pub file: Fd,
+    pub streams: Vec<Fd>,
+    /// What to say on standard error, given the job's last process.
+    pub announce: Box<dyn FnOnce(Pid) -> Vec<u8>>,
+}
+
+pub(crate) type Diverter = for<'a> fn(&'a Shell) -> Task<'a, Option<Diversion>>;
+
 /// Where a host can step in. Subshells keep them.
 pub trait Hooks {
-    /// Descriptors to copy in the processes of a background job, as `(from, to)`. They close each `from`.
-    fn job_starting(&self, _shell: &mut Shell) -> Vec<(Fd, Fd)> {
-        Vec::new()
-    }
-
-    /// Follows each `job_starting`, with the job's last process if it could be started.
-    fn job_started(&self, _shell: &mut Shell, _pid: Option<Pid>) {}
-
     /// `exec` is about to replace the main shell.
     fn replacing(&self, _shell: &Shell) {}
 
@@ -101,6 +106,11 @@ impl Shell {
 
     pub fn set_hooks(&mut self, hooks: Rc<dyn Hooks>) {
         self.hooks = Some(hooks);
+    }
+
+    /// Has `diverter` asked about each background job that does not itself send both its streams to files.
+    pub fn divert_jobs(&mut self, diverter: Diverter) {
+        self.diverter = Some(diverter);
     }
 
     /// Sets `$0`, which messages start with.

@@ -20,7 +20,7 @@ mod values;
 mod variables;
 
 pub use builtins::{PROGRAM_NAMES, program};
-pub use embedding::{Extension, Hooks, Meaning, Outcome};
+pub use embedding::{Diversion, Extension, Hooks, Meaning, Outcome};
 pub use flow::Flow;
 pub use interactive::{Completion, Typed};
 pub use shell::Shell;

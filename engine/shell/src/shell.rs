@@ -3,7 +3,7 @@
 use crate::arithmetic::Expression;
 use crate::builtins::Specifications;
 use crate::compile::{Assignment, Segment};
-use crate::embedding::{Extension, Hooks};
+use crate::embedding::{Diverter, Extension, Hooks};
 use crate::expand::{Expanded, Sink};
 use crate::functions::{Call, Function};
 use crate::history::History;
@@ -25,6 +25,7 @@ pub struct Shell {
     pub(crate) os: Rc<dyn Os>,
     pub(crate) extensions: &'static [Extension],
     pub(crate) hooks: Option<Rc<dyn Hooks>>,
+    pub(crate) diverter: Option<Diverter>,
     pub(crate) role: Role,
 
     // What scripts define.
@@ -210,6 +211,7 @@ impl Shell {
             os,
             extensions,
             hooks: None,
+            diverter: None,
             role: Role::default(),
             symbols: Rc::new(Symbols::new()),
             variables: Variables::default(),

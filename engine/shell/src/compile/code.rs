@@ -188,4 +188,29 @@ impl Code {
             _ => None,
         }
     }
+
+    /// Whether it is one command that surely sends both standard output and standard error to files.
+    pub fn redirects_all_output(&self) -> bool {
+        use RedirectOperator::*;
+        let redirects = match &self.instructions[..] {
+            [Instruction { op: Op::Simple(simple), .. }] => &simple.redirects,
+            [Instruction { op: Op::Redirect { redirects, end }, .. }, rest @ ..] if *end >= rest.len() => redirects,
+            _ => return false,
+        };
+        let (mut output, mut errors) = (false, false);
+        for redirect in redirects {
+            let is_constant = |text: &str| matches!(&redirect.target, Argument::Constant(target) if target == text);
+            let to_file = match redirect.operator {
+                DupInput | DupOutput => (output && is_constant("1")) || (errors && is_constant("2")),
+                _ => !["/dev/stdout", "/dev/stderr"].into_iter().any(is_constant),
+            };
+            match (redirect.operator, &redirect.descriptor) {
+                (WriteBoth | AppendBoth, _) => (output, errors) = (to_file, to_file),
+                (_, Descriptor::Number(1)) => output = to_file,
+                (_, Descriptor::Number(2)) => errors = to_file,
+                _ => {}
+            }
+        }
+        output && errors
+    }
 }

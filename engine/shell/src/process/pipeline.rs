@@ -107,7 +107,12 @@ impl Shell {
     fn table_reader(&self, stage: &Code, next: Option<&Rc<Code>>) -> Option<&'static str> {
         let extension = |code: &Code, fd: Fd| {
             let simple = code.lone_simple()?.1;
-            let Resolved::Extension(extension) = self.resolve_constant(simple)? else { return None };
+            let extension = match self.resolve_constant(simple)? {
+                Resolved::Extension(extension) => extension,
+                // As `history` does, a builtin may hand over to the extension of its name.
+                Resolved::Builtin(builtin) => self.extension(builtin.name.as_bytes())?,
+                _ => return None,
+            };
             (!simple.redirects.iter().any(|redirect| redirect.involves(fd))).then_some(extension.name)
         };
         extension(stage, STDOUT).and(extension(next?, STDIN))
@@ -138,11 +143,20 @@ impl Shell {
     }
 
     pub(crate) async fn run_in_background(&mut self, pipeline: &Pipeline) -> Result<i32> {
-        let hooks = self.hooks.clone();
-        let dups = hooks.as_ref().map(|hooks| hooks.job_starting(self)).unwrap_or_default();
+        let mut diversion = None;
+        if let Some(diverter) =
+            self.diverter.filter(|_| !matches!(&pipeline.stages[..], [only] if only.redirects_all_output()))
+        {
+            self.drain().await;
+            diversion = diverter(self).await;
+        }
+        let dups = diversion.iter().flat_map(|to| to.streams.iter().map(|&stream| (to.file, stream))).collect();
         let started = self.start_job(pipeline, Child { dups, ..Child::default() }).await;
-        if let Some(hooks) = hooks {
-            hooks.job_started(self, started.ok().and(self.jobs.last_started));
+        if let Some(diversion) = diversion {
+            let _ = self.os.close(diversion.file);
+            if let Some(pid) = started.ok().and(self.jobs.last_started) {
+                self.print_error(&(diversion.announce)(pid));
+            }
         }
         started.map(|_| 0)
     }

@@ -7,7 +7,7 @@ use crate::options::Opt;
 use crate::startup::Startup;
 use crate::values::{Str, decimal};
 use crate::variables::Symbol;
-use crate::{Shell, quote, report};
+use crate::{Extension, Shell, quote, report};
 use bstr::ByteSlice;
 use std::ffi::CString;
 use std::rc::Rc;
@@ -88,12 +88,30 @@ impl Shell {
         Some(entry.1.clone())
     }
 
+    /// Whether a last command may have this process to itself.
+    fn is_expendable(&self) -> bool {
+        let is_needed = self.traps.has(Event::Exit) || self.traps.has(Event::Error) || self.traps.catches_signals();
+        !is_needed && (self.role.subshell || self.saved.is_empty())
+    }
+
+    pub(crate) async fn run_extension(
+        &mut self,
+        extension: &'static Extension,
+        words: &[Str],
+        is_last: bool,
+    ) -> Result<i32> {
+        if is_last && self.is_expendable() {
+            return (extension.run)(self, words).await;
+        }
+        let (child, words) = (Child { next_stage: self.role.next_stage, ..self.foreground() }, words.to_vec());
+        let pid = self.fork_child(child, move |shell| Box::pin(async move { (extension.run)(shell, &words).await }))?;
+        self.wait_for_command(pid).await
+    }
+
     /// With `is_last`, the program takes the place of this process if nothing else needs it.
     pub(crate) async fn run_program(&mut self, words: &[Str], is_last: bool) -> Result<i32> {
-        let is_needed = self.traps.has(Event::Exit) || self.traps.has(Event::Error) || self.traps.catches_signals();
         if is_last
-            && !is_needed
-            && (self.role.subshell || self.saved.is_empty())
+            && self.is_expendable()
             && let Some(path) = self.locate_program(&words[0])
         {
             if !self.role.subshell {
@@ -193,7 +211,7 @@ impl Shell {
                 return 126;
             }
             let mut shell = Box::new(Shell::new(self.os.clone(), &environment, self.extensions));
-            shell.hooks.clone_from(&self.hooks);
+            (shell.hooks, shell.diverter) = (self.hooks.clone(), self.diverter);
             shell.run_main(Startup::of_file(path, &words[1..])).await
         })
     }

@@ -179,7 +179,9 @@ impl Shell {
             match resolved {
                 Resolved::Function(_) => self.run_command(words).await,
                 Resolved::Builtin(builtin) => self.run_builtin(builtin, words).await,
-                Resolved::Extension(extension) => (extension.run)(self, words).await.or_else(Flow::into_status),
+                Resolved::Extension(extension) => {
+                    self.run_extension(extension, words, is_last).await.or_else(Flow::into_status)
+                }
                 Resolved::Program => self.run_program(words, is_last).await.or_else(Flow::into_status),
             }
         })
