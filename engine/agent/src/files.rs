@@ -1,4 +1,4 @@
-//! Small operations on paths.
+//! Small operations on paths and on the text of files.
 
 use tellin_os::{Os, Result};
 
@@ -12,4 +12,31 @@ pub fn make_parents(os: &dyn Os, path: &[u8], mode: u32) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The folder that holds `path`, with a final slash; empty for a bare name.
+pub fn folder_of(path: &[u8]) -> &[u8] {
+    &path[..memchr::memrchr(b'/', path).map_or(0, |at| at + 1)]
+}
+
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
+pub fn is_utf16(text: &[u8]) -> bool {
+    text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff")
+}
+
+pub fn count_lines(bytes: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', bytes).count()
+}
+
+/// The line that holds the byte at `offset`, without its newline.
+pub fn line_around(text: &[u8], offset: usize) -> std::ops::Range<usize> {
+    let start = memchr::memrchr(b'\n', &text[..offset]).map_or(0, |at| at + 1);
+    start..memchr::memchr(b'\n', &text[offset..]).map_or(text.len(), |at| offset + at)
+}
+
+pub fn starts_character(byte: u8) -> bool {
+    byte & 0xC0 != 0x80
 }

@@ -1,5 +1,6 @@
 //! The command log: one line of tab-separated fields for each request that a session has run.
 
+use crate::table::wire::escape;
 use std::rc::Rc;
 use std::time::Duration;
 use tellin_os::{Errno, OpenOptions, Os, Result, finish_now};
@@ -26,15 +27,7 @@ fn push_escaped(line: &mut Vec<u8>, field: &[u8]) {
     if field.first().is_some_and(|first| b"=+-@\"".contains(first)) {
         line.push(b'\\');
     }
-    for &byte in field {
-        match byte {
-            b'\\' => line.extend(br"\\"),
-            b'\t' => line.extend(br"\t"),
-            b'\n' => line.extend(br"\n"),
-            b'\r' => line.extend(br"\r"),
-            _ => line.push(byte),
-        }
-    }
+    escape(field, line);
 }
 
 impl CommandLog {

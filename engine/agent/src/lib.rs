@@ -1,11 +1,27 @@
 //! What tellin adds to bash for programs that drive a shell. Like the rest of the engine, it knows only `Os`.
 
+mod call;
+mod caller;
+mod edit;
+mod entry;
+mod exported;
+mod extensions;
 mod files;
 pub mod history;
+mod monitor;
 pub mod output;
 pub mod reply;
 pub mod request;
+mod search;
+pub mod smart;
+mod table;
 pub mod timeout;
+
+pub use caller::{CALLER_VARIABLE, mark_output};
+pub use entry::{is_subcommand, new_shell, program, run_main};
+pub use exported::Exported;
+pub use extensions::EXTENSIONS;
+pub use monitor::with_descendants;
 
 use std::ffi::CString;
 
@@ -23,7 +39,8 @@ pub fn environment(name: &str) -> Vec<CString> {
         c"CLICOLOR=0",
         c"TELLIN_AGENT=1",
     ];
-    settings.into_iter().chain((name == "grfsh").then_some(c"GRFSH_AGENT=1")).map(CString::from).collect()
+    let as_grfsh: &[&std::ffi::CStr] = if name == "grfsh" { &[c"GRFSH_AGENT=1", c"TELLIN_NAME=grfsh"] } else { &[] };
+    settings.iter().chain(as_grfsh).map(|&setting| setting.into()).collect()
 }
 
 /// What a shell that was started as `program` calls itself.

@@ -45,7 +45,7 @@ fn looks_like_json(line: &[u8]) -> bool {
 impl Message {
     /// Reads a plain command or a JSON object. `line` has no newline.
     pub fn parse(line: &[u8]) -> Self {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let line = crate::files::without_byte_order_mark(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         if !looks_like_json(line) {
             return Self { id: None, action: Action::Run(Request { command: line.to_vec(), ..Request::default() }) };

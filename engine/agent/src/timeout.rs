@@ -1,6 +1,27 @@
 //! `timeout`: runs a program, function or builtin for a limited time.
 
+use crate::call::{Call, Failure, Outcome, usage};
+use crate::monitor;
+use crate::reply::TIMED_OUT;
+use bstr::ByteSlice;
 use std::time::Duration;
+use tellin_os::{Os, Pid, Signal};
+use tellin_shell::Shell;
+use tellin_text::options::Order;
+
+pub(crate) const HELP: &str = "usage: timeout [OPTION]... DURATION COMMAND [ARG]...
+Runs a program, function or builtin in a process group of its own, and signals the group when DURATION has passed.
+A duration is a number of seconds, or has the suffix m, h or d; 0 is no limit. The status is 124 if the time ran
+out, 137 after KILL, and 125 if timeout itself failed.
+  -s, --signal=SIGNAL        send this rather than TERM
+  -k, --kill-after=DURATION  send KILL this much later, if anything is still running
+  -p, --preserve-status      give the command's own status even if the time ran out
+  -f, --foreground           let the command read the terminal; its children are then not signalled
+  -v, --verbose              say when a signal is sent";
+
+const FAILED: i32 = 125;
+/// How often to look for the end of a group whose leader has gone.
+const TICK: Duration = Duration::from_millis(10);
 
 /// Reads a number of seconds, or of minutes, hours or days with the suffix `m`, `h` or `d`.
 pub fn parse_duration(text: &[u8]) -> Option<Duration> {
@@ -15,4 +36,90 @@ pub fn parse_duration(text: &[u8]) -> Option<Duration> {
     let duration = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
     // Zero means no limit, so a tiny one must not round to it.
     Some(if seconds > 0.0 { duration.max(Duration::from_nanos(1)) } else { Duration::ZERO })
+}
+
+struct Options {
+    limit: Duration,
+    signal: Signal,
+    kill_after: Duration,
+    preserve_status: bool,
+    foreground: bool,
+    verbose: bool,
+    command: Vec<Vec<u8>>,
+}
+
+fn read_options(call: &Call) -> Outcome<Options> {
+    let options = call.options(HELP, Order::OptionsFirst)?;
+    let invalid = |what, text: &[u8]| Failure::Error(FAILED, format!("invalid {what} '{}'", text.as_bstr()));
+    let duration = |text: &[u8]| parse_duration(text).ok_or_else(|| invalid("time interval", text));
+    let signal = |text| Signal::parse(text).ok_or_else(|| invalid("signal", text));
+    let [limit, _, ..] = &options.operands[..] else { return Err(usage(HELP)) };
+    Ok(Options {
+        limit: duration(limit)?,
+        signal: options.value("-s").map_or(Ok(Signal::TERM), signal)?,
+        kill_after: options.value("-k").map_or(Ok(Duration::ZERO), duration)?,
+        preserve_status: options.has("-p"),
+        foreground: options.has("-f"),
+        verbose: options.has("-v"),
+        command: options.operands[1..].to_vec(),
+    })
+}
+
+fn deadline(os: &dyn Os, after: Duration) -> Option<Duration> {
+    os.monotonic().checked_add(after).filter(|_| !after.is_zero())
+}
+
+fn is_group_running(os: &dyn Os, group: Pid) -> bool {
+    os.kill(-group, Signal::NONE).is_ok()
+        && os.processes().is_ok_and(|all| all.iter().any(|process| process.group == group && process.state != b'Z'))
+}
+
+async fn watch(call: &Call, options: &Options, child: Pid) -> Outcome {
+    let os = &*call.os;
+    let target = if options.foreground { child } else { -child };
+    let (mut due, mut next_signal) = (deadline(os, options.limit), options.signal);
+    let (mut timed_out, mut killed, mut ended) = (false, false, None);
+    loop {
+        let passed_on = monitor::signal_to_pass_on(os);
+        if ended.is_none() {
+            ended = monitor::ended(os, child)?;
+        }
+        // A function ends at the first signal, but what it started may still need the second.
+        let awaits_kill = next_signal == Signal::KILL && timed_out && due.is_some();
+        if let Some(status) = ended.filter(|_| !(awaits_kill && is_group_running(os, child))) {
+            return Ok(match timed_out {
+                _ if killed => 128 + Signal::KILL.number(),
+                true if !options.preserve_status => TIMED_OUT,
+                _ => status.code(),
+            });
+        }
+        let is_due = passed_on.is_none() && due.take_if(|due| *due <= os.monotonic()).is_some();
+        let Some(signal) = passed_on.or(is_due.then_some(next_signal)) else {
+            let _ = os.ready(&mut [], if ended.is_some() { deadline(os, TICK) } else { due }).await;
+            continue;
+        };
+        if options.verbose {
+            call.warn(format!("sending signal {} to command ‘{}’", signal.name(), options.command[0].as_bstr())).await;
+        }
+        let _ = os.kill(target, signal).and_then(|()| os.kill(target, Signal::CONT));
+        (timed_out, killed) = (timed_out || is_due, signal == Signal::KILL);
+        if next_signal != Signal::KILL && !options.kill_after.is_zero() {
+            (due, next_signal) = (deadline(os, options.kill_after), Signal::KILL);
+        }
+    }
+}
+
+async fn start_and_watch(shell: &mut Shell, call: &Call) -> Outcome {
+    let options = read_options(call)?;
+    let (command, group) = (options.command.clone(), (!options.foreground).then_some(0));
+    monitor::listen(&*call.os);
+    let child = shell.fork(group, &[], |shell| Box::pin(monitor::become_command(shell, command)))?;
+    watch(call, &options, child).await
+}
+
+pub(crate) async fn run(shell: &mut Shell, call: &Call) -> Outcome {
+    start_and_watch(shell, call).await.map_err(|failure| match failure {
+        Failure::Error(_, message) => Failure::Error(FAILED, message),
+        other => other,
+    })
 }

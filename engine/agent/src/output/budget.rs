@@ -1,6 +1,7 @@
 //! Cuts a stream down to its two ends, in bounded memory.
 
-use memchr::{memchr, memchr_iter, memrchr_iter};
+use crate::files::{count_lines, starts_character};
+use memchr::{memchr, memrchr_iter};
 
 const LINE_CHARACTERS: usize = 2000;
 
@@ -39,18 +40,10 @@ impl Budget {
     }
 }
 
-fn starts_character(byte: u8) -> bool {
-    byte & 0xC0 != 0x80
-}
-
 fn count_characters(bytes: &[u8]) -> usize {
     // Sums of bytes vectorise far better than sums of words.
     let count = |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(starts_character(byte))).sum::<u8>();
     bytes.chunks(192).map(|chunk| usize::from(count(chunk))).sum()
-}
-
-fn count_lines(bytes: &[u8]) -> usize {
-    memchr_iter(b'\n', bytes).count()
 }
 
 /// Where the last `count` lines start. An unfinished line counts as one.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use tellin_os::{Errno, Fd, OpenOptions, Os, Result, finish_now};
 
-const LARGEST_LOG: u64 = 256 << 20;
+pub const LARGEST_LOG: u64 = 256 << 20;
 /// How much of its end an oversized log keeps.
 const KEPT_END: usize = 1 << 20;
 const KEPT_START: u64 = LARGEST_LOG - KEPT_END as u64;
@@ -111,10 +111,6 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn path(&self) -> &[u8] {
-        &self.path
-    }
-
     fn append(&mut self, bytes: &[u8]) {
         if self.failure.is_none() {
             self.failure = at_once(self.folder.os.write_all(self.fd, bytes)).err();

@@ -1,25 +1,31 @@
 //! Keeps output that reaches the caller within a budget, and the whole of it in a private log.
 
 mod budget;
+pub(crate) mod job;
 mod log;
+mod spool;
 
 pub use budget::Budget;
 pub use log::{Log, LogFolder};
 
-use budget::Trimmer;
-use tellin_os::Result;
+pub(crate) use log::LARGEST_LOG;
+pub(crate) use spool::Spool;
 
-/// Output is held in memory up to this size before it is known to need a log.
-const MOST_HELD: usize = 1 << 20;
+use budget::Trimmer;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+pub const STREAM_NAMES: [&str; 2] = ["stdout", "stderr"];
 
 /// One stream on its way to the caller.
 pub struct Capture {
+    name: &'static str,
     trimmer: Trimmer,
-    folder: LogFolder,
-    label: &'static str,
-    /// The exact bytes, until there is a log for them.
-    held: Vec<u8>,
-    log: Option<Result<Log>>,
+    spool: Spool,
     text: Vec<u8>,
 }
 
@@ -35,21 +41,13 @@ pub struct Captured {
 impl Capture {
     /// `label` ends the name of the log.
     pub fn new(budget: Budget, folder: LogFolder, label: &'static str) -> Self {
-        Self { trimmer: Trimmer::new(budget), folder, label, held: Vec::new(), log: None, text: Vec::new() }
+        Self { name: folder.name(), trimmer: Trimmer::new(budget), spool: Spool::new(folder, label), text: Vec::new() }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
         self.trimmer.push(bytes, &mut self.text);
-        if self.trimmer.is_unlimited() {
-            return;
-        }
-        if self.log.is_none() && self.held.len() + bytes.len() > MOST_HELD {
-            self.log = Some(self.start_log());
-        }
-        match &mut self.log {
-            None => self.held.extend_from_slice(bytes),
-            Some(Ok(log)) => log.write(bytes),
-            Some(Err(_)) => {}
+        if !self.trimmer.is_unlimited() {
+            self.spool.push(bytes);
         }
     }
 
@@ -63,22 +61,12 @@ impl Capture {
         std::mem::take(&mut self.text)
     }
 
-    fn start_log(&mut self) -> Result<Log> {
-        let held = std::mem::take(&mut self.held);
-        let mut log = self.folder.create(self.label)?;
-        log.write(&held);
-        Ok(log)
-    }
-
     pub fn finish(mut self) -> Captured {
-        let name = self.folder.name();
+        let name = self.name;
         if !self.trimmer.finish(name, &mut self.text) {
-            if let Some(Ok(log)) = self.log {
-                log.discard();
-            }
             return Captured { text: self.text, truncated: false, log: None };
         }
-        let saved = self.log.take().unwrap_or_else(|| self.start_log()).and_then(Log::finish);
+        let saved = self.spool.save();
         let notice = match &saved {
             Ok(path) => [format!("[{name}: full output saved to ").as_bytes(), path, b"]\n"].concat(),
             Err(error) => format!("[{name}: the full output could not be saved: {error}]\n").into_bytes(),

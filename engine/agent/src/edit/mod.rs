@@ -1,0 +1,7 @@
+//! `replace` and `write-file`: edits that either happen whole or not at all.
+
+mod blocks;
+mod matching;
+pub mod replace;
+mod staged;
+pub mod write_file;

@@ -1,0 +1,55 @@
+//! Tables that describe the machine.
+
+use super::{Output, Value, wire};
+use crate::call::{Call, Outcome, at, failure, usage};
+use crate::history::CommandLog;
+use tellin_os::Errno;
+use tellin_text::options::Order;
+use tellin_text::stream::Reader;
+
+pub const PORTS: &str = "usage: ports
+Lists listening TCP sockets, as the columns protocol, address, port, pid and process.";
+pub const HISTORY: &str = "usage: history --table
+Lists the requests that sessions have run, as the columns time, status, duration_ms, cwd and command.
+  --table  without it, this is bash's own history";
+
+pub fn no_arguments(call: &Call, help: &'static str) -> Outcome<()> {
+    if call.options(help, Order::Anywhere)?.operands.is_empty() { Ok(()) } else { Err(usage(help)) }
+}
+
+pub async fn ports(call: &Call) -> Outcome {
+    no_arguments(call, PORTS)?;
+    let mut listeners = call.os.listeners()?;
+    listeners.sort_by_key(|listener| (listener.address.port(), listener.address.ip()));
+    let mut output = Output::with_columns(call, &["protocol", "address", "port", "pid", "process"]);
+    for listener in listeners {
+        let address = listener.address;
+        let mut row = vec![
+            Value::text_of(if address.is_ipv4() { "tcp" } else { "tcp6" }),
+            Value::text_of(address.ip().to_string()),
+            Value::integer(address.port()),
+        ];
+        row.extend(listener.process.into_iter().flat_map(|(pid, name)| [Value::integer(pid), Value::text_of(name)]));
+        output.row(row).await?;
+    }
+    output.finish().await
+}
+
+pub async fn history(call: &Call) -> Outcome {
+    no_arguments(call, HISTORY)?;
+    let home = call.variable("HOME").ok_or_else(|| failure("HOME is not set, so there is no command log"))?;
+    let path = &CommandLog::new(call.os.clone(), &home, call.shell_name).path();
+    let mut output = Output::with_columns(call, &["time", "status", "duration_ms", "cwd", "command"]);
+    let mut log = match Reader::open(&call.os, path).await {
+        Err(Errno::NotFound) => return output.finish().await,
+        log => log.map_err(at(path))?,
+    };
+    while let Some(line) = log.next_line(b'\n').await.map_err(at(path))? {
+        let cell = |(index, field)| match index {
+            1 | 2 => Value::infer(field),
+            _ => Value::text_of(wire::unescape(field)),
+        };
+        output.row(line.split(|&byte| byte == b'\t').enumerate().map(cell).collect()).await?;
+    }
+    output.finish().await
+}

@@ -1,0 +1,70 @@
+//! How typed rows travel through a pipe: a line for each, with a tab between cells and a letter for each cell's type.
+//!
+//! A header line names the columns. If they are marked as growing, later headers may add to them.
+
+use super::value::{Kind, Value};
+use super::{Column, Row};
+
+const HEADER: &[u8] = b"\x1etellin table ";
+const KINDS: [(Kind, u8); 5] =
+    [(Kind::Boolean, b'b'), (Kind::Number, b'n'), (Kind::Text, b't'), (Kind::Nested, b'j'), (Kind::Null, b'-')];
+
+/// Appends `field` so that it holds no tab or line end.
+pub fn escape(field: &[u8], out: &mut Vec<u8>) {
+    for &byte in field {
+        match byte {
+            b'\\' => out.extend(br"\\"),
+            b'\t' => out.extend(br"\t"),
+            b'\n' => out.extend(br"\n"),
+            b'\r' => out.extend(br"\r"),
+            _ => out.push(byte),
+        }
+    }
+}
+
+pub fn unescape(field: &[u8]) -> Vec<u8> {
+    let (mut bytes, mut plain) = (field.iter().copied(), Vec::with_capacity(field.len()));
+    while let Some(byte) = bytes.next() {
+        plain.push(match (byte == b'\\').then(|| bytes.next()).flatten() {
+            Some(b't') => b'\t',
+            Some(b'n') => b'\n',
+            Some(b'r') => b'\r',
+            escaped => escaped.unwrap_or(byte),
+        });
+    }
+    plain
+}
+
+pub fn write_header(columns: &[Column], growing: bool, out: &mut Vec<u8>) {
+    out.extend(HEADER);
+    out.push(if growing { b'+' } else { b'=' });
+    for column in columns {
+        out.push(b'\t');
+        escape(column, out);
+    }
+    out.push(b'\n');
+}
+
+/// The columns, and whether they are growing.
+pub fn read_header(line: &[u8]) -> Option<(Vec<Column>, bool)> {
+    let mut fields = line.strip_prefix(HEADER)?.split(|&byte| byte == b'\t');
+    let growing = fields.next()? == b"+";
+    Some((fields.map(unescape).collect(), growing))
+}
+
+pub fn write_row(row: &[Value], out: &mut Vec<u8>) {
+    for cell in row {
+        out.extend([KINDS[cell.kind as usize].1]);
+        escape(&cell.bytes, out);
+        out.push(b'\t');
+    }
+    out.push(b'\n');
+}
+
+pub fn read_row(line: &[u8]) -> Option<Row> {
+    let read_cell = |field: &[u8]| {
+        let (letter, rest) = field.strip_suffix(b"\t")?.split_first()?;
+        Some(Value { kind: KINDS.iter().find(|(_, known)| known == letter)?.0, bytes: unescape(rest) })
+    };
+    line.split_inclusive(|&byte| byte == b'\t').map(read_cell).collect()
+}
