@@ -29,7 +29,10 @@ const OWN_FLAGS: &[(&str, bool)] = &[
     ("--version", false),
 ];
 
-const BASH_FLAGS: &[(&str, bool)] = &[
+/// These are passed on to the shell.
+const SHELL_FLAGS: &[(&str, bool)] = &[
+    ("--check", false),
+    ("--explain", false),
     ("--init-file", true),
     ("--rcfile", true),
     ("--login", false),
@@ -161,7 +164,7 @@ impl CommandLine {
 }
 
 fn all_flags() -> impl Iterator<Item = (&'static str, bool)> {
-    OWN_FLAGS.iter().chain(HOST_FLAGS).chain(BASH_FLAGS).copied()
+    OWN_FLAGS.iter().chain(HOST_FLAGS).chain(SHELL_FLAGS).copied()
 }
 
 fn time_limit(text: &[u8]) -> Result<Duration, String> {

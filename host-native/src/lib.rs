@@ -4,6 +4,7 @@ mod caller;
 mod cli;
 mod client;
 mod mcp;
+mod native;
 mod one_shot;
 mod running;
 mod sandbox;
@@ -29,12 +30,16 @@ pub fn main(args: Vec<Vec<u8>>, sandbox: Option<Open>) -> i32 {
 /// How to open a session on `host`, if this binary can.
 fn opener(host: Host, sandbox: Option<Open>) -> Option<Open> {
     match host {
-        Host::Native | Host::Vfs => None,
+        Host::Native => Some(native::open),
+        Host::Vfs => None,
         Host::Sandbox => sandbox,
     }
 }
 
 fn dispatch(name: &'static str, args: Vec<Vec<u8>>, sandbox: Option<Open>) -> Result<i32, String> {
+    if tellin_agent::is_subcommand(&args) {
+        return Ok(native::run_directly(&args, &[]));
+    }
     let line = CommandLine::parse(&args, if sandbox.is_some() { Host::Sandbox } else { Host::Native })?;
     let Some(open) = opener(line.host, sandbox) else { return Err(sandbox::hand_over(&args)) };
     let settings = Settings { name, line, open };
@@ -45,9 +50,18 @@ fn dispatch(name: &'static str, args: Vec<Vec<u8>>, sandbox: Option<Open>) -> Re
         Mode::Serve(path) => server::serve(&settings, path),
         Mode::Client(path) => client::run(&settings, path),
         Mode::Mcp => mcp::serve(settings),
-        Mode::Run => {
-            let agent = settings.line.agent || settings.line.json || settings::agent_by_variable();
-            one_shot::run(&settings, agent, agent)
-        }
+        Mode::Run => run(&settings),
     }
+}
+
+fn run(settings: &Settings) -> Result<i32, String> {
+    let line = &settings.line;
+    let agent = line.agent || line.json || settings::agent_by_variable();
+    let budgeted = agent && settings::variable(tellin_agent::CALLER_VARIABLE).is_none();
+    if line.host != Host::Native || line.json || budgeted || line.time_limit.is_some() {
+        return one_shot::run(settings, agent, budgeted);
+    }
+    // A nested shell inherits the settings, along with any changes that the script made to them.
+    let added = if line.agent { tellin_agent::environment(settings.name) } else { Vec::new() };
+    Ok(native::run_directly(&line.shell_args, &added))
 }

@@ -56,7 +56,7 @@ pub fn run(settings: &Settings, agent: bool, budgeted: bool) -> Result<i32, Stri
     if agent {
         tellin_native_os::supervision::drop_terminal_input();
     }
-    let mut session = settings.open_session(agent, matches!(sink, Sink::Merged(_)))?;
+    let mut session = settings.open_session(agent, !matches!(sink, Sink::Direct), matches!(sink, Sink::Merged(_)))?;
     running::catch_signals();
     let limit = settings.time_limit(None, &*session);
     let mut running = Running::start(&mut *session, Work::Main(line.shell_args.clone()), limit)?;

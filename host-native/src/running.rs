@@ -111,9 +111,10 @@ fn catch(signal: Signal) {
     }
 }
 
-/// Makes a write to a closed pipe fail rather than kill.
+/// Makes a write to a closed pipe, or past `ulimit -f`, fail rather than kill.
 pub fn catch_broken_pipes() {
     catch(Signal::PIPE);
+    catch(Signal::XFSZ);
 }
 
 pub fn catch_signals() {

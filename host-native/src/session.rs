@@ -6,6 +6,7 @@
 use std::ffi::{CString, OsString};
 use std::path::Path;
 use std::time::Duration;
+pub use tellin_agent::output::Stream;
 use tellin_agent::reply::Ending;
 use tellin_os::{Fd, Signal};
 
@@ -20,6 +21,8 @@ pub struct Setup {
     pub env: Vec<CString>,
     /// In agent mode, what the shell calls itself in messages. Background jobs then write to logs.
     pub agent: Option<&'static str>,
+    /// The front end needs to see the output. Otherwise a host may write to the real streams itself.
+    pub captured: bool,
     /// Both streams go to one place, so their order must be kept. The host may report them all as one.
     pub merged: bool,
 }
@@ -30,12 +33,6 @@ pub enum Work {
     Main(Vec<Vec<u8>>),
     /// Runs a script in a shell that stays for the next one.
     Request { script: Vec<u8>, stdin: Vec<u8> },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    Stdout,
-    Stderr,
 }
 
 pub enum Event<'a> {

@@ -1,12 +1,13 @@
 //! What the command line and the environment say about how to run.
 
-use crate::cli::CommandLine;
+use crate::cli::{CommandLine, Host};
 use crate::session::{Open, Session, Setup};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::rc::Rc;
 use std::time::Duration;
 use tellin_agent::output::{Budget, LogFolder};
+use tellin_agent::smart::{Store, Summariser};
 use tellin_native_os::NativeOs;
 
 pub fn variable(name: &str) -> Option<Vec<u8>> {
@@ -18,6 +19,10 @@ pub fn agent_by_variable() -> bool {
     ["TELLIN_AGENT", "GRFSH_AGENT"].into_iter().filter_map(variable).any(|value| !matches!(&value[..], b"" | b"0"))
 }
 
+pub fn log_folder(name: &'static str) -> LogFolder {
+    LogFolder::new(Rc::new(NativeOs), name, variable("TMPDIR").as_deref())
+}
+
 pub struct Settings {
     /// What the shell calls itself in markers and messages.
     pub name: &'static str,
@@ -26,10 +31,10 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn open_session(&self, agent: bool, merged: bool) -> Result<Box<dyn Session>, String> {
+    pub fn open_session(&self, agent: bool, captured: bool, merged: bool) -> Result<Box<dyn Session>, String> {
         let agent = agent.then_some(self.name);
         let env = agent.map(tellin_agent::environment).unwrap_or_default();
-        (self.open)(Setup { flags: self.line.host_flags.clone(), env, agent, merged })
+        (self.open)(Setup { flags: self.line.host_flags.clone(), env, agent, captured, merged })
     }
 
     pub fn budget(&self, default: Budget) -> Result<Budget, String> {
@@ -37,7 +42,13 @@ impl Settings {
     }
 
     pub fn logs(&self) -> LogFolder {
-        LogFolder::new(Rc::new(NativeOs), self.name, variable("TMPDIR").as_deref())
+        log_folder(self.name)
+    }
+
+    /// A virtual host cannot see the IDs on the real disk, so its folds name the raw log.
+    pub fn summariser(&self) -> Summariser {
+        let store = Store::locate(Rc::new(NativeOs), variable).filter(|_| self.line.host == Host::Native);
+        Summariser::new(&self.logs(), store, Vec::new())
     }
 
     /// The limit that a request asks for, or else that of the command line, or else that of the host.

@@ -15,12 +15,14 @@ mod platform;
 #[path = "macos.rs"]
 mod platform;
 mod processes;
+mod shared_note;
 mod signals;
 mod streams;
 pub mod supervision;
 
 pub use error::from_io;
 pub use processes::exit;
+pub use shared_note::SharedNote;
 pub use streams::flush_to;
 
 use error::{Lift, check};

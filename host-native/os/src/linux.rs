@@ -97,15 +97,27 @@ fn pids() -> Result<impl Iterator<Item = Pid>> {
     Ok(fs::read_dir("/proc").lift()?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()))
 }
 
+/// The name comes in parentheses, and may itself hold any byte.
+fn fields_after_name(stat: &[u8]) -> Option<impl Iterator<Item = &str>> {
+    Some(str::from_utf8(&stat[memchr::memrchr(b')', stat)? + 1..]).ok()?.split_whitespace())
+}
+
 fn process(pid: Pid) -> Option<ProcessInfo> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The name comes in parentheses, and may itself hold any byte.
-    let mut fields = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?.split_whitespace();
+    let mut fields = fields_after_name(&stat)?;
     let state = fields.next()?.bytes().next()?;
     let (parent, group) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
     let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
     let args = line.strip_suffix(b"\0").unwrap_or(&line).split(|&byte| byte == 0).map(<[u8]>::to_vec).collect();
     Some(ProcessInfo { pid, parent, group, state, args })
+}
+
+pub fn age(pid: Pid) -> Option<Duration> {
+    const TICK: Duration = Duration::from_millis(10);
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let ticks: u64 = fields_after_name(&stat)?.nth(19)?.parse().ok().filter(|&ticks| ticks > 0)?;
+    let uptime: f64 = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+    Duration::try_from_secs_f64(uptime - TICK.as_secs_f64() * ticks as f64).ok()
 }
 
 pub fn processes() -> Result<Vec<ProcessInfo>> {

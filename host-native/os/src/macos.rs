@@ -54,6 +54,11 @@ pub fn poll(polled: &mut [libc::pollfd], timeout: Option<Duration>) -> Result<us
 
 pub fn widen_pipe(_: Fd) {}
 
+/// Orphans go to launchd here, so there is never one to tell apart by its age.
+pub fn age(_: Pid) -> Option<Duration> {
+    None
+}
+
 pub fn adopt_orphans() {}
 
 pub fn end_group_with_parent() {}

@@ -6,6 +6,7 @@ use nix::sys::socket::{self, ControlMessage, ControlMessageOwned, MsgFlags};
 use std::io::{IoSlice, IoSliceMut};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 use tellin_os::{Errno, Fd, OpenOptions, Os, Pid, Result, STDERR, STDIN};
 
 /// Points each of `targets` at `/dev/null`.
@@ -24,10 +25,13 @@ pub fn drop_terminal_input() {
     }
 }
 
-/// Gives this process a session of its own, without a terminal. Where the system allows, its process group is killed
-/// if the parent dies.
-pub fn detach() {
+/// Gives this process a session of its own, without a terminal.
+pub fn leave_terminal() {
     let _ = nix::unistd::setsid();
+}
+
+/// Where the system allows, this process's group is killed if its parent dies.
+pub fn end_group_with_parent() {
     platform::end_group_with_parent();
 }
 
@@ -36,21 +40,28 @@ pub fn adopt_orphans() {
     platform::adopt_orphans();
 }
 
-/// Runs `body` in a new process, which keeps `link` and only those other descriptors that a program would inherit.
-pub fn fork(link: UnixStream, body: impl FnOnce(UnixStream) -> i32 + 'static) -> Result<Pid> {
-    NativeOs.fork(Box::new(|_| {
-        close_private_descriptors(link.as_raw_fd());
-        Box::pin(std::future::ready(body(link)))
+/// Runs `body` in a new process, which has `kept` and only those other descriptors that a program would inherit.
+pub fn fork(kept: &[Fd], body: impl FnOnce() -> i32 + 'static) -> Result<Pid> {
+    let kept = kept.to_vec();
+    NativeOs.fork(Box::new(move |_| {
+        let open = NativeOs.read_dir(b"/dev/fd").unwrap_or_default();
+        for fd in open.iter().filter_map(|entry| str::from_utf8(&entry.name).ok()?.parse().ok()) {
+            if !kept.contains(&fd) && NativeOs.closes_on_exec(fd) == Ok(true) {
+                let _ = NativeOs.close(fd);
+            }
+        }
+        Box::pin(std::future::ready(body()))
     }))
 }
 
-fn close_private_descriptors(kept: Fd) {
-    let open = NativeOs.read_dir(b"/dev/fd").unwrap_or_default();
-    for fd in open.iter().filter_map(|entry| str::from_utf8(&entry.name).ok()?.parse().ok()) {
-        if fd != kept && NativeOs.closes_on_exec(fd) == Ok(true) {
-            let _ = NativeOs.close(fd);
-        }
-    }
+/// How long ago a process started, to within 10 ms, where the system tells.
+pub fn age(process: Pid) -> Option<Duration> {
+    platform::age(process)
+}
+
+/// Makes reads from a descriptor that no other process shares fail rather than wait.
+pub fn set_nonblocking(fd: Fd) -> Result<()> {
+    descriptors::control(fd, libc::F_SETFL, libc::O_NONBLOCK).map(drop)
 }
 
 /// Takes over a descriptor that `Os` made.

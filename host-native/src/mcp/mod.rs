@@ -14,6 +14,7 @@ use crate::settings::Settings;
 use rmcp::ServiceExt;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::Shutdown;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 use tellin_agent::output::Budget;
@@ -31,8 +32,8 @@ pub fn serve(settings: Settings) -> Result<i32, String> {
     // A virtual host must not be handed the logs of other sessions.
     let log_folder = (settings.line.host == Host::Native).then(|| settings.logs());
     let os: &dyn Os = &NativeOs;
-    let server = supervision::fork(far_end, move |link| {
-        host_sessions(&settings, link).unwrap_or_else(|message| {
+    let server = supervision::fork(&[far_end.as_raw_fd()], move || {
+        host_sessions(&settings, far_end).unwrap_or_else(|message| {
             caller::complain(name, &message);
             2
         })

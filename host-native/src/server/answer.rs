@@ -4,8 +4,9 @@ use crate::running::Finish;
 use crate::session::Stream;
 use serde::Serialize;
 use serde_json::value::RawValue;
-use tellin_agent::output::{Budget, Capture, Captured, LogFolder};
+use tellin_agent::output::{Budget, Capture, Captured, LogFolder, STREAM_NAMES};
 use tellin_agent::reply::{Reply, SessionFields};
+use tellin_agent::smart::Summariser;
 
 #[derive(Serialize)]
 struct Chunk<'a> {
@@ -14,11 +15,11 @@ struct Chunk<'a> {
     data: &'a str,
 }
 
-const STREAM_NAMES: [&str; 2] = ["stdout", "stderr"];
-
 pub struct Answer {
     id: Option<Box<RawValue>>,
     captures: [Capture; 2],
+    /// It takes the output first, and its summary is what gets captured.
+    summariser: Option<Summariser>,
     /// How much of each stream's text has gone out in chunks, if the request asked for them.
     streamed: Option<[usize; 2]>,
 }
@@ -40,13 +41,23 @@ fn chunk(id: &Option<Box<RawValue>>, stream: usize, bytes: &[u8]) -> String {
 }
 
 impl Answer {
-    pub fn new(id: Option<Box<RawValue>>, stream: bool, budget: Budget, logs: &LogFolder) -> Self {
+    pub fn new(
+        id: Option<Box<RawValue>>,
+        stream: bool,
+        summariser: Option<Summariser>,
+        budget: Budget,
+        logs: &LogFolder,
+    ) -> Self {
         let captures = STREAM_NAMES.map(|label| Capture::new(budget, logs.clone(), label));
-        Self { id, captures, streamed: stream.then_some([0; 2]) }
+        Self { id, captures, summariser, streamed: stream.then_some([0; 2]) }
     }
 
     /// Returns the line to send now, which may be empty.
     pub fn push(&mut self, stream: Stream, bytes: &[u8]) -> String {
+        if let Some(summariser) = &mut self.summariser {
+            summariser.push(stream, bytes);
+            return String::new();
+        }
         let index = stream as usize;
         self.captures[index].push(bytes);
         let Some(streamed) = &mut self.streamed else { return String::new() };
@@ -56,8 +67,18 @@ impl Answer {
     }
 
     /// Returns the last chunks and the reply.
-    pub fn finish(self, finish: Finish) -> (String, Reply) {
-        let [stdout, stderr] = self.captures.map(Capture::finish);
+    pub fn finish(mut self, finish: Finish) -> (String, Reply) {
+        let remark = finish.timed_out.then_some("timed out");
+        let summary = self.summariser.map(|summariser| summariser.finish(finish.ending.status, remark));
+        for (capture, part) in self.captures.iter_mut().zip(summary.iter().flatten()) {
+            capture.push(&part.text);
+        }
+        let mut captured = self.captures.map(Capture::finish);
+        for (captured, part) in captured.iter_mut().zip(summary.into_iter().flatten()) {
+            captured.truncated |= part.truncated;
+            captured.log = part.log.or(captured.log.take());
+        }
+        let [stdout, stderr] = captured;
         let rest = |index: usize, captured: &Captured| match self.streamed {
             Some(streamed) => chunk(&self.id, index, &captured.text[streamed[index]..]),
             None => String::new(),

@@ -76,7 +76,7 @@ impl<'a> Server<'a> {
         Ok(Self {
             settings,
             budget: settings.budget(budget)?,
-            session: settings.open_session(true, false)?,
+            session: settings.open_session(true, true, false)?,
             logs: settings.logs(),
             history: home.map(|home| CommandLog::new(Rc::new(NativeOs), &home, settings.name)),
             socket: None,
@@ -140,7 +140,8 @@ impl<'a> Server<'a> {
                 let work = Work::Request { script: request.command.clone(), stdin: request.stdin };
                 match Running::start(&mut *self.session, work, limit) {
                     Ok(running) => {
-                        let answer = Answer::new(id, request.stream, self.budget, &self.logs);
+                        let summariser = request.smart.then(|| self.settings.summariser());
+                        let answer = Answer::new(id, request.stream, summariser, self.budget, &self.logs);
                         let command = request.command;
                         self.current = Some(Current { client: key, id: id_text, command, running, answer });
                         return;
