@@ -1,5 +1,7 @@
 //! The hosts that a test can run on.
 
+use crate::Workspace;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Host {
     Native,
@@ -15,6 +17,14 @@ impl Host {
         match std::env::var("TELLIN_HOSTS") {
             Ok(list) => Self::parse_list(&list).unwrap_or_else(|error| panic!("TELLIN_HOSTS: {error}")),
             Err(_) => Self::ALL.to_vec(),
+        }
+    }
+
+    /// Runs `test` on each of those hosts, in a new workspace.
+    pub fn each(test: impl Fn(Self, &Workspace)) {
+        for host in Self::selected() {
+            println!("on {}", host.name());
+            test(host, &Workspace::default());
         }
     }
 

@@ -9,8 +9,10 @@
 pub mod cases;
 mod host;
 mod process;
+mod session;
 mod workspace;
 
 pub use host::Host;
-pub use process::{Output, Process, eventually};
+pub use process::{Output, Process, eventually, is_running};
+pub use session::{Client, Server};
 pub use workspace::Workspace;

@@ -10,12 +10,19 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 /// Far longer than anything needs, even on a busy machine.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 const MOST_OUTPUT: usize = 64 << 20;
 
 /// Whether `condition` came to hold.
 pub fn eventually(condition: impl FnMut() -> bool) -> bool {
     within(PATIENCE, condition)
+}
+
+/// Whether the real process `pid` exists, and is no zombie.
+pub fn is_running(pid: &str) -> bool {
+    assert!(pid.trim().parse::<u32>().is_ok(), "{pid:?} is not a process ID");
+    let state = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().expect("ps runs").stdout;
+    !matches!(state.trim_ascii(), [] | [b'Z', ..])
 }
 
 fn within(patience: Duration, mut condition: impl FnMut() -> bool) -> bool {
@@ -36,6 +43,13 @@ pub struct Output {
     /// Bytes that are not UTF-8 are written as `\xNN`.
     pub stdout: String,
     pub stderr: String,
+}
+
+impl Output {
+    /// Standard output, which must be one JSON value.
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self:?}"))
+    }
 }
 
 struct Collector {

@@ -1,6 +1,6 @@
 //! A throwaway place to run commands in.
 
-use crate::Host;
+use crate::{Host, Output, Process};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -68,6 +68,16 @@ impl Workspace {
         fs::write(&path, contents).unwrap();
         self.hand_over(&path);
         path
+    }
+
+    /// A file in the folder where commands start.
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path("work").join(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// Runs tellin to its end.
+    pub fn run(&self, host: Host, args: &[&str]) -> Output {
+        Process::run(self.tellin(host).args(args))
     }
 
     /// Any program, with a fixed environment and no input.
