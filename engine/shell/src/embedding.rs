@@ -278,7 +278,7 @@ impl Shell {
     /// A copy of this idle shell for another process or machine, without its jobs.
     pub fn clone_onto(&self, os: Rc<dyn Os>) -> Self {
         let (jobs, children, saved) = Default::default();
-        let mut copy = Self { os, jobs, children, saved, traps: Traps::default(), ..self.clone() };
+        let mut copy = Self { pid: os.pid(), os, jobs, children, saved, traps: Traps::default(), ..self.clone() };
         self.traps.all().into_iter().for_each(|(condition, action)| copy.set_trap(condition, Some(action)));
         if let Some(signal) = self.traps.interrupt {
             copy.interrupt_on(signal);

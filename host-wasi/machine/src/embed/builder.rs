@@ -1,0 +1,89 @@
+//! Setting a shell up.
+
+use super::{Error, InProcess, Result, Runner, Shell, SystemClock, check};
+use crate::protocol::Config;
+use crate::{Clock, Limits};
+use std::rc::Rc;
+use tellin_vfs::{Backend, MountMode};
+
+/// Made by [`Shell::builder`].
+#[derive(Default)]
+#[must_use]
+pub struct Builder {
+    config: Config,
+    snapshot: Option<Vec<u8>>,
+    clock: Option<Rc<dyn Clock>>,
+    mounts: Vec<(Vec<u8>, Rc<dyn Backend>, MountMode)>,
+    files: Vec<(Vec<u8>, Vec<u8>)>,
+}
+
+impl Builder {
+    /// Adds a file and its parents. A relative path starts at `/workspace`.
+    pub fn file(mut self, path: impl AsRef<[u8]>, contents: impl Into<Vec<u8>>) -> Self {
+        self.files.push((path.as_ref().into(), contents.into()));
+        self
+    }
+
+    /// Sets and exports a variable.
+    pub fn env(mut self, name: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Self {
+        self.config.env.push([name.as_ref(), b"=", value.as_ref()].concat().into());
+        self
+    }
+
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.config.limits = limits;
+        self
+    }
+
+    /// Shows `backend` at the absolute path `point`.
+    pub fn mount(mut self, point: impl AsRef<[u8]>, backend: impl Backend + 'static, mode: MountMode) -> Self {
+        self.mounts.push((point.as_ref().into(), Rc::new(backend), mode));
+        self
+    }
+
+    /// Starts from what [`Shell::snapshot`] wrote, on any virtual host.
+    pub fn restore(mut self, snapshot: Vec<u8>) -> Self {
+        self.snapshot = Some(snapshot);
+        self
+    }
+
+    /// Under WebAssembly, it times requests only: scripts see the runtime's clock.
+    pub fn clock(mut self, clock: impl Clock + 'static) -> Self {
+        self.clock = Some(Rc::new(clock));
+        self
+    }
+
+    /// Turns agent mode on, in which background jobs write to logs. Messages start with `name`.
+    pub fn agent(mut self, name: &str) -> Self {
+        self.config.agent = Some(name.into());
+        self
+    }
+
+    /// Builds a shell that runs in this process.
+    pub fn build(self) -> Result<Shell> {
+        let clock = self.chosen_clock();
+        self.build_on(|config, snapshot| InProcess::open(config, snapshot, clock))
+    }
+
+    /// Builds a shell on the runner that `open` makes from the configuration and the snapshot.
+    pub fn build_on<R: Runner>(mut self, open: impl FnOnce(Config, Option<Vec<u8>>) -> Result<R>) -> Result<Shell<R>> {
+        if self.config.env.iter().any(|pair| pair.contains(&0) || pair.starts_with(b"=")) {
+            return Err(Error::Other("a variable needs a name, and can hold no NUL byte".into()));
+        }
+        let (clock, limits) = (self.chosen_clock(), self.config.limits);
+        let mut runner = open(self.config, self.snapshot)?;
+        // A mount inside another has to come after it.
+        self.mounts.sort_by_key(|(point, ..)| point.len());
+        for (point, backend, mode) in self.mounts {
+            check(runner.mount(&point, backend, mode), &point)?;
+        }
+        check(runner.call(crate::protocol::Call::CheckMounts), b"")?;
+        let mut shell = Shell::new(runner, clock, limits);
+        self.files.into_iter().try_for_each(|(path, contents)| shell.write_file(path, contents))?;
+        Ok(shell)
+    }
+
+    fn chosen_clock(&self) -> Rc<dyn Clock> {
+        self.clock.clone().unwrap_or_else(|| Rc::new(SystemClock))
+    }
+}

@@ -1,0 +1,33 @@
+//! The embedding process's own clock: the one place where this crate touches the real world.
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it is the default for embedders")]
+
+use crate::Clock;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant, SystemTime};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> Duration {
+        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+    }
+
+    fn monotonic(&self) -> Duration {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        START.elapsed()
+    }
+
+    fn sleep(&self, duration: Duration) {
+        std::thread::sleep(duration);
+    }
+
+    /// SipHash of a counter, under a key from the operating system.
+    fn fill_random(&self, buffer: &mut [u8]) {
+        let key = RandomState::new();
+        for (counter, piece) in buffer.chunks_mut(8).enumerate() {
+            piece.copy_from_slice(&key.hash_one(counter).to_le_bytes()[..piece.len()]);
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Starting programs. A utility is a small file that names it, so it can be copied and linked to like any other.
+
+use super::{Body, Kernel, convert};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::rc::Rc;
+use tellin_os::{Command, Errno, Pid, Result};
+use tellin_vfs::{self as vfs, Backend, BackendFile, Entry, Intent, Kind, Links, Location, Metadata, Opened};
+
+pub const BIN: &str = "/usr/bin";
+const MAGIC: &[u8] = b"\x7ftellin\0";
+const LONGEST_FIRST_LINE: usize = 256;
+const LONGEST_NAME: usize = LONGEST_FIRST_LINE - MAGIC.len();
+const MOST_INTERPRETERS: usize = 4;
+
+/// A program that a process is about to become.
+pub struct Started {
+    /// Its name in [`Programs`], whatever it was called by.
+    pub name: Vec<u8>,
+    pub args: Vec<Vec<u8>>,
+    pub env: Rc<[CString]>,
+}
+
+/// The contents of `/usr/bin`.
+#[derive(Clone)]
+pub struct Programs {
+    /// Each with its summary.
+    pub built_in: fn() -> Box<dyn Iterator<Item = (&'static str, &'static str)>>,
+    pub position: fn(&[u8]) -> Option<usize>,
+    /// Those that the embedder has registered, each with its summary.
+    pub registered: RefCell<Vec<(String, String)>>,
+}
+
+impl Programs {
+    pub fn register(&self, name: String, summary: String) -> std::result::Result<(), String> {
+        if matches!(&*name, "" | "." | "..") || name.len() > LONGEST_NAME || name.contains(['/', '\0']) {
+            return Err(format!("{name:?} cannot be the name of a command"));
+        }
+        let mut registered = self.registered.borrow_mut();
+        match registered.iter_mut().find(|(known, _)| *known == name) {
+            Some(entry) => entry.1 = summary,
+            None => registered.push((name, summary)),
+        }
+        Ok(())
+    }
+
+    pub fn registered_position(&self, name: &[u8]) -> Option<usize> {
+        self.registered.borrow().iter().position(|(known, _)| known.as_bytes() == name)
+    }
+
+    pub fn summaries(&self) -> BTreeMap<String, String> {
+        let built_in = (self.built_in)().map(|(name, summary)| (name.into(), summary.into()));
+        built_in.chain(self.registered.borrow().iter().cloned()).collect()
+    }
+}
+
+fn contents(name: &[u8]) -> Vec<u8> {
+    [MAGIC, name].concat()
+}
+
+impl Backend for Programs {
+    fn metadata(&self, path: &[u8]) -> vfs::Result<Metadata> {
+        const FIRST_REGISTERED: usize = 1 << 16;
+        if path.is_empty() {
+            return Ok(Metadata::new(Kind::Directory, 0o755, 4096, 1));
+        }
+        let registered = || self.registered_position(path);
+        let index =
+            (self.position)(path).or_else(|| Some(FIRST_REGISTERED + registered()?)).ok_or(vfs::Error::NotFound)?;
+        Ok(Metadata::new(Kind::File, 0o755, (MAGIC.len() + path.len()) as u64, index as u64 + 2))
+    }
+
+    fn read_dir(&self, _: &[u8]) -> vfs::Result<Vec<Entry>> {
+        Ok(self.summaries().into_keys().map(|name| Entry { name: name.into(), kind: Kind::File }).collect())
+    }
+
+    fn open(&self, path: &[u8], _: Intent) -> vfs::Result<Box<dyn BackendFile>> {
+        Ok(Box::new((self.metadata(path)?, contents(path))))
+    }
+}
+
+impl Kernel {
+    pub(super) fn spawn(&mut self, parent: Pid, command: &Command) -> Result<Pid> {
+        let started = self.find_program(parent, command)?;
+        let pid = self.fork(parent)?;
+        self.become_program(pid, command, started).inspect_err(|_| self.abort_start(pid))?;
+        Ok(pid)
+    }
+
+    pub(super) fn exec(&mut self, pid: Pid, command: &Command) -> Result<()> {
+        let started = self.find_program(pid, command)?;
+        self.become_program(pid, command, started)
+    }
+
+    fn become_program(&mut self, pid: Pid, command: &Command, started: Started) -> Result<()> {
+        command.dups.iter().try_for_each(|&(from, to)| self.dup2(pid, from, to))?;
+        let process = self.process_mut(pid)?;
+        std::mem::take(&mut process.image).ended.set(true);
+        process.catches = 0;
+        process.args = started.args.iter().take(64).cloned().collect();
+        process.group = command.group.map_or(process.group, |group| if group == 0 { pid } else { group });
+        let slots = process.descriptors.iter_mut();
+        let closed: Vec<_> = slots.filter_map(|slot| slot.take_if(|descriptor| descriptor.closes_on_exec)).collect();
+        closed.into_iter().for_each(|descriptor| self.release(descriptor.description));
+        self.handovers.push_back((pid, Some(Body::Program(started))));
+        Ok(())
+    }
+
+    /// Follows `#!` lines until it comes to a utility.
+    fn find_program(&mut self, pid: Pid, command: &Command) -> Result<Started> {
+        let mut args: Vec<Vec<u8>> = command.args.iter().map(|arg| arg.to_bytes().to_vec()).collect();
+        let mut path = command.path.to_vec();
+        for _ in 0..=MOST_INTERPRETERS {
+            let head = self.read_head(pid, &path).inspect_err(|&error| {
+                if error == Errno::NotFound {
+                    self.note_missing(&path);
+                }
+            })?;
+            if let Some(name) = head.strip_prefix(MAGIC) {
+                return Ok(Started { name: name.to_vec(), args, env: command.env.into() });
+            }
+            let (interpreter, argument) = parse_first_line(&head).ok_or(Errno::ExecFormat)?;
+            let script = std::mem::replace(&mut path, interpreter.to_vec());
+            let front = [Some(path.clone()), argument.map(<[u8]>::to_vec), Some(script)];
+            args.splice(..args.len().min(1), front.into_iter().flatten());
+        }
+        Err(Errno::Loop)
+    }
+
+    pub(super) fn note_missing(&mut self, name: &[u8]) {
+        const MOST_NOTED: usize = 16;
+        if self.missing.len() < MOST_NOTED {
+            self.missing.insert(name.to_vec());
+        }
+    }
+
+    fn read_head(&mut self, pid: Pid, path: &[u8]) -> Result<Vec<u8>> {
+        let directory = self.process(pid)?.directory.clone();
+        let location = Location { directory: &directory, path };
+        let found = self.fs.metadata(location, Links::Follow).map_err(convert::errno)?;
+        if found.kind != Kind::File || found.mode & 0o100 == 0 {
+            return Err(Errno::PermissionDenied);
+        }
+        let opened = self.fs.open(location, vfs::OpenOptions::default()).map_err(convert::errno)?;
+        let Opened::File(handle) = opened else { return Err(Errno::PermissionDenied) };
+        let mut head = vec![0; LONGEST_FIRST_LINE];
+        let count = self.fs.read_at(&handle, 0, &mut head);
+        self.fs.close(handle);
+        head.truncate(count.map_err(convert::errno)?);
+        Ok(head)
+    }
+}
+
+/// The interpreter of a `#!` line, and the rest of the line as one argument. As on Linux, a carriage return is no space.
+fn parse_first_line(head: &[u8]) -> Option<(&[u8], Option<&[u8]>)> {
+    let is_blank = |byte: &u8| matches!(byte, b' ' | b'\t');
+    let trim = |text: &'_ [u8]| {
+        Some(text.iter().position(|byte| !is_blank(byte))?..=text.iter().rposition(|byte| !is_blank(byte))?)
+    };
+    let line = head.strip_prefix(b"#!")?.split(|&byte| byte == b'\n' || byte == 0).next()?;
+    let mut parts = line[trim(line)?].splitn(2, is_blank);
+    Some((parts.next()?, parts.next().and_then(|rest| Some(&rest[trim(rest)?]))))
+}

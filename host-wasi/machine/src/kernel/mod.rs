@@ -1,0 +1,137 @@
+//! A small kernel on one thread: processes, signals, descriptors and pipes over the virtual filesystem.
+//!
+//! A process is a future. A call that cannot go on notes what it waits for and returns `Pending`, and the
+//! [`Scheduler`] polls the process again once it has been woken. Waking one too often is harmless.
+
+mod convert;
+mod descriptors;
+mod devices;
+mod exec;
+mod io;
+mod os;
+mod pipe;
+mod processes;
+mod scheduler;
+mod works;
+
+pub use descriptors::Object;
+pub use exec::{Programs, Started};
+pub use os::ProcessOs;
+pub use pipe::Pipe;
+pub use processes::Place;
+pub use scheduler::{Body, Loader, Scheduler};
+pub use works::{FIRST_ASIDE, WorkId};
+
+use crate::protocol::Terminal;
+use crate::{Clock, Console, Limits};
+use descriptors::Description;
+use processes::Process;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::rc::{Rc, Weak};
+use std::time::Duration;
+use tellin_os::{Pid, TerminalMode, WaitStatus};
+use tellin_vfs::{Fs, MountMode};
+
+pub const USER: &str = "user";
+pub const USER_ID: u32 = 1000;
+pub const HOME: &str = "/home/user";
+pub const WORKSPACE: &str = "/workspace";
+
+/// A device number and an inode number.
+type FileId = (u16, u64);
+
+pub struct Kernel {
+    pub fs: Fs,
+    pub clock: Rc<dyn Clock>,
+    pub console: Rc<dyn Console>,
+    programs: Rc<Programs>,
+    limits: Limits,
+    /// What each running aside has written to its standard output and error.
+    pub held_output: BTreeMap<WorkId, [Vec<u8>; 2]>,
+    /// The work whose output reaches the console. What earlier ones still write is dropped, but on a terminal.
+    pub foreground: Option<WorkId>,
+    pub terminal: Option<Terminal>,
+    pub terminal_mode: TerminalMode,
+    /// The points of the caller's copy-on-write mounts.
+    pub overlays: Vec<Vec<u8>>,
+    /// Commands that were not found since this was last emptied.
+    pub missing: BTreeSet<Vec<u8>>,
+    devices: u16,
+    fifos: BTreeMap<FileId, Weak<RefCell<Pipe>>>,
+    locks: Vec<(FileId, Weak<Description>, tellin_os::Lock)>,
+    pipes_made: u64,
+
+    processes: BTreeMap<Pid, Process>,
+    last_pid: Pid,
+    /// The machine's own shell.
+    pub leader: Pid,
+    /// How it ended, if it has.
+    pub leader_ending: Option<WaitStatus>,
+    /// Where the next leader starts.
+    pub last_place: Place,
+    /// Whether the foreground work has run into the limit on processes.
+    pub flooded: bool,
+    runnable: VecDeque<Pid>,
+    timers: BTreeSet<(Duration, Pid)>,
+    /// What the scheduler has yet to do: give a process its future, or with `None` drop it.
+    handovers: VecDeque<(Pid, Option<Body>)>,
+    slice_end: Duration,
+    /// How much I/O the running process may do before the clock is read.
+    fuel: usize,
+    /// Bytes that went to the console in this step.
+    printed: usize,
+}
+
+impl Kernel {
+    pub fn new(fs: Fs, programs: Rc<Programs>, clock: Rc<dyn Clock>, console: Rc<dyn Console>, limits: Limits) -> Self {
+        Self {
+            fs,
+            programs,
+            clock,
+            console,
+            limits,
+            held_output: BTreeMap::new(),
+            foreground: None,
+            terminal: None,
+            terminal_mode: TerminalMode { echo: true, lines: true },
+            overlays: Vec::new(),
+            missing: BTreeSet::new(),
+            devices: 0,
+            fifos: BTreeMap::new(),
+            locks: Vec::new(),
+            pipes_made: 0,
+            processes: BTreeMap::new(),
+            last_pid: processes::INIT,
+            leader: processes::INIT,
+            leader_ending: None,
+            last_place: Place { directory: WORKSPACE.as_bytes().into(), umask: 0o022 },
+            flooded: false,
+            runnable: VecDeque::new(),
+            timers: BTreeSet::new(),
+            handovers: VecDeque::new(),
+            slice_end: Duration::ZERO,
+            fuel: 0,
+            printed: 0,
+        }
+    }
+
+    pub fn mount_own(&mut self) -> tellin_vfs::Result<()> {
+        self.devices = self.fs.mount(b"/dev", Rc::new(devices::Devices), MountMode::ReadOnly)?;
+        self.fs.mount(exec::BIN.as_bytes(), self.programs.clone(), MountMode::CopyOnWrite).map(drop)
+    }
+
+    /// A kernel with a copy of the files and no processes.
+    pub fn duplicate(&self, programs: Rc<Programs>, console: Rc<dyn Console>) -> Self {
+        let mut fs = self.fs.clone();
+        fs.replace_backend(exec::BIN.as_bytes(), programs.clone());
+        let copy = Self::new(fs, programs, self.clock.clone(), console, self.limits);
+        Self { overlays: self.overlays.clone(), devices: self.devices, last_place: self.leader_place(), ..copy }
+    }
+
+    /// The filesystem, ready to stamp a change with the present time.
+    pub fn fs_now(&mut self) -> &mut Fs {
+        self.fs.set_now(convert::file_time(self.clock.now()));
+        &mut self.fs
+    }
+}

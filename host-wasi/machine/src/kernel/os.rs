@@ -1,0 +1,446 @@
+//! The engine's [`Os`], as one virtual process sees it.
+
+use super::convert::{self, errno};
+use super::descriptors::Description;
+use super::devices::Device;
+use super::processes::{Image, Process};
+use super::{Body, FIRST_ASIDE, HOME, Kernel, Object, USER, USER_ID};
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
+use std::task::Poll;
+use std::time::Duration;
+use tellin_os::*;
+use tellin_vfs::{self as vfs, Fs, Location};
+
+pub struct ProcessOs {
+    kernel: Rc<RefCell<Kernel>>,
+    pid: Pid,
+    image: Rc<Image>,
+}
+
+impl ProcessOs {
+    pub(super) fn new(kernel: &Rc<RefCell<Kernel>>, pid: Pid) -> Result<Rc<Self>> {
+        let image = kernel.borrow().process(pid)?.image.clone();
+        Ok(Rc::new(Self { kernel: kernel.clone(), pid, image }))
+    }
+
+    /// Which aside the process is part of, if any.
+    pub fn aside(&self) -> Option<u32> {
+        self.with_process(|process| process.work).ok()?.checked_sub(FIRST_ASIDE)?.try_into().ok()
+    }
+
+    fn enter(&self) -> Result<RefMut<'_, Kernel>> {
+        if self.image.ended.get() { Err(Errno::NoProcess) } else { Ok(self.kernel.borrow_mut()) }
+    }
+
+    /// A process that has ended goes no further than its next call that can block.
+    fn poll<T>(&self, call: impl FnOnce(&mut Kernel) -> Poll<T>) -> Poll<T> {
+        self.enter().map_or(Poll::Pending, |mut kernel| call(&mut kernel))
+    }
+
+    fn with_process<T>(&self, call: impl FnOnce(&mut Process) -> T) -> Result<T> {
+        self.enter()?.process_mut(self.pid).map(call)
+    }
+
+    fn look<T>(&self, path: &[u8], call: impl FnOnce(&Fs, Location) -> vfs::Result<T>) -> Result<T> {
+        let kernel = self.enter()?;
+        call(&kernel.fs, Location { directory: &kernel.process(self.pid)?.directory, path }).map_err(errno)
+    }
+
+    fn change(&self, path: &[u8], call: impl FnOnce(&mut Fs, Location) -> vfs::Result<()>) -> Result<()> {
+        let directory = self.with_process(|process| process.directory.clone())?;
+        call(self.enter()?.fs_now(), Location { directory: &directory, path }).map_err(errno)
+    }
+
+    fn masked(&self, mode: u32) -> Result<u32> {
+        self.with_process(|process| mode & !process.umask)
+    }
+
+    fn metadata(&self, path: &[u8], links: vfs::Links) -> Result<Metadata> {
+        let found = self.look(path, |fs, at| fs.metadata(at, links))?;
+        let device = self.enter()?.device(&found);
+        match device {
+            Some(Device::Descriptor(fd)) => self.fstat(fd).or(Err(Errno::NotFound)),
+            _ => Ok(convert::metadata(found)),
+        }
+    }
+
+    /// Where `path` leads, if it names a directory itself.
+    fn directory_at(&self, path: &[u8]) -> Option<Vec<u8>> {
+        self.lstat(path).ok().filter(Metadata::is_dir)?;
+        self.real_path(path).ok()
+    }
+}
+
+impl Os for ProcessOs {
+    fn poll_open(&self, path: &[u8], options: OpenOptions) -> Poll<Result<Fd>> {
+        self.poll(|kernel| kernel.open(self.pid, path, options))
+    }
+
+    fn poll_read(&self, fd: Fd, buffer: &mut [u8]) -> Poll<Result<usize>> {
+        self.poll(|kernel| kernel.read(self.pid, fd, buffer))
+    }
+
+    fn poll_read_until(&self, fd: Fd, delimiter: u8, limit: usize, line: &mut Vec<u8>) -> Poll<Result<usize>> {
+        self.poll(|kernel| kernel.read_until(self.pid, fd, delimiter, limit, line))
+    }
+
+    fn poll_write(&self, fd: Fd, bytes: &[u8]) -> Poll<Result<usize>> {
+        self.poll(|kernel| kernel.write(self.pid, fd, bytes))
+    }
+
+    fn poll_ready(&self, watches: &mut [Watch], deadline: Option<Duration>) -> Poll<Result<usize>> {
+        self.poll(|kernel| kernel.ready(self.pid, watches, deadline))
+    }
+
+    fn close(&self, fd: Fd) -> Result<()> {
+        self.enter()?.close(self.pid, fd)
+    }
+
+    fn dup(&self, fd: Fd, lowest: Fd) -> Result<Fd> {
+        let mut kernel = self.enter()?;
+        let description = kernel.description(self.pid, fd)?;
+        kernel.install(self.pid, description, lowest.try_into().or(Err(Errno::Invalid))?)
+    }
+
+    fn dup2(&self, from: Fd, to: Fd) -> Result<()> {
+        self.enter()?.dup2(self.pid, from, to)
+    }
+
+    fn closes_on_exec(&self, fd: Fd) -> Result<bool> {
+        Ok(self.enter()?.descriptor(self.pid, fd)?.closes_on_exec)
+    }
+
+    fn pipe(&self) -> Result<(Fd, Fd)> {
+        self.enter()?.pipe(self.pid)
+    }
+
+    fn open_bytes(&self, contents: &[u8]) -> Result<Fd> {
+        self.enter()?.install(self.pid, Description::new(Object::Bytes(contents.to_vec()), true, false), 0)
+    }
+
+    fn connect(&self, _: Protocol, _: &[u8], _: &[u8]) -> Result<Fd> {
+        Err(Errno::NetworkUnreachable)
+    }
+
+    fn seek(&self, fd: Fd, to: SeekFrom) -> Result<u64> {
+        self.enter()?.seek(self.pid, fd, to)
+    }
+
+    fn truncate(&self, fd: Fd, length: u64) -> Result<()> {
+        self.enter()?.truncate(self.pid, fd, length)
+    }
+
+    fn sync(&self, fd: Fd) -> Result<()> {
+        self.closes_on_exec(fd).map(drop)
+    }
+
+    fn try_lock(&self, fd: Fd, lock: Lock) -> Result<()> {
+        self.enter()?.try_lock(self.pid, fd, lock)
+    }
+
+    fn fstat(&self, fd: Fd) -> Result<Metadata> {
+        let kernel = self.enter()?;
+        kernel.describe(&kernel.descriptor(self.pid, fd)?.description).map(convert::metadata)
+    }
+
+    fn terminal_size(&self, fd: Fd) -> Option<(u16, u16)> {
+        let kernel = self.enter().ok()?;
+        let terminal = kernel.terminal?;
+        kernel
+            .is_terminal(&kernel.descriptor(self.pid, fd).ok()?.description)
+            .then_some((terminal.columns, terminal.rows))
+    }
+
+    fn set_terminal_mode(&self, fd: Fd, mode: TerminalMode) -> Result<TerminalMode> {
+        self.terminal_size(fd).ok_or(Errno::NotTerminal)?;
+        Ok(std::mem::replace(&mut self.enter()?.terminal_mode, mode))
+    }
+
+    fn set_foreground(&self, fd: Fd, _: Pid) -> Result<()> {
+        self.terminal_size(fd).map(drop).ok_or(Errno::NotTerminal)
+    }
+
+    fn stat(&self, path: &[u8]) -> Result<Metadata> {
+        self.metadata(path, vfs::Links::Follow)
+    }
+
+    fn lstat(&self, path: &[u8]) -> Result<Metadata> {
+        self.metadata(path, vfs::Links::Keep)
+    }
+
+    fn access(&self, path: &[u8], access: Access) -> Result<()> {
+        let bits = match access {
+            Access::Read => 0o400,
+            Access::Write => 0o200,
+            Access::Execute => 0o100,
+        };
+        self.look(path, |fs, at| fs.access(at, bits))
+    }
+
+    fn read_dir(&self, path: &[u8]) -> Result<Vec<DirEntry>> {
+        let entries = self.look(path, |fs, at| fs.read_dir(at))?;
+        if entries.is_empty() && self.real_path(path)? == b"/dev/fd" {
+            let count = self.with_process(|process| process.descriptors.len() as Fd)?;
+            let entry = |fd: Fd| Some(DirEntry { name: fd.to_string().into_bytes(), kind: self.fstat(fd).ok()?.kind });
+            return Ok((0..count).filter_map(entry).collect());
+        }
+        Ok(entries.into_iter().map(|entry| DirEntry { name: entry.name, kind: convert::kind(entry.kind) }).collect())
+    }
+
+    fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
+        self.look(path, |fs, at| fs.read_link(at))
+    }
+
+    fn real_path(&self, path: &[u8]) -> Result<Vec<u8>> {
+        self.look(path, |fs, at| fs.real_path(at))
+    }
+
+    fn mkdir(&self, path: &[u8], mode: u32) -> Result<()> {
+        let mode = self.masked(mode)?;
+        self.change(path, |fs, at| fs.mkdir(at, mode))
+    }
+
+    fn mkfifo(&self, path: &[u8], mode: u32) -> Result<()> {
+        let mode = self.masked(mode)?;
+        self.change(path, |fs, at| fs.mkfifo(at, mode))
+    }
+
+    fn rmdir(&self, path: &[u8]) -> Result<()> {
+        let removed = self.directory_at(path);
+        self.change(path, |fs, at| fs.rmdir(at))?;
+        if let Some(removed) = removed {
+            self.enter()?.move_directories(&removed, None);
+        }
+        Ok(())
+    }
+
+    fn unlink(&self, path: &[u8]) -> Result<()> {
+        self.change(path, |fs, at| fs.unlink(at))
+    }
+
+    fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
+        let moved = self.directory_at(from);
+        // `to` may lead through the directory that moves, so its parent is resolved beforehand.
+        let target = moved.as_ref().and_then(|_| self.look(to, |fs, at| fs.absolute_name(at)).ok());
+        self.change(from, |fs, at| fs.rename(at, Location { path: to, ..at }))?;
+        if let (Some(moved), Some(target)) = (moved, target) {
+            self.enter()?.move_directories(&moved, Some(&target));
+        }
+        Ok(())
+    }
+
+    fn link(&self, existing: &[u8], new: &[u8]) -> Result<()> {
+        self.change(existing, |fs, at| fs.link(at, Location { path: new, ..at }))
+    }
+
+    fn symlink(&self, target: &[u8], link: &[u8]) -> Result<()> {
+        self.change(link, |fs, at| fs.symlink(target, at))
+    }
+
+    fn chmod(&self, path: &[u8], mode: u32) -> Result<()> {
+        self.change(path, |fs, at| fs.set_mode(at, mode))
+    }
+
+    fn chown(&self, path: &[u8], uid: Option<u32>, gid: Option<u32>, links: Links) -> Result<()> {
+        self.metadata(path, convert::links(links))?;
+        if uid.into_iter().chain(gid).all(|id| id == USER_ID) { Ok(()) } else { Err(Errno::NotPermitted) }
+    }
+
+    fn set_times(&self, path: &[u8], accessed: Option<Time>, modified: Option<Time>, links: Links) -> Result<()> {
+        let time = |Time { seconds, nanoseconds }| vfs::Time { seconds, nanoseconds };
+        self.change(path, |fs, at| fs.set_times(at, accessed.map(time), modified.map(time), convert::links(links)))
+    }
+
+    fn space(&self, path: &[u8]) -> Result<Space> {
+        self.stat(path)?;
+        let fs = &self.enter()?.fs;
+        let (quota, usage) = (fs.quota(), fs.usage());
+        Ok(Space {
+            total_bytes: quota.bytes,
+            free_bytes: quota.bytes.saturating_sub(usage.bytes),
+            total_files: quota.files,
+            free_files: quota.files.saturating_sub(usage.files),
+        })
+    }
+
+    fn chdir(&self, path: &[u8]) -> Result<()> {
+        if !self.stat(path)?.is_dir() {
+            return Err(Errno::NotDirectory);
+        }
+        self.access(path, Access::Execute)?;
+        let directory = self.real_path(path)?;
+        self.with_process(|process| process.directory = directory.into())
+    }
+
+    fn cwd(&self) -> Result<Vec<u8>> {
+        Some(self.with_process(|process| process.directory.to_vec())?)
+            .filter(|path| !path.is_empty())
+            .ok_or(Errno::NotFound)
+    }
+
+    fn umask(&self, mask: u32) -> u32 {
+        self.with_process(|process| std::mem::replace(&mut process.umask, mask & 0o777)).unwrap_or_default()
+    }
+
+    fn fork(&self, body: ForkBody) -> Result<Pid> {
+        // A body that is refused must be dropped outside the kernel, which it may call.
+        let pid = self.enter()?.fork(self.pid)?;
+        self.kernel.borrow_mut().handovers.push_back((pid, Some(Body::Fork(body))));
+        Ok(pid)
+    }
+
+    fn spawn(&self, command: &Command) -> Result<Pid> {
+        self.enter()?.spawn(self.pid, command)
+    }
+
+    fn begin_exec(&self, command: &Command) -> Result<()> {
+        self.enter()?.exec(self.pid, command)
+    }
+
+    fn poll_wait(&self, child: Option<Pid>, options: WaitOptions) -> Poll<Result<Option<(Pid, WaitStatus)>>> {
+        // Callers expect a call that does not block to be ready, even in a process that has just ended.
+        match self.enter() {
+            Ok(mut kernel) => kernel.wait(self.pid, child, options),
+            Err(_) if options.block => Poll::Pending,
+            Err(error) => Poll::Ready(Err(error)),
+        }
+    }
+
+    fn kill(&self, target: Pid, signal: Signal) -> Result<()> {
+        self.enter()?.kill(self.pid, target, signal)
+    }
+
+    fn pid(&self) -> Pid {
+        self.pid
+    }
+
+    fn parent_pid(&self) -> Pid {
+        self.with_process(|process| process.parent).unwrap_or_default()
+    }
+
+    fn group(&self) -> Pid {
+        self.with_process(|process| process.group).unwrap_or(self.pid)
+    }
+
+    fn set_group(&self, process: Pid, group: Pid) -> Result<()> {
+        let pid = if process == 0 { self.pid } else { process };
+        self.enter()?.process_mut(pid).map(|process| process.group = if group == 0 { pid } else { group })
+    }
+
+    fn processes(&self) -> Result<Vec<ProcessInfo>> {
+        let info = |(&pid, process): (&Pid, &Process)| {
+            let running = process.queued || pid == self.pid;
+            let state = if process.stopped { b'T' } else { [b'S', b'R'][usize::from(running)] };
+            ProcessInfo { pid, parent: process.parent, group: process.group, state, args: process.args.to_vec() }
+        };
+        Ok(self.enter()?.processes.iter().map(info).collect())
+    }
+
+    fn listeners(&self) -> Result<Vec<Listener>> {
+        Ok(Vec::new())
+    }
+
+    fn limit(&self, resource: Resource) -> Result<Limit> {
+        let most = Some(self.enter()?.limits.processes.into());
+        match resource {
+            Resource::Processes => Ok(Limit { soft: most, hard: most }),
+            _ => self.with_process(|process| process.limit(resource)),
+        }
+    }
+
+    fn set_limit(&self, resource: Resource, limit: Limit) -> Result<()> {
+        let size = |value: Option<u64>| value.unwrap_or(u64::MAX);
+        let present = self.limit(resource)?;
+        match resource {
+            _ if size(limit.soft) > size(limit.hard) => Err(Errno::Invalid),
+            _ if size(limit.hard) > size(present.hard) => Err(Errno::NotPermitted),
+            // The last two hold trivially: nothing dumps core, and calls nest on the heap.
+            Resource::OpenFiles | Resource::FileSize | Resource::CoreSize | Resource::StackSize => {
+                self.with_process(|process| {
+                    process.limits.retain(|(which, _)| *which != resource);
+                    process.limits.push((resource, limit));
+                })
+            }
+            _ if limit == present => Ok(()),
+            _ => Err(Errno::Unsupported),
+        }
+    }
+
+    fn cpu_times(&self) -> CpuTimes {
+        let times = |process: &mut Process| CpuTimes {
+            user: process.cpu,
+            children_user: process.children_cpu,
+            ..CpuTimes::default()
+        };
+        self.with_process(times).unwrap_or_default()
+    }
+
+    fn poll_yield(&self) -> Poll<()> {
+        self.poll(|kernel| kernel.yield_if_due(self.pid))
+    }
+
+    fn set_disposition(&self, signal: Signal, disposition: Disposition) -> Result<Disposition> {
+        self.with_process(|process| process.set_disposition(signal, disposition))?
+    }
+
+    fn take_signal(&self) -> Option<Signal> {
+        let caught = self.image.caught.get();
+        if caught == 0 {
+            return None;
+        }
+        let rest = caught & (caught - 1);
+        self.image.caught.set(rest);
+        self.image.interrupted.update(|interrupted| interrupted && rest != 0);
+        Signal::from_number(i64::from(caught.trailing_zeros()) + 1)
+    }
+
+    fn now(&self) -> Time {
+        convert::time(convert::file_time(self.kernel.borrow().clock.now()))
+    }
+
+    fn monotonic(&self) -> Duration {
+        self.kernel.borrow().clock.monotonic()
+    }
+
+    fn fill_random(&self, buffer: &mut [u8]) {
+        self.kernel.borrow().clock.fill_random(buffer);
+    }
+
+    fn credentials(&self) -> Credentials {
+        let id = USER_ID;
+        Credentials { uid: id, effective_uid: id, gid: id, effective_gid: id, groups: vec![id] }
+    }
+
+    fn user(&self, key: UserKey) -> Option<User> {
+        let (name, id, home) = match key {
+            UserKey::Id(0) | UserKey::Name(b"root") => ("root", 0, "/root"),
+            UserKey::Id(USER_ID) => (USER, USER_ID, HOME),
+            UserKey::Name(name) if name == USER.as_bytes() => (USER, USER_ID, HOME),
+            _ => return None,
+        };
+        Some(User { name: name.into(), uid: id, gid: id, home: home.into(), shell: "/bin/bash".into() })
+    }
+
+    fn group_name(&self, gid: u32) -> Option<Vec<u8>> {
+        self.user(UserKey::Id(gid)).map(|user| user.name)
+    }
+
+    fn programs(&self) -> Vec<(String, String)> {
+        self.kernel.borrow().programs.summaries().into_iter().collect()
+    }
+
+    fn note_missing(&self, name: &[u8]) {
+        self.kernel.borrow_mut().note_missing(name);
+    }
+
+    fn system(&self) -> System {
+        System {
+            name: "Linux".into(),
+            hostname: "sandbox".into(),
+            release: concat!(env!("CARGO_PKG_VERSION"), "-tellin").into(),
+            machine: "wasm32".into(),
+            missing_program: "command not found (this is a virtual machine with no network; `ls /bin` lists its programs)",
+        }
+    }
+}

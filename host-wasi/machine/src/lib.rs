@@ -1,0 +1,109 @@
+//! A shell with files, processes and utilities of its own, all in memory and on the caller's thread.
+//!
+//! # Running lines
+//!
+//! Files, variables, functions and the directory carry over from one line to the next.
+//!
+//! ```
+//! use tellin_machine::Shell;
+//!
+//! let mut shell = Shell::builder().file("fruit", "pear\napple\n").env("COUNT", "1").build()?;
+//! shell.run("sort fruit > sorted")?;
+//! assert_eq!(shell.run("head -n $COUNT sorted")?.stdout, b"apple\n");
+//! assert_eq!(shell.read_file("sorted")?, b"apple\npear\n");
+//! # Ok::<(), tellin_machine::Error>(())
+//! ```
+//!
+//! # Once a frame
+//!
+//! ```
+//! use std::time::Duration;
+//! use tellin_machine::{Progress, Shell};
+//!
+//! let mut shell = Shell::builder().build()?;
+//! shell.start("for ((i = 0; i < 50000; i++)); do :; done; echo $i")?;
+//! let output = loop {
+//!     if let Progress::Finished(output) = shell.step(Duration::from_millis(2))? {
+//!         break output;
+//!     }
+//!     // Draw the frame here.
+//! };
+//! assert_eq!(output.stdout, b"50000\n");
+//! # Ok::<(), tellin_machine::Error>(())
+//! ```
+//!
+//! # Commands of your own
+//!
+//! A command is a future, so it can wait for anything. See [`deferred`] for one that is answered in a later frame.
+//!
+//! ```
+//! let mut shell = tellin_machine::Shell::builder().build()?;
+//! shell.register("shout", "Copy the input in capitals.", async |command| {
+//!     command.write(command.read_to_end().await?.to_ascii_uppercase()).await?;
+//!     Ok(0)
+//! })?;
+//! assert_eq!(shell.run("echo quiet | shout | tr -d U")?.stdout, b"QIET\n");
+//! # Ok::<(), tellin_machine::Error>(())
+//! ```
+//!
+//! # Data of your own
+//!
+//! With the feature `adapter`, any filesystem of the `vfs` crate can be mounted.
+//!
+//! ```
+//! use tellin_machine::Shell;
+//! use tellin_machine::vfs::{Adapter, MountMode};
+//!
+//! let data = Adapter::new(vfs::MemoryFS::new());
+//! let mut shell = Shell::builder().mount("/data", data, MountMode::ReadWrite).build()?;
+//! assert_eq!(shell.run("echo 5 > /data/health; cat /data/*")?.stdout, b"5\n");
+//! # Ok::<(), tellin_machine::Error>(())
+//! ```
+//!
+//! # Copies and snapshots
+//!
+//! ```
+//! use tellin_machine::Shell;
+//!
+//! let mut shell = Shell::builder().build()?;
+//! shell.run("greet() { echo hello $name; }; name=first")?;
+//! let mut copy = shell.clone();
+//! copy.run("name=second")?;
+//! let mut restored = Shell::builder().restore(shell.snapshot()?).build()?;
+//! assert_eq!(copy.run("greet")?.stdout, b"hello second\n");
+//! assert_eq!(restored.run("greet")?.stdout, b"hello first\n");
+//! # Ok::<(), tellin_machine::Error>(())
+//! ```
+
+mod changes;
+mod embed;
+mod files;
+mod kernel;
+mod limits;
+mod machine;
+mod platform;
+mod programs;
+mod proxy;
+
+pub use embed::{
+    Answerer, Aside, Builder, Command, Error, InProcess, Output, Progress, Request, Result, Shell, SystemClock,
+    deferred,
+};
+pub use limits::Limits;
+pub use platform::Clock;
+pub use protocol::{ChangedPath, State};
+pub use tellin_vfs as vfs;
+
+// What follows is for tellin's own runners and front ends, and may change in any release.
+
+#[doc(hidden)]
+pub mod protocol;
+#[doc(hidden)]
+pub mod wire;
+#[doc(hidden)]
+pub use {
+    changes::diff,
+    embed::Runner,
+    machine::{Machine, script_name},
+    platform::{Console, OutputQueue, Stream},
+};

@@ -1,0 +1,173 @@
+//! One session: a kernel, the shell that leads it, and the calls that drive them.
+
+mod asides;
+mod leader;
+mod storage;
+mod typing;
+mod work;
+
+pub use leader::script_name;
+
+use crate::kernel::{Kernel, Programs, Scheduler, WORKSPACE, WorkId};
+use crate::protocol::{Answer, Call, Config, InputMode, Step};
+use crate::proxy::Mailbox;
+use crate::{Clock, Console, files, programs};
+use asides::Aside;
+use leader::Resting;
+use std::cell::{RefCell, RefMut};
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::rc::Rc;
+use std::time::Duration;
+use storage::Journal;
+use tellin_os::Os;
+use tellin_vfs::{Backend, Fs, Location, MountMode};
+use work::Running;
+
+pub struct Machine {
+    scheduler: Scheduler,
+    programs: Rc<Programs>,
+    mailbox: Rc<RefCell<Mailbox>>,
+    /// In agent mode, what the shell calls itself.
+    agent: Option<&'static str>,
+    resting: Resting,
+    running: Option<Running>,
+    last_work: WorkId,
+    asides: BTreeMap<u32, Aside>,
+    journal: Option<Journal>,
+}
+
+impl Machine {
+    pub fn new(
+        config: Config,
+        snapshot: Option<&mut dyn Read>,
+        clock: Rc<dyn Clock>,
+        console: Rc<dyn Console>,
+    ) -> Result<Self, String> {
+        let (restored, quota) = (snapshot.is_some(), config.limits.quota());
+        let (fs, state) = match snapshot {
+            Some(snapshot) => tellin_vfs::snapshot::restore(snapshot, quota).map_err(|error| error.to_string())?,
+            None => (Fs::new(quota), Vec::new()),
+        };
+        let programs = Rc::new(programs::built_in());
+        let mut kernel = Kernel::new(fs, programs.clone(), clock, console, config.limits);
+        if restored {
+            kernel.fs.start_journal();
+        } else {
+            files::populate(kernel.fs_now()).map_err(|error| format!("the machine's own files do not fit: {error}"))?;
+        }
+        kernel.mount_own().map_err(|error| format!("/dev and /usr/bin cannot be mounted: {error}"))?;
+        let agent = config.agent.map(|name| tellin_agent::own_name(name.as_bytes()));
+        let (directory, script) = storage::split_state(&state).unwrap_or((WORKSPACE.as_bytes(), b""));
+        kernel.last_place.directory = directory.into();
+        let resting = Resting::new(script, &config.env, agent);
+        let mut machine = Self::assemble(kernel, programs, resting, agent);
+        machine.journal = restored.then(Journal::default);
+        Ok(machine)
+    }
+
+    fn assemble(kernel: Kernel, programs: Rc<Programs>, resting: Resting, agent: Option<&'static str>) -> Self {
+        let mailbox = Rc::<RefCell<Mailbox>>::default();
+        let scheduler = Scheduler::new(kernel, programs::loader(programs.clone(), mailbox.clone()));
+        let asides = BTreeMap::new();
+        Self { scheduler, programs, mailbox, agent, resting, running: None, last_work: 0, asides, journal: None }
+    }
+
+    /// A machine with the same files and the state of the last finished work, and no other process.
+    pub fn duplicate(&self, console: Rc<dyn Console>) -> Self {
+        let programs = Rc::new(Programs::clone(&self.programs));
+        let kernel = self.kernel().duplicate(programs.clone(), console);
+        let mut copy = Self::assemble(kernel, programs, Resting::new(b"", &[], None), self.agent);
+        copy.resting = self.resting.copy_onto(copy.own_os());
+        copy
+    }
+
+    fn kernel(&self) -> RefMut<'_, Kernel> {
+        self.scheduler.kernel.borrow_mut()
+    }
+
+    /// The leading process's view of the machine.
+    pub fn own_os(&self) -> Rc<dyn Os> {
+        let leader = self.kernel().living_leader();
+        self.scheduler.os(leader).expect("the leader is alive")
+    }
+
+    pub fn is_working(&self) -> bool {
+        self.running.is_some()
+    }
+
+    pub fn mount(&mut self, point: &[u8], backend: Rc<dyn Backend>, mode: MountMode) -> Answer {
+        let mut kernel = self.kernel();
+        match kernel.fs_now().mount(point, backend, mode).and_then(|_| kernel.fs.real_path(point)) {
+            Ok(point) if mode == MountMode::CopyOnWrite => kernel.overlays.push(point),
+            Ok(_) => {}
+            Err(error) => return Answer::FileError(error),
+        }
+        Answer::Done
+    }
+
+    pub fn call(&mut self, call: Call) -> Answer {
+        let done = |result: Result<(), String>| result.map_or_else(Answer::Failed, |()| Answer::Done);
+        match call {
+            Call::Step { budget } => return Answer::Step(self.step(budget)),
+            Call::Start(work) => return done(self.start(work)),
+            Call::StartAside { id, script } => return done(self.start_aside(id, script.into_vec())),
+            Call::Register { name, summary } => return done(self.programs.register(name, summary)),
+            Call::CheckMounts => return done(self.check_mounts()),
+            Call::File { path, operation } => {
+                let mut kernel = self.kernel();
+                let location = Location { directory: &kernel.leader_place().directory, path: &path };
+                kernel.fs.refresh();
+                return files::operate(kernel.fs_now(), location, operation).unwrap_or_else(Answer::FileError);
+            }
+            Call::Complete(line) => return Answer::Completion(self.complete(&line)),
+            Call::IsUnfinished(script) => return Answer::Flag(self.is_unfinished(&script)),
+            Call::Feed(bytes) => self.feed(&bytes),
+            Call::Signal(number) => self.signal(number),
+            Call::StopAside { id } => self.stop_aside(id),
+            Call::Act { id, action } => {
+                if let Some(actions) = self.mailbox.borrow_mut().actions.get_mut(&id) {
+                    actions.push_back(action);
+                }
+                self.kernel().wake(id.cast_signed());
+            }
+        }
+        Answer::Done
+    }
+
+    fn check_mounts(&self) -> Result<(), String> {
+        match self.kernel().fs.missing_mounts().next() {
+            Some(point) => {
+                Err(format!("the snapshot holds changes to a mount at {}: mount it again", point.escape_ascii()))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn step(&mut self, budget: Duration) -> Step {
+        self.scheduler.begin_step();
+        let mut now = self.kernel().clock.monotonic();
+        let end = now.saturating_add(budget);
+        let mut is_due = false;
+        loop {
+            let message = self.mailbox.borrow_mut().outgoing.pop_front();
+            if let Some(step) = message.or_else(|| self.finished_aside()).or_else(|| self.finished_work()) {
+                return step;
+            }
+            if is_due || self.scheduler.has_printed_enough() {
+                return Step::Runnable;
+            }
+            match self.scheduler.run_one(now, end) {
+                Some(after) => (now, is_due) = (after, after >= end),
+                // A process that was stopped still counted as one that could run.
+                None => return self.finished_work().unwrap_or_else(|| self.blocked(now)),
+            }
+        }
+    }
+
+    fn blocked(&self, now: Duration) -> Step {
+        let mode = self.kernel().terminal_mode;
+        let input = self.wants_input().then_some(InputMode { echo: mode.echo, lines: mode.lines });
+        Step::Blocked { wake_in: self.scheduler.next_timer().map(|time| time.saturating_sub(now)), input }
+    }
+}

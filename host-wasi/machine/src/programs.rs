@@ -1,0 +1,61 @@
+//! What is in `/usr/bin`: the utilities, the builtins that are programs too, and the shell itself.
+
+use crate::kernel::{Loader, Programs};
+use crate::proxy::{self, Mailbox};
+use std::cell::RefCell;
+use std::rc::Rc;
+use tellin_os::{Invocation, Program, STDERR};
+use tellin_tools::TOOLS;
+
+const SHELLS: [&str; 3] = ["bash", "sh", "tellin"];
+
+/// Those that the engine supplies.
+fn others() -> impl Iterator<Item = (&'static str, &'static str, Program)> {
+    let shells = SHELLS.into_iter().map(|name| (name, "Start a nested shell.", tellin_agent::program as Program));
+    shells.chain(
+        tellin_shell::PROGRAM_NAMES
+            .iter()
+            .map(|&name| (name, "The same as the builtin.", tellin_shell::program as Program)),
+    )
+}
+
+fn find(name: &[u8]) -> Option<(usize, Program)> {
+    match TOOLS.binary_search_by(|tool| tool.name.as_bytes().cmp(name)) {
+        Ok(index) => Some((index, TOOLS[index].program)),
+        Err(_) => (TOOLS.len()..)
+            .zip(others())
+            .find_map(|(index, other)| (other.0.as_bytes() == name).then_some((index, other.2))),
+    }
+}
+
+pub fn built_in() -> Programs {
+    Programs {
+        built_in: || {
+            let tools = TOOLS.iter().map(|tool| (tool.name, tool.summary));
+            Box::new(others().map(|(name, summary, _)| (name, summary)).chain(tools))
+        },
+        position: |name| find(name).map(|(index, _)| index),
+        registered: RefCell::default(),
+    }
+}
+
+pub fn loader(programs: Rc<Programs>, mailbox: Rc<RefCell<Mailbox>>) -> Loader {
+    Box::new(move |started, os| {
+        if programs.registered_position(&started.name).is_some() {
+            let aside = os.aside();
+            return Box::pin(proxy::run(started, os, mailbox.clone(), aside));
+        }
+        let program = find(&started.name).map_or(unknown as Program, |(_, program)| program);
+        program(Invocation { os, args: started.args, env: started.env })
+    })
+}
+
+/// A snapshot can hold a copy of a command that is not registered here.
+fn unknown(call: Invocation) -> tellin_os::Task<'static, i32> {
+    Box::pin(async move {
+        let name = call.args.first().map_or(&[][..], Vec::as_slice);
+        call.os.note_missing(name);
+        let _ = call.os.write_all(STDERR, &[name, b": this machine has no such program\n"].concat()).await;
+        127
+    })
+}
