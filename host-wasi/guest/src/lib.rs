@@ -1,0 +1,31 @@
+//! `tellin.wasm`. It imports only `wasi_snapshot_preview1`, and has two ways in: `_start`, which makes it a command for
+//! any WASI runtime, and `serve`, with which a runner drives a session as [`tellin_machine::wire`] describes.
+
+mod command;
+mod mounts;
+mod session;
+mod wasi;
+
+use std::panic;
+
+fn report_panics() {
+    panic::set_hook(Box::new(|panic| {
+        wasi::write_all(wasi::STDERR, format!("tellin: internal error: {panic}\n").as_bytes());
+    }));
+}
+
+#[allow(unsafe_code, reason = "an export")]
+#[cfg_attr(target_arch = "wasm32", unsafe(export_name = "_start"))]
+pub extern "C" fn start() {
+    report_panics();
+    match command::run() {
+        0 => {}
+        status => wasi::exit(status),
+    }
+}
+
+#[allow(unsafe_code, reason = "an export")]
+#[cfg_attr(target_arch = "wasm32", unsafe(export_name = "serve"))]
+pub extern "C" fn serve() {
+    session::serve();
+}

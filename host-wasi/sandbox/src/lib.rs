@@ -1,0 +1,51 @@
+//! Runs tellin's virtual machine under wasmtime, so that no script can reach beyond its mounts, outlive its deadline
+//! or take more than its memory.
+//!
+//! The module is loaded once, and serves any number of isolated sessions on any number of threads. A session stays on
+//! the thread that opened it, and has the same API as a [`Shell`] that runs in the process.
+//!
+//! ```
+//! use tellin_sandbox::{Sandbox, Shell};
+//!
+//! let sandbox = Sandbox::load()?;
+//! let mut first = sandbox.open(Shell::builder().file("notes", "one\n"))?;
+//! let mut second = sandbox.open(Shell::builder())?;
+//! assert_eq!(first.run("cat notes")?.stdout, b"one\n");
+//! assert_eq!(second.run("cat notes")?.status, 1);
+//! # Ok::<(), tellin_sandbox::Error>(())
+//! ```
+
+mod instance;
+mod module;
+mod mounts;
+mod runner;
+mod settings;
+mod ticker;
+mod wasi;
+
+pub use runner::Sandboxed;
+pub use tellin_machine::{Builder, Command, Error, Limits, Output, Progress, Request, Result, Shell, vfs};
+
+use std::sync::LazyLock;
+
+/// The loaded module.
+pub struct Sandbox {
+    module: wasmtime::InstancePre<instance::Host>,
+    ticker: ticker::Ticker,
+}
+
+impl Sandbox {
+    /// Loads the module that is part of this library. Nothing is compiled, and later calls return the same one.
+    pub fn load() -> Result<&'static Self> {
+        static LOADED: LazyLock<wasmtime::Result<Sandbox>> = LazyLock::new(|| {
+            let module = module::load()?;
+            Ok(Sandbox { ticker: ticker::Ticker::start(module.engine().clone())?, module: wasi::link(&module)? })
+        });
+        LOADED.as_ref().map_err(|error| Error::Other(format!("the sandbox cannot be loaded: {error:#}")))
+    }
+
+    /// Starts a session, which shares nothing with any other but what `builder` mounts.
+    pub fn open(&'static self, builder: Builder) -> Result<Shell<Sandboxed>> {
+        builder.build_on(|config, snapshot| Sandboxed::open(self, config, snapshot).map_err(Error::Other))
+    }
+}

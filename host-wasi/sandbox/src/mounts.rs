@@ -1,0 +1,134 @@
+//! The runner's side of mounts. The guest is not trusted, so each mount's mode is enforced again here.
+
+use serde_bytes::Bytes;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use tellin_machine::vfs::{Backend, BackendFile, Edit, Error, Intent, MountMode, Result};
+use tellin_machine::wire::{LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation};
+
+pub struct Mount {
+    pub point: Vec<u8>,
+    pub backend: Rc<dyn Backend>,
+    pub mode: MountMode,
+}
+
+#[derive(Default)]
+pub struct Mounts {
+    pub table: Vec<Mount>,
+    /// Each with whether it may be written to.
+    files: BTreeMap<u32, (Box<dyn BackendFile>, bool)>,
+    last_file: u32,
+    buffer: Vec<u8>,
+}
+
+fn check_path(path: &[u8]) -> Result<()> {
+    let is_plain = |name: &[u8]| !matches!(name, b"" | b"." | b"..");
+    if path.is_empty() || path.split(|&byte| byte == b'/').all(is_plain) {
+        Ok(())
+    } else {
+        Err(Error::PermissionDenied)
+    }
+}
+
+impl Mounts {
+    pub fn close_files(&mut self) {
+        self.files.clear();
+    }
+
+    pub fn answer(&mut self, encoded: &[u8]) -> MountAnswer<'_> {
+        let answer = match postcard::from_bytes(encoded) {
+            Ok(MountCall::Path { mount, path, operation }) => self.on_path(mount, path, operation),
+            Ok(MountCall::File { file, operation }) => self.on_file(file, operation),
+            Err(_) => Err(Error::Invalid),
+        };
+        answer.unwrap_or_else(MountAnswer::Failed)
+    }
+
+    fn on_path(&mut self, mount: u32, path: &[u8], operation: PathOperation) -> Result<MountAnswer<'_>> {
+        let Mount { backend, mode, .. } = self.table.get(mount as usize).ok_or(Error::Invalid)?;
+        check_path(path)?;
+        let writes = matches!(operation, PathOperation::Edit(_))
+            || matches!(operation, PathOperation::Open(intent) if intent != Intent::Read);
+        if writes && *mode != MountMode::ReadWrite {
+            return Err(Error::ReadOnly);
+        }
+        match operation {
+            PathOperation::Metadata => backend.metadata(path).map(MountAnswer::Metadata),
+            PathOperation::ReadDir => backend.read_dir(path).map(MountAnswer::Entries),
+            PathOperation::ReadLink => {
+                self.buffer = backend.read_link(path)?;
+                Ok(MountAnswer::Bytes(Bytes::new(&self.buffer)))
+            }
+            PathOperation::Open(intent) => {
+                self.last_file = self.last_file.wrapping_add(1);
+                self.files.insert(self.last_file, (backend.open(path, intent)?, writes));
+                Ok(MountAnswer::Number(self.last_file))
+            }
+            PathOperation::Edit(edit) => {
+                if let Edit::MakeHardLink { existing: other } | Edit::Rename { to: other } = edit {
+                    check_path(other)?;
+                }
+                backend.edit(path, edit).map(|()| MountAnswer::Done)
+            }
+        }
+    }
+
+    fn on_file(&mut self, id: u32, operation: OpenFileOperation) -> Result<MountAnswer<'_>> {
+        let (file, writable) = self.files.get(&id).ok_or(Error::Invalid)?;
+        match operation {
+            OpenFileOperation::Metadata => file.metadata().map(MountAnswer::Metadata),
+            OpenFileOperation::Read { offset, len } => {
+                let len = LARGEST_TRANSFER.min(len as usize);
+                self.buffer.resize(len.max(self.buffer.len()), 0);
+                let count = file.read_at(offset, &mut self.buffer[..len])?;
+                Ok(MountAnswer::Bytes(Bytes::new(&self.buffer[..count])))
+            }
+            OpenFileOperation::Write { .. } | OpenFileOperation::SetLen(_) if !writable => Err(Error::ReadOnly),
+            OpenFileOperation::Write { offset, bytes } => {
+                file.write_at(offset, bytes).map(|count| MountAnswer::Number(count as u32))
+            }
+            OpenFileOperation::SetLen(len) => file.set_len(len).map(|()| MountAnswer::Done),
+            OpenFileOperation::Close => {
+                self.files.remove(&id);
+                Ok(MountAnswer::Done)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use tellin_machine::vfs::Disk;
+
+    /// Sends what only a faulty guest would, to a backend that would itself allow writes.
+    #[test]
+    fn only_a_read_write_mount_can_be_written_to_and_only_inside() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("file"), "kept").unwrap();
+        let mut mounts = Mounts::default();
+        for mode in [MountMode::ReadOnly, MountMode::CopyOnWrite, MountMode::ReadWrite] {
+            mounts.table.push(Mount {
+                point: Vec::new(),
+                backend: Rc::new(Disk::writable(folder.path()).unwrap()),
+                mode,
+            });
+        }
+        for mount in 0..2 {
+            for operation in [PathOperation::Open(Intent::Write), PathOperation::Edit(Edit::RemoveFile)] {
+                assert_eq!(mounts.on_path(mount, b"file", operation).unwrap_err(), Error::ReadOnly);
+            }
+            let Ok(MountAnswer::Number(file)) = mounts.on_path(mount, b"file", PathOperation::Open(Intent::Read))
+            else {
+                panic!()
+            };
+            assert_eq!(mounts.on_file(file, OpenFileOperation::SetLen(0)).unwrap_err(), Error::ReadOnly);
+        }
+        for outside in [&b"../file"[..], b"/file"] {
+            assert_eq!(mounts.on_path(2, outside, PathOperation::Metadata).unwrap_err(), Error::PermissionDenied);
+            let rename = PathOperation::Edit(Edit::Rename { to: outside });
+            assert_eq!(mounts.on_path(2, b"file", rename).unwrap_err(), Error::PermissionDenied);
+        }
+        assert_eq!(std::fs::read(folder.path().join("file")).unwrap(), b"kept");
+    }
+}

@@ -1,0 +1,269 @@
+//! A session that outlives its guests.
+//!
+//! After each request the guest stores what changed. If it then traps, runs out of memory or stops answering, a new
+//! one starts from what was stored.
+
+use crate::Sandbox;
+use crate::instance::{Fault, Instance};
+use crate::mounts::{Mount, Mounts};
+use crate::wasi::SharedStreams;
+use std::collections::{BTreeSet, VecDeque};
+use std::io::{self, Cursor};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+use tellin_machine::protocol::{Answer, Bytes, Call, Config, Outcome, Step, Work};
+use tellin_machine::vfs::{Backend, MountMode};
+use tellin_machine::wire::{Message, Response, Stored};
+use tellin_machine::{Runner, Stream};
+
+/// How long a guest may stay inside one call after a signal has come for it.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// For calls that run no script, such as restoring the files.
+const LONGEST_CALL: Duration = Duration::from_secs(60);
+const KILLED: i32 = 137;
+const ABORTED: i32 = 134;
+
+/// The [`Runner`] of a [`Sandbox`]'s sessions.
+pub struct Sandboxed {
+    sandbox: &'static Sandbox,
+    config: Config,
+    streams: SharedStreams,
+    instance: Instance,
+    mounts: Mounts,
+    /// Every [`Call::Register`], for the next guest.
+    registered: Vec<Call>,
+    /// Calls that came while the guest was in the middle of a step.
+    postponed: VecDeque<Call>,
+    /// When a signal among them runs out of patience.
+    overdue: Option<Instant>,
+    /// Steps that the caller has yet to see.
+    steps: VecDeque<Step>,
+    working: bool,
+    asides: BTreeSet<u32>,
+}
+
+impl Sandboxed {
+    pub(crate) fn open(sandbox: &'static Sandbox, config: Config, snapshot: Option<Vec<u8>>) -> Result<Self, String> {
+        let streams = SharedStreams::default();
+        streams.lock().saved = Cursor::new(snapshot.unwrap_or_default());
+        streams.lock().capacity = config.limits.memory.saturating_mul(2);
+        let mut runner = Self {
+            sandbox,
+            config,
+            instance: Instance::broken(sandbox, &streams),
+            streams,
+            mounts: Mounts::default(),
+            registered: Vec::new(),
+            postponed: VecDeque::new(),
+            overdue: None,
+            steps: VecDeque::new(),
+            working: false,
+            asides: BTreeSet::new(),
+        };
+        runner.restart().map(|()| runner)
+    }
+
+    fn restart(&mut self) -> Result<(), String> {
+        // The old guest's memory goes before the new one's comes.
+        self.instance = Instance::broken(self.sandbox, &self.streams);
+        self.mounts.close_files();
+        self.instance = Instance::new(self.sandbox, &self.streams, self.config.limits.memory)
+            .map_err(|fault| self.explain(&fault))?;
+        self.streams.lock().saved.set_position(0);
+        let restore = !self.streams.lock().saved.get_ref().is_empty();
+        let mut messages = vec![Message::Open { config: self.config.clone(), restore, replies: false }];
+        messages.extend((0..).zip(&self.mounts.table).map(|(index, mount)| mount_message(index, mount)));
+        messages.extend(self.registered.iter().cloned().map(Message::Call));
+        for message in messages {
+            if let Answer::Failed(why) = self.exchange(&message).map_err(|fault| self.explain(&fault))? {
+                self.instance = Instance::broken(self.sandbox, &self.streams);
+                return Err(why);
+            }
+        }
+        Ok(())
+    }
+
+    /// One whole call, when the guest is in none.
+    fn exchange(&mut self, message: &Message) -> Result<Answer, Fault> {
+        self.instance.begin(message);
+        let response = self.instance.resume(&mut self.mounts, Instant::now() + LONGEST_CALL)?;
+        Ok(self.accept(response.ok_or(Fault::Unresponsive)?))
+    }
+
+    fn accept(&mut self, Response { stored, answer }: Response) -> Answer {
+        let streams = &mut *self.streams.lock();
+        match stored {
+            Stored::Nothing => {}
+            Stored::Checkpoint => streams.saved.get_mut().extend(std::mem::take(&mut streams.storing)),
+            Stored::Snapshot => *streams.saved.get_mut() = std::mem::take(&mut streams.storing),
+        }
+        if stored != Stored::Nothing {
+            // The variables are part of the stored state now, where scripts may have changed them.
+            self.config.env.clear();
+        }
+        match &answer {
+            Answer::Step(Step::Finished(_)) => self.working = false,
+            Answer::Step(Step::AsideFinished { id, .. }) => drop(self.asides.remove(id)),
+            _ => {}
+        }
+        answer
+    }
+
+    /// Goes on with the step that the guest is in. Returns whether it has come out of it.
+    fn continue_step(&mut self, until: Instant) -> Result<bool, Fault> {
+        let Some(response) = self.instance.resume(&mut self.mounts, until)? else {
+            let is_overdue = self.overdue.is_some_and(|overdue| overdue <= Instant::now());
+            return if is_overdue { Err(Fault::Unresponsive) } else { Ok(false) };
+        };
+        match self.accept(response) {
+            Answer::Step(step) if self.postponed.is_empty() || !matches!(step, Step::Blocked { .. }) => {
+                self.steps.push_back(step)
+            }
+            Answer::Step(_) => {}
+            _ => return Err(Fault::Trap("it did not take a step".into())),
+        }
+        self.overdue = None;
+        while let Some(call) = self.postponed.pop_front() {
+            self.exchange(&Message::Call(call))?;
+        }
+        Ok(true)
+    }
+
+    fn step(&mut self, budget: Duration) -> Answer {
+        if self.steps.is_empty() {
+            if !self.instance.is_in_call() {
+                self.instance.begin(&Message::Call(Call::Step { budget }));
+            }
+            if let Err(fault) = self.continue_step(Instant::now() + budget.min(LONGEST_CALL)) {
+                self.recover(&fault);
+            }
+        }
+        Answer::Step(self.steps.pop_front().unwrap_or(Step::Runnable))
+    }
+
+    /// For calls whose answer the caller needs now.
+    fn ask(&mut self, message: &Message) -> Answer {
+        match self.instance.is_in_call().then(|| self.continue_step(Instant::now() + PATIENCE)) {
+            Some(Ok(false)) if self.working => {
+                return Answer::Failed("the sandbox is busy with a long computation".into());
+            }
+            Some(Ok(false)) => self.recover(&Fault::Unresponsive),
+            Some(Err(fault)) => self.recover(&fault),
+            _ => {}
+        }
+        // What was last heard about who waits may not hold after this call.
+        self.steps.retain(|step| !matches!(step, Step::Blocked { .. }));
+        self.exchange(message).unwrap_or_else(|fault| {
+            self.recover(&fault);
+            Answer::Failed(self.explain(&fault))
+        })
+    }
+
+    fn explain(&self, fault: &Fault) -> String {
+        match fault {
+            Fault::Memory => {
+                format!(
+                    "out of memory (the limit on memory, {} MiB; --max-memory raises it)",
+                    self.config.limits.memory >> 20
+                )
+            }
+            Fault::Unresponsive => {
+                "a command did not stop at the time limit or signal, so the sandbox stopped it".into()
+            }
+            Fault::Trap(cause) => format!("the sandbox's guest failed: {cause}"),
+        }
+    }
+
+    /// Replaces the guest, and ends all that was running in it.
+    fn recover(&mut self, fault: &Fault) {
+        let (was_working, asides) = (self.working, std::mem::take(&mut self.asides));
+        (self.postponed, self.overdue) = (VecDeque::new(), None);
+        self.steps.retain(|step| matches!(step, Step::Finished(_) | Step::AsideFinished { .. }));
+        let status = if matches!(fault, Fault::Trap(_)) { ABORTED } else { KILLED };
+        let restored = self.restart().and_then(|()| self.present_outcome().map_err(|fault| self.explain(&fault)));
+        let aftermath = match &restored {
+            Ok(_) => "files and variables are as the last finished request left them".into(),
+            Err(why) => format!("the session could not be restored: {why}"),
+        };
+        let message = format!("tellin: {}; {aftermath}\n", self.explain(fault));
+        self.streams.lock().output.push(Stream::Stderr, message.as_bytes());
+        let stderr = Bytes::from(message);
+        self.steps.extend(asides.into_iter().map(|id| Step::AsideFinished {
+            id,
+            status,
+            stdout: Bytes::new(),
+            stderr: stderr.clone(),
+        }));
+        if was_working {
+            let outcome = restored.unwrap_or(Outcome { exited: true, ..Outcome::default() });
+            self.steps.push_back(Step::Finished(Outcome { status, rolled_back: true, ..outcome }));
+        }
+        self.working = false;
+    }
+
+    /// The directory and the changes, as an empty request reports them.
+    fn present_outcome(&mut self) -> Result<Outcome, Fault> {
+        self.exchange(&Message::Call(Call::Start(Work::request(Vec::new(), Vec::new()))))?;
+        let deadline = Instant::now() + LONGEST_CALL;
+        while Instant::now() < deadline {
+            match self.exchange(&Message::Call(Call::Step { budget: PATIENCE }))? {
+                Answer::Step(Step::Finished(outcome)) => return Ok(outcome),
+                Answer::Step(Step::Runnable) => {}
+                _ => break,
+            }
+        }
+        Err(Fault::Unresponsive)
+    }
+}
+
+fn mount_message(index: u32, mount: &Mount) -> Message {
+    Message::Mount { index, point: mount.point.clone().into(), mode: mount.mode }
+}
+
+impl Runner for Sandboxed {
+    fn call(&mut self, call: Call) -> Answer {
+        match &call {
+            Call::Step { budget } => return self.step(*budget),
+            Call::File { .. } | Call::CheckMounts | Call::Complete(_) | Call::IsUnfinished(_) => {
+                return self.ask(&Message::Call(call));
+            }
+            Call::Register { .. } => {
+                let answer = self.ask(&Message::Call(call.clone()));
+                self.registered.extend(matches!(answer, Answer::Done).then_some(call));
+                return answer;
+            }
+            Call::Start(_) => self.working = true,
+            Call::StartAside { id, .. } => drop(self.asides.insert(*id)),
+            Call::Signal(_) | Call::StopAside { .. } if self.instance.is_in_call() => {
+                self.overdue.get_or_insert(Instant::now() + PATIENCE);
+            }
+            _ => {}
+        }
+        if self.instance.is_in_call() {
+            self.postponed.push_back(call);
+        } else if let Err(fault) = self.exchange(&Message::Call(call)) {
+            self.recover(&fault);
+        }
+        Answer::Done
+    }
+
+    fn mount(&mut self, point: &[u8], backend: Rc<dyn Backend>, mode: MountMode) -> Answer {
+        let mount = Mount { point: point.into(), backend, mode };
+        let message = mount_message(self.mounts.table.len() as u32, &mount);
+        self.mounts.table.push(mount);
+        let answer = self.ask(&message);
+        self.mounts.table.pop_if(|_| !matches!(answer, Answer::Done));
+        answer
+    }
+
+    fn snapshot(&mut self, output: &mut dyn io::Write) -> io::Result<()> {
+        match self.ask(&Message::Save) {
+            Answer::Failed(why) => Err(io::Error::other(why)),
+            _ => output.write_all(&std::mem::take(&mut self.streams.lock().storing)),
+        }
+    }
+
+    fn take_output(&mut self) -> Option<(Stream, Vec<u8>)> {
+        self.streams.lock().output.pop()
+    }
+}
