@@ -1,0 +1,188 @@
+// A machine that outlives its workers. After each request the guest stores what changed; if it then traps, runs out
+// of memory or stops answering, a new one starts from what was stored.
+
+import type { FromGuest, ToGuest } from "./guest.js";
+import type { GuestWorker, Platform } from "./platform.js";
+import { flatten } from "./postcard.js";
+import type { Bytes, Encoded } from "./postcard.js";
+import { messages, readResponse } from "./protocol.js";
+import type { Answer, Answers, Config, Step } from "./protocol.js";
+import { FileError } from "./types.js";
+import type { Stream } from "./types.js";
+
+const STEP_MS = 10;
+const [ABORTED, KILLED] = [134, 137];
+
+/** The guest was replaced, and all that ran in it is gone. */
+export class Fault extends Error {
+  readonly kind = "fault";
+
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+/** Takes turns among asynchronous actions. */
+export class Queue {
+  private last: Promise<unknown> = Promise.resolve();
+
+  add<T>(action: () => Promise<T>): Promise<T> {
+    const result = this.last.then(action);
+    this.last = result.catch(() => undefined);
+    return result;
+  }
+}
+
+type Response = Extract<FromGuest, { kind: "response" }>;
+
+export class Machine {
+  private worker: GuestWorker | undefined;
+  private settle: ((outcome: Response | Error) => void) | undefined;
+  private readonly queue = new Queue();
+  private readonly registrations = new Map<string, Encoded>();
+  /** The step that the guest is in. */
+  private stepping: Promise<unknown> | undefined;
+  /** What the next step has to report. */
+  private fault: Fault | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly platform: Platform,
+    private readonly module: WebAssembly.Module,
+    private config: Config,
+    private saved: Bytes[],
+    private readonly onOutput: (bytes: Bytes, stream: Stream) => void,
+  ) {}
+
+  /** `path` is what the call is about. */
+  call<Kind extends keyof Answers>(message: Encoded, kind: Kind, path = ""): Promise<Answers[Kind]> {
+    return this.queue.add(async () => expect((await this.exchange(message)).answer, kind, path));
+  }
+
+  snapshot(): Promise<Bytes> {
+    return this.queue.add(async () => {
+      const { answer, storing } = await this.exchange(messages.save);
+      expect(answer, "done");
+      return storing;
+    });
+  }
+
+  async register(name: string, summary: string): Promise<void> {
+    const message = messages.register(name, summary);
+    await this.call(message, "done");
+    this.registrations.set(name, message);
+  }
+
+  /** A start forgets any fault before it, which is none of the new request's business. */
+  start(message: Encoded): Promise<void> {
+    return this.queue.add(async () => {
+      expect((await this.exchange(message)).answer, "done");
+      this.fault = undefined;
+    });
+  }
+
+  step(): Promise<Step | Fault> {
+    return this.queue.add(async () => {
+      try {
+        if (this.fault) throw this.fault;
+        const exchange = this.exchange(messages.step(STEP_MS));
+        this.stepping = exchange;
+        return expect((await exchange).answer, "step");
+      } catch (error) {
+        if (!(error instanceof Fault)) throw error;
+        this.fault = undefined;
+        return error;
+      } finally {
+        this.stepping = undefined;
+      }
+    });
+  }
+
+  /** Replaces the guest unless it comes out of its present step within `ms`. */
+  insist(ms: number): void {
+    const message = "a command did not stop at the time limit or signal, so its worker was stopped";
+    const cancel = this.platform.after(ms, () => {
+      if (this.stepping) this.settle?.(new Fault(message, KILLED));
+    });
+    void this.queue.add(() => Promise.resolve().then(cancel));
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.settle?.(new Error("the shell is closed"));
+    this.dropWorker();
+  }
+
+  private dropWorker(): void {
+    this.worker?.terminate();
+    this.worker = undefined;
+  }
+
+  private async exchange(message: Encoded): Promise<{ answer: Answer; storing: Bytes }> {
+    if (this.isClosed) throw new Error("the shell is closed");
+    const request = { message: flatten(message) };
+    if (!this.worker) await this.open();
+    const { encoded, storing } = await this.post(request).catch((error: unknown) => {
+      this.dropWorker();
+      if (error instanceof Fault) this.fault = error;
+      throw error;
+    });
+    const { stored, answer } = readResponse(encoded);
+    if (stored !== "nothing") {
+      if (stored === "snapshot") this.saved = [];
+      this.saved.push(storing);
+      // The variables are part of the stored state now. Only the budget is still read from the configuration.
+      this.config = { ...this.config, env: this.config.env.filter(([name]) => /^(TELLIN|GRFSH)_OUTPUT_/.test(name)) };
+    }
+    return { answer, storing };
+  }
+
+  private async open(): Promise<void> {
+    const worker = this.platform.startWorker((message) => {
+      if (this.worker === worker) this.receive(message);
+    });
+    this.worker = worker;
+    const setup = { module: this.module, saved: this.saved };
+    const opening = [messages.open(this.config, this.saved.length > 0), ...this.registrations.values()];
+    try {
+      for (const [index, message] of opening.entries()) {
+        const { encoded } = await this.post({ message: flatten(message), ...(index === 0 && { setup }) });
+        expect(readResponse(encoded).answer, "done");
+      }
+    } catch (error) {
+      this.dropWorker();
+      // Not a fault, since another worker would fare no better.
+      throw error instanceof Fault ? new Error(error.message) : error;
+    }
+  }
+
+  private post(request: ToGuest): Promise<Response> {
+    return new Promise((resolve, reject) => {
+      this.settle = (outcome) => (outcome instanceof Error ? reject(outcome) : resolve(outcome));
+      this.worker?.post(request);
+    });
+  }
+
+  private receive(message: FromGuest): void {
+    if (message.kind === "output") {
+      this.onOutput(message.bytes, message.stream);
+    } else if (message.kind === "response") {
+      this.settle?.(message);
+    } else if (message.outOfMemory) {
+      const most = Math.floor(this.config.limits.memory / 2 ** 20);
+      this.settle?.(new Fault(`out of memory (the limit on memory, ${most} MiB; limits.memory raises it)`, KILLED));
+    } else {
+      this.settle?.(new Fault(`the guest failed: ${message.cause}`, ABORTED));
+    }
+  }
+}
+
+function expect<Kind extends keyof Answers>(answer: Answer, kind: Kind, path = ""): Answers[Kind] {
+  if (answer.kind === "fileError") throw new FileError(answer.value[0], path, answer.value[1]);
+  if (answer.kind === "failed") throw new Error(answer.value);
+  if (answer.kind !== kind) throw new Error("the guest gave an answer that does not fit the call");
+  return answer.value as Answers[Kind];
+}

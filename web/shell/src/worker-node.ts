@@ -1,0 +1,7 @@
+import { parentPort } from "node:worker_threads";
+import { host } from "./guest.js";
+
+parentPort?.on(
+  "message",
+  host((message) => parentPort?.postMessage(message)),
+);
