@@ -1,0 +1,89 @@
+//! `cargo xtask`: everything about building and testing that cargo does not do by itself.
+
+mod dist;
+mod provision;
+mod shell;
+mod web;
+
+use shell::{Result, cargo, run, target_folder};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::{env, fs};
+use tellin_guest_builder::WASM;
+
+const USAGE: &str = "\
+usage: cargo xtask COMMAND
+
+  build           build tellin, tellin-sandbox and tellin.wasm into target/release
+  run ARG...      build, then run `tellin ARG...`
+  test [ARG...]   install what the tests need, and run them all; with ARG, only `cargo test ARG...`
+  web             build the npm package and the playground into web/
+  playground      build them, then serve the playground
+  dist            build, then pack a release archive into target/dist
+  check-macos     type-check the native crates for aarch64-apple-darwin
+";
+
+fn main() -> ExitCode {
+    let args: Vec<String> = env::args().skip(1).collect();
+    let result = match args.split_first().map(|(command, rest)| (command.as_str(), rest)) {
+        Some(("build", [])) => build(),
+        Some(("run", rest)) => {
+            build().and_then(|()| shell::become_program(&target_folder().join("release/tellin"), rest))
+        }
+        Some(("test", rest)) => test(rest),
+        Some(("web", [])) => build_web(),
+        Some(("playground", [])) => build_web().and_then(|()| web::npm(&["run", "--silent", "serve"])),
+        Some(("dist", [])) => build().and_then(|()| dist::pack()),
+        Some(("check-macos", [])) => check_macos(),
+        _ => {
+            eprint!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    result.map_or_else(
+        |error| {
+            eprintln!("xtask: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Builds the guest where its progress can be seen, and puts it beside the binaries of `profile`.
+fn build_guest(profile: &str) -> Result<PathBuf> {
+    provision::toolchain(WASM)?;
+    let guest = tellin_guest_builder::build(&target_folder())?;
+    let folder = target_folder().join(profile);
+    fs::create_dir_all(&folder)?;
+    fs::copy(&guest.wasm, folder.join("tellin.wasm"))?;
+    Ok(guest.wasm)
+}
+
+fn build_web() -> Result {
+    web::build(&build_guest("release")?)
+}
+
+fn build() -> Result {
+    build_guest("release")?;
+    run(cargo().args(["build", "--release", "--package", "tellin", "--package", "tellin-sandbox"]))
+}
+
+/// Everything is built for the whole workspace and in one profile, so that wasmtime is compiled only once.
+fn test(args: &[String]) -> Result {
+    provision::test_programs()?;
+    web::build(&build_guest("debug")?)?;
+    run(cargo().args(["build", "--workspace", "--all-targets"]))?;
+    run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(args))?;
+    if !args.is_empty() {
+        return Ok(());
+    }
+    web::npm(&["test", "--silent"])?;
+    web::npm(&["run", "--silent", "lint"])
+}
+
+fn check_macos() -> Result {
+    const MACOS: &str = "aarch64-apple-darwin";
+    let mut check = provision::toolchain(MACOS)?.cargo();
+    check.args(["check", "--package", "tellin", "--package", "tellin-native-os", "--target", MACOS]);
+    run(check.arg("--target-dir").arg(target_folder().join("macos")))
+}

@@ -1,0 +1,88 @@
+//! Installs what is missing.
+
+use crate::shell::{Result, is_on_path, run};
+use std::env;
+use std::process::Command;
+use tellin_guest_builder::{SPARE_VERSION, Toolchain, WASM, spare_folder};
+
+/// Each program that the tests call, and its package in Debian and in Homebrew.
+const TEST_PROGRAMS: &[(&str, &str, &str)] = &[
+    ("bc", "bc", "bc"),
+    ("c++", "g++", "gcc"),
+    ("column", "bsdextrautils", "util-linux"),
+    ("dash", "dash", "dash"),
+    ("envsubst", "gettext-base", "gettext"),
+    ("file", "file", "file-formula"),
+    ("gawk", "gawk", "gawk"),
+    ("git", "git", "git"),
+    ("jq", "jq", "jq"),
+    ("patch", "patch", "gpatch"),
+    ("ps", "procps", "procps"),
+    ("python3", "python3-venv", "python"),
+    ("rg", "ripgrep", "ripgrep"),
+    ("tree", "tree", "tree"),
+    ("xxd", "xxd", "vim"),
+];
+
+/// The active Rust if it has `target`; otherwise conda-forge's, where micromamba is at hand; otherwise rustup adds it.
+pub fn toolchain(target: &str) -> Result<Toolchain> {
+    if let Some(toolchain) = Toolchain::find(target) {
+        return Ok(toolchain);
+    }
+    match spare_folder().filter(|_| is_on_path("micromamba")) {
+        Some(folder) => {
+            let libraries = [&host()?, WASM, target].map(|target| format!("rust-std-{target}={SPARE_VERSION}"));
+            let mut micromamba = Command::new("micromamba");
+            micromamba.arg(if folder.join("conda-meta").is_dir() { "install" } else { "create" });
+            micromamba.args(["--yes", "--quiet", "--no-deps", "--channel", "conda-forge", "--prefix"]).arg(folder);
+            run(micromamba.arg(format!("rust={SPARE_VERSION}")).args(libraries).stdout(std::io::stderr()))?;
+        }
+        None => run(Command::new("rustup").args(["target", "add", target]))?,
+    }
+    Toolchain::find(target).ok_or_else(|| format!("no compiler for {target} could be installed").into())
+}
+
+/// The target of this machine.
+pub fn host() -> Result<String> {
+    Ok(String::from_utf8(Command::new("rustc").args(["--print", "host-tuple"]).output()?.stdout)?.trim().into())
+}
+
+pub fn test_programs() -> Result {
+    install(TEST_PROGRAMS)?;
+    if env::var_os("CHROMIUM").is_none() && !["chromium-browser", "google-chrome"].into_iter().any(is_on_path) {
+        install(&[("chromium", "chromium", "chromium")])?;
+    }
+    Ok(())
+}
+
+pub fn node() -> Result {
+    install(&[("node", "nodejs", "node"), ("npm", "npm", "node")])?;
+    let version = String::from_utf8(Command::new("node").arg("--version").output()?.stdout)?;
+    let numbers: Vec<u32> =
+        version.trim().trim_start_matches('v').split('.').filter_map(|part| part.parse().ok()).collect();
+    if numbers[..] < [20, 19][..] {
+        return Err(format!("web/ needs Node 20.19 or newer, and this is {}", version.trim()).into());
+    }
+    Ok(())
+}
+
+fn install(programs: &[(&str, &str, &str)]) -> Result {
+    let missing: Vec<_> = programs.iter().filter(|(program, ..)| !is_on_path(program)).collect();
+    if missing.is_empty() {
+        Ok(())
+    } else if is_on_path("apt-get") {
+        let is_root = Command::new("id").arg("-u").output()?.stdout == b"0\n";
+        let apt = || {
+            let mut command = Command::new(if is_root { "env" } else { "sudo" });
+            command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "--yes"]);
+            command
+        };
+        run(apt().arg("update"))?;
+        run(apt().args(["install", "--no-install-recommends"]).args(missing.iter().map(|(_, debian, _)| debian)))
+    } else if is_on_path("brew") {
+        run(Command::new("brew").arg("install").args(missing.iter().map(|(.., brew)| brew)))
+    } else {
+        let names: Vec<_> = missing.iter().map(|(program, ..)| *program).collect();
+        Err(format!("install these first: {}", names.join(", ")).into())
+    }
+}
