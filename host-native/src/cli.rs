@@ -13,6 +13,10 @@ const HOST_FLAGS: &[(&str, bool)] = &[
     ("--save", true),
     ("--rehearse", false),
     ("--apply", false),
+    ("--max-memory", true),
+    ("--max-file-bytes", true),
+    ("--max-files", true),
+    ("--max-processes", true),
 ];
 
 const OWN_FLAGS: &[(&str, bool)] = &[
@@ -144,11 +148,14 @@ impl CommandLine {
         if self.host_flags.iter().any(|(name, _)| *name == "--rehearse") {
             self.shell_args.insert(1, b"-c".into());
             if self.host == Host::Native {
-                self.host = Host::Vfs;
+                self.host = Host::Sandbox;
             }
         }
         if let (Host::Native, Some((name, _))) = (self.host, self.host_flags.first()) {
             return Err(format!("{name} needs --vfs or --sandbox"));
+        }
+        if self.host == Host::Vfs && self.host_flags.iter().any(|(name, _)| *name == "--max-memory") {
+            return Err("--max-memory needs --sandbox: --vfs cannot limit memory".into());
         }
         match (&self.mode, &self.shell_args[1..]) {
             (Mode::Serve(_) | Mode::Mcp, [extra, ..]) => {

@@ -11,6 +11,7 @@ mod sandbox;
 mod server;
 pub mod session;
 mod settings;
+pub mod virtual_host;
 
 use cli::{CommandLine, Host, Mode};
 use session::{Open, Stream};
@@ -31,7 +32,7 @@ pub fn main(args: Vec<Vec<u8>>, sandbox: Option<Open>) -> i32 {
 fn opener(host: Host, sandbox: Option<Open>) -> Option<Open> {
     match host {
         Host::Native => Some(native::open),
-        Host::Vfs => None,
+        Host::Vfs => Some(|setup| virtual_host::open(setup, tellin_machine::Builder::build)),
         Host::Sandbox => sandbox,
     }
 }

@@ -20,6 +20,10 @@ impl Host {
         }
     }
 
+    pub fn selected_virtual() -> Vec<Self> {
+        Self::selected().into_iter().filter(|&host| host != Self::Native).collect()
+    }
+
     /// Runs `test` on each of those hosts, in a new workspace.
     pub fn each(test: impl Fn(Self, &Workspace)) {
         for host in Self::selected() {

@@ -45,7 +45,20 @@ pub struct Output {
     pub stderr: String,
 }
 
+fn escaped(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
+    }
+    text
+}
+
 impl Output {
+    pub fn new(status: Option<i32>, stdout: &[u8], stderr: &[u8]) -> Self {
+        Self { status, stdout: escaped(stdout), stderr: escaped(stderr) }
+    }
+
     /// Standard output, which must be one JSON value.
     pub fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self:?}"))
@@ -75,12 +88,7 @@ impl Collector {
     }
 
     fn text(&self) -> String {
-        let mut text = String::new();
-        for chunk in self.bytes.lock().unwrap().utf8_chunks() {
-            text += chunk.valid();
-            text.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
-        }
-        text
+        escaped(&self.bytes.lock().unwrap())
     }
 }
 

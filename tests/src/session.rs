@@ -17,8 +17,12 @@ pub struct Client(BufReader<UnixStream>);
 impl Server {
     /// Returns once it is listening.
     pub fn start(workspace: &Workspace, host: Host) -> Self {
+        Self::start_with(workspace, host, &[])
+    }
+
+    pub fn start_with(workspace: &Workspace, host: Host, flags: &[&str]) -> Self {
         let socket = workspace.path("tmp/socket");
-        let process = Process::start(workspace.tellin(host).arg("--serve").arg(&socket));
+        let process = Process::start(workspace.tellin(host).args(flags).arg("--serve").arg(&socket));
         assert!(eventually(|| UnixStream::connect(&socket).is_ok()), "no server: {}", process.stderr());
         Self { process, socket }
     }

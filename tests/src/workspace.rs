@@ -75,6 +75,18 @@ impl Workspace {
         fs::read_to_string(self.path("work").join(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
+    /// What real bash prints for a script that must succeed.
+    pub fn bash(&self, script: &str) -> String {
+        let output = Process::run(self.command("bash").args(["-ec", script]));
+        assert_eq!(output.status, Some(0), "{script}: {}", output.stderr);
+        output.stdout
+    }
+
+    /// Every name under `folder`, with its kind, its mode, and its target or a sum of its contents.
+    pub fn listing(&self, folder: &str) -> String {
+        self.bash(&format!("find {folder} -printf '%p %y %m %l\\n' -type f -exec cksum {{}} + | sort"))
+    }
+
     /// Runs tellin to its end.
     pub fn run(&self, host: Host, args: &[&str]) -> Output {
         Process::run(self.tellin(host).args(args))

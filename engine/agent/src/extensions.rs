@@ -43,6 +43,7 @@ pub const EXTENSIONS: &[Extension] = &[
     command!("search", search::HELP, search::run),
     command!("git-status", git::HELP, with_shell git::run),
     command!("ports", sources::PORTS, sources::ports),
+    command!("changes", sources::CHANGES, sources::changes),
     command!("history", sources::HISTORY, sources::history),
     command!("from", formats::FROM, formats::from),
     Extension { compares: true, ..command!("where", filters::WHERE, filters::r#where) },

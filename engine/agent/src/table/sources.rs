@@ -3,12 +3,16 @@
 use super::{Output, Value, wire};
 use crate::call::{Call, Outcome, at, failure, usage};
 use crate::history::CommandLog;
-use tellin_os::Errno;
+use std::collections::BTreeMap;
+use tellin_os::{Errno, STDOUT};
 use tellin_text::options::Order;
 use tellin_text::stream::Reader;
 
 pub const PORTS: &str = "usage: ports
 Lists listening TCP sockets, as the columns protocol, address, port, pid and process.";
+pub const CHANGES: &str = "usage: changes [--diff]
+Lists how the copy-on-write mounts differ from the disk, as the columns path and state.
+  --diff  print a diff that git apply accepts instead";
 pub const HISTORY: &str = "usage: history --table
 Lists the requests that sessions have run, as the columns time, status, duration_ms, cwd and command.
   --table  without it, this is bash's own history";
@@ -31,6 +35,29 @@ pub async fn ports(call: &Call) -> Outcome {
         ];
         row.extend(listener.process.into_iter().flat_map(|(pid, name)| [Value::integer(pid), Value::text_of(name)]));
         output.row(row).await?;
+    }
+    output.finish().await
+}
+
+/// The virtual machine supplies both forms as devices.
+pub async fn changes(call: &Call) -> Outcome {
+    let options = call.options(CHANGES, Order::Anywhere)?;
+    if !options.operands.is_empty() {
+        return Err(usage(CHANGES));
+    }
+    let device: &[u8] = if options.has("--diff") { b"/dev/diff" } else { b"/dev/changes" };
+    let text = match call.os.read_file(device).await {
+        Err(Errno::NotFound) => return Err(failure("only --vfs and --sandbox have mounts to compare")),
+        text => text?,
+    };
+    if options.has("--diff") {
+        call.os.write_all(STDOUT, &text).await?;
+        return Ok(0);
+    }
+    let listed: Vec<BTreeMap<String, String>> = serde_json::from_slice(&text).map_err(failure)?;
+    let mut output = Output::with_columns(call, &["path", "state"]);
+    for change in listed {
+        output.row(change.into_values().map(Value::text_of).collect()).await?;
     }
     output.finish().await
 }
