@@ -145,6 +145,11 @@ impl CommandLine {
     }
 
     fn check(&mut self) -> Result<(), String> {
+        // These have a JSON form of their own, in place of the reply.
+        if self.shell_args.get(1).is_some_and(|first| first == b"--explain" || first == b"--check") && self.json {
+            self.shell_args.insert(2, b"--json".into());
+            (self.json, self.agent) = (false, false);
+        }
         if self.host_flags.iter().any(|(name, _)| *name == "--rehearse") {
             self.shell_args.insert(1, b"-c".into());
             if self.host == Host::Native {

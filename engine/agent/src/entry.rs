@@ -2,6 +2,7 @@
 
 use crate::call::Call;
 use crate::extensions::EXTENSIONS;
+use crate::inspect::{check, explain};
 use crate::smart;
 use std::ffi::CString;
 use std::rc::Rc;
@@ -26,12 +27,14 @@ pub fn is_subcommand(args: &[Vec<u8>]) -> bool {
 /// Runs a subcommand, or else a command line of bash's, and gives the status to exit with.
 pub async fn run_main(shell: &mut Shell, args: &[Vec<u8>]) -> i32 {
     let name = crate::own_name(args.first().map_or(&[], Vec::as_slice));
-    if is_subcommand(args) {
+    if is_subcommand(args) || args.get(1).is_some_and(|first| first == b"--explain" || first == b"--check") {
         let mut call = Call::new(shell, &Vec::from_iter(args[1..].iter().map(|arg| arg[..].into())));
         call.shell_name = if name == "tellin" { call.shell_name } else { name };
         shell.set_name(name.as_bytes());
         let outcome = match &args[1][..] {
             b"bash-smart" => Box::pin(smart::run(shell, &call)).await,
+            b"--explain" => Box::pin(explain::run(shell, &call)).await,
+            b"--check" => Box::pin(check::run(shell, &call)).await,
             b"expand" => Box::pin(smart::pages::expand(&call)).await,
             _ => Box::pin(smart::pages::read_file(&call)).await,
         };

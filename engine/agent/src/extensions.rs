@@ -2,6 +2,7 @@
 
 use crate::call::{Call, Outcome};
 use crate::edit::{replace, write_file};
+use crate::inspect::explain;
 use crate::table::{filters, formats, git, sources};
 use crate::{search, smart, timeout};
 use tellin_os::Task;
@@ -38,6 +39,7 @@ pub const EXTENSIONS: &[Extension] = &[
     command!("timeout", timeout::HELP, with_shell timeout::run),
     command!("bash-smart", smart::HELP, with_shell smart::run),
     command!("read-file", smart::pages::READ_FILE, smart::pages::read_file),
+    command!("explain", explain::HELP, with_shell explain::run),
     command!("replace", replace::HELP, replace::run),
     command!("write-file", write_file::HELP, write_file::run),
     command!("search", search::HELP, search::run),

@@ -8,6 +8,7 @@ mod exported;
 mod extensions;
 mod files;
 pub mod history;
+mod inspect;
 mod monitor;
 pub mod output;
 pub mod reply;

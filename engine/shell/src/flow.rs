@@ -13,6 +13,8 @@ pub enum Flow {
     Misused,
     /// The rest of the command line is skipped, with this status.
     Abort(i32),
+    /// The same after faulty arithmetic, which `set -e` overlooks.
+    Miscalculated,
     Break(u32),
     Continue(u32),
     Return(i32),
@@ -24,10 +26,21 @@ pub enum Flow {
     Signalled(Signal),
 }
 
+impl crate::Shell {
+    /// What a fault becomes when bash gives up all of a `-c` string for it, though only one line of a file.
+    pub(crate) fn abandon(&self, flow: Flow) -> Flow {
+        if flow == Flow::Failed && self.role.input == Some(b'c') { Flow::Fatal(1) } else { flow.abort() }
+    }
+}
+
 impl Flow {
     /// What a failure becomes when it happens in an expansion or an assignment.
     pub(crate) fn abort(self) -> Self {
         if self == Self::Failed { Self::Abort(1) } else { self }
+    }
+
+    pub(crate) fn miscalculated(self) -> Self {
+        if self == Self::Failed { Self::Miscalculated } else { self }
     }
 
     /// The status, if the script goes on after this.
@@ -43,7 +56,7 @@ impl Flow {
     pub fn status(self) -> i32 {
         match self {
             Self::Break(_) | Self::Continue(_) => 0,
-            Self::Failed => 1,
+            Self::Failed | Self::Miscalculated => 1,
             Self::Misused => 2,
             Self::Abort(status) | Self::Return(status) | Self::Exit(status) | Self::Fatal(status) => status,
             Self::Signalled(signal) => 128 + signal.number(),

@@ -70,6 +70,10 @@ impl Shell {
     pub fn write(&mut self, fd: Fd, mut bytes: &[u8]) -> Result<(), Errno> {
         self.spend(bytes.len());
         let output = &mut *self.output;
+        if self.role.previews {
+            output.captured.get_or_insert_default().extend_from_slice(if fd == STDERR { bytes } else { b"" });
+            return Ok(());
+        }
         if let (STDOUT, Some(captured), 0) = (fd, &mut output.captured, output.diversions) {
             captured.extend_from_slice(bytes);
             return Ok(());

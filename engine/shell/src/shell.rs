@@ -99,6 +99,8 @@ pub struct Role {
     pub piped: bool,
     /// It only runs one builtin, as a program.
     pub program: bool,
+    /// It only shows what commands would do.
+    pub previews: bool,
     /// The extension that reads its output.
     pub next_stage: Option<&'static str>,
 }
@@ -174,6 +176,8 @@ pub struct Scratch {
     pub keeps_redirects: bool,
     /// Under `command`, a special builtin is not special.
     pub is_shielded: bool,
+    /// How many paths the last pattern matched.
+    pub matched: Option<usize>,
     pub line: Vec<u8>,
     pub captures: Captures,
     pub patterns: Map<Str, (PatternOptions, Rc<Pattern>)>,

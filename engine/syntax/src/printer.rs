@@ -8,9 +8,23 @@ pub fn function(name: &[u8], body: &Command) -> Vec<u8> {
     Printer::run(|printer| printer.function(name, body))
 }
 
+/// `() { .. }`, as it goes into the environment.
+pub fn exported_function(body: &Command) -> Vec<u8> {
+    let text = Printer::run(|printer| {
+        printer.is_flat = true;
+        printer.function(b"", body);
+    });
+    [b"() { ", &text[" () \n{ \n".len()..]].concat()
+}
+
 /// A command as `jobs` and `BASH_COMMAND` show it.
 pub fn command(command: &Command) -> Vec<u8> {
     Printer::run(|printer| printer.command(command))
+}
+
+/// On one line, where it can be.
+pub fn list(list: &List) -> Vec<u8> {
+    Printer::run(|printer| _ = printer.list(list))
 }
 
 pub fn pipeline(pipeline: &Pipeline) -> Vec<u8> {
@@ -27,6 +41,10 @@ struct Printer {
     out: Vec<u8>,
     indent: usize,
     in_function: bool,
+    /// Indents by one space, however deep.
+    is_flat: bool,
+    /// Bash leaves out the first `;` after a here document.
+    follows_document: bool,
     /// Here documents to write when the line ends.
     documents: Vec<u8>,
 }
@@ -55,11 +73,14 @@ impl Printer {
 
     fn new_line(&mut self) -> &mut Self {
         self.flush_documents();
-        self.put(format!("\n{:1$}", "", self.indent))
+        self.put(format!("\n{:1$}", "", if self.is_flat { self.indent.min(1) } else { self.indent }))
     }
 
     fn semicolon(&mut self) -> &mut Self {
-        if !self.flush_documents() && !self.out.ends_with(b" &") {
+        let flushed = self.flush_documents();
+        let ends_block = [&b"fi"[..], b"done", b"esac"].iter().any(|end| self.out.ends_with(end));
+        let is_omitted = std::mem::replace(&mut self.follows_document, flushed) && ends_block && self.in_function;
+        if !flushed && !is_omitted && !self.out.ends_with(b" &") {
             self.put(";");
         }
         self

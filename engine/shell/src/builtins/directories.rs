@@ -119,9 +119,8 @@ impl Shell {
             path.starts_with(b"/")
                 && self.os.stat(path).is_ok_and(|there| self.os.stat(b".").is_ok_and(|here| here.is_same_file(&there)))
         };
-        let real = self.os.cwd().unwrap_or_default();
-        let inherited = self.variables.text(Symbol::PWD).filter(|path| **path != *real && is_here(path));
-        self.directory = inherited.and_then(|path| self.simplify(&path).ok()).unwrap_or(real).into();
+        let inherited = self.variables.text(Symbol::PWD).filter(is_here).and_then(|path| self.simplify(&path).ok());
+        self.directory = inherited.or_else(|| self.os.cwd().ok()).unwrap_or_default().into();
         self.maintain(Symbol::PWD, self.directory.clone());
         if self.variables.text(Symbol::OLDPWD).is_some_and(|old| !self.os.stat(&old).is_ok_and(|file| file.is_dir())) {
             self.unset(Symbol::OLDPWD);

@@ -101,7 +101,7 @@ impl Shell {
             None => reject!(self, "{first}: numeric argument required"),
             Some(_) if operands.len() > 1 => {
                 complain!(self, "too many arguments");
-                Err(if self.role.input == Some(b'c') { Flow::Fatal(1) } else { Flow::Abort(1) })
+                Err(self.abandon(Flow::Failed))
             }
             number => Ok(number),
         }

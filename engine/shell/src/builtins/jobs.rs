@@ -95,7 +95,11 @@ pub async fn wait(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     }
     let own_jobs = shell.jobs.list.iter().filter(|_| !shell.jobs.are_inherited && flags.operands.is_empty());
     let mut all: Vec<_> = own_jobs.map(|job| Ok(Awaited::Job(job.number))).collect();
-    all.extend(flags.operands.iter().map(|name| shell.awaited(name)));
+    all.extend(flags.operands.iter().map(|name| match shell.awaited(name) {
+        Ok(Awaited::Process(pid)) if flags.has(b'n') && shell.job_of(pid).is_none() => Err(127),
+        Err(_) if flags.has(b'n') => Err(127),
+        awaited => awaited,
+    }));
     if all.is_empty() && !flags.has(b'n') {
         all.extend(
             shell
@@ -120,6 +124,15 @@ pub async fn wait(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         ended.extend(last.1);
     }
     ended.sort_unstable();
+    for job in
+        shell.jobs.list.clone().iter().filter(|job| job.members.iter().any(|pid| ended.binary_search(pid).is_ok()))
+    {
+        if let JobState::Done(tellin_os::WaitStatus::Killed(signal)) = shell.job_state(job)
+            && signal != Signal::TERM
+        {
+            shell.report_death(job.members[0], signal, &job.source);
+        }
+    }
     shell.remove_jobs(|shell, job| {
         job.members.iter().any(|pid| ended.binary_search(pid).is_ok()) && shell.job_state(job).is_done()
     });

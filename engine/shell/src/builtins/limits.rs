@@ -56,7 +56,7 @@ pub fn ulimit(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             Err(error) => return reject!(shell, "{name}: cannot get limit: {error}"),
         };
         let Some(value) = value else {
-            let label = format!("{name:20} {:>20} ", format!("({unit}-{})", char::from(letter)));
+            let label = format!("{name:20} {:>19} ", format!("({unit}-{})", char::from(letter)));
             let shown = if hard && !soft { old.hard } else { old.soft }
                 .map_or("unlimited".into(), |limit| (limit / size).to_string());
             shell.print_line(&[if requests.len() > 1 { label.as_bytes() } else { b"" }, shown.as_bytes()]);

@@ -248,8 +248,11 @@ impl Fields<'_> {
     /// Takes a field and what separates it from the next.
     fn next(&mut self) -> Str {
         let mut end = 0;
-        while end < self.rest.len() && self.separators.at(&self.rest[end..]).is_none() {
+        while end < self.rest.len() {
             let is_escape = self.escapes && self.rest[end] == b'\\';
+            if !is_escape && self.separators.at(&self.rest[end..]).is_some() {
+                break;
+            }
             end += 1 + if is_escape {
                 characters(&self.rest[end + 1..], self.utf8).next().map_or(0, <[u8]>::len)
             } else {
@@ -259,7 +262,7 @@ impl Fields<'_> {
         let field = self.unescaped(&self.rest[..end]);
         self.rest = &self.rest[end..];
         self.skip_blanks();
-        if let Some(separator) = self.separators.at(self.rest) {
+        if let Some(separator) = self.separators.at(self.rest).filter(|_| !(self.escapes && self.rest[0] == b'\\')) {
             self.rest = &self.rest[separator.length()..];
             self.skip_blanks();
         }
@@ -287,9 +290,10 @@ impl Fields<'_> {
         if !self.escapes {
             return text.into();
         }
-        let mut bytes = text.iter().copied();
-        std::iter::from_fn(|| bytes.next().and_then(|byte| if byte == b'\\' { bytes.next() } else { Some(byte) }))
-            .collect::<Vec<_>>()
-            .into()
+        let (mut out, mut bytes) = (Vec::with_capacity(text.len()), text.iter().copied());
+        while let Some(byte) = bytes.next() {
+            out.extend(if byte == b'\\' { bytes.next().filter(|&escaped| escaped != b'\n') } else { Some(byte) });
+        }
+        out.into()
     }
 }

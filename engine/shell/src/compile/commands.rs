@@ -74,7 +74,7 @@ impl Compiler<'_> {
             }
             CommandKind::Subshell(body) => {
                 let code = self.apart(|inner| inner.redirected(command, |inner| inner.list(body)));
-                self.emit(Op::Subshell(code));
+                self.emit_for(command, Op::Subshell(code));
             }
             _ => self.redirected(command, |compiler| compiler.compound(command)),
         }
@@ -213,7 +213,12 @@ impl Compiler<'_> {
         self.emit(Op::Leave);
     }
 
-    fn simple(&mut self, assignments: &[tree::Word], words: &[tree::Word], redirects: &[tree::Redirect]) -> Op {
+    pub(super) fn simple(
+        &mut self,
+        assignments: &[tree::Word],
+        words: &[tree::Word],
+        redirects: &[tree::Redirect],
+    ) -> Op {
         let mut assignments: Vec<_> = assignments.iter().filter_map(|word| self.assignment(word)).collect();
         if assignments.len() == 1 && words.is_empty() && redirects.is_empty() {
             return Op::Assign(Box::new(assignments.remove(0)));

@@ -33,6 +33,14 @@ impl<'a> Compiler<'a> {
         Self::new(shell).apart(|compiler| compiler.command(body))
     }
 
+    /// A simple command, without its redirections.
+    pub fn bare(shell: &'a Shell, assignments: &[tree::Word], words: &[tree::Word]) -> Rc<Code> {
+        Self::new(shell).apart(|compiler| {
+            let op = compiler.simple(assignments, words, &[]);
+            compiler.emit(op);
+        })
+    }
+
     /// Compiles code that runs on its own, such as the body of a subshell.
     fn apart(&self, compile: impl FnOnce(&mut Self)) -> Rc<Code> {
         let mut inner = Self { line: self.line, ..Self::new(self.shell) };

@@ -87,7 +87,7 @@ pub enum Operation {
     Length,
     Names { joined: bool },
     Keys,
-    Default { operator: u8, colon: bool, word: Word },
+    Default { operator: u8, colon: bool, quoted: bool, word: Word },
     Strip { suffix: bool, longest: bool, pattern: PatternWord },
     Replace { scope: ReplaceScope, pattern: PatternWord, replacement: Word },
     Slice { offset: Arithmetic, length: Option<Arithmetic> },

@@ -101,7 +101,7 @@ impl Compiler<'_> {
         Argument::Word(finish(vec![Segment { piece: Piece::Parameter(Box::new(all)), quoted: true, waits: false }]))
     }
 
-    pub(super) fn assignment(&mut self, word: &tree::Word) -> Option<Assignment> {
+    pub fn assignment(&mut self, word: &tree::Word) -> Option<Assignment> {
         let assignment = tellin_syntax::Assignment::of(word)?;
         Some(Assignment {
             variable: self.shell.symbols.intern(&assignment.name),
@@ -153,6 +153,10 @@ impl Compiler<'_> {
                         self.segments_into(segments, &element.parts, true, Tildes::Nowhere);
                     }
                     push(segments, Piece::Text(if elements.is_empty() { "()" } else { ")" }.into()), true);
+                    continue;
+                }
+                Part::Substitution(_) | Part::Backquoted(..) | Part::Process { .. } if self.shell.role.previews => {
+                    push(segments, Piece::Text(crate::preview::stand_in(part)), true);
                     continue;
                 }
                 Part::Parameter(parameter) => self.parameter(parameter, quoted, tildes),
@@ -222,6 +226,7 @@ impl Compiler<'_> {
                 Operation::Default {
                     operator,
                     colon,
+                    quoted,
                     word: if quoted { self.quoted_word(word) } else { self.word(word, tildes) },
                 }
             }

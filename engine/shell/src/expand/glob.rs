@@ -127,6 +127,7 @@ impl Shell {
         }
         paths.retain(|path| !path.is_empty());
         paths.sort_unstable();
+        *self.scratch.matched.get_or_insert(0) += paths.len();
         Ok(Some(paths))
     }
 

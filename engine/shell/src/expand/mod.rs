@@ -63,7 +63,7 @@ impl Shell {
                 Some(value) => value.into(),
                 None => self.missing(|_| format!("${number}"))?,
             },
-            Piece::Arithmetic(arithmetic) => Scalar::Integer(self.evaluate(arithmetic).map_err(Flow::abort)?),
+            Piece::Arithmetic(arithmetic) => Scalar::Integer(self.evaluate(arithmetic).map_err(Flow::miscalculated)?),
             Piece::Parameter(parameter) => return self.parameter(parameter).map_err(Flow::abort),
             _ => return self.rare_value(segment),
         }))
@@ -95,7 +95,7 @@ impl Shell {
         self.fatal_expansion()
     }
 
-    fn fatal_expansion(&self) -> Flow {
+    pub(crate) fn fatal_expansion(&self) -> Flow {
         let is_command_string = self.role.input == Some(b'c') && !self.role.subshell && !self.role.persistent;
         Flow::Fatal(if is_command_string && !self.options.has(Opt::ERREXIT) { 127 } else { 1 })
     }

@@ -3,7 +3,7 @@
 use super::Expanded;
 use super::operations::characters;
 use crate::compile::{Arithmetic, Name, Operation, Parameter, Subscript, Word};
-use crate::flow::{Flow, Result};
+use crate::flow::Result;
 use crate::options::Opt;
 use crate::values::{Scalar, Str, Value, decimal};
 use crate::variables::{Attributes, Key, Place, Symbol};
@@ -81,7 +81,7 @@ impl Shell {
         if self.is_associative(array) {
             Ok(Key::Name(self.word_text(&subscript.word)?))
         } else {
-            Ok(Key::Index(self.evaluate(subscript).map_err(Flow::abort)?))
+            Ok(Key::Index(self.evaluate(subscript).map_err(|flow| self.abandon(flow))?))
         }
     }
 
@@ -117,12 +117,11 @@ impl Shell {
     fn indirect(&mut self, pointer: &Target) -> Result<Target> {
         let name = match self.held_by(pointer) {
             Subject::One(value) => value.into_text(),
-            Subject::Unset => match pointer {
-                Target::Place(place) if !self.variables.get(place.symbol).exists() => {
-                    return fail!(self, "{}: invalid indirect expansion", self.place_name(place));
-                }
-                _ => return Ok(Target::Nowhere),
-            },
+            _ if let Target::Place(place) = pointer
+                && !self.variables.get(place.symbol).exists() =>
+            {
+                return fail!(self, "{}: invalid indirect expansion", self.place_name(place));
+            }
             list => match &self.items(&list)[..] {
                 [] => return Ok(Target::Nowhere),
                 items => items.join(&b' ').into(),
@@ -166,14 +165,14 @@ impl Shell {
 
     /// With `colon`, what is empty also counts.
     #[inline]
-    pub(super) fn is_missing(&self, subject: &Subject, colon: bool) -> bool {
+    pub(super) fn is_missing(&self, subject: &Subject, colon: bool, quoted: bool) -> bool {
         let (count, joined) = match subject {
             Subject::Unset => return true,
             Subject::One(value) => return colon && value.is_empty(),
             Subject::Array { value, joined } => (value.len(), *joined),
             Subject::Positionals { joined } => (self.positionals.len(), *joined),
         };
-        let has_no_gaps = count == 1 || (joined && self.variables.separators().first().is_empty());
+        let has_no_gaps = count == 1 || (joined && quoted && self.variables.separators().first().is_empty());
         count == 0 || (colon && has_no_gaps && self.items(subject).iter().all(|item| item.is_empty()))
     }
 
@@ -208,8 +207,8 @@ impl Shell {
             (Operation::Length, subject) => {
                 self.length(target, subject).map(|length| Expanded::One(Scalar::Integer(length as i64)))
             }
-            (Operation::Default { operator, colon, word }, subject) => {
-                self.default(*operator, *colon, word, target, subject)
+            (Operation::Default { operator, colon, quoted, word }, subject) => {
+                self.default(*operator, *colon, *quoted, word, target, subject)
             }
             (Operation::Keys, Subject::Array { value, joined }) => Ok(Expanded::Many { items: value.keys(), joined }),
             (Operation::Keys, _) => Ok(Expanded::Many { items: Vec::new(), joined: false }),
@@ -258,13 +257,14 @@ impl Shell {
         &mut self,
         operator: u8,
         colon: bool,
+        quoted: bool,
         word: &Word,
         target: &Target,
         subject: Subject,
     ) -> Result<Expanded> {
-        match (operator, self.is_missing(&subject, colon)) {
+        match (operator, self.is_missing(&subject, colon, quoted)) {
             (b'+', false) | (b'-', true) => Ok(Expanded::Fallback),
-            (b'+', true) if self.is_missing(&subject, false) && !matches!(subject, Subject::Unset) => {
+            (b'+', true) if self.is_missing(&subject, false, quoted) && !matches!(subject, Subject::Unset) => {
                 self.each(target, subject, |item| item)
             }
             (b'+', true) => Ok(Expanded::NOTHING),

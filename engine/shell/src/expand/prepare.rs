@@ -68,7 +68,7 @@ impl Shell {
                 Piece::Process { writing, body } => self.substitute_process(body, *writing).await?.into(),
                 Piece::Arithmetic(arithmetic) => {
                     self.prepare(&arithmetic.word).await?;
-                    Scalar::Integer(self.evaluate(arithmetic).map_err(Flow::abort)?)
+                    Scalar::Integer(self.evaluate(arithmetic).map_err(Flow::miscalculated)?)
                 }
                 Piece::Parameter(parameter) => {
                     return self.waiting_parameter(parameter, segment).await.map_err(Flow::abort);
@@ -87,8 +87,8 @@ impl Shell {
         }
         let (target, subject) = self.subject(parameter)?;
         match parameter.operation {
-            Operation::Default { operator, colon, .. } => {
-                if self.is_missing(&subject, colon) != (operator == b'+') {
+            Operation::Default { operator, colon, quoted, .. } => {
+                if self.is_missing(&subject, colon, quoted) != (operator == b'+') {
                     self.prepare(fallback(segment)).await?;
                 }
             }

@@ -226,14 +226,20 @@ impl Shell {
             }
             members.iter().for_each(|&pid| self.children.forget(pid));
         }
-        match killed.filter(|_| self.check_patience().is_ok()) {
-            None | Some(Signal::INT | Signal::PIPE) => {}
-            Some(signal) if self.role.interactive || signal == Signal::TERM => {
-                self.print_error(format!("{}\n", signal.description()).as_bytes())
-            }
-            Some(signal) => report!(self, "{:5} {:24}{}", members[0], signal.description(), text(self)),
+        if let Some(signal) = killed.filter(|_| self.check_patience().is_ok()) {
+            self.report_death(members[0], signal, &text(self));
         }
         Ok(statuses.into_iter().map(WaitStatus::code).collect())
+    }
+
+    pub(crate) fn report_death(&mut self, pid: Pid, signal: Signal, source: &Str) {
+        match signal {
+            Signal::INT | Signal::PIPE => {}
+            _ if self.role.interactive || signal == Signal::TERM => {
+                self.print_error(format!("{}\n", signal.description()).as_bytes())
+            }
+            _ => report!(self, "{pid:5} {:24}{source}", signal.description()),
+        }
     }
 
     pub(crate) async fn wait_for_command(&mut self, pid: Pid) -> Result<i32> {

@@ -1,6 +1,6 @@
 //! Pipelines, background jobs and coprocesses.
 
-use super::Child;
+use super::{Child, Event};
 use crate::Shell;
 use crate::builtins::Traits;
 use crate::compile::{Argument, Code, Pipeline, Simple};
@@ -92,7 +92,17 @@ impl Shell {
                 });
                 write.map(Ok)
             }
-            _ => self.fork_code(child, stage).map(Ok),
+            _ => {
+                // A simple command's traps belong to the pipeline, though a function has its own.
+                let is_bare = stage
+                    .lone_simple()
+                    .is_some_and(|(_, simple)| !matches!(self.resolve_constant(simple), Some(Resolved::Function(_))));
+                let hidden = [Event::Error, Event::Debug]
+                    .map(|event| (event, is_bare.then(|| self.traps.take(event)).flatten()));
+                let started = self.fork_code(child, stage);
+                hidden.into_iter().for_each(|(event, action)| self.traps.put_back(event, action));
+                started.map(Ok)
+            }
         }
     }
 

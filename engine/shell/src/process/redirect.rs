@@ -78,9 +78,9 @@ impl Shell {
         }
         match (&redirect.target, redirect.operator) {
             (Argument::Constant(text), _) => Ok(text.clone()),
-            (Argument::Word(word), HereDocument | HereDocumentTabs | HereString) => {
-                self.word_text(word).map_err(|flow| if let Flow::Abort(_) = flow { Flow::Failed } else { flow })
-            }
+            (Argument::Word(word), HereDocument | HereDocumentTabs | HereString) => self
+                .word_text(word)
+                .map_err(|flow| if let Flow::Abort(_) | Flow::Miscalculated = flow { Flow::Failed } else { flow }),
             _ => {
                 let mut fields = Vec::new();
                 self.expand_arguments(target, &mut fields)?;

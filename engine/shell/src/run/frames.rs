@@ -189,7 +189,8 @@ impl Shell {
         let ends_process =
             matches!(flow, Flow::Exit(_) | Flow::Fatal(_)) && !self.role.persistent && !self.is_interactive();
         if ends_process && self.script_depth == 0 && self.traps.has(Event::Exit) {
-            self.exit_within_functions(run);
+            // The trap sees the variables and redirections of the functions that were running.
+            run.frames.retain(|frame| matches!(frame, Frame::Time(_)));
         }
         while let Some(frame) = run.frames.last_mut() {
             match (frame, flow) {
@@ -211,17 +212,5 @@ impl Shell {
             }
         }
         Err(flow)
-    }
-
-    /// The EXIT trap sees the local variables of the functions that were running, so their frames are not closed.
-    fn exit_within_functions(&mut self, run: &mut Run) {
-        let saved = run.frames.iter().find_map(|frame| match frame {
-            Frame::Redirect(mark) | Frame::Call(Caller { mark, .. }) => Some(mark.saved),
-            _ => None,
-        });
-        if let Some(saved) = saved {
-            self.restore_descriptors(saved as usize);
-        }
-        run.frames.retain(|frame| matches!(frame, Frame::Time(_)));
     }
 }

@@ -133,13 +133,19 @@ impl Shell {
         let code = Compiler::script(self, &list);
         drop(list);
         match self.run(&code, reading.is_last).await {
-            Err(Flow::Abort(status)) if self.options.has(Opt::POSIX) && !self.is_interactive() => {
-                return Err(Flow::Fatal(status));
-            }
-            Err(Flow::Abort(status)) if !self.role.subshell => self.status = status,
+            Err(flow) if self.is_fatal(flow) => return Err(self.fatal_expansion()),
+            Err(flow @ (Flow::Abort(_) | Flow::Miscalculated)) if !self.role.subshell => self.status = flow.status(),
             other => other?,
         }
         Ok((!self.options.has(Opt::ONECMD) || self.script_depth > 0).then_some(true))
+    }
+
+    fn is_fatal(&self, flow: Flow) -> bool {
+        match flow {
+            _ if self.is_interactive() => false,
+            Flow::Abort(_) => self.options.has(Opt::POSIX) || self.options.has(Opt::ERREXIT),
+            _ => flow == Flow::Miscalculated && self.options.has(Opt::POSIX),
+        }
     }
 
     fn report_syntax_error(&mut self, error: &SyntaxError, origin: &str) {

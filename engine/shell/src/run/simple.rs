@@ -63,8 +63,9 @@ impl Shell {
     pub(super) fn run_simple(&mut self, simple: &Simple) -> Result<Step> {
         let mut words = self.scratch.list();
         self.expand_arguments(&simple.arguments, &mut words)?;
-        let Some(name) = words.first().filter(|_| simple.assignments.is_empty() && !self.options.has(Opt::XTRACE))
-        else {
+        let Some(name) = words.first().filter(|_| {
+            simple.assignments.is_empty() && !self.options.has(Opt::XTRACE) && !self.options.has(Opt::POSIX)
+        }) else {
             return Ok(Step::Command(words));
         };
         match self.resolve_simple(simple, name) {
@@ -86,7 +87,9 @@ impl Shell {
         self.builtin = "";
         match result {
             Ok(status) => Ok(if written { status } else { 1 }),
-            Err(flow @ (Flow::Failed | Flow::Misused)) if self.is_fatal_for(builtin) => Err(Flow::Fatal(flow.status())),
+            Err(flow @ (Flow::Failed | Flow::Misused)) if self.is_fatal_for(builtin) && !self.unchecked => {
+                Err(Flow::Fatal(flow.status()))
+            }
             Err(flow) => flow.into_status(),
         }
     }
@@ -121,10 +124,12 @@ impl Shell {
         };
         let Some(name) = words.first() else { return Box::pin(self.run_nameless(simple)).await.map(Step::Status) };
         let resolved = self.resolve_simple(simple, name);
+        let runs_script = matches!(resolved, Resolved::Builtin(Builtin { name: "eval" | "source" | ".", .. }));
+        let kind = if runs_script { ScopeKind::Script } else { ScopeKind::Command };
         if !simple.assignments.is_empty() {
             let persists =
                 matches!(resolved, Resolved::Builtin(builtin) if builtin.is_special()) && self.options.has(Opt::POSIX);
-            self.variables.open_scope(ScopeKind::Command);
+            self.variables.open_scope(kind);
             for assignment in &simple.assignments {
                 if simple.waits {
                     Box::pin(self.prepare_assignment(assignment)).await?;
@@ -136,7 +141,7 @@ impl Shell {
             self.trace_words(&words);
         }
         if !simple.redirects.is_empty()
-            && let Err(flow) = Box::pin(self.redirect_for_command(simple)).await
+            && let Err(flow) = Box::pin(self.redirect_for_command(simple, kind)).await
         {
             self.scratch.arrays.clear();
             let is_fatal = matches!(resolved, Resolved::Builtin(builtin) if self.is_fatal_for(builtin));
@@ -200,14 +205,14 @@ impl Shell {
     }
 
     /// The words of redirections do not see the assignments before the command.
-    async fn redirect_for_command(&mut self, simple: &Simple) -> Result<()> {
+    async fn redirect_for_command(&mut self, simple: &Simple, kind: ScopeKind) -> Result<()> {
         if simple.assignments.is_empty() {
             return self.redirect(&simple.redirects).await;
         }
         let mut bindings = Vec::new();
         self.variables.close_scope_with(|_, symbol, variable| bindings.push((symbol, variable)));
         self.redirect(&simple.redirects).await?;
-        self.variables.open_scope(ScopeKind::Command);
+        self.variables.open_scope(kind);
         bindings.into_iter().for_each(|(symbol, variable)| self.variables.bind(symbol, variable));
         Ok(())
     }
@@ -237,7 +242,7 @@ impl Shell {
     }
 
     #[inline]
-    pub(super) fn run_assignment(&mut self, assignment: &Assignment) -> Result<()> {
+    pub(crate) fn run_assignment(&mut self, assignment: &Assignment) -> Result<()> {
         let result = match &assignment.value {
             Assigned::Scalar(word)
                 if assignment.subscript.is_none() && !assignment.append && !self.options.has(Opt::XTRACE) =>

@@ -60,6 +60,7 @@ impl Shell {
                 Ok(true)
             }
             Op::NextItem { .. } if !run.has_items() => Ok(true),
+            Op::Subshell(_) => Ok(true),
             _ if instruction.source.is_none() => Ok(true),
             op => {
                 let skips = self.run_event(Event::Debug).await? != 0 && self.options.has(Opt::EXTDEBUG);
@@ -111,6 +112,9 @@ impl Shell {
             Op::Background(pipeline) => return status(self.run_in_background(pipeline).await),
             Op::Coprocess(name, pipeline) => return status(self.run_coprocess(name, pipeline).await),
             Op::Pipeline(pipeline) => {
+                if let Some(last) = pipeline.stages.iter().filter_map(|stage| stage.lone_simple()).next_back() {
+                    self.arrive(last.0);
+                }
                 self.status = self.run_pipeline(pipeline).await.or_else(Flow::into_status)?;
                 return Ok(Step::Next);
             }

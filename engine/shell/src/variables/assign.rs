@@ -164,9 +164,18 @@ impl Shell {
                 return crate::reject!(self, "{}: readonly variable", self.symbols.name(symbol));
             }
             local.attributes |= outer.attributes & Attributes::EXPORTED;
-            let for_this_call = self.variables.is_for_command(outer) && outer.scope + 1 >= scope;
-            if for_this_call || (self.options.has(Opt::LOCALVAR_INHERIT) && outer.exists()) {
+            let is_temporary = self.variables.is_for_command(outer) && !outer.has(Attributes::ADOPTED);
+            if is_temporary || (self.options.has(Opt::LOCALVAR_INHERIT) && outer.exists()) {
                 local = Variable { scope, ..outer.clone() };
+            }
+            if self.variables.is_for_script(outer) {
+                if outer.scope > scope {
+                    self.variables.add_attributes(symbol, Attributes::ADOPTED);
+                    return Ok(());
+                }
+            } else if is_temporary && outer.scope + 1 == scope {
+                // What was assigned for this call becomes the local.
+                self.variables.unbind(symbol);
             }
         }
         self.variables.bind(symbol, local);
@@ -178,7 +187,9 @@ impl Shell {
         let variable = self.variables.get(symbol);
         let scope = variable.scope;
         let is_local = scope > 0 && !self.variables.is_for_command(variable);
-        if is_local && (self.variables.function_scope() == Some(scope) || self.options.has(Opt::LOCALVAR_UNSET)) {
+        if variable.has(Attributes::ADOPTED) && self.variables.function_scope() < Some(scope)
+            || is_local && (self.variables.function_scope() == Some(scope) || self.options.has(Opt::LOCALVAR_UNSET))
+        {
             self.variables.replace(symbol, Variable { value: Value::Unset, attributes: Attributes::UNASSIGNED, scope });
         } else {
             self.variables.unbind(symbol);
@@ -198,7 +209,7 @@ impl Shell {
                 Rc::make_mut(array).remove(if *joined { b"*" } else { b"@" })
             }
             (Value::Scalar(_), Key::Index(0)) => self.unset(symbol),
-            (Value::Unset, _) => {}
+            (Value::Unset, Key::Index(0)) => {}
             _ => return false,
         }
         true

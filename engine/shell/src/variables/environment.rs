@@ -86,8 +86,8 @@ impl Shell {
             Some([&self.symbols.name(symbol)[..], b"=", &text].concat())
         });
         let functions = self.all_functions().into_iter().filter(|function| function.exported).map(|function| {
-            let text = printer::function(b"", &function.body).replacen("\n", "", 1);
-            [FUNCTION_PREFIX, &function.name, FUNCTION_SUFFIX, b"=", text.trim_ascii_start()].concat()
+            [FUNCTION_PREFIX, &function.name, FUNCTION_SUFFIX, b"=", &printer::exported_function(&function.body)]
+                .concat()
         });
         let pairs = variables.chain(functions).filter_map(|pair| CString::new(pair).ok());
         pairs.chain(self.foreign_environment.iter().cloned()).collect()

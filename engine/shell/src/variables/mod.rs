@@ -34,6 +34,8 @@ bitflags::bitflags! {
         const COMPUTED = 1 << 9;
         /// A binding made for one command that is to outlast it.
         const LASTING = 1 << 10;
+        /// A binding made for one script, in which `local` has named it.
+        const ADOPTED = 1 << 11;
     }
 }
 
@@ -61,6 +63,8 @@ pub enum ScopeKind {
     Function,
     /// Holds the assignments that precede a command.
     Command,
+    /// The same for `eval` or `source`, whose `local` may take them over.
+    Script,
 }
 
 const CHUNK: usize = 16;
@@ -176,7 +180,11 @@ impl Variables {
     }
 
     pub fn is_for_command(&self, variable: &Variable) -> bool {
-        self.scopes.get((variable.scope as usize).wrapping_sub(1)).is_some_and(|scope| scope.0 == ScopeKind::Command)
+        self.scopes.get((variable.scope as usize).wrapping_sub(1)).is_some_and(|scope| scope.0 != ScopeKind::Function)
+    }
+
+    pub fn is_for_script(&self, variable: &Variable) -> bool {
+        self.scopes.get((variable.scope as usize).wrapping_sub(1)).is_some_and(|scope| scope.0 == ScopeKind::Script)
     }
 
     #[inline]

@@ -114,7 +114,7 @@ impl Shell {
         if self.is_associative(array) {
             Ok(Key::Name(text))
         } else {
-            Ok(Key::Index(self.evaluate_text(&text).map_err(Flow::abort)?))
+            Ok(Key::Index(self.evaluate_text(&text).map_err(|flow| self.abandon(flow))?))
         }
     }
 

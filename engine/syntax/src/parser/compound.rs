@@ -97,15 +97,17 @@ impl Parser<'_> {
         if !select && self.eat("((") {
             return self.arithmetic_for();
         }
+        self.chain_alias()?;
         let name = self.required_word()?.source;
         self.skip_newlines();
+        self.chain_alias()?;
         let mut words = None;
         if self.eat_word("in") {
             let words = words.insert(Vec::new());
-            self.skip_blanks();
+            self.chain_alias()?;
             while !matches!(self.peek(), Some(b';' | b'\n')) {
                 words.push(self.required_word()?);
-                self.skip_blanks();
+                self.chain_alias()?;
             }
         }
         Ok(CommandKind::For { select, name, words, body: self.loop_body()? })

@@ -191,6 +191,12 @@ impl Parser<'_> {
         true
     }
 
+    /// Moves to the next word, which is an alias too if it follows one that ends in a blank.
+    fn chain_alias(&mut self) -> Result<()> {
+        self.skip_blanks();
+        if self.after_chaining_alias() { self.start_command() } else { Ok(()) }
+    }
+
     /// Whether an alias that ends in a blank has just been passed.
     fn after_chaining_alias(&mut self) -> bool {
         let at = self.at;

@@ -35,7 +35,8 @@ impl Parser<'_> {
             if word.source.is_empty() {
                 break;
             }
-            if words.is_empty() {
+            // Bash notes the line once it knows that this is no function's definition.
+            if words.is_empty() || (words.len() == 1 && assignments == 0) {
                 line = self.line();
             }
             let assigns = takes_arrays && Assignment::is_one(&word);

@@ -35,7 +35,7 @@ impl Parser<'_> {
                 text.truncate(memchr::memchr(0, &text).unwrap_or(text.len()));
                 Part::Quoted(text)
             }
-            Some(b'"') if reads_quotes => self.double_quoted()?,
+            Some(b'"') if reads_quotes || quoting == Quoting::Expression => self.double_quoted()?,
             Some(byte) if is_name_byte(byte) || SPECIAL_PARAMETERS.contains(&byte) => {
                 let length = if byte.is_ascii_alphabetic() || byte == b'_' { self.scan(0, is_name_byte) } else { 1 };
                 let name = self.take(length);
