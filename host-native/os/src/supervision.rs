@@ -111,6 +111,11 @@ impl Children {
         Self { parent, listing: std::fs::File::open(format!("/proc/{parent}/task/{parent}/children")).ok() }
     }
 
+    /// The one that it keeps open.
+    pub fn descriptor(&self) -> Option<Fd> {
+        self.listing.as_ref().map(AsRawFd::as_raw_fd)
+    }
+
     /// Where the kernel keeps no such list, orphans that stayed in the parent's group are included.
     pub fn list(&self) -> Vec<Pid> {
         use std::os::unix::fs::FileExt;

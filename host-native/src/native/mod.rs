@@ -97,10 +97,11 @@ impl Native {
         let family = Family::begin(&self.parents());
         let (pipes, writers) = if self.setup.captured { Pipes::new(self.setup.merged)? } else { Default::default() };
         match (work, &mut self.worker) {
-            (Work::Request { script, stdin }, Some(worker)) => worker.send(&script, &stdin, &writers)?,
+            (Work::Request { script, stdin }, Some(worker)) => worker.send(&script, &stdin, writers)?,
             (Work::Request { .. }, None) => return Err(tellin_os::Errno::NoProcess),
             (Work::Main(args), worker) => {
-                *worker = Some(Worker::for_main(&self.setup, &self.note, args, writers)?);
+                let private = pipes.descriptors().into_iter().chain(self.children.descriptor()).collect();
+                *worker = Some(Worker::for_main(&self.setup, &self.note, args, private, writers)?);
             }
         }
         let (stopping, killed, ending, over, late_bytes, notice) = Default::default();

@@ -20,8 +20,8 @@ use tellin_shell::{Hooks, Shell};
 pub const ABANDON: Signal = Signal::URG;
 /// Scripts choose low descriptors and round ones, and some systems allow only 256.
 const LINK_DESCRIPTOR: Fd = 243;
-/// A state that takes longer than this to save is saved only in a lull.
-const QUICK_SAVE: Duration = Duration::from_millis(2);
+/// The state is saved after each request until that has cost this much, and from then on only in a lull.
+const SAVING_ALLOWANCE: Duration = Duration::from_millis(5);
 
 pub struct Worker {
     pub pid: Pid,
@@ -33,6 +33,8 @@ struct Link {
     socket: UnixStream,
     received: Vec<u8>,
     children: Children,
+    /// Of the request's pipes. Held until it ends, so that their ends do not each wake the supervisor.
+    writers: Vec<OwnedFd>,
 }
 
 /// A shell with this process's environment, and `added`.
@@ -128,7 +130,7 @@ fn serve(setup: &Setup, note: &SharedNote, link: UnixStream) -> Result<i32> {
     let mut shell = std::mem::ManuallyDrop::new(shell);
     shell.interrupt_on(ABANDON);
     complete(shell.run_request(if state.is_empty() { b"shopt -s expand_aliases" } else { &state }));
-    let (mut exported, mut saving_takes) = (Exported::of(&shell), Duration::ZERO);
+    let (mut exported, mut spent) = (Exported::of(&shell), Duration::ZERO);
     while let Ok(script) = accept(&link) {
         tellin_agent::mark_output(&mut shell);
         let outcome = complete(shell.run_request(&script));
@@ -139,10 +141,14 @@ fn serve(setup: &Setup, note: &SharedNote, link: UnixStream) -> Result<i32> {
         link.write_all(&line).map_err(from_io)?;
         if outcome.exited {
             return Ok(status);
-        } else if saving_takes < QUICK_SAVE || is_quiet_for(&link, 10 * saving_takes) {
+        }
+        if spent > SAVING_ALLOWANCE && is_quiet_for(&link, spent) {
+            spent = Duration::ZERO;
+        }
+        if spent <= SAVING_ALLOWANCE {
             let began = Instant::now();
             note.write(&shell.dump_state());
-            saving_takes = began.elapsed();
+            spent += began.elapsed();
         }
     }
     Ok(complete(shell.finish(0)))
@@ -150,14 +156,21 @@ fn serve(setup: &Setup, note: &SharedNote, link: UnixStream) -> Result<i32> {
 
 impl Worker {
     /// Starts a shell that runs once, and leaves its ending in `note`. Without `writers` it has the real streams.
-    pub fn for_main(setup: &Setup, note: &Rc<SharedNote>, args: Vec<Vec<u8>>, writers: Vec<OwnedFd>) -> Result<Self> {
+    /// It closes `private`, which are the supervisor's.
+    pub fn for_main(
+        setup: &Setup,
+        note: &Rc<SharedNote>,
+        args: Vec<Vec<u8>>,
+        private: Vec<Fd>,
+        writers: Vec<OwnedFd>,
+    ) -> Result<Self> {
         let (setup, note) = (setup.clone(), note.clone());
-        let kept: Vec<Fd> = writers.iter().map(AsRawFd::as_raw_fd).collect();
-        let pid = supervision::fork(&kept, move || {
+        let pid = NativeOs.fork(Box::new(move |_| {
+            private.into_iter().for_each(|fd| _ = NativeOs.close(fd));
             let attached = attach(&writers);
             drop(writers);
-            attached.map_or(1, |()| run_main(&setup, note, &args))
-        })?;
+            Box::pin(std::future::ready(attached.map_or(1, |()| run_main(&setup, note, &args))))
+        }))?;
         Ok(Self { pid, link: None })
     }
 
@@ -167,7 +180,10 @@ impl Worker {
         let (socket, far_end) = UnixStream::pair().map_err(from_io)?;
         socket.set_nonblocking(true).map_err(from_io)?;
         let pid = supervision::fork(&[far_end.as_raw_fd()], move || serve(&setup, &note, far_end).unwrap_or(1))?;
-        Ok(Self { pid, link: Some(Link { socket, received: Vec::new(), children: Children::of(pid) }) })
+        Ok(Self {
+            pid,
+            link: Some(Link { socket, received: Vec::new(), children: Children::of(pid), writers: Vec::new() }),
+        })
     }
 
     pub fn children(&self) -> Option<&Children> {
@@ -179,21 +195,24 @@ impl Worker {
         self.link.as_ref().map(|link| link.socket.as_raw_fd())
     }
 
-    pub fn send(&mut self, script: &[u8], stdin: &[u8], writers: &[OwnedFd]) -> Result<()> {
+    pub fn send(&mut self, script: &[u8], stdin: &[u8], writers: Vec<OwnedFd>) -> Result<()> {
         let input = if stdin.is_empty() { None } else { Some(supervision::own(NativeOs.open_bytes(stdin)?)) };
         let fds: Vec<Fd> = writers.iter().chain(&input).map(AsRawFd::as_raw_fd).collect();
         let message = [&script.len().to_ne_bytes(), script].concat();
-        supervision::send_descriptors(&self.link.as_ref().ok_or(Errno::BadDescriptor)?.socket, &message, &fds)
+        let link = self.link.as_mut().ok_or(Errno::BadDescriptor)?;
+        link.writers = writers;
+        supervision::send_descriptors(&link.socket, &message, &fds)
     }
 
     /// The ending of the request, once all of it has arrived.
     pub fn receive(&mut self) -> Option<Ending> {
-        let Link { socket, received, .. } = self.link.as_mut()?;
-        // It fails when there is no more for now, and keeps what it read.
-        let _ = socket.read_to_end(received);
-        if !received.ends_with(b"\n") {
-            return None;
+        let Link { socket, received, writers, .. } = self.link.as_mut()?;
+        let mut block = [0; 4096];
+        while !received.ends_with(b"\n") {
+            let count = socket.read(&mut block).ok().filter(|&count| count > 0)?;
+            received.extend_from_slice(&block[..count]);
         }
+        writers.clear();
         serde_json::from_slice(&std::mem::take(received)).ok()
     }
 }
