@@ -21,6 +21,8 @@ pub struct Setup {
     pub env: Vec<CString>,
     /// In agent mode, what the shell calls itself in messages. Background jobs then write to logs.
     pub agent: Option<&'static str>,
+    /// No request will follow to read a log that the shell makes, so it has to end up on the real disk.
+    pub keeps_logs: bool,
     /// The front end needs to see the output. Otherwise a host may write to the real streams itself.
     pub captured: bool,
     /// Both streams go to one place, so their order must be kept. The host may report them all as one.

@@ -1,6 +1,6 @@
 //! What the command line and the environment say about how to run.
 
-use crate::cli::{CommandLine, Host};
+use crate::cli::{CommandLine, Host, Mode};
 use crate::session::{Open, Session, Setup};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -34,7 +34,14 @@ impl Settings {
     pub fn open_session(&self, agent: bool, captured: bool, merged: bool) -> Result<Box<dyn Session>, String> {
         let agent = agent.then_some(self.name);
         let env = agent.map(tellin_agent::environment).unwrap_or_default();
-        (self.open)(Setup { flags: self.line.host_flags.clone(), env, agent, captured, merged })
+        (self.open)(Setup {
+            flags: self.line.host_flags.clone(),
+            env,
+            agent,
+            keeps_logs: agent.is_some() && self.line.mode == Mode::Run,
+            captured,
+            merged,
+        })
     }
 
     pub fn budget(&self, default: Budget) -> Result<Budget, String> {

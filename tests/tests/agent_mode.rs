@@ -163,6 +163,15 @@ fn a_background_job_writes_to_a_log() {
 }
 
 #[test]
+fn a_fold_can_be_opened_after_the_run() {
+    Host::each(|host, workspace| {
+        let shown = workspace.run(host, &["--agent", "-c", "bash-smart -- seq 1000"]).stdout;
+        let way_back = shown.lines().find_map(|line| Some(&line[line.find("tellin ")?..])).unwrap();
+        assert_eq!(workspace.run(Host::Native, &["-c", &format!("{way_back} | grep -x 500")]).stdout, "500\n");
+    });
+}
+
+#[test]
 fn the_log_of_a_job_stays_within_the_limit() {
     let script = "{ echo start; head -c 280000000 /dev/zero; echo end; } & wait";
     let workspace = Workspace::default();

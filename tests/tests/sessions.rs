@@ -126,11 +126,11 @@ fn a_timeout_stops_whatever_is_running_and_keeps_the_session() {
             let reply = client.ask(json!({ "command": format!("{hang}; echo after"), "timeout": 0.2 }));
             assert_eq!(json!([reply["status"], reply["timed_out"], reply["stdout"]]), json!([124, true, ""]), "{hang}");
         }
-        let stubborn = "echo before; sleep 100 & job=$!; sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 100'";
+        let stubborn = "echo before; sleep 100 & echo $! > job; sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 100'";
         let reply = client.ask(json!({ "command": stubborn, "timeout": 2 }));
         assert_eq!(reply["stdout"], "before\n");
         assert!(reply["duration_ms"].as_u64().unwrap() >= 4000, "KILL came early: {reply}");
-        assert_eq!(client.stdout("for p in $job $(< pid) $earlier; do kill -0 $p; echo $?; done"), "1\n1\n0\n");
+        assert_eq!(client.stdout("for p in $(< job) $(< pid) $earlier; do kill -0 $p; echo $?; done"), "1\n1\n0\n");
     });
 }
 

@@ -1,6 +1,6 @@
 //! What the added commands have in common: how they are called, and how they fail.
 
-use crate::output::LogFolder;
+use crate::output::{LogFolder, PREFIX_VARIABLE};
 use bstr::ByteSlice;
 use std::fmt::Display;
 use std::rc::Rc;
@@ -9,7 +9,7 @@ use tellin_shell::{Shell, Str};
 use tellin_text::options::{Arguments, OptionError, Order};
 
 /// The variables that the added commands look at.
-const SETTINGS: [&str; 4] = ["HOME", "TMPDIR", "XDG_CACHE_HOME", crate::CALLER_VARIABLE];
+const SETTINGS: [&str; 5] = ["HOME", "TMPDIR", "XDG_CACHE_HOME", crate::CALLER_VARIABLE, PREFIX_VARIABLE];
 
 pub struct Call {
     pub os: Rc<dyn Os>,
@@ -88,6 +88,7 @@ impl Call {
 
     pub fn logs(&self) -> LogFolder {
         LogFolder::new(self.os.clone(), self.shell_name, self.variable("TMPDIR").as_deref())
+            .with_prefix(self.variable(PREFIX_VARIABLE))
     }
 
     pub fn options(&self, help: &'static str, order: Order) -> Outcome<Arguments> {

@@ -4,6 +4,8 @@ use crate::call::Call;
 use crate::extensions::EXTENSIONS;
 use crate::inspect::{check, explain};
 use crate::smart;
+use bstr::ByteSlice;
+use std::borrow::Cow;
 use std::ffi::CString;
 use std::rc::Rc;
 use tellin_os::{Invocation, Os, STDERR, Task};
@@ -27,6 +29,16 @@ pub fn is_subcommand(args: &[Vec<u8>]) -> bool {
 /// Runs a subcommand, or else a command line of bash's, and gives the status to exit with.
 pub async fn run_main(shell: &mut Shell, args: &[Vec<u8>]) -> i32 {
     let name = crate::own_name(args.first().map_or(&[], Vec::as_slice));
+    let args = &match args {
+        [program, flag, rest @ ..] if flag == b"--agent" => {
+            for setting in crate::environment(name) {
+                let (name, value) = setting.to_bytes().split_once_str("=").unwrap_or_default();
+                shell.export(name, value);
+            }
+            Cow::Owned([std::slice::from_ref(program), rest].concat())
+        }
+        _ => Cow::Borrowed(args),
+    };
     if is_subcommand(args) || args.get(1).is_some_and(|first| first == b"--explain" || first == b"--check") {
         let mut call = Call::new(shell, &Vec::from_iter(args[1..].iter().map(|arg| arg[..].into())));
         call.shell_name = if name == "tellin" { call.shell_name } else { name };

@@ -166,6 +166,10 @@ impl Shell {
 
     /// Runs a script in a shell that stays. Only `exit` ends the shell, and descriptors 0 to 2 come back as they were.
     pub async fn run_request(&mut self, script: &[u8]) -> Outcome {
+        if !self.role.persistent {
+            // Requests are like the lines that a person types.
+            self.options.set(Opt::EXPAND_ALIASES, true);
+        }
         (self.role.persistent, self.role.input) = (true, Some(b'c'));
         self.forget_signals();
         self.reap();

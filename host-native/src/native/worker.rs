@@ -129,7 +129,7 @@ fn serve(setup: &Setup, note: &SharedNote, link: UnixStream) -> Result<i32> {
     let shell = if state.is_empty() { new_shell(&setup.env) } else { tellin_agent::new_shell(Rc::new(NativeOs), &[]) };
     let mut shell = std::mem::ManuallyDrop::new(shell);
     shell.interrupt_on(ABANDON);
-    complete(shell.run_request(if state.is_empty() { b"shopt -s expand_aliases" } else { &state }));
+    complete(shell.run_request(&state));
     let (mut exported, mut spent) = (Exported::of(&shell), Duration::ZERO);
     while let Ok(script) = accept(&link) {
         tellin_agent::mark_output(&mut shell);

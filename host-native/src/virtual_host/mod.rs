@@ -7,7 +7,7 @@ mod rehearsal;
 
 use crate::session::{Event, Session, Setup, Stream, Work};
 use flags::Flags;
-use logs::SharedLogs;
+use logs::{KeptLogs, SharedLogs};
 use rehearsal::Rehearsal;
 use std::collections::VecDeque;
 use std::ffi::OsStr;
@@ -45,6 +45,10 @@ pub fn open<R: Runner + 'static>(
     if let Some(name) = setup.agent {
         builder = builder.agent(name);
     }
+    let kept_logs = setup.agent.filter(|_| setup.keeps_logs).and_then(KeptLogs::new);
+    if let Some(logs) = &kept_logs {
+        builder = builder.env(tellin_agent::output::PREFIX_VARIABLE.as_bytes(), &logs.prefix);
+    }
     if let Some(path) = &flags.load {
         builder = builder.restore(fs::read(path).map_err(|error| describe(path, error))?);
     }
@@ -67,6 +71,7 @@ pub fn open<R: Runner + 'static>(
         flags,
         rehearsal,
         logs: SharedLogs::default(),
+        kept_logs,
         working: false,
         shown: Vec::new(),
         ends_in_newline: true,
@@ -80,6 +85,7 @@ struct Virtual<R> {
     flags: Flags,
     rehearsal: Option<Rehearsal>,
     logs: SharedLogs,
+    kept_logs: Option<KeptLogs>,
     working: bool,
     /// What the last [`Event::Output`] lent out.
     shown: Vec<u8>,
@@ -210,6 +216,9 @@ impl<R: Runner> Session for Virtual<R> {
     }
 
     fn close(mut self: Box<Self>) -> Result<(), String> {
+        if let Some(logs) = &self.kept_logs {
+            logs.copy_out(&mut self.runner).map_err(|error| format!("a log could not be saved: {error}"))?;
+        }
         let Some(path) = &self.flags.save else { return Ok(()) };
         save(&mut self.runner, path).map_err(|error| format!("--save {}", describe(path, error)))
     }

@@ -1,8 +1,11 @@
 //! Private files that hold full output, and the limits on them.
 
+use crate::files::{folder_of, make_parents};
 use std::rc::Rc;
 use tellin_os::{Errno, Fd, OpenOptions, Os, Result, finish_now};
 
+/// Set in a virtual machine that runs once, whose logs are then copied to the same paths on the real disk.
+pub const PREFIX_VARIABLE: &str = "TELLIN_LOG_PREFIX";
 pub const LARGEST_LOG: u64 = 256 << 20;
 /// How much of its end an oversized log keeps.
 const KEPT_END: usize = 1 << 20;
@@ -18,6 +21,8 @@ pub struct LogFolder {
     os: Rc<dyn Os>,
     name: &'static str,
     temporary: Option<Rc<[u8]>>,
+    /// The start of every log's path, if the host has chosen it.
+    prefix: Option<Rc<[u8]>>,
 }
 
 /// Calls on regular files never have to wait for another process, on any host.
@@ -28,7 +33,11 @@ fn at_once<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
 impl LogFolder {
     /// `name` is what the shell calls itself, and `temporary` the value of `TMPDIR`.
     pub fn new(os: Rc<dyn Os>, name: &'static str, temporary: Option<&[u8]>) -> Self {
-        Self { os, name, temporary: temporary.filter(|path| path.starts_with(b"/")).map(Rc::from) }
+        Self { os, name, temporary: temporary.filter(|path| path.starts_with(b"/")).map(Rc::from), prefix: None }
+    }
+
+    pub(crate) fn with_prefix(self, prefix: Option<Vec<u8>>) -> Self {
+        Self { prefix: prefix.map(Rc::from), ..self }
     }
 
     pub fn name(&self) -> &'static str {
@@ -37,6 +46,9 @@ impl LogFolder {
 
     /// The folder, with a final slash. It is under `/tmp` if `TMPDIR` cannot hold it.
     pub fn path(&self) -> Result<Vec<u8>> {
+        if let Some(prefix) = &self.prefix {
+            return make_parents(&*self.os, prefix, 0o700).map(|()| folder_of(prefix).to_vec());
+        }
         let preferred = self.temporary.as_deref().and_then(|parent| self.make_under(parent).ok());
         preferred.map_or_else(|| self.make_under(b"/tmp"), Ok)
     }
@@ -65,7 +77,11 @@ impl LogFolder {
         }
         let mut stamp = now.seconds * 1000 + i64::from(now.nanoseconds / 1_000_000);
         loop {
-            let path = [&folder, format!("{stamp}-{}-{label}.log", self.os.pid()).as_bytes()].concat();
+            let path = [
+                self.prefix.as_deref().unwrap_or(&folder),
+                format!("{stamp}-{}-{label}.log", self.os.pid()).as_bytes(),
+            ]
+            .concat();
             let options = OpenOptions { append: true, ..OpenOptions::CREATE_NEW.with_mode(0o600) };
             match at_once(self.os.open(&path, options)) {
                 Err(Errno::Exists) => stamp += 1,
@@ -75,8 +91,19 @@ impl LogFolder {
     }
 
     pub fn create(&self, label: &str) -> Result<Log> {
-        let (fd, path) = self.create_file(label)?;
-        Ok(Log { folder: self.clone(), fd, path, size: 0, end: Vec::new(), failure: None })
+        self.create_file(label).map(|(fd, path)| self.log(fd, path))
+    }
+
+    /// Saves a log that was made elsewhere. `path` must be a new name in this folder.
+    pub fn adopt(&self, path: Vec<u8>, contents: &[u8]) -> Result<()> {
+        let fd = at_once(self.os.open(&path, OpenOptions::CREATE_NEW.with_mode(0o600)))?;
+        let mut log = self.log(fd, path);
+        contents.chunks(KEPT_END).for_each(|chunk| log.write(chunk));
+        log.finish().map(drop)
+    }
+
+    fn log(&self, fd: Fd, path: Vec<u8>) -> Log {
+        Log { folder: self.clone(), fd, path, size: 0, end: Vec::new(), failure: None }
     }
 
     /// Removes the logs that are too old, and then the oldest until the rest fit.

@@ -6,7 +6,7 @@ mod log;
 mod spool;
 
 pub use budget::Budget;
-pub use log::{Log, LogFolder};
+pub use log::{Log, LogFolder, PREFIX_VARIABLE};
 
 pub(crate) use log::LARGEST_LOG;
 pub(crate) use spool::Spool;

@@ -4,7 +4,7 @@ use super::command::{Body, Command};
 use super::{HELP, Store, Summariser};
 use crate::call::{Call, Outcome, misuse};
 use crate::monitor;
-use crate::output::Stream;
+use crate::output::{PREFIX_VARIABLE, Stream};
 use std::time::Duration;
 use tellin_os::{Fd, Pid, STDERR, STDOUT, Signal, Watch};
 use tellin_shell::Shell;
@@ -109,8 +109,10 @@ pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
         |text| Regex::new(text, RegexOptions::new(Flavor::Perl)).map_err(|error| misuse(format!("-e: {error}")));
     let patterns = options.values("-e").map(pattern).collect::<Outcome<_>>()?;
     let command = Command::read(&*call.os, &options.operands, call.shell_name)?;
-    let summariser =
-        Summariser::new(&call.logs(), Store::locate(call.os.clone(), |name| call.variable(name)), patterns);
+    // An ID would not outlive a machine that runs once.
+    let store =
+        Store::locate(call.os.clone(), |name| call.variable(name)).filter(|_| call.variable(PREFIX_VARIABLE).is_none());
+    let summariser = Summariser::new(&call.logs(), store, patterns);
     monitor::listen(&*call.os);
     let (child, pipes) = start(shell, command)?;
     let mut run = Run { call, child, pipes, summariser, buffer: vec![0; BLOCK], interrupted_by: None };
