@@ -80,6 +80,7 @@ impl Condition {
             Test::Matches(regex, wanted) => regex.is_match(cell.text()) == *wanted,
             Test::Equal(wanted) => match (cell.number(), number) {
                 (Some(left), Some(right)) => left.compare(*right).is_eq() == *wanted,
+                _ if cell.kind == Kind::Boolean => cell.text().eq_ignore_ascii_case(operand) == *wanted,
                 _ => (cell.text() == operand || (cell.kind == Kind::Null && operand == b"null")) == *wanted,
             },
             Test::Ordered(_) if cell.kind == Kind::Null => false,

@@ -83,21 +83,31 @@ pub async fn read(call: &Call, mut reader: Reader, chosen: Option<u8>, usual: u8
     reader.consume(mark + declared.map_or(0, |_| "sep=,".len()));
     let separator = chosen.or(declared).unwrap_or(usual);
     let mut records = Records { reader, parser: csv_core::ReaderBuilder::new().delimiter(separator).build(), line: 0 };
-    let header = records.next().await?.unwrap_or_default();
+    let mut header = records.next().await?.unwrap_or_default();
+    // A spreadsheet pads every row to one width, a title too.
+    while header.pop_if(|name| name.trim_ascii().is_empty()).is_some() {}
+    let is_spaced = header.len() > 1 && header[1..].iter().all(|name| name.starts_with(b" "));
     if let Some(advice) = other_separator(&header, separator).filter(|_| chosen.is_none() && !header.is_empty()) {
         return Err(failure(advice));
     }
     let (width, header_line) = (header.len(), records.line);
     let mut output = Output::new(call, name_columns(header), false);
     while let Some(record) = records.next().await? {
-        if record.len() < width || record[width..].iter().any(|field| !field.is_empty()) {
+        if record.len() < width || record[width..].iter().any(|field| !field.trim_ascii().is_empty()) {
             let (line, count) = (records.line, record.len());
             let hint = if width == 1 { "; if that is a title, drop it with tail -n +2" } else { "" };
             return Err(failure(format!(
                 "line {line} has {count} fields, but the header on line {header_line} has {width}{hint}"
             )));
         }
-        output.row(record[..width].iter().map(|field| Value::infer(field)).collect()).await?;
+        output
+            .row(
+                record[..width]
+                    .iter()
+                    .map(|field| Value::infer(field.strip_prefix(b" ").filter(|_| is_spaced).unwrap_or(field)))
+                    .collect(),
+            )
+            .await?;
         if records.reader.buffered().is_empty() {
             output.flush().await?;
         }

@@ -4,6 +4,7 @@ use super::condition::Condition;
 use super::value::Kind;
 use super::{Input, Output, Row, Value};
 use crate::call::{Call, Failure, Outcome, usage, whole_number};
+use bstr::ByteSlice;
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 use tellin_os::STDOUT;
@@ -101,6 +102,13 @@ pub async fn sort_by(call: &Call) -> Outcome {
     let mut rows = Vec::new();
     while let Some(row) = input.next().await? {
         rows.push((positions.iter().map(|&position| row[position].number()).collect::<Vec<_>>(), row));
+    }
+    for (&position, name) in positions.iter().zip(&options.operands) {
+        let first = |kind| rows.iter().map(|(_, row): &(_, Row)| &row[position]).find(|cell| cell.kind == kind);
+        if let (Some(_), Some(text)) = (first(Kind::Number), first(Kind::Text)) {
+            let (name, text) = (name.as_bstr(), text.text().to_str_lossy());
+            call.warn(format!("{name} mixes numbers with text, such as '{text:.40}', which is sorted apart")).await;
+        }
     }
     let reverse = options.has("-r");
     rows.sort_by(|(left_numbers, left), (right_numbers, right)| {

@@ -113,7 +113,8 @@ pub async fn read_lines(call: &Call, mut reader: Reader) -> Outcome {
                 let row = serde_json::from_slice(line).and_then(|json| keys.row(json));
                 rows.push(row.map_err(|error| {
                     let cause = error.to_string().replace(" at line 1 column", " at column");
-                    failure(format!("line {number}: invalid JSON: {cause}"))
+                    let hint = if error.is_eof() { "; if values span lines, use `from json`" } else { "" };
+                    failure(format!("line {number}: invalid JSON: {cause}{hint}"))
                 })?);
             }
         }
@@ -137,8 +138,9 @@ pub async fn write(call: &Call, mut input: Input, as_array: bool) -> Outcome {
         input.settle_columns().await?;
         out.push(b'[');
     }
-    let mut is_first = true;
+    let (mut is_first, mut is_unicode) = (true, true);
     while let Some(row) = input.next().await? {
+        is_unicode &= row.iter().all(|cell| str::from_utf8(cell.text()).is_ok());
         out.put(if std::mem::take(&mut is_first) || !as_array { b"{" } else { b",{" });
         for (index, (column, cell)) in input.columns().iter().zip(&row).enumerate() {
             out.extend((index > 0).then_some(b','));
@@ -156,5 +158,9 @@ pub async fn write(call: &Call, mut input: Input, as_array: bool) -> Outcome {
         }
     }
     out.put(if as_array { b"]\n" } else { b"" });
-    Ok(out.flush().await.map(|()| 0)?)
+    out.flush().await?;
+    if !is_unicode {
+        call.warn("some text is not UTF-8, and those bytes became U+FFFD; convert the input with iconv").await;
+    }
+    Ok(0)
 }

@@ -63,13 +63,13 @@ impl Value {
 
     /// The value that an untyped field stands for.
     pub fn infer(field: &[u8]) -> Self {
-        let kind = match field {
-            b"" => Kind::Null,
-            b"true" | b"false" => Kind::Boolean,
-            _ if is_number(field) => Kind::Number,
-            _ => Kind::Text,
-        };
-        Self { kind, bytes: field.to_vec() }
+        match field.trim_ascii() {
+            _ if field.is_empty() => Self::default(),
+            b"true" | b"True" | b"TRUE" => Self::boolean(true),
+            b"false" | b"False" | b"FALSE" => Self::boolean(false),
+            number if is_number(number) => Self { kind: Kind::Number, bytes: number.to_vec() },
+            _ => Self::text_of(field),
+        }
     }
 
     /// As it is printed. Null is empty.
