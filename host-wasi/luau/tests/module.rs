@@ -149,8 +149,8 @@ fn scripts_print_to_their_command_and_fail_with_a_status() {
 fn commands_and_scripts_can_run_lines_of_their_own() {
     Engine::new().in_coroutine(
         r#"
-        shell.register("where", "", function() print(shell.run("pwd; zm add z").stdout); return 3 end)
-        local r = shell.run("cd /zero; where")
+        shell.register("here", "", function() print(shell.run("pwd; zm add z").stdout); return 3 end)
+        local r = shell.run("cd /zero; here")
         same(r.stdout, "/zero\nadded\tz\n\n"); same(r.exitCode, 3)
         same(shell.run([[cd source; luau -e 'print(shell.run("run main.luau").stdout)']]).stdout, "main\n\n")
         shell.register("broken", "", function() error("no", 0) end)

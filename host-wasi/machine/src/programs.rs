@@ -12,11 +12,8 @@ const SHELLS: [&str; 3] = ["bash", "sh", "tellin"];
 /// Those that the engine supplies.
 fn others() -> impl Iterator<Item = (&'static str, &'static str, Program)> {
     let shells = SHELLS.into_iter().map(|name| (name, "Start a nested shell.", tellin_agent::program as Program));
-    shells.chain(
-        tellin_shell::PROGRAM_NAMES
-            .iter()
-            .map(|&name| (name, "The same as the builtin.", tellin_shell::program as Program)),
-    )
+    let builtin = |name| (name, "The same as the builtin.", tellin_shell::program as Program);
+    shells.chain(tellin_shell::PROGRAM_NAMES.map(builtin))
 }
 
 fn find(name: &[u8]) -> Option<(usize, Program)> {

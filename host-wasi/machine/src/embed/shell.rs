@@ -151,7 +151,7 @@ impl<R: Runner> Shell<R> {
         self.signal(Signal::TERM)
     }
 
-    /// Stops the running request at once, without running its traps. Its changes to variables are lost.
+    /// Stops the running request at once, with `KILL`. Go on stepping until it finishes.
     pub fn kill(&mut self) -> Result<()> {
         self.signal(Signal::KILL)
     }
@@ -215,7 +215,7 @@ impl<R: Runner> Shell<R> {
         self.call(Call::StopAside { id: aside.0 }).map(drop)
     }
 
-    /// Adds a program to `/usr/bin`, in place of any of that name. `summary` is its line in `help`. An error from
+    /// Adds a program to `/usr/bin`, in place of any utility of that name; a builtin's name is refused. `summary` is its line in `help`. An error from
     /// `handler` is printed, and gives status 1.
     pub fn register<F>(&mut self, name: &str, summary: &str, handler: impl Fn(Command) -> F + 'static) -> Result<()>
     where

@@ -37,6 +37,10 @@ impl Kernel {
         }
     }
 
+    pub fn can_run(&self, pid: Pid) -> bool {
+        self.process(pid).is_ok_and(|process| process.queued && !process.stopped)
+    }
+
     pub fn has_processes(&self, work: WorkId, but: Pid) -> bool {
         self.processes.iter().any(|(&pid, process)| process.work == work && pid != but)
     }

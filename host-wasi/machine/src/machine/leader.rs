@@ -7,8 +7,9 @@ use crate::protocol::{Bytes, Script};
 use std::cell::RefCell;
 use std::ffi::CString;
 use std::rc::Rc;
-use tellin_agent::Exported;
+use tellin_agent::output::PREFIX_VARIABLE;
 use tellin_agent::reply::{Ending, text};
+use tellin_agent::{CALLER_VARIABLE, Exported};
 use tellin_os::{Os, Task};
 use tellin_shell::{Outcome, Shell, Startup};
 
@@ -109,6 +110,8 @@ impl Resting {
         if !script.is_empty() {
             // Whatever fails in it has been reported, and the rest is still of use.
             let _ = shell.eval(&script).await;
+            // These described the run that saved it.
+            let _ = shell.eval(format!("builtin unset {CALLER_VARIABLE} {PREFIX_VARIABLE}").as_bytes()).await;
             for (name, value) in env.iter().map(split) {
                 shell.export(name, value);
             }

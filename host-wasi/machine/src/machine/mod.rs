@@ -21,6 +21,7 @@ use std::rc::Rc;
 use std::time::Duration;
 use storage::Journal;
 use tellin_os::Os;
+use tellin_shell::Meaning;
 use tellin_vfs::{Backend, Fs, Location, MountMode};
 use work::Running;
 
@@ -112,7 +113,7 @@ impl Machine {
             Call::Step { budget } => return Answer::Step(self.step(budget)),
             Call::Start(work) => return done(self.start(work)),
             Call::StartAside { id, script } => return done(self.start_aside(id, script.into_vec())),
-            Call::Register { name, summary } => return done(self.programs.register(name, summary)),
+            Call::Register { name, summary } => return done(self.register(name, summary)),
             Call::CheckMounts => return done(self.check_mounts()),
             Call::File { path, operation } => {
                 let mut kernel = self.kernel();
@@ -133,6 +134,14 @@ impl Machine {
             }
         }
         Answer::Done
+    }
+
+    fn register(&self, name: String, summary: String) -> Result<(), String> {
+        let meanings = tellin_agent::new_shell(self.own_os(), &[]).meanings(name.as_bytes());
+        if meanings.iter().any(|meaning| matches!(meaning, Meaning::Builtin | Meaning::Keyword)) {
+            return Err(format!("{name} is built into the shell, so a command of that name would never run"));
+        }
+        self.programs.register(name, summary)
     }
 
     fn check_mounts(&self) -> Result<(), String> {

@@ -25,6 +25,8 @@ pub struct Running {
     signal: Option<Signal>,
     /// Whether it lasts until its last process has gone.
     stopping: bool,
+    /// After `KILL`, how many turns the shell has left to give the request up and so keep its state.
+    shell_turns: Option<u32>,
     last_turns: u32,
     /// For the command log: when it started, where, and its text.
     logged: Option<(Duration, Rc<[u8]>, Vec<u8>)>,
@@ -63,7 +65,8 @@ impl Machine {
         let (loan, task) = self.resting.lend(os, script, self.agent.is_some());
         self.scheduler.assign(pid, task);
         let last_turns = LAST_TURNS;
-        self.running = Some(Running { id, loan, input, signal: None, stopping: false, last_turns, logged });
+        self.running =
+            Some(Running { id, loan, input, signal: None, stopping: false, shell_turns: None, last_turns, logged });
         Ok(())
     }
 
@@ -87,7 +90,10 @@ impl Machine {
         running.stopping |= signal != Signal::INT;
         let mut kernel = self.scheduler.kernel.borrow_mut();
         let (leader, is_done) = (kernel.leader, running.loan.has_result());
-        let spares_shell = is_done || (running.loan.is_request && signal != Signal::KILL);
+        let spares_shell = is_done || running.loan.is_request;
+        if signal == Signal::KILL {
+            running.shell_turns.get_or_insert(LAST_TURNS);
+        }
         kernel.signal_work_except(running.id, signal, spares_shell.then_some(leader));
         if spares_shell && !is_done {
             kernel.signal(leader, Signal::CONT);
@@ -103,16 +109,21 @@ impl Machine {
         let leader = kernel.leader;
         // After `exec`, the shell is back while its process goes on.
         if kernel.is_alive(leader) && !running.loan.has_result() {
-            return None;
+            let turns = running.shell_turns.as_mut()?;
+            if *turns > 0 && kernel.can_run(leader) {
+                *turns -= 1;
+                return None;
+            }
+            kernel.signal_work(running.id, Signal::KILL);
         }
-        if running.stopping && kernel.has_processes(running.id, leader) {
+        if running.stopping && running.shell_turns.is_none() && kernel.has_processes(running.id, leader) {
             return None;
         }
         if running.last_turns > 0 && kernel.has_more_to_say(running.id) {
             running.last_turns -= 1;
             return None;
         }
-        if kernel.flooded {
+        if kernel.flooded || running.shell_turns.is_some() {
             kernel.signal_work_except(running.id, Signal::KILL, Some(leader));
         }
         kernel.end_work(leader);

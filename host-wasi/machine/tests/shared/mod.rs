@@ -72,7 +72,7 @@ fn commands_work_in_pipelines_redirections_and_help() -> Result<()> {
         shell.run("X=x twice a b <<< 1 > f; echo $?; cat f; seq 99999 | twice | wc -l; endless | head -n 1; broken")?;
     assert_eq!((&output.stdout[..], &output.stderr[..]), (&b"3\n1\n1\nabx199998\ny\n"[..], &b"broken: no luck\n"[..]));
     assert_eq!(shell.run("help | grep -cw twice; help twice | grep -c 'Say it again'")?.stdout, b"1\n1\n");
-    assert!(shell.register("a/b", "", async |_| Ok(0)).is_err());
+    assert!(["a/b", "cd", "search", "if"].iter().all(|name| shell.register(name, "", async |_| Ok(0)).is_err()));
     Ok(())
 }
 
