@@ -77,6 +77,7 @@ fn the_reply_comes_however_the_script_ends() {
             ("trap 'exit 5' EXIT", 5),
             ("exec >&- 2>&- 3>&- 4>&-", 0),
             ("sleep 0", 0),
+            ("kill $$; sleep 100; :", 143),
         ] {
             let output = workspace.run(host, &["--json", "-c", &format!("cd /; unset HOME; echo hi\n{ending}")]);
             let reply = output.json();

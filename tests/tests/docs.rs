@@ -45,10 +45,8 @@ fn the_examples_print_what_they_show() {
     for page in pages.filter(|page| page.is_file() && page.extension().is_some_and(|extension| extension == "md")) {
         for rest in fs::read_to_string(&page).unwrap().split("\n```console\n").skip(1) {
             let (script, expected) = read_block(rest.split_once("\n```").expect("the block ends").0);
-            if Host::ALL
-                .iter()
-                .any(|host| script.contains(&format!("--{}", host.name())) && !Host::selected().contains(host))
-            {
+            let needs = [("--vfs", Host::Vfs), ("--sandbox", Host::Sandbox), ("--rehearse", Host::Sandbox)];
+            if needs.iter().any(|(flag, host)| script.contains(flag) && !Host::selected().contains(host)) {
                 continue;
             }
             let output = Workspace::default().run(Host::Native, &["-c", &script]);

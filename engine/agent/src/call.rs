@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use std::fmt::Display;
 use std::rc::Rc;
 use tellin_os::{Errno, Os, STDERR, STDOUT};
-use tellin_shell::{Shell, Str};
+use tellin_shell::{Meaning, Shell, Str};
 use tellin_text::options::{Arguments, OptionError, Order};
 
 /// The variables that the added commands look at.
@@ -55,6 +55,12 @@ pub fn usage(help: &str) -> Failure {
 pub fn whole_number(text: &[u8], what: &str) -> Outcome<u64> {
     let number = text.to_str().ok().and_then(|text| text.parse().ok());
     number.ok_or_else(|| misuse(format!("{what} must be a whole number, not '{}'", text.as_bstr())))
+}
+
+/// The path of a program in `PATH`, whatever else has its name.
+pub fn find_program(shell: &Shell, name: &[u8]) -> Option<Str> {
+    let program = |meaning| if let Meaning::Program(path) = meaning { Some(path) } else { None };
+    shell.meanings(name).into_iter().find_map(program)
 }
 
 impl From<Errno> for Failure {

@@ -52,7 +52,7 @@ pub const EXTENSIONS: &[Extension] = &[
     command!("select", filters::SELECT, filters::select),
     command!("sort-by", filters::SORT_BY, filters::sort_by),
     command!("first", filters::FIRST, filters::first),
-    command!("last", filters::LAST, filters::last),
+    command!("last", filters::LAST, with_shell filters::last),
     command!("count", filters::COUNT, filters::count),
     command!("get", filters::GET, filters::get),
     command!("to", formats::TO, formats::to),

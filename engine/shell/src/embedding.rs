@@ -158,6 +158,12 @@ impl Shell {
         assigned
     }
 
+    /// Has [`Hooks::replacing`] called also when TERM is about to end the main shell.
+    pub fn report_termination(&mut self) {
+        self.role.watched = true;
+        self.choose_disposition(Signal::TERM);
+    }
+
     /// Makes `signal` abandon the running request, whatever traps are set.
     pub fn interrupt_on(&mut self, signal: Signal) {
         self.traps.interrupt = Some(signal);

@@ -92,6 +92,8 @@ pub struct Role {
     pub interactive: bool,
     /// It outlives its requests.
     pub persistent: bool,
+    /// Its host wants a last look at it before TERM ends it.
+    pub watched: bool,
     pub subshell: bool,
     /// How many subshells share this process with their parent.
     pub inline_depth: u32,

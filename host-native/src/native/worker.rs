@@ -94,6 +94,7 @@ fn run_main(setup: &Setup, note: Rc<SharedNote>, args: &[Vec<u8>]) -> i32 {
     }
     let reporter = Rc::new(Reporter { note, exported: Exported::of(&shell) });
     shell.set_hooks(reporter.clone());
+    shell.report_termination();
     let status = complete(tellin_agent::run_main(&mut shell, args));
     reporter.replacing(&shell);
     status

@@ -6,7 +6,7 @@ use crate::call::{Call, Outcome, misuse};
 use crate::monitor;
 use crate::output::{PREFIX_VARIABLE, Stream};
 use std::time::Duration;
-use tellin_os::{Fd, Pid, STDERR, STDOUT, Signal, Watch};
+use tellin_os::{Fd, Pid, STDERR, STDOUT, Signal, WaitStatus, Watch};
 use tellin_shell::Shell;
 use tellin_text::options::Order;
 use tellin_text::regex::{Flavor, Regex, RegexOptions};
@@ -51,8 +51,7 @@ impl Run<'_> {
         Ok(Some(total))
     }
 
-    /// Returns the command's status.
-    async fn follow(&mut self) -> Outcome {
+    async fn follow(&mut self) -> Outcome<WaitStatus> {
         let os = &*self.call.os;
         let began = os.monotonic();
         let mut next_sign = began + FIRST_SIGN;
@@ -62,7 +61,7 @@ impl Run<'_> {
                 monitor::with_descendants(os, vec![self.child]).into_iter().for_each(|pid| _ = os.kill(pid, signal));
             }
             if let Some(status) = monitor::ended(os, self.child)? {
-                break status.code();
+                break status;
             }
             match self.read(next_sign).await? {
                 Some(0) => {}
@@ -116,8 +115,13 @@ pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
     monitor::listen(&*call.os);
     let (child, pipes) = start(shell, command)?;
     let mut run = Run { call, child, pipes, summariser, buffer: vec![0; BLOCK], interrupted_by: None };
-    let status = run.follow().await?;
-    let remark = run.interrupted_by.map(|signal| format!("interrupted by {}", signal.name()));
+    let ended = run.follow().await?;
+    let remark = match (run.interrupted_by, ended) {
+        (Some(signal), _) => Some(format!("interrupted by {}", signal.name())),
+        (None, WaitStatus::Killed(signal)) => Some(format!("killed by {}", signal.name())),
+        _ => None,
+    };
+    let status = ended.code();
     for (part, fd) in run.summariser.finish(status, remark.as_deref()).iter().zip([STDOUT, STDERR]) {
         call.os.write_all(fd, &part.text).await?;
     }

@@ -7,7 +7,8 @@ use crate::call::{Call, Failure, Outcome, usage, whole_number};
 use bstr::ByteSlice;
 use std::cmp::Ordering;
 use std::collections::VecDeque;
-use tellin_os::STDOUT;
+use tellin_os::{FileKind, STDIN, STDOUT};
+use tellin_shell::Shell;
 use tellin_text::options::Order;
 use tellin_text::stream::Writer;
 
@@ -149,8 +150,16 @@ pub async fn first(call: &Call) -> Outcome {
     output.finish().await
 }
 
-pub async fn last(call: &Call) -> Outcome {
-    let count = row_count(call, LAST)?;
+/// Without a table to read, or with arguments of another kind, it is the system's list of logins that is meant.
+pub async fn last(shell: &mut Shell, call: &Call) -> Outcome {
+    let count = row_count(call, LAST);
+    let has_table = call.os.fstat(STDIN).is_ok_and(|input| input.kind != FileKind::CharDevice);
+    if !matches!((&count, has_table), (Err(Failure::Help(_)), _) | (Ok(_), true))
+        && let Some(path) = crate::call::find_program(shell, b"last")
+    {
+        return Ok(crate::monitor::become_command(shell, [&[path.to_vec()], &call.args[1..]].concat()).await?);
+    }
+    let count = count?;
     let (mut input, mut rows) = (Input::open(call).await?, VecDeque::new());
     while let Some(row) = input.next().await? {
         rows.push_back(row);

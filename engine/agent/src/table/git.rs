@@ -2,11 +2,11 @@
 
 use super::sources::no_arguments;
 use super::{Output, Row, Value};
-use crate::call::{Call, Failure, Outcome, failure};
+use crate::call::{Call, Failure, Outcome, failure, find_program};
 use bstr::ByteSlice;
 use std::ffi::{CStr, CString};
 use tellin_os::{Command, STDOUT};
-use tellin_shell::{Meaning, Shell};
+use tellin_shell::Shell;
 use tellin_text::stream::Reader;
 
 pub const HELP: &str = "usage: git-status
@@ -71,8 +71,7 @@ async fn ask(shell: &Shell, git: &[u8], args: &[&CStr]) -> Outcome<Vec<u8>> {
 
 pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
     no_arguments(call, HELP)?;
-    let program = |meaning| if let Meaning::Program(path) = meaning { Some(path) } else { None };
-    let git = shell.meanings(b"git").into_iter().find_map(program);
+    let git = find_program(shell, b"git");
     let git = git.ok_or_else(|| Failure::Error(127, "it needs git, and this host has none in PATH".into()))?;
     let prefix = ask(shell, &git, &[c"rev-parse", c"--show-prefix"]).await?;
     let listing = ask(shell, &git, &[c"status", c"--porcelain", c"-z", c"--untracked-files=all"]).await?;

@@ -183,6 +183,7 @@ impl Shell {
                 Disposition::Catch
             }
             None if self.traps.has(Event::Exit) && DEADLY.contains(&signal) => Disposition::Catch,
+            None if self.role.watched && !self.role.subshell && signal == Signal::TERM => Disposition::Catch,
             None => Disposition::Default,
         };
         let previous = self.os.set_disposition(signal, disposition);
@@ -333,6 +334,9 @@ impl Shell {
         if let Err(Flow::Signalled(signal)) = result
             && self.traps.interrupt != Some(signal)
         {
+            if let Some(hooks) = self.hooks.as_ref().filter(|_| self.role.watched && !self.role.subshell) {
+                hooks.replacing(self);
+            }
             let _ = self.os.set_disposition(signal, Disposition::Default);
             let _ = self.os.signal(self.os.pid(), signal).await;
         }
