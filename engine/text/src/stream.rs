@@ -180,6 +180,14 @@ impl Reader {
         }
     }
 
+    /// Passes over `count` bytes, or as many as there are.
+    pub async fn skip(&mut self, mut count: u64) -> Result<()> {
+        while count > 0 && !self.fill_to(1).await?.is_empty() {
+            count -= self.consume((self.buffered().len() as u64).min(count) as usize).len() as u64;
+        }
+        Ok(())
+    }
+
     /// All that is left.
     pub async fn read_all(&mut self) -> Result<Vec<u8>> {
         while self.fill().await? {}

@@ -1,3 +1,10 @@
 //! Numbers, dates, digests and dumps.
 
+pub mod bc;
+pub mod date;
+pub mod digest;
+pub mod dump;
+pub mod encode;
+pub mod expr;
+pub mod numfmt;
 pub mod seq;

@@ -1,6 +1,16 @@
 //! Utilities that list, make, copy and change files.
 
+pub mod attributes;
 pub mod cat;
+pub mod copy;
 pub mod create;
+pub mod find;
+pub mod identify;
 pub mod ls;
+pub mod names;
+pub mod pieces;
 pub mod remove;
+pub mod stat;
+pub mod tree;
+pub mod usage;
+pub mod xargs;

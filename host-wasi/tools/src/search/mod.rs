@@ -1,4 +1,5 @@
 //! `grep` and `rg`.
 
 pub mod grep;
+pub mod rg;
 mod searcher;

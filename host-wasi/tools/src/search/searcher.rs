@@ -65,6 +65,10 @@ pub struct Settings {
     pub null_after_name: bool,
     pub initial_tab: bool,
     pub trim: bool,
+    /// A file's name goes above its lines.
+    pub heading: bool,
+    /// Every line counts as context.
+    pub passes_all: bool,
     pub max_columns: Option<usize>,
     pub before: usize,
     pub after: usize,
@@ -262,10 +266,10 @@ impl Scan<'_> {
     /// Deals with lines that were not selected, some of which may be context.
     fn pass_over(&mut self, mut text: &[u8], out: &mut Writer) {
         let Settings { delimiter, before, line_numbers, .. } = *self.settings;
-        while self.after_left > 0 && !text.is_empty() {
+        while (self.after_left > 0 || self.settings.passes_all) && !text.is_empty() {
             let line;
             (line, text) = text.split_at(self.line_end(text, 0));
-            self.after_left -= 1;
+            self.after_left = self.after_left.saturating_sub(1);
             self.print(line, false, out);
         }
         if before > 0 && !text.is_empty() {
@@ -326,7 +330,10 @@ impl Scan<'_> {
             self.found.binary_at = Some(place.offset);
             return;
         }
-        if let Some(separator) = &settings.group_separator
+        if let Some(name) = self.name.take_if(|_| settings.heading) {
+            out.extend(self.printed.then_some(b'\n'));
+            settings.push_name(out, name, b'\n');
+        } else if let Some(separator) = &settings.group_separator
             && *self.printed
             && self.printed_to != Some(place.offset)
         {

@@ -96,8 +96,8 @@ impl Utility {
         first_line(first_line(self.help).1.split_at(1).1).0
     }
 
-    pub fn start(&'static self, name: &'static str, mut invocation: Invocation) -> Task<'static, i32> {
-        let mut words: Vec<_> = invocation.args.drain(..).skip(1).collect();
+    pub fn start(&'static self, name: &'static str, invocation: Invocation) -> Task<'static, i32> {
+        let mut words: Vec<_> = invocation.args.iter().skip(1).cloned().collect();
         (self.rewrite)(&mut words);
         let parsed = match (self.order, &words[..]) {
             (Some(order), _) => Arguments::parse(self.help, order, &words),
@@ -191,6 +191,15 @@ impl Context {
     /// Reports the error, if that is what `result` holds.
     pub fn check<T>(&mut self, result: Result<T, String>) -> Option<T> {
         result.map_err(|message| self.error(message)).ok()
+    }
+
+    /// Reports the failure of one operand, so that the next still has its turn.
+    pub async fn carry_on(&mut self, outcome: Outcome) -> Outcome {
+        match outcome {
+            Err(Failure::Fatal(message)) => self.error(message),
+            other => other?,
+        }
+        self.breathe().await
     }
 
     /// Call once for each small piece of work that neither reads nor writes.

@@ -2,7 +2,9 @@
 
 pub mod children;
 pub mod context;
+pub mod dates;
 pub mod edit;
+pub mod ignore;
 pub mod mode;
 pub mod numbers;
 pub mod order;

@@ -106,3 +106,13 @@ pub fn random_name(os: &dyn Os, length: usize) -> Vec<u8> {
     os.fill_random(&mut name);
     name.iter().map(|&byte| LETTERS[usize::from(byte) % LETTERS.len()]).collect()
 }
+
+/// Whether a name from a diff or an archive leads to a place under the current folder, even through links.
+pub fn stays_inside(os: &dyn Os, path: &[u8]) -> bool {
+    if path.is_empty() || path.starts_with(b"/") || components(path).any(|part| part == b"..") {
+        return false;
+    }
+    let is_link = |folder| os.lstat(folder).is_ok_and(|file| file.kind == FileKind::Symlink);
+    let resolved = || Some(relative(&canonical(os, dir_name(path), Missing::Any, true).ok()?, &os.cwd().ok()?));
+    !ancestors(path).any(is_link) || resolved().is_some_and(|way| components(&way).next() != Some(b".."))
+}

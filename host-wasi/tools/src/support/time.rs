@@ -17,3 +17,11 @@ pub fn seconds_from_civil([year, month, day, hour, minute, second]: [i64; 6], zo
     let offset = |seconds| Some(i64::from(zone.to_offset(jiff::Timestamp::new(seconds, 0).ok()?).seconds()));
     Some(local - offset(local - offset(local)?)?)
 }
+
+/// The reverse of [`seconds_from_civil`].
+pub fn civil_from_seconds(seconds: i64, zone: &TimeZone) -> Option<[i64; 6]> {
+    let local = zone.to_datetime(jiff::Timestamp::new(seconds, 0).ok()?);
+    let [month, day, hour, minute, second] =
+        [local.month(), local.day(), local.hour(), local.minute(), local.second()].map(i64::from);
+    Some([local.year().into(), month, day, hour, minute, second])
+}

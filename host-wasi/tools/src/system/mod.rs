@@ -1,4 +1,7 @@
 //! Processes, users and the environment.
 
 pub mod env;
+pub mod identity;
+pub mod launch;
+pub mod processes;
 pub mod trivial;

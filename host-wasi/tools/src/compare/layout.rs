@@ -1,0 +1,204 @@
+//! The formats in which `diff` shows changes.
+
+use super::edits::Change;
+use crate::support::prelude::*;
+use crate::support::unicode::{characters, display_width};
+use std::ops::Range;
+
+pub struct Layout<'a> {
+    pub args: &'a Arguments,
+    /// With their newlines.
+    pub lines: [&'a [&'a [u8]]; 2],
+    pub out: &'a mut Writer,
+}
+
+/// Such as `3,5`, counting from 1. An empty range is named by the line before it.
+pub fn inclusive_range(range: &Range<usize>) -> String {
+    if range.len() > 1 { format!("{},{}", range.start + 1, range.end) } else { range.end.to_string() }
+}
+
+/// Such as `3,2`, with a count after the comma.
+pub fn counted_range(range: &Range<usize>) -> String {
+    if range.len() == 1 {
+        range.end.to_string()
+    } else {
+        format!("{},{}", range.start + usize::from(!range.is_empty()), range.len())
+    }
+}
+
+pub fn push_marked_line(out: &mut Vec<u8>, mark: &str, line: &[u8]) {
+    out.extend_from_slice(mark.as_bytes());
+    out.extend_from_slice(line);
+    if !line.ends_with(b"\n") {
+        out.extend_from_slice(b"\n\\ No newline at end of file\n");
+    }
+}
+
+impl Layout<'_> {
+    fn marked(&mut self, mark: &str, side: usize, range: Range<usize>) {
+        self.lines[side][range].iter().for_each(|line| push_marked_line(self.out, mark, line));
+    }
+
+    pub fn normal(&mut self, [old, new]: &Change) {
+        let letter = if old.is_empty() {
+            'a'
+        } else if new.is_empty() {
+            'd'
+        } else {
+            'c'
+        };
+        writeln!(self.out, "{}{letter}{}", inclusive_range(old), inclusive_range(new));
+        self.marked("< ", 0, old.clone());
+        self.out.put(if letter == 'c' { b"---\n" } else { b"" });
+        self.marked("> ", 1, new.clone());
+    }
+
+    /// The lines that a group of changes covers, with its context.
+    fn span(&self, group: &[Change], context: usize) -> Change {
+        [0, 1].map(|side| {
+            group[0][side].start.saturating_sub(context)
+                ..group[group.len() - 1][side].end.saturating_add(context).min(self.lines[side].len())
+        })
+    }
+
+    fn end_heading(&mut self, start: usize) {
+        let starts_function = |line: &&&[u8]| line[0].is_ascii_alphabetic() || b"_$".contains(&line[0]);
+        if self.args.has("-p")
+            && let Some(line) = self.lines[0][..start].iter().rfind(starts_function)
+        {
+            self.out.push(b' ');
+            self.out.put(line[..line.len().min(40)].trim_ascii_end());
+        }
+        self.out.push(b'\n');
+    }
+
+    pub fn unified(&mut self, group: &[Change], context: usize) {
+        let span = self.span(group, context);
+        write!(self.out, "@@ -{} +{} @@", counted_range(&span[0]), counted_range(&span[1]));
+        self.end_heading(span[0].start);
+        let mut at = span[0].start;
+        for [old, new] in group {
+            self.marked(" ", 0, at..old.start);
+            self.marked("-", 0, old.clone());
+            self.marked("+", 1, new.clone());
+            at = old.end;
+        }
+        self.marked(" ", 0, at..span[0].end);
+    }
+
+    pub fn copied_context(&mut self, group: &[Change], context: usize) {
+        let span = self.span(group, context);
+        self.out.put(b"***************");
+        self.end_heading(span[0].start);
+        for (side, (rule, mark)) in [("***", "- "), ("---", "+ ")].into_iter().enumerate() {
+            writeln!(self.out, "{rule} {} {rule}{}", inclusive_range(&span[side]), &rule[..1]);
+            if group.iter().all(|change| change[side].is_empty()) {
+                continue;
+            }
+            let mut at = span[side].start;
+            for change in group {
+                self.marked("  ", side, at..change[side].start);
+                self.marked(if change[1 - side].is_empty() { mark } else { "! " }, side, change[side].clone());
+                at = change[side].end;
+            }
+            self.marked("  ", side, at..span[side].end);
+        }
+    }
+
+    fn pad(&mut self, mut from: usize, to: usize) -> usize {
+        while !self.args.has("-t") && (from / 8 + 1) * 8 <= to {
+            self.out.push(b'\t');
+            from = (from / 8 + 1) * 8;
+        }
+        self.out.extend(std::iter::repeat_n(b' ', to.saturating_sub(from)));
+        to
+    }
+
+    /// Prints as much of a line as fits, and returns its width.
+    fn half_line(&mut self, line: &[u8], width: usize) -> usize {
+        let mut column = 0;
+        for character in characters(line.strip_suffix(b"\n").unwrap_or(line), true) {
+            let next = if character == b"\t" { (column / 8 + 1) * 8 } else { column + display_width(character) };
+            if next + usize::from(character == b"\t") > width {
+                break;
+            }
+            if character == b"\t" {
+                _ = self.pad(column, next)
+            } else {
+                self.out.put(character)
+            }
+            column = next;
+        }
+        column
+    }
+
+    pub fn side_by_side(&mut self, changes: &[Change], width: usize) {
+        let unit = if self.args.has("-t") { 1 } else { 8 };
+        let offset = (width + unit + 3) / (2 * unit) * unit;
+        let half = offset.saturating_sub(3).min(width.saturating_sub(offset));
+        let row = |layout: &mut Self, left: Option<usize>, mark: u8, right: Option<usize>| {
+            let mut column = left.map_or(0, |line| layout.half_line(layout.lines[0][line], half));
+            if mark != b' ' {
+                column = layout.pad(column, (half + offset).saturating_sub(1) / 2) + 1;
+                layout.out.push(mark);
+            }
+            if let Some(line) = right.map(|line| layout.lines[1][line]).filter(|line| *line != b"\n") {
+                layout.pad(column, offset);
+                layout.half_line(line, half);
+            }
+            layout.out.push(b'\n');
+        };
+        let mut at = [0, 0];
+        for [old, new] in changes.iter().cloned().chain([self.lines.map(|lines| lines.len()..lines.len())]) {
+            for (left, right) in (at[0]..old.start).zip(at[1]..).filter(|_| !self.args.has("--suppress-common-lines")) {
+                if self.args.has("--left-column") {
+                    row(self, Some(left), b'(', None)
+                } else {
+                    row(self, Some(left), b' ', Some(right))
+                }
+            }
+            for index in 0..old.len().max(new.len()) {
+                let (left, right) = (old.clone().nth(index), new.clone().nth(index));
+                row(
+                    self,
+                    left,
+                    if left.is_none() {
+                        b'>'
+                    } else if right.is_none() {
+                        b'<'
+                    } else {
+                        b'|'
+                    },
+                    right,
+                );
+            }
+            at = [old.end, new.end];
+        }
+    }
+
+    /// `--old-line-format` and its relatives.
+    pub fn custom(&mut self, changes: &[Change]) {
+        let print = |layout: &mut Self, option, side: usize, range: Range<usize>| {
+            let format = layout.args.value(option).or(layout.args.value("--line-format")).unwrap_or(b"%l\n");
+            for (number, line) in range.map(|index| (index + 1, layout.lines[side][index])) {
+                let mut rest = format;
+                while let Some(&byte) = rest.split_off_first() {
+                    let (text, length) = match (byte, rest) {
+                        (b'%', [b'L', ..]) => (line.to_vec(), 1),
+                        (b'%', [b'l', ..]) => (line.strip_suffix(b"\n").unwrap_or(line).to_vec(), 1),
+                        (b'%', [b'd', b'n', ..]) => (number.to_string().into(), 2),
+                        _ => (vec![byte], usize::from(byte == b'%' && rest.starts_with(b"%"))),
+                    };
+                    layout.out.put(&text);
+                    rest = &rest[length..];
+                }
+            }
+        };
+        let mut at = 0;
+        for [old, new] in changes.iter().cloned().chain([self.lines.map(|lines| lines.len()..lines.len())]) {
+            print(self, "--unchanged-line-format", 0, std::mem::replace(&mut at, old.end)..old.start);
+            print(self, "--old-line-format", 0, old);
+            print(self, "--new-line-format", 1, new);
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Utilities that change a file's times, mode or owner.
+
+use crate::support::dates::{parse_date, parse_stamp};
+use crate::support::mode::{apply, describe};
+use crate::support::prelude::*;
+use crate::support::walk::{Follow, Visit, Walk};
+use tellin_os::{Links, UserKey};
+
+pub const TOUCH: Utility = utility!(
+    touch,
+    "Usage: touch [OPTION]... FILE...
+Set the times of files, and create those that are missing.
+  -a                    only the time of access
+  -m                    only the time of modification
+  -c, --no-create       create nothing
+  -d, --date=STRING     use this time, not now
+  -t STAMP              use [[CC]YY]MMDDhhmm[.ss]
+  -r, --reference=FILE  use the times of FILE
+  -h, --no-dereference  change a link, not its target
+  -f                    ignored"
+);
+
+macro_rules! with_change_options {
+    ($help:literal) => {
+        concat!(
+            $help,
+            "
+  -R, --recursive        also change what folders hold
+  -v, --verbose          say what is done to each file
+  -c, --changes          say so only if it changes
+  -f, --silent, --quiet  say nothing of failures
+  --reference=FILE       copy from FILE, in place of the first operand"
+        )
+    };
+}
+
+pub const CHMOD: Utility = utility!(
+    chmod,
+    with_change_options!(
+        "Usage: chmod [OPTION]... MODE FILE...
+Change the mode of files to an octal one, or by such as u+x,go-w."
+    )
+)
+.rewriting(|args| {
+    // A mode such as `-x` is no option. `a` alone changes nothing, and makes it an operand.
+    let is_mode = |arg: &&mut Vec<u8>| matches!(arg[..], [b'-', letter, ..] if b"rwxXstugo01234567".contains(&letter));
+    args.iter_mut()
+        .take_while(|arg| *arg != b"--")
+        .find(is_mode)
+        .into_iter()
+        .for_each(|mode| _ = mode.splice(..0, *b"a+,"));
+});
+
+pub const CHOWN: Utility = utility!(
+    chown,
+    with_change_options!(
+        "Usage: chown [OPTION]... [OWNER][:GROUP] FILE...
+Change the owner of files.
+  -h, --no-dereference   change a link, not its target"
+    )
+);
+
+pub const CHGRP: Utility = utility!(
+    chown,
+    with_change_options!(
+        "Usage: chgrp [OPTION]... GROUP FILE...
+Change the group of files.
+  -h, --no-dereference   change a link, not its target"
+    )
+);
+
+fn reference(cx: &Context, path: Option<&[u8]>) -> Result<Option<Metadata>, String> {
+    path.map(|path| cx.os.stat(path).map_err(|error| format!("failed to get attributes of {}: {error}", quote(path))))
+        .transpose()
+}
+
+async fn touch(cx: &mut Context, args: &Arguments) -> Outcome {
+    if args.operands.is_empty() {
+        usage!("missing file operand");
+    }
+    let now = cx.os.now();
+    let mut times = reference(cx, args.value("-r"))?.map_or([now; 2], |file| [file.accessed, file.modified]);
+    if let Some(option) = args.last_of(&["-d", "-t"]) {
+        let (text, zone) = (args.value(option).unwrap_or_default(), cx.time_zone().await);
+        for time in &mut times {
+            let parsed = if option == "-d" { parse_date(text, *time, &zone) } else { parse_stamp(text, now, &zone) };
+            *time = parsed.ok_or_else(|| format!("invalid date format {}", quote_value(text)))?;
+        }
+    }
+    let (accessed, modified) = (args.has("-a") || !args.has("-m"), args.has("-m") || !args.has("-a"));
+    let links = if args.has("-h") { Links::Keep } else { Links::Follow };
+    for path in &args.operands {
+        let mut result = Ok(());
+        if cx.os.stat(path).is_err() && args.has("-c") {
+            continue;
+        } else if cx.os.stat(path).is_err() && links == Links::Follow {
+            result = cx.write_file(path, OpenOptions::APPEND, b"").await;
+        }
+        let result = result
+            .and_then(|()| cx.os.set_times(path, accessed.then_some(times[0]), modified.then_some(times[1]), links));
+        cx.check(result.map_err(|error| format!("cannot touch {}: {error}", quote(path))));
+        cx.breathe().await?;
+    }
+    Ok(())
+}
+
+/// Changes one file. Returns whether that made a difference, and what `-v` says.
+type Change<'a> = &'a dyn Fn(&Context, &[u8], &Metadata) -> Result<(bool, String), String>;
+
+async fn change_all(cx: &mut Context, args: &Arguments, change: Change<'_>) -> Outcome {
+    let skipped = usize::from(!args.has("--reference"));
+    expect_operands(args, skipped + 1, usize::MAX)?;
+    for root in &args.operands[skipped..] {
+        let mut walk = Walk::new(&cx.os, root, if args.has("-h") { Follow::Never } else { Follow::Root });
+        while let Some(visit) = walk.next() {
+            let result = match visit {
+                Visit::Enter(entry) => change(cx, &entry.path, &entry.metadata(&*cx.os)?),
+                Visit::Leave(_) => continue,
+                Visit::Missing(path, error) => Err(format!("cannot access {}: {error}", quote(&path))),
+                Visit::Unreadable(path, error) => Err(format!("cannot read directory {}: {error}", quote(&path))),
+            };
+            match result {
+                Ok((changed, report)) if args.has("-v") || (changed && args.has("-c")) => {
+                    cx.out.line(report.as_bytes())
+                }
+                Ok(_) => {}
+                Err(_) if args.has("-f") => cx.status = 1,
+                Err(message) => cx.error(message),
+            }
+            if !args.has("-R") {
+                walk.prune();
+            }
+            cx.breathe().await?;
+        }
+    }
+    Ok(())
+}
+
+async fn chmod(cx: &mut Context, args: &Arguments) -> Outcome {
+    let copied = reference(cx, args.value("--reference"))?.map(|file| format!("{:05o}", file.mode).into_bytes());
+    let (Some(mode), umask) = (copied.as_ref().or(args.operands.first()), cx.umask()) else {
+        usage!("missing operand")
+    };
+    if args.operands.len() > 1 && apply(mode, 0, false, umask).is_none() {
+        usage!("invalid mode: {}", quote_value(mode));
+    }
+    let change = |cx: &Context, path: &[u8], file: &Metadata| {
+        let shown = |mode| format!("{mode:04o} ({})", &describe(file.kind, mode)[1..]);
+        if file.kind == FileKind::Symlink {
+            return Ok((false, format!("neither symbolic link {} nor referent has been changed", quote(path))));
+        }
+        let new = apply(mode, file.mode, file.is_dir(), umask).unwrap_or(file.mode);
+        cx.os.chmod(path, new).map_err(|error| format!("changing permissions of {}: {error}", quote(path)))?;
+        let how = if new == file.mode { "retained as".into() } else { format!("changed from {} to", shown(file.mode)) };
+        Ok((new != file.mode, format!("mode of {} {how} {}", quote(path), shown(new))))
+    };
+    change_all(cx, args, &change).await
+}
+
+/// The numbers of a user and a group, each a name or a number. An empty one gives `None`.
+pub fn owner(cx: &Context, user: &[u8], group: &[u8]) -> Result<(Option<u32>, Option<u32>), String> {
+    let credentials = cx.os.credentials();
+    let mut groups = credentials
+        .groups
+        .iter()
+        .copied()
+        .chain([credentials.gid, 0])
+        .chain(cx.os.user(UserKey::Name(group)).map(|user| user.gid));
+    let number = |kind, name: &[u8], known: Option<u32>| match known.or(parse(name)) {
+        None if !name.is_empty() => Err(format!("invalid {kind}: {}", quote_value(name))),
+        number => Ok(number),
+    };
+    let uid = number("user", user, cx.os.user(UserKey::Name(user)).map(|user| user.uid))?;
+    Ok((uid, number("group", group, groups.find(|&gid| cx.os.group_name(gid).is_some_and(|name| name == group)))?))
+}
+
+async fn chown(cx: &mut Context, args: &Arguments) -> Outcome {
+    expect_operands(args, 1, usize::MAX)?;
+    let spec = &args.operands[0];
+    let (uid, gid) = match (reference(cx, args.value("--reference"))?, memchr::memchr(b':', spec)) {
+        (Some(file), _) => (Some(file.uid).filter(|_| cx.name == "chown"), Some(file.gid)),
+        _ if cx.name == "chgrp" => owner(cx, b"", spec)?,
+        (None, None) => owner(cx, spec, b"")?,
+        (None, Some(colon)) => {
+            let (uid, gid) = owner(cx, &spec[..colon], &spec[colon + 1..])?;
+            (uid, gid.or_else(|| Some(cx.os.user(UserKey::Id(uid?))?.gid)))
+        }
+    };
+    let change = |cx: &Context, path: &[u8], file: &Metadata| {
+        let links = if file.kind == FileKind::Symlink { Links::Keep } else { Links::Follow };
+        let what = if uid.is_some() { "ownership" } else { "group" };
+        cx.os.chown(path, uid, gid, links).map_err(|error| format!("changing {what} of {}: {error}", quote(path)))?;
+        let shown = |uid: Option<u32>, gid: Option<u32>| {
+            uid.map(|uid| cx.user_name(uid))
+                .into_iter()
+                .chain(gid.map(|gid| cx.group_name(gid)))
+                .collect::<Vec<_>>()
+                .join(":")
+        };
+        Ok(match (shown(uid.and(Some(file.uid)), gid.and(Some(file.gid))), shown(uid, gid)) {
+            (old, new) if old == new => (false, format!("{what} of {} retained as {new}", quote(path))),
+            (old, new) => (true, format!("changed {what} of {} from {old} to {new}", quote(path))),
+        })
+    };
+    change_all(cx, args, &change).await
+}

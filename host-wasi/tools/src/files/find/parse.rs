@@ -1,0 +1,301 @@
+//! Compiles an expression to a flat list of steps over one truth value.
+
+use crate::support::dates::parse_date;
+use crate::support::mode;
+use crate::support::numbers::{parse_count, split_digits};
+use crate::support::prelude::*;
+use jiff::tz::TimeZone;
+use std::cmp::Ordering;
+use tellin_os::{Access, Time};
+use tellin_text::pattern::Pattern;
+use tellin_text::regex::{Flavor, Regex, RegexOptions};
+
+const MAX_NESTING: usize = 200;
+
+/// A number that a file has.
+#[derive(Clone, Copy)]
+pub enum Quantity {
+    /// In units of this many bytes, rounded up.
+    Size(u64),
+    /// Whole days since the time named by the letter.
+    Days(u8),
+    Minutes(u8),
+    Links,
+    Inode,
+    User,
+    Group,
+}
+
+pub enum Step<'a> {
+    JumpIf(bool, usize),
+    Not,
+    Constant(bool),
+    Name(Pattern),
+    Path(Pattern),
+    Target(Pattern),
+    Regex(Box<Regex>),
+    Type {
+        letters: &'a [u8],
+        resolved: bool,
+    },
+    Compare(Quantity, Ordering, f64),
+    Newer(u8, Time),
+    /// With the prefix: `-` for all bits, `/` for any, or else exactly.
+    Mode(u8, u32),
+    Permits(Access),
+    Empty,
+    Prune,
+    Quit,
+    Delete,
+    /// A format, and the file that it goes to.
+    Print(&'a [u8], Option<&'a [u8]>),
+    Run {
+        command: &'a [Vec<u8>],
+        batched: bool,
+        in_folder: bool,
+        asks: bool,
+    },
+}
+
+struct Parser<'a, 'b> {
+    cx: &'b Context,
+    zone: &'b TimeZone,
+    rest: &'a [Vec<u8>],
+    flavor: Flavor,
+    search: Search<'a>,
+}
+
+pub fn time_of(file: &Metadata, letter: u8) -> Time {
+    match letter.to_ascii_lowercase() {
+        b'a' => file.accessed,
+        b'c' => file.changed,
+        _ => file.modified,
+    }
+}
+
+fn sign(text: &[u8]) -> (Ordering, &[u8]) {
+    match text {
+        [b'+', rest @ ..] => (Ordering::Greater, rest),
+        [b'-', rest @ ..] => (Ordering::Less, rest),
+        _ => (Ordering::Equal, text),
+    }
+}
+
+pub struct Search<'a> {
+    pub steps: Vec<Step<'a>>,
+    /// The least and the greatest.
+    pub depths: [usize; 2],
+    pub contents_first: bool,
+    pub one_filesystem: bool,
+}
+
+pub fn compile<'a>(cx: &Context, zone: &TimeZone, words: &'a [Vec<u8>]) -> Outcome<Search<'a>> {
+    let search = Search { steps: Vec::new(), depths: [0, usize::MAX], contents_first: false, one_filesystem: false };
+    let mut parser = Parser { cx, zone, rest: words, flavor: Flavor::Emacs, search };
+    if !words.is_empty() {
+        parser.list(0)?;
+    }
+    if !parser.rest.is_empty() {
+        fail!("you have too many ')'");
+    }
+    let steps = &mut parser.search.steps;
+    if !steps.iter().any(|step| matches!(step, Step::Print(..) | Step::Run { .. } | Step::Delete)) {
+        steps.extend([Step::JumpIf(false, usize::MAX), Step::Print(b"%p\n", None)]);
+    }
+    Ok(parser.search)
+}
+
+impl<'a> Parser<'a, '_> {
+    fn take(&mut self, spellings: &[&str]) -> bool {
+        self.peeks(spellings) && self.rest.split_off_first().is_some()
+    }
+
+    fn peeks(&self, spellings: &[&str]) -> bool {
+        self.rest.first().is_some_and(|word| spellings.iter().any(|spelling| spelling.as_bytes() == word))
+    }
+
+    fn list(&mut self, depth: usize) -> Outcome {
+        self.chain(true, depth)?;
+        while self.take(&[","]) {
+            self.chain(true, depth)?;
+        }
+        Ok(())
+    }
+
+    /// Terms joined by `-o` if `any`, else by `-a` or nothing.
+    fn chain(&mut self, any: bool, depth: usize) -> Outcome {
+        let mut jumps = Vec::new();
+        loop {
+            if any { self.chain(false, depth) } else { self.term(depth) }?;
+            let goes_on = if any {
+                self.take(&["-o", "-or"])
+            } else {
+                self.take(&["-a", "-and"]) || !(self.rest.is_empty() || self.peeks(&["-o", "-or", ")", ","]))
+            };
+            if !goes_on {
+                break;
+            }
+            jumps.push(self.search.steps.len());
+            self.search.steps.push(Step::Not);
+        }
+        jumps.into_iter().for_each(|at| self.search.steps[at] = Step::JumpIf(any, self.search.steps.len()));
+        Ok(())
+    }
+
+    fn term(&mut self, depth: usize) -> Outcome {
+        let mut negated = false;
+        while self.take(&["!", "-not"]) {
+            negated = !negated;
+        }
+        if depth > MAX_NESTING {
+            fail!("the expression is nested more than {MAX_NESTING} deep");
+        } else if self.take(&["("]) {
+            self.list(depth + 1)?;
+            if !self.take(&[")"]) {
+                fail!("invalid expression; I was expecting to find a ')' somewhere but did not see one.");
+            }
+        } else {
+            let word =
+                self.rest.split_off_first().ok_or("invalid expression: a test is missing at the end".to_owned())?;
+            let step = self.primary(&show(word))?;
+            self.search.steps.push(step);
+        }
+        self.search.steps.extend(negated.then_some(Step::Not));
+        Ok(())
+    }
+
+    fn value(&mut self, name: &str) -> Outcome<&'a [u8]> {
+        Ok(self.rest.split_off_first().ok_or_else(|| format!("missing argument to `{name}'"))?)
+    }
+
+    fn command(&mut self, name: &str) -> Outcome<Step<'a>> {
+        let is_end = |at: &usize| self.rest[*at] == b";" || (self.rest[*at] == b"+" && self.rest[at - 1] == b"{}");
+        let end = (1..self.rest.len()).find(is_end).ok_or_else(|| format!("missing argument to `{name}'"))?;
+        let (command, batched) = (&self.rest[..end], self.rest[end] == b"+");
+        self.rest = &self.rest[end + 1..];
+        Ok(Step::Run { command, batched, in_folder: name.ends_with("dir"), asks: name.starts_with("-ok") })
+    }
+
+    fn primary(&mut self, name: &str) -> Outcome<Step<'a>> {
+        self.search.contents_first |= matches!(name, "-depth" | "-d" | "-delete");
+        self.search.one_filesystem |= matches!(name, "-xdev" | "-mount");
+        Ok(match name {
+            "-true" | "-depth" | "-d" | "-xdev" | "-mount" | "-noleaf" | "-nowarn" | "-ignore_readdir_race" => {
+                Step::Constant(true)
+            }
+            "-false" => Step::Constant(false),
+            "-readable" => Step::Permits(Access::Read),
+            "-writable" => Step::Permits(Access::Write),
+            "-executable" => Step::Permits(Access::Execute),
+            "-empty" => Step::Empty,
+            "-prune" => Step::Prune,
+            "-quit" => Step::Quit,
+            "-delete" => Step::Delete,
+            "-print" => Step::Print(b"%p\n", None),
+            "-print0" => Step::Print(b"%p\0", None),
+            "-ls" => Step::Print(b"%9i %6k %M %3n %-8u %-8g %8s %Tb %Te %TR %p\n", None),
+            "-printf" => Step::Print(self.value(name)?, None),
+            "-fprint" => Step::Print(b"%p\n", Some(self.value(name)?)),
+            "-fprint0" => Step::Print(b"%p\0", Some(self.value(name)?)),
+            "-fprintf" => self.value(name).and_then(|path| Ok(Step::Print(self.value(name)?, Some(path))))?,
+            "-exec" | "-execdir" | "-ok" | "-okdir" => self.command(name)?,
+            "-name" | "-iname" => Step::Name(self.cx.pattern(self.value(name)?, name == "-iname")),
+            "-path" | "-wholename" | "-ipath" | "-iwholename" => {
+                Step::Path(self.cx.pattern(self.value(name)?, name.starts_with("-i")))
+            }
+            "-lname" | "-ilname" => Step::Target(self.cx.pattern(self.value(name)?, name == "-ilname")),
+            "-regex" | "-iregex" => {
+                let options = RegexOptions {
+                    ignore_case: name == "-iregex",
+                    utf8: self.cx.utf8,
+                    extent: tellin_text::regex::Extent::Line,
+                    ..RegexOptions::new(self.flavor)
+                };
+                Step::Regex(Box::new(Regex::new(self.value(name)?, options).map_err(|error| error.to_string())?))
+            }
+            "-regextype" => {
+                self.flavor = match self.value(name)? {
+                    b"emacs" | b"findutils-default" => Flavor::Emacs,
+                    b"posix-basic" | b"sed" | b"grep" | b"ed" => Flavor::Basic,
+                    b"posix-extended" | b"posix-egrep" | b"egrep" | b"awk" | b"posix-awk" | b"gnu-awk" => {
+                        Flavor::Extended
+                    }
+                    other => fail!("Unknown regular expression type {}", quote_value(other)),
+                };
+                Step::Constant(true)
+            }
+            _ if !name.starts_with('-') => fail!("paths must precede expression: `{name}'"),
+            _ => self.file_test(name)?,
+        })
+    }
+
+    /// The tests that take a value and look at a file's metadata.
+    fn file_test(&mut self, name: &str) -> Outcome<Step<'a>> {
+        const KNOWN: &str = "-type -xtype -maxdepth -mindepth -size -perm -user -group -uid -gid -links -inum -samefile \
+            -mtime -atime -ctime -mmin -amin -cmin -newer -anewer -cnewer";
+        let compares_times = name.starts_with("-newer") && name.len() == 8;
+        if !compares_times && !KNOWN.split(' ').any(|known| known == name) {
+            fail!("unknown predicate `{name}'");
+        }
+        let (value, letter) = (self.value(name)?, name.as_bytes()[1]);
+        let invalid = || format!("invalid argument `{}' to `{name}'", show(value));
+        let other = || self.cx.os.lstat(value).map_err(|error| format!("{}: {error}", quote_value(value)));
+        let (order, amount) = sign(value);
+        let compare = |quantity| Ok::<_, String>(Step::Compare(quantity, order, parse(amount).ok_or_else(invalid)?));
+        Ok(match name {
+            "-type" | "-xtype"
+                if value
+                    .split(|&byte| byte == b',')
+                    .all(|kind| matches!(kind, [letter] if b"fdlpscb".contains(letter))) =>
+            {
+                Step::Type { letters: value, resolved: letter == b'x' }
+            }
+            "-type" | "-xtype" => fail!("Unknown argument to {name}: {}", show(value)),
+            "-maxdepth" | "-mindepth" => {
+                self.search.depths[usize::from(name == "-maxdepth")] = parse(value).ok_or_else(invalid)?;
+                Step::Constant(true)
+            }
+            "-size" => {
+                let (digits, unit) = split_digits(amount);
+                let index = [&b""[..], b"b", b"c", b"w", b"k", b"M", b"G"]
+                    .iter()
+                    .position(|known| *known == unit)
+                    .ok_or_else(invalid)?;
+                Step::Compare(
+                    Quantity::Size(1 << [9, 9, 0, 1, 10, 20, 30][index]),
+                    order,
+                    parse_count(digits).ok_or_else(invalid)? as f64,
+                )
+            }
+            "-perm" => {
+                let prefix = value.first().copied().filter(|prefix| b"-/".contains(prefix));
+                Step::Mode(
+                    prefix.unwrap_or(b'='),
+                    mode::apply(&value[usize::from(prefix.is_some())..], 0, false, 0).ok_or_else(invalid)?,
+                )
+            }
+            "-user" | "-group" => match crate::files::attributes::owner(
+                self.cx,
+                if letter == b'u' { value } else { b"" },
+                if letter == b'g' { value } else { b"" },
+            )? {
+                (Some(uid), _) => Step::Compare(Quantity::User, Ordering::Equal, uid.into()),
+                (_, gid) => Step::Compare(Quantity::Group, Ordering::Equal, gid.ok_or_else(invalid)?.into()),
+            },
+            "-uid" => compare(Quantity::User)?,
+            "-gid" => compare(Quantity::Group)?,
+            "-links" => compare(Quantity::Links)?,
+            "-inum" => compare(Quantity::Inode)?,
+            "-samefile" => Step::Compare(Quantity::Inode, Ordering::Equal, other()?.inode as f64),
+            "-mtime" | "-atime" | "-ctime" => compare(Quantity::Days(letter))?,
+            "-mmin" | "-amin" | "-cmin" => compare(Quantity::Minutes(letter))?,
+            _ => match *name.as_bytes() {
+                [_, _, _, _, _, _, ours, b't'] => {
+                    Step::Newer(ours, parse_date(value, self.cx.os.now(), self.zone).ok_or_else(invalid)?)
+                }
+                [_, _, _, _, _, _, ours, theirs] => Step::Newer(ours, time_of(&other()?, theirs)),
+                _ => Step::Newer(letter, other()?.modified),
+            },
+        })
+    }
+}

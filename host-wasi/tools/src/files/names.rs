@@ -1,0 +1,122 @@
+//! Utilities that take file names apart or resolve them.
+
+use crate::support::path::{Missing, base_name, canonical, dir_name, relative};
+use crate::support::prelude::*;
+
+pub const BASENAME: Utility = utility!(
+    basename,
+    "Usage: basename NAME [SUFFIX], or basename OPTION... NAME...
+Print the last part of a file name.
+  -a, --multiple       take every operand as a name
+  -s, --suffix=SUFFIX  remove SUFFIX; implies -a
+  -z, --zero           end each name with NUL"
+)
+.options_first();
+
+pub const DIRNAME: Utility = utility!(
+    dirname,
+    "Usage: dirname [OPTION] NAME...
+Print a file name without its last part.
+  -z, --zero  end each name with NUL"
+);
+
+pub const READLINK: Utility = utility!(
+    readlink,
+    "Usage: readlink [OPTION]... FILE...
+Print what a symbolic link points to.
+  -f, --canonicalize           follow every link; the last part may be missing
+  -e, --canonicalize-existing  likewise; no part may be missing
+  -m, --canonicalize-missing   likewise; any part may be
+  -n, --no-newline             print no newline
+  -q, -s, --quiet, --silent    say nothing of errors (the default)
+  -v, --verbose                report them
+  -z, --zero                   end each name with NUL"
+);
+
+pub const REALPATH: Utility = utility!(
+    realpath,
+    "Usage: realpath [OPTION]... FILE...
+Print absolute names, with links resolved.
+  -e, --canonicalize-existing  no part may be missing
+  -m, --canonicalize-missing   any part may be
+  -s, --strip, --no-symlinks   do not follow links
+  -L, --logical                resolve .. before links
+  -P, --physical               resolve links as they come (the default)
+  --relative-to=DIR            print names relative to DIR
+  --relative-base=DIR          do so only for those under DIR
+  -q, --quiet                  say nothing of errors
+  -z, --zero                   end each name with NUL"
+);
+
+async fn basename(cx: &mut Context, args: &Arguments) -> Outcome {
+    let multiple = args.has_any(&["-a", "-s"]);
+    expect_operands(args, 1, if multiple { usize::MAX } else { 2 })?;
+    let suffix = if multiple { args.value("-s") } else { args.operands.get(1).map(Vec::as_slice) };
+    for name in args.operands.iter().take(if multiple { usize::MAX } else { 1 }).map(|path| base_name(path)) {
+        cx.out.record(
+            suffix.and_then(|suffix| name.strip_suffix(suffix)).filter(|rest| !rest.is_empty()).unwrap_or(name),
+            line_end(args),
+        );
+    }
+    Ok(())
+}
+
+async fn dirname(cx: &mut Context, args: &Arguments) -> Outcome {
+    expect_operands(args, 1, usize::MAX)?;
+    args.operands.iter().for_each(|path| cx.out.record(dir_name(path), line_end(args)));
+    Ok(())
+}
+
+fn missing(args: &Arguments) -> Missing {
+    match args.last_of(&["-e", "-f", "-m"]) {
+        Some("-e") => Missing::None,
+        Some("-m") => Missing::Any,
+        _ => Missing::Last,
+    }
+}
+
+type Resolve<'a> = &'a dyn Fn(&dyn Os, &[u8]) -> Result<Vec<u8>, Errno>;
+
+fn print_each(cx: &mut Context, args: &Arguments, quiet: bool, resolve: Resolve) -> Outcome {
+    expect_operands(args, 1, usize::MAX)?;
+    for path in &args.operands {
+        match resolve(&*cx.os, path) {
+            Ok(name) if args.has("-n") && args.operands.len() == 1 => cx.out.put(&name),
+            Ok(name) => cx.out.record(&name, line_end(args)),
+            Err(_) if quiet => cx.status = 1,
+            Err(error) => cx.error(format!("{}: {error}", maybe_quote(path))),
+        }
+    }
+    Ok(())
+}
+
+async fn readlink(cx: &mut Context, args: &Arguments) -> Outcome {
+    print_each(cx, args, !args.has("-v"), &|os, path| match args.has_any(&["-e", "-f", "-m"]) {
+        true => canonical(os, path, missing(args), true),
+        false => os.read_link(path),
+    })
+}
+
+async fn realpath(cx: &mut Context, args: &Arguments) -> Outcome {
+    let resolve = |os: &dyn Os, path: &[u8]| match args.last_of(&["-s", "-L", "-P"]) {
+        Some("-L") => canonical(os, &canonical(os, path, missing(args), false)?, missing(args), true),
+        how => canonical(os, path, missing(args), how != Some("-s")),
+    };
+    let folder = |option| {
+        args.value(option)
+            .map(|path| resolve(&*cx.os, path).map_err(|error| format!("{}: {error}", maybe_quote(path))))
+            .transpose()
+    };
+    let (base, start) = (folder("--relative-base")?, folder("--relative-to")?);
+    let is_inside = |path: &[u8]| {
+        base.as_ref().is_none_or(|base| relative(path, base).split(|&byte| byte == b'/').next() != Some(b".."))
+    };
+    print_each(cx, args, args.has("-q"), &|os, path| {
+        let path = resolve(os, path)?;
+        Ok(start
+            .as_ref()
+            .or(base.as_ref())
+            .filter(|start| is_inside(start) && is_inside(&path))
+            .map_or(path.clone(), |start| relative(&path, start)))
+    })
+}

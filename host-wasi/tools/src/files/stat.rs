@@ -1,0 +1,121 @@
+use crate::support::mode::{describe, kind_bits, kind_name};
+use crate::support::prelude::*;
+use jiff::tz::TimeZone;
+use tellin_os::Time;
+use tellin_text::printf::{Escapes, Spec, strftime, unescape};
+
+pub const STAT: Utility = utility!(
+    stat,
+    "Usage: stat [OPTION]... FILE...
+Print what is known about files.
+  -L, --dereference    follow links
+  -c, --format=FORMAT  print FORMAT and a newline
+  --printf=FORMAT      likewise, with backslash escapes and no newline
+  -t, --terse          print one line of bare values
+
+Formats: %a %A %f mode, %F type, %s size, %b %B %o blocks, %d %D device, %i inode, %h links, %n %N name,
+%u %U %g %G owner, %x %y %z %w times of access, modification, change and birth, %X %Y %Z %W in seconds"
+);
+
+const USUAL: &str = "  Size: %-10s\tBlocks: %-10b IO Block: %-6o %F\nDevice: 0,%d\tInode: %-11i Links: %h
+Access: (%04a/%10.10A)  Uid: (%5u/%8U)   Gid: (%5g/%8G)\nAccess: %x\nModify: %y\nChange: %z\n Birth: %w\n";
+
+fn push_directive(cx: &mut Context, spec: Spec, letter: u8, path: &[u8], file: &Metadata, zone: &TimeZone) {
+    let time: Time = match letter.to_ascii_lowercase() {
+        b'x' => file.accessed,
+        b'y' => file.modified,
+        _ => file.changed,
+    };
+    let number = match letter {
+        b'a' => return spec.integer(b'o', file.mode.into(), &mut cx.out),
+        b'f' => return spec.integer(b'x', (file.mode | kind_bits(file.kind)).into(), &mut cx.out),
+        b'D' => return spec.integer(b'x', file.device as i64, &mut cx.out),
+        b'b' => file.blocks,
+        b'B' => 512,
+        b'd' => file.device,
+        b'g' => file.gid.into(),
+        b'h' => file.links,
+        b'i' => file.inode,
+        b'o' => 4096,
+        b's' => file.size,
+        b'u' => file.uid.into(),
+        b't' | b'T' | b'W' => 0,
+        b'X' | b'Y' | b'Z' => {
+            let digits = format!(".{:09}", time.nanoseconds);
+            let fraction = spec.precision.map_or("", |count| &digits[..=if count == 0 { 9 } else { count.min(9) }]);
+            return Spec { precision: None, ..spec }
+                .string(format!("{}{fraction}", time.seconds).as_bytes(), &mut cx.out);
+        }
+        _ => {
+            let mut text = Vec::new();
+            match letter {
+                b'x' | b'y' | b'z' => strftime(b"%F %T.%N %z", time, zone, &mut text),
+                b'n' => text.extend_from_slice(path),
+                b'N' => {
+                    let target = cx.os.read_link(path).ok().filter(|_| file.kind == FileKind::Symlink);
+                    text = (quote(path) + &target.map_or(String::new(), |target| format!(" -> {}", quote(&target))))
+                        .into();
+                }
+                b'A' => text = describe(file.kind, file.mode).into(),
+                b'F' => text = kind_name(file.kind, file.size).into(),
+                b'U' => text = cx.user_name(file.uid).into(),
+                b'G' => text = cx.group_name(file.gid).into(),
+                _ => text.push(if letter == b'w' {
+                    b'-'
+                } else if letter == b'%' {
+                    b'%'
+                } else {
+                    b'?'
+                }),
+            }
+            return spec.string(&text, &mut cx.out);
+        }
+    };
+    spec.integer(b'u', number as i64, &mut cx.out);
+}
+
+async fn stat(cx: &mut Context, args: &Arguments) -> Outcome {
+    expect_operands(args, 1, usize::MAX)?;
+    let (zone, mut format) = (cx.time_zone().await, Vec::new());
+    let option = args.last_of(&["-c", "--printf", "-t"]);
+    match option.zip(option.and_then(|option| args.value(option))) {
+        Some(("-c", text)) => format = [text, &b"\n"[..]].concat(),
+        Some(("--printf", text)) => _ = unescape(text, Escapes::Format, &mut format),
+        Some(_) => format = b"%n %s %b %f %u %g %D %i %h %t %T %X %Y %Z %W %o\n".into(),
+        None => format = USUAL.into(),
+    }
+    for path in &args.operands {
+        let found = if path == b"-" {
+            cx.os.fstat(STDIN)
+        } else if args.has("-L") {
+            cx.os.stat(path)
+        } else {
+            cx.os.lstat(path)
+        };
+        let Some(file) = cx.check(found.map_err(|error| format!("cannot statx {}: {error}", quote(path)))) else {
+            continue;
+        };
+        if option.is_none() {
+            let target = cx.os.read_link(path).ok().filter(|_| file.kind == FileKind::Symlink);
+            cx.out.line(
+                &[&b"  File: "[..], &path[..], &target.map_or(Vec::new(), |target| [b" -> ", &target[..]].concat())]
+                    .concat(),
+            );
+        }
+        let mut rest = &format[..];
+        while let Some(&byte) = rest.split_off_first() {
+            let (spec, length) = Spec::parse(rest, || 0);
+            // C's length modifiers mean something else here.
+            let length = rest[..length].iter().position(u8::is_ascii_alphabetic).unwrap_or(length);
+            match rest.get(length).filter(|_| byte == b'%') {
+                Some(&letter) => {
+                    push_directive(cx, spec, letter, path, &file, &zone);
+                    rest = &rest[length + 1..];
+                }
+                None => cx.out.push(byte),
+            }
+        }
+        cx.breathe().await?;
+    }
+    Ok(())
+}

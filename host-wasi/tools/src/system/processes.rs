@@ -1,0 +1,223 @@
+//! Utilities that list processes or signal them by name.
+
+use crate::support::order::sort_with;
+use crate::support::path::base_name;
+use crate::support::prelude::*;
+use tellin_os::{ProcessInfo, Signal};
+use tellin_text::regex::{Extent, Flavor, Regex, RegexOptions};
+
+pub const PS: Utility = utility!(
+    ps,
+    "Usage: ps [OPTION]... [aux]
+List processes. Their use of time and memory is not measured, and shows as 0.
+  -e, -A, -a, -x, -w, -H, --forest  all of them (the default)
+  -p, --pid=LIST        only these
+  --ppid=LIST           only their children
+  -C LIST               only those with these names
+  -u, --user=LIST       ignored, as there is one user
+  -f                    more columns
+  -o, --format=LIST     these columns, each with =HEADING if wanted:
+                        pid ppid pgid user uid stat state comm args cmd command tty time %cpu %mem rss vsz
+  --no-headers, --no-heading  print no headings"
+);
+
+macro_rules! with_selection {
+    ($help:literal) => {
+        concat!(
+            $help,
+            "
+  -f, --full          match the whole command line
+  -x, --exact         match all of the name
+  -i, --ignore-case   ignore case
+  -v, --inverse       choose those that do not match
+  -n, --newest        only the newest
+  -o, --oldest        only the oldest
+  -P, --parent=LIST   only children of these
+  -g, --pgroup=LIST   only members of these groups
+  -u, --euid=LIST     ignored, as there is one user
+  -c, --count         print how many there are"
+        )
+    };
+}
+
+pub const PGREP: Utility = utility!(
+    pgrep,
+    with_selection!(
+        "Usage: pgrep [OPTION]... PATTERN
+Print the numbers of processes whose names match.
+  -l, --list-name     add their names
+  -a, --list-full     add their command lines
+  -d, --delimiter=TEXT  put TEXT between them"
+    )
+)
+.failing_with(2);
+
+pub const PKILL: Utility = utility!(
+    pgrep,
+    with_selection!(
+        "Usage: pkill [-SIGNAL] [OPTION]... PATTERN
+Signal the processes whose names match.
+  --signal=SIGNAL     send SIGNAL, not TERM
+  -e, --echo          name each one"
+    )
+)
+.failing_with(2)
+.rewriting(|args| {
+    let signal = args
+        .iter_mut()
+        .find(|arg| arg.strip_prefix(b"-").is_some_and(|name| Signal::parse(name).is_some() && name != b"io"));
+    signal.into_iter().for_each(|signal| _ = signal.splice(..1, *b"--signal="));
+});
+
+/// A name, its heading and its width, which is negative if it is aligned to the left.
+const COLUMNS: [(&str, &str, i8); 20] = [
+    ("pid", "PID", 7),
+    ("ppid", "PPID", 7),
+    ("pgid", "PGID", 7),
+    ("user", "USER", -8),
+    ("uid", "UID", 5),
+    ("stat", "STAT", -4),
+    ("state", "S", -1),
+    ("comm", "COMMAND", -15),
+    ("args", "COMMAND", -27),
+    ("cmd", "CMD", -27),
+    ("command", "COMMAND", -27),
+    ("tty", "TT", -8),
+    ("time", "TIME", 8),
+    ("%cpu", "%CPU", 4),
+    ("%mem", "%MEM", 4),
+    ("rss", "RSS", 5),
+    ("vsz", "VSZ", 6),
+    ("c", "C", 2),
+    ("stime", "STIME", -5),
+    ("start", "START", -5),
+];
+
+fn name(process: &ProcessInfo) -> String {
+    let name = process.args.first().map_or(&[][..], |path| base_name(path));
+    show(&name[..name.len().min(15)])
+}
+
+fn command_line(process: &ProcessInfo) -> String {
+    show(&process.args.join(&b' '))
+}
+
+/// Whether the option was given with `value` in its list.
+fn lists(args: &Arguments, option: &str, value: impl ToString) -> bool {
+    args.values(option)
+        .flat_map(|list| list.split(|byte| b", ".contains(byte)))
+        .any(|item| item == value.to_string().as_bytes())
+}
+
+fn processes(cx: &Context) -> Outcome<Vec<ProcessInfo>> {
+    let mut all = cx.os.processes()?;
+    sort_with(&mut all, &|a, b| a.pid.cmp(&b.pid));
+    Ok(all)
+}
+
+fn cell(cx: &Context, process: &ProcessInfo, column: &str) -> String {
+    match column {
+        "pid" => process.pid.to_string(),
+        "ppid" => process.parent.to_string(),
+        "pgid" => process.group.to_string(),
+        "user" => cx.user_name(cx.os.credentials().uid),
+        "uid" => cx.os.credentials().uid.to_string(),
+        "stat" | "state" => char::from(process.state).into(),
+        "comm" => name(process),
+        "args" | "cmd" | "command" => command_line(process),
+        "tty" | "stime" | "start" => "?".into(),
+        "time" => "00:00:00".into(),
+        _ => if column.starts_with('%') { "0.0" } else { "0" }.into(),
+    }
+}
+
+async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
+    let (numbers, styles): (Vec<_>, Vec<_>) = args.operands.iter().partition(|word| parse::<u32>(word).is_some());
+    if let Some(unknown) = styles.iter().find(|style| !style.iter().all(|letter| b"auxwf".contains(letter))) {
+        usage!("unsupported option {}", quote_value(unknown));
+    }
+    let format = match args.values("-o").collect::<Vec<_>>().join(&b',') {
+        given if !given.is_empty() => show(&given),
+        _ if styles.iter().any(|style| style.contains(&b'u')) => {
+            "user,pid,%cpu,%mem,vsz,rss,tty=TTY,stat,start,time,args".into()
+        }
+        _ if args.has("-f") => "user=UID,pid,ppid,c,stime,tty=TTY,time,cmd".into(),
+        _ if !args.operands.is_empty() => "pid,tty=TTY,stat,time,args".into(),
+        _ => "pid,tty=TTY,time,comm=CMD".into(),
+    };
+    let (mut columns, mut headings) = (Vec::new(), Vec::new());
+    for item in format.split([',', ' ']) {
+        let (key, heading) = item.split_once('=').map_or((item, None), |(key, heading)| (key, Some(heading)));
+        let &(key, usual, width) = COLUMNS
+            .iter()
+            .find(|column| column.0 == key)
+            .ok_or_else(|| format!("unknown user-defined format specifier \"{key}\""))?;
+        columns.push((key, width));
+        headings.push(heading.unwrap_or(usual).to_owned());
+    }
+    let mut shown = processes(cx)?;
+    if args.has_any(&["-p", "--ppid", "-C"]) || !numbers.is_empty() {
+        let is_operand = |process: &ProcessInfo| numbers.iter().any(|number| parse(number) == Some(process.pid));
+        shown.retain(|process| {
+            lists(args, "-p", process.pid)
+                || lists(args, "--ppid", process.parent)
+                || lists(args, "-C", name(process))
+                || is_operand(process)
+        });
+    }
+    let headings = Some(headings).filter(|headings| !args.has("--no-headers") && !headings.concat().is_empty());
+    let rows: Vec<Vec<String>> =
+        shown.iter().map(|process| columns.iter().map(|(key, _)| cell(cx, process, key)).collect()).collect();
+    for row in headings.iter().chain(&rows) {
+        let cells = row.iter().zip(&columns).map(|(cell, (_, width))| {
+            if *width < 0 {
+                format!("{cell:0$}", width.unsigned_abs().into())
+            } else {
+                format!("{cell:>0$}", *width as usize)
+            }
+        });
+        cx.out.line(cells.collect::<Vec<_>>().join(" ").trim_end().as_bytes());
+    }
+    cx.status = shown.is_empty().into();
+    Ok(())
+}
+
+async fn pgrep(cx: &mut Context, args: &Arguments) -> Outcome {
+    expect_operands(args, (!args.has_any(&["-P", "-g", "-u", "-n", "-o"])).into(), 1)?;
+    let extent = if args.has("-x") { Extent::Line } else { Extent::Anywhere };
+    let options = RegexOptions { ignore_case: args.has("-i"), extent, ..RegexOptions::new(Flavor::Extended) };
+    let regex = Regex::new(args.operands.first().map_or(b".*", |pattern| pattern), options)
+        .map_err(|error| format!("regex error: {error}"))?;
+    let signal = Signal::parse(args.value("--signal").unwrap_or(b"TERM")).ok_or("unknown signal".to_owned())?;
+    let mut chosen = processes(cx)?;
+    chosen.retain(|process| {
+        let is_related = (!args.has("-P") || lists(args, "-P", process.parent))
+            && (!args.has("-g") || lists(args, "-g", process.group));
+        let matches = regex.is_match(if args.has("-f") { command_line(process) } else { name(process) }.as_bytes());
+        process.pid != cx.os.pid() && (is_related && matches) != args.has("-v")
+    });
+    chosen.drain(..if args.has("-n") { chosen.len().saturating_sub(1) } else { 0 });
+    chosen.truncate(if args.has("-o") { 1 } else { usize::MAX });
+    let mut lines = Vec::new();
+    for process in &chosen {
+        if cx.name == "pgrep" {
+            let label = if args.has("-a") {
+                command_line(process)
+            } else if args.has("-l") {
+                name(process)
+            } else {
+                String::new()
+            };
+            lines.push(format!("{} {label}", process.pid).trim_end().to_owned());
+        } else if cx.os.signal(process.pid, signal).await.is_ok() && args.has("-e") {
+            lines.push(format!("{} killed (pid {})", name(process), process.pid));
+        }
+    }
+    if args.has("-c") {
+        writeln!(cx.out, "{}", chosen.len());
+    } else if !lines.is_empty() {
+        writeln!(cx.out, "{}", lines.join(&show(args.value("-d").unwrap_or(b"\n"))));
+    }
+    cx.status = chosen.is_empty().into();
+    Ok(())
+}
