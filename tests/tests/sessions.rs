@@ -221,6 +221,15 @@ fn every_request_is_in_the_command_log() {
 }
 
 #[test]
+fn a_home_that_cannot_be_written_costs_only_the_command_log() {
+    let workspace = Workspace::default();
+    fs::set_permissions(workspace.path("home"), fs::Permissions::from_mode(0o500)).unwrap();
+    let server = Server::start(&workspace, Host::Native);
+    assert_eq!(server.connect().stdout("echo fine"), "fine\n");
+    assert!(eventually(|| server.process.stderr().contains("Permission denied; requests are not being recorded")));
+}
+
+#[test]
 fn exit_stops_the_server_and_removes_the_socket() {
     Host::each(|host, workspace| {
         let server = Server::start(workspace, host);

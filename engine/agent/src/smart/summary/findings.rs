@@ -190,7 +190,7 @@ impl Findings {
             self.count(Role::Located),
             self.count(Role::Crash),
             self.count(Role::Alarm),
-            self.count(Role::Consequence).min(1),
+            (self.count(Role::Consequence) + self.count(Role::Hint)).min(1),
         ];
         evidence.into_iter().find(|&count| count > 0).unwrap_or(0)
     }

@@ -67,7 +67,7 @@ pub const RULES: &[Rule] = &[
     rule(Mention, r"(FAILED|ERROR) \S+\.py(::\w+)*?(::(?P<name>\w+(\[.*\])?))?( - .*)?$"),
     rule(Mention, r"\S+::(?P<name>[^:\s].*?) (FAILED|ERROR)( |$)"),
     rule(Total, r"(=+ )?\d+ (failed|passed|errors?)\b.* in [\d.]+s"),
-    rule(Warning, r" *\S+:\d+: \w*Warning: ").through(Indented),
+    rule(Warning, r"(.* \.\.\. [.sxEF]*| *)\S+:\d+: \w*Warning: ").through(Indented),
     // unittest and Python.
     rule(Test, r"={20,}\n(FAIL|ERROR|UNEXPECTED SUCCESS): ").through(Until(r"={20,}$|-{20,}\nRan \d")),
     rule(Mention, r" *(?P<name>\S+).* \.\.\. (FAIL|ERROR)$"),
@@ -92,6 +92,7 @@ pub const RULES: &[Rule] = &[
     // Go.
     rule(Test, r"--- FAIL: ").through(Until(r"\S")).after(Lead::Since(r"--- |ok |FAIL|PASS|panic")).parts(r" +--- FAIL: "),
     rule(Crash, r"(panic|fatal error): ").through(Until(r"FAIL|exit status|ok  |goroutine \d+ \[(chan|select|sleep|IO)")),
+    rule(Error, r"(vet: )?\S+\.go:\d+:\d+: ").through(Indented),
     rule(Crash, r"WARNING: DATA RACE").through(Until(r"={10}")),
     rule(Consequence, r"FAIL(\t.*| +\S+( \(.*s\))?)?$|exit status \d+$"),
     // CTest, GoogleTest, CMake and make.
@@ -105,6 +106,7 @@ pub const RULES: &[Rule] = &[
     rule(Warning, r"CMake (Deprecation )?Warning\b").through(Spaced),
     rule(Consequence, r"g?make(\[\d+\])?: (\*\*\* \[|Target .* not remade)|ninja: build stopped|FAILED: \S+\.o\b"),
     rule(Crash, r"g?make(\[\d+\])?: \*\*\* |\S+:\d+: \*\*\* "),
+    rule(Mention, r"(FAIL|ERROR|XPASS): (?P<name>\S+)( - .*)?$"),
     // JUnit under Maven and Gradle.
     rule(Test, r"(\[ERROR\] )?.*Time elapsed: [\d.]+ s(ec)? +<<< (FAILURE|ERROR)!$").through(Until(r"\[[A-Z]+\]|Results")),
     rule(Total, r"(\[\w+\] )?Tests run: \d+, +Failures: \d+(, Errors: \d+, Skipped: \d+)?$"),
@@ -141,10 +143,11 @@ pub const RULES: &[Rule] = &[
     rule(Tally, r"(?i).{0,60}\b(\d+ (tests? |checks? |specs? |examples? )?(failed|failing|failures?|errors?|passed|passing)|(failed|failures|errors|passed) *[:=] *\d+)\b"),
     rule(Crash, r" *(\S+: )?(?i:(fatal )?error|fatal)(\[.*\])?: ").through(Unfamiliar),
     rule(Warning, r" *(\S+: |\(node:\d+\) (\[\w+\] )?)?(warning|\w*Warning|WARNING)(\[.*\])?: ").through(Indented),
+    rule(Crash, r"\[error\] ").through(Until(r"[^\[]|\[[^e]")),
     rule(Plain, r".{0,40}\b(INFO|DEBUG|TRACE|NOTICE)\b"),
     rule(Alarm, r".*(\b(FAIL|FAILED|FAILURE|ERROR|FATAL|PANIC|CRITICAL|CRASH|CRASHED|MISMATCH|TIMEOUT)\b|ERR!|❌|\b(?i:level)\W+(?i:error|fatal)\b)").through(Unfamiliar),
     rule(Alarm, r".*(Segmentation fault|core dumped|Assertion .* failed|command not found)").through(Unfamiliar),
-    rule(Notice, r".*\b(WARN|WARNING|npm warn|(?i:deprecated))\b").through(Indented),
+    rule(Notice, r"\[warn(ing)?\] |.*\b(WARN|WARNING|npm warn|(?i:deprecated))\b").through(Indented),
     rule(Hint, r"--- .*\n\+\+\+ ").through(Until(r"[^ +@\n\\-]|--- .*\n\+\+\+ ")),
     rule(Hint, r"\d+\) \S|[ \t]+{PLACE}(:| +)|.* at \S+ line \d+").through(Unfamiliar),
     rule(
