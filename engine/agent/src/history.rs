@@ -7,6 +7,7 @@ use tellin_os::{Errno, OpenOptions, Os, Result, finish_now};
 
 /// Past this size the log is renamed to `commands.tsv.old`, and a new one begins.
 const LARGEST: u64 = 32 << 20;
+const LARGEST_IN_MEMORY: u64 = 256 << 10;
 
 pub struct Entry<'a> {
     pub status: i32,
@@ -19,6 +20,7 @@ pub struct CommandLog {
     os: Rc<dyn Os>,
     home: Vec<u8>,
     name: &'static str,
+    largest: u64,
 }
 
 fn push_escaped(line: &mut Vec<u8>, field: &[u8]) {
@@ -32,7 +34,16 @@ fn push_escaped(line: &mut Vec<u8>, field: &[u8]) {
 
 impl CommandLog {
     pub fn new(os: Rc<dyn Os>, home: &[u8], name: &'static str) -> Self {
-        Self { os, home: home.to_vec(), name }
+        Self { os, home: home.to_vec(), name, largest: LARGEST }
+    }
+
+    /// Keeps fewer requests, for a filesystem whose files take up memory.
+    pub fn in_memory(self) -> Self {
+        Self { largest: LARGEST_IN_MEMORY, ..self }
+    }
+
+    pub(crate) fn old_path(&self) -> Vec<u8> {
+        [&self.path()[..], b".old"].concat()
     }
 
     pub fn path(&self) -> Vec<u8> {
@@ -59,8 +70,8 @@ impl CommandLog {
             opened => opened?,
         };
         let written = os.write_all(fd, line).await;
-        if os.fstat(fd).is_ok_and(|file| file.size > LARGEST) {
-            let _ = os.rename(&path, &[&path[..], b".old"].concat());
+        if os.fstat(fd).is_ok_and(|file| file.size > self.largest) {
+            let _ = os.rename(&path, &self.old_path());
         }
         os.close(fd).and(written)
     }

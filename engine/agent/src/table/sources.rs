@@ -65,18 +65,20 @@ pub async fn changes(call: &Call) -> Outcome {
 pub async fn history(call: &Call) -> Outcome {
     no_arguments(call, HISTORY)?;
     let home = call.variable("HOME").ok_or_else(|| failure("HOME is not set, so there is no command log"))?;
-    let path = &CommandLog::new(call.os.clone(), &home, call.shell_name).path();
+    let commands = CommandLog::new(call.os.clone(), &home, call.shell_name);
     let mut output = Output::with_columns(call, &["time", "status", "duration_ms", "cwd", "command"]);
-    let mut log = match Reader::open(&call.os, path).await {
-        Err(Errno::NotFound) => return output.finish().await,
-        log => log.map_err(at(path))?,
-    };
-    while let Some(line) = log.next_line(b'\n').await.map_err(at(path))? {
-        let cell = |(index, field)| match index {
-            1 | 2 => Value::infer(field),
-            _ => Value::text_of(wire::unescape(field)),
+    for path in &[commands.old_path(), commands.path()] {
+        let mut log = match Reader::open(&call.os, path).await {
+            Err(Errno::NotFound) => continue,
+            log => log.map_err(at(path))?,
         };
-        output.row(line.split(|&byte| byte == b'\t').enumerate().map(cell).collect()).await?;
+        while let Some(line) = log.next_line(b'\n').await.map_err(at(path))? {
+            let cell = |(index, field)| match index {
+                1 | 2 => Value::infer(field),
+                _ => Value::text_of(wire::unescape(field)),
+            };
+            output.row(line.split(|&byte| byte == b'\t').enumerate().map(cell).collect()).await?;
+        }
     }
     output.finish().await
 }

@@ -149,7 +149,7 @@ impl Machine {
             let entry =
                 Entry { status, duration: os.monotonic().saturating_sub(started), cwd: &cwd, command: &command };
             // A full filesystem must not cost the reply.
-            let _ = CommandLog::new(os, HOME.as_bytes(), name).append(&entry);
+            let _ = CommandLog::new(os, HOME.as_bytes(), name).in_memory().append(&entry);
         }
         let mut kernel = self.kernel();
         let changes = (!kernel.overlays.is_empty()).then(|| changes::list(&kernel.fs, &kernel.overlays));
