@@ -2,6 +2,7 @@
 
 use super::machine::Run;
 use super::value::{Text, Value, push_number};
+use crate::support::numbers::{parse, split_digits};
 use crate::support::unicode::{char_offset, count_chars, push_char};
 use tellin_text::printf::Spec;
 
@@ -63,6 +64,10 @@ pub fn format(args: &[Value], number_format: &[u8], utf8: bool, out: &mut Vec<u8
             out.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
             (rest, _) = (tail, values.next());
             continue;
+        }
+        if let (digits @ [_, ..], [b'$', tail @ ..]) = split_digits(rest) {
+            let chosen = parse(digits).and_then(|index: usize| args.get(index.max(1)..)).ok_or_else(ran_out)?;
+            (rest, values) = (tail, chosen.iter());
         }
         let (spec, length) = Spec::parse(rest, || values.next().map_or(0, |value| value.number() as i64));
         match rest.get(length) {

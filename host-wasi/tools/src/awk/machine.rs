@@ -215,6 +215,12 @@ impl<'a> Machine<'a> {
                 }
             }};
         }
+        // Work on long strings counts as many jumps.
+        macro_rules! spend {
+            ($bytes:expr) => {
+                fuel = fuel.saturating_sub(($bytes / 64) as u32).max(1)
+            };
+        }
         macro_rules! push {
             ($value:expr) => {{
                 let value = $value;
@@ -261,7 +267,10 @@ impl<'a> Machine<'a> {
                         push!(Value::Number(old));
                     }
                 }
-                Op::Append(place, count) => self.append(place, count)?,
+                Op::Append(place, count) => {
+                    self.append(place, count)?;
+                    spend!(self.scratch.len());
+                }
                 Op::Pop => drop(self.pop()),
                 Op::Copy => push!(self.stack.last().cloned().unwrap_or_default()),
                 Op::Lift(count) => {
@@ -277,6 +286,7 @@ impl<'a> Machine<'a> {
                 Op::Not => push!(Value::flag(!self.pop().is_true())),
                 Op::Concat(count) => {
                     self.join(count, b"");
+                    spend!(self.scratch.len());
                     push!(Value::text(&self.scratch));
                 }
                 Op::Subscript(count) => {
@@ -310,7 +320,10 @@ impl<'a> Machine<'a> {
                         jump!(to);
                     }
                 }
-                Op::StartKeys => self.start_keys()?,
+                Op::StartKeys => {
+                    self.start_keys()?;
+                    spend!(64 * self.loops.last().map_or(0, ExactSizeIterator::len));
+                }
                 Op::NextKey(done) => match self.loops.last_mut().and_then(Iterator::next) {
                     Some(Key::Integer(whole)) => push!(Value::Input(Key::Integer(whole).text())),
                     Some(Key::Text(text)) => push!(Value::Text(text)),
@@ -337,11 +350,15 @@ impl<'a> Machine<'a> {
                     let mut stack = std::mem::take(&mut self.stack);
                     let start = stack.len() - count as usize;
                     let result = self.builtin(builtin, &stack[start..])?;
+                    spend!(stack[start..].iter().chain([&result]).map(Value::size).sum::<usize>());
                     stack.truncate(start);
                     stack.push(result);
                     self.stack = stack;
                 }
-                Op::Substitute { place, all } => push!(self.substitute(place, all)?),
+                Op::Substitute { place, all } => {
+                    push!(self.substitute(place, all)?);
+                    spend!(self.scratch.len());
+                }
                 Op::Print { formatted, count, to } => attend!(self.print(formatted, count as usize, to)?),
                 Op::Getline(from) => attend!(self.getline(from)),
                 Op::OpenInput(none_left) => match self.streams.main {

@@ -167,6 +167,12 @@ impl Value {
         Self::Number(u8::from(truth).into())
     }
 
+    /// How many bytes of text it holds.
+    #[inline]
+    pub fn size(&self) -> usize {
+        if let Self::Text(text) | Self::Input(text) = self { text.len() } else { 0 }
+    }
+
     #[inline]
     pub fn number(&self) -> f64 {
         match self {

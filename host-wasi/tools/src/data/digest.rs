@@ -33,6 +33,16 @@ pub const SHA256SUM: Utility = digest!("sha256sum", "SHA-256");
 pub const SHA384SUM: Utility = digest!("sha384sum", "SHA-384");
 pub const SHA512SUM: Utility = digest!("sha512sum", "SHA-512");
 
+pub const SHASUM: Utility = utility!(
+    shasum,
+    "Usage: shasum [OPTION]... [FILE]...
+Print or check SHA digests.
+  -a, --algorithm=BITS  1 (the default), 224, 256, 384 or 512
+  -c, --check           read digests from the files, and check them
+  --quiet, -q           when checking, do not print OK
+  --status, -s          when checking, print nothing"
+);
+
 pub const CKSUM: Utility = utility!(
     cksum,
     "Usage: cksum [FILE]...
@@ -140,6 +150,13 @@ async fn sum(cx: &mut Context, args: &Arguments) -> Outcome {
         cx.carry_on(outcome).await?;
     }
     Ok(())
+}
+
+async fn shasum(cx: &mut Context, args: &Arguments) -> Outcome {
+    let wanted = [b"sha", args.value("-a").unwrap_or(b"1"), b"sum"].concat();
+    let names = ["sha1sum", "sha224sum", "sha256sum", "sha384sum", "sha512sum"];
+    cx.name = names.into_iter().find(|name| name.as_bytes() == wanted).ok_or("Unrecognized algorithm".to_owned())?;
+    sum(cx, args).await
 }
 
 async fn cksum(cx: &mut Context, args: &Arguments) -> Outcome {

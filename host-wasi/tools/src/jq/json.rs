@@ -158,7 +158,12 @@ impl<'a> Parser<'a> {
                 .map(Value::Number)
                 .ok_or("Invalid numeric literal"),
         };
-        found.inspect_err(|_| self.at = self.text.len().min(self.at + 1))
+        match found {
+            Err(_) if self.at == self.text.len() => {
+                Err(if b"ntf".contains(&word[0]) { "Invalid literal at EOF" } else { "Invalid numeric literal at EOF" })
+            }
+            found => found.inspect_err(|_| self.at += 1),
+        }
     }
 }
 

@@ -109,7 +109,8 @@ struct Runner<'a> {
     ending: &'static [u8],
     /// Whether the last result was true, if there was one.
     last: Option<bool>,
-    failed: bool,
+    /// Whether the last run failed, if there was one.
+    failed: Option<bool>,
 }
 
 impl Runner<'_> {
@@ -160,7 +161,7 @@ impl Runner<'_> {
             cx.out.flush().await?;
             cx.os.sleep(Duration::from_millis(1)).await;
         };
-        self.failed = problem.is_some();
+        self.failed = Some(problem.is_some());
         if let Some(problem) = problem {
             let place = session.place().map_or("<unknown>".into(), |(name, line)| format!("{}:{line}", name.plain()));
             cx.warn(format!(
@@ -294,7 +295,7 @@ async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
             b"\n"
         },
         last: None,
-        failed: false,
+        failed: None,
     };
     let mut whole_text = Vec::new();
     for path in inputs(files).into_iter().filter(|_| reads || !is_null) {
@@ -317,8 +318,8 @@ async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     cx.status = match runner.last {
         _ if cx.status != 0 => cx.status,
-        _ if runner.failed => 5,
-        None if args.has("-e") => 4,
+        _ if runner.failed == Some(true) => 5,
+        None if args.has("-e") && runner.failed.is_some() => 4,
         last => i32::from(args.has("-e") && last == Some(false)),
     };
     Ok(())

@@ -18,6 +18,7 @@ def scalars: select(. < []);
 def isnan: type == "number" and . != .;
 def isinfinite: . == infinite or . == -infinite;
 def finites: select((isinfinite or isnan) | not);
+def isnormal: fabs | . >= 2.2250738585072014e-308 and . < infinite;
 def abs: if . < 0 then -. else . end;
 def leaf_paths: paths(scalars);
 def in(container): . as $key | container | has($key);
@@ -82,7 +83,7 @@ def sub($pattern; replacement; $flags):
 def sub($pattern; replacement): sub($pattern; replacement; null);
 def gsub($pattern; replacement; $flags): sub($pattern; replacement; "g" + $flags);
 def gsub($pattern; replacement): gsub($pattern; replacement; null);
-def ascii: [.] | implode;
+
 def @text: tostring;
 def @json: tojson;
 

@@ -42,9 +42,25 @@ fn children<'t, 's>(term: &'t mut Tree<'s>) -> Vec<&'t mut Tree<'s>> {
     }
 }
 
+fn holds(term: &mut Tree, test: &dyn Fn(&Tree) -> bool) -> bool {
+    test(term) || children(term).into_iter().any(|child| holds(child, test))
+}
+
+/// Whether it plainly gives several values.
+fn branches(term: &Tree) -> bool {
+    match term {
+        Term::Path(_, path) => path.0.iter().any(|(part, _)| matches!(part, Part::Range(None, None))),
+        _ => matches!(term, Term::BinOp(_, BinaryOp::Comma, _) | Term::Call("range", _)),
+    }
+}
+
+/// `source as $! | rest`, with a name that no program can use.
+fn bind<'s>(source: Tree<'s>, rest: Tree<'s>) -> Tree<'s> {
+    Term::BinOp(Box::new(source), BinaryOp::Pipe(Some(Pattern::Var("$!"))), Box::new(rest))
+}
+
 fn calls(term: &mut Tree, names: &[&str]) -> bool {
-    matches!(term, Term::Call(name, _) if names.contains(name))
-        || children(term).into_iter().any(|child| calls(child, names))
+    holds(term, &|term| matches!(term, Term::Call(name, _) if names.contains(name)))
 }
 
 /// Makes a recursive definition check the session's guard.
@@ -61,15 +77,16 @@ fn adapt(term: &mut Tree) {
         Term::Def(definitions, _) => definitions.iter_mut().for_each(guard),
         // jaq can find the paths of these, but not update through them.
         Term::BinOp(target, BinaryOp::Assign | BinaryOp::Update | BinaryOp::UpdateMath(_) | BinaryOp::UpdateAlt, _) => {
-            if !calls(target, &["first", "last", "limit", "nth"]) {
-                return;
-            }
-            let paths = Box::new(Term::Call("path", vec![std::mem::take(target)]));
-            **target = Term::BinOp(
-                paths,
-                BinaryOp::Pipe(Some(Pattern::Var("$!"))),
-                Box::new(Term::Call("getpath", vec![Term::Var("$!")])),
-            );
+            let is_limited =
+                |term: &Tree| matches!(term, Term::TryCatch(..) | Term::Call("first" | "last" | "limit" | "nth", _));
+            let path = holds(target, &is_limited).then(|| Term::Call("path", vec![std::mem::take(target)]));
+            path.into_iter().for_each(|path| **target = bind(path, Term::Call("getpath", vec![Term::Var("$!")])));
+        }
+        // In jq the right operand varies slowest.
+        Term::BinOp(left, BinaryOp::Math(_) | BinaryOp::Cmp(_), right) => {
+            let outer = (holds(left, &branches) && holds(right, &branches))
+                .then(|| std::mem::replace(&mut **right, Term::Var("$!")));
+            outer.into_iter().for_each(|outer| *term = bind(outer, std::mem::take(term)));
         }
         _ => {}
     }
