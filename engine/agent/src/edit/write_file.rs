@@ -12,6 +12,9 @@ Writes standard input to FILE, by way of a temporary file, keeping its mode and 
   -p, --parents  make missing parent directories
   -a, --append   keep what FILE holds, and add to it";
 
+/// Read before the temporary file is made, so that a kill while it waits for input seldom leaves one behind.
+const READ_AHEAD: usize = 1 << 20;
+
 async fn copy(mut from: Reader, to: &Staged) -> tellin_os::Result<()> {
     while let Some(chunk) = from.next_chunk().await? {
         to.write(chunk).await?;
@@ -28,6 +31,8 @@ pub async fn run(call: &Call) -> Outcome {
         if options.has("-p") {
             make_parents(&*call.os, path, 0o777)?;
         }
+        let mut input = Reader::new(&call.os, STDIN);
+        input.fill_to(READ_AHEAD).await?;
         let staged = Staged::begin(&call.os, path).await?;
         if options.has("-a") && staged.replaces_file() {
             match Reader::open(&call.os, path).await {
@@ -35,7 +40,7 @@ pub async fn run(call: &Call) -> Outcome {
                 old => copy(old?, &staged).await?,
             }
         }
-        copy(Reader::new(&call.os, STDIN), &staged).await?;
+        copy(input, &staged).await?;
         staged.commit()
     };
     write.await.map(|()| 0).map_err(at(path))
