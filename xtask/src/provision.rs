@@ -20,8 +20,11 @@ const TEST_PROGRAMS: &[(&str, &str, &str)] = &[
     ("ps", "procps", "procps"),
     ("python3", "python3-venv", "python"),
     ("rg", "ripgrep", "ripgrep"),
+    ("strings", "binutils", "binutils"),
     ("tree", "tree", "tree"),
+    ("unzip", "unzip", "unzip"),
     ("xxd", "xxd", "vim"),
+    ("zip", "zip", "zip"),
 ];
 
 /// The active Rust if it has `target`; otherwise conda-forge's, where micromamba is at hand; otherwise rustup adds it.

@@ -46,6 +46,7 @@ pub static TOOLS: &[Tool] = tools! {
     "column" => text::column::COLUMN,
     "comm" => text::combine::COMM,
     "cp" => files::copy::CP,
+    "csplit" => files::csplit::CSPLIT,
     "cut" => text::cut::CUT,
     "date" => data::date::DATE,
     "dd" => files::pieces::DD,
@@ -146,5 +147,6 @@ pub static TOOLS: &[Tool] = tools! {
     "xxd" => data::dump::XXD,
     "yes" => system::trivial::YES,
     "zcat" => archive::gzip::ZCAT,
+    "zgrep" => search::grep::ZGREP,
     "zip" => archive::zip::ZIP,
 };

@@ -52,7 +52,7 @@ pub struct Machine<'a> {
     ending: bool,
 }
 
-#[inline]
+#[inline(always)]
 pub fn calculate(operator: Arithmetic, left: f64, right: f64) -> Run<f64> {
     Ok(match operator {
         Arithmetic::Add => left + right,
@@ -62,6 +62,7 @@ pub fn calculate(operator: Arithmetic, left: f64, right: f64) -> Run<f64> {
         Arithmetic::Divide => left / right,
         Arithmetic::Remainder => match (as_integer(left), as_integer(right)) {
             (_, Some(0)) => return Err("division by zero attempted in `%'".into()),
+            (Some(left @ 0..=0xffff_ffff), Some(right @ 1..=0xffff_ffff)) => (left as u32 % right as u32).into(),
             (Some(left @ 0..), Some(right)) => (left % right) as f64,
             _ => left % right,
         },
@@ -107,7 +108,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Value {
         self.stack.pop().unwrap_or_default()
     }
@@ -123,7 +124,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Replaces the top of the stack with its sum, product or the like with `right`.
-    #[inline]
+    #[inline(always)]
     fn calculate_top(&mut self, operator: Arithmetic, right: f64) -> Run {
         match self.stack.last_mut() {
             Some(Value::Number(left)) => *left = calculate(operator, *left, right)?,

@@ -19,6 +19,13 @@ pub enum Text {
     Shared(Rc<Vec<u8>>),
 }
 
+/// Copies from `N` to twice `N` bytes in two moves, which is quicker than a call.
+#[inline(always)]
+fn copy_ends<const N: usize>(from: &[u8], to: &mut [u8; INLINE]) {
+    to[..N].copy_from_slice(&from[..N]);
+    to[from.len() - N..][..N].copy_from_slice(&from[from.len() - N..][..N]);
+}
+
 impl Text {
     #[inline]
     pub fn new(bytes: &[u8]) -> Self {
@@ -33,7 +40,13 @@ impl Text {
         }
         let padded = bytes.first_chunk().copied().unwrap_or_else(|| {
             let mut padded = [0; INLINE];
-            padded.iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
+            match length {
+                16.. => copy_ends::<16>(&bytes[..length], &mut padded),
+                8.. => copy_ends::<8>(&bytes[..length], &mut padded),
+                4.. => copy_ends::<4>(&bytes[..length], &mut padded),
+                2.. => copy_ends::<2>(&bytes[..length], &mut padded),
+                _ => padded[0] = bytes.first().copied().unwrap_or(0),
+            }
             padded
         });
         Self::Inline(length as u8, padded)
@@ -55,7 +68,7 @@ impl Text {
 impl Deref for Text {
     type Target = [u8];
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &[u8] {
         match self {
             Self::Inline(length, bytes) => &bytes[..usize::from(*length).min(INLINE)],
@@ -120,7 +133,7 @@ fn general_prefix(text: &[u8]) -> (f64, usize) {
 }
 
 /// The number, if that is exactly what `value` is.
-#[inline]
+#[inline(always)]
 pub fn as_integer(value: f64) -> Option<i64> {
     let whole = value as i64;
     (whole as f64 == value && whole != i64::MAX).then_some(whole)
@@ -173,7 +186,7 @@ impl Value {
         if let Self::Text(text) | Self::Input(text) = self { text.len() } else { 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&self) -> f64 {
         match self {
             Self::Number(value) => *value,

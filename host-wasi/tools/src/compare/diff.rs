@@ -81,7 +81,10 @@ impl Differ<'_> {
     fn number(&self, lines: [&[&[u8]]; 2]) -> ([Vec<u32>; 2], usize) {
         let (spacing, folds) =
             (["-w", "-b", "-Z"].into_iter().find(|option| self.args.has(option)), self.args.has("-i"));
-        let mut known = indexmap::IndexSet::<Cow<[u8]>, foldhash::fast::FixedState>::default();
+        let mut known = indexmap::IndexSet::<Cow<[u8]>, _>::with_capacity_and_hasher(
+            lines[0].len(),
+            foldhash::fast::FixedState::default(),
+        );
         let numbers = lines.map(|lines| {
             let keys = lines.iter().map(|line| {
                 let mut key = Cow::Borrowed(if spacing.is_some() { line.trim_ascii_end() } else { line });
@@ -93,7 +96,14 @@ impl Differ<'_> {
                 }
                 if folds { key.to_ascii_lowercase().into() } else { key }
             });
-            keys.map(|key| known.insert_full(key).0 as u32).collect()
+            // Most lines of the second file follow each other as in the first, which spares a search of the table.
+            let mut next = 0;
+            let numbers = keys.map(|key| {
+                let number = if known.get_index(next) == Some(&key) { next } else { known.insert_full(key).0 };
+                next = number + 1;
+                number as u32
+            });
+            numbers.collect()
         });
         (numbers, known.len())
     }

@@ -4,6 +4,7 @@ pub mod attributes;
 pub mod cat;
 pub mod copy;
 pub mod create;
+pub mod csplit;
 pub mod find;
 pub mod identify;
 pub mod ls;

@@ -85,8 +85,13 @@ fn by(operation: &str, items: &Value, keys: &Value) -> Answer {
     let (Value::Array(items), Value::Array(keys)) = (items, keys) else {
         return refuse(items.described() + " cannot be sorted, as it is not an array");
     };
-    let order = sorted_indices(keys.0.len().min(items.0.len()), &|a, b| keys.0[a].order(&keys.0[b]));
-    let (item, groups) = (|index: &usize| items.0[*index].clone(), order.chunk_by(|a, b| keys.0[*a] == keys.0[*b]));
+    let summaries: Vec<_> = keys.0.iter().map(Value::summary).collect();
+    let compare = |a: usize, b: usize| match (summaries[a], summaries[b]) {
+        (Some(ours), Some(theirs)) if ours.0 != theirs.0 || (ours.1 && theirs.1) => ours.0.cmp(&theirs.0),
+        _ => keys.0[a].order(&keys.0[b]),
+    };
+    let order = sorted_indices(keys.0.len().min(items.0.len()), &compare);
+    let (item, groups) = (|index: &usize| items.0[*index].clone(), order.chunk_by(|a, b| compare(*a, *b).is_eq()));
     Ok(match operation {
         "min" => order.first().map(item).unwrap_or_default(),
         "max" => order.last().map(item).unwrap_or_default(),

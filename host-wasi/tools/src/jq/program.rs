@@ -147,7 +147,7 @@ pub fn compile(source: &str, variables: &[String]) -> Result<(Filter<Host>, bool
     definitions.extend(prelude);
     // Only what the filter can reach is worth compiling.
     let mut reachable = vec![Def { name: "_main", args: Vec::new(), body: main }];
-    let mut wanted = Vec::new();
+    let mut wanted = vec!["getpath"];
     note_names(&mut reachable[0].body, &mut wanted);
     for mut definition in definitions.into_iter().rev() {
         if wanted.contains(&definition.name) {

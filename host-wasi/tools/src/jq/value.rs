@@ -130,6 +130,25 @@ impl Value {
         if let Self::Array(items) = self { Ok(&items.0) } else { refuse(self.described() + " is not an array") }
     }
 
+    /// Something that sorts as a scalar, or an array that starts with one, does; and whether it says all. Comparing
+    /// these follows no pointers.
+    pub fn summary(&self) -> Option<((bool, u8, u64), bool)> {
+        let (first, is_alone) =
+            if let Self::Array(items) = self { (items.0.first()?, items.0.len() == 1) } else { (self, true) };
+        let (bits, is_exact) = match first {
+            Self::Number(number) if !number.is_nan() => {
+                let bits = (number + 0.0).to_bits();
+                (if *number < 0.0 { !bits } else { bits | 1 << 63 }, true)
+            }
+            Self::Text(text) => {
+                let start = text.bytes().chain([0; 7]).take(7).fold(0, |bits, byte| bits << 8 | u64::from(byte));
+                (start << 8 | text.len().min(8) as u64, text.len() < 8)
+            }
+            _ => return None,
+        };
+        Some(((self.is_container(), first.rank() as u8, bits), is_exact && is_alone))
+    }
+
     pub fn order(&self, other: &Self) -> Ordering {
         self.order_at(other, 0)
     }

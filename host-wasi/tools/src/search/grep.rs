@@ -1,8 +1,11 @@
 use super::searcher::{Binary, Palette, Report, Searcher, Settings};
+use crate::support::children::spawn;
 use crate::support::numbers::parse_count;
 use crate::support::path::base_name;
 use crate::support::prelude::*;
 use crate::support::walk::{Follow, Visit, Walk};
+use std::task::Poll;
+use tellin_os::WaitOptions;
 use tellin_text::pattern::Pattern;
 use tellin_text::regex::{Extent, Flavor, Regex, RegexOptions};
 
@@ -62,6 +65,8 @@ Print lines that match patterns.
 
 pub const EGREP: Utility = GREP.rewriting(|args| args.insert(0, b"-E".to_vec()));
 pub const FGREP: Utility = GREP.rewriting(|args| args.insert(0, b"-F".to_vec()));
+
+pub const ZGREP: Utility = GREP;
 
 const PALETTE: Palette = Palette {
     matched: "\x1b[01;31m\x1b[K",
@@ -216,11 +221,25 @@ impl Filter {
     }
 }
 
+/// Reads `file` through `zcat -f`.
+fn expanded(cx: &Context, file: &Reader) -> Result<Reader, Errno> {
+    let (reading, writing) = cx.os.pipe()?;
+    let child = spawn(
+        &*cx.os,
+        &[b"/bin/zcat".to_vec(), b"-f".to_vec()],
+        &[],
+        &[(file.fd(), STDIN), (writing, tellin_os::STDOUT)],
+    );
+    cx.os.close(writing).and(child.and(Ok(Reader::owning(&cx.os, reading))))
+}
+
 struct Grep<'a> {
     args: &'a Arguments,
     searcher: Searcher,
     output: Option<Metadata>,
     matched: bool,
+    /// As `zgrep`.
+    expands: bool,
 }
 
 impl Grep<'_> {
@@ -237,7 +256,11 @@ impl Grep<'_> {
         if path == b"-" {
             name = args.value("--label").unwrap_or(b"(standard input)");
         }
-        let found = match cx.open(path).await {
+        let opened = match cx.open(path).await {
+            Ok(reader) if self.expands => expanded(cx, &reader),
+            other => other,
+        };
+        let found = match opened {
             Ok(reader)
                 if self
                     .output
@@ -256,6 +279,11 @@ impl Grep<'_> {
             }
         };
         self.matched |= found.count > 0;
+        // Each `zcat` that has ended would otherwise keep its place among the processes.
+        while self.expands
+            && matches!(cx.os.poll_wait(None, WaitOptions { block: false, stops: false }), Poll::Ready(Ok(Some(_))))
+        {
+        }
         let settings = &self.searcher.settings;
         match args.last_of(&["-l", "-L"]) {
             _ if args.has("-q") => return if self.matched { Err(Failure::Status(0)) } else { Ok(()) },
@@ -276,7 +304,7 @@ impl Grep<'_> {
 }
 
 async fn grep(cx: &mut Context, args: &Arguments) -> Outcome {
-    cx.name = "grep";
+    let expands = std::mem::replace(&mut cx.name, "grep") == "zgrep";
     if args.has("-V") {
         writeln!(cx.out, "grep (tellin) {}", env!("CARGO_PKG_VERSION"));
         return Ok(());
@@ -289,7 +317,7 @@ async fn grep(cx: &mut Context, args: &Arguments) -> Outcome {
     let recursive = args.has_any(&["-r", "-R"]) || folders == Some("recurse");
     let prints_lines = searcher.settings.report == Report::Lines && searcher.settings.most.is_none();
     let output = cx.os.fstat(cx.out.fd()).ok().filter(|output| output.is_file() && prints_lines);
-    let mut grep = Grep { args, searcher, output, matched: false };
+    let mut grep = Grep { args, searcher, output, matched: false, expands };
     let implicit = recursive && files.is_empty();
     for root in if implicit { vec![&b"."[..]] } else { inputs(files) } {
         let is_dir = root != b"-" && cx.os.stat(root).is_ok_and(|file| file.is_dir());

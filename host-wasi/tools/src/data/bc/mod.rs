@@ -204,6 +204,9 @@ async fn bc(cx: &mut Context, args: &Arguments) -> Outcome {
                         break;
                     }
                 };
+                if machine.stack.last().is_some_and(Number::is_large) {
+                    cx.os.yield_now().await;
+                }
                 cx.breathe().await?;
             }
             if code.quit {

@@ -48,6 +48,11 @@ impl Number {
         Self { digits: self.at_scale(scale), scale }
     }
 
+    /// Whether work on it takes long enough to yield after each step.
+    pub fn is_large(&self) -> bool {
+        self.digits.bits() > 1000 || self.scale > 300
+    }
+
     pub fn is_zero(&self) -> bool {
         self.digits.is_zero()
     }
