@@ -81,7 +81,8 @@ impl Scanner {
     fn scan(&mut self, until: usize, matcher: &mut Matcher, findings: &mut Findings) {
         while self.next < until {
             let head = self.next;
-            let index = self.window.indent(head).and_then(|_| matcher.classify(self.window.view(head)));
+            let is_text = self.window.indent(head).is_some() && !is_binary(&self.window.lines[head]);
+            let index = is_text.then(|| matcher.classify(self.window.view(head))).flatten();
             let role = index.map_or(Role::Plain, |index| RULES[index].role);
             self.next = index.map_or(head + 1, |index| self.end_of_block(head, RULES[index].extent, matcher));
             if let Some(index) = index.filter(|_| role < Role::Context) {
@@ -204,6 +205,12 @@ impl Scanner {
             weight: parts.max(1),
         }
     }
+}
+
+/// No rule is about such a line, and trying them on it is slow.
+fn is_binary(line: &Line) -> bool {
+    line.text.iter().filter(|byte| (1..7).contains(*byte)).count() * 100 > line.text.len()
+        && str::from_utf8(&line.text).is_err()
 }
 
 fn is_indented(line: &Line) -> bool {
