@@ -11,6 +11,7 @@ mod sandbox;
 mod server;
 pub mod session;
 mod settings;
+mod terminal;
 pub mod virtual_host;
 
 use cli::{CommandLine, Host, Mode};
@@ -59,6 +60,9 @@ fn run(settings: &Settings) -> Result<i32, String> {
     let line = &settings.line;
     let agent = line.agent || line.json || settings::agent_by_variable();
     let budgeted = agent && settings::variable(tellin_agent::CALLER_VARIABLE).is_none();
+    if line.host != Host::Native && !agent && terminal::prompts(&line.shell_args) {
+        return terminal::machine::converse(settings);
+    }
     if line.host != Host::Native || line.json || budgeted || line.time_limit.is_some() {
         return one_shot::run(settings, agent, budgeted);
     }

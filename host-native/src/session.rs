@@ -79,6 +79,11 @@ pub trait Session {
     /// A few sentences that tell a model what commands can and cannot do here.
     fn describe(&self) -> String;
 
+    /// The virtual machine, for a front end that drives it directly.
+    fn runner(&mut self) -> Option<&mut dyn tellin_machine::Runner> {
+        None
+    }
+
     /// Ends the session: stops the jobs that requests left, and saves whatever the host's flags ask for.
     fn close(self: Box<Self>) -> Result<(), String>;
 }

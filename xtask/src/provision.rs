@@ -17,6 +17,7 @@ const TEST_PROGRAMS: &[(&str, &str, &str)] = &[
     ("git", "git", "git"),
     ("jq", "jq", "jq"),
     ("patch", "patch", "gpatch"),
+    ("perl", "perl", "perl"),
     ("ps", "procps", "procps"),
     ("python3", "python3-venv", "python"),
     ("rg", "ripgrep", "ripgrep"),
@@ -59,7 +60,7 @@ pub fn test_programs() -> Result {
 }
 
 pub fn node() -> Result {
-    install(&[("node", "nodejs", "node"), ("npm", "npm", "node")])?;
+    install(&[("less", "less", "less"), ("node", "nodejs", "node"), ("npm", "npm", "node")])?;
     let version = String::from_utf8(Command::new("node").arg("--version").output()?.stdout)?;
     let numbers: Vec<u32> =
         version.trim().trim_start_matches('v').split('.').filter_map(|part| part.parse().ok()).collect();

@@ -1,6 +1,6 @@
 //! What a host uses to make a shell, drive it and add to it.
 
-use crate::compile::{Argument, Code, Instruction, Op, Simple};
+use crate::compile::{Code, Instruction, Op, Simple};
 use crate::flow::Flow;
 use crate::interactive::Typed;
 use crate::options::{Family, Opt, Options};
@@ -171,6 +171,7 @@ impl Shell {
     }
 
     /// Runs a script in a shell that stays. Only `exit` ends the shell, and descriptors 0 to 2 come back as they were.
+    /// At a terminal, `set -H` makes the requests that follow count as typed by a person.
     pub async fn run_request(&mut self, script: &[u8]) -> Outcome {
         if !self.role.persistent {
             // Requests are like the lines that a person types.
@@ -180,6 +181,7 @@ impl Shell {
         self.forget_signals();
         self.reap();
         let result = match (0..3).try_for_each(|fd| self.save_descriptor(fd)).map(|()| without_windows_marks(script)) {
+            Ok(Ok(script)) if self.role.interactive => self.run_typed(script.into()).await.map(|()| self.status),
             Ok(Ok(script)) => self.run_text(&script, Reading { origin: "-c: ", ..Reading::FILE }).await,
             Ok(Err(cause)) => {
                 report!(self, "{cause}");
@@ -189,6 +191,9 @@ impl Shell {
         };
         self.drain().await;
         self.restore_descriptors(0);
+        if !self.role.interactive && self.options.has(Opt::HISTEXPAND) && self.os.is_terminal(tellin_os::STDIN) {
+            self.become_interactive();
+        }
         // Either would silence every later request.
         for option in [Opt::NOEXEC, Opt::ONECMD] {
             self.options.set(option, false);
@@ -219,14 +224,7 @@ impl Shell {
 
     fn run_words<'a>(&'a mut self, words: &'a [Str], is_last: bool) -> Task<'a, Result<i32, Flow>> {
         Box::pin(async move {
-            let arguments = words.iter().cloned().map(Argument::Constant).collect();
-            let op = Op::Simple(Box::new(Simple {
-                assignments: [].into(),
-                arguments,
-                redirects: [].into(),
-                name: None,
-                waits: false,
-            }));
+            let op = Op::Simple(Box::new(Simple::of_words(words.iter().cloned())));
             let instruction = Instruction { op, line: self.line, checked: true, waits: false, source: None };
             self.run(&Rc::new(Code { instructions: vec![instruction], needs_process: false }), is_last)
                 .await

@@ -163,6 +163,7 @@ pub struct Scratch {
     pub places: Vec<Place>,
     pub expressions: Map<Str, Rc<Expression>>,
     pub arithmetic_depth: u32,
+    pub arithmetic_count: u32,
     /// Of text that is expanded while expanding.
     pub text_depth: u32,
     /// The values of segments that were expanded ahead of their word.
@@ -180,6 +181,8 @@ pub struct Scratch {
     pub is_shielded: bool,
     /// How many paths the last pattern matched.
     pub matched: Option<usize>,
+    /// A here document that stands in for the standard input of `read`, and how much has been read.
+    pub input: Option<(Str, usize)>,
     pub line: Vec<u8>,
     pub captures: Captures,
     pub patterns: Map<Str, (PatternOptions, Rc<Pattern>)>,

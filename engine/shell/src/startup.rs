@@ -158,6 +158,7 @@ impl Shell {
         self.options.set(Opt::LOGIN_SHELL, startup.login);
         if self.role.interactive {
             self.become_interactive();
+            self.catch_terminal_signals();
         } else {
             [b"PS1", b"PS2"]
                 .into_iter()

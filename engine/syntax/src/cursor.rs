@@ -56,6 +56,8 @@ pub struct Parser<'a> {
     pub(crate) aliases: Vec<ActiveAlias>,
     /// Places where `((` proved to open subshells. Trying each once keeps nested ones from taking exponential time.
     pub(crate) not_arithmetic: HashSet<usize>,
+    /// If wanted: each outermost piece of text that is printed in another form, with that form.
+    pub(crate) respellings: Option<Vec<(Range<usize>, Vec<u8>)>>,
     /// Faults that do not stop the script, with their lines.
     pub warnings: Vec<(u32, String)>,
 }
@@ -75,6 +77,7 @@ impl<'a> Parser<'a> {
             documents: Vec::new(),
             aliases: Vec::new(),
             not_arithmetic: HashSet::new(),
+            respellings: None,
             warnings: Vec::new(),
         }
     }

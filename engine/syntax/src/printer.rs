@@ -2,6 +2,7 @@
 
 use crate::parser::unquote;
 use crate::tree::*;
+use crate::{Dialect, Parser, Text};
 
 /// `name () { .. }`.
 pub fn function(name: &[u8], body: &Command) -> Vec<u8> {
@@ -24,7 +25,10 @@ pub fn command(command: &Command) -> Vec<u8> {
 
 /// On one line, where it can be.
 pub fn list(list: &List) -> Vec<u8> {
-    Printer::run(|printer| _ = printer.list(list))
+    Printer::run(|printer| {
+        printer.respells = true;
+        printer.list(list);
+    })
 }
 
 pub fn pipeline(pipeline: &Pipeline) -> Vec<u8> {
@@ -41,12 +45,26 @@ struct Printer {
     out: Vec<u8>,
     indent: usize,
     in_function: bool,
+    respells: bool,
     /// Indents by one space, however deep.
     is_flat: bool,
     /// Bash leaves out the first `;` after a here document.
     follows_document: bool,
     /// Here documents to write when the line ends.
     documents: Vec<u8>,
+}
+
+/// For text that is only shown, in which aliases stay as they are.
+pub(crate) struct Printed;
+
+impl Dialect for Printed {
+    fn extglob(&self) -> bool {
+        true
+    }
+
+    fn alias(&self, _: &[u8]) -> Option<&[u8]> {
+        None
+    }
 }
 
 impl Printer {
@@ -94,9 +112,30 @@ impl Printer {
         self
     }
 
+    /// In a function, bash lays out the commands of a substitution afresh, and writes `$'..'` in plain quotes.
+    fn word(&mut self, word: &Word) -> &mut Self {
+        let source = &word.source[..];
+        if !self.respells || !source.windows(2).any(|pair| matches!(pair, b"$(" | b"<(" | b">(" | b"$'")) {
+            return self.put(source);
+        }
+        let mut lines = Text(source);
+        let mut parser = Parser::new(&mut lines, &Printed, 1);
+        parser.respellings = Some(Vec::new());
+        parser.word_parts();
+        let mut done = 0;
+        for (range, text) in parser.respellings.into_iter().flatten().filter(|_| parser.buffer == source) {
+            // Text that proved not to be arithmetic was read twice.
+            if range.start >= done {
+                self.put(&source[done..range.start]).put(text);
+                done = range.end;
+            }
+        }
+        self.put(&source[done..])
+    }
+
     fn words(&mut self, words: &[Word], separator: &str) -> &mut Self {
         for (index, word) in words.iter().enumerate() {
-            self.put(if index > 0 { separator } else { "" }).put(&word.source);
+            self.put(if index > 0 { separator } else { "" }).word(word);
         }
         self
     }
@@ -209,7 +248,7 @@ impl Printer {
     }
 
     fn case(&mut self, subject: &Word, arms: &[CaseArm]) -> &mut Self {
-        self.put("case ").put(&subject.source).put(" in ").indent += 4;
+        self.put("case ").word(subject).put(" in ").indent += 4;
         for arm in arms {
             self.new_line().put(if arm.patterns[0].source == b"esac" { "(" } else { "" });
             self.words(&arm.patterns, " | ").put(")");
@@ -230,6 +269,7 @@ impl Printer {
 
     fn function(&mut self, name: &[u8], body: &Command) {
         let was_in_function = std::mem::replace(&mut self.in_function, true);
+        self.respells = true;
         self.put(name).put(" () ").new_line();
         if let CommandKind::Group(_) = body.kind {
             self.command(body);
@@ -253,10 +293,8 @@ impl Printer {
             }
             Test::Not(inner) => self.put("! ").test(inner),
             Test::Group(inner) => self.put("( ").test(inner).put(" )"),
-            Test::Unary(letter, operand) => self.put([b'-', *letter, b' ']).put(&operand.source),
-            Test::Binary(left, operator, right) => {
-                self.put(&left.source).put(" ").put(operator).put(" ").put(&right.source)
-            }
+            Test::Unary(letter, operand) => self.put([b'-', *letter, b' ']).word(operand),
+            Test::Binary(left, operator, right) => self.word(left).put(" ").put(operator).put(" ").word(right),
         }
     }
 
@@ -273,7 +311,7 @@ impl Printer {
         };
         self.put(operator.spelling());
         let Some(document) = document else {
-            self.put(if duplicates { "" } else { " " }).put(&target.source);
+            self.put(if duplicates { "" } else { " " }).word(target);
             return;
         };
         let delimiter = unquote(&target.source);

@@ -19,11 +19,13 @@ mod shared_note;
 mod signals;
 mod streams;
 pub mod supervision;
+mod terminal;
 
 pub use error::from_io;
 pub use processes::exit;
 pub use shared_note::SharedNote;
 pub use streams::flush_to;
+pub use terminal::TerminalSettings;
 
 use error::{Lift, check};
 use files::path;

@@ -158,3 +158,15 @@ pub fn listeners() -> Result<Vec<Listener>> {
     let listener = |(address, inode)| Listener { address, process: owners.get(&inode).map(|&pid| (pid, name(pid))) };
     Ok(rows.lines().filter_map(listening_socket).map(listener).collect())
 }
+
+/// A copy of what is at the front of a pipe, which stays there. It is empty if there is nothing, or no way to look.
+pub fn peek_into_pipe(fd: Fd) -> Vec<u8> {
+    let Ok((reader, writer)) = pipe() else { return Vec::new() };
+    // SAFETY: it takes no pointers.
+    let count = unsafe { libc::tee(fd, writer, libc::PIPE_BUF, libc::SPLICE_F_NONBLOCK) };
+    let mut copy = vec![0; count.max(0) as usize];
+    let copied = if copy.is_empty() { 0 } else { crate::descriptors::read(reader, &mut copy).unwrap_or(0) };
+    copy.truncate(copied);
+    let _ = (crate::descriptors::close(reader), crate::descriptors::close(writer));
+    copy
+}

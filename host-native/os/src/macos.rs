@@ -167,3 +167,8 @@ pub fn listeners() -> Result<Vec<Listener>> {
     }
     Ok(listeners)
 }
+
+/// There is no way to look into a pipe here.
+pub fn peek_into_pipe(_: Fd) -> Vec<u8> {
+    Vec::new()
+}

@@ -4,8 +4,9 @@
 //! it. Of consecutive writes to a file or pipe the first goes straight through, so that errors show, and the rest
 //! are held until the process does anything else.
 
-use crate::{descriptors, files};
+use crate::{descriptors, files, platform};
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use tellin_os::{Errno, Fd, FileKind, Result, SeekFrom};
 
@@ -26,6 +27,8 @@ struct Streams {
     reader: Option<(Fd, Target)>,
     block: Vec<u8>,
     consumed: usize,
+    /// A pipe, and a copy of what was at its front.
+    foreseen: Option<(Fd, VecDeque<u8>)>,
     /// Where the last write went, if it succeeded.
     writer: Option<Fd>,
     held: Vec<u8>,
@@ -41,6 +44,7 @@ thread_local! {
             reader: None,
             block: Vec::new(),
             consumed: 0,
+            foreseen: None,
             writer: None,
             held: Vec::new(),
             failure: None,
@@ -68,6 +72,7 @@ pub fn settle() {
     with(|streams| {
         streams.flush();
         streams.unread();
+        streams.foreseen = None;
     });
 }
 
@@ -78,6 +83,7 @@ pub fn release(fd: Fd) -> Result<()> {
         if streams.reader.is_some_and(|(reader, _)| reader == fd) {
             streams.unread();
         }
+        streams.foreseen.take_if(|foreseen| foreseen.0 == fd);
         streams.writer.take_if(|writer| *writer == fd);
         streams.targets.retain(|&(known, _)| known != fd);
         streams.take_failure(fd)
@@ -171,12 +177,34 @@ impl Streams {
         written
     }
 
+    /// A pipe cannot be rewound, so this looks ahead for the line's length and then takes exactly that much.
+    fn read_from_pipe(&mut self, fd: Fd, delimiter: u8, limit: usize, line: &mut Vec<u8>) -> Result<usize> {
+        let known = self.foreseen.take().filter(|foreseen| foreseen.0 == fd && !foreseen.1.is_empty());
+        let mut ahead = known.map_or_else(|| platform::peek_into_pipe(fd).into(), |foreseen| foreseen.1);
+        let length = ahead.iter().position(|&byte| byte == delimiter).map_or(ahead.len(), |at| at + 1).min(limit);
+        if length == 0 {
+            return read_bytewise(fd, delimiter, limit, line);
+        }
+        let start = line.len();
+        line.resize(start + length, 0);
+        let count = descriptors::read(fd, &mut line[start..]);
+        line.truncate(start + count.unwrap_or(0));
+        if ahead.drain(..length).eq(line[start..].iter().copied()) {
+            self.foreseen = Some((fd, ahead));
+        }
+        count
+    }
+
     fn read_until(&mut self, fd: Fd, delimiter: u8, limit: usize, line: &mut Vec<u8>) -> Result<usize> {
+        if limit == 1 {
+            self.foreseen = None;
+        }
         if self.reader.is_none_or(|(reader, _)| reader != fd) {
             self.flush();
             self.unread();
             match self.target(fd) {
                 target @ Target::File(..) => self.reader = Some((fd, target)),
+                Target::Pipe if limit > 1 => return self.read_from_pipe(fd, delimiter, limit, line),
                 _ => return read_bytewise(fd, delimiter, limit, line),
             }
         }

@@ -55,6 +55,9 @@ fn complete<T>(task: impl Future<Output = T>) -> T {
 pub fn run_directly(args: &[Vec<u8>], added: &[CString]) -> i32 {
     // The process is about to end, so freeing the shell would be wasted time.
     let mut shell = std::mem::ManuallyDrop::new(new_shell(added));
+    if crate::terminal::prompts(args) {
+        shell.set_hooks(Rc::new(crate::terminal::native::Terminal::default()));
+    }
     complete(tellin_agent::run_main(&mut shell, args))
 }
 

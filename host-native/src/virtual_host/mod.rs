@@ -196,6 +196,10 @@ impl<R: Runner> Session for Virtual<R> {
         self.logs.share(&mut self.runner, path);
     }
 
+    fn runner(&mut self) -> Option<&mut dyn Runner> {
+        Some(&mut self.runner)
+    }
+
     fn time_limit(&self) -> Option<Duration> {
         self.flags.limits.time
     }

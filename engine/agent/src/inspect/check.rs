@@ -131,7 +131,7 @@ impl Checker<'_> {
                 Err(error) => error,
             };
             let is_echo = strays.iter().any(|closer| error.message.ends_with(&format!("`{closer}'")));
-            if !is_echo && !(error.incomplete && errors > 0) {
+            if !(is_echo || (error.incomplete && errors > 0)) {
                 self.note(error.line, true, &error.message);
                 errors += 1;
             }

@@ -2,6 +2,7 @@
 
 use super::{Binary, Element, Expression, HOLE, Operand, Step, parse};
 use crate::compile::{Arithmetic, Piece};
+use crate::expand::Peek;
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::values::{Scalar, Str, Value, plain_integer};
@@ -12,6 +13,8 @@ use std::rc::Rc;
 
 /// How deeply variables may hold expressions that name other such variables.
 const MAX_DEPTH: u32 = 500;
+/// How many such expressions one may lead to in all, since a virtual host cannot interrupt them.
+const MAX_NESTED: u32 = 1_000_000;
 const MAX_CACHED: usize = 256;
 
 /// What a running expression needs besides its steps.
@@ -41,8 +44,13 @@ impl Shell {
 
     fn evaluate_with_holes(&mut self, arithmetic: &Arithmetic, context: Context) -> Result<i64> {
         for segment in arithmetic.word.segments.iter().filter(|segment| !matches!(segment.piece, Piece::Text(_))) {
-            let value = self.segment_scalar(segment)?;
-            self.scratch.holes.push(value.integer().map_or(value, Scalar::Integer));
+            match self.peek(segment).and_then(Peek::integer) {
+                Some(number) => self.scratch.holes.push(Scalar::Integer(number)),
+                None => {
+                    let value = self.segment_scalar(segment)?;
+                    self.scratch.holes.push(value.integer().map_or(value, Scalar::Integer));
+                }
+            }
         }
         match &arithmetic.expression {
             Some(expression) if self.fits(expression, context) => self.run_steps(expression, context),
@@ -91,6 +99,11 @@ impl Shell {
     fn compile_and_evaluate(&mut self, text: &[u8]) -> Result<i64> {
         if self.scratch.arithmetic_depth >= MAX_DEPTH {
             return self.arithmetic_fault(text, "expression recursion level exceeded", 0);
+        }
+        self.scratch.arithmetic_count =
+            if self.scratch.arithmetic_depth == 0 { 0 } else { self.scratch.arithmetic_count + 1 };
+        if self.scratch.arithmetic_count > MAX_NESTED {
+            return self.arithmetic_fault(text, "variables lead to more than the limit of 1000000 expressions", 0);
         }
         let expression = match self.scratch.expressions.get(text) {
             Some(expression) => expression.clone(),
@@ -185,6 +198,9 @@ impl Shell {
     }
 
     fn evaluate_variable(&mut self, symbol: Symbol) -> Result<i64> {
+        if let Some(number) = self.peek_variable(symbol).and_then(Peek::integer) {
+            return Ok(number);
+        }
         match self.scalar(symbol)? {
             Some(value) => self.evaluate_scalar(&value),
             None => self.unset_number(symbol),
@@ -229,7 +245,7 @@ impl Shell {
     #[inline]
     fn store_number(&mut self, variable: Option<Symbol>, number: i64) -> Result<()> {
         match variable {
-            Some(symbol) => self.assign(symbol, Scalar::Integer(number)),
+            Some(symbol) => self.assign_integer(symbol, number),
             None => {
                 let place = self.scratch.places.pop().ok_or(Flow::Failed)?;
                 self.assign_place(place, Scalar::Integer(number), false)

@@ -276,7 +276,7 @@ impl Shell {
         fitting.map(|entry| [directory, &entry.name].concat().into()).collect()
     }
 
-    fn command_names(&mut self, start: &[u8]) -> Vec<Str> {
+    pub(crate) fn command_names(&mut self, start: &[u8]) -> Vec<Str> {
         if start.contains(&b'/') {
             return self.file_names(start, false).into_iter().filter(|path| self.is_executable(path)).collect();
         }

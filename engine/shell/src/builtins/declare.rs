@@ -107,6 +107,32 @@ pub fn declare(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 
 pub fn local(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     match shell.variables.function_scope() {
+        Some(scope) if shell.scratch.arrays.is_empty() && args.len() > 1 => {
+            // Most are a plain name, with or without a value.
+            for (index, text) in args.iter().enumerate().skip(1) {
+                let (name, rest) = text.split_at(name_length(text));
+                let symbol = shell.symbols.find(name).filter(|&symbol| {
+                    let outer = shell.variables.get(symbol);
+                    matches!(rest, [] | [b'=', ..])
+                        && (outer.attributes - Attributes::UNASSIGNED).is_empty()
+                        && outer.scope < scope
+                });
+                let Some(symbol) = symbol.filter(|_| !name.is_empty() && !shell.options.has(Opt::LOCALVAR_INHERIT))
+                else {
+                    let change = Change { scope: Scope::Local(scope), ..Change::default() };
+                    return if index == 1 {
+                        declare(shell, args)
+                    } else {
+                        shell.declare_all(args, &args[index..], &change)
+                    };
+                };
+                shell.make_local(symbol, scope)?;
+                if let [_, value @ ..] = rest {
+                    shell.assign(symbol, value.into())?;
+                }
+            }
+            Ok(0)
+        }
         Some(_) => declare(shell, args),
         None => {
             shell.scratch.arrays.clear();

@@ -32,7 +32,11 @@ pub async fn read(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         request.most = flags.value(letter).map(|count| shell.count(count, "number")).transpose()?;
         request.delimiter = request.delimiter.filter(|_| !flags.has(b'N'));
     }
+    shell.scratch.input.take_if(|_| request.fd != STDIN);
+    let is_supplied = shell.scratch.input.is_some();
     match shell.read_timeout(&flags)? {
+        Some(Duration::ZERO) if is_supplied => return Ok(0),
+        _ if is_supplied => {}
         Some(Duration::ZERO) => {
             return Ok((shell.os.ready(&mut [Watch::readable(request.fd)], Some(Duration::ZERO)).await != Ok(1)).into());
         }
@@ -43,7 +47,7 @@ pub async fn read(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     }
     let is_special = request.most.is_some() || flags.on.iter().any(|letter| b"dps".contains(letter));
     let mut mode = None;
-    if is_special && shell.os.is_terminal(request.fd) {
+    if is_special && !is_supplied && shell.os.is_terminal(request.fd) {
         let lines = request.most.is_none() && request.delimiter == Some(b'\n');
         mode = shell.os.set_terminal_mode(request.fd, TerminalMode { echo: !flags.has(b's'), lines }).ok();
         shell.print_error(flags.value(b'p').map_or(b"", |prompt| prompt));
@@ -151,6 +155,14 @@ impl Shell {
             };
             let count = match is_ready {
                 Ok(0) => return Ok(TIMED_OUT),
+                Ok(_) if let Some((text, at)) = &mut self.scratch.input => {
+                    let rest = &text[*at..];
+                    let count = memchr::memchr(request.delimiter.unwrap_or(0), &rest[..rest.len().min(limit)])
+                        .map_or(rest.len().min(limit), |end| end + 1);
+                    line.extend_from_slice(&rest[..count]);
+                    *at += count;
+                    Ok(count)
+                }
                 Ok(_) => {
                     poll_fn(|_| self.os.poll_read_until(request.fd, request.delimiter.unwrap_or(0), limit, line)).await
                 }
@@ -181,7 +193,7 @@ impl Shell {
                     (counted, start) = (counted + usize::from(last != 0), line.len());
                 }
             }
-            self.spend(limit.max(64));
+            self.spend(count.unwrap_or(0).max(64));
             if self.fuel < 0 {
                 self.os.yield_now().await;
                 self.check_patience()?;

@@ -99,6 +99,25 @@ pub struct Simple {
     pub name: Option<(Symbol, Option<&'static Builtin>)>,
     /// Whether an argument or an assignment has a command or process substitution.
     pub waits: bool,
+    /// Set if it is `[ .. ]` around one of these.
+    pub comparison: Option<Comparison>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Comparison {
+    Integers(fn(&i64, &i64) -> bool),
+    /// `=`, or `!=` for false.
+    Equal(bool),
+    /// `-z`, or `-n` for false.
+    Empty(bool),
+}
+
+impl Simple {
+    /// A command whose words are known.
+    pub fn of_words(words: impl IntoIterator<Item = Str>) -> Self {
+        let arguments = words.into_iter().map(Argument::Constant).collect();
+        Self { assignments: [].into(), arguments, redirects: [].into(), name: None, waits: false, comparison: None }
+    }
 }
 
 pub struct Pipeline {

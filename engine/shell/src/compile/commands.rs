@@ -234,7 +234,8 @@ impl Compiler<'_> {
             arguments.iter().any(Argument::waits) || assignments.iter().any(Assignment::waits),
             self.redirects(redirects),
         );
-        Op::Simple(Box::new(Simple { assignments: assignments.into(), arguments, redirects, name, waits }))
+        let comparison = comparison(&arguments).filter(|_| assignments.is_empty());
+        Op::Simple(Box::new(Simple { assignments: assignments.into(), arguments, redirects, name, waits, comparison }))
     }
 
     fn redirects(&mut self, redirects: &[tree::Redirect]) -> Box<[Redirect]> {
@@ -273,5 +274,19 @@ impl Compiler<'_> {
                 }
             }
         }
+    }
+}
+
+fn comparison(arguments: &[Argument]) -> Option<Comparison> {
+    let constant =
+        |index: usize| if let Argument::Constant(text) = arguments.get(index)? { Some(&text[..]) } else { None };
+    if constant(0)? != b"[" || constant(arguments.len() - 1)? != b"]" {
+        return None;
+    }
+    match (arguments.len(), constant(arguments.len().checked_sub(3)?)?) {
+        (4, operator @ (b"-z" | b"-n")) => Some(Comparison::Empty(operator == b"-z")),
+        (5, operator @ (b"=" | b"==" | b"!=")) => Some(Comparison::Equal(operator != b"!=")),
+        (5, operator) => crate::run::comparison(operator).map(Comparison::Integers),
+        _ => None,
     }
 }

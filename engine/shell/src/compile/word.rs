@@ -108,6 +108,8 @@ pub struct Arithmetic {
 pub struct PatternWord<T = Pattern> {
     pub word: Word,
     pub is_constant: bool,
+    /// It has expansions, and is all in quotes.
+    pub is_verbatim: bool,
     pub last: RefCell<Option<(Str, PatternOptions, Rc<T>)>>,
 }
 

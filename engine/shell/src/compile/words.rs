@@ -37,7 +37,8 @@ impl Compiler<'_> {
     pub(super) fn pattern<T>(&mut self, parts: &[Part]) -> PatternWord<T> {
         let word = self.word(parts, Tildes::Leading);
         let is_constant = word.segments.iter().all(|segment| matches!(segment.piece, Piece::Text(_)));
-        PatternWord { word, is_constant, last: None.into() }
+        let is_verbatim = !is_constant && word.segments.iter().all(|segment| segment.quoted);
+        PatternWord { word, is_constant, is_verbatim, last: None.into() }
     }
 
     pub(super) fn arithmetic(&mut self, parts: &[Part]) -> Arithmetic {
@@ -179,16 +180,9 @@ impl Compiler<'_> {
         self.apart(|inner| match list {
             Ok(list) => inner.list(&list),
             Err(_) => {
-                let arguments =
-                    [b"builtin", &b"eval"[..], b"--", text].map(|text| Argument::Constant(text.into())).into();
-                let (assignments, redirects) = Default::default();
-                inner.emit(Op::Simple(Box::new(Simple {
-                    assignments,
-                    arguments,
-                    redirects,
-                    name: None,
-                    waits: false,
-                })));
+                inner.emit(Op::Simple(Box::new(Simple::of_words(
+                    [b"builtin", &b"eval"[..], b"--", text].map(Str::from),
+                ))));
             }
         })
     }
@@ -273,7 +267,9 @@ fn push(segments: &mut Vec<Segment>, piece: Piece, quoted: bool) {
     let waits = match &piece {
         Piece::Substitution(_) | Piece::Process { .. } => true,
         Piece::Arithmetic(arithmetic) => arithmetic.word.waits,
-        Piece::Parameter(parameter) => parameter.words().any(|word| word.waits),
+        Piece::Parameter(parameter) => {
+            matches!(parameter.operation, Operation::Transform(b'P')) || parameter.words().any(|word| word.waits)
+        }
         _ => false,
     };
     // What these give is never split.

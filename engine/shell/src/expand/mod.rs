@@ -6,6 +6,7 @@ mod glob;
 mod operations;
 mod parameter;
 mod patterns;
+mod peek;
 mod prepare;
 mod prompt;
 mod separators;
@@ -15,6 +16,7 @@ mod tilde;
 pub use arrays::Element;
 pub use glob::looks_like_pattern;
 pub use operations::{change_case, characters};
+pub use peek::Peek;
 pub use separators::Separators;
 pub use sink::Sink;
 
@@ -100,8 +102,25 @@ impl Shell {
         Flow::Fatal(if is_command_string && !self.options.has(Opt::ERREXIT) { 127 } else { 1 })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn segment_scalar(&mut self, segment: &Segment) -> Result<Scalar> {
+        match (self.peek(segment), &segment.piece) {
+            (Some(value), _) => Ok(value.to_scalar()),
+            (_, Piece::Arithmetic(arithmetic)) if self.scratch.prepared.is_empty() => {
+                self.evaluate(arithmetic).map(Scalar::Integer).map_err(Flow::miscalculated)
+            }
+            _ => self.expanded_scalar(segment),
+        }
+    }
+
+    #[inline(never)]
+    fn expanded_scalar(&mut self, segment: &Segment) -> Result<Scalar> {
+        if let Piece::Parameter(parameter) = &segment.piece
+            && self.scratch.prepared.is_empty()
+            && let Some(text) = self.quick_strip(parameter)
+        {
+            return Ok(Scalar::Text(text));
+        }
         match self.segment_value(segment)? {
             Expanded::One(value) => Ok(value),
             Expanded::Many { items, joined } => Ok(self.join(&items, joined).into()),
@@ -114,7 +133,7 @@ impl Shell {
     }
 
     /// Expands a word that is neither split nor matched against file names.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn word_scalar(&mut self, word: &Word) -> Result<Scalar> {
         match &*word.segments {
             [segment] => self.segment_scalar(segment),
@@ -127,23 +146,32 @@ impl Shell {
         self.word_scalar(word).map(Scalar::into_text)
     }
 
-    pub(crate) fn concatenation(&mut self, segments: &[Segment]) -> Result<Str> {
+    fn concatenation(&mut self, segments: &[Segment]) -> Result<Str> {
+        self.with_concatenation(segments, |_, sink| sink.take_text())
+    }
+
+    #[inline]
+    pub(crate) fn with_concatenation<T>(
+        &mut self,
+        segments: &[Segment],
+        action: impl FnOnce(&mut Self, &mut Sink) -> T,
+    ) -> Result<T> {
         let mut sink = self.take_sink();
         for segment in segments {
-            match &segment.piece {
-                Piece::Text(text) => sink.text.extend_from_slice(text),
-                _ => match self.segment_scalar(segment)? {
-                    Scalar::Text(text) => sink.text.extend_from_slice(&text),
-                    Scalar::Integer(number) => {
-                        sink.text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes())
-                    }
+            let mut append = |value: Peek| value.with_bytes(|text| sink.text.extend_from_slice(text));
+            match self.peek(segment) {
+                Some(value) => append(value),
+                None => match self.segment_scalar(segment)? {
+                    Scalar::Text(text) => append(Peek::Text(&text)),
+                    Scalar::Integer(number) => append(Peek::Integer(number)),
                 },
             }
         }
         self.spend(sink.text.len());
-        let text = sink.take_text();
+        let result = action(self, &mut sink);
+        sink.text.clear();
         self.scratch.sinks.push(sink);
-        Ok(text)
+        Ok(result)
     }
 
     #[inline]
@@ -184,11 +212,19 @@ impl Shell {
         for argument in arguments {
             match argument {
                 Argument::Constant(text) => fields.push(text.clone()),
-                Argument::Word(word) if word.is_single => fields.push(self.word_text(word)?),
+                _ if let Some(value) = self.peek_argument(argument) => fields.push(value.to_text()),
+                Argument::Word(word) if word.is_single || self.is_one_number(word) => {
+                    fields.push(self.word_text(word)?)
+                }
                 _ => self.expand_argument(argument, fields)?,
             }
         }
         Ok(())
+    }
+
+    #[inline]
+    fn is_one_number(&self, word: &Word) -> bool {
+        matches!(&*word.segments, [Segment { piece: Piece::Arithmetic(_), .. }]) && self.stays_whole(Peek::Integer(0))
     }
 
     fn expand_argument(&mut self, argument: &Argument, fields: &mut Vec<Str>) -> Result<()> {

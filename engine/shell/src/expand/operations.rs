@@ -1,9 +1,9 @@
 //! What `${..}` can do to a value.
 
-use super::Expanded;
 use super::parameter::{Subject, Target};
 use super::sink::Origin;
-use crate::compile::{Arithmetic, PatternWord, Word};
+use super::{Expanded, Peek};
+use crate::compile::{Arithmetic, Operation, Parameter, PatternWord, Word};
 use crate::flow::Result;
 use crate::options::Opt;
 use crate::values::{Str, Value};
@@ -49,16 +49,24 @@ impl Shell {
         target: &Target,
         subject: Subject,
     ) -> Result<Expanded> {
+        if pattern.is_verbatim {
+            let part = self.word_text(&pattern.word)?;
+            return self.each(target, subject, |text| {
+                if suffix { text.strip_suffix(&part[..]) } else { text.strip_prefix(&part[..]) }
+                    .map_or_else(|| text.clone(), Str::from)
+            });
+        }
         let pattern = self.pattern(pattern, self.pattern_options(false))?;
-        let extent = if longest { Extent::Longest } else { Extent::Shortest };
-        self.each(target, subject, |text| {
-            let kept = if suffix {
-                pattern.suffix(&text, extent).map(|at| &text[..at])
-            } else {
-                pattern.prefix(&text, extent).map(|at| &text[at..])
-            };
-            kept.map(Str::from).unwrap_or(text)
-        })
+        self.each(target, subject, |text| stripped(&text, &pattern, suffix, longest))
+    }
+
+    /// The same for a short plain value and a constant pattern that has been compiled.
+    #[inline]
+    pub(super) fn quick_strip(&self, parameter: &Parameter) -> Option<Str> {
+        let Operation::Strip { suffix, longest, pattern } = &parameter.operation else { return None };
+        let Some(Peek::Text(text)) = self.peek_subject(parameter) else { return None };
+        let pattern = pattern.constant(self.pattern_options(false)).filter(|_| text.len() < 1024)?;
+        Some(stripped(text, &pattern, *suffix, *longest))
     }
 
     pub(super) fn recase(
@@ -260,6 +268,17 @@ impl Shell {
         };
         Ok(Expanded::One([declare, vec![last]].concat().join(&b' ').into()))
     }
+}
+
+#[inline]
+fn stripped(text: &Str, pattern: &Pattern, suffix: bool, longest: bool) -> Str {
+    let extent = if longest { Extent::Longest } else { Extent::Shortest };
+    let kept = if suffix {
+        pattern.suffix(text, extent).map(|at| &text[..at])
+    } else {
+        pattern.prefix(text, extent).map(|at| &text[at..])
+    };
+    kept.map_or_else(|| text.clone(), Str::from)
 }
 
 enum Replacement {

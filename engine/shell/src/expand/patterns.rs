@@ -61,7 +61,7 @@ impl Shell {
 
 impl<T> PatternWord<T> {
     #[inline]
-    fn constant(&self, options: PatternOptions) -> Option<Rc<T>> {
+    pub(super) fn constant(&self, options: PatternOptions) -> Option<Rc<T>> {
         self.last.borrow().as_ref().filter(|last| self.is_constant && last.1 == options).map(|last| last.2.clone())
     }
 

@@ -1,5 +1,6 @@
 //! Works out the segments of words that run commands, in order, ahead of their expansion.
 
+use super::parameter::Subject;
 use super::{Expanded, fallback};
 use crate::compile::{
     Argument, ArrayItem, Assigned, Assignment, Operation, Parameter, Piece, Segment, Subscript, Word,
@@ -92,6 +93,12 @@ impl Shell {
                     self.prepare(fallback(segment)).await?;
                 }
             }
+            Operation::Transform(b'P') if let Subject::One(prompt) = &subject => {
+                return self
+                    .expand_prompt_waiting(&prompt.clone().into_text())
+                    .await
+                    .map(|text| Expanded::One(text.into()));
+            }
             _ => {
                 for word in words {
                     self.prepare_if_it_waits(word).await?;
@@ -104,6 +111,8 @@ impl Shell {
     /// For text that is compiled in the middle of an expansion, such as a subscript in a variable's value.
     pub(super) fn prepare_now(&mut self, segment: &Segment) -> Result<Expanded> {
         let mut copy = self.clone();
+        // Giving way to other processes would count as waiting.
+        copy.fuel = 100 * crate::run::FUEL;
         match finish_now(copy.waiting_value(segment)) {
             Some(value) => value,
             None => fail!(self, "a command that has to wait cannot be substituted here").map_err(Flow::abort),

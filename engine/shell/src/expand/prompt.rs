@@ -21,8 +21,26 @@ impl Shell {
         expanded
     }
 
+    /// The same where its commands can be waited for.
+    pub(crate) async fn expand_prompt_waiting(&mut self, prompt: &[u8]) -> Result<Str> {
+        let text = self.decode_prompt(prompt);
+        if !self.options.has(Opt::PROMPTVARS) {
+            return Ok(text.into());
+        }
+        let (word, status) = (self.compile_document(&text), self.status);
+        self.deeper_in_text(|_| Ok(()))?;
+        self.scratch.text_depth += 1;
+        let prepared = self.prepare(&word).await;
+        self.scratch.text_depth -= 1;
+        self.status = status;
+        if prepared.is_err() {
+            self.scratch.prepared.clear();
+        }
+        prepared.and_then(|()| self.word_text(&word))
+    }
+
     /// What an escape gives is quoted, so that a directory's name cannot run commands.
-    pub(crate) fn decode_prompt(&mut self, mut rest: &[u8]) -> Vec<u8> {
+    fn decode_prompt(&mut self, mut rest: &[u8]) -> Vec<u8> {
         let mut out = Vec::new();
         while let Some((&byte, after)) = rest.split_first() {
             rest = after;

@@ -38,6 +38,11 @@ impl Separators {
         self.starts[usize::from(byte >> 6)] >> (byte & 63) & 1 == 1
     }
 
+    #[inline]
+    pub fn splits_numbers(&self) -> bool {
+        self.starts[0] & (0x3ff << b'0' | 1 << b'-') != 0
+    }
+
     /// The separator that `text` starts with.
     #[inline]
     pub fn at(&self, text: &[u8]) -> Option<Separator> {

@@ -31,6 +31,7 @@ pub enum Typed {
 
 impl Shell {
     pub(crate) fn become_interactive(&mut self) {
+        self.role.interactive = true;
         for option in [Opt::EXPAND_ALIASES, Opt::HISTORY, Opt::HISTEXPAND, Opt::EMACS] {
             self.options.set(option, true);
         }
@@ -45,7 +46,25 @@ impl Shell {
                 self.set(name.as_bytes(), value.as_bytes());
             }
         }
-        self.catch_terminal_signals();
+    }
+
+    /// Suggests the command whose name is nearest to one that was not found.
+    pub(crate) fn suggest(&mut self, typed: &Str) {
+        let (names, typed) = (self.command_names(b""), typed.to_string());
+        let distance = |name: &Str| {
+            (
+                strsim::osa_distance(&typed, &name.to_string()),
+                name.len().abs_diff(typed.len()),
+                !name.iter().all(|byte| typed.as_bytes().contains(byte)),
+            )
+        };
+        let nearest = names
+            .iter()
+            .filter(|name| name.len().abs_diff(typed.len()) <= 2)
+            .min_by_key(|name| (distance(name), *name));
+        if let Some(name) = nearest.filter(|name| typed.len() > 1 && distance(name).0 <= 1 + typed.len() / 8) {
+            report!(self, "did you mean {name}?");
+        }
     }
 
     /// Leads a process group of its own at the terminal. Returns the group that had it.
@@ -120,7 +139,7 @@ impl Shell {
         self.run_typed(text).await
     }
 
-    async fn run_typed(&mut self, mut text: Vec<u8>) -> Result<()> {
+    pub(crate) async fn run_typed(&mut self, mut text: Vec<u8>) -> Result<()> {
         if self.options.has(Opt::HISTORY) {
             match self.options.has(Opt::HISTEXPAND).then(|| self.history.expand(&text)) {
                 Some(Ok(Some(expanded))) => {
@@ -181,14 +200,10 @@ impl Shell {
 
     /// A prompt that cannot be expanded is shown as it is.
     async fn prompt_from(&mut self, name: &[u8]) -> Str {
-        let text = self.get(name).unwrap_or_default();
-        let (text, status, options) = (self.decode_prompt(&text), self.status, self.options);
-        let word = self.compile_document(&text);
+        let (text, options) = (self.get(name).unwrap_or_default(), self.options);
         self.options.set(Opt::XTRACE, false);
-        let prepared = if options.has(Opt::PROMPTVARS) { self.prepare(&word).await } else { Err(Flow::Failed) };
-        let prompt = prepared.and_then(|()| self.word_text(&word)).unwrap_or(text.into());
-        self.scratch.prepared.clear();
-        (self.status, self.options) = (status, options);
+        let prompt = self.expand_prompt_waiting(&text).await.unwrap_or(text);
+        self.options = options;
         prompt
     }
 

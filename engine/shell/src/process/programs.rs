@@ -153,6 +153,9 @@ impl Shell {
         let shown: Str = if quote::is_printable(name, true) { name.clone() } else { quote::dollar(name, true).into() };
         report!(self, "{shown}: {}", self.os.system().missing_program);
         self.os.note_missing(name);
+        if self.role.interactive {
+            self.suggest(name);
+        }
         127
     }
 

@@ -71,7 +71,7 @@ impl Shell {
         Ok(())
     }
 
-    pub(super) async fn target_text(&mut self, redirect: &Redirect) -> Result<Str> {
+    pub(crate) async fn target_text(&mut self, redirect: &Redirect) -> Result<Str> {
         let target = std::slice::from_ref(&redirect.target);
         if redirect.target.waits() {
             self.prepare_arguments(target).await?;

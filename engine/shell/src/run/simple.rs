@@ -3,13 +3,13 @@
 use super::Step;
 use super::frames::Mark;
 use crate::builtins::{self, Builtin, Entry};
-use crate::compile::{Assigned, Assignment, Simple};
+use crate::compile::{Assigned, Assignment, Descriptor, Piece, Redirect, Segment, Simple, Word};
 use crate::embedding::Extension;
 use crate::flow::{Flow, Result};
 use crate::functions::Function;
 use crate::options::Opt;
 use crate::values::{Scalar, Str, Value};
-use crate::variables::{Attributes, Place, ScopeKind, Variable};
+use crate::variables::{Attributes, Place, ScopeKind, Symbol, Variable};
 use crate::{Shell, fail, report};
 use std::rc::Rc;
 use tellin_os::Task;
@@ -61,6 +61,13 @@ impl Shell {
     /// Runs a command that has no redirections and no substitutions, as far as that needs no waiting.
     #[inline]
     pub(super) fn run_simple(&mut self, simple: &Simple) -> Result<Step> {
+        if let Some(holds) = simple.comparison.and_then(|comparison| self.quick_test(simple, comparison)) {
+            return Ok(Step::Status((!holds).into()));
+        } else if simple.arguments.is_empty() {
+            simple.assignments.iter().try_for_each(|assignment| self.run_assignment(assignment))?;
+            self.last_argument = Str::EMPTY;
+            return Ok(Step::Status(0));
+        }
         let mut words = self.scratch.list();
         self.expand_arguments(&simple.arguments, &mut words)?;
         let Some(name) = words.first().filter(|_| {
@@ -141,7 +148,7 @@ impl Shell {
             self.trace_words(&words);
         }
         if !simple.redirects.is_empty()
-            && let Err(flow) = Box::pin(self.redirect_for_command(simple, kind)).await
+            && let Err(flow) = Box::pin(self.redirect_for_command(simple, kind, &resolved)).await
         {
             self.scratch.arrays.clear();
             let is_fatal = matches!(resolved, Resolved::Builtin(builtin) if self.is_fatal_for(builtin));
@@ -158,6 +165,7 @@ impl Shell {
         if std::mem::take(&mut self.scratch.keeps_redirects) {
             self.keep_redirects(mark.saved as usize);
         }
+        self.scratch.input = None;
         self.end_command(words);
         result.map(Step::Status)
     }
@@ -205,15 +213,37 @@ impl Shell {
     }
 
     /// The words of redirections do not see the assignments before the command.
-    async fn redirect_for_command(&mut self, simple: &Simple, kind: ScopeKind) -> Result<()> {
+    async fn redirect_for_command(&mut self, simple: &Simple, kind: ScopeKind, command: &Resolved) -> Result<()> {
         if simple.assignments.is_empty() {
-            return self.redirect(&simple.redirects).await;
+            return self.redirect_or_supply(&simple.redirects, command).await;
         }
         let mut bindings = Vec::new();
         self.variables.close_scope_with(|_, symbol, variable| bindings.push((symbol, variable)));
-        self.redirect(&simple.redirects).await?;
+        self.redirect_or_supply(&simple.redirects, command).await?;
         self.variables.open_scope(kind);
         bindings.into_iter().for_each(|(symbol, variable)| self.variables.bind(symbol, variable));
+        Ok(())
+    }
+
+    /// `read` takes a here document straight from memory.
+    async fn redirect_or_supply(&mut self, redirects: &[Redirect], command: &Resolved) -> Result<()> {
+        use tellin_syntax::tree::RedirectOperator::{HereDocument, HereDocumentTabs, HereString};
+        let (
+            Resolved::Builtin(Builtin { name: "read", .. }),
+            [
+                only @ Redirect {
+                    descriptor: Descriptor::Number(0),
+                    operator: HereDocument | HereDocumentTabs | HereString,
+                    ..
+                },
+            ],
+        ) = (command, redirects)
+        else {
+            return self.redirect(redirects).await;
+        };
+        let mut text = self.target_text(only).await?;
+        text.push(&b"\n"[..(only.operator == HereString).into()]);
+        self.scratch.input = Some((text, 0));
         Ok(())
     }
 
@@ -241,18 +271,48 @@ impl Shell {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run_assignment(&mut self, assignment: &Assignment) -> Result<()> {
         let result = match &assignment.value {
             Assigned::Scalar(word)
                 if assignment.subscript.is_none() && !assignment.append && !self.options.has(Opt::XTRACE) =>
             {
-                let value = self.word_scalar(word)?;
-                self.assign(assignment.variable, value)
+                self.assign_word(assignment.variable, word)
             }
             _ => self.run_any_assignment(assignment),
         };
         result.map_err(Flow::abort)
+    }
+
+    #[inline(always)]
+    fn assign_word(&mut self, symbol: Symbol, word: &Word) -> Result<()> {
+        match &*word.segments {
+            [segment] => match self.segment_scalar(segment)? {
+                Scalar::Integer(number) => self.assign_integer(symbol, number),
+                text => self.assign(symbol, text),
+            },
+            segments => self.assign_concatenation(symbol, segments),
+        }
+    }
+
+    fn assign_concatenation(&mut self, symbol: Symbol, segments: &[Segment]) -> Result<()> {
+        // `text="$text more"` appends, so that a loop of them takes linear time.
+        if let [Segment { piece: Piece::Variable(first), .. }, rest @ ..] = segments
+            && *first == symbol
+            && rest.iter().all(|segment| self.peek(segment).is_some())
+            && self.scratch.prepared.is_empty()
+            && self.plain_slot(symbol).is_some()
+        {
+            let more = self.with_concatenation(rest, |_, sink| sink.take_text())?;
+            return self.assign_place(symbol.into(), more.into(), true);
+        }
+        self.with_concatenation(segments, |shell, sink| match shell.plain_slot(symbol) {
+            Some(Scalar::Text(text)) if sink.text.len() < 4096 => {
+                text.overwrite(&sink.text);
+                Ok(())
+            }
+            _ => shell.assign(symbol, sink.take_text().into()),
+        })?
     }
 
     fn run_any_assignment(&mut self, assignment: &Assignment) -> Result<()> {

@@ -1,7 +1,8 @@
 //! `[[ ]]`, and the operators that it shares with `test`.
 
 use crate::Shell;
-use crate::compile::{PatternWord, Test};
+use crate::compile::{Comparison, PatternWord, Simple, Test};
+use crate::expand::Peek;
 use crate::flow::{Flow, Result};
 use crate::options::{Family, Opt};
 use crate::values::{Str, Value, decimal};
@@ -14,6 +15,25 @@ impl Shell {
     #[inline]
     pub(super) fn run_test(&mut self, test: &Test) -> Result<i32> {
         self.holds(test).map(|holds| (!holds).into())
+    }
+
+    /// Does what the builtin `[` would, if its operands can be peeked at.
+    #[inline(always)]
+    pub(super) fn quick_test(&mut self, simple: &Simple, comparison: Comparison) -> Option<bool> {
+        if self.function(simple.name?.0).is_some() || !self.disabled.is_empty() || self.options.has(Opt::XTRACE) {
+            return None;
+        }
+        let operand = |index: usize| self.peek_argument(&simple.arguments[index]);
+        let holds = match comparison {
+            Comparison::Integers(compare) => compare(&operand(1)?.integer()?, &operand(3)?.integer()?),
+            Comparison::Empty(wanted) => matches!(operand(2)?, Peek::Text(text) if text.is_empty()) == wanted,
+            Comparison::Equal(wanted) => {
+                let right = operand(3)?;
+                operand(1)?.with_bytes(|left| right.with_bytes(|right| left == right)) == wanted
+            }
+        };
+        self.last_argument = const { Str::of_byte(b']') };
+        Some(holds)
     }
 
     fn holds(&mut self, test: &Test) -> Result<bool> {
@@ -89,6 +109,9 @@ impl Shell {
     pub(super) fn matches(&mut self, pattern: &PatternWord, subject: &[u8], always_extended: bool) -> Result<bool> {
         let options = self.pattern_options(self.options.has(Opt::NOCASEMATCH));
         self.spend(subject.len());
+        if pattern.is_verbatim && !options.ignore_case && !self.options.has(Opt::XTRACE) {
+            return Ok(*self.word_text(&pattern.word)? == *subject);
+        }
         Ok(self
             .pattern(pattern, PatternOptions { extended: options.extended || always_extended, ..options })?
             .matches(subject))

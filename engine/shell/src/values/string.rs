@@ -21,6 +21,21 @@ enum Storage {
 impl Str {
     pub const EMPTY: Self = Self(Storage::Inline(0, [0; INLINE]));
 
+    pub(crate) const fn of_byte(byte: u8) -> Self {
+        Self(Storage::Inline(1, [byte; INLINE]))
+    }
+
+    /// Reuses the storage of a long string that is not shared, unless that would waste much of it.
+    #[inline]
+    pub(crate) fn overwrite(&mut self, text: &[u8]) {
+        if let Storage::Shared(shared) = &mut self.0
+            && let Some(bytes) = Rc::get_mut(shared).filter(|bytes| bytes.capacity() <= 4 * text.len() + 64)
+        {
+            return text.clone_into(bytes);
+        }
+        *self = text.into();
+    }
+
     /// Appends in place, unless the string is shared.
     pub(crate) fn push(&mut self, more: &[u8]) {
         match &mut self.0 {

@@ -27,6 +27,21 @@ impl Shell {
         self.assign_through_references(symbol, value)
     }
 
+    /// The value of a variable that has one, and that nothing else depends on.
+    #[inline(always)]
+    pub(crate) fn plain_slot(&mut self, symbol: Symbol) -> Option<&mut Scalar> {
+        self.variables.plain_slot(symbol).filter(|_| !self.options.has(Opt::ALLEXPORT))
+    }
+
+    #[inline(always)]
+    pub(crate) fn assign_integer(&mut self, symbol: Symbol, number: i64) -> Result<()> {
+        match self.plain_slot(symbol) {
+            Some(Scalar::Integer(old)) => *old = number,
+            _ => self.assign(symbol, Scalar::Integer(number))?,
+        }
+        Ok(())
+    }
+
     fn assign_through_references(&mut self, symbol: Symbol, value: Scalar) -> Result<()> {
         let place = self.place_of(symbol)?;
         self.assign_place(place, value, false)

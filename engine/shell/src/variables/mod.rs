@@ -114,6 +114,15 @@ impl Variables {
         variable
     }
 
+    #[inline(always)]
+    fn plain_slot(&mut self, symbol: Symbol) -> Option<&mut Scalar> {
+        let variable = &mut Rc::get_mut(self.chunks.get_mut(symbol.index() / CHUNK)?)?[symbol.index() % CHUNK];
+        match &mut variable.value {
+            Value::Scalar(scalar) if variable.attributes.is_empty() && !symbol.is_setting() => Some(scalar),
+            _ => None,
+        }
+    }
+
     #[cold]
     fn grow_to(&mut self, symbol: Symbol) {
         self.chunks.resize(symbol.index() / CHUNK + 1, Rc::default());

@@ -30,9 +30,13 @@ impl Parser<'_> {
                 Part::Arithmetic(parts)
             }
             Some(b'\'') if reads_quotes => {
-                let mut text = Vec::new();
+                let (start, mut text) = (self.at - 1, Vec::new());
                 unescape(&self.single_quoted(true)?, Escapes::Dollar, &mut text);
                 text.truncate(memchr::memchr(0, &text).unwrap_or(text.len()));
+                if let Some(respellings) = self.respellings.as_mut().filter(|_| quoting == Quoting::None) {
+                    let pieces: Vec<_> = text.split(|&byte| byte == b'\'').collect();
+                    respellings.push((start..self.at, [b"'", &pieces.join(&br"'\''"[..])[..], b"'"].concat()));
+                }
                 Part::Quoted(text)
             }
             Some(b'"') if reads_quotes || quoting == Quoting::Expression => self.double_quoted()?,
@@ -73,8 +77,14 @@ impl Parser<'_> {
     /// Reads commands and the parenthesis that closes them.
     pub(super) fn substitution(&mut self) -> Result<Rc<List>> {
         let (documents, was_inside) = (take(&mut self.documents), replace(&mut self.in_substitution, true));
+        let (start, respellings) = (self.at, self.respellings.take());
         let list = self.nested(Self::list)?;
         self.expect(")")?;
+        self.respellings = respellings;
+        if let Some(respellings) = &mut self.respellings {
+            let text = crate::printer::list(&list);
+            respellings.push((start..self.at - 1, [&b" "[..text.starts_with(b"(").into()], &text].concat()));
+        }
         self.in_substitution = was_inside;
         let unread = replace(&mut self.documents, documents);
         self.documents.extend(unread);
