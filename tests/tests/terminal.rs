@@ -299,7 +299,7 @@ fn a_history_file_of_the_first_format_opens_whole() {
     let workspace = Workspace::default();
     workspace.bash("mkdir -p ~/.local/state/tellin");
     workspace.write(
-        "home/.local/state/tellin/history",
+        "../home/.local/state/tellin/history",
         "#1790000000\necho old\n#1790000001\nif true; then\n  echo two\nfi\n",
     );
     Terminal::open(&workspace, Host::Native, &[]).run("!2", "two");
@@ -309,7 +309,7 @@ fn a_history_file_of_the_first_format_opens_whole() {
 fn the_start_up_file_is_read_and_plain_terminals_get_no_escapes() {
     let workspace = Workspace::default();
     workspace.bash("mkdir -p ~/.config/tellin");
-    workspace.write("home/.config/tellin/tellinrc", "alias greet='echo hello from rc'\n");
+    workspace.write("../home/.config/tellin/tellinrc", "alias greet='echo hello from rc'\n");
     for env in [("TERM", "dumb"), ("NO_COLOR", "1")] {
         let mut terminal = Terminal::open(&workspace, Host::Native, &[env]);
         terminal.run("greet 'x'", "hello from rc x");

@@ -81,13 +81,8 @@ impl Shell {
                 shell.set(name.as_bytes(), value.as_bytes());
             }
         }
-        for (name, value) in [
-            ("IFS", " \t\n"),
-            ("OPTERR", "1"),
-            ("OPTIND", "1"),
-            ("BASH_VERSION", "5.2.15(1)-release"),
-            ("BASH", "/bin/bash"),
-        ] {
+        for (name, value) in [("IFS", " \t\n"), ("OPTERR", "1"), ("OPTIND", "1"), ("BASH_VERSION", "5.2.15(1)-release")]
+        {
             shell.set(name.as_bytes(), value.as_bytes());
         }
         shell.variables.add_attributes(Symbol::OPTIND, Attributes::INTEGER);
@@ -188,6 +183,14 @@ impl Shell {
                 Ok(126)
             }
             Err(flow) => Err(flow),
+        };
+        let result = match result {
+            // For a person, what abandons a request is Ctrl-C.
+            Err(Flow::Signalled(_)) if self.role.interactive => {
+                self.print_error(b"\n");
+                Err(Flow::Signalled(Signal::INT))
+            }
+            other => other,
         };
         self.drain().await;
         self.restore_descriptors(0);

@@ -79,6 +79,8 @@ impl Preview {
         for option in [Opt::XTRACE, Opt::NOUNSET, Opt::ERREXIT, Opt::FAILGLOB] {
             self.0.options.set(option, false);
         }
+        // Giving way to other processes would count as waiting.
+        self.0.fuel = i32::MAX;
         let result = action(&mut self.0);
         let message = self.0.output.captured.take().unwrap_or_default();
         result.ok_or_else(|| match message.lines().next().unwrap_or_default() {

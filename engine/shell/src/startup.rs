@@ -149,9 +149,7 @@ impl Shell {
         self.role.interactive =
             startup.interactive.unwrap_or(may_prompt && self.os.is_terminal(STDIN) && self.os.is_terminal(STDERR));
         (self.name, self.positionals) = (startup.name.clone(), startup.arguments.clone().into());
-        if startup.program.starts_with(b"/") {
-            self.set(b"BASH", &startup.program);
-        }
+        self.computed.started_as = Some((startup.program.clone(), self.directory.clone()));
         if self.last_argument.is_empty() {
             self.last_argument = startup.program.clone();
         }
@@ -212,7 +210,9 @@ impl Shell {
                 return Ok(if error == Errno::NotFound { 127 } else { 126 });
             }
         };
+        let name = std::mem::replace(&mut self.name, program);
         let Ok(text) = self.script_text(&path, &contents) else { return Ok(126) };
+        self.name = name;
         let arguments = Some(self.positionals.iter().cloned().collect());
         self.calls.push(Call { callee: Callee::Main(found), line: 0, arguments, options: None });
         self.run_text(&text, Reading::FILE).await

@@ -6,7 +6,7 @@ use crate::options::{Family, Opt};
 use crate::values::{Associative, Scalar, Str, Value};
 use std::rc::Rc;
 
-/// The state behind `RANDOM` and `SECONDS`.
+/// The state behind them.
 #[derive(Clone, Default)]
 pub struct Computed {
     /// `None` until first used, and again in each subshell.
@@ -14,6 +14,8 @@ pub struct Computed {
     last_random: u32,
     /// The time at which `SECONDS` was 0.
     pub seconds_origin: i64,
+    /// How the shell was named when it started, and where.
+    pub started_as: Option<(Str, Str)>,
 }
 
 impl Shell {
@@ -58,6 +60,7 @@ impl Shell {
             Symbol::BASHPID => number(self.os.pid().into()),
             Symbol::BASH_SUBSHELL => number(self.subshell_depth.into()),
             Symbol::BASH_COMMAND => text(self.command_text().into()),
+            Symbol::BASH => text(self.own_path()),
             Symbol::BASH_ARGV0 => text(self.name.clone()),
             Symbol::FUNCNAME if self.function_depth == 0 => Value::list([]),
             Symbol::FUNCNAME => Value::list(calls.map(|call| call.name())),
@@ -108,7 +111,7 @@ impl Shell {
                 Rc::make_mut(&mut self.aliases).insert(name.clone(), value.into_text());
             }
             (Symbol::BASH_CMDS, Some(Key::Name(name))) => self.remember_program(name, value.into_text()),
-            (Symbol::HOSTNAME | Symbol::HOSTTYPE | Symbol::OSTYPE | Symbol::MACHTYPE, _) => {
+            (Symbol::BASH | Symbol::HOSTNAME | Symbol::HOSTTYPE | Symbol::OSTYPE | Symbol::MACHTYPE, _) => {
                 let variable = self.variables.edit(place.symbol);
                 variable.attributes -= Attributes::COMPUTED;
                 variable.value = Value::Scalar(value);
@@ -132,6 +135,19 @@ impl Shell {
             if number != self.computed.last_random {
                 (self.computed.random_seed, self.computed.last_random) = (Some(seed), number);
                 return number;
+            }
+        }
+    }
+
+    /// Searched for only when asked, which spares every start the time.
+    fn own_path(&self) -> Str {
+        match &self.computed.started_as {
+            Some((name, _)) if name.starts_with(b"/") => name.clone(),
+            Some((name, directory)) if name.contains(&b'/') => {
+                [directory, &b"/"[..], name.strip_prefix(b"./").unwrap_or(name)].concat().into()
+            }
+            other => {
+                self.search_path(other.as_ref().map_or(b"tellin", |start| &start.0), None).unwrap_or("/bin/bash".into())
             }
         }
     }
