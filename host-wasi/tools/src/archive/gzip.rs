@@ -14,6 +14,7 @@ Compress files, or expand them, in place.
   -k, --keep       keep the files
   -f, --force      overwrite; with -cd, pass on what is not compressed
   -t, --test       check compressed files
+  -l, --list       print their sizes
   -n, --no-name    do not record the name and time
   -r, --recursive  do every file in folders
   -S, --suffix=SUFFIX  use SUFFIX, not .gz
@@ -73,6 +74,18 @@ fn decline(cx: &mut Context, args: &Arguments, reason: String, status: i32) -> O
     Ok(())
 }
 
+async fn list(cx: &mut Context, path: &[u8]) -> Outcome {
+    let data = cx.contents(path).await?;
+    let ([0x1f, 0x8b, _, flags, _, _, _, _, _, _, rest @ ..], Some(size)) = (&data[..], data.last_chunk()) else {
+        fail!("{}: not in gzip format", show(path))
+    };
+    let name = if flags & 8 != 0 { memchr::memchr(0, rest).map_or(0, |end| end + 1) } else { 0 };
+    let (size, packed) = (u32::from_le_bytes(*size), rest.len().saturating_sub(name + 8));
+    let saved = if size == 0 { 0.0 } else { 100.0 - 100.0 * packed as f64 / f64::from(size) };
+    writeln!(cx.out, "{:19} {size:19} {saved:5.1}% {}", data.len(), show(path.strip_suffix(b".gz").unwrap_or(path)));
+    Ok(())
+}
+
 async fn process(cx: &mut Context, args: &Arguments, path: &[u8]) -> Outcome {
     let (suffix, name) = (args.value("-S").unwrap_or(b".gz"), show(if path == b"-" { b"stdin" } else { path }));
     let named = |failure| {
@@ -114,6 +127,7 @@ async fn process(cx: &mut Context, args: &Arguments, path: &[u8]) -> Outcome {
 
 async fn gzip(cx: &mut Context, args: &Arguments) -> Outcome {
     cx.name = "gzip";
+    args.has("-l").then(|| writeln!(cx.out, "{:>19} {:>19}  ratio uncompressed_name", "compressed", "uncompressed"));
     for root in inputs(&args.operands) {
         let is_implied = args.has("-d") && root != b"-" && !root.ends_with(b".gz") && cx.os.lstat(root).is_err();
         let mut paths = vec![[root, if is_implied { b".gz" } else { b"" }].concat()];
@@ -128,7 +142,7 @@ async fn gzip(cx: &mut Context, args: &Arguments) -> Outcome {
                 .collect();
         }
         for path in paths {
-            let outcome = process(cx, args, &path).await;
+            let outcome = if args.has("-l") { list(cx, &path).await } else { process(cx, args, &path).await };
             cx.carry_on(outcome).await?;
         }
     }

@@ -103,7 +103,7 @@ fn write_members(members: &[Member]) -> Option<Vec<u8>> {
     let (mut archive, mut index) = (Vec::new(), Vec::new());
     for Member { name, flags, method, stamp, checksum, size, mode, data } in members {
         let shared = fields(&[
-            (20, 2),
+            (if *method == 0 { 10 } else { 20 }, 2),
             (flags & !8, 2),
             (*method, 2),
             (*stamp, 4),

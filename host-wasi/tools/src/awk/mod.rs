@@ -147,6 +147,7 @@ async fn awk(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     let outcome = machine.finish().await;
     match outcome.and(machine.close_all().await) {
+        Err(Failure::Fatal(problem)) if problem.starts_with("cannot open file") => fail!("fatal: {problem}"),
         Err(Failure::Fatal(problem)) => fail!("{} fatal: {problem}", machine.location()),
         other => other,
     }

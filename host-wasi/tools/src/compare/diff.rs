@@ -29,6 +29,8 @@ Compare files or folders, line by line.
   --old-line-format=FORMAT      likewise, for lines of FILE1
   --new-line-format=FORMAT      for lines of FILE2
   --unchanged-line-format=FORMAT  for lines of both
+  --changed-group-format=FORMAT  print each change by FORMAT, with %< and %> for its old and new lines
+  --unchanged-group-format=FORMAT  likewise the lines between changes, with %=
   -q, --brief                   say only whether files differ
   -s, --report-identical-files  also say when they do not
   -p, --show-c-function         name the function that each change is in
@@ -183,7 +185,7 @@ impl Differ<'_> {
                 *text = cx.contents(path).await?;
             }
             if self.args.has("--strip-trailing-cr") {
-                *text = crate::support::children::replace_all(text, b"\r\n", b"\n");
+                *text = crate::support::unicode::replace_all(text, b"\r\n", b"\n");
             }
         }
         let is_binary = !self.args.has("-a") && texts.iter().any(|text| text[..text.len().min(4096)].contains(&0));
@@ -265,6 +267,8 @@ async fn diff(cx: &mut Context, args: &Arguments) -> Outcome {
         "--old-line-format",
         "--new-line-format",
         "--unchanged-line-format",
+        "--changed-group-format",
+        "--unchanged-group-format",
     ];
     let format = args.last_of(&formats).unwrap_or(if args.has("-p") { "-c" } else { "--normal" });
     let context = match args.flags.iter().rfind(|flag| formats[..4].contains(&flag.name) && !flag.value.is_empty()) {

@@ -176,29 +176,47 @@ impl Layout<'_> {
         }
     }
 
-    /// `--old-line-format` and its relatives.
-    pub fn custom(&mut self, changes: &[Change]) {
-        let print = |layout: &mut Self, option, side: usize, range: Range<usize>| {
-            let format = layout.args.value(option).or(layout.args.value("--line-format")).unwrap_or(b"%l\n");
-            for (number, line) in range.map(|index| (index + 1, layout.lines[side][index])) {
-                let mut rest = format;
-                while let Some(&byte) = rest.split_off_first() {
-                    let (text, length) = match (byte, rest) {
-                        (b'%', [b'L', ..]) => (line.to_vec(), 1),
-                        (b'%', [b'l', ..]) => (line.strip_suffix(b"\n").unwrap_or(line).to_vec(), 1),
-                        (b'%', [b'd', b'n', ..]) => (number.to_string().into(), 2),
-                        _ => (vec![byte], usize::from(byte == b'%' && rest.starts_with(b"%"))),
-                    };
-                    layout.out.put(&text);
-                    rest = &rest[length..];
+    fn custom_lines(&mut self, option: &str, side: usize, range: Range<usize>) {
+        let format = self.args.value(option).or(self.args.value("--line-format")).unwrap_or(b"%l\n");
+        for (number, line) in range.map(|index| (index + 1, self.lines[side][index])) {
+            for piece in directives(format) {
+                match piece {
+                    b"%L" => self.out.put(line),
+                    b"%l" => self.out.put(line.strip_suffix(b"\n").unwrap_or(line)),
+                    b"%dn" => write!(self.out, "{number}"),
+                    _ => self.out.put(if piece == b"%%" { b"%" } else { piece }),
                 }
             }
-        };
-        let mut at = 0;
-        for [old, new] in changes.iter().cloned().chain([self.lines.map(|lines| lines.len()..lines.len())]) {
-            print(self, "--unchanged-line-format", 0, std::mem::replace(&mut at, old.end)..old.start);
-            print(self, "--old-line-format", 0, old);
-            print(self, "--new-line-format", 1, new);
         }
     }
+
+    fn custom_group(&mut self, option: &str, usual: &[u8], [old, new]: &Change) {
+        for piece in directives(self.args.value(option).unwrap_or(usual)).filter(|_| old.len() + new.len() > 0) {
+            match piece {
+                b"%<" => self.custom_lines("--old-line-format", 0, old.clone()),
+                b"%>" => self.custom_lines("--new-line-format", 1, new.clone()),
+                b"%=" => self.custom_lines("--unchanged-line-format", 0, old.clone()),
+                _ => self.out.put(if piece == b"%%" { b"%" } else { piece }),
+            }
+        }
+    }
+
+    /// `--old-line-format` and its relatives.
+    pub fn custom(&mut self, changes: &[Change]) {
+        let mut at = [0, 0];
+        for change in changes.iter().cloned().chain([self.lines.map(|lines| lines.len()..lines.len())]) {
+            self.custom_group("--unchanged-group-format", b"%=", &[0, 1].map(|side| at[side]..change[side].start));
+            self.custom_group("--changed-group-format", b"%<%>", &change);
+            at = change.map(|range| range.end);
+        }
+    }
+}
+
+/// Cuts a format into single bytes and directives such as `%L`.
+fn directives(mut format: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || match format {
+        [b'%', b'd', b'n', ..] => format.split_off(..3),
+        [b'%', _, ..] => format.split_off(..2),
+        _ => format.split_off(..1),
+    })
 }

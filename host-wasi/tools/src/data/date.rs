@@ -1,7 +1,7 @@
 use crate::support::dates::parse_date;
 use crate::support::prelude::*;
 use jiff::tz::TimeZone;
-use tellin_text::printf::strftime;
+use tellin_text::printf::{strftime, time_zone};
 
 pub const DATE: Utility = utility!(
     date,
@@ -48,9 +48,13 @@ async fn date(cx: &mut Context, args: &Arguments) -> Outcome {
     for text in
         listed.as_ref().map_or(vec![args.value("-d").unwrap_or(b"now")], |listed| lines(listed, b'\n').collect())
     {
-        if let Some(time) =
-            cx.check(parse_date(text, now, &zone).ok_or_else(|| format!("invalid date {}", quote_value(text))))
-        {
+        // As in `TZ="Asia/Tokyo" 09:00`, the text may name the zone that it is in.
+        let named = text.strip_prefix(b"TZ=\"").and_then(|rest| rest.split_at_checked(memchr::memchr(b'"', rest)?));
+        let parsed = match named {
+            Some((name, rest)) => parse_date(&rest[1..], now, &time_zone(&*cx.os, Some(name)).await),
+            None => parse_date(text, now, &zone),
+        };
+        if let Some(time) = cx.check(parsed.ok_or_else(|| format!("invalid date {}", quote_value(text)))) {
             strftime(format, time, &zone, &mut cx.out);
             cx.out.push(b'\n');
         }

@@ -1,5 +1,5 @@
-use crate::support::children::replace_all;
 use crate::support::prelude::*;
+use crate::support::unicode::replace_all;
 use sha2::digest::DynDigest;
 
 macro_rules! digest {

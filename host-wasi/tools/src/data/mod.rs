@@ -8,3 +8,4 @@ pub mod encode;
 pub mod expr;
 pub mod numfmt;
 pub mod seq;
+pub mod strings;

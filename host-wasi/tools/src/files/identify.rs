@@ -60,6 +60,10 @@ fn details(mime: &str, data: &[u8]) -> Option<String> {
                 u32::from_be_bytes(word(20)?)
             )
         }
+        "application/zip" => {
+            let (version, method) = (data.get(4)?, if *data.get(8)? == 0 { "store" } else { "deflate" });
+            format!(", at least v{}.{} to extract, compression method={method}", version / 10, version % 10)
+        }
         "application/pdf" => format!(", version {}", show(data.get(5..8)?)),
         "application/gzip" => {
             let name = data.get(10..)?.split(|&byte| byte == 0).next().filter(|_| data[3] == 8);
@@ -104,6 +108,10 @@ fn language(text: &[u8]) -> (String, &'static str) {
         None if first.starts_with(b"diff ") => ("unified diff output", "text/x-diff"),
         None if first.starts_with(b"--- ") && starts_line(&["@@ "]) => ("unified diff output", "text/x-diff"),
         None if starts_line(&["#include <", "#include \""]) => ("C source", "text/x-c"),
+        None if starts_line(&["all:", ".PHONY", "CFLAGS"]) => ("makefile script", "text/x-makefile"),
+        None if has("require(\"") || has("require('") || has("module.exports") || has("use strict") => {
+            ("JavaScript source", "application/javascript")
+        }
         None if lines(text, b'\n').any(is_python) => ("Python script", "text/x-script.python"),
         None => return (String::new(), "text/plain"),
     };
@@ -114,7 +122,7 @@ fn is_csv(text: &[u8]) -> bool {
     let commas =
         |line: &[u8]| line.split(|&byte| byte == b'"').step_by(2).flatten().filter(|&&byte| byte == b',').count();
     let counts: Vec<usize> = lines(text, b'\n').take(10).map(commas).collect();
-    counts.len() > 2 && counts[0] > 1 && counts.iter().all(|&count| count == counts[0])
+    counts.len() > 2 && counts[0] > 0 && counts.iter().all(|&count| count == counts[0])
 }
 
 fn describe_text(data: &[u8]) -> Option<Verdict> {
@@ -155,7 +163,7 @@ fn describe_text(data: &[u8]) -> Option<Verdict> {
     let (language, mime) = language(&text);
     let mut description = format!(
         "{language}{name} text{}",
-        if language.ends_with("script, ") && mime != "text/x-php" { " executable" } else { "" }
+        if text.starts_with(b"#!") || language.starts_with("Python") { " executable" } else { "" }
     );
     if let Some(longest @ 301..) =
         lines(&text, b'\n').map(|line| crate::support::unicode::count_chars(line, true)).max()

@@ -282,8 +282,17 @@ async fn dd(cx: &mut Context, args: &Arguments) -> Outcome {
         cx.note(format!("{}+{} records in\n{}+{} records out", reads[0], reads[1], writes[0], writes[1]));
     }
     if !matches!(value("status"), Some(b"none" | b"noxfer")) {
+        let sizes = [(1000u64, ["kB", "MB", "GB"]), (1024, ["KiB", "MiB", "GiB"])]
+            .into_iter()
+            .filter(|(base, _)| total >= *base)
+            .map(|(base, units)| {
+                let power = total.ilog(base).min(3);
+                let amount = total as f64 / base.pow(power) as f64;
+                format!("{amount:.0$} {1}", usize::from(amount < 9.95), units[power as usize - 1])
+            });
+        let sizes = if total < 1000 { String::new() } else { format!(" ({})", sizes.collect::<Vec<_>>().join(", ")) };
         cx.note(format!(
-            "{total} byte{} copied, {seconds:.6} s, {:.1} MB/s",
+            "{total} byte{}{sizes} copied, {seconds:.6} s, {:.1} MB/s",
             if total == 1 { "" } else { "s" },
             total as f64 / seconds / 1e6
         ));

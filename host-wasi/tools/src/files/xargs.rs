@@ -1,6 +1,7 @@
-use crate::support::children::{ARGUMENT_BYTES, launch_status, replace_all, spawn};
+use crate::support::children::{ARGUMENT_BYTES, launch_status, spawn};
 use crate::support::prelude::*;
 use crate::support::unicode::is_blank;
+use crate::support::unicode::replace_all;
 use tellin_os::{Fd, WaitOptions, WaitStatus};
 use tellin_text::printf::{Escapes, unescape};
 

@@ -2,9 +2,9 @@
 
 use super::session::Session;
 use super::value::{Answer, Value, refuse};
-use crate::support::children::replace_all;
 use crate::support::quote::show;
 use crate::support::time::{civil_from_seconds, days_from_civil, seconds_from_civil};
+use crate::support::unicode::replace_all;
 use jaq_core::ValT;
 use jiff::tz::TimeZone;
 use tellin_os::Time;

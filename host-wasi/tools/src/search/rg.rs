@@ -143,6 +143,12 @@ fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Sea
         },
         ..RegexOptions::new(flavor)
     };
+    let names_newline = |pattern: &Vec<u8>| {
+        pattern.chunk_by(|&a, _| a == b'\\').any(|piece| piece == br"\n") && !pattern.contains(&b'[')
+    };
+    if !spanning && flavor == Flavor::Rust && patterns.iter().any(names_newline) {
+        fail!("the literal \"\\n\" is not allowed in a regex without --multiline (-U)");
+    }
     let prefix: &[u8] = if args.has("--multiline-dotall") && flavor != Flavor::Fixed { b"(?s)" } else { b"" };
     let patterns: Vec<_> = patterns.iter().map(|pattern| [prefix, pattern].concat()).collect();
     let regex = Regex::any_of(&patterns.iter().map(Vec::as_slice).collect::<Vec<_>>(), options)

@@ -138,7 +138,7 @@ impl<'a> Editor<'a> {
             let Some(name) = self.waiting.split_off_first() else { return Ok(true) };
             match self.cx.open(name).await {
                 Ok(reader) => (self.reader, self.name) = (Some(reader), name),
-                Err(Errno::IsDirectory) => fail!("couldn't read {}: Is a directory", show(name)),
+                Err(Errno::IsDirectory) => fail!("read error on {}: Is a directory", show(name)),
                 Err(error) => {
                     self.cx.warn(format!("can't read {}: {error}", show(name)));
                     self.cx.status = 2;

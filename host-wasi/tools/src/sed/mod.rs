@@ -71,6 +71,31 @@ async fn script(cx: &mut Context, args: &Arguments, inline: Option<&Vec<u8>>) ->
     fail!("{problem}")
 }
 
+/// `s` commands that change file names, as `tar --transform` takes them.
+pub struct Renaming(Script);
+
+impl Renaming {
+    pub fn new<'a>(expressions: impl Iterator<Item = &'a [u8]>) -> Result<Self, String> {
+        let script = parser::parse(&expressions.collect::<Vec<_>>().join(&b'\n'), RegexOptions::new(Flavor::Basic));
+        let substitutes =
+            |script: &Script| script.commands.iter().all(|command| matches!(command.action, Action::Substitute(_)));
+        script.ok().filter(substitutes).map(Self).ok_or("Invalid transform expression".into())
+    }
+
+    pub fn apply(&self, mut name: Vec<u8>) -> Vec<u8> {
+        for command in &self.0.commands {
+            let mut changed = Vec::new();
+            if let Action::Substitute(substitution) = &command.action
+                && let Some(regex) = &substitution.search
+                && substitution.apply(regex, &name, &mut Default::default(), true, &mut changed)
+            {
+                name = changed;
+            }
+        }
+        name
+    }
+}
+
 fn reaches_outside(script: &Script) -> bool {
     let runs_or_reads = |action: &Action| match action {
         Action::Substitute(substitution) => substitution.execute,

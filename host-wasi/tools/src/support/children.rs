@@ -12,16 +12,6 @@ const DEFAULT_PATH: &[u8] = b"/bin:/usr/bin";
 /// How many bytes of arguments `xargs` and `find` gather for one command.
 pub const ARGUMENT_BYTES: usize = 128 << 10;
 
-/// `word` with `value` for each `placeholder`.
-pub fn replace_all(word: &[u8], placeholder: &[u8], value: &[u8]) -> Vec<u8> {
-    let (mut out, mut copied) = (Vec::new(), 0);
-    for at in memchr::memmem::find_iter(word, placeholder) {
-        out.extend([&word[copied..at], value].concat());
-        copied = at + placeholder.len();
-    }
-    [&out, &word[copied..]].concat()
-}
-
 /// Ends at the first NUL, as a C string would.
 pub fn c_string(bytes: &[u8]) -> CString {
     CString::new(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).unwrap_or_default()

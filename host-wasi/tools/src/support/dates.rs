@@ -62,6 +62,11 @@ fn tokens(mut text: &[u8]) -> Option<Vec<Token<'_>>> {
         match first {
             b'0'..=b'9' => tokens.push(Number(parse(&digits[..digits.len().min(12)])?, digits.len().min(12))),
             _ if letters > 0 => tokens.push(Word(str::from_utf8(&text[..letters]).ok()?)),
+            b',' if matches!(tokens[..], [.., Mark(b':'), Number(..)])
+                && text.get(1).is_some_and(u8::is_ascii_digit) =>
+            {
+                tokens.push(Mark(b'.'))
+            }
             _ if first.is_ascii_whitespace() || first == b',' => {}
             _ => tokens.push(Mark(first)),
         }

@@ -65,3 +65,13 @@ pub fn is_blank(byte: u8) -> bool {
 pub fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
+
+/// `word` with `value` for each `placeholder`.
+pub fn replace_all(word: &[u8], placeholder: &[u8], value: &[u8]) -> Vec<u8> {
+    let (mut out, mut copied) = (Vec::new(), 0);
+    for at in memchr::memmem::find_iter(word, placeholder) {
+        out.extend([&word[copied..at], value].concat());
+        copied = at + placeholder.len();
+    }
+    [&out, &word[copied..]].concat()
+}

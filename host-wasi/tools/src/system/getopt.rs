@@ -1,5 +1,5 @@
-use crate::support::children::replace_all;
 use crate::support::prelude::*;
+use crate::support::unicode::replace_all;
 
 pub const GETOPT: Utility = utility!(
     getopt,

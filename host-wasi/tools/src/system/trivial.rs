@@ -45,6 +45,15 @@ Clear the terminal.
   -x  keep the scrollback"
 );
 
+pub const TPUT: Utility = utility!(
+    tput,
+    "Usage: tput CAPABILITY [NUMBER]
+Print a terminal's size, or what sets its colours, as for an xterm with 256 of them.
+
+Capabilities  cols lines colors setaf setab bold dim smul rmul rev sgr0 el civis cnorm"
+)
+.failing_with(2);
+
 async fn succeed(_: &mut Context, _: &Arguments) -> Outcome {
     Ok(())
 }
@@ -94,6 +103,42 @@ async fn sleep(cx: &mut Context, args: &Arguments) -> Outcome {
         total = total.saturating_add(time);
     }
     cx.os.sleep(total).await;
+    Ok(())
+}
+
+async fn tput(cx: &mut Context, args: &Arguments) -> Outcome {
+    const FIXED: [(&str, &str); 9] = [
+        ("bold", "[1m"),
+        ("dim", "[2m"),
+        ("smul", "[4m"),
+        ("rmul", "[24m"),
+        ("rev", "[7m"),
+        ("sgr0", "(B\x1b[m"),
+        ("el", "[K"),
+        ("civis", "[?25l"),
+        ("cnorm", "[?12l\x1b[?25h"),
+    ];
+    expect_operands(args, 1, 2)?;
+    cx.var("TERM").ok_or("No value for $TERM and no -T specified".to_owned())?;
+    let (columns, rows) = cx.os.terminal_size(tellin_os::STDERR).unwrap_or((80, 24));
+    let (name, colour) = (show(&args.operands[0]), args.operands.get(1).and_then(|number| parse::<u8>(number)));
+    let layer = if name == "setaf" { 3 } else { 4 };
+    match (&*name, colour) {
+        ("cols", _) => writeln!(cx.out, "{columns}"),
+        ("lines", _) => writeln!(cx.out, "{rows}"),
+        ("colors", _) => writeln!(cx.out, "256"),
+        ("setaf" | "setab", Some(colour @ ..8)) => write!(cx.out, "\x1b[{layer}{colour}m"),
+        ("setaf" | "setab", Some(colour @ ..16)) => write!(cx.out, "\x1b[{}{}m", layer + 6, colour - 8),
+        ("setaf" | "setab", Some(colour)) => write!(cx.out, "\x1b[{layer}8;5;{colour}m"),
+        _ => {
+            cx.trouble = 4;
+            let (_, code) = FIXED
+                .iter()
+                .find(|(known, _)| *known == name)
+                .ok_or_else(|| format!("unknown terminfo capability '{name}'"))?;
+            write!(cx.out, "\x1b{code}");
+        }
+    }
     Ok(())
 }
 

@@ -1,8 +1,9 @@
 use super::header::{BLOCK, Header};
 use super::{Listing, excluded, has_name};
 use crate::archive::deflate::Deflater;
+use crate::sed::Renaming;
 use crate::support::dates::parse_date;
-use crate::support::path::trim_slashes;
+use crate::support::path::{join, trim_slashes};
 use crate::support::prelude::*;
 use crate::support::walk::{Entry, Follow, Visit, Walk};
 use std::collections::BTreeMap;
@@ -19,6 +20,9 @@ struct Packer<'a> {
     /// The first name of each file that has several.
     linked: BTreeMap<(u64, u64), Vec<u8>>,
     listing: Listing,
+    renaming: Renaming,
+    /// For `--remove-files`, as absolute names.
+    archived: Vec<Vec<u8>>,
 }
 
 impl Packer<'_> {
@@ -73,10 +77,14 @@ impl Packer<'_> {
             cx.warn(format!("{}: file is the archive; not dumped", show(path)));
             return Ok(());
         }
-        let header = self.header(cx, if path.len() > skipped { &path[skipped..] } else { b"." }, path, &file)?;
+        let mut header = self.header(cx, if path.len() > skipped { &path[skipped..] } else { b"." }, path, &file)?;
         let opened = if header.size > 0 { Some(Reader::open(&cx.os, path).await) } else { None };
         let mut reader = opened.transpose().map_err(|error| format!("{}: Cannot open: {error}", show(path)))?;
         self.listing.announce(cx, &header, &[&path[..skipped], &header.name].concat());
+        header.rename(&self.renaming);
+        if self.args.has("--remove-files") {
+            self.archived.push(if path.starts_with(b"/") { path.clone() } else { join(&cx.os.cwd()?, path) });
+        }
         self.write(&header.encode()).await?;
         let mut left = header.size;
         while let Some(reader) = reader.as_mut().filter(|_| left > 0) {
@@ -129,7 +137,17 @@ pub async fn create(cx: &mut Context, args: &Arguments, fd: Fd, written: u64, co
     let listing = Listing::new(cx, args.values("-v").count(), fd == STDOUT).await;
     let (out, deflater, time) =
         (Writer::new(&cx.os, fd), compressed.then(|| Deflater::new(6)), time.map(|time| time.seconds));
-    let mut packer = Packer { args, out, deflater, written, time, linked: BTreeMap::new(), listing };
+    let mut packer = Packer {
+        args,
+        out,
+        deflater,
+        written,
+        time,
+        linked: BTreeMap::new(),
+        listing,
+        renaming: Renaming::new(args.values("--transform"))?,
+        archived: Vec::new(),
+    };
     if compressed {
         Deflater::gzip_header(None, 0, &mut packer.out);
     }
@@ -152,5 +170,14 @@ pub async fn create(cx: &mut Context, args: &Arguments, fd: Fd, written: u64, co
     packer.write(&[0; 2 * BLOCK]).await?;
     packer.pad(RECORD).await?;
     packer.deflater.into_iter().for_each(|deflater| deflater.finish_gzip(&mut packer.out));
-    Ok(packer.out.flush().await?)
+    packer.out.flush().await?;
+    for path in packer.archived.iter().rev().filter(|_| cx.status == 0).collect::<Vec<_>>() {
+        cx.check(
+            cx.os
+                .unlink(path)
+                .or_else(|_| cx.os.rmdir(path))
+                .map_err(|error| format!("{}: Cannot unlink: {error}", show(path))),
+        );
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! The headers of a tar archive: written in GNU's form, and read in that or POSIX's.
 
 use crate::archive::deflate::Source;
+use crate::sed::Renaming;
 use crate::support::prelude::*;
 use std::ops::Range;
 
@@ -49,6 +50,13 @@ fn number(field: &[u8]) -> u64 {
 }
 
 impl Header {
+    pub fn rename(&mut self, renaming: &Renaming) {
+        self.name = renaming.apply(std::mem::take(&mut self.name));
+        if !self.link.is_empty() {
+            self.link = renaming.apply(std::mem::take(&mut self.link));
+        }
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         for (kind, long) in

@@ -3,6 +3,7 @@ mod header;
 
 use super::deflate::Source;
 use super::unpack::{Content, Unpacker};
+use crate::sed::Renaming;
 use crate::support::mode::describe;
 use crate::support::path::{ancestors, trim_slashes};
 use crate::support::prelude::*;
@@ -38,6 +39,8 @@ Create, list or unpack an archive. Nothing is unpacked outside the target folder
   --group=NAME             record this group
   --numeric-owner          record no names of owners
   --strip-components=N     unpack without N leading parts of each name
+  --transform=EXPRESSION   change names with an s command of sed
+  --remove-files           remove the files once they are archived
   --wildcards              the names to list or unpack are patterns
   -O, --to-stdout          unpack to standard output
   -k, --keep-old-files     fail rather than replace a file
@@ -204,7 +207,8 @@ async fn read(cx: &mut Context, args: &Arguments, mut source: Source) -> Outcome
     let mut listing = Listing::new(cx, args.values("-v").count() + usize::from(lists), args.has("-O")).await;
     let mut wanted: Vec<_> =
         args.operands.iter().map(|name| (trim_slashes(name), cx.pattern(trim_slashes(name), false), false)).collect();
-    while let Some(header) = Header::read(&mut source).await? {
+    let renaming = Renaming::new(args.values("--transform"))?;
+    while let Some(mut header) = Header::read(&mut source).await? {
         let ways: Vec<&[u8]> = ancestors(&header.name).chain([trim_slashes(&header.name)]).collect();
         let mut is_chosen = wanted.is_empty();
         for (_, _, seen) in wanted.iter_mut().filter(|(name, pattern, _)| {
@@ -217,6 +221,7 @@ async fn read(cx: &mut Context, args: &Arguments, mut source: Source) -> Outcome
             listing.announce(cx, &header, &header.name);
         }
         if is_chosen && !lists && !args.has("-O") {
+            header.rename(&renaming);
             unpack(cx, args, &mut unpacker, &mut source, &header).await?;
         } else {
             transfer(cx, &mut source, &header, (is_chosen && !lists).then_some(STDOUT)).await?;

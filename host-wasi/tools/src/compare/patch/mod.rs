@@ -2,10 +2,10 @@ mod locate;
 mod parse;
 
 use super::layout::{counted_range, push_marked_line};
-use crate::support::children::replace_all;
 use crate::support::edit::Edit;
 use crate::support::path::{ancestors, base_name, create_parents, stays_inside};
 use crate::support::prelude::*;
+use crate::support::unicode::replace_all;
 use locate::{Target, context};
 use parse::{FilePatch, Hunk, parse_patches};
 

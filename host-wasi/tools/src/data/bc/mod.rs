@@ -148,7 +148,7 @@ impl<'a> Machine<'a> {
         let mut bytes = Vec::new();
         match op {
             Op::Text { text, escaped: true } => {
-                _ = unescape(&crate::support::children::replace_all(text, br"\q", b"\""), Escapes::Format, &mut bytes)
+                _ = unescape(&crate::support::unicode::replace_all(text, br"\q", b"\""), Escapes::Format, &mut bytes)
             }
             Op::Text { text, .. } => bytes = text.to_vec(),
             Op::Print { newline } => {

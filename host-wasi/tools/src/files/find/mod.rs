@@ -1,10 +1,11 @@
 mod format;
 mod parse;
 
-use crate::support::children::{ARGUMENT_BYTES, replace_all};
+use crate::support::children::ARGUMENT_BYTES;
 use crate::support::mode::kind_letter;
 use crate::support::path::{base_name, dir_name, join};
 use crate::support::prelude::*;
+use crate::support::unicode::replace_all;
 use crate::support::walk::{Entry, Follow, Visit, Walk};
 use format::Subject;
 use parse::{Quantity, Search, Step, time_of};

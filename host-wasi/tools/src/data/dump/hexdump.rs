@@ -1,0 +1,117 @@
+use super::{Rows, escaped, integer, printable};
+use crate::support::prelude::*;
+use tellin_text::printf::{Escapes, Spec, unescape};
+
+pub const HEXDUMP: Utility = utility!(
+    hexdump,
+    "Usage: hexdump [OPTION]... [FILE]...
+Dump files in hexadecimal and other forms.
+  -C, --canonical        bytes in hexadecimal, then as text
+  -c, --one-byte-char    bytes as characters
+  -b, --one-byte-octal   bytes in octal
+  -x, --two-bytes-hex    pairs in hexadecimal
+  -d, --two-bytes-decimal  pairs in decimal
+  -e, --format=FORMAT    units such as 16/1 \"%02x\"
+  -n, --length=LENGTH    dump only LENGTH bytes
+  -s, --skip=OFFSET      skip OFFSET bytes first
+  -v, --no-squeezing     do not replace repeated lines with *"
+);
+
+pub const HD: Utility = HEXDUMP.rewriting(|args| args.insert(0, b"-C".to_vec()));
+
+/// A part of one of `hexdump`'s formats.
+struct Unit {
+    repeats: usize,
+    size: usize,
+    text: Vec<u8>,
+}
+
+impl Unit {
+    fn parse_all(format: &[u8]) -> Option<Vec<Self>> {
+        let parts: Vec<&[u8]> = format.split(|&byte| byte == b'"').collect();
+        let units = parts.as_chunks().0.iter().map(|[counts, quoted]| {
+            let (mut counts, mut text) = (
+                counts.split(|&byte| byte == b'/').map(|count| parse::<u16>(count.trim_ascii()).map(usize::from)),
+                Vec::new(),
+            );
+            unescape(quoted, Escapes::Format, &mut text);
+            let conversion =
+                memchr::memchr(b'%', &text).map(|at| &text[at + 1 + Spec::parse(&text[at + 1..], || 0).1..]);
+            let (repeats, given) = (counts.next().flatten().unwrap_or(1), counts.next().flatten());
+            let size = match conversion {
+                None | Some([b'_', b'a', b'd' | b'o' | b'x', ..]) => 0,
+                Some([b'c', ..] | [b'_', b'p' | b'c', ..]) => 1,
+                Some([b'd' | b'i' | b'o' | b'u' | b'x' | b'X', ..]) => {
+                    given.map_or(Some(4), |size| (1..=8).contains(&size).then_some(size))?
+                }
+                _ => return None,
+            };
+            Some(Self { repeats, size, text })
+        });
+        units.collect()
+    }
+
+    fn push(&self, offset: u64, rest: &mut &[u8], out: &mut Writer) {
+        for repeat in 1..=self.repeats {
+            let is_trimmed =
+                repeat == self.repeats && repeat > 1 && self.text.last().is_some_and(u8::is_ascii_whitespace);
+            let text = &self.text[..self.text.len() - usize::from(is_trimmed)];
+            let (before, conversion) = text.split_at(memchr::memchr(b'%', text).unwrap_or(text.len()));
+            out.put(before);
+            let Some(conversion) = conversion.get(1..) else { continue };
+            let ((spec, length), bytes) =
+                (Spec::parse(conversion, || 0), rest.split_off(..self.size.min(rest.len())).unwrap_or_default());
+            let (letters, after) = conversion[length..].split_at(if conversion[length] != b'_' {
+                1
+            } else {
+                2 + usize::from(self.size == 0)
+            });
+            match *letters {
+                [_, _, radix] => spec.integer(radix, offset as i64, out),
+                _ if bytes.is_empty() => spec.string(b"", out),
+                [b'c'] => spec.string(bytes, out),
+                [_, b'p'] => spec.string(printable(bytes).as_bytes(), out),
+                [_, _] => spec.string(escaped(bytes[0]).as_bytes(), out),
+                _ => spec.integer(letters[0], integer(bytes, self.size, b"di".contains(&letters[0])), out),
+            }
+            out.put(after);
+        }
+    }
+}
+
+async fn hexdump(cx: &mut Context, args: &Arguments) -> Outcome {
+    let plain = |unit: &str| format!(r#""%07_ax " {unit} "\n""#).into_bytes();
+    let mut sources = Vec::new();
+    for flag in &args.flags {
+        match flag.name {
+            "-C" => sources.extend([
+                br#""%08_ax  " 8/1 "%02x " "  " 8/1 "%02x ""#.to_vec(),
+                br#""  |" 16/1 "%_p" "|\n""#.to_vec(),
+            ]),
+            "-c" => sources.push(plain(r#"16/1 "%3_c ""#)),
+            "-b" => sources.push(plain(r#"16/1 "%03o ""#)),
+            "-x" => sources.push(plain(r#"8/2 "   %04x ""#)),
+            "-d" => sources.push(plain(r#"8/2 "  %05u ""#)),
+            "-e" => sources.push(flag.value.clone()),
+            _ => {}
+        }
+    }
+    sources.extend(sources.is_empty().then(|| plain(r#"8/2 "%04x ""#)));
+    let formats = sources
+        .iter()
+        .map(|source| Unit::parse_all(source).ok_or_else(|| format!("bad format {{{}}}", show(source))))
+        .collect::<Result<Vec<_>, _>>()?;
+    let width = formats.iter().map(|units| units.iter().map(|unit| unit.repeats * unit.size).sum()).fold(0, usize::max);
+    let print = |offset: u64, row: &[u8], out: &mut Writer| {
+        for units in &formats {
+            let mut rest = row;
+            units.iter().for_each(|unit| unit.push(offset + (row.len() - rest.len()) as u64, &mut rest, out));
+        }
+    };
+    let mut rows = Rows::new(&args.operands, args, "-s", "-n")?;
+    rows.print(cx, width, !args.has("-v"), &print).await?;
+    if rows.offset > 0 && !args.has("-e") {
+        writeln!(cx.out, "{:01$x}", rows.offset, if args.has("-C") { 8 } else { 7 });
+    }
+    Ok(())
+}
