@@ -100,6 +100,8 @@ export class Console {
     if (this.terminal.buffer.active.cursorX > 0) this.terminal.write("\r\n");
     const place = this.cwd.startsWith(WORKSPACE) ? this.cwd.slice(1) : this.cwd;
     const prompt = `\x1b[0m\x1b[32m${visible(place).replaceAll("\n", " ")}\x1b[90m $\x1b[0m `;
+    // A demo's commands follow each other at once, and are easier to read apart.
+    if (this.queued.length > 0) this.terminal.write("\r\n");
     this.editor.begin(prompt);
     this.isPrompting = true;
     let script: string | undefined;

@@ -14,7 +14,7 @@ import { setUpTransfer } from "./transfer.js";
 import { Tree } from "./tree.js";
 
 const REFRESH_MS = 500;
-const WELCOME = "\x1b[90mPick a demo, or type bash. \x1b[0mhelp\x1b[90m lists the commands.\x1b[0m\n";
+const WELCOME = "\x1b[90mPick a demo, or type bash.\n\x1b[0mhelp\x1b[90m lists the commands.\x1b[0m\n";
 
 function onProgress(loaded: number, total: number): void {
   element("loading-text", HTMLElement).textContent = `Loading the shell… ${(loaded / 1e6).toFixed(1)} MB`;

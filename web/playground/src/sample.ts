@@ -30,7 +30,7 @@ export function sampleFiles(): Record<string, string> {
 
 /** Each line is typed and run in turn, from `/workspace`. */
 export const DEMOS: Record<string, string[]> = {
-  Explore: ["tree", "search TODO"],
+  Explore: ["tree", "search TODO src"],
   Replace: [
     "rm -rf /tmp/src; cp -r src /tmp",
     "search fetchPrice src | replace fetchPrice priceOf",

@@ -71,7 +71,7 @@ pub struct Guest {
 pub fn build(target_folder: &Path) -> Result<Guest, String> {
     let toolchain =
         Toolchain::find(WASM).ok_or(format!("the {WASM} target is missing: run `rustup target add {WASM}`"))?;
-    let profile = env::var("TELLIN_GUEST_PROFILE").unwrap_or_else(|_| "release".into());
+    let profile = env::var("TELLIN_GUEST_PROFILE").unwrap_or_else(|_| "guest".into());
     let folder = target_folder.join("guest");
     let mut cargo = toolchain.cargo();
     cargo.args([
@@ -86,6 +86,8 @@ pub fn build(target_folder: &Path) -> Result<Guest, String> {
         &profile,
     ]);
     cargo.arg("--target-dir").arg(&folder).env("CARGO_ENCODED_RUSTFLAGS", FLAGS.join("\x1f"));
+    // Without this, every call's target takes five bytes.
+    cargo.args(["--", "-Cstrip=symbols", "-Clink-arg=--compress-relocations"]);
     // Under `cargo clippy`, this would build it all a second time.
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").stdout(Stdio::null());
     if !cargo.status().map_err(|error| format!("cargo: {error}"))?.success() {
