@@ -31,11 +31,19 @@ fn a_session_outlives_every_runaway() {
             ("bomb() { bomb | bomb; }; bomb", 2.0, None, "--max-processes", false),
             ("again() { again; }; again", 60.0, Some(1), "nesting", false),
             ("yes > file; status=$?; rm file; (exit $status)", 60.0, Some(1), "No space left", false),
-            ("echo {1..1000000000}", 60.0, None, "", true),
+            ("echo {1..1000000000}", 60.0, Some(1), "limit", false),
             ("awk 'BEGIN { while (1) n++ }'", 1.0, Some(124), "", false),
             ("while :; do :; done", 1.0, Some(124), "", false),
             ("rm kept; unset map; s=x; while :; do s+=$s; done", 60.0, Some(137), "--max-memory", true),
-            ("rm kept; cd /; jq -n 'last(repeat(1))'", 1.0, Some(124), "last finished request", true),
+            ("jq -n 'last(repeat(1))'", 1.0, Some(124), "", true),
+            // One substitution that takes hours, and never yields.
+            (
+                "rm kept; cd /; printf '%0900000d' 0 | sed -E 's/(0)(0*1\\1)?/x/g'",
+                5.0,
+                Some(124),
+                "last finished request",
+                true,
+            ),
             ("jq -n 'def deep: 1 + deep; deep'", 60.0, None, "", true),
         ] {
             if needs_sandbox && host != Host::Sandbox {

@@ -13,6 +13,8 @@ mod support;
 mod system;
 mod text;
 
+pub use compare::edits;
+
 use tellin_os::Program;
 
 pub struct Tool {

@@ -81,7 +81,7 @@ visit("programs read the keyboard, and Ctrl-C ends a loop or a flood", async (pa
   await enter(page, "tr a-z A-Z\nquiet");
   await press(page, "Control+d");
   await shows(page, /^QUIET/);
-  const endless = ["while :; do :; done", "yes started", "jq -n 'last(repeat(1))'"];
+  const endless = ["while :; do :; done", "yes started", "printf '%0900000d' 0 | sed -E 's/(0)(0*1\\1)?/x/g'"];
   for (const [index, command] of endless.entries()) {
     await enter(page, `clear; echo started; ${command}`);
     await shows(page, /^started/);

@@ -110,8 +110,12 @@ test("after a hard stop the session goes on from its last finished request", asy
   assert.deepEqual([full.status, full.stdout], [137, "so far\n"]);
   assert.match(full.stderr, /limits.memory/);
   const controller = new AbortController();
-  const onOutput = () => void setTimeout(200).then(() => controller.abort());
-  const stuck = await shell.run(`${lose} jq -n 'last(repeat(1))'`, { signal: controller.signal, onOutput });
+  const onOutput = () => void setTimeout(3000).then(() => controller.abort());
+  // One substitution that takes hours, and never yields.
+  const stuck = await shell.run(`${lose} printf '%0900000d' 0 | sed -E 's/(0)(0*1\\1)?/x/g'`, {
+    signal: controller.signal,
+    onOutput,
+  });
   assert.deepEqual([stuck.status, stuck.stdout], [130, "so far\n"]);
   assert.equal((await shell.run("seven; echo $? $x $PWD; cat /workspace/file")).stdout, "7 kept /tmp\nkept\n");
 });

@@ -1,8 +1,10 @@
 //! Changes as a patch that `git apply` accepts.
 
 use super::{binary, git_mode, telling};
-use similar::{Algorithm, DiffTag};
+use std::collections::BTreeMap;
 use std::ops::Range;
+use tellin_os::finish_now;
+use tellin_tools::edits;
 use tellin_vfs::{Change, Fs, Kind, Result, Version, join};
 
 const CONTEXT_LINES: usize = 3;
@@ -96,25 +98,29 @@ fn hunks(from: &[u8], to: &[u8], text: &mut Vec<u8>) {
         1 => (lines.start + 1).to_string(),
         count => format!("{},{count}", lines.start + 1),
     };
-    let (mut old_line, mut new_line) = (0, 0);
-    for group in similar::group_diff_ops(similar::capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT_LINES) {
-        // An insertion has no sure position in the old text, nor a deletion in the new, so positions are counted.
-        let skipped = group
-            .first()
-            .filter(|first| first.tag() == DiffTag::Equal)
-            .map_or(0, |first| first.old_range().start - old_line);
-        let (old_start, new_start) = (old_line + skipped, new_line + skipped);
-        old_line = old_start + group.iter().map(|operation| operation.old_range().len()).sum::<usize>();
-        new_line = new_start + group.iter().map(|operation| operation.new_range().len()).sum::<usize>();
-        text.extend(format!("@@ -{} +{} @@\n", span(old_start..old_line), span(new_start..new_line)).bytes());
-        for operation in group {
-            if operation.tag() == DiffTag::Equal {
-                put_lines(b' ', &old[operation.old_range()], text);
-            } else {
-                put_lines(b'-', &old[operation.old_range()], text);
-                put_lines(b'+', &new[operation.new_range()], text);
-            }
+    let mut kinds = BTreeMap::new();
+    let numbered = [&old, &new].map(|lines| {
+        let number = |line: &&[u8]| {
+            let next = kinds.len() as u32;
+            *kinds.entry(line.to_vec()).or_insert(next)
+        };
+        Vec::from_iter(lines.iter().map(number))
+    });
+    let search = edits::changes(None, [&numbered[0], &numbered[1]], kinds.len(), CONTEXT_LINES);
+    let changes = finish_now(search).expect("it has nothing to wait for");
+    for hunk in changes.chunk_by(|[left, _], [right, _]| right.start - left.end <= 2 * CONTEXT_LINES) {
+        let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);
+        let (lead, trail) = (first[0].start.min(CONTEXT_LINES), (old.len() - last[0].end).min(CONTEXT_LINES));
+        let [from, to] = [0, 1].map(|side| first[side].start - lead..last[side].end + trail);
+        text.extend(format!("@@ -{} +{} @@\n", span(from.clone()), span(to)).bytes());
+        let mut shown = from.start;
+        for [removed, added] in hunk {
+            put_lines(b' ', &old[shown..removed.start], text);
+            put_lines(b'-', &old[removed.clone()], text);
+            put_lines(b'+', &new[added.clone()], text);
+            shown = removed.end;
         }
+        put_lines(b' ', &old[shown..from.end], text);
     }
 }
 

@@ -140,7 +140,7 @@ impl Differ<'_> {
         let lines = texts.each_ref().map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
         let lines = lines.each_ref().map(Vec::as_slice);
         let (numbers, kinds) = self.number(lines);
-        let changes = changes(&*cx.os, numbers.each_ref().map(Vec::as_slice), kinds, self.context).await;
+        let changes = changes(Some(&*cx.os), numbers.each_ref().map(Vec::as_slice), kinds, self.context).await;
         let (skips_blank, trims) = (self.args.has("-B"), self.args.has_any(&["-w", "-b", "-Z"]));
         let is_ignored = |line: &&[u8]| {
             let text = line.strip_suffix(b"\n").unwrap_or(line);

@@ -99,7 +99,8 @@ fn slide(items: &[u32], changed: &mut [bool], other: &[bool]) {
 }
 
 /// Items are numbers below `kinds`. Changes may slide `horizon` items into the common start and end.
-pub async fn changes(os: &dyn Os, [a, b]: [&[u32]; 2], kinds: usize, horizon: usize) -> Vec<Change> {
+/// With `os`, a long search lets other processes run.
+pub async fn changes(os: Option<&dyn Os>, [a, b]: [&[u32]; 2], kinds: usize, horizon: usize) -> Vec<Change> {
     let head = a.iter().zip(b).take_while(|(a, b)| a == b).count().saturating_sub(horizon);
     let tail =
         a[head..].iter().rev().zip(b[head..].iter().rev()).take_while(|(a, b)| a == b).count().saturating_sub(horizon);
@@ -129,7 +130,7 @@ pub async fn changes(os: &dyn Os, [a, b]: [&[u32]; 2], kinds: usize, horizon: us
             .middle([xs.start as isize, ys.start as isize], [xs.end as isize, ys.end as isize])
             .map(|at| at as usize);
         waiting.extend([[xs.start..x, ys.start..y], [x..xs.end, y..ys.end]]);
-        if search.work > 1 << 15 {
+        if let Some(os) = os.filter(|_| search.work > 1 << 15) {
             search.work = 0;
             os.yield_now().await;
         }

@@ -1,6 +1,6 @@
 //! Utilities that find and apply the differences between files.
 
 pub mod diff;
-mod edits;
+pub mod edits;
 mod layout;
 pub mod patch;
