@@ -143,9 +143,6 @@ impl Fs {
         if path.len() > LONGEST_PATH {
             return Err(Error::NameTooLong);
         }
-        if path.contains(&0) {
-            return Err(Error::Invalid);
-        }
         let mut trail = Trail {
             path: Vec::with_capacity(directory.len() + path.len() + 2),
             steps: Vec::with_capacity(8),
@@ -214,6 +211,10 @@ impl Fs {
         // The bound on the whole path also bounds the cost of a look-up in a very deep directory.
         if name.len() > LONGEST_NAME || trail.path.len() > 4 * LONGEST_PATH {
             return Err(Error::NameTooLong);
+        }
+        // Here, since a name can also come from the target of a link.
+        if name.contains(&0) {
+            return Err(Error::Invalid);
         }
         if trail.depth() > 0 {
             trail.path.push(b'/');
