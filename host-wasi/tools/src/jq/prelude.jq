@@ -1,9 +1,12 @@
 # The filters that jq has and jaq's core lacks, or has otherwise. A later definition hides an earlier one.
 
-def error(message): message | if . == null then empty else error end;
+def error(message): (message | if . == null then empty else error end) as $_ | .;
 def range($from; $to; $step): _range($from; $to; $step);
 def range($from; $to): _range($from; $to; 1);
 def range($to): _range(0; $to; 1);
+def _follow($path): getpath($path);
+def getpath($path): if ($path | length) > 256 then error("the path is too long") else _follow($path) end;
+def setpath($path; $value): getpath($path) = $value;
 def delpaths($paths): _delpaths($paths);
 def del(f): _delpaths([path(f)]);
 def values: select(. != null);

@@ -11,6 +11,10 @@ use jaq_core::{Compiler, Filter};
 /// jaq recurses on brackets and on chains of operators alike.
 const MAX_NESTING: usize = 100;
 const MAX_OPERATORS: usize = 1000;
+/// How many operators one that comes before its operand counts as.
+const PREFIX_WEIGHT: usize = 5;
+/// Stands for `..`, so that the guard sees it.
+const DESCEND: &str = "def _descend: if . >= [] then ., (.[] | _descend) else . end;";
 
 type Tree<'s> = Term<&'s str>;
 
@@ -75,6 +79,7 @@ fn adapt(term: &mut Tree) {
     children(term).into_iter().for_each(adapt);
     match term {
         Term::Def(definitions, _) => definitions.iter_mut().for_each(guard),
+        Term::Recurse => *term = Term::Call("_descend", Vec::new()),
         // jaq can find the paths of these, but not update through them.
         Term::BinOp(target, BinaryOp::Assign | BinaryOp::Update | BinaryOp::UpdateMath(_) | BinaryOp::UpdateAlt, _) => {
             let is_limited =
@@ -92,21 +97,32 @@ fn adapt(term: &mut Tree) {
     }
 }
 
+/// Refuses a filter that would take jaq's parser too deep.
 fn check_size(source: &str) -> Result<(), String> {
-    // For each open bracket, its operators and those of the brackets around it.
-    let mut open = vec![0];
-    for word in source.split_inclusive(|character: char| !character.is_ascii_alphabetic()) {
-        let operators = open.last().copied().unwrap_or(0);
-        let is_keyword = ["if", "elif", "and", "or", "try", "def", "reduce", "foreach"]
-            .contains(&word.trim_end_matches(|last: char| !last.is_ascii_alphabetic()));
-        match word.bytes().last() {
-            Some(b'(' | b'[' | b'{') => open.push(operators + 1),
-            Some(b')' | b']' | b'}') if open.len() > 1 => _ = open.pop(),
-            last => open.last_mut().into_iter().for_each(|count| {
-                *count += usize::from(is_keyword || last.is_some_and(|last| b"|,+-*/%=<>?".contains(&last)))
-            }),
+    // For each open bracket or string: whether it is a string, and the operators in it and around it.
+    let (mut open, mut rest) = (vec![(false, 0)], source.as_bytes());
+    while let (Some(&byte), Some((in_string, operators))) = (rest.split_off_first(), open.last_mut()) {
+        let (in_string, inner) = (*in_string, *operators + 1);
+        match byte {
+            b'\\' if in_string => open.extend((rest.split_off_first() == Some(&b'(')).then_some((false, inner))),
+            b'"' if in_string => _ = open.pop(),
+            _ if in_string => {}
+            b'#' => rest = &rest[memchr::memchr(b'\n', rest).unwrap_or(rest.len())..],
+            b'(' | b'[' | b'{' | b'"' => {
+                *operators += 1;
+                open.push((byte == b'"', inner));
+            }
+            b')' | b']' | b'}' => _ = open.pop(),
+            _ if byte.is_ascii_alphabetic() => {
+                let tail = rest.split_off(..rest.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
+                let is_keyword = |keyword: &str| keyword.as_bytes().split_first() == tail.map(|tail| (&byte, tail));
+                *operators += PREFIX_WEIGHT * usize::from("if try def reduce foreach".split(' ').any(is_keyword));
+                *operators += usize::from("elif and or".split(' ').any(is_keyword));
+            }
+            b'-' => *operators += PREFIX_WEIGHT,
+            _ => *operators += usize::from(b"|,+*/%=<>?.".contains(&byte)),
         }
-        if open.len() > MAX_NESTING || operators > MAX_OPERATORS {
+        if open.len() > MAX_NESTING || inner > MAX_OPERATORS {
             return Err(format!(
                 "the filter has more than {MAX_NESTING} nested brackets or {MAX_OPERATORS} chained operators"
             ));
@@ -142,12 +158,12 @@ fn parse(source: &str) -> Result<Tree<'_>, String> {
 pub fn compile(source: &str, variables: &[String]) -> Result<(Filter<Host>, bool), String> {
     let mut main = parse(source)?;
     let reads = calls(&mut main, &["input", "inputs"]);
-    let prelude = jaq_core::load::parse(include_str!("prelude.jq"), |parser| parser.defs()).unwrap_or_default();
-    let mut definitions: Vec<Def<&str>> = jaq_core::defs().collect();
-    definitions.extend(prelude);
+    let read = |text| jaq_core::load::parse(text, |parser| parser.defs()).unwrap_or_default();
+    let definitions: Vec<Def<&str>> =
+        read(DESCEND).into_iter().chain(jaq_core::defs()).chain(read(include_str!("prelude.jq"))).collect();
     // Only what the filter can reach is worth compiling.
     let mut reachable = vec![Def { name: "_main", args: Vec::new(), body: main }];
-    let mut wanted = vec!["getpath"];
+    let mut wanted = vec!["getpath", "_descend"];
     note_names(&mut reachable[0].body, &mut wanted);
     for mut definition in definitions.into_iter().rev() {
         if wanted.contains(&definition.name) {

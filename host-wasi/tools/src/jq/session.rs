@@ -16,7 +16,7 @@ use tellin_text::regex::{Flavor, Regex, RegexOptions};
 /// What a filter halts with when its time is up, and when it recurses too deeply. No program can give these.
 pub const OUT_OF_TIME: i32 = -1;
 pub const TOO_DEEP: i32 = -2;
-const STACK_BYTES: usize = 256 << 10;
+const STACK_BYTES: usize = 1 << 20;
 
 pub struct Host;
 

@@ -281,7 +281,7 @@ impl<'a> Editor<'a> {
                 None if matches!(byte, b' '..=b'~') => char::from(byte).into(),
                 None => format!("\\{byte:03o}"),
             };
-            if width > 0 && column + shown.len() as u64 >= width {
+            if width > 1 && column + shown.len() as u64 >= width {
                 self.cx.out.put(b"\\\n");
                 column = 0;
             }
