@@ -7,9 +7,14 @@ use std::{env, fs};
 pub const WASM: &str = "wasm32-unknown-unknown";
 /// The Rust that `cargo xtask` installs from conda-forge where the active one lacks a target.
 pub const SPARE_VERSION: &str = "1.96.0";
-/// The stack comes first in memory, so that overflowing it traps. Only the part that is used costs anything.
-const FLAGS: [&str; 3] =
-    ["-Ctarget-feature=+simd128,+bulk-memory", "-Clink-arg=--stack-first", "-Clink-arg=-zstack-size=8388608"];
+const FLAGS: [&str; 4] = [
+    "-Ctarget-feature=+simd128,+bulk-memory",
+    // The stack comes first in memory, so that overflowing it traps. Only the part that is used costs anything.
+    "-Clink-arg=--stack-first",
+    "-Clink-arg=-zstack-size=8388608",
+    // Even when it optimises for size, LLVM copies large `#[inline]` functions into every caller.
+    "-Cllvm-args=-inlinehint-threshold=100",
+];
 
 /// A `cargo` and a `rustc`.
 pub enum Toolchain {
