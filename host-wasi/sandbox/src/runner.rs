@@ -12,6 +12,7 @@ use std::io::{self, Cursor};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 use tellin_machine::protocol::{Answer, Bytes, Call, Config, Outcome, Step, Work};
+use tellin_machine::vfs::snapshot::SnapshotError;
 use tellin_machine::vfs::{Backend, MountMode};
 use tellin_machine::wire::{Message, Response, Stored};
 use tellin_machine::{Runner, Stream};
@@ -44,6 +45,10 @@ pub struct Sandboxed {
 
 impl Sandboxed {
     pub(crate) fn open(sandbox: &'static Sandbox, config: Config, snapshot: Option<Vec<u8>>) -> Result<Self, String> {
+        // Below, no bytes stand for no snapshot.
+        if snapshot.as_ref().is_some_and(Vec::is_empty) {
+            return Err(SnapshotError::Cut.to_string());
+        }
         let streams = SharedStreams::default();
         streams.lock().saved = Cursor::new(snapshot.unwrap_or_default());
         streams.lock().capacity = config.limits.memory.saturating_mul(2);
