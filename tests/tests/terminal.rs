@@ -289,6 +289,7 @@ fn history_is_private_shared_and_lasting() {
         third.press("\x12first\r");
         third.expect("the found line", |text| !text.contains("search:") && text.contains("first' | tr"));
         third.run("", "from+first+");
+        third.run("history --table | where status == 0 | first 2 | last | get command | cat", "echo second-$((1 + 1))");
         third.press("echo sec");
         third.expect("a suggestion", |text| text.trim_end().ends_with("echo second-$((1 + 1))"));
     });

@@ -1,5 +1,6 @@
 //! `cargo xtask`: everything about building and testing that cargo does not do by itself.
 
+mod bench;
 mod dist;
 mod provision;
 mod shell;
@@ -14,13 +15,14 @@ use tellin_guest_builder::WASM;
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
-  build           build tellin, tellin-sandbox and tellin.wasm into target/release
-  run ARG...      build, then run `tellin ARG...`
-  test [ARG...]   install what the tests need, and run them all; with ARG, only `cargo test ARG...`
-  web             build the npm package and the playground into web/
-  playground      build them, then serve the playground
-  dist            build, then pack a release archive into target/dist
-  check-macos     type-check the native crates for aarch64-apple-darwin
+  build             build tellin, tellin-sandbox and tellin.wasm into target/release
+  run ARG...        build, then run `tellin ARG...`
+  test [ARG...]     install what the tests need, and run them all; with ARG, only `cargo test ARG...`
+  bench [GROUP...]  build, then time tellin beside bash and dash
+  web               build the npm package and the playground into web/
+  playground        build them, then serve the playground
+  dist              build, then pack a release archive into target/dist
+  check-macos       type-check the native crates for aarch64-apple-darwin
 ";
 
 fn main() -> ExitCode {
@@ -31,6 +33,9 @@ fn main() -> ExitCode {
             build().and_then(|()| shell::become_program(&target_folder().join("release/tellin"), rest))
         }
         Some(("test", rest)) => test(rest),
+        Some(("bench", groups)) => {
+            provision::test_programs().and_then(|()| build()).and_then(|()| bench::bench(groups))
+        }
         Some(("web", [])) => build_web(),
         Some(("playground", [])) => build_web().and_then(|()| web::npm(&["run", "--silent", "serve"])),
         Some(("dist", [])) => build().and_then(|()| dist::pack()),

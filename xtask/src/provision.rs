@@ -22,6 +22,7 @@ const TEST_PROGRAMS: &[(&str, &str, &str)] = &[
     ("python3", "python3-venv", "python"),
     ("rg", "ripgrep", "ripgrep"),
     ("strings", "binutils", "binutils"),
+    ("time", "time", "gnu-time"),
     ("tree", "tree", "tree"),
     ("unzip", "unzip", "unzip"),
     ("xxd", "xxd", "vim"),

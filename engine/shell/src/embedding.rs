@@ -11,6 +11,7 @@ use crate::variables::{Attributes, Symbol, Variable};
 use crate::{Shell, quote, report};
 use std::ffi::CString;
 use std::rc::Rc;
+use std::time::Duration;
 use tellin_os::{Fd, Invocation, Os, Pid, Signal, Task, WaitStatus};
 use tellin_syntax::{is_keyword, is_name, printer, tree};
 
@@ -49,6 +50,9 @@ pub trait Hooks {
     fn read_line(&self, _shell: &mut Shell, _prompt: &[u8], _continuation: &[u8]) -> Option<Typed> {
         None
     }
+
+    /// A command that was typed, and is in the history, has ended.
+    fn command_ended(&self, _shell: &Shell, _text: &[u8], _directory: &[u8], _duration: Duration) {}
 
     /// A foreground job has given the terminal back: `abruptly` if it was stopped or killed.
     fn terminal_returned(&self, _abruptly: bool) {}

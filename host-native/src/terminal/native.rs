@@ -3,6 +3,8 @@
 use super::editor::{Adviser, Editor, Preferences, Question};
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Duration;
+use tellin_agent::history::{CommandLog, Entry};
 use tellin_native_os::TerminalSettings;
 use tellin_os::{STDIN, finish_now};
 use tellin_shell::{Completion, Hooks, Shell, Typed};
@@ -35,6 +37,20 @@ impl Hooks for Terminal {
             self.editor.borrow_mut().read(Question { prompt, continuation, preferences, history }, lent.clone());
         std::mem::swap(shell, &mut lent.borrow_mut());
         typed
+    }
+
+    /// Someone who has turned the history file off wants no log either.
+    fn command_ended(&self, shell: &Shell, command: &[u8], cwd: &[u8], duration: Duration) {
+        let keeps_history = shell.get(b"HISTFILE").is_some_and(|path| !path.is_empty() && path != *"/dev/null");
+        if let Some(home) = shell.get(b"HOME").filter(|_| keeps_history) {
+            // A log that cannot be written must not get in the way.
+            let _ = CommandLog::new(shell.os().clone(), &home, "tellin").append(&Entry {
+                status: shell.status(),
+                duration,
+                cwd,
+                command,
+            });
+        }
     }
 
     fn terminal_returned(&self, abruptly: bool) {

@@ -122,9 +122,7 @@ impl Checker<'_> {
                 Ok(None) => return,
                 Ok(Some(list)) => {
                     (start, first_line) = (script.len() - lines.0.len(), next_line);
-                    warnings
-                        .into_iter()
-                        .for_each(|(line, warning)| self.note(line, false, warning.trim_start_matches("warning: ")));
+                    warnings.into_iter().for_each(|(line, warning)| self.note(line, false, warning));
                     self.list(&list);
                     continue;
                 }

@@ -207,6 +207,10 @@ impl Shell {
                 let (_, append, elements) = arrays.swap_remove(at);
                 (operand.append, operand.value) = (append, Given::Array(elements));
             }
+            if let (true, Given::Text(value)) = (is_export && self.options.has(Opt::XTRACE), &operand.value) {
+                let shown = if value.is_empty() { Vec::new() } else { quote::traced(value, self.variables.utf8()) };
+                self.trace(&[&text[..text.len() - value.len()], &shown].concat());
+            }
             let symbol = self.symbols.intern(operand.name);
             if change.scope != Scope::Global {
                 return self.declare_one(symbol, operand, change, is_export);

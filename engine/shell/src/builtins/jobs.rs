@@ -10,6 +10,10 @@ use tellin_os::{Errno, Pid, Signal};
 
 pub fn jobs(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, "lnprs")?;
+    if shell.role.input == Some(b'c') && !shell.role.persistent && !shell.role.interactive {
+        // Under `-c`, bash drops the jobs that it has seen end.
+        shell.remove_jobs(|shell, job| shell.job_state(job).is_done());
+    }
     shell.reap();
     let recent = shell.recent_jobs();
     let mut numbers: Vec<_> =

@@ -14,6 +14,7 @@ pub fn trap(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         return shell.list_signals(&[]);
     }
     let print = |shell: &mut Shell, wanted: Option<Condition>| {
+        shell.find_ignored_signals();
         for (condition, action) in
             shell.traps.all().into_iter().filter(|trap| wanted.is_none_or(|wanted| wanted == trap.0))
         {

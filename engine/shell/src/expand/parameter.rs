@@ -249,6 +249,9 @@ impl Shell {
             Subject::Unset if matches!(target, Target::Place(Place { symbol, key: Some(_) }) if self.has_value(*symbol)) => {
                 Ok(0)
             }
+            Subject::Array { .. } if let Target::Place(place) = target => {
+                fail!(self, "{}: unbound variable", self.symbols.name(place.symbol))
+            }
             _ => self.unset_value(target).map(|_| 0),
         }
     }

@@ -163,7 +163,14 @@ impl Shell {
         }
         let preface = self.prompt_from(b"PS0").await;
         self.print_error(&preface);
-        self.status = self.run_text(&text, Reading { first_line, ..Reading::FILE }).await?;
+        let (started, directory) = (self.os.monotonic(), self.directory.clone());
+        let hooks = self.hooks.clone().filter(|_| self.options.has(Opt::HISTORY) && self.history.holds_running_line);
+        let result = self.run_text(&text, Reading { first_line, ..Reading::FILE }).await;
+        self.status = result.unwrap_or_else(Flow::status);
+        if let Some(hooks) = hooks {
+            hooks.command_ended(self, text.trim_ascii_end(), &directory, self.os.monotonic().saturating_sub(started));
+        }
+        result?;
         self.run_signal_traps().await
     }
 

@@ -120,12 +120,16 @@ impl Traps {
 
     /// In the order that `trap` lists them.
     pub fn all(&self) -> Vec<(Condition, Str)> {
-        if let Some(inherited) = &self.inherited {
-            return inherited.to_vec();
-        }
         let event = |event: Event| Some((Condition::Event(event), self.events[event as usize].clone()?));
         let signals = self.signals.iter().map(|(&signal, action)| (Condition::Signal(signal), action.clone()));
-        event(Event::Exit).into_iter().chain(signals).chain(INHERITABLE.into_iter().filter_map(event)).collect()
+        let mut all: Vec<_> = self.inherited.iter().flat_map(|all| all.iter().cloned()).chain(signals).collect();
+        all.extend(EVENTS.into_iter().filter_map(|entry| event(entry.0)));
+        all.sort_by_key(|trap| match trap.0 {
+            Condition::Event(event) => 100 * event as i32,
+            Condition::Signal(signal) => signal.number(),
+        });
+        all.dedup_by_key(|trap| trap.0);
+        all
     }
 
     fn arrived(&self) -> impl Iterator<Item = Signal> {
@@ -161,6 +165,19 @@ impl Shell {
                     None => signals.remove(&signal),
                 };
                 self.choose_disposition(signal);
+            }
+        }
+    }
+
+    /// Notes the signals that were ignored when the shell started, for `trap` to list.
+    pub(crate) fn find_ignored_signals(&mut self) {
+        // Asking would undo a handler that the host has set, as a line editor does for WINCH.
+        let unknown = Signal::all()
+            .filter(|&signal| self.traps.chosen & bit(signal) == 0 && !matches!(signal, Signal::CHLD | Signal::WINCH));
+        for signal in unknown.collect::<Vec<_>>() {
+            match self.os.set_disposition(signal, Disposition::Ignore) {
+                Ok(Disposition::Ignore) => _ = Rc::make_mut(&mut self.traps.signals).insert(signal, Str::EMPTY),
+                previous => _ = previous.map(|previous| self.os.set_disposition(signal, previous)),
             }
         }
     }

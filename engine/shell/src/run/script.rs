@@ -109,7 +109,7 @@ impl Shell {
         }
         for (line, warning) in warnings {
             self.line = line;
-            report!(self, "{warning}");
+            report!(self, "warning: {warning}");
         }
         let list = match parsed {
             Ok(Some(list)) if list.0.is_empty() => return Ok(Some(false)),

@@ -1,0 +1,1 @@
+seq $(($1 * 30)) | rev | sort | tail -n 1
