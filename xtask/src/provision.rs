@@ -16,6 +16,7 @@ const TEST_PROGRAMS: &[(&str, &str, &str)] = &[
     ("gawk", "gawk", "gawk"),
     ("git", "git", "git"),
     ("jq", "jq", "jq"),
+    ("less", "less", "less"),
     ("patch", "patch", "gpatch"),
     ("perl", "perl", "perl"),
     ("ps", "procps", "procps"),
@@ -61,7 +62,7 @@ pub fn test_programs() -> Result {
 }
 
 pub fn node() -> Result {
-    install(&[("less", "less", "less"), ("node", "nodejs", "node"), ("npm", "npm", "node")])?;
+    install(&[("node", "nodejs", "node"), ("npm", "npm", "node")])?;
     let version = String::from_utf8(Command::new("node").arg("--version").output()?.stdout)?;
     let numbers: Vec<u32> =
         version.trim().trim_start_matches('v').split('.').filter_map(|part| part.parse().ok()).collect();

@@ -41,6 +41,9 @@ pub fn without_windows_marks(text: &[u8]) -> std::result::Result<Cow<'_, [u8]>, 
     {
         return Err("cannot execute a script that is saved as UTF-16; save it as UTF-8");
     }
+    if (text.starts_with(b"#") || text.ends_with(b"\r")) && text.contains(&b'\r') && !text.contains(&b'\n') {
+        return Err("cannot execute a script whose lines end in CR alone; save it with LF");
+    }
     let mut ends = memchr::memchr_iter(b'\n', text).peekable();
     let is_crlf = ends.peek().is_some() && ends.all(|at| text[..at].ends_with(b"\r"));
     Ok(if is_crlf { text.strip_suffix(b"\r").unwrap_or(text).replace("\r\n", "\n").into() } else { text.into() })
@@ -117,6 +120,9 @@ impl Shell {
             Ok(None) => return Ok(None),
             Err(error) => {
                 self.report_syntax_error(&error, reading.origin);
+                if text.contains_str("\r\n") {
+                    report!(self, "some of these lines end in CRLF, as on Windows; the CR counts as part of a word");
+                }
                 return Err(Flow::Misused);
             }
         };
