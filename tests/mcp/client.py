@@ -41,8 +41,9 @@ async def check(session):
     assert page["content"][0]["text"] == f"{50:0999}\n[more: offset 50]\n", page
     assert plain(await session.call_tool("read_log", {"path": __file__}))["isError"]
 
-    assert (await bash("exit"))["structuredContent"]["exited"]
-    assert await printed("echo [$x]") == "[]\n"
+    for _ in range(20):
+        assert (await bash("x=1; exit"))["structuredContent"]["exited"]
+        assert await printed("echo [$x]") == "[]\n"
 
 
 async def main():

@@ -100,7 +100,7 @@ impl<'a> Server<'a> {
     }
 
     pub fn run(mut self) -> Stop {
-        while self.stop.is_none() || self.current.is_some() {
+        loop {
             if let Some(signal) = running::take_stop_signal() {
                 self.stop = Some(Stop { status: 128 + signal.number(), by_exit: false });
                 self.stop_current();
@@ -115,7 +115,11 @@ impl<'a> Server<'a> {
                 self.stop = Some(Stop { status: 0, by_exit: false });
             }
             let idle = self.current.is_none();
-            let has_work = idle && (self.stop.is_some() || self.clients.values().any(Connection::is_ready));
+            if idle && self.stop.is_some() {
+                // Reading once more could take a request that is meant for the next server on the same connection.
+                break;
+            }
+            let has_work = idle && self.clients.values().any(Connection::is_ready);
             self.exchange(if has_work { Some(Duration::ZERO) } else { longest });
         }
         self.shut_down()
