@@ -5,7 +5,9 @@ use crate::protocol::{Answer, FileOperation};
 use tellin_vfs::{Error, Fs, Kind, Links, Location, Result};
 
 pub fn populate(fs: &mut Fs) -> Result<()> {
-    for directory in [WORKSPACE, "/home", HOME, "/etc", "/usr", "/usr/local", "/usr/local/bin", "/var"] {
+    for directory in
+        [WORKSPACE, "/home", HOME, "/etc", "/opt", "/usr", "/usr/local", "/usr/local/bin", "/var", "/var/log"]
+    {
         fs.mkdir(directory, 0o755)?;
     }
     for directory in ["/tmp", "/var/tmp"] {
@@ -13,6 +15,7 @@ pub fn populate(fs: &mut Fs) -> Result<()> {
     }
     fs.symlink(b"usr/bin", "/bin")?;
     let users = format!("root:x:0:0:root:/root:/bin/bash\n{USER}:x:{USER_ID}:{USER_ID}::{HOME}:/bin/bash\n");
+    fs.write_file("/etc/os-release", b"PRETTY_NAME=\"tellin virtual machine\"\nNAME=tellin\nID=tellin\n")?;
     fs.write_file("/etc/passwd", users.as_bytes())?;
     fs.write_file("/etc/group", format!("root:x:0:\n{USER}:x:{USER_ID}:\n").as_bytes())
 }

@@ -7,11 +7,18 @@ use std::rc::Rc;
 use tellin_os::{Invocation, Program, STDERR};
 use tellin_tools::TOOLS;
 
-const SHELLS: [&str; 3] = ["bash", "sh", "tellin"];
+const SHELLS: [(&str, Program); 3] = [("bash", tellin_agent::program), ("sh", sh), ("tellin", tellin_agent::program)];
+
+/// Its `echo` reads backslashes, as that of `sh` does on Debian and on macOS.
+fn sh(mut call: Invocation) -> tellin_os::Task<'static, i32> {
+    let at = call.args.len().min(1);
+    call.args.splice(at..at, [b"-O".to_vec(), b"xpg_echo".to_vec()]);
+    tellin_agent::program(call)
+}
 
 /// Those that the engine supplies.
 fn others() -> impl Iterator<Item = (&'static str, &'static str, Program)> {
-    let shells = SHELLS.into_iter().map(|name| (name, "Start a nested shell.", tellin_agent::program as Program));
+    let shells = SHELLS.into_iter().map(|(name, program)| (name, "Start a nested shell.", program));
     let builtin = |name| (name, "The same as the builtin.", tellin_shell::program as Program);
     shells.chain(tellin_shell::PROGRAM_NAMES.map(builtin))
 }

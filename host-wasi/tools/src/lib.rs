@@ -69,6 +69,7 @@ pub static TOOLS: &[Tool] = tools! {
     "fmt" => text::fmt::FMT,
     "fold" => text::margins::FOLD,
     "gawk" => awk::GAWK,
+    "getconf" => system::identity::GETCONF,
     "getopt" => system::getopt::GETOPT,
     "grep" => search::grep::GREP,
     "groups" => system::identity::GROUPS,

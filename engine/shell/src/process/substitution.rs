@@ -91,6 +91,9 @@ impl Shell {
     /// `<(..)` or `>(..)`. The descriptor stays open until the command ends.
     pub(crate) async fn substitute_process(&mut self, body: &Rc<Code>, writing: bool) -> Result<Str> {
         self.drain().await;
+        if let Some(redirect) = lone_input(body).filter(|_| !writing) {
+            return Box::pin(self.substitute_process_by_file(redirect)).await;
+        }
         let (reader, writer) = self.pipe()?;
         let (ours, theirs) = if writing { (writer, (reader, STDIN)) } else { (reader, (writer, STDOUT)) };
         let started = self.fork_code(
@@ -98,11 +101,25 @@ impl Shell {
             body,
         );
         let _ = self.os.close(theirs.0);
-        let fd = self.move_high(ours);
-        self.saved.push(Saved::substitution(fd));
+        let path = self.lend_descriptor(ours);
         (self.jobs.last_started, self.jobs.last_is_substitution) = (Some(started?), true);
         self.children.retire(started?);
-        Ok(format!("/dev/fd/{fd}").into())
+        Ok(path)
+    }
+
+    /// `<(<file)`, which is empty if the file cannot be read.
+    async fn substitute_process_by_file(&mut self, redirect: &Redirect) -> Result<Str> {
+        let Ok(path) = self.target_text(redirect).await else { return Ok("/dev/null".into()) };
+        match self.open_target(&path, OpenOptions::READ).await {
+            Ok(fd) => Ok(self.lend_descriptor(fd)),
+            Err(flow) => flow.into_status().map(|_| "/dev/null".into()),
+        }
+    }
+
+    fn lend_descriptor(&mut self, fd: Fd) -> Str {
+        let fd = self.move_high(fd);
+        self.saved.push(Saved::substitution(fd));
+        format!("/dev/fd/{fd}").into()
     }
 
     /// Moves `fd` to the highest free number below 64, where it is out of a script's way, and lets programs inherit it.

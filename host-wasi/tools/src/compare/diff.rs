@@ -1,5 +1,5 @@
 use super::edits::{Change, changes};
-use super::layout::Layout;
+use super::layout::{Color, Layout};
 use crate::support::order::sort_with;
 use crate::support::path::{base_name, join};
 use crate::support::prelude::*;
@@ -47,7 +47,8 @@ Compare files or folders, line by line.
   -I, --ignore-matching-lines=RE  ignore changes of lines that all match
   --strip-trailing-cr           remove a carriage return before each newline
   -a, --text                    take every file as text
-  --color[=WHEN], -d, --minimal  ignored"
+  --color[=WHEN]                always, auto or never
+  -d, --minimal                 ignored"
 )
 .failing_with(2);
 
@@ -70,6 +71,7 @@ struct Differ<'a> {
     context: usize,
     ignored: Option<Regex>,
     excluded: Vec<Pattern>,
+    colored: bool,
     differs: bool,
 }
 
@@ -113,6 +115,7 @@ impl Differ<'_> {
     async fn header(&self, cx: &mut Context, paths: [&[u8]; 2], marks: [&str; 2]) {
         let (zone, mut labels) = (cx.time_zone().await, self.args.values("-L"));
         for (path, mark) in paths.into_iter().zip(marks) {
+            let start = cx.out.len();
             write!(cx.out, "{mark} ");
             match labels.next() {
                 Some(label) => cx.out.put(label),
@@ -130,6 +133,9 @@ impl Differ<'_> {
                         &mut cx.out,
                     );
                 }
+            }
+            if self.colored {
+                Color::Header.paint_from(start, &mut cx.out);
             }
             cx.out.push(b'\n');
         }
@@ -159,7 +165,7 @@ impl Differ<'_> {
                 _ => {}
             }
         }
-        let mut layout = Layout { args: self.args, lines, out: &mut cx.out };
+        let mut layout = Layout { args: self.args, lines, colored: self.colored, out: &mut cx.out };
         let is_near = |a: &Change, b: &Change| b[0].start - a[0].end <= self.context.saturating_mul(2);
         match self.format {
             "-y" => layout.side_by_side(&changes, width_option(self.args, "-W", "width", 130)?),
@@ -273,13 +279,8 @@ async fn diff(cx: &mut Context, args: &Arguments) -> Outcome {
     let format = args.last_of(&formats).unwrap_or(if args.has("-p") { "-c" } else { "--normal" });
     let context = match args.flags.iter().rfind(|flag| formats[..4].contains(&flag.name) && !flag.value.is_empty()) {
         Some(flag) => count_option(args, flag.name, "context length")?.unwrap_or(3),
-        None => {
-            if formats[..4].contains(&format) {
-                3
-            } else {
-                0
-            }
-        }
+        None if formats[..4].contains(&format) => 3,
+        None => 0,
     };
     let options = RegexOptions { utf8: cx.utf8, ..RegexOptions::new(Flavor::Basic) };
     let ignored = args
@@ -290,7 +291,12 @@ async fn diff(cx: &mut Context, args: &Arguments) -> Outcome {
     for path in args.values("-X") {
         excluded.extend(lines(&cx.contents(path).await?, b'\n').map(|pattern| cx.pattern(pattern, false)));
     }
-    let mut differ = Differ { args, format, context, ignored, excluded, differs: false };
+    let when = args.value("--color").map(|when| if when.is_empty() { b"auto" } else { when });
+    let colored = match choose("--color", when.unwrap_or(b"never"), &["always", "auto", "never"])? {
+        "auto" => cx.os.is_terminal(cx.out.fd()),
+        when => when == "always",
+    };
+    let mut differ = Differ { args, format, context, ignored, excluded, colored, differs: false };
     let [old, new] = [0, 1].map(|side| &args.operands[side][..]);
     match [old, new].map(|path| cx.os.stat(path).map(|file| file.is_dir())) {
         [Ok(true), Ok(false)] => differ.files(cx, [&join(old, base_name(new)), new], "").await?,

@@ -9,7 +9,28 @@ pub struct Layout<'a> {
     pub args: &'a Arguments,
     /// With their newlines.
     pub lines: [&'a [&'a [u8]]; 2],
+    pub colored: bool,
     pub out: &'a mut Writer,
+}
+
+#[derive(Clone, Copy)]
+pub enum Color {
+    Header = 1,
+    Old = 31,
+    New = 32,
+    Numbers = 36,
+}
+
+impl Color {
+    const SIDES: [Self; 2] = [Self::Old, Self::New];
+
+    /// Colours what follows `start`, up to the end of its line.
+    pub fn paint_from(self, start: usize, out: &mut Writer) {
+        let text = out.split_off(start);
+        let (line, rest) = text.split_at(memchr::memchr(b'\n', &text).unwrap_or(text.len()));
+        write!(out, "\x1b[{}m", self as u8);
+        out.put(&[line, b"\x1b[0m", rest].concat());
+    }
 }
 
 /// Such as `3,5`, counting from 1. An empty range is named by the line before it.
@@ -36,7 +57,22 @@ pub fn push_marked_line(out: &mut Vec<u8>, mark: &str, line: &[u8]) {
 
 impl Layout<'_> {
     fn marked(&mut self, mark: &str, side: usize, range: Range<usize>) {
-        self.lines[side][range].iter().for_each(|line| push_marked_line(self.out, mark, line));
+        for line in &self.lines[side][range] {
+            let start = self.out.len();
+            push_marked_line(self.out, mark, line);
+            // Only the unified format has a mark this short for its context, which belongs to neither side.
+            if self.colored && mark != " " {
+                Color::SIDES[side].paint_from(start, self.out);
+            }
+        }
+    }
+
+    fn numbers(&mut self, text: std::fmt::Arguments) {
+        let start = self.out.len();
+        self.out.write_fmt(text);
+        if self.colored {
+            Color::Numbers.paint_from(start, self.out);
+        }
     }
 
     pub fn normal(&mut self, [old, new]: &Change) {
@@ -47,7 +83,7 @@ impl Layout<'_> {
         } else {
             'c'
         };
-        writeln!(self.out, "{}{letter}{}", inclusive_range(old), inclusive_range(new));
+        self.numbers(format_args!("{}{letter}{}\n", inclusive_range(old), inclusive_range(new)));
         self.marked("< ", 0, old.clone());
         self.out.put(if letter == 'c' { b"---\n" } else { b"" });
         self.marked("> ", 1, new.clone());
@@ -74,7 +110,7 @@ impl Layout<'_> {
 
     pub fn unified(&mut self, group: &[Change], context: usize) {
         let span = self.span(group, context);
-        write!(self.out, "@@ -{} +{} @@", counted_range(&span[0]), counted_range(&span[1]));
+        self.numbers(format_args!("@@ -{} +{} @@", counted_range(&span[0]), counted_range(&span[1])));
         self.end_heading(span[0].start);
         let mut at = span[0].start;
         for [old, new] in group {
@@ -91,7 +127,7 @@ impl Layout<'_> {
         self.out.put(b"***************");
         self.end_heading(span[0].start);
         for (side, (rule, mark)) in [("***", "- "), ("---", "+ ")].into_iter().enumerate() {
-            writeln!(self.out, "{rule} {} {rule}{}", inclusive_range(&span[side]), &rule[..1]);
+            self.numbers(format_args!("{rule} {} {rule}{}\n", inclusive_range(&span[side]), &rule[..1]));
             if group.iter().all(|change| change[side].is_empty()) {
                 continue;
             }
@@ -137,6 +173,7 @@ impl Layout<'_> {
         let offset = (width + unit + 3) / (2 * unit) * unit;
         let half = offset.saturating_sub(3).min(width.saturating_sub(offset));
         let row = |layout: &mut Self, left: Option<usize>, mark: u8, right: Option<usize>| {
+            let start = layout.out.len();
             let mut column = left.map_or(0, |line| layout.half_line(layout.lines[0][line], half));
             if mark != b' ' {
                 column = layout.pad(column, (half + offset).saturating_sub(1) / 2) + 1;
@@ -147,6 +184,9 @@ impl Layout<'_> {
                 layout.half_line(line, half);
             }
             layout.out.push(b'\n');
+            if let Some(side) = b"<>".iter().position(|&known| known == mark).filter(|_| layout.colored) {
+                Color::SIDES[side].paint_from(start, layout.out);
+            }
         };
         let mut at = [0, 0];
         for [old, new] in changes.iter().cloned().chain([self.lines.map(|lines| lines.len()..lines.len())]) {
@@ -159,18 +199,12 @@ impl Layout<'_> {
             }
             for index in 0..old.len().max(new.len()) {
                 let (left, right) = (old.clone().nth(index), new.clone().nth(index));
-                row(
-                    self,
-                    left,
-                    if left.is_none() {
-                        b'>'
-                    } else if right.is_none() {
-                        b'<'
-                    } else {
-                        b'|'
-                    },
-                    right,
-                );
+                let mark = match (left, right) {
+                    (None, _) => b'>',
+                    (_, None) => b'<',
+                    _ => b'|',
+                };
+                row(self, left, mark, right);
             }
             at = [old.end, new.end];
         }

@@ -235,6 +235,7 @@ pub fn builtins() -> impl Iterator<Item = Fun<Host>> {
         "cbrt"/0 => |_, input, _| math(&input, f64::cbrt),
         "atan"/0 => |_, input, _| math(&input, f64::atan),
         "pow"/2 => |_, _, args| Ok(Value::Number(args[0].as_number()?.powf(args[1].as_number()?))),
+        "fmod"/2 => |_, _, args| Ok(Value::Number(args[0].as_number()? % args[1].as_number()?)),
         "atan2"/2 => |_, _, args| Ok(Value::Number(args[0].as_number()?.atan2(args[1].as_number()?))),
         "now"/0 => |session, _, _| Ok(Value::Number(session.os.now().seconds as f64 + f64::from(session.os.now().nanoseconds / 1000) / 1e6)),
         "gmtime"/0 => |_, input, _| strings::broken_down(input.as_number()?, &TimeZone::UTC),

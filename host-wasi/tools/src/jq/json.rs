@@ -194,6 +194,7 @@ pub struct Style {
     pub indent: String,
     pub sorted: bool,
     pub ascii: bool,
+    pub colored: bool,
 }
 
 fn write_number(number: f64, out: &mut Vec<u8>) {
@@ -212,7 +213,7 @@ fn write_number(number: f64, out: &mut Vec<u8>) {
     };
 }
 
-fn write_string(text: &str, ascii: bool, out: &mut Vec<u8>) {
+pub fn write_string(text: &str, ascii: bool, out: &mut Vec<u8>) {
     out.push(b'"');
     let mut copied = 0;
     for (at, character) in text
@@ -230,40 +231,72 @@ fn write_string(text: &str, ascii: bool, out: &mut Vec<u8>) {
 }
 
 /// Values, with their keys if they have any.
-type Contents<'a> = Box<dyn Iterator<Item = (Option<&'a Rc<String>>, &'a Value)> + 'a>;
+type Contents<'a> = dyn Iterator<Item = (Option<&'a Rc<String>>, &'a Value)> + 'a;
+
+const RESET: &str = "\x1b[0m";
+const KEY_COLOR: &str = "\x1b[34;1m";
+const BRACKET_COLOR: &str = "\x1b[1;39m";
+
+impl Style {
+    fn paint(&self, color: &str, out: &mut Vec<u8>) {
+        if self.colored {
+            out.extend_from_slice(color.as_bytes());
+        }
+    }
+
+    fn new_line(&self, depth: usize, out: &mut Vec<u8>) {
+        if !self.indent.is_empty() {
+            out.push(b'\n');
+            (0..depth).for_each(|_| out.extend_from_slice(self.indent.as_bytes()));
+        }
+    }
+}
 
 pub fn write(value: &Value, style: &Style, depth: usize, out: &mut Vec<u8>) {
-    let (brackets, members): (_, Contents) = match value {
-        _ if depth > MAX_NESTING => return out.extend_from_slice(b"<stripped: exceeds max depth>"),
-        Value::Null => return out.extend_from_slice(b"null"),
-        Value::Bool(truth) => return out.extend_from_slice(if *truth { b"true" } else { b"false" }),
-        Value::Number(number) => return write_number(*number, out),
-        Value::Text(text) => return write_string(text, style.ascii, out),
-        Value::Array(items) => (b"[]", Box::new(items.0.iter().map(|item| (None, item)))),
+    let color = match value {
+        Value::Null => "\x1b[1;30m",
+        Value::Bool(_) | Value::Number(_) => "\x1b[0;39m",
+        Value::Text(_) => "\x1b[0;32m",
+        Value::Array(_) | Value::Object(_) => BRACKET_COLOR,
+    };
+    style.paint(color, out);
+    match value {
+        _ if depth > MAX_NESTING => out.extend_from_slice(b"<stripped: exceeds max depth>"),
+        Value::Null => out.extend_from_slice(b"null"),
+        Value::Bool(truth) => out.extend_from_slice(if *truth { b"true" } else { b"false" }),
+        Value::Number(number) => write_number(*number, out),
+        Value::Text(text) => write_string(text, style.ascii, out),
+        Value::Array(items) => write_contents(b"[]", &mut items.0.iter().map(|item| (None, item)), style, depth, out),
         Value::Object(members) if style.sorted => {
-            (b"{}", Box::new(members.sorted_keys().into_iter().map(|key| (Some(key), &members.0[key]))))
+            let mut sorted = members.sorted_keys().into_iter().map(|key| (Some(key), &members.0[key]));
+            write_contents(b"{}", &mut sorted, style, depth, out)
         }
-        Value::Object(members) => (b"{}", Box::new(members.0.iter().map(|(key, value)| (Some(key), value)))),
-    };
-    let new_line = |depth: usize, out: &mut Vec<u8>| {
-        if !style.indent.is_empty() {
-            out.push(b'\n');
-            (0..depth).for_each(|_| out.extend_from_slice(style.indent.as_bytes()));
+        Value::Object(members) => {
+            write_contents(b"{}", &mut members.0.iter().map(|(key, value)| (Some(key), value)), style, depth, out)
         }
-    };
+    }
+    style.paint(RESET, out);
+}
+
+fn write_contents(brackets: &[u8; 2], members: &mut Contents, style: &Style, depth: usize, out: &mut Vec<u8>) {
     out.push(brackets[0]);
     let mut any = false;
     for (key, member) in members {
         out.extend(std::mem::replace(&mut any, true).then_some(b','));
-        new_line(depth + 1, out);
+        style.new_line(depth + 1, out);
         if let Some(key) = key {
+            [RESET, KEY_COLOR].iter().for_each(|color| style.paint(color, out));
             write_string(key, style.ascii, out);
+            [RESET, BRACKET_COLOR].iter().for_each(|color| style.paint(color, out));
             out.extend_from_slice(if style.indent.is_empty() { b":" } else { b": " });
+            style.paint(RESET, out);
         }
         write(member, style, depth + 1, out);
+        style.paint(BRACKET_COLOR, out);
     }
     if any {
-        new_line(depth, out);
+        style.new_line(depth, out);
+        style.paint(BRACKET_COLOR, out);
     }
     out.push(brackets[1]);
 }

@@ -8,6 +8,8 @@ mod session;
 mod strings;
 mod value;
 
+pub use json::write_string;
+
 use crate::support::prelude::*;
 use jaq_core::{Ctx, Filter, ValT, Vars};
 use json::{Parser, Style, locate, parse_all, parse_one};
@@ -30,6 +32,8 @@ Run a filter on JSON values.
   --raw-output0         likewise, with NUL after each
   -a, --ascii-output    escape what is not ASCII
   -S, --sort-keys       sort the keys of objects
+  -C, --color-output    print in colour, as at a terminal
+  -M, --monochrome-output  do not
   --tab                 indent with tabs
   --indent=N            indent with N spaces, up to 7
   -e, --exit-status     fail if the last result is false or null, or there is none
@@ -40,7 +44,7 @@ Run a filter on JSON values.
   --rawfile NAME FILE   set it to the text of FILE
   --args                later operands are strings for $ARGS.positional
   --jsonargs            later operands are values for it
-  -M, --monochrome-output, -C, --color-output, --unbuffered  ignored"
+  --unbuffered          ignored"
 )
 .failing_with(2)
 .rewriting(pair_values);
@@ -270,6 +274,8 @@ async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
         (Some("--tab"), _) => "\t".into(),
         (_, count) => " ".repeat(count.unwrap_or(2)),
     };
+    let colored =
+        !args.has("-M") && (args.has("-C") || (cx.os.is_terminal(cx.out.fd()) && cx.var("NO_COLOR").is_none()));
     let (inputs_read, next_input, reports, guard, patterns) = Default::default();
     let session = Session {
         lut: &filter.lut,
@@ -285,7 +291,7 @@ async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
         filter: &filter,
         session: &session,
         variables: Vars::new(variables.into_values()),
-        style: Style { indent, sorted: args.has("-S"), ascii: args.has("-a") },
+        style: Style { indent, sorted: args.has("-S"), ascii: args.has("-a"), colored },
         raw: args.has_any(&["-r", "-j", "--raw-output0"]),
         ending: if args.has("--raw-output0") {
             b"\0"

@@ -22,6 +22,9 @@ def isnan: type == "number" and . != .;
 def isinfinite: . == infinite or . == -infinite;
 def finites: select((isinfinite or isnan) | not);
 def isnormal: fabs | . >= 2.2250738585072014e-308 and . < infinite;
+def normals: select(isnormal);
+def fmin($a; $b): if $b < $a then $b else $a end;
+def fmax($a; $b): if $b > $a then $b else $a end;
 def abs: if . < 0 then -. else . end;
 def leaf_paths: paths(scalars);
 def in(container): . as $key | container | has($key);
@@ -55,6 +58,12 @@ def IN(candidates): . as $item | any(candidates; . == $item);
 def IN(items; candidates): any(items | IN(candidates); .);
 def INDEX(rows; key): [rows | {(key | tostring): .}] | add // {};
 def INDEX(key): INDEX(.[]; key);
+def JOIN($index; rows; key; combine): rows | [., $index[key]] | combine;
+def JOIN($index; rows; key): JOIN($index; rows; key; .);
+def JOIN($index; key): [JOIN($index; .[]; key)];
+def bsearch($wanted): . as $items
+  | [0, length] | until(.[0] >= .[1]; (add / 2 | floor) as $at | if $items[$at] < $wanted then [$at + 1, .[1]] else [.[0], $at] end)
+  | .[0] | if . < ($items | length) and $items[.] == $wanted then . else -1 - . end;
 def tostream:
   def events($path):
     if . < [] or length == 0 then [$path, .]

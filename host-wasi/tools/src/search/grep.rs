@@ -269,7 +269,7 @@ impl Grep<'_> {
                 self.complain(cx, name, "input file is also the output");
                 return Ok(());
             }
-            Ok(mut reader) => self.searcher.search(&mut reader, named.then_some(name), &mut cx.out).await?,
+            Ok(mut reader) => self.searcher.search(cx, &mut reader, named.then_some(name)).await?,
             Err(error) => {
                 self.complain(cx, name, error.message());
                 if error != Errno::IsDirectory {
@@ -278,7 +278,7 @@ impl Grep<'_> {
                 Default::default()
             }
         };
-        self.matched |= found.count > 0;
+        self.matched |= found.lines > 0;
         // Each `zcat` that has ended would otherwise keep its place among the processes.
         while self.expands
             && matches!(cx.os.poll_wait(None, WaitOptions { block: false, stops: false }), Poll::Ready(Ok(Some(_))))
@@ -287,12 +287,12 @@ impl Grep<'_> {
         let settings = &self.searcher.settings;
         match args.last_of(&["-l", "-L"]) {
             _ if args.has("-q") => return if self.matched { Err(Failure::Status(0)) } else { Ok(()) },
-            Some(option) if (option == "-l") == (found.count > 0) => settings.push_name(&mut cx.out, name, b'\n'),
+            Some(option) if (option == "-l") == (found.lines > 0) => settings.push_name(&mut cx.out, name, b'\n'),
             None if settings.report == Report::Count => {
                 if named {
                     settings.push_name(&mut cx.out, name, b':');
                 }
-                writeln!(cx.out, "{}", found.count);
+                writeln!(cx.out, "{}", found.lines);
             }
             None if found.binary_at.is_some() && settings.binary == Binary::Summarise => {
                 cx.warn(format!("{}: binary file matches", show(name)));

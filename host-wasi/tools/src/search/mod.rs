@@ -1,5 +1,6 @@
 //! `grep` and `rg`.
 
+mod events;
 pub mod grep;
 pub mod rg;
 mod searcher;

@@ -1,3 +1,4 @@
+use super::events::{self, Statistics};
 use super::grep::{patterns, read_context};
 use super::searcher::{Binary, Palette, Piece, Report, Searcher, Settings};
 use crate::support::ignore::{Ignores, Rules};
@@ -5,6 +6,7 @@ use crate::support::order::sort_with;
 use crate::support::path::{ancestors, base_name, join, relative};
 use crate::support::prelude::*;
 use crate::support::walk::{Entry, Follow, Visit, Walk};
+use std::time::Duration;
 use tellin_text::regex::{Extent, Flavor, Regex, RegexOptions};
 
 pub const RG: Utility = utility!(
@@ -68,10 +70,13 @@ Search folders for lines that match, skipping hidden, ignored and binary files.
   --vimgrep                  print each match with its file, line and column
   -b, --byte-offset          print each line's offset
   -M, --max-columns=NUM      leave out longer lines
+  --max-columns-preview      but for their start
   --trim                     remove indentation
   -0, --null                 end file names with NUL
   --color=WHEN               always, auto or never
   -p, --pretty               same as --color=always --heading -n
+  --json                     print JSON lines
+  --stats                    end with counts of files, lines and matches
   --no-messages              say nothing of unreadable files
   -j, --threads=NUM          ignored
   --no-config, --line-buffered, --sort-files  ignored"
@@ -167,12 +172,13 @@ fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Sea
         invert: args.has("-v"),
         only_matching: args.has("-o"),
         line_per_match: args.has("--vimgrep"),
-        line_numbers: numbers.map_or(on_terminal, |option| option != "-N"),
+        line_numbers: numbers.map_or(on_terminal || args.has("--json"), |option| option != "-N"),
         columns: args.has_any(&["--column", "--vimgrep"]),
         byte_offsets: args.has("-b"),
         null_after_name: args.has("-0"),
         trim: args.has("--trim"),
         max_columns: count_option(args, "-M", "number of columns")?.filter(|&most| most > 0),
+        previews: args.has("--max-columns-preview"),
         replacement: args.value("-r").map(|text| replacement(text, &regex)),
         palette: args
             .value("--color")
@@ -182,6 +188,8 @@ fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Sea
         passes_all: args.has("--passthru"),
         ..Settings::default()
     };
+    settings.json = args.has("--json") && settings.report == Report::Lines;
+    settings.counts_matches = settings.report == Report::CountMatches || args.has_any(&["--json", "--stats"]);
     let separator = args.value("--context-separator").unwrap_or(b"--");
     read_context(args, Some(separator).filter(|_| !args.has("--no-context-separator")), &mut settings)?;
     settings.group_separator.take_if(|_| settings.before == 0 && settings.after == 0);
@@ -256,6 +264,8 @@ impl<'a> Selector<'a> {
     async fn collect(&self, cx: &mut Context, root: &[u8], files: &mut Vec<(Vec<u8>, bool)>) -> Outcome {
         let deepest = count_option(self.args, "--max-depth", "depth")?.unwrap_or(usize::MAX);
         let largest = count_option(self.args, "--max-filesize", "size")?;
+        let has_paths = self.args.operands.len() > usize::from(takes_pattern(self.args));
+        let hidden_prefix = if has_paths { 0 } else { "./".len() };
         let mut ignores = self.ignores(cx, root).await;
         let mut walk = Walk::new(&cx.os, root, if self.args.has("-L") { Follow::Always } else { Follow::Root });
         while let Some(visit) = walk.next() {
@@ -268,15 +278,7 @@ impl<'a> Selector<'a> {
                     if entry.depth > deepest || (entry.depth > 0 && !self.admits(&entry, ignored)) {
                         walk.prune();
                     } else if entry.kind == FileKind::File && fits() {
-                        files.push((
-                            entry.path[if self.args.operands.len() > usize::from(takes_pattern(self.args)) {
-                                0
-                            } else {
-                                2
-                            }..]
-                                .to_vec(),
-                            false,
-                        ));
+                        files.push((entry.path[hidden_prefix..].to_vec(), false));
                     }
                 }
                 Visit::Leave(_) => {}
@@ -306,6 +308,7 @@ async fn search(
     searcher: &mut Searcher,
     path: &[u8],
     named: bool,
+    statistics: &mut Statistics,
 ) -> Outcome<bool> {
     let name = if path == b"-" { b"<stdin>" } else { path };
     let Ok(mut reader) = cx.open(path).await.map_err(|error| complain(cx, args, path, error)) else { return Ok(false) };
@@ -313,16 +316,21 @@ async fn search(
         .last_of(&["--heading", "--no-heading", "-p", "--vimgrep"])
         .map_or(cx.os.is_terminal(cx.out.fd()), |option| matches!(option, "--heading" | "-p"));
     searcher.settings.heading = heading && named;
-    let found = searcher.search(&mut reader, named.then_some(name), &mut cx.out).await?;
-    let (settings, matched) = (&searcher.settings, found.count > 0);
+    let clock = |cx: &Context| if args.has_any(&["--json", "--stats"]) { cx.os.monotonic() } else { Duration::ZERO };
+    let start = clock(cx);
+    let found = searcher.search(cx, &mut reader, (named || searcher.settings.json).then_some(name)).await?;
+    let (settings, matched, time) = (&searcher.settings, found.lines > 0, clock(cx).saturating_sub(start));
+    statistics.add(&found, time);
     let listing = args.last_of(&["-l", "--files-without-match"]);
     let succeeded = matched != (listing == Some("--files-without-match"));
     match (settings.report, found.binary_at) {
-        _ if args.has("-q") => return if succeeded { Err(Failure::Status(0)) } else { Ok(false) },
+        _ if args.has("-q") && succeeded && !settings.counts_matches => return Err(Failure::Status(0)),
+        _ if args.has("-q") => {}
+        _ if settings.json && (matched || found.printed > 0) => events::end(&mut cx.out, name, &found, time),
         (Report::Nothing, _) if succeeded => settings.push_name(&mut cx.out, name, b'\n'),
         (Report::Count | Report::CountMatches, _) if matched || args.has("--include-zero") => {
             named.then(|| settings.push_name(&mut cx.out, name, b':'));
-            writeln!(cx.out, "{}", found.count);
+            writeln!(cx.out, "{}", if settings.report == Report::Count { found.lines } else { found.matches });
         }
         (Report::Lines, Some(offset)) => {
             let prefix = if named { show(name) + ": " } else { String::new() };
@@ -338,7 +346,7 @@ async fn rg(cx: &mut Context, args: &Arguments) -> Outcome {
         TYPES.split(' ').for_each(|entry| cx.out.line(entry.replacen(':', ": ", 1).as_bytes()));
         return Ok(());
     }
-    let lists = args.has("--files");
+    let (lists, start, mut statistics) = (args.has("--files"), cx.os.monotonic(), Statistics::default());
     let (patterns, roots) = if lists { (Vec::new(), &args.operands[..]) } else { patterns(cx, args).await? };
     let (mut searcher, selector) = (searcher(cx, args, &patterns)?, Selector::new(cx, args).await?);
     let has_input = !lists && cx.os.fstat(STDIN).is_ok_and(|input| input.kind != FileKind::CharDevice);
@@ -381,9 +389,15 @@ async fn rg(cx: &mut Context, args: &Arguments) -> Outcome {
             searcher.settings.push_name(&mut cx.out, path, b'\n');
             succeeded = true;
         } else if output.is_none_or(|output| !cx.os.stat(path).is_ok_and(|file| file.is_same_file(&output))) {
-            succeeded |= search(cx, args, &mut searcher, path, named).await?;
+            succeeded |= search(cx, args, &mut searcher, path, named, &mut statistics).await?;
         }
         cx.breathe().await?;
+    }
+    let total = cx.os.monotonic().saturating_sub(start);
+    if args.has("--json") {
+        statistics.summarise_in_json(&mut cx.out, total);
+    } else if args.has("--stats") {
+        statistics.summarise(&mut cx.out, total);
     }
     cx.status = cx.status.max((!succeeded).into());
     Ok(())

@@ -1,6 +1,8 @@
 //! Finds and prints the matching lines of one file, for `grep` and `rg`.
 
+use super::events;
 use crate::support::prelude::*;
+use crate::support::unicode::characters;
 use memchr::memmem::{self, Finder};
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 use std::ops::Range;
@@ -16,7 +18,7 @@ pub enum Report {
     Lines,
     Count,
     CountMatches,
-    /// Stops at the first selected line, and prints nothing.
+    /// Prints nothing, and stops at the first selected line unless matches are counted.
     Nothing,
 }
 
@@ -70,6 +72,11 @@ pub struct Settings {
     /// Every line counts as context.
     pub passes_all: bool,
     pub max_columns: Option<usize>,
+    /// A longer line keeps its start.
+    pub previews: bool,
+    pub json: bool,
+    /// Whether to work out [`Found::matches`].
+    pub counts_matches: bool,
     pub before: usize,
     pub after: usize,
     pub most: Option<u64>,
@@ -81,7 +88,11 @@ pub struct Settings {
 
 #[derive(Default)]
 pub struct Found {
-    pub count: u64,
+    pub lines: u64,
+    pub matches: u64,
+    /// In bytes.
+    pub searched: u64,
+    pub printed: u64,
     /// A selected line was held back, because of a byte at this offset.
     pub binary_at: Option<u64>,
 }
@@ -107,7 +118,8 @@ struct Scan<'a> {
     name: Option<&'a [u8]>,
     printed: &'a mut bool,
     found: Found,
-    selected: u64,
+    /// Numbers are padded to it.
+    number_width: usize,
     first_nul: Option<u64>,
     /// Of the first byte that has been neither printed nor passed over.
     place: Place,
@@ -123,15 +135,20 @@ struct Scan<'a> {
 
 impl Searcher {
     /// `name` goes before each line, if given.
-    pub async fn search(&mut self, reader: &mut Reader, name: Option<&[u8]>, out: &mut Writer) -> Outcome<Found> {
-        let settings = &self.settings;
+    pub async fn search(&mut self, cx: &mut Context, reader: &mut Reader, name: Option<&[u8]>) -> Outcome<Found> {
+        let (settings, out) = (&self.settings, &mut cx.out);
+        let largest_number = || match cx.os.fstat(reader.fd()) {
+            Ok(file) if file.is_file() => file.size + u64::from(settings.line_numbers),
+            _ => i64::MAX as u64,
+        };
+        let number_width = if settings.initial_tab { largest_number().to_string().len() } else { 0 };
         let mut scan = Scan {
             regex: &self.regex,
             settings,
             name,
             printed: &mut self.printed,
             found: Found::default(),
-            selected: 0,
+            number_width,
             first_nul: None,
             place: Place { line: 1, offset: 0 },
             printed_to: None,
@@ -151,7 +168,11 @@ impl Searcher {
                 reader.next_lines(settings.delimiter).await?
             };
             let Some(block) = rest else { break };
-            let unread = block.len() - scan.block(block, out);
+            let held = out.len();
+            let used = scan.block(block, out);
+            scan.found.searched += used as u64;
+            scan.found.printed += (out.len() - held) as u64;
+            let unread = block.len() - used;
             if scan.done && scan.after_left == 0 && settings.most.is_some() {
                 reader.give_back(unread);
             }
@@ -285,10 +306,12 @@ impl Scan<'_> {
 
     fn select(&mut self, line: &[u8], out: &mut Writer) {
         let settings = self.settings;
-        self.selected += 1;
-        self.found.count +=
-            if settings.report == Report::CountMatches { self.matches(self.content(line)).len() as u64 } else { 1 };
-        self.done = settings.report == Report::Nothing || Some(self.selected) == settings.most;
+        self.found.lines += 1;
+        if settings.counts_matches {
+            self.found.matches += self.matches(self.content(line)).len() as u64;
+        }
+        self.done =
+            (settings.report == Report::Nothing && !settings.counts_matches) || Some(self.found.lines) == settings.most;
         if settings.report != Report::Lines {
             return;
         }
@@ -330,7 +353,9 @@ impl Scan<'_> {
             self.found.binary_at = Some(place.offset);
             return;
         }
-        if let Some(name) = self.name.take_if(|_| settings.heading) {
+        if settings.json {
+            return self.print_event(line, place, selected, out);
+        } else if let Some(name) = self.name.take_if(|_| settings.heading) {
             out.extend(self.printed.then_some(b'\n'));
             settings.push_name(out, name, b'\n');
         } else if let Some(separator) = &settings.group_separator
@@ -357,6 +382,16 @@ impl Scan<'_> {
         }
     }
 
+    #[cold]
+    fn print_event(&mut self, text: &[u8], place: Place, selected: bool, out: &mut Writer) {
+        let path = self.name.unwrap_or_default();
+        if self.printed_to.replace(self.place.offset).is_none() {
+            events::begin(out, path);
+        }
+        let (number, matches) = (self.settings.line_numbers.then_some(place.line), self.matches(self.content(text)));
+        events::line(out, path, events::Line { selected, text, number, offset: place.offset, matches });
+    }
+
     fn print_prefix(&self, place: Place, column: Option<usize>, selected: bool, out: &mut Writer) {
         let settings = self.settings;
         let (separator, start) = (if selected { b':' } else { b'-' }, out.len());
@@ -367,7 +402,10 @@ impl Scan<'_> {
         let numbers =
             [settings.line_numbers.then_some(place.line), column, settings.byte_offsets.then_some(place.offset)];
         for number in numbers.into_iter().flatten() {
-            settings.paint(out, |palette| palette.number, itoa::Buffer::new().format(number).as_bytes());
+            let mut digits = itoa::Buffer::new();
+            let digits = digits.format(number).as_bytes();
+            out.extend(std::iter::repeat_n(b' ', self.number_width.saturating_sub(digits.len())));
+            settings.paint(out, |palette| palette.number, digits);
             settings.paint(out, |palette| palette.separator, &[separator]);
         }
         if settings.initial_tab && out.len() > start {
@@ -400,9 +438,15 @@ impl Scan<'_> {
             }
         }
         out.put(&text[shown]);
-        if settings.max_columns.is_some_and(|most| out.len() - body >= most) {
-            out.truncate(body);
-            out.put(if selected { b"[Omitted long matching line]" } else { b"[Omitted long context line]" });
+        if let Some(most) = settings.max_columns.filter(|&most| out.len() - body >= most) {
+            let kept = characters(&out[body..], true).take(if settings.previews { most } else { 0 });
+            let end = body + kept.map(<[u8]>::len).sum::<usize>();
+            out.truncate(end);
+            out.put(match (settings.previews, selected) {
+                (true, _) => b" [... omitted end of long line]",
+                (_, true) => b"[Omitted long matching line]",
+                (_, false) => b"[Omitted long context line]",
+            });
         }
         if settings.spanning {
             let lines = out.split_off(body);

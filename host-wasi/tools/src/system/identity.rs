@@ -62,6 +62,15 @@ Print the number of processors, which is 1: all processes share a thread.
   --ignore=N  ignored"
 );
 
+pub const GETCONF: Utility = utility!(
+    getconf,
+    "Usage: getconf NAME [PATH]
+Print a fact about the system.
+
+Names  _NPROCESSORS_ONLN _NPROCESSORS_CONF LONG_BIT PAGESIZE PAGE_SIZE NAME_MAX PATH_MAX PATH"
+)
+.failing_with(2);
+
 pub const TTY: Utility = utility!(
     tty,
     "Usage: tty [-s]
@@ -137,6 +146,19 @@ async fn uname(cx: &mut Context, args: &Arguments) -> Outcome {
 
 async fn nproc(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 0, 0).map(|()| cx.out.line(b"1"))
+}
+
+async fn getconf(cx: &mut Context, args: &Arguments) -> Outcome {
+    expect_operands(args, 1, 2)?;
+    cx.out.line(match &args.operands[0][..] {
+        b"_NPROCESSORS_ONLN" | b"_NPROCESSORS_CONF" => b"1",
+        b"LONG_BIT" => b"64",
+        b"NAME_MAX" => b"255",
+        b"PAGESIZE" | b"PAGE_SIZE" | b"PATH_MAX" => b"4096",
+        b"PATH" => b"/bin:/usr/bin",
+        name => fail!("Unrecognized variable `{}'", show(name)),
+    });
+    Ok(())
 }
 
 async fn tty(cx: &mut Context, args: &Arguments) -> Outcome {
