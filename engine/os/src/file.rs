@@ -152,3 +152,6 @@ pub struct TerminalMode {
     /// Whether input arrives a line at a time.
     pub lines: bool,
 }
+
+/// Calling it changes to the directory that it marks.
+pub type Bookmark = Box<dyn FnOnce() -> crate::Result<()>>;

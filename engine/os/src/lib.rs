@@ -88,6 +88,8 @@ pub trait Os {
     fn set_times(&self, path: &[u8], accessed: Option<Time>, modified: Option<Time>, links: Links) -> Result<()>;
     fn space(&self, path: &[u8]) -> Result<Space>;
     fn chdir(&self, path: &[u8]) -> Result<()>;
+    /// A way back to the working directory, even if it is renamed meanwhile.
+    fn bookmark(&self) -> Result<Bookmark>;
     fn cwd(&self) -> Result<Vec<u8>>;
     /// Sets the creation mask, and returns the previous one.
     fn umask(&self, mask: u32) -> u32;

@@ -184,6 +184,7 @@ pub struct Scratch {
     /// A here document that stands in for the standard input of `read`, and how much has been read.
     pub input: Option<(Str, usize)>,
     pub line: Vec<u8>,
+    pub recall: crate::run::Recall,
     pub captures: Captures,
     pub patterns: Map<Str, (PatternOptions, Rc<Pattern>)>,
     pub regexes: Map<Str, (PatternOptions, Rc<Regex>)>,

@@ -135,6 +135,15 @@ impl<'a> Parser<'a> {
     /// The byte `offset` ahead, once any line continuation there is removed.
     #[inline]
     pub(crate) fn peek_at(&mut self, offset: usize) -> Option<u8> {
+        match self.buffer.get(self.at + offset) {
+            Some(&byte) if byte != b'\\' => Some(byte),
+            None if self.ended => None,
+            _ => self.peek_past_continuations(offset),
+        }
+    }
+
+    #[inline(never)]
+    fn peek_past_continuations(&mut self, offset: usize) -> Option<u8> {
         loop {
             let byte = self.raw_at(offset)?;
             let place = self.at + offset;

@@ -224,6 +224,12 @@ impl Os for NativeOs {
         env::set_current_dir(path(name)).lift()
     }
 
+    fn bookmark(&self) -> Result<Bookmark> {
+        // Looking up `.` needs the same permission as returning will. The copy is clear of the standard descriptors.
+        let here = std::fs::File::open(".").and_then(|here| here.try_clone()).lift()?;
+        Ok(Box::new(move || nix::unistd::fchdir(here).lift()))
+    }
+
     fn cwd(&self) -> Result<Vec<u8>> {
         Ok(env::current_dir().lift()?.into_os_string().into_vec())
     }

@@ -8,6 +8,11 @@ mod wasi;
 
 use std::panic;
 
+/// Quicker and smaller than the default one.
+#[cfg(target_arch = "wasm32")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+
 fn report_panics() {
     panic::set_hook(Box::new(|panic| {
         wasi::write_all(wasi::STDERR, format!("tellin: internal error: {panic}\n").as_bytes());

@@ -56,6 +56,8 @@ bitflags::bitflags! {
         const BLOCKS = 1 << 3;
         /// All that it does is print, and it reads nothing.
         const BRIEF = 1 << 4;
+        /// It is contained but for the working directory.
+        const MOVES = 1 << 5;
     }
 }
 

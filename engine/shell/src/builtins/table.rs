@@ -33,7 +33,7 @@ builtins! {
     "break" now control::leave_loop [SPECIAL CONTAINED] "[n]" "Leave n enclosing loops."
     "builtin" later lookup::builtin [] "[shell-builtin [arg ...]]" "Run a builtin, even if a function has its name."
     "caller" now control::caller [CONTAINED PRINTS] "[expr]" "Show where the running function was called."
-    "cd" now directories::cd [] "[-L|[-P [-e]] [-@]] [dir]" "Change the working directory."
+    "cd" now directories::cd [MOVES PRINTS] "[-L|[-P [-e]] [-@]] [dir]" "Change the working directory."
     "command" later lookup::command [] "[-pVv] command [arg ...]" "Run a builtin or program, or say what a name means."
     "compgen" later completion::compgen []
         "[-abcdefgjksuv] [-o option] [-A action] [-G globpat] [-W wordlist] [-F function] [-C command] [-X filterpat] [-P prefix] [-S suffix] [word]"
@@ -75,9 +75,9 @@ builtins! {
     "mapfile" later read::mapfile []
         "[-d delim] [-n count] [-O origin] [-s count] [-t] [-u fd] [-C callback] [-c quantum] [array]"
         "Read lines into an array."
-    "popd" now directories::popd [] "[-n] [+N | -N]" "Remove a directory from the stack."
+    "popd" now directories::popd [MOVES PRINTS] "[-n] [+N | -N]" "Remove a directory from the stack."
     "printf" now printf::printf [CONTAINED PRINTS BRIEF] "[-v var] format [arguments]" "Print the arguments in a format."
-    "pushd" now directories::pushd [] "[-n] [+N | -N | dir]" "Add a directory to the stack, or rotate it."
+    "pushd" now directories::pushd [MOVES PRINTS] "[-n] [+N | -N | dir]" "Add a directory to the stack, or rotate it."
     "pwd" now directories::pwd [CONTAINED PRINTS] "[-LP]" "Print the working directory."
     "read" later read::read [CONTAINED BLOCKS]
         "[-ers] [-a array] [-d delim] [-i text] [-n nchars] [-N nchars] [-p prompt] [-t timeout] [-u fd] [name ...]"

@@ -1,17 +1,23 @@
 //! Subshells that need no process, because nothing in them could tell, or touch the one that they share.
 
-use crate::Shell;
 use crate::builtins::Traits;
 use crate::compile::{Argument, Code, Descriptor, Op, Redirect, Simple};
 use crate::flow::{Flow, Result};
 use crate::process::Event;
 use crate::run::Resolved;
+use crate::{Shell, report};
 use std::rc::Rc;
-use tellin_os::STDOUT;
+use tellin_os::{Bookmark, STDOUT};
 use tellin_syntax::tree::RedirectOperator;
 
 /// Each level uses the stack, which a virtual process has little of.
 const MAX_INLINE_DEPTH: u32 = 24;
+
+/// Leave to run a subshell without a process.
+pub(super) struct Inline {
+    /// If it may change directory.
+    way_back: Option<Bookmark>,
+}
 
 struct Survey<'a> {
     shell: &'a Shell,
@@ -21,6 +27,7 @@ struct Survey<'a> {
     must_be_brief: bool,
     seen: Vec<*const Code>,
     depth: u32,
+    moves: bool,
 }
 
 impl Survey<'_> {
@@ -53,7 +60,8 @@ impl Survey<'_> {
         };
         match self.shell.resolve_simple(simple, name) {
             Resolved::Builtin(builtin) => {
-                builtin.traits.contains(Traits::CONTAINED)
+                self.moves |= builtin.traits.contains(Traits::MOVES);
+                builtin.traits.intersects(Traits::CONTAINED | Traits::MOVES)
                     && (self.is_captured || !builtin.traits.contains(Traits::PRINTS))
                     && !(self.must_be_brief && builtin.traits.contains(Traits::BLOCKS))
             }
@@ -84,15 +92,23 @@ impl Survey<'_> {
 }
 
 impl Shell {
-    pub(super) fn can_run_inline(&self, body: &Code, is_captured: bool) -> bool {
+    pub(super) fn plan_inline(&self, body: &Code, is_captured: bool) -> Option<Inline> {
         let must_be_brief = self.traps.catches_signals();
-        self.role.inline_depth < MAX_INLINE_DEPTH
+        let mut survey = Survey { shell: self, is_captured, must_be_brief, seen: Vec::new(), depth: 0, moves: false };
+        let is_possible = self.role.inline_depth < MAX_INLINE_DEPTH
             && [Event::Debug, Event::Error, Event::Return].iter().all(|&event| !self.inherits_trap(event))
-            && Survey { shell: self, is_captured, must_be_brief, seen: Vec::new(), depth: 0 }.code(body)
+            && survey.code(body);
+        is_possible.then_some(())?;
+        Some(Inline { way_back: if survey.moves { Some(self.os.bookmark().ok()?) } else { None } })
     }
 
     /// Gives the status, and for a substitution the output.
-    pub(super) async fn run_inline(&mut self, body: &Rc<Code>, is_substitution: bool) -> Result<(i32, Vec<u8>)> {
+    pub(super) async fn run_inline(
+        &mut self,
+        plan: Inline,
+        body: &Rc<Code>,
+        is_substitution: bool,
+    ) -> Result<(i32, Vec<u8>)> {
         self.check_subshell_depth()?;
         let mut copy = Box::new(self.clone());
         copy.reset_traps(false);
@@ -113,6 +129,11 @@ impl Shell {
         let mut output = copy.output.captured.take();
         if !is_substitution && output.is_some() {
             self.output.captured = output.take();
+        }
+        if let Some(Err(error)) = plan.way_back.map(|go| go()) {
+            // Going on would run the rest of the script in the wrong place.
+            report!(self, "cannot return to {}: {error}", self.directory.clone());
+            return Err(Flow::Fatal(1));
         }
         match result {
             Err(flow @ Flow::Signalled(_)) => Err(flow),

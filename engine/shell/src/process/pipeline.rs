@@ -81,9 +81,10 @@ impl Shell {
                 started
             }
             (_, Some(Resolved::Builtin(builtin)), Some(writer))
-                if builtin.traits.contains(Traits::BRIEF) && self.can_run_inline(stage, true) =>
+                if builtin.traits.contains(Traits::BRIEF)
+                    && let Some(plan) = self.plan_inline(stage, true) =>
             {
-                let (status, output) = self.run_inline(stage, true).await?;
+                let (status, output) = self.run_inline(plan, stage, true).await?;
                 if output.len() <= PIPE_ROOM {
                     return Ok(Err(if self.os.write_all(writer, &output).await.is_ok() { status } else { 1 }));
                 }

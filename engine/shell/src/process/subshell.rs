@@ -124,8 +124,8 @@ impl Shell {
         {
             self.subshell_depth += 1;
             self.run(body, true).await.map(|()| self.status)
-        } else if self.can_run_inline(body, self.output.is_capturing()) {
-            self.run_inline(body, false).await.map(|(status, _)| status)
+        } else if let Some(plan) = self.plan_inline(body, self.output.is_capturing()) {
+            self.run_inline(plan, body, false).await.map(|(status, _)| status)
         } else if self.output.is_capturing() {
             self.capture_into_capture(body).await
         } else {

@@ -19,8 +19,8 @@ impl Shell {
             Box::pin(self.substitute_file(redirect)).await?
         } else if body.instructions.is_empty() {
             (0, Vec::new())
-        } else if self.can_run_inline(body, true) {
-            self.run_inline(body, true).await?
+        } else if let Some(plan) = self.plan_inline(body, true) {
+            self.run_inline(plan, body, true).await?
         } else {
             Box::pin(self.capture(body, true)).await?
         };

@@ -1,6 +1,7 @@
 //! The interpreter. One loop runs instructions without suspending, and hands those that may wait to another.
 
 mod frames;
+mod recall;
 mod script;
 mod select;
 mod simple;
@@ -9,6 +10,7 @@ mod time;
 mod trace;
 mod waiting;
 
+pub use recall::Recall;
 pub use script::{Reading, without_windows_marks};
 pub use simple::Resolved;
 pub use test::{binary_test, comparison, unary_test};

@@ -1,6 +1,7 @@
 //! Reads a script a command at a time, and runs each before reading the next.
 
-use crate::compile::Compiler;
+use super::recall::{Place, Recalled};
+use crate::compile::{Code, Compiler};
 use crate::flow::{Flow, Result};
 use crate::functions::{Call, Callee};
 use crate::options::Opt;
@@ -10,6 +11,7 @@ use crate::{MAX_SCRIPT, Shell, fail, reject, report};
 use bstr::ByteSlice;
 use std::borrow::Cow;
 use std::future::poll_fn;
+use std::rc::Rc;
 use std::task::Poll;
 use tellin_os::{Errno, OpenOptions, Os, STDIN, Task};
 use tellin_syntax::{Lines, Parser, SyntaxError, Text, tree};
@@ -51,7 +53,7 @@ pub fn without_windows_marks(text: &[u8]) -> std::result::Result<Cow<'_, [u8]>, 
 
 /// Standard input, which commands share, so that nothing is read ahead.
 struct Input {
-    os: std::rc::Rc<dyn Os>,
+    os: Rc<dyn Os>,
     /// The lines of the command that is being read.
     text: Vec<u8>,
     /// How much of it the parser has had.
@@ -106,6 +108,7 @@ impl Shell {
         warnings: Vec<(u32, String)>,
         text: &[u8],
         reading: Reading,
+        keep_at: Option<Place>,
     ) -> Result<Option<bool>> {
         if self.options.has(Opt::VERBOSE) && !text.is_empty() {
             self.print_error(&[text.strip_suffix(b"\n").unwrap_or(text), b"\n"].concat());
@@ -138,12 +141,20 @@ impl Shell {
         }
         let code = Compiler::script(self, &list);
         drop(list);
-        match self.run(&code, reading.is_last).await {
+        if let Some(place) = keep_at {
+            self.keep_code(place, text, &code);
+        }
+        self.run_compiled(&code, reading).await?;
+        Ok((!self.options.has(Opt::ONECMD) || self.script_depth > 0).then_some(true))
+    }
+
+    async fn run_compiled(&mut self, code: &Rc<Code>, reading: Reading) -> Result<()> {
+        match self.run(code, reading.is_last).await {
             Err(flow) if self.is_fatal(flow) => return Err(self.fatal_expansion()),
             Err(flow @ (Flow::Abort(_) | Flow::Miscalculated)) if !self.role.subshell => self.status = flow.status(),
             other => other?,
         }
-        Ok((!self.options.has(Opt::ONECMD) || self.script_depth > 0).then_some(true))
+        Ok(())
     }
 
     fn is_fatal(&self, flow: Flow) -> bool {
@@ -169,6 +180,15 @@ impl Shell {
                 report!(self, "the script is longer than the limit of 64 MiB");
                 return Err(Flow::Misused);
             }
+            let mut keep_at = None;
+            match (self.script_depth > 0).then(|| self.recall(text, reading.first_line)) {
+                Some(Recalled::Code(code)) => {
+                    self.spend(text.len());
+                    return self.run_compiled(&code, reading).await.map(|()| self.status);
+                }
+                Some(Recalled::Familiar(place)) => keep_at = Some(place),
+                _ => {}
+            }
             let (mut lines, mut line, mut ran) = (Text(text), reading.first_line, false);
             while !lines.0.is_empty() {
                 let before = lines.0;
@@ -176,7 +196,10 @@ impl Shell {
                 line = next_line;
                 let reading = Reading { is_last: reading.is_last && lines.0.trim_ascii_start().is_empty(), ..reading };
                 self.spend(before.len() - lines.0.len());
-                match self.run_parsed(parsed, warnings, &before[..before.len() - lines.0.len()], reading).await? {
+                // Only a script that is one whole command can be kept.
+                let keep_at = keep_at.take().filter(|_| lines.0.is_empty() && warnings.is_empty());
+                let read = &before[..before.len() - lines.0.len()];
+                match self.run_parsed(parsed, warnings, read, reading, keep_at).await? {
                     Some(was_command) => ran |= was_command,
                     None => break,
                 }
@@ -199,7 +222,7 @@ impl Shell {
             } else if let (1, Err(cause)) = (line, without_windows_marks(&input.text)) {
                 report!(self, "{cause}");
                 return Ok(126);
-            } else if self.run_parsed(parsed, warnings, &input.text, Reading::FILE).await?.is_some() {
+            } else if self.run_parsed(parsed, warnings, &input.text, Reading::FILE, None).await?.is_some() {
                 input.text.clear();
                 line = next_line;
             } else {
@@ -270,9 +293,7 @@ impl Shell {
         self.traps.put_back(Event::Debug, debug);
         self.calls.pop();
         // Outside a function, what the file gave to `set --` stays.
-        if let Some(outer) =
-            outer.filter(|_| self.function_depth > 0 || std::rc::Rc::ptr_eq(&given, &self.positionals.list))
-        {
+        if let Some(outer) = outer.filter(|_| self.function_depth > 0 || Rc::ptr_eq(&given, &self.positionals.list)) {
             self.positionals = outer;
         }
         self.status = result?;

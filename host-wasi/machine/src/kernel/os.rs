@@ -12,6 +12,7 @@ use std::time::Duration;
 use tellin_os::*;
 use tellin_vfs::{self as vfs, Fs, Location};
 
+#[derive(Clone)]
 pub struct ProcessOs {
     kernel: Rc<RefCell<Kernel>>,
     pid: Pid,
@@ -271,6 +272,11 @@ impl Os for ProcessOs {
         self.access(path, Access::Execute)?;
         let directory = self.real_path(path)?;
         self.with_process(|process| process.directory = directory.into())
+    }
+
+    fn bookmark(&self) -> Result<Bookmark> {
+        let (here, os) = (self.with_process(|process| process.directory.clone())?, self.clone());
+        Ok(Box::new(move || os.with_process(|process| process.directory = here)))
     }
 
     fn cwd(&self) -> Result<Vec<u8>> {

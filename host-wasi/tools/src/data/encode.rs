@@ -31,7 +31,12 @@ impl Alphabet {
 
     pub fn encode(&self, bytes: &[u8]) -> Vec<u8> {
         let (bits, mut text) = (self.letters.len().ilog2() as usize, Vec::with_capacity(bytes.len() * 8 / 5));
-        for group in bytes.chunks(self.group.0) {
+        let (triples, rest) = if self.group.0 == 3 { bytes.as_chunks() } else { (&[][..], bytes) };
+        for &[a, b, c] in triples {
+            let word = u32::from_be_bytes([0, a, b, c]) as usize;
+            text.extend_from_slice(&[18, 12, 6, 0].map(|shift| self.letters[word >> shift & 63]));
+        }
+        for group in rest.chunks(self.group.0) {
             let word = group.iter().fold(0u64, |word, &byte| word << 8 | u64::from(byte)) << (64 - 8 * group.len());
             let letter = |index: usize| {
                 if index * bits < 8 * group.len() {
@@ -75,23 +80,27 @@ async fn recode(cx: &mut Context, args: &Arguments) -> Outcome {
     while !ended {
         let chunk = reader.next_chunk().await?;
         ended = chunk.is_none();
-        let is_kept = |byte: &&u8| {
-            !decodes || if lenient { **byte == b'=' || alphabet.letters.contains(byte) } else { **byte != b'\n' }
-        };
-        pending.extend(chunk.unwrap_or_default().iter().filter(is_kept));
+        match (chunk.unwrap_or_default(), decodes, lenient) {
+            (chunk, false, _) => pending.extend_from_slice(chunk),
+            (chunk, _, false) => lines(chunk, b'\n').for_each(|line| pending.extend_from_slice(line)),
+            (chunk, ..) => {
+                pending.extend(chunk.iter().filter(|byte| **byte == b'=' || alphabet.letters.contains(byte)))
+            }
+        }
         let partial = pending.len() % if decodes { alphabet.group.1 } else { alphabet.group.0 };
         let ready = &pending[..pending.len() - if ended { 0 } else { partial }];
         if decodes && (!alphabet.decode(ready, &mut cx.out) || (ended && partial > 0)) {
             fail!("invalid input");
         }
-        for letter in if decodes { Vec::new() } else { alphabet.encode(ready) } {
-            cx.out.push(letter);
-            column += 1;
-            if column == width {
-                cx.out.push(b'\n');
-                column = 0;
-            }
+        let mut letters = &*if decodes { Vec::new() } else { alphabet.encode(ready) };
+        while width > 0
+            && let Some(line) = letters.split_off(..width - column)
+        {
+            cx.out.line(line);
+            column = 0;
         }
+        cx.out.put(letters);
+        column = column.saturating_add(letters.len());
         pending.drain(..ready.len());
         cx.out.flush().await?;
     }

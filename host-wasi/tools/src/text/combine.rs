@@ -3,6 +3,7 @@
 use crate::support::prelude::*;
 use crate::support::unicode::is_blank;
 use std::cmp::Ordering;
+use tellin_text::stream::find_near;
 
 pub const PASTE: Utility = utility!(
     paste,
@@ -108,20 +109,24 @@ struct Side {
     line: Option<Vec<u8>>,
     number: u64,
     disordered: bool,
+    end: u8,
+    /// `None` checks the order only once a line has found no partner.
+    checks_order: Option<bool>,
 }
 
 impl Side {
     async fn open(cx: &Context, args: &Arguments, index: usize) -> Outcome<Self> {
         let mut reader = cx.input(&args.operands[index]).await?;
         let line = reader.next_line(line_end(args)).await?.map(<[u8]>::to_vec);
-        Ok(Self { reader, line, number: 1, disordered: false })
+        let checks_order = args.last_of(&["--check-order", "--nocheck-order"]).map(|option| option == "--check-order");
+        Ok(Self { reader, line, number: 1, disordered: false, end: line_end(args), checks_order })
     }
 
     /// Returns the line that was current, and whether the next is the first to be out of order.
-    async fn advance(&mut self, args: &Arguments, unpaired: bool, compare: Compare<'_>) -> Outcome<(Vec<u8>, bool)> {
-        let next = self.reader.next_line(line_end(args)).await?.map(<[u8]>::to_vec);
+    async fn advance(&mut self, unpaired: bool, compare: Compare<'_>) -> Outcome<(Vec<u8>, bool)> {
+        let next = self.reader.next_line(self.end).await?.map(<[u8]>::to_vec);
         let old = std::mem::replace(&mut self.line, next).unwrap_or_default();
-        let checks = !self.disordered && (args.has("--check-order") || (unpaired && !args.has("--nocheck-order")));
+        let checks = !self.disordered && self.checks_order.unwrap_or(unpaired);
         let is_news = checks && self.line.as_ref().is_some_and(|next| compare(&old, next).is_gt());
         (self.number, self.disordered) = (self.number + 1, self.disordered || is_news);
         Ok((old, is_news))
@@ -157,10 +162,10 @@ async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
         totals[column] += 1;
         if let Some(line) = sides[column % 2].line.as_ref().filter(|_| shown[column]) {
             shown[..column].iter().filter(|&&shown| shown).for_each(|_| cx.out.put(gap));
-            cx.out.record(line, line_end(args));
+            cx.out.record(line, sides[0].end);
         }
         for index in (0..2).filter(|&index| column == index || column == 2) {
-            if sides[index].advance(args, totals[0] + totals[1] > 0, &<[u8]>::cmp).await?.1 {
+            if sides[index].advance(totals[0] + totals[1] > 0, &<[u8]>::cmp).await?.1 {
                 report_disorder(cx, args, format!("file {} is not in sorted order", index + 1))?;
             }
         }
@@ -176,6 +181,9 @@ async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
 struct Joiner<'a> {
     args: &'a Arguments,
     separator: Option<u8>,
+    end: u8,
+    ignores_case: bool,
+    filler: &'a [u8],
     keys: [usize; 2],
     /// Pairs of file and field. `None` is the key.
     format: Vec<Option<(usize, usize)>>,
@@ -196,12 +204,17 @@ impl<'a> Joiner<'a> {
             Some(&[byte]) => Some(byte),
             Some(other) => fail!("multi-character tab {}", quote_value(other)),
         };
-        let mut joiner = Self { args, separator, keys: [key("-1")?, key("-2")?], format: Vec::new() };
+        let (end, ignores_case, filler) = (line_end(args), args.has("-i"), args.value("-e").unwrap_or_default());
+        let mut joiner =
+            Self { args, separator, end, ignores_case, filler, keys: [key("-1")?, key("-2")?], format: Vec::new() };
         for item in args.values("-o").flat_map(|list| list.split(|byte| b", ".contains(byte))) {
             match item {
                 b"auto" => {
-                    joiner.format =
-                        joiner.usual_format(&sides.each_ref().map(|side| joiner.fields(side.line.as_deref())))
+                    joiner.format = vec![None];
+                    for (file, (side, key)) in sides.iter().zip(joiner.keys).enumerate() {
+                        let others = (0..joiner.fields(side.line.as_deref()).count()).filter(|&field| field != key);
+                        joiner.format.extend(others.map(|field| Some((file, field))));
+                    }
                 }
                 b"0" => joiner.format.push(None),
                 [file @ (b'1' | b'2'), b'.', number @ ..] => {
@@ -213,47 +226,52 @@ impl<'a> Joiner<'a> {
         Ok(joiner)
     }
 
-    fn fields<'l>(&self, line: Option<&'l [u8]>) -> Vec<&'l [u8]> {
-        match (line, self.separator) {
-            (None | Some([]), _) => Vec::new(),
-            (Some(line), Some(separator)) => line.split(|&byte| byte == separator).collect(),
-            (Some(line), None) => line.split(|&byte| is_blank(byte)).filter(|field| !field.is_empty()).collect(),
-        }
+    fn fields<'l>(&self, line: Option<&'l [u8]>) -> impl Iterator<Item = &'l [u8]> {
+        let (mut rest, separator) = (line.filter(|line| !line.is_empty()), self.separator);
+        std::iter::from_fn(move || {
+            let mut text = rest?;
+            let end = match separator {
+                Some(separator) => find_near(separator, text),
+                None => {
+                    text = &text[text.iter().position(|&byte| !is_blank(byte))?..];
+                    text.iter().position(|&byte| is_blank(byte))
+                }
+            };
+            rest = end.map(|end| &text[end + 1..]);
+            Some(&text[..end.unwrap_or(text.len())])
+        })
     }
 
-    fn usual_format(&self, fields: &[Vec<&[u8]>; 2]) -> Vec<Option<(usize, usize)>> {
-        let others = |file: usize| {
-            (0..fields[file].len()).filter(move |&field| field != self.keys[file]).map(move |field| Some((file, field)))
-        };
-        [None].into_iter().chain(others(0)).chain(others(1)).collect()
+    fn key<'l>(&self, file: usize, line: &'l [u8]) -> &'l [u8] {
+        self.fields(Some(line)).nth(self.keys[file]).unwrap_or_default()
     }
 
-    fn key(&self, file: usize, line: &[u8]) -> Vec<u8> {
-        let key = self.fields(Some(line)).get(self.keys[file]).copied().unwrap_or_default();
-        if self.args.has("-i") { key.to_ascii_uppercase() } else { key.to_vec() }
+    fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
+        if self.ignores_case { a.to_ascii_uppercase().cmp(&b.to_ascii_uppercase()) } else { a.cmp(b) }
     }
 
     fn print(&self, pair: [Option<&[u8]>; 2], out: &mut Writer) {
-        let fields = pair.map(|line| self.fields(line));
-        let (usual, keyed) = (self.usual_format(&fields), usize::from(pair[0].is_none()));
-        for (index, item) in if self.format.is_empty() { &usual } else { &self.format }.iter().enumerate() {
-            let (file, field) = item.unwrap_or((keyed, self.keys[keyed]));
-            out.extend((index > 0).then(|| self.separator.unwrap_or(b' ')));
-            out.put(
-                fields[file]
-                    .get(field)
-                    .copied()
-                    .filter(|text| !text.is_empty())
-                    .or(self.args.value("-e"))
-                    .unwrap_or_default(),
-            );
+        let keyed = usize::from(pair[0].is_none());
+        let key = self.key(keyed, pair[keyed].unwrap_or_default());
+        let mut put = |field: &[u8]| {
+            out.record(if field.is_empty() { self.filler } else { field }, self.separator.unwrap_or(b' '))
+        };
+        if self.format.is_empty() {
+            put(key);
+            for (line, key) in pair.into_iter().zip(self.keys) {
+                self.fields(line).enumerate().filter(|field| field.0 != key).for_each(|field| put(field.1));
+            }
         }
-        out.push(line_end(self.args));
+        for item in &self.format {
+            put(item.map_or(key, |(file, field)| self.fields(pair[file]).nth(field).unwrap_or_default()));
+        }
+        out.pop();
+        out.push(self.end);
     }
 
     async fn advance(&self, cx: &mut Context, file: usize, side: &mut Side, unpaired: bool) -> Outcome<Vec<u8>> {
         let (line, disordered) =
-            side.advance(self.args, unpaired, &|a, b| self.key(file, a).cmp(&self.key(file, b))).await?;
+            side.advance(unpaired, &|a, b| self.compare(self.key(file, a), self.key(file, b))).await?;
         if disordered {
             let (name, next) = (show(&self.args.operands[file]), show(side.line.as_deref().unwrap_or_default()));
             report_disorder(cx, self.args, format!("{name}:{}: is not sorted: {next}", side.number))?;
@@ -274,11 +292,12 @@ async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
     if args.has("--header") && sides.iter().any(|side| side.line.is_some()) {
         joiner.print(sides.each_ref().map(|side| side.line.as_deref()), &mut cx.out);
         for side in &mut sides {
-            side.advance(args, false, &|_, _| Ordering::Less).await?;
+            side.advance(false, &|_, _| Ordering::Less).await?;
         }
     }
-    let mut unpaired = false;
-    while let Some(order) = next_order(&sides, &|a, b| joiner.key(0, a).cmp(&joiner.key(1, b))) {
+    let (mut unpaired, mut key, mut groups, shows_pairs) =
+        (false, Vec::new(), [Vec::new(), Vec::new()], !args.has("-v"));
+    while let Some(order) = next_order(&sides, &|a, b| joiner.compare(joiner.key(0, a), joiner.key(1, b))) {
         cx.out.spill().await?;
         if order.is_ne() {
             let file = usize::from(order.is_gt());
@@ -289,13 +308,15 @@ async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
             unpaired |= sides[1 - file].line.is_some();
             continue;
         }
-        let (key, mut groups) = (joiner.key(0, sides[0].line.as_deref().unwrap_or_default()), [Vec::new(), Vec::new()]);
+        key.clear();
+        key.extend_from_slice(joiner.key(0, sides[0].line.as_deref().unwrap_or_default()));
+        groups.iter_mut().for_each(Vec::clear);
         for (file, side) in sides.iter_mut().enumerate() {
-            while side.line.as_ref().is_some_and(|line| joiner.key(file, line) == key) {
+            while side.line.as_ref().is_some_and(|line| joiner.compare(joiner.key(file, line), &key).is_eq()) {
                 groups[file].push(joiner.advance(cx, file, side, unpaired).await?);
             }
         }
-        for left in groups[0].iter().filter(|_| !args.has("-v")) {
+        for left in groups[0].iter().filter(|_| shows_pairs) {
             groups[1].iter().for_each(|right| joiner.print([Some(left), Some(right)], &mut cx.out));
             cx.out.spill().await?;
         }

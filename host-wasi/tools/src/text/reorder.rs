@@ -61,7 +61,11 @@ async fn rev(cx: &mut Context, args: &Arguments) -> Outcome {
     let each = &mut |block: &[u8], out: &mut Writer| {
         for line in block.split_inclusive(|&byte| byte == b'\n') {
             let (text, start) = (line.strip_suffix(b"\n").unwrap_or(line), out.len());
-            characters(text, utf8).for_each(|character| out.extend(character.iter().rev()));
+            if !utf8 || text.is_ascii() {
+                out.put(text);
+            } else {
+                characters(text, utf8).for_each(|character| out.extend(character.iter().rev()));
+            }
             out[start..].reverse();
             out.put(&line[text.len()..]);
         }
