@@ -4,7 +4,7 @@ use crate::output::{LogFolder, PREFIX_VARIABLE};
 use bstr::ByteSlice;
 use std::fmt::Display;
 use std::rc::Rc;
-use tellin_os::{Errno, Os, STDERR, STDOUT};
+use tellin_os::{Errno, FileKind, Os, STDERR, STDOUT};
 use tellin_shell::{Meaning, Shell, Str};
 use tellin_text::options::{Arguments, OptionError, Order};
 
@@ -15,8 +15,7 @@ pub struct Call {
     pub os: Rc<dyn Os>,
     /// The command's name, then its arguments.
     pub args: Vec<Vec<u8>>,
-    /// The next stage of the pipeline reads typed rows.
-    pub feeds_table: bool,
+    precedes_table: bool,
     /// What the shell calls itself.
     pub shell_name: &'static str,
     /// The shell's own values of [`SETTINGS`], exported or not.
@@ -81,10 +80,15 @@ impl Call {
         Self {
             os: shell.os().clone(),
             args: args.iter().map(|arg| arg.to_vec()).collect(),
-            feeds_table: shell.next_stage().is_some_and(crate::extensions::reads_table),
+            precedes_table: shell.next_stage().is_some_and(crate::extensions::reads_table),
             shell_name: crate::own_name(&shell.get(b"TELLIN_NAME").unwrap_or_default()),
             settings: SETTINGS.map(|name| shell.get(name.as_bytes())),
         }
+    }
+
+    /// Whether its output goes to a command that reads typed rows.
+    pub fn feeds_table(&self) -> bool {
+        self.precedes_table && self.os.fstat(STDOUT).is_ok_and(|out| out.kind == FileKind::Fifo)
     }
 
     /// One of [`SETTINGS`].
@@ -111,7 +115,8 @@ impl Call {
 
     /// Reports a failure, and gives the status either way.
     pub async fn conclude(&self, outcome: Outcome) -> i32 {
-        match outcome {
+        let has_failed = matches!(outcome, Err(Failure::Error(..) | Failure::Refusal(..)));
+        let status = match outcome {
             Ok(status) => status,
             Err(Failure::Help(help)) => {
                 self.os.write_all(STDOUT, format!("{help}\n").as_bytes()).await.map_or(1, |()| 0)
@@ -124,6 +129,10 @@ impl Call {
                 self.warn(message).await;
                 status
             }
+        };
+        if has_failed && self.feeds_table() {
+            let _ = self.os.write_all(STDOUT, crate::table::wire::failure_line(status).as_bytes()).await;
         }
+        status
     }
 }

@@ -81,7 +81,7 @@ pub async fn select(call: &Call) -> Outcome {
 pub async fn get(call: &Call) -> Outcome {
     let names = call.options(GET, Order::Anywhere)?.operands;
     let [name] = &names[..] else { return Err(usage(GET)) };
-    if call.feeds_table {
+    if call.feeds_table() {
         return project(call, names, GET).await;
     }
     let mut input = Input::open(call).await?;

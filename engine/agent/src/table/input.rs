@@ -1,7 +1,7 @@
 //! The rows on a command's standard input.
 
 use super::{Column, Row, Value, wire};
-use crate::call::{Call, Outcome, failure, misuse};
+use crate::call::{Call, Failure, Outcome, failure, misuse};
 use bstr::ByteSlice;
 use std::collections::VecDeque;
 use tellin_os::STDIN;
@@ -23,7 +23,7 @@ impl Input {
             return Err(misuse("it reads a table from a pipe, as in: search TODO | count"));
         }
         let mut reader = Reader::new(&call.os, STDIN);
-        let first = reader.next_line(b'\n').await?;
+        let first = next_line(&mut reader).await?;
         let (header, mut ahead) = (first.and_then(wire::read_header), VecDeque::new());
         let typed = header.is_some();
         let (columns, growing) = header.unwrap_or_else(|| {
@@ -72,7 +72,7 @@ impl Input {
 
     async fn read_ahead(&mut self) -> Outcome<()> {
         loop {
-            let row = match self.reader.next_line(b'\n').await? {
+            let row = match next_line(&mut self.reader).await? {
                 None => {
                     self.growing = false;
                     return Ok(());
@@ -106,6 +106,12 @@ impl Input {
             row
         }))
     }
+}
+
+/// An earlier command's failure, which that has reported, is this one's too.
+async fn next_line(reader: &mut Reader) -> Outcome<Option<&[u8]>> {
+    let line = reader.next_line(b'\n').await?;
+    line.and_then(wire::read_failure).map_or(Ok(line), |status| Err(Failure::Refusal(status, String::new())))
 }
 
 fn plain_row(line: &[u8]) -> Row {

@@ -4,7 +4,7 @@ use super::value::Kind;
 use super::{Column, Input, MATCH_COLUMNS, Row, Value, wire};
 use crate::call::{Call, Outcome};
 use bstr::ByteSlice;
-use tellin_os::{FileKind, STDOUT};
+use tellin_os::STDOUT;
 use tellin_text::stream::Writer;
 use unicode_width::UnicodeWidthStr;
 
@@ -28,7 +28,7 @@ pub struct Output {
 impl Output {
     pub fn new(call: &Call, columns: Vec<Column>, growing: bool) -> Self {
         let mut writer = Writer::new(&call.os, STDOUT);
-        let style = if call.feeds_table && call.os.fstat(STDOUT).is_ok_and(|out| out.kind == FileKind::Fifo) {
+        let style = if call.feeds_table() {
             wire::write_header(&columns, growing, &mut writer);
             Style::Typed
         } else if call.os.is_terminal(STDOUT) {

@@ -1,11 +1,13 @@
 //! How typed rows travel through a pipe: a line for each, with a tab between cells and a letter for each cell's type.
 //!
-//! A header line names the columns. If they are marked as growing, later headers may add to them.
+//! A header line names the columns. If they are marked as growing, later headers may add to them. A
+//! command that fails ends with a line that says so, lest the next take the rows so far for the whole table.
 
 use super::value::{Kind, Value};
 use super::{Column, Row};
 
 const HEADER: &[u8] = b"\x1etellin table ";
+const FAILURE: &str = "\x1etellin failed ";
 const KINDS: [(Kind, u8); 5] =
     [(Kind::Boolean, b'b'), (Kind::Number, b'n'), (Kind::Text, b't'), (Kind::Nested, b'j'), (Kind::Null, b'-')];
 
@@ -50,6 +52,15 @@ pub fn read_header(line: &[u8]) -> Option<(Vec<Column>, bool)> {
     let mut fields = line.strip_prefix(HEADER)?.split(|&byte| byte == b'\t');
     let growing = fields.next()? == b"+";
     Some((fields.map(unescape).collect(), growing))
+}
+
+pub fn failure_line(status: i32) -> String {
+    format!("{FAILURE}{status}\n")
+}
+
+/// The status of the command that failed.
+pub fn read_failure(line: &[u8]) -> Option<i32> {
+    str::from_utf8(line.strip_prefix(FAILURE.as_bytes())?).ok()?.parse().ok()
 }
 
 pub fn write_row(row: &[Value], out: &mut Vec<u8>) {
