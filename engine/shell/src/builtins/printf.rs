@@ -126,7 +126,7 @@ impl<'a> Formatter<'a> {
             b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => {
                 spec.integer(letter, self.integer(matches!(letter, b'd' | b'i')), &mut self.out)
             }
-            b'f' | b'F' | b'e' | b'E' | b'g' | b'G' | b'a' | b'A' => spec.float(letter, self.float(), &mut self.out),
+            b'f' | b'F' | b'e' | b'E' | b'g' | b'G' | b'a' | b'A' => self.print_float(spec, letter),
             b'n' => {
                 let name = Str::from(self.text());
                 let place = self.shell.place_named(&name)?.map_or_else(|| self.shell.not_a_name(&name), Ok)?;
@@ -204,15 +204,15 @@ impl<'a> Formatter<'a> {
         fitted as i64
     }
 
-    fn float(&mut self) -> f64 {
+    fn print_float(&mut self, spec: Spec, letter: u8) {
         let text = self.text();
         if let Some(code) = self.character_code(text) {
-            return code as f64;
+            return spec.float(letter, code as f64, &mut self.out);
         }
         let (value, length) = parse_float_prefix(text);
         if length < text.len() {
             self.invalid(text);
         }
-        value
+        spec.long_float(letter, value, &text[..length], &mut self.out);
     }
 }

@@ -1,6 +1,7 @@
 //! The pieces of C's `printf` that the shell and the utilities share.
 
 mod escapes;
+mod extended;
 mod numbers;
 mod time;
 

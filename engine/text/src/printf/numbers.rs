@@ -1,5 +1,13 @@
 //! Conversions such as `%5d` and `%.3g`.
 
+use super::extended::Extended;
+use std::fmt::{Display, LowerExp};
+
+trait Magnitude: Display + LowerExp {}
+
+impl Magnitude for f64 {}
+impl Magnitude for Extended {}
+
 /// The flags, width and precision of one conversion.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Spec {
@@ -100,7 +108,18 @@ impl Spec {
 
     /// `%f`, `%e`, `%g` or `%a`, in either case.
     pub fn float(&self, conversion: u8, value: f64, out: &mut Vec<u8>) {
-        let magnitude = value.abs();
+        self.float_with(conversion, value, &value.abs(), out);
+    }
+
+    /// Like [`Spec::float`], with the precision of a `long double` if `text`, which spells `value`, is a plain decimal.
+    pub fn long_float(&self, conversion: u8, value: f64, text: &[u8], out: &mut Vec<u8>) {
+        match Extended::parse(text) {
+            Some(magnitude) => self.float_with(conversion, value, &magnitude, out),
+            None => self.float(conversion, value, out),
+        }
+    }
+
+    fn float_with(&self, conversion: u8, value: f64, magnitude: &dyn Magnitude, out: &mut Vec<u8>) {
         let precision = self.precision.unwrap_or(6);
         let mut prefix = self.sign(value.is_sign_negative()).to_owned();
         let mut body = match conversion.to_ascii_lowercase() {
@@ -113,7 +132,7 @@ impl Spec {
             }
             b'a' => {
                 prefix += "0x";
-                hexadecimal(magnitude, self.precision)
+                hexadecimal(value.abs(), self.precision)
             }
             _ => general(magnitude, precision.max(1), self.alternate),
         };
@@ -155,17 +174,17 @@ fn widen(mut digits: String, decimals: usize, keep_point: bool) -> String {
     digits + &"0".repeat(decimals.saturating_sub(MAX_DECIMALS))
 }
 
-fn fixed(value: f64, decimals: usize, keep_point: bool) -> String {
+fn fixed(value: &dyn Magnitude, decimals: usize, keep_point: bool) -> String {
     widen(format!("{value:.*}", decimals.min(MAX_DECIMALS)), decimals, keep_point)
 }
 
-fn scientific(value: f64, decimals: usize, keep_point: bool) -> (String, i64) {
+fn scientific(value: &dyn Magnitude, decimals: usize, keep_point: bool) -> (String, i64) {
     let text = format!("{value:.*e}", decimals.min(MAX_DECIMALS));
     let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
     (widen(mantissa.into(), decimals, keep_point), exponent.parse().unwrap_or(0))
 }
 
-fn general(value: f64, significant: usize, keep_zeros: bool) -> String {
+fn general(value: &dyn Magnitude, significant: usize, keep_zeros: bool) -> String {
     let trim = |digits: String| {
         if keep_zeros || !digits.contains('.') {
             return digits;
