@@ -102,6 +102,8 @@ pub enum Op {
     /// Makes the place an array if it is unset.
     LoadArray(Place),
     LoadField(u32),
+    /// For arithmetic, which has no use for the text.
+    LoadFieldNumber(u32),
     Store {
         place: Place,
         keep: bool,

@@ -247,6 +247,7 @@ impl<'a> Machine<'a> {
                 Op::LoadAny(place) => push!(self.load(place)?),
                 Op::LoadArray(place) => push!(Value::Array(self.load_array(place)?)),
                 Op::LoadField(number) => push!(self.record.field(number as usize)),
+                Op::LoadFieldNumber(number) => push!(Value::Number(self.record.field_number(number as usize))),
                 Op::Store { place, keep } => {
                     let value = self.pop();
                     let kept = keep.then(|| value.clone());

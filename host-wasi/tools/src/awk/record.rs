@@ -1,6 +1,6 @@
 //! The current record, and how text is cut into records and fields.
 
-use super::value::{Text, Value};
+use super::value::{Text, Value, number_prefix};
 use crate::support::unicode::{char_offset, first_char};
 use std::ops::Range;
 use std::rc::Rc;
@@ -210,6 +210,15 @@ impl Record {
         }
         let span = &self.spans[number - 1];
         Value::Input(Text::prefix(&self.text[span.start..], span.len()))
+    }
+
+    #[inline]
+    pub fn field_number(&mut self, number: usize) -> f64 {
+        if (1..=self.count()).contains(&number) && self.state == State::Split {
+            number_prefix(&self.text[self.spans[number - 1].clone()]).0
+        } else {
+            self.field(number).number()
+        }
     }
 
     pub fn resize(&mut self, count: usize) {

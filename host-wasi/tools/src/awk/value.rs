@@ -111,14 +111,20 @@ pub enum Value {
 /// The decimal number at the start of `text`, and where it ends: 0 if there is none.
 #[inline]
 pub fn number_prefix(text: &[u8]) -> (f64, usize) {
-    let (mut whole, mut digits) = (0u64, 0);
-    while let Some(digit @ b'0'..=b'9') = text.get(digits).filter(|_| digits < 15) {
-        (whole, digits) = (whole * 10 + u64::from(digit - b'0'), digits + 1);
+    // Up to 15 digits and their power of ten are both exact, so one division rounds correctly.
+    let (mut digits, mut scale, mut point, mut length) = (0i64, 1i64, 0, 0);
+    for &byte in &text[..text.len().min(15)] {
+        match byte {
+            b'0'..=b'9' => (digits, scale) = (digits * 10 + i64::from(byte - b'0'), scale * (1 + 9 * point)),
+            b'.' if point == 0 && length > 0 => point = 1,
+            _ => break,
+        }
+        length += 1;
     }
-    if digits > 0 && !matches!(text.get(digits), Some(b'.' | b'e' | b'E' | b'0'..=b'9')) {
-        return (whole as i64 as f64, digits);
+    if length == 0 || matches!(text.get(length), Some(b'.' | b'e' | b'E' | b'0'..=b'9')) {
+        return general_prefix(text);
     }
-    general_prefix(text)
+    (if scale == 1 { digits as f64 } else { digits as f64 / scale as f64 }, length)
 }
 
 fn general_prefix(text: &[u8]) -> (f64, usize) {

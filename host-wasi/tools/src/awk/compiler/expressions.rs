@@ -135,6 +135,17 @@ impl Compiler<'_> {
         self.value(other).map(|()| self.mark(end))
     }
 
+    /// A value that only counts as a number.
+    fn operand(&mut self, expr: &Expr) -> Parsed<()> {
+        match expr {
+            Expr::Field(number) if let Expr::Number(number @ 1.0..1e9) = **number => {
+                self.emit(Op::LoadFieldNumber(number as u32));
+                Ok(())
+            }
+            _ => self.value(expr),
+        }
+    }
+
     pub(super) fn value(&mut self, expr: &Expr) -> Parsed<()> {
         let op = match expr {
             Expr::Number(value) => Op::Number(*value),
@@ -149,7 +160,7 @@ impl Compiler<'_> {
             Expr::Group(_) => return self.refuse("a list in parentheses needs `in' after it".into()),
             Expr::Assign(target, operator, value) => {
                 // The value comes first, as it may change a subscript.
-                self.value(value)?;
+                if operator.is_some() { self.operand(value) } else { self.value(value) }?;
                 let place = self.place_under_top(target)?;
                 operator.map_or(Op::Store { place, keep: true }, |operator| Op::Update { place, operator, keep: true })
             }
@@ -173,11 +184,11 @@ impl Compiler<'_> {
                 Op::Concat(parts.len() as u32)
             }
             Expr::Chain(first, rest) => {
-                self.value(first)?;
+                self.operand(first)?;
                 for (operator, operand) in rest {
                     match operand {
                         Expr::Number(number) => self.emit(Op::ArithmeticWith(*operator, *number)),
-                        _ => self.value(operand).map(|()| self.emit(Op::Arithmetic(*operator)))?,
+                        _ => self.operand(operand).map(|()| self.emit(Op::Arithmetic(*operator)))?,
                     }
                 }
                 return Ok(());
