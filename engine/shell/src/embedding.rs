@@ -131,10 +131,6 @@ impl Shell {
         self.status
     }
 
-    pub fn is_subshell(&self) -> bool {
-        self.role.subshell
-    }
-
     /// Whether a redirection that the running command is within has changed `fd`.
     pub fn is_redirected(&self, fd: Fd) -> bool {
         self.saved.iter().skip(if self.role.persistent { 3 } else { 0 }).any(|saved| saved.fd == fd)
@@ -256,11 +252,6 @@ impl Shell {
         self.children.forget(pid);
         self.give_terminal_to(self.os.group());
         Ok(status)
-    }
-
-    /// After a call fails with `Interrupted`: an error if the command should give up and return it.
-    pub fn check_interruption(&mut self) -> Result<(), Flow> {
-        self.check_patience()
     }
 
     /// For a builtin that is written as a program.
