@@ -93,8 +93,10 @@ impl CommandLine {
             }
             let is_cluster = matches!(&arg[..], [b'-' | b'+', letter, ..] if *letter != b'-');
             let values = arg.iter().filter(|letter| letter.eq_ignore_ascii_case(&b'o')).count();
+            // After a rehearsed script, an `--apply` that became `$0` would silently do nothing.
+            let operands = if line.has_host_flag("--rehearse") && arg != b"--" { 0 } else { usize::MAX };
             line.shell_args.push(arg);
-            line.shell_args.extend(rest.by_ref().take(if is_cluster { values } else { usize::MAX }));
+            line.shell_args.extend(rest.by_ref().take(if is_cluster { values } else { operands }));
         }
         line.check()?;
         Ok(line)
@@ -128,6 +130,10 @@ impl CommandLine {
         Ok(())
     }
 
+    fn has_host_flag(&self, wanted: &str) -> bool {
+        self.host_flags.iter().any(|(name, _)| *name == wanted)
+    }
+
     fn set_host(&mut self, host: Host) -> Result<(), String> {
         if ![Host::Native, host].contains(&self.host) {
             return Err("--vfs and --sandbox cannot be used together".into());
@@ -150,7 +156,7 @@ impl CommandLine {
             self.shell_args.insert(2, b"--json".into());
             (self.json, self.agent) = (false, false);
         }
-        if self.host_flags.iter().any(|(name, _)| *name == "--rehearse") {
+        if self.has_host_flag("--rehearse") {
             self.shell_args.insert(1, b"-c".into());
             if self.host == Host::Native {
                 self.host = Host::Sandbox;
@@ -159,7 +165,7 @@ impl CommandLine {
         if let (Host::Native, Some((name, _))) = (self.host, self.host_flags.first()) {
             return Err(format!("{name} needs --vfs or --sandbox"));
         }
-        if self.host == Host::Vfs && self.host_flags.iter().any(|(name, _)| *name == "--max-memory") {
+        if self.host == Host::Vfs && self.has_host_flag("--max-memory") {
             return Err("--max-memory needs --sandbox: --vfs cannot limit memory".into());
         }
         match (&self.mode, &self.shell_args[1..]) {
@@ -210,6 +216,16 @@ mod tests {
         let line = parse("tellin -euo pipefail --json --norc -c -t 1.5 script --agent").unwrap();
         assert_eq!(line.shell_args.join(&b' '), b"tellin -euo pipefail --norc -c script --agent");
         assert_eq!((line.json, line.agent, line.time_limit), (true, false, Some(Duration::from_millis(1500))));
+    }
+
+    #[test]
+    fn flags_may_follow_a_rehearsed_script_unless_two_dashes_came_first() {
+        let line = parse("tellin --rehearse script --apply -t 2").unwrap();
+        assert_eq!(line.shell_args.join(&b' '), b"tellin -c script");
+        assert_eq!((line.has_host_flag("--apply"), line.time_limit), (true, Some(Duration::from_secs(2))));
+        let line = parse("tellin --rehearse -- script --apply").unwrap();
+        assert_eq!(line.shell_args.join(&b' '), b"tellin -c -- script --apply");
+        assert!(!line.has_host_flag("--apply"));
     }
 
     #[test]

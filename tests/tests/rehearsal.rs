@@ -29,7 +29,7 @@ fn the_diff_and_apply_both_give_the_tree_that_bash_does() {
         assert_eq!(patched.listing("."), before);
         let git = Process::run_with_input(patched.command("git").arg("apply"), output.stdout);
         assert_eq!((git.status, patched.listing(".")), (Some(0), real.listing(".")), "{git:?}");
-        let output = applied.run(host, &["--apply", "--rehearse", SCRIPT]);
+        let output = applied.run(host, &["--rehearse", SCRIPT, "--apply"]);
         assert_eq!((output.status, applied.listing(".")), (Some(0), real.listing(".")), "{output:?}");
     }
 }
