@@ -5,7 +5,7 @@ use nix::unistd::Pid;
 use std::io::{Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -23,6 +23,17 @@ pub fn is_running(pid: &str) -> bool {
     assert!(pid.trim().parse::<u32>().is_ok(), "{pid:?} is not a process ID");
     let state = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().expect("ps runs").stdout;
     !matches!(state.trim_ascii(), [] | [b'Z', ..])
+}
+
+/// `nohup` and `&` start the suite with signals ignored, and a shell under test would keep them so. A handler that
+/// acts as the default does is not inherited.
+pub(crate) fn stop_ignoring_signals() {
+    static DONE: Once = Once::new();
+    DONE.call_once(|| {
+        for signal in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT] {
+            signal_hook::flag::register_conditional_default(signal as i32, Arc::new(true.into())).unwrap();
+        }
+    });
 }
 
 fn within(patience: Duration, mut condition: impl FnMut() -> bool) -> bool {

@@ -1,5 +1,6 @@
 //! A throwaway place to run commands in.
 
+use crate::process::stop_ignoring_signals;
 use crate::{Host, Output, Process};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
@@ -94,6 +95,7 @@ impl Workspace {
 
     /// Any program, with a fixed environment and no input.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        stop_ignoring_signals();
         let mut command = Command::new(program.as_ref());
         command.current_dir(self.path("work")).stdin(Stdio::null()).env_clear();
         command.env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", self.path("bin").display()));
