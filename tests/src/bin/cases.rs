@@ -7,14 +7,15 @@ use tellin_tests::cases::{self, CaseFile, Shell};
 const USAGE: &str = "\
 usage: cargo run -p tellin-tests -- check SHELL [FILTER]    compare with the expected results
        cargo run -p tellin-tests -- fill SHELL [FILTER]     record results for cases that have none
+       cargo run -p tellin-tests -- refill SHELL FILTER     record results again, over those that are there
 
 SHELL is bash, native, vfs or sandbox. FILTER is part of `group/topic: name`.
-To have standard error recorded, end the case with an empty `--- stderr` section.";
+To have the words of a message recorded, end the case with an empty `--- stderr` section.";
 
-fn fill(shell: Shell, file: &CaseFile) {
+fn fill(shell: Shell, file: &CaseFile, again: bool) {
     let mut text = file.text.clone();
     for case in file.cases.iter().rev().filter(|case| shell.runs(case)) {
-        if matches!(file.text[case.results.clone()].trim(), "" | "--- stderr") {
+        if again || matches!(file.text[case.results.clone()].trim(), "" | "--- stderr") {
             let output = shell.run(case);
             assert!(output.status.is_some(), "{}:{}: it did not end", file.path.display(), case.line);
             text.replace_range(case.results.clone(), &case.sections(&output));
@@ -39,8 +40,8 @@ fn main() -> ExitCode {
             println!("{passed} passed, {failed} failed");
             ExitCode::from(u8::from(failed > 0 || passed == 0))
         }
-        ("fill", Some(shell)) => {
-            cases::load(&argument(3)).iter().for_each(|file| fill(shell, file));
+        (action @ ("fill" | "refill"), Some(shell)) => {
+            cases::load(&argument(3)).iter().for_each(|file| fill(shell, file, action == "refill"));
             ExitCode::SUCCESS
         }
         _ => {

@@ -12,8 +12,11 @@
 //! --- status 3
 //! ```
 //!
-//! All but the name and the script is optional. Without its section, standard output must be empty, standard error
-//! is not checked, and the status must be 0. Blank lines at the end of a section do not count.
+//! All but the name and the script is optional. Without its section, a stream must be empty and the status must be 0.
+//! `--- message` in place of `--- stderr` asks for a message, whatever its words.
+//!
+//! Streams are compared exactly. Blank lines after a section only separate it from the next, so the heading says when
+//! a stream does not end in one newline: `--- stdout (final newlines: 0)`.
 
 use crate::{Host, Output};
 use std::ops::Range;
@@ -27,11 +30,50 @@ pub struct Case {
     /// Whether real bash gives the same result.
     pub like_bash: bool,
     pub script: String,
-    pub stdout: String,
-    pub stderr: Option<String>,
+    pub stdout: Text,
+    pub stderr: Errors,
     pub status: i32,
     /// The bytes of the file that hold the sections after the script.
     pub results: Range<usize>,
+}
+
+/// The section that gives a stream.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Text {
+    lines: String,
+    final_newlines: usize,
+}
+
+/// What is expected on standard error.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Errors {
+    Nothing,
+    AnyMessage,
+    Exactly(Text),
+}
+
+const FINAL_NEWLINES: &str = " (final newlines: ";
+
+impl Text {
+    /// `note` is what follows the stream's name in the heading.
+    fn under_heading(note: &str) -> Result<Self, String> {
+        let stated = note.strip_prefix(FINAL_NEWLINES).and_then(|rest| rest.strip_suffix(')')?.parse().ok());
+        let final_newlines = stated.or(note.is_empty().then_some(1)).ok_or("the heading is not understood")?;
+        Ok(Self { lines: String::new(), final_newlines })
+    }
+
+    fn expected(&self) -> String {
+        trimmed(&self.lines).to_owned() + &"\n".repeat(self.final_newlines)
+    }
+}
+
+fn section(name: &str, stream: &str) -> String {
+    let lines = trimmed(stream);
+    let note = match stream.len() - lines.len() {
+        1 if !lines.is_empty() => String::new(),
+        count => format!("{FINAL_NEWLINES}{count})"),
+    };
+    format!("{}\n", trimmed(&format!("--- {name}{note}\n{lines}")))
 }
 
 fn trimmed(text: &str) -> &str {
@@ -47,7 +89,8 @@ enum Section {
     Script,
     Stdout,
     Stderr,
-    Status,
+    /// After a heading that takes no text.
+    Closed,
 }
 
 /// The error starts with the number of the line.
@@ -79,8 +122,8 @@ impl Case {
             hosts: Host::ALL.to_vec(),
             like_bash: true,
             script: String::new(),
-            stdout: String::new(),
-            stderr: None,
+            stdout: Text::default(),
+            stderr: Errors::Nothing,
             status: 0,
             results: offset..offset,
         }
@@ -88,25 +131,29 @@ impl Case {
 
     fn add(&mut self, section: Section, line: &str) -> Result<Section, String> {
         let setting = |prefix| line.strip_prefix(prefix).filter(|_| section == Section::Script);
-        if line == "--- stdout\n" {
+        if let Some(note) = line.strip_prefix("--- stdout") {
+            self.stdout = Text::under_heading(trimmed(note))?;
             return Ok(Section::Stdout);
-        } else if line == "--- stderr\n" {
-            self.stderr = Some(String::new());
+        } else if let Some(note) = line.strip_prefix("--- stderr") {
+            self.stderr = Errors::Exactly(Text::under_heading(trimmed(note))?);
             return Ok(Section::Stderr);
+        } else if line == "--- message\n" {
+            self.stderr = Errors::AnyMessage;
+            return Ok(Section::Closed);
         } else if let Some(status) = line.strip_prefix("--- status ") {
             self.status = status.trim().parse().map_err(|_| "the status is not a number")?;
-            return Ok(Section::Status);
+            return Ok(Section::Closed);
         } else if let Some(hosts) = setting("# hosts: ") {
             self.hosts = Host::parse_list(without_reason(hosts)?)?;
         } else if let Some(answer) = setting("# bash: ") {
             self.like_bash = without_reason(answer)? != "no";
         } else {
-            match section {
-                Section::Script => self.script += line,
-                Section::Stdout => self.stdout += line,
-                Section::Stderr => *self.stderr.get_or_insert_default() += line,
-                Section::Status if line == "\n" => {}
-                Section::Status => return Err("nothing may follow the status".into()),
+            match (section, &mut self.stderr) {
+                (Section::Script, _) => self.script += line,
+                (Section::Stdout, _) => self.stdout.lines += line,
+                (Section::Stderr, Errors::Exactly(text)) => text.lines += line,
+                _ if line == "\n" => {}
+                _ => return Err("no text may follow the status or `--- message`".into()),
             }
         }
         Ok(section)
@@ -124,24 +171,28 @@ impl Case {
             Some(status) if status != self.status => report += &format!("  status {status}, not {}\n", self.status),
             Some(_) => {}
         }
-        report += &first_difference("stdout", &self.stdout, &output.stdout);
+        report += &first_difference("stdout", &self.stdout.expected(), &output.stdout);
         match &self.stderr {
-            Some(expected) => report += &first_difference("stderr", expected, &output.stderr),
-            None if report.is_empty() => {}
-            None => report.extend(output.stderr.lines().take(3).map(|line| format!("  stderr: {line:.200}\n"))),
+            Errors::Exactly(text) => report += &first_difference("stderr", &text.expected(), &output.stderr),
+            Errors::AnyMessage if output.stderr.is_empty() => report += "  there was no message\n",
+            Errors::AnyMessage if report.is_empty() => {}
+            Errors::AnyMessage | Errors::Nothing => {
+                report.extend(output.stderr.lines().take(3).map(|line| format!("  stderr: {line:.200}\n")));
+            }
         }
         (!report.is_empty()).then_some(report)
     }
 
-    /// The sections that would make this case expect `output`. Standard error is there only if it is checked.
+    /// The sections that would make this case expect `output`. A message's words are there only if they are checked.
     pub fn sections(&self, output: &Output) -> String {
-        let section = |name, text| format!("{}\n", trimmed(&format!("--- {name}\n{text}")));
         let mut sections = String::new();
-        if !trimmed(&output.stdout).is_empty() {
+        if !output.stdout.is_empty() {
             sections += &section("stdout", &output.stdout);
         }
-        if self.stderr.is_some() {
-            sections += &section("stderr", &output.stderr);
+        match self.stderr {
+            _ if output.stderr.is_empty() => {}
+            Errors::Exactly(_) => sections += &section("stderr", &output.stderr),
+            Errors::AnyMessage | Errors::Nothing => sections += "--- message\n",
         }
         if let Some(status @ 1..) = output.status {
             sections += &format!("--- status {status}\n");
@@ -151,7 +202,7 @@ impl Case {
 }
 
 fn first_difference(stream: &str, expected: &str, actual: &str) -> String {
-    let (mut expected, mut actual) = (trimmed(expected).split('\n'), trimmed(actual).split('\n'));
+    let (mut expected, mut actual) = (expected.split_inclusive('\n'), actual.split_inclusive('\n'));
     let pairs = std::iter::repeat_with(|| (expected.next(), actual.next())).take_while(|pair| *pair != (None, None));
     let show = |line: Option<&str>| line.map_or("nothing".into(), |line| format!("{:.200}", format!("{line:?}")));
     let differing = pairs.enumerate().filter(|(_, (expected, actual))| expected != actual);
@@ -168,7 +219,7 @@ mod tests {
     const TEXT: &str = "=== one\n# hosts: virtual (why)\necho a\n--- stdout\na\n--- status 3\n\n=== two\ntrue\n";
 
     fn output(status: Option<i32>, stdout: &str) -> Output {
-        Output { status, stdout: stdout.into(), stderr: "unchecked\n".into() }
+        Output { status, stdout: stdout.into(), stderr: String::new() }
     }
 
     #[test]
@@ -183,9 +234,27 @@ mod tests {
     #[test]
     fn notices_every_kind_of_difference() {
         let case = &parse(TEXT).unwrap()[0];
-        assert_eq!(case.difference(&output(Some(3), "a\n\n")), None);
-        for wrong in [output(Some(0), "a\n"), output(None, "a\n"), output(Some(3), "a\r\n"), output(Some(3), "a\nb")] {
-            assert!(case.difference(&wrong).is_some(), "{wrong:?}");
+        assert_eq!(case.difference(&output(Some(3), "a\n")), None);
+        let with_message = Output { stderr: "oops\n".into(), ..output(Some(3), "a\n") };
+        let other_text = ["a", "a\n\n", "a\r\n", "a\nb"].map(|stdout| output(Some(3), stdout));
+        for wrong in [output(Some(0), "a\n"), output(None, "a\n"), with_message].iter().chain(&other_text) {
+            assert!(case.difference(wrong).is_some(), "{wrong:?}");
+        }
+    }
+
+    #[test]
+    fn a_recorded_result_matches_itself_and_no_other() {
+        let streams = ["", "\n", "\n\n", "a", "a\n", "\na\n\n"];
+        let outputs = streams.iter().flat_map(|stdout| {
+            ["", "oops\n"].map(|stderr| Output { stderr: stderr.into(), ..output(Some(0), stdout) })
+        });
+        let outputs = Vec::from_iter(outputs);
+        for recorded in &outputs {
+            let sections = Case::new("new", 1, 0).sections(recorded);
+            let case = &parse(&format!("=== new\ntrue\n{sections}\n\n")).unwrap()[0];
+            for other in &outputs {
+                assert_eq!(case.difference(other).is_none(), other == recorded, "{sections:?} and {other:?}");
+            }
         }
     }
 }
