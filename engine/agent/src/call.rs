@@ -9,7 +9,17 @@ use tellin_shell::{Meaning, Shell, Str};
 use tellin_text::options::{Arguments, OptionError, Order};
 
 /// The variables that the added commands look at.
-const SETTINGS: [&str; 5] = ["HOME", "TMPDIR", "XDG_CACHE_HOME", crate::CALLER_VARIABLE, PREFIX_VARIABLE];
+const SETTINGS: [&str; 9] = [
+    "HOME",
+    "TMPDIR",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_NOSYSTEM",
+    crate::CALLER_VARIABLE,
+    PREFIX_VARIABLE,
+];
 
 pub struct Call {
     pub os: Rc<dyn Os>,

@@ -1,5 +1,8 @@
 //! Small languages that the shell and its utilities share.
 
+pub mod git_index;
+mod git_settings;
+pub mod ignores;
 pub mod options;
 pub mod pattern;
 pub mod printf;

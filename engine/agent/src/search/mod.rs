@@ -6,9 +6,9 @@ use crate::call::{Call, Outcome, misuse, usage};
 use crate::files::{count_lines, line_around, without_byte_order_mark};
 use crate::table::{MATCH_COLUMNS, Output, Value};
 use bstr::ByteSlice;
-use ignore::overrides::OverrideBuilder;
 use std::borrow::Cow;
 use tellin_os::{Errno, Fd, OpenOptions, Os};
+use tellin_text::ignores::{GitUser, OverrideBuilder};
 use tellin_text::options::Order;
 use tellin_text::regex::{Flavor, Regex, RegexOptions};
 use tellin_text::stream::BLOCK;
@@ -153,7 +153,8 @@ pub async fn run(call: &Call) -> Outcome {
     for glob in options.values("-g") {
         globs.add(&glob.to_str_lossy()).map_err(misuse)?;
     }
-    let filter = Filter { hidden: options.has("-H"), globs: globs.build().map_err(misuse)? };
+    let user = GitUser::new(|name| call.variable(name));
+    let filter = Filter { hidden: options.has("-H"), globs: globs.build().map_err(misuse)?, user };
     let names_only = options.has("-l");
     let output = Output::with_columns(call, &MATCH_COLUMNS[..if names_only { 1 } else { 3 }]);
     let mut search = Search { call, regex, names_only, output, buffer: vec![0; BLOCK], found: false, failed: false };

@@ -4,6 +4,7 @@ use crate::support::order::{compare_versions, sort_with};
 use crate::support::path::join;
 use crate::support::prelude::*;
 use crate::support::walk::sorted_entries;
+use tellin_text::ignores::{Ignores, Sources};
 use tellin_text::pattern::Pattern;
 
 pub const TREE: Utility = utility!(
@@ -132,13 +133,20 @@ async fn tree(cx: &mut Context, args: &Arguments) -> Outcome {
         };
         let mut waiting =
             vec![Node { path: root.to_vec(), name_start: 0, depth: 0, file, is_dir: true, note: String::new() }];
-        let (mut nodes, mut ignores) = (Vec::new(), crate::support::ignore::Ignores::new(&[".gitignore"]));
+        let (mut nodes, mut ignores) = (Vec::new(), None);
+        if args.has("--gitignore") {
+            ignores = Ignores::new(&*cx.os, root, Sources::GITIGNORE).await.ok();
+        }
         while let Some(mut node) = waiting.pop() {
-            if args.has("--gitignore")
-                && ignores.visit(cx, &node.path, node.depth, node.file.is_dir()).await == Some(true)
-            {
-                continue;
-            } else if node.file.is_dir() && node.depth < deepest {
+            if let Some(ignores) = ignores.as_mut().filter(|_| node.depth > 0) {
+                ignores.visit(node.depth, &node.path[node.name_start..]);
+                if ignores.decide(node.file.is_dir()) == Some(true) {
+                    continue;
+                } else if node.file.is_dir() {
+                    ignores.enter(&*cx.os).await;
+                }
+            }
+            if node.file.is_dir() && node.depth < deepest {
                 match lister.children(&*cx.os, &node) {
                     Ok(children) if most.is_none_or(|most| children.len() <= most) => waiting.extend(children),
                     Ok(children) => {

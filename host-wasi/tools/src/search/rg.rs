@@ -1,12 +1,14 @@
 use super::events::{self, Statistics};
 use super::grep::{patterns, read_context};
 use super::searcher::{Binary, Palette, Piece, Report, Searcher, Settings};
-use crate::support::ignore::{Ignores, Rules};
 use crate::support::order::sort_with;
-use crate::support::path::{ancestors, base_name, join, relative};
+use crate::support::path::base_name;
 use crate::support::prelude::*;
 use crate::support::walk::{Entry, Follow, Visit, Walk};
 use std::time::Duration;
+use tellin_text::ignores::{
+    Dialect, GitUser, Gitignore, Ignores, Override, OverrideBuilder, Sources, Types, TypesBuilder, parse_rules, verdict,
+};
 use tellin_text::regex::{Extent, Flavor, Regex, RegexOptions};
 
 pub const RG: Utility = utility!(
@@ -90,18 +92,6 @@ const PALETTE: Palette = Palette {
     separator: "",
     reset: "\x1b[0m",
 };
-
-const TYPES: &str = "c:*.{c,h,H} clojure:*.{clj,cljc,cljs} cmake:{*.cmake,CMakeLists.txt} config:*.{cfg,conf,config,ini} \
-    cpp:*.{C,H,cc,cpp,cxx,h,hh,hpp,hxx,inl} cs:*.cs csharp:*.cs css:*.{css,scss} csv:*.csv dart:*.dart docker:*Dockerfile* \
-    elixir:*.{ex,exs,eex} erlang:*.{erl,hrl} go:*.go gradle:*.gradle graphql:*.{graphql,graphqls} h:*.{h,hpp} \
-    haskell:*.{hs,lhs} html:*.{htm,html,ejs} java:*.{java,jsp,properties} js:*.{js,jsx,vue,cjs,mjs} \
-    json:{*.json,composer.lock} jsonl:*.jsonl kotlin:*.{kt,kts} lock:{*.lock,package-lock.json} log:*.log lua:*.lua \
-    make:{[Mm]akefile,GNUmakefile,*.mk,*.mak} markdown:*.{markdown,md,mdx} md:*.{markdown,md,mdx} nix:*.nix \
-    ocaml:*.{ml,mli} perl:*.{pl,pm,t} php:*.{php,phtml} protobuf:*.proto py:*.{py,pyi} python:*.{py,pyi} r:*.{R,r,Rmd} \
-    readme:{README*,*README} rst:*.rst ruby:{*.rb,*.gemspec,Gemfile,Rakefile} rust:*.rs scala:*.{scala,sbt} \
-    sh:{*.sh,*.bash,*.zsh,*.ksh,.bashrc,.bash_profile,.profile,.zshrc} sql:*.{sql,psql} svelte:*.svelte svg:*.svg \
-    swift:*.swift tex:*.{tex,sty,bib} tf:*.tf toml:{*.toml,Cargo.lock} ts:*.{ts,tsx,cts,mts} \
-    typescript:*.{ts,tsx,cts,mts} txt:*.txt vue:*.vue xml:*.{xml,xsd,xsl,xslt} yaml:*.{yaml,yml} zig:*.zig";
 
 fn replacement(mut text: &[u8], regex: &Regex) -> Vec<Piece> {
     let (names, mut pieces) = (regex.group_names(), Vec::new());
@@ -196,68 +186,80 @@ fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Sea
     Ok(Searcher { regex, settings, printed: false })
 }
 
+fn file_types(args: &Arguments) -> Outcome<Types> {
+    let mut types = TypesBuilder::new();
+    if args.has_any(&["-t", "-T", "--type-list"]) {
+        types.add_defaults();
+    }
+    for flag in &args.flags {
+        let value = String::from_utf8_lossy(&flag.value);
+        match flag.name {
+            "--type-add" => types.add_def(&value).map_err(|error| error.to_string())?,
+            "-t" => _ = types.select(&value),
+            "-T" => _ = types.negate(&value),
+            _ => {}
+        }
+    }
+    Ok(types.build().map_err(|error| error.to_string())?)
+}
+
 /// Decides which files of a folder are searched.
 struct Selector<'a> {
     args: &'a Arguments,
-    globs: Rules,
-    types: Rules,
-    extra_ignores: Rules,
+    globs: Override,
+    types: Types,
+    extra_ignores: Gitignore,
     liberty: usize,
 }
 
 impl<'a> Selector<'a> {
     async fn new(cx: &Context, args: &'a Arguments) -> Outcome<Self> {
-        let (globs, types, extra_ignores) = Default::default();
-        let mut selector = Self { args, globs, types, extra_ignores, liberty: args.values("-u").count() };
+        let (mut globs, mut extra_rules) = (OverrideBuilder::new("."), Vec::new());
         for flag in &args.flags {
             match flag.name {
-                "-g" | "--iglob" => selector.globs.add(&flag.value, flag.name == "--iglob"),
-                "--ignore-file" => selector.extra_ignores.add_file(&cx.contents(&flag.value).await?),
-                "-t" | "-T" => {
-                    let known = TYPES.split(' ').map(str::as_bytes).chain(args.values("--type-add"));
-                    let globs: Vec<_> =
-                        known.filter_map(|entry| entry.strip_prefix(&flag.value[..])?.strip_prefix(b":")).collect();
-                    if globs.is_empty() {
-                        fail!("unrecognized file type: {}", show(&flag.value));
-                    }
-                    globs.iter().for_each(|glob| {
-                        selector.types.add(&[if flag.name == "-T" { &b"!"[..] } else { b"" }, glob].concat(), false)
-                    });
+                "-g" | "--iglob" => {
+                    let glob = String::from_utf8_lossy(&flag.value);
+                    let added = globs.case_insensitive(flag.name == "--iglob").and_then(|globs| globs.add(&glob));
+                    added.map_err(|error| error.to_string())?;
                 }
+                "--ignore-file" => extra_rules.push(cx.contents(&flag.value).await?),
                 _ => {}
             }
         }
-        Ok(selector)
+        Ok(Self {
+            args,
+            globs: globs.build().map_err(|error| error.to_string())?,
+            types: file_types(args)?,
+            extra_ignores: parse_rules(&extra_rules.join(&b'\n'), Dialect::Ripgrep, false),
+            liberty: args.values("-u").count(),
+        })
     }
 
-    async fn ignores(&self, cx: &Context, root: &[u8]) -> Ignores {
-        let Some(real) = cx.os.real_path(root).ok().filter(|_| self.liberty == 0 && !self.args.has("--no-ignore"))
-        else {
-            return Ignores::new(&[]);
-        };
-        let mut folders: Vec<&[u8]> = [&b"/"[..]].into_iter().chain(ancestors(&real)).chain([&real[..]]).collect();
-        let repository = folders.iter().rposition(|folder| cx.os.lstat(&join(folder, b".git")).is_ok());
-        let obeys_git =
-            (repository.is_some() || self.args.has("--no-require-git")) && !self.args.has("--no-ignore-vcs");
-        let mut ignores =
-            Ignores::new(&[".git/info/exclude", ".gitignore", ".ignore", ".rgignore"][if obeys_git { 0 } else { 2 }..]);
-        folders.pop();
-        for folder in folders.iter().skip(repository.unwrap_or(0)).rev() {
-            ignores.add_above(cx, folder, &relative(&real, folder)).await;
+    fn ignore_sources(&self, cx: &Context) -> Sources {
+        let obeys = self.liberty == 0 && !self.args.has("--no-ignore");
+        let obeys_git = obeys && !self.args.has("--no-ignore-vcs");
+        Sources {
+            dialect: Dialect::Ripgrep,
+            other_names: if obeys { vec![".rgignore", ".ignore"] } else { Vec::new() },
+            gitignore: obeys_git,
+            needs_repository: !self.args.has("--no-require-git"),
+            exclude: obeys_git,
+            global: obeys_git.then(|| GitUser::new(|name| cx.var(name).map(<[u8]>::to_vec))),
+            parents: true,
+            index: false,
         }
-        ignores
     }
 
     fn admits(&self, entry: &Entry, ignored: Option<bool>) -> bool {
         let (path, is_dir) = (entry.path.strip_prefix(b"./").unwrap_or(&entry.path), entry.is_dir());
-        let choose = |rules: &Rules| rules.decide(path, is_dir).or((!is_dir && rules.any_positive()).then_some(false));
-        let ignored = ignored.or(self.extra_ignores.decide(path, is_dir));
+        let text = &*String::from_utf8_lossy(path);
+        if let Some(excluded) = verdict(self.globs.matched(text, is_dir)) {
+            return !excluded;
+        }
+        let ignored = ignored.or_else(|| verdict(self.extra_ignores.matched(text, is_dir)));
         let is_visible =
             !base_name(path).starts_with(b".") || self.args.has("-.") || self.liberty > 1 || ignored == Some(false);
-        choose(&self.globs)
-            .or((ignored == Some(true)).then_some(false))
-            .or(choose(&self.types).filter(|_| !is_dir))
-            .unwrap_or(is_visible)
+        ignored != Some(true) && verdict(self.types.matched(text, is_dir)).map_or(is_visible, |excluded| !excluded)
     }
 
     /// Adds the files under the folder `root`.
@@ -266,17 +268,20 @@ impl<'a> Selector<'a> {
         let largest = count_option(self.args, "--max-filesize", "size")?;
         let has_paths = self.args.operands.len() > usize::from(takes_pattern(self.args));
         let hidden_prefix = if has_paths { 0 } else { "./".len() };
-        let mut ignores = self.ignores(cx, root).await;
+        let mut ignores = Ignores::new(&*cx.os, root, self.ignore_sources(cx)).await?;
         let mut walk = Walk::new(&cx.os, root, if self.args.has("-L") { Follow::Always } else { Follow::Root });
         while let Some(visit) = walk.next() {
             match visit {
+                Visit::Enter(entry) if entry.depth == 0 => {}
                 Visit::Enter(entry) => {
-                    let ignored = ignores.visit(cx, &entry.path, entry.depth, entry.is_dir()).await;
+                    ignores.visit(entry.depth, base_name(&entry.path));
                     let fits = || {
                         largest.is_none_or(|most| entry.metadata(&*cx.os).is_ok_and(|file| file.size <= most as u64))
                     };
-                    if entry.depth > deepest || (entry.depth > 0 && !self.admits(&entry, ignored)) {
+                    if entry.depth > deepest || !self.admits(&entry, ignores.decide(entry.is_dir())) {
                         walk.prune();
+                    } else if entry.is_dir() {
+                        ignores.enter(&*cx.os).await;
                     } else if entry.kind == FileKind::File && fits() {
                         files.push((entry.path[hidden_prefix..].to_vec(), false));
                     }
@@ -343,7 +348,9 @@ async fn search(
 
 async fn rg(cx: &mut Context, args: &Arguments) -> Outcome {
     if args.has("--type-list") {
-        TYPES.split(' ').for_each(|entry| cx.out.line(entry.replacen(':', ": ", 1).as_bytes()));
+        for file_type in file_types(args)?.definitions() {
+            writeln!(cx.out, "{}: {}", file_type.name(), file_type.globs().join(", "));
+        }
         return Ok(());
     }
     let (lists, start, mut statistics) = (args.has("--files"), cx.os.monotonic(), Statistics::default());

@@ -4,7 +4,6 @@ pub mod children;
 pub mod context;
 pub mod dates;
 pub mod edit;
-pub mod ignore;
 pub mod mode;
 pub mod numbers;
 pub mod order;
