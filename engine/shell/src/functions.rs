@@ -107,7 +107,7 @@ impl Shell {
     }
 
     pub(crate) fn run_definition(&mut self, name: &tree::Word, body: &Rc<tree::Command>) -> Result<i32> {
-        let (name, posix) = (&name.source, self.options.has(Opt::POSIX));
+        let (name, posix) = (name.source(), self.options.has(Opt::POSIX));
         if name.find_byteset(b"$`'\"\\").is_some() || (posix && !is_name(name)) {
             report!(self, "`{}': not a valid identifier", name.as_bstr());
             return if posix { Err(Flow::Fatal(2)) } else { Ok(1) };

@@ -87,6 +87,7 @@ impl Opt {
     pub const EXPAND_ALIASES: Self = Self::known("expand_aliases");
     pub const EXTDEBUG: Self = Self::known("extdebug");
     pub const EXTGLOB: Self = Self::known("extglob");
+    pub const EXTQUOTE: Self = Self::known("extquote");
     pub const FAILGLOB: Self = Self::known("failglob");
     pub const GLOBSKIPDOTS: Self = Self::known("globskipdots");
     pub const GLOBSTAR: Self = Self::known("globstar");

@@ -102,7 +102,7 @@ impl Preview {
     /// Expands a word that is not split, such as a here document.
     pub fn text(&mut self, word: &Word) -> Result<Str, String> {
         self.attempt(|shell| {
-            let word = Compiler::new(shell).quoted_word(&word.parts);
+            let word = Compiler::new(shell).quoted_word(word.parts());
             shell.word_text(&word).ok()
         })
     }

@@ -284,6 +284,14 @@ impl Dialect for Shell {
         self.options.has(Opt::EXTGLOB)
     }
 
+    fn extquote(&self) -> bool {
+        self.options.has(Opt::EXTQUOTE)
+    }
+
+    fn utf8(&self) -> bool {
+        self.variables.utf8()
+    }
+
     fn alias(&self, name: &[u8]) -> Option<&[u8]> {
         self.options.has(Opt::EXPAND_ALIASES).then(|| self.aliases.get(name).map(|text| &text[..])).flatten()
     }

@@ -41,11 +41,11 @@ struct Pair {
 impl Braces {
     /// `None` if `word` has nothing to expand.
     pub fn of(word: &Word, dialect: &dyn Dialect) -> Option<Result<Self, TooLarge>> {
-        if !word.parts.iter().any(|part| matches!(part, Part::Literal(text) if text.contains(&b'{'))) {
+        if !word.parts().iter().any(|part| matches!(part, Part::Literal(text) if text.contains(&b'{'))) {
             return None;
         }
-        let pairs = pairs(&word.source, dialect);
-        match Self::read(&word.source, 0..word.source.len(), &pairs, 0) {
+        let pairs = pairs(word.source(), dialect);
+        match Self::read(word.source(), 0..word.source().len(), &pairs, 0) {
             Ok(braces) if braces.0.iter().all(|piece| matches!(piece, Piece::Text(_))) => None,
             Ok(braces) if braces.count() > MAX_WORDS || braces.bytes() > MAX_BYTES => Some(Err(TooLarge)),
             result => Some(result),
@@ -165,8 +165,6 @@ impl Sequence {
             spec.integer(b'd', value, word);
         } else if value as u8 == b'\\' {
             word.extend(b"''");
-        } else if value as u8 == b'`' {
-            word.extend(b"\\`");
         } else {
             word.push(value as u8);
         }

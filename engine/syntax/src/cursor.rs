@@ -1,6 +1,7 @@
 //! The parser's place in its input. It holds the text of one command, and takes a line only when it needs one.
 
-use crate::error::{Result, SyntaxError};
+use crate::error::{Result, Setting, SyntaxError};
+use crate::limits::Counts;
 use crate::parser::PendingDocument;
 use std::collections::HashSet;
 use std::ops::Range;
@@ -32,6 +33,14 @@ pub trait Dialect {
     fn compares(&self, _name: &[u8]) -> bool {
         false
     }
+    /// Whether `$'..'` and `$".."` are quotes in the word of `"${name:-word}"`.
+    fn extquote(&self) -> bool {
+        true
+    }
+    /// Whether `$'\u20ac'` gives UTF-8.
+    fn utf8(&self) -> bool {
+        true
+    }
 }
 
 /// An alias whose text is being read.
@@ -51,7 +60,9 @@ pub struct Parser<'a> {
     line_starts: Vec<usize>,
     ended: bool,
     pub(crate) depth: u32,
+    pub(crate) counts: Counts,
     pub(crate) in_substitution: bool,
+    pub(crate) in_document: bool,
     pub(crate) documents: Vec<PendingDocument>,
     pub(crate) aliases: Vec<ActiveAlias>,
     /// Places where `((` proved to open subshells. Trying each once keeps nested ones from taking exponential time.
@@ -73,7 +84,9 @@ impl<'a> Parser<'a> {
             line_starts: Vec::new(),
             ended: false,
             depth: 0,
+            counts: Counts::default(),
             in_substitution: false,
+            in_document: false,
             documents: Vec::new(),
             aliases: Vec::new(),
             not_arithmetic: HashSet::new(),
@@ -92,6 +105,7 @@ impl<'a> Parser<'a> {
         self.first_line = self.next_line();
         self.at = 0;
         self.depth = 0;
+        self.counts = Counts::default();
         self.in_substitution = false;
         self.buffer.clear();
         self.line_starts.clear();
@@ -225,12 +239,13 @@ impl<'a> Parser<'a> {
     }
 
     pub(crate) fn error(&self, message: String) -> Box<SyntaxError> {
-        Box::new(SyntaxError { line: self.line(), message, text: None, incomplete: false })
+        let setting = if self.in_substitution { Setting::Substitution } else { Setting::Ordinary };
+        Box::new(SyntaxError { line: self.line(), message, text: None, incomplete: false, setting })
     }
 
     pub(crate) fn unclosed(&self, closer: char, line: u32) -> Box<SyntaxError> {
         let message = format!("unexpected EOF while looking for matching `{closer}'");
-        Box::new(SyntaxError { line, message, text: None, incomplete: true })
+        Box::new(SyntaxError { line, message, text: None, incomplete: true, setting: Setting::Ordinary })
     }
 
     /// The error for whatever comes next.
@@ -240,7 +255,13 @@ impl<'a> Parser<'a> {
                 return self.unclosed(')', self.next_line());
             }
             let message = "syntax error: unexpected end of file".into();
-            return Box::new(SyntaxError { line: self.next_line(), message, text: None, incomplete: true });
+            return Box::new(SyntaxError {
+                line: self.next_line(),
+                message,
+                text: None,
+                incomplete: true,
+                setting: Setting::Ordinary,
+            });
         }
         let token = self.token_text();
         self.unexpected_token(&token)

@@ -10,4 +10,15 @@ pub struct SyntaxError {
     pub text: Option<Vec<u8>>,
     /// Whether more input could have completed the command.
     pub incomplete: bool,
+    pub setting: Setting,
+}
+
+/// Where the fault lies, for the places that bash treats in ways of their own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Setting {
+    #[default]
+    Ordinary,
+    Substitution,
+    /// In an array that starts on the same line, outside any block. The script can go on with the next line.
+    Array,
 }

@@ -3,6 +3,7 @@
 pub mod braces;
 mod cursor;
 mod error;
+mod limits;
 mod parser;
 pub mod printer;
 mod tokens;
@@ -10,7 +11,7 @@ pub mod tree;
 mod words;
 
 pub use cursor::{Dialect, Lines, MAX_NESTING, Parser, Text};
-pub use error::SyntaxError;
+pub use error::{Setting, SyntaxError};
 pub use parser::{is_binary_test, is_keyword, is_unary_test, keywords};
 pub use tokens::{Token, tokens};
 pub use words::{Assignment, is_name, name_length};

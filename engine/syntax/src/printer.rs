@@ -23,7 +23,7 @@ pub fn command(command: &Command) -> Vec<u8> {
     Printer::run(|printer| printer.command(command))
 }
 
-/// On one line, where it can be.
+/// The commands of a substitution, which keep their lines.
 pub fn list(list: &List) -> Vec<u8> {
     Printer::run(|printer| {
         printer.respells = true;
@@ -114,7 +114,7 @@ impl Printer {
 
     /// In a function, bash lays out the commands of a substitution afresh, and writes `$'..'` in plain quotes.
     fn word(&mut self, word: &Word) -> &mut Self {
-        let source = &word.source[..];
+        let source = word.source();
         if !self.respells || !source.windows(2).any(|pair| matches!(pair, b"$(" | b"<(" | b">(" | b"$'")) {
             return self.put(source);
         }
@@ -146,6 +146,9 @@ impl Printer {
                 self.put(" ");
             } else if index > 0 && self.in_function {
                 self.semicolon().new_line();
+            } else if index > 0 && self.respells && list.0[index - 1].ends_line {
+                self.flush_documents();
+                self.put("\n");
             } else if index > 0 {
                 self.semicolon().put(" ");
             }
@@ -201,14 +204,14 @@ impl Printer {
             }
             CommandKind::ArithmeticFor { clauses, body } => {
                 let texts =
-                    clauses.each_ref().map(|clause| if clause.source.is_empty() { b"1" } else { &clause.source[..] });
+                    clauses.each_ref().map(|clause| if clause.source().is_empty() { b"1" } else { clause.source() });
                 self.put("for ((").put(texts.join(&b"; "[..])).put("))").new_line().loop_body(body)
             }
             CommandKind::Case { subject, arms } => self.case(subject, arms),
-            CommandKind::Arithmetic(expression) => self.put("((").put(&expression.source).put("))"),
+            CommandKind::Arithmetic(expression) => self.put("((").put(expression.source()).put("))"),
             CommandKind::Test(test) => self.put("[[ ").test(test).put(" ]]"),
             CommandKind::Function { name, body } => {
-                self.put("function ").function(&name.source, body);
+                self.put("function ").function(name.source(), body);
                 self
             }
             CommandKind::Coprocess { name, body } => {
@@ -250,7 +253,7 @@ impl Printer {
     fn case(&mut self, subject: &Word, arms: &[CaseArm]) -> &mut Self {
         self.put("case ").word(subject).put(" in ").indent += 4;
         for arm in arms {
-            self.new_line().put(if arm.patterns[0].source == b"esac" { "(" } else { "" });
+            self.new_line().put(if arm.patterns[0].source() == b"esac" { "(" } else { "" });
             self.words(&arm.patterns, " | ").put(")");
             if arm.body.0.is_empty() {
                 self.put("\n");
@@ -302,7 +305,7 @@ impl Printer {
         let Redirect { descriptor, operator, target, document } = redirect;
         let duplicates = matches!(operator, RedirectOperator::DupInput | RedirectOperator::DupOutput);
         let default = operator.default_descriptor();
-        let names_descriptor = target.source.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
+        let names_descriptor = target.source().iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
         match descriptor {
             Descriptor::Variable(name) => self.put("{").put(name).put("}"),
             Descriptor::Number(number) if duplicates || *number != default => self.put(number.to_string()),
@@ -314,13 +317,13 @@ impl Printer {
             self.put(if duplicates { "" } else { " " }).word(target);
             return;
         };
-        let delimiter = unquote(&target.source);
-        if delimiter == target.source || delimiter.contains(&b'\'') {
-            self.put(&target.source);
+        let delimiter = unquote(target.source());
+        if delimiter == target.source() || delimiter.contains(&b'\'') {
+            self.put(target.source());
         } else {
             self.put("'").put(&delimiter).put("'");
         }
-        self.documents.extend(document.get().map_or(&[][..], |body| &body.source));
+        self.documents.extend(document.get().map_or(&[][..], |body| body.source()));
         self.documents.extend(delimiter);
         self.documents.push(b'\n');
     }

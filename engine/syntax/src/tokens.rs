@@ -58,7 +58,9 @@ fn word(text: &[u8], expects_command: &mut bool) -> (usize, Token) {
         }
         Some(_) if is_first => Token::Command,
         Some(_) => Token::Plain,
-        None if word.parts.iter().any(|part| matches!(part, Part::Quoted(_) | Part::DoubleQuoted(_))) => Token::Quoted,
+        None if word.parts().iter().any(|part| matches!(part, Part::Quoted(_) | Part::DoubleQuoted(_))) => {
+            Token::Quoted
+        }
         None => Token::Expansion,
     };
     let length = parser.at.max(1);

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::rc::Rc;
+use tellin_text::Str;
 
 #[derive(Debug, Default)]
 pub struct List(pub Vec<Chain>);
@@ -12,6 +13,8 @@ pub struct Chain {
     pub first: Pipeline,
     pub rest: Vec<(Connector, Pipeline)>,
     pub background: bool,
+    /// A newline follows it, with no `;` or `&` before that.
+    pub ends_line: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -175,19 +178,22 @@ impl RedirectOperator {
     }
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Word {
-    pub parts: Vec<Part>,
-    /// As it was written.
-    pub source: Vec<u8>,
+#[derive(Clone, Debug)]
+pub struct Word(Form);
+
+/// Most words are short plain text, and take no memory but their own.
+#[derive(Clone, Debug)]
+enum Form {
+    Plain(Part),
+    Composite(Box<(Box<[Part]>, Str)>),
 }
 
 #[derive(Clone, Debug)]
 pub enum Part {
     /// Text with no quoting of its own.
-    Literal(Vec<u8>),
+    Literal(Str),
     /// Text in single quotes or after a backslash.
-    Quoted(Vec<u8>),
+    Quoted(Str),
     DoubleQuoted(Vec<Part>),
     Parameter(Rc<Parameter>),
     Substitution(Rc<List>),
@@ -272,15 +278,43 @@ pub enum ReplaceScope {
 }
 
 impl Word {
+    pub fn new(mut parts: Vec<Part>, source: &[u8]) -> Self {
+        match &parts[..] {
+            [Part::Literal(text)] if **text == *source => Self(Form::Plain(parts.remove(0))),
+            _ => Self(Form::Composite(Box::new((parts.into(), source.into())))),
+        }
+    }
+
     pub(crate) fn from_literal(text: &[u8]) -> Self {
-        Self { parts: vec![Part::Literal(text.to_vec())], source: text.to_vec() }
+        Self(Form::Plain(Part::Literal(text.into())))
+    }
+
+    pub fn parts(&self) -> &[Part] {
+        match &self.0 {
+            Form::Plain(part) => std::slice::from_ref(part),
+            Form::Composite(composite) => &composite.0,
+        }
+    }
+
+    /// As it was written.
+    pub fn source(&self) -> &[u8] {
+        match &self.0 {
+            Form::Plain(_) => self.literal().unwrap_or_default(),
+            Form::Composite(composite) => &composite.1,
+        }
     }
 
     /// The text of a word that has no quotes and no expansions.
     pub fn literal(&self) -> Option<&[u8]> {
-        match &self.parts[..] {
+        match self.parts() {
             [Part::Literal(text)] => Some(text),
             _ => None,
         }
+    }
+}
+
+impl Default for Word {
+    fn default() -> Self {
+        Self::new(Vec::new(), b"")
     }
 }

@@ -8,3 +8,6 @@ pub mod pattern;
 pub mod printf;
 pub mod regex;
 pub mod stream;
+mod string;
+
+pub use string::Str;

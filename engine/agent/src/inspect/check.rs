@@ -174,7 +174,7 @@ impl Checker<'_> {
         match &command.kind {
             CommandKind::Simple { words, assignments } => self.simple(command.line, words, *assignments),
             CommandKind::Function { name, body } => {
-                self.defined.insert(name.source.clone());
+                self.defined.insert(name.source().to_vec());
                 self.command(body);
             }
             CommandKind::Coprocess { body, .. } => self.command(body),
@@ -184,9 +184,9 @@ impl Checker<'_> {
 
     fn simple(&mut self, line: u32, words: &[Word], assignments: usize) {
         self.is_open |=
-            words.iter().any(|word| word.source.starts_with(b"PATH=") || word.source.starts_with(b"PATH+="));
+            words.iter().any(|word| word.source().starts_with(b"PATH=") || word.source().starts_with(b"PATH+="));
         let Some(name) = words.get(assignments).and_then(Word::literal) else { return };
-        let arguments: Vec<_> = words[assignments + 1..].iter().map(|word| &word.source[..]).collect();
+        let arguments: Vec<_> = words[assignments + 1..].iter().map(|word| word.source()).collect();
         let unsupported = match (name, &arguments[..]) {
             (b"bind", _) => Some("bind"),
             (b"enable", [b"-f", ..]) => Some("enable -f"),

@@ -59,7 +59,7 @@ pub fn parts_into<'a>(found: &mut Vec<&'a Part>, parts: &'a [Part]) {
         found.push(part);
         match part {
             Part::DoubleQuoted(inner) | Part::Arithmetic(inner) => parts_into(found, inner),
-            Part::Array(elements) => elements.iter().for_each(|element| parts_into(found, &element.parts)),
+            Part::Array(elements) => elements.iter().for_each(|element| parts_into(found, element.parts())),
             Part::Parameter(parameter) => {
                 if let Some(Subscript::Key(key)) = &parameter.subscript {
                     parts_into(found, key);
@@ -81,6 +81,6 @@ pub fn parts_into<'a>(found: &mut Vec<&'a Part>, parts: &'a [Part]) {
 
 pub fn parts(command: &Command) -> Vec<&Part> {
     let mut found = Vec::new();
-    words(command).into_iter().for_each(|word| parts_into(&mut found, &word.parts));
+    words(command).into_iter().for_each(|word| parts_into(&mut found, word.parts()));
     found
 }

@@ -228,7 +228,7 @@ impl Shell {
     /// Splits the argument of `-W` where it is not quoted, and expands each word.
     async fn word_list(&mut self, list: &[u8]) -> Result<Vec<Str>> {
         use tellin_syntax::tree::{Part, Word};
-        let mut words = vec![Word::default()];
+        let mut words = vec![Vec::new()];
         for part in Parser::new(&mut Text(list), self, self.line).word_parts() {
             let pieces = match &part {
                 Part::Literal(text) => text
@@ -238,18 +238,20 @@ impl Shell {
                 _ => vec![part],
             };
             for (index, piece) in pieces.into_iter().enumerate() {
-                words.extend((index > 0).then(Word::default));
+                words.extend((index > 0).then(Vec::new));
                 let Some(word) = words.last_mut().filter(|_| !matches!(&piece, Part::Literal(text) if text.is_empty()))
                 else {
                     continue;
                 };
-                word.source.extend(if let Part::Literal(text) = &piece { &text[..] } else { b"" });
-                word.parts.push(piece);
+                word.push(piece);
             }
         }
         // Brace expansion works on the source, which is only whole for plain text.
-        words.iter_mut().filter(|word| word.literal().is_none()).for_each(|word| word.source.clear());
-        let arguments: Vec<_> = words.iter().map(|word| Compiler::new(self).argument(word)).collect();
+        let words = words.into_iter().map(|parts| {
+            let source = if let [Part::Literal(text)] = &parts[..] { text.clone() } else { Str::EMPTY };
+            Word::new(parts, &source)
+        });
+        let arguments: Vec<_> = words.map(|word| Compiler::new(self).argument(&word)).collect();
         let (mut fields, options) = (Vec::new(), self.options);
         self.prepare_arguments(&arguments).await?;
         self.options.set(Opt::NOGLOB, true);

@@ -7,7 +7,7 @@ use crate::values::{Str, plain_integer};
 use crate::{Shell, complain, quote, reject};
 use bstr::ByteSlice;
 use tellin_os::Time;
-use tellin_text::printf::{Escape, Escapes, Spec, parse_float_prefix, push_escape, unescape};
+use tellin_text::printf::{Escape, Escapes, Spec, parse_float_prefix, push_escape_in_locale, unescape_in_locale};
 
 pub fn echo(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let (mut words, mut newline, mut escapes) = (&args[1..], true, shell.options.has(Opt::XPG_ECHO));
@@ -25,7 +25,7 @@ pub fn echo(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         out.extend((index > 0).then_some(b' '));
         if !escapes {
             out.extend_from_slice(word);
-        } else if !unescape(word, Escapes::Echo, out) {
+        } else if !unescape_in_locale(word, Escapes::Echo, shell.variables.utf8(), out) {
             return Ok(0);
         }
     }
@@ -86,7 +86,7 @@ impl<'a> Formatter<'a> {
                     None => return Ok(false),
                 },
                 (b'\\', [b'c', ..]) if self.shell.role.program => return Ok(false),
-                (b'\\', _) => match push_escape(rest, Escapes::Format, &mut self.out) {
+                (b'\\', _) => match self.escape(rest) {
                     Escape::Read(length) => &rest[length..],
                     Escape::Stop => return Ok(false),
                 },
@@ -97,6 +97,15 @@ impl<'a> Formatter<'a> {
             };
         }
         Ok(true)
+    }
+
+    fn escape(&mut self, text: &[u8]) -> Escape {
+        let escape = push_escape_in_locale(text, Escapes::Format, self.shell.variables.utf8(), &mut self.out);
+        if let (Escape::Read(0), [letter @ (b'x' | b'u' | b'U'), ..]) = (escape, text) {
+            let kind = if *letter == b'x' { "hex" } else { "unicode" };
+            complain!(self.shell, "missing {kind} digit for \\{}", char::from(*letter));
+        }
+        escape
     }
 
     /// Gives the rest of the format, or `None` if the output ends here.
@@ -119,7 +128,7 @@ impl<'a> Formatter<'a> {
             }
             b'b' => {
                 let mut text = Vec::new();
-                let goes_on = unescape(self.text(), Escapes::Argument, &mut text);
+                let goes_on = unescape_in_locale(self.text(), Escapes::Argument, utf8, &mut text);
                 spec.string(&text, &mut self.out);
                 return Ok(goes_on.then_some(rest));
             }

@@ -108,7 +108,7 @@ impl Compiler<'_> {
             CommandKind::ArithmeticFor { clauses, body } => self.arithmetic_loop(command, clauses, body),
             CommandKind::Case { subject, arms } => self.case(command, subject, arms),
             CommandKind::Arithmetic(expression) => {
-                let op = Op::Arithmetic(Box::new(self.arithmetic(&expression.parts)));
+                let op = Op::Arithmetic(Box::new(self.arithmetic(expression.parts())));
                 self.emit_for(command, op);
             }
             CommandKind::Test(test) => {
@@ -173,9 +173,9 @@ impl Compiler<'_> {
 
     fn arithmetic_loop(&mut self, command: &Rc<tree::Command>, clauses: &[tree::Word; 3], body: &tree::List) {
         let clause = |compiler: &mut Self, index: usize| {
-            let is_blank = clauses[index].source.trim_ascii().is_empty();
-            let one = [tree::Part::Literal(b"1".to_vec())];
-            let expression = Box::new(compiler.arithmetic(if is_blank { &one } else { &clauses[index].parts }));
+            let is_blank = clauses[index].source().trim_ascii().is_empty();
+            let one = [tree::Part::Literal("1".into())];
+            let expression = Box::new(compiler.arithmetic(if is_blank { &one } else { clauses[index].parts() }));
             compiler.emit_for(command, Op::Clause { expression, is_condition: index == 1, end: 0 })
         };
         let start = self.emit(Op::Loop { next: self.here() + 3, end: 0 });
@@ -186,14 +186,14 @@ impl Compiler<'_> {
     }
 
     fn case(&mut self, command: &Rc<tree::Command>, subject: &tree::Word, arms: &[tree::CaseArm]) {
-        let subject = Box::new(self.word(&subject.parts, Tildes::Leading));
+        let subject = Box::new(self.word(subject.parts(), Tildes::Leading));
         self.emit_for(command, Op::Case(subject));
         if arms.iter().any(|arm| arm.end == CaseEnd::Retest) {
             self.emit(Op::Succeed);
         }
         let (mut exits, mut fall_through) = (Vec::new(), None);
         for arm in arms {
-            let patterns = arm.patterns.iter().map(|pattern| self.pattern(&pattern.parts)).collect();
+            let patterns = arm.patterns.iter().map(|pattern| self.pattern(pattern.parts())).collect();
             let test = self.emit(Op::Match { patterns, otherwise: 0 });
             if let Some(jump) = fall_through.take() {
                 self.land(jump);
@@ -223,7 +223,7 @@ impl Compiler<'_> {
         if assignments.len() == 1 && words.is_empty() && redirects.is_empty() {
             return Op::Assign(Box::new(assignments.remove(0)));
         }
-        let declares = words.first().is_some_and(|name| DECLARATIONS.contains(&&name.source[..]));
+        let declares = words.first().is_some_and(|name| DECLARATIONS.contains(&name.source()));
         let arguments: Box<[_]> =
             words.iter().map(|word| if declares { self.declared(word) } else { self.argument(word) }).collect();
         let name = match arguments.first() {
@@ -247,13 +247,13 @@ impl Compiler<'_> {
             },
             operator: redirect.operator,
             target: match &redirect.document {
-                Some(document) => Argument::Word(self.quoted_word(document.get().map_or(&[], |body| &body.parts))),
+                Some(document) => Argument::Word(self.quoted_word(document.get().map_or(&[], |body| body.parts()))),
                 None if redirect.operator == RedirectOperator::HereString => {
-                    Argument::Word(self.word(&redirect.target.parts, Tildes::Leading))
+                    Argument::Word(self.word(redirect.target.parts(), Tildes::Leading))
                 }
                 None => self.argument(&redirect.target),
             },
-            source: redirect.target.source[..].into(),
+            source: redirect.target.source().into(),
         };
         redirects.iter().map(compile).collect()
     }
@@ -264,13 +264,13 @@ impl Compiler<'_> {
             tree::Test::All(tests) => Test::All(tests.iter().map(|test| self.test(test)).collect()),
             tree::Test::Not(inner) => Test::Not(Box::new(self.test(inner))),
             tree::Test::Group(inner) => self.test(inner),
-            tree::Test::Unary(letter, operand) => Test::Unary(*letter, self.word(&operand.parts, Tildes::Leading)),
+            tree::Test::Unary(letter, operand) => Test::Unary(*letter, self.word(operand.parts(), Tildes::Leading)),
             tree::Test::Binary(left, operator, right) => {
-                let subject = self.word(&left.parts, Tildes::Leading);
+                let subject = self.word(left.parts(), Tildes::Leading);
                 match *operator {
-                    "=~" => Test::Regex { subject, regex: self.pattern(&right.parts) },
-                    "==" | "=" | "!=" => Test::Pattern { subject, operator, pattern: self.pattern(&right.parts) },
-                    _ => Test::Binary(subject, operator, self.word(&right.parts, Tildes::Leading)),
+                    "=~" => Test::Regex { subject, regex: self.pattern(right.parts()) },
+                    "==" | "=" | "!=" => Test::Pattern { subject, operator, pattern: self.pattern(right.parts()) },
+                    _ => Test::Binary(subject, operator, self.word(right.parts(), Tildes::Leading)),
                 }
             }
         }

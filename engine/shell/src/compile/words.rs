@@ -57,7 +57,7 @@ impl Compiler<'_> {
 
     pub fn argument(&mut self, word: &tree::Word) -> Argument {
         let Some(braces) = Braces::of(word, self.shell) else { return self.unbraced(word) };
-        let plain = self.word(&word.parts, Tildes::Leading);
+        let plain = self.word(word.parts(), Tildes::Leading);
         Argument::Braced(Box::new(Braced { plain, braces: braces.ok(), expanded: Default::default() }))
     }
 
@@ -66,14 +66,14 @@ impl Compiler<'_> {
             return Argument::Constant(text.into());
         }
         let assigns = tellin_syntax::Assignment::is_one(word);
-        classify(self.word(&word.parts, if assigns { Tildes::AfterEquals } else { Tildes::Leading }))
+        classify(self.word(word.parts(), if assigns { Tildes::AfterEquals } else { Tildes::Leading }))
     }
 
     /// Compiles each word that `braces` stands for.
     pub fn expand_braces(&mut self, braces: &Braces) -> Box<[Argument]> {
         let mut arguments = Vec::new();
         braces.expand(&mut |source| {
-            if !source.is_empty() && is_inert(source) && !source.iter().any(|byte| b"$`'\"\\".contains(byte)) {
+            if !source.is_empty() && is_inert(source) && !has_quotes_or_expansions(source) {
                 arguments.push(Argument::Constant(source.into()));
             } else {
                 let parts = Parser::new(&mut Text(source), self.shell, self.line).word_parts();
@@ -88,12 +88,12 @@ impl Compiler<'_> {
         if !tellin_syntax::Assignment::is_one(word) || Braces::of(word, self.shell).is_some() {
             return self.argument(word);
         }
-        if matches!(word.parts.last(), Some(Part::Array(_)))
+        if matches!(word.parts().last(), Some(Part::Array(_)))
             && let Some(assignment) = self.assignment(word)
         {
             return Argument::Array(Rc::new(assignment));
         }
-        classify(Word { is_single: true, ..self.word(&word.parts, Tildes::AfterEquals) })
+        classify(Word { is_single: true, ..self.word(word.parts(), Tildes::AfterEquals) })
     }
 
     pub(super) fn all_positionals(&self) -> Argument {
@@ -112,7 +112,7 @@ impl Compiler<'_> {
                 [Part::Array(elements)] => Assigned::Array(self.array(elements)),
                 parts => Assigned::Scalar(self.word(parts, Tildes::Assignment)),
             },
-            source: word.source[assignment.name.len()..].into(),
+            source: word.source()[assignment.name.len()..].into(),
         })
     }
 
@@ -151,7 +151,7 @@ impl Compiler<'_> {
                 Part::Array(elements) => {
                     for (index, element) in elements.iter().enumerate() {
                         push(segments, Piece::Text(if index == 0 { "(" } else { " " }.into()), true);
-                        self.segments_into(segments, &element.parts, true, Tildes::Nowhere);
+                        self.segments_into(segments, element.parts(), true, Tildes::Nowhere);
                     }
                     push(segments, Piece::Text(if elements.is_empty() { "()" } else { ")" }.into()), true);
                     continue;
@@ -246,6 +246,11 @@ impl Compiler<'_> {
 /// Whether unquoted text stands for itself.
 fn is_inert(text: &[u8]) -> bool {
     !text.contains(&b'~') && !looks_like_pattern(text)
+}
+
+/// A backquote at the very end, as `{Z..a}` gives, opens nothing.
+fn has_quotes_or_expansions(text: &[u8]) -> bool {
+    text.strip_suffix(b"`").unwrap_or(text).iter().any(|byte| b"$`'\"\\".contains(byte))
 }
 
 fn classify(word: Word) -> Argument {

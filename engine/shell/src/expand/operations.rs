@@ -11,7 +11,7 @@ use crate::variables::{Place, Symbol};
 use crate::{Shell, fail, quote};
 use tellin_syntax::tree::ReplaceScope;
 use tellin_text::pattern::{Extent, Pattern};
-use tellin_text::printf::{Escapes, unescape};
+use tellin_text::printf::{Escapes, unescape_in_locale};
 
 /// A byte that is not part of a UTF-8 character counts as one of its own.
 pub fn characters(mut text: &[u8], utf8: bool) -> impl Iterator<Item = &[u8]> {
@@ -217,7 +217,7 @@ impl Shell {
             (b'L', _) => self.each(target, subject, |text| change_case(&text, b',', true, None, utf8).into()),
             (b'E', _) => self.each(target, subject, |text| {
                 let mut out = Vec::new();
-                unescape(&text, Escapes::Dollar, &mut out);
+                unescape_in_locale(&text, Escapes::Dollar, utf8, &mut out);
                 out.split(|&byte| byte == 0).next().unwrap_or_default().into()
             }),
             (b'P', _) => {

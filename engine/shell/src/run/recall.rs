@@ -19,8 +19,8 @@ struct Slot {
     kept: Option<Box<(Str, Setting, Rc<Code>)>>,
 }
 
-/// What the code depends on besides its text: its first line, and `extglob`.
-type Setting = (u32, bool);
+/// What the code depends on besides its text: its first line, `extglob`, `extquote` and the locale.
+type Setting = (u32, [bool; 3]);
 
 #[derive(Default)]
 pub struct Recall {
@@ -45,7 +45,8 @@ impl Shell {
             || [Opt::VERBOSE, Opt::NOEXEC, Opt::KEYWORD].iter().any(|&option| self.options.has(option))
             || text.len() > LONGEST_TEXT
             || text.iter().any(|byte| matches!(byte, b'<' | b'>'));
-        let (setting, recall) = ((line, self.options.has(Opt::EXTGLOB)), &mut self.scratch.recall);
+        let setting = (line, [self.options.has(Opt::EXTGLOB), self.options.has(Opt::EXTQUOTE), self.variables.utf8()]);
+        let recall = &mut self.scratch.recall;
         recall.uses = recall.uses.saturating_add(1);
         if reading_may_vary || recall.uses < WARM_UP {
             return Recalled::Unknown;

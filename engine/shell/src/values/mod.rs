@@ -2,11 +2,10 @@
 
 mod associative;
 mod indexed;
-mod string;
 
 pub use associative::Associative;
 pub use indexed::Indexed;
-pub use string::Str;
+pub use tellin_text::Str;
 
 use std::rc::Rc;
 

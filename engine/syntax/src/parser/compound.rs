@@ -2,6 +2,7 @@
 
 use crate::cursor::Parser;
 use crate::error::Result;
+use crate::limits::Counted;
 use crate::tree::*;
 use crate::words::{End, is_name};
 use std::rc::Rc;
@@ -9,6 +10,7 @@ use std::rc::Rc;
 impl Parser<'_> {
     /// Reads one stage of a pipeline, and the blanks after it.
     pub(super) fn command(&mut self, after_pipe: bool) -> Result<Box<Command>> {
+        self.count(Counted::Commands)?;
         let line = self.line();
         let kind = match self.keyword() {
             "select" if after_pipe && !self.sees_select_loop() => return self.simple_command(after_pipe),
@@ -98,7 +100,7 @@ impl Parser<'_> {
             return self.arithmetic_for();
         }
         self.chain_alias()?;
-        let name = self.required_word()?.source;
+        let name = self.required_word()?.source().to_vec();
         self.skip_newlines();
         self.chain_alias()?;
         let mut words = None;

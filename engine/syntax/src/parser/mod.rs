@@ -82,7 +82,7 @@ impl Parser<'_> {
 
     /// Reads a chain and the `;` or `&` after it. Returns whether there was one.
     fn chain_into(&mut self, list: &mut List) -> Result<bool> {
-        let mut chain = Chain { first: self.pipeline()?, rest: Vec::new(), background: false };
+        let mut chain = Chain { first: self.pipeline()?, rest: Vec::new(), background: false, ends_line: false };
         loop {
             let connector = if self.eat("&&") {
                 Connector::And
@@ -96,6 +96,7 @@ impl Parser<'_> {
         }
         chain.background = self.eat("&");
         let separated = chain.background || (!self.sees(";;") && !self.sees(";&") && self.eat(";"));
+        chain.ends_line = !separated && self.peek() == Some(b'\n');
         list.0.push(chain);
         Ok(separated)
     }

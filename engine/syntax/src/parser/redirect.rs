@@ -29,15 +29,15 @@ impl Parser<'_> {
         };
         self.skip_blanks();
         let target = self.word(Subscripts::None)?;
-        if target.source.is_empty() {
+        if target.source().is_empty() {
             let token = self.token_text();
             return Err(self.unexpected_token(&token));
         }
         let mut document: Option<Rc<OnceCell<Word>>> = None;
         if let RedirectOperator::HereDocument | RedirectOperator::HereDocumentTabs = operator {
-            let delimiter = unquote(&target.source);
+            let delimiter = unquote(target.source());
             self.documents.push(PendingDocument {
-                expands: delimiter == target.source,
+                expands: delimiter == target.source(),
                 delimiter,
                 strips_tabs: operator == RedirectOperator::HereDocumentTabs,
                 line: self.line(),
@@ -69,19 +69,25 @@ impl Parser<'_> {
     }
 
     pub(super) fn read_documents(&mut self) {
+        // As in bash, the text comes from the script, even if an alias has more lines to give.
+        let is_in_alias = !self.documents.is_empty() && self.aliases.iter().any(|alias| alias.end >= self.at);
+        let rest_of_line = if is_in_alias { self.buffer.split_off(self.at) } else { Vec::new() };
         for document in std::mem::take(&mut self.documents) {
             let line = self.next_line();
             let source = self.document_text(&document);
             let parts = if document.expands {
                 let mut text = Text(&source);
                 let mut parser = Parser::new(&mut text, self.dialect, line);
-                parser.depth = self.depth + 1;
-                parser.document_parts()
+                (parser.depth, parser.counts) = (self.depth + 1, self.counts);
+                let parts = parser.document_parts();
+                self.counts = parser.counts;
+                parts
             } else {
-                vec![Part::Quoted(source.clone())]
+                vec![Part::Quoted(source[..].into())]
             };
-            document.body.get_or_init(|| Word { parts, source });
+            document.body.get_or_init(|| Word::new(parts, &source));
         }
+        self.buffer.extend(rest_of_line);
     }
 
     fn document_text(&mut self, document: &PendingDocument) -> Vec<u8> {

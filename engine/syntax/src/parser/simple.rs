@@ -1,7 +1,7 @@
 //! Simple commands.
 
 use crate::cursor::Parser;
-use crate::error::Result;
+use crate::error::{Result, Setting};
 use crate::tree::*;
 use crate::words::{Assignment, Subscripts};
 use std::rc::Rc;
@@ -32,7 +32,7 @@ impl Parser<'_> {
                 continue;
             }
             let mut word = self.word(if leading { Subscripts::AfterName } else { Subscripts::None })?;
-            if word.source.is_empty() {
+            if word.source().is_empty() {
                 break;
             }
             // Bash notes the line once it knows that this is no function's definition.
@@ -40,14 +40,14 @@ impl Parser<'_> {
                 line = self.line();
             }
             let assigns = takes_arrays && Assignment::is_one(&word);
-            if assigns && word.source.ends_with(b"=") && self.sees("(") {
-                self.array_into(&mut word)?;
+            if assigns && word.source().ends_with(b"=") && self.sees("(") {
+                word = self.with_array(&word)?;
             }
             if leading && assigns {
                 assignments += 1;
             } else if leading {
-                takes_arrays = TAKE_ARRAYS.contains(&&word.source[..]);
-                compares = after_pipe && self.dialect.compares(&word.source);
+                takes_arrays = TAKE_ARRAYS.contains(&word.source());
+                compares = after_pipe && self.dialect.compares(word.source());
             }
             words.push(word);
         }
@@ -59,22 +59,19 @@ impl Parser<'_> {
             self.expect(")")?;
             self.function_body(words.remove(0))?
         } else {
+            words.shrink_to_fit();
             CommandKind::Simple { words, assignments }
         };
         Ok(Box::new(Command { kind, redirects, line }))
     }
 
     /// Reads `(..)`, and whatever is joined to it, onto the end of `word`.
-    fn array_into(&mut self, word: &mut Word) -> Result<()> {
+    fn with_array(&mut self, word: &Word) -> Result<Word> {
         let elements = self.array_elements()?;
-        word.source.push(b'(');
-        word.source.extend(elements.iter().map(|element| &element.source[..]).collect::<Vec<_>>().join(&b' '));
-        word.source.push(b')');
-        word.parts.push(Part::Array(elements));
         let rest = self.word(Subscripts::None)?;
-        word.source.extend(rest.source);
-        word.parts.extend(rest.parts);
-        Ok(())
+        let inside = elements.iter().map(Word::source).collect::<Vec<_>>().join(&b' ');
+        let source = [word.source(), b"(", &inside, b")", rest.source()].concat();
+        Ok(Word::new([word.parts(), &[Part::Array(elements)], rest.parts()].concat(), &source))
     }
 
     /// Reads `(..)` as the value of an array.
@@ -91,8 +88,12 @@ impl Parser<'_> {
                 return Err(self.unclosed(')', line));
             }
             let element = self.word(Subscripts::Leading)?;
-            if element.source.is_empty() {
-                return Err(self.unexpected());
+            if element.source().is_empty() {
+                let mut error = self.unexpected();
+                if self.depth == 0 && error.line == line {
+                    error.setting = Setting::Array;
+                }
+                return Err(error);
             }
             elements.push(element);
         }

@@ -56,9 +56,9 @@ impl Parser<'_> {
 
     fn test_primary(&mut self) -> Result<Test> {
         let left = self.test_operand(End::Word, "unexpected token `{}' in conditional command")?;
-        if is_unary_test(&left.source) {
+        if is_unary_test(left.source()) {
             let operand = self.test_operand(End::Word, "unexpected argument `{}' to conditional unary operator")?;
-            return Ok(Test::Unary(left.source[1], operand));
+            return Ok(Test::Unary(left.source()[1], operand));
         }
         self.skip_blanks();
         let found = BINARY
@@ -82,7 +82,7 @@ impl Parser<'_> {
     fn test_operand(&mut self, end: End, complaint: &str) -> Result<Word> {
         self.skip_blanks();
         let word = if self.keyword() == "]]" { Word::default() } else { self.word_until(end)? };
-        if word.source.is_empty() { Err(self.test_error(complaint)) } else { Ok(word) }
+        if word.source().is_empty() { Err(self.test_error(complaint)) } else { Ok(word) }
     }
 
     /// The next token takes the place of `{}`.

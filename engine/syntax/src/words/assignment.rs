@@ -24,7 +24,7 @@ struct Shape {
 
 impl Assignment {
     pub fn is_one(word: &Word) -> bool {
-        shape(&word.parts).is_some_and(|shape| shape.name > 0)
+        shape(word.parts()).is_some_and(|shape| shape.name > 0)
     }
 
     pub fn of(word: &Word) -> Option<Self> {
@@ -36,12 +36,12 @@ impl Assignment {
     }
 
     fn split(word: &Word) -> Option<Self> {
-        let Shape { name, closing_bracket, append, value } = shape(&word.parts)?;
+        let Shape { name, closing_bracket, append, value } = shape(word.parts())?;
         Some(Self {
-            name: word.source[..name].to_vec(),
-            key: closing_bracket.map(|end| between(&word.parts, (0, name + 1), end)),
+            name: word.source()[..name].to_vec(),
+            key: closing_bracket.map(|end| between(word.parts(), (0, name + 1), end)),
             append,
-            value: between(&word.parts, value, (word.parts.len(), 0)),
+            value: between(word.parts(), value, (word.parts().len(), 0)),
         })
     }
 }
@@ -79,7 +79,7 @@ fn between(parts: &[Part], start: Place, end: Place) -> Vec<Part> {
     kept.filter_map(|(index, part)| {
         let Part::Literal(text) = part else { return Some(part.clone()) };
         let range = if index == start.0 { start.1 } else { 0 }..if index == end.0 { end.1 } else { text.len() };
-        (!range.is_empty()).then(|| Part::Literal(text[range].to_vec()))
+        (!range.is_empty()).then(|| Part::Literal(text[range].into()))
     })
     .collect()
 }

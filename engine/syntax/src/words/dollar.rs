@@ -6,18 +6,19 @@ use crate::error::Result;
 use crate::tree::*;
 use std::mem::{replace, take};
 use std::rc::Rc;
-use tellin_text::printf::{Escapes, unescape};
+use tellin_text::printf::{Escapes, unescape_in_locale};
 
 pub(super) const SPECIAL_PARAMETERS: &[u8] = b"@*#?-$!";
 
 impl Parser<'_> {
     pub(super) fn dollar_into(&mut self, parts: &mut Vec<Part>, quoting: Quoting) -> Result<()> {
         self.at += 1;
-        let reads_quotes = matches!(quoting, Quoting::None | Quoting::DoubleOperand);
+        let reads_quotes = quoting == Quoting::None
+            || (quoting == Quoting::DoubleOperand && !self.in_document && self.dialect.extquote());
         let part = match self.peek() {
             Some(b'{') => self.nested(|parser| parser.braced_parameter(quoting))?,
             Some(b'(') => match self.double_parentheses()? {
-                Some(expression) => Part::Arithmetic(expression.parts),
+                Some(expression) => Part::Arithmetic(expression.parts().to_vec()),
                 None => {
                     self.at += 1;
                     Part::Substitution(self.substitution()?)
@@ -31,13 +32,13 @@ impl Parser<'_> {
             }
             Some(b'\'') if reads_quotes => {
                 let (start, mut text) = (self.at - 1, Vec::new());
-                unescape(&self.single_quoted(true)?, Escapes::Dollar, &mut text);
+                unescape_in_locale(&self.single_quoted(true)?, Escapes::Dollar, self.dialect.utf8(), &mut text);
                 text.truncate(memchr::memchr(0, &text).unwrap_or(text.len()));
                 if let Some(respellings) = self.respellings.as_mut().filter(|_| quoting == Quoting::None) {
                     let pieces: Vec<_> = text.split(|&byte| byte == b'\'').collect();
                     respellings.push((start..self.at, [b"'", &pieces.join(&br"'\''"[..])[..], b"'"].concat()));
                 }
-                Part::Quoted(text)
+                Part::Quoted(text.into())
             }
             Some(b'"') if reads_quotes || quoting == Quoting::Expression => self.double_quoted()?,
             Some(byte) if is_name_byte(byte) || SPECIAL_PARAMETERS.contains(&byte) => {
@@ -78,7 +79,9 @@ impl Parser<'_> {
     pub(super) fn substitution(&mut self) -> Result<Rc<List>> {
         let (documents, was_inside) = (take(&mut self.documents), replace(&mut self.in_substitution, true));
         let (start, respellings) = (self.at, self.respellings.take());
+        let in_document = take(&mut self.in_document);
         let list = self.nested(Self::list)?;
+        self.in_document = in_document;
         self.expect(")")?;
         self.respellings = respellings;
         if let Some(respellings) = &mut self.respellings {

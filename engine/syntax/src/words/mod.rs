@@ -8,6 +8,7 @@ pub use assignment::Assignment;
 
 use crate::cursor::{Parser, is_delimiter};
 use crate::error::Result;
+use crate::limits::Counted;
 use crate::tree::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,8 +69,8 @@ fn is_ordinary(byte: u8) -> bool {
 
 fn push_literal(parts: &mut Vec<Part>, text: &[u8]) {
     match parts.last_mut() {
-        Some(Part::Literal(last)) => last.extend_from_slice(text),
-        _ => parts.push(Part::Literal(text.to_vec())),
+        Some(Part::Literal(last)) => last.push(text),
+        _ => parts.push(Part::Literal(text.into())),
     }
 }
 
@@ -93,26 +94,29 @@ impl Parser<'_> {
             Subscripts::AfterName => Some(self.scan(0, is_name_byte)).filter(|&length| is_name(self.ahead(length))),
         };
         if let Some(length) = name.filter(|&length| self.peek_at(length) == Some(b'[')) {
-            parts.push(Part::Literal(self.take(length + 1)));
+            parts.push(Part::Literal(self.take(length + 1).into()));
             self.parts_into(&mut parts, Quoting::None, End::Bracket)?;
         }
         self.parts_into(&mut parts, Quoting::None, End::Word)?;
-        Ok(Word { parts, source: self.since(start) })
+        self.count(Counted::Words)?;
+        Ok(Word::new(parts, &self.buffer[start..self.at]))
     }
 
     pub(crate) fn required_word(&mut self) -> Result<Word> {
         let word = self.word(Subscripts::None)?;
-        if word.source.is_empty() { Err(self.unexpected()) } else { Ok(word) }
+        if word.source().is_empty() { Err(self.unexpected()) } else { Ok(word) }
     }
 
     pub(crate) fn word_until(&mut self, end: End) -> Result<Word> {
         let start = self.at;
-        Ok(Word { parts: self.parts(Quoting::None, end)?, source: self.since(start) })
+        let parts = self.parts(Quoting::None, end)?;
+        Ok(Word::new(parts, &self.buffer[start..self.at]))
     }
 
     pub(crate) fn expression(&mut self, end: End) -> Result<Word> {
         let start = self.at;
-        Ok(Word { parts: self.parts(Quoting::Expression, end)?, source: self.since(start) })
+        let parts = self.parts(Quoting::Expression, end)?;
+        Ok(Word::new(parts, &self.buffer[start..self.at]))
     }
 
     /// Reads all the input as one word, in which blanks and operators are plain text.
@@ -122,6 +126,7 @@ impl Parser<'_> {
 
     /// Reads all the input as the text of a here document or a prompt.
     pub fn document_parts(&mut self) -> Vec<Part> {
+        self.in_document = true;
         self.remaining_parts(Quoting::Document)
     }
 
@@ -174,6 +179,7 @@ impl Parser<'_> {
                     _ => Err(self.unclosed(')', line)),
                 };
             };
+            let earlier_parts = parts.len();
             match byte {
                 _ if is_ordinary(byte) => {
                     let length = self.buffer[self.at..].iter().take_while(|&&byte| is_ordinary(byte)).count();
@@ -183,7 +189,7 @@ impl Parser<'_> {
                 b'\\' => self.backslash_into(parts, quoting),
                 b'$' => self.dollar_into(parts, quoting)?,
                 b'`' => parts.push(self.backquoted(quoting)?),
-                b'\'' if quoting == Quoting::None => parts.push(Part::Quoted(self.single_quoted(false)?)),
+                b'\'' if quoting == Quoting::None => parts.push(Part::Quoted(self.single_quoted(false)?.into())),
                 b'"' if open.single_quote => self.at += 1,
                 b'"' if !matches!(quoting, Quoting::Double | Quoting::Document) => parts.push(self.double_quoted()?),
                 b'<' | b'>'
@@ -199,6 +205,9 @@ impl Parser<'_> {
                     push_literal(parts, &[byte]);
                     self.at += 1;
                 }
+            }
+            if !matches!(parts[earlier_parts..], [] | [Part::Literal(_)]) {
+                self.count(Counted::Expansions)?;
             }
         }
     }
@@ -243,11 +252,11 @@ impl Parser<'_> {
         if !escapable.contains(&next) {
             push_literal(parts, &[b'\\', next]);
         } else if next.is_ascii() {
-            parts.push(Part::Quoted(vec![next]));
+            parts.push(Part::Quoted([next][..].into()));
         } else {
             self.at -= 1;
             let length = self.scan(1, |byte| byte & 0xc0 == 0x80);
-            parts.push(Part::Quoted(self.take(length)));
+            parts.push(Part::Quoted(self.take(length).into()));
         }
     }
 
@@ -268,7 +277,8 @@ impl Parser<'_> {
 
     fn double_quoted(&mut self) -> Result<Part> {
         self.at += 1;
-        let parts = self.parts(Quoting::Double, End::DoubleQuote)?;
+        let mut parts = self.parts(Quoting::Double, End::DoubleQuote)?;
+        parts.shrink_to_fit();
         self.at += 1;
         Ok(Part::DoubleQuoted(parts))
     }

@@ -40,7 +40,7 @@ impl Parser<'_> {
             self.at += 1;
             subscript = Some(match &key[..] {
                 [] => return Ok(None),
-                [Part::Literal(text)] if text == b"@" || text == b"*" => Subscript::All { joined: text == b"*" },
+                [Part::Literal(text)] if text == "@" || text == "*" => Subscript::All { joined: text == "*" },
                 _ => Subscript::Key(key),
             });
         }
@@ -104,7 +104,7 @@ impl Parser<'_> {
         };
         let mut pattern = Vec::new();
         if all && self.eat("/") {
-            pattern.push(Part::Literal(b"/".to_vec()));
+            pattern.push(Part::Literal("/".into()));
         }
         self.parts_into(&mut pattern, Quoting::None, End::SlashOrBrace)?;
         let replacement = if self.eat("/") { self.parts(Quoting::None, End::Brace)? } else { Vec::new() };

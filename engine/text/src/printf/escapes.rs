@@ -21,10 +21,15 @@ pub enum Escape {
 }
 
 /// Appends `text` with its escapes replaced. Returns false if `\c` cut it short.
-pub fn unescape(mut text: &[u8], dialect: Escapes, out: &mut Vec<u8>) -> bool {
+pub fn unescape(text: &[u8], dialect: Escapes, out: &mut Vec<u8>) -> bool {
+    unescape_in_locale(text, dialect, true, out)
+}
+
+/// Without `utf8`, `\u` gives only ASCII characters, and the others stay escapes.
+pub fn unescape_in_locale(mut text: &[u8], dialect: Escapes, utf8: bool, out: &mut Vec<u8>) -> bool {
     while let Some(at) = memchr::memchr(b'\\', text) {
         out.extend_from_slice(&text[..at]);
-        match push_escape(&text[at + 1..], dialect, out) {
+        match push_escape_in_locale(&text[at + 1..], dialect, utf8, out) {
             Escape::Read(length) => text = &text[at + 1 + length..],
             Escape::Stop => return false,
         }
@@ -35,6 +40,10 @@ pub fn unescape(mut text: &[u8], dialect: Escapes, out: &mut Vec<u8>) -> bool {
 
 /// Appends the meaning of the escape whose backslash came just before `text`.
 pub fn push_escape(text: &[u8], dialect: Escapes, out: &mut Vec<u8>) -> Escape {
+    push_escape_in_locale(text, dialect, true, out)
+}
+
+pub fn push_escape_in_locale(text: &[u8], dialect: Escapes, utf8: bool, out: &mut Vec<u8>) -> Escape {
     let like_echo = matches!(dialect, Escapes::Echo | Escapes::Argument);
     let (byte, length) = match *text {
         [b'a', ..] => (7, 1),
@@ -53,10 +62,18 @@ pub fn push_escape(text: &[u8], dialect: Escapes, out: &mut Vec<u8>) -> Escape {
         [b'c', key, ..] if dialect == Escapes::Dollar => (key & 31, 2),
         [b'0', ..] if like_echo => low_byte(digits(text, 8, 4), 0),
         [b'0'..=b'7', ..] if dialect != Escapes::Echo => low_byte(digits(text, 8, 3), 0),
+        [b'x', b'{', ..] if dialect == Escapes::Dollar => {
+            let (byte, length) = low_byte(digits(&text[2..], 16, usize::MAX), 2);
+            (byte, length + usize::from(text.get(length) == Some(&b'}')))
+        }
         [b'x', first, ..] if first.is_ascii_hexdigit() => low_byte(digits(&text[1..], 16, 2), 1),
         [kind @ (b'u' | b'U'), first, ..] if first.is_ascii_hexdigit() => {
             let (code, length) = digits(&text[1..], 16, if kind == b'u' { 4 } else { 8 });
-            push_code_point(code, out);
+            match code {
+                0x80..=0xffff if !utf8 => out.extend(format!("\\u{code:04X}").bytes()),
+                0x1_0000.. if !utf8 => out.extend(format!("\\U{code:08X}").bytes()),
+                _ => push_code_point(code, out),
+            }
             return Escape::Read(length + 1);
         }
         _ => (b'\\', 0),
@@ -67,7 +84,7 @@ pub fn push_escape(text: &[u8], dialect: Escapes, out: &mut Vec<u8>) -> Escape {
 
 fn digits(text: &[u8], radix: u32, most: usize) -> (u32, usize) {
     let values = text.iter().take(most).map_while(|&byte| char::from(byte).to_digit(radix));
-    values.fold((0, 0), |(value, length), digit| (value * radix + digit, length + 1))
+    values.fold((0u32, 0), |(value, length), digit| (value.wrapping_mul(radix).wrapping_add(digit), length + 1))
 }
 
 fn low_byte((value, length): (u32, usize), prefix: usize) -> (u8, usize) {

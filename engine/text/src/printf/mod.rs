@@ -5,6 +5,6 @@ mod extended;
 mod numbers;
 mod time;
 
-pub use escapes::{Escape, Escapes, push_escape, unescape};
+pub use escapes::{Escape, Escapes, push_escape, push_escape_in_locale, unescape, unescape_in_locale};
 pub use numbers::{Spec, parse_float_prefix};
 pub use time::{strftime, time_zone};

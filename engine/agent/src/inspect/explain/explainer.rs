@@ -156,15 +156,13 @@ impl Explainer {
             CommandKind::Coprocess { body, .. } => self.in_subshell(|explainer| explainer.command(body)),
             CommandKind::Function { name, body } => {
                 self.explained
-                    .push(Explained { text: format!("defines {}()", name.source.as_bstr()), ..self.entry(command) });
-                self.preview.define(&name.source, body.clone());
+                    .push(Explained { text: format!("defines {}()", name.source().as_bstr()), ..self.entry(command) });
+                self.preview.define(name.source(), body.clone());
             }
             CommandKind::Arithmetic(expression) => {
                 let text = printer::command(command).to_str_lossy().replace('\n', " ");
                 self.explained.push(Explained { text, ..self.entry(command) });
-                let _ = self
-                    .preview
-                    .text(&Word { parts: vec![Part::Arithmetic(expression.parts.clone())], source: Vec::new() });
+                let _ = self.preview.text(&Word::new(vec![Part::Arithmetic(expression.parts().to_vec())], b""));
             }
             CommandKind::For { name, words, body, .. } => {
                 let items: Vec<_> = match words {
@@ -181,7 +179,7 @@ impl Explainer {
             }
             kind => {
                 if let CommandKind::ArithmeticFor { clauses, .. } = kind {
-                    self.preview.set(&clauses[0].source[..tellin_syntax::name_length(&clauses[0].source)], None);
+                    self.preview.set(&clauses[0].source()[..tellin_syntax::name_length(clauses[0].source())], None);
                 }
                 self.conditionally(|explainer| walk::bodies(kind).into_iter().for_each(|body| explainer.list(body)));
             }
@@ -191,9 +189,9 @@ impl Explainer {
     fn simple(&mut self, command: &Command, assignments: &[Word], words: &[Word]) {
         let (mut entry, mut fields) = (self.entry(command), Vec::new());
         let earlier = self.preview.clone();
-        let declares = words.first().is_some_and(|name| {
-            matches!(&name.source[..], b"declare" | b"typeset" | b"local" | b"export" | b"readonly")
-        });
+        let declares = words
+            .first()
+            .is_some_and(|name| matches!(name.source(), b"declare" | b"typeset" | b"local" | b"export" | b"readonly"));
         for word in words {
             match (declares && Assignment::is_one(word)).then(|| self.preview.text(word)) {
                 Some(Ok(assignment)) => fields.push(assignment),
@@ -265,20 +263,20 @@ impl Explainer {
         };
         self.preview.assign(word).unwrap_or_else(|message| {
             entry.note(format!("cannot be worked out beforehand: {message}"));
-            self.preview.set(&word.source[..tellin_syntax::name_length(&word.source)], None);
-            word.source.to_str_lossy().replace('\n', " ")
+            self.preview.set(&word.source()[..tellin_syntax::name_length(word.source())], None);
+            word.source().to_str_lossy().replace('\n', " ")
         })
     }
 
     fn expand(&mut self, word: &Word, entry: &mut Explained) -> Vec<Str> {
         let (fields, matched) = self.preview.expand(word).unwrap_or_else(|message| {
             entry.note(format!("cannot be expanded: {message}"));
-            (vec![word.source[..].into()], None)
+            (vec![word.source().into()], None)
         });
         if let Some(count) = matched {
             entry.note(format!(
                 "pattern {} matches {count} path{}",
-                pattern_text(&word.parts),
+                pattern_text(word.parts()),
                 if count == 1 { "" } else { "s" }
             ));
         }
@@ -288,14 +286,14 @@ impl Explainer {
 
     fn remark_on_variables(&mut self, word: &Word, entry: &mut Explained) {
         let mut parts = Vec::new();
-        walk::parts_into(&mut parts, &word.parts);
+        walk::parts_into(&mut parts, word.parts());
         let is_path = parts
             .iter()
             .any(|part| matches!(part, Part::Literal(text) | Part::Quoted(text) if text.find_byteset(b"/*").is_some()));
         for part in parts {
             let Part::Parameter(parameter) = part else { continue };
             let name = parameter.name.as_bstr();
-            let alone = Word { parts: vec![part.clone()], source: Vec::new() };
+            let alone = Word::new(vec![part.clone()], b"");
             if is_path && self.preview.clone().text(&alone).is_ok_and(|text| text.is_empty()) {
                 entry.warn(format!("${name} is empty or unset here"));
             } else if self.uncertain.contains(&parameter.name) {

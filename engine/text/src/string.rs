@@ -21,13 +21,13 @@ enum Storage {
 impl Str {
     pub const EMPTY: Self = Self(Storage::Inline(0, [0; INLINE]));
 
-    pub(crate) const fn of_byte(byte: u8) -> Self {
+    pub const fn of_byte(byte: u8) -> Self {
         Self(Storage::Inline(1, [byte; INLINE]))
     }
 
     /// Reuses the storage of a long string that is not shared, unless that would waste much of it.
     #[inline]
-    pub(crate) fn overwrite(&mut self, text: &[u8]) {
+    pub fn overwrite(&mut self, text: &[u8]) {
         if let Storage::Shared(shared) = &mut self.0
             && let Some(bytes) = Rc::get_mut(shared).filter(|bytes| bytes.capacity() <= 4 * text.len() + 64)
         {
@@ -37,7 +37,8 @@ impl Str {
     }
 
     /// Appends in place, unless the string is shared.
-    pub(crate) fn push(&mut self, more: &[u8]) {
+    #[inline]
+    pub fn push(&mut self, more: &[u8]) {
         match &mut self.0 {
             Storage::Shared(bytes) => Rc::make_mut(bytes).extend_from_slice(more),
             Storage::Inline(length, bytes) => {
