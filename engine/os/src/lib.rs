@@ -116,6 +116,13 @@ pub trait Os {
     fn limit(&self, resource: Resource) -> Result<Limit>;
     fn set_limit(&self, resource: Resource, limit: Limit) -> Result<()>;
     fn cpu_times(&self) -> CpuTimes;
+    /// For the `nice` of a host that has its own utilities. Children inherit it.
+    fn niceness(&self) -> i32 {
+        0
+    }
+    fn set_niceness(&self, _niceness: i32) -> Result<()> {
+        Err(Errno::NotPermitted)
+    }
     /// Lets other processes run. Long computations call it about every 100 microseconds, and call it again until it
     /// is ready. It is also where a virtual process stops or dies after signalling itself.
     fn poll_yield(&self) -> Poll<()>;

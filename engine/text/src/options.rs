@@ -1,7 +1,7 @@
 //! GNU-style command lines: clustered flags, `--long=value`, abbreviations, options after operands, and `--`.
 //!
-//! A program's `--help` text is also its list of options, so the two cannot disagree. An indented line that starts
-//! with `-` declares one option, whose names end at the first run of two spaces:
+//! An option is declared by its names, as a help text shows them. [`Arguments::parse`] finds them in such a text: on each
+//! indented line that starts with `-`, up to the first run of two spaces.
 //!
 //! ```text
 //!   -a, --all              takes no value
@@ -11,7 +11,8 @@
 //!   -NUM                   a run of digits, which is the value
 //! ```
 //!
-//! An option is known by its first name, dashes included.
+//! There an option is known by its first name, dashes included. [`Arguments::parse_declared`] takes a table instead, and
+//! the caller's own keys.
 
 use std::fmt;
 
@@ -24,20 +25,25 @@ pub enum Order {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Flag {
-    /// The option's first name in the help text.
-    pub name: &'static str,
+pub struct Flag<Key = &'static str> {
+    pub name: Key,
     /// Empty if there is none.
     pub value: Vec<u8>,
     /// How many operands came before it.
     pub position: usize,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Arguments {
+#[derive(Clone, Debug)]
+pub struct Arguments<Key = &'static str> {
     /// In the order given.
-    pub flags: Vec<Flag>,
+    pub flags: Vec<Flag<Key>>,
     pub operands: Vec<Vec<u8>>,
+}
+
+impl<Key> Default for Arguments<Key> {
+    fn default() -> Self {
+        Self { flags: Vec::new(), operands: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,6 +54,8 @@ pub enum OptionError {
     Version,
     /// In the words of GNU's getopt, without the program's name.
     Invalid(String),
+    /// Likewise, for an option that was not declared.
+    Unknown(String),
 }
 
 impl fmt::Display for OptionError {
@@ -55,7 +63,7 @@ impl fmt::Display for OptionError {
         formatter.write_str(match self {
             Self::Help => "unrecognized option '--help'",
             Self::Version => "unrecognized option '--version'",
-            Self::Invalid(message) => message,
+            Self::Invalid(message) | Self::Unknown(message) => message,
         })
     }
 }
@@ -68,19 +76,23 @@ enum Takes {
 }
 
 #[derive(Clone, Copy)]
-struct Spelling {
+struct Spelling<Key> {
     text: &'static str,
-    name: &'static str,
+    name: Key,
     takes: Takes,
 }
 
-fn spellings(help: &'static str) -> impl Iterator<Item = Spelling> {
-    let bare = |word: &'static str| &word[..word.bytes().position(|byte| b"=[ ".contains(&byte)).unwrap_or(word.len())];
-    help.lines().filter(|line| line.starts_with("  -")).flat_map(move |line| {
-        let line = &line[2..];
-        let names = &line[..line.as_bytes().windows(2).position(|pair| pair == b"  ").unwrap_or(line.len())];
+/// Each option's key, and its names.
+type Table<'a, Key> = &'a [(Key, &'static str)];
+
+/// A name without the value that it may show.
+fn bare(word: &str) -> &str {
+    &word[..word.bytes().position(|byte| b"=[ ,".contains(&byte)).unwrap_or(word.len())]
+}
+
+fn spellings<Key: Copy>(table: Table<Key>) -> impl Iterator<Item = Spelling<Key>> {
+    table.iter().flat_map(|&(name, names)| {
         let words = move || names.split(',').map(str::trim_ascii_start);
-        let name = bare(words().next().unwrap_or(names));
         let required = words().any(|word| word[bare(word).len()..].starts_with(['=', ' ']));
         words().map(move |word| {
             let takes = match (word.ends_with(']'), required) {
@@ -93,9 +105,13 @@ fn spellings(help: &'static str) -> impl Iterator<Item = Spelling> {
     })
 }
 
-fn find_long(help: &'static str, given: &[u8], whole: &[u8]) -> Result<Spelling, OptionError> {
-    let mut candidates: Vec<Spelling> = Vec::new();
-    for spelling in spellings(help).filter(|spelling| spelling.text.as_bytes().starts_with(given)) {
+fn find_long<Key: Copy + PartialEq>(
+    table: Table<Key>,
+    given: &[u8],
+    whole: &[u8],
+) -> Result<Spelling<Key>, OptionError> {
+    let mut candidates: Vec<Spelling<Key>> = Vec::new();
+    for spelling in spellings(table).filter(|spelling| spelling.text.as_bytes().starts_with(given)) {
         if spelling.text.len() == given.len() {
             return Ok(spelling);
         }
@@ -107,7 +123,7 @@ fn find_long(help: &'static str, given: &[u8], whole: &[u8]) -> Result<Spelling,
     match (given, &candidates[..]) {
         (b"--help", _) => Err(OptionError::Help),
         (b"--version", _) => Err(OptionError::Version),
-        (_, []) => Err(OptionError::Invalid(format!("unrecognized option '{shown}'"))),
+        (_, []) => Err(OptionError::Unknown(format!("unrecognized option '{shown}'"))),
         (_, [only]) => Ok(*only),
         _ => {
             let list: String = candidates.iter().map(|spelling| format!(" '{}'", spelling.text)).collect();
@@ -119,13 +135,26 @@ fn find_long(help: &'static str, given: &[u8], whole: &[u8]) -> Result<Spelling,
 impl Arguments {
     /// Reads `args`, which leave out the program's name, against the options that `help` declares.
     pub fn parse(help: &'static str, order: Order, args: &[Vec<u8>]) -> Result<Self, OptionError> {
+        let declare = |line: &'static str| {
+            let names = line.split_once("  ").map_or(line, |(names, _)| names);
+            (bare(names), names)
+        };
+        let lines = help.lines().filter(|line| line.starts_with("  -"));
+        let table: Vec<_> = lines.map(|line| declare(&line[2..])).collect();
+        Self::parse_declared(&table, order, args)
+    }
+}
+
+impl<Key: Copy + PartialEq> Arguments<Key> {
+    /// Reads `args`, which leave out the program's name.
+    pub fn parse_declared(table: Table<Key>, order: Order, args: &[Vec<u8>]) -> Result<Self, OptionError> {
         let mut parsed = Self::default();
         let mut rest = args.iter();
         while let Some(arg) = rest.next() {
             match &arg[..] {
                 b"--" => break,
-                [b'-', b'-', ..] => parsed.read_long(help, arg, &mut rest)?,
-                [b'-', cluster @ ..] if !cluster.is_empty() => parsed.read_cluster(help, cluster, &mut rest)?,
+                [b'-', b'-', ..] => parsed.read_long(table, arg, &mut rest)?,
+                [b'-', cluster @ ..] if !cluster.is_empty() => parsed.read_cluster(table, cluster, &mut rest)?,
                 _ => {
                     parsed.operands.push(arg.clone());
                     if order == Order::OptionsFirst {
@@ -140,7 +169,7 @@ impl Arguments {
 
     fn read_long(
         &mut self,
-        help: &'static str,
+        table: Table<Key>,
         arg: &[u8],
         rest: &mut std::slice::Iter<Vec<u8>>,
     ) -> Result<(), OptionError> {
@@ -148,7 +177,7 @@ impl Arguments {
             Some(at) => (&arg[..at], Some(&arg[at + 1..])),
             None => (arg, None),
         };
-        let Spelling { text, name, takes } = find_long(help, given, arg)?;
+        let Spelling { text, name, takes } = find_long(table, given, arg)?;
         let value = match (takes, attached) {
             (Takes::Nothing, Some(_)) => {
                 return Err(OptionError::Invalid(format!("option '{text}' doesn't allow an argument")));
@@ -164,25 +193,27 @@ impl Arguments {
 
     fn read_cluster(
         &mut self,
-        help: &'static str,
+        table: Table<Key>,
         mut cluster: &[u8],
         rest: &mut std::slice::Iter<Vec<u8>>,
     ) -> Result<(), OptionError> {
         while let [letter, tail @ ..] = cluster {
-            let complain = |what| OptionError::Invalid(format!("{what} -- '{}'", letter.escape_ascii()));
-            let matches = |spelling: &Spelling| {
+            let complaint = |what| format!("{what} -- '{}'", letter.escape_ascii());
+            let matches = |spelling: &Spelling<Key>| {
                 spelling.text.as_bytes() == [b'-', *letter] || (spelling.text == "-NUM" && letter.is_ascii_digit())
             };
-            let spelling = spellings(help).find(matches).ok_or_else(|| complain("invalid option"))?;
+            let spelling =
+                spellings(table).find(matches).ok_or_else(|| OptionError::Unknown(complaint("invalid option")))?;
             let value: &[u8];
             (value, cluster) = match spelling.takes {
                 _ if spelling.text == "-NUM" => {
                     cluster.split_at(cluster.iter().take_while(|byte| byte.is_ascii_digit()).count())
                 }
                 Takes::Nothing => (&[][..], tail),
-                Takes::Value if tail.is_empty() => {
-                    (&rest.next().ok_or_else(|| complain("option requires an argument"))?[..], tail)
-                }
+                Takes::Value if tail.is_empty() => (
+                    &rest.next().ok_or_else(|| OptionError::Invalid(complaint("option requires an argument")))?[..],
+                    tail,
+                ),
                 _ => (tail, &[][..]),
             };
             self.push(spelling.name, value);
@@ -190,30 +221,45 @@ impl Arguments {
         Ok(())
     }
 
-    fn push(&mut self, name: &'static str, value: &[u8]) {
+    fn push(&mut self, name: Key, value: &[u8]) {
         self.flags.push(Flag { name, value: value.to_vec(), position: self.operands.len() });
     }
 
-    pub fn has(&self, name: &str) -> bool {
+    pub fn has<Name>(&self, name: Name) -> bool
+    where
+        Key: PartialEq<Name>,
+    {
         self.value(name).is_some()
     }
 
-    pub fn has_any(&self, names: &[&str]) -> bool {
+    pub fn has_any<Name>(&self, names: &[Name]) -> bool
+    where
+        Key: PartialEq<Name>,
+    {
         self.last_of(names).is_some()
     }
 
     /// The last value given for an option.
-    pub fn value(&self, name: &str) -> Option<&[u8]> {
+    pub fn value<Name>(&self, name: Name) -> Option<&[u8]>
+    where
+        Key: PartialEq<Name>,
+    {
         self.flags.iter().rfind(|flag| flag.name == name).map(|flag| &flag.value[..])
     }
 
-    pub fn values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a [u8]> {
+    pub fn values<Name>(&self, name: Name) -> impl Iterator<Item = &[u8]>
+    where
+        Key: PartialEq<Name>,
+    {
         self.flags.iter().filter(move |flag| flag.name == name).map(|flag| &flag.value[..])
     }
 
     /// Which of several options that override each other came last.
-    pub fn last_of(&self, names: &[&str]) -> Option<&'static str> {
-        self.flags.iter().rev().map(|flag| flag.name).find(|name| names.contains(name))
+    pub fn last_of<Name>(&self, names: &[Name]) -> Option<Key>
+    where
+        Key: PartialEq<Name>,
+    {
+        self.flags.iter().rev().map(|flag| flag.name).find(|given| names.iter().any(|name| given == name))
     }
 }
 

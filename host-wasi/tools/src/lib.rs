@@ -34,9 +34,11 @@ macro_rules! tools {
 pub static TOOLS: &[Tool] = tools! {
     "arch" => system::identity::ARCH,
     "awk" => awk::AWK,
+    "b2sum" => data::digest::B2SUM,
     "base32" => data::encode::BASE32,
     "base64" => data::encode::BASE64,
     "basename" => files::names::BASENAME,
+    "basenc" => data::encode::BASENC,
     "bc" => data::bc::BC,
     "cat" => files::cat::CAT,
     "chgrp" => files::attributes::CHGRP,

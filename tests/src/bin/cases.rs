@@ -7,6 +7,7 @@ use tellin_tests::cases::{self, CaseFile, Shell};
 const USAGE: &str = "\
 usage: cargo run -p tellin-tests -- check SHELL [FILTER]    compare with the expected results
        cargo run -p tellin-tests -- fill SHELL [FILTER]     record results for cases that have none
+       cargo run -p tellin-tests -- fill-options            likewise for tests/options, from the real utilities
        cargo run -p tellin-tests -- refill SHELL FILTER     record results again, over those that are there
 
 SHELL is bash, native, vfs or sandbox. FILTER is part of `group/topic: name`.

@@ -19,6 +19,14 @@ pub struct CaseFile {
     pub cases: Vec<Case>,
 }
 
+impl CaseFile {
+    pub fn read(path: PathBuf) -> Self {
+        let text = fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        let cases = file::parse(&text).unwrap_or_else(|error| panic!("{}:{error}", path.display()));
+        Self { path, text, cases }
+    }
+}
+
 /// Every file, with those of its cases whose `group/topic: name` contains `filter`.
 pub fn load(filter: &str) -> Vec<CaseFile> {
     let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
@@ -27,8 +35,7 @@ pub fn load(filter: &str) -> Vec<CaseFile> {
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "cases"));
     paths.sort();
     let read = |path: PathBuf| {
-        let text = fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-        let mut cases = file::parse(&text).unwrap_or_else(|error| panic!("{}:{error}", path.display()));
+        let CaseFile { path, text, mut cases } = CaseFile::read(path);
         let topic = path.strip_prefix(&root).unwrap().with_extension("");
         cases.retain(|case| format!("{}: {}", topic.display(), case.name).contains(filter));
         CaseFile { path, text, cases }

@@ -289,6 +289,17 @@ impl Os for ProcessOs {
         self.with_process(|process| std::mem::replace(&mut process.umask, mask & 0o777)).unwrap_or_default()
     }
 
+    fn niceness(&self) -> i32 {
+        self.with_process(|process| process.niceness).unwrap_or_default()
+    }
+
+    fn set_niceness(&self, niceness: i32) -> Result<()> {
+        if niceness < self.niceness() {
+            return Err(Errno::PermissionDenied);
+        }
+        self.with_process(|process| process.niceness = niceness)
+    }
+
     fn fork(&self, body: ForkBody) -> Result<Pid> {
         // A body that is refused must be dropped outside the kernel, which it may call.
         let pid = self.enter()?.fork(self.pid)?;

@@ -44,6 +44,7 @@ pub struct Process {
     /// Empty once it has been removed.
     pub directory: Rc<[u8]>,
     pub umask: u32,
+    pub niceness: i32,
     pub limits: Vec<(Resource, Limit)>,
     pub ignores: u64,
     pub catches: u64,
@@ -77,6 +78,7 @@ impl Process {
             opening: None,
             directory,
             umask,
+            niceness: 0,
             limits: Vec::new(),
             ignores: 0,
             catches: 0,
@@ -171,6 +173,7 @@ impl Kernel {
             descriptors: original.descriptors.clone(),
             limits: original.limits.clone(),
             ignores: original.ignores,
+            niceness: original.niceness,
             ..Process::new(parent, original.group, original.work, original.args.clone(), original.place())
         };
         self.processes.insert(pid, copy);

@@ -5,35 +5,39 @@ use crate::support::walk::{Follow, Visit, Walk};
 use tellin_os::Links;
 use tellin_text::stream::BLOCK;
 
+options! {
+    mod opt;
+    DECOMPRESS = "-d, --decompress, --uncompress": "expand",
+    STDOUT = "-c, --stdout, --to-stdout": "write to standard output, and keep the files",
+    KEEP = "-k, --keep": "keep the files",
+    FORCE = "-f, --force": "overwrite; with -cd, pass on what is not compressed",
+    TEST = "-t, --test": "check compressed files",
+    LIST = "-l, --list": "print their sizes",
+    NO_NAME = "-n, --no-name": "do not record the name and time",
+    RECURSIVE = "-r, --recursive": "do every file in folders",
+    SUFFIX = "-S, --suffix=SUFFIX": "use SUFFIX, not .gz",
+    QUIET = "-q, --quiet": "print no warnings",
+    LEVEL = "-NUM": "the effort, from 1 to 9",
+    FAST = "--fast": "same as -1",
+    BEST = "--best": "same as -9",
+}
+
 pub const GZIP: Utility = utility!(
     gzip,
     "Usage: gzip [OPTION]... [FILE]...
-Compress files, or expand them, in place.
-  -d, --decompress, --uncompress  expand
-  -c, --stdout, --to-stdout  write to standard output, and keep the files
-  -k, --keep       keep the files
-  -f, --force      overwrite; with -cd, pass on what is not compressed
-  -t, --test       check compressed files
-  -l, --list       print their sizes
-  -n, --no-name    do not record the name and time
-  -r, --recursive  do every file in folders
-  -S, --suffix=SUFFIX  use SUFFIX, not .gz
-  -q, --quiet      print no warnings
-  -NUM             the effort, from 1 to 9
-  --fast           same as -1
-  --best           same as -9
-  -v, --verbose    ignored"
+Compress files, or expand them, in place.",
+    opt
 );
 
 pub const GUNZIP: Utility = GZIP.rewriting(|args| args.insert(0, b"-d".to_vec()));
 pub const ZCAT: Utility = GZIP.rewriting(|args| args.insert(0, b"-cd".to_vec()));
 
-pub fn level(args: &Arguments) -> u32 {
-    args.value("-NUM")
+fn level(args: &Arguments) -> u32 {
+    args.value(opt::LEVEL)
         .and_then(parse)
-        .unwrap_or(if args.has("--fast") {
+        .unwrap_or(if args.has(opt::FAST) {
             1
-        } else if args.has("--best") {
+        } else if args.has(opt::BEST) {
             9
         } else {
             6
@@ -42,8 +46,8 @@ pub fn level(args: &Arguments) -> u32 {
 }
 
 async fn convert(cx: &mut Context, args: &Arguments, path: &[u8], mut reader: Reader, out: &mut Writer) -> Outcome {
-    if !args.has_any(&["-d", "-t"]) {
-        let original = cx.os.fstat(reader.fd()).ok().filter(|file| file.is_file() && !args.has("-n"));
+    if !args.has_any(&[opt::DECOMPRESS, opt::TEST]) {
+        let original = cx.os.fstat(reader.fd()).ok().filter(|file| file.is_file() && !args.has(opt::NO_NAME));
         let name = Some(base_name(path)).filter(|_| original.is_some() && path != b"-");
         Deflater::gzip_header(name, original.map_or(0, |file| file.modified.seconds as u32), out);
         let mut deflater = Deflater::new(level(args));
@@ -55,19 +59,19 @@ async fn convert(cx: &mut Context, args: &Arguments, path: &[u8], mut reader: Re
         return Ok(out.flush().await?);
     }
     let mut source = Source::new(reader).await?;
-    let passes_plain = args.has("-f") && args.has("-c");
+    let passes_plain = args.has(opt::FORCE) && args.has(opt::STDOUT);
     if !source.is_compressed && !passes_plain {
         fail!("not in gzip format");
     }
     while let chunk @ [_, ..] = source.next(BLOCK).await? {
-        out.send(if args.has("-t") { b"" } else { chunk }).await?;
+        out.send(if args.has(opt::TEST) { b"" } else { chunk }).await?;
         cx.os.yield_now().await;
     }
     Ok(())
 }
 
 fn decline(cx: &mut Context, args: &Arguments, reason: String, status: i32) -> Outcome {
-    if !args.has("-q") {
+    if !args.has(opt::QUIET) {
         cx.warn(reason);
         cx.status = if cx.status == 0 { status } else { cx.status };
     }
@@ -87,7 +91,7 @@ async fn list(cx: &mut Context, path: &[u8]) -> Outcome {
 }
 
 async fn process(cx: &mut Context, args: &Arguments, path: &[u8]) -> Outcome {
-    let (suffix, name) = (args.value("-S").unwrap_or(b".gz"), show(if path == b"-" { b"stdin" } else { path }));
+    let (suffix, name) = (args.value(opt::SUFFIX).unwrap_or(b".gz"), show(if path == b"-" { b"stdin" } else { path }));
     let named = |failure| {
         if let Failure::Fatal(problem) = failure { Failure::Fatal(format!("{name}: {problem}")) } else { failure }
     };
@@ -96,11 +100,11 @@ async fn process(cx: &mut Context, args: &Arguments, path: &[u8]) -> Outcome {
         opened => opened.map_err(|error| named(error.into()))?,
     };
     cx.out.flush().await?;
-    if path == b"-" || args.has_any(&["-c", "-t"]) {
+    if path == b"-" || args.has_any(&[opt::STDOUT, opt::TEST]) {
         return convert(cx, args, path, reader, &mut Writer::new(&cx.os, cx.out.fd())).await.map_err(named);
     }
-    let target = match (args.has("-d"), path.strip_suffix(suffix), path.strip_suffix(b".tgz")) {
-        (false, Some(_), _) if !args.has("-f") => {
+    let target = match (args.has(opt::DECOMPRESS), path.strip_suffix(suffix), path.strip_suffix(b".tgz")) {
+        (false, Some(_), _) if !args.has(opt::FORCE) => {
             return decline(cx, args, format!("{name} already has {} suffix -- unchanged", show(suffix)), 0);
         }
         (false, ..) => [path, suffix].concat(),
@@ -108,7 +112,7 @@ async fn process(cx: &mut Context, args: &Arguments, path: &[u8]) -> Outcome {
         (true, _, Some(stem)) => [stem, b".tar"].concat(),
         (true, ..) => return decline(cx, args, format!("{name}: unknown suffix -- ignored"), 2),
     };
-    if cx.os.lstat(&target).is_ok() && !(args.has("-f") && target != path && cx.os.unlink(&target).is_ok()) {
+    if cx.os.lstat(&target).is_ok() && !(args.has(opt::FORCE) && target != path && cx.os.unlink(&target).is_ok()) {
         return decline(cx, args, format!("{} already exists;\tnot overwritten", show(&target)), 2);
     }
     let original = cx.os.fstat(reader.fd())?;
@@ -122,27 +126,30 @@ async fn process(cx: &mut Context, args: &Arguments, path: &[u8]) -> Outcome {
     outcome.map_err(named).inspect_err(|_| _ = cx.os.unlink(&target))?;
     cx.os.chmod(&target, original.mode)?;
     cx.os.set_times(&target, Some(original.accessed), Some(original.modified), Links::Keep)?;
-    Ok(if args.has("-k") { Ok(()) } else { cx.os.unlink(path) }?)
+    Ok(if args.has(opt::KEEP) { Ok(()) } else { cx.os.unlink(path) }?)
 }
 
 async fn gzip(cx: &mut Context, args: &Arguments) -> Outcome {
     cx.name = "gzip";
-    args.has("-l").then(|| writeln!(cx.out, "{:>19} {:>19}  ratio uncompressed_name", "compressed", "uncompressed"));
+    args.has(opt::LIST)
+        .then(|| writeln!(cx.out, "{:>19} {:>19}  ratio uncompressed_name", "compressed", "uncompressed"));
     for root in inputs(&args.operands) {
-        let is_implied = args.has("-d") && root != b"-" && !root.ends_with(b".gz") && cx.os.lstat(root).is_err();
+        let is_implied =
+            args.has(opt::DECOMPRESS) && root != b"-" && !root.ends_with(b".gz") && cx.os.lstat(root).is_err();
         let mut paths = vec![[root, if is_implied { b".gz" } else { b"" }].concat()];
-        if args.has("-r") && cx.os.stat(root).is_ok_and(|file| file.is_dir()) {
+        if args.has(opt::RECURSIVE) && cx.os.stat(root).is_ok_and(|file| file.is_dir()) {
             let entries = Walk::new(&cx.os, root, Follow::Root)
                 .filter_map(|visit| if let Visit::Enter(entry) = visit { Some(entry) } else { None });
             paths = entries
                 .filter(|entry| {
-                    entry.kind == FileKind::File && entry.path.ends_with(b".gz") == args.has_any(&["-d", "-t"])
+                    entry.kind == FileKind::File
+                        && entry.path.ends_with(b".gz") == args.has_any(&[opt::DECOMPRESS, opt::TEST])
                 })
                 .map(|entry| entry.path)
                 .collect();
         }
         for path in paths {
-            let outcome = if args.has("-l") { list(cx, &path).await } else { process(cx, args, &path).await };
+            let outcome = if args.has(opt::LIST) { list(cx, &path).await } else { process(cx, args, &path).await };
             cx.carry_on(outcome).await?;
         }
     }

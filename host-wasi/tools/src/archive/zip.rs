@@ -11,38 +11,49 @@ use jiff::tz::TimeZone;
 use tellin_os::{Fd, STDOUT};
 use tellin_text::stream::BLOCK;
 
+options! {
+    mod zip;
+    RECURSE_PATHS = "-r, --recurse-paths": "add what folders hold",
+    JUNK_PATHS = "-j, --junk-paths": "record only the last part of each name",
+    NO_DIR_ENTRIES = "-D, --no-dir-entries": "record no folders",
+    SYMLINKS = "-y, --symlinks": "record links as links",
+    DELETE = "-d, --delete": "remove these members",
+    EXCLUDE = "-x, --exclude": "skip names that match the patterns that follow",
+    INCLUDE = "-i, --include": "take only those",
+    QUIET = "-q, --quiet": "print nothing",
+    LEVEL = "-NUM": "the effort, from 0 to 9",
+    @no_effect
+    "-X": "no extra attributes are recorded",
+}
+
 pub const ZIP: Utility = utility!(
     zip,
     "Usage: zip [OPTION]... ARCHIVE FILE... [-x PATTERN...] [-i PATTERN...]
-Add files to a zip archive.
-  -r, --recurse-paths  add what folders hold
-  -j, --junk-paths     record only the last part of each name
-  -D, --no-dir-entries  record no folders
-  -y, --symlinks       record links as links
-  -d, --delete         remove these members
-  -x, --exclude        skip names that match the patterns that follow
-  -i, --include        take only those
-  -q, --quiet          print nothing
-  -NUM                 the effort, from 0 to 9
-  -u, -X               ignored"
+Add files to a zip archive.",
+    zip
 )
 .failing_with(16);
+
+options! {
+    mod unzip;
+    LIST = "-l": "list the members",
+    INFO = "-Z": "with -1, list only their names",
+    NAMES_ONLY = "-1": "see -Z",
+    TEST = "-t": "check them",
+    PIPE = "-p": "unpack to standard output",
+    DIRECTORY = "-d DIR": "unpack into DIR",
+    JUNK_PATHS = "-j": "unpack without folders",
+    OVERWRITE = "-o": "overwrite files",
+    NEVER_OVERWRITE = "-n": "never do so",
+    EXCLUDE = "-x": "skip names that match the patterns that follow",
+    QUIET = "-q": "print less",
+}
 
 pub const UNZIP: Utility = utility!(
     unzip,
     "Usage: unzip [OPTION]... ARCHIVE [PATTERN]... [-x PATTERN...]
-List or unpack a zip archive. Nothing is unpacked outside the target folder.
-  -l      list the members
-  -Z      with -1, list only their names
-  -1      see -Z
-  -t      check them
-  -p      unpack to standard output
-  -d DIR  unpack into DIR
-  -j      unpack without folders
-  -o      overwrite files
-  -n      never do so
-  -x      skip names that match the patterns that follow
-  -q      print less"
+List or unpack a zip archive. Nothing is unpacked outside the target folder.",
+    unzip
 )
 .failing_with(9);
 
@@ -135,8 +146,11 @@ fn write_members(members: &[Member]) -> Option<Vec<u8>> {
 fn operand_lists(args: &Arguments) -> [Vec<&[u8]>; 3] {
     let mut lists = [Vec::new(), Vec::new(), Vec::new()];
     for (index, operand) in args.operands.iter().enumerate().skip(1) {
-        let option = args.flags.iter().rfind(|flag| flag.position <= index && ["-x", "-i"].contains(&flag.name));
-        lists[option.map_or(0, |flag| if flag.name == "-x" { 1 } else { 2 })].push(&operand[..]);
+        let option = args
+            .flags
+            .iter()
+            .rfind(|flag| flag.position <= index && [zip::EXCLUDE, unzip::EXCLUDE, zip::INCLUDE].contains(&flag.name));
+        lists[option.map_or(0, |flag| if flag.name != zip::INCLUDE { 1 } else { 2 })].push(&operand[..]);
     }
     lists
 }
@@ -146,7 +160,7 @@ fn any_matches(cx: &Context, patterns: &[&[u8]], name: &[u8]) -> bool {
 }
 
 async fn pack(cx: &Context, args: &Arguments, entry: &Entry, name: Vec<u8>, zone: &TimeZone) -> Outcome<Member> {
-    let (file, level) = (entry.metadata(&*cx.os)?, super::gzip::level(args));
+    let (file, level) = (entry.metadata(&*cx.os)?, args.value(zip::LEVEL).and_then(parse).unwrap_or(6u32).min(9));
     let contents = match file.kind {
         FileKind::Directory => Vec::new(),
         FileKind::Symlink => cx.os.read_link(&entry.path)?,
@@ -183,7 +197,7 @@ async fn zip(cx: &mut Context, args: &Arguments) -> Outcome {
     let given = &args.operands[0][..];
     let path = [given, if base_name(given).contains(&b'.') || given == b"-" { b"" } else { b".zip" }].concat();
     let ([roots, excluded, included], zone, quiet) =
-        (operand_lists(args), cx.time_zone().await, args.has("-q") || given == b"-");
+        (operand_lists(args), cx.time_zone().await, args.has(zip::QUIET) || given == b"-");
     let existing = cx.os.read_file(&path).await.unwrap_or_default();
     let mut members = if existing.is_empty() {
         Vec::new()
@@ -191,16 +205,17 @@ async fn zip(cx: &mut Context, args: &Arguments) -> Outcome {
         read_members(&existing).ok_or_else(|| format!("{}: Zip file structure invalid", show(&path)))?
     };
     let mut changed = false;
-    for member in
-        members.extract_if(.., |member| args.has("-d") && any_matches(cx, &roots, &member.name)).collect::<Vec<_>>()
+    for member in members
+        .extract_if(.., |member| args.has(zip::DELETE) && any_matches(cx, &roots, &member.name))
+        .collect::<Vec<_>>()
     {
         (!quiet).then(|| writeln!(cx.out, "deleting: {}", show(&member.name)));
         changed = true;
     }
     let mut places: std::collections::BTreeMap<_, _> =
         members.iter().map(|member| member.name.clone()).zip(0..).collect();
-    for root in roots.iter().filter(|_| !args.has("-d")) {
-        let mut walk = Walk::new(&cx.os, root, if args.has("-y") { Follow::Never } else { Follow::Always });
+    for root in roots.iter().filter(|_| !args.has(zip::DELETE)) {
+        let mut walk = Walk::new(&cx.os, root, if args.has(zip::SYMLINKS) { Follow::Never } else { Follow::Always });
         while let Some(visit) = walk.next() {
             let Visit::Enter(entry) = visit else {
                 if let Visit::Missing(path, _) | Visit::Unreadable(path, _) = visit
@@ -210,16 +225,17 @@ async fn zip(cx: &mut Context, args: &Arguments) -> Outcome {
                 }
                 continue;
             };
-            if !args.has("-r") {
+            if !args.has(zip::RECURSE_PATHS) {
                 walk.prune();
             }
-            let parts: Vec<_> = components(if args.has("-j") { base_name(&entry.path) } else { &entry.path }).collect();
+            let parts: Vec<_> =
+                components(if args.has(zip::JUNK_PATHS) { base_name(&entry.path) } else { &entry.path }).collect();
             let name = [&parts.join(&b'/')[..], if entry.is_dir() { b"/" } else { b"" }].concat();
             let is_unwanted =
                 any_matches(cx, &excluded, &name) || !(included.is_empty() || any_matches(cx, &included, &name));
             if is_unwanted
                 || parts.is_empty()
-                || (entry.is_dir() && args.has_any(&["-j", "-D"]))
+                || (entry.is_dir() && args.has_any(&[zip::JUNK_PATHS, zip::NO_DIR_ENTRIES]))
                 || components(&path).eq(components(&entry.path))
             {
                 continue;
@@ -281,10 +297,12 @@ impl Member {
 
     async fn unpack(&self, cx: &mut Context, args: &Arguments, unpacker: &mut Unpacker, zone: &TimeZone) -> Outcome {
         let (os, is_folder) = (cx.os.clone(), self.name.ends_with(b"/"));
-        let path = if args.has("-j") { base_name(&self.name) } else { &self.name };
-        if os.lstat(path).is_ok() && (is_folder || args.has("-n")) || (is_folder && args.has("-j")) {
+        let path = if args.has(unzip::JUNK_PATHS) { base_name(&self.name) } else { &self.name };
+        if os.lstat(path).is_ok() && (is_folder || args.has(unzip::NEVER_OVERWRITE))
+            || (is_folder && args.has(unzip::JUNK_PATHS))
+        {
             return Ok(());
-        } else if os.lstat(path).is_ok() && !args.has("-o") {
+        } else if os.lstat(path).is_ok() && !args.has(unzip::OVERWRITE) {
             cx.note(format!("{} exists, and is kept: use -o to replace it", show(path)));
             cx.status = cx.status.max(1);
             return Ok(());
@@ -300,8 +318,8 @@ impl Member {
             let outcome = self.expand(&*os, Some(fd)).await;
             Unpacker::close(&*os, fd, path, mode, time).map_err(Failure::from).and(outcome)?;
         }
-        let shown = show(&join(args.value("-d").unwrap_or_default(), path));
-        (!args.has("-q"))
+        let shown = show(&join(args.value(unzip::DIRECTORY).unwrap_or_default(), path));
+        (!args.has(unzip::QUIET))
             .then(|| writeln!(cx.out, "{verb:>11}: {}", if is_folder { shown } else { format!("{shown:22}  ") }));
         Ok(())
     }
@@ -328,8 +346,8 @@ async fn unzip(cx: &mut Context, args: &Arguments) -> Outcome {
         .await
         .map_err(|_| format!("cannot find or open {0}, {0}.zip or {0}.ZIP.", show(given)))?;
     let ([wanted, excluded, _], zone, quietness) =
-        (operand_lists(args), cx.time_zone().await, args.values("-q").count());
-    (!args.has_any(&["-q", "-p", "-Z"])).then(|| writeln!(cx.out, "Archive:  {}", show(&path)));
+        (operand_lists(args), cx.time_zone().await, args.values(unzip::QUIET).count());
+    (!args.has_any(&[unzip::QUIET, unzip::PIPE, unzip::INFO])).then(|| writeln!(cx.out, "Archive:  {}", show(&path)));
     let mut members = read_members(&archive)
         .ok_or_else(|| format!("{} is not a zip archive, is damaged, or needs Zip64", show(&path)))?;
     for pattern in wanted
@@ -343,12 +361,12 @@ async fn unzip(cx: &mut Context, args: &Arguments) -> Outcome {
     members.retain(|member| {
         (wanted.is_empty() || any_matches(cx, &wanted, &member.name)) && !any_matches(cx, &excluded, &member.name)
     });
-    match args.last_of(&["-l", "-Z"]) {
-        Some("-l") => list(&members, quietness < 2, &mut cx.out),
-        Some(_) if args.has("-1") => members.iter().for_each(|member| cx.out.line(&member.name)),
+    match args.last_of(&[unzip::LIST, unzip::INFO]) {
+        Some(unzip::LIST) => list(&members, quietness < 2, &mut cx.out),
+        Some(_) if args.has(unzip::NAMES_ONLY) => members.iter().for_each(|member| cx.out.line(&member.name)),
         Some(_) => usage!("-Z needs -1"),
         None => {
-            if let Some(folder) = args.value("-d") {
+            if let Some(folder) = args.value(unzip::DIRECTORY) {
                 create_parents(&*cx.os, &join(folder, b"x"))
                     .and_then(|()| cx.os.chdir(folder))
                     .map_err(|error| format!("{}: {error}", show(folder)))?;
@@ -356,19 +374,19 @@ async fn unzip(cx: &mut Context, args: &Arguments) -> Outcome {
             cx.trouble = 2;
             let mut unpacker = Unpacker::default();
             for member in &members {
-                let outcome = match args.last_of(&["-p", "-t"]) {
-                    Some(option) => member.expand(&*cx.os, (option == "-p").then_some(STDOUT)).await.map(drop),
+                let outcome = match args.last_of(&[unzip::PIPE, unzip::TEST]) {
+                    Some(option) => member.expand(&*cx.os, (option == unzip::PIPE).then_some(STDOUT)).await.map(drop),
                     None => member.unpack(cx, args, &mut unpacker, &zone).await,
                 };
                 match outcome {
                     Err(Failure::Fatal(problem)) => cx.error(format!("{}: {problem}", show(&member.name))),
-                    _ if args.has("-t") && quietness == 0 => {
+                    _ if args.has(unzip::TEST) && quietness == 0 => {
                         writeln!(cx.out, "    testing: {:22}   OK", show(&member.name))
                     }
                     _ => cx.breathe().await?,
                 }
             }
-            (args.has("-t") && cx.status == 0 && quietness < 2)
+            (args.has(unzip::TEST) && cx.status == 0 && quietness < 2)
                 .then(|| writeln!(cx.out, "No errors detected in compressed data of {}.", show(&path)));
             unpacker.finish(&*cx.os)?;
         }

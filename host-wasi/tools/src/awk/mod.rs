@@ -21,17 +21,22 @@ use machine::{Machine, Run};
 use value::Value;
 use variables::split_assignment;
 
+options! {
+    mod opt;
+    FIELD_SEPARATOR = "-F, --field-separator=FS": "set FS",
+    ASSIGN = "-v, --assign=NAME=VALUE": "set a variable before BEGIN",
+    FILE = "-f, --file=FILE": "read the program from FILE",
+    SOURCE = "-e, --source=PROGRAM": "use PROGRAM",
+    INCLUDE = "-i, --include=FILE": "read functions from FILE; `-i inplace` edits the input files",
+    CHARACTERS_AS_BYTES = "-b, --characters-as-bytes": "take each byte as a character",
+    @no_effect
+    "-r, --re-interval": "intervals are always understood",
+}
+
 pub const AWK: Utility = utility!(
     awk,
     "Usage: awk [OPTION]... ('PROGRAM' | -f FILE) [FILE | NAME=VALUE]...
 Run a program on each record of the input.
-  -F, --field-separator=FS   set FS
-  -v, --assign=NAME=VALUE    set a variable before BEGIN
-  -f, --file=FILE            read the program from FILE
-  -e, --source=PROGRAM       use PROGRAM
-  -i, --include=FILE         read functions from FILE; `-i inplace` edits the input files
-  -b, --characters-as-bytes  take each byte as a character
-  -P, --posix, -c, --traditional, -r, --re-interval  ignored
 
 Rules       pattern { action }    pattern, pattern { action }    function name(a, b) { ... }
             BEGIN  END  BEGINFILE  ENDFILE  /regex/  expression
@@ -50,7 +55,8 @@ Arithmetic  int sqrt log exp sin cos atan2 rand srand and or xor compl lshift rs
 Others      asort asorti isarray typeof systime strftime mktime system close fflush
 
 An argument outside a function's domain gives nan or inf and a warning, and the program goes on.
-srand returns the previous seed, and a seed replays its sequence."
+srand returns the previous seed, and a seed replays its sequence.",
+    opt
 )
 .options_first()
 .failing_with(2);
@@ -62,9 +68,9 @@ async fn source<'a>(cx: &Context, args: &'a Arguments) -> Outcome<(Vec<u8>, Stri
     let (mut text, mut name, mut operands) = (Vec::new(), "cmd. line".to_owned(), &args.operands[..]);
     for flag in &args.flags {
         match flag.name {
-            "-e" => text.extend_from_slice(&flag.value),
-            "-i" if flag.value == b"inplace" => continue,
-            "-f" | "-i" => {
+            opt::SOURCE => text.extend_from_slice(&flag.value),
+            opt::INCLUDE if flag.value == b"inplace" => continue,
+            opt::FILE | opt::INCLUDE => {
                 name = show(&flag.value);
                 let contents = cx
                     .contents(&flag.value)
@@ -76,7 +82,7 @@ async fn source<'a>(cx: &Context, args: &'a Arguments) -> Outcome<(Vec<u8>, Stri
         }
         text.push(b'\n');
     }
-    if !args.has_any(&["-e", "-f"]) {
+    if !args.has_any(&[opt::SOURCE, opt::FILE]) {
         let Some(program) = operands.split_off_first() else { usage!("no program given") };
         text.extend_from_slice(program);
     }
@@ -114,9 +120,9 @@ fn initialise(machine: &mut Machine, args: &Arguments, operands: &[Vec<u8>]) -> 
     for flag in &args.flags {
         match (flag.name, flag.value.strip_prefix(b"inplace::suffix=").or(flag.value.strip_prefix(b"INPLACE_SUFFIX=")))
         {
-            ("-F", _) => machine.assign("FS", &flag.value)?,
-            ("-v", Some(given)) => suffix = given.to_vec(),
-            ("-v", None) => {
+            (opt::FIELD_SEPARATOR, _) => machine.assign("FS", &flag.value)?,
+            (opt::ASSIGN, Some(given)) => suffix = given.to_vec(),
+            (opt::ASSIGN, None) => {
                 let problem = || format!("`{}' argument to `-v' not in `var=value' form", show(&flag.value));
                 let (name, value) = split_assignment(&flag.value).ok_or_else(problem)?;
                 machine.assign(name, value)?;
@@ -124,12 +130,12 @@ fn initialise(machine: &mut Machine, args: &Arguments, operands: &[Vec<u8>]) -> 
             _ => {}
         }
     }
-    machine.streams.in_place = args.values("-i").any(|name| name == b"inplace").then_some(suffix);
+    machine.streams.in_place = args.values(opt::INCLUDE).any(|name| name == b"inplace").then_some(suffix);
     Ok(())
 }
 
 async fn awk(cx: &mut Context, args: &Arguments) -> Outcome {
-    cx.utf8 &= !args.has("-b");
+    cx.utf8 &= !args.has(opt::CHARACTERS_AS_BYTES);
     let (text, name, operands) = source(cx, args).await?;
     let program = match parser::parse(&text).and_then(|tree| compiler::compile(&tree)) {
         Ok(program) => program,

@@ -1,5 +1,6 @@
 //! The formats in which `diff` shows changes.
 
+use super::diff::diff;
 use super::edits::Change;
 use crate::support::prelude::*;
 use crate::support::unicode::{characters, display_width};
@@ -99,7 +100,7 @@ impl Layout<'_> {
 
     fn end_heading(&mut self, start: usize) {
         let starts_function = |line: &&&[u8]| line[0].is_ascii_alphabetic() || b"_$".contains(&line[0]);
-        if self.args.has("-p")
+        if self.args.has(diff::SHOW_C_FUNCTION)
             && let Some(line) = self.lines[0][..start].iter().rfind(starts_function)
         {
             self.out.push(b' ');
@@ -142,7 +143,7 @@ impl Layout<'_> {
     }
 
     fn pad(&mut self, mut from: usize, to: usize) -> usize {
-        while !self.args.has("-t") && (from / 8 + 1) * 8 <= to {
+        while !self.args.has(diff::EXPAND_TABS) && (from / 8 + 1) * 8 <= to {
             self.out.push(b'\t');
             from = (from / 8 + 1) * 8;
         }
@@ -169,7 +170,7 @@ impl Layout<'_> {
     }
 
     pub fn side_by_side(&mut self, changes: &[Change], width: usize) {
-        let unit = if self.args.has("-t") { 1 } else { 8 };
+        let unit = if self.args.has(diff::EXPAND_TABS) { 1 } else { 8 };
         let offset = (width + unit + 3) / (2 * unit) * unit;
         let half = offset.saturating_sub(3).min(width.saturating_sub(offset));
         let row = |layout: &mut Self, left: Option<usize>, mark: u8, right: Option<usize>| {
@@ -190,8 +191,9 @@ impl Layout<'_> {
         };
         let mut at = [0, 0];
         for [old, new] in changes.iter().cloned().chain([self.lines.map(|lines| lines.len()..lines.len())]) {
-            for (left, right) in (at[0]..old.start).zip(at[1]..).filter(|_| !self.args.has("--suppress-common-lines")) {
-                if self.args.has("--left-column") {
+            for (left, right) in (at[0]..old.start).zip(at[1]..).filter(|_| !self.args.has(diff::SUPPRESS_COMMON_LINES))
+            {
+                if self.args.has(diff::LEFT_COLUMN) {
                     row(self, Some(left), b'(', None)
                 } else {
                     row(self, Some(left), b' ', Some(right))
@@ -210,8 +212,8 @@ impl Layout<'_> {
         }
     }
 
-    fn custom_lines(&mut self, option: &str, side: usize, range: Range<usize>) {
-        let format = self.args.value(option).or(self.args.value("--line-format")).unwrap_or(b"%l\n");
+    fn custom_lines(&mut self, option: Opt, side: usize, range: Range<usize>) {
+        let format = self.args.value(option).or(self.args.value(diff::LINE_FORMAT)).unwrap_or(b"%l\n");
         for (number, line) in range.map(|index| (index + 1, self.lines[side][index])) {
             for piece in directives(format) {
                 match piece {
@@ -224,12 +226,12 @@ impl Layout<'_> {
         }
     }
 
-    fn custom_group(&mut self, option: &str, usual: &[u8], [old, new]: &Change) {
+    fn custom_group(&mut self, option: Opt, usual: &[u8], [old, new]: &Change) {
         for piece in directives(self.args.value(option).unwrap_or(usual)).filter(|_| old.len() + new.len() > 0) {
             match piece {
-                b"%<" => self.custom_lines("--old-line-format", 0, old.clone()),
-                b"%>" => self.custom_lines("--new-line-format", 1, new.clone()),
-                b"%=" => self.custom_lines("--unchanged-line-format", 0, old.clone()),
+                b"%<" => self.custom_lines(diff::OLD_LINE_FORMAT, 0, old.clone()),
+                b"%>" => self.custom_lines(diff::NEW_LINE_FORMAT, 1, new.clone()),
+                b"%=" => self.custom_lines(diff::UNCHANGED_LINE_FORMAT, 0, old.clone()),
                 _ => self.out.put(if piece == b"%%" { b"%" } else { piece }),
             }
         }
@@ -239,8 +241,8 @@ impl Layout<'_> {
     pub fn custom(&mut self, changes: &[Change]) {
         let mut at = [0, 0];
         for change in changes.iter().cloned().chain([self.lines.map(|lines| lines.len()..lines.len())]) {
-            self.custom_group("--unchanged-group-format", b"%=", &[0, 1].map(|side| at[side]..change[side].start));
-            self.custom_group("--changed-group-format", b"%<%>", &change);
+            self.custom_group(diff::UNCHANGED_GROUP_FORMAT, b"%=", &[0, 1].map(|side| at[side]..change[side].start));
+            self.custom_group(diff::CHANGED_GROUP_FORMAT, b"%<%>", &change);
             at = change.map(|range| range.end);
         }
     }

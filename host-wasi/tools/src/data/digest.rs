@@ -1,27 +1,58 @@
+//! Checksums of files: printed, or checked against a list.
+
+use super::algorithm::Algorithm;
 use crate::support::prelude::*;
 use crate::support::unicode::replace_all;
-use sha2::digest::DynDigest;
+
+options! {
+    mod checking;
+    CHECK = "-c, --check": "read digests from the files, and check them",
+    IGNORE_MISSING = "--ignore-missing": "when checking, skip files that are not there",
+    QUIET = "--quiet": "when checking, do not print OK",
+    STATUS = "--status": "when checking, print nothing",
+    STRICT = "--strict": "when checking, fail on a malformed line",
+    WARN = "-w, --warn": "when checking, name each malformed line",
+    TAG = "--tag": "print in the BSD style",
+}
+
+options! {
+    mod ending;
+    ZERO = "-z, --zero": "end lines with NUL",
+}
+
+options! {
+    mod marking;
+    BINARY = "-b, --binary": "mark names with *",
+    TEXT = "-t, --text": "do not (the default)",
+}
+
+options! {
+    mod sizing;
+    LENGTH = "-l, --length=BITS": "the size of a BLAKE2b digest, a multiple of 8",
+}
+
+options! {
+    mod shasum;
+    ALGORITHM = "-a, --algorithm=BITS": "1 (the default), 224, 256, 384 or 512",
+    QUIET = "-q": "same as --quiet",
+    STATUS = "-s": "same as --status",
+}
+
+options! {
+    mod cksum;
+    ALGORITHM = "-a, --algorithm=TYPE": "crc (the default), bsd, sysv, md5, sha1, sha224, sha256, sha384, sha512, blake2b or sm3",
+    UNTAGGED = "--untagged": "print as md5sum does",
+}
 
 macro_rules! digest {
-    ($name:literal, $kind:literal) => {
+    ($name:literal, $kind:literal $(, $more:ident)?) => {
         utility!(
             sum,
-            concat!(
-                "Usage: ",
-                $name,
-                " [OPTION]... [FILE]...\nPrint or check ",
-                $kind,
-                " digests.
-  -c, --check       read digests from the files, and check them
-  --ignore-missing  when checking, skip files that are not there
-  --quiet           when checking, do not print OK
-  --status          when checking, print nothing
-  --strict          when checking, fail on a malformed line
-  --tag             print in the BSD style
-  -b, --binary      mark names with *
-  -z, --zero        end lines with NUL
-  -t, --text, -w, --warn  ignored"
-            )
+            concat!("Usage: ", $name, " [OPTION]... [FILE]...\nPrint or check ", $kind, " digests."),
+            checking,
+            marking,
+            ending
+            $(, $more)?
         )
     };
 }
@@ -32,145 +63,226 @@ pub const SHA224SUM: Utility = digest!("sha224sum", "SHA-224");
 pub const SHA256SUM: Utility = digest!("sha256sum", "SHA-256");
 pub const SHA384SUM: Utility = digest!("sha384sum", "SHA-384");
 pub const SHA512SUM: Utility = digest!("sha512sum", "SHA-512");
+pub const B2SUM: Utility = digest!("b2sum", "BLAKE2b", sizing);
 
 pub const SHASUM: Utility = utility!(
     shasum,
     "Usage: shasum [OPTION]... [FILE]...
-Print or check SHA digests.
-  -a, --algorithm=BITS  1 (the default), 224, 256, 384 or 512
-  -c, --check           read digests from the files, and check them
-  --quiet, -q           when checking, do not print OK
-  --status, -s          when checking, print nothing"
+Print or check SHA digests.",
+    shasum,
+    checking,
+    marking
 );
 
 pub const CKSUM: Utility = utility!(
     cksum,
-    "Usage: cksum [FILE]...
-Print the POSIX checksum and the size of files."
+    "Usage: cksum [OPTION]... [FILE]...
+Print or check checksums.",
+    cksum,
+    sizing,
+    checking,
+    ending
 );
 
-fn hasher(utility: &str) -> Box<dyn DynDigest> {
-    match utility {
-        "md5sum" => Box::new(md5::Md5::default()),
-        "sha1sum" => Box::new(sha1::Sha1::default()),
-        "sha224sum" => Box::new(sha2::Sha224::default()),
-        "sha256sum" => Box::new(sha2::Sha256::default()),
-        "sha384sum" => Box::new(sha2::Sha384::default()),
-        _ => Box::new(sha2::Sha512::default()),
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Detail {
+    Nothing,
+    Failures,
+    Verdicts,
+    MalformedLines,
+}
+
+fn detail(args: &Arguments) -> Detail {
+    match args.last_of(&[checking::STATUS, shasum::STATUS, checking::QUIET, shasum::QUIET, checking::WARN]) {
+        Some(checking::STATUS | shasum::STATUS) => Detail::Nothing,
+        Some(checking::WARN) => Detail::MalformedLines,
+        Some(_) => Detail::Failures,
+        None => Detail::Verdicts,
     }
 }
 
-async fn digest_of(cx: &Context, path: &[u8]) -> Result<String, Errno> {
-    let (mut reader, mut hasher) = (cx.open(path).await?, hasher(cx.name));
+async fn digest_of(cx: &Context, algorithm: Algorithm, path: &[u8]) -> Result<String, Errno> {
+    let (mut reader, mut hasher) = (cx.open(path).await?, algorithm.start());
     while let Some(chunk) = reader.next_chunk().await? {
         hasher.update(chunk);
     }
-    let mut digest = vec![0; hasher.output_size()];
-    hasher.finalize_into_reset(&mut digest).map_err(|_| Errno::Invalid)?;
-    Ok(digest.iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hasher.finish())
 }
 
-/// The digest and the name, from a line in either style.
-fn parse_line(line: &[u8], digits: usize) -> Option<(&[u8], Vec<u8>)> {
-    let line = line.trim_ascii_start().strip_suffix(b"\r").unwrap_or(line.trim_ascii_start());
-    let plain = line.strip_prefix(b"\\").unwrap_or(line);
-    let is_digest = |text: &[u8]| text.iter().all(u8::is_ascii_hexdigit);
-    let (digest, name) = match plain.split_at_checked(digits)? {
-        (digest, [b' ', b' ' | b'*', name @ ..] | [b' ' | b'\t', name @ ..]) if is_digest(digest) => (digest, name),
-        _ => {
-            let (head, digest) = plain.split_at(plain.len() - digits);
-            (digest, head[memchr::memchr(b'(', head)? + 1..].strip_suffix(b") = ").filter(|_| is_digest(digest))?)
-        }
-    };
-    Some((
-        digest,
-        if plain == line { name.to_vec() } else { replace_all(&replace_all(name, br"\n", b"\n"), br"\\", br"\") },
-    ))
+/// A line of a list of digests.
+struct Listed<'a> {
+    algorithm: Algorithm,
+    digest: &'a [u8],
+    name: Vec<u8>,
 }
 
-async fn check(cx: &mut Context, args: &Arguments, list: &[u8]) -> Outcome {
-    let (text, silent) = (cx.contents(list).await?, args.has("--status"));
+impl<'a> Listed<'a> {
+    /// Reads a line in either style. With no algorithm `expected`, only the BSD style will do.
+    fn parse(line: &'a [u8], expected: Option<Algorithm>) -> Option<Self> {
+        let line = line.strip_suffix(b"\r").unwrap_or(line).trim_ascii_start();
+        let plain = line.strip_prefix(b"\\").unwrap_or(line);
+        let digits = plain.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
+        let (algorithm, digest, name) = match plain.split_at(digits) {
+            (digest @ [_, ..], [b' ', b' ' | b'*', name @ ..] | [b' ' | b'\t', name @ ..]) => {
+                (expected?.for_digits(digits)?, digest, name)
+            }
+            _ => {
+                let (open, close) = (memchr::memchr(b'(', plain)?, memchr::memrchr(b')', plain)?);
+                let digest = plain[close + 1..].trim_ascii_start().strip_prefix(b"=")?.trim_ascii_start();
+                let algorithm = Algorithm::tagged(plain[..open].trim_ascii_end())?;
+                let fits = expected.is_none_or(|expected| expected.for_digits(digest.len()) == Some(algorithm));
+                let is_whole = algorithm.digits() == digest.len() && digest.iter().all(u8::is_ascii_hexdigit);
+                (Some(algorithm).filter(|_| fits && is_whole)?, digest, plain.get(open + 1..close)?)
+            }
+        };
+        Some(Self { algorithm, digest, name: if plain == line { name.to_vec() } else { unescaped(name)? } })
+    }
+}
+
+fn escaped(name: &[u8]) -> Vec<u8> {
+    replace_all(&replace_all(&replace_all(name, br"\", br"\\"), b"\n", br"\n"), b"\r", br"\r")
+}
+
+fn unescaped(mut text: &[u8]) -> Option<Vec<u8>> {
+    let mut name = Vec::new();
+    while let Some(&byte) = text.split_off_first() {
+        name.push(match if byte == b'\\' { Some(text.split_off_first()?) } else { None } {
+            None | Some(b'\\') => byte,
+            Some(b'n') => b'\n',
+            Some(b'r') => b'\r',
+            Some(_) => return None,
+        });
+    }
+    Some(name)
+}
+
+async fn check(cx: &mut Context, args: &Arguments, expected: Option<Algorithm>, list: &[u8]) -> Outcome {
+    let (text, detail) = (cx.contents(list).await?, detail(args));
+    let list_name = maybe_quote(if list == b"-" { b"standard input" } else { list });
     let [mut good, mut malformed, mut unreadable, mut wrong, mut skipped] = [0; 5];
-    for line in lines(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text), b'\n')
-        .filter(|line| !matches!(line, [] | [b'#', ..]))
-    {
-        let Some((expected, name)) = parse_line(line, 2 * hasher(cx.name).output_size()) else {
+    let all_lines = lines(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text), b'\n').zip(1..);
+    for (line, number) in all_lines.filter(|(line, _)| !matches!(line, [] | [b'\r'] | [b'#', ..])) {
+        let Some(Listed { algorithm, digest, name }) = Listed::parse(line, expected) else {
             malformed += 1;
+            if detail == Detail::MalformedLines {
+                let tag = expected.map_or(String::new(), |algorithm| algorithm.tag() + " ");
+                cx.warn(format!("{list_name}: {number}: improperly formatted {tag}checksum line"));
+            }
             continue;
         };
-        let (count, verdict) = match digest_of(cx, &name).await {
-            Ok(digest) if digest.as_bytes().eq_ignore_ascii_case(expected) => {
-                (&mut good, if args.has("--quiet") { "" } else { "OK" })
+        let (count, verdict) = match digest_of(cx, algorithm, &name).await {
+            Ok(actual) if actual.as_bytes().eq_ignore_ascii_case(digest) => {
+                (&mut good, if detail == Detail::Failures { "" } else { "OK" })
             }
             Ok(_) => (&mut wrong, "FAILED"),
-            Err(Errno::NotFound) if args.has("--ignore-missing") => (&mut skipped, ""),
+            Err(Errno::NotFound) if args.has(checking::IGNORE_MISSING) => (&mut skipped, ""),
             Err(error) => {
                 cx.warn(format!("{}: {error}", maybe_quote(&name)));
                 (&mut unreadable, "FAILED open or read")
             }
         };
         *count += 1;
-        if !silent && !verdict.is_empty() {
-            writeln!(cx.out, "{}: {verdict}", show(&name));
+        if detail != Detail::Nothing && !verdict.is_empty() {
+            cx.out.put(&if name.contains(&b'\n') { [b"\\", &escaped(&name)[..]].concat() } else { name });
+            writeln!(cx.out, ": {verdict}");
         }
         cx.breathe().await?;
     }
-    if good + unreadable + wrong == 0 {
-        let problem = if skipped > 0 { "no file was verified" } else { "no properly formatted checksum lines found" };
-        fail!("{}: {problem}", maybe_quote(if list == b"-" { b"standard input" } else { list }));
+    match (good + unreadable + wrong, skipped) {
+        (0, 0) => fail!("{list_name}: no properly formatted checksum lines found"),
+        (0, _) if detail == Detail::Nothing => cx.status = 1,
+        (0, _) => fail!("{list_name}: no file was verified"),
+        _ => {}
     }
     let warnings = [
         (malformed, "line is", "lines are", "improperly formatted"),
         (unreadable, "listed file", "listed files", "could not be read"),
         (wrong, "computed checksum", "computed checksums", "did NOT match"),
     ];
-    for (count, one, many, problem) in warnings.into_iter().filter(|(count, ..)| *count > 0 && !silent) {
+    for (count, one, many, problem) in
+        warnings.into_iter().filter(|(count, ..)| *count > 0 && detail != Detail::Nothing)
+    {
         cx.warn(format!("WARNING: {count} {} {problem}", if count == 1 { one } else { many }));
     }
-    cx.status |= i32::from(unreadable + wrong > 0 || (malformed > 0 && args.has("--strict")));
+    cx.status |= i32::from(unreadable + wrong > 0 || (malformed > 0 && args.has(checking::STRICT)));
     Ok(())
 }
 
-async fn print(cx: &mut Context, args: &Arguments, path: &[u8]) -> Outcome {
-    let digest = digest_of(cx, path).await.map_err(|error| format!("{}: {error}", maybe_quote(path)))?;
-    let name =
-        if args.has("-z") { path.to_vec() } else { replace_all(&replace_all(path, br"\", br"\\"), b"\n", br"\n") };
-    let (before, after) = match args.has("--tag") {
-        true => (format!("{} (", cx.name.trim_end_matches("sum").to_ascii_uppercase()), format!(") = {digest}")),
-        false => (format!("{digest} {}", if args.has("-b") { '*' } else { ' ' }), String::new()),
+async fn print(cx: &mut Context, args: &Arguments, algorithm: Algorithm, path: &[u8]) -> Outcome {
+    let digest = digest_of(cx, algorithm, path).await.map_err(|error| format!("{}: {error}", maybe_quote(path)))?;
+    let end = line_end(args, ending::ZERO);
+    if !algorithm.is_digest() {
+        cx.out.put(digest.as_bytes());
+        cx.out.record(&if args.operands.is_empty() { Vec::new() } else { [b" ", path].concat() }, end);
+        return Ok(());
+    }
+    let name = if end == 0 { path.to_vec() } else { escaped(path) };
+    let is_tagged =
+        args.last_of(&[checking::TAG, cksum::UNTAGGED]).map_or(cx.name == "cksum", |last| last == checking::TAG);
+    let (before, after) = if is_tagged {
+        (format!("{} (", algorithm.tag()), format!(") = {digest}"))
+    } else {
+        let is_marked = args.last_of(&[marking::BINARY, marking::TEXT]) == Some(marking::BINARY);
+        (format!("{digest} {}", if is_marked { '*' } else { ' ' }), String::new())
     };
     cx.out.extend((name != path).then_some(b'\\'));
-    cx.out.record(&[before.as_bytes(), &name, after.as_bytes()].concat(), line_end(args));
+    cx.out.record(&[before.as_bytes(), &name, after.as_bytes()].concat(), end);
     Ok(())
 }
 
-async fn sum(cx: &mut Context, args: &Arguments) -> Outcome {
+fn refuse_conflicts(args: &Arguments) -> Outcome {
+    let for_printing = [ending::ZERO, checking::TAG, marking::BINARY, marking::TEXT];
+    let for_checking = [checking::IGNORE_MISSING, checking::QUIET, checking::STATUS, checking::STRICT, checking::WARN];
+    match (args.has(checking::CHECK), args.last_of(&for_printing), args.last_of(&for_checking)) {
+        (true, Some(option), _) => usage!("the {option} option is meaningless when verifying checksums"),
+        (false, _, Some(option)) => usage!("the {option} option is meaningful only when verifying checksums"),
+        (false, ..) if args.has(checking::TAG) && args.last_of(&for_printing[1..]) == Some(marking::TEXT) => {
+            usage!("--tag does not support --text mode")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// With no algorithm, a list says its own, and what is printed is POSIX's checksum.
+async fn run(cx: &mut Context, args: &Arguments, mut algorithm: Option<Algorithm>) -> Outcome {
+    refuse_conflicts(args)?;
+    match (count_option(args, sizing::LENGTH, "length")?, &mut algorithm) {
+        (None | Some(0), _) => {}
+        (Some(bits @ ..=512), Some(Algorithm::Blake2b { bytes })) if bits % 8 == 0 => *bytes = bits / 8,
+        (Some(bits), Some(Algorithm::Blake2b { .. })) => fail!("invalid length: ‘{bits}’"),
+        _ => fail!("--length is only supported with --algorithm=blake2b"),
+    }
+    if args.has(checking::CHECK) && algorithm.is_some_and(|algorithm| !algorithm.is_digest()) {
+        fail!("--check needs an algorithm other than bsd, sysv and crc");
+    }
     for path in inputs(&args.operands) {
-        let outcome = if args.has("-c") { check(cx, args, path).await } else { print(cx, args, path).await };
+        let outcome = match args.has(checking::CHECK) {
+            true => check(cx, args, algorithm, path).await,
+            false => print(cx, args, algorithm.unwrap_or(Algorithm::Crc), path).await,
+        };
         cx.carry_on(outcome).await?;
     }
     Ok(())
 }
 
+async fn sum(cx: &mut Context, args: &Arguments) -> Outcome {
+    let name = if cx.name == "b2sum" { "blake2b" } else { cx.name.trim_end_matches("sum") };
+    run(cx, args, Algorithm::named(name.as_bytes())).await
+}
+
 async fn shasum(cx: &mut Context, args: &Arguments) -> Outcome {
-    let wanted = [b"sha", args.value("-a").unwrap_or(b"1"), b"sum"].concat();
-    let names = ["sha1sum", "sha224sum", "sha256sum", "sha384sum", "sha512sum"];
-    cx.name = names.into_iter().find(|name| name.as_bytes() == wanted).ok_or("Unrecognized algorithm".to_owned())?;
-    sum(cx, args).await
+    let algorithm = match args.value(shasum::ALGORITHM) {
+        None if args.has(checking::CHECK) => Algorithm::AnySha,
+        None => Algorithm::Sha1,
+        Some(bits @ (b"512224" | b"512256")) => return Err(cx.unsupported(format!("algorithm {}", show(bits)))),
+        Some(bits) => Algorithm::named(&[b"sha", bits].concat()).ok_or("Unrecognized algorithm".to_owned())?,
+    };
+    run(cx, args, Some(algorithm)).await
 }
 
 async fn cksum(cx: &mut Context, args: &Arguments) -> Outcome {
-    let table: Vec<u32> =
-        (0..256u32).map(|byte| (0..8).fold(byte << 24, |crc, _| crc << 1 ^ (0x04c1_1db7 * (crc >> 31)))).collect();
-    let add = |crc: u32, byte: &u8| crc << 8 ^ table[usize::from((crc >> 24) as u8 ^ byte)];
-    for path in inputs(&args.operands) {
-        let Some(mut reader) = cx.input_or_report(path).await else { continue };
-        let (mut crc, mut size) = (0, 0u64);
-        while let Some(chunk) = reader.next_chunk().await? {
-            (crc, size) = (chunk.iter().fold(crc, add), size + chunk.len() as u64);
-        }
-        write!(cx.out, "{} {size}", !size.to_le_bytes()[..8 - size.leading_zeros() as usize / 8].iter().fold(crc, add));
-        cx.out.line(&if args.operands.is_empty() { Vec::new() } else { [b" ", path].concat() });
-    }
-    Ok(())
+    let read = |name| {
+        Algorithm::named(name).ok_or_else(|| format!("invalid argument {} for ‘--algorithm’", quote_value(name)))
+    };
+    run(cx, args, args.value(cksum::ALGORITHM).map(read).transpose()?).await
 }

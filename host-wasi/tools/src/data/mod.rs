@@ -1,5 +1,6 @@
 //! Numbers, dates, digests and dumps.
 
+mod algorithm;
 pub mod bc;
 pub mod date;
 pub mod digest;

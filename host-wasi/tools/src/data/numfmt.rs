@@ -2,23 +2,29 @@ use crate::support::prelude::*;
 use crate::support::unicode::is_blank;
 use tellin_text::printf::Spec;
 
+options! {
+    mod opt;
+    FROM = "--from=UNIT": "read suffixes as si, iec, iec-i or auto",
+    TO = "--to=UNIT": "write them as si, iec or iec-i",
+    FROM_UNIT = "--from-unit=N": "multiply by N first",
+    TO_UNIT = "--to-unit=N": "divide by N last",
+    ROUND = "--round=METHOD": "up, down, from-zero (the default), towards-zero or nearest",
+    FORMAT = "--format=FORMAT": "such as %8.2f",
+    PADDING = "--padding=N": "pad to N columns, on the right if N is negative",
+    SUFFIX = "--suffix=SUFFIX": "add SUFFIX, and accept it",
+    FIELD = "--field=FIELDS": "convert these fields, not the first",
+    DELIMITER = "-d, --delimiter=X": "fields end at X, not at blanks",
+    HEADER = "--header[=N]": "pass the first N lines unchanged",
+    INVALID = "--invalid=MODE": "abort (the default), fail, warn or ignore",
+    @no_effect
+    "--grouping": "the C locale does not group digits",
+}
+
 pub const NUMFMT: Utility = utility!(
     numfmt,
     "Usage: numfmt [OPTION]... [NUMBER]...
-Convert numbers to and from such as 1.5K.
-  --from=UNIT        read suffixes as si, iec, iec-i or auto
-  --to=UNIT          write them as si, iec or iec-i
-  --from-unit=N      multiply by N first
-  --to-unit=N        divide by N last
-  --round=METHOD     up, down, from-zero (the default), towards-zero or nearest
-  --format=FORMAT    such as %8.2f
-  --padding=N        pad to N columns, on the right if N is negative
-  --suffix=SUFFIX    add SUFFIX, and accept it
-  --field=FIELDS     convert these fields, not the first
-  -d, --delimiter=X  fields end at X, not at blanks
-  --header[=N]       pass the first N lines unchanged
-  --invalid=MODE     abort (the default), fail, warn or ignore
-  --grouping         ignored"
+Convert numbers to and from such as 1.5K.",
+    opt
 );
 
 const SUFFIXES: &str = "KMGTPEZY";
@@ -102,20 +108,20 @@ impl Converter<'_> {
 fn converter(args: &Arguments) -> Outcome<Converter<'_>> {
     let unit = |option, units| choose(option, args.value(option).unwrap_or(b"none"), units);
     let size = |option| Ok::<_, Failure>(count_option(args, option, "unit size")?.unwrap_or(1).max(1) as f64);
-    let format = args.value("--format").unwrap_or(b"%f");
+    let format = args.value(opt::FORMAT).unwrap_or(b"%f");
     let start =
         memchr::memchr(b'%', format).ok_or_else(|| format!("format {} has no % directive", quote_value(format)))?;
     let (mut spec, length) = Spec::parse(&format[start + 1..], || 0);
     let after = format[start + 1 + length..]
         .strip_prefix(b"f")
         .ok_or_else(|| format!("invalid format {}, directive must be %[0]['][-][N][.][N]f", quote_value(format)))?;
-    if let Some(text) = args.value("--padding") {
+    if let Some(text) = args.value(opt::PADDING) {
         let padding: i16 = parse(text).ok_or_else(|| format!("invalid padding value {}", quote_value(text)))?;
         (spec.width, spec.left) = (padding.unsigned_abs().into(), padding < 0);
     }
     let round: fn(f64) -> f64 = match choose(
-        "--round",
-        args.value("--round").unwrap_or(b"from-zero"),
+        opt::ROUND,
+        args.value(opt::ROUND).unwrap_or(b"from-zero"),
         &["up", "down", "from-zero", "towards-zero", "nearest"],
     )? {
         "up" => f64::ceil,
@@ -125,25 +131,25 @@ fn converter(args: &Arguments) -> Outcome<Converter<'_>> {
         _ => |value| value.abs().ceil().copysign(value),
     };
     Ok(Converter {
-        from: unit("--from", &["none", "auto", "si", "iec", "iec-i"])?,
-        to: unit("--to", &["none", "si", "iec", "iec-i"])?,
-        factor: size("--from-unit")? / size("--to-unit")?,
+        from: unit(opt::FROM, &["none", "auto", "si", "iec", "iec-i"])?,
+        to: unit(opt::TO, &["none", "si", "iec", "iec-i"])?,
+        factor: size(opt::FROM_UNIT)? / size(opt::TO_UNIT)?,
         round,
         spec,
         around: [&format[..start], after],
-        suffix: args.value("--suffix").unwrap_or_default(),
+        suffix: args.value(opt::SUFFIX).unwrap_or_default(),
     })
 }
 
 async fn numfmt(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (converter, delimiter) = (converter(args)?, args.value("-d").and_then(<[u8]>::first).copied());
+    let (converter, delimiter) = (converter(args)?, args.value(opt::DELIMITER).and_then(<[u8]>::first).copied());
     let fields = crate::text::cut::parse_list(
-        args.value("--field").map_or(b"1", |list| if list == b"-" { b"1-" } else { list }),
+        args.value(opt::FIELD).map_or(b"1", |list| if list == b"-" { b"1-" } else { list }),
         true,
     )?;
     let invalid =
-        choose("--invalid", args.value("--invalid").unwrap_or(b"abort"), &["abort", "fail", "warn", "ignore"])?;
-    let mut header = args.value("--header").map_or(0, |count| parse(count).unwrap_or(1usize));
+        choose(opt::INVALID, args.value(opt::INVALID).unwrap_or(b"abort"), &["abort", "fail", "warn", "ignore"])?;
+    let mut header = args.value(opt::HEADER).map_or(0, |count| parse(count).unwrap_or(1usize));
     let (mut reader, mut operands) = (cx.input(b"-").await?, args.operands.iter());
     cx.trouble = 2;
     while let Some(mut rest) =

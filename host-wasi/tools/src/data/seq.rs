@@ -1,13 +1,18 @@
 use crate::support::prelude::*;
 use tellin_text::printf::{Spec, parse_float_prefix};
 
+options! {
+    mod opt;
+    FORMAT = "-f, --format=FORMAT": "use a printf format for floating-point numbers",
+    SEPARATOR = "-s, --separator=STRING": "put STRING between the numbers, not a newline",
+    EQUAL_WIDTH = "-w, --equal-width": "pad with leading zeros",
+}
+
 pub const SEQ: Utility = utility!(
     seq,
     "Usage: seq [OPTION]... [FIRST [INCREMENT]] LAST
-Print a sequence of numbers.
-  -f, --format=FORMAT     use a printf format for floating-point numbers
-  -s, --separator=STRING  put STRING between the numbers, not a newline
-  -w, --equal-width       pad with leading zeros"
+Print a sequence of numbers.",
+    opt
 )
 .options_first()
 .rewriting(protect_negative_numbers);
@@ -121,14 +126,14 @@ async fn seq(cx: &mut Context, args: &Arguments) -> Outcome {
     if step.value == 0.0 {
         usage!("invalid Zero increment value: {}", quote_value(&args.operands[1]));
     }
-    if args.has("-f") && args.has("-w") {
+    if args.has(opt::FORMAT) && args.has(opt::EQUAL_WIDTH) {
         usage!("format string may not be specified when printing equal width strings");
     }
-    let separator = args.value("-s").unwrap_or(b"\n");
+    let separator = args.value(opt::SEPARATOR).unwrap_or(b"\n");
     let decimals = first.decimals.max(step.decimals);
     let width = first.whole_width.max(last.whole_width) + if decimals > 0 { decimals + 1 } else { 0 };
-    let width = if args.has("-w") { width.min(1000) } else { 0 };
-    let format = match args.value("-f") {
+    let width = if args.has(opt::EQUAL_WIDTH) { width.min(1000) } else { 0 };
+    let format = match args.value(opt::FORMAT) {
         Some(text) => Format::parse(text)?,
         None => {
             let spec = Spec { zero: true, width, precision: Some(decimals), ..Spec::default() };
@@ -136,7 +141,7 @@ async fn seq(cx: &mut Context, args: &Arguments) -> Outcome {
         }
     };
     let bound = last.integer.unwrap_or(if step.value > 0.0 { last.value.floor() } else { last.value.ceil() } as i128);
-    let integers = first.integer.zip(step.integer).filter(|_| !args.has("-f"));
+    let integers = first.integer.zip(step.integer).filter(|_| !args.has(opt::FORMAT));
     if let (Some((start @ 0.., 1)), &[separator], 0) = (integers, separator, width)
         && let (Ok(start), Ok(end)) = (u64::try_from(start), u64::try_from(bound))
         && start <= end

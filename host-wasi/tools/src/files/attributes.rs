@@ -6,40 +6,40 @@ use crate::support::prelude::*;
 use crate::support::walk::{Follow, Visit, Walk};
 use tellin_os::{Links, UserKey};
 
+options! {
+    mod touch;
+    ACCESS = "-a": "only the time of access",
+    MODIFICATION = "-m": "only the time of modification",
+    NO_CREATE = "-c, --no-create": "create nothing",
+    DATE = "-d, --date=STRING": "use this time, not now",
+    STAMP = "-t STAMP": "use [[CC]YY]MMDDhhmm[.ss]",
+    REFERENCE = "-r, --reference=FILE": "use the times of FILE",
+    NO_DEREFERENCE = "-h, --no-dereference": "change a link, not its target",
+    @no_effect
+    "-f": "it has none in the original",
+}
+
 pub const TOUCH: Utility = utility!(
     touch,
     "Usage: touch [OPTION]... FILE...
-Set the times of files, and create those that are missing.
-  -a                    only the time of access
-  -m                    only the time of modification
-  -c, --no-create       create nothing
-  -d, --date=STRING     use this time, not now
-  -t STAMP              use [[CC]YY]MMDDhhmm[.ss]
-  -r, --reference=FILE  use the times of FILE
-  -h, --no-dereference  change a link, not its target
-  -f                    ignored"
+Set the times of files, and create those that are missing.",
+    touch
 );
 
-macro_rules! with_change_options {
-    ($help:literal) => {
-        concat!(
-            $help,
-            "
-  -R, --recursive        also change what folders hold
-  -v, --verbose          say what is done to each file
-  -c, --changes          say so only if it changes
-  -f, --silent, --quiet  say nothing of failures
-  --reference=FILE       copy from FILE, in place of the first operand"
-        )
-    };
+options! {
+    mod change;
+    RECURSIVE = "-R, --recursive": "also change what folders hold",
+    VERBOSE = "-v, --verbose": "say what is done to each file",
+    CHANGES = "-c, --changes": "say so only if it changes",
+    SILENT = "-f, --silent, --quiet": "say nothing of failures",
+    REFERENCE = "--reference=FILE": "copy from FILE, in place of the first operand",
 }
 
 pub const CHMOD: Utility = utility!(
     chmod,
-    with_change_options!(
-        "Usage: chmod [OPTION]... MODE FILE...
-Change the mode of files to an octal one, or by such as u+x,go-w."
-    )
+    "Usage: chmod [OPTION]... MODE FILE...
+Change the mode of files to an octal one, or by such as u+x,go-w.",
+    change
 )
 .rewriting(|args| {
     // A mode such as `-x` is no option. `a` alone changes nothing, and makes it an operand.
@@ -51,22 +51,25 @@ Change the mode of files to an octal one, or by such as u+x,go-w."
         .for_each(|mode| _ = mode.splice(..0, *b"a+,"));
 });
 
+options! {
+    mod chown;
+    NO_DEREFERENCE = "-h, --no-dereference": "change a link, not its target",
+}
+
 pub const CHOWN: Utility = utility!(
     chown,
-    with_change_options!(
-        "Usage: chown [OPTION]... [OWNER][:GROUP] FILE...
-Change the owner of files.
-  -h, --no-dereference   change a link, not its target"
-    )
+    "Usage: chown [OPTION]... [OWNER][:GROUP] FILE...
+Change the owner of files.",
+    chown,
+    change
 );
 
 pub const CHGRP: Utility = utility!(
     chown,
-    with_change_options!(
-        "Usage: chgrp [OPTION]... GROUP FILE...
-Change the group of files.
-  -h, --no-dereference   change a link, not its target"
-    )
+    "Usage: chgrp [OPTION]... GROUP FILE...
+Change the group of files.",
+    chown,
+    change
 );
 
 fn reference(cx: &Context, path: Option<&[u8]>) -> Result<Option<Metadata>, String> {
@@ -79,19 +82,24 @@ async fn touch(cx: &mut Context, args: &Arguments) -> Outcome {
         usage!("missing file operand");
     }
     let now = cx.os.now();
-    let mut times = reference(cx, args.value("-r"))?.map_or([now; 2], |file| [file.accessed, file.modified]);
-    if let Some(option) = args.last_of(&["-d", "-t"]) {
+    let mut times =
+        reference(cx, args.value(touch::REFERENCE))?.map_or([now; 2], |file| [file.accessed, file.modified]);
+    if let Some(option) = args.last_of(&[touch::DATE, touch::STAMP]) {
         let (text, zone) = (args.value(option).unwrap_or_default(), cx.time_zone().await);
         for time in &mut times {
-            let parsed = if option == "-d" { parse_date(text, *time, &zone) } else { parse_stamp(text, now, &zone) };
+            let parsed =
+                if option == touch::DATE { parse_date(text, *time, &zone) } else { parse_stamp(text, now, &zone) };
             *time = parsed.ok_or_else(|| format!("invalid date format {}", quote_value(text)))?;
         }
     }
-    let (accessed, modified) = (args.has("-a") || !args.has("-m"), args.has("-m") || !args.has("-a"));
-    let links = if args.has("-h") { Links::Keep } else { Links::Follow };
+    let (accessed, modified) = (
+        args.has(touch::ACCESS) || !args.has(touch::MODIFICATION),
+        args.has(touch::MODIFICATION) || !args.has(touch::ACCESS),
+    );
+    let links = if args.has(touch::NO_DEREFERENCE) { Links::Keep } else { Links::Follow };
     for path in &args.operands {
         let mut result = Ok(());
-        if cx.os.stat(path).is_err() && args.has("-c") {
+        if cx.os.stat(path).is_err() && args.has(touch::NO_CREATE) {
             continue;
         } else if cx.os.stat(path).is_err() && links == Links::Follow {
             result = cx.write_file(path, OpenOptions::APPEND, b"").await;
@@ -108,10 +116,11 @@ async fn touch(cx: &mut Context, args: &Arguments) -> Outcome {
 type Change<'a> = &'a dyn Fn(&Context, &[u8], &Metadata) -> Result<(bool, String), String>;
 
 async fn change_all(cx: &mut Context, args: &Arguments, change: Change<'_>) -> Outcome {
-    let skipped = usize::from(!args.has("--reference"));
+    let skipped = usize::from(!args.has(change::REFERENCE));
     expect_operands(args, skipped + 1, usize::MAX)?;
     for root in &args.operands[skipped..] {
-        let mut walk = Walk::new(&cx.os, root, if args.has("-h") { Follow::Never } else { Follow::Root });
+        let mut walk =
+            Walk::new(&cx.os, root, if args.has(chown::NO_DEREFERENCE) { Follow::Never } else { Follow::Root });
         while let Some(visit) = walk.next() {
             let result = match visit {
                 Visit::Enter(entry) => change(cx, &entry.path, &entry.metadata(&*cx.os)?),
@@ -120,14 +129,14 @@ async fn change_all(cx: &mut Context, args: &Arguments, change: Change<'_>) -> O
                 Visit::Unreadable(path, error) => Err(format!("cannot read directory {}: {error}", quote(&path))),
             };
             match result {
-                Ok((changed, report)) if args.has("-v") || (changed && args.has("-c")) => {
+                Ok((changed, report)) if args.has(change::VERBOSE) || (changed && args.has(change::CHANGES)) => {
                     cx.out.line(report.as_bytes())
                 }
                 Ok(_) => {}
-                Err(_) if args.has("-f") => cx.status = 1,
+                Err(_) if args.has(change::SILENT) => cx.status = 1,
                 Err(message) => cx.error(message),
             }
-            if !args.has("-R") {
+            if !args.has(change::RECURSIVE) {
                 walk.prune();
             }
             cx.breathe().await?;
@@ -137,7 +146,7 @@ async fn change_all(cx: &mut Context, args: &Arguments, change: Change<'_>) -> O
 }
 
 async fn chmod(cx: &mut Context, args: &Arguments) -> Outcome {
-    let copied = reference(cx, args.value("--reference"))?.map(|file| format!("{:05o}", file.mode).into_bytes());
+    let copied = reference(cx, args.value(change::REFERENCE))?.map(|file| format!("{:05o}", file.mode).into_bytes());
     let (Some(mode), umask) = (copied.as_ref().or(args.operands.first()), cx.umask()) else {
         usage!("missing operand")
     };
@@ -177,7 +186,7 @@ pub fn owner(cx: &Context, user: &[u8], group: &[u8]) -> Result<(Option<u32>, Op
 async fn chown(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
     let spec = &args.operands[0];
-    let (uid, gid) = match (reference(cx, args.value("--reference"))?, memchr::memchr(b':', spec)) {
+    let (uid, gid) = match (reference(cx, args.value(change::REFERENCE))?, memchr::memchr(b':', spec)) {
         (Some(file), _) => (Some(file.uid).filter(|_| cx.name == "chown"), Some(file.gid)),
         _ if cx.name == "chgrp" => owner(cx, b"", spec)?,
         (None, None) => owner(cx, spec, b"")?,

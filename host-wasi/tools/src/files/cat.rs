@@ -2,27 +2,39 @@ use crate::support::prelude::*;
 use crate::support::quote::push_visible;
 use tellin_os::SeekFrom;
 
+options! {
+    mod cat;
+    SHOW_ALL = "-A, --show-all": "same as -vET",
+    NUMBER_NONBLANK = "-b, --number-nonblank": "number the lines that are not empty",
+    ENDS_AND_NONPRINTING = "-e": "same as -vE",
+    SHOW_ENDS = "-E, --show-ends": "mark the end of each line with $",
+    NUMBER = "-n, --number": "number every line",
+    SQUEEZE_BLANK = "-s, --squeeze-blank": "keep one of each run of empty lines",
+    TABS_AND_NONPRINTING = "-t": "same as -vT",
+    SHOW_TABS = "-T, --show-tabs": "show tabs as ^I",
+    SHOW_NONPRINTING = "-v, --show-nonprinting": "use ^ and M- notation",
+    @no_effect
+    "-u": "output is never held back",
+}
+
 pub const CAT: Utility = utility!(
     cat,
     "Usage: cat [OPTION]... [FILE]...
-Write files to standard output.
-  -A, --show-all          same as -vET
-  -b, --number-nonblank   number the lines that are not empty
-  -e                      same as -vE
-  -E, --show-ends         mark the end of each line with $
-  -n, --number            number every line
-  -s, --squeeze-blank     keep one of each run of empty lines
-  -t                      same as -vT
-  -T, --show-tabs         show tabs as ^I
-  -u                      ignored
-  -v, --show-nonprinting  use ^ and M- notation"
+Write files to standard output.",
+    cat
 );
+
+options! {
+    mod less;
+    @no_effect
+    "-R, -r, -F, -X, -S, -N, -i, -I, -f, -E, -K, -s": "they change only what a terminal shows",
+}
 
 pub const LESS: Utility = utility!(
     page,
     "Usage: less [OPTION]... [FILE]...
-Write files to standard output, as a pager does with no terminal.
-  -R, -r, -F, -X, -S, -N, -i, -I, -f, -E, -K, -s  ignored"
+Write files to standard output, as a pager does with no terminal.",
+    less
 );
 
 pub const MORE: Utility = LESS;
@@ -74,14 +86,20 @@ impl Decorator {
 
 async fn cat(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut decorator = Decorator {
-        number: args.has_any(&["-n", "-b"]),
-        skip_empty: args.has("-b"),
-        squeeze: args.has("-s"),
-        ends: args.has_any(&["-A", "-e", "-E"]),
-        tabs: args.has_any(&["-A", "-t", "-T"]),
-        visible: args.has_any(&["-A", "-e", "-t", "-v"]),
+        number: args.has_any(&[cat::NUMBER, cat::NUMBER_NONBLANK]),
+        skip_empty: args.has(cat::NUMBER_NONBLANK),
+        squeeze: args.has(cat::SQUEEZE_BLANK),
+        ends: args.has_any(&[cat::SHOW_ALL, cat::ENDS_AND_NONPRINTING, cat::SHOW_ENDS]),
+        tabs: args.has_any(&[cat::SHOW_ALL, cat::TABS_AND_NONPRINTING, cat::SHOW_TABS]),
+        visible: args.has_any(&[
+            cat::SHOW_ALL,
+            cat::ENDS_AND_NONPRINTING,
+            cat::TABS_AND_NONPRINTING,
+            cat::SHOW_NONPRINTING,
+        ]),
         ..Decorator::default()
     };
+    let is_plain = !(decorator.number || decorator.squeeze || decorator.ends || decorator.tabs || decorator.visible);
     let output = cx.os.fstat(cx.out.fd()).ok().filter(Metadata::is_file);
     for path in inputs(&args.operands) {
         let Some(mut reader) = cx.input_or_report(path).await else { continue };
@@ -90,7 +108,7 @@ async fn cat(cx: &mut Context, args: &Arguments) -> Outcome {
             && reader.seek(SeekFrom::Current(0))? < input.size
         {
             cx.error(format!("{}: input file is output file", maybe_quote(path)));
-        } else if args.flags.iter().all(|flag| flag.name == "-u") {
+        } else if is_plain {
             cx.pass_on(&mut reader).await?;
         } else {
             while let Some(chunk) = reader.next_chunk().await? {

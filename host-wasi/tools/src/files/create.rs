@@ -5,49 +5,69 @@ use crate::support::numbers::parse_size;
 use crate::support::path::{ancestors, join, random_name};
 use crate::support::prelude::*;
 
+options! {
+    mod mkdir;
+    MODE = "-m, --mode=MODE": "set the permissions, as chmod does",
+    PARENTS = "-p, --parents": "create parents too, and accept a folder that exists",
+    VERBOSE = "-v, --verbose": "name each folder created",
+}
+
 pub const MKDIR: Utility = utility!(
     mkdir,
     "Usage: mkdir [OPTION]... DIRECTORY...
-Create folders.
-  -m, --mode=MODE  set the permissions, as chmod does
-  -p, --parents    create parents too, and accept a folder that exists
-  -v, --verbose    name each folder created"
+Create folders.",
+    mkdir
 );
+
+options! {
+    mod mkfifo;
+    MODE = "-m, --mode=MODE": "set the permissions, as chmod does",
+}
 
 pub const MKFIFO: Utility = utility!(
     mkfifo,
     "Usage: mkfifo [OPTION]... NAME...
-Create named pipes.
-  -m, --mode=MODE  set the permissions, as chmod does"
+Create named pipes.",
+    mkfifo
 );
+
+options! {
+    mod mktemp;
+    DIRECTORY = "-d, --directory": "create a folder",
+    DRY_RUN = "-u, --dry-run": "only print a name",
+    QUIET = "-q, --quiet": "say nothing about a failure to create",
+    SUFFIX = "--suffix=SUFF": "append SUFF to the template",
+    FOLDER = "-p DIR": "take the template as relative to DIR",
+    TMPDIR = "--tmpdir[=DIR]": "likewise, with $TMPDIR or /tmp as the default",
+    IN_TMPDIR = "-t": "same as --tmpdir",
+}
 
 pub const MKTEMP: Utility = utility!(
     mktemp,
     "Usage: mktemp [OPTION]... [TEMPLATE]
-Create a temporary file or folder, and print its name.
-  -d, --directory  create a folder
-  -u, --dry-run    only print a name
-  -q, --quiet      say nothing about a failure to create
-  --suffix=SUFF    append SUFF to the template
-  -p DIR           take the template as relative to DIR
-  --tmpdir[=DIR]   likewise, with $TMPDIR or /tmp as the default
-  -t               same as --tmpdir"
+Create a temporary file or folder, and print its name.",
+    mktemp
 );
+
+options! {
+    mod truncate;
+    NO_CREATE = "-c, --no-create": "do not create files",
+    REFERENCE = "-r, --reference=RFILE": "start from the size of RFILE",
+    SIZE = "-s, --size=SIZE": "the size, after an optional + - < > / or %",
+}
 
 pub const TRUNCATE: Utility = utility!(
     truncate,
     "Usage: truncate OPTION... FILE...
-Shrink or extend files.
-  -c, --no-create        do not create files
-  -r, --reference=RFILE  start from the size of RFILE
-  -s, --size=SIZE        the size, after an optional + - < > / or %"
+Shrink or extend files.",
+    truncate
 );
 
-fn requested_mode(cx: &Context, args: &Arguments, start: u32, is_dir: bool) -> Outcome<Option<u32>> {
+fn requested_mode(cx: &Context, text: Option<&[u8]>, start: u32, is_dir: bool) -> Outcome<Option<u32>> {
     let read = |text| {
         mode::apply(text, start, is_dir, cx.umask()).ok_or_else(|| format!("invalid mode {}", quote_value(text)))
     };
-    Ok(args.value("-m").map(read).transpose()?)
+    Ok(text.map(read).transpose()?)
 }
 
 /// Creates a folder, with `-p` and `-v` as `mkdir` has them.
@@ -70,10 +90,11 @@ pub fn make_folder(cx: &mut Context, path: &[u8], parents: bool, announcement: O
 
 async fn mkdir(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
-    let mode = requested_mode(cx, args, 0o777, true)?;
+    let mode = requested_mode(cx, args.value(mkdir::MODE), 0o777, true)?;
     for path in &args.operands {
         let mode = mode.filter(|_| cx.os.lstat(path).is_err());
-        let result = make_folder(cx, path, args.has("-p"), args.has("-v").then_some("created directory"));
+        let result =
+            make_folder(cx, path, args.has(mkdir::PARENTS), args.has(mkdir::VERBOSE).then_some("created directory"));
         if let (Some(()), Some(mode)) = (cx.check(result), mode) {
             cx.os.chmod(path, mode)?;
         }
@@ -84,7 +105,7 @@ async fn mkdir(cx: &mut Context, args: &Arguments) -> Outcome {
 
 async fn mkfifo(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
-    let mode = requested_mode(cx, args, 0o666, false)?;
+    let mode = requested_mode(cx, args.value(mkfifo::MODE), 0o666, false)?;
     for path in &args.operands {
         if let Err(error) = cx.os.mkfifo(path, 0o666).and_then(|()| mode.map_or(Ok(()), |mode| cx.os.chmod(path, mode)))
         {
@@ -105,15 +126,15 @@ async fn mktemp(cx: &mut Context, args: &Arguments) -> Outcome {
         fail!("too few X's in template {}", quote_value(template));
     }
     let mut prefix = template[..end - count].to_vec();
-    let suffix = [&template[end..], args.value("--suffix").unwrap_or_default()].concat();
-    if args.operands.is_empty() || args.has_any(&["-p", "--tmpdir", "-t"]) {
-        let folders = [args.value("-p"), args.value("--tmpdir"), cx.var("TMPDIR")];
+    let suffix = [&template[end..], args.value(mktemp::SUFFIX).unwrap_or_default()].concat();
+    if args.operands.is_empty() || args.has_any(&[mktemp::FOLDER, mktemp::TMPDIR, mktemp::IN_TMPDIR]) {
+        let folders = [args.value(mktemp::FOLDER), args.value(mktemp::TMPDIR), cx.var("TMPDIR")];
         prefix = join(folders.into_iter().flatten().find(|folder| !folder.is_empty()).unwrap_or(b"/tmp"), &prefix);
     }
     let mut result = Ok(());
     for _ in 0..1000 {
         let path = [&prefix[..], &random_name(&*cx.os, count), &suffix].concat();
-        result = match (args.has("-u"), args.has("-d")) {
+        result = match (args.has(mktemp::DRY_RUN), args.has(mktemp::DIRECTORY)) {
             (true, _) => cx.os.lstat(&path).map_or(Ok(()), |_| Err(Errno::Exists)),
             (false, true) => cx.os.mkdir(&path, 0o700),
             (false, false) => cx.write_file(&path, OpenOptions::CREATE_NEW.with_mode(0o600), b"").await,
@@ -127,22 +148,23 @@ async fn mktemp(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     match result {
         Ok(()) => Ok(()),
-        Err(_) if args.has("-q") => Err(Failure::Status(1)),
+        Err(_) if args.has(mktemp::QUIET) => Err(Failure::Status(1)),
         Err(error) => {
             let template = quote_value(&[prefix, vec![b'X'; count], suffix].concat());
             fail!(
                 "failed to create {} via template {template}: {error}",
-                if args.has("-d") { "directory" } else { "file" }
+                if args.has(mktemp::DIRECTORY) { "directory" } else { "file" }
             )
         }
     }
 }
 
 async fn truncate(cx: &mut Context, args: &Arguments) -> Outcome {
-    let reference =
-        args.value("-r").map(|path| cx.os.stat(path).map_err(|error| format!("cannot stat {}: {error}", quote(path))));
+    let reference = args
+        .value(truncate::REFERENCE)
+        .map(|path| cx.os.stat(path).map_err(|error| format!("cannot stat {}: {error}", quote(path))));
     let reference = reference.transpose()?.map(|file| file.size);
-    let (operator, digits) = match args.value("-s") {
+    let (operator, digits) = match args.value(truncate::SIZE) {
         None if reference.is_none() => usage!("you must specify either ‘--size’ or ‘--reference’"),
         None => (b'+', &b"0"[..]),
         Some([operator @ (b'+' | b'-' | b'<' | b'>' | b'/' | b'%'), digits @ ..]) => (*operator, digits),
@@ -156,9 +178,13 @@ async fn truncate(cx: &mut Context, args: &Arguments) -> Outcome {
         usage!("missing file operand");
     }
     for path in &args.operands {
-        let fd = match cx.os.open(path, OpenOptions { create: !args.has("-c"), ..OpenOptions::WRITE }).await {
+        let fd = match cx
+            .os
+            .open(path, OpenOptions { create: !args.has(truncate::NO_CREATE), ..OpenOptions::WRITE })
+            .await
+        {
             Ok(fd) => fd,
-            Err(Errno::NotFound) if args.has("-c") => continue,
+            Err(Errno::NotFound) if args.has(truncate::NO_CREATE) => continue,
             Err(error) => {
                 cx.error(format!("cannot open {} for writing: {error}", quote(path)));
                 continue;

@@ -2,30 +2,35 @@ use crate::support::prelude::*;
 use tellin_text::printf::Spec;
 use tellin_text::regex::{Flavor, Regex, RegexOptions};
 
+options! {
+    mod opt;
+    PREFIX = "-f, --prefix=PREFIX": "use PREFIX, not xx",
+    SUFFIX_FORMAT = "-b, --suffix-format=FORMAT": "number the pieces by FORMAT, such as %03d.txt",
+    DIGITS = "-n, --digits=DIGITS": "use DIGITS digits, not 2",
+    KEEP_FILES = "-k, --keep-files": "keep the pieces after an error",
+    ELIDE_EMPTY_FILES = "-z, --elide-empty-files": "make no empty pieces",
+    SUPPRESS_MATCHED = "--suppress-matched": "leave out the lines that are cut at",
+    QUIET = "-s, -q, --quiet, --silent": "do not print the sizes",
+}
+
 pub const CSPLIT: Utility = utility!(
     csplit,
     "Usage: csplit [OPTION]... FILE PATTERN...
 Cut a file into pieces named xx00, xx01 and so on, at certain lines.
-  -f, --prefix=PREFIX         use PREFIX, not xx
-  -b, --suffix-format=FORMAT  number the pieces by FORMAT, such as %03d.txt
-  -n, --digits=DIGITS         use DIGITS digits, not 2
-  -k, --keep-files            keep the pieces after an error
-  -z, --elide-empty-files     make no empty pieces
-  --suppress-matched          leave out the lines that are cut at
-  -s, -q, --quiet, --silent   do not print the sizes
 
-Patterns  LINE  /REGEX/[OFFSET]  %REGEX%[OFFSET] (which drops its piece)  {COUNT} or {*} (repeats the last)"
+Patterns  LINE  /REGEX/[OFFSET]  %REGEX%[OFFSET] (which drops its piece)  {COUNT} or {*} (repeats the last)",
+    opt
 );
 
 fn piece_name(args: &Arguments, number: usize) -> Outcome<Vec<u8>> {
-    let usual = format!("%0{}d", width_option(args, "-n", "number", 2)?);
-    let format = args.value("-b").unwrap_or(usual.as_bytes());
+    let usual = format!("%0{}d", width_option(args, opt::DIGITS, "number", 2)?);
+    let format = args.value(opt::SUFFIX_FORMAT).unwrap_or(usual.as_bytes());
     let start = memchr::memchr(b'%', format).ok_or("missing % conversion specification in suffix".to_owned())?;
     let (spec, length) = Spec::parse(&format[start + 1..], || 0);
     let [conversion @ (b'd' | b'i' | b'u' | b'o' | b'x' | b'X'), after @ ..] = &format[start + 1 + length..] else {
         fail!("invalid conversion specifier in suffix");
     };
-    let mut name = [args.value("-f").unwrap_or(b"xx"), &format[..start]].concat();
+    let mut name = [args.value(opt::PREFIX).unwrap_or(b"xx"), &format[..start]].concat();
     spec.integer(*conversion, number as i64, &mut name);
     Ok([&name, after].concat())
 }
@@ -85,15 +90,15 @@ async fn csplit(cx: &mut Context, args: &Arguments) -> Outcome {
     let (mut start, mut number) = (0, 0);
     for (end, is_kept) in cuts.into_iter().chain([(lines.len(), true)]) {
         let piece = lines[start.min(end)..end].concat();
-        start = end + usize::from(args.has("--suppress-matched"));
-        if is_kept && !(piece.is_empty() && args.has("-z")) {
+        start = end + usize::from(args.has(opt::SUPPRESS_MATCHED));
+        if is_kept && !(piece.is_empty() && args.has(opt::ELIDE_EMPTY_FILES)) {
             let name = piece_name(args, number)?;
-            if outcome.is_ok() || args.has("-k") {
+            if outcome.is_ok() || args.has(opt::KEEP_FILES) {
                 cx.write_file(&name, OpenOptions::CREATE, &piece)
                     .await
                     .map_err(|error| format!("{}: {error}", maybe_quote(&name)))?;
             }
-            (!args.has("-s")).then(|| writeln!(cx.out, "{}", piece.len()));
+            (!args.has(opt::QUIET)).then(|| writeln!(cx.out, "{}", piece.len()));
             number += 1;
         }
         cx.breathe().await?;

@@ -1,17 +1,22 @@
 use crate::support::path::base_name;
 use crate::support::prelude::*;
 
+options! {
+    mod opt;
+    BRIEF = "-b, --brief": "leave out the names",
+    MIME = "-i, --mime": "print MIME types and encodings",
+    MIME_TYPE = "--mime-type": "only types",
+    MIME_ENCODING = "--mime-encoding": "only encodings",
+    DEREFERENCE = "-L, --dereference": "follow links",
+    NO_DEREFERENCE = "-h, --no-dereference": "do not (the default)",
+    NO_PAD = "-N, --no-pad": "do not align the descriptions",
+}
+
 pub const FILE: Utility = utility!(
     file,
     "Usage: file [OPTION]... FILE...
-Say what kind of data files hold.
-  -b, --brief        leave out the names
-  -i, --mime         print MIME types and encodings
-  --mime-type        only types
-  --mime-encoding    only encodings
-  -L, --dereference  follow links
-  -h, --no-dereference  do not (the default)
-  -N, --no-pad       do not align the descriptions"
+Say what kind of data files hold.",
+    opt
 );
 
 /// How much of a file is looked at.
@@ -221,18 +226,25 @@ async fn examine(cx: &Context, path: &[u8], follows: bool) -> Result<Verdict, Er
 async fn file(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
     let label = |path: &[u8]| format!("{}:", show(if path == b"-" { b"/dev/stdin" } else { path }));
-    let width =
-        args.operands.iter().map(|path| label(path).chars().count()).max().filter(|_| !args.has("-N")).unwrap_or(0);
+    let width = args
+        .operands
+        .iter()
+        .map(|path| label(path).chars().count())
+        .max()
+        .filter(|_| !args.has(opt::NO_PAD))
+        .unwrap_or(0);
     for path in &args.operands {
-        let answer =
-            match (examine(cx, path, args.has("-L")).await, args.last_of(&["-i", "--mime-type", "--mime-encoding"])) {
-                (Err(error), _) => format!("cannot open `{}' ({error})", show(path)),
-                (Ok(verdict), None) => verdict.description,
-                (Ok(verdict), Some("-i")) => format!("{}; charset={}", verdict.mime, verdict.encoding),
-                (Ok(verdict), Some("--mime-type")) => verdict.mime.into(),
-                (Ok(verdict), _) => verdict.encoding.into(),
-            };
-        if args.has("-b") {
+        let answer = match (
+            examine(cx, path, args.last_of(&[opt::DEREFERENCE, opt::NO_DEREFERENCE]) == Some(opt::DEREFERENCE)).await,
+            args.last_of(&[opt::MIME, opt::MIME_TYPE, opt::MIME_ENCODING]),
+        ) {
+            (Err(error), _) => format!("cannot open `{}' ({error})", show(path)),
+            (Ok(verdict), None) => verdict.description,
+            (Ok(verdict), Some(opt::MIME)) => format!("{}; charset={}", verdict.mime, verdict.encoding),
+            (Ok(verdict), Some(opt::MIME_TYPE)) => verdict.mime.into(),
+            (Ok(verdict), _) => verdict.encoding.into(),
+        };
+        if args.has(opt::BRIEF) {
             writeln!(cx.out, "{answer}")
         } else {
             writeln!(cx.out, "{:width$} {answer}", label(path))

@@ -3,59 +3,83 @@
 use crate::support::path::{Missing, base_name, canonical, dir_name, relative};
 use crate::support::prelude::*;
 
+options! {
+    mod names;
+    ZERO = "-z, --zero": "end each name with NUL",
+}
+
+options! {
+    mod resolving;
+    CANONICALIZE_EXISTING = "-e, --canonicalize-existing": "follow every link; no part may be missing",
+    CANONICALIZE_MISSING = "-m, --canonicalize-missing": "follow every link; any part may be missing",
+}
+
+options! {
+    mod basename;
+    MULTIPLE = "-a, --multiple": "take every operand as a name",
+    SUFFIX = "-s, --suffix=SUFFIX": "remove SUFFIX; implies -a",
+}
+
 pub const BASENAME: Utility = utility!(
     basename,
     "Usage: basename NAME [SUFFIX], or basename OPTION... NAME...
-Print the last part of a file name.
-  -a, --multiple       take every operand as a name
-  -s, --suffix=SUFFIX  remove SUFFIX; implies -a
-  -z, --zero           end each name with NUL"
+Print the last part of a file name.",
+    basename,
+    names
 )
 .options_first();
 
 pub const DIRNAME: Utility = utility!(
     dirname,
     "Usage: dirname [OPTION] NAME...
-Print a file name without its last part.
-  -z, --zero  end each name with NUL"
+Print a file name without its last part.",
+    names
 );
+
+options! {
+    mod readlink;
+    CANONICALIZE = "-f, --canonicalize": "follow every link; the last part may be missing",
+    NO_NEWLINE = "-n, --no-newline": "print no newline",
+    QUIET = "-q, -s, --quiet, --silent": "say nothing of errors (the default)",
+    VERBOSE = "-v, --verbose": "report them",
+}
 
 pub const READLINK: Utility = utility!(
     readlink,
     "Usage: readlink [OPTION]... FILE...
-Print what a symbolic link points to.
-  -f, --canonicalize           follow every link; the last part may be missing
-  -e, --canonicalize-existing  likewise; no part may be missing
-  -m, --canonicalize-missing   likewise; any part may be
-  -n, --no-newline             print no newline
-  -q, -s, --quiet, --silent    say nothing of errors (the default)
-  -v, --verbose                report them
-  -z, --zero                   end each name with NUL"
+Print what a symbolic link points to.",
+    readlink,
+    resolving,
+    names
 );
+
+options! {
+    mod realpath;
+    STRIP = "-s, --strip, --no-symlinks": "do not follow links",
+    LOGICAL = "-L, --logical": "resolve .. before links",
+    PHYSICAL = "-P, --physical": "resolve links as they come (the default)",
+    RELATIVE_TO = "--relative-to=DIR": "print names relative to DIR",
+    RELATIVE_BASE = "--relative-base=DIR": "do so only for those under DIR",
+    QUIET = "-q, --quiet": "say nothing of errors",
+}
 
 pub const REALPATH: Utility = utility!(
     realpath,
     "Usage: realpath [OPTION]... FILE...
-Print absolute names, with links resolved.
-  -e, --canonicalize-existing  no part may be missing
-  -m, --canonicalize-missing   any part may be
-  -s, --strip, --no-symlinks   do not follow links
-  -L, --logical                resolve .. before links
-  -P, --physical               resolve links as they come (the default)
-  --relative-to=DIR            print names relative to DIR
-  --relative-base=DIR          do so only for those under DIR
-  -q, --quiet                  say nothing of errors
-  -z, --zero                   end each name with NUL"
+Print absolute names, with links resolved.",
+    realpath,
+    resolving,
+    names
 );
 
 async fn basename(cx: &mut Context, args: &Arguments) -> Outcome {
-    let multiple = args.has_any(&["-a", "-s"]);
+    let multiple = args.has_any(&[basename::MULTIPLE, basename::SUFFIX]);
     expect_operands(args, 1, if multiple { usize::MAX } else { 2 })?;
-    let suffix = if multiple { args.value("-s") } else { args.operands.get(1).map(Vec::as_slice) };
+    let suffix = if multiple { args.value(basename::SUFFIX) } else { args.operands.get(1).map(Vec::as_slice) };
     for name in args.operands.iter().take(if multiple { usize::MAX } else { 1 }).map(|path| base_name(path)) {
         cx.out.record(
             suffix.and_then(|suffix| name.strip_suffix(suffix)).filter(|rest| !rest.is_empty()).unwrap_or(name),
-            line_end(args),
+            line_end(args, names::ZERO),
         );
     }
     Ok(())
@@ -63,14 +87,14 @@ async fn basename(cx: &mut Context, args: &Arguments) -> Outcome {
 
 async fn dirname(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
-    args.operands.iter().for_each(|path| cx.out.record(dir_name(path), line_end(args)));
+    args.operands.iter().for_each(|path| cx.out.record(dir_name(path), line_end(args, names::ZERO)));
     Ok(())
 }
 
 fn missing(args: &Arguments) -> Missing {
-    match args.last_of(&["-e", "-f", "-m"]) {
-        Some("-e") => Missing::None,
-        Some("-m") => Missing::Any,
+    match args.last_of(&[resolving::CANONICALIZE_EXISTING, readlink::CANONICALIZE, resolving::CANONICALIZE_MISSING]) {
+        Some(resolving::CANONICALIZE_EXISTING) => Missing::None,
+        Some(resolving::CANONICALIZE_MISSING) => Missing::Any,
         _ => Missing::Last,
     }
 }
@@ -81,8 +105,8 @@ fn print_each(cx: &mut Context, args: &Arguments, quiet: bool, resolve: Resolve)
     expect_operands(args, 1, usize::MAX)?;
     for path in &args.operands {
         match resolve(&*cx.os, path) {
-            Ok(name) if args.has("-n") && args.operands.len() == 1 => cx.out.put(&name),
-            Ok(name) => cx.out.record(&name, line_end(args)),
+            Ok(name) if args.has(readlink::NO_NEWLINE) && args.operands.len() == 1 => cx.out.put(&name),
+            Ok(name) => cx.out.record(&name, line_end(args, names::ZERO)),
             Err(_) if quiet => cx.status = 1,
             Err(error) => cx.error(format!("{}: {error}", maybe_quote(path))),
         }
@@ -91,27 +115,31 @@ fn print_each(cx: &mut Context, args: &Arguments, quiet: bool, resolve: Resolve)
 }
 
 async fn readlink(cx: &mut Context, args: &Arguments) -> Outcome {
-    print_each(cx, args, !args.has("-v"), &|os, path| match args.has_any(&["-e", "-f", "-m"]) {
-        true => canonical(os, path, missing(args), true),
-        false => os.read_link(path),
+    print_each(cx, args, args.last_of(&[readlink::QUIET, readlink::VERBOSE]) != Some(readlink::VERBOSE), &|os, path| {
+        match args.has_any(&[resolving::CANONICALIZE_EXISTING, readlink::CANONICALIZE, resolving::CANONICALIZE_MISSING])
+        {
+            true => canonical(os, path, missing(args), true),
+            false => os.read_link(path),
+        }
     })
 }
 
 async fn realpath(cx: &mut Context, args: &Arguments) -> Outcome {
-    let resolve = |os: &dyn Os, path: &[u8]| match args.last_of(&["-s", "-L", "-P"]) {
-        Some("-L") => canonical(os, &canonical(os, path, missing(args), false)?, missing(args), true),
-        how => canonical(os, path, missing(args), how != Some("-s")),
-    };
+    let resolve =
+        |os: &dyn Os, path: &[u8]| match args.last_of(&[realpath::STRIP, realpath::LOGICAL, realpath::PHYSICAL]) {
+            Some(realpath::LOGICAL) => canonical(os, &canonical(os, path, missing(args), false)?, missing(args), true),
+            how => canonical(os, path, missing(args), how != Some(realpath::STRIP)),
+        };
     let folder = |option| {
         args.value(option)
             .map(|path| resolve(&*cx.os, path).map_err(|error| format!("{}: {error}", maybe_quote(path))))
             .transpose()
     };
-    let (base, start) = (folder("--relative-base")?, folder("--relative-to")?);
+    let (base, start) = (folder(realpath::RELATIVE_BASE)?, folder(realpath::RELATIVE_TO)?);
     let is_inside = |path: &[u8]| {
         base.as_ref().is_none_or(|base| relative(path, base).split(|&byte| byte == b'/').next() != Some(b".."))
     };
-    print_each(cx, args, args.has("-q"), &|os, path| {
+    print_each(cx, args, args.has(realpath::QUIET), &|os, path| {
         let path = resolve(os, path)?;
         Ok(start
             .as_ref()

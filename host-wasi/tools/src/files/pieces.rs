@@ -4,44 +4,61 @@ use crate::support::numbers::parse_size;
 use crate::support::prelude::*;
 use tellin_os::{Disposition, Fd, STDOUT, SeekFrom, Signal};
 
+options! {
+    mod tee;
+    APPEND = "-a, --append": "add to the files",
+    IGNORE_INTERRUPTS = "-i, --ignore-interrupts": "ignore SIGINT",
+    OUTPUT_ERROR = "-p, --output-error[=MODE]": "go on when a pipe closes",
+}
+
 pub const TEE: Utility = utility!(
     tee,
     "Usage: tee [OPTION]... [FILE]...
-Copy standard input to files and to standard output.
-  -a, --append              add to the files
-  -i, --ignore-interrupts   ignore SIGINT
-  -p, --output-error[=MODE]  go on when a pipe closes"
+Copy standard input to files and to standard output.",
+    tee
 );
+
+options! {
+    mod split;
+    LINES = "-l, --lines=NUMBER": "NUMBER lines to a piece, by default 1000",
+    BARE_LINES = "-NUM": "the same",
+    BYTES = "-b, --bytes=SIZE": "SIZE bytes",
+    LINE_BYTES = "-C, --line-bytes=SIZE": "whole lines, up to SIZE bytes",
+    NUMBER = "-n, --number=CHUNKS": "N pieces; l/N of whole lines; r/N dealt in turn; K/N prints only the Kth",
+    NUMERIC_SUFFIXES = "-d, --numeric-suffixes[=FROM]": "number the pieces",
+    SUFFIX_LENGTH = "-a, --suffix-length=N": "use N letters or digits, by default 2",
+    ADDITIONAL_SUFFIX = "--additional-suffix=SUFFIX": "end each name with SUFFIX",
+    ELIDE_EMPTY_FILES = "-e, --elide-empty-files": "make no empty pieces",
+    VERBOSE = "--verbose": "name each piece",
+}
 
 pub const SPLIT: Utility = utility!(
     split,
     "Usage: split [OPTION]... [FILE [PREFIX]]
-Cut a file into pieces named PREFIXaa, PREFIXab and so on.
-  -l, --lines=NUMBER        NUMBER lines to a piece, by default 1000
-  -NUM                      the same
-  -b, --bytes=SIZE          SIZE bytes
-  -C, --line-bytes=SIZE     whole lines, up to SIZE bytes
-  -n, --number=CHUNKS       N pieces; l/N of whole lines; r/N dealt in turn; K/N prints only the Kth
-  -d, --numeric-suffixes[=FROM]  number the pieces
-  -a, --suffix-length=N     use N letters or digits, by default 2
-  --additional-suffix=SUFFIX  end each name with SUFFIX
-  -e, --elide-empty-files   make no empty pieces
-  --verbose                 name each piece"
+Cut a file into pieces named PREFIXaa, PREFIXab and so on.",
+    split
 );
 
-pub const DD: Utility = utility!(dd, "Usage: dd [OPERAND]...
+pub const DD: Utility = utility!(
+    dd,
+    "Usage: dd [OPERAND]...
 Copy blocks of a file.
 
 Operands  if=FILE of=FILE bs=SIZE ibs=SIZE obs=SIZE count=N skip=N seek=N status=none|noxfer|progress
-          conv=notrunc,ucase,lcase,sync,excl,nocreat,fsync  iflag=fullblock,skip_bytes,count_bytes  oflag=append,seek_bytes");
+          conv=notrunc,ucase,lcase,sync,excl,nocreat,fsync  iflag=fullblock,skip_bytes,count_bytes  oflag=append,seek_bytes"
+);
 
 async fn tee(cx: &mut Context, args: &Arguments) -> Outcome {
-    for (_, signal) in [("-i", Signal::INT), ("-p", Signal::PIPE)].into_iter().filter(|(option, _)| args.has(option)) {
+    for (_, signal) in [(tee::IGNORE_INTERRUPTS, Signal::INT), (tee::OUTPUT_ERROR, Signal::PIPE)]
+        .into_iter()
+        .filter(|&(option, _)| args.has(option))
+    {
         cx.os.set_disposition(signal, Disposition::Ignore)?;
     }
     let mut outputs: Vec<(Fd, &[u8])> = vec![(STDOUT, b"standard output")];
     for path in &args.operands {
-        let opened = cx.os.open(path, if args.has("-a") { OpenOptions::APPEND } else { OpenOptions::CREATE }).await;
+        let opened =
+            cx.os.open(path, if args.has(tee::APPEND) { OpenOptions::APPEND } else { OpenOptions::CREATE }).await;
         outputs.extend(
             cx.check(opened.map_err(|error| format!("{}: {error}", maybe_quote(path)))).map(|fd| (fd, &path[..])),
         );
@@ -54,7 +71,7 @@ async fn tee(cx: &mut Context, args: &Arguments) -> Outcome {
         for (fd, name) in std::mem::take(&mut outputs) {
             match cx.os.write_all(fd, chunk).await {
                 Ok(()) => outputs.push((fd, name)),
-                Err(Errno::BrokenPipe) if args.has("-p") => {}
+                Err(Errno::BrokenPipe) if args.has(tee::OUTPUT_ERROR) => {}
                 Err(error) => cx.error(format!("{}: {error}", maybe_quote(name))),
             }
         }
@@ -72,11 +89,13 @@ struct Pieces<'a> {
 
 impl Pieces<'_> {
     fn suffix(&self) -> Option<Vec<u8>> {
-        let alphabet: &[u8] = if self.args.has("-d") { b"0123456789" } else { b"abcdefghijklmnopqrstuvwxyz" };
+        let alphabet: &[u8] =
+            if self.args.has(split::NUMERIC_SUFFIXES) { b"0123456789" } else { b"abcdefghijklmnopqrstuvwxyz" };
         let (base, mut number, mut length, mut suffix) =
             (alphabet.len() as u64, self.next, self.length as u32, Vec::new());
         // Unless the length is fixed, the last letter starts longer names, which still sort in order.
-        let grows = !self.args.has_any(&["-a", "-n"]) && self.args.value("-d").is_none_or(<[u8]>::is_empty);
+        let grows = !self.args.has_any(&[split::SUFFIX_LENGTH, split::NUMBER])
+            && self.args.value(split::NUMERIC_SUFFIXES).is_none_or(<[u8]>::is_empty);
         while grows && let Some(rest) = number.checked_sub((base - 1) * base.pow(length - 1)) {
             suffix.push(alphabet[alphabet.len() - 1]);
             (number, length) = (rest, length + 1);
@@ -95,8 +114,8 @@ impl Pieces<'_> {
             None => {
                 let suffix = self.suffix().ok_or("output file suffixes exhausted".to_owned())?;
                 let prefix = self.args.operands.get(1).map_or(&b"x"[..], |prefix| prefix);
-                let name = [prefix, &suffix, self.args.value("--additional-suffix").unwrap_or_default()].concat();
-                self.args.has("--verbose").then(|| writeln!(cx.out, "creating file {}", quote(&name)));
+                let name = [prefix, &suffix, self.args.value(split::ADDITIONAL_SUFFIX).unwrap_or_default()].concat();
+                self.args.has(split::VERBOSE).then(|| writeln!(cx.out, "creating file {}", quote(&name)));
                 self.next += 1;
                 cx.breathe().await?;
                 *self.open.insert(
@@ -117,9 +136,10 @@ impl Pieces<'_> {
             [Some(only @ 1..), Some(count)] if only <= count => (Some(only - 1), count),
             _ => fail!("invalid number of chunks: {}", quote_value(spec)),
         };
-        if !self.args.has("-a") {
-            self.length =
-                self.length.max((count - 1).max(1).ilog(if self.args.has("-d") { 10 } else { 26 }) as usize + 1);
+        if !self.args.has(split::SUFFIX_LENGTH) {
+            self.length = self.length.max(
+                (count - 1).max(1).ilog(if self.args.has(split::NUMERIC_SUFFIXES) { 10 } else { 26 }) as usize + 1,
+            );
         }
         let boundary = |index: usize| match (text.len() / count).max(1).saturating_mul(index).min(text.len()) {
             _ if index == count => text.len(),
@@ -137,7 +157,7 @@ impl Pieces<'_> {
             };
             if only.is_some() {
                 cx.out.put(&piece);
-            } else if !piece.is_empty() || !self.args.has("-e") {
+            } else if !piece.is_empty() || !self.args.has(split::ELIDE_EMPTY_FILES) {
                 self.write(cx, &piece).await?;
                 self.finish(cx)?;
             }
@@ -152,18 +172,22 @@ async fn split(cx: &mut Context, args: &Arguments) -> Outcome {
     let path = inputs(&args.operands)[0];
     let mut reader =
         cx.open(path).await.map_err(|error| format!("cannot open {} for reading: {error}", quote(path)))?;
-    let next = args.value("-d").and_then(parse).unwrap_or(0);
-    let mut pieces = Pieces { args, next, length: width_option(args, "-a", "suffix length", 2)?, open: None };
-    if let Some(spec) = args.value("-n") {
+    let next = args.value(split::NUMERIC_SUFFIXES).and_then(parse).unwrap_or(0);
+    let mut pieces =
+        Pieces { args, next, length: width_option(args, split::SUFFIX_LENGTH, "suffix length", 2)?, open: None };
+    if let Some(spec) = args.value(split::NUMBER) {
         return pieces.by_number(cx, spec, &reader.read_all().await?).await;
     }
-    let unit = args.last_of(&["-l", "-NUM", "-b", "-C"]).unwrap_or("-l");
+    let unit =
+        args.last_of(&[split::LINES, split::BARE_LINES, split::BYTES, split::LINE_BYTES]).unwrap_or(split::LINES);
     let size @ 1.. = count_option(args, unit, "size")?.unwrap_or(1000) else { fail!("invalid size: ‘0’") };
     let mut left = size;
-    while let text @ [_, ..] = reader.fill_to(if unit == "-C" { size.saturating_add(1) } else { 1 }).await? {
+    while let text @ [_, ..] =
+        reader.fill_to(if unit == split::LINE_BYTES { size.saturating_add(1) } else { 1 }).await?
+    {
         let (length, used) = match unit {
-            "-b" => (text.len().min(left), text.len().min(left)),
-            "-C" => (
+            split::BYTES => (text.len().min(left), text.len().min(left)),
+            split::LINE_BYTES => (
                 text.get(..size).map_or(text.len(), |most| memchr::memrchr(b'\n', most).map_or(size, |end| end + 1)),
                 size,
             ),

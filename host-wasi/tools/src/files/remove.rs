@@ -1,30 +1,41 @@
 use crate::support::mode::kind_name;
-use crate::support::path::{ancestors, base_name};
+use crate::support::path::{ancestors, base_name, join};
 use crate::support::prelude::*;
 use crate::support::walk::{Entry, Follow, Visit, Walk};
+
+options! {
+    mod rm;
+    DIR = "-d, --dir": "remove empty folders",
+    FORCE = "-f, --force": "ignore missing files, and never ask",
+    ASK_ALWAYS = "-i": "ask before each removal",
+    ASK_ONCE = "-I": "ask once, if recursive or given more than three files",
+    RECURSIVE = "-r, -R, --recursive": "remove folders and their contents",
+    VERBOSE = "-v, --verbose": "name each file removed",
+    NO_PRESERVE_ROOT = "--no-preserve-root": "allow removing /",
+    PRESERVE_ROOT = "--preserve-root[=all]": "refuse to remove / (the default); with all, also any mount point",
+    ONE_FILE_SYSTEM = "--one-file-system": "stay on each operand's filesystem",
+    INTERACTIVE = "--interactive[=WHEN]": "ask never, once or always",
+}
 
 pub const RM: Utility = utility!(
     rm,
     "Usage: rm [OPTION]... FILE...
-Remove files and folders.
-  -d, --dir             remove empty folders
-  -f, --force           ignore missing files, and never ask
-  -i                    ask before each removal
-  -I                    ask once, if recursive or given more than three files
-  -r, -R, --recursive   remove folders and their contents
-  -v, --verbose         name each file removed
-  --no-preserve-root    allow removing /
-  --preserve-root[=all]  refuse to remove / (the default)
-  --one-file-system     stay on each operand's filesystem"
+Remove files and folders.",
+    rm
 );
+
+options! {
+    mod rmdir;
+    IGNORE_FAIL_ON_NON_EMPTY = "--ignore-fail-on-non-empty": "accept folders that are not empty",
+    PARENTS = "-p, --parents": "remove each folder's parents too",
+    VERBOSE = "-v, --verbose": "name each folder",
+}
 
 pub const RMDIR: Utility = utility!(
     rmdir,
     "Usage: rmdir [OPTION]... DIRECTORY...
-Remove empty folders.
-  --ignore-fail-on-non-empty  accept folders that are not empty
-  -p, --parents               remove each folder's parents too
-  -v, --verbose               name each folder"
+Remove empty folders.",
+    rmdir
 );
 
 pub const UNLINK: Utility = utility!(
@@ -44,12 +55,13 @@ pub struct Removal {
 }
 
 impl Removal {
+    /// Returns false if it tried and failed.
     async fn remove_one(self, cx: &mut Context, entry: &Entry) -> bool {
         let path = &entry.path;
         if self.ask {
             let kind = kind_name(entry.kind, entry.metadata(&*cx.os).map_or(0, |file| file.size));
             if !cx.confirm(format!("remove {kind} {}", quote(path))).await {
-                return false;
+                return true;
             }
         }
         let result = if entry.is_dir() { cx.os.rmdir(path) } else { cx.os.unlink(path) };
@@ -75,7 +87,11 @@ impl Removal {
                 Visit::Unreadable(..) => {}
                 Visit::Enter(entry) if entry.is_dir() && self.recursive => {
                     kept_above = kept_above.min(entry.depth);
-                    if self.one_filesystem && device(cx, &entry.path) != device(cx, root) {
+                    let is_filled = self.ask && cx.os.read_dir(&entry.path).is_ok_and(|entries| !entries.is_empty());
+                    if is_filled && !cx.confirm(format!("descend into directory {}", quote(&entry.path))).await {
+                        walk.prune();
+                        kept_above = entry.depth;
+                    } else if self.one_filesystem && device(cx, &entry.path) != device(cx, root) {
                         cx.error(format!("skipping {}, since it's on a different device", quote(&entry.path)));
                         walk.prune();
                         kept_above = entry.depth;
@@ -100,30 +116,51 @@ impl Removal {
 }
 
 async fn rm(cx: &mut Context, args: &Arguments) -> Outcome {
-    let caution = args.last_of(&["-f", "-i", "-I"]);
+    let (mut caution, mut force) = (None, false);
+    for flag in &args.flags {
+        let when = if flag.value.is_empty() { b"always" } else { &flag.value[..] };
+        caution = match flag.name {
+            rm::FORCE => None,
+            rm::ASK_ALWAYS | rm::ASK_ONCE => Some(flag.name),
+            rm::INTERACTIVE => {
+                match choose(rm::INTERACTIVE, when, &["never", "no", "none", "once", "always", "yes"])? {
+                    "once" => Some(rm::ASK_ONCE),
+                    "always" | "yes" => Some(rm::ASK_ALWAYS),
+                    _ => None,
+                }
+            }
+            _ => continue,
+        };
+        force = flag.name == rm::FORCE || (force && caution.is_none());
+    }
     let removal = Removal {
-        recursive: args.has("-r"),
-        empty_folders: args.has("-d"),
-        force: caution == Some("-f"),
-        ask: caution == Some("-i"),
-        verbose: args.has("-v"),
-        one_filesystem: args.has("--one-file-system"),
+        recursive: args.has(rm::RECURSIVE),
+        empty_folders: args.has(rm::DIR),
+        force,
+        ask: caution == Some(rm::ASK_ALWAYS),
+        verbose: args.has(rm::VERBOSE),
+        one_filesystem: args.has(rm::ONE_FILE_SYSTEM),
     };
     expect_operands(args, usize::from(!removal.force), usize::MAX)?;
     let count = args.operands.len();
-    if caution == Some("-I")
+    if caution == Some(rm::ASK_ONCE)
         && (removal.recursive || count > 3)
         && !cx.confirm(format!("remove {count} arguments")).await
     {
         return Ok(());
     }
-    let root = cx.os.stat(b"/").ok().filter(|_| removal.recursive && !args.has("--no-preserve-root"));
+    let guards_root = args.last_of(&[rm::PRESERVE_ROOT, rm::NO_PRESERVE_ROOT]) != Some(rm::NO_PRESERVE_ROOT);
+    let root = cx.os.stat(b"/").ok().filter(|_| removal.recursive && guards_root);
+    let guards_mounts = args.values(rm::PRESERVE_ROOT).any(|which| which == b"all");
+    let is_mount_point = |os: &dyn Os, path: &[u8]| matches!((os.lstat(path), os.stat(&join(path, b".."))), (Ok(own), Ok(parent)) if own.is_dir() && own.device != parent.device);
     for path in &args.operands {
         if removal.recursive && matches!(base_name(path), b"." | b"..") {
             cx.error(format!("refusing to remove '.' or '..' directory: skipping {}", quote(path)));
         } else if root.is_some_and(|root| cx.os.lstat(path).is_ok_and(|file| file.is_same_file(&root))) {
             cx.error(format!("it is dangerous to operate recursively on {}", quote(path)));
             cx.error("use --no-preserve-root to override this failsafe".into());
+        } else if guards_mounts && is_mount_point(&*cx.os, path) {
+            cx.error(format!("skipping {}, since it's on a different device", quote(path)));
         } else {
             removal.remove(cx, path).await?;
         }
@@ -134,14 +171,14 @@ async fn rm(cx: &mut Context, args: &Arguments) -> Outcome {
 async fn rmdir(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
     for path in &args.operands {
-        let parents: Vec<_> = ancestors(path).filter(|_| args.has("-p")).collect();
+        let parents: Vec<_> = ancestors(path).filter(|_| args.has(rmdir::PARENTS)).collect();
         for (index, folder) in [&path[..]].into_iter().chain(parents.into_iter().rev()).enumerate() {
-            if args.has("-v") {
+            if args.has(rmdir::VERBOSE) {
                 writeln!(cx.out, "rmdir: removing directory, {}", quote(folder));
             }
             match cx.os.rmdir(folder) {
                 Ok(()) => continue,
-                Err(Errno::NotEmpty) if args.has("--ignore-fail-on-non-empty") => {}
+                Err(Errno::NotEmpty) if args.has(rmdir::IGNORE_FAIL_ON_NON_EMPTY) => {}
                 Err(error) => {
                     cx.error(format!(
                         "failed to remove {}{}: {error}",

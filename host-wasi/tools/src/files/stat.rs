@@ -4,17 +4,22 @@ use jiff::tz::TimeZone;
 use tellin_os::Time;
 use tellin_text::printf::{Escapes, Spec, strftime, unescape};
 
+options! {
+    mod opt;
+    DEREFERENCE = "-L, --dereference": "follow links",
+    FORMAT = "-c, --format=FORMAT": "print FORMAT and a newline",
+    PRINTF = "--printf=FORMAT": "likewise, with backslash escapes and no newline",
+    TERSE = "-t, --terse": "print one line of bare values",
+}
+
 pub const STAT: Utility = utility!(
     stat,
     "Usage: stat [OPTION]... FILE...
 Print what is known about files.
-  -L, --dereference    follow links
-  -c, --format=FORMAT  print FORMAT and a newline
-  --printf=FORMAT      likewise, with backslash escapes and no newline
-  -t, --terse          print one line of bare values
 
 Formats: %a %A %f mode, %F type, %s size, %b %B %o blocks, %d %D device, %i inode, %h links, %n %N name,
-%u %U %g %G owner, %x %y %z %w times of access, modification, change and birth, %X %Y %Z %W in seconds"
+%u %U %g %G owner, %x %y %z %w times of access, modification, change and birth, %X %Y %Z %W in seconds",
+    opt
 );
 
 const USUAL: &str = "  Size: %-10s\tBlocks: %-10b IO Block: %-6o %F\nDevice: 0,%d\tInode: %-11i Links: %h
@@ -77,17 +82,17 @@ fn push_directive(cx: &mut Context, spec: Spec, letter: u8, path: &[u8], file: &
 async fn stat(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
     let (zone, mut format) = (cx.time_zone().await, Vec::new());
-    let option = args.last_of(&["-c", "--printf", "-t"]);
+    let option = args.last_of(&[opt::FORMAT, opt::PRINTF, opt::TERSE]);
     match option.zip(option.and_then(|option| args.value(option))) {
-        Some(("-c", text)) => format = [text, &b"\n"[..]].concat(),
-        Some(("--printf", text)) => _ = unescape(text, Escapes::Format, &mut format),
+        Some((opt::FORMAT, text)) => format = [text, &b"\n"[..]].concat(),
+        Some((opt::PRINTF, text)) => _ = unescape(text, Escapes::Format, &mut format),
         Some(_) => format = b"%n %s %b %f %u %g %D %i %h %t %T %X %Y %Z %W %o\n".into(),
         None => format = USUAL.into(),
     }
     for path in &args.operands {
         let found = if path == b"-" {
             cx.os.fstat(STDIN)
-        } else if args.has("-L") {
+        } else if args.has(opt::DEREFERENCE) {
             cx.os.stat(path)
         } else {
             cx.os.lstat(path)

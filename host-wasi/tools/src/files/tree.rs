@@ -7,33 +7,39 @@ use crate::support::walk::sorted_entries;
 use tellin_text::ignores::{Ignores, Sources};
 use tellin_text::pattern::Pattern;
 
+options! {
+    mod opt;
+    ALL = "-a": "include hidden files",
+    FOLDERS_ONLY = "-d": "list only folders",
+    LEVEL = "-L LEVEL": "go only LEVEL deep",
+    EXCLUDE = "-I PATTERN": "leave out names that match; | separates patterns",
+    INCLUDE = "-P PATTERN": "list only files that match",
+    IGNORE_CASE = "--ignore-case": "ignore case in patterns",
+    GITIGNORE = "--gitignore": "leave out what .gitignore files name",
+    PRUNE = "--prune": "leave out empty folders",
+    FILELIMIT = "--filelimit=N": "do not open folders of more than N entries",
+    FULL_PATHS = "-f": "print whole paths",
+    NO_LINES = "-i": "draw no lines",
+    CLASSIFY = "-F": "mark folders, programs and the like",
+    MODES = "-p": "print modes",
+    SIZES = "-s": "print sizes",
+    HUMAN_SIZES = "-h": "print sizes such as 4.0K",
+    DIRSFIRST = "--dirsfirst": "list folders first",
+    FILESFIRST = "--filesfirst": "list folders last",
+    BY_TIME = "-t": "sort by time of modification",
+    BY_VERSION = "-v": "sort by version",
+    REVERSE = "-r": "reverse the order",
+    NOREPORT = "--noreport": "print no counts",
+    CHARSET = "--charset=NAME": "with ascii, draw in ASCII",
+    @no_effect
+    "-n, -N, -U": "there are no colours, and names are printed as they are",
+}
+
 pub const TREE: Utility = utility!(
     tree,
     "Usage: tree [OPTION]... [DIRECTORY]...
-Draw the contents of folders.
-  -a              include hidden files
-  -d              list only folders
-  -L LEVEL        go only LEVEL deep
-  -I PATTERN      leave out names that match; | separates patterns
-  -P PATTERN      list only files that match
-  --ignore-case   ignore case in patterns
-  --gitignore     leave out what .gitignore files name
-  --prune         leave out empty folders
-  --filelimit=N   do not open folders of more than N entries
-  -f              print whole paths
-  -i              draw no lines
-  -F              mark folders, programs and the like
-  -p              print modes
-  -s              print sizes
-  -h              print sizes such as 4.0K
-  --dirsfirst     list folders first
-  --filesfirst    list folders last
-  -t              sort by time of modification
-  -v              sort by version
-  -r              reverse the order
-  --noreport      print no counts
-  --charset=NAME  with ascii, draw in ASCII
-  -n, -N, -U      ignored"
+Draw the contents of folders.",
+    opt
 );
 
 struct Node {
@@ -62,19 +68,21 @@ impl Lister<'_> {
             let is_dir = os.stat(&path).is_ok_and(|file| file.is_dir());
             let matches =
                 |pattern: &Pattern| pattern.matches(name) || (is_dir && pattern.matches(&[name, &b"/"[..]].concat()));
-            let is_wanted = is_dir || (!args.has("-d") && (self.wanted.is_empty() || self.wanted.iter().any(matches)));
-            if is_wanted && (args.has("-a") || !name.starts_with(b".")) && !self.excluded.iter().any(matches) {
+            let is_wanted =
+                is_dir || (!args.has(opt::FOLDERS_ONLY) && (self.wanted.is_empty() || self.wanted.iter().any(matches)));
+            if is_wanted && (args.has(opt::ALL) || !name.starts_with(b".")) && !self.excluded.iter().any(matches) {
                 let (file, name_start) = (os.lstat(&path)?, path.len() - name.len());
                 nodes.push(Node { path, name_start, depth: parent.depth + 1, file, is_dir, note: String::new() });
             }
         }
         sort_with(&mut nodes, &|a, b| {
-            let order = if args.has("-v") { compare_versions(&a.path, &b.path) } else { a.path.cmp(&b.path) };
-            let order = if args.has("-t") { a.file.modified.cmp(&b.file.modified).then(order) } else { order };
+            let order =
+                if args.has(opt::BY_VERSION) { compare_versions(&a.path, &b.path) } else { a.path.cmp(&b.path) };
+            let order = if args.has(opt::BY_TIME) { a.file.modified.cmp(&b.file.modified).then(order) } else { order };
             let group = |node: &Node| {
-                args.last_of(&["--dirsfirst", "--filesfirst"]).map(|option| node.is_dir != (option == "--dirsfirst"))
+                args.last_of(&[opt::DIRSFIRST, opt::FILESFIRST]).map(|option| node.is_dir != (option == opt::DIRSFIRST))
             };
-            group(a).cmp(&group(b)).then(if args.has("-r") { order.reverse() } else { order }).reverse()
+            group(a).cmp(&group(b)).then(if args.has(opt::REVERSE) { order.reverse() } else { order }).reverse()
         });
         Ok(nodes)
     }
@@ -82,15 +90,15 @@ impl Lister<'_> {
     fn print(&self, cx: &mut Context, node: &Node) {
         let args = self.args;
         let size = match human_size(node.file.size, 1024) {
-            size if args.has("-h") => Some(format!("{size:>4}")),
-            _ => args.has("-s").then(|| format!("{:11}", node.file.size)),
+            size if args.has(opt::HUMAN_SIZES) => Some(format!("{size:>4}")),
+            _ => args.has(opt::SIZES).then(|| format!("{:11}", node.file.size)),
         };
         let details: Vec<_> =
-            args.has("-p").then(|| describe(node.file.kind, node.file.mode)).into_iter().chain(size).collect();
+            args.has(opt::MODES).then(|| describe(node.file.kind, node.file.mode)).into_iter().chain(size).collect();
         if !details.is_empty() {
             write!(cx.out, "[{}]  ", details.join(" "));
         }
-        cx.out.put(&node.path[if args.has("-f") { 0 } else { node.name_start }..]);
+        cx.out.put(&node.path[if args.has(opt::FULL_PATHS) { 0 } else { node.name_start }..]);
         if let Ok(target) = cx.os.read_link(&node.path) {
             cx.out.put(&[b" -> ", &target[..]].concat());
         }
@@ -98,7 +106,7 @@ impl Lister<'_> {
             .os
             .stat(&node.path)
             .ok()
-            .filter(|_| args.has("-F") && !args.has("-d"))
+            .filter(|_| args.has(opt::CLASSIFY) && !args.has(opt::FOLDERS_ONLY))
             .map_or("", |file| kind_mark(file.kind, file.mode));
         writeln!(cx.out, "{mark}{}", node.note);
     }
@@ -108,13 +116,13 @@ async fn tree(cx: &mut Context, args: &Arguments) -> Outcome {
     let patterns = |option| {
         args.values(option)
             .flat_map(|list| list.split(|&byte| byte == b'|'))
-            .map(|text| cx.pattern(text, args.has("--ignore-case")))
+            .map(|text| cx.pattern(text, args.has(opt::IGNORE_CASE)))
             .collect()
     };
-    let lister = Lister { args, excluded: patterns("-I"), wanted: patterns("-P") };
+    let lister = Lister { args, excluded: patterns(opt::EXCLUDE), wanted: patterns(opt::INCLUDE) };
     let (deepest, most) =
-        (width_option(args, "-L", "level", usize::MAX)?, count_option(args, "--filelimit", "file limit")?);
-    let is_ascii = args.value("--charset").map_or(!cx.utf8, |name| !name.to_ascii_lowercase().starts_with(b"utf"));
+        (width_option(args, opt::LEVEL, "level", usize::MAX)?, count_option(args, opt::FILELIMIT, "file limit")?);
+    let is_ascii = args.value(opt::CHARSET).map_or(!cx.utf8, |name| !name.to_ascii_lowercase().starts_with(b"utf"));
     let lines = if is_ascii {
         ["|   ", "    ", "|-- ", "`-- "]
     } else {
@@ -134,7 +142,7 @@ async fn tree(cx: &mut Context, args: &Arguments) -> Outcome {
         let mut waiting =
             vec![Node { path: root.to_vec(), name_start: 0, depth: 0, file, is_dir: true, note: String::new() }];
         let (mut nodes, mut ignores) = (Vec::new(), None);
-        if args.has("--gitignore") {
+        if args.has(opt::GITIGNORE) {
             ignores = Ignores::new(&*cx.os, root, Sources::GITIGNORE).await.ok();
         }
         while let Some(mut node) = waiting.pop() {
@@ -161,14 +169,14 @@ async fn tree(cx: &mut Context, args: &Arguments) -> Outcome {
         // From the end, it shows which folders are empty and which node is the last in its folder.
         let (mut shown, mut has_later) = (Vec::new(), Vec::new());
         for node in nodes.iter().rev() {
-            if !(args.has("--prune") && node.depth > 0 && node.is_dir && has_later.len() <= node.depth + 1) {
+            if !(args.has(opt::PRUNE) && node.depth > 0 && node.is_dir && has_later.len() <= node.depth + 1) {
                 has_later.resize(node.depth + 1, false);
                 shown.push((node, !std::mem::replace(&mut has_later[node.depth], true)));
             }
         }
         let mut margin = Vec::new();
         for &(node, is_last) in shown.iter().rev() {
-            if node.depth > 0 && !args.has("-i") {
+            if node.depth > 0 && !args.has(opt::NO_LINES) {
                 margin.truncate(node.depth - 1);
                 write!(cx.out, "{}{}", margin.concat(), lines[2 + usize::from(is_last)]);
                 margin.push(lines[usize::from(is_last)]);
@@ -178,14 +186,14 @@ async fn tree(cx: &mut Context, args: &Arguments) -> Outcome {
             cx.breathe().await?;
         }
     }
-    if !args.has("--noreport") {
+    if !args.has(opt::NOREPORT) {
         let files = format!(", {} file{}", counts[0], if counts[0] == 1 { "" } else { "s" });
         writeln!(
             cx.out,
             "\n{} director{}{}",
             counts[1],
             if counts[1] == 1 { "y" } else { "ies" },
-            if args.has("-d") { "" } else { &files }
+            if args.has(opt::FOLDERS_ONLY) { "" } else { &files }
         );
     }
     Ok(())

@@ -5,24 +5,29 @@ use crate::support::unicode::replace_all;
 use tellin_os::{Fd, WaitOptions, WaitStatus};
 use tellin_text::printf::{Escapes, unescape};
 
+options! {
+    mod opt;
+    NULL = "-0, --null": "items end with NUL, and quotes mean nothing",
+    DELIMITER = "-d, --delimiter=CHARACTER": "likewise, with CHARACTER",
+    ARG_FILE = "-a, --arg-file=FILE": "read the items from FILE",
+    END = "-E END": "stop at the item END",
+    PLACEHOLDER = "-I TEXT": "run once for each line, putting it in place of TEXT",
+    REPLACE = "-i[TEXT], --replace[=TEXT]": "the same, by default with {}",
+    LINES = "-L LINES": "use at most LINES lines for each run",
+    MAX_LINES = "-l[LINES], --max-lines[=LINES]": "the same, by default 1",
+    MAX_ARGS = "-n, --max-args=COUNT": "use at most COUNT items for each run",
+    MAX_CHARS = "-s, --max-chars=COUNT": "make command lines of at most COUNT bytes",
+    MAX_PROCS = "-P, --max-procs=COUNT": "run COUNT at once; 0 is many",
+    NO_RUN_IF_EMPTY = "-r, --no-run-if-empty": "do not run if there are no items",
+    VERBOSE = "-t, --verbose": "print each command to standard error",
+    EXIT = "-x, --exit": "fail if the items for one run exceed that size",
+}
+
 pub const XARGS: Utility = utility!(
     xargs,
     "Usage: xargs [OPTION]... [COMMAND [ARGUMENT]...]
-Run a command with more arguments, read from standard input.
-  -0, --null                 items end with NUL, and quotes mean nothing
-  -d, --delimiter=CHARACTER  likewise, with CHARACTER
-  -a, --arg-file=FILE        read the items from FILE
-  -E END                     stop at the item END
-  -I TEXT                    run once for each line, putting it in place of TEXT
-  -i[TEXT], --replace[=TEXT]  the same, by default with {}
-  -L LINES                   use at most LINES lines for each run
-  -l[LINES], --max-lines[=LINES]  the same, by default 1
-  -n, --max-args=COUNT       use at most COUNT items for each run
-  -s, --max-chars=COUNT      make command lines of at most COUNT bytes
-  -P, --max-procs=COUNT      run COUNT at once; 0 is many
-  -r, --no-run-if-empty      do not run if there are no items
-  -t, --verbose              print each command to standard error
-  -x, --exit                 ignored"
+Run a command with more arguments, read from standard input.",
+    opt
 )
 .options_first();
 
@@ -92,7 +97,7 @@ impl Runner<'_> {
             }
             None => command.extend(items),
         }
-        if self.args.has("-t") {
+        if self.args.has(opt::VERBOSE) {
             cx.note(command.iter().map(|word| maybe_quote(word)).collect::<Vec<_>>().join(" "));
             cx.out.flush().await?;
         }
@@ -106,30 +111,41 @@ impl Runner<'_> {
 
     async fn feed(&mut self, cx: &mut Context) -> Outcome {
         let (args, mut delimiter) = (self.args, Vec::new());
-        unescape(args.value("-d").unwrap_or(if args.has("-0") { b"\0" } else { b"" }), Escapes::Format, &mut delimiter);
-        if args.has("-d") && delimiter.len() != 1 {
+        unescape(
+            args.value(opt::DELIMITER).unwrap_or(if args.has(opt::NULL) { b"\0" } else { b"" }),
+            Escapes::Format,
+            &mut delimiter,
+        );
+        if args.has(opt::DELIMITER) && delimiter.len() != 1 {
             fail!("the delimiter must be one character, or one escape");
         }
-        let most_items =
-            if self.placeholder.is_some() { 1 } else { width_option(args, "-n", "number for -n option", usize::MAX)? };
-        let most_lines = if args.value("-l") == Some(b"") {
+        let most_items = if self.placeholder.is_some() {
             1
         } else {
-            width_option(args, args.last_of(&["-l"]).unwrap_or("-L"), "number of lines", usize::MAX)?
+            width_option(args, opt::MAX_ARGS, "number for -n option", usize::MAX)?
         };
+        let most_lines = if args.value(opt::MAX_LINES) == Some(b"") {
+            1
+        } else {
+            width_option(args, args.last_of(&[opt::MAX_LINES]).unwrap_or(opt::LINES), "number of lines", usize::MAX)?
+        };
+        let must_fit = most_lines != usize::MAX || (args.has(opt::EXIT) && most_items != usize::MAX);
         let taken: usize = self.command.iter().map(|word| word.len() + 1).sum();
-        let room = count_option(args, "-s", "number for -s option")?.unwrap_or(ARGUMENT_BYTES).saturating_sub(taken);
-        let (mut reader, mut lines) = (cx.input(args.value("-a").unwrap_or(b"-")).await?, 0);
+        let room =
+            count_option(args, opt::MAX_CHARS, "number for -s option")?.unwrap_or(ARGUMENT_BYTES).saturating_sub(taken);
+        let (mut reader, mut lines) = (cx.input(args.value(opt::ARG_FILE).unwrap_or(b"-")).await?, 0);
         'input: while let Some(line) = reader.next_line(delimiter.first().copied().unwrap_or(b'\n')).await? {
             let items =
                 if delimiter.is_empty() { split_line(line, self.placeholder.is_some())? } else { vec![line.to_vec()] };
             let is_continued = delimiter.is_empty() && line.ends_with(b" ");
             lines += usize::from(!items.is_empty() && !is_continued);
             for item in items {
-                if args.value("-E") == Some(&item) {
+                if args.value(opt::END) == Some(&item) {
                     break 'input;
                 } else if item.len() >= room {
                     fail!("argument line too long");
+                } else if self.bytes + item.len() >= room && must_fit {
+                    fail!("argument list too long");
                 } else if self.bytes + item.len() >= room {
                     self.run(cx).await?;
                 }
@@ -143,7 +159,7 @@ impl Runner<'_> {
                 lines = self.run(cx).await.map(|()| 0)?;
             }
         }
-        if !self.items.is_empty() || !(self.ran || args.has("-r") || self.placeholder.is_some()) {
+        if !self.items.is_empty() || !(self.ran || args.has(opt::NO_RUN_IF_EMPTY) || self.placeholder.is_some()) {
             self.run(cx).await?;
         }
         Ok(())
@@ -155,13 +171,16 @@ async fn xargs(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut runner = Runner {
         args,
         command: if args.operands.is_empty() { &echo } else { &args.operands },
-        placeholder: args.value("-I").or(args.value("-i")).map(|text| if text.is_empty() { b"{}" } else { text }),
-        dups: if args.has("-a") {
+        placeholder: args
+            .value(opt::PLACEHOLDER)
+            .or(args.value(opt::REPLACE))
+            .map(|text| if text.is_empty() { b"{}" } else { text }),
+        dups: if args.has(opt::ARG_FILE) {
             Vec::new()
         } else {
             vec![(cx.os.open(b"/dev/null", OpenOptions::READ).await?, STDIN)]
         },
-        most_running: count_option(args, "-P", "number for -P option")?
+        most_running: count_option(args, opt::MAX_PROCS, "number for -P option")?
             .map_or(1, |count| if count == 0 { MANY } else { count }),
         running: 0,
         ran: false,

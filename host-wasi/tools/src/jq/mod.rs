@@ -18,33 +18,39 @@ use std::rc::Rc;
 use std::time::Duration;
 use value::{Map, Value};
 
+options! {
+    mod opt;
+    NULL_INPUT = "-n, --null-input": "run once, on null",
+    RAW_INPUT = "-R, --raw-input": "take each line as a string",
+    SLURP = "-s, --slurp": "take all the input as one array, or with -R one string",
+    STREAM = "--stream": "take it as [path, leaf] events",
+    COMPACT_OUTPUT = "-c, --compact-output": "print each result on one line",
+    RAW_OUTPUT = "-r, --raw-output": "print strings without quotes",
+    JOIN_OUTPUT = "-j, --join-output": "likewise, and no newlines",
+    RAW_OUTPUT0 = "--raw-output0": "likewise, with NUL after each",
+    ASCII_OUTPUT = "-a, --ascii-output": "escape what is not ASCII",
+    SORT_KEYS = "-S, --sort-keys": "sort the keys of objects",
+    COLOR_OUTPUT = "-C, --color-output": "print in colour, as at a terminal",
+    MONOCHROME_OUTPUT = "-M, --monochrome-output": "do not",
+    TAB = "--tab": "indent with tabs",
+    INDENT = "--indent=N": "indent with N spaces, up to 7",
+    EXIT_STATUS = "-e, --exit-status": "fail if the last result is false or null, or there is none",
+    FROM_FILE = "-f, --from-file": "FILTER names a file that holds the filter",
+    ARG = "--arg NAME VALUE": "set $NAME to a string",
+    ARGJSON = "--argjson NAME JSON": "set it to a value",
+    SLURPFILE = "--slurpfile NAME FILE": "set it to an array of the values in FILE",
+    RAWFILE = "--rawfile NAME FILE": "set it to the text of FILE",
+    ARGS = "--args": "later operands are strings for $ARGS.positional",
+    JSONARGS = "--jsonargs": "later operands are values for it",
+    @no_effect
+    "--unbuffered": "output is written before more input is awaited",
+}
+
 pub const JQ: Utility = utility!(
     jq,
     "Usage: jq [OPTION]... FILTER [FILE]...
-Run a filter on JSON values.
-  -n, --null-input      run once, on null
-  -R, --raw-input       take each line as a string
-  -s, --slurp           take all the input as one array, or with -R one string
-  --stream              take it as [path, leaf] events
-  -c, --compact-output  print each result on one line
-  -r, --raw-output      print strings without quotes
-  -j, --join-output     likewise, and no newlines
-  --raw-output0         likewise, with NUL after each
-  -a, --ascii-output    escape what is not ASCII
-  -S, --sort-keys       sort the keys of objects
-  -C, --color-output    print in colour, as at a terminal
-  -M, --monochrome-output  do not
-  --tab                 indent with tabs
-  --indent=N            indent with N spaces, up to 7
-  -e, --exit-status     fail if the last result is false or null, or there is none
-  -f, --from-file       FILTER names a file that holds the filter
-  --arg NAME VALUE      set $NAME to a string
-  --argjson NAME JSON   set it to a value
-  --slurpfile NAME FILE  set it to an array of the values in FILE
-  --rawfile NAME FILE   set it to the text of FILE
-  --args                later operands are strings for $ARGS.positional
-  --jsonargs            later operands are values for it
-  --unbuffered          ignored"
+Run a filter on JSON values.",
+    opt
 )
 .failing_with(2)
 .rewriting(pair_values);
@@ -73,16 +79,17 @@ pub fn count_values(text: &[u8]) -> Option<usize> {
 /// The variables, and the operands that name files.
 async fn variables<'a>(cx: &Context, args: &'a Arguments) -> Outcome<(Map, &'a [Vec<u8>])> {
     let mut named = Map::default();
-    for flag in args.flags.iter().filter(|flag| ["--arg", "--argjson", "--slurpfile", "--rawfile"].contains(&flag.name))
+    for flag in
+        args.flags.iter().filter(|flag| [opt::ARG, opt::ARGJSON, opt::SLURPFILE, opt::RAWFILE].contains(&flag.name))
     {
         let Some(end) = memchr::memchr(0, &flag.value) else {
             usage!("{0} takes two parameters (e.g. {0} varname value)", flag.name)
         };
         let text = &flag.value[end + 1..];
         let value = match flag.name {
-            "--arg" => Ok(show(text).into()),
-            "--argjson" => parse_one(text),
-            "--rawfile" => Ok(show(&cx.contents(text).await?).into()),
+            opt::ARG => Ok(show(text).into()),
+            opt::ARGJSON => parse_one(text),
+            opt::RAWFILE => Ok(show(&cx.contents(text).await?).into()),
             _ => parse_all(&cx.contents(text).await?).map(Value::array),
         };
         named.insert(
@@ -90,12 +97,12 @@ async fn variables<'a>(cx: &Context, args: &'a Arguments) -> Outcome<(Map, &'a [
             value.map_err(|problem| format!("invalid JSON text passed to {}: {problem}", flag.name))?,
         );
     }
-    let rest = args.flags.iter().find(|flag| ["--args", "--jsonargs"].contains(&flag.name));
+    let rest = args.flags.iter().find(|flag| [opt::ARGS, opt::JSONARGS].contains(&flag.name));
     let (files, words) =
         args.operands.split_at(rest.map_or(usize::MAX, |flag| flag.position.max(1)).min(args.operands.len()));
     let positional = words
         .iter()
-        .map(|word| if args.has("--jsonargs") { parse_one(word) } else { Ok(show(word).into()) })
+        .map(|word| if args.has(opt::JSONARGS) { parse_one(word) } else { Ok(show(word).into()) })
         .collect::<Result<_, _>>()?;
     let pairs = cx.invocation.env.iter().filter_map(|pair| pair.to_str().ok()?.split_once('='));
     let all = Value::record(vec![("positional", Value::array(positional)), ("named", Value::object(named.clone()))]);
@@ -253,11 +260,11 @@ impl Runner<'_> {
 
 async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
     let source = match args.operands.first() {
-        Some(path) if args.has("-f") => show(&cx.contents(path).await?),
+        Some(path) if args.has(opt::FROM_FILE) => show(&cx.contents(path).await?),
         text => text.map_or(".".into(), |text| show(text)),
     };
-    let (slurps, is_null, raw) = (args.has("-s"), args.has("-n"), args.has("-R"));
-    let source = match args.has("--stream") {
+    let (slurps, is_null, raw) = (args.has(opt::SLURP), args.has(opt::NULL_INPUT), args.has(opt::RAW_INPUT));
+    let source = match args.has(opt::STREAM) {
         true if is_null => format!("def _inputs: inputs; def inputs: _inputs | tostream; {source}"),
         true => format!("{} | ({source}\n)", if slurps { "map(tostream)" } else { "tostream" }),
         false => source,
@@ -268,14 +275,17 @@ async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
         cx.warn(format!("error: {problem}\njq: 1 compile error"));
         Failure::Status(3)
     })?;
-    let indent = match (args.last_of(&["-c", "--tab", "--indent"]), count_option(args, "--indent", "indentation")?) {
+    let indent = match (
+        args.last_of(&[opt::COMPACT_OUTPUT, opt::TAB, opt::INDENT]),
+        count_option(args, opt::INDENT, "indentation")?,
+    ) {
         (_, Some(8..)) => usage!("--indent takes a number between -1 and 7"),
-        (Some("-c"), _) => String::new(),
-        (Some("--tab"), _) => "\t".into(),
+        (Some(opt::COMPACT_OUTPUT), _) => String::new(),
+        (Some(opt::TAB), _) => "\t".into(),
         (_, count) => " ".repeat(count.unwrap_or(2)),
     };
-    let colored =
-        !args.has("-M") && (args.has("-C") || (cx.os.is_terminal(cx.out.fd()) && cx.var("NO_COLOR").is_none()));
+    let colored = !args.has(opt::MONOCHROME_OUTPUT)
+        && (args.has(opt::COLOR_OUTPUT) || (cx.os.is_terminal(cx.out.fd()) && cx.var("NO_COLOR").is_none()));
     let (inputs_read, next_input, reports, guard, patterns) = Default::default();
     let session = Session {
         lut: &filter.lut,
@@ -291,11 +301,11 @@ async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
         filter: &filter,
         session: &session,
         variables: Vars::new(variables.into_values()),
-        style: Style { indent, sorted: args.has("-S"), ascii: args.has("-a"), colored },
-        raw: args.has_any(&["-r", "-j", "--raw-output0"]),
-        ending: if args.has("--raw-output0") {
+        style: Style { indent, sorted: args.has(opt::SORT_KEYS), ascii: args.has(opt::ASCII_OUTPUT), colored },
+        raw: args.has_any(&[opt::RAW_OUTPUT, opt::JOIN_OUTPUT, opt::RAW_OUTPUT0]),
+        ending: if args.has(opt::RAW_OUTPUT0) {
             b"\0"
-        } else if args.has("-j") {
+        } else if args.has(opt::JOIN_OUTPUT) {
             b""
         } else {
             b"\n"
@@ -325,8 +335,8 @@ async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
     cx.status = match runner.last {
         _ if cx.status != 0 => cx.status,
         _ if runner.failed == Some(true) => 5,
-        None if args.has("-e") && runner.failed.is_some() => 4,
-        last => i32::from(args.has("-e") && last == Some(false)),
+        None if args.has(opt::EXIT_STATUS) && runner.failed.is_some() => 4,
+        last => i32::from(args.has(opt::EXIT_STATUS) && last == Some(false)),
     };
     Ok(())
 }

@@ -9,57 +9,68 @@ use tellin_os::WaitOptions;
 use tellin_text::pattern::Pattern;
 use tellin_text::regex::{Extent, Flavor, Regex, RegexOptions};
 
+options! {
+    pub(super) mod common;
+    REGEXP = "-e, --regexp=PATTERNS": "use PATTERNS",
+    FILE = "-f, --file=FILE": "read patterns from FILE",
+    MAX_COUNT = "-m, --max-count=NUM": "stop after NUM selected lines",
+    BEFORE_CONTEXT = "-B, --before-context=NUM": "print NUM lines before each match",
+    AFTER_CONTEXT = "-A, --after-context=NUM": "print NUM lines after each match",
+    CONTEXT = "-C, --context=NUM": "both",
+}
+
+options! {
+    mod opt;
+    EXTENDED_REGEXP = "-E, --extended-regexp": "patterns are extended regular expressions",
+    FIXED_STRINGS = "-F, --fixed-strings": "patterns are plain text",
+    BASIC_REGEXP = "-G, --basic-regexp": "patterns are basic regular expressions (the default)",
+    PERL_REGEXP = "-P, --perl-regexp": "patterns are Perl regular expressions",
+    IGNORE_CASE = "-i, -y, --ignore-case": "ignore case",
+    NO_IGNORE_CASE = "--no-ignore-case": "do not",
+    WORD_REGEXP = "-w, --word-regexp": "match whole words",
+    LINE_REGEXP = "-x, --line-regexp": "match whole lines",
+    NULL_DATA = "-z, --null-data": "lines end with NUL",
+    NO_MESSAGES = "-s, --no-messages": "say nothing of unreadable files",
+    INVERT_MATCH = "-v, --invert-match": "select the lines that do not match",
+    BYTE_OFFSET = "-b, --byte-offset": "print each line's offset",
+    LINE_NUMBER = "-n, --line-number": "print each line's number",
+    WITH_FILENAME = "-H, --with-filename": "print each line's file name",
+    NO_FILENAME = "-h, --no-filename": "do not",
+    LABEL = "--label=LABEL": "the name for standard input",
+    ONLY_MATCHING = "-o, --only-matching": "print only the parts that match",
+    QUIET = "-q, --quiet, --silent": "print nothing",
+    BINARY_FILES = "--binary-files=TYPE": "binary, text or without-match",
+    TEXT = "-a, --text": "same as --binary-files=text",
+    SKIP_BINARY = "-I": "same as --binary-files=without-match",
+    DIRECTORIES = "-d, --directories=ACTION": "read, recurse or skip",
+    DEVICES = "-D, --devices=ACTION": "read or skip",
+    RECURSIVE = "-r, --recursive": "search folders",
+    DEREFERENCE_RECURSIVE = "-R, --dereference-recursive": "likewise, following every link",
+    INCLUDE = "--include=GLOB": "search only files that match",
+    EXCLUDE = "--exclude=GLOB": "skip files that match",
+    EXCLUDE_FROM = "--exclude-from=FILE": "read such globs from FILE",
+    EXCLUDE_DIR = "--exclude-dir=GLOB": "skip folders that match",
+    FILES_WITHOUT_MATCH = "-L, --files-without-match": "print only the names of files with no selected line",
+    FILES_WITH_MATCHES = "-l, --files-with-matches": "print only the names of files with one",
+    COUNT = "-c, --count": "print only a count for each file",
+    INITIAL_TAB = "-T, --initial-tab": "put a tab before each line's text",
+    NULL = "-Z, --null": "end file names with NUL",
+    NUMBER = "-NUM": "same as --context=NUM",
+    GROUP_SEPARATOR = "--group-separator=SEP": "print SEP between groups of lines",
+    NO_GROUP_SEPARATOR = "--no-group-separator": "print nothing there",
+    COLOR = "--color[=WHEN], --colour[=WHEN]": "always, auto or never",
+    VERSION = "-V": "print the version",
+    @no_effect
+    "--line-buffered": "lines are written before more input is awaited",
+    "-U, --binary": "files have no text mode",
+}
+
 pub const GREP: Utility = utility!(
     grep,
     "Usage: grep [OPTION]... PATTERNS [FILE]...
-Print lines that match patterns.
-  -E, --extended-regexp      patterns are extended regular expressions
-  -F, --fixed-strings        patterns are plain text
-  -G, --basic-regexp         patterns are basic regular expressions (the default)
-  -P, --perl-regexp          patterns are Perl regular expressions
-  -e, --regexp=PATTERNS      use PATTERNS
-  -f, --file=FILE            read patterns from FILE
-  -i, -y, --ignore-case      ignore case
-  --no-ignore-case           do not
-  -w, --word-regexp          match whole words
-  -x, --line-regexp          match whole lines
-  -z, --null-data            lines end with NUL
-  -s, --no-messages          say nothing of unreadable files
-  -v, --invert-match         select the lines that do not match
-  -m, --max-count=NUM        stop after NUM selected lines
-  -b, --byte-offset          print each line's offset
-  -n, --line-number          print each line's number
-  --line-buffered            write each line at once (always so)
-  -H, --with-filename        print each line's file name
-  -h, --no-filename          do not
-  --label=LABEL              the name for standard input
-  -o, --only-matching        print only the parts that match
-  -q, --quiet, --silent      print nothing
-  --binary-files=TYPE        binary, text or without-match
-  -a, --text                 same as --binary-files=text
-  -I                         same as --binary-files=without-match
-  -d, --directories=ACTION   read, recurse or skip
-  -D, --devices=ACTION       read or skip
-  -r, --recursive            search folders
-  -R, --dereference-recursive  likewise, following every link
-  --include=GLOB             search only files that match
-  --exclude=GLOB             skip files that match
-  --exclude-from=FILE        read such globs from FILE
-  --exclude-dir=GLOB         skip folders that match
-  -L, --files-without-match  print only the names of files with no selected line
-  -l, --files-with-matches   print only the names of files with one
-  -c, --count                print only a count for each file
-  -T, --initial-tab          put a tab before each line's text
-  -Z, --null                 end file names with NUL
-  -B, --before-context=NUM   print NUM lines before each match
-  -A, --after-context=NUM    print NUM lines after each match
-  -C, --context=NUM          both
-  -NUM                       same as --context=NUM
-  --group-separator=SEP      print SEP between groups of lines
-  --no-group-separator       print nothing there
-  --color[=WHEN], --colour[=WHEN]  always, auto or never
-  -U, --binary               ignored
-  -V                         print the version"
+Print lines that match patterns.",
+    common,
+    opt
 )
 .failing_with(2);
 
@@ -79,12 +90,12 @@ const PALETTE: Palette = Palette {
 /// The patterns from `-e`, `-f` or the first operand, and the operands that remain.
 pub async fn patterns<'a>(cx: &Context, args: &'a Arguments) -> Outcome<(Vec<Vec<u8>>, &'a [Vec<u8>])> {
     let split = |text: &[u8]| text.split(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect::<Vec<_>>();
-    if !args.has_any(&["-e", "-f"]) {
+    if !args.has_any(&[common::REGEXP, common::FILE]) {
         let Some((first, files)) = args.operands.split_first() else { usage!("no pattern given") };
         return Ok((split(first), files));
     }
-    let mut patterns: Vec<_> = args.values("-e").flat_map(split).collect();
-    for path in args.values("-f") {
+    let mut patterns: Vec<_> = args.values(common::REGEXP).flat_map(split).collect();
+    for path in args.values(common::FILE) {
         patterns.extend(lines(&cx.contents(path).await?, b'\n').map(<[u8]>::to_vec));
     }
     Ok((patterns, &args.operands))
@@ -92,17 +103,21 @@ pub async fn patterns<'a>(cx: &Context, args: &'a Arguments) -> Outcome<(Vec<Vec
 
 /// Sets the options about context, which `rg` shares.
 pub fn read_context(args: &Arguments, separator: Option<&[u8]>, settings: &mut Settings) -> Outcome {
-    let lines =
-        |option| match args.value(option).or(args.last_of(&["-C", "-NUM"]).and_then(|option| args.value(option))) {
-            None => Ok(0),
-            Some(text) => match parse_count(text) {
-                Some(count) => Ok(usize::try_from(count).unwrap_or(usize::MAX)),
-                None => Err(format!("{}: invalid context length argument", show(text))),
-            },
-        };
-    (settings.before, settings.after) = (lines("-B")?, lines("-A")?);
-    settings.group_separator = separator.filter(|_| args.has_any(&["-A", "-B", "-C", "-NUM"])).map(<[u8]>::to_vec);
-    settings.most = match args.value("-m") {
+    let lines = |option| match args
+        .value(option)
+        .or(args.last_of(&[common::CONTEXT, opt::NUMBER]).and_then(|option| args.value(option)))
+    {
+        None => Ok(0),
+        Some(text) => match parse_count(text) {
+            Some(count) => Ok(usize::try_from(count).unwrap_or(usize::MAX)),
+            None => Err(format!("{}: invalid context length argument", show(text))),
+        },
+    };
+    (settings.before, settings.after) = (lines(common::BEFORE_CONTEXT)?, lines(common::AFTER_CONTEXT)?);
+    settings.group_separator = separator
+        .filter(|_| args.has_any(&[common::AFTER_CONTEXT, common::BEFORE_CONTEXT, common::CONTEXT, opt::NUMBER]))
+        .map(<[u8]>::to_vec);
+    settings.most = match args.value(common::MAX_COUNT) {
         None | Some([b'-', ..]) => None,
         Some(text) => Some(parse_count(text).ok_or("invalid max count".to_owned())?),
     };
@@ -110,10 +125,10 @@ pub fn read_context(args: &Arguments, separator: Option<&[u8]>, settings: &mut S
 }
 
 fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Searcher> {
-    let flavor = match args.last_of(&["-E", "-F", "-G", "-P"]) {
-        Some("-E") => Flavor::Extended,
-        Some("-F") => Flavor::Fixed,
-        Some("-P") => Flavor::Perl,
+    let flavor = match args.last_of(&[opt::EXTENDED_REGEXP, opt::FIXED_STRINGS, opt::BASIC_REGEXP, opt::PERL_REGEXP]) {
+        Some(opt::EXTENDED_REGEXP) => Flavor::Extended,
+        Some(opt::FIXED_STRINGS) => Flavor::Fixed,
+        Some(opt::PERL_REGEXP) => Flavor::Perl,
         _ => Flavor::Basic,
     };
     let is_bare_class = |pattern: &Vec<u8>| {
@@ -122,16 +137,16 @@ fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Sea
     if flavor != Flavor::Fixed && patterns.iter().any(is_bare_class) {
         fail!("character class syntax is [[:space:]], not [:space:]");
     }
-    let by_lines = !args.has("-z");
+    let by_lines = !args.has(opt::NULL_DATA);
     let options = RegexOptions {
         flavor,
-        ignore_case: args.last_of(&["-i", "--no-ignore-case"]) == Some("-i"),
+        ignore_case: args.last_of(&[opt::IGNORE_CASE, opt::NO_IGNORE_CASE]) == Some(opt::IGNORE_CASE),
         utf8: cx.utf8,
         multiline: by_lines,
         within_lines: by_lines,
-        extent: if args.has("-x") {
+        extent: if args.has(opt::LINE_REGEXP) {
             Extent::Line
-        } else if args.has("-w") {
+        } else if args.has(opt::WORD_REGEXP) {
             Extent::Word
         } else {
             Extent::Anywhere
@@ -139,43 +154,45 @@ fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Sea
     };
     let patterns: Vec<&[u8]> = patterns.iter().map(Vec::as_slice).collect();
     let regex = Regex::any_of(&patterns, options).map_err(|error| error.to_string())?;
-    let binary = match args.last_of(&["-a", "-I", "--binary-files"]) {
-        Some("--binary-files") => choose(
-            "--binary-files",
-            args.value("--binary-files").unwrap_or_default(),
+    let binary = match args.last_of(&[opt::TEXT, opt::SKIP_BINARY, opt::BINARY_FILES]) {
+        Some(opt::BINARY_FILES) => choose(
+            opt::BINARY_FILES,
+            args.value(opt::BINARY_FILES).unwrap_or_default(),
             &["binary", "text", "without-match"],
         )?,
-        other => other.unwrap_or("binary"),
+        Some(opt::TEXT) => "text",
+        Some(_) => "without-match",
+        None => "binary",
     };
     let mut settings = Settings {
-        report: match args.has("-c") {
-            _ if args.has_any(&["-q", "-l", "-L"]) => Report::Nothing,
+        report: match args.has(opt::COUNT) {
+            _ if args.has_any(&[opt::QUIET, opt::FILES_WITH_MATCHES, opt::FILES_WITHOUT_MATCH]) => Report::Nothing,
             true => Report::Count,
             false => Report::Lines,
         },
         binary: match binary {
-            "-a" | "text" => Binary::Text,
+            "text" => Binary::Text,
             "binary" => Binary::Summarise,
             _ => Binary::Skip,
         },
-        delimiter: line_end(args),
+        delimiter: line_end(args, opt::NULL_DATA),
         whole_blocks: by_lines && flavor != Flavor::Perl,
-        strict_encoding: cx.utf8 && !matches!(binary, "-a" | "text"),
-        invert: args.has("-v"),
-        only_matching: args.has("-o"),
-        line_numbers: args.has("-n"),
-        byte_offsets: args.has("-b"),
-        null_after_name: args.has("-Z"),
-        initial_tab: args.has("-T"),
-        palette: match args.value("--color") {
+        strict_encoding: cx.utf8 && !matches!(binary, "text"),
+        invert: args.has(opt::INVERT_MATCH),
+        only_matching: args.has(opt::ONLY_MATCHING),
+        line_numbers: args.has(opt::LINE_NUMBER),
+        byte_offsets: args.has(opt::BYTE_OFFSET),
+        null_after_name: args.has(opt::NULL),
+        initial_tab: args.has(opt::INITIAL_TAB),
+        palette: match args.value(opt::COLOR) {
             Some(b"always" | b"yes" | b"force") => Some(PALETTE),
             Some(b"" | b"auto" | b"tty") if cx.os.is_terminal(cx.out.fd()) => Some(PALETTE),
             _ => None,
         },
         ..Settings::default()
     };
-    let separator = args.value("--group-separator").unwrap_or(b"--");
-    read_context(args, Some(separator).filter(|_| !args.has("--no-group-separator")), &mut settings)?;
+    let separator = args.value(opt::GROUP_SEPARATOR).unwrap_or(b"--");
+    read_context(args, Some(separator).filter(|_| !args.has(opt::NO_GROUP_SEPARATOR)), &mut settings)?;
     Ok(Searcher { regex, settings, printed: false })
 }
 
@@ -190,13 +207,13 @@ impl Filter {
         let mut filter = Self { files: Vec::new(), folders: Vec::new() };
         for flag in &args.flags {
             match flag.name {
-                "--include" | "--exclude" => {
-                    filter.files.push((cx.pattern(&flag.value, false), flag.name == "--include"))
+                opt::INCLUDE | opt::EXCLUDE => {
+                    filter.files.push((cx.pattern(&flag.value, false), flag.name == opt::INCLUDE))
                 }
-                "--exclude-dir" => {
+                opt::EXCLUDE_DIR => {
                     filter.folders.push((cx.pattern(crate::support::path::trim_slashes(&flag.value), false), false))
                 }
-                "--exclude-from" => {
+                opt::EXCLUDE_FROM => {
                     let globs = cx.contents(&flag.value).await?;
                     filter.files.extend(lines(&globs, b'\n').map(|glob| (cx.pattern(glob, false), false)));
                 }
@@ -245,16 +262,17 @@ struct Grep<'a> {
 impl Grep<'_> {
     fn complain(&self, cx: &mut Context, name: &[u8], problem: &str) {
         cx.status = cx.trouble;
-        if !self.args.has("-s") {
+        if !self.args.has(opt::NO_MESSAGES) {
             cx.warn(format!("{}: {problem}", show(name)));
         }
     }
 
     async fn file(&mut self, cx: &mut Context, path: &[u8], mut name: &[u8], named: bool) -> Outcome {
         let args = self.args;
-        let named = args.last_of(&["-H", "-h"]).map_or(named, |option| option == "-H");
+        let named =
+            args.last_of(&[opt::WITH_FILENAME, opt::NO_FILENAME]).map_or(named, |option| option == opt::WITH_FILENAME);
         if path == b"-" {
-            name = args.value("--label").unwrap_or(b"(standard input)");
+            name = args.value(opt::LABEL).unwrap_or(b"(standard input)");
         }
         let opened = match cx.open(path).await {
             Ok(reader) if self.expands => expanded(cx, &reader),
@@ -285,9 +303,11 @@ impl Grep<'_> {
         {
         }
         let settings = &self.searcher.settings;
-        match args.last_of(&["-l", "-L"]) {
-            _ if args.has("-q") => return if self.matched { Err(Failure::Status(0)) } else { Ok(()) },
-            Some(option) if (option == "-l") == (found.lines > 0) => settings.push_name(&mut cx.out, name, b'\n'),
+        match args.last_of(&[opt::FILES_WITH_MATCHES, opt::FILES_WITHOUT_MATCH]) {
+            _ if args.has(opt::QUIET) => return if self.matched { Err(Failure::Status(0)) } else { Ok(()) },
+            Some(option) if (option == opt::FILES_WITH_MATCHES) == (found.lines > 0) => {
+                settings.push_name(&mut cx.out, name, b'\n')
+            }
             None if settings.report == Report::Count => {
                 if named {
                     settings.push_name(&mut cx.out, name, b':');
@@ -305,16 +325,24 @@ impl Grep<'_> {
 
 async fn grep(cx: &mut Context, args: &Arguments) -> Outcome {
     let expands = std::mem::replace(&mut cx.name, "grep") == "zgrep";
-    if args.has("-V") {
+    if args.has(opt::VERSION) {
         writeln!(cx.out, "grep (tellin) {}", env!("CARGO_PKG_VERSION"));
         return Ok(());
     }
     let (patterns, files) = patterns(cx, args).await?;
     let searcher = searcher(cx, args, &patterns)?;
     let filter = Filter::new(cx, args).await?;
-    let folders =
-        args.value("-d").map(|action| choose("--directories", action, &["read", "recurse", "skip"])).transpose()?;
-    let recursive = args.has_any(&["-r", "-R"]) || folders == Some("recurse");
+    let folders = args
+        .value(opt::DIRECTORIES)
+        .map(|action| choose("--directories", action, &["read", "recurse", "skip"]))
+        .transpose()?;
+    let skips_devices = args
+        .value(opt::DEVICES)
+        .map(|action| choose(opt::DEVICES, action, &["read", "skip"]))
+        .transpose()?
+        .map(|action| action == "skip");
+    let is_device = |kind| !matches!(kind, FileKind::File | FileKind::Directory | FileKind::Symlink);
+    let recursive = args.has_any(&[opt::RECURSIVE, opt::DEREFERENCE_RECURSIVE]) || folders == Some("recurse");
     let prints_lines = searcher.settings.report == Report::Lines && searcher.settings.most.is_none();
     let output = cx.os.fstat(cx.out.fd()).ok().filter(|output| output.is_file() && prints_lines);
     let mut grep = Grep { args, searcher, output, matched: false, expands };
@@ -324,18 +352,27 @@ async fn grep(cx: &mut Context, args: &Arguments) -> Outcome {
         if (is_dir && folders == Some("skip")) || (!implicit && root != b"-" && !filter.admits(root, is_dir, true)) {
             continue;
         }
+        if skips_devices == Some(true) && root != b"-" && cx.os.stat(root).is_ok_and(|file| is_device(file.kind)) {
+            continue;
+        }
         if !(is_dir && recursive) {
             grep.file(cx, root, root, files.len() > 1).await?;
             continue;
         }
-        let mut walk = Walk::new(&cx.os, root, if args.has("-R") { Follow::Always } else { Follow::Root });
+        let follows = args.has(opt::DEREFERENCE_RECURSIVE);
+        let reads_devices = skips_devices.map_or(follows, |skips| !skips);
+        let mut walk = Walk::new(&cx.os, root, if follows { Follow::Always } else { Follow::Root });
         while let Some(visit) = walk.next() {
             let skipped = if implicit { 2 } else { 0 };
             match visit {
                 Visit::Enter(entry) if entry.depth > 0 && !filter.admits(&entry.path, entry.is_dir(), false) => {
                     walk.prune()
                 }
-                Visit::Enter(entry) if entry.kind == FileKind::File => {
+                Visit::Enter(entry)
+                    if entry.kind == FileKind::File
+                        || (is_device(entry.kind) && reads_devices)
+                        || (entry.kind == FileKind::Symlink && follows) =>
+                {
                     grep.file(cx, &entry.path, &entry.path[skipped..], true).await?
                 }
                 Visit::Missing(path, Errno::Loop) => {

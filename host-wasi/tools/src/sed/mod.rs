@@ -12,34 +12,40 @@ use editor::{Editor, Settings};
 use script::{Action, Script};
 use tellin_text::regex::{Flavor, RegexOptions};
 
+options! {
+    mod opt;
+    QUIET = "-n, --quiet, --silent": "print only when told to",
+    EXPRESSION = "-e, --expression=SCRIPT": "add SCRIPT to the commands",
+    FILE = "-f, --file=FILE": "add the contents of FILE",
+    REGEXP_EXTENDED = "-E, -r, --regexp-extended": "use extended regular expressions",
+    IN_PLACE = "-i[SUFFIX], --in-place[=SUFFIX]": "edit the files, with backups if SUFFIX is given",
+    FOLLOW_SYMLINKS = "--follow-symlinks": "with -i, edit what a link points to",
+    LINE_LENGTH = "-l, --line-length=N": "the width for the l command",
+    SEPARATE = "-s, --separate": "treat each file as an input of its own",
+    NULL_DATA = "-z, --null-data": "lines end with NUL",
+    SANDBOX = "--sandbox": "refuse the e, r and w commands",
+    @no_effect
+    "-u, --unbuffered": "output is written before more input is awaited",
+    "-b, --binary, --posix": "files have no text mode",
+}
+
 pub const SED: Utility = utility!(
     sed,
     "Usage: sed [OPTION]... (SCRIPT | -e SCRIPT | -f FILE) [FILE]...
 Edit a stream of lines.
-  -n, --quiet, --silent      print only when told to
-  -e, --expression=SCRIPT    add SCRIPT to the commands
-  -f, --file=FILE            add the contents of FILE
-  -E, -r, --regexp-extended  use extended regular expressions
-  -i[SUFFIX], --in-place[=SUFFIX]  edit the files, with backups if SUFFIX is given
-  --follow-symlinks          with -i, edit what a link points to
-  -l, --line-length=N        the width for the l command
-  -s, --separate             treat each file as an input of its own
-  -z, --null-data            lines end with NUL
-  --sandbox                  refuse the e, r and w commands
-  -u, --unbuffered           write output before waiting for input (always so)
-  -b, --binary, --posix      ignored
 
 Addresses  N  $  /regex/[IM]  \\cregexc  first~step  a,b  a,+N  a,~N  0,/regex/  and ! after them
 Commands   { } = a b c d D e F g G h H i l n N p P q Q r R s t T w W x y z : #
-           s/regex/replacement/[N g p i m e w FILE], with & \\1 \\n \\U \\L \\u \\l \\E in the replacement"
+           s/regex/replacement/[N g p i m e w FILE], with & \\1 \\n \\U \\L \\u \\l \\E in the replacement",
+    opt
 );
 
 async fn script(cx: &mut Context, args: &Arguments, inline: Option<&Vec<u8>>) -> Outcome<(Script, bool)> {
     let mut parts: Vec<(Option<&[u8]>, Vec<u8>)> = inline.map(|text| (None, text.clone())).into_iter().collect();
     for flag in &args.flags {
         match flag.name {
-            "-e" => parts.push((None, flag.value.clone())),
-            "-f" => parts.push((
+            opt::EXPRESSION => parts.push((None, flag.value.clone())),
+            opt::FILE => parts.push((
                 Some(&flag.value),
                 cx.contents(&flag.value).await.map_err(|problem| format!("couldn't open file {problem}"))?,
             )),
@@ -50,7 +56,7 @@ async fn script(cx: &mut Context, args: &Arguments, inline: Option<&Vec<u8>>) ->
     if source.starts_with("\u{feff}".as_bytes()) {
         fail!("the script starts with a byte-order mark");
     }
-    let flavor = if args.has("-E") { Flavor::Extended } else { Flavor::Basic };
+    let flavor = if args.has(opt::REGEXP_EXTENDED) { Flavor::Extended } else { Flavor::Basic };
     let (offset, problem) = match parser::parse(&source, RegexOptions { utf8: cx.utf8, ..RegexOptions::new(flavor) }) {
         Ok(script) => return Ok((script, source.starts_with(b"#n\n"))),
         Err(error) => error,
@@ -117,32 +123,37 @@ fn backup_name(path: &[u8], suffix: &[u8]) -> Option<Vec<u8>> {
 async fn edit_in_place<'a>(editor: &mut Editor<'a>, args: &Arguments, file: &'a [&'a [u8]]) -> Outcome<bool> {
     // The editor reports a file that is not there.
     let Ok(real) = editor.cx.os.real_path(file[0]) else { return editor.edit(file).await };
-    let path = if args.has("--follow-symlinks") { &real } else { file[0] };
+    let path = if args.has(opt::FOLLOW_SYMLINKS) { &real } else { file[0] };
     let edit = Edit::begin(editor.cx, path).await?;
     editor.start_output();
     let outcome = editor.edit(file).await;
-    edit.conclude(editor.cx, outcome, backup_name(path, args.value("-i").unwrap_or_default()).as_deref()).await
+    edit.conclude(editor.cx, outcome, backup_name(path, args.value(opt::IN_PLACE).unwrap_or_default()).as_deref()).await
 }
 
 async fn sed(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut operands = &args.operands[..];
-    let inline = if args.has_any(&["-e", "-f"]) { None } else { operands.split_off_first() };
-    if inline.is_none() && !args.has_any(&["-e", "-f"]) {
+    let inline = if args.has_any(&[opt::EXPRESSION, opt::FILE]) { None } else { operands.split_off_first() };
+    if inline.is_none() && !args.has_any(&[opt::EXPRESSION, opt::FILE]) {
         usage!("no script given");
     }
     let (script, quiet) = script(cx, args, inline).await?;
-    if args.has("--sandbox") && reaches_outside(&script) {
+    if args.has(opt::SANDBOX) && reaches_outside(&script) {
         fail!("e/r/w commands disabled in sandbox mode");
-    } else if args.has("-i") && operands.is_empty() {
+    } else if args.has(opt::IN_PLACE) && operands.is_empty() {
         fail!("no input files");
     }
-    let line_length = args.value("-l").map_or(Some(70), parse).ok_or("invalid line length".to_owned())?;
+    let line_length = args.value(opt::LINE_LENGTH).map_or(Some(70), parse).ok_or("invalid line length".to_owned())?;
     cx.trouble = 4;
     let files = inputs(operands);
-    let settings = Settings { quiet: quiet || args.has("-n"), delimiter: line_end(args), line_length };
+    let settings =
+        Settings { quiet: quiet || args.has(opt::QUIET), delimiter: line_end(args, opt::NULL_DATA), line_length };
     let mut editor = Editor::new(cx, &script, settings).await?;
-    for group in files.chunks(if args.has_any(&["-s", "-i"]) { 1 } else { files.len() }) {
-        if !if args.has("-i") { edit_in_place(&mut editor, args, group).await? } else { editor.edit(group).await? } {
+    for group in files.chunks(if args.has_any(&[opt::SEPARATE, opt::IN_PLACE]) { 1 } else { files.len() }) {
+        if !if args.has(opt::IN_PLACE) {
+            edit_in_place(&mut editor, args, group).await?
+        } else {
+            editor.edit(group).await?
+        } {
             break;
         }
     }

@@ -1,11 +1,11 @@
 //! How a utility is declared, started and ended.
 
-use super::numbers::parse_size;
-use super::quote::{maybe_quote, quote_value, show};
+use super::options::{Arguments, Table, declarations, write_help};
+use super::quote::{maybe_quote, show};
 use jiff::tz::TimeZone;
 use std::rc::Rc;
 use tellin_os::{Errno, Fd, Invocation, OpenOptions, Os, STDIN, STDOUT, Task, UserKey};
-use tellin_text::options::{Arguments, OptionError, Order};
+use tellin_text::options::{OptionError, Order};
 use tellin_text::pattern::{Pattern, PatternOptions};
 use tellin_text::stream::{Reader, Writer, lines};
 
@@ -41,10 +41,10 @@ macro_rules! usage {
     ($($message:tt)*) => { return Err($crate::support::context::Failure::Usage(format!($($message)*))) };
 }
 
-/// Pairs an `async fn(&mut Context, &Arguments) -> Outcome` with its help text.
+/// Pairs an `async fn(&mut Context, &Arguments) -> Outcome` with its help text and its modules of options.
 macro_rules! utility {
-    ($run:path, $help:expr) => {
-        $crate::support::context::Utility::new($help, |cx, args| Box::pin($run(cx, args)))
+    ($run:path, $help:expr $(, $options:ident)*) => {
+        $crate::support::context::Utility::new($help, &[$($options::DECLARED),*], |cx, args| Box::pin($run(cx, args)))
     };
 }
 
@@ -53,8 +53,9 @@ pub(crate) use {fail, usage, utility};
 type Run = for<'a> fn(&'a mut Context, &'a Arguments) -> Task<'a, Outcome>;
 
 pub struct Utility {
-    /// A line of usage, a line of summary, then the options in the form that [`Arguments::parse`] reads.
+    /// A line of usage, a line of summary, then any notes that follow the options.
     help: &'static str,
+    options: &'static [Table],
     run: Run,
     order: Option<Order>,
     /// Turns obsolete forms, such as `head -5`, into ones that the parser reads.
@@ -63,8 +64,8 @@ pub struct Utility {
 }
 
 impl Utility {
-    pub const fn new(help: &'static str, run: Run) -> Self {
-        Self { help, run, order: Some(Order::Anywhere), rewrite: |_| {}, trouble: 1 }
+    pub const fn new(help: &'static str, options: &'static [Table], run: Run) -> Self {
+        Self { help, options, run, order: Some(Order::Anywhere), rewrite: |_| {}, trouble: 1 }
     }
 
     /// The exit status for errors, if it is not 1.
@@ -96,11 +97,18 @@ impl Utility {
         first_line(first_line(self.help).1.split_at(1).1).0
     }
 
+    fn write_help(&self, out: &mut Writer) {
+        let mut lines = self.help.lines();
+        lines.by_ref().take(2).for_each(|line| out.line(line.as_bytes()));
+        write_help(self.options, out);
+        lines.for_each(|line| out.line(line.as_bytes()));
+    }
+
     pub fn start(&'static self, name: &'static str, invocation: Invocation) -> Task<'static, i32> {
         let mut words: Vec<_> = invocation.args.iter().skip(1).cloned().collect();
         (self.rewrite)(&mut words);
         let parsed = match (self.order, &words[..]) {
-            (Some(order), _) => Arguments::parse(self.help, order, &words),
+            (Some(order), _) => Arguments::parse_declared(&declarations(self.options), order, &words),
             (None, [only]) if only == b"--help" => Err(OptionError::Help),
             (None, [only]) if only == b"--version" => Err(OptionError::Version),
             (None, _) => Ok(Arguments { flags: Vec::new(), operands: words }),
@@ -110,9 +118,10 @@ impl Utility {
             let outcome = match parsed {
                 Ok(args) => (self.run)(&mut cx, &args).await,
                 Err(OptionError::Invalid(message)) => Err(Failure::Usage(message)),
+                Err(OptionError::Unknown(message)) => Err(Failure::Usage(cx.lacking(message))),
                 Err(request) => {
                     match request {
-                        OptionError::Help => writeln!(cx.out, "{}", self.help),
+                        OptionError::Help => self.write_help(&mut cx.out),
                         _ => writeln!(cx.out, "{name} (tellin) {}", env!("CARGO_PKG_VERSION")),
                     }
                     Ok(())
@@ -166,6 +175,17 @@ impl Context {
                 self.error(format!("{message}\nTry '{} --help' for more information.", self.name));
             }
         }
+    }
+
+    /// Passes on the message for something that the real utility may well do, and this one cannot. Every such refusal
+    /// comes through here.
+    pub fn lacking(&self, message: String) -> String {
+        message
+    }
+
+    /// Refuses a feature that the real utility has.
+    pub fn unsupported(&self, what: impl std::fmt::Display) -> Failure {
+        Failure::Fatal(self.lacking(format!("{what} is not supported")))
     }
 
     pub fn var(&self, name: &str) -> Option<&[u8]> {
@@ -317,48 +337,5 @@ impl Context {
 
     pub fn group_name(&self, gid: u32) -> String {
         self.os.group_name(gid).map_or_else(|| gid.to_string(), |name| show(&name))
-    }
-}
-
-/// Finds which of `choices` an option's value names or abbreviates.
-pub fn choose(option: &str, value: &[u8], choices: &[&'static str]) -> Outcome<&'static str> {
-    let exact = choices.iter().find(|choice| choice.as_bytes() == value);
-    let mut abbreviated = choices.iter().filter(|choice| choice.as_bytes().starts_with(value));
-    match (exact, abbreviated.next(), abbreviated.next()) {
-        (Some(choice), ..) | (None, Some(choice), None) => Ok(choice),
-        _ => usage!(
-            "invalid argument {} for ‘{option}’\nValid arguments are: {}",
-            quote_value(value),
-            choices.join(", ")
-        ),
-    }
-}
-
-/// Checks that there are from `least` to `most` operands.
-pub fn expect_operands(args: &Arguments, least: usize, most: usize) -> Outcome {
-    match (args.operands.get(most), args.operands.last()) {
-        (Some(extra), _) => usage!("extra operand {}", quote_value(extra)),
-        _ if args.operands.len() >= least => Ok(()),
-        (None, Some(last)) => usage!("missing operand after {}", quote_value(last)),
-        (None, None) => usage!("missing operand"),
-    }
-}
-
-/// The end of a line: NUL if `-z` was given.
-pub fn line_end(args: &Arguments) -> u8 {
-    if args.has("-z") { 0 } else { b'\n' }
-}
-
-/// The value of a numeric option, if it was given. `what` names it in the message for a bad one.
-pub fn count_option(args: &Arguments, option: &str, what: &str) -> Outcome<Option<usize>> {
-    let read = |text| parse_size(text).ok_or_else(|| format!("invalid {what}: {}", quote_value(text)));
-    Ok(args.value(option).map(read).transpose()?.map(|count| usize::try_from(count).unwrap_or(usize::MAX)))
-}
-
-/// Like [`count_option`], for a width or the like, which must be from 1 to about a million.
-pub fn width_option(args: &Arguments, option: &str, what: &str, default: usize) -> Outcome<usize> {
-    match count_option(args, option, what)? {
-        Some(width @ (0 | 0x10_0000..)) => fail!("invalid {what}: ‘{width}’: Numerical result out of range"),
-        width => Ok(width.unwrap_or(default)),
     }
 }

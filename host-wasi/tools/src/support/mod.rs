@@ -6,6 +6,7 @@ pub mod dates;
 pub mod edit;
 pub mod mode;
 pub mod numbers;
+pub mod options;
 pub mod order;
 pub mod path;
 pub mod quote;
@@ -15,13 +16,12 @@ pub mod walk;
 
 /// What nearly every utility needs.
 pub mod prelude {
-    pub use super::context::{
-        Context, Failure, Outcome, Utility, choose, count_option, expect_operands, inputs, line_end, width_option,
-    };
+    pub use super::context::{Context, Failure, Outcome, Utility, inputs};
     pub(crate) use super::context::{fail, usage, utility};
     pub use super::numbers::{parse, push_number};
+    pub(crate) use super::options::options;
+    pub use super::options::{Arguments, Opt, choose, count_option, expect_operands, line_end, width_option};
     pub use super::quote::{maybe_quote, quote, quote_value, show};
     pub use tellin_os::{Errno, FileKind, Metadata, OpenOptions, Os, STDIN};
-    pub use tellin_text::options::Arguments;
     pub use tellin_text::stream::{Reader, Writer, lines};
 }

@@ -69,11 +69,27 @@ impl SizeFormat {
         Self::Blocks { size, suffix: String::new() }
     }
 
+    /// What the utility's own variable asks for, or else `BLOCK_SIZE`.
+    pub fn inherited(cx: &super::context::Context, variable: &str) -> Option<Self> {
+        Self::parse(cx.var(variable).or(cx.var("BLOCK_SIZE"))?).ok()
+    }
+
     /// Reads the value of `--block-size`. A bare unit is also shown after each number.
     pub fn parse(text: &[u8]) -> Result<Self, String> {
+        match text {
+            b"human-readable" => return Ok(Self::Human { base: 1024 }),
+            b"si" => return Ok(Self::Human { base: 1000 }),
+            _ => {}
+        }
+        // A leading quote asks for groups of digits, which the C locale does not have.
+        let text = text.strip_prefix(b"'").unwrap_or(text);
         let size = parse_size(text).filter(|&size| size > 0);
         let size = size.ok_or_else(|| format!("invalid --block-size argument '{}'", text.escape_ascii()))?;
-        let suffix = if text[0].is_ascii_digit() { String::new() } else { text.escape_ascii().to_string() };
+        let suffix = if text[0].is_ascii_digit() {
+            String::new()
+        } else {
+            text.escape_ascii().to_string().to_ascii_uppercase().replace("KB", "kB").replace("IB", "iB")
+        };
         Ok(Self::Blocks { size, suffix })
     }
 

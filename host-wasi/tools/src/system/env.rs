@@ -3,27 +3,37 @@ use crate::support::prelude::*;
 use std::ffi::CString;
 use tellin_os::{Disposition, Signal};
 
+options! {
+    mod env;
+    IGNORE_ENVIRONMENT = "-i, --ignore-environment": "start with an empty environment",
+    NULL = "-0, --null": "end each line with NUL",
+    UNSET = "-u, --unset=NAME": "remove a variable",
+    CHDIR = "-C, --chdir=DIR": "run the command in DIR",
+    SPLIT_STRING = "-S, --split-string=S": "split S into arguments, as #! lines need",
+    DEFAULT_SIGNAL = "--default-signal[=SIG]": "give signals their default action",
+    IGNORE_SIGNAL = "--ignore-signal[=SIG]": "ignore signals",
+}
+
 pub const ENV: Utility = utility!(
     env,
     "Usage: env [OPTION]... [-] [NAME=VALUE]... [COMMAND [ARG]...]
-Run a command in a changed environment, or print the environment.
-  -i, --ignore-environment  start with an empty environment
-  -0, --null                end each line with NUL
-  -u, --unset=NAME          remove a variable
-  -C, --chdir=DIR           run the command in DIR
-  -S, --split-string=S      split S into arguments, as #! lines need
-  --default-signal[=SIG]    give signals their default action
-  --ignore-signal[=SIG]     ignore signals"
+Run a command in a changed environment, or print the environment.",
+    env
 )
 .options_first()
 .failing_with(125)
 .rewriting(split_string);
 
+options! {
+    mod printenv;
+    NULL = "-0, --null": "end each line with NUL",
+}
+
 pub const PRINTENV: Utility = utility!(
     printenv,
     "Usage: printenv [OPTION]... [VARIABLE]...
-Print environment variables.
-  -0, --null  end each line with NUL"
+Print environment variables.",
+    printenv
 )
 .options_first()
 .failing_with(2);
@@ -71,16 +81,17 @@ fn set_signals(cx: &Context, names: &[u8], disposition: Disposition) -> Outcome 
 async fn env(cx: &mut Context, args: &Arguments) -> Outcome {
     let dash = args.operands.first().is_some_and(|first| first == b"-");
     let operands = &args.operands[usize::from(dash)..];
-    let mut env: Vec<CString> = if dash || args.has("-i") { Vec::new() } else { cx.invocation.env.to_vec() };
+    let mut env: Vec<CString> =
+        if dash || args.has(env::IGNORE_ENVIRONMENT) { Vec::new() } else { cx.invocation.env.to_vec() };
     for flag in &args.flags {
         match flag.name {
-            "-u" if flag.value.is_empty() || flag.value.contains(&b'=') => {
+            env::UNSET if flag.value.is_empty() || flag.value.contains(&b'=') => {
                 fail!("cannot unset {}: Invalid argument", quote_value(&flag.value));
             }
-            "-u" => env.retain(|pair| name_of(pair.to_bytes()) != flag.value),
-            "-S" => usage!("-S must be the first option"),
-            "--default-signal" => set_signals(cx, &flag.value, Disposition::Default)?,
-            "--ignore-signal" => set_signals(cx, &flag.value, Disposition::Ignore)?,
+            env::UNSET => env.retain(|pair| name_of(pair.to_bytes()) != flag.value),
+            env::SPLIT_STRING => usage!("-S must be the first option"),
+            env::DEFAULT_SIGNAL => set_signals(cx, &flag.value, Disposition::Default)?,
+            env::IGNORE_SIGNAL => set_signals(cx, &flag.value, Disposition::Ignore)?,
             _ => {}
         }
     }
@@ -91,10 +102,10 @@ async fn env(cx: &mut Context, args: &Arguments) -> Outcome {
             None => env.push(c_string(assignment)),
         }
     }
-    match (command, args.value("-C")) {
+    match (command, args.value(env::CHDIR)) {
         ([], Some(_)) => usage!("must specify command with --chdir (-C)"),
         ([], None) => {
-            env.iter().for_each(|pair| cx.out.record(pair.to_bytes(), if args.has("-0") { 0 } else { b'\n' }));
+            env.iter().for_each(|pair| cx.out.record(pair.to_bytes(), if args.has(env::NULL) { 0 } else { b'\n' }));
             return Ok(());
         }
         (_, Some(folder)) => {
@@ -112,7 +123,7 @@ async fn printenv(cx: &mut Context, args: &Arguments) -> Outcome {
     for name in &args.operands {
         let mut pairs = cx.invocation.env.iter().map(|pair| pair.to_bytes());
         match pairs.find(|pair| name_of(pair) == name).and_then(|pair| pair.get(name.len() + 1..)) {
-            Some(value) => cx.out.record(value, if args.has("-0") { 0 } else { b'\n' }),
+            Some(value) => cx.out.record(value, if args.has(printenv::NULL) { 0 } else { b'\n' }),
             None => cx.status = 1,
         }
     }

@@ -1,16 +1,21 @@
 use crate::support::prelude::*;
 use crate::support::unicode::replace_all;
 
+options! {
+    mod opt;
+    OPTIONS = "-o, --options=LETTERS": "the short options, with : after those that need a value and :: if it is optional",
+    LONGOPTIONS = "-l, --longoptions=NAMES": "the long ones, likewise, with commas between them",
+    NAME = "-n, --name=NAME": "use NAME in messages",
+    QUIET = "-q, --quiet": "print no messages",
+    UNQUOTED = "-u, --unquoted": "do not quote the output",
+    TEST = "-T, --test": "exit with 4",
+}
+
 pub const GETOPT: Utility = utility!(
     getopt,
     "Usage: getopt [OPTION]... -o LETTERS -- ARGUMENT..., or getopt LETTERS ARGUMENT...
-Put a script's arguments in a regular form.
-  -o, --options=LETTERS    the short options, with : after those that need a value and :: if it is optional
-  -l, --longoptions=NAMES  the long ones, likewise, with commas between them
-  -n, --name=NAME          use NAME in messages
-  -q, --quiet              print no messages
-  -u, --unquoted           do not quote the output
-  -T, --test               exit with 4"
+Put a script's arguments in a regular form.",
+    opt
 )
 .options_first()
 .failing_with(2);
@@ -77,20 +82,20 @@ impl Rewriter<'_> {
 }
 
 async fn getopt(cx: &mut Context, args: &Arguments) -> Outcome {
-    if args.has("-T") {
+    if args.has(opt::TEST) {
         return Err(Failure::Status(4));
     }
     let mut rest = args.operands.iter();
-    let Some(letters) = args.value("-o").or_else(|| rest.next().map(Vec::as_slice)) else {
+    let Some(letters) = args.value(opt::OPTIONS).or_else(|| rest.next().map(Vec::as_slice)) else {
         usage!("missing optstring argument")
     };
     let names = args
-        .values("-l")
+        .values(opt::LONGOPTIONS)
         .flat_map(|list| list.split(|byte| b", \t\n".contains(byte)))
         .filter(|name| !name.is_empty())
         .collect();
     let mut rewriter =
-        Rewriter { letters, names, rest, quoted: !args.flags.is_empty() && !args.has("-u"), out: Vec::new() };
+        Rewriter { letters, names, rest, quoted: !args.flags.is_empty() && !args.has(opt::UNQUOTED), out: Vec::new() };
     let (mut operands, mut results) = (Vec::new(), Vec::new());
     while let Some(word) = rewriter.rest.next().filter(|word| *word != b"--") {
         match &word[..] {
@@ -109,7 +114,8 @@ async fn getopt(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     for problem in results.into_iter().filter_map(Result::err) {
         cx.status = 1;
-        (!args.has("-q")).then(|| cx.note(format!("{}: {problem}", show(args.value("-n").unwrap_or(b"getopt")))));
+        (!args.has(opt::QUIET))
+            .then(|| cx.note(format!("{}: {problem}", show(args.value(opt::NAME).unwrap_or(b"getopt")))));
     }
     rewriter.out.extend(b" --");
     operands.into_iter().chain(rewriter.rest.clone()).for_each(|operand| rewriter.word(operand));

@@ -3,15 +3,21 @@
 use crate::support::prelude::*;
 use tellin_os::UserKey;
 
+options! {
+    mod id;
+    USER = "-u, --user": "only the user",
+    GROUP = "-g, --group": "only the main group",
+    GROUPS = "-G, --groups": "all the groups",
+    NAME = "-n, --name": "names, not numbers",
+    REAL = "-r, --real": "the real ones, not the effective ones",
+    ZERO = "-z, --zero": "end each with NUL",
+}
+
 pub const ID: Utility = utility!(
     id,
     "Usage: id [OPTION]... [USER]
-Print a user's numbers and groups.
-  -u, --user    only the user
-  -g, --group   only the main group
-  -G, --groups  all the groups
-  -n, --name    names, not numbers
-  -r, --real    the real ones, not the effective ones"
+Print a user's numbers and groups.",
+    id
 );
 
 pub const WHOAMI: Utility = utility!(
@@ -22,23 +28,28 @@ Print the user's name."
 
 pub const GROUPS: Utility = utility!(
     id,
-    "Usage: groups
+    "Usage: groups [USER]
 Print the names of the user's groups."
 );
+
+options! {
+    mod uname;
+    ALL = "-a, --all": "all that is known",
+    KERNEL_NAME = "-s, --kernel-name": "the kernel's name (the default)",
+    NODENAME = "-n, --nodename": "the host's name",
+    KERNEL_RELEASE = "-r, --kernel-release": "the kernel's release",
+    KERNEL_VERSION = "-v, --kernel-version": "its version",
+    MACHINE = "-m, --machine": "the kind of machine",
+    PROCESSOR = "-p, --processor": "the processor",
+    HARDWARE_PLATFORM = "-i, --hardware-platform": "the platform",
+    OPERATING_SYSTEM = "-o, --operating-system": "the system's name",
+}
 
 pub const UNAME: Utility = utility!(
     uname,
     "Usage: uname [OPTION]...
-Print facts about the system.
-  -a, --all                all that is known
-  -s, --kernel-name        the kernel's name (the default)
-  -n, --nodename           the host's name
-  -r, --kernel-release     the kernel's release
-  -v, --kernel-version     its version
-  -m, --machine            the kind of machine
-  -p, --processor          the processor
-  -i, --hardware-platform  the platform
-  -o, --operating-system   the system's name"
+Print facts about the system.",
+    uname
 );
 
 pub const ARCH: Utility = utility!(
@@ -47,19 +58,31 @@ pub const ARCH: Utility = utility!(
 Print the kind of machine."
 );
 
+options! {
+    mod hostname;
+    @no_effect
+    "-f, --fqdn, -s, --short": "the name has no domain",
+}
+
 pub const HOSTNAME: Utility = utility!(
     uname,
     "Usage: hostname [OPTION]
-Print the host's name.
-  -f, --fqdn, -s, --short  ignored"
+Print the host's name.",
+    hostname
 );
+
+options! {
+    mod nproc;
+    @no_effect
+    "--all": "there is one processor",
+    "--ignore=N": "there is one processor, and the answer is at least 1",
+}
 
 pub const NPROC: Utility = utility!(
     nproc,
     "Usage: nproc [OPTION]...
-Print the number of processors, which is 1: all processes share a thread.
-  --all       ignored
-  --ignore=N  ignored"
+Print the number of processors, which is 1: all processes share a thread.",
+    nproc
 );
 
 pub const GETCONF: Utility = utility!(
@@ -71,18 +94,23 @@ Names  _NPROCESSORS_ONLN _NPROCESSORS_CONF LONG_BIT PAGESIZE PAGE_SIZE NAME_MAX 
 )
 .failing_with(2);
 
+options! {
+    mod tty;
+    SILENT = "-s, --silent, --quiet": "print nothing",
+}
+
 pub const TTY: Utility = utility!(
     tty,
     "Usage: tty [-s]
-Say whether standard input is a terminal.
-  -s, --silent, --quiet  print nothing"
+Say whether standard input is a terminal.",
+    tty
 );
 
 async fn id(cx: &mut Context, args: &Arguments) -> Outcome {
-    expect_operands(args, 0, (cx.name == "id").into())?;
+    expect_operands(args, 0, (cx.name != "whoami").into())?;
     let own = cx.os.credentials();
     let (uid, gid, mut groups) = match args.operands.first() {
-        None if args.has("-r") => (own.uid, own.gid, own.groups),
+        None if args.has(id::REAL) => (own.uid, own.gid, own.groups),
         None => (own.effective_uid, own.effective_gid, own.groups),
         Some(name) => {
             let user = cx
@@ -94,25 +122,25 @@ async fn id(cx: &mut Context, args: &Arguments) -> Outcome {
     };
     groups.retain(|&group| group != gid);
     groups.insert(0, gid);
-    let named = args.has("-n") || cx.name != "id";
+    if let ("groups", [name]) = (cx.name, &args.operands[..]) {
+        write!(cx.out, "{} : ", show(name));
+    }
+    let named = args.has(id::NAME) || cx.name != "id";
     let group = |gid: &u32| if named { cx.group_name(*gid) } else { gid.to_string() };
-    let line = match args.last_of(&["-u", "-g", "-G"]).unwrap_or(cx.name) {
-        "-u" | "whoami" => {
-            if named {
-                cx.user_name(uid)
-            } else {
-                uid.to_string()
-            }
-        }
-        "-g" => group(&gid),
-        "-G" | "groups" => groups.iter().map(group).collect::<Vec<_>>().join(" "),
-        _ if named => fail!("cannot print only names or real IDs in default format"),
+    let asked = [id::USER, id::GROUP, id::GROUPS].into_iter().filter(|&option| args.has(option));
+    let items = match (&asked.collect::<Vec<_>>()[..], cx.name) {
+        ([_, _, ..], _) => fail!("cannot print \"only\" of more than one choice"),
+        ([id::USER], _) | (_, "whoami") => vec![if named { cx.user_name(uid) } else { uid.to_string() }],
+        ([id::GROUP], _) => vec![group(&gid)],
+        ([_], _) | (_, "groups") => groups.iter().map(group).collect(),
+        _ if named || args.has(id::REAL) => fail!("cannot print only names or real IDs in default format"),
+        _ if args.has(id::ZERO) => fail!("option --zero not permitted in default format"),
         _ => {
             let groups: Vec<_> = groups.iter().map(|&gid| format!("{gid}({})", cx.group_name(gid))).collect();
-            format!("uid={uid}({}) gid={} groups={}", cx.user_name(uid), groups[0], groups.join(","))
+            vec![format!("uid={uid}({}) gid={} groups={}", cx.user_name(uid), groups[0], groups.join(","))]
         }
     };
-    writeln!(cx.out, "{line}");
+    cx.out.record(items.join(if args.has(id::ZERO) { "\0" } else { " " }).as_bytes(), line_end(args, id::ZERO));
     Ok(())
 }
 
@@ -120,23 +148,27 @@ async fn uname(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 0, 0)?;
     let system = cx.os.system();
     let facts = [
-        ("-s", &*system.name),
-        ("-n", &system.hostname),
-        ("-r", &system.release),
-        ("-v", "#1"),
-        ("-m", &system.machine),
-        ("-p", "unknown"),
-        ("-i", "unknown"),
-        ("-o", "GNU/Linux"),
+        (uname::KERNEL_NAME, &*system.name),
+        (uname::NODENAME, &system.hostname),
+        (uname::KERNEL_RELEASE, &system.release),
+        (uname::KERNEL_VERSION, "#1"),
+        (uname::MACHINE, &system.machine),
+        (uname::PROCESSOR, "unknown"),
+        (uname::HARDWARE_PLATFORM, "unknown"),
+        (uname::OPERATING_SYSTEM, "GNU/Linux"),
     ];
-    let is_wanted = |option: &str, fact: &str| match cx.name {
-        "arch" => option == "-m",
-        "hostname" => option == "-n",
-        _ => args.has(option) || (args.has("-a") && fact != "unknown") || (args.flags.is_empty() && option == "-s"),
+    let is_wanted = |option: Opt, fact: &str| match cx.name {
+        "arch" => option == uname::MACHINE,
+        "hostname" => option == uname::NODENAME,
+        _ => {
+            args.has(option)
+                || (args.has(uname::ALL) && fact != "unknown")
+                || (args.flags.is_empty() && option == uname::KERNEL_NAME)
+        }
     };
     let line = facts
         .iter()
-        .filter(|(option, fact)| is_wanted(option, fact))
+        .filter(|(option, fact)| is_wanted(*option, fact))
         .map(|(_, fact)| *fact)
         .collect::<Vec<_>>()
         .join(" ");
@@ -163,7 +195,7 @@ async fn getconf(cx: &mut Context, args: &Arguments) -> Outcome {
 
 async fn tty(cx: &mut Context, args: &Arguments) -> Outcome {
     cx.status = (!cx.os.is_terminal(STDIN)).into();
-    if !args.has("-s") {
+    if !args.has(tty::SILENT) {
         cx.out.line(if cx.status == 0 { b"/dev/tty" } else { b"not a tty" });
     }
     Ok(())

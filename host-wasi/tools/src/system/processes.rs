@@ -6,60 +6,69 @@ use crate::support::prelude::*;
 use tellin_os::{ProcessInfo, Signal};
 use tellin_text::regex::{Extent, Flavor, Regex, RegexOptions};
 
+options! {
+    mod ps;
+    PID = "-p, --pid=LIST": "only these",
+    PPID = "--ppid=LIST": "only their children",
+    COMMANDS = "-C LIST": "only those with these names",
+    FULL = "-f": "more columns",
+    FORMAT = "-o, --format=LIST": "these columns, each with =HEADING if wanted:",
+    NO_HEADERS = "--no-headers, --no-heading": "print no headings",
+    USER = "-u, --user=LIST": "only those of these users",
+    @no_effect
+    "-e, -A, -a, -x, -w, -H, --forest": "every process is always listed",
+}
+
 pub const PS: Utility = utility!(
     ps,
     "Usage: ps [OPTION]... [aux]
 List processes. Their use of time and memory is not measured, and shows as 0.
-  -e, -A, -a, -x, -w, -H, --forest  all of them (the default)
-  -p, --pid=LIST        only these
-  --ppid=LIST           only their children
-  -C LIST               only those with these names
-  -u, --user=LIST       ignored, as there is one user
-  -f                    more columns
-  -o, --format=LIST     these columns, each with =HEADING if wanted:
-                        pid ppid pgid user uid stat state comm args cmd command tty time %cpu %mem rss vsz
-  --no-headers, --no-heading  print no headings"
+                        pid ppid pgid user uid stat state comm args cmd command tty time %cpu %mem rss vsz",
+    ps
 );
 
-macro_rules! with_selection {
-    ($help:literal) => {
-        concat!(
-            $help,
-            "
-  -f, --full          match the whole command line
-  -x, --exact         match all of the name
-  -i, --ignore-case   ignore case
-  -v, --inverse       choose those that do not match
-  -n, --newest        only the newest
-  -o, --oldest        only the oldest
-  -P, --parent=LIST   only children of these
-  -g, --pgroup=LIST   only members of these groups
-  -u, --euid=LIST     ignored, as there is one user
-  -c, --count         print how many there are"
-        )
-    };
+options! {
+    mod selection;
+    FULL = "-f, --full": "match the whole command line",
+    EXACT = "-x, --exact": "match all of the name",
+    IGNORE_CASE = "-i, --ignore-case": "ignore case",
+    INVERSE = "-v, --inverse": "choose those that do not match",
+    NEWEST = "-n, --newest": "only the newest",
+    OLDEST = "-o, --oldest": "only the oldest",
+    PARENT = "-P, --parent=LIST": "only children of these",
+    PGROUP = "-g, --pgroup=LIST": "only members of these groups",
+    COUNT = "-c, --count": "print how many there are",
+    USER = "-u, --euid=LIST": "only those of these users",
+}
+
+options! {
+    mod pgrep;
+    LIST_NAME = "-l, --list-name": "add their names",
+    LIST_FULL = "-a, --list-full": "add their command lines",
+    DELIMITER = "-d, --delimiter=TEXT": "put TEXT between them",
 }
 
 pub const PGREP: Utility = utility!(
     pgrep,
-    with_selection!(
-        "Usage: pgrep [OPTION]... PATTERN
-Print the numbers of processes whose names match.
-  -l, --list-name     add their names
-  -a, --list-full     add their command lines
-  -d, --delimiter=TEXT  put TEXT between them"
-    )
+    "Usage: pgrep [OPTION]... PATTERN
+Print the numbers of processes whose names match.",
+    pgrep,
+    selection
 )
 .failing_with(2);
 
+options! {
+    mod pkill;
+    SIGNAL = "--signal=SIGNAL": "send SIGNAL, not TERM",
+    ECHO = "-e, --echo": "name each one",
+}
+
 pub const PKILL: Utility = utility!(
     pgrep,
-    with_selection!(
-        "Usage: pkill [-SIGNAL] [OPTION]... PATTERN
-Signal the processes whose names match.
-  --signal=SIGNAL     send SIGNAL, not TERM
-  -e, --echo          name each one"
-    )
+    "Usage: pkill [-SIGNAL] [OPTION]... PATTERN
+Signal the processes whose names match.",
+    pkill,
+    selection
 )
 .failing_with(2)
 .rewriting(|args| {
@@ -103,10 +112,16 @@ fn command_line(process: &ProcessInfo) -> String {
 }
 
 /// Whether the option was given with `value` in its list.
-fn lists(args: &Arguments, option: &str, value: impl ToString) -> bool {
+fn lists(args: &Arguments, option: Opt, value: impl ToString) -> bool {
     args.values(option)
         .flat_map(|list| list.split(|byte| b", ".contains(byte)))
         .any(|item| item == value.to_string().as_bytes())
+}
+
+/// Whether the option lists the user that every process runs as.
+fn lists_user(cx: &Context, args: &Arguments, option: Opt) -> bool {
+    let uid = cx.os.credentials().uid;
+    lists(args, option, uid) || lists(args, option, cx.user_name(uid))
 }
 
 fn processes(cx: &Context) -> Outcome<Vec<ProcessInfo>> {
@@ -136,12 +151,12 @@ async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
     if let Some(unknown) = styles.iter().find(|style| !style.iter().all(|letter| b"auxwf".contains(letter))) {
         usage!("unsupported option {}", quote_value(unknown));
     }
-    let format = match args.values("-o").collect::<Vec<_>>().join(&b',') {
+    let format = match args.values(ps::FORMAT).collect::<Vec<_>>().join(&b',') {
         given if !given.is_empty() => show(&given),
         _ if styles.iter().any(|style| style.contains(&b'u')) => {
             "user,pid,%cpu,%mem,vsz,rss,tty=TTY,stat,start,time,args".into()
         }
-        _ if args.has("-f") => "user=UID,pid,ppid,c,stime,tty=TTY,time,cmd".into(),
+        _ if args.has(ps::FULL) => "user=UID,pid,ppid,c,stime,tty=TTY,time,cmd".into(),
         _ if !args.operands.is_empty() => "pid,tty=TTY,stat,time,args".into(),
         _ => "pid,tty=TTY,time,comm=CMD".into(),
     };
@@ -156,16 +171,17 @@ async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
         headings.push(heading.unwrap_or(usual).to_owned());
     }
     let mut shown = processes(cx)?;
-    if args.has_any(&["-p", "--ppid", "-C"]) || !numbers.is_empty() {
+    if args.has_any(&[ps::PID, ps::PPID, ps::COMMANDS, ps::USER]) || !numbers.is_empty() {
         let is_operand = |process: &ProcessInfo| numbers.iter().any(|number| parse(number) == Some(process.pid));
         shown.retain(|process| {
-            lists(args, "-p", process.pid)
-                || lists(args, "--ppid", process.parent)
-                || lists(args, "-C", name(process))
+            lists(args, ps::PID, process.pid)
+                || lists(args, ps::PPID, process.parent)
+                || lists(args, ps::COMMANDS, name(process))
+                || lists_user(cx, args, ps::USER)
                 || is_operand(process)
         });
     }
-    let headings = Some(headings).filter(|headings| !args.has("--no-headers") && !headings.concat().is_empty());
+    let headings = Some(headings).filter(|headings| !args.has(ps::NO_HEADERS) && !headings.concat().is_empty());
     let rows: Vec<Vec<String>> =
         shown.iter().map(|process| columns.iter().map(|(key, _)| cell(cx, process, key)).collect()).collect();
     for row in headings.iter().chain(&rows) {
@@ -183,40 +199,48 @@ async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
 }
 
 async fn pgrep(cx: &mut Context, args: &Arguments) -> Outcome {
-    expect_operands(args, (!args.has_any(&["-P", "-g", "-u", "-n", "-o"])).into(), 1)?;
-    let extent = if args.has("-x") { Extent::Line } else { Extent::Anywhere };
-    let options = RegexOptions { ignore_case: args.has("-i"), extent, ..RegexOptions::new(Flavor::Extended) };
+    expect_operands(
+        args,
+        (!args.has_any(&[selection::PARENT, selection::PGROUP, selection::USER, selection::NEWEST, selection::OLDEST]))
+            .into(),
+        1,
+    )?;
+    let extent = if args.has(selection::EXACT) { Extent::Line } else { Extent::Anywhere };
+    let options =
+        RegexOptions { ignore_case: args.has(selection::IGNORE_CASE), extent, ..RegexOptions::new(Flavor::Extended) };
     let regex = Regex::new(args.operands.first().map_or(b".*", |pattern| pattern), options)
         .map_err(|error| format!("regex error: {error}"))?;
-    let signal = Signal::parse(args.value("--signal").unwrap_or(b"TERM")).ok_or("unknown signal".to_owned())?;
+    let signal = Signal::parse(args.value(pkill::SIGNAL).unwrap_or(b"TERM")).ok_or("unknown signal".to_owned())?;
     let mut chosen = processes(cx)?;
     chosen.retain(|process| {
-        let is_related = (!args.has("-P") || lists(args, "-P", process.parent))
-            && (!args.has("-g") || lists(args, "-g", process.group));
-        let matches = regex.is_match(if args.has("-f") { command_line(process) } else { name(process) }.as_bytes());
-        process.pid != cx.os.pid() && (is_related && matches) != args.has("-v")
+        let is_related = (!args.has(selection::PARENT) || lists(args, selection::PARENT, process.parent))
+            && (!args.has(selection::PGROUP) || lists(args, selection::PGROUP, process.group))
+            && (!args.has(selection::USER) || lists_user(cx, args, selection::USER));
+        let matches =
+            regex.is_match(if args.has(selection::FULL) { command_line(process) } else { name(process) }.as_bytes());
+        process.pid != cx.os.pid() && (is_related && matches) != args.has(selection::INVERSE)
     });
-    chosen.drain(..if args.has("-n") { chosen.len().saturating_sub(1) } else { 0 });
-    chosen.truncate(if args.has("-o") { 1 } else { usize::MAX });
+    chosen.drain(..if args.has(selection::NEWEST) { chosen.len().saturating_sub(1) } else { 0 });
+    chosen.truncate(if args.has(selection::OLDEST) { 1 } else { usize::MAX });
     let mut lines = Vec::new();
     for process in &chosen {
         if cx.name == "pgrep" {
-            let label = if args.has("-a") {
+            let label = if args.has(pgrep::LIST_FULL) {
                 command_line(process)
-            } else if args.has("-l") {
+            } else if args.has(pgrep::LIST_NAME) {
                 name(process)
             } else {
                 String::new()
             };
             lines.push(format!("{} {label}", process.pid).trim_end().to_owned());
-        } else if cx.os.signal(process.pid, signal).await.is_ok() && args.has("-e") {
+        } else if cx.os.signal(process.pid, signal).await.is_ok() && args.has(pkill::ECHO) {
             lines.push(format!("{} killed (pid {})", name(process), process.pid));
         }
     }
-    if args.has("-c") {
+    if args.has(selection::COUNT) {
         writeln!(cx.out, "{}", chosen.len());
     } else if !lines.is_empty() {
-        writeln!(cx.out, "{}", lines.join(&show(args.value("-d").unwrap_or(b"\n"))));
+        writeln!(cx.out, "{}", lines.join(&show(args.value(pgrep::DELIMITER).unwrap_or(b"\n"))));
     }
     cx.status = chosen.is_empty().into();
     Ok(())

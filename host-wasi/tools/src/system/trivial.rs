@@ -18,12 +18,18 @@ Fail."
 )
 .unparsed();
 
+options! {
+    mod sync;
+    @no_effect
+    "-d, --data": "data and metadata are written together",
+    "-f, --file-system": "data and metadata are written together",
+}
+
 pub const SYNC: Utility = utility!(
     sync,
     "Usage: sync [OPTION] [FILE]...
-Wait until files are on lasting storage.
-  -d, --data         same as no option
-  -f, --file-system  same as no option"
+Wait until files are on lasting storage.",
+    sync
 );
 
 pub const YES: Utility = utility!(
@@ -38,11 +44,16 @@ pub const SLEEP: Utility = utility!(
 Wait for a time."
 );
 
+options! {
+    mod clear;
+    KEEP_SCROLLBACK = "-x": "keep the scrollback",
+}
+
 pub const CLEAR: Utility = utility!(
     clear,
     "Usage: clear [-x]
-Clear the terminal.
-  -x  keep the scrollback"
+Clear the terminal.",
+    clear
 );
 
 pub const TPUT: Utility = utility!(
@@ -147,6 +158,6 @@ async fn clear(cx: &mut Context, args: &Arguments) -> Outcome {
         cx.note("TERM environment variable not set.".into());
         return Err(Failure::Status(1));
     }
-    cx.out.put(if args.has("-x") { b"\x1b[H\x1b[2J" } else { b"\x1b[H\x1b[2J\x1b[3J" });
+    cx.out.put(if args.has(clear::KEEP_SCROLLBACK) { b"\x1b[H\x1b[2J" } else { b"\x1b[H\x1b[2J\x1b[3J" });
     Ok(())
 }

@@ -1,21 +1,26 @@
 use crate::support::prelude::*;
 use crate::support::unicode::{characters, display_width};
 
+options! {
+    mod opt;
+    TABLE = "-t, --table": "align the fields of each line",
+    SEPARATOR = "-s, --separator=CHARS": "fields end at any of CHARS, not at blanks",
+    OUTPUT_SEPARATOR = "-o, --output-separator=STRING": "put STRING between columns, not two spaces",
+    TABLE_COLUMNS = "-N, --table-columns=NAMES": "add a heading, with commas between the names",
+    TABLE_NOHEADINGS = "-d, --table-noheadings": "do not print it",
+    TABLE_RIGHT = "-R, --table-right=COLUMNS": "align these columns to the right",
+    TABLE_HIDE = "-H, --table-hide=COLUMNS": "leave these columns out",
+    TABLE_COLUMNS_LIMIT = "-l, --table-columns-limit=N": "the last of N columns takes the rest of the line",
+    KEEP_EMPTY_LINES = "-L, --keep-empty-lines": "keep empty lines",
+    OUTPUT_WIDTH = "-c, --output-width=WIDTH": "the width to fill, without -t",
+    FILLROWS = "-x, --fillrows": "fill rows before columns",
+}
+
 pub const COLUMN: Utility = utility!(
     column,
     "Usage: column [OPTION]... [FILE]...
-Arrange lines in columns, or align a table.
-  -t, --table                    align the fields of each line
-  -s, --separator=CHARS          fields end at any of CHARS, not at blanks
-  -o, --output-separator=STRING  put STRING between columns, not two spaces
-  -N, --table-columns=NAMES      add a heading, with commas between the names
-  -d, --table-noheadings         do not print it
-  -R, --table-right=COLUMNS      align these columns to the right
-  -H, --table-hide=COLUMNS       leave these columns out
-  -l, --table-columns-limit=N    the last of N columns takes the rest of the line
-  -L, --keep-empty-lines         keep empty lines
-  -c, --output-width=WIDTH       the width to fill, without -t
-  -x, --fillrows                 fill rows before columns"
+Arrange lines in columns, or align a table.",
+    opt
 );
 
 fn cells<'a>(line: &'a [u8], separators: Option<&[u8]>, limit: usize) -> Vec<&'a [u8]> {
@@ -37,11 +42,11 @@ fn cells<'a>(line: &'a [u8], separators: Option<&[u8]>, limit: usize) -> Vec<&'a
 }
 
 async fn table(cx: &mut Context, args: &Arguments, lines: &[Vec<u8>]) -> Outcome {
-    let names = args.value("-N").map(|names| cells(names, Some(b","), 0));
-    let limit = count_option(args, "-l", "columns limit")?.unwrap_or(0);
-    let heading = names.clone().filter(|_| !args.has("-d") && !lines.is_empty());
+    let names = args.value(opt::TABLE_COLUMNS).map(|names| cells(names, Some(b","), 0));
+    let limit = count_option(args, opt::TABLE_COLUMNS_LIMIT, "columns limit")?.unwrap_or(0);
+    let heading = names.clone().filter(|_| !args.has(opt::TABLE_NOHEADINGS) && !lines.is_empty());
     let rows: Vec<_> =
-        heading.into_iter().chain(lines.iter().map(|line| cells(line, args.value("-s"), limit))).collect();
+        heading.into_iter().chain(lines.iter().map(|line| cells(line, args.value(opt::SEPARATOR), limit))).collect();
     let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
     rows.iter()
         .for_each(|row| row.iter().zip(&mut widths).for_each(|(cell, width)| *width = display_width(cell).max(*width)));
@@ -51,8 +56,8 @@ async fn table(cx: &mut Context, args: &Arguments, lines: &[Vec<u8>]) -> Outcome
         items.any(|item| parse(item) == Some(index + 1) || name == Some(&item))
     };
     let shown: Vec<_> = (0..widths.len())
-        .filter(|&index| !is_listed("-H", index))
-        .map(|index| (index, is_listed("-R", index)))
+        .filter(|&index| !is_listed(opt::TABLE_HIDE, index))
+        .map(|index| (index, is_listed(opt::TABLE_RIGHT, index)))
         .collect();
     for row in &rows {
         for (place, &(index, right)) in shown.iter().enumerate() {
@@ -61,7 +66,7 @@ async fn table(cx: &mut Context, args: &Arguments, lines: &[Vec<u8>]) -> Outcome
             cx.out.extend(std::iter::repeat_n(b' ', if right { padding } else { 0 }));
             cx.out.put(cell);
             cx.out.extend(std::iter::repeat_n(b' ', if right || is_last { 0 } else { padding }));
-            cx.out.put(if is_last { b"" } else { args.value("-o").unwrap_or(b"  ") });
+            cx.out.put(if is_last { b"" } else { args.value(opt::OUTPUT_SEPARATOR).unwrap_or(b"  ") });
         }
         cx.out.push(b'\n');
         cx.breathe().await?;
@@ -70,21 +75,22 @@ async fn table(cx: &mut Context, args: &Arguments, lines: &[Vec<u8>]) -> Outcome
 }
 
 async fn column(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (mut lines, keeps_empty) = (Vec::new(), args.has("-L"));
+    let (mut lines, keeps_empty) = (Vec::new(), args.has(opt::KEEP_EMPTY_LINES));
     let keep = &mut |line: &[u8], _: &mut Writer| {
         lines.extend((keeps_empty || !line.trim_ascii().is_empty()).then(|| line.to_vec()))
     };
     cx.filter_lines(&args.operands, b'\n', keep).await?;
-    if args.has("-t") {
+    if args.has(opt::TABLE) {
         return table(cx, args, &lines).await;
     }
-    let screen = width_option(args, "-c", "columns argument", cx.var("COLUMNS").and_then(parse).unwrap_or(80))?;
+    let screen =
+        width_option(args, opt::OUTPUT_WIDTH, "columns argument", cx.var("COLUMNS").and_then(parse).unwrap_or(80))?;
     let tabs = lines.iter().map(|line| display_width(line)).max().unwrap_or(0) / 8 + 1;
     let columns = (screen / (8 * tabs)).max(1);
     let rows = lines.len().div_ceil(columns);
     for row in 0..rows {
         let mut gap = 0;
-        let index = |column| if args.has("-x") { row * columns + column } else { column * rows + row };
+        let index = |column| if args.has(opt::FILLROWS) { row * columns + column } else { column * rows + row };
         for line in (0..columns).map_while(|column| lines.get(index(column))) {
             cx.out.extend(std::iter::repeat_n(b'\t', gap));
             cx.out.put(line);

@@ -5,46 +5,64 @@ use crate::support::unicode::is_blank;
 use std::cmp::Ordering;
 use tellin_text::stream::find_near;
 
+options! {
+    mod paste;
+    DELIMITERS = "-d, --delimiters=LIST": "use these characters in turn, not tabs",
+    SERIAL = "-s, --serial": "join all the lines of each file",
+    ZERO_TERMINATED = "-z, --zero-terminated": "lines end with NUL",
+}
+
 pub const PASTE: Utility = utility!(
     paste,
     "Usage: paste [OPTION]... [FILE]...
-Join the lines of files, side by side.
-  -d, --delimiters=LIST  use these characters in turn, not tabs
-  -s, --serial           join all the lines of each file
-  -z, --zero-terminated  lines end with NUL"
+Join the lines of files, side by side.",
+    paste
 );
+
+options! {
+    mod sorted;
+    CHECK_ORDER = "--check-order": "stop if an input is not sorted",
+    NOCHECK_ORDER = "--nocheck-order": "do not check",
+    ZERO_TERMINATED = "-z, --zero-terminated": "lines end with NUL",
+}
+
+options! {
+    mod comm;
+    HIDE_FIRST = "-1": "leave out lines that only FILE1 has",
+    HIDE_SECOND = "-2": "leave out lines that only FILE2 has",
+    HIDE_COMMON = "-3": "leave out lines that both have",
+    OUTPUT_DELIMITER = "--output-delimiter=STR": "put STR between columns",
+    TOTAL = "--total": "print the counts",
+}
 
 pub const COMM: Utility = utility!(
     comm,
     "Usage: comm [OPTION]... FILE1 FILE2
-Compare two sorted files, in three columns.
-  -1                      leave out lines that only FILE1 has
-  -2                      leave out lines that only FILE2 has
-  -3                      leave out lines that both have
-  --check-order           stop if an input is not sorted
-  --nocheck-order         do not check
-  --output-delimiter=STR  put STR between columns
-  --total                 print the counts
-  -z, --zero-terminated   lines end with NUL"
+Compare two sorted files, in three columns.",
+    comm,
+    sorted
 );
+
+options! {
+    mod join;
+    FIRST_FIELD = "-1 FIELD": "join on this field of FILE1",
+    SECOND_FIELD = "-2 FIELD": "join on this field of FILE2",
+    FIELD = "-j FIELD": "both",
+    ALSO_UNPAIRED = "-a FILENUM": "also print the unpaired lines of that file",
+    ONLY_UNPAIRED = "-v FILENUM": "print only those",
+    FILLER = "-e STRING": "put STRING for missing fields",
+    FORMAT = "-o FORMAT": "the fields to print, such as 0,1.2,2.3, or auto",
+    SEPARATOR = "-t CHAR": "fields end at CHAR, not at blanks",
+    IGNORE_CASE = "-i, --ignore-case": "ignore case",
+    HEADER = "--header": "pair the first lines, whatever they hold",
+}
 
 pub const JOIN: Utility = utility!(
     join,
     "Usage: join [OPTION]... FILE1 FILE2
-Join the lines of two sorted files on a common field.
-  -1 FIELD               join on this field of FILE1
-  -2 FIELD               join on this field of FILE2
-  -j FIELD               both
-  -a FILENUM             also print the unpaired lines of that file
-  -v FILENUM             print only those
-  -e STRING              put STRING for missing fields
-  -o FORMAT              the fields to print, such as 0,1.2,2.3, or auto
-  -t CHAR                fields end at CHAR, not at blanks
-  -i, --ignore-case      ignore case
-  --header               pair the first lines, whatever they hold
-  --check-order          stop if an input is not sorted
-  --nocheck-order        do not check
-  -z, --zero-terminated  lines end with NUL"
+Join the lines of two sorted files on a common field.",
+    join,
+    sorted
 );
 
 /// `None` is the empty delimiter.
@@ -64,9 +82,10 @@ fn delimiters(mut list: &[u8]) -> Outcome<Vec<Option<u8>>> {
 }
 
 async fn paste(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (delimiters, end) = (delimiters(args.value("-d").unwrap_or(b"\t"))?, line_end(args));
+    let (delimiters, end) =
+        (delimiters(args.value(paste::DELIMITERS).unwrap_or(b"\t"))?, line_end(args, paste::ZERO_TERMINATED));
     let paths = inputs(&args.operands);
-    if args.has("-s") {
+    if args.has(paste::SERIAL) {
         for path in paths {
             let mut gaps = [&None].into_iter().chain(delimiters.iter().cycle());
             let each = &mut |line: &[u8], out: &mut Writer| {
@@ -117,9 +136,17 @@ struct Side {
 impl Side {
     async fn open(cx: &Context, args: &Arguments, index: usize) -> Outcome<Self> {
         let mut reader = cx.input(&args.operands[index]).await?;
-        let line = reader.next_line(line_end(args)).await?.map(<[u8]>::to_vec);
-        let checks_order = args.last_of(&["--check-order", "--nocheck-order"]).map(|option| option == "--check-order");
-        Ok(Self { reader, line, number: 1, disordered: false, end: line_end(args), checks_order })
+        let line = reader.next_line(line_end(args, sorted::ZERO_TERMINATED)).await?.map(<[u8]>::to_vec);
+        let checks_order =
+            args.last_of(&[sorted::CHECK_ORDER, sorted::NOCHECK_ORDER]).map(|option| option == sorted::CHECK_ORDER);
+        Ok(Self {
+            reader,
+            line,
+            number: 1,
+            disordered: false,
+            end: line_end(args, sorted::ZERO_TERMINATED),
+            checks_order,
+        })
     }
 
     /// Returns the line that was current, and whether the next is the first to be out of order.
@@ -135,7 +162,7 @@ impl Side {
 
 fn report_disorder(cx: &mut Context, args: &Arguments, message: String) -> Outcome {
     cx.warn(message);
-    if args.has("--check-order") { Err(Failure::Status(1)) } else { Ok(()) }
+    if args.has(sorted::CHECK_ORDER) { Err(Failure::Status(1)) } else { Ok(()) }
 }
 
 /// Which side comes first, until both have ended.
@@ -154,8 +181,10 @@ fn conclude(sides: &[Side; 2]) -> Outcome {
 async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 2, 2)?;
     let mut sides = [Side::open(cx, args, 0).await?, Side::open(cx, args, 1).await?];
-    let (shown, gap) =
-        (["-1", "-2", "-3"].map(|option| !args.has(option)), args.value("--output-delimiter").unwrap_or(b"\t"));
+    let (shown, gap) = (
+        [comm::HIDE_FIRST, comm::HIDE_SECOND, comm::HIDE_COMMON].map(|option| !args.has(option)),
+        args.value(comm::OUTPUT_DELIMITER).unwrap_or(b"\t"),
+    );
     let mut totals = [0u64; 3];
     while let Some(order) = next_order(&sides, &<[u8]>::cmp) {
         let column = if order.is_eq() { 2 } else { usize::from(order.is_gt()) };
@@ -171,9 +200,9 @@ async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
         }
         cx.out.spill().await?;
     }
-    if args.has("--total") {
+    if args.has(comm::TOTAL) {
         totals.iter().for_each(|total| write!(cx.out, "{total}{}", show(gap)));
-        cx.out.record(b"total", line_end(args));
+        cx.out.record(b"total", line_end(args, sorted::ZERO_TERMINATED));
     }
     conclude(&sides)
 }
@@ -196,18 +225,29 @@ impl<'a> Joiner<'a> {
                 .and_then(|number| number.checked_sub(1))
                 .ok_or_else(|| format!("invalid field number: {}", quote_value(text)))
         };
-        let key = |option| args.value(option).or(args.value("-j")).map_or(Ok(0), field);
-        let separator = match args.value("-t") {
+        let key = |option| args.value(option).or(args.value(join::FIELD)).map_or(Ok(0), field);
+        let separator = match args.value(join::SEPARATOR) {
             None => None,
             Some([]) => Some(b'\n'),
             Some(b"\\0") => Some(0),
             Some(&[byte]) => Some(byte),
             Some(other) => fail!("multi-character tab {}", quote_value(other)),
         };
-        let (end, ignores_case, filler) = (line_end(args), args.has("-i"), args.value("-e").unwrap_or_default());
-        let mut joiner =
-            Self { args, separator, end, ignores_case, filler, keys: [key("-1")?, key("-2")?], format: Vec::new() };
-        for item in args.values("-o").flat_map(|list| list.split(|byte| b", ".contains(byte))) {
+        let (end, ignores_case, filler) = (
+            line_end(args, sorted::ZERO_TERMINATED),
+            args.has(join::IGNORE_CASE),
+            args.value(join::FILLER).unwrap_or_default(),
+        );
+        let mut joiner = Self {
+            args,
+            separator,
+            end,
+            ignores_case,
+            filler,
+            keys: [key(join::FIRST_FIELD)?, key(join::SECOND_FIELD)?],
+            format: Vec::new(),
+        };
+        for item in args.values(join::FORMAT).flat_map(|list| list.split(|byte| b", ".contains(byte))) {
             match item {
                 b"auto" => {
                     joiner.format = vec![None];
@@ -285,18 +325,18 @@ async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut sides = [Side::open(cx, args, 0).await?, Side::open(cx, args, 1).await?];
     let joiner = Joiner::new(args, &sides)?;
     let mut shows_unpaired = [false; 2];
-    for file in args.values("-a").chain(args.values("-v")) {
+    for file in args.values(join::ALSO_UNPAIRED).chain(args.values(join::ONLY_UNPAIRED)) {
         let [digit @ (b'1' | b'2')] = file else { fail!("invalid field number: {}", quote_value(file)) };
         shows_unpaired[usize::from(digit - b'1')] = true;
     }
-    if args.has("--header") && sides.iter().any(|side| side.line.is_some()) {
+    if args.has(join::HEADER) && sides.iter().any(|side| side.line.is_some()) {
         joiner.print(sides.each_ref().map(|side| side.line.as_deref()), &mut cx.out);
         for side in &mut sides {
             side.advance(false, &|_, _| Ordering::Less).await?;
         }
     }
     let (mut unpaired, mut key, mut groups, shows_pairs) =
-        (false, Vec::new(), [Vec::new(), Vec::new()], !args.has("-v"));
+        (false, Vec::new(), [Vec::new(), Vec::new()], !args.has(join::ONLY_UNPAIRED));
     while let Some(order) = next_order(&sides, &|a, b| joiner.compare(joiner.key(0, a), joiner.key(1, b))) {
         cx.out.spill().await?;
         if order.is_ne() {

@@ -4,19 +4,25 @@ use crate::support::prelude::*;
 use std::ops::Range;
 use tellin_text::stream::find_near;
 
+options! {
+    mod opt;
+    BYTES = "-b, --bytes=LIST": "select these bytes; LIST is such as 1,3-5,8-",
+    CHARACTERS = "-c, --characters=LIST": "the same",
+    FIELDS = "-f, --fields=LIST": "select these fields",
+    DELIMITER = "-d, --delimiter=DELIM": "fields end at DELIM, not at a tab",
+    ONLY_DELIMITED = "-s, --only-delimited": "skip lines that have no delimiter",
+    COMPLEMENT = "--complement": "select all the rest",
+    OUTPUT_DELIMITER = "--output-delimiter=STRING": "put STRING between the parts",
+    ZERO_TERMINATED = "-z, --zero-terminated": "lines end with NUL",
+    @no_effect
+    "-n": "it has none in the original",
+}
+
 pub const CUT: Utility = utility!(
     cut,
     "Usage: cut OPTION... [FILE]...
-Print parts of each line.
-  -b, --bytes=LIST           select these bytes; LIST is such as 1,3-5,8-
-  -c, --characters=LIST      the same
-  -f, --fields=LIST          select these fields
-  -d, --delimiter=DELIM      fields end at DELIM, not at a tab
-  -s, --only-delimited       skip lines that have no delimiter
-  --complement               select all the rest
-  --output-delimiter=STRING  put STRING between the parts
-  -z, --zero-terminated      lines end with NUL
-  -n                         ignored"
+Print parts of each line.",
+    opt
 );
 
 /// Reads a list such as `1,3-5,8-` into ranges that count from 0, in order and without overlap.
@@ -72,22 +78,25 @@ fn push_fields(line: &[u8], ranges: &[Range<usize>], delimiter: u8, joiner: &[u8
 }
 
 async fn cut(cx: &mut Context, args: &Arguments) -> Outcome {
-    let lists: Vec<_> = args.flags.iter().filter(|flag| ["-b", "-c", "-f"].contains(&flag.name)).collect();
+    let lists: Vec<_> =
+        args.flags.iter().filter(|flag| [opt::BYTES, opt::CHARACTERS, opt::FIELDS].contains(&flag.name)).collect();
     let (list, fields) = match lists[..] {
         [] => usage!("you must specify a list of bytes, characters, or fields"),
-        [flag] => (&flag.value, flag.name == "-f"),
+        [flag] => (&flag.value, flag.name == opt::FIELDS),
         _ => usage!("only one list may be specified"),
     };
-    let delimiter = match args.value("-d").unwrap_or(b"\t") {
-        _ if !fields && args.has("-d") => usage!("an input delimiter may be specified only when operating on fields"),
+    let delimiter = match args.value(opt::DELIMITER).unwrap_or(b"\t") {
+        _ if !fields && args.has(opt::DELIMITER) => {
+            usage!("an input delimiter may be specified only when operating on fields")
+        }
         [] => [0],
         [byte] => [*byte],
         _ => usage!("the delimiter must be a single character"),
     };
     let ranges = parse_list(list, fields)?;
-    let ranges = if args.has("--complement") { complement(&ranges) } else { ranges };
-    let joiner = args.value("--output-delimiter").unwrap_or(if fields { &delimiter } else { b"" });
-    let (end, only_delimited) = (line_end(args), args.has("-s"));
+    let ranges = if args.has(opt::COMPLEMENT) { complement(&ranges) } else { ranges };
+    let joiner = args.value(opt::OUTPUT_DELIMITER).unwrap_or(if fields { &delimiter } else { b"" });
+    let (end, only_delimited) = (line_end(args, opt::ZERO_TERMINATED), args.has(opt::ONLY_DELIMITED));
     if fields && delimiter == [end] {
         // The whole input is then one line.
         for path in inputs(&args.operands) {

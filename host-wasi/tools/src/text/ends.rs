@@ -6,32 +6,47 @@ use std::time::Duration;
 use tellin_os::{SeekFrom, Signal};
 use tellin_text::stream::BLOCK;
 
+options! {
+    mod common;
+    QUIET = "-q, --quiet, --silent": "never print file names",
+    VERBOSE = "-v, --verbose": "always print file names",
+    ZERO_TERMINATED = "-z, --zero-terminated": "lines end with NUL",
+}
+
+options! {
+    mod head;
+    BYTES = "-c, --bytes=NUM": "print the first NUM bytes; with -NUM, all but the last NUM",
+    LINES = "-n, --lines=NUM": "print the first NUM lines; with -NUM, all but the last NUM",
+}
+
 pub const HEAD: Utility = utility!(
     head,
     "Usage: head [OPTION]... [FILE]...
-Print the first 10 lines of each file.
-  -c, --bytes=NUM        print the first NUM bytes; with -NUM, all but the last NUM
-  -n, --lines=NUM        print the first NUM lines; with -NUM, all but the last NUM
-  -q, --quiet, --silent  never print file names
-  -v, --verbose          always print file names
-  -z, --zero-terminated  lines end with NUL"
+Print the first 10 lines of each file.",
+    head,
+    common
 )
 .rewriting(|args| modernise(args, b"-"));
+
+options! {
+    mod tail;
+    BYTES = "-c, --bytes=NUM": "print the last NUM bytes; with +NUM, start at byte NUM",
+    LINES = "-n, --lines=NUM": "print the last NUM lines; with +NUM, start at line NUM",
+    FOLLOW = "-f, --follow[=HOW]": "print what is added later; HOW is name or descriptor",
+    FOLLOW_NAME = "-F": "same as --follow=name --retry",
+    PID = "--pid=PID": "with -f, stop when that process has ended",
+    RETRY = "--retry": "keep trying to open a missing file",
+    @no_effect
+    "-s, --sleep-interval=N": "files are looked at a hundred times a second",
+    "--max-unchanged-stats=N": "a replaced file is noticed at once",
+}
 
 pub const TAIL: Utility = utility!(
     tail,
     "Usage: tail [OPTION]... [FILE]...
-Print the last 10 lines of each file.
-  -c, --bytes=NUM           print the last NUM bytes; with +NUM, start at byte NUM
-  -n, --lines=NUM           print the last NUM lines; with +NUM, start at line NUM
-  -f, --follow[=HOW]        print what is added later; HOW is name or descriptor
-  -F                        same as --follow=name --retry
-  --pid=PID                 with -f, stop when that process has ended
-  --retry                   keep trying to open a missing file
-  -s, --sleep-interval=N    with -f, look every N seconds at most
-  -q, --quiet, --silent     never print file names
-  -v, --verbose             always print file names
-  -z, --zero-terminated     lines end with NUL"
+Print the last 10 lines of each file.",
+    tail,
+    common
 )
 .rewriting(|args| modernise(args, b"-+"));
 
@@ -57,14 +72,14 @@ struct Amount {
 }
 
 impl Amount {
-    fn new(args: &Arguments) -> Outcome<Self> {
-        let option = args.last_of(&["-c", "-n"]).unwrap_or("-n");
+    fn new(args: &Arguments, bytes: Opt, lines: Opt) -> Outcome<Self> {
+        let option = args.last_of(&[bytes, lines]).unwrap_or(lines);
         let text = args.value(option).unwrap_or(b"10");
         let sign = text.first().copied().filter(|sign| b"+-".contains(sign));
         let Some(count) = parse_size(text[usize::from(sign.is_some())..].trim_ascii_start()) else {
-            fail!("invalid number of {}: {}", if option == "-c" { "bytes" } else { "lines" }, quote_value(text));
+            fail!("invalid number of {}: {}", if option == bytes { "bytes" } else { "lines" }, quote_value(text));
         };
-        Ok(Self { count, sign, delimiter: (option == "-n").then(|| line_end(args)) })
+        Ok(Self { count, sign, delimiter: (option == lines).then(|| line_end(args, common::ZERO_TERMINATED)) })
     }
 
     /// How much of `chunk` the remaining count covers. The count goes down by as much.
@@ -115,7 +130,9 @@ struct Headers {
 impl Headers {
     fn new(args: &Arguments) -> Self {
         Self {
-            wanted: args.last_of(&["-q", "-v"]).map_or(args.operands.len() > 1, |option| option == "-v"),
+            wanted: args
+                .last_of(&[common::QUIET, common::VERBOSE])
+                .map_or(args.operands.len() > 1, |option| option == common::VERBOSE),
             last: None,
         }
     }
@@ -141,7 +158,7 @@ impl Headers {
 }
 
 async fn head(cx: &mut Context, args: &Arguments) -> Outcome {
-    let amount = Amount::new(args)?;
+    let amount = Amount::new(args, head::BYTES, head::LINES)?;
     let mut headers = Headers::new(args);
     for (index, path) in inputs(&args.operands).into_iter().enumerate() {
         let Some(mut reader) = headers.open(cx, index, path).await else { continue };
@@ -188,7 +205,7 @@ async fn skip_ahead(os: &dyn Os, reader: &mut Reader, amount: Amount) -> Outcome
 }
 
 async fn tail(cx: &mut Context, args: &Arguments) -> Outcome {
-    let amount = Amount::new(args)?;
+    let amount = Amount::new(args, tail::BYTES, tail::LINES)?;
     let mut headers = Headers::new(args);
     let paths = inputs(&args.operands);
     let mut followed = Vec::new();
@@ -208,12 +225,14 @@ async fn tail(cx: &mut Context, args: &Arguments) -> Outcome {
             cx.pass_on(reader).await?;
         }
         let is_file = |reader: &Reader| cx.os.fstat(reader.fd()).is_ok_and(|file| file.is_file());
-        if args.has_any(&["-f", "-F"]) && reader.as_ref().map_or(args.has_any(&["-F", "--retry"]), is_file) {
+        if args.has_any(&[tail::FOLLOW, tail::FOLLOW_NAME])
+            && reader.as_ref().map_or(args.has_any(&[tail::FOLLOW_NAME, tail::RETRY]), is_file)
+        {
             followed.push((index, *path, reader));
         }
     }
     if followed.is_empty() {
-        if args.has("-f") && cx.status != 0 {
+        if args.has(tail::FOLLOW) && cx.status != 0 {
             fail!("no files remaining");
         }
         return Ok(());
@@ -227,9 +246,9 @@ async fn follow(
     mut headers: Headers,
     mut files: Vec<(usize, &[u8], Option<Reader>)>,
 ) -> Outcome {
-    let by_name = args.has("-F") || args.value("-f").is_some_and(|how| how.starts_with(b"n"));
+    let by_name = args.has(tail::FOLLOW_NAME) || args.value(tail::FOLLOW).is_some_and(|how| how.starts_with(b"n"));
     let pid = args
-        .value("--pid")
+        .value(tail::PID)
         .map(|text| parse(text).ok_or_else(|| format!("invalid PID: {}", quote_value(text))))
         .transpose()?;
     loop {

@@ -1,10 +1,15 @@
 use crate::support::prelude::*;
 
+options! {
+    mod opt;
+    VARIABLES = "-v, --variables": "print the names in SHELL-FORMAT",
+}
+
 pub const ENVSUBST: Utility = utility!(
     envsubst,
     "Usage: envsubst [OPTION] [SHELL-FORMAT]
-Replace $NAME and ${NAME} in standard input; with SHELL-FORMAT, only the names in that.
-  -v, --variables  print the names in SHELL-FORMAT"
+Replace $NAME and ${NAME} in standard input; with SHELL-FORMAT, only the names in that.",
+    opt
 );
 
 /// Cuts `text` into pieces, with the name of each that refers to a variable.
@@ -22,10 +27,10 @@ fn pieces(mut text: &[u8]) -> impl Iterator<Item = (&[u8], Option<&str>)> {
 }
 
 async fn envsubst(cx: &mut Context, args: &Arguments) -> Outcome {
-    expect_operands(args, args.has("-v").into(), 1)?;
+    expect_operands(args, args.has(opt::VARIABLES).into(), 1)?;
     let allowed: Option<Vec<&str>> =
         args.operands.first().map(|format| pieces(format).filter_map(|(_, name)| name).collect());
-    if args.has("-v") {
+    if args.has(opt::VARIABLES) {
         allowed.iter().flatten().for_each(|name| cx.out.line(name.as_bytes()));
         return Ok(());
     }

@@ -1,17 +1,22 @@
 use crate::support::prelude::*;
 use crate::support::unicode::is_space;
 
+options! {
+    mod opt;
+    WIDTH = "-w, --width=WIDTH": "the longest line, by default 75",
+    NUMBER = "-NUM": "the same",
+    GOAL = "-g, --goal=WIDTH": "the preferred length, by default 93% of that",
+    CROWN_MARGIN = "-c, --crown-margin": "keep the indentation of the first two lines",
+    PREFIX = "-p, --prefix=STRING": "fill only lines that start with STRING",
+    SPLIT_ONLY = "-s, --split-only": "break long lines, but join none",
+    UNIFORM_SPACING = "-u, --uniform-spacing": "one space between words, and two after a sentence",
+}
+
 pub const FMT: Utility = utility!(
     fmt,
     "Usage: fmt [OPTION]... [FILE]...
-Fill paragraphs to an even width.
-  -w, --width=WIDTH      the longest line, by default 75
-  -NUM                   the same
-  -g, --goal=WIDTH       the preferred length, by default 93% of that
-  -c, --crown-margin     keep the indentation of the first two lines
-  -p, --prefix=STRING    fill only lines that start with STRING
-  -s, --split-only       break long lines, but join none
-  -u, --uniform-spacing  one space between words, and two after a sentence"
+Fill paragraphs to an even width.",
+    opt
 );
 
 /// A paragraph of more words is filled in parts.
@@ -144,10 +149,10 @@ impl Filler<'_> {
 }
 
 async fn fmt(cx: &mut Context, args: &Arguments) -> Outcome {
-    let goal = width_option(args, "-g", "width", 0)?;
+    let goal = width_option(args, opt::GOAL, "width", 0)?;
     let width = width_option(
         args,
-        args.last_of(&["-w", "-NUM"]).unwrap_or("-w"),
+        args.last_of(&[opt::WIDTH, opt::NUMBER]).unwrap_or(opt::WIDTH),
         "width",
         if goal > 0 { goal + 10 } else { 75 },
     )?;
@@ -157,10 +162,10 @@ async fn fmt(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut filler = Filler {
         width,
         goal: if goal > 0 { goal } else { width * 187 / 200 },
-        crown: args.has("-c"),
-        split_only: args.has("-s"),
-        uniform: args.has("-u"),
-        prefix: args.value("-p").unwrap_or_default().trim_ascii(),
+        crown: args.has(opt::CROWN_MARGIN),
+        split_only: args.has(opt::SPLIT_ONLY),
+        uniform: args.has(opt::UNIFORM_SPACING),
+        prefix: args.value(opt::PREFIX).unwrap_or_default().trim_ascii(),
         ..Filler::default()
     };
     for path in inputs(&args.operands) {

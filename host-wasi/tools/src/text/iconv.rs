@@ -1,16 +1,22 @@
 use crate::support::prelude::*;
 use crate::support::unicode::{first_char, push_char};
 
+options! {
+    mod opt;
+    FROM_CODE = "-f, --from-code=NAME": "the encoding of the input",
+    TO_CODE = "-t, --to-code=NAME": "that of the output, with //TRANSLIT or //IGNORE if wanted",
+    OMIT_INVALID = "-c": "leave out what cannot be converted",
+    LIST = "-l, --list": "list the encodings",
+    OUTPUT = "-o, --output=FILE": "write to FILE",
+    @no_effect
+    "-s, --silent": "it has none in the original",
+}
+
 pub const ICONV: Utility = utility!(
     iconv,
     "Usage: iconv [OPTION]... [FILE]...
-Convert text between encodings.
-  -f, --from-code=NAME  the encoding of the input
-  -t, --to-code=NAME    that of the output, with //TRANSLIT or //IGNORE if wanted
-  -c                    leave out what cannot be converted
-  -l, --list            list the encodings
-  -o, --output=FILE     write to FILE
-  -s, --silent          ignored"
+Convert text between encodings.",
+    opt
 );
 
 const NAMES: &str = "UTF-8 UTF-16 UTF-16LE UTF-16BE UTF-32 UTF-32LE UTF-32BE ASCII ISO-8859-1 ISO-8859-15 WINDOWS-1252";
@@ -143,7 +149,7 @@ fn lookalike(character: char) -> &'static str {
 }
 
 async fn iconv(cx: &mut Context, args: &Arguments) -> Outcome {
-    if args.has("-l") {
+    if args.has(opt::LIST) {
         NAMES.split(' ').for_each(|name| writeln!(cx.out, "{name}//"));
         return Ok(());
     }
@@ -151,10 +157,11 @@ async fn iconv(cx: &mut Context, args: &Arguments) -> Outcome {
         let name = args.value(option).unwrap_or_default();
         Encoding::named(name).ok_or_else(|| format!("conversion {way} `{}' is not supported; see iconv -l", show(name)))
     };
-    let (declared, to) = (encoding("-f", "from")?, encoding("-t", "to")?);
-    let suffixes = show(args.value("-t").unwrap_or_default()).to_ascii_uppercase();
-    let (approximates, ignores) = (suffixes.contains("TRANSLIT"), args.has("-c") || suffixes.contains("IGNORE"));
-    let edit = match args.value("-o") {
+    let (declared, to) = (encoding(opt::FROM_CODE, "from")?, encoding(opt::TO_CODE, "to")?);
+    let suffixes = show(args.value(opt::TO_CODE).unwrap_or_default()).to_ascii_uppercase();
+    let (approximates, ignores) =
+        (suffixes.contains("TRANSLIT"), args.has(opt::OMIT_INVALID) || suffixes.contains("IGNORE"));
+    let edit = match args.value(opt::OUTPUT) {
         Some(path) if args.operands.iter().any(|input| input == path) => {
             Some(crate::support::edit::Edit::begin(cx, path).await?)
         }

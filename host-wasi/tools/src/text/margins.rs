@@ -5,48 +5,68 @@ use crate::support::unicode::is_blank;
 use tellin_text::printf::Spec;
 use tellin_text::regex::{Flavor, Regex, RegexOptions};
 
+options! {
+    mod nl;
+    BODY_NUMBERING = "-b, --body-numbering=STYLE": "a (all), t (not empty), n (none), or pREGEX",
+    HEADER_NUMBERING = "-h, --header-numbering=STYLE": "likewise, after a line of \\:\\:\\:",
+    FOOTER_NUMBERING = "-f, --footer-numbering=STYLE": "likewise, after a line of \\:",
+    LINE_INCREMENT = "-i, --line-increment=NUMBER": "the step",
+    NUMBER_FORMAT = "-n, --number-format=FORMAT": "ln, rn or rz",
+    NO_RENUMBER = "-p, --no-renumber": "do not start again in each section",
+    NUMBER_SEPARATOR = "-s, --number-separator=STRING": "put STRING after each number",
+    STARTING_LINE_NUMBER = "-v, --starting-line-number=NUMBER": "the first number",
+    NUMBER_WIDTH = "-w, --number-width=NUMBER": "the width of the numbers",
+}
+
 pub const NL: Utility = utility!(
     nl,
     "Usage: nl [OPTION]... [FILE]...
-Number lines.
-  -b, --body-numbering=STYLE      a (all), t (not empty), n (none), or pREGEX
-  -h, --header-numbering=STYLE    likewise, after a line of \\:\\:\\:
-  -f, --footer-numbering=STYLE    likewise, after a line of \\:
-  -i, --line-increment=NUMBER     the step
-  -n, --number-format=FORMAT      ln, rn or rz
-  -p, --no-renumber               do not start again in each section
-  -s, --number-separator=STRING   put STRING after each number
-  -v, --starting-line-number=NUMBER  the first number
-  -w, --number-width=NUMBER       the width of the numbers"
+Number lines.",
+    nl
 );
+
+options! {
+    mod fold;
+    BYTES = "-b, --bytes": "count bytes, not columns",
+    SPACES = "-s, --spaces": "break after blanks",
+    WIDTH = "-w, --width=WIDTH": "use WIDTH columns, not 80",
+    NUMBER = "-NUM": "the same",
+}
 
 pub const FOLD: Utility = utility!(
     fold,
     "Usage: fold [OPTION]... [FILE]...
-Break long lines.
-  -b, --bytes        count bytes, not columns
-  -s, --spaces       break after blanks
-  -w, --width=WIDTH  use WIDTH columns, not 80
-  -NUM               the same"
+Break long lines.",
+    fold
 );
+
+options! {
+    mod expand;
+    INITIAL = "-i, --initial": "only those at the start of a line",
+    TABS = "-t, --tabs=LIST": "the distance between tab stops, or their columns",
+    NUMBER = "-NUM": "the same",
+}
 
 pub const EXPAND: Utility = utility!(
     expand,
     "Usage: expand [OPTION]... [FILE]...
-Turn tabs into spaces.
-  -i, --initial    only those at the start of a line
-  -t, --tabs=LIST  the distance between tab stops, or their columns
-  -NUM             the same"
+Turn tabs into spaces.",
+    expand
 );
+
+options! {
+    mod unexpand;
+    ALL = "-a, --all": "also those further on",
+    FIRST_ONLY = "--first-only": "never those",
+    TABS = "-t, --tabs=LIST": "the distance between tab stops, or their columns; implies -a",
+    NUMBER = "-NUM": "the same, without -a",
+}
 
 pub const UNEXPAND: Utility = utility!(
     unexpand,
     "Usage: unexpand [OPTION]... [FILE]...
-Turn spaces at the start of a line into tabs.
-  -a, --all        also those further on
-  --first-only     never those
-  -t, --tabs=LIST  the distance between tab stops, or their columns; implies -a
-  -NUM             the same, without -a"
+Turn spaces at the start of a line into tabs.",
+    unexpand
 );
 
 async fn nl(cx: &mut Context, args: &Arguments) -> Outcome {
@@ -61,20 +81,25 @@ async fn nl(cx: &mut Context, args: &Arguments) -> Outcome {
         let options = RegexOptions { utf8: cx.utf8 && pattern != b".", ..RegexOptions::new(Flavor::Basic) };
         Ok(Some(Regex::new(pattern, options).map_err(|error| error.to_string())?))
     };
-    let styles = [style("-f", b"n")?, style("-b", b"t")?, style("-h", b"n")?];
+    let styles =
+        [style(nl::FOOTER_NUMBERING, b"n")?, style(nl::BODY_NUMBERING, b"t")?, style(nl::HEADER_NUMBERING, b"n")?];
     let signed = |option| {
         args.value(option)
             .map_or(Ok(1), |text| parse::<i64>(text).ok_or_else(|| format!("invalid number: {}", quote_value(text))))
     };
-    let (first, step, separator) = (signed("-v")?, signed("-i")?, args.value("-s").unwrap_or(b"\t"));
-    let format = choose("--number-format", args.value("-n").unwrap_or(b"rn"), &["ln", "rn", "rz"])?;
-    let width = width_option(args, "-w", "line number field width", 6)?;
+    let (first, step, separator) = (
+        signed(nl::STARTING_LINE_NUMBER)?,
+        signed(nl::LINE_INCREMENT)?,
+        args.value(nl::NUMBER_SEPARATOR).unwrap_or(b"\t"),
+    );
+    let format = choose("--number-format", args.value(nl::NUMBER_FORMAT).unwrap_or(b"rn"), &["ln", "rn", "rz"])?;
+    let width = width_option(args, nl::NUMBER_WIDTH, "line number field width", 6)?;
     let spec = Spec { left: format == "ln", zero: format == "rz", width, ..Spec::default() };
     let (mut number, mut section) = (first, 1);
     let each = &mut |mut line: &[u8], out: &mut Writer| {
         if matches!(line, br"\:" | br"\:\:" | br"\:\:\:") {
             (section, line) = (line.len() / 2 - 1, b"");
-            number = if args.has("-p") { number } else { first };
+            number = if args.has(nl::NO_RENUMBER) { number } else { first };
         } else if styles[section].as_ref().is_some_and(|regex| regex.is_match(line)) {
             spec.integer(b'd', number, out);
             out.put(separator);
@@ -88,8 +113,9 @@ async fn nl(cx: &mut Context, args: &Arguments) -> Outcome {
 }
 
 async fn fold(cx: &mut Context, args: &Arguments) -> Outcome {
-    let width = width_option(args, args.last_of(&["-w", "-NUM"]).unwrap_or("-w"), "number of columns", 80)?;
-    let (bytes, spaces) = (args.has("-b"), args.has("-s"));
+    let width =
+        width_option(args, args.last_of(&[fold::WIDTH, fold::NUMBER]).unwrap_or(fold::WIDTH), "number of columns", 80)?;
+    let (bytes, spaces) = (args.has(fold::BYTES), args.has(fold::SPACES));
     let advance = |column: usize, byte: &u8| match byte {
         _ if bytes => column + 1,
         b'\t' => column + 8 - column % 8,
@@ -120,10 +146,10 @@ async fn fold(cx: &mut Context, args: &Arguments) -> Outcome {
 struct TabStops(Vec<usize>);
 
 impl TabStops {
-    fn new(args: &Arguments) -> Outcome<Self> {
+    fn new(args: &Arguments, [tabs, number]: [Opt; 2]) -> Outcome<Self> {
         let mut stops = Vec::new();
         for item in
-            args.values("-t").chain(args.values("-NUM")).flat_map(|list| list.split(|byte| b", ".contains(byte)))
+            args.values(tabs).chain(args.values(number)).flat_map(|list| list.split(|byte| b", ".contains(byte)))
         {
             match parse::<u16>(item).map(usize::from) {
                 None => fail!("invalid tab size: {}", quote_value(item)),
@@ -145,7 +171,7 @@ impl TabStops {
 }
 
 async fn expand(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (stops, initial) = (TabStops::new(args)?, args.has("-i"));
+    let (stops, initial) = (TabStops::new(args, [expand::TABS, expand::NUMBER])?, args.has(expand::INITIAL));
     let each = &mut |block: &[u8], out: &mut Writer| {
         let (mut column, mut converting) = (0, true);
         for &byte in block {
@@ -169,7 +195,10 @@ async fn expand(cx: &mut Context, args: &Arguments) -> Outcome {
 }
 
 async fn unexpand(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (stops, all) = (TabStops::new(args)?, args.has_any(&["-a", "-t"]) && !args.has("--first-only"));
+    let (stops, all) = (
+        TabStops::new(args, [unexpand::TABS, unexpand::NUMBER])?,
+        args.has_any(&[unexpand::ALL, unexpand::TABS]) && !args.has(unexpand::FIRST_ONLY),
+    );
     let each = &mut |block: &[u8], out: &mut Writer| {
         let mut column = 0;
         for run in block.chunk_by(|&a, &b| is_blank(a) && is_blank(b)) {

@@ -5,12 +5,17 @@ use crate::support::prelude::*;
 use crate::support::unicode::characters;
 use std::collections::BTreeMap;
 
+options! {
+    mod tac;
+    BEFORE = "-b, --before": "the separator starts a line",
+    SEPARATOR = "-s, --separator=STRING": "use STRING, not a newline",
+}
+
 pub const TAC: Utility = utility!(
     tac,
     "Usage: tac [OPTION]... [FILE]...
-Print each file with its last line first.
-  -b, --before            the separator starts a line
-  -s, --separator=STRING  use STRING, not a newline"
+Print each file with its last line first.",
+    tac
 );
 
 pub const REV: Utility = utility!(
@@ -19,17 +24,22 @@ pub const REV: Utility = utility!(
 Reverse the characters of each line."
 );
 
+options! {
+    mod shuf;
+    ECHO = "-e, --echo": "take the operands as the lines",
+    INPUT_RANGE = "-i, --input-range=LO-HI": "take these numbers as the lines",
+    HEAD_COUNT = "-n, --head-count=COUNT": "print at most COUNT lines",
+    OUTPUT = "-o, --output=FILE": "write to FILE",
+    REPEAT = "-r, --repeat": "lines may come more than once",
+    RANDOM_SOURCE = "--random-source=FILE": "take the seed from FILE",
+    ZERO_TERMINATED = "-z, --zero-terminated": "lines end with NUL",
+}
+
 pub const SHUF: Utility = utility!(
     shuf,
     "Usage: shuf [OPTION]... [FILE]
-Print lines in a random order.
-  -e, --echo              take the operands as the lines
-  -i, --input-range=LO-HI  take these numbers as the lines
-  -n, --head-count=COUNT  print at most COUNT lines
-  -o, --output=FILE       write to FILE
-  -r, --repeat            lines may come more than once
-  --random-source=FILE    take the seed from FILE
-  -z, --zero-terminated   lines end with NUL"
+Print lines in a random order.",
+    shuf
 );
 
 pub const TSORT: Utility = utility!(
@@ -39,8 +49,8 @@ Order words so that the first of each pair comes before the second."
 );
 
 async fn tac(cx: &mut Context, args: &Arguments) -> Outcome {
-    let separator = args.value("-s").map_or(&b"\n"[..], |text| if text.is_empty() { b"\0" } else { text });
-    let shift = if args.has("-b") { 0 } else { separator.len() };
+    let separator = args.value(tac::SEPARATOR).map_or(&b"\n"[..], |text| if text.is_empty() { b"\0" } else { text });
+    let shift = if args.has(tac::BEFORE) { 0 } else { separator.len() };
     for path in inputs(&args.operands) {
         let opened =
             cx.open(path).await.map_err(|error| format!("failed to open {} for reading: {error}", quote(path)));
@@ -74,16 +84,18 @@ async fn rev(cx: &mut Context, args: &Arguments) -> Outcome {
 }
 
 async fn shuf(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (end, wanted) =
-        (line_end(args), count_option(args, "-n", "line count")?.map_or(u64::MAX, |count| count as u64));
+    let (end, wanted) = (
+        line_end(args, shuf::ZERO_TERMINATED),
+        count_option(args, shuf::HEAD_COUNT, "line count")?.map_or(u64::MAX, |count| count as u64),
+    );
     let mut random = Random::from_host(&*cx.os);
-    if let Some(path) = args.value("--random-source") {
+    if let Some(path) = args.value(shuf::RANDOM_SOURCE) {
         let mut source = cx.input(path).await?;
         random.0 =
             source.fill_to(64).await?.iter().take(64).fold(0, |seed, &byte| Random(seed ^ u64::from(byte)).bits());
     }
-    let reads = !args.has_any(&["-e", "-i"]);
-    expect_operands(args, 0, if args.has("-e") { usize::MAX } else { reads.into() })?;
+    let reads = !args.has_any(&[shuf::ECHO, shuf::INPUT_RANGE]);
+    expect_operands(args, 0, if args.has(shuf::ECHO) { usize::MAX } else { reads.into() })?;
     let text = if reads { cx.contents(inputs(&args.operands)[0]).await? } else { Vec::new() };
     let items: Vec<&[u8]> =
         if reads { lines(&text, end).collect() } else { args.operands.iter().map(Vec::as_slice).collect() };
@@ -92,14 +104,14 @@ async fn shuf(cx: &mut Context, args: &Arguments) -> Outcome {
         let low = parse::<u64>(&text[..dash])?;
         Some((low, parse::<u64>(&text[dash + 1..])?.checked_add(1)?.checked_sub(low)?))
     };
-    let (low, count) = match args.value("-i") {
+    let (low, count) = match args.value(shuf::INPUT_RANGE) {
         Some(text) => range(text).ok_or_else(|| format!("invalid input range: {}", quote_value(text)))?,
         None => (0, items.len() as u64),
     };
-    if let Some(path) = args.value("-o") {
+    if let Some(path) = args.value(shuf::OUTPUT) {
         cx.redirect(path).await.map_err(|error| format!("{}: {error}", maybe_quote(path)))?;
     }
-    let repeats = args.has("-r");
+    let repeats = args.has(shuf::REPEAT);
     if repeats && count == 0 && wanted > 0 {
         fail!("no lines to repeat");
     }

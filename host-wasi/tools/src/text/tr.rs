@@ -1,15 +1,20 @@
 use crate::support::prelude::*;
 use crate::support::unicode::{is_blank, is_space};
 
+options! {
+    mod opt;
+    COMPLEMENT = "-c, -C, --complement": "use every byte that is not in SET1",
+    DELETE = "-d, --delete": "delete the bytes of SET1",
+    SQUEEZE_REPEATS = "-s, --squeeze-repeats": "replace each run of a byte of the last set with one",
+    TRUNCATE_SET1 = "-t, --truncate-set1": "cut SET1 to the length of SET2",
+}
+
 pub const TR: Utility = utility!(
     tr,
     "Usage: tr [OPTION]... SET1 [SET2]
 Translate, squeeze or delete bytes.
-  -c, -C, --complement   use every byte that is not in SET1
-  -d, --delete           delete the bytes of SET1
-  -s, --squeeze-repeats  replace each run of a byte of the last set with one
-  -t, --truncate-set1    cut SET1 to the length of SET2
-Sets take \\NNN and C escapes, A-Z, [C*], [C*N], [:class:] and [=C=]."
+Sets take \\NNN and C escapes, A-Z, [C*], [C*N], [:class:] and [=C=].",
+    opt
 )
 .options_first();
 
@@ -129,13 +134,13 @@ impl Set {
 }
 
 async fn tr(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (delete, squeeze) = (args.has("-d"), args.has("-s"));
+    let (delete, squeeze) = (args.has(opt::DELETE), args.has(opt::SQUEEZE_REPEATS));
     expect_operands(args, if delete == squeeze { 2 } else { 1 }, if delete && !squeeze { 1 } else { 2 })?;
     let mut first = Set::parse(&args.operands[0])?;
     if first.filler.is_some() {
         fail!("the [c*] repeat construct may not appear in string1");
     }
-    if args.has("-c") {
+    if args.has(opt::COMPLEMENT) {
         let members = first.members();
         first.bytes = (0..=255).filter(|&byte| !members[usize::from(byte)]).collect();
     }
@@ -148,8 +153,8 @@ async fn tr(cx: &mut Context, args: &Arguments) -> Outcome {
         if let Some((at, byte)) = second.filler {
             second.bytes.splice(at..at, vec![byte; first.bytes.len().saturating_sub(second.bytes.len())]);
         }
-        let padding = second.bytes.last().filter(|_| !args.has("-t"));
-        if padding.is_none() && !args.has("-t") && !first.bytes.is_empty() {
+        let padding = second.bytes.last().filter(|_| !args.has(opt::TRUNCATE_SET1));
+        if padding.is_none() && !args.has(opt::TRUNCATE_SET1) && !first.bytes.is_empty() {
             fail!("when not truncating set1, string2 must be non-empty");
         }
         for (&from, &to) in first.bytes.iter().zip(second.bytes.iter().chain(padding.into_iter().cycle())) {

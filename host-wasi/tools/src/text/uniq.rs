@@ -1,20 +1,25 @@
 use crate::support::prelude::*;
 use crate::support::unicode::is_blank;
 
+options! {
+    mod opt;
+    COUNT = "-c, --count": "put the number of repeats before each line",
+    REPEATED = "-d, --repeated": "print only repeated lines, once each",
+    ALL_REPEATED = "-D, --all-repeated[=HOW]": "print all their copies; HOW is none, prepend or separate",
+    UNIQUE = "-u, --unique": "print only lines that are not repeated",
+    GROUP = "--group[=HOW]": "print all lines in groups; HOW is separate, prepend, append or both",
+    SKIP_FIELDS = "-f, --skip-fields=N": "do not compare the first N fields",
+    SKIP_CHARS = "-s, --skip-chars=N": "do not compare the first N bytes",
+    CHECK_CHARS = "-w, --check-chars=N": "compare at most N bytes",
+    IGNORE_CASE = "-i, --ignore-case": "ignore case",
+    ZERO_TERMINATED = "-z, --zero-terminated": "lines end with NUL",
+}
+
 pub const UNIQ: Utility = utility!(
     uniq,
     "Usage: uniq [OPTION]... [INPUT [OUTPUT]]
-Merge adjacent lines that are equal.
-  -c, --count              put the number of repeats before each line
-  -d, --repeated           print only repeated lines, once each
-  -D, --all-repeated[=HOW]  print all their copies; HOW is none, prepend or separate
-  -u, --unique             print only lines that are not repeated
-  --group[=HOW]            print all lines in groups; HOW is separate, prepend, append or both
-  -f, --skip-fields=N      do not compare the first N fields
-  -s, --skip-chars=N       do not compare the first N bytes
-  -w, --check-chars=N      compare at most N bytes
-  -i, --ignore-case        ignore case
-  -z, --zero-terminated    lines end with NUL"
+Merge adjacent lines that are equal.",
+    opt
 );
 
 struct Groups {
@@ -81,27 +86,27 @@ impl Groups {
 
 async fn uniq(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 0, 2)?;
-    let every_copy = args.has_any(&["-D", "--group"]);
-    if every_copy && args.has("-c") {
+    let every_copy = args.has_any(&[opt::ALL_REPEATED, opt::GROUP]);
+    if every_copy && args.has(opt::COUNT) {
         usage!("printing all duplicated lines and repeat counts is meaningless");
     }
-    let spacing = match (args.value("--group"), args.value("-D")) {
+    let spacing = match (args.value(opt::GROUP), args.value(opt::ALL_REPEATED)) {
         (Some(b""), _) => "separate",
-        (Some(how), _) => choose("--group", how, &["prepend", "append", "separate", "both"])?,
+        (Some(how), _) => choose(opt::GROUP, how, &["prepend", "append", "separate", "both"])?,
         (None, None | Some(b"")) => "none",
         (None, Some(how)) => choose("--all-repeated", how, &["none", "prepend", "separate"])?,
     };
     let mut groups = Groups {
-        fields: count_option(args, "-f", "number of fields to skip")?.unwrap_or(0),
-        skipped: count_option(args, "-s", "number of bytes to skip")?.unwrap_or(0),
-        width: count_option(args, "-w", "number of bytes to compare")?.unwrap_or(usize::MAX),
-        ignore_case: args.has("-i"),
-        counts: args.has("-c"),
-        singles: !args.has_any(&["-d", "-D"]),
-        repeats: !args.has("-u"),
+        fields: count_option(args, opt::SKIP_FIELDS, "number of fields to skip")?.unwrap_or(0),
+        skipped: count_option(args, opt::SKIP_CHARS, "number of bytes to skip")?.unwrap_or(0),
+        width: count_option(args, opt::CHECK_CHARS, "number of bytes to compare")?.unwrap_or(usize::MAX),
+        ignore_case: args.has(opt::IGNORE_CASE),
+        counts: args.has(opt::COUNT),
+        singles: !args.has_any(&[opt::REPEATED, opt::ALL_REPEATED]),
+        repeats: !args.has(opt::UNIQUE),
         every_copy,
         spacing,
-        end: line_end(args),
+        end: line_end(args, opt::ZERO_TERMINATED),
         first: Vec::new(),
         count: 0,
         printed: false,

@@ -1,19 +1,24 @@
 use crate::support::prelude::*;
 use crate::support::unicode::{characters, display_width, is_space};
 
+options! {
+    mod opt;
+    LINES = "-l, --lines": "count newlines",
+    WORDS = "-w, --words": "count words",
+    CHARS = "-m, --chars": "count characters",
+    BYTES = "-c, --bytes": "count bytes",
+    MAX_LINE_LENGTH = "-L, --max-line-length": "show the width of the widest line",
+    FILES0_FROM = "--files0-from=FILE": "read NUL-terminated names from FILE",
+}
+
 pub const WC: Utility = utility!(
     wc,
     "Usage: wc [OPTION]... [FILE]...
-Count lines, words and bytes.
-  -l, --lines            count newlines
-  -w, --words            count words
-  -m, --chars            count characters
-  -c, --bytes            count bytes
-  -L, --max-line-length  show the width of the widest line
-  --files0-from=FILE     read NUL-terminated names from FILE"
+Count lines, words and bytes.",
+    opt
 );
 
-const OPTIONS: [&str; 5] = ["-l", "-w", "-m", "-c", "-L"];
+const OPTIONS: [Opt; 5] = [opt::LINES, opt::WORDS, opt::CHARS, opt::BYTES, opt::MAX_LINE_LENGTH];
 const WIDEST: usize = 4;
 
 /// In the order of [`OPTIONS`].
@@ -80,7 +85,7 @@ fn column_width(os: &dyn Os, paths: &[&[u8]]) -> usize {
 async fn wc(cx: &mut Context, args: &Arguments) -> Outcome {
     let wanted =
         if args.has_any(&OPTIONS) { OPTIONS.map(|option| args.has(option)) } else { [true, true, false, true, false] };
-    let source = args.value("--files0-from");
+    let source = args.value(opt::FILES0_FROM);
     let listed = if let Some(path) = source { cx.contents(path).await? } else { Vec::new() };
     let paths = if source.is_some() { lines(&listed, 0).collect() } else { inputs(&args.operands) };
     let lone = paths.len() == 1 && wanted.iter().filter(|&&wanted| wanted).count() == 1;

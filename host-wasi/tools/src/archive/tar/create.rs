@@ -1,5 +1,5 @@
 use super::header::{BLOCK, Header};
-use super::{Listing, excluded, has_name};
+use super::{Listing, excluded, has_name, opt};
 use crate::archive::deflate::Deflater;
 use crate::sed::Renaming;
 use crate::support::dates::parse_date;
@@ -48,12 +48,12 @@ impl Packer<'_> {
         };
         (header.ids, header.owners) =
             ([file.uid.into(), file.gid.into()], [cx.user_name(file.uid).into(), cx.group_name(file.gid).into()]);
-        for (index, option) in ["--owner", "--group"].into_iter().enumerate() {
+        for (index, option) in [opt::OWNER, opt::GROUP].into_iter().enumerate() {
             if let Some(owner) = self.args.value(option) {
                 (header.ids[index], header.owners[index]) = parse(owner)
                     .map_or((0, owner.to_vec()), |id| (id, if id == 0 { b"root".into() } else { Vec::new() }));
             }
-            header.owners[index].retain(|_| !self.args.has("--numeric-owner"));
+            header.owners[index].retain(|_| !self.args.has(opt::NUMERIC_OWNER));
         }
         match file.kind {
             _ if let Some(first) = self.linked.get(&(file.device, file.inode)) => {
@@ -82,7 +82,7 @@ impl Packer<'_> {
         let mut reader = opened.transpose().map_err(|error| format!("{}: Cannot open: {error}", show(path)))?;
         self.listing.announce(cx, &header, &[&path[..skipped], &header.name].concat());
         header.rename(&self.renaming);
-        if self.args.has("--remove-files") {
+        if self.args.has(opt::REMOVE_FILES) {
             self.archived.push(if path.starts_with(b"/") { path.clone() } else { join(&cx.os.cwd()?, path) });
         }
         self.write(&header.encode()).await?;
@@ -105,7 +105,7 @@ impl Packer<'_> {
         if skipped > 0 {
             cx.warn(format!("Removing leading `{}' from member names", show(&root[..skipped])));
         }
-        let mut walk = Walk::new(&cx.os, root, if args.has("-h") { Follow::Always } else { Follow::Never });
+        let mut walk = Walk::new(&cx.os, root, if args.has(opt::DEREFERENCE) { Follow::Always } else { Follow::Never });
         while let Some(visit) = walk.next() {
             let outcome = match visit {
                 Visit::Enter(entry) if has_name(&patterns, &entry.path) => {
@@ -118,7 +118,7 @@ impl Packer<'_> {
                     Err(format!("{}: Cannot stat: {error}", show(&path)).into())
                 }
             };
-            if args.has("--no-recursion") {
+            if args.has(opt::NO_RECURSION) {
                 walk.prune();
             }
             cx.carry_on(outcome).await?;
@@ -131,10 +131,10 @@ impl Packer<'_> {
 pub async fn create(cx: &mut Context, args: &Arguments, fd: Fd, written: u64, compressed: bool) -> Outcome {
     let (zone, now) = (cx.time_zone().await, cx.os.now());
     let time = args
-        .value("--mtime")
+        .value(opt::MTIME)
         .map(|text| parse_date(text, now, &zone).ok_or_else(|| format!("invalid date {}", quote_value(text))))
         .transpose()?;
-    let listing = Listing::new(cx, args.values("-v").count(), fd == STDOUT).await;
+    let listing = Listing::new(cx, args.values(opt::VERBOSE).count(), fd == STDOUT).await;
     let (out, deflater, time) =
         (Writer::new(&cx.os, fd), compressed.then(|| Deflater::new(6)), time.map(|time| time.seconds));
     let mut packer = Packer {
@@ -145,7 +145,7 @@ pub async fn create(cx: &mut Context, args: &Arguments, fd: Fd, written: u64, co
         time,
         linked: BTreeMap::new(),
         listing,
-        renaming: Renaming::new(args.values("--transform"))?,
+        renaming: Renaming::new(args.values(opt::TRANSFORM))?,
         archived: Vec::new(),
     };
     if compressed {
@@ -153,10 +153,10 @@ pub async fn create(cx: &mut Context, args: &Arguments, fd: Fd, written: u64, co
     }
     for position in 0..=args.operands.len() {
         for flag in args.flags.iter().filter(|flag| flag.position == position) {
-            if flag.name == "-C" {
+            if flag.name == opt::DIRECTORY {
                 super::enter(cx, &flag.value)?;
-            } else if flag.name == "-T" {
-                for root in lines(&cx.contents(&flag.value).await?, if args.has("--null") { 0 } else { b'\n' })
+            } else if flag.name == opt::FILES_FROM {
+                for root in lines(&cx.contents(&flag.value).await?, if args.has(opt::NULL) { 0 } else { b'\n' })
                     .filter(|root| !root.is_empty())
                 {
                     packer.add_tree(cx, root).await?;

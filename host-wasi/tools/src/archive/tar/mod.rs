@@ -14,41 +14,47 @@ use tellin_os::{Fd, STDOUT, SeekFrom, Time};
 use tellin_text::pattern::Pattern;
 use tellin_text::printf::strftime;
 
+options! {
+    mod opt;
+    CREATE = "-c, --create": "create an archive",
+    APPEND = "-r, --append": "add to one",
+    LIST = "-t, --list": "list one",
+    EXTRACT = "-x, --extract, --get": "unpack one",
+    FILE = "-f, --file=ARCHIVE": "use ARCHIVE, not standard input or output",
+    GZIP = "-z, --gzip, --gunzip": "compress with gzip; reading needs no option",
+    AUTO_COMPRESS = "-a, --auto-compress": "do so if the name ends in .gz or .tgz",
+    DIRECTORY = "-C, --directory=DIR": "work in DIR",
+    VERBOSE = "-v, --verbose": "list the members; with -t or twice, in detail",
+    FILES_FROM = "-T, --files-from=FILE": "archive the files that FILE names",
+    NULL = "--null": "its names end with NUL",
+    EXCLUDE = "--exclude=PATTERN": "skip names that match",
+    EXCLUDE_FROM = "-X, --exclude-from=FILE": "read such patterns from FILE",
+    EXCLUDE_VCS = "--exclude-vcs": "skip .git and the like",
+    NO_RECURSION = "--no-recursion": "archive folders without their contents",
+    DEREFERENCE = "-h, --dereference": "archive what links point to",
+    MTIME = "--mtime=DATE": "record this time",
+    OWNER = "--owner=NAME": "record this owner",
+    GROUP = "--group=NAME": "record this group",
+    NUMERIC_OWNER = "--numeric-owner": "record no names of owners",
+    STRIP_COMPONENTS = "--strip-components=N": "unpack without N leading parts of each name",
+    TRANSFORM = "--transform=EXPRESSION": "change names with an s command of sed",
+    REMOVE_FILES = "--remove-files": "remove the files once they are archived",
+    WILDCARDS = "--wildcards": "the names to list or unpack are patterns",
+    TO_STDOUT = "-O, --to-stdout": "unpack to standard output",
+    KEEP_OLD_FILES = "-k, --keep-old-files": "fail rather than replace a file",
+    SKIP_OLD_FILES = "--skip-old-files": "skip it silently",
+    TOUCH = "-m, --touch": "do not restore times",
+    PRESERVE_PERMISSIONS = "-p, --preserve-permissions, --same-permissions": "ignore the umask",
+    @no_effect
+    "--sort=ORDER": "members are always in the order of their names",
+    "-o, --no-same-owner": "owners are not restored",
+}
+
 pub const TAR: Utility = utility!(
     tar,
     "Usage: tar (-c | -r | -t | -x) [OPTION]... [FILE]...
-Create, list or unpack an archive. Nothing is unpacked outside the target folder.
-  -c, --create             create an archive
-  -r, --append             add to one
-  -t, --list               list one
-  -x, --extract, --get     unpack one
-  -f, --file=ARCHIVE       use ARCHIVE, not standard input or output
-  -z, --gzip, --gunzip     compress with gzip; reading needs no option
-  -a, --auto-compress      do so if the name ends in .gz or .tgz
-  -C, --directory=DIR      work in DIR
-  -v, --verbose            list the members; with -t or twice, in detail
-  -T, --files-from=FILE    archive the files that FILE names
-  --null                   its names end with NUL
-  --exclude=PATTERN        skip names that match
-  -X, --exclude-from=FILE  read such patterns from FILE
-  --exclude-vcs            skip .git and the like
-  --no-recursion           archive folders without their contents
-  -h, --dereference        archive what links point to
-  --mtime=DATE             record this time
-  --owner=NAME             record this owner
-  --group=NAME             record this group
-  --numeric-owner          record no names of owners
-  --strip-components=N     unpack without N leading parts of each name
-  --transform=EXPRESSION   change names with an s command of sed
-  --remove-files           remove the files once they are archived
-  --wildcards              the names to list or unpack are patterns
-  -O, --to-stdout          unpack to standard output
-  -k, --keep-old-files     fail rather than replace a file
-  --skip-old-files         skip it silently
-  -m, --touch              do not restore times
-  -p, --preserve-permissions, --same-permissions  ignore the umask
-  --sort=ORDER             ignored: members are always in the order of their names
-  -o, --no-same-owner, --no-same-permissions, --overwrite  ignored"
+Create, list or unpack an archive. Nothing is unpacked outside the target folder.",
+    opt
 )
 .failing_with(2)
 .rewriting(|args| {
@@ -122,11 +128,11 @@ impl Listing {
 }
 
 async fn excluded(cx: &Context, args: &Arguments) -> Outcome<Vec<Pattern>> {
-    let mut text = args.values("--exclude").collect::<Vec<_>>().join(&b'\n');
-    if args.has("--exclude-vcs") {
+    let mut text = args.values(opt::EXCLUDE).collect::<Vec<_>>().join(&b'\n');
+    if args.has(opt::EXCLUDE_VCS) {
         text.extend(b"\n.git\n.gitignore\n.gitattributes\n.gitmodules\n.hg\n.hgignore\n.svn\nCVS");
     }
-    for path in args.values("-X") {
+    for path in args.values(opt::EXCLUDE_FROM) {
         text.extend([&b"\n"[..], &cx.contents(path).await?].concat());
     }
     Ok(lines(&text, b'\n').filter(|line| !line.is_empty()).map(|line| cx.pattern(trim_slashes(line), false)).collect())
@@ -170,7 +176,7 @@ async fn unpack(
     source: &mut Source,
     header: &Header,
 ) -> Outcome {
-    let count = count_option(args, "--strip-components", "number of elements")?.unwrap_or(0);
+    let count = count_option(args, opt::STRIP_COMPONENTS, "number of elements")?.unwrap_or(0);
     let strip = |name: &[u8]| {
         name.split(|&byte| byte == b'/').filter(|part| !part.is_empty()).skip(count).collect::<Vec<_>>().join(&b'/')
     };
@@ -183,16 +189,16 @@ async fn unpack(
         b'6' => Ok(Content::Fifo),
         _ => Err(Errno::Other("this kind of member is not supported")),
     };
-    let mode = if args.has("-p") || os.credentials().effective_uid == 0 {
+    let mode = if args.has(opt::PRESERVE_PERMISSIONS) || os.credentials().effective_uid == 0 {
         header.mode
     } else {
         header.mode & 0o777 & !cx.umask()
     };
-    let time = if args.has("-m") { os.now().seconds } else { header.time };
+    let time = if args.has(opt::TOUCH) { os.now().seconds } else { header.time };
     let is_old = header.kind != b'5' && os.lstat(&path).is_ok();
     let created = match content {
-        _ if path.is_empty() || (is_old && args.has("--skip-old-files")) => Ok(None),
-        _ if is_old && args.has("-k") => Err(Errno::Exists),
+        _ if path.is_empty() || (is_old && args.has(opt::SKIP_OLD_FILES)) => Ok(None),
+        _ if is_old && args.has(opt::KEEP_OLD_FILES) => Err(Errno::Exists),
         Ok(content) => unpacker.create(&*os, &path, &content, mode, time).await,
         Err(error) => Err(error),
     };
@@ -202,17 +208,18 @@ async fn unpack(
 }
 
 async fn read(cx: &mut Context, args: &Arguments, mut source: Source) -> Outcome {
-    let (patterns, lists, mut unpacker) = (excluded(cx, args).await?, args.has("-t"), Unpacker::default());
-    args.values("-C").try_for_each(|folder| enter(cx, folder))?;
-    let mut listing = Listing::new(cx, args.values("-v").count() + usize::from(lists), args.has("-O")).await;
+    let (patterns, lists, mut unpacker) = (excluded(cx, args).await?, args.has(opt::LIST), Unpacker::default());
+    args.values(opt::DIRECTORY).try_for_each(|folder| enter(cx, folder))?;
+    let mut listing =
+        Listing::new(cx, args.values(opt::VERBOSE).count() + usize::from(lists), args.has(opt::TO_STDOUT)).await;
     let mut wanted: Vec<_> =
         args.operands.iter().map(|name| (trim_slashes(name), cx.pattern(trim_slashes(name), false), false)).collect();
-    let renaming = Renaming::new(args.values("--transform"))?;
+    let renaming = Renaming::new(args.values(opt::TRANSFORM))?;
     while let Some(mut header) = Header::read(&mut source).await? {
         let ways: Vec<&[u8]> = ancestors(&header.name).chain([trim_slashes(&header.name)]).collect();
         let mut is_chosen = wanted.is_empty();
         for (_, _, seen) in wanted.iter_mut().filter(|(name, pattern, _)| {
-            ways.iter().any(|way| way == name || (args.has("--wildcards") && pattern.matches(way)))
+            ways.iter().any(|way| way == name || (args.has(opt::WILDCARDS) && pattern.matches(way)))
         }) {
             (*seen, is_chosen) = (true, true);
         }
@@ -220,7 +227,7 @@ async fn read(cx: &mut Context, args: &Arguments, mut source: Source) -> Outcome
         if is_chosen {
             listing.announce(cx, &header, &header.name);
         }
-        if is_chosen && !lists && !args.has("-O") {
+        if is_chosen && !lists && !args.has(opt::TO_STDOUT) {
             header.rename(&renaming);
             unpack(cx, args, &mut unpacker, &mut source, &header).await?;
         } else {
@@ -253,27 +260,30 @@ async fn end_of_members(cx: &Context, fd: Fd) -> Outcome<u64> {
 }
 
 async fn tar(cx: &mut Context, args: &Arguments) -> Outcome {
-    let [action] = ["-c", "-r", "-t", "-x"].into_iter().filter(|action| args.has(action)).collect::<Vec<_>>()[..]
+    let [action] = [opt::CREATE, opt::APPEND, opt::LIST, opt::EXTRACT]
+        .into_iter()
+        .filter(|&action| args.has(action))
+        .collect::<Vec<_>>()[..]
     else {
         usage!("You must specify one of the '-crtx' options");
     };
-    let path = args.value("-f").unwrap_or(b"-");
+    let path = args.value(opt::FILE).unwrap_or(b"-");
     let cannot_open = |error| format!("{}: Cannot open: {error}", show(path));
-    if matches!(action, "-t" | "-x") {
+    if matches!(action, opt::LIST | opt::EXTRACT) {
         let source = Source::new(cx.open(path).await.map_err(cannot_open)?).await?;
         read(cx, args, source).await?;
-    } else if args.operands.is_empty() && !args.has("-T") {
+    } else if args.operands.is_empty() && !args.has(opt::FILES_FROM) {
         usage!("Cowardly refusing to create an empty archive");
     } else {
-        let options = if action == "-r" { OpenOptions::READ_WRITE } else { OpenOptions::CREATE };
+        let options = if action == opt::APPEND { OpenOptions::READ_WRITE } else { OpenOptions::CREATE };
         let fd = if path == b"-" { STDOUT } else { cx.os.open(path, options).await.map_err(cannot_open)? };
-        let written = if action == "-r" { end_of_members(cx, fd).await? } else { 0 };
+        let written = if action == opt::APPEND { end_of_members(cx, fd).await? } else { 0 };
         create::create(
             cx,
             args,
             fd,
             written,
-            action == "-c" && (args.has("-z") || (args.has("-a") && path.ends_with(b"gz"))),
+            action == opt::CREATE && (args.has(opt::GZIP) || (args.has(opt::AUTO_COMPRESS) && path.ends_with(b"gz"))),
         )
         .await?;
     }

@@ -9,29 +9,35 @@ use crate::support::unicode::replace_all;
 use locate::{Target, context};
 use parse::{FilePatch, Hunk, parse_patches};
 
+options! {
+    mod opt;
+    STRIP = "-p, --strip=NUM": "remove NUM leading parts from file names",
+    INPUT = "-i, --input=PATCH": "read PATCH, not standard input",
+    REVERSE = "-R, --reverse": "undo the diff",
+    FORWARD = "-N, --forward": "skip a diff that seems to be applied already",
+    BATCH = "-t, --batch": "undo such a diff",
+    FORCE = "-f, --force": "never suspect that",
+    FUZZ = "-F, --fuzz=LINES": "ignore up to LINES lines of context, by default 2",
+    IGNORE_WHITESPACE = "-l, --ignore-whitespace": "match lines whatever their spacing",
+    DRY_RUN = "--dry-run": "change nothing",
+    DIRECTORY = "-d, --directory=DIR": "work in DIR",
+    OUTPUT = "-o, --output=FILE": "write the result to FILE",
+    REJECT_FILE = "-r, --reject-file=FILE": "write failed hunks to FILE, or with - nowhere",
+    BACKUP = "-b, --backup": "keep each original",
+    SUFFIX = "-z, --suffix=SUFFIX": "end its name with SUFFIX, not .orig",
+    NO_BACKUP_IF_MISMATCH = "--no-backup-if-mismatch": "do not keep it when the diff fits badly",
+    REMOVE_EMPTY_FILES = "-E, --remove-empty-files": "remove a file that ends up empty",
+    BINARY = "--binary": "keep carriage returns in the diff",
+    QUIET = "-s, --quiet, --silent": "report only problems",
+    @no_effect
+    "-u, --unified, -c, --context, -n, --normal": "the format is told from the diff",
+}
+
 pub const PATCH: Utility = utility!(
     patch,
     "Usage: patch [OPTION]... [FILE [PATCH]]
-Apply a diff. It asks no questions, and takes the usual answers.
-  -p, --strip=NUM          remove NUM leading parts from file names
-  -i, --input=PATCH        read PATCH, not standard input
-  -R, --reverse            undo the diff
-  -N, --forward            skip a diff that seems to be applied already
-  -t, --batch              undo such a diff
-  -f, --force              never suspect that
-  -F, --fuzz=LINES         ignore up to LINES lines of context, by default 2
-  -l, --ignore-whitespace  match lines whatever their spacing
-  --dry-run                change nothing
-  -d, --directory=DIR      work in DIR
-  -o, --output=FILE        write the result to FILE
-  -r, --reject-file=FILE   write failed hunks to FILE, or with - nowhere
-  -b, --backup             keep each original
-  -z, --suffix=SUFFIX      end its name with SUFFIX, not .orig
-  --no-backup-if-mismatch  do not keep it when the diff fits badly
-  -E, --remove-empty-files  remove a file that ends up empty
-  --binary                 keep carriage returns in the diff
-  -s, --quiet, --silent    report only problems
-  -u, --unified, -c, --context, -n, --normal, --verbose  ignored"
+Apply a diff. It asks no questions, and takes the usual answers.",
+    opt
 )
 .failing_with(2);
 
@@ -81,16 +87,17 @@ impl Attempt {
 
 impl Patcher<'_> {
     fn say(&mut self, line: String) {
-        if !self.args.has("-s") {
+        if !self.args.has(opt::QUIET) {
             self.cx.out.line(line.as_bytes());
         }
     }
 
     /// Deals with a diff that seems to go the wrong way. Returns whether it was turned round.
     fn turn_round(&mut self, patch: &mut FilePatch, suspicion: &str) -> bool {
-        let (question, action) = if self.args.has("-R") { ("Ignore", "Ignoring") } else { ("Assume", "Assuming") };
-        match self.args.has("-t") {
-            _ if self.args.has("-N") => writeln!(self.cx.out, "{suspicion}  Skipping patch."),
+        let (question, action) =
+            if self.args.has(opt::REVERSE) { ("Ignore", "Ignoring") } else { ("Assume", "Assuming") };
+        match self.args.has(opt::BATCH) {
+            _ if self.args.has(opt::FORWARD) => writeln!(self.cx.out, "{suspicion}  Skipping patch."),
             false => writeln!(self.cx.out, "{suspicion}  {question} -R? [n] \nApply anyway? [n] \nSkipping patch."),
             true => {
                 writeln!(self.cx.out, "{suspicion}  {action} -R.");
@@ -103,7 +110,7 @@ impl Patcher<'_> {
 
     async fn attempt(&mut self, patch: &mut FilePatch<'_>, original: &[u8]) -> Outcome<Attempt> {
         let lines = original.split_inclusive(|&byte| byte == b'\n').collect();
-        let mut target = Target { lines, done: 0, offset: 0, loose: self.args.has("-l") };
+        let mut target = Target { lines, done: 0, offset: 0, loose: self.args.has(opt::IGNORE_WHITESPACE) };
         let (os, mut attempt, mut growth) = (self.cx.os.clone(), Attempt::default(), 0);
         for index in 0..patch.hunks.len() {
             let mut found = None;
@@ -112,11 +119,11 @@ impl Patcher<'_> {
                     break;
                 }
                 found = target.locate(&*os, &patch.hunks[index], fuzz).await.map(|start| (start, fuzz));
-                if found.is_none() && index == 0 && !self.args.has("-f") {
+                if found.is_none() && index == 0 && !self.args.has(opt::FORCE) {
                     let mut reversed = patch.hunks[0].clone();
                     reversed.reverse();
                     let Some(start) = target.locate(&*os, &reversed, fuzz).await else { continue };
-                    let suspicion = if self.args.has("-R") {
+                    let suspicion = if self.args.has(opt::REVERSE) {
                         "Unreversed patch detected!"
                     } else {
                         "Reversed (or previously applied) patch detected!"
@@ -190,16 +197,16 @@ impl Patcher<'_> {
         attempt: &Attempt,
     ) -> Outcome {
         let (args, os) = (self.args, self.cx.os.clone());
-        if let Some(path) = args.value("-o") {
+        if let Some(path) = args.value(opt::OUTPUT) {
             return self.append(path, &attempt.text).await;
         }
-        let fits_badly = (attempt.inexact || attempt.failed > 0) && !args.has("--no-backup-if-mismatch");
-        let backup = [to, args.value("-z").unwrap_or(b".orig")].concat();
+        let fits_badly = (attempt.inexact || attempt.failed > 0) && !args.has(opt::NO_BACKUP_IF_MISMATCH);
+        let backup = [to, args.value(opt::SUFFIX).unwrap_or(b".orig")].concat();
         create_parents(&*os, to)?;
-        if (args.has_any(&["-b", "-z"]) || fits_badly) && self.is_first_write(to) {
+        if (args.has_any(&[opt::BACKUP, opt::SUFFIX]) || fits_badly) && self.is_first_write(to) {
             self.append(&backup, original).await?;
         }
-        if attempt.text.is_empty() && (patch.absent[1] || args.has("-E")) && os.lstat(to).is_ok() {
+        if attempt.text.is_empty() && (patch.absent[1] || args.has(opt::REMOVE_EMPTY_FILES)) && os.lstat(to).is_ok() {
             return self.remove(to);
         }
         let mode = patch.modes[1].or(os.stat(from).ok().map(|file| file.mode));
@@ -257,7 +264,7 @@ impl Patcher<'_> {
         let (rule, out) = ("-".repeat(26), &mut self.cx.out);
         writeln!(out, "The text leading up to this was:\n{rule}");
         patch.preamble.iter().for_each(|line| write!(out, "|{}", show(line)));
-        let dialogue = if self.args.has_any(&["-t", "-f"]) {
+        let dialogue = if self.args.has_any(&[opt::BATCH, opt::FORCE]) {
             "No file to patch.  "
         } else {
             "File to patch: \nSkip this patch? [y] \n"
@@ -267,7 +274,7 @@ impl Patcher<'_> {
     }
 
     async fn apply(&mut self, mut patch: FilePatch<'_>) -> Outcome {
-        let (args, is_trial) = (self.args, self.args.has("--dry-run"));
+        let (args, is_trial) = (self.args, self.args.has(opt::DRY_RUN));
         let Some([from, to]) = self.choose_files(&patch) else {
             self.report_no_file(&patch);
             return Ok(());
@@ -286,7 +293,7 @@ impl Patcher<'_> {
             None if patch.absent[1] => Some(("delete", "does not exist")),
             _ => None,
         };
-        let when = if args.has("-R") { ", when reversed," } else { "" };
+        let when = if args.has(opt::REVERSE) { ", when reversed," } else { "" };
         if refusal.map(|refusal| self.cx.out.line(refusal.as_bytes())).is_some()
             || conflict.is_some_and(|(verb, state)| {
                 !self.turn_round(
@@ -298,7 +305,7 @@ impl Patcher<'_> {
             self.give_up(&patch, patch.hunks.len(), "ignored", "");
             return Ok(());
         }
-        let result = args.value("-o").unwrap_or(&to);
+        let result = args.value(opt::OUTPUT).unwrap_or(&to);
         let source = if result == from {
             String::new()
         } else {
@@ -308,7 +315,7 @@ impl Patcher<'_> {
             format!("{} file {}{source}", if is_trial { "checking" } else { "patching" }, maybe_quote(result));
         if result != b"-" {
             self.say(announcement)
-        } else if !args.has("-s") {
+        } else if !args.has(opt::QUIET) {
             self.cx.note(announcement)
         }
         let original = if existing.is_some() { self.cx.contents(&from).await? } else { Vec::new() };
@@ -317,7 +324,7 @@ impl Patcher<'_> {
             self.save(&patch, [&from, &to], &original, &attempt).await?;
         }
         if attempt.failed > 0 {
-            let path = args.value("-r").map_or([result, b".rej"].concat(), <[u8]>::to_vec);
+            let path = args.value(opt::REJECT_FILE).map_or([result, b".rej"].concat(), <[u8]>::to_vec);
             let mut note = String::new();
             if !is_trial && path != b"-" {
                 let [old, new] = patch
@@ -335,18 +342,18 @@ impl Patcher<'_> {
 
 async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 0, 2)?;
-    if let Some(folder) = args.value("-d") {
+    if let Some(folder) = args.value(opt::DIRECTORY) {
         cx.os
             .chdir(folder)
             .map_err(|error| format!("**** Can't change to directory {} : {error}", maybe_quote(folder)))?;
     }
-    let source = args.operands.get(1).map(Vec::as_slice).or(args.value("-i")).unwrap_or(b"-");
+    let source = args.operands.get(1).map(Vec::as_slice).or(args.value(opt::INPUT)).unwrap_or(b"-");
     let mut text = cx.contents(source).await.map_err(|problem| format!("**** Can't open patch file {problem}"))?;
     if text.starts_with("\u{feff}".as_bytes()) {
         text.drain(..3);
     }
     let has_returns =
-        !args.has("--binary") && lines(&text, b'\n').any(|line| line.starts_with(b"@@ -") && line.ends_with(b"\r"));
+        !args.has(opt::BINARY) && lines(&text, b'\n').any(|line| line.starts_with(b"@@ -") && line.ends_with(b"\r"));
     if has_returns {
         text = replace_all(&text, b"\r\n", b"\n");
     }
@@ -354,10 +361,10 @@ async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
     let lines: Vec<&[u8]> = text.split_inclusive(|&byte| byte == b'\n').collect();
     let (patches, problem) = parse_patches(&lines);
     let (strip, fuzz) =
-        (count_option(args, "-p", "strip count")?, count_option(args, "-F", "fuzz factor")?.unwrap_or(2));
+        (count_option(args, opt::STRIP, "strip count")?, count_option(args, opt::FUZZ, "fuzz factor")?.unwrap_or(2));
     let mut patcher = Patcher { cx, args, strip, fuzz, written: Vec::new() };
     for mut patch in patches {
-        if args.has("-R") {
+        if args.has(opt::REVERSE) {
             patch.reverse();
         }
         if has_returns {

@@ -7,12 +7,18 @@ use number::{Computed, MAX_DIGITS, Number};
 use std::collections::BTreeMap;
 use tellin_text::printf::{Escapes, unescape};
 
+options! {
+    mod opt;
+    MATHLIB = "-l, --mathlib": "define s, c, a, l and e, and set scale to 20",
+    @no_effect
+    "-q, --quiet": "there is no greeting",
+}
+
 pub const BC: Utility = utility!(
     bc,
     "Usage: bc [OPTION]... [FILE]...
-Calculate with numbers of any size, from the files and then standard input.
-  -l, --mathlib  define s, c, a, l and e, and set scale to 20
-  -q, --quiet    ignored"
+Calculate with numbers of any size, from the files and then standard input.",
+    opt
 );
 
 const MAX_CALL_DEPTH: usize = 100_000;
@@ -164,7 +170,7 @@ impl<'a> Machine<'a> {
 
 async fn bc(cx: &mut Context, args: &Arguments) -> Outcome {
     let (has_library, line_length) =
-        (args.has("-l"), cx.var("BC_LINE_LENGTH").and_then(parse).filter(|&length| length != 2).unwrap_or(70));
+        (args.has(opt::MATHLIB), cx.var("BC_LINE_LENGTH").and_then(parse).filter(|&length| length != 2).unwrap_or(70));
     let texts: Vec<_> = (0..=args.operands.len()).map(|_| std::cell::OnceCell::new()).collect();
     let (stack, variables, calls) = Default::default();
     let mut machine = Machine {

@@ -2,19 +2,24 @@ use super::{Rows, escaped, integer, printable};
 use crate::support::prelude::*;
 use tellin_text::printf::{Escapes, Spec, unescape};
 
+options! {
+    mod opt;
+    CANONICAL = "-C, --canonical": "bytes in hexadecimal, then as text",
+    ONE_BYTE_CHAR = "-c, --one-byte-char": "bytes as characters",
+    ONE_BYTE_OCTAL = "-b, --one-byte-octal": "bytes in octal",
+    TWO_BYTES_HEX = "-x, --two-bytes-hex": "pairs in hexadecimal",
+    TWO_BYTES_DECIMAL = "-d, --two-bytes-decimal": "pairs in decimal",
+    FORMAT = "-e, --format=FORMAT": "units such as 16/1 \"%02x\"",
+    LENGTH = "-n, --length=LENGTH": "dump only LENGTH bytes",
+    SKIP = "-s, --skip=OFFSET": "skip OFFSET bytes first",
+    NO_SQUEEZING = "-v, --no-squeezing": "do not replace repeated lines with *",
+}
+
 pub const HEXDUMP: Utility = utility!(
     hexdump,
     "Usage: hexdump [OPTION]... [FILE]...
-Dump files in hexadecimal and other forms.
-  -C, --canonical        bytes in hexadecimal, then as text
-  -c, --one-byte-char    bytes as characters
-  -b, --one-byte-octal   bytes in octal
-  -x, --two-bytes-hex    pairs in hexadecimal
-  -d, --two-bytes-decimal  pairs in decimal
-  -e, --format=FORMAT    units such as 16/1 \"%02x\"
-  -n, --length=LENGTH    dump only LENGTH bytes
-  -s, --skip=OFFSET      skip OFFSET bytes first
-  -v, --no-squeezing     do not replace repeated lines with *"
+Dump files in hexadecimal and other forms.",
+    opt
 );
 
 pub const HD: Utility = HEXDUMP.rewriting(|args| args.insert(0, b"-C".to_vec()));
@@ -84,15 +89,15 @@ async fn hexdump(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut sources = Vec::new();
     for flag in &args.flags {
         match flag.name {
-            "-C" => sources.extend([
+            opt::CANONICAL => sources.extend([
                 br#""%08_ax  " 8/1 "%02x " "  " 8/1 "%02x ""#.to_vec(),
                 br#""  |" 16/1 "%_p" "|\n""#.to_vec(),
             ]),
-            "-c" => sources.push(plain(r#"16/1 "%3_c ""#)),
-            "-b" => sources.push(plain(r#"16/1 "%03o ""#)),
-            "-x" => sources.push(plain(r#"8/2 "   %04x ""#)),
-            "-d" => sources.push(plain(r#"8/2 "  %05u ""#)),
-            "-e" => sources.push(flag.value.clone()),
+            opt::ONE_BYTE_CHAR => sources.push(plain(r#"16/1 "%3_c ""#)),
+            opt::ONE_BYTE_OCTAL => sources.push(plain(r#"16/1 "%03o ""#)),
+            opt::TWO_BYTES_HEX => sources.push(plain(r#"8/2 "   %04x ""#)),
+            opt::TWO_BYTES_DECIMAL => sources.push(plain(r#"8/2 "  %05u ""#)),
+            opt::FORMAT => sources.push(flag.value.clone()),
             _ => {}
         }
     }
@@ -108,10 +113,10 @@ async fn hexdump(cx: &mut Context, args: &Arguments) -> Outcome {
             units.iter().for_each(|unit| unit.push(offset + (row.len() - rest.len()) as u64, &mut rest, out));
         }
     };
-    let mut rows = Rows::new(&args.operands, args, "-s", "-n")?;
-    rows.print(cx, width, !args.has("-v"), &print).await?;
-    if rows.offset > 0 && !args.has("-e") {
-        writeln!(cx.out, "{:01$x}", rows.offset, if args.has("-C") { 8 } else { 7 });
+    let mut rows = Rows::new(&args.operands, args, opt::SKIP, opt::LENGTH)?;
+    rows.print(cx, width, !args.has(opt::NO_SQUEEZING), &print).await?;
+    if rows.offset > 0 && !args.has(opt::FORMAT) {
+        writeln!(cx.out, "{:01$x}", rows.offset, if args.has(opt::CANONICAL) { 8 } else { 7 });
     }
     Ok(())
 }

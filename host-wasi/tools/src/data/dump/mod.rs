@@ -18,10 +18,10 @@ struct Rows<'a> {
     row: Vec<u8>,
 }
 
-fn amount(args: &Arguments, option: &str) -> Result<Option<u64>, String> {
+fn amount(args: &Arguments, option: Opt) -> Result<Option<u64>, String> {
     let read = |text: &[u8]| match text.strip_prefix(b"0x") {
         Some(digits) => u64::from_str_radix(&show(digits), 16).ok(),
-        None => parse_size(text.strip_prefix(b"-").filter(|_| option == "-s").unwrap_or(text)),
+        None => parse_size(text.strip_prefix(b"-").filter(|_| option == xxd::opt::SEEK).unwrap_or(text)),
     };
     args.value(option)
         .map(|text| read(text).ok_or_else(|| format!("invalid {option} argument {}", quote(text))))
@@ -29,7 +29,7 @@ fn amount(args: &Arguments, option: &str) -> Result<Option<u64>, String> {
 }
 
 impl<'a> Rows<'a> {
-    fn new(paths: &'a [Vec<u8>], args: &Arguments, skip: &str, limit: &str) -> Outcome<Self> {
+    fn new(paths: &'a [Vec<u8>], args: &Arguments, skip: Opt, limit: Opt) -> Outcome<Self> {
         let (skip, left) = (amount(args, skip)?.unwrap_or(0), amount(args, limit)?.unwrap_or(u64::MAX));
         Ok(Self { paths: inputs(paths).into_iter(), reader: None, skip, left, offset: skip, row: Vec::new() })
     }

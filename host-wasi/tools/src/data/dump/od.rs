@@ -2,24 +2,29 @@ use super::{Rows, escaped, integer, printable};
 use crate::support::prelude::*;
 use tellin_text::printf::Spec;
 
+options! {
+    mod opt;
+    ADDRESS_RADIX = "-A, --address-radix=RADIX": "offsets in d, o or x, or n for none",
+    FORMAT = "-t, --format=TYPE": "a, c, or d, o, u or x with a size of 1, 2, 4 or 8; z after it adds the text",
+    SKIP_BYTES = "-j, --skip-bytes=BYTES": "skip BYTES first",
+    READ_BYTES = "-N, --read-bytes=BYTES": "dump only BYTES",
+    WIDTH = "-w[BYTES], --width[=BYTES]": "BYTES to a line",
+    OUTPUT_DUPLICATES = "-v, --output-duplicates": "do not replace repeated lines with *",
+    NAMED = "-a": "same as -t a",
+    OCTAL_BYTES = "-b": "same as -t o1",
+    CHARACTERS = "-c": "same as -t c",
+    UNSIGNED_SHORTS = "-d": "same as -t u2",
+    INTEGERS = "-i": "same as -t d4",
+    OCTAL_SHORTS = "-o": "same as -t o2",
+    SHORTS = "-s": "same as -t d2",
+    HEX_SHORTS = "-x, -h": "same as -t x2",
+}
+
 pub const OD: Utility = utility!(
     od,
     "Usage: od [OPTION]... [FILE]...
-Dump files in octal and other forms.
-  -A, --address-radix=RADIX  offsets in d, o or x, or n for none
-  -t, --format=TYPE          a, c, or d, o, u or x with a size of 1, 2, 4 or 8; z after it adds the text
-  -j, --skip-bytes=BYTES     skip BYTES first
-  -N, --read-bytes=BYTES     dump only BYTES
-  -w[BYTES], --width[=BYTES]  BYTES to a line
-  -v, --output-duplicates    do not replace repeated lines with *
-  -a                         same as -t a
-  -b                         same as -t o1
-  -c                         same as -t c
-  -d                         same as -t u2
-  -i                         same as -t d4
-  -o                         same as -t o2
-  -s                         same as -t d2
-  -x, -h                     same as -t x2"
+Dump files in octal and other forms.",
+    opt
 );
 
 /// One of `od`'s types.
@@ -89,23 +94,31 @@ impl Form {
 async fn od(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut forms = Vec::new();
     for flag in &args.flags {
-        let short = ["-aa", "-bo1", "-cc", "-du2", "-id4", "-oo2", "-sd2", "-xx2"]
-            .iter()
-            .find_map(|pair| pair.strip_prefix(flag.name));
-        Form::parse_all(
-            if flag.name == "-t" { &flag.value } else { short.unwrap_or_default().as_bytes() },
-            &mut forms,
-        )?;
+        let types: &[u8] = match flag.name {
+            opt::FORMAT => &flag.value,
+            opt::NAMED => b"a",
+            opt::OCTAL_BYTES => b"o1",
+            opt::CHARACTERS => b"c",
+            opt::UNSIGNED_SHORTS => b"u2",
+            opt::INTEGERS => b"d4",
+            opt::OCTAL_SHORTS => b"o2",
+            opt::SHORTS => b"d2",
+            opt::HEX_SHORTS => b"x2",
+            _ => continue,
+        };
+        Form::parse_all(types, &mut forms)?;
     }
     if forms.is_empty() {
         Form::parse_all(b"o2", &mut forms)?;
     }
-    let radix = choose("--address-radix", args.value("-A").unwrap_or(b"o"), &["d", "o", "x", "n"])?.as_bytes()[0];
+    let radix =
+        choose("--address-radix", args.value(opt::ADDRESS_RADIX).unwrap_or(b"o"), &["d", "o", "x", "n"])?.as_bytes()[0];
     let margin = if radix == b'n' { 0 } else { 7 - usize::from(radix == b'x') };
     let address = |offset: u64, out: &mut Writer| {
         (margin > 0).then(|| Spec { precision: Some(margin), ..Spec::default() }.integer(radix, offset as i64, out))
     };
-    let width = if args.value("-w") == Some(b"") { 32 } else { width_option(args, "-w", "-w argument", 16)? };
+    let width =
+        if args.value(opt::WIDTH) == Some(b"") { 32 } else { width_option(args, opt::WIDTH, "-w argument", 16)? };
     let width = width.next_multiple_of(forms.iter().map(|form| form.size).fold(1, usize::max));
     let columns = forms.iter().map(|form| (form.digits() + 1) * width / form.size).fold(0, usize::max);
     let print = |offset, row: &[u8], out: &mut Writer| {
@@ -126,8 +139,8 @@ async fn od(cx: &mut Context, args: &Arguments) -> Outcome {
             out.push(b'\n');
         }
     };
-    let mut rows = Rows::new(&args.operands, args, "-j", "-N")?;
-    rows.print(cx, width, !args.has("-v"), &print).await?;
+    let mut rows = Rows::new(&args.operands, args, opt::SKIP_BYTES, opt::READ_BYTES)?;
+    rows.print(cx, width, !args.has(opt::OUTPUT_DUPLICATES), &print).await?;
     if cx.status == 0 && address(rows.offset, &mut cx.out).is_some() {
         cx.out.push(b'\n');
     }

@@ -1,33 +1,37 @@
-use super::{back_up, copy_contents, destinations, may_replace};
-use crate::support::path::{create_parents, dir_name, join};
+use super::{back_up, copy_contents, destinations, may_replace, replace, target};
+use crate::support::path::{base_name, create_parents, dir_name, join};
 use crate::support::prelude::*;
 use crate::support::walk::{Entry, Follow, Visit, Walk};
 use std::collections::BTreeMap;
 use tellin_os::Links;
 
+options! {
+    mod opt;
+    RECURSIVE = "-r, -R, --recursive": "copy folders",
+    ARCHIVE = "-a, --archive": "same as -dr --preserve=all",
+    PRESERVE = "-p, --preserve[=LIST]": "keep mode, ownership and timestamps, or those of LIST",
+    NO_PRESERVE = "--no-preserve=LIST": "do not keep these",
+    NO_DEREFERENCE = "-P, --no-dereference": "copy links as links",
+    KEEP_LINKS = "-d": "likewise, and keep hard links",
+    DEREFERENCE = "-L, --dereference": "follow every link",
+    FOLLOW_OPERANDS = "-H": "follow links that are operands",
+    FORCE = "-f, --force": "remove a DEST that cannot be opened",
+    REMOVE_DESTINATION = "--remove-destination": "always remove DEST first",
+    LINK = "-l, --link": "make hard links",
+    SYMBOLIC_LINK = "-s, --symbolic-link": "make symbolic links",
+    PARENTS = "--parents": "keep each SOURCE's whole path under DEST",
+    REFLINK = "--reflink[=WHEN]": "auto or never; always fails, as no filesystem here clones files",
+    @no_effect
+    "--sparse=WHEN": "holes read as zeros either way",
+}
+
 pub const CP: Utility = utility!(
     cp,
-    with_target_options!(
-        "Usage: cp [OPTION]... SOURCE... DEST
-Copy files.
-  -r, -R, --recursive         copy folders
-  -a, --archive               same as -dr --preserve=all
-  -p, --preserve[=LIST]       keep mode, ownership and timestamps, or those of LIST
-  --no-preserve=LIST          do not keep these
-  -P, --no-dereference        copy links as links
-  -d                          likewise, and keep hard links
-  -L, --dereference           follow every link
-  -H                          follow links that are operands
-  -f, --force                 remove a DEST that cannot be opened
-  --remove-destination        always remove DEST first
-  -i, --interactive           ask before overwriting
-  -n, --no-clobber            never overwrite
-  -u, --update                overwrite only what is older
-  -l, --link                  make hard links
-  -s, --symbolic-link         make symbolic links
-  --parents                   keep each SOURCE's whole path under DEST
-  --reflink[=WHEN], --sparse[=WHEN]  ignored"
-    )
+    "Usage: cp [OPTION]... SOURCE... DEST
+Copy files.",
+    opt,
+    replace,
+    target
 );
 
 struct Copier<'a> {
@@ -69,8 +73,8 @@ impl Copier<'_> {
         let is_special = source.kind == FileKind::Symlink || (source.kind == FileKind::Fifo && self.recursive);
         let replaces = is_special
             || first_copy.is_some()
-            || args.has("--remove-destination")
-            || (args.has("-f") && args.has_any(&["-l", "-s"]));
+            || args.has(opt::REMOVE_DESTINATION)
+            || (args.has(opt::FORCE) && args.has_any(&[opt::LINK, opt::SYMBOLIC_LINK]));
         let mut backup = String::new();
         if let Ok(target) = if replaces { os.lstat(to) } else { os.stat(to) } {
             if !may_replace(cx, args, [from, to], &source, &target).await? || source.is_dir() {
@@ -79,25 +83,31 @@ impl Copier<'_> {
             backup = back_up(&*os, args, to)?;
             let _ = replaces.then(|| os.unlink(to));
         }
-        if args.has("-v") {
+        if args.has(target::VERBOSE) {
             writeln!(cx.out, "{} -> {}{backup}", quote(from), quote(to));
         }
         let (what, result) = match source.kind {
             FileKind::Directory => ("directory", os.mkdir(to, source.mode | 0o700)),
-            _ if args.has("-s") => ("symbolic link", os.symlink(from, to)),
-            _ if args.has("-l") || first_copy.is_some() => {
+            _ if args.has(opt::SYMBOLIC_LINK) => ("symbolic link", os.symlink(from, to)),
+            _ if args.has(opt::LINK) || first_copy.is_some() => {
                 ("hard link", os.link(first_copy.map_or(from, |first| first), to))
             }
             FileKind::Symlink => ("symbolic link", os.read_link(from).and_then(|target| os.symlink(&target, to))),
             _ if is_special => ("fifo", os.mkfifo(to, source.mode)),
             _ => {
                 let is_plain = args
-                    .values("--no-preserve")
+                    .values(opt::NO_PRESERVE)
                     .any(|list| list == b"all" || list.windows(4).any(|word| word == b"mode"));
                 (
                     "",
-                    Ok(copy_contents(cx, from, to, if is_plain { 0o666 } else { source.mode & 0o777 }, args.has("-f"))
-                        .await?),
+                    Ok(copy_contents(
+                        cx,
+                        from,
+                        to,
+                        if is_plain { 0o666 } else { source.mode & 0o777 },
+                        args.has(opt::FORCE),
+                    )
+                    .await?),
                 )
             }
         };
@@ -162,20 +172,31 @@ pub(super) async fn duplicate(cx: &mut Context, from: &[u8], to: &[u8]) -> Outco
 }
 
 async fn cp(cx: &mut Context, args: &Arguments) -> Outcome {
-    let recursive = args.has_any(&["-r", "-a"]);
-    let follow = match args.last_of(&["-a", "-d", "-P", "-L", "-H"]) {
-        Some("-L") => Follow::Always,
-        Some("-H") => Follow::Root,
+    let recursive = args.has_any(&[opt::RECURSIVE, opt::ARCHIVE]);
+    let follow = match args.last_of(&[
+        opt::ARCHIVE,
+        opt::KEEP_LINKS,
+        opt::NO_DEREFERENCE,
+        opt::DEREFERENCE,
+        opt::FOLLOW_OPERANDS,
+    ]) {
+        Some(opt::DEREFERENCE) => Follow::Always,
+        Some(opt::FOLLOW_OPERANDS) => Follow::Root,
         None if !recursive => Follow::Root,
         _ => Follow::Never,
     };
+    if let Some(when) = args.value(opt::REFLINK)
+        && (when.is_empty() || choose(opt::REFLINK, when, &["auto", "always", "never"])? == "always")
+    {
+        return Err(cx.unsupported("cloning a file"));
+    }
     let mut keeps = [false; 4];
     for flag in &args.flags {
         let list: &[u8] = match flag.name {
-            "-a" => b"all",
-            "-d" => b"links",
-            "-p" if flag.value.is_empty() => b"mode,ownership,timestamps",
-            "-p" | "--no-preserve" => &flag.value,
+            opt::ARCHIVE => b"all",
+            opt::KEEP_LINKS => b"links",
+            opt::PRESERVE if flag.value.is_empty() => b"mode,ownership,timestamps",
+            opt::PRESERVE | opt::NO_PRESERVE => &flag.value,
             _ => continue,
         };
         for word in list.split(|&byte| byte == b',') {
@@ -184,12 +205,13 @@ async fn cp(cx: &mut Context, args: &Arguments) -> Outcome {
                 .iter_mut()
                 .zip(Copier::KEPT)
                 .filter(|(_, name)| word == "all" || word == *name)
-                .for_each(|(keep, _)| *keep = flag.name != "--no-preserve");
+                .for_each(|(keep, _)| *keep = flag.name != opt::NO_PRESERVE);
         }
     }
     let mut copier = Copier { args, follow, recursive, keeps, copies: BTreeMap::new() };
-    for (source, target) in destinations(cx, args, true)? {
-        if args.has("--parents") && cx.os.lstat(source).is_ok() {
+    for (source, target) in destinations(cx, args, true, if args.has(opt::PARENTS) { |path| path } else { base_name })?
+    {
+        if args.has(opt::PARENTS) && cx.os.lstat(source).is_ok() {
             create_parents(&*cx.os, &target)
                 .map_err(|error| format!("cannot make directory {}: {error}", quote(dir_name(&target))))?;
         }

@@ -1,17 +1,19 @@
 //! `cp`, `mv`, `ln` and `install`: one or more sources, and a target that may be a folder.
 
-macro_rules! with_target_options {
-    ($help:literal) => {
-        concat!(
-            $help,
-            "
-  -t, --target-directory=DIR  put every SOURCE in DIR
-  -T, --no-target-directory   never take DEST as a folder to put things in
-  -b, --backup[=HOW]          rename what is in the way; HOW is simple, numbered or none
-  -S, --suffix=SUFFIX         end simple backups with SUFFIX, not ~
-  -v, --verbose               say what is done"
-        )
-    };
+options! {
+    mod target;
+    TARGET_DIRECTORY = "-t, --target-directory=DIR": "put every SOURCE in DIR",
+    NO_TARGET_DIRECTORY = "-T, --no-target-directory": "never take DEST as a folder to put things in",
+    BACKUP = "-b, --backup[=HOW]": "rename what is in the way; HOW is simple, numbered or none",
+    SUFFIX = "-S, --suffix=SUFFIX": "end simple backups with SUFFIX, not ~",
+    VERBOSE = "-v, --verbose": "say what is done",
+}
+
+options! {
+    mod replace;
+    INTERACTIVE = "-i, --interactive": "ask before overwriting",
+    NO_CLOBBER = "-n, --no-clobber": "never overwrite",
+    UPDATE = "-u, --update": "overwrite only what is older",
 }
 
 pub mod cp;
@@ -19,31 +21,35 @@ pub mod install;
 pub mod ln;
 pub mod mv;
 
-use crate::support::path::{base_name, join};
+use crate::support::path::join;
 use crate::support::prelude::*;
 
-/// Each source, with where it goes.
-fn destinations<'a>(cx: &Context, args: &'a Arguments, follows: bool) -> Outcome<Vec<(&'a [u8], Vec<u8>)>> {
+/// Each source, with where it goes. `name` says what it is called in a folder.
+fn destinations<'a>(
+    cx: &Context,
+    args: &'a Arguments,
+    follows: bool,
+    name: fn(&[u8]) -> &[u8],
+) -> Outcome<Vec<(&'a [u8], Vec<u8>)>> {
     let as_folder = |path| {
         let file = if follows { cx.os.stat(path) } else { cx.os.lstat(path) }?;
         if file.is_dir() { Ok(path) } else { Err(Errno::NotDirectory) }
     };
-    let (sources, folder) = match (&args.operands[..], args.value("-t")) {
+    let (sources, folder) = match (&args.operands[..], args.value(target::TARGET_DIRECTORY)) {
         ([], _) => usage!("missing file operand"),
         (sources, Some(folder)) => {
             (sources, as_folder(folder).map_err(|error| format!("target directory {}: {error}", quote(folder)))?)
         }
         ([_], None) if cx.name == "ln" => (&args.operands[..], &b"."[..]),
         ([only], None) => usage!("missing destination file operand after {}", quote(only)),
-        ([source, target], None) if args.has("-T") || as_folder(target).is_err() => {
+        ([source, target], None) if args.has(target::NO_TARGET_DIRECTORY) || as_folder(target).is_err() => {
             return Ok(vec![(source, target.clone())]);
         }
-        ([_, _, extra, ..], None) if args.has("-T") => usage!("extra operand {}", quote(extra)),
+        ([_, _, extra, ..], None) if args.has(target::NO_TARGET_DIRECTORY) => usage!("extra operand {}", quote(extra)),
         ([sources @ .., folder], None) => {
             (sources, as_folder(folder).map_err(|error| format!("target {}: {error}", quote(folder)))?)
         }
     };
-    let name = |source: &'a [u8]| if args.has("--parents") { source } else { base_name(source) };
     Ok(sources.iter().map(|source| (&source[..], join(folder, name(source)))).collect())
 }
 
@@ -51,12 +57,14 @@ fn destinations<'a>(cx: &Context, args: &'a Arguments, follows: bool) -> Outcome
 fn back_up(os: &dyn Os, args: &Arguments, path: &[u8]) -> Result<String, String> {
     let numbered = |number: u32| [path, format!(".~{number}~").as_bytes()].concat();
     let free = || (1..).find(|&number| os.lstat(&numbered(number)).is_err()).unwrap_or(1);
-    let backup = match args.value("-b").or(args.value("-S").map(|_| &b""[..])) {
+    let backup = match args.value(target::BACKUP).or(args.value(target::SUFFIX).map(|_| &b""[..])) {
         None | Some(b"none" | b"off") => return Ok(String::new()),
         _ if os.lstat(path).is_err() => return Ok(String::new()),
         Some(b"numbered" | b"t") => numbered(free()),
         Some(b"" | b"existing" | b"nil") if free() > 1 => numbered(free()),
-        Some(b"" | b"existing" | b"nil" | b"simple" | b"never") => [path, args.value("-S").unwrap_or(b"~")].concat(),
+        Some(b"" | b"existing" | b"nil" | b"simple" | b"never") => {
+            [path, args.value(target::SUFFIX).unwrap_or(b"~")].concat()
+        }
         Some(other) => return Err(format!("invalid argument {} for ‘backup type’", quote_value(other))),
     };
     os.rename(path, &backup).map_err(|error| format!("cannot backup {}: {error}", quote(path)))?;
@@ -72,8 +80,8 @@ async fn may_replace(
     target: &Metadata,
 ) -> Result<bool, String> {
     let ([from, to], policy) =
-        (names.map(quote), args.last_of(if cx.name == "mv" { &["-f", "-i", "-n"] } else { &["-i", "-n"] }));
-    if policy == Some("-n") && !(source.is_dir() && cx.name == "cp") {
+        (names.map(quote), args.last_of(&[mv::opt::FORCE, replace::INTERACTIVE, replace::NO_CLOBBER]));
+    if policy == Some(replace::NO_CLOBBER) && !(source.is_dir() && cx.name == "cp") {
         return Ok(false);
     } else if source.is_same_file(target) {
         return Err(format!("{from} and {to} are the same file"));
@@ -82,8 +90,8 @@ async fn may_replace(
         (true, false) => Err(format!("cannot overwrite non-directory {to} with directory {from}")),
         (false, true) => Err(format!("cannot overwrite directory {to} with non-directory")),
         (true, true) => Ok(true),
-        _ if args.has("-u") && target.modified >= source.modified => Ok(false),
-        _ => Ok(policy != Some("-i") || cx.confirm(format!("overwrite {to}")).await),
+        _ if args.has(replace::UPDATE) && target.modified >= source.modified => Ok(false),
+        _ => Ok(policy != Some(replace::INTERACTIVE) || cx.confirm(format!("overwrite {to}")).await),
     }
 }
 

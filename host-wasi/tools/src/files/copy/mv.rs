@@ -1,17 +1,20 @@
-use super::{back_up, destinations, may_replace};
+use super::{back_up, destinations, may_replace, replace, target};
 use crate::files::remove::Removal;
+use crate::support::path::base_name;
 use crate::support::prelude::*;
+
+options! {
+    pub(super) mod opt;
+    FORCE = "-f, --force": "do not ask",
+}
 
 pub const MV: Utility = utility!(
     mv,
-    with_target_options!(
-        "Usage: mv [OPTION]... SOURCE... DEST
-Rename or move files.
-  -f, --force                 do not ask
-  -i, --interactive           ask before overwriting
-  -n, --no-clobber            never overwrite
-  -u, --update                overwrite only what is older"
-    )
+    "Usage: mv [OPTION]... SOURCE... DEST
+Rename or move files.",
+    opt,
+    replace,
+    target
 );
 
 async fn move_one(cx: &mut Context, args: &Arguments, from: &[u8], to: &[u8]) -> Outcome {
@@ -36,14 +39,14 @@ async fn move_one(cx: &mut Context, args: &Arguments, from: &[u8], to: &[u8]) ->
         Err(Errno::Invalid) => fail!("cannot move {} to a subdirectory of itself, {}", quote(from), quote(to)),
         Err(error) => fail!("cannot move {} to {}: {error}", quote(from), quote(to)),
     }
-    if args.has("-v") {
+    if args.has(target::VERBOSE) {
         writeln!(cx.out, "renamed {} -> {}{backup}", quote(from), quote(to));
     }
     Ok(())
 }
 
 async fn mv(cx: &mut Context, args: &Arguments) -> Outcome {
-    for (source, target) in destinations(cx, args, true)? {
+    for (source, target) in destinations(cx, args, true, base_name)? {
         let outcome = move_one(cx, args, source, &target).await;
         cx.carry_on(outcome).await?;
     }

@@ -1,6 +1,6 @@
 //! How `ls` writes a list of files.
 
-use super::{Clock, File};
+use super::{Clock, File, opt};
 use crate::support::mode::{describe, kind_mark};
 use crate::support::numbers::SizeFormat;
 use crate::support::prelude::*;
@@ -41,14 +41,27 @@ pub struct Style {
 fn layout(args: &Arguments, terminal: bool) -> Outcome<Layout> {
     let mut layout = if terminal { Layout::Columns } else { Layout::Lines };
     for flag in &args.flags {
-        let words = ["across", "horizontal", "commas", "long", "verbose", "single-column", "vertical"];
-        layout = match if flag.name == "--format" { choose("--format", &flag.value, &words)? } else { flag.name } {
-            "-l" | "-g" | "-n" | "-o" | "--full-time" | "long" | "verbose" => Layout::Long,
-            "-1" if layout == Layout::Long => layout,
-            "-1" | "single-column" => Layout::Lines,
-            "-C" | "vertical" => Layout::Columns,
-            "-x" | "across" | "horizontal" => Layout::Rows,
-            "-m" | "commas" => Layout::Commas,
+        const WORDS: [&str; 7] = ["across", "horizontal", "commas", "long", "verbose", "single-column", "vertical"];
+        layout = match flag.name {
+            opt::FORMAT => match choose(opt::FORMAT, &flag.value, &WORDS)? {
+                "long" | "verbose" => Layout::Long,
+                "single-column" => Layout::Lines,
+                "vertical" => Layout::Columns,
+                "commas" => Layout::Commas,
+                _ => Layout::Rows,
+            },
+            opt::LONG | opt::LONG_NO_OWNER | opt::NUMERIC_UID_GID | opt::LONG_NO_GROUP | opt::FULL_TIME => Layout::Long,
+            opt::ONE_PER_LINE | opt::ZERO if layout != Layout::Long => Layout::Lines,
+            opt::ALL_UNSORTED if layout == Layout::Long => {
+                if terminal {
+                    Layout::Columns
+                } else {
+                    Layout::Lines
+                }
+            }
+            opt::COLUMNS => Layout::Columns,
+            opt::ROWS => Layout::Rows,
+            opt::COMMAS => Layout::Commas,
             _ => layout,
         };
     }
@@ -80,16 +93,23 @@ impl Style {
             Some(b"auto" | b"tty" | b"if-tty") => terminal.is_some(),
             Some(_) => true,
         };
-        let clock = match args.last_of(&["-c", "-u", "--time"]) {
-            Some("--time") => word("--time", &["atime", "access", "use", "ctime", "status", "mtime", "modification"])?,
-            other => other.unwrap_or("mtime"),
+        let clock = match args.last_of(&[opt::CHANGE_TIME, opt::ACCESS_TIME, opt::TIME]) {
+            Some(opt::TIME) => {
+                word(opt::TIME, &["atime", "access", "use", "ctime", "status", "mtime", "modification"])?
+            }
+            Some(opt::ACCESS_TIME) => "atime",
+            Some(_) => "ctime",
+            None => "mtime",
         };
-        let sizes = match args.last_of(&["-h", "--si", "--block-size"]) {
-            Some("--block-size") => Some(SizeFormat::parse(args.value("--block-size").unwrap_or_default())?),
-            other => other.map(|option| SizeFormat::Human { base: if option == "-h" { 1024 } else { 1000 } }),
+        let sizes = match args.last_of(&[opt::HUMAN_READABLE, opt::SI, opt::BLOCK_SIZE]) {
+            Some(opt::BLOCK_SIZE) => Some(SizeFormat::parse(args.value(opt::BLOCK_SIZE).unwrap_or_default())?),
+            other => {
+                other.map(|option| SizeFormat::Human { base: if option == opt::HUMAN_READABLE { 1024 } else { 1000 } })
+            }
         };
+        let inherited = SizeFormat::inherited(cx, "LS_BLOCK_SIZE");
         let quoting_styles = ["literal", "shell", "shell-always", "shell-escape", "shell-escape-always", "c", "escape"];
-        let full_time = args.has("--full-time").then_some(&b"full-iso"[..]);
+        let full_time = args.has(opt::FULL_TIME).then_some(&b"full-iso"[..]);
         let number = |option, what| {
             let read = |value| parse(value).ok_or_else(|| format!("invalid {what}: {}", quote_value(value)));
             args.value(option).map(read).transpose()
@@ -98,43 +118,46 @@ impl Style {
         Ok(Self {
             layout,
             clock: match clock {
-                "-u" | "atime" | "access" | "use" => Clock::Accessed,
-                "-c" | "ctime" | "status" => Clock::Changed,
+                "atime" | "access" | "use" => Clock::Accessed,
+                "ctime" | "status" => Clock::Changed,
                 _ => Clock::Modified,
             },
-            blocks: sizes.clone().unwrap_or(SizeFormat::blocks(1024)),
-            sizes: sizes.unwrap_or(SizeFormat::blocks(1)),
+            blocks: sizes
+                .clone()
+                .or(inherited.clone().filter(|_| !args.has(opt::KIBIBYTES)))
+                .unwrap_or(SizeFormat::blocks(1024)),
+            sizes: sizes.or(inherited).unwrap_or(SizeFormat::blocks(1)),
             args: Arguments { flags: args.flags.clone(), operands: Vec::new() },
-            marks: match args.last_of(&["-F", "-p", "--file-type", "--indicator-style"]) {
-                Some("--indicator-style") => word("--indicator-style", &["none", "slash", "file-type", "classify"])?,
-                Some("-F") if is_wanted("-F") => "classify",
-                Some("-p") => "slash",
-                Some("--file-type") => "file-type",
+            marks: match args.last_of(&[opt::CLASSIFY, opt::SLASH, opt::FILE_TYPE, opt::INDICATOR_STYLE]) {
+                Some(opt::INDICATOR_STYLE) => word(opt::INDICATOR_STYLE, &["none", "slash", "file-type", "classify"])?,
+                Some(opt::CLASSIFY) if is_wanted(opt::CLASSIFY) => "classify",
+                Some(opt::SLASH) => "slash",
+                Some(opt::FILE_TYPE) => "file-type",
                 _ => "none",
             },
-            quoting: match args.last_of(&["-b", "-N", "-Q", "--quoting-style"]) {
-                Some("--quoting-style") => word("--quoting-style", &quoting_styles)?,
-                Some("-b") => "escape",
-                Some("-Q") => "c",
+            quoting: match args.last_of(&[opt::ESCAPE, opt::LITERAL, opt::QUOTE_NAME, opt::QUOTING_STYLE]) {
+                Some(opt::QUOTING_STYLE) => word(opt::QUOTING_STYLE, &quoting_styles)?,
+                Some(opt::ESCAPE) => "escape",
+                Some(opt::QUOTE_NAME) => "c",
                 None if terminal.is_some() => "shell-escape",
                 _ => "literal",
             },
             time_formats: time_formats(
-                args.value("--time-style").or(full_time).or(cx.var("TIME_STYLE")).unwrap_or(b"locale"),
+                args.value(opt::TIME_STYLE).or(full_time).or(cx.var("TIME_STYLE")).unwrap_or(b"locale"),
             )?,
             zone: if layout == Layout::Long { cx.time_zone().await } else { TimeZone::UTC },
-            width: Some(number("-w", "line width")?.or(columns).unwrap_or(80))
+            width: Some(number(opt::WIDTH, "line width")?.or(columns).unwrap_or(80))
                 .filter(|&width| width > 0)
                 .unwrap_or(usize::MAX),
-            tab: number("-T", "tab size")?.unwrap_or(8),
-            color: is_wanted("--color") && cx.var("TERM").is_some_and(|name| name != b"dumb"),
+            tab: number(opt::TABSIZE, "tab size")?.unwrap_or(8),
+            color: is_wanted(opt::COLOR) && cx.var("TERM").is_some_and(|name| name != b"dumb"),
             colored_before: false,
         })
     }
 
     pub fn quoted(&self, name: &[u8]) -> Vec<u8> {
         match self.quoting {
-            "literal" if self.args.has("-q") => show(name).replace(char::is_control, "?").into(),
+            "literal" if self.args.has(opt::HIDE_CONTROL_CHARS) => show(name).replace(char::is_control, "?").into(),
             "literal" => name.to_vec(),
             "escape" => c_escape(name, " ").into(),
             "c" => format!("\"{}\"", c_escape(name, "\"")).into(),
@@ -173,15 +196,15 @@ impl Style {
         Metadata { kind, mode, size, blocks, inode, links, uid, gid, .. }: Metadata,
     ) -> Vec<(String, bool)> {
         let mut cells = Vec::new();
-        cells.extend(self.args.has("-i").then(|| (inode.to_string(), false)));
-        cells.extend(self.args.has("-s").then(|| (self.blocks.show(blocks * 512), false)));
+        cells.extend(self.args.has(opt::INODE).then(|| (inode.to_string(), false)));
+        cells.extend(self.args.has(opt::SIZE).then(|| (self.blocks.show(blocks * 512), false)));
         if self.layout == Layout::Long {
-            let numeric = self.args.has("-n");
+            let numeric = self.args.has(opt::NUMERIC_UID_GID);
             cells.extend([(describe(kind, mode), true), (links.to_string(), false)]);
-            if !self.args.has("-g") {
+            if !self.args.has(opt::LONG_NO_OWNER) {
                 cells.push((if numeric { uid.to_string() } else { cx.user_name(uid) }, !numeric));
             }
-            if !self.args.has_any(&["-o", "-G"]) {
+            if !self.args.has_any(&[opt::LONG_NO_GROUP, opt::NO_GROUP]) {
                 cells.push((if numeric { gid.to_string() } else { cx.group_name(gid) }, !numeric));
             }
             cells.push((self.sizes.show(size), false));
@@ -235,7 +258,7 @@ impl Style {
             Layout::Columns | Layout::Rows if self.width == usize::MAX => self.run_on(&mut cx.out, &items, b" "),
             Layout::Columns | Layout::Rows => self.grid(&mut cx.out, &items),
             _ => {
-                items.iter().for_each(|(text, _)| cx.out.record(text, if self.args.has("--zero") { 0 } else { b'\n' }))
+                items.iter().for_each(|(text, _)| cx.out.record(text, if self.args.has(opt::ZERO) { 0 } else { b'\n' }))
             }
         }
     }

@@ -10,62 +10,67 @@ use std::cmp::Ordering;
 use tellin_os::{DirEntry, Time};
 use tellin_text::pattern::Pattern;
 
+options! {
+    mod opt;
+    ALL = "-a, --all": "include names that start with a dot",
+    ALMOST_ALL = "-A, --almost-all": "likewise, except . and ..",
+    ESCAPE = "-b, --escape": "show odd characters as C escapes",
+    BLOCK_SIZE = "--block-size=SIZE": "show sizes in units of SIZE",
+    IGNORE_BACKUPS = "-B, --ignore-backups": "leave out names that end with ~",
+    CHANGE_TIME = "-c": "use the time of the last change of status",
+    COLUMNS = "-C": "list in columns",
+    COLOR = "--color[=WHEN]": "always, auto or never",
+    DIRECTORY = "-d, --directory": "list folders, not their contents",
+    ALL_UNSORTED = "-f": "same as -aU",
+    CLASSIFY = "-F, --classify[=WHEN]": "append one of */=@| to names",
+    FILE_TYPE = "--file-type": "likewise, except *",
+    FORMAT = "--format=WORD": "across, commas, long, single-column or vertical",
+    FULL_TIME = "--full-time": "same as -l --time-style=full-iso",
+    LONG_NO_OWNER = "-g": "like -l, without the owner",
+    GROUP_DIRECTORIES_FIRST = "--group-directories-first": "list folders before files",
+    NO_GROUP = "-G, --no-group": "leave out the group",
+    HUMAN_READABLE = "-h, --human-readable": "show sizes like 1K and 234M",
+    SI = "--si": "likewise, in powers of 1000",
+    DEREFERENCE_COMMAND_LINE = "-H, --dereference-command-line": "follow links that are operands",
+    HIDE = "--hide=PATTERN": "like -I, unless -a or -A is given",
+    INDICATOR_STYLE = "--indicator-style=WORD": "none, slash, file-type or classify",
+    INODE = "-i, --inode": "show inode numbers",
+    IGNORE = "-I, --ignore=PATTERN": "leave out names that match",
+    KIBIBYTES = "-k, --kibibytes": "count blocks of 1024 bytes",
+    LONG = "-l": "use the long format",
+    DEREFERENCE = "-L, --dereference": "follow every link",
+    COMMAS = "-m": "separate names with commas",
+    NUMERIC_UID_GID = "-n, --numeric-uid-gid": "like -l, with numeric owners",
+    LITERAL = "-N, --literal": "do not quote names",
+    LONG_NO_GROUP = "-o": "like -l, without the group",
+    SLASH = "-p": "append / to folders",
+    HIDE_CONTROL_CHARS = "-q, --hide-control-chars": "show control characters as ?",
+    QUOTE_NAME = "-Q, --quote-name": "put names in double quotes",
+    QUOTING_STYLE = "--quoting-style=WORD": "literal, shell, shell-always, shell-escape, shell-escape-always, c or escape",
+    REVERSE = "-r, --reverse": "reverse the order",
+    RECURSIVE = "-R, --recursive": "list subfolders too",
+    SIZE = "-s, --size": "show the space that each file takes",
+    BY_SIZE = "-S": "sort by size, largest first",
+    SORT = "--sort=WORD": "none, name, size, time, version or extension",
+    TIME = "--time=WORD": "atime, ctime or mtime",
+    TIME_STYLE = "--time-style=STYLE": "full-iso, long-iso, iso, locale or +FORMAT",
+    BY_TIME = "-t": "sort by time, newest first",
+    TABSIZE = "-T, --tabsize=COLS": "assume tab stops every COLS",
+    ACCESS_TIME = "-u": "use the time of the last access",
+    UNSORTED = "-U": "do not sort",
+    BY_VERSION = "-v": "sort numbers within names by value",
+    WIDTH = "-w, --width=COLS": "the width of the output; 0 is unlimited",
+    ROWS = "-x": "list in rows",
+    BY_EXTENSION = "-X": "sort by extension",
+    ZERO = "--zero": "end each line with NUL",
+    ONE_PER_LINE = "-1": "list one name on each line",
+}
+
 pub const LS: Utility = utility!(
     ls,
     "Usage: ls [OPTION]... [FILE]...
-List files and the contents of folders.
-  -a, --all                  include names that start with a dot
-  -A, --almost-all           likewise, except . and ..
-  -b, --escape               show odd characters as C escapes
-  --block-size=SIZE          show sizes in units of SIZE
-  -B, --ignore-backups       leave out names that end with ~
-  -c                         use the time of the last change of status
-  -C                         list in columns
-  --color[=WHEN]             always, auto or never
-  -d, --directory            list folders, not their contents
-  -f                         same as -aU
-  -F, --classify[=WHEN]      append one of */=@| to names
-  --file-type                likewise, except *
-  --format=WORD              across, commas, long, single-column or vertical
-  --full-time                same as -l --time-style=full-iso
-  -g                         like -l, without the owner
-  --group-directories-first  list folders before files
-  -G, --no-group             leave out the group
-  -h, --human-readable       show sizes like 1K and 234M
-  --si                       likewise, in powers of 1000
-  -H, --dereference-command-line  follow links that are operands
-  --hide=PATTERN             like -I, unless -a or -A is given
-  --indicator-style=WORD     none, slash, file-type or classify
-  -i, --inode                show inode numbers
-  -I, --ignore=PATTERN       leave out names that match
-  -k, --kibibytes            count blocks of 1024 bytes
-  -l                         use the long format
-  -L, --dereference          follow every link
-  -m                         separate names with commas
-  -n, --numeric-uid-gid      like -l, with numeric owners
-  -N, --literal              do not quote names
-  -o                         like -l, without the group
-  -p                         append / to folders
-  -q, --hide-control-chars   show control characters as ?
-  -Q, --quote-name           put names in double quotes
-  --quoting-style=WORD       literal, shell, shell-always, shell-escape, shell-escape-always, c or escape
-  -r, --reverse              reverse the order
-  -R, --recursive            list subfolders too
-  -s, --size                 show the space that each file takes
-  -S                         sort by size, largest first
-  --sort=WORD                none, name, size, time, version or extension
-  --time=WORD                atime, ctime or mtime
-  --time-style=STYLE         full-iso, long-iso, iso, locale or +FORMAT
-  -t                         sort by time, newest first
-  -T, --tabsize=COLS         assume tab stops every COLS
-  -u                         use the time of the last access
-  -U                         do not sort
-  -v                         sort numbers within names by value
-  -w, --width=COLS           the width of the output; 0 is unlimited
-  -x                         list in rows
-  -X                         sort by extension
-  --zero                     end each line with NUL
-  -1                         list one name on each line"
+List files and the contents of folders.",
+    opt
 )
 .failing_with(2);
 
@@ -106,22 +111,31 @@ fn extension(name: &[u8]) -> &[u8] {
 impl<'a> Lister<'a> {
     async fn new(cx: &Context, args: &'a Arguments) -> Outcome<Self> {
         let style = Style::new(cx, args).await?;
-        let sort = match args.last_of(&["-t", "-S", "-U", "-f", "-v", "-X", "--sort"]) {
-            Some("--sort") => {
+        let sort = match args.last_of(&[
+            opt::BY_TIME,
+            opt::BY_SIZE,
+            opt::UNSORTED,
+            opt::ALL_UNSORTED,
+            opt::BY_VERSION,
+            opt::BY_EXTENSION,
+            opt::SORT,
+        ]) {
+            Some(opt::SORT) => {
                 let words = ["none", "name", "size", "time", "version", "extension"];
-                choose("--sort", args.value("--sort").unwrap_or_default(), &words)?
+                choose(opt::SORT, args.value(opt::SORT).unwrap_or_default(), &words)?
             }
-            Some("-t") => "time",
-            Some("-S") => "size",
-            Some("-v") => "version",
-            Some("-X") => "extension",
+            Some(opt::BY_TIME) => "time",
+            Some(opt::BY_SIZE) => "size",
+            Some(opt::BY_VERSION) => "version",
+            Some(opt::BY_EXTENSION) => "extension",
             Some(_) => "none",
             None if style.clock != Clock::Modified && style.layout != Layout::Long => "time",
             None => "name",
         };
-        let hidden = args.values("--hide").filter(|_| !args.has_any(&["-a", "-A"]));
-        let backups = args.values("-B").map(|_| &b"*~"[..]);
-        let ignored = args.values("-I").chain(hidden).chain(backups).map(|source| cx.pattern(source, false)).collect();
+        let hidden = args.values(opt::HIDE).filter(|_| !args.has_any(&[opt::ALL, opt::ALMOST_ALL]));
+        let backups = args.values(opt::IGNORE_BACKUPS).map(|_| &b"*~"[..]);
+        let ignored =
+            args.values(opt::IGNORE).chain(hidden).chain(backups).map(|source| cx.pattern(source, false)).collect();
         Ok(Self { args, style, sort, ignored })
     }
 
@@ -129,8 +143,8 @@ impl<'a> Lister<'a> {
         if self.sort == "none" {
             return;
         }
-        let (reverse, clock) = (self.args.has("-r"), self.style.clock);
-        let grouped = self.args.has("--group-directories-first");
+        let (reverse, clock) = (self.args.has(opt::REVERSE), self.style.clock);
+        let grouped = self.args.has(opt::GROUP_DIRECTORIES_FIRST);
         let is_dir = |file: &File| grouped && cx.os.stat(&file.path).is_ok_and(|target| target.is_dir());
         sort_with(files, &|a, b| {
             let order = match self.sort {
@@ -146,17 +160,17 @@ impl<'a> Lister<'a> {
     }
 
     fn operand(&self, cx: &Context, path: &[u8]) -> Result<Metadata, Errno> {
-        if self.args.has_any(&["-L", "-H"]) {
+        if self.args.has_any(&[opt::DEREFERENCE, opt::DEREFERENCE_COMMAND_LINE]) {
             return cx.os.stat(path);
         }
-        let follows = !self.args.has_any(&["-d", "-F"]) && self.style.layout != Layout::Long;
+        let follows = !self.args.has_any(&[opt::DIRECTORY, opt::CLASSIFY]) && self.style.layout != Layout::Long;
         cx.os.stat(path).ok().filter(|target| follows && target.is_dir()).map_or_else(|| cx.os.lstat(path), Ok)
     }
 
     fn contents(&self, cx: &mut Context, folder: &[u8]) -> Result<Vec<File>, Errno> {
         let mut entries = sorted_entries(&*cx.os, folder)?;
-        let shown = self.args.last_of(&["-a", "-A", "-f"]);
-        if shown.is_some_and(|option| option != "-A") {
+        let shown = self.args.last_of(&[opt::ALL, opt::ALMOST_ALL, opt::ALL_UNSORTED]);
+        if shown.is_some_and(|option| option != opt::ALMOST_ALL) {
             entries.splice(..0, [".", ".."].map(|name| DirEntry { name: name.into(), kind: FileKind::Directory }));
         }
         let mut files = Vec::new();
@@ -167,7 +181,7 @@ impl<'a> Lister<'a> {
                 continue;
             }
             let path = join(folder, &name);
-            let target = if self.args.has("-L") { cx.os.stat(&path).ok() } else { None };
+            let target = if self.args.has(opt::DEREFERENCE) { cx.os.stat(&path).ok() } else { None };
             match target.map_or_else(|| cx.os.lstat(&path), Ok) {
                 Ok(metadata) => files.push(File { name, path, metadata }),
                 Err(error) => {
@@ -193,7 +207,7 @@ async fn ls(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     lister.sort(cx, &mut files);
     let (folders, files): (Vec<_>, Vec<_>) =
-        files.into_iter().partition(|file| file.metadata.is_dir() && !args.has("-d"));
+        files.into_iter().partition(|file| file.metadata.is_dir() && !args.has(opt::DIRECTORY));
     lister.style.list(cx, &files, &folders);
 
     let mut first = files.is_empty();
@@ -214,18 +228,18 @@ async fn ls(cx: &mut Context, args: &Arguments) -> Outcome {
                 continue;
             }
         };
-        if args.operands.len() > 1 || args.has("-R") {
+        if args.operands.len() > 1 || args.has(opt::RECURSIVE) {
             cx.out.put(if std::mem::take(&mut first) { b"" } else { b"\n" });
             cx.out.extend(lister.style.quoted(&folder.path));
             cx.out.line(b":");
         }
-        if lister.style.layout == Layout::Long || args.has("-s") {
+        if lister.style.layout == Layout::Long || args.has(opt::SIZE) {
             let blocks: u64 = files.iter().map(|file| file.metadata.blocks).sum();
             writeln!(cx.out, "total {}", SizeFormat::show(&lister.style.blocks, blocks * 512));
         }
         lister.style.list(cx, &files, &[]);
         let descends =
-            |file: &File| args.has("-R") && file.metadata.is_dir() && !matches!(&file.name[..], b"." | b"..");
+            |file: &File| args.has(opt::RECURSIVE) && file.metadata.is_dir() && !matches!(&file.name[..], b"." | b"..");
         waiting.extend(files.into_iter().rev().filter(descends).map(|file| (file, depth + 1)));
         cx.breathe().await?;
     }

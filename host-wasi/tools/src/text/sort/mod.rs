@@ -6,35 +6,41 @@ use crate::support::prelude::*;
 use key::{Key, Rules, compare_lines};
 use refine::Line;
 
+options! {
+    mod opt;
+    IGNORE_LEADING_BLANKS = "-b, --ignore-leading-blanks": "skip blanks at the start of a key",
+    DICTIONARY_ORDER = "-d, --dictionary-order": "look only at blanks, letters and digits",
+    IGNORE_CASE = "-f, --ignore-case": "fold lower case to upper",
+    GENERAL_NUMERIC_SORT = "-g, --general-numeric-sort": "compare floating-point numbers",
+    HUMAN_NUMERIC_SORT = "-h, --human-numeric-sort": "compare sizes such as 2K and 1G",
+    IGNORE_NONPRINTING = "-i, --ignore-nonprinting": "look only at printable characters",
+    MONTH_SORT = "-M, --month-sort": "compare names of months",
+    NUMERIC_SORT = "-n, --numeric-sort": "compare decimal numbers",
+    RANDOM_SORT = "-R, --random-sort": "shuffle, keeping equal keys together",
+    REVERSE = "-r, --reverse": "reverse the order",
+    VERSION_SORT = "-V, --version-sort": "compare version numbers",
+    SORT = "--sort=WORD": "general-numeric, human-numeric, month, numeric, random or version",
+    CHECK = "-c, --check[=quiet]": "check that the input is sorted",
+    CHECK_QUIETLY = "-C": "likewise, silently",
+    KEY = "-k, --key=F[.C][OPTS][,F[.C][OPTS]]": "sort by part of the line",
+    MERGE = "-m, --merge": "merge sorted files",
+    OUTPUT = "-o, --output=FILE": "write to FILE, which may be an input",
+    STABLE = "-s, --stable": "keep the order of lines with equal keys",
+    FIELD_SEPARATOR = "-t, --field-separator=SEP": "fields end at SEP, not at blanks",
+    UNIQUE = "-u, --unique": "keep the first of lines with equal keys",
+    ZERO_TERMINATED = "-z, --zero-terminated": "lines end with NUL",
+    FILES0_FROM = "--files0-from=FILE": "read NUL-terminated names from FILE",
+    @no_effect
+    "-S, --buffer-size=SIZE": "the input is sorted in memory",
+    "-T, --temporary-directory=DIR": "the input is sorted in memory",
+    "--parallel=N": "there is one thread",
+}
+
 pub const SORT: Utility = utility!(
     sort,
     "Usage: sort [OPTION]... [FILE]...
-Sort lines.
-  -b, --ignore-leading-blanks  skip blanks at the start of a key
-  -d, --dictionary-order       look only at blanks, letters and digits
-  -f, --ignore-case            fold lower case to upper
-  -g, --general-numeric-sort   compare floating-point numbers
-  -h, --human-numeric-sort     compare sizes such as 2K and 1G
-  -i, --ignore-nonprinting     look only at printable characters
-  -M, --month-sort             compare names of months
-  -n, --numeric-sort           compare decimal numbers
-  -R, --random-sort            shuffle, keeping equal keys together
-  -r, --reverse                reverse the order
-  -V, --version-sort           compare version numbers
-  --sort=WORD                  general-numeric, human-numeric, month, numeric, random or version
-  -c, --check[=quiet]          check that the input is sorted
-  -C                           likewise, silently
-  -k, --key=F[.C][OPTS][,F[.C][OPTS]]  sort by part of the line
-  -m, --merge                  merge sorted files
-  -o, --output=FILE            write to FILE, which may be an input
-  -s, --stable                 keep the order of lines with equal keys
-  -t, --field-separator=SEP    fields end at SEP, not at blanks
-  -u, --unique                 keep the first of lines with equal keys
-  -z, --zero-terminated        lines end with NUL
-  --files0-from=FILE           read NUL-terminated names from FILE
-  -S, --buffer-size=SIZE       ignored
-  -T, --temporary-directory=DIR  ignored
-  --parallel=N                 ignored"
+Sort lines.",
+    opt
 )
 .failing_with(2);
 
@@ -44,14 +50,27 @@ fn keys(cx: &Context, args: &Arguments) -> Outcome<(Vec<Key>, Key)> {
     let mut rules = Rules::default();
     for flag in &args.flags {
         const WORDS: [&str; 6] = ["general-numeric", "human-numeric", "month", "numeric", "random", "version"];
-        let mut letter = flag.name.as_bytes()[1];
-        if flag.name == "--sort" {
-            let word = choose("--sort", &flag.value, &WORDS)?;
-            letter = b"ghMnRV"[WORDS.iter().position(|known| *known == word).unwrap_or(0)];
-        }
+        let letter = match flag.name {
+            opt::SORT => {
+                let word = choose(opt::SORT, &flag.value, &WORDS)?;
+                b"ghMnRV"[WORDS.iter().position(|known| *known == word).unwrap_or(0)]
+            }
+            opt::IGNORE_LEADING_BLANKS => b'b',
+            opt::DICTIONARY_ORDER => b'd',
+            opt::IGNORE_CASE => b'f',
+            opt::GENERAL_NUMERIC_SORT => b'g',
+            opt::HUMAN_NUMERIC_SORT => b'h',
+            opt::IGNORE_NONPRINTING => b'i',
+            opt::MONTH_SORT => b'M',
+            opt::NUMERIC_SORT => b'n',
+            opt::RANDOM_SORT => b'R',
+            opt::REVERSE => b'r',
+            opt::VERSION_SORT => b'V',
+            _ => continue,
+        };
         rules.add(letter, 0..2, salt);
     }
-    let separator = match args.value("-t") {
+    let separator = match args.value(opt::FIELD_SEPARATOR) {
         None => None,
         Some(b"\\0") => Some(0),
         Some(&[separator]) => Some(separator),
@@ -59,7 +78,7 @@ fn keys(cx: &Context, args: &Arguments) -> Outcome<(Vec<Key>, Key)> {
         Some(other) => fail!("multi-character tab {}", quote_value(other)),
     };
     let mut keys =
-        args.values("-k").map(|spec| Key::parse(spec, separator, rules, salt)).collect::<Outcome<Vec<_>>>()?;
+        args.values(opt::KEY).map(|spec| Key::parse(spec, separator, rules, salt)).collect::<Outcome<Vec<_>>>()?;
     if keys.is_empty() {
         keys.push(Key::whole_line(rules));
     }
@@ -73,12 +92,12 @@ async fn check(cx: &mut Context, args: &Arguments, keys: &[Key]) -> Outcome {
     let path = inputs(&args.operands)[0];
     let mut reader = cx.input(path).await.map_err(|message| format!("open failed: {message}"))?;
     let (mut previous, mut number) = (Vec::new(), 0u64);
-    while let Some(block) = reader.next_lines(line_end(args)).await? {
-        for line in lines(block, line_end(args)) {
+    while let Some(block) = reader.next_lines(line_end(args, opt::ZERO_TERMINATED)).await? {
+        for line in lines(block, line_end(args, opt::ZERO_TERMINATED)) {
             number += 1;
             let order = compare_lines(keys, &previous, line);
-            if number > 1 && (order.is_gt() || (order.is_eq() && args.has("-u"))) {
-                if args.value("-c").is_some_and(|how| !how.starts_with(b"q") && !how.starts_with(b"s")) {
+            if number > 1 && (order.is_gt() || (order.is_eq() && args.has(opt::UNIQUE))) {
+                if args.value(opt::CHECK).is_some_and(|how| !how.starts_with(b"q") && !how.starts_with(b"s")) {
                     cx.warn(format!("{}:{number}: disorder: {}", show(path), show(line)));
                 }
                 return Err(Failure::Status(1));
@@ -102,16 +121,16 @@ fn merge(all: &[u8], mut lines: &[Line], starts: &[usize], keys: &[Key]) -> Vec<
 
 async fn sort(cx: &mut Context, args: &Arguments) -> Outcome {
     let (mut keys, last_resort) = keys(cx, args)?;
-    let (unique, delimiter) = (args.has("-u"), line_end(args));
-    let is_plain = !args.has("-k") && keys[0].rules == last_resort.rules;
-    let stable = (unique || args.has("-s")) && !is_plain;
+    let (unique, delimiter) = (args.has(opt::UNIQUE), line_end(args, opt::ZERO_TERMINATED));
+    let is_plain = !args.has(opt::KEY) && keys[0].rules == last_resort.rules;
+    let stable = (unique || args.has(opt::STABLE)) && !is_plain;
     if !stable && !is_plain {
         keys.push(last_resort);
     }
-    if args.has_any(&["-c", "-C"]) {
+    if args.has_any(&[opt::CHECK, opt::CHECK_QUIETLY]) {
         return check(cx, args, &keys).await;
     }
-    let source = args.value("--files0-from");
+    let source = args.value(opt::FILES0_FROM);
     let listed = if let Some(path) = source { cx.contents(path).await? } else { Vec::new() };
     let (mut all, mut sorted, mut starts) = (Vec::new(), Vec::new(), Vec::new());
     for path in if source.is_some() { lines(&listed, 0).collect() } else { inputs(&args.operands) } {
@@ -130,12 +149,12 @@ async fn sort(cx: &mut Context, args: &Arguments) -> Outcome {
             all.resize(start as usize, delimiter);
         }
     }
-    if args.has("-m") {
+    if args.has(opt::MERGE) {
         sorted = merge(&all, &sorted, &starts, &keys);
     } else {
         refine::sort(&*cx.os, &all, &mut sorted, &keys, stable).await;
     }
-    if let Some(path) = args.value("-o") {
+    if let Some(path) = args.value(opt::OUTPUT) {
         cx.redirect(path).await.map_err(|error| format!("open failed: {}: {error}", maybe_quote(path)))?;
     }
     let mut previous = None;
