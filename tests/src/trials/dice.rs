@@ -17,7 +17,8 @@ impl Dice {
 
     /// One of the choices, which have `¦` between them.
     pub fn pick<'a>(&mut self, choices: &'a str) -> &'a str {
-        self.one_of(&choices.split('¦').collect::<Vec<_>>())
+        let choices: Vec<_> = choices.split('¦').collect();
+        choices[self.below(choices.len())]
     }
 
     /// From one to `most` results of `make`, joined.

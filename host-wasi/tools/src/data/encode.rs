@@ -51,7 +51,7 @@ pub struct Alphabet {
 
 impl Alphabet {
     pub const OF_64: Self = Self::new(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", (3, 4));
-    const OF_32: Self = Self::new(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", (5, 8));
+    pub const OF_32: Self = Self::new(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", (5, 8));
     const OF_85: Self =
         Self::new(b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#", (4, 5));
 
