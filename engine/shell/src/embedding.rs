@@ -1,6 +1,6 @@
 //! What a host uses to make a shell, drive it and add to it.
 
-use crate::compile::{Code, Instruction, Op, Simple};
+use crate::compile::{Check, Code, Instruction, Op, Simple};
 use crate::flow::Flow;
 use crate::interactive::Typed;
 use crate::options::{Family, Opt, Options};
@@ -85,8 +85,13 @@ impl Shell {
                 shell.set(name.as_bytes(), value.as_bytes());
             }
         }
-        for (name, value) in [("IFS", " \t\n"), ("OPTERR", "1"), ("OPTIND", "1"), ("BASH_VERSION", "5.2.15(1)-release")]
-        {
+        for (name, value) in [
+            ("IFS", " \t\n"),
+            ("OPTERR", "1"),
+            ("OPTIND", "1"),
+            ("BASH_VERSION", "5.2.15(1)-release"),
+            ("COMP_WORDBREAKS", " \t\n\"'@><=;|&(:"),
+        ] {
             shell.set(name.as_bytes(), value.as_bytes());
         }
         shell.variables.add_attributes(Symbol::OPTIND, Attributes::INTEGER);
@@ -133,7 +138,10 @@ impl Shell {
 
     /// Whether a redirection that the running command is within has changed `fd`.
     pub fn is_redirected(&self, fd: Fd) -> bool {
-        self.saved.iter().skip(if self.role.persistent { 3 } else { 0 }).any(|saved| saved.fd == fd)
+        self.saved
+            .iter()
+            .skip(if self.role.persistent { self.role.request_backups } else { 0 })
+            .any(|saved| saved.fd == fd)
     }
 
     pub fn get(&self, name: &[u8]) -> Option<Str> {
@@ -175,14 +183,16 @@ impl Shell {
         (self.role.persistent, self.role.input) = (true, Some(b'c'));
         self.forget_signals();
         self.reap();
-        let result = match (0..3).try_for_each(|fd| self.save_descriptor(fd)).map(|()| without_windows_marks(script)) {
-            Ok(Ok(script)) if self.role.interactive => self.run_typed(script.into()).await.map(|()| self.status),
-            Ok(Ok(script)) => self.run_text(&script, Reading { origin: "-c: ", ..Reading::FILE }).await,
-            Ok(Err(cause)) => {
+        // What cannot be saved, as under `ulimit -n 4`, cannot be redirected either.
+        (0..3).for_each(|fd| _ = self.try_to_save_descriptor(fd));
+        self.role.request_backups = self.saved.len();
+        let result = match without_windows_marks(script) {
+            Ok(script) if self.role.interactive => self.run_typed(script.into()).await.map(|()| self.status),
+            Ok(script) => self.run_text(&script, Reading { origin: "-c: ", ..Reading::FILE }).await,
+            Err(cause) => {
                 report!(self, "{cause}");
                 Ok(126)
             }
-            Err(flow) => Err(flow),
         };
         let result = match result {
             // For a person, what abandons a request is Ctrl-C.
@@ -197,10 +207,8 @@ impl Shell {
         if !self.role.interactive && self.options.has(Opt::HISTEXPAND) && self.os.is_terminal(tellin_os::STDIN) {
             self.become_interactive();
         }
-        // Either would silence every later request.
-        for option in [Opt::NOEXEC, Opt::ONECMD] {
-            self.options.set(option, false);
-        }
+        // It would silence every later request.
+        self.options.set(Opt::NOEXEC, false);
         self.status = result.unwrap_or_else(Flow::status) & 255;
         Outcome { status: self.status, exited: matches!(result, Err(Flow::Exit(_))) }
     }
@@ -228,8 +236,8 @@ impl Shell {
     fn run_words<'a>(&'a mut self, words: &'a [Str], is_last: bool) -> Task<'a, Result<i32, Flow>> {
         Box::pin(async move {
             let op = Op::Simple(Box::new(Simple::of_words(words.iter().cloned())));
-            let instruction = Instruction { op, line: self.line, checked: true, waits: false, source: None };
-            self.run(&Rc::new(Code { instructions: vec![instruction], needs_process: false }), is_last)
+            let instruction = Instruction { op, line: self.line, check: Check::Applies, waits: false, source: None };
+            self.run(&Rc::new(Code { instructions: vec![instruction], ..Code::default() }), is_last)
                 .await
                 .map(|()| self.status)
         })
@@ -273,6 +281,7 @@ impl Shell {
         let files = if name.contains(&b'/') { vec![name.into()] } else { self.files_in_path(name, None).collect() };
         let programs = files
             .into_iter()
+            .filter(|path| !self.is_ignored_program(name, path))
             .filter(|path| self.is_executable(path) && self.os.stat(path).is_ok_and(|file| !file.is_dir()));
         [alias, is_keyword(name).then_some(Meaning::Keyword), function, builtin]
             .into_iter()

@@ -47,6 +47,20 @@ const LETTERS: [(u8, Opt); 19] = [
     (b'T', Opt::known("functrace")),
 ];
 
+/// The version of bash that is followed unless `BASH_COMPAT` names an older one: 52 for 5.2.
+pub const OWN_LEVEL: u8 = 52;
+const LEVEL_OPTIONS: [(u8, Opt); 7] = [
+    (31, Opt::known("compat31")),
+    (32, Opt::known("compat32")),
+    (40, Opt::known("compat40")),
+    (41, Opt::known("compat41")),
+    (42, Opt::known("compat42")),
+    (43, Opt::known("compat43")),
+    (44, Opt::known("compat44")),
+];
+/// The level is kept in the top byte of the options.
+const LEVEL_SHIFT: u32 = 120;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
     Set,
@@ -105,6 +119,14 @@ impl Opt {
     pub const SHIFT_VERBOSE: Self = Self::known("shift_verbose");
     pub const SOURCEPATH: Self = Self::known("sourcepath");
     pub const VARREDIR_CLOSE: Self = Self::known("varredir_close");
+    pub const ASSOC_EXPAND_ONCE: Self = Self::known("assoc_expand_once");
+    pub const CDSPELL: Self = Self::known("cdspell");
+    pub const CHECKJOBS: Self = Self::known("checkjobs");
+    pub const GNU_ERRFMT: Self = Self::known("gnu_errfmt");
+    pub const HUPONEXIT: Self = Self::known("huponexit");
+    pub const PRIVILEGED: Self = Self::known("privileged");
+    pub const RESTRICTED_SHELL: Self = Self::known("restricted_shell");
+    const COMMENTS: [Self; 2] = [Self::known("interactive-comments"), Self::known("interactive_comments")];
     pub const XPG_ECHO: Self = Self::known("xpg_echo");
 
     /// Fails to compile if there is no such option.
@@ -138,7 +160,7 @@ pub struct Options(u128);
 
 impl Options {
     pub const DEFAULT: Self = {
-        let (mut bits, mut index) = (0, 0);
+        let (mut bits, mut index) = ((OWN_LEVEL as u128) << LEVEL_SHIFT, 0);
         while index < DEFAULTS.len() {
             bits |= 1 << Opt::known(DEFAULTS[index]).0;
             index += 1;
@@ -152,8 +174,13 @@ impl Options {
     }
 
     pub fn set(&mut self, option: Opt, on: bool) {
-        self.0 = self.0 & !(1 << option.0) | u128::from(on) << option.0;
+        let was_on = self.has(option);
+        self.set_bit(option, on);
         match option {
+            _ if Opt::COMMENTS.contains(&option) => Opt::COMMENTS.into_iter().for_each(|twin| self.set_bit(twin, on)),
+            _ if let Some(&(level, _)) = LEVEL_OPTIONS.iter().find(|entry| entry.1 == option && on != was_on) => {
+                self.set_level(if on { level } else { OWN_LEVEL });
+            }
             Opt::EMACS if on => self.set(Opt::VI, false),
             Opt::VI if on => self.set(Opt::EMACS, false),
             Opt::POSIX if on => {
@@ -164,6 +191,20 @@ impl Options {
             Opt::EXTDEBUG => [Opt::ERRTRACE, Opt::FUNCTRACE].into_iter().for_each(|implied| self.set(implied, on)),
             _ => {}
         }
+    }
+
+    fn set_bit(&mut self, option: Opt, on: bool) {
+        self.0 = self.0 & !(1 << option.0) | u128::from(on) << option.0;
+    }
+
+    #[inline]
+    pub fn level(self) -> u8 {
+        (self.0 >> LEVEL_SHIFT) as u8
+    }
+
+    pub fn set_level(&mut self, level: u8) {
+        self.0 = self.0 & !(0xff << LEVEL_SHIFT) | u128::from(level) << LEVEL_SHIFT;
+        LEVEL_OPTIONS.into_iter().for_each(|(own, option)| self.set_bit(option, own == level));
     }
 
     pub fn letters(self) -> Vec<u8> {

@@ -2,6 +2,7 @@
 //! the interpreter drains before it goes on.
 
 use crate::Shell;
+use crate::options::Opt;
 use std::collections::VecDeque;
 use std::fmt::Arguments;
 use std::future::poll_fn;
@@ -161,11 +162,15 @@ impl Shell {
     #[cold]
     pub(crate) fn print_complaint(&mut self, message: &str) {
         let prefix = self.builtin_prefix();
-        self.print_message(format_args!("{prefix}{message}"));
+        self.print_message_from("", format_args!("{prefix}{message}"));
     }
 
     #[cold]
     pub(crate) fn print_message(&mut self, message: Arguments) {
+        if self.options.has(Opt::GNU_ERRFMT) && !self.role.interactive && self.line > 0 {
+            let file = self.calls.last().map_or(&self.name, |call| call.file());
+            return self.print_error(format!("{file}:{}: {message}\n", self.line).as_bytes());
+        }
         self.print_message_from("", message);
     }
 

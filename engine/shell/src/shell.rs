@@ -92,6 +92,8 @@ pub struct Role {
     pub interactive: bool,
     /// It outlives its requests.
     pub persistent: bool,
+    /// How many of the saved descriptors bring a request's streams back.
+    pub request_backups: usize,
     /// Its host wants a last look at it before TERM ends it.
     pub watched: bool,
     pub subshell: bool,

@@ -153,6 +153,9 @@ impl Shell {
         if self.last_argument.is_empty() {
             self.last_argument = startup.program.clone();
         }
+        if startup.options.contains(&(Opt::PRIVILEGED, true)) {
+            self.distrust_environment();
+        }
         self.options.set(Opt::LOGIN_SHELL, startup.login);
         if self.role.interactive {
             self.become_interactive();
@@ -165,10 +168,9 @@ impl Shell {
                 .into_iter()
                 .for_each(|symbol| self.unset(symbol));
         }
-        if self.get(b"POSIXLY_CORRECT").is_some() {
-            self.options.set(Opt::POSIX, true);
-        }
-        startup.options.iter().for_each(|&(option, on)| self.options.set(option, on));
+        let mut options = self.options;
+        startup.options.iter().for_each(|&(option, on)| options.set(option, on));
+        self.adopt_options(options);
         self.role.input = match startup.script {
             Script::Text(_) => Some(b'c'),
             Script::Input => Some(b's'),
@@ -213,8 +215,7 @@ impl Shell {
         let name = std::mem::replace(&mut self.name, program);
         let Ok(text) = self.script_text(&path, &contents) else { return Ok(126) };
         self.name = name;
-        let arguments = Some(self.positionals.iter().cloned().collect());
-        self.calls.push(Call { callee: Callee::Main(found), line: 0, arguments, options: None });
+        self.calls.push(Call { callee: Callee::Main(found), line: 0, arguments: None, options: None });
         self.run_text(&text, Reading::FILE).await
     }
 
@@ -240,8 +241,9 @@ impl Shell {
                 &startup.rc_file.clone().unwrap_or([&folder[..], b"/tellin/tellinrc"].concat().into()),
             )
             .await?;
-        } else if let Some(path) =
-            self.get(b"BASH_ENV").filter(|_| !self.role.interactive && !self.options.has(Opt::POSIX))
+        } else if let Some(path) = self
+            .get(b"BASH_ENV")
+            .filter(|_| !self.role.interactive && !self.options.has(Opt::POSIX) && !self.options.has(Opt::PRIVILEGED))
         {
             let path = self.expand_document_text(&path).unwrap_or(path);
             self.source_if_present(&path).await?;

@@ -220,7 +220,7 @@ impl Shell {
             Some(index) if !self.is_associative(symbol) && self.fits(index, context) => {
                 Key::Index(self.run_steps(index, context)?)
             }
-            _ if element.holes.is_empty() => self.key_from_text(symbol, &element.subscript)?,
+            _ if element.holes.is_empty() => self.key_from_argument(symbol, &element.subscript)?,
             _ => {
                 let subscript = element.subscript.strip_prefix(b"'").and_then(|text| text.strip_suffix(b"'"));
                 let text =

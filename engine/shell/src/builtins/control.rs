@@ -67,15 +67,23 @@ pub fn exit(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 }
 
 impl Shell {
-    /// Warns of stopped jobs, unless the last command did.
+    /// Warns of stopped jobs, and under `checkjobs` of running ones, unless the last command did.
     pub(crate) fn may_exit(&mut self) -> bool {
         let now = self.history.commands_run;
-        let has_stopped = self.jobs.list.iter().any(|job| matches!(self.job_state(job), JobState::Stopped(_)));
-        let was_warned = self.jobs.warned_at.replace(now).is_some_and(|then| now <= then + 1);
-        if has_stopped && !was_warned {
-            self.print_error(b"There are stopped jobs.\n");
+        self.reap();
+        let states: Vec<_> = self.jobs.list.iter().map(|job| self.job_state(job)).collect();
+        let checks = self.options.has(Opt::CHECKJOBS);
+        let kind = match () {
+            () if self.jobs.warned_at.replace(now).is_some_and(|then| now <= then + 1) => return true,
+            () if states.iter().any(|state| matches!(state, JobState::Stopped(_))) => "stopped",
+            () if checks && states.contains(&JobState::Running) => "running",
+            () => return true,
+        };
+        self.print_error(format!("There are {kind} jobs.\n").as_bytes());
+        for job in self.jobs.list.clone().iter().filter(|_| checks) {
+            self.print_error(&self.job_line(job, self.recent_jobs(), false));
         }
-        was_warned || !has_stopped
+        false
     }
 }
 

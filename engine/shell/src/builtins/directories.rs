@@ -150,16 +150,36 @@ impl Shell {
     /// Returns whether it found the directory somewhere that the user may not expect.
     fn go_to(&mut self, target: &Str, physical: bool) -> Result<bool> {
         let is_anchored = target.is_empty() || matches!(target.split_str("/").next(), Some(b"" | b"." | b".."));
-        for base in self.text(Symbol::CDPATH).filter(|_| !is_anchored).iter().flat_map(|path| path.split_str(":")) {
+        let search_path = self.text(Symbol::CDPATH).filter(|_| !is_anchored && !self.options.has(Opt::PRIVILEGED));
+        for base in search_path.iter().flat_map(|path| path.split_str(":")) {
             if self.enter(&[base, &b"/"[..base.len().min(1)], target].concat(), physical).is_ok() {
                 return Ok(!base.is_empty());
             }
         }
         let Err(error) = self.enter(target, physical) else { return Ok(false) };
-        match self.get(target).filter(|_| self.options.has(Opt::CDABLE_VARS)) {
+        let named = self.get(target).filter(|_| self.options.has(Opt::CDABLE_VARS));
+        let corrects = self.options.has(Opt::CDSPELL) && self.is_interactive();
+        match named.or_else(|| corrects.then(|| self.respelled(target))?) {
             Some(path) if self.enter(&path, physical).is_ok() => Ok(true),
             _ => reject!(self, "{target}: {error}"),
         }
+    }
+
+    /// The path that exists if each name in `path` has one letter added, dropped, changed or swapped with the next.
+    fn respelled(&self, path: &[u8]) -> Option<Str> {
+        let mut found = Vec::new();
+        for name in path.split_inclusive(|&byte| byte == b'/') {
+            let bare = name.strip_suffix(b"/").unwrap_or(name);
+            if self.os.stat(&[&found, name].concat()).is_ok() {
+                found.extend(name);
+                continue;
+            }
+            let entries = self.os.read_dir(if found.is_empty() { b"." } else { &found }).ok()?;
+            let is_near = |other: &Vec<u8>| strsim::osa_distance(&bare.to_str_lossy(), &other.to_str_lossy()) == 1;
+            found.extend(entries.into_iter().map(|entry| entry.name).filter(is_near).min()?);
+            found.extend(&name[bare.len()..]);
+        }
+        Some(found.into())
     }
 
     fn enter(&mut self, target: &[u8], physical: bool) -> std::result::Result<(), Errno> {

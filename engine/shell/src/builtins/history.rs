@@ -31,8 +31,9 @@ pub async fn history(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         Some(b'p') => {
             shell.forget_own_line();
             for operand in flags.operands {
-                let expanded = shell.history.expand(operand).or_else(|message| reject!(shell, "{message}"))?;
-                shell.print_line(&[expanded.as_deref().unwrap_or(operand)]);
+                let expanded = Rc::make_mut(&mut shell.history).expand(operand);
+                let expanded = expanded.or_else(|message| reject!(shell, "{message}"))?;
+                shell.print_line(&[expanded.as_ref().map_or(operand, |expanded| &expanded.text)]);
             }
         }
         Some(mode) => {

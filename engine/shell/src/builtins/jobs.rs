@@ -8,8 +8,20 @@ use crate::{Shell, complain, reject};
 use bstr::ByteSlice;
 use tellin_os::{Errno, Pid, Signal};
 
-pub fn jobs(shell: &mut Shell, args: &[Str]) -> Result<i32> {
-    let flags = shell.flags(args, "lnprs")?;
+pub async fn jobs(shell: &mut Shell, args: &[Str]) -> Result<i32> {
+    let flags = shell.flags(args, "lnprsx")?;
+    if flags.has(b'x') {
+        let leader = |word: &Str| match shell.jobs_named(word)[..] {
+            [number] if word.starts_with(b"%") => shell.job(number).map(|job| i64::from(job.members[0]).into()),
+            _ => None,
+        };
+        let words: Vec<_> = flags.operands.iter().map(|word| leader(word).unwrap_or(word.clone())).collect();
+        shell.check_script_depth()?;
+        shell.script_depth += 1;
+        let result = shell.run_command(&words).await;
+        shell.script_depth -= 1;
+        return result;
+    }
     if shell.role.input == Some(b'c') && !shell.role.persistent && !shell.role.interactive {
         // Under `-c`, bash drops the jobs that it has seen end.
         shell.remove_jobs(|shell, job| shell.job_state(job).is_done());
@@ -152,17 +164,20 @@ pub async fn wait(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 
 impl Shell {
     /// Reads `%1`, `%+`, `%-`, `%name` or `%?text`.
-    pub(super) fn find_job(&mut self, name: &Str) -> Result<usize> {
+    fn jobs_named(&self, name: &Str) -> Vec<usize> {
         let matching =
             |fits: &dyn Fn(&Job) -> bool| self.jobs.list.iter().filter(|job| fits(job)).map(|job| job.number).collect();
-        let found: Vec<_> = match name.strip_prefix(b"%").unwrap_or(name) {
+        match name.strip_prefix(b"%").unwrap_or(name) {
             b"" | b"%" | b"+" | b"current" => self.recent_jobs()[0].into_iter().collect(),
             b"-" => self.recent_jobs().into_iter().flatten().last().into_iter().collect(),
             text if let Some(number) = decimal(text) => matching(&|job| job.number as i64 == number),
             [b'?', text @ ..] => matching(&|job| job.source.contains_str(text)),
             text => matching(&|job| job.source.starts_with(text)),
-        };
-        match found[..] {
+        }
+    }
+
+    pub(super) fn find_job(&mut self, name: &Str) -> Result<usize> {
+        match self.jobs_named(name)[..] {
             [number] => Ok(number),
             [] => reject!(self, "{name}: no such job"),
             _ => reject!(self, "{name}: ambiguous job spec"),

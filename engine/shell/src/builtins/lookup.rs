@@ -6,9 +6,10 @@ use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::process::DEFAULT_PATH;
 use crate::run::Resolved;
-use crate::values::Str;
+use crate::values::{Str, bucket};
 use crate::{Shell, quote, reject};
 use std::rc::Rc;
+use tellin_os::Errno;
 use tellin_syntax::printer;
 
 pub async fn builtin(shell: &mut Shell, args: &[Str]) -> Result<i32> {
@@ -103,27 +104,21 @@ pub fn hash(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     } else if flags.has(b'r') {
         shell.programs_mut().clear();
     } else if flags.operands.is_empty() {
-        let programs = shell.remembered_programs().to_vec();
-        if !flags.has(b'l') {
-            shell.print(if programs.is_empty() { b"hash: hash table empty\n" } else { b"hits\tcommand\n" });
-        }
-        for (name, path, hits) in programs {
-            let line = if flags.has(b'l') {
-                format!("builtin hash -p {path} {name}\n")
-            } else {
-                format!("{hits:4}\t{path}\n")
-            };
-            shell.print(line.as_bytes());
-        }
+        shell.list_remembered_programs(flags.has(b'l'));
     }
     for_each(flags.operands, |name| {
         match (flags.value(b'p'), flags.last_of(b"dt"), shell.remembered_program(name).cloned()) {
             (_, Some(_), None) => return reject!(shell, "{name}: not found"),
             (_, Some(b'd'), _) => shell.programs_mut().retain(|entry| entry.0 != *name),
+            (_, Some(_), Some(path)) if flags.has(b'l') => shell.print_hash_command(name, &path),
             (_, Some(_), Some(path)) if flags.operands.len() > 1 => shell.print_line(&[name, b"\t", &path]),
             (_, Some(_), Some(path)) => shell.print_line(&[&path]),
+            _ if name.contains(&b'/') => {}
+            (Some(path), ..) if shell.os.stat(path).is_ok_and(|file| file.is_dir()) => {
+                return reject!(shell, "{path}: {}", Errno::IsDirectory);
+            }
             (Some(path), ..) => shell.remember_program(name, path.clone()),
-            _ if name.contains(&b'/') || !matches!(shell.resolve(name), Resolved::Program) => {}
+            _ if !matches!(shell.resolve(name), Resolved::Program) => {}
             _ => match shell.search_path(name, None).filter(|path| shell.is_executable(path)) {
                 Some(path) => shell.remember_program(name, path),
                 None => return reject!(shell, "{name}: not found"),
@@ -169,6 +164,29 @@ impl Shell {
         names.sort_unstable();
         names.dedup();
         names
+    }
+
+    /// In the order of bash's table, which has 256 buckets.
+    fn list_remembered_programs(&mut self, as_commands: bool) {
+        let mut programs: Vec<_> = self.remembered_programs().iter().rev().cloned().collect();
+        programs.sort_by_key(|entry| bucket(&entry.0, 256));
+        if programs.is_empty() && !self.options.has(Opt::POSIX) && (!as_commands || self.options.level() <= 50) {
+            self.print(b"hash: hash table empty\n");
+        } else if !programs.is_empty() && !as_commands {
+            self.print(b"hits\tcommand\n");
+        }
+        for (name, path, hits) in programs {
+            if as_commands {
+                self.print_hash_command(&name, &path);
+            } else {
+                self.print_line(&[format!("{hits:4}\t").as_bytes(), &path]);
+            }
+        }
+    }
+
+    fn print_hash_command(&mut self, name: &[u8], path: &[u8]) {
+        let [name, path] = [name, path].map(|text| quote::if_needed(text, self.variables.utf8()));
+        self.print_line(&[b"builtin hash -p ", &path, b" ", &name]);
     }
 
     /// `command command ..` nests as `eval` does.

@@ -29,13 +29,13 @@ pub fn set(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             let name = rest.first().filter(|name| letter == b'o' && !matches!(name[..], [] | [b'-' | b'+', ..]));
             match (letter, name) {
                 (b'o', None) => {
-                    shell.options = options;
+                    shell.adopt_options(options);
                     Opt::all(Family::Set).for_each(|option| shell.print_option(option, Family::Set, *sign == b'+'));
                 }
                 (_, Some(name)) => {
                     let Some(option) = Opt::named(Family::Set, name) else {
                         complain!(shell, "{name}: invalid option name");
-                        shell.options = options;
+                        shell.adopt_options(options);
                         return Err(Flow::Misused);
                     };
                     options.set(option, *sign == b'-');
@@ -54,7 +54,7 @@ pub fn set(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             }
         }
     }
-    shell.options = options;
+    shell.adopt_options(options);
     if replaces || !rest.is_empty() {
         shell.positionals = rest.to_vec().into();
     }
@@ -84,8 +84,12 @@ pub fn shopt(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             );
         };
         match wanted {
-            Some(_) if option == Opt::LOGIN_SHELL => {}
-            Some(on) => shell.options.set(option, on),
+            Some(_) if matches!(option, Opt::LOGIN_SHELL | Opt::RESTRICTED_SHELL) => {}
+            Some(on) => {
+                let mut options = shell.options;
+                options.set(option, on);
+                shell.adopt_options(options);
+            }
             None if flags.has(b'q') => {}
             None => shell.print_option(option, family, flags.has(b'p')),
         }

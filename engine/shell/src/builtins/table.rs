@@ -66,7 +66,7 @@ builtins! {
     "history" later history::history []
         "[-c] [-d offset] [n] or history -anrw [filename] or history -ps arg [arg...]"
         "Show or change the list of earlier commands. --table gives the command log as a table."
-    "jobs" now jobs::jobs [] "[-lnprs] [jobspec ...] or jobs -x command [args]" "List the jobs."
+    "jobs" later jobs::jobs [] "[-lnprs] [jobspec ...] or jobs -x command [args]" "List the jobs."
     "kill" later signals::kill [] "[-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]"
         "Send a signal to processes or jobs."
     "let" now control::evaluate [CONTAINED] "arg [arg ...]" "Evaluate arithmetic. It fails if the last value is 0."

@@ -3,7 +3,7 @@
 use super::for_each;
 use crate::flow::Result;
 use crate::values::Str;
-use crate::variables::{Attributes, Place, split_reference};
+use crate::variables::{Attributes, Place, Symbol, split_reference};
 use crate::{Shell, reject};
 
 pub fn unset(shell: &mut Shell, args: &[Str]) -> Result<i32> {
@@ -23,6 +23,8 @@ pub fn unset(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             let place = match flags.has(b'n') {
                 true if !variable.has(Attributes::REFERENCE) => return Ok(()),
                 true => Some(symbol.into()),
+                // A reference that goes in a circle is unset itself.
+                false if subscript.is_none() => shell.place_to_read(symbol)?.or(Some(symbol.into())),
                 false => shell.place_named(name)?,
             };
             place.map_or(Ok(()), |place| shell.unset_place(&place))
@@ -46,6 +48,9 @@ impl Shell {
         match &place.key {
             _ if variable.has(Attributes::READONLY) => {
                 return reject!(self, "{}: cannot unset: readonly variable", self.symbols.name(place.symbol));
+            }
+            _ if (Symbol::BASH_SOURCE..=Symbol::BASH_ARGV).contains(&place.symbol) => {
+                return reject!(self, "{}: cannot unset", self.symbols.name(place.symbol));
             }
             None => self.unset(place.symbol),
             Some(key) if self.unset_element(place.symbol, key) => {}

@@ -17,13 +17,33 @@ pub struct Code {
     pub instructions: Vec<Instruction>,
     /// It uses something, such as `BASHPID`, that tells a real subshell from an imitation.
     pub needs_process: bool,
+    pub form: Form,
+}
+
+/// What a stage of a pipeline or a job was written as.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Form {
+    #[default]
+    Plain,
+    Compound,
+    /// The code is what stood in the parentheses, since the stage's own process is the subshell.
+    Subshell,
+}
+
+/// Whether `set -e` and the ERR trap apply to a command, and to those that it runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Check {
+    Applies,
+    /// To neither.
+    Condition,
+    /// Not to the command. To those that it runs, only if `set -e` was off when it started.
+    Negated,
 }
 
 pub struct Instruction {
     pub op: Op,
     pub line: u32,
-    /// Whether `set -e` applies here. It does not in a condition.
-    pub checked: bool,
+    pub check: Check,
     /// Whether it may have to wait, and so cannot run in the synchronous loop.
     pub waits: bool,
     /// Set on those that the DEBUG trap precedes.
@@ -52,12 +72,19 @@ pub enum Op {
     Loop {
         next: Label,
         end: Label,
+        /// The jump that follows the condition of `while` or `until`, and 0 for any other loop.
+        test: Label,
     },
+    /// A compound command after `!`, which is a condition if `set -e` is on.
+    Negation,
     Redirect {
         redirects: Box<[Redirect]>,
         end: Label,
     },
-    Case(Box<Word>),
+    Case {
+        subject: Box<Word>,
+        end: Label,
+    },
     Time(Timing),
     Leave,
 
@@ -156,7 +183,7 @@ impl Op {
             Self::Assign(assignment) => assignment.waits(),
             Self::Arithmetic(expression) | Self::Clause { expression, .. } => expression.word.waits,
             Self::Test(test) => test.waits(),
-            Self::Case(subject) => subject.waits,
+            Self::Case { subject, .. } => subject.waits,
             Self::Items { words, .. } => words.iter().any(Argument::waits),
             Self::Match { patterns, .. } => patterns.iter().any(|pattern| pattern.word.waits),
             Self::Pipeline(_) | Self::Background(_) | Self::Subshell(_) | Self::Coprocess(..) => true,
@@ -206,6 +233,11 @@ impl Code {
             [instruction @ Instruction { op: Op::Simple(simple), .. }] => Some((instruction, simple)),
             _ => None,
         }
+    }
+
+    /// The command, if this stage was written as one simple command.
+    pub fn plain_stage(&self) -> Option<&Instruction> {
+        self.instructions.first().filter(|_| self.form == Form::Plain)
     }
 
     /// Whether it is one command that surely sends both standard output and standard error to files.

@@ -17,7 +17,8 @@ impl Compiler<'_> {
             }
             let first = &chain.first;
             let is_plain = chain.rest.is_empty() && !first.negated && first.timed.is_none();
-            let stages = if is_plain { self.stages(first) } else { [self.apart(|inner| inner.chain(chain))].into() };
+            let stages =
+                if is_plain { self.stages(first) } else { [self.compound_stage(|inner| inner.chain(chain))].into() };
             self.line = first.stages.first().map_or(self.line, |stage| stage.line);
             self.emit(Op::Background(Box::new(Pipeline { stages, source: printer::chain(chain).into() })));
         }
@@ -34,28 +35,68 @@ impl Compiler<'_> {
     }
 
     fn stages(&self, pipeline: &tree::Pipeline) -> Box<[Rc<Code>]> {
-        pipeline.stages.iter().map(|stage| self.apart(|inner| inner.command(stage))).collect()
+        pipeline.stages.iter().map(|stage| self.stage(stage)).collect()
+    }
+
+    fn stage(&self, command: &Rc<tree::Command>) -> Rc<Code> {
+        match &command.kind {
+            CommandKind::Simple { .. } => self.apart(|inner| inner.command(command)),
+            CommandKind::Subshell(body) => self.apart(|inner| {
+                (inner.code.form, inner.line) = (Form::Subshell, command.line);
+                inner.redirected(command, |inner| inner.list(body));
+            }),
+            _ => self.compound_stage(|inner| inner.command(command)),
+        }
+    }
+
+    fn compound_stage(&self, compile: impl FnOnce(&mut Self)) -> Rc<Code> {
+        self.apart(|inner| {
+            inner.code.form = Form::Compound;
+            compile(inner);
+        })
     }
 
     fn pipeline(&mut self, pipeline: &tree::Pipeline) {
         if let Some(timing) = pipeline.timed {
             self.emit(Op::Time(timing));
         }
-        self.unchecked_if(pipeline.negated, |compiler| match &pipeline.stages[..] {
-            [] => _ = compiler.emit(Op::Succeed),
-            [command] => compiler.command(command),
-            [.., last] => {
-                let compiled =
-                    Pipeline { stages: compiler.stages(pipeline), source: printer::pipeline(pipeline).into() };
-                compiler.line = last.line;
-                compiler.emit(Op::Pipeline(Box::new(compiled)));
-            }
-        });
         if pipeline.negated {
-            self.emit(Op::Negate);
+            self.negated(pipeline);
+        } else {
+            self.commands_of(pipeline);
         }
         if pipeline.timed.is_some() {
             self.emit(Op::Leave);
+        }
+    }
+
+    fn negated(&mut self, pipeline: &tree::Pipeline) {
+        use CommandKind::*;
+        let is_one_instruction =
+            |command: &tree::Command| matches!(command.kind, Simple { .. } | Subshell(_) | Arithmetic(_) | Test(_));
+        if !self.checked {
+            self.commands_of(pipeline);
+        } else if matches!(&pipeline.stages[..], [only] if !is_one_instruction(only)) {
+            self.emit(Op::Negation);
+            self.commands_of(pipeline);
+            self.emit(Op::Leave);
+        } else {
+            let start = self.here();
+            self.commands_of(pipeline);
+            self.code.instructions[start..].iter_mut().for_each(|instruction| instruction.check = Check::Negated);
+        }
+        self.emit(Op::Negate);
+    }
+
+    fn commands_of(&mut self, pipeline: &tree::Pipeline) {
+        match &pipeline.stages[..] {
+            [] => _ = self.emit(Op::Succeed),
+            [command] => self.command(command),
+            [.., last] => {
+                let compiled = Pipeline { stages: self.stages(pipeline), source: printer::pipeline(pipeline).into() };
+                self.line = last.line;
+                self.emit(Op::Pipeline(Box::new(compiled)));
+            }
         }
     }
 
@@ -97,9 +138,10 @@ impl Compiler<'_> {
             CommandKind::Group(body) => self.list(body),
             CommandKind::If { branches, otherwise } => self.branches(branches, otherwise.as_ref()),
             CommandKind::While { until, condition, body } => {
-                let start = self.emit(Op::Loop { next: self.here() + 1, end: 0 });
+                let start = self.emit(Op::Loop { next: self.here() + 1, end: 0, test: 0 });
                 self.unchecked_if(true, |compiler| compiler.list(condition));
                 let exit = self.emit(if *until { Op::JumpIfSucceeded(0) } else { Op::JumpIfFailed(0) });
+                self.code.instructions[start].op = Op::Loop { next: start + 1, end: 0, test: exit };
                 self.finish_loop(body, start + 1, &[start, exit]);
             }
             CommandKind::For { select, name, words, body } => {
@@ -117,7 +159,7 @@ impl Compiler<'_> {
             }
             CommandKind::Function { name, body } => _ = self.emit(Op::Define(Box::new(name.clone()), body.clone())),
             CommandKind::Coprocess { name, body } => {
-                let stages = [self.apart(|inner| inner.command(body))].into();
+                let stages = [self.stage(body)].into();
                 let pipeline = Pipeline { stages, source: printer::command(command).into() };
                 self.emit(Op::Coprocess(name[..].into(), Box::new(pipeline)));
             }
@@ -164,7 +206,7 @@ impl Compiler<'_> {
             None => [self.all_positionals()].into(),
         };
         let variable = self.shell.symbols.intern(name);
-        let start = self.emit(Op::Loop { next: self.here() + 2, end: 0 });
+        let start = self.emit(Op::Loop { next: self.here() + 2, end: 0, test: 0 });
         let items = self.emit(Op::Items { name: name.into(), words, end: 0 });
         let next = if select { Op::NextChoice { variable, end: 0 } } else { Op::NextItem { variable, end: 0 } };
         let next = self.emit_for(command, next);
@@ -176,9 +218,12 @@ impl Compiler<'_> {
             let is_blank = clauses[index].source().trim_ascii().is_empty();
             let one = [tree::Part::Literal("1".into())];
             let expression = Box::new(compiler.arithmetic(if is_blank { &one } else { clauses[index].parts() }));
-            compiler.emit_for(command, Op::Clause { expression, is_condition: index == 1, end: 0 })
+            let word = if is_blank { tree::Word::new(one.into(), b"1") } else { clauses[index].clone() };
+            let shown =
+                tree::Command { kind: CommandKind::Arithmetic(word), redirects: Vec::new(), line: command.line };
+            compiler.emit_for(&Rc::new(shown), Op::Clause { expression, is_condition: index == 1, end: 0 })
         };
-        let start = self.emit(Op::Loop { next: self.here() + 3, end: 0 });
+        let start = self.emit(Op::Loop { next: self.here() + 3, end: 0, test: 0 });
         let first = clause(self, 0);
         self.emit(Op::Jump(self.here() + 2));
         let (step, condition) = (clause(self, 2), clause(self, 1));
@@ -187,7 +232,7 @@ impl Compiler<'_> {
 
     fn case(&mut self, command: &Rc<tree::Command>, subject: &tree::Word, arms: &[tree::CaseArm]) {
         let subject = Box::new(self.word(subject.parts(), Tildes::Leading));
-        self.emit_for(command, Op::Case(subject));
+        let start = self.emit_for(command, Op::Case { subject, end: 0 });
         if arms.iter().any(|arm| arm.end == CaseEnd::Retest) {
             self.emit(Op::Succeed);
         }
@@ -211,6 +256,7 @@ impl Compiler<'_> {
         }
         exits.into_iter().chain(fall_through).for_each(|exit| self.land(exit));
         self.emit(Op::Leave);
+        self.land(start);
     }
 
     pub(super) fn simple(
@@ -224,8 +270,13 @@ impl Compiler<'_> {
             return Op::Assign(Box::new(assignments.remove(0)));
         }
         let declares = words.first().is_some_and(|name| DECLARATIONS.contains(&name.source()));
-        let arguments: Box<[_]> =
-            words.iter().map(|word| if declares { self.declared(word) } else { self.argument(word) }).collect();
+        let unsets = words.first().is_some_and(|name| name.source() == b"unset");
+        let argument = |word| match unsets.then(|| self.element_reference(word)).flatten() {
+            Some(reference) => Argument::Word(reference),
+            None if declares => self.declared(word),
+            None => self.argument(word),
+        };
+        let arguments: Box<[_]> = words.iter().map(argument).collect();
         let name = match arguments.first() {
             Some(Argument::Constant(name)) => Some((self.shell.symbols.intern(name), builtins::find(name))),
             _ => None,
@@ -264,6 +315,9 @@ impl Compiler<'_> {
             tree::Test::All(tests) => Test::All(tests.iter().map(|test| self.test(test)).collect()),
             tree::Test::Not(inner) => Test::Not(Box::new(self.test(inner))),
             tree::Test::Group(inner) => self.test(inner),
+            tree::Test::Unary(b'v', operand) if let Some(reference) = self.element_reference(operand) => {
+                Test::Unary(b'v', reference)
+            }
             tree::Test::Unary(letter, operand) => Test::Unary(*letter, self.word(operand.parts(), Tildes::Leading)),
             tree::Test::Binary(left, operator, right) => {
                 let subject = self.word(left.parts(), Tildes::Leading);

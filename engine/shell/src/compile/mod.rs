@@ -57,7 +57,7 @@ impl<'a> Compiler<'a> {
             waits: op.waits(),
             op,
             line: self.line,
-            checked: self.checked,
+            check: if self.checked { Check::Applies } else { Check::Condition },
             source: None,
         });
         self.here() - 1
@@ -76,6 +76,7 @@ impl<'a> Compiler<'a> {
         if let Op::Jump(target)
         | Op::JumpIfSucceeded(target)
         | Op::JumpIfFailed(target)
+        | Op::Case { end: target, .. }
         | Op::Loop { end: target, .. }
         | Op::Redirect { end: target, .. }
         | Op::Items { end: target, .. }

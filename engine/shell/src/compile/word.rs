@@ -23,6 +23,8 @@ pub struct Segment {
     pub piece: Piece,
     pub quoted: bool,
     pub waits: bool,
+    /// It shares its quotes with `$@` or the like, so while it is empty it makes no field.
+    pub may_vanish: bool,
 }
 
 pub enum Piece {
@@ -39,6 +41,8 @@ pub enum Piece {
         writing: bool,
         body: Rc<Code>,
     },
+    /// A subscript that a builtin will expand, quoted so that it comes out as it is.
+    Subscript(Word),
     Invalid(Str),
 }
 
@@ -87,12 +91,21 @@ pub enum Operation {
     Length,
     Names { joined: bool },
     Keys,
-    Default { operator: u8, colon: bool, quoted: bool, word: Word },
+    Default { operator: u8, missing: Missing, word: Word },
     Strip { suffix: bool, longest: bool, pattern: PatternWord },
     Replace { scope: ReplaceScope, pattern: PatternWord, replacement: Word },
     Slice { offset: Arithmetic, length: Option<Arithmetic> },
     Case { operator: u8, all: bool, pattern: PatternWord },
     Transform(u8),
+}
+
+/// What counts as missing in `${name-word}` and its kin, besides what is unset.
+#[derive(Clone, Copy)]
+pub struct Missing {
+    pub if_empty: bool,
+    /// In quotes, a list that is named indirectly never counts as empty.
+    pub if_items_are_empty: bool,
+    pub quoted: bool,
 }
 
 pub struct Arithmetic {
@@ -129,7 +142,13 @@ pub enum Assigned {
 
 pub enum ArrayItem {
     Plain(Argument),
-    Keyed { key: Word, append: bool, value: Word },
+    /// In an indexed array, bash takes one that has braces as `plain` words.
+    Keyed {
+        key: Word,
+        append: bool,
+        value: Word,
+        plain: Option<Argument>,
+    },
 }
 
 impl Word {

@@ -3,6 +3,7 @@
 use super::*;
 use crate::arithmetic::{self, HOLE};
 use crate::expand::looks_like_pattern;
+use crate::options::Opt;
 use crate::values::{Str, decimal};
 use crate::variables::Symbol;
 use tellin_syntax::braces::Braces;
@@ -55,6 +56,36 @@ impl Compiler<'_> {
         Arithmetic { expression: arithmetic::parse(&text, &self.shell.symbols).ok(), word, text, holes }
     }
 
+    /// Single quotes and backslashes quote a key, but in an index they stay, and are a fault.
+    fn subscript(&mut self, parts: &[Part]) -> Arithmetic {
+        let subscript = self.arithmetic(parts);
+        if !parts.iter().any(|part| matches!(part, Part::Quoted(_))) {
+            return subscript;
+        }
+        let with_quotes = |part: &Part| match part {
+            Part::Quoted(text) => Part::Literal([b"'", &text[..], b"'"].concat().into()),
+            other => other.clone(),
+        };
+        let shown = parts.iter().filter(|part| matches!(part, Part::Quoted(_) | Part::Literal(_))).map(with_quotes);
+        Arithmetic { text: self.arithmetic(&shown.collect::<Vec<_>>()).text, expression: None, ..subscript }
+    }
+
+    /// `name[$key]` as an operand of `unset` or `-v`, whose key is expanded only once.
+    pub(super) fn element_reference(&mut self, word: &tree::Word) -> Option<Word> {
+        let [Part::Literal(first), middle @ .., Part::Literal(last)] = word.parts() else { return None };
+        let (opening, key_start) = first.split_at_checked(tellin_syntax::name_length(first) + 1)?;
+        let key_end = last.strip_suffix(b"]").filter(|_| matches!(opening, [_, .., b'[']))?;
+        if self.shell.options.has(Opt::ASSOC_EXPAND_ONCE) || Braces::of(word, self.shell).is_some() {
+            return None;
+        }
+        let key = [&[Part::Literal(key_start.into())], middle, &[Part::Literal(key_end.into())]].concat();
+        let mut segments = Vec::new();
+        for piece in [Piece::Text(opening.into()), Piece::Subscript(self.quoted_word(&key)), Piece::Text("]".into())] {
+            push(&mut segments, piece, true);
+        }
+        Some(finish(segments))
+    }
+
     pub fn argument(&mut self, word: &tree::Word) -> Argument {
         let Some(braces) = Braces::of(word, self.shell) else { return self.unbraced(word) };
         let plain = self.word(word.parts(), Tildes::Leading);
@@ -99,14 +130,19 @@ impl Compiler<'_> {
     pub(super) fn all_positionals(&self) -> Argument {
         let all =
             Parameter { name: Name::Special(b'@'), subscript: None, indirect: false, operation: Operation::Value };
-        Argument::Word(finish(vec![Segment { piece: Piece::Parameter(Box::new(all)), quoted: true, waits: false }]))
+        Argument::Word(finish(vec![Segment {
+            piece: Piece::Parameter(Box::new(all)),
+            quoted: true,
+            waits: false,
+            may_vanish: false,
+        }]))
     }
 
     pub fn assignment(&mut self, word: &tree::Word) -> Option<Assignment> {
         let assignment = tellin_syntax::Assignment::of(word)?;
         Some(Assignment {
             variable: self.shell.symbols.intern(&assignment.name),
-            subscript: assignment.key.map(|key| self.arithmetic(&key)),
+            subscript: assignment.key.map(|key| self.subscript(&key)),
             append: assignment.append,
             value: match &assignment.value[..] {
                 [Part::Array(elements)] => Assigned::Array(self.array(elements)),
@@ -117,15 +153,17 @@ impl Compiler<'_> {
     }
 
     pub fn array(&mut self, elements: &[tree::Word]) -> Box<[ArrayItem]> {
-        let compile = |element| match tellin_syntax::Assignment::of_element(element) {
-            Some(keyed) => ArrayItem::Keyed {
-                key: self.word(&keyed.key.unwrap_or_default(), Tildes::Nowhere),
-                append: keyed.append,
-                value: self.word(&keyed.value, Tildes::Assignment),
-            },
-            None => ArrayItem::Plain(self.argument(element)),
+        elements.iter().map(|element| self.array_item(element)).collect()
+    }
+
+    fn array_item(&mut self, element: &tree::Word) -> ArrayItem {
+        let Some(keyed) = tellin_syntax::Assignment::of_element(element) else {
+            return ArrayItem::Plain(self.argument(element));
         };
-        elements.iter().map(compile).collect()
+        let key = self.word(&keyed.key.unwrap_or_default(), Tildes::Nowhere);
+        let value = self.word(&keyed.value, Tildes::Assignment);
+        let has_braces = !key.waits && !value.waits && Braces::of(element, self.shell).is_some();
+        ArrayItem::Keyed { key, append: keyed.append, value, plain: has_braces.then(|| self.argument(element)) }
     }
 
     fn segments_into(&mut self, segments: &mut Vec<Segment>, parts: &[Part], quoted: bool, tildes: Tildes) {
@@ -145,7 +183,11 @@ impl Compiler<'_> {
                     continue;
                 }
                 Part::DoubleQuoted(inner) => {
+                    let start = segments.len();
                     self.segments_into(segments, inner, true, Tildes::Nowhere);
+                    if segments[start..].iter().any(gives_list) {
+                        segments[start..].iter_mut().for_each(|segment| segment.may_vanish = !gives_list(segment));
+                    }
                     continue;
                 }
                 Part::Array(elements) => {
@@ -198,9 +240,9 @@ impl Compiler<'_> {
         self.code.needs_process |= matches!(name, Name::Variable(Symbol::BASHPID));
         let subscript = parameter.subscript.as_ref().map(|subscript| match subscript {
             tree::Subscript::All { joined } => Subscript::All { joined: *joined },
-            tree::Subscript::Key(parts) => Subscript::Key(self.arithmetic(parts)),
+            tree::Subscript::Key(parts) => Subscript::Key(self.subscript(parts)),
         });
-        let operation = self.operation(&parameter.operation, quoted, tildes);
+        let operation = self.operation(parameter, quoted, tildes);
         match (name, &subscript, parameter.indirect, &operation) {
             (Name::Variable(symbol), None, false, Operation::Value) => Piece::Variable(symbol),
             (Name::Positional(number), None, false, Operation::Value) => Piece::Positional(number),
@@ -208,8 +250,8 @@ impl Compiler<'_> {
         }
     }
 
-    fn operation(&mut self, operation: &tree::Operation, quoted: bool, tildes: Tildes) -> Operation {
-        match *operation {
+    fn operation(&mut self, parameter: &tree::Parameter, quoted: bool, tildes: Tildes) -> Operation {
+        match parameter.operation {
             tree::Operation::Value => Operation::Value,
             tree::Operation::Length => Operation::Length,
             tree::Operation::Names { joined } => Operation::Names { joined },
@@ -219,8 +261,11 @@ impl Compiler<'_> {
                 let tildes = if tildes == Tildes::Assignment { tildes } else { Tildes::Leading };
                 Operation::Default {
                     operator,
-                    colon,
-                    quoted,
+                    missing: Missing {
+                        if_empty: colon,
+                        if_items_are_empty: colon && !(quoted && parameter.indirect),
+                        quoted,
+                    },
                     word: if quoted { self.quoted_word(word) } else { self.word(word, tildes) },
                 }
             }
@@ -272,6 +317,7 @@ fn push(segments: &mut Vec<Segment>, piece: Piece, quoted: bool) {
     let waits = match &piece {
         Piece::Substitution(_) | Piece::Process { .. } => true,
         Piece::Arithmetic(arithmetic) => arithmetic.word.waits,
+        Piece::Subscript(key) => key.waits,
         Piece::Parameter(parameter) => {
             matches!(parameter.operation, Operation::Transform(b'P')) || parameter.words().any(|word| word.waits)
         }
@@ -279,7 +325,7 @@ fn push(segments: &mut Vec<Segment>, piece: Piece, quoted: bool) {
     };
     // What these give is never split.
     let quoted = quoted || matches!(piece, Piece::Tilde(_) | Piece::Process { .. });
-    segments.push(Segment { piece, quoted, waits });
+    segments.push(Segment { piece, quoted, waits, may_vanish: false });
 }
 
 fn push_with_tildes(segments: &mut Vec<Segment>, text: &[u8], tildes: Tildes, starts_word: bool, ends_word: bool) {
@@ -315,13 +361,14 @@ fn finish(segments: Vec<Segment>) -> Word {
             Piece::Text(text) if !segment.quoted => {
                 !looks_like_pattern(text) && (segments.len() == 1 || !text.contains(&b'['))
             }
-            Piece::Parameter(parameter) => segment.quoted && !may_give_list(parameter),
-            _ => segment.quoted,
+            _ => segment.quoted && !gives_list(segment),
         });
     Word { waits: segments.iter().any(|segment| segment.waits), segments: segments.into(), is_single }
 }
 
-fn may_give_list(parameter: &Parameter) -> bool {
+/// Whether it may give several fields even in quotes.
+fn gives_list(segment: &Segment) -> bool {
+    let Piece::Parameter(parameter) = &segment.piece else { return false };
     match &parameter.operation {
         Operation::Length => false,
         Operation::Names { .. } | Operation::Keys => true,

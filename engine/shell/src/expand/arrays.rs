@@ -1,6 +1,7 @@
 //! Expands the inside of `name=(..)`.
 
-use crate::compile::{Argument, ArrayItem, Compiler};
+use super::Expanded;
+use crate::compile::{Argument, ArrayItem, Compiler, Piece, Word};
 use crate::flow::Result;
 use crate::values::Str;
 use crate::{Shell, fail};
@@ -19,14 +20,12 @@ impl Shell {
         let mut elements = Vec::new();
         for item in items {
             match item {
-                ArrayItem::Keyed { key, append, value } => {
-                    elements.push(Element::Keyed {
-                        key: self.word_text(key)?,
-                        value: self.word_text(value)?,
-                        append: *append,
-                    });
+                ArrayItem::Keyed { key, append, value, plain } if associative || plain.is_none() => {
+                    let key = self.word_text(key)?;
+                    let value = if associative { self.text_with_tildes(value)? } else { self.word_text(value)? };
+                    elements.push(Element::Keyed { key, value, append: *append });
                 }
-                ArrayItem::Plain(argument) => {
+                ArrayItem::Plain(argument) | ArrayItem::Keyed { plain: Some(argument), .. } => {
                     let mut fields = match elements.pop_if(|last| matches!(last, Element::Items(_))) {
                         Some(Element::Items(fields)) => fields,
                         _ => Vec::new(),
@@ -34,9 +33,20 @@ impl Shell {
                     self.expand_arguments(std::slice::from_ref(argument), &mut fields)?;
                     elements.push(Element::Items(fields));
                 }
+                ArrayItem::Keyed { .. } => {}
             }
         }
         Ok(elements)
+    }
+
+    /// Bash 5.2 leaves the tildes in the values of an associative array.
+    fn text_with_tildes(&mut self, word: &Word) -> Result<Str> {
+        for segment in &word.segments {
+            if let Piece::Tilde(user) = &segment.piece {
+                self.scratch.prepared.insert(segment, Expanded::One([b"~", &user[..]].concat().into()));
+            }
+        }
+        self.word_text(word)
     }
 
     /// Keys and values in turn, none of them split.

@@ -76,8 +76,11 @@ impl Shell {
             return Ok(None);
         }
         self.fuel = 0;
-        let ignored = self.variables.text(Symbol::GLOBIGNORE).filter(|ignored| !ignored.is_empty());
-        let shows_hidden = self.options.has(Opt::DOTGLOB) || ignored.is_some();
+        let ignored = self
+            .variables
+            .text(Symbol::GLOBIGNORE)
+            .filter(|ignored| !ignored.is_empty() && !self.options.has(Opt::PRIVILEGED));
+        let shows_hidden = self.options.has(Opt::DOTGLOB);
         let mut components = split_outside_groups(pattern, b'/');
         let recurses = self.options.has(Opt::GLOBSTAR);
         components.dedup_by(|left, right| recurses && *left == b"**" && *right == b"**");

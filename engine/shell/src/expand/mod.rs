@@ -20,10 +20,11 @@ pub use peek::Peek;
 pub use separators::Separators;
 pub use sink::Sink;
 
-use crate::compile::{Argument, Braced, Compiler, Operation, Piece, Segment, Tildes, Word};
+use crate::compile::{Argument, Braced, Compiler, Operation, Piece, Segment, Subscript, Tildes, Word};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::values::{Scalar, Str};
+use crate::variables::{Attributes, Key, Place, Symbol};
 use crate::{Shell, fail};
 use sink::Origin;
 use tellin_syntax::braces::MAX_WORDS;
@@ -57,6 +58,7 @@ impl Shell {
         }
         Ok(Expanded::One(match &segment.piece {
             Piece::Text(text) => text.clone().into(),
+            Piece::Variable(symbol) if let Some(list) = self.referred_list(*symbol) => return Ok(list),
             Piece::Variable(symbol) => match self.scalar(*symbol).map_err(Flow::abort)? {
                 Some(value) => value,
                 None => self.missing(|shell| shell.symbols.name(*symbol).to_string())?,
@@ -75,9 +77,29 @@ impl Shell {
     fn rare_value(&mut self, segment: &Segment) -> Result<Expanded> {
         match &segment.piece {
             Piece::Tilde(prefix) => Ok(Expanded::One(self.tilde(prefix).into())),
+            Piece::Subscript(key) => {
+                let quoted = |&byte: &u8| b"$`'\"\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
+                Ok(Expanded::One(self.word_text(key)?.iter().flat_map(quoted).collect::<Vec<_>>().into()))
+            }
             Piece::Invalid(message) => fail!(self, "{message}").map_err(Flow::abort),
             _ => self.prepare_now(segment),
         }
+    }
+
+    /// The items, if `symbol` is a reference to `name[@]` or `name[*]`.
+    #[inline]
+    fn referred_list(&mut self, symbol: Symbol) -> Option<Expanded> {
+        self.refers_to_list(symbol).then_some(())?;
+        let Ok(Some(Place { symbol, key: Some(Key::All { joined }) })) = self.place_to_read(symbol) else {
+            return None;
+        };
+        Some(Expanded::Many { items: self.value(symbol).items(), joined })
+    }
+
+    #[inline]
+    fn refers_to_list(&self, symbol: Symbol) -> bool {
+        self.variables.get(symbol).has(Attributes::REFERENCE)
+            && self.variables.text(symbol).is_some_and(|name| name.ends_with(b"[@]") || name.ends_with(b"[*]"))
     }
 
     #[inline]
@@ -188,14 +210,19 @@ impl Shell {
             }
             let origin = if segment.quoted { Origin::Quoted } else { Origin::Expansion };
             match self.segment_value(segment)? {
+                Expanded::One(value) if segment.may_vanish && value.is_empty() => {}
                 Expanded::One(value) => sink.push(&value.into_text(), origin, self.variables.separators()),
                 Expanded::Fallback => {
-                    sink.push(b"", origin, self.variables.separators());
+                    if !segment.may_vanish {
+                        sink.push(b"", origin, self.variables.separators());
+                    }
                     self.pour(sink, fallback(segment), Origin::Expansion)?;
                 }
                 Expanded::Many { items, joined } => {
                     let separators = self.variables.separators();
-                    if sink.splits && if segment.quoted { !joined } else { separators.first().is_empty() } {
+                    if let Some(gap) = unsplit_gap(segment).filter(|_| sink.splits && separators.first().is_empty()) {
+                        sink.push(&items.join(gap), origin, separators);
+                    } else if sink.splits && if segment.quoted { !joined } else { separators.first().is_empty() } {
                         sink.push_apart(items, origin, separators);
                     } else {
                         sink.push(&self.join(&items, joined || sink.splits), origin, separators);
@@ -213,6 +240,7 @@ impl Shell {
             match argument {
                 Argument::Constant(text) => fields.push(text.clone()),
                 _ if let Some(value) = self.peek_argument(argument) => fields.push(value.to_text()),
+                Argument::Word(word) if self.is_list_reference(word) => self.expand_fields(word, fields)?,
                 Argument::Word(word) if word.is_single || self.is_one_number(word) => {
                     fields.push(self.word_text(word)?)
                 }
@@ -220,6 +248,11 @@ impl Shell {
             }
         }
         Ok(())
+    }
+
+    #[inline]
+    fn is_list_reference(&self, word: &Word) -> bool {
+        matches!(*word.segments, [Segment { piece: Piece::Variable(symbol), .. }] if self.refers_to_list(symbol))
     }
 
     #[inline]
@@ -300,6 +333,16 @@ impl Shell {
         let result = expand(self);
         self.scratch.text_depth -= 1;
         result
+    }
+}
+
+/// When `IFS` is empty, `${!name[*]}` and `${!prefix*}` give one field even without quotes: what joins their items.
+fn unsplit_gap(segment: &Segment) -> Option<&'static [u8]> {
+    let (Piece::Parameter(parameter), false) = (&segment.piece, segment.quoted) else { return None };
+    match (&parameter.operation, &parameter.subscript) {
+        (Operation::Keys, Some(Subscript::All { joined: true })) => Some(b" "),
+        (Operation::Names { joined: true }, _) => Some(b""),
+        _ => None,
     }
 }
 

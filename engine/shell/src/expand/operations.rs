@@ -96,6 +96,9 @@ impl Shell {
     ) -> Result<Expanded> {
         let pattern = self.pattern(pattern, self.pattern_options(self.options.has(Opt::NOCASEMATCH)))?;
         let (replacement, utf8) = (self.replacement(replacement)?, self.variables.utf8());
+        if pattern.is_mismeasured() {
+            return self.each(target, subject, |text| text);
+        }
         self.each(target, subject, |text| {
             substitute(&text, &pattern, scope, &replacement, utf8).map_or(text, Str::from)
         })

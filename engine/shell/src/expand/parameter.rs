@@ -2,7 +2,7 @@
 
 use super::Expanded;
 use super::operations::characters;
-use crate::compile::{Arithmetic, Name, Operation, Parameter, Subscript, Word};
+use crate::compile::{Arithmetic, Missing, Name, Operation, Parameter, Subscript, Word};
 use crate::flow::Result;
 use crate::options::Opt;
 use crate::values::{Scalar, Str, Value, decimal};
@@ -59,6 +59,9 @@ impl Shell {
                     };
                     Target::Place(Place { symbol, key: Some(key) })
                 }
+                _ if let Subscript::All { joined } = *subscript => {
+                    return Ok((Target::Nowhere, Subject::Array { value: Value::Unset, joined }));
+                }
                 _ => Target::Nowhere,
             },
             (Name::Positional(number), _) => Target::Positional(number),
@@ -72,8 +75,17 @@ impl Shell {
     }
 
     fn referred_name(&mut self, reference: Symbol) -> Result<Option<Scalar>> {
-        let place = self.place_to_read(reference)?.filter(|place| place.symbol != reference);
-        Ok(place.map(|place| self.place_name(&place).into()))
+        if self.variables.text(reference).is_none() {
+            return fail!(self, "{}: invalid indirect expansion", self.symbols.name(reference));
+        }
+        // An element is named as it was written.
+        let mut name = None;
+        let mut symbol = Some(reference).filter(|_| matches!(self.place_to_read(reference), Ok(Some(_))));
+        while let Some(link) = symbol.filter(|&link| self.variables.get(link).has(Attributes::REFERENCE)) {
+            name = self.variables.text(link).or(name);
+            symbol = self.variables.text(link).and_then(|text| self.symbols.find(&text)).filter(|&next| next != link);
+        }
+        Ok(name.map(Scalar::Text))
     }
 
     #[inline]
@@ -163,17 +175,17 @@ impl Shell {
         self.missing(|shell| format!("{sigil}{}", shell.target_name(target))).map(Expanded::One)
     }
 
-    /// With `colon`, what is empty also counts.
     #[inline]
-    pub(super) fn is_missing(&self, subject: &Subject, colon: bool, quoted: bool) -> bool {
+    pub(super) fn is_missing(&self, subject: &Subject, missing: Missing) -> bool {
         let (count, joined) = match subject {
             Subject::Unset => return true,
-            Subject::One(value) => return colon && value.is_empty(),
+            Subject::One(value) => return missing.if_empty && value.is_empty(),
             Subject::Array { value, joined } => (value.len(), *joined),
             Subject::Positionals { joined } => (self.positionals.len(), *joined),
         };
-        let has_no_gaps = count == 1 || (joined && quoted && self.variables.separators().first().is_empty());
-        count == 0 || (colon && has_no_gaps && self.items(subject).iter().all(|item| item.is_empty()))
+        let has_no_gaps = count == 1 || (joined && missing.quoted && self.variables.separators().first().is_empty());
+        count == 0
+            || (missing.if_items_are_empty && has_no_gaps && self.items(subject).iter().all(|item| item.is_empty()))
     }
 
     /// Applies `change` to the value, or to each item.
@@ -207,8 +219,8 @@ impl Shell {
             (Operation::Length, subject) => {
                 self.length(target, subject).map(|length| Expanded::One(Scalar::Integer(length as i64)))
             }
-            (Operation::Default { operator, colon, quoted, word }, subject) => {
-                self.default(*operator, *colon, *quoted, word, target, subject)
+            (Operation::Default { operator, missing, word }, subject) => {
+                self.default(*operator, *missing, word, target, subject)
             }
             (Operation::Keys, Subject::Array { value, joined }) => Ok(Expanded::Many { items: value.keys(), joined }),
             (Operation::Keys, _) => Ok(Expanded::Many { items: Vec::new(), joined: false }),
@@ -259,15 +271,17 @@ impl Shell {
     fn default(
         &mut self,
         operator: u8,
-        colon: bool,
-        quoted: bool,
+        missing: Missing,
         word: &Word,
         target: &Target,
         subject: Subject,
     ) -> Result<Expanded> {
-        match (operator, self.is_missing(&subject, colon, quoted)) {
+        match (operator, self.is_missing(&subject, missing)) {
             (b'+', false) | (b'-', true) => Ok(Expanded::Fallback),
-            (b'+', true) if self.is_missing(&subject, false, quoted) && !matches!(subject, Subject::Unset) => {
+            (b'+', true)
+                if matches!(subject, Subject::Array { .. } | Subject::Positionals { .. })
+                    && self.items(&subject).is_empty() =>
+            {
                 self.each(target, subject, |item| item)
             }
             (b'+', true) => Ok(Expanded::NOTHING),
@@ -281,7 +295,7 @@ impl Shell {
                 Ok(Expanded::One(self.read(place).unwrap_or(Scalar::EMPTY)))
             }
             (_, true) => {
-                let standard = if colon { "parameter null or not set" } else { "parameter not set" };
+                let standard = if missing.if_empty { "parameter null or not set" } else { "parameter not set" };
                 let message = if word.segments.is_empty() { standard.into() } else { self.word_text(word)? };
                 report!(self, "{}: {message}", self.target_name(target));
                 Err(self.fatal_expansion())

@@ -39,7 +39,10 @@ impl Shell {
         if let Some(compiled) = regex.constant(options) {
             return Ok(Some(compiled));
         }
-        let source = self.escaped_text(&regex.word, escape_for_regex)?;
+        let source = match self.options.level() {
+            ..=31 => self.word_text(&regex.word)?,
+            _ => self.escaped_text(&regex.word, escape_for_regex)?,
+        };
         let settings = RegexOptions {
             ignore_case: options.ignore_case,
             utf8: !options.bytes,

@@ -74,6 +74,10 @@ impl Shell {
                 Piece::Parameter(parameter) => {
                     return self.waiting_parameter(parameter, segment).await.map_err(Flow::abort);
                 }
+                Piece::Subscript(key) => {
+                    self.prepare(key).await?;
+                    return self.segment_value(segment);
+                }
                 _ => return self.segment_value(segment),
             };
             Ok(Expanded::One(value))
@@ -88,8 +92,8 @@ impl Shell {
         }
         let (target, subject) = self.subject(parameter)?;
         match parameter.operation {
-            Operation::Default { operator, colon, quoted, .. } => {
-                if self.is_missing(&subject, colon, quoted) != (operator == b'+') {
+            Operation::Default { operator, missing, .. } => {
+                if self.is_missing(&subject, missing) != (operator == b'+') {
                     self.prepare(fallback(segment)).await?;
                 }
             }

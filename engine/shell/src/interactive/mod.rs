@@ -101,7 +101,11 @@ impl Shell {
         };
         self.save_history().await;
         for job in self.jobs.list.iter().filter(|job| !job.outlives_hangup) {
-            if result == Err(Flow::Signalled(Signal::HUP)) || matches!(self.job_state(job), JobState::Stopped(_)) {
+            let hangs_up_on_exit = self.options.has(Opt::HUPONEXIT) && self.options.has(Opt::LOGIN_SHELL);
+            if hangs_up_on_exit
+                || result == Err(Flow::Signalled(Signal::HUP))
+                || matches!(self.job_state(job), JobState::Stopped(_))
+            {
                 let _ = self.signal_job(job, Signal::HUP).and(self.signal_job(job, Signal::CONT));
             }
         }
@@ -139,24 +143,12 @@ impl Shell {
         self.run_typed(text).await
     }
 
-    pub(crate) async fn run_typed(&mut self, mut text: Vec<u8>) -> Result<()> {
-        if self.options.has(Opt::HISTORY) {
-            match self.options.has(Opt::HISTEXPAND).then(|| self.history.expand(&text)) {
-                Some(Ok(Some(expanded))) => {
-                    self.print_error(&[expanded.trim_ascii_end(), b"\n"].concat());
-                    text = expanded;
-                }
-                Some(Err(message)) => {
-                    report!(self, "{message}");
-                    return Ok(());
-                }
-                _ => {}
-            }
-            self.remember_line(&text);
-            if self.jobs.terminal.is_some() {
-                self.save_history().await;
-            }
+    pub(crate) async fn run_typed(&mut self, text: Vec<u8>) -> Result<()> {
+        let text = self.pass_through_history(text);
+        if self.options.has(Opt::HISTORY) && self.jobs.terminal.is_some() {
+            self.save_history().await;
         }
+        let Some(text) = text else { return Ok(()) };
         let first_line = self.history.commands_run as u32;
         if text.trim_ascii().is_empty() || text.trim_ascii_start().starts_with(b"#") && text.lines().count() == 1 {
             return Ok(());

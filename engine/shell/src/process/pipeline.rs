@@ -3,7 +3,7 @@
 use super::{Child, Event};
 use crate::Shell;
 use crate::builtins::Traits;
-use crate::compile::{Argument, Code, Pipeline, Simple};
+use crate::compile::{Argument, Code, Form, Pipeline, Simple};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::run::Resolved;
@@ -95,12 +95,18 @@ impl Shell {
             }
             _ => {
                 // A simple command's traps belong to the pipeline, though a function has its own.
-                let is_bare = stage
-                    .lone_simple()
-                    .is_some_and(|(_, simple)| !matches!(self.resolve_constant(simple), Some(Resolved::Function(_))));
+                let is_bare = stage.form == Form::Plain
+                    && stage.lone_simple().is_some_and(|(_, simple)| {
+                        !matches!(self.resolve_constant(simple), Some(Resolved::Function(_)))
+                    });
                 let hidden = [Event::Error, Event::Debug]
                     .map(|event| (event, is_bare.then(|| self.traps.take(event)).flatten()));
+                let loop_depth = self.loop_depth;
+                if stage.form != Form::Plain && self.options.level() > 44 {
+                    self.loop_depth = 0;
+                }
                 let started = self.fork_code(child, stage);
+                self.loop_depth = loop_depth;
                 hidden.into_iter().for_each(|(event, action)| self.traps.put_back(event, action));
                 started.map(Ok)
             }
@@ -143,7 +149,12 @@ impl Shell {
             let height = self.saved.len();
             self.save_descriptor(STDIN)?;
             self.move_descriptor(tail, STDIN);
-            last = self.run(&pipeline.stages[stages.len()], false).await;
+            last = match &pipeline.stages[stages.len()] {
+                body if body.form == Form::Subshell => {
+                    Box::pin(self.run_subshell(body, false)).await.map(|status| self.status = status)
+                }
+                stage => self.run(stage, false).await,
+            };
             self.restore_descriptors(height);
             started.push(Err(self.status));
         }

@@ -12,6 +12,7 @@ use bstr::ByteSlice;
 use std::ffi::CString;
 use std::rc::Rc;
 use tellin_os::{Access, Command, Errno, OpenOptions, Task, finish_now};
+use tellin_text::pattern::Pattern;
 
 pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin";
 
@@ -64,12 +65,19 @@ impl Shell {
         self.os.access(path, Access::Execute).is_ok()
     }
 
+    /// Whether `EXECIGNORE` hides the file that a search for `name` has found.
+    pub(crate) fn is_ignored_program(&self, name: &[u8], path: &[u8]) -> bool {
+        let patterns = self.variables.text(Symbol::EXECIGNORE).filter(|_| !name.contains(&b'/'));
+        let matches = |pattern: &[u8]| Pattern::new(pattern, self.pattern_options(true)).matches(path);
+        patterns.is_some_and(|patterns| patterns.split_str(":").any(matches))
+    }
+
     /// A file that cannot be executed is only taken if there is no other.
     pub(crate) fn search_path(&self, name: &[u8], path: Option<&[u8]>) -> Option<Str> {
         if name.contains(&b'/') {
             return Some(name.into());
         }
-        let mut files = self.files_in_path(name, path).peekable();
+        let mut files = self.files_in_path(name, path).filter(|file| !self.is_ignored_program(name, file)).peekable();
         let first = files.peek().cloned();
         files.find(|file| self.is_executable(file)).or(first)
     }

@@ -71,6 +71,18 @@ impl Shell {
         Ok(())
     }
 
+    /// Bash expands a program's redirections in its process, so they cannot change the shell's variables or end it.
+    pub(crate) async fn redirect_for_program(&mut self, redirects: &[Redirect]) -> Result<()> {
+        let is_constant = |redirect: &Redirect| matches!(redirect.target, Argument::Constant(_));
+        if redirects.iter().all(is_constant) {
+            return self.redirect(redirects).await;
+        }
+        let before = self.variables.clone();
+        let result = self.redirect(redirects).await;
+        self.variables = before;
+        result
+    }
+
     pub(crate) async fn target_text(&mut self, redirect: &Redirect) -> Result<Str> {
         let target = std::slice::from_ref(&redirect.target);
         if redirect.target.waits() {
@@ -189,10 +201,14 @@ impl Shell {
     }
 
     pub(crate) fn save_descriptor(&mut self, fd: Fd) -> Result<()> {
+        self.try_to_save_descriptor(fd).or_else(|error| fail!(self, "redirection error: cannot duplicate fd: {error}"))
+    }
+
+    pub(crate) fn try_to_save_descriptor(&mut self, fd: Fd) -> std::result::Result<(), Errno> {
         let backup = match self.os.dup(fd, FIRST_PRIVATE) {
             Ok(backup) => Some(backup),
             Err(Errno::BadDescriptor) => None,
-            Err(error) => return fail!(self, "redirection error: cannot duplicate fd: {error}"),
+            Err(error) => return Err(error),
         };
         // If `fd` was itself a backup, the copy takes over that job.
         let displaced = self.saved.iter_mut().find(|saved| saved.backup == Some(fd)).map(|saved| saved.backup = backup);

@@ -115,7 +115,10 @@ impl Shell {
 
     /// `( .. )`. With `is_last`, this process is a subshell that has nothing more to do.
     pub(crate) async fn run_subshell(&mut self, body: &Rc<Code>, is_last: bool) -> Result<i32> {
-        let loop_depth = std::mem::take(&mut self.loop_depth);
+        let loop_depth = self.loop_depth;
+        if self.options.level() > 44 {
+            self.loop_depth = 0;
+        }
         let result = if is_last
             && self.role.subshell
             && self.role.inline_depth == 0

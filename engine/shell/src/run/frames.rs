@@ -1,7 +1,7 @@
 //! The blocks and calls that are open. They live on the heap, so functions recurse without using the stack.
 
 use super::time::Stopwatch;
-use crate::compile::{Code, Label};
+use crate::compile::{Check, Code, Label, Op};
 use crate::flow::{Flow, Result};
 use crate::functions::{Call, Callee, Function};
 use crate::options::{Family, Opt};
@@ -20,12 +20,24 @@ pub struct Run {
     pub next: Label,
     pub frames: Vec<Frame>,
     pub is_last: bool,
+    /// `$?` as it was when `return` ended the function, which is what the RETURN trap sees.
+    pub status_before_return: Option<i32>,
 }
 
 pub enum Frame {
-    Loop { next: Label, end: Label, status: i32, items: Vec<Str>, position: usize, mark: Mark },
+    Loop {
+        next: Label,
+        end: Label,
+        test: Label,
+        status: i32,
+        items: Vec<Str>,
+        position: usize,
+        mark: Mark,
+    },
     Redirect(Mark),
     Case(Str),
+    /// Holds whether the shell was within a condition.
+    Negation(bool),
     Time(Box<Stopwatch>),
     Call(Caller),
 }
@@ -90,6 +102,7 @@ impl Shell {
         while self.variables.depth() > mark.scopes {
             self.variables.close_scope();
         }
+        self.follow_switches();
         if self.saved.len() > mark.saved as usize {
             self.restore_descriptors(mark.saved as usize);
         }
@@ -103,7 +116,7 @@ impl Shell {
         function: Rc<Function>,
         words: Vec<Str>,
         mark: Mark,
-        checked: bool,
+        check: Check,
     ) -> Result<()> {
         if self.function_depth >= MAX_FUNCTION_DEPTH || self.variables.get(Symbol::FUNCNEST).exists() {
             self.check_nesting(&function.name).inspect_err(|_| self.release(mark))?;
@@ -117,12 +130,15 @@ impl Shell {
             next: replace(&mut run.next, 0),
             last_argument: words.last().cloned().unwrap_or_default(),
             positionals: replace(&mut self.positionals, Positionals { list: Rc::new(words), start: 1 }),
-            loop_depth: replace(&mut self.loop_depth, 0),
+            loop_depth: self.loop_depth,
             unchecked,
             traps,
             mark,
         }));
-        self.unchecked |= !checked;
+        self.unchecked |= self.is_condition(check);
+        if self.options.level() > 43 {
+            self.loop_depth = 0;
+        }
         self.function_depth += 1;
         self.variables.open_scope(ScopeKind::Function);
         Ok(())
@@ -163,7 +179,9 @@ impl Shell {
         }
         self.function_depth -= 1;
         if let Some(saved) = self.calls.pop().and_then(|call| call.options) {
-            Opt::all(Family::Set).for_each(|option| self.options.set(option, saved.has(option)));
+            let mut options = self.options;
+            Opt::all(Family::Set).for_each(|option| options.set(option, saved.has(option)));
+            self.adopt_options(options);
         }
         (caller.code, caller.next)
     }
@@ -177,6 +195,7 @@ impl Shell {
             }
             Frame::Redirect(mark) => self.release(mark),
             Frame::Case(_) => {}
+            Frame::Negation(unchecked) => self.unchecked = unchecked,
             Frame::Time(stopwatch) => self.report_time(&stopwatch),
             Frame::Call(caller) => _ = self.return_to(caller),
         }
@@ -186,6 +205,10 @@ impl Shell {
     pub(super) fn unwind(&mut self, run: &mut Run, mut flow: Flow) -> Result<()> {
         self.builtin = "";
         self.scratch.arrays.clear();
+        let is_negated = run.code.instructions.get(run.next).is_some_and(|next| matches!(next.op, Op::Negate));
+        if is_negated && matches!(flow, Flow::Break(_) | Flow::Continue(_)) {
+            self.status = (self.status == 0).into();
+        }
         let ends_process =
             matches!(flow, Flow::Exit(_) | Flow::Fatal(_)) && !self.role.persistent && !self.is_interactive();
         if ends_process && self.script_depth == 0 && self.traps.has(Event::Exit) {
@@ -194,6 +217,14 @@ impl Shell {
         }
         while let Some(frame) = run.frames.last_mut() {
             match (frame, flow) {
+                // The status of a `continue` in the condition decides whether the loop goes on.
+                (Frame::Loop { end, test, .. }, Flow::Continue(1))
+                    if run.next <= *test
+                        && matches!(run.code.instructions[*test].op, Op::JumpIfSucceeded(_)) == (self.status == 0) =>
+                {
+                    run.next = *end;
+                    return Ok(());
+                }
                 (Frame::Loop { status, next: target, .. }, Flow::Continue(1))
                 | (Frame::Loop { status, end: target, .. }, Flow::Break(1)) => {
                     (*status, run.next) = (self.status, *target);
@@ -202,13 +233,17 @@ impl Shell {
                 (Frame::Loop { .. }, Flow::Break(count)) => flow = Flow::Break(count - 1),
                 (Frame::Loop { .. }, Flow::Continue(count)) => flow = Flow::Continue(count - 1),
                 (Frame::Call(_), Flow::Return(status)) => {
+                    run.status_before_return = self.traps.has(Event::Return).then_some(self.status);
                     (self.status, run.next) = (status, Label::MAX);
                     return Ok(());
                 }
                 _ => {}
             }
-            if let Some(frame) = run.frames.pop() {
-                self.close(frame);
+            match run.frames.pop() {
+                // Under `compat43`, `break` in a function leaves the caller's loop.
+                Some(Frame::Call(caller)) => (run.code, run.next) = self.return_to(caller),
+                Some(frame) => self.close(frame),
+                None => {}
             }
         }
         Err(flow)

@@ -1,5 +1,6 @@
 //! The interpreter. One loop runs instructions without suspending, and hands those that may wait to another.
 
+mod debug;
 mod frames;
 mod recall;
 mod script;
@@ -16,7 +17,7 @@ pub use simple::Resolved;
 pub use test::{binary_test, comparison, unary_test};
 pub use time::minutes_and_seconds;
 
-use crate::compile::{Arithmetic, Code, Instruction, Op};
+use crate::compile::{Arithmetic, Check, Code, Instruction, Op};
 use crate::flow::{Flow, Result};
 use crate::functions::Function;
 use crate::options::Opt;
@@ -57,7 +58,7 @@ impl Shell {
     /// Leaves the status in `self.status`. With `is_last`, this process has nothing more to do afterwards.
     pub(crate) fn run<'a>(&'a mut self, code: &'a Rc<Code>, is_last: bool) -> Task<'a, Result<()>> {
         Box::pin(async move {
-            let mut run = Run { code: code.clone(), next: 0, frames: Vec::new(), is_last };
+            let mut run = Run { code: code.clone(), next: 0, frames: Vec::new(), is_last, status_before_return: None };
             loop {
                 let stop = self.run_without_waiting(&mut run);
                 if self.output.is_backed_up() && !Box::pin(self.drain()).await {
@@ -81,7 +82,7 @@ impl Shell {
             Stop::OutOfFuel => self.rest().await.map(|()| false),
             Stop::Failed => Ok(true),
             Stop::Waits(words) => self.run_waiting(run, words).await,
-            Stop::Returning => self.run_event(Event::Return).await.map(|_| self.leave_function(run)),
+            Stop::Returning => self.run_return_trap(run).await.map(|()| self.leave_function(run)),
         };
         let result = if result == Ok(true) { self.command_failed().await } else { result.map(drop) };
         self.drain().await;
@@ -119,7 +120,7 @@ impl Shell {
                     Step::Status(status) if self.conclude(instruction, status) => return Ok(Stop::Failed),
                     Step::Status(_) => {}
                     Step::Call(function, words) => {
-                        self.enter_function(run, function, words, self.mark(), instruction.checked)?;
+                        self.enter_function(run, function, words, self.mark(), instruction.check)?;
                         break true;
                     }
                     Step::Command(words) => {
@@ -157,9 +158,15 @@ impl Shell {
     #[inline(always)]
     fn is_noticed(&self, instruction: &Instruction) -> bool {
         self.status != 0
-            && instruction.checked
+            && instruction.check == Check::Applies
             && !self.unchecked
             && (self.options.has(Opt::ERREXIT) || self.traps.has(Event::Error))
+    }
+
+    /// Whether `set -e` spares the commands that an instruction runs.
+    #[inline(always)]
+    fn is_condition(&self, check: Check) -> bool {
+        check == Check::Condition || (check == Check::Negated && self.options.has(Opt::ERREXIT))
     }
 
     /// Runs an instruction whose words, if they run commands, are prepared.
@@ -219,11 +226,12 @@ impl Shell {
             Op::Define(name, body) => {
                 return self.run_definition(name, body).or_else(Flow::into_status).map(Step::Status);
             }
-            Op::Loop { next, end } => {
+            Op::Loop { next, end, test } => {
                 self.loop_depth += 1;
                 run.frames.push(Frame::Loop {
                     next: *next,
                     end: *end,
+                    test: *test,
                     status: 0,
                     items: Vec::new(),
                     position: 0,
@@ -241,7 +249,11 @@ impl Shell {
                     *items = fields;
                 }
             }
-            Op::Case(subject) => {
+            Op::Negation => {
+                run.frames.push(Frame::Negation(self.unchecked));
+                self.unchecked |= self.is_condition(Check::Negated);
+            }
+            Op::Case { subject, .. } => {
                 self.trace_heading(instruction);
                 run.frames.push(Frame::Case(self.word_text(subject)?));
             }

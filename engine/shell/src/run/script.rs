@@ -14,7 +14,7 @@ use std::future::poll_fn;
 use std::rc::Rc;
 use std::task::Poll;
 use tellin_os::{Errno, OpenOptions, Os, STDIN, Task};
-use tellin_syntax::{Lines, Parser, SyntaxError, Text, tree};
+use tellin_syntax::{Lines, Parser, Setting, SyntaxError, Text, tree};
 
 const MAX_SCRIPT_DEPTH: u32 = 500;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -126,18 +126,25 @@ impl Shell {
                 if text.contains_str("\r\n") {
                     report!(self, "some of these lines end in CRLF, as on Windows; the CR counts as part of a word");
                 }
-                return Err(Flow::Misused);
+                return self.after_syntax_error(error.setting).map(|()| Some(true));
             }
         };
         if self.options.has(Opt::NOEXEC) && !self.role.interactive {
             return Ok(Some(false));
         }
-        if self.options.has(Opt::HISTORY)
-            && self.script_depth == 0
-            && !self.role.interactive
-            && self.role.input != Some(b'c')
-        {
-            self.remember_line(text);
+        let is_remembered = self.script_depth == 0 && !self.role.interactive && self.role.input != Some(b'c');
+        if is_remembered && self.options.has(Opt::HISTORY) {
+            match self.pass_through_history(text.to_vec()) {
+                None => return Ok(Some(false)),
+                Some(expanded) if expanded != text => {
+                    let reading = Reading {
+                        first_line: list.0[0].first.stages.first().map_or(self.line, |stage| stage.line),
+                        ..reading
+                    };
+                    return self.run_nested(&expanded, reading).await.map(|_| Some(true));
+                }
+                Some(_) => {}
+            }
         }
         let code = Compiler::script(self, &list);
         drop(list);
@@ -145,7 +152,21 @@ impl Shell {
             self.keep_code(place, text, &code);
         }
         self.run_compiled(&code, reading).await?;
-        Ok((!self.options.has(Opt::ONECMD) || self.script_depth > 0).then_some(true))
+        if self.options.has(Opt::ONECMD) && self.script_depth == 0 && self.role.input != Some(b'c') {
+            return Err(Flow::Exit(self.status));
+        }
+        Ok(Some(true))
+    }
+
+    fn after_syntax_error(&mut self, setting: Setting) -> Result<()> {
+        let is_command_string = self.role.input == Some(b'c') && self.script_depth == 0 && !self.role.interactive;
+        let stops = [Opt::POSIX, Opt::ERREXIT, Opt::NOEXEC].iter().any(|&option| self.options.has(option));
+        match setting {
+            Setting::Array if !stops => self.status = 1,
+            Setting::Substitution if is_command_string && !self.role.persistent => return Err(self.fatal_expansion()),
+            _ => return Err(Flow::Misused),
+        }
+        Ok(())
     }
 
     async fn run_compiled(&mut self, code: &Rc<Code>, reading: Reading) -> Result<()> {
@@ -276,28 +297,34 @@ impl Shell {
     /// With `arguments`, they are the positional parameters meanwhile.
     pub(crate) async fn run_sourced(&mut self, path: &Str, contents: &[u8], arguments: &[Str]) -> Result<i32> {
         let Ok(text) = self.script_text(path, contents) else { return Ok(126) };
+        self.note_first_arguments();
+        let listed = match arguments {
+            [] => Some([path.clone()].into()),
+            _ => self.options.has(Opt::EXTDEBUG).then(|| arguments.into()),
+        };
         let outer =
             (!arguments.is_empty()).then(|| std::mem::replace(&mut self.positionals, arguments.to_vec().into()));
         let given = self.positionals.list.clone();
         self.calls.push(Call {
             callee: Callee::Sourced(path.clone()),
             line: self.line,
-            arguments: None,
+            arguments: listed,
             options: None,
         });
         let debug = if self.options.has(Opt::FUNCTRACE) { None } else { self.traps.take(Event::Debug) };
-        let result = match self.run_nested(&text, Reading::FILE).await {
-            Err(Flow::Return(status)) => Ok(status),
-            other => other,
-        };
-        self.traps.put_back(Event::Debug, debug);
+        let command = self.command.clone();
+        let result = self.run_nested(&text, Reading::FILE).await;
+        self.command = command;
         self.calls.pop();
         // Outside a function, what the file gave to `set --` stays.
         if let Some(outer) = outer.filter(|_| self.function_depth > 0 || Rc::ptr_eq(&given, &self.positionals.list)) {
             self.positionals = outer;
         }
-        self.status = result?;
-        self.run_event(Event::Return).await?;
+        let result = match result {
+            Ok(status) | Err(Flow::Return(status)) => self.run_event(Event::Return).await.map(|_| status),
+            other => other,
+        };
+        self.traps.put_back(Event::Debug, debug);
         result
     }
 }

@@ -143,8 +143,12 @@ impl Shell {
                 }
                 self.assign_for_command(assignment, persists).or_else(|flow| flow.into_status().map(drop))?;
             }
+            self.follow_switches();
         }
-        if self.options.has(Opt::XTRACE) {
+        // A builtin that takes arrays traces itself, once it has expanded them.
+        let traces_itself = !self.scratch.arrays.is_empty()
+            && matches!(resolved, Resolved::Builtin(builtin) if builtin.name != "alias");
+        if self.options.has(Opt::XTRACE) && !traces_itself {
             self.trace_words(&words);
         }
         if !simple.redirects.is_empty()
@@ -152,12 +156,22 @@ impl Shell {
         {
             self.scratch.arrays.clear();
             let is_fatal = matches!(resolved, Resolved::Builtin(builtin) if self.is_fatal_for(builtin));
-            return if is_fatal { Err(Flow::Fatal(1)) } else { flow.into_status().map(Step::Status) };
+            return match flow {
+                _ if is_fatal => Err(Flow::Fatal(1)),
+                Flow::Abort(_) | Flow::Miscalculated | Flow::Fatal(_) if matches!(resolved, Resolved::Program) => {
+                    Ok(Step::Status(flow.status()))
+                }
+                _ => flow.into_status().map(Step::Status),
+            };
         }
         let result = match resolved {
             Resolved::Function(function) => {
                 self.scratch.arrays.clear();
                 return Ok(Step::Call(function, words));
+            }
+            // The program must be able to take the process over, or `$!` would not be the program.
+            Resolved::Builtin(Builtin { name: "command", .. }) if is_last && self.names_program(&words[1..]) => {
+                self.run_resolved(Resolved::Program, &words[1..], is_last).await
             }
             Resolved::Builtin(builtin) => self.run_builtin(builtin, &words).await,
             other => self.run_resolved(other, &words, is_last).await,
@@ -168,6 +182,11 @@ impl Shell {
         self.scratch.input = None;
         self.end_command(words);
         result.map(Step::Status)
+    }
+
+    fn names_program(&self, words: &[Str]) -> bool {
+        let is_program = |name: &Str| matches!(self.resolve_without_functions(name), Resolved::Program);
+        words.first().is_some_and(|name| !name.starts_with(b"-") && is_program(name))
     }
 
     async fn run_builtin(&mut self, builtin: &'static Builtin, words: &[Str]) -> Result<i32> {
@@ -239,7 +258,10 @@ impl Shell {
             ],
         ) = (command, redirects)
         else {
-            return self.redirect(redirects).await;
+            return match command {
+                Resolved::Program => self.redirect_for_program(redirects).await,
+                _ => self.redirect(redirects).await,
+            };
         };
         let mut text = self.target_text(only).await?;
         text.push(&b"\n"[..(only.operator == HereString).into()]);
@@ -263,7 +285,11 @@ impl Shell {
         let symbol = self.place_of(assignment.variable)?.symbol;
         self.check_writable(symbol)?;
         if let Some(old) = self.variables.text(symbol).filter(|_| assignment.append) {
-            value = [old, value.into_text()].concat().into();
+            value = if self.variables.get(symbol).has(Attributes::INTEGER) {
+                self.sum(Some(old.into()), &value)?
+            } else {
+                [old, value.into_text()].concat().into()
+            };
         }
         let attributes = if persists { Attributes::EXPORTED | Attributes::LASTING } else { Attributes::EXPORTED };
         self.variables

@@ -139,7 +139,9 @@ impl Shell {
         }
         Ok(match self.place_named(name)? {
             Some(Place { symbol, key: Some(Key::All { joined }) }) => match self.value(symbol) {
-                Value::Associative(array) => array.get(if joined { b"*" } else { b"@" }).is_some(),
+                Value::Associative(array) if self.options.level() > 51 => {
+                    array.get(if joined { b"*" } else { b"@" }).is_some()
+                }
                 value => value.len() > 0,
             },
             Some(place) => self.read(&place).is_some(),

@@ -1,10 +1,10 @@
 //! `set -x`.
 
 use crate::compile::{Arithmetic, Assignment, Instruction};
-use crate::expand::characters;
+use crate::expand::{Element, characters};
 use crate::flow::Result;
 use crate::options::Opt;
-use crate::values::{Scalar, Str, decimal};
+use crate::values::{Scalar, Str};
 use crate::variables::Symbol;
 use crate::{Shell, quote};
 use bstr::ByteSlice;
@@ -21,7 +21,7 @@ impl Shell {
         self.builtin = builtin;
         let lead =
             characters(&prefix, self.variables.utf8()).next().unwrap_or_default().repeat(self.trace_depth as usize);
-        let fd = self.text(Symbol::BASH_XTRACEFD).and_then(|fd| decimal(&fd)?.try_into().ok()).unwrap_or(STDERR);
+        let fd = self.computed.trace_descriptor.unwrap_or(STDERR);
         // A trace that cannot be written does not change what the script does.
         let _ = self.write(fd, &[&lead, &prefix[..], text, b"\n"].concat());
     }
@@ -32,6 +32,19 @@ impl Shell {
         }
         let utf8 = self.variables.utf8();
         self.trace(&words.iter().map(|word| quote::traced(word, utf8)).collect::<Vec<_>>().join(&b' '));
+    }
+
+    /// An array that is given to `declare` or its kin is shown expanded.
+    pub(crate) fn trace_array(&mut self, name: &[u8], append: bool, elements: &[Element]) {
+        let operator = |append| if append { &b"+="[..] } else { b"=" };
+        let shown = |element: &Element| match element {
+            Element::Items(items) => items.iter().map(|item| quote::single(item)).collect(),
+            Element::Keyed { key, value, append } => {
+                vec![[b"[", &quote::single(key)[..], b"]", operator(*append), &quote::single(value)].concat()]
+            }
+        };
+        let inside = elements.iter().flat_map(shown).collect::<Vec<_>>().join(&b' ');
+        self.trace(&[name, operator(append), b"(", &inside, b")"].concat());
     }
 
     /// An array is shown as it was written.

@@ -3,7 +3,7 @@
 use super::Step;
 use super::frames::{Frame, Mark, Run};
 use crate::Shell;
-use crate::compile::{Instruction, Op};
+use crate::compile::{Form, Instruction, Op};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::process::Event;
@@ -21,7 +21,7 @@ impl Shell {
             return Ok(false);
         }
         let (unchecked, mark) = (self.unchecked, self.mark());
-        self.unchecked |= !instruction.checked;
+        self.unchecked |= self.is_condition(instruction.check);
         self.scratch.substituted = None;
         let step = self.perform(run, instruction, words, mark).await;
         self.unchecked = unchecked;
@@ -42,30 +42,25 @@ impl Shell {
         }
         match step? {
             Step::Call(function, words) => {
-                self.enter_function(run, function, words, mark, instruction.checked).map(|()| false)
+                self.enter_function(run, function, words, mark, instruction.check)?;
+                if self.traps.has(Event::Debug) {
+                    Box::pin(self.debug_function(run)).await?;
+                }
+                Ok(false)
             }
             Step::Status(status) => Ok(self.conclude(instruction, if written { status } else { 1 })),
-            _ => Ok(matches!(instruction.op, Op::Pipeline(_)) && self.is_noticed(instruction)),
-        }
-    }
-
-    /// Runs the DEBUG trap. Returns false if that skips the command.
-    async fn debug(&mut self, run: &Run, instruction: &Instruction) -> Result<bool> {
-        match &instruction.op {
-            Op::Pipeline(pipeline) | Op::Background(pipeline) => {
-                for stage in pipeline.stages.iter().filter_map(|stage| stage.lone_simple()) {
-                    self.arrive(stage.0);
-                    self.run_event(Event::Debug).await?;
+            _ if let Op::Pipeline(pipeline) = &instruction.op
+                && self.is_noticed(instruction) =>
+            {
+                // In bash, a subshell that ends the pipeline runs the trap for itself first.
+                if pipeline.stages.last().is_some_and(|last| last.form == Form::Subshell)
+                    && !self.options.has(Opt::ERREXIT)
+                {
+                    self.run_event(Event::Error).await?;
                 }
                 Ok(true)
             }
-            Op::NextItem { .. } if !run.has_items() => Ok(true),
-            Op::Subshell(_) => Ok(true),
-            _ if instruction.source.is_none() => Ok(true),
-            op => {
-                let skips = self.run_event(Event::Debug).await? != 0 && self.options.has(Opt::EXTDEBUG);
-                Ok(!(skips && matches!(op, Op::Simple(_) | Op::Assign(_) | Op::Arithmetic(_) | Op::Test(_))))
-            }
+            _ => Ok(false),
         }
     }
 
@@ -105,15 +100,15 @@ impl Shell {
             Op::Arithmetic(expression) | Op::Clause { expression, .. } => {
                 self.prepare_if_it_waits(&expression.word).await?
             }
-            Op::Case(subject) => self.prepare_if_it_waits(subject).await?,
+            Op::Case { subject, .. } => self.prepare_if_it_waits(subject).await?,
             Op::Items { words, .. } => self.prepare_arguments(words).await?,
             Op::Test(test) => return status(self.run_test_waiting(test).await),
             Op::Subshell(body) => return status(self.run_subshell(body, is_last).await),
             Op::Background(pipeline) => return status(self.run_in_background(pipeline).await),
             Op::Coprocess(name, pipeline) => return status(self.run_coprocess(name, pipeline).await),
             Op::Pipeline(pipeline) => {
-                if let Some(last) = pipeline.stages.iter().filter_map(|stage| stage.lone_simple()).next_back() {
-                    self.arrive(last.0);
+                if let Some(last) = pipeline.stages.iter().filter_map(|stage| stage.plain_stage()).next_back() {
+                    self.arrive(last);
                 }
                 self.status = self.run_pipeline(pipeline).await.or_else(Flow::into_status)?;
                 return Ok(Step::Next);
@@ -125,6 +120,8 @@ impl Shell {
             Op::Redirect { redirects, end } => {
                 if let Err(flow) = self.redirect(redirects).await {
                     run.next = *end;
+                    // The ERR trap gets the line that goes with `BASH_COMMAND`.
+                    self.line = self.command.as_ref().map_or(self.line, |command| command.line);
                     return status(Err(flow));
                 }
                 run.frames.push(Frame::Redirect(mark));

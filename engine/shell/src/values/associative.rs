@@ -56,6 +56,11 @@ impl Associative {
 }
 
 fn position(key: &[u8], joined: u64, buckets: usize) -> (usize, Reverse<u64>) {
+    (bucket(key, buckets), Reverse(joined))
+}
+
+/// Where bash puts `key` in a table of this size.
+pub fn bucket(key: &[u8], buckets: usize) -> usize {
     let fnv = key.iter().fold(0x811c_9dc5_u32, |hash, &byte| hash.wrapping_mul(0x0100_0193) ^ byte as i8 as u32);
-    (fnv as usize % buckets, Reverse(joined))
+    fnv as usize % buckets
 }

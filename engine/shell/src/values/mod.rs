@@ -3,7 +3,7 @@
 mod associative;
 mod indexed;
 
-pub use associative::Associative;
+pub use associative::{Associative, bucket};
 pub use indexed::Indexed;
 pub use tellin_text::Str;
 

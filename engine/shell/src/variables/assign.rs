@@ -4,8 +4,8 @@ use super::{Attributes, Key, Place, Symbol, Variable, split_reference};
 use crate::expand::{Element, change_case};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
-use crate::values::{Indexed, Scalar, Str, Value};
-use crate::{Shell, fail, report};
+use crate::values::{Associative, Indexed, Scalar, Str, Value};
+use crate::{Shell, fail, reject, report};
 use std::rc::Rc;
 
 const CHANGES_TEXT: Attributes = Attributes::LOWER.union(Attributes::UPPER).union(Attributes::CAPITALIZED);
@@ -14,7 +14,7 @@ impl Shell {
     /// `name=value`.
     #[inline]
     pub(crate) fn assign(&mut self, symbol: Symbol, value: Scalar) -> Result<()> {
-        if !self.options.has(Opt::ALLEXPORT) {
+        if !self.options.has(Opt::ALLEXPORT) && !symbol.is_switch() {
             let variable = self.variables.edit(symbol);
             if (variable.attributes - Attributes::EXPORTED - Attributes::UNASSIGNED).is_empty()
                 && !variable.value.is_array()
@@ -65,15 +65,15 @@ impl Shell {
         let attributes = self.variables.get(symbol).attributes;
         if attributes.contains(Attributes::INTEGER) {
             let old = if append { self.read(&place) } else { None };
-            let old = self.evaluate_scalar(&old.unwrap_or(Scalar::EMPTY)).map_err(Flow::abort)?;
-            value = Scalar::Integer(old.wrapping_add(self.evaluate_scalar(&value).map_err(Flow::abort)?));
+            value = self.sum(old, &value)?;
             append = false;
         } else if attributes.intersects(CHANGES_TEXT) {
-            let all = !attributes.contains(Attributes::CAPITALIZED);
-            let operator = if attributes.contains(Attributes::LOWER) { b',' } else { b'^' };
-            value = change_case(&value.into_text(), operator, all, None, self.variables.utf8()).into();
+            let old = if append { self.read(&place) } else { None };
+            let whole = [old.unwrap_or(Scalar::EMPTY).into_text(), value.into_text()].concat();
+            value = with_case_of(attributes, &whole, self.variables.utf8()).into();
+            append = false;
         } else if attributes.contains(Attributes::REFERENCE) && split_reference(&value.clone().into_text()).is_none() {
-            return fail!(self, "`{}': not a valid identifier", value.into_text());
+            return reject!(self, "`{}': not a valid identifier", value.into_text());
         }
         if attributes.contains(Attributes::COMPUTED) {
             self.assign_computed(&place, value);
@@ -85,23 +85,32 @@ impl Shell {
         if store(self.variables.edit(symbol), place.key.as_ref(), value, append).is_none() {
             return fail!(self, "{}: bad array subscript", self.place_name(&place));
         }
+        self.follow_switches();
         Ok(())
+    }
+
+    /// What an integer variable becomes when `more` is added to it.
+    pub(crate) fn sum(&mut self, old: Option<Scalar>, more: &Scalar) -> Result<Scalar> {
+        let old = self.evaluate_scalar(&old.unwrap_or(Scalar::EMPTY)).map_err(|flow| self.abandon(flow))?;
+        let more = self.evaluate_scalar(more).map_err(|flow| self.abandon(flow))?;
+        Ok(Scalar::Integer(old.wrapping_add(more)))
     }
 
     /// `name=(..)`, for a variable that is not a reference.
     pub(crate) fn assign_array(&mut self, symbol: Symbol, elements: Vec<Element>, append: bool) -> Result<()> {
         self.check_writable(symbol)?;
-        if self.variables.get(symbol).has(Attributes::COMPUTED) {
-            return Ok(());
+        let variable = self.variables.get(symbol);
+        if variable.has(Attributes::COMPUTED) {
+            return if self.is_associative(symbol) { self.assign_pairs(symbol, elements, None) } else { Ok(()) };
+        } else if variable.has(Attributes::REFERENCE) {
+            report!(self, "warning: {}: removing nameref attribute", self.symbols.name(symbol));
         }
         let variable = self.variables.edit(symbol);
         variable.attributes -= Attributes::UNASSIGNED | Attributes::REFERENCE;
         let is_plain = !variable.has(Attributes::INTEGER | CHANGES_TEXT);
         if let Value::Associative(array) = &mut variable.value {
-            if !append {
-                *array = Rc::default();
-            }
-            return self.assign_pairs(symbol, elements);
+            let replaced = (!append).then(|| std::mem::take(array));
+            return self.assign_pairs(symbol, elements, replaced.as_deref());
         }
         if !append {
             variable.value = Value::Unset;
@@ -139,12 +148,18 @@ impl Shell {
         Ok(())
     }
 
-    fn assign_pairs(&mut self, symbol: Symbol, elements: Vec<Element>) -> Result<()> {
+    /// Where the pairs take the place of an array, `[key]+=` adds to what that one held.
+    fn assign_pairs(&mut self, symbol: Symbol, elements: Vec<Element>, replaced: Option<&Associative>) -> Result<()> {
         for element in elements {
             match element {
                 Element::Keyed { key, value, .. } if key.is_empty() => report!(self, "[]={value}: bad array subscript"),
                 Element::Keyed { key, value, append } => {
-                    self.assign_place(Place { symbol, key: Some(Key::Name(key)) }, value.into(), append)?;
+                    let start = replaced.filter(|_| append).map(|old| old.get(&key).cloned().unwrap_or_default());
+                    let place = Place { symbol, key: Some(Key::Name(key)) };
+                    if let Some(start) = start {
+                        self.assign_place(place.clone(), start.into(), false)?;
+                    }
+                    self.assign_place(place, value.into(), append)?;
                 }
                 Element::Items(items) => {
                     for item in items {
@@ -176,7 +191,7 @@ impl Shell {
         let mut local = Variable { value: Value::Unset, attributes: Attributes::UNASSIGNED, scope };
         if !outer.attributes.is_empty() || self.options.has(Opt::LOCALVAR_INHERIT) {
             if outer.has(Attributes::READONLY) && outer.scope == 0 {
-                return crate::reject!(self, "{}: readonly variable", self.symbols.name(symbol));
+                return reject!(self, "{}: readonly variable", self.symbols.name(symbol));
             }
             local.attributes |= outer.attributes & Attributes::EXPORTED;
             let is_temporary = self.variables.is_for_command(outer) && !outer.has(Attributes::ADOPTED);
@@ -209,11 +224,13 @@ impl Shell {
         } else {
             self.variables.unbind(symbol);
         }
+        self.follow_switches();
     }
 
     /// Returns false if the key does not suit the variable.
     pub(crate) fn unset_element(&mut self, symbol: Symbol, key: &Key) -> bool {
         match (&mut self.variables.edit(symbol).value, key) {
+            (_, Key::All { .. }) if self.options.level() <= 51 => self.unset(symbol),
             (Value::Indexed(array), Key::All { .. }) => *array = Rc::default(),
             (Value::Indexed(array), &Key::Index(index)) if index >= -array.end() => {
                 let index = if index < 0 { index + array.end() } else { index };
@@ -229,6 +246,11 @@ impl Shell {
         }
         true
     }
+}
+
+fn with_case_of(attributes: Attributes, text: &[u8], utf8: bool) -> Vec<u8> {
+    let text = change_case(text, if attributes.contains(Attributes::UPPER) { b'^' } else { b',' }, true, None, utf8);
+    if attributes.contains(Attributes::CAPITALIZED) { change_case(&text, b'^', false, None, utf8) } else { text }
 }
 
 /// Turns a scalar into an array that holds it.

@@ -27,7 +27,7 @@ impl Shell {
 
     pub(crate) fn has_value(&self, symbol: Symbol) -> bool {
         let variable = self.variables.get(symbol);
-        variable.has(Attributes::COMPUTED)
+        (variable.has(Attributes::COMPUTED) && (symbol != Symbol::FUNCNAME || self.function_depth > 0))
             || !(matches!(variable.value, Value::Unset) || variable.has(Attributes::UNASSIGNED))
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Attributes, Symbol, Variable};
 use crate::Shell;
-use crate::options::{Family, Opt};
+use crate::options::{Family, Opt, Options};
 use crate::values::{Scalar, Value};
 use bstr::ByteSlice;
 use std::ffi::CString;
@@ -25,6 +25,7 @@ impl Shell {
                 Rc::make_mut(&mut self.foreign_environment).push(pair.clone());
             }
         }
+        self.follow_imported_switches();
     }
 
     fn import_variable(&mut self, symbol: Symbol, value: &[u8]) {
@@ -45,6 +46,13 @@ impl Shell {
                 self.variables.replace(symbol, Variable { value, attributes: Attributes::EXPORTED, scope: 0 });
             }
         }
+    }
+
+    /// For `-p`: forgets the functions and options that came from the environment.
+    pub(crate) fn distrust_environment(&mut self) {
+        (self.functions, self.options) = (Rc::default(), Options::DEFAULT);
+        self.variables.forget_environment();
+        self.follow_imported_switches();
     }
 
     /// Only a lone definition is taken, so nothing in the environment runs.

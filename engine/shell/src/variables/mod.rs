@@ -5,6 +5,7 @@ mod describe;
 mod environment;
 mod place;
 mod special;
+mod switches;
 mod symbols;
 
 pub use place::{Key, Place, split_reference};
@@ -67,6 +68,14 @@ pub enum ScopeKind {
     Script,
 }
 
+/// Holds a global variable for as long as a local reference of the same name hides it and refers to it.
+#[derive(Clone, Copy)]
+struct StandIn {
+    twin: Symbol,
+    global: Symbol,
+    scope: u32,
+}
+
 const CHUNK: usize = 16;
 
 /// The visible binding of each name sits in a slot, and the ones it hides on a stack. Copies share slots, a chunk
@@ -77,6 +86,9 @@ pub struct Variables {
     hidden: Vec<(Symbol, Option<Variable>)>,
     /// Each open scope, and the height of `hidden` when it opened.
     scopes: Vec<(ScopeKind, usize)>,
+    stand_ins: Vec<StandIn>,
+    /// A bit for each switch that the shell has yet to act on.
+    changed_switches: u16,
     environment: OnceCell<Rc<[CString]>>,
     separators: OnceCell<Separators>,
     utf8: Cell<Option<bool>>,
@@ -129,9 +141,10 @@ impl Variables {
     }
 
     fn setting_changed(&mut self, symbol: Symbol) {
+        self.changed_switches |= u16::from(symbol.is_switch()) << symbol.index();
         match symbol {
             Symbol::IFS => _ = self.separators.take(),
-            Symbol::PATH => self.path_version = self.path_version.wrapping_add(1),
+            Symbol::PATH | Symbol::EXECIGNORE => self.path_version = self.path_version.wrapping_add(1),
             Symbol::OPTIND => self.option_offset = 0,
             _ => (self.utf8, self.separators) = Default::default(),
         }
@@ -159,7 +172,9 @@ impl Variables {
 
     pub fn all(&self) -> impl Iterator<Item = (Symbol, &Variable)> {
         let slots = self.chunks.iter().flat_map(|chunk| chunk.iter()).enumerate();
-        slots.filter(|(_, variable)| variable.exists()).map(|(index, variable)| (Symbol::from_index(index), variable))
+        let existing = slots.filter(|(_, variable)| variable.exists());
+        let named = existing.map(|(index, variable)| (Symbol::from_index(index), variable));
+        named.filter(|(symbol, _)| self.stand_ins.iter().all(|stand_in| stand_in.twin != *symbol))
     }
 
     #[inline]
@@ -221,6 +236,34 @@ impl Variables {
                 closed(self, symbol, inner);
             }
         }
+        if !self.stand_ins.is_empty() {
+            self.retire_stand_ins();
+        }
+    }
+
+    /// Moves the hidden global binding of a local reference to `twin`, unless it is there.
+    fn uncover_global(&mut self, reference: Symbol, twin: Symbol) {
+        if self.stand_ins.iter().all(|stand_in| stand_in.twin != twin) {
+            self.stand_ins.push(StandIn { twin, global: reference, scope: self.get(reference).scope });
+            let global = self.with_global(reference, |variables| variables.get(reference).clone());
+            self.replace(twin, global);
+        }
+    }
+
+    #[cold]
+    fn retire_stand_ins(&mut self) {
+        let depth = self.depth();
+        for StandIn { twin, global, .. } in self.stand_ins.extract_if(.., |one| one.scope > depth).collect::<Vec<_>>() {
+            let variable = self.replace(twin, Variable::default());
+            self.with_global(global, |variables| variables.replace(global, variable));
+        }
+    }
+
+    fn with_global<T>(&mut self, symbol: Symbol, action: impl FnOnce(&mut Self) -> T) -> T {
+        self.swap_global(symbol);
+        let result = action(self);
+        self.swap_global(symbol);
+        result
     }
 
     /// Gives `symbol` a new binding in `variable.scope`. Any bindings it has in scopes within that one end.

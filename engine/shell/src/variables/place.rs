@@ -2,6 +2,7 @@
 
 use super::{Attributes, Symbol};
 use crate::flow::{Flow, Result};
+use crate::options::Opt;
 use crate::values::{Scalar, Str, Value};
 use crate::{Shell, fail, report};
 use bstr::ByteSlice;
@@ -50,13 +51,24 @@ impl Shell {
             let Some((name, subscript)) = target.as_deref().and_then(split_reference) else {
                 return Ok(Some(symbol.into()));
             };
-            symbol = self.symbols.intern(name);
+            let referred = self.symbols.intern(name);
+            let is_own_name = referred == symbol && self.variables.get(symbol).scope > 0;
+            symbol = if is_own_name { self.hidden_global(symbol) } else { referred };
             if let Some(subscript) = subscript {
                 return Ok(Some(Place { symbol, key: Some(self.key_from_text(symbol, subscript)?) }));
             }
         }
         report!(self, "warning: {}: circular name reference", self.symbols.name(start));
         Ok(None)
+    }
+
+    /// A local reference to its own name means the global variable.
+    #[cold]
+    fn hidden_global(&mut self, reference: Symbol) -> Symbol {
+        report!(self, "warning: {}: circular name reference", self.symbols.name(reference));
+        let twin = self.symbols.twin(reference);
+        self.variables.uncover_global(reference, twin);
+        twin
     }
 
     #[inline]
@@ -89,7 +101,15 @@ impl Shell {
         let symbol = self.symbols.intern(name);
         let Some(subscript) = subscript else { return self.place_of(symbol).map(Some) };
         let symbol = self.array_of(symbol)?;
-        Ok(Some(Place { symbol, key: Some(self.key_from_text(symbol, subscript)?) }))
+        Ok(Some(Place { symbol, key: Some(self.key_from_argument(symbol, subscript)?) }))
+    }
+
+    /// The subscript in an argument of a builtin, which has been expanded once already.
+    pub(crate) fn key_from_argument(&mut self, array: Symbol, subscript: &[u8]) -> Result<Key> {
+        if self.options.has(Opt::ASSOC_EXPAND_ONCE) && self.is_associative(array) && !self.builtin.is_empty() {
+            return Ok(Key::Name(subscript.into()));
+        }
+        self.key_from_text(array, subscript)
     }
 
     #[inline]

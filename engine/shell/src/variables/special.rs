@@ -5,6 +5,7 @@ use crate::Shell;
 use crate::options::{Family, Opt};
 use crate::values::{Associative, Scalar, Str, Value};
 use std::rc::Rc;
+use tellin_os::Fd;
 
 /// The state behind them.
 #[derive(Clone, Default)]
@@ -16,6 +17,11 @@ pub struct Computed {
     pub seconds_origin: i64,
     /// How the shell was named when it started, and where.
     pub started_as: Option<(Str, Str)>,
+    /// The bottom of `BASH_ARGV`: the positional parameters when something first needed it.
+    first_arguments: Option<Rc<[Str]>>,
+    /// What an assignment has added to `BASH_SUBSHELL`.
+    subshell_offset: i64,
+    pub trace_descriptor: Option<Fd>,
 }
 
 impl Shell {
@@ -23,7 +29,7 @@ impl Shell {
         self.computed.seconds_origin = self.os.now().seconds;
         for symbol in Symbol::computed() {
             let (value, attributes) = match symbol {
-                Symbol::RANDOM | Symbol::SRANDOM | Symbol::SECONDS | Symbol::BASHPID => {
+                Symbol::RANDOM | Symbol::SRANDOM | Symbol::SECONDS | Symbol::BASHPID | Symbol::HISTCMD => {
                     (Value::Unset, Attributes::INTEGER)
                 }
                 Symbol::UID | Symbol::EUID => (Value::Unset, Attributes::INTEGER | Attributes::READONLY),
@@ -40,8 +46,21 @@ impl Shell {
         match symbol {
             Symbol::RANDOM => number(self.next_random().into()),
             Symbol::SRANDOM => number(self.entropy().into()),
+            Symbol::BASH_ARGC | Symbol::BASH_ARGV if self.function_depth == 0 => {
+                self.note_first_arguments();
+                self.steady_value(symbol)
+            }
             _ => self.steady_value(symbol),
         }
+    }
+
+    pub(crate) fn note_first_arguments(&mut self) {
+        self.computed.first_arguments.get_or_insert_with(|| self.positionals[..].into());
+    }
+
+    /// The arguments of each call that has kept them, the innermost first.
+    fn argument_stack(&self) -> impl Iterator<Item = &Rc<[Str]>> {
+        self.calls.iter().rev().filter_map(|call| call.arguments.as_ref()).chain(&self.computed.first_arguments)
     }
 
     /// The computed values that reading does not change.
@@ -58,7 +77,7 @@ impl Shell {
                 text(format!("{}.{:06}", now.seconds, now.nanoseconds / 1000).into())
             }
             Symbol::BASHPID => number(self.os.pid().into()),
-            Symbol::BASH_SUBSHELL => number(self.subshell_depth.into()),
+            Symbol::BASH_SUBSHELL => number(self.computed.subshell_offset.wrapping_add(self.subshell_depth.into())),
             Symbol::BASH_COMMAND => text(self.command_text().into()),
             Symbol::BASH => text(self.own_path()),
             Symbol::BASH_ARGV0 => text(self.name.clone()),
@@ -66,11 +85,9 @@ impl Shell {
             Symbol::FUNCNAME => Value::list(calls.map(|call| call.name())),
             Symbol::BASH_SOURCE => Value::list(calls.map(|call| call.file().clone())),
             Symbol::BASH_LINENO => Value::list(calls.map(|call| i64::from(call.line).into())),
-            Symbol::BASH_ARGC => {
-                Value::list(calls.filter_map(|call| Some((call.arguments.as_ref()?.len() as i64).into())))
-            }
+            Symbol::BASH_ARGC => Value::list(self.argument_stack().map(|arguments| (arguments.len() as i64).into())),
             Symbol::BASH_ARGV => {
-                Value::list(calls.flat_map(|call| call.arguments.iter().flat_map(|all| all.iter().rev().cloned())))
+                Value::list(self.argument_stack().flat_map(|arguments| arguments.iter().rev().cloned()))
             }
             Symbol::PIPESTATUS => Value::list(self.stage_statuses().map(|status| i64::from(status).into())),
             Symbol::DIRSTACK => Value::list(self.directory_stack()),
@@ -105,6 +122,13 @@ impl Shell {
         match (place.symbol, &place.key) {
             (Symbol::RANDOM, _) => (self.computed.random_seed, self.computed.last_random) = (Some(number as u32), 0),
             (Symbol::SECONDS, _) => self.computed.seconds_origin = self.os.now().seconds.wrapping_sub(number),
+            (Symbol::BASH_SUBSHELL, _) => {
+                self.computed.subshell_offset = number.wrapping_sub(self.subshell_depth.into())
+            }
+            (Symbol::DIRSTACK, &Some(Key::Index(index @ 1..))) => {
+                let slot = Rc::make_mut(&mut self.pushed_directories).iter_mut().nth(index as usize - 1);
+                slot.into_iter().for_each(|directory| *directory = value.clone().into_text());
+            }
             (Symbol::BASH_ARGV0, _) => self.name = value.into_text(),
             (Symbol::LAST_ARGUMENT, _) => self.last_argument = value.into_text(),
             (Symbol::BASH_ALIASES, Some(Key::Name(name))) => {
@@ -131,7 +155,7 @@ impl Shell {
         let mut seed = self.computed.random_seed.unwrap_or_else(|| self.entropy());
         loop {
             seed = (u64::from(if seed == 0 { 123_459_876 } else { seed }) * 16807 % 0x7fff_ffff) as u32;
-            let number = (seed >> 16 ^ seed) & 0x7fff;
+            let number = if self.options.level() <= 50 { seed } else { seed >> 16 ^ seed } & 0x7fff;
             if number != self.computed.last_random {
                 (self.computed.random_seed, self.computed.last_random) = (Some(seed), number);
                 return number;

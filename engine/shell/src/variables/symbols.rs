@@ -21,13 +21,15 @@ macro_rules! known_symbols {
 
 known_symbols! {
     // What the shell derives settings from.
-    IFS LC_ALL LC_CTYPE LANG PATH OPTIND
+    IFS LANG PATH EXECIGNORE OPTIND
+    // The same, and it acts as soon as they change.
+    LC_ALL LC_CTYPE POSIXLY_CORRECT IGNOREEOF GLOBIGNORE BASH_COMPAT BASH_XTRACEFD
     // What it computes when read.
     RANDOM SRANDOM SECONDS LINENO EPOCHSECONDS EPOCHREALTIME BASHPID BASH_SUBSHELL BASH_COMMAND BASH_ARGV0
     FUNCNAME BASH_SOURCE BASH_LINENO BASH_ARGC BASH_ARGV PIPESTATUS DIRSTACK BASH_ALIASES BASH_CMDS SHELLOPTS BASHOPTS
     GROUPS BASH UID EUID HOSTNAME HOSTTYPE OSTYPE MACHTYPE BASH_VERSINFO HISTCMD LAST_ARGUMENT
     // The rest.
-    HOME PWD OLDPWD CDPATH OPTARG OPTERR REPLY BASH_REMATCH GLOBIGNORE PS3 PS4 TZ TIMEFORMAT TMOUT BASH_XTRACEFD SHLVL
+    HOME PWD OLDPWD CDPATH OPTARG OPTERR REPLY BASH_REMATCH PS3 PS4 TZ TIMEFORMAT TMOUT SHLVL
     FUNCNEST COMMAND_NOT_FOUND_HANDLE
 }
 
@@ -41,7 +43,11 @@ impl Symbol {
     }
 
     pub fn is_setting(self) -> bool {
-        self <= Self::OPTIND
+        self <= Self::BASH_XTRACEFD
+    }
+
+    pub fn is_switch(self) -> bool {
+        (Self::LC_ALL..=Self::BASH_XTRACEFD).contains(&self)
     }
 
     pub fn computed() -> impl Iterator<Item = Self> {
@@ -83,6 +89,14 @@ impl Symbols {
             names.push(name);
             symbol
         })
+    }
+
+    /// A second symbol of the same name, which no script can refer to.
+    pub fn twin(&self, symbol: Symbol) -> Symbol {
+        let name = self.name(symbol);
+        let twin = self.intern(&[&name, &b"\0"[..]].concat());
+        self.names.borrow_mut()[twin.index()] = name;
+        twin
     }
 
     pub fn name(&self, symbol: Symbol) -> Str {

@@ -5,7 +5,7 @@ mod parse;
 mod segments;
 mod set;
 
-use parse::Node;
+use parse::{Node, Step};
 use segments::Segments;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -29,6 +29,7 @@ pub enum Extent {
 pub struct Pattern {
     shape: Shape,
     options: PatternOptions,
+    is_mismeasured: bool,
 }
 
 #[derive(Debug)]
@@ -40,12 +41,22 @@ enum Shape {
 impl Pattern {
     pub fn new(source: &[u8], options: PatternOptions) -> Self {
         let nodes = parse::parse(source, options);
+        let has_bracket_first = |set: &[u8]| matches!(set, [b'[', b'!' | b'^', b']']);
+        let is_mismeasured = source.windows(3).any(has_bracket_first)
+            && nodes.iter().any(|node| matches!(node, Node::Step(Step::Set(_))))
+            && !nodes.iter().any(|node| matches!(node, Node::Star | Node::Group(..)));
         let shape = if nodes.iter().any(|node| matches!(node, Node::Group(..))) {
             Shape::Extended(nodes)
         } else {
             Shape::Plain(Segments::new(nodes, options))
         };
-        Self { shape, options }
+        Self { shape, options, is_mismeasured }
+    }
+
+    /// For `${name/pattern/text}`, bash works out the length of what a pattern without `*` matches. It takes `[^]]` for
+    /// two characters there, and so finds no match.
+    pub fn is_mismeasured(&self) -> bool {
+        self.is_mismeasured
     }
 
     /// Whether the whole of `text` matches.

@@ -1,10 +1,13 @@
-//! Earlier commands: the list, its file, and `!`.
+//! Earlier commands: the list and its file.
 //!
 //! The file has bash's format: a command on each line, or, after a line of `#` and a time, one command up to the next
 //! such line. Each command is appended in one write, so shells can share the file.
 
-use crate::Shell;
+mod expansion;
+
+use crate::options::Opt;
 use crate::values::{Str, decimal};
+use crate::{Shell, report};
 use bstr::ByteSlice;
 use std::ops::Range;
 use std::rc::Rc;
@@ -32,6 +35,7 @@ pub struct History {
     /// The last entry is the line that is running.
     pub holds_running_line: bool,
     pub commands_run: usize,
+    memory: expansion::Memory,
 }
 
 impl History {
@@ -57,86 +61,6 @@ impl History {
         self.unsaved -= range.end.saturating_sub(range.start.max(self.entries.len() - self.unsaved));
         self.entries.drain(range);
     }
-
-    /// Replaces `!!`, `!$` and their kin. `None` if there are none.
-    pub fn expand(&self, line: &[u8]) -> Result<Option<Vec<u8>>, String> {
-        if let Some((old, rest)) = line.strip_prefix(b"^").and_then(|rest| rest.split_once_str("^")) {
-            let (new, rest) = rest.split_once_str("^").unwrap_or((rest.trim_end_with(|last| last == '\n'), b"\n"));
-            let last = self.entries.last().filter(|last| last.text.contains_str(old)).ok_or("substitution failed")?;
-            return Ok(Some([&last.text.replacen(old, new, 1), rest].concat()));
-        }
-        let (mut out, mut rest, mut quote, mut changed) = (Vec::new(), line, None, false);
-        while let Some((&byte, after)) = rest.split_first() {
-            rest = after;
-            match byte {
-                b'\'' | b'"' if quote.is_none_or(|open| open == byte) => quote = quote.xor(Some(byte)),
-                b'\\' if quote != Some(b'\'') => {
-                    out.extend([byte].iter().chain(rest.split_off_first()));
-                    continue;
-                }
-                b'!' if quote != Some(b'\'')
-                    && !rest.first().is_none_or(|next| b" \t\n=(\"".contains(next))
-                    && !matches!(out[..], [.., b'$' | b'['] | [.., b'$', b'{']) =>
-                {
-                    out.extend(self.reference(&mut rest)?);
-                    changed = true;
-                    continue;
-                }
-                _ => {}
-            }
-            out.push(byte);
-        }
-        Ok(changed.then_some(out))
-    }
-
-    /// Reads what follows a `!`: an event, then which of its words.
-    fn reference(&self, rest: &mut &[u8]) -> Result<Vec<u8>, String> {
-        let length = match rest {
-            [b'!', ..] => 1,
-            [b'?', text @ ..] => {
-                text.find_byteset(b"?\n").map_or(rest.len(), |at| at + 1 + usize::from(text[at] == b'?'))
-            }
-            _ => rest.find_byteset(b" \t\n:^$*;&|()<>\"'").unwrap_or(rest.len()),
-        };
-        let name = rest.split_off(..length).unwrap_or_default();
-        let event = match name {
-            b"" | b"!" => self.entries.last(),
-            _ if let Some(number) = decimal(name) => self.position(number).map(|index| &self.entries[index]),
-            [b'?', text @ ..] => {
-                self.entries.iter().rfind(|entry| entry.text.contains_str(text.strip_suffix(b"?").unwrap_or(text)))
-            }
-            _ => self.entries.iter().rfind(|entry| entry.text.starts_with(name)),
-        };
-        let text = &event.ok_or_else(|| format!("!{}: event not found", name.as_bstr()))?.text;
-        let designator = match *rest {
-            [b'^' | b'$' | b'*', ..] => rest.split_off(..1).unwrap_or_default(),
-            [b':', after @ ..] if after.first().is_some_and(|first| b"0123456789^$*-".contains(first)) => &rest
-                .split_off(..=after.iter().take_while(|byte| b"0123456789^$*-".contains(byte)).count())
-                .unwrap_or_default()[1..],
-            _ => b"",
-        };
-        if let [b':', letter @ b'a'..=b'z', ..] = *rest {
-            return Err(format!(":{}: history modifiers are not supported", char::from(*letter)));
-        } else if designator.is_empty() {
-            return Ok(text.to_vec());
-        }
-        let words = crate::interactive::split_words(text, b"");
-        let index = |text: &[u8]| match text {
-            b"" => Some(0),
-            b"^" => Some(1),
-            b"$" => words.len().checked_sub(1),
-            _ => decimal(text)?.try_into().ok(),
-        };
-        let range = match (designator.strip_suffix(b"*"), designator.split_once_str("-")) {
-            (Some(first), _) => index(if first.is_empty() { b"^" } else { first }).map(|first| first..words.len()),
-            (_, Some((first, last))) => index(first).zip(index(last)).map(|(first, last)| first..last + 1),
-            _ => index(designator).map(|only| only..only + 1),
-        };
-        let chosen = range
-            .and_then(|range| words.get(range))
-            .ok_or_else(|| format!(":{}: bad word specifier", designator.as_bstr()))?;
-        Ok(chosen.iter().map(|word| &text[word.clone()]).collect::<Vec<_>>().join(&b' '))
-    }
 }
 
 fn parse_file(contents: &[u8]) -> Vec<Entry> {
@@ -159,6 +83,27 @@ impl Shell {
     /// The commands of the history, oldest first.
     pub fn history(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
         self.history.entries.iter().map(|entry| &entry.text[..])
+    }
+
+    /// Expands a line and adds it to the history, as the options ask. `None` if it is not to run.
+    pub(crate) fn pass_through_history(&mut self, line: Vec<u8>) -> Option<Vec<u8>> {
+        if !self.options.has(Opt::HISTORY) {
+            return Some(line);
+        }
+        let expands = self.options.has(Opt::HISTEXPAND);
+        let (line, runs) = match if expands { Rc::make_mut(&mut self.history).expand(&line) } else { Ok(None) } {
+            Ok(None) => (line, true),
+            Ok(Some(expansion)) => {
+                self.print_error(&[expansion.text.trim_ascii_end(), b"\n"].concat());
+                (expansion.text, !expansion.is_only_shown)
+            }
+            Err(message) => {
+                report!(self, "{message}");
+                return None;
+            }
+        };
+        self.remember_line(&line);
+        runs.then_some(line)
     }
 
     /// Adds a line that is about to run, unless `HISTCONTROL` or `HISTIGNORE` says not to.
