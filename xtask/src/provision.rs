@@ -8,6 +8,7 @@ use tellin_guest_builder::{SPARE_VERSION, Toolchain, WASM, spare_folder};
 /// Each program that the tests call, and its package in Debian and in Homebrew.
 const TEST_PROGRAMS: &[(&str, &str, &str)] = &[
     ("bc", "bc", "bc"),
+    ("bzip2", "bzip2", "bzip2"),
     ("c++", "g++", "gcc"),
     ("column", "bsdextrautils", "util-linux"),
     ("dash", "dash", "dash"),
@@ -27,7 +28,9 @@ const TEST_PROGRAMS: &[(&str, &str, &str)] = &[
     ("tree", "tree", "tree"),
     ("unzip", "unzip", "unzip"),
     ("xxd", "xxd", "vim"),
+    ("xz", "xz-utils", "xz"),
     ("zip", "zip", "zip"),
+    ("zstd", "zstd", "zstd"),
 ];
 
 /// The active Rust if it has `target`; otherwise conda-forge's, where micromamba is at hand; otherwise rustup adds it.

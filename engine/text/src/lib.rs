@@ -1,5 +1,6 @@
 //! Small languages that the shell and its utilities share.
 
+pub mod calendar;
 pub mod git_index;
 mod git_settings;
 pub mod ignores;

@@ -45,6 +45,10 @@ fn main() -> ExitCode {
             cases::load(&argument(3)).iter().for_each(|file| fill(shell, file, action == "refill"));
             ExitCode::SUCCESS
         }
+        ("fill-options", _) => {
+            tellin_tests::trials::options::record();
+            ExitCode::SUCCESS
+        }
         _ => {
             eprintln!("{USAGE}");
             ExitCode::from(2)

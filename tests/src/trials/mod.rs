@@ -10,6 +10,12 @@ pub mod options;
 pub use dice::Dice;
 pub use grammar::Grammar;
 
+/// The text of `tests/grammars/FAMILY.grammar`.
+pub fn grammar_text(family: &str) -> String {
+    let path = format!("{}/grammars/{family}.grammar", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
 use crate::cases::Shell;
 use crate::{Host, Process, Workspace};
 use std::fmt;
@@ -78,7 +84,9 @@ fn setting(variable: &str, default: u64) -> u64 {
 /// A difference is silent if ours succeeded.
 pub fn compare(generate: impl Fn(&mut Dice) -> String) {
     let mut dice = Dice::new(setting("TELLIN_SEED", 1));
-    let commands: Vec<String> = (0..setting("TELLIN_TRIALS", 120)).map(|_| generate(&mut dice)).collect();
+    let mut commands: Vec<String> = (0..setting("TELLIN_TRIALS", 120)).map(|_| generate(&mut dice)).collect();
+    commands.sort();
+    commands.dedup();
     let expected = run(Shell::Bash, &commands);
     assert!(expected.iter().any(|trial| trial.status == 0), "every command fails, as does {}", commands[0]);
     let mut differences = Vec::new();

@@ -13,6 +13,9 @@ printf 'One two three.  Four five six seven\n  eight nine ten eleven\n  twelve.\
 printf 'ab\0cd\n\0ab\0\001\377long text\0' > binary
 printf 'int f()\n{\n\ta;\n  b;\n\n  c;\n  d;\n  e;\n}\n' > old
 printf 'int f()\n{\n        a;\n  B;\n  c;  \n  d;\n  e ;\n  g;\n}\n' > new
+printf '*.txt\n' > patterns
+printf 'd/c.txt\n' > names
+seq 500 > big
 
 mkdir -p tree/d/sub tree/empty
 printf 'alpha\n' > tree/a

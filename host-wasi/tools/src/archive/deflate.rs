@@ -1,10 +1,7 @@
-//! Streams that are compressed, or may be.
+//! Deflate, with the checksum that gzip and zip both keep.
 
-use crate::support::prelude::*;
 use flate2::{Compress, Compression, Crc, Decompress, FlushCompress, FlushDecompress, Status};
 use tellin_text::stream::BLOCK;
-
-pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
 pub struct Deflater {
     state: Compress,
@@ -29,16 +26,6 @@ impl Deflater {
                 return;
             }
         }
-    }
-
-    pub fn gzip_header(name: Option<&[u8]>, time: u32, out: &mut Vec<u8>) {
-        out.extend([GZIP_MAGIC, &[8, if name.is_some() { 8 } else { 0 }], &time.to_le_bytes(), &[0, 3]].concat());
-        out.extend(name.into_iter().flat_map(|name| name.iter().chain(&[0])));
-    }
-
-    pub fn finish_gzip(mut self, out: &mut Vec<u8>) {
-        self.push(&[], out);
-        out.extend([self.check.sum(), self.check.amount()].map(u32::to_le_bytes).as_flattened());
     }
 }
 
@@ -65,76 +52,5 @@ impl Inflater {
             (0, false) if out.len() == start => Err("unexpected end of file"),
             progress => Ok(progress),
         }
-    }
-}
-
-/// The contents of a file, which are expanded if it is in gzip's format.
-pub struct Source {
-    reader: Reader,
-    pub is_compressed: bool,
-    member: Option<Inflater>,
-    expanded: Vec<u8>,
-    start: usize,
-    /// How many bytes of a plain file have been handed out.
-    pub position: u64,
-}
-
-impl Source {
-    pub async fn new(mut reader: Reader) -> Result<Self, Errno> {
-        let is_compressed = reader.fill_to(2).await?.starts_with(GZIP_MAGIC);
-        Ok(Self { reader, is_compressed, member: None, expanded: Vec::new(), start: 0, position: 0 })
-    }
-
-    async fn raw(&mut self, count: usize) -> Outcome<&[u8]> {
-        if self.reader.fill_to(count).await?.len() < count {
-            fail!("unexpected end of file")
-        } else {
-            Ok(self.reader.consume(count))
-        }
-    }
-
-    async fn skip_header(&mut self) -> Outcome {
-        let flags = self.raw(10).await?[3];
-        if flags & 4 != 0 {
-            let length = self.raw(2).await.map(|bytes| u16::from_le_bytes([bytes[0], bytes[1]]))?;
-            self.raw(length.into()).await?;
-        }
-        for _ in 0..(flags & 24).count_ones() {
-            self.reader.next_line(0).await?;
-        }
-        self.raw(usize::from(flags & 2)).await.map(drop)
-    }
-
-    /// Returns false at the end.
-    async fn expand(&mut self) -> Outcome<bool> {
-        let Some(member) = &mut self.member else {
-            if self.reader.fill_to(2).await?.starts_with(GZIP_MAGIC) {
-                self.member = self.skip_header().await.map(|()| Some(Inflater::new()))?;
-            }
-            return Ok(self.member.is_some());
-        };
-        let (used, ended) = member.pull(self.reader.fill_to(1).await?, &mut self.expanded).map_err(String::from)?;
-        self.reader.consume(used);
-        if let Some(member) = self.member.take_if(|_| ended)
-            && self.raw(8).await?[..4] != member.check.sum().to_le_bytes()
-        {
-            fail!("invalid compressed data--crc error");
-        }
-        Ok(true)
-    }
-
-    /// The next `most` bytes, or fewer at the end.
-    pub async fn next(&mut self, most: usize) -> Outcome<&[u8]> {
-        if !self.is_compressed {
-            let count = self.reader.fill_to(most).await?.len().min(most);
-            self.position += count as u64;
-            return Ok(self.reader.consume(count));
-        } else if self.expanded.len() - self.start < most {
-            self.expanded.drain(..std::mem::take(&mut self.start));
-            while self.expanded.len() < most && self.expand().await? {}
-        }
-        let part = self.start..self.expanded.len().min(self.start + most);
-        self.start = part.end;
-        Ok(&self.expanded[part])
     }
 }

@@ -1,7 +1,10 @@
 //! Compressed files and archives.
 
+pub mod compress;
+mod decode;
 mod deflate;
-pub mod gzip;
+mod encode;
+mod format;
 pub mod tar;
 mod unpack;
 pub mod zip;

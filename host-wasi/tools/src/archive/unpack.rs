@@ -14,16 +14,21 @@ pub enum Content {
 
 #[derive(Default)]
 pub struct Unpacker {
+    /// Whether names may lead anywhere, as `tar -P` allows.
+    pub is_unconfined: bool,
     /// Their modes and times are set last, as filling a folder needs the one and changes the other.
-    folders: Vec<(Vec<u8>, u32, i64)>,
+    folders: Vec<(Vec<u8>, u32, Time)>,
 }
 
-fn restore(os: &dyn Os, path: &[u8], mode: Option<u32>, seconds: i64) -> Result<(), Errno> {
-    let time = Some(Time { seconds, nanoseconds: 0 });
-    os.set_times(path, time, time, Links::Keep).and(mode.map_or(Ok(()), |mode| os.chmod(path, mode)))
+fn restore(os: &dyn Os, path: &[u8], mode: Option<u32>, time: Time) -> Result<(), Errno> {
+    os.set_times(path, None, Some(time), Links::Keep).and(mode.map_or(Ok(()), |mode| os.chmod(path, mode)))
 }
 
 impl Unpacker {
+    pub fn may_touch(&self, os: &dyn Os, path: &[u8]) -> bool {
+        self.is_unconfined || stays_inside(os, path)
+    }
+
     /// Replaces what is at `path`. For a file, it returns a descriptor to fill and pass to [`Unpacker::close`].
     pub async fn create(
         &mut self,
@@ -31,13 +36,16 @@ impl Unpacker {
         path: &[u8],
         content: &Content,
         mode: u32,
-        time: i64,
+        time: Time,
     ) -> Result<Option<Fd>, Errno> {
         let path = trim_slashes(path);
-        if !stays_inside(os, path) || matches!(content, Content::HardLink(other) if !stays_inside(os, other)) {
+        if !self.may_touch(os, path) || matches!(content, Content::HardLink(other) if !self.may_touch(os, other)) {
             return Err(Errno::Other("the name leads outside the target folder"));
         }
         create_parents(os, path)?;
+        if let Content::HardLink(other) = content {
+            os.lstat(other)?;
+        }
         match os.lstat(path) {
             Ok(_) if matches!(content, Content::HardLink(other) if components(other).eq(components(path))) => {
                 return Ok(None);
@@ -59,17 +67,15 @@ impl Unpacker {
         .map(|()| None)
     }
 
-    pub fn close(os: &dyn Os, fd: Fd, path: &[u8], mode: u32, time: i64) -> Result<(), Errno> {
+    pub fn close(os: &dyn Os, fd: Fd, path: &[u8], mode: u32, time: Time) -> Result<(), Errno> {
         os.close(fd).and(restore(os, path, Some(mode), time))
     }
 
-    pub fn finish(self, os: &dyn Os) -> Result<(), Errno> {
+    pub fn finish(&mut self, os: &dyn Os) -> Result<(), Errno> {
+        let folders = std::mem::take(&mut self.folders);
         // A later member may have put a link in a folder's place.
-        let mut folders = self
-            .folders
-            .iter()
-            .rev()
-            .filter(|(path, ..)| stays_inside(os, path) && os.lstat(path).is_ok_and(|file| file.is_dir()));
+        let is_still_there = |path: &[u8]| self.may_touch(os, path) && os.lstat(path).is_ok_and(|file| file.is_dir());
+        let mut folders = folders.iter().rev().filter(|(path, ..)| is_still_there(path));
         folders.try_for_each(|(path, mode, time)| restore(os, path, Some(*mode), *time))
     }
 }

@@ -8,7 +8,7 @@ use crate::support::unicode::is_space;
 use std::borrow::Cow;
 use tellin_os::Time;
 use tellin_text::pattern::Pattern;
-use tellin_text::printf::strftime;
+use tellin_text::printf::format_date;
 use tellin_text::regex::{Flavor, Regex, RegexOptions};
 
 options! {
@@ -141,7 +141,7 @@ impl Differ<'_> {
                     } else {
                         cx.os.stat(path).map_or(Time::default(), |file| file.modified)
                     };
-                    strftime(
+                    format_date(
                         if marks[0] == "***" { b"%a %b %e %T %Y" } else { b"%F %T.%N %z" },
                         time,
                         &zone,

@@ -1,6 +1,6 @@
 //! Utilities that change a file's times, mode or owner.
 
-use crate::support::dates::{parse_date, parse_stamp};
+use crate::support::dates::parse_stamp;
 use crate::support::mode::{apply, describe};
 use crate::support::prelude::*;
 use crate::support::walk::{Follow, Visit, Walk};
@@ -87,8 +87,11 @@ async fn touch(cx: &mut Context, args: &Arguments) -> Outcome {
     if let Some(option) = args.last_of(&[touch::DATE, touch::STAMP]) {
         let (text, zone) = (args.value(option).unwrap_or_default(), cx.time_zone().await);
         for time in &mut times {
-            let parsed =
-                if option == touch::DATE { parse_date(text, *time, &zone) } else { parse_stamp(text, now, &zone) };
+            let parsed = if option == touch::DATE {
+                cx.read_date(text, *time, &zone).await
+            } else {
+                parse_stamp(text, now, &zone)
+            };
             *time = parsed.ok_or_else(|| format!("invalid date format {}", quote_value(text)))?;
         }
     }

@@ -2,7 +2,7 @@ use crate::support::mode::{describe, kind_bits, kind_name};
 use crate::support::prelude::*;
 use jiff::tz::TimeZone;
 use tellin_os::Time;
-use tellin_text::printf::{Escapes, Spec, strftime, unescape};
+use tellin_text::printf::{Escapes, Spec, format_date, unescape};
 
 options! {
     mod opt;
@@ -54,7 +54,7 @@ fn push_directive(cx: &mut Context, spec: Spec, letter: u8, path: &[u8], file: &
         _ => {
             let mut text = Vec::new();
             match letter {
-                b'x' | b'y' | b'z' => strftime(b"%F %T.%N %z", time, zone, &mut text),
+                b'x' | b'y' | b'z' => format_date(b"%F %T.%N %z", time, zone, &mut text),
                 b'n' => text.extend_from_slice(path),
                 b'N' => {
                     let target = cx.os.read_link(path).ok().filter(|_| file.kind == FileKind::Symlink);

@@ -8,6 +8,8 @@ pub struct Edit {
     pub path: Vec<u8>,
     temporary: Vec<u8>,
     usual_output: Writer,
+    /// Whether the new contents are copied into the old file, which has other names.
+    is_shared: bool,
 }
 
 impl Edit {
@@ -25,7 +27,24 @@ impl Edit {
         let _ = cx.os.chown(&temporary, Some(original.uid), Some(original.gid), Links::Keep);
         cx.os.chmod(&temporary, original.mode)?;
         let usual_output = std::mem::replace(&mut cx.out, Writer::new(&cx.os, fd));
-        Ok(Self { path: path.to_vec(), temporary, usual_output })
+        Ok(Self { path: path.to_vec(), temporary, usual_output, is_shared: false })
+    }
+
+    /// Like [`Edit::begin`], for a utility whose original rewrites the file itself, so that every link to it sees the change.
+    pub async fn begin_through_links(cx: &mut Context, path: &[u8]) -> Outcome<Self> {
+        let path = cx.os.real_path(path)?;
+        cx.os.access(&path, tellin_os::Access::Write).map_err(|error| format!("{}: {error}", show(&path)))?;
+        let is_shared = cx.os.stat(&path)?.links > 1;
+        Ok(Self { is_shared, ..Self::begin(cx, &path).await? })
+    }
+
+    async fn copy_back(&self, cx: &Context) -> Result<(), Errno> {
+        let mut reader = Reader::open(&cx.os, &self.temporary).await?;
+        let target = Reader::owning(&cx.os, cx.os.open(&self.path, OpenOptions::CREATE).await?);
+        while let Some(chunk) = reader.next_chunk().await? {
+            cx.os.write_all(target.fd(), chunk).await?;
+        }
+        Ok(())
     }
 
     /// Puts the new file in place if `outcome` is a success, and passes that on.
@@ -36,7 +55,15 @@ impl Edit {
         }
         let result = cx.out.flush().await;
         let result = result.and_then(|()| backup.map_or(Ok(()), |backup| cx.os.rename(&self.path, backup)));
-        let result = result.and_then(|()| cx.os.rename(&self.temporary, &self.path));
+        if self.is_shared
+            && result.is_ok()
+            && let Err(error) = self.copy_back(cx).await
+        {
+            cx.out = self.usual_output;
+            fail!("cannot write {}: {error}; its new contents are in {}", show(&self.path), show(&self.temporary));
+        }
+        let result =
+            result.and_then(|()| if self.is_shared { Ok(()) } else { cx.os.rename(&self.temporary, &self.path) });
         let result = result.map_err(|error| format!("cannot replace {}: {error}", show(&self.path)));
         self.abandon(cx);
         result?;

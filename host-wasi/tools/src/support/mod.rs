@@ -1,5 +1,6 @@
 //! What the utilities share.
 
+pub mod backup;
 pub mod children;
 pub mod context;
 pub mod dates;

@@ -86,3 +86,34 @@ pub fn push_visible(out: &mut Vec<u8>, byte: u8) {
         low => out.push(low),
     }
 }
+
+pub const QUOTING_STYLES: [&str; 10] = [
+    "literal",
+    "shell",
+    "shell-always",
+    "shell-escape",
+    "shell-escape-always",
+    "c",
+    "c-maybe",
+    "escape",
+    "locale",
+    "clocale",
+];
+
+/// A name in one of [`QUOTING_STYLES`]. Those with backslashes put one before each of `special` too.
+pub fn in_style(style: &str, name: &[u8], special: &str) -> Vec<u8> {
+    let is_odd = name.iter().any(u8::is_ascii_control) || str::from_utf8(name).is_err();
+    let needs_quotes = name.iter().any(|byte| special.as_bytes().contains(byte));
+    match style {
+        "literal" => name.to_vec(),
+        "escape" => c_escape(name, special).into(),
+        "locale" | "clocale" => format!("‘{}’", c_escape(name, special)).into(),
+        "c-maybe" if !is_odd && !needs_quotes && !name.contains(&b'"') => name.to_vec(),
+        "c" | "c-maybe" => format!("\"{}\"", c_escape(name, &format!("\"{special}"))).into(),
+        "shell" | "shell-always" if is_odd => {
+            [&b"'"[..], &super::unicode::replace_all(name, b"'", br"'\''"), b"'"].concat()
+        }
+        "shell" | "shell-escape" if !needs_quotes => maybe_quote(name).into(),
+        _ => quote(name).into(),
+    }
+}

@@ -155,15 +155,20 @@ async fn iconv(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     let encoding = |option, way| {
         let name = args.value(option).unwrap_or_default();
-        Encoding::named(name).ok_or_else(|| format!("conversion {way} `{}' is not supported; see iconv -l", show(name)))
+        Encoding::named(name)
+            .ok_or_else(|| cx.lacking(format!("conversion {way} `{}' is not supported; see iconv -l", show(name))))
     };
     let (declared, to) = (encoding(opt::FROM_CODE, "from")?, encoding(opt::TO_CODE, "to")?);
     let suffixes = show(args.value(opt::TO_CODE).unwrap_or_default()).to_ascii_uppercase();
     let (approximates, ignores) =
         (suffixes.contains("TRANSLIT"), args.has(opt::OMIT_INVALID) || suffixes.contains("IGNORE"));
     let edit = match args.value(opt::OUTPUT) {
-        Some(path) if args.operands.iter().any(|input| input == path) => {
-            Some(crate::support::edit::Edit::begin(cx, path).await?)
+        Some(path)
+            if args.operands.iter().any(|input| {
+                cx.os.stat(input).is_ok_and(|input| cx.os.stat(path).is_ok_and(|output| output.is_same_file(&input)))
+            }) =>
+        {
+            Some(crate::support::edit::Edit::begin_through_links(cx, path).await?)
         }
         Some(path) => {
             cx.redirect(path).await.map(|_| None).map_err(|error| format!("cannot open output file: {error}"))?

@@ -1,291 +1,270 @@
+//! `tar`: opens the archive, and does what was asked with it.
+
 mod create;
+mod extract;
 mod header;
+mod listing;
+mod members;
+mod names;
+mod options;
+mod read;
+mod sink;
+mod skip;
 
-use super::deflate::Source;
-use super::unpack::{Content, Unpacker};
-use crate::sed::Renaming;
-use crate::support::mode::describe;
-use crate::support::path::{ancestors, trim_slashes};
+use super::decode::Source;
+use super::format::Format;
+use crate::support::children::{shell_command, spawn};
+use crate::support::edit::Edit;
+use crate::support::path::trim_slashes;
 use crate::support::prelude::*;
-use crate::support::quote::c_escape;
-use header::{BLOCK, Header};
-use jiff::tz::TimeZone;
-use tellin_os::{Fd, STDOUT, SeekFrom, Time};
-use tellin_text::pattern::Pattern;
-use tellin_text::printf::strftime;
-
-options! {
-    mod opt;
-    CREATE = "-c, --create": "create an archive",
-    APPEND = "-r, --append": "add to one",
-    LIST = "-t, --list": "list one",
-    EXTRACT = "-x, --extract, --get": "unpack one",
-    FILE = "-f, --file=ARCHIVE": "use ARCHIVE, not standard input or output",
-    GZIP = "-z, --gzip, --gunzip": "compress with gzip; reading needs no option",
-    AUTO_COMPRESS = "-a, --auto-compress": "do so if the name ends in .gz or .tgz",
-    DIRECTORY = "-C, --directory=DIR": "work in DIR",
-    VERBOSE = "-v, --verbose": "list the members; with -t or twice, in detail",
-    FILES_FROM = "-T, --files-from=FILE": "archive the files that FILE names",
-    NULL = "--null": "its names end with NUL",
-    EXCLUDE = "--exclude=PATTERN": "skip names that match",
-    EXCLUDE_FROM = "-X, --exclude-from=FILE": "read such patterns from FILE",
-    EXCLUDE_VCS = "--exclude-vcs": "skip .git and the like",
-    NO_RECURSION = "--no-recursion": "archive folders without their contents",
-    DEREFERENCE = "-h, --dereference": "archive what links point to",
-    MTIME = "--mtime=DATE": "record this time",
-    OWNER = "--owner=NAME": "record this owner",
-    GROUP = "--group=NAME": "record this group",
-    NUMERIC_OWNER = "--numeric-owner": "record no names of owners",
-    STRIP_COMPONENTS = "--strip-components=N": "unpack without N leading parts of each name",
-    TRANSFORM = "--transform=EXPRESSION": "change names with an s command of sed",
-    REMOVE_FILES = "--remove-files": "remove the files once they are archived",
-    WILDCARDS = "--wildcards": "the names to list or unpack are patterns",
-    TO_STDOUT = "-O, --to-stdout": "unpack to standard output",
-    KEEP_OLD_FILES = "-k, --keep-old-files": "fail rather than replace a file",
-    SKIP_OLD_FILES = "--skip-old-files": "skip it silently",
-    TOUCH = "-m, --touch": "do not restore times",
-    PRESERVE_PERMISSIONS = "-p, --preserve-permissions, --same-permissions": "ignore the umask",
-    @no_effect
-    "--sort=ORDER": "members are always in the order of their names",
-    "-o, --no-same-owner": "owners are not restored",
-}
+use create::Packer;
+use header::kind;
+use members::Members;
+use names::Names;
+use options::opt;
+use sink::Sink;
+use std::ops::Range;
+use tellin_os::{Fd, Pid, STDOUT, SeekFrom, WaitStatus};
 
 pub const TAR: Utility = utility!(
     tar,
-    "Usage: tar (-c | -r | -t | -x) [OPTION]... [FILE]...
-Create, list or unpack an archive. Nothing is unpacked outside the target folder.",
+    "Usage: tar (-c | -r | -u | -A | --delete | -t | -x | -d) [OPTION]... [FILE]...
+Create, list or unpack an archive. Without -P, nothing is unpacked outside the target folder.",
     opt
 )
 .failing_with(2)
-.rewriting(|args| {
-    // In the old style, as in `tar czf x`, letters have no dash and their values follow in order.
-    let Some(letters) = args.first().filter(|first| !first.starts_with(b"-")).cloned() else { return };
-    let mut rest = args.split_off(1).into_iter();
-    *args = letters
-        .iter()
-        .flat_map(|&letter| [Some(vec![b'-', letter]), b"fCTX".contains(&letter).then(|| rest.next()).flatten()])
-        .flatten()
-        .collect();
-    args.extend(rest);
-});
+.rewriting(options::modernise);
 
-struct Listing {
-    detail: usize,
-    to_stderr: bool,
-    /// Of the owner and the size together. It only grows.
-    width: usize,
-    zone: TimeZone,
+const ACTIONS: [Opt; 9] = [
+    opt::CREATE,
+    opt::APPEND,
+    opt::UPDATE,
+    opt::CONCATENATE,
+    opt::DELETE,
+    opt::LIST,
+    opt::EXTRACT,
+    opt::COMPARE,
+    opt::TEST_LABEL,
+];
+const COMPRESSORS: [(Opt, Format); 5] = [
+    (opt::GZIP, Format::Gzip),
+    (opt::BZIP2, Format::Bzip2),
+    (opt::XZ, Format::Xz),
+    (opt::LZMA, Format::Lzma),
+    (opt::ZSTD, Format::Zstd),
+];
+
+fn requested_format(args: &Arguments) -> Outcome<Option<Format>> {
+    let mut given = COMPRESSORS.iter().filter(|(option, _)| args.has(*option)).map(|(_, format)| *format);
+    let format = given.next();
+    if given.next().is_some() || (format.is_some() && args.has(opt::PROGRAM)) {
+        usage!("Conflicting compression options");
+    }
+    Ok(format)
 }
 
-impl Listing {
-    async fn new(cx: &Context, detail: usize, to_stderr: bool) -> Self {
-        Self { detail, to_stderr, width: 19, zone: cx.time_zone().await }
+async fn open(cx: &Context, path: &[u8], options: OpenOptions) -> Outcome<Fd> {
+    match path {
+        b"-" => Ok(if options.write { STDOUT } else { STDIN }),
+        _ => Ok(cx.os.open(path, options).await.map_err(|error| format!("{}: Cannot open: {error}", show(path)))?),
     }
+}
 
-    fn announce(&mut self, cx: &mut Context, header: &Header, name: &[u8]) {
-        let mut line = c_escape(name, "");
-        if self.detail > 1 {
-            let (letter, link) = match header.kind {
-                b'1' => ('h', " link to "),
-                b'2' => ('l', " -> "),
-                kind => (
-                    if kind == b'5' {
-                        'd'
-                    } else if kind == b'6' {
-                        'p'
-                    } else {
-                        '-'
-                    },
-                    "",
-                ),
-            };
-            let owner = [0, 1]
-                .map(|index| {
-                    if header.owners[index].is_empty() {
-                        header.ids[index].to_string()
-                    } else {
-                        show(&header.owners[index])
-                    }
-                })
-                .join("/");
-            self.width = self.width.max(owner.len() + 1 + header.size.to_string().len());
-            let (mut time, width) = (Vec::new(), self.width - owner.len());
-            strftime(b"%F %R", Time { seconds: header.time, nanoseconds: 0 }, &self.zone, &mut time);
-            line = format!(
-                "{letter}{} {owner}{:width$} {} {line}{link}{}",
-                &describe(FileKind::File, header.mode)[1..],
-                header.size,
-                show(&time),
-                c_escape(&header.link, "")
-            );
+/// Puts the command of `-I` between this process and the archive. Returns our end of the pipe.
+fn start_filter(cx: &Context, command: &[u8], archive: Fd, expands: bool) -> Outcome<(Fd, Pid)> {
+    let (reading, writing) = cx.os.pipe()?;
+    let (ours, theirs, script, dups) = match expands {
+        true => (reading, writing, [command, b" -d"].concat(), [(archive, STDIN), (writing, STDOUT)]),
+        false => (writing, reading, command.to_vec(), [(reading, STDIN), (archive, STDOUT)]),
+    };
+    let child = spawn(&*cx.os, &shell_command(&script), &cx.invocation.env, &dups)?;
+    cx.os.close(theirs)?;
+    Ok((ours, child))
+}
+
+async fn finish_filter(cx: &Context, filter: Option<(Fd, Pid)>) -> Outcome {
+    let Some((fd, child)) = filter else { return Ok(()) };
+    cx.os.close(fd)?;
+    match cx.os.wait(child).await? {
+        WaitStatus::Exited(0) => Ok(()),
+        status => fail!("Child returned status {}", status.code()),
+    }
+}
+
+/// Returns how many bytes were read.
+async fn examine(cx: &mut Context, args: &Arguments, action: Opt, path: &[u8], names: &mut Names) -> Outcome<u64> {
+    let fd = open(cx, path, OpenOptions::READ).await?;
+    let filter = args.value(opt::PROGRAM).map(|command| start_filter(cx, command, fd, true)).transpose()?;
+    let source = Source::new(Reader::new(&cx.os, filter.map_or(fd, |(fd, _)| fd)), &Format::ALL).await?;
+    if let Some(format) = requested_format(args)?.filter(|&format| source.format != Some(format)) {
+        fail!("{}: not in {} format", show(path), format.name());
+    } else if let Some((option, _)) =
+        COMPRESSORS.iter().find(|(option, format)| path == b"-" && source.format == Some(*format) && !args.has(*option))
+    {
+        fail!("Archive is compressed. Use {option} option");
+    }
+    let mut members = Members::new(source, args.has(opt::IGNORE_ZEROS));
+    if action == opt::TEST_LABEL {
+        match members.next(&*cx.os).await?.filter(|first| first.kind == kind::LABEL) {
+            Some(label) if names.list.is_empty() => cx.out.line(&label.name),
+            Some(label) if names.choose(&label.name, None).is_some() => {}
+            _ => cx.status = (!names.list.is_empty()).into(),
         }
-        match self.detail {
-            0 => {}
-            _ if self.to_stderr => cx.note(line),
-            _ => cx.out.line(line.as_bytes()),
-        }
+        members.drain(&*cx.os).await?;
+    } else if args.has(opt::LABEL) && !args.has(opt::CREATE) {
+        return Err(cx.unsupported("checking a label while reading"));
+    } else {
+        read::read(cx, args, action, &mut members, names).await?;
     }
+    finish_filter(cx, filter).await.map(|()| members.source.position)
 }
 
-async fn excluded(cx: &Context, args: &Arguments) -> Outcome<Vec<Pattern>> {
-    let mut text = args.values(opt::EXCLUDE).collect::<Vec<_>>().join(&b'\n');
-    if args.has(opt::EXCLUDE_VCS) {
-        text.extend(b"\n.git\n.gitignore\n.gitattributes\n.gitmodules\n.hg\n.hgignore\n.svn\nCVS");
+/// The members of an archive that is to be changed.
+async fn plain_members(cx: &Context, args: &Arguments, fd: Fd) -> Outcome<Members> {
+    let source = Source::new(Reader::new(&cx.os, fd), &Format::ALL).await?;
+    if source.format.or(requested_format(args)?).is_some() || args.has(opt::PROGRAM) {
+        fail!("Cannot update compressed archives");
     }
-    for path in args.values(opt::EXCLUDE_FROM) {
-        text.extend([&b"\n"[..], &cx.contents(path).await?].concat());
-    }
-    Ok(lines(&text, b'\n').filter(|line| !line.is_empty()).map(|line| cx.pattern(trim_slashes(line), false)).collect())
+    Ok(Members::new(source, args.has(opt::IGNORE_ZEROS)))
 }
 
-/// Whether a pattern matches the end of `path`, from the start of any of its parts.
-fn has_name(patterns: &[Pattern], path: &[u8]) -> bool {
-    let path = trim_slashes(path);
-    [0].into_iter()
-        .chain(memchr::memchr_iter(b'/', path).map(|slash| slash + 1))
-        .any(|start| patterns.iter().any(|pattern| pattern.matches(&path[start..])))
-}
-
-fn enter(cx: &Context, folder: &[u8]) -> Outcome {
-    Ok(cx.os.chdir(folder).map_err(|error| format!("{}: Cannot open: {error}", show(folder)))?)
-}
-
-/// Reads a member's data, and writes it to `to`.
-async fn transfer(cx: &Context, source: &mut Source, header: &Header, to: Option<Fd>) -> Outcome {
-    let mut left = header.size;
+async fn copy_range(cx: &Context, from: Fd, range: Range<u64>, sink: &mut Sink) -> Outcome {
+    let (mut reader, mut left) = (Reader::new(&cx.os, from), range.end - range.start);
+    cx.os.seek(from, SeekFrom::Start(range.start))?;
     while left > 0 {
-        let wanted = left.min(tellin_text::stream::BLOCK as u64) as usize;
-        let data = source
-            .next(wanted.next_multiple_of(BLOCK))
-            .await?
-            .get(..wanted)
-            .ok_or("Unexpected EOF in archive".to_owned())?;
-        if let Some(fd) = to {
-            cx.os.write_all(fd, data).await?;
-        }
-        left -= wanted as u64;
-        cx.os.yield_now().await;
+        let chunk = reader.next_chunk().await?.ok_or("Unexpected EOF in archive".to_owned())?;
+        let chunk = &chunk[..left.min(chunk.len() as u64) as usize];
+        left -= chunk.len() as u64;
+        sink.write(chunk).await?;
     }
     Ok(())
 }
 
-async fn unpack(
-    cx: &mut Context,
-    args: &Arguments,
-    unpacker: &mut Unpacker,
-    source: &mut Source,
-    header: &Header,
-) -> Outcome {
-    let count = count_option(args, opt::STRIP_COMPONENTS, "number of elements")?.unwrap_or(0);
-    let strip = |name: &[u8]| {
-        name.split(|&byte| byte == b'/').filter(|part| !part.is_empty()).skip(count).collect::<Vec<_>>().join(&b'/')
-    };
-    let (path, os) = (strip(&header.name), cx.os.clone());
-    let content = match header.kind {
-        b'0' if !header.name.ends_with(b"/") => Ok(Content::File),
-        b'0' | b'5' => Ok(Content::Folder),
-        b'1' => Ok(Content::HardLink(strip(&header.link))),
-        b'2' => Ok(Content::Symlink(header.link.clone())),
-        b'6' => Ok(Content::Fifo),
-        _ => Err(Errno::Other("this kind of member is not supported")),
-    };
-    let mode = if args.has(opt::PRESERVE_PERMISSIONS) || os.credentials().effective_uid == 0 {
-        header.mode
+async fn delete(cx: &mut Context, args: &Arguments, path: &[u8], names: &mut Names) -> Outcome<u64> {
+    // It is read twice, which a pipe cannot be.
+    let fd = if path == b"-" {
+        cx.os.open_bytes(&cx.contents(path).await?)?
     } else {
-        header.mode & 0o777 & !cx.umask()
+        open(cx, path, OpenOptions::READ).await?
     };
-    let time = if args.has(opt::TOUCH) { os.now().seconds } else { header.time };
-    let is_old = header.kind != b'5' && os.lstat(&path).is_ok();
-    let created = match content {
-        _ if path.is_empty() || (is_old && args.has(opt::SKIP_OLD_FILES)) => Ok(None),
-        _ if is_old && args.has(opt::KEEP_OLD_FILES) => Err(Errno::Exists),
-        Ok(content) => unpacker.create(&*os, &path, &content, mode, time).await,
-        Err(error) => Err(error),
+    let (mut members, occurrence) = (plain_members(cx, args, fd).await?, read::occurrence(args)?);
+    let (mut kept, mut start) = (Vec::new(), 0);
+    while let Some(header) = members.next(&*cx.os).await? {
+        if !names.list.is_empty() && names.choose(&header.name, occurrence).is_some() {
+            kept.push(start..members.start);
+            start = members.end;
+        }
+    }
+    kept.push(start..members.start);
+    let edit = if path == b"-" { None } else { Some(Edit::begin_through_links(cx, path).await?) };
+    let rewrite = async {
+        let mut sink = Sink::new(cx, args, cx.out.fd(), None, 0)?;
+        for range in kept {
+            copy_range(cx, fd, range, &mut sink).await?;
+        }
+        sink.finish().await
     };
-    let fd = cx.check(created.map_err(|error| format!("{}: Cannot open: {error}", show(&header.name)))).flatten();
-    transfer(cx, source, header, fd).await?;
-    Ok(fd.map_or(Ok(()), |fd| Unpacker::close(&*os, fd, &path, mode, time))?)
+    let outcome = rewrite.await;
+    let size = match edit {
+        Some(edit) => edit.conclude(cx, outcome, None).await?,
+        None => outcome?,
+    };
+    names.report_missing(cx, occurrence);
+    Ok(size)
 }
 
-async fn read(cx: &mut Context, args: &Arguments, mut source: Source) -> Outcome {
-    let (patterns, lists, mut unpacker) = (excluded(cx, args).await?, args.has(opt::LIST), Unpacker::default());
-    args.values(opt::DIRECTORY).try_for_each(|folder| enter(cx, folder))?;
-    let mut listing =
-        Listing::new(cx, args.values(opt::VERBOSE).count() + usize::from(lists), args.has(opt::TO_STDOUT)).await;
-    let mut wanted: Vec<_> =
-        args.operands.iter().map(|name| (trim_slashes(name), cx.pattern(trim_slashes(name), false), false)).collect();
-    let renaming = Renaming::new(args.values(opt::TRANSFORM))?;
-    while let Some(mut header) = Header::read(&mut source).await? {
-        let ways: Vec<&[u8]> = ancestors(&header.name).chain([trim_slashes(&header.name)]).collect();
-        let mut is_chosen = wanted.is_empty();
-        for (_, _, seen) in wanted.iter_mut().filter(|(name, pattern, _)| {
-            ways.iter().any(|way| way == name || (args.has(opt::WILDCARDS) && pattern.matches(way)))
-        }) {
-            (*seen, is_chosen) = (true, true);
-        }
-        is_chosen &= !ways.iter().any(|way| has_name(&patterns, way));
-        if is_chosen {
-            listing.announce(cx, &header, &header.name);
-        }
-        if is_chosen && !lists && !args.has(opt::TO_STDOUT) {
-            header.rename(&renaming);
-            unpack(cx, args, &mut unpacker, &mut source, &header).await?;
-        } else {
-            transfer(cx, &mut source, &header, (is_chosen && !lists).then_some(STDOUT)).await?;
-        }
-        cx.breathe().await?;
+async fn concatenate(cx: &mut Context, args: &Arguments, mut sink: Sink, names: &Names) -> Outcome<u64> {
+    for name in &names.list {
+        names::enter(cx, &name.folder)?;
+        let other = Reader::owning(&cx.os, open(cx, &name.text, OpenOptions::READ).await?);
+        let mut members = plain_members(cx, args, other.fd()).await?;
+        while members.next(&*cx.os).await?.is_some() {}
+        copy_range(cx, other.fd(), 0..members.start, &mut sink).await?;
     }
-    // The writer of a pipe should not be cut off, and a compressed file's checksum is at its end.
-    while !source.next(tellin_text::stream::BLOCK).await?.is_empty() {
-        cx.breathe().await?;
-    }
-    wanted
-        .iter()
-        .filter(|(.., seen)| !seen)
-        .for_each(|(name, ..)| cx.error(format!("{}: Not found in archive", show(name))));
-    Ok(unpacker.finish(&*cx.os)?)
+    sink.finish().await
 }
 
-/// Where the members of an archive end.
-async fn end_of_members(cx: &Context, fd: Fd) -> Outcome<u64> {
-    let (mut source, mut end) = (Source::new(Reader::new(&cx.os, fd)).await?, 0);
-    if source.is_compressed {
-        fail!("Cannot update compressed archives");
+/// Adds to an archive where its members end. If that fails, the end is marked there again.
+async fn append(cx: &mut Context, args: &Arguments, action: Opt, path: &[u8], names: &Names) -> Outcome<u64> {
+    let mut packer = Packer::new(cx, args, false).await?;
+    let fd = open(cx, path, OpenOptions::READ_WRITE).await?;
+    let mut members = plain_members(cx, args, fd).await?;
+    while let Some(header) = members.next(&*cx.os).await? {
+        if action == opt::UPDATE {
+            let time = packer.present.entry(trim_slashes(&header.name).to_vec()).or_insert(i64::MIN);
+            *time = header.time.seconds.max(*time);
+        }
     }
-    while let Some(header) = Header::read(&mut source).await? {
-        transfer(cx, &mut source, &header, None).await?;
-        end = source.position;
+    packer.archive = cx.os.fstat(fd).ok();
+    let sink_at_end = |cx: &Context| Sink::new(cx, args, fd, None, cx.os.seek(fd, SeekFrom::Start(members.start))?);
+    let sink = sink_at_end(cx)?;
+    let outcome = if action == opt::CONCATENATE {
+        concatenate(cx, args, sink, names).await
+    } else {
+        packer.pack(cx, sink, names).await
+    };
+    if outcome.is_err() {
+        cx.os.truncate(fd, members.start)?;
+        sink_at_end(cx)?.finish().await?;
+    } else if args.has(opt::REMOVE_FILES) {
+        cx.os.sync(fd)?;
+        packer.remove_files(cx);
     }
-    Ok(cx.os.seek(fd, SeekFrom::Start(end))?)
+    outcome
+}
+
+async fn create(cx: &mut Context, args: &Arguments, path: &[u8], names: &Names) -> Outcome<u64> {
+    if names.list.is_empty() && !args.has(opt::FILES_FROM) {
+        usage!("Cowardly refusing to create an empty archive");
+    }
+    let goes_by_name = args.last_of(&[opt::AUTO_COMPRESS, opt::NO_AUTO_COMPRESS]) == Some(opt::AUTO_COMPRESS);
+    let implied = Format::ALL.into_iter().find(|format| goes_by_name && format.expanded_name(path).is_some());
+    let (format, program) =
+        (implied.or(requested_format(args)?), args.value(opt::PROGRAM).filter(|_| implied.is_none()));
+    if args.has(opt::VERIFY) && (format.is_some() || program.is_some() || path == b"-") {
+        usage!("Cannot verify an archive that is compressed, or on standard output");
+    }
+    let (mut packer, home) = (Packer::new(cx, args, path == b"-").await?, cx.os.cwd()?);
+    let fd = open(cx, path, OpenOptions::CREATE).await?;
+    packer.archive = cx.os.fstat(fd).ok();
+    let filter = program.map(|command| start_filter(cx, command, fd, false)).transpose()?;
+    let sink = Sink::new(cx, args, filter.map_or(fd, |(fd, _)| fd), format, 0)?;
+    let size = packer.pack(cx, sink, names).await?;
+    finish_filter(cx, filter).await?;
+    if args.has(opt::VERIFY) {
+        names::enter(cx, &home)?;
+        let (mut all, mut plain) = (Names::default(), Arguments::default());
+        all.folder.clone_from(&names.folder);
+        plain.flags.extend(
+            args.flags.iter().filter(|flag| [opt::DEREFERENCE, opt::ABSOLUTE_NAMES].contains(&flag.name)).cloned(),
+        );
+        examine(cx, &plain, opt::COMPARE, path, &mut all).await?;
+    }
+    if args.has(opt::REMOVE_FILES) && cx.status != 1 {
+        packer.archive.filter(Metadata::is_file).map(|_| cx.os.sync(fd)).transpose()?;
+        packer.remove_files(cx);
+    }
+    Ok(size)
 }
 
 async fn tar(cx: &mut Context, args: &Arguments) -> Outcome {
-    let [action] = [opt::CREATE, opt::APPEND, opt::LIST, opt::EXTRACT]
-        .into_iter()
-        .filter(|&action| args.has(action))
-        .collect::<Vec<_>>()[..]
-    else {
-        usage!("You must specify one of the '-crtx' options");
+    let [action] = ACTIONS.into_iter().filter(|&action| args.has(action)).collect::<Vec<_>>()[..] else {
+        usage!("You must specify one of the '-Acdtrux', '--delete' or '--test-label' options");
     };
-    let path = args.value(opt::FILE).unwrap_or(b"-");
-    let cannot_open = |error| format!("{}: Cannot open: {error}", show(path));
-    if matches!(action, opt::LIST | opt::EXTRACT) {
-        let source = Source::new(cx.open(path).await.map_err(cannot_open)?).await?;
-        read(cx, args, source).await?;
-    } else if args.operands.is_empty() && !args.has(opt::FILES_FROM) {
-        usage!("Cowardly refusing to create an empty archive");
-    } else {
-        let options = if action == opt::APPEND { OpenOptions::READ_WRITE } else { OpenOptions::CREATE };
-        let fd = if path == b"-" { STDOUT } else { cx.os.open(path, options).await.map_err(cannot_open)? };
-        let written = if action == opt::APPEND { end_of_members(cx, fd).await? } else { 0 };
-        create::create(
-            cx,
-            args,
-            fd,
-            written,
-            action == opt::CREATE && (args.has(opt::GZIP) || (args.has(opt::AUTO_COMPRESS) && path.ends_with(b"gz"))),
-        )
-        .await?;
+    sink::record_size(args)?;
+    let (path, mut names) =
+        (args.value(opt::FILE).or(cx.var("TAPE")).unwrap_or(b"-").to_vec(), Names::read(cx, args).await?);
+    let (size, verb) = match action {
+        opt::APPEND | opt::UPDATE | opt::CONCATENATE if path == b"-" => {
+            usage!("Options '-Aru' are incompatible with '-f -'")
+        }
+        opt::CREATE => (create(cx, args, &path, &names).await?, "written"),
+        opt::APPEND | opt::UPDATE | opt::CONCATENATE => (append(cx, args, action, &path, &names).await?, "written"),
+        opt::DELETE => (delete(cx, args, &path, &mut names).await?, "written"),
+        _ => (examine(cx, args, action, &path, &mut names).await?, "read"),
+    };
+    if args.has(opt::TOTALS) {
+        cx.note(format!("Total bytes {verb}: {size}"));
     }
-    if cx.status != 0 { fail!("Exiting with failure status due to previous errors") } else { Ok(()) }
+    if cx.status == cx.trouble { fail!("Exiting with failure status due to previous errors") } else { Ok(()) }
 }

@@ -6,7 +6,7 @@ use crate::support::path::{base_name, dir_name};
 use crate::support::prelude::*;
 use crate::support::walk::Entry;
 use jiff::tz::TimeZone;
-use tellin_text::printf::{Escape, Escapes, Spec, push_escape, strftime};
+use tellin_text::printf::{Escape, Escapes, Spec, format_date, push_escape};
 
 pub struct Subject<'a> {
     pub entry: &'a Entry,
@@ -32,7 +32,7 @@ impl Subject<'_> {
             b'M' => text = describe(self.entry.kind, file()?.mode).into(),
             b'u' => text = cx.user_name(file()?.uid).into(),
             b'g' => text = cx.group_name(file()?.gid).into(),
-            b'a' | b'c' | b't' => strftime(b"%a %b %e %T.%N0 %Y", time_of(&file()?, letter), self.zone, &mut text),
+            b'a' | b'c' | b't' => format_date(b"%a %b %e %T.%N0 %Y", time_of(&file()?, letter), self.zone, &mut text),
             b'A' | b'C' | b'T' => {
                 let other = [b'%', *rest.split_off_first()?];
                 let format: &[u8] = match other[1] {
@@ -42,7 +42,7 @@ impl Subject<'_> {
                     b'T' | b'X' => b"%T.%N0",
                     _ => &other,
                 };
-                strftime(format, time_of(&file()?, letter), self.zone, &mut text);
+                format_date(format, time_of(&file()?, letter), self.zone, &mut text);
             }
             _ => {
                 let file = file()?;

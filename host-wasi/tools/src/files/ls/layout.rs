@@ -8,7 +8,7 @@ use crate::support::quote::c_escape;
 use crate::support::unicode::display_width;
 use jiff::tz::TimeZone;
 use tellin_os::Time;
-use tellin_text::printf::strftime;
+use tellin_text::printf::format_date;
 
 const HALF_A_YEAR: i64 = 31_556_952 / 2;
 
@@ -214,7 +214,7 @@ impl Style {
 
     fn push_time(&self, time: Time, now: Time, out: &mut Vec<u8>) {
         let recent = time <= now && time.seconds > now.seconds - HALF_A_YEAR;
-        strftime(&self.time_formats[usize::from(recent)], time, &self.zone, out);
+        format_date(&self.time_formats[usize::from(recent)], time, &self.zone, out);
         out.push(b' ');
     }
 
