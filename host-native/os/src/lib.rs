@@ -8,6 +8,8 @@ mod descriptors;
 mod error;
 mod files;
 mod identity;
+#[cfg(any(test, target_os = "macos"))]
+mod netstat;
 #[cfg(target_os = "linux")]
 #[path = "linux.rs"]
 mod platform;
@@ -255,7 +257,7 @@ impl Os for NativeOs {
     }
 
     fn kill(&self, target: Pid, signal: Signal) -> Result<()> {
-        let number = platform::signal_number(signal).ok_or(Errno::Invalid)?;
+        let number = signal.number();
         // SAFETY: the call takes no pointer.
         settled(|| check(unsafe { libc::kill(target, number) }).map(drop))
     }

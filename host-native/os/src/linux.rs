@@ -10,15 +10,7 @@ use std::mem::MaybeUninit;
 use std::net::{IpAddr, SocketAddr};
 use std::os::fd::IntoRawFd;
 use std::time::Duration;
-use tellin_os::{Errno, Fd, Listener, Pid, ProcessInfo, Result, Signal};
-
-pub fn signal_number(signal: Signal) -> Option<c_int> {
-    Some(signal.number())
-}
-
-pub fn signal_from_number(number: c_int) -> Signal {
-    Signal::from_number(number.into()).unwrap_or(Signal::KILL)
-}
+use tellin_os::{Errno, Fd, Listener, Pid, ProcessInfo, Result};
 
 pub fn pipe() -> Result<(Fd, Fd)> {
     let (reader, writer) = nix::unistd::pipe2(nix::fcntl::OFlag::O_CLOEXEC).lift()?;

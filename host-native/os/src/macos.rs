@@ -10,24 +10,13 @@ use std::os::fd::IntoRawFd;
 use std::time::Duration;
 use tellin_os::{Fd, Listener, Pid, ProcessInfo, Result, Signal};
 
-/// The host's number for each of Linux's. EMT and INFO, which Linux lacks, stand in for STKFLT and PWR.
-const NUMBERS: [c_int; 32] = {
+// The engine's numbers are the system's.
+const _: () = {
     use libc::*;
-    [
-        0, SIGHUP, SIGINT, SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGUSR1, SIGSEGV, SIGUSR2,
-        SIGPIPE, SIGALRM, SIGTERM, SIGEMT, SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGXCPU,
-        SIGXFSZ, SIGVTALRM, SIGPROF, SIGWINCH, SIGIO, SIGINFO, SIGSYS,
-    ]
+    assert!(Signal::USR1.number() == SIGUSR1 && Signal::USR2.number() == SIGUSR2 && Signal::URG.number() == SIGURG);
+    assert!(Signal::CHLD.number() == SIGCHLD && Signal::CONT.number() == SIGCONT);
+    assert!(Signal::STOP.number() == SIGSTOP && Signal::TSTP.number() == SIGTSTP);
 };
-
-pub fn signal_number(signal: Signal) -> Option<c_int> {
-    NUMBERS.get(signal.number() as usize).copied()
-}
-
-pub fn signal_from_number(number: c_int) -> Signal {
-    let index = NUMBERS.iter().position(|&known| known == number);
-    index.and_then(|index| Signal::from_number(index as i64)).unwrap_or(Signal::KILL)
-}
 
 pub fn pipe() -> Result<(Fd, Fd)> {
     let (reader, writer) = std::io::pipe().lift()?;
@@ -47,7 +36,35 @@ pub fn poll(polled: &mut [libc::pollfd], timeout: Option<Duration>) -> Result<us
     signals::report_arrival()?;
     let slice = timeout.unwrap_or(Duration::MAX).as_micros().div_ceil(1000).min(250) as c_int;
     // SAFETY: the pointer and length describe `polled`.
-    check(unsafe { libc::poll(polled.as_mut_ptr(), polled.len() as _, slice) }).map(|count| count as usize)
+    let count = check(unsafe { libc::poll(polled.as_mut_ptr(), polled.len() as _, slice) })?;
+    // `poll` calls devices such as /dev/tty invalid here, though they are open.
+    let is_open = |one: &libc::pollfd| crate::descriptors::control(one.fd, libc::F_GETFD, 0).is_ok();
+    let can_select = |one: &libc::pollfd| (0..libc::FD_SETSIZE as Fd).contains(&one.fd) && is_open(one);
+    if polled.iter().any(|one| one.revents & libc::POLLNVAL != 0) && polled.iter().all(can_select) {
+        return select(polled, slice);
+    }
+    Ok(count as usize)
+}
+
+/// Every descriptor must be below `FD_SETSIZE`.
+fn select(polled: &mut [libc::pollfd], milliseconds: c_int) -> Result<usize> {
+    // SAFETY: all zeros is an empty set.
+    let mut sets: [libc::fd_set; 2] = unsafe { std::mem::zeroed() };
+    let set_of = |one: &libc::pollfd| usize::from(one.events & libc::POLLOUT != 0);
+    for one in polled.iter() {
+        // SAFETY: the set has room for the descriptor.
+        unsafe { libc::FD_SET(one.fd, &mut sets[set_of(one)]) };
+    }
+    let end = polled.iter().map(|one| one.fd + 1).max().unwrap_or(0);
+    let mut timeout = libc::timeval { tv_sec: 0, tv_usec: milliseconds * 1000 };
+    let [readers, writers] = &mut sets;
+    // SAFETY: every pointer is valid or null.
+    let count = check(unsafe { libc::select(end, readers, writers, std::ptr::null_mut(), &mut timeout) })?;
+    for one in polled {
+        // SAFETY: the set has room for the descriptor.
+        one.revents = if unsafe { libc::FD_ISSET(one.fd, &sets[set_of(one)]) } { one.events } else { 0 };
+    }
+    Ok(count as usize)
 }
 
 // The system offers none of these three.
@@ -163,6 +180,13 @@ pub fn listeners() -> Result<Vec<Listener>> {
             if listeners.iter().all(|known| known.address != address) {
                 listeners.push(Listener { address, process: Some((pid, name(&info))) });
             }
+        }
+    }
+    // Other users' descriptors cannot be looked at.
+    let listing = std::process::Command::new("/usr/sbin/netstat").args(["-anl", "-p", "tcp"]).output().lift()?;
+    for address in crate::netstat::listening_addresses(&String::from_utf8_lossy(&listing.stdout)) {
+        if listeners.iter().all(|known| known.address != address) {
+            listeners.push(Listener { address, process: None });
         }
     }
     Ok(listeners)

@@ -108,18 +108,19 @@ pub fn wait(child: Option<Pid>, options: WaitOptions) -> Result<Option<(Pid, Wai
     let status = if libc::WIFEXITED(status) {
         WaitStatus::Exited(libc::WEXITSTATUS(status))
     } else if libc::WIFSIGNALED(status) {
-        WaitStatus::Killed(platform::signal_from_number(libc::WTERMSIG(status)))
+        WaitStatus::Killed(signals::from_number(libc::WTERMSIG(status)))
     } else if libc::WIFSTOPPED(status) {
-        WaitStatus::Stopped(platform::signal_from_number(libc::WSTOPSIG(status)))
+        WaitStatus::Stopped(signals::from_number(libc::WSTOPSIG(status)))
     } else {
         WaitStatus::Continued
     };
     Ok((pid != 0).then_some((pid, status)))
 }
 
-fn native_resource(resource: Resource) -> Result<resource::Resource> {
-    use resource::Resource::*;
-    Ok(match resource {
+/// C libraries differ in its type.
+fn native_resource(resource: Resource) -> Result<i64> {
+    use libc::*;
+    Ok(i64::from(match resource {
         Resource::CoreSize => RLIMIT_CORE,
         Resource::DataSize => RLIMIT_DATA,
         Resource::FileSize => RLIMIT_FSIZE,
@@ -131,9 +132,7 @@ fn native_resource(resource: Resource) -> Result<resource::Resource> {
         Resource::Nice => RLIMIT_NICE,
         #[cfg(target_os = "linux")]
         Resource::PendingSignals => RLIMIT_SIGPENDING,
-        #[cfg(target_os = "linux")]
         Resource::LockedMemory => RLIMIT_MEMLOCK,
-        #[cfg(target_os = "linux")]
         Resource::ResidentSize => RLIMIT_RSS,
         #[cfg(target_os = "linux")]
         Resource::MessageQueues => RLIMIT_MSGQUEUE,
@@ -141,24 +140,27 @@ fn native_resource(resource: Resource) -> Result<resource::Resource> {
         Resource::RealTimePriority => RLIMIT_RTPRIO,
         #[cfg(target_os = "linux")]
         Resource::RealTimeSlice => RLIMIT_RTTIME,
-        #[cfg(target_os = "linux")]
         Resource::Processes => RLIMIT_NPROC,
         #[cfg(target_os = "linux")]
         Resource::FileLocks => RLIMIT_LOCKS,
         #[cfg(not(target_os = "linux"))]
         _ => return Err(Errno::Unsupported),
-    })
+    }))
 }
 
 pub fn limit(resource: Resource) -> Result<Limit> {
-    let (soft, hard) = resource::getrlimit(native_resource(resource)?).lift()?;
+    let (resource, mut limit) = (native_resource(resource)?, libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+    // SAFETY: the call writes one `rlimit`.
+    check(unsafe { libc::getrlimit(resource as _, &mut limit) })?;
     let finite = |value| (value != libc::RLIM_INFINITY).then_some(value);
-    Ok(Limit { soft: finite(soft), hard: finite(hard) })
+    Ok(Limit { soft: finite(limit.rlim_cur), hard: finite(limit.rlim_max) })
 }
 
 pub fn set_limit(resource: Resource, limit: Limit) -> Result<()> {
     let [soft, hard] = [limit.soft, limit.hard].map(|value| value.unwrap_or(libc::RLIM_INFINITY));
-    resource::setrlimit(native_resource(resource)?, soft, hard).lift()
+    let (resource, limit) = (native_resource(resource)?, libc::rlimit { rlim_cur: soft, rlim_max: hard });
+    // SAFETY: the call reads one `rlimit`.
+    check(unsafe { libc::setrlimit(resource as _, &limit) }).map(drop)
 }
 
 pub fn cpu_times() -> CpuTimes {

@@ -1,7 +1,6 @@
 //! Caught signals set a bit, which the engine collects between commands.
 
 use crate::error::check;
-use crate::platform;
 use nix::sys::signal::{SigSet, SigmaskHow};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -18,6 +17,10 @@ extern "C" fn note_arrival(number: libc::c_int) {
     UNREPORTED.store(true, Relaxed);
 }
 
+pub fn from_number(number: libc::c_int) -> Signal {
+    Signal::from_number(number.into()).unwrap_or(Signal::KILL)
+}
+
 pub fn take() -> Option<Signal> {
     let arrived = ARRIVED.load(Relaxed);
     if arrived == 0 {
@@ -26,7 +29,7 @@ pub fn take() -> Option<Signal> {
     let bit = arrived.trailing_zeros();
     UNREPORTED.store(false, Relaxed);
     ARRIVED.fetch_and(!(1 << bit), Relaxed);
-    Some(platform::signal_from_number(bit as libc::c_int + 1))
+    Some(from_number(bit as libc::c_int + 1))
 }
 
 /// Fails for a signal that came just too early to interrupt the call that is about to block.
@@ -52,7 +55,7 @@ fn set_handler(number: libc::c_int, handler: libc::sighandler_t) -> Result<libc:
 }
 
 pub fn set_disposition(signal: Signal, disposition: Disposition) -> Result<Disposition> {
-    let number = platform::signal_number(signal).filter(|&number| number > 0).ok_or(Errno::Invalid)?;
+    let number = Some(signal.number()).filter(|&number| number > 0).ok_or(Errno::Invalid)?;
     let handler = match disposition {
         Disposition::Catch => note_arrival as *const () as libc::sighandler_t,
         // Ignoring CHLD would make the kernel discard the statuses of children.
