@@ -9,6 +9,12 @@ use std::time::Duration;
 /// The status of a run that passed its time limit.
 pub const TIMED_OUT: i32 = 124;
 
+/// The bytes of one value in `env`, and of all its names and values.
+const LONGEST_VALUE: usize = 8 << 10;
+const LARGEST_ENV: usize = 64 << 10;
+/// The entry that counts the variables for which there was no room. No variable can have this name.
+const OMITTED: &str = "[omitted]";
+
 /// How a run left its shell.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
@@ -57,7 +63,7 @@ impl Reply {
             stderr: text(stderr.text),
             duration_ms: duration.as_millis() as u64,
             cwd: ending.cwd,
-            env: ending.env,
+            env: within_budget(ending.env),
             truncated: stdout.truncated || stderr.truncated,
             stdout_log: stdout.log.map(text),
             stderr_log: stderr.log.map(text),
@@ -70,6 +76,25 @@ impl Reply {
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("every key is a string") + "\n"
     }
+}
+
+fn within_budget(changes: BTreeMap<String, Option<String>>) -> BTreeMap<String, Option<String>> {
+    let (mut kept, mut room, mut omitted) = (BTreeMap::new(), LARGEST_ENV, 0);
+    for (name, mut value) in changes {
+        if let Some(value) = value.as_mut().filter(|value| value.len() > LONGEST_VALUE) {
+            let rest = value.split_off(value.floor_char_boundary(LONGEST_VALUE));
+            value.push_str(&format!("[{} more characters]", rest.chars().count()));
+        }
+        match room.checked_sub(name.len() + value.as_ref().map_or(0, String::len)) {
+            Some(left) => {
+                room = left;
+                kept.insert(name, value);
+            }
+            None => omitted += 1,
+        }
+    }
+    kept.extend((omitted > 0).then(|| (OMITTED.into(), Some(format!("{omitted} more variables")))));
+    kept
 }
 
 /// Bytes that are not UTF-8 become U+FFFD.

@@ -144,7 +144,7 @@ pub trait Os {
     fn group_name(&self, gid: u32) -> Option<Vec<u8>>;
     fn system(&self) -> System;
 
-    // Hosts that know their programs.
+    // What only some hosts can do.
 
     /// The name and summary of each program that is part of the host, for `help`.
     fn programs(&self) -> Vec<(String, String)> {
@@ -152,4 +152,9 @@ pub trait Os {
     }
     /// Called by whatever reports that a command was not found. A rehearsal is then not applied.
     fn note_missing(&self, _name: &[u8]) {}
+    /// Asks the host to keep the log that `fd` appends to small, with `notice` in place of what it cuts out.
+    /// Returns whether it will.
+    fn bound_log(&self, _fd: Fd, _notice: &[u8]) -> bool {
+        false
+    }
 }

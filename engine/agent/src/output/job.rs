@@ -8,14 +8,15 @@ use tellin_os::{Fd, Lock, OpenOptions, Os, Result, SeekFrom};
 /// What a cut keeps. The room between them and the limit makes cuts rare.
 const KEPT_START: u64 = LARGEST_LOG / 2;
 const KEPT_END: usize = 1 << 20;
+const MOST_COPIES: usize = 16;
 const SHORTEST_WAIT: Duration = Duration::from_millis(10);
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
 /// Makes the log, and starts a process that keeps it within the size limit. Returns its descriptor and path.
 pub async fn create(os: &Rc<dyn Os>, folder: &LogFolder) -> Result<(Fd, Vec<u8>)> {
     let (fd, path) = folder.create_file("job")?;
-    // A filesystem this small is a limit in itself.
-    let needs_keeper = !os.space(&path).is_ok_and(|space| space.total_bytes <= 2 * LARGEST_LOG);
+    let notice = format!("\n[{}: output omitted here, to leave room on the disk]\n", folder.name());
+    let needs_keeper = !os.bound_log(fd, notice.as_bytes());
     // The lock lasts until every copy of the job's descriptor is closed.
     if needs_keeper && os.try_lock(fd, Lock::Shared).is_ok() {
         let (name, path) = (folder.name(), path.clone());
@@ -34,20 +35,32 @@ pub async fn create(os: &Rc<dyn Os>, folder: &LogFolder) -> Result<(Fd, Vec<u8>)
     Ok((fd, path))
 }
 
+/// The job may be writing meanwhile. Its end is copied again if it has moved, since that is the part that matters most.
+async fn cut(os: &dyn Os, name: &str, fd: Fd) -> Result<()> {
+    let notice = format!("\n[{name}: output omitted here, as a log holds at most {} MiB]\n", LARGEST_LOG >> 20);
+    let (mut end, mut length) = (vec![0; KEPT_END], KEPT_START);
+    for _ in 0..MOST_COPIES {
+        let size = os.seek(fd, SeekFrom::End(-(KEPT_END as i64)))? + KEPT_END as u64;
+        let count = os.read(fd, &mut end).await?;
+        os.seek(fd, SeekFrom::Start(KEPT_START))?;
+        os.write_all(fd, &[notice.as_bytes(), &end[..count]].concat()).await?;
+        length = KEPT_START + (notice.len() + count) as u64;
+        if os.fstat(fd)?.size == size {
+            break;
+        }
+    }
+    os.truncate(fd, length)
+}
+
 async fn keep(os: &dyn Os, name: &str, path: &[u8]) -> Result<()> {
-    let fd = os.open(path, OpenOptions { read: true, append: true, ..OpenOptions::WRITE }).await?;
+    let fd = os.open(path, OpenOptions { read: true, ..OpenOptions::WRITE }).await?;
     os.chdir(b"/")?;
     let mut size = 0;
     loop {
         let is_done = os.try_lock(fd, Lock::Exclusive).is_ok();
         let before = std::mem::replace(&mut size, os.fstat(fd)?.size);
         if size > LARGEST_LOG {
-            let mut end = vec![0; KEPT_END];
-            os.seek(fd, SeekFrom::Start(size - KEPT_END as u64))?;
-            let count = os.read(fd, &mut end).await?;
-            let notice = format!("\n[{name}: output omitted here, as a log holds at most {} MiB]\n", LARGEST_LOG >> 20);
-            os.truncate(fd, KEPT_START)?;
-            os.write_all(fd, &[notice.as_bytes(), &end[..count]].concat()).await?;
+            cut(os, name, fd).await?;
         }
         if is_done {
             return Ok(());

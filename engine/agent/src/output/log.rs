@@ -115,10 +115,13 @@ impl LogFolder {
         let mut logs: Vec<_> = paths.filter_map(|path| Some((os.lstat(&path).ok()?, path))).collect();
         logs.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.modified));
         let oldest = os.now().seconds - LONGEST_LIFE_SECONDS;
+        let most = os.space(folder).map_or(LARGEST_TOTAL, |space| LARGEST_TOTAL.min(space.total_bytes / 2));
         let mut total = 0;
         for (metadata, path) in logs {
+            // The newest is the one that a reply is about to name.
+            let is_newest = total == 0;
             total += metadata.size;
-            if total > LARGEST_TOTAL || metadata.modified.seconds < oldest {
+            if (total > most && !is_newest) || metadata.modified.seconds < oldest {
                 let _ = os.unlink(&path);
             }
         }

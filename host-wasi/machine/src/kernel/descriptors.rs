@@ -3,7 +3,7 @@
 use super::devices::{self, Device};
 use super::{Kernel, Pipe, WorkId, convert};
 use crate::{Stream, changes};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::task::{Poll, ready};
 use tellin_os::{Errno, Fd, Lock, OpenOptions, Pid, Resource, Result};
@@ -30,6 +30,8 @@ pub struct Description {
     pub writable: bool,
     pub appends: bool,
     pub offset: Cell<u64>,
+    /// Set for a log that is kept small: what stands for the part that is cut out.
+    pub log_notice: OnceCell<Vec<u8>>,
 }
 
 #[derive(Clone)]
@@ -48,7 +50,8 @@ impl Description {
 
     fn opened(object: Object, options: OpenOptions) -> Rc<Self> {
         let OpenOptions { read: readable, write: writable, append: appends, .. } = options;
-        let description = Self { object, readable, writable, appends, offset: Cell::new(0) };
+        let description =
+            Self { object, readable, writable, appends, offset: Cell::new(0), log_notice: OnceCell::new() };
         if let Some(pipe) = description.pipe() {
             let Pipe { readers, writers, .. } = &mut *pipe.borrow_mut();
             for (ends, count) in [(readers, u32::from(readable)), (writers, u32::from(writable))] {

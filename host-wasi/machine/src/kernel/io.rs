@@ -167,6 +167,9 @@ impl Kernel {
         let bytes = &bytes[..(largest - offset).min(bytes.len() as u64) as usize];
         let count = self.fs.write_at(handle, offset, bytes).map_err(convert::errno)?;
         description.offset.set(offset + count as u64);
+        if let Some(notice) = description.log_notice.get() {
+            self.bound_log(description, handle, notice)?;
+        }
         Ok(count)
     }
 

@@ -8,6 +8,7 @@ mod descriptors;
 mod devices;
 mod exec;
 mod io;
+mod logs;
 mod os;
 mod pipe;
 mod processes;

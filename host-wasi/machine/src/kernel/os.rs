@@ -447,6 +447,11 @@ impl Os for ProcessOs {
         self.kernel.borrow().programs.summaries().into_iter().collect()
     }
 
+    fn bound_log(&self, fd: Fd, notice: &[u8]) -> bool {
+        let log = self.enter().and_then(|kernel| kernel.description(self.pid, fd));
+        log.is_ok_and(|log| log.log_notice.set(notice.to_vec()).is_ok())
+    }
+
     fn note_missing(&self, name: &[u8]) {
         self.kernel.borrow_mut().note_missing(name);
     }
