@@ -48,6 +48,9 @@ fn dispatch(name: &'static str, args: Vec<Vec<u8>>, sandbox: Option<Open>) -> Re
     let show = |text: &str| Ok(caller::delivered(name, 0, caller::print(Stream::Stdout, text.as_bytes())));
     match &settings.line.mode {
         Mode::Help => show(include_str!("help.txt")),
+        Mode::Version if tellin_shell::is_named_bash(&args[0]) => {
+            Ok(native::run_directly(&[args[0].clone(), b"--version".into()], &[]))
+        }
         Mode::Version => show(&format!("{name} {}\n", env!("CARGO_PKG_VERSION"))),
         Mode::Serve(path) => server::serve(&settings, path),
         Mode::Client(path) => client::run(&settings, path),

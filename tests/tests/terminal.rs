@@ -1,12 +1,14 @@
 //! The interactive shell, on a real pseudo-terminal with an emulated screen.
 
+use nix::poll::{PollFd, PollFlags, poll};
 use nix::pty::{Winsize, openpty};
 use std::fs::File;
 use std::io::{Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
-use tellin_tests::{Host, Workspace, eventually};
+use tellin_tests::{Host, Workspace, eventually, is_running};
 
 const CONTROL_C: &str = "\x03";
 const CONTROL_Z: &str = "\x1a";
@@ -19,39 +21,45 @@ struct Terminal {
     child: Child,
 }
 
+/// Starts tellin on a new terminal, and gives the two ends of that.
+fn start(workspace: &Workspace, host: Host, env: &[(&str, &str)]) -> (File, File, Child) {
+    let pty = openpty(&Winsize { ws_row: 50, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
+    // Copies, since these are not closed on exec.
+    let (keys, device) = (File::from(pty.master).try_clone().unwrap(), File::from(pty.slave).try_clone().unwrap());
+    let mut command = workspace.command("perl");
+    // The first terminal that the leader of a new session opens becomes its own. Another test's may have leaked in.
+    let leader = "POSIX::close $_ for 3..255; setsid; close STDIN; open STDIN, '+<', shift or die; \
+                  exec { shift } 'tellin', @ARGV";
+    let name = nix::unistd::ttyname(&device).unwrap();
+    workspace.hand_over(&name);
+    command.args(["-MPOSIX", "-e", leader]).arg(name).arg(workspace.path("bin/tellin")).args(host.flags());
+    command.env("TERM", "xterm-256color").envs(env.iter().copied());
+    let child = command.stdout(device.try_clone().unwrap()).stderr(device.try_clone().unwrap()).spawn().unwrap();
+    (keys, device, child)
+}
+
+/// Reads up to and including `end`.
+fn read_through(keys: &mut File, end: &str) -> String {
+    let mut text = Vec::new();
+    while !text.ends_with(end.as_bytes()) {
+        let mut watch = [PollFd::new(keys.as_fd(), PollFlags::POLLIN)];
+        assert_eq!(poll(&mut watch, 60_000u16), Ok(1), "no {end:?} in {:?}", String::from_utf8_lossy(&text));
+        let mut byte = [0];
+        keys.read_exact(&mut byte).unwrap();
+        text.extend(byte);
+    }
+    String::from_utf8(text).unwrap()
+}
+
 impl Terminal {
     fn open(workspace: &Workspace, host: Host, env: &[(&str, &str)]) -> Self {
-        let pty = openpty(&Winsize { ws_row: 50, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
-        // Copies, since these are not closed on exec.
-        let (keys, device) = (File::from(pty.master).try_clone().unwrap(), File::from(pty.slave).try_clone().unwrap());
-        let mut command = workspace.command("perl");
-        // The first terminal that the leader of a new session opens becomes its own.
-        command.args([
-            "-MPOSIX",
-            "-e",
-            "setsid; close STDIN; open STDIN, '+<', shift or die; exec { shift } 'tellin', @ARGV",
-        ]);
-        let name = nix::unistd::ttyname(&device).unwrap();
-        workspace.hand_over(&name);
-        command
-            .arg(name)
-            .arg(workspace.path("bin/tellin"))
-            .args(host.flags())
-            .env("TERM", "xterm")
-            .envs(env.iter().copied());
-        let child = command.stdout(device.try_clone().unwrap()).stderr(device.try_clone().unwrap()).spawn().unwrap();
+        let (keys, device, child) = start(workspace, host, env);
         let screen = Arc::new(Mutex::new(vt100::Parser::new(50, 100, 0)));
         let (mut output, shared) = (keys.try_clone().unwrap(), screen.clone());
         std::thread::spawn(move || {
-            let (mut byte, mut recent) = ([0], Vec::new());
-            while output.read(&mut byte).is_ok_and(|count| count == 1) {
-                let mut parser = shared.lock().unwrap();
-                parser.process(&byte);
-                recent.push(byte[0]);
-                if recent.ends_with(b"\x1b[6n") {
-                    let (row, column) = parser.screen().cursor_position();
-                    let _ = output.write_all(format!("\x1b[{};{}R", row + 1, column + 1).as_bytes());
-                }
+            let mut buffer = [0; 4096];
+            while let Ok(count @ 1..) = output.read(&mut buffer) {
+                shared.lock().unwrap().process(&buffer[..count]);
             }
         });
         let terminal = Self { keys, device, screen, child };
@@ -286,8 +294,8 @@ fn history_is_private_shared_and_lasting() {
         assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
         let mut third = Terminal::open(workspace, Host::Native, &[]);
         third.run("\x1b[A", "second-2");
-        third.press("\x12first\r");
-        third.expect("the found line", |text| !text.contains("search:") && text.contains("first' | tr"));
+        third.press("\x12first\x05");
+        third.expect("the found line", |text| !text.contains("i-search") && text.contains("first' | tr"));
         third.run("", "from+first+");
         third.run("history --table | where status == 0 | first 2 | last | get command | cat", "echo second-$((1 + 1))");
         third.press("echo sec");
@@ -318,4 +326,91 @@ fn the_start_up_file_is_read_and_plain_terminals_get_no_escapes() {
         let mut cells = (0..100).filter_map(|column| parser.screen().cell(0, column));
         assert!(cells.all(|cell| cell.fgcolor() == vt100::Color::Default && !cell.bold()), "{env:?}");
     }
+}
+
+#[test]
+fn a_program_that_drives_the_shell_sees_what_bash_would_show_it() {
+    let workspace = Workspace::default();
+    let (mut keys, _device, mut child) = start(&workspace, Host::Native, &[("PS1", "<$?>")]);
+    let (on, off) = ("\x1b[?2004h", "\x1b[?2004l\r");
+    assert_eq!(read_through(&mut keys, "<0>"), format!("{on}<0>"));
+    keys.write_all(b"echo 'one'; (exit 3)\n").unwrap();
+    assert_eq!(read_through(&mut keys, "<3>"), format!("echo 'one'; (exit 3)\r\n{off}one\r\n{on}<3>"));
+    // What is typed ahead is left for the command.
+    keys.write_all(b"if read n\nthen (exit $n); fi\n7\n").unwrap();
+    assert_eq!(read_through(&mut keys, "<7>"), format!("if read n\r\n{off}{on}> then (exit $n); fi\r\n{off}{on}<7>"));
+    keys.write_all(b"stty -echo\n").unwrap();
+    read_through(&mut keys, "<0>");
+    keys.write_all(b"echo two; false\n").unwrap();
+    assert_eq!(read_through(&mut keys, "<1>"), format!("{off}\r\ntwo\r\n{on}<1>"));
+    let _ = (child.kill(), child.wait());
+}
+
+#[test]
+fn a_closed_terminal_ends_the_shell_and_its_jobs() {
+    Host::each(|host, workspace| {
+        for (before, after) in [("", ""), ("set -o ignoreeof; trap : HUP;", ""), ("", "; sleep 100"), ("", "\nif true")]
+        {
+            let (mut keys, device, mut child) = start(workspace, host, &[]);
+            let script = format!("{before} sleep 100 & echo $! > job; echo ready-$?{after}\n");
+            keys.write_all(script.as_bytes()).unwrap();
+            read_through(&mut keys, "ready-0");
+            drop((keys, device));
+            assert!(eventually(|| child.try_wait().unwrap().is_some()), "{script}");
+            assert!(host != Host::Native || eventually(|| !is_running(workspace.read("job").trim())), "{script}");
+        }
+    });
+}
+
+#[test]
+fn readlines_keys_work_and_can_be_bound() {
+    on_each_host(|mut terminal| {
+        terminal.run("echo 'first arg'", "first arg");
+        terminal.run("echo second", "second");
+        terminal.run("echo \x1b.+\x1b.\x1b.", "second+first arg");
+        terminal.run("echo one two\x17\x17\x19 \x19\x1bb\x1bu ab\x14", "one two one TWO ba");
+        terminal
+            .run(r#"bind '"\e[A": history-search-backward' '"\C-o": "macro"' Space:magic-space; echo bound"#, "bound");
+        terminal.run("echo s\x1b[A\x05-\x0f", "second+first arg-macro");
+        terminal.run("echo !$ \x7f\x7fa", "second+first arg-macra");
+        terminal.run(r#"bind -x '"\C-t": READLINE_LINE="echo at-$READLINE_POINT"'; echo set"#, "set");
+        terminal.run("four\x14", "at-4");
+        terminal.run("set -o vi; echo vi", "vi");
+        terminal.run("echo a.b cc dd ee\x1b0wcWnew\x1bwdw.$rf", "new ef");
+    });
+}
+
+#[test]
+fn a_long_line_wraps_and_can_be_changed_at_its_start() {
+    native(|mut terminal, _| {
+        let words = "日本語 word ".repeat(20);
+        terminal.press(&format!("cho {words}end | wc -w"));
+        terminal.expect("the typed line", |text| text.contains("| wc -w"));
+        terminal.press("\x01e");
+        terminal.expect("the changed line", |text| {
+            text.replace(['\n', ' '], "").ends_with(&format!("$echo{words}end|wc-w").replace(' ', ""))
+        });
+        terminal.run("", "41");
+    });
+}
+
+#[test]
+fn control_x_control_e_runs_what_the_editor_leaves() {
+    Host::each(|host, workspace| {
+        let mut terminal = Terminal::open(workspace, host, &[("EDITOR", "perl -pi -e s/before/after/")]);
+        terminal.run("echo before-$?\x18\x05", "after-0");
+    });
+}
+
+#[test]
+fn inputrc_is_read() {
+    let workspace = Workspace::default();
+    workspace.write("../home/.inputrc", "# Mine\r\n$if term=xterm\r\nset completion-ignore-case on\r\n$endif\r\n");
+    workspace.write("Notes-One", "in one\n");
+    workspace.write("Notes-Two", "in two\n");
+    let mut terminal = Terminal::open(&workspace, Host::Native, &[]);
+    terminal.complete("cat no", "cat Notes-");
+    terminal.press("\t");
+    terminal.expect_line("Notes-One  Notes-Two");
+    terminal.run("\t\t", "in two");
 }

@@ -136,6 +136,11 @@ impl Shell {
         self.status
     }
 
+    /// Whether the script has piped or redirected something to the running command.
+    pub fn gives_input(&self) -> bool {
+        self.role.piped || self.role.redirected || self.is_redirected(tellin_os::STDIN)
+    }
+
     /// Whether a redirection that the running command is within has changed `fd`.
     pub fn is_redirected(&self, fd: Fd) -> bool {
         self.saved

@@ -23,11 +23,11 @@ mod variables;
 pub use builtins::{PROGRAM_NAMES, program};
 pub use embedding::{Diversion, Extension, Hooks, Meaning, Outcome};
 pub use flow::Flow;
-pub use interactive::{Completion, Typed};
+pub use interactive::{Completion, Typed, keys, split_words};
 pub use preview::Preview;
 pub use run::without_windows_marks;
 pub use shell::Shell;
-pub use startup::Startup;
+pub use startup::{Startup, is_named_bash};
 pub use values::Str;
 
 pub(crate) use output::{complain, fail, reject, report};

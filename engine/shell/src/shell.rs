@@ -39,6 +39,8 @@ pub struct Shell {
     pub(crate) aliases: Rc<Map<Str, Str>>,
     pub(crate) disabled: Rc<Vec<&'static str>>,
     pub(crate) completions: Rc<Specifications>,
+    /// `None` until something needs them.
+    pub(crate) bindings: Option<Rc<crate::keys::Bindings>>,
     pub(crate) options: Options,
     pub(crate) traps: Traps,
     pub(crate) programs: Programs,
@@ -101,6 +103,8 @@ pub struct Role {
     pub inline_depth: u32,
     /// Its standard input is a pipe from an earlier stage.
     pub piped: bool,
+    /// Its parent had redirected the standard input.
+    pub redirected: bool,
     /// It only runs one builtin, as a program.
     pub program: bool,
     /// It only shows what commands would do.
@@ -233,6 +237,7 @@ impl Shell {
             aliases: Rc::default(),
             disabled: Rc::default(),
             completions: Rc::default(),
+            bindings: None,
             options: Options::DEFAULT,
             traps: Traps::default(),
             programs: Programs::default(),

@@ -35,6 +35,11 @@ pub struct Startup {
     rc_file: Option<Str>,
 }
 
+/// Whether a shell that was started as `program` stands in for bash.
+pub fn is_named_bash(program: &[u8]) -> bool {
+    matches!(program.rsplit_str("/").next(), Some(b"bash" | b"-bash"))
+}
+
 impl Startup {
     fn new(program: &[u8]) -> Self {
         let (program, login) = (Str::from(program), program.starts_with(b"-"));
@@ -187,6 +192,10 @@ impl Shell {
             Script::Input if self.role.interactive => Box::pin(self.converse()).await,
             Script::Input => Box::pin(self.run_standard_input()).await,
             Script::Version => {
+                if is_named_bash(&startup.program) {
+                    let system = self.get(b"MACHTYPE").unwrap_or_default();
+                    self.print_line(&[b"GNU bash, version 5.2.15(1)-release (", &system, b")"]);
+                }
                 self.print(
                     concat!(
                         "tellin ",
@@ -232,7 +241,13 @@ impl Shell {
                 }
             }
         }
-        if self.role.interactive && startup.reads_rc {
+        if self.role.interactive && startup.reads_rc && is_named_bash(&startup.program) {
+            if !startup.login {
+                self.source_if_present(&"/etc/bash.bashrc".into()).await?;
+                let path = startup.rc_file.clone().unwrap_or_else(|| in_home(self, ".bashrc"));
+                self.source_if_present(&path).await?;
+            }
+        } else if self.role.interactive && startup.reads_rc {
             let folder = self
                 .get(b"XDG_CONFIG_HOME")
                 .filter(|folder| !folder.is_empty())

@@ -1,67 +1,108 @@
 //! The prompt over a virtual machine. Each line is a request, and the real terminal stands in for the machine's.
 
-use super::editor::{Adviser, Editor, Preferences, Question};
+use super::editor::{Adviser, Editor, Question};
 use crate::session::{Session, Stream};
 use crate::settings::Settings;
 use crate::{caller, running};
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::cell::{Cell, RefCell};
 use std::task::Poll;
 use std::time::Duration;
 use tellin_machine::protocol::{Answer, Call, Outcome, Script, Step, Terminal, Work};
 use tellin_native_os::{NativeOs, TerminalSettings};
 use tellin_os::{Errno, Os, STDIN, Signal, TerminalMode, Watch};
+use tellin_shell::keys::{Bindings, Keymap, Section};
 use tellin_shell::{Completion, Typed};
 
 const STEP: Duration = Duration::from_millis(4);
 /// At a terminal, history expansion makes the machine's shell interactive.
 const GREETING: &str = "set -H";
 /// Runs in a copy of the shell, so that `$?` stays.
-const SURVEY: &str = r#"status=$?; set +eux; eval "${PROMPT_COMMAND-}" >&2; (exit $status); printf '%s\0' "${PS1@P}" "${PS2@P}" $SHELLOPTS"#;
+const SURVEY: &str = r#"status=$?; set +eux; eval "${PROMPT_COMMAND-}" >&2; (exit $status); printf '%s\0' "${PS1@P}" "${PS2@P}"
+{
+    builtin bind -v
+    for keymap in emacs vi-insert vi-command; do
+        printf '\0'; builtin bind -m $keymap -ps; printf '\0'; builtin bind -m $keymap -X
+    done
+} 2>/dev/null"#;
+const KEYMAPS: [(Keymap, &str); 3] =
+    [(Keymap::Emacs, "emacs"), (Keymap::ViInsert, "vi-insert"), (Keymap::ViCommand, "vi-command")];
 
-struct Machine(RefCell<Box<dyn Session>>);
+struct Machine {
+    session: RefCell<Box<dyn Session>>,
+    /// A signal has come that ends the session.
+    must_end: Cell<bool>,
+}
+
+/// The machine's bindings, from what the survey printed after the prompts.
+fn read_bindings<'a>(mut parts: impl Iterator<Item = &'a [u8]>) -> Bindings {
+    let mut bindings = Bindings::default();
+    let mut next_lines = || parts.next().unwrap_or_default().split(|&byte| byte == b'\n');
+    next_lines().for_each(|setting| _ = bindings.apply(setting));
+    for (keymap, name) in KEYMAPS {
+        let (section, listed) = (Section(keymap, b""), Vec::from_iter(next_lines()));
+        // A survey that was cut short leaves the usual keys.
+        if listed.len() > 1 {
+            let usual: Vec<Vec<u8>> = bindings.entries(section).map(|(keys, _)| keys.to_vec()).collect();
+            usual.iter().for_each(|keys| bindings.bind(section, keys, None));
+        }
+        let _ = bindings.set(b"keymap", name.as_bytes());
+        listed.iter().for_each(|line| _ = bindings.apply(line));
+        next_lines().for_each(|line| _ = bindings.apply_listed_command(line));
+    }
+    bindings
+}
+
+fn quoted(text: &[u8]) -> Vec<u8> {
+    [b"'", &text.split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&br"'\''"[..])[..], b"'"].concat()
+}
 
 pub fn converse(settings: &Settings) -> Result<i32, String> {
-    let machine = Rc::new(Machine(settings.open_session(false, false, false)?.into()));
+    let machine = Machine { session: settings.open_session(false, false, false)?.into(), must_end: false.into() };
     running::catch_signals();
     let status = machine.converse();
-    Rc::into_inner(machine).map_or(Ok(()), |machine| machine.0.into_inner().close())?;
+    machine.session.into_inner().close()?;
     status
 }
 
 impl Machine {
     fn call(&self, call: Call) -> Answer {
-        self.0.borrow_mut().runner().map_or(Answer::Done, |runner| runner.call(call))
+        self.session.borrow_mut().runner().map_or(Answer::Done, |runner| runner.call(call))
     }
 
-    fn converse(self: &Rc<Self>) -> Result<i32, String> {
+    fn converse(&self) -> Result<i32, String> {
         let (mut editor, mut history) = (Editor::default(), Vec::new());
         let can_edit = std::env::var_os("TERM").is_some_and(|name| name != "dumb");
         let mut outcome = self.run(GREETING.into())?;
-        while !outcome.exited {
-            let survey = self.survey();
-            let [prompt, continuation, options] =
-                std::array::from_fn(|index| survey.split(|&byte| byte == 0).nth(index).unwrap_or(b"$ "));
+        while !outcome.exited && !self.must_end.get() {
+            let survey = self.aside(SURVEY.into());
+            let mut parts = survey.split(|&byte| byte == 0);
+            let [prompt, continuation] = [(); 2].map(|()| parts.next().unwrap_or(b"$ "));
             let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-            let preferences = Preferences { vi: options.split(|&byte| byte == b':').any(|name| name == b"vi"), colour };
-            let question = Question { prompt, continuation, preferences, history: history.clone() };
-            let edited = can_edit.then(|| editor.read(question, self.clone())).flatten();
+            let question =
+                Question { prompt, continuation, bindings: &read_bindings(parts), colour, history: &history };
+            let edited = can_edit.then(|| editor.read(&question, &mut &*self)).flatten();
             match edited.unwrap_or_else(|| self.read_plainly(prompt, continuation)) {
                 Typed::Text(text) => {
-                    history.push(String::from_utf8_lossy(text.trim_ascii_end()).into());
+                    history.extend(Some(text.trim_ascii_end().to_vec()).filter(|line| !line.is_empty()));
                     outcome = self.run(text)?;
                 }
-                Typed::Interrupted if matches!(running::take_stop_signal(), Some(Signal::HUP | Signal::TERM)) => break,
-                Typed::Interrupted => {}
+                Typed::Interrupted => _ = self.take_signal(),
+                Typed::End if NativeOs.terminal_size(STDIN).is_none() => break,
                 Typed::End => outcome = self.run("exit".into())?,
             }
         }
         Ok(outcome.status)
     }
 
+    fn take_signal(&self) -> Option<Signal> {
+        running::take_stop_signal().inspect(|signal| {
+            self.must_end.set(self.must_end.get() || matches!(*signal, Signal::HUP | Signal::TERM));
+        })
+    }
+
     fn read_plainly(&self, prompt: &[u8], continuation: &[u8]) -> Typed {
         let mut text = Vec::new();
-        while text.is_empty() || !self.is_complete(&text) {
+        while text.is_empty() || self.is_unfinished(&text) {
             let _ = caller::print(Stream::Stderr, if text.is_empty() { prompt } else { continuation });
             match NativeOs.poll_read_until(STDIN, b'\n', usize::MAX, &mut text) {
                 Poll::Ready(Ok(1..)) => {}
@@ -76,12 +117,17 @@ impl Machine {
         Typed::Text(text)
     }
 
-    fn survey(&self) -> Vec<u8> {
-        if !matches!(self.call(Call::StartAside { id: 0, script: SURVEY.as_bytes().to_vec().into() }), Answer::Done) {
+    fn is_unfinished(&self, text: &[u8]) -> bool {
+        matches!(self.call(Call::IsUnfinished(text.to_vec().into())), Answer::Flag(true))
+    }
+
+    /// Runs a script in a copy of the shell, and gives its output.
+    fn aside(&self, script: Vec<u8>) -> Vec<u8> {
+        if !matches!(self.call(Call::StartAside { id: 0, script: script.into() }), Answer::Done) {
             return Vec::new();
         }
         loop {
-            if running::take_stop_signal().is_some() {
+            if self.take_signal().is_some() {
                 self.call(Call::StopAside { id: 0 });
             }
             match self.advance() {
@@ -104,10 +150,12 @@ impl Machine {
         }
         let (settings, mut interrupts) = (TerminalSettings::of(STDIN), 0);
         let outcome = loop {
-            if let Some(signal) = running::take_stop_signal() {
-                // Whatever ignores two interrupts is killed by the third.
+            if let Some(signal) = self.take_signal() {
+                // Whatever ignores two interrupts is killed by the third. After a hang-up, nobody can send those.
                 interrupts += 1;
-                self.call(Call::Signal(if interrupts > 2 { Signal::KILL } else { signal }.number() as u8));
+                self.call(Call::Signal(
+                    if interrupts > 2 || signal == Signal::HUP { Signal::KILL } else { signal }.number() as u8,
+                ));
             }
             match self.advance() {
                 Some(Step::Finished(outcome)) => break Ok(outcome),
@@ -122,7 +170,7 @@ impl Machine {
     /// Runs the machine a little, shows its output, and waits if it does.
     fn advance(&self) -> Option<Step> {
         let Answer::Step(step) = self.call(Call::Step { budget: STEP }) else { return None };
-        while let Some((stream, bytes)) = self.0.borrow_mut().runner()?.take_output() {
+        while let Some((stream, bytes)) = self.session.borrow_mut().runner()?.take_output() {
             let _ = caller::print(
                 if stream == tellin_machine::Stream::Stdout { Stream::Stdout } else { Stream::Stderr },
                 &bytes,
@@ -133,7 +181,7 @@ impl Machine {
                 let _ = NativeOs.set_terminal_mode(STDIN, TerminalMode { echo: mode.echo, lines: mode.lines });
                 Watch::readable(STDIN)
             }));
-            running::pause(&**self.0.borrow(), *wake_in, &mut watches);
+            running::pause(&**self.session.borrow(), *wake_in, &mut watches);
             let mut buffer = [0; 4096];
             if watches.first().is_some_and(|watch| watch.ready)
                 && let Poll::Ready(count) = NativeOs.poll_read(STDIN, &mut buffer)
@@ -145,8 +193,8 @@ impl Machine {
     }
 }
 
-impl Adviser for Machine {
-    fn complete(&self, line: &[u8]) -> Vec<Completion> {
+impl Adviser for &Machine {
+    fn complete(&mut self, line: &[u8]) -> Vec<Completion> {
         let Answer::Completion(found) = self.call(Call::Complete(line.to_vec().into())) else { return Vec::new() };
         let start = line.len().saturating_sub(found.word.len());
         // The machine's text is not trusted to end on a character's boundary.
@@ -154,7 +202,37 @@ impl Adviser for Machine {
         found.candidates.into_iter().map(|text| Completion { start, text: text.into_vec(), is_whole: false }).collect()
     }
 
-    fn is_complete(&self, text: &[u8]) -> bool {
-        !matches!(self.call(Call::IsUnfinished(text.to_vec().into())), Answer::Flag(true))
+    fn is_complete(&mut self, text: &[u8]) -> bool {
+        !self.is_unfinished(text)
+    }
+
+    fn is_interrupted(&mut self) -> bool {
+        self.take_signal().is_some() || self.must_end.get()
+    }
+
+    fn expand_history(&mut self, line: &[u8]) -> Option<Vec<u8>> {
+        let script = [b"builtin history -p -- ", &quoted(line)[..], b" 2>/dev/null"].concat();
+        line.contains(&b'!').then(|| self.aside(script))?.strip_suffix(b"\n").map(<[u8]>::to_vec)
+    }
+
+    fn run_bound(&mut self, command: &[u8], line: &[u8], cursor: usize) -> Option<(Vec<u8>, usize)> {
+        let start = format!("export READLINE_POINT={cursor} READLINE_LINE=");
+        let end = r#" >&2; printf '%s\0' "$READLINE_LINE" "$READLINE_POINT""#;
+        let answer =
+            self.aside([start.as_bytes(), &quoted(line), b"; eval ", &quoted(command), end.as_bytes()].concat());
+        Some(match answer.split(|&byte| byte == 0).collect::<Vec<_>>()[..] {
+            [line, cursor, _] => (line.to_vec(), String::from_utf8_lossy(cursor).parse().unwrap_or(0)),
+            _ => (line.to_vec(), cursor),
+        })
+    }
+
+    /// The machine has no editor, so this is the one that tellin's own environment names.
+    fn edit_elsewhere(&mut self, line: &[u8]) -> Option<Vec<u8>> {
+        let file = tempfile::Builder::new().suffix(".sh").tempfile().ok()?;
+        std::fs::write(&file, [line, b"\n"].concat()).ok()?;
+        let mut editor = std::process::Command::new("/bin/sh");
+        let status =
+            editor.args(["-c", r#"eval "${VISUAL:-${EDITOR:-vi}} \"\$0\"""#]).arg(file.path()).status().ok()?;
+        std::fs::read(&file).ok().filter(|_| status.success())
     }
 }

@@ -1,8 +1,7 @@
 //! Gives the native shell its editor, and puts the terminal right after a program that could not.
 
-use super::editor::{Adviser, Editor, Preferences, Question};
+use super::editor::{Adviser, Editor, Question};
 use std::cell::RefCell;
-use std::rc::Rc;
 use std::time::Duration;
 use tellin_agent::history::{CommandLog, Entry};
 use tellin_native_os::TerminalSettings;
@@ -26,17 +25,10 @@ impl Hooks for Terminal {
         if shell.get(b"TERM").is_none_or(|name| name == *"dumb") {
             return None;
         }
-        let preferences = Preferences {
-            vi: shell.edits_like_vi(),
-            colour: shell.get(b"NO_COLOR").is_none_or(|value| value.is_empty()),
-        };
-        let history = shell.history().map(|line| String::from_utf8_lossy(line).into()).collect();
-        // Completion runs the user's functions, and what they define must stay.
-        let lent = Rc::new(RefCell::new(shell.clone()));
-        let typed =
-            self.editor.borrow_mut().read(Question { prompt, continuation, preferences, history }, lent.clone());
-        std::mem::swap(shell, &mut lent.borrow_mut());
-        typed
+        let bindings = finish_now(shell.key_bindings())?;
+        let colour = shell.get(b"NO_COLOR").is_none_or(|value| value.is_empty());
+        let history = &Vec::from_iter(shell.history().map(<[u8]>::to_vec));
+        self.editor.borrow_mut().read(&Question { prompt, continuation, bindings: &bindings, colour, history }, shell)
     }
 
     /// Someone who has turned the history file off wants no log either.
@@ -64,12 +56,28 @@ impl Hooks for Terminal {
     }
 }
 
-impl Adviser for RefCell<Shell> {
-    fn complete(&self, line: &[u8]) -> Vec<Completion> {
-        finish_now(self.borrow_mut().complete(line)).unwrap_or_default()
+impl Adviser for Shell {
+    fn complete(&mut self, line: &[u8]) -> Vec<Completion> {
+        finish_now(Shell::complete(self, line)).unwrap_or_default()
     }
 
-    fn is_complete(&self, text: &[u8]) -> bool {
-        self.borrow().is_complete(text)
+    fn is_complete(&mut self, text: &[u8]) -> bool {
+        Shell::is_complete(self, text)
+    }
+
+    fn is_interrupted(&mut self) -> bool {
+        Shell::is_interrupted(self)
+    }
+
+    fn expand_history(&mut self, line: &[u8]) -> Option<Vec<u8>> {
+        Shell::expand_history(self, line)
+    }
+
+    fn run_bound(&mut self, command: &[u8], line: &[u8], cursor: usize) -> Option<(Vec<u8>, usize)> {
+        finish_now(Shell::run_bound(self, command, line, cursor))?.map(|(line, cursor)| (line.to_vec(), cursor))
+    }
+
+    fn edit_elsewhere(&mut self, line: &[u8]) -> Option<Vec<u8>> {
+        finish_now(Shell::edit_elsewhere(self, line))?
     }
 }

@@ -188,7 +188,6 @@ impl Checker<'_> {
         let Some(name) = words.get(assignments).and_then(Word::literal) else { return };
         let arguments: Vec<_> = words[assignments + 1..].iter().map(|word| word.source()).collect();
         let unsupported = match (name, &arguments[..]) {
-            (b"bind", _) => Some("bind"),
             (b"enable", [b"-f", ..]) => Some("enable -f"),
             (b"jobs", [b"-x", ..]) => Some("jobs -x"),
             (b"set", [b"-r", ..]) => Some("set -r"),

@@ -148,10 +148,6 @@ pub fn compopt(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     })
 }
 
-pub fn bind(shell: &mut Shell, _: &[Str]) -> Result<i32> {
-    reject!(shell, "key bindings cannot be shown or changed; `set -o emacs' and `set -o vi' choose a set")
-}
-
 impl Shell {
     fn completion_option(&mut self, name: &Str) -> Result<&'static str> {
         let found = OPTIONS.into_iter().find(|option| name == *option);
@@ -273,7 +269,7 @@ impl Shell {
         };
         let entries = self.os.read_dir(&real).unwrap_or_default().into_iter();
         let fitting = entries.filter(|entry| {
-            entry.name.starts_with(prefix) && (!only_directories || is_directory(entry.kind, &entry.name))
+            self.completes(&entry.name, prefix) && (!only_directories || is_directory(entry.kind, &entry.name))
         });
         fitting.map(|entry| [directory, &entry.name].concat().into()).collect()
     }

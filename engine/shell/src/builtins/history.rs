@@ -118,7 +118,7 @@ impl Shell {
         }
     }
 
-    async fn edit(&mut self, editor: &[u8], text: &[u8]) -> Result<Vec<u8>> {
+    pub(crate) async fn edit(&mut self, editor: &[u8], text: &[u8]) -> Result<Vec<u8>> {
         let folder = self.get(b"TMPDIR").unwrap_or("/tmp".into());
         let path = Str::from(format!("{folder}/tellin-fc.{}", self.entropy()));
         let written = self.write_file(&path, OpenOptions::CREATE_NEW.with_mode(0o600), &[text, b"\n"].concat()).await;

@@ -1,6 +1,7 @@
 //! Bash's builtins.
 
 mod aliases;
+mod bind;
 mod completion;
 mod control;
 mod declare;

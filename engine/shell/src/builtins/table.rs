@@ -29,7 +29,9 @@ builtins! {
     "[" now test::bracket [CONTAINED] "arg... ]" "Test files, text and numbers."
     "alias" now aliases::alias [] "[-p] [name[=value] ... ]" "Define or show aliases."
     "bg" now jobs::bg [] "[job_spec ...]" "Let stopped jobs go on in the background."
-    "bind" now completion::bind [] "[-lpsvPSVX] [keyseq:function]" "Key bindings cannot be changed; use set -o emacs or vi."
+    "bind" later bind::bind []
+        "[-lpsvPSVX] [-m keymap] [-f filename] [-q name] [-u name] [-r keyseq] [-x keyseq:shell-command] [keyseq:readline-function or readline-command]"
+        "Show or change the keys and settings of the line editor."
     "break" now control::leave_loop [SPECIAL CONTAINED] "[n]" "Leave n enclosing loops."
     "builtin" later lookup::builtin [] "[shell-builtin [arg ...]]" "Run a builtin, even if a function has its name."
     "caller" now control::caller [CONTAINED PRINTS] "[expr]" "Show where the running function was called."

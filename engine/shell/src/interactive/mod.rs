@@ -1,6 +1,8 @@
 //! A shell that prompts a person for commands.
 
 mod complete;
+mod editing;
+pub mod keys;
 
 pub use complete::{Completion, split_words};
 
@@ -18,6 +20,7 @@ use tellin_syntax::{Parser, Text};
 
 /// The directory, then the status if the last command failed.
 const DEFAULT_PROMPT: &str = r"\w $(s=$?; ((s)) && echo -n [$s]\ )\$ ";
+const BASH_PROMPT: &str = r"\s-\v\$ ";
 /// Out of the way of scripts, as in bash.
 const TERMINAL_FD: i32 = 255;
 
@@ -39,8 +42,9 @@ impl Shell {
         let state = state
             .map_or_else(|| format!("{}/.local/state", self.home().unwrap_or_default()), |folder| folder.to_string());
         let history = format!("{state}/tellin/history");
+        let prompt = if crate::startup::is_named_bash(&self.name) { BASH_PROMPT } else { DEFAULT_PROMPT };
         for (name, value) in
-            [("PS1", DEFAULT_PROMPT), ("PS2", "> "), ("HISTFILE", &history), ("COMP_WORDBREAKS", " \t\n\"'@><=;|&(:")]
+            [("PS1", prompt), ("PS2", "> "), ("HISTFILE", &history), ("COMP_WORDBREAKS", " \t\n\"'@><=;|&(:")]
         {
             if self.get(name.as_bytes()).is_none() {
                 self.set(name.as_bytes(), value.as_bytes());
@@ -131,6 +135,11 @@ impl Shell {
                     .await
                     .or_else(|flow| if flow == Flow::Signalled(Signal::INT) { Ok(()) } else { Err(flow) });
             }
+            // The end of input may be noticed before the signal that comes with it.
+            Typed::End if self.jobs.terminal.is_some_and(|terminal| !self.os.is_terminal(terminal)) => {
+                self.run_signal_traps().await?;
+                return Err(Flow::Signalled(Signal::HUP));
+            }
             Typed::End if self.options.has(Opt::IGNOREEOF) && self.os.is_terminal(STDIN) => {
                 self.print_error(b"Use \"exit\" to leave the shell.\n");
                 return Ok(());
@@ -162,6 +171,7 @@ impl Shell {
         if let Some(hooks) = hooks {
             hooks.command_ended(self, text.trim_ascii_end(), &directory, self.os.monotonic().saturating_sub(started));
         }
+        Rc::make_mut(&mut self.history).holds_running_line = false;
         result?;
         self.run_signal_traps().await
     }
@@ -214,11 +224,6 @@ impl Shell {
         let is_open = parser.whole_script().is_err_and(|error| error.incomplete);
         let backslashes = text.iter().rev().skip(1).take_while(|&&byte| byte == b'\\').count();
         !is_open && backslashes % 2 == 0 && parser.warnings.iter().all(|warning| !warning.1.contains("end-of-file"))
-    }
-
-    /// Whether the line editor should have vi's keys.
-    pub fn edits_like_vi(&self) -> bool {
-        self.options.has(Opt::VI)
     }
 
     async fn read_command(&mut self, prompt: &[u8]) -> Typed {

@@ -78,6 +78,7 @@ impl Shell {
         }
         let has_input = self.role.piped || child.dups.iter().any(|dup| dup.1 == STDIN);
         let is_redirected = self.saved.iter().any(|saved| saved.fd == STDIN);
+        self.role.redirected = self.gives_input();
         self.drop_backups();
         self.reset_traps(true);
         if child.background && child.group.is_none() {
