@@ -4,7 +4,7 @@ use serde_json::json;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
-use tellin_tests::{Host, Process, Workspace, eventually, is_running};
+use tellin_tests::{Host, Process, Server, Workspace, eventually, is_running};
 
 fn numbers(range: std::ops::RangeInclusive<u32>) -> String {
     range.map(|number| format!("{number}\n")).collect()
@@ -281,4 +281,42 @@ fn help_fits_a_screen_and_starts_with_examples() {
     let help = Workspace::default().run(Host::Native, &["--help"]).stdout;
     assert!(help.starts_with("tellin -c ") && help.lines().count() <= 24, "{help}");
     assert!(help.lines().all(|line| line.len() <= 80), "{help}");
+}
+
+#[test]
+fn what_is_exported_cannot_swell_the_reply() {
+    Host::each(|host, workspace| {
+        let script = "printf -v A '%100000s'; export A B=small; for n in {1..99}; do export V$n=\"${A::5000}\"; done";
+        let reply = workspace.run(host, &["--json", "-c", script]);
+        assert!(reply.stdout.len() < 70_000, "{}", reply.stdout.len());
+        let env = &reply.json()["env"];
+        assert_eq!(env["A"], " ".repeat(8192) + "[91808 more characters]");
+        assert_eq!((&env["B"], &env["[omitted]"]), (&json!("small"), &json!("88 more variables")));
+    });
+}
+
+#[test]
+fn the_logs_of_jobs_leave_room_on_a_virtual_disk() {
+    let script =
+        "for n in 1 2 3; do { echo first; head -c 9000000 /dev/zero; echo; echo last; } & done 2> /dev/null; wait
+        head -c 3000000 /dev/zero > f && cat /tmp/tellin-output-*/*-job.log | tr -d '\\0' | sort | uniq -c | tr -s ' '";
+    for host in Host::selected_virtual() {
+        let workspace = Workspace::default();
+        let server = Server::start_with(&workspace, host, &["--max-file-bytes", "4000000"]);
+        let found = server.connect().stdout(script);
+        assert!(found.contains(" 3 [tellin: output omitted here") && found.ends_with(" 3 first\n 3 last\n"), "{found}");
+    }
+}
+
+#[test]
+fn a_request_without_input_does_not_empty_a_file() {
+    Host::each(|host, workspace| {
+        let server = Server::start(workspace, host);
+        let mut client = server.connect();
+        client.ask(json!({ "command": "write-file f", "stdin": "kept\n" }));
+        assert_eq!(client.stdout("write-file f; (write-file f; :); x=$(write-file f); cat f"), "kept\n");
+        for script in ["write-file f < /dev/null", "(:; write-file f < /dev/null; :)", ": | write-file f"] {
+            assert_eq!(client.stdout(&format!("echo full > f; {script}; wc -c < f")).trim(), "0", "{script}");
+        }
+    });
 }

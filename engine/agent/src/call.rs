@@ -26,6 +26,8 @@ pub struct Call {
     /// The command's name, then its arguments.
     pub args: Vec<Vec<u8>>,
     precedes_table: bool,
+    /// The script has piped or redirected something to it.
+    pub is_given_input: bool,
     /// What the shell calls itself.
     pub shell_name: &'static str,
     /// The shell's own values of [`SETTINGS`], exported or not.
@@ -91,6 +93,7 @@ impl Call {
             os: shell.os().clone(),
             args: args.iter().map(|arg| arg.to_vec()).collect(),
             precedes_table: shell.next_stage().is_some_and(crate::extensions::reads_table),
+            is_given_input: shell.gives_input(),
             shell_name: crate::own_name(&shell.get(b"TELLIN_NAME").unwrap_or_default()),
             settings: SETTINGS.map(|name| shell.get(name.as_bytes())),
         }

@@ -23,8 +23,9 @@ pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
-pub fn is_utf16(text: &[u8]) -> bool {
-    text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff")
+/// Whether its lines end in a carriage return alone, as on the old Macintosh.
+pub fn has_only_returns(text: &[u8]) -> bool {
+    !text.contains(&b'\n') && text.contains(&b'\r')
 }
 
 pub fn count_lines(bytes: &[u8]) -> usize {

@@ -17,6 +17,7 @@ mod search;
 pub mod smart;
 mod table;
 pub mod timeout;
+mod utf16;
 
 pub use caller::{CALLER_VARIABLE, mark_output};
 pub use entry::{is_subcommand, new_shell, program, run_main};

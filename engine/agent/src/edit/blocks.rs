@@ -1,37 +1,38 @@
 //! The blocks that `replace FILE` reads.
 
 use super::matching::Change;
-use crate::files::{is_utf16, without_byte_order_mark};
+use crate::files::without_byte_order_mark;
 
 const START: &str = "<<<<<<< old";
 const MIDDLE: &str = "=======";
 const END: &str = ">>>>>>> new";
+/// Many models have learnt these markers instead.
+const OTHER_START: &str = "<<<<<<< SEARCH";
+const OTHER_END: &str = ">>>>>>> REPLACE";
 
 pub fn parse(input: &[u8]) -> Result<Vec<Change>, String> {
-    if is_utf16(input) {
-        return Err("the blocks are in UTF-16; save them as UTF-8".into());
-    }
     let is = |line: &[u8], marker: &str| line.trim_ascii_end() == marker.as_bytes();
     let mut lines = (1..).zip(without_byte_order_mark(input).split(|&byte| byte == b'\n'));
     let mut changes = Vec::new();
     while let Some((number, first)) = lines.find(|(_, line)| !line.trim_ascii().is_empty()) {
-        if !is(first, START) {
+        let Some((start, last)) = [(START, END), (OTHER_START, OTHER_END)].into_iter().find(|pair| is(first, pair.0))
+        else {
             return Err(format!("line {number} of the input: expected '{START}'"));
-        }
+        };
         let mut section = |end: &str| {
             let mut section = Vec::new();
             loop {
                 match lines.next() {
                     Some((_, line)) if is(line, end) => return Ok(section),
                     // A block that was saved on Windows means the same as one that was not.
-                    Some((_, line)) if !is(line, START) && !is(line, END) => {
+                    Some((_, line)) if !is(line, start) && !is(line, last) => {
                         section.push(line.strip_suffix(b"\r").filter(|_| first.ends_with(b"\r")).unwrap_or(line));
                     }
                     _ => return Err(format!("the block at line {number} of the input has no '{end}'")),
                 }
             }
         };
-        let (old, new) = (section(MIDDLE)?.join(&b'\n'), section(END)?);
+        let (old, new) = (section(MIDDLE)?.join(&b'\n'), section(last)?);
         if old.is_empty() {
             return Err(format!("the block at line {number} of the input has no old text"));
         }

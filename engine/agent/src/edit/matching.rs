@@ -1,6 +1,6 @@
 //! Finds text in a file whatever its line ends, and says why when it cannot.
 
-use crate::files::{count_lines, is_utf16, line_around, without_byte_order_mark};
+use crate::files::{count_lines, line_around, without_byte_order_mark};
 use bstr::ByteSlice;
 use memchr::memmem::{self, Finder};
 use std::borrow::Cow;
@@ -66,7 +66,6 @@ fn why_missing(text: &[u8], old: &[u8]) -> String {
         Some(first) => {
             format!("; its first line is at {}, but the rest differs", name_lines(text, text.find_iter(first)))
         }
-        None if is_utf16(text) => "; the file is in UTF-16".into(),
         None if !old.is_ascii() && !text.is_utf8() => {
             "; the file is not in UTF-8, so its accents are other bytes".into()
         }

@@ -3,5 +3,7 @@
 mod blocks;
 mod matching;
 pub mod replace;
+mod signals;
 mod staged;
+mod turn;
 pub mod write_file;

@@ -2,18 +2,24 @@
 
 use super::blocks;
 use super::matching::{Change, Scope};
+use super::signals::Deferred;
 use super::staged::Staged;
+use super::turn::Turn;
 use crate::call::{Call, Outcome, at, failure, misuse, usage};
+use crate::files::has_only_returns;
 use crate::table::{Input, Value};
+use crate::utf16::{Utf16, looks_wide};
 use bstr::ByteSlice;
 use std::collections::{BTreeSet, HashMap};
-use tellin_os::{Errno, Os, STDIN, STDOUT};
+use std::hash::{DefaultHasher, Hasher};
+use tellin_os::{Errno, OpenOptions, Os, STDIN, STDOUT};
 use tellin_text::options::{Arguments, Order};
 use tellin_text::stream::Reader;
 
 pub const HELP: &str = "usage: replace [-n] [-v] [--all] (FILE OLD NEW | FILE < BLOCKS | OLD NEW < MATCHES)
 Replaces the text OLD, which must appear exactly once, with NEW. Nothing is written unless everything applies.
 Each of BLOCKS is the line '<<<<<<< old', old lines, '=======', new lines, '>>>>>>> new'.
+The markers '<<<<<<< SEARCH' and '>>>>>>> REPLACE' work too.
 MATCHES come from `search` (replace on those lines) or `search -l` (replace throughout those files).
   -a, --all      replace every occurrence
   -n, --dry-run  show the change without writing
@@ -62,6 +68,7 @@ fn split_match(os: &dyn Os, line: &[u8]) -> Outcome<(Vec<u8>, Option<usize>)> {
 async fn read_targets(call: &Call) -> Outcome<Vec<Target>> {
     let mut input = Input::open(call).await?;
     let columns = if input.is_typed() { Some((input.require(b"path").await?, input.position(b"line"))) } else { None };
+    let is_match = input.position(b"match");
     let (mut targets, mut known) = (Vec::<Target>::new(), HashMap::new());
     while let Some(row) = input.next().await? {
         let (path, line) = match columns {
@@ -72,6 +79,9 @@ async fn read_targets(call: &Call) -> Outcome<Vec<Target>> {
                 (row[path].text().to_vec(), line.map(|line| number(&row[line])))
             }
         };
+        if is_match.is_some_and(|column| row[column] == Value::boolean(false)) {
+            continue;
+        }
         let index = match targets.last() {
             Some(last) if last.path == path => targets.len() - 1,
             // One file under two names must be edited once.
@@ -88,6 +98,131 @@ async fn read_targets(call: &Call) -> Outcome<Vec<Target>> {
     Ok(targets)
 }
 
+/// What to do to each file.
+struct Job<'a> {
+    call: &'a Call,
+    changes: Vec<Change>,
+    /// The files came from `search`, so one that lacks the old text is no failure.
+    is_fed: bool,
+    replaces_all: bool,
+    previews: bool,
+}
+
+/// One file's new contents, not yet in place.
+#[derive(Default)]
+struct Draft {
+    /// Of the contents that it started from.
+    base: u64,
+    count: usize,
+    preview: Vec<u8>,
+    staged: Option<Staged>,
+}
+
+fn digest(bytes: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    hasher.finish()
+}
+
+/// The text in UTF-8, if it was in UTF-16.
+fn decode(bytes: Vec<u8>) -> Result<Vec<u8>, &'static str> {
+    match Utf16::of(&bytes) {
+        Some(order) => order.decode(&bytes).ok_or("its UTF-16 is damaged"),
+        None if looks_wide(&bytes) => Err("it is in UTF-32, or UTF-16 with no byte-order mark; convert it with iconv"),
+        None => Ok(bytes),
+    }
+}
+
+/// Whether `change` would put UTF-8 into a file in an older encoding. Nothing in such a file says which that is.
+fn mixes_encodings(text: &[u8], change: &Change) -> bool {
+    let has_accents_in_utf8 = |bytes: &[u8]| !bytes.is_ascii() && bytes.is_utf8();
+    has_accents_in_utf8(&change.new) && !has_accents_in_utf8(&change.old) && !text.is_utf8()
+}
+
+impl Job<'_> {
+    async fn read(&self, path: &[u8]) -> Outcome<Vec<u8>> {
+        if !self.call.os.stat(path).map_err(at(path))?.is_file() {
+            return Err(at(path)(Errno::Other("not a regular file")));
+        }
+        self.call.os.read_file(path).await.map_err(at(path))
+    }
+
+    async fn draft(&self, Target { path, lines }: &Target, bytes: Vec<u8>) -> Outcome<Draft> {
+        let refusal = |reason: &str| failure(format!("{}: {reason}", path.as_bstr()));
+        let (mut draft, encoding) = (Draft { base: digest(&bytes), ..Draft::default() }, Utf16::of(&bytes));
+        let mut text = decode(bytes).map_err(refusal)?;
+        let spells_returns =
+            self.changes.iter().any(|change| change.old.contains(&b'\r') || change.new.contains(&b'\r'));
+        let swaps_returns = !spells_returns && has_only_returns(&text) && !text.contains(&0);
+        if swaps_returns {
+            text = text.replace("\r", "\n");
+        }
+        let every = if self.replaces_all { Scope::All } else { Scope::Only };
+        for (index, change) in self.changes.iter().enumerate() {
+            let block = if change.is_block { format!("block {}: ", index + 1) } else { String::new() };
+            let edits = match change.locate(&text, lines.as_ref().map_or(every, Scope::Lines)) {
+                Ok(edits) => edits,
+                Err(_) if self.is_fed => break,
+                Err(reason) => return Err(refusal(&(block + &reason))),
+            };
+            if edits.count() > 0 && mixes_encodings(&text, change) {
+                return Err(refusal("the file is not in UTF-8, as the new text is; convert either with iconv"));
+            }
+            if self.previews {
+                edits.preview(path, &mut draft.preview);
+            }
+            draft.count += edits.count();
+            text = edits.apply();
+        }
+        if swaps_returns {
+            text = text.replace("\n", "\r");
+        }
+        if let Some(order) = encoding {
+            text = order.encode(&text).ok_or_else(|| refusal("the file is in UTF-16, and the texts are not UTF-8"))?;
+        }
+        if draft.count > 0 && !self.previews {
+            let mut file = Staged::begin(&self.call.os, path).await.map_err(at(path))?;
+            file.write(&text).await.and_then(|()| file.seal()).map_err(at(path))?;
+            draft.staged = Some(file);
+        }
+        Ok(draft)
+    }
+
+    /// Starts again from what the file holds now, if another command has changed it since the draft was made.
+    async fn commit(&self, target: &Target, draft: &mut Draft, signals: &Deferred) -> Outcome<()> {
+        let path = &target.path;
+        let _turn = Turn::take(&self.call.os, path, OpenOptions::READ, signals).await.map_err(at(path))?;
+        let current = self.read(path).await?;
+        if digest(&current) != draft.base {
+            *draft = self.draft(target, current).await?;
+        }
+        match draft.staged.take() {
+            Some(staged) => staged.commit().await.map_err(at(path)),
+            None => Ok(()),
+        }
+    }
+
+    /// Gives a draft for each target. None is put in place until all are written.
+    async fn apply(&self, targets: &[Target], signals: &Deferred) -> Outcome<Vec<Draft>> {
+        let mut drafts = Vec::new();
+        for target in targets {
+            drafts.push(self.draft(target, self.read(&target.path).await?).await?);
+            self.call.os.yield_now().await;
+            signals.check()?;
+        }
+        signals.finish_regardless();
+        for (target, draft) in targets.iter().zip(&mut drafts).filter(|(_, draft)| draft.staged.is_some()) {
+            self.commit(target, draft, signals).await?;
+        }
+        Ok(drafts)
+    }
+}
+
+async fn read_blocks(call: &Call) -> Outcome<Vec<Change>> {
+    let input = decode(Reader::new(&call.os, STDIN).read_all().await?);
+    blocks::parse(&input.map_err(|reason| misuse(format!("standard input: {reason}")))?).map_err(misuse)
+}
+
 pub async fn run(call: &Call) -> Outcome {
     let arguments = read_arguments(call)?;
     let change = |old: &[u8], new: &[u8]| match old {
@@ -99,50 +234,25 @@ pub async fn run(call: &Call) -> Outcome {
     let (changes, targets) = match &arguments.operands[..] {
         [path, old, new] => (change(old, new)?, whole(path)),
         [old, new] if has_input => (change(old, new)?, read_targets(call).await?),
-        [path] if has_input => {
-            (blocks::parse(&Reader::new(&call.os, STDIN).read_all().await?).map_err(misuse)?, whole(path))
-        }
+        [path] if has_input => (read_blocks(call).await?, whole(path)),
         _ => return Err(usage(HELP)),
     };
     if targets.is_empty() {
         return Err(failure("standard input lists no matches (to edit one file: replace FILE OLD NEW)"));
     }
-    let (fed, preview) = (arguments.operands.len() == 2, arguments.has("-n"));
-    let (mut report, mut staged, mut total) = (Vec::new(), Vec::new(), 0);
-    for Target { path, lines } in &targets {
-        if !call.os.stat(path).map_err(at(path))?.is_file() {
-            return Err(at(path)(Errno::Other("not a regular file")));
-        }
-        let mut text = call.os.read_file(path).await.map_err(at(path))?;
-        let every = if fed || arguments.has("-a") { Scope::All } else { Scope::Only };
-        let mut count = 0;
-        for (index, change) in changes.iter().enumerate() {
-            let block = if change.is_block { format!("block {}: ", index + 1) } else { String::new() };
-            let edits = match change.locate(&text, lines.as_ref().map_or(every, Scope::Lines)) {
-                Ok(edits) => edits,
-                Err(_) if fed => break,
-                Err(reason) => return Err(failure(format!("{}: {block}{reason}", path.as_bstr()))),
-            };
-            if preview {
-                edits.preview(path, &mut report);
-            }
-            count += edits.count();
-            text = edits.apply();
-        }
-        if count > 0 && !preview {
-            let mut file = Staged::begin(&call.os, path).await.map_err(at(path))?;
-            file.write(&text).await.and_then(|()| file.seal()).map_err(at(path))?;
-            staged.push((file, path));
-        }
-        if count > 0 && (arguments.has("-v") || (fed && !preview)) {
-            report.extend([path, format!(": {count} replacements\n").as_bytes()].concat());
-        }
-        total += count;
-    }
-    if total == 0 {
+    let (is_fed, previews) = (arguments.operands.len() == 2, arguments.has("-n"));
+    let job = Job { call, changes, is_fed, replaces_all: is_fed || arguments.has("-a"), previews };
+    let drafts = Deferred::around(&call.os, async |signals| job.apply(&targets, signals).await).await?;
+    if drafts.iter().all(|draft| draft.count == 0) {
         return Err(failure("the old text is in none of the matches"));
     }
-    staged.into_iter().try_for_each(|(file, path)| file.commit().map_err(at(path)))?;
+    let mut report = Vec::new();
+    for (Target { path, .. }, Draft { count, preview, .. }) in targets.iter().zip(&drafts) {
+        report.extend(preview);
+        if *count > 0 && (arguments.has("-v") || (is_fed && !previews)) {
+            report.extend([path, format!(": {count} replacements\n").as_bytes()].concat());
+        }
+    }
     call.os.write_all(STDOUT, &report).await?;
     Ok(0)
 }

@@ -1,8 +1,10 @@
-//! New contents for a file, written beside it and then renamed over it.
+//! New contents for a file, written in full beside it before it changes.
 
 use crate::files::folder_of;
+use std::ops::Range;
 use std::rc::Rc;
-use tellin_os::{Access, Errno, Fd, FileKind, Links, OpenOptions, Os, Result};
+use tellin_os::{Access, Errno, Fd, Links, OpenOptions, Os, Result, SeekFrom};
+use tellin_text::stream::BLOCK;
 
 const MOST_LINKS: usize = 40;
 
@@ -11,8 +13,10 @@ pub struct Staged {
     os: Rc<dyn Os>,
     fd: Option<Fd>,
     target: Vec<u8>,
-    /// `None` for a device or pipe, which cannot be replaced and is written directly.
+    /// `None` once it is no longer ours to remove.
     temporary: Option<Vec<u8>>,
+    /// A rename would part the file from its other hard links, or give it another owner.
+    in_place: bool,
 }
 
 /// Where a chain of symbolic links ends, even if nothing is there yet.
@@ -25,16 +29,32 @@ fn follow_links(os: &dyn Os, path: &[u8]) -> Result<Vec<u8>> {
     Err(Errno::Loop)
 }
 
+/// Writes that part of `from` where `to` stands.
+async fn copy(os: &dyn Os, from: Fd, part: Range<u64>, to: Fd) -> Result<()> {
+    os.seek(from, SeekFrom::Start(part.start))?;
+    let (mut buffer, mut left) = (vec![0; BLOCK], part.end.saturating_sub(part.start));
+    while left > 0 {
+        let count = os.read(from, &mut buffer[..left.min(BLOCK as u64) as usize]).await?;
+        if count == 0 {
+            return Err(Errno::Other("the temporary file was cut short"));
+        }
+        os.write_all(to, &buffer[..count]).await?;
+        left -= count as u64;
+    }
+    Ok(())
+}
+
+/// Keeps what was `added` to a file of `old_size` only if all of it has reached the disk.
+pub fn settle_addition(os: &dyn Os, fd: Fd, old_size: u64, added: Result<()>) -> Result<()> {
+    added.and_then(|()| os.sync(fd)).inspect_err(|_| _ = os.truncate(fd, old_size))
+}
+
 impl Staged {
+    /// `path` is a regular file, or nothing yet.
     pub async fn begin(os: &Rc<dyn Os>, path: &[u8]) -> Result<Self> {
         let existing = match os.stat(path) {
-            Ok(found) if found.kind == FileKind::File => Some(found),
-            Ok(_) => {
-                let fd = Some(os.open(path, OpenOptions::WRITE).await?);
-                return Ok(Self { os: os.clone(), fd, target: path.to_vec(), temporary: None });
-            }
             Err(Errno::NotFound) if !path.is_empty() => None,
-            Err(error) => return Err(error),
+            found => Some(found?),
         };
         // A rename would succeed regardless, but a file is made read-only for a reason.
         existing.map_or(Ok(()), |_| os.access(path, Access::Write))?;
@@ -44,19 +64,18 @@ impl Staged {
         let temporary =
             [folder_of(&target), format!(".tellin-{:016x}", u64::from_ne_bytes(random)).as_bytes()].concat();
         let options = OpenOptions::CREATE_NEW.with_mode(if existing.is_some() { 0o600 } else { 0o666 });
-        let fd = Some(os.open(&temporary, options).await?);
-        let staged = Self { os: os.clone(), fd, target, temporary: Some(temporary.clone()) };
+        let fd = os.open(&temporary, options).await?;
+        let mut staged =
+            Self { os: os.clone(), fd: Some(fd), target, temporary: Some(temporary.clone()), in_place: false };
         if let Some(existing) = existing {
-            // Only a privileged user can keep another's ownership, but any member can keep the group.
-            let _ = os.chown(&temporary, None, Some(existing.gid), Links::Keep);
-            let _ = os.chown(&temporary, Some(existing.uid), None, Links::Keep);
-            os.chmod(&temporary, existing.mode)?;
+            let _ = os.chown(&temporary, Some(existing.uid), Some(existing.gid), Links::Keep);
+            let made = os.fstat(fd)?;
+            staged.in_place = existing.links > 1 || (made.uid, made.gid) != (existing.uid, existing.gid);
+            if !staged.in_place {
+                os.chmod(&temporary, existing.mode)?;
+            }
         }
         Ok(staged)
-    }
-
-    pub fn replaces_file(&self) -> bool {
-        self.temporary.is_some()
     }
 
     pub async fn write(&self, bytes: &[u8]) -> Result<()> {
@@ -66,16 +85,46 @@ impl Staged {
     /// Ends the writing, which is when a full disk may first show.
     pub fn seal(&mut self) -> Result<()> {
         let Some(fd) = self.fd.take() else { return Ok(()) };
-        let synced = if self.replaces_file() { self.os.sync(fd) } else { Ok(()) };
-        synced.and(self.os.close(fd))
+        self.os.sync(fd).and(self.os.close(fd))
     }
 
-    pub fn commit(mut self) -> Result<()> {
+    /// Opens what was written, and gives its size.
+    async fn reopen(&mut self) -> Result<(Fd, u64)> {
         self.seal()?;
-        if let Some(temporary) = &self.temporary {
-            self.os.rename(temporary, &self.target)?;
+        let fd = self.os.open(self.temporary.as_ref().ok_or(Errno::NotFound)?, OpenOptions::READ).await?;
+        self.fd = Some(fd);
+        Ok((fd, self.os.fstat(fd)?.size))
+    }
+
+    /// Writes the new contents where `to` stands, in place of a commit.
+    pub async fn copy_to(mut self, to: Fd) -> Result<()> {
+        let (from, size) = self.reopen().await?;
+        copy(&*self.os, from, 0..size, to).await
+    }
+
+    pub async fn commit(mut self) -> Result<()> {
+        if self.in_place {
+            let fd = self.os.open(&self.target, OpenOptions::WRITE).await?;
+            return self.overwrite(fd).await.and(self.os.close(fd));
         }
+        self.seal()?;
+        self.os.rename(self.temporary.as_ref().ok_or(Errno::NotFound)?, &self.target)?;
         self.temporary = None;
+        Ok(())
+    }
+
+    /// What the file grows by is written first, so that a full disk shows while its old bytes are still whole.
+    async fn overwrite(&mut self, to: Fd) -> Result<()> {
+        let (from, new_size) = self.reopen().await?;
+        let os = &*self.os;
+        let old_size = os.seek(to, SeekFrom::End(0))?;
+        settle_addition(os, to, old_size, copy(os, from, old_size..new_size, to).await)?;
+        os.seek(to, SeekFrom::Start(0))?;
+        let copied = copy(os, from, 0..old_size.min(new_size), to).await;
+        if copied.and_then(|()| os.truncate(to, new_size)).and_then(|()| os.sync(to)).is_err() {
+            self.temporary = None;
+            return Err(Errno::Other("it was only partly written; its new contents are in .tellin-* beside it"));
+        }
         Ok(())
     }
 }

@@ -1,25 +1,34 @@
 //! `search`: the lines of a project's files that match a pattern.
 
+mod context;
 mod walk;
 
-use crate::call::{Call, Outcome, misuse, usage};
-use crate::files::{count_lines, line_around, without_byte_order_mark};
+use crate::call::{Call, Outcome, misuse, usage, whole_number};
+use crate::files::{has_only_returns, without_byte_order_mark};
 use crate::table::{MATCH_COLUMNS, Output, Value};
+use crate::utf16::Utf16;
 use bstr::ByteSlice;
+use context::{Context, Lines};
 use std::borrow::Cow;
 use tellin_os::{Errno, Fd, OpenOptions, Os};
 use tellin_text::ignores::{GitUser, OverrideBuilder};
-use tellin_text::options::Order;
-use tellin_text::regex::{Flavor, Regex, RegexOptions};
+use tellin_text::options::{Arguments, Order};
+use tellin_text::regex::{Extent, Flavor, Regex, RegexOptions};
 use tellin_text::stream::BLOCK;
 use walk::{Filter, Walk};
 
-pub const HELP: &str = "usage: search [-i] [-F] [-l] [-H] [-g GLOB]... PATTERN [PATH...]
-Finds lines that match an extended regular expression, as the columns path, line and text.
-Skips .git, hidden and binary files, files over 20 MB, and whatever .gitignore files match.
+pub const HELP: &str = "usage: search [-i] [-F] [-w] [-l] [-H] [-C N] [-g GLOB]... PATTERN [PATH...]
+Finds lines that match a regular expression in ripgrep's syntax, as the columns path, line and text.
+Skips binary files and those over 20 MB; and, unless Git tracks them, hidden files and what Git ignores.
+  -e, --regexp=PATTERN      look for this, in place of the operand; may be repeated
   -i, --ignore-case         let letters match in either case
   -F, --fixed-strings       take PATTERN as plain text
+  -w, --word-regexp         match only whole words
   -l, --files-with-matches  give only the paths
+  -n, --line-number         changes nothing: lines always have their numbers
+  -A, --after-context=N     also give N lines after each match, and the column match
+  -B, --before-context=N    likewise before it
+  -C, --context=N           both
   -H, --hidden              search hidden files too
   -g, --glob=GLOB           only files that match GLOB, or with a leading ! that do not";
 
@@ -29,6 +38,7 @@ struct Search<'a> {
     call: &'a Call,
     regex: Regex,
     names_only: bool,
+    context: Option<Context>,
     output: Output,
     buffer: Vec<u8>,
     found: bool,
@@ -53,8 +63,10 @@ async fn read_text(os: &dyn Os, fd: Fd, buffer: &mut Vec<u8>) -> tellin_os::Resu
         if count == 0 {
             return Ok(Contents::Text(filled));
         }
-        if memchr::memchr(0, &buffer[filled..filled + count]).is_some() {
-            return Ok(Contents::Skipped("it is binary, or in UTF-16"));
+        if memchr::memchr(0, &buffer[filled..filled + count]).is_some()
+            && Utf16::of(&buffer[..filled + count]).is_none()
+        {
+            return Ok(Contents::Skipped("it is binary"));
         }
         filled += count;
         if filled > LARGEST_FILE {
@@ -88,27 +100,21 @@ impl Search<'_> {
     }
 
     async fn scan(&mut self, path: &[u8], length: usize) -> Outcome<()> {
-        let mut text = Cow::Borrowed(without_byte_order_mark(&self.buffer[..length]));
+        let bytes = &self.buffer[..length];
+        let decoded = Utf16::of(bytes).and_then(|order| order.decode(bytes));
+        let mut text = Cow::Borrowed(without_byte_order_mark(decoded.as_deref().unwrap_or(bytes)));
         if text.contains(&b'\r') {
-            text = text.replace("\r\n", "\n").into();
+            text = text.replace(if has_only_returns(&text) { "\r" } else { "\r\n" }, "\n").into();
         }
-        let (mut start, mut number, mut counted) = (0, 1, 0);
-        while start < text.len()
-            && let Some(end) = self.regex.earliest_end(&text, start)
-        {
-            let line = line_around(&text, end);
-            if line.start == text.len() {
-                break;
-            }
+        for line in Lines::new(&text, &self.regex, self.context.unwrap_or_default()) {
             self.found = true;
+            let mut row = vec![Value::text_of(path)];
             if self.names_only {
-                return self.output.row(vec![Value::text_of(path)]).await;
+                return self.output.row(row).await;
             }
-            number += count_lines(&text[counted..line.start]);
-            (counted, start) = (line.start, line.end + 1);
-            self.output
-                .row(vec![Value::text_of(path), Value::integer(number as i64), Value::text_of(&text[line])])
-                .await?;
+            row.extend([Value::integer(line.number as i64), Value::text_of(&text[line.range])]);
+            row.extend(self.context.map(|_| Value::boolean(line.is_match)));
+            self.output.row(row).await?;
         }
         if self.regex.gave_up() { Err(misuse("the pattern is too costly to match")) } else { Ok(()) }
     }
@@ -132,23 +138,43 @@ impl Search<'_> {
     }
 }
 
-pub async fn run(call: &Call) -> Outcome {
-    let options = call.options(HELP, Order::Anywhere)?;
-    let [pattern, paths @ ..] = &options.operands[..] else { return Err(usage(HELP)) };
-    let flavor = if options.has("-F") { Flavor::Fixed } else { Flavor::Extended };
+fn compile(options: &Arguments, patterns: &[&[u8]]) -> Outcome<Regex> {
+    let flavor = if options.has("-F") { Flavor::Fixed } else { Flavor::Rust };
+    // Outside a class, where it may be there to be left out.
+    let names_newline = |pattern: &[u8]| !pattern.contains(&b'[') && pattern.replace(r"\\", "").contains_str(r"\n");
+    if patterns.iter().any(|pattern| pattern.contains(&b'\n') || (flavor == Flavor::Rust && names_newline(pattern))) {
+        return Err(misuse("a pattern matches within one line, so it cannot hold a newline"));
+    }
     let syntax = RegexOptions {
         ignore_case: options.has("-i"),
         multiline: true,
         within_lines: true,
+        extent: if options.has("-w") { Extent::Word } else { Extent::Anywhere },
         ..RegexOptions::new(flavor)
     };
-    if pattern.contains(&b'\n') {
-        return Err(misuse("a pattern matches within one line, so it cannot hold a newline"));
-    }
+    Regex::any_of(patterns, syntax).map_err(|error| misuse(format!("{error}\nFor plain text, use -F.")))
+}
+
+fn read_context(options: &Arguments) -> Outcome<Option<Context>> {
+    let count = |option: &str| -> Outcome<usize> {
+        let Some(text) = options.value(option).or(options.value("-C")) else { return Ok(0) };
+        Ok(whole_number(text, "the number of lines")?.try_into().unwrap_or(usize::MAX))
+    };
+    let context = Context { before: count("-B")?, after: count("-A")? };
+    Ok((context.before > 0 || context.after > 0).then_some(context))
+}
+
+pub async fn run(call: &Call) -> Outcome {
+    let options = call.options(HELP, Order::Anywhere)?;
+    let (patterns, paths): (Vec<&[u8]>, _) = match &options.operands[..] {
+        paths if options.has("-e") => (options.values("-e").collect(), paths),
+        [pattern, paths @ ..] => (vec![pattern], paths),
+        [] => return Err(usage(HELP)),
+    };
     if paths.iter().any(Vec::is_empty) {
         return Err(misuse("a path is empty"));
     }
-    let regex = Regex::new(pattern, syntax).map_err(misuse)?;
+    let (regex, context) = (compile(&options, &patterns)?, read_context(&options)?);
     let mut globs = OverrideBuilder::new(".");
     for glob in options.values("-g") {
         globs.add(&glob.to_str_lossy()).map_err(misuse)?;
@@ -156,8 +182,10 @@ pub async fn run(call: &Call) -> Outcome {
     let user = GitUser::new(|name| call.variable(name));
     let filter = Filter { hidden: options.has("-H"), globs: globs.build().map_err(misuse)?, user };
     let names_only = options.has("-l");
-    let output = Output::with_columns(call, &MATCH_COLUMNS[..if names_only { 1 } else { 3 }]);
-    let mut search = Search { call, regex, names_only, output, buffer: vec![0; BLOCK], found: false, failed: false };
+    let output =
+        Output::with_columns(call, &MATCH_COLUMNS[..if names_only { 1 } else { 3 + usize::from(context.is_some()) }]);
+    let mut search =
+        Search { call, regex, names_only, context, output, buffer: vec![0; BLOCK], found: false, failed: false };
     for root in paths.iter().chain(paths.is_empty().then_some(&Vec::new())) {
         search.tree(root, &filter).await?;
     }

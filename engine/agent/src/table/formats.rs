@@ -2,7 +2,8 @@
 
 use super::{Input, delimited, json};
 use crate::call::{Call, Outcome, failure, misuse, usage};
-use crate::files::is_utf16;
+use crate::files::without_byte_order_mark;
+use crate::utf16::{Utf16, looks_wide};
 use bstr::ByteSlice;
 use tellin_os::STDIN;
 use tellin_text::options::Order;
@@ -42,12 +43,25 @@ fn format(call: &Call, help: &'static str) -> Outcome<Format> {
     }
 }
 
-pub async fn from(call: &Call) -> Outcome {
-    let format = format(call, FROM)?;
+/// Standard input, in UTF-8 if it was in UTF-16.
+async fn open_input(call: &Call) -> Outcome<Reader> {
     let mut reader = Reader::new(&call.os, STDIN);
     let start = reader.fill_to(2).await?;
-    if is_utf16(start) || start.iter().take(2).any(|&byte| byte == 0) {
-        return Err(failure("the input is in UTF-16; convert it with: iconv -f UTF-16 -t UTF-8"));
+    if let Some(order) = Utf16::of(start) {
+        let text = order.decode(&reader.read_all().await?).ok_or_else(|| failure("the input's UTF-16 is damaged"))?;
+        return Ok(Reader::owning(&call.os, call.os.open_bytes(&text)?));
+    }
+    if looks_wide(start) || start.iter().take(2).any(|&byte| byte == 0) {
+        return Err(failure("the input is in UTF-32, or UTF-16 with no byte-order mark; convert it with iconv"));
+    }
+    Ok(reader)
+}
+
+pub async fn from(call: &Call) -> Outcome {
+    let format = format(call, FROM)?;
+    let reader = open_input(call).await?;
+    if without_byte_order_mark(reader.buffered()).starts_with(b"```") {
+        return Err(failure("the input is inside a Markdown fence; remove it with: sed '/^```/d'"));
     }
     match format {
         Format::Json => json::read(call, reader).await,

@@ -49,12 +49,21 @@ impl Input {
         self.columns.iter().position(|column| column == name)
     }
 
+    /// Only if one column fits.
+    fn position_in_any_case(&self, name: &[u8]) -> Option<usize> {
+        let wanted = name.to_str_lossy().to_lowercase();
+        let fits = |position: &usize| self.columns[*position].to_str_lossy().to_lowercase() == wanted;
+        let mut fitting = (0..self.columns.len()).filter(fits);
+        fitting.next().filter(|_| fitting.next().is_none())
+    }
+
     /// The position of a column. A table with no rows and no columns has any that is asked for.
     pub async fn require(&mut self, name: &[u8]) -> Outcome<usize> {
         while self.growing && self.position(name).is_none() {
             self.read_ahead().await?;
         }
-        let found = self.position(name).or((self.columns.is_empty() && self.ahead.is_empty()).then_some(0));
+        let found = self.position(name).or_else(|| self.position_in_any_case(name));
+        let found = found.or((self.columns.is_empty() && self.ahead.is_empty()).then_some(0));
         found.ok_or_else(|| {
             let (name, columns) = (name.as_bstr(), bstr::join(", ", &self.columns));
             let hint = if self.typed { "" } else { " (the input is plain lines: read it with `from` first)" };
@@ -96,11 +105,17 @@ impl Input {
         self.ahead.is_empty() && self.reader.buffered_line(b'\n').is_none()
     }
 
-    /// A row with a cell for each column that is known so far.
-    pub async fn next(&mut self) -> Outcome<Option<Row>> {
+    /// Waits to see whether there is another row.
+    pub async fn has_ended(&mut self) -> Outcome<bool> {
         if self.ahead.is_empty() {
             self.read_ahead().await?;
         }
+        Ok(self.ahead.is_empty())
+    }
+
+    /// A row with a cell for each column that is known so far.
+    pub async fn next(&mut self) -> Outcome<Option<Row>> {
+        self.has_ended().await?;
         Ok(self.ahead.pop_front().map(|mut row| {
             row.resize_with(self.columns.len(), Value::default);
             row

@@ -7,7 +7,9 @@ pub mod formats;
 pub mod git;
 mod input;
 mod json;
+mod layout;
 mod output;
+mod records;
 pub mod sources;
 mod value;
 pub mod wire;
@@ -16,8 +18,8 @@ pub use input::Input;
 pub use output::Output;
 pub use value::Value;
 
-/// The columns of `search`. Rows that have just these print as `path:line:text`.
-pub const MATCH_COLUMNS: [&str; 3] = ["path", "line", "text"];
+/// The columns of `search`, the last only with context. Rows that have just these print as `path:line:text`.
+pub const MATCH_COLUMNS: [&str; 4] = ["path", "line", "text", "match"];
 
 type Row = Vec<Value>;
 type Column = Vec<u8>;

@@ -17,6 +17,15 @@ enum Style {
     Typed,
     Aligned(Vec<Row>),
     Plain,
+    /// As `grep` prints them, with the path and line of the row before.
+    Matches(Option<(Vec<u8>, u64)>),
+}
+
+impl Style {
+    fn for_text(columns: &[Column]) -> Self {
+        let of_search = MATCH_COLUMNS.iter().take(columns.len().max(3)).map(|name| name.as_bytes());
+        if columns.iter().eq(of_search) { Self::Matches(None) } else { Self::Plain }
+    }
 }
 
 pub struct Output {
@@ -34,7 +43,7 @@ impl Output {
         } else if call.os.is_terminal(STDOUT) {
             Style::Aligned(Vec::new())
         } else {
-            Style::Plain
+            Style::for_text(&columns)
         };
         Self { writer, style, columns }
     }
@@ -52,8 +61,10 @@ impl Output {
     pub fn grow(&mut self, columns: &[Column]) {
         if columns.len() > self.columns.len() {
             self.columns = columns.to_vec();
-            if let Style::Typed = self.style {
-                wire::write_header(columns, true, &mut self.writer);
+            match self.style {
+                Style::Typed => wire::write_header(columns, true, &mut self.writer),
+                Style::Plain | Style::Matches(_) => self.style = Style::for_text(columns),
+                Style::Aligned(_) => {}
             }
         }
     }
@@ -68,11 +79,11 @@ impl Output {
                     draw(&self.columns, &std::mem::take(rows), &mut self.writer);
                 }
             }
+            Style::Matches(previous) => write_match(&row, previous, &mut self.writer),
             Style::Plain => {
-                let is_match = self.columns.iter().eq(MATCH_COLUMNS.map(str::as_bytes));
                 for (index, cell) in row.iter().enumerate() {
-                    self.writer.extend((index > 0).then_some(if is_match { b':' } else { b'\t' }));
-                    if is_match || row.len() == 1 || cell.text().find_byteset("\t\n").is_none() {
+                    self.writer.extend((index > 0).then_some(b'\t'));
+                    if row.len() == 1 || cell.text().find_byteset("\t\n").is_none() {
                         self.writer.put(cell.text());
                     } else {
                         wire::escape(cell.text(), &mut self.writer);
@@ -96,6 +107,22 @@ impl Output {
             draw(&self.columns, rows, &mut self.writer);
         }
         self.flush().await.map(|()| 0)
+    }
+}
+
+/// With context, a line that does not match has dashes for colons, and `--` stands for the lines left out.
+fn write_match(row: &[Value], previous: &mut Option<(Vec<u8>, u64)>, out: &mut Vec<u8>) {
+    let [path, line, text, is_match @ ..] = row else { return };
+    if !is_match.is_empty() {
+        let number: u64 = line.text().to_str_lossy().parse().unwrap_or(0);
+        let before = previous.replace((path.bytes.clone(), number));
+        if before.is_some_and(|(old_path, old_number)| old_path != path.bytes || old_number.abs_diff(number) != 1) {
+            out.extend(b"--\n");
+        }
+    }
+    let mark: &[u8] = if is_match.contains(&Value::boolean(false)) { b"-" } else { b":" };
+    for part in [path.text(), mark, line.text(), mark, text.text(), b"\n"] {
+        out.extend_from_slice(part);
     }
 }
 
