@@ -35,7 +35,7 @@ fn a_session_outlives_every_runaway() {
             ("awk 'BEGIN { while (1) n++ }'", 1.0, Some(124), "", false),
             ("while :; do :; done", 1.0, Some(124), "", false),
             ("rm kept; unset map; s=x; while :; do s+=$s; done", 60.0, Some(137), "--max-memory", true),
-            ("jq -n 'last(repeat(1))'", 1.0, Some(124), "", true),
+            ("jq -n 'last(repeat(1))'", 1.0, Some(124), "", false),
             // One substitution that takes hours, and never yields.
             (
                 "rm kept; cd /; printf '%0900000d' 0 | sed -E 's/(0)(0*1\\1)?/x/g'",

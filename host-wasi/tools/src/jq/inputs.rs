@@ -1,0 +1,139 @@
+//! The values of the input files, read as they are wanted.
+
+use super::json::{Parser, Progress};
+use super::value::Value;
+use crate::support::prelude::*;
+use tellin_text::stream::BLOCK;
+
+/// How the input is read.
+#[derive(Clone, Copy, Default)]
+pub struct Reading {
+    pub is_raw: bool,
+    pub slurps: bool,
+    pub streams: bool,
+    /// A fault in the stream is an event of its own.
+    pub streams_errors: bool,
+    pub is_sequence: bool,
+}
+
+/// The next value if there is one, or what is wrong with its text.
+pub type Next = Result<Option<Value>, String>;
+
+#[derive(Default)]
+pub struct Inputs<'a> {
+    reading: Reading,
+    /// Last first.
+    waiting: Vec<&'a [u8]>,
+    file: Option<Reader>,
+    parser: Parser,
+    has_slurped: bool,
+    /// Of the file that was opened last.
+    pub name: Value,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(paths: &[&'a [u8]], reading: Reading) -> Self {
+        Self { reading, waiting: paths.iter().rev().copied().collect(), ..Self::default() }
+    }
+
+    /// Like jq's, it counts the newline that ends the line on which the last value ended.
+    pub fn line(&self) -> usize {
+        let rest = self.file.as_ref().filter(|_| !self.reading.is_raw).map_or(&[][..], Reader::buffered);
+        self.parser.lines + usize::from(memchr::memchr(b'\n', &rest[..rest.len().min(4096)]).is_some())
+    }
+
+    pub async fn next(&mut self, cx: &mut Context) -> Outcome<Next> {
+        if !self.reading.slurps {
+            return self.next_alone(cx).await;
+        } else if self.has_slurped {
+            return Ok(Ok(None));
+        }
+        let (mut values, mut text) = (Vec::new(), Vec::new());
+        while self.reading.is_raw && self.open(cx).await? {
+            let Some(mut file) = self.file.take() else { break };
+            text.extend(file.read_all().await?);
+            self.parser.lines = memchr::memchr_iter(b'\n', &text).count();
+        }
+        loop {
+            match self.next_alone(cx).await? {
+                Ok(Some(value)) => values.push(value),
+                Ok(None) => break,
+                Err(problem) => return Ok(Err(problem)),
+            }
+        }
+        self.has_slurped = true;
+        Ok(Ok(Some(if self.reading.is_raw { Value::from_bytes(&text) } else { values.into() })))
+    }
+
+    /// Moves on to the next file that can be read. Returns whether there is one.
+    async fn open(&mut self, cx: &mut Context) -> Outcome<bool> {
+        while let Some(path) = self.waiting.pop() {
+            let mut file = match cx.open(path).await {
+                Ok(file) => file,
+                Err(error) => {
+                    cx.error(format!("error: Could not open file {}: {error}", show(path)));
+                    continue;
+                }
+            };
+            self.name = Value::from_bytes(if path == b"-" { b"<stdin>" } else { path });
+            cx.out.flush().await?;
+            match file.fill_to(1).await? {
+                _ if self.reading.is_raw => {}
+                [0xef, 0xbb, 0xbf, ..] => _ = file.consume(3),
+                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                    fail!("{} is UTF-16: convert it with iconv -f UTF-16", show(path))
+                }
+                _ => {}
+            }
+            (self.file, self.parser) = (Some(file), Parser::new(self.reading.streams, self.reading.is_sequence));
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    fn read_buffered(&mut self) -> Progress {
+        let Some(file) = &mut self.file else { return Progress::Exhausted };
+        let bytes = file.buffered();
+        let (progress, used) = match self.reading.is_raw.then(|| memchr::memchr(b'\n', bytes)) {
+            None => self.parser.read(bytes, file.ended()),
+            Some(Some(end)) => {
+                self.parser.lines += 1;
+                (Progress::Found(Value::from_bytes(&bytes[..end])), end + 1)
+            }
+            Some(None) if file.ended() && !bytes.is_empty() => (Progress::Found(Value::from_bytes(bytes)), bytes.len()),
+            Some(None) => (Progress::Exhausted, 0),
+        };
+        file.consume(used);
+        progress
+    }
+
+    async fn next_alone(&mut self, cx: &mut Context) -> Outcome<Next> {
+        loop {
+            match (self.read_buffered(), &mut self.file) {
+                (Progress::Found(value), _) => return Ok(Ok(Some(value))),
+                (Progress::Failed(problem), _) => {
+                    let path = self.parser.recover();
+                    // Only a sequence has a place at which to start again.
+                    self.file.take_if(|_| !self.reading.is_sequence);
+                    return Ok(match self.reading.streams_errors {
+                        true => Ok(Some(vec![problem.into(), path].into())),
+                        false => Err(problem),
+                    });
+                }
+                (Progress::Exhausted, Some(file)) if !file.ended() => {
+                    cx.out.flush().await?;
+                    cx.breathe().await?;
+                    // What is left is the start of one token, which is scanned again: so a long one doubles.
+                    let left = file.buffered().len();
+                    file.fill_to(if left < BLOCK { left + 1 } else { 2 * left }).await?;
+                }
+                (Progress::Exhausted, _) => {
+                    self.file = None;
+                    if !self.open(cx).await? {
+                        return Ok(Ok(None));
+                    }
+                }
+            }
+        }
+    }
+}
