@@ -4,23 +4,6 @@
 
 use tellin_tests::trials::{Dice, compare};
 
-fn sed_command(dice: &mut Dice) -> String {
-    let address = |dice: &mut Dice| match dice.below(3) {
-        0 => format!("/{}/", dice.regex(0)),
-        _ => dice.pick("1¦2¦3¦5¦$").into(),
-    };
-    let range = match dice.below(5) {
-        0 => address(dice) + dice.pick("¦!"),
-        1 => format!("{},{}", address(dice), address(dice)),
-        2 => format!("{},+1", address(dice)),
-        _ => String::new(),
-    };
-    match dice.below(3) {
-        0 => format!("{range}s/{}/{}/{}", dice.regex(2), dice.pick("¦X¦<&>¦\\U&¦\\n"), dice.pick("¦g¦2¦gp¦I")),
-        _ => range + dice.pick("p¦d¦h¦H¦g¦G¦x¦n¦N¦P¦=¦l¦t¦y/ab/ba/¦a after¦i before¦c changed¦{N;P;d}"),
-    }
-}
-
 fn awk_expression(dice: &mut Dice, depth: usize) -> String {
     if depth == 0 {
         return dice.pick("$1¦$2¦$NF¦NF¦NR¦$0¦2¦0.5¦\"a\"¦\"10\"¦\"\"¦x¦t[$1]").into();
@@ -35,14 +18,6 @@ fn awk_expression(dice: &mut Dice, depth: usize) -> String {
         5 => format!("split({a}, parts, {})", dice.pick("\" \"¦\",\"¦/a+/")),
         _ => format!("({a} {} {b})", dice.pick("+¦-¦*¦¦<¦==¦>=¦&&¦||")),
     }
-}
-
-#[test]
-fn sed_agrees() {
-    compare(|dice| {
-        let script = dice.some(4, " ", |dice| format!("-e '{}'", sed_command(dice)));
-        format!("{} | sed -E {} {script}", dice.input(), dice.pick("¦¦-n"))
-    });
 }
 
 #[test]

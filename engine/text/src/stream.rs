@@ -10,6 +10,7 @@
 //! }
 //! ```
 
+use std::future::poll_fn;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 use tellin_os::{Fd, OpenOptions, Os, Result, STDERR, SeekFrom};
@@ -61,12 +62,24 @@ pub struct Reader {
     /// How many bytes after `start` are known to hold no delimiter.
     scanned: usize,
     ended: bool,
+    /// A read stops after this byte.
+    last_byte: Option<u8>,
 }
 
 impl Reader {
     /// Reads `fd` and leaves it open.
     pub fn new(os: &Rc<dyn Os>, fd: Fd) -> Self {
-        Self { os: os.clone(), fd, owned: false, buffer: Vec::new(), start: 0, end: 0, scanned: 0, ended: false }
+        Self {
+            os: os.clone(),
+            fd,
+            owned: false,
+            buffer: Vec::new(),
+            start: 0,
+            end: 0,
+            scanned: 0,
+            ended: false,
+            last_byte: None,
+        }
     }
 
     /// Reads `fd` and closes it when dropped.
@@ -78,6 +91,11 @@ impl Reader {
 
     pub async fn open(os: &Rc<dyn Os>, path: &[u8]) -> Result<Self> {
         Ok(Self::owning(os, os.open(path, OpenOptions::READ).await?))
+    }
+
+    /// Takes one line at a time from the descriptor, so that even in a pipe the rest is left for its next reader.
+    pub fn read_sparingly(&mut self, delimiter: u8) {
+        self.last_byte = Some(delimiter);
     }
 
     pub fn fd(&self) -> Fd {
@@ -123,7 +141,16 @@ impl Reader {
             self.buffer.resize(size + size.clamp(BLOCK, 256 * BLOCK), 0);
         }
         let limit = self.buffer.len().min(self.end + 4 * BLOCK);
-        let count = self.os.read(self.fd, &mut self.buffer[self.end..limit]).await?;
+        let room = &mut self.buffer[self.end..limit];
+        let count = match self.last_byte {
+            None => self.os.read(self.fd, room).await?,
+            Some(delimiter) => {
+                let mut line = Vec::new();
+                let count = poll_fn(|_| self.os.poll_read_until(self.fd, delimiter, room.len(), &mut line)).await?;
+                room[..count].copy_from_slice(&line);
+                count
+            }
+        };
         self.end += count;
         self.ended = count == 0;
         Ok(count > 0)

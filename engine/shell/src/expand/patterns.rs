@@ -8,7 +8,7 @@ use crate::options::Opt;
 use crate::values::{Map, Str};
 use std::rc::Rc;
 use tellin_text::pattern::{Pattern, PatternOptions, escape_into};
-use tellin_text::regex::{Flavor, Regex, RegexOptions};
+use tellin_text::regex::{Checks, Flavor, Regex, RegexOptions};
 
 const MAX_CACHED: usize = 128;
 
@@ -46,9 +46,10 @@ impl Shell {
         let settings = RegexOptions {
             ignore_case: options.ignore_case,
             utf8: !options.bytes,
+            checks: Checks::Library,
             ..RegexOptions::new(Flavor::Extended)
         };
-        let compile = |source: &[u8]| Regex::new(source, settings).ok().filter(|_| is_strictly_valid(source));
+        let compile = |source: &[u8]| Regex::new(source, settings).ok();
         Ok(cached(regex, &mut self.scratch.regexes, source, options, compile))
     }
 
@@ -99,18 +100,15 @@ fn cached<T>(
 
 /// Inside brackets a backslash would stand for itself, so nothing is escaped there.
 fn escape_for_regex(out: &mut Vec<u8>, text: &[u8]) {
-    let in_brackets = outside_brackets(out).1;
+    let in_brackets = ends_in_brackets(out);
     for &byte in text {
         out.extend((!in_brackets && b"\\.[]*^$+?(){}|".contains(&byte)).then_some(b'\\'));
         out.push(byte);
     }
 }
 
-/// The expression with an `x` for each escape and bracket expression, and whether it ends inside one of the latter.
-fn outside_brackets(mut rest: &[u8]) -> (Vec<u8>, bool) {
-    let mut skeleton = Vec::with_capacity(rest.len());
+fn ends_in_brackets(mut rest: &[u8]) -> bool {
     while let Some((&byte, after)) = rest.split_first() {
-        skeleton.push(if matches!(byte, b'\\' | b'[') { b'x' } else { byte });
         rest = if byte == b'\\' { after.get(1..).unwrap_or_default() } else { after };
         if byte != b'[' {
             continue;
@@ -119,7 +117,7 @@ fn outside_brackets(mut rest: &[u8]) -> (Vec<u8>, bool) {
         rest = rest.strip_prefix(b"]").unwrap_or(rest);
         loop {
             rest = match rest {
-                [] => return (skeleton, true),
+                [] => return true,
                 [b']', after @ ..] => break rest = after,
                 [b'[', kind @ (b':' | b'.' | b'='), after @ ..] => {
                     memchr::memmem::find(after, &[*kind, b']']).map_or(after, |at| &after[at + 2..])
@@ -128,15 +126,5 @@ fn outside_brackets(mut rest: &[u8]) -> (Vec<u8>, bool) {
             };
         }
     }
-    (skeleton, false)
-}
-
-/// `regcomp` refuses a repetition of nothing and a stray `{`, both of which `grep -E` lets pass.
-fn is_strictly_valid(source: &[u8]) -> bool {
-    let skeleton = outside_brackets(source).0;
-    skeleton.iter().enumerate().all(|(at, byte)| {
-        let follows_nothing = at == 0 || matches!(skeleton[at - 1], b'(' | b'|' | b'^');
-        let closes = || skeleton[at + 1..].iter().find(|byte| !byte.is_ascii_digit() && **byte != b',') == Some(&b'}');
-        !(b"*+?{".contains(byte) && follows_nothing) && (*byte != b'{' || closes())
-    })
+    false
 }

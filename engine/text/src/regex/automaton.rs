@@ -1,9 +1,9 @@
 //! Matching in linear time, with POSIX's rule that the longest match wins.
 
-use super::{Captures, RegexError, RegexOptions};
+use super::{Captures, Groups, RegexError};
 use regex_automata::meta::{self, Cache};
-use regex_automata::util::syntax;
 use regex_automata::{Anchored, Input, MatchKind};
+use regex_syntax::hir::{Hir, Look};
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 
@@ -15,16 +15,10 @@ struct Compiled {
 }
 
 impl Compiled {
-    fn new(text: &str, options: RegexOptions, kind: MatchKind) -> Result<Box<Self>, RegexError> {
-        let syntax = syntax::Config::new()
-            .utf8(false)
-            .unicode(options.utf8)
-            .case_insensitive(options.ignore_case)
-            .multi_line(options.multiline);
+    fn new(pattern: &Hir, kind: MatchKind) -> Result<Box<Self>, RegexError> {
         let config = meta::Config::new().match_kind(kind).utf8_empty(false).nfa_size_limit(Some(SIZE_LIMIT)).dfa(false);
-        let regex = meta::Builder::new().configure(config).syntax(syntax).build(text).map_err(|error| {
-            RegexError(error.syntax_error().map_or("Regular expression too big".into(), ToString::to_string))
-        })?;
+        let built = meta::Builder::new().configure(config).build_from_hir(pattern);
+        let regex = built.map_err(|_| RegexError("Regular expression too big".into()))?;
         Ok(Box::new(Self { cache: RefCell::new(regex.create_cache()), regex }))
     }
 
@@ -47,26 +41,22 @@ pub(super) struct Automaton {
 
 /// What finds longer matches than the preferred one. Many uses never need it.
 struct Ambiguous {
-    text: String,
-    options: RegexOptions,
+    pattern: Hir,
     longest: OnceCell<Option<Box<Compiled>>>,
     to_the_end: OnceCell<Option<Box<Compiled>>>,
 }
 
 impl Automaton {
-    pub fn new(text: &str, options: RegexOptions, ambiguous: bool) -> Result<Self, RegexError> {
-        let preferred = Compiled::new(text, options, MatchKind::LeftmostFirst)?;
-        let ambiguous = ambiguous.then(|| Ambiguous {
-            text: text.into(),
-            options,
-            longest: OnceCell::new(),
-            to_the_end: OnceCell::new(),
-        });
+    pub fn new(pattern: Hir, ambiguous: bool) -> Result<Self, RegexError> {
+        let preferred = Compiled::new(&pattern, MatchKind::LeftmostFirst)?;
+        let ambiguous = ambiguous.then(|| Ambiguous { pattern, longest: OnceCell::new(), to_the_end: OnceCell::new() });
         Ok(Self { preferred, ambiguous })
     }
 
-    pub fn group_names(&self) -> Vec<Option<String>> {
-        self.preferred.regex.group_info().all_names().map(|(_, _, name)| name.map(Into::into)).collect()
+    pub fn groups(&self) -> Groups {
+        let info = self.preferred.regex.group_info();
+        let names = info.all_names().filter_map(|(_, group, name)| Some((name?.into(), group))).collect();
+        Groups { count: info.all_group_len() - 1, names }
     }
 
     /// Where the first match to end does so.
@@ -86,9 +76,10 @@ impl Automaton {
         }
         let found = captures.whole();
         if let Some(end) = self.longer_end(text, &found)
-            && let Some(Ambiguous { text: pattern, options, to_the_end, .. }) = &self.ambiguous
-            && let Some(compiled) = to_the_end
-                .get_or_init(|| Compiled::new(&format!("(?:{pattern})\\z"), *options, MatchKind::LeftmostFirst).ok())
+            && let Some(Ambiguous { pattern, to_the_end, .. }) = &self.ambiguous
+            && let Some(compiled) = to_the_end.get_or_init(|| {
+                Compiled::new(&Hir::concat(vec![pattern.clone(), Hir::look(Look::End)]), MatchKind::LeftmostFirst).ok()
+            })
             && !compiled.captures(&Input::new(&text[..end]).range(found.start..).anchored(Anchored::Yes), captures)
         {
             // The longer match looks at what follows it, which was cut off.
@@ -100,11 +91,11 @@ impl Automaton {
     }
 
     fn longer_end(&self, text: &[u8], found: &Range<usize>) -> Option<usize> {
-        let Ambiguous { text: pattern, options, longest, .. } = self.ambiguous.as_ref()?;
+        let Ambiguous { pattern, longest, .. } = self.ambiguous.as_ref()?;
         if found.end == text.len() {
             return None;
         }
-        let longest = longest.get_or_init(|| Compiled::new(pattern, *options, MatchKind::All).ok()).as_ref()?;
+        let longest = longest.get_or_init(|| Compiled::new(pattern, MatchKind::All).ok()).as_ref()?;
         longest.end(&Input::new(text).range(found.start..).anchored(Anchored::Yes)).filter(|&end| end > found.end)
     }
 }

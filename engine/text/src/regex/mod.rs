@@ -1,17 +1,23 @@
 //! Regular expressions over bytes: POSIX basic and extended with GNU's extensions, and their relatives.
 
 mod automaton;
+mod backtrack;
+mod perl;
 mod translate;
+mod tree;
 
 use automaton::Automaton;
+use backtrack::Backtracker;
 use memchr::memmem::Finder;
 use regex_automata::util::primitives::NonMaxUsize;
+use regex_automata::util::syntax;
+use regex_syntax::hir::Hir;
 use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::ops::Range;
+pub use translate::awk_escape;
 use translate::{Translation, translate};
-
-const BACKTRACK_LIMIT: usize = 10_000_000;
+use tree::Node;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavor {
@@ -23,10 +29,24 @@ pub enum Flavor {
     Emacs,
     /// No character is special.
     Fixed,
-    /// Perl's syntax and its rule that the first alternative wins.
+    /// PCRE2's syntax, and its rule that the first alternative wins.
     Perl,
+    /// Likewise, as `grep -P` has it: `\w`, `\d` and `\b` know only ASCII, and `$` is the very end.
+    GrepPerl,
     /// The `regex` crate's own syntax.
     Rust,
+}
+
+/// Which doubtful forms of a POSIX pattern are errors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Checks {
+    None,
+    /// `[:name:]` outside brackets.
+    Grep,
+    /// Those that `regcomp` refuses: a repetition of nothing, a stray `{`, and a basic pattern's `**`.
+    Library,
+    /// All of them, and a stray `)`.
+    Sed,
 }
 
 /// What must surround a match.
@@ -48,17 +68,35 @@ pub struct RegexOptions {
     /// With `multiline`: no class of a POSIX flavor matches a newline, so that many lines can be searched at once.
     pub within_lines: bool,
     pub extent: Extent,
+    pub checks: Checks,
+    /// False leaves out `\w`, `\<` and their like, and in a basic pattern `\+`, `\?` and `\|`.
+    pub gnu_operators: bool,
 }
 
 impl RegexOptions {
     pub const fn new(flavor: Flavor) -> Self {
-        Self { flavor, ignore_case: false, utf8: true, multiline: false, within_lines: false, extent: Extent::Anywhere }
+        Self {
+            flavor,
+            ignore_case: false,
+            utf8: true,
+            multiline: false,
+            within_lines: false,
+            extent: Extent::Anywhere,
+            checks: Checks::None,
+            gnu_operators: true,
+        }
     }
 }
 
 /// Displays as the GNU C library words it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RegexError(String);
+
+impl RegexError {
+    pub fn is_bare_class(&self) -> bool {
+        self.0 == translate::BARE_CLASS
+    }
+}
 
 impl fmt::Display for RegexError {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -99,19 +137,26 @@ enum Engine {
         text: String,
         ambiguous: bool,
     },
-    Backtracker(Box<fancy_regex::Regex>),
+    Backtracker(Box<Backtracker>),
+}
+
+#[derive(Clone, Default)]
+struct Groups {
+    count: usize,
+    /// Each with its group's number.
+    names: Vec<(String, usize)>,
 }
 
 pub struct Regex {
     engine: Engine,
     options: RegexOptions,
-    groups: usize,
+    groups: Groups,
     literals: Vec<Vec<u8>>,
     gave_up: Cell<bool>,
 }
 
 fn translate_all(patterns: &[&[u8]], options: RegexOptions, widen: bool) -> Result<Translation, RegexError> {
-    let posix = !matches!(options.flavor, Flavor::Perl | Flavor::Rust);
+    let posix = options.flavor != Flavor::Rust;
     let (before, after) = match options.extent {
         Extent::Anywhere => ("(?:", ")"),
         Extent::Word => (r"\b{start-half}(?:", r")\b{end-half}"),
@@ -140,12 +185,63 @@ fn translate_all(patterns: &[&[u8]], options: RegexOptions, widen: bool) -> Resu
     Ok(out)
 }
 
-fn backtracker(text: &str, options: RegexOptions) -> Result<Box<fancy_regex::Regex>, RegexError> {
-    let mode = if options.utf8 { fancy_regex::BytesMode::UnicodeBytes } else { fancy_regex::BytesMode::Ascii };
-    let mut builder = fancy_regex::RegexBuilder::new(text);
-    builder.bytes_mode(mode).case_insensitive(options.ignore_case).multi_line(options.multiline);
-    builder.backtrack_limit(BACKTRACK_LIMIT).leftmost_longest(options.flavor != Flavor::Perl);
-    builder.build().map(Box::new).map_err(|error| RegexError(error.to_string()))
+fn next_character(text: &[u8], position: usize, utf8: bool) -> usize {
+    let tail = text.get(position + 1..).unwrap_or_default();
+    let starts_character = utf8 && text.get(position).is_some_and(|&byte| byte >= 0xC0);
+    position + 1 + tail.iter().take(3).take_while(|&&byte| starts_character && byte & 0xC0 == 0x80).count()
+}
+
+/// Reads the syntax of the `regex` crate.
+fn parse(text: &str, options: RegexOptions) -> Result<Hir, RegexError> {
+    let config = syntax::Config::new().utf8(false).unicode(options.utf8).case_insensitive(options.ignore_case);
+    syntax::parse_with(text, &config.multi_line(options.multiline)).map_err(|error| RegexError(error.to_string()))
+}
+
+fn automaton(text: &str, options: RegexOptions, ambiguous: bool) -> Result<Automaton, RegexError> {
+    Automaton::new(parse(text, options)?, ambiguous)
+}
+
+/// A compiled pattern, its groups, and pieces of text that every match holds.
+type Built = (Engine, Groups, Vec<Vec<u8>>);
+
+fn build_perl(patterns: &[&[u8]], options: RegexOptions) -> Result<Built, RegexError> {
+    let joined = if patterns.is_empty() { b"(*FAIL)".to_vec() } else { patterns.join(&b'|') };
+    let ((pattern, groups), mut literals) = (perl::parse(&joined, options)?, Vec::new());
+    pattern.required_literals(&mut literals);
+    let engine = match pattern.is_regular().then(|| Automaton::new(pattern.to_hir(), false)) {
+        Some(Ok(automaton)) => Engine::Automaton(automaton),
+        _ => Engine::Backtracker(Box::new(Backtracker::new(&pattern, groups.count, options.utf8, false)?)),
+    };
+    Ok((engine, groups, literals))
+}
+
+fn build(patterns: &[&[u8]], options: RegexOptions) -> Result<Built, RegexError> {
+    let Translation {
+        text,
+        groups,
+        back_references,
+        ambiguous,
+        word_boundaries,
+        large_classes,
+        mut literals,
+        has_choice,
+    } = translate_all(patterns, options, false)?;
+    literals.retain(|run| !run.is_empty() && !has_choice && patterns.len() == 1 && !options.ignore_case);
+    let mut groups = Groups { count: groups, names: Vec::new() };
+    let engine = if back_references > 0 {
+        let pattern = Node::from_hir(&parse(&text, options)?, options.ignore_case);
+        Engine::Backtracker(Box::new(Backtracker::new(&pattern, groups.count, options.utf8, true)?))
+    } else if large_classes && !word_boundaries && !options.ignore_case {
+        let wide = automaton(&translate_all(patterns, options, true)?.text, options, ambiguous)?;
+        Engine::AsciiFirst { wide, exact: OnceCell::new(), text, ambiguous }
+    } else {
+        let automaton = automaton(&text, options, ambiguous)?;
+        if options.flavor == Flavor::Rust {
+            groups = automaton.groups();
+        }
+        Engine::Automaton(automaton)
+    };
+    Ok((engine, groups, literals))
 }
 
 impl Regex {
@@ -155,43 +251,22 @@ impl Regex {
 
     /// Matches where any of `patterns` does.
     pub fn any_of(patterns: &[&[u8]], options: RegexOptions) -> Result<Self, RegexError> {
-        let finish =
-            |engine, groups, literals| Ok(Self { engine, options, groups, literals, gave_up: Cell::new(false) });
-        if let [pattern] = patterns
-            && !options.ignore_case
-            && options.extent == Extent::Anywhere
-            && (options.flavor == Flavor::Fixed || !pattern.iter().any(|byte| br"\.[*^$+?(){|".contains(byte)))
-        {
-            return finish(Engine::Literal(Box::new(Finder::new(pattern).into_owned())), 0, Vec::new());
-        }
-        let Translation {
-            text,
-            groups,
-            back_references,
-            ambiguous,
-            word_boundaries,
-            large_classes,
-            mut literals,
-            has_choice,
-        } = translate_all(patterns, options, false)?;
-        literals.retain(|run| !run.is_empty() && !has_choice && patterns.len() == 1 && !options.ignore_case);
-        if back_references || options.flavor == Flavor::Perl {
-            let regex = backtracker(&text, options)?;
-            let groups = regex.captures_len() - 1;
-            finish(Engine::Backtracker(regex), groups, literals)
-        } else if large_classes && !word_boundaries && !options.ignore_case {
-            let wide = Automaton::new(&translate_all(patterns, options, true)?.text, options, ambiguous)?;
-            finish(Engine::AsciiFirst { wide, exact: OnceCell::new(), text, ambiguous }, groups, literals)
-        } else {
-            let automaton = Automaton::new(&text, options, ambiguous)?;
-            let groups = if options.flavor == Flavor::Rust { automaton.group_names().len() - 1 } else { groups };
-            finish(Engine::Automaton(automaton), groups, literals)
-        }
+        let is_plain = |pattern: &[u8]| {
+            options.flavor == Flavor::Fixed || !pattern.iter().any(|byte| br"\.[*^$+?(){|".contains(byte))
+        };
+        let (engine, groups, literals) = match patterns {
+            [only] if is_plain(only) && !options.ignore_case && options.extent == Extent::Anywhere => {
+                (Engine::Literal(Box::new(Finder::new(only).into_owned())), Groups::default(), Vec::new())
+            }
+            _ if matches!(options.flavor, Flavor::Perl | Flavor::GrepPerl) => build_perl(patterns, options)?,
+            _ => build(patterns, options)?,
+        };
+        Ok(Self { engine, options, groups, literals, gave_up: Cell::new(false) })
     }
 
     /// How many parenthesised groups it has.
     pub fn groups(&self) -> usize {
-        self.groups
+        self.groups.count
     }
 
     /// Some pieces of text that every match holds. Looking for a rare one is quicker than running the pattern.
@@ -201,11 +276,8 @@ impl Regex {
 
     /// The name of each group from 0 on, for the flavors that have names.
     pub fn group_names(&self) -> Vec<Option<String>> {
-        match &self.engine {
-            Engine::Automaton(automaton) => automaton.group_names(),
-            Engine::Backtracker(regex) => regex.capture_names().map(|name| name.map(Into::into)).collect(),
-            _ => vec![None; self.groups + 1],
-        }
+        let name = |group| self.groups.names.iter().find(|(_, named)| *named == group).map(|(name, _)| name.clone());
+        (0..=self.groups.count).map(name).collect()
     }
 
     /// Whether a search was abandoned as too costly, and so reported no match. Callers make that an error.
@@ -245,8 +317,9 @@ impl Regex {
                 found if text[found.clone()].is_ascii() => Some(found),
                 found => self.exact()?.find_at(text, found.start),
             },
-            Engine::Backtracker(regex) => {
-                self.unless_abandoned(regex.find_from_pos(text, start)).map(|found| found.start()..found.end())
+            Engine::Backtracker(backtracker) => {
+                let mut captures = Captures::default();
+                self.backtrack(backtracker, text, start, &mut captures).then(|| captures.whole())
             }
         }
     }
@@ -254,7 +327,9 @@ impl Regex {
     /// Like [`Regex::find_at`], and fills `captures`.
     pub fn captures_at(&self, text: &[u8], start: usize, captures: &mut Captures) -> bool {
         match &self.engine {
-            _ if self.groups == 0 => self.find_at(text, start).map(|found| captures.set([Some(found)].into_iter())),
+            _ if self.groups.count == 0 => {
+                self.find_at(text, start).map(|found| captures.set([Some(found)].into_iter()))
+            }
             Engine::Literal(_) => None,
             Engine::Automaton(automaton) => return automaton.captures_at(text, start, captures),
             Engine::AsciiFirst { wide, .. } => {
@@ -262,23 +337,23 @@ impl Regex {
                     && (text[captures.whole()].is_ascii()
                         || self.exact().is_some_and(|exact| exact.captures_at(text, start, captures)));
             }
-            Engine::Backtracker(regex) => self.unless_abandoned(regex.captures_from_pos(text, start)).map(|found| {
-                captures.set((0..found.len()).map(|group| found.get(group).map(|group| group.start()..group.end())));
-            }),
+            Engine::Backtracker(backtracker) => return self.backtrack(backtracker, text, start, captures),
         }
         .is_some()
     }
 
     /// Where to search next after an empty match at `position`: one character on.
     pub fn step(&self, text: &[u8], position: usize) -> usize {
-        let tail = text.get(position + 1..).unwrap_or_default();
-        let starts_character = self.options.utf8 && text.get(position).is_some_and(|&byte| byte >= 0xC0);
-        position + 1 + tail.iter().take(3).take_while(|&&byte| starts_character && byte & 0xC0 == 0x80).count()
+        next_character(text, position, self.options.utf8)
+    }
+
+    fn backtrack(&self, backtracker: &Backtracker, text: &[u8], start: usize, captures: &mut Captures) -> bool {
+        !self.gave_up() && self.unless_abandoned(backtracker.captures_at(text, start, captures).map(Some)) == Some(true)
     }
 
     fn exact(&self) -> Option<&Automaton> {
         let Engine::AsciiFirst { exact, text, ambiguous, .. } = &self.engine else { return None };
-        exact.get_or_init(|| self.unless_abandoned(Automaton::new(text, self.options, *ambiguous).map(Some))).as_ref()
+        exact.get_or_init(|| self.unless_abandoned(automaton(text, self.options, *ambiguous).map(Some))).as_ref()
     }
 
     fn unless_abandoned<T, E>(&self, result: Result<Option<T>, E>) -> Option<T> {
@@ -327,6 +402,25 @@ mod tests {
         assert_eq!(groups(Flavor::Extended, r"(\w+)", "→ café→"), "café,café");
         assert_eq!(groups(Flavor::Extended, "[^[:alpha:]]+", "é→1é"), "→1");
         assert_eq!(groups(Flavor::Awk, r"[\t\]]+\y", "a\t]b"), "\t]");
+    }
+
+    #[test]
+    fn calls_nest_deeply_and_keep_their_groups_to_themselves() {
+        let nested = format!("{}x{}", "(".repeat(300), ")".repeat(300));
+        assert_eq!(groups(Flavor::Perl, r"\((?:[^()]|(?R))*\)", &nested), nested);
+        assert_eq!(groups(Flavor::Perl, r"(\d)(?1)\1", "711 717"), "717,7");
+    }
+
+    #[test]
+    fn only_grep_refuses_a_lookbehind_of_varying_length() {
+        assert_eq!(groups(Flavor::Perl, "(?<=a+é?)b", "b aaéb"), "b");
+        assert_eq!(groups(Flavor::GrepPerl, "(?<=a+)b", ""), "lookbehind assertion is not fixed length");
+    }
+
+    #[test]
+    fn endless_recursion_is_given_up() {
+        let regex = Regex::new(b"(?R)a", RegexOptions::new(Flavor::Perl)).unwrap();
+        assert!(!regex.is_match(b"a") && regex.gave_up());
     }
 
     #[test]

@@ -1,17 +1,18 @@
 //! Rewrites POSIX regular expressions, with GNU's extensions, in the syntax of the `regex` crates.
 
-use super::{Flavor, RegexError, RegexOptions};
+use super::{Checks, Flavor, RegexError, RegexOptions};
 use std::fmt::Write;
 
 const MAX_REPEAT: u32 = 32767;
 const MAX_NESTING: usize = 100;
+pub(super) const BARE_CLASS: &str = "character class syntax is [[:space:]], not [:space:]";
 
 /// The rewritten alternatives, and what they turned out to use.
 #[derive(Default)]
 pub(super) struct Translation {
     pub text: String,
     pub groups: usize,
-    pub back_references: bool,
+    pub back_references: usize,
     /// Whether the match that a backtracker prefers can be shorter than the longest. With no alternation, and only
     /// single characters repeated, it cannot.
     pub ambiguous: bool,
@@ -30,25 +31,63 @@ enum Unit {
     Byte(u8),
 }
 
+#[derive(Default)]
+struct Group {
+    /// Where its text starts.
+    start: usize,
+    number: usize,
+    /// [`Translator::ended`] at its start, and in its earlier branches.
+    ended_before: u16,
+    ended_within: u16,
+}
+
 struct Translator<'a> {
     rest: &'a [u8],
     options: RegexOptions,
     /// Lets each large class match every character beyond ASCII.
     widen: bool,
     out: &'a mut Translation,
-    /// Where the text of each open group starts, and its number.
-    open: Vec<(usize, usize)>,
+    /// The whole pattern, then the groups that are open.
+    open: Vec<Group>,
     /// Where the text that a repetition would apply to starts.
     atom: Option<usize>,
     repeated: bool,
     branch_start: bool,
     earlier_groups: usize,
+    /// One bit for each of the first groups that has ended in this branch, or before its choice began.
+    ended: u16,
     /// The length of the last atom, if it ends the last of the literals.
     last_literal: Option<usize>,
 }
 
 fn fail<T>(message: &str) -> Result<T, RegexError> {
     Err(RegexError(message.into()))
+}
+
+/// Replaces C's escapes. As in gawk, what they give may be an operator, or part of a character.
+fn unescape_for_awk(mut rest: &[u8]) -> Vec<u8> {
+    let mut out = Vec::with_capacity(rest.len());
+    while let Some(&byte) = rest.split_off_first() {
+        match rest.first().filter(|_| byte == b'\\').map(|_| awk_escape(rest)) {
+            Some(Some((byte, length))) => {
+                out.push(byte);
+                rest = &rest[length..];
+            }
+            Some(None) => out.extend([byte].iter().chain(rest.split_off_first())),
+            None => out.push(byte),
+        }
+    }
+    out
+}
+
+/// The byte that a backslash and the start of `text` stand for in awk, and how much of `text` that takes.
+pub fn awk_escape(text: &[u8]) -> Option<(u8, usize)> {
+    let (skipped, radix, most) = if text.starts_with(b"x") { (1, 16, 2) } else { (0, 8, 3) };
+    let digits = text[skipped..].iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
+    match digits.fold((0, 0), |(count, value), digit| (count + 1, value * radix + digit)) {
+        (0, _) => b"abtnvfr".iter().position(|letter| text.first() == Some(letter)).map(|at| (7 + at as u8, 1)),
+        (count, value) => Some((value as u8, skipped + count)),
+    }
 }
 
 /// Appends `pattern` to `out`.
@@ -58,13 +97,14 @@ pub(super) fn translate(
     widen: bool,
     out: &mut Translation,
 ) -> Result<(), RegexError> {
-    let earlier_groups = out.groups;
+    let (earlier_groups, unescaped) = (out.groups, (options.flavor == Flavor::Awk).then(|| unescape_for_awk(pattern)));
     let mut translator = Translator {
-        rest: pattern,
+        rest: unescaped.as_deref().unwrap_or(pattern),
         options,
         widen,
         out,
-        open: Vec::new(),
+        open: vec![Group::default()],
+        ended: 0,
         atom: None,
         repeated: false,
         branch_start: true,
@@ -74,7 +114,7 @@ pub(super) fn translate(
     while let Some(unit) = translator.next() {
         translator.step(unit)?;
     }
-    if translator.open.is_empty() { Ok(()) } else { fail("Unmatched ( or \\(") }
+    if translator.open.len() == 1 { Ok(()) } else { fail("Unmatched ( or \\(") }
 }
 
 impl Translator<'_> {
@@ -99,6 +139,10 @@ impl Translator<'_> {
         matches!(self.options.flavor, Flavor::Extended | Flavor::Awk)
     }
 
+    fn is_strict(&self) -> bool {
+        matches!(self.options.checks, Checks::Library | Checks::Sed)
+    }
+
     /// Whether `symbol` is an operator when it has no backslash. If not, it is one when it has.
     fn is_bare_operator(&self, symbol: char) -> bool {
         self.is_extended() || (self.options.flavor == Flavor::Emacs && matches!(symbol, '+' | '?'))
@@ -113,8 +157,8 @@ impl Translator<'_> {
             '*' => return self.operator(symbol),
             '(' | ')' | '|' | '+' | '?' | '{' if self.is_bare_operator(symbol) => return self.operator(symbol),
             '.' => self.atom(if self.options.multiline { "." } else { "(?s:.)" }),
-            '^' if self.is_extended() || self.branch_start => self.assertion("^"),
-            '$' if self.is_extended() || matches!(self.rest, [] | [b'\\', b')' | b'|', ..]) => self.assertion("$"),
+            '^' if self.is_extended() || self.branch_start => self.anchor("^"),
+            '$' if self.is_extended() || matches!(self.rest, [] | [b'\\', b')' | b'|', ..]) => self.anchor("$"),
             _ => return self.literal(unit),
         }
         Ok(())
@@ -132,10 +176,19 @@ impl Translator<'_> {
         self.out.word_boundaries |= text.starts_with("\\b") || text == "\\B";
     }
 
+    /// Only in grep's extended patterns can one be repeated.
+    fn anchor(&mut self, text: &str) {
+        let start = self.out.text.len();
+        self.assertion(text);
+        if self.options.flavor == Flavor::Extended && !self.is_strict() {
+            self.atom = Some(start);
+        }
+    }
+
     fn literal(&mut self, unit: Unit) -> Result<(), RegexError> {
         let continues = self.last_literal.is_some();
         self.atom("");
-        if let (Unit::Char(character), true) = (unit, self.open.is_empty()) {
+        if let (Unit::Char(character), true) = (unit, self.open.len() == 1) {
             let mut run = self.out.literals.pop_if(|_| continues).unwrap_or_default();
             run.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
             self.out.literals.push(run);
@@ -148,29 +201,45 @@ impl Translator<'_> {
         Ok(())
     }
 
+    fn open_group(&mut self) -> Result<(), RegexError> {
+        if self.open.len() > MAX_NESTING {
+            return fail("Regular expression too big");
+        }
+        self.out.groups += 1;
+        let (start, number) = (self.out.text.len(), self.out.groups - self.earlier_groups);
+        self.open.push(Group { start, number, ended_before: self.ended, ended_within: 0 });
+        self.assertion(&if self.out.back_references > 0 { format!("(?<g_{}>", self.out.groups) } else { "(".into() });
+        self.branch_start = true;
+        Ok(())
+    }
+
     fn operator(&mut self, symbol: char) -> Result<(), RegexError> {
+        let is_top = self.open.len() == 1;
+        let is_doubled = self.repeated && !self.is_extended() && matches!(symbol, '*' | '{');
+        let repeats_nothing = self.atom.is_none() && (self.is_extended() || symbol == '{');
         match symbol {
-            '(' => {
-                if self.open.len() >= MAX_NESTING {
-                    return fail("Regular expression too big");
-                }
-                self.out.groups += 1;
-                self.open.push((self.out.text.len(), self.out.groups));
-                self.assertion("(");
-                self.branch_start = true;
-            }
-            ')' => match self.open.pop() {
-                Some((start, _)) => {
+            '(' => return self.open_group(),
+            ')' => match self.open.pop_if(|_| !is_top) {
+                Some(group) => {
                     self.atom(")");
-                    self.atom = Some(start);
+                    self.atom = Some(group.start);
+                    self.ended |= group.ended_within | 1u16.unbounded_shl(group.number as u32);
                 }
-                None if self.is_extended() => return self.literal(Unit::Char(')')),
+                None if self.is_extended() && (self.options.checks != Checks::Sed || !self.options.gnu_operators) => {
+                    return self.literal(Unit::Char(')'));
+                }
                 None => return fail("Unmatched ) or \\)"),
             },
             '|' => {
                 self.assertion("|");
-                self.out.has_choice |= self.open.is_empty();
+                self.out.has_choice |= is_top;
                 (self.branch_start, self.out.ambiguous) = (true, true);
+                if let Some(group) = self.open.last_mut() {
+                    group.ended_within |= std::mem::replace(&mut self.ended, group.ended_before);
+                }
+            }
+            _ if self.is_strict() && (is_doubled || repeats_nothing) => {
+                return fail("Invalid preceding regular expression");
             }
             '{' => return self.interval(),
             _ if self.atom.is_some() => self.repeat(symbol.encode_utf8(&mut [0; 4])),
@@ -208,14 +277,17 @@ impl Translator<'_> {
         let least = self.number(10, usize::MAX);
         let comma = self.eat(b",");
         let most = if comma { self.number(10, usize::MAX) } else { least };
-        let closed = self.eat(if self.is_extended() { b"}" } else { b"\\}" }) && (least.is_some() || comma);
-        if (self.is_extended() && !closed) || (self.atom.is_none() && self.options.flavor != Flavor::Extended) {
+        let end: &[u8] = if self.is_extended() { b"}" } else { b"\\}" };
+        let is_malformed = self.rest.starts_with(b",") || self.rest.starts_with(end);
+        let closed = (least.is_some() || comma) && self.eat(end);
+        let is_text = self.is_extended() && !closed && !self.is_strict() && (!is_malformed || self.atom.is_none());
+        if is_text || (self.atom.is_none() && self.options.flavor != Flavor::Extended) {
             self.rest = start;
             return self.literal(Unit::Char('{'));
         }
         let least = least.unwrap_or(0);
         match most {
-            _ if !closed && !start.windows(2).any(|pair| pair == b"\\}") => return fail("Unmatched \\{"),
+            _ if !closed && memchr::memmem::find(start, end).is_none() => return fail("Unmatched \\{"),
             _ if !closed || most.is_some_and(|most| most < least) => return fail("Invalid content of \\{\\}"),
             _ if most.unwrap_or(least) > MAX_REPEAT => return fail("Regular expression too big"),
             Some(most) => self.repeat(&format!("{{{least},{most}}}")),
@@ -224,63 +296,46 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// Reads what follows a backslash, if awk takes it for a character.
-    fn awk_escape(&mut self) -> Option<Unit> {
-        let code = if let Some(at) = b"abtnvfr".iter().position(|letter| self.rest.first() == Some(letter)) {
-            self.rest = &self.rest[1..];
-            7 + at as u32
-        } else if matches!(self.rest, [b'x', digit, ..] if digit.is_ascii_hexdigit()) {
-            self.rest = &self.rest[1..];
-            self.number(16, 2)?
-        } else {
-            self.number(8, 3)?
-        };
-        let byte = code as u8;
-        Some(if byte.is_ascii() { Unit::Char(byte.into()) } else { Unit::Byte(byte) })
-    }
-
     fn escape(&mut self) -> Result<(), RegexError> {
         let awk = self.options.flavor == Flavor::Awk;
-        if awk && let Some(unit) = self.awk_escape() {
-            return self.literal(unit);
-        }
         let Some(unit) = self.next() else { return fail("Trailing backslash") };
         let Unit::Char(symbol) = unit else { return self.literal(unit) };
         match symbol {
+            _ if !self.options.gnu_operators && !"(){123456789".contains(symbol) => return self.literal(unit),
             '(' | ')' | '|' | '+' | '?' | '{' if !self.is_bare_operator(symbol) => return self.operator(symbol),
             '1'..='9' if !awk => {
-                let group = self.earlier_groups + (symbol as usize - '0' as usize);
-                if group > self.out.groups || self.open.iter().any(|&(_, open)| open == group) {
+                let number = symbol as usize - '0' as usize;
+                if self.ended & 1 << number == 0 {
                     return fail("Invalid back reference");
                 }
-                self.out.back_references = true;
-                self.atom(&format!("(?:\\{group})"));
+                self.out.back_references += 1;
+                self.atom(&format!("(?<r{}_{}>x)", self.out.back_references, self.earlier_groups + number));
             }
             'w' | 'W' | 's' | 'S' => {
                 let negated = symbol.is_ascii_uppercase();
                 let word = symbol.eq_ignore_ascii_case(&'w');
                 let mut items = String::from(if word { "_" } else { "" });
                 self.named_class(if word { b"alnum" } else { b"space" }, negated, &mut items)?;
-                self.class(negated, &items);
+                self.class(false, &format!("[{}{items}]", if negated { "^" } else { "" }));
             }
-            'b' => self.assertion("\\b"),
-            'y' if awk => self.assertion("\\b"),
-            'B' => self.assertion("\\B"),
-            '<' => self.assertion("\\b{start}"),
-            '>' => self.assertion("\\b{end}"),
-            '`' => self.assertion(if self.options.within_lines { "^" } else { "\\A" }),
-            '\'' => self.assertion(if self.options.within_lines { "$" } else { "\\z" }),
+            'b' => self.anchor("\\b"),
+            'y' if awk => self.anchor("\\b"),
+            'B' => self.anchor("\\B"),
+            '<' => self.anchor("\\b{start}"),
+            '>' => self.anchor("\\b{end}"),
+            '`' => self.anchor(if self.options.within_lines { "^" } else { "\\A" }),
+            '\'' => self.anchor(if self.options.within_lines { "$" } else { "\\z" }),
             _ => return self.literal(unit),
         }
         Ok(())
     }
 
     fn class(&mut self, negated: bool, items: &str) {
-        self.atom(&match (negated, self.options.within_lines) {
-            (true, true) => format!("[^{items}\\n]"),
-            (true, false) => format!("[^{items}]"),
-            (false, true) => format!("[{items}&&[^\\n]]"),
-            (false, false) => format!("[{items}]"),
+        self.atom(&match negated {
+            true if self.options.multiline => format!("[^{items}\\n]"),
+            true => format!("[^{items}]"),
+            false if self.options.within_lines => format!("[{items}&&[^\\n]]"),
+            false => format!("[{items}]"),
         });
     }
 
@@ -329,24 +384,41 @@ impl Translator<'_> {
                 return character.map_or_else(|| fail("Invalid collation character"), |found| Ok(Unit::Char(found)));
             }
         }
-        let escaped = self.options.flavor == Flavor::Awk && self.eat(b"\\");
-        let unit = if escaped { self.awk_escape() } else { None };
-        unit.or_else(|| self.next()).map_or_else(|| fail("Unmatched [, [^, [:, [., or [="), Ok)
+        if self.options.flavor == Flavor::Awk {
+            self.eat(b"\\");
+        }
+        self.next().map_or_else(|| fail("Unmatched [, [^, [:, [., or [="), Ok)
+    }
+
+    fn is_at_range(&self) -> bool {
+        matches!(self.rest, [b'-', next, ..] if *next != b']')
     }
 
     fn bracket(&mut self) -> Result<(), RegexError> {
         let negated = self.eat(b"^");
+        if let Some([b':', name @ .., b':']) = self.rest.split(|&byte| byte == b']').next()
+            && name.iter().any(|&byte| byte != b':')
+            && !name.iter().any(|byte| b"-[".contains(byte))
+            && matches!(self.options.checks, Checks::Grep | Checks::Sed)
+        {
+            return fail(BARE_CLASS);
+        }
         let mut items = String::new();
         let mut stray_bytes = String::new();
         while (items.is_empty() && stray_bytes.is_empty()) || !self.eat(b"]") {
             if let Some(name) = self.bracketed_name(b':')? {
                 self.named_class(&name, negated, &mut items)?;
+                if self.is_at_range() {
+                    return fail("Invalid range end");
+                }
                 continue;
             }
-            let low = self.bracket_member()?;
-            let is_range = matches!(self.rest, [b'-', next, ..] if *next != b']') && self.eat(b"-");
+            let is_class = |rest: &[u8]| matches!(rest, [b'[', b'=' | b':', ..]);
+            let (is_equivalence, low) = (is_class(self.rest), self.bracket_member()?);
+            let is_range = self.is_at_range() && self.eat(b"-");
+            let has_class = is_range && (is_equivalence || is_class(self.rest));
             let high = if is_range { self.bracket_member()? } else { low };
-            if high < low {
+            if high < low || has_class || self.is_at_range() {
                 return fail("Invalid range end");
             }
             let stray = self.options.utf8 && matches!(high, Unit::Byte(_));

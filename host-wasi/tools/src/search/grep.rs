@@ -7,7 +7,7 @@ use crate::support::walk::{Follow, Visit, Walk};
 use std::task::Poll;
 use tellin_os::WaitOptions;
 use tellin_text::pattern::Pattern;
-use tellin_text::regex::{Extent, Flavor, Regex, RegexOptions};
+use tellin_text::regex::{Checks, Extent, Flavor, Regex, RegexOptions};
 
 options! {
     pub(super) mod common;
@@ -128,22 +128,21 @@ fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Sea
     let flavor = match args.last_of(&[opt::EXTENDED_REGEXP, opt::FIXED_STRINGS, opt::BASIC_REGEXP, opt::PERL_REGEXP]) {
         Some(opt::EXTENDED_REGEXP) => Flavor::Extended,
         Some(opt::FIXED_STRINGS) => Flavor::Fixed,
-        Some(opt::PERL_REGEXP) => Flavor::Perl,
+        Some(opt::PERL_REGEXP) => Flavor::GrepPerl,
         _ => Flavor::Basic,
     };
-    let is_bare_class = |pattern: &Vec<u8>| {
-        pattern.len() > 4 && pattern.starts_with(b"[:") && pattern.ends_with(b":]") && !pattern[1..].contains(&b'[')
-    };
-    if flavor != Flavor::Fixed && patterns.iter().any(is_bare_class) {
-        fail!("character class syntax is [[:space:]], not [:space:]");
+    if flavor == Flavor::GrepPerl && patterns.iter().any(|pattern| *pattern != patterns[0]) {
+        fail!("the -P option only supports a single pattern");
     }
     let by_lines = !args.has(opt::NULL_DATA);
     let options = RegexOptions {
         flavor,
         ignore_case: args.last_of(&[opt::IGNORE_CASE, opt::NO_IGNORE_CASE]) == Some(opt::IGNORE_CASE),
         utf8: cx.utf8,
-        multiline: by_lines,
+        multiline: by_lines && flavor != Flavor::GrepPerl,
         within_lines: by_lines,
+        checks: Checks::Grep,
+        gnu_operators: true,
         extent: if args.has(opt::LINE_REGEXP) {
             Extent::Line
         } else if args.has(opt::WORD_REGEXP) {
@@ -176,7 +175,7 @@ fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Sea
             _ => Binary::Skip,
         },
         delimiter: line_end(args, opt::NULL_DATA),
-        whole_blocks: by_lines && flavor != Flavor::Perl,
+        whole_blocks: by_lines && flavor != Flavor::GrepPerl,
         strict_encoding: cx.utf8 && !matches!(binary, "text"),
         invert: args.has(opt::INVERT_MATCH),
         only_matching: args.has(opt::ONLY_MATCHING),

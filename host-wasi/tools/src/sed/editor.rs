@@ -7,7 +7,7 @@ use crate::support::prelude::*;
 use crate::support::quote::escape_letter;
 use crate::support::unicode::characters;
 use std::rc::Rc;
-use tellin_os::{STDERR, STDOUT};
+use tellin_os::{STDERR, STDOUT, SeekFrom};
 use tellin_text::regex::{Captures, Regex};
 
 /// How many bytes of branching work pass between yields.
@@ -49,6 +49,15 @@ pub struct Settings {
     pub quiet: bool,
     pub delimiter: u8,
     pub line_length: u64,
+    pub unbuffered: bool,
+    /// Whether `N` prints the pattern space when there is no next line.
+    pub keeps_last_line: bool,
+}
+
+/// A file of the `w` command.
+struct Output {
+    writer: Writer,
+    owes_newline: bool,
 }
 
 pub struct Editor<'a> {
@@ -71,15 +80,20 @@ pub struct Editor<'a> {
     /// Whether the last output lacked its newline.
     owes_newline: bool,
     inputs: Vec<Option<Reader>>,
-    outputs: Vec<Writer>,
+    outputs: Vec<Output>,
     work: usize,
+}
+
+/// For `r` and `R`, to which `-` is a name like any other.
+async fn open_to_read(cx: &Context, name: &[u8]) -> Result<Reader, Errno> {
+    if name == b"/dev/stdin" { cx.open(b"-").await } else { Reader::open(&cx.os, name).await }
 }
 
 impl<'a> Editor<'a> {
     pub async fn new(cx: &'a mut Context, script: &'a Script, settings: Settings) -> Outcome<Self> {
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         for name in &script.inputs {
-            inputs.push(cx.open(name).await.ok());
+            inputs.push(open_to_read(cx, name).await.ok());
         }
         for name in &script.outputs {
             let fd = match &name[..] {
@@ -91,7 +105,7 @@ impl<'a> Editor<'a> {
                     .await
                     .map_err(|error| format!("couldn't open file {}: {error}", show(name)))?,
             };
-            outputs.push(Writer::new(&cx.os, fd));
+            outputs.push(Output { writer: Writer::new(&cx.os, fd), owes_newline: false });
         }
         Ok(Self {
             cx,
@@ -118,7 +132,7 @@ impl<'a> Editor<'a> {
 
     pub async fn flush(&mut self) -> Outcome {
         for output in &mut self.outputs {
-            output.flush().await?;
+            output.writer.flush().await?;
         }
         Ok(self.cx.out.flush().await?)
     }
@@ -137,14 +151,21 @@ impl<'a> Editor<'a> {
             }
             let Some(name) = self.waiting.split_off_first() else { return Ok(true) };
             match self.cx.open(name).await {
-                Ok(reader) => (self.reader, self.name) = (Some(reader), name),
-                Err(Errno::IsDirectory) => fail!("read error on {}: Is a directory", show(name)),
-                Err(error) => {
-                    self.cx.warn(format!("can't read {}: {error}", show(name)));
-                    self.cx.status = 2;
+                Ok(mut reader) => {
+                    if self.settings.unbuffered {
+                        reader.read_sparingly(self.settings.delimiter);
+                    }
+                    (self.reader, self.name) = (Some(reader), name);
                 }
+                Err(Errno::IsDirectory) => fail!("read error on {}: Is a directory", show(name)),
+                Err(error) => self.report_unreadable(name, error),
             }
         }
+    }
+
+    pub fn report_unreadable(&mut self, name: &[u8], error: Errno) {
+        self.cx.warn(format!("can't read {}: {error}", show(name)));
+        self.cx.status = 2;
     }
 
     /// Appends the next line to the pattern space, if all of it is buffered.
@@ -194,19 +215,40 @@ impl<'a> Editor<'a> {
         }
     }
 
-    fn write(&mut self, file: usize, length: usize) {
-        let output = &mut self.outputs[file];
-        if output.fd() == self.cx.out.fd() {
-            return self.print(length);
+    /// The text of `i` or `c`, whose last newline gives way to the delimiter.
+    fn print_text(&mut self, text: &[u8]) {
+        let delimiter = self.settings.delimiter;
+        if let Some((_, line)) = text.split_last() {
+            self.out().record(line, delimiter);
         }
-        output.put(&self.pattern.text[..length]);
-        output.extend((!self.pattern.unfinished).then_some(self.settings.delimiter));
+    }
+
+    fn write(&mut self, file: usize, length: usize) {
+        let (Output { writer, owes_newline }, delimiter) = (&mut self.outputs[file], self.settings.delimiter);
+        let writer = if writer.fd() == self.cx.out.fd() { &mut self.cx.out } else { writer };
+        writer.extend(owes_newline.then_some(delimiter));
+        writer.put(&self.pattern.text[..length]);
+        *owes_newline = self.pattern.unfinished && length == self.pattern.text.len();
+        writer.extend((!*owes_newline).then_some(delimiter));
+    }
+
+    /// With its delimiter, if it has one.
+    async fn next_line_of(&mut self, file: usize) -> Outcome<Option<Vec<u8>>> {
+        let Some(reader) = &mut self.inputs[file] else { return Ok(None) };
+        loop {
+            match reader.buffered_line(self.settings.delimiter) {
+                Some(length) => return Ok(Some(reader.consume(length).to_vec())),
+                None if reader.ended() => return Ok(None),
+                None => reader.fill().await?,
+            };
+        }
     }
 
     async fn copy_file(&mut self, name: &[u8]) -> Outcome {
         self.out();
         // A file that cannot be read counts as empty.
-        let Ok(mut reader) = self.cx.open(if name == b"/dev/stdin" { b"-" } else { name }).await else { return Ok(()) };
+        let Ok(mut reader) = open_to_read(self.cx, name).await else { return Ok(()) };
+        self.flush().await?;
         self.cx.pass_on(&mut reader).await
     }
 
@@ -214,7 +256,7 @@ impl<'a> Editor<'a> {
         for item in std::mem::take(&mut self.appended) {
             match item {
                 Appended::Text(text) => self.out().put(text),
-                Appended::Line(line) => self.out().line(&line),
+                Appended::Line(line) => self.out().put(&line),
                 Appended::File(name) => self.copy_file(name).await?,
             }
         }
@@ -260,7 +302,8 @@ impl<'a> Editor<'a> {
                     _ if !starts_here && !was_passed => return Ok(false),
                     Address::Line(end) => end,
                     Address::Further(count) => line.saturating_add(count),
-                    Address::Multiple(step) => line.checked_next_multiple_of(step).unwrap_or(0),
+                    // Even from a multiple it goes on to the next, whatever GNU's manual says.
+                    Address::Multiple(step) => (line + 1).checked_next_multiple_of(step).unwrap_or(0),
                     Address::Last | Address::Step(..) if self.matches(last, is_last)? => 0,
                     _ => u64::MAX,
                 };
@@ -281,18 +324,19 @@ impl<'a> Editor<'a> {
                 None if matches!(byte, b' '..=b'~') => char::from(byte).into(),
                 None => format!("\\{byte:03o}"),
             };
-            if width > 1 && column + shown.len() as u64 >= width {
-                self.cx.out.put(b"\\\n");
+            if width > 0 && column + shown.len() as u64 >= width {
+                self.cx.out.record(b"\\", self.settings.delimiter);
                 column = 0;
             }
             column += shown.len() as u64;
             self.cx.out.put(shown.as_bytes());
         }
-        self.cx.out.put(b"$\n");
+        self.cx.out.record(b"$", self.settings.delimiter);
     }
 
     /// Replaces the pattern space with its output as a command.
     async fn execute_pattern(&mut self) -> Outcome {
+        self.flush().await?;
         self.pattern.text = self.cx.capture(&shell_command(&self.pattern.text)).await?;
         self.pattern.text.pop_if(|byte| *byte == self.settings.delimiter);
         Ok(())
@@ -322,8 +366,8 @@ impl<'a> Editor<'a> {
     fn plain(&mut self, letter: u8) -> Option<Ending> {
         let (delimiter, line, name) = (self.settings.delimiter, self.line, self.name);
         match letter {
-            b'=' => writeln!(self.out(), "{line}"),
-            b'F' => self.out().line(name),
+            b'=' => self.out().record(itoa::Buffer::new().format(line).as_bytes(), delimiter),
+            b'F' => self.out().record(name, delimiter),
             b'D' if self.first_line_length() < self.pattern.text.len() => {
                 self.pattern.text.drain(..=self.first_line_length());
                 return Some(Ending::Again);
@@ -351,7 +395,8 @@ impl<'a> Editor<'a> {
         match &command.action {
             Action::Plain(letter) => {
                 if self.at_end().await? {
-                    return Ok(Some(Ending::Print));
+                    let prints = *letter == b'n' || self.settings.keeps_last_line;
+                    return Ok(Some(if prints { Ending::Print } else { Ending::Silent }));
                 } else if *letter == b'N' {
                     self.pattern.text.push(self.settings.delimiter);
                 } else {
@@ -364,10 +409,10 @@ impl<'a> Editor<'a> {
                 _ = self.take_line() || self.read_line().await?;
             }
             Action::Append(text) => self.appended.push(Appended::Text(text)),
-            Action::Insert(text) => self.out().put(text),
+            Action::Insert(text) => self.print_text(text),
             Action::Change(text) => {
                 if !matches!(self.ranges[index], Range::Active(_)) {
-                    self.out().put(text);
+                    self.print_text(text);
                 }
                 return Ok(Some(Ending::Silent));
             }
@@ -380,26 +425,31 @@ impl<'a> Editor<'a> {
                     self.out();
                     self.print_appended().await?;
                 }
-                self.cx.status = self.cx.status.max(*status);
+                if self.cx.status == 0 {
+                    self.cx.status = *status;
+                }
                 return Ok(Some(Ending::Quit));
             }
             Action::List(width) => self.list(width.unwrap_or(self.settings.line_length)),
             Action::ReadFile(name) => self.appended.push(Appended::File(name)),
             Action::ReadLine(file) => {
-                if let Some(reader) = &mut self.inputs[*file] {
-                    self.appended.extend(reader.next_line(b'\n').await?.map(|line| Appended::Line(line.to_vec())));
-                }
+                let line = self.next_line_of(*file).await?;
+                self.appended.extend(line.map(Appended::Line));
             }
             Action::Write { file, first_line } => {
                 self.write(*file, if *first_line { self.first_line_length() } else { self.pattern.text.len() });
             }
             Action::Execute(script) if script.is_empty() => self.execute_pattern().await?,
             Action::Execute(script) => {
+                self.flush().await?;
                 let output = self.cx.capture(&shell_command(script)).await?;
                 self.out().put(&output);
             }
             Action::Substitute(substitution) => {
                 if substitution.execute {
+                    if substitution.print_command {
+                        self.print(self.pattern.text.len());
+                    }
                     self.execute_pattern().await?;
                 }
                 if substitution.print {
@@ -417,6 +467,8 @@ impl<'a> Editor<'a> {
         let commands = &self.script.commands;
         (self.waiting, self.reader, self.line, self.hold) = (files, None, 0, Space::default());
         self.ranges.clear();
+        // Each input has the files of `R` from their start, if they can be read again.
+        self.inputs.iter_mut().flatten().for_each(|reader| _ = reader.seek(SeekFrom::Start(0)));
         for command in commands {
             let from_start = matches!(command.first, Some(Address::Line(0)));
             self.ranges.push(if from_start { Range::Active(u64::MAX) } else { Range::Waiting });

@@ -10,7 +10,7 @@ use crate::support::path::{base_name, dir_name, join};
 use crate::support::prelude::*;
 use editor::{Editor, Settings};
 use script::{Action, Script};
-use tellin_text::regex::{Flavor, RegexOptions};
+use tellin_text::regex::{Checks, Flavor, RegexOptions};
 
 options! {
     mod opt;
@@ -22,11 +22,12 @@ options! {
     FOLLOW_SYMLINKS = "--follow-symlinks": "with -i, edit what a link points to",
     LINE_LENGTH = "-l, --line-length=N": "the width for the l command",
     SEPARATE = "-s, --separate": "treat each file as an input of its own",
-    NULL_DATA = "-z, --null-data": "lines end with NUL",
+    NULL_DATA = "-z, --null-data, --zero-terminated": "lines end with NUL",
     SANDBOX = "--sandbox": "refuse the e, r and w commands",
+    POSIX = "--posix": "refuse GNU's extensions",
+    UNBUFFERED = "-u, --unbuffered": "read no more than one line at a time",
     @no_effect
-    "-u, --unbuffered": "output is written before more input is awaited",
-    "-b, --binary, --posix": "files have no text mode",
+    "-b, --binary": "files have no text mode",
 }
 
 pub const SED: Utility = utility!(
@@ -57,8 +58,10 @@ async fn script(cx: &mut Context, args: &Arguments, inline: Option<&Vec<u8>>) ->
         fail!("the script starts with a byte-order mark");
     }
     let flavor = if args.has(opt::REGEXP_EXTENDED) { Flavor::Extended } else { Flavor::Basic };
-    let (offset, problem) = match parser::parse(&source, RegexOptions { utf8: cx.utf8, ..RegexOptions::new(flavor) }) {
-        Ok(script) => return Ok((script, source.starts_with(b"#n\n"))),
+    let (utf8, gnu_operators) = (cx.utf8, !args.has(opt::POSIX));
+    let options = RegexOptions { utf8, checks: Checks::Sed, gnu_operators, ..RegexOptions::new(flavor) };
+    let (offset, problem) = match parser::parse(&source, options, line_end(args, opt::NULL_DATA)) {
+        Ok(script) => return Ok((script, source.starts_with(b"#n\n") || source == b"#n")),
         Err(error) => error,
     };
     let Some(mut offset) = offset else {
@@ -82,7 +85,8 @@ pub struct Renaming(Script);
 
 impl Renaming {
     pub fn new<'a>(expressions: impl Iterator<Item = &'a [u8]>) -> Result<Self, String> {
-        let script = parser::parse(&expressions.collect::<Vec<_>>().join(&b'\n'), RegexOptions::new(Flavor::Basic));
+        let script =
+            parser::parse(&expressions.collect::<Vec<_>>().join(&b'\n'), RegexOptions::new(Flavor::Basic), b'\n');
         let substitutes =
             |script: &Script| script.commands.iter().all(|command| matches!(command.action, Action::Substitute(_)));
         script.ok().filter(substitutes).map(Self).ok_or("Invalid transform expression".into())
@@ -121,12 +125,17 @@ fn backup_name(path: &[u8], suffix: &[u8]) -> Option<Vec<u8>> {
 }
 
 async fn edit_in_place<'a>(editor: &mut Editor<'a>, args: &Arguments, file: &'a [&'a [u8]]) -> Outcome<bool> {
-    // The editor reports a file that is not there.
-    let Ok(real) = editor.cx.os.real_path(file[0]) else { return editor.edit(file).await };
+    let real = match editor.cx.os.real_path(file[0]) {
+        Ok(real) => real,
+        Err(error) => {
+            editor.report_unreadable(file[0], error);
+            return Ok(true);
+        }
+    };
     let path = if args.has(opt::FOLLOW_SYMLINKS) { &real } else { file[0] };
     let edit = Edit::begin(editor.cx, path).await?;
     editor.start_output();
-    let outcome = editor.edit(file).await;
+    let outcome = editor.edit(if file[0] == b"-" { &[b"./-"] } else { file }).await;
     edit.conclude(editor.cx, outcome, backup_name(path, args.value(opt::IN_PLACE).unwrap_or_default()).as_deref()).await
 }
 
@@ -140,22 +149,27 @@ async fn sed(cx: &mut Context, args: &Arguments) -> Outcome {
     if args.has(opt::SANDBOX) && reaches_outside(&script) {
         fail!("e/r/w commands disabled in sandbox mode");
     } else if args.has(opt::IN_PLACE) && operands.is_empty() {
+        cx.trouble = 4;
         fail!("no input files");
     }
     let line_length = args.value(opt::LINE_LENGTH).map_or(Some(70), parse).ok_or("invalid line length".to_owned())?;
     cx.trouble = 4;
     let files = inputs(operands);
-    let settings =
-        Settings { quiet: quiet || args.has(opt::QUIET), delimiter: line_end(args, opt::NULL_DATA), line_length };
+    let settings = Settings {
+        quiet: quiet || args.has(opt::QUIET),
+        delimiter: line_end(args, opt::NULL_DATA),
+        line_length,
+        unbuffered: args.has(opt::UNBUFFERED),
+        keeps_last_line: !args.has(opt::POSIX) && cx.var("POSIXLY_CORRECT").is_none(),
+    };
     let mut editor = Editor::new(cx, &script, settings).await?;
+    let mut goes_on = Ok(true);
     for group in files.chunks(if args.has_any(&[opt::SEPARATE, opt::IN_PLACE]) { 1 } else { files.len() }) {
-        if !if args.has(opt::IN_PLACE) {
-            edit_in_place(&mut editor, args, group).await?
-        } else {
-            editor.edit(group).await?
-        } {
-            break;
-        }
+        goes_on = match goes_on {
+            Ok(true) if args.has(opt::IN_PLACE) => edit_in_place(&mut editor, args, group).await,
+            Ok(true) => editor.edit(group).await,
+            _ => break,
+        };
     }
-    editor.flush().await
+    goes_on.and(editor.flush().await)
 }

@@ -5,15 +5,20 @@ use super::substitute::{Substitution, byte_escape, parse_replacement};
 use crate::support::numbers::{parse_count, split_digits};
 use crate::support::quote::show;
 use crate::support::unicode::{characters, is_blank, is_space};
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use tellin_text::regex::{Regex, RegexOptions};
+use tellin_text::regex::{Regex, RegexError, RegexOptions};
 
 type Parsed<T> = Result<T, String>;
 
 struct Parser<'a> {
     rest: &'a [u8],
     options: RegexOptions,
+    /// What ends a line of input.
+    delimiter: u8,
+    /// Whether the error is one that GNU sed gives without a place.
+    is_placeless: Cell<bool>,
     script: Script,
     open_blocks: Vec<usize>,
     labels: BTreeMap<&'a [u8], usize>,
@@ -21,15 +26,26 @@ struct Parser<'a> {
 }
 
 /// An error has its offset, if it has a place.
-pub fn parse(source: &[u8], options: RegexOptions) -> Result<Script, (Option<usize>, String)> {
-    let (open_blocks, labels, branches) = Default::default();
-    let mut parser = Parser { rest: source, options, script: Script::default(), open_blocks, labels, branches };
+pub fn parse(source: &[u8], options: RegexOptions, delimiter: u8) -> Result<Script, (Option<usize>, String)> {
+    let (open_blocks, labels, branches, is_placeless) = Default::default();
+    let mut parser = Parser {
+        rest: source,
+        options,
+        delimiter,
+        is_placeless,
+        script: Script::default(),
+        open_blocks,
+        labels,
+        branches,
+    };
     loop {
         parser.take_while(|byte| is_space(byte) || byte == b';');
         if parser.rest.is_empty() {
             break;
         }
-        parser.command().map_err(|problem| (Some(source.len() - parser.rest.len()), problem))?;
+        if let Err(problem) = parser.command() {
+            return Err(((!parser.is_placeless.get()).then_some(source.len() - parser.rest.len()), problem));
+        }
     }
     if !parser.open_blocks.is_empty() {
         return Err((Some(0), "unmatched `{'".into()));
@@ -87,6 +103,10 @@ impl<'a> Parser<'a> {
         self.rest.split_off_first().copied()
     }
 
+    fn is_gnu(&self) -> bool {
+        self.options.gnu_operators
+    }
+
     fn take(&mut self, byte: u8) -> bool {
         self.rest.first() == Some(&byte) && self.next().is_some()
     }
@@ -101,6 +121,11 @@ impl<'a> Parser<'a> {
         let digits;
         (digits, self.rest) = split_digits(self.rest);
         parse_count(digits)
+    }
+
+    /// The number after `l`, `q` or `Q`.
+    fn operand(&mut self) -> Option<u64> {
+        if self.is_gnu() { self.number() } else { None }
     }
 
     fn rest_of_line(&mut self) -> Vec<u8> {
@@ -151,14 +176,16 @@ impl<'a> Parser<'a> {
         if source.is_empty() {
             return if ignore_case || multiline { Err("no previous regular expression".into()) } else { Ok(None) };
         }
-        let regex = Regex::new(&convert_escapes(source, true), RegexOptions { ignore_case, multiline, ..self.options });
+        let options = RegexOptions { ignore_case, multiline: multiline && self.delimiter == b'\n', ..self.options };
+        let regex = Regex::new(&convert_escapes(source, true), options);
+        self.is_placeless.set(regex.as_ref().is_err_and(RegexError::is_bare_class));
         regex.map(|regex| Some(Rc::new(regex))).map_err(|error| error.to_string())
     }
 
     fn address(&mut self) -> Parsed<Option<Address>> {
         if let Some(line) = self.number() {
             self.take_while(is_blank);
-            let step = if self.take(b'~') { self.number().unwrap_or(0) } else { 0 };
+            let step = if self.is_gnu() && self.take(b'~') { self.number().unwrap_or(0) } else { 0 };
             return Ok(Some(if step > 0 { Address::Step(line, step) } else { Address::Line(line) }));
         } else if self.take(b'$') {
             return Ok(Some(Address::Last));
@@ -167,7 +194,7 @@ impl<'a> Parser<'a> {
         }
         let source =
             self.next().and_then(|delimiter| self.delimited(delimiter, true)).ok_or("unterminated address regex")?;
-        let flags = self.take_while(|byte| b"IM \t".contains(&byte));
+        let flags = self.take_while(if self.is_gnu() { |byte| b"IM \t".contains(&byte) } else { is_blank });
         Ok(Some(Address::Matching(self.search(&source, flags.contains(&b'I'), flags.contains(&b'M'))?)))
     }
 
@@ -177,9 +204,9 @@ impl<'a> Parser<'a> {
             return Ok(None);
         }
         self.take_while(is_blank);
-        Ok(Some(if self.take(b'+') {
+        Ok(Some(if self.is_gnu() && self.take(b'+') {
             Address::Further(self.number().unwrap_or(0))
-        } else if self.take(b'~') {
+        } else if self.is_gnu() && self.take(b'~') {
             Address::Multiple(self.number().unwrap_or(0))
         } else {
             self.address()?.ok_or("unexpected `,'")?
@@ -189,7 +216,7 @@ impl<'a> Parser<'a> {
     /// The text of `a`, `i` or `c`, with its newline.
     fn text(&mut self) -> Parsed<Vec<u8>> {
         self.take_while(is_blank);
-        if self.rest.is_empty() {
+        if self.rest.is_empty() || !(self.is_gnu() || self.rest.starts_with(b"\\")) {
             return Err("expected \\ after `a', `c' or `i'".into());
         } else if self.take(b'\\') && (self.rest.is_empty() || (self.take(b'\n') && self.rest.is_empty())) {
             return Ok(Vec::new());
@@ -212,7 +239,8 @@ impl<'a> Parser<'a> {
     fn substitution(&mut self) -> Parsed<Action> {
         let (source, replacement) = self.two_parts('s')?;
         let (mut ignore_case, mut multiline) = (false, false);
-        let mut command = Substitution { replacement: parse_replacement(&replacement), ..Substitution::default() };
+        let mut command =
+            Substitution { replacement: parse_replacement(&replacement, self.is_gnu()), ..Substitution::default() };
         loop {
             if let Some(number) = self.number() {
                 if number == 0 || std::mem::replace(&mut command.occurrence, number) != 0 {
@@ -225,9 +253,12 @@ impl<'a> Parser<'a> {
             match self.next() {
                 Some(b'g') if !command.global => command.global = true,
                 Some(b'p') if !command.print => command.print = true,
-                Some(b'e') => command.execute = true,
-                Some(b'i' | b'I') => ignore_case = true,
-                Some(b'm' | b'M') => multiline = true,
+                Some(b'e') if self.is_gnu() => {
+                    command.execute = true;
+                    command.print_command |= std::mem::take(&mut command.print);
+                }
+                Some(b'i' | b'I') if self.is_gnu() => ignore_case = true,
+                Some(b'm' | b'M') if self.is_gnu() => multiline = true,
                 Some(b'w') => command.write = Some(self.output_file()?),
                 Some(flag @ (b'g' | b'p')) => {
                     return Err(format!("multiple `{}' options to `s' command", char::from(flag)));
@@ -237,7 +268,7 @@ impl<'a> Parser<'a> {
         }
         command.search = self.search(&source, ignore_case, multiline)?;
         match command.highest_group() {
-            group if command.search.as_ref().is_some_and(|regex| regex.groups() < group) => {
+            group if command.search.as_ref().is_some_and(|regex| regex.groups() < group) && self.is_gnu() => {
                 Err(format!("invalid reference \\{group} on `s' command's RHS"))
             }
             _ => Ok(Action::Substitute(Box::new(command))),
@@ -265,14 +296,25 @@ impl<'a> Parser<'a> {
     fn command(&mut self) -> Parsed<()> {
         let first = self.address()?;
         let last = if first.is_some() { self.range_end()? } else { None };
-        let negated = self.take_while(|byte| is_blank(byte) || byte == b'!').contains(&b'!');
+        self.take_while(is_blank);
+        let negated = self.take(b'!');
+        self.take_while(is_blank);
         let letter = self.next().filter(|&letter| letter != b'\n').ok_or("missing command")?;
         let reads_first = letter == b'r' && last.is_none();
-        if matches!(first, Some(Address::Line(0))) && !matches!(last, Some(Address::Matching(_))) && !reads_first {
+        if matches!(first, Some(Address::Line(0)))
+            && !(self.is_gnu() && (reads_first || matches!(last, Some(Address::Matching(_)))))
+        {
             return Err("invalid usage of line address 0".into());
         }
         let here = self.script.commands.len();
         let action = match letter {
+            _ if !self.is_gnu() && b"eFvzQTRW".contains(&letter) => {
+                return Err(format!("unknown command: `{}'", char::from(letter)));
+            }
+            b'a' | b'i' | b'l' | b'=' | b'r' if last.is_some() && !self.is_gnu() => {
+                return Err("command only uses one address".into());
+            }
+            b'!' => return Err("multiple `!'s".into()),
             b'#' if first.is_some() => return Err("comments don't accept any addresses".into()),
             b':' | b'}' if first.is_some() => return Err(format!("{} doesn't want any addresses", char::from(letter))),
             b'q' | b'Q' if last.is_some() => return Err("command only uses one address".into()),
@@ -305,8 +347,8 @@ impl<'a> Parser<'a> {
             b'e' => Action::Execute(self.rest_of_line()),
             b's' => self.substitution()?,
             b'y' => self.transliteration()?,
-            b'q' | b'Q' => Action::Quit { print: letter == b'q', status: self.number().unwrap_or(0) as i32 & 0xff },
-            b'l' => Action::List(self.number()),
+            b'q' | b'Q' => Action::Quit { print: letter == b'q', status: self.operand().unwrap_or(0) as i32 & 0xff },
+            b'l' => Action::List(self.operand()),
             b'r' => Action::ReadFile(self.file_name()?),
             b'R' => Action::ReadLine(self.file_name().map(|name| index_of(&mut self.script.inputs, name))?),
             b'w' | b'W' => Action::Write { file: self.output_file()?, first_line: letter == b'W' },

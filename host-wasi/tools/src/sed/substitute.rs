@@ -22,6 +22,8 @@ pub struct Substitution {
     pub global: bool,
     pub print: bool,
     pub execute: bool,
+    /// A `p` before the `e` prints the command.
+    pub print_command: bool,
     pub write: Option<usize>,
 }
 
@@ -41,7 +43,7 @@ pub fn byte_escape(text: &mut &[u8]) -> Option<u8> {
     Some(byte)
 }
 
-pub fn parse_replacement(mut text: &[u8]) -> Vec<Piece> {
+pub fn parse_replacement(mut text: &[u8], changes_case: bool) -> Vec<Piece> {
     let mut pieces = Vec::new();
     while let Some(&byte) = text.split_off_first() {
         let piece = match byte {
@@ -49,8 +51,10 @@ pub fn parse_replacement(mut text: &[u8]) -> Vec<Piece> {
             b'\\' if let Some(byte) = byte_escape(&mut text) => Piece::Text(vec![byte]),
             b'\\' => match *text.split_off_first().unwrap_or(&byte) {
                 digit @ b'0'..=b'9' => Piece::Group((digit - b'0').into()),
-                letter @ (b'U' | b'L' | b'E') => Piece::Case((letter != b'E').then_some(letter == b'U')),
-                letter @ (b'u' | b'l') => Piece::NextCase(letter == b'u'),
+                letter @ (b'U' | b'L' | b'E') if changes_case => {
+                    Piece::Case((letter != b'E').then_some(letter == b'U'))
+                }
+                letter @ (b'u' | b'l') if changes_case => Piece::NextCase(letter == b'u'),
                 other => Piece::Text(vec![other]),
             },
             _ => Piece::Text(vec![byte]),
