@@ -4,12 +4,15 @@ use fastrand::Rng;
 use tellin_tests::{Host, Process, Workspace};
 
 const PRELUDE: &str = r#"show() { printf '<%s>' "$@"; echo; }; a='one two' b= c='x*y:z' n=3; list=(p 'q r' '' s); declare -A map=([k]=v)
-set -- first 'second one' ''; f() { :; }; g() { :; }
+set -- first 'second one' ''; f() { :; }; g() { :; }; state() { echo "$?"; declare -p a b r m list; }; : > file; echo 'echo "in $1"; false' > library
 "#;
+const MARK: &str = "=end=";
 
 /// In a form, `%` and a letter stand for a random piece of that kind. The first few forms of a kind end the nesting.
+type Grammar = &'static [(char, usize, &'static [&'static str])];
+
 #[rustfmt::skip]
-const GRAMMAR: &[(char, usize, &[&str])] = &[
+const COMMANDS: Grammar = &[
     ('V', 6, &["a", "b", "c", "n", "unset", "1"]),
     ('X', 3, &["a", "b", "c"]),
     ('P', 9, &["*", "?", "o*", "*e", "[a-o]", "' '", "\\*", "*:", "[!x]?", "\"$%V\"", "$%V"]),
@@ -32,56 +35,123 @@ const GRAMMAR: &[(char, usize, &[&str])] = &[
     ]),
 ];
 
-fn generate(random: &mut Rng, form: &str, depth: u32, out: &mut String) {
+/// Attributes and references. `%S` is a step, and `state` prints the variables. A reference to an element has fewer
+/// steps, `%U`, since bash loses track of it in the others.
+#[rustfmt::skip]
+const VARIABLES: Grammar = &[
+    ('N', 5, &["a", "b", "r", "m", "list"]),
+    ('R', 4, &["a", "b", "m", "list"]),
+    ('E', 3, &["'list[1]'", "'m[k]'", "'list[n-2]'"]),
+    ('U', 7, &["r=%W", "r+=%W", "read r <<< %W", "printf -v r %W", "unset r", "unset -n r", "show \"$r\" \"${!r}\" \"${r:-%W}\""]),
+    ('W', 7, &["b", "5", "n+1", "'aB c'", "''", "list", "\"$%N\""]),
+    ('A', 13, &["-i", "+i", "-l", "-u", "-c", "+u", "-x", "+x", "-t", "-a", "-A", "-r", "-g"]),
+    ('S', 23, &[
+        "%N=%W", "%N+=%W", "%N=(%W %W)", "%N+=(%W)", "%N[1]=%W", "declare %A %N", "declare %A %N=%W", "declare -x %A %N=%W",
+        "declare -n r=%R", "declare -n r=%R", "unset %N", "unset -n r", "unset '%N[1]'", "export %N", "readonly %N",
+        "read %N <<< %W", "printf -v %N %W", "((%N += 2))", "for %N in b list; do :; done", "declare %N=%W",
+        "show \"$%N\" \"${%N[@]}\" \"${#%N}\" \"${%N@a}\"", "show \"${%N:=%W}\"", "[[ -v %N ]]; show $?",
+    ]),
+    ('C', 6, &[
+        "declare -n r=%E; %U; %U; state", "declare -n r=%R; %S; declare +n r; %S; state",
+        "%S; %S; %S; state", "declare -n r=%R; %S; %S; state", "%S; f() { %S; %S; state; }; f; state",
+        "f() { local -n r=%R; %S; %S; state; }; f; state",
+    ]),
+];
+
+/// The DEBUG, RETURN and ERR traps, and what they can see of the calls.
+#[rustfmt::skip]
+const TRAPS: Grammar = &[
+    ('O', 8, &[":", ":", "set -T", "set -E", "set -ET", "shopt -s extdebug", "declare -ft f", "set -e"]),
+    ('V', 5, &["$?", "$BASH_COMMAND", "${FUNCNAME[*]}", "$BASH_SUBSHELL", "$#"]),
+    ('P', 4, &["trap 'echo \"debug %V\"' DEBUG", "trap 'echo \"return $? $# ${FUNCNAME[*]}\"' RETURN", "trap 'echo \"error %V\"' ERR", "trap 'echo \"exit %V\"' EXIT"]),
+    ('B', 6, &[
+        "true", "false", "x=1", "((0))", "[[ a ]]", "echo \"%V\"",
+        "%B; %B", "( %B )", "{ %B; }", "! { %B; }", "{ %B; } && { %B; }", "x=$(false)", "if %B; then %B; fi", "for i in 1 2; do %B; done",
+        "case a in a) %B;; esac", "for ((i = 0; i < 1; i++)); do %B; done", "eval 'false'", ". ./library one",
+    ]),
+    ('F', 6, &["%B", "%B; return 3", "%P; %B", "g x y; %B", "g || %B", "trap - DEBUG RETURN; %B"]),
+    ('C', 2, &[
+        "g() { %B; }; f() { %F; }; %O; %P; %P; f a; %B; trap",
+        "shopt -s extdebug; g() { %B; }; f() { g x y; %B; }; trap 'echo \"${BASH_ARGV[*]}/${BASH_ARGC[*]}\"' DEBUG; f a; %B",
+    ]),
+];
+
+/// `break` and `continue` wherever they can stand, the table of programs, and the escapes of `$'..'`.
+#[rustfmt::skip]
+const CORNERS: Grammar = &[
+    ('J', 8, &["break", "continue", "break 2", "continue 2", "true", "false", "echo $i", "eval continue"]),
+    ('L', 3, &[
+        "while ((i++ < 3)) || break; %J; do echo body; %J; done", "until ((i++ > 3)) && break; %J; do echo body; %J; done",
+        "for j in a b; do %J && %J; echo $j; done",
+    ]),
+    ('H', 13, &[
+        "hash -p /bin/cat one", "hash -p /bin/ls two", "hash -d one", "hash -t one", "hash -t one two", "hash -l", "hash -r", "hash", "hash none",
+        "one < /dev/null", "PATH=$PATH", "BASH_CMDS[two]=/bin/cat", "type one; show \"${!BASH_CMDS[@]}\"",
+    ]),
+    ('D', 8, &["0", "1", "4", "7", "9", "a", "F", "z"]),
+    ('Q', 13, &["\\x%D%D", "\\%D%D%D", "\\u%D%Dz", "\\u21%D%D", "\\U1%D%Dz", "\\c%D", "\\c?", "\\c\\\\", "\\E", "\\?", "\\\"", "\\x{%D%D}", "\\x"]),
+    ('C', 3, &["i=0; for k in 1 2; do %L; echo \"after $?\"; done", "hash -p /bin/cat three; %H; %H; %H; echo $?; %H; %H", "x=$'%Q%Q'; printf '%q\\n' \"$x\" \"${x@Q}\""]),
+];
+
+fn generate(grammar: Grammar, random: &mut Rng, form: &str, depth: u32, out: &mut String) {
     let mut characters = form.chars().peekable();
     while let Some(character) = characters.next() {
-        match GRAMMAR.iter().find(|kind| character == '%' && characters.peek() == Some(&kind.0)) {
+        match grammar.iter().find(|kind| character == '%' && characters.peek() == Some(&kind.0)) {
             Some(&(_, leaves, forms)) => {
                 characters.next();
                 let chosen = forms[random.usize(..if depth == 0 { leaves } else { forms.len() })];
-                generate(random, chosen, depth.saturating_sub(1), out);
+                generate(grammar, random, chosen, depth.saturating_sub(1), out);
             }
             None => out.push(character),
         }
     }
 }
 
-#[test]
-fn random_scripts_do_what_they_do_in_bash() {
+/// Each script has twelve lines of the form `line`.
+fn compare(grammar: Grammar, line: &str) {
     let seeds = std::env::var("TELLIN_SEEDS").unwrap_or("0..40".into());
     let (first, end) = seeds.split_once("..").expect("TELLIN_SEEDS is A..B");
     let (workspace, mut failures) = (Workspace::default(), Vec::new());
     for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
-        let (mut random, mut script) = (Rng::with_seed(seed), PRELUDE.to_owned());
-        (0..12).for_each(|line| {
-            generate(&mut random, &format!("%C\necho line {line} $?; f %W; : > file\n"), 4, &mut script)
-        });
-        let script = format!(": > file\n{script}");
+        let (mut random, mut lines) = (Rng::with_seed(seed), vec![String::new(); 12]);
+        lines.iter_mut().for_each(|out| generate(grammar, &mut random, line, 4, out));
+        let script =
+            format!("{PRELUDE}{}", lines.iter().map(|line| format!("{line}; echo {MARK}\n")).collect::<String>());
         let expected = Process::run(workspace.command("/bin/bash").args(["-c", &script]));
         assert!(
-            expected.stdout.contains("line 11"),
-            "seed {seed} gives a script that bash does not finish:\n{script}\n{}",
+            expected.stdout.ends_with(&format!("{MARK}\n")),
+            "bash does not finish:\n{script}\n{}",
             expected.stderr
         );
         for host in Host::selected() {
             let found = workspace.run(host, &["-c", &script]);
-            if (&found.stdout, found.status) != (&expected.stdout, expected.status) {
-                let same = found
-                    .stdout
-                    .lines()
-                    .zip(expected.stdout.lines())
-                    .take_while(|(ours, theirs)| ours == theirs)
-                    .count();
-                let line = expected.stdout.lines().take(same).filter(|line| line.starts_with("line ")).count();
-                let [ours, theirs] = [&found, &expected].map(|output| output.stdout.lines().nth(same));
-                let near: Vec<_> = script.lines().skip(2 + 2 * line).take(2).collect();
-                failures.push(format!(
-                    "seed {seed} on {}: {ours:?}, not {theirs:?}, near\n{}",
-                    host.name(),
-                    near.join("\n")
-                ));
+            let mut results = found.stdout.split(MARK).zip(expected.stdout.split(MARK)).zip(&lines);
+            if let Some(((ours, theirs), line)) = results.find(|((ours, theirs), _)| ours != theirs) {
+                failures.push(format!("seed {seed} on {}: {line}\n  bash: {theirs:?}\n  ours: {ours:?}", host.name()));
+            } else if (&found.stdout, found.status) != (&expected.stdout, expected.status) {
+                failures.push(format!("seed {seed} on {} ends in another way:\n{script}", host.name()));
             }
         }
     }
-    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn words_and_commands_do_what_they_do_in_bash() {
+    compare(COMMANDS, "%C\necho $?; f %W; : > file");
+}
+
+#[test]
+fn attributes_and_references_do_what_they_do_in_bash() {
+    compare(VARIABLES, "( declare -A m=([k]=v); unset b; %C ); echo $?");
+}
+
+#[test]
+fn traps_do_what_they_do_in_bash() {
+    compare(TRAPS, "( %C ); echo $?");
+}
+
+#[test]
+fn rare_forms_do_what_they_do_in_bash() {
+    compare(CORNERS, "( %C ); echo $?");
 }

@@ -126,6 +126,11 @@ pub trait Os {
     /// Lets other processes run. Long computations call it about every 100 microseconds, and call it again until it
     /// is ready. It is also where a virtual process stops or dies after signalling itself.
     fn poll_yield(&self) -> Poll<()>;
+    /// For code that cannot suspend: calls `is_done`, and between calls runs the processes that it starts, for a short
+    /// while. Returns whether it came true. Where calls block, it does so the first time.
+    fn wait_in_place(&self, is_done: &mut dyn FnMut() -> bool) -> bool {
+        is_done()
+    }
 
     // Signals.
 

@@ -86,6 +86,7 @@ impl Signal {
     pub const TTIN: Self = Self(21);
     pub const TTOU: Self = Self(22);
     pub const URG: Self = Self(if IS_MACOS { 16 } else { 23 });
+    pub const XCPU: Self = Self(24);
     pub const XFSZ: Self = Self(25);
     pub const WINCH: Self = Self(28);
 

@@ -189,11 +189,7 @@ impl Checker<'_> {
         let arguments: Vec<_> = words[assignments + 1..].iter().map(|word| word.source()).collect();
         let unsupported = match (name, &arguments[..]) {
             (b"enable", [b"-f", ..]) => Some("enable -f"),
-            (b"jobs", [b"-x", ..]) => Some("jobs -x"),
             (b"set", [b"-r", ..]) => Some("set -r"),
-            (b"shopt", [b"-s", names @ ..]) if names.iter().any(|name| name.starts_with(b"compat")) => {
-                Some("shopt -s compat")
-            }
             _ => None,
         };
         if let Some(feature) = unsupported {

@@ -107,6 +107,9 @@ pub fn hash(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         shell.list_remembered_programs(flags.has(b'l'));
     }
     for_each(flags.operands, |name| {
+        if flags.last_of(b"dt") == Some(b't') {
+            shell.programs_mut().iter_mut().filter(|entry| entry.0 == *name).for_each(|entry| entry.2 += 1);
+        }
         match (flags.value(b'p'), flags.last_of(b"dt"), shell.remembered_program(name).cloned()) {
             (_, Some(_), None) => return reject!(shell, "{name}: not found"),
             (_, Some(b'd'), _) => shell.programs_mut().retain(|entry| entry.0 != *name),

@@ -53,6 +53,7 @@ impl Shell {
                 return reject!(self, "{}: cannot unset", self.symbols.name(place.symbol));
             }
             None => self.unset(place.symbol),
+            Some(_) if !variable.exists() => {}
             Some(key) if self.unset_element(place.symbol, key) => {}
             Some(_) if is_array => {
                 return reject!(

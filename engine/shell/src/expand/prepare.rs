@@ -115,11 +115,18 @@ impl Shell {
     /// For text that is compiled in the middle of an expansion, such as a subscript in a variable's value.
     pub(super) fn prepare_now(&mut self, segment: &Segment) -> Result<Expanded> {
         let mut copy = self.clone();
-        // Giving way to other processes would count as waiting.
-        copy.fuel = 100 * crate::run::FUEL;
-        match finish_now(copy.waiting_value(segment)) {
+        let (mut work, mut value) = (copy.waiting_value(segment), None);
+        self.os.wait_in_place(&mut || {
+            value = finish_now(&mut work);
+            value.is_some()
+        });
+        // Other processes may have been kept waiting.
+        self.fuel = 0;
+        match value {
             Some(value) => value,
-            None => fail!(self, "a command that has to wait cannot be substituted here").map_err(Flow::abort),
+            None => {
+                fail!(self, "a command that sleeps or runs for long cannot be substituted here").map_err(Flow::abort)
+            }
         }
     }
 }

@@ -116,8 +116,9 @@ impl Shell {
         self.wait_for_command(pid).await
     }
 
-    /// With `is_last`, the program takes the place of this process if nothing else needs it.
-    pub(crate) async fn run_program(&mut self, words: &[Str], is_last: bool) -> Result<i32> {
+    /// With `is_last`, the program takes the place of this process if nothing else needs it. The redirections above
+    /// `height` are the program's alone: the shell undoes them before it waits, as bash never has them.
+    pub(crate) async fn run_program(&mut self, words: &[Str], is_last: bool, height: usize) -> Result<i32> {
         if is_last
             && self.is_expendable()
             && let Some(path) = self.locate_program(&words[0])
@@ -136,7 +137,10 @@ impl Shell {
             return self.run_command(&["cd".into(), "--".into(), words[0].clone()]).await;
         }
         match self.start_program(words, self.foreground())? {
-            Ok(pid) => self.wait_for_command(pid).await,
+            Ok(pid) => {
+                self.restore_descriptors(height);
+                self.wait_for_command(pid).await
+            }
             Err(status) => Ok(status),
         }
     }

@@ -159,7 +159,7 @@ impl Shell {
     #[inline]
     pub(super) fn leave_function(&mut self, run: &mut Run) -> bool {
         let Some(Frame::Call(caller)) = run.frames.pop() else { return false };
-        let had_error_trap = caller.traps.as_ref().is_none_or(|hidden| hidden.had_error_trap());
+        let had_error_trap = caller.traps.as_ref().is_some_and(|hidden| hidden.had_error_trap());
         (run.code, run.next) = self.return_to(caller);
         let instruction = &run.code.instructions[run.next - 1];
         self.line = instruction.line;

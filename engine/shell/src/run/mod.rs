@@ -113,7 +113,7 @@ impl Shell {
                 if instruction.waits || (self.traps.has(Event::Debug) && instruction.source.is_some()) {
                     return Ok(Stop::Waits(None));
                 }
-                self.arrive(instruction);
+                self.arrive_in(run, instruction);
                 run.next += 1;
                 match self.step(run, instruction)? {
                     Step::Next => {}
@@ -136,6 +136,14 @@ impl Shell {
                 false if self.leave_function(run) => return Ok(Stop::Failed),
                 false => {}
             }
+        }
+    }
+
+    /// A `for` loop that has run out of items is no command.
+    #[inline(always)]
+    fn arrive_in(&mut self, run: &Run, instruction: &Instruction) {
+        if !matches!(instruction.op, Op::NextItem { .. }) || run.has_items() {
+            self.arrive(instruction);
         }
     }
 

@@ -117,6 +117,22 @@ impl Shell {
             self.line = line;
             report!(self, "warning: {warning}");
         }
+        // What is a syntax error before history expansion may not be one after it.
+        let first_line = match &parsed {
+            Ok(Some(list)) => list.0.first().and_then(|item| item.first.stages.first()).map(|stage| stage.line),
+            Ok(None) => None,
+            Err(error) => Some(error.line),
+        };
+        let is_remembered = self.script_depth == 0 && !self.role.interactive && self.role.input != Some(b'c');
+        if let Some(first_line) = first_line.filter(|_| is_remembered && self.options.has(Opt::HISTORY)) {
+            match self.pass_through_history(text.to_vec()) {
+                None => return Ok(Some(false)),
+                Some(expanded) if expanded != text => {
+                    return self.run_nested(&expanded, Reading { first_line, ..reading }).await.map(|_| Some(true));
+                }
+                Some(_) => {}
+            }
+        }
         let list = match parsed {
             Ok(Some(list)) if list.0.is_empty() => return Ok(Some(false)),
             Ok(Some(list)) => list,
@@ -131,20 +147,6 @@ impl Shell {
         };
         if self.options.has(Opt::NOEXEC) && !self.role.interactive {
             return Ok(Some(false));
-        }
-        let is_remembered = self.script_depth == 0 && !self.role.interactive && self.role.input != Some(b'c');
-        if is_remembered && self.options.has(Opt::HISTORY) {
-            match self.pass_through_history(text.to_vec()) {
-                None => return Ok(Some(false)),
-                Some(expanded) if expanded != text => {
-                    let reading = Reading {
-                        first_line: list.0[0].first.stages.first().map_or(self.line, |stage| stage.line),
-                        ..reading
-                    };
-                    return self.run_nested(&expanded, reading).await.map(|_| Some(true));
-                }
-                Some(_) => {}
-            }
         }
         let code = Compiler::script(self, &list);
         drop(list);
@@ -267,7 +269,9 @@ impl Shell {
         self.builtin = "";
         self.script_depth += 1;
         self.trace_depth = self.trace_depth.wrapping_add(1);
+        let command = self.command.clone();
         let result = self.run_text(text, reading).await;
+        self.command = command;
         self.trace_depth = self.trace_depth.wrapping_sub(1);
         self.script_depth -= 1;
         (self.line, self.scratch.is_shielded) = (line, is_shielded);
@@ -312,18 +316,16 @@ impl Shell {
             options: None,
         });
         let debug = if self.options.has(Opt::FUNCTRACE) { None } else { self.traps.take(Event::Debug) };
-        let command = self.command.clone();
         let result = self.run_nested(&text, Reading::FILE).await;
-        self.command = command;
         self.calls.pop();
-        // Outside a function, what the file gave to `set --` stays.
-        if let Some(outer) = outer.filter(|_| self.function_depth > 0 || Rc::ptr_eq(&given, &self.positionals.list)) {
-            self.positionals = outer;
-        }
         let result = match result {
             Ok(status) | Err(Flow::Return(status)) => self.run_event(Event::Return).await.map(|_| status),
             other => other,
         };
+        // Outside a function, what the file gave to `set --` stays.
+        if let Some(outer) = outer.filter(|_| self.function_depth > 0 || Rc::ptr_eq(&given, &self.positionals.list)) {
+            self.positionals = outer;
+        }
         self.traps.put_back(Event::Debug, debug);
         result
     }

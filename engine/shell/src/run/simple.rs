@@ -174,6 +174,9 @@ impl Shell {
                 self.run_resolved(Resolved::Program, &words[1..], is_last).await
             }
             Resolved::Builtin(builtin) => self.run_builtin(builtin, &words).await,
+            Resolved::Program if !simple.redirects.is_empty() => {
+                Box::pin(self.run_program(&words, is_last, mark.saved as usize)).await.or_else(Flow::into_status)
+            }
             other => self.run_resolved(other, &words, is_last).await,
         };
         if std::mem::take(&mut self.scratch.keeps_redirects) {
@@ -214,7 +217,9 @@ impl Shell {
                 Resolved::Extension(extension) => {
                     self.run_extension(extension, words, is_last).await.or_else(Flow::into_status)
                 }
-                Resolved::Program => self.run_program(words, is_last).await.or_else(Flow::into_status),
+                Resolved::Program => {
+                    self.run_program(words, is_last, self.saved.len()).await.or_else(Flow::into_status)
+                }
             }
         })
     }

@@ -16,7 +16,7 @@ impl Shell {
         let code = run.code.clone();
         let instruction = &code.instructions[run.next];
         run.next += 1;
-        self.arrive(instruction);
+        self.arrive_in(run, instruction);
         if self.traps.has(Event::Debug) && words.is_none() && !Box::pin(self.debug(run, instruction)).await? {
             return Ok(false);
         }

@@ -77,6 +77,7 @@ pub struct Kernel {
     timers: BTreeSet<(Duration, Pid)>,
     /// What the scheduler has yet to do: give a process its future, or with `None` drop it.
     handovers: VecDeque<(Pid, Option<Body>)>,
+    tasks: Weak<scheduler::Tasks>,
     slice_end: Duration,
     /// How much I/O the running process may do before the clock is read.
     fuel: usize,
@@ -111,6 +112,7 @@ impl Kernel {
             runnable: VecDeque::new(),
             timers: BTreeSet::new(),
             handovers: VecDeque::new(),
+            tasks: Weak::new(),
             slice_end: Duration::ZERO,
             fuel: 0,
             printed: 0,

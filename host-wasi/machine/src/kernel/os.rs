@@ -373,7 +373,7 @@ impl Os for ProcessOs {
             _ if size(limit.soft) > size(limit.hard) => Err(Errno::Invalid),
             _ if size(limit.hard) > size(present.hard) => Err(Errno::NotPermitted),
             // The last two hold trivially: nothing dumps core, and calls nest on the heap.
-            Resource::OpenFiles | Resource::FileSize | Resource::CoreSize | Resource::StackSize => {
+            Resource::OpenFiles | Resource::FileSize | Resource::CpuTime | Resource::CoreSize | Resource::StackSize => {
                 self.with_process(|process| {
                     process.limits.retain(|(which, _)| *which != resource);
                     process.limits.push((resource, limit));
@@ -395,6 +395,11 @@ impl Os for ProcessOs {
 
     fn poll_yield(&self) -> Poll<()> {
         self.poll(|kernel| kernel.yield_if_due(self.pid))
+    }
+
+    fn wait_in_place(&self, is_done: &mut dyn FnMut() -> bool) -> bool {
+        let tasks = self.kernel.borrow().tasks.upgrade();
+        tasks.is_some_and(|tasks| tasks.wait_in_place(&self.kernel, is_done))
     }
 
     fn set_disposition(&self, signal: Signal, disposition: Disposition) -> Result<Disposition> {

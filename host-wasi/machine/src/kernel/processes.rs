@@ -201,6 +201,20 @@ impl Kernel {
         self.tell(process.parent, pid, status);
     }
 
+    /// Counts the time of a turn, and holds the process to its limit as Linux does: XCPU once a second, then KILL.
+    pub(super) fn charge(&mut self, pid: Pid, time: Duration) {
+        let Ok(process) = self.process_mut(pid) else { return };
+        process.cpu += time;
+        let seconds = process.cpu.as_secs();
+        let Some((_, limit)) = process.limits.iter_mut().find(|(which, _)| *which == Resource::CpuTime) else { return };
+        if limit.hard.is_some_and(|hard| seconds >= hard) {
+            self.signal(pid, Signal::KILL);
+        } else if limit.soft.is_some_and(|soft| seconds >= soft) {
+            limit.soft = Some(seconds + 1);
+            self.signal(pid, Signal::XCPU);
+        }
+    }
+
     /// Takes back a process that never ran.
     pub(super) fn abort_start(&mut self, pid: Pid) {
         let parent = self.process_mut(pid).map(|process| std::mem::replace(&mut process.parent, INIT));
