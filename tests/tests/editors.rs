@@ -49,3 +49,53 @@ fn sed_agrees() {
         )
     });
 }
+
+fn ed_command(dice: &mut Dice, is_global: bool) -> String {
+    let address = |dice: &mut Dice| dice.pick("1¦1¦2¦2¦3¦4¦0¦9¦$¦$¦.¦-¦+¦$-1¦.+2¦/a/¦?b?¦/b/I+¦//¦'a").to_owned();
+    let range = match dice.below(8) {
+        0..3 => address(dice),
+        3 => format!("{}{}{}", address(dice), dice.pick(",¦,¦;"), address(dice)),
+        4 => dice.pick(",¦,¦%¦;¦2,¦,2¦1,2,3").into(),
+        _ => String::new(),
+    };
+    let action = match dice.below(if is_global { 3 } else { 5 }) {
+        0 => {
+            let (pattern, replacement) =
+                (dice.pick(r"a¦a¦.¦^¦$¦\(.\)\(.\)¦[/b]¦b*¦"), dice.pick(r"X¦¦<&>¦\2\1¦%¦\&\/"));
+            format!("s/{pattern}/{replacement}{}", dice.pick("/¦/¦/g¦/2¦/p¦/gn¦/I¦/x¦"))
+        }
+        1 => dice.pick("d¦d¦j¦m0¦m$¦m2¦t.¦t0¦t$¦y¦x¦ka¦s¦sg¦sp¦sr").to_owned() + dice.pick("¦¦¦n"),
+        2 => dice.pick("p¦n¦l¦pn¦=¦z2¦#note¦¦u¦o").into(),
+        3 => match dice.below(3) {
+            0 => format!("{}/{}/{}", dice.pick("g¦g¦v"), dice.pick("a¦^¦b$"), ed_command(dice, true)),
+            1 => {
+                dice.pick("g/a/a\\\nnew\\\n.\\\np¦g/b/s/b/1\\\n2/¦s/a/1\\\n2/¦G/a/\ns/a/Z/\n&\n\n&¦g/a/c\\\nnew").into()
+            }
+            _ => format!("{}\n{}.", dice.pick("a¦i¦c¦an"), dice.pick("¦one\n¦one\ntwo\n")),
+        },
+        _ => {
+            let general = "u¦u¦f¦f other¦e more¦E more¦e !echo one¦h¦H¦P¦q¦!echo %\n!! again";
+            if dice.below(2) == 0 {
+                return dice.pick(general).into();
+            }
+            dice.pick("w¦w out¦W out¦wq¦w !cat¦r more¦r bare¦r missing¦r !echo one¦r").into()
+        }
+    };
+    range + &action
+}
+
+#[test]
+fn ed_agrees() {
+    compare(|dice| {
+        let script = dice.some(6, "\n", |dice| ed_command(dice, false)) + dice.pick("\n.=\nw\nq¦\n.=\nw\nq¦\n,n\nQ¦");
+        let command = format!("ed {} {}", dice.pick("¦-s¦-s¦-v¦-l¦-p:"), dice.pick("in¦in¦in¦in¦in¦bare¦other¦"));
+        let run = match dice.below(5) {
+            0 => format!("cat > script <<'END'; {command} < script"),
+            _ => format!("{command} <<'END'"),
+        };
+        format!(
+            "{} > in; printf 'x\\ny' > bare; rm -f other missing; cp left more; : > out; {run}\n{script}\nEND\necho \"=$?\"; cat in bare out",
+            dice.input()
+        )
+    });
+}

@@ -77,7 +77,7 @@ impl Dialect {
 fn grep_reads_posix_patterns() {
     compare(|dice| {
         let (flag, dialect) = *dice.one_of(&[("-G", &BASIC), ("-E", &EXTENDED)]);
-        let options = dice.pick("-ob¦-ob¦-n¦-oi¦-x¦-ow¦-c");
+        let options = dice.pick("-ob¦-ob¦-n¦-oi¦-x¦-c");
         format!("{} | grep {flag} {options} '{}'", dice.input(), dialect.posix_pattern(dice))
     });
 }

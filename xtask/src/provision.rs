@@ -13,6 +13,7 @@ const TEST_PROGRAMS: &[(&str, &str, &str)] = &[
     ("column", "bsdextrautils", "util-linux"),
     ("dash", "dash", "dash"),
     ("envsubst", "gettext-base", "gettext"),
+    ("ed", "ed", "ed"),
     ("file", "file", "file-formula"),
     ("gawk", "gawk", "gawk"),
     ("git", "git", "git"),

@@ -5,6 +5,7 @@ mod archive;
 mod awk;
 mod compare;
 mod data;
+mod ed;
 mod files;
 mod jq;
 mod search;
@@ -61,6 +62,7 @@ pub static TOOLS: &[Tool] = tools! {
     "diff" => compare::diff::DIFF,
     "dirname" => files::names::DIRNAME,
     "du" => files::usage::DU,
+    "ed" => ed::ED,
     "egrep" => search::grep::EGREP,
     "env" => system::env::ENV,
     "envsubst" => text::envsubst::ENVSUBST,

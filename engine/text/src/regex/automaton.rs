@@ -1,5 +1,7 @@
 //! Matching in linear time, with POSIX's rule that the longest match wins.
 
+use super::backtrack::Backtracker;
+use super::tree::Node;
 use super::{Captures, Groups, RegexError};
 use regex_automata::meta::{self, Cache};
 use regex_automata::{Anchored, Input, MatchKind};
@@ -44,12 +46,18 @@ struct Ambiguous {
     pattern: Hir,
     longest: OnceCell<Option<Box<Compiled>>>,
     to_the_end: OnceCell<Option<Box<Compiled>>>,
+    backtracker: OnceCell<Option<Box<Backtracker>>>,
 }
 
 impl Automaton {
     pub fn new(pattern: Hir, ambiguous: bool) -> Result<Self, RegexError> {
         let preferred = Compiled::new(&pattern, MatchKind::LeftmostFirst)?;
-        let ambiguous = ambiguous.then(|| Ambiguous { pattern, longest: OnceCell::new(), to_the_end: OnceCell::new() });
+        let ambiguous = ambiguous.then(|| Ambiguous {
+            pattern,
+            longest: OnceCell::new(),
+            to_the_end: OnceCell::new(),
+            backtracker: OnceCell::new(),
+        });
         Ok(Self { preferred, ambiguous })
     }
 
@@ -75,19 +83,23 @@ impl Automaton {
             return false;
         }
         let found = captures.whole();
-        if let Some(end) = self.longer_end(text, &found)
-            && let Some(Ambiguous { pattern, to_the_end, .. }) = &self.ambiguous
-            && let Some(compiled) = to_the_end.get_or_init(|| {
-                Compiled::new(&Hir::concat(vec![pattern.clone(), Hir::look(Look::End)]), MatchKind::LeftmostFirst).ok()
-            })
-            && !compiled.captures(&Input::new(&text[..end]).range(found.start..).anchored(Anchored::Yes), captures)
-        {
-            // The longer match looks at what follows it, which was cut off.
-            return self
-                .preferred
-                .captures(&Input::new(text).range(found.start..end).anchored(Anchored::Yes), captures);
+        let (Some(end), Some(ambiguous)) = (self.longer_end(text, &found), &self.ambiguous) else { return true };
+        let Ambiguous { pattern, to_the_end, backtracker, .. } = ambiguous;
+        // Cutting the text at the end of the match would hide what an assertion there looks at.
+        let looks = pattern.properties().look_set();
+        if looks.contains_word() || looks.contains(Look::End) || looks.contains(Look::EndLF) {
+            let groups = self.preferred.regex.group_info().all_group_len() - 1;
+            let build = || Backtracker::new(&Node::from_hir(pattern, false), groups, true, true).ok().map(Box::new);
+            let found_again = |backtracker: &Backtracker| backtracker.ending_at(text, found.start..end, captures);
+            if backtracker.get_or_init(build).as_deref().is_some_and(found_again) {
+                return true;
+            }
         }
-        true
+        let build =
+            || Compiled::new(&Hir::concat(vec![pattern.clone(), Hir::look(Look::End)]), MatchKind::LeftmostFirst).ok();
+        let input = Input::new(&text[..end]).range(found.start..).anchored(Anchored::Yes);
+        to_the_end.get_or_init(build).as_ref().is_some_and(|compiled| compiled.captures(&input, captures))
+            || self.preferred.captures(&Input::new(text).range(found.start..end).anchored(Anchored::Yes), captures)
     }
 
     fn longer_end(&self, text: &[u8], found: &Range<usize>) -> Option<usize> {

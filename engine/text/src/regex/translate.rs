@@ -58,6 +58,8 @@ struct Translator<'a> {
     ended: u16,
     /// The length of the last atom, if it ends the last of the literals.
     last_literal: Option<usize>,
+    /// This is an error only if there is no other.
+    has_bare_class: bool,
 }
 
 fn fail<T>(message: &str) -> Result<T, RegexError> {
@@ -110,11 +112,16 @@ pub(super) fn translate(
         branch_start: true,
         earlier_groups,
         last_literal: None,
+        has_bare_class: false,
     };
     while let Some(unit) = translator.next() {
         translator.step(unit)?;
     }
-    if translator.open.len() == 1 { Ok(()) } else { fail("Unmatched ( or \\(") }
+    match translator.open.len() {
+        2.. => fail("Unmatched ( or \\("),
+        _ if translator.has_bare_class => fail(BARE_CLASS),
+        _ => Ok(()),
+    }
 }
 
 impl Translator<'_> {
@@ -401,7 +408,7 @@ impl Translator<'_> {
             && !name.iter().any(|byte| b"-[".contains(byte))
             && matches!(self.options.checks, Checks::Grep | Checks::Sed)
         {
-            return fail(BARE_CLASS);
+            self.has_bare_class = true;
         }
         let mut items = String::new();
         let mut stray_bytes = String::new();

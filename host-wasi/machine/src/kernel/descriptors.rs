@@ -270,7 +270,10 @@ impl Kernel {
         let unnamed = |kind, size, inode| Metadata { device: NO_DEVICE, ..Metadata::new(kind, 0o600, size, inode) };
         Ok(match &description.object {
             Object::File(handle) => self.fs.handle_metadata(handle).map_err(convert::errno)?,
-            Object::Bytes(bytes) => unnamed(Kind::File, bytes.len() as u64, u64::MAX - bytes.as_ptr().addr() as u64),
+            Object::Bytes(bytes) => Metadata {
+                links: 0,
+                ..unnamed(Kind::File, bytes.len() as u64, u64::MAX - bytes.as_ptr().addr() as u64)
+            },
             _ if self.is_terminal(description) => unnamed(Kind::CharDevice, 0, 0),
             Object::Pipe(pipe) | Object::Input(pipe) => unnamed(Kind::Fifo, 0, pipe.borrow().inode),
             Object::Console(stream, work) => unnamed(Kind::Fifo, 0, 1 << 62 | work << 1 | *stream as u64),

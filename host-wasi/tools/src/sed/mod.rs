@@ -5,6 +5,8 @@ mod parser;
 mod script;
 mod substitute;
 
+pub use parser::bracket_length;
+
 use crate::support::edit::Edit;
 use crate::support::path::{base_name, dir_name, join};
 use crate::support::prelude::*;

@@ -85,7 +85,7 @@ fn convert_escapes(mut text: &[u8], keep: bool) -> Vec<u8> {
 }
 
 /// The length of the bracket expression that `text` starts with, if it is closed on this line.
-fn bracket_length(text: &[u8]) -> Option<usize> {
+pub fn bracket_length(text: &[u8]) -> Option<usize> {
     let mut at = 1 + usize::from(text.get(1) == Some(&b'^'));
     at += usize::from(text.get(at) == Some(&b']'));
     loop {

@@ -72,12 +72,18 @@ impl Context {
 
     /// Runs a command, and returns its output.
     pub async fn capture(&mut self, args: &[Vec<u8>]) -> Result<Vec<u8>, Errno> {
+        Ok(self.capture_with(args, &[]).await?.0)
+    }
+
+    /// Likewise, with other descriptors for it, and how it ended.
+    pub async fn capture_with(&mut self, args: &[Vec<u8>], dups: &[(Fd, Fd)]) -> Result<(Vec<u8>, WaitStatus), Errno> {
         let (reading, writing) = self.os.pipe()?;
         let mut reader = Reader::owning(&self.os, reading);
-        let child = spawn(&*self.os, args, &self.invocation.env, &[(writing, STDOUT)]);
+        let child = spawn(&*self.os, args, &self.invocation.env, &[dups, &[(writing, STDOUT)]].concat());
         self.os.close(writing)?;
         let output = reader.read_all().await;
-        self.os.wait(child?).await.and(output)
+        let status = self.os.wait(child?).await?;
+        Ok((output?, status))
     }
 
     /// Becomes another program, so it returns only to say why it could not.

@@ -120,12 +120,7 @@ impl Backtracker {
             return Ok(false);
         }
         let (program, memory) = (&self.program, &mut *self.memory.borrow_mut());
-        memory.trail.clear();
-        memory.registers.clear();
-        memory.registers.resize(program.registers + 1, UNSET);
-        memory.registers.push(0);
-        let steps_left = MOST_STEPS.saturating_mul(1 + (text.len() - start) / 100_000);
-        let mut search = Search { program, memory, text, start, steps_left, address: 0, place: start };
+        let mut search = Search::new(program, memory, text, start);
         let mut from = start;
         while from <= text.len() {
             if let Instruction::Literal(prefix) = &program.instructions[0] {
@@ -133,13 +128,20 @@ impl Backtracker {
                 from += skipped;
             }
             let next = next_character(text, from, program.utf8);
-            from = match search.attempt(from, self.longest, captures)? {
+            from = match search.attempt(from, if self.longest { text.len() } else { 0 }, captures)? {
                 Attempt::Matched => return Ok(true),
                 Attempt::Failed => next,
                 Attempt::Abandoned(further) => further.max(next),
             };
         }
         Ok(false)
+    }
+
+    /// Finds the groups of a match that is known to be the longest. Returns false if that is too costly.
+    pub fn ending_at(&self, text: &[u8], found: Range<usize>, captures: &mut Captures) -> bool {
+        let memory = &mut *self.memory.borrow_mut();
+        let attempt = Search::new(&self.program, memory, text, found.start).attempt(found.start, found.end, captures);
+        matches!(attempt, Ok(Attempt::Matched))
     }
 }
 
@@ -162,8 +164,18 @@ fn caseless_prefix(text: &[u8], mut wanted: &[u8], utf8: bool) -> Option<usize> 
     Some(length)
 }
 
-impl Search<'_> {
-    fn attempt(&mut self, from: usize, longest: bool, captures: &mut Captures) -> Result<Attempt, TooCostly> {
+impl<'a> Search<'a> {
+    fn new(program: &'a Program, memory: &'a mut Memory, text: &'a [u8], start: usize) -> Self {
+        memory.trail.clear();
+        memory.registers.clear();
+        memory.registers.resize(program.registers + 1, UNSET);
+        memory.registers.push(0);
+        let steps_left = MOST_STEPS.saturating_mul(1 + (text.len() - start) / 100_000);
+        Self { program, memory, text, start, steps_left, address: 0, place: start }
+    }
+
+    /// Takes the first match that reaches `far_enough`, or else the longest.
+    fn attempt(&mut self, from: usize, far_enough: usize, captures: &mut Captures) -> Result<Attempt, TooCostly> {
         self.memory.forks.clear();
         self.memory.undo_to(0);
         self.memory.registers[0] = from;
@@ -182,7 +194,7 @@ impl Search<'_> {
                     let whole = self.memory.registers[0].min(self.place)..self.place;
                     let groups = (1..self.program.routines.len()).map(|group| self.memory.group(group));
                     captures.set([Some(whole)].into_iter().chain(groups));
-                    if !longest || self.place == self.text.len() {
+                    if self.place >= far_enough {
                         return Ok(Attempt::Matched);
                     }
                 }
