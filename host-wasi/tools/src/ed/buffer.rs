@@ -88,6 +88,10 @@ impl Buffer {
 
     /// `after` must not lie within the lines.
     pub fn move_lines(&mut self, first: usize, last: usize, after: usize) {
+        if after == last || after + 1 == first {
+            self.current = last;
+            return;
+        }
         let mut lines = self.splice(first - 1, last + 1 - first, Vec::new());
         lines.iter_mut().for_each(|line| line.is_chosen = false);
         let after = if after < first { after } else { after - lines.len() };
@@ -115,8 +119,11 @@ impl Buffer {
         self.marks[mark] = Some(self.line(number).identity);
     }
 
+    /// In an empty buffer, any mark stands for 0.
     pub fn marked(&self, mark: usize) -> Option<usize> {
-        (1..=self.last()).find(|&number| Some(self.line(number).identity) == self.marks[mark])
+        (1..=self.last())
+            .find(|&number| Some(self.line(number).identity) == self.marks[mark])
+            .or((self.last() == 0).then_some(0))
     }
 
     /// Starts a global command on the lines that are `wanted`.

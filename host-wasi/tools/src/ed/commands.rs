@@ -158,6 +158,7 @@ impl Editor<'_> {
                 let source = self.target()?;
                 self.edit(source).await?;
             }
+            b'!' => self.shell_command().await?,
             b'f' => {
                 let Target::File(name) = self.target()? else { return Err("Invalid redirection".into()) };
                 self.cx.out.line(self.file_name.insert(name));
@@ -264,13 +265,9 @@ impl Editor<'_> {
         self.print(start, self.buffer.last().min(start + self.page - 1), style).await
     }
 
-    async fn shell_command(&mut self, given: Addresses) -> Step {
+    async fn shell_command(&mut self) -> Step {
         let line = self.input.line();
         let script = self.shell_script(&line)?;
-        if given.second.is_some() {
-            let (first, last) = self.range(given, (0, 0))?;
-            return self.filter(first, last, script).await;
-        }
         self.cx.run(&shell_command(&script), &[]).await?;
         if !self.is_scripted {
             self.cx.out.line(b"!");
@@ -281,7 +278,7 @@ impl Editor<'_> {
     pub(super) async fn command(&mut self) -> Step {
         let (given, letter) = (self.addresses()?, self.input.next());
         let style = match letter {
-            b'e' | b'E' | b'f' | b'h' | b'H' | b'P' | b'q' | b'Q' | b'u' => match given.second {
+            b'e' | b'E' | b'f' | b'h' | b'H' | b'P' | b'q' | b'Q' | b'u' | b'!' => match given.second {
                 None => self.general_command(letter).await?,
                 Some(_) => return Err("Unexpected address".into()),
             },
@@ -292,7 +289,6 @@ impl Editor<'_> {
             b'g' | b'G' | b'v' | b'V' => return self.global(letter, given).await,
             b'w' | b'W' => return self.write_command(given, letter == b'W').await,
             b'z' | b'\n' => return self.scroll(letter, given).await,
-            b'!' => return self.shell_command(given).await,
             b'#' => {
                 self.input.line();
                 return Ok(());

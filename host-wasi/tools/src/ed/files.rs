@@ -5,7 +5,6 @@ use crate::support::children::shell_command;
 use crate::support::edit::Edit;
 use crate::support::prelude::*;
 use std::rc::Rc;
-use tellin_os::Fd;
 
 pub enum Target {
     File(Vec<u8>),
@@ -90,7 +89,7 @@ impl Editor<'_> {
 
     pub(super) async fn read(&mut self, source: &Target, after: usize) -> Step {
         let name = match source {
-            Target::Command(script) => return self.read_output(script, &[], after).await,
+            Target::Command(script) => return self.read_output(script, after).await,
             Target::File(name) => name,
         };
         match self.cx.os.read_file(name).await {
@@ -103,9 +102,9 @@ impl Editor<'_> {
         }
     }
 
-    async fn read_output(&mut self, script: &[u8], dups: &[(Fd, Fd)], after: usize) -> Step {
+    async fn read_output(&mut self, script: &[u8], after: usize) -> Step {
         self.cx.out.flush().await?;
-        let (output, status) = self.cx.capture_with(&shell_command(script), dups).await?;
+        let (output, status) = self.cx.capture_with(&shell_command(script), &[]).await?;
         let size = self.take_in(&output, after);
         if status.code() != 0 {
             return Err(self.complain(format!("{}: the command failed", show(script)), "Cannot close input file"));
@@ -171,24 +170,9 @@ impl Editor<'_> {
         if let Target::File(name) = &source {
             self.file_name = Some(name.clone());
         }
-        if self.buffer.last() > 0 {
-            self.clipboard = self.buffer.texts(1..=self.buffer.last());
-        }
-        (self.buffer, self.is_binary) = Default::default();
+        (self.buffer, self.clipboard, self.is_binary) = Default::default();
         let read = self.read(&source, 0).await;
         self.buffer.is_modified = false;
         read
-    }
-
-    /// Replaces lines with what a command makes of them.
-    pub(super) async fn filter(&mut self, first: usize, last: usize, script: Vec<u8>) -> Step {
-        let (lines, mut contents) = (self.buffer.texts(first..=last), Vec::new());
-        lines.iter().for_each(|line| contents.extend(line.iter().chain(b"\n")));
-        self.tell_size(contents.len());
-        let input = Reader::owning(&self.cx.os, self.cx.os.open_bytes(&contents)?);
-        self.begin_change();
-        self.clipboard = lines;
-        self.buffer.delete(first, last);
-        self.read_output(&script, &[(input.fd(), STDIN)], first - 1).await
     }
 }

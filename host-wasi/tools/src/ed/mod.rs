@@ -197,6 +197,8 @@ async fn ed(cx: &mut Context, args: &Arguments) -> Outcome {
         is_scripted: args.has(opt::SCRIPT) || dashes > 0,
         strips_returns: args.has(opt::STRIP_TRAILING_CR),
     };
+    // The rest of the input is there for a command that `!` runs.
+    editor.reader.read_sparingly(b'\n');
     if let Some(name) = args.operands.get(dashes) {
         let read = match editor.target_named(name) {
             Ok(source) => editor.edit(source).await,

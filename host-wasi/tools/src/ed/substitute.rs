@@ -113,6 +113,9 @@ impl Editor<'_> {
 
     /// `s` with no pattern, whose letters change the last substitution.
     fn repeated_substitution(&mut self) -> Step<Substitution> {
+        if !self.input.rest().iter().take_while(|&&byte| byte != b'\n').all(|byte| b"gpr0123456789".contains(byte)) {
+            return Err(INVALID_SUFFIX.into());
+        }
         let mut again = self.last_substitution.clone().ok_or("No previous substitution")?;
         let mut seen = Vec::new();
         while !self.input.eat(b'\n') {
