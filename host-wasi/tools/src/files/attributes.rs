@@ -10,6 +10,7 @@ options! {
     mod touch;
     ACCESS = "-a": "only the time of access",
     MODIFICATION = "-m": "only the time of modification",
+    TIME = "--time=WORD": "atime is -a, and mtime is -m",
     NO_CREATE = "-c, --no-create": "create nothing",
     DATE = "-d, --date=STRING": "use this time, not now",
     STAMP = "-t STAMP": "use [[CC]YY]MMDDhhmm[.ss]",
@@ -33,6 +34,8 @@ options! {
     CHANGES = "-c, --changes": "say so only if it changes",
     SILENT = "-f, --silent, --quiet": "say nothing of failures",
     REFERENCE = "--reference=FILE": "copy from FILE, in place of the first operand",
+    PRESERVE_ROOT = "--preserve-root": "refuse -R on /",
+    NO_PRESERVE_ROOT = "--no-preserve-root": "allow it (the default)",
 }
 
 pub const CHMOD: Utility = utility!(
@@ -53,6 +56,11 @@ Change the mode of files to an octal one, or by such as u+x,go-w.",
 
 options! {
     mod chown;
+    FROM = "--from=OWNER:GROUP": "change only files that have this owner and group",
+    FOLLOW_OPERANDS = "-H": "with -R, enter links that are operands",
+    FOLLOW_ALL = "-L": "enter every link",
+    FOLLOW_NONE = "-P": "enter none, and change the links themselves (the default)",
+    DEREFERENCE = "--dereference": "change what a link points to (the default without -R)",
     NO_DEREFERENCE = "-h, --no-dereference": "change a link, not its target",
 }
 
@@ -81,6 +89,9 @@ async fn touch(cx: &mut Context, args: &Arguments) -> Outcome {
     if args.operands.is_empty() {
         usage!("missing file operand");
     }
+    if args.has(touch::STAMP) && args.has_any(&[touch::DATE, touch::REFERENCE]) {
+        usage!("cannot specify times from more than one source");
+    }
     let now = cx.os.now();
     let mut times =
         reference(cx, args.value(touch::REFERENCE))?.map_or([now; 2], |file| [file.accessed, file.modified]);
@@ -95,14 +106,19 @@ async fn touch(cx: &mut Context, args: &Arguments) -> Outcome {
             *time = parsed.ok_or_else(|| format!("invalid date format {}", quote_value(text)))?;
         }
     }
-    let (accessed, modified) = (
-        args.has(touch::ACCESS) || !args.has(touch::MODIFICATION),
-        args.has(touch::MODIFICATION) || !args.has(touch::ACCESS),
-    );
+    let word = args
+        .value(touch::TIME)
+        .map(|word| choose(touch::TIME, word, &["atime", "access", "use", "mtime", "modify"]))
+        .transpose()?;
+    let only_access = args.has(touch::ACCESS) || word.is_some_and(|word| !word.starts_with('m'));
+    let only_modification = args.has(touch::MODIFICATION) || word.is_some_and(|word| word.starts_with('m'));
+    let (accessed, modified) = (only_access || !only_modification, only_modification || !only_access);
     let links = if args.has(touch::NO_DEREFERENCE) { Links::Keep } else { Links::Follow };
     for path in &args.operands {
         let mut result = Ok(());
-        if cx.os.stat(path).is_err() && args.has(touch::NO_CREATE) {
+        let path = if path == b"-" { b"/dev/stdout" } else { &path[..] };
+        let found = if links == Links::Keep { cx.os.lstat(path) } else { cx.os.stat(path) };
+        if found == Err(Errno::NotFound) && args.has(touch::NO_CREATE) {
             continue;
         } else if cx.os.stat(path).is_err() && links == Links::Follow {
             result = cx.write_file(path, OpenOptions::APPEND, b"").await;
@@ -118,14 +134,24 @@ async fn touch(cx: &mut Context, args: &Arguments) -> Outcome {
 /// Changes one file. Returns whether that made a difference, and what `-v` says.
 type Change<'a> = &'a dyn Fn(&Context, &[u8], &Metadata) -> Result<(bool, String), String>;
 
-async fn change_all(cx: &mut Context, args: &Arguments, change: Change<'_>) -> Outcome {
+async fn change_all(cx: &mut Context, args: &Arguments, follow: Follow, change: Change<'_>) -> Outcome {
     let skipped = usize::from(!args.has(change::REFERENCE));
     expect_operands(args, skipped + 1, usize::MAX)?;
     for root in &args.operands[skipped..] {
-        let mut walk =
-            Walk::new(&cx.os, root, if args.has(chown::NO_DEREFERENCE) { Follow::Never } else { Follow::Root });
+        let is_guarded =
+            args.last_of(&[change::PRESERVE_ROOT, change::NO_PRESERVE_ROOT]) == Some(change::PRESERVE_ROOT);
+        if is_guarded && args.has(change::RECURSIVE) && cx.os.real_path(root).is_ok_and(|path| path == b"/") {
+            cx.error(format!("it is dangerous to operate recursively on {}", quote(root)));
+            continue;
+        }
+        let mut walk = Walk::new(&cx.os, root, follow);
         while let Some(visit) = walk.next() {
             let result = match visit {
+                Visit::Enter(entry)
+                    if entry.kind == FileKind::Symlink && entry.depth == 0 && follow != Follow::Never =>
+                {
+                    Err(format!("cannot operate on dangling symlink {}", quote(root)))
+                }
                 Visit::Enter(entry) => change(cx, &entry.path, &entry.metadata(&*cx.os)?),
                 Visit::Leave(_) => continue,
                 Visit::Missing(path, error) => Err(format!("cannot access {}: {error}", quote(&path))),
@@ -166,7 +192,7 @@ async fn chmod(cx: &mut Context, args: &Arguments) -> Outcome {
         let how = if new == file.mode { "retained as".into() } else { format!("changed from {} to", shown(file.mode)) };
         Ok((new != file.mode, format!("mode of {} {how} {}", quote(path), shown(new))))
     };
-    change_all(cx, args, &change).await
+    change_all(cx, args, Follow::Root, &change).await
 }
 
 /// The numbers of a user and a group, each a name or a number. An empty one gives `None`.
@@ -186,20 +212,34 @@ pub fn owner(cx: &Context, user: &[u8], group: &[u8]) -> Result<(Option<u32>, Op
     Ok((uid, number("group", group, groups.find(|&gid| cx.os.group_name(gid).is_some_and(|name| name == group)))?))
 }
 
+/// Reads `OWNER`, `OWNER:GROUP`, `:GROUP`, or `OWNER:` for the owner's own group.
+fn owner_and_group(cx: &Context, spec: &[u8]) -> Result<(Option<u32>, Option<u32>), String> {
+    let Some(colon) = memchr::memchr(b':', spec) else { return owner(cx, spec, b"") };
+    let (uid, gid) = owner(cx, &spec[..colon], &spec[colon + 1..])?;
+    Ok((uid, gid.or_else(|| Some(cx.os.user(UserKey::Id(uid?))?.gid))))
+}
+
 async fn chown(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
-    let spec = &args.operands[0];
-    let (uid, gid) = match (reference(cx, args.value(change::REFERENCE))?, memchr::memchr(b':', spec)) {
-        (Some(file), _) => (Some(file.uid).filter(|_| cx.name == "chown"), Some(file.gid)),
-        _ if cx.name == "chgrp" => owner(cx, b"", spec)?,
-        (None, None) => owner(cx, spec, b"")?,
-        (None, Some(colon)) => {
-            let (uid, gid) = owner(cx, &spec[..colon], &spec[colon + 1..])?;
-            (uid, gid.or_else(|| Some(cx.os.user(UserKey::Id(uid?))?.gid)))
-        }
+    let (uid, gid) = match reference(cx, args.value(change::REFERENCE))? {
+        Some(file) => (Some(file.uid).filter(|_| cx.name == "chown"), Some(file.gid)),
+        None if cx.name == "chgrp" => owner(cx, b"", &args.operands[0])?,
+        None => owner_and_group(cx, &args.operands[0])?,
     };
+    let (old_uid, old_gid) = owner_and_group(cx, args.value(chown::FROM).unwrap_or_default())?;
+    let referents = args.last_of(&[chown::DEREFERENCE, chown::NO_DEREFERENCE]).map(|last| last == chown::DEREFERENCE);
+    let follow = match args.last_of(&[chown::FOLLOW_OPERANDS, chown::FOLLOW_ALL, chown::FOLLOW_NONE]) {
+        _ if !args.has(change::RECURSIVE) && referents == Some(false) => Follow::Never,
+        _ if !args.has(change::RECURSIVE) => Follow::Root,
+        Some(chown::FOLLOW_OPERANDS) => Follow::Root,
+        Some(chown::FOLLOW_ALL) => Follow::Always,
+        _ if referents == Some(true) => fail!("-R --dereference requires either -H or -L"),
+        _ => Follow::Never,
+    };
+    let links = if follow == Follow::Never || referents == Some(false) { Links::Keep } else { Links::Follow };
     let change = |cx: &Context, path: &[u8], file: &Metadata| {
-        let links = if file.kind == FileKind::Symlink { Links::Keep } else { Links::Follow };
+        let is_chosen = old_uid.is_none_or(|old| old == file.uid) && old_gid.is_none_or(|old| old == file.gid);
+        let (uid, gid) = if is_chosen { (uid, gid) } else { (uid.and(Some(file.uid)), gid.and(Some(file.gid))) };
         let what = if uid.is_some() { "ownership" } else { "group" };
         cx.os.chown(path, uid, gid, links).map_err(|error| format!("changing {what} of {}: {error}", quote(path)))?;
         let shown = |uid: Option<u32>, gid: Option<u32>| {
@@ -214,5 +254,5 @@ async fn chown(cx: &mut Context, args: &Arguments) -> Outcome {
             (old, new) => (true, format!("changed {what} of {} from {old} to {new}", quote(path))),
         })
     };
-    change_all(cx, args, &change).await
+    change_all(cx, args, follow, &change).await
 }

@@ -53,6 +53,7 @@ options! {
     mod truncate;
     NO_CREATE = "-c, --no-create": "do not create files",
     REFERENCE = "-r, --reference=RFILE": "start from the size of RFILE",
+    IO_BLOCKS = "-o, --io-blocks": "SIZE counts blocks of 4096 bytes",
     SIZE = "-s, --size=SIZE": "the size, after an optional + - < > / or %",
 }
 
@@ -171,7 +172,12 @@ async fn truncate(cx: &mut Context, args: &Arguments) -> Outcome {
         Some(digits) => (b'=', digits),
     };
     let amount = parse_size(digits).ok_or_else(|| format!("Invalid number: {}", quote_value(digits)))?;
-    if amount == 0 && matches!(operator, b'/' | b'%') {
+    let amount = amount.saturating_mul(if args.has(truncate::IO_BLOCKS) { 4096 } else { 1 });
+    if operator == b'=' && reference.is_some() {
+        usage!("you must specify a relative ‘--size’ with ‘--reference’");
+    } else if args.has(truncate::IO_BLOCKS) && !args.has(truncate::SIZE) {
+        usage!("‘--io-blocks’ was specified but ‘--size’ was not");
+    } else if amount == 0 && matches!(operator, b'/' | b'%') {
         fail!("division by zero");
     }
     if args.operands.is_empty() {

@@ -1,8 +1,8 @@
-use crate::support::children::{ARGUMENT_BYTES, launch_status, spawn};
+use crate::support::children::{ARGUMENT_BYTES, c_string, launch_status, spawn};
 use crate::support::prelude::*;
 use crate::support::unicode::is_blank;
 use crate::support::unicode::replace_all;
-use tellin_os::{Fd, WaitOptions, WaitStatus};
+use tellin_os::{Fd, Pid, WaitOptions, WaitStatus};
 use tellin_text::printf::{Escapes, unescape};
 
 options! {
@@ -11,6 +11,10 @@ options! {
     DELIMITER = "-d, --delimiter=CHARACTER": "likewise, with CHARACTER",
     ARG_FILE = "-a, --arg-file=FILE": "read the items from FILE",
     END = "-E END": "stop at the item END",
+    EOF = "-e[END], --eof[=END]": "the same; without END, at none",
+    INTERACTIVE = "-p, --interactive": "ask at the terminal before each run",
+    OPEN_TTY = "-o, --open-tty": "let the command read from the terminal",
+    PROCESS_SLOT_VAR = "--process-slot-var=NAME": "set NAME to a number that no other running command has",
     PLACEHOLDER = "-I TEXT": "run once for each line, putting it in place of TEXT",
     REPLACE = "-i[TEXT], --replace[=TEXT]": "the same, by default with {}",
     LINES = "-L LINES": "use at most LINES lines for each run",
@@ -58,13 +62,44 @@ fn split_line(line: &[u8], whole: bool) -> Outcome<Vec<Vec<u8>>> {
     Ok(items)
 }
 
+async fn open_terminal(cx: &Context) -> Outcome<Fd> {
+    Ok(cx
+        .os
+        .open(b"/dev/tty", OpenOptions::READ)
+        .await
+        .map_err(|error| format!("failed to open /dev/tty for reading: {error}"))?)
+}
+
+/// Which of `-n`, `-L` and `-I` holds. Each undoes the others, with a warning, but for `-n 1` after `-I`.
+fn grouping(cx: &mut Context, args: &Arguments) -> Option<Opt> {
+    let kinds: [&[Opt]; 3] = [&[opt::MAX_ARGS], &[opt::LINES, opt::MAX_LINES], &[opt::PLACEHOLDER, opt::REPLACE]];
+    let kind = |option| kinds.iter().position(|kind| kind.contains(&option));
+    let mut chosen = None;
+    for flag in args.flags.iter().filter(|flag| kind(flag.name).is_some()) {
+        match chosen {
+            Some(opt::PLACEHOLDER | opt::REPLACE) if flag.name == opt::MAX_ARGS && flag.value == b"1" => continue,
+            Some(earlier) if kind(earlier) != kind(flag.name) => {
+                cx.warn(format!(
+                    "warning: options {earlier} and {} are mutually exclusive, ignoring previous {earlier} value",
+                    flag.name
+                ));
+            }
+            _ => {}
+        }
+        chosen = Some(flag.name);
+    }
+    chosen
+}
+
 struct Runner<'a> {
+    grouping: Option<Opt>,
     args: &'a Arguments,
     command: &'a [Vec<u8>],
     placeholder: Option<&'a [u8]>,
     dups: Vec<(Fd, Fd)>,
     most_running: usize,
-    running: usize,
+    /// The command that runs in each slot.
+    slots: Vec<Option<Pid>>,
     ran: bool,
     items: Vec<Vec<u8>>,
     bytes: usize,
@@ -72,9 +107,12 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     async fn wait_until(&mut self, cx: &mut Context, running: usize) -> Outcome {
-        while self.running > running {
-            self.running -= 1;
-            let (problem, status) = match std::future::poll_fn(|_| cx.os.poll_wait(None, WaitOptions::BLOCK)).await? {
+        while self.slots.iter().flatten().count() > running {
+            let ended = std::future::poll_fn(|_| cx.os.poll_wait(None, WaitOptions::BLOCK)).await?;
+            self.slots
+                .iter_mut()
+                .for_each(|slot| _ = slot.take_if(|child| ended.is_some_and(|(pid, _)| pid == *child)));
+            let (problem, status) = match ended {
                 Some((_, WaitStatus::Exited(255))) => ("exited with status 255; aborting".into(), 124),
                 Some((_, WaitStatus::Killed(signal))) => (format!("terminated by signal {}", signal.number()), 125),
                 other => {
@@ -97,50 +135,80 @@ impl Runner<'_> {
             }
             None => command.extend(items),
         }
-        if self.args.has(opt::VERBOSE) {
-            cx.note(command.iter().map(|word| maybe_quote(word)).collect::<Vec<_>>().join(" "));
+        (self.ran, self.bytes) = (true, 0);
+        let shown = || command.iter().map(|word| maybe_quote(word)).collect::<Vec<_>>().join(" ");
+        if self.args.has(opt::INTERACTIVE) {
+            let mut terminal = Reader::owning(&cx.os, open_terminal(cx).await?);
+            cx.out.diagnose(format!("{}?...", shown()).into());
+            cx.out.flush().await?;
+            if !matches!(terminal.next_line(b'\n').await?, Some([b'y' | b'Y', ..])) {
+                return Ok(());
+            }
+        } else if self.args.has(opt::VERBOSE) {
+            cx.note(shown());
             cx.out.flush().await?;
         }
-        if let Err(error) = spawn(&*cx.os, &command, &cx.invocation.env, &self.dups) {
-            cx.warn(format!("{}: {error}", show(&command[0])));
-            return Err(Failure::Status(launch_status(error)));
+        let slot = self.slots.iter().position(Option::is_none).unwrap_or(self.slots.len());
+        let mut env = std::borrow::Cow::Borrowed(&cx.invocation.env[..]);
+        if let Some(name) = self.args.value(opt::PROCESS_SLOT_VAR) {
+            env.to_mut().push(c_string(&[name, format!("={slot}").as_bytes()].concat()));
         }
-        (self.running, self.ran, self.bytes) = (self.running + 1, true, 0);
+        match spawn(&*cx.os, &command, &env, &self.dups) {
+            Ok(child) => _ = self.slots.splice(slot..self.slots.len().min(slot + 1), [Some(child)]),
+            Err(error) => {
+                cx.warn(format!("{}: {error}", show(&command[0])));
+                return Err(Failure::Status(launch_status(error)));
+            }
+        }
         self.wait_until(cx, self.most_running - 1).await
     }
 
     async fn feed(&mut self, cx: &mut Context) -> Outcome {
         let (args, mut delimiter) = (self.args, Vec::new());
         unescape(
-            args.value(opt::DELIMITER).unwrap_or(if args.has(opt::NULL) { b"\0" } else { b"" }),
+            match args.last_of(&[opt::DELIMITER, opt::NULL]) {
+                Some(opt::NULL) => b"\0",
+                _ => args.value(opt::DELIMITER).unwrap_or_default(),
+            },
             Escapes::Format,
             &mut delimiter,
         );
         if args.has(opt::DELIMITER) && delimiter.len() != 1 {
             fail!("the delimiter must be one character, or one escape");
         }
-        let most_items = if self.placeholder.is_some() {
-            1
-        } else {
-            width_option(args, opt::MAX_ARGS, "number for -n option", usize::MAX)?
+        let (most_items, most_lines) = match self.grouping {
+            None => (usize::MAX, usize::MAX),
+            Some(opt::MAX_ARGS) => (width_option(args, opt::MAX_ARGS, "number for -n option", 1)?, usize::MAX),
+            Some(opt::MAX_LINES) if args.value(opt::MAX_LINES) == Some(b"") => (usize::MAX, 1),
+            Some(option @ (opt::LINES | opt::MAX_LINES)) => {
+                (usize::MAX, width_option(args, option, "number of lines", 1)?)
+            }
+            Some(_) => (1, usize::MAX),
         };
-        let most_lines = if args.value(opt::MAX_LINES) == Some(b"") {
-            1
-        } else {
-            width_option(args, args.last_of(&[opt::MAX_LINES]).unwrap_or(opt::LINES), "number of lines", usize::MAX)?
-        };
+        let end =
+            args.last_of(&[opt::END, opt::EOF]).and_then(|option| args.value(option)).filter(|end| !end.is_empty());
+        if end.is_some() && !delimiter.is_empty() {
+            cx.warn("warning: the -E option has no effect if -0 or -d is used.".into());
+        }
         let must_fit = most_lines != usize::MAX || (args.has(opt::EXIT) && most_items != usize::MAX);
         let taken: usize = self.command.iter().map(|word| word.len() + 1).sum();
         let room =
             count_option(args, opt::MAX_CHARS, "number for -s option")?.unwrap_or(ARGUMENT_BYTES).saturating_sub(taken);
         let (mut reader, mut lines) = (cx.input(args.value(opt::ARG_FILE).unwrap_or(b"-")).await?, 0);
         'input: while let Some(line) = reader.next_line(delimiter.first().copied().unwrap_or(b'\n')).await? {
-            let items =
-                if delimiter.is_empty() { split_line(line, self.placeholder.is_some())? } else { vec![line.to_vec()] };
+            let items = if delimiter.is_empty() {
+                split_line(line, self.placeholder.is_some())
+            } else {
+                Ok(vec![line.to_vec()])
+            };
+            if items.is_err() && !self.items.is_empty() {
+                self.run(cx).await?;
+            }
+            let items = items?;
             let is_continued = delimiter.is_empty() && line.ends_with(b" ");
             lines += usize::from(!items.is_empty() && !is_continued);
             for item in items {
-                if args.value(opt::END) == Some(&item) {
+                if delimiter.is_empty() && end == Some(&item) {
                     break 'input;
                 } else if item.len() >= room {
                     fail!("argument line too long");
@@ -168,21 +236,25 @@ impl Runner<'_> {
 
 async fn xargs(cx: &mut Context, args: &Arguments) -> Outcome {
     let echo = [b"echo".to_vec()];
+    let grouping = grouping(cx, args);
     let mut runner = Runner {
+        grouping,
         args,
         command: if args.operands.is_empty() { &echo } else { &args.operands },
-        placeholder: args
-            .value(opt::PLACEHOLDER)
-            .or(args.value(opt::REPLACE))
+        placeholder: grouping
+            .filter(|option| [opt::PLACEHOLDER, opt::REPLACE].contains(option))
+            .and_then(|option| args.value(option))
             .map(|text| if text.is_empty() { b"{}" } else { text }),
-        dups: if args.has(opt::ARG_FILE) {
+        dups: if args.has(opt::OPEN_TTY) {
+            vec![(open_terminal(cx).await?, STDIN)]
+        } else if args.has(opt::ARG_FILE) {
             Vec::new()
         } else {
             vec![(cx.os.open(b"/dev/null", OpenOptions::READ).await?, STDIN)]
         },
         most_running: count_option(args, opt::MAX_PROCS, "number for -P option")?
             .map_or(1, |count| if count == 0 { MANY } else { count }),
-        running: 0,
+        slots: Vec::new(),
         ran: false,
         items: Vec::new(),
         bytes: 0,

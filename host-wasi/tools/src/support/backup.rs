@@ -39,6 +39,10 @@ impl Backups {
         Ok(Some(Self { numbering, suffix: suffix.unwrap_or(b"~").to_vec() }))
     }
 
+    pub fn are_numbered(&self) -> bool {
+        self.numbering == Numbering::Always
+    }
+
     pub fn name(&self, os: &dyn Os, path: &[u8]) -> Vec<u8> {
         let path = trim_slashes(path);
         let number =

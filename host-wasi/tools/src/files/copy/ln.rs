@@ -1,4 +1,4 @@
-use super::{back_up, destinations, target};
+use super::{Clearing, depends_on, destinations, is_same_entry, replace_with, restore, same_file, target};
 use crate::support::path::base_name;
 use crate::support::path::{Missing, canonical, dir_name, relative};
 use crate::support::prelude::*;
@@ -12,6 +12,8 @@ options! {
     NO_DEREFERENCE = "-n, --no-dereference": "do not take a link to a folder as a folder",
     LOGICAL = "-L, --logical": "link to what SOURCE points to",
     PHYSICAL = "-P, --physical": "link to SOURCE itself (the default)",
+    @no_effect
+    "-d, -F, --directory": "no filesystem allows a hard link to a folder",
 }
 
 pub const LN: Utility = utility!(
@@ -22,7 +24,7 @@ Make links.",
     target
 );
 
-async fn link_one(cx: &mut Context, args: &Arguments, source: &[u8], name: &[u8]) -> Outcome {
+async fn link_one(cx: &mut Context, args: &Arguments, clearing: &mut Clearing, source: &[u8], name: &[u8]) -> Outcome {
     let (os, symbolic) = (cx.os.clone(), args.has(opt::SYMBOLIC));
     let resolve = |path| canonical(&*os, path, Missing::Any, true);
     if !symbolic && os.lstat(source).map_err(|error| format!("failed to access {}: {error}", quote(source)))?.is_dir() {
@@ -34,29 +36,45 @@ async fn link_one(cx: &mut Context, args: &Arguments, source: &[u8], name: &[u8]
         (false, false) if args.last_of(&[opt::LOGICAL, opt::PHYSICAL]) == Some(opt::LOGICAL) => resolve(source)?,
         _ => source.to_vec(),
     };
-    back_up(&*os, args, name)?;
-    if let (Ok(existing), Some(policy)) = (os.lstat(name), args.last_of(&[opt::FORCE, opt::INTERACTIVE])) {
+    let policy = args.last_of(&[opt::FORCE, opt::INTERACTIVE]);
+    let existing = os.lstat(name).ok().filter(|_| policy.is_some() || clearing.backups.is_some());
+    if let Some(existing) = existing {
+        let is_same = match (symbolic, &clearing.backups) {
+            (true, Some(_)) => false,
+            (true, None) => existing.kind != FileKind::Symlink && depends_on(&*os, source, name),
+            (false, _) => is_same_entry(&*os, &target, name),
+        };
         if existing.is_dir() {
             fail!("{}: cannot overwrite directory", maybe_quote(name));
-        } else if existing.links == 1 && os.stat(source).is_ok_and(|file| file.is_same_file(&existing)) {
-            fail!("{} and {} are the same file", quote(source), quote(name));
-        } else if policy == opt::INTERACTIVE && !cx.confirm(format!("replace {}", quote(name))).await {
+        } else if is_same && policy != Some(opt::INTERACTIVE) {
+            return Err(same_file(source, name).into());
+        } else if !symbolic
+            && clearing.made.contains_key(name)
+            && !clearing.backups.as_ref().is_some_and(|backups| backups.are_numbered())
+        {
+            fail!("will not overwrite just-created {} with {}", quote(name), quote(source));
+        } else if policy == Some(opt::INTERACTIVE) && !cx.confirm(format!("replace {}", quote(name))).await {
             return Ok(());
         }
-        os.unlink(name).map_err(|error| format!("cannot remove {}: {error}", quote(name)))?;
     }
-    let (kind, arrow, result) =
-        if symbolic { ("symbolic", "->", os.symlink(&target, name)) } else { ("hard", "=>", os.link(&target, name)) };
-    result.map_err(|error| format!("failed to create {kind} link {}: {error}", quote(name)))?;
+    let backup = clearing.back_up(&*os, source, name)?;
+    let make = |path: &[u8]| if symbolic { os.symlink(&target, path) } else { os.link(&target, path) };
+    let made = if existing.is_some() { replace_with(&*os, name, &make) } else { make(name) };
+    let (kind, arrow) = if symbolic { ("symbolic", "->") } else { ("hard", "=>") };
+    made.inspect_err(|_| restore(&*os, backup.as_deref(), name))
+        .map_err(|error| format!("failed to create {kind} link {}: {error}", quote(name)))?;
+    clearing.made.insert(name.into(), source.into());
     if args.has(target::VERBOSE) {
-        writeln!(cx.out, "{} {arrow} {}", quote(name), quote(&target));
+        let kept = backup.map_or(String::new(), |backup| format!("{} ~ ", quote(&backup)));
+        writeln!(cx.out, "{kept}{} {arrow} {}", quote(name), quote(if symbolic { &target } else { source }));
     }
     Ok(())
 }
 
 async fn ln(cx: &mut Context, args: &Arguments) -> Outcome {
+    let mut clearing = Clearing::new(cx, args)?;
     for (source, name) in destinations(cx, args, !args.has(opt::NO_DEREFERENCE), base_name)? {
-        let outcome = link_one(cx, args, source, &name).await;
+        let outcome = link_one(cx, args, &mut clearing, source, &name).await;
         cx.carry_on(outcome).await?;
     }
     Ok(())

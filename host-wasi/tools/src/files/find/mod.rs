@@ -7,10 +7,10 @@ use crate::support::path::{base_name, dir_name, join};
 use crate::support::prelude::*;
 use crate::support::unicode::replace_all;
 use crate::support::walk::{Entry, Follow, Visit, Walk};
-use format::Subject;
+use format::{Subject, last_part};
 use parse::{Quantity, Search, Step, time_of};
 use std::cmp::Ordering;
-use tellin_os::{Time, WaitStatus};
+use tellin_os::{Time, UserKey, WaitStatus};
 
 pub const FIND: Utility = utility!(
     find,
@@ -18,12 +18,12 @@ pub const FIND: Utility = utility!(
 Search folders for files.
 
 Operators  ( )  ! -not  -a -and  -o -or  ,
-Options    -maxdepth N  -mindepth N  -depth  -xdev  -regextype TYPE
+Options    -maxdepth N  -mindepth N  -depth  -xdev  -follow  -daystart  -regextype TYPE  -files0-from FILE
 Tests      -name -iname -path -ipath -lname -ilname PATTERN  -regex -iregex REGEX  -type -xtype [fdlpscb]
            -size [+-]N[cwbkMG]  -empty  -perm [-/]MODE  -readable -writable -executable  -true -false
            -mtime -atime -ctime -mmin -amin -cmin [+-]N  -newer -anewer -cnewer -samefile FILE  -newerXY WHAT
-           -user -group NAME  -uid -gid -links -inum [+-]N
-Actions    -print -print0 -printf FORMAT  -fprint -fprint0 FILE  -fprintf FILE FORMAT  -ls  -delete -prune -quit
+           -user -group NAME  -nouser -nogroup  -fstype TYPE  -uid -gid -links -inum [+-]N
+Actions    -print -print0 -printf FORMAT  -fprint -fprint0 -fls FILE  -fprintf FILE FORMAT  -ls  -delete -prune -quit
            -exec -execdir -ok -okdir COMMAND ;  -exec -execdir COMMAND {} +"
 )
 .unparsed();
@@ -41,24 +41,23 @@ struct Finder<'a> {
     search: &'a Search<'a>,
     /// One for each step.
     batches: Vec<Batch>,
-    now: Time,
     pruned: bool,
     quit: bool,
 }
 
 impl Finder<'_> {
     fn compare(&self, file: &Metadata, quantity: Quantity, order: Ordering, wanted: f64) -> bool {
-        let age = |letter| {
+        let age = |letter, now: Time| {
             let time = time_of(file, letter);
-            (self.now.seconds - time.seconds) as f64
-                + (f64::from(self.now.nanoseconds) - f64::from(time.nanoseconds)) / 1e9
+            now.seconds.saturating_sub(time.seconds) as f64
+                + (f64::from(now.nanoseconds) - f64::from(time.nanoseconds)) / 1e9
         };
         let actual = match quantity {
             Quantity::Size(unit) => file.size.div_ceil(unit) as f64,
-            Quantity::Days(letter) if wanted.fract() == 0.0 => (age(letter) / 86400.0).floor(),
-            Quantity::Days(letter) => age(letter) / 86400.0 - f64::from(u8::from(order.is_gt())),
-            Quantity::Minutes(letter) if order.is_eq() => (age(letter) / 60.0).ceil(),
-            Quantity::Minutes(letter) => age(letter) / 60.0,
+            Quantity::Days(letter, now) if wanted.fract() == 0.0 => (age(letter, now) / 86400.0).floor(),
+            Quantity::Days(letter, now) => age(letter, now) / 86400.0 - f64::from(u8::from(order.is_gt())),
+            Quantity::Minutes(letter, now) if order.is_eq() => (age(letter, now) / 60.0).ceil(),
+            Quantity::Minutes(letter, now) => age(letter, now) / 60.0,
             Quantity::Links => file.links as f64,
             Quantity::Inode => file.inode as f64,
             Quantity::User => file.uid.into(),
@@ -74,7 +73,10 @@ impl Finder<'_> {
             Step::Constant(truth) => *truth,
             Step::Name(pattern) => pattern.matches(base_name(path)),
             Step::Path(pattern) => pattern.matches(path),
-            Step::Target(pattern) => os.read_link(path).is_ok_and(|target| pattern.matches(&target)),
+            Step::SameFile(other) => file_is(&|file| file.is_same_file(other)),
+            Step::NoUser => file_is(&|file| os.user(UserKey::Id(file.uid)).is_none()),
+            Step::NoGroup => file_is(&|file| os.group_name(file.gid).is_none()),
+            Step::Target(pattern) => !entry.followed && os.read_link(path).is_ok_and(|target| pattern.matches(&target)),
             Step::Regex(regex) => regex.is_match(path),
             Step::Type { letters, resolved } => {
                 let other =
@@ -92,7 +94,7 @@ impl Finder<'_> {
             Step::Delete => {
                 let result = if path == b"." {
                     Ok(())
-                } else if entry.is_dir() {
+                } else if entry.is_dir() && !entry.followed {
                     os.rmdir(path)
                 } else {
                     os.unlink(path)
@@ -137,7 +139,8 @@ impl Finder<'_> {
                 Step::Not => truth = !truth,
                 Step::Quit => self.quit = true,
                 Step::Print(format, to) => {
-                    let text = subject.format(self.cx, format);
+                    let text =
+                        format.map_or_else(|| subject.describe(self.cx), |format| subject.format(self.cx, format));
                     match to {
                         Some(file) => self.cx.write_file(file, OpenOptions::APPEND, &text).await?,
                         None => self.cx.out.put(&text),
@@ -146,7 +149,7 @@ impl Finder<'_> {
                 }
                 Step::Run { command, batched, in_folder, asks } => {
                     let (name, folder) = if in_folder {
-                        (join(b".", base_name(path)), Some(dir_name(path)))
+                        (join(b".", last_part(path)), Some(dir_name(path)))
                     } else {
                         (path.clone(), None)
                     };
@@ -180,10 +183,17 @@ async fn find(cx: &mut Context, args: &Arguments) -> Outcome {
     {
         (words, follow) = (&words[1..], [Follow::Never, Follow::Root, Follow::Always][option]);
     }
+    words = words.strip_prefix(&[b"--".to_vec()]).unwrap_or(words);
     let (roots, expression) =
         words.split_at(words.iter().take_while(|word| !matches!(word[..], [b'-', _, ..] | [b'!' | b'('])).count());
     let zone = cx.time_zone().await;
-    let search = parse::compile(cx, &zone, expression)?;
+    let search = parse::compile(cx, &zone, follow, expression)?;
+    let roots = match search.list_of_roots {
+        Some(_) if !roots.is_empty() => fail!("file operands cannot be combined with -files0-from"),
+        Some(path) => lines(&cx.contents(path).await?, 0).map(<[u8]>::to_vec).collect(),
+        None if roots.is_empty() => vec![b".".to_vec()],
+        None => roots.to_vec(),
+    };
     for step in &search.steps {
         if let Step::Print(_, Some(file)) = step {
             cx.write_file(file, OpenOptions::CREATE, b"")
@@ -192,12 +202,20 @@ async fn find(cx: &mut Context, args: &Arguments) -> Outcome {
         }
     }
     let batches = search.steps.iter().map(|_| Batch::default()).collect();
-    let mut finder = Finder { now: cx.os.now(), cx, search: &search, batches, pruned: false, quit: false };
-    for root in if roots.is_empty() { vec![&b"."[..]] } else { inputs(roots) } {
+    let mut finder = Finder { cx, search: &search, batches, pruned: false, quit: false };
+    for root in &roots {
         let (mut walk, device) =
-            (Walk::new(&finder.cx.os, root, follow), finder.cx.os.stat(root).map(|file| file.device));
+            (Walk::new(&finder.cx.os, root, search.follow), finder.cx.os.stat(root).map(|file| file.device));
         while let Some(visit) = walk.next().filter(|_| !finder.quit) {
             let (entry, is_due) = match visit {
+                Visit::Enter(entry)
+                    if search.follow == Follow::Always
+                        && entry.kind == FileKind::Symlink
+                        && finder.cx.os.stat(&entry.path) == Err(Errno::Loop) =>
+                {
+                    finder.cx.error(format!("{}: {}", quote_value(&entry.path), Errno::Loop));
+                    continue;
+                }
                 Visit::Enter(entry) => {
                     let is_foreign =
                         search.one_filesystem && entry.metadata(&*finder.cx.os).map(|file| file.device) != device;

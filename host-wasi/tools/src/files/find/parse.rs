@@ -4,9 +4,11 @@ use crate::support::dates::parse_date;
 use crate::support::mode;
 use crate::support::numbers::{parse_count, split_digits};
 use crate::support::prelude::*;
+use crate::support::walk::Follow;
 use jiff::tz::TimeZone;
 use std::cmp::Ordering;
 use tellin_os::{Access, Time};
+use tellin_text::calendar::civil_from_seconds;
 use tellin_text::pattern::Pattern;
 use tellin_text::regex::{Flavor, Regex, RegexOptions};
 
@@ -17,9 +19,9 @@ const MAX_NESTING: usize = 200;
 pub enum Quantity {
     /// In units of this many bytes, rounded up.
     Size(u64),
-    /// Whole days since the time named by the letter.
-    Days(u8),
-    Minutes(u8),
+    /// Whole days from the time named by the letter to the moment given.
+    Days(u8, Time),
+    Minutes(u8, Time),
     Links,
     Inode,
     User,
@@ -43,12 +45,15 @@ pub enum Step<'a> {
     /// With the prefix: `-` for all bits, `/` for any, or else exactly.
     Mode(u8, u32),
     Permits(Access),
+    SameFile(Metadata),
+    NoUser,
+    NoGroup,
     Empty,
     Prune,
     Quit,
     Delete,
-    /// A format, and the file that it goes to.
-    Print(&'a [u8], Option<&'a [u8]>),
+    /// A format, or none for `-ls`, and the file that it goes to.
+    Print(Option<&'a [u8]>, Option<&'a [u8]>),
     Run {
         command: &'a [Vec<u8>],
         batched: bool,
@@ -62,6 +67,8 @@ struct Parser<'a, 'b> {
     zone: &'b TimeZone,
     rest: &'a [Vec<u8>],
     flavor: Flavor,
+    /// What ages are counted to.
+    now: Time,
     search: Search<'a>,
 }
 
@@ -87,11 +94,20 @@ pub struct Search<'a> {
     pub depths: [usize; 2],
     pub contents_first: bool,
     pub one_filesystem: bool,
+    pub follow: Follow,
+    pub list_of_roots: Option<&'a [u8]>,
 }
 
-pub fn compile<'a>(cx: &Context, zone: &TimeZone, words: &'a [Vec<u8>]) -> Outcome<Search<'a>> {
-    let search = Search { steps: Vec::new(), depths: [0, usize::MAX], contents_first: false, one_filesystem: false };
-    let mut parser = Parser { cx, zone, rest: words, flavor: Flavor::Emacs, search };
+pub fn compile<'a>(cx: &Context, zone: &TimeZone, follow: Follow, words: &'a [Vec<u8>]) -> Outcome<Search<'a>> {
+    let search = Search {
+        steps: Vec::new(),
+        depths: [0, usize::MAX],
+        contents_first: false,
+        one_filesystem: false,
+        follow,
+        list_of_roots: None,
+    };
+    let mut parser = Parser { cx, zone, rest: words, flavor: Flavor::Emacs, now: cx.os.now(), search };
     if !words.is_empty() {
         parser.list(0)?;
     }
@@ -99,8 +115,14 @@ pub fn compile<'a>(cx: &Context, zone: &TimeZone, words: &'a [Vec<u8>]) -> Outco
         fail!("you have too many ')'");
     }
     let steps = &mut parser.search.steps;
+    if steps.iter().any(|step| matches!(step, Step::Delete)) {
+        if steps.iter().any(|step| matches!(step, Step::Prune)) && !parser.search.contents_first {
+            fail!("-delete turns on -depth, under which -prune does nothing. To carry on anyway, give -depth");
+        }
+        parser.search.contents_first = true;
+    }
     if !steps.iter().any(|step| matches!(step, Step::Print(..) | Step::Run { .. } | Step::Delete)) {
-        steps.extend([Step::JumpIf(false, usize::MAX), Step::Print(b"%p\n", None)]);
+        steps.extend([Step::JumpIf(false, usize::MAX), Step::Print(Some(b"%p\n"), None)]);
     }
     Ok(parser.search)
 }
@@ -168,21 +190,59 @@ impl<'a> Parser<'a, '_> {
         Ok(self.rest.split_off_first().ok_or_else(|| format!("missing argument to `{name}'"))?)
     }
 
+    fn format(&mut self, name: &str) -> Outcome<&'a [u8]> {
+        let format = self.value(name)?;
+        let mut rest = format.iter();
+        while rest.any(|&byte| byte == b'%') {
+            if let Some(letter @ (b'B' | b'S' | b'Z')) = rest.find(|byte| !b"-+ #.0123456789".contains(byte)) {
+                return Err(self.cx.unsupported(format!("%{}", char::from(*letter))));
+            }
+        }
+        Ok(format)
+    }
+
     fn command(&mut self, name: &str) -> Outcome<Step<'a>> {
         let is_end = |at: &usize| self.rest[*at] == b";" || (self.rest[*at] == b"+" && self.rest[at - 1] == b"{}");
         let end = (1..self.rest.len()).find(is_end).ok_or_else(|| format!("missing argument to `{name}'"))?;
         let (command, batched) = (&self.rest[..end], self.rest[end] == b"+");
+        if batched && command[..end - 1].iter().any(|word| memchr::memmem::find(word, b"{}").is_some()) {
+            fail!("Only one instance of {{}} is supported with {name} ... +");
+        }
         self.rest = &self.rest[end + 1..];
         Ok(Step::Run { command, batched, in_folder: name.ends_with("dir"), asks: name.starts_with("-ok") })
     }
 
     fn primary(&mut self, name: &str) -> Outcome<Step<'a>> {
-        self.search.contents_first |= matches!(name, "-depth" | "-d" | "-delete");
+        self.search.contents_first |= matches!(name, "-depth" | "-d");
         self.search.one_filesystem |= matches!(name, "-xdev" | "-mount");
         Ok(match name {
-            "-true" | "-depth" | "-d" | "-xdev" | "-mount" | "-noleaf" | "-nowarn" | "-ignore_readdir_race" => {
+            "-true"
+            | "-depth"
+            | "-d"
+            | "-xdev"
+            | "-mount"
+            | "-noleaf"
+            | "-warn"
+            | "-nowarn"
+            | "-ignore_readdir_race"
+            | "-noignore_readdir_race" => Step::Constant(true),
+            "-follow" => {
+                self.search.follow = Follow::Always;
                 Step::Constant(true)
             }
+            "-daystart" => {
+                let now = self.cx.os.now().seconds;
+                let [.., hour, minute, second] = civil_from_seconds(now, self.zone).unwrap_or_default();
+                self.now = Time { seconds: now - (hour * 3600 + minute * 60 + second) + 86400, nanoseconds: 0 };
+                Step::Constant(true)
+            }
+            "-files0-from" => {
+                self.search.list_of_roots = Some(self.value(name)?);
+                Step::Constant(true)
+            }
+            "-fstype" => Step::Constant(self.value(name)? == b"tmpfs"),
+            "-nouser" => Step::NoUser,
+            "-nogroup" => Step::NoGroup,
             "-false" => Step::Constant(false),
             "-readable" => Step::Permits(Access::Read),
             "-writable" => Step::Permits(Access::Write),
@@ -191,13 +251,14 @@ impl<'a> Parser<'a, '_> {
             "-prune" => Step::Prune,
             "-quit" => Step::Quit,
             "-delete" => Step::Delete,
-            "-print" => Step::Print(b"%p\n", None),
-            "-print0" => Step::Print(b"%p\0", None),
-            "-ls" => Step::Print(b"%9i %6k %M %3n %-8u %-8g %8s %Tb %Te %TR %p\n", None),
-            "-printf" => Step::Print(self.value(name)?, None),
-            "-fprint" => Step::Print(b"%p\n", Some(self.value(name)?)),
-            "-fprint0" => Step::Print(b"%p\0", Some(self.value(name)?)),
-            "-fprintf" => self.value(name).and_then(|path| Ok(Step::Print(self.value(name)?, Some(path))))?,
+            "-print" => Step::Print(Some(b"%p\n"), None),
+            "-print0" => Step::Print(Some(b"%p\0"), None),
+            "-ls" => Step::Print(None, None),
+            "-fls" => Step::Print(None, Some(self.value(name)?)),
+            "-printf" => Step::Print(Some(self.format(name)?), None),
+            "-fprint" => Step::Print(Some(b"%p\n"), Some(self.value(name)?)),
+            "-fprint0" => Step::Print(Some(b"%p\0"), Some(self.value(name)?)),
+            "-fprintf" => self.value(name).and_then(|path| Ok(Step::Print(Some(self.format(name)?), Some(path))))?,
             "-exec" | "-execdir" | "-ok" | "-okdir" => self.command(name)?,
             "-name" | "-iname" => Step::Name(self.cx.pattern(self.value(name)?, name == "-iname")),
             "-path" | "-wholename" | "-ipath" | "-iwholename" => {
@@ -233,13 +294,21 @@ impl<'a> Parser<'a, '_> {
     fn file_test(&mut self, name: &str) -> Outcome<Step<'a>> {
         const KNOWN: &str = "-type -xtype -maxdepth -mindepth -size -perm -user -group -uid -gid -links -inum -samefile \
             -mtime -atime -ctime -mmin -amin -cmin -newer -anewer -cnewer";
-        let compares_times = name.starts_with("-newer") && name.len() == 8;
+        let compares_times = matches!(
+            name.strip_prefix("-newer").map(str::as_bytes),
+            Some([b'a' | b'c' | b'm', b'a' | b'c' | b'm' | b't'])
+        );
         if !compares_times && !KNOWN.split(' ').any(|known| known == name) {
-            fail!("unknown predicate `{name}'");
+            return Err(self.cx.lacking(format!("unknown predicate `{name}'")).into());
         }
         let (value, letter) = (self.value(name)?, name.as_bytes()[1]);
         let invalid = || format!("invalid argument `{}' to `{name}'", show(value));
-        let other = || self.cx.os.lstat(value).map_err(|error| format!("{}: {error}", quote_value(value)));
+        let target = || self.cx.os.stat(value).ok().filter(|_| self.search.follow != Follow::Never);
+        let other = || {
+            target()
+                .map_or_else(|| self.cx.os.lstat(value), Ok)
+                .map_err(|error| format!("{}: {error}", quote_value(value)))
+        };
         let (order, amount) = sign(value);
         let compare = |quantity| Ok::<_, String>(Step::Compare(quantity, order, parse(amount).ok_or_else(invalid)?));
         Ok(match name {
@@ -286,9 +355,9 @@ impl<'a> Parser<'a, '_> {
             "-gid" => compare(Quantity::Group)?,
             "-links" => compare(Quantity::Links)?,
             "-inum" => compare(Quantity::Inode)?,
-            "-samefile" => Step::Compare(Quantity::Inode, Ordering::Equal, other()?.inode as f64),
-            "-mtime" | "-atime" | "-ctime" => compare(Quantity::Days(letter))?,
-            "-mmin" | "-amin" | "-cmin" => compare(Quantity::Minutes(letter))?,
+            "-samefile" => Step::SameFile(other()?),
+            "-mtime" | "-atime" | "-ctime" => compare(Quantity::Days(letter, self.now))?,
+            "-mmin" | "-amin" | "-cmin" => compare(Quantity::Minutes(letter, self.now))?,
             _ => match *name.as_bytes() {
                 [_, _, _, _, _, _, ours, b't'] => {
                     Step::Newer(ours, parse_date(value, self.cx.os.now(), self.zone).ok_or_else(invalid)?)

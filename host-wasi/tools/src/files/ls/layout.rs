@@ -4,7 +4,7 @@ use super::{Clock, File, opt};
 use crate::support::mode::{describe, kind_mark};
 use crate::support::numbers::SizeFormat;
 use crate::support::prelude::*;
-use crate::support::quote::c_escape;
+use crate::support::quote::{QUOTING_STYLES, in_style};
 use crate::support::unicode::display_width;
 use jiff::tz::TimeZone;
 use tellin_os::Time;
@@ -27,7 +27,7 @@ pub struct Style {
     pub blocks: SizeFormat,
     sizes: SizeFormat,
     args: Arguments,
-    marks: &'static str,
+    pub marks: &'static str,
     quoting: &'static str,
     /// For old files, then recent ones.
     time_formats: [Vec<u8>; 2],
@@ -108,7 +108,7 @@ impl Style {
             }
         };
         let inherited = SizeFormat::inherited(cx, "LS_BLOCK_SIZE");
-        let quoting_styles = ["literal", "shell", "shell-always", "shell-escape", "shell-escape-always", "c", "escape"];
+
         let full_time = args.has(opt::FULL_TIME).then_some(&b"full-iso"[..]);
         let number = |option, what| {
             let read = |value| parse(value).ok_or_else(|| format!("invalid {what}: {}", quote_value(value)));
@@ -135,8 +135,9 @@ impl Style {
                 Some(opt::FILE_TYPE) => "file-type",
                 _ => "none",
             },
-            quoting: match args.last_of(&[opt::ESCAPE, opt::LITERAL, opt::QUOTE_NAME, opt::QUOTING_STYLE]) {
-                Some(opt::QUOTING_STYLE) => word(opt::QUOTING_STYLE, &quoting_styles)?,
+            quoting: match args.last_of(&[opt::ESCAPE, opt::LITERAL, opt::QUOTE_NAME, opt::QUOTING_STYLE, opt::ZERO]) {
+                Some(opt::QUOTING_STYLE) => word(opt::QUOTING_STYLE, &QUOTING_STYLES)?,
+                None if let Some(style) = cx.var("QUOTING_STYLE") => choose("QUOTING_STYLE", style, &QUOTING_STYLES)?,
                 Some(opt::ESCAPE) => "escape",
                 Some(opt::QUOTE_NAME) => "c",
                 None if terminal.is_some() => "shell-escape",
@@ -156,13 +157,10 @@ impl Style {
     }
 
     pub fn quoted(&self, name: &[u8]) -> Vec<u8> {
-        match self.quoting {
-            "literal" if self.args.has(opt::HIDE_CONTROL_CHARS) => show(name).replace(char::is_control, "?").into(),
-            "literal" => name.to_vec(),
-            "escape" => c_escape(name, " ").into(),
-            "c" => format!("\"{}\"", c_escape(name, "\"")).into(),
-            "shell" | "shell-escape" => maybe_quote(name).into(),
-            _ => quote(name).into(),
+        let quoted = in_style(self.quoting, name, if self.quoting == "escape" { " " } else { "" });
+        match self.args.last_of(&[opt::HIDE_CONTROL_CHARS, opt::SHOW_CONTROL_CHARS, opt::ZERO]) {
+            Some(opt::HIDE_CONTROL_CHARS) => show(&quoted).replace(char::is_control, "?").into(),
+            _ => quoted,
         }
     }
 
@@ -206,6 +204,9 @@ impl Style {
             }
             if !self.args.has_any(&[opt::LONG_NO_GROUP, opt::NO_GROUP]) {
                 cells.push((if numeric { gid.to_string() } else { cx.group_name(gid) }, !numeric));
+            }
+            if self.args.has(opt::AUTHOR) {
+                cells.push((if numeric { uid.to_string() } else { cx.user_name(uid) }, !numeric));
             }
             cells.push((self.sizes.show(size), false));
         }
@@ -268,13 +269,13 @@ impl Style {
         for (index, (text, width)) in items.iter().enumerate() {
             if index > 0 {
                 let fits = column + width + 2 < self.width;
-                out.record(separator, if fits { b' ' } else { b'\n' });
+                out.record(separator, if fits { b' ' } else { line_end(&self.args, opt::ZERO) });
                 column = if fits { column + 2 } else { 0 };
             }
             out.put(text);
             column += width;
         }
-        out.push(b'\n');
+        out.push(line_end(&self.args, opt::ZERO));
     }
 
     fn grid(&self, out: &mut Writer, items: &[(Vec<u8>, usize)]) {
@@ -304,7 +305,7 @@ impl Style {
                 out.put(text);
                 (position, start) = (position + width, start + room);
             }
-            out.push(b'\n');
+            out.push(line_end(&self.args, opt::ZERO));
         }
     }
 }

@@ -4,6 +4,7 @@ use crate::support::numbers::SizeFormat;
 use crate::support::order::{compare_versions, sort_with};
 use crate::support::path::join;
 use crate::support::prelude::*;
+use crate::support::unicode::display_width;
 use crate::support::walk::sorted_entries;
 use layout::{Layout, Style};
 use std::cmp::Ordering;
@@ -14,6 +15,9 @@ options! {
     mod opt;
     ALL = "-a, --all": "include names that start with a dot",
     ALMOST_ALL = "-A, --almost-all": "likewise, except . and ..",
+    AUTHOR = "--author": "with -l, show the author, who is the owner",
+    FOLLOW_TO_FOLDERS = "--dereference-command-line-symlink-to-dir": "follow operands that are links to folders",
+    SHOW_CONTROL_CHARS = "--show-control-chars": "undo -q",
     ESCAPE = "-b, --escape": "show odd characters as C escapes",
     BLOCK_SIZE = "--block-size=SIZE": "show sizes in units of SIZE",
     IGNORE_BACKUPS = "-B, --ignore-backups": "leave out names that end with ~",
@@ -51,7 +55,7 @@ options! {
     RECURSIVE = "-R, --recursive": "list subfolders too",
     SIZE = "-s, --size": "show the space that each file takes",
     BY_SIZE = "-S": "sort by size, largest first",
-    SORT = "--sort=WORD": "none, name, size, time, version or extension",
+    SORT = "--sort=WORD": "none, name, size, time, version, extension or width",
     TIME = "--time=WORD": "atime, ctime or mtime",
     TIME_STYLE = "--time-style=STYLE": "full-iso, long-iso, iso, locale or +FORMAT",
     BY_TIME = "-t": "sort by time, newest first",
@@ -121,7 +125,7 @@ impl<'a> Lister<'a> {
             opt::SORT,
         ]) {
             Some(opt::SORT) => {
-                let words = ["none", "name", "size", "time", "version", "extension"];
+                let words = ["none", "name", "size", "time", "version", "extension", "width"];
                 choose(opt::SORT, args.value(opt::SORT).unwrap_or_default(), &words)?
             }
             Some(opt::BY_TIME) => "time",
@@ -152,6 +156,7 @@ impl<'a> Lister<'a> {
                 "size" => b.metadata.size.cmp(&a.metadata.size),
                 "version" => compare_versions(&a.name, &b.name),
                 "extension" => extension(&a.name).cmp(extension(&b.name)),
+                "width" => display_width(&self.style.quoted(&a.name)).cmp(&display_width(&self.style.quoted(&b.name))),
                 _ => Ordering::Equal,
             };
             let order = order.then_with(|| a.name.cmp(&b.name));
@@ -160,10 +165,16 @@ impl<'a> Lister<'a> {
     }
 
     fn operand(&self, cx: &Context, path: &[u8]) -> Result<Metadata, Errno> {
-        if self.args.has_any(&[opt::DEREFERENCE, opt::DEREFERENCE_COMMAND_LINE]) {
-            return cx.os.stat(path);
-        }
-        let follows = !self.args.has_any(&[opt::DIRECTORY, opt::CLASSIFY]) && self.style.layout != Layout::Long;
+        let follows =
+            match self.args.last_of(&[opt::DEREFERENCE, opt::DEREFERENCE_COMMAND_LINE, opt::FOLLOW_TO_FOLDERS]) {
+                Some(opt::FOLLOW_TO_FOLDERS) => true,
+                Some(_) => return cx.os.stat(path),
+                None => {
+                    !self.args.has(opt::DIRECTORY)
+                        && self.style.marks != "classify"
+                        && self.style.layout != Layout::Long
+                }
+            };
         cx.os.stat(path).ok().filter(|target| follows && target.is_dir()).map_or_else(|| cx.os.lstat(path), Ok)
     }
 
@@ -235,7 +246,10 @@ async fn ls(cx: &mut Context, args: &Arguments) -> Outcome {
         }
         if lister.style.layout == Layout::Long || args.has(opt::SIZE) {
             let blocks: u64 = files.iter().map(|file| file.metadata.blocks).sum();
-            writeln!(cx.out, "total {}", SizeFormat::show(&lister.style.blocks, blocks * 512));
+            cx.out.record(
+                format!("total {}", SizeFormat::show(&lister.style.blocks, blocks * 512)).as_bytes(),
+                line_end(args, opt::ZERO),
+            );
         }
         lister.style.list(cx, &files, &[]);
         let descends =
