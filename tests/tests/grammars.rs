@@ -15,4 +15,4 @@ macro_rules! families {
     )*};
 }
 
-families!(archives);
+families!(archives, compare, data, files, system, text);

@@ -216,7 +216,9 @@ impl Moment {
             let width = flags.width.filter(|_| self.dialect == Dialect::C || flags.padding != Some(b'-'));
             let filler = if matches!(flags.padding, Some(b'0' | b'+')) { b'0' } else { b' ' };
             out.extend(std::iter::repeat_n(filler, width.unwrap_or(0).saturating_sub(text.len())));
-            out.extend_from_slice(text);
+            out.extend(
+                text.iter().map(|byte| if flags.upper && shown.is_none() { byte.to_ascii_uppercase() } else { *byte }),
+            );
             format = rest;
         }
         out.extend_from_slice(format);

@@ -92,9 +92,10 @@ enum Detail {
     MalformedLines,
 }
 
-fn detail(args: &Arguments) -> Detail {
+fn detail(args: &Arguments, utility: &str) -> Detail {
     match args.last_of(&[checking::STATUS, shasum::STATUS, checking::QUIET, shasum::QUIET, checking::WARN]) {
-        Some(checking::STATUS | shasum::STATUS) => Detail::Nothing,
+        _ if utility == "shasum" && args.has_any(&[checking::STATUS, shasum::STATUS]) => Detail::Nothing,
+        Some(checking::STATUS) => Detail::Nothing,
         Some(checking::WARN) => Detail::MalformedLines,
         Some(_) => Detail::Failures,
         None => Detail::Verdicts,
@@ -157,7 +158,7 @@ fn unescaped(mut text: &[u8]) -> Option<Vec<u8>> {
 }
 
 async fn check(cx: &mut Context, args: &Arguments, expected: Option<Algorithm>, list: &[u8]) -> Outcome {
-    let (text, detail) = (cx.contents(list).await?, detail(args));
+    let (text, detail) = (cx.contents(list).await?, detail(args, cx.name));
     let list_name = maybe_quote(if list == b"-" { b"standard input" } else { list });
     let [mut good, mut malformed, mut unreadable, mut wrong, mut skipped] = [0; 5];
     let all_lines = lines(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text), b'\n').zip(1..);
@@ -232,7 +233,15 @@ async fn print(cx: &mut Context, args: &Arguments, algorithm: Algorithm, path: &
 
 fn refuse_conflicts(args: &Arguments) -> Outcome {
     let for_printing = [ending::ZERO, checking::TAG, marking::BINARY, marking::TEXT];
-    let for_checking = [checking::IGNORE_MISSING, checking::QUIET, checking::STATUS, checking::STRICT, checking::WARN];
+    let for_checking = [
+        checking::IGNORE_MISSING,
+        checking::QUIET,
+        checking::STATUS,
+        checking::STRICT,
+        checking::WARN,
+        shasum::QUIET,
+        shasum::STATUS,
+    ];
     match (args.has(checking::CHECK), args.last_of(&for_printing), args.last_of(&for_checking)) {
         (true, Some(option), _) => usage!("the {option} option is meaningless when verifying checksums"),
         (false, _, Some(option)) => usage!("the {option} option is meaningful only when verifying checksums"),
@@ -272,7 +281,7 @@ async fn sum(cx: &mut Context, args: &Arguments) -> Outcome {
 
 async fn shasum(cx: &mut Context, args: &Arguments) -> Outcome {
     let algorithm = match args.value(shasum::ALGORITHM) {
-        None if args.has(checking::CHECK) => Algorithm::AnySha,
+        None | Some(b"1" | b"224" | b"256" | b"384" | b"512") if args.has(checking::CHECK) => Algorithm::AnySha,
         None => Algorithm::Sha1,
         Some(bits @ (b"512224" | b"512256")) => return Err(cx.unsupported(format!("algorithm {}", show(bits)))),
         Some(bits) => Algorithm::named(&[b"sha", bits].concat()).ok_or("Unrecognized algorithm".to_owned())?,

@@ -165,9 +165,16 @@ async fn recode(cx: &mut Context, args: &Arguments) -> Outcome {
         }
         let partial = pending.len() % if decodes { alphabet.group.1 } else { alphabet.group.0 };
         let ready = &pending[..pending.len() - if ended { 0 } else { partial }];
-        if decodes && (!alphabet.decode(ready, &mut cx.out) || (ended && partial > 0)) {
+        let is_cut_short = ended && partial > 0;
+        // Of a group that is cut short, only base64 gives what it can.
+        let ready = if is_cut_short && (alphabet.letters.len() == 85 || (decodes && alphabet.letters.len() == 32)) {
+            &[][..]
+        } else {
+            ready
+        };
+        if decodes && (!alphabet.decode(ready, &mut cx.out) || is_cut_short) {
             fail!("invalid input");
-        } else if ended && partial > 0 && alphabet.letters.len() == 85 {
+        } else if is_cut_short && alphabet.letters.len() == 85 {
             fail!("invalid input (length must be multiple of 4 characters)");
         }
         let mut letters = &*if decodes { Vec::new() } else { alphabet.encode(ready) };

@@ -7,6 +7,7 @@ pub mod digest;
 pub mod dump;
 pub mod encode;
 pub mod expr;
+pub mod factor;
 pub mod numfmt;
 pub mod seq;
 pub mod strings;

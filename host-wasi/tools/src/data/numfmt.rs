@@ -1,5 +1,5 @@
 use crate::support::prelude::*;
-use crate::support::unicode::is_blank;
+
 use tellin_text::printf::Spec;
 
 options! {
@@ -16,6 +16,7 @@ options! {
     DELIMITER = "-d, --delimiter=X": "fields end at X, not at blanks",
     HEADER = "--header[=N]": "pass the first N lines unchanged",
     INVALID = "--invalid=MODE": "abort (the default), fail, warn or ignore",
+    ZERO_TERMINATED = "-z, --zero-terminated": "lines end with NUL",
     @no_effect
     "--grouping": "the C locale does not group digits",
 }
@@ -64,6 +65,12 @@ impl Converter<'_> {
     fn convert(&self, text: &[u8], width: usize, out: &mut Vec<u8>) -> Result<(), String> {
         let (value, decimals) = self.read(text)?;
         let (mut value, mut power, base) = (value * self.factor, 0, if self.to == "si" { 1000.0 } else { 1024.0 });
+        // Beyond that, only a whole multiple of a power of two is sure to be exact.
+        let is_exact = value.abs() < 2f64.powi(53)
+            || (self.from.starts_with("iec") && text.last().is_some_and(u8::is_ascii_alphabetic));
+        if self.to == "none" && !is_exact {
+            return Err(format!("value too large to be printed exactly: {} (consider using --to)", quote_value(text)));
+        }
         let rounded = |value: f64, decimals: usize| {
             let unit = 10f64.powi(decimals.min(15) as i32);
             // A product such as 1.1 * 10 is a hair above the whole number that it stands for.
@@ -151,10 +158,13 @@ async fn numfmt(cx: &mut Context, args: &Arguments) -> Outcome {
         choose(opt::INVALID, args.value(opt::INVALID).unwrap_or(b"abort"), &["abort", "fail", "warn", "ignore"])?;
     let mut header = args.value(opt::HEADER).map_or(0, |count| parse(count).unwrap_or(1usize));
     let (mut reader, mut operands) = (cx.input(b"-").await?, args.operands.iter());
+    let is_blank = |byte: u8| b" \t\n".contains(&byte);
     cx.trouble = 2;
-    while let Some(mut rest) =
-        if args.operands.is_empty() { reader.next_line(b'\n').await? } else { operands.next().map(Vec::as_slice) }
-    {
+    while let Some(mut rest) = if args.operands.is_empty() {
+        reader.next_line(line_end(args, opt::ZERO_TERMINATED)).await?
+    } else {
+        operands.next().map(Vec::as_slice)
+    } {
         for index in 0.. {
             let blanks = rest.iter().take_while(|&&byte| delimiter.is_none() && is_blank(byte)).count();
             let end = blanks
@@ -179,7 +189,7 @@ async fn numfmt(cx: &mut Context, args: &Arguments) -> Outcome {
             rest = more;
         }
         header = header.saturating_sub(1);
-        cx.out.push(b'\n');
+        cx.out.push(line_end(args, opt::ZERO_TERMINATED));
         cx.out.spill().await?;
     }
     Ok(())

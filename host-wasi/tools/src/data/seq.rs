@@ -148,6 +148,11 @@ async fn seq(cx: &mut Context, args: &Arguments) -> Outcome {
     {
         return count_up(&mut cx.out, start, end, separator).await;
     }
+    let is_imprecise =
+        first.value + step.value == first.value || (!args.has(opt::FORMAT) && first.whole_width + decimals > 15);
+    if integers.is_none() && is_imprecise {
+        return Err(cx.unsupported("counting with more than 15 digits of precision"));
+    }
     // Allows for the error in a step such as 0.1.
     let steps = ((last.value - first.value) / step.value + 1e-9).floor();
     let mut index = 0u64;

@@ -157,8 +157,19 @@ async fn change_all(cx: &mut Context, args: &Arguments, follow: Follow, change: 
                 Visit::Missing(path, error) => Err(format!("cannot access {}: {error}", quote(&path))),
                 Visit::Unreadable(path, error) => Err(format!("cannot read directory {}: {error}", quote(&path))),
             };
+            let is_missing = result.is_err() && cx.os.stat(root).is_err();
+            if is_missing
+                && cx.name == "chmod"
+                && args.last_of(&[change::VERBOSE, change::CHANGES]) == Some(change::VERBOSE)
+            {
+                writeln!(cx.out, "{} could not be accessed", quote(root));
+            }
             match result {
-                Ok((changed, report)) if args.has(change::VERBOSE) || (changed && args.has(change::CHANGES)) => {
+                Ok((changed, report))
+                    if args
+                        .last_of(&[change::VERBOSE, change::CHANGES])
+                        .is_some_and(|last| changed || last == change::VERBOSE) =>
+                {
                     cx.out.line(report.as_bytes())
                 }
                 Ok(_) => {}

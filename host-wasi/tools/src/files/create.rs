@@ -126,10 +126,14 @@ async fn mktemp(cx: &mut Context, args: &Arguments) -> Outcome {
     if count < 3 {
         fail!("too few X's in template {}", quote_value(template));
     }
+    if args.has(mktemp::IN_TMPDIR) && template.contains(&b'/') {
+        fail!("invalid template, {}, contains directory separator", quote_value(template));
+    }
     let mut prefix = template[..end - count].to_vec();
     let suffix = [&template[end..], args.value(mktemp::SUFFIX).unwrap_or_default()].concat();
     if args.operands.is_empty() || args.has_any(&[mktemp::FOLDER, mktemp::TMPDIR, mktemp::IN_TMPDIR]) {
-        let folders = [args.value(mktemp::FOLDER), args.value(mktemp::TMPDIR), cx.var("TMPDIR")];
+        let given = args.last_of(&[mktemp::FOLDER, mktemp::TMPDIR]).and_then(|option| args.value(option));
+        let folders = if args.has(mktemp::IN_TMPDIR) { [cx.var("TMPDIR"), given] } else { [given, cx.var("TMPDIR")] };
         prefix = join(folders.into_iter().flatten().find(|folder| !folder.is_empty()).unwrap_or(b"/tmp"), &prefix);
     }
     let mut result = Ok(());

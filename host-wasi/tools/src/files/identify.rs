@@ -236,10 +236,15 @@ async fn file(cx: &mut Context, args: &Arguments) -> Outcome {
     for path in &args.operands {
         let answer = match (
             examine(cx, path, args.last_of(&[opt::DEREFERENCE, opt::NO_DEREFERENCE]) == Some(opt::DEREFERENCE)).await,
-            args.last_of(&[opt::MIME, opt::MIME_TYPE, opt::MIME_ENCODING]),
+            if args.has(opt::MIME) || (args.has(opt::MIME_TYPE) && args.has(opt::MIME_ENCODING)) {
+                Some(opt::MIME)
+            } else {
+                args.last_of(&[opt::MIME_TYPE, opt::MIME_ENCODING])
+            },
         ) {
             (Err(error), _) => format!("cannot open `{}' ({error})", show(path)),
             (Ok(verdict), None) => verdict.description,
+            (Ok(verdict), Some(opt::MIME)) if verdict.description.starts_with("broken") => verdict.mime.into(),
             (Ok(verdict), Some(opt::MIME)) => format!("{}; charset={}", verdict.mime, verdict.encoding),
             (Ok(verdict), Some(opt::MIME_TYPE)) => verdict.mime.into(),
             (Ok(verdict), _) => verdict.encoding.into(),

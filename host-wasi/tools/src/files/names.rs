@@ -115,6 +115,9 @@ fn print_each(cx: &mut Context, args: &Arguments, quiet: bool, resolve: Resolve)
 }
 
 async fn readlink(cx: &mut Context, args: &Arguments) -> Outcome {
+    if args.has(readlink::NO_NEWLINE) && args.operands.len() > 1 {
+        cx.warn("ignoring --no-newline with multiple arguments".into());
+    }
     print_each(cx, args, args.last_of(&[readlink::QUIET, readlink::VERBOSE]) != Some(readlink::VERBOSE), &|os, path| {
         match args.has_any(&[resolving::CANONICALIZE_EXISTING, readlink::CANONICALIZE, resolving::CANONICALIZE_MISSING])
         {

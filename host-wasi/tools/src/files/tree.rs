@@ -32,7 +32,8 @@ options! {
     NOREPORT = "--noreport": "print no counts",
     CHARSET = "--charset=NAME": "with ascii, draw in ASCII",
     @no_effect
-    "-n, -N, -U": "there are no colours, and names are printed as they are",
+    "-n, -N": "there are no colours, and names are printed as they are",
+    "-U": "folders are read in the order of their names",
 }
 
 pub const TREE: Utility = utility!(
@@ -68,8 +69,8 @@ impl Lister<'_> {
             let is_dir = os.stat(&path).is_ok_and(|file| file.is_dir());
             let matches =
                 |pattern: &Pattern| pattern.matches(name) || (is_dir && pattern.matches(&[name, &b"/"[..]].concat()));
-            let is_wanted =
-                is_dir || (!args.has(opt::FOLDERS_ONLY) && (self.wanted.is_empty() || self.wanted.iter().any(matches)));
+            let is_wanted = (is_dir || !args.has(opt::FOLDERS_ONLY))
+                && (entry.kind == FileKind::Directory || self.wanted.is_empty() || self.wanted.iter().any(matches));
             if is_wanted && (args.has(opt::ALL) || !name.starts_with(b".")) && !self.excluded.iter().any(matches) {
                 let (file, name_start) = (os.lstat(&path)?, path.len() - name.len());
                 nodes.push(Node { path, name_start, depth: parent.depth + 1, file, is_dir, note: String::new() });
@@ -181,7 +182,7 @@ async fn tree(cx: &mut Context, args: &Arguments) -> Outcome {
                 write!(cx.out, "{}{}", margin.concat(), lines[2 + usize::from(is_last)]);
                 margin.push(lines[usize::from(is_last)]);
             }
-            counts[usize::from(node.is_dir)] += usize::from(shown.len() > 1);
+            counts[usize::from(node.is_dir)] += usize::from(shown.len() > 1 || !node.note.is_empty());
             lister.print(cx, node);
             cx.breathe().await?;
         }

@@ -235,6 +235,9 @@ impl<'a> Counter<'a> {
 
 async fn du(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut counter = Counter::new(cx, args).await?;
+    if args.has(du::INODES) && args.has_any(&[du::BYTES, du::APPARENT_SIZE]) {
+        cx.warn("warning: options --apparent-size and -b are ineffective with --inodes".into());
+    }
     let roots = match args.value(du::FILES0_FROM) {
         Some(path) => {
             expect_operands(args, 0, 0)?;

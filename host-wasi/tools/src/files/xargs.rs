@@ -195,7 +195,14 @@ impl Runner<'_> {
         let room =
             count_option(args, opt::MAX_CHARS, "number for -s option")?.unwrap_or(ARGUMENT_BYTES).saturating_sub(taken);
         let (mut reader, mut lines) = (cx.input(args.value(opt::ARG_FILE).unwrap_or(b"-")).await?, 0);
+        let mut warned_of_nul = false;
         'input: while let Some(line) = reader.next_line(delimiter.first().copied().unwrap_or(b'\n')).await? {
+            if delimiter != b"\0" && line.contains(&0) && !std::mem::replace(&mut warned_of_nul, true) {
+                cx.warn(
+                    "WARNING: a NUL character occurred in the input. Did you mean to use the --null option?".into(),
+                );
+                cx.out.flush().await?;
+            }
             let items = if delimiter.is_empty() {
                 split_line(line, self.placeholder.is_some())
             } else {

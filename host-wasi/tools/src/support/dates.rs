@@ -237,9 +237,7 @@ impl Fields {
         };
         match (word, ordinal, rest) {
             ("now" | "today", ..) => self.is_shifted = true,
-            ("t", _, [Number(hour, ..=2), tail @ ..]) if self.month_and_day.is_some() => {
-                return self.clock(*hour, tail);
-            }
+            
             ("tomorrow", ..) => return self.shift(1, 0, "day", &[]).and(Some(rest)),
             ("yesterday", ..) => return self.shift(-1, 0, "day", &[]).and(Some(rest)),
             (_, Some(count), [Word(next), tail @ ..]) => return self.counted(count, next, tail),
@@ -261,6 +259,18 @@ impl Fields {
     /// Reads one item, and returns what follows it.
     fn item<'a>(&mut self, tokens: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
         let (done, rest) = match *tokens {
+            [
+                Number(..),
+                Mark(b'-'),
+                Number(..),
+                Mark(b'-'),
+                Number(..),
+                Word("t"),
+                Number(hour, ..=2),
+                ref rest @ ..,
+            ] => {
+                return self.item(&tokens[..5]).and_then(|_| self.clock(hour, rest));
+            }
             [Number(year, digits), Mark(b'-'), Number(month, _), Mark(b'-'), Number(day, _), ref rest @ ..]
             | [Number(year, digits @ 4..), Mark(b'/'), Number(month, _), Mark(b'/'), Number(day, _), ref rest @ ..]
             | [Number(month, _), Mark(b'/'), Number(day, _), Mark(b'/'), Number(year, digits), ref rest @ ..] => {

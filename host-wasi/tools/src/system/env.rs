@@ -1,7 +1,9 @@
 use crate::support::children::c_string;
+use crate::support::options::declarations;
 use crate::support::prelude::*;
 use std::ffi::CString;
 use tellin_os::{Disposition, Signal};
+use tellin_text::options::Order;
 
 options! {
     mod env;
@@ -22,7 +24,7 @@ Run a command in a changed environment, or print the environment.",
 )
 .options_first()
 .failing_with(125)
-.rewriting(split_string);
+.rewriting(end_options_after_split);
 
 options! {
     mod printenv;
@@ -38,28 +40,54 @@ Print environment variables.",
 .options_first()
 .failing_with(2);
 
-fn split_string(args: &mut Vec<Vec<u8>>) {
-    let (text, taken) = match &args[..] {
-        [option, text, ..] if option == b"-S" => (&text[..], 2),
-        [option, ..] => match option.strip_prefix(b"-S").or(option.strip_prefix(b"--split-string=")) {
-            Some(text) => (text, 1),
-            None => return,
-        },
-        [] => return,
-    };
+/// What follows the string of `-S` is read only once that has been split.
+fn end_options_after_split(args: &mut Vec<Vec<u8>>) {
+    let mut at = 0;
+    while let Some(arg) = args.get(at).filter(|arg| arg.starts_with(b"-") && *arg != b"--") {
+        let letter = if arg.starts_with(b"--") { None } else { arg.iter().position(|letter| b"SuC".contains(letter)) };
+        let splits = arg.starts_with(b"--s") || letter.is_some_and(|letter| arg[letter] == b'S');
+        let is_bare = ["--split-string", "--unset", "--chdir"].iter().any(|name| name.as_bytes() == arg);
+        at += 1 + usize::from(is_bare || letter == Some(arg.len() - 1));
+        if splits && at <= args.len() {
+            return args.insert(at, b"--".into());
+        }
+    }
+}
+
+fn split_string(cx: &Context, mut text: &[u8]) -> Outcome<Vec<Vec<u8>>> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
-    for &byte in text {
-        match byte {
+    while let Some(&byte) = text.split_off_first() {
+        match (byte, quote) {
             _ if quote == Some(byte) => quote = None,
-            b'\'' | b'"' if quote.is_none() => {
-                quote = Some(byte);
-                word.get_or_insert_default();
+            (b'\'' | b'"', None) => (quote, word) = (Some(byte), word.or(Some(Vec::new()))),
+            (b' ' | b'\t'..=b'\r', None) => words.extend(word.take()),
+            (b'#', None) if word.is_none() => break,
+            (b'\\', _) if quote != Some(b'\'') || matches!(text, [b'\\' | b'\'', ..]) => {
+                match (text.split_off_first(), quote) {
+                    (Some(b'c'), None) => break,
+                    (Some(b'_'), None) => words.extend(word.take()),
+                    (letter, _) => {
+                        let index = letter.and_then(|&letter| memchr::memchr(letter, b"_fnrtv\"#$'\\"));
+                        word.get_or_insert_default().push(
+                            b" \x0c\n\r\t\x0b\"#$'\\"[index.ok_or("invalid backslash sequence in -S".to_owned())?],
+                        );
+                    }
+                }
             }
-            b' ' | b'\t' | b'\n' if quote.is_none() => words.extend(word.take()),
+            (b'$', None | Some(b'"')) => {
+                let (true, Some(end)) = (text.starts_with(b"{"), memchr::memchr(b'}', text)) else {
+                    fail!("only ${{VARNAME}} expansion is supported");
+                };
+                cx.var(&show(&text[1..end])).inspect(|value| word.get_or_insert_default().extend_from_slice(value));
+                text = &text[end + 1..];
+            }
             _ => word.get_or_insert_default().push(byte),
         }
     }
-    args.splice(..taken, words.into_iter().chain(word));
+    if quote.is_some() {
+        fail!("no terminating quote in -S string");
+    }
+    Ok(words.into_iter().chain(word).collect())
 }
 
 fn name_of(pair: &[u8]) -> &[u8] {
@@ -79,6 +107,16 @@ fn set_signals(cx: &Context, names: &[u8], disposition: Disposition) -> Outcome 
 }
 
 async fn env(cx: &mut Context, args: &Arguments) -> Outcome {
+    let mut args = args.clone();
+    if let Some(text) = args.value(env::SPLIT_STRING) {
+        let words = [split_string(cx, text)?, args.operands].concat();
+        let more = Arguments::parse_declared(&declarations(&[env::DECLARED]), Order::OptionsFirst, &words);
+        let more = more.map_err(|error| Failure::Usage(error.to_string()))?;
+        if more.has(env::SPLIT_STRING) {
+            return Err(cx.unsupported("-S within -S"));
+        }
+        args = Arguments { flags: [args.flags, more.flags].concat(), operands: more.operands };
+    }
     let dash = args.operands.first().is_some_and(|first| first == b"-");
     let operands = &args.operands[usize::from(dash)..];
     let mut env: Vec<CString> =
@@ -89,7 +127,7 @@ async fn env(cx: &mut Context, args: &Arguments) -> Outcome {
                 fail!("cannot unset {}: Invalid argument", quote_value(&flag.value));
             }
             env::UNSET => env.retain(|pair| name_of(pair.to_bytes()) != flag.value),
-            env::SPLIT_STRING => usage!("-S must be the first option"),
+
             env::DEFAULT_SIGNAL => set_signals(cx, &flag.value, Disposition::Default)?,
             env::IGNORE_SIGNAL => set_signals(cx, &flag.value, Disposition::Ignore)?,
             _ => {}
@@ -108,6 +146,7 @@ async fn env(cx: &mut Context, args: &Arguments) -> Outcome {
             env.iter().for_each(|pair| cx.out.record(pair.to_bytes(), if args.has(env::NULL) { 0 } else { b'\n' }));
             return Ok(());
         }
+        _ if args.has(env::NULL) => usage!("cannot specify --null (-0) with command"),
         (_, Some(folder)) => {
             cx.os.chdir(folder).map_err(|error| format!("cannot change directory to {}: {error}", quote(folder)))?;
         }

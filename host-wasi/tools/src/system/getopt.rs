@@ -94,8 +94,9 @@ async fn getopt(cx: &mut Context, args: &Arguments) -> Outcome {
         .flat_map(|list| list.split(|byte| b", \t\n".contains(byte)))
         .filter(|name| !name.is_empty())
         .collect();
+    let is_old_form = args.flags.is_empty() && cx.invocation.args.get(1).is_none_or(|first| first != b"--");
     let mut rewriter =
-        Rewriter { letters, names, rest, quoted: !args.flags.is_empty() && !args.has(opt::UNQUOTED), out: Vec::new() };
+        Rewriter { letters, names, rest, quoted: !is_old_form && !args.has(opt::UNQUOTED), out: Vec::new() };
     let (mut operands, mut results) = (Vec::new(), Vec::new());
     while let Some(word) = rewriter.rest.next().filter(|word| *word != b"--") {
         match &word[..] {
@@ -106,6 +107,7 @@ async fn getopt(cx: &mut Context, args: &Arguments) -> Outcome {
                     results.push(rewriter.short(&mut cluster));
                 }
             }
+            _ if letters.starts_with(b"-") && !is_old_form => rewriter.word(word),
             _ => operands.push(word),
         }
         if letters.starts_with(b"+") && !operands.is_empty() {

@@ -73,9 +73,8 @@ Print the host's name.",
 
 options! {
     mod nproc;
-    @no_effect
-    "--all": "there is one processor",
-    "--ignore=N": "there is one processor, and the answer is at least 1",
+    ALL = "--all": "do not go by OMP_NUM_THREADS and OMP_THREAD_LIMIT",
+    IGNORE = "--ignore=N": "take N from the answer, which stays at least 1",
 }
 
 pub const NPROC: Utility = utility!(
@@ -177,7 +176,12 @@ async fn uname(cx: &mut Context, args: &Arguments) -> Outcome {
 }
 
 async fn nproc(cx: &mut Context, args: &Arguments) -> Outcome {
-    expect_operands(args, 0, 0).map(|()| cx.out.line(b"1"))
+    expect_operands(args, 0, 0)?;
+    let setting =
+        |name| parse::<usize>(lines(cx.var(name)?, b',').next()?).filter(|&count| count > 0 && !args.has(nproc::ALL));
+    let count = setting("OMP_NUM_THREADS").unwrap_or(1).min(setting("OMP_THREAD_LIMIT").unwrap_or(usize::MAX));
+    writeln!(cx.out, "{}", count.saturating_sub(count_option(args, nproc::IGNORE, "number")?.unwrap_or(0)).max(1));
+    Ok(())
 }
 
 async fn getconf(cx: &mut Context, args: &Arguments) -> Outcome {
@@ -188,7 +192,7 @@ async fn getconf(cx: &mut Context, args: &Arguments) -> Outcome {
         b"NAME_MAX" => b"255",
         b"PAGESIZE" | b"PAGE_SIZE" | b"PATH_MAX" => b"4096",
         b"PATH" => b"/bin:/usr/bin",
-        name => fail!("Unrecognized variable `{}'", show(name)),
+        name => return Err(cx.lacking(format!("Unrecognized variable `{}'", show(name))).into()),
     });
     Ok(())
 }

@@ -15,14 +15,16 @@ options! {
     FORMAT = "-o, --format=LIST": "these columns, each with =HEADING if wanted:",
     NO_HEADERS = "--no-headers, --no-heading": "print no headings",
     USER = "-u, --user=LIST": "only those of these users",
+    FOREST = "--forest": "draw children under their parents, as does f",
+    HIERARCHY = "-H": "indent them",
     @no_effect
-    "-e, -A, -a, -x, -w, -H, --forest": "every process is always listed",
+    "-e, -A, -a, -x, -w": "every process is always listed, in full",
 }
 
 pub const PS: Utility = utility!(
     ps,
     "Usage: ps [OPTION]... [aux]
-List processes. Their use of time and memory is not measured, and shows as 0.
+List processes. Their use of time and memory is not measured, and shows as -.
                         pid ppid pgid user uid stat state comm args cmd command tty time %cpu %mem rss vsz",
     ps
 );
@@ -141,15 +143,28 @@ fn cell(cx: &Context, process: &ProcessInfo, column: &str) -> String {
         "comm" => name(process),
         "args" | "cmd" | "command" => command_line(process),
         "tty" | "stime" | "start" => "?".into(),
-        "time" => "00:00:00".into(),
-        _ => if column.starts_with('%') { "0.0" } else { "0" }.into(),
+        _ => "-".into(),
     }
+}
+
+/// Each process after its parent, with how many of its ancestors are among them.
+fn as_forest(mut rest: Vec<ProcessInfo>) -> Vec<(ProcessInfo, usize)> {
+    let pids: Vec<_> = rest.iter().map(|process| process.pid).collect();
+    let roots = rest.extract_if(.., |process| process.parent == process.pid || !pids.contains(&process.parent));
+    let (mut waiting, mut forest) =
+        (roots.map(|root| (root, 0)).collect::<std::collections::VecDeque<_>>(), Vec::new());
+    while let Some((parent, depth)) = waiting.pop_front() {
+        let children: Vec<_> = rest.extract_if(.., |process| process.parent == parent.pid).collect();
+        children.into_iter().rev().for_each(|child| waiting.push_front((child, depth + 1)));
+        forest.push((parent, depth));
+    }
+    forest
 }
 
 async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
     let (numbers, styles): (Vec<_>, Vec<_>) = args.operands.iter().partition(|word| parse::<u32>(word).is_some());
     if let Some(unknown) = styles.iter().find(|style| !style.iter().all(|letter| b"auxwf".contains(letter))) {
-        usage!("unsupported option {}", quote_value(unknown));
+        return Err(cx.unsupported(format!("the option {}", quote_value(unknown))));
     }
     let format = match args.values(ps::FORMAT).collect::<Vec<_>>().join(&b',') {
         given if !given.is_empty() => show(&given),
@@ -166,7 +181,7 @@ async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
         let &(key, usual, width) = COLUMNS
             .iter()
             .find(|column| column.0 == key)
-            .ok_or_else(|| format!("unknown user-defined format specifier \"{key}\""))?;
+            .ok_or_else(|| cx.lacking(format!("unknown user-defined format specifier \"{key}\"")))?;
         columns.push((key, width));
         headings.push(heading.unwrap_or(usual).to_owned());
     }
@@ -182,8 +197,21 @@ async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
         });
     }
     let headings = Some(headings).filter(|headings| !args.has(ps::NO_HEADERS) && !headings.concat().is_empty());
-    let rows: Vec<Vec<String>> =
-        shown.iter().map(|process| columns.iter().map(|(key, _)| cell(cx, process, key)).collect()).collect();
+    let draws = args.has(ps::FOREST) || styles.iter().any(|style| style.contains(&b'f'));
+    let shown = if draws || args.has(ps::HIERARCHY) {
+        as_forest(shown)
+    } else {
+        shown.into_iter().map(|process| (process, 0)).collect()
+    };
+    let margin = |depth: usize, key| match key {
+        "comm" | "args" | "cmd" | "command" if depth > 0 && draws => "    ".repeat(depth - 1) + " \\_ ",
+        "comm" | "args" | "cmd" | "command" => "  ".repeat(depth),
+        _ => String::new(),
+    };
+    let row = |(process, depth): &(ProcessInfo, usize)| {
+        columns.iter().map(|(key, _)| margin(*depth, key) + &cell(cx, process, key)).collect()
+    };
+    let rows: Vec<Vec<String>> = shown.iter().map(row).collect();
     for row in headings.iter().chain(&rows) {
         let cells = row.iter().zip(&columns).map(|(cell, (_, width))| {
             if *width < 0 {

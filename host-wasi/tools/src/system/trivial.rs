@@ -146,7 +146,7 @@ async fn tput(cx: &mut Context, args: &Arguments) -> Outcome {
             let (_, code) = FIXED
                 .iter()
                 .find(|(known, _)| *known == name)
-                .ok_or_else(|| format!("unknown terminfo capability '{name}'"))?;
+                .ok_or_else(|| cx.lacking(format!("unknown terminfo capability '{name}'")))?;
             write!(cx.out, "\x1b{code}");
         }
     }

@@ -47,7 +47,7 @@ async fn table(cx: &mut Context, args: &Arguments, lines: &[Vec<u8>]) -> Outcome
     let heading = names.clone().filter(|_| !args.has(opt::TABLE_NOHEADINGS) && !lines.is_empty());
     let rows: Vec<_> =
         heading.into_iter().chain(lines.iter().map(|line| cells(line, args.value(opt::SEPARATOR), limit))).collect();
-    let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
+    let mut widths = vec![0; rows.iter().chain(&names).map(Vec::len).max().unwrap_or(0)];
     rows.iter()
         .for_each(|row| row.iter().zip(&mut widths).for_each(|(cell, width)| *width = display_width(cell).max(*width)));
     let is_listed = |option, index: usize| {
@@ -75,6 +75,12 @@ async fn table(cx: &mut Context, args: &Arguments, lines: &[Vec<u8>]) -> Outcome
 }
 
 async fn column(cx: &mut Context, args: &Arguments) -> Outcome {
+    let for_tables = [opt::TABLE_COLUMNS, opt::TABLE_RIGHT, opt::TABLE_HIDE];
+    match (args.has(opt::TABLE), args.last_of(&for_tables)) {
+        (false, Some(_)) => fail!("option --table required for all --table-*"),
+        (true, _) if args.has(opt::FILLROWS) => fail!("mutually exclusive arguments: --table --fillrows"),
+        _ => {}
+    }
     let (mut lines, keeps_empty) = (Vec::new(), args.has(opt::KEEP_EMPTY_LINES));
     let keep = &mut |line: &[u8], _: &mut Writer| {
         lines.extend((keeps_empty || !line.trim_ascii().is_empty()).then(|| line.to_vec()))

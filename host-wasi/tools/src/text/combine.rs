@@ -1,7 +1,7 @@
 //! Utilities that read several files side by side.
 
 use crate::support::prelude::*;
-use crate::support::unicode::is_blank;
+
 use std::cmp::Ordering;
 use tellin_text::stream::find_near;
 
@@ -207,6 +207,11 @@ async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
     conclude(&sides)
 }
 
+/// With `-z`, a line may hold newlines.
+fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n')
+}
+
 struct Joiner<'a> {
     args: &'a Arguments,
     separator: Option<u8>,
@@ -249,6 +254,7 @@ impl<'a> Joiner<'a> {
         };
         for item in args.values(join::FORMAT).flat_map(|list| list.split(|byte| b", ".contains(byte))) {
             match item {
+                b"auto" if args.values(join::FORMAT).any(|list| list != b"auto") => {}
                 b"auto" => {
                     joiner.format = vec![None];
                     for (file, (side, key)) in sides.iter().zip(joiner.keys).enumerate() {
@@ -273,7 +279,10 @@ impl<'a> Joiner<'a> {
             let end = match separator {
                 Some(separator) => find_near(separator, text),
                 None => {
-                    text = &text[text.iter().position(|&byte| !is_blank(byte))?..];
+                    // Blanks at the end of a line leave an empty field, unless they are all that it has.
+                    let is_first = Some(text.len()) == line.map(<[u8]>::len);
+                    text =
+                        &text[text.iter().position(|&byte| !is_blank(byte)).or((!is_first).then_some(text.len()))?..];
                     text.iter().position(|&byte| is_blank(byte))
                 }
             };

@@ -89,6 +89,9 @@ async fn cut(cx: &mut Context, args: &Arguments) -> Outcome {
         _ if !fields && args.has(opt::DELIMITER) => {
             usage!("an input delimiter may be specified only when operating on fields")
         }
+        _ if !fields && args.has(opt::ONLY_DELIMITED) => {
+            usage!("suppressing non-delimited lines makes sense only when operating on fields")
+        }
         [] => [0],
         [byte] => [*byte],
         _ => usage!("the delimiter must be a single character"),

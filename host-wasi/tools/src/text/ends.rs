@@ -207,6 +207,9 @@ async fn skip_ahead(os: &dyn Os, reader: &mut Reader, amount: Amount) -> Outcome
 async fn tail(cx: &mut Context, args: &Arguments) -> Outcome {
     let amount = Amount::new(args, tail::BYTES, tail::LINES)?;
     let mut headers = Headers::new(args);
+    if amount.count == 0 && amount.sign != Some(b'+') && !args.has_any(&[tail::FOLLOW, tail::FOLLOW_NAME]) {
+        return Ok(());
+    }
     let paths = inputs(&args.operands);
     let mut followed = Vec::new();
     for (index, path) in paths.iter().enumerate() {

@@ -7,6 +7,7 @@ options! {
     NUMBER = "-NUM": "the same",
     GOAL = "-g, --goal=WIDTH": "the preferred length, by default 93% of that",
     CROWN_MARGIN = "-c, --crown-margin": "keep the indentation of the first two lines",
+    TAGGED_PARAGRAPH = "-t, --tagged-paragraph": "likewise, and the two must differ",
     PREFIX = "-p, --prefix=STRING": "fill only lines that start with STRING",
     SPLIT_ONLY = "-s, --split-only": "break long lines, but join none",
     UNIFORM_SPACING = "-u, --uniform-spacing": "one space between words, and two after a sentence",
@@ -39,8 +40,13 @@ struct Filler<'a> {
     width: usize,
     goal: usize,
     crown: bool,
+    tagged: bool,
+    /// With `-t`, what started the later lines of the last paragraph.
+    tag_margin: Vec<u8>,
     split_only: bool,
     uniform: bool,
+    /// Once the input has had one, space is written with tabs too.
+    saw_tabs: bool,
     prefix: &'a [u8],
     words: Vec<Word>,
     /// What starts the paragraph's first line and its others.
@@ -51,7 +57,25 @@ fn width_after(column: usize, text: &[u8]) -> usize {
     text.iter().fold(column, |column, &byte| if byte == b'\t' { column + 8 - column % 8 } else { column + 1 })
 }
 
+fn push_space(out: &mut Vec<u8>, mut column: usize, space: usize, with_tabs: bool) {
+    let goal = column + space;
+    if with_tabs && column + 1 < goal / 8 * 8 {
+        out.extend(std::iter::repeat_n(b'\t', goal / 8 - column / 8));
+        column = goal / 8 * 8;
+    }
+    out.extend(std::iter::repeat_n(b' ', goal - column));
+}
+
 impl Filler<'_> {
+    /// What starts a line, with its space in the form in which it is written.
+    fn margin(&mut self, lead: &[u8]) -> Vec<u8> {
+        self.saw_tabs |= lead.contains(&b'\t');
+        let (mut margin, (marked, space)) = (Vec::new(), lead.split_at(lead.trim_ascii_end().len()));
+        let column = width_after(0, marked);
+        margin.extend_from_slice(marked);
+        push_space(&mut margin, column, width_after(column, space) - column, self.saw_tabs);
+        margin
+    }
     /// What it costs to start a line with this word. Sentences should start lines, and not be left in scraps.
     fn break_cost(&self, index: usize) -> i64 {
         let (word, length) = (&self.words[index], |word: &Word| word.text.len() as i64 + 2);
@@ -78,6 +102,14 @@ impl Filler<'_> {
     /// Chooses the breaks that cost least in all, from the last word back.
     fn fill(&mut self, out: &mut Writer) {
         let count = self.words.len();
+        if let ([first], true) = (&self.leads[..], self.tagged) {
+            if *first == self.tag_margin {
+                self.tag_margin = if first.is_empty() { b"   ".into() } else { Vec::new() };
+            }
+            self.leads.push(self.tag_margin.clone());
+        } else if let [_, .., other] = &self.leads[..] {
+            self.tag_margin.clone_from(other);
+        }
         let (Some(last), [first, .., other] | [first @ other]) = (self.words.last_mut(), &self.leads[..]) else {
             return;
         };
@@ -105,9 +137,13 @@ impl Filler<'_> {
         while start < count {
             out.put(if start == 0 { first } else { other });
             let line = &self.words[start..best[start].1];
+            let mut column = width_after(0, if start == 0 { first } else { other });
             for (index, word) in line.iter().enumerate() {
                 out.put(&word.text);
-                out.extend(std::iter::repeat_n(b' ', if index + 1 < line.len() { word.space } else { 0 }));
+                column += word.text.len();
+                let space = if index + 1 < line.len() { word.space } else { 0 };
+                push_space(out, column, space, self.saw_tabs);
+                column += space;
             }
             out.push(b'\n');
             start += line.len();
@@ -119,14 +155,21 @@ impl Filler<'_> {
     fn add(&mut self, line: &[u8], out: &mut Writer) {
         let Some(mut rest) = line.trim_ascii_start().strip_prefix(self.prefix).map(<[u8]>::trim_ascii_start) else {
             self.fill(out);
-            return out.line(line);
+            let indent = line.iter().take_while(|&&byte| byte == b' ' || byte == b'\t').count();
+            let margin = self.margin(&line[..indent]);
+            return out.line(&[if indent < line.len() { &margin[..] } else { b"" }, &line[indent..]].concat());
         };
-        let lead = &line[..line.len() - rest.len()];
+        let lead = &self.margin(&line[..line.len() - rest.len()])[..];
         if rest.iter().all(|&byte| is_space(byte)) {
             self.fill(out);
             return out.line(lead.trim_ascii_end());
         }
-        let continues = self.leads.last().is_some_and(|last| last == lead || (self.crown && self.leads.len() == 1));
+        let continues = match &self.leads[..] {
+            [] => false,
+            [_] if self.crown => true,
+            [first] if self.tagged => first != lead,
+            [.., last] => last == lead,
+        };
         if !continues || self.split_only || self.words.len() > MOST_WORDS {
             self.fill(out);
         }
@@ -137,6 +180,7 @@ impl Filler<'_> {
             (text, rest) = rest.split_at(1 + rest[1..].iter().take_while(|&&byte| !is_space(byte)).count());
             (gap, rest) = rest.split_at(rest.iter().take_while(|&&byte| is_space(byte)).count());
             column += text.len();
+            self.saw_tabs |= gap.contains(&b'\t');
             let mut word = Word { text: text.to_vec(), space: width_after(column, gap) - column, ends_sentence: false };
             column += word.space;
             word.ends_sentence = word.has_period() && (rest.is_empty() || word.space > 1);
@@ -163,6 +207,7 @@ async fn fmt(cx: &mut Context, args: &Arguments) -> Outcome {
         width,
         goal: if goal > 0 { goal } else { width * 187 / 200 },
         crown: args.has(opt::CROWN_MARGIN),
+        tagged: args.has(opt::TAGGED_PARAGRAPH) && !args.has_any(&[opt::CROWN_MARGIN, opt::SPLIT_ONLY]),
         split_only: args.has(opt::SPLIT_ONLY),
         uniform: args.has(opt::UNIFORM_SPACING),
         prefix: args.value(opt::PREFIX).unwrap_or_default().trim_ascii(),
@@ -171,6 +216,7 @@ async fn fmt(cx: &mut Context, args: &Arguments) -> Outcome {
     for path in inputs(&args.operands) {
         cx.filter_lines(&[path.to_vec()], b'\n', &mut |line, out| filler.add(line, out)).await?;
         filler.fill(&mut cx.out);
+        filler.saw_tabs = false;
     }
     Ok(())
 }

@@ -12,6 +12,8 @@ options! {
     FOOTER_NUMBERING = "-f, --footer-numbering=STYLE": "likewise, after a line of \\:",
     LINE_INCREMENT = "-i, --line-increment=NUMBER": "the step",
     NUMBER_FORMAT = "-n, --number-format=FORMAT": "ln, rn or rz",
+    JOIN_BLANK_LINES = "-l, --join-blank-lines=NUMBER": "with the style a, count NUMBER empty lines as one",
+    SECTION_DELIMITER = "-d, --section-delimiter=CC": "sections start with CC, not with \\:",
     NO_RENUMBER = "-p, --no-renumber": "do not start again in each section",
     NUMBER_SEPARATOR = "-s, --number-separator=STRING": "put STRING after each number",
     STARTING_LINE_NUMBER = "-v, --starting-line-number=NUMBER": "the first number",
@@ -95,12 +97,21 @@ async fn nl(cx: &mut Context, args: &Arguments) -> Outcome {
     let format = choose("--number-format", args.value(nl::NUMBER_FORMAT).unwrap_or(b"rn"), &["ln", "rn", "rz"])?;
     let width = width_option(args, nl::NUMBER_WIDTH, "line number field width", 6)?;
     let spec = Spec { left: format == "ln", zero: format == "rz", width, ..Spec::default() };
-    let (mut number, mut section) = (first, 1);
+    let (mut number, mut section, mut empty_lines) = (first, 1, 0);
+    let joined = width_option(args, nl::JOIN_BLANK_LINES, "line number of blank lines", 1)?;
+    let joins =
+        [nl::FOOTER_NUMBERING, nl::BODY_NUMBERING, nl::HEADER_NUMBERING].map(|option| args.value(option) == Some(b"a"));
+    let delimiter = match args.value(nl::SECTION_DELIMITER).unwrap_or(br"\:") {
+        &[only] => vec![only, b':'],
+        given => given.to_vec(),
+    };
+    let marks = [1, 2, 3].map(|count| delimiter.repeat(count));
     let each = &mut |mut line: &[u8], out: &mut Writer| {
-        if matches!(line, br"\:" | br"\:\:" | br"\:\:\:") {
-            (section, line) = (line.len() / 2 - 1, b"");
+        empty_lines = if line.is_empty() && joins[section] { (empty_lines + 1) % joined } else { 0 };
+        if let Some(started) = marks.iter().position(|mark| mark == line && !line.is_empty()) {
+            (section, line) = (started, b"");
             number = if args.has(nl::NO_RENUMBER) { number } else { first };
-        } else if styles[section].as_ref().is_some_and(|regex| regex.is_match(line)) {
+        } else if empty_lines == 0 && styles[section].as_ref().is_some_and(|regex| regex.is_match(line)) {
             spec.integer(b'd', number, out);
             out.put(separator);
             number = number.saturating_add(step);
@@ -143,30 +154,40 @@ async fn fold(cx: &mut Context, args: &Arguments) -> Outcome {
     cx.filter_blocks(&args.operands, b'\n', each).await
 }
 
-struct TabStops(Vec<usize>);
+struct TabStops {
+    listed: Vec<usize>,
+    /// After those: the column that the rest count from, and the distance between them.
+    repeating: Option<(usize, usize)>,
+}
 
 impl TabStops {
-    fn new(args: &Arguments, [tabs, number]: [Opt; 2]) -> Outcome<Self> {
-        let mut stops = Vec::new();
-        for item in
-            args.values(tabs).chain(args.values(number)).flat_map(|list| list.split(|byte| b", ".contains(byte)))
-        {
-            match parse::<u16>(item).map(usize::from) {
-                None => fail!("invalid tab size: {}", quote_value(item)),
-                Some(0) => fail!("tab size cannot be 0"),
-                Some(stop) if stops.last() >= Some(&stop) => fail!("tab sizes must be ascending"),
-                Some(stop) => stops.push(stop),
+    fn new(args: &Arguments, options: [Opt; 2]) -> Outcome<Self> {
+        let (mut listed, mut repeating) = (Vec::new(), None);
+        let lists = args.flags.iter().filter(|flag| options.contains(&flag.name));
+        for item in lists.flat_map(|flag| flag.value.split(|byte| b", ".contains(byte))) {
+            match (item.first(), parse::<u16>(item.strip_prefix(b"/").unwrap_or(item)).map(usize::from)) {
+                (_, None) => fail!("invalid tab size: {}", quote_value(item)),
+                (_, Some(0)) => fail!("tab size cannot be 0"),
+                (Some(mark @ (b'/' | b'+')), Some(size)) if repeating.is_none() => {
+                    repeating = Some((*mark == b'+', size))
+                }
+                (Some(b'/' | b'+'), _) => fail!("only the last tab size may have a / or a +"),
+                (_, Some(stop)) if listed.last() >= Some(&stop) => fail!("tab sizes must be ascending"),
+                (_, Some(stop)) => listed.push(stop),
             }
         }
-        Ok(Self(if stops.is_empty() { vec![8] } else { stops }))
+        let repeating = match (repeating, &listed[..]) {
+            (Some((true, size)), [.., last]) => Some((*last, size)),
+            (Some((_, size)), _) | (None, &[size]) => Some((0, size)),
+            (None, []) => Some((0, 8)),
+            (None, _) => None,
+        };
+        Ok(Self { listed, repeating })
     }
 
     fn after(&self, column: usize) -> Option<usize> {
-        if let [size] = self.0[..] {
-            Some(column + size - column % size)
-        } else {
-            self.0.iter().copied().find(|&stop| stop > column)
-        }
+        let next_repeat = || self.repeating.map(|(start, size)| column + size - (column - start) % size);
+        self.listed.iter().copied().find(|&stop| stop > column).or_else(next_repeat)
     }
 }
 
@@ -207,12 +228,16 @@ async fn unexpand(cx: &mut Context, args: &Arguments) -> Outcome {
                 b'\n' => 0,
                 _ => column + 1,
             });
-            if is_blank(run[0]) && (column == 0 || (all && run != b" ")) {
+            if is_blank(run[0]) && (column == 0 || (all && run != b" ")) && stops.after(column).is_some() {
                 while let Some(stop) = stops.after(column).filter(|&stop| stop <= end) {
                     out.push(b'\t');
                     column = stop;
                 }
-                out.extend(std::iter::repeat_n(b' ', end - column));
+                // Beyond the last stop, blanks stay as they are.
+                match stops.after(column) {
+                    Some(_) => out.extend(std::iter::repeat_n(b' ', end - column)),
+                    None => out.put(&run[run.len() - (end - column)..]),
+                }
             } else {
                 out.put(run);
             }

@@ -8,6 +8,7 @@ pub mod envsubst;
 pub mod fmt;
 pub mod iconv;
 pub mod margins;
+pub mod pr;
 pub mod reorder;
 pub mod sort;
 pub mod tr;

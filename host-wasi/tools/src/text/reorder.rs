@@ -4,11 +4,14 @@ use crate::support::numbers::Random;
 use crate::support::prelude::*;
 use crate::support::unicode::characters;
 use std::collections::BTreeMap;
+use std::ops::Range;
+use tellin_text::regex::{Captures, Flavor, Regex, RegexOptions};
 
 options! {
     mod tac;
     BEFORE = "-b, --before": "the separator starts a line",
     SEPARATOR = "-s, --separator=STRING": "use STRING, not a newline",
+    REGEX = "-r, --regex": "STRING is a regular expression",
 }
 
 pub const TAC: Utility = utility!(
@@ -31,7 +34,7 @@ options! {
     HEAD_COUNT = "-n, --head-count=COUNT": "print at most COUNT lines",
     OUTPUT = "-o, --output=FILE": "write to FILE",
     REPEAT = "-r, --repeat": "lines may come more than once",
-    RANDOM_SOURCE = "--random-source=FILE": "take the seed from FILE",
+    RANDOM_SOURCE = "--random-source=FILE": "take the random bytes from FILE",
     ZERO_TERMINATED = "-z, --zero-terminated": "lines end with NUL",
 }
 
@@ -48,16 +51,39 @@ pub const TSORT: Utility = utility!(
 Order words so that the first of each pair comes before the second."
 );
 
+/// The match that starts last. It looks at ever longer ends of the text, so as not to read it all for each line.
+fn last_match(regex: &Regex, text: &[u8]) -> Option<Range<usize>> {
+    let (mut captures, mut window) = (Captures::default(), 64);
+    loop {
+        let (mut from, mut last) = (text.len().saturating_sub(window), None);
+        while from < text.len() && regex.captures_at(text, from, &mut captures) && captures.whole().start < text.len() {
+            (from, last) = (captures.whole().start + 1, Some(captures.whole()));
+        }
+        if last.is_some() || window >= text.len() {
+            return last;
+        }
+        window *= 2;
+    }
+}
+
 async fn tac(cx: &mut Context, args: &Arguments) -> Outcome {
     let separator = args.value(tac::SEPARATOR).map_or(&b"\n"[..], |text| if text.is_empty() { b"\0" } else { text });
-    let shift = if args.has(tac::BEFORE) { 0 } else { separator.len() };
+    let options = RegexOptions { utf8: cx.utf8, ..RegexOptions::new(Flavor::Emacs) };
+    let regex =
+        args.has(tac::REGEX).then(|| Regex::new(separator, options)).transpose().map_err(|error| error.to_string())?;
+    let (finder, is_before) = (memchr::memmem::FinderRev::new(separator), args.has(tac::BEFORE));
     for path in inputs(&args.operands) {
         let opened =
             cx.open(path).await.map_err(|error| format!("failed to open {} for reading: {error}", quote(path)));
         let Some(mut reader) = cx.check(opened) else { continue };
         let text = reader.read_all().await?;
         let mut end = text.len();
-        for start in memchr::memmem::rfind_iter(&text, separator).map(|at| at + shift).chain([0]) {
+        let find_before = |limit: usize| match &regex {
+            Some(regex) => last_match(regex, &text[..limit]),
+            None => finder.rfind(&text[..limit]).map(|at| at..at + separator.len()),
+        };
+        let separators = std::iter::successors(find_before(end), |later| find_before(later.start));
+        for start in separators.map(|found| if is_before { found.start } else { found.end }).chain([0]) {
             cx.out.put(&text[start..end]);
             end = start;
             cx.out.spill().await?;
@@ -83,16 +109,52 @@ async fn rev(cx: &mut Context, args: &Arguments) -> Outcome {
     cx.filter_blocks(&args.operands, b'\n', each).await
 }
 
+enum Chance {
+    Seeded(Random),
+    /// The bytes of a file, spent as GNU's shuf spends them. `value` is what is left of them, out of `range` values.
+    Given {
+        reader: Reader,
+        value: u128,
+        range: u128,
+    },
+}
+
+impl Chance {
+    async fn below(&mut self, limit: u64) -> Outcome<u64> {
+        let (reader, value, range) = match self {
+            Self::Seeded(random) => return Ok(random.below(limit)),
+            Self::Given { reader, value, range } => (reader, value, range),
+        };
+        let limit = u128::from(limit);
+        loop {
+            while *range < limit {
+                if reader.fill_to(1).await?.is_empty() {
+                    fail!("the random source has ended");
+                }
+                (*value, *range) = (*value << 8 | u128::from(reader.consume(1)[0]), *range << 8);
+            }
+            // The values beyond the last whole multiple of the limit would favour small choices.
+            let (choice, is_fair) = (*value % limit, *value / limit < *range / limit);
+            if is_fair {
+                (*value, *range) = (*value / limit, *range / limit);
+                return Ok(choice as u64);
+            }
+            (*value, *range) = (choice, *range % limit);
+        }
+    }
+}
+
 async fn shuf(cx: &mut Context, args: &Arguments) -> Outcome {
     let (end, wanted) = (
         line_end(args, shuf::ZERO_TERMINATED),
         count_option(args, shuf::HEAD_COUNT, "line count")?.map_or(u64::MAX, |count| count as u64),
     );
-    let mut random = Random::from_host(&*cx.os);
-    if let Some(path) = args.value(shuf::RANDOM_SOURCE) {
-        let mut source = cx.input(path).await?;
-        random.0 =
-            source.fill_to(64).await?.iter().take(64).fold(0, |seed, &byte| Random(seed ^ u64::from(byte)).bits());
+    let mut random = match args.value(shuf::RANDOM_SOURCE) {
+        Some(path) => Chance::Given { reader: cx.input(path).await?, value: 0, range: 1 },
+        None => Chance::Seeded(Random::from_host(&*cx.os)),
+    };
+    if args.has(shuf::ECHO) && args.has(shuf::INPUT_RANGE) {
+        usage!("cannot combine -e and -i options");
     }
     let reads = !args.has_any(&[shuf::ECHO, shuf::INPUT_RANGE]);
     expect_operands(args, 0, if args.has(shuf::ECHO) { usize::MAX } else { reads.into() })?;
@@ -118,7 +180,7 @@ async fn shuf(cx: &mut Context, args: &Arguments) -> Outcome {
     // A shuffle that stores only the places it has disturbed, so that a few of a huge range cost little.
     let mut moved = BTreeMap::new();
     for done in 0..if repeats { wanted } else { wanted.min(count) } {
-        let mut chosen = if repeats { random.below(count) } else { done + random.below(count - done) };
+        let mut chosen = if repeats { random.below(count).await? } else { done + random.below(count - done).await? };
         if !repeats {
             let displaced = moved.get(&done).copied().unwrap_or(done);
             chosen = moved.insert(chosen, displaced).unwrap_or(chosen);

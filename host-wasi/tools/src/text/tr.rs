@@ -145,6 +145,12 @@ async fn tr(cx: &mut Context, args: &Arguments) -> Outcome {
         first.bytes = (0..=255).filter(|&byte| !members[usize::from(byte)]).collect();
     }
     let mut second = args.operands.get(1).map(|text| Set::parse(text)).transpose()?;
+    let is_case = |text: &[u8]| text.ends_with(b"[:upper:]") || text.ends_with(b"[:lower:]");
+    if delete && second.as_ref().is_some_and(|second| second.filler.is_some()) {
+        fail!("the [c*] construct may appear in string2 only when translating");
+    } else if !delete && args.has(opt::COMPLEMENT) && args.operands.get(1).is_some_and(|text| is_case(text)) {
+        fail!("when translating with a complement, string2 must not end with a character class");
+    }
     let mut map: [u8; 256] = std::array::from_fn(|byte| byte as u8);
     if let Some(second) = second.as_mut().filter(|_| !delete) {
         if second.has_class {

@@ -87,7 +87,9 @@ impl Groups {
 async fn uniq(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 0, 2)?;
     let every_copy = args.has_any(&[opt::ALL_REPEATED, opt::GROUP]);
-    if every_copy && args.has(opt::COUNT) {
+    if args.has(opt::GROUP) && args.has_any(&[opt::REPEATED, opt::ALL_REPEATED, opt::UNIQUE]) {
+        usage!("--group is mutually exclusive with -c/-d/-D/-u");
+    } else if every_copy && args.has(opt::COUNT) {
         usage!("printing all duplicated lines and repeat counts is meaningless");
     }
     let spacing = match (args.value(opt::GROUP), args.value(opt::ALL_REPEATED)) {

@@ -86,6 +86,7 @@ async fn wc(cx: &mut Context, args: &Arguments) -> Outcome {
     let wanted =
         if args.has_any(&OPTIONS) { OPTIONS.map(|option| args.has(option)) } else { [true, true, false, true, false] };
     let source = args.value(opt::FILES0_FROM);
+    expect_operands(args, 0, if source.is_some() { 0 } else { usize::MAX })?;
     let listed = if let Some(path) = source { cx.contents(path).await? } else { Vec::new() };
     let paths = if source.is_some() { lines(&listed, 0).collect() } else { inputs(&args.operands) };
     let lone = paths.len() == 1 && wanted.iter().filter(|&&wanted| wanted).count() == 1;

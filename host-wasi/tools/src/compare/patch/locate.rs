@@ -12,8 +12,12 @@ pub struct Target<'a> {
     pub loose: bool,
 }
 
-fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+/// For `-l`: any run of blanks matches any other, and those at the end do not count.
+fn loosely(line: &[u8]) -> impl Iterator<Item = u8> {
+    let is_blank = crate::support::unicode::is_blank;
+    line.trim_ascii_end()
+        .chunk_by(move |&a, &b| is_blank(a) && is_blank(b))
+        .map(move |run| if is_blank(run[0]) { b' ' } else { run[0] })
 }
 
 /// How many lines of context a hunk starts and ends with.
@@ -36,7 +40,7 @@ impl Target<'_> {
         let matches = |start: usize| {
             let lines = self.lines.get(start + head.unwrap_or(0)..).and_then(|lines| lines.get(..compared.len()));
             let same =
-                |(ours, theirs): (&&[u8], &&[u8])| ours == theirs || (self.loose && words(ours).eq(words(theirs)));
+                |(ours, theirs): (&&[u8], &&[u8])| ours == theirs || (self.loose && loosely(ours).eq(loosely(theirs)));
             start + before >= self.done && lines.is_some_and(|lines| lines.iter().zip(compared).all(same))
         };
         if head.is_none() && hunk.starts[0] == 0 {
@@ -66,17 +70,25 @@ impl Target<'_> {
         self.done = self.done.max(end);
     }
 
-    pub fn apply(&mut self, hunk: &Hunk, mut at: usize, out: &mut Vec<u8>) {
+    /// With `macro_name`, both the old and the new lines stay, under conditions on that.
+    pub fn apply(&mut self, hunk: &Hunk, mut at: usize, macro_name: Option<&[u8]>, out: &mut Vec<u8>) {
         self.offset = at as isize - hunk.starts[0] as isize;
-        for &(mark, line) in &hunk.lines {
-            if mark != b' ' {
+        for run in hunk.lines.chunk_by(|a, b| (a.0 == b' ') == (b.0 == b' ')) {
+            if run[0].0 == b' ' {
+                at += run.len();
+                continue;
+            }
+            self.copy_to(at, out);
+            let added: Vec<&[u8]> = run.iter().filter(|(mark, _)| *mark == b'+').map(|(_, line)| *line).collect();
+            let removed = run.len() - added.len();
+            at += removed;
+            if let Some(name) = macro_name {
+                push_line(out, &[if removed > 0 { &b"#ifndef "[..] } else { b"#ifdef " }, name, b"\n"].concat());
                 self.copy_to(at, out);
+                (removed > 0 && !added.is_empty()).then(|| push_line(out, b"#else\n"));
             }
-            match mark {
-                b'+' => push_line(out, line),
-                b'-' => (self.done, at) = (at + 1, at + 1),
-                _ => at += 1,
-            }
+            self.done = self.done.max(at);
+            added.into_iter().chain(macro_name.map(|_| &b"#endif\n"[..])).for_each(|line| push_line(out, line));
         }
     }
 }

@@ -1,13 +1,20 @@
+mod attempt;
 mod locate;
 mod parse;
+mod rejects;
 
-use super::layout::{counted_range, push_marked_line};
+use crate::support::backup::Backups;
+use crate::support::dates::parse_date;
 use crate::support::edit::Edit;
 use crate::support::path::{ancestors, base_name, create_parents, stays_inside};
 use crate::support::prelude::*;
+use crate::support::quote::{QUOTING_STYLES, in_style};
 use crate::support::unicode::replace_all;
-use locate::{Target, context};
-use parse::{FilePatch, Hunk, parse_patches};
+use attempt::Attempt;
+use jiff::tz::TimeZone;
+use parse::{FilePatch, Format, Hunk, parse_patches};
+use std::collections::BTreeSet;
+use tellin_os::{Access, Links};
 
 options! {
     mod opt;
@@ -25,12 +32,27 @@ options! {
     REJECT_FILE = "-r, --reject-file=FILE": "write failed hunks to FILE, or with - nowhere",
     BACKUP = "-b, --backup": "keep each original",
     SUFFIX = "-z, --suffix=SUFFIX": "end its name with SUFFIX, not .orig",
-    NO_BACKUP_IF_MISMATCH = "--no-backup-if-mismatch": "do not keep it when the diff fits badly",
+    PREFIX = "-B, --prefix=PREFIX": "start its path with PREFIX instead",
+    BASENAME_PREFIX = "-Y, --basename-prefix=PREFIX": "or the last part of its path",
+    VERSION_CONTROL = "-V, --version-control=HOW": "simple, numbered or existing",
+    BACKUP_IF_MISMATCH = "--backup-if-mismatch": "keep it when the diff fits badly (the default)",
+    NO_BACKUP_IF_MISMATCH = "--no-backup-if-mismatch": "do not",
     REMOVE_EMPTY_FILES = "-E, --remove-empty-files": "remove a file that ends up empty",
     BINARY = "--binary": "keep carriage returns in the diff",
     QUIET = "-s, --quiet, --silent": "report only problems",
+    VERBOSE = "--verbose": "report on every hunk",
+    QUOTING_STYLE = "--quoting-style=STYLE": "shell (the default), literal, c and the others of ls",
+    UNIFIED = "-u, --unified": "read only unified diffs",
+    CONTEXT = "-c, --context": "only context diffs",
+    NORMAL = "-n, --normal": "only normal diffs",
+    REJECT_FORMAT = "--reject-format=FORMAT": "write failed hunks in the context or the unified format",
+    IFDEF = "-D, --ifdef=NAME": "keep the old lines too, with #ifdef NAME",
+    SET_TIME = "-T, --set-time": "give each file the local time in the diff",
+    SET_UTC = "-Z, --set-utc": "likewise, taken as UTC",
+    READ_ONLY = "--read-only=HOW": "warn (the default), ignore or fail, for a file that may not be written",
+    POSIX = "--posix": "keep no backups unasked, remove no files, and take the first name that exists",
     @no_effect
-    "-u, --unified, -c, --context, -n, --normal": "the format is told from the diff",
+    "-g, --get=NUM": "no file is under RCS or SCCS",
 }
 
 pub const PATCH: Utility = utility!(
@@ -60,114 +82,51 @@ struct Patcher<'a> {
     strip: Option<usize>,
     fuzz: usize,
     /// Files that this run has written, and so appends to or does not back up again.
-    written: Vec<Vec<u8>>,
+    written: BTreeSet<Vec<u8>>,
+    is_verbose: bool,
+    quoting: &'static str,
+    reject_format: Option<Format>,
+    read_only: &'static str,
+    backups: Option<Backups>,
 }
 
-/// What came of one file's hunks.
-#[derive(Default)]
-struct Attempt {
-    text: Vec<u8>,
-    rejects: Vec<u8>,
-    failed: usize,
-    inexact: bool,
-    skipped: bool,
-}
-
-impl Attempt {
-    fn reject(&mut self, hunk: &Hunk, growth: isize) {
-        let [old, new] = [0, 1].map(|side| {
-            let start = hunk.starts[side].saturating_add_signed(growth);
-            counted_range(&(start..start + hunk.side(side).count()))
-        });
-        self.rejects.extend([format!("@@ -{old} +{new} @@").as_bytes(), hunk.heading, b"\n"].concat());
-        hunk.lines.iter().for_each(|&(mark, line)| push_marked_line(&mut self.rejects, &show(&[mark]), line));
-        self.failed += 1;
+impl<'a> Patcher<'a> {
+    fn new(cx: &'a mut Context, args: &'a Arguments) -> Outcome<Self> {
+        let word =
+            |option, words: &[&'static str]| args.value(option).map(|word| choose(option, word, words)).transpose();
+        let reject_format = word(opt::REJECT_FORMAT, &["context", "unified"])?;
+        let method = args.value(opt::VERSION_CONTROL).or(cx.var("PATCH_VERSION_CONTROL")).unwrap_or_default();
+        let suffix = args.value(opt::SUFFIX).or(cx.var("SIMPLE_BACKUP_SUFFIX")).unwrap_or(b".orig");
+        Ok(Self {
+            args,
+            strip: count_option(args, opt::STRIP, "strip count")?,
+            fuzz: count_option(args, opt::FUZZ, "fuzz factor")?.unwrap_or(2),
+            written: BTreeSet::new(),
+            is_verbose: args.last_of(&[opt::VERBOSE, opt::QUIET]) == Some(opt::VERBOSE),
+            quoting: word(opt::QUOTING_STYLE, &QUOTING_STYLES)?.unwrap_or("shell"),
+            reject_format: reject_format.map(|name| if name == "context" { Format::Context } else { Format::Unified }),
+            read_only: word(opt::READ_ONLY, &["ignore", "warn", "fail"])?.unwrap_or("warn"),
+            backups: Backups::new(cx, Some(method), Some(suffix))?,
+            cx,
+        })
     }
-}
 
-impl Patcher<'_> {
     fn say(&mut self, line: String) {
-        if !self.args.has(opt::QUIET) {
+        if self.is_verbose || !self.args.has(opt::QUIET) {
             self.cx.out.line(line.as_bytes());
         }
     }
 
-    /// Deals with a diff that seems to go the wrong way. Returns whether it was turned round.
-    fn turn_round(&mut self, patch: &mut FilePatch, suspicion: &str) -> bool {
-        let (question, action) =
-            if self.args.has(opt::REVERSE) { ("Ignore", "Ignoring") } else { ("Assume", "Assuming") };
-        match self.args.has(opt::BATCH) {
-            _ if self.args.has(opt::FORWARD) => writeln!(self.cx.out, "{suspicion}  Skipping patch."),
-            false => writeln!(self.cx.out, "{suspicion}  {question} -R? [n] \nApply anyway? [n] \nSkipping patch."),
-            true => {
-                writeln!(self.cx.out, "{suspicion}  {action} -R.");
-                patch.reverse();
-                return true;
-            }
-        }
-        false
+    fn quoted(&self, name: &[u8]) -> String {
+        show(&in_style(self.quoting, name, ""))
     }
 
-    async fn attempt(&mut self, patch: &mut FilePatch<'_>, original: &[u8]) -> Outcome<Attempt> {
-        let lines = original.split_inclusive(|&byte| byte == b'\n').collect();
-        let mut target = Target { lines, done: 0, offset: 0, loose: self.args.has(opt::IGNORE_WHITESPACE) };
-        let (os, mut attempt, mut growth) = (self.cx.os.clone(), Attempt::default(), 0);
-        for index in 0..patch.hunks.len() {
-            let mut found = None;
-            for fuzz in 0..=context(&patch.hunks[index]).into_iter().fold(0, usize::max).min(self.fuzz) {
-                if attempt.skipped || found.is_some() {
-                    break;
-                }
-                found = target.locate(&*os, &patch.hunks[index], fuzz).await.map(|start| (start, fuzz));
-                if found.is_none() && index == 0 && !self.args.has(opt::FORCE) {
-                    let mut reversed = patch.hunks[0].clone();
-                    reversed.reverse();
-                    let Some(start) = target.locate(&*os, &reversed, fuzz).await else { continue };
-                    let suspicion = if self.args.has(opt::REVERSE) {
-                        "Unreversed patch detected!"
-                    } else {
-                        "Reversed (or previously applied) patch detected!"
-                    };
-                    (attempt.skipped, attempt.inexact) = (!self.turn_round(patch, suspicion), true);
-                    found = (!attempt.skipped).then_some((start, fuzz));
-                }
-            }
-            let (hunk, number) = (&patch.hunks[index], index + 1);
-            let Some((start, fuzz)) = found else {
-                let is_crlf = |line: Option<&[u8]>| line.is_some_and(|line| line.ends_with(b"\r\n"));
-                let why = if is_crlf(hunk.side(0).next()) != is_crlf(target.lines.first().copied()) {
-                    " (different line endings)"
-                } else {
-                    ""
-                };
-                if !attempt.skipped {
-                    self.say(format!("Hunk #{number} FAILED at {}{why}.", hunk.starts[0] as isize + growth + 1));
-                }
-                attempt.reject(hunk, growth);
-                continue;
-            };
-            target.apply(hunk, start, &mut attempt.text);
-            if fuzz > 0 || target.offset != 0 {
-                let fuzz = if fuzz > 0 { format!(" with fuzz {fuzz}") } else { String::new() };
-                let offset = if target.offset != 0 {
-                    format!(" (offset {} line{})", target.offset, plural(target.offset as usize))
-                } else {
-                    String::new()
-                };
-                self.say(format!("Hunk #{number} succeeded at {}{fuzz}{offset}.", start as isize + growth + 1));
-                attempt.inexact = true;
-            }
-            growth += hunk.side(1).count() as isize - hunk.side(0).count() as isize;
-            self.cx.breathe().await?;
-        }
-        target.copy_to(usize::MAX, &mut attempt.text);
-        Ok(attempt)
+    fn reject_format(&self, hunk: &Hunk) -> Format {
+        self.reject_format.unwrap_or(hunk.format)
     }
 
     fn is_first_write(&mut self, path: &[u8]) -> bool {
-        let is_first = !self.written.iter().any(|known| known == path);
-        self.written.extend(is_first.then(|| path.to_vec()));
-        is_first
+        self.written.insert(path.to_vec())
     }
 
     async fn append(&mut self, path: &[u8], text: &[u8]) -> Outcome {
@@ -189,6 +148,54 @@ impl Patcher<'_> {
         Ok(())
     }
 
+    fn backup_name(&self, path: &[u8]) -> Vec<u8> {
+        let value = |option| self.args.value(option).unwrap_or_default();
+        let (folder, name) = path.split_at(path.len() - base_name(path).len());
+        match &self.backups {
+            _ if self.args.has_any(&[opt::PREFIX, opt::BASENAME_PREFIX, opt::SUFFIX]) => {
+                [value(opt::PREFIX), folder, value(opt::BASENAME_PREFIX), name, value(opt::SUFFIX)].concat()
+            }
+            Some(backups) => backups.name(&*self.cx.os, path),
+            None => [path, b".orig"].concat(),
+        }
+    }
+
+    async fn back_up(&mut self, path: &[u8], original: &[u8], keeps_times: bool) -> Outcome {
+        let (backup, os) = (self.backup_name(path), self.cx.os.clone());
+        let (file, failed) =
+            (os.stat(path).ok(), |error| format!("**** Can't write {} : {error}", maybe_quote(&backup)));
+        create_parents(&*os, &backup).map_err(failed)?;
+        // An older backup may be a link, which must not be written through.
+        let _ = os.unlink(&backup);
+        let options = OpenOptions::CREATE_NEW.with_mode(file.map_or(0o666, |file| file.mode & 0o777));
+        self.cx.write_file(&backup, options, original).await.map_err(failed)?;
+        Ok(file
+            .filter(|_| keeps_times)
+            .map_or(Ok(()), |file| os.set_times(&backup, Some(file.accessed), Some(file.modified), Links::Keep))?)
+    }
+
+    /// For `-T` and `-Z`. `old` is the file as it was.
+    async fn set_time(
+        &mut self,
+        patch: &FilePatch<'_>,
+        path: &[u8],
+        old: Option<Metadata>,
+        fits_badly: bool,
+    ) -> Outcome {
+        let zone = if self.args.has(opt::SET_UTC) { TimeZone::UTC } else { self.cx.time_zone().await };
+        let [before, after] = patch
+            .stamps
+            .each_ref()
+            .map(|stamp| parse_date(stamp, self.cx.os.now(), &zone).filter(|_| !stamp.is_empty()));
+        let is_other_version = old.zip(before).is_some_and(|(file, time)| file.modified != time && !patch.absent[0]);
+        if after.is_some() && !self.args.has(opt::FORCE) && (is_other_version || fits_badly) {
+            let what = if is_other_version { "time" } else { "contents" };
+            writeln!(self.cx.out, "Not setting time of file {} ({what} mismatch)", self.quoted(path));
+            return Ok(());
+        }
+        Ok(self.cx.os.set_times(path, after, after, Links::Keep)?)
+    }
+
     async fn save(
         &mut self,
         patch: &FilePatch<'_>,
@@ -197,30 +204,33 @@ impl Patcher<'_> {
         attempt: &Attempt,
     ) -> Outcome {
         let (args, os) = (self.args, self.cx.os.clone());
-        if let Some(path) = args.value(opt::OUTPUT) {
-            return self.append(path, &attempt.text).await;
-        }
-        let fits_badly = (attempt.inexact || attempt.failed > 0) && !args.has(opt::NO_BACKUP_IF_MISMATCH);
-        let backup = [to, args.value(opt::SUFFIX).unwrap_or(b".orig")].concat();
+
+        let fits_badly = attempt.inexact || attempt.failed > 0;
+        let policy = args.last_of(&[opt::BACKUP_IF_MISMATCH, opt::NO_BACKUP_IF_MISMATCH]);
+        let is_cautious = policy.map_or(!args.has(opt::POSIX), |last| last == opt::BACKUP_IF_MISMATCH);
         create_parents(&*os, to)?;
-        if (args.has_any(&[opt::BACKUP, opt::SUFFIX]) || fits_badly) && self.is_first_write(to) {
-            self.append(&backup, original).await?;
+        if (args.has(opt::BACKUP) || (fits_badly && is_cautious)) && self.is_first_write(to) {
+            self.back_up(to, original, attempt.failed < patch.hunks.len() || original.is_empty()).await?;
         }
-        if attempt.text.is_empty() && (patch.absent[1] || args.has(opt::REMOVE_EMPTY_FILES)) && os.lstat(to).is_ok() {
-            return self.remove(to);
+        if attempt.text.is_empty() && ((patch.absent[1] && !args.has(opt::POSIX)) || args.has(opt::REMOVE_EMPTY_FILES))
+        {
+            return if os.lstat(to).is_ok() { self.remove(to) } else { Ok(()) };
         }
-        let mode = patch.modes[1].or(os.stat(from).ok().map(|file| file.mode));
-        if os.stat(to).is_ok() {
+        let old = os.stat(from).ok();
+        if old.is_none() && attempt.failed > 0 {
+            fail!("**** Can't reopen file {} : {}", self.quoted(from), Errno::NotFound);
+        } else if os.stat(to).is_err() {
+            let written = self.cx.write_file(to, OpenOptions::CREATE_NEW, &attempt.text).await;
+            written.map_err(|error| format!("**** Can't create file {} : {error}", maybe_quote(to)))?;
+        } else if attempt.failed < patch.hunks.len() || from != to {
             let edit = Edit::begin(self.cx, to).await?;
             self.cx.out.put(&attempt.text);
             edit.conclude(self.cx, Ok(()), None).await?;
-        } else {
-            self.cx
-                .write_file(to, OpenOptions::CREATE_NEW, &attempt.text)
-                .await
-                .map_err(|error| format!("**** Can't create file {} : {error}", maybe_quote(to)))?;
         }
-        mode.map(|mode| os.chmod(to, mode & 0o777)).transpose()?;
+        patch.modes[1].or(old.map(|file| file.mode)).map(|mode| os.chmod(to, mode & 0o777)).transpose()?;
+        if args.has_any(&[opt::SET_TIME, opt::SET_UTC]) {
+            self.set_time(patch, to, old, fits_badly).await?;
+        }
         if patch.origin == Some("renamed") && from != to { self.remove(from) } else { Ok(()) }
     }
 
@@ -240,9 +250,9 @@ impl Patcher<'_> {
             return Some([from.to_vec(), to.to_vec()]);
         }
         let best = |name: &&&[u8]| (name.iter().filter(|&&byte| byte == b'/').count(), name.len());
-        let existing = names.iter().filter(|name| self.cx.os.stat(name).is_ok()).min_by_key(best);
-        let may_be_missing = patch.absent.contains(&true)
-            || patch.hunks.first().is_some_and(|hunk| hunk.starts[0] == 0 && hunk.side(0).next().is_none());
+        let mut existing = names.iter().filter(|name| self.cx.os.stat(name).is_ok());
+        let existing = if self.args.has(opt::POSIX) { existing.next() } else { existing.min_by_key(best) };
+        let may_be_missing = patch.is_empty(0) || patch.is_empty(1);
         existing
             .or(names.iter().rev().min_by_key(best).filter(|_| may_be_missing))
             .map(|name| [name.to_vec(), name.to_vec()])
@@ -255,85 +265,133 @@ impl Patcher<'_> {
         }
     }
 
+    fn show_preamble(&mut self, patch: &FilePatch) {
+        let (rule, out) = ("-".repeat(26), &mut self.cx.out);
+        if !patch.preamble.is_empty() {
+            writeln!(out, "The text leading up to this was:\n{rule}");
+            patch.preamble.iter().for_each(|line| write!(out, "|{}", show(line)));
+            writeln!(out, "{rule}");
+        }
+    }
+
     fn report_no_file(&mut self, patch: &FilePatch) {
         let advice = if self.strip.is_some() { "used the wrong" } else { "should have used the" };
         self.say(format!(
             "can't find file to patch at input line {}\nPerhaps you {advice} -p or --strip option?",
             patch.line
         ));
-        let (rule, out) = ("-".repeat(26), &mut self.cx.out);
-        writeln!(out, "The text leading up to this was:\n{rule}");
-        patch.preamble.iter().for_each(|line| write!(out, "|{}", show(line)));
+        self.show_preamble(patch);
         let dialogue = if self.args.has_any(&[opt::BATCH, opt::FORCE]) {
             "No file to patch.  "
         } else {
             "File to patch: \nSkip this patch? [y] \n"
         };
-        writeln!(out, "{rule}\n{dialogue}Skipping patch.");
+        let is_hushed = self.args.has(opt::QUIET) && !self.args.has_any(&[opt::BATCH, opt::FORCE]);
+        write!(self.cx.out, "{dialogue}{}", if is_hushed { "" } else { "Skipping patch.\n" });
         self.give_up(patch, patch.hunks.len(), "ignored", "");
+    }
+
+    /// Why the file cannot be patched at all, if it cannot.
+    fn refusal(&mut self, patch: &FilePatch, path: &[u8], existing: Option<Metadata>) -> Option<String> {
+        let name = self.quoted(path);
+        let is_read_only = self.read_only != "ignore"
+            && !self.args.has(opt::OUTPUT)
+            && self.cx.os.access(path, Access::Write).is_err();
+        match existing {
+            _ if patch.is_binary => Some(format!("File {name}: git binary diffs are not supported.")),
+            _ if patch.modes.contains(&Some(0o120000)) => {
+                Some(self.cx.lacking(format!("File {name}: diffs of symbolic links are not supported.")))
+            }
+            Some(file) if !file.is_file() => Some(format!("File {name} is not a regular file -- refusing to patch")),
+            Some(_) if is_read_only && self.read_only == "fail" => {
+                Some(format!("File {name} is read-only; refusing to patch"))
+            }
+            Some(_) if is_read_only => {
+                writeln!(self.cx.out, "File {name} is read-only; trying to patch anyway");
+                None
+            }
+            _ => None,
+        }
+    }
+
+    /// What speaks against the diff's direction, going by whether the file is there and has lines.
+    fn suspicion(&self, patch: &FilePatch, path: &[u8], existing: Option<Metadata>) -> Option<String> {
+        let (verb, state) = match existing.map(|file| file.size) {
+            Some(1..) if patch.absent[0] => ("create", "already exists"),
+            Some(0) if patch.is_empty(1) && !patch.hunks.is_empty() => ("empty out", "is already empty"),
+            None if patch.is_empty(1) => ("delete", "does not exist"),
+            _ => return None,
+        };
+        let when = if patch.is_reversed { ", when reversed," } else { "" };
+        Some(format!("The next patch{when} would {verb} the file {},\nwhich {state}!", self.quoted(path)))
+    }
+
+    async fn save_rejects(&mut self, patch: &FilePatch<'_>, result: &[u8], rejects: &[u8]) -> Outcome<String> {
+        let path = self.args.value(opt::REJECT_FILE).map_or([result, b".rej"].concat(), <[u8]>::to_vec);
+        let Some(first) = patch.hunks.first().filter(|_| !self.args.has(opt::DRY_RUN) && path != b"-") else {
+            return Ok(String::new());
+        };
+        let marks = if self.reject_format(first) == Format::Unified { [b"--- ", b"+++ "] } else { [b"*** ", b"--- "] };
+        let headers = [0, 1].map(|side| {
+            let name = patch.names[side].as_ref().and_then(|name| stripped(name, self.strip)).unwrap_or(b"/dev/null");
+            [marks[side], name, &patch.stamps[side], b"\n"].concat()
+        });
+        self.append(&path, &[&headers.concat()[..], rejects].concat()).await?;
+        Ok(format!(" -- saving rejects to file {}", self.quoted(&path)))
     }
 
     async fn apply(&mut self, mut patch: FilePatch<'_>) -> Outcome {
         let (args, is_trial) = (self.args, self.args.has(opt::DRY_RUN));
-        let Some([from, to]) = self.choose_files(&patch) else {
+        let files = self.choose_files(&patch);
+        let existing = files.as_ref().and_then(|[from, _]| self.cx.os.lstat(from).ok());
+        let suspicion = files.as_ref().and_then(|[_, to]| self.suspicion(&patch, to, existing));
+        let is_skipped = suspicion.is_some_and(|suspicion| !self.turn_round(&mut patch, &suspicion));
+        if patch.indent > 0 && !is_skipped {
+            self.say(format!("(Patch is indented {} space{}.)", patch.indent, plural(patch.indent)));
+        }
+        let Some([from, to]) = files else {
             self.report_no_file(&patch);
             return Ok(());
         };
-        let (existing, name) = (self.cx.os.lstat(&from).ok(), maybe_quote(&to));
-        let refusal = match existing {
-            _ if patch.is_binary => Some(format!("File {name}: git binary diffs are not supported.")),
-            _ if patch.modes.contains(&Some(0o120000)) => {
-                Some(format!("File {name}: diffs of symbolic links are not supported."))
-            }
-            Some(file) if !file.is_file() => Some(format!("File {name} is not a regular file -- refusing to patch")),
-            _ => None,
-        };
-        let conflict = match existing {
-            Some(file) if patch.absent[0] && file.size > 0 => Some(("create", "already exists")),
-            None if patch.absent[1] => Some(("delete", "does not exist")),
-            _ => None,
-        };
-        let when = if args.has(opt::REVERSE) { ", when reversed," } else { "" };
-        if refusal.map(|refusal| self.cx.out.line(refusal.as_bytes())).is_some()
-            || conflict.is_some_and(|(verb, state)| {
-                !self.turn_round(
-                    &mut patch,
-                    &format!("The next patch{when} would {verb} the file {name},\nwhich {state}!"),
-                )
-            })
-        {
+        self.is_verbose.then(|| self.show_preamble(&patch));
+        if is_skipped {
             self.give_up(&patch, patch.hunks.len(), "ignored", "");
+            return Ok(());
+        } else if let Some(refusal) = self.refusal(&patch, &from, existing) {
+            self.cx.out.line(refusal.as_bytes());
+            let mut text = Vec::new();
+            patch.hunks.iter().for_each(|hunk| rejects::push_hunk(hunk, 0, self.reject_format(hunk), &mut text));
+            let note = self.save_rejects(&patch, &to, &text).await?;
+            self.give_up(&patch, patch.hunks.len(), "ignored", &note);
             return Ok(());
         }
         let result = args.value(opt::OUTPUT).unwrap_or(&to);
         let source = if result == from {
             String::new()
         } else {
-            format!(" ({} from {})", patch.origin.unwrap_or("read"), maybe_quote(&from))
+            format!(" ({} from {})", patch.origin.unwrap_or("read"), self.quoted(&from))
         };
         let announcement =
-            format!("{} file {}{source}", if is_trial { "checking" } else { "patching" }, maybe_quote(result));
+            format!("{} file {}{source}", if is_trial { "checking" } else { "patching" }, self.quoted(result));
         if result != b"-" {
             self.say(announcement)
         } else if !args.has(opt::QUIET) {
             self.cx.note(announcement)
         }
+        self.is_verbose.then(|| self.say("Using Plan A...".into()));
         let original = if existing.is_some() { self.cx.contents(&from).await? } else { Vec::new() };
-        let attempt = self.attempt(&mut patch, &original).await?;
-        if !is_trial && !attempt.skipped {
+        let mut attempt = self.attempt(&mut patch, &original).await?;
+        if patch.absent[1] && !attempt.skipped && !attempt.text.is_empty() && !args.has(opt::OUTPUT) {
+            self.say(format!("Not deleting file {} as content differs from patch", self.quoted(&to)));
+            (self.cx.status, attempt.inexact) = (1, true);
+        }
+        if let Some(path) = args.value(opt::OUTPUT) {
+            self.append(path, if attempt.skipped { b"" } else { &attempt.text }).await?;
+        } else if !is_trial && !attempt.skipped {
             self.save(&patch, [&from, &to], &original, &attempt).await?;
         }
         if attempt.failed > 0 {
-            let path = args.value(opt::REJECT_FILE).map_or([result, b".rej"].concat(), <[u8]>::to_vec);
-            let mut note = String::new();
-            if !is_trial && path != b"-" {
-                let [old, new] = patch
-                    .names
-                    .each_ref()
-                    .map(|name| name.as_ref().and_then(|name| stripped(name, self.strip)).unwrap_or(b"/dev/null"));
-                self.append(&path, &[b"--- ", old, b"\n+++ ", new, b"\n", &attempt.rejects].concat()).await?;
-                note = format!(" -- saving rejects to file {}", maybe_quote(&path));
-            }
+            let note = self.save_rejects(&patch, result, &attempt.rejects).await?;
             self.give_up(&patch, attempt.failed, if attempt.skipped { "ignored" } else { "FAILED" }, &note);
         }
         Ok(())
@@ -359,11 +417,34 @@ async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     text.extend(text.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
     let lines: Vec<&[u8]> = text.split_inclusive(|&byte| byte == b'\n').collect();
-    let (patches, problem) = parse_patches(&lines);
-    let (strip, fuzz) =
-        (count_option(args, opt::STRIP, "strip count")?, count_option(args, opt::FUZZ, "fuzz factor")?.unwrap_or(2));
-    let mut patcher = Patcher { cx, args, strip, fuzz, written: Vec::new() };
-    for mut patch in patches {
+    let format = args.last_of(&[opt::UNIFIED, opt::CONTEXT, opt::NORMAL]).map(|option| match option {
+        opt::UNIFIED => Format::Unified,
+        opt::CONTEXT => Format::Context,
+        _ => Format::Normal,
+    });
+    let (mut patches, mut problem) = parse_patches(&lines, format);
+    // A normal diff looks too much like other text to be taken for one unless a file is named.
+    let is_nameless =
+        |patch: &FilePatch| patch.names == [None, None] && patch.hunks.iter().all(|hunk| hunk.format == Format::Normal);
+    patches.retain(|patch| !args.operands.is_empty() || !is_nameless(patch));
+    if patches.is_empty() && !lines.is_empty() {
+        problem.get_or_insert("Only garbage was found in the patch input.".into());
+    }
+    let mut patcher = Patcher::new(cx, args)?;
+    if let Some(path) = args.value(opt::OUTPUT).filter(|path| *path != b"-") {
+        let created = patcher.cx.write_file(path, OpenOptions::APPEND.with_mode(0o600), b"").await;
+        created.map_err(|error| format!("**** Can't create file {} : {error}", maybe_quote(path)))?;
+    }
+
+    for (index, mut patch) in patches.into_iter().enumerate() {
+        if patcher.is_verbose {
+            let format = patch.hunks.first().map_or(Format::Unified, |hunk| hunk.format);
+            let kind = ["unified", "new-style context", "normal"][format as usize];
+            patcher.say(format!(
+                "Hmm...  {} like a {kind} diff to me...",
+                if index == 0 { "Looks" } else { "The next patch looks" }
+            ));
+        }
         if args.has(opt::REVERSE) {
             patch.reverse();
         }
@@ -372,5 +453,6 @@ async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
         }
         patcher.apply(patch).await?;
     }
+    (patcher.is_verbose && problem.is_none()).then(|| patcher.say("done".into()));
     problem.map_or(Ok(()), |problem| fail!("**** {problem}"))
 }

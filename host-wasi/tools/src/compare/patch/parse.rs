@@ -1,11 +1,23 @@
 //! Reads unified, context and normal diffs, with git's additions, out of any surrounding text.
 
+use crate::support::dates::parse_date;
 use crate::support::numbers::{parse, split_digits};
 use crate::support::quote::show;
+use jiff::tz::TimeZone;
+use tellin_os::Time;
 use tellin_text::printf::{Escapes, unescape};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Format {
+    #[default]
+    Unified,
+    Context,
+    Normal,
+}
 
 #[derive(Clone, Default)]
 pub struct Hunk<'a> {
+    pub format: Format,
     /// How many lines come before it, in the old file and in the new.
     pub starts: [usize; 2],
     /// Each with its mark: a space, `-` or `+`.
@@ -33,6 +45,12 @@ impl<'a> Hunk<'a> {
 #[derive(Default)]
 pub struct FilePatch<'a> {
     pub names: [Option<Vec<u8>>; 2],
+    /// What follows each name, with the tab before it.
+    pub stamps: [Vec<u8>; 2],
+    pub is_reversed: bool,
+    /// In columns.
+    pub indent: usize,
+
     /// Whether the file does not exist before, and after.
     pub absent: [bool; 2],
     pub modes: [Option<u32>; 2],
@@ -48,10 +66,18 @@ pub struct FilePatch<'a> {
 
 impl FilePatch<'_> {
     pub fn reverse(&mut self) {
+        self.is_reversed ^= true;
+        self.stamps.reverse();
         self.names.reverse();
         self.absent.reverse();
         self.modes.reverse();
         self.hunks.iter_mut().for_each(Hunk::reverse);
+    }
+
+    /// Whether the diff says that the old file, or the new, has no lines.
+    pub fn is_empty(&self, side: usize) -> bool {
+        self.absent[side]
+            || self.hunks.first().is_some_and(|hunk| hunk.starts[side] == 0 && hunk.side(side).next().is_none())
     }
 
     fn read_header(&mut self, line: &[u8], previous: &[u8]) {
@@ -67,12 +93,17 @@ impl FilePatch<'_> {
                 (true, [old, new].map(|name| Some(file_name(&[name.trim_ascii(), b"\t"].concat()))));
         } else if let Some(text) = after("--- ").or(after("+++ ")).or(after("*** ")) {
             let side = usize::from(line[0] == b'+' || (line[0] == b'-' && previous.starts_with(b"*** ")));
-            let is_epoch = [&b"\t1970-01-01 00:00:00.000000000 "[..], b"\tThu Jan  1 00:00:00 1970"]
-                .iter()
-                .any(|epoch| memchr::memmem::find(text, epoch).is_some());
+            let stamp = &text[memchr::memchr(b'\t', text).unwrap_or(text.len())..];
+            // The zone may be left out, so any time within a day of it stands for the epoch.
+            let time = parse_date(stamp, Time::default(), &TimeZone::UTC).filter(|_| !stamp.is_empty());
+            let is_epoch = time.is_some_and(|time| (-25 * 3600..26 * 3600).contains(&time.seconds));
+
             match file_name(line[4..].strip_suffix(b"\n").unwrap_or(text)) {
                 name if name == b"/dev/null" => self.absent[side] = true,
-                name => (self.names[side], self.absent[side]) = (Some(name), self.absent[side] || is_epoch),
+                name => {
+                    (self.names[side], self.stamps[side]) = (Some(name), stamp.to_vec());
+                    self.absent[side] |= is_epoch;
+                }
             }
         } else if let Some(name) = after("Index: ") {
             self.names[0] = Some(name.to_vec());
@@ -117,11 +148,36 @@ fn range(text: &mut &[u8]) -> Option<(usize, Option<usize>)> {
 struct Parser<'a> {
     lines: &'a [&'a [u8]],
     at: usize,
+    /// How many columns of each line are not part of the diff.
+    indent: usize,
+    /// The only one that is recognised.
+    format: Option<Format>,
+}
+
+/// Removes at most `most` columns of the blanks and Xs that mail and archives put before a diff. Returns how many.
+fn unindent(mut line: &[u8], most: usize) -> (&[u8], usize) {
+    let mut columns = 0;
+    while let [margin @ (b' ' | b'\t' | b'X'), rest @ ..] = line
+        && columns < most
+    {
+        (line, columns) = (rest, if *margin == b'\t' { (columns + 8) & !7 } else { columns + 1 });
+    }
+    (line, columns)
 }
 
 impl<'a> Parser<'a> {
+    fn line(&self, at: usize) -> &'a [u8] {
+        unindent(self.lines.get(at).copied().unwrap_or_default(), self.indent).0
+    }
+
     fn peek(&self) -> &'a [u8] {
-        self.lines.get(self.at).copied().unwrap_or_default()
+        self.line(self.at)
+    }
+
+    /// Outside a hunk, each line may have an indentation of its own.
+    fn advance_in_header(&mut self, step: usize) {
+        self.at += step;
+        self.indent = self.lines.get(self.at).map_or(0, |line| unindent(line, usize::MAX).1);
     }
 
     /// Takes a line without its mark of `width` bytes, and the note that it has no newline if one follows.
@@ -143,7 +199,7 @@ impl<'a> Parser<'a> {
         let mut left = ranges.map(|(_, count)| count.unwrap_or(1));
         let starts = ranges.map(|(first, count)| first.saturating_sub((count != Some(0)).into()));
         let mut hunk =
-            Hunk { starts, lines: Vec::new(), heading: text.trim_ascii().strip_prefix(b"@@").unwrap_or_default() };
+            Hunk { starts, heading: text.trim_ascii().strip_prefix(b"@@").unwrap_or_default(), ..Hunk::default() };
         self.at += 1;
         while left != [0, 0] {
             // Editors and mailers strip the space from an empty line, and such lines from the end.
@@ -159,7 +215,8 @@ impl<'a> Parser<'a> {
     }
 
     fn copied_context(&mut self) -> Option<Hunk<'a>> {
-        let (mut hunk, mut sides) = (Hunk::default(), [Vec::new(), Vec::new()]);
+        let (mut hunk, mut sides) = (Hunk { format: Format::Context, ..Hunk::default() }, [Vec::new(), Vec::new()]);
+        hunk.heading = self.peek().trim_ascii_end().rsplit(|&byte| byte == b'*').next().unwrap_or_default();
         self.at += 1;
         let mut firsts = [0; 2];
         for (side, rule) in [b"*** ", b"--- "].into_iter().enumerate() {
@@ -185,7 +242,7 @@ impl<'a> Parser<'a> {
         let mut text = self.peek();
         let (old, letter, new) =
             (range(&mut text)?, *text.split_off_first().filter(|letter| b"acd".contains(letter))?, range(&mut text)?);
-        let mut hunk = Hunk::default();
+        let mut hunk = Hunk { format: Format::Normal, ..Hunk::default() };
         self.at += 1;
         for (side, (first, last)) in [old, new].into_iter().enumerate() {
             let is_empty = letter == b"ad"[side];
@@ -201,27 +258,32 @@ impl<'a> Parser<'a> {
 
     /// How to read the hunk that starts here, if one does.
     fn hunk_reader(&self) -> Option<fn(&mut Self) -> Option<Hunk<'a>>> {
-        match (self.peek(), self.lines.get(self.at + 1).copied().unwrap_or_default()) {
-            ([b'@', b'@', b' ', b'-', ..], _) => Some(Self::unified),
-            (line, [b'*', b'*', b'*', b' ', ..]) if line.starts_with(b"********") => Some(Self::copied_context),
-            ([b'0'..=b'9', ..], [b'<' | b'>', b' ' | b'\n', ..]) => Some(Self::normal),
+        let allows = |format| self.format.is_none_or(|only| only == format);
+        match (self.peek(), self.line(self.at + 1)) {
+            ([b'@', b'@', b' ', b'-', ..], _) if allows(Format::Unified) => Some(Self::unified),
+            (line, [b'*', b'*', b'*', b' ', ..]) if line.starts_with(b"********") && allows(Format::Context) => {
+                Some(Self::copied_context)
+            }
+            ([b'0'..=b'9', ..], [b'<' | b'>', b' ' | b'\n', ..]) if allows(Format::Normal) => Some(Self::normal),
             _ => None,
         }
     }
 }
 
 /// The patches, and the complaint about a malformed one that ended them.
-pub fn parse_patches<'a>(lines: &'a [&'a [u8]]) -> (Vec<FilePatch<'a>>, Option<String>) {
-    let (mut parser, mut patches) = (Parser { lines, at: 0 }, Vec::<FilePatch>::new());
+pub fn parse_patches<'a>(lines: &'a [&'a [u8]], format: Option<Format>) -> (Vec<FilePatch<'a>>, Option<String>) {
+    let (mut parser, mut patches) = (Parser { lines, at: 0, indent: 0, format }, Vec::<FilePatch>::new());
     while parser.at < lines.len() {
         let (mut patch, start) = (FilePatch::default(), parser.at);
+        parser.advance_in_header(0);
         while parser.at < lines.len()
             && parser.hunk_reader().is_none()
             && !(patch.is_git && parser.peek().starts_with(b"diff --git "))
         {
-            patch.read_header(parser.peek(), lines[parser.at.saturating_sub(1)]);
-            parser.at += 1;
+            patch.read_header(parser.peek(), parser.line(parser.at.saturating_sub(1)));
+            parser.advance_in_header(1);
         }
+        patch.indent = parser.indent;
         (patch.preamble, patch.line) = (&lines[start..parser.at], parser.at + 1);
         while let Some(read) = parser.hunk_reader() {
             let Some(hunk) = read(&mut parser) else {
@@ -237,7 +299,5 @@ pub fn parse_patches<'a>(lines: &'a [&'a [u8]]) -> (Vec<FilePatch<'a>>, Option<S
             patches.push(patch);
         }
     }
-    let problem =
-        (patches.is_empty() && !lines.is_empty()).then(|| "Only garbage was found in the patch input.".into());
-    (patches, problem)
+    (patches, None)
 }

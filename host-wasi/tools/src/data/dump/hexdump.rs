@@ -104,7 +104,9 @@ async fn hexdump(cx: &mut Context, args: &Arguments) -> Outcome {
     sources.extend(sources.is_empty().then(|| plain(r#"8/2 "%04x ""#)));
     let formats = sources
         .iter()
-        .map(|source| Unit::parse_all(source).ok_or_else(|| format!("bad format {{{}}}", show(source))))
+        .map(|source| {
+            Unit::parse_all(source).ok_or_else(|| cx.lacking(format!("bad or unsupported format {{{}}}", show(source))))
+        })
         .collect::<Result<Vec<_>, _>>()?;
     let width = formats.iter().map(|units| units.iter().map(|unit| unit.repeats * unit.size).sum()).fold(0, usize::max);
     let print = |offset: u64, row: &[u8], out: &mut Writer| {
@@ -116,7 +118,12 @@ async fn hexdump(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut rows = Rows::new(&args.operands, args, opt::SKIP, opt::LENGTH)?;
     rows.print(cx, width, !args.has(opt::NO_SQUEEZING), &print).await?;
     if rows.offset > 0 && !args.has(opt::FORMAT) {
-        writeln!(cx.out, "{:01$x}", rows.offset, if args.has(opt::CANONICAL) { 8 } else { 7 });
+        writeln!(
+            cx.out,
+            "{:01$x}",
+            rows.offset,
+            if sources.last().is_some_and(|last| last.ends_with(br#""|\n""#)) { 8 } else { 7 }
+        );
     }
     Ok(())
 }

@@ -21,6 +21,9 @@ struct Rows<'a> {
 fn amount(args: &Arguments, option: Opt) -> Result<Option<u64>, String> {
     let read = |text: &[u8]| match text.strip_prefix(b"0x") {
         Some(digits) => u64::from_str_radix(&show(digits), 16).ok(),
+        None if text.starts_with(b"0") && text.iter().all(u8::is_ascii_digit) => {
+            u64::from_str_radix(&show(text), 8).ok()
+        }
         None => parse_size(text.strip_prefix(b"-").filter(|_| option == xxd::opt::SEEK).unwrap_or(text)),
     };
     args.value(option)

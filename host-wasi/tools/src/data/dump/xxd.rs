@@ -29,18 +29,44 @@ Dump a file in hexadecimal, or read such a dump back.",
     args.iter_mut().filter(is_long).for_each(|arg| arg.truncate(2));
 });
 
-async fn revert(cx: &mut Context, args: &Arguments, source: &[Vec<u8>]) -> Outcome {
-    let (is_plain, mut high) = (args.has(opt::PLAIN), None);
-    let each = &mut |mut line: &[u8], out: &mut Writer| {
-        if !is_plain {
-            line = &line[memchr::memchr(b':', line).map_or(line.len(), |colon| colon + 1)..];
-            line = &line[..memchr::memmem::find(line, b"  ").unwrap_or(line.len())];
+/// Each line's bytes go where its address says, so a dump can patch a file.
+async fn revert(cx: &mut Context, args: &Arguments, source: &[u8]) -> Outcome {
+    if args.has_any(&[opt::SEEK, opt::BITS, opt::INCLUDE]) {
+        return Err(cx.unsupported("-r with -s, -b or -i"));
+    }
+    let (mut reader, mut position, mut high) = (cx.input(source).await?, 0, None);
+    while let Some(mut line) = reader.next_line(b'\n').await? {
+        if !args.has(opt::PLAIN) {
+            let digits = line.trim_ascii_start().iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
+            let (address, rest) = line.trim_ascii_start().split_at(digits);
+            let Ok(address) = u64::from_str_radix(&show(address), 16) else { continue };
+            line = rest.get(1..).unwrap_or_default().trim_ascii_start();
+            (line, high) = (&line[..memchr::memmem::find(line, b"  ").unwrap_or(line.len())], None);
+            if address != position {
+                cx.out.flush().await?;
+                position = cx.os.seek(cx.out.fd(), tellin_os::SeekFrom::Start(address)).unwrap_or(position);
+            }
+            if address < position {
+                cx.trouble = 5;
+                fail!("Sorry, cannot seek backwards.");
+            }
+            while position < address {
+                let gap = (address - position).min(4096);
+                cx.out.send(&vec![0; gap as usize]).await?;
+                position += gap;
+                cx.breathe().await?;
+            }
         }
         for digit in line.iter().filter_map(|&byte| char::from(byte).to_digit(16)) {
-            if let Some(high) = high.take() { out.push((high << 4 | digit) as u8) } else { high = Some(digit) }
+            match high.take() {
+                Some(high) => cx.out.push((high << 4 | digit) as u8),
+                None => high = Some(digit),
+            }
+            position += u64::from(high.is_none());
         }
-    };
-    cx.filter_lines(source, b'\n', each).await
+        cx.out.spill().await?;
+    }
+    Ok(())
 }
 
 async fn xxd(cx: &mut Context, args: &Arguments) -> Outcome {
@@ -49,10 +75,12 @@ async fn xxd(cx: &mut Context, args: &Arguments) -> Outcome {
     let (source, style) =
         (args.operands.get(..1).unwrap_or_default(), args.last_of(&[opt::PLAIN, opt::INCLUDE, opt::BITS]));
     if let Some(path) = args.operands.get(1).filter(|path| *path != b"-") {
-        cx.redirect(path).await.map_err(|error| format!("{}: {error}", show(path)))?;
+        let options = OpenOptions { truncate: !args.has(opt::REVERT), ..OpenOptions::CREATE };
+        cx.out =
+            Writer::new(&cx.os, cx.os.open(path, options).await.map_err(|error| format!("{}: {error}", show(path)))?);
     }
     if args.has(opt::REVERT) {
-        return revert(cx, args, source).await;
+        return revert(cx, args, inputs(source)[0]).await;
     }
     let mut rows = Rows::new(source, args, opt::SEEK, opt::LENGTH)?;
     if args.value(opt::SEEK).is_some_and(|seek| seek.starts_with(b"-")) {

@@ -94,7 +94,7 @@ impl Finder<'_> {
             Step::Delete => {
                 let result = if path == b"." {
                     Ok(())
-                } else if entry.is_dir() && !entry.followed {
+                } else if entry.is_dir() {
                     os.rmdir(path)
                 } else {
                     os.unlink(path)

@@ -109,7 +109,8 @@ impl Style {
         };
         let inherited = SizeFormat::inherited(cx, "LS_BLOCK_SIZE");
 
-        let full_time = args.has(opt::FULL_TIME).then_some(&b"full-iso"[..]);
+        let full_time =
+            (args.last_of(&[opt::FULL_TIME, opt::TIME_STYLE]) == Some(opt::FULL_TIME)).then_some(&b"full-iso"[..]);
         let number = |option, what| {
             let read = |value| parse(value).ok_or_else(|| format!("invalid {what}: {}", quote_value(value)));
             args.value(option).map(read).transpose()
@@ -144,7 +145,7 @@ impl Style {
                 _ => "literal",
             },
             time_formats: time_formats(
-                args.value(opt::TIME_STYLE).or(full_time).or(cx.var("TIME_STYLE")).unwrap_or(b"locale"),
+                full_time.or(args.value(opt::TIME_STYLE)).or(cx.var("TIME_STYLE")).unwrap_or(b"locale"),
             )?,
             zone: if layout == Layout::Long { cx.time_zone().await } else { TimeZone::UTC },
             width: Some(number(opt::WIDTH, "line width")?.or(columns).unwrap_or(80))
@@ -154,6 +155,10 @@ impl Style {
             color: is_wanted(opt::COLOR) && cx.var("TERM").is_some_and(|name| name != b"dumb"),
             colored_before: false,
         })
+    }
+
+    pub fn shows_blocks(&self) -> bool {
+        self.args.last_of(&[opt::SIZE, opt::ALL_UNSORTED]) == Some(opt::SIZE)
     }
 
     pub fn quoted(&self, name: &[u8]) -> Vec<u8> {
@@ -195,7 +200,7 @@ impl Style {
     ) -> Vec<(String, bool)> {
         let mut cells = Vec::new();
         cells.extend(self.args.has(opt::INODE).then(|| (inode.to_string(), false)));
-        cells.extend(self.args.has(opt::SIZE).then(|| (self.blocks.show(blocks * 512), false)));
+        cells.extend(self.shows_blocks().then(|| (self.blocks.show(blocks * 512), false)));
         if self.layout == Layout::Long {
             let numeric = self.args.has(opt::NUMERIC_UID_GID);
             cells.extend([(describe(kind, mode), true), (links.to_string(), false)]);

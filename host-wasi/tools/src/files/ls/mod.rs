@@ -244,7 +244,7 @@ async fn ls(cx: &mut Context, args: &Arguments) -> Outcome {
             cx.out.extend(lister.style.quoted(&folder.path));
             cx.out.line(b":");
         }
-        if lister.style.layout == Layout::Long || args.has(opt::SIZE) {
+        if lister.style.layout == Layout::Long || lister.style.shows_blocks() {
             let blocks: u64 = files.iter().map(|file| file.metadata.blocks).sum();
             cx.out.record(
                 format!("total {}", SizeFormat::show(&lister.style.blocks, blocks * 512)).as_bytes(),

@@ -30,7 +30,9 @@ options! {
     UNIQUE = "-u, --unique": "keep the first of lines with equal keys",
     ZERO_TERMINATED = "-z, --zero-terminated": "lines end with NUL",
     FILES0_FROM = "--files0-from=FILE": "read NUL-terminated names from FILE",
+    RANDOM_SOURCE = "--random-source=FILE": "take the seed for -R from FILE",
     @no_effect
+    "--batch-size=N, --compress-program=PROGRAM": "there are no temporary files",
     "-S, --buffer-size=SIZE": "the input is sorted in memory",
     "-T, --temporary-directory=DIR": "the input is sorted in memory",
     "--parallel=N": "there is one thread",
@@ -45,8 +47,19 @@ Sort lines.",
 .failing_with(2);
 
 /// The keys that were asked for, and the one that breaks their ties.
-fn keys(cx: &Context, args: &Arguments) -> Outcome<(Vec<Key>, Key)> {
-    let salt = Random::from_host(&*cx.os).0;
+async fn keys(cx: &Context, args: &Arguments) -> Outcome<(Vec<Key>, Key)> {
+    let salt = match args.value(opt::RANDOM_SOURCE) {
+        Some(path) => cx
+            .input(path)
+            .await?
+            .fill_to(16)
+            .await?
+            .iter()
+            .take(16)
+            .fold(0, |seed, &byte| Random(seed ^ u64::from(byte)).bits()),
+        None => Random::from_host(&*cx.os).0,
+    };
+    let mut letters = Vec::new();
     let mut rules = Rules::default();
     for flag in &args.flags {
         const WORDS: [&str; 6] = ["general-numeric", "human-numeric", "month", "numeric", "random", "version"];
@@ -69,6 +82,20 @@ fn keys(cx: &Context, args: &Arguments) -> Outcome<(Vec<Key>, Key)> {
             _ => continue,
         };
         rules.add(letter, 0..2, salt);
+        letters.push(letter);
+    }
+    let own_letters =
+        args.values(opt::KEY).map(|key| key.iter().copied().filter(u8::is_ascii_alphabetic).collect::<Vec<_>>());
+    for own in own_letters.chain((!args.has(opt::KEY)).then(Vec::new)) {
+        let letters = if own.is_empty() { &letters } else { &own };
+        if ["n", "g", "h", "M", "RVdi"]
+            .iter()
+            .filter(|kind| kind.bytes().any(|letter| letters.contains(&letter)))
+            .count()
+            > 1
+        {
+            fail!("options '-{}' are incompatible", show(letters));
+        }
     }
     let separator = match args.value(opt::FIELD_SEPARATOR) {
         None => None,
@@ -120,7 +147,7 @@ fn merge(all: &[u8], mut lines: &[Line], starts: &[usize], keys: &[Key]) -> Vec<
 }
 
 async fn sort(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (mut keys, last_resort) = keys(cx, args)?;
+    let (mut keys, last_resort) = keys(cx, args).await?;
     let (unique, delimiter) = (args.has(opt::UNIQUE), line_end(args, opt::ZERO_TERMINATED));
     let is_plain = !args.has(opt::KEY) && keys[0].rules == last_resort.rules;
     let stable = (unique || args.has(opt::STABLE)) && !is_plain;
@@ -128,9 +155,13 @@ async fn sort(cx: &mut Context, args: &Arguments) -> Outcome {
         keys.push(last_resort);
     }
     if args.has_any(&[opt::CHECK, opt::CHECK_QUIETLY]) {
+        if args.has(opt::OUTPUT) || (args.has(opt::CHECK) && args.has(opt::CHECK_QUIETLY)) {
+            fail!("only one of -c, -C and -o may be given");
+        }
         return check(cx, args, &keys).await;
     }
     let source = args.value(opt::FILES0_FROM);
+    expect_operands(args, 0, if source.is_some() { 0 } else { usize::MAX })?;
     let listed = if let Some(path) = source { cx.contents(path).await? } else { Vec::new() };
     let (mut all, mut sorted, mut starts) = (Vec::new(), Vec::new(), Vec::new());
     for path in if source.is_some() { lines(&listed, 0).collect() } else { inputs(&args.operands) } {
