@@ -9,16 +9,18 @@ const MAX_COST: isize = 512;
 /// The items that go, and those that come in their place.
 pub type Change = [Range<usize>; 2];
 
-struct Search {
+struct Search<'a> {
+    os: Option<&'a dyn Os>,
+    most_cost: isize,
     items: [Vec<u32>; 2],
     /// How far the first sequence is used on each diagonal, going forward and going backward.
     fronts: [Vec<isize>; 2],
     work: usize,
 }
 
-impl Search {
+impl Search<'_> {
     /// A point on a cheap path through the box, in which neither side is empty.
-    fn middle(&mut self, [left, top]: [isize; 2], [right, bottom]: [isize; 2]) -> [isize; 2] {
+    async fn middle(&mut self, [left, top]: [isize; 2], [right, bottom]: [isize; 2]) -> [isize; 2] {
         let [a, b] = &self.items;
         let index = |diagonal: isize| (diagonal + b.len() as isize + 1) as usize;
         let (lowest, highest) = (left - bottom, right - top);
@@ -26,7 +28,11 @@ impl Search {
         let meets_going = usize::from((spans[0][0] - spans[1][0]) % 2 == 0);
         self.fronts[0][index(spans[0][0])] = left;
         self.fronts[1][index(spans[1][0])] = right;
-        for _ in 0..MAX_COST {
+        for _ in 0..self.most_cost {
+            if let Some(os) = self.os.filter(|_| self.work > 1 << 15) {
+                self.work = 0;
+                os.yield_now().await;
+            }
             for (way, unreached) in [-1, isize::MAX].into_iter().enumerate() {
                 for (end, step, limit) in [(0, -1, lowest), (1, 1, highest)] {
                     if spans[way][end] == limit {
@@ -100,7 +106,22 @@ fn slide(items: &[u32], changed: &mut [bool], other: &[bool]) {
 
 /// Items are numbers below `kinds`. Changes may slide `horizon` items into the common start and end.
 /// With `os`, a long search lets other processes run.
-pub async fn changes(os: Option<&dyn Os>, [a, b]: [&[u32]; 2], kinds: usize, horizon: usize) -> Vec<Change> {
+pub async fn changes(os: Option<&dyn Os>, items: [&[u32]; 2], kinds: usize, horizon: usize) -> Vec<Change> {
+    search(os, items, kinds, horizon, MAX_COST).await
+}
+
+/// Like [`changes`], with as few as can be, however long that takes.
+pub async fn fewest_changes(os: &dyn Os, items: [&[u32]; 2], kinds: usize, horizon: usize) -> Vec<Change> {
+    search(Some(os), items, kinds, horizon, isize::MAX).await
+}
+
+async fn search(
+    os: Option<&dyn Os>,
+    [a, b]: [&[u32]; 2],
+    kinds: usize,
+    horizon: usize,
+    most_cost: isize,
+) -> Vec<Change> {
     let head = a.iter().zip(b).take_while(|(a, b)| a == b).count().saturating_sub(horizon);
     let tail =
         a[head..].iter().rev().zip(b[head..].iter().rev()).take_while(|(a, b)| a == b).count().saturating_sub(horizon);
@@ -114,7 +135,7 @@ pub async fn changes(os: Option<&dyn Os>, [a, b]: [&[u32]; 2], kinds: usize, hor
     let items = [0, 1].map(|side| places[side].iter().map(|&at| sides[side][at]).collect::<Vec<_>>());
     let mut waiting = vec![[0..items[0].len(), 0..items[1].len()]];
     let front = vec![0; items[0].len() + items[1].len() + 3];
-    let mut search = Search { items, fronts: [front.clone(), front], work: 0 };
+    let mut search = Search { os, most_cost, items, fronts: [front.clone(), front], work: 0 };
     while let Some([mut xs, mut ys]) = waiting.pop() {
         let [a, b] = &search.items;
         let same = xs.clone().zip(ys.clone()).take_while(|&(x, y)| a[x] == b[y]).count();
@@ -128,12 +149,9 @@ pub async fn changes(os: Option<&dyn Os>, [a, b]: [&[u32]; 2], kinds: usize, hor
         }
         let [x, y] = search
             .middle([xs.start as isize, ys.start as isize], [xs.end as isize, ys.end as isize])
+            .await
             .map(|at| at as usize);
         waiting.extend([[xs.start..x, ys.start..y], [x..xs.end, y..ys.end]]);
-        if let Some(os) = os.filter(|_| search.work > 1 << 15) {
-            search.work = 0;
-            os.yield_now().await;
-        }
     }
     let [old, new] = &mut changed;
     slide(sides[0], old, new);

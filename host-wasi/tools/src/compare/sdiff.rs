@@ -18,8 +18,9 @@ options! {
     IGNORE_MATCHING_LINES = "-I, --ignore-matching-lines=RE": "ignore changes of lines that all match",
     STRIP_TRAILING_CR = "--strip-trailing-cr": "remove a carriage return before each newline",
     TEXT = "-a, --text": "take every file as text",
+    MINIMAL = "-d, --minimal": "find the fewest changes, even among thousands",
     @no_effect
-    "-d, --minimal, -H, --speed-large-files": "see diff --help",
+    "-H, --speed-large-files": "the time never grows faster than the files",
 }
 
 pub const SDIFF: Utility = utility!(
@@ -30,7 +31,8 @@ Show two files side by side, with their differences marked.",
 )
 .failing_with(2);
 
-const EQUIVALENTS: [(Opt, Opt); 14] = [
+const EQUIVALENTS: [(Opt, Opt); 15] = [
+    (opt::MINIMAL, diff::MINIMAL),
     (opt::WIDTH, diff::WIDTH),
     (opt::LEFT_COLUMN, diff::LEFT_COLUMN),
     (opt::SUPPRESS_COMMON_LINES, diff::SUPPRESS_COMMON_LINES),

@@ -237,7 +237,7 @@ impl Fields {
         };
         match (word, ordinal, rest) {
             ("now" | "today", ..) => self.is_shifted = true,
-            
+
             ("tomorrow", ..) => return self.shift(1, 0, "day", &[]).and(Some(rest)),
             ("yesterday", ..) => return self.shift(-1, 0, "day", &[]).and(Some(rest)),
             (_, Some(count), [Word(next), tail @ ..]) => return self.counted(count, next, tail),

@@ -1,7 +1,7 @@
 //! Which lines count as the same, and which changes do not count.
 
 use super::options::opt;
-use crate::compare::edits::{Change, changes};
+use crate::compare::edits::{Change, changes, fewest_changes};
 use crate::support::prelude::*;
 use crate::support::unicode::is_space;
 use std::borrow::Cow;
@@ -19,6 +19,7 @@ pub struct Likeness {
     ignores_case: bool,
     ignores_blank_lines: bool,
     ignored: Option<Regex>,
+    is_minimal: bool,
 }
 
 pub fn split_lines(text: &[u8]) -> Vec<&[u8]> {
@@ -51,6 +52,7 @@ impl Likeness {
         Ok(Self {
             spacing: spacings.into_iter().find(|&option| args.has(option)),
             tab_size: args.has(opt::IGNORE_TAB_EXPANSION).then_some(tab_size),
+            is_minimal: args.has(opt::MINIMAL),
             ignores_case: args.has(opt::IGNORE_CASE),
             ignores_blank_lines: args.has(opt::IGNORE_BLANK_LINES),
             ignored: any_of(cx, &args.values(opt::IGNORE_MATCHING_LINES).collect::<Vec<_>>())?,
@@ -89,7 +91,12 @@ impl Likeness {
 
     pub async fn changes(&self, os: &dyn Os, lines: Lines<'_>, horizon: usize) -> Vec<Change> {
         let (numbers, kinds) = self.number(lines);
-        changes(Some(os), numbers.each_ref().map(Vec::as_slice), kinds, horizon).await
+        let numbers = numbers.each_ref().map(Vec::as_slice);
+        if self.is_minimal {
+            fewest_changes(os, numbers, kinds, horizon).await
+        } else {
+            changes(Some(os), numbers, kinds, horizon).await
+        }
     }
 
     pub fn counts(&self, lines: Lines, change: &Change) -> bool {

@@ -59,8 +59,8 @@ options! {
     STRIP_TRAILING_CR = "--strip-trailing-cr": "remove a carriage return before each newline",
     TEXT = "-a, --text": "take every file as text",
     HORIZON_LINES = "--horizon-lines=NUM": "let changes slide NUM lines into the common start and end",
+    MINIMAL = "-d, --minimal": "find the fewest changes, even among thousands",
     @no_effect
-    "-d, --minimal": "the changes are as few as can be, unless there are hundreds in one stretch",
     "-H, --speed-large-files": "the time never grows faster than the files",
     "--binary": "it has none in the original",
 }
