@@ -15,4 +15,4 @@ macro_rules! families {
     )*};
 }
 
-families!(archives, compare, data, files, system, text);
+families!(archives, awk, compare, data, ed, files, grep, rg, sed, system, text);

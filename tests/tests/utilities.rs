@@ -4,30 +4,6 @@
 
 use tellin_tests::trials::{Dice, compare};
 
-fn awk_expression(dice: &mut Dice, depth: usize) -> String {
-    if depth == 0 {
-        return dice.pick("$1¦$2¦$NF¦NF¦NR¦$0¦2¦0.5¦\"a\"¦\"10\"¦\"\"¦x¦t[$1]").into();
-    }
-    let (a, b) = (awk_expression(dice, depth - 1), awk_expression(dice, depth - 1));
-    match dice.below(9) {
-        0 => format!("{}({a})", dice.pick("length¦int¦toupper¦!")),
-        1 => format!("substr({a}, {}, {})", dice.below(4), dice.below(4)),
-        2 => format!("({a} ? {b} : NR)"),
-        3 => format!("(match({a}, /{}/) RLENGTH)", dice.regex(1)),
-        4 => format!("sprintf(\"{}\", {a})", dice.pick("%d¦%5s¦%-4.1s¦%.2f¦%g¦%03d")),
-        5 => format!("split({a}, parts, {})", dice.pick("\" \"¦\",\"¦/a+/")),
-        _ => format!("({a} {} {b})", dice.pick("+¦-¦*¦¦<¦==¦>=¦&&¦||")),
-    }
-}
-
-#[test]
-fn grep_agrees() {
-    compare(|dice| {
-        let options = dice.pick("¦-v¦-c¦-o¦-ob¦-i¦-x¦-n -A1¦-vn -B1¦-m2");
-        format!("{} | grep -E {options} '{}'", dice.input(), dice.regex(2))
-    });
-}
-
 #[test]
 fn sort_agrees() {
     compare(|dice| {
@@ -74,18 +50,6 @@ fn printf_agrees() {
         let size = format!("{flags}{}{}", dice.pick("¦3¦12"), dice.pick("¦.0¦.3"));
         let values = dice.some(3, " ", |dice| dice.pick(values).into());
         format!("env printf '[%{}{conversion}]\\n' {values}", if conversion == "b" { "" } else { &size })
-    });
-}
-
-#[test]
-fn awk_agrees() {
-    compare(|dice| {
-        let statement = |dice: &mut Dice| match dice.below(6) {
-            0 => format!("{} {} {}", dice.pick("x¦t[$1]¦$2"), dice.pick("=¦+="), awk_expression(dice, 1)),
-            1 => format!("print {}(/{}/, \"<&>\"), $0", dice.pick("sub¦gsub"), dice.regex(2)),
-            _ => format!("print {}", awk_expression(dice, 2)),
-        };
-        format!("{} | awk {} '{{ {} }}'", dice.input(), dice.pick("¦¦-F,"), dice.some(3, "; ", statement))
     });
 }
 

@@ -47,6 +47,8 @@ pub struct Sources {
     pub global: Option<GitUser>,
     /// The files in the folders above the root.
     pub parents: bool,
+    /// Whether the rules match in either case, whatever Git's settings.
+    pub ignore_case: bool,
     /// Whether to read the index, for [`Ignores::is_tracked`].
     pub index: bool,
 }
@@ -61,6 +63,7 @@ impl Sources {
         exclude: false,
         global: None,
         parents: false,
+        ignore_case: false,
         index: false,
     };
 }
@@ -183,7 +186,7 @@ impl Ignores {
     }
 
     async fn read(&self, os: &dyn Os, path: &[u8], ignore_case: bool) -> Option<Gitignore> {
-        Some(parse_rules(&read_if_file(os, path).await?, self.sources.dialect, ignore_case))
+        Some(parse_rules(&read_if_file(os, path).await?, self.sources.dialect, ignore_case || self.sources.ignore_case))
     }
 
     async fn read_repository(&self, os: &dyn Os) -> Repository {

@@ -4,7 +4,7 @@ pub mod compress;
 mod decode;
 mod deflate;
 mod encode;
-mod format;
+pub mod format;
 pub mod tar;
 mod unpack;
 pub mod zip;

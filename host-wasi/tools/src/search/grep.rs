@@ -22,7 +22,7 @@ options! {
 options! {
     mod opt;
     EXTENDED_REGEXP = "-E, --extended-regexp": "patterns are extended regular expressions",
-    FIXED_STRINGS = "-F, --fixed-strings": "patterns are plain text",
+    FIXED_STRINGS = "-F, --fixed-strings, --fixed-regexp": "patterns are plain text",
     BASIC_REGEXP = "-G, --basic-regexp": "patterns are basic regular expressions (the default)",
     PERL_REGEXP = "-P, --perl-regexp": "patterns are Perl regular expressions",
     IGNORE_CASE = "-i, -y, --ignore-case": "ignore case",
@@ -79,17 +79,39 @@ pub const FGREP: Utility = GREP.rewriting(|args| args.insert(0, b"-F".to_vec()))
 
 pub const ZGREP: Utility = GREP;
 
-const PALETTE: Palette = Palette {
-    matched: "\x1b[01;31m\x1b[K",
-    name: "\x1b[35m\x1b[K",
-    number: "\x1b[32m\x1b[K",
-    separator: "\x1b[36m\x1b[K",
-    reset: "\x1b[m\x1b[K",
-};
+/// The colours that `GREP_COLORS` and the older `GREP_COLOR` ask for.
+fn palette(cx: &Context) -> Outcome<Palette> {
+    let older = cx.var("GREP_COLOR").filter(|code| !code.is_empty()).map(|code| format!("mt={}:", show(code)));
+    let chosen = older.unwrap_or_default() + &show(cx.var("GREP_COLORS").unwrap_or_default());
+    let entries: Vec<_> = chosen.split(':').map(|entry| entry.split_once('=').unwrap_or((entry, ""))).collect();
+    if entries.iter().any(|&(name, code)| name == "rv" || (matches!(name, "sl" | "cx") && !code.is_empty())) {
+        return Err(cx.unsupported("sl, cx or rv in GREP_COLORS"));
+    }
+    let erases = !entries.iter().any(|(name, _)| *name == "ne");
+    let start = |names: &[&str], usual: &str| match entries
+        .iter()
+        .rfind(|entry| names.contains(&entry.0))
+        .map_or(usual, |entry| entry.1)
+    {
+        "" => String::new(),
+        code => format!("\x1b[{code}m{}", if erases { "\x1b[K" } else { "" }),
+    };
+    Ok(Palette {
+        matched: start(&["mt", "ms"], "01;31"),
+        name: start(&["fn"], "35"),
+        line: start(&["ln"], "32"),
+        column: String::new(),
+        offset: start(&["bn"], "32"),
+        separator: start(&["se"], "36"),
+        reset: if erases { "\x1b[m\x1b[K" } else { "\x1b[m" },
+    })
+}
 
 /// The patterns from `-e`, `-f` or the first operand, and the operands that remain.
 pub async fn patterns<'a>(cx: &Context, args: &'a Arguments) -> Outcome<(Vec<Vec<u8>>, &'a [Vec<u8>])> {
-    let split = |text: &[u8]| text.split(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect::<Vec<_>>();
+    // To grep, each line is a pattern.
+    let split =
+        |text: &[u8]| text.split(|&byte| byte == b'\n' && cx.name != "rg").map(<[u8]>::to_vec).collect::<Vec<_>>();
     if !args.has_any(&[common::REGEXP, common::FILE]) {
         let Some((first, files)) = args.operands.split_first() else { usage!("no pattern given") };
         return Ok((split(first), files));
@@ -125,7 +147,11 @@ pub fn read_context(args: &Arguments, separator: Option<&[u8]>, settings: &mut S
 }
 
 fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Searcher> {
-    let flavor = match args.last_of(&[opt::EXTENDED_REGEXP, opt::FIXED_STRINGS, opt::BASIC_REGEXP, opt::PERL_REGEXP]) {
+    let flavors = [opt::EXTENDED_REGEXP, opt::FIXED_STRINGS, opt::BASIC_REGEXP, opt::PERL_REGEXP];
+    if flavors.iter().filter(|&&option| args.has(option)).count() > 1 {
+        fail!("conflicting matchers specified");
+    }
+    let flavor = match args.last_of(&flavors) {
         Some(opt::EXTENDED_REGEXP) => Flavor::Extended,
         Some(opt::FIXED_STRINGS) => Flavor::Fixed,
         Some(opt::PERL_REGEXP) => Flavor::GrepPerl,
@@ -184,14 +210,17 @@ fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Sea
         null_after_name: args.has(opt::NULL),
         initial_tab: args.has(opt::INITIAL_TAB),
         palette: match args.value(opt::COLOR) {
-            Some(b"always" | b"yes" | b"force") => Some(PALETTE),
-            Some(b"" | b"auto" | b"tty") if cx.os.is_terminal(cx.out.fd()) => Some(PALETTE),
-            _ => None,
+            Some(b"always" | b"yes" | b"force") => Some(palette(cx)?),
+            Some(b"" | b"auto" | b"tty" | b"if-tty") => {
+                cx.os.is_terminal(cx.out.fd()).then(|| palette(cx)).transpose()?
+            }
+            None | Some(b"never" | b"no" | b"none") => None,
+            Some(other) => usage!("invalid argument {} for ‘--color’", quote_value(other)),
         },
         ..Settings::default()
     };
-    let separator = args.value(opt::GROUP_SEPARATOR).unwrap_or(b"--");
-    read_context(args, Some(separator).filter(|_| !args.has(opt::NO_GROUP_SEPARATOR)), &mut settings)?;
+    let is_separated = args.last_of(&[opt::GROUP_SEPARATOR, opt::NO_GROUP_SEPARATOR]) != Some(opt::NO_GROUP_SEPARATOR);
+    read_context(args, is_separated.then_some(args.value(opt::GROUP_SEPARATOR).unwrap_or(b"--")), &mut settings)?;
     Ok(Searcher { regex, settings, printed: false })
 }
 
@@ -277,7 +306,7 @@ impl Grep<'_> {
             Ok(reader) if self.expands => expanded(cx, &reader),
             other => other,
         };
-        let found = match opened {
+        let mut found = match opened {
             Ok(reader)
                 if self
                     .output
@@ -295,6 +324,9 @@ impl Grep<'_> {
                 Default::default()
             }
         };
+        if found.binary_at.is_some() && self.searcher.settings.binary == Binary::Skip && !self.searcher.printed {
+            found.lines = 0;
+        }
         self.matched |= found.lines > 0;
         // Each `zcat` that has ended would otherwise keep its place among the processes.
         while self.expands
@@ -305,11 +337,11 @@ impl Grep<'_> {
         match args.last_of(&[opt::FILES_WITH_MATCHES, opt::FILES_WITHOUT_MATCH]) {
             _ if args.has(opt::QUIET) => return if self.matched { Err(Failure::Status(0)) } else { Ok(()) },
             Some(option) if (option == opt::FILES_WITH_MATCHES) == (found.lines > 0) => {
-                settings.push_name(&mut cx.out, name, b'\n')
+                settings.push_name(&mut cx.out, name, b"\n")
             }
             None if settings.report == Report::Count => {
                 if named {
-                    settings.push_name(&mut cx.out, name, b':');
+                    settings.push_name(&mut cx.out, name, b":");
                 }
                 writeln!(cx.out, "{}", found.lines);
             }
@@ -325,11 +357,15 @@ impl Grep<'_> {
 async fn grep(cx: &mut Context, args: &Arguments) -> Outcome {
     let expands = std::mem::replace(&mut cx.name, "grep") == "zgrep";
     if args.has(opt::VERSION) {
-        writeln!(cx.out, "grep (tellin) {}", env!("CARGO_PKG_VERSION"));
+        cx.print_version();
         return Ok(());
     }
     let (patterns, files) = patterns(cx, args).await?;
     let searcher = searcher(cx, args, &patterns)?;
+    let selects_nothing = searcher.settings.most == Some(0) || (patterns.is_empty() && !searcher.settings.invert);
+    if selects_nothing && !args.has(opt::FILES_WITHOUT_MATCH) {
+        return Err(Failure::Status(1));
+    }
     let filter = Filter::new(cx, args).await?;
     let folders = args
         .value(opt::DIRECTORIES)

@@ -2,7 +2,7 @@
 
 use super::events;
 use crate::support::prelude::*;
-use crate::support::unicode::characters;
+use crate::support::unicode::{characters, replace_all};
 use memchr::memmem::{self, Finder};
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 use std::ops::Range;
@@ -11,6 +11,9 @@ use tellin_text::stream::find_near;
 
 /// How many bytes are enough to tell which part of a pattern is rare.
 const SAMPLE: usize = 2048;
+/// How much of a file grep and ripgrep look at for a NUL before they print anything.
+const GREP_WINDOW: usize = 96 << 10;
+const RIPGREP_WINDOW: usize = 64 << 10;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Report {
@@ -33,10 +36,12 @@ pub enum Binary {
 
 /// What surrounds each coloured part.
 pub struct Palette {
-    pub matched: &'static str,
-    pub name: &'static str,
-    pub number: &'static str,
-    pub separator: &'static str,
+    pub matched: String,
+    pub name: String,
+    pub line: String,
+    pub column: String,
+    pub offset: String,
+    pub separator: String,
     pub reset: &'static str,
 }
 
@@ -51,6 +56,10 @@ pub struct Settings {
     pub report: Report,
     pub binary: Binary,
     pub delimiter: u8,
+    /// A carriage return before the delimiter is no part of the line.
+    pub crlf: bool,
+    /// Empty matches count, and a line without a match is printed whole even with `only_matching`.
+    pub like_ripgrep: bool,
     /// Whether a search of many lines at once finds exactly the lines that match.
     pub whole_blocks: bool,
     /// Matches may span lines, so the whole file is searched at once.
@@ -65,6 +74,8 @@ pub struct Settings {
     pub columns: bool,
     pub byte_offsets: bool,
     pub null_after_name: bool,
+    /// What stands for `-` after a name or a number, and for `:`.
+    pub field_separators: [Option<Vec<u8>>; 2],
     pub initial_tab: bool,
     pub trim: bool,
     /// A file's name goes above its lines.
@@ -93,7 +104,7 @@ pub struct Found {
     /// In bytes.
     pub searched: u64,
     pub printed: u64,
-    /// A selected line was held back, because of a byte at this offset.
+    /// A selected line was held back or the search was dropped, because of a byte at this offset.
     pub binary_at: Option<u64>,
 }
 
@@ -109,6 +120,13 @@ pub struct Searcher {
 struct Place {
     line: u64,
     offset: u64,
+}
+
+/// How far the search for the matches within a line has come.
+#[derive(Default)]
+struct Cursor {
+    next: usize,
+    last_end: Option<usize>,
 }
 
 /// The search of one file.
@@ -160,6 +178,9 @@ impl Searcher {
         };
         if settings.spanning {
             reader.fill_to(usize::MAX).await?;
+        } else if !scan.done && reader.fill_to(1).await?.len() >= SAMPLE && cx.os.fstat(reader.fd())?.is_file() {
+            reader.fill_to(if settings.like_ripgrep { RIPGREP_WINDOW } else { GREP_WINDOW }).await?;
+            scan.look_for_nul(reader.buffered());
         }
         while !scan.done || scan.after_left > 0 {
             let rest = if settings.spanning {
@@ -188,19 +209,23 @@ impl Searcher {
 }
 
 impl Settings {
-    pub fn paint(&self, out: &mut Vec<u8>, color: fn(&Palette) -> &'static str, text: &[u8]) {
+    pub fn line_end(&self) -> &[u8] {
+        if self.crlf { b"\r\n" } else { std::slice::from_ref(&self.delimiter) }
+    }
+
+    pub fn paint(&self, out: &mut Vec<u8>, color: fn(&Palette) -> &str, text: &[u8]) {
         match self.palette.as_ref().filter(|palette| !color(palette).is_empty() && !text.is_empty()) {
             Some(palette) => out.extend([color(palette).as_bytes(), text, palette.reset.as_bytes()].concat()),
             None => out.extend_from_slice(text),
         }
     }
 
-    pub fn push_name(&self, out: &mut Vec<u8>, name: &[u8], separator: u8) {
-        self.paint(out, |palette| palette.name, name);
+    pub fn push_name(&self, out: &mut Vec<u8>, name: &[u8], separator: &[u8]) {
+        self.paint(out, |palette| &palette.name, name);
         match separator {
             _ if self.null_after_name => out.push(0),
-            b'\n' => out.push(separator),
-            _ => self.paint(out, |palette| palette.separator, &[separator]),
+            b"\n" => out.push(b'\n'),
+            _ => self.paint(out, |palette| &palette.separator, separator),
         }
     }
 }
@@ -211,8 +236,12 @@ impl Scan<'_> {
         find_near(self.settings.delimiter, &block[at..]).map_or(block.len(), |end| at + end + 1)
     }
 
+    /// What a match can cover.
     fn content<'a>(&self, line: &'a [u8]) -> &'a [u8] {
-        line.strip_suffix(&[self.settings.delimiter]).unwrap_or(line)
+        if self.settings.spanning {
+            return line;
+        }
+        line.strip_suffix(self.settings.line_end()).or(line.strip_suffix(&[self.settings.delimiter])).unwrap_or(line)
     }
 
     /// The next matching line at or after `from`; several lines, if the match spans them.
@@ -221,10 +250,7 @@ impl Scan<'_> {
             memrchr(self.settings.delimiter, &block[from..at]).map_or(from, |end| from + end + 1)
         };
         if self.settings.spanning {
-            let found = self.regex.find_at(block, from).filter(|found| found.start < block.len())?;
-            return Some(
-                line_start(from, found.start)..self.line_end(block, found.start.max(found.end.saturating_sub(1))),
-            );
+            return self.next_span(block, from);
         }
         while from < block.len() {
             if let Some(literal) = &self.rare_literal {
@@ -242,16 +268,37 @@ impl Scan<'_> {
         None
     }
 
+    fn look_for_nul(&mut self, text: &[u8]) {
+        if self.settings.binary != Binary::Text && self.settings.delimiter != 0 && self.first_nul.is_none() {
+            self.first_nul = memchr(0, text).map(|at| self.place.offset + at as u64);
+        }
+    }
+
+    /// The lines of the next match, and of any further ones that start within them.
+    fn next_span(&self, block: &[u8], from: usize) -> Option<Range<usize>> {
+        let mut cursor = Cursor { next: from, last_end: None };
+        let first = self.next_part(block, &mut cursor)?;
+        let end_of = |found: &Range<usize>| self.line_end(block, found.start.max(found.end.saturating_sub(1)));
+        let mut end = end_of(&first);
+        while cursor.next < end
+            && let Some(found) = self.next_part(block, &mut cursor).filter(|found| found.start < end)
+        {
+            end = end_of(&found);
+        }
+        Some(memrchr(self.settings.delimiter, &block[from..first.start]).map_or(from, |at| from + at + 1)..end)
+    }
+
     /// Searches whole lines, and returns how many bytes of them it used.
     fn block(&mut self, block: &[u8], out: &mut Writer) -> usize {
         let settings = self.settings;
-        if settings.binary != Binary::Text && settings.delimiter != 0 && self.first_nul.is_none() {
-            self.first_nul = memchr(0, block).map(|at| self.place.offset + at as u64);
-            if self.first_nul.is_some() && settings.binary == Binary::Skip {
-                (self.done, self.after_left) = (true, 0);
-                return 0;
-            }
+        self.look_for_nul(block);
+        if self.first_nul.is_some() && settings.binary == Binary::Skip {
+            (self.found.binary_at, self.done, self.after_left) = (self.first_nul, true, 0);
+            return 0;
         }
+        // In a binary file, grep takes each NUL for the end of a line.
+        let split = self.first_nul.filter(|_| !settings.like_ripgrep).map(|_| replace_all(block, b"\0", b"\n"));
+        let block = split.as_deref().unwrap_or(block);
         if self.rare_literal.is_none()
             && let Some(sample) = block.get(..SAMPLE)
         {
@@ -329,11 +376,15 @@ impl Scan<'_> {
         self.after_left = settings.after;
     }
 
-    fn next_part(&self, text: &[u8], from: &mut usize) -> Option<Range<usize>> {
-        while *from <= text.len() {
-            let found = self.regex.find_at(text, *from)?;
-            *from = if found.is_empty() { self.regex.step(text, found.end) } else { found.end };
-            if !found.is_empty() {
+    fn next_part(&self, text: &[u8], from: &mut Cursor) -> Option<Range<usize>> {
+        while from.next <= text.len() {
+            // No line starts after the last delimiter.
+            let is_in_a_line =
+                |found: &Range<usize>| found.start < text.len() || !text.ends_with(&[self.settings.delimiter]);
+            let found = self.regex.find_at(text, from.next).filter(is_in_a_line)?;
+            let adjoins = from.last_end.replace(found.end) == Some(found.end);
+            from.next = if found.is_empty() { self.regex.step(text, found.end) } else { found.end };
+            if !found.is_empty() || (self.settings.like_ripgrep && !adjoins) {
                 return Some(found);
             }
         }
@@ -341,13 +392,13 @@ impl Scan<'_> {
     }
 
     fn matches(&self, text: &[u8]) -> Vec<Range<usize>> {
-        let mut from = 0;
+        let mut from = Cursor::default();
         std::iter::from_fn(|| self.next_part(text, &mut from)).collect()
     }
 
     fn print(&mut self, line: &[u8], selected: bool, out: &mut Writer) {
         let (settings, text, place) = (self.settings, self.content(line), self.place);
-        let spanned = if settings.spanning { memchr_iter(b'\n', text).count() as u64 } else { 0 };
+        let spanned = if settings.spanning { lines(text, b'\n').count() as u64 - 1 } else { 0 };
         self.place = Place { line: place.line + 1 + spanned, offset: place.offset + line.len() as u64 };
         if settings.strict_encoding && !settings.only_matching && !text.is_ascii() && str::from_utf8(text).is_err() {
             self.found.binary_at = Some(place.offset);
@@ -355,30 +406,36 @@ impl Scan<'_> {
         }
         if settings.json {
             return self.print_event(line, place, selected, out);
-        } else if let Some(name) = self.name.take_if(|_| settings.heading) {
-            out.extend(self.printed.then_some(b'\n'));
-            settings.push_name(out, name, b'\n');
+        } else if settings.heading && self.printed_to.is_none() {
+            out.put(if *self.printed { settings.line_end() } else { b"" });
+            if let Some(name) = self.name.take() {
+                settings.push_name(out, name, settings.line_end());
+            }
         } else if let Some(separator) = &settings.group_separator
             && *self.printed
             && self.printed_to != Some(place.offset)
         {
-            settings.paint(out, |palette| palette.separator, separator);
-            out.push(b'\n');
+            settings.paint(out, |palette| &palette.separator, separator);
+            out.put(if settings.like_ripgrep { settings.line_end() } else { b"\n" });
         }
         (*self.printed, self.printed_to) = (true, Some(self.place.offset));
         let has_matches = selected != settings.invert;
-        if settings.only_matching || (settings.line_per_match && has_matches) {
-            let mut from = 0;
+        if (settings.only_matching && !settings.like_ripgrep)
+            || (has_matches && (settings.only_matching || settings.line_per_match))
+        {
+            let mut from = Cursor::default();
             while has_matches && let Some(found) = self.next_part(text, &mut from) {
                 let earlier =
                     if settings.spanning { memchr_iter(b'\n', &text[..found.start]).count() as u64 } else { 0 };
                 let place = Place { line: place.line + earlier, offset: place.offset + found.start as u64 };
                 let shown = if settings.only_matching { found.clone() } else { 0..text.len() };
                 self.print_part(text, shown, place, Some(found.start), selected, out);
+                out.put(settings.line_end());
             }
         } else {
             let first = (settings.columns && has_matches).then(|| self.regex.find_at(text, 0)).flatten();
             self.print_part(text, 0..text.len(), place, first.map(|found| found.start), selected, out);
+            out.put(if line.len() > text.len() { &line[text.len()..] } else { settings.line_end() });
         }
     }
 
@@ -394,22 +451,23 @@ impl Scan<'_> {
 
     fn print_prefix(&self, place: Place, column: Option<usize>, selected: bool, out: &mut Writer) {
         let settings = self.settings;
-        let (separator, start) = (if selected { b':' } else { b'-' }, out.len());
+        let chosen = settings.field_separators[usize::from(selected)].as_deref();
+        let separator = chosen.unwrap_or(if selected { b":" } else { b"-" });
         if let Some(name) = self.name {
             settings.push_name(out, name, separator);
         }
         let column = column.filter(|_| settings.columns).map(|column| column as u64 + 1);
         let numbers =
             [settings.line_numbers.then_some(place.line), column, settings.byte_offsets.then_some(place.offset)];
-        for number in numbers.into_iter().flatten() {
+        let colors: [fn(&Palette) -> &str; 3] =
+            [|palette| &palette.line, |palette| &palette.column, |palette| &palette.offset];
+        for (number, color) in numbers.into_iter().zip(colors) {
+            let Some(number) = number else { continue };
             let mut digits = itoa::Buffer::new();
             let digits = digits.format(number).as_bytes();
             out.extend(std::iter::repeat_n(b' ', self.number_width.saturating_sub(digits.len())));
-            settings.paint(out, |palette| palette.number, digits);
-            settings.paint(out, |palette| palette.separator, &[separator]);
-        }
-        if settings.initial_tab && out.len() > start {
-            out.push(b'\t');
+            settings.paint(out, color, digits);
+            settings.paint(out, |palette| &palette.separator, separator);
         }
     }
 
@@ -422,43 +480,62 @@ impl Scan<'_> {
         selected: bool,
         out: &mut Writer,
     ) {
-        let settings = self.settings;
+        let (settings, start) = (self.settings, out.len());
         self.print_prefix(place, column, selected, out);
+        if settings.initial_tab && out.len() > start && !shown.is_empty() {
+            out.push(b'\t');
+        }
         if settings.trim {
             shown.start = shown.end - text[shown.clone()].trim_ascii_start().len();
         }
-        let body = out.len();
+        let (body, mut omission) = (out.len(), None);
+        if let Some(most) = settings.max_columns.filter(|&most| shown.len() >= most && !settings.spanning) {
+            let kept = characters(&text[shown.clone()], true).take(if settings.previews { most } else { 0 });
+            shown.end = shown.start + kept.map(<[u8]>::len).sum::<usize>();
+            omission = Some(self.omission(text, shown.end, selected));
+        }
         if (settings.palette.is_some() || settings.replacement.is_some()) && selected != settings.invert {
-            let mut from = shown.start;
+            let mut from = Cursor { next: shown.start, last_end: None };
             while let Some(found) = self.next_part(text, &mut from).filter(|found| found.end <= shown.end) {
                 out.put(&text[shown.start..found.start]);
                 shown.start = found.end;
                 let replaced = settings.replacement.as_ref().map(|pieces| self.replace(pieces, text, found.start));
-                settings.paint(out, |palette| palette.matched, replaced.as_deref().unwrap_or(&text[found]));
+                settings.paint(out, |palette| &palette.matched, replaced.as_deref().unwrap_or(&text[found]));
+                if settings.only_matching {
+                    break;
+                }
             }
         }
         out.put(&text[shown]);
-        if let Some(most) = settings.max_columns.filter(|&most| out.len() - body >= most) {
-            let kept = characters(&out[body..], true).take(if settings.previews { most } else { 0 });
-            let end = body + kept.map(<[u8]>::len).sum::<usize>();
-            out.truncate(end);
-            out.put(match (settings.previews, selected) {
-                (true, _) => b" [... omitted end of long line]",
-                (_, true) => b"[Omitted long matching line]",
-                (_, false) => b"[Omitted long context line]",
-            });
-        }
+        out.put(omission.unwrap_or_default().as_bytes());
         if settings.spanning {
-            let lines = out.split_off(body);
-            for (index, line) in lines.strip_suffix(b"\n").unwrap_or(&lines).split(|&byte| byte == b'\n').enumerate() {
+            let (spanned, mut place) = (out.split_off(body), place);
+            for (index, line) in
+                lines(&spanned, b'\n').enumerate().take(if settings.line_per_match { 1 } else { usize::MAX })
+            {
                 if index > 0 {
                     out.push(b'\n');
-                    self.print_prefix(Place { line: place.line + index as u64, ..place }, column, selected, out);
+                    self.print_prefix(place, column, selected, out);
                 }
-                out.put(line);
+                let is_long = settings.max_columns.is_some_and(|most| line.len() >= most);
+                out.put(if is_long { b"[Omitted long matching line]" } else { line });
+                place = Place { line: place.line + 1, offset: place.offset + line.len() as u64 + 1 };
             }
         }
-        out.push(settings.delimiter);
+    }
+
+    /// What stands for the part of a long line from `cut` on. Ripgrep counts matches only if it has had to find them.
+    fn omission(&self, text: &[u8], cut: usize, selected: bool) -> String {
+        let Settings { palette, replacement, columns, counts_matches, only_matching, previews, .. } = self.settings;
+        let are_known =
+            selected && !only_matching && (palette.is_some() || replacement.is_some() || *columns || *counts_matches);
+        let left = are_known.then(|| self.matches(text).iter().filter(|found| found.start >= cut).count());
+        match (previews, left) {
+            (true, None) => " [... omitted end of long line]".into(),
+            (true, Some(count)) => format!(" [... {count} more match{}]", if count == 1 { "" } else { "es" }),
+            (false, Some(count)) => format!("[Omitted long line with {count} matches]"),
+            (false, None) => format!("[Omitted long {} line]", if selected { "matching" } else { "context" }),
+        }
     }
 
     fn replace(&mut self, pieces: &[Piece], text: &[u8], start: usize) -> Vec<u8> {

@@ -5,7 +5,7 @@ mod parser;
 mod script;
 mod substitute;
 
-pub use parser::bracket_length;
+pub use parser::{bracket_length, convert_escapes};
 
 use crate::support::edit::Edit;
 use crate::support::path::{base_name, dir_name, join};

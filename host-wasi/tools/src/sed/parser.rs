@@ -68,13 +68,12 @@ fn index_of(names: &mut Vec<Vec<u8>>, name: Vec<u8>) -> usize {
 }
 
 /// Replaces escapes for bytes. Other backslashes stay if `keep`, and otherwise go.
-fn convert_escapes(mut text: &[u8], keep: bool) -> Vec<u8> {
+pub fn convert_escapes(mut text: &[u8], keep: bool) -> Vec<u8> {
     let mut out = Vec::new();
     while let Some(&byte) = text.split_off_first() {
         if byte != b'\\' || text.is_empty() {
             out.push(byte);
         } else if let Some(byte) = byte_escape(&mut text) {
-            out.extend((keep && br"\[]*.^$".contains(&byte)).then_some(b'\\'));
             out.push(byte);
         } else {
             out.extend(keep.then_some(byte));
@@ -176,7 +175,11 @@ impl<'a> Parser<'a> {
         if source.is_empty() {
             return if ignore_case || multiline { Err("no previous regular expression".into()) } else { Ok(None) };
         }
-        let options = RegexOptions { ignore_case, multiline: multiline && self.delimiter == b'\n', ..self.options };
+        let is_anchor = |at: usize| source[at] == b'$' || (source[at] == b'^' && !source[..at].ends_with(b"["));
+        if multiline && self.delimiter != b'\n' && (0..source.len()).any(is_anchor) {
+            return Err("^ and $ under the M flag are not supported with -z".into());
+        }
+        let options = RegexOptions { ignore_case, multiline, ..self.options };
         let regex = Regex::new(&convert_escapes(source, true), options);
         self.is_placeless.set(regex.as_ref().is_err_and(RegexError::is_bare_class));
         regex.map(|regex| Some(Rc::new(regex))).map_err(|error| error.to_string())

@@ -122,7 +122,7 @@ impl Utility {
                 Err(request) => {
                     match request {
                         OptionError::Help => self.write_help(&mut cx.out),
-                        _ => writeln!(cx.out, "{name} (tellin) {}", env!("CARGO_PKG_VERSION")),
+                        _ => cx.print_version(),
                     }
                     Ok(())
                 }
@@ -186,6 +186,12 @@ impl Context {
     /// Refuses a feature that the real utility has.
     pub fn unsupported(&self, what: impl std::fmt::Display) -> Failure {
         Failure::Fatal(self.lacking(format!("{what} is not supported")))
+    }
+
+    pub fn print_version(&mut self) {
+        // Scripts look for this word to tell which options these have.
+        let kind = if matches!(self.name, "sed" | "grep" | "awk" | "gawk") { ", with GNU's extensions" } else { "" };
+        writeln!(self.out, "{} (tellin) {}{kind}", self.name, env!("CARGO_PKG_VERSION"));
     }
 
     pub fn var(&self, name: &str) -> Option<&[u8]> {

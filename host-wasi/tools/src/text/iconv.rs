@@ -31,7 +31,7 @@ const LOOKALIKES: &str = "ÀÁÂÃÄÅĀĂĄ=A àáâãäåāăą=a ÇĆČ=C ç�
     ®=(R) ™=(TM) ×=x •=o →=-> ←=<- ﬁ=fi ﬂ=fl";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Encoding {
+pub enum Encoding {
     Utf8,
     /// Units of 2 or 4 bytes. With no order given, a mark at the start says it.
     Wide {
@@ -44,14 +44,14 @@ enum Encoding {
     Windows,
 }
 
-enum Decoded {
+pub enum Decoded {
     Char(char, usize),
     Invalid,
     Incomplete,
 }
 
 impl Encoding {
-    fn named(name: &[u8]) -> Option<Self> {
+    pub fn named(name: &[u8]) -> Option<Self> {
         let name: Vec<u8> = name
             .iter()
             .take_while(|&&byte| byte != b'/')
@@ -88,7 +88,7 @@ impl Encoding {
         }
     }
 
-    fn decode(self, bytes: &[u8]) -> Decoded {
+    pub fn decode(self, bytes: &[u8]) -> Decoded {
         let (found, length) = match self {
             Self::Utf8
                 if str::from_utf8(&bytes[..bytes.len().min(4)])
