@@ -90,15 +90,18 @@ fn compare_numbers(a: &Value, b: &Value) -> Ordering {
     a.number().partial_cmp(&b.number()).unwrap_or(Ordering::Equal)
 }
 
-fn compare_texts(a: &Value, b: &Value) -> Ordering {
-    a.to_text(b"%.6g").cmp(&b.to_text(b"%.6g"))
+/// Gives the form in which text is compared.
+type Fold<'a> = &'a dyn Fn(Text) -> Text;
+
+fn compare_texts(a: &Value, b: &Value, fold: Fold) -> Ordering {
+    fold(a.to_text(b"%.6g")).cmp(&fold(b.to_text(b"%.6g")))
 }
 
 /// Numbers come before text.
-fn compare_by_type(a: &Value, b: &Value) -> Ordering {
+fn compare_by_type(a: &Value, b: &Value, fold: Fold) -> Ordering {
     match (a.numeric(), b.numeric()) {
         (Some(_), Some(_)) => compare_numbers(a, b),
-        (None, None) => compare_texts(a, b),
+        (None, None) => compare_texts(a, b, fold),
         (a, b) => b.is_some().cmp(&a.is_some()),
     }
 }
@@ -114,7 +117,7 @@ impl Array {
     }
 
     /// The subscripts, in an order such as `@val_num_desc`.
-    pub fn keys(&self, order: &[u8]) -> Result<Vec<Key>, String> {
+    pub fn keys(&self, order: &[u8], fold: Fold) -> Result<Vec<Key>, String> {
         if matches!(order, b"" | b"@unsorted") {
             let is_list = self.0.first().is_some_and(|(key, _)| key.position().is_some());
             let (mut positions, others): (Vec<_>, _) =
@@ -125,17 +128,18 @@ impl Array {
         let words: Vec<&[u8]> = order.split(|&byte| byte == b'_').collect();
         let [part @ (b"@ind" | b"@val"), how @ (b"str" | b"num" | b"type"), way @ (b"asc" | b"desc")] = words[..]
         else {
-            return Err(format!("the order `{}' is not supported: use one such as @val_num_asc", order.escape_ascii()));
+            return Err(format!("there is no order `{}': use one such as @val_num_asc", order.escape_ascii()));
         };
         let mut entries: Vec<_> = self.0.iter().map(|(key, value)| (Value::Text(key.text()), value, key)).collect();
         sort_with(&mut entries, &|a, b| {
             let (ours, theirs) = if part == b"@ind" { (&a.0, &b.0) } else { (a.1, b.1) };
             let order = match how {
-                b"num" => compare_numbers(ours, theirs).then_with(|| compare_texts(ours, theirs)),
-                b"str" => compare_texts(ours, theirs),
-                _ => compare_by_type(ours, theirs),
+                b"num" => compare_numbers(ours, theirs).then_with(|| compare_texts(ours, theirs, fold)),
+                b"str" => compare_texts(ours, theirs, fold),
+                _ => compare_by_type(ours, theirs, fold),
             };
-            let order = order.then_with(|| compare_texts(&a.0, &b.0));
+            let is_array = |value: &Value| matches!(value, Value::Array(_));
+            let order = is_array(ours).cmp(&is_array(theirs)).then(order).then_with(|| compare_texts(&a.0, &b.0, fold));
             if way == b"desc" { order.reverse() } else { order }
         });
         Ok(entries.into_iter().map(|(_, _, key)| key.clone()).collect())

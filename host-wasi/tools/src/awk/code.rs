@@ -1,12 +1,14 @@
 //! A compiled program: flat instructions for a stack machine, with every name resolved to a slot.
 
-use super::tree::{Arithmetic, Comparison, Redirect};
+use super::tree::{Arithmetic, Comparison, Dialect, Redirect};
 use super::value::{Map, Value};
 
 /// The globals that awk itself uses, in the order of their slots.
 pub mod slot {
     pub const NAMES: &str = "NF FS RS IGNORECASE FPAT FIELDWIDTHS OFS CONVFMT \
         NR FNR ORS OFMT SUBSEP RSTART RLENGTH RT FILENAME ARGIND ARGC ARGV ENVIRON PROCINFO ERRNO";
+    /// Those that only gawk has.
+    pub const GNU: [u32; 7] = [IGNORECASE, FPAT, FIELDWIDTHS, RT, ARGIND, PROCINFO, ERRNO];
     pub const NF: u32 = 0;
     pub const FS: u32 = 1;
     pub const RS: u32 = 2;
@@ -61,6 +63,9 @@ impl Place {
     }
 }
 
+const GNU_FUNCTIONS: &str = "patsplit gensub strtonum and or xor lshift rshift compl systime strftime mktime asort \
+    asorti isarray typeof";
+
 macro_rules! builtins {
     ($($variant:ident $name:literal $least:literal $kinds:literal,)*) => {
         #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,7 +74,10 @@ macro_rules! builtins {
         impl Builtin {
             /// With the least number of arguments, and a letter for each that it may have: `v` a value, `r` a value or
             /// a pattern, `a` an array, `p` a place. `*` stands for any number of values.
-            pub fn named(name: &str) -> Option<(Self, usize, &'static [u8])> {
+            pub fn named(name: &str, dialect: Dialect) -> Option<(Self, usize, &'static [u8])> {
+                if dialect != Dialect::Gnu && GNU_FUNCTIONS.split(' ').any(|added| added == name) {
+                    return None;
+                }
                 match name { $($name => Some((Self::$variant, $least, $kinds.as_bytes())),)* _ => None }
             }
         }
@@ -78,7 +86,7 @@ macro_rules! builtins {
 
 builtins! {
     Length "length" 0 "v", Substr "substr" 2 "vvv", Index "index" 2 "vv", Split "split" 2 "vara",
-    Patsplit "patsplit" 2 "var", Sub "sub" 2 "rvp", Gsub "gsub" 2 "rvp", Gensub "gensub" 3 "rvvv",
+    Patsplit "patsplit" 2 "vara", Sub "sub" 2 "rvp", Gsub "gsub" 2 "rvp", Gensub "gensub" 3 "rvvv",
     Match "match" 2 "vra", Sprintf "sprintf" 1 "*", Tolower "tolower" 1 "v", Toupper "toupper" 1 "v",
     Int "int" 1 "v", Sqrt "sqrt" 1 "v", Log "log" 1 "v", Exp "exp" 1 "v", Sin "sin" 1 "v", Cos "cos" 1 "v",
     Atan2 "atan2" 2 "vv", Rand "rand" 0 "", Srand "srand" 0 "v", Strtonum "strtonum" 1 "v",
@@ -99,6 +107,8 @@ pub enum Op {
     Load(Place),
     /// Like `Load`, and the value may be an array.
     LoadAny(Place),
+    /// Like `LoadAny`, for a function's argument: an unset place gives a [`Value::Alias`].
+    LoadArgument(Place),
     /// Makes the place an array if it is unset.
     LoadArray(Place),
     LoadField(u32),
@@ -122,6 +132,8 @@ pub enum Op {
     /// `x = x ...` as a statement, with `x` and the other parts on the stack.
     Append(Place, u32),
     Pop,
+    /// Pops this many values from under the top one.
+    PopUnder(u32),
     Copy,
     Arithmetic(Arithmetic),
     ArithmeticWith(Arithmetic, f64),
@@ -146,6 +158,8 @@ pub enum Op {
         function: u32,
         given: u32,
     },
+    /// The function's name lies above this many arguments.
+    CallNamed(u32),
     Return,
     Builtin(Builtin, u32),
     Substitute {
@@ -161,6 +175,8 @@ pub enum Op {
     Getline(Option<Redirect>),
     /// Moves the top value above the place's operands, which were pushed after it.
     Lift(u32),
+    /// Pushes whether an input file is open.
+    HasInput,
     /// Opens the next input file, or jumps.
     OpenInput(Address),
     /// Reads a record, or jumps at the end of the file.
@@ -171,8 +187,18 @@ pub enum Op {
     /// Runs the `END` rules at this address, unless it is in them.
     Exit(Address),
     SetStatus,
-    StartEnd,
+    Enter(Phase),
+    /// A fatal error, whose message is on the stack.
+    Refuse,
     Halt,
+}
+
+/// Which rules are running.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    Begin,
+    Records,
+    End,
 }
 
 pub struct Program {
@@ -182,6 +208,10 @@ pub struct Program {
     pub constants: Vec<Value>,
     pub patterns: Vec<Vec<u8>>,
     /// Where each starts, and how many parameters it has.
-    pub functions: Vec<(Address, u32)>,
+    pub functions: Map<String, (Address, u32)>,
     pub globals: Map<String, ()>,
+    pub dialect: Dialect,
+    /// Whether it has `BEGINFILE` or `ENDFILE`, and so goes from file to file by its own instructions.
+    pub has_file_rules: bool,
+    pub warnings: Vec<(u32, String)>,
 }

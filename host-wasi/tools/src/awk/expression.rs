@@ -78,9 +78,11 @@ impl Parser<'_> {
 
     fn comparison(&mut self, left: Option<Expr>) -> Parsed<Expr> {
         let mut left = left.map_or_else(|| self.concatenation(), Ok)?;
-        if !self.printing && self.take("|")? {
+        while !self.printing && self.take("|")? {
+            self.deepen()?;
             self.expect("getline")?;
-            left = Expr::Getline(Some((Redirect::FromCommand, Box::new(left))), self.getline_target()?);
+            self.operand = Some(Expr::Getline(Some((Redirect::FromCommand, Box::new(left))), self.getline_target()?));
+            left = self.concatenation()?;
         }
         let comparison = match self.fixed() {
             "<" => Comparison::Less,
@@ -92,12 +94,16 @@ impl Parser<'_> {
             _ => return Ok(left),
         };
         self.advance()?;
-        Ok(Expr::Compare(comparison, Box::new(left), Box::new(self.concatenation()?)))
+        let right = self.concatenation()?;
+        if matches!(self.fixed(), "<" | "<=" | "==" | "!=" | ">=") || (self.fixed() == ">" && !self.printing) {
+            return self.unexpected();
+        }
+        Ok(Expr::Compare(comparison, Box::new(left), Box::new(right)))
     }
 
     pub fn concatenation(&mut self) -> Parsed<Expr> {
         let mut parts = vec![self.chain(true)?];
-        while self.token != Token::End && matches!(self.fixed(), "" | "$" | "!" | "(" | "++" | "--") {
+        while self.token != Token::End && matches!(self.fixed(), "" | "$" | "!" | "(" | "++" | "--" | "@" | "getline") {
             parts.push(self.chain(true)?);
         }
         Ok(if parts.len() == 1 { parts.remove(0) } else { Expr::Concat(parts) })
@@ -116,16 +122,46 @@ impl Parser<'_> {
     }
 
     fn unary(&mut self) -> Parsed<Expr> {
-        if let operator @ ("!" | "-" | "+") = self.fixed() {
-            self.advance()?;
-            let sign = if operator == "-" { -1.0 } else { 1.0 };
-            return Ok(match self.nested(Self::unary)? {
-                operand if operator == "!" => Expr::Not(Box::new(operand)),
-                Expr::Number(value) => Expr::Number(sign * value),
-                operand => Expr::Chain(Box::new(operand), vec![(Arithmetic::Multiply, Expr::Number(sign))]),
-            });
+        let base = match self.operand.take() {
+            Some(operand) => operand,
+            None if matches!(self.fixed(), "!" | "-" | "+") => return self.signed(Self::unary),
+            None => self.assignment()?,
+        };
+        self.power(base)
+    }
+
+    /// `!`, `-` or `+`, and what `read` finds after it.
+    fn signed(&mut self, read: fn(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
+        let operator = self.fixed();
+        self.advance()?;
+        let sign = if operator == "-" { -1.0 } else { 1.0 };
+        Ok(match self.nested(read)? {
+            operand if operator == "!" => Expr::Not(Box::new(operand)),
+            Expr::Number(value) => Expr::Number(sign * value),
+            operand => Expr::Chain(Box::new(operand), vec![(Arithmetic::Multiply, Expr::Number(sign))]),
+        })
+    }
+
+    /// What follows a sign after `$`. An assignment that comes next is to the field.
+    fn signed_field_number(&mut self) -> Parsed<Expr> {
+        if matches!(self.fixed(), "!" | "-" | "+") {
+            return self.signed(Self::signed_field_number);
         }
-        let base = self.assignment()?;
+        let base = self.primary().and_then(|operand| self.stepped(operand))?;
+        self.power(base)
+    }
+
+    fn stepped(&mut self, target: Expr) -> Parsed<Expr> {
+        match self.fixed() {
+            operator @ ("++" | "--") if target.is_assignable() => {
+                self.advance()?;
+                Ok(Expr::Postfix(Box::new(target), if operator == "++" { 1 } else { -1 }))
+            }
+            _ => Ok(target),
+        }
+    }
+
+    fn power(&mut self, base: Expr) -> Parsed<Expr> {
         if self.take("^")? {
             return Ok(Expr::Chain(Box::new(base), vec![(Arithmetic::Power, self.nested(Self::unary)?)]));
         }
@@ -137,12 +173,9 @@ impl Parser<'_> {
         let target = self.primary()?;
         match self.fixed() {
             _ if !target.is_assignable() => Ok(target),
-            operator @ ("++" | "--") => {
-                self.advance()?;
-                Ok(Expr::Postfix(Box::new(target), if operator == "++" { 1 } else { -1 }))
-            }
+            "++" | "--" => self.stepped(target),
             operator @ ("=" | "+=" | "-=" | "*=" | "/=" | "%=" | "^=") => {
-                self.take_joiner(operator)?;
+                self.advance()?;
                 Ok(Expr::Assign(Box::new(target), arithmetic(&operator[..1]), Box::new(self.expression()?)))
             }
             _ => Ok(target),
@@ -179,9 +212,13 @@ impl Parser<'_> {
             Token::Number(value) => Expr::Number(*value),
             Token::Text(text) => Expr::Text(std::mem::take(text)),
             Token::Fixed("/" | "/=") => Expr::Regex(self.lexer.regex().map_err(|problem| self.error(problem))?),
-            Token::Name(name) if Builtin::named(name).is_none() => return self.variable(),
+            Token::Name(name)
+                if Builtin::named(name, self.lexer.dialect).is_none() || self.parameters.contains(name) =>
+            {
+                return self.variable();
+            }
             Token::Name(_) | Token::Call(_) => return self.call(),
-            Token::Fixed("(" | "$" | "++" | "--" | "getline") => return self.nested(Self::prefixed),
+            Token::Fixed("(" | "$" | "++" | "--" | "getline" | "@") => return self.nested(Self::prefixed),
             _ => return self.unexpected(),
         };
         self.advance().map(|_| constant)
@@ -192,7 +229,15 @@ impl Parser<'_> {
         self.advance()?;
         Ok(match prefix {
             "(" => Expr::Group(self.enclosed(")")?),
-            "$" if matches!(self.fixed(), "-" | "+" | "!") => Expr::Field(Box::new(self.unary()?)),
+            "$" if matches!(self.fixed(), "-" | "+" | "!") => Expr::Field(Box::new(self.signed_field_number()?)),
+            "$" if self.fixed() == "$" => Expr::Field(Box::new(self.primary().and_then(|inner| self.stepped(inner))?)),
+            "@" if !matches!(self.token, Token::Call(_)) => {
+                return Err(self.error("of the directives, only @include at the start of a line is supported"));
+            }
+            "@" => match self.call()? {
+                Expr::Call(name, arguments) => Expr::IndirectCall(Box::new(Expr::Variable(name)), arguments),
+                other => other,
+            },
             "$" => Expr::Field(Box::new(self.primary()?)),
             "getline" => {
                 let target = self.getline_target()?;

@@ -36,6 +36,9 @@ fn push_conversion(spec: Spec, conversion: u8, value: &Value, number_format: &[u
         number if !number.is_finite() => {
             let mut text = Vec::new();
             push_number(number, number_format, &mut text);
+            if conversion.is_ascii_uppercase() {
+                text.make_ascii_uppercase();
+            }
             Spec { precision: None, ..spec }.string(&text, out);
         }
         number if b"aefgAEFG".contains(&conversion) => spec.float(conversion, number, out),
@@ -71,6 +74,9 @@ pub fn format(args: &[Value], number_format: &[u8], utf8: bool, out: &mut Vec<u8
         }
         let (spec, length) = Spec::parse(rest, || values.next().map_or(0, |value| value.number() as i64));
         match rest.get(length) {
+            Some(b'1'..=b'9') if rest[..length].ends_with(b"*") => {
+                return Err("`*N$' in a format is not supported".into());
+            }
             Some(b'%') => out.push(b'%'),
             Some(conversion) if b"dsciouxXaefgAEFG".contains(conversion) => {
                 push_conversion(spec, *conversion, values.next().ok_or_else(ran_out)?, number_format, utf8, out);

@@ -1,26 +1,27 @@
 //! The built-in functions that need no input or output.
 
+use super::array::Key;
 use super::code::{Builtin, Place, slot};
 use super::format::format;
 use super::lexer::literal_number;
 use super::machine::{Machine, Run};
 use super::record::FieldRule;
-use super::value::{SharedArray, Text, Value};
+use super::tree::Dialect;
+use super::value::{Text, Value};
 use crate::support::numbers::Random;
 use crate::support::prelude::*;
 use crate::support::unicode::{char_offset, count_chars, push_in_case};
 use jiff::tz::TimeZone;
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 use tellin_os::Time;
 use tellin_text::printf::strftime;
 use tellin_text::regex::{Captures, Regex};
 
-fn array(argument: &Value) -> SharedArray {
-    if let Value::Array(array) = argument { array.clone() } else { SharedArray::default() }
-}
+pub const TIME_FORMAT: &str = "%a %b %e %H:%M:%S %Z %Y";
 
 /// Appends the replacement for one match. Only `gensub` knows `\1`.
-fn expand(mut template: &[u8], text: &[u8], captures: &Captures, numbered: bool, out: &mut Vec<u8>) {
+fn expand(mut template: &[u8], text: &[u8], captures: &Captures, numbered: bool, dialect: Dialect, out: &mut Vec<u8>) {
     loop {
         let (piece, rest): (&[u8], _) = match template {
             [] => return,
@@ -30,6 +31,7 @@ fn expand(mut template: &[u8], text: &[u8], captures: &Captures, numbered: bool,
             }
             [b'\\', _, rest @ ..] if numbered => (&template[1..2], rest),
             [b'\\', b'&', rest @ ..] => (b"&", rest),
+            [b'\\', b'\\', rest @ ..] if dialect == Dialect::Posix => (b"\\", rest),
             [b'\\', b'\\', b'\\', b'&', rest @ ..] => (b"\\&", rest),
             [b'\\', b'\\', b'\\', b'\\', rest @ ..] => (b"\\\\", rest),
             [b'\\', b'\\', b'&', ..] => (b"\\", &template[2..]),
@@ -38,6 +40,11 @@ fn expand(mut template: &[u8], text: &[u8], captures: &Captures, numbered: bool,
         out.extend_from_slice(piece);
         template = rest;
     }
+}
+
+/// Drops the highest bits until the number is exact as a `f64`.
+fn fitted(bits: u64) -> f64 {
+    (bits & (u64::MAX >> 11).unbounded_shl(bits.trailing_zeros())) as f64
 }
 
 /// Reads `YYYY MM DD HH MM SS`, whose parts may overflow into each other.
@@ -72,7 +79,7 @@ impl Machine<'_> {
             (seen, last_end) = (seen + 1, Some(found.end));
             if chosen.contains(&seen) {
                 self.scratch.extend_from_slice(&text[copied..found.start]);
-                expand(template, text, &self.captures, numbered, &mut self.scratch);
+                expand(template, text, &self.captures, numbered, self.program.dialect, &mut self.scratch);
                 copied = found.end;
             }
         }
@@ -97,7 +104,7 @@ impl Machine<'_> {
         let measure = |found: std::ops::Range<usize>| {
             [count_chars(&text[..found.start], utf8) + 1, count_chars(&text[found], utf8)].map(|count| count as f64)
         };
-        if let Some(groups) = groups.map(array) {
+        if let Some(groups) = groups.map(Value::array) {
             let mut groups = groups.borrow_mut();
             groups.0.clear();
             let count = if regex.captures_at(text, 0, &mut self.captures) { regex.groups() + 1 } else { 0 };
@@ -117,33 +124,27 @@ impl Machine<'_> {
         Ok(start)
     }
 
-    fn split(&mut self, rule: &FieldRule, args: &[Value]) -> usize {
-        let (text, mut spans) = (self.text(&args[0]), Vec::new());
+    fn split(&mut self, rule: &FieldRule, args: &[Value]) -> Run<usize> {
+        let (text, fields, mut spans) = (self.text(&args[0]), args[1].array(), Vec::new());
         rule.split(&text, self.cx.utf8, &mut spans);
-        let fill = |target: &Value, pieces: &mut dyn Iterator<Item = &[u8]>| {
-            let target = array(target);
-            let mut target = target.borrow_mut();
-            target.0.clear();
-            pieces.for_each(|piece| target.push(Value::input(piece)));
-        };
-        fill(&args[1], &mut spans.iter().map(|span| &text[span.clone()]));
-        if let Some(separators) = args.get(3) {
-            fill(separators, &mut spans.windows(2).map(|pair| &text[pair[0].end..pair[1].start]));
+        if let Some(separators) = args.get(3).map(Value::array) {
+            if Rc::ptr_eq(&separators, &fields) {
+                return Err("cannot use the same array for second and fourth args".into());
+            }
+            let starts = [0].into_iter().chain(spans.iter().map(|span| span.end));
+            let gaps = starts.zip(spans.iter().map(|span| span.start).chain([text.len()])).zip(0..);
+            // Before the first field and after the last, only `patsplit` has a separator that is empty.
+            let is_inner = |number| (1..spans.len()).contains(&number);
+            let is_listed = |&((start, end), number): &((usize, usize), usize)| {
+                start < end || is_inner(number) || (matches!(rule, FieldRule::Content(_)) && !text.is_empty())
+            };
+            let entry = |((start, end), number)| (Key::Integer(number as i64), Value::input(&text[start..end]));
+            separators.borrow_mut().0 = gaps.filter(is_listed).map(entry).collect();
         }
-        spans.len()
-    }
-
-    fn sort(&mut self, by_index: bool, args: &[Value]) -> Run<usize> {
-        let usual: &[u8] = if by_index { b"@ind_str_asc" } else { b"@val_type_asc" };
-        let (source, target) = (array(&args[0]), array(args.get(1).unwrap_or(&args[0])));
-        let keys = source.borrow().keys(&args.get(2).map_or(Text::new(usual), |order| self.text(order)))?;
-        let pick =
-            |key| if by_index { Value::Text(super::array::Key::text(key)) } else { source.borrow().0[key].clone() };
-        let sorted: Vec<Value> = keys.iter().map(pick).collect();
-        let mut target = target.borrow_mut();
-        target.0.clear();
-        sorted.into_iter().for_each(|value| target.push(value));
-        Ok(keys.len())
+        let mut fields = fields.borrow_mut();
+        fields.0.clear();
+        spans.iter().for_each(|span| fields.push(Value::input(&text[span.clone()])));
+        Ok(spans.len())
     }
 
     /// Applies a function of one number, and names an argument outside its domain.
@@ -164,7 +165,26 @@ impl Machine<'_> {
     }
 
     fn zone(&self, in_utc: Option<&Value>) -> TimeZone {
-        if in_utc.is_some_and(Value::is_true) { TimeZone::UTC } else { self.zone.clone() }
+        let local = self.zone.as_ref().filter(|_| !in_utc.is_some_and(Value::is_true));
+        local.map_or(TimeZone::UTC, |(_, zone)| zone.clone())
+    }
+
+    /// An element of one of awk's own arrays.
+    fn setting(&mut self, array: u32, name: &[u8]) -> Run<Option<Text>> {
+        Ok(self.global_array(array)?.borrow().0.get(&Key::Text(Text::new(name))).map(|value| self.text(value)))
+    }
+
+    /// Whether the zone that `ENVIRON["TZ"]` names has been read.
+    pub fn has_zone(&mut self) -> Run<bool> {
+        let name = self.setting(slot::ENVIRON, b"TZ")?;
+        Ok(self.zone.as_ref().is_some_and(|(known, _)| *known == name))
+    }
+
+    pub async fn read_zone(&mut self) -> Run {
+        let name = self.setting(slot::ENVIRON, b"TZ")?;
+        let zone = tellin_text::printf::time_zone(&*self.cx.os, name.as_deref()).await;
+        self.zone = Some((name, zone));
+        Ok(())
     }
 
     pub fn builtin(&mut self, builtin: Builtin, args: &[Value]) -> Run<Value> {
@@ -189,11 +209,18 @@ impl Machine<'_> {
             Builtin::Gensub => {
                 let (regex, nth) = (self.regex(&args[0])?, (number(2) as usize).max(1));
                 let chosen = if matches!(text(2).first(), Some(b'g' | b'G')) { 1..=usize::MAX } else { nth..=nth };
+                if chosen == (1..=1) && number(2) < 1.0 {
+                    let (place, which) = (self.location(), show(&text(2)));
+                    self.cx.warn(format!("{place} warning: gensub: third argument `{which}' treated as 1"));
+                }
                 let target = args.get(3).cloned().unwrap_or_else(|| self.record.field(0));
                 self.replace(&regex, &text(1), &self.text(&target), chosen, true);
             }
             Builtin::Strftime => {
-                let format = if args.is_empty() { Text::new(b"%a %b %e %H:%M:%S %Z %Y") } else { text(0) };
+                let format = match args.first() {
+                    Some(format) => self.text(format),
+                    None => self.setting(slot::PROCINFO, b"strftime")?.unwrap_or(Text::new(TIME_FORMAT.as_bytes())),
+                };
                 let seconds = args.get(1).map_or(self.cx.os.now().seconds, |seconds| seconds.number() as i64);
                 self.scratch.clear();
                 strftime(&format, Time { seconds, nanoseconds: 0 }, &self.zone(args.get(2)), &mut self.scratch);
@@ -201,6 +228,7 @@ impl Machine<'_> {
             Builtin::Typeof => {
                 return Ok(Value::text(match &args[0] {
                     Value::Unset => b"untyped",
+                    Value::Blank => b"unassigned",
                     Value::Number(_) => b"number",
                     Value::Array(_) => b"array",
                     value if value.numeric().is_some() => b"strnum",
@@ -216,7 +244,7 @@ impl Machine<'_> {
         let (utf8, first) = (self.cx.utf8, || args[0].number());
         let bits = |combine: fn(u64, u64) -> u64| match args.iter().find(|value| value.number() < 0.0) {
             Some(negative) => Err(format!("negative value {} is not allowed in a bitwise function", negative.number())),
-            None => Ok(args.iter().map(|value| value.number() as u64).reduce(combine).unwrap_or(0) as f64),
+            None => Ok(fitted(args.iter().map(|value| value.number() as u64).reduce(combine).unwrap_or(0))),
         };
         Ok(match builtin {
             Builtin::Length => match args.first() {
@@ -230,14 +258,13 @@ impl Machine<'_> {
             }
             Builtin::Split => {
                 let rule = self.field_rule(args.get(2).unwrap_or(&self.globals[slot::FS as usize].clone()))?;
-                self.split(&rule, args) as f64
+                self.split(&rule, args)? as f64
             }
             Builtin::Patsplit => {
                 let regex = self.regex(args.get(2).unwrap_or(&self.globals[slot::FPAT as usize].clone()))?;
-                self.split(&FieldRule::Content(regex), args) as f64
+                self.split(&FieldRule::Content(regex), args)? as f64
             }
             Builtin::Match => self.find(&self.text(&args[0]), &args[1], args.get(2))?,
-            Builtin::Asort | Builtin::Asorti => self.sort(builtin == Builtin::Asorti, args)? as f64,
             Builtin::Isarray => u8::from(matches!(args[0], Value::Array(_))).into(),
             Builtin::Int => first().trunc(),
             Builtin::Sqrt => self.apply("sqrt", f64::sqrt, first()),
@@ -261,7 +288,7 @@ impl Machine<'_> {
             Builtin::Xor => bits(|a, b| a ^ b)?,
             Builtin::Lshift => bits(|a, b| a.unbounded_shl(b.min(64) as u32))?,
             Builtin::Rshift => bits(|a, b| a.unbounded_shr(b.min(64) as u32))?,
-            Builtin::Compl => (!(first() as u64) & (u64::MAX >> 11)) as f64,
+            Builtin::Compl => bits(|only, _| only).map(|_| fitted(!(first() as u64)))?,
             Builtin::Mktime => make_time(&self.text(&args[0]), &self.zone(args.get(1))).unwrap_or(-1) as f64,
             Builtin::Systime => self.cx.os.now().seconds as f64,
             _ => unreachable!("the machine or `builtin` handles the rest"),

@@ -1,7 +1,10 @@
 //! Splits a program into tokens.
 
+use super::tree::Dialect;
+use super::value::number_prefix;
 use crate::support::numbers::split_digits;
 use tellin_text::printf::parse_float_prefix;
+use tellin_text::regex::awk_escape;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token {
@@ -15,8 +18,9 @@ pub enum Token {
     End,
 }
 
-const KEYWORDS: &str = "BEGIN END BEGINFILE ENDFILE function func if else while for do break continue next nextfile \
-    exit return delete in getline print printf switch case default";
+const KEYWORDS: &str = "BEGIN END function if else while for do break continue next nextfile exit return delete in \
+    getline print printf";
+const GNU_KEYWORDS: &str = "BEGINFILE ENDFILE switch case default";
 
 /// Each comes before its own prefixes.
 const OPERATORS: &str = "**= ** += -= *= /= %= ^= == <= >= != ++ -- && || >> !~ |& { } ( ) [ ] ; , + - * / % ^ ! > < | \
@@ -29,26 +33,27 @@ pub struct Lexer<'a> {
     /// Of the last token.
     pub start: usize,
     pub line: u32,
+    pub dialect: Dialect,
+    /// Each escape in a string that means nothing, and the first line that has it.
+    pub unknown_escapes: Vec<(u32, u8)>,
 }
 
-/// Replaces the escapes of a string, or of a value on the command line.
-pub fn unescape(mut text: &[u8]) -> Vec<u8> {
+/// Replaces the escapes of a string, or of a value on the command line. `unknown` gets the letters of those that mean
+/// nothing.
+pub fn unescape(mut text: &[u8], dialect: Dialect, unknown: &mut Vec<u8>) -> Vec<u8> {
     let mut out = Vec::with_capacity(text.len());
     while let Some(&byte) = text.split_off_first() {
         let Some(&letter) = text.first().filter(|_| byte == b'\\') else {
             out.push(byte);
             continue;
         };
-        let (skipped, radix, most) = if letter == b'x' { (1, 16, 2) } else { (0, 8, 3) };
-        let digits = text[skipped..].iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
-        let (count, value) = digits.fold((0, 0), |(count, value), digit| (count + 1, value * radix + digit));
-        match b"abtnvfr".iter().position(|&known| known == letter) {
-            _ if count > 0 => out.push(value as u8),
-            Some(index) => out.push(7 + index as u8),
-            None if letter == b'\n' => {}
-            None => out.push(letter),
+        let known = awk_escape(text).filter(|_| letter != b'x' || dialect != Dialect::Posix);
+        if known.is_none() && !b"\\\"\nx".contains(&letter) {
+            unknown.push(letter);
         }
-        text = &text[if count > 0 { skipped + count } else { 1 }..];
+        let (byte, length) = known.unwrap_or((letter, 1));
+        out.extend((letter != b'\n').then_some(byte));
+        text = &text[length..];
     }
     out
 }
@@ -65,8 +70,8 @@ pub fn literal_number(text: &[u8]) -> (f64, usize) {
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(source: &'a [u8]) -> Self {
-        Self { source, at: 0, start: 0, line: 1 }
+    pub fn new(source: &'a [u8], dialect: Dialect) -> Self {
+        Self { source, at: 0, start: 0, line: 1, dialect, unknown_escapes: Vec::new() }
     }
 
     /// The line of the last token, and how far into it that token starts.
@@ -91,7 +96,8 @@ impl<'a> Lexer<'a> {
         let (token, length) = match rest {
             [] => (Token::End, 0),
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
-                let (value, length) = literal_number(rest);
+                let (value, length) =
+                    if self.dialect == Dialect::Gnu { literal_number(rest) } else { number_prefix(rest) };
                 (Token::Number(value), length)
             }
             [b'"', ..] => {
@@ -99,24 +105,36 @@ impl<'a> Lexer<'a> {
                 while *rest.get(end).filter(|&&byte| byte != b'\n').ok_or("unterminated string")? != b'"' {
                     end += if rest[end] == b'\\' { 2 } else { 1 };
                 }
-                (Token::Text(unescape(&rest[1..end])), end + 1)
+                let mut unknown = Vec::new();
+                let text = unescape(&rest[1..end], self.dialect, &mut unknown);
+                for letter in unknown {
+                    if self.unknown_escapes.iter().all(|(_, known)| *known != letter) {
+                        self.unknown_escapes.push((self.line, letter));
+                    }
+                }
+                (Token::Text(text), end + 1)
             }
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
                 let length = rest.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
                 let name = String::from_utf8_lossy(&rest[..length]).into_owned();
-                let token = match KEYWORDS.split(' ').find(|keyword| *keyword == name) {
+                let added = GNU_KEYWORDS.split(' ').filter(|_| self.dialect == Dialect::Gnu);
+                let token = match KEYWORDS.split(' ').chain(added).find(|keyword| *keyword == name) {
+                    None if name == "func" && self.dialect != Dialect::Posix => Token::Fixed("function"),
                     Some(keyword) => Token::Fixed(keyword),
                     None if rest.get(length) == Some(&b'(') => Token::Call(name),
                     None => Token::Name(name),
                 };
                 (token, length)
             }
-            [b'@', ..] => return Err("directives, indirect calls and typed patterns (@) are not supported"),
+            [b'@', b'/', ..] => return Err("typed patterns (@/.../) are not supported"),
+            [b':', b':', ..] => return Err("namespaces (::) are not supported"),
+            [b'@', ..] if self.dialect == Dialect::Gnu => (Token::Fixed("@"), 1),
             [0xef, 0xbb, 0xbf, ..] => return Err("invalid byte-order mark"),
             _ => {
                 let found = OPERATORS.split(' ').find(|operator| rest.starts_with(operator.as_bytes()));
                 let operator = found.ok_or("invalid character in expression")?;
                 let plain = match operator {
+                    "**" | "**=" if self.dialect == Dialect::Posix => return Err("POSIX does not allow operator `**'"),
                     "**" => "^",
                     "**=" => "^=",
                     "|&" => return Err("coprocesses (|&) are not supported"),
@@ -139,6 +157,10 @@ impl<'a> Lexer<'a> {
                 [b'\\', b'/', ..] => {
                     rest = &rest[1..];
                     1
+                }
+                [b'\\', b'\n', ..] => {
+                    rest = &rest[2..];
+                    0
                 }
                 [b'\\', _, ..] => 2,
                 [b'[', b':', ..] if in_brackets => memchr::memmem::find(rest, b":]").map_or(1, |end| end + 2),

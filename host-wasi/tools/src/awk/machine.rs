@@ -1,8 +1,9 @@
 //! Runs instructions. It never blocks: it stops, and says what it needs.
 
 use super::array::Key;
-use super::code::{Builtin, Op, Place, Program, slot};
+use super::code::{Builtin, Op, Phase, Place, Program, slot};
 use super::record::{Record, RecordRule};
+use super::sorting::Sort;
 use super::streams::{Need, Streams};
 use super::tree::{Arithmetic, Comparison};
 use super::value::{Map, Text, Value, as_integer};
@@ -48,8 +49,10 @@ pub struct Machine<'a> {
     pub scratch: Vec<u8>,
     pub seed: f64,
     pub random: Random,
-    pub zone: TimeZone,
-    ending: bool,
+    /// The value of `TZ` that it was read for, and the zone.
+    pub zone: Option<(Option<Text>, TimeZone)>,
+    pub sorts: Vec<Sort>,
+    phase: Phase,
 }
 
 #[inline(always)]
@@ -71,7 +74,7 @@ pub fn calculate(operator: Arithmetic, left: f64, right: f64) -> Run<f64> {
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(cx: &'a mut Context, program: &'a Program, source: String, zone: TimeZone) -> Self {
+    pub fn new(cx: &'a mut Context, program: &'a Program, source: String) -> Self {
         Self {
             record: Record::new(cx.utf8),
             cx,
@@ -91,8 +94,9 @@ impl<'a> Machine<'a> {
             scratch: Vec::new(),
             seed: 1.0,
             random: Random(1),
-            zone,
-            ending: false,
+            zone: None,
+            sorts: Vec::new(),
+            phase: Phase::Begin,
         }
     }
 
@@ -184,9 +188,10 @@ impl<'a> Machine<'a> {
         self.stack.clear();
         self.frames.clear();
         self.loops.clear();
+        self.sorts.clear();
     }
 
-    fn call(&mut self, function: u32, given: u32) -> Run {
+    pub fn call(&mut self, function: u32, given: u32) -> Run {
         if self.frames.len() == MAX_CALL_DEPTH {
             return Err(format!("functions nested more than {MAX_CALL_DEPTH} deep"));
         }
@@ -197,12 +202,14 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn start_keys(&mut self) -> Run {
-        let settings = self.global_array(slot::PROCINFO)?;
-        let order = self.text(settings.borrow().0.get(&Key::Text(Text::new(b"sorted_in"))).unwrap_or(&Value::Unset));
-        let keys = self.pop_array().borrow().keys(&order)?;
-        self.loops.push(keys.into_iter());
-        Ok(())
+    pub fn function_named(&self, name: &[u8]) -> Run<u32> {
+        let found = str::from_utf8(name).ok().and_then(|name| self.program.functions.get_index_of(name));
+        found.map(|index| index as u32).ok_or_else(|| format!("function `{}' not defined", show(name)))
+    }
+
+    /// How many calls are running.
+    pub fn depth(&self) -> usize {
+        self.frames.len()
     }
 
     pub fn run(&mut self) -> Run<Need> {
@@ -242,9 +249,11 @@ impl<'a> Machine<'a> {
                 Op::Constant(index) => push!(self.program.constants[index as usize].clone()),
                 Op::Load(place) => match self.load(place)? {
                     Value::Array(_) => return Err(self.misused_array(place)),
+                    unset @ (Value::Unset | Value::Alias(_)) => push!(self.settle(place, unset)?),
                     value => self.stack.push(value),
                 },
-                Op::LoadAny(place) => push!(self.load(place)?),
+                Op::LoadAny(place) => push!(self.load_any(place)?),
+                Op::LoadArgument(place) => push!(self.load_argument(place)?),
                 Op::LoadArray(place) => push!(Value::Array(self.load_array(place)?)),
                 Op::LoadField(number) => push!(self.record.field(number as usize)),
                 Op::LoadFieldNumber(number) => push!(Value::Number(self.record.field_number(number as usize))),
@@ -274,6 +283,10 @@ impl<'a> Machine<'a> {
                     spend!(self.scratch.len());
                 }
                 Op::Pop => drop(self.pop()),
+                Op::PopUnder(count) => {
+                    let top = self.stack.len() - 1;
+                    self.stack.drain(top - count as usize..top);
+                }
                 Op::Copy => push!(self.stack.last().cloned().unwrap_or_default()),
                 Op::Lift(count) => {
                     let top = self.stack.len() - 1;
@@ -322,10 +335,13 @@ impl<'a> Machine<'a> {
                         jump!(to);
                     }
                 }
-                Op::StartKeys => {
-                    self.start_keys()?;
-                    spend!(64 * self.loops.last().map_or(0, ExactSizeIterator::len));
-                }
+                Op::StartKeys => match self.loop_keys()? {
+                    Some(keys) => {
+                        spend!(64 * keys.len());
+                        self.loops.push(keys.into_iter());
+                    }
+                    None => jump!(self.next),
+                },
                 Op::NextKey(done) => match self.loops.last_mut().and_then(Iterator::next) {
                     Some(Key::Integer(whole)) => push!(Value::Input(Key::Integer(whole).text())),
                     Some(Key::Text(text)) => push!(Value::Text(text)),
@@ -336,6 +352,11 @@ impl<'a> Machine<'a> {
                     self.call(function, given)?;
                     jump!(self.next);
                 }
+                Op::CallNamed(given) => {
+                    let name = self.pop_text();
+                    self.call(self.function_named(&name)?, given)?;
+                    jump!(self.next);
+                }
                 Op::Return => {
                     let result = self.pop();
                     self.stack.truncate(self.base);
@@ -344,6 +365,14 @@ impl<'a> Machine<'a> {
                         (self.next, self.base) = (frame.resume, frame.base);
                         self.loops.truncate(frame.loops);
                     }
+                }
+                Op::Builtin(builtin @ (Builtin::Asort | Builtin::Asorti), count) => {
+                    self.sort(builtin, count as usize)?;
+                    spend!(64 * self.stack.last().map_or(0, |count| count.number() as usize).min(FUEL as usize));
+                    jump!(self.next);
+                }
+                Op::Builtin(Builtin::Strftime | Builtin::Mktime, _) if !self.has_zone()? => {
+                    return Ok(self.retry(Need::Zone));
                 }
                 Op::Builtin(Builtin::System, _) => return Ok(Need::System(self.pop_text())),
                 Op::Builtin(Builtin::Close, _) => return Ok(Need::Close(self.pop_text())),
@@ -363,8 +392,10 @@ impl<'a> Machine<'a> {
                 }
                 Op::Print { formatted, count, to } => attend!(self.print(formatted, count as usize, to)?),
                 Op::Getline(from) => attend!(self.getline(from)),
+                Op::HasInput => push!(Value::flag(self.streams.main.is_some())),
                 Op::OpenInput(none_left) => match self.streams.main {
                     Some(_) => {}
+                    None if self.streams.unreadable.is_some() => {}
                     None if self.streams.exhausted => jump!(none_left),
                     None => return Ok(self.retry(Need::NextFile)),
                 },
@@ -374,14 +405,17 @@ impl<'a> Machine<'a> {
                     Err(need) => return Ok(self.retry(need)),
                 },
                 Op::CloseInput => return Ok(Need::CloseFile),
-                Op::Unwind(_) if self.ending => return Err("`next' cannot be called from an END rule".into()),
+                Op::Unwind(_) if self.phase != Phase::Records => {
+                    return Err("`next' cannot be called from a BEGIN or END rule".into());
+                }
                 Op::Unwind(to) => {
                     self.unwind(to);
                     jump!(to);
                 }
-                Op::Exit(end_rules) if !self.ending => self.unwind(end_rules),
+                Op::Exit(end_rules) if self.phase != Phase::End => self.unwind(end_rules),
                 Op::SetStatus => self.cx.status = self.pop().number() as i32 & 0xff,
-                Op::StartEnd => self.ending = true,
+                Op::Enter(phase) => self.phase = phase,
+                Op::Refuse => return Err(show(&self.pop_text())),
                 Op::Exit(_) | Op::Halt => return Ok(Need::Finish),
             }
         }

@@ -1,7 +1,8 @@
 //! Reads rules and statements.
 
+use super::code::Builtin;
 use super::lexer::{Lexer, Token};
-use super::tree::{Block, Expr, Function, Redirect, Rule, Stmt, Tree};
+use super::tree::{Block, Dialect, Expr, Function, Redirect, Rule, Stmt, Tree};
 use crate::support::quote::show;
 
 const MAX_NESTING: usize = 150;
@@ -15,15 +16,29 @@ pub struct Parser<'a> {
     depth: usize,
     /// Among the values of `print`, where `>` redirects.
     pub printing: bool,
+    /// An operand that has been read already.
+    pub operand: Option<Expr>,
+    /// Of the function that is being read. They hide gawk's own functions.
+    pub parameters: Vec<String>,
 }
 
-pub fn parse(source: &[u8]) -> Parsed<Tree> {
-    let mut parser = Parser { lexer: Lexer::new(source), token: Token::End, depth: 0, printing: false };
-    let mut tree = Tree::default();
+pub fn parse(source: &[u8], dialect: Dialect) -> Parsed<Tree> {
+    let mut parser = Parser {
+        lexer: Lexer::new(source, dialect),
+        token: Token::End,
+        depth: 0,
+        printing: false,
+        operand: None,
+        parameters: Vec::new(),
+    };
+    let mut tree = Tree { dialect, ..Tree::default() };
     parser.advance()?;
     loop {
         while parser.take("\n")? || parser.take(";")? {}
         if parser.token == Token::End {
+            let describe = |letter: u8| format!("escape sequence `\\{0}' treated as plain `{0}'", show(&[letter]));
+            tree.warnings =
+                parser.lexer.unknown_escapes.iter().map(|&(line, letter)| (line, describe(letter))).collect();
             return Ok(tree);
         }
         parser.item(&mut tree)?;
@@ -91,15 +106,25 @@ impl Parser<'_> {
         self.advance().map(|_| name)
     }
 
+    /// A name that is not that of one of `dialect`'s functions.
+    fn new_name(&mut self, dialect: Dialect) -> Parsed<String> {
+        match &self.token {
+            Token::Name(name) | Token::Call(name) if Builtin::named(name, dialect).is_some() => {
+                Err(self.error(&format!("`{name}' is a built-in function, it cannot be redefined")))
+            }
+            _ => self.name(),
+        }
+    }
+
     fn item(&mut self, tree: &mut Tree) -> Parsed<()> {
         let keyword = self.fixed();
-        tree.reads_input |= !matches!(keyword, "BEGIN" | "function" | "func");
+        tree.reads_input |= !matches!(keyword, "BEGIN" | "function");
         let section = match keyword {
             "BEGIN" => &mut tree.begin,
             "END" => &mut tree.end,
             "BEGINFILE" => &mut tree.begin_file,
             "ENDFILE" => &mut tree.end_file,
-            "function" | "func" => return self.function().map(|function| tree.functions.push(function)),
+            "function" => return self.function().map(|function| tree.functions.push(function)),
             _ => return self.rule().map(|rule| tree.rules.push(rule)),
         };
         self.advance()?;
@@ -109,14 +134,16 @@ impl Parser<'_> {
 
     fn function(&mut self) -> Parsed<Function> {
         self.advance()?;
-        let (name, mut parameters) = (self.name()?, Vec::new());
+        let (line, name, mut parameters) = (self.lexer.line, self.new_name(self.lexer.dialect)?, Vec::new());
         self.expect("(")?;
         while self.fixed() != ")" && (parameters.is_empty() || self.take_joiner(",")?) {
-            parameters.push(self.name()?);
+            parameters.push(self.new_name(Dialect::Posix)?);
         }
         self.expect(")")?;
         self.skip_newlines()?;
-        Ok(Function { name, parameters, body: self.braces()? })
+        self.parameters = parameters;
+        let body = self.braces()?;
+        Ok(Function { line, name, parameters: std::mem::take(&mut self.parameters), body })
     }
 
     fn rule(&mut self) -> Parsed<Rule> {
@@ -234,6 +261,17 @@ impl Parser<'_> {
         while !self.take("}")? {
             let label =
                 if self.take("case")? { Some(self.expression()?) } else { self.expect("default").map(|()| None)? };
+            let is_same = |(earlier, _): &(Option<Expr>, Block)| match (earlier, &label) {
+                (None, None) => true,
+                (Some(Expr::Number(a)), Some(Expr::Number(b))) => a == b,
+                (Some(Expr::Text(a)), Some(Expr::Text(b))) => a == b,
+                _ => false,
+            };
+            if cases.iter().any(is_same) {
+                return Err(self.error("duplicate case in switch body"));
+            } else if !matches!(label, None | Some(Expr::Number(_) | Expr::Text(_) | Expr::Regex(_))) {
+                return Err(self.error("a case must be a constant"));
+            }
             self.expect(":")?;
             cases.push((label, self.statements()?));
         }

@@ -136,6 +136,8 @@ enum State {
 
 pub struct Record {
     text: Rc<Vec<u8>>,
+    /// The value of `$0` as a whole, unless it came from the input. Text stands for its own type only.
+    assigned: Option<Value>,
     state: State,
     spans: Vec<Range<usize>>,
     values: Vec<Value>,
@@ -151,6 +153,7 @@ impl Record {
     pub fn new(utf8: bool) -> Self {
         Self {
             text: Rc::default(),
+            assigned: None,
             state: State::Whole,
             spans: Vec::new(),
             values: Vec::new(),
@@ -173,7 +176,7 @@ impl Record {
     #[inline]
     pub fn set_text(&mut self, text: &[u8]) {
         Self::emptied(&mut self.text).extend_from_slice(text);
-        self.state = State::Whole;
+        (self.state, self.assigned) = (State::Whole, None);
     }
 
     #[inline]
@@ -202,7 +205,12 @@ impl Record {
     #[inline]
     pub fn field(&mut self, number: usize) -> Value {
         if number == 0 {
-            return Value::Input(Text::Shared(self.text().clone()));
+            let text = Text::Shared(self.text().clone());
+            return match &self.assigned {
+                None => Value::Input(text),
+                Some(Value::Text(_)) => Value::Text(text),
+                Some(other) => other.clone(),
+            };
         } else if number > self.count() {
             return Value::text(b"");
         } else if self.state != State::Split {
@@ -229,12 +237,14 @@ impl Record {
                 .extend(self.spans.iter().map(|span| Value::Input(Text::prefix(&self.text[span.start..], span.len()))));
         }
         self.values.resize(count, Value::text(b""));
-        self.state = State::Stale;
+        (self.state, self.assigned) = (State::Stale, Some(Value::text(b"")));
     }
 
     pub fn set_field(&mut self, number: usize, value: Value) {
         if number == 0 {
-            return self.set_text(&value.to_text(&self.format));
+            self.set_text(&value.to_text(&self.format));
+            self.assigned = Some(value).filter(|value| !matches!(value, Value::Input(_)));
+            return;
         }
         let count = self.count().max(number);
         self.resize(count);

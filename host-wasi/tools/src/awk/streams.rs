@@ -22,6 +22,10 @@ pub enum Need {
     Fill(Option<Text>),
     Open(Text, Redirect),
     NextFile,
+    /// The rules of the time zone.
+    Zone,
+    /// A fatal error: the current file could not be opened.
+    Unreadable,
     CloseFile,
     Close(Text),
     Flush(Option<Text>),
@@ -36,6 +40,14 @@ pub struct Streams {
     pub exhausted: bool,
     /// Whether any operand named a file.
     started: bool,
+    /// Why the current file could not be opened, while `BEGINFILE` may yet pass over it.
+    pub unreadable: Option<Errno>,
+    /// No operand is an assignment.
+    pub only_files: bool,
+    /// No command may run, and nothing is redirected.
+    pub is_confined: bool,
+    /// Output files that were closed for want of descriptors. They are opened again to append.
+    parked: Map<Text, ()>,
     /// With `-i inplace`: the suffix for backups.
     pub in_place: Option<Vec<u8>>,
     edit: Option<crate::support::edit::Edit>,
@@ -69,7 +81,9 @@ impl Machine<'_> {
     /// Returns false at the end of the current file.
     #[inline]
     pub fn read_record(&mut self) -> Result<bool, Need> {
-        let Some(reader) = &mut self.streams.main else { return Ok(false) };
+        let Some(reader) = &mut self.streams.main else {
+            return if self.streams.unreadable.is_some() { Err(Need::Unreadable) } else { Ok(false) };
+        };
         let Some((record, terminator)) = self.record_rule.next(reader) else {
             return if reader.ended() { Ok(false) } else { Err(Need::Fill(None)) };
         };
@@ -102,7 +116,9 @@ impl Machine<'_> {
         };
         if record.is_none() && !ended {
             return Some(self.retry(Need::Fill(name)));
-        } else if record.is_none() && from.is_none() && !self.streams.exhausted {
+        } else if from.is_none() && self.streams.unreadable.is_some() {
+            return Some(self.retry(Need::Unreadable));
+        } else if record.is_none() && from.is_none() && !self.streams.exhausted && !self.program.has_file_rules {
             return Some(self.retry(Need::NextFile));
         }
         self.stack.truncate(self.stack.len() - usize::from(from.is_some()));
@@ -197,6 +213,8 @@ impl Machine<'_> {
             Need::Open(name, redirect) => self.open(name, redirect).await?,
             Need::NextFile => self.next_file().await?,
             Need::CloseFile => self.close_file().await?,
+            Need::Zone => self.read_zone().await?,
+            Need::Unreadable => self.report_unreadable()?,
             _ => {
                 self.flush_unless_piping().await?;
                 self.cx.os.yield_now().await;
@@ -222,6 +240,9 @@ impl Machine<'_> {
     }
 
     fn start(&mut self, command: &[u8], dups: &[(Fd, Fd)]) -> Run<Pid> {
+        if self.streams.is_confined {
+            return Err("running a command is not allowed in sandbox mode".into());
+        }
         let variables = self.global_array(slot::ENVIRON)?;
         let pair = |(name, value): (&Key, &Value)| CString::new([&*name.text(), b"=", &self.text(value)].concat()).ok();
         let env: Vec<CString> = variables.borrow().0.iter().filter_map(pair).collect();
@@ -233,6 +254,8 @@ impl Machine<'_> {
         let os = self.cx.os.clone();
         if name.is_empty() {
             fail!("expression for a redirection has null string value");
+        } else if self.streams.is_confined {
+            fail!("redirection not allowed in sandbox mode");
         }
         match redirect {
             Redirect::Read => match self.cx.open(if *name == *b"/dev/stdin" { b"-" } else { &name }).await {
@@ -245,11 +268,14 @@ impl Machine<'_> {
                 }
             },
             Redirect::Write | Redirect::Append => {
-                let options = if redirect == Redirect::Append { OpenOptions::APPEND } else { OpenOptions::CREATE };
-                let fd = os
-                    .open(&name, options)
-                    .await
-                    .map_err(|error| format!("cannot redirect to `{}': {error}", show(&name)))?;
+                let appends = self.streams.parked.swap_remove(&name).is_some() || redirect == Redirect::Append;
+                let options = if appends { OpenOptions::APPEND } else { OpenOptions::CREATE };
+                let mut opened = os.open(&name, options).await;
+                if opened == Err(Errno::TooManyOpenFiles) {
+                    self.park_files().await?;
+                    opened = os.open(&name, options).await;
+                }
+                let fd = opened.map_err(|error| format!("cannot redirect to `{}': {error}", show(&name)))?;
                 self.streams.outputs.insert(name, (Writer::new(&os, fd), None));
             }
             Redirect::FromCommand | Redirect::ToCommand => {
@@ -268,6 +294,21 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// Closes every output file, as if it were still open.
+    async fn park_files(&mut self) -> Outcome {
+        let is_file = |(writer, child): &(Writer, Option<Pid>)| {
+            child.is_none() && self.cx.os.fstat(writer.fd()).is_ok_and(|file| file.is_file())
+        };
+        let (files, others): (Map<_, _>, _) =
+            std::mem::take(&mut self.streams.outputs).into_iter().partition(|(_, output)| is_file(output));
+        self.streams.outputs = others;
+        for (name, (writer, _)) in files {
+            self.close_output(writer, None).await?;
+            self.streams.parked.insert(name, ());
+        }
+        Ok(())
+    }
+
     async fn close_output(&mut self, mut writer: Writer, child: Option<Pid>) -> Outcome<f64> {
         writer.flush().await?;
         self.cx.os.close(writer.fd())?;
@@ -282,7 +323,11 @@ impl Machine<'_> {
         Ok(match self.streams.inputs.swap_remove(name).map(|(_, child)| child) {
             Some(Some(child)) => status_value(self.cx.os.wait(child).await),
             Some(None) => 0.0,
-            None => -1.0,
+            None if self.streams.parked.swap_remove(name).is_some() || **name == *b"/dev/stderr" => 0.0,
+            None => {
+                *self.global(slot::ERRNO) = Value::text(b"close of redirection that was never opened");
+                -1.0
+            }
         })
     }
 
@@ -298,11 +343,23 @@ impl Machine<'_> {
     }
 
     async fn close_file(&mut self) -> Outcome {
-        self.streams.main = None;
+        (self.streams.main, self.streams.unreadable) = (None, None);
         let Some(edit) = self.streams.edit.take() else { return Ok(()) };
         let suffix = self.streams.in_place.as_deref().filter(|suffix| !suffix.is_empty());
         let backup = suffix.map(|suffix| [&edit.path, suffix].concat());
         edit.conclude(self.cx, Ok(()), backup.as_deref()).await
+    }
+
+    fn report_unreadable(&mut self) -> Outcome {
+        let name = show(&self.global_text(slot::FILENAME));
+        match self.streams.unreadable.take() {
+            Some(Errno::IsDirectory) => {
+                self.cx.warn(format!("warning: command line argument `{name}' is a directory: skipped"))
+            }
+            Some(error) => fail!("cannot open file `{name}' for reading: {error}"),
+            None => {}
+        }
+        Ok(())
     }
 
     async fn next_file(&mut self) -> Outcome {
@@ -320,7 +377,7 @@ impl Machine<'_> {
             *self.global(slot::ARGIND) = Value::Number(index);
             self.cx.breathe().await?;
             let operand = self.text(operands.borrow().0.get(&Key::Integer(index as i64)).unwrap_or(&Value::Unset));
-            match split_assignment(&operand) {
+            match split_assignment(&operand).filter(|_| !self.streams.only_files) {
                 Some((name, value)) => self.assign(name, value)?,
                 None if operand.is_empty() => {}
                 None => break operand,
@@ -329,13 +386,13 @@ impl Machine<'_> {
         self.streams.started = true;
         *self.global(slot::FILENAME) = Value::Text(name.clone());
         *self.global(slot::FNR) = Value::Number(0.0);
-        match self.cx.open(&name).await {
+        let opened = self.cx.open(&name).await;
+        self.streams.unreadable = opened.as_ref().err().copied();
+        *self.global(slot::ERRNO) = Value::text(self.streams.unreadable.map_or("", |error| error.message()).as_bytes());
+        match opened {
             Ok(reader) => self.streams.main = Some(reader),
-            Err(Errno::IsDirectory) => {
-                self.cx.warn(format!("warning: command line argument `{}' is a directory: skipped", show(&name)));
-                return Ok(());
-            }
-            Err(error) => fail!("cannot open file `{}' for reading: {error}", show(&name)),
+            Err(_) if self.program.has_file_rules => return Ok(()),
+            Err(_) => return self.report_unreadable(),
         }
         if self.streams.in_place.is_some() && *name != *b"-" {
             self.streams.edit = Some(crate::support::edit::Edit::begin(self.cx, &name).await?);

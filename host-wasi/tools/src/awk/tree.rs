@@ -1,5 +1,14 @@
 //! A parsed program. Chains are flat, so that only real nesting makes the tree deep.
 
+/// Each has less than the one before.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Dialect {
+    #[default]
+    Gnu,
+    Traditional,
+    Posix,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arithmetic {
     Add,
@@ -54,6 +63,8 @@ pub enum Expr {
     Concat(Vec<Expr>),
     Chain(Box<Expr>, Vec<(Arithmetic, Expr)>),
     Call(String, Vec<Expr>),
+    /// `@name(...)`, with the variable that holds the function's name.
+    IndirectCall(Box<Expr>, Vec<Expr>),
     Getline(Option<(Redirect, Box<Expr>)>, Option<Box<Expr>>),
 }
 
@@ -110,6 +121,7 @@ pub struct Rule {
 }
 
 pub struct Function {
+    pub line: u32,
     pub name: String,
     pub parameters: Vec<String>,
     pub body: Block,
@@ -125,4 +137,7 @@ pub struct Tree {
     pub functions: Vec<Function>,
     /// Whether there is more than `BEGIN` and functions.
     pub reads_input: bool,
+    pub dialect: Dialect,
+    /// Each with its line.
+    pub warnings: Vec<(u32, String)>,
 }

@@ -1,6 +1,6 @@
 //! Values, and their conversions.
 
-use super::array::Array;
+use super::array::{Array, Key};
 use crate::support::unicode::is_space;
 use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
@@ -95,10 +95,22 @@ impl Hash for Text {
 
 pub type SharedArray = Rc<RefCell<Array>>;
 
+pub enum Origin {
+    Global(u32),
+    /// A caller's local variable.
+    Stack(usize),
+    Element(SharedArray, Key),
+}
+
 #[derive(Clone, Default)]
 pub enum Value {
+    /// Not yet known to be a scalar or an array.
     #[default]
     Unset,
+    /// A scalar that is both `""` and 0.
+    Blank,
+    /// A parameter that was given something unset. If it turns out to be an array, so does that.
+    Alias(Rc<Origin>),
     Number(f64),
     Text(Text),
     /// Text that counts as a number if it looks like one.
@@ -160,7 +172,7 @@ pub fn push_number(value: f64, format: &[u8], out: &mut Vec<u8>) {
         let (conversion, after) = format[percent + 1 + length..].split_first().unwrap_or((&b'g', &[]));
         out.extend_from_slice(&format[..percent]);
         match conversion {
-            b'd' | b'i' => spec.integer(b'd', value as i64, out),
+            b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => spec.integer(*conversion, value as i64, out),
             b'e' | b'f' | b'a' | b'E' | b'F' | b'G' => spec.float(*conversion, value, out),
             _ => spec.float(b'g', value, out),
         }
@@ -186,6 +198,29 @@ impl Value {
         Self::Number(u8::from(truth).into())
     }
 
+    /// For a value that is known to be an array.
+    pub fn array(&self) -> SharedArray {
+        if let Self::Array(array) = self { array.clone() } else { SharedArray::default() }
+    }
+
+    /// A copy that shares no array with it.
+    pub fn copied(&self) -> Self {
+        let mut waiting = Vec::new();
+        let copy = |value: &Self, waiting: &mut Vec<_>| {
+            let Self::Array(original) = value else { return value.clone() };
+            let copy = SharedArray::default();
+            waiting.push((original.clone(), copy.clone()));
+            Self::Array(copy)
+        };
+        let whole = copy(self, &mut waiting);
+        while let Some((original, new)) = waiting.pop() {
+            let elements =
+                original.borrow().0.iter().map(|(key, value)| (key.clone(), copy(value, &mut waiting))).collect();
+            new.borrow_mut().0 = elements;
+        }
+        whole
+    }
+
     /// How many bytes of text it holds.
     #[inline]
     pub fn size(&self) -> usize {
@@ -206,7 +241,7 @@ impl Value {
     pub fn numeric(&self) -> Option<f64> {
         match self {
             Self::Number(value) => Some(*value),
-            Self::Unset => Some(0.0),
+            Self::Unset | Self::Blank | Self::Alias(_) => Some(0.0),
             Self::Input(text) => {
                 let (value, length) = number_prefix(text);
                 (length > 0 && text[length..].iter().all(|&byte| is_space(byte))).then_some(value)

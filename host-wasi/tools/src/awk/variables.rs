@@ -1,12 +1,12 @@
 //! Reading and writing places, and the effects of assigning awk's own variables.
 
 use super::array::Key;
-use super::code::{Place, slot};
+use super::code::{Builtin, Place, slot};
 use super::lexer::unescape;
 use super::machine::{Machine, Run, calculate};
 use super::record::{FieldRule, RecordRule};
-use super::tree::Arithmetic;
-use super::value::{SharedArray, Text, Value};
+use super::tree::{Arithmetic, Dialect};
+use super::value::{Origin, SharedArray, Text, Value};
 use crate::support::prelude::*;
 use crate::support::unicode::push_in_case;
 use std::rc::Rc;
@@ -107,7 +107,65 @@ impl Machine<'_> {
 
     #[inline]
     pub fn load_array(&mut self, place: Place) -> Run<SharedArray> {
+        if let Place::Local(index) = place
+            && let Value::Alias(origin) = &self.stack[self.base + index as usize]
+        {
+            self.stack[self.base + index as usize] = Value::Array(self.with_origin(&origin.clone(), as_array)?);
+        }
         self.with(place, as_array)
+    }
+
+    fn with_origin<T>(&mut self, origin: &Origin, action: impl FnOnce(&mut Value) -> T) -> T {
+        match origin {
+            Origin::Global(index) => action(self.global(*index)),
+            Origin::Stack(index) => action(&mut self.stack[*index]),
+            Origin::Element(array, key) => action(array.borrow_mut().0.entry(key.clone()).or_default()),
+        }
+    }
+
+    /// Gives the value of an unset place, which makes a variable a scalar for good.
+    #[cold]
+    pub fn settle(&mut self, place: Place, unset: Value) -> Run<Value> {
+        let make_scalar = |value: &mut Value| {
+            if let Value::Unset = value {
+                *value = Value::Blank;
+            }
+            !matches!(value, Value::Array(_))
+        };
+        match unset {
+            Value::Alias(origin) if !self.with_origin(&origin, make_scalar) => return Err(self.misused_array(place)),
+            _ if place.operands() == 0 => self.with(place, |value| *value = Value::Blank),
+            _ => {}
+        }
+        Ok(Value::Blank)
+    }
+
+    /// A scalar or an array.
+    pub fn load_any(&mut self, place: Place) -> Run<Value> {
+        Ok(match self.load(place)? {
+            Value::Alias(origin) => match self.with_origin(&origin, |value| value.clone()) {
+                array @ Value::Array(_) => array,
+                _ => Value::Unset,
+            },
+            value => value,
+        })
+    }
+
+    #[inline]
+    pub fn load_argument(&mut self, place: Place) -> Run<Value> {
+        let origin = match (place, self.peek(place)?) {
+            (Place::Global(index), Value::Unset) => Origin::Global(index),
+            (Place::Local(index), Value::Unset) => Origin::Stack(self.base + index as usize),
+            (Place::Element, Value::Unset) => {
+                let key = self.pop_key();
+                Origin::Element(self.pop_array(), key)
+            }
+            (_, value) => {
+                self.stack.truncate(self.stack.len() - place.operands());
+                return Ok(value);
+            }
+        };
+        Ok(Value::Alias(Rc::new(origin)))
     }
 
     #[inline]
@@ -155,8 +213,16 @@ impl Machine<'_> {
 
     /// Carries out `-v` or an operand such as `NAME=value`.
     pub fn assign(&mut self, name: &str, value: &[u8]) -> Run {
+        let (dialect, mut unknown) = (self.program.dialect, Vec::new());
+        if Builtin::named(name, dialect).is_some() || self.program.functions.contains_key(name) {
+            return Err(format!("cannot use function `{name}' as variable name"));
+        }
+        let value = Value::input(&unescape(value, dialect, &mut unknown));
+        if let Some(&letter) = unknown.first() {
+            self.cx.warn(format!("warning: escape sequence `\\{0}' treated as plain `{0}'", show(&[letter])));
+        }
         match self.program.globals.get_index_of(name) {
-            Some(index) => self.store(Place::global(index as u32), Value::input(&unescape(value))),
+            Some(index) => self.store(Place::global(index as u32), value),
             None => Ok(()),
         }
     }
@@ -167,6 +233,10 @@ impl Machine<'_> {
         self.record.text();
         let (text, number) = (self.text(&value), value.number());
         *self.global(index) = value;
+        if let slot::FS | slot::FPAT | slot::FIELDWIDTHS = index {
+            let name = slot::NAMES.split(' ').nth(index as usize).unwrap_or_default();
+            self.global_array(slot::PROCINFO)?.borrow_mut().set(b"FS", Value::text(name.as_bytes()));
+        }
         match index {
             slot::NF if number < 0.0 => return Err("NF set to negative value".into()),
             slot::NF => self.record.resize(field_number(number, true)?),
@@ -186,6 +256,7 @@ impl Machine<'_> {
                 self.record_rule = match *self.global_text(slot::RS) {
                     [] => RecordRule::Paragraphs(self.regex(&Value::text(b"\n\n+"))?),
                     [separator] => RecordRule::Byte(separator),
+                    [separator, ..] if self.program.dialect != Dialect::Gnu => RecordRule::Byte(separator),
                     ref pattern => RecordRule::Separator(self.regex(&Value::text(pattern))?),
                 };
             }
@@ -206,7 +277,12 @@ impl Machine<'_> {
 
     pub fn field_rule(&mut self, separator: &Value) -> Run<FieldRule> {
         Ok(match *self.text(separator) {
-            [] if !matches!(separator, Value::Regex(_)) => FieldRule::Characters,
+            [] if let Value::Regex(index) = separator
+                && !self.program.patterns[*index as usize].is_empty() =>
+            {
+                FieldRule::Separator(self.regex(separator)?)
+            }
+            [] if self.program.dialect == Dialect::Gnu => FieldRule::Characters,
             [b' '] => FieldRule::Blanks,
             [byte] => FieldRule::Byte(byte),
             _ => FieldRule::Separator(self.regex(separator)?),
@@ -230,8 +306,8 @@ impl Machine<'_> {
     }
 
     fn compile_pattern(&self, source: &[u8]) -> Run<Rc<Regex>> {
-        let options =
-            RegexOptions { ignore_case: self.ignores_case(), utf8: self.cx.utf8, ..RegexOptions::new(Flavor::Awk) };
+        let (ignore_case, gnu_operators) = (self.ignores_case(), self.program.dialect == Dialect::Gnu);
+        let options = RegexOptions { ignore_case, gnu_operators, utf8: self.cx.utf8, ..RegexOptions::new(Flavor::Awk) };
         Regex::new(source, options).map(Rc::new).map_err(|error| format!("invalid regexp: {error}: /{}/", show(source)))
     }
 

@@ -1,7 +1,7 @@
-use super::{Compiler, Label};
+use super::{Compiler, Label, Section};
 use crate::awk::code::{Builtin, Op, Place};
 use crate::awk::parser::Parsed;
-use crate::awk::tree::{Expr, Redirect};
+use crate::awk::tree::{Arithmetic, Dialect, Expr, Redirect};
 use crate::awk::value::Value;
 
 impl Compiler<'_> {
@@ -9,7 +9,10 @@ impl Compiler<'_> {
         let parameters = self.function.map_or(&[][..], |function| &self.tree.functions[function].parameters);
         match parameters.iter().position(|parameter| parameter == name) {
             Some(index) => Ok(Place::Local(index as u32)),
-            None if self.functions.contains_key(name) => {
+            None if matches!(name, "SYMTAB" | "FUNCTAB") && self.tree.dialect == Dialect::Gnu => {
+                Err((self.line, format!("fatal: {name} is not supported")))
+            }
+            None if self.program.functions.contains_key(name) => {
                 self.refuse(format!("function `{name}' called with space between name and `(', or used as a variable"))
             }
             None => Ok(Place::global(self.program.globals.insert_full(name.into(), ()).0 as u32)),
@@ -38,12 +41,8 @@ impl Compiler<'_> {
 
     pub(super) fn array(&mut self, expr: &Expr) -> Parsed<()> {
         let place = if expr.is_assignable() { self.place(expr)? } else { Place::Field };
-        match (place, self.function) {
-            (Place::Field | Place::Special(_), _) => return self.refuse("attempt to use a scalar as an array".into()),
-            (Place::Local(index), Some(function)) => {
-                self.learned |= !std::mem::replace(&mut self.array_parameters[function][index as usize], true);
-            }
-            _ => {}
+        if let Place::Field | Place::Special(_) = place {
+            return Err((self.line, "fatal: attempt to use a scalar as an array".into()));
         }
         self.emit(Op::LoadArray(place));
         Ok(())
@@ -183,6 +182,12 @@ impl Compiler<'_> {
                 parts.iter().try_for_each(|part| self.value(part))?;
                 Op::Concat(parts.len() as u32)
             }
+            Expr::Chain(first, rest)
+                if matches!(**first, Expr::Number(_))
+                    && matches!(rest[0], (Arithmetic::Divide | Arithmetic::Remainder, Expr::Number(0.0))) =>
+            {
+                return self.refuse("division by zero attempted".into());
+            }
             Expr::Chain(first, rest) => {
                 self.operand(first)?;
                 for (operator, operand) in rest {
@@ -194,6 +199,10 @@ impl Compiler<'_> {
                 return Ok(());
             }
             Expr::Call(name, arguments) => self.call(name, arguments)?,
+            Expr::IndirectCall(name, arguments) => {
+                self.arguments(arguments)?;
+                self.value(name).map(|()| Op::CallNamed(arguments.len() as u32))?
+            }
             Expr::Getline(source, target) => return self.getline(source.as_ref(), target.as_deref()),
         };
         self.emit(op);
@@ -201,34 +210,63 @@ impl Compiler<'_> {
     }
 
     fn getline(&mut self, source: Option<&(Redirect, Box<Expr>)>, target: Option<&Expr>) -> Parsed<()> {
-        let end = self.label();
+        let changes_files = source.is_none() && self.program.has_file_rules;
+        if source.is_none() && matches!(self.section, Section::BeginFile | Section::EndFile) {
+            return Err((
+                self.line,
+                "error: non-redirected `getline' invalid inside a BEGINFILE or ENDFILE rule".into(),
+            ));
+        }
+        let (again, failed, end) = (self.label(), self.label(), self.label());
+        let place = self.place(target.unwrap_or(&Expr::record()))?;
         source.iter().try_for_each(|(_, name)| self.value(name))?;
+        self.mark(again);
         self.emit(Op::Getline(source.map(|(redirect, _)| *redirect)));
-        self.emit(Op::JumpIf(false, end));
-        self.store_top(target.unwrap_or(&Expr::record()))?;
+        self.emit(Op::JumpIf(false, failed));
+        self.emit(Op::Store { place, keep: false });
         self.emit(Op::Number(1.0));
+        self.emit(Op::Jump(end));
+        self.mark(failed);
+        if changes_files {
+            let none_left = self.label();
+            self.change_file(none_left);
+            self.emit(Op::Pop);
+            self.emit(Op::Jump(again));
+            self.mark(none_left);
+        }
+        self.emit(Op::PopUnder(place.operands() as u32));
         self.mark(end);
         Ok(())
     }
 
+    fn arguments(&mut self, arguments: &[Expr]) -> Parsed<()> {
+        arguments.iter().try_for_each(|argument| match argument {
+            Expr::Variable(_) | Expr::Element(..) => {
+                self.place(argument).map(|place| self.emit(Op::LoadArgument(place)))
+            }
+            _ => self.value(argument),
+        })
+    }
+
     fn call(&mut self, name: &str, arguments: &[Expr]) -> Parsed<Op> {
         let given = arguments.len();
-        if let Some(function) = self.functions.get_index_of(name) {
-            if given > self.array_parameters[function].len() {
-                return self.refuse(format!("function `{name}' called with more arguments than declared"));
-            }
-            for (index, argument) in arguments.iter().enumerate() {
-                let is_named = matches!(argument, Expr::Variable(_) | Expr::Element(..));
-                match self.array_parameters[function][index] && is_named {
-                    true => self.array(argument)?,
-                    false => self.value_or_array(argument)?,
-                }
+        let Some((builtin, least, kinds)) = Builtin::named(name, self.tree.dialect) else {
+            self.arguments(arguments)?;
+            let Some((function, _, &(_, parameters))) = self.program.functions.get_full(name) else {
+                // It is an error only if it runs.
+                self.constant(Value::text(name.as_bytes()));
+                return Ok(Op::CallNamed(given as u32));
+            };
+            if given > parameters as usize {
+                self.program
+                    .warnings
+                    .push((self.line, format!("function `{name}' called with more arguments than declared")));
             }
             return Ok(Op::Call { function: function as u32, given: given as u32 });
-        }
-        let Some((builtin, least, kinds)) = Builtin::named(name) else {
-            return Err((self.line, format!("fatal: function `{name}' not defined")));
         };
+        if builtin == Builtin::Index && matches!(arguments.get(1), Some(Expr::Regex(_))) {
+            return Err((self.line, "fatal: index: regexp constant as second argument is not allowed".into()));
+        }
         if given < least || (given > kinds.len() && kinds != b"*") {
             return self.refuse(format!("{given} is invalid as number of arguments for {name}"));
         }
@@ -245,7 +283,15 @@ impl Compiler<'_> {
         }
         Ok(match builtin {
             Builtin::Sub | Builtin::Gsub => {
-                let place = self.place(arguments.get(2).unwrap_or(&Expr::record()))?;
+                let place = match arguments.get(2) {
+                    // Only the count is of use.
+                    Some(constant @ (Expr::Text(_) | Expr::Number(_))) => {
+                        let scratch = Expr::Variable("@constant".into());
+                        self.value(constant).and_then(|()| self.store_top(&scratch))?;
+                        self.place(&scratch)?
+                    }
+                    target => self.place(target.unwrap_or(&Expr::record()))?,
+                };
                 Op::Substitute { place, all: builtin == Builtin::Gsub }
             }
             _ => Op::Builtin(builtin, given as u32),

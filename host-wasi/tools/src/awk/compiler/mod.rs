@@ -2,9 +2,9 @@
 
 mod expressions;
 
-use super::code::{Address, Op, Place, Program, slot};
+use super::code::{Address, Op, Phase, Place, Program, slot};
 use super::parser::Parsed;
-use super::tree::{Block, Comparison, Expr, Rule, Stmt, Tree};
+use super::tree::{Block, Comparison, Dialect, Expr, Function, Rule, Stmt, Tree};
 use super::value::{Map, Value};
 
 /// Jumps hold labels until the end, when each is replaced by its address.
@@ -23,44 +23,43 @@ struct Compiler<'a> {
     /// Where `break` and `continue` go. A switch has only the former.
     loops: Vec<(Label, Option<Label>)>,
     function: Option<usize>,
-    in_rules: bool,
-    functions: Map<&'a str, ()>,
-    /// For each parameter of each function, whether it is known to be an array.
-    array_parameters: Vec<Vec<bool>>,
-    learned: bool,
+    section: Section,
 }
 
-/// An unset variable that is passed as an array must become one in the caller. Which parameters are arrays shows only
-/// as functions are compiled, so the work is repeated until nothing more is learned.
+/// What is being compiled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Section {
+    BeginOrEnd,
+    BeginFile,
+    EndFile,
+    Rules,
+    Function,
+}
+
+/// `BEGINFILE` and `ENDFILE` are functions of these names, since `getline` runs them too. The former returns true to pass
+/// over its file.
+const FILE_RULES: [&str; 2] = ["@BEGINFILE", "@ENDFILE"];
+
 pub fn compile(tree: &Tree) -> Parsed<Program> {
-    let mut array_parameters = tree.functions.iter().map(|function| vec![false; function.parameters.len()]).collect();
-    loop {
-        let program = Program {
-            ops: Vec::new(),
-            lines: Vec::new(),
-            constants: Vec::new(),
-            patterns: Vec::new(),
-            functions: Vec::new(),
-            globals: slot::NAMES.split(' ').map(|name| (name.into(), ())).collect(),
-        };
-        let mut compiler = Compiler {
-            tree,
-            program,
-            labels: vec![0; 3],
-            line: 1,
-            loops: Vec::new(),
-            function: None,
-            in_rules: false,
-            functions: Map::default(),
-            array_parameters,
-            learned: false,
-        };
-        compiler.whole()?;
-        if !compiler.learned {
-            return Ok(compiler.program);
-        }
-        array_parameters = compiler.array_parameters;
-    }
+    let is_hidden = |index| tree.dialect != Dialect::Gnu && slot::GNU.contains(&index);
+    let names = slot::NAMES
+        .split(' ')
+        .zip(0..)
+        .map(|(name, index)| if is_hidden(index) { format!("@{name}") } else { name.into() });
+    let program = Program {
+        ops: Vec::new(),
+        lines: Vec::new(),
+        constants: Vec::new(),
+        patterns: Vec::new(),
+        functions: Map::default(),
+        globals: names.map(|name| (name, ())).collect(),
+        dialect: tree.dialect,
+        has_file_rules: !tree.begin_file.is_empty() || !tree.end_file.is_empty(),
+        warnings: tree.warnings.clone(),
+    };
+    let (labels, section) = (vec![0; 3], Section::BeginOrEnd);
+    let mut compiler = Compiler { tree, program, labels, line: 1, loops: Vec::new(), function: None, section };
+    compiler.whole().map(|()| compiler.program)
 }
 
 impl Compiler<'_> {
@@ -87,26 +86,53 @@ impl Compiler<'_> {
         Err((self.line, format!("error: {problem}")))
     }
 
+    fn declare(&mut self, function: &Function) -> Parsed<()> {
+        let Function { line, name, parameters, .. } = function;
+        self.line = *line;
+        let is_special = |name: &String| self.program.globals.contains_key(name);
+        for (index, parameter) in parameters.iter().enumerate() {
+            let problem = match parameter {
+                _ if parameter == name => "cannot use function name as parameter name".into(),
+                _ if is_special(parameter) => {
+                    format!("cannot use special variable `{parameter}' as a function parameter")
+                }
+                _ if parameters[..index].contains(parameter) => format!("parameter `{parameter}' is repeated"),
+                _ => continue,
+            };
+            return self.refuse(format!("function `{name}': {problem}"));
+        }
+        if is_special(name) || self.program.functions.insert(name.clone(), (0, parameters.len() as u32)).is_some() {
+            return self.refuse(format!("function name `{name}' previously defined"));
+        }
+        Ok(())
+    }
+
+    fn function_body(&mut self, index: usize, section: Section, body: &Block) -> Parsed<()> {
+        (self.program.functions[index].0, self.section) = (self.program.ops.len() as Address, section);
+        self.block(body)?;
+        self.constant(Value::Blank);
+        self.emit(Op::Return);
+        Ok(())
+    }
+
     fn whole(&mut self) -> Parsed<()> {
         let tree = self.tree;
-        for function in &tree.functions {
-            if self.functions.insert(&function.name, ()).is_some() {
-                return self.refuse(format!("function name `{}' previously defined", function.name));
-            }
-        }
+        tree.functions.iter().try_for_each(|function| self.declare(function))?;
+        self.program.functions.extend(FILE_RULES.map(|name| (name.into(), (0, 0))));
         self.block(&tree.begin)?;
         if tree.reads_input {
             self.main_loop()?;
         }
         self.mark(END_RULES);
-        self.emit(Op::StartEnd);
+        self.section = Section::BeginOrEnd;
+        self.emit(Op::Enter(Phase::End));
         self.block(&tree.end)?;
         self.emit(Op::Halt);
+        self.function_body(tree.functions.len(), Section::BeginFile, &tree.begin_file)?;
+        self.function_body(tree.functions.len() + 1, Section::EndFile, &tree.end_file)?;
         for (index, function) in tree.functions.iter().enumerate() {
-            (self.function, self.in_rules) = (Some(index), tree.reads_input);
-            self.program.functions.push((self.program.ops.len() as Address, function.parameters.len() as u32));
-            self.block(&function.body)?;
-            self.statement(&Stmt::Return(None))?;
+            self.function = Some(index);
+            self.function_body(index, Section::Function, &function.body)?;
         }
         for op in &mut self.program.ops {
             if let Op::Jump(to)
@@ -124,21 +150,36 @@ impl Compiler<'_> {
         Ok(())
     }
 
+    /// Ends any current file, and opens the next or else jumps.
+    fn change_file(&mut self, none_left: Label) {
+        let (again, closing, begin_file) = (self.label(), self.label(), self.tree.functions.len() as u32);
+        self.mark(again);
+        self.emit(Op::HasInput);
+        self.emit(Op::JumpIf(false, closing));
+        self.emit(Op::Call { function: begin_file + 1, given: 0 });
+        self.emit(Op::Pop);
+        self.mark(closing);
+        self.emit(Op::CloseInput);
+        self.emit(Op::OpenInput(none_left));
+        if !self.tree.begin_file.is_empty() {
+            self.emit(Op::Number(0.0));
+            self.constant(Value::text(b""));
+            self.emit(Op::Store { place: Place::Field, keep: false });
+            self.emit(Op::Call { function: begin_file, given: 0 });
+            self.emit(Op::JumpIf(true, again));
+        }
+    }
+
     fn main_loop(&mut self) -> Parsed<()> {
-        let (tree, next_file) = (self.tree, self.label());
-        self.in_rules = true;
-        self.mark(next_file);
-        self.emit(Op::OpenInput(END_RULES));
-        self.block(&tree.begin_file)?;
+        self.section = Section::Rules;
+        self.emit(Op::Enter(Phase::Records));
         self.mark(READ_RECORD);
         self.emit(Op::ReadRecord(END_OF_FILE));
-        tree.rules.iter().try_for_each(|rule| self.rule(rule))?;
+        self.tree.rules.iter().try_for_each(|rule| self.rule(rule))?;
         self.emit(Op::Jump(READ_RECORD));
-        self.in_rules = false;
         self.mark(END_OF_FILE);
-        self.block(&tree.end_file)?;
-        self.emit(Op::CloseInput);
-        self.emit(Op::Jump(next_file));
+        self.change_file(END_RULES);
+        self.emit(Op::Jump(READ_RECORD));
         Ok(())
     }
 
@@ -184,6 +225,10 @@ impl Compiler<'_> {
         match statement {
             Stmt::Expr(expr) => self.effect(expr)?,
             Stmt::Block(block) => self.block(block)?,
+            Stmt::Print { formatted: true, values, .. } if values.is_empty() => {
+                self.constant(Value::text(b"printf: no arguments"));
+                self.emit(Op::Refuse);
+            }
             Stmt::Print { formatted, values, to } => {
                 values.iter().try_for_each(|value| self.value(value))?;
                 if values.is_empty() {
@@ -238,8 +283,15 @@ impl Compiler<'_> {
                 Some(again) => self.emit(Op::Jump(again)),
                 None => return self.refuse("`continue' is not allowed outside a loop".into()),
             },
-            Stmt::Next | Stmt::NextFile if !self.in_rules => {
-                return self.refuse("`next' used in BEGIN or END action".into());
+            Stmt::Next | Stmt::NextFile if matches!(self.section, Section::BeginOrEnd | Section::EndFile) => {
+                return self.refuse("`next' or `nextfile' used in BEGIN, END or ENDFILE action".into());
+            }
+            Stmt::Next if self.section == Section::BeginFile => {
+                return self.refuse("`next' used in BEGINFILE action".into());
+            }
+            Stmt::NextFile if self.section == Section::BeginFile => {
+                self.emit(Op::Number(1.0));
+                self.emit(Op::Return);
             }
             Stmt::Next => self.emit(Op::Unwind(READ_RECORD)),
             Stmt::NextFile => self.emit(Op::Unwind(END_OF_FILE)),
@@ -256,7 +308,7 @@ impl Compiler<'_> {
             Stmt::Return(result) => {
                 match result {
                     Some(result) => self.value(result)?,
-                    None => self.constant(Value::Unset),
+                    None => self.constant(Value::Blank),
                 }
                 self.emit(Op::Return);
             }
