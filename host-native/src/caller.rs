@@ -1,6 +1,7 @@
 //! The front end's own standard streams.
 
 use crate::session::Stream;
+use std::io;
 use tellin_native_os::NativeOs;
 use tellin_os::{Errno, Os, STDERR, STDOUT, finish_now};
 
@@ -9,6 +10,22 @@ pub fn print(stream: Stream, bytes: &[u8]) -> tellin_os::Result<()> {
     let fd = if stream == Stream::Stdout { STDOUT } else { STDERR };
     finish_now(os.write_all(fd, bytes)).unwrap_or(Err(Errno::WouldBlock))?;
     tellin_native_os::flush_to(fd)
+}
+
+/// Standard output for code that wants a writer. It has no buffer.
+pub struct Stdout;
+
+impl io::Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        print(Stream::Stdout, bytes).map(|()| bytes.len()).map_err(|error| match error {
+            Errno::BrokenPipe => io::ErrorKind::BrokenPipe.into(),
+            error => io::Error::other(error.to_string()),
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub fn complain(name: &str, message: &str) {

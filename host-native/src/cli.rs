@@ -11,6 +11,9 @@ const HOST_FLAGS: &[(&str, bool)] = &[
     ("--env", true),
     ("--load", true),
     ("--save", true),
+    ("--draft", true),
+    ("--hide", true),
+    ("--show", true),
     ("--rehearse", false),
     ("--apply", false),
     ("--max-memory", true),
@@ -130,7 +133,7 @@ impl CommandLine {
         Ok(())
     }
 
-    fn has_host_flag(&self, wanted: &str) -> bool {
+    pub fn has_host_flag(&self, wanted: &str) -> bool {
         self.host_flags.iter().any(|(name, _)| *name == wanted)
     }
 
@@ -167,6 +170,9 @@ impl CommandLine {
         }
         if self.host == Host::Vfs && self.has_host_flag("--max-memory") {
             return Err("--max-memory needs --sandbox: --vfs cannot limit memory".into());
+        }
+        if self.has_host_flag("--apply") && !self.has_host_flag("--rehearse") && self.mode != Mode::Mcp {
+            return Err("--apply needs --rehearse or --mcp".into());
         }
         match (&self.mode, &self.shell_args[1..]) {
             (Mode::Serve(_) | Mode::Mcp, [extra, ..]) => {

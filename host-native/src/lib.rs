@@ -3,6 +3,7 @@
 mod caller;
 mod cli;
 mod client;
+mod drafts;
 mod mcp;
 mod native;
 mod one_shot;
@@ -41,6 +42,9 @@ fn opener(host: Host, sandbox: Option<Open>) -> Option<Open> {
 fn dispatch(name: &'static str, args: Vec<Vec<u8>>, sandbox: Option<Open>) -> Result<i32, String> {
     if tellin_agent::is_subcommand(&args) {
         return Ok(native::run_directly(&args, &[]));
+    }
+    if drafts::is_command(&args) {
+        return drafts::run(name, &args[2..]);
     }
     let line = CommandLine::parse(&args, if sandbox.is_some() { Host::Sandbox } else { Host::Native })?;
     let Some(open) = opener(line.host, sandbox) else { return Err(sandbox::hand_over(&args)) };

@@ -1,6 +1,7 @@
 //! Runs one script under supervision: with a time limit, a budget or a JSON reply, or on a virtual host.
 
 use crate::caller;
+use crate::drafts::Rehearsal;
 use crate::running::{self, Finish, Progress, Running};
 use crate::session::{Session, Stream, Work};
 use crate::settings::Settings;
@@ -14,7 +15,8 @@ use tellin_os::{Errno, Os, STDIN, Signal, Watch};
 #[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 enum Sink {
     Direct,
-    Merged(Capture),
+    /// Both streams, to this one of the caller's.
+    Merged(Capture, Stream),
     Json(Capture, Capture),
 }
 
@@ -24,23 +26,38 @@ impl Sink {
             (Self::Direct, Stream::Stdout) => return caller::print(stream, bytes),
             // As in bash, a script goes on when its complaints cannot be written.
             (Self::Direct, Stream::Stderr) => _ = caller::print(stream, bytes),
-            (Self::Merged(capture), _) => {
+            (Self::Merged(capture, target), _) => {
                 capture.push(bytes);
-                return caller::print(Stream::Stdout, &capture.take_text());
+                return caller::print(*target, &capture.take_text());
             }
             (Self::Json(capture, _), Stream::Stdout) | (Self::Json(_, capture), Stream::Stderr) => capture.push(bytes),
         }
         Ok(())
     }
 
-    fn finish(self, Finish { ending, duration, .. }: Finish) -> Vec<u8> {
-        match self {
-            Self::Direct => Vec::new(),
-            Self::Merged(capture) => capture.finish().text,
-            Self::Json(stdout, stderr) => {
-                Reply::new(ending, stdout.finish(), stderr.finish(), duration).to_json().into()
+    /// Prints what is left, and what a rehearsal has to say. Returns the status to end with.
+    fn finish(self, settings: &Settings, finish: Finish, rehearsal: Option<Rehearsal>) -> (i32, tellin_os::Result<()>) {
+        let (mut status, mut printed) = (finish.ending.status, Ok(()));
+        let Self::Json(stdout, stderr) = self else {
+            if let Self::Merged(capture, target) = self {
+                printed = caller::print(target, &capture.finish().text);
             }
+            if let Some(rehearsal) = rehearsal {
+                let conclusion = rehearsal.conclude(settings, &finish, &mut caller::Stdout);
+                conclusion.messages.iter().for_each(|message| caller::complain(settings.name, message));
+                status = conclusion.status;
+            }
+            return (status, printed);
+        };
+        let mut diff = Vec::new();
+        let conclusion = rehearsal.map(|rehearsal| rehearsal.conclude(settings, &finish, &mut diff));
+        let mut reply = Reply::new(finish.ending, stdout.finish(), stderr.finish(), finish.duration);
+        if let Some(conclusion) = conclusion {
+            (reply.status, reply.stdout) = (conclusion.status, tellin_agent::reply::text(diff));
+            reply.stderr.extend(conclusion.messages.iter().map(|message| format!("{}: {message}\n", settings.name)));
+            reply.extra.insert("draft".into(), conclusion.draft.into());
         }
+        (reply.status, caller::print(Stream::Stdout, reply.to_json().as_bytes()))
     }
 }
 
@@ -48,15 +65,16 @@ impl Sink {
 pub fn run(settings: &Settings, agent: bool, budgeted: bool) -> Result<i32, String> {
     let line = &settings.line;
     let capture = |label| Ok::<_, String>(Capture::new(settings.budget(Budget::default())?, settings.logs(), label));
+    let merged_into = if line.has_host_flag("--rehearse") { Stream::Stderr } else { Stream::Stdout };
     let mut sink = match (line.json, budgeted) {
         (true, _) => Sink::Json(capture("stdout")?, capture("stderr")?),
-        (false, true) => Sink::Merged(capture("output")?),
+        (false, true) => Sink::Merged(capture("output")?, merged_into),
         (false, false) => Sink::Direct,
     };
     if agent {
         tellin_native_os::supervision::drop_terminal_input();
     }
-    let mut session = settings.open_session(agent, !matches!(sink, Sink::Direct), matches!(sink, Sink::Merged(_)))?;
+    let mut session = settings.open_session(agent, !matches!(sink, Sink::Direct), matches!(sink, Sink::Merged(..)))?;
     running::catch_signals();
     let limit = settings.time_limit(None, &*session);
     let mut running = Running::start(&mut *session, Work::Main(line.shell_args.clone()), limit)?;
@@ -83,6 +101,7 @@ pub fn run(settings: &Settings, agent: bool, budgeted: bool) -> Result<i32, Stri
             }
         }
     };
+    let rehearsal = session.take_rehearsal();
     if let Err(message) = session.close() {
         caller::complain(settings.name, &message);
         finish.ending.status = finish.ending.status.max(1);
@@ -90,9 +109,8 @@ pub fn run(settings: &Settings, agent: bool, budgeted: bool) -> Result<i32, Stri
     if let (true, false, Some(limit)) = (finish.timed_out, line.json, limit) {
         caller::complain(settings.name, &format!("timed out after {} s (-t sets the limit)", limit.as_secs_f64()));
     }
-    let status = finish.ending.status;
-    let rest = sink.finish(finish);
-    Ok(caller::delivered(settings.name, status, printed.and_then(|()| caller::print(Stream::Stdout, &rest))))
+    let (status, rest_printed) = sink.finish(settings, finish, rehearsal);
+    Ok(caller::delivered(settings.name, status, printed.and(rest_printed)))
 }
 
 fn feed(session: &mut dyn Session) {

@@ -3,11 +3,13 @@
 //! A session never blocks. The front end calls [`Session::step`] in a loop, and does the waiting, the time limit, the
 //! output budget and all talk with the caller.
 
+use crate::drafts::Rehearsal;
 use std::ffi::{CString, OsString};
 use std::path::Path;
 use std::time::Duration;
 pub use tellin_agent::output::Stream;
 use tellin_agent::reply::Ending;
+use tellin_drafts::Draft;
 use tellin_os::{Fd, Signal};
 
 /// Starts a session on one host. The error is a message for the user.
@@ -23,6 +25,10 @@ pub struct Setup {
     pub agent: Option<&'static str>,
     /// No request will follow to read a log that the shell makes, so it has to end up on the real disk.
     pub keeps_logs: bool,
+    /// Changes to copy-on-write mounts are kept as a draft, even if no flag asks for one.
+    pub keeps_draft: bool,
+    /// `exit` ends a request and nothing else.
+    pub outlives_exit: bool,
     /// The front end needs to see the output. Otherwise a host may write to the real streams itself.
     pub captured: bool,
     /// Both streams go to one place, so their order must be kept. The host may report them all as one.
@@ -81,6 +87,16 @@ pub trait Session {
 
     /// The virtual machine, for a front end that drives it directly.
     fn runner(&mut self) -> Option<&mut dyn tellin_machine::Runner> {
+        None
+    }
+
+    /// The draft in which the session's changes are kept.
+    fn draft(&self) -> Option<Draft> {
+        None
+    }
+
+    /// If the work that has just finished was a rehearsal, what is left to do about it once the session is closed.
+    fn take_rehearsal(&mut self) -> Option<Rehearsal> {
         None
     }
 

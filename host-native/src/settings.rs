@@ -39,6 +39,9 @@ impl Settings {
             env,
             agent,
             keeps_logs: agent.is_some() && self.line.mode == Mode::Run,
+            keeps_draft: self.line.mode != Mode::Run
+                || (agent.is_none() && crate::terminal::prompts(&self.line.shell_args)),
+            outlives_exit: self.line.mode == Mode::Mcp,
             captured,
             merged,
         })

@@ -2,57 +2,11 @@
 //!
 //! `TELLIN_TREE` names a source tree for `search`; without it, that row is left out.
 
-use nix::sys::resource::{UsageWho, getrusage};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use tellin_tests::measure::{compare, job, peak_memory, serve_peak_memory};
 use tellin_tests::{Host, Process, Server, Workspace};
 
-/// The median time of each job. They take turns, so that a busy machine slows both alike.
-fn medians(rounds: usize, mut jobs: [&mut dyn FnMut(); 2]) -> [Duration; 2] {
-    let mut times = [Vec::new(), Vec::new()];
-    for _ in 0..rounds {
-        for (job, times) in jobs.iter_mut().zip(&mut times) {
-            let start = Instant::now();
-            job();
-            times.push(start.elapsed());
-        }
-    }
-    times.map(|mut times| *times.select_nth_unstable(rounds / 2).1)
-}
-
-fn compare(what: &str, yardstick: &str, rounds: usize, jobs: [&mut dyn FnMut(); 2]) {
-    let [ours, theirs] = medians(rounds, jobs);
-    println!("{what:<44}{ours:>10.2?}  {:.2} of {yardstick} ({theirs:.2?})", ours.as_secs_f64() / theirs.as_secs_f64());
-}
-
-/// As this user, since changing users would slow every start.
-fn command(workspace: &Workspace, args: &[&str]) -> Command {
-    let program = if args[0] == "tellin" { workspace.path("bin/tellin") } else { args[0].into() };
-    let mut command = Command::new(program);
-    command.args(&args[1..]).current_dir(workspace.path("work")).stdin(Stdio::null()).stdout(Stdio::null());
-    command.env("TMPDIR", workspace.path("tmp")).env("HOME", workspace.path("home")).env_remove("LD_LIBRARY_PATH");
-    command
-}
-
-fn job(workspace: &Workspace, args: &[&str]) -> impl FnMut() + use<> {
-    let mut command = command(workspace, args);
-    move || assert!(command.status().unwrap().success(), "{command:?}")
-}
-
-/// Run by a copy of this program, since the system keeps one peak for all of a process's descendants.
-fn print_peak_memory(what: &str, args: &[String]) {
-    Command::new(&args[0]).args(&args[1..]).stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
-    let bytes =
-        getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() * if cfg!(target_os = "linux") { 1024 } else { 1 };
-    println!("{what:<44}{:>7.1} MB", bytes as f64 / 1e6);
-}
-
 fn main() {
-    if let [_, flag, what, args @ ..] = &Vec::from_iter(std::env::args())[..]
-        && flag == "--peak"
-    {
-        return print_peak_memory(what, args);
-    }
+    serve_peak_memory();
     let workspace = &Workspace::default();
     let bash = || job(workspace, &["/bin/bash", "-c", "true"]);
     for host in Host::selected() {
@@ -87,15 +41,13 @@ fn main() {
         );
     }
 
-    let (own, tellin) = (std::env::current_exe().unwrap(), workspace.path("bin/tellin"));
-    let (own, tellin) = (own.to_str().unwrap(), tellin.to_str().unwrap());
     let peaks: [&[&str]; 4] = [
         &["peak memory of bash -c true", "/bin/bash", "-c", "true"],
-        &["peak memory of -c true", tellin, "-c", "true"],
-        &["peak memory of ten seconds of yes", tellin, "--json", "-t", "10", "-c", "yes"],
-        &["peak memory of bash-smart on 200 MB", tellin, "bash-smart", "--", "cat", "log"],
+        &["peak memory of -c true", "tellin", "-c", "true"],
+        &["peak memory of ten seconds of yes", "tellin", "--json", "-t", "10", "-c", "yes"],
+        &["peak memory of bash-smart on 200 MB", "tellin", "bash-smart", "--", "cat", "log"],
     ];
     for args in peaks {
-        command(workspace, &[own, "--peak"]).args(args).stdout(Stdio::inherit()).status().unwrap();
+        println!("{:<44}{:>7.1} MB", args[0], peak_memory(workspace, &args[1..]) / 1e6);
     }
 }

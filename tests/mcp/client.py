@@ -1,4 +1,4 @@
-"""Drives `tellin --mcp` with the official client. The arguments are the server's command line."""
+"""Drives `tellin --mcp` with the official client. The arguments are the program, and the flags of a host."""
 
 import asyncio
 import os
@@ -41,13 +41,15 @@ async def check(session):
     assert page["content"][0]["text"] == f"{50:0999}\n[more: offset 50]\n", page
     assert plain(await session.call_tool("read_log", {"path": __file__}))["isError"]
 
-    for _ in range(20):
-        assert (await bash("x=1; exit"))["structuredContent"]["exited"]
-        assert await printed("echo [$x]") == "[]\n"
+    assert await printed("x=1; echo kept > /tmp/$$; [ -f nope ] || exit 3; echo on") == "[exit status 3]\n"
+    assert await printed("echo $x $(< /tmp/$$); rm /tmp/$$") == "1 kept\n"
+    assert await printed("set -e; false; echo on") == "[exit status 1]\n"
+    assert await printed("set +e; exec echo $x") == "1\n"
+    assert await printed("echo $x") == "1\n"
 
 
 async def main():
-    server = StdioServerParameters(command=sys.argv[1], args=sys.argv[2:], env=dict(os.environ))
+    server = StdioServerParameters(command=sys.argv[1], args=[*sys.argv[2:], "--mcp"], env=dict(os.environ))
     async with stdio_client(server) as streams, ClientSession(*streams) as session:
         await session.initialize()
         await check(session)

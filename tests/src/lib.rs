@@ -10,6 +10,7 @@
 
 pub mod cases;
 mod host;
+pub mod measure;
 mod process;
 mod session;
 pub mod trials;

@@ -4,12 +4,15 @@ use serde_json::{Value, json};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use tellin_tests::{Host, Process, eventually};
+use std::sync::LazyLock;
+use tellin_tests::{Host, Process, Workspace, eventually};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/mcp");
 
 /// A Python that has the official client. It is installed into the build folder on first use.
-fn python() -> PathBuf {
+static PYTHON: LazyLock<PathBuf> = LazyLock::new(install_client);
+
+fn install_client() -> PathBuf {
     let environment = Path::new(env!("CARGO_TARGET_TMPDIR")).join("mcp-client");
     let python = environment.join("bin/python");
     let succeeds = |command: &mut Command| command.status().is_ok_and(|status| status.success());
@@ -22,23 +25,25 @@ fn python() -> PathBuf {
     python
 }
 
+/// Runs one of the scripts in `tests/mcp`, with the server's command line up to the host as its arguments.
+fn passes(script: &str, workspace: &Workspace, host: Host) {
+    let mut client = Command::new(&*PYTHON);
+    client.arg(Path::new(FOLDER).join(script)).arg(workspace.path("bin/tellin")).args(host.flags());
+    client.current_dir(workspace.path("work")).env("HOME", workspace.path("home")).env("TMPDIR", workspace.path("tmp"));
+    let output = Process::run(client.env_remove("XDG_STATE_HOME").stdin(Stdio::null()));
+    assert_eq!(output.stdout, "passed\n", "{}", output.stderr);
+}
+
 #[test]
 fn the_official_client_lists_the_tools_and_keeps_state() {
-    let python = python();
-    Host::each(|host, workspace| {
-        let mut client = Command::new(&python);
-        client
-            .arg(Path::new(FOLDER).join("client.py"))
-            .arg(workspace.path("bin/tellin"))
-            .args(host.flags())
-            .arg("--mcp");
-        client
-            .current_dir(workspace.path("work"))
-            .env("HOME", workspace.path("home"))
-            .env("TMPDIR", workspace.path("tmp"));
-        let output = Process::run(client.stdin(Stdio::null()));
-        assert_eq!(output.stdout, "passed\n", "{}", output.stderr);
-    });
+    Host::each(|host, workspace| passes("client.py", workspace, host));
+}
+
+#[test]
+fn a_person_shows_applies_and_undoes_what_the_official_client_has_edited() {
+    for host in Host::selected_virtual() {
+        passes("review.py", &Workspace::default(), host);
+    }
 }
 
 #[test]

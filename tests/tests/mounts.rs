@@ -3,6 +3,7 @@
 use serde_json::json;
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use tellin_tests::{Host, Process, Server, Workspace};
 
@@ -163,5 +164,63 @@ fn a_mount_that_cannot_be_made_is_refused_with_the_cause() {
                 "{output:?}"
             );
         }
+    }
+}
+
+#[test]
+fn appends_to_a_writable_mount_from_two_sessions_all_arrive() {
+    for host in Host::selected_virtual() {
+        let workspace = Workspace::default();
+        let script = "for ((i = 0; i < 2000; i++)); do echo $1 $i >> log; done";
+        let start = |name| Process::start(workspace.tellin(host).args(["--mount", ".:rw", "-c", script, "-", name]));
+        assert_eq!(["a", "b"].map(start).map(|session| session.finish().status), [Some(0); 2]);
+        assert_eq!(workspace.bash("sort -u log | wc -l"), "4000\n");
+    }
+}
+
+#[test]
+fn flock_on_a_writable_mount_excludes_real_processes_both_ways() {
+    for host in Host::selected_virtual().into_iter().filter(|_| cfg!(target_os = "linux")) {
+        let workspace = Workspace::default();
+        let server = Server::start_with(&workspace, host, &["--mount", ".:rw"]);
+        let mut client = server.connect();
+        client.run("exec 9> lock; flock 9");
+        assert_eq!(workspace.bash("flock -n lock true || echo held"), "held\n");
+        client.run("exec 9>&-");
+        let held = fs::File::open(workspace.path("work/lock")).unwrap();
+        held.lock().unwrap();
+        assert_eq!(client.stdout("flock -n lock true || echo held"), "held\n");
+        client.send(json!({ "command": "flock lock echo mine" }));
+        drop(held);
+        assert_eq!(client.receive()["stdout"], "mine\n");
+    }
+}
+
+#[test]
+fn writes_to_a_writable_mount_count_against_the_limits() {
+    for host in Host::selected_virtual() {
+        let workspace = Workspace::default();
+        let script = "yes > big; wc -c < big; rm big; seq 9 > small; for i in {1..999}; do : > f$i || break; done";
+        let output =
+            workspace.run(host, &["--mount", ".:rw", "--max-file-bytes", "1M", "--max-files", "200", "-c", script]);
+        assert!(output.stderr.contains("--max-file-bytes") && output.stderr.contains("--max-files"), "{output:?}");
+        assert!(output.stdout.trim().parse::<u32>().unwrap() <= 1 << 20);
+        assert_eq!(workspace.bash("wc -l < small; [ $(ls | wc -l) -le 200 ]"), "9\n");
+    }
+}
+
+#[test]
+fn editors_on_a_writable_mount_keep_a_files_owner() {
+    for host in Host::selected_virtual() {
+        let workspace = project();
+        // Only root can give a file away, so this runs as the user of the suite.
+        let owners = || Process::run(Command::new("ls").arg("-n").arg(workspace.path("work/project/b"))).stdout;
+        let owner = |listing: String| listing.split(' ').skip(2).take(2).collect::<Vec<_>>().join(":");
+        let before = owner(owners());
+        let mut command = Command::new(workspace.path("bin/tellin"));
+        let script = "set -e; sed -i s/two/one/ b; replace b one three; echo four | write-file b";
+        command.args(host.flags()).args(["--mount", "project:rw", "-c", script]).current_dir(workspace.path("work"));
+        assert_eq!(Process::run(&mut command).status, Some(0));
+        assert_eq!((owner(owners()), workspace.read("project/b")), (before, "four\n".into()));
     }
 }

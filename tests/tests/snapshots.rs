@@ -92,3 +92,66 @@ fn a_bad_file_is_refused_with_the_cause_and_left_alone() {
         }
     }
 }
+
+/// `tests/fixtures/version-1-mount.snapshot` was saved by release 06d5fe8, with these files mounted, after
+/// `echo agent >> edited; rm -r gone; mv dir there; mv moved there/; chmod 700 tool; mkdir new; ln -s ../tool new/link`.
+#[test]
+fn the_changes_to_a_mount_in_a_released_snapshot_load_whole() {
+    for host in Host::selected_virtual() {
+        let workspace = Workspace::default();
+        workspace.bash("mkdir dir gone; for f in edited moved tool dir/inner gone/x; do echo $f > $f; done");
+        workspace.write("../tmp/st", include_bytes!("../fixtures/version-1-mount.snapshot"));
+        let expected =
+            "edited:agent\nedited:edited\nnew/link:tool\nthere/inner:dir/inner\nthere/moved:moved\ntool:tool\n700\n";
+        let inspect = "grep -R . | sort; stat -c %a tool";
+        assert_eq!(
+            workspace.run(host, &["--mount", ".", "--draft", "d", "--load", "../tmp/st", "-c", inspect]).stdout,
+            expected
+        );
+        assert_eq!(workspace.bash(&format!("tellin draft apply -- .; {inspect}")), expected);
+    }
+}
+
+#[test]
+fn a_moved_file_is_saved_with_its_contents() {
+    for host in Host::selected_virtual() {
+        let workspace = Workspace::default();
+        workspace.write("a", "contents\n");
+        workspace.run(host, &["--mount", ".", "--save", "../tmp/st", "-c", "mv a b"]);
+        workspace.bash("rm a");
+        assert_eq!(workspace.run(host, &["--mount", ".", "--load", "../tmp/st", "-c", "cat b"]).stdout, "contents\n");
+    }
+}
+
+#[test]
+fn of_two_sessions_that_save_to_one_file_neither_is_lost() {
+    for host in Host::selected_virtual() {
+        let workspace = Workspace::default();
+        workspace.run(host, &["--save", "st", "-c", ":"]);
+        let server = Server::start_with(&workspace, host, &["--load", "st", "--save", "st"]);
+        let mut client = server.connect();
+        client.run("echo slow > f");
+        assert_eq!(workspace.run(host, &["--load", "st", "--save", "st", "-c", "echo quick > f"]).status, Some(0));
+        client.run("exit");
+        let output = server.process.finish();
+        assert!(output.status == Some(1) && output.stderr.ends_with("/st.1\n"), "{output:?}");
+        assert_eq!(
+            ["st", "st.1"].map(|name| workspace.run(host, &["--load", name, "-c", "cat f"]).stdout),
+            ["quick\n", "slow\n"]
+        );
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_save_to_a_full_disk_says_so_and_leaves_the_old_file() {
+    for host in Host::selected_virtual() {
+        let workspace = Workspace::default();
+        workspace.write("st", "old");
+        let mut strace = workspace.command("strace");
+        strace.args(["-o", "/dev/null", "-e", "inject=write:error=ENOSPC:when=1", "tellin"]).args(host.flags());
+        let output = tellin_tests::Process::run(strace.args(["--save", "st", "-c", ":"]));
+        assert_eq!((output.status, &*output.stderr), (Some(1), "tellin: --save st: No space left on device\n"));
+        assert_eq!(workspace.bash("ls -A; cat st"), "st\nold");
+    }
+}

@@ -55,7 +55,7 @@ impl Fs {
         self.link_target(&version.place)?.map_or_else(|| self.read_place(&version.place), Ok)
     }
 
-    fn version(&self, place: Place) -> Result<Option<Version>> {
+    pub(crate) fn version(&self, place: Place) -> Result<Option<Version>> {
         match self.place_metadata(&place) {
             Ok(metadata) => Ok(Some(Version { metadata, place })),
             Err(Error::NotFound) => Ok(None),
@@ -82,7 +82,7 @@ impl Fs {
         Ok(names)
     }
 
-    fn is_same(&self, path: &[u8], before: Option<&Version>, after: Option<&Version>) -> Result<bool> {
+    pub(crate) fn is_same(&self, path: &[u8], before: Option<&Version>, after: Option<&Version>) -> Result<bool> {
         let (Some(before), Some(after)) = (before, after) else { return Ok(before.is_none() && after.is_none()) };
         let (old, new) = (before.metadata, after.metadata);
         match (old.kind, &after.place) {

@@ -29,6 +29,21 @@ impl Data {
         self.chunks.get(index).map_or(&[], |chunk| chunk)
     }
 
+    /// The size of the chunks that no other copy has.
+    pub fn unshared_bytes(&self) -> u64 {
+        self.chunks.iter().filter(|chunk| Rc::strong_count(chunk) == 1).map(|chunk| chunk.len() as u64).sum()
+    }
+
+    pub fn has_same_bytes(&self, other: &Self) -> bool {
+        let is_same = |index| {
+            let (ours, theirs) = (self.chunk(index), other.chunk(index));
+            let common = ours.len().min(theirs.len());
+            let is_rest_zero = || ours[common..].iter().chain(&theirs[common..]).all(|&byte| byte == 0);
+            std::ptr::eq(ours, theirs) || (ours[..common] == theirs[..common] && is_rest_zero())
+        };
+        self.len == other.len && (0..self.chunk_count().max(other.chunk_count())).all(is_same)
+    }
+
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> usize {
         let count = self.len.saturating_sub(offset).min(buffer.len() as u64) as usize;
         let mut done = 0;

@@ -31,6 +31,8 @@ pub enum Error {
     /// [`Quota::files`](crate::Quota::files) is used up.
     FileQuota,
     Io,
+    /// The file is one that its mount hides.
+    Hidden,
 }
 
 impl fmt::Display for Error {
@@ -56,6 +58,7 @@ impl fmt::Display for Error {
             Self::ByteQuota => "No space left on device (the limit on file bytes)",
             Self::FileQuota => "No space left on device (the limit on files)",
             Self::Io => "Input/output error",
+            Self::Hidden => "Permission denied (the file is hidden; --show reveals it)",
         })
     }
 }

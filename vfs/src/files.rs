@@ -4,7 +4,7 @@ use crate::data::Data;
 use crate::metadata::{OWNER_READ, OWNER_WRITE};
 use crate::nodes::{Body, Id};
 use crate::resolve::{Ending, Last, Lower, Place, Trail};
-use crate::{BackendFile, Error, Fs, Intent, Kind, Links, Location, Metadata, Result, join};
+use crate::{BackendFile, Error, Fs, Intent, Kind, Links, Location, Lock, Metadata, Result, join};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct OpenOptions {
@@ -59,7 +59,13 @@ impl Fs {
         let mut trail = self.trail(location, if exclusive { Last::Name } else { last })?;
         let open = match options.create {
             Some(_) if trail.ending == Ending::Slash => return Err(Error::IsDirectory),
-            Some(mode) if !trail.exists() => self.create(&mut trail, mode)?,
+            Some(mode) if !trail.exists() => match self.create(&mut trail, mode) {
+                // Another process has just made it on the real disk.
+                Err(Error::Exists) if !exclusive => {
+                    return self.open(location, OpenOptions { create: None, ..options });
+                }
+                created => created?,
+            },
             Some(_) if exclusive => return Err(Error::Exists),
             _ => {
                 let kind = self.check_exists(&trail)?;
@@ -127,7 +133,13 @@ impl Fs {
             }
             return Ok(Open { node: None, lower: Some(Box::new(lower.clone())), file: Some(file) });
         }
+        let found = self.place_metadata(trail.place())?;
+        let has_other_names = matches!(trail.place(), Place::Lower(_)) && found.links > 1;
         let id = self.copy_up(trail, trail.depth())?;
+        if has_other_names {
+            self.written_links.entry((found.device, found.inode)).or_insert(id);
+        }
+        self.note_change(id);
         if options.truncate {
             self.nodes.set_data(id, Data::default());
             self.nodes.set_len(id, 0, self.now)?;
@@ -178,15 +190,50 @@ impl Fs {
     pub fn write_at(&mut self, handle: &Handle, offset: u64, bytes: &[u8]) -> Result<usize> {
         let open = self.opened(handle)?;
         match open.node {
-            Some(id) => self.nodes.write(id, offset, bytes, self.now),
+            Some(id) => {
+                self.note_change(id);
+                self.nodes.write(id, offset, bytes, self.now)
+            }
             None => open.file()?.write_at(offset, bytes),
         }
+    }
+
+    /// As [`Fs::write_at`], at the end. On a read-write mount, others may be adding to the file too.
+    pub fn append(&mut self, handle: &Handle, bytes: &[u8]) -> Result<usize> {
+        let open = self.opened(handle)?;
+        match open.node {
+            Some(id) => self.write_at(handle, self.nodes[id].usage().bytes, bytes),
+            None => open.file()?.append(bytes),
+        }
+    }
+
+    /// Passes a lock on to a read-write mount. Returns false if someone there holds the file.
+    pub fn try_lock(&self, handle: &Handle, lock: Lock) -> Result<bool> {
+        match self.opened(handle)? {
+            Open { lower: Some(lower), file: Some(file), .. } if self.is_written_through(lower.metadata.device) => {
+                file.try_lock(lock)
+            }
+            _ => Ok(true),
+        }
+    }
+
+    /// Whether this is a mounted file that was written through another of its names, which does not show here.
+    pub fn misses_writes(&self, handle: &Handle) -> bool {
+        let written = || {
+            let found = self.handle_metadata(handle).ok()?;
+            self.written_links.get(&(found.device, found.inode))
+        };
+        let is_other = |&id: &Id| self.opened(handle).is_ok_and(|open| open.node != Some(id));
+        !self.written_links.is_empty() && written().is_some_and(is_other)
     }
 
     pub fn set_len(&mut self, handle: &Handle, len: u64) -> Result<()> {
         let open = self.opened(handle)?;
         match open.node {
-            Some(id) => self.nodes.set_len(id, len, self.now),
+            Some(id) => {
+                self.note_change(id);
+                self.nodes.set_len(id, len, self.now)
+            }
             None => open.file()?.set_len(len),
         }
     }

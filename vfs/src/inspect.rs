@@ -7,7 +7,7 @@ use crate::{Entry, Error, Fs, Kind, Links, Location, Metadata, Result};
 
 const DIRECTORY_SIZE: u64 = 4096;
 /// Keeps the inode numbers of new files on a mount apart from the backend's.
-const OVERLAY_INODES: u64 = 1 << 48;
+pub(crate) const OVERLAY_INODES: u64 = 1 << 48;
 
 /// The part of the metadata that is at hand without asking a backend.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ impl Fs {
         summary.require(OWNER_READ)?;
         let mut entries = self.list(trail.place())?;
         let prefix = crate::join(&trail.path, b"");
-        let mounted = self.attached().filter_map(|(_, mount)| mount.point.strip_prefix(&*prefix));
+        let mounted = self.attached().flat_map(|(_, mount)| mount.places()).filter_map(|at| at.strip_prefix(&*prefix));
         for name in mounted.filter(|name| !name.contains(&b'/')) {
             match entries.binary_search_by(|entry| (*entry.name).cmp(name)) {
                 Ok(index) => entries[index].kind = Kind::Directory,
@@ -69,6 +69,20 @@ impl Fs {
     /// The real path of the parent, and then the last name, which need not exist.
     pub fn absolute_name<'a>(&self, location: impl Into<Location<'a>>) -> Result<Vec<u8>> {
         Ok(self.resolve_name(location.into())?.path)
+    }
+
+    /// The real path of as much of `location` as exists, followed by the rest of it; and the device that it got to.
+    pub fn furthest(&self, Location { directory, path }: Location) -> Option<(Vec<u8>, u16)> {
+        let mut ends = (0..=path.len()).rev().filter(|&end| end == 0 || matches!(path.get(end), None | Some(b'/')));
+        let (trail, end) = ends.find_map(|end| {
+            let start: &[u8] = if path.starts_with(b"/") { b"/" } else { b"." };
+            let known = if end == 0 { start } else { &path[..end] };
+            Some((self.resolve(Location { directory, path: known }, Links::Follow).ok()?, end))
+        })?;
+        let nearest = if trail.exists() { trail.place() } else { trail.parent() };
+        let rest = path[end..].split(|&byte| byte == b'/').filter(|name| !name.is_empty());
+        let device = self.summary(nearest).ok()?.device;
+        Some((rest.fold(trail.path, |path, name| crate::join(&path, name)), device))
     }
 
     pub(crate) fn summary(&self, place: &Place) -> Result<Summary> {
@@ -100,18 +114,22 @@ impl Fs {
             Body::Directory(_) => DIRECTORY_SIZE,
             _ => node.usage().bytes,
         };
-        let own_inode = u64::from(id) + if node.device == 0 { 1 } else { OVERLAY_INODES };
         Ok(Metadata {
             kind: node.kind(),
             mode: node.mode,
             size,
             device: node.device,
-            inode: node.inode.unwrap_or(own_inode),
+            inode: self.inode_of(id),
             links: node.links.into(),
             accessed: node.accessed,
             modified: node.modified,
             changed: node.changed,
         })
+    }
+
+    pub(crate) fn inode_of(&self, id: Id) -> u64 {
+        let node = &self.nodes[id];
+        node.inode.unwrap_or(u64::from(id) + if node.device == 0 { 1 } else { OVERLAY_INODES })
     }
 
     /// A directory's entries, sorted by name.

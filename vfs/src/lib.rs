@@ -27,12 +27,14 @@ mod nodes;
 mod overlay;
 mod resolve;
 pub mod snapshot;
+mod tracking;
 
 #[cfg(feature = "adapter")]
 pub use backend::adapter::Adapter;
 #[cfg(feature = "disk")]
-pub use backend::disk::Disk;
-pub use backend::{Backend, BackendFile, Edit, Intent};
+pub use backend::disk::{Disk, Hidden, work_tree};
+pub use backend::metered::Meter;
+pub use backend::{Backend, BackendFile, Edit, Intent, Lock};
 pub use changes::{Change, Version};
 pub use error::{Error, Result};
 pub use files::{Handle, OpenOptions, Opened};
@@ -40,10 +42,13 @@ pub use metadata::{Entry, Kind, Metadata, Time};
 pub use mount::MountMode;
 pub use nodes::{Quota, Usage};
 pub use resolve::{Links, Location, join};
+pub use tracking::{Contents, Difference, Entity, Listing, State, Touched};
 
 use files::Open;
 use mount::Mount;
-use nodes::{Body, Directory, Node, Nodes};
+use nodes::{Body, Directory, Id, Node, Nodes};
+use std::collections::BTreeMap;
+use tracking::Tracker;
 
 /// A tree of files. Clones share storage until they are written to, and share what is mounted.
 pub struct Fs {
@@ -51,6 +56,9 @@ pub struct Fs {
     mounts: Vec<Mount>,
     open: Vec<Option<Open>>,
     now: Time,
+    tracker: Tracker,
+    /// The mounted files with several names that were written through one of them, by device and inode.
+    written_links: BTreeMap<(u16, u64), Id>,
 }
 
 impl Fs {
@@ -58,7 +66,12 @@ impl Fs {
     pub fn new(quota: Quota) -> Self {
         let mut nodes = Nodes::new(quota);
         nodes.insert(Node::new(0, 0o755, Time::default(), Body::Directory(Directory::default())));
-        Self { nodes, mounts: Vec::new(), open: Vec::new(), now: Time::default() }
+        Self::assemble(nodes, Vec::new())
+    }
+
+    fn assemble(nodes: Nodes, mounts: Vec<Mount>) -> Self {
+        let (open, now, tracker, written_links) = Default::default();
+        Self { nodes, mounts, open, now, tracker, written_links }
     }
 
     /// Sets the time that later changes are stamped with.
@@ -78,7 +91,8 @@ impl Fs {
 impl Clone for Fs {
     /// Handles are not carried over.
     fn clone(&self) -> Self {
-        let mut copy = Self { nodes: self.nodes.share(), mounts: self.mounts.clone(), open: Vec::new(), now: self.now };
+        let mut copy = Self::assemble(self.nodes.share(), self.mounts.clone());
+        (copy.now, copy.tracker, copy.written_links) = (self.now, self.tracker.clone(), self.written_links.clone());
         for id in self.open.iter().flatten().filter_map(|open| open.node) {
             if copy.nodes.contains(id) {
                 copy.release_if_unused(id);

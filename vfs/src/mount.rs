@@ -22,6 +22,8 @@ pub enum MountMode {
 pub(crate) struct Mount {
     /// Absolute, and free of links.
     pub point: Vec<u8>,
+    /// A second path at which it shows.
+    alias: Option<Vec<u8>>,
     pub mode: MountMode,
     /// The top of the overlay, on a copy-on-write mount.
     pub root: Option<Id>,
@@ -33,7 +35,11 @@ pub(crate) struct Mount {
 
 impl Mount {
     pub fn detached(point: Vec<u8>, root: Option<Id>) -> Self {
-        Self { point, mode: MountMode::CopyOnWrite, root, backend: None, directories: RefCell::default() }
+        Self { point, alias: None, mode: MountMode::CopyOnWrite, root, backend: None, directories: RefCell::default() }
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = &[u8]> {
+        std::iter::once(&self.point[..]).chain(self.alias.as_deref())
     }
 }
 
@@ -73,6 +79,17 @@ impl Fs {
             None => self.mounts.push(mount),
         }
         Ok(device)
+    }
+
+    /// Shows what is mounted at `point` at `alias` too. Missing parents are made.
+    pub fn bind(&mut self, point: &[u8], alias: &[u8]) -> Result<()> {
+        self.make_parents(alias)?;
+        let (point, alias) = (self.real_path(point)?, self.resolve(alias.into(), Links::Follow)?.path);
+        if alias == b"/" || self.mounted_at(&alias, true).is_some() {
+            return Err(Error::Busy);
+        }
+        self.mounts.iter_mut().find(|mount| mount.point == point).ok_or(Error::Invalid)?.alias = Some(alias);
+        Ok(())
     }
 
     /// Gives the copy-on-write mount at `point` another backend, and keeps its changes. Returns whether there is one.
@@ -124,13 +141,13 @@ impl Fs {
 
     /// The root of whatever is mounted at `path`.
     pub(crate) fn mounted_at(&self, path: &[u8], passing: bool) -> Option<Result<Place>> {
-        let (device, mount) = self.attached().find(|(_, mount)| mount.point == path)?;
+        let (device, mount) = self.attached().find(|(_, mount)| mount.places().any(|at| at == path))?;
         Some(mount.root.map_or_else(|| self.look_lower(device, Vec::new(), passing), |root| Ok(Place::Node(root))))
     }
 
     pub(crate) fn leads_to_mount(&self, path: &[u8]) -> bool {
-        self.attached()
-            .any(|(_, mount)| mount.point.strip_prefix(path).is_some_and(|rest| matches!(rest, [] | [b'/', ..])))
+        let mut places = self.attached().flat_map(|(_, mount)| mount.places());
+        places.any(|at| at.strip_prefix(path).is_some_and(|rest| matches!(rest, [] | [b'/', ..])))
     }
 
     /// Asks a backend about `path`. `passing` says that more of the path follows.
@@ -164,7 +181,11 @@ impl Fs {
     /// The mounted file at `place`, if changes to it go to its backend and not to memory.
     pub(crate) fn written_through<'a>(&self, place: &'a Place) -> Option<&'a Lower> {
         let Place::Lower(lower) = place else { return None };
-        (self.mount_of(lower.metadata.device)?.mode == MountMode::ReadWrite).then_some(lower)
+        self.is_written_through(lower.metadata.device).then_some(lower)
+    }
+
+    pub(crate) fn is_written_through(&self, device: u16) -> bool {
+        self.mount_of(device).is_some_and(|mount| mount.mode == MountMode::ReadWrite)
     }
 
     pub(crate) fn edit_backend(&self, device: u16, path: &[u8], edit: Edit) -> Result<()> {

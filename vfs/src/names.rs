@@ -45,6 +45,7 @@ impl Fs {
         let id = self.copy_up_last(&mut old)?;
         let parent = self.copy_up_parent(&mut new)?;
         self.nodes.check_room(0, 1)?;
+        self.note_change(id);
         self.attach(parent, new.name(), id);
         self.touch(id).links += 1;
         Ok(())
@@ -94,10 +95,12 @@ impl Fs {
         }
         let id = self.copy_up_last(&mut from)?;
         let (old_parent, new_parent) = (self.copy_up_parent(&mut from)?, self.copy_up_parent(&mut to)?);
+        let moved = self.adopt_all(id)?;
         if to.exists() {
             self.remove(&mut to)?;
         }
         self.detach(old_parent, from.name(), id);
+        self.cut_loose(&moved);
         self.attach(new_parent, to.name(), id);
         self.touch(id);
         Ok(())
@@ -164,6 +167,7 @@ impl Fs {
             return self.edit_backend(lower.metadata.device, &lower.path, edit);
         }
         let id = self.copy_up_last(&mut trail)?;
+        self.note_change(id);
         change(self.touch(id));
         Ok(())
     }
@@ -205,27 +209,38 @@ impl Fs {
         self.nodes.quota = quota;
         let (id, parent) = (copied?, self.copy_up_parent(trail)?);
         self.detach(parent, trail.name(), id);
+        self.drop_link(id);
+        Ok(())
+    }
+
+    pub(crate) fn drop_link(&mut self, id: Id) {
         let node = self.touch(id);
         node.links = if node.kind() == Kind::Directory { 0 } else { node.links - 1 };
         self.release_if_unused(id);
-        Ok(())
     }
 
     fn attach(&mut self, parent: Id, name: &[u8], id: Id) {
         self.nodes.set_entry(parent, name, Some(Slot::Node(id)));
         self.note_entry_change(parent, id, 1);
+        self.note_attached(parent, name, id);
     }
 
-    fn detach(&mut self, parent: Id, name: &[u8], id: Id) {
+    /// What `parent` has to hold under `name` for nothing to be there.
+    pub(crate) fn vacant_slot(&self, parent: Id, name: &[u8]) -> Option<Slot> {
         let below = self.nodes[parent].directory().and_then(|directory| directory.lower.as_ref());
         let device = self.nodes[parent].device;
         let hides =
             below.is_some_and(|lower| !matches!(self.look_lower(device, join(lower, name), false), Ok(Place::Absent)));
-        self.nodes.set_entry(parent, name, hides.then_some(Slot::Deleted));
-        self.note_entry_change(parent, id, -1);
+        hides.then_some(Slot::Deleted)
     }
 
-    fn note_entry_change(&mut self, parent: Id, child: Id, added: i32) {
+    fn detach(&mut self, parent: Id, name: &[u8], id: Id) {
+        self.nodes.set_entry(parent, name, self.vacant_slot(parent, name));
+        self.note_entry_change(parent, id, -1);
+        self.note_detached(parent, name, id);
+    }
+
+    pub(crate) fn note_entry_change(&mut self, parent: Id, child: Id, added: i32) {
         let subdirectories = if self.nodes[child].kind() == Kind::Directory { added } else { 0 };
         let parent = self.touch(parent);
         parent.modified = parent.changed;

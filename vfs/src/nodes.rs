@@ -224,9 +224,21 @@ impl Nodes {
     }
 
     pub fn set_data(&mut self, id: Id, data: Data) {
-        self.usage.bytes = self.usage.bytes + data.len() - self[id].usage().bytes;
-        self.edit(id).body = Body::File(data);
+        self.set_body(id, Body::File(data));
+    }
+
+    /// For a regular file.
+    pub fn set_body(&mut self, id: Id, body: Body) {
+        self.usage.bytes -= self[id].usage().bytes;
+        self.edit(id).body = body;
+        self.usage.bytes += self[id].usage().bytes;
         self.mark_whole(id);
+    }
+
+    pub fn set_lower(&mut self, directory: Id, path: Option<Vec<u8>>) {
+        if let Body::Directory(Directory { lower, .. }) = &mut self.edit(directory).body {
+            *lower = path;
+        }
     }
 
     /// Writes as much as the quota allows, and fails only if that is nothing.

@@ -3,15 +3,13 @@
 use crate::data::{CHUNK, Data};
 use crate::nodes::{Body, Directory, Id, Node, Slot};
 use crate::resolve::{Lower, Place, Trail};
-use crate::{Error, Fs, Intent, Kind, Metadata, Result};
+use crate::{Entry, Error, Fs, Intent, Kind, Metadata, Result};
 
 impl Node {
     pub(crate) fn copy_of(metadata: &Metadata, body: Body) -> Self {
         let &Metadata { kind, device, mode, inode, accessed, modified, changed, .. } = metadata;
-        // A copy parts from its other hard links, so it may not share their number.
-        let inode = (kind == Kind::Directory || metadata.links == 1).then_some(inode);
         let links = if kind == Kind::Directory { metadata.links.clamp(2, u32::MAX.into()) as u32 } else { 1 };
-        Self { device, inode, mode, links, accessed, modified, changed, body }
+        Self { device, inode: Some(inode), mode, links, accessed, modified, changed, body }
     }
 }
 
@@ -29,18 +27,15 @@ impl Fs {
             // Another trail of the same operation may have come this way already.
             parent = match self.nodes[parent].directory().and_then(|directory| directory.entries.get(name)) {
                 Some(&Slot::Node(id)) => id,
-                _ => {
-                    let id = self.adopt(lower)?;
-                    self.nodes.set_entry(parent, name, Some(Slot::Node(id)));
-                    id
-                }
+                _ => self.adopt(parent, name, lower)?,
             };
             trail.steps[index].1 = Place::Node(parent);
         }
         Ok(parent)
     }
 
-    fn adopt(&mut self, Lower { path, metadata }: &Lower) -> Result<Id> {
+    pub(crate) fn adopt(&mut self, parent: Id, name: &[u8], Lower { path, metadata }: &Lower) -> Result<Id> {
+        self.backend(metadata.device)?.permit_change(path)?;
         self.nodes.check_room(0, 1)?;
         let body = match metadata.kind {
             Kind::File => Body::Unloaded(path.clone()),
@@ -49,11 +44,51 @@ impl Fs {
             kind => Body::Foreign(kind),
         };
         let id = self.nodes.insert(Node::copy_of(metadata, body));
+        self.nodes.set_entry(parent, name, Some(Slot::Node(id)));
+        self.note_adopted(parent, name, id);
         // Whoever has the mounted file open must see what happens to it from now on.
         for open in self.open.iter_mut().flatten().filter(|open| open.is_of(metadata.device, path)) {
             open.node = Some(id);
         }
         Ok(id)
+    }
+
+    /// Makes nodes of all that is mounted below `top`, which is about to move. Returns them, `top` included.
+    pub(crate) fn adopt_all(&mut self, top: Id) -> Result<Vec<Id>> {
+        let (mut found, mut waiting) = (Vec::new(), vec![top]);
+        while let Some(id) = waiting.pop() {
+            found.push(id);
+            if self.nodes[id].directory().is_none() || self.nodes[id].device == 0 {
+                continue;
+            }
+            for Entry { name, .. } in self.list(&Place::Node(id))? {
+                match self.child(&Place::Node(id), &name, false)? {
+                    Place::Node(child) => waiting.push(child),
+                    Place::Lower(lower) => waiting.push(self.adopt(id, &name, &lower)?),
+                    Place::Absent => {}
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Cuts nodes that have moved loose from their old paths in the backend, where anything may come to be. Files keep
+    /// to those paths only if they cannot be read, or would take more than half of the room that is left.
+    pub(crate) fn cut_loose(&mut self, moved: &[Id]) {
+        let is_unloaded = |id: &Id| matches!(self.nodes[*id].body, Body::Unloaded(_));
+        let files: Vec<Id> = moved.iter().copied().filter(is_unloaded).collect();
+        let bytes: u64 = files.iter().filter_map(|&id| self.node_metadata(id).ok()).map(|found| found.size).sum();
+        if bytes <= self.nodes.free_bytes() / 2 {
+            files.into_iter().for_each(|id| _ = self.load(id));
+        }
+        for &id in moved {
+            let Some(directory) = self.nodes[id].directory().filter(|found| found.lower.is_some()) else { continue };
+            let deleted = directory.entries.iter().filter(|(_, slot)| **slot == Slot::Deleted);
+            for name in Vec::from_iter(deleted.map(|(name, _)| name.clone())) {
+                self.nodes.set_entry(id, &name, None);
+            }
+            self.nodes.set_lower(id, None);
+        }
     }
 
     /// Brings an unloaded file's bytes into memory.

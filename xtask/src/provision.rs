@@ -59,6 +59,9 @@ pub fn host() -> Result<String> {
 
 pub fn test_programs() -> Result {
     install(TEST_PROGRAMS)?;
+    if cfg!(target_os = "linux") {
+        install(&[("strace", "strace", "strace")])?;
+    }
     if env::var_os("CHROMIUM").is_none() && !["chromium-browser", "google-chrome"].into_iter().any(is_on_path) {
         install(&[("chromium", "chromium", "chromium")])?;
     }

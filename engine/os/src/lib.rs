@@ -155,11 +155,26 @@ pub trait Os {
     fn programs(&self) -> Vec<(String, String)> {
         Vec::new()
     }
-    /// Called by whatever reports that a command was not found. A rehearsal is then not applied.
-    fn note_missing(&self, _name: &[u8]) {}
     /// Asks the host to keep the log that `fd` appends to small, with `notice` in place of what it cuts out.
     /// Returns whether it will.
     fn bound_log(&self, _fd: Fd, _notice: &[u8]) -> bool {
         false
+    }
+
+    // Hosts that keep changes from the real disk.
+
+    /// Says that something may have gone otherwise on the real machine. A rehearsal is then not applied.
+    fn note_departure(&self, _what: &str) {}
+    /// Called by whatever reports that a command was not found.
+    fn note_missing(&self, name: &[u8]) {
+        self.note_departure(&format!("a command was not found: {}", String::from_utf8_lossy(name)));
+    }
+    /// How many earlier requests [`Os::take_back_request`] can take back.
+    fn undoable_requests(&self) -> Result<usize> {
+        Err(Errno::Unsupported)
+    }
+    /// Takes back what the last request that changed the copy-on-write mounts did to them.
+    fn take_back_request(&self) -> Result<()> {
+        Err(Errno::Unsupported)
     }
 }

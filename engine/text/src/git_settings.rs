@@ -89,7 +89,13 @@ impl GitUser {
         Self { usual_excludes: [&folder[..], b"/git/ignore"].concat(), home, files }
     }
 
-    fn expand(&self, folder: &[u8], path: &[u8]) -> Vec<u8> {
+    /// The user's own files of settings.
+    pub fn files(&self) -> &[Vec<u8>] {
+        &self.files
+    }
+
+    /// A path as a setting gives it. `folder` ends in a slash.
+    pub fn expand(&self, folder: &[u8], path: &[u8]) -> Vec<u8> {
         match path.strip_prefix(b"~/") {
             Some(rest) => [&self.home[..], b"/", rest].concat(),
             None => resolve(folder, path),
@@ -159,7 +165,7 @@ impl ConfigFile {
 }
 
 /// Each `section.subsection.name` with its value. Only the subsection keeps its capitals.
-fn config_entries(text: &[u8]) -> Vec<(Vec<u8>, Vec<u8>)> {
+pub fn config_entries(text: &[u8]) -> Vec<(Vec<u8>, Vec<u8>)> {
     let mut rest = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let (mut entries, mut section) = (Vec::new(), Vec::new());
     while !rest.trim_ascii_start().is_empty() {

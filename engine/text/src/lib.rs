@@ -2,7 +2,7 @@
 
 pub mod calendar;
 pub mod git_index;
-mod git_settings;
+pub mod git_settings;
 pub mod ignores;
 pub mod options;
 pub mod pattern;

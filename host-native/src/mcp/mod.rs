@@ -3,6 +3,7 @@
 //! The protocol's runtime has threads, and a process that forks must not. So a forked process runs the same server as
 //! `--serve`, and this one is its only client.
 
+mod draft;
 mod read_log;
 mod tools;
 
@@ -12,6 +13,7 @@ use crate::running;
 use crate::server::Server;
 use crate::settings::Settings;
 use rmcp::ServiceExt;
+use serde::{Deserialize, Serialize};
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
@@ -24,6 +26,14 @@ use tellin_os::{Os, STDIN, STDOUT, finish_now};
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(120);
 const DEFAULT_BYTES: usize = 32 << 10;
 
+/// The first line from the forked process.
+#[derive(Serialize, Deserialize)]
+struct Greeting {
+    /// What the host can do.
+    description: String,
+    draft: Option<draft::Terms>,
+}
+
 pub fn serve(settings: Settings) -> Result<i32, String> {
     let failed = |error: io::Error| format!("--mcp: {error}");
     let (link, far_end) = UnixStream::pair().map_err(failed)?;
@@ -33,7 +43,7 @@ pub fn serve(settings: Settings) -> Result<i32, String> {
     let log_folder = (settings.line.host == Host::Native).then(|| settings.logs());
     let os: &dyn Os = &NativeOs;
     let server = supervision::fork(&[far_end.as_raw_fd()], move || {
-        host_sessions(&settings, far_end).unwrap_or_else(|message| {
+        host_session(&settings, far_end).unwrap_or_else(|message| {
             caller::complain(name, &message);
             2
         })
@@ -42,38 +52,33 @@ pub fn serve(settings: Settings) -> Result<i32, String> {
     let mut greeting = String::new();
     BufReader::new(&link).read_line(&mut greeting).map_err(failed)?;
     let mut served = Ok(());
-    if let Ok(description) = serde_json::from_str(&greeting) {
+    if let Ok(greeting) = serde_json::from_str(&greeting) {
         running::catch_broken_pipes();
         let logs = read_log::Logs::new(log_folder.and_then(|folder| folder.path().ok()));
-        served = link.try_clone().and_then(|link| talk(link, description, time_limit, logs));
+        served = link.try_clone().and_then(|link| talk(link, greeting, time_limit, logs));
         let _ = link.shutdown(Shutdown::Both);
     }
     let status = finish_now(os.wait(server)).and_then(Result::ok).map_or(1, |status| status.code());
     served.map(|()| status).map_err(failed)
 }
 
-/// Says what the host can do, and serves. A client cannot start this program again, so `exit` leads to a new shell.
-fn host_sessions(settings: &Settings, mut link: UnixStream) -> Result<i32, String> {
+fn host_session(settings: &Settings, mut link: UnixStream) -> Result<i32, String> {
     supervision::point_at_null(&[STDIN, STDOUT]).map_err(|error| format!("/dev/null: {error}"))?;
     running::catch_signals();
-    let open = || Server::new(settings, Budget { bytes: DEFAULT_BYTES, ..Budget::default() });
-    let mut server = open()?;
-    writeln!(link, "{}", serde_json::Value::from(server.describe())).map_err(|error| error.to_string())?;
-    loop {
-        server.admit(link.try_clone().map_err(|error| error.to_string())?);
-        let stop = server.run();
-        if !stop.by_exit {
-            return Ok(stop.status);
-        }
-        server = open()?;
-    }
+    let mut server = Server::new(settings, Budget { bytes: DEFAULT_BYTES, ..Budget::default() })?;
+    let may_apply = settings.line.has_host_flag("--apply");
+    let draft = server.session().draft().map(|draft| draft::Terms { name: draft.name().into(), may_apply });
+    let greeting = Greeting { description: server.session().describe(), draft };
+    writeln!(link, "{}", serde_json::json!(greeting)).map_err(|error| error.to_string())?;
+    server.admit(link);
+    Ok(server.run())
 }
 
-fn talk(link: UnixStream, description: String, time_limit: Duration, logs: read_log::Logs) -> io::Result<()> {
+fn talk(link: UnixStream, greeting: Greeting, time_limit: Duration, logs: read_log::Logs) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         link.set_nonblocking(true)?;
-        let tools = tools::Tools::new(tokio::net::UnixStream::from_std(link)?, &description, time_limit, logs);
+        let tools = tools::Tools::new(tokio::net::UnixStream::from_std(link)?, greeting, time_limit, logs);
         let service = tools.serve((tokio::io::stdin(), tokio::io::stdout())).await.map_err(io::Error::other)?;
         service.waiting().await.map(drop).map_err(io::Error::other)
     });

@@ -1,6 +1,7 @@
 //! The tools that a client sees.
 
 use super::read_log::Logs;
+use super::{Greeting, draft};
 use rmcp::model::*;
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -40,10 +41,11 @@ pub struct Tools {
     list: Vec<Tool>,
     time_limit: Duration,
     logs: Logs,
+    draft: Option<draft::Terms>,
 }
 
-fn tool(name: &'static str, description: String, required: &str, properties: Value) -> Tool {
-    let schema = [("type", json!("object")), ("properties", properties), ("required", json!([required]))];
+fn tool(name: &'static str, description: String, required: &[&str], properties: Value) -> Tool {
+    let schema = [("type", json!("object")), ("properties", properties), ("required", json!(required))];
     Tool::new(name, description, JsonObject::from_iter(schema.map(|(key, value)| (key.into(), value))))
 }
 
@@ -81,14 +83,11 @@ fn readable(reply: &Value) -> String {
     } else if *status != 0 || text.is_empty() {
         text += &format!("[exit status {status}]\n");
     }
-    if reply["exited"] == true {
-        text += "[the shell has exited; the next call starts a new one]\n";
-    }
-    text
+    text + &draft::changes_of_call(reply)
 }
 
 impl Tools {
-    pub fn new(link: UnixStream, host: &str, time_limit: Duration, logs: Logs) -> Self {
+    pub fn new(link: UnixStream, Greeting { description, draft }: Greeting, time_limit: Duration, logs: Logs) -> Self {
         let bash = json!({
             "command": { "type": "string", "description": "The script to run" },
             "timeout": { "type": "number", "default": time_limit.as_secs_f64(), "description": "Seconds until it is stopped" },
@@ -101,12 +100,22 @@ impl Tools {
             "limit": { "type": "integer", "minimum": 1, "default": 400, "description": "How many lines to show" },
             "skip_bytes": { "type": "integer", "minimum": 0, "description": "To go on inside a very long line" },
         });
-        let list = vec![
-            tool("bash", format!("{BASH} {host}"), "command", bash),
-            tool("read_log", READ_LOG.into(), "path", read_log).annotate(ToolAnnotations::new().read_only(true)),
+        let mut list = vec![
+            tool("bash", format!("{BASH} {description}"), &["command"], bash),
+            tool("read_log", READ_LOG.into(), &["path"], read_log).annotate(ToolAnnotations::new().read_only(true)),
         ];
+        if draft.as_ref().is_some_and(|draft| draft.may_apply) {
+            let marks = ToolAnnotations::new().read_only(false).destructive(true);
+            list.push(tool("apply_changes", draft::APPLY_CHANGES.into(), &[], json!({})).annotate(marks));
+        }
         let (replies, requests) = link.into_split();
-        Self { link: Mutex::new(Link { replies: BufReader::new(replies).lines(), requests }), list, time_limit, logs }
+        Self {
+            link: Mutex::new(Link { replies: BufReader::new(replies).lines(), requests }),
+            list,
+            time_limit,
+            logs,
+            draft,
+        }
     }
 
     async fn bash(&self, arguments: Value, context: RequestContext<RoleServer>) -> Result<CallToolResult, String> {
@@ -131,12 +140,26 @@ impl Tools {
         result.structured_content = Some(reply);
         Ok(result)
     }
+
+    async fn apply_changes(&self, draft: draft::Terms, arguments: Value) -> Result<CallToolResult, String> {
+        // A caller that names paths must not get the whole draft applied.
+        if arguments != json!({}) {
+            return Err("apply_changes takes no arguments".into());
+        }
+        let _no_call_runs = self.link.lock().await;
+        let applied = tokio::task::spawn_blocking(move || draft.apply()).await.map_err(|error| error.to_string())?;
+        Ok(CallToolResult::success(vec![ContentBlock::text(applied?)]))
+    }
 }
 
 impl ServerHandler for Tools {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("tellin", env!("CARGO_PKG_VERSION")))
+        let config = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("tellin", env!("CARGO_PKG_VERSION")));
+        match &self.draft {
+            Some(draft) => config.with_instructions(draft.instructions()),
+            None => config,
+        }
     }
 
     async fn list_tools(
@@ -156,6 +179,9 @@ impl ServerHandler for Tools {
         let result = match &*call.name {
             "bash" => self.bash(arguments, context).await,
             "read_log" => self.logs.read(arguments).map(|page| CallToolResult::success(vec![ContentBlock::text(page)])),
+            "apply_changes" if let Some(draft) = self.draft.clone().filter(|draft| draft.may_apply) => {
+                self.apply_changes(draft, arguments).await
+            }
             other => return Err(ErrorData::invalid_params(format!("there is no tool {other:?}"), None)),
         };
         Ok(result.unwrap_or_else(|message| CallToolResult::error(vec![ContentBlock::text(message)])).into())

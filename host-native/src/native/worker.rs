@@ -137,7 +137,8 @@ fn serve(setup: &Setup, note: &SharedNote, link: UnixStream) -> Result<i32> {
     let (mut exported, mut spent) = (Exported::of(&shell), Duration::ZERO);
     while let Ok(script) = accept(&link) {
         tellin_agent::mark_output(&mut shell);
-        let outcome = complete(shell.run_request(&script));
+        let mut outcome = complete(shell.run_request(&script));
+        outcome.exited &= !setup.outlives_exit;
         let status = if outcome.exited { complete(shell.finish(outcome.status)) } else { outcome.status };
         let mut line = to_json(&exported.ending(&shell, status, outcome.exited));
         line.push(b'\n');

@@ -36,13 +36,6 @@ struct Current {
     answer: Answer,
 }
 
-/// Why a server ended.
-#[derive(Clone, Copy, Default)]
-pub struct Stop {
-    pub status: i32,
-    pub by_exit: bool,
-}
-
 pub struct Server<'a> {
     settings: &'a Settings,
     session: Box<dyn Session>,
@@ -58,8 +51,8 @@ pub struct Server<'a> {
     counter: u64,
     current: Option<Current>,
     cwd: String,
-    /// Set once no further request will run.
-    stop: Option<Stop>,
+    /// The status to end with. It is set once no further request will run.
+    stop: Option<i32>,
     buffer: Vec<u8>,
 }
 
@@ -67,7 +60,7 @@ pub fn serve(settings: &Settings, path: &Path) -> Result<i32, String> {
     running::catch_signals();
     let socket = Socket::listen(path)?;
     let server = Server::new(settings, Budget::default())?;
-    Ok(Server { socket: Some(socket), ..server }.run().status)
+    Ok(Server { socket: Some(socket), ..server }.run())
 }
 
 impl<'a> Server<'a> {
@@ -90,8 +83,8 @@ impl<'a> Server<'a> {
         })
     }
 
-    pub fn describe(&self) -> String {
-        self.session.describe()
+    pub fn session(&self) -> &dyn Session {
+        &*self.session
     }
 
     pub fn admit(&mut self, stream: UnixStream) {
@@ -99,10 +92,10 @@ impl<'a> Server<'a> {
         self.clients.extend(Connection::new(stream).map(|connection| (self.counter, connection)));
     }
 
-    pub fn run(mut self) -> Stop {
+    pub fn run(mut self) -> i32 {
         loop {
             if let Some(signal) = running::take_stop_signal() {
-                self.stop = Some(Stop { status: 128 + signal.number(), by_exit: false });
+                self.stop = Some(128 + signal.number());
                 self.stop_current();
             }
             if self.current.is_none() && self.stop.is_none() {
@@ -112,11 +105,10 @@ impl<'a> Server<'a> {
             let serving = self.current.as_ref().map(|current| current.client);
             self.clients.retain(|&key, client| !client.is_done() || serving == Some(key));
             if self.socket.is_none() && self.clients.is_empty() {
-                self.stop = Some(Stop { status: 0, by_exit: false });
+                self.stop = Some(0);
             }
             let idle = self.current.is_none();
             if idle && self.stop.is_some() {
-                // Reading once more could take a request that is meant for the next server on the same connection.
                 break;
             }
             let has_work = idle && self.clients.values().any(Connection::is_ready);
@@ -204,7 +196,7 @@ impl<'a> Server<'a> {
             self.history = None;
         }
         if exited {
-            self.stop.get_or_insert(Stop { status: reply.status, by_exit: true });
+            self.stop.get_or_insert(reply.status);
             self.socket = None;
         }
         if let Some(client) = self.clients.get_mut(&current.client) {
@@ -247,12 +239,12 @@ impl<'a> Server<'a> {
         }
     }
 
-    fn shut_down(mut self) -> Stop {
+    fn shut_down(mut self) -> i32 {
         self.socket = None;
-        let mut stop = self.stop.unwrap_or_default();
+        let mut status = self.stop.unwrap_or_default();
         if let Err(message) = self.session.close() {
             caller::complain(self.settings.name, &message);
-            stop.status = stop.status.max(1);
+            status = status.max(1);
         }
         let deadline = NativeOs.monotonic() + GRACE;
         while self.clients.values().any(Connection::has_unsent) && NativeOs.monotonic() < deadline {
@@ -260,6 +252,6 @@ impl<'a> Server<'a> {
             let _ = NativeOs.poll_ready(&mut watches, Some(deadline));
             self.clients.values_mut().for_each(Connection::flush);
         }
-        stop
+        status
     }
 }

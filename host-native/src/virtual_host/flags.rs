@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use tellin_machine::Limits;
-use tellin_machine::vfs::MountMode;
+use tellin_machine::vfs::{Hidden, MountMode};
 
 pub const WORKSPACE: &str = "/workspace";
 
@@ -13,6 +13,8 @@ pub struct Mount {
     pub directory: PathBuf,
     pub point: Vec<u8>,
     pub mode: MountMode,
+    /// It was given no PATH, so it is also to be found where it is on the real disk.
+    pub keeps_real_path: bool,
 }
 
 #[derive(Default)]
@@ -21,6 +23,8 @@ pub struct Flags {
     pub env: Vec<Vec<u8>>,
     pub load: Option<PathBuf>,
     pub save: Option<PathBuf>,
+    pub draft: Option<String>,
+    pub hidden: Hidden,
     pub rehearse: bool,
     pub apply: bool,
     pub limits: Limits,
@@ -40,6 +44,13 @@ impl Flags {
                 "--env" => flags.env.push(value.as_bytes().into()),
                 "--load" => flags.load = Some(value.into()),
                 "--save" => flags.save = Some(value.into()),
+                "--draft" => flags.draft = Some(value.to_string_lossy().into()),
+                "--hide" | "--show" => {
+                    let adjust = if *name == "--hide" { Hidden::hide } else { Hidden::show };
+                    let glob = value.to_str().filter(|glob| !glob.trim().is_empty());
+                    let glob = glob.ok_or_else(|| format!("{name} needs a glob in UTF-8, such as '*.pem'"))?;
+                    flags.hidden = adjust(flags.hidden, glob).map_err(|error| format!("{name}: {error}"))?;
+                }
                 "--rehearse" => flags.rehearse = true,
                 "--apply" => flags.apply = true,
                 "--max-memory" => flags.limits.memory = amount()?,
@@ -49,11 +60,14 @@ impl Flags {
                 _ => return Err(format!("{name} is not a flag of this host")),
             }
         }
-        if flags.apply && !flags.rehearse {
-            return Err("--apply needs --rehearse".into());
+        if flags.rehearse {
+            flags.mounts.push(rehearsed_mount()?);
         }
-        let rehearsed = flags.rehearse.then_some(WORKSPACE.as_bytes());
-        let points: Vec<_> = flags.mounts.iter().map(|mount| &mount.point[..]).chain(rehearsed).collect();
+        if (flags.draft.is_some() || flags.apply) && !flags.has_overlay() {
+            let flag = if flags.apply { "--apply" } else { "--draft" };
+            return Err(format!("{flag} needs a copy-on-write mount, such as --mount ."));
+        }
+        let points: Vec<_> = flags.mounts.iter().map(|mount| &mount.point[..]).collect();
         if let Some((_, point)) = points.iter().enumerate().find(|(index, point)| points[..*index].contains(point)) {
             return Err(format!(
                 "two directories are mounted at {}; give each a place with DIR:PATH",
@@ -67,6 +81,17 @@ impl Flags {
             _ => Ok(flags),
         }
     }
+
+    pub fn has_overlay(&self) -> bool {
+        self.mounts.iter().any(|mount| mount.mode == MountMode::CopyOnWrite)
+    }
+}
+
+fn rehearsed_mount() -> Result<Mount, String> {
+    let directory = std::env::current_dir().map_err(|error| super::describe(".".as_ref(), error))?;
+    // A folder that really is inside /workspace cannot be both there and the whole of it.
+    let point = if directory.starts_with(WORKSPACE) { directory.as_os_str().as_bytes() } else { WORKSPACE.as_bytes() };
+    Ok(Mount { point: point.into(), directory, mode: MountMode::CopyOnWrite, keeps_real_path: true })
 }
 
 /// A whole number, with an optional K, M or G for powers of 1024.
@@ -96,7 +121,8 @@ fn mount(text: &[u8]) -> Result<Mount, String> {
             "--mount needs DIR[:PATH][:ro|cow|rw], where PATH is absolute and not / itself, not '{text}'"
         ));
     }
-    Ok(Mount { directory: path, point: [&b"/"[..], &names.join(&b'/')].concat(), mode })
+    let point = [&b"/"[..], &names.join(&b'/')].concat();
+    Ok(Mount { directory: path, point, mode, keeps_real_path: directory == rest })
 }
 
 #[cfg(test)]
@@ -111,7 +137,8 @@ mod tests {
             ("src:/data//in/", "src", "/data/in", MountMode::CopyOnWrite),
             ("src:/data:rw", "src", "/data", MountMode::ReadWrite),
         ] {
-            assert_eq!(mount(text.as_bytes()), Ok(Mount { directory: directory.into(), point: point.into(), mode }));
+            let (keeps_real_path, directory, point) = (point == WORKSPACE, directory.into(), point.into());
+            assert_eq!(mount(text.as_bytes()), Ok(Mount { directory, point, mode, keeps_real_path }));
         }
         for mistake in ["", ":ro", "src:data", "src:/", "src:/data:readonly"] {
             assert!(mount(mistake.as_bytes()).is_err(), "{mistake}");

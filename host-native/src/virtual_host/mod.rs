@@ -1,26 +1,30 @@
 //! `--vfs` and `--sandbox`: a [`Session`] on the virtual machine, whichever [`Runner`] holds it.
 
-mod apply;
+mod departures;
 mod flags;
 mod logs;
-mod rehearsal;
+mod mounts;
+mod snapshot_file;
 
+use crate::drafts::Rehearsal;
 use crate::session::{Event, Session, Setup, Stream, Work};
 use flags::Flags;
 use logs::{KeptLogs, SharedLogs};
-use rehearsal::Rehearsal;
-use std::collections::VecDeque;
+use snapshot_file::SnapshotFile;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
+use tellin_agent::reply::Ending;
+use tellin_drafts::{Draft, Recorded, Store};
 use tellin_machine::protocol::{self, Answer, Bytes, Call, Outcome, Script, Step};
-use tellin_machine::vfs::{Disk, MountMode};
+use tellin_machine::vfs::MountMode;
 use tellin_machine::{Builder, Runner, Shell};
 use tellin_native_os::NativeOs;
 use tellin_os::{Os, STDIN, Signal};
+use tempfile::TempDir;
 
 const STEP: Duration = Duration::from_millis(4);
 /// The shell refuses more than this, so there is no point in reading further.
@@ -49,83 +53,84 @@ pub fn open<R: Runner + 'static>(
     if let Some(logs) = &kept_logs {
         builder = builder.env(tellin_agent::output::PREFIX_VARIABLE.as_bytes(), &logs.prefix);
     }
+    // It is stamped before the load, so that a save in between is noticed.
+    let snapshot_file = flags.save.as_deref().map(SnapshotFile::new).transpose()?;
     if let Some(path) = &flags.load {
         builder = builder.restore(fs::read(path).map_err(|error| describe(path, error))?);
     }
-    for mount in &flags.mounts {
-        let open = if mount.mode == MountMode::ReadWrite { Disk::writable } else { Disk::read_only };
-        let disk = open(&mount.directory).map_err(|error| format!("--mount {}", describe(&mount.directory, error)))?;
-        builder = builder.mount(&mount.point, disk, mount.mode);
+    let keeps_draft = flags.has_overlay() && (setup.keeps_draft || flags.rehearse || flags.draft.is_some());
+    let (store, scratch) = keeps_draft.then(|| store_for(&flags)).transpose()?.unzip();
+    let mut runner = mounts::start(&flags, store.as_ref(), builder, build)?;
+    if flags.rehearse {
+        runner.call(Call::BeginRehearsal);
     }
-    let rehearsal = flags.rehearse.then(|| Rehearsal::new(flags.apply)).transpose()?;
-    if let Some(rehearsal) = &rehearsal {
-        builder = builder.mount(flags::WORKSPACE, rehearsal.backend(), MountMode::CopyOnWrite);
-    }
-    let runner = build(builder).map_err(|error| match (&error, &flags.load) {
-        (tellin_machine::Error::File { .. }, _) => format!("--mount at {error}"),
-        (_, Some(path)) => format!("{}: {error}", path.display()),
-        _ => error.to_string(),
-    });
     Ok(Box::new(Virtual {
-        runner: runner?.into_runner(),
+        runner,
         flags,
-        rehearsal,
+        outlives_exit: setup.outlives_exit,
+        store,
+        scratch: scratch.flatten(),
+        snapshot_file,
         logs: SharedLogs::default(),
         kept_logs,
         working: false,
+        was_stopped: false,
         shown: Vec::new(),
-        ends_in_newline: true,
-        epilogue: VecDeque::new(),
         outcome: None,
     }))
 }
 
-struct Virtual<R> {
-    runner: R,
+/// A rehearsal that is only to be looked at can do with a temporary folder. No undo could rely on that.
+fn store_for(flags: &Flags) -> Result<(Store, Option<TempDir>), String> {
+    let checked = |store: Store| if flags.rehearse || flags.apply { store.create().map(|()| store) } else { Ok(store) };
+    match Store::of_user().and_then(checked) {
+        Ok(store) => Ok((store, None)),
+        Err(_) if flags.rehearse && !flags.apply && flags.draft.is_none() => {
+            let folder =
+                TempDir::with_prefix("tellin-draft-").map_err(|error| describe(&std::env::temp_dir(), error))?;
+            Ok((Store::at(folder.path()).map_err(|error| error.to_string())?, Some(folder)))
+        }
+        Err(error) => Err(format!("no draft can be kept: {error}; XDG_STATE_HOME says where drafts go")),
+    }
+}
+
+struct Virtual<R: Runner> {
+    runner: Recorded<R>,
     flags: Flags,
-    rehearsal: Option<Rehearsal>,
+    outlives_exit: bool,
+    store: Option<Store>,
+    /// Holds the store, if that is a temporary one.
+    scratch: Option<TempDir>,
+    snapshot_file: Option<SnapshotFile>,
     logs: SharedLogs,
     kept_logs: Option<KeptLogs>,
     working: bool,
+    /// Whether the last work was signalled, or lost with its machine.
+    was_stopped: bool,
     /// What the last [`Event::Output`] lent out.
     shown: Vec<u8>,
-    ends_in_newline: bool,
-    /// What follows the work's own output.
-    epilogue: VecDeque<(Stream, Vec<u8>)>,
     /// Held back until all output has been reported.
     outcome: Option<Outcome>,
 }
 
 impl<R: Runner> Virtual<R> {
     fn next_output(&mut self) -> Option<Stream> {
-        let own = self.working.then(|| self.runner.take_output()).flatten().map(|(stream, bytes)| match stream {
-            tellin_machine::Stream::Stdout => (Stream::Stdout, bytes),
-            tellin_machine::Stream::Stderr => (Stream::Stderr, bytes),
-        });
-        let (stream, mut bytes) = match own {
-            Some(own) => own,
-            None => self.epilogue.pop_front().map(|(stream, mut bytes)| {
-                if stream == Stream::Stdout && !self.ends_in_newline {
-                    bytes.insert(0, b'\n');
-                }
-                (stream, bytes)
-            })?,
-        };
-        if stream == Stream::Stdout {
-            self.ends_in_newline = bytes.ends_with(b"\n");
-        }
-        std::mem::swap(&mut self.shown, &mut bytes);
-        Some(stream)
+        let (stream, bytes) = self.working.then(|| self.runner.take_output()).flatten()?;
+        self.shown = bytes;
+        // A rehearsal's standard output is for its diff alone.
+        Some(if stream == tellin_machine::Stream::Stdout && !self.flags.rehearse {
+            Stream::Stdout
+        } else {
+            Stream::Stderr
+        })
     }
 
-    fn conclude(&mut self, mut outcome: Outcome) {
-        if let Some(rehearsal) = self.rehearsal.take() {
-            let report = rehearsal.conclude(&mut self.runner, &outcome, self.flags.limits);
-            outcome.status = outcome.status.max(report.failed.into());
-            let pieces = [(Stream::Stdout, report.diff), (Stream::Stderr, report.message.into_bytes())];
-            self.epilogue.extend(pieces.into_iter().filter(|(_, bytes)| !bytes.is_empty()));
+    /// What a person needs to find a draft that they did not name.
+    fn mention_draft(&self) {
+        let is_news = self.runner.has_changes() && self.flags.draft.is_none() && !self.flags.rehearse;
+        if let Some(name) = self.runner.draft().as_ref().map(Draft::name).filter(|_| is_news) {
+            crate::caller::complain("tellin", &format!("the changes are kept: `tellin draft show {name}` shows them"));
         }
-        self.outcome = Some(outcome);
     }
 }
 
@@ -154,12 +159,15 @@ impl<R: Runner> Session for Virtual<R> {
                     Script::Main { file: script_file(&args)?, args: args.into_iter().map(Bytes::from).collect() };
                 protocol::Work { script, stdin: has_no_input().then(Bytes::new), terminal: None }
             }
+            Work::Request { script, stdin } if self.outlives_exit => {
+                protocol::Work { script: Script::Guarded(script.into()), stdin: Some(stdin.into()), terminal: None }
+            }
             Work::Request { script, stdin } => protocol::Work::request(script, stdin),
         };
         if let Answer::Failed(message) = self.runner.call(Call::Start(work)) {
             return Err(message);
         }
-        self.working = true;
+        (self.working, self.was_stopped) = (true, false);
         Ok(())
     }
 
@@ -171,13 +179,17 @@ impl<R: Runner> Session for Virtual<R> {
             }
             if let Some(outcome) = self.outcome.take() {
                 self.working = false;
-                return Event::Finished(outcome.into());
+                self.was_stopped |= outcome.interrupted || outcome.rolled_back;
+                let (mut ending, draft) =
+                    (Ending::from(outcome), self.runner.draft().filter(|_| self.runner.has_changes()));
+                ending.extra.extend(draft.map(|draft| ("draft".into(), draft.name().into())));
+                return Event::Finished(ending);
             }
             if let Some((longest, wants_input)) = pause {
                 return Event::Pause { longest, wants_input };
             }
             match self.runner.call(Call::Step { budget: STEP }) {
-                Answer::Step(Step::Finished(outcome)) => self.conclude(outcome),
+                Answer::Step(Step::Finished(outcome)) => self.outcome = Some(outcome),
                 Answer::Step(Step::Blocked { wake_in, input }) => pause = Some((wake_in, input.is_some())),
                 _ => pause = Some((Some(Duration::ZERO), false)),
             }
@@ -189,6 +201,7 @@ impl<R: Runner> Session for Virtual<R> {
     }
 
     fn interrupt(&mut self, signal: Signal) {
+        self.was_stopped = true;
         self.runner.call(Call::Signal(signal.number() as u8));
     }
 
@@ -208,34 +221,41 @@ impl<R: Runner> Session for Virtual<R> {
         let mounts = self.flags.mounts.iter().map(|mount| {
             let kind = match mount.mode {
                 MountMode::ReadOnly => "read-only",
-                MountMode::CopyOnWrite => "copy-on-write: edits stay in memory, and `changes --diff` shows them",
+                MountMode::CopyOnWrite => {
+                    "copy-on-write: edits go into a draft and not to the disk; `changes --diff` shows them, \
+                    and `changes --undo` takes back those of the last call that made any"
+                }
                 MountMode::ReadWrite => "writable: edits reach the real disk",
             };
             format!(" {} is a real directory ({kind}).", String::from_utf8_lossy(&mount.point))
         });
         let general = "Commands run in an isolated virtual machine that starts in /workspace. It has no network and runs \
             no real programs (no git, python, node or compilers), only built-in versions of the usual Unix utilities, \
-            grep, sed, awk, find and jq among them: `ls /bin` lists them. Files live in memory until the session ends.";
+            grep, sed, awk, find and jq among them: `ls /bin` lists them. Files outside the mounts live in memory until the session ends.";
         [general.to_owned()].into_iter().chain(mounts).collect()
     }
 
-    fn close(mut self: Box<Self>) -> Result<(), String> {
-        if let Some(logs) = &self.kept_logs {
-            logs.copy_out(&mut self.runner).map_err(|error| format!("a log could not be saved: {error}"))?;
-        }
-        let Some(path) = &self.flags.save else { return Ok(()) };
-        save(&mut self.runner, path).map_err(|error| format!("--save {}", describe(path, error)))
+    fn draft(&self) -> Option<Draft> {
+        self.runner.draft()
     }
-}
 
-/// Replaces the file in one step, and keeps it private: it holds the session's variables.
-fn save(runner: &mut impl Runner, path: &Path) -> io::Result<()> {
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    if target.exists() && !target.is_file() {
-        return Err(io::ErrorKind::InvalidInput.into());
+    fn take_rehearsal(&mut self) -> Option<Rehearsal> {
+        let (store, draft) = self.store.take_if(|_| self.flags.rehearse).zip(self.runner.draft())?;
+        let own_files = self.kept_logs.as_ref().map(|logs| &logs.prefix[..]);
+        let mut departures = departures::find(&mut self.runner, own_files);
+        departures.extend((!self.runner.is_saved()).then(|| "not all of its changes are in the draft".into()));
+        departures.extend(self.was_stopped.then(|| "it was stopped before its end".into()));
+        let (applies, memory, scratch) = (self.flags.apply, self.flags.limits.memory, self.scratch.take());
+        Some(Rehearsal { store, draft, departures, applies, memory, scratch })
     }
-    let mut file = tempfile::Builder::new().prefix(".tellin-").tempfile_in(target.parent().unwrap_or(&target))?;
-    runner.snapshot(&mut file)?;
-    file.as_file().sync_all()?;
-    file.persist(target).map(drop).map_err(|failure| failure.error)
+
+    fn close(mut self: Box<Self>) -> Result<(), String> {
+        let copied = self.kept_logs.as_ref().map_or(Ok(()), |logs| logs.copy_out(&mut self.runner));
+        let saved = self.snapshot_file.as_ref().map_or(Ok(()), |file| file.save(&mut self.runner));
+        self.mention_draft();
+        let kept = self.runner.close().map_err(|error| format!("the draft is not saved: {error}"));
+        let failures = [kept, saved, copied.map_err(|error| format!("a log could not be saved: {error}"))];
+        let failures: Vec<String> = failures.into_iter().filter_map(Result::err).collect();
+        if failures.is_empty() { Ok(()) } else { Err(failures.join("; ")) }
+    }
 }

@@ -3,7 +3,7 @@
 use crate::session::{receive, send};
 use crate::wasi;
 use serde_bytes::Bytes;
-use tellin_machine::vfs::{Backend, BackendFile, Edit, Entry, Error, Intent, Metadata, Result};
+use tellin_machine::vfs::{Backend, BackendFile, Edit, Entry, Error, Intent, Lock, Metadata, Result};
 use tellin_machine::wire::{LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation};
 
 /// `pick` takes from the answer what the call should have given.
@@ -55,6 +55,10 @@ impl Backend for RemoteBackend {
         ask(&self.at(path, PathOperation::ReadLink), |answer| bytes(answer).map(<[u8]>::to_vec))
     }
 
+    fn permit_change(&self, path: &[u8]) -> Result<()> {
+        ask(&self.at(path, PathOperation::PermitChange), |_| Some(()))
+    }
+
     fn edit(&self, path: &[u8], edit: Edit) -> Result<()> {
         ask(&self.at(path, PathOperation::Edit(edit)), |_| Some(()))
     }
@@ -85,6 +89,15 @@ impl BackendFile for RemoteFile {
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<usize> {
         let bytes = Bytes::new(&bytes[..bytes.len().min(LARGEST_TRANSFER)]);
         ask(&self.on(OpenFileOperation::Write { offset, bytes }), number).map(|count| count as usize)
+    }
+
+    fn append(&self, bytes: &[u8]) -> Result<usize> {
+        let bytes = Bytes::new(&bytes[..bytes.len().min(LARGEST_TRANSFER)]);
+        ask(&self.on(OpenFileOperation::Append(bytes)), number).map(|count| count as usize)
+    }
+
+    fn try_lock(&self, lock: Lock) -> Result<bool> {
+        ask(&self.on(OpenFileOperation::Lock(lock)), number).map(|taken| taken != 0)
     }
 
     fn set_len(&self, len: u64) -> Result<()> {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 use tellin_agent::output::{Budget, Capture, Captured, LogFolder};
 use tellin_agent::reply::Reply;
-use tellin_machine::protocol::{Answer, Call, Config, FileOperation, Outcome, Script, Step};
+use tellin_machine::protocol::{Answer, Call, Config, FileOperation, Outcome, OverlayOperation, Script, Step};
 use tellin_machine::wire::{CHANNEL, Message, Response, STORAGE, Stored};
 use tellin_machine::{Console, Machine, OutputQueue, Stream};
 
@@ -101,10 +101,15 @@ impl Session {
 
     fn call(&mut self, call: Call) -> Result<Response, String> {
         use FileOperation::{List, Metadata, Read};
-        let mut worth_keeping =
-            matches!(&call, Call::File { operation, .. } if !matches!(operation, Read | List | Metadata));
+        let mut worth_keeping = match &call {
+            Call::File { operation, .. } => !matches!(operation, Read | List | Metadata),
+            Call::Overlay { operation, .. } => {
+                !matches!(operation, OverlayOperation::Take { .. } | OverlayOperation::Read { .. })
+            }
+            _ => false,
+        };
         if let Call::Start(work) = &call {
-            self.persistent = matches!(work.script, Script::Request(_));
+            self.persistent = !matches!(work.script, Script::Main { .. });
             let folder = self.console.0.as_ref().map(|_| LogFolder::new(self.machine.own_os(), "tellin", None));
             self.captures =
                 folder.map(|folder| ["stdout", "stderr"].map(|label| Capture::new(self.budget, folder.clone(), label)));

@@ -91,8 +91,8 @@ pub use embed::{
 };
 pub use limits::Limits;
 pub use platform::Clock;
-pub use protocol::{ChangedPath, State};
-pub use tellin_vfs as vfs;
+pub use protocol::ChangedPath;
+pub use tellin_vfs::{self as vfs, State};
 
 // What follows is for tellin's own runners and front ends, and may change in any release.
 
@@ -102,8 +102,9 @@ pub mod protocol;
 pub mod wire;
 #[doc(hidden)]
 pub use {
-    changes::diff,
+    changes::patch,
     embed::Runner,
+    kernel::HOME,
     machine::{Machine, script_name},
     platform::{Console, OutputQueue, Stream},
 };

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 pub use serde_bytes::ByteBuf as Bytes;
 use std::collections::BTreeMap;
 use std::time::Duration;
-use tellin_vfs::{Entry, Metadata};
+use tellin_vfs::{Entry, Metadata, State, Touched};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Config {
@@ -44,6 +44,8 @@ pub enum Script {
     /// Runs a shell to its end, with the arguments that bash would take. `file` is the text of the script file among
     /// them, if that is not in the machine.
     Main { args: Vec<Bytes>, file: Option<Bytes> },
+    /// As a request, but `exit` ends the script and nothing else.
+    Guarded(Bytes),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,6 +87,46 @@ pub enum Call {
     Complete(Bytes),
     /// Whether a script stops in the middle of a command.
     IsUnfinished(Bytes),
+    /// Shows the mount at `point` at `alias` too.
+    Bind {
+        point: Bytes,
+        alias: Bytes,
+    },
+    /// Where a new session starts, and with which creation mask. One that was restored keeps its own.
+    Settle {
+        directory: Bytes,
+        umask: u32,
+    },
+    /// On the copy-on-write mount at `point`.
+    Overlay {
+        point: Bytes,
+        operation: OverlayOperation,
+    },
+    /// Starts to note what may go otherwise on the real machine.
+    BeginRehearsal,
+    EndRehearsal,
+}
+
+/// See the methods of [`Fs`](tellin_vfs::Fs) that these stand for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum OverlayOperation {
+    Take { afresh: bool },
+    Read { path: Bytes, offset: u64 },
+    Revert,
+    Put(Vec<Touched>),
+    PutMore { path: Bytes, bytes: Bytes },
+}
+
+/// What a rehearsal noted. The paths lie outside the caller's mounts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Departures {
+    pub remarks: Vec<String>,
+    /// Paths that were looked for and not found.
+    pub missed: Vec<Bytes>,
+    /// Folders of the machine's own that were read.
+    pub listed: Vec<Bytes>,
+    /// Paths that the script has left changed, but for its scratch files in `/tmp`.
+    pub left_outside: Vec<Bytes>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -123,6 +165,9 @@ pub enum Answer {
     Step(Step),
     Completion(Completion),
     Flag(bool),
+    Touched(Vec<Touched>),
+    Paths(Vec<Bytes>),
+    Departures(Departures),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -189,9 +234,22 @@ pub struct Outcome {
     /// Exported variables that changed. `None` is one that was removed.
     pub env: BTreeMap<String, Option<String>>,
     /// How the copy-on-write mounts differ from what is mounted, if there are any.
-    pub changes: Option<Vec<ChangedPath>>,
-    /// Some of the commands that were not found.
-    pub missing: Vec<String>,
+    pub changes: Option<Changes>,
+    /// What changed on them since the work before.
+    pub request_changes: Changes,
+    /// Whether [`OverlayOperation::Take`] may have something to give.
+    pub has_untaken_changes: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Changes {
+    /// At most [`Changes::MOST_LISTED`].
+    pub listed: Vec<ChangedPath>,
+    pub omitted: usize,
+}
+
+impl Changes {
+    pub const MOST_LISTED: usize = 100;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -200,17 +258,17 @@ pub struct ChangedPath {
     pub state: State,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    Added,
-    Modified,
-    Deleted,
-}
-
 impl From<Outcome> for tellin_agent::reply::Ending {
-    fn from(Outcome { status, exited, cwd, env, changes, .. }: Outcome) -> Self {
-        let changes = changes.map(|changes| ("changes".to_owned(), serde_json::json!(changes)));
-        Self { status, exited, cwd, env, extra: changes.into_iter().collect() }
+    fn from(Outcome { status, exited, cwd, env, changes, request_changes, .. }: Outcome) -> Self {
+        let mut extra = serde_json::Map::new();
+        let request_changes = Some(request_changes).filter(|changes| !changes.listed.is_empty());
+        for (name, changes) in [("changes", changes), ("request_changes", request_changes)] {
+            let Some(Changes { mut listed, omitted }) = changes else { continue };
+            // The machine is not trusted to have kept the list short.
+            listed.truncate(Changes::MOST_LISTED);
+            extra.insert(name.into(), serde_json::json!(listed));
+            extra.extend((omitted > 0).then(|| (format!("{name}_omitted"), omitted.into())));
+        }
+        Self { status, exited, cwd, env, extra }
     }
 }

@@ -7,7 +7,7 @@
 
 use crate::protocol::{Answer, Bytes, Call, Config};
 use serde::{Deserialize, Serialize};
-use tellin_vfs::{Edit, Entry, Intent, Metadata, MountMode};
+use tellin_vfs::{Edit, Entry, Intent, Lock, Metadata, MountMode};
 
 pub const CHANNEL: u32 = 3;
 /// Snapshots and checkpoints are written to this descriptor, and read from it.
@@ -80,6 +80,7 @@ pub enum PathOperation<'a> {
     ReadLink,
     Open(Intent),
     Edit(#[serde(borrow)] Edit<'a>),
+    PermitChange,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -96,6 +97,8 @@ pub enum OpenFileOperation<'a> {
     },
     SetLen(u64),
     Close,
+    Append(#[serde(borrow)] &'a serde_bytes::Bytes),
+    Lock(Lock),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

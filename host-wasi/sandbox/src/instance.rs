@@ -12,7 +12,6 @@ use wasmtime::{ResourceLimiter, Store, Trap, TypedFunc};
 const LARGEST_TABLE: usize = 1 << 20;
 
 pub struct Host {
-    pub wasi: wasi::Context,
     pub streams: SharedStreams,
     most_memory: u64,
     memory_refused: bool,
@@ -74,7 +73,7 @@ fn put_framed(streams: &mut wasi::Streams, message: &impl serde::Serialize) {
 
 impl Instance {
     pub fn new(sandbox: &'static Sandbox, streams: &SharedStreams, most_memory: u64) -> Result<Self, Fault> {
-        let host = Host { wasi: wasi::context(streams), streams: streams.clone(), most_memory, memory_refused: false };
+        let host = Host { streams: streams.clone(), most_memory, memory_refused: false };
         let mut store = Store::new(sandbox.module.module().engine(), host);
         store.limiter(|host| host);
         store.epoch_deadline_async_yield_and_update(1);

@@ -15,10 +15,16 @@ pub struct Mount {
 #[derive(Default)]
 pub struct Mounts {
     pub table: Vec<Mount>,
-    /// Each with whether it may be written to.
-    files: BTreeMap<u32, (Box<dyn BackendFile>, bool)>,
+    files: BTreeMap<u32, OpenFile>,
     last_file: u32,
     buffer: Vec<u8>,
+}
+
+struct OpenFile {
+    file: Box<dyn BackendFile>,
+    writable: bool,
+    /// Only on a read-write mount may a script get in the way of others.
+    lockable: bool,
 }
 
 fn check_path(path: &[u8]) -> Result<()> {
@@ -61,9 +67,11 @@ impl Mounts {
             }
             PathOperation::Open(intent) => {
                 self.last_file = self.last_file.wrapping_add(1);
-                self.files.insert(self.last_file, (backend.open(path, intent)?, writes));
+                let (file, lockable) = (backend.open(path, intent)?, *mode == MountMode::ReadWrite);
+                self.files.insert(self.last_file, OpenFile { file, writable: writes, lockable });
                 Ok(MountAnswer::Number(self.last_file))
             }
+            PathOperation::PermitChange => backend.permit_change(path).map(|()| MountAnswer::Done),
             PathOperation::Edit(edit) => {
                 if let Edit::MakeHardLink { existing: other } | Edit::Rename { to: other } = edit {
                     check_path(other)?;
@@ -74,7 +82,7 @@ impl Mounts {
     }
 
     fn on_file(&mut self, id: u32, operation: OpenFileOperation) -> Result<MountAnswer<'_>> {
-        let (file, writable) = self.files.get(&id).ok_or(Error::Invalid)?;
+        let OpenFile { file, writable, lockable } = self.files.get(&id).ok_or(Error::Invalid)?;
         match operation {
             OpenFileOperation::Metadata => file.metadata().map(MountAnswer::Metadata),
             OpenFileOperation::Read { offset, len } => {
@@ -83,7 +91,14 @@ impl Mounts {
                 let count = file.read_at(offset, &mut self.buffer[..len])?;
                 Ok(MountAnswer::Bytes(Bytes::new(&self.buffer[..count])))
             }
-            OpenFileOperation::Write { .. } | OpenFileOperation::SetLen(_) if !writable => Err(Error::ReadOnly),
+            OpenFileOperation::Write { .. } | OpenFileOperation::Append(_) | OpenFileOperation::SetLen(_)
+                if !writable =>
+            {
+                Err(Error::ReadOnly)
+            }
+            OpenFileOperation::Lock(_) if !lockable => Err(Error::ReadOnly),
+            OpenFileOperation::Lock(lock) => file.try_lock(lock).map(|taken| MountAnswer::Number(taken.into())),
+            OpenFileOperation::Append(bytes) => file.append(bytes).map(|count| MountAnswer::Number(count as u32)),
             OpenFileOperation::Write { offset, bytes } => {
                 file.write_at(offset, bytes).map(|count| MountAnswer::Number(count as u32))
             }

@@ -31,8 +31,8 @@ pub struct Sandboxed {
     streams: SharedStreams,
     instance: Instance,
     mounts: Mounts,
-    /// Every [`Call::Register`], for the next guest.
-    registered: Vec<Call>,
+    /// The calls that set the machine up, for the next guest.
+    set_up: Vec<Call>,
     /// Calls that came while the guest was in the middle of a step.
     postponed: VecDeque<Call>,
     /// When a signal among them runs out of patience.
@@ -58,7 +58,7 @@ impl Sandboxed {
             instance: Instance::broken(sandbox, &streams),
             streams,
             mounts: Mounts::default(),
-            registered: Vec::new(),
+            set_up: Vec::new(),
             postponed: VecDeque::new(),
             overdue: None,
             steps: VecDeque::new(),
@@ -78,7 +78,7 @@ impl Sandboxed {
         let restore = !self.streams.lock().saved.get_ref().is_empty();
         let mut messages = vec![Message::Open { config: self.config.clone(), restore, replies: false }];
         messages.extend((0..).zip(&self.mounts.table).map(|(index, mount)| mount_message(index, mount)));
-        messages.extend(self.registered.iter().cloned().map(Message::Call));
+        messages.extend(self.set_up.iter().cloned().map(Message::Call));
         for message in messages {
             if let Answer::Failed(why) = self.exchange(&message).map_err(|fault| self.explain(&fault))? {
                 self.instance = Instance::broken(self.sandbox, &self.streams);
@@ -229,12 +229,18 @@ impl Runner for Sandboxed {
     fn call(&mut self, call: Call) -> Answer {
         match &call {
             Call::Step { budget } => return self.step(*budget),
-            Call::File { .. } | Call::CheckMounts | Call::Complete(_) | Call::IsUnfinished(_) => {
+            Call::File { .. }
+            | Call::CheckMounts
+            | Call::Complete(_)
+            | Call::IsUnfinished(_)
+            | Call::Overlay { .. }
+            | Call::BeginRehearsal
+            | Call::EndRehearsal => {
                 return self.ask(&Message::Call(call));
             }
-            Call::Register { .. } => {
+            Call::Register { .. } | Call::Bind { .. } | Call::Settle { .. } => {
                 let answer = self.ask(&Message::Call(call.clone()));
-                self.registered.extend(matches!(answer, Answer::Done).then_some(call));
+                self.set_up.extend(matches!(answer, Answer::Done).then_some(call));
                 return answer;
             }
             Call::Start(_) => self.working = true,

@@ -1,23 +1,26 @@
 //! All that a guest can reach: clocks, random bytes and four descriptors that lead into memory. It gets no directory,
-//! argument or variable. This is the only file that uses wasi-common.
+//! argument or variable. Each call works in the guest's own memory, so no length that it names makes the runner allocate.
 
 use crate::instance::Host;
-use std::any::Any;
 use std::collections::VecDeque;
 use std::future::poll_fn;
-use std::io::{Cursor, IoSlice, IoSliceMut, Read};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::io::{Cursor, Read};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
+use std::time::{Instant, UNIX_EPOCH};
 use tellin_machine::wire::{CHANNEL, STORAGE};
 use tellin_machine::{OutputQueue, Stream};
-use wasi_common::file::{FileAccessMode, FileType};
-use wasi_common::{Error, ErrorExt, WasiFile};
-use wasmtime::{InstancePre, Linker, Module};
-
-pub use wasi_common::WasiCtx as Context;
+use wasmtime::{Caller, Error, Extern, InstancePre, Linker, Module, Result};
 
 const MODULE: &str = "wasi_snapshot_preview1";
+const SUCCESS: i32 = 0;
+const BAD_DESCRIPTOR: i32 = 8;
 const NOT_SUPPORTED: i32 = 58;
+const REAL_TIME_CLOCK: u32 = 0;
+/// A call cannot be interrupted, so it must be short.
+const MOST_RANDOM_BYTES: u32 = 16 << 20;
+
+static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// The other ends of a guest's descriptors.
 #[derive(Default)]
@@ -44,70 +47,121 @@ impl SharedStreams {
     }
 }
 
-pub fn link(module: &Module) -> wasmtime::Result<InstancePre<Host>> {
+pub fn link(module: &Module) -> Result<InstancePre<Host>> {
     let mut linker = Linker::new(module.engine());
-    wasi_common::sync::snapshots::preview_1::add_wasi_snapshot_preview1_to_linker(&mut linker, |host: &mut Host| {
-        &mut host.wasi
+    linker.func_wrap(MODULE, "fd_read", |mut caller: Caller<Host>, fd, vectors, count, result| {
+        let (memory, host) = memory_of(&mut caller)?;
+        read(&mut host.streams.lock(), memory, fd, Vectors { at: vectors, count }, result)
     })?;
-    linker.allow_shadowing(true);
+    linker.func_wrap(MODULE, "fd_write", |mut caller: Caller<Host>, fd, vectors, count, result| {
+        let (memory, host) = memory_of(&mut caller)?;
+        write(&mut host.streams.lock(), memory, fd, Vectors { at: vectors, count }, result)
+    })?;
+    linker.func_wrap(MODULE, "clock_time_get", |mut caller: Caller<Host>, clock: u32, _precision: u64, result| {
+        let time = if clock == REAL_TIME_CLOCK { UNIX_EPOCH.elapsed().unwrap_or_default() } else { STARTED.elapsed() };
+        give(memory_of(&mut caller)?.0, result, &(time.as_nanos() as u64).to_le_bytes())
+    })?;
+    linker.func_wrap(MODULE, "random_get", |mut caller: Caller<Host>, at, len: u32| {
+        if len > MOST_RANDOM_BYTES {
+            return Err(Error::msg("it asked for too many random bytes at once"));
+        }
+        getrandom::fill(span(memory_of(&mut caller)?.0, at, len)?).map(|()| SUCCESS).map_err(Error::msg)
+    })?;
     // A guest that slept inside a call would be out of the epoch's reach.
     linker.func_wrap(MODULE, "poll_oneoff", |_: i32, _: i32, _: i32, _: i32| NOT_SUPPORTED)?;
-    linker.func_wrap_async(MODULE, "sched_yield", |caller: wasmtime::Caller<Host>, ()| {
+    linker.func_wrap_async(MODULE, "sched_yield", |caller: Caller<Host>, ()| {
         let streams = caller.data().streams.clone();
         streams.lock().awaits_mount = true;
-        Box::new(poll_fn(move |_| if streams.lock().awaits_mount { Poll::Pending } else { Poll::Ready(0) }))
+        Box::new(poll_fn(move |_| if streams.lock().awaits_mount { Poll::Pending } else { Poll::Ready(SUCCESS) }))
     })?;
+    // The rest are for when `tellin.wasm` runs as a command.
+    linker.define_unknown_imports_as_traps(module)?;
     linker.instantiate_pre(module)
 }
 
-pub fn context(streams: &SharedStreams) -> Context {
-    use wasi_common::sync::{clocks_ctx, random_ctx, sched_ctx};
-    let context = Context::new(random_ctx(), clocks_ctx(), sched_ctx(), wasi_common::Table::new());
-    for fd in [1, 2, CHANNEL, STORAGE] {
-        context.insert_file(fd, Box::new(Port { fd, streams: streams.clone() }), FileAccessMode::all());
-    }
-    context
+fn memory_of<'a>(caller: &'a mut Caller<Host>) -> Result<(&'a mut [u8], &'a mut Host)> {
+    let memory = caller.get_export("memory").and_then(Extern::into_memory);
+    Ok(memory.ok_or_else(|| Error::msg("it has no memory"))?.data_and_store_mut(caller))
 }
 
-struct Port {
-    fd: u32,
-    streams: SharedStreams,
+fn span(memory: &mut [u8], at: u32, len: u32) -> Result<&mut [u8]> {
+    let span = memory.get_mut(at as usize..).and_then(|rest| rest.get_mut(..len as usize));
+    span.ok_or_else(|| Error::msg("it named bytes outside its memory"))
 }
 
-#[async_trait::async_trait]
-impl WasiFile for Port {
-    fn as_any(&self) -> &dyn Any {
-        self
-    }
+fn give(memory: &mut [u8], at: u32, result: &[u8]) -> Result<i32> {
+    span(memory, at, result.len() as u32)?.copy_from_slice(result);
+    Ok(SUCCESS)
+}
 
-    async fn get_filetype(&self) -> Result<FileType, Error> {
-        Ok(FileType::Pipe)
-    }
+/// A list of buffers in the guest's memory.
+struct Vectors {
+    at: u32,
+    count: u32,
+}
 
-    async fn read_vectored<'a>(&self, buffers: &mut [IoSliceMut<'a>]) -> Result<u64, Error> {
-        let mut streams = self.streams.lock();
-        Ok(match self.fd {
-            CHANNEL => streams.to_guest.read_vectored(buffers)?,
-            STORAGE => streams.saved.read_vectored(buffers)?,
-            _ => return Err(Error::badf()),
-        } as u64)
-    }
-
-    /// Takes the first buffer only, since a guest could name all of its memory many times over.
-    async fn write_vectored<'a>(&self, buffers: &[IoSlice<'a>]) -> Result<u64, Error> {
-        let streams = &mut *self.streams.lock();
-        let bytes = buffers.first().map_or(&[][..], |first| first);
-        if (streams.from_guest.len() + streams.storing.len() + streams.output.bytes_held() + bytes.len()) as u64
-            > streams.capacity
-        {
-            return Err(Error::trap(wasmtime::Error::msg("it sent more than its memory could hold")));
+impl Vectors {
+    /// Only this one is used, since a guest could name all of its memory many times over.
+    fn first(self, memory: &mut [u8]) -> Result<&mut [u8]> {
+        if self.count == 0 {
+            return Ok(&mut []);
         }
-        match self.fd {
-            CHANNEL => streams.from_guest.extend_from_slice(bytes),
-            STORAGE => streams.storing.extend_from_slice(bytes),
-            1 => streams.output.push(Stream::Stdout, bytes),
-            _ => streams.output.push(Stream::Stderr, bytes),
+        let fields = span(memory, self.at, 8)?;
+        let [at, len] = [0, 4].map(|start| u32::from_le_bytes(std::array::from_fn(|index| fields[start + index])));
+        span(memory, at, len)
+    }
+}
+
+fn read(streams: &mut Streams, memory: &mut [u8], fd: u32, vectors: Vectors, result: u32) -> Result<i32> {
+    let buffer = vectors.first(memory)?;
+    let count = match fd {
+        CHANNEL => streams.to_guest.read(buffer)?,
+        STORAGE => streams.saved.read(buffer)?,
+        _ => return Ok(BAD_DESCRIPTOR),
+    };
+    give(memory, result, &(count as u32).to_le_bytes())
+}
+
+fn write(streams: &mut Streams, memory: &mut [u8], fd: u32, vectors: Vectors, result: u32) -> Result<i32> {
+    let bytes = &*vectors.first(memory)?;
+    let held = streams.from_guest.len() + streams.storing.len() + streams.output.bytes_held();
+    if (held + bytes.len()) as u64 > streams.capacity {
+        return Err(Error::msg("it sent more than its memory could hold"));
+    }
+    match fd {
+        CHANNEL => streams.from_guest.extend_from_slice(bytes),
+        STORAGE => streams.storing.extend_from_slice(bytes),
+        1 => streams.output.push(Stream::Stdout, bytes),
+        2 => streams.output.push(Stream::Stderr, bytes),
+        _ => return Ok(BAD_DESCRIPTOR),
+    }
+    let count = bytes.len() as u32;
+    give(memory, result, &count.to_le_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Its one vector, at 0, names `len` bytes at 16.
+    fn memory(len: u32) -> Vec<u8> {
+        [&16_u32.to_le_bytes()[..], &len.to_le_bytes(), &[0; 8], b"data"].concat()
+    }
+
+    #[test]
+    fn only_the_first_vector_is_looked_at_however_many_are_named() {
+        let (mut streams, mut memory) = (Streams { capacity: 100, ..Streams::default() }, memory(4));
+        let status = write(&mut streams, &mut memory, CHANNEL, Vectors { at: 0, count: u32::MAX }, 8).unwrap();
+        assert_eq!((status, &streams.from_guest[..], memory[8]), (SUCCESS, &b"data"[..], 4));
+    }
+
+    #[test]
+    fn a_length_beyond_the_memory_or_the_limit_ends_the_guest_before_anything_is_copied() {
+        for (len, capacity) in [(u32::MAX, u64::MAX), (5, u64::MAX), (4, 3)] {
+            let mut streams = Streams { capacity, ..Streams::default() };
+            assert!(write(&mut streams, &mut memory(len), STORAGE, Vectors { at: 0, count: 1 }, 8).is_err());
+            assert_eq!(streams.storing.capacity(), 0);
         }
-        Ok(bytes.len() as u64)
+        assert!(read(&mut Streams::default(), &mut memory(5), CHANNEL, Vectors { at: 0, count: 1 }, 8).is_err());
     }
 }

@@ -4,6 +4,7 @@
 pub mod adapter;
 #[cfg(feature = "disk")]
 pub mod disk;
+pub mod metered;
 
 use crate::{Entry, Error, Metadata, Result, Time};
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,11 @@ pub trait Backend {
         Err(Error::Invalid)
     }
 
+    /// Called on a copy-on-write mount before the file is first changed, moved, linked or removed in memory.
+    fn permit_change(&self, _path: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
     /// Called only on a read-write mount.
     fn edit(&self, _path: &[u8], _edit: Edit) -> Result<()> {
         Err(Error::ReadOnly)
@@ -37,9 +43,27 @@ pub trait BackendFile {
         Err(Error::ReadOnly)
     }
 
+    /// Writes at the end, wherever others have moved that. A file that was appended to is written in no other way.
+    fn append(&self, bytes: &[u8]) -> Result<usize> {
+        self.write_at(self.metadata()?.size, bytes)
+    }
+
     fn set_len(&self, _len: u64) -> Result<()> {
         Err(Error::ReadOnly)
     }
+
+    /// Takes or drops a lock that others who use the backend's files will see. Returns false if one of them holds it.
+    fn try_lock(&self, _lock: Lock) -> Result<bool> {
+        Ok(true)
+    }
+}
+
+/// An advisory lock on a whole file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Lock {
+    Shared,
+    Exclusive,
+    Release,
 }
 
 /// Why a file is opened.

@@ -1,4 +1,4 @@
-//! The snapshot format, which `docs/snapshots.md` specifies.
+//! The snapshot format, which `docs/sandbox.md` specifies.
 //!
 //! A snapshot is one segment that describes every node. A checkpoint is a segment that describes only what changed
 //! since the one before, so a snapshot followed by checkpoints restores the same way.

@@ -5,7 +5,7 @@ use super::{Attributes, MAGIC, Record, Shape, Target, VERSION};
 use crate::data::{CHUNK, Data};
 use crate::mount::Mount;
 use crate::nodes::{Body, Directory, Id, Node, Nodes, ROOT, Slot};
-use crate::{Error, Fs, Kind, Quota, Time};
+use crate::{Error, Fs, Kind, Quota};
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::rc::Rc;
@@ -205,6 +205,6 @@ impl Draft {
         if nodes.usage.bytes > self.quota.bytes {
             return Err(TooLarge(Error::ByteQuota));
         }
-        Ok((Fs { nodes, mounts: self.mounts, open: Vec::new(), now: Time::default() }, self.state))
+        Ok((Fs::assemble(nodes, self.mounts), self.state))
     }
 }

@@ -104,6 +104,7 @@ const FILE_ERRORS = [
   ["ENOSPC", "No space left on device (limits.fileBytes)"],
   ["ENOSPC", "No space left on device (limits.files)"],
   ["EIO", "Input/output error"],
+  ["EACCES", "Permission denied (the file is hidden)"],
 ] as const;
 
 function readMetadata(reader: Reader): Metadata {

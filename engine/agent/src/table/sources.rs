@@ -10,12 +10,15 @@ use tellin_text::stream::Reader;
 
 pub const PORTS: &str = "usage: ports
 Lists listening TCP sockets, as the columns protocol, address, port, pid and process.";
-pub const CHANGES: &str = "usage: changes [--diff]
+pub const CHANGES: &str = "usage: changes [--diff | --undo [N]]
 Lists how the copy-on-write mounts differ from the disk, as the columns path and state.
-  --diff  print a diff that git apply accepts instead";
+  --diff  print a diff that git apply accepts instead
+  --undo  take back what the last N requests that changed these mounts did to them; by default 1";
 pub const HISTORY: &str = "usage: history --table
 Lists the requests that sessions have run, as the columns time, status, duration_ms, cwd and command.
   --table  without it, this is bash's own history";
+
+const NO_MOUNTS: &str = "only --vfs and --sandbox have mounts to compare";
 
 pub fn no_arguments(call: &Call, help: &'static str) -> Outcome<()> {
     if call.options(help, Order::Anywhere)?.operands.is_empty() { Ok(()) } else { Err(usage(help)) }
@@ -42,12 +45,15 @@ pub async fn ports(call: &Call) -> Outcome {
 /// The virtual machine supplies both forms as devices.
 pub async fn changes(call: &Call) -> Outcome {
     let options = call.options(CHANGES, Order::Anywhere)?;
-    if !options.operands.is_empty() {
-        return Err(usage(CHANGES));
+    match (options.has("--undo") && !options.has("--diff"), &options.operands[..]) {
+        (true, []) => return undo(call, b"1").await,
+        (true, [count]) => return undo(call, count).await,
+        (false, []) if !options.has("--undo") => {}
+        _ => return Err(usage(CHANGES)),
     }
     let device: &[u8] = if options.has("--diff") { b"/dev/diff" } else { b"/dev/changes" };
     let text = match call.os.read_file(device).await {
-        Err(Errno::NotFound) => return Err(failure("only --vfs and --sandbox have mounts to compare")),
+        Err(Errno::NotFound) => return Err(failure(NO_MOUNTS)),
         text => text?,
     };
     if options.has("--diff") {
@@ -60,6 +66,19 @@ pub async fn changes(call: &Call) -> Outcome {
         output.row(change.into_values().map(Value::text_of).collect()).await?;
     }
     output.finish().await
+}
+
+async fn undo(call: &Call, count: &[u8]) -> Outcome {
+    let count = str::from_utf8(count).ok().and_then(|count| count.parse::<usize>().ok()).filter(|&count| count > 0);
+    let count = count.ok_or_else(|| usage(CHANGES))?;
+    let requests = |count| if count == 1 { "1 request".into() } else { format!("{count} requests") };
+    match call.os.undoable_requests().map_err(|_| failure(NO_MOUNTS))? {
+        0 => return Err(failure("no earlier request has changes that can be taken back")),
+        most if most < count => return Err(failure(format!("only {} can be taken back", requests(most)))),
+        _ => (0..count).try_for_each(|_| call.os.take_back_request())?,
+    }
+    call.os.write_all(STDOUT, format!("took back the changes of {}\n", requests(count)).as_bytes()).await?;
+    Ok(0)
 }
 
 pub async fn history(call: &Call) -> Outcome {

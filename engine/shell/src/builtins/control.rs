@@ -117,6 +117,7 @@ pub async fn exec(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let Some(name) = flags.operands.first() else { return Ok(0) };
     let Some(path) = shell.locate_program(name) else {
         complain!(shell, "{name}: not found");
+        shell.os.note_missing(name);
         let stays = shell.is_interactive() || (shell.options.has(Opt::EXECFAIL) && !shell.role.subshell);
         return if stays { Ok(127) } else { Err(Flow::Fatal(127)) };
     };

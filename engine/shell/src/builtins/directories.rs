@@ -161,7 +161,10 @@ impl Shell {
         let corrects = self.options.has(Opt::CDSPELL) && self.is_interactive();
         match named.or_else(|| corrects.then(|| self.respelled(target))?) {
             Some(path) if self.enter(&path, physical).is_ok() => Ok(true),
-            _ => reject!(self, "{target}: {error}"),
+            _ => {
+                self.os.note_departure(&format!("cd failed: {target}: {error}"));
+                reject!(self, "{target}: {error}")
+            }
         }
     }
 

@@ -1,60 +1,63 @@
 //! What the copy-on-write mounts hold that their backends do not.
 
 mod binary;
-mod diff;
+mod hunks;
+pub mod patch;
 
-pub use diff::diff;
+use crate::protocol::{ChangedPath, Changes};
+use patch::{Patcher, Shape, Side};
+use std::io::Cursor;
+use tellin_vfs::{Change, Difference, Fs, Listing, Result, Version, join};
 
-use crate::protocol::{ChangedPath, State};
-use tellin_vfs::{Change, Fs, Result, Version, join};
+/// What `changes --diff` takes for granted about modes.
+const UMASK: u32 = 0o022;
 
-/// A directory that was added or deleted is listed only if nothing in it is.
-pub(crate) fn list(fs: &Fs, points: &[Vec<u8>]) -> Result<Vec<ChangedPath>> {
-    let mut listed = Vec::new();
-    for point in points {
-        let changes = fs.changes(point)?;
-        for change in telling(&changes) {
-            let state = match (&change.before, &change.after) {
-                (None, _) => State::Added,
-                (_, None) => State::Deleted,
-                _ => State::Modified,
-            };
-            let path = if change.path.is_empty() { point.clone() } else { join(point, &change.path) };
-            listed.push(ChangedPath { path: tellin_agent::reply::text(path), state });
-        }
+impl From<Listing> for Changes {
+    fn from(Listing { first, omitted }: Listing) -> Self {
+        let convert = |Difference { path, state }| ChangedPath { path: tellin_agent::reply::text(path), state };
+        Self { listed: first.into_iter().map(convert).collect(), omitted }
     }
-    Ok(listed)
 }
 
-/// The changes that the others do not imply.
-fn telling(changes: &[Change]) -> impl Iterator<Item = &Change> {
-    let is_implied = |index: usize, change: &Change| {
-        let comes_or_goes =
-            matches!((&change.before, &change.after), (None, Some(only)) | (Some(only), None) if only.is_directory());
-        comes_or_goes && changes.get(index + 1).is_some_and(|next| next.path.starts_with(&join(&change.path, b"")))
-    };
-    changes.iter().enumerate().filter(move |&(index, change)| !is_implied(index, change)).map(|(_, change)| change)
-}
-
-pub(crate) fn json(fs: &Fs, points: &[Vec<u8>]) -> Result<Vec<u8>> {
-    Ok((serde_json::json!(list(fs, points)?).to_string() + "\n").into_bytes())
+pub(crate) fn json(fs: &mut Fs) -> Vec<u8> {
+    let changes = Changes::from(fs.differences(usize::MAX));
+    (serde_json::to_string(&changes.listed).expect("every key is a string") + "\n").into_bytes()
 }
 
 /// With one mount, paths start at its top. With more, they start at the root.
-pub(crate) fn diff_all(fs: &Fs, points: &[Vec<u8>]) -> Result<Vec<u8>> {
-    let mut text = Vec::new();
-    for point in points {
-        text.extend(diff(fs, &fs.changes(point)?, if points.len() == 1 { b"" } else { &point[1..] })?);
+pub(crate) fn diff(fs: &Fs) -> Result<Vec<u8>> {
+    let (mut text, is_alone) = (Vec::new(), fs.tracked_points().count() == 1);
+    for point in fs.tracked_points() {
+        write_diff(fs, &fs.changes(point)?, if is_alone { b"" } else { &point[1..] }, &mut text)?;
     }
     Ok(text)
 }
 
-/// The mode that git would give a file or link. It knows nothing else.
-fn git_mode(version: &Version) -> Option<u32> {
-    match version.metadata.kind {
-        tellin_vfs::Kind::Symlink => Some(0o120_000),
-        tellin_vfs::Kind::File if version.metadata.mode & 0o100 != 0 => Some(0o100_755),
-        tellin_vfs::Kind::File => Some(0o100_644),
-        _ => None,
+fn shape(side: &Option<Version>) -> Option<Shape> {
+    side.as_ref().map(|version| Shape { kind: version.metadata.kind, mode: version.metadata.mode })
+}
+
+fn write_diff(fs: &Fs, changes: &[Change], prefix: &[u8], text: &mut Vec<u8>) -> Result<()> {
+    for (index, change) in changes.iter().enumerate() {
+        let (before, after) = (shape(&change.before), shape(&change.after));
+        let has_contents = changes.get(index + 1).is_some_and(|next| next.path.starts_with(&join(&change.path, b"")));
+        if !(has_contents && patch::is_implied_by_contents(before, after, UMASK)) {
+            let path = patch::quoted("", &join(prefix, if change.path.is_empty() { b"." } else { &change.path }));
+            text.extend(
+                patch::remarks(before, after, UMASK)
+                    .iter()
+                    .flat_map(|remark| format!("# {remark}: {path}\n").into_bytes()),
+            );
+        }
     }
+    let side = |side: &Option<Version>| {
+        let (Some(version), Some(git_mode)) = (side, shape(side).and_then(Shape::git_mode)) else { return Ok(None) };
+        let bytes = fs.contents(version)?;
+        Result::Ok(Some(Side { git_mode, size: bytes.len() as u64, contents: Box::new(Cursor::new(bytes)) }))
+    };
+    let patcher = Patcher { memory: u64::MAX, only_utf8: false, check: &|| Ok(()) };
+    for change in changes {
+        patcher.write(text, &join(prefix, &change.path), side(&change.before)?, side(&change.after)?)?;
+    }
+    Ok(())
 }

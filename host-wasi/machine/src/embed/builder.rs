@@ -4,7 +4,7 @@ use super::{Error, InProcess, Result, Runner, Shell, SystemClock, check};
 use crate::protocol::Config;
 use crate::{Clock, Limits};
 use std::rc::Rc;
-use tellin_vfs::{Backend, MountMode};
+use tellin_vfs::{Backend, Meter, MountMode};
 
 /// Made by [`Shell::builder`].
 #[derive(Default)]
@@ -59,6 +59,11 @@ impl Builder {
         self
     }
 
+    #[doc(hidden)]
+    pub fn restores(&self) -> bool {
+        self.snapshot.is_some()
+    }
+
     /// Builds a shell that runs in this process.
     pub fn build(self) -> Result<Shell> {
         let clock = self.chosen_clock();
@@ -74,7 +79,9 @@ impl Builder {
         let mut runner = open(self.config, self.snapshot)?;
         // A mount inside another has to come after it.
         self.mounts.sort_by_key(|(point, ..)| point.len());
+        let meter = Meter::new(limits.quota());
         for (point, backend, mode) in self.mounts {
+            let backend = if mode == MountMode::ReadWrite { Rc::new(meter.watch(backend)) } else { backend };
             check(runner.mount(&point, backend, mode), &point)?;
         }
         check(runner.call(crate::protocol::Call::CheckMounts), b"")?;

@@ -2,7 +2,7 @@
 
 use super::command::{Handler, RunningCommand};
 use super::{Builder, Command, Error, InProcess, Result, Runner, check};
-use crate::protocol::{Action, Answer, Call, ChangedPath, CommandEvent, FileOperation, Outcome, Step, Work};
+use crate::protocol::{Action, Answer, Call, ChangedPath, Changes, CommandEvent, FileOperation, Outcome, Step, Work};
 use crate::{Clock, Limits, Stream};
 use std::collections::BTreeMap;
 use std::io;
@@ -40,8 +40,10 @@ pub struct Output {
     pub stderr: Vec<u8>,
     pub timed_out: bool,
     pub cwd: String,
-    /// How the copy-on-write mounts differ from what is mounted.
+    /// How the copy-on-write mounts differ from what is mounted: the first 100 paths.
     pub changes: Vec<ChangedPath>,
+    /// How many more there are. The command `changes` lists them all.
+    pub changes_omitted: usize,
 }
 
 /// Where a [`Shell::step`] left off.
@@ -108,6 +110,21 @@ impl<R: Runner> Shell<R> {
     /// For front ends that drive the [protocol](crate::protocol) themselves.
     pub fn into_runner(self) -> R {
         self.runner
+    }
+
+    /// Puts another runner around this one, such as one that keeps a draft.
+    #[doc(hidden)]
+    pub fn wrap_runner<W, E>(
+        self,
+        wrap: impl FnOnce(R) -> std::result::Result<W, E>,
+    ) -> std::result::Result<Shell<W>, E> {
+        let Self { runner, clock, limits, handlers, commands, running, asides, last_aside } = self;
+        Ok(Shell { runner: wrap(runner)?, clock, limits, handlers, commands, running, asides, last_aside })
+    }
+
+    #[doc(hidden)]
+    pub fn runner(&mut self) -> &mut R {
+        &mut self.runner
     }
 
     pub fn limits(&self) -> Limits {
@@ -340,7 +357,8 @@ impl<R: Runner> Shell<R> {
             output.stderr.extend(format!("tellin: stopped at the time limit, {limit:?}\n").bytes());
         }
         let status = if output.timed_out { TIMED_OUT } else { outcome.status };
-        Ok(Output { status, cwd: outcome.cwd, changes: outcome.changes.unwrap_or_default(), ..output })
+        let Changes { listed: changes, omitted: changes_omitted } = outcome.changes.unwrap_or_default();
+        Ok(Output { status, cwd: outcome.cwd, changes, changes_omitted, ..output })
     }
 
     fn finish_aside(&mut self, aside: Aside, output: Output) {

@@ -2,7 +2,7 @@
 
 use super::USER_ID;
 use std::time::Duration;
-use tellin_os::{Errno, FileKind, Links, Metadata, Time};
+use tellin_os::{Errno, FileKind, Links, Lock, Metadata, Time};
 use tellin_vfs::{self as vfs, Error, Kind};
 
 pub fn errno(error: Error) -> Errno {
@@ -29,6 +29,7 @@ pub fn errno(error: Error) -> Errno {
         }
         Error::FileQuota => Errno::Other("No space left on device (the limit on files; --max-files raises it)"),
         Error::Io => Errno::Io,
+        Error::Hidden => Errno::Other("Permission denied (the file is hidden; --show reveals it)"),
     }
 }
 
@@ -48,6 +49,14 @@ pub fn links(links: Links) -> vfs::Links {
     match links {
         Links::Follow => vfs::Links::Follow,
         Links::Keep => vfs::Links::Keep,
+    }
+}
+
+pub fn lock(lock: Lock) -> vfs::Lock {
+    match lock {
+        Lock::Shared => vfs::Lock::Shared,
+        Lock::Exclusive => vfs::Lock::Exclusive,
+        Lock::Release => vfs::Lock::Release,
     }
 }
 

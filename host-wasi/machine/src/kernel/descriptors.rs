@@ -198,11 +198,17 @@ impl Kernel {
         let create = options.create.then_some(options.mode & !process.umask);
         let directory = process.directory.clone();
         let fs = if write { self.fs_now() } else { &mut self.fs };
-        let opened = fs.open(
-            Location { directory: &directory, path },
-            vfs::OpenOptions { read, write, truncate, create, exclusive },
-        );
-        let object = match opened.map_err(convert::errno)? {
+        let location = Location { directory: &directory, path };
+        let opened = fs.open(location, vfs::OpenOptions { read, write, truncate, create, exclusive });
+        if write {
+            self.note_write(location, opened.as_ref().err().copied());
+        } else {
+            self.note_read(location);
+        }
+        if matches!(&opened, Ok(Opened::File(handle)) if self.fs.misses_writes(handle)) {
+            self.note_departure(|| format!("it wrote to a hard link of {}", String::from_utf8_lossy(path)));
+        }
+        let object = match opened.map_err(|error| self.refusal_at(error, location))? {
             Opened::File(handle) => Object::File(handle),
             Opened::Special(found) if found.kind == Kind::Fifo => return self.open_fifo(pid, found, options),
             Opened::Special(found) => match self.device(&found).ok_or(Errno::NoDevice)? {
@@ -212,8 +218,8 @@ impl Kernel {
                 }
                 Device::Terminal => return Poll::Ready(Err(Errno::NoDevice)),
                 Device::Changes | Device::Diff if write => return Poll::Ready(Err(Errno::PermissionDenied)),
-                Device::Changes => Object::Bytes(changes::json(&self.fs, &self.overlays).map_err(convert::errno)?),
-                Device::Diff => Object::Bytes(changes::diff_all(&self.fs, &self.overlays).map_err(convert::errno)?),
+                Device::Changes => Object::Bytes(changes::json(&mut self.fs)),
+                Device::Diff => Object::Bytes(changes::diff(&self.fs).map_err(convert::errno)?),
                 device => Object::Device(device, found),
             },
         };
@@ -287,13 +293,15 @@ impl Kernel {
         let ours = Rc::downgrade(&description);
         self.locks.retain(|(_, holder, _)| holder.strong_count() > 0 && !holder.ptr_eq(&ours));
         let mut others = self.locks.iter().filter(|(file, ..)| *file == (device, inode)).map(|&(.., held)| held);
-        match lock {
-            Lock::Release => {}
-            _ if others.any(|held| held == Lock::Exclusive || lock == Lock::Exclusive) => {
-                return Err(Errno::WouldBlock);
-            }
-            _ => self.locks.push(((device, inode), ours, lock)),
+        if lock != Lock::Release && others.any(|held| held == Lock::Exclusive || lock == Lock::Exclusive) {
+            return Err(Errno::WouldBlock);
         }
+        if let Object::File(handle) = &description.object
+            && !self.fs.try_lock(handle, convert::lock(lock)).map_err(convert::errno)?
+        {
+            return Err(Errno::WouldBlock);
+        }
+        self.locks.extend((lock != Lock::Release).then_some(((device, inode), ours, lock)));
         Ok(())
     }
 }

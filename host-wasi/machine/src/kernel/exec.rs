@@ -114,11 +114,14 @@ impl Kernel {
         for _ in 0..=MOST_INTERPRETERS {
             let head = self.read_head(pid, &path).inspect_err(|&error| {
                 if error == Errno::NotFound {
-                    self.note_missing(&path);
+                    self.note_departure(|| format!("a command was not found: {}", String::from_utf8_lossy(&path)));
                 }
             })?;
             if let Some(name) = head.strip_prefix(MAGIC) {
                 return Ok(Started { name: name.to_vec(), args, env: command.env.into() });
+            }
+            if head.contains(&0) && !head.starts_with(b"#!") {
+                self.note_departure(|| format!("a real program cannot run here: {}", String::from_utf8_lossy(&path)));
             }
             let (interpreter, argument) = parse_first_line(&head).ok_or(Errno::ExecFormat)?;
             let script = std::mem::replace(&mut path, interpreter.to_vec());
@@ -128,13 +131,6 @@ impl Kernel {
         Err(Errno::Loop)
     }
 
-    pub(super) fn note_missing(&mut self, name: &[u8]) {
-        const MOST_NOTED: usize = 16;
-        if self.missing.len() < MOST_NOTED {
-            self.missing.insert(name.to_vec());
-        }
-    }
-
     fn read_head(&mut self, pid: Pid, path: &[u8]) -> Result<Vec<u8>> {
         let directory = self.process(pid)?.directory.clone();
         let location = Location { directory: &directory, path };
@@ -142,7 +138,8 @@ impl Kernel {
         if found.kind != Kind::File || found.mode & 0o100 == 0 {
             return Err(Errno::PermissionDenied);
         }
-        let opened = self.fs.open(location, vfs::OpenOptions::default()).map_err(convert::errno)?;
+        let opened =
+            self.fs.open(location, vfs::OpenOptions::default()).map_err(|error| self.refusal_at(error, location))?;
         let Opened::File(handle) = opened else { return Err(Errno::PermissionDenied) };
         let mut head = vec![0; LONGEST_FIRST_LINE];
         let count = self.fs.read_at(&handle, 0, &mut head);

@@ -165,7 +165,9 @@ impl Kernel {
             return Err(Errno::FileTooLarge);
         }
         let bytes = &bytes[..(largest - offset).min(bytes.len() as u64) as usize];
-        let count = self.fs.write_at(handle, offset, bytes).map_err(convert::errno)?;
+        let written =
+            if description.appends { self.fs.append(handle, bytes) } else { self.fs.write_at(handle, offset, bytes) };
+        let count = written.map_err(|error| self.refusal(error))?;
         description.offset.set(offset + count as u64);
         if let Some(notice) = description.log_notice.get() {
             self.bound_log(description, handle, notice)?;
@@ -209,7 +211,7 @@ impl Kernel {
     pub(super) fn truncate(&mut self, pid: Pid, fd: Fd, length: u64) -> Result<()> {
         match &*self.description(pid, fd)? {
             Description { object: Object::File(handle), writable: true, .. } => {
-                self.fs_now().set_len(handle, length).map_err(convert::errno)
+                self.fs_now().set_len(handle, length).map_err(|error| self.refusal(error))
             }
             _ => Err(Errno::Invalid),
         }

@@ -12,6 +12,7 @@ mod logs;
 mod os;
 mod pipe;
 mod processes;
+mod rehearsal;
 mod scheduler;
 mod works;
 
@@ -27,6 +28,7 @@ use crate::protocol::Terminal;
 use crate::{Clock, Console, Limits};
 use descriptors::Description;
 use processes::Process;
+use rehearsal::Rehearsal;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::{Rc, Weak};
@@ -54,11 +56,10 @@ pub struct Kernel {
     pub foreground: Option<WorkId>,
     pub terminal: Option<Terminal>,
     pub terminal_mode: TerminalMode,
-    /// The points of the caller's copy-on-write mounts.
-    pub overlays: Vec<Vec<u8>>,
-    /// Commands that were not found since this was last emptied.
-    pub missing: BTreeSet<Vec<u8>>,
+    rehearsal: Option<Rehearsal>,
+    /// The device numbers of `/dev` and `/usr/bin`.
     devices: u16,
+    programs_device: u16,
     fifos: BTreeMap<FileId, Weak<RefCell<Pipe>>>,
     locks: Vec<(FileId, Weak<Description>, tellin_os::Lock)>,
     pipes_made: u64,
@@ -97,9 +98,9 @@ impl Kernel {
             foreground: None,
             terminal: None,
             terminal_mode: TerminalMode { echo: true, lines: true },
-            overlays: Vec::new(),
-            missing: BTreeSet::new(),
+            rehearsal: None,
             devices: 0,
+            programs_device: 0,
             fifos: BTreeMap::new(),
             locks: Vec::new(),
             pipes_made: 0,
@@ -121,7 +122,8 @@ impl Kernel {
 
     pub fn mount_own(&mut self) -> tellin_vfs::Result<()> {
         self.devices = self.fs.mount(b"/dev", Rc::new(devices::Devices), MountMode::ReadOnly)?;
-        self.fs.mount(exec::BIN.as_bytes(), self.programs.clone(), MountMode::CopyOnWrite).map(drop)
+        self.programs_device = self.fs.mount(exec::BIN.as_bytes(), self.programs.clone(), MountMode::CopyOnWrite)?;
+        Ok(())
     }
 
     /// A kernel with a copy of the files and no processes.
@@ -129,7 +131,7 @@ impl Kernel {
         let mut fs = self.fs.clone();
         fs.replace_backend(exec::BIN.as_bytes(), programs.clone());
         let copy = Self::new(fs, programs, self.clock.clone(), console, self.limits);
-        Self { overlays: self.overlays.clone(), devices: self.devices, last_place: self.leader_place(), ..copy }
+        Self { devices: self.devices, programs_device: self.programs_device, last_place: self.leader_place(), ..copy }
     }
 
     /// The filesystem, ready to stamp a change with the present time.

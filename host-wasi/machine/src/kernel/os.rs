@@ -1,6 +1,6 @@
 //! The engine's [`Os`], as one virtual process sees it.
 
-use super::convert::{self, errno};
+use super::convert;
 use super::descriptors::Description;
 use super::devices::Device;
 use super::processes::{Image, Process};
@@ -44,13 +44,28 @@ impl ProcessOs {
     }
 
     fn look<T>(&self, path: &[u8], call: impl FnOnce(&Fs, Location) -> vfs::Result<T>) -> Result<T> {
-        let kernel = self.enter()?;
-        call(&kernel.fs, Location { directory: &kernel.process(self.pid)?.directory, path }).map_err(errno)
+        let mut kernel = self.enter()?;
+        let location = Location { directory: &kernel.process(self.pid)?.directory.clone(), path };
+        call(&kernel.fs, location).map_err(|error| kernel.refusal_at(error, location))
     }
 
     fn change(&self, path: &[u8], call: impl FnOnce(&mut Fs, Location) -> vfs::Result<()>) -> Result<()> {
-        let directory = self.with_process(|process| process.directory.clone())?;
-        call(self.enter()?.fs_now(), Location { directory: &directory, path }).map_err(errno)
+        self.change_both(path, path, |fs, at, _| call(fs, at))
+    }
+
+    /// For a call that takes the file at `source` to `target`.
+    fn change_both(
+        &self,
+        source: &[u8],
+        target: &[u8],
+        call: impl FnOnce(&mut Fs, Location, Location) -> vfs::Result<()>,
+    ) -> Result<()> {
+        let mut kernel = self.enter()?;
+        let directory = kernel.process(self.pid)?.directory.clone();
+        let [source, target] = [source, target].map(|path| Location { directory: &directory, path });
+        let result = call(kernel.fs_now(), source, target);
+        kernel.note_write(target, result.err());
+        result.map_err(|error| kernel.refusal_at(error, source))
     }
 
     fn masked(&self, mode: u32) -> Result<u32> {
@@ -121,6 +136,7 @@ impl Os for ProcessOs {
     }
 
     fn connect(&self, _: Protocol, _: &[u8], _: &[u8]) -> Result<Fd> {
+        self.note_departure("it tried to use the network");
         Err(Errno::NetworkUnreachable)
     }
 
@@ -181,6 +197,8 @@ impl Os for ProcessOs {
 
     fn read_dir(&self, path: &[u8]) -> Result<Vec<DirEntry>> {
         let entries = self.look(path, |fs, at| fs.read_dir(at))?;
+        let directory = self.with_process(|process| process.directory.clone())?;
+        self.enter()?.note_read(Location { directory: &directory, path });
         if entries.is_empty() && self.real_path(path)? == b"/dev/fd" {
             let count = self.with_process(|process| process.descriptors.len() as Fd)?;
             let entry = |fd: Fd| Some(DirEntry { name: fd.to_string().into_bytes(), kind: self.fstat(fd).ok()?.kind });
@@ -224,7 +242,7 @@ impl Os for ProcessOs {
         let moved = self.directory_at(from);
         // `to` may lead through the directory that moves, so its parent is resolved beforehand.
         let target = moved.as_ref().and_then(|_| self.look(to, |fs, at| fs.absolute_name(at)).ok());
-        self.change(from, |fs, at| fs.rename(at, Location { path: to, ..at }))?;
+        self.change_both(from, to, |fs, from, to| fs.rename(from, to))?;
         if let (Some(moved), Some(target)) = (moved, target) {
             self.enter()?.move_directories(&moved, Some(&target));
         }
@@ -232,7 +250,7 @@ impl Os for ProcessOs {
     }
 
     fn link(&self, existing: &[u8], new: &[u8]) -> Result<()> {
-        self.change(existing, |fs, at| fs.link(at, Location { path: new, ..at }))
+        self.change_both(existing, new, |fs, existing, new| fs.link(existing, new))
     }
 
     fn symlink(&self, target: &[u8], link: &[u8]) -> Result<()> {
@@ -245,7 +263,11 @@ impl Os for ProcessOs {
 
     fn chown(&self, path: &[u8], uid: Option<u32>, gid: Option<u32>, links: Links) -> Result<()> {
         self.metadata(path, convert::links(links))?;
-        if uid.into_iter().chain(gid).all(|id| id == USER_ID) { Ok(()) } else { Err(Errno::NotPermitted) }
+        if uid.into_iter().chain(gid).all(|id| id == USER_ID) {
+            return Ok(());
+        }
+        self.note_departure("it tried to change a file's owner");
+        Err(Errno::NotPermitted)
     }
 
     fn set_times(&self, path: &[u8], accessed: Option<Time>, modified: Option<Time>, links: Links) -> Result<()> {
@@ -457,8 +479,16 @@ impl Os for ProcessOs {
         log.is_ok_and(|log| log.log_notice.set(notice.to_vec()).is_ok())
     }
 
-    fn note_missing(&self, name: &[u8]) {
-        self.kernel.borrow_mut().note_missing(name);
+    fn note_departure(&self, what: &str) {
+        self.kernel.borrow_mut().note_departure(|| what.into());
+    }
+
+    fn undoable_requests(&self) -> Result<usize> {
+        Ok(self.enter()?.fs.past_rounds())
+    }
+
+    fn take_back_request(&self) -> Result<()> {
+        self.enter()?.fs_now().take_back_round().map_err(convert::errno)
     }
 
     fn system(&self) -> System {

@@ -162,6 +162,7 @@ impl Kernel {
         }
         self.process(parent)?;
         if self.processes.len() >= self.limits.processes as usize {
+            self.note_departure(|| "it reached the limit on processes; --max-processes raises it".into());
             return Err(Errno::Other(
                 "Resource temporarily unavailable (the limit on processes; --max-processes raises it)",
             ));

@@ -129,7 +129,7 @@ impl Resting {
     pub fn lend(&mut self, os: Rc<dyn Os>, script: Script, is_agent: bool) -> (Loan, Task<'static, Option<i32>>) {
         // The original is what runs, since a copy starts with empty caches.
         let original = std::mem::replace(self, self.clone());
-        let loan = Loan { returned: Rc::default(), is_request: matches!(script, Script::Request(_)) };
+        let loan = Loan { returned: Rc::default(), is_request: !matches!(script, Script::Main { .. }) };
         let mut borrowed = Borrowed { shell: None, returned: loan.returned.clone() };
         let task = async move {
             let mut shell = original.wake(os).await;
@@ -141,6 +141,10 @@ impl Resting {
             let outcome = match script {
                 Script::Main { args, file } => return Some(run_main(shell, args, file).await),
                 Script::Request(text) => run_request(shell, &text).await,
+                Script::Guarded(text) => {
+                    shell.interrupt_on(ABANDON);
+                    Outcome { exited: false, ..shell.run_request(&text).await }
+                }
             };
             borrowed.returned.borrow_mut().outcome = Some(outcome);
             None

@@ -2,6 +2,7 @@
 
 mod asides;
 mod leader;
+mod overlays;
 mod storage;
 mod typing;
 mod work;
@@ -99,12 +100,20 @@ impl Machine {
 
     pub fn mount(&mut self, point: &[u8], backend: Rc<dyn Backend>, mode: MountMode) -> Answer {
         let mut kernel = self.kernel();
-        match kernel.fs_now().mount(point, backend, mode).and_then(|_| kernel.fs.real_path(point)) {
-            Ok(point) if mode == MountMode::CopyOnWrite => kernel.overlays.push(point),
-            Ok(_) => {}
-            Err(error) => return Answer::FileError(error),
+        let mounted = kernel.fs_now().mount(point, backend, mode);
+        let tracked =
+            mounted.and_then(|_| if mode == MountMode::CopyOnWrite { kernel.fs.track(point) } else { Ok(()) });
+        tracked.map_or_else(Answer::FileError, |()| Answer::Done)
+    }
+
+    fn settle(&self, directory: &[u8], umask: u32) -> Result<(), String> {
+        // Only a machine that was restored has a journal before it has done anything.
+        if self.journal.is_some() {
+            return Ok(());
         }
-        Answer::Done
+        let os = self.own_os();
+        os.umask(umask);
+        os.chdir(directory).map_err(|error| format!("{}: {error}", directory.escape_ascii()))
     }
 
     pub fn call(&mut self, call: Call) -> Answer {
@@ -123,6 +132,15 @@ impl Machine {
             }
             Call::Complete(line) => return Answer::Completion(self.complete(&line)),
             Call::IsUnfinished(script) => return Answer::Flag(self.is_unfinished(&script)),
+            Call::Bind { point, alias } => {
+                return self.kernel().fs_now().bind(&point, &alias).map_or_else(Answer::FileError, |()| Answer::Done);
+            }
+            Call::Settle { directory, umask } => return done(self.settle(&directory, umask)),
+            Call::Overlay { point, operation } => {
+                return self.operate_overlay(&point, operation).unwrap_or_else(Answer::FileError);
+            }
+            Call::EndRehearsal => return Answer::Departures(self.kernel().end_rehearsal()),
+            Call::BeginRehearsal => self.kernel().begin_rehearsal(),
             Call::Feed(bytes) => self.feed(&bytes),
             Call::Signal(number) => self.signal(number),
             Call::StopAside { id } => self.stop_aside(id),

@@ -2,14 +2,14 @@
 
 use super::Machine;
 use super::leader::Loan;
+use crate::Stream;
 use crate::kernel::{HOME, Object, Pipe, WorkId};
-use crate::protocol::{Outcome, Script, Step, Work};
-use crate::{Stream, changes};
+use crate::protocol::{Changes, Outcome, Script, Step, Work};
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 use tellin_agent::history::{CommandLog, Entry};
-use tellin_agent::reply::{Ending, text};
+use tellin_agent::reply::Ending;
 use tellin_os::{Signal, TerminalMode, WaitStatus};
 
 /// How many turns the other processes get to finish their output once the shell is done, as `>(cat)` needs.
@@ -52,9 +52,8 @@ impl Machine {
         kernel.begin_work(os.pid(), id, streams).map_err(|error| error.to_string())?;
         (kernel.foreground, kernel.terminal, kernel.flooded) = (Some(id), terminal, false);
         kernel.terminal_mode = TerminalMode { echo: true, lines: true };
-        kernel.missing.clear();
         let logged = match (&script, self.agent) {
-            (Script::Request(text), Some(_)) => {
+            (Script::Request(text) | Script::Guarded(text), Some(_)) => {
                 Some((kernel.clock.monotonic(), kernel.leader_place().directory, text.to_vec()))
             }
             _ => None,
@@ -126,6 +125,9 @@ impl Machine {
         if kernel.flooded || running.shell_turns.is_some() {
             kernel.signal_work_except(running.id, Signal::KILL, Some(leader));
         }
+        if kernel.has_processes(running.id, leader) {
+            kernel.note_departure(|| "a job was still running at its end".into());
+        }
         kernel.end_work(leader);
         let death = kernel.leader_ending.map(|status| match status {
             WaitStatus::Killed(signal) => 128 + signal.number(),
@@ -151,13 +153,8 @@ impl Machine {
             // A full filesystem must not cost the reply.
             let _ = CommandLog::new(os, HOME.as_bytes(), name).in_memory().append(&entry);
         }
-        let mut kernel = self.kernel();
-        let changes = (!kernel.overlays.is_empty()).then(|| changes::list(&kernel.fs, &kernel.overlays));
-        let changes = changes.and_then(|listed| {
-            let complaint = |error: &tellin_vfs::Error| format!("tellin: the changes cannot be listed: {error}\n");
-            listed.inspect_err(|error| _ = kernel.console.write(Stream::Stderr, complaint(error).as_bytes())).ok()
-        });
-        let missing = std::mem::take(&mut kernel.missing).into_iter().map(text).collect();
+        let fs = &mut self.kernel().fs;
+        let has_overlays = fs.tracked_points().next().is_some();
         Outcome {
             status,
             exited,
@@ -165,8 +162,9 @@ impl Machine {
             rolled_back: false,
             cwd,
             env,
-            changes,
-            missing,
+            changes: has_overlays.then(|| fs.differences(Changes::MOST_LISTED).into()),
+            request_changes: fs.end_round(Changes::MOST_LISTED).into(),
+            has_untaken_changes: fs.has_untaken_changes(),
         }
     }
 }

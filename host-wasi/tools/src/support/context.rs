@@ -180,6 +180,7 @@ impl Context {
     /// Passes on the message for something that the real utility may well do, and this one cannot. Every such refusal
     /// comes through here.
     pub fn lacking(&self, message: String) -> String {
+        self.os.note_departure(&format!("{}: {message}", self.name));
         message
     }
 

@@ -1,0 +1,90 @@
+//! Keeps a session's draft up to date.
+
+mod capture;
+mod claim;
+mod recording;
+mod replay;
+mod runner;
+mod watched;
+
+pub use runner::Recorded;
+
+use crate::disk::path_of;
+use crate::error::{Error, Result};
+use crate::log::{About, Root};
+use crate::store::{self, Store};
+use claim::Claim;
+use recording::Recording;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::time::SystemTime;
+use tellin_machine::vfs::{Disk, MountMode};
+use tellin_machine::{Builder, Runner, Shell};
+use watched::Watched;
+
+/// Made by [`Store::record`].
+#[must_use]
+pub struct Recorder {
+    store: Store,
+    name: Option<String>,
+    mounts: Vec<(Vec<u8>, Disk)>,
+    is_rehearsal: bool,
+    umask: u32,
+}
+
+impl Recorder {
+    pub(crate) fn new(store: Store, name: Option<String>) -> Self {
+        Self { store, name, mounts: Vec::new(), is_rehearsal: false, umask: 0o022 }
+    }
+
+    /// Mounts `disk` copy-on-write at the absolute path `point`, and keeps its changes in the draft.
+    pub fn mount(mut self, point: impl AsRef<[u8]>, disk: Disk) -> Self {
+        self.mounts.push((point.as_ref().into(), disk.leaving_out(self.store.folder())));
+        self
+    }
+
+    /// Lets the draft expire, unless it has been given a name.
+    pub fn rehearsal(self, is_rehearsal: bool) -> Self {
+        Self { is_rehearsal, ..self }
+    }
+
+    /// The creation mask of the session. A diff remarks on the modes that differ from what it gives.
+    pub fn umask(self, umask: u32) -> Self {
+        Self { umask, ..self }
+    }
+
+    /// Builds the shell with `build`, such as [`Builder::build`]. It starts with the draft's changes in place.
+    pub fn open<R: Runner>(
+        mut self,
+        mut builder: Builder,
+        build: impl FnOnce(Builder) -> tellin_machine::Result<Shell<R>>,
+    ) -> Result<Shell<Recorded<R>>> {
+        // A draft numbers its folders, whatever the order in which they are given.
+        self.mounts.sort_by(|(_, first), (_, second)| first.directory().cmp(second.directory()));
+        let root = |(point, disk): &(Vec<u8>, Disk)| Root {
+            folder: disk.directory().as_os_str().as_bytes().into(),
+            point: point.clone(),
+        };
+        let about = About {
+            roots: self.mounts.iter().map(root).collect(),
+            started_in: std::env::current_dir().unwrap_or_default().into_os_string().into_vec(),
+            created: SystemTime::now().into(),
+            umask: self.umask,
+        };
+        let first = about.roots.first().ok_or_else(|| Error::Other("a draft needs a copy-on-write mount".into()))?;
+        self.store.settle_abandoned(&about.folders());
+        let claim = match self.name {
+            Some(name) => Claim::by_name(self.store, name, about)?,
+            None => Claim::fresh(self.store, store::fresh_name(path_of(&first.folder)), about, self.is_rehearsal),
+        };
+        let mounts: Vec<_> = self.mounts.into_iter().map(|(point, disk)| Watched::new(point, disk)).collect();
+        for mount in &mounts {
+            builder = builder.mount(mount.point(), mount.clone(), MountMode::CopyOnWrite);
+        }
+        let (is_restored, shell) = (builder.restores(), build(builder)?);
+        let mut recording = Recording::new(claim, mounts, shell.limits());
+        shell.wrap_runner(|mut runner| {
+            recording.begin(&mut runner, is_restored)?;
+            Ok(Recorded::new(runner, Some(recording)))
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! A mounted folder that remembers what each path was when the running request first looked at it.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::SystemTime;
+use tellin_machine::vfs::{Backend, BackendFile, Disk, Entry, Error, Intent, Metadata, Result, Time};
+
+/// A script must not be able to fill the runner's memory by asking about paths.
+const MOST_BYTES: usize = 64 << 20;
+
+#[derive(Clone)]
+pub struct Watched(Rc<Shared>);
+
+struct Shared {
+    point: Vec<u8>,
+    disk: Disk,
+    sightings: RefCell<Sightings>,
+}
+
+struct Sightings {
+    since: Time,
+    first: HashMap<Vec<u8>, Option<Metadata>>,
+    bytes: usize,
+}
+
+pub enum Sighting {
+    /// `None` if there was nothing.
+    Seen(Option<Metadata>),
+    /// It may have been looked at, at any time since then.
+    Forgotten(Time),
+    Unseen,
+}
+
+impl Sightings {
+    fn new() -> Self {
+        Self { since: SystemTime::now().into(), first: HashMap::new(), bytes: 0 }
+    }
+}
+
+impl Watched {
+    pub fn new(point: Vec<u8>, disk: Disk) -> Self {
+        Self(Rc::new(Shared { point, disk, sightings: Sightings::new().into() }))
+    }
+
+    pub fn point(&self) -> &[u8] {
+        &self.0.point
+    }
+
+    pub fn is_hidden(&self, path: &[u8]) -> bool {
+        self.0.disk.permit_change(path).is_err()
+    }
+
+    pub fn sighting(&self, path: &[u8]) -> Sighting {
+        let sightings = self.0.sightings.borrow();
+        match sightings.first.get(path) {
+            Some(found) => Sighting::Seen(*found),
+            None if sightings.bytes >= MOST_BYTES => Sighting::Forgotten(sightings.since),
+            None => Sighting::Unseen,
+        }
+    }
+
+    pub fn forget_sightings(&self) {
+        self.0.sightings.replace(Sightings::new());
+    }
+}
+
+impl Backend for Watched {
+    fn metadata(&self, path: &[u8]) -> Result<Metadata> {
+        let (found, sightings) = (self.0.disk.metadata(path), &mut *self.0.sightings.borrow_mut());
+        let is_known = matches!(found, Ok(_) | Err(Error::NotFound | Error::NotDirectory));
+        if is_known && sightings.bytes < MOST_BYTES && !sightings.first.contains_key(path) {
+            sightings.bytes += path.len() + size_of::<(Vec<u8>, Metadata)>();
+            sightings.first.insert(path.into(), found.ok());
+        }
+        found
+    }
+
+    fn read_dir(&self, path: &[u8]) -> Result<Vec<Entry>> {
+        self.0.disk.read_dir(path)
+    }
+
+    fn open(&self, path: &[u8], intent: Intent) -> Result<Box<dyn BackendFile>> {
+        self.0.disk.open(path, intent)
+    }
+
+    fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
+        self.0.disk.read_link(path)
+    }
+
+    fn permit_change(&self, path: &[u8]) -> Result<()> {
+        self.0.disk.permit_change(path)
+    }
+}

@@ -1,0 +1,101 @@
+//! Starts a machine with the real folders that the flags name.
+
+use super::describe;
+use super::flags::{Flags, Mount, WORKSPACE};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use tellin_drafts::{Recorded, Store};
+use tellin_machine::protocol::{Answer, Bytes, Call, FileOperation};
+use tellin_machine::vfs::{Disk, MountMode};
+use tellin_machine::{Builder, Error, HOME, Runner, Shell};
+use tellin_native_os::NativeOs;
+use tellin_os::Os;
+
+/// The machine cannot work with a mount in, or over, one of these.
+const OWN_FOLDERS: [&str; 4] = ["/bin", "/dev", "/usr/bin", "/var/log/tellin"];
+const USUAL_UMASK: u32 = 0o022;
+
+fn bytes(path: &Path) -> Bytes {
+    path.as_os_str().as_bytes().to_vec().into()
+}
+
+fn point_of(mount: &Mount) -> &Path {
+    Path::new(std::ffi::OsStr::from_bytes(&mount.point))
+}
+
+/// Files that reach the disk get the modes that the caller's own programs would give them.
+fn umask_for(flags: &Flags) -> u32 {
+    if flags.mounts.iter().all(|mount| mount.mode == MountMode::ReadOnly) {
+        return USUAL_UMASK;
+    }
+    let umask = NativeOs.umask(USUAL_UMASK);
+    NativeOs.umask(umask);
+    umask
+}
+
+fn is_free(path: &Path, flags: &Flags) -> bool {
+    let mut taken = OWN_FOLDERS.iter().map(Path::new).chain(flags.mounts.iter().map(point_of));
+    !Path::new(HOME).starts_with(path) && !taken.any(|other| other.starts_with(path) || path.starts_with(other))
+}
+
+/// Shows the mount that has no PATH at its real path too. A rehearsal starts there.
+fn settle(runner: &mut impl Runner, flags: &Flags) -> Result<(), Error> {
+    let mut start = PathBuf::from(WORKSPACE);
+    if let Some(mount) = flags.mounts.iter().find(|mount| mount.keeps_real_path) {
+        let real = mount.directory.canonicalize().ok().filter(|real| is_free(real, flags));
+        let bind = |real: &Path| Call::Bind { point: mount.point.clone().into(), alias: bytes(real) };
+        let bound = real.filter(|real| matches!(runner.call(bind(real)), Answer::Done));
+        if flags.rehearse {
+            start = bound.unwrap_or_else(|| point_of(mount).into());
+        }
+    }
+    if let Answer::Failed(why) = runner.call(Call::Settle { directory: bytes(&start), umask: umask_for(flags) }) {
+        return Err(Error::Other(why));
+    }
+    // The caller's `$PWD` may lead there by way of a link.
+    let is_other_name =
+        |logical: &PathBuf| !logical.starts_with(&start) && logical.canonicalize().is_ok_and(|real| real == start);
+    let logical = std::env::var_os("PWD").map(PathBuf::from).filter(|logical| flags.rehearse && is_other_name(logical));
+    if let Some(logical) = logical.filter(|logical| logical.is_absolute() && is_free(logical, flags)) {
+        runner.call(Call::File { path: bytes(&logical), operation: FileOperation::Symlink { target: bytes(&start) } });
+    }
+    Ok(())
+}
+
+/// With a `store`, the changes to copy-on-write mounts are kept in a draft there.
+pub fn start<R: Runner>(
+    flags: &Flags,
+    store: Option<&Store>,
+    mut builder: Builder,
+    build: impl FnOnce(Builder) -> Result<Shell<R>, Error>,
+) -> Result<Recorded<R>, String> {
+    let recorder = store.map(|store| store.record(flags.draft.as_deref())).transpose();
+    let mut recorder = recorder.map_err(|error| format!("--draft {error}"))?;
+    // A script that could write to the drafts could change what its person is about to apply.
+    let drafts = Store::of_user().ok();
+    for mount in &flags.mounts {
+        let open = if mount.mode == MountMode::ReadWrite { Disk::writable } else { Disk::read_only };
+        let disk = open(&mount.directory).map_err(|error| format!("--mount {}", describe(&mount.directory, error)))?;
+        let disk =
+            drafts.iter().fold(disk.hiding(flags.hidden.clone()), |disk, drafts| disk.leaving_out(drafts.folder()));
+        match recorder.take_if(|_| mount.mode == MountMode::CopyOnWrite) {
+            Some(earlier) => recorder = Some(earlier.mount(&mount.point, disk)),
+            None => builder = builder.mount(&mount.point, disk, mount.mode),
+        }
+    }
+    let build = |builder| {
+        let mut shell = build(builder)?;
+        settle(shell.runner(), flags).map(|()| shell)
+    };
+    let started = match recorder {
+        Some(recorder) => {
+            recorder.rehearsal(flags.rehearse).umask(umask_for(flags)).open(builder, build).map(Shell::into_runner)
+        }
+        None => build(builder).map(|shell| Recorded::without_draft(shell.into_runner())).map_err(Into::into),
+    };
+    started.map_err(|error| match (&error, &flags.load) {
+        (tellin_drafts::Error::Machine(Error::File { .. }), _) => format!("--mount at {error}"),
+        (tellin_drafts::Error::Machine(_), Some(path)) => format!("{}: {error}", path.display()),
+        _ => error.to_string(),
+    })
+}
