@@ -13,6 +13,7 @@ mod sed;
 mod support;
 mod system;
 mod text;
+mod yq;
 
 pub use compare::edits;
 
@@ -166,6 +167,7 @@ pub static TOOLS: &[Tool] = tools! {
     "xz" => archive::compress::XZ,
     "xzcat" => archive::compress::XZCAT,
     "yes" => system::trivial::YES,
+    "yq" => yq::YQ,
     "zcat" => archive::compress::ZCAT,
     "zgrep" => search::grep::ZGREP,
     "zip" => archive::zip::add::ZIP,

@@ -4,6 +4,7 @@
 //! `TELLIN_REFERENCE` set to a folder that holds the real programs, they are run instead, and `TELLIN_SEED` and
 //! `TELLIN_TRIALS` apply. `TELLIN_RECORD=1` then writes the record anew.
 
+mod expressions;
 mod filters;
 mod suite;
 
@@ -62,4 +63,9 @@ fn each_option_gives_what_was_recorded_and_makes_a_difference() {
 #[test]
 fn jq_agrees() {
     agrees("jq", filters::command);
+}
+
+#[test]
+fn yq_agrees() {
+    agrees("yq", expressions::command);
 }

@@ -3,14 +3,14 @@
 mod builtins;
 mod command;
 mod inputs;
-mod json;
+pub mod json;
 mod language;
-mod number;
-mod operators;
+pub mod number;
+pub mod operators;
 mod order;
 mod paths;
 mod session;
-mod value;
+pub mod value;
 
 pub use command::JQ;
 pub use json::write_string;
