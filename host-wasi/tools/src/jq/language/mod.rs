@@ -3,7 +3,6 @@
 
 mod code;
 mod compiler;
-mod frames;
 mod lexer;
 mod machine;
 mod parser;

@@ -1,6 +1,6 @@
 //! The calls that are under way. A frame outlives its call for as long as a choice can return to it.
 
-use super::code::{Address, Callee, Function, Slot, Target};
+use crate::jq::language::code::{Address, Callee, Function, Slot, Target};
 use crate::jq::value::Value;
 
 /// A function, and the frame that it was defined in.

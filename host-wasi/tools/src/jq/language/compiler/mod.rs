@@ -1,12 +1,14 @@
 //! Turns a tree into code, with every name resolved. Built-in functions are compiled only if they are used.
 
-use super::code::{Address, Callee, Function, Instruction, Operand, Program, Request, Slot, Target, Update};
-use super::parser::{Parsed, parse, parse_definition};
-use super::tree::{Assignment, Binding, Definition, Filter, Pattern, Step};
+mod bindings;
+mod functions;
+
+use super::code::{Address, Callee, Instruction, Operand, Program, Slot, Target, Update};
+use super::parser::{Parsed, parse};
+use super::tree::{Assignment, Definition, Filter, Step};
 use crate::jq::builtins;
 use crate::jq::operators::Operator;
 use crate::jq::value::{Map, Value};
-use std::mem::{replace, take};
 
 /// For a jump whose target is not yet known.
 const LATER: Target = 0;
@@ -53,11 +55,6 @@ pub fn compile<'a>(source: &'a str, globals: &'a Map) -> Parsed<Program> {
         }
     }
     Ok(compiler.program)
-}
-
-fn gather_names<'a>(pattern: &Pattern<'a>, names: &mut Vec<&'a str>) {
-    names.extend(pattern.name.filter(|name| !names.contains(name)));
-    pattern.parts.iter().for_each(|(_, part)| gather_names(part, names));
 }
 
 impl<'a> Compiler<'a> {
@@ -131,107 +128,6 @@ impl<'a> Compiler<'a> {
             (Meaning::Function(index), hops) => Some(Callee::Function { index, hops: Some(hops) }),
             (Meaning::Parameter(slot) | Meaning::Slot(slot), hops) => Some(Callee::Parameter(Address { hops, slot })),
         }
-    }
-
-    // Functions.
-
-    fn declare(&mut self) -> usize {
-        self.program.functions.push(Function::default());
-        self.program.functions.len() - 1
-    }
-
-    fn define(&mut self, index: usize, parameters: &[&'a str], body: &Filter<'a>) -> Parsed<()> {
-        let (skip, outer_slots, outer_names) =
-            (self.emit(Instruction::Jump(LATER)), take(&mut self.slots), self.scope.len());
-        self.level += 1;
-        for (position, name) in parameters.iter().enumerate() {
-            self.name(Name::Function(name, 0), Meaning::Parameter(position));
-        }
-        self.filter(body)?;
-        self.emit(Instruction::Return);
-        self.level -= 1;
-        self.scope.truncate(outer_names);
-        self.program.functions[index] = Function { entry: skip + 1, slots: replace(&mut self.slots, outer_slots) };
-        // The filter itself is not stepped over, and has nothing after it.
-        if index > 0 {
-            self.land(skip);
-        }
-        Ok(())
-    }
-
-    fn argument(&mut self, filter: &Filter<'a>) -> Parsed<Callee> {
-        if let Filter::Call(name, arguments) = filter
-            && let Some(callee) = self.callee(name, 0).filter(|_| arguments.is_empty())
-        {
-            return Ok(callee);
-        }
-        let index = self.declare();
-        self.define(index, &[], filter).map(|()| Callee::Function { index, hops: Some(0) })
-    }
-
-    fn prelude_function(&mut self, name: &'a str, arity: usize) -> Parsed<Option<usize>> {
-        let wanted = Name::Function(name, arity);
-        if let Some(&(_, index)) = self.built_in.iter().find(|(name, _)| *name == wanted) {
-            return Ok(Some(index));
-        }
-        let Some(source) = builtins::source(name, arity) else { return Ok(None) };
-        let (definition, index, scope) = (parse_definition(source)?, self.declare(), take(&mut self.scope));
-        self.built_in.push((wanted, index));
-        self.define(index, &definition.parameters, &definition.body)?;
-        self.scope = scope;
-        Ok(Some(index))
-    }
-
-    fn call(&mut self, name: &'a str, arguments: &[Filter<'a>]) -> Parsed<()> {
-        let arity = arguments.len();
-        let callee = if let Some(callee) = self.callee(name, arity) {
-            callee
-        } else if self.intrinsic(name, arguments)? {
-            return Ok(());
-        } else if let Some(native) = builtins::native(name, arity) {
-            let operands = self.operands(arguments.iter())?;
-            self.emit(Instruction::Native(native, operands.into()));
-            return Ok(());
-        } else {
-            let index = self.prelude_function(name, arity)?.ok_or_else(|| format!("{name}/{arity} is not defined"))?;
-            Callee::Function { index, hops: None }
-        };
-        let arguments = arguments.iter().map(|argument| self.argument(argument)).collect::<Parsed<_>>()?;
-        self.emit(Instruction::Call(callee, arguments));
-        Ok(())
-    }
-
-    /// Compiles a function that has instructions of its own, if this is one. [`builtins::INTRINSICS`] lists them.
-    fn intrinsic(&mut self, name: &str, arguments: &[Filter<'a>]) -> Parsed<bool> {
-        let last = match (name, arguments) {
-            ("empty", []) => Instruction::Backtrack,
-            ("error", []) => Instruction::Raise,
-            ("_input", []) => Instruction::Ask(Request::Input),
-            ("input_filename", []) => Instruction::Ask(Request::FileName),
-            ("input_line_number", []) => Instruction::Ask(Request::LineNumber),
-            ("now", []) => Instruction::Ask(Request::Now),
-            ("_report", []) => Instruction::Ask(Request::Report),
-            ("_halt", []) => Instruction::Ask(Request::Halt),
-            ("getpath", [path]) => Instruction::GetPath(self.operand(path)?),
-            ("_range", [_, _, _]) => Instruction::Range(self.operands(arguments.iter())?.into()),
-            ("path", [filter]) => {
-                self.emit(Instruction::BeginPath);
-                self.filter(filter).map(|()| Instruction::EndPath)?
-            }
-            ("first", [filter]) => {
-                let mark = self.with_slot(Instruction::Mark);
-                self.filter(filter).map(|()| Instruction::Cut(mark))?
-            }
-            ("select", [condition]) => {
-                let saved = self.with_slot(Instruction::Enter);
-                self.filter(condition)?;
-                self.emit(Instruction::Branch { saved, when: true, to: self.here() + 2 });
-                Instruction::Backtrack
-            }
-            _ => return Ok(false),
-        };
-        self.emit(last);
-        Ok(true)
     }
 
     // Values that are computed on the side.
@@ -446,93 +342,6 @@ impl<'a> Compiler<'a> {
         let on_empty = self.here();
         self.emit_all([Instruction::DropPath(update), Instruction::Jump(next)]);
         self.program.code[next] = Instruction::NextPath { update, on_empty, on_end: self.emit(Instruction::Rejoin) };
-        Ok(())
-    }
-
-    // Variables.
-
-    /// Binds the names of `pattern` to the parts of what is in `whole`. `shared` has the slots that they must use.
-    fn destructure(&mut self, pattern: &Pattern<'a>, whole: Slot, shared: &[(&'a str, Slot)]) -> Parsed<()> {
-        let whole_value = Operand::Variable(Address { hops: 0, slot: whole });
-        match shared.iter().find(|(name, _)| Some(*name) == pattern.name) {
-            Some(&(_, slot)) => self.emit_all([Instruction::Load(whole_value.clone()), Instruction::Store(slot)]),
-            None => pattern.name.into_iter().for_each(|name| self.name(Name::Variable(name), Meaning::Slot(whole))),
-        }
-        for (key, part) in &pattern.parts {
-            self.emit(Instruction::Load(whole_value.clone()));
-            let key = self.operand(key)?;
-            self.emit(Instruction::Index { key, is_optional: false });
-            let slot = self.with_slot(Instruction::Store);
-            self.destructure(part, slot, shared)?;
-        }
-        Ok(())
-    }
-
-    /// Runs `body` for the first of the patterns with which neither it nor the pattern fails.
-    fn matching(
-        &mut self,
-        patterns: &[Pattern<'a>],
-        whole: Slot,
-        body: impl FnOnce(&mut Self) -> Parsed<()>,
-    ) -> Parsed<()> {
-        if let [only] = patterns {
-            self.emit(Instruction::Aside);
-            self.destructure(only, whole, &[])?;
-            self.emit(Instruction::Rejoin);
-            return body(self);
-        }
-        let (mut names, mut matched) = (Vec::new(), Vec::new());
-        patterns.iter().for_each(|pattern| gather_names(pattern, &mut names));
-        let shared: Vec<_> = names.into_iter().map(|name| (name, self.slot())).collect();
-        shared.iter().for_each(|&(name, slot)| self.name(Name::Variable(name), Meaning::Slot(slot)));
-        for pattern in patterns {
-            let catch = self.emit(Instruction::Try(LATER));
-            self.program.code.extend(shared.iter().map(|&(_, slot)| Instruction::Mark(slot)));
-            self.emit(Instruction::Aside);
-            self.destructure(pattern, whole, &shared)?;
-            self.emit(Instruction::Rejoin);
-            matched.push(self.emit(Instruction::Jump(LATER)));
-            self.land(catch);
-        }
-        self.emit(Instruction::Raise);
-        self.land_all(matched);
-        body(self).map(|()| self.emit_all([Instruction::EndTry]))
-    }
-
-    fn bind(&mut self, Binding { source, patterns }: &Binding<'a>, body: &Filter<'a>) -> Parsed<()> {
-        let whole = self.beside(|compiler| compiler.filter(source))?;
-        let input = self.with_slot(Instruction::Store);
-        self.matching(patterns, whole, |compiler| {
-            compiler.emit(Instruction::Load(Operand::Temporary(input)));
-            compiler.filter(body)
-        })
-    }
-
-    fn fold(
-        &mut self,
-        Binding { source, patterns }: &Binding<'a>,
-        start: &Filter<'a>,
-        update: &Filter<'a>,
-        extract: Option<&Filter<'a>>,
-    ) -> Parsed<()> {
-        let input = self.with_slot(Instruction::Save);
-        self.filter(start)?;
-        let state = self.with_slot(Instruction::Store);
-        self.emit(Instruction::Load(Operand::Temporary(input)));
-        let end = extract.is_none().then(|| self.emit(Instruction::Finally(LATER)));
-        self.filter(source)?;
-        let whole = self.with_slot(Instruction::Store);
-        self.matching(patterns, whole, |compiler| {
-            compiler.emit(Instruction::Load(Operand::State(state)));
-            compiler.filter(update)?;
-            compiler.emit(Instruction::Save(state));
-            extract.map_or(Ok(()), |extract| compiler.filter(extract))
-        })?;
-        if let Some(end) = end {
-            self.emit(Instruction::Backtrack);
-            self.land(end);
-            self.emit(Instruction::Load(Operand::State(state)));
-        }
         Ok(())
     }
 }
