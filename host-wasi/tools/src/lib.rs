@@ -139,6 +139,7 @@ pub static TOOLS: &[Tool] = tools! {
     "stat" => files::stat::STAT,
     "stdbuf" => system::launch::STDBUF,
     "strings" => data::strings::STRINGS,
+    "sum" => data::digest::SUM,
     "sync" => system::trivial::SYNC,
     "tac" => text::reorder::TAC,
     "tail" => text::ends::TAIL,

@@ -74,6 +74,19 @@ Print or check SHA digests.",
     marking
 );
 
+options! {
+    mod old;
+    BSD = "-r": "use BSD's sum, and blocks of 1024 bytes (the default)",
+    SYSV = "-s, --sysv": "use that of System V, and blocks of 512",
+}
+
+pub const SUM: Utility = utility!(
+    old_sum,
+    "Usage: sum [OPTION]... [FILE]...
+Print 16-bit checksums and counts of blocks.",
+    old
+);
+
 pub const CKSUM: Utility = utility!(
     cksum,
     "Usage: cksum [OPTION]... [FILE]...
@@ -95,6 +108,7 @@ enum Detail {
 fn detail(args: &Arguments, utility: &str) -> Detail {
     match args.last_of(&[checking::STATUS, shasum::STATUS, checking::QUIET, shasum::QUIET, checking::WARN]) {
         _ if utility == "shasum" && args.has_any(&[checking::STATUS, shasum::STATUS]) => Detail::Nothing,
+        _ if utility == "shasum" && args.has_any(&[checking::QUIET, shasum::QUIET]) => Detail::Failures,
         Some(checking::STATUS) => Detail::Nothing,
         Some(checking::WARN) => Detail::MalformedLines,
         Some(_) => Detail::Failures,
@@ -165,7 +179,7 @@ async fn check(cx: &mut Context, args: &Arguments, expected: Option<Algorithm>, 
     for (line, number) in all_lines.filter(|(line, _)| !matches!(line, [] | [b'\r'] | [b'#', ..])) {
         let Some(Listed { algorithm, digest, name }) = Listed::parse(line, expected) else {
             malformed += 1;
-            if detail == Detail::MalformedLines {
+            if detail == Detail::MalformedLines || (cx.name == "shasum" && args.has(checking::WARN)) {
                 let tag = expected.map_or(String::new(), |algorithm| algorithm.tag() + " ");
                 cx.warn(format!("{list_name}: {number}: improperly formatted {tag}checksum line"));
             }
@@ -277,6 +291,11 @@ async fn run(cx: &mut Context, args: &Arguments, mut algorithm: Option<Algorithm
 async fn sum(cx: &mut Context, args: &Arguments) -> Outcome {
     let name = if cx.name == "b2sum" { "blake2b" } else { cx.name.trim_end_matches("sum") };
     run(cx, args, Algorithm::named(name.as_bytes())).await
+}
+
+async fn old_sum(cx: &mut Context, args: &Arguments) -> Outcome {
+    let is_sysv = args.last_of(&[old::BSD, old::SYSV]) == Some(old::SYSV);
+    run(cx, args, Some(if is_sysv { Algorithm::Sysv } else { Algorithm::Bsd })).await
 }
 
 async fn shasum(cx: &mut Context, args: &Arguments) -> Outcome {

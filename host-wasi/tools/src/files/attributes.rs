@@ -200,6 +200,13 @@ async fn chmod(cx: &mut Context, args: &Arguments) -> Outcome {
         }
         let new = apply(mode, file.mode, file.is_dir(), umask).unwrap_or(file.mode);
         cx.os.chmod(path, new).map_err(|error| format!("changing permissions of {}: {error}", quote(path)))?;
+        // Whoever writes `chmod -w` means it for all, which the umask may prevent.
+        let meant =
+            apply(mode, file.mode, file.is_dir(), 0).filter(|meant| mode.starts_with(b"a+,-") && new & !meant != 0);
+        if let Some(meant) = meant {
+            let [new, meant] = [new, meant].map(|mode| describe(file.kind, mode).split_off(1));
+            return Err(format!("{}: new permissions are {new}, not {meant}", maybe_quote(path)));
+        }
         let how = if new == file.mode { "retained as".into() } else { format!("changed from {} to", shown(file.mode)) };
         Ok((new != file.mode, format!("mode of {} {how} {}", quote(path), shown(new))))
     };

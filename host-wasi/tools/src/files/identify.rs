@@ -107,6 +107,9 @@ fn language(text: &[u8]) -> (String, &'static str) {
                 }
             }
         }
+        None if first.starts_with(b"<svg") || (first.starts_with(b"<?xml") && has("<svg")) => {
+            ("SVG Scalable Vector Graphics image", "image/svg+xml")
+        }
         None if first.starts_with(b"<?xml") => ("XML 1.0 document", "text/xml"),
         None if first.starts_with(b"<?php") => ("PHP script", "text/x-php"),
         None if has("<!doctype html") || has("<html") || has("<head>") => ("HTML document", "text/html"),
@@ -166,6 +169,9 @@ fn describe_text(data: &[u8]) -> Option<Verdict> {
         return Some(Verdict { description: "CSV text".into(), mime: "text/csv", encoding });
     }
     let (language, mime) = language(&text);
+    if mime.starts_with("image/") {
+        return Some(Verdict { description: language.trim_end_matches(", ").into(), mime, encoding });
+    }
     let mut description = format!(
         "{language}{name} text{}",
         if text.starts_with(b"#!") || language.starts_with("Python") { " executable" } else { "" }

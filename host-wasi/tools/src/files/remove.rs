@@ -70,6 +70,7 @@ impl Removal {
                 writeln!(cx.out, "removed {}{}", if entry.is_dir() { "directory " } else { "" }, quote(path));
             }
             Ok(()) => {}
+            Err(Errno::NotFound | Errno::NotDirectory) if self.force => return true,
             Err(error) => cx.error(format!("cannot remove {}: {error}", quote(path))),
         }
         result.is_ok()
@@ -88,11 +89,13 @@ impl Removal {
                 Visit::Enter(entry) if entry.is_dir() && self.recursive => {
                     kept_above = kept_above.min(entry.depth);
                     let is_filled = self.ask && cx.os.read_dir(&entry.path).is_ok_and(|entries| !entries.is_empty());
-                    if is_filled && !cx.confirm(format!("descend into directory {}", quote(&entry.path))).await {
-                        walk.prune();
-                        kept_above = entry.depth;
-                    } else if self.one_filesystem && device(cx, &entry.path) != device(cx, root) {
+                    let is_foreign = self.one_filesystem && device(cx, &entry.path) != device(cx, root);
+                    if is_foreign {
                         cx.error(format!("skipping {}, since it's on a different device", quote(&entry.path)));
+                    }
+                    if is_foreign
+                        || (is_filled && !cx.confirm(format!("descend into directory {}", quote(&entry.path))).await)
+                    {
                         walk.prune();
                         kept_above = entry.depth;
                     }

@@ -52,6 +52,8 @@ struct Folder {
 pub struct Walk {
     os: Rc<dyn Os>,
     follow: Follow,
+    /// Whether a folder's files come in the order of their inode numbers instead.
+    pub by_inode: bool,
     root: Option<Vec<u8>>,
     open: Vec<Folder>,
 }
@@ -64,7 +66,7 @@ pub fn sorted_entries(os: &dyn Os, folder: &[u8]) -> Result<Vec<DirEntry>, Errno
 
 impl Walk {
     pub fn new(os: &Rc<dyn Os>, root: &[u8], follow: Follow) -> Self {
-        Self { os: os.clone(), follow, root: Some(root.to_vec()), open: Vec::new() }
+        Self { os: os.clone(), follow, by_inode: false, root: Some(root.to_vec()), open: Vec::new() }
     }
 
     /// Skips the contents of the folder that was just entered. Does nothing after any other file.
@@ -106,7 +108,15 @@ impl Iterator for Walk {
         let children = match &mut folder.children {
             Some(children) => children,
             None => match sorted_entries(&*self.os, &folder.entry.path) {
-                Ok(entries) => folder.children.insert(entries.into_iter().rev().collect()),
+                Ok(mut entries) => {
+                    if self.by_inode {
+                        let inode = |entry: &DirEntry| {
+                            self.os.lstat(&join(&folder.entry.path, &entry.name)).map_or(0, |file| file.inode)
+                        };
+                        super::order::sort_with(&mut entries, &|a, b| inode(a).cmp(&inode(b)));
+                    }
+                    folder.children.insert(entries.into_iter().rev().collect())
+                }
                 Err(error) => {
                     folder.children = Some(Vec::new());
                     return Some(Visit::Unreadable(folder.entry.path.clone(), error));

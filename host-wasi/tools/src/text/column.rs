@@ -1,5 +1,5 @@
 use crate::support::prelude::*;
-use crate::support::unicode::{characters, display_width};
+use crate::support::unicode::{self, characters};
 
 options! {
     mod opt;
@@ -22,6 +22,15 @@ pub const COLUMN: Utility = utility!(
 Arrange lines in columns, or align a table.",
     opt
 );
+
+/// Sequences that set a colour take no room.
+fn display_width(text: &[u8]) -> usize {
+    let colour = |at: usize| {
+        let settings = text[at + 2..].iter().take_while(|&&byte| byte.is_ascii_digit() || byte == b';').count();
+        (text.get(at + 2 + settings) == Some(&b'm')).then_some(settings + 2)
+    };
+    unicode::display_width(text).saturating_sub(memchr::memmem::find_iter(text, b"\x1b[").filter_map(colour).sum())
+}
 
 fn cells<'a>(line: &'a [u8], separators: Option<&[u8]>, limit: usize) -> Vec<&'a [u8]> {
     let (mut cells, mut start, mut at) = (Vec::new(), 0, 0);

@@ -152,12 +152,13 @@ impl Filler<'_> {
         self.leads.clear();
     }
 
-    fn add(&mut self, line: &[u8], out: &mut Writer) {
+    fn add(&mut self, whole: &[u8], out: &mut Writer) {
+        let line = whole.strip_suffix(b"\n").unwrap_or(whole);
         let Some(mut rest) = line.trim_ascii_start().strip_prefix(self.prefix).map(<[u8]>::trim_ascii_start) else {
             self.fill(out);
             let indent = line.iter().take_while(|&&byte| byte == b' ' || byte == b'\t').count();
             let margin = self.margin(&line[..indent]);
-            return out.line(&[if indent < line.len() { &margin[..] } else { b"" }, &line[indent..]].concat());
+            return out.put(&[if indent < line.len() { &margin[..] } else { b"" }, &whole[indent..]].concat());
         };
         let lead = &self.margin(&line[..line.len() - rest.len()])[..];
         if rest.iter().all(|&byte| is_space(byte)) {
@@ -214,7 +215,10 @@ async fn fmt(cx: &mut Context, args: &Arguments) -> Outcome {
         ..Filler::default()
     };
     for path in inputs(&args.operands) {
-        cx.filter_lines(&[path.to_vec()], b'\n', &mut |line, out| filler.add(line, out)).await?;
+        let each = &mut |block: &[u8], out: &mut Writer| {
+            block.split_inclusive(|&byte| byte == b'\n').for_each(|line| filler.add(line, out))
+        };
+        cx.filter_blocks(&[path.to_vec()], b'\n', each).await?;
         filler.fill(&mut cx.out);
         filler.saw_tabs = false;
     }

@@ -214,11 +214,15 @@ async fn tsort(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     let mut order: Vec<usize> = (0..names.len()).filter(|&index| blockers[index] == 0).collect();
     for done in 0..names.len() {
-        let Some(&next) = order.get(done) else { fail!("{}: input contains a loop", maybe_quote(path)) };
+        if done == order.len() {
+            cx.error(format!("{}: input contains a loop", maybe_quote(path)));
+            order.extend(blockers.iter().position(|&count| count > 0).inspect(|&freed| blockers[freed] = 0));
+        }
+        let next = order[done];
         cx.out.line(names[next]);
         for &follower in followers[next].iter().rev() {
-            blockers[follower] -= 1;
-            order.extend((blockers[follower] == 0).then_some(follower));
+            order.extend((blockers[follower] == 1).then_some(follower));
+            blockers[follower] = blockers[follower].saturating_sub(1);
         }
     }
     Ok(())

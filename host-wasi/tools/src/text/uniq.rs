@@ -89,6 +89,8 @@ async fn uniq(cx: &mut Context, args: &Arguments) -> Outcome {
     let every_copy = args.has_any(&[opt::ALL_REPEATED, opt::GROUP]);
     if args.has(opt::GROUP) && args.has_any(&[opt::REPEATED, opt::ALL_REPEATED, opt::UNIQUE]) {
         usage!("--group is mutually exclusive with -c/-d/-D/-u");
+    } else if every_copy && args.has(opt::UNIQUE) {
+        return Err(cx.unsupported("-D with -u"));
     } else if every_copy && args.has(opt::COUNT) {
         usage!("printing all duplicated lines and repeat counts is meaningless");
     }

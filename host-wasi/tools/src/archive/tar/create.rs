@@ -76,6 +76,7 @@ pub struct Packer<'a> {
     args: &'a Arguments,
     listing: Listing<'a>,
     dialect: Dialect,
+    by_inode: bool,
     renaming: Renaming,
     time: Option<Time>,
     /// Files from before then are skipped.
@@ -94,9 +95,8 @@ pub struct Packer<'a> {
 
 impl<'a> Packer<'a> {
     pub async fn new(cx: &Context, args: &'a Arguments, is_output_taken: bool) -> Outcome<Self> {
-        if choose(opt::SORT, args.value(opt::SORT).unwrap_or(b"name"), &["name", "none", "inode"])? == "inode" {
-            return Err(cx.unsupported("--sort=inode"));
-        }
+        let by_inode =
+            choose(opt::SORT, args.value(opt::SORT).unwrap_or(b"name"), &["name", "none", "inode"])? == "inode";
 
         if args.value(opt::MODE).is_some_and(|changes| mode::apply(changes, 0, false, 0).is_none()) {
             fail!("Invalid mode given on option");
@@ -115,6 +115,7 @@ impl<'a> Packer<'a> {
             renaming: Renaming::new(args.values(opt::TRANSFORM))?,
             time: time_option(cx, args, opt::MTIME).await?,
             since: time_option(cx, args, args.last_of(&[opt::NEWER_MTIME]).unwrap_or(opt::NEWER)).await?,
+            by_inode,
             archive: None,
             present,
             linked,
@@ -267,6 +268,7 @@ impl<'a> Packer<'a> {
             trim_slashes(&root.text),
             if args.has(opt::DEREFERENCE) { Follow::Always } else { Follow::Never },
         );
+        walk.by_inode = self.by_inode;
         let (mut rules, device) = (LocalRules::default(), cx.os.stat(&root.text).map(|file| file.device));
         while let Some(visit) = walk.next() {
             cx.breathe().await?;

@@ -73,7 +73,7 @@ options! {
     DEREFERENCE = "-h, --dereference": "archive what symbolic links point to",
     HARD_DEREFERENCE = "--hard-dereference": "archive each name of a file in full",
     CHECK_LINKS = "-l, --check-links": "warn if not every name of a file is archived",
-    SORT = "--sort=ORDER": "name, or none, which gives that order too",
+    SORT = "--sort=ORDER": "name, inode, or none, which is by name too",
     MTIME = "--mtime=DATE": "record this time, or that of the file ./DATE",
     CLAMP_MTIME = "--clamp-mtime": "but only for files that are newer",
     MODE = "--mode=CHANGES": "change the modes that are recorded, as chmod does",

@@ -174,6 +174,9 @@ pub async fn read(
             _ => {}
         }
     }
+    if members.source.position == 0 && members.source.format.is_none() {
+        fail!("This does not look like a tar archive");
+    }
     listing.announce_end(cx, members.start, members.saw_zeros).await?;
     extractor.unpacker.finish(&*cx.os)?;
     members.drain(&*cx.os).await?;

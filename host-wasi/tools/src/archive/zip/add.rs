@@ -24,6 +24,7 @@ options! {
     EXCLUDE = "-x, --exclude": "skip names that match the patterns that follow",
     INCLUDE = "-i, --include": "take only those",
     PASSWORD = "-P, --password=PASSWORD": "encrypt the new members, with zip's weak cipher",
+    TEST = "-T, --test": "check the members before the archive is written",
     QUIET = "-q, --quiet": "print nothing",
     LEVEL = "-NUM": "the effort, from 0 to 9",
 }
@@ -37,6 +38,7 @@ Add files to a zip archive.",
 .failing_with(16);
 
 const MARKERS: [Opt; 2] = [opt::EXCLUDE, opt::INCLUDE];
+const FAILED_TEST: i32 = 8;
 const NOTHING_TO_DO: i32 = 12;
 const CANNOT_WRITE: i32 = 15;
 const CANNOT_READ: i32 = 18;
@@ -143,6 +145,19 @@ impl Zipper<'_> {
         Ok(member)
     }
 
+    async fn test(&self, cx: &mut Context, path: &[u8]) -> Outcome {
+        for member in &self.archive.members {
+            if member.is_encrypted() && !self.args.has(opt::PASSWORD) || !member.can_be_expanded() {
+                return Err(cx.unsupported(format!("testing {}", show(&member.name))));
+            } else if member.expand(&*cx.os, self.args.value(opt::PASSWORD).unwrap_or_default(), None).await.is_err() {
+                cx.trouble = FAILED_TEST;
+                fail!("test of {} FAILED", show(path));
+            }
+        }
+        self.say(cx, "test of ", path, " OK");
+        Ok(())
+    }
+
     async fn add(&mut self, cx: &mut Context, roots: &[&[u8]]) -> Outcome {
         let places: BTreeMap<_, usize> =
             self.archive.members.iter().map(|member| member.name.clone()).zip(0..).collect();
@@ -243,6 +258,12 @@ async fn zip(cx: &mut Context, args: &Arguments) -> Outcome {
         zipper.delete(cx, &roots).await?
     } else {
         zipper.add(cx, &roots).await?
+    }
+    if args.has(opt::TEST) && (zipper.changed || own.is_some()) {
+        zipper.test(cx, &path).await?;
+        if !zipper.changed {
+            return Ok(());
+        }
     }
     if !zipper.changed {
         if !refreshes && given != b"-" {

@@ -107,8 +107,10 @@ impl Member<'_> {
             deflater.push(chunk, &mut deflated);
             os.yield_now().await;
         }
-        let (size, is_text) =
-            (contents.len() as u64, !contents.is_empty() && !contents.iter().take(BLOCK).any(|&byte| byte < 7));
+        let (size, is_text) = (
+            contents.len() as u64,
+            level > 0 && file.is_file() && !contents.is_empty() && !contents.iter().take(BLOCK).any(|&byte| byte < 7),
+        );
         let (method, data) = if deflated.len() < contents.len() { (DEFLATED, deflated) } else { (STORED, contents) };
         let mut time = Vec::new();
         if let Ok(seconds) = u32::try_from(file.modified.seconds) {

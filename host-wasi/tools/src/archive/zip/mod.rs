@@ -2,6 +2,7 @@
 
 pub mod add;
 mod container;
+mod listing;
 mod member;
 pub mod unzip;
 

@@ -1,6 +1,6 @@
 use super::container::Archive;
 use super::member::{Member, STORED};
-use super::{any_matches, operands_after, patterns};
+use super::{any_matches, listing, operands_after, patterns};
 use crate::archive::unpack::{Content, Unpacker};
 use crate::support::path::{base_name, join};
 use crate::support::prelude::*;
@@ -11,8 +11,9 @@ options! {
     mod opt;
     LIST = "-l": "list the members",
     VERBOSE = "-v": "with how each is packed",
-    INFO = "-Z": "with -1, list only their names",
-    NAMES_ONLY = "-1": "see -Z",
+    INFO = "-Z": "list them as zipinfo does",
+    NAMES_ONLY = "-1": "with -Z, only their names",
+    SHOW = "-c": "unpack to standard output, each under its name",
     TEST = "-t": "check them",
     COMMENT = "-z": "print the archive's comment",
     PIPE = "-p": "unpack to standard output",
@@ -44,6 +45,10 @@ const NO_ARCHIVE: i32 = 9;
 const NOT_MATCHED: i32 = 11;
 const UNKNOWN_METHOD: i32 = 81;
 const WRONG_PASSWORD: i32 = 82;
+
+fn verb(member: &Member) -> &'static str {
+    if member.method == STORED { "extracting" } else { "inflating" }
+}
 
 struct Extractor<'a> {
     args: &'a Arguments,
@@ -81,7 +86,7 @@ impl Extractor<'_> {
         let (content, verb) = match member.mode().map(|mode| mode & 0o170000) {
             _ if is_folder => (Content::Folder, "creating"),
             Some(0o120000) => (Content::Symlink(member.expand(&*os, self.password(), None).await?), "linking"),
-            _ => (Content::File, if member.method == STORED { "extracting" } else { "inflating" }),
+            _ => (Content::File, verb(member)),
         };
         let mode = member.mode().map_or(!cx.umask() & if is_folder { 0o777 } else { 0o666 }, |mode| mode & 0o777);
         let time = if matches!(content, Content::Symlink(_)) {
@@ -122,7 +127,7 @@ impl Extractor<'_> {
 
     async fn extract(&mut self, cx: &mut Context, members: &[Member<'_>]) -> Outcome {
         let args = self.args;
-        let destination = args.last_of(&[opt::PIPE, opt::TEST]);
+        let destination = args.last_of(&[opt::PIPE, opt::SHOW, opt::TEST]);
         if let Some(folder) = args.value(opt::DIRECTORY).filter(|_| destination.is_none()) {
             let made = if cx.os.stat(folder).is_ok() { Ok(()) } else { cx.os.mkdir(folder, 0o777) };
             made.and_then(|()| cx.os.chdir(folder))
@@ -134,14 +139,20 @@ impl Extractor<'_> {
                 cx.status = cx.status.max(status);
                 continue;
             }
+            let is_labelled = destination == Some(opt::SHOW) && !args.has(opt::QUIET);
+            if is_labelled {
+                writeln!(cx.out, "{:>11}: {:22}  ", verb(member), show(&member.name));
+            }
+            cx.out.flush().await?;
             let outcome = match destination {
                 Some(option) => {
-                    member.expand(&*cx.os, self.password(), (option == opt::PIPE).then_some(STDOUT)).await.map(drop)
+                    member.expand(&*cx.os, self.password(), (option != opt::TEST).then_some(STDOUT)).await.map(drop)
                 }
                 None => self.unpack(cx, member).await,
             };
             match outcome {
                 Err(Failure::Fatal(problem)) => cx.error(format!("{}: {problem}", show(&member.name))),
+                _ if is_labelled => cx.out.push(b'\n'),
                 _ if destination == Some(opt::TEST) && !args.has(opt::QUIET) => {
                     writeln!(cx.out, "    testing: {:22}   OK", show(&member.name))
                 }
@@ -156,54 +167,14 @@ impl Extractor<'_> {
     }
 }
 
-fn list(members: &[Member], framed: bool, zone: &TimeZone, out: &mut Writer) {
-    if framed {
-        writeln!(out, "  Length      Date    Time    Name\n---------  ---------- -----   ----");
-    }
-    for member in members {
-        let [year, month, day, hour, minute, _] = member.local_time(zone);
-        write!(out, "{:9}  {year}-{month:02}-{day:02} {hour:02}:{minute:02}   ", member.size);
-        out.line(&member.name);
-    }
-    if framed {
-        let total = members.iter().fold(0u64, |total, member| total.saturating_add(member.size));
-        let ending = if members.len() == 1 { "" } else { "s" };
-        writeln!(out, "{:30}-------\n{total:9}{:21}{} file{ending}", "---------", "", members.len());
-    }
-}
-
-fn list_in_detail(members: &[Member], framed: bool, zone: &TimeZone, out: &mut Writer) {
-    let saving = |packed: u64, size: u64| (100.0 - 100.0 * packed.max(1) as f64 / size.max(1) as f64).round() as i64;
-    if framed {
-        writeln!(out, " Length   Method    Size  Cmpr    Date    Time   CRC-32   Name");
-        writeln!(out, "--------  ------  ------- ---- ---------- ----- --------  ----");
-    }
-    let (mut all_packed, mut total) = (0, 0u64);
-    for member in members {
-        let [year, month, day, hour, minute, _] = member.local_time(zone);
-        let (packed, size) = (member.packed_size(), member.size);
-        write!(out, "{size:8}  {:7}{packed:8}{:4}% ", member.method_name(), saving(packed, size));
-        write!(out, "{year}-{month:02}-{day:02} {hour:02}:{minute:02} {:08x}  ", member.checksum);
-        out.line(&member.name);
-        (all_packed, total) = (all_packed + packed, total.saturating_add(size));
-    }
-    if framed {
-        let ending = if members.len() == 1 { "" } else { "s" };
-        writeln!(out, "--------          -------  ---{:28}-------", "");
-        writeln!(
-            out,
-            "{total:8}{all_packed:17}{:4}%{:28}{} file{ending}",
-            saving(all_packed, total),
-            "",
-            members.len()
-        );
-    }
-}
-
 async fn unzip(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
-    if args.has(opt::INFO) != args.has(opt::NAMES_ONLY) {
-        return Err(cx.unsupported("-Z without -1, or -1 without -Z,"));
+    if args.has(opt::NAMES_ONLY) && !args.has(opt::INFO) {
+        usage!("-1 needs -Z");
+    } else if let Some(other) = args.flags.iter().find(|flag| {
+        args.has(opt::INFO) && ![opt::INFO, opt::NAMES_ONLY, opt::EXCLUDE, opt::IGNORE_CASE].contains(&flag.name)
+    }) {
+        return Err(cx.unsupported(format!("zipinfo's {}", other.name)));
     }
     cx.trouble = NO_ARCHIVE;
     let given = &args.operands[0][..];
@@ -237,10 +208,12 @@ async fn unzip(cx: &mut Context, args: &Arguments) -> Outcome {
         (wanted.is_empty() || any_matches(&wanted, &member.name)) && !any_matches(&excluded, &member.name)
     });
     let (zone, quietness) = (cx.time_zone().await, args.values(opt::QUIET).count());
-    if args.has(opt::INFO) {
+    if args.has(opt::NAMES_ONLY) {
         members.iter().for_each(|member| cx.out.line(&member.name));
+    } else if args.has(opt::INFO) {
+        listing::as_zipinfo(&members, (args.operands.len() == 1).then_some((&path, bytes.len())), &zone, &mut cx.out);
     } else if args.has_any(&[opt::LIST, opt::VERBOSE]) {
-        let list = if args.has(opt::VERBOSE) { list_in_detail } else { list };
+        let list = if args.has(opt::VERBOSE) { listing::in_detail } else { listing::briefly };
         list(&members, quietness < 2, &zone, &mut cx.out);
         cx.status = if members.is_empty() { NOT_MATCHED } else { 0 };
         return Ok(());

@@ -71,7 +71,11 @@ impl Differ<'_> {
                 cx.out.put(label);
             } else {
                 write!(cx.out, "{}\t", header_name(path));
-                let time = if path == b"-" { cx.os.now() } else { file.map_or(Time::default(), |file| file.modified) };
+                let time = if path == b"-" || file.is_some_and(|file| file.kind == FileKind::Fifo) {
+                    cx.os.now()
+                } else {
+                    file.map_or(Time::default(), |file| file.modified)
+                };
                 format_date(time_format, time, &zone, &mut cx.out);
             }
             self.style.paint(Color::Header, start, &mut cx.out);

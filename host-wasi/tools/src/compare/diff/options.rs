@@ -8,6 +8,7 @@ options! {
     UNIFIED_LINES = "-U NUM": "with NUM lines",
     CONTEXT = "-c, --context[=NUM]": "the context format",
     CONTEXT_LINES = "-C NUM": "with NUM lines",
+    BARE_LINES = "-NUM": "with -u or -c, NUM lines",
     NORMAL = "--normal": "the normal format (the default)",
     ED = "-e, --ed": "a script for ed",
     RCS = "-n, --rcs": "the format of RCS",
@@ -105,6 +106,13 @@ pub fn format(args: &Arguments) -> Outcome<(Format, usize)> {
             let Some(lines) = lines else { usage!("invalid context length {}", quote(&flag.value)) };
             context = context.max(Some(lines));
         }
+    }
+    if let Some(lines) = count_option(args, opt::BARE_LINES, "context length")?.filter(|_| context.is_some()) {
+        context = if args.has_any(&[opt::UNIFIED_LINES, opt::CONTEXT_LINES]) {
+            context.max(Some(lines))
+        } else {
+            Some(lines)
+        };
     }
     Ok(match chosen {
         None if args.has(opt::SHOW_C_FUNCTION) => (Format::Context, 3),

@@ -9,6 +9,7 @@ options! {
     ONE_BYTE_OCTAL = "-b, --one-byte-octal": "bytes in octal",
     TWO_BYTES_HEX = "-x, --two-bytes-hex": "pairs in hexadecimal",
     TWO_BYTES_DECIMAL = "-d, --two-bytes-decimal": "pairs in decimal",
+    TWO_BYTES_OCTAL = "-o, --two-bytes-octal": "pairs in octal",
     FORMAT = "-e, --format=FORMAT": "units such as 16/1 \"%02x\"",
     LENGTH = "-n, --length=LENGTH": "dump only LENGTH bytes",
     SKIP = "-s, --skip=OFFSET": "skip OFFSET bytes first",
@@ -27,61 +28,69 @@ pub const HD: Utility = HEXDUMP.rewriting(|args| args.insert(0, b"-C".to_vec()))
 /// A part of one of `hexdump`'s formats.
 struct Unit {
     repeats: usize,
-    size: usize,
-    text: Vec<u8>,
+    /// Its text, cut before each `%`, with the bytes that each piece takes.
+    pieces: Vec<(Vec<u8>, usize)>,
 }
 
 impl Unit {
-    fn parse_all(format: &[u8]) -> Option<Vec<Self>> {
-        let parts: Vec<&[u8]> = format.split(|&byte| byte == b'"').collect();
-        let units = parts.as_chunks().0.iter().map(|[counts, quoted]| {
-            let (mut counts, mut text) = (
-                counts.split(|&byte| byte == b'/').map(|count| parse::<u16>(count.trim_ascii()).map(usize::from)),
-                Vec::new(),
-            );
-            unescape(quoted, Escapes::Format, &mut text);
-            let conversion =
-                memchr::memchr(b'%', &text).map(|at| &text[at + 1 + Spec::parse(&text[at + 1..], || 0).1..]);
-            let (repeats, given) = (counts.next().flatten().unwrap_or(1), counts.next().flatten());
-            let size = match conversion {
+    /// `counts` is such as `16/1`, and either side may be left out.
+    fn parse(counts: &[u8], quoted: &[u8]) -> Option<Self> {
+        let mut counts =
+            counts.split(|&byte| byte == b'/').map(|count| parse::<u16>(count.trim_ascii()).map(usize::from));
+        let (repeats, given) = (counts.next().flatten().unwrap_or(1), counts.next().flatten());
+        let (mut text, mut pieces) = (Vec::new(), Vec::new());
+        unescape(quoted, Escapes::Format, &mut text);
+        for piece in text.chunk_by(|_, &next| next != b'%') {
+            let size = match piece.strip_prefix(b"%").map(|rest| &rest[Spec::parse(rest, || 0).1..]) {
                 None | Some([b'_', b'a', b'd' | b'o' | b'x', ..]) => 0,
                 Some([b'c', ..] | [b'_', b'p' | b'c', ..]) => 1,
                 Some([b'd' | b'i' | b'o' | b'u' | b'x' | b'X', ..]) => {
-                    given.map_or(Some(4), |size| (1..=8).contains(&size).then_some(size))?
+                    Some(given.unwrap_or(4)).filter(|size| (1..=8).contains(size))?
                 }
                 _ => return None,
             };
-            Some(Self { repeats, size, text })
-        });
-        units.collect()
+            pieces.push((piece.to_vec(), size));
+        }
+        let readers = pieces.iter().filter(|(_, size)| *size > 0).count();
+        (given.is_none() || readers <= 1).then_some(Self { repeats, pieces })
     }
 
-    fn push(&self, offset: u64, rest: &mut &[u8], out: &mut Writer) {
-        for repeat in 1..=self.repeats {
-            let is_trimmed =
-                repeat == self.repeats && repeat > 1 && self.text.last().is_some_and(u8::is_ascii_whitespace);
-            let text = &self.text[..self.text.len() - usize::from(is_trimmed)];
-            let (before, conversion) = text.split_at(memchr::memchr(b'%', text).unwrap_or(text.len()));
-            out.put(before);
-            let Some(conversion) = conversion.get(1..) else { continue };
-            let ((spec, length), bytes) =
-                (Spec::parse(conversion, || 0), rest.split_off(..self.size.min(rest.len())).unwrap_or_default());
-            let (letters, after) = conversion[length..].split_at(if conversion[length] != b'_' {
-                1
-            } else {
-                2 + usize::from(self.size == 0)
-            });
-            match *letters {
-                [_, _, radix] => spec.integer(radix, offset as i64, out),
-                _ if bytes.is_empty() => spec.string(b"", out),
-                [b'c'] => spec.string(bytes, out),
-                [_, b'p'] => spec.string(printable(bytes).as_bytes(), out),
-                [_, _] => spec.string(escaped(bytes[0]).as_bytes(), out),
-                _ => spec.integer(letters[0], integer(bytes, self.size, b"di".contains(&letters[0])), out),
-            }
-            out.put(after);
+    fn parse_all(format: &[u8]) -> Option<Vec<Self>> {
+        let parts: Vec<&[u8]> = format.split(|&byte| byte == b'"').collect();
+        parts.as_chunks().0.iter().map(|[counts, quoted]| Self::parse(counts, quoted)).collect()
+    }
+
+    fn size(&self) -> usize {
+        self.pieces.iter().map(|(_, size)| size).sum()
+    }
+
+    /// `end` is the offset at which `rest` ends.
+    fn push(&self, end: u64, rest: &mut &[u8], out: &mut Writer) {
+        for _ in 0..self.repeats {
+            self.pieces.iter().for_each(|(text, size)| push_piece(text, *size, end - rest.len() as u64, rest, out));
+        }
+        let ends_with_space = self.pieces.last().and_then(|(text, _)| text.last()).is_some_and(u8::is_ascii_whitespace);
+        if self.repeats > 1 && ends_with_space {
+            out.pop();
         }
     }
+}
+
+fn push_piece(text: &[u8], size: usize, offset: u64, rest: &mut &[u8], out: &mut Writer) {
+    let Some(conversion) = text.strip_prefix(b"%") else { return out.put(text) };
+    let ((spec, length), bytes) =
+        (Spec::parse(conversion, || 0), rest.split_off(..size.min(rest.len())).unwrap_or_default());
+    let (letters, after) =
+        conversion[length..].split_at(if conversion[length] != b'_' { 1 } else { 2 + usize::from(size == 0) });
+    match *letters {
+        [_, _, radix] => spec.integer(radix, offset as i64, out),
+        _ if bytes.is_empty() => spec.string(b"", out),
+        [b'c'] => spec.string(bytes, out),
+        [_, b'p'] => spec.string(printable(bytes).as_bytes(), out),
+        [_, _] => spec.string(escaped(bytes[0]).as_bytes(), out),
+        _ => spec.integer(letters[0], integer(bytes, size, b"di".contains(&letters[0])), out),
+    }
+    out.put(after);
 }
 
 async fn hexdump(cx: &mut Context, args: &Arguments) -> Outcome {
@@ -97,22 +106,33 @@ async fn hexdump(cx: &mut Context, args: &Arguments) -> Outcome {
             opt::ONE_BYTE_OCTAL => sources.push(plain(r#"16/1 "%03o ""#)),
             opt::TWO_BYTES_HEX => sources.push(plain(r#"8/2 "   %04x ""#)),
             opt::TWO_BYTES_DECIMAL => sources.push(plain(r#"8/2 "  %05u ""#)),
+            opt::TWO_BYTES_OCTAL => sources.push(plain(r#"8/2 " %06o ""#)),
             opt::FORMAT => sources.push(flag.value.clone()),
             _ => {}
         }
     }
     sources.extend(sources.is_empty().then(|| plain(r#"8/2 "%04x ""#)));
-    let formats = sources
+    let mut formats = sources
         .iter()
         .map(|source| {
             Unit::parse_all(source).ok_or_else(|| cx.lacking(format!("bad or unsupported format {{{}}}", show(source))))
         })
         .collect::<Result<Vec<_>, _>>()?;
-    let width = formats.iter().map(|units| units.iter().map(|unit| unit.repeats * unit.size).sum()).fold(0, usize::max);
+    let size_of = |units: &[Unit]| units.iter().map(|unit| unit.repeats * unit.size()).sum();
+    let width = formats.iter().map(|units| size_of(units)).fold(0, usize::max);
+    for units in &mut formats {
+        // A format that is shorter than another repeats its last unit.
+        let spare = width - size_of(units);
+        units
+            .last_mut()
+            .filter(|last| last.repeats == 1 && last.size() > 0)
+            .into_iter()
+            .for_each(|last| last.repeats += spare / last.size());
+    }
     let print = |offset: u64, row: &[u8], out: &mut Writer| {
         for units in &formats {
             let mut rest = row;
-            units.iter().for_each(|unit| unit.push(offset + (row.len() - rest.len()) as u64, &mut rest, out));
+            units.iter().for_each(|unit| unit.push(offset + row.len() as u64, &mut rest, out));
         }
     };
     let mut rows = Rows::new(&args.operands, args, opt::SKIP, opt::LENGTH)?;

@@ -8,6 +8,9 @@ options! {
     INCLUDE = "-i": "as an array for C",
     UPPER = "-u": "in upper case",
     REVERT = "-r": "read a dump back",
+    LITTLE_ENDIAN = "-e": "in groups of 4, each with its last byte first",
+    DECIMAL = "-d": "offsets in decimal",
+    OFFSET = "-o OFF": "add OFF to them",
     COLUMNS = "-c COLS": "COLS bytes to a line",
     GROUP = "-g BYTES": "BYTES to a group",
     LENGTH = "-l LEN": "dump only LEN bytes",
@@ -31,8 +34,8 @@ Dump a file in hexadecimal, or read such a dump back.",
 
 /// Each line's bytes go where its address says, so a dump can patch a file.
 async fn revert(cx: &mut Context, args: &Arguments, source: &[u8]) -> Outcome {
-    if args.has_any(&[opt::SEEK, opt::BITS, opt::INCLUDE]) {
-        return Err(cx.unsupported("-r with -s, -b or -i"));
+    if args.has_any(&[opt::SEEK, opt::BITS, opt::INCLUDE, opt::LITTLE_ENDIAN]) {
+        return Err(cx.unsupported("-r with -s, -b, -e or -i"));
     }
     let (mut reader, mut position, mut high) = (cx.input(source).await?, 0, None);
     while let Some(mut line) = reader.next_line(b'\n').await? {
@@ -72,8 +75,10 @@ async fn revert(cx: &mut Context, args: &Arguments, source: &[u8]) -> Outcome {
 async fn xxd(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 0, 2)?;
     cx.trouble = 2;
-    let (source, style) =
-        (args.operands.get(..1).unwrap_or_default(), args.last_of(&[opt::PLAIN, opt::INCLUDE, opt::BITS]));
+    let (source, style) = (
+        args.operands.get(..1).unwrap_or_default(),
+        args.last_of(&[opt::PLAIN, opt::INCLUDE, opt::BITS, opt::LITTLE_ENDIAN]),
+    );
     if let Some(path) = args.operands.get(1).filter(|path| *path != b"-") {
         let options = OpenOptions { truncate: !args.has(opt::REVERT), ..OpenOptions::CREATE };
         cx.out =
@@ -89,7 +94,7 @@ async fn xxd(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     let width = match (count_option(args, opt::COLUMNS, "number of columns")?, style) {
         (Some(0), Some(opt::PLAIN)) => usize::MAX,
-        (Some(257..), None | Some(opt::BITS)) => fail!("invalid number of columns (max. 256)."),
+        (Some(257..), None | Some(opt::BITS | opt::LITTLE_ENDIAN)) => fail!("invalid number of columns (max. 256)."),
         (Some(width @ 1..), _) => width,
         (_, Some(opt::PLAIN)) => 30,
         (_, Some(opt::INCLUDE)) => 12,
@@ -101,8 +106,15 @@ async fn xxd(cx: &mut Context, args: &Arguments) -> Outcome {
             }
         }
     };
-    let group = count_option(args, opt::GROUP, "group size")?
-        .map_or(if style == Some(opt::BITS) { 1 } else { 2 }, |size| if size == 0 { width } else { size });
+    let group = match (count_option(args, opt::GROUP, "group size")?, style) {
+        (Some(0), _) => width,
+        (Some(size), _) => size,
+        (None, Some(opt::BITS)) => 1,
+        (None, Some(opt::LITTLE_ENDIAN)) => 4,
+        (None, _) => 2,
+    };
+    let group = group.min(width);
+    let added = super::amount(args, opt::OFFSET)?.unwrap_or(0);
     let upper = args.has(opt::UPPER);
     let digits = |byte: &u8| {
         if style == Some(opt::BITS) {
@@ -125,17 +137,26 @@ async fn xxd(cx: &mut Context, args: &Arguments) -> Outcome {
             Some(opt::PLAIN) => writeln!(out, "{}", row.iter().map(digits).collect::<String>()),
             Some(opt::INCLUDE) => write!(
                 out,
-                "{}  0x{}",
+                "{}  {}",
                 if rows.offset > start { ",\n" } else { "" },
-                row.iter().map(digits).collect::<Vec<_>>().join(", 0x")
+                row.iter()
+                    .map(|byte| format!("0{}{}", if upper { 'X' } else { 'x' }, digits(byte)))
+                    .collect::<Vec<_>>()
+                    .join(", ")
             ),
             _ => {
-                let groups: String =
-                    row.chunks(group).map(|group| group.iter().map(digits).collect::<String>() + " ").collect();
+                let show_group = |bytes: &[u8]| match style {
+                    Some(opt::LITTLE_ENDIAN) => {
+                        format!("{:>1$} ", bytes.iter().rev().map(digits).collect::<String>(), 2 * group)
+                    }
+                    _ => bytes.iter().map(digits).collect::<String>() + " ",
+                };
+                let (groups, address) =
+                    (row.chunks(group).map(show_group).collect::<String>(), rows.offset.wrapping_add(added));
+                let address = if args.has(opt::DECIMAL) { format!("{address:08}") } else { format!("{address:08x}") };
                 writeln!(
                     out,
-                    "{:08x}: {groups:2$} {}",
-                    rows.offset,
+                    "{address}: {groups:1$} {}",
                     printable(row),
                     width * digits(&0).len() + width.div_ceil(group)
                 );

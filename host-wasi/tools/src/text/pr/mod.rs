@@ -118,7 +118,7 @@ impl<'a> Layout<'a> {
             margin: count_option(args, opt::INDENT, "line offset")?.unwrap_or(0).min(1 << 20),
             is_merge,
             numbers: Tabs::from_option(args, opt::NUMBER_LINES, 5)?,
-            input_tabs: Tabs::from_option(args, opt::EXPAND_TABS, 8)?.or(implied_tabs.filter(|_| separator != b"\t")),
+            input_tabs: Tabs::from_option(args, opt::EXPAND_TABS, 8)?.or(implied_tabs),
             output_tabs: Tabs::from_option(args, opt::OUTPUT_TABS, 8)?.or(implied_tabs),
             shows_carets: args.has(opt::SHOW_CONTROL_CHARS),
             shows_octal: args.has(opt::SHOW_NONPRINTING),

@@ -96,8 +96,9 @@ impl<'a> Decimal<'a> {
         self.sign().cmp(&other.sign()).then(if self.negative { magnitude.reverse() } else { magnitude })
     }
 
-    fn unit(&self) -> i32 {
-        let letter = self.rest.first().map(|&letter| if letter == b'k' { b'K' } else { letter });
+    fn unit(&self, fold: bool) -> i32 {
+        let letter =
+            self.rest.first().map(|&letter| if fold || letter == b'k' { letter.to_ascii_uppercase() } else { letter });
         self.sign() * b"KMGTPEZY".iter().position(|&unit| Some(unit) == letter).map_or(0, |power| power as i32 + 1)
     }
 
@@ -229,7 +230,7 @@ impl Key {
             Kind::Numeric => Decimal::new(a).compare(&Decimal::new(b)),
             Kind::Human => {
                 let (a, b) = (Decimal::new(a), Decimal::new(b));
-                a.unit().cmp(&b.unit()).then_with(|| a.compare(&b))
+                a.unit(fold).cmp(&b.unit(fold)).then_with(|| a.compare(&b))
             }
             Kind::Version if fold => compare_versions(&a.to_ascii_uppercase(), &b.to_ascii_uppercase()),
             Kind::Version => compare_versions(a, b),
