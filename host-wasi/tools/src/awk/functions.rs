@@ -55,7 +55,7 @@ fn make_time(text: &[u8], zone: &TimeZone) -> Option<i64> {
         .map_while(|word| word.parse::<i32>().ok().map(i64::from))
         .collect();
     let [year, month, day, hour, minute, second, ..] = parts[..] else { return None };
-    crate::support::time::seconds_from_civil([year, month, day, hour, minute, second], zone)
+    tellin_text::calendar::seconds_from_civil([year, month, day, hour, minute, second], zone)
 }
 
 impl Machine<'_> {

@@ -11,7 +11,6 @@ pub mod options;
 pub mod order;
 pub mod path;
 pub mod quote;
-pub mod time;
 pub mod unicode;
 pub mod walk;
 

@@ -4,10 +4,10 @@ use super::container::{Fields, HAS_DESCRIPTOR, extra_fields, push_numbers};
 use crate::archive::deflate::{Deflater, Inflater};
 use crate::support::mode::kind_bits;
 use crate::support::prelude::*;
-use crate::support::time::{civil_from_seconds, seconds_from_civil};
 use jiff::tz::TimeZone;
 use std::borrow::Cow;
 use tellin_os::Fd;
+use tellin_text::calendar::{civil_from_seconds, seconds_from_civil};
 use tellin_text::stream::BLOCK;
 
 pub const STORED: u64 = 0;

@@ -5,10 +5,10 @@ use super::Natives;
 use super::strings::both;
 use crate::jq::value::{Answer, Value, refuse};
 use crate::support::dates::month_number;
-use crate::support::time::{civil_from_seconds, days_from_civil, seconds_from_civil};
 use jiff::tz::TimeZone;
 use std::ops::RangeInclusive;
 use tellin_os::Time;
+use tellin_text::calendar::{civil_from_seconds, days_from_civil, seconds_from_civil};
 
 const OUT_OF_RANGE: &str = "error converting number of seconds since epoch to datetime";
 
