@@ -306,7 +306,7 @@ impl Grep<'_> {
             Ok(reader) if self.expands => expanded(cx, &reader),
             other => other,
         };
-        let mut found = match opened {
+        let found = match opened {
             Ok(reader)
                 if self
                     .output
@@ -324,9 +324,6 @@ impl Grep<'_> {
                 Default::default()
             }
         };
-        if found.binary_at.is_some() && self.searcher.settings.binary == Binary::Skip && !self.searcher.printed {
-            found.lines = 0;
-        }
         self.matched |= found.lines > 0;
         // Each `zcat` that has ended would otherwise keep its place among the processes.
         while self.expands

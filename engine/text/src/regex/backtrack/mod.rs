@@ -11,8 +11,10 @@ use regex_automata::util::look::LookMatcher;
 use std::cell::RefCell;
 use std::ops::Range;
 
-/// For one search, and as many again for each 100,000 bytes that it has to cover.
-const MOST_STEPS: usize = 50_000_000;
+/// A search may take steps in proportion to its text, and draw on a reserve that those it did not need fill again. So
+/// many costly lines cannot keep a caller from its next look at the deadline.
+const STEPS_PER_BYTE: usize = 1000;
+const FULL_RESERVE: usize = 50_000_000;
 const MOST_ENTRIES: usize = 4 << 20;
 const UNSET: usize = usize::MAX;
 
@@ -47,6 +49,8 @@ struct Memory {
     /// For each call: its group, where it returns to, and the caller's registers. Backtracking may go back into a call
     /// that has returned, so a frame stays until its call is undone.
     frames: Vec<usize>,
+    /// How much of the reserve of steps is used up.
+    debt: usize,
 }
 
 impl Memory {
@@ -164,13 +168,20 @@ fn caseless_prefix(text: &[u8], mut wanted: &[u8], utf8: bool) -> Option<usize> 
     Some(length)
 }
 
+impl Drop for Search<'_> {
+    fn drop(&mut self) {
+        self.memory.debt = FULL_RESERVE.saturating_sub(self.steps_left);
+    }
+}
+
 impl<'a> Search<'a> {
     fn new(program: &'a Program, memory: &'a mut Memory, text: &'a [u8], start: usize) -> Self {
         memory.trail.clear();
         memory.registers.clear();
         memory.registers.resize(program.registers + 1, UNSET);
         memory.registers.push(0);
-        let steps_left = MOST_STEPS.saturating_mul(1 + (text.len() - start) / 100_000);
+        let steps_left =
+            STEPS_PER_BYTE.saturating_mul(1 + text.len() - start).saturating_add(FULL_RESERVE - memory.debt);
         Self { program, memory, text, start, steps_left, address: 0, place: start }
     }
 

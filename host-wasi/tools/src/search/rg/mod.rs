@@ -175,6 +175,7 @@ async fn rg(cx: &mut Context, args: &Arguments) -> Outcome {
     for (path, is_operand) in &files {
         rg.searcher.settings.binary = match *is_operand || args.has(opt::BINARY) || selector.liberty > 2 {
             _ if args.has(opt::TEXT) => Binary::Text,
+            true if rg.searcher.settings.json => Binary::Text,
             true => Binary::Summarise,
             false => Binary::Skip,
         };
