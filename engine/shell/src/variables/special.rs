@@ -126,7 +126,7 @@ impl Shell {
                 self.computed.subshell_offset = number.wrapping_sub(self.subshell_depth.into())
             }
             (Symbol::DIRSTACK, &Some(Key::Index(index @ 1..))) => {
-                let slot = Rc::make_mut(&mut self.pushed_directories).iter_mut().nth(index as usize - 1);
+                let slot = Rc::make_mut(&mut self.pushed_directories).get_mut(index as usize - 1);
                 slot.into_iter().for_each(|directory| *directory = value.clone().into_text());
             }
             (Symbol::BASH_ARGV0, _) => self.name = value.into_text(),
