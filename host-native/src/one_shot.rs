@@ -55,7 +55,7 @@ impl Sink {
         if let Some(conclusion) = conclusion {
             (reply.status, reply.stdout) = (conclusion.status, tellin_agent::reply::text(diff));
             reply.stderr.extend(conclusion.messages.iter().map(|message| format!("{}: {message}\n", settings.name)));
-            reply.extra.insert("draft".into(), conclusion.draft.into());
+            reply.extra.set("draft", conclusion.draft);
         }
         (reply.status, caller::print(Stream::Stdout, reply.to_json().as_bytes()))
     }

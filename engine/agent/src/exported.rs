@@ -38,6 +38,6 @@ impl Exported {
         let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
         let mut env: BTreeMap<_, _> = only_in(old, new).map(|(name, _)| (text(name.into()), None)).collect();
         env.extend(only_in(new, old).map(|(name, value)| (text(name.into()), Some(text(value.into())))));
-        Ending { status, exited, cwd: text(shell.cwd().into()), env, extra: serde_json::Map::new() }
+        Ending { status, exited, cwd: text(shell.cwd().into()), env, extra: Default::default() }
     }
 }

@@ -16,7 +16,7 @@ const LARGEST_ENV: usize = 64 << 10;
 const OMITTED: &str = "[omitted]";
 
 /// How a run left its shell.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ending {
     pub status: i32,
     /// The shell has ended, so no request can follow.
@@ -24,8 +24,18 @@ pub struct Ending {
     pub cwd: String,
     /// Exported variables that changed. `None` is one that was removed.
     pub env: BTreeMap<String, Option<String>>,
-    /// Fields that a host adds to the reply.
-    pub extra: serde_json::Map<String, serde_json::Value>,
+    #[serde(skip)]
+    pub extra: Extra,
+}
+
+/// Fields that a host adds to the reply. They are encoded at once, which for a long list is much quicker than a tree.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Extra(BTreeMap<String, Box<RawValue>>);
+
+impl Extra {
+    pub fn set(&mut self, name: &str, value: impl Serialize) {
+        self.0.insert(name.into(), serde_json::value::to_raw_value(&value).expect("every key is a string"));
+    }
 }
 
 /// The fields are in the order in which they are printed.
@@ -43,7 +53,7 @@ pub struct Reply {
     #[serde(flatten)]
     pub session: Option<SessionFields>,
     #[serde(flatten)]
-    pub extra: serde_json::Map<String, serde_json::Value>,
+    pub extra: Extra,
 }
 
 /// What the reply to a session's request adds.

@@ -180,9 +180,10 @@ impl<R: Runner> Session for Virtual<R> {
             if let Some(outcome) = self.outcome.take() {
                 self.working = false;
                 self.was_stopped |= outcome.interrupted || outcome.rolled_back;
-                let (mut ending, draft) =
-                    (Ending::from(outcome), self.runner.draft().filter(|_| self.runner.has_changes()));
-                ending.extra.extend(draft.map(|draft| ("draft".into(), draft.name().into())));
+                let mut ending = Ending::from(outcome);
+                if let Some(draft) = self.runner.draft().filter(|_| self.runner.has_changes()) {
+                    ending.extra.set("draft", draft.name());
+                }
                 return Event::Finished(ending);
             }
             if let Some((longest, wants_input)) = pause {

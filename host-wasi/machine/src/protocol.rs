@@ -260,14 +260,16 @@ pub struct ChangedPath {
 
 impl From<Outcome> for tellin_agent::reply::Ending {
     fn from(Outcome { status, exited, cwd, env, changes, request_changes, .. }: Outcome) -> Self {
-        let mut extra = serde_json::Map::new();
+        let mut extra = tellin_agent::reply::Extra::default();
         let request_changes = Some(request_changes).filter(|changes| !changes.listed.is_empty());
         for (name, changes) in [("changes", changes), ("request_changes", request_changes)] {
             let Some(Changes { mut listed, omitted }) = changes else { continue };
             // The machine is not trusted to have kept the list short.
             listed.truncate(Changes::MOST_LISTED);
-            extra.insert(name.into(), serde_json::json!(listed));
-            extra.extend((omitted > 0).then(|| (format!("{name}_omitted"), omitted.into())));
+            extra.set(name, listed);
+            if omitted > 0 {
+                extra.set(&format!("{name}_omitted"), omitted);
+            }
         }
         Self { status, exited, cwd, env, extra }
     }
