@@ -8,12 +8,10 @@ use std::collections::BTreeMap;
 use std::io;
 use std::rc::Rc;
 use std::time::Duration;
-use tellin_agent::reply::TIMED_OUT;
 use tellin_os::Signal;
+use tellin_session::Deadline;
 use tellin_vfs::{Entry, Metadata};
 
-/// Between `TERM` and `KILL`.
-const GRACE: Duration = Duration::from_secs(2);
 /// How often [`Shell::run`] looks at its deadline, and at commands that wait for another thread.
 const TURN: Duration = Duration::from_millis(2);
 
@@ -65,13 +63,11 @@ pub struct Aside(u32);
 struct Running {
     output: Output,
     limit: Option<Duration>,
-    /// When it gets its next signal.
-    deadline: Option<Duration>,
-    stopping: bool,
+    deadline: Deadline,
 }
 
 enum AsideState {
-    Running { deadline: Option<Duration>, timed_out: bool },
+    Running(Deadline),
     Finished(Output),
 }
 
@@ -152,7 +148,7 @@ impl<R: Runner> Shell<R> {
         }
         self.call(Call::Start(Work::request(script, stdin)))?;
         let limit = timeout.or(self.limits.time);
-        self.running = Some(Running { output: Output::default(), limit, deadline: self.after(limit), stopping: false });
+        self.running = Some(Running { output: Output::default(), limit, deadline: self.deadline_for(limit) });
         Ok(())
     }
 
@@ -162,10 +158,9 @@ impl<R: Runner> Shell<R> {
 
     /// Stops the running request: with `TERM`, and with `KILL` two seconds later. Go on stepping until it finishes.
     pub fn stop(&mut self) -> Result<()> {
-        let deadline = self.after(Some(GRACE));
-        let Some(running) = self.running.as_mut().filter(|running| !running.stopping) else { return Ok(()) };
-        (running.stopping, running.deadline) = (true, deadline);
-        self.signal(Signal::TERM)
+        let now = self.clock.monotonic();
+        let first = self.running.as_mut().and_then(|running| running.deadline.stop(now, Signal::TERM));
+        first.map_or(Ok(()), |signal| self.signal(signal))
     }
 
     /// Stops the running request at once, with `KILL`. Go on stepping until it finishes.
@@ -214,7 +209,7 @@ impl<R: Runner> Shell<R> {
     pub fn start_aside(&mut self, script: impl AsRef<[u8]>) -> Result<Aside> {
         self.last_aside = self.last_aside.wrapping_add(1);
         self.call(Call::StartAside { id: self.last_aside, script: script.as_ref().to_vec().into() })?;
-        let state = AsideState::Running { deadline: self.after(self.limits.time), timed_out: false };
+        let state = AsideState::Running(self.deadline_for(self.limits.time));
         self.asides.insert(Aside(self.last_aside), state);
         Ok(Aside(self.last_aside))
     }
@@ -294,39 +289,31 @@ impl<R: Runner> Shell<R> {
         self.call(Call::Signal(signal.number() as u8)).map(drop)
     }
 
-    fn after(&self, time: Option<Duration>) -> Option<Duration> {
-        self.clock.monotonic().checked_add(time?)
+    fn deadline_for(&self, limit: Option<Duration>) -> Deadline {
+        Deadline::new(self.clock.monotonic(), limit)
     }
 
-    /// Until the next deadline.
+    /// Until the next signal falls due.
     fn time_left(&self) -> Option<Duration> {
         let asides = self.asides.values().filter_map(|state| match state {
-            AsideState::Running { deadline, .. } => *deadline,
+            AsideState::Running(deadline) => Some(deadline),
             AsideState::Finished(_) => None,
         });
-        let next = asides.chain(self.running.as_ref().and_then(|running| running.deadline)).min()?;
-        Some(next.saturating_sub(self.clock.monotonic()))
+        let all = asides.chain(self.running.as_ref().map(|running| &running.deadline));
+        all.filter_map(|deadline| deadline.time_left(self.clock.monotonic())).min()
     }
 
     fn enforce_deadlines(&mut self) -> Result<()> {
         let now = self.clock.monotonic();
         for (aside, state) in &mut self.asides {
-            if let AsideState::Running { deadline, timed_out } = state
-                && deadline.take_if(|deadline| *deadline <= now).is_some()
+            if let AsideState::Running(deadline) = state
+                && deadline.take_due(now).is_some()
             {
-                *timed_out = true;
                 check(self.runner.call(Call::StopAside { id: aside.0 }), b"")?;
             }
         }
-        let Some(running) = &mut self.running else { return Ok(()) };
-        match running.deadline.take_if(|deadline| *deadline <= now) {
-            None => Ok(()),
-            Some(_) if running.stopping => self.kill(),
-            Some(_) => {
-                running.output.timed_out = true;
-                self.stop()
-            }
-        }
+        let due = self.running.as_mut().and_then(|running| running.deadline.take_due(now));
+        due.map_or(Ok(()), |signal| self.signal(signal))
     }
 
     fn collect_output(&mut self) -> Result<()> {
@@ -352,22 +339,21 @@ impl<R: Runner> Shell<R> {
         if outcome.rolled_back {
             self.commands.clear();
         }
-        let Running { mut output, limit, .. } = self.running.take().ok_or_else(unexpected)?;
+        let Running { mut output, limit, deadline } = self.running.take().ok_or_else(unexpected)?;
+        output.timed_out = deadline.has_timed_out();
         if let Some(limit) = limit.filter(|_| output.timed_out) {
             output.stderr.extend(format!("tellin: stopped at the time limit, {limit:?}\n").bytes());
         }
-        let status = if output.timed_out { TIMED_OUT } else { outcome.status };
+        let status = deadline.status(outcome.status);
         let Changes { listed: changes, omitted: changes_omitted } = outcome.changes.unwrap_or_default();
         Ok(Output { status, cwd: outcome.cwd, changes, changes_omitted, ..output })
     }
 
     fn finish_aside(&mut self, aside: Aside, output: Output) {
-        if let Some(state @ &mut AsideState::Running { timed_out, .. }) = self.asides.get_mut(&aside) {
-            *state = AsideState::Finished(Output {
-                status: if timed_out { TIMED_OUT } else { output.status },
-                timed_out,
-                ..output
-            });
+        if let Some(AsideState::Running(deadline)) = self.asides.get(&aside) {
+            let output =
+                Output { status: deadline.status(output.status), timed_out: deadline.has_timed_out(), ..output };
+            self.asides.insert(aside, AsideState::Finished(output));
         }
     }
 

@@ -7,7 +7,7 @@ mod mounts;
 mod snapshot_file;
 
 use crate::drafts::Rehearsal;
-use crate::session::{Event, Session, Setup, Stream, Work};
+use crate::session::{Session, Setup};
 use flags::Flags;
 use logs::{KeptLogs, SharedLogs};
 use snapshot_file::SnapshotFile;
@@ -24,6 +24,7 @@ use tellin_machine::vfs::MountMode;
 use tellin_machine::{Builder, Runner, Shell};
 use tellin_native_os::NativeOs;
 use tellin_os::{Os, STDIN, Signal};
+use tellin_session::{Event, Host, Pause, Stream, Work};
 use tempfile::TempDir;
 
 const STEP: Duration = Duration::from_millis(4);
@@ -151,7 +152,11 @@ fn has_no_input() -> bool {
     NativeOs.fstat(STDIN).map(identity) == NativeOs.stat(b"/dev/null").map(identity)
 }
 
-impl<R: Runner> Session for Virtual<R> {
+impl<R: Runner> Host for Virtual<R> {
+    fn now(&self) -> Duration {
+        NativeOs.monotonic()
+    }
+
     fn start(&mut self, work: Work) -> Result<(), String> {
         let work = match work {
             Work::Main(args) => {
@@ -186,13 +191,15 @@ impl<R: Runner> Session for Virtual<R> {
                 }
                 return Event::Finished(ending);
             }
-            if let Some((longest, wants_input)) = pause {
-                return Event::Pause { longest, wants_input };
+            if let Some(pause) = pause {
+                return Event::Pause(pause);
             }
             match self.runner.call(Call::Step { budget: STEP }) {
                 Answer::Step(Step::Finished(outcome)) => self.outcome = Some(outcome),
-                Answer::Step(Step::Blocked { wake_in, input }) => pause = Some((wake_in, input.is_some())),
-                _ => pause = Some((Some(Duration::ZERO), false)),
+                Answer::Step(Step::Blocked { wake_in, input }) => {
+                    pause = Some(Pause { longest: wake_in, wants_input: input.is_some() })
+                }
+                _ => pause = Some(Pause::NONE),
             }
         }
     }
@@ -205,7 +212,9 @@ impl<R: Runner> Session for Virtual<R> {
         self.was_stopped = true;
         self.runner.call(Call::Signal(signal.number() as u8));
     }
+}
 
+impl<R: Runner> Session for Virtual<R> {
     fn share_log(&mut self, path: &Path) {
         self.logs.share(&mut self.runner, path);
     }

@@ -1,6 +1,6 @@
 //! What the command line and the environment say about how to run.
 
-use crate::cli::{CommandLine, Host, Mode};
+use crate::arguments::{CommandLine, Host, Mode};
 use crate::session::{Open, Session, Setup};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -17,10 +17,6 @@ pub fn variable(name: &str) -> Option<Vec<u8>> {
 /// Whether the environment turns agent mode on.
 pub fn agent_by_variable() -> bool {
     ["TELLIN_AGENT", "GRFSH_AGENT"].into_iter().filter_map(variable).any(|value| !matches!(&value[..], b"" | b"0"))
-}
-
-pub fn log_folder(name: &'static str) -> LogFolder {
-    LogFolder::new(Rc::new(NativeOs), name, variable("TMPDIR").as_deref())
 }
 
 pub struct Settings {
@@ -52,7 +48,7 @@ impl Settings {
     }
 
     pub fn logs(&self) -> LogFolder {
-        log_folder(self.name)
+        tellin_native::log_folder(self.name)
     }
 
     /// A virtual host cannot see the IDs on the real disk, so its folds name the raw log.

@@ -1,12 +1,11 @@
 //! Turns a request's output into the lines that its client receives.
 
-use crate::running::Finish;
-use crate::session::Stream;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use tellin_agent::output::{Budget, Capture, Captured, LogFolder, STREAM_NAMES};
 use tellin_agent::reply::{Reply, SessionFields};
 use tellin_agent::smart::Summariser;
+use tellin_session::{Finish, Stream};
 
 #[derive(Serialize)]
 struct Chunk<'a> {

@@ -1,12 +1,12 @@
 //! The pipes that carry one piece of work's output to the supervisor.
 
-use crate::session::Stream;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
 use tellin_agent::output::{Log, LogFolder};
 use tellin_native_os::{NativeOs, supervision};
 use tellin_os::{Fd, Os, Result, STDERR, STDIN, STDOUT, Watch};
+use tellin_session::Stream;
 
 /// What a pipe holds at first, and at most.
 const USUAL_CAPACITY: usize = 64 << 10;

@@ -1,9 +1,9 @@
 //! The front end's own standard streams.
 
-use crate::session::Stream;
 use std::io;
 use tellin_native_os::NativeOs;
 use tellin_os::{Errno, Os, STDERR, STDOUT, finish_now};
+use tellin_session::Stream;
 
 pub fn print(stream: Stream, bytes: &[u8]) -> tellin_os::Result<()> {
     let os: &dyn Os = &NativeOs;

@@ -7,11 +7,11 @@ mod draft;
 mod read_log;
 mod tools;
 
+use crate::arguments::Host;
 use crate::caller;
-use crate::cli::Host;
-use crate::running;
 use crate::server::Server;
 use crate::settings::Settings;
+use crate::signals;
 use rmcp::ServiceExt;
 use serde::{Deserialize, Serialize};
 use std::io::{self, BufRead, BufReader, Write};
@@ -53,7 +53,7 @@ pub fn serve(settings: Settings) -> Result<i32, String> {
     BufReader::new(&link).read_line(&mut greeting).map_err(failed)?;
     let mut served = Ok(());
     if let Ok(greeting) = serde_json::from_str(&greeting) {
-        running::catch_broken_pipes();
+        signals::catch_broken_pipes();
         let logs = read_log::Logs::new(log_folder.and_then(|folder| folder.path().ok()));
         served = link.try_clone().and_then(|link| talk(link, greeting, time_limit, logs));
         let _ = link.shutdown(Shutdown::Both);
@@ -64,7 +64,7 @@ pub fn serve(settings: Settings) -> Result<i32, String> {
 
 fn host_session(settings: &Settings, mut link: UnixStream) -> Result<i32, String> {
     supervision::point_at_null(&[STDIN, STDOUT]).map_err(|error| format!("/dev/null: {error}"))?;
-    running::catch_signals();
+    signals::catch_signals();
     let mut server = Server::new(settings, Budget { bytes: DEFAULT_BYTES, ..Budget::default() })?;
     let may_apply = settings.line.has_host_flag("--apply");
     let draft = server.session().draft().map(|draft| draft::Terms { name: draft.name().into(), may_apply });

@@ -1,16 +1,11 @@
-//! What a front end needs from a host. Every host implements it, and every front end is written against it once.
-//!
-//! A session never blocks. The front end calls [`Session::step`] in a loop, and does the waiting, the time limit, the
-//! output budget and all talk with the caller.
+//! What the front ends need from a host, beyond what the driver does. Each of them is written against this once.
 
 use crate::drafts::Rehearsal;
 use std::ffi::{CString, OsString};
 use std::path::Path;
 use std::time::Duration;
-pub use tellin_agent::output::Stream;
-use tellin_agent::reply::Ending;
 use tellin_drafts::Draft;
-use tellin_os::{Fd, Signal};
+use tellin_session::Host;
 
 /// Starts a session on one host. The error is a message for the user.
 pub type Open = fn(Setup) -> Result<Box<dyn Session>, String>;
@@ -35,52 +30,14 @@ pub struct Setup {
     pub merged: bool,
 }
 
-pub enum Work {
-    /// Runs the shell once, to its end. These are the arguments that bash would take, its own name first. A script
-    /// file among them is on the real disk. Standard input is the front end's.
-    Main(Vec<Vec<u8>>),
-    /// Runs a script in a shell that stays for the next one.
-    Request { script: Vec<u8>, stdin: Vec<u8> },
-}
-
-pub enum Event<'a> {
-    Output(Stream, &'a [u8]),
-    /// There is nothing to report yet.
-    Pause {
-        /// The longest wait before the next step: zero when there is more to compute, `None` for no limit.
-        longest: Option<Duration>,
-        /// Something is waiting for [`Session::feed`].
-        wants_input: bool,
-    },
-    /// The work has ended, and all its output has been reported.
-    Finished(Ending),
-}
-
-pub trait Session {
-    /// Only one piece of work runs at a time, and none follows [`Work::Main`] or an ending that has `exited`.
-    fn start(&mut self, work: Work) -> Result<(), String>;
-
-    /// Returns within about ten milliseconds. It is also called between requests, so that background jobs go on;
-    /// then it only pauses.
-    fn step(&mut self) -> Event<'_>;
-
-    /// Descriptors that end a pause when they become readable.
-    fn descriptors(&self) -> Vec<Fd> {
-        Vec::new()
-    }
-
-    /// Supplies standard input to [`Work::Main`]. Empty means its end.
-    fn feed(&mut self, bytes: &[u8]);
-
-    /// Sends `signal` to every process that the running work has started. The shell of a request abandons it and
-    /// stays. After `KILL`, the work must finish whatever it was doing.
-    fn interrupt(&mut self, signal: Signal);
-
+pub trait Session: Host {
     /// Lets later requests read this file of the real disk, at the same path.
-    fn share_log(&mut self, path: &Path);
+    fn share_log(&mut self, _path: &Path) {}
 
     /// The time limit for work that sets none.
-    fn time_limit(&self) -> Option<Duration>;
+    fn time_limit(&self) -> Option<Duration> {
+        None
+    }
 
     /// A few sentences that tell a model what commands can and cannot do here.
     fn describe(&self) -> String;

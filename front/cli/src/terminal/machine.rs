@@ -1,15 +1,16 @@
 //! The prompt over a virtual machine. Each line is a request, and the real terminal stands in for the machine's.
 
 use super::editor::{Adviser, Editor, Question};
-use crate::session::{Session, Stream};
+use crate::session::Session;
 use crate::settings::Settings;
-use crate::{caller, running};
+use crate::{caller, signals};
 use std::cell::{Cell, RefCell};
 use std::task::Poll;
 use std::time::Duration;
 use tellin_machine::protocol::{Answer, Call, Outcome, Script, Step, Terminal, Work};
 use tellin_native_os::{NativeOs, TerminalSettings};
 use tellin_os::{Errno, Os, STDIN, Signal, TerminalMode, Watch};
+use tellin_session::Stream;
 use tellin_shell::keys::{Bindings, Keymap, Section};
 use tellin_shell::{Completion, Typed};
 
@@ -58,7 +59,7 @@ fn quoted(text: &[u8]) -> Vec<u8> {
 
 pub fn converse(settings: &Settings) -> Result<i32, String> {
     let machine = Machine { session: settings.open_session(false, false, false)?.into(), must_end: false.into() };
-    running::catch_signals();
+    signals::catch_signals();
     let status = machine.converse();
     machine.session.into_inner().close()?;
     status
@@ -95,7 +96,7 @@ impl Machine {
     }
 
     fn take_signal(&self) -> Option<Signal> {
-        running::take_stop_signal().inspect(|signal| {
+        signals::take_stop_signal().inspect(|signal| {
             self.must_end.set(self.must_end.get() || matches!(*signal, Signal::HUP | Signal::TERM));
         })
     }
@@ -181,7 +182,7 @@ impl Machine {
                 let _ = NativeOs.set_terminal_mode(STDIN, TerminalMode { echo: mode.echo, lines: mode.lines });
                 Watch::readable(STDIN)
             }));
-            running::pause(&**self.session.borrow(), *wake_in, &mut watches);
+            signals::pause(&**self.session.borrow(), *wake_in, &mut watches);
             let mut buffer = [0; 4096];
             if watches.first().is_some_and(|watch| watch.ready)
                 && let Poll::Ready(count) = NativeOs.poll_read(STDIN, &mut buffer)

@@ -1,11 +1,11 @@
 //! What follows a rehearsed script: its diff, how it departed from the real machine, and perhaps its apply.
 
 use super::{Stopper, wording};
-use crate::running::{Finish, GRACE};
 use crate::settings::Settings;
 use std::io::{self, Write};
 use std::time::Instant;
 use tellin_drafts::{Draft, Error, Report, Scope, Store, View};
+use tellin_session::{Finish, GRACE};
 use tempfile::TempDir;
 
 pub struct Rehearsal {

@@ -1,6 +1,6 @@
 //! The process that holds the shell, and the supervisor's end of the link to it.
 
-use crate::session::Setup;
+use crate::Options;
 use std::ffi::CString;
 use std::io::{Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -52,11 +52,11 @@ fn complete<T>(task: impl Future<Output = T>) -> T {
 }
 
 /// Makes this process the shell, for a run that needs no supervisor.
-pub fn run_directly(args: &[Vec<u8>], added: &[CString]) -> i32 {
+pub fn run_directly(args: &[Vec<u8>], added: &[CString], hooks: Option<Rc<dyn Hooks>>) -> i32 {
     // The process is about to end, so freeing the shell would be wasted time.
     let mut shell = std::mem::ManuallyDrop::new(new_shell(added));
-    if crate::terminal::prompts(args) {
-        shell.set_hooks(Rc::new(crate::terminal::native::Terminal::default()));
+    if let Some(hooks) = hooks {
+        shell.set_hooks(hooks);
     }
     complete(tellin_agent::run_main(&mut shell, args))
 }
@@ -87,11 +87,11 @@ impl Hooks for Reporter {
     }
 }
 
-fn run_main(setup: &Setup, note: Rc<SharedNote>, args: &[Vec<u8>]) -> i32 {
-    let mut shell = std::mem::ManuallyDrop::new(new_shell(&setup.env));
-    if setup.agent.is_some() {
+fn run_main(options: &Options, note: Rc<SharedNote>, args: &[Vec<u8>]) -> i32 {
+    let mut shell = std::mem::ManuallyDrop::new(new_shell(&options.env));
+    if options.agent.is_some() {
         detach();
-        if setup.captured {
+        if options.captured {
             tellin_agent::mark_output(&mut shell);
         }
     }
@@ -122,7 +122,7 @@ fn is_quiet_for(link: &UnixStream, time: Duration) -> bool {
         == Poll::Ready(Ok(0))
 }
 
-fn serve(setup: &Setup, note: &SharedNote, link: UnixStream) -> Result<i32> {
+fn serve(options: &Options, note: &SharedNote, link: UnixStream) -> Result<i32> {
     let moved = NativeOs.dup(link.as_raw_fd(), LINK_DESCRIPTOR).or_else(|_| NativeOs.dup(link.as_raw_fd(), 10))?;
     drop(link);
     let mut link = UnixStream::from(supervision::own(moved));
@@ -130,7 +130,8 @@ fn serve(setup: &Setup, note: &SharedNote, link: UnixStream) -> Result<i32> {
     detach();
     let state = note.read();
     // A saved state has the whole environment, as the requests left it.
-    let shell = if state.is_empty() { new_shell(&setup.env) } else { tellin_agent::new_shell(Rc::new(NativeOs), &[]) };
+    let shell =
+        if state.is_empty() { new_shell(&options.env) } else { tellin_agent::new_shell(Rc::new(NativeOs), &[]) };
     let mut shell = std::mem::ManuallyDrop::new(shell);
     shell.interrupt_on(ABANDON);
     complete(shell.run_request(&state));
@@ -138,7 +139,7 @@ fn serve(setup: &Setup, note: &SharedNote, link: UnixStream) -> Result<i32> {
     while let Ok(script) = accept(&link) {
         tellin_agent::mark_output(&mut shell);
         let mut outcome = complete(shell.run_request(&script));
-        outcome.exited &= !setup.outlives_exit;
+        outcome.exited &= !options.outlives_exit;
         let status = if outcome.exited { complete(shell.finish(outcome.status)) } else { outcome.status };
         let mut line = to_json(&exported.ending(&shell, status, outcome.exited));
         line.push(b'\n');
@@ -163,28 +164,28 @@ impl Worker {
     /// Starts a shell that runs once, and leaves its ending in `note`. Without `writers` it has the real streams.
     /// It closes `private`, which are the supervisor's.
     pub fn for_main(
-        setup: &Setup,
+        options: &Options,
         note: &Rc<SharedNote>,
         args: Vec<Vec<u8>>,
         private: Vec<Fd>,
         writers: Vec<OwnedFd>,
     ) -> Result<Self> {
-        let (setup, note) = (setup.clone(), note.clone());
+        let (options, note) = (options.clone(), note.clone());
         let pid = NativeOs.fork(Box::new(move |_| {
             private.into_iter().for_each(|fd| _ = NativeOs.close(fd));
             let attached = attach(&writers);
             drop(writers);
-            Box::pin(std::future::ready(attached.map_or(1, |()| run_main(&setup, note, &args))))
+            Box::pin(std::future::ready(attached.map_or(1, |()| run_main(&options, note, &args))))
         }))?;
         Ok(Self { pid, link: None })
     }
 
     /// Starts a shell that takes up the state in `note`, and keeps it up to date.
-    pub fn for_requests(setup: &Setup, note: &Rc<SharedNote>) -> Result<Self> {
-        let (setup, note) = (setup.clone(), note.clone());
+    pub fn for_requests(options: &Options, note: &Rc<SharedNote>) -> Result<Self> {
+        let (options, note) = (options.clone(), note.clone());
         let (socket, far_end) = UnixStream::pair().map_err(from_io)?;
         socket.set_nonblocking(true).map_err(from_io)?;
-        let pid = supervision::fork(&[far_end.as_raw_fd()], move || serve(&setup, &note, far_end).unwrap_or(1))?;
+        let pid = supervision::fork(&[far_end.as_raw_fd()], move || serve(&options, &note, far_end).unwrap_or(1))?;
         Ok(Self {
             pid,
             link: Some(Link { socket, received: Vec::new(), children: Children::of(pid), writers: Vec::new() }),

@@ -1,13 +1,13 @@
 //! `tellin draft`.
 
 use super::{Stopper, wording};
-use crate::session::Stream;
-use crate::{caller, running};
+use crate::{caller, signals};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 use tellin_drafts::{Draft, Error, Scope, Store, Summary, View, shown};
+use tellin_session::Stream;
 
 const HELP: &str = include_str!("help.txt");
 
@@ -82,7 +82,7 @@ pub fn run(own_name: &'static str, args: &[Vec<u8>]) -> Result<i32, String> {
         return Ok(caller::delivered(own_name, 0, caller::print(Stream::Stdout, HELP.as_bytes())));
     }
     let (command, store) = (parse(args)?, Store::of_user().map_err(|error| error.to_string())?);
-    running::catch_signals();
+    signals::catch_signals();
     let stopper = Stopper::default();
     let (status, messages) = command.perform(&store, &stopper).unwrap_or_else(|error| {
         let message = match command.action {

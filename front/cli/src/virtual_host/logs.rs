@@ -56,7 +56,7 @@ impl KeptLogs {
     const MOST: usize = 1000;
 
     pub fn new(name: &'static str) -> Option<Self> {
-        let folder = crate::settings::log_folder(name);
+        let folder = tellin_native::log_folder(name);
         Some(Self { prefix: [folder.path().ok()?, format!("v{}-", std::process::id()).into()].concat(), folder })
     }
 

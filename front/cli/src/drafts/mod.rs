@@ -7,7 +7,7 @@ pub mod wording;
 pub use command::{is_command, run};
 pub use rehearsal::Rehearsal;
 
-use crate::running;
+use crate::signals;
 use std::cell::Cell;
 use std::io::{ErrorKind, IsTerminal};
 use std::rc::Rc;
@@ -32,7 +32,7 @@ impl Stopper {
     fn question(&self) -> Option<Rc<dyn Fn() -> bool>> {
         let Self { deadline, signal } = self.clone();
         Some(Rc::new(move || {
-            signal.set(signal.get().or_else(running::take_stop_signal));
+            signal.set(signal.get().or_else(signals::take_stop_signal));
             signal.get().is_some() || deadline.is_some_and(|deadline| deadline <= Instant::now())
         }))
     }

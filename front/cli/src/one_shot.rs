@@ -2,14 +2,16 @@
 
 use crate::caller;
 use crate::drafts::Rehearsal;
-use crate::running::{self, Finish, Progress, Running};
-use crate::session::{Session, Stream, Work};
+use crate::session::Session;
 use crate::settings::Settings;
+use crate::signals;
+use std::ops::ControlFlow;
 use std::task::Poll;
 use tellin_agent::output::{Budget, Capture};
 use tellin_agent::reply::Reply;
 use tellin_native_os::NativeOs;
 use tellin_os::{Errno, Os, STDIN, Signal, Watch};
+use tellin_session::{Finish, Pause, Running, Stream, Work};
 
 /// Where the script's output goes.
 #[expect(clippy::large_enum_variant, reason = "there is only ever one")]
@@ -75,12 +77,12 @@ pub fn run(settings: &Settings, agent: bool, budgeted: bool) -> Result<i32, Stri
         tellin_native_os::supervision::drop_terminal_input();
     }
     let mut session = settings.open_session(agent, !matches!(sink, Sink::Direct), matches!(sink, Sink::Merged(..)))?;
-    running::catch_signals();
+    signals::catch_signals();
     let limit = settings.time_limit(None, &*session);
     let mut running = Running::start(&mut *session, Work::Main(line.shell_args.clone()), limit)?;
     let mut printed = Ok(());
     let mut finish = loop {
-        match running::take_stop_signal() {
+        match signals::take_stop_signal() {
             // A script may well trap this one and go on.
             Some(Signal::INT) => session.interrupt(Signal::INT),
             Some(signal) => _ = running.stop(&mut *session, signal),
@@ -90,11 +92,11 @@ pub fn run(settings: &Settings, agent: bool, budgeted: bool) -> Result<i32, Stri
             printed = printed.and_then(|()| sink.take(stream, bytes));
         });
         match progress {
-            Progress::Finished(finish) => break finish,
-            Progress::Pause { .. } if printed.is_err() && running.stop(&mut *session, Signal::PIPE) => {}
-            Progress::Pause { longest, wants_input } => {
+            ControlFlow::Break(finish) => break finish,
+            ControlFlow::Continue(_) if printed.is_err() && running.stop(&mut *session, Signal::PIPE) => {}
+            ControlFlow::Continue(Pause { longest, wants_input }) => {
                 let mut watches = Vec::from_iter(wants_input.then(|| Watch::readable(STDIN)));
-                running::pause(&*session, longest, &mut watches);
+                signals::pause(&*session, longest, &mut watches);
                 if wants_input && watches[0].ready {
                     feed(&mut *session);
                 }

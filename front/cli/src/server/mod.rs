@@ -5,13 +5,14 @@ mod connection;
 pub mod socket;
 
 use crate::caller;
-use crate::running::{self, Finish, GRACE, Progress, Running};
-use crate::session::{Event, Session, Work};
+use crate::session::Session;
 use crate::settings::{Settings, variable};
+use crate::signals;
 use answer::Answer;
 use connection::Connection;
 use socket::Socket;
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -23,6 +24,7 @@ use tellin_agent::reply::{Reply, SessionFields};
 use tellin_agent::request::{Action, Message};
 use tellin_native_os::NativeOs;
 use tellin_os::{Os, Signal, Watch};
+use tellin_session::{Event, Finish, GRACE, Running, Work, earliest};
 
 /// How often to look for what no descriptor announces.
 const TICK: Duration = Duration::from_millis(100);
@@ -57,7 +59,7 @@ pub struct Server<'a> {
 }
 
 pub fn serve(settings: &Settings, path: &Path) -> Result<i32, String> {
-    running::catch_signals();
+    signals::catch_signals();
     let socket = Socket::listen(path)?;
     let server = Server::new(settings, Budget::default())?;
     Ok(Server { socket: Some(socket), ..server }.run())
@@ -94,7 +96,7 @@ impl<'a> Server<'a> {
 
     pub fn run(mut self) -> i32 {
         loop {
-            if let Some(signal) = running::take_stop_signal() {
+            if let Some(signal) = signals::take_stop_signal() {
                 self.stop = Some(128 + signal.number());
                 self.stop_current();
             }
@@ -162,8 +164,8 @@ impl<'a> Server<'a> {
         }
         let output = |stream, bytes: &[u8]| client.send(&current.answer.push(stream, bytes));
         match current.running.advance(&mut *self.session, output) {
-            Progress::Pause { longest, .. } => running::earliest(longest, client.needs_probe().then_some(TICK)),
-            Progress::Finished(finish) => {
+            ControlFlow::Continue(pause) => earliest(pause.longest, client.needs_probe().then_some(TICK)),
+            ControlFlow::Break(finish) => {
                 let current = self.current.take()?;
                 self.reply(current, finish);
                 if self.stop.is_none() { self.idle() } else { Some(Duration::ZERO) }
@@ -173,13 +175,13 @@ impl<'a> Server<'a> {
 
     fn idle(&mut self) -> Option<Duration> {
         match self.session.step() {
-            Event::Pause { longest, .. } => longest,
+            Event::Pause(pause) => pause.longest,
             _ => Some(Duration::ZERO),
         }
     }
 
     fn reply(&mut self, current: Current, mut finish: Finish) {
-        if let Some(signal) = current.running.cancelled_by() {
+        if let Some(signal) = finish.cancelled_by {
             finish.ending.status = 128 + signal.number();
         }
         let (exited, duration) = (finish.ending.exited, finish.duration);
@@ -211,9 +213,9 @@ impl<'a> Server<'a> {
         let accepting = self.socket.as_ref().filter(|_| Instant::now() >= self.accept_after);
         watches.push(Watch::readable(accepting.map_or(-1, |socket| socket.listener.as_raw_fd())));
         if self.socket.is_some() && accepting.is_none() {
-            longest = running::earliest(longest, Some(TICK));
+            longest = earliest(longest, Some(TICK));
         }
-        running::pause(&*self.session, longest, &mut watches);
+        signals::pause(&*self.session, longest, &mut watches);
         let knocking = watches[2 * self.clients.len()].ready;
         for ((&key, client), pair) in self.clients.iter_mut().zip(watches.chunks(2)) {
             if pair[1].ready {

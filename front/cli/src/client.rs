@@ -2,7 +2,6 @@
 
 use crate::caller;
 use crate::server::socket;
-use crate::session::Stream;
 use crate::settings::Settings;
 use serde::Deserialize;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
@@ -10,6 +9,7 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::{Duration, Instant};
 use tellin_native_os::from_io;
+use tellin_session::Stream;
 
 /// How long a server that was started a moment ago has to begin listening.
 const PATIENCE: Duration = Duration::from_millis(500);

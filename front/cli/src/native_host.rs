@@ -1,0 +1,36 @@
+//! The native host as a [`Session`], and the native shell without one.
+
+use crate::session::{Session, Setup};
+use crate::terminal;
+use std::ffi::CString;
+use std::rc::Rc;
+use tellin_native::{Options, Supervisor};
+use tellin_native_os::NativeOs;
+use tellin_os::Os;
+use tellin_shell::Hooks;
+
+pub fn open(Setup { env, agent, captured, merged, outlives_exit, .. }: Setup) -> Result<Box<dyn Session>, String> {
+    Ok(Box::new(Supervisor::new(Options { env, agent, captured, merged, outlives_exit })?))
+}
+
+/// Makes this process the shell, with the line editor if it prompts.
+pub fn run_directly(args: &[Vec<u8>], added: &[CString]) -> i32 {
+    let editor = terminal::prompts(args).then(|| Rc::new(terminal::native::Terminal::default()) as Rc<dyn Hooks>);
+    tellin_native::run_directly(args, added, editor)
+}
+
+impl Session for Supervisor {
+    fn describe(&self) -> String {
+        format!(
+            "Commands run on the user's own {} machine, with its files, programs and network, starting in {}. \
+             `git-status` and `ports` give tables for where, select, sort-by and `to json`.",
+            NativeOs.system().name,
+            self.cwd()
+        )
+    }
+
+    fn close(self: Box<Self>) -> Result<(), String> {
+        self.shut_down();
+        Ok(())
+    }
+}
