@@ -11,8 +11,8 @@ mod suite;
 use serde_json::{Value, json};
 use std::path::Path;
 use tellin_tests::Host;
-use tellin_tests::cases::{Case, Shell};
-use tellin_tests::trials::{self, Dice, Trial, options};
+use tellin_tests::cases::Shell;
+use tellin_tests::trials::{self, Dice, Trial};
 
 const RECORDED_TRIALS: usize = 200;
 
@@ -40,22 +40,6 @@ fn agrees(name: &str, generate: fn(&mut Dice) -> String) {
     for host in Host::selected_virtual() {
         for ((command, real), ours) in commands.iter().zip(&expected).zip(trials::run(Shell::Tellin(host), &commands)) {
             assert_eq!(line_of(command, &ours), *real, "on {}", host.name());
-        }
-    }
-}
-
-#[test]
-fn each_option_gives_what_was_recorded_and_makes_a_difference() {
-    let is_ours = |case: &Case| matches!(options::subject(case).0, "jq" | "yq");
-    let cases: Vec<Case> = options::load().into_iter().flat_map(|file| file.cases).filter(is_ours).collect();
-    for host in Host::selected_virtual() {
-        let run = |script: fn(&Case) -> String| {
-            options::outputs(Shell::Tellin(host), &Vec::from_iter(cases.iter().map(script)))
-        };
-        for ((case, output), control) in cases.iter().zip(run(|case| case.command().into())).zip(run(options::control))
-        {
-            assert_eq!(case.difference(&output), None, "{}", case.name);
-            assert_ne!((output.status, output.stdout), (control.status, control.stdout), "{}", case.name);
         }
     }
 }

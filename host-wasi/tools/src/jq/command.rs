@@ -94,7 +94,7 @@ async fn named_values(cx: &Context, args: &Arguments) -> Outcome<Map> {
             _ => parse_all(&cx.contents(text).await?).map(Value::from),
         };
         let value = value.map_err(|problem| format!("invalid JSON text passed to {}: {problem}", flag.name))?;
-        named.entry(name).or_insert(value);
+        named.extend(named.get(&name).is_none().then_some((name, value)));
     }
     Ok(named)
 }
@@ -118,7 +118,7 @@ fn files_and_values(args: &Arguments) -> Outcome<(Vec<&[u8]>, Vec<Value>)> {
 async fn variables(cx: &Context, args: &Arguments, positional: Vec<Value>) -> Outcome<Map> {
     let (mut variables, named) = (environment(cx), named_values(cx, args).await?);
     let all = Value::record([("positional", positional.into()), ("named", named.clone().into())]);
-    variables.extend(named.into_iter().chain([(Value::from("ARGS").into_text(), all)]));
+    variables.extend(named.entries().iter().cloned().chain([(Value::from("ARGS").into_text(), all)]));
     Ok(variables)
 }
 

@@ -5,6 +5,7 @@ mod command;
 mod inputs;
 pub mod json;
 mod language;
+mod map;
 pub mod number;
 pub mod operators;
 mod order;

@@ -1,6 +1,6 @@
 //! The binary operators. Each changes its left operand in place when nothing else holds it.
 
-use super::order::compare;
+use super::order::{compare, sort_order};
 use super::value::{Answer, Map, Value, refuse};
 use std::ops::DerefMut;
 use std::rc::Rc;
@@ -55,7 +55,7 @@ pub fn add(mut left: Value, right: &Value) -> Answer {
         (Value::Text(left), Value::Text(right)) => Rc::make_mut(left).push_str(right),
         (Value::Array(left), Value::Array(right)) => Rc::make_mut(left).extend_from_slice(right),
         (Value::Object(left), Value::Object(right)) => {
-            Rc::make_mut(left).extend(right.iter().map(|(key, value)| (key.clone(), value.clone())));
+            Rc::make_mut(left).extend(right.entries().iter().cloned());
         }
         _ => return numbers(&left, right, "cannot be added").map(|(left, right)| (left + right).into()),
     }
@@ -64,7 +64,16 @@ pub fn add(mut left: Value, right: &Value) -> Answer {
 
 fn subtract(left: Value, right: &Value) -> Answer {
     match (left.items(), right.items()) {
-        (Some(left), Some(right)) => Ok(left.iter().filter(|item| !right.contains(item)).cloned().collect()),
+        (Some(left), Some(right)) if right.len() < 8 => {
+            Ok(left.iter().filter(|item| !right.contains(item)).cloned().collect())
+        }
+        (Some(left), Some(right)) => {
+            let mut sorted = Vec::from_iter(right);
+            sorted.sort_by(|left, right| sort_order(left, right));
+            let has =
+                |item| sorted.binary_search_by(|other| sort_order(other, item)).is_ok_and(|at| sorted[at] == item);
+            Ok(left.iter().filter(|item| !has(item)).cloned().collect())
+        }
         _ => numbers(&left, right, "cannot be subtracted").map(|(left, right)| (left - right).into()),
     }
 }
@@ -82,12 +91,12 @@ fn repeat(text: &str, times: f64) -> Answer {
 fn merge(target: &mut Map, source: &Map) {
     let mut pending = vec![(target, source)];
     while let Some((target, source)) = pending.pop() {
-        for (key, value) in source {
+        for (key, value) in source.entries() {
             if !matches!((target.get(key), value), (Some(Value::Object(_)), Value::Object(_))) {
                 target.insert(key.clone(), value.clone());
             }
         }
-        for (key, value) in target {
+        for (key, value) in target.entries_mut() {
             if let (Value::Object(target), Some(Value::Object(source))) = (value, source.get(key))
                 && !Rc::ptr_eq(target, source)
             {

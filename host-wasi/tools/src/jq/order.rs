@@ -2,9 +2,11 @@
 
 use super::number::compare_digits;
 use super::value::{Answer, Map, Text, Value, refuse};
+use std::cell::Cell;
 use std::cmp::Ordering;
 
 const DEEPEST_CONTAINMENT: usize = 1000;
+const CONTAINMENT_STEPS: usize = 20_000;
 
 fn rank(value: &Value) -> u8 {
     match value {
@@ -18,9 +20,9 @@ fn rank(value: &Value) -> u8 {
     }
 }
 
-pub fn sorted_entries(map: &Map) -> Vec<(&Text, &Value)> {
-    let mut entries: Vec<_> = map.iter().collect();
-    entries.sort_unstable_by_key(|&(key, _)| key);
+pub fn sorted_entries(map: &Map) -> Vec<&(Text, Value)> {
+    let mut entries: Vec<_> = map.entries().iter().collect();
+    entries.sort_unstable_by_key(|(key, _)| key);
     entries
 }
 
@@ -55,8 +57,8 @@ fn compare_surfaces<'a>(left: &'a Value, right: &'a Value, pending: &mut Vec<Pen
         (Value::Array(left), Value::Array(right)) => pending.push(Pending::Items(left, right)),
         (Value::Object(left), Value::Object(right)) => {
             let (left, right) = (sorted_entries(left), sorted_entries(right));
-            pending.extend(left.iter().zip(&right).rev().map(|(left, right)| Pending::Pair(left.1, right.1)));
-            return left.iter().map(|entry| entry.0).cmp(right.iter().map(|entry| entry.0));
+            pending.extend(left.iter().zip(&right).rev().map(|(left, right)| Pending::Pair(&left.1, &right.1)));
+            return left.iter().map(|entry| &entry.0).cmp(right.iter().map(|entry| &entry.0));
         }
         _ => {
             let has_digits = matches!(left, Value::Literal(_)) || matches!(right, Value::Literal(_));
@@ -101,7 +103,7 @@ impl PartialEq for Value {
                 (Value::Text(left), Value::Text(right)) if left == right => {}
                 (Value::Array(left), Value::Array(right)) => pending.extend(left.iter().zip(right.iter())),
                 (Value::Object(left), Value::Object(right)) => {
-                    for (key, left) in left.iter() {
+                    for (key, left) in left.entries() {
                         let Some(right) = right.get(key) else { return false };
                         pending.push((left, right));
                     }
@@ -114,8 +116,10 @@ impl PartialEq for Value {
     }
 }
 
-fn contains_within(whole: &Value, part: &Value, depth: usize) -> Answer<bool> {
-    let holds = |whole, part| contains_within(whole, part, depth + 1);
+/// Fails with null once it has no steps left.
+fn contains_within<'a>(whole: &'a Value, part: &'a Value, depth: usize, steps: &Cell<usize>) -> Answer<bool> {
+    steps.set(steps.get().checked_sub(1).ok_or(Value::Null)?);
+    let holds = |whole, part| contains_within(whole, part, depth + 1, steps);
     let deciding = match (whole, part) {
         _ if depth > DEEPEST_CONTAINMENT => return refuse("Containment check too deep"),
         (Value::Text(whole), Value::Text(part)) => return Ok(whole.contains(part.as_str())),
@@ -124,17 +128,18 @@ fn contains_within(whole: &Value, part: &Value, depth: usize) -> Answer<bool> {
             part.iter().map(|part| find(part).unwrap_or(Ok(false))).find(|found| !matches!(found, Ok(true)))
         }
         (Value::Object(whole), Value::Object(part)) => {
-            let each = part.iter().map(|(key, part)| whole.get(key).map_or(Ok(false), |whole| holds(whole, part)));
-            { each }.find(|found| !matches!(found, Ok(true)))
+            let find = |(key, part): &'a (Text, Value)| whole.get(key).map_or(Ok(false), |whole| holds(whole, part));
+            part.entries().iter().map(find).find(|found| !matches!(found, Ok(true)))
         }
         _ => return Ok(whole == part),
     };
     deciding.unwrap_or(Ok(true))
 }
 
-pub fn contains(whole: &Value, part: &Value) -> Answer<bool> {
-    if whole.kind() != part.kind() || whole.is_true() != part.is_true() {
-        return Err(whole.fault_with(part, "cannot have their containment checked"));
+/// The work can grow as the product of the sizes. If it is too much to do without a pause, this gives null.
+pub fn contains(whole: &Value, part: &Value) -> Answer {
+    match contains_within(whole, part, 0, &CONTAINMENT_STEPS.into()) {
+        Err(Value::Null) => Ok(Value::Null),
+        answer => answer.map(Value::Bool),
     }
-    contains_within(whole, part, 0)
 }

@@ -2,7 +2,6 @@
 
 use super::order::sort_order;
 use super::value::{Answer, Map, Value, refuse};
-use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -15,7 +14,7 @@ const LARGEST_INDEX: usize = 1 << 26;
 fn slice_range(slice: &Map, length: usize) -> Answer<Range<usize>> {
     let length = length as f64;
     let bound = |name: &str, default: f64| {
-        let given = slice.iter().find(|(key, _)| key.as_str() == name).map(|(_, bound)| bound);
+        let given = slice.entries().iter().find(|(key, _)| key.as_str() == name).map(|(_, bound)| bound);
         match given.and_then(|bound| if bound.is_null() { Some(default) } else { bound.number() }) {
             None => refuse("Array/string slice indices must be integers"),
             Some(bound) if bound.is_nan() => Ok(default),
@@ -62,7 +61,7 @@ pub fn index(container: &Value, key: &Value) -> Answer {
 pub fn has(container: &Value, key: &Value) -> Answer<bool> {
     match (container, key, key.number()) {
         (Value::Null, ..) => Ok(false),
-        (Value::Object(map), Value::Text(name), _) => Ok(map.contains_key(name)),
+        (Value::Object(map), Value::Text(name), _) => Ok(map.get(name).is_some()),
         (Value::Array(items), _, Some(index)) => Ok(index > -1.0 && index < items.len() as f64),
         _ => refuse(format!("Cannot check whether {} has a {} key", container.kind(), key.kind())),
     }
@@ -98,7 +97,7 @@ fn entry<'a>(container: &'a mut Value, key: &Value) -> Answer<&'a mut Value> {
         _ => {}
     }
     match (container, key, key.number()) {
-        (Value::Object(map), Value::Text(name), _) => Ok(Rc::make_mut(map).entry(name.clone()).or_default()),
+        (Value::Object(map), Value::Text(name), _) => Ok(Rc::make_mut(map).place(name.clone())),
         (Value::Array(items), _, Some(index)) => match position(index, items.len()) {
             None if index.is_nan() => refuse("Cannot set array element at NaN index"),
             None => refuse("Out of bounds negative array index"),
@@ -169,14 +168,14 @@ fn remove_members(container: &mut Value, keys: &[&Value]) -> Answer<()> {
             Rc::make_mut(items).retain(|_| is_kept.next() == Some(true));
         }
         Value::Object(map) => {
-            let mut names = HashSet::with_hasher(foldhash::fast::FixedState::default());
+            let mut names = Vec::new();
             for key in keys {
                 let Value::Text(name) = key else {
                     return refuse(format!("Cannot delete {} field of object", key.kind()));
                 };
-                names.insert(name);
+                names.push(name);
             }
-            Rc::make_mut(map).retain(|name, _| !names.contains(name));
+            Rc::make_mut(map).remove_all(names.into_iter());
         }
         _ => return refuse(format!("Cannot delete fields from {}", container.kind())),
     }

@@ -1,13 +1,13 @@
 //! JSON values. Clones share their storage, which is copied only when one that is shared changes.
 
 use super::json;
+pub use super::map::Map;
 use super::number::Literal;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
 pub type Text = Rc<String>;
-pub type Map = indexmap::IndexMap<Text, Value, foldhash::fast::FixedState>;
 
 /// Any value can be an error.
 pub type Answer<T = Value> = Result<T, Value>;
@@ -45,7 +45,7 @@ impl Members for Vec<Value> {
 
 impl Members for Map {
     fn members(&mut self) -> impl Iterator<Item = &mut Value> {
-        self.values_mut()
+        self.entries_mut().map(|(_, value)| value)
     }
 }
 
@@ -138,7 +138,7 @@ impl Value {
     pub fn member(&self, index: usize) -> Option<&Value> {
         match self {
             Self::Array(items) => items.get(index),
-            Self::Object(map) => map.get_index(index).map(|(_, value)| value),
+            Self::Object(map) => map.entries().get(index).map(|(_, value)| value),
             _ => None,
         }
     }
@@ -146,7 +146,7 @@ impl Value {
     /// The key of [`Value::member`].
     pub fn key(&self, index: usize) -> Value {
         match self {
-            Self::Object(map) => map.get_index(index).map_or(Self::Null, |(key, _)| Self::Text(key.clone())),
+            Self::Object(map) => map.entries().get(index).map_or(Self::Null, |(key, _)| Self::Text(key.clone())),
             _ => index.into(),
         }
     }
@@ -156,7 +156,7 @@ impl Value {
         match self {
             Self::Text(text) => text.len(),
             Self::Array(items) => items.len(),
-            Self::Object(map) => map.len(),
+            Self::Object(map) => map.entries().len(),
             _ => 0,
         }
     }

@@ -53,7 +53,13 @@ const GENERAL: Natives = &[
             .ok_or_else(|| input.fault("cannot be parsed as a boolean")),
     }),
     ("has", 1, |input, [key, ..], _| paths::has(&input, &key).map(Value::Bool)),
-    ("contains", 1, |input, [part, ..], _| order::contains(&input, &part).map(Value::Bool)),
+    ("_contains_briefly", 1, |input, [part, ..], _| order::contains(&input, &part)),
+    ("_check_alike", 1, |input, [other, ..], _| {
+        match input.kind() == other.kind() && input.is_true() == other.is_true() {
+            true => Ok(input),
+            false => Err(input.fault_with(&other, "cannot have their containment checked")),
+        }
+    }),
     ("setpath", 2, |mut input, [path, value, _], _| paths::set(&mut input, &path, value).map(|()| input)),
     ("delpaths", 1, |input, [doomed, ..], _| paths::delete(input, &doomed)),
     ("builtins", 0, |_, _, _| Ok(public_names())),

@@ -68,6 +68,12 @@ def min_by(f): _min_by([.[] | [f]]);
 def max_by(f): _max_by([.[] | [f]]);
 def flatten: flatten(infinite);
 def in(container): . as $key | container | has($key);
+def contains($part): _check_alike($part) | _contains($part);
+def _contains($part):
+  . as $whole | _contains_briefly($part)
+  | if . != null then .
+    elif $part | type == "array" then all($part[]; . as $item | any($whole[]; _contains($item)))
+    else all($part | keys_unsorted[]; . as $key | $whole | has($key) and (.[$key] | _contains($part[$key]))) end;
 def inside(whole): . as $part | whole | contains($part);
 def index($part): indices($part)[0];
 def rindex($part): indices($part)[-1];

@@ -69,7 +69,7 @@ struct Level<'a> {
     container: &'a Value,
     written: usize,
     /// Empty unless the keys are to be sorted.
-    sorted: Vec<(&'a Text, &'a Value)>,
+    sorted: Vec<&'a (Text, Value)>,
 }
 
 pub struct Printer<'a> {
@@ -93,7 +93,7 @@ impl<'a> Printer<'a> {
                     let (container, index) = (level.container, level.written);
                     level.written += 1;
                     let entry = match container {
-                        Value::Object(map) => level.sorted.get(index).copied().or_else(|| map.get_index(index)),
+                        Value::Object(map) => level.sorted.get(index).copied().or_else(|| map.entries().get(index)),
                         _ => None,
                     };
                     self.next = entry.map(|(_, value)| value).or_else(|| container.member(index));
@@ -122,7 +122,7 @@ impl<'a> Printer<'a> {
             Value::Literal(literal) => out.extend_from_slice(literal.text.as_bytes()),
             Value::Text(text) => write_string(text, self.style.is_ascii, out),
             Value::Array(items) => out.extend_from_slice(if items.is_empty() { b"[]" } else { b"[" }),
-            Value::Object(map) => out.extend_from_slice(if map.is_empty() { b"{}" } else { b"{" }),
+            Value::Object(map) => out.extend_from_slice(if map.entries().is_empty() { b"{}" } else { b"{" }),
         });
         if value.member(0).is_some() {
             let sorted = match value {

@@ -13,7 +13,8 @@ fn node_of(tree: &mut Tree, value: &Value, origin: Origin, depth: usize) -> Answ
         Value::Text(text) => text.as_str().into(),
         Value::Array(items) => Content::Sequence(items.iter().map(child).collect::<Answer<_>>()?),
         Value::Object(map) => {
-            let entries = map.iter().map(|(key, value)| Ok((child(&Value::Text(key.clone()))?, child(value)?)));
+            let entries =
+                map.entries().iter().map(|(key, value)| Ok((child(&Value::Text(key.clone()))?, child(value)?)));
             Content::Mapping(entries.collect::<Answer<_>>()?)
         }
         _ => Content::Scalar(Kind::of(&value.to_string()), value.to_string()),

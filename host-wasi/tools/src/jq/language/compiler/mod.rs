@@ -116,7 +116,7 @@ impl<'a> Compiler<'a> {
         match (self.look_up(name), name) {
             (Some((Meaning::Slot(slot), hops)), _) => Ok(Operand::Variable(Address { hops, slot })),
             (_, Name::Label(name)) => Err(format!("$*label-{name} is not defined")),
-            (_, Name::Variable(name) | Name::Function(name, _)) => match self.globals.get(&name.to_owned()) {
+            (_, Name::Variable(name) | Name::Function(name, _)) => match self.globals.get(&name.to_owned().into()) {
                 Some(value) => Ok(Operand::Constant(value.clone())),
                 None => Err(format!("${name} is not defined")),
             },

@@ -286,7 +286,7 @@ impl<'a> Machine<'a> {
     }
 
     fn object(&mut self, entries: &[(Operand, Operand)]) -> Answer {
-        let mut map = Map::with_capacity_and_hasher(entries.len(), Default::default());
+        let mut map = Map::with_capacity(entries.len());
         for (key, value) in entries {
             match self.fetch(key) {
                 Value::Text(key) => map.insert(key, self.fetch(value)),
