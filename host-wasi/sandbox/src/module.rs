@@ -40,7 +40,6 @@ impl wasmtime::CustomCodeMemory for AlreadyExecutable {
 
 pub fn load() -> Result<Module> {
     let mut config = crate::settings::config();
-    config.wasm_component_model(false);
     config.async_support(true).max_wasm_stack(GUEST_STACK).async_stack_size(GUEST_STACK + RUNNER_STACK);
     if RUNS_IN_PLACE {
         config.with_custom_code_memory(Some(std::sync::Arc::new(AlreadyExecutable)));

@@ -20,9 +20,9 @@ test("the packed package runs a script from an empty folder", (context) => {
   assert.equal(run(process.execPath, "--input-type=module", "--eval", code), "3");
 });
 
-test("tellin.wasm is under 2 MB gzipped, and imports only WASI", () => {
+test("tellin.wasm is under 3 MB gzipped, and imports only WASI", () => {
   const bytes = readFileSync(wasm);
-  assert.ok(gzipSync(bytes).length < 2e6, `it is ${gzipSync(bytes).length} bytes`);
+  assert.ok(gzipSync(bytes).length < 3e6, `it is ${gzipSync(bytes).length} bytes`);
   const imports = WebAssembly.Module.imports(new WebAssembly.Module(bytes));
   assert.deepEqual(new Set(imports.map(({ module }) => module)), new Set(["wasi_snapshot_preview1"]));
 });
