@@ -1,5 +1,5 @@
 //! The messages that drive a [`Machine`](crate::Machine). In one process they are passed as they are. To and from
-//! `tellin.wasm` they travel in postcard's encoding, which `web/shell/src/protocol.ts` follows field by field.
+//! `tellin.wasm` they travel in postcard's encoding, and the npm package's side of that is generated from them.
 
 use crate::{Limits, Stream};
 use serde::{Deserialize, Serialize};

@@ -1,9 +1,8 @@
 // One run of a command that is written in JavaScript.
 
 import { concat, toText } from "./postcard.js";
-import type { Encoded } from "./postcard.js";
 import { actions } from "./protocol.js";
-import type { CommandEvent } from "./protocol.js";
+import type { Action, CommandEvent } from "./protocol.js";
 import type { Command, CommandHandler } from "./types.js";
 
 type Started = Extract<CommandEvent, { kind: "started" }>;
@@ -13,7 +12,7 @@ export class RunningCommand {
   /** Results come in the order of the actions. */
   private readonly awaited: ((result: Uint8Array | Error) => void)[] = [];
 
-  constructor(private readonly send: (action: Encoded) => void) {}
+  constructor(private readonly send: (action: Action) => void) {}
 
   async run(handler: CommandHandler | undefined, started: Started): Promise<void> {
     let status = 1;
@@ -58,7 +57,7 @@ export class RunningCommand {
     };
   }
 
-  private act(action: Encoded): Promise<Uint8Array> {
+  private act(action: Action): Promise<Uint8Array> {
     const result = new Promise<Uint8Array>((resolve, reject) => {
       this.killed.signal.throwIfAborted();
       this.awaited.push((result) => (result instanceof Error ? reject(result) : resolve(result)));

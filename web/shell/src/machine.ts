@@ -131,8 +131,8 @@ export class Machine {
       throw error;
     });
     const { stored, answer } = readResponse(encoded);
-    if (stored !== "nothing") {
-      if (stored === "snapshot") this.saved = [];
+    if (stored !== "Nothing") {
+      if (stored === "Snapshot") this.saved = [];
       this.saved.push(storing);
       // The variables are part of the stored state now. Only the budget is still read from the configuration.
       this.config = { ...this.config, env: this.config.env.filter(([name]) => /^(TELLIN|GRFSH)_OUTPUT_/.test(name)) };

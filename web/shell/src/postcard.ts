@@ -34,10 +34,6 @@ export function unsigned(value: number): Encoded {
 
 export const signed = (value: number): Encoded => unsigned(value < 0 ? -2 * value - 1 : 2 * value);
 export const list = (items: readonly Encoded[]): Encoded => [unsigned(items.length), items];
-export const duration = (ms: number): Encoded => [
-  unsigned(Math.floor(ms / 1e3)),
-  unsigned(Math.floor((ms % 1e3) * 1e6)),
-];
 
 export function bytes(data: Data): Encoded {
   const raw = toBytes(data);
@@ -80,11 +76,6 @@ export class Reader {
     return toText(this.bytes());
   }
 
-  /** In milliseconds. */
-  duration(): number {
-    return this.unsigned() * 1e3 + this.unsigned() / 1e6;
-  }
-
   option<T>(read: () => T): T | undefined {
     return this.flag() ? read() : undefined;
   }
@@ -94,7 +85,7 @@ export class Reader {
   }
 
   /** Picks from `choices` by a variant's number. */
-  variant<T>(choices: readonly (T | undefined)[]): T {
+  variant<T>(choices: readonly T[]): T {
     const choice = choices[this.unsigned()];
     if (choice === undefined) throw new RangeError("tellin.wasm is not the version that this package needs");
     return choice;

@@ -1,17 +1,20 @@
-// The messages of `tellin.wasm`. They follow `wire.rs` and `protocol.rs` in host-wasi/machine, field by field.
+// The package's own terms for the messages of `tellin.wasm`.
 
-import { Reader, bytes, duration, list, option, signed, unsigned } from "./postcard.js";
+import { Reader, toText } from "./postcard.js";
 import type { Bytes, Data, Encoded } from "./postcard.js";
 import type { Completion, Entry, FileKind, InputMode, Limits, Metadata, RunOptions, Stream } from "./types.js";
+import * as wire from "./wire.generated.js";
 
 export const SIGNALS = { INT: 2, KILL: 9, TERM: 15 } as const;
 
 /** Only asides are bound by it, and this package starts none. */
 const OUTPUT_LIMIT = 64 << 20;
 
-const stream = (name: Stream): Encoded => (name === "stdout" ? 0 : 1);
-const call = (variant: number, ...fields: Encoded[]): Encoded => [1, variant, fields];
-const file = (path: string, variant: number, ...fields: Encoded[]): Encoded => call(8, bytes(path), variant, fields);
+const STREAMS: Record<Stream, wire.Stream> = { stdout: "Stdout", stderr: "Stderr" };
+
+const toDuration = (ms: number): wire.Duration => ({ secs: Math.floor(ms / 1e3), nanos: Math.floor((ms % 1e3) * 1e6) });
+const call = (value: wire.Call) => wire.writeMessage({ tag: "Call", value });
+const file = (path: string, operation: wire.FileOperation) => call({ tag: "File", path, operation });
 
 export interface Config {
   limits: Limits;
@@ -20,40 +23,42 @@ export interface Config {
 }
 
 export const messages = {
-  open({ limits, env, agent }: Config, restore: boolean): Encoded {
-    const sizes = [limits.memory, limits.fileBytes, limits.files, limits.processes, OUTPUT_LIMIT].map(unsigned);
-    const pairs = list(env.map(([name, value]) => bytes(`${name}=${value}`)));
-    const [noTimeLimit, withReplies] = [0, 1];
-    return [0, sizes, noTimeLimit, pairs, option(agent ? "tellin" : undefined, bytes), Number(restore), withReplies];
+  open({ limits: { memory, fileBytes, files, processes }, env, agent }: Config, restore: boolean): Encoded {
+    const config = {
+      limits: { memory, file_bytes: fileBytes, files, processes, output: OUTPUT_LIMIT, time: undefined },
+      env: env.map(([name, value]) => `${name}=${value}`),
+      agent: agent ? "tellin" : undefined,
+    };
+    return wire.writeMessage({ tag: "Open", config, restore, replies: true });
   },
-  start(script: string, stdin: Data | undefined, terminal?: RunOptions["terminal"]): Encoded {
-    const size = option(terminal, ({ columns, rows }) => [unsigned(columns), unsigned(rows)]);
-    return call(0, 0, bytes(script), option(stdin, bytes), size);
-  },
-  step: (ms: number) => call(1, duration(ms)),
-  feed: (data: Data) => call(2, bytes(data)),
-  signal: (number: number) => call(3, number),
-  register: (name: string, summary: string) => call(4, bytes(name), bytes(summary)),
-  act: (id: number, action: Encoded) => call(5, unsigned(id), action),
-  readFile: (path: string) => file(path, 0),
-  writeFile: (path: string, data: Data) => file(path, 1, bytes(data)),
-  mkdir: (path: string) => file(path, 2, unsigned(0o755)),
-  readDir: (path: string) => file(path, 4),
-  stat: (path: string) => file(path, 5),
-  remove: (path: string) => file(path, 6),
-  checkMounts: call(9),
-  complete: (line: string) => call(10, bytes(line)),
-  isUnfinished: (script: string) => call(11, bytes(script)),
-  save: [2],
-  reply: (status: number, ms: number): Encoded => [3, signed(status), unsigned(Math.round(ms))],
-  replay: (name: Stream, data: Data): Encoded => [4, stream(name), bytes(data)],
+  start: (script: string, stdin: Data | undefined, terminal?: RunOptions["terminal"]) =>
+    call({ tag: "Start", value: { script: { tag: "Request", value: script }, stdin, terminal } }),
+  step: (ms: number) => call({ tag: "Step", budget: toDuration(ms) }),
+  feed: (value: Data) => call({ tag: "Feed", value }),
+  signal: (value: number) => call({ tag: "Signal", value }),
+  register: (name: string, summary: string) => call({ tag: "Register", name, summary }),
+  act: (id: number, action: Action) => call({ tag: "Act", id, action }),
+  readFile: (path: string) => file(path, { tag: "Read" }),
+  writeFile: (path: string, value: Data) => file(path, { tag: "Write", value }),
+  mkdir: (path: string) => file(path, { tag: "MakeDirectory", mode: 0o755 }),
+  readDir: (path: string) => file(path, { tag: "List" }),
+  stat: (path: string) => file(path, { tag: "Metadata" }),
+  remove: (path: string) => file(path, { tag: "Remove" }),
+  checkMounts: call({ tag: "CheckMounts" }),
+  complete: (value: string) => call({ tag: "Complete", value }),
+  isUnfinished: (value: string) => call({ tag: "IsUnfinished", value }),
+  save: wire.writeMessage({ tag: "Save" }),
+  reply: (status: number, ms: number) => wire.writeMessage({ tag: "Reply", status, duration_ms: Math.round(ms) }),
+  replay: (stream: Stream, data: Data) => wire.writeMessage({ tag: "Replay", value: [STREAMS[stream], data] }),
 };
 
+export type Action = wire.Action;
+
 export const actions = {
-  read: [0],
-  readFile: (path: string): Encoded => [1, bytes(path)],
-  write: (name: Stream, data: Data): Encoded => [2, stream(name), bytes(data)],
-  exit: (status: number): Encoded => [3, signed(status)],
+  read: { tag: "Read" } as const,
+  readFile: (value: string): Action => ({ tag: "ReadFile", value }),
+  write: (stream: Stream, data: Data): Action => ({ tag: "Write", value: [STREAMS[stream], data] }),
+  exit: (value: number): Action => ({ tag: "Exit", value }),
 };
 
 export type CommandEvent =
@@ -81,74 +86,107 @@ export interface Answers {
 
 export type Answer = { [Kind in keyof Answers]: { kind: Kind; value: Answers[Kind] } }[keyof Answers];
 
-const KINDS: FileKind[] = ["file", "directory", "symlink", "fifo", "socket", "device", "device"];
+const KINDS: Record<wire.Kind, FileKind> = {
+  File: "file",
+  Directory: "directory",
+  Symlink: "symlink",
+  Fifo: "fifo",
+  Socket: "socket",
+  CharDevice: "device",
+  BlockDevice: "device",
+};
 
-const FILE_ERRORS = [
-  ["ENOENT", "No such file or directory"],
-  ["EEXIST", "File exists"],
-  ["ENOTDIR", "Not a directory"],
-  ["EISDIR", "Is a directory"],
-  ["ENOTEMPTY", "Directory not empty"],
-  ["EACCES", "Permission denied"],
-  ["EPERM", "Operation not permitted"],
-  ["EROFS", "Read-only file system"],
-  ["EXDEV", "Invalid cross-device link"],
-  ["EBUSY", "Device or resource busy"],
-  ["ELOOP", "Too many levels of symbolic links"],
-  ["ENAMETOOLONG", "File name too long"],
-  ["EINVAL", "Invalid argument"],
-  ["ENXIO", "No such device or address"],
-  ["ENOTSUP", "Operation not supported"],
-  ["EMFILE", "Too many open files"],
-  ["ENOSPC", "No space left on device"],
-  ["ENOSPC", "No space left on device (limits.fileBytes)"],
-  ["ENOSPC", "No space left on device (limits.files)"],
-  ["EIO", "Input/output error"],
-  ["EACCES", "Permission denied (the file is hidden)"],
-] as const;
+const FILE_ERRORS: Record<wire.Error, Answers["fileError"]> = {
+  NotFound: ["ENOENT", "No such file or directory"],
+  Exists: ["EEXIST", "File exists"],
+  NotDirectory: ["ENOTDIR", "Not a directory"],
+  IsDirectory: ["EISDIR", "Is a directory"],
+  NotEmpty: ["ENOTEMPTY", "Directory not empty"],
+  PermissionDenied: ["EACCES", "Permission denied"],
+  NotPermitted: ["EPERM", "Operation not permitted"],
+  ReadOnly: ["EROFS", "Read-only file system"],
+  CrossDevice: ["EXDEV", "Invalid cross-device link"],
+  Busy: ["EBUSY", "Device or resource busy"],
+  Loop: ["ELOOP", "Too many levels of symbolic links"],
+  NameTooLong: ["ENAMETOOLONG", "File name too long"],
+  Invalid: ["EINVAL", "Invalid argument"],
+  NoDevice: ["ENXIO", "No such device or address"],
+  Unsupported: ["ENOTSUP", "Operation not supported"],
+  TooManyOpenFiles: ["EMFILE", "Too many open files"],
+  NoSpace: ["ENOSPC", "No space left on device"],
+  ByteQuota: ["ENOSPC", "No space left on device (limits.fileBytes)"],
+  FileQuota: ["ENOSPC", "No space left on device (limits.files)"],
+  Io: ["EIO", "Input/output error"],
+  Hidden: ["EACCES", "Permission denied (the file is hidden)"],
+};
 
-function readMetadata(reader: Reader): Metadata {
-  const [kind, mode, size] = [reader.variant(KINDS), reader.unsigned(), reader.unsigned()];
-  const time = () => new Date(reader.signed() * 1e3 + reader.unsigned() / 1e6);
-  // The device, the inode, the number of links and the time of access are passed over.
-  const [, , , , modified] = [reader.unsigned(), reader.unsigned(), reader.unsigned(), time(), time()];
-  return { kind, mode, size, modified };
+const unexpected = (tag: string) => new RangeError(`the guest answered with ${tag}, which this package never asks for`);
+
+function toMetadata({ kind, mode, size, modified }: wire.Metadata): Metadata {
+  return { kind: KINDS[kind], mode, size, modified: new Date(modified.seconds * 1e3 + modified.nanoseconds / 1e6) };
 }
 
-function readEvent(reader: Reader): CommandEvent {
-  const texts = () => reader.list(() => reader.text());
-  return reader.variant<() => CommandEvent>([
-    () => ({ kind: "started", name: reader.text(), args: texts(), cwd: reader.text(), env: texts() }),
-    () => ({ kind: "done", result: reader.flag() ? new Error(reader.text()) : reader.bytes() }),
-    () => ({ kind: "ended" }),
-  ])();
+function toEvent(event: wire.CommandEvent): CommandEvent {
+  switch (event.tag) {
+    case "Started": {
+      const { name, args, cwd, env } = event;
+      return { kind: "started", name, args: args.map(toText), cwd: toText(cwd), env: env.map(toText) };
+    }
+    case "Done":
+      return { kind: "done", result: event.value.tag === "Ok" ? event.value.value : new Error(event.value.value) };
+    case "Ended":
+      return { kind: "ended" };
+  }
 }
 
-function readStep(reader: Reader): Step {
-  const mode = () => ({ echo: reader.flag(), lines: reader.flag() });
-  const aside = undefined;
-  return reader.variant<() => Step>([
-    () => ({ kind: "runnable" }),
-    () => ({ kind: "blocked", wakeIn: reader.option(() => reader.duration()), input: reader.option(mode) }),
-    () => ({ kind: "command", id: reader.unsigned(), event: readEvent(reader) }),
-    aside,
-    () => ({ kind: "finished", status: reader.signed() }),
-  ])();
+function toStep(step: wire.Step): Step {
+  switch (step.tag) {
+    case "Runnable":
+      return { kind: "runnable" };
+    case "Blocked": {
+      const wakeIn = step.wake_in && step.wake_in.secs * 1e3 + step.wake_in.nanos / 1e6;
+      return { kind: "blocked", wakeIn, input: step.input };
+    }
+    case "Command":
+      return { kind: "command", id: step.id, event: toEvent(step.event) };
+    case "Finished":
+      return { kind: "finished", status: step.value.status };
+    default:
+      throw unexpected(step.tag);
+  }
 }
 
-export function readResponse(encoded: Bytes): { stored: "nothing" | "checkpoint" | "snapshot"; answer: Answer } {
-  const reader = new Reader(encoded);
-  const stored = reader.variant(["nothing", "checkpoint", "snapshot"] as const);
-  const answer = reader.variant<() => Answer>([
-    () => ({ kind: "done", value: undefined }),
-    () => ({ kind: "failed", value: reader.text() }),
-    () => ({ kind: "fileError", value: reader.variant(FILE_ERRORS) }),
-    () => ({ kind: "bytes", value: reader.bytes() }),
-    () => ({ kind: "entries", value: reader.list(() => ({ name: reader.text(), kind: reader.variant(KINDS) })) }),
-    () => ({ kind: "metadata", value: readMetadata(reader) }),
-    () => ({ kind: "step", value: readStep(reader) }),
-    () => ({ kind: "completion", value: { word: reader.text(), candidates: reader.list(() => reader.text()) } }),
-    () => ({ kind: "flag", value: reader.flag() }),
-  ])();
-  return { stored, answer };
+function toAnswer(answer: wire.Answer): Answer {
+  switch (answer.tag) {
+    case "Done":
+      return { kind: "done", value: undefined };
+    case "Failed":
+      return { kind: "failed", value: answer.value };
+    case "FileError":
+      return { kind: "fileError", value: FILE_ERRORS[answer.value] };
+    case "Bytes":
+      return { kind: "bytes", value: answer.value };
+    case "Entries":
+      return {
+        kind: "entries",
+        value: answer.value.map(({ name, kind }) => ({ name: toText(name), kind: KINDS[kind] })),
+      };
+    case "Metadata":
+      return { kind: "metadata", value: toMetadata(answer.value) };
+    case "Step":
+      return { kind: "step", value: toStep(answer.value) };
+    case "Completion": {
+      const { word, candidates } = answer.value;
+      return { kind: "completion", value: { word: toText(word), candidates: candidates.map(toText) } };
+    }
+    case "Flag":
+      return { kind: "flag", value: answer.value };
+    default:
+      throw unexpected(answer.tag);
+  }
+}
+
+export function readResponse(encoded: Bytes): { stored: wire.Stored; answer: Answer } {
+  const { stored, answer } = wire.readResponse(new Reader(encoded));
+  return { stored, answer: toAnswer(answer) };
 }

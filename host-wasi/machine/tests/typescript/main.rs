@@ -1,0 +1,33 @@
+//! The npm package's side of the guest's protocol is generated from the types here. After changing one, run
+//! `TELLIN_UPDATE=1 cargo test -p tellin-machine --test typescript`.
+
+mod generator;
+
+use serde_reflection::{Registry, Tracer, TracerConfig};
+use std::path::Path;
+use tellin_machine::protocol::{
+    Action, Answer, Bytes, Call, CommandEvent, FileOperation, OverlayOperation, Script, Step,
+};
+use tellin_machine::wire::{Message, Response, Stored};
+use tellin_machine::{Stream, vfs};
+
+/// Every enum has to be named, and the tracer says which one is not.
+fn registry() -> Registry {
+    let mut tracer = Tracer::new(TracerConfig::default());
+    macro_rules! trace {
+        ($($name:ty),*) => { $(tracer.trace_simple_type::<$name>().unwrap();)* };
+    }
+    trace!(Stream, Stored, vfs::Contents, vfs::Error, vfs::Kind, vfs::MountMode, vfs::State, Result<Bytes, String>);
+    trace!(Action, FileOperation, OverlayOperation, Script, Call, Message, CommandEvent, Step, Answer, Response);
+    tracer.registry().unwrap()
+}
+
+#[test]
+fn the_package_has_the_present_protocol() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web/shell/src/wire.generated.ts");
+    let expected = generator::module(&registry(), "Message", "Response");
+    if std::env::var_os("TELLIN_UPDATE").is_some() {
+        std::fs::write(&path, &expected).unwrap();
+    }
+    assert!(std::fs::read_to_string(&path).unwrap() == expected, "{} is stale: set TELLIN_UPDATE=1", path.display());
+}
