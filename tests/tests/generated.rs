@@ -79,7 +79,7 @@ const TRAPS: Grammar = &[
 /// `break` and `continue` wherever they can stand, the table of programs, and the escapes of `$'..'`.
 #[rustfmt::skip]
 const CORNERS: Grammar = &[
-    ('J', 8, &["break", "continue", "break 2", "continue 2", "true", "false", "echo $i", "eval continue"]),
+    ('J', 9, &["break", "continue", "break 2", "continue 2", "! break", "true", "false", "echo $i", "eval continue"]),
     ('L', 3, &[
         "while ((i++ < 3)) || break; %J; do echo body; %J; done", "until ((i++ > 3)) && break; %J; do echo body; %J; done",
         "for j in a b; do %J && %J; echo $j; done",

@@ -21,7 +21,7 @@ pub fn unset(shell: &mut Shell, args: &[Str]) -> Result<i32> {
                 return if subscript.is_none() && !flags.has(b'v') { shell.unset_function(name) } else { Ok(()) };
             }
             let place = match flags.has(b'n') {
-                true if !variable.has(Attributes::REFERENCE) => return Ok(()),
+                true if !variable.has(Attributes::REFERENCE) && !variable.has(Attributes::READONLY) => return Ok(()),
                 true => Some(symbol.into()),
                 // A reference that goes in a circle is unset itself.
                 false if subscript.is_none() => shell.place_to_read(symbol)?.or(Some(symbol.into())),

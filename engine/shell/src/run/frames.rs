@@ -217,8 +217,8 @@ impl Shell {
         }
         while let Some(frame) = run.frames.last_mut() {
             match (frame, flow) {
-                // The status of a `continue` in the condition decides whether the loop goes on.
-                (Frame::Loop { end, test, .. }, Flow::Continue(1))
+                // In the condition, one whose status ends the loop anyway leaves it the status of its body.
+                (Frame::Loop { end, test, .. }, Flow::Continue(1) | Flow::Break(1))
                     if run.next <= *test
                         && matches!(run.code.instructions[*test].op, Op::JumpIfSucceeded(_)) == (self.status == 0) =>
                 {

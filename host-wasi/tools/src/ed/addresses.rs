@@ -136,7 +136,7 @@ impl Editor<'_> {
         if !pattern.is_empty() {
             let regex = Regex::new(pattern, RegexOptions { ignore_case, ..self.syntax });
             self.last_regex = Some(Rc::new(regex.map_err(|error| error.to_string())?));
-        } else if ignore_case {
+        } else if ignore_case && self.last_regex.is_some() {
             return Err("Suffix 'I' not allowed on empty regexp".into());
         }
         self.last_regex.clone().ok_or("No previous pattern".into())

@@ -89,7 +89,7 @@ impl Buffer {
     /// `after` must not lie within the lines.
     pub fn move_lines(&mut self, first: usize, last: usize, after: usize) {
         if after == last || after + 1 == first {
-            self.current = last;
+            (self.current, self.is_modified) = (last, true);
             return;
         }
         let mut lines = self.splice(first - 1, last + 1 - first, Vec::new());
