@@ -148,9 +148,14 @@ fn a_save_to_a_full_disk_says_so_and_leaves_the_old_file() {
     for host in Host::selected_virtual() {
         let workspace = Workspace::default();
         workspace.write("st", "old");
-        let mut strace = workspace.command("strace");
-        strace.args(["-o", "/dev/null", "-e", "inject=write:error=ENOSPC:when=1", "tellin"]).args(host.flags());
-        let output = tellin_tests::Process::run(strace.args(["--save", "st", "-c", ":"]));
+        let save = |name: &str, option: &str| {
+            let mut strace = workspace.command("strace");
+            strace.args(["-o", "../tmp/trace", "-e", option, "tellin"]).args(host.flags());
+            tellin_tests::Process::run(strace.args(["--save", name, "-c", ":"]))
+        };
+        save("../tmp/st", "trace=write");
+        let earlier_writes = workspace.read("../tmp/trace").lines().position(|line| line.contains(r"\211tellin"));
+        let output = save("st", &format!("inject=write:error=ENOSPC:when={}", earlier_writes.unwrap() + 1));
         assert_eq!((output.status, &*output.stderr), (Some(1), "tellin: --save st: No space left on device\n"));
         assert_eq!(workspace.bash("ls -A; cat st"), "st\nold");
     }
