@@ -8,9 +8,9 @@ mod web;
 
 use shell::{Result, cargo, run, target_folder};
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::{env, fs};
-use tellin_guest_builder::WASM;
+use tellin_guest_builder::{WASM, workspace};
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
@@ -22,6 +22,7 @@ usage: cargo xtask COMMAND
   web               build the npm package and the playground into web/
   playground        build them, then serve the playground
   dist              build, then pack a release archive into target/dist
+  check-python      run Ruff on the Python code
   check-macos       type-check the native crates for aarch64-apple-darwin
 ";
 
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         Some(("playground", [])) => build_web().and_then(|()| web::npm(&["run", "--silent", "serve"])),
         Some(("dist", [])) => build().and_then(|()| dist::pack()),
         Some(("check-macos", [])) => check_macos(),
+        Some(("check-python", [])) => check_python(),
         _ => {
             eprint!("{USAGE}");
             return ExitCode::from(2);
@@ -84,6 +86,12 @@ fn test(args: &[String]) -> Result {
     }
     web::npm(&["test", "--silent"])?;
     web::npm(&["run", "--silent", "lint"])
+}
+
+fn check_python() -> Result {
+    let ruff = provision::ruff()?;
+    let check = |action: &[&str]| run(Command::new(&ruff).args(action).arg("--no-cache").current_dir(workspace()));
+    check(&["check"]).and_then(|()| check(&["format", "--check"]))
 }
 
 fn check_macos() -> Result {

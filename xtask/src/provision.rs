@@ -1,7 +1,8 @@
 //! Installs what is missing.
 
-use crate::shell::{Result, is_on_path, run};
+use crate::shell::{Result, is_on_path, run, target_folder};
 use std::env;
+use std::path::PathBuf;
 use std::process::Command;
 use tellin_guest_builder::{SPARE_VERSION, Toolchain, WASM, spare_folder};
 
@@ -66,6 +67,19 @@ pub fn test_programs() -> Result {
         install(&[("chromium", "chromium", "chromium")])?;
     }
     Ok(())
+}
+
+/// It gets an environment of its own in the build folder.
+pub fn ruff() -> Result<PathBuf> {
+    const VERSION: &str = "0.17.8";
+    let environment = target_folder().join(format!("ruff-{VERSION}"));
+    let program = environment.join("bin/ruff");
+    if !program.exists() {
+        install(&[("python3", "python3-venv", "python")])?;
+        run(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&environment))?;
+        run(Command::new(environment.join("bin/pip")).args(["install", "--quiet", &format!("ruff=={VERSION}")]))?;
+    }
+    Ok(program)
 }
 
 pub fn node() -> Result {
