@@ -124,7 +124,9 @@ fn converter(args: &Arguments) -> Outcome<Converter<'_>> {
         .ok_or_else(|| format!("invalid format {}, directive must be %[0]['][-][N][.][N]f", quote_value(format)))?;
     if let Some(text) = args.value(opt::PADDING) {
         let padding: i16 = parse(text).ok_or_else(|| format!("invalid padding value {}", quote_value(text)))?;
-        (spec.width, spec.left) = (padding.unsigned_abs().into(), padding < 0);
+        if spec.width == 0 {
+            (spec.width, spec.left) = (padding.unsigned_abs().into(), padding < 0);
+        }
     }
     let round: fn(f64) -> f64 = match choose(
         opt::ROUND,

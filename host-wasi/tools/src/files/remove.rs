@@ -58,7 +58,9 @@ impl Removal {
     /// Returns false if it tried and failed.
     async fn remove_one(self, cx: &mut Context, entry: &Entry) -> bool {
         let path = &entry.path;
-        if self.ask {
+        let is_filled =
+            || entry.is_dir() && !self.recursive && cx.os.read_dir(path).is_ok_and(|entries| !entries.is_empty());
+        if self.ask && !is_filled() {
             let kind = kind_name(entry.kind, entry.metadata(&*cx.os).map_or(0, |file| file.size));
             if !cx.confirm(format!("remove {kind} {}", quote(path))).await {
                 return true;

@@ -86,12 +86,11 @@ async fn script(cx: &mut Context, args: &Arguments, inline: Option<&Vec<u8>>) ->
 pub struct Renaming(Script);
 
 impl Renaming {
-    pub fn new<'a>(expressions: impl Iterator<Item = &'a [u8]>) -> Result<Self, String> {
-        let script =
-            parser::parse(&expressions.collect::<Vec<_>>().join(&b'\n'), RegexOptions::new(Flavor::Basic), b'\n');
+    pub fn new(commands: &[u8], flavor: Flavor) -> Option<Self> {
+        let script = parser::parse(commands, RegexOptions::new(flavor), b'\n');
         let substitutes =
             |script: &Script| script.commands.iter().all(|command| matches!(command.action, Action::Substitute(_)));
-        script.ok().filter(substitutes).map(Self).ok_or("Invalid transform expression".into())
+        script.ok().filter(substitutes).map(Self)
     }
 
     pub fn apply(&self, mut name: Vec<u8>) -> Vec<u8> {

@@ -187,9 +187,11 @@ impl Job<'_> {
             ));
         }
         let source = Source::new(reader, self.formats).await?;
-        if source.format.is_none()
-            && !(self.forces && !replaces && (self.action == Action::Expand || self.is(Format::Gzip)))
-        {
+        let passes_plain = match self.action {
+            Action::Expand => !replaces || self.is(Format::Bzip2),
+            _ => self.is(Format::Gzip),
+        };
+        if source.format.is_none() && !(self.forces && passes_plain) {
             fail!("not in {} format", self.formats[0].name());
         }
         Ok(Input::Compressed(Box::new(source)))
@@ -232,6 +234,8 @@ impl Job<'_> {
             let name =
                 restored.or(self.expanded_name(path)).unwrap_or(if path == b"-" { b"stdout" } else { path }.into());
             print_sizes(&mut cx.out, sizes, &name);
+        } else if self.is_verbose && self.is(Format::Gzip) {
+            cx.note(self.gzip_report(&*cx.os, path, target.as_deref(), sizes));
         } else if self.is_verbose || (self.is(Format::Zstd) && !self.is_quiet && (target.is_some() || !writes)) {
             let made = target.map_or(String::new(), |target| format!(" -- created {}", show(&target)));
             cx.note(format!("{}:\t{size} bytes{made}", show(path)));
@@ -239,14 +243,27 @@ impl Job<'_> {
         if has_trailer { Err(Setback(self.statuses.trailer, "trailing garbage ignored".into())) } else { Ok(sizes) }
     }
 
+    fn gzip_report(&self, os: &dyn Os, path: &[u8], target: Option<&[u8]>, [_, packed, size]: [u64; 3]) -> String {
+        let verb = if self.keeps { "created" } else { "replaced with" };
+        let header = 18 + if self.uses_origin == Some(false) { 0 } else { base_name(path).len() as u64 + 1 };
+        match (self.action, target) {
+            (Action::Test, _) => format!("{}:\t OK", show(path)),
+            (Action::Compress, Some(target)) => {
+                let packed = os.stat(target).map_or(0, |file| file.size.saturating_sub(header));
+                format!("{}:\t{} -- {verb} {}", show(path), saving(packed, size), show(target))
+            }
+            (_, Some(target)) => format!("{}:\t{} -- {verb} {}", show(path), saving(packed, size), show(target)),
+            (_, None) => format!("{}:\t{size} bytes", show(path)),
+        }
+    }
+
     /// The files that an operand stands for.
     fn files(&self, cx: &Context, root: &[u8]) -> Vec<Vec<u8>> {
         let compresses = self.action == Action::Compress;
         if self.recurses && cx.os.stat(root).is_ok_and(|file| file.is_dir()) {
+            let is_due = |path: &[u8]| self.is(Format::Zstd) || self.expanded_name(path).is_none() == compresses;
             let wanted = |visit| match visit {
-                Visit::Enter(entry) if !entry.is_dir() && self.expanded_name(&entry.path).is_none() == compresses => {
-                    Some(entry.path)
-                }
+                Visit::Enter(entry) if !entry.is_dir() && is_due(&entry.path) => Some(entry.path),
                 Visit::Unreadable(path, _) => Some(path),
                 _ => None,
             };

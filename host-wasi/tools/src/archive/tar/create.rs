@@ -6,7 +6,7 @@ use super::names::{Name, Names, enter, unsafe_prefix};
 use super::options::{opt, time_option, warn};
 use super::sink::Sink;
 use super::skip::{Kept, LocalRules, find_tag};
-use crate::sed::Renaming;
+use super::transform::Transforms;
 use crate::support::mode;
 use crate::support::path::{join, trim_slashes};
 use crate::support::prelude::*;
@@ -77,7 +77,7 @@ pub struct Packer<'a> {
     listing: Listing<'a>,
     dialect: Dialect,
     by_inode: bool,
-    renaming: Renaming,
+    transforms: Transforms,
     time: Option<Time>,
     /// Files from before then are skipped.
     since: Option<Time>,
@@ -112,7 +112,7 @@ impl<'a> Packer<'a> {
             ],
             listing: Listing::new(cx, args, is_output_taken).await?,
             dialect: dialect(cx, args)?,
-            renaming: Renaming::new(args.values(opt::TRANSFORM))?,
+            transforms: Transforms::new(args)?,
             time: time_option(cx, args, opt::MTIME).await?,
             since: time_option(cx, args, args.last_of(&[opt::NEWER_MTIME]).unwrap_or(opt::NEWER)).await?,
             by_inode,
@@ -223,7 +223,7 @@ impl<'a> Packer<'a> {
         let Ok(mut reader) = opened.transpose().map_err(|error| self.cannot_read(cx, path, "open", error)) else {
             return Ok(());
         };
-        header.rename(&self.renaming);
+        self.transforms.apply(&mut header);
         let slash: &[u8] = if file.is_dir() { b"/" } else { b"" };
         header.name = [trim_slashes(&header.name), slash].concat();
         let encoded = header.encode(&self.dialect, [file.accessed, file.changed]);

@@ -1,6 +1,5 @@
 //! The header of a member of a tar archive, and how it is written.
 
-use crate::sed::Renaming;
 use crate::support::path::{base_name, dir_name, join};
 use crate::support::prelude::*;
 use crate::support::unicode::replace_all;
@@ -101,13 +100,6 @@ fn pax_time(Time { seconds, nanoseconds }: Time) -> Vec<u8> {
 }
 
 impl Header {
-    pub fn rename(&mut self, renaming: &Renaming) {
-        self.name = renaming.apply(std::mem::take(&mut self.name));
-        if !self.link.is_empty() {
-            self.link = renaming.apply(std::mem::take(&mut self.link));
-        }
-    }
-
     /// `None` if the checksum is wrong. Some old programs summed signed bytes.
     pub fn decode(block: &[u8]) -> Option<Self> {
         let sums = [checksum(block, i64::from), checksum(block, |byte| (byte as i8).into())];

@@ -10,6 +10,7 @@ mod options;
 mod read;
 mod sink;
 mod skip;
+mod transform;
 
 use super::decode::Source;
 use super::format::Format;

@@ -6,8 +6,8 @@ use super::listing::Listing;
 use super::members::Members;
 use super::names::{Names, enter};
 use super::options::{opt, time_option};
+use super::transform::Transforms;
 use crate::archive::format::Format;
-use crate::sed::Renaming;
 use crate::support::path::{base_name, components, join, trim_slashes};
 use crate::support::prelude::*;
 
@@ -17,7 +17,7 @@ pub fn occurrence(args: &Arguments) -> Outcome<Option<usize>> {
 
 /// Gives members the names that they have as files.
 struct Placement {
-    renaming: Renaming,
+    transforms: Transforms,
     stripped: usize,
     top: Option<Vec<u8>>,
     keeps_root: bool,
@@ -42,8 +42,8 @@ impl Placement {
             given => given.map(<[u8]>::to_vec),
         };
         let stripped = count_option(args, opt::STRIP_COMPONENTS, "number of elements")?.unwrap_or(0);
-        let renaming = Renaming::new(args.values(opt::TRANSFORM))?;
-        Ok(Self { renaming, stripped, top, keeps_root: args.has(opt::ABSOLUTE_NAMES), warned: false })
+        let transforms = Transforms::new(args)?;
+        Ok(Self { transforms, stripped, top, keeps_root: args.has(opt::ABSOLUTE_NAMES), warned: false })
     }
 
     /// Empty if nothing is left of the name.
@@ -71,7 +71,7 @@ impl Placement {
     fn apply(&mut self, cx: &mut Context, header: &Header) -> Header {
         let mut placed = header.clone();
         placed.name = trim_slashes(&placed.name).to_vec();
-        placed.rename(&self.renaming);
+        self.transforms.apply(&mut placed);
         placed.name = self.place(cx, &placed.name);
         if header.kind == kind::HARD_LINK {
             placed.link = self.place(cx, &placed.link);

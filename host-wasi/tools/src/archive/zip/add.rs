@@ -21,8 +21,8 @@ options! {
     DELETE = "-d, --delete": "remove these members",
     MOVE = "-m, --move": "remove the files afterwards",
     NAMES_FROM_INPUT = "-@, --names-stdin": "read more names from standard input",
-    EXCLUDE = "-x, --exclude": "skip names that match the patterns that follow",
-    INCLUDE = "-i, --include": "take only those",
+    EXCLUDE = "-x[PATTERN], --exclude[=PATTERN]": "skip names that match it, or else the patterns that follow, up to an @; @FILE lists more",
+    INCLUDE = "-i[PATTERN], --include[=PATTERN]": "take only those",
     PASSWORD = "-P, --password=PASSWORD": "encrypt the new members, with zip's weak cipher",
     TEST = "-T, --test": "check the members before the archive is written",
     QUIET = "-q, --quiet": "print nothing",
@@ -218,6 +218,21 @@ async fn save(cx: &mut Context, path: &[u8], exists: bool, bytes: &[u8]) -> Outc
     Ok(written.map_err(|error| format!("Could not create output file ({}): {error}", show(path)))?)
 }
 
+/// The patterns of `-x` or `-i`.
+async fn filter(cx: &Context, args: &Arguments, marker: Opt) -> Outcome<Vec<Pattern>> {
+    let (attached, mut found) = (args.values(marker).filter(|source| !source.is_empty()), Vec::new());
+    for source in attached.chain(operands_after(args, &MARKERS, Some(marker))) {
+        match source.strip_prefix(b"=").unwrap_or(source) {
+            [b'@', path @ ..] => {
+                let text = cx.contents(path).await?;
+                found.extend(patterns(cx, &lines(&text, b'\n').map(<[u8]>::trim_ascii_end).collect::<Vec<_>>(), false));
+            }
+            source => found.extend(patterns(cx, &[source], false)),
+        }
+    }
+    Ok(found)
+}
+
 async fn zip(cx: &mut Context, args: &Arguments) -> Outcome {
     if [opt::DELETE, opt::UPDATE, opt::FRESHEN].iter().filter(|&&action| args.has(action)).count() > 1 {
         usage!("Invalid command arguments (specify just one action)");
@@ -250,7 +265,7 @@ async fn zip(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     roots.retain(|root| !matched.iter().any(|(pattern, _)| pattern == root));
     roots.extend(matched.iter().map(|(_, name)| name));
-    let [excluded, included] = MARKERS.map(|marker| patterns(cx, &operands_after(args, &MARKERS, Some(marker)), false));
+    let (excluded, included) = (filter(cx, args, opt::EXCLUDE).await?, filter(cx, args, opt::INCLUDE).await?);
     let (zone, is_quiet) = (cx.time_zone().await, args.has(opt::QUIET) || given == b"-");
     let mut zipper =
         Zipper { args, archive, own, excluded, included, zone, is_quiet, changed: false, packed: Vec::new() };

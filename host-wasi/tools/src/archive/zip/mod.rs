@@ -11,11 +11,18 @@ use tellin_text::pattern::Pattern;
 
 /// The operands after the archive's name that follow `marker`, and not another of `markers`; or those that follow none.
 fn operands_after<'a>(args: &'a Arguments, markers: &[Opt], marker: Option<Opt>) -> Vec<&'a [u8]> {
-    let is_listed = |index: usize| {
-        let last = args.flags.iter().rfind(|flag| flag.position <= index);
-        last.map(|flag| flag.name).filter(|name| markers.contains(name)) == marker
-    };
-    (1..args.operands.len()).filter(|&index| is_listed(index)).map(|index| &args.operands[index][..]).collect()
+    let (mut flags, mut current, mut found) = (args.flags.iter().peekable(), None, Vec::new());
+    for (index, operand) in args.operands.iter().enumerate() {
+        while let Some(flag) = flags.next_if(|flag| flag.position <= index) {
+            current = Some(flag.name).filter(|name| markers.contains(name) && flag.value.is_empty());
+        }
+        if operand == b"@" && current.is_some() {
+            current = None;
+        } else if index > 0 && current == marker {
+            found.push(&operand[..]);
+        }
+    }
+    found
 }
 
 fn patterns(cx: &Context, sources: &[&[u8]], ignore_case: bool) -> Vec<Pattern> {

@@ -48,7 +48,8 @@ struct Differ<'a> {
 }
 
 fn header_name(path: &[u8]) -> String {
-    let escaped = c_escape(path, "\"");
+    // One byte at a time, so that all but ASCII is in octal.
+    let escaped: String = path.chunks(1).map(|byte| c_escape(byte, "\"")).collect();
     if escaped.as_bytes() != path || path.contains(&b' ') { format!("\"{escaped}\"") } else { escaped }
 }
 

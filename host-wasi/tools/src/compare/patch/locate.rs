@@ -31,10 +31,11 @@ impl Target<'_> {
     /// each end. A hunk with less context at one end belongs at that end of the file, until fuzz makes up for it.
     pub async fn locate(&self, os: &dyn Os, hunk: &Hunk<'_>, fuzz: usize) -> Option<usize> {
         let (wanted, [before, after]) = (hunk.side(0).collect::<Vec<_>>(), context(hunk));
-        let guess = hunk.starts[0].saturating_add_signed(self.offset).min(self.lines.len());
+        let guess = hunk.starts[0].saturating_add_signed(self.offset);
         if wanted.is_empty() {
             return Some(guess.max(self.done));
         }
+        let guess = guess.min(self.lines.len());
         let [head, tail] = [before, after].map(|context| (fuzz + context).checked_sub(before.max(after)));
         let compared = wanted.get(head.unwrap_or(0)..wanted.len().checked_sub(tail.unwrap_or(0))?)?;
         let matches = |start: usize| {

@@ -222,7 +222,7 @@ impl<'a> Patcher<'a> {
         } else if os.stat(to).is_err() {
             let written = self.cx.write_file(to, OpenOptions::CREATE_NEW, &attempt.text).await;
             written.map_err(|error| format!("**** Can't create file {} : {error}", maybe_quote(to)))?;
-        } else if attempt.failed < patch.hunks.len() || from != to {
+        } else if attempt.failed < patch.hunks.len().max(1) || from != to {
             let edit = Edit::begin(self.cx, to).await?;
             self.cx.out.put(&attempt.text);
             edit.conclude(self.cx, Ok(()), None).await?;
@@ -415,7 +415,12 @@ async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
     if has_returns {
         text = replace_all(&text, b"\r\n", b"\n");
     }
-    text.extend(text.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
+    // A last line that has no end may have been cut anywhere, so it does not count.
+    let whole = memchr::memrchr(b'\n', &text).map_or(0, |last| last + 1);
+    let is_cut = !matches!(text[whole..], [] | [b'\\', ..]);
+    if is_cut {
+        text.truncate(whole);
+    }
     let lines: Vec<&[u8]> = text.split_inclusive(|&byte| byte == b'\n').collect();
     let format = args.last_of(&[opt::UNIFIED, opt::CONTEXT, opt::NORMAL]).map(|option| match option {
         opt::UNIFIED => Format::Unified,
@@ -427,7 +432,7 @@ async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
     let is_nameless =
         |patch: &FilePatch| patch.names == [None, None] && patch.hunks.iter().all(|hunk| hunk.format == Format::Normal);
     patches.retain(|patch| !args.operands.is_empty() || !is_nameless(patch));
-    if patches.is_empty() && !lines.is_empty() {
+    if patches.is_empty() && (is_cut || !lines.is_empty()) {
         problem.get_or_insert("Only garbage was found in the patch input.".into());
     }
     let mut patcher = Patcher::new(cx, args)?;
@@ -452,6 +457,9 @@ async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
             patcher.say("(Stripping trailing CRs from patch; use --binary to disable.)".into());
         }
         patcher.apply(patch).await?;
+    }
+    if is_cut {
+        patcher.cx.out.line(b"patch unexpectedly ends in middle of line");
     }
     (patcher.is_verbose && problem.is_none()).then(|| patcher.say("done".into()));
     problem.map_or(Ok(()), |problem| fail!("**** {problem}"))

@@ -94,8 +94,9 @@ impl FilePatch<'_> {
         } else if let Some(text) = after("--- ").or(after("+++ ")).or(after("*** ")) {
             let side = usize::from(line[0] == b'+' || (line[0] == b'-' && previous.starts_with(b"*** ")));
             let stamp = &text[memchr::memchr(b'\t', text).unwrap_or(text.len())..];
-            // The zone may be left out, so any time within a day of it stands for the epoch.
-            let time = parse_date(stamp, Time::default(), &TimeZone::UTC).filter(|_| !stamp.is_empty());
+            // The zone may be left out, so any time within a day of it stands for the epoch. A stamp that gives no date,
+            // such as Subversion's `(revision 1)`, is taken in a later year.
+            let time = parse_date(stamp, Time { seconds: 1 << 30, nanoseconds: 0 }, &TimeZone::UTC);
             let is_epoch = time.is_some_and(|time| (-25 * 3600..26 * 3600).contains(&time.seconds));
 
             match file_name(line[4..].strip_suffix(b"\n").unwrap_or(text)) {

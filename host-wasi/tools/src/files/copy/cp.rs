@@ -186,14 +186,13 @@ impl Copier<'_> {
         let only_links = args.has_any(&[opt::LINK, opt::SYMBOLIC_LINK]);
         let replaces = !writes_through && (removes || !only_links || args.has(opt::FORCE)) && os.lstat(to).is_ok();
         if args.has(target::VERBOSE) {
-            let removal = format!("removed {}", quote(to));
-            let [before, after] = [removes || !only_links, !removes && only_links]
-                .map(|when| (replaces && when).then_some(removal.clone()));
-            before
-                .into_iter()
-                .chain([announcement(from, to, backup.as_deref())])
-                .chain(after)
-                .for_each(|line| cx.out.line(line.as_bytes()));
+            let removal = replaces.then(|| format!("removed {}", quote(to)));
+            let (before, after) = match removes || !only_links {
+                true => (removal, None),
+                false => (None, removal.filter(|_| args.has(opt::LINK))),
+            };
+            let lines = before.into_iter().chain([announcement(from, to, backup.as_deref())]).chain(after);
+            lines.for_each(|line| cx.out.line(line.as_bytes()));
         }
         let make = |what, make: &dyn Fn(&[u8]) -> Result<(), Errno>| {
             let made = if replaces { replace_with(&*os, to, make) } else { make(to) };

@@ -96,7 +96,9 @@ struct Clearing {
 
 impl Clearing {
     fn new(cx: &Context, args: &Arguments) -> Outcome<Self> {
-        let policy = args.last_of(&[mv::opt::FORCE, replace::INTERACTIVE, replace::NO_CLOBBER]);
+        // Only mv's `-f` overrides the other two. That of cp has the same names, and another meaning.
+        let policies = [replace::INTERACTIVE, replace::NO_CLOBBER, mv::opt::FORCE];
+        let policy = args.last_of(if cx.name == "mv" { &policies } else { &policies[..2] });
         if policy == Some(replace::NO_CLOBBER) && args.has_any(&[target::BACKUP, target::SUFFIX]) {
             usage!("options --backup and --no-clobber are mutually exclusive");
         }

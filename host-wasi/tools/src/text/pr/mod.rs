@@ -127,7 +127,9 @@ impl<'a> Layout<'a> {
         if room < columns {
             fail!("page width too narrow");
         }
-        layout.column_width = (!is_joined && (columns > 1 || args.has(opt::PAGE_WIDTH))).then_some(room / columns);
+        layout.column_width = (!is_joined
+            && (columns > 1 || args.has(opt::PAGE_WIDTH) || (sized.is_some() && (is_merge || counted.is_some()))))
+        .then_some(room / columns);
         Ok(layout)
     }
 

@@ -75,12 +75,14 @@ impl<'a> Row<'a> {
             self.put(&b" ".repeat(self.layout.number_width() - width));
         } else {
             self.put(&[character]);
+            self.position = if character == b'\t' { Tabs::USUAL.next_stop(self.position) } else { self.position };
         }
     }
 
     pub fn text(&mut self, line: &[u8]) {
         let layout = self.layout;
-        let mut reached = if layout.columns > 1 { layout.number_width() - layout.shared_number_width() } else { 0 };
+        let mut reached =
+            if layout.column_width.is_some() { layout.number_width() - layout.shared_number_width() } else { 0 };
         for &byte in line {
             let tabs =
                 layout.input_tabs.filter(|tabs| tabs.character == byte).or((byte == b'\t').then_some(Tabs::USUAL));

@@ -232,7 +232,9 @@ impl Key {
                 let (a, b) = (Decimal::new(a), Decimal::new(b));
                 a.unit(fold).cmp(&b.unit(fold)).then_with(|| a.compare(&b))
             }
-            Kind::Version if fold => compare_versions(&a.to_ascii_uppercase(), &b.to_ascii_uppercase()),
+            Kind::Version if fold || dictionary || printable => {
+                compare_versions(&self.significant(a).collect::<Vec<_>>(), &self.significant(b).collect::<Vec<_>>())
+            }
             Kind::Version => compare_versions(a, b),
             Kind::General | Kind::Month | Kind::Random(_) => self.ordinal(a).cmp(&self.ordinal(b)),
         };
