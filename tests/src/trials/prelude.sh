@@ -57,7 +57,8 @@ anonymous() {
 trial() {
     number=$1
     (eval "$2") < /dev/null 2> "$top/.errors"
-    printf '=end of trial=%s' "$?"
+    # Whether a writer finds its reader gone is a matter of chance.
+    printf '=end of trial=%s' "$(($? == 141 ? 0 : $?))"
     [[ -s $top/.errors ]] && printf '!'
     printf '=end of trial='
 }
