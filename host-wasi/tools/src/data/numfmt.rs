@@ -29,6 +29,7 @@ Convert numbers to and from such as 1.5K.",
 );
 
 const SUFFIXES: &str = "KMGTPEZY";
+const INEXACT: &str = "value too large to be printed exactly";
 
 struct Converter<'a> {
     from: &'static str,
@@ -69,7 +70,7 @@ impl Converter<'_> {
         let is_exact = value.abs() < 2f64.powi(53)
             || (self.from.starts_with("iec") && text.last().is_some_and(u8::is_ascii_alphabetic));
         if self.to == "none" && !is_exact {
-            return Err(format!("value too large to be printed exactly: {} (consider using --to)", quote_value(text)));
+            return Err(format!("{INEXACT}: {} (consider using --to)", quote_value(text)));
         }
         let rounded = |value: f64, decimals: usize| {
             let unit = 10f64.powi(decimals.min(15) as i32);
@@ -178,6 +179,7 @@ async fn numfmt(cx: &mut Context, args: &Arguments) -> Outcome {
             let width = if delimiter.is_none() && (blanks > 0 || index > 0) { end } else { 0 };
             match is_chosen.then(|| converter.convert(&rest[blanks..end], width, &mut cx.out)) {
                 Some(Ok(())) => {}
+                Some(Err(problem)) if problem.starts_with(INEXACT) => return Err(cx.lacking(problem).into()),
                 Some(Err(problem)) if invalid == "abort" => fail!("{problem}"),
                 other => {
                     if let Some(Err(problem)) = other.filter(|_| invalid != "ignore") {

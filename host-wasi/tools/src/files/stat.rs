@@ -141,6 +141,9 @@ async fn stat(cx: &mut Context, args: &Arguments) -> Outcome {
             // C's length modifiers mean something else here.
             let length = rest[..length].iter().position(u8::is_ascii_alphabetic).unwrap_or(length);
             match rest.get(length).filter(|_| byte == b'%') {
+                Some(b'H' | b'L' | b'C') if space.is_none() => {
+                    return Err(cx.unsupported(format!("%{}", char::from(rest[length]))));
+                }
                 Some(&letter) => {
                     match &space {
                         Some(space) => push_filesystem_directive(cx, spec, letter, path, space),

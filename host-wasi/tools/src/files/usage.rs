@@ -316,6 +316,9 @@ async fn df(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut columns: Vec<usize> =
         (0..FIELDS.len()).filter(|&index| !args.has(df::OUTPUT) && (index != 1 || args.has(df::PRINT_TYPE))).collect();
     for word in args.values(df::OUTPUT).flat_map(|list| list.split(|&byte| byte == b',')) {
+        if matches!(word, b"itotal" | b"iused" | b"iavail" | b"ipcent" | b"file") {
+            return Err(cx.unsupported(format!("the field {}", show(word))));
+        }
         let field = choose(df::OUTPUT, word, &FIELDS)?;
         columns.extend(FIELDS.iter().position(|known| *known == field));
     }

@@ -57,7 +57,7 @@ impl LocalRules {
             let text = cx.os.read_file(&join(folder, name)).await.unwrap_or_default();
             // tar takes these as patterns of its own, in which a slash at the end matches nothing.
             let is_pattern =
-                |line: &&[u8]| !matches!(line, [] | [.., b'/']) && !(name == b".gitignore" && line[0] == b'#');
+                |line: &&[u8]| !(matches!(line, [] | [.., b'/']) || (name == b".gitignore" && line[0] == b'#'));
             let patterns = lines(&text, b'\n').map(<[u8]>::trim_ascii).filter(is_pattern);
             self.0.extend(patterns.map(|line| Rule { matcher: Matcher::excluding(cx, line), depth }));
         }

@@ -432,7 +432,9 @@ async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
     let is_nameless =
         |patch: &FilePatch| patch.names == [None, None] && patch.hunks.iter().all(|hunk| hunk.format == Format::Normal);
     patches.retain(|patch| !args.operands.is_empty() || !is_nameless(patch));
-    if patches.is_empty() && (is_cut || !lines.is_empty()) {
+    if patches.is_empty() && problem.is_none() && lines.contains(&&b".\n"[..]) {
+        return Err(cx.unsupported("a script for ed"));
+    } else if patches.is_empty() && (is_cut || !lines.is_empty()) {
         problem.get_or_insert("Only garbage was found in the patch input.".into());
     }
     let mut patcher = Patcher::new(cx, args)?;

@@ -281,6 +281,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn statement(&mut self) -> Parsed {
+        if matches!(self.token, b"limits" | b"warranty") {
+            return Err("printing the limits or the warranty is not supported");
+        }
         if self.take("{") {
             self.block()?;
         } else if self.take("if") {
@@ -337,11 +340,14 @@ impl<'a> Compiler<'a> {
     }
 
     fn definition(&mut self) -> Parsed {
+        if self.token == b"void" {
+            return Err("a void function is not supported");
+        }
         let (name, skip, mut locals) = (self.word()?, self.jump(None), Vec::new());
         self.expect("(").and_then(|()| self.names(&mut locals)).and_then(|()| self.expect(")"))?;
         let parameters = locals.len();
         if locals.iter().any(|name| name.is_array) {
-            return Err("arrays as parameters are not supported");
+            return Err("an array as a parameter is not supported");
         }
         while self.take("\n") {}
         self.expect("{")?;

@@ -22,6 +22,8 @@ Calculate with numbers of any size, from the files and then standard input.",
 );
 
 const MAX_CALL_DEPTH: usize = 100_000;
+/// How the messages end that are about what we lack. They make bc fail, which an error in a program does not.
+const NOT_SUPPORTED: &str = " is not supported";
 
 /// A variable is an array that has only the index 0.
 type Elements = BTreeMap<i64, Number>;
@@ -125,6 +127,9 @@ impl<'a> Machine<'a> {
                 }));
             }
             Op::Call(name, count) => match code.functions.get(name) {
+                None if matches!(name, b"read" | b"random") || (name == b"j" && self.has_library) => {
+                    return Err(format!("{}(){NOT_SUPPORTED}", show(name)));
+                }
                 None => self.builtin(name, count).ok_or_else(|| format!("Function {} not defined.", show(name)))??,
                 Some(function) if function.parameters != count => return Err("Parameter number mismatch".into()),
                 Some(_) if self.calls.len() == MAX_CALL_DEPTH => {
@@ -192,6 +197,9 @@ async fn bc(cx: &mut Context, args: &Arguments) -> Outcome {
         while code.remaining() > 0 {
             let mut at = code.ops.len();
             if let Err(problem) = code.line() {
+                if problem.ends_with(NOT_SUPPORTED) {
+                    return Err(cx.lacking(problem.into()).into());
+                }
                 let line =
                     memchr::memchr_iter(b'\n', &text[..text.len() - code.remaining().saturating_sub(1)]).count() + 1;
                 cx.note(format!("{} {line}: {problem}", show(if path == b"-" { b"(standard_in)" } else { path })));
@@ -201,6 +209,9 @@ async fn bc(cx: &mut Context, args: &Arguments) -> Outcome {
                 at = match machine.step(&code, at, &mut cx.out) {
                     Ok(Some(next)) => next,
                     Ok(None) => return Ok(()),
+                    Err(problem) if problem.ends_with(NOT_SUPPORTED) => {
+                        return Err(cx.lacking(problem).into());
+                    }
                     Err(problem) => {
                         cx.note(format!(
                             "Runtime error (func={}, adr={at}): {problem}",
