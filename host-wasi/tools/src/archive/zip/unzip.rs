@@ -221,7 +221,12 @@ async fn unzip(cx: &mut Context, args: &Arguments) -> Outcome {
         Extractor { args, zone, unpacker: Unpacker::default(), links: String::new() }.extract(cx, &members).await?;
     }
     for index in unmatched {
-        cx.note(format!("caution: filename not matched:  {}", show(sources[0][index])));
+        let caution = format!("caution: filename not matched:  {}", show(sources[0][index]));
+        if args.has(opt::TEST) {
+            cx.out.line(caution.as_bytes())
+        } else {
+            cx.note(caution)
+        }
         cx.status = NOT_MATCHED;
     }
     match (args.has(opt::TEST) && quietness < 2, cx.status) {
