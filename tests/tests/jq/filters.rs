@@ -6,7 +6,7 @@ const INPUTS: &str = r#"{"a":[1,2,{"b":null}],"b":"héllo, wörld","c":{"a":1.50
 
 const ATOMS: &str = r#".¦.¦.a¦.b¦.a?¦.[]¦.[]?¦.[]?¦..¦.[0]?¦.[-1]?¦.[1:]?¦.[:1]?¦.c?.a?¦$v¦f¦1¦2¦0¦-1¦0.5¦"a"¦"é"¦null¦true¦false¦[]¦{}¦[1,2]¦{"a":1}¦(1,2)¦("a","b")¦empty"#;
 
-const PLAIN_FUNCTIONS: &str = r#"length¦type¦keys¦keys_unsorted¦add¦any¦all¦not¦sort¦unique¦min¦max¦reverse¦flatten¦flatten(1)¦to_entries¦from_entries¦tostring¦tojson¦fromjson¦tonumber¦explode¦implode¦ascii_upcase¦trim¦floor¦sqrt¦abs¦first¦last¦paths¦tostream¦fromstream(tostream)¦transpose¦combinations¦values¦scalars¦iterables¦numbers¦strings¦error¦utf8bytelength¦toboolean¦@csv¦@tsv¦@sh¦@html¦@uri¦@base64¦@base64d¦@json¦todate¦gmtime¦isnan¦range(3)¦range(5;0;-2)¦getpath(["a",0])¦delpaths([["a"],[0]])"#;
+const PLAIN_FUNCTIONS: &str = r#"length¦type¦keys¦keys_unsorted¦add¦any¦all¦not¦sort¦unique¦min¦max¦reverse¦flatten¦flatten(1)¦to_entries¦from_entries¦tostring¦tojson¦fromjson¦tonumber¦explode¦implode¦ascii_upcase¦trim¦floor¦sqrt¦abs¦first¦last¦paths¦tostream¦fromstream(tostream)¦transpose¦combinations¦values¦scalars¦iterables¦numbers¦strings¦error¦utf8bytelength¦toboolean¦@csv¦@tsv¦@sh¦@html¦@uri¦@base64¦(@base64 | @base64d)¦@json¦todate¦gmtime¦isnan¦range(3)¦range(5;0;-2)¦getpath(["a",0])¦delpaths([["a"],[0]])"#;
 
 const UNARY_FUNCTIONS: &str = "map¦select¦map_values¦with_entries¦sort_by¦group_by¦unique_by¦min_by¦max_by¦any¦all¦add¦first¦last¦isempty¦has¦in¦contains¦inside¦indices¦index¦rindex¦join¦split¦ltrimstr¦rtrimstr¦startswith¦endswith¦walk¦paths¦IN¦INDEX¦error¦bsearch¦nth";
 

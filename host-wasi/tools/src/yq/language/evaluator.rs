@@ -259,7 +259,8 @@ impl Evaluator {
 
     fn collect(&mut self, items: &Expression, group: &[Id]) -> Nodes {
         let items = self.each(group, |this, node| this.evaluate(items, &[node]))?;
-        let source = self.tree.add(().into(), Origin::default());
+        let inner = group.first().copied().filter(|&node| self.tree[node].parent.is_some());
+        let source = inner.unwrap_or_else(|| self.tree.add(().into(), Origin::default()));
         Ok(vec![self.tree.sequence(source, items)?])
     }
 

@@ -57,7 +57,9 @@ impl Evaluator {
             ("select", [condition]) => Ok(Vec::from_iter(this.holds(condition, node)?.then_some(node))),
             ("min" | "max", []) if this.items(name, node)?.is_empty() => Ok(Vec::new()),
             ("keys" | "map", _) => this.function(name, arguments, node).map(|result| this.of_no_document(result)),
-            ("length", _) if this.tree[node].parent.is_none() => {
+            ("length" | "has" | "document_index" | "file_index" | "filename" | "tag" | "type" | "kind", _)
+                if this.tree[node].parent.is_none() =>
+            {
                 this.function(name, arguments, node).map(|result| this.of_no_document(result))
             }
             ("key", []) => Ok(Vec::from_iter(this.tree.key_of(node))),
