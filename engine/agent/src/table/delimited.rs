@@ -130,7 +130,10 @@ pub async fn read(call: &Call, mut reader: Reader, chosen: Option<u8>, usual: u8
         for _ in 0..std::mem::take(&mut empty_rows) {
             output.row(Row::new()).await?;
         }
-        let cell = |field: &Vec<u8>| Value::infer(field.strip_prefix(b" ").filter(|_| is_spaced).unwrap_or(field));
+        let cell = |field: &Vec<u8>| {
+            let text = field.strip_prefix(b" ").filter(|_| is_spaced).unwrap_or(field);
+            if layout.is_doubtful(text) { Value::text_of(text) } else { Value::infer(text) }
+        };
         output.row(record.fields[..width].iter().map(cell).collect()).await?;
     }
     output.finish().await

@@ -14,6 +14,22 @@ pub struct Layout {
     pub separator: u8,
     /// How many records that hold anything come before the header.
     pub titles: usize,
+    /// Some cell is like `12,50`, so one like `1.300` may well be thirteen hundred.
+    has_decimal_commas: bool,
+}
+
+impl Layout {
+    /// Whether a cell that looks like a number cannot be taken for that one.
+    pub fn is_doubtful(&self, cell: &[u8]) -> bool {
+        self.has_decimal_commas && matches!(cell.trim_ascii(), [.., b'.', _, _, _])
+    }
+}
+
+fn has_decimal_comma(cell: &[u8]) -> bool {
+    let cell = cell.trim_ascii();
+    matches!(cell, [b'-' | b'0'..=b'9', .., b'0'..=b'9'])
+        && cell.iter().all(|byte| b"-.,0123456789".contains(byte))
+        && cell.iter().rfind(|byte| !byte.is_ascii_digit()) == Some(&b',')
 }
 
 /// How the sample looks with one separator.
@@ -70,8 +86,10 @@ fn read_with(text: &[u8], ended: bool, separator: u8, is_usual: bool) -> Reading
     let starts_at_once = is_even_from(0) && records[0].filled() > 1;
     let after_title = || (1..records.len()).find(|&header| starts_after_title(&records, header, is_usual));
     let titles = if starts_at_once { 0 } else { after_title().unwrap_or(0) };
+    let mut cells = records.iter().flat_map(|record| &record.fields);
+    let has_decimal_commas = separator == b';' && cells.any(|cell| has_decimal_comma(cell));
     Reading {
-        layout: Layout { separator, titles },
+        layout: Layout { separator, titles, has_decimal_commas },
         width: records.get(titles).map_or(0, Record::filled),
         is_even: is_even_from(titles),
         has_rows: records.len() > titles + 1,
