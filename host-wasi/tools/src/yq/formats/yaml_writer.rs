@@ -171,7 +171,7 @@ impl<'a> Writer<'a> {
 
     /// `column` is that of the collection that holds it.
     fn block_scalar(&mut self, id: Id, lead: Lead, column: usize, comments: [&str; 2]) {
-        let (text, width) = (self.tree.text(id), self.deeper(column) - column);
+        let (text, width) = (self.tree.text(id), if lead == Lead::Dash { 2 } else { self.deeper(column) - column });
         let (body, mut parts) = (text.strip_suffix('\n').unwrap_or(text), self.properties(id));
         let is_indented = |line: &str| line.starts_with([' ', '\t']);
         let folds = self.tree[id].style == Style::Folded && !body.split('\n').any(is_indented);
