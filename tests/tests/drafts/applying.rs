@@ -144,3 +144,37 @@ fn a_file_is_as_new_as_its_apply_unless_the_script_chose_its_time() {
     workspace.bash("sleep 0.05; touch stamp; sleep 0.05; tellin draft apply");
     assert_eq!(workspace.bash("[ new -nt stamp ]; stat -c %Y copy set moved"), "86400\n5\n86400\n");
 }
+
+/// Runs `script` where it can mount filesystems, on a system that lets anyone do that.
+fn with_mounts(script: &str) -> Option<String> {
+    let workspace = project("true");
+    let run = |script: &str| Process::run(workspace.command("sh").args(["-c", "unshare -rm bash -ec \"$0\"", script]));
+    (run("mount -t tmpfs none .").status == Some(0)).then(|| succeeds(run(script)).stdout)
+}
+
+#[test]
+fn a_mount_point_moves_with_its_folder_and_files_move_across_it() {
+    let script = "
+        mkdir -p d/m d/z; mount -t tmpfs none d/m; echo f > d/z/f; mkdir d/m/sub; echo g > d/m/sub/g
+        try() { tellin --vfs --apply --rehearse \"$1\" > /dev/null || echo refused; grep -r . | sort | xargs; }
+        try 'mv d e'; try 'rm -r e'; try 'mv e/m/sub e/z; mv e/z/f e/m'
+        tellin draft undo; tellin draft undo; try :";
+    let (first, moved) = ("d/m/sub/g:g d/z/f:f", "e/m/sub/g:g e/z/f:f");
+    if let Some(printed) = with_mounts(script) {
+        assert_eq!(printed, format!("{moved}\nrefused\n{moved}\ne/m/f:f e/z/sub/g:g\n{first}\n"));
+    }
+}
+
+#[test]
+fn a_disk_that_runs_out_of_inodes_or_space_keeps_its_files() {
+    let script = "
+        mkdir small; mount -t tmpfs -o nr_inodes=5,size=100k none small; cd small; mkdir d; echo keep > d/f; touch x y
+        try() { tellin --vfs --apply --rehearse \"$1\" > /dev/null || echo refused; find . | sort | xargs; cat */f; }
+        try 'mv d e; touch new'; try 'mv d e'; rm x y; try 'seq 100000 > e/f'";
+    if let Some(printed) = with_mounts(script) {
+        assert_eq!(
+            printed,
+            "refused\n. ./d ./d/f ./x ./y\nkeep\n. ./e ./e/f ./x ./y\nkeep\nrefused\n. ./e ./e/f\nkeep\n"
+        );
+    }
+}

@@ -49,7 +49,7 @@ pub fn plan(tree: &Tree, changes: &Changes, checked: &Checked) -> Result<(Plan, 
     let (partners, edited, families, overwritten, staging) = Default::default();
     let plan = Plan { id: fastrand::u64(..1 << 48), ..Plan::default() };
     let mut planner = Planner { tree, changes, checked, partners, edited, families, overwritten, plan, staging };
-    planner.find_partners();
+    planner.find_partners()?;
     for (new, old) in planner.partners[AFTER].clone() {
         planner.carry_over(old, new)?;
     }
@@ -95,7 +95,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Pairs files by their inode numbers, at the same path first. What is left pairs up by its path.
-    fn find_partners(&mut self) {
+    fn find_partners(&mut self) -> Result<()> {
         let can_continue = |old: &State, new: &State| match old.kind {
             Kind::File => new.kind == Kind::File,
             _ => old.has_same_contents(new),
@@ -105,11 +105,13 @@ impl<'a> Planner<'a> {
                 self.pair(key, key);
             }
         }
-        let mut by_inode: HashMap<u64, Vec<&Key>> = HashMap::new();
-        self.unpartnered(BEFORE).into_iter().for_each(|(key, old)| by_inode.entry(old.inode).or_default().push(key));
+        let mut by_inode: HashMap<_, Vec<&Key>> = HashMap::new();
+        for (key, old) in self.unpartnered(BEFORE) {
+            by_inode.entry((self.device_around(key)?, old.inode)).or_default().push(key);
+        }
         for (key, new) in self.unpartnered(AFTER) {
             let candidate = by_inode
-                .get_mut(&new.inode)
+                .get_mut(&(self.device_around(key)?, new.inode))
                 .and_then(|keys| keys.pop_if(|old| can_continue(self.state(old, BEFORE), new)));
             if let Some(old) = candidate {
                 self.pair(old, key);
@@ -121,6 +123,18 @@ impl<'a> Planner<'a> {
                 self.pair(key, key);
             }
         }
+        Ok(())
+    }
+
+    /// The nearest directory above `key` that stays where it is.
+    fn anchor(&self, key: &Key) -> Key {
+        let stays = |folder: &Key| self.changes.get(folder).is_none_or(|change| change.keeps_directory());
+        key.ancestors().find(stays).unwrap_or(Key::top(key.root))
+    }
+
+    /// No rename leads from one filesystem to another, so what moves between them is copied.
+    fn device_around(&self, key: &Key) -> Result<u64> {
+        self.tree.with(&self.anchor(key), |name| Ok(name.look()?.device))
     }
 
     fn pair(&mut self, old: &'a Key, new: &'a Key) {
@@ -136,10 +150,9 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// A new temporary name, in the nearest directory above `key` that stays where it is.
+    /// A new temporary name for what is, or comes to be, at `key`.
     fn slot_near(&mut self, key: &Key, side: Option<usize>) -> Slot {
-        let stays = |folder: &Key| self.changes.get(folder).is_none_or(|change| change.keeps_directory());
-        let folder = key.ancestors().find(stays).unwrap_or(Key::top(key.root));
+        let folder = self.anchor(key);
         let slot = self.plan.temporaries.len();
         let name = format!(".tellin-{:x}-{slot}", self.plan.id);
         let contents = (side == Some(AFTER)).then(|| self.state(key, AFTER).clone());
