@@ -1,5 +1,6 @@
 //! The npm package's side of the guest's protocol is generated from the types here. After changing one, run
 //! `TELLIN_UPDATE=1 cargo test -p tellin-machine --test typescript`.
+#![allow(clippy::disallowed_methods, reason = "this checks a file of the repository")]
 
 mod generator;
 
