@@ -170,7 +170,12 @@ async fn tree(cx: &mut Context, args: &Arguments) -> Outcome {
         // From the end, it shows which folders are empty and which node is the last in its folder.
         let (mut shown, mut has_later) = (Vec::new(), Vec::new());
         for node in nodes.iter().rev() {
-            if !(args.has(opt::PRUNE) && node.depth > 0 && node.is_dir && has_later.len() <= node.depth + 1) {
+            if !(args.has(opt::PRUNE)
+                && !args.has(opt::FOLDERS_ONLY)
+                && node.depth > 0
+                && node.is_dir
+                && has_later.len() <= node.depth + 1)
+            {
                 has_later.resize(node.depth + 1, false);
                 shown.push((node, !std::mem::replace(&mut has_later[node.depth], true)));
             }

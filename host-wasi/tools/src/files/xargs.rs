@@ -197,7 +197,7 @@ impl Runner<'_> {
         let (mut reader, mut lines) = (cx.input(args.value(opt::ARG_FILE).unwrap_or(b"-")).await?, 0);
         let mut warned_of_nul = false;
         'input: while let Some(line) = reader.next_line(delimiter.first().copied().unwrap_or(b'\n')).await? {
-            if delimiter != b"\0" && line.contains(&0) && !std::mem::replace(&mut warned_of_nul, true) {
+            if delimiter.is_empty() && line.contains(&0) && !std::mem::replace(&mut warned_of_nul, true) {
                 cx.warn(
                     "WARNING: a NUL character occurred in the input. Did you mean to use the --null option?".into(),
                 );

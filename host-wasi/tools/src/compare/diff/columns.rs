@@ -78,9 +78,16 @@ impl Columns<'_, '_> {
             self.pad(column, self.offset);
             self.half(line, self.offset);
         }
-        self.layout.out.extend(ends.contains(&true).then_some(b'\n'));
+        let ending = ends.contains(&true).then_some(b'\n');
         if let Some(side) = b"<>".iter().position(|&known| known == mark) {
+            let row_end = self.layout.out.len();
             self.layout.style.paint(Color::SIDES[side], start, self.layout.out);
+            // In this format the colour ends after the newline.
+            let reset = memchr::memrchr(0x1b, self.layout.out).filter(|_| self.layout.out.len() > row_end);
+            let at = reset.unwrap_or(self.layout.out.len());
+            self.layout.out.splice(at..at, ending);
+        } else {
+            self.layout.out.extend(ending);
         }
     }
 

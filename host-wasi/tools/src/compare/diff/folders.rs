@@ -94,10 +94,10 @@ impl<'a> Folders<'a> {
                     fail!("cannot compare '-' to a directory");
                 }
                 let entries = if self.ignores_case { cx.os.read_dir(&sides[folder].path)? } else { Vec::new() };
-                let mut alike = entries
-                    .iter()
-                    .map(|entry| &entry.name[..])
-                    .filter(|name| name.eq_ignore_ascii_case(base_name(other)));
+                let mut alike = entries.iter().map(|entry| &entry.name[..]).filter(|name| {
+                    name.eq_ignore_ascii_case(base_name(other))
+                        && !self.excluded.iter().any(|pattern| pattern.matches(name))
+                });
                 let name = alike.clone().find(|name| *name == base_name(other)).or_else(|| alike.next());
                 let path = join(&sides[folder].path, name.unwrap_or(base_name(other)));
                 let file = self.look_up(&*cx.os, &path).map_err(|error| format!("{}: {error}", show(&path)))?;

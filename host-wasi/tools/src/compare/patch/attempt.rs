@@ -45,11 +45,11 @@ impl Patcher<'_> {
         attempt: &mut Attempt,
     ) -> Option<(usize, usize)> {
         let os = self.cx.os.clone();
+        let would_create = |patch: &FilePatch, start| patch.absent[0] && start == 0 && !target.lines.is_empty();
         let suspects = index == 0 && !self.args.has(opt::FORCE) && patch.is_reversed == self.args.has(opt::REVERSE);
         for fuzz in 0..=context(&patch.hunks[index]).into_iter().fold(0, usize::max).min(self.fuzz) {
             if let Some(start) = target.locate(&*os, &patch.hunks[index], fuzz).await {
-                let creates = patch.absent[0] && start == 0 && !target.lines.is_empty();
-                return (!creates).then_some((start, fuzz));
+                return (!would_create(patch, start)).then_some((start, fuzz));
             } else if !suspects {
                 continue;
             }
@@ -58,7 +58,7 @@ impl Patcher<'_> {
             let Some(start) = target.locate(&*os, &reversed, fuzz).await else { continue };
             let what = if patch.is_reversed { "Unreversed" } else { "Reversed (or previously applied)" };
             (attempt.skipped, attempt.inexact) = (!self.turn_round(patch, &format!("{what} patch detected!")), true);
-            return (!attempt.skipped).then_some((start, fuzz));
+            return (!attempt.skipped && !would_create(patch, start)).then_some((start, fuzz));
         }
         None
     }

@@ -94,17 +94,9 @@ impl FilePatch<'_> {
         } else if let Some(text) = after("--- ").or(after("+++ ")).or(after("*** ")) {
             let side = usize::from(line[0] == b'+' || (line[0] == b'-' && previous.starts_with(b"*** ")));
             let stamp = &text[memchr::memchr(b'\t', text).unwrap_or(text.len())..];
-            // The zone may be left out, so any time within a day of it stands for the epoch. A stamp that gives no date,
-            // such as Subversion's `(revision 1)`, is taken in a later year.
-            let time = parse_date(stamp, Time { seconds: 1 << 30, nanoseconds: 0 }, &TimeZone::UTC);
-            let is_epoch = time.is_some_and(|time| (-25 * 3600..26 * 3600).contains(&time.seconds));
-
             match file_name(line[4..].strip_suffix(b"\n").unwrap_or(text)) {
                 name if name == b"/dev/null" => self.absent[side] = true,
-                name => {
-                    (self.names[side], self.stamps[side]) = (Some(name), stamp.to_vec());
-                    self.absent[side] |= is_epoch;
-                }
+                name => (self.names[side], self.stamps[side]) = (Some(name), stamp.to_vec()),
             }
         } else if let Some(name) = after("Index: ") {
             self.names[0] = Some(name.to_vec());
@@ -120,6 +112,13 @@ impl FilePatch<'_> {
             self.is_binary |= after("GIT binary patch").or(after("Binary files ")).is_some();
         }
     }
+}
+
+/// How `diff -N` marks a file that is not there. The zone may be left out, so any time within a day will do.
+fn is_epoch(stamp: &[u8]) -> bool {
+    // A stamp that gives no date, such as Subversion's `(revision 1)`, is taken in a later year.
+    let time = parse_date(stamp, Time { seconds: 1 << 30, nanoseconds: 0 }, &TimeZone::UTC);
+    time.is_some_and(|time| (-25 * 3600..26 * 3600).contains(&time.seconds))
 }
 
 /// A name ends at a tab, or if there is none at a space.
@@ -296,6 +295,7 @@ pub fn parse_patches<'a>(lines: &'a [&'a [u8]], format: Option<Format>) -> (Vec<
             };
             patch.hunks.push(hunk);
         }
+        patch.absent = [0, 1].map(|side| patch.absent[side] || (patch.is_empty(side) && is_epoch(&patch.stamps[side])));
         if patch.is_git || !patch.hunks.is_empty() {
             patches.push(patch);
         }

@@ -186,13 +186,10 @@ impl Copier<'_> {
         let only_links = args.has_any(&[opt::LINK, opt::SYMBOLIC_LINK]);
         let replaces = !writes_through && (removes || !only_links || args.has(opt::FORCE)) && os.lstat(to).is_ok();
         if args.has(target::VERBOSE) {
-            let removal = replaces.then(|| format!("removed {}", quote(to)));
-            let (before, after) = match removes || !only_links {
-                true => (removal, None),
-                false => (None, removal.filter(|_| args.has(opt::LINK))),
-            };
-            let lines = before.into_iter().chain([announcement(from, to, backup.as_deref())]).chain(after);
-            lines.for_each(|line| cx.out.line(line.as_bytes()));
+            if replaces && (removes || !only_links) {
+                writeln!(cx.out, "removed {}", quote(to));
+            }
+            writeln!(cx.out, "{}", announcement(from, to, backup.as_deref()));
         }
         let make = |what, make: &dyn Fn(&[u8]) -> Result<(), Errno>| {
             let made = if replaces { replace_with(&*os, to, make) } else { make(to) };

@@ -46,7 +46,7 @@ async fn link_one(cx: &mut Context, args: &Arguments, clearing: &mut Clearing, s
         };
         if existing.is_dir() {
             fail!("{}: cannot overwrite directory", maybe_quote(name));
-        } else if is_same && policy != Some(opt::INTERACTIVE) {
+        } else if is_same && (policy != Some(opt::INTERACTIVE) || clearing.backups.is_some()) {
             return Err(same_file(source, name).into());
         } else if !symbolic
             && clearing.made.contains_key(name)

@@ -52,7 +52,8 @@ fn destinations<'a>(
             if args.has(cp::opt::PARENTS) {
                 usage!("with --parents, the destination must be a directory");
             }
-            let trims = args.has(replace::STRIP_TRAILING_SLASHES) && cx.name == "mv";
+            // The original's first try, which is all that a new name needs, is with the slashes.
+            let trims = args.has(replace::STRIP_TRAILING_SLASHES) && cx.name == "mv" && cx.os.lstat(target).is_ok();
             return Ok(vec![(if trims { trim_slashes(source) } else { source }, target.clone())]);
         }
         ([_, _, extra, ..], None) if args.has(target::NO_TARGET_DIRECTORY) => usage!("extra operand {}", quote(extra)),

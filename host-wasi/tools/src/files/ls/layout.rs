@@ -230,6 +230,10 @@ impl Style {
         let widest = |column: usize| rows.iter().map(|row| row[column].0.len()).max().unwrap_or(0);
         let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
         let now = cx.os.now();
+        // Among names in quotes, the others move right by one.
+        let aligns = ["shell", "shell-escape", "c-maybe"].contains(&self.quoting)
+            && ![Layout::Lines, Layout::Commas].contains(&self.layout);
+        let aligns = aligns && files.iter().chain(others).any(|file| self.quoted(&file.name) != file.name);
         let mut items = Vec::new();
         for (file, row) in files.iter().zip(&rows) {
             let pad = |((cell, left), &width): (&(String, bool), &usize)| match left {
@@ -241,6 +245,7 @@ impl Style {
             if self.layout == Layout::Long {
                 self.push_time(self.clock.of(file), now, &mut text);
             }
+            text.extend((aligns && self.quoted(&file.name) == file.name).then_some(b' '));
             let (name, mut width) = self.name(file);
             width += text.len();
             text.extend(name);
