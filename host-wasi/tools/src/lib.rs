@@ -145,6 +145,7 @@ pub static TOOLS: &[Tool] = tools! {
     "tail" => text::ends::TAIL,
     "tar" => archive::tar::TAR,
     "tee" => files::tee::TEE,
+    "time" => system::time::TIME,
     "touch" => files::attributes::TOUCH,
     "tput" => system::trivial::TPUT,
     "tr" => text::tr::TR,

@@ -5,4 +5,5 @@ pub mod getopt;
 pub mod identity;
 pub mod launch;
 pub mod processes;
+pub mod time;
 pub mod trivial;
