@@ -220,7 +220,7 @@ pub fn parse_float_prefix(text: &[u8]) -> (f64, usize) {
     let start = run(0, u8::is_ascii_whitespace);
     let unsigned = after_sign(start);
     let has = |word: &[u8]| text[unsigned..].get(..word.len()).is_some_and(|found| found.eq_ignore_ascii_case(word));
-    let hex = has(b"0x") && text.get(unsigned + 2).is_some_and(u8::is_ascii_hexdigit);
+    let hex = has(b"0x") && text.get(unsigned + 2 + usize::from(has(b"0x."))).is_some_and(u8::is_ascii_hexdigit);
     let (digit, mark): (fn(&u8) -> bool, u8) =
         if hex { (u8::is_ascii_hexdigit, b'p') } else { (u8::is_ascii_digit, b'e') };
     let first = unsigned + if hex { 2 } else { 0 };

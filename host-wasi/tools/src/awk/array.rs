@@ -1,27 +1,73 @@
 //! Associative arrays, and the orders in which they are visited.
 
-use super::value::{Map, Text, Value, as_integer};
+use super::value::{Map, Numerals, Text, Value, as_integer};
 use crate::support::numbers::parse;
 use crate::support::order::sort_with;
 use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 /// A subscript. Text that is the plain form of a whole number is always stored as that number.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone)]
 pub enum Key {
     Integer(i64),
     Text(Text),
+    /// These two equal the others of the same text. They came from input that looks like a number, as gawk remembers.
+    InputInteger(i64),
+    InputNumber(Rc<[u8]>),
+}
+
+#[derive(PartialEq)]
+enum Identity<'a> {
+    Whole(i64),
+    Bytes(&'a [u8]),
+}
+
+impl PartialEq for Key {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Key {}
+
+impl Hash for Key {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self.identity() {
+            Identity::Whole(whole) => state.write_i64(whole),
+            Identity::Bytes(bytes) => state.write(bytes),
+        }
+    }
 }
 
 impl Key {
     #[inline]
-    pub fn new(value: &Value, format: &[u8]) -> Self {
-        if let Value::Number(number) = value
-            && let Some(whole) = as_integer(*number)
-        {
-            return Self::Integer(whole);
+    pub fn new(value: &Value, format: &[u8], numerals: Numerals) -> Self {
+        match value {
+            Value::Number(number) if let Some(whole) = as_integer(*number) => Self::Integer(whole),
+            Value::Subscript(subscript) => Self::Integer(subscript.whole),
+            Value::Input(text) => match Self::from_text(text.clone()) {
+                Self::Integer(whole) => Self::InputInteger(whole),
+                _ if value.numeric(numerals).is_some() => Self::InputNumber(Rc::from(&text[..])),
+                key => key,
+            },
+            _ => Self::from_text(value.to_text(format)),
         }
-        Self::from_text(value.to_text(format))
+    }
+
+    #[inline]
+    fn identity(&self) -> Identity<'_> {
+        match self {
+            Self::Integer(whole) | Self::InputInteger(whole) => Identity::Whole(*whole),
+            Self::Text(text) => Identity::Bytes(text),
+            Self::InputNumber(text) => Identity::Bytes(text),
+        }
+    }
+
+    pub fn whole(&self) -> Option<i64> {
+        if let Identity::Whole(whole) = self.identity() { Some(whole) } else { None }
     }
 
     #[inline]
@@ -33,13 +79,16 @@ impl Key {
 
     pub fn text(&self) -> Text {
         match self {
-            Self::Integer(whole) => Text::new(itoa::Buffer::new().format(*whole).as_bytes()),
+            Self::Integer(whole) | Self::InputInteger(whole) => {
+                Text::new(itoa::Buffer::new().format(*whole).as_bytes())
+            }
             Self::Text(text) => text.clone(),
+            Self::InputNumber(text) => Text::new(text),
         }
     }
 
     fn position(&self) -> Option<i64> {
-        if let Self::Integer(position @ 0..=0x7fff_ffff) = self { Some(*position) } else { None }
+        self.whole().filter(|position| (0..=0x7fff_ffff).contains(position))
     }
 }
 
@@ -86,8 +135,8 @@ fn hashed_order(keys: Vec<&Key>) -> Vec<&Key> {
     order.into_iter().map(|index| keys[index]).collect()
 }
 
-fn compare_numbers(a: &Value, b: &Value) -> Ordering {
-    a.number().partial_cmp(&b.number()).unwrap_or(Ordering::Equal)
+fn compare_numbers(a: &Value, b: &Value, numerals: Numerals) -> Ordering {
+    a.number(numerals).partial_cmp(&b.number(numerals)).unwrap_or(Ordering::Equal)
 }
 
 /// Gives the form in which text is compared.
@@ -98,9 +147,9 @@ fn compare_texts(a: &Value, b: &Value, fold: Fold) -> Ordering {
 }
 
 /// Numbers come before text.
-fn compare_by_type(a: &Value, b: &Value, fold: Fold) -> Ordering {
-    match (a.numeric(), b.numeric()) {
-        (Some(_), Some(_)) => compare_numbers(a, b),
+fn compare_by_type(a: &Value, b: &Value, fold: Fold, numerals: Numerals) -> Ordering {
+    match (a.numeric(numerals), b.numeric(numerals)) {
+        (Some(_), Some(_)) => compare_numbers(a, b, numerals),
         (None, None) => compare_texts(a, b, fold),
         (a, b) => b.is_some().cmp(&a.is_some()),
     }
@@ -111,13 +160,18 @@ impl Array {
         self.0.insert(Key::from_text(Text::new(key)), value);
     }
 
+    /// gawk chooses how to hold an array by its first key.
+    pub fn is_keyed_by_text(&self) -> bool {
+        self.0.first().is_some_and(|(key, _)| key.whole().is_none())
+    }
+
     /// Adds an element after those numbered from 1.
     pub fn push(&mut self, value: Value) {
         self.0.insert(Key::Integer(self.0.len() as i64 + 1), value);
     }
 
     /// The subscripts, in an order such as `@val_num_desc`.
-    pub fn keys(&self, order: &[u8], fold: Fold) -> Result<Vec<Key>, String> {
+    pub fn keys(&self, order: &[u8], fold: Fold, numerals: Numerals) -> Result<Vec<Key>, String> {
         if matches!(order, b"" | b"@unsorted") {
             let is_list = self.0.first().is_some_and(|(key, _)| key.position().is_some());
             let (mut positions, others): (Vec<_>, _) =
@@ -134,9 +188,9 @@ impl Array {
         sort_with(&mut entries, &|a, b| {
             let (ours, theirs) = if part == b"@ind" { (&a.0, &b.0) } else { (a.1, b.1) };
             let order = match how {
-                b"num" => compare_numbers(ours, theirs).then_with(|| compare_texts(ours, theirs, fold)),
+                b"num" => compare_numbers(ours, theirs, numerals).then_with(|| compare_texts(ours, theirs, fold)),
                 b"str" => compare_texts(ours, theirs, fold),
-                _ => compare_by_type(ours, theirs, fold),
+                _ => compare_by_type(ours, theirs, fold, numerals),
             };
             let is_array = |value: &Value| matches!(value, Value::Array(_));
             let order = is_array(ours).cmp(&is_array(theirs)).then(order).then_with(|| compare_texts(&a.0, &b.0, fold));

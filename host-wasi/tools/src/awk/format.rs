@@ -1,7 +1,7 @@
 //! `printf` and `sprintf`.
 
 use super::machine::Run;
-use super::value::{Text, Value, push_number};
+use super::value::{Numerals, Text, Value, push_number};
 use crate::support::numbers::{parse, split_digits};
 use crate::support::unicode::{char_offset, count_chars, push_char};
 use tellin_text::printf::Spec;
@@ -13,12 +13,20 @@ fn push_text(spec: Spec, text: &[u8], utf8: bool, out: &mut Vec<u8>) {
     Spec { width, precision: None, ..spec }.string(text, out);
 }
 
-fn push_conversion(spec: Spec, conversion: u8, value: &Value, number_format: &[u8], utf8: bool, out: &mut Vec<u8>) {
+fn push_conversion(
+    spec: Spec,
+    conversion: u8,
+    value: &Value,
+    number_format: &[u8],
+    numerals: Numerals,
+    utf8: bool,
+    out: &mut Vec<u8>,
+) {
     match conversion {
         b's' => return push_text(spec, &value.to_text(number_format), utf8, out),
         b'c' => {
             let mut text = Vec::new();
-            match value.numeric().map(|code| code as u32) {
+            match value.numeric(numerals).map(|code| code as u32) {
                 Some(code) if utf8 && let Some(character) = char::from_u32(code) => push_char(&mut text, character),
                 Some(code) => text.push(code as u8),
                 None => value.push_to(number_format, &mut text),
@@ -32,7 +40,7 @@ fn push_conversion(spec: Spec, conversion: u8, value: &Value, number_format: &[u
         }
         _ => {}
     }
-    match value.number() {
+    match value.number(numerals) {
         number if !number.is_finite() => {
             let mut text = Vec::new();
             push_number(number, number_format, &mut text);
@@ -51,7 +59,7 @@ fn push_conversion(spec: Spec, conversion: u8, value: &Value, number_format: &[u
 }
 
 /// The first of `args` is the format.
-pub fn format(args: &[Value], number_format: &[u8], utf8: bool, out: &mut Vec<u8>) -> Run {
+pub fn format(args: &[Value], number_format: &[u8], numerals: Numerals, utf8: bool, out: &mut Vec<u8>) -> Run {
     let template: Text = args[0].to_text(number_format);
     let (mut rest, mut values) = (&template[..], args[1..].iter());
     let ran_out = || "not enough arguments to satisfy format string".to_owned();
@@ -72,14 +80,22 @@ pub fn format(args: &[Value], number_format: &[u8], utf8: bool, out: &mut Vec<u8
             let chosen = parse(digits).and_then(|index: usize| args.get(index.max(1)..)).ok_or_else(ran_out)?;
             (rest, values) = (tail, chosen.iter());
         }
-        let (spec, length) = Spec::parse(rest, || values.next().map_or(0, |value| value.number() as i64));
+        let (spec, length) = Spec::parse(rest, || values.next().map_or(0, |value| value.number(numerals) as i64));
         match rest.get(length) {
             Some(b'1'..=b'9') if rest[..length].ends_with(b"*") => {
                 return Err("`*N$' in a format is not supported".into());
             }
             Some(b'%') => out.push(b'%'),
             Some(conversion) if b"dsciouxXaefgAEFG".contains(conversion) => {
-                push_conversion(spec, *conversion, values.next().ok_or_else(ran_out)?, number_format, utf8, out);
+                push_conversion(
+                    spec,
+                    *conversion,
+                    values.next().ok_or_else(ran_out)?,
+                    number_format,
+                    numerals,
+                    utf8,
+                    out,
+                );
             }
             _ => {
                 out.push(b'%');

@@ -165,7 +165,7 @@ impl Machine<'_> {
     }
 
     fn zone(&self, in_utc: Option<&Value>) -> TimeZone {
-        let local = self.zone.as_ref().filter(|_| !in_utc.is_some_and(Value::is_true));
+        let local = self.zone.as_ref().filter(|_| !in_utc.is_some_and(|flag| flag.is_true(self.record.numerals)));
         local.map_or(TimeZone::UTC, |(_, zone)| zone.clone())
     }
 
@@ -188,19 +188,20 @@ impl Machine<'_> {
     }
 
     pub fn builtin(&mut self, builtin: Builtin, args: &[Value]) -> Run<Value> {
-        let (utf8, number_format) = (self.cx.utf8, self.record.format.clone());
+        let (utf8, number_format, numerals) = (self.cx.utf8, self.record.format.clone(), self.record.numerals);
         let text = |index: usize| args[index].to_text(&number_format);
-        let number = |index: usize| args[index].number();
+        let number = |index: usize| args[index].number(numerals);
         match builtin {
             Builtin::Substr => {
                 let (whole, skipped) = (text(0), (number(1) - 1.0) as usize);
                 let rest = &whole[char_offset(&whole, skipped, utf8)..];
-                let length = args.get(2).map_or(rest.len(), |length| char_offset(rest, length.number() as usize, utf8));
+                let length =
+                    args.get(2).map_or(rest.len(), |length| char_offset(rest, length.number(numerals) as usize, utf8));
                 return Ok(Value::Text(Text::prefix(rest, length)));
             }
             Builtin::Sprintf => {
                 self.scratch.clear();
-                format(args, &number_format, utf8, &mut self.scratch)?;
+                format(args, &number_format, numerals, utf8, &mut self.scratch)?;
             }
             Builtin::Tolower | Builtin::Toupper => {
                 self.scratch.clear();
@@ -221,7 +222,7 @@ impl Machine<'_> {
                     Some(format) => self.text(format),
                     None => self.setting(slot::PROCINFO, b"strftime")?.unwrap_or(Text::new(TIME_FORMAT.as_bytes())),
                 };
-                let seconds = args.get(1).map_or(self.cx.os.now().seconds, |seconds| seconds.number() as i64);
+                let seconds = args.get(1).map_or(self.cx.os.now().seconds, |seconds| seconds.number(numerals) as i64);
                 self.scratch.clear();
                 strftime(&format, Time { seconds, nanoseconds: 0 }, &self.zone(args.get(2)), &mut self.scratch);
             }
@@ -231,7 +232,7 @@ impl Machine<'_> {
                     Value::Blank => b"unassigned",
                     Value::Number(_) => b"number",
                     Value::Array(_) => b"array",
-                    value if value.numeric().is_some() => b"strnum",
+                    value if value.numeric(numerals).is_some() => b"strnum",
                     _ => b"string",
                 }));
             }
@@ -241,10 +242,13 @@ impl Machine<'_> {
     }
 
     fn numeric_builtin(&mut self, builtin: Builtin, args: &[Value]) -> Run<f64> {
-        let (utf8, first) = (self.cx.utf8, || args[0].number());
-        let bits = |combine: fn(u64, u64) -> u64| match args.iter().find(|value| value.number() < 0.0) {
-            Some(negative) => Err(format!("negative value {} is not allowed in a bitwise function", negative.number())),
-            None => Ok(fitted(args.iter().map(|value| value.number() as u64).reduce(combine).unwrap_or(0))),
+        let numerals = self.record.numerals;
+        let (utf8, first) = (self.cx.utf8, || args[0].number(numerals));
+        let bits = |combine: fn(u64, u64) -> u64| match args.iter().find(|value| value.number(numerals) < 0.0) {
+            Some(negative) => {
+                Err(format!("negative value {} is not allowed in a bitwise function", negative.number(numerals)))
+            }
+            None => Ok(fitted(args.iter().map(|value| value.number(numerals) as u64).reduce(combine).unwrap_or(0))),
         };
         Ok(match builtin {
             Builtin::Length => match args.first() {
@@ -272,16 +276,16 @@ impl Machine<'_> {
             Builtin::Exp => self.apply("exp", f64::exp, first()),
             Builtin::Sin => self.apply("sin", f64::sin, first()),
             Builtin::Cos => self.apply("cos", f64::cos, first()),
-            Builtin::Atan2 => first().atan2(args[1].number()),
+            Builtin::Atan2 => first().atan2(args[1].number(numerals)),
             Builtin::Rand => (self.random.bits() >> 11) as f64 / (1u64 << 53) as f64,
             Builtin::Srand => {
-                let seed = args.first().map_or(self.cx.os.now().seconds as f64, |seed| seed.number().trunc());
+                let seed = args.first().map_or(self.cx.os.now().seconds as f64, |seed| seed.number(numerals).trunc());
                 self.random = Random(seed as i64 as u64);
                 std::mem::replace(&mut self.seed, seed)
             }
             Builtin::Strtonum => match &args[0] {
                 Value::Text(text) | Value::Input(text) if text.starts_with(b"0") => literal_number(text).0,
-                other => other.number(),
+                other => other.number(numerals),
             },
             Builtin::And => bits(|a, b| a & b)?,
             Builtin::Or => bits(|a, b| a | b)?,

@@ -1,12 +1,11 @@
 //! Runs instructions. It never blocks: it stops, and says what it needs.
 
-use super::array::Key;
 use super::code::{Builtin, Op, Phase, Place, Program, slot};
 use super::record::{Record, RecordRule};
-use super::sorting::Sort;
+use super::sorting::{KeyLoop, Sort};
 use super::streams::{Need, Streams};
-use super::tree::{Arithmetic, Comparison};
-use super::value::{Map, Text, Value, as_integer};
+use super::tree::{Arithmetic, Comparison, Dialect};
+use super::value::{Map, Numerals, Text, Value, as_integer};
 use crate::support::numbers::Random;
 use crate::support::prelude::*;
 use jiff::tz::TimeZone;
@@ -38,7 +37,7 @@ pub struct Machine<'a> {
     pub base: usize,
     frames: Vec<Frame>,
     /// The keys that each running `for (k in a)` has left.
-    loops: Vec<std::vec::IntoIter<Key>>,
+    loops: Vec<KeyLoop>,
     pub globals: Vec<Value>,
     pub record: Record,
     pub record_rule: RecordRule,
@@ -76,7 +75,10 @@ pub fn calculate(operator: Arithmetic, left: f64, right: f64) -> Run<f64> {
 impl<'a> Machine<'a> {
     pub fn new(cx: &'a mut Context, program: &'a Program, source: String) -> Self {
         Self {
-            record: Record::new(cx.utf8),
+            record: Record::new(
+                cx.utf8,
+                if program.dialect == Dialect::Posix { Numerals::C } else { Numerals::Decimal },
+            ),
             cx,
             program,
             source,
@@ -132,7 +134,7 @@ impl<'a> Machine<'a> {
     fn calculate_top(&mut self, operator: Arithmetic, right: f64) -> Run {
         match self.stack.last_mut() {
             Some(Value::Number(left)) => *left = calculate(operator, *left, right)?,
-            Some(left) => *left = Value::Number(calculate(operator, left.number(), right)?),
+            Some(left) => *left = Value::Number(calculate(operator, left.number(self.record.numerals), right)?),
             None => {}
         }
         Ok(())
@@ -142,7 +144,8 @@ impl<'a> Machine<'a> {
     fn compare(&mut self, comparison: Comparison) -> bool {
         let start = self.stack.len() - 2;
         let (left, right) = (&self.stack[start], &self.stack[start + 1]);
-        let order = match right.numeric().and_then(|right| Some((left.numeric()?, right))) {
+        let number = |value: &Value, other: &Value| value.numeric_beside(other, self.record.numerals);
+        let order = match number(right, left).and_then(|second| Some((number(left, right)?, second))) {
             Some((left, right)) => left.partial_cmp(&right),
             None => Some(self.compare_texts(left, right)),
         };
@@ -266,7 +269,7 @@ impl<'a> Machine<'a> {
                     }
                 }
                 Op::Update { place, operator, keep } => {
-                    let operand = self.pop().number();
+                    let operand = self.pop().number(self.record.numerals);
                     let (_, new) = self.update(place, operator, operand)?;
                     if keep {
                         push!(Value::Number(new));
@@ -293,12 +296,12 @@ impl<'a> Machine<'a> {
                     (top - count as usize..top).for_each(|at| self.stack.swap(at, at + 1));
                 }
                 Op::Arithmetic(operator) => {
-                    let right = self.pop().number();
+                    let right = self.pop().number(self.record.numerals);
                     self.calculate_top(operator, right)?;
                 }
                 Op::ArithmeticWith(operator, right) => self.calculate_top(operator, right)?,
                 Op::Compare(comparison) => push!(Value::flag(self.compare(comparison))),
-                Op::Not => push!(Value::flag(!self.pop().is_true())),
+                Op::Not => push!(Value::flag(!self.pop().is_true(self.record.numerals))),
                 Op::Concat(count) => {
                     self.join(count, b"");
                     spend!(self.scratch.len());
@@ -316,17 +319,18 @@ impl<'a> Machine<'a> {
                     push!(Value::flag(self.patterns[index as usize].is_match(self.record.text())))
                 }
                 Op::In => {
-                    let (array, key) = (self.pop_array(), self.pop_key());
+                    let (array, subscript) = (self.pop_array(), self.pop());
+                    let key = self.key_in(&array, &subscript);
                     push!(Value::flag(array.borrow().0.contains_key(&key)));
                 }
                 Op::Delete => {
-                    let key = self.pop_key();
-                    self.pop_array().borrow_mut().0.swap_remove(&key);
+                    let (array, key) = self.pop_element();
+                    array.borrow_mut().0.swap_remove(&key);
                 }
                 Op::Clear => self.pop_array().borrow_mut().0.clear(),
                 Op::Jump(to) => jump!(to),
                 Op::JumpIf(wanted, to) => {
-                    if self.pop().is_true() == wanted {
+                    if self.pop().is_true(self.record.numerals) == wanted {
                         jump!(to);
                     }
                 }
@@ -337,14 +341,13 @@ impl<'a> Machine<'a> {
                 }
                 Op::StartKeys => match self.loop_keys()? {
                     Some(keys) => {
-                        spend!(64 * keys.len());
-                        self.loops.push(keys.into_iter());
+                        spend!(64 * keys.remaining());
+                        self.loops.push(keys);
                     }
                     None => jump!(self.next),
                 },
                 Op::NextKey(done) => match self.loops.last_mut().and_then(Iterator::next) {
-                    Some(Key::Integer(whole)) => push!(Value::Input(Key::Integer(whole).text())),
-                    Some(Key::Text(text)) => push!(Value::Text(text)),
+                    Some(key) => push!(key),
                     None => jump!(done),
                 },
                 Op::EndKeys => drop(self.loops.pop()),
@@ -368,7 +371,13 @@ impl<'a> Machine<'a> {
                 }
                 Op::Builtin(builtin @ (Builtin::Asort | Builtin::Asorti), count) => {
                     self.sort(builtin, count as usize)?;
-                    spend!(64 * self.stack.last().map_or(0, |count| count.number() as usize).min(FUEL as usize));
+                    spend!(
+                        64 * self
+                            .stack
+                            .last()
+                            .map_or(0, |count| count.number(self.record.numerals) as usize)
+                            .min(FUEL as usize)
+                    );
                     jump!(self.next);
                 }
                 Op::Builtin(Builtin::Strftime | Builtin::Mktime, _) if !self.has_zone()? => {
@@ -413,7 +422,7 @@ impl<'a> Machine<'a> {
                     jump!(to);
                 }
                 Op::Exit(end_rules) if self.phase != Phase::End => self.unwind(end_rules),
-                Op::SetStatus => self.cx.status = self.pop().number() as i32 & 0xff,
+                Op::SetStatus => self.cx.status = self.pop().number(self.record.numerals) as i32 & 0xff,
                 Op::Enter(phase) => self.phase = phase,
                 Op::Refuse => return Err(show(&self.pop_text())),
                 Op::Exit(_) | Op::Halt => return Ok(Need::Finish),

@@ -1,6 +1,6 @@
 //! The current record, and how text is cut into records and fields.
 
-use super::value::{Text, Value, number_prefix};
+use super::value::{Numerals, Text, Value};
 use crate::support::unicode::{char_offset, first_char};
 use std::ops::Range;
 use std::rc::Rc;
@@ -135,6 +135,7 @@ enum State {
 }
 
 pub struct Record {
+    pub numerals: Numerals,
     text: Rc<Vec<u8>>,
     /// The value of `$0` as a whole, unless it came from the input. Text stands for its own type only.
     assigned: Option<Value>,
@@ -150,8 +151,9 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn new(utf8: bool) -> Self {
+    pub fn new(utf8: bool, numerals: Numerals) -> Self {
         Self {
+            numerals,
             text: Rc::default(),
             assigned: None,
             state: State::Whole,
@@ -223,9 +225,9 @@ impl Record {
     #[inline]
     pub fn field_number(&mut self, number: usize) -> f64 {
         if (1..=self.count()).contains(&number) && self.state == State::Split {
-            number_prefix(&self.text[self.spans[number - 1].clone()]).0
+            self.numerals.prefix(&self.text[self.spans[number - 1].clone()]).0
         } else {
-            self.field(number).number()
+            self.field(number).number(self.numerals)
         }
     }
 

@@ -3,7 +3,8 @@
 use super::array::Key;
 use super::code::{Builtin, slot};
 use super::machine::{Machine, Run};
-use super::value::{SharedArray, Text, Value};
+use super::value::{SharedArray, Subscript, Text, Value};
+use std::rc::Rc;
 
 /// A merge sort that stops for each comparison, since the program's own function makes it.
 pub struct Sort {
@@ -46,19 +47,46 @@ impl Sort {
     }
 }
 
+/// The keys that a `for (k in a)` has left.
+pub struct KeyLoop {
+    keys: std::vec::IntoIter<Key>,
+    /// Whether gawk would hold the whole numbers among them as numbers.
+    is_numbered: bool,
+}
+
+impl KeyLoop {
+    pub fn remaining(&self) -> usize {
+        self.keys.len()
+    }
+}
+
+impl Iterator for KeyLoop {
+    type Item = Value;
+
+    fn next(&mut self) -> Option<Value> {
+        let key = self.keys.next()?;
+        Some(match key.whole() {
+            Some(whole) if self.is_numbered => Value::Subscript(Rc::new(Subscript::new(whole))),
+            _ if matches!(key, Key::InputInteger(_) | Key::InputNumber(_)) => Value::Input(key.text()),
+            _ => Value::Text(key.text()),
+        })
+    }
+}
+
 impl Machine<'_> {
     /// `None` means that a function has been called, after which the current instruction runs again with its result.
     fn sorted_keys(&mut self, array: &SharedArray, order: &[u8], answer: Option<Value>) -> Run<Option<Vec<Key>>> {
         let mut sort = match answer.and_then(|answer| Some((self.sorts.pop()?, answer))) {
             Some((mut sort, answer)) => {
-                sort.answer(answer.number() > 0.0);
+                sort.answer(answer.number(self.record.numerals) > 0.0);
                 sort
             }
             None if matches!(order, [] | [b'@', ..]) => {
-                return array.borrow().keys(order, &|text| self.folded(text)).map(Some);
+                return array.borrow().keys(order, &|text| self.folded(text), self.record.numerals).map(Some);
             }
             None => {
-                let (function, keys) = (self.function_named(order)?, array.borrow().keys(b"", &|text| text)?);
+                let (function, keys) =
+                    (self.function_named(order)?, array.borrow().keys(b"", &|text| text, self.record.numerals)?);
                 Sort { depth: self.depth(), function, keys, merged: Vec::new(), run: 1, next: [0; 2] }
             }
         };
@@ -78,11 +106,17 @@ impl Machine<'_> {
     }
 
     /// The keys that a loop over the array on the stack is to visit.
-    pub fn loop_keys(&mut self) -> Run<Option<Vec<Key>>> {
+    pub fn loop_keys(&mut self) -> Run<Option<KeyLoop>> {
         let (answer, settings) = (self.take_answer(), self.global_array(slot::PROCINFO)?);
         let order = self.text(settings.borrow().0.get(&Key::Text(Text::new(b"sorted_in"))).unwrap_or(&Value::Unset));
         let array = self.stack.last().map(Value::array).unwrap_or_default();
-        Ok(self.sorted_keys(&array, &order, answer)?.inspect(|_| drop(self.pop())))
+        let Some(mut keys) = self.sorted_keys(&array, &order, answer)? else { return Ok(None) };
+        self.pop();
+        let is_numbered = !array.borrow().is_keyed_by_text();
+        if is_numbered && order.starts_with(b"@ind_str") {
+            keys.iter_mut().filter(|key| key.whole().is_some()).for_each(|key| *key = Key::Text(key.text()));
+        }
+        Ok(Some(KeyLoop { keys: keys.into_iter(), is_numbered }))
     }
 
     /// `asort` or `asorti`, on the top `count` values.

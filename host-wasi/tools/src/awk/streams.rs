@@ -6,7 +6,7 @@ use super::format::format;
 use super::machine::{Machine, Run};
 use super::record::RecordRule;
 use super::tree::Redirect;
-use super::value::{Map, Text, Value};
+use super::value::{Map, Numerals, Text, Value};
 use super::variables::split_assignment;
 use crate::support::children::{shell_command, spawn};
 use crate::support::prelude::*;
@@ -64,11 +64,11 @@ fn status_value(status: Result<WaitStatus, Errno>) -> f64 {
 }
 
 #[inline]
-fn count_record(globals: &mut [Value], terminator: &[u8]) {
+fn count_record(globals: &mut [Value], terminator: &[u8], numerals: Numerals) {
     for index in [slot::NR, slot::FNR] {
         match &mut globals[index as usize] {
             Value::Number(count) => *count += 1.0,
-            other => *other = Value::Number(other.number() + 1.0),
+            other => *other = Value::Number(other.number(numerals) + 1.0),
         }
     }
     match (&mut globals[slot::RT as usize], terminator) {
@@ -88,7 +88,7 @@ impl Machine<'_> {
             return if reader.ended() { Ok(false) } else { Err(Need::Fill(None)) };
         };
         self.record.set_text(record);
-        count_record(&mut self.globals, terminator);
+        count_record(&mut self.globals, terminator, self.record.numerals);
         Ok(true)
     }
 
@@ -105,7 +105,7 @@ impl Machine<'_> {
             Some(reader) => {
                 let record = self.record_rule.next(reader).map(|(record, terminator)| {
                     match from {
-                        None => count_record(&mut self.globals, terminator),
+                        None => count_record(&mut self.globals, terminator, self.record.numerals),
                         Some(_) => self.globals[slot::RT as usize] = Value::text(terminator),
                     }
                     Value::input(record)
@@ -144,7 +144,8 @@ impl Machine<'_> {
         let (values, number_format) = (&self.stack[start..][..count], &self.record.format);
         if formatted {
             let before = out.len();
-            format(values, number_format, self.record.utf8, out).inspect_err(|_| out.truncate(before))?;
+            format(values, number_format, self.record.numerals, self.record.utf8, out)
+                .inspect_err(|_| out.truncate(before))?;
         } else {
             for (index, value) in values.iter().enumerate() {
                 if index > 0 {
@@ -365,9 +366,9 @@ impl Machine<'_> {
     async fn next_file(&mut self) -> Outcome {
         self.close_file().await?;
         let name = loop {
-            let index = self.global(slot::ARGIND).number() + 1.0;
+            let index = self.globals[slot::ARGIND as usize].number(self.record.numerals) + 1.0;
             let operands = self.global_array(slot::ARGV)?;
-            if index >= self.global(slot::ARGC).number() || index.is_nan() {
+            if index >= self.globals[slot::ARGC as usize].number(self.record.numerals) || index.is_nan() {
                 self.streams.exhausted = self.streams.started;
                 if self.streams.exhausted {
                     return Ok(());

@@ -2,7 +2,7 @@
 
 use super::array::{Array, Key};
 use crate::support::unicode::is_space;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::rc::Rc;
@@ -102,6 +102,49 @@ pub enum Origin {
     Element(SharedArray, Key),
 }
 
+/// A whole-number key from `for (k in a)`. In gawk 5.2 it compares as a number once, unless it has been used as text
+/// before, and is text from then on. Its copies change with it.
+pub struct Subscript {
+    pub whole: i64,
+    is_text: Cell<bool>,
+}
+
+impl Subscript {
+    pub fn new(whole: i64) -> Self {
+        Self { whole, is_text: Cell::new(false) }
+    }
+
+    /// Returns whether it was text already.
+    pub fn become_text(&self) -> bool {
+        self.is_text.replace(true)
+    }
+
+    fn text(&self) -> Text {
+        self.become_text();
+        Key::Integer(self.whole).text()
+    }
+}
+
+/// Which text is read as a number.
+#[derive(Clone, Copy, Default)]
+pub enum Numerals {
+    #[default]
+    Decimal,
+    /// With `--posix`, all that C's `strtod` reads: also hexadecimal, and `inf` and `nan` without a sign.
+    C,
+}
+
+impl Numerals {
+    /// The number at the start of `text`, and where it ends: 0 if there is none.
+    #[inline]
+    pub fn prefix(self, text: &[u8]) -> (f64, usize) {
+        match self {
+            Self::Decimal => number_prefix(text),
+            Self::C => parse_float_prefix(text),
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub enum Value {
     /// Not yet known to be a scalar or an array.
@@ -115,6 +158,7 @@ pub enum Value {
     Text(Text),
     /// Text that counts as a number if it looks like one.
     Input(Text),
+    Subscript(Rc<Subscript>),
     Array(SharedArray),
     /// One of the program's patterns, as an argument.
     Regex(u32),
@@ -228,33 +272,46 @@ impl Value {
     }
 
     #[inline(always)]
-    pub fn number(&self) -> f64 {
+    pub fn number(&self, numerals: Numerals) -> f64 {
         match self {
             Self::Number(value) => *value,
-            Self::Text(text) | Self::Input(text) => number_prefix(text).0,
+            Self::Text(text) | Self::Input(text) => numerals.prefix(text).0,
+            Self::Subscript(subscript) => subscript.whole as f64,
             _ => 0.0,
         }
     }
 
     /// The number, if comparisons should treat it as one.
     #[inline]
-    pub fn numeric(&self) -> Option<f64> {
+    pub fn numeric(&self, numerals: Numerals) -> Option<f64> {
         match self {
             Self::Number(value) => Some(*value),
             Self::Unset | Self::Blank | Self::Alias(_) => Some(0.0),
             Self::Input(text) => {
-                let (value, length) = number_prefix(text);
+                let (value, length) = numerals.prefix(text);
                 (length > 0 && text[length..].iter().all(|&byte| is_space(byte))).then_some(value)
+            }
+            Self::Subscript(subscript) => {
+                subscript.become_text();
+                None
             }
             _ => None,
         }
     }
 
+    /// The number, if it counts as one in a comparison with `other`.
     #[inline]
-    pub fn is_true(&self) -> bool {
-        match self.numeric() {
+    pub fn numeric_beside(&self, other: &Self, numerals: Numerals) -> Option<f64> {
+        let Self::Subscript(subscript) = self else { return self.numeric(numerals) };
+        let is_text = subscript.become_text() || matches!(other, Self::Unset | Self::Blank | Self::Alias(_));
+        (!is_text).then_some(subscript.whole as f64)
+    }
+
+    #[inline]
+    pub fn is_true(&self, numerals: Numerals) -> bool {
+        match self.numeric(numerals) {
             Some(value) => value != 0.0,
-            None => matches!(self, Self::Text(text) | Self::Input(text) if !text.is_empty()),
+            None => self.size() > 0 || matches!(self, Self::Subscript(_)),
         }
     }
 
@@ -264,6 +321,7 @@ impl Value {
         match self {
             Self::Number(value) => push_number(*value, format, out),
             Self::Text(text) | Self::Input(text) => out.extend_from_slice(text),
+            Self::Subscript(subscript) => out.extend_from_slice(&subscript.text()),
             _ => {}
         }
     }
@@ -272,12 +330,15 @@ impl Value {
     pub fn to_text(&self, format: &[u8]) -> Text {
         match self {
             Self::Text(text) | Self::Input(text) => text.clone(),
+            Self::Subscript(subscript) => subscript.text(),
             _ => self.formatted(format),
         }
     }
 
     fn formatted(&self, format: &[u8]) -> Text {
-        if let Some(whole) = as_integer(self.number()).filter(|_| matches!(self, Self::Number(_))) {
+        if let Self::Number(number) = self
+            && let Some(whole) = as_integer(*number)
+        {
             return Text::new(itoa::Buffer::new().format(whole).as_bytes());
         }
         let mut bytes = Vec::new();

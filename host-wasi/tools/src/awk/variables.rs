@@ -62,8 +62,20 @@ impl Machine<'_> {
     }
 
     #[inline]
-    pub fn pop_key(&mut self) -> Key {
-        Key::new(&self.pop(), &self.record.format)
+    pub fn key_in(&self, array: &SharedArray, value: &Value) -> Key {
+        if let Value::Subscript(subscript) = value
+            && array.borrow().is_keyed_by_text()
+        {
+            subscript.become_text();
+        }
+        Key::new(value, &self.record.format, self.record.numerals)
+    }
+
+    #[inline]
+    pub fn pop_element(&mut self) -> (SharedArray, Key) {
+        let (subscript, array) = (self.pop(), self.pop_array());
+        let key = self.key_in(&array, &subscript);
+        (array, key)
     }
 
     #[inline]
@@ -87,8 +99,8 @@ impl Machine<'_> {
             Place::Global(index) | Place::Special(index) => action(self.global(index)),
             Place::Local(index) => action(&mut self.stack[self.base + index as usize]),
             Place::Element | Place::Field => {
-                let key = self.pop_key();
-                action(self.pop_array().borrow_mut().0.entry(key).or_default())
+                let (array, key) = self.pop_element();
+                action(array.borrow_mut().0.entry(key).or_default())
             }
         }
     }
@@ -98,7 +110,7 @@ impl Machine<'_> {
         Ok(match place {
             Place::Special(slot::NF) => Value::count(self.record.count()),
             Place::Field => {
-                let number = field_number(self.pop().number(), false)?;
+                let number = field_number(self.pop().number(self.record.numerals), false)?;
                 self.record.field(number)
             }
             _ => self.with(place, |value| value.clone()),
@@ -157,8 +169,8 @@ impl Machine<'_> {
             (Place::Global(index), Value::Unset) => Origin::Global(index),
             (Place::Local(index), Value::Unset) => Origin::Stack(self.base + index as usize),
             (Place::Element, Value::Unset) => {
-                let key = self.pop_key();
-                Origin::Element(self.pop_array(), key)
+                let (array, key) = self.pop_element();
+                Origin::Element(array, key)
             }
             (_, value) => {
                 self.stack.truncate(self.stack.len() - place.operands());
@@ -173,7 +185,7 @@ impl Machine<'_> {
         match place {
             Place::Special(index) => self.set_special(index, value)?,
             Place::Field => {
-                let number = field_number(self.pop().number(), true)?;
+                let number = field_number(self.pop().number(self.record.numerals), true)?;
                 self.record.set_field(number, value);
             }
             _ => {
@@ -195,12 +207,13 @@ impl Machine<'_> {
     #[inline]
     pub fn update(&mut self, place: Place, operator: Arithmetic, operand: f64) -> Run<(f64, f64)> {
         if let Place::Field | Place::Special(_) = place {
-            let old = self.peek(place)?.number();
+            let old = self.peek(place)?.number(self.record.numerals);
             let new = calculate(operator, old, operand)?;
             return self.store(place, Value::Number(new)).map(|()| (old, new));
         }
+        let numerals = self.record.numerals;
         self.with(place, |held| {
-            let old = held.number();
+            let old = held.number(numerals);
             let new = calculate(operator, old, operand)?;
             match held {
                 Value::Number(number) => *number = new,
@@ -231,7 +244,7 @@ impl Machine<'_> {
         // The current record keeps the fields and the text that the old settings gave it.
         self.record.count();
         self.record.text();
-        let (text, number) = (self.text(&value), value.number());
+        let (text, number) = (self.text(&value), value.number(self.record.numerals));
         *self.global(index) = value;
         if let slot::FS | slot::FPAT | slot::FIELDWIDTHS = index {
             let name = slot::NAMES.split(' ').nth(index as usize).unwrap_or_default();
@@ -291,7 +304,7 @@ impl Machine<'_> {
 
     #[inline]
     fn ignores_case(&self) -> bool {
-        self.globals[slot::IGNORECASE as usize].is_true()
+        self.globals[slot::IGNORECASE as usize].is_true(self.record.numerals)
     }
 
     /// In lower case if `IGNORECASE` is set.
