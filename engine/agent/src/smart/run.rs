@@ -122,8 +122,14 @@ pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
         _ => None,
     };
     let status = ended.code();
-    for (part, fd) in run.summariser.finish(status, remark.as_deref()).iter().zip([STDOUT, STDERR]) {
+    let (summary, lifting) = run.summariser.finish_checked(status, remark.as_deref());
+    for (part, fd) in summary.iter().zip([STDOUT, STDERR]) {
         call.os.write_all(fd, &part.text).await?;
+    }
+    if let Err(cause) = lifting {
+        call.os.write_all(STDERR, format!("bash-smart: -e: {cause}\n").as_bytes()).await?;
+        // The command's own failure matters more.
+        return Ok(if status == 0 { 2 } else { status });
     }
     Ok(status)
 }

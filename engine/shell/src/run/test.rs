@@ -130,6 +130,10 @@ impl Shell {
             .map(|group| Str::from(&subject[captures.get(group).unwrap_or_default()]));
         let variable = self.variables.edit(Symbol::BASH_REMATCH);
         (variable.value, variable.attributes) = (Value::list(groups), Attributes::empty());
+        if let Err(cause) = regex.check() {
+            crate::complain!(self, "[[: {cause}");
+            return Err(Flow::Misused);
+        }
         Ok(found)
     }
 

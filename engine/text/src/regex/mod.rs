@@ -285,6 +285,11 @@ impl Regex {
         self.gave_up.get()
     }
 
+    /// Fails if a search has been abandoned since the last check. The pattern can then be used again.
+    pub fn check(&self) -> Result<(), String> {
+        if self.gave_up.take() { Err("the regular expression needs too much backtracking".into()) } else { Ok(()) }
+    }
+
     pub fn is_match(&self, text: &[u8]) -> bool {
         match &self.engine {
             Engine::Automaton(automaton) => automaton.earliest_end(text, 0).is_some(),
@@ -353,7 +358,8 @@ impl Regex {
 
     fn exact(&self) -> Option<&Automaton> {
         let Engine::AsciiFirst { exact, text, ambiguous, .. } = &self.engine else { return None };
-        exact.get_or_init(|| self.unless_abandoned(automaton(text, self.options, *ambiguous).map(Some))).as_ref()
+        let exact = exact.get_or_init(|| automaton(text, self.options, *ambiguous).ok());
+        self.unless_abandoned(exact.as_ref().ok_or(()).map(Some))
     }
 
     fn unless_abandoned<T, E>(&self, result: Result<Option<T>, E>) -> Option<T> {

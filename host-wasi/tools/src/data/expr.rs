@@ -47,6 +47,7 @@ impl<'a> Evaluator<'a> {
         let (regex, mut captures) =
             (Regex::new(pattern, options).map_err(|error| error.to_string())?, Captures::default());
         let found = regex.captures_at(text, 0, &mut captures) && captures.whole().start == 0;
+        regex.check()?;
         let part = &text[captures.get(regex.groups().min(1)).filter(|_| found).unwrap_or_default()];
         Ok(if regex.groups() > 0 { part.to_vec() } else { count_chars(part, self.utf8).to_string().into() })
     }

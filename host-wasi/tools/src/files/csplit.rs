@@ -39,7 +39,7 @@ fn piece_name(args: &Arguments, number: usize) -> Outcome<Vec<u8>> {
 fn find_cuts(args: &Arguments, lines: &[&[u8]], utf8: bool, cuts: &mut Vec<(usize, bool)>) -> Outcome {
     let (mut patterns, mut searched) = (args.operands[1..].iter().peekable(), 0);
     while let Some(pattern) = patterns.next() {
-        let problem = |what| format!("{}: {what}", quote_value(pattern));
+        let problem = |what: &str| format!("{}: {what}", quote_value(pattern));
         let times = match patterns.next_if(|next| next.starts_with(b"{")).map(Vec::as_slice) {
             None => Some(1),
             Some(b"{*}") => None,
@@ -64,6 +64,7 @@ fn find_cuts(args: &Arguments, lines: &[&[u8]], utf8: bool, cuts: &mut Vec<(usiz
                 Some(regex) => match (searched..lines.len())
                     .find(|&at| regex.is_match(lines[at].strip_suffix(b"\n").unwrap_or(lines[at])))
                 {
+                    None if let Err(cause) = regex.check() => return Err(problem(&cause).into()),
                     None if times.is_none() => return Ok(()),
                     None => return Err(problem("match not found").into()),
                     Some(at) => {

@@ -248,6 +248,7 @@ async fn pgrep(cx: &mut Context, args: &Arguments) -> Outcome {
             regex.is_match(if args.has(selection::FULL) { command_line(process) } else { name(process) }.as_bytes());
         process.pid != cx.os.pid() && (is_related && matches) != args.has(selection::INVERSE)
     });
+    regex.check()?;
     chosen.drain(..if args.has(selection::NEWEST) { chosen.len().saturating_sub(1) } else { 0 });
     chosen.truncate(if args.has(selection::OLDEST) { 1 } else { usize::MAX });
     let mut lines = Vec::new();

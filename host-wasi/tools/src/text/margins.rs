@@ -120,7 +120,8 @@ async fn nl(cx: &mut Context, args: &Arguments) -> Outcome {
         }
         out.line(line);
     };
-    cx.filter_lines(&args.operands, b'\n', each).await
+    cx.filter_lines(&args.operands, b'\n', each).await?;
+    Ok(styles.iter().flatten().try_for_each(Regex::check)?)
 }
 
 async fn fold(cx: &mut Context, args: &Arguments) -> Outcome {

@@ -84,6 +84,7 @@ async fn tac(cx: &mut Context, args: &Arguments) -> Outcome {
         };
         let separators = std::iter::successors(find_before(end), |later| find_before(later.start));
         for start in separators.map(|found| if is_before { found.start } else { found.end }).chain([0]) {
+            regex.iter().try_for_each(Regex::check)?;
             cx.out.put(&text[start..end]);
             end = start;
             cx.out.spill().await?;

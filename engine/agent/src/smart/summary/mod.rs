@@ -112,7 +112,12 @@ impl Summariser {
     }
 
     /// `remark` says how the run was cut short, if it was.
-    pub fn finish(mut self, status: i32, remark: Option<&str>) -> Summary {
+    pub fn finish(self, status: i32, remark: Option<&str>) -> Summary {
+        self.finish_checked(status, remark).0
+    }
+
+    /// Also says whether the patterns could be tried on every line.
+    pub(super) fn finish_checked(mut self, status: i32, remark: Option<&str>) -> (Summary, Result<(), String>) {
         for stream in 0..2 {
             if let Some(line) = self.sides[stream].splitter.finish() {
                 self.take_line(stream, line);
@@ -134,10 +139,11 @@ impl Summariser {
         }
         texts[0].splice(..0, verdict.bytes());
         let mut saved = self.sides.map(|side| side.saved).into_iter();
-        texts.map(|text| {
+        let summary = texts.map(|text| {
             let saved = saved.next().flatten();
             Captured { text, truncated: saved.is_some(), log: saved.and_then(Result::ok).map(|(path, _)| path) }
-        })
+        });
+        (summary, self.lifted.patterns.iter().try_for_each(Regex::check))
     }
 
     fn verdict(&self, status: i32, remark: Option<&str>) -> String {

@@ -27,7 +27,7 @@ pub struct Style {
     pub expands_tabs: bool,
     initial_tab: bool,
     trims_empty_lines: bool,
-    function: Option<Regex>,
+    pub function: Option<Regex>,
     palette: Option<[String; 5]>,
 }
 

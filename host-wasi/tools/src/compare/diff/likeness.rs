@@ -18,7 +18,7 @@ pub struct Likeness {
     tab_size: Option<usize>,
     ignores_case: bool,
     ignores_blank_lines: bool,
-    ignored: Option<Regex>,
+    pub ignored: Option<Regex>,
     is_minimal: bool,
 }
 

@@ -170,6 +170,9 @@ pub(super) async fn diff(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut folders = Folders::new(cx, Differ { args, format, context, style, likeness, differs: false }).await?;
     for pair in pairs {
         folders.compare(cx, pair).await?;
+        for regex in [&folders.differ.likeness.ignored, &folders.differ.style.function].into_iter().flatten() {
+            regex.check()?;
+        }
     }
     cx.status = cx.status.max(folders.differ.differs.into());
     Ok(())

@@ -77,7 +77,6 @@ impl Finder<'_> {
             Step::NoUser => file_is(&|file| os.user(UserKey::Id(file.uid)).is_none()),
             Step::NoGroup => file_is(&|file| os.group_name(file.gid).is_none()),
             Step::Target(pattern) => !entry.followed && os.read_link(path).is_ok_and(|target| pattern.matches(&target)),
-            Step::Regex(regex) => regex.is_match(path),
             Step::Type { letters, resolved } => {
                 let other =
                     resolved.then(|| if entry.followed { os.lstat(path) } else { os.stat(path) }.ok()).flatten();
@@ -168,6 +167,10 @@ impl Finder<'_> {
                     (batch.bytes, batch.folder, truth) =
                         (batch.bytes + name.len() + 1, folder.map(<[u8]>::to_vec), true);
                     batch.names.push(name);
+                }
+                Step::Regex(ref regex) => {
+                    truth = regex.is_match(path);
+                    regex.check().map_err(|cause| format!("{}: {cause}", quote_value(path)))?;
                 }
                 _ => truth = self.test(step, subject.entry),
             }
