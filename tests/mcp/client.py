@@ -41,7 +41,7 @@ async def check(session):
     assert page["content"][0]["text"] == f"{50:0999}\n[more: offset 50]\n", page
     assert plain(await session.call_tool("read_log", {"path": __file__}))["isError"]
 
-    assert await printed("x=1; echo kept > /tmp/$$; [ -f nope ] || exit 3; echo on") == "[exit status 3]\n"
+    assert await printed("x=1 f=$(mktemp); echo kept > $f; [ -f nope ] || exit 3; echo on") == "[exit status 3]\n"
     assert await printed("echo $x $(< /tmp/$$); rm /tmp/$$") == "1 kept\n"
     assert await printed("set -e; false; echo on") == "[exit status 1]\n"
     assert await printed("set +e; exec echo $x") == "1\n"
