@@ -5,7 +5,8 @@ use std::env;
 fn main() {
     println!("cargo::rerun-if-changed=layout.ld");
     let setting = |name: &str| env::var(name).unwrap_or_default();
-    let is_gnu = setting("CARGO_CFG_TARGET_OS") == "linux" && setting("CARGO_CFG_TARGET_ENV") == "gnu";
+    let is_gnu =
+        setting("CARGO_CFG_TARGET_OS") == "linux" && setting("CARGO_CFG_TARGET_ENV") == "gnu";
     // These flags are known to suit GNU ld and LLD. Whoever links in another way gets no more than they asked for.
     let is_customised = env::var_os("RUSTC_LINKER").is_some()
         || ["link", "crt-static", "relocation-model"]
@@ -16,7 +17,12 @@ fn main() {
         // keeps its random one.
         println!("cargo::rustc-link-arg-bins=-no-pie");
         // One library fewer to load.
-        println!("cargo::rustc-link-arg-bins=-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state");
-        println!("cargo::rustc-link-arg-bins=-T{}/layout.ld", setting("CARGO_MANIFEST_DIR"));
+        println!(
+            "cargo::rustc-link-arg-bins=-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state"
+        );
+        println!(
+            "cargo::rustc-link-arg-bins=-T{}/layout.ld",
+            setting("CARGO_MANIFEST_DIR")
+        );
     }
 }

@@ -1,7 +1,10 @@
 //! The input is a file, a NUL, and blocks. A file with CRLF must get the same edits as the one with LF.
 
 #![no_main]
-#![allow(dead_code, reason = "the private modules of the agent crate are included whole")]
+#![allow(
+    dead_code,
+    reason = "the private modules of the agent crate are included whole"
+)]
 
 #[path = "../../engine/agent/src/edit/blocks.rs"]
 mod blocks;
@@ -26,7 +29,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             let edited = edit(&change, text, scope);
             if !input.contains(&b'\r') && text.contains(&b'\n') {
                 let on_windows = edit(&change, &text.replace("\n", "\r\n"), scope);
-                assert_eq!(on_windows, edited.map(|edited| edited.replace("\n", "\r\n")));
+                assert_eq!(
+                    on_windows,
+                    edited.map(|edited| edited.replace("\n", "\r\n"))
+                );
             }
         }
     }

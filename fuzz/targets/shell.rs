@@ -19,7 +19,10 @@ impl Dialect for Extended {
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    assert_eq!(tokens(input).last().map_or(0, |token| token.0.end), input.len());
+    assert_eq!(
+        tokens(input).last().map_or(0, |token| token.0.end),
+        input.len()
+    );
     if let Ok(list) = Parser::new(&mut Text(input), &Extended, 1).whole_script() {
         printer::list(&list);
         utility::run("bash -c 'explain \"$(<program)\"; . ./program'", input);

@@ -18,16 +18,24 @@ pub struct Family {
 impl Family {
     /// `parents` are the supervisor, which adopts every orphan, and the shell.
     pub fn begin(parents: &[&Children]) -> Self {
-        Self { elders: parents.iter().flat_map(|parent| parent.list()).collect(), began: Instant::now() }
+        Self {
+            elders: parents.iter().flat_map(|parent| parent.list()).collect(),
+            began: Instant::now(),
+        }
     }
 
     /// Those that are still running.
     pub fn members(&self, parents: &[&Children]) -> Vec<Pid> {
         // An earlier job's child becomes the supervisor's own when the job ends.
-        let is_older = |pid| supervision::age(pid).is_some_and(|age| age > self.began.elapsed() + AGE_ERROR);
+        let is_older =
+            |pid| supervision::age(pid).is_some_and(|age| age > self.began.elapsed() + AGE_ERROR);
         let mut roots: Vec<Pid> = parents.iter().flat_map(|parent| parent.list()).collect();
         roots.retain(|&pid| !self.elders.contains(&pid) && !is_older(pid));
-        if roots.is_empty() { roots } else { tellin_agent::with_descendants(&NativeOs, roots) }
+        if roots.is_empty() {
+            roots
+        } else {
+            tellin_agent::with_descendants(&NativeOs, roots)
+        }
     }
 }
 
@@ -35,6 +43,8 @@ impl Family {
 pub fn signal_all(processes: impl IntoIterator<Item = Pid>, signal: Signal) {
     let mut seen = HashSet::new();
     for pid in processes.into_iter().filter(|&pid| seen.insert(pid)) {
-        let _ = NativeOs.kill(pid, signal).and_then(|()| NativeOs.kill(pid, Signal::CONT));
+        let _ = NativeOs
+            .kill(pid, signal)
+            .and_then(|()| NativeOs.kill(pid, Signal::CONT));
     }
 }

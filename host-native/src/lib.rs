@@ -74,7 +74,13 @@ pub struct Supervisor {
 
 /// Where this user's logs go. `name` is what the shell calls itself.
 pub fn log_folder(name: &'static str) -> LogFolder {
-    LogFolder::new(Rc::new(NativeOs), name, std::env::var_os("TMPDIR").map(OsStringExt::into_vec).as_deref())
+    LogFolder::new(
+        Rc::new(NativeOs),
+        name,
+        std::env::var_os("TMPDIR")
+            .map(OsStringExt::into_vec)
+            .as_deref(),
+    )
 }
 
 fn cannot_start(error: tellin_os::Errno) -> String {
@@ -114,7 +120,10 @@ impl Supervisor {
         let shell = self.worker.take().map(|worker| worker.pid);
         let members = |session: &Self| session.family.members(&[&session.children]);
         // The shell sees its link close, and runs its exit trap.
-        signal_all(members(&self).into_iter().filter(|&pid| Some(pid) != shell), Signal::TERM);
+        signal_all(
+            members(&self).into_iter().filter(|&pid| Some(pid) != shell),
+            Signal::TERM,
+        );
         let began = Instant::now();
         loop {
             self.reap();
@@ -129,11 +138,17 @@ impl Supervisor {
     }
 
     fn parents(&self) -> Vec<&Children> {
-        [&self.children].into_iter().chain(self.worker.as_ref().and_then(Worker::children)).collect()
+        [&self.children]
+            .into_iter()
+            .chain(self.worker.as_ref().and_then(Worker::children))
+            .collect()
     }
 
     fn members(&self) -> Vec<Pid> {
-        self.active.as_ref().map(|active| active.family.members(&self.parents())).unwrap_or_default()
+        self.active
+            .as_ref()
+            .map(|active| active.family.members(&self.parents()))
+            .unwrap_or_default()
     }
 
     fn launch(&mut self, work: Work) -> tellin_os::Result<Active> {
@@ -143,54 +158,117 @@ impl Supervisor {
             self.worker = Some(Worker::for_requests(&self.options, &self.note)?);
         }
         let family = Family::begin(&self.parents());
-        let (pipes, writers) =
-            if self.options.captured { Pipes::new(self.options.merged)? } else { Default::default() };
+        let (pipes, writers) = if self.options.captured {
+            Pipes::new(self.options.merged)?
+        } else {
+            Default::default()
+        };
         match (work, &mut self.worker) {
-            (Work::Request { script, stdin }, Some(worker)) => worker.send(&script, &stdin, writers)?,
+            (Work::Request { script, stdin }, Some(worker)) => {
+                worker.send(&script, &stdin, writers)?
+            }
             (Work::Request { .. }, None) => return Err(tellin_os::Errno::NoProcess),
             (Work::Main(args), worker) => {
-                let private = pipes.descriptors().into_iter().chain(self.children.descriptor()).collect();
-                *worker = Some(Worker::for_main(&self.options, &self.note, args, private, writers)?);
+                let private = pipes
+                    .descriptors()
+                    .into_iter()
+                    .chain(self.children.descriptor())
+                    .collect();
+                *worker = Some(Worker::for_main(
+                    &self.options,
+                    &self.note,
+                    args,
+                    private,
+                    writers,
+                )?);
             }
         }
         let (stopping, killed, ending, over, late_bytes, notice) = Default::default();
-        Ok(Active { pipes, family, stopping, killed, ending, over, late_bytes, notice })
+        Ok(Active {
+            pipes,
+            family,
+            stopping,
+            killed,
+            ending,
+            over,
+            late_bytes,
+            notice,
+        })
     }
 
     /// Collects every child that has ended. If the shell is among them, so has its work.
     fn reap(&mut self) {
-        while let Poll::Ready(Ok(Some((pid, status)))) =
-            NativeOs.poll_wait(None, WaitOptions { block: false, stops: false })
-        {
-            let Some(mut worker) = self.worker.take_if(|worker| worker.pid == pid) else { continue };
-            let Some(active) = self.active.as_mut().filter(|active| active.ending.is_none()) else { continue };
-            let unreported = || Ending { status: status.code(), cwd: self.cwd.clone(), ..Ending::default() };
+        while let Poll::Ready(Ok(Some((pid, status)))) = NativeOs.poll_wait(
+            None,
+            WaitOptions {
+                block: false,
+                stops: false,
+            },
+        ) {
+            let Some(mut worker) = self.worker.take_if(|worker| worker.pid == pid) else {
+                continue;
+            };
+            let Some(active) = self
+                .active
+                .as_mut()
+                .filter(|active| active.ending.is_none())
+            else {
+                continue;
+            };
+            let unreported = || Ending {
+                status: status.code(),
+                cwd: self.cwd.clone(),
+                ..Ending::default()
+            };
             active.ending = Some(if self.serves_requests {
                 worker.receive().unwrap_or_else(|| {
                     let name = self.options.agent.unwrap_or("tellin");
-                    active.notice =
-                        Some(format!("{name}: the shell was killed; it goes on as it was before this request\n"));
+                    active.notice = Some(format!(
+                        "{name}: the shell was killed; it goes on as it was before this request\n"
+                    ));
                     unreported()
                 })
             } else {
-                let reported = serde_json::from_slice(&self.note.read()).unwrap_or_else(|_| unreported());
-                Ending { status: status.code(), exited: true, ..reported }
+                let reported =
+                    serde_json::from_slice(&self.note.read()).unwrap_or_else(|_| unreported());
+                Ending {
+                    status: status.code(),
+                    exited: true,
+                    ..reported
+                }
             });
         }
     }
 
     /// Notes whether the work is over. If it is not, returns the longest time to wait before asking again.
     fn watch_processes(&mut self) -> Option<Duration> {
-        if let (Some(active @ Active { ending: None, .. }), Some(worker)) = (&mut self.active, &mut self.worker) {
+        if let (Some(active @ Active { ending: None, .. }), Some(worker)) =
+            (&mut self.active, &mut self.worker)
+        {
             active.ending = worker.receive();
         }
         self.reap();
-        let members = if self.active.as_ref()?.stopping { self.members() } else { Vec::new() };
+        let members = if self.active.as_ref()?.stopping {
+            self.members()
+        } else {
+            Vec::new()
+        };
         let active = self.active.as_mut()?;
-        let is_overdue = active.killed.is_some_and(|killed| killed.elapsed() > LAST_CHANCE);
+        let is_overdue = active
+            .killed
+            .is_some_and(|killed| killed.elapsed() > LAST_CHANCE);
         if active.killed.is_some() {
-            let stuck = self.worker.as_ref().filter(|_| is_overdue && active.ending.is_none());
-            signal_all(members.iter().copied().chain(stuck.map(|worker| worker.pid)), Signal::KILL);
+            let stuck = self
+                .worker
+                .as_ref()
+                .filter(|_| is_overdue && active.ending.is_none());
+            signal_all(
+                members
+                    .iter()
+                    .copied()
+                    .chain(stuck.map(|worker| worker.pid)),
+                Signal::KILL,
+            );
         }
         if active.ending.is_some() && (members.is_empty() || is_overdue) {
             active.over = Some(Instant::now());
@@ -211,30 +289,47 @@ impl Host for Supervisor {
 
     fn step(&mut self) -> Event<'_> {
         let pause = |longest| Event::Pause(Pause::at_most(longest));
-        let longest = if self.active.as_ref().is_some_and(|active| active.over.is_some()) {
+        let longest = if self
+            .active
+            .as_ref()
+            .is_some_and(|active| active.over.is_some())
+        {
             None
         } else {
             self.watch_processes()
         };
-        let Some(active) = &mut self.active else { return pause(None) };
-        let left = active.over.map(|over| LAST_WORDS.saturating_sub(over.elapsed()));
+        let Some(active) = &mut self.active else {
+            return pause(None);
+        };
+        let left = active
+            .over
+            .map(|over| LAST_WORDS.saturating_sub(over.elapsed()));
         // What the pipes held when the work ended is always read, however slow the caller is.
         if active.late_bytes < 2 * LARGEST_CAPACITY
             && let Some((stream, count)) = active.pipes.read(&mut self.buffer)
         {
-            active.late_bytes += if left == Some(Duration::ZERO) { count } else { 0 };
+            active.late_bytes += if left == Some(Duration::ZERO) {
+                count
+            } else {
+                0
+            };
             return Event::Output(stream, &self.buffer[..count]);
         }
         match left {
             None => return pause(longest),
-            Some(left) if !left.is_zero() && !active.pipes.have_ended() => return pause(Some(left)),
+            Some(left) if !left.is_zero() && !active.pipes.have_ended() => {
+                return pause(Some(left));
+            }
             Some(_) => {}
         }
         if let Some(notice) = active.notice.take() {
             self.buffer[..notice.len()].copy_from_slice(notice.as_bytes());
             return Event::Output(Stream::Stderr, &self.buffer[..notice.len()]);
         }
-        let (pipes, ending) = (std::mem::take(&mut active.pipes), active.ending.take().unwrap_or_default());
+        let (pipes, ending) = (
+            std::mem::take(&mut active.pipes),
+            active.ending.take().unwrap_or_default(),
+        );
         if !pipes.have_ended() {
             pipes.hand_to_logger(log_folder(self.options.agent.unwrap_or("tellin")));
         }
@@ -244,8 +339,14 @@ impl Host for Supervisor {
     }
 
     fn descriptors(&self) -> Vec<Fd> {
-        let Some(active) = &self.active else { return Vec::new() };
-        let link = self.worker.as_ref().and_then(Worker::descriptor).filter(|_| active.ending.is_none());
+        let Some(active) = &self.active else {
+            return Vec::new();
+        };
+        let link = self
+            .worker
+            .as_ref()
+            .and_then(Worker::descriptor)
+            .filter(|_| active.ending.is_none());
         active.pipes.descriptors().into_iter().chain(link).collect()
     }
 
@@ -253,11 +354,19 @@ impl Host for Supervisor {
     fn feed(&mut self, _: &[u8]) {}
 
     fn interrupt(&mut self, signal: Signal) {
-        let Some(active) = self.active.as_mut().filter(|active| active.over.is_none()) else { return };
+        let Some(active) = self.active.as_mut().filter(|active| active.over.is_none()) else {
+            return;
+        };
         // A script may trap INT and go on, and its jobs ignore it.
         active.stopping |= signal != Signal::INT;
-        active.killed = active.killed.or((signal == Signal::KILL).then(Instant::now));
-        if let Some(worker) = self.worker.as_ref().filter(|_| self.serves_requests && active.ending.is_none()) {
+        active.killed = active
+            .killed
+            .or((signal == Signal::KILL).then(Instant::now));
+        if let Some(worker) = self
+            .worker
+            .as_ref()
+            .filter(|_| self.serves_requests && active.ending.is_none())
+        {
             signal_all([worker.pid], worker::ABANDON);
         }
         signal_all(self.members(), signal);

@@ -28,9 +28,16 @@ impl Pipes {
     /// Returns the writing ends too, for standard output and then for standard error.
     pub fn new(merged: bool) -> Result<(Self, Vec<OwnedFd>)> {
         let (mut pipes, mut writers) = (Self::default(), Vec::new());
-        for stream in [Stream::Stdout, Stream::Stderr].into_iter().take(if merged { 1 } else { 2 }) {
+        for stream in [Stream::Stdout, Stream::Stderr]
+            .into_iter()
+            .take(if merged { 1 } else { 2 })
+        {
             let (reader, writer) = NativeOs.pipe()?;
-            pipes.open.push(Pipe { stream, reader: supervision::own(reader).into(), widened: false });
+            pipes.open.push(Pipe {
+                stream,
+                reader: supervision::own(reader).into(),
+                widened: false,
+            });
             writers.push(supervision::own(writer));
             supervision::set_nonblocking(reader)?;
         }
@@ -38,7 +45,10 @@ impl Pipes {
     }
 
     pub fn descriptors(&self) -> Vec<Fd> {
-        self.open.iter().map(|pipe| pipe.reader.as_raw_fd()).collect()
+        self.open
+            .iter()
+            .map(|pipe| pipe.reader.as_raw_fd())
+            .collect()
     }
 
     pub fn have_ended(&self) -> bool {
@@ -58,7 +68,9 @@ impl Pipes {
                     self.open.push(pipe);
                     return Some((stream, count));
                 }
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+                {
                     self.open.push(pipe)
                 }
                 _ => {}
@@ -74,8 +86,10 @@ impl Pipes {
             supervision::leave_terminal();
             let (mut buffer, mut log) = (vec![0; USUAL_CAPACITY], None::<Result<Log>>);
             while !self.have_ended() {
-                let _ =
-                    NativeOs.poll_ready(&mut Vec::from_iter(self.descriptors().into_iter().map(Watch::readable)), None);
+                let _ = NativeOs.poll_ready(
+                    &mut Vec::from_iter(self.descriptors().into_iter().map(Watch::readable)),
+                    None,
+                );
                 if let Some((_, count)) = self.read(&mut buffer)
                     && let Ok(log) = log.get_or_insert_with(|| logs.create("late"))
                 {

@@ -42,7 +42,10 @@ fn new_shell(added: &[CString]) -> Shell {
     let pair = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
         CString::new([name.as_bytes(), b"=", value.as_bytes()].concat()).ok()
     };
-    let env: Vec<CString> = std::env::vars_os().filter_map(pair).chain(added.iter().cloned()).collect();
+    let env: Vec<CString> = std::env::vars_os()
+        .filter_map(pair)
+        .chain(added.iter().cloned())
+        .collect();
     tellin_agent::new_shell(Rc::new(NativeOs), &env)
 }
 
@@ -63,7 +66,11 @@ pub fn run_directly(args: &[Vec<u8>], added: &[CString], hooks: Option<Rc<dyn Ho
 
 /// Makes `writers` the standard output and error. A single one is both.
 fn attach(writers: &[OwnedFd]) -> Result<()> {
-    writers.iter().cycle().zip([STDOUT, STDERR]).try_for_each(|(writer, fd)| NativeOs.dup2(writer.as_raw_fd(), fd))
+    writers
+        .iter()
+        .cycle()
+        .zip([STDOUT, STDERR])
+        .try_for_each(|(writer, fd)| NativeOs.dup2(writer.as_raw_fd(), fd))
 }
 
 fn detach() {
@@ -83,7 +90,8 @@ struct Reporter {
 
 impl Hooks for Reporter {
     fn replacing(&self, shell: &Shell) {
-        self.note.write(&to_json(&self.exported.clone().ending(shell, 0, true)));
+        self.note
+            .write(&to_json(&self.exported.clone().ending(shell, 0, true)));
     }
 }
 
@@ -95,7 +103,10 @@ fn run_main(options: &Options, note: Rc<SharedNote>, args: &[Vec<u8>]) -> i32 {
             tellin_agent::mark_output(&mut shell);
         }
     }
-    let reporter = Rc::new(Reporter { note, exported: Exported::of(&shell) });
+    let reporter = Rc::new(Reporter {
+        note,
+        exported: Exported::of(&shell),
+    });
     shell.set_hooks(reporter.clone());
     shell.report_termination();
     let status = complete(tellin_agent::run_main(&mut shell, args));
@@ -113,25 +124,34 @@ fn accept(mut link: &UnixStream) -> Result<Vec<u8>> {
     // The script may have used up the descriptors that it is allowed.
     let (writers, input) = fds.split_at_checked(2).ok_or(Errno::TooManyOpenFiles)?;
     attach(writers)?;
-    input.iter().try_for_each(|input| NativeOs.dup2(input.as_raw_fd(), STDIN))?;
+    input
+        .iter()
+        .try_for_each(|input| NativeOs.dup2(input.as_raw_fd(), STDIN))?;
     Ok(script)
 }
 
 fn is_quiet_for(link: &UnixStream, time: Duration) -> bool {
-    NativeOs.poll_ready(&mut [Watch::readable(link.as_raw_fd())], Some(NativeOs.monotonic() + time))
-        == Poll::Ready(Ok(0))
+    NativeOs.poll_ready(
+        &mut [Watch::readable(link.as_raw_fd())],
+        Some(NativeOs.monotonic() + time),
+    ) == Poll::Ready(Ok(0))
 }
 
 fn serve(options: &Options, note: &SharedNote, link: UnixStream) -> Result<i32> {
-    let moved = NativeOs.dup(link.as_raw_fd(), LINK_DESCRIPTOR).or_else(|_| NativeOs.dup(link.as_raw_fd(), 10))?;
+    let moved = NativeOs
+        .dup(link.as_raw_fd(), LINK_DESCRIPTOR)
+        .or_else(|_| NativeOs.dup(link.as_raw_fd(), 10))?;
     drop(link);
     let mut link = UnixStream::from(supervision::own(moved));
     supervision::point_at_null(&[STDIN, STDOUT, STDERR])?;
     detach();
     let state = note.read();
     // A saved state has the whole environment, as the requests left it.
-    let shell =
-        if state.is_empty() { new_shell(&options.env) } else { tellin_agent::new_shell(Rc::new(NativeOs), &[]) };
+    let shell = if state.is_empty() {
+        new_shell(&options.env)
+    } else {
+        tellin_agent::new_shell(Rc::new(NativeOs), &[])
+    };
     let mut shell = std::mem::ManuallyDrop::new(shell);
     shell.interrupt_on(ABANDON);
     complete(shell.run_request(&state));
@@ -140,7 +160,11 @@ fn serve(options: &Options, note: &SharedNote, link: UnixStream) -> Result<i32> 
         tellin_agent::mark_output(&mut shell);
         let mut outcome = complete(shell.run_request(&script));
         outcome.exited &= !options.outlives_exit;
-        let status = if outcome.exited { complete(shell.finish(outcome.status)) } else { outcome.status };
+        let status = if outcome.exited {
+            complete(shell.finish(outcome.status))
+        } else {
+            outcome.status
+        };
         let mut line = to_json(&exported.ending(&shell, status, outcome.exited));
         line.push(b'\n');
         supervision::point_at_null(&[STDIN, STDOUT, STDERR])?;
@@ -175,7 +199,9 @@ impl Worker {
             private.into_iter().for_each(|fd| _ = NativeOs.close(fd));
             let attached = attach(&writers);
             drop(writers);
-            Box::pin(std::future::ready(attached.map_or(1, |()| run_main(&options, note, &args))))
+            Box::pin(std::future::ready(
+                attached.map_or(1, |()| run_main(&options, note, &args)),
+            ))
         }))?;
         Ok(Self { pid, link: None })
     }
@@ -185,10 +211,17 @@ impl Worker {
         let (options, note) = (options.clone(), note.clone());
         let (socket, far_end) = UnixStream::pair().map_err(from_io)?;
         socket.set_nonblocking(true).map_err(from_io)?;
-        let pid = supervision::fork(&[far_end.as_raw_fd()], move || serve(&options, &note, far_end).unwrap_or(1))?;
+        let pid = supervision::fork(&[far_end.as_raw_fd()], move || {
+            serve(&options, &note, far_end).unwrap_or(1)
+        })?;
         Ok(Self {
             pid,
-            link: Some(Link { socket, received: Vec::new(), children: Children::of(pid), writers: Vec::new() }),
+            link: Some(Link {
+                socket,
+                received: Vec::new(),
+                children: Children::of(pid),
+                writers: Vec::new(),
+            }),
         })
     }
 
@@ -202,8 +235,16 @@ impl Worker {
     }
 
     pub fn send(&mut self, script: &[u8], stdin: &[u8], writers: Vec<OwnedFd>) -> Result<()> {
-        let input = if stdin.is_empty() { None } else { Some(supervision::own(NativeOs.open_bytes(stdin)?)) };
-        let fds: Vec<Fd> = writers.iter().chain(&input).map(AsRawFd::as_raw_fd).collect();
+        let input = if stdin.is_empty() {
+            None
+        } else {
+            Some(supervision::own(NativeOs.open_bytes(stdin)?))
+        };
+        let fds: Vec<Fd> = writers
+            .iter()
+            .chain(&input)
+            .map(AsRawFd::as_raw_fd)
+            .collect();
         let message = [&script.len().to_ne_bytes(), script].concat();
         let link = self.link.as_mut().ok_or(Errno::BadDescriptor)?;
         link.writers = writers;
@@ -212,7 +253,12 @@ impl Worker {
 
     /// The ending of the request, once all of it has arrived.
     pub fn receive(&mut self) -> Option<Ending> {
-        let Link { socket, received, writers, .. } = self.link.as_mut()?;
+        let Link {
+            socket,
+            received,
+            writers,
+            ..
+        } = self.link.as_mut()?;
         let mut block = [0; 4096];
         while !received.ends_with(b"\n") {
             let count = socket.read(&mut block).ok().filter(|&count| count > 0)?;

@@ -18,7 +18,8 @@ fn build() -> Result<(), Box<dyn Error>> {
     // The output is in TARGET/PROFILE/build/PACKAGE/out, and every profile shares one guest.
     let guest = tellin_guest_builder::build(output.ancestors().nth(4).unwrap_or(&output))?;
     println!("cargo::rerun-if-env-changed=TELLIN_GUEST_PROFILE");
-    let manifests = ["Cargo.toml", "Cargo.lock"].map(|name| tellin_guest_builder::workspace().join(name));
+    let manifests =
+        ["Cargo.toml", "Cargo.lock"].map(|name| tellin_guest_builder::workspace().join(name));
     for source in guest.sources.iter().chain(&manifests) {
         println!("cargo::rerun-if-changed={}", source.display());
     }
@@ -28,7 +29,13 @@ fn build() -> Result<(), Box<dyn Error>> {
     // Naming the target leaves out this processor's own features, so that the binary runs on others.
     config.target(&target)?;
     if target.starts_with("x86_64") {
-        for feature in ["has_sse3", "has_ssse3", "has_sse41", "has_sse42", "has_popcnt"] {
+        for feature in [
+            "has_sse3",
+            "has_ssse3",
+            "has_sse41",
+            "has_sse42",
+            "has_popcnt",
+        ] {
             #[allow(unsafe_code, reason = "it decides what the module loads on")]
             // SAFETY: wasmtime refuses to load the module on a processor that lacks one of them.
             unsafe {

@@ -14,18 +14,27 @@ fn requests(host: Host) {
     let servers = [(0, "."), (1, "."), (2, ".:ro")]
         .map(|(index, mount)| Server::start_with(&workspaces[index], host, &["--mount", mount]));
     let [mut busy, mut fresh, mut without_draft] = servers.each_ref().map(Server::connect);
-    request(&mut busy, "for d in {1..100}; do mkdir $d; for f in {1..1000}; do echo $d $f > $d/$f; done; done");
+    request(
+        &mut busy,
+        "for d in {1..100}; do mkdir $d; for f in {1..1000}; do echo $d $f > $d/$f; done; done",
+    );
     println!("{}, after 100,000 changes:", host.name());
     for script in ["true", "echo $((++n)) > f"] {
         compare(
             &format!("  {script}"),
             "a new session",
             1000,
-            [&mut || request(&mut busy, script), &mut || request(&mut fresh, script)],
+            [&mut || request(&mut busy, script), &mut || {
+                request(&mut fresh, script)
+            }],
         );
     }
-    let [with, without] =
-        medians(1000, [&mut || request(&mut fresh, "true"), &mut || request(&mut without_draft, "true")]);
+    let [with, without] = medians(
+        1000,
+        [&mut || request(&mut fresh, "true"), &mut || {
+            request(&mut without_draft, "true")
+        }],
+    );
     println!("  true takes {with:.2?} with a draft, and {without:.2?} with a read-only mount");
 }
 
@@ -49,8 +58,21 @@ fn many_files(count: usize) -> Duration {
         "for d in $(seq {}); do mkdir $d; for f in {{1..100}}; do echo $d $f > $d/$f; done; done",
         count / 100
     ));
-    job(&workspace, &["tellin", "--vfs", "--rehearse", "for f in */*; do echo more >> $f; done"])();
-    let run = |action| job(&workspace, &["sh", "-c", "../bin/tellin draft $0 2> /dev/null", action])();
+    job(
+        &workspace,
+        &[
+            "tellin",
+            "--vfs",
+            "--rehearse",
+            "for f in */*; do echo more >> $f; done",
+        ],
+    )();
+    let run = |action| {
+        job(
+            &workspace,
+            &["sh", "-c", "../bin/tellin draft $0 2> /dev/null", action],
+        )()
+    };
     let mut times = [(); 5].map(|()| {
         let start = Instant::now();
         ["show", "apply"].into_iter().for_each(run);

@@ -15,13 +15,18 @@ impl Host {
     /// The hosts that `TELLIN_HOSTS` asks for.
     pub fn selected() -> Vec<Self> {
         match std::env::var("TELLIN_HOSTS") {
-            Ok(list) => Self::parse_list(&list).unwrap_or_else(|error| panic!("TELLIN_HOSTS: {error}")),
+            Ok(list) => {
+                Self::parse_list(&list).unwrap_or_else(|error| panic!("TELLIN_HOSTS: {error}"))
+            }
             Err(_) => Self::ALL.to_vec(),
         }
     }
 
     pub fn selected_virtual() -> Vec<Self> {
-        Self::selected().into_iter().filter(|&host| host != Self::Native).collect()
+        Self::selected()
+            .into_iter()
+            .filter(|&host| host != Self::Native)
+            .collect()
     }
 
     /// Runs `test` on each of those hosts, in a new workspace.
@@ -37,7 +42,8 @@ impl Host {
         let mut hosts = Vec::new();
         for name in list.split(',').map(str::trim) {
             let before = hosts.len();
-            let named = |host: &Self| host.name() == name || (name == "virtual" && *host != Self::Native);
+            let named =
+                |host: &Self| host.name() == name || (name == "virtual" && *host != Self::Native);
             hosts.extend(Self::ALL.into_iter().filter(named));
             if hosts.len() == before {
                 return Err(format!("there is no host {name:?}"));

@@ -20,15 +20,29 @@ pub fn medians(rounds: usize, mut jobs: [&mut dyn FnMut(); 2]) -> [Duration; 2] 
 
 pub fn compare(what: &str, yardstick: &str, rounds: usize, jobs: [&mut dyn FnMut(); 2]) {
     let [ours, theirs] = medians(rounds, jobs);
-    println!("{what:<44}{ours:>10.2?}  {:.2} of {yardstick} ({theirs:.2?})", ours.as_secs_f64() / theirs.as_secs_f64());
+    println!(
+        "{what:<44}{ours:>10.2?}  {:.2} of {yardstick} ({theirs:.2?})",
+        ours.as_secs_f64() / theirs.as_secs_f64()
+    );
 }
 
 /// As this user, since changing users would slow every start.
 pub fn command(workspace: &Workspace, args: &[&str]) -> Command {
-    let program = if args[0] == "tellin" { workspace.path("bin/tellin") } else { args[0].into() };
+    let program = if args[0] == "tellin" {
+        workspace.path("bin/tellin")
+    } else {
+        args[0].into()
+    };
     let mut command = Command::new(program);
-    command.args(&args[1..]).current_dir(workspace.path("work")).stdin(Stdio::null()).stdout(Stdio::null());
-    command.env("TMPDIR", workspace.path("tmp")).env("HOME", workspace.path("home")).env_remove("LD_LIBRARY_PATH");
+    command
+        .args(&args[1..])
+        .current_dir(workspace.path("work"))
+        .stdin(Stdio::null())
+        .stdout(Stdio::null());
+    command
+        .env("TMPDIR", workspace.path("tmp"))
+        .env("HOME", workspace.path("home"))
+        .env_remove("LD_LIBRARY_PATH");
     command
 }
 
@@ -42,7 +56,12 @@ pub fn job(workspace: &Workspace, args: &[&str]) -> impl FnMut() + use<> {
 pub fn peak_memory(workspace: &Workspace, args: &[&str]) -> f64 {
     let (own, measured) = (std::env::current_exe().unwrap(), command(workspace, args));
     let mut copy = command(workspace, &[own.to_str().unwrap(), "--peak"]);
-    let output = copy.arg(measured.get_program()).args(measured.get_args()).stdout(Stdio::piped()).output().unwrap();
+    let output = copy
+        .arg(measured.get_program())
+        .args(measured.get_args())
+        .stdout(Stdio::piped())
+        .output()
+        .unwrap();
     String::from_utf8_lossy(&output.stdout).parse().unwrap()
 }
 
@@ -50,9 +69,17 @@ pub fn serve_peak_memory() {
     if let [_, flag, program, args @ ..] = &Vec::from_iter(std::env::args())[..]
         && flag == "--peak"
     {
-        Command::new(program).args(args).stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
+        Command::new(program)
+            .args(args)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .status()
+            .unwrap();
         let peak = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss();
-        print!("{}", peak * if cfg!(target_os = "linux") { 1024 } else { 1 });
+        print!(
+            "{}",
+            peak * if cfg!(target_os = "linux") { 1024 } else { 1 }
+        );
         std::process::exit(0);
     }
 }

@@ -20,8 +20,15 @@ pub fn eventually(condition: impl FnMut() -> bool) -> bool {
 
 /// Whether the real process `pid` exists, and is no zombie.
 pub fn is_running(pid: &str) -> bool {
-    assert!(pid.trim().parse::<u32>().is_ok(), "{pid:?} is not a process ID");
-    let state = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().expect("ps runs").stdout;
+    assert!(
+        pid.trim().parse::<u32>().is_ok(),
+        "{pid:?} is not a process ID"
+    );
+    let state = Command::new("ps")
+        .args(["-o", "stat=", "-p", pid.trim()])
+        .output()
+        .expect("ps runs")
+        .stdout;
     !matches!(state.trim_ascii(), [] | [b'Z', ..])
 }
 
@@ -31,7 +38,8 @@ pub(crate) fn stop_ignoring_signals() {
     static DONE: Once = Once::new();
     DONE.call_once(|| {
         for signal in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT] {
-            signal_hook::flag::register_conditional_default(signal as i32, Arc::new(true.into())).unwrap();
+            signal_hook::flag::register_conditional_default(signal as i32, Arc::new(true.into()))
+                .unwrap();
         }
     });
 }
@@ -42,7 +50,9 @@ fn within(patience: Duration, mut condition: impl FnMut() -> bool) -> bool {
         if start.elapsed() > patience {
             return false;
         }
-        thread::sleep((start.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(20)));
+        thread::sleep(
+            (start.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(20)),
+        );
     }
     true
 }
@@ -67,7 +77,11 @@ fn escaped(bytes: &[u8]) -> String {
 
 impl Output {
     pub fn new(status: Option<i32>, stdout: &[u8], stderr: &[u8]) -> Self {
-        Self { status, stdout: escaped(stdout), stderr: escaped(stderr) }
+        Self {
+            status,
+            stdout: escaped(stdout),
+            stderr: escaped(stderr),
+        }
     }
 
     /// Standard output, which must be one JSON value.
@@ -112,10 +126,18 @@ pub struct Process {
 
 impl Process {
     pub fn start(command: &mut Command) -> Self {
-        let started = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let started = command
+            .process_group(0)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
         let mut child = started.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
         let (stdout, stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
-        Self { child, stdout: Collector::new(stdout), stderr: Collector::new(stderr) }
+        Self {
+            child,
+            stdout: Collector::new(stdout),
+            stderr: Collector::new(stderr),
+        }
     }
 
     pub fn run(command: &mut Command) -> Output {
@@ -139,7 +161,11 @@ impl Process {
 
     /// `name` is such as `SIGTERM`.
     pub fn signal(&self, name: &str) {
-        kill(Pid::from_raw(self.id() as i32), name.parse::<Signal>().unwrap()).unwrap();
+        kill(
+            Pid::from_raw(self.id() as i32),
+            name.parse::<Signal>().unwrap(),
+        )
+        .unwrap();
     }
 
     /// What it has printed so far.
@@ -158,10 +184,17 @@ impl Process {
 
     pub fn finish_within(mut self, patience: Duration) -> Output {
         let closed = || self.stdout.thread.is_finished() && self.stderr.thread.is_finished();
-        let ended = within(patience, || closed() && self.child.try_wait().unwrap().is_some());
+        let ended = within(patience, || {
+            closed() && self.child.try_wait().unwrap().is_some()
+        });
         let status = ended.then(|| self.child.wait().unwrap());
-        let status = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
-        Output { status, stdout: self.stdout(), stderr: self.stderr() }
+        let status =
+            status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
+        Output {
+            status,
+            stdout: self.stdout(),
+            stderr: self.stderr(),
+        }
     }
 }
 
@@ -170,7 +203,9 @@ impl Drop for Process {
         let group = Pid::from_raw(self.id() as i32);
         // A supervisor needs the first signal to stop its shell, which is in another group.
         if killpg(group, Signal::SIGTERM).is_ok() {
-            within(Duration::from_secs(5), || self.child.try_wait().is_ok_and(|status| status.is_some()));
+            within(Duration::from_secs(5), || {
+                self.child.try_wait().is_ok_and(|status| status.is_some())
+            });
             let _ = killpg(group, Signal::SIGKILL);
         }
         let _ = self.child.wait();

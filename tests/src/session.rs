@@ -22,14 +22,27 @@ impl Server {
 
     pub fn start_with(workspace: &Workspace, host: Host, flags: &[&str]) -> Self {
         let socket = workspace.path("tmp/socket");
-        let process = Process::start(workspace.tellin(host).args(flags).arg("--serve").arg(&socket));
-        assert!(eventually(|| UnixStream::connect(&socket).is_ok()), "no server: {}", process.stderr());
+        let process = Process::start(
+            workspace
+                .tellin(host)
+                .args(flags)
+                .arg("--serve")
+                .arg(&socket),
+        );
+        assert!(
+            eventually(|| UnixStream::connect(&socket).is_ok()),
+            "no server: {}",
+            process.stderr()
+        );
         Self { process, socket }
     }
 
     pub fn connect(&self) -> Client {
         let stream = UnixStream::connect(&self.socket).expect("the server is listening");
-        stream.set_read_timeout(Some(PATIENCE)).and(stream.set_write_timeout(Some(PATIENCE))).unwrap();
+        stream
+            .set_read_timeout(Some(PATIENCE))
+            .and(stream.set_write_timeout(Some(PATIENCE)))
+            .unwrap();
         Client(BufReader::new(stream))
     }
 }
@@ -37,7 +50,10 @@ impl Server {
 impl Client {
     /// Sends the bytes as they are.
     pub fn write(&mut self, bytes: impl AsRef<[u8]>) {
-        self.0.get_mut().write_all(bytes.as_ref()).expect("the server reads");
+        self.0
+            .get_mut()
+            .write_all(bytes.as_ref())
+            .expect("the server reads");
     }
 
     pub fn send(&mut self, request: Value) {
@@ -46,7 +62,9 @@ impl Client {
 
     pub fn receive_line(&mut self) -> String {
         let mut line = String::new();
-        self.0.read_line(&mut line).expect("the server replies in time");
+        self.0
+            .read_line(&mut line)
+            .expect("the server replies in time");
         line
     }
 
@@ -66,6 +84,9 @@ impl Client {
 
     /// What a command prints.
     pub fn stdout(&mut self, command: &str) -> String {
-        self.run(command)["stdout"].as_str().expect("a reply has stdout").into()
+        self.run(command)["stdout"]
+            .as_str()
+            .expect("a reply has stdout")
+            .into()
     }
 }

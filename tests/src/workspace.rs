@@ -26,13 +26,20 @@ fn built_binaries() -> PathBuf {
         return fs::canonicalize(folder).expect("TELLIN_BIN names a folder");
     }
     let own = env::current_exe().expect("the test has a path");
-    own.ancestors().skip(1).find(|folder| !folder.ends_with("deps")).expect("the test is in a folder").to_owned()
+    own.ancestors()
+        .skip(1)
+        .find(|folder| !folder.ends_with("deps"))
+        .expect("the test is in a folder")
+        .to_owned()
 }
 
 impl Default for Workspace {
     fn default() -> Self {
         // Under /tmp itself, since a socket's path has to be short.
-        let folder = tempfile::Builder::new().prefix("tellin-test-").tempdir_in("/tmp").expect("/tmp is writable");
+        let folder = tempfile::Builder::new()
+            .prefix("tellin-test-")
+            .tempdir_in("/tmp")
+            .expect("/tmp is writable");
         let workspace = Self { folder };
         for name in ["bin", "home", "tmp", "work"] {
             fs::create_dir(workspace.path(name)).unwrap();
@@ -41,10 +48,20 @@ impl Default for Workspace {
         fs::set_permissions(workspace.folder.path(), fs::Permissions::from_mode(0o755)).unwrap();
         // The build folder may be under a home that the unprivileged user cannot enter.
         for name in BINARIES {
-            let (built, linked) = (built_binaries().join(name), workspace.path("bin").join(name));
+            let (built, linked) = (
+                built_binaries().join(name),
+                workspace.path("bin").join(name),
+            );
             if built.exists() && fs::hard_link(&built, &linked).is_err() {
                 // In another process: one forked by a thread of this one could inherit the open file, and make it busy.
-                assert!(Command::new("cp").arg(built).arg(linked).status().unwrap().success());
+                assert!(
+                    Command::new("cp")
+                        .arg(built)
+                        .arg(linked)
+                        .status()
+                        .unwrap()
+                        .success()
+                );
             }
         }
         workspace
@@ -73,7 +90,8 @@ impl Workspace {
 
     /// A file in the folder where commands start.
     pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path("work").join(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+        fs::read_to_string(self.path("work").join(name))
+            .unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
     /// What real bash prints for a script that must succeed.
@@ -85,7 +103,9 @@ impl Workspace {
 
     /// Every name under `folder`, with its kind, its mode, and its target or a sum of its contents.
     pub fn listing(&self, folder: &str) -> String {
-        self.bash(&format!("find {folder} -printf '%p %y %m %l\\n' -type f -exec cksum {{}} + | sort"))
+        self.bash(&format!(
+            "find {folder} -printf '%p %y %m %l\\n' -type f -exec cksum {{}} + | sort"
+        ))
     }
 
     /// Runs tellin to its end.
@@ -97,9 +117,20 @@ impl Workspace {
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         stop_ignoring_signals();
         let mut command = Command::new(program.as_ref());
-        command.current_dir(self.path("work")).stdin(Stdio::null()).env_clear();
-        command.env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", self.path("bin").display()));
-        command.env("HOME", self.path("home")).env("TMPDIR", self.path("tmp"));
+        command
+            .current_dir(self.path("work"))
+            .stdin(Stdio::null())
+            .env_clear();
+        command.env(
+            "PATH",
+            format!(
+                "{}:/usr/local/bin:/usr/bin:/bin",
+                self.path("bin").display()
+            ),
+        );
+        command
+            .env("HOME", self.path("home"))
+            .env("TMPDIR", self.path("tmp"));
         command.env("LC_ALL", "C.UTF-8").env("TZ", "UTC");
         if is_root() {
             command.uid(NOBODY).gid(NOBODY);
@@ -109,7 +140,11 @@ impl Workspace {
 
     pub fn tellin(&self, host: Host) -> Command {
         let binary = self.path("bin/tellin");
-        assert!(binary.exists(), "{} has no tellin: run `cargo xtask test`", built_binaries().display());
+        assert!(
+            binary.exists(),
+            "{} has no tellin: run `cargo xtask test`",
+            built_binaries().display()
+        );
         let mut command = self.command(binary);
         command.arg0("tellin").args(host.flags());
         command

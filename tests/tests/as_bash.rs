@@ -19,15 +19,31 @@ fn ours(workspace: &Workspace, args: &[&str]) -> Output {
 }
 
 fn same_as_bash(workspace: &Workspace, args: &[&str]) -> String {
-    let (found, expected) = (ours(workspace, args), Process::run(workspace.command("bash").args(args)));
-    assert_eq!((&found.stdout, found.status), (&expected.stdout, expected.status), "{args:?}: {}", found.stderr);
+    let (found, expected) = (
+        ours(workspace, args),
+        Process::run(workspace.command("bash").args(args)),
+    );
+    assert_eq!(
+        (&found.stdout, found.status),
+        (&expected.stdout, expected.status),
+        "{args:?}: {}",
+        found.stderr
+    );
     found.stdout
 }
 
 #[test]
 fn each_kind_of_shell_reads_the_files_that_bash_reads() {
     let (workspace, script) = (home(), r#"echo "$0 ${PROFILE-} ${RC-}"; exit 3"#);
-    for flags in [&["-c"][..], &["-lc"], &["-c", "-l"], &["--login", "-c"], &["-ic"], &["-ilc"], &["--norc", "-ic"]] {
+    for flags in [
+        &["-c"][..],
+        &["-lc"],
+        &["-c", "-l"],
+        &["--login", "-c"],
+        &["-ic"],
+        &["-ilc"],
+        &["--norc", "-ic"],
+    ] {
         same_as_bash(&workspace, &[flags, &[script]].concat());
     }
     assert_eq!(ours(&workspace, &["-ic", script]).stdout, "bash  read\n");
@@ -36,8 +52,14 @@ fn each_kind_of_shell_reads_the_files_that_bash_reads() {
 #[test]
 fn the_version_begins_as_bashs_does_and_then_says_what_it_is() {
     let version = ours(&Workspace::default(), &["--version"]).stdout;
-    assert!(version.starts_with("GNU bash, version 5.2.15(1)-release ("), "{version}");
-    assert!(version.lines().nth(1).unwrap().starts_with("tellin "), "{version}");
+    assert!(
+        version.starts_with("GNU bash, version 5.2.15(1)-release ("),
+        "{version}"
+    );
+    assert!(
+        version.lines().nth(1).unwrap().starts_with("tellin "),
+        "{version}"
+    );
 }
 
 #[test]
@@ -51,8 +73,12 @@ fn a_snapshot_of_functions_options_and_aliases_can_be_sourced() {
           set -o | grep on | awk '{ print "set -o " $1 }'; echo 'shopt -s expand_aliases'
           alias | sed 's/^alias /alias -- /'; declare -xp; } > snapshot"#;
     assert_eq!(ours(&workspace, &["-c", "-l", record]).stderr, "");
-    let call = |command: &str| format!("source snapshot && eval '{command}' < /dev/null && pwd -P >| cwd");
-    assert_eq!(same_as_bash(&workspace, &["-c", "-l", &call("pick 12; pick x | shout")]), "number\nOTHER X\n");
+    let call =
+        |command: &str| format!("source snapshot && eval '{command}' < /dev/null && pwd -P >| cwd");
+    assert_eq!(
+        same_as_bash(&workspace, &["-c", "-l", &call("pick 12; pick x | shout")]),
+        "number\nOTHER X\n"
+    );
     same_as_bash(&workspace, &["-c", "-l", &call("false | true")]);
 }
 

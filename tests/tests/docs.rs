@@ -9,24 +9,34 @@ use std::path::Path;
 use tellin_tests::{Host, Workspace};
 
 fn line_matches(pattern: &str, line: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once("[..]") else { return pattern == line };
-    line.strip_prefix(start)
-        .is_some_and(|line| (0..=line.len()).any(|at| line.get(at..).is_some_and(|end| line_matches(rest, end))))
+    let Some((start, rest)) = pattern.split_once("[..]") else {
+        return pattern == line;
+    };
+    line.strip_prefix(start).is_some_and(|line| {
+        (0..=line.len()).any(|at| line.get(at..).is_some_and(|end| line_matches(rest, end)))
+    })
 }
 
 fn matches(patterns: &[&str], lines: &[&str]) -> bool {
     match (patterns, lines) {
-        (["...", rest @ ..], _) => (0..=lines.len()).any(|skipped| matches(rest, &lines[skipped..])),
-        ([pattern, patterns @ ..], [line, lines @ ..]) => line_matches(pattern, line) && matches(patterns, lines),
+        (["...", rest @ ..], _) => {
+            (0..=lines.len()).any(|skipped| matches(rest, &lines[skipped..]))
+        }
+        ([pattern, patterns @ ..], [line, lines @ ..]) => {
+            line_matches(pattern, line) && matches(patterns, lines)
+        }
         _ => patterns.is_empty() && lines.is_empty(),
     }
 }
 
 /// The script, and the lines that it should print.
 fn read_block(block: &str) -> (String, Vec<&str>) {
-    let (mut script, mut expected, mut in_command) = (String::from("exec 2>&1\n"), Vec::new(), false);
+    let (mut script, mut expected, mut in_command) =
+        (String::from("exec 2>&1\n"), Vec::new(), false);
     for line in block.lines() {
-        let command = line.strip_prefix("$ ").or(line.strip_prefix("> ").filter(|_| in_command));
+        let command = line
+            .strip_prefix("$ ")
+            .or(line.strip_prefix("> ").filter(|_| in_command));
         in_command = command.is_some();
         match command {
             Some(command) => script.extend([command, "\n"]),
@@ -39,18 +49,36 @@ fn read_block(block: &str) -> (String, Vec<&str>) {
 #[test]
 fn the_examples_print_what_they_show() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let pages =
-        fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root.join("README.md")]);
+    let pages = fs::read_dir(root.join("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain([root.join("README.md")]);
     let (mut count, mut faults) = (0, String::new());
-    for page in pages.filter(|page| page.is_file() && page.extension().is_some_and(|extension| extension == "md")) {
-        for rest in fs::read_to_string(&page).unwrap().split("\n```console\n").skip(1) {
-            let (script, expected) = read_block(rest.split_once("\n```").expect("the block ends").0);
-            let needs = [("--vfs", Host::Vfs), ("--sandbox", Host::Sandbox), ("--rehearse", Host::Sandbox)];
-            if needs.iter().any(|(flag, host)| script.contains(flag) && !Host::selected().contains(host)) {
+    for page in pages.filter(|page| {
+        page.is_file() && page.extension().is_some_and(|extension| extension == "md")
+    }) {
+        for rest in fs::read_to_string(&page)
+            .unwrap()
+            .split("\n```console\n")
+            .skip(1)
+        {
+            let (script, expected) =
+                read_block(rest.split_once("\n```").expect("the block ends").0);
+            let needs = [
+                ("--vfs", Host::Vfs),
+                ("--sandbox", Host::Sandbox),
+                ("--rehearse", Host::Sandbox),
+            ];
+            if needs
+                .iter()
+                .any(|(flag, host)| script.contains(flag) && !Host::selected().contains(host))
+            {
                 continue;
             }
             let output = Workspace::default().run(Host::Native, &["-c", &script]);
-            if output.status.is_none() || !matches(&expected, &Vec::from_iter(output.stdout.lines())) {
+            if output.status.is_none()
+                || !matches(&expected, &Vec::from_iter(output.stdout.lines()))
+            {
                 faults += &format!("{}:\n{script}printed\n{}\n", page.display(), output.stdout);
             }
             count += 1;

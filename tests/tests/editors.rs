@@ -5,7 +5,10 @@
 use tellin_tests::trials::{Dice, compare};
 
 fn sed_command(dice: &mut Dice) -> String {
-    let address = |dice: &mut Dice| dice.pick(r"1¦2¦3¦5¦$¦$¦/a/¦/^$/¦/B/I¦\,b,¦2~2¦0~3¦/a$/M").to_owned();
+    let address = |dice: &mut Dice| {
+        dice.pick(r"1¦2¦3¦5¦$¦$¦/a/¦/^$/¦/B/I¦\,b,¦2~2¦0~3¦/a$/M")
+            .to_owned()
+    };
     let range = match dice.below(7) {
         0 | 1 => address(dice) + dice.pick("¦¦!"),
         2 => format!("{},{}{}", address(dice), address(dice), dice.pick("¦¦!")),
@@ -34,15 +37,23 @@ fn sed_command(dice: &mut Dice) -> String {
 fn sed_agrees() {
     compare(|dice| {
         let script = dice.some(3, " ", |dice| format!("-e '{}'", sed_command(dice))) + " -e :end";
-        let options = dice.some(2, " ", |dice| dice.pick("¦¦¦-n¦-n¦-s¦-z¦-i¦-l 4¦--posix¦-u").into());
+        let options = dice.some(2, " ", |dice| {
+            dice.pick("¦¦¦-n¦-n¦-s¦-z¦-i¦-l 4¦--posix¦-u").into()
+        });
         let files = dice.pick("in1¦in1¦in1 in2¦in1 missing in2");
         let (first, second) = (dice.untidy_input(), dice.untidy_input());
         // Strictly by POSIX, GNU sed buffers /dev/stdout apart, and text cannot go on in the next -e.
-        let options =
-            if script.contains("/dev/") || script.contains("i\\'") { options.replace("--posix", "") } else { options };
+        let options = if script.contains("/dev/") || script.contains("i\\'") {
+            options.replace("--posix", "")
+        } else {
+            options
+        };
         // With -z a NUL ends a line, and M has a meaning that is left out.
-        let (script, split) =
-            if options.contains("-z") { (script.replace('M', ""), r"| tr , '\0'") } else { (script, "") };
+        let (script, split) = if options.contains("-z") {
+            (script.replace('M', ""), r"| tr , '\0'")
+        } else {
+            (script, "")
+        };
         format!(
             "{first} {split} > in1; {second} > in2; printf 'x\\ny' > bare; : > out
             sed {options} {script} {files} | cat -v; echo \"=$?\"; cat -v out in1 in2"
@@ -51,7 +62,10 @@ fn sed_agrees() {
 }
 
 fn ed_command(dice: &mut Dice, is_global: bool) -> String {
-    let address = |dice: &mut Dice| dice.pick("1¦1¦2¦2¦3¦4¦0¦9¦$¦$¦.¦-¦+¦$-1¦.+2¦/a/¦?b?¦/b/I+¦//¦'a").to_owned();
+    let address = |dice: &mut Dice| {
+        dice.pick("1¦1¦2¦2¦3¦4¦0¦9¦$¦$¦.¦-¦+¦$-1¦.+2¦/a/¦?b?¦/b/I+¦//¦'a")
+            .to_owned()
+    };
     let range = match dice.below(8) {
         0..3 => address(dice),
         3 => format!("{}{}{}", address(dice), dice.pick(",¦,¦;"), address(dice)),
@@ -87,8 +101,13 @@ fn ed_command(dice: &mut Dice, is_global: bool) -> String {
 #[test]
 fn ed_agrees() {
     compare(|dice| {
-        let script = dice.some(6, "\n", |dice| ed_command(dice, false)) + dice.pick("\n.=\nw\nq¦\n.=\nw\nq¦\n,n\nQ¦");
-        let command = format!("ed {} {}", dice.pick("¦-s¦-s¦-v¦-l¦-p:"), dice.pick("in¦in¦in¦in¦in¦bare¦other¦"));
+        let script = dice.some(6, "\n", |dice| ed_command(dice, false))
+            + dice.pick("\n.=\nw\nq¦\n.=\nw\nq¦\n,n\nQ¦");
+        let command = format!(
+            "ed {} {}",
+            dice.pick("¦-s¦-s¦-v¦-l¦-p:"),
+            dice.pick("in¦in¦in¦in¦in¦bare¦other¦")
+        );
         let run = match dice.below(5) {
             0 => format!("cat > script <<'END'; {command} < script"),
             _ => format!("{command} <<'END'"),

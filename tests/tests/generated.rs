@@ -96,7 +96,10 @@ const CORNERS: Grammar = &[
 fn generate(grammar: Grammar, random: &mut Rng, form: &str, depth: u32, out: &mut String) {
     let mut characters = form.chars().peekable();
     while let Some(character) = characters.next() {
-        match grammar.iter().find(|kind| character == '%' && characters.peek() == Some(&kind.0)) {
+        match grammar
+            .iter()
+            .find(|kind| character == '%' && characters.peek() == Some(&kind.0))
+        {
             Some(&(_, leaves, forms)) => {
                 characters.next();
                 let chosen = forms[random.usize(..if depth == 0 { leaves } else { forms.len() })];
@@ -114,9 +117,16 @@ fn compare(grammar: Grammar, line: &str) {
     let (workspace, mut failures) = (Workspace::default(), Vec::new());
     for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
         let (mut random, mut lines) = (Rng::with_seed(seed), vec![String::new(); 12]);
-        lines.iter_mut().for_each(|out| generate(grammar, &mut random, line, 4, out));
-        let script =
-            format!("{PRELUDE}{}", lines.iter().map(|line| format!("{line}; echo {MARK}\n")).collect::<String>());
+        lines
+            .iter_mut()
+            .for_each(|out| generate(grammar, &mut random, line, 4, out));
+        let script = format!(
+            "{PRELUDE}{}",
+            lines
+                .iter()
+                .map(|line| format!("{line}; echo {MARK}\n"))
+                .collect::<String>()
+        );
         let expected = Process::run(workspace.command("/bin/bash").args(["-c", &script]));
         assert!(
             expected.stdout.ends_with(&format!("{MARK}\n")),
@@ -125,11 +135,22 @@ fn compare(grammar: Grammar, line: &str) {
         );
         for host in Host::selected() {
             let found = workspace.run(host, &["-c", &script]);
-            let mut results = found.stdout.split(MARK).zip(expected.stdout.split(MARK)).zip(&lines);
-            if let Some(((ours, theirs), line)) = results.find(|((ours, theirs), _)| ours != theirs) {
-                failures.push(format!("seed {seed} on {}: {line}\n  bash: {theirs:?}\n  ours: {ours:?}", host.name()));
+            let mut results = found
+                .stdout
+                .split(MARK)
+                .zip(expected.stdout.split(MARK))
+                .zip(&lines);
+            if let Some(((ours, theirs), line)) = results.find(|((ours, theirs), _)| ours != theirs)
+            {
+                failures.push(format!(
+                    "seed {seed} on {}: {line}\n  bash: {theirs:?}\n  ours: {ours:?}",
+                    host.name()
+                ));
             } else if (&found.stdout, found.status) != (&expected.stdout, expected.status) {
-                failures.push(format!("seed {seed} on {} ends in another way:\n{script}", host.name()));
+                failures.push(format!(
+                    "seed {seed} on {} ends in another way:\n{script}",
+                    host.name()
+                ));
             }
         }
     }

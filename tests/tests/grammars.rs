@@ -15,4 +15,6 @@ macro_rules! families {
     )*};
 }
 
-families!(archives, awk, compare, data, ed, files, grep, rg, sed, system, text);
+families!(
+    archives, awk, compare, data, ed, files, grep, rg, sed, system, text
+);

@@ -16,10 +16,20 @@ fn install_client() -> PathBuf {
     let environment = Path::new(env!("CARGO_TARGET_TMPDIR")).join("mcp-client");
     let python = environment.join("bin/python");
     let succeeds = |command: &mut Command| command.status().is_ok_and(|status| status.success());
-    if !succeeds(Command::new(&python).args(["-c", "import mcp"]).stderr(Stdio::null())) {
-        assert!(succeeds(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&environment)));
+    if !succeeds(
+        Command::new(&python)
+            .args(["-c", "import mcp"])
+            .stderr(Stdio::null()),
+    ) {
         assert!(succeeds(
-            Command::new(&python).args(["-m", "pip", "install", "-qr", "requirements.txt"]).current_dir(FOLDER)
+            Command::new("python3")
+                .args(["-m", "venv", "--clear"])
+                .arg(&environment)
+        ));
+        assert!(succeeds(
+            Command::new(&python)
+                .args(["-m", "pip", "install", "-qr", "requirements.txt"])
+                .current_dir(FOLDER)
         ));
     }
     python
@@ -28,8 +38,14 @@ fn install_client() -> PathBuf {
 /// Runs one of the scripts in `tests/mcp`, with the server's command line up to the host as its arguments.
 fn passes(script: &str, workspace: &Workspace, host: Host) {
     let mut client = Command::new(&*PYTHON);
-    client.arg(Path::new(FOLDER).join(script)).arg(workspace.path("bin/tellin")).args(host.flags());
-    client.current_dir(workspace.path("work")).env("HOME", workspace.path("home")).env("TMPDIR", workspace.path("tmp"));
+    client
+        .arg(Path::new(FOLDER).join(script))
+        .arg(workspace.path("bin/tellin"))
+        .args(host.flags());
+    client
+        .current_dir(workspace.path("work"))
+        .env("HOME", workspace.path("home"))
+        .env("TMPDIR", workspace.path("tmp"));
     let output = Process::run(client.env_remove("XDG_STATE_HOME").stdin(Stdio::null()));
     assert_eq!(output.stdout, "passed\n", "{}", output.stderr);
 }

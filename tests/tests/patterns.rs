@@ -60,13 +60,22 @@ impl Dialect {
     }
 
     fn pattern(&self, dice: &mut Dice, depth: usize) -> String {
-        dice.some(2, self.or, |dice| dice.some(3, "", |dice| self.piece(dice, depth)))
+        dice.some(2, self.or, |dice| {
+            dice.some(3, "", |dice| self.piece(dice, depth))
+        })
     }
 
     /// With anchors, and perhaps a back-reference.
     fn posix_pattern(&self, dice: &mut Dice) -> String {
         let body = match dice.below(5) {
-            0 => [self.groups, &self.pattern(dice, 0), self.close, &self.piece(dice, 0), r"\1"].concat(),
+            0 => [
+                self.groups,
+                &self.pattern(dice, 0),
+                self.close,
+                &self.piece(dice, 0),
+                r"\1",
+            ]
+            .concat(),
             _ => self.pattern(dice, 2),
         };
         [dice.pick("¦¦¦^"), &body, dice.pick("¦¦¦$")].concat()
@@ -78,7 +87,11 @@ fn grep_reads_posix_patterns() {
     compare(|dice| {
         let (flag, dialect) = *dice.one_of(&[("-G", &BASIC), ("-E", &EXTENDED)]);
         let options = dice.pick("-ob¦-ob¦-n¦-oi¦-x¦-c");
-        format!("{} | grep {flag} {options} '{}'", dice.input(), dialect.posix_pattern(dice))
+        format!(
+            "{} | grep {flag} {options} '{}'",
+            dice.input(),
+            dialect.posix_pattern(dice)
+        )
     });
 }
 
@@ -87,15 +100,23 @@ fn sed_reads_posix_patterns() {
     compare(|dice| {
         let (flag, dialect) = *dice.one_of(&[("", &BASIC), ("-E", &EXTENDED)]);
         let (input, pattern) = (dice.input().replace('é', "e"), dialect.posix_pattern(dice));
-        format!("{input} | sed {flag} '{}s/{pattern}/<&>/{}'", dice.pick("¦¦N;"), dice.pick("¦g¦g¦2¦gI¦gM"))
+        format!(
+            "{input} | sed {flag} '{}s/{pattern}/<&>/{}'",
+            dice.pick("¦¦N;"),
+            dice.pick("¦g¦g¦2¦gI¦gM")
+        )
     });
 }
 
 #[test]
 fn awk_reads_posix_patterns() {
     compare(|dice| {
-        let pattern = EXTENDED.pattern(dice, 1) + dice.pick(r"¦¦\y¦\141¦\x62\52¦\303\251¦[\]\142]¦\/");
-        format!("{} | awk '{{ print match($0, /{pattern}/), RLENGTH }}'", dice.input())
+        let pattern =
+            EXTENDED.pattern(dice, 1) + dice.pick(r"¦¦\y¦\141¦\x62\52¦\303\251¦[\]\142]¦\/");
+        format!(
+            "{} | awk '{{ print match($0, /{pattern}/), RLENGTH }}'",
+            dice.input()
+        )
     });
 }
 
@@ -103,11 +124,16 @@ fn awk_reads_posix_patterns() {
 fn doubtful_patterns_are_refused_where_they_are_by_the_originals() {
     compare(|dice| {
         let piece = r"a¦a¦b¦*¦+¦{1}¦{1¦{}¦{2,1}¦\{1\}¦\{¦\+¦(¦)¦\(¦\)¦|¦\|¦^¦$¦[a-c-e]¦[:a:]¦[[:a:]]¦[[:digit:]-z]¦\1";
-        let (pattern, text) = (dice.some(4, "", |dice| dice.pick(piece).into()), "'aab{1} *a+(b)'");
+        let (pattern, text) = (
+            dice.some(4, "", |dice| dice.pick(piece).into()),
+            "'aab{1} *a+(b)'",
+        );
         match dice.below(3) {
             0 => format!("grep -o '{pattern}' <<< {text}"),
             1 => format!("sed {} 's/{pattern}/<&>/' <<< {text}", dice.pick("¦-E")),
-            _ => format!("r='{pattern}'; [[ {text} =~ $r ]] 2> /dev/null; echo $? \"$BASH_REMATCH\""),
+            _ => {
+                format!("r='{pattern}'; [[ {text} =~ $r ]] 2> /dev/null; echo $? \"$BASH_REMATCH\"")
+            }
         }
     });
 }
@@ -115,10 +141,17 @@ fn doubtful_patterns_are_refused_where_they_are_by_the_originals() {
 #[test]
 fn grep_reads_perl_patterns() {
     compare(|dice| {
-        let (options, start) = (dice.pick("-ob¦-ob¦-ob¦-n¦-oi¦-x¦-ow"), dice.pick("¦¦(a|b)¦(?<n>.)"));
+        let (options, start) = (
+            dice.pick("-ob¦-ob¦-ob¦-n¦-oi¦-x¦-ow"),
+            dice.pick("¦¦(a|b)¦(?<n>.)"),
+        );
         let (input, pattern) = (dice.input(), PERL.pattern(dice, 2));
         // PCRE2 10.42 wrongly keeps these two from matching anything beyond ASCII.
-        let input = if pattern.contains(r"\W") || pattern.contains(r"\S") { input.replace('é', "e") } else { input };
+        let input = if pattern.contains(r"\W") || pattern.contains(r"\S") {
+            input.replace('é', "e")
+        } else {
+            input
+        };
         format!("{input} | grep -P {options} '{start}{pattern}'")
     });
 }

@@ -2,16 +2,26 @@
 
 use tellin_tests::{Host, Workspace};
 
-const LISTED_BY_GIT: &str = "git ls-files -z --cached --others --exclude-standard | tr '\\0' '\\n' | sort";
+const LISTED_BY_GIT: &str =
+    "git ls-files -z --cached --others --exclude-standard | tr '\\0' '\\n' | sort";
 const COMMIT: &str = "git -c user.name=a -c user.email=a@example.org commit -qm message";
 
 /// Runs `setup` with bash, and compares the two lists in the folder `inside`. Returns the list.
 fn compare(setup: &str, inside: &str) -> String {
     let workspace = Workspace::default();
-    workspace.bash(&format!("put() {{ for f; do mkdir -p \"$(dirname \"$f\")\"; echo x >> \"$f\"; done; }}; {setup}"));
+    workspace.bash(&format!(
+        "put() {{ for f; do mkdir -p \"$(dirname \"$f\")\"; echo x >> \"$f\"; done; }}; {setup}"
+    ));
     let expected = workspace.bash(&format!("cd {inside}; {LISTED_BY_GIT}"));
-    let found = workspace.run(Host::Native, &["-c", &format!("cd {inside}; search -Hl '^' | sort")]);
-    assert_eq!((&found.stdout, &found.stderr[..]), (&expected, ""), "{setup}");
+    let found = workspace.run(
+        Host::Native,
+        &["-c", &format!("cd {inside}; search -Hl '^' | sort")],
+    );
+    assert_eq!(
+        (&found.stdout, &found.stderr[..]),
+        (&expected, ""),
+        "{setup}"
+    );
     expected.replace('\n', " ")
 }
 
@@ -22,7 +32,10 @@ fn tracked_files_are_found_in_every_kind_of_index() {
         ("", "git add -fN build/later"),
         ("", "git update-index --index-version 4"),
         ("", "git update-index --split-index; git add -f build/later"),
-        ("--object-format=sha256", "git update-index --index-version 4"),
+        (
+            "--object-format=sha256",
+            "git update-index --index-version 4",
+        ),
         ("--object-format=sha256", COMMIT),
     ] {
         let setup = format!(
@@ -43,7 +56,9 @@ fn the_global_file_is_found_wherever_git_looks() {
         "git config -f ~/more core.excludesFile '~/my rules'; git config --global includeIf.gitdir:work/.path more",
         "echo '*.TMP' > .git/info/exclude; git config core.ignoreCase true",
     ] {
-        let setup = format!("git init -q; echo '*.tmp' > ~/'my rules'; put a.tmp src/b.tmp src/c; {configure}");
+        let setup = format!(
+            "git init -q; echo '*.tmp' > ~/'my rules'; put a.tmp src/b.tmp src/c; {configure}"
+        );
         assert_eq!(compare(&setup, "."), "src/c ");
     }
 }
@@ -85,12 +100,19 @@ fn random_rules_mean_what_they_do_to_git() {
     for folder in 0..150 {
         let mut rule = || {
             let negation = if random.u8(..4) == 0 { "!" } else { "" };
-            let pieces: String = (0..random.usize(1..4)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+            let pieces: String = (0..random.usize(1..4))
+                .map(|_| PIECES[random.usize(..PIECES.len())])
+                .collect();
             format!("'{negation}{pieces}'")
         };
         let rules = [rule(), rule(), rule()].join(" ");
         setup += &format!("cp -r ~/tree {folder}; printf '%s\\n' {rules} > {folder}/.gitignore\n");
     }
-    let files = NAMES.map(|name| format!("~/tree/'{name}'{} ~/tree/b/a/'{name}'", if name == "b" { "/1" } else { "" }));
+    let files = NAMES.map(|name| {
+        format!(
+            "~/tree/'{name}'{} ~/tree/b/a/'{name}'",
+            if name == "b" { "/1" } else { "" }
+        )
+    });
     compare(&format!("put {}\n{setup}", files.join(" ")), ".");
 }

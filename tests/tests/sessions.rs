@@ -15,22 +15,38 @@ fn on_each_host(test: impl Fn(&Server, &mut Client)) {
 
 /// Sends a command that prints at once, and returns when it has.
 fn begin(client: &mut Client, command: &str) {
-    let chunk = client.ask(json!({ "command": format!("echo up; {command}"), "stream": true, "id": "slow" }));
-    assert_eq!(chunk, json!({ "id": "slow", "stream": "stdout", "data": "up\n" }));
+    let chunk = client
+        .ask(json!({ "command": format!("echo up; {command}"), "stream": true, "id": "slow" }));
+    assert_eq!(
+        chunk,
+        json!({ "id": "slow", "stream": "stdout", "data": "up\n" })
+    );
 }
 
 #[test]
 fn state_persists_between_clients() {
     Host::each(|host, workspace| {
         let server = Server::start(workspace, host);
-        assert_eq!(fs::metadata(&server.socket).unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(
+            fs::metadata(&server.socket).unwrap().permissions().mode() & 0o777,
+            0o600
+        );
         let client = |args: &[&str]| {
-            workspace.run(Host::Native, &[&["--client", server.socket.to_str().unwrap()], args].concat())
+            workspace.run(
+                Host::Native,
+                &[&["--client", server.socket.to_str().unwrap()], args].concat(),
+            )
         };
         client(&["cd /; x=1; f() { echo f$x; }; alias a='echo alias'"]);
         let output = client(&["-t", "60", "pwd; f; a; echo err >&2; (exit 3)"]);
-        assert_eq!((output.status, &*output.stdout, &*output.stderr), (Some(3), "/\nf1\nalias\n", "err\n"));
-        assert_eq!(client(&["--json", "export x"]).json()["env"], json!({ "x": "1" }));
+        assert_eq!(
+            (output.status, &*output.stdout, &*output.stderr),
+            (Some(3), "/\nf1\nalias\n", "err\n")
+        );
+        assert_eq!(
+            client(&["--json", "export x"]).json()["env"],
+            json!({ "x": "1" })
+        );
         assert_eq!(client(&["--json", ":"]).json()["env"], json!({}));
         assert_eq!(client(&["-t", "0.1", "sleep 100"]).status, Some(124));
     });
@@ -39,12 +55,14 @@ fn state_persists_between_clients() {
 #[test]
 fn requests_are_plain_lines_or_json() {
     on_each_host(|_, client| {
-        client.write("cd /; echo plain\n{\"command\": \"echo json\", \"timeout\": 120, \"id\": 7}\n");
+        client
+            .write("cd /; echo plain\n{\"command\": \"echo json\", \"timeout\": 120, \"id\": 7}\n");
         assert_eq!(client.receive()["stdout"], "plain\n");
         let line = client.receive_line();
         let rest = r#""cwd":"/","env":{},"truncated":false,"stdout_log":null,"stderr_log":null,"id":7,"timed_out":false,"exited":false}"#;
         assert!(
-            line.starts_with(r#"{"status":0,"stdout":"json\n","stderr":"","#) && line.trim_end().ends_with(rest),
+            line.starts_with(r#"{"status":0,"stdout":"json\n","stderr":"","#)
+                && line.trim_end().ends_with(rest),
             "{line}"
         );
     });
@@ -54,9 +72,15 @@ fn requests_are_plain_lines_or_json() {
 fn commands_read_their_own_input_and_never_the_socket() {
     on_each_host(|_, client| {
         client.write("cat; read x; echo $?\necho next\n");
-        assert_eq!([&client.receive()["stdout"], &client.receive()["stdout"]], ["1\n", "next\n"]);
+        assert_eq!(
+            [&client.receive()["stdout"], &client.receive()["stdout"]],
+            ["1\n", "next\n"]
+        );
         let input = "line\n".repeat(100_000);
-        assert_eq!(client.ask(json!({ "command": "read x; echo $x", "stdin": input }))["stdout"], "line\n");
+        assert_eq!(
+            client.ask(json!({ "command": "read x; echo $x", "stdin": input }))["stdout"],
+            "line\n"
+        );
         assert_eq!(client.stdout("cat"), "");
     });
 }
@@ -107,12 +131,18 @@ fn a_malformed_request_gets_a_reply_that_names_the_cause() {
         for (line, cause) in [
             (&br#"{"command": "ls"#[..], "EOF while parsing"),
             (br#"{"id": 1}"#, "\"command\" is missing"),
-            (br#"{"command": "ls", "timout": 1}"#, "unknown field \"timout\""),
+            (
+                br#"{"command": "ls", "timout": 1}"#,
+                "unknown field \"timout\"",
+            ),
             (&vec![b' '; (64 << 20) + 1], "at most 64 MiB"),
         ] {
             client.write([line, b"\n"].concat());
             let reply = client.receive();
-            assert!(reply["status"] == 2 && reply["stderr"].as_str().unwrap().contains(cause), "{reply}");
+            assert!(
+                reply["status"] == 2 && reply["stderr"].as_str().unwrap().contains(cause),
+                "{reply}"
+            );
         }
         assert_eq!(client.stdout("echo fine"), "fine\n");
     });
@@ -122,15 +152,33 @@ fn a_malformed_request_gets_a_reply_that_names_the_cause() {
 fn a_timeout_stops_whatever_is_running_and_keeps_the_session() {
     on_each_host(|_, client| {
         client.run("mkfifo p; sleep 100 & earlier=$!");
-        for hang in ["sleep 100", "while :; do :; done", "read x <> p", "wait", "read x < p", "yes | cat > /dev/null"] {
-            let reply = client.ask(json!({ "command": format!("{hang}; echo after"), "timeout": 0.2 }));
-            assert_eq!(json!([reply["status"], reply["timed_out"], reply["stdout"]]), json!([124, true, ""]), "{hang}");
+        for hang in [
+            "sleep 100",
+            "while :; do :; done",
+            "read x <> p",
+            "wait",
+            "read x < p",
+            "yes | cat > /dev/null",
+        ] {
+            let reply =
+                client.ask(json!({ "command": format!("{hang}; echo after"), "timeout": 0.2 }));
+            assert_eq!(
+                json!([reply["status"], reply["timed_out"], reply["stdout"]]),
+                json!([124, true, ""]),
+                "{hang}"
+            );
         }
         let stubborn = "echo before; sleep 100 & echo $! > job; sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 100'";
         let reply = client.ask(json!({ "command": stubborn, "timeout": 2 }));
         assert_eq!(reply["stdout"], "before\n");
-        assert!(reply["duration_ms"].as_u64().unwrap() >= 4000, "KILL came early: {reply}");
-        assert_eq!(client.stdout("for p in $(< job) $(< pid) $earlier; do kill -0 $p; echo $?; done"), "1\n1\n0\n");
+        assert!(
+            reply["duration_ms"].as_u64().unwrap() >= 4000,
+            "KILL came early: {reply}"
+        );
+        assert_eq!(
+            client.stdout("for p in $(< job) $(< pid) $earlier; do kill -0 $p; echo $?; done"),
+            "1\n1\n0\n"
+        );
     });
 }
 
@@ -138,9 +186,17 @@ fn a_timeout_stops_whatever_is_running_and_keeps_the_session() {
 fn logs_are_readable_by_the_next_request() {
     on_each_host(|_, client| {
         let reply = client.run("seq 1000");
-        assert_eq!(client.stdout(&format!("sed -n 500p {}", reply["stdout_log"])), "500\n");
+        assert_eq!(
+            client.stdout(&format!("sed -n 500p {}", reply["stdout_log"])),
+            "500\n"
+        );
         let reply = client.run("echo from the job & wait");
-        let log = reply["stderr"].as_str().unwrap().rsplit(' ').next().unwrap();
+        let log = reply["stderr"]
+            .as_str()
+            .unwrap()
+            .rsplit(' ')
+            .next()
+            .unwrap();
         assert_eq!(client.stdout(&format!("cat {log}")), "from the job\n");
     });
 }
@@ -157,8 +213,10 @@ fn late_output_never_lands_in_another_reply() {
 fn streamed_chunks_add_up_to_the_reply() {
     on_each_host(|_, client| {
         let command = r"printf '\xe2\x82'; sleep 0.05; printf '\xac\n'; seq 1000; echo err >&2";
-        let (mut line, mut texts) =
-            (client.ask(json!({ "command": command, "stream": true })), [String::new(), String::new()]);
+        let (mut line, mut texts) = (
+            client.ask(json!({ "command": command, "stream": true })),
+            [String::new(), String::new()],
+        );
         while let Value::String(data) = &line["data"] {
             texts[usize::from(line["stream"] == "stderr")] += data;
             line = client.receive();
@@ -172,7 +230,10 @@ fn streamed_chunks_add_up_to_the_reply() {
 fn a_request_can_be_cancelled_or_abandoned() {
     on_each_host(|server, client| {
         begin(client, "sleep 100");
-        assert_eq!(client.ask(json!({ "cancel": true, "id": "slow" }))["status"], 143);
+        assert_eq!(
+            client.ask(json!({ "cancel": true, "id": "slow" }))["status"],
+            143
+        );
         begin(&mut server.connect(), "sleep 100");
         assert_eq!(client.stdout("echo free"), "free\n");
     });
@@ -184,17 +245,25 @@ fn a_smart_request_is_summarised_and_its_folds_open() {
         let reply =
             client.ask(json!({ "command": "seq 300; echo 'a.c:1:2: error: no'; seq 300; false", "smart": true }));
         let summary = reply["stdout"].as_str().unwrap();
-        assert!(summary.starts_with("FAILED — exit 1: 1 error, 0 warnings\n301 a.c:1:2: error: no\n"), "{summary}");
-        let way_back =
-            summary.lines().find_map(|line| Some(&line[line.find("tellin ").filter(|_| line.starts_with('…'))?..]));
-        assert_eq!(client.stdout(&format!("{} | grep -c 'error: no'", way_back.unwrap())), "1\n");
+        assert!(
+            summary.starts_with("FAILED — exit 1: 1 error, 0 warnings\n301 a.c:1:2: error: no\n"),
+            "{summary}"
+        );
+        let way_back = summary.lines().find_map(|line| {
+            Some(&line[line.find("tellin ").filter(|_| line.starts_with('…'))?..])
+        });
+        assert_eq!(
+            client.stdout(&format!("{} | grep -c 'error: no'", way_back.unwrap())),
+            "1\n"
+        );
     });
 }
 
 #[test]
 fn clients_take_turns_and_a_stalled_one_blocks_nobody() {
     on_each_host(|server, client| {
-        let (mut unfinished, mut deaf, mut eager) = (server.connect(), server.connect(), server.connect());
+        let (mut unfinished, mut deaf, mut eager) =
+            (server.connect(), server.connect(), server.connect());
         unfinished.write("echo half a line");
         deaf.write("printf '%01999d\\n' {1..400}\n".repeat(8));
         client.run("n=0");
@@ -202,7 +271,12 @@ fn clients_take_turns_and_a_stalled_one_blocks_nobody() {
         eager.write("((++n))\n".repeat(50));
         client.write("echo $n\n");
         eager.send(json!({ "cancel": true, "id": "slow" }));
-        let overtaken_by: u32 = client.receive()["stdout"].as_str().unwrap().trim().parse().unwrap();
+        let overtaken_by: u32 = client.receive()["stdout"]
+            .as_str()
+            .unwrap()
+            .trim()
+            .parse()
+            .unwrap();
         assert!(overtaken_by <= 1, "{overtaken_by}");
     });
 }
@@ -214,8 +288,12 @@ fn every_request_is_in_the_command_log() {
         let mut client = server.connect();
         client.run("echo 'a\tb'\nfalse");
         let rows = client.stdout("history --table | select status command | to json");
-        assert_eq!(rows, "[{\"status\":1,\"command\":\"echo 'a\\tb'\\nfalse\"}]\n");
-        let log = fs::read_to_string(workspace.path("home/.local/share/tellin/commands.tsv")).unwrap();
+        assert_eq!(
+            rows,
+            "[{\"status\":1,\"command\":\"echo 'a\\tb'\\nfalse\"}]\n"
+        );
+        let log =
+            fs::read_to_string(workspace.path("home/.local/share/tellin/commands.tsv")).unwrap();
         assert_eq!(log.lines().count(), 2);
     });
 }
@@ -226,7 +304,10 @@ fn a_home_that_cannot_be_written_costs_only_the_command_log() {
     fs::set_permissions(workspace.path("home"), fs::Permissions::from_mode(0o500)).unwrap();
     let server = Server::start(&workspace, Host::Native);
     assert_eq!(server.connect().stdout("echo fine"), "fine\n");
-    assert!(eventually(|| server.process.stderr().contains("Permission denied; requests are not being recorded")));
+    assert!(eventually(|| server
+        .process
+        .stderr()
+        .contains("Permission denied; requests are not being recorded")));
 }
 
 #[test]
@@ -234,10 +315,21 @@ fn exit_stops_the_server_and_removes_the_socket() {
     Host::each(|host, workspace| {
         let server = Server::start(workspace, host);
         let reply = server.connect().run("trap 'echo bye' EXIT; exit 3");
-        assert_eq!(json!([reply["status"], reply["stdout"], reply["exited"]]), json!([3, "bye\n", true]));
+        assert_eq!(
+            json!([reply["status"], reply["stdout"], reply["exited"]]),
+            json!([3, "bye\n", true])
+        );
         assert_eq!(server.process.finish().status, Some(3));
         assert!(!server.socket.exists());
-        assert_eq!(workspace.run(Host::Native, &["--client", server.socket.to_str().unwrap(), "true"]).status, Some(2));
+        assert_eq!(
+            workspace
+                .run(
+                    Host::Native,
+                    &["--client", server.socket.to_str().unwrap(), "true"]
+                )
+                .status,
+            Some(2)
+        );
     });
 }
 
@@ -245,7 +337,9 @@ fn exit_stops_the_server_and_removes_the_socket() {
 fn stopping_the_server_stops_its_jobs() {
     let workspace = Workspace::default();
     let server = Server::start(&workspace, Host::Native);
-    let pids = server.connect().stdout("echo $$; sleep 100 & echo $!; (trap '' TERM; sleep 100 & echo $!)");
+    let pids = server
+        .connect()
+        .stdout("echo $$; sleep 100 & echo $!; (trap '' TERM; sleep 100 & echo $!)");
     server.process.signal("SIGTERM");
     assert_eq!(server.process.finish().status, Some(143));
     assert_eq!(pids.lines().map(is_running).collect::<Vec<_>>(), [false; 3]);
@@ -265,7 +359,10 @@ fn only_a_stale_socket_is_replaced() {
         (&"x".repeat(120), "too long"),
     ] {
         let output = workspace.run(Host::Native, &["--serve", path]);
-        assert!(output.status == Some(2) && output.stderr.contains(cause), "{output:?}");
+        assert!(
+            output.status == Some(2) && output.stderr.contains(cause),
+            "{output:?}"
+        );
     }
     assert_eq!(server.connect().stdout("cat file"), "kept");
 }
@@ -273,16 +370,35 @@ fn only_a_stale_socket_is_replaced() {
 /// The resident kilobytes and open descriptors of the server and the shell, and how many zombies they have.
 #[cfg(target_os = "linux")]
 fn holdings(server: &Server) -> [usize; 3] {
-    let read = |pid: &str, name: &str| fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default();
-    let children =
-        |pid: &str| Vec::from_iter(read(pid, &format!("task/{pid}/children")).split_whitespace().map(String::from));
+    let read = |pid: &str, name: &str| {
+        fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default()
+    };
+    let children = |pid: &str| {
+        Vec::from_iter(
+            read(pid, &format!("task/{pid}/children"))
+                .split_whitespace()
+                .map(String::from),
+        )
+    };
     let mut family = vec![server.process.id().to_string()];
     family.extend(children(&family[0]));
-    let resident =
-        |pid: &String| read(pid, "statm").split(' ').nth(1).map_or(0, |pages| 4 * pages.parse::<usize>().unwrap());
-    let descriptors = |pid: &String| fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, Iterator::count);
-    let zombies = family.iter().flat_map(|pid| children(pid)).filter(|pid| read(pid, "stat").contains(") Z "));
-    [family.iter().map(resident).sum(), family.iter().map(descriptors).sum(), zombies.count()]
+    let resident = |pid: &String| {
+        read(pid, "statm")
+            .split(' ')
+            .nth(1)
+            .map_or(0, |pages| 4 * pages.parse::<usize>().unwrap())
+    };
+    let descriptors =
+        |pid: &String| fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, Iterator::count);
+    let zombies = family
+        .iter()
+        .flat_map(|pid| children(pid))
+        .filter(|pid| read(pid, "stat").contains(") Z "));
+    [
+        family.iter().map(resident).sum(),
+        family.iter().map(descriptors).sum(),
+        zombies.count(),
+    ]
 }
 
 /// `TELLIN_SOAK` sets the number of requests.
@@ -315,14 +431,18 @@ fn many_clients_get_the_right_replies_and_nothing_leaks() {
     };
     on_each_host(|server, client| {
         let round = |first: usize| {
-            thread::scope(|scope| (first..first + CLIENTS).for_each(|seed| _ = scope.spawn(move || load(server, seed))))
+            thread::scope(|scope| {
+                (first..first + CLIENTS)
+                    .for_each(|seed| _ = scope.spawn(move || load(server, seed)))
+            })
         };
         round(0);
         client.run(":");
         let [memory, descriptors, _] = holdings(server);
         round(CLIENTS);
         let settled = eventually(|| {
-            client.run(":")["status"] == 0 && matches!(holdings(server), [_, open, 0] if open <= descriptors)
+            client.run(":")["status"] == 0
+                && matches!(holdings(server), [_, open, 0] if open <= descriptors)
         });
         let after = holdings(server);
         println!("half way: {memory} kB, {descriptors} descriptors; at the end: {after:?}");

@@ -15,22 +15,41 @@ fn recorded_runs_get_their_verdicts_and_show_their_failures() {
         let text = fs::read_to_string(&path).unwrap();
         let (labels, streams) = text.split_once("--- stdout\n").unwrap();
         let (stdout, stderr) = streams.split_once("--- stderr\n").unwrap();
-        let labelled = |name: &'static str| labels.lines().filter_map(move |line| line.strip_prefix(name));
+        let labelled = |name: &'static str| {
+            labels
+                .lines()
+                .filter_map(move |line| line.strip_prefix(name))
+        };
         let verdict = labelled("verdict: ").next().unwrap();
         let status = verdict.split([' ', ':']).nth(3).unwrap();
         workspace.write("stdout", stdout);
         workspace.write("stderr", stderr);
-        let output =
-            workspace.run(Host::Native, &["bash-smart", "--", &format!("cat stdout; cat stderr >&2; exit {status}")]);
+        let output = workspace.run(
+            Host::Native,
+            &[
+                "bash-smart",
+                "--",
+                &format!("cat stdout; cat stderr >&2; exit {status}"),
+            ],
+        );
         let shown = output.stdout + &output.stderr;
-        let missed: Vec<_> = labelled("shows: ").filter(|needed| !shown.contains(needed)).collect();
+        let missed: Vec<_> = labelled("shows: ")
+            .filter(|needed| !shown.contains(needed))
+            .collect();
         if shown.lines().next() != Some(verdict) || !missed.is_empty() {
-            faults.push(format!("{}: {:?}, without {missed:?}", path.display(), shown.lines().next()));
+            faults.push(format!(
+                "{}: {:?}, without {missed:?}",
+                path.display(),
+                shown.lines().next()
+            ));
         }
         (raw_size, size) = (raw_size + streams.len(), size + shown.len());
     }
     assert!(faults.is_empty(), "{faults:#?}");
-    assert!(size > 0 && size * 4 <= raw_size, "{size} of {raw_size} bytes");
+    assert!(
+        size > 0 && size * 4 <= raw_size,
+        "{size} of {raw_size} bytes"
+    );
 }
 
 fn generated_log(random: &mut fastrand::Rng) -> String {
@@ -59,24 +78,34 @@ fn displayed_lines_and_expanded_folds_give_back_the_raw_log() {
     for seed in 0..24 {
         let mut random = fastrand::Rng::with_seed(seed);
         let logs = ["stdout", "stderr"].map(|name| (name, generated_log(&mut random)));
-        logs.iter().for_each(|(name, log)| _ = workspace.write(name, log));
+        logs.iter()
+            .for_each(|(name, log)| _ = workspace.write(name, log));
         let script = format!("cat stdout; cat stderr >&2; exit {}", seed % 2);
         let output = workspace.run(Host::Native, &["bash-smart", "--", &script]);
         let body = output.stdout.split_once('\n').unwrap().1;
-        assert!(body.len() + output.stderr.len() <= logs[0].1.len() + logs[1].1.len(), "seed {seed}");
+        assert!(
+            body.len() + output.stderr.len() <= logs[0].1.len() + logs[1].1.len(),
+            "seed {seed}"
+        );
         let (mut rebuilt, mut stream) = ([String::new(), output.stderr.clone()], 0);
         let mut log = body;
         if body.contains("… lines ") {
             // The lifted lines come first, and a blank line ends them.
             let is_lifted = |line: &str| line.starts_with(|first: char| first.is_ascii_digit());
-            log = if body.lines().take(2).any(is_lifted) { body.split_once("\n\n").unwrap().1 } else { body };
+            log = if body.lines().take(2).any(is_lifted) {
+                body.split_once("\n\n").unwrap().1
+            } else {
+                body
+            };
             stream = usize::from(logs[0].1.is_empty());
         }
         for line in log.split_inclusive('\n') {
             match (line, line.split_once(") — tellin ")) {
                 ("[stdout]\n" | "[stderr]\n", _) => stream = usize::from(line == "[stderr]\n"),
                 (_, Some((_, command))) => {
-                    rebuilt[stream] += &workspace.run(Host::Native, &Vec::from_iter(command.split_whitespace())).stdout;
+                    rebuilt[stream] += &workspace
+                        .run(Host::Native, &Vec::from_iter(command.split_whitespace()))
+                        .stdout;
                     folds += 1;
                 }
                 _ => rebuilt[stream] += line,
@@ -90,9 +119,12 @@ fn displayed_lines_and_expanded_folds_give_back_the_raw_log() {
 #[test]
 fn a_flood_of_one_error_does_not_hide_another() {
     let script = "seq -f 'a.py:%g: error: Function is missing a type annotation' 5000; echo 'b.py:1: error: rare'; seq 99; false";
-    let shown = Workspace::default().run(Host::Native, &["bash-smart", "--", script]).stdout;
+    let shown = Workspace::default()
+        .run(Host::Native, &["bash-smart", "--", script])
+        .stdout;
     assert!(
-        shown.starts_with("FAILED — exit 1: 5001 errors") && shown.contains("\n5001 b.py:1: error: rare\n"),
+        shown.starts_with("FAILED — exit 1: 5001 errors")
+            && shown.contains("\n5001 b.py:1: error: rare\n"),
         "{shown}"
     );
 }
@@ -100,10 +132,16 @@ fn a_flood_of_one_error_does_not_hide_another() {
 #[test]
 fn a_silent_command_gets_a_sign_of_life() {
     let workspace = Workspace::default();
-    let process =
-        Process::start(workspace.tellin(Host::Native).args(["bash-smart", "--", "echo $BASHPID > pid; sleep 100"]));
+    let process = Process::start(workspace.tellin(Host::Native).args([
+        "bash-smart",
+        "--",
+        "echo $BASHPID > pid; sleep 100",
+    ]));
     assert!(eventually(|| process.stderr().ends_with('\n')));
-    let start = format!("bash-smart: command still running — pid={}, elapsed=1", workspace.read("pid").trim());
+    let start = format!(
+        "bash-smart: command still running — pid={}, elapsed=1",
+        workspace.read("pid").trim()
+    );
     assert!(process.stderr().starts_with(&start), "{}", process.stderr());
     process.signal("SIGINT");
     assert!(process.finish().stdout.starts_with("FAILED — exit 130"));

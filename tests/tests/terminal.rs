@@ -23,18 +23,40 @@ struct Terminal {
 
 /// Starts tellin on a new terminal, and gives the two ends of that.
 fn start(workspace: &Workspace, host: Host, env: &[(&str, &str)]) -> (File, File, Child) {
-    let pty = openpty(&Winsize { ws_row: 50, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
+    let pty = openpty(
+        &Winsize {
+            ws_row: 50,
+            ws_col: 100,
+            ws_xpixel: 0,
+            ws_ypixel: 0,
+        },
+        None,
+    )
+    .unwrap();
     // Copies, since these are not closed on exec.
-    let (keys, device) = (File::from(pty.master).try_clone().unwrap(), File::from(pty.slave).try_clone().unwrap());
+    let (keys, device) = (
+        File::from(pty.master).try_clone().unwrap(),
+        File::from(pty.slave).try_clone().unwrap(),
+    );
     let mut command = workspace.command("perl");
     // The first terminal that the leader of a new session opens becomes its own. Another test's may have leaked in.
     let leader = "POSIX::close $_ for 3..255; setsid; close STDIN; open STDIN, '+<', shift or die; \
                   exec { shift } 'tellin', @ARGV";
     let name = nix::unistd::ttyname(&device).unwrap();
     workspace.hand_over(&name);
-    command.args(["-MPOSIX", "-e", leader]).arg(name).arg(workspace.path("bin/tellin")).args(host.flags());
-    command.env("TERM", "xterm-256color").envs(env.iter().copied());
-    let child = command.stdout(device.try_clone().unwrap()).stderr(device.try_clone().unwrap()).spawn().unwrap();
+    command
+        .args(["-MPOSIX", "-e", leader])
+        .arg(name)
+        .arg(workspace.path("bin/tellin"))
+        .args(host.flags());
+    command
+        .env("TERM", "xterm-256color")
+        .envs(env.iter().copied());
+    let child = command
+        .stdout(device.try_clone().unwrap())
+        .stderr(device.try_clone().unwrap())
+        .spawn()
+        .unwrap();
     (keys, device, child)
 }
 
@@ -43,7 +65,12 @@ fn read_through(keys: &mut File, end: &str) -> String {
     let mut text = Vec::new();
     while !text.ends_with(end.as_bytes()) {
         let mut watch = [PollFd::new(keys.as_fd(), PollFlags::POLLIN)];
-        assert_eq!(poll(&mut watch, 60_000u16), Ok(1), "no {end:?} in {:?}", String::from_utf8_lossy(&text));
+        assert_eq!(
+            poll(&mut watch, 60_000u16),
+            Ok(1),
+            "no {end:?} in {:?}",
+            String::from_utf8_lossy(&text)
+        );
         let mut byte = [0];
         keys.read_exact(&mut byte).unwrap();
         text.extend(byte);
@@ -62,7 +89,12 @@ impl Terminal {
                 shared.lock().unwrap().process(&buffer[..count]);
             }
         });
-        let terminal = Self { keys, device, screen, child };
+        let terminal = Self {
+            keys,
+            device,
+            screen,
+            child,
+        };
         terminal.await_prompt();
         terminal
     }
@@ -76,11 +108,17 @@ impl Terminal {
     }
 
     fn expect(&self, what: &str, holds: impl Fn(&str) -> bool) {
-        assert!(eventually(|| holds(&self.text())), "expected {what:?} in:\n{}", self.text());
+        assert!(
+            eventually(|| holds(&self.text())),
+            "expected {what:?} in:\n{}",
+            self.text()
+        );
     }
 
     fn expect_line(&self, line: &str) {
-        self.expect(line, |text| text.lines().any(|shown| shown.trim_end() == line));
+        self.expect(line, |text| {
+            text.lines().any(|shown| shown.trim_end() == line)
+        });
     }
 
     fn await_prompt(&self) {
@@ -106,13 +144,21 @@ impl Terminal {
     }
 
     fn stty(&self, args: &[&str]) -> String {
-        let output = Command::new("stty").args(args).stdin(self.device.try_clone().unwrap()).output().unwrap();
+        let output = Command::new("stty")
+            .args(args)
+            .stdin(self.device.try_clone().unwrap())
+            .output()
+            .unwrap();
         String::from_utf8(output.stdout).unwrap()
     }
 
     fn exit(mut self, keys: &str) -> Option<i32> {
         self.press(keys);
-        assert!(eventually(|| self.child.try_wait().unwrap().is_some()), "{}", self.text());
+        assert!(
+            eventually(|| self.child.try_wait().unwrap().is_some()),
+            "{}",
+            self.text()
+        );
         self.child.wait().unwrap().code()
     }
 }
@@ -143,9 +189,14 @@ fn lines_can_be_edited_continued_and_pasted() {
         terminal.run("set -o vi; echo mode-$?", "mode-0");
         terminal.press("junk echo v$((1))");
         terminal.expect("the typed line", |text| text.contains("junk echo v$((1))"));
-        let before = (terminal.cursor().0, terminal.text().lines().last().unwrap().trim_end().len() as u16);
+        let before = (
+            terminal.cursor().0,
+            terminal.text().lines().last().unwrap().trim_end().len() as u16,
+        );
         terminal.press("\x1b");
-        terminal.expect("the cursor to step back", |_| terminal.cursor() == (before.0, before.1 - 1));
+        terminal.expect("the cursor to step back", |_| {
+            terminal.cursor() == (before.0, before.1 - 1)
+        });
         terminal.run("0dw", "v1");
         assert_eq!(terminal.exit("exit 7\r"), Some(7));
     });
@@ -158,7 +209,10 @@ fn errors_show_in_the_prompt_and_never_end_the_shell() {
         terminal.expect("a failed status", |text| text.trim_end().ends_with("[1] $"));
         terminal.run("fi", "tellin: syntax error near unexpected token `fi'");
         terminal.run("gerp", "tellin: did you mean grep?");
-        terminal.run("PROMPT_COMMAND='n=seen'; PS1='$n \\W %'; cd /tmp", "seen tmp %");
+        terminal.run(
+            "PROMPT_COMMAND='n=seen'; PS1='$n \\W %'; cd /tmp",
+            "seen tmp %",
+        );
         terminal.run("echo one two", "one two");
         terminal.run("echo !$-again", "two-again");
         terminal.run("!! more", "two-again more");
@@ -187,7 +241,10 @@ fn tab_completes_commands_paths_variables_and_specifications() {
 #[test]
 fn gits_completion_script_works() {
     native(|mut terminal, _| {
-        terminal.run(". /usr/share/bash-completion/completions/git; git init -q; echo loaded-$?", "loaded-0");
+        terminal.run(
+            ". /usr/share/bash-completion/completions/git; git init -q; echo loaded-$?",
+            "loaded-0",
+        );
         terminal.complete("git rev-pa", "git rev-pa");
         terminal.press("\x15");
         terminal.complete("git stas", "git stash");
@@ -201,14 +258,19 @@ fn a_pipeline_can_be_suspended_and_resumed() {
         terminal.press("{ echo started; read x; echo \"got $x\"; } | cat\r");
         terminal.expect_line("started");
         terminal.press(CONTROL_Z);
-        terminal.expect("a notice", |text| text.contains("[1]+  Stopped") && text.trim_end().ends_with("[148] $"));
+        terminal.expect("a notice", |text| {
+            text.contains("[1]+  Stopped") && text.trim_end().ends_with("[148] $")
+        });
         terminal.run("exit", "There are stopped jobs.");
         terminal.press("fg %1\r");
-        terminal.expect("the job's text", |text| text.trim_end().ends_with("| cat") && text.contains("fg %1"));
+        terminal.expect("the job's text", |text| {
+            text.trim_end().ends_with("| cat") && text.contains("fg %1")
+        });
         terminal.run("input", "got input");
         terminal.press("sh -c 'echo again; kill -STOP $$; exit 3'\r");
-        terminal
-            .expect("a second notice", |text| text.matches("Stopped").count() == 2 && text.trim_end().ends_with('$'));
+        terminal.expect("a second notice", |text| {
+            text.matches("Stopped").count() == 2 && text.trim_end().ends_with('$')
+        });
         terminal.press("bg; while jobs -rp > f; [ -s f ]; do sleep 0.1; done\r");
         terminal.expect("a notice of its end", |text| text.contains("[1]+  Exit 3"));
     });
@@ -238,11 +300,17 @@ fn control_c_stops_a_program_a_loop_and_a_line() {
             terminal.run(&format!("echo after-{name}"), &format!("after-{name}"));
         }
         terminal.press("echo not-$?");
-        terminal.expect("the typed line", |text| text.trim_end().ends_with("$ echo not-$?"));
+        terminal.expect("the typed line", |text| {
+            text.trim_end().ends_with("$ echo not-$?")
+        });
         terminal.press(CONTROL_C);
         terminal.await_prompt();
         terminal.run("echo alive", "alive");
-        assert!(!terminal.text().lines().any(|line| line.starts_with("not-")), "{}", terminal.text());
+        assert!(
+            !terminal.text().lines().any(|line| line.starts_with("not-")),
+            "{}",
+            terminal.text()
+        );
     });
 }
 
@@ -265,8 +333,13 @@ fn a_full_screen_program_gets_the_terminal_and_a_dead_one_gives_it_back() {
         terminal.press("G");
         terminal.expect_line("1000");
         terminal.press("q");
-        terminal.expect("the first screen", |text| text.contains("| less") && text.trim_end().ends_with('$'));
-        terminal.run("sh -c 'stty -echo -icanon; kill -9 $$'; stty -a | grep -o -- '.icanon' | tr ' ' +", "+icanon");
+        terminal.expect("the first screen", |text| {
+            text.contains("| less") && text.trim_end().ends_with('$')
+        });
+        terminal.run(
+            "sh -c 'stty -echo -icanon; kill -9 $$'; stty -a | grep -o -- '.icanon' | tr ' ' +",
+            "+icanon",
+        );
     });
 }
 
@@ -275,7 +348,12 @@ fn a_resize_reaches_the_editor_and_the_variables() {
     native(|mut terminal, _| {
         terminal.press("echo typed");
         terminal.expect("the typed line", |text| text.contains("echo typed"));
-        terminal.screen.lock().unwrap().screen_mut().set_size(30, 60);
+        terminal
+            .screen
+            .lock()
+            .unwrap()
+            .screen_mut()
+            .set_size(30, 60);
         terminal.stty(&["rows", "30", "cols", "60"]);
         terminal.run("-on", "typed-on");
         terminal.run("echo $COLUMNS $LINES", "60 30");
@@ -286,7 +364,10 @@ fn a_resize_reaches_the_editor_and_the_variables() {
 fn history_is_private_shared_and_lasting() {
     native(|mut first, workspace| {
         let mut second = Terminal::open(workspace, Host::Native, &[]);
-        first.run("echo \x1b[200~'from\rfirst'\x1b[201~ | tr '\\n' +; echo", "from+first+");
+        first.run(
+            "echo \x1b[200~'from\rfirst'\x1b[201~ | tr '\\n' +; echo",
+            "from+first+",
+        );
         second.run("echo second-$((1 + 1))", "second-2");
         // Killed, so nothing can have been saved on the way out.
         drop((first, second));
@@ -295,11 +376,18 @@ fn history_is_private_shared_and_lasting() {
         let mut third = Terminal::open(workspace, Host::Native, &[]);
         third.run("\x1b[A", "second-2");
         third.press("\x12first\x05");
-        third.expect("the found line", |text| !text.contains("i-search") && text.contains("first' | tr"));
+        third.expect("the found line", |text| {
+            !text.contains("i-search") && text.contains("first' | tr")
+        });
         third.run("", "from+first+");
-        third.run("history --table | where status == 0 | first 2 | last | get command | cat", "echo second-$((1 + 1))");
+        third.run(
+            "history --table | where status == 0 | first 2 | last | get command | cat",
+            "echo second-$((1 + 1))",
+        );
         third.press("echo sec");
-        third.expect("a suggestion", |text| text.trim_end().ends_with("echo second-$((1 + 1))"));
+        third.expect("a suggestion", |text| {
+            text.trim_end().ends_with("echo second-$((1 + 1))")
+        });
     });
 }
 
@@ -318,13 +406,19 @@ fn a_history_file_of_the_first_format_opens_whole() {
 fn the_start_up_file_is_read_and_plain_terminals_get_no_escapes() {
     let workspace = Workspace::default();
     workspace.bash("mkdir -p ~/.config/tellin");
-    workspace.write("../home/.config/tellin/tellinrc", "alias greet='echo hello from rc'\n");
+    workspace.write(
+        "../home/.config/tellin/tellinrc",
+        "alias greet='echo hello from rc'\n",
+    );
     for env in [("TERM", "dumb"), ("NO_COLOR", "1")] {
         let mut terminal = Terminal::open(&workspace, Host::Native, &[env]);
         terminal.run("greet 'x'", "hello from rc x");
         let parser = terminal.screen.lock().unwrap();
         let mut cells = (0..100).filter_map(|column| parser.screen().cell(0, column));
-        assert!(cells.all(|cell| cell.fgcolor() == vt100::Color::Default && !cell.bold()), "{env:?}");
+        assert!(
+            cells.all(|cell| cell.fgcolor() == vt100::Color::Default && !cell.bold()),
+            "{env:?}"
+        );
     }
 }
 
@@ -335,29 +429,49 @@ fn a_program_that_drives_the_shell_sees_what_bash_would_show_it() {
     let (on, off) = ("\x1b[?2004h", "\x1b[?2004l\r");
     assert_eq!(read_through(&mut keys, "<0>"), format!("{on}<0>"));
     keys.write_all(b"echo 'one'; (exit 3)\n").unwrap();
-    assert_eq!(read_through(&mut keys, "<3>"), format!("echo 'one'; (exit 3)\r\n{off}one\r\n{on}<3>"));
+    assert_eq!(
+        read_through(&mut keys, "<3>"),
+        format!("echo 'one'; (exit 3)\r\n{off}one\r\n{on}<3>")
+    );
     // What is typed ahead is left for the command.
-    keys.write_all(b"if read n\nthen (exit $n); fi\n7\n").unwrap();
-    assert_eq!(read_through(&mut keys, "<7>"), format!("if read n\r\n{off}{on}> then (exit $n); fi\r\n{off}{on}<7>"));
+    keys.write_all(b"if read n\nthen (exit $n); fi\n7\n")
+        .unwrap();
+    assert_eq!(
+        read_through(&mut keys, "<7>"),
+        format!("if read n\r\n{off}{on}> then (exit $n); fi\r\n{off}{on}<7>")
+    );
     keys.write_all(b"stty -echo\n").unwrap();
     read_through(&mut keys, "<0>");
     keys.write_all(b"echo two; false\n").unwrap();
-    assert_eq!(read_through(&mut keys, "<1>"), format!("{off}\r\ntwo\r\n{on}<1>"));
+    assert_eq!(
+        read_through(&mut keys, "<1>"),
+        format!("{off}\r\ntwo\r\n{on}<1>")
+    );
     let _ = (child.kill(), child.wait());
 }
 
 #[test]
 fn a_closed_terminal_ends_the_shell_and_its_jobs() {
     Host::each(|host, workspace| {
-        for (before, after) in [("", ""), ("set -o ignoreeof; trap : HUP;", ""), ("", "; sleep 100"), ("", "\nif true")]
-        {
+        for (before, after) in [
+            ("", ""),
+            ("set -o ignoreeof; trap : HUP;", ""),
+            ("", "; sleep 100"),
+            ("", "\nif true"),
+        ] {
             let (mut keys, device, mut child) = start(workspace, host, &[]);
             let script = format!("{before} sleep 100 & echo $! > job; echo ready-$?{after}\n");
             keys.write_all(script.as_bytes()).unwrap();
             read_through(&mut keys, "ready-0");
             drop((keys, device));
-            assert!(eventually(|| child.try_wait().unwrap().is_some()), "{script}");
-            assert!(host != Host::Native || eventually(|| !is_running(workspace.read("job").trim())), "{script}");
+            assert!(
+                eventually(|| child.try_wait().unwrap().is_some()),
+                "{script}"
+            );
+            assert!(
+                host != Host::Native || eventually(|| !is_running(workspace.read("job").trim())),
+                "{script}"
+            );
         }
     });
 }
@@ -368,12 +482,18 @@ fn readlines_keys_work_and_can_be_bound() {
         terminal.run("echo 'first arg'", "first arg");
         terminal.run("echo second", "second");
         terminal.run("echo \x1b.+\x1b.\x1b.", "second+first arg");
-        terminal.run("echo one two\x17\x17\x19 \x19\x1bb\x1bu ab\x14", "one two one TWO ba");
+        terminal.run(
+            "echo one two\x17\x17\x19 \x19\x1bb\x1bu ab\x14",
+            "one two one TWO ba",
+        );
         terminal
             .run(r#"bind '"\e[A": history-search-backward' '"\C-o": "macro"' Space:magic-space; echo bound"#, "bound");
         terminal.run("echo s\x1b[A\x05-\x0f", "second+first arg-macro");
         terminal.run("echo !$ \x7f\x7fa", "second+first arg-macra");
-        terminal.run(r#"bind -x '"\C-t": READLINE_LINE="echo at-$READLINE_POINT"'; echo set"#, "set");
+        terminal.run(
+            r#"bind -x '"\C-t": READLINE_LINE="echo at-$READLINE_POINT"'; echo set"#,
+            "set",
+        );
         terminal.run("four\x14", "at-4");
         terminal.run("set -o vi; echo vi", "vi");
         terminal.run("echo a.b cc dd ee\x1b0wcWnew\x1bwdw.$rf", "new ef");
@@ -388,7 +508,8 @@ fn a_long_line_wraps_and_can_be_changed_at_its_start() {
         terminal.expect("the typed line", |text| text.contains("| wc -w"));
         terminal.press("\x01e");
         terminal.expect("the changed line", |text| {
-            text.replace(['\n', ' '], "").ends_with(&format!("$echo{words}end|wc-w").replace(' ', ""))
+            text.replace(['\n', ' '], "")
+                .ends_with(&format!("$echo{words}end|wc-w").replace(' ', ""))
         });
         terminal.run("", "41");
     });
@@ -397,7 +518,11 @@ fn a_long_line_wraps_and_can_be_changed_at_its_start() {
 #[test]
 fn control_x_control_e_runs_what_the_editor_leaves() {
     Host::each(|host, workspace| {
-        let mut terminal = Terminal::open(workspace, host, &[("EDITOR", "perl -pi -e s/before/after/")]);
+        let mut terminal = Terminal::open(
+            workspace,
+            host,
+            &[("EDITOR", "perl -pi -e s/before/after/")],
+        );
         terminal.run("echo before-$?\x18\x05", "after-0");
     });
 }
@@ -405,7 +530,10 @@ fn control_x_control_e_runs_what_the_editor_leaves() {
 #[test]
 fn inputrc_is_read() {
     let workspace = Workspace::default();
-    workspace.write("../home/.inputrc", "# Mine\r\n$if term=xterm\r\nset completion-ignore-case on\r\n$endif\r\n");
+    workspace.write(
+        "../home/.inputrc",
+        "# Mine\r\n$if term=xterm\r\nset completion-ignore-case on\r\n$endif\r\n",
+    );
     workspace.write("Notes-One", "in one\n");
     workspace.write("Notes-Two", "in two\n");
     let mut terminal = Terminal::open(&workspace, Host::Native, &[]);

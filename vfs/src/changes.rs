@@ -29,22 +29,44 @@ impl Version {
 impl Fs {
     /// The changes to the mount at `point`. A directory comes before what is in it, and names are in order.
     pub fn changes(&self, point: &[u8]) -> Result<Vec<Change>> {
-        let (device, mount) = self.attached().find(|(_, mount)| mount.point == point).ok_or(Error::Invalid)?;
-        let Some(root) = mount.root else { return Ok(Vec::new()) };
+        let (device, mount) = self
+            .attached()
+            .find(|(_, mount)| mount.point == point)
+            .ok_or(Error::Invalid)?;
+        let Some(root) = mount.root else {
+            return Ok(Vec::new());
+        };
         let mut changes = Vec::new();
-        let mut pending = vec![(Vec::new(), self.look_lower(device, Vec::new(), false)?, Place::Node(root))];
+        let mut pending = vec![(
+            Vec::new(),
+            self.look_lower(device, Vec::new(), false)?,
+            Place::Node(root),
+        )];
         while let Some((path, before, after)) = pending.pop() {
             let (before, after) = (self.version(before)?, self.version(after)?);
-            let directory =
-                |side: &Option<Version>| side.as_ref().filter(|at| at.is_directory()).map(|at| at.place.clone());
+            let directory = |side: &Option<Version>| {
+                side.as_ref()
+                    .filter(|at| at.is_directory())
+                    .map(|at| at.place.clone())
+            };
             let (old, new) = (directory(&before), directory(&after));
-            for name in self.names_to_compare(&path, old.as_ref(), new.as_ref())?.into_iter().rev() {
-                let child =
-                    |side: &Option<Place>| side.as_ref().map_or(Ok(Place::Absent), |at| self.child(at, &name, false));
+            for name in self
+                .names_to_compare(&path, old.as_ref(), new.as_ref())?
+                .into_iter()
+                .rev()
+            {
+                let child = |side: &Option<Place>| {
+                    side.as_ref()
+                        .map_or(Ok(Place::Absent), |at| self.child(at, &name, false))
+                };
                 pending.push((join(&path, &name), child(&old)?, child(&new)?));
             }
             if !self.is_same(&path, before.as_ref(), after.as_ref())? {
-                changes.push(Change { path, before, after });
+                changes.push(Change {
+                    path,
+                    before,
+                    after,
+                });
             }
         }
         Ok(changes)
@@ -52,7 +74,8 @@ impl Fs {
 
     /// A file's bytes, or a link's target.
     pub fn contents(&self, version: &Version) -> Result<Vec<u8>> {
-        self.link_target(&version.place)?.map_or_else(|| self.read_place(&version.place), Ok)
+        self.link_target(&version.place)?
+            .map_or_else(|| self.read_place(&version.place), Ok)
     }
 
     pub(crate) fn version(&self, place: Place) -> Result<Option<Version>> {
@@ -63,14 +86,22 @@ impl Fs {
         }
     }
 
-    fn names_to_compare(&self, path: &[u8], old: Option<&Place>, new: Option<&Place>) -> Result<BTreeSet<Vec<u8>>> {
+    fn names_to_compare(
+        &self,
+        path: &[u8],
+        old: Option<&Place>,
+        new: Option<&Place>,
+    ) -> Result<BTreeSet<Vec<u8>>> {
         match new {
             Some(Place::Lower(lower)) if lower.path == path => return Ok(BTreeSet::new()),
             Some(Place::Node(id))
                 if let Body::Directory(directory) = &self.nodes[*id].body
                     && directory.lower.as_deref() == Some(path) =>
             {
-                let entries = directory.entries.iter().filter(|(_, slot)| old.is_some() || **slot != Slot::Deleted);
+                let entries = directory
+                    .entries
+                    .iter()
+                    .filter(|(_, slot)| old.is_some() || **slot != Slot::Deleted);
                 return Ok(entries.map(|(name, _)| name.to_vec()).collect());
             }
             _ => {}
@@ -82,8 +113,15 @@ impl Fs {
         Ok(names)
     }
 
-    pub(crate) fn is_same(&self, path: &[u8], before: Option<&Version>, after: Option<&Version>) -> Result<bool> {
-        let (Some(before), Some(after)) = (before, after) else { return Ok(before.is_none() && after.is_none()) };
+    pub(crate) fn is_same(
+        &self,
+        path: &[u8],
+        before: Option<&Version>,
+        after: Option<&Version>,
+    ) -> Result<bool> {
+        let (Some(before), Some(after)) = (before, after) else {
+            return Ok(before.is_none() && after.is_none());
+        };
         let (old, new) = (before.metadata, after.metadata);
         match (old.kind, &after.place) {
             _ if old.kind != new.kind => Ok(false),
@@ -100,7 +138,9 @@ impl Fs {
 
     fn has_same_bytes(&self, left: &Place, right: &Place, size: u64) -> Result<bool> {
         // A mounted file that may not be read can still be replaced.
-        let (Ok(left), Ok(right)) = (self.open_to_read(left), self.open_to_read(right)) else { return Ok(false) };
+        let (Ok(left), Ok(right)) = (self.open_to_read(left), self.open_to_read(right)) else {
+            return Ok(false);
+        };
         let mut ours = vec![0; size.clamp(1, CHUNK as u64) as usize];
         let (mut theirs, mut offset) = (ours.clone(), 0);
         while offset < size {

@@ -13,7 +13,10 @@ pub(crate) struct Data {
 }
 
 fn split(offset: u64) -> (usize, usize) {
-    ((offset / CHUNK as u64) as usize, (offset % CHUNK as u64) as usize)
+    (
+        (offset / CHUNK as u64) as usize,
+        (offset % CHUNK as u64) as usize,
+    )
 }
 
 impl Data {
@@ -31,14 +34,23 @@ impl Data {
 
     /// The size of the chunks that no other copy has.
     pub fn unshared_bytes(&self) -> u64 {
-        self.chunks.iter().filter(|chunk| Rc::strong_count(chunk) == 1).map(|chunk| chunk.len() as u64).sum()
+        self.chunks
+            .iter()
+            .filter(|chunk| Rc::strong_count(chunk) == 1)
+            .map(|chunk| chunk.len() as u64)
+            .sum()
     }
 
     pub fn has_same_bytes(&self, other: &Self) -> bool {
         let is_same = |index| {
             let (ours, theirs) = (self.chunk(index), other.chunk(index));
             let common = ours.len().min(theirs.len());
-            let is_rest_zero = || ours[common..].iter().chain(&theirs[common..]).all(|&byte| byte == 0);
+            let is_rest_zero = || {
+                ours[common..]
+                    .iter()
+                    .chain(&theirs[common..])
+                    .all(|&byte| byte == 0)
+            };
             std::ptr::eq(ours, theirs) || (ours[..common] == theirs[..common] && is_rest_zero())
         };
         self.len == other.len && (0..self.chunk_count().max(other.chunk_count())).all(is_same)
@@ -72,7 +84,11 @@ impl Data {
             let chunk = Rc::make_mut(&mut self.chunks[index]);
             let end = start + piece.len();
             if end > chunk.capacity() {
-                let wanted = if index > 0 && start == 0 && end > CHUNK / 16 { CHUNK } else { 2 * chunk.capacity() };
+                let wanted = if index > 0 && start == 0 && end > CHUNK / 16 {
+                    CHUNK
+                } else {
+                    2 * chunk.capacity()
+                };
                 chunk.reserve_exact(wanted.clamp(end, CHUNK) - chunk.len());
             }
             if chunk.len() < start {

@@ -39,11 +39,19 @@ pub(crate) struct Open {
 
 impl Open {
     pub fn is_of(&self, device: u16, path: &[u8]) -> bool {
-        self.node.is_none() && self.lower.as_ref().is_some_and(|at| at.metadata.device == device && at.path == path)
+        self.node.is_none()
+            && self
+                .lower
+                .as_ref()
+                .is_some_and(|at| at.metadata.device == device && at.path == path)
     }
 
     fn of_node(id: Id) -> Self {
-        Self { node: Some(id), lower: None, file: None }
+        Self {
+            node: Some(id),
+            lower: None,
+            file: None,
+        }
     }
 
     fn file(&self) -> Result<&dyn BackendFile> {
@@ -52,17 +60,31 @@ impl Open {
 }
 
 impl Fs {
-    pub fn open<'a>(&mut self, location: impl Into<Location<'a>>, options: OpenOptions) -> Result<Opened> {
+    pub fn open<'a>(
+        &mut self,
+        location: impl Into<Location<'a>>,
+        options: OpenOptions,
+    ) -> Result<Opened> {
         let location = location.into();
         let exclusive = options.exclusive && options.create.is_some();
-        let last = if options.create.is_some() { Last::Create } else { Last::Follow };
+        let last = if options.create.is_some() {
+            Last::Create
+        } else {
+            Last::Follow
+        };
         let mut trail = self.trail(location, if exclusive { Last::Name } else { last })?;
         let open = match options.create {
             Some(_) if trail.ending == Ending::Slash => return Err(Error::IsDirectory),
             Some(mode) if !trail.exists() => match self.create(&mut trail, mode) {
                 // Another process has just made it on the real disk.
                 Err(Error::Exists) if !exclusive => {
-                    return self.open(location, OpenOptions { create: None, ..options });
+                    return self.open(
+                        location,
+                        OpenOptions {
+                            create: None,
+                            ..options
+                        },
+                    );
                 }
                 created => created?,
             },
@@ -76,22 +98,30 @@ impl Fs {
                 if kind == Kind::File && options.write {
                     self.check_not_read_only(summary.device)?;
                 }
-                summary.require(u32::from(options.read) * OWNER_READ + u32::from(options.write) * OWNER_WRITE)?;
+                summary.require(
+                    u32::from(options.read) * OWNER_READ + u32::from(options.write) * OWNER_WRITE,
+                )?;
                 match (kind, trail.place()) {
                     (Kind::File, _) if options.write => self.open_to_write(&mut trail, options)?,
                     (Kind::File | Kind::Directory, place) => self.open_to_read(place)?,
                     (_, Place::Node(id)) if matches!(self.nodes[*id].body, Body::Fifo) => {
                         return self.node_metadata(*id).map(Opened::Special);
                     }
-                    (Kind::CharDevice, Place::Lower(lower)) => return Ok(Opened::Special(lower.metadata)),
+                    (Kind::CharDevice, Place::Lower(lower)) => {
+                        return Ok(Opened::Special(lower.metadata));
+                    }
                     _ => return Err(Error::NoDevice),
                 }
             }
         };
-        let index = self.open.iter().position(Option::is_none).unwrap_or_else(|| {
-            self.open.push(None);
-            self.open.len() - 1
-        });
+        let index = self
+            .open
+            .iter()
+            .position(Option::is_none)
+            .unwrap_or_else(|| {
+                self.open.push(None);
+                self.open.len() - 1
+            });
         self.open[index] = Some(open);
         Ok(Opened::File(Handle(index)))
     }
@@ -99,26 +129,41 @@ impl Fs {
     fn create(&mut self, trail: &mut Trail, mode: u32) -> Result<Open> {
         self.check_may_edit(trail)?;
         let Some(parent) = self.written_through(trail.parent()) else {
-            return self.add_node(trail, mode, Body::File(Data::default())).map(Open::of_node);
+            return self
+                .add_node(trail, mode, Body::File(Data::default()))
+                .map(Open::of_node);
         };
         let (device, path) = (parent.metadata.device, join(&parent.path, trail.name()));
         let file = self.backend(device)?.open(&path, Intent::Create { mode })?;
-        let metadata = Metadata { device, ..Metadata::new(Kind::File, mode, 0, 0) };
-        Ok(Open { node: None, lower: Some(Box::new(Lower { path, metadata })), file: Some(file) })
+        let metadata = Metadata {
+            device,
+            ..Metadata::new(Kind::File, mode, 0, 0)
+        };
+        Ok(Open {
+            node: None,
+            lower: Some(Box::new(Lower { path, metadata })),
+            file: Some(file),
+        })
     }
 
     pub(crate) fn open_to_read(&self, place: &Place) -> Result<Open> {
         let open = |device, path| self.backend(device)?.open(path, Intent::Read);
         match place {
             Place::Node(id) => match &self.nodes[*id].body {
-                Body::Unloaded(path) => {
-                    Ok(Open { file: Some(open(self.nodes[*id].device, path)?), ..Open::of_node(*id) })
-                }
+                Body::Unloaded(path) => Ok(Open {
+                    file: Some(open(self.nodes[*id].device, path)?),
+                    ..Open::of_node(*id)
+                }),
                 _ => Ok(Open::of_node(*id)),
             },
             Place::Lower(lower) => {
-                let file = (lower.metadata.kind == Kind::File).then(|| open(lower.metadata.device, &lower.path));
-                Ok(Open { node: None, lower: Some(lower.clone()), file: file.transpose()? })
+                let file = (lower.metadata.kind == Kind::File)
+                    .then(|| open(lower.metadata.device, &lower.path));
+                Ok(Open {
+                    node: None,
+                    lower: Some(lower.clone()),
+                    file: file.transpose()?,
+                })
             }
             Place::Absent => Err(Error::NotFound),
         }
@@ -126,18 +171,30 @@ impl Fs {
 
     fn open_to_write(&mut self, trail: &mut Trail, options: OpenOptions) -> Result<Open> {
         if let Some(lower) = self.written_through(trail.place()) {
-            let intent = if options.read { Intent::ReadWrite } else { Intent::Write };
-            let file = self.backend(lower.metadata.device)?.open(&lower.path, intent)?;
+            let intent = if options.read {
+                Intent::ReadWrite
+            } else {
+                Intent::Write
+            };
+            let file = self
+                .backend(lower.metadata.device)?
+                .open(&lower.path, intent)?;
             if options.truncate {
                 file.set_len(0)?;
             }
-            return Ok(Open { node: None, lower: Some(Box::new(lower.clone())), file: Some(file) });
+            return Ok(Open {
+                node: None,
+                lower: Some(Box::new(lower.clone())),
+                file: Some(file),
+            });
         }
         let found = self.place_metadata(trail.place())?;
         let has_other_names = matches!(trail.place(), Place::Lower(_)) && found.links > 1;
         let id = self.copy_up(trail, trail.depth())?;
         if has_other_names {
-            self.written_links.entry((found.device, found.inode)).or_insert(id);
+            self.written_links
+                .entry((found.device, found.inode))
+                .or_insert(id);
         }
         self.note_change(id);
         if options.truncate {
@@ -150,27 +207,42 @@ impl Fs {
     }
 
     pub fn close(&mut self, handle: Handle) {
-        if let Some(id) = self.open.get_mut(handle.0).and_then(Option::take).and_then(|open| open.node) {
+        if let Some(id) = self
+            .open
+            .get_mut(handle.0)
+            .and_then(Option::take)
+            .and_then(|open| open.node)
+        {
             self.release_if_unused(id);
         }
     }
 
     pub(crate) fn release_if_unused(&mut self, id: Id) {
-        if self.nodes[id].links == 0 && !self.open.iter().flatten().any(|open| open.node == Some(id)) {
+        if self.nodes[id].links == 0
+            && !self.open.iter().flatten().any(|open| open.node == Some(id))
+        {
             self.nodes.remove(id);
         }
     }
 
     fn opened(&self, handle: &Handle) -> Result<&Open> {
-        self.open.get(handle.0).and_then(Option::as_ref).ok_or(Error::Invalid)
+        self.open
+            .get(handle.0)
+            .and_then(Option::as_ref)
+            .ok_or(Error::Invalid)
     }
 
     pub fn handle_metadata(&self, handle: &Handle) -> Result<Metadata> {
         match self.opened(handle)? {
             Open { node: Some(id), .. } => self.node_metadata(*id),
-            Open { lower: Some(lower), file: Some(file), .. } => {
-                Ok(Metadata { device: lower.metadata.device, ..file.metadata()? })
-            }
+            Open {
+                lower: Some(lower),
+                file: Some(file),
+                ..
+            } => Ok(Metadata {
+                device: lower.metadata.device,
+                ..file.metadata()?
+            }),
             Open { lower, .. } => Ok(lower.as_ref().ok_or(Error::Invalid)?.metadata),
         }
     }
@@ -210,9 +282,11 @@ impl Fs {
     /// Passes a lock on to a read-write mount. Returns false if someone there holds the file.
     pub fn try_lock(&self, handle: &Handle, lock: Lock) -> Result<bool> {
         match self.opened(handle)? {
-            Open { lower: Some(lower), file: Some(file), .. } if self.is_written_through(lower.metadata.device) => {
-                file.try_lock(lock)
-            }
+            Open {
+                lower: Some(lower),
+                file: Some(file),
+                ..
+            } if self.is_written_through(lower.metadata.device) => file.try_lock(lock),
             _ => Ok(true),
         }
     }
@@ -246,8 +320,15 @@ impl Fs {
 
     pub(crate) fn read_place(&self, place: &Place) -> Result<Vec<u8>> {
         let size = match self.place_metadata(place)? {
-            Metadata { kind: Kind::Directory, .. } => return Err(Error::IsDirectory),
-            Metadata { kind: Kind::File, size, .. } => size,
+            Metadata {
+                kind: Kind::Directory,
+                ..
+            } => return Err(Error::IsDirectory),
+            Metadata {
+                kind: Kind::File,
+                size,
+                ..
+            } => size,
             _ => return Err(Error::NoDevice),
         };
         let open = self.open_to_read(place)?;
@@ -264,21 +345,39 @@ impl Fs {
                 return Ok(contents);
             }
             if contents.len() as u64 > wanted {
-                wanted = (2 * wanted).min(self.quota().bytes).max(contents.len() as u64);
+                wanted = (2 * wanted)
+                    .min(self.quota().bytes)
+                    .max(contents.len() as u64);
             }
         }
     }
 
     /// Makes or replaces a file.
-    pub fn write_file<'a>(&mut self, location: impl Into<Location<'a>>, contents: &[u8]) -> Result<()> {
-        let options = OpenOptions { write: true, truncate: true, create: Some(0o644), ..OpenOptions::default() };
-        let Opened::File(handle) = self.open(location, options)? else { return Err(Error::NoDevice) };
+    pub fn write_file<'a>(
+        &mut self,
+        location: impl Into<Location<'a>>,
+        contents: &[u8],
+    ) -> Result<()> {
+        let options = OpenOptions {
+            write: true,
+            truncate: true,
+            create: Some(0o644),
+            ..OpenOptions::default()
+        };
+        let Opened::File(handle) = self.open(location, options)? else {
+            return Err(Error::NoDevice);
+        };
         let result = self.write_all_at(&handle, 0, contents);
         self.close(handle);
         result
     }
 
-    pub fn write_all_at(&mut self, handle: &Handle, mut offset: u64, mut bytes: &[u8]) -> Result<()> {
+    pub fn write_all_at(
+        &mut self,
+        handle: &Handle,
+        mut offset: u64,
+        mut bytes: &[u8],
+    ) -> Result<()> {
         while !bytes.is_empty() {
             match self.write_at(handle, offset, bytes)? {
                 0 => return Err(Error::Io),

@@ -19,18 +19,29 @@ pub(crate) struct Summary {
 
 impl Summary {
     pub fn require(self, bits: u32) -> Result<()> {
-        if self.mode & bits == bits { Ok(()) } else { Err(Error::PermissionDenied) }
+        if self.mode & bits == bits {
+            Ok(())
+        } else {
+            Err(Error::PermissionDenied)
+        }
     }
 }
 
 impl Fs {
-    pub fn metadata<'a>(&self, location: impl Into<Location<'a>>, links: Links) -> Result<Metadata> {
+    pub fn metadata<'a>(
+        &self,
+        location: impl Into<Location<'a>>,
+        links: Links,
+    ) -> Result<Metadata> {
         self.place_metadata(self.resolve_existing(location.into(), links)?.place())
     }
 
     /// Checks that the owner has `bits`, given as in a mode: 0o400, 0o200 and 0o100.
     pub fn access<'a>(&self, location: impl Into<Location<'a>>, bits: u32) -> Result<()> {
-        let summary = self.summary(self.resolve_existing(location.into(), Links::Follow)?.place())?;
+        let summary = self.summary(
+            self.resolve_existing(location.into(), Links::Follow)?
+                .place(),
+        )?;
         if bits & OWNER_WRITE != 0 && matches!(summary.kind, Kind::File | Kind::Directory) {
             self.check_not_read_only(summary.device)?;
         }
@@ -47,18 +58,28 @@ impl Fs {
         summary.require(OWNER_READ)?;
         let mut entries = self.list(trail.place())?;
         let prefix = crate::join(&trail.path, b"");
-        let mounted = self.attached().flat_map(|(_, mount)| mount.places()).filter_map(|at| at.strip_prefix(&*prefix));
+        let mounted = self
+            .attached()
+            .flat_map(|(_, mount)| mount.places())
+            .filter_map(|at| at.strip_prefix(&*prefix));
         for name in mounted.filter(|name| !name.contains(&b'/')) {
             match entries.binary_search_by(|entry| (*entry.name).cmp(name)) {
                 Ok(index) => entries[index].kind = Kind::Directory,
-                Err(index) => entries.insert(index, Entry { name: name.to_vec(), kind: Kind::Directory }),
+                Err(index) => entries.insert(
+                    index,
+                    Entry {
+                        name: name.to_vec(),
+                        kind: Kind::Directory,
+                    },
+                ),
             }
         }
         Ok(entries)
     }
 
     pub fn read_link<'a>(&self, location: impl Into<Location<'a>>) -> Result<Vec<u8>> {
-        self.link_target(self.resolve_existing(location.into(), Links::Keep)?.place())?.ok_or(Error::Invalid)
+        self.link_target(self.resolve_existing(location.into(), Links::Keep)?.place())?
+            .ok_or(Error::Invalid)
     }
 
     /// The absolute path of an existing file, with no link in it.
@@ -73,26 +94,53 @@ impl Fs {
 
     /// The real path of as much of `location` as exists, followed by the rest of it; and the device that it got to.
     pub fn furthest(&self, Location { directory, path }: Location) -> Option<(Vec<u8>, u16)> {
-        let mut ends = (0..=path.len()).rev().filter(|&end| end == 0 || matches!(path.get(end), None | Some(b'/')));
+        let mut ends = (0..=path.len())
+            .rev()
+            .filter(|&end| end == 0 || matches!(path.get(end), None | Some(b'/')));
         let (trail, end) = ends.find_map(|end| {
             let start: &[u8] = if path.starts_with(b"/") { b"/" } else { b"." };
             let known = if end == 0 { start } else { &path[..end] };
-            Some((self.resolve(Location { directory, path: known }, Links::Follow).ok()?, end))
+            Some((
+                self.resolve(
+                    Location {
+                        directory,
+                        path: known,
+                    },
+                    Links::Follow,
+                )
+                .ok()?,
+                end,
+            ))
         })?;
-        let nearest = if trail.exists() { trail.place() } else { trail.parent() };
-        let rest = path[end..].split(|&byte| byte == b'/').filter(|name| !name.is_empty());
+        let nearest = if trail.exists() {
+            trail.place()
+        } else {
+            trail.parent()
+        };
+        let rest = path[end..]
+            .split(|&byte| byte == b'/')
+            .filter(|name| !name.is_empty());
         let device = self.summary(nearest).ok()?.device;
-        Some((rest.fold(trail.path, |path, name| crate::join(&path, name)), device))
+        Some((
+            rest.fold(trail.path, |path, name| crate::join(&path, name)),
+            device,
+        ))
     }
 
     pub(crate) fn summary(&self, place: &Place) -> Result<Summary> {
         match place {
             Place::Node(id) => {
                 let node = &self.nodes[*id];
-                Ok(Summary { kind: node.kind(), mode: node.mode, device: node.device })
+                Ok(Summary {
+                    kind: node.kind(),
+                    mode: node.mode,
+                    device: node.device,
+                })
             }
             Place::Lower(lower) => {
-                let Metadata { kind, mode, device, .. } = lower.metadata;
+                let Metadata {
+                    kind, mode, device, ..
+                } = lower.metadata;
                 Ok(Summary { kind, mode, device })
             }
             Place::Absent => Err(Error::NotFound),
@@ -129,7 +177,8 @@ impl Fs {
 
     pub(crate) fn inode_of(&self, id: Id) -> u64 {
         let node = &self.nodes[id];
-        node.inode.unwrap_or(u64::from(id) + if node.device == 0 { 1 } else { OVERLAY_INODES })
+        node.inode
+            .unwrap_or(u64::from(id) + if node.device == 0 { 1 } else { OVERLAY_INODES })
     }
 
     /// A directory's entries, sorted by name.
@@ -138,11 +187,19 @@ impl Fs {
             Place::Node(id) => {
                 let node = &self.nodes[*id];
                 let directory = node.directory().ok_or(Error::NotDirectory)?;
-                let own = directory.entries.iter().filter_map(|(name, slot)| match slot {
-                    Slot::Node(id) => Some(Entry { name: name.to_vec(), kind: self.nodes[*id].kind() }),
-                    Slot::Deleted => None,
-                });
-                let Some(lower) = &directory.lower else { return Ok(own.collect()) };
+                let own = directory
+                    .entries
+                    .iter()
+                    .filter_map(|(name, slot)| match slot {
+                        Slot::Node(id) => Some(Entry {
+                            name: name.to_vec(),
+                            kind: self.nodes[*id].kind(),
+                        }),
+                        Slot::Deleted => None,
+                    });
+                let Some(lower) = &directory.lower else {
+                    return Ok(own.collect());
+                };
                 let mut entries = match self.backend(node.device)?.read_dir(lower) {
                     Err(Error::NotFound | Error::NotDirectory) => Vec::new(),
                     entries => entries?,

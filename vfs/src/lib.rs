@@ -65,13 +65,25 @@ impl Fs {
     /// An empty root directory.
     pub fn new(quota: Quota) -> Self {
         let mut nodes = Nodes::new(quota);
-        nodes.insert(Node::new(0, 0o755, Time::default(), Body::Directory(Directory::default())));
+        nodes.insert(Node::new(
+            0,
+            0o755,
+            Time::default(),
+            Body::Directory(Directory::default()),
+        ));
         Self::assemble(nodes, Vec::new())
     }
 
     fn assemble(nodes: Nodes, mounts: Vec<Mount>) -> Self {
         let (open, now, tracker, written_links) = Default::default();
-        Self { nodes, mounts, open, now, tracker, written_links }
+        Self {
+            nodes,
+            mounts,
+            open,
+            now,
+            tracker,
+            written_links,
+        }
     }
 
     /// Sets the time that later changes are stamped with.
@@ -92,7 +104,8 @@ impl Clone for Fs {
     /// Handles are not carried over.
     fn clone(&self) -> Self {
         let mut copy = Self::assemble(self.nodes.share(), self.mounts.clone());
-        (copy.now, copy.tracker, copy.written_links) = (self.now, self.tracker.clone(), self.written_links.clone());
+        (copy.now, copy.tracker, copy.written_links) =
+            (self.now, self.tracker.clone(), self.written_links.clone());
         for id in self.open.iter().flatten().filter_map(|open| open.node) {
             if copy.nodes.contains(id) {
                 copy.release_if_unused(id);

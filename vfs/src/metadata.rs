@@ -29,7 +29,10 @@ impl From<SystemTime> for Time {
     /// Moments before the epoch become the epoch.
     fn from(time: SystemTime) -> Self {
         let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
-        Self { seconds: since.as_secs().cast_signed(), nanoseconds: since.subsec_nanos() }
+        Self {
+            seconds: since.as_secs().cast_signed(),
+            nanoseconds: since.subsec_nanos(),
+        }
     }
 }
 
@@ -52,7 +55,17 @@ impl Metadata {
     /// For backends that know no more than this.
     pub fn new(kind: Kind, mode: u32, size: u64, inode: u64) -> Self {
         let epoch = Time::default();
-        Self { kind, mode, size, device: 0, inode, links: 1, accessed: epoch, modified: epoch, changed: epoch }
+        Self {
+            kind,
+            mode,
+            size,
+            device: 0,
+            inode,
+            links: 1,
+            accessed: epoch,
+            modified: epoch,
+            changed: epoch,
+        }
     }
 }
 

@@ -35,7 +35,14 @@ pub(crate) struct Mount {
 
 impl Mount {
     pub fn detached(point: Vec<u8>, root: Option<Id>) -> Self {
-        Self { point, alias: None, mode: MountMode::CopyOnWrite, root, backend: None, directories: RefCell::default() }
+        Self {
+            point,
+            alias: None,
+            mode: MountMode::CopyOnWrite,
+            root,
+            backend: None,
+            directories: RefCell::default(),
+        }
     }
 
     pub fn places(&self) -> impl Iterator<Item = &[u8]> {
@@ -47,24 +54,44 @@ impl Fs {
     /// Shows `backend` at `point`, hiding whatever is there. Missing parents are made. Returns the mount's device.
     ///
     /// A copy-on-write mount takes up the changes that a snapshot holds for the same point.
-    pub fn mount(&mut self, point: &[u8], backend: Rc<dyn Backend>, mode: MountMode) -> Result<u16> {
+    pub fn mount(
+        &mut self,
+        point: &[u8],
+        backend: Rc<dyn Backend>,
+        mode: MountMode,
+    ) -> Result<u16> {
         let top = backend.metadata(b"")?;
         if top.kind != Kind::Directory {
             return Err(Error::NotDirectory);
         }
         self.make_parents(point)?;
         let point = self.resolve(point.into(), Links::Follow)?.path;
-        let index = self.mounts.iter().position(|mount| mount.point == point).unwrap_or(self.mounts.len());
+        let index = self
+            .mounts
+            .iter()
+            .position(|mount| mount.point == point)
+            .unwrap_or(self.mounts.len());
         let device = u16::try_from(index + 1).map_err(|_| Error::NoSpace)?;
-        if point == b"/" || self.mounts.get(index).is_some_and(|mount| mount.backend.is_some()) {
+        if point == b"/"
+            || self
+                .mounts
+                .get(index)
+                .is_some_and(|mount| mount.backend.is_some())
+        {
             return Err(Error::Busy);
         }
         let saved = self.mounts.get(index).and_then(|mount| mount.root);
         let root = match (mode, saved) {
             (MountMode::CopyOnWrite, Some(root)) => Some(root),
             (MountMode::CopyOnWrite, None) => {
-                let body = Body::Directory(Directory { lower: Some(Vec::new()), ..Directory::default() });
-                Some(self.nodes.insert(Node::copy_of(&Metadata { device, ..top }, body)))
+                let body = Body::Directory(Directory {
+                    lower: Some(Vec::new()),
+                    ..Directory::default()
+                });
+                Some(
+                    self.nodes
+                        .insert(Node::copy_of(&Metadata { device, ..top }, body)),
+                )
             }
             (_, Some(root)) if self.holds_changes(root) => return Err(Error::Busy),
             (_, Some(root)) => {
@@ -73,7 +100,11 @@ impl Fs {
             }
             (_, None) => None,
         };
-        let mount = Mount { mode, backend: Some(backend), ..Mount::detached(point, root) };
+        let mount = Mount {
+            mode,
+            backend: Some(backend),
+            ..Mount::detached(point, root)
+        };
         match self.mounts.get_mut(index) {
             Some(slot) => *slot = mount,
             None => self.mounts.push(mount),
@@ -84,24 +115,36 @@ impl Fs {
     /// Shows what is mounted at `point` at `alias` too. Missing parents are made.
     pub fn bind(&mut self, point: &[u8], alias: &[u8]) -> Result<()> {
         self.make_parents(alias)?;
-        let (point, alias) = (self.real_path(point)?, self.resolve(alias.into(), Links::Follow)?.path);
+        let (point, alias) = (
+            self.real_path(point)?,
+            self.resolve(alias.into(), Links::Follow)?.path,
+        );
         if alias == b"/" || self.mounted_at(&alias, true).is_some() {
             return Err(Error::Busy);
         }
-        self.mounts.iter_mut().find(|mount| mount.point == point).ok_or(Error::Invalid)?.alias = Some(alias);
+        self.mounts
+            .iter_mut()
+            .find(|mount| mount.point == point)
+            .ok_or(Error::Invalid)?
+            .alias = Some(alias);
         Ok(())
     }
 
     /// Gives the copy-on-write mount at `point` another backend, and keeps its changes. Returns whether there is one.
     pub fn replace_backend(&mut self, point: &[u8], backend: Rc<dyn Backend>) -> bool {
-        let overlay = self.mounts.iter_mut().find(|mount| mount.point == point && mount.root.is_some());
+        let overlay = self
+            .mounts
+            .iter_mut()
+            .find(|mount| mount.point == point && mount.root.is_some());
         overlay.map(|mount| mount.backend = Some(backend)).is_some()
     }
 
     /// The points at which a snapshot holds changes to a mount that is not mounted now.
     pub fn missing_mounts(&self) -> impl Iterator<Item = &[u8]> {
         let detached = self.mounts.iter().filter(|mount| mount.backend.is_none());
-        detached.filter(|mount| mount.root.is_some_and(|root| self.holds_changes(root))).map(|mount| &*mount.point)
+        detached
+            .filter(|mount| mount.root.is_some_and(|root| self.holds_changes(root)))
+            .map(|mount| &*mount.point)
     }
 
     /// Forgets what is remembered of mounted directories. Call it when others may have changed them.
@@ -115,7 +158,13 @@ impl Fs {
     pub fn make_parents<'a>(&mut self, location: impl Into<Location<'a>>) -> Result<()> {
         let Location { directory, path } = location.into();
         for end in (1..path.len()).filter(|&end| path[end] == b'/') {
-            match self.mkdir(Location { directory, path: &path[..end] }, 0o755) {
+            match self.mkdir(
+                Location {
+                    directory,
+                    path: &path[..end],
+                },
+                0o755,
+            ) {
                 Ok(()) | Err(Error::Exists) => {}
                 Err(error) => return Err(error),
             }
@@ -128,7 +177,9 @@ impl Fs {
     }
 
     pub(crate) fn attached(&self) -> impl Iterator<Item = (u16, &Mount)> {
-        (1..).zip(&self.mounts).filter(|(_, mount)| mount.backend.is_some())
+        (1..)
+            .zip(&self.mounts)
+            .filter(|(_, mount)| mount.backend.is_some())
     }
 
     fn mount_of(&self, device: u16) -> Option<&Mount> {
@@ -136,18 +187,28 @@ impl Fs {
     }
 
     pub(crate) fn backend(&self, device: u16) -> Result<&dyn Backend> {
-        self.mount_of(device).and_then(|mount| mount.backend.as_deref()).ok_or(Error::Io)
+        self.mount_of(device)
+            .and_then(|mount| mount.backend.as_deref())
+            .ok_or(Error::Io)
     }
 
     /// The root of whatever is mounted at `path`.
     pub(crate) fn mounted_at(&self, path: &[u8], passing: bool) -> Option<Result<Place>> {
-        let (device, mount) = self.attached().find(|(_, mount)| mount.places().any(|at| at == path))?;
-        Some(mount.root.map_or_else(|| self.look_lower(device, Vec::new(), passing), |root| Ok(Place::Node(root))))
+        let (device, mount) = self
+            .attached()
+            .find(|(_, mount)| mount.places().any(|at| at == path))?;
+        Some(mount.root.map_or_else(
+            || self.look_lower(device, Vec::new(), passing),
+            |root| Ok(Place::Node(root)),
+        ))
     }
 
     pub(crate) fn leads_to_mount(&self, path: &[u8]) -> bool {
         let mut places = self.attached().flat_map(|(_, mount)| mount.places());
-        places.any(|at| at.strip_prefix(path).is_some_and(|rest| matches!(rest, [] | [b'/', ..])))
+        places.any(|at| {
+            at.strip_prefix(path)
+                .is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+        })
     }
 
     /// Asks a backend about `path`. `passing` says that more of the path follows.
@@ -173,19 +234,26 @@ impl Fs {
 
     pub(crate) fn check_not_read_only(&self, device: u16) -> Result<()> {
         match self.mount_of(device) {
-            Some(Mount { mode: MountMode::ReadOnly, .. }) => Err(Error::ReadOnly),
+            Some(Mount {
+                mode: MountMode::ReadOnly,
+                ..
+            }) => Err(Error::ReadOnly),
             _ => Ok(()),
         }
     }
 
     /// The mounted file at `place`, if changes to it go to its backend and not to memory.
     pub(crate) fn written_through<'a>(&self, place: &'a Place) -> Option<&'a Lower> {
-        let Place::Lower(lower) = place else { return None };
-        self.is_written_through(lower.metadata.device).then_some(lower)
+        let Place::Lower(lower) = place else {
+            return None;
+        };
+        self.is_written_through(lower.metadata.device)
+            .then_some(lower)
     }
 
     pub(crate) fn is_written_through(&self, device: u16) -> bool {
-        self.mount_of(device).is_some_and(|mount| mount.mode == MountMode::ReadWrite)
+        self.mount_of(device)
+            .is_some_and(|mount| mount.mode == MountMode::ReadWrite)
     }
 
     pub(crate) fn edit_backend(&self, device: u16, path: &[u8], edit: Edit) -> Result<()> {

@@ -8,7 +8,12 @@ use crate::{Edit, Error, Fs, Kind, Links, Location, Result, Time, join};
 impl Fs {
     pub fn mkdir<'a>(&mut self, location: impl Into<Location<'a>>, mode: u32) -> Result<()> {
         let body = Body::Directory(Directory::default());
-        self.make(location.into(), mode, body, Some(Edit::MakeDirectory { mode }))
+        self.make(
+            location.into(),
+            mode,
+            body,
+            Some(Edit::MakeDirectory { mode }),
+        )
     }
 
     pub fn mkfifo<'a>(&mut self, location: impl Into<Location<'a>>, mode: u32) -> Result<()> {
@@ -18,14 +23,21 @@ impl Fs {
     pub fn symlink<'a>(&mut self, target: &[u8], link: impl Into<Location<'a>>) -> Result<()> {
         match target.len() {
             0 => Err(Error::NotFound),
-            1..=LONGEST_PATH => {
-                self.make(link.into(), 0o777, Body::Symlink(target.to_vec()), Some(Edit::MakeSymlink { target }))
-            }
+            1..=LONGEST_PATH => self.make(
+                link.into(),
+                0o777,
+                Body::Symlink(target.to_vec()),
+                Some(Edit::MakeSymlink { target }),
+            ),
             _ => Err(Error::NameTooLong),
         }
     }
 
-    pub fn link<'a>(&mut self, existing: impl Into<Location<'a>>, new: impl Into<Location<'a>>) -> Result<()> {
+    pub fn link<'a>(
+        &mut self,
+        existing: impl Into<Location<'a>>,
+        new: impl Into<Location<'a>>,
+    ) -> Result<()> {
         let mut old = self.resolve_existing(existing.into(), Links::Keep)?;
         let mut new = self.resolve_new(new.into(), false)?;
         let (source, directory) = (self.summary(old.place())?, self.summary(new.parent())?);
@@ -38,7 +50,12 @@ impl Fs {
             return Err(Error::NotPermitted);
         }
         if let Some(lower) = self.written_through(old.place())
-            && let Some(result) = self.edit_name(&new, Edit::MakeHardLink { existing: &lower.path })
+            && let Some(result) = self.edit_name(
+                &new,
+                Edit::MakeHardLink {
+                    existing: &lower.path,
+                },
+            )
         {
             return result;
         }
@@ -63,7 +80,8 @@ impl Fs {
         if kind == Kind::Directory {
             return Err(Error::IsDirectory);
         }
-        self.edit_name(&trail, Edit::RemoveFile).unwrap_or_else(|| self.remove(&mut trail))
+        self.edit_name(&trail, Edit::RemoveFile)
+            .unwrap_or_else(|| self.remove(&mut trail))
     }
 
     pub fn rmdir<'a>(&mut self, location: impl Into<Location<'a>>) -> Result<()> {
@@ -80,21 +98,37 @@ impl Fs {
             return Err(Error::NotDirectory);
         }
         self.check_empty(&trail)?;
-        self.edit_name(&trail, Edit::RemoveDirectory).unwrap_or_else(|| self.remove(&mut trail))
+        self.edit_name(&trail, Edit::RemoveDirectory)
+            .unwrap_or_else(|| self.remove(&mut trail))
     }
 
-    pub fn rename<'a>(&mut self, from: impl Into<Location<'a>>, to: impl Into<Location<'a>>) -> Result<()> {
-        let (mut from, mut to) = (self.resolve_name(from.into())?, self.resolve_name(to.into())?);
+    pub fn rename<'a>(
+        &mut self,
+        from: impl Into<Location<'a>>,
+        to: impl Into<Location<'a>>,
+    ) -> Result<()> {
+        let (mut from, mut to) = (
+            self.resolve_name(from.into())?,
+            self.resolve_name(to.into())?,
+        );
         if !self.check_rename(&from, &to)? {
             return Ok(());
         }
         if let Some(parent) = self.written_through(to.parent())
-            && let Some(result) = self.edit_name(&from, Edit::Rename { to: &join(&parent.path, to.name()) })
+            && let Some(result) = self.edit_name(
+                &from,
+                Edit::Rename {
+                    to: &join(&parent.path, to.name()),
+                },
+            )
         {
             return result;
         }
         let id = self.copy_up_last(&mut from)?;
-        let (old_parent, new_parent) = (self.copy_up_parent(&mut from)?, self.copy_up_parent(&mut to)?);
+        let (old_parent, new_parent) = (
+            self.copy_up_parent(&mut from)?,
+            self.copy_up_parent(&mut to)?,
+        );
         let moved = self.adopt_all(id)?;
         if to.exists() {
             self.remove(&mut to)?;
@@ -109,7 +143,9 @@ impl Fs {
     /// Whether there is anything to do.
     fn check_rename(&self, from: &Trail, to: &Trail) -> Result<bool> {
         let inside = |inner: &Trail, outer: &Trail| inner.path.starts_with(&join(&outer.path, b""));
-        if self.summary(from.parent())?.device != self.summary(to.parent())?.device && from.is_named() && to.is_named()
+        if self.summary(from.parent())?.device != self.summary(to.parent())?.device
+            && from.is_named()
+            && to.is_named()
         {
             return Err(Error::CrossDevice);
         }
@@ -127,8 +163,13 @@ impl Fs {
         if !moves_directory && (from.ending == Ending::Slash || to.ending == Ending::Slash) {
             return Err(Error::NotDirectory);
         }
-        let target = to.exists().then(|| self.place_metadata(to.place())).transpose()?;
-        if target.is_some_and(|target| (target.device, target.inode) == (source.device, source.inode)) {
+        let target = to
+            .exists()
+            .then(|| self.place_metadata(to.place()))
+            .transpose()?;
+        if target
+            .is_some_and(|target| (target.device, target.inode) == (source.device, source.inode))
+        {
             return Ok(false);
         }
         self.check_may_edit(from)?;
@@ -144,7 +185,9 @@ impl Fs {
 
     pub fn set_mode<'a>(&mut self, location: impl Into<Location<'a>>, mode: u32) -> Result<()> {
         let trail = self.resolve_existing(location.into(), Links::Follow)?;
-        self.set_attributes(trail, Edit::SetMode { mode }, |node| node.mode = mode & 0o7777)
+        self.set_attributes(trail, Edit::SetMode { mode }, |node| {
+            node.mode = mode & 0o7777
+        })
     }
 
     pub fn set_times<'a>(
@@ -161,7 +204,12 @@ impl Fs {
         })
     }
 
-    fn set_attributes(&mut self, mut trail: Trail, edit: Edit, change: impl FnOnce(&mut Node)) -> Result<()> {
+    fn set_attributes(
+        &mut self,
+        mut trail: Trail,
+        edit: Edit,
+        change: impl FnOnce(&mut Node),
+    ) -> Result<()> {
         self.check_not_read_only(self.summary(trail.place())?.device)?;
         if let Some(lower) = self.written_through(trail.place()) {
             return self.edit_backend(lower.metadata.device, &lower.path, edit);
@@ -183,11 +231,19 @@ impl Fs {
         }
     }
 
-    fn make(&mut self, location: Location, mode: u32, body: Body, edit: Option<Edit>) -> Result<()> {
+    fn make(
+        &mut self,
+        location: Location,
+        mode: u32,
+        body: Body,
+        edit: Option<Edit>,
+    ) -> Result<()> {
         let mut trail = self.resolve_new(location, matches!(body, Body::Directory(_)))?;
         self.check_may_edit(&trail)?;
         if self.written_through(trail.parent()).is_some() {
-            return edit.and_then(|edit| self.edit_name(&trail, edit)).unwrap_or(Err(Error::NotPermitted));
+            return edit
+                .and_then(|edit| self.edit_name(&trail, edit))
+                .unwrap_or(Err(Error::NotPermitted));
         }
         self.add_node(&mut trail, mode, body).map(drop)
     }
@@ -215,7 +271,11 @@ impl Fs {
 
     pub(crate) fn drop_link(&mut self, id: Id) {
         let node = self.touch(id);
-        node.links = if node.kind() == Kind::Directory { 0 } else { node.links - 1 };
+        node.links = if node.kind() == Kind::Directory {
+            0
+        } else {
+            node.links - 1
+        };
         self.release_if_unused(id);
     }
 
@@ -227,21 +287,32 @@ impl Fs {
 
     /// What `parent` has to hold under `name` for nothing to be there.
     pub(crate) fn vacant_slot(&self, parent: Id, name: &[u8]) -> Option<Slot> {
-        let below = self.nodes[parent].directory().and_then(|directory| directory.lower.as_ref());
+        let below = self.nodes[parent]
+            .directory()
+            .and_then(|directory| directory.lower.as_ref());
         let device = self.nodes[parent].device;
-        let hides =
-            below.is_some_and(|lower| !matches!(self.look_lower(device, join(lower, name), false), Ok(Place::Absent)));
+        let hides = below.is_some_and(|lower| {
+            !matches!(
+                self.look_lower(device, join(lower, name), false),
+                Ok(Place::Absent)
+            )
+        });
         hides.then_some(Slot::Deleted)
     }
 
     fn detach(&mut self, parent: Id, name: &[u8], id: Id) {
-        self.nodes.set_entry(parent, name, self.vacant_slot(parent, name));
+        self.nodes
+            .set_entry(parent, name, self.vacant_slot(parent, name));
         self.note_entry_change(parent, id, -1);
         self.note_detached(parent, name, id);
     }
 
     pub(crate) fn note_entry_change(&mut self, parent: Id, child: Id, added: i32) {
-        let subdirectories = if self.nodes[child].kind() == Kind::Directory { added } else { 0 };
+        let subdirectories = if self.nodes[child].kind() == Kind::Directory {
+            added
+        } else {
+            0
+        };
         let parent = self.touch(parent);
         parent.modified = parent.changed;
         parent.links = parent.links.saturating_add_signed(subdirectories).max(2);
@@ -272,12 +343,20 @@ impl Fs {
         if self.leads_to_mount(&trail.path) {
             return Err(Error::Busy);
         }
-        if self.list(trail.place())?.is_empty() { Ok(()) } else { Err(Error::NotEmpty) }
+        if self.list(trail.place())?.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::NotEmpty)
+        }
     }
 
     /// Hands the edit to the backend, if the trail's last name is on a read-write mount.
     fn edit_name(&self, trail: &Trail, edit: Edit) -> Option<Result<()>> {
         let parent = self.written_through(trail.parent())?;
-        Some(self.edit_backend(parent.metadata.device, &join(&parent.path, trail.name()), edit))
+        Some(self.edit_backend(
+            parent.metadata.device,
+            &join(&parent.path, trail.name()),
+            edit,
+        ))
     }
 }

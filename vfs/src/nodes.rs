@@ -19,7 +19,10 @@ pub struct Quota {
 
 impl Default for Quota {
     fn default() -> Self {
-        Self { bytes: 512 << 20, files: 1_000_000 }
+        Self {
+            bytes: 512 << 20,
+            files: 1_000_000,
+        }
     }
 }
 
@@ -71,8 +74,21 @@ pub(crate) enum Slot {
 
 impl Node {
     pub fn new(device: u16, mode: u32, now: Time, body: Body) -> Self {
-        let links = if matches!(body, Body::Directory(_)) { 2 } else { 1 };
-        Self { device, inode: None, mode: mode & 0o7777, links, accessed: now, modified: now, changed: now, body }
+        let links = if matches!(body, Body::Directory(_)) {
+            2
+        } else {
+            1
+        };
+        Self {
+            device,
+            inode: None,
+            mode: mode & 0o7777,
+            links,
+            accessed: now,
+            modified: now,
+            changed: now,
+            body,
+        }
     }
 
     pub fn kind(&self) -> Kind {
@@ -86,14 +102,27 @@ impl Node {
     }
 
     pub fn directory(&self) -> Option<&Directory> {
-        if let Body::Directory(directory) = &self.body { Some(directory) } else { None }
+        if let Body::Directory(directory) = &self.body {
+            Some(directory)
+        } else {
+            None
+        }
     }
 
     pub fn usage(&self) -> Usage {
         match &self.body {
-            Body::File(data) => Usage { bytes: data.len(), files: 0 },
-            Body::Symlink(target) => Usage { bytes: target.len() as u64, files: 0 },
-            Body::Directory(directory) => Usage { bytes: 0, files: directory.entries.len() as u64 },
+            Body::File(data) => Usage {
+                bytes: data.len(),
+                files: 0,
+            },
+            Body::Symlink(target) => Usage {
+                bytes: target.len() as u64,
+                files: 0,
+            },
+            Body::Directory(directory) => Usage {
+                bytes: 0,
+                files: directory.entries.len() as u64,
+            },
             _ => Usage::default(),
         }
     }
@@ -120,7 +149,8 @@ impl Index<Id> for Nodes {
     type Output = Node;
 
     fn index(&self, id: Id) -> &Node {
-        self.get(id).expect("entries and handles refer only to live nodes")
+        self.get(id)
+            .expect("entries and handles refer only to live nodes")
     }
 }
 
@@ -130,16 +160,34 @@ impl Nodes {
     }
 
     pub fn from_slots(slots: Vec<Option<Rc<Node>>>, quota: Quota) -> Self {
-        let free = (0..slots.len() as Id).filter(|&id| slots[id as usize].is_none()).collect();
-        let usage = slots.iter().flatten().map(|node| node.usage()).fold(Usage::default(), |sum, usage| Usage {
-            bytes: sum.bytes + usage.bytes,
-            files: sum.files + usage.files,
-        });
-        Self { slots: Rc::new(slots), free, quota, usage, journal: None }
+        let free = (0..slots.len() as Id)
+            .filter(|&id| slots[id as usize].is_none())
+            .collect();
+        let usage =
+            slots
+                .iter()
+                .flatten()
+                .map(|node| node.usage())
+                .fold(Usage::default(), |sum, usage| Usage {
+                    bytes: sum.bytes + usage.bytes,
+                    files: sum.files + usage.files,
+                });
+        Self {
+            slots: Rc::new(slots),
+            free,
+            quota,
+            usage,
+            journal: None,
+        }
     }
 
     pub fn share(&self) -> Self {
-        Self { slots: self.slots.clone(), free: self.free.clone(), journal: None, ..*self }
+        Self {
+            slots: self.slots.clone(),
+            free: self.free.clone(),
+            journal: None,
+            ..*self
+        }
     }
 
     pub fn get(&self, id: Id) -> Option<&Node> {
@@ -174,7 +222,10 @@ impl Nodes {
 
     fn mark_whole(&mut self, id: Id) {
         if let Some(dirt) = self.dirt(id) {
-            *dirt = Dirt { whole: true, ..Dirt::default() };
+            *dirt = Dirt {
+                whole: true,
+                ..Dirt::default()
+            };
         }
     }
 
@@ -207,13 +258,16 @@ impl Nodes {
     }
 
     pub fn set_entry(&mut self, directory: Id, name: &[u8], slot: Option<Slot>) {
-        let Body::Directory(Directory { entries, .. }) = &mut self.edit(directory).body else { return };
+        let Body::Directory(Directory { entries, .. }) = &mut self.edit(directory).body else {
+            return;
+        };
         let previous = match slot {
             Some(slot) => entries.insert(name.into(), slot),
             None => entries.remove(name),
         };
         let count = entries.len();
-        self.usage.files = self.usage.files + u64::from(slot.is_some()) - u64::from(previous.is_some());
+        self.usage.files =
+            self.usage.files + u64::from(slot.is_some()) - u64::from(previous.is_some());
         if let Some(dirt) = self.dirt(directory) {
             dirt.names.insert(name.into());
             // Names that come and go must not pile up.
@@ -244,13 +298,17 @@ impl Nodes {
     /// Writes as much as the quota allows, and fails only if that is nothing.
     pub fn write(&mut self, id: Id, offset: u64, bytes: &[u8], now: Time) -> Result<usize> {
         let before = self[id].usage().bytes;
-        let room = before.saturating_add(self.free_bytes()).saturating_sub(offset);
+        let room = before
+            .saturating_add(self.free_bytes())
+            .saturating_sub(offset);
         if room == 0 && !bytes.is_empty() {
             return Err(Error::ByteQuota);
         }
         let count = room.min(bytes.len() as u64) as usize;
         let node = self.edit(id);
-        let Body::File(data) = &mut node.body else { return Err(Error::Invalid) };
+        let Body::File(data) = &mut node.body else {
+            return Err(Error::Invalid);
+        };
         let touched = data.write_at(offset, &bytes[..count]);
         let after = data.len();
         (node.modified, node.changed) = (now, now);
@@ -265,7 +323,9 @@ impl Nodes {
         let before = self[id].usage().bytes;
         self.check_room(len.saturating_sub(before), 0)?;
         let node = self.edit(id);
-        let Body::File(data) = &mut node.body else { return Err(Error::Invalid) };
+        let Body::File(data) = &mut node.body else {
+            return Err(Error::Invalid);
+        };
         data.set_len(len);
         (node.modified, node.changed) = (now, now);
         self.usage.bytes = self.usage.bytes + len - before;

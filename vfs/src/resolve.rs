@@ -18,7 +18,10 @@ pub struct Location<'a> {
 
 impl<'a, P: AsRef<[u8]> + ?Sized> From<&'a P> for Location<'a> {
     fn from(path: &'a P) -> Self {
-        Self { directory: b"/", path: path.as_ref() }
+        Self {
+            directory: b"/",
+            path: path.as_ref(),
+        }
     }
 }
 
@@ -31,7 +34,11 @@ pub enum Links {
 
 /// `name` inside `directory`, where an empty directory is the top of a mount.
 pub fn join(directory: &[u8], name: &[u8]) -> Vec<u8> {
-    let separator: &[u8] = if matches!(directory, [] | [.., b'/']) { b"" } else { b"/" };
+    let separator: &[u8] = if matches!(directory, [] | [.., b'/']) {
+        b""
+    } else {
+        b"/"
+    };
     [directory, separator, name].concat()
 }
 
@@ -121,7 +128,14 @@ pub(crate) enum Last {
 impl Fs {
     /// The last place may be absent.
     pub(crate) fn resolve(&self, location: Location, links: Links) -> Result<Trail> {
-        self.trail(location, if links == Links::Follow { Last::Follow } else { Last::Keep })
+        self.trail(
+            location,
+            if links == Links::Follow {
+                Last::Follow
+            } else {
+                Last::Keep
+            },
+        )
     }
 
     pub(crate) fn resolve_name(&self, location: Location) -> Result<Trail> {
@@ -136,10 +150,18 @@ impl Fs {
 
     pub(crate) fn check_exists(&self, trail: &Trail) -> Result<Kind> {
         let kind = self.summary(trail.place())?.kind;
-        if trail.ending == Ending::Slash && kind != Kind::Directory { Err(Error::NotDirectory) } else { Ok(kind) }
+        if trail.ending == Ending::Slash && kind != Kind::Directory {
+            Err(Error::NotDirectory)
+        } else {
+            Ok(kind)
+        }
     }
 
-    pub(crate) fn trail(&self, Location { directory, path }: Location, last: Last) -> Result<Trail> {
+    pub(crate) fn trail(
+        &self,
+        Location { directory, path }: Location,
+        last: Last,
+    ) -> Result<Trail> {
         if path.len() > LONGEST_PATH {
             return Err(Error::NameTooLong);
         }
@@ -154,7 +176,10 @@ impl Fs {
         match path.first() {
             Some(b'/') => {}
             Some(_) if !directory.is_empty() => {
-                for name in directory.split(|&byte| byte == b'/').filter(|name| !name.is_empty()) {
+                for name in directory
+                    .split(|&byte| byte == b'/')
+                    .filter(|name| !name.is_empty())
+                {
                     self.descend(&mut trail, name, true)?;
                 }
             }
@@ -170,7 +195,10 @@ impl Fs {
             trail.back_to(0);
             trail.ending = Ending::Root;
         }
-        let mut names = path.split(|&byte| byte == b'/').filter(|name| !name.is_empty()).peekable();
+        let mut names = path
+            .split(|&byte| byte == b'/')
+            .filter(|name| !name.is_empty())
+            .peekable();
         while let Some(name) = names.next() {
             let passing = more || names.peek().is_some();
             let slash = !passing && path.ends_with(b"/");
@@ -188,15 +216,25 @@ impl Fs {
                 _ => {
                     self.descend(trail, name, passing)?;
                     trail.ending = Ending::Name;
-                    let follow =
-                        passing || last == Last::Follow || last == if slash { Last::Keep } else { Last::Create };
+                    let follow = passing
+                        || last == Last::Follow
+                        || last == if slash { Last::Keep } else { Last::Create };
                     if follow && let Some(target) = self.link_target(trail.place())? {
                         trail.links_followed += 1;
                         if trail.links_followed > MOST_LINKS {
                             return Err(Error::Loop);
                         }
                         trail.back_to(trail.depth() - 1);
-                        self.walk(trail, &target, if last == Last::Create { last } else { Last::Follow }, passing)?;
+                        self.walk(
+                            trail,
+                            &target,
+                            if last == Last::Create {
+                                last
+                            } else {
+                                Last::Follow
+                            },
+                            passing,
+                        )?;
                     }
                     if slash && trail.ending == Ending::Name {
                         trail.ending = Ending::Slash;
@@ -220,8 +258,9 @@ impl Fs {
             trail.path.push(b'/');
         }
         trail.path.extend_from_slice(name);
-        let place =
-            self.mounted_at(&trail.path, passing).unwrap_or_else(|| self.child(trail.place(), name, passing))?;
+        let place = self
+            .mounted_at(&trail.path, passing)
+            .unwrap_or_else(|| self.child(trail.place(), name, passing))?;
         trail.steps.push((trail.path.len(), place));
         Ok(())
     }
@@ -237,17 +276,22 @@ impl Fs {
                     _ => Ok(Place::Absent),
                 }
             }
-            Place::Lower(lower) => self.look_lower(lower.metadata.device, join(&lower.path, name), passing),
+            Place::Lower(lower) => {
+                self.look_lower(lower.metadata.device, join(&lower.path, name), passing)
+            }
             Place::Absent => Err(Error::NotFound),
         }
     }
 
     pub(crate) fn link_target(&self, place: &Place) -> Result<Option<Vec<u8>>> {
         match place {
-            Place::Node(id) if let Body::Symlink(target) = &self.nodes[*id].body => Ok(Some(target.clone())),
-            Place::Lower(lower) if lower.metadata.kind == Kind::Symlink => {
-                self.backend(lower.metadata.device)?.read_link(&lower.path).map(Some)
+            Place::Node(id) if let Body::Symlink(target) = &self.nodes[*id].body => {
+                Ok(Some(target.clone()))
             }
+            Place::Lower(lower) if lower.metadata.kind == Kind::Symlink => self
+                .backend(lower.metadata.device)?
+                .read_link(&lower.path)
+                .map(Some),
             _ => Ok(None),
         }
     }

@@ -5,10 +5,14 @@ use fastrand::Rng;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{
+    DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink,
+};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use tellin_vfs::{Disk, Error, Fs, Handle, Kind, Links, MountMode, OpenOptions, Opened, Quota, Result, snapshot};
+use tellin_vfs::{
+    Disk, Error, Fs, Handle, Kind, Links, MountMode, OpenOptions, Opened, Quota, Result, snapshot,
+};
 use tempfile::TempDir;
 
 const SEEDS: u64 = 40;
@@ -36,16 +40,25 @@ fn kind_of(metadata: &fs::Metadata) -> Kind {
 fn real_tree(root: &Path, inside: &str, tree: &mut Tree) {
     for entry in fs::read_dir(root.join(inside)).unwrap() {
         let entry = entry.unwrap();
-        let (path, metadata) = (format!("{inside}{}", entry.file_name().display()), entry.metadata().unwrap());
+        let (path, metadata) = (
+            format!("{inside}{}", entry.file_name().display()),
+            entry.metadata().unwrap(),
+        );
         let contents = match kind_of(&metadata) {
             Kind::File => fs::read(entry.path()).unwrap(),
-            Kind::Symlink => fs::read_link(entry.path()).unwrap().into_os_string().into_encoded_bytes(),
+            Kind::Symlink => fs::read_link(entry.path())
+                .unwrap()
+                .into_os_string()
+                .into_encoded_bytes(),
             _ => {
                 real_tree(root, &format!("{path}/"), tree);
                 Vec::new()
             }
         };
-        tree.insert(path, (kind_of(&metadata), metadata.mode() & 0o777, contents));
+        tree.insert(
+            path,
+            (kind_of(&metadata), metadata.mode() & 0o777, contents),
+        );
     }
 }
 
@@ -61,7 +74,14 @@ fn virtual_tree(fs: &Fs, inside: &str, tree: &mut Tree) {
                 Vec::new()
             }
         };
-        tree.insert(path, (entry.kind, fs.metadata(&full, Links::Keep).unwrap().mode, contents));
+        tree.insert(
+            path,
+            (
+                entry.kind,
+                fs.metadata(&full, Links::Keep).unwrap().mode,
+                contents,
+            ),
+        );
     }
 }
 
@@ -86,7 +106,13 @@ impl Pair {
     fn new(seed: u64, real: &Path, hard_links: bool) -> Self {
         let mut fs = Fs::new(Quota::default());
         fs.mkdir("/top", 0o755).unwrap();
-        Self { fs, real: real.into(), open: Vec::new(), rng: Rng::with_seed(seed), hard_links }
+        Self {
+            fs,
+            real: real.into(),
+            open: Vec::new(),
+            rng: Rng::with_seed(seed),
+            hard_links,
+        }
     }
 
     /// Has no `..`, which could lead out of the real directory by way of a link.
@@ -106,14 +132,32 @@ impl Pair {
         let choice = self.rng.u8(..17);
         let what = &format!("operation {choice} on {first} and {second}");
         match choice {
-            0 | 1 => agree(what, self.fs.mkdir(&one, 0o700), fs::DirBuilder::new().mode(0o700).create(real_one)),
+            0 | 1 => agree(
+                what,
+                self.fs.mkdir(&one, 0o700),
+                fs::DirBuilder::new().mode(0o700).create(real_one),
+            ),
             2 => agree(what, self.fs.rmdir(&one), fs::remove_dir(real_one)),
             3 => agree(what, self.fs.unlink(&one), fs::remove_file(real_one)),
             // Versions of Linux differ on whether nesting or a final slash is reported first.
-            4 | 5 if (first.ends_with('/') || second.ends_with('/')) && first.len().max(second.len()) > 2 => {}
-            4 | 5 => agree(what, self.fs.rename(&one, &two), fs::rename(real_one, real_two)),
-            6 => agree(what, self.fs.symlink(second.as_bytes(), &one), symlink(second, real_one)),
-            7 if self.hard_links => agree(what, self.fs.link(&one, &two), fs::hard_link(real_one, real_two)),
+            4 | 5
+                if (first.ends_with('/') || second.ends_with('/'))
+                    && first.len().max(second.len()) > 2 => {}
+            4 | 5 => agree(
+                what,
+                self.fs.rename(&one, &two),
+                fs::rename(real_one, real_two),
+            ),
+            6 => agree(
+                what,
+                self.fs.symlink(second.as_bytes(), &one),
+                symlink(second, real_one),
+            ),
+            7 if self.hard_links => agree(
+                what,
+                self.fs.link(&one, &two),
+                fs::hard_link(real_one, real_two),
+            ),
             8 => {
                 // The owner keeps every right, since root would not be refused.
                 let mode = 0o700 | self.rng.u32(..0o100);
@@ -124,12 +168,27 @@ impl Pair {
                 );
             }
             9 => {
-                let links = if self.rng.bool() { Links::Follow } else { Links::Keep };
-                let theirs =
-                    if links == Links::Follow { fs::metadata(real_one) } else { fs::symlink_metadata(real_one) };
-                let facts = |kind, size, links| (kind, (kind != Kind::Directory).then_some((size, links)));
-                let ours = self.fs.metadata(&one, links).map(|found| facts(found.kind, found.size, found.links));
-                agree(what, ours, theirs.map(|found| facts(kind_of(&found), found.len(), found.nlink())));
+                let links = if self.rng.bool() {
+                    Links::Follow
+                } else {
+                    Links::Keep
+                };
+                let theirs = if links == Links::Follow {
+                    fs::metadata(real_one)
+                } else {
+                    fs::symlink_metadata(real_one)
+                };
+                let facts =
+                    |kind, size, links| (kind, (kind != Kind::Directory).then_some((size, links)));
+                let ours = self
+                    .fs
+                    .metadata(&one, links)
+                    .map(|found| facts(found.kind, found.size, found.links));
+                agree(
+                    what,
+                    ours,
+                    theirs.map(|found| facts(kind_of(&found), found.len(), found.nlink())),
+                );
             }
             10 => agree(what, self.fs.read_file(&one), fs::read(real_one)),
             11..=13 => self.open(what, &one, &real_one),
@@ -139,8 +198,18 @@ impl Pair {
     }
 
     fn open(&mut self, what: &str, path: &str, real: &Path) {
-        let (create, truncate, exclusive) = (self.rng.u8(..4) > 0, self.rng.u8(..4) == 0, self.rng.u8(..6) == 0);
-        let options = OpenOptions { read: true, write: true, truncate, create: create.then_some(0o600), exclusive };
+        let (create, truncate, exclusive) = (
+            self.rng.u8(..4) > 0,
+            self.rng.u8(..4) == 0,
+            self.rng.u8(..6) == 0,
+        );
+        let options = OpenOptions {
+            read: true,
+            write: true,
+            truncate,
+            create: create.then_some(0o600),
+            exclusive,
+        };
         let mut real_options = File::options();
         real_options
             .read(true)
@@ -159,13 +228,24 @@ impl Pair {
         let index = self.rng.usize(..self.open.len());
         let (handle, file) = &self.open[index];
         let reach = if self.rng.u8(..8) == 0 { 150_000 } else { 40 };
-        let (offset, mut bytes) = (self.rng.u64(..reach), vec![self.rng.u8(1..); self.rng.usize(..reach as usize)]);
+        let (offset, mut bytes) = (
+            self.rng.u64(..reach),
+            vec![self.rng.u8(1..); self.rng.usize(..reach as usize)],
+        );
         match self.rng.u8(..6) {
-            0..=2 => agree(what, self.fs.write_at(handle, offset, &bytes), file.write_at(&bytes, offset)),
+            0..=2 => agree(
+                what,
+                self.fs.write_at(handle, offset, &bytes),
+                file.write_at(&bytes, offset),
+            ),
             3 => agree(what, self.fs.set_len(handle, offset), file.set_len(offset)),
             4 => {
                 let mut theirs = bytes.clone();
-                agree(what, self.fs.read_at(handle, offset, &mut bytes), file.read_at(&mut theirs, offset));
+                agree(
+                    what,
+                    self.fs.read_at(handle, offset, &mut bytes),
+                    file.read_at(&mut theirs, offset),
+                );
                 assert!(bytes == theirs, "{what}");
             }
             _ => self.fs.close(self.open.swap_remove(index).0),
@@ -198,7 +278,13 @@ fn on_a_read_write_mount() {
     for seed in 0..SEEDS {
         let (real, mounted) = (TempDir::new().unwrap(), TempDir::new().unwrap());
         let mut pair = Pair::new(seed, real.path(), true);
-        pair.fs.mount(b"/top", Rc::new(Disk::writable(mounted.path()).unwrap()), MountMode::ReadWrite).unwrap();
+        pair.fs
+            .mount(
+                b"/top",
+                Rc::new(Disk::writable(mounted.path()).unwrap()),
+                MountMode::ReadWrite,
+            )
+            .unwrap();
         pair.run();
         assert!(tree_at(mounted.path()) == tree_at(real.path()));
     }
@@ -210,7 +296,13 @@ fn on_an_overlay_whose_changes_are_exactly_the_differences() {
         let (real, lower) = (populated(seed), populated(seed));
         let before = tree_at(lower.path());
         let mut pair = Pair::new(seed + SEEDS, real.path(), true);
-        pair.fs.mount(b"/top", Rc::new(Disk::read_only(lower.path()).unwrap()), MountMode::CopyOnWrite).unwrap();
+        pair.fs
+            .mount(
+                b"/top",
+                Rc::new(Disk::read_only(lower.path()).unwrap()),
+                MountMode::CopyOnWrite,
+            )
+            .unwrap();
         pair.run();
         assert!(tree_at(lower.path()) == before);
 
@@ -220,7 +312,10 @@ fn on_an_overlay_whose_changes_are_exactly_the_differences() {
         expected.sort();
         expected.dedup();
         let changes = pair.fs.changes(b"/top").unwrap();
-        let found: Vec<_> = changes.into_iter().map(|change| String::from_utf8(change.path).unwrap()).collect();
+        let found: Vec<_> = changes
+            .into_iter()
+            .map(|change| String::from_utf8(change.path).unwrap())
+            .collect();
         assert_eq!(found, expected, "seed {seed}");
     }
 }
@@ -231,7 +326,9 @@ fn a_snapshot_and_its_checkpoints_restore_the_overlay() {
         let (real, lower) = (populated(seed), populated(seed));
         let disk = Rc::new(Disk::read_only(lower.path()).unwrap());
         let mut pair = Pair::new(seed + SEEDS, real.path(), true);
-        pair.fs.mount(b"/top", disk.clone(), MountMode::CopyOnWrite).unwrap();
+        pair.fs
+            .mount(b"/top", disk.clone(), MountMode::CopyOnWrite)
+            .unwrap();
         let mut log = Vec::new();
         pair.fs.snapshot(b"state", &mut log).unwrap();
         pair.fs.start_journal();
@@ -239,9 +336,14 @@ fn a_snapshot_and_its_checkpoints_restore_the_overlay() {
             (0..15).for_each(|_| pair.step());
             pair.fs.checkpoint(None, &mut log).unwrap();
             let (mut restored, state) = snapshot::restore(&mut &log[..], Quota::default()).unwrap();
-            restored.mount(b"/top", disk.clone(), MountMode::CopyOnWrite).unwrap();
+            restored
+                .mount(b"/top", disk.clone(), MountMode::CopyOnWrite)
+                .unwrap();
             assert!(tree_in(&restored) == tree_at(real.path()), "seed {seed}");
-            assert_eq!((restored.usage(), &*state), (pair.fs.clone().usage(), &b"state"[..]));
+            assert_eq!(
+                (restored.usage(), &*state),
+                (pair.fs.clone().usage(), &b"state"[..])
+            );
         }
     }
 }

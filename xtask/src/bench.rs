@@ -26,7 +26,9 @@ fn shells() -> [Shell; 4] {
 
 fn workloads(group: &str) -> Result<Vec<PathBuf>> {
     let entries = fs::read_dir(workspace().join("xtask/workloads").join(group))?;
-    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    let mut paths = entries
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
     paths.sort();
     Ok(paths)
 }
@@ -40,10 +42,18 @@ fn run(words: &[String], args: &[&str]) -> Result<(f64, Vec<u8>, String)> {
     let folder = std::env::temp_dir().join(format!("tellin-bench-{}", std::process::id()));
     fs::create_dir_all(&folder)?;
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).args(args).current_dir(&folder).env("LC_ALL", "C.UTF-8").env_remove("LD_LIBRARY_PATH");
+    command
+        .args(&words[1..])
+        .args(args)
+        .current_dir(&folder)
+        .env("LC_ALL", "C.UTF-8")
+        .env_remove("LD_LIBRARY_PATH");
     let start = Instant::now();
     let output = command.output()?;
-    let (seconds, errors) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr).into_owned());
+    let (seconds, errors) = (
+        start.elapsed().as_secs_f64(),
+        String::from_utf8_lossy(&output.stderr).into_owned(),
+    );
     fs::remove_dir_all(&folder)?;
     if output.status.success() {
         Ok((seconds, output.stdout, errors))
@@ -64,29 +74,68 @@ fn medians(shells: &[&Shell], args: &[&str], rounds: usize) -> Result<Vec<f64>> 
             times.push(seconds);
         }
     }
-    Ok(times.into_iter().map(|mut times| *times.select_nth_unstable_by(rounds / 2, f64::total_cmp).1).collect())
+    Ok(times
+        .into_iter()
+        .map(|mut times| *times.select_nth_unstable_by(rounds / 2, f64::total_cmp).1)
+        .collect())
 }
 
 fn compare(group: &str, all: &[Shell; 4]) -> Result {
-    println!("\n{group:16}{}", all.iter().map(|shell| format!("{:>10}", shell.0)).collect::<String>());
+    println!(
+        "\n{group:16}{}",
+        all.iter()
+            .map(|shell| format!("{:>10}", shell.0))
+            .collect::<String>()
+    );
     let mut rows = Vec::new();
-    let paths = if group == "startup" { vec![PathBuf::from("-c true")] } else { workloads(group)? };
+    let paths = if group == "startup" {
+        vec![PathBuf::from("-c true")]
+    } else {
+        workloads(group)?
+    };
     for path in paths {
-        let (text, is_posix) = (path.display().to_string(), path.extension().is_none_or(|kind| kind == "sh"));
-        let (args, rounds) = if group == "startup" { (vec!["-c", "true"], STARTS) } else { (vec![&text[..]], ROUNDS) };
-        let able: Vec<_> = all.iter().filter(|shell| is_posix || shell.0 != "dash").collect();
-        let mut times: Vec<_> = medians(&able, &args, rounds)?.into_iter().map(Some).collect();
+        let (text, is_posix) = (
+            path.display().to_string(),
+            path.extension().is_none_or(|kind| kind == "sh"),
+        );
+        let (args, rounds) = if group == "startup" {
+            (vec!["-c", "true"], STARTS)
+        } else {
+            (vec![&text[..]], ROUNDS)
+        };
+        let able: Vec<_> = all
+            .iter()
+            .filter(|shell| is_posix || shell.0 != "dash")
+            .collect();
+        let mut times: Vec<_> = medians(&able, &args, rounds)?
+            .into_iter()
+            .map(Some)
+            .collect();
         if !is_posix {
             times.insert(1, None);
         }
-        let cell = |time: &Option<f64>| time.map_or(format!("{:>10}", "-"), |time| format!("{:>7.1} ms", time * 1e3));
-        println!("{:16}{}", name(&path), times.iter().map(cell).collect::<String>());
+        let cell = |time: &Option<f64>| {
+            time.map_or(format!("{:>10}", "-"), |time| {
+                format!("{:>7.1} ms", time * 1e3)
+            })
+        };
+        println!(
+            "{:16}{}",
+            name(&path),
+            times.iter().map(cell).collect::<String>()
+        );
         rows.push(times);
     }
     for (ours, theirs) in [(2, 1), (2, 0), (3, 0)] {
-        let logarithms: Vec<_> = rows.iter().filter_map(|row| Some((row[theirs]? / row[ours]?).ln())).collect();
+        let logarithms: Vec<_> = rows
+            .iter()
+            .filter_map(|row| Some((row[theirs]? / row[ours]?).ln()))
+            .collect();
         let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
-        println!("  {}: {mean:.2} times as fast as {}", all[ours].0, all[theirs].0);
+        println!(
+            "  {}: {mean:.2} times as fast as {}",
+            all[ours].0, all[theirs].0
+        );
     }
     Ok(())
 }
@@ -97,13 +146,23 @@ fn scale(shells: &[Shell]) -> Result {
     for path in workloads("scaling")? {
         print!("{:16}", name(&path));
         for shell in shells {
-            let measured: Vec<_> = ["time", "-f", "%M"].into_iter().map(String::from).chain(shell.1.clone()).collect();
+            let measured: Vec<_> = ["time", "-f", "%M"]
+                .into_iter()
+                .map(String::from)
+                .chain(shell.1.clone())
+                .collect();
             let mut least = [[f64::MAX; 2]; 2];
             for index in [0, 1, 0, 1, 0, 1] {
-                let (seconds, _, report) = run(&measured, &[&path.display().to_string(), SCALES[index]])?;
+                let (seconds, _, report) =
+                    run(&measured, &[&path.display().to_string(), SCALES[index]])?;
                 least[index] = [least[index][0].min(seconds), report.trim().parse()?];
             }
-            print!("{:>10}: {:>5.1} {:>5.1}", shell.0, least[1][0] / least[0][0], least[1][1] / least[0][1]);
+            print!(
+                "{:>10}: {:>5.1} {:>5.1}",
+                shell.0,
+                least[1][0] / least[0][0],
+                least[1][1] / least[0][1]
+            );
         }
         println!();
     }
@@ -113,11 +172,25 @@ fn scale(shells: &[Shell]) -> Result {
 /// With `groups`, only those.
 pub fn bench(groups: &[String]) -> Result {
     const GROUPS: [&str; 5] = ["language", "spawn", "tools", "startup", "scaling"];
-    if let Some(unknown) = groups.iter().find(|group| !GROUPS.contains(&group.as_str())) {
-        return Err(format!("there is no group {unknown}; there are {}", GROUPS.join(", ")).into());
+    if let Some(unknown) = groups
+        .iter()
+        .find(|group| !GROUPS.contains(&group.as_str()))
+    {
+        return Err(format!(
+            "there is no group {unknown}; there are {}",
+            GROUPS.join(", ")
+        )
+        .into());
     }
     let shells = shells();
-    let mut chosen =
-        GROUPS.into_iter().filter(|group| groups.is_empty() || groups.iter().any(|wanted| wanted == group));
-    chosen.try_for_each(|group| if group == "scaling" { scale(&shells[2..]) } else { compare(group, &shells) })
+    let mut chosen = GROUPS
+        .into_iter()
+        .filter(|group| groups.is_empty() || groups.iter().any(|wanted| wanted == group));
+    chosen.try_for_each(|group| {
+        if group == "scaling" {
+            scale(&shells[2..])
+        } else {
+            compare(group, &shells)
+        }
+    })
 }

@@ -7,12 +7,22 @@ use std::process::Command;
 use tellin_guest_builder::workspace;
 
 const BUILT: [&str; 3] = ["tellin", "tellin-sandbox", "tellin.wasm"];
-const WRITTEN: [&str; 6] =
-    ["dist/install.sh", "dist/tellin.1", "README.md", "llms.txt", "LICENSE-APACHE", "LICENSE-MIT"];
+const WRITTEN: [&str; 6] = [
+    "dist/install.sh",
+    "dist/tellin.1",
+    "README.md",
+    "llms.txt",
+    "LICENSE-APACHE",
+    "LICENSE-MIT",
+];
 
 /// Packs what `cargo xtask build` left, and prints the archive's path.
 pub fn pack() -> Result {
-    let name = format!("tellin-{}-{}", env!("CARGO_PKG_VERSION"), provision::host()?);
+    let name = format!(
+        "tellin-{}-{}",
+        env!("CARGO_PKG_VERSION"),
+        provision::host()?
+    );
     let output = target_folder().join("dist");
     let folder = output.join(&name);
     if folder.exists() {
@@ -21,9 +31,19 @@ pub fn pack() -> Result {
     fs::create_dir_all(&folder)?;
     let built = BUILT.map(|file| target_folder().join("release").join(file));
     let written = WRITTEN.map(|file| workspace().join(file));
-    run(Command::new("cp").arg("-R").args(built).args(written).arg(workspace().join("docs")).arg(&folder))?;
+    run(Command::new("cp")
+        .arg("-R")
+        .args(built)
+        .args(written)
+        .arg(workspace().join("docs"))
+        .arg(&folder))?;
     let archive = output.join(format!("{name}.tar.gz"));
-    run(Command::new("tar").arg("-czf").arg(&archive).arg("-C").arg(&output).arg(&name))?;
+    run(Command::new("tar")
+        .arg("-czf")
+        .arg(&archive)
+        .arg("-C")
+        .arg(&output)
+        .arg(&name))?;
     println!("{}", archive.display());
     Ok(())
 }

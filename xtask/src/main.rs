@@ -28,17 +28,21 @@ usage: cargo xtask COMMAND
 
 fn main() -> ExitCode {
     let args: Vec<String> = env::args().skip(1).collect();
-    let result = match args.split_first().map(|(command, rest)| (command.as_str(), rest)) {
+    let result = match args
+        .split_first()
+        .map(|(command, rest)| (command.as_str(), rest))
+    {
         Some(("build", [])) => build(),
-        Some(("run", rest)) => {
-            build().and_then(|()| shell::become_program(&target_folder().join("release/tellin"), rest))
-        }
+        Some(("run", rest)) => build()
+            .and_then(|()| shell::become_program(&target_folder().join("release/tellin"), rest)),
         Some(("test", rest)) => test(rest),
-        Some(("bench", groups)) => {
-            provision::test_programs().and_then(|()| build()).and_then(|()| bench::bench(groups))
-        }
+        Some(("bench", groups)) => provision::test_programs()
+            .and_then(|()| build())
+            .and_then(|()| bench::bench(groups)),
         Some(("web", [])) => build_web(),
-        Some(("playground", [])) => build_web().and_then(|()| web::npm(&["run", "--silent", "serve"])),
+        Some(("playground", [])) => {
+            build_web().and_then(|()| web::npm(&["run", "--silent", "serve"]))
+        }
         Some(("dist", [])) => build().and_then(|()| dist::pack()),
         Some(("check-macos", [])) => check_macos(),
         Some(("check-python", [])) => check_python(),
@@ -72,7 +76,14 @@ fn build_web() -> Result {
 
 fn build() -> Result {
     build_guest("release")?;
-    run(cargo().args(["build", "--release", "--package", "tellin", "--package", "tellin-sandbox"]))
+    run(cargo().args([
+        "build",
+        "--release",
+        "--package",
+        "tellin",
+        "--package",
+        "tellin-sandbox",
+    ]))
 }
 
 /// Everything is built for the whole workspace and in one profile, so that wasmtime is compiled only once.
@@ -80,7 +91,9 @@ fn test(args: &[String]) -> Result {
     provision::test_programs()?;
     web::build(&build_guest("debug")?)?;
     run(cargo().args(["build", "--workspace", "--all-targets"]))?;
-    run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(args))?;
+    run(cargo()
+        .args(["test", "--workspace", "--no-fail-fast"])
+        .args(args))?;
     if !args.is_empty() {
         return Ok(());
     }
@@ -90,13 +103,26 @@ fn test(args: &[String]) -> Result {
 
 fn check_python() -> Result {
     let ruff = provision::ruff()?;
-    let check = |action: &[&str]| run(Command::new(&ruff).args(action).arg("--no-cache").current_dir(workspace()));
+    let check = |action: &[&str]| {
+        run(Command::new(&ruff)
+            .args(action)
+            .arg("--no-cache")
+            .current_dir(workspace()))
+    };
     check(&["check"]).and_then(|()| check(&["format", "--check"]))
 }
 
 fn check_macos() -> Result {
     const MACOS: &str = "aarch64-apple-darwin";
     let mut check = provision::toolchain(MACOS)?.cargo();
-    check.args(["check", "--package", "tellin", "--package", "tellin-native-os", "--target", MACOS]);
+    check.args([
+        "check",
+        "--package",
+        "tellin",
+        "--package",
+        "tellin-native-os",
+        "--target",
+        MACOS,
+    ]);
     run(check.arg("--target-dir").arg(target_folder().join("macos")))
 }

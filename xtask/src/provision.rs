@@ -42,20 +42,45 @@ pub fn toolchain(target: &str) -> Result<Toolchain> {
     }
     match spare_folder().filter(|_| is_on_path("micromamba")) {
         Some(folder) => {
-            let libraries = [&host()?, WASM, target].map(|target| format!("rust-std-{target}={SPARE_VERSION}"));
+            let libraries =
+                [&host()?, WASM, target].map(|target| format!("rust-std-{target}={SPARE_VERSION}"));
             let mut micromamba = Command::new("micromamba");
-            micromamba.arg(if folder.join("conda-meta").is_dir() { "install" } else { "create" });
-            micromamba.args(["--yes", "--quiet", "--no-deps", "--channel", "conda-forge", "--prefix"]).arg(folder);
-            run(micromamba.arg(format!("rust={SPARE_VERSION}")).args(libraries).stdout(std::io::stderr()))?;
+            micromamba.arg(if folder.join("conda-meta").is_dir() {
+                "install"
+            } else {
+                "create"
+            });
+            micromamba
+                .args([
+                    "--yes",
+                    "--quiet",
+                    "--no-deps",
+                    "--channel",
+                    "conda-forge",
+                    "--prefix",
+                ])
+                .arg(folder);
+            run(micromamba
+                .arg(format!("rust={SPARE_VERSION}"))
+                .args(libraries)
+                .stdout(std::io::stderr()))?;
         }
         None => run(Command::new("rustup").args(["target", "add", target]))?,
     }
-    Toolchain::find(target).ok_or_else(|| format!("no compiler for {target} could be installed").into())
+    Toolchain::find(target)
+        .ok_or_else(|| format!("no compiler for {target} could be installed").into())
 }
 
 /// The target of this machine.
 pub fn host() -> Result<String> {
-    Ok(String::from_utf8(Command::new("rustc").args(["--print", "host-tuple"]).output()?.stdout)?.trim().into())
+    Ok(String::from_utf8(
+        Command::new("rustc")
+            .args(["--print", "host-tuple"])
+            .output()?
+            .stdout,
+    )?
+    .trim()
+    .into())
 }
 
 pub fn test_programs() -> Result {
@@ -63,7 +88,11 @@ pub fn test_programs() -> Result {
     if cfg!(target_os = "linux") {
         install(&[("strace", "strace", "strace")])?;
     }
-    if env::var_os("CHROMIUM").is_none() && !["chromium-browser", "google-chrome"].into_iter().any(is_on_path) {
+    if env::var_os("CHROMIUM").is_none()
+        && !["chromium-browser", "google-chrome"]
+            .into_iter()
+            .any(is_on_path)
+    {
         install(&[("chromium", "chromium", "chromium")])?;
     }
     Ok(())
@@ -76,8 +105,14 @@ pub fn ruff() -> Result<PathBuf> {
     let program = environment.join("bin/ruff");
     if !program.exists() {
         install(&[("python3", "python3-venv", "python")])?;
-        run(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&environment))?;
-        run(Command::new(environment.join("bin/pip")).args(["install", "--quiet", &format!("ruff=={VERSION}")]))?;
+        run(Command::new("python3")
+            .args(["-m", "venv", "--clear"])
+            .arg(&environment))?;
+        run(Command::new(environment.join("bin/pip")).args([
+            "install",
+            "--quiet",
+            &format!("ruff=={VERSION}"),
+        ]))?;
     }
     Ok(program)
 }
@@ -85,16 +120,27 @@ pub fn ruff() -> Result<PathBuf> {
 pub fn node() -> Result {
     install(&[("node", "nodejs", "node"), ("npm", "npm", "node")])?;
     let version = String::from_utf8(Command::new("node").arg("--version").output()?.stdout)?;
-    let numbers: Vec<u32> =
-        version.trim().trim_start_matches('v').split('.').filter_map(|part| part.parse().ok()).collect();
+    let numbers: Vec<u32> = version
+        .trim()
+        .trim_start_matches('v')
+        .split('.')
+        .filter_map(|part| part.parse().ok())
+        .collect();
     if numbers[..] < [20, 19][..] {
-        return Err(format!("web/ needs Node 20.19 or newer, and this is {}", version.trim()).into());
+        return Err(format!(
+            "web/ needs Node 20.19 or newer, and this is {}",
+            version.trim()
+        )
+        .into());
     }
     Ok(())
 }
 
 fn install(programs: &[(&str, &str, &str)]) -> Result {
-    let missing: Vec<_> = programs.iter().filter(|(program, ..)| !is_on_path(program)).collect();
+    let missing: Vec<_> = programs
+        .iter()
+        .filter(|(program, ..)| !is_on_path(program))
+        .collect();
     if missing.is_empty() {
         Ok(())
     } else if is_on_path("apt-get") {
@@ -105,9 +151,13 @@ fn install(programs: &[(&str, &str, &str)]) -> Result {
             command
         };
         run(apt().arg("update"))?;
-        run(apt().args(["install", "--no-install-recommends"]).args(missing.iter().map(|(_, debian, _)| debian)))
+        run(apt()
+            .args(["install", "--no-install-recommends"])
+            .args(missing.iter().map(|(_, debian, _)| debian)))
     } else if is_on_path("brew") {
-        run(Command::new("brew").arg("install").args(missing.iter().map(|(.., brew)| brew)))
+        run(Command::new("brew")
+            .arg("install")
+            .args(missing.iter().map(|(.., brew)| brew)))
     } else {
         let names: Vec<_> = missing.iter().map(|(program, ..)| *program).collect();
         Err(format!("install these first: {}", names.join(", ")).into())

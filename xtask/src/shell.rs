@@ -9,8 +9,13 @@ use tellin_guest_builder::{Toolchain, workspace};
 pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 pub fn run(command: &mut Command) -> Result {
-    let words = [command.get_program()].into_iter().chain(command.get_args());
-    let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    let words = [command.get_program()]
+        .into_iter()
+        .chain(command.get_args());
+    let line = words
+        .map(|word| word.to_string_lossy())
+        .collect::<Vec<_>>()
+        .join(" ");
     match command.status() {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("`{line}` failed ({status})").into()),
@@ -19,7 +24,12 @@ pub fn run(command: &mut Command) -> Result {
 }
 
 pub fn become_program(program: &Path, args: &[String]) -> Result {
-    Err(format!("{}: {}", program.display(), Command::new(program).args(args).exec()).into())
+    Err(format!(
+        "{}: {}",
+        program.display(),
+        Command::new(program).args(args).exec()
+    )
+    .into())
 }
 
 pub fn cargo() -> Command {
@@ -27,11 +37,14 @@ pub fn cargo() -> Command {
 }
 
 pub fn is_on_path(program: &str) -> bool {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join(program).is_file())
 }
 
 /// This program is `TARGET/debug/xtask`, wherever cargo's settings put `TARGET`.
 pub fn target_folder() -> PathBuf {
     let own = env::current_exe().ok();
-    own.as_deref().and_then(|own| own.ancestors().nth(2)).map_or_else(|| workspace().join("target"), PathBuf::from)
+    own.as_deref()
+        .and_then(|own| own.ancestors().nth(2))
+        .map_or_else(|| workspace().join("target"), PathBuf::from)
 }

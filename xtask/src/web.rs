@@ -8,13 +8,19 @@ use std::process::Command;
 use tellin_guest_builder::workspace;
 
 pub fn npm(args: &[&str]) -> Result {
-    run(Command::new("npm").args(args).current_dir(workspace().join("web")))
+    run(Command::new("npm")
+        .args(args)
+        .current_dir(workspace().join("web")))
 }
 
 pub fn build(wasm: &Path) -> Result {
     provision::node()?;
     let (root, web) = (workspace(), workspace().join("web"));
-    let modified = |name: &str| fs::metadata(web.join(name)).and_then(|file| file.modified()).ok();
+    let modified = |name: &str| {
+        fs::metadata(web.join(name))
+            .and_then(|file| file.modified())
+            .ok()
+    };
     if modified("node_modules/.package-lock.json") < modified("package-lock.json") {
         npm(&["ci", "--no-audit", "--no-fund", "--loglevel=error"])?;
     }

@@ -65,12 +65,23 @@ pub fn usage(help: &str) -> Failure {
 
 pub fn whole_number(text: &[u8], what: &str) -> Outcome<u64> {
     let number = text.to_str().ok().and_then(|text| text.parse().ok());
-    number.ok_or_else(|| misuse(format!("{what} must be a whole number, not '{}'", text.as_bstr())))
+    number.ok_or_else(|| {
+        misuse(format!(
+            "{what} must be a whole number, not '{}'",
+            text.as_bstr()
+        ))
+    })
 }
 
 /// The path of a program in `PATH`, whatever else has its name.
 pub fn find_program(shell: &Shell, name: &[u8]) -> Option<Str> {
-    let program = |meaning| if let Meaning::Program(path) = meaning { Some(path) } else { None };
+    let program = |meaning| {
+        if let Meaning::Program(path) = meaning {
+            Some(path)
+        } else {
+            None
+        }
+    };
     shell.meanings(name).into_iter().find_map(program)
 }
 
@@ -92,7 +103,9 @@ impl Call {
         Self {
             os: shell.os().clone(),
             args: args.iter().map(|arg| arg.to_vec()).collect(),
-            precedes_table: shell.next_stage().is_some_and(crate::extensions::reads_table),
+            precedes_table: shell
+                .next_stage()
+                .is_some_and(crate::extensions::reads_table),
             is_given_input: shell.gives_input(),
             shell_name: crate::own_name(&shell.get(b"TELLIN_NAME").unwrap_or_default()),
             settings: SETTINGS.map(|name| shell.get(name.as_bytes())),
@@ -101,17 +114,27 @@ impl Call {
 
     /// Whether its output goes to a command that reads typed rows.
     pub fn feeds_table(&self) -> bool {
-        self.precedes_table && self.os.fstat(STDOUT).is_ok_and(|out| out.kind == FileKind::Fifo)
+        self.precedes_table
+            && self
+                .os
+                .fstat(STDOUT)
+                .is_ok_and(|out| out.kind == FileKind::Fifo)
     }
 
     /// One of [`SETTINGS`].
     pub fn variable(&self, name: &str) -> Option<Vec<u8>> {
-        self.settings[SETTINGS.iter().position(|setting| *setting == name)?].as_ref().map(|value| value.to_vec())
+        self.settings[SETTINGS.iter().position(|setting| *setting == name)?]
+            .as_ref()
+            .map(|value| value.to_vec())
     }
 
     pub fn logs(&self) -> LogFolder {
-        LogFolder::new(self.os.clone(), self.shell_name, self.variable("TMPDIR").as_deref())
-            .with_prefix(self.variable(PREFIX_VARIABLE))
+        LogFolder::new(
+            self.os.clone(),
+            self.shell_name,
+            self.variable("TMPDIR").as_deref(),
+        )
+        .with_prefix(self.variable(PREFIX_VARIABLE))
     }
 
     pub fn options(&self, help: &'static str, order: Order) -> Outcome<Arguments> {
@@ -123,7 +146,13 @@ impl Call {
 
     pub async fn warn(&self, message: impl Display) {
         // There is nowhere to report that standard error failed.
-        let _ = self.os.write_all(STDERR, format!("{}: {message}\n", self.args[0].as_bstr()).as_bytes()).await;
+        let _ = self
+            .os
+            .write_all(
+                STDERR,
+                format!("{}: {message}\n", self.args[0].as_bstr()).as_bytes(),
+            )
+            .await;
     }
 
     /// Reports a failure, and gives the status either way.
@@ -131,9 +160,11 @@ impl Call {
         let has_failed = matches!(outcome, Err(Failure::Error(..) | Failure::Refusal(..)));
         let status = match outcome {
             Ok(status) => status,
-            Err(Failure::Help(help)) => {
-                self.os.write_all(STDOUT, format!("{help}\n").as_bytes()).await.map_or(1, |()| 0)
-            }
+            Err(Failure::Help(help)) => self
+                .os
+                .write_all(STDOUT, format!("{help}\n").as_bytes())
+                .await
+                .map_or(1, |()| 0),
             Err(Failure::Refusal(status, message)) => {
                 let _ = self.os.write_all(STDERR, message.as_bytes()).await;
                 status
@@ -144,7 +175,10 @@ impl Call {
             }
         };
         if has_failed && self.feeds_table() {
-            let _ = self.os.write_all(STDOUT, crate::table::wire::failure_line(status).as_bytes()).await;
+            let _ = self
+                .os
+                .write_all(STDOUT, crate::table::wire::failure_line(status).as_bytes())
+                .await;
         }
         status
     }

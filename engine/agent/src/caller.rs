@@ -9,7 +9,9 @@ use tellin_shell::{Diversion, Shell};
 pub const CALLER_VARIABLE: &str = "TELLIN_CALLER";
 
 fn identity(os: &dyn Os, fd: Fd) -> Option<String> {
-    os.fstat(fd).ok().map(|stream| format!("{}:{}", stream.device, stream.inode))
+    os.fstat(fd)
+        .ok()
+        .map(|stream| format!("{}:{}", stream.device, stream.inode))
 }
 
 /// Records that standard output and standard error, as they are now, go to the caller.
@@ -22,7 +24,11 @@ pub fn mark_output(shell: &mut Shell) {
 pub fn divert_job(shell: &Shell) -> Task<'_, Option<Diversion>> {
     Box::pin(async {
         let marked = shell.get(CALLER_VARIABLE.as_bytes())?;
-        let is_marked = |own: String| marked.split(|&byte| byte == b',').any(|other| other == own.as_bytes());
+        let is_marked = |own: String| {
+            marked
+                .split(|&byte| byte == b',')
+                .any(|other| other == own.as_bytes())
+        };
         let mut streams = vec![STDOUT, STDERR];
         streams.retain(|&fd| identity(&**shell.os(), fd).is_some_and(is_marked));
         if streams.is_empty() {
@@ -33,8 +39,17 @@ pub fn divert_job(shell: &Shell) -> Task<'_, Option<Diversion>> {
         // Without a log, the job's output is better seen than lost.
         let (log, path) = job::create(&call.os, &call.logs()).await.ok()?;
         let announce = move |pid| {
-            [format!("{name}: background job {pid} writes its output to ").as_bytes(), &path, b"\n"].concat()
+            [
+                format!("{name}: background job {pid} writes its output to ").as_bytes(),
+                &path,
+                b"\n",
+            ]
+            .concat()
         };
-        Some(Diversion { file: log, streams, announce: Box::new(announce) })
+        Some(Diversion {
+            file: log,
+            streams,
+            announce: Box::new(announce),
+        })
     })
 }

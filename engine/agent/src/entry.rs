@@ -23,7 +23,8 @@ pub fn new_shell(os: Rc<dyn Os>, env: &[CString]) -> Shell {
 
 /// Whether a command line, which starts with the shell's name, runs a subcommand.
 pub fn is_subcommand(args: &[Vec<u8>]) -> bool {
-    args.get(1).is_some_and(|first| SUBCOMMANDS.iter().any(|name| name.as_bytes() == first))
+    args.get(1)
+        .is_some_and(|first| SUBCOMMANDS.iter().any(|name| name.as_bytes() == first))
 }
 
 /// Runs a subcommand, or else a command line of bash's, and gives the status to exit with.
@@ -39,9 +40,20 @@ pub async fn run_main(shell: &mut Shell, args: &[Vec<u8>]) -> i32 {
         }
         _ => Cow::Borrowed(args),
     };
-    if is_subcommand(args) || args.get(1).is_some_and(|first| first == b"--explain" || first == b"--check") {
-        let mut call = Call::new(shell, &Vec::from_iter(args[1..].iter().map(|arg| arg[..].into())));
-        call.shell_name = if name == "tellin" { call.shell_name } else { name };
+    if is_subcommand(args)
+        || args
+            .get(1)
+            .is_some_and(|first| first == b"--explain" || first == b"--check")
+    {
+        let mut call = Call::new(
+            shell,
+            &Vec::from_iter(args[1..].iter().map(|arg| arg[..].into())),
+        );
+        call.shell_name = if name == "tellin" {
+            call.shell_name
+        } else {
+            name
+        };
         shell.set_name(name.as_bytes());
         let outcome = match &args[1][..] {
             b"bash-smart" => Box::pin(smart::run(shell, &call)).await,
@@ -55,7 +67,10 @@ pub async fn run_main(shell: &mut Shell, args: &[Vec<u8>]) -> i32 {
     match Startup::parse(args) {
         Ok(startup) => shell.run_main(startup).await,
         Err(message) => {
-            let _ = shell.os().write_all(STDERR, format!("{name}: {message}\n").as_bytes()).await;
+            let _ = shell
+                .os()
+                .write_all(STDERR, format!("{name}: {message}\n").as_bytes())
+                .await;
             2
         }
     }

@@ -38,7 +38,11 @@ macro_rules! command {
 pub const EXTENSIONS: &[Extension] = &[
     command!("timeout", timeout::HELP, with_shell timeout::run),
     command!("bash-smart", smart::HELP, with_shell smart::run),
-    command!("read-file", smart::pages::READ_FILE, smart::pages::read_file),
+    command!(
+        "read-file",
+        smart::pages::READ_FILE,
+        smart::pages::read_file
+    ),
     command!("explain", explain::HELP, with_shell explain::run),
     command!("replace", replace::HELP, replace::run),
     command!("write-file", write_file::HELP, write_file::run),
@@ -48,7 +52,10 @@ pub const EXTENSIONS: &[Extension] = &[
     command!("changes", sources::CHANGES, sources::changes),
     command!("history", sources::HISTORY, sources::history),
     command!("from", formats::FROM, formats::from),
-    Extension { compares: true, ..command!("where", filters::WHERE, filters::r#where) },
+    Extension {
+        compares: true,
+        ..command!("where", filters::WHERE, filters::r#where)
+    },
     command!("select", filters::SELECT, filters::select),
     command!("sort-by", filters::SORT_BY, filters::sort_by),
     command!("first", filters::FIRST, filters::first),
@@ -60,5 +67,8 @@ pub const EXTENSIONS: &[Extension] = &[
 
 /// Whether this command takes typed rows on its standard input.
 pub fn reads_table(name: &str) -> bool {
-    ["where", "select", "sort-by", "first", "last", "count", "get", "to", "replace"].contains(&name)
+    [
+        "where", "select", "sort-by", "first", "last", "count", "get", "to", "replace",
+    ]
+    .contains(&name)
 }

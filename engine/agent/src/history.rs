@@ -34,12 +34,20 @@ fn push_escaped(line: &mut Vec<u8>, field: &[u8]) {
 
 impl CommandLog {
     pub fn new(os: Rc<dyn Os>, home: &[u8], name: &'static str) -> Self {
-        Self { os, home: home.to_vec(), name, largest: LARGEST }
+        Self {
+            os,
+            home: home.to_vec(),
+            name,
+            largest: LARGEST,
+        }
     }
 
     /// Keeps fewer requests, for a filesystem whose files take up memory.
     pub fn in_memory(self) -> Self {
-        Self { largest: LARGEST_IN_MEMORY, ..self }
+        Self {
+            largest: LARGEST_IN_MEMORY,
+            ..self
+        }
     }
 
     pub(crate) fn old_path(&self) -> Vec<u8> {
@@ -47,13 +55,18 @@ impl CommandLog {
     }
 
     pub fn path(&self) -> Vec<u8> {
-        [&self.home, format!("/.local/share/{}/commands.tsv", self.name).as_bytes()].concat()
+        [
+            &self.home,
+            format!("/.local/share/{}/commands.tsv", self.name).as_bytes(),
+        ]
+        .concat()
     }
 
     pub fn append(&self, entry: &Entry) -> Result<()> {
         let started = self.os.now().seconds - entry.duration.as_secs() as i64;
         let time = jiff::Timestamp::from_second(started).unwrap_or_default();
-        let mut line = format!("{time}\t{}\t{}", entry.status, entry.duration.as_millis()).into_bytes();
+        let mut line =
+            format!("{time}\t{}\t{}", entry.status, entry.duration.as_millis()).into_bytes();
         push_escaped(&mut line, entry.cwd);
         push_escaped(&mut line, entry.command);
         line.push(b'\n');

@@ -41,11 +41,23 @@ pub fn environment(name: &str) -> Vec<CString> {
         c"CLICOLOR=0",
         c"TELLIN_AGENT=1",
     ];
-    let as_grfsh: &[&std::ffi::CStr] = if name == "grfsh" { &[c"GRFSH_AGENT=1", c"TELLIN_NAME=grfsh"] } else { &[] };
-    settings.iter().chain(as_grfsh).map(|&setting| setting.into()).collect()
+    let as_grfsh: &[&std::ffi::CStr] = if name == "grfsh" {
+        &[c"GRFSH_AGENT=1", c"TELLIN_NAME=grfsh"]
+    } else {
+        &[]
+    };
+    settings
+        .iter()
+        .chain(as_grfsh)
+        .map(|&setting| setting.into())
+        .collect()
 }
 
 /// What a shell that was started as `program` calls itself.
 pub fn own_name(program: &[u8]) -> &'static str {
-    if program.ends_with(b"grfsh") { "grfsh" } else { "tellin" }
+    if program.ends_with(b"grfsh") {
+        "grfsh"
+    } else {
+        "tellin"
+    }
 }

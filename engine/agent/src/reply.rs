@@ -34,7 +34,10 @@ pub struct Extra(BTreeMap<String, Box<RawValue>>);
 
 impl Extra {
     pub fn set(&mut self, name: &str, value: impl Serialize) {
-        self.0.insert(name.into(), serde_json::value::to_raw_value(&value).expect("every key is a string"));
+        self.0.insert(
+            name.into(),
+            serde_json::value::to_raw_value(&value).expect("every key is a string"),
+        );
     }
 }
 
@@ -109,5 +112,6 @@ fn within_budget(changes: BTreeMap<String, Option<String>>) -> BTreeMap<String, 
 
 /// Bytes that are not UTF-8 become U+FFFD.
 pub fn text(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }

@@ -37,9 +37,18 @@ type Fields = BTreeMap<String, Box<RawValue>>;
 
 /// A group of commands starts with a brace too, but not with a quoted name or an empty pair of braces.
 fn looks_like_json(line: &[u8]) -> bool {
-    let inside = line.trim_ascii().strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
-    let is_group = |inside: &[u8]| inside.strip_suffix(b"}").is_some_and(|body| body.trim_ascii_end().ends_with(b";"));
-    inside.is_some_and(|inside| matches!(inside.first(), None | Some(b'"' | b'}')) && !is_group(inside))
+    let inside = line
+        .trim_ascii()
+        .strip_prefix(b"{")
+        .map(<[u8]>::trim_ascii_start);
+    let is_group = |inside: &[u8]| {
+        inside
+            .strip_suffix(b"}")
+            .is_some_and(|body| body.trim_ascii_end().ends_with(b";"))
+    };
+    inside.is_some_and(|inside| {
+        matches!(inside.first(), None | Some(b'"' | b'}')) && !is_group(inside)
+    })
 }
 
 impl Message {
@@ -48,7 +57,13 @@ impl Message {
         let line = crate::files::without_byte_order_mark(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         if !looks_like_json(line) {
-            return Self { id: None, action: Action::Run(Request { command: line.to_vec(), ..Request::default() }) };
+            return Self {
+                id: None,
+                action: Action::Run(Request {
+                    command: line.to_vec(),
+                    ..Request::default()
+                }),
+            };
         }
         let mut id = None;
         let fields = serde_json::from_slice::<Fields>(line).map_err(|error| error.to_string());
@@ -56,18 +71,31 @@ impl Message {
             id = fields.remove("id");
             read_action(fields)
         });
-        Self { id, action: action.unwrap_or_else(|cause| Action::Refuse(format!("malformed request: {cause}"))) }
+        Self {
+            id,
+            action: action
+                .unwrap_or_else(|cause| Action::Refuse(format!("malformed request: {cause}"))),
+        }
     }
 
     pub fn too_long() -> Self {
-        let action = Action::Refuse(format!("a request can be at most {} MiB long", LONGEST_REQUEST >> 20));
+        let action = Action::Refuse(format!(
+            "a request can be at most {} MiB long",
+            LONGEST_REQUEST >> 20
+        ));
         Self { id: None, action }
     }
 }
 
 /// A field that is null counts as absent.
-fn take<T: serde::de::DeserializeOwned>(fields: &mut Fields, name: &str, kind: &str) -> Result<Option<T>, String> {
-    let read = |raw: Box<RawValue>| serde_json::from_str(raw.get()).map_err(|_| format!("\"{name}\" must be {kind}"));
+fn take<T: serde::de::DeserializeOwned>(
+    fields: &mut Fields,
+    name: &str,
+    kind: &str,
+) -> Result<Option<T>, String> {
+    let read = |raw: Box<RawValue>| {
+        serde_json::from_str(raw.get()).map_err(|_| format!("\"{name}\" must be {kind}"))
+    };
     fields.remove(name).map_or(Ok(None), read)
 }
 
@@ -81,16 +109,24 @@ fn read_action(mut fields: Fields) -> Result<Action, String> {
         return Err("\"timeout\" cannot be negative".into());
     }
     let request = Request {
-        timeout: seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),
-        stdin: take::<String>(&mut fields, "stdin", "a string of Unicode characters")?.unwrap_or_default().into(),
+        timeout: seconds
+            .map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),
+        stdin: take::<String>(&mut fields, "stdin", "a string of Unicode characters")?
+            .unwrap_or_default()
+            .into(),
         stream: take(&mut fields, "stream", "true or false")?.unwrap_or_default(),
         smart: take(&mut fields, "smart", "true or false")?.unwrap_or_default(),
         command: Vec::new(),
     };
     if let Some(name) = fields.keys().next() {
-        return Err(format!("unknown field {name:.80?}; the fields are command, timeout, id, stdin, stream, smart"));
+        return Err(format!(
+            "unknown field {name:.80?}; the fields are command, timeout, id, stdin, stream, smart"
+        ));
     }
-    Ok(Action::Run(Request { command: command.ok_or("\"command\" is missing")?.into(), ..request }))
+    Ok(Action::Run(Request {
+        command: command.ok_or("\"command\" is missing")?.into(),
+        ..request
+    }))
 }
 
 #[cfg(test)]
@@ -98,7 +134,10 @@ mod tests {
     use super::*;
 
     fn run(command: &str) -> Action {
-        Action::Run(Request { command: command.into(), ..Request::default() })
+        Action::Run(Request {
+            command: command.into(),
+            ..Request::default()
+        })
     }
 
     #[test]
@@ -111,13 +150,21 @@ mod tests {
     #[test]
     fn windows_line_ends_and_marks_are_dropped() {
         assert_eq!(Message::parse(b"echo hi\r").action, run("echo hi"));
-        assert_eq!(Message::parse("\u{feff}{\"command\":\"ls\",\"stdin\":null}\r".as_bytes()).action, run("ls"));
+        assert_eq!(
+            Message::parse("\u{feff}{\"command\":\"ls\",\"stdin\":null}\r".as_bytes()).action,
+            run("ls")
+        );
     }
 
     #[test]
     fn a_refusal_names_the_field_and_keeps_the_id() {
-        let message = Message::parse(br#"{"id":123456789012345678901234567890,"command":"ls","timeout":"5"}"#);
+        let message = Message::parse(
+            br#"{"id":123456789012345678901234567890,"command":"ls","timeout":"5"}"#,
+        );
         assert_eq!(message.id.unwrap().get(), "123456789012345678901234567890");
-        assert_eq!(message.action, Action::Refuse("malformed request: \"timeout\" must be a number of seconds".into()));
+        assert_eq!(
+            message.action,
+            Action::Refuse("malformed request: \"timeout\" must be a number of seconds".into())
+        );
     }
 }

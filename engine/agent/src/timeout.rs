@@ -32,10 +32,20 @@ pub fn parse_duration(text: &[u8]) -> Option<Duration> {
         (b'd', number) => (number, 86400.0),
         _ => (text, 1.0),
     };
-    let seconds = str::from_utf8(number).ok()?.trim_start().parse::<f64>().ok().filter(|number| *number >= 0.0)? * unit;
+    let seconds = str::from_utf8(number)
+        .ok()?
+        .trim_start()
+        .parse::<f64>()
+        .ok()
+        .filter(|number| *number >= 0.0)?
+        * unit;
     let duration = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
     // Zero means no limit, so a tiny one must not round to it.
-    Some(if seconds > 0.0 { duration.max(Duration::from_nanos(1)) } else { Duration::ZERO })
+    Some(if seconds > 0.0 {
+        duration.max(Duration::from_nanos(1))
+    } else {
+        Duration::ZERO
+    })
 }
 
 struct Options {
@@ -50,10 +60,13 @@ struct Options {
 
 fn read_options(call: &Call) -> Outcome<Options> {
     let options = call.options(HELP, Order::OptionsFirst)?;
-    let invalid = |what, text: &[u8]| Failure::Error(FAILED, format!("invalid {what} '{}'", text.as_bstr()));
+    let invalid =
+        |what, text: &[u8]| Failure::Error(FAILED, format!("invalid {what} '{}'", text.as_bstr()));
     let duration = |text: &[u8]| parse_duration(text).ok_or_else(|| invalid("time interval", text));
     let signal = |text| Signal::parse(text).ok_or_else(|| invalid("signal", text));
-    let [limit, _, ..] = &options.operands[..] else { return Err(usage(HELP)) };
+    let [limit, _, ..] = &options.operands[..] else {
+        return Err(usage(HELP));
+    };
     Ok(Options {
         limit: duration(limit)?,
         signal: options.value("-s").map_or(Ok(Signal::TERM), signal)?,
@@ -66,12 +79,17 @@ fn read_options(call: &Call) -> Outcome<Options> {
 }
 
 fn deadline(os: &dyn Os, after: Duration) -> Option<Duration> {
-    os.monotonic().checked_add(after).filter(|_| !after.is_zero())
+    os.monotonic()
+        .checked_add(after)
+        .filter(|_| !after.is_zero())
 }
 
 fn is_group_running(os: &dyn Os, group: Pid) -> bool {
     os.kill(-group, Signal::NONE).is_ok()
-        && os.processes().is_ok_and(|all| all.iter().any(|process| process.group == group && process.state != b'Z'))
+        && os.processes().is_ok_and(|all| {
+            all.iter()
+                .any(|process| process.group == group && process.state != b'Z')
+        })
 }
 
 async fn watch(call: &Call, options: &Options, child: Pid) -> Outcome {
@@ -95,13 +113,29 @@ async fn watch(call: &Call, options: &Options, child: Pid) -> Outcome {
         }
         let is_due = passed_on.is_none() && due.take_if(|due| *due <= os.monotonic()).is_some();
         let Some(signal) = passed_on.or(is_due.then_some(next_signal)) else {
-            let _ = os.ready(&mut [], if ended.is_some() { deadline(os, TICK) } else { due }).await;
+            let _ = os
+                .ready(
+                    &mut [],
+                    if ended.is_some() {
+                        deadline(os, TICK)
+                    } else {
+                        due
+                    },
+                )
+                .await;
             continue;
         };
         if options.verbose {
-            call.warn(format!("sending signal {} to command ‘{}’", signal.name(), options.command[0].as_bstr())).await;
+            call.warn(format!(
+                "sending signal {} to command ‘{}’",
+                signal.name(),
+                options.command[0].as_bstr()
+            ))
+            .await;
         }
-        let _ = os.kill(target, signal).and_then(|()| os.kill(target, Signal::CONT));
+        let _ = os
+            .kill(target, signal)
+            .and_then(|()| os.kill(target, Signal::CONT));
         (timed_out, killed) = (timed_out || is_due, signal == Signal::KILL);
         if next_signal != Signal::KILL && !options.kill_after.is_zero() {
             (due, next_signal) = (deadline(os, options.kill_after), Signal::KILL);
@@ -113,13 +147,17 @@ async fn start_and_watch(shell: &mut Shell, call: &Call) -> Outcome {
     let options = read_options(call)?;
     let (command, group) = (options.command.clone(), (!options.foreground).then_some(0));
     monitor::listen(&*call.os);
-    let child = shell.fork(group, &[], |shell| Box::pin(monitor::become_command(shell, command)))?;
+    let child = shell.fork(group, &[], |shell| {
+        Box::pin(monitor::become_command(shell, command))
+    })?;
     watch(call, &options, child).await
 }
 
 pub(crate) async fn run(shell: &mut Shell, call: &Call) -> Outcome {
-    start_and_watch(shell, call).await.map_err(|failure| match failure {
-        Failure::Error(_, message) => Failure::Error(FAILED, message),
-        other => other,
-    })
+    start_and_watch(shell, call)
+        .await
+        .map_err(|failure| match failure {
+            Failure::Error(_, message) => Failure::Error(FAILED, message),
+            other => other,
+        })
 }

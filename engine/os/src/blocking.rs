@@ -1,6 +1,8 @@
 //! The `async` forms of the calls that can block.
 
-use crate::{Command, Errno, Fd, OpenOptions, Os, Pid, Result, Signal, WaitOptions, WaitStatus, Watch};
+use crate::{
+    Command, Errno, Fd, OpenOptions, Os, Pid, Result, Signal, WaitOptions, WaitStatus, Watch,
+};
 use std::future::{pending, poll_fn};
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};

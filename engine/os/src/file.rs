@@ -22,13 +22,40 @@ pub struct OpenOptions {
 }
 
 impl OpenOptions {
-    pub const READ: Self =
-        Self { read: true, write: false, append: false, truncate: false, create: false, exclusive: false, mode: 0o666 };
-    pub const WRITE: Self = Self { read: false, write: true, ..Self::READ };
-    pub const CREATE: Self = Self { create: true, truncate: true, ..Self::WRITE };
-    pub const CREATE_NEW: Self = Self { create: true, exclusive: true, ..Self::WRITE };
-    pub const APPEND: Self = Self { create: true, append: true, ..Self::WRITE };
-    pub const READ_WRITE: Self = Self { read: true, create: true, ..Self::WRITE };
+    pub const READ: Self = Self {
+        read: true,
+        write: false,
+        append: false,
+        truncate: false,
+        create: false,
+        exclusive: false,
+        mode: 0o666,
+    };
+    pub const WRITE: Self = Self {
+        read: false,
+        write: true,
+        ..Self::READ
+    };
+    pub const CREATE: Self = Self {
+        create: true,
+        truncate: true,
+        ..Self::WRITE
+    };
+    pub const CREATE_NEW: Self = Self {
+        create: true,
+        exclusive: true,
+        ..Self::WRITE
+    };
+    pub const APPEND: Self = Self {
+        create: true,
+        append: true,
+        ..Self::WRITE
+    };
+    pub const READ_WRITE: Self = Self {
+        read: true,
+        create: true,
+        ..Self::WRITE
+    };
 
     pub const fn with_mode(self, mode: u32) -> Self {
         Self { mode, ..self }
@@ -123,11 +150,19 @@ pub struct Watch {
 
 impl Watch {
     pub fn readable(fd: Fd) -> Self {
-        Self { fd, writing: false, ready: false }
+        Self {
+            fd,
+            writing: false,
+            ready: false,
+        }
     }
 
     pub fn writable(fd: Fd) -> Self {
-        Self { fd, writing: true, ready: false }
+        Self {
+            fd,
+            writing: true,
+            ready: false,
+        }
     }
 }
 

@@ -31,7 +31,13 @@ pub trait Os {
     fn poll_read(&self, fd: Fd, buffer: &mut [u8]) -> Poll<Result<usize>>;
     /// Appends to `line` at most `limit` bytes, ending at the first `delimiter`, and consumes nothing beyond them.
     /// It may stop short of both. Returns the count, which is 0 at the end of input.
-    fn poll_read_until(&self, fd: Fd, delimiter: u8, limit: usize, line: &mut Vec<u8>) -> Poll<Result<usize>>;
+    fn poll_read_until(
+        &self,
+        fd: Fd,
+        delimiter: u8,
+        limit: usize,
+        line: &mut Vec<u8>,
+    ) -> Poll<Result<usize>>;
     /// A host may hold bytes back until this process's next call of any other kind.
     fn poll_write(&self, fd: Fd, bytes: &[u8]) -> Poll<Result<usize>>;
     /// Waits until a watch is ready, and marks those that are; or until [`Os::monotonic`] reaches `deadline`.
@@ -85,7 +91,13 @@ pub trait Os {
     fn symlink(&self, target: &[u8], link: &[u8]) -> Result<()>;
     fn chmod(&self, path: &[u8], mode: u32) -> Result<()>;
     fn chown(&self, path: &[u8], uid: Option<u32>, gid: Option<u32>, links: Links) -> Result<()>;
-    fn set_times(&self, path: &[u8], accessed: Option<Time>, modified: Option<Time>, links: Links) -> Result<()>;
+    fn set_times(
+        &self,
+        path: &[u8],
+        accessed: Option<Time>,
+        modified: Option<Time>,
+        links: Links,
+    ) -> Result<()>;
     fn space(&self, path: &[u8]) -> Result<Space>;
     fn chdir(&self, path: &[u8]) -> Result<()>;
     /// A way back to the working directory, even if it is renamed meanwhile.
@@ -103,7 +115,11 @@ pub trait Os {
     /// Replaces this process with a program. After `Ok` the caller must only wait: see `exec` on `dyn Os`.
     fn begin_exec(&self, command: &Command) -> Result<()>;
     /// Reaps `child`, or any child. `None` means that none has changed and `options` said not to block.
-    fn poll_wait(&self, child: Option<Pid>, options: WaitOptions) -> Poll<Result<Option<(Pid, WaitStatus)>>>;
+    fn poll_wait(
+        &self,
+        child: Option<Pid>,
+        options: WaitOptions,
+    ) -> Poll<Result<Option<(Pid, WaitStatus)>>>;
     /// Signals a process, or a group if `target` is negative or 0. [`Signal::NONE`] only checks that it exists.
     fn kill(&self, target: Pid, signal: Signal) -> Result<()>;
     fn pid(&self) -> Pid;
@@ -167,7 +183,10 @@ pub trait Os {
     fn note_departure(&self, _what: &str) {}
     /// Called by whatever reports that a command was not found.
     fn note_missing(&self, name: &[u8]) {
-        self.note_departure(&format!("a command was not found: {}", String::from_utf8_lossy(name)));
+        self.note_departure(&format!(
+            "a command was not found: {}",
+            String::from_utf8_lossy(name)
+        ));
     }
     /// How many earlier requests [`Os::take_back_request`] can take back.
     fn undoable_requests(&self) -> Result<usize> {

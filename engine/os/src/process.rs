@@ -32,7 +32,10 @@ pub struct WaitOptions {
 }
 
 impl WaitOptions {
-    pub const BLOCK: Self = Self { block: true, stops: false };
+    pub const BLOCK: Self = Self {
+        block: true,
+        stops: false,
+    };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

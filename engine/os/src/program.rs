@@ -17,6 +17,10 @@ pub struct Invocation {
 
 impl Invocation {
     pub fn var(&self, name: &str) -> Option<&[u8]> {
-        self.env.iter().find_map(|pair| pair.to_bytes().strip_prefix(name.as_bytes())?.strip_prefix(b"="))
+        self.env.iter().find_map(|pair| {
+            pair.to_bytes()
+                .strip_prefix(name.as_bytes())?
+                .strip_prefix(b"=")
+        })
     }
 }

@@ -66,7 +66,11 @@ const NAMES: [&str; 31] = if IS_MACOS { MACOS_NAMES } else { LINUX_NAMES };
 const REAL_TIME_MIN: u8 = 34;
 const REAL_TIME_MAX: u8 = 64;
 /// macOS has no real-time signals.
-const LAST: u8 = if IS_MACOS { NAMES.len() as u8 } else { REAL_TIME_MAX };
+const LAST: u8 = if IS_MACOS {
+    NAMES.len() as u8
+} else {
+    REAL_TIME_MAX
+};
 
 impl Signal {
     pub const NONE: Self = Self(0);
@@ -91,7 +95,10 @@ impl Signal {
     pub const WINCH: Self = Self(28);
 
     pub fn from_number(number: i64) -> Option<Self> {
-        u8::try_from(number).ok().filter(|&number| number <= LAST).map(Self)
+        u8::try_from(number)
+            .ok()
+            .filter(|&number| number <= LAST)
+            .map(Self)
     }
 
     /// Reads a number, or a name in either case with or without `SIG`.
@@ -106,7 +113,10 @@ impl Signal {
 
     /// Every signal that has a name.
     pub fn all() -> impl Iterator<Item = Self> {
-        (1..=NAMES.len() as u8).chain(REAL_TIME_MIN..=REAL_TIME_MAX).filter(|&number| number <= LAST).map(Self)
+        (1..=NAMES.len() as u8)
+            .chain(REAL_TIME_MIN..=REAL_TIME_MAX)
+            .filter(|&number| number <= LAST)
+            .map(Self)
     }
 
     pub const fn number(self) -> i32 {
@@ -127,6 +137,9 @@ impl Signal {
 
     pub fn description(self) -> &'static str {
         let name = NAMES.get(usize::from(self.0).wrapping_sub(1));
-        DESCRIPTIONS.iter().find(|known| Some(&known.0) == name).map_or("Real-time signal", |known| known.1)
+        DESCRIPTIONS
+            .iter()
+            .find(|known| Some(&known.0) == name)
+            .map_or("Real-time signal", |known| known.1)
     }
 }

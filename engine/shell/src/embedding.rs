@@ -80,7 +80,12 @@ impl Shell {
         let mut shell = Self::blank(os, extensions);
         shell.declare_computed_variables();
         shell.import_environment(environment);
-        for (name, value) in [("PATH", DEFAULT_PATH), ("PS4", "+ "), ("TERM", "dumb"), ("SHELL", "/bin/bash")] {
+        for (name, value) in [
+            ("PATH", DEFAULT_PATH),
+            ("PS4", "+ "),
+            ("TERM", "dumb"),
+            ("SHELL", "/bin/bash"),
+        ] {
             if shell.get(name.as_bytes()).is_none() {
                 shell.set(name.as_bytes(), value.as_bytes());
             }
@@ -94,11 +99,17 @@ impl Shell {
         ] {
             shell.set(name.as_bytes(), value.as_bytes());
         }
-        shell.variables.add_attributes(Symbol::OPTIND, Attributes::INTEGER);
+        shell
+            .variables
+            .add_attributes(Symbol::OPTIND, Attributes::INTEGER);
         let parent = Value::Scalar(Scalar::Integer(shell.os.parent_pid().into()));
         shell.variables.replace(
             shell.symbols.intern(b"PPID"),
-            Variable { value: parent, attributes: Attributes::INTEGER | Attributes::READONLY, scope: 0 },
+            Variable {
+                value: parent,
+                attributes: Attributes::INTEGER | Attributes::READONLY,
+                scope: 0,
+            },
         );
         shell.change_level(1);
         shell.find_directory();
@@ -145,7 +156,11 @@ impl Shell {
     pub fn is_redirected(&self, fd: Fd) -> bool {
         self.saved
             .iter()
-            .skip(if self.role.persistent { self.role.request_backups } else { 0 })
+            .skip(if self.role.persistent {
+                self.role.request_backups
+            } else {
+                0
+            })
             .any(|saved| saved.fd == fd)
     }
 
@@ -161,7 +176,8 @@ impl Shell {
     pub fn export(&mut self, name: &[u8], value: &[u8]) -> bool {
         let assigned = self.set(name, value);
         if assigned {
-            self.variables.add_attributes(self.symbols.intern(name), Attributes::EXPORTED);
+            self.variables
+                .add_attributes(self.symbols.intern(name), Attributes::EXPORTED);
         }
         assigned
     }
@@ -192,8 +208,19 @@ impl Shell {
         (0..3).for_each(|fd| _ = self.try_to_save_descriptor(fd));
         self.role.request_backups = self.saved.len();
         let result = match without_windows_marks(script) {
-            Ok(script) if self.role.interactive => self.run_typed(script.into()).await.map(|()| self.status),
-            Ok(script) => self.run_text(&script, Reading { origin: "-c: ", ..Reading::FILE }).await,
+            Ok(script) if self.role.interactive => {
+                self.run_typed(script.into()).await.map(|()| self.status)
+            }
+            Ok(script) => {
+                self.run_text(
+                    &script,
+                    Reading {
+                        origin: "-c: ",
+                        ..Reading::FILE
+                    },
+                )
+                .await
+            }
             Err(cause) => {
                 report!(self, "{cause}");
                 Ok(126)
@@ -209,13 +236,19 @@ impl Shell {
         };
         self.drain().await;
         self.restore_descriptors(0);
-        if !self.role.interactive && self.options.has(Opt::HISTEXPAND) && self.os.is_terminal(tellin_os::STDIN) {
+        if !self.role.interactive
+            && self.options.has(Opt::HISTEXPAND)
+            && self.os.is_terminal(tellin_os::STDIN)
+        {
             self.become_interactive();
         }
         // It would silence every later request.
         self.options.set(Opt::NOEXEC, false);
         self.status = result.unwrap_or_else(Flow::status) & 255;
-        Outcome { status: self.status, exited: matches!(result, Err(Flow::Exit(_))) }
+        Outcome {
+            status: self.status,
+            exited: matches!(result, Err(Flow::Exit(_))),
+        }
     }
 
     /// Runs the EXIT trap, and gives the final status.
@@ -225,7 +258,15 @@ impl Shell {
 
     /// Runs text as `eval` does.
     pub async fn eval(&mut self, text: &[u8]) -> Result<i32, Flow> {
-        self.run_nested(text, Reading { origin: "eval: ", first_line: self.line.max(1), is_last: false }).await
+        self.run_nested(
+            text,
+            Reading {
+                origin: "eval: ",
+                first_line: self.line.max(1),
+                is_last: false,
+            },
+        )
+        .await
     }
 
     /// Runs a function, builtin or program with these words, its name first.
@@ -241,10 +282,22 @@ impl Shell {
     fn run_words<'a>(&'a mut self, words: &'a [Str], is_last: bool) -> Task<'a, Result<i32, Flow>> {
         Box::pin(async move {
             let op = Op::Simple(Box::new(Simple::of_words(words.iter().cloned())));
-            let instruction = Instruction { op, line: self.line, check: Check::Applies, waits: false, source: None };
-            self.run(&Rc::new(Code { instructions: vec![instruction], ..Code::default() }), is_last)
-                .await
-                .map(|()| self.status)
+            let instruction = Instruction {
+                op,
+                line: self.line,
+                check: Check::Applies,
+                waits: false,
+                source: None,
+            };
+            self.run(
+                &Rc::new(Code {
+                    instructions: vec![instruction],
+                    ..Code::default()
+                }),
+                is_last,
+            )
+            .await
+            .map(|()| self.status)
         })
     }
 
@@ -256,7 +309,14 @@ impl Shell {
         dups: &[(Fd, Fd)],
         body: impl for<'a> FnOnce(&'a mut Shell) -> Task<'a, Result<i32, Flow>> + 'static,
     ) -> Result<Pid, Flow> {
-        self.fork_child(Child { group, dups: dups.to_vec(), ..Child::default() }, body)
+        self.fork_child(
+            Child {
+                group,
+                dups: dups.to_vec(),
+                ..Child::default()
+            },
+            body,
+        )
     }
 
     /// Waits for a child of [`Shell::fork`].
@@ -269,7 +329,11 @@ impl Shell {
 
     /// For a builtin that is written as a program.
     pub fn invocation(&self, words: &[Str]) -> Invocation {
-        Invocation { os: self.os.clone(), args: words.iter().map(|word| word.to_vec()).collect(), env: self.exported() }
+        Invocation {
+            os: self.os.clone(),
+            args: words.iter().map(|word| word.to_vec()).collect(),
+            env: self.exported(),
+        }
     }
 
     /// In an extension: the extension that reads its output directly, as the next stage of a pipeline.
@@ -279,27 +343,56 @@ impl Shell {
 
     /// Each thing that `name` could stand for, the one that would run first.
     pub fn meanings(&self, name: &[u8]) -> Vec<Meaning> {
-        let alias =
-            self.aliases.get(name).filter(|_| self.options.has(Opt::EXPAND_ALIASES)).cloned().map(Meaning::Alias);
-        let function = self.function_named(name).map(|function| Meaning::Function(function.body.clone()));
-        let builtin = (!matches!(self.resolve_without_functions(name), Resolved::Program)).then_some(Meaning::Builtin);
-        let files = if name.contains(&b'/') { vec![name.into()] } else { self.files_in_path(name, None).collect() };
+        let alias = self
+            .aliases
+            .get(name)
+            .filter(|_| self.options.has(Opt::EXPAND_ALIASES))
+            .cloned()
+            .map(Meaning::Alias);
+        let function = self
+            .function_named(name)
+            .map(|function| Meaning::Function(function.body.clone()));
+        let builtin = (!matches!(self.resolve_without_functions(name), Resolved::Program))
+            .then_some(Meaning::Builtin);
+        let files = if name.contains(&b'/') {
+            vec![name.into()]
+        } else {
+            self.files_in_path(name, None).collect()
+        };
         let programs = files
             .into_iter()
             .filter(|path| !self.is_ignored_program(name, path))
-            .filter(|path| self.is_executable(path) && self.os.stat(path).is_ok_and(|file| !file.is_dir()));
-        [alias, is_keyword(name).then_some(Meaning::Keyword), function, builtin]
-            .into_iter()
-            .flatten()
-            .chain(programs.map(Meaning::Program))
-            .collect()
+            .filter(|path| {
+                self.is_executable(path) && self.os.stat(path).is_ok_and(|file| !file.is_dir())
+            });
+        [
+            alias,
+            is_keyword(name).then_some(Meaning::Keyword),
+            function,
+            builtin,
+        ]
+        .into_iter()
+        .flatten()
+        .chain(programs.map(Meaning::Program))
+        .collect()
     }
 
     /// A copy of this idle shell for another process or machine, without its jobs.
     pub fn clone_onto(&self, os: Rc<dyn Os>) -> Self {
         let (jobs, children, saved) = Default::default();
-        let mut copy = Self { pid: os.pid(), os, jobs, children, saved, traps: Traps::default(), ..self.clone() };
-        self.traps.all().into_iter().for_each(|(condition, action)| copy.set_trap(condition, Some(action)));
+        let mut copy = Self {
+            pid: os.pid(),
+            os,
+            jobs,
+            children,
+            saved,
+            traps: Traps::default(),
+            ..self.clone()
+        };
+        self.traps
+            .all()
+            .into_iter()
+            .for_each(|(condition, action)| copy.set_trap(condition, Some(action)));
         if let Some(signal) = self.traps.interrupt {
             copy.interrupt_on(signal);
         }
@@ -308,35 +401,65 @@ impl Shell {
 
     /// A script that gives a new shell the directory, variables, functions, aliases and options of this one.
     pub fn dump_state(&mut self) -> Vec<u8> {
-        let mut lines = vec![[b"cd -- ", &quote::single(&self.directory)[..]].concat(), b"shopt -s extglob".to_vec()];
+        let mut lines = vec![
+            [b"cd -- ", &quote::single(&self.directory)[..]].concat(),
+            b"shopt -s extglob".to_vec(),
+        ];
         let fresh = Self::new(self.os.clone(), &[], &[]);
         for (name, symbol) in self.sorted_variables() {
-            let is_fixed =
-                fresh.symbols.find(&name).is_some_and(|symbol| fresh.variables.get(symbol).has(Attributes::READONLY));
+            let is_fixed = fresh
+                .symbols
+                .find(&name)
+                .is_some_and(|symbol| fresh.variables.get(symbol).has(Attributes::READONLY));
             if !is_fixed && !self.variables.get(symbol).has(Attributes::COMPUTED) {
                 lines.push(self.declaration(symbol));
             }
         }
         for function in self.all_functions() {
-            lines.push([b"function ", &printer::function(&function.name, &function.body)[..]].concat());
-            let flags = [(function.exported, "-fx"), (function.traced, "-ft"), (function.readonly, "-fr")]
-                .into_iter()
-                .filter(|flag| flag.0);
+            lines.push(
+                [
+                    b"function ",
+                    &printer::function(&function.name, &function.body)[..],
+                ]
+                .concat(),
+            );
+            let flags = [
+                (function.exported, "-fx"),
+                (function.traced, "-ft"),
+                (function.readonly, "-fr"),
+            ]
+            .into_iter()
+            .filter(|flag| flag.0);
             lines.extend(flags.map(|flag| {
-                [b"builtin declare ", flag.1.as_bytes(), b" -- ", &quote::single(&function.name)].concat()
+                [
+                    b"builtin declare ",
+                    flag.1.as_bytes(),
+                    b" -- ",
+                    &quote::single(&function.name),
+                ]
+                .concat()
             }));
         }
         let mut last_line = vec![format!("builtin umask {:o}", self.creation_mask()).into_bytes()];
         last_line.extend(self.aliases.iter().map(|(name, text)| {
-            [b"builtin alias -- ", &quote::single(&[name, &b"="[..], text].concat())[..]].concat()
+            [
+                b"builtin alias -- ",
+                &quote::single(&[name, &b"="[..], text].concat())[..],
+            ]
+            .concat()
         }));
         last_line.sort();
         for (family, flag) in [(Family::Shopt, ""), (Family::Set, "o")] {
-            let changed = Opt::all(family)
-                .filter(|&option| self.options.has(option) != Options::DEFAULT.has(option) || option == Opt::EXTGLOB);
+            let changed = Opt::all(family).filter(|&option| {
+                self.options.has(option) != Options::DEFAULT.has(option) || option == Opt::EXTGLOB
+            });
             last_line.extend(changed.map(|option| {
-                format!("builtin shopt -{}{flag} {}", if self.options.has(option) { 's' } else { 'u' }, option.name())
-                    .into_bytes()
+                format!(
+                    "builtin shopt -{}{flag} {}",
+                    if self.options.has(option) { 's' } else { 'u' },
+                    option.name()
+                )
+                .into_bytes()
             }));
         }
         // One line, so that the aliases and options do not change how the rest is read.

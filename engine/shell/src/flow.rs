@@ -29,18 +29,30 @@ pub enum Flow {
 impl crate::Shell {
     /// What a fault becomes when bash gives up all of a `-c` string for it, though only one line of a file.
     pub(crate) fn abandon(&self, flow: Flow) -> Flow {
-        if flow == Flow::Failed && self.role.input == Some(b'c') { Flow::Fatal(1) } else { flow.abort() }
+        if flow == Flow::Failed && self.role.input == Some(b'c') {
+            Flow::Fatal(1)
+        } else {
+            flow.abort()
+        }
     }
 }
 
 impl Flow {
     /// What a failure becomes when it happens in an expansion or an assignment.
     pub(crate) fn abort(self) -> Self {
-        if self == Self::Failed { Self::Abort(1) } else { self }
+        if self == Self::Failed {
+            Self::Abort(1)
+        } else {
+            self
+        }
     }
 
     pub(crate) fn miscalculated(self) -> Self {
-        if self == Self::Failed { Self::Miscalculated } else { self }
+        if self == Self::Failed {
+            Self::Miscalculated
+        } else {
+            self
+        }
     }
 
     /// The status, if the script goes on after this.
@@ -58,7 +70,10 @@ impl Flow {
             Self::Break(_) | Self::Continue(_) => 0,
             Self::Failed | Self::Miscalculated => 1,
             Self::Misused => 2,
-            Self::Abort(status) | Self::Return(status) | Self::Exit(status) | Self::Fatal(status) => status,
+            Self::Abort(status)
+            | Self::Return(status)
+            | Self::Exit(status)
+            | Self::Fatal(status) => status,
             Self::Signalled(signal) => 128 + signal.number(),
         }
     }

@@ -28,7 +28,8 @@ impl Function {
     /// Compiled when first needed, since libraries define many functions that a script never calls.
     #[inline]
     pub fn code(&self, shell: &Shell) -> &Rc<Code> {
-        self.code.get_or_init(|| Compiler::function(shell, &self.body))
+        self.code
+            .get_or_init(|| Compiler::function(shell, &self.body))
     }
 }
 
@@ -84,29 +85,55 @@ impl Shell {
     }
 
     pub(crate) fn function_slot(&mut self, name: &[u8]) -> &mut Option<Rc<Function>> {
-        if self.function_named(name).is_some_and(|function| function.exported) {
+        if self
+            .function_named(name)
+            .is_some_and(|function| function.exported)
+        {
             self.variables.forget_environment();
         }
-        let (index, functions) = (self.symbols.intern(name).index(), Rc::make_mut(&mut self.functions));
+        let (index, functions) = (
+            self.symbols.intern(name).index(),
+            Rc::make_mut(&mut self.functions),
+        );
         if functions.len() <= index {
             functions.resize(index + 1, None);
         }
         &mut functions[index]
     }
 
-    pub(crate) fn define_function(&mut self, name: &[u8], body: Rc<tree::Command>, file: Str) -> &mut Function {
+    pub(crate) fn define_function(
+        &mut self,
+        name: &[u8],
+        body: Rc<tree::Command>,
+        file: Str,
+    ) -> &mut Function {
         let (line, export_all) = (self.line, self.options.has(Opt::ALLEXPORT));
         if export_all {
             self.variables.forget_environment();
         }
         let slot = self.function_slot(name);
-        let (exported, traced) = slot.as_ref().map_or((false, false), |old| (old.exported, old.traced));
+        let (exported, traced) = slot
+            .as_ref()
+            .map_or((false, false), |old| (old.exported, old.traced));
         let (name, exported) = (name.into(), exported || export_all);
-        let function = Function { name, body, file, line, exported, readonly: false, traced, code: OnceCell::new() };
+        let function = Function {
+            name,
+            body,
+            file,
+            line,
+            exported,
+            readonly: false,
+            traced,
+            code: OnceCell::new(),
+        };
         Rc::make_mut(slot.insert(Rc::new(function)))
     }
 
-    pub(crate) fn run_definition(&mut self, name: &tree::Word, body: &Rc<tree::Command>) -> Result<i32> {
+    pub(crate) fn run_definition(
+        &mut self,
+        name: &tree::Word,
+        body: &Rc<tree::Command>,
+    ) -> Result<i32> {
         let (name, posix) = (name.source(), self.options.has(Opt::POSIX));
         if name.find_byteset(b"$`'\"\\").is_some() || (posix && !is_name(name)) {
             report!(self, "`{}': not a valid identifier", name.as_bstr());
@@ -116,11 +143,21 @@ impl Shell {
             report!(self, "`{}': is a special builtin", name.as_bstr());
             return Err(Flow::Fatal(2));
         }
-        if self.function_named(name).is_some_and(|function| function.readonly) {
+        if self
+            .function_named(name)
+            .is_some_and(|function| function.readonly)
+        {
             return fail!(self, "{}: readonly function", name.as_bstr());
         }
-        let unnamed = if self.role.input == Some(b'c') { "environment" } else { "main" };
-        let file = self.calls.last().map_or(unnamed.into(), |call| call.file().clone());
+        let unnamed = if self.role.input == Some(b'c') {
+            "environment"
+        } else {
+            "main"
+        };
+        let file = self
+            .calls
+            .last()
+            .map_or(unnamed.into(), |call| call.file().clone());
         self.define_function(name, body.clone(), file);
         Ok(0)
     }
@@ -135,9 +172,14 @@ impl Shell {
 pub fn heading(command: &tree::Command) -> Vec<u8> {
     let text = tellin_syntax::printer::command(command);
     match command.kind {
-        tree::CommandKind::For { .. } | tree::CommandKind::ArithmeticFor { .. } | tree::CommandKind::Case { .. } => {
-            text.lines().next().unwrap_or_default().trim_end_with(|last| last == ';').to_vec()
-        }
+        tree::CommandKind::For { .. }
+        | tree::CommandKind::ArithmeticFor { .. }
+        | tree::CommandKind::Case { .. } => text
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_end_with(|last| last == ';')
+            .to_vec(),
         _ => text,
     }
 }

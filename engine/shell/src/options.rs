@@ -126,7 +126,10 @@ impl Opt {
     pub const HUPONEXIT: Self = Self::known("huponexit");
     pub const PRIVILEGED: Self = Self::known("privileged");
     pub const RESTRICTED_SHELL: Self = Self::known("restricted_shell");
-    const COMMENTS: [Self; 2] = [Self::known("interactive-comments"), Self::known("interactive_comments")];
+    const COMMENTS: [Self; 2] = [
+        Self::known("interactive-comments"),
+        Self::known("interactive_comments"),
+    ];
     pub const XPG_ECHO: Self = Self::known("xpg_echo");
 
     /// Fails to compile if there is no such option.
@@ -139,7 +142,12 @@ impl Opt {
     }
 
     pub fn all(family: Family) -> impl Iterator<Item = Self> {
-        if family == Family::Set { 0..SET_COUNT } else { SET_COUNT..NAMES.len() }.map(Self)
+        if family == Family::Set {
+            0..SET_COUNT
+        } else {
+            SET_COUNT..NAMES.len()
+        }
+        .map(Self)
     }
 
     pub fn named(family: Family, name: &[u8]) -> Option<Self> {
@@ -147,7 +155,10 @@ impl Opt {
     }
 
     pub fn lettered(letter: u8) -> Option<Self> {
-        LETTERS.iter().find(|entry| entry.0 == letter).map(|entry| entry.1)
+        LETTERS
+            .iter()
+            .find(|entry| entry.0 == letter)
+            .map(|entry| entry.1)
     }
 
     pub fn name(self) -> &'static str {
@@ -177,18 +188,29 @@ impl Options {
         let was_on = self.has(option);
         self.set_bit(option, on);
         match option {
-            _ if Opt::COMMENTS.contains(&option) => Opt::COMMENTS.into_iter().for_each(|twin| self.set_bit(twin, on)),
-            _ if let Some(&(level, _)) = LEVEL_OPTIONS.iter().find(|entry| entry.1 == option && on != was_on) => {
+            _ if Opt::COMMENTS.contains(&option) => Opt::COMMENTS
+                .into_iter()
+                .for_each(|twin| self.set_bit(twin, on)),
+            _ if let Some(&(level, _)) = LEVEL_OPTIONS
+                .iter()
+                .find(|entry| entry.1 == option && on != was_on) =>
+            {
                 self.set_level(if on { level } else { OWN_LEVEL });
             }
             Opt::EMACS if on => self.set(Opt::VI, false),
             Opt::VI if on => self.set(Opt::EMACS, false),
             Opt::POSIX if on => {
-                for implied in [Opt::EXPAND_ALIASES, Opt::INHERIT_ERREXIT, Opt::SHIFT_VERBOSE] {
+                for implied in [
+                    Opt::EXPAND_ALIASES,
+                    Opt::INHERIT_ERREXIT,
+                    Opt::SHIFT_VERBOSE,
+                ] {
                     self.set(implied, true);
                 }
             }
-            Opt::EXTDEBUG => [Opt::ERRTRACE, Opt::FUNCTRACE].into_iter().for_each(|implied| self.set(implied, on)),
+            Opt::EXTDEBUG => [Opt::ERRTRACE, Opt::FUNCTRACE]
+                .into_iter()
+                .for_each(|implied| self.set(implied, on)),
             _ => {}
         }
     }
@@ -204,15 +226,25 @@ impl Options {
 
     pub fn set_level(&mut self, level: u8) {
         self.0 = self.0 & !(0xff << LEVEL_SHIFT) | u128::from(level) << LEVEL_SHIFT;
-        LEVEL_OPTIONS.into_iter().for_each(|(own, option)| self.set_bit(option, own == level));
+        LEVEL_OPTIONS
+            .into_iter()
+            .for_each(|(own, option)| self.set_bit(option, own == level));
     }
 
     pub fn letters(self) -> Vec<u8> {
-        LETTERS.iter().filter(|entry| self.has(entry.1)).map(|entry| entry.0).collect()
+        LETTERS
+            .iter()
+            .filter(|entry| self.has(entry.1))
+            .map(|entry| entry.0)
+            .collect()
     }
 
     /// As in `SHELLOPTS`.
     pub fn enabled_names(self, family: Family) -> String {
-        Opt::all(family).filter(|&option| self.has(option)).map(Opt::name).collect::<Vec<_>>().join(":")
+        Opt::all(family)
+            .filter(|&option| self.has(option))
+            .map(Opt::name)
+            .collect::<Vec<_>>()
+            .join(":")
     }
 }

@@ -72,7 +72,10 @@ impl Shell {
         self.spend(bytes.len());
         let output = &mut *self.output;
         if self.role.previews {
-            output.captured.get_or_insert_default().extend_from_slice(if fd == STDERR { bytes } else { b"" });
+            output
+                .captured
+                .get_or_insert_default()
+                .extend_from_slice(if fd == STDERR { bytes } else { b"" });
             return Ok(());
         }
         if let (STDOUT, Some(captured), 0) = (fd, &mut output.captured, output.diversions) {
@@ -80,7 +83,11 @@ impl Shell {
             return Ok(());
         }
         while !bytes.is_empty() {
-            match if self.output.is_backed_up() { Poll::Pending } else { self.os.poll_write(fd, bytes) } {
+            match if self.output.is_backed_up() {
+                Poll::Pending
+            } else {
+                self.os.poll_write(fd, bytes)
+            } {
                 Poll::Ready(Ok(count)) => bytes = &bytes[count..],
                 Poll::Ready(Err(Errno::Interrupted)) if self.check_patience().is_ok() => {}
                 Poll::Ready(Err(error)) => {
@@ -156,7 +163,11 @@ impl Shell {
     }
 
     pub(crate) fn builtin_prefix(&self) -> String {
-        if self.builtin.is_empty() { String::new() } else { format!("{}: ", self.builtin) }
+        if self.builtin.is_empty() {
+            String::new()
+        } else {
+            format!("{}: ", self.builtin)
+        }
     }
 
     #[cold]
@@ -178,7 +189,11 @@ impl Shell {
     pub(crate) fn print_message_from(&mut self, origin: &str, message: Arguments) {
         let mut text = Vec::new();
         if !self.role.program {
-            let file = self.calls.last().filter(|_| !self.role.interactive).map_or(&self.name, |call| call.file());
+            let file = self
+                .calls
+                .last()
+                .filter(|_| !self.role.interactive)
+                .map_or(&self.name, |call| call.file());
             text.extend([file, &b": "[..], origin.as_bytes()].concat());
             if !self.role.interactive && self.line > 0 {
                 let _ = write!(text, "line {}: ", self.line);

@@ -14,24 +14,29 @@ use tellin_syntax::tree::{Command, Part, Word};
 
 /// Builtins that only change the shell's own state.
 const HARMLESS: [&str; 15] = [
-    "cd", "pushd", "popd", "export", "declare", "typeset", "local", "readonly", "unset", "set", "shift", "shopt",
-    "let", "alias", "unalias",
+    "cd", "pushd", "popd", "export", "declare", "typeset", "local", "readonly", "unset", "set",
+    "shift", "shopt", "let", "alias", "unalias",
 ];
 /// Around text that is only known when the script runs. It is in hexadecimal, so nothing splits or matches it.
 const UNKNOWN: [u8; 2] = [1, 2];
 
 fn unknown(text: &[u8]) -> Str {
     let digits: String = text.iter().map(|byte| format!("{byte:02x}")).collect();
-    [&UNKNOWN[..1], digits.as_bytes(), &UNKNOWN[1..]].concat().into()
+    [&UNKNOWN[..1], digits.as_bytes(), &UNKNOWN[1..]]
+        .concat()
+        .into()
 }
 
 /// What a substitution expands to.
 pub fn stand_in(part: &Part) -> Str {
     unknown(&match part {
         Part::Substitution(body) => [b"$(", &printer::list(body)[..], b")"].concat(),
-        Part::Process { writing, body } => {
-            [if *writing { b">(" } else { b"<(" }, &printer::list(body)[..], b")"].concat()
-        }
+        Part::Process { writing, body } => [
+            if *writing { b">(" } else { b"<(" },
+            &printer::list(body)[..],
+            b")",
+        ]
+        .concat(),
         Part::Backquoted(text, _) => [b"`", &text[..], b"`"].concat(),
         _ => Vec::new(),
     })
@@ -45,7 +50,12 @@ pub struct Preview(Box<Shell>);
 impl Preview {
     pub fn of(shell: &Shell) -> Self {
         let mut copy = Box::new(shell.clone());
-        (copy.role.previews, copy.role.program, copy.traps, copy.builtin) = (true, true, Traps::default(), "");
+        (
+            copy.role.previews,
+            copy.role.program,
+            copy.traps,
+            copy.builtin,
+        ) = (true, true, Traps::default(), "");
         Self(copy)
     }
 
@@ -62,14 +72,23 @@ impl Preview {
     pub fn show(text: &[u8]) -> String {
         let known = |text: &[u8]| crate::quote::if_needed(text, true);
         let mut pieces = text.split(|&byte| byte == UNKNOWN[0]);
-        let mut shown = if text.is_empty() { b"''".to_vec() } else { known(pieces.next().unwrap_or_default()) };
+        let mut shown = if text.is_empty() {
+            b"''".to_vec()
+        } else {
+            known(pieces.next().unwrap_or_default())
+        };
         for piece in pieces {
             let (digits, rest) = piece.split_once_str(&UNKNOWN[1..]).unwrap_or((b"", piece));
-            let source: Vec<_> =
-                digits.chunks(2).filter_map(|pair| u8::from_str_radix(pair.to_str().ok()?, 16).ok()).collect();
+            let source: Vec<_> = digits
+                .chunks(2)
+                .filter_map(|pair| u8::from_str_radix(pair.to_str().ok()?, 16).ok())
+                .collect();
             // Whatever it holds, it stays on its line.
             shown.extend(
-                source.iter().map(|&byte| if byte.is_ascii_control() { b' ' } else { byte }).chain(known(rest)),
+                source
+                    .iter()
+                    .map(|&byte| if byte.is_ascii_control() { b' ' } else { byte })
+                    .chain(known(rest)),
             );
         }
         shown.to_str_lossy().into()
@@ -113,16 +132,29 @@ impl Preview {
             let assignment = Compiler::new(shell).assignment(word)?;
             shell.run_assignment(&assignment).ok()?;
             let value = shell.value(assignment.variable);
-            let items = value.items().iter().map(|item| Self::show(item)).collect::<Vec<_>>().join(" ");
+            let items = value
+                .items()
+                .iter()
+                .map(|item| Self::show(item))
+                .collect::<Vec<_>>()
+                .join(" ");
             let name = shell.symbols.name(assignment.variable);
-            Some(if value.is_array() { format!("{name}=({items})") } else { format!("{name}={items}") })
+            Some(if value.is_array() {
+                format!("{name}=({items})")
+            } else {
+                format!("{name}={items}")
+            })
         })
     }
 
     /// Without a value, the variable is only known when the script runs.
     pub fn set(&mut self, name: &[u8], value: Option<&[u8]>) {
         let value = value.map_or_else(|| unknown(&[b"$", name].concat()), Str::from);
-        let _ = self.attempt(|shell| shell.assign(shell.symbols.intern(name), Scalar::Text(value)).ok());
+        let _ = self.attempt(|shell| {
+            shell
+                .assign(shell.symbols.intern(name), Scalar::Text(value))
+                .ok()
+        });
     }
 
     /// Runs `words` if they are a builtin that only changes the shell's state.

@@ -5,12 +5,21 @@ pub fn single(text: &[u8]) -> Vec<u8> {
     if text == b"'" {
         return b"\\'".to_vec();
     }
-    [b"'", &bstr::ByteSlice::replace(text, "'", "'\\''")[..], b"'"].concat()
+    [
+        b"'",
+        &bstr::ByteSlice::replace(text, "'", "'\\''")[..],
+        b"'",
+    ]
+    .concat()
 }
 
 /// As `${name@Q}`.
 pub fn always(text: &[u8], utf8: bool) -> Vec<u8> {
-    if is_printable(text, utf8) { single(text) } else { dollar(text, utf8) }
+    if is_printable(text, utf8) {
+        single(text)
+    } else {
+        dollar(text, utf8)
+    }
 }
 
 /// As `set` shows a value: bare if it can be.
@@ -26,7 +35,11 @@ pub fn if_needed(text: &[u8], utf8: bool) -> Vec<u8> {
 
 /// As `set -x` shows a word.
 pub fn traced(text: &[u8], utf8: bool) -> Vec<u8> {
-    if text.is_empty() || has_special(text) { single(text) } else { if_needed(text, utf8) }
+    if text.is_empty() || has_special(text) {
+        single(text)
+    } else {
+        if_needed(text, utf8)
+    }
 }
 
 /// As `declare -p` shows a value.
@@ -34,12 +47,21 @@ pub fn double(text: &[u8], utf8: bool) -> Vec<u8> {
     if !is_printable(text, utf8) {
         return dollar(text, utf8);
     }
-    [b"\"", &escape(text, |at| b"\"$`\\".contains(&text[at]))[..], b"\""].concat()
+    [
+        b"\"",
+        &escape(text, |at| b"\"$`\\".contains(&text[at]))[..],
+        b"\"",
+    ]
+    .concat()
 }
 
 /// As `declare -p` shows the key of an array.
 pub fn key(text: &[u8], utf8: bool) -> Vec<u8> {
-    if has_special(text) || !is_printable(text, utf8) || text == b"@" { double(text, utf8) } else { text.to_vec() }
+    if has_special(text) || !is_printable(text, utf8) || text == b"@" {
+        double(text, utf8)
+    } else {
+        text.to_vec()
+    }
 }
 
 /// As `printf %q`.
@@ -81,7 +103,12 @@ pub fn is_printable(text: &[u8], utf8: bool) -> bool {
 
 /// `$'text'`.
 pub fn dollar(text: &[u8], utf8: bool) -> Vec<u8> {
-    let octal = |bytes: &[u8]| bytes.iter().map(|byte| format!("\\{byte:03o}")).collect::<String>();
+    let octal = |bytes: &[u8]| {
+        bytes
+            .iter()
+            .map(|byte| format!("\\{byte:03o}"))
+            .collect::<String>()
+    };
     let mut out = String::from("$'");
     for chunk in text.utf8_chunks() {
         for character in chunk.valid().chars() {

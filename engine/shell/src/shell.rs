@@ -131,7 +131,10 @@ impl Deref for Positionals {
 
 impl From<Vec<Str>> for Positionals {
     fn from(list: Vec<Str>) -> Self {
-        Self { list: Rc::new(list), start: 0 }
+        Self {
+            list: Rc::new(list),
+            start: 0,
+        }
     }
 }
 
@@ -270,7 +273,8 @@ impl Shell {
     }
 
     pub(crate) fn stage_statuses(&self) -> impl Iterator<Item = i32> {
-        let lone = (self.stage_statuses.is_empty() && self.lone_status >= 0).then_some(self.lone_status);
+        let lone =
+            (self.stage_statuses.is_empty() && self.lone_status >= 0).then_some(self.lone_status);
         self.stage_statuses.iter().copied().chain(lone)
     }
 
@@ -300,11 +304,16 @@ impl Dialect for Shell {
     }
 
     fn alias(&self, name: &[u8]) -> Option<&[u8]> {
-        self.options.has(Opt::EXPAND_ALIASES).then(|| self.aliases.get(name).map(|text| &text[..])).flatten()
+        self.options
+            .has(Opt::EXPAND_ALIASES)
+            .then(|| self.aliases.get(name).map(|text| &text[..]))
+            .flatten()
     }
 
     fn compares(&self, name: &[u8]) -> bool {
-        self.extensions.iter().any(|extension| extension.compares && extension.name.as_bytes() == name)
+        self.extensions
+            .iter()
+            .any(|extension| extension.compares && extension.name.as_bytes() == name)
             && self.extension(name).is_some()
             && self.function_named(name).is_none()
     }

@@ -43,7 +43,9 @@ pub fn is_named_bash(program: &[u8]) -> bool {
 impl Startup {
     fn new(program: &[u8]) -> Self {
         let (program, login) = (Str::from(program), program.starts_with(b"-"));
-        let options = Vec::from_iter((program.rsplit_str("/").next() == Some(b"sh")).then_some((Opt::POSIX, true)));
+        let options = Vec::from_iter(
+            (program.rsplit_str("/").next() == Some(b"sh")).then_some((Opt::POSIX, true)),
+        );
         let (name, arguments) = (program.clone(), Vec::new());
         Self {
             script: Script::Input,
@@ -74,7 +76,10 @@ impl Startup {
         let mut startup = Self::new(&args.next().unwrap_or("tellin".into()));
         let (mut has_text, mut reads_input) = (false, false);
         while let Some(arg) = args.next_if(|arg| matches!(arg[..], [b'-', ..] | [b'+', ..])) {
-            let mut value = || args.next().ok_or_else(|| format!("{arg}: option requires an argument"));
+            let mut value = || {
+                args.next()
+                    .ok_or_else(|| format!("{arg}: option requires an argument"))
+            };
             match &arg[..] {
                 b"-" | b"--" => break,
                 b"--login" => startup.login = true,
@@ -84,27 +89,49 @@ impl Startup {
                 b"--posix" => startup.options.push((Opt::POSIX, true)),
                 b"--verbose" => startup.options.push((Opt::VERBOSE, true)),
                 b"--rcfile" | b"--init-file" => startup.rc_file = Some(value()?),
-                b"--version" | b"--help" => return Ok(Self { script: Script::Version, ..startup }),
+                b"--version" | b"--help" => {
+                    return Ok(Self {
+                        script: Script::Version,
+                        ..startup
+                    });
+                }
                 b"--restricted" => return Err("--restricted: not supported; use --sandbox".into()),
                 [b'-', b'-', ..] => return Err(format!("{arg}: invalid option")),
                 _ => {
                     for &letter in &arg[1..] {
                         let option = match letter {
                             b'c' | b's' | b'l' | b'i' => {
-                                (has_text, reads_input) = (has_text || letter == b'c', reads_input || letter == b's');
+                                (has_text, reads_input) =
+                                    (has_text || letter == b'c', reads_input || letter == b's');
                                 startup.login |= letter == b'l';
-                                startup.interactive =
-                                    (letter == b'i').then_some(arg[0] == b'-').or(startup.interactive);
+                                startup.interactive = (letter == b'i')
+                                    .then_some(arg[0] == b'-')
+                                    .or(startup.interactive);
                                 continue;
                             }
-                            b'r' => return Err("-r: restricted mode is not supported; use --sandbox".into()),
+                            b'r' => {
+                                return Err(
+                                    "-r: restricted mode is not supported; use --sandbox".into()
+                                );
+                            }
                             b'o' | b'O' => {
-                                let (name, family) =
-                                    (value()?, if letter == b'o' { Family::Set } else { Family::Shopt });
-                                Opt::named(family, &name).ok_or_else(|| format!("{name}: invalid option name"))?
+                                let (name, family) = (
+                                    value()?,
+                                    if letter == b'o' {
+                                        Family::Set
+                                    } else {
+                                        Family::Shopt
+                                    },
+                                );
+                                Opt::named(family, &name)
+                                    .ok_or_else(|| format!("{name}: invalid option name"))?
                             }
                             _ => Opt::lettered(letter).ok_or_else(|| {
-                                format!("{}{}: invalid option", char::from(arg[0]), char::from(letter))
+                                format!(
+                                    "{}{}: invalid option",
+                                    char::from(arg[0]),
+                                    char::from(letter)
+                                )
                             })?,
                         };
                         startup.options.push((option, arg[0] == b'-'));
@@ -124,7 +151,11 @@ impl Startup {
 
     /// The script, if it is a file.
     pub fn file(&self) -> Option<&[u8]> {
-        if let Script::File(path, _) = &self.script { Some(path) } else { None }
+        if let Script::File(path, _) = &self.script {
+            Some(path)
+        } else {
+            None
+        }
     }
 
     /// Gives the contents of [`Startup::file`], for a host that cannot open it.
@@ -151,8 +182,9 @@ impl Shell {
 
     async fn start(&mut self, startup: Startup) -> Result<i32> {
         let may_prompt = matches!(startup.script, Script::Input) && startup.interactive.is_none();
-        self.role.interactive =
-            startup.interactive.unwrap_or(may_prompt && self.os.is_terminal(STDIN) && self.os.is_terminal(STDERR));
+        self.role.interactive = startup
+            .interactive
+            .unwrap_or(may_prompt && self.os.is_terminal(STDIN) && self.os.is_terminal(STDERR));
         (self.name, self.positionals) = (startup.name.clone(), startup.arguments.clone().into());
         self.computed.started_as = Some((startup.program.clone(), self.directory.clone()));
         if self.last_argument.is_empty() {
@@ -174,7 +206,10 @@ impl Shell {
                 .for_each(|symbol| self.unset(symbol));
         }
         let mut options = self.options;
-        startup.options.iter().for_each(|&(option, on)| options.set(option, on));
+        startup
+            .options
+            .iter()
+            .for_each(|&(option, on)| options.set(option, on));
         self.adopt_options(options);
         self.role.input = match startup.script {
             Script::Text(_) => Some(b'c'),
@@ -185,10 +220,22 @@ impl Shell {
         match startup.script {
             Script::Text(text) => {
                 self.set(b"BASH_EXECUTION_STRING", &text);
-                let Ok(text) = self.script_text(&"-c".into(), &text) else { return Ok(126) };
-                self.run_text(&text, Reading { origin: "-c: ", first_line: 1, is_last: !self.role.interactive }).await
+                let Ok(text) = self.script_text(&"-c".into(), &text) else {
+                    return Ok(126);
+                };
+                self.run_text(
+                    &text,
+                    Reading {
+                        origin: "-c: ",
+                        first_line: 1,
+                        is_last: !self.role.interactive,
+                    },
+                )
+                .await
             }
-            Script::File(path, contents) => Box::pin(self.run_file(path, contents, startup.program)).await,
+            Script::File(path, contents) => {
+                Box::pin(self.run_file(path, contents, startup.program)).await
+            }
             Script::Input if self.role.interactive => Box::pin(self.converse()).await,
             Script::Input => Box::pin(self.run_standard_input()).await,
             Script::Version => {
@@ -209,10 +256,23 @@ impl Shell {
         }
     }
 
-    async fn run_file(&mut self, path: Str, supplied: Option<Vec<u8>>, program: Str) -> Result<i32> {
-        let is_elsewhere = supplied.is_none() && !path.contains(&b'/') && self.os.stat(&path).is_err();
-        let found = is_elsewhere.then(|| self.files_in_path(&path, None).next()).flatten().unwrap_or(path.clone());
-        let contents = if let Some(contents) = supplied { Ok(contents) } else { self.read_script(&found).await };
+    async fn run_file(
+        &mut self,
+        path: Str,
+        supplied: Option<Vec<u8>>,
+        program: Str,
+    ) -> Result<i32> {
+        let is_elsewhere =
+            supplied.is_none() && !path.contains(&b'/') && self.os.stat(&path).is_err();
+        let found = is_elsewhere
+            .then(|| self.files_in_path(&path, None).next())
+            .flatten()
+            .unwrap_or(path.clone());
+        let contents = if let Some(contents) = supplied {
+            Ok(contents)
+        } else {
+            self.read_script(&found).await
+        };
         let contents = match contents {
             Ok(contents) => contents,
             Err(error) => {
@@ -222,9 +282,16 @@ impl Shell {
             }
         };
         let name = std::mem::replace(&mut self.name, program);
-        let Ok(text) = self.script_text(&path, &contents) else { return Ok(126) };
+        let Ok(text) = self.script_text(&path, &contents) else {
+            return Ok(126);
+        };
         self.name = name;
-        self.calls.push(Call { callee: Callee::Main(found), line: 0, arguments: None, options: None });
+        self.calls.push(Call {
+            callee: Callee::Main(found),
+            line: 0,
+            arguments: None,
+            options: None,
+        });
         self.run_text(&text, Reading::FILE).await
     }
 
@@ -244,7 +311,10 @@ impl Shell {
         if self.role.interactive && startup.reads_rc && is_named_bash(&startup.program) {
             if !startup.login {
                 self.source_if_present(&"/etc/bash.bashrc".into()).await?;
-                let path = startup.rc_file.clone().unwrap_or_else(|| in_home(self, ".bashrc"));
+                let path = startup
+                    .rc_file
+                    .clone()
+                    .unwrap_or_else(|| in_home(self, ".bashrc"));
                 self.source_if_present(&path).await?;
             }
         } else if self.role.interactive && startup.reads_rc {
@@ -253,13 +323,17 @@ impl Shell {
                 .filter(|folder| !folder.is_empty())
                 .unwrap_or_else(|| in_home(self, ".config"));
             self.source_if_present(
-                &startup.rc_file.clone().unwrap_or([&folder[..], b"/tellin/tellinrc"].concat().into()),
+                &startup
+                    .rc_file
+                    .clone()
+                    .unwrap_or([&folder[..], b"/tellin/tellinrc"].concat().into()),
             )
             .await?;
-        } else if let Some(path) = self
-            .get(b"BASH_ENV")
-            .filter(|_| !self.role.interactive && !self.options.has(Opt::POSIX) && !self.options.has(Opt::PRIVILEGED))
-        {
+        } else if let Some(path) = self.get(b"BASH_ENV").filter(|_| {
+            !self.role.interactive
+                && !self.options.has(Opt::POSIX)
+                && !self.options.has(Opt::PRIVILEGED)
+        }) {
             let path = self.expand_document_text(&path).unwrap_or(path);
             self.source_if_present(&path).await?;
         }
@@ -270,7 +344,9 @@ impl Shell {
         match self.read_script(path).await {
             Ok(contents) => match self.run_sourced(path, &contents, &[]).await {
                 Err(flow @ Flow::Exit(_)) => return Err(flow),
-                Err(flow @ (Flow::Fatal(_) | Flow::Signalled(_))) if !self.role.interactive => return Err(flow),
+                Err(flow @ (Flow::Fatal(_) | Flow::Signalled(_))) if !self.role.interactive => {
+                    return Err(flow);
+                }
                 _ => {}
             },
             Err(Errno::NotFound | Errno::NotDirectory) => return Ok(false),

@@ -41,18 +41,29 @@ struct Pair {
 impl Braces {
     /// `None` if `word` has nothing to expand.
     pub fn of(word: &Word, dialect: &dyn Dialect) -> Option<Result<Self, TooLarge>> {
-        if !word.parts().iter().any(|part| matches!(part, Part::Literal(text) if text.contains(&b'{'))) {
+        if !word
+            .parts()
+            .iter()
+            .any(|part| matches!(part, Part::Literal(text) if text.contains(&b'{')))
+        {
             return None;
         }
         let pairs = pairs(word.source(), dialect);
         match Self::read(word.source(), 0..word.source().len(), &pairs, 0) {
             Ok(braces) if braces.0.iter().all(|piece| matches!(piece, Piece::Text(_))) => None,
-            Ok(braces) if braces.count() > MAX_WORDS || braces.bytes() > MAX_BYTES => Some(Err(TooLarge)),
+            Ok(braces) if braces.count() > MAX_WORDS || braces.bytes() > MAX_BYTES => {
+                Some(Err(TooLarge))
+            }
             result => Some(result),
         }
     }
 
-    fn read(source: &[u8], range: Range<usize>, pairs: &[Pair], depth: u32) -> Result<Self, TooLarge> {
+    fn read(
+        source: &[u8],
+        range: Range<usize>,
+        pairs: &[Pair],
+        depth: u32,
+    ) -> Result<Self, TooLarge> {
         if depth > MAX_NESTING {
             return Err(TooLarge);
         }
@@ -65,7 +76,9 @@ impl Braces {
             } else if !pair.commas.is_empty() {
                 let starts = [pair.open].into_iter().chain(pair.commas.iter().copied());
                 let ends = pair.commas.iter().copied().chain([pair.close]);
-                let choices = starts.zip(ends).map(|(start, end)| Self::read(source, start + 1..end, pairs, depth + 1));
+                let choices = starts
+                    .zip(ends)
+                    .map(|(start, end)| Self::read(source, start + 1..end, pairs, depth + 1));
                 Piece::Choice(choices.collect::<Result<_, _>>()?)
             } else if let Some(sequence) = Sequence::read(&source[pair.open + 1..pair.close]) {
                 Piece::Sequence(sequence)
@@ -112,7 +125,10 @@ impl Braces {
                 }
             }
             emit(&word);
-            let Some(place) = (0..chosen.len()).rfind(|&place| chosen[place] + 1 < counts[place]) else { return };
+            let Some(place) = (0..chosen.len()).rfind(|&place| chosen[place] + 1 < counts[place])
+            else {
+                return;
+            };
             chosen[place] += 1;
             chosen[place + 1..].fill(0);
         }
@@ -123,7 +139,10 @@ impl Piece {
     fn count(&self) -> u64 {
         match self {
             Self::Text(_) => 1,
-            Self::Choice(choices) => choices.iter().map(Braces::count).fold(0, u64::saturating_add),
+            Self::Choice(choices) => choices
+                .iter()
+                .map(Braces::count)
+                .fold(0, u64::saturating_add),
             Self::Sequence(sequence) => sequence.count,
         }
     }
@@ -131,7 +150,9 @@ impl Piece {
     fn nested_texts(&self) -> Vec<Vec<u8>> {
         let mut texts = Vec::new();
         if let Self::Choice(choices) = self {
-            choices.iter().for_each(|choice| choice.expand(&mut |text| texts.push(text.to_vec())));
+            choices
+                .iter()
+                .for_each(|choice| choice.expand(&mut |text| texts.push(text.to_vec())));
         }
         texts
     }
@@ -139,19 +160,38 @@ impl Piece {
 
 impl Sequence {
     fn read(text: &[u8]) -> Option<Self> {
-        if !text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)) {
+        if !text
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte))
+        {
             return None;
         }
         let mut fields = str::from_utf8(text).ok()?.splitn(3, "..");
         let (from, to) = (fields.next()?, fields.next()?);
-        let stride = fields.next().map_or(Ok(1), str::parse::<i64>).ok()?.unsigned_abs().max(1);
-        let letter = |text: &str| text.parse().ok().filter(char::is_ascii_alphabetic).map(|letter| letter as i64);
+        let stride = fields
+            .next()
+            .map_or(Ok(1), str::parse::<i64>)
+            .ok()?
+            .unsigned_abs()
+            .max(1);
+        let letter = |text: &str| {
+            text.parse()
+                .ok()
+                .filter(char::is_ascii_alphabetic)
+                .map(|letter| letter as i64)
+        };
         let letters = letter(from).zip(letter(to));
         let (first, last) = letters.or_else(|| from.parse().ok().zip(to.parse().ok()))?;
-        let padded = [from, to].iter().any(|end| matches!(end.trim_start_matches('-').as_bytes(), [b'0', _, ..]));
+        let padded = [from, to]
+            .iter()
+            .any(|end| matches!(end.trim_start_matches('-').as_bytes(), [b'0', _, ..]));
         Some(Self {
             first,
-            step: if last < first { -i128::from(stride) } else { stride.into() },
+            step: if last < first {
+                -i128::from(stride)
+            } else {
+                stride.into()
+            },
             count: (first.abs_diff(last) / stride).saturating_add(1),
             width: if padded { from.len().max(to.len()) } else { 0 },
             letters: letters.is_some(),
@@ -161,7 +201,11 @@ impl Sequence {
     fn push(&self, index: u64, word: &mut Vec<u8>) {
         let value = (i128::from(self.first) + self.step * i128::from(index)) as i64;
         if !self.letters {
-            let spec = tellin_text::printf::Spec { zero: true, width: self.width, ..Default::default() };
+            let spec = tellin_text::printf::Spec {
+                zero: true,
+                width: self.width,
+                ..Default::default()
+            };
             spec.integer(b'd', value, word);
         } else if value as u8 == b'\\' {
             word.extend(b"''");
@@ -178,8 +222,15 @@ fn pairs(source: &[u8], dialect: &dyn Dialect) -> Vec<Pair> {
     let (mut open, mut closed) = (Vec::new(), Vec::new());
     while let Some((at, byte)) = parser.next_unquoted() {
         match byte {
-            b'{' => open.push(Pair { open: at, close: 0, commas: Vec::new() }),
-            b',' => open.last_mut().into_iter().for_each(|pair| pair.commas.push(at)),
+            b'{' => open.push(Pair {
+                open: at,
+                close: 0,
+                commas: Vec::new(),
+            }),
+            b',' => open
+                .last_mut()
+                .into_iter()
+                .for_each(|pair| pair.commas.push(at)),
             b'}' => closed.extend(open.pop().map(|pair| Pair { close: at, ..pair })),
             _ => {}
         }

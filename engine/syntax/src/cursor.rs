@@ -19,7 +19,9 @@ pub struct Text<'a>(pub &'a [u8]);
 
 impl Lines for Text<'_> {
     fn read_line(&mut self, buffer: &mut Vec<u8>) {
-        let (line, rest) = self.0.split_at(memchr::memchr(b'\n', self.0).map_or(self.0.len(), |at| at + 1));
+        let (line, rest) = self
+            .0
+            .split_at(memchr::memchr(b'\n', self.0).map_or(self.0.len(), |at| at + 1));
         buffer.extend_from_slice(line);
         self.0 = rest;
     }
@@ -115,7 +117,11 @@ impl<'a> Parser<'a> {
     }
 
     pub(crate) fn line(&self) -> u32 {
-        self.first_line + self.line_starts.partition_point(|&start| start <= self.at).saturating_sub(1) as u32
+        self.first_line
+            + self
+                .line_starts
+                .partition_point(|&start| start <= self.at)
+                .saturating_sub(1) as u32
     }
 
     #[cold]
@@ -127,7 +133,8 @@ impl<'a> Parser<'a> {
         self.ended = self.buffer.len() == start;
         if memchr::memchr(0, &self.buffer[start..]).is_some() {
             let line = self.buffer.split_off(start);
-            self.buffer.extend(line.into_iter().filter(|&byte| byte != 0));
+            self.buffer
+                .extend(line.into_iter().filter(|&byte| byte != 0));
         }
         if !self.ended {
             self.line_starts.push(start);
@@ -179,7 +186,9 @@ impl<'a> Parser<'a> {
     }
 
     pub(crate) fn sees(&mut self, text: &str) -> bool {
-        text.bytes().enumerate().all(|(offset, byte)| self.peek_at(offset) == Some(byte))
+        text.bytes()
+            .enumerate()
+            .all(|(offset, byte)| self.peek_at(offset) == Some(byte))
     }
 
     pub(crate) fn eat(&mut self, text: &str) -> bool {
@@ -210,8 +219,16 @@ impl<'a> Parser<'a> {
     }
 
     pub(crate) fn splice(&mut self, range: Range<usize>, text: &[u8]) {
-        let later_lines = self.line_starts.iter_mut().rev().take_while(|start| **start >= range.end);
-        let alias_ends = self.aliases.iter_mut().map(|alias| &mut alias.end).filter(|end| **end >= range.end);
+        let later_lines = self
+            .line_starts
+            .iter_mut()
+            .rev()
+            .take_while(|start| **start >= range.end);
+        let alias_ends = self
+            .aliases
+            .iter_mut()
+            .map(|alias| &mut alias.end)
+            .filter(|end| **end >= range.end);
         for place in later_lines.chain(alias_ends) {
             *place = *place + text.len() - range.len();
         }
@@ -230,7 +247,9 @@ impl<'a> Parser<'a> {
     /// Runs `read` one level deeper.
     pub(crate) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth > MAX_NESTING {
-            return Err(self.error(format!("syntax error: nesting is deeper than the limit of {MAX_NESTING}")));
+            return Err(self.error(format!(
+                "syntax error: nesting is deeper than the limit of {MAX_NESTING}"
+            )));
         }
         self.depth += 1;
         let result = read(self);
@@ -239,13 +258,29 @@ impl<'a> Parser<'a> {
     }
 
     pub(crate) fn error(&self, message: String) -> Box<SyntaxError> {
-        let setting = if self.in_substitution { Setting::Substitution } else { Setting::Ordinary };
-        Box::new(SyntaxError { line: self.line(), message, text: None, incomplete: false, setting })
+        let setting = if self.in_substitution {
+            Setting::Substitution
+        } else {
+            Setting::Ordinary
+        };
+        Box::new(SyntaxError {
+            line: self.line(),
+            message,
+            text: None,
+            incomplete: false,
+            setting,
+        })
     }
 
     pub(crate) fn unclosed(&self, closer: char, line: u32) -> Box<SyntaxError> {
         let message = format!("unexpected EOF while looking for matching `{closer}'");
-        Box::new(SyntaxError { line, message, text: None, incomplete: true, setting: Setting::Ordinary })
+        Box::new(SyntaxError {
+            line,
+            message,
+            text: None,
+            incomplete: true,
+            setting: Setting::Ordinary,
+        })
     }
 
     /// The error for whatever comes next.
@@ -270,13 +305,18 @@ impl<'a> Parser<'a> {
     pub(crate) fn unexpected_token(&self, token: &str) -> Box<SyntaxError> {
         let mut error = self.error(format!("syntax error near unexpected token `{token}'"));
         let start = memchr::memrchr(b'\n', &self.buffer[..self.at]).map_or(0, |at| at + 1);
-        error.text = self.buffer[start..].split(|&byte| byte == b'\n').next().map(<[u8]>::to_vec);
+        error.text = self.buffer[start..]
+            .split(|&byte| byte == b'\n')
+            .next()
+            .map(<[u8]>::to_vec);
         error
     }
 
     /// The next token, as a message shows it.
     pub(crate) fn token_text(&mut self) -> String {
-        const OPERATORS: [&str; 12] = [";;&", ";;", ";&", "&&", "||", "|&", "<<<", "<<", ">>", "<&", ">&", "&>"];
+        const OPERATORS: [&str; 12] = [
+            ";;&", ";;", ";&", "&&", "||", "|&", "<<<", "<<", ">>", "<&", ">&", "&>",
+        ];
         if let Some(operator) = OPERATORS.into_iter().find(|operator| self.sees(operator)) {
             return operator.into();
         }
@@ -290,5 +330,8 @@ impl<'a> Parser<'a> {
 
 /// Whether `byte` ends an unquoted word.
 pub(crate) fn is_delimiter(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
+    matches!(
+        byte,
+        b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>'
+    )
 }

@@ -23,7 +23,9 @@ impl Parser<'_> {
         };
         self.counts[what as usize] += 1;
         if self.counts[what as usize] > limit {
-            return Err(self.error(format!("one line or block has more than the limit of {limit} {name}")));
+            return Err(self.error(format!(
+                "one line or block has more than the limit of {limit} {name}"
+            )));
         }
         Ok(())
     }

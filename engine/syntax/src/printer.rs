@@ -91,13 +91,25 @@ impl Printer {
 
     fn new_line(&mut self) -> &mut Self {
         self.flush_documents();
-        self.put(format!("\n{:1$}", "", if self.is_flat { self.indent.min(1) } else { self.indent }))
+        self.put(format!(
+            "\n{:1$}",
+            "",
+            if self.is_flat {
+                self.indent.min(1)
+            } else {
+                self.indent
+            }
+        ))
     }
 
     fn semicolon(&mut self) -> &mut Self {
         let flushed = self.flush_documents();
-        let ends_block = [&b"fi"[..], b"done", b"esac"].iter().any(|end| self.out.ends_with(end));
-        let is_omitted = std::mem::replace(&mut self.follows_document, flushed) && ends_block && self.in_function;
+        let ends_block = [&b"fi"[..], b"done", b"esac"]
+            .iter()
+            .any(|end| self.out.ends_with(end));
+        let is_omitted = std::mem::replace(&mut self.follows_document, flushed)
+            && ends_block
+            && self.in_function;
         if !flushed && !is_omitted && !self.out.ends_with(b" &") {
             self.put(";");
         }
@@ -115,7 +127,11 @@ impl Printer {
     /// In a function, bash lays out the commands of a substitution afresh, and writes `$'..'` in plain quotes.
     fn word(&mut self, word: &Word) -> &mut Self {
         let source = word.source();
-        if !self.respells || !source.windows(2).any(|pair| matches!(pair, b"$(" | b"<(" | b">(" | b"$'")) {
+        if !self.respells
+            || !source
+                .windows(2)
+                .any(|pair| matches!(pair, b"$(" | b"<(" | b">(" | b"$'"))
+        {
             return self.put(source);
         }
         let mut lines = Text(source);
@@ -123,7 +139,12 @@ impl Printer {
         parser.respellings = Some(Vec::new());
         parser.word_parts();
         let mut done = 0;
-        for (range, text) in parser.respellings.into_iter().flatten().filter(|_| parser.buffer == source) {
+        for (range, text) in parser
+            .respellings
+            .into_iter()
+            .flatten()
+            .filter(|_| parser.buffer == source)
+        {
             // Text that proved not to be arithmetic was read twice.
             if range.start >= done {
                 self.put(&source[done..range.start]).put(text);
@@ -161,12 +182,23 @@ impl Printer {
     fn chain(&mut self, chain: &Chain) {
         self.pipeline(&chain.first);
         for (connector, pipeline) in &chain.rest {
-            self.put(if *connector == Connector::And { " && " } else { " || " }).pipeline(pipeline);
+            self.put(if *connector == Connector::And {
+                " && "
+            } else {
+                " || "
+            })
+            .pipeline(pipeline);
         }
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline) {
-        self.put(pipeline.timed.map_or("", |timing| if timing == Timing::Posix { "time -p " } else { "time " }));
+        self.put(pipeline.timed.map_or("", |timing| {
+            if timing == Timing::Posix {
+                "time -p "
+            } else {
+                "time "
+            }
+        }));
         self.put(if pipeline.negated { "! " } else { "" });
         for (index, stage) in pipeline.stages.iter().enumerate() {
             self.put(if index > 0 { " | " } else { "" }).command(stage);
@@ -177,25 +209,45 @@ impl Printer {
         let start = self.out.len();
         self.kind(&command.kind);
         for redirect in &command.redirects {
-            self.put(if self.out.len() > start { " " } else { "" }).redirect(redirect);
+            self.put(if self.out.len() > start { " " } else { "" })
+                .redirect(redirect);
         }
     }
 
     fn kind(&mut self, kind: &CommandKind) -> &mut Self {
         match kind {
             CommandKind::Simple { words, .. } => self.words(words, " "),
-            CommandKind::Group(body) if self.in_function => self.put("{ ").block(body).new_line().put("}"),
+            CommandKind::Group(body) if self.in_function => {
+                self.put("{ ").block(body).new_line().put("}")
+            }
             CommandKind::Group(body) => self.put("{ ").list(body).semicolon().put(" }"),
             CommandKind::Subshell(body) => {
                 self.put("( ").list(body).flush_documents();
                 self.put(" )")
             }
-            CommandKind::If { branches, otherwise } => self.branches(branches, otherwise.as_ref()),
-            CommandKind::While { until, condition, body } => {
-                self.put(if *until { "until " } else { "while " }).list(condition).semicolon().put(" ").loop_body(body)
-            }
-            CommandKind::For { select, name, words, body } => {
-                self.put(if *select { "select " } else { "for " }).put(name).put(" in ");
+            CommandKind::If {
+                branches,
+                otherwise,
+            } => self.branches(branches, otherwise.as_ref()),
+            CommandKind::While {
+                until,
+                condition,
+                body,
+            } => self
+                .put(if *until { "until " } else { "while " })
+                .list(condition)
+                .semicolon()
+                .put(" ")
+                .loop_body(body),
+            CommandKind::For {
+                select,
+                name,
+                words,
+                body,
+            } => {
+                self.put(if *select { "select " } else { "for " })
+                    .put(name)
+                    .put(" in ");
                 match words {
                     Some(words) => self.words(words, " "),
                     None => self.put("\"$@\""),
@@ -203,12 +255,23 @@ impl Printer {
                 self.put(";").new_line().loop_body(body)
             }
             CommandKind::ArithmeticFor { clauses, body } => {
-                let texts =
-                    clauses.each_ref().map(|clause| if clause.source().is_empty() { b"1" } else { clause.source() });
-                self.put("for ((").put(texts.join(&b"; "[..])).put("))").new_line().loop_body(body)
+                let texts = clauses.each_ref().map(|clause| {
+                    if clause.source().is_empty() {
+                        b"1"
+                    } else {
+                        clause.source()
+                    }
+                });
+                self.put("for ((")
+                    .put(texts.join(&b"; "[..]))
+                    .put("))")
+                    .new_line()
+                    .loop_body(body)
             }
             CommandKind::Case { subject, arms } => self.case(subject, arms),
-            CommandKind::Arithmetic(expression) => self.put("((").put(expression.source()).put("))"),
+            CommandKind::Arithmetic(expression) => {
+                self.put("((").put(expression.source()).put("))")
+            }
             CommandKind::Test(test) => self.put("[[ ").test(test).put(" ]]"),
             CommandKind::Function { name, body } => {
                 self.put("function ").function(name.source(), body);
@@ -226,7 +289,11 @@ impl Printer {
     }
 
     fn loop_body(&mut self, body: &List) -> &mut Self {
-        self.put("do").block(body).semicolon().new_line().put("done")
+        self.put("do")
+            .block(body)
+            .semicolon()
+            .new_line()
+            .put("done")
     }
 
     /// Bash writes `elif` as an `if` inside `else`. A long chain stays flat, so that it can be read back.
@@ -239,7 +306,12 @@ impl Printer {
             } else if index > 0 {
                 self.new_line().put("el");
             }
-            self.put("if ").list(condition).semicolon().put(" then").block(body).semicolon();
+            self.put("if ")
+                .list(condition)
+                .semicolon()
+                .put(" then")
+                .block(body)
+                .semicolon();
         }
         if let Some(body) = otherwise {
             self.new_line().put("else").block(body).semicolon();
@@ -253,7 +325,11 @@ impl Printer {
     fn case(&mut self, subject: &Word, arms: &[CaseArm]) -> &mut Self {
         self.put("case ").word(subject).put(" in ").indent += 4;
         for arm in arms {
-            self.new_line().put(if arm.patterns[0].source() == b"esac" { "(" } else { "" });
+            self.new_line().put(if arm.patterns[0].source() == b"esac" {
+                "("
+            } else {
+                ""
+            });
             self.words(&arm.patterns, " | ").put(")");
             if arm.body.0.is_empty() {
                 self.put("\n");
@@ -288,7 +364,11 @@ impl Printer {
     fn test(&mut self, test: &Test) -> &mut Self {
         match test {
             Test::Any(terms) | Test::All(terms) => {
-                let connector = if matches!(test, Test::Any(_)) { " || " } else { " && " };
+                let connector = if matches!(test, Test::Any(_)) {
+                    " || "
+                } else {
+                    " && "
+                };
                 for (index, term) in terms.iter().enumerate() {
                     self.put(if index > 0 { connector } else { "" }).test(term);
                 }
@@ -297,18 +377,33 @@ impl Printer {
             Test::Not(inner) => self.put("! ").test(inner),
             Test::Group(inner) => self.put("( ").test(inner).put(" )"),
             Test::Unary(letter, operand) => self.put([b'-', *letter, b' ']).word(operand),
-            Test::Binary(left, operator, right) => self.word(left).put(" ").put(operator).put(" ").word(right),
+            Test::Binary(left, operator, right) => {
+                self.word(left).put(" ").put(operator).put(" ").word(right)
+            }
         }
     }
 
     fn redirect(&mut self, redirect: &Redirect) {
-        let Redirect { descriptor, operator, target, document } = redirect;
-        let duplicates = matches!(operator, RedirectOperator::DupInput | RedirectOperator::DupOutput);
+        let Redirect {
+            descriptor,
+            operator,
+            target,
+            document,
+        } = redirect;
+        let duplicates = matches!(
+            operator,
+            RedirectOperator::DupInput | RedirectOperator::DupOutput
+        );
         let default = operator.default_descriptor();
-        let names_descriptor = target.source().iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
+        let names_descriptor = target
+            .source()
+            .iter()
+            .all(|byte| byte.is_ascii_digit() || *byte == b'-');
         match descriptor {
             Descriptor::Variable(name) => self.put("{").put(name).put("}"),
-            Descriptor::Number(number) if duplicates || *number != default => self.put(number.to_string()),
+            Descriptor::Number(number) if duplicates || *number != default => {
+                self.put(number.to_string())
+            }
             Descriptor::Default if duplicates && names_descriptor => self.put(default.to_string()),
             _ => self,
         };
@@ -323,7 +418,8 @@ impl Printer {
         } else {
             self.put("'").put(&delimiter).put("'");
         }
-        self.documents.extend(document.get().map_or(&[][..], |body| body.source()));
+        self.documents
+            .extend(document.get().map_or(&[][..], |body| body.source()));
         self.documents.extend(delimiter);
         self.documents.push(b'\n');
     }

@@ -21,14 +21,20 @@ pub enum Token {
 /// Covers all of `text`, in order.
 pub fn tokens(text: &[u8]) -> Vec<(Range<usize>, Token)> {
     // The parser drops these, which would shift every place after them.
-    let text: Vec<u8> = text.iter().map(|&byte| if byte == 0 { b' ' } else { byte }).collect();
+    let text: Vec<u8> = text
+        .iter()
+        .map(|&byte| if byte == 0 { b' ' } else { byte })
+        .collect();
     let (mut found, mut at, mut expects_command) = (Vec::new(), 0, true);
     while let Some(&first) = text.get(at) {
         let rest = &text[at..];
         let (length, token) = match first {
             b' ' | b'\t' => (1, Token::Plain),
             b'\\' if rest.starts_with(b"\\\n") => (2, Token::Plain),
-            b'#' => (memchr::memchr(b'\n', rest).unwrap_or(rest.len()), Token::Comment),
+            b'#' => (
+                memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
+                Token::Comment,
+            ),
             b'<' | b'>' => (1 + usize::from(rest.get(1) == Some(&b'&')), Token::Operator),
             b'\n' | b';' | b'&' | b'|' | b'(' | b')' => {
                 expects_command = true;
@@ -45,7 +51,9 @@ pub fn tokens(text: &[u8]) -> Vec<(Range<usize>, Token)> {
 fn word(text: &[u8], expects_command: &mut bool) -> (usize, Token) {
     let mut lines = Text(text);
     let mut parser = Parser::new(&mut lines, &Printed, 1);
-    let Ok(word) = parser.word(Subscripts::None) else { return (text.len(), Token::Quoted) };
+    let Ok(word) = parser.word(Subscripts::None) else {
+        return (text.len(), Token::Quoted);
+    };
     let is_first = std::mem::take(expects_command);
     let token = match word.literal() {
         Some(name) if is_first && crate::is_keyword(name) => {
@@ -58,7 +66,11 @@ fn word(text: &[u8], expects_command: &mut bool) -> (usize, Token) {
         }
         Some(_) if is_first => Token::Command,
         Some(_) => Token::Plain,
-        None if word.parts().iter().any(|part| matches!(part, Part::Quoted(_) | Part::DoubleQuoted(_))) => {
+        None if word
+            .parts()
+            .iter()
+            .any(|part| matches!(part, Part::Quoted(_) | Part::DoubleQuoted(_))) =>
+        {
             Token::Quoted
         }
         None => Token::Expansion,
@@ -66,7 +78,14 @@ fn word(text: &[u8], expects_command: &mut bool) -> (usize, Token) {
     let length = parser.at.max(1);
     // Continued lines were joined, so the word took more of the text than of the buffer.
     let joined = parser.next_line() > 2 && !text.starts_with(&parser.buffer[..parser.at]);
-    (if joined { memchr::memmem::find(text, b"\\\n").unwrap_or(length).max(1) } else { length }, token)
+    (
+        if joined {
+            memchr::memmem::find(text, b"\\\n").unwrap_or(length).max(1)
+        } else {
+            length
+        },
+        token,
+    )
 }
 
 #[test]

@@ -170,7 +170,10 @@ impl RedirectOperator {
     ];
 
     pub fn spelling(self) -> &'static str {
-        Self::SPELLINGS.iter().find(|entry| entry.1 == self).map_or("", |entry| entry.0)
+        Self::SPELLINGS
+            .iter()
+            .find(|entry| entry.1 == self)
+            .map_or("", |entry| entry.0)
     }
 
     pub fn default_descriptor(self) -> i32 {

@@ -25,7 +25,11 @@ pub struct Clocks {
 /// A moment that jiff can hold, and at which every zone follows the same rule.
 fn stand_in(seconds: i64) -> Timestamp {
     let (cycle, settled) = (CYCLE_DAYS * DAY, 10 * CYCLE_DAYS * DAY);
-    let near = if seconds > settled { settled + seconds % cycle } else { seconds.max(-settled) };
+    let near = if seconds > settled {
+        settled + seconds % cycle
+    } else {
+        seconds.max(-settled)
+    };
     Timestamp::from_second(near).unwrap_or_default()
 }
 
@@ -36,7 +40,11 @@ fn offset_at(seconds: i64, zone: &TimeZone) -> i64 {
 pub fn clocks_at(seconds: i64, zone: &TimeZone) -> Clocks {
     let info = zone.to_offset_info(stand_in(seconds));
     let abbreviation = info.abbreviation().into();
-    Clocks { offset: info.offset().seconds().into(), is_summer: info.dst().is_dst(), abbreviation }
+    Clocks {
+        offset: info.offset().seconds().into(),
+        is_summer: info.dst().is_dst(),
+        abbreviation,
+    }
 }
 
 /// The days from 1970 to a date, whose month and day may be out of range.
@@ -51,7 +59,9 @@ pub fn days_from_civil(year: i64, month: i64, day: i64) -> i64 {
 /// The year, month and day so many days from 1970.
 pub fn civil_from_days(days: i64) -> [i64; 3] {
     let estimate = ((days - FIRST_DAY) * 400).div_euclid(CYCLE_DAYS) + 1;
-    let year = (estimate - 2..=estimate).rfind(|&year| days_from_civil(year, 3, 1) <= days).unwrap_or(estimate);
+    let year = (estimate - 2..=estimate)
+        .rfind(|&year| days_from_civil(year, 3, 1) <= days)
+        .unwrap_or(estimate);
     let months = (5 * (days - days_from_civil(year, 3, 1)) + 2) / 153 + 2;
     let (year, month) = (year + months / 12, months % 12 + 1);
     [year, month, days - days_from_civil(year, month, 0)]
@@ -72,13 +82,18 @@ pub fn seconds_from_civil(civil: Civil, zone: &TimeZone) -> Option<i64> {
     let first = local - offset_at(local - offset_at(local, zone), zone);
     let other = local - offset_at(first, zone);
     let is_skipped = other != first && local - offset_at(other, zone) != other;
-    Some(if is_skipped { first.max(other) } else { other }).filter(|seconds| seconds.unsigned_abs() <= MOST_SECONDS)
+    Some(if is_skipped { first.max(other) } else { other })
+        .filter(|seconds| seconds.unsigned_abs() <= MOST_SECONDS)
 }
 
 /// The reverse of [`seconds_from_civil`].
 pub fn civil_from_seconds(seconds: i64, zone: &TimeZone) -> Option<Civil> {
-    let local = (seconds.unsigned_abs() <= MOST_SECONDS).then(|| seconds + offset_at(seconds, zone))?;
-    let ([year, month, day], clock) = (civil_from_days(local.div_euclid(DAY)), local.rem_euclid(DAY));
+    let local =
+        (seconds.unsigned_abs() <= MOST_SECONDS).then(|| seconds + offset_at(seconds, zone))?;
+    let ([year, month, day], clock) = (
+        civil_from_days(local.div_euclid(DAY)),
+        local.rem_euclid(DAY),
+    );
     Some([year, month, day, clock / 3600, clock / 60 % 60, clock % 60])
 }
 
@@ -90,7 +105,10 @@ mod tests {
     fn every_day_of_two_cycles_has_its_own_valid_date() {
         for days in (FIRST_DAY - CYCLE_DAYS)..(FIRST_DAY + CYCLE_DAYS) {
             let [year, month, day] = civil_from_days(days);
-            assert!((1..=12).contains(&month) && day >= 1 && days < days_from_civil(year, month + 1, 1), "{days}");
+            assert!(
+                (1..=12).contains(&month) && day >= 1 && days < days_from_civil(year, month + 1, 1),
+                "{days}"
+            );
             assert_eq!(days_from_civil(year, month, day), days);
         }
         assert_eq!(civil_from_days(19_782), [2024, 2, 29]);

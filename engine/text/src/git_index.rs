@@ -21,7 +21,10 @@ pub enum IndexError {
 impl fmt::Display for IndexError {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Version(version) => write!(formatter, "version {version} of Git's index is not supported"),
+            Self::Version(version) => write!(
+                formatter,
+                "version {version} of Git's index is not supported"
+            ),
             Self::Damaged => formatter.write_str("Git's index is damaged"),
         }
     }
@@ -43,7 +46,10 @@ impl Index {
             return Err(IndexError::Version(version));
         }
         let read = |hash_length| read_body(body, version, hash_length);
-        HASH_LENGTHS.into_iter().find_map(read).ok_or(IndexError::Damaged)
+        HASH_LENGTHS
+            .into_iter()
+            .find_map(read)
+            .ok_or(IndexError::Damaged)
     }
 
     /// For a split index, the name of the file beside it that holds its other paths. [`Index::merge`] that one in.
@@ -62,14 +68,18 @@ impl Index {
     }
 
     pub fn contains(&self, path: &[u8]) -> bool {
-        self.paths.binary_search_by(|known| known[..].cmp(path)).is_ok()
+        self.paths
+            .binary_search_by(|known| known[..].cmp(path))
+            .is_ok()
     }
 
     /// Whether any path lies below `folder`, which has no final slash.
     pub fn contains_below(&self, folder: &[u8]) -> bool {
         let prefix = [folder, b"/"].concat();
         let first = self.paths.partition_point(|known| *known < prefix);
-        self.paths.get(first).is_some_and(|known| known.starts_with(&prefix))
+        self.paths
+            .get(first)
+            .is_some_and(|known| known.starts_with(&prefix))
     }
 
     /// A file in conflict has several entries.
@@ -101,17 +111,30 @@ fn take_varint(rest: &mut &[u8]) -> Option<usize> {
 }
 
 /// Reads one entry. `path` holds that of the entry before, and then this one's.
-fn read_entry(rest: &mut &[u8], version: u32, hash_length: usize, path: &mut Vec<u8>) -> Option<()> {
+fn read_entry(
+    rest: &mut &[u8],
+    version: u32,
+    hash_length: usize,
+    path: &mut Vec<u8>,
+) -> Option<()> {
     let length_before = rest.len();
     rest.split_off(..STAT_LENGTH + hash_length)?;
     let flags = take_u16(rest)?;
     if flags & HAS_MORE_FLAGS != 0 {
         take_u16(rest)?;
     }
-    let kept = if version == 4 { path.len().checked_sub(take_varint(rest)?)? } else { 0 };
+    let kept = if version == 4 {
+        path.len().checked_sub(take_varint(rest)?)?
+    } else {
+        0
+    };
     path.truncate(kept);
     path.extend_from_slice(rest.split_off(..memchr::memchr(0, rest)?)?);
-    let terminator = if version == 4 { 1 } else { 8 - (length_before - rest.len()) % 8 };
+    let terminator = if version == 4 {
+        1
+    } else {
+        8 - (length_before - rest.len()) % 8
+    };
     rest.split_off(..terminator)?;
     (usize::from(flags & LENGTH_BITS) == path.len().min(LENGTH_BITS.into())).then_some(())
 }
@@ -131,7 +154,10 @@ fn read_body(body: &[u8], version: u32, hash_length: usize) -> Option<Index> {
         let length = take_u32(&mut rest)?;
         let extension = rest.split_off(..length as usize)?;
         if name == b"link" && extension.get(..hash_length)?.iter().any(|&byte| byte != 0) {
-            let hash: String = extension[..hash_length].iter().map(|byte| format!("{byte:02x}")).collect();
+            let hash: String = extension[..hash_length]
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect();
             index.shared = Some(format!("sharedindex.{hash}"));
         }
     }

@@ -17,7 +17,11 @@ pub(crate) async fn read_if_file(os: &dyn Os, path: &[u8]) -> Option<Vec<u8>> {
 
 /// `folder` ends in a slash.
 fn resolve(folder: &[u8], path: &[u8]) -> Vec<u8> {
-    if path.starts_with(b"/") { path.to_vec() } else { [folder, path].concat() }
+    if path.starts_with(b"/") {
+        path.to_vec()
+    } else {
+        [folder, path].concat()
+    }
 }
 
 /// The folders that hold a repository's own files, each with a final slash.
@@ -31,8 +35,14 @@ impl GitFolders {
     /// `top` ends in a slash. In a linked work tree or a submodule, `.git` is a file that names the folder.
     pub async fn find(os: &dyn Os, top: &[u8]) -> Self {
         let link = read_if_file(os, &[top, b".git"].concat()).await;
-        let named = link.as_deref().and_then(|text| text.strip_prefix(b"gitdir:"));
-        let own = [&resolve(top, named.map_or(b".git", <[u8]>::trim_ascii))[..], b"/"].concat();
+        let named = link
+            .as_deref()
+            .and_then(|text| text.strip_prefix(b"gitdir:"));
+        let own = [
+            &resolve(top, named.map_or(b".git", <[u8]>::trim_ascii))[..],
+            b"/",
+        ]
+        .concat();
         let common = match read_if_file(os, &[&own[..], b"commondir"].concat()).await {
             Some(path) => [&resolve(&own, path.trim_ascii())[..], b"/"].concat(),
             None => own.clone(),
@@ -44,7 +54,9 @@ impl GitFolders {
     pub async fn index(&self, os: &dyn Os) -> Index {
         let read = async |name: &str| {
             let bytes = read_if_file(os, &[&self.own, name.as_bytes()].concat()).await;
-            bytes.and_then(|bytes| Index::parse(&bytes).ok()).unwrap_or_default()
+            bytes
+                .and_then(|bytes| Index::parse(&bytes).ok())
+                .unwrap_or_default()
         };
         let mut index = read("index").await;
         if let Some(name) = index.shared_file() {
@@ -71,22 +83,36 @@ pub(crate) struct Settings {
 
 impl GitUser {
     /// The variables that [`GitUser::new`] asks for.
-    pub const VARIABLES: [&str; 5] =
-        ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"];
+    pub const VARIABLES: [&str; 5] = [
+        "HOME",
+        "XDG_CONFIG_HOME",
+        "GIT_CONFIG_GLOBAL",
+        "GIT_CONFIG_SYSTEM",
+        "GIT_CONFIG_NOSYSTEM",
+    ];
 
     pub fn new(variable: impl Fn(&str) -> Option<Vec<u8>>) -> Self {
         let [home, folder, global, system, no_system] = Self::VARIABLES.map(variable);
         let home = home.unwrap_or_default();
-        let folder = folder.filter(|path| !path.is_empty()).unwrap_or_else(|| [&home[..], b"/.config"].concat());
+        let folder = folder
+            .filter(|path| !path.is_empty())
+            .unwrap_or_else(|| [&home[..], b"/.config"].concat());
         let mut files = Vec::new();
         if !no_system.is_some_and(|value| is_true(&value)) {
             files.push(system.unwrap_or_else(|| b"/etc/gitconfig".to_vec()));
         }
         match global {
             Some(file) => files.push(file),
-            None => files.extend([[&folder[..], b"/git/config"].concat(), [&home[..], b"/.gitconfig"].concat()]),
+            None => files.extend([
+                [&folder[..], b"/git/config"].concat(),
+                [&home[..], b"/.gitconfig"].concat(),
+            ]),
         }
-        Self { usual_excludes: [&folder[..], b"/git/ignore"].concat(), home, files }
+        Self {
+            usual_excludes: [&folder[..], b"/git/ignore"].concat(),
+            home,
+            files,
+        }
     }
 
     /// The user's own files of settings.
@@ -104,8 +130,12 @@ impl GitUser {
 
     /// Whether `key` is `include.path`, or an `includeIf` whose `gitdir:` fits this repository.
     fn is_include(&self, key: &[u8], file_folder: &[u8], git: &GitFolders) -> bool {
-        let condition = key.strip_prefix(b"includeif.").and_then(|rest| rest.strip_suffix(b".path"));
-        let Some((kind @ (b"gitdir" | b"gitdir/i"), glob)) = condition.and_then(|text| text.split_once_str(":")) else {
+        let condition = key
+            .strip_prefix(b"includeif.")
+            .and_then(|rest| rest.strip_suffix(b".path"));
+        let Some((kind @ (b"gitdir" | b"gitdir/i"), glob)) =
+            condition.and_then(|text| text.split_once_str(":"))
+        else {
             return key == b"include.path";
         };
         let glob = match glob.strip_prefix(b"./") {
@@ -114,16 +144,29 @@ impl GitUser {
         };
         let glob = glob.to_str_lossy() + if glob.ends_with(b"/") { "**" } else { "" };
         let mut builder = GitignoreBuilder::new(".");
-        let built =
-            builder.case_insensitive(kind == b"gitdir/i").and_then(|rules| rules.add_line(None, &glob)?.build());
-        built.is_ok_and(|rules| rules.matched(git.own.to_str_lossy().trim_matches('/'), true).is_ignore())
+        let built = builder
+            .case_insensitive(kind == b"gitdir/i")
+            .and_then(|rules| rules.add_line(None, &glob)?.build());
+        built.is_ok_and(|rules| {
+            rules
+                .matched(git.own.to_str_lossy().trim_matches('/'), true)
+                .is_ignore()
+        })
     }
 
     /// The settings in force in the repository at `top`.
     pub(crate) async fn settings(&self, os: &dyn Os, top: &[u8], git: &GitFolders) -> Settings {
-        let mut settings = Settings { excludes_file: self.usual_excludes.clone(), ignore_case: false };
+        let mut settings = Settings {
+            excludes_file: self.usual_excludes.clone(),
+            ignore_case: false,
+        };
         let mut includes = 0;
-        for file in self.files.iter().cloned().chain([[&git.common[..], b"config"].concat()]) {
+        for file in self
+            .files
+            .iter()
+            .cloned()
+            .chain([[&git.common[..], b"config"].concat()])
+        {
             let mut open = vec![ConfigFile::read(os, &file).await];
             while let Some(current) = open.last_mut() {
                 let Some((key, value)) = current.entries.next() else {
@@ -148,7 +191,10 @@ impl GitUser {
 }
 
 fn is_true(value: &[u8]) -> bool {
-    !matches!(&value.to_ascii_lowercase()[..], b"" | b"0" | b"false" | b"no" | b"off")
+    !matches!(
+        &value.to_ascii_lowercase()[..],
+        b"" | b"0" | b"false" | b"no" | b"off"
+    )
 }
 
 struct ConfigFile {
@@ -160,7 +206,10 @@ impl ConfigFile {
     async fn read(os: &dyn Os, path: &[u8]) -> Self {
         let text = read_if_file(os, path).await.unwrap_or_default();
         let folder = path[..path.rfind_byte(b'/').map_or(0, |slash| slash + 1)].to_vec();
-        Self { folder, entries: config_entries(&text).into_iter() }
+        Self {
+            folder,
+            entries: config_entries(&text).into_iter(),
+        }
     }
 }
 
@@ -170,20 +219,39 @@ pub fn config_entries(text: &[u8]) -> Vec<(Vec<u8>, Vec<u8>)> {
     let (mut entries, mut section) = (Vec::new(), Vec::new());
     while !rest.trim_ascii_start().is_empty() {
         rest = rest.trim_ascii_start();
-        if let Some((header, after)) = rest.strip_prefix(b"[").and_then(|inside| inside.split_once_str("]")) {
+        if let Some((header, after)) = rest
+            .strip_prefix(b"[")
+            .and_then(|inside| inside.split_once_str("]"))
+        {
             section = match header.split_once_str(" ") {
-                Some((name, mut quoted)) => [name.to_ascii_lowercase(), take_value(&mut quoted)].join(&b'.'),
+                Some((name, mut quoted)) => {
+                    [name.to_ascii_lowercase(), take_value(&mut quoted)].join(&b'.')
+                }
                 None => header.to_ascii_lowercase(),
             };
             rest = after;
             continue;
         }
-        let name_length = rest.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'-').count();
-        let key = [&section[..], b".", &rest[..name_length].to_ascii_lowercase()].concat();
+        let name_length = rest
+            .iter()
+            .take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'-')
+            .count();
+        let key = [
+            &section[..],
+            b".",
+            &rest[..name_length].to_ascii_lowercase(),
+        ]
+        .concat();
         rest = &rest[name_length..];
         let written = take_value(&mut rest);
         // A name alone means true.
-        entries.push((key, written.strip_prefix(b"=").map_or(&b"true"[..], <[u8]>::trim_ascii_start).to_vec()));
+        entries.push((
+            key,
+            written
+                .strip_prefix(b"=")
+                .map_or(&b"true"[..], <[u8]>::trim_ascii_start)
+                .to_vec(),
+        ));
     }
     entries
 }
@@ -203,7 +271,11 @@ fn take_value(rest: &mut &[u8]) -> Vec<u8> {
             b'\\' => value.extend(rest.split_off_first().filter(|&&escaped| escaped != b'\n')),
             _ => value.push(byte),
         }
-        kept = if matches!(byte, b'#' | b';') && !quoted { kept } else { value.len() };
+        kept = if matches!(byte, b'#' | b';') && !quoted {
+            kept
+        } else {
+            value.len()
+        };
     }
     value.truncate(kept);
     value

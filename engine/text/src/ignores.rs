@@ -73,7 +73,9 @@ fn as_git_reads(mut line: &str) -> String {
     let (mut glob, mut class_start) = (String::new(), None);
     while let Some(letter) = line.chars().next() {
         if class_start.is_some()
-            && let Some((name, members)) = NAMED_CLASSES.iter().find(|(name, _)| line.starts_with(name))
+            && let Some((name, members)) = NAMED_CLASSES
+                .iter()
+                .find(|(name, _)| line.starts_with(name))
         {
             glob.push_str(members);
             line = &line[name.len()..];
@@ -84,13 +86,19 @@ fn as_git_reads(mut line: &str) -> String {
             ('\\', _) if !line.is_empty() => {
                 let (escaped, rest) = line.split_at(line.ceil_char_boundary(1));
                 // The crate knows no escapes in a class. A NUL, which no name holds, keeps `!` from coming first.
-                let guard = if matches!(escaped, "!" | "^") { "\0" } else { "" };
+                let guard = if matches!(escaped, "!" | "^") {
+                    "\0"
+                } else {
+                    ""
+                };
                 glob.extend([if class_start.is_some() { guard } else { "\\" }, escaped]);
                 line = rest;
                 continue;
             }
             ('{' | '}', None) => glob.push('\\'),
-            ('[', None) => class_start = Some(glob.len() + 1 + usize::from(line.starts_with(['!', '^']))),
+            ('[', None) => {
+                class_start = Some(glob.len() + 1 + usize::from(line.starts_with(['!', '^'])))
+            }
             (']', Some(start)) if glob.len() > start => class_start = None,
             _ => {}
         }
@@ -102,10 +110,23 @@ fn as_git_reads(mut line: &str) -> String {
 /// The rules of one file, for paths that start at its folder. A line that cannot be read matches nothing, as in Git.
 pub fn parse_rules(text: &[u8], dialect: Dialect, ignore_case: bool) -> Gitignore {
     let mut builder = GitignoreBuilder::new(".");
-    let _ = builder.allow_unclosed_class(dialect == Dialect::Ripgrep).case_insensitive(ignore_case);
-    for line in text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).lines() {
+    let _ = builder
+        .allow_unclosed_class(dialect == Dialect::Ripgrep)
+        .case_insensitive(ignore_case);
+    for line in text
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(text)
+        .lines()
+    {
         let line = line.to_str_lossy();
-        let _ = builder.add_line(None, &if dialect == Dialect::Git { as_git_reads(&line).into() } else { line });
+        let _ = builder.add_line(
+            None,
+            &if dialect == Dialect::Git {
+                as_git_reads(&line).into()
+            } else {
+                line
+            },
+        );
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())
 }
@@ -148,8 +169,16 @@ impl Ignores {
     /// Reads the rules of the folder `root` and of those above it.
     pub async fn new(os: &dyn Os, root: &[u8], sources: Sources) -> tellin_os::Result<Self> {
         let real = os.real_path(root)?;
-        let names: Vec<&[u8]> = real.split_str("/").filter(|name| !name.is_empty()).collect();
-        let mut ignores = Self { sources, path: Vec::new(), folders: Vec::new(), above: names.len() };
+        let names: Vec<&[u8]> = real
+            .split_str("/")
+            .filter(|name| !name.is_empty())
+            .collect();
+        let mut ignores = Self {
+            sources,
+            path: Vec::new(),
+            folders: Vec::new(),
+            above: names.len(),
+        };
         for name in [&b""[..]].into_iter().chain(names) {
             ignores.path.extend_from_slice(name);
             ignores.enter(os).await;
@@ -160,21 +189,31 @@ impl Ignores {
     /// Moves to the entry called `name`. Those of the root have a `depth` of 1.
     pub fn visit(&mut self, depth: usize, name: &[u8]) {
         self.folders.truncate(self.above + depth);
-        self.path.truncate(self.folders.last().map_or(0, |folder| folder.length));
+        self.path
+            .truncate(self.folders.last().map_or(0, |folder| folder.length));
         self.path.extend_from_slice(name);
     }
 
     /// Reads the rules of the folder that was visited last, before its entries are.
     pub async fn enter(&mut self, os: &dyn Os) {
         self.path.push(b'/');
-        let mut folder = Folder { length: self.path.len(), ..Folder::default() };
+        let mut folder = Folder {
+            length: self.path.len(),
+            ..Folder::default()
+        };
         if os.lstat(&[&self.path[..], b".git"].concat()).is_ok() {
             folder.repository = Some(self.read_repository(os).await);
         }
         if self.sources.parents || self.folders.len() >= self.above {
-            let repository = folder.repository.as_ref().or(self.repository().map(|(_, repository)| repository));
+            let repository = folder
+                .repository
+                .as_ref()
+                .or(self.repository().map(|(_, repository)| repository));
             let ignore_case = repository.is_some_and(|repository| repository.ignore_case);
-            let read = async |name: &str| self.read(os, &[&self.path, name.as_bytes()].concat(), ignore_case).await;
+            let read = async |name: &str| {
+                self.read(os, &[&self.path, name.as_bytes()].concat(), ignore_case)
+                    .await
+            };
             for name in &self.sources.other_names {
                 folder.others.push(read(name).await);
             }
@@ -186,7 +225,11 @@ impl Ignores {
     }
 
     async fn read(&self, os: &dyn Os, path: &[u8], ignore_case: bool) -> Option<Gitignore> {
-        Some(parse_rules(&read_if_file(os, path).await?, self.sources.dialect, ignore_case || self.sources.ignore_case))
+        Some(parse_rules(
+            &read_if_file(os, path).await?,
+            self.sources.dialect,
+            ignore_case || self.sources.ignore_case,
+        ))
     }
 
     async fn read_repository(&self, os: &dyn Os) -> Repository {
@@ -201,7 +244,9 @@ impl Ignores {
             files.push(settings.excludes_file);
         }
         for file in files {
-            repository.rules.extend(self.read(os, &file, repository.ignore_case).await);
+            repository
+                .rules
+                .extend(self.read(os, &file, repository.ignore_case).await);
         }
         if self.sources.index {
             repository.index = git.index(os).await;
@@ -211,7 +256,11 @@ impl Ignores {
 
     /// The innermost one, with the position of its top among the folders.
     fn repository(&self) -> Option<(usize, &Repository)> {
-        self.folders.iter().enumerate().rev().find_map(|(top, folder)| Some((top, folder.repository.as_ref()?)))
+        self.folders
+            .iter()
+            .enumerate()
+            .rev()
+            .find_map(|(top, folder)| Some((top, folder.repository.as_ref()?)))
     }
 
     /// Whether the entry that was visited last is ignored, if any rule matches it.
@@ -219,8 +268,12 @@ impl Ignores {
         let ask = |folder: &Folder, rules: &Gitignore| {
             verdict(rules.matched(&*self.path[folder.length..].to_str_lossy(), is_folder))
         };
-        let ask_others =
-            |kind: usize| self.folders.iter().rev().find_map(|folder| ask(folder, folder.others.get(kind)?.as_ref()?));
+        let ask_others = |kind: usize| {
+            self.folders
+                .iter()
+                .rev()
+                .find_map(|folder| ask(folder, folder.others.get(kind)?.as_ref()?))
+        };
         if let Some(decided) = (0..self.sources.other_names.len()).find_map(ask_others) {
             return Some(decided);
         }
@@ -229,15 +282,23 @@ impl Ignores {
             None if self.sources.needs_repository => return None,
             None => (0, &[][..]),
         };
-        let nearest = self.folders[top..].iter().rev().find_map(|folder| ask(folder, folder.gitignore.as_ref()?));
-        nearest.or_else(|| wider_rules.iter().find_map(|rules| ask(&self.folders[top], rules)))
+        let nearest = self.folders[top..]
+            .iter()
+            .rev()
+            .find_map(|folder| ask(folder, folder.gitignore.as_ref()?));
+        nearest.or_else(|| {
+            wider_rules
+                .iter()
+                .find_map(|rules| ask(&self.folders[top], rules))
+        })
     }
 
     /// Whether Git tracks the entry that was visited last, or anything in it.
     pub fn is_tracked(&self) -> bool {
-        self.repository().is_some_and(|(top, Repository { index, .. })| {
-            let path = &self.path[self.folders[top].length..];
-            index.contains(path) || index.contains_below(path)
-        })
+        self.repository()
+            .is_some_and(|(top, Repository { index, .. })| {
+                let path = &self.path[self.folders[top].length..];
+                index.contains(path) || index.contains_below(path)
+            })
     }
 }

@@ -42,7 +42,10 @@ pub struct Arguments<Key = &'static str> {
 
 impl<Key> Default for Arguments<Key> {
     fn default() -> Self {
-        Self { flags: Vec::new(), operands: Vec::new() }
+        Self {
+            flags: Vec::new(),
+            operands: Vec::new(),
+        }
     }
 }
 
@@ -87,7 +90,10 @@ type Table<'a, Key> = &'a [(Key, &'static str)];
 
 /// A name without the value that it may show.
 fn bare(word: &str) -> &str {
-    &word[..word.bytes().position(|byte| b"=[ ,".contains(&byte)).unwrap_or(word.len())]
+    &word[..word
+        .bytes()
+        .position(|byte| b"=[ ,".contains(&byte))
+        .unwrap_or(word.len())]
 }
 
 fn spellings<Key: Copy>(table: Table<Key>) -> impl Iterator<Item = Spelling<Key>> {
@@ -100,7 +106,11 @@ fn spellings<Key: Copy>(table: Table<Key>) -> impl Iterator<Item = Spelling<Key>
                 (true, false) => Takes::AttachedValue,
                 (false, false) => Takes::Nothing,
             };
-            Spelling { text: bare(word), name, takes }
+            Spelling {
+                text: bare(word),
+                name,
+                takes,
+            }
         })
     })
 }
@@ -111,7 +121,8 @@ fn find_long<Key: Copy + PartialEq>(
     whole: &[u8],
 ) -> Result<Spelling<Key>, OptionError> {
     let mut candidates: Vec<Spelling<Key>> = Vec::new();
-    for spelling in spellings(table).filter(|spelling| spelling.text.as_bytes().starts_with(given)) {
+    for spelling in spellings(table).filter(|spelling| spelling.text.as_bytes().starts_with(given))
+    {
         if spelling.text.len() == given.len() {
             return Ok(spelling);
         }
@@ -123,11 +134,18 @@ fn find_long<Key: Copy + PartialEq>(
     match (given, &candidates[..]) {
         (b"--help", _) => Err(OptionError::Help),
         (b"--version", _) => Err(OptionError::Version),
-        (_, []) => Err(OptionError::Unknown(format!("unrecognized option '{shown}'"))),
+        (_, []) => Err(OptionError::Unknown(format!(
+            "unrecognized option '{shown}'"
+        ))),
         (_, [only]) => Ok(*only),
         _ => {
-            let list: String = candidates.iter().map(|spelling| format!(" '{}'", spelling.text)).collect();
-            Err(OptionError::Invalid(format!("option '{shown}' is ambiguous; possibilities:{list}")))
+            let list: String = candidates
+                .iter()
+                .map(|spelling| format!(" '{}'", spelling.text))
+                .collect();
+            Err(OptionError::Invalid(format!(
+                "option '{shown}' is ambiguous; possibilities:{list}"
+            )))
         }
     }
 }
@@ -147,14 +165,20 @@ impl Arguments {
 
 impl<Key: Copy + PartialEq> Arguments<Key> {
     /// Reads `args`, which leave out the program's name.
-    pub fn parse_declared(table: Table<Key>, order: Order, args: &[Vec<u8>]) -> Result<Self, OptionError> {
+    pub fn parse_declared(
+        table: Table<Key>,
+        order: Order,
+        args: &[Vec<u8>],
+    ) -> Result<Self, OptionError> {
         let mut parsed = Self::default();
         let mut rest = args.iter();
         while let Some(arg) = rest.next() {
             match &arg[..] {
                 b"--" => break,
                 [b'-', b'-', ..] => parsed.read_long(table, arg, &mut rest)?,
-                [b'-', cluster @ ..] if !cluster.is_empty() => parsed.read_cluster(table, cluster, &mut rest)?,
+                [b'-', cluster @ ..] if !cluster.is_empty() => {
+                    parsed.read_cluster(table, cluster, &mut rest)?
+                }
                 _ => {
                     parsed.operands.push(arg.clone());
                     if order == Order::OptionsFirst {
@@ -180,11 +204,13 @@ impl<Key: Copy + PartialEq> Arguments<Key> {
         let Spelling { text, name, takes } = find_long(table, given, arg)?;
         let value = match (takes, attached) {
             (Takes::Nothing, Some(_)) => {
-                return Err(OptionError::Invalid(format!("option '{text}' doesn't allow an argument")));
+                return Err(OptionError::Invalid(format!(
+                    "option '{text}' doesn't allow an argument"
+                )));
             }
-            (Takes::Value, None) => {
-                rest.next().ok_or_else(|| OptionError::Invalid(format!("option '{text}' requires an argument")))?
-            }
+            (Takes::Value, None) => rest.next().ok_or_else(|| {
+                OptionError::Invalid(format!("option '{text}' requires an argument"))
+            })?,
             _ => attached.unwrap_or_default(),
         };
         self.push(name, value);
@@ -200,18 +226,25 @@ impl<Key: Copy + PartialEq> Arguments<Key> {
         while let [letter, tail @ ..] = cluster {
             let complaint = |what| format!("{what} -- '{}'", letter.escape_ascii());
             let matches = |spelling: &Spelling<Key>| {
-                spelling.text.as_bytes() == [b'-', *letter] || (spelling.text == "-NUM" && letter.is_ascii_digit())
+                spelling.text.as_bytes() == [b'-', *letter]
+                    || (spelling.text == "-NUM" && letter.is_ascii_digit())
             };
-            let spelling =
-                spellings(table).find(matches).ok_or_else(|| OptionError::Unknown(complaint("invalid option")))?;
+            let spelling = spellings(table)
+                .find(matches)
+                .ok_or_else(|| OptionError::Unknown(complaint("invalid option")))?;
             let value: &[u8];
             (value, cluster) = match spelling.takes {
-                _ if spelling.text == "-NUM" => {
-                    cluster.split_at(cluster.iter().take_while(|byte| byte.is_ascii_digit()).count())
-                }
+                _ if spelling.text == "-NUM" => cluster.split_at(
+                    cluster
+                        .iter()
+                        .take_while(|byte| byte.is_ascii_digit())
+                        .count(),
+                ),
                 Takes::Nothing => (&[][..], tail),
                 Takes::Value if tail.is_empty() => (
-                    &rest.next().ok_or_else(|| OptionError::Invalid(complaint("option requires an argument")))?[..],
+                    &rest.next().ok_or_else(|| {
+                        OptionError::Invalid(complaint("option requires an argument"))
+                    })?[..],
                     tail,
                 ),
                 _ => (tail, &[][..]),
@@ -222,7 +255,11 @@ impl<Key: Copy + PartialEq> Arguments<Key> {
     }
 
     fn push(&mut self, name: Key, value: &[u8]) {
-        self.flags.push(Flag { name, value: value.to_vec(), position: self.operands.len() });
+        self.flags.push(Flag {
+            name,
+            value: value.to_vec(),
+            position: self.operands.len(),
+        });
     }
 
     pub fn has<Name>(&self, name: Name) -> bool
@@ -244,14 +281,20 @@ impl<Key: Copy + PartialEq> Arguments<Key> {
     where
         Key: PartialEq<Name>,
     {
-        self.flags.iter().rfind(|flag| flag.name == name).map(|flag| &flag.value[..])
+        self.flags
+            .iter()
+            .rfind(|flag| flag.name == name)
+            .map(|flag| &flag.value[..])
     }
 
     pub fn values<Name>(&self, name: Name) -> impl Iterator<Item = &[u8]>
     where
         Key: PartialEq<Name>,
     {
-        self.flags.iter().filter(move |flag| flag.name == name).map(|flag| &flag.value[..])
+        self.flags
+            .iter()
+            .filter(move |flag| flag.name == name)
+            .map(|flag| &flag.value[..])
     }
 
     /// Which of several options that override each other came last.
@@ -259,7 +302,11 @@ impl<Key: Copy + PartialEq> Arguments<Key> {
     where
         Key: PartialEq<Name>,
     {
-        self.flags.iter().rev().map(|flag| flag.name).find(|given| names.iter().any(|name| given == name))
+        self.flags
+            .iter()
+            .rev()
+            .map(|flag| flag.name)
+            .find(|given| names.iter().any(|name| given == name))
     }
 }
 
@@ -275,11 +322,24 @@ mod tests {
   -NUM  context";
 
     fn parse(order: Order, line: &str) -> String {
-        let args: Vec<_> = line.split(' ').map(|word| word.as_bytes().to_vec()).collect();
+        let args: Vec<_> = line
+            .split(' ')
+            .map(|word| word.as_bytes().to_vec())
+            .collect();
         match Arguments::parse(HELP, order, &args) {
             Ok(parsed) => {
-                let flags = parsed.flags.iter().map(|flag| format!("{}:{} ", flag.name, flag.value.escape_ascii()));
-                flags.chain(parsed.operands.iter().map(|operand| format!("<{}>", operand.escape_ascii()))).collect()
+                let flags = parsed
+                    .flags
+                    .iter()
+                    .map(|flag| format!("{}:{} ", flag.name, flag.value.escape_ascii()));
+                flags
+                    .chain(
+                        parsed
+                            .operands
+                            .iter()
+                            .map(|operand| format!("<{}>", operand.escape_ascii())),
+                    )
+                    .collect()
             }
             Err(error) => error.to_string(),
         }
@@ -287,16 +347,31 @@ mod tests {
 
     #[test]
     fn reads_every_form_of_option() {
-        assert_eq!(parse(Order::Anywhere, "-an5 x --lines 6 - --al -- -a"), "-a: -n:5 -n:6 -a: <x><-><-a>");
-        assert_eq!(parse(Order::Anywhere, "-i x -i.bak --in-place=y -12a"), "-i: -i:.bak -i:y -NUM:12 -a: <x>");
+        assert_eq!(
+            parse(Order::Anywhere, "-an5 x --lines 6 - --al -- -a"),
+            "-a: -n:5 -n:6 -a: <x><-><-a>"
+        );
+        assert_eq!(
+            parse(Order::Anywhere, "-i x -i.bak --in-place=y -12a"),
+            "-i: -i:.bak -i:y -NUM:12 -a: <x>"
+        );
         assert_eq!(parse(Order::OptionsFirst, "-a x -z"), "-a: <x><-z>");
     }
 
     #[test]
     fn names_what_it_refuses() {
         assert_eq!(parse(Order::Anywhere, "-az"), "invalid option -- 'z'");
-        assert_eq!(parse(Order::Anywhere, "-n"), "option requires an argument -- 'n'");
-        assert_eq!(parse(Order::Anywhere, "--all=1"), "option '--all' doesn't allow an argument");
-        assert_eq!(parse(Order::Anywhere, "--li"), "option '--li' is ambiguous; possibilities: '--lines' '--list'");
+        assert_eq!(
+            parse(Order::Anywhere, "-n"),
+            "option requires an argument -- 'n'"
+        );
+        assert_eq!(
+            parse(Order::Anywhere, "--all=1"),
+            "option '--all' doesn't allow an argument"
+        );
+        assert_eq!(
+            parse(Order::Anywhere, "--li"),
+            "option '--li' is ambiguous; possibilities: '--lines' '--list'"
+        );
     }
 }

@@ -47,8 +47,12 @@ pub fn find_near(needle: u8, haystack: &[u8]) -> Option<usize> {
         at += 8;
     }
     let rest = &haystack[at..];
-    if rest.len() < 8 { rest.iter().position(|&byte| byte == needle) } else { memchr::memchr(needle, rest) }
-        .map(|found| at + found)
+    if rest.len() < 8 {
+        rest.iter().position(|&byte| byte == needle)
+    } else {
+        memchr::memchr(needle, rest)
+    }
+    .map(|found| at + found)
 }
 
 /// Reads a descriptor in blocks, and lets other processes run between them.
@@ -146,7 +150,11 @@ impl Reader {
             None => self.os.read(self.fd, room).await?,
             Some(delimiter) => {
                 let mut line = Vec::new();
-                let count = poll_fn(|_| self.os.poll_read_until(self.fd, delimiter, room.len(), &mut line)).await?;
+                let count = poll_fn(|_| {
+                    self.os
+                        .poll_read_until(self.fd, delimiter, room.len(), &mut line)
+                })
+                .await?;
                 room[..count].copy_from_slice(&line);
                 count
             }
@@ -210,7 +218,9 @@ impl Reader {
     /// Passes over `count` bytes, or as many as there are.
     pub async fn skip(&mut self, mut count: u64) -> Result<()> {
         while count > 0 && !self.fill_to(1).await?.is_empty() {
-            count -= self.consume((self.buffered().len() as u64).min(count) as usize).len() as u64;
+            count -= self
+                .consume((self.buffered().len() as u64).min(count) as usize)
+                .len() as u64;
         }
         Ok(())
     }
@@ -228,7 +238,9 @@ impl Reader {
     /// Moves the descriptor, drops what is buffered, and allows reading past an earlier end.
     pub fn seek(&mut self, to: SeekFrom) -> Result<u64> {
         let to = match to {
-            SeekFrom::Current(offset) => SeekFrom::Current(offset.saturating_sub(self.buffered().len() as i64)),
+            SeekFrom::Current(offset) => {
+                SeekFrom::Current(offset.saturating_sub(self.buffered().len() as i64))
+            }
             other => other,
         };
         let position = self.os.seek(self.fd, to)?;
@@ -262,7 +274,12 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(os: &Rc<dyn Os>, fd: Fd) -> Self {
-        Self { os: os.clone(), fd, buffer: Vec::new(), diagnostics: Vec::new() }
+        Self {
+            os: os.clone(),
+            fd,
+            buffer: Vec::new(),
+            diagnostics: Vec::new(),
+        }
     }
 
     pub fn fd(&self) -> Fd {
@@ -302,7 +319,11 @@ impl Writer {
 
     /// Flushes if enough has gathered.
     pub async fn spill(&mut self) -> Result<()> {
-        if self.is_full() { self.flush().await } else { Ok(()) }
+        if self.is_full() {
+            self.flush().await
+        } else {
+            Ok(())
+        }
     }
 
     /// After a failure the remaining output is dropped, but diagnostics still go out.
@@ -311,7 +332,10 @@ impl Writer {
         for (position, text) in std::mem::take(&mut self.diagnostics) {
             let position = position.clamp(written, self.buffer.len());
             if result.is_ok() {
-                result = self.os.write_all(self.fd, &self.buffer[written..position]).await;
+                result = self
+                    .os
+                    .write_all(self.fd, &self.buffer[written..position])
+                    .await;
             }
             written = position;
             // There is nowhere to report that standard error failed.

@@ -29,7 +29,8 @@ impl Str {
     #[inline]
     pub fn overwrite(&mut self, text: &[u8]) {
         if let Storage::Shared(shared) = &mut self.0
-            && let Some(bytes) = Rc::get_mut(shared).filter(|bytes| bytes.capacity() <= 4 * text.len() + 64)
+            && let Some(bytes) =
+                Rc::get_mut(shared).filter(|bytes| bytes.capacity() <= 4 * text.len() + 64)
         {
             return text.clone_into(bytes);
         }
@@ -86,7 +87,11 @@ impl From<&[u8]> for Str {
 
 impl From<Vec<u8>> for Str {
     fn from(text: Vec<u8>) -> Self {
-        if text.len() > INLINE { Self(Storage::Shared(Rc::new(text))) } else { text[..].into() }
+        if text.len() > INLINE {
+            Self(Storage::Shared(Rc::new(text)))
+        } else {
+            text[..].into()
+        }
     }
 }
 

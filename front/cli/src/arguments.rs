@@ -86,29 +86,49 @@ pub struct CommandLine {
 impl CommandLine {
     /// `host` is the one that the binary stands for.
     pub fn parse(args: &[Vec<u8>], host: Host) -> Result<Self, String> {
-        let mut line = Self { host, ..Self::default() };
+        let mut line = Self {
+            host,
+            ..Self::default()
+        };
         let mut rest = args.iter().cloned();
-        line.shell_args.push(rest.next().unwrap_or_else(|| b"tellin".into()));
+        line.shell_args
+            .push(rest.next().unwrap_or_else(|| b"tellin".into()));
         while let Some(arg) = rest.next() {
             if arg == b"-t" || (arg.starts_with(b"--") && arg.len() > 2) {
                 line.read_flag(&arg, &mut rest)?;
                 continue;
             }
             let is_cluster = matches!(&arg[..], [b'-' | b'+', letter, ..] if *letter != b'-');
-            let values = arg.iter().filter(|letter| letter.eq_ignore_ascii_case(&b'o')).count();
+            let values = arg
+                .iter()
+                .filter(|letter| letter.eq_ignore_ascii_case(&b'o'))
+                .count();
             // After a rehearsed script, an `--apply` that became `$0` would silently do nothing.
-            let operands = if line.has_host_flag("--rehearse") && arg != b"--" { 0 } else { usize::MAX };
+            let operands = if line.has_host_flag("--rehearse") && arg != b"--" {
+                0
+            } else {
+                usize::MAX
+            };
             line.shell_args.push(arg);
-            line.shell_args.extend(rest.by_ref().take(if is_cluster { values } else { operands }));
+            line.shell_args.extend(
+                rest.by_ref()
+                    .take(if is_cluster { values } else { operands }),
+            );
         }
         line.check()?;
         Ok(line)
     }
 
-    fn read_flag(&mut self, arg: &[u8], rest: &mut impl Iterator<Item = Vec<u8>>) -> Result<(), String> {
+    fn read_flag(
+        &mut self,
+        arg: &[u8],
+        rest: &mut impl Iterator<Item = Vec<u8>>,
+    ) -> Result<(), String> {
         let mut parts = arg.splitn(2, |&byte| byte == b'=');
         let (given, attached) = (parts.next().unwrap_or_default(), parts.next());
-        let flag = all_flags().find(|(name, _)| name.as_bytes() == given).ok_or_else(|| unknown(given))?;
+        let flag = all_flags()
+            .find(|(name, _)| name.as_bytes() == given)
+            .ok_or_else(|| unknown(given))?;
         let name = flag.0;
         let value = match (flag.1, attached) {
             (true, None) => Some(rest.next().ok_or_else(|| format!("{name} needs a value"))?),
@@ -127,8 +147,12 @@ impl CommandLine {
             "--mcp" => self.set_mode(Mode::Mcp)?,
             "--help" => self.mode = Mode::Help,
             "--version" => self.mode = Mode::Version,
-            _ if HOST_FLAGS.contains(&flag) => self.host_flags.push((name, value.map(OsString::from_vec))),
-            _ => self.shell_args.extend([name.into()].into_iter().chain(value)),
+            _ if HOST_FLAGS.contains(&flag) => {
+                self.host_flags.push((name, value.map(OsString::from_vec)))
+            }
+            _ => self
+                .shell_args
+                .extend([name.into()].into_iter().chain(value)),
         }
         Ok(())
     }
@@ -147,7 +171,9 @@ impl CommandLine {
 
     fn set_mode(&mut self, mode: Mode) -> Result<(), String> {
         if self.mode != Mode::Run {
-            return Err("only one of --serve, --client, --mcp, --help and --version can be used".into());
+            return Err(
+                "only one of --serve, --client, --mcp, --help and --version can be used".into(),
+            );
         }
         self.mode = mode;
         Ok(())
@@ -155,7 +181,12 @@ impl CommandLine {
 
     fn check(&mut self) -> Result<(), String> {
         // These have a JSON form of their own, in place of the reply.
-        if self.shell_args.get(1).is_some_and(|first| first == b"--explain" || first == b"--check") && self.json {
+        if self
+            .shell_args
+            .get(1)
+            .is_some_and(|first| first == b"--explain" || first == b"--check")
+            && self.json
+        {
             self.shell_args.insert(2, b"--json".into());
             (self.json, self.agent) = (false, false);
         }
@@ -171,14 +202,20 @@ impl CommandLine {
         if self.host == Host::Vfs && self.has_host_flag("--max-memory") {
             return Err("--max-memory needs --sandbox: --vfs cannot limit memory".into());
         }
-        if self.has_host_flag("--apply") && !self.has_host_flag("--rehearse") && self.mode != Mode::Mcp {
+        if self.has_host_flag("--apply")
+            && !self.has_host_flag("--rehearse")
+            && self.mode != Mode::Mcp
+        {
             return Err("--apply needs --rehearse or --mcp".into());
         }
         match (&self.mode, &self.shell_args[1..]) {
-            (Mode::Serve(_) | Mode::Mcp, [extra, ..]) => {
-                Err(format!("a server takes its commands as requests, not '{}'", String::from_utf8_lossy(extra)))
+            (Mode::Serve(_) | Mode::Mcp, [extra, ..]) => Err(format!(
+                "a server takes its commands as requests, not '{}'",
+                String::from_utf8_lossy(extra)
+            )),
+            (Mode::Client(_), _) if self.host != Host::Native => {
+                Err("the host is chosen with --serve".into())
             }
-            (Mode::Client(_), _) if self.host != Host::Native => Err("the host is chosen with --serve".into()),
             (Mode::Client(_), [_]) => Ok(()),
             (Mode::Client(_), [first, _]) if first == b"-c" || first == b"--" => Ok(()),
             (Mode::Client(_), _) => Err("--client needs its script as one argument".into()),
@@ -188,19 +225,32 @@ impl CommandLine {
 }
 
 fn all_flags() -> impl Iterator<Item = (&'static str, bool)> {
-    OWN_FLAGS.iter().chain(HOST_FLAGS).chain(SHELL_FLAGS).copied()
+    OWN_FLAGS
+        .iter()
+        .chain(HOST_FLAGS)
+        .chain(SHELL_FLAGS)
+        .copied()
 }
 
 fn time_limit(text: &[u8]) -> Result<Duration, String> {
-    tellin_agent::timeout::parse_duration(text)
-        .ok_or_else(|| format!("-t needs a number of seconds, not '{}'", String::from_utf8_lossy(text)))
+    tellin_agent::timeout::parse_duration(text).ok_or_else(|| {
+        format!(
+            "-t needs a number of seconds, not '{}'",
+            String::from_utf8_lossy(text)
+        )
+    })
 }
 
 fn unknown(given: &[u8]) -> String {
     let given = String::from_utf8_lossy(given);
     let distance = |name: &str| {
-        let shares_start = given.len() > 4 && (name.starts_with(&*given) || given.starts_with(name));
-        if shares_start { 1 } else { strsim::osa_distance(&given.to_lowercase(), name) }
+        let shares_start =
+            given.len() > 4 && (name.starts_with(&*given) || given.starts_with(name));
+        if shares_start {
+            1
+        } else {
+            strsim::osa_distance(&given.to_lowercase(), name)
+        }
     };
     let closest = all_flags().map(|(name, _)| (distance(name), name)).min();
     match closest.filter(|&(distance, _)| distance <= given.len().div_ceil(5)) {
@@ -214,21 +264,33 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> Result<CommandLine, String> {
-        CommandLine::parse(&line.split(' ').map(Into::into).collect::<Vec<_>>(), Host::Native)
+        CommandLine::parse(
+            &line.split(' ').map(Into::into).collect::<Vec<_>>(),
+            Host::Native,
+        )
     }
 
     #[test]
     fn own_flags_mix_with_those_of_bash_until_the_first_operand() {
         let line = parse("tellin -euo pipefail --json --norc -c -t 1.5 script --agent").unwrap();
-        assert_eq!(line.shell_args.join(&b' '), b"tellin -euo pipefail --norc -c script --agent");
-        assert_eq!((line.json, line.agent, line.time_limit), (true, false, Some(Duration::from_millis(1500))));
+        assert_eq!(
+            line.shell_args.join(&b' '),
+            b"tellin -euo pipefail --norc -c script --agent"
+        );
+        assert_eq!(
+            (line.json, line.agent, line.time_limit),
+            (true, false, Some(Duration::from_millis(1500)))
+        );
     }
 
     #[test]
     fn flags_may_follow_a_rehearsed_script_unless_two_dashes_came_first() {
         let line = parse("tellin --rehearse script --apply -t 2").unwrap();
         assert_eq!(line.shell_args.join(&b' '), b"tellin -c script");
-        assert_eq!((line.has_host_flag("--apply"), line.time_limit), (true, Some(Duration::from_secs(2))));
+        assert_eq!(
+            (line.has_host_flag("--apply"), line.time_limit),
+            (true, Some(Duration::from_secs(2)))
+        );
         let line = parse("tellin --rehearse -- script --apply").unwrap();
         assert_eq!(line.shell_args.join(&b' '), b"tellin -c -- script --apply");
         assert!(!line.has_host_flag("--apply"));
@@ -236,17 +298,36 @@ mod tests {
 
     #[test]
     fn a_mistyped_flag_suggests_the_right_one() {
-        for (typed, meant) in [("--jsno", "--json"), ("--sandbx", "--sandbox"), ("--server", "--serve")] {
+        for (typed, meant) in [
+            ("--jsno", "--json"),
+            ("--sandbx", "--sandbox"),
+            ("--server", "--serve"),
+        ] {
             let error = parse(&format!("tellin {typed}")).unwrap_err();
-            assert_eq!(error, format!("unknown option {typed}; did you mean {meant}?"));
+            assert_eq!(
+                error,
+                format!("unknown option {typed}; did you mean {meant}?")
+            );
         }
-        assert_eq!(parse("tellin --zebra").unwrap_err(), "unknown option --zebra; see --help");
+        assert_eq!(
+            parse("tellin --zebra").unwrap_err(),
+            "unknown option --zebra; see --help"
+        );
     }
 
     #[test]
     fn contradictions_are_refused() {
-        assert_eq!(parse("tellin --mount=src -c ls").unwrap_err(), "--mount needs --vfs or --sandbox");
-        assert_eq!(parse("tellin --client s ls -l").unwrap_err(), "--client needs its script as one argument");
-        assert_eq!(parse("tellin -t -1").unwrap_err(), "-t needs a number of seconds, not '-1'");
+        assert_eq!(
+            parse("tellin --mount=src -c ls").unwrap_err(),
+            "--mount needs --vfs or --sandbox"
+        );
+        assert_eq!(
+            parse("tellin --client s ls -l").unwrap_err(),
+            "--client needs its script as one argument"
+        );
+        assert_eq!(
+            parse("tellin -t -1").unwrap_err(),
+            "-t needs a number of seconds, not '-1'"
+        );
     }
 }

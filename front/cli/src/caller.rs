@@ -7,7 +7,11 @@ use tellin_session::Stream;
 
 pub fn print(stream: Stream, bytes: &[u8]) -> tellin_os::Result<()> {
     let os: &dyn Os = &NativeOs;
-    let fd = if stream == Stream::Stdout { STDOUT } else { STDERR };
+    let fd = if stream == Stream::Stdout {
+        STDOUT
+    } else {
+        STDERR
+    };
     finish_now(os.write_all(fd, bytes)).unwrap_or(Err(Errno::WouldBlock))?;
     tellin_native_os::flush_to(fd)
 }
@@ -17,10 +21,12 @@ pub struct Stdout;
 
 impl io::Write for Stdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        print(Stream::Stdout, bytes).map(|()| bytes.len()).map_err(|error| match error {
-            Errno::BrokenPipe => io::ErrorKind::BrokenPipe.into(),
-            error => io::Error::other(error.to_string()),
-        })
+        print(Stream::Stdout, bytes)
+            .map(|()| bytes.len())
+            .map_err(|error| match error {
+                Errno::BrokenPipe => io::ErrorKind::BrokenPipe.into(),
+                error => io::Error::other(error.to_string()),
+            })
     }
 
     fn flush(&mut self) -> io::Result<()> {

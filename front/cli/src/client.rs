@@ -24,9 +24,16 @@ struct Reply {
 fn connect(path: &Path) -> io::Result<UnixStream> {
     let start = Instant::now();
     loop {
-        let absent = |error: &io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused);
+        let absent = |error: &io::Error| {
+            matches!(
+                error.kind(),
+                ErrorKind::NotFound | ErrorKind::ConnectionRefused
+            )
+        };
         match UnixStream::connect(path) {
-            Err(error) if absent(&error) && start.elapsed() < PATIENCE => std::thread::sleep(PATIENCE / 100),
+            Err(error) if absent(&error) && start.elapsed() < PATIENCE => {
+                std::thread::sleep(PATIENCE / 100)
+            }
             connected => return connected,
         }
     }
@@ -34,21 +41,33 @@ fn connect(path: &Path) -> io::Result<UnixStream> {
 
 /// JSON carries only Unicode, so other bytes travel as escapes that the shell undoes.
 fn as_text(script: &[u8]) -> String {
-    str::from_utf8(script).map_or_else(|_| format!("builtin eval -- $'{}'", script.escape_ascii()), Into::into)
+    str::from_utf8(script).map_or_else(
+        |_| format!("builtin eval -- $'{}'", script.escape_ascii()),
+        Into::into,
+    )
 }
 
 pub fn run(settings: &Settings, path: &Path) -> Result<i32, String> {
     socket::check_length(path)?;
     let command = as_text(settings.line.shell_args.last().map_or(&[], Vec::as_slice));
-    let request =
-        serde_json::json!({ "command": command, "timeout": settings.line.time_limit.map(|limit| limit.as_secs_f64()) });
-    let unreachable = |error| format!("cannot reach a server at {}: {}", path.display(), from_io(error));
+    let request = serde_json::json!({ "command": command, "timeout": settings.line.time_limit.map(|limit| limit.as_secs_f64()) });
+    let unreachable = |error| {
+        format!(
+            "cannot reach a server at {}: {}",
+            path.display(),
+            from_io(error)
+        )
+    };
     let mut stream = connect(path).map_err(unreachable)?;
     let mut line = String::new();
-    stream.write_all(format!("{request}\n").as_bytes()).map_err(unreachable)?;
-    BufReader::new(stream).read_line(&mut line).map_err(unreachable)?;
-    let reply: Reply =
-        serde_json::from_str(&line).map_err(|_| format!("the server at {} gave no reply", path.display()))?;
+    stream
+        .write_all(format!("{request}\n").as_bytes())
+        .map_err(unreachable)?;
+    BufReader::new(stream)
+        .read_line(&mut line)
+        .map_err(unreachable)?;
+    let reply: Reply = serde_json::from_str(&line)
+        .map_err(|_| format!("the server at {} gave no reply", path.display()))?;
     let printed = if settings.line.json {
         caller::print(Stream::Stdout, line.as_bytes())
     } else {

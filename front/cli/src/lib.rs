@@ -47,15 +47,31 @@ fn dispatch(name: &'static str, args: Vec<Vec<u8>>, sandbox: Option<Open>) -> Re
     if drafts::is_command(&args) {
         return drafts::run(name, &args[2..]);
     }
-    let line = CommandLine::parse(&args, if sandbox.is_some() { Host::Sandbox } else { Host::Native })?;
-    let Some(open) = opener(line.host, sandbox) else { return Err(sandbox::hand_over(&args)) };
+    let line = CommandLine::parse(
+        &args,
+        if sandbox.is_some() {
+            Host::Sandbox
+        } else {
+            Host::Native
+        },
+    )?;
+    let Some(open) = opener(line.host, sandbox) else {
+        return Err(sandbox::hand_over(&args));
+    };
     let settings = Settings { name, line, open };
-    let show = |text: &str| Ok(caller::delivered(name, 0, caller::print(Stream::Stdout, text.as_bytes())));
+    let show = |text: &str| {
+        Ok(caller::delivered(
+            name,
+            0,
+            caller::print(Stream::Stdout, text.as_bytes()),
+        ))
+    };
     match &settings.line.mode {
         Mode::Help => show(include_str!("help.txt")),
-        Mode::Version if tellin_shell::is_named_bash(&args[0]) => {
-            Ok(native_host::run_directly(&[args[0].clone(), b"--version".into()], &[]))
-        }
+        Mode::Version if tellin_shell::is_named_bash(&args[0]) => Ok(native_host::run_directly(
+            &[args[0].clone(), b"--version".into()],
+            &[],
+        )),
         Mode::Version => show(&format!("{name} {}\n", env!("CARGO_PKG_VERSION"))),
         Mode::Serve(path) => server::serve(&settings, path),
         Mode::Client(path) => client::run(&settings, path),
@@ -75,6 +91,10 @@ fn run(settings: &Settings) -> Result<i32, String> {
         return one_shot::run(settings, agent, budgeted);
     }
     // A nested shell inherits the settings, along with any changes that the script made to them.
-    let added = if line.agent { tellin_agent::environment(settings.name) } else { Vec::new() };
+    let added = if line.agent {
+        tellin_agent::environment(settings.name)
+    } else {
+        Vec::new()
+    };
     Ok(native_host::run_directly(&line.shell_args, &added))
 }

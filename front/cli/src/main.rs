@@ -5,8 +5,14 @@
 
 use std::os::unix::ffi::OsStringExt;
 
-#[allow(unsafe_code, reason = "the C library calls this symbol, and nothing else defines it")]
+#[allow(
+    unsafe_code,
+    reason = "the C library calls this symbol, and nothing else defines it"
+)]
 #[unsafe(no_mangle)]
 extern "C" fn main() -> std::ffi::c_int {
-    tellin_native_os::exit(tellin::main(std::env::args_os().map(OsStringExt::into_vec).collect(), None))
+    tellin_native_os::exit(tellin::main(
+        std::env::args_os().map(OsStringExt::into_vec).collect(),
+        None,
+    ))
 }

@@ -9,13 +9,29 @@ use tellin_native_os::NativeOs;
 use tellin_os::Os;
 use tellin_shell::Hooks;
 
-pub fn open(Setup { env, agent, captured, merged, outlives_exit, .. }: Setup) -> Result<Box<dyn Session>, String> {
-    Ok(Box::new(Supervisor::new(Options { env, agent, captured, merged, outlives_exit })?))
+pub fn open(
+    Setup {
+        env,
+        agent,
+        captured,
+        merged,
+        outlives_exit,
+        ..
+    }: Setup,
+) -> Result<Box<dyn Session>, String> {
+    Ok(Box::new(Supervisor::new(Options {
+        env,
+        agent,
+        captured,
+        merged,
+        outlives_exit,
+    })?))
 }
 
 /// Makes this process the shell, with the line editor if it prompts.
 pub fn run_directly(args: &[Vec<u8>], added: &[CString]) -> i32 {
-    let editor = terminal::prompts(args).then(|| Rc::new(terminal::native::Terminal::default()) as Rc<dyn Hooks>);
+    let editor = terminal::prompts(args)
+        .then(|| Rc::new(terminal::native::Terminal::default()) as Rc<dyn Hooks>);
     tellin_native::run_directly(args, added, editor)
 }
 

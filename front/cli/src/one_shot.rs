@@ -32,13 +32,20 @@ impl Sink {
                 capture.push(bytes);
                 return caller::print(*target, &capture.take_text());
             }
-            (Self::Json(capture, _), Stream::Stdout) | (Self::Json(_, capture), Stream::Stderr) => capture.push(bytes),
+            (Self::Json(capture, _), Stream::Stdout) | (Self::Json(_, capture), Stream::Stderr) => {
+                capture.push(bytes)
+            }
         }
         Ok(())
     }
 
     /// Prints what is left, and what a rehearsal has to say. Returns the status to end with.
-    fn finish(self, settings: &Settings, finish: Finish, rehearsal: Option<Rehearsal>) -> (i32, tellin_os::Result<()>) {
+    fn finish(
+        self,
+        settings: &Settings,
+        finish: Finish,
+        rehearsal: Option<Rehearsal>,
+    ) -> (i32, tellin_os::Result<()>) {
         let (mut status, mut printed) = (finish.ending.status, Ok(()));
         let Self::Json(stdout, stderr) = self else {
             if let Self::Merged(capture, target) = self {
@@ -46,28 +53,55 @@ impl Sink {
             }
             if let Some(rehearsal) = rehearsal {
                 let conclusion = rehearsal.conclude(settings, &finish, &mut caller::Stdout);
-                conclusion.messages.iter().for_each(|message| caller::complain(settings.name, message));
+                conclusion
+                    .messages
+                    .iter()
+                    .for_each(|message| caller::complain(settings.name, message));
                 status = conclusion.status;
             }
             return (status, printed);
         };
         let mut diff = Vec::new();
-        let conclusion = rehearsal.map(|rehearsal| rehearsal.conclude(settings, &finish, &mut diff));
-        let mut reply = Reply::new(finish.ending, stdout.finish(), stderr.finish(), finish.duration);
+        let conclusion =
+            rehearsal.map(|rehearsal| rehearsal.conclude(settings, &finish, &mut diff));
+        let mut reply = Reply::new(
+            finish.ending,
+            stdout.finish(),
+            stderr.finish(),
+            finish.duration,
+        );
         if let Some(conclusion) = conclusion {
             (reply.status, reply.stdout) = (conclusion.status, tellin_agent::reply::text(diff));
-            reply.stderr.extend(conclusion.messages.iter().map(|message| format!("{}: {message}\n", settings.name)));
+            reply.stderr.extend(
+                conclusion
+                    .messages
+                    .iter()
+                    .map(|message| format!("{}: {message}\n", settings.name)),
+            );
             reply.extra.set("draft", conclusion.draft);
         }
-        (reply.status, caller::print(Stream::Stdout, reply.to_json().as_bytes()))
+        (
+            reply.status,
+            caller::print(Stream::Stdout, reply.to_json().as_bytes()),
+        )
     }
 }
 
 /// `budgeted` is false when another shell will see this one's output first.
 pub fn run(settings: &Settings, agent: bool, budgeted: bool) -> Result<i32, String> {
     let line = &settings.line;
-    let capture = |label| Ok::<_, String>(Capture::new(settings.budget(Budget::default())?, settings.logs(), label));
-    let merged_into = if line.has_host_flag("--rehearse") { Stream::Stderr } else { Stream::Stdout };
+    let capture = |label| {
+        Ok::<_, String>(Capture::new(
+            settings.budget(Budget::default())?,
+            settings.logs(),
+            label,
+        ))
+    };
+    let merged_into = if line.has_host_flag("--rehearse") {
+        Stream::Stderr
+    } else {
+        Stream::Stdout
+    };
     let mut sink = match (line.json, budgeted) {
         (true, _) => Sink::Json(capture("stdout")?, capture("stderr")?),
         (false, true) => Sink::Merged(capture("output")?, merged_into),
@@ -76,7 +110,11 @@ pub fn run(settings: &Settings, agent: bool, budgeted: bool) -> Result<i32, Stri
     if agent {
         tellin_native_os::supervision::drop_terminal_input();
     }
-    let mut session = settings.open_session(agent, !matches!(sink, Sink::Direct), matches!(sink, Sink::Merged(..)))?;
+    let mut session = settings.open_session(
+        agent,
+        !matches!(sink, Sink::Direct),
+        matches!(sink, Sink::Merged(..)),
+    )?;
     signals::catch_signals();
     let limit = settings.time_limit(None, &*session);
     let mut running = Running::start(&mut *session, Work::Main(line.shell_args.clone()), limit)?;
@@ -93,8 +131,12 @@ pub fn run(settings: &Settings, agent: bool, budgeted: bool) -> Result<i32, Stri
         });
         match progress {
             ControlFlow::Break(finish) => break finish,
-            ControlFlow::Continue(_) if printed.is_err() && running.stop(&mut *session, Signal::PIPE) => {}
-            ControlFlow::Continue(Pause { longest, wants_input }) => {
+            ControlFlow::Continue(_)
+                if printed.is_err() && running.stop(&mut *session, Signal::PIPE) => {}
+            ControlFlow::Continue(Pause {
+                longest,
+                wants_input,
+            }) => {
                 let mut watches = Vec::from_iter(wants_input.then(|| Watch::readable(STDIN)));
                 signals::pause(&*session, longest, &mut watches);
                 if wants_input && watches[0].ready {
@@ -109,10 +151,20 @@ pub fn run(settings: &Settings, agent: bool, budgeted: bool) -> Result<i32, Stri
         finish.ending.status = finish.ending.status.max(1);
     }
     if let (true, false, Some(limit)) = (finish.timed_out, line.json, limit) {
-        caller::complain(settings.name, &format!("timed out after {} s (-t sets the limit)", limit.as_secs_f64()));
+        caller::complain(
+            settings.name,
+            &format!(
+                "timed out after {} s (-t sets the limit)",
+                limit.as_secs_f64()
+            ),
+        );
     }
     let (status, rest_printed) = sink.finish(settings, finish, rehearsal);
-    Ok(caller::delivered(settings.name, status, printed.and(rest_printed)))
+    Ok(caller::delivered(
+        settings.name,
+        status,
+        printed.and(rest_printed),
+    ))
 }
 
 fn feed(session: &mut dyn Session) {

@@ -16,7 +16,10 @@ pub fn variable(name: &str) -> Option<Vec<u8>> {
 
 /// Whether the environment turns agent mode on.
 pub fn agent_by_variable() -> bool {
-    ["TELLIN_AGENT", "GRFSH_AGENT"].into_iter().filter_map(variable).any(|value| !matches!(&value[..], b"" | b"0"))
+    ["TELLIN_AGENT", "GRFSH_AGENT"]
+        .into_iter()
+        .filter_map(variable)
+        .any(|value| !matches!(&value[..], b"" | b"0"))
 }
 
 pub struct Settings {
@@ -27,7 +30,12 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn open_session(&self, agent: bool, captured: bool, merged: bool) -> Result<Box<dyn Session>, String> {
+    pub fn open_session(
+        &self,
+        agent: bool,
+        captured: bool,
+        merged: bool,
+    ) -> Result<Box<dyn Session>, String> {
         let agent = agent.then_some(self.name);
         let env = agent.map(tellin_agent::environment).unwrap_or_default();
         (self.open)(Setup {
@@ -53,12 +61,16 @@ impl Settings {
 
     /// A virtual host cannot see the IDs on the real disk, so its folds name the raw log.
     pub fn summariser(&self) -> Summariser {
-        let store = Store::locate(Rc::new(NativeOs), variable).filter(|_| self.line.host == Host::Native);
+        let store =
+            Store::locate(Rc::new(NativeOs), variable).filter(|_| self.line.host == Host::Native);
         Summariser::new(&self.logs(), store, Vec::new())
     }
 
     /// The limit that a request asks for, or else that of the command line, or else that of the host.
     pub fn time_limit(&self, asked: Option<Duration>, session: &dyn Session) -> Option<Duration> {
-        asked.or(self.line.time_limit).or(session.time_limit()).filter(|limit| !limit.is_zero())
+        asked
+            .or(self.line.time_limit)
+            .or(session.time_limit())
+            .filter(|limit| !limit.is_zero())
     }
 }

@@ -47,10 +47,35 @@ pub struct Change {
 
 impl State {
     pub fn of(metadata: &Metadata) -> Self {
-        let &Metadata { kind, mode, size, modified, inode, links, .. } = metadata;
-        let size = if matches!(kind, Kind::File | Kind::Symlink) { size } else { 0 };
-        let mode = if kind == Kind::Symlink { 0o777 } else { mode & MODE_BITS };
-        Self { kind, mode, size, digest: None, modified, inode, links, stored: None }
+        let &Metadata {
+            kind,
+            mode,
+            size,
+            modified,
+            inode,
+            links,
+            ..
+        } = metadata;
+        let size = if matches!(kind, Kind::File | Kind::Symlink) {
+            size
+        } else {
+            0
+        };
+        let mode = if kind == Kind::Symlink {
+            0o777
+        } else {
+            mode & MODE_BITS
+        };
+        Self {
+            kind,
+            mode,
+            size,
+            digest: None,
+            modified,
+            inode,
+            links,
+            stored: None,
+        }
     }
 
     pub fn is_directory(&self) -> bool {
@@ -71,7 +96,10 @@ impl State {
     }
 
     pub fn shape(&self) -> Shape {
-        Shape { kind: self.kind, mode: self.mode }
+        Shape {
+            kind: self.kind,
+            mode: self.mode,
+        }
     }
 }
 
@@ -90,7 +118,10 @@ impl Change {
     }
 
     pub fn keeps_contents(&self) -> bool {
-        self.before.as_ref().zip(self.after.as_ref()).is_some_and(|(old, new)| old.has_same_contents(new))
+        self.before
+            .as_ref()
+            .zip(self.after.as_ref())
+            .is_some_and(|(old, new)| old.has_same_contents(new))
     }
 
     pub fn is_void(&self) -> bool {
@@ -107,7 +138,9 @@ pub fn listed(changes: &Changes) -> impl Iterator<Item = (&Key, &Change)> {
         let comes_or_goes = change.before.is_none() || change.after.is_none();
         comes_or_goes && key.below(changes).next().is_some()
     };
-    changes.iter().filter(move |(key, change)| !is_implied(key, change))
+    changes
+        .iter()
+        .filter(move |(key, change)| !is_implied(key, change))
 }
 
 /// Copies `from` to `to`, and gives the digest and the length of what passed.
@@ -115,7 +148,9 @@ pub fn copy_and_digest(from: &mut dyn Read, to: &mut dyn Write) -> io::Result<(D
     struct Tee<'a>(Sha256, &'a mut dyn Write);
     impl Write for Tee<'_> {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.1.write(bytes).inspect(|&count| self.0.update(&bytes[..count]))
+            self.1
+                .write(bytes)
+                .inspect(|&count| self.0.update(&bytes[..count]))
         }
 
         fn flush(&mut self) -> io::Result<()> {
@@ -136,7 +171,11 @@ pub struct Verified<R> {
 
 impl<R: Read> Verified<R> {
     pub fn new(reader: R, state: &State) -> Self {
-        Self { reader: reader.take(state.size), digest: Sha256::new(), expected: state.digest }
+        Self {
+            reader: reader.take(state.size),
+            digest: Sha256::new(),
+            expected: state.digest,
+        }
     }
 }
 
@@ -144,9 +183,14 @@ impl<R: Read> Read for Verified<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
         self.digest.update(&buffer[..count]);
-        let is_wrong = || self.expected.is_some_and(|expected| self.digest.clone().finalize()[..] != expected);
+        let is_wrong = || {
+            self.expected
+                .is_some_and(|expected| self.digest.clone().finalize()[..] != expected)
+        };
         if count == 0 && !buffer.is_empty() && (self.reader.limit() > 0 || is_wrong()) {
-            return Err(io::Error::other("the contents are not those that the draft recorded"));
+            return Err(io::Error::other(
+                "the contents are not those that the draft recorded",
+            ));
         }
         Ok(count)
     }

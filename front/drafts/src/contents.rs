@@ -9,11 +9,21 @@ use std::io::Read;
 
 /// The path that has the contents of a side which the log does not hold.
 pub fn place_on_disk<'a>(key: &'a Key, change: &'a Change, side: usize) -> &'a Key {
-    change.origin.as_ref().filter(|_| side == AFTER).unwrap_or(key)
+    change
+        .origin
+        .as_ref()
+        .filter(|_| side == AFTER)
+        .unwrap_or(key)
 }
 
 /// The reader fails at its end unless it has given what the draft recorded.
-pub fn contents<'a>(log: &'a Log, tree: &Tree, key: &Key, change: &Change, side: usize) -> Result<Box<dyn Read + 'a>> {
+pub fn contents<'a>(
+    log: &'a Log,
+    tree: &Tree,
+    key: &Key,
+    change: &Change,
+    side: usize,
+) -> Result<Box<dyn Read + 'a>> {
     let state = change.side(side).expect("only a side that exists is read");
     if let Some(stored) = log.read(state) {
         return Ok(Box::new(stored));

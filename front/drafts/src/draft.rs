@@ -40,7 +40,11 @@ pub struct Report {
 
 impl Scope {
     fn check(&self) -> Result<()> {
-        if self.stop.as_ref().is_some_and(|stop| stop()) { Err(Error::Stopped) } else { Ok(()) }
+        if self.stop.as_ref().is_some_and(|stop| stop()) {
+            Err(Error::Stopped)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -58,21 +62,37 @@ impl Draft {
     }
 
     fn open(&self) -> Result<Opened> {
-        self.store.open_if(&self.name, |_| true)?.ok_or_else(|| self.missing())
+        self.store
+            .open_if(&self.name, |_| true)?
+            .ok_or_else(|| self.missing())
     }
 
     /// Writes the changes as a patch. What a patch cannot hold, or an apply would hold back, comes first as comments.
     pub fn show(&self, scope: &Scope, view: View, output: &mut dyn Write) -> Result<Report> {
-        let Opened { folder, mut log, tree } = self.open()?;
+        let Opened {
+            folder,
+            mut log,
+            tree,
+        } = self.open()?;
         let selection = Selection::new(&log, &tree, &scope.paths)?;
         if !view.stat {
             // A full disk must not keep anyone from reading a draft.
-            let _ = log.append(Record::Shown { at: SystemTime::now().into(), paths: selection.named.clone() });
+            let _ = log.append(Record::Shown {
+                at: SystemTime::now().into(),
+                paths: selection.named.clone(),
+            });
         }
         let conflicts = apply::conflicts(&tree, &selection.chosen, &|| scope.check())?;
         // The reader may be a pager, and the session must not wait for that.
         drop(folder);
-        Diff { log: &log, tree: &tree, selection: &selection, view, deadline: &|| scope.check() }.write(output)?;
+        Diff {
+            log: &log,
+            tree: &tree,
+            selection: &selection,
+            view,
+            deadline: &|| scope.check(),
+        }
+        .write(output)?;
         let conflicts = conflicts.iter().map(|key| tree.real(key)).collect();
         Ok(Report {
             changes: change::listed(&selection.chosen).count(),
@@ -87,17 +107,30 @@ impl Draft {
             let (log, tree) = (&*applier.log, applier.tree);
             let selection = Selection::new(log, tree, &scope.paths)?;
             selection.check_rest_survives(log, tree)?;
-            let edited = log.ledger.review.iter().flat_map(|review| &review.changed_since);
-            let unseen: Vec<_> =
-                edited.filter(|key| selection.chosen.contains_key(key)).map(|key| tree.real(key)).collect();
+            let edited = log
+                .ledger
+                .review
+                .iter()
+                .flat_map(|review| &review.changed_since);
+            let unseen: Vec<_> = edited
+                .filter(|key| selection.chosen.contains_key(key))
+                .map(|key| tree.real(key))
+                .collect();
             if !unseen.is_empty() && !scope.unreviewed {
                 return Err(Error::Unreviewed(unseen));
             }
-            let (changes, held_back) = (change::listed(&selection.chosen).count(), selection.held_back(tree));
+            let (changes, held_back) = (
+                change::listed(&selection.chosen).count(),
+                selection.held_back(tree),
+            );
             if changes > 0 {
                 applier.apply(selection.chosen, &|| scope.check())?;
             }
-            Ok(Report { changes, held_back, ..Report::default() })
+            Ok(Report {
+                changes,
+                held_back,
+                ..Report::default()
+            })
         })
     }
 
@@ -105,18 +138,32 @@ impl Draft {
     pub fn undo(&self) -> Result<Report> {
         self.change_disk(|mut applier| {
             let last = applier.log.ledger.applied.last();
-            let last = last.ok_or_else(|| Error::Other(format!("draft {} has no apply to undo", self.name)))?;
+            let last = last
+                .ok_or_else(|| Error::Other(format!("draft {} has no apply to undo", self.name)))?;
             let changes = change::listed(&last.changes).count();
-            applier.undo().map(|()| Report { changes, ..Report::default() })
+            applier.undo().map(|()| Report {
+                changes,
+                ..Report::default()
+            })
         })
     }
 
     fn change_disk(&self, work: impl FnOnce(Applier) -> Result<Report>) -> Result<Report> {
-        let about = Log::open(&self.store.folder().join(&self.name).join("log")).map(|log| log.about);
-        self.store.settle_abandoned(&about.map(|about| about.folders()).unwrap_or_default());
-        let Opened { folder, mut log, tree } = self.open()?;
+        let about =
+            Log::open(&self.store.folder().join(&self.name).join("log")).map(|log| log.about);
+        self.store
+            .settle_abandoned(&about.map(|about| about.folders()).unwrap_or_default());
+        let Opened {
+            folder,
+            mut log,
+            tree,
+        } = self.open()?;
         self.store.mark(&folder)?;
-        let outcome = work(Applier { log: &mut log, tree: &tree, folder: &folder.path });
+        let outcome = work(Applier {
+            log: &mut log,
+            tree: &tree,
+            folder: &folder.path,
+        });
         if log.ledger.journal.is_none() {
             self.store.unmark(&folder);
         }
@@ -130,10 +177,14 @@ impl Draft {
             // Its folder may hold the only copy of a file, as long as there is a tree to put that back in.
             Err(error @ Error::Unfinished(_)) if self.has_all_roots() => return Err(error),
             // One that is damaged must not stay for ever.
-            Err(_) => Locked::open(&self.store.folder().join(&self.name))?.ok_or_else(|| self.missing())?,
+            Err(_) => Locked::open(&self.store.folder().join(&self.name))?
+                .ok_or_else(|| self.missing())?,
         };
         if folder.is_live()? {
-            return Err(Error::Other(format!("draft {} is in use by a session", self.name)));
+            return Err(Error::Other(format!(
+                "draft {} is in use by a session",
+                self.name
+            )));
         }
         folder.remove()
     }

@@ -33,32 +33,62 @@ pub enum Error {
 pub fn shown(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let short = path.strip_prefix(here).unwrap_or(path).to_string_lossy();
-    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-    if short.is_empty() { ".".into() } else { short.chars().map(escape).collect() }
+    let escape = |c: char| {
+        if c.is_control() {
+            c.escape_default().to_string()
+        } else {
+            c.into()
+        }
+    };
+    if short.is_empty() {
+        ".".into()
+    } else {
+        short.chars().map(escape).collect()
+    }
 }
 
 fn listed(paths: &[PathBuf]) -> String {
-    let mut names: Vec<_> = paths.iter().take(MOST_NAMED).map(|path| shown(path)).collect();
-    names.extend((paths.len() > MOST_NAMED).then(|| format!("and {} more", paths.len() - MOST_NAMED)));
+    let mut names: Vec<_> = paths
+        .iter()
+        .take(MOST_NAMED)
+        .map(|path| shown(path))
+        .collect();
+    names.extend(
+        (paths.len() > MOST_NAMED).then(|| format!("and {} more", paths.len() - MOST_NAMED)),
+    );
     names.join(", ")
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Conflict(paths) => write!(formatter, "changed on disk meanwhile: {}", listed(paths)),
+            Self::Conflict(paths) => {
+                write!(formatter, "changed on disk meanwhile: {}", listed(paths))
+            }
             Self::Unreviewed(paths) => {
-                write!(formatter, "changed in the draft since it was shown, so show it again: {}", listed(paths))
+                write!(
+                    formatter,
+                    "changed in the draft since it was shown, so show it again: {}",
+                    listed(paths)
+                )
             }
             Self::Missing(name) => write!(formatter, "there is no draft {name}"),
             Self::Stopped => formatter.write_str("it was stopped before its end"),
             Self::Machine(error) => error.fmt(formatter),
             Self::Io { path, cause } => {
                 let cause = cause.to_string();
-                write!(formatter, "{}: {}", shown(path), cause.split(" (os error").next().unwrap_or_default())
+                write!(
+                    formatter,
+                    "{}: {}",
+                    shown(path),
+                    cause.split(" (os error").next().unwrap_or_default()
+                )
             }
             Self::Unfinished(cause) => {
-                write!(formatter, "{cause}; nothing is lost, and the next `tellin draft` command goes on from here")
+                write!(
+                    formatter,
+                    "{cause}; nothing is lost, and the next `tellin draft` command goes on from here"
+                )
             }
             Self::Other(message) => formatter.write_str(message),
         }
@@ -81,6 +111,11 @@ pub(crate) trait At<T> {
 impl<T, E: Into<io::Error>> At<T> for std::result::Result<T, E> {
     fn at(self, path: impl FnOnce() -> PathBuf) -> Result<T> {
         // One of ours may have travelled through a reader or a writer.
-        self.map_err(|cause| cause.into().downcast().unwrap_or_else(|cause| Error::Io { path: path(), cause }))
+        self.map_err(|cause| {
+            cause.into().downcast().unwrap_or_else(|cause| Error::Io {
+                path: path(),
+                cause,
+            })
+        })
     }
 }

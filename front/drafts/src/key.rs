@@ -12,22 +12,32 @@ pub struct Key {
 
 impl Key {
     pub fn top(root: usize) -> Self {
-        Self { root, path: Vec::new() }
+        Self {
+            root,
+            path: Vec::new(),
+        }
     }
 
     /// `None` unless `path` is made of plain names.
     pub fn checked(root: usize, path: Vec<u8>) -> Option<Self> {
         let is_plain = |name: &[u8]| !matches!(name, b"" | b"." | b"..") && !name.contains(&0);
-        (path.is_empty() || path.split(|&byte| byte == b'/').all(is_plain)).then_some(Self { root, path })
+        (path.is_empty() || path.split(|&byte| byte == b'/').all(is_plain))
+            .then_some(Self { root, path })
     }
 
     pub fn child(&self, name: &[u8]) -> Self {
-        Self { root: self.root, path: tellin_machine::vfs::join(&self.path, name) }
+        Self {
+            root: self.root,
+            path: tellin_machine::vfs::join(&self.path, name),
+        }
     }
 
     pub fn parent(&self) -> Option<Self> {
         let end = memchr::memrchr(b'/', &self.path).unwrap_or(0);
-        (!self.path.is_empty()).then(|| Self { root: self.root, path: self.path[..end].to_vec() })
+        (!self.path.is_empty()).then(|| Self {
+            root: self.root,
+            path: self.path[..end].to_vec(),
+        })
     }
 
     /// The nearest first.
@@ -40,17 +50,26 @@ impl Key {
     }
 
     pub fn names(&self) -> impl DoubleEndedIterator<Item = &[u8]> + Clone {
-        self.path.split(|&byte| byte == b'/').filter(|name| !name.is_empty())
+        self.path
+            .split(|&byte| byte == b'/')
+            .filter(|name| !name.is_empty())
     }
 
     /// Whether this is `folder` or lies inside it.
     pub fn is_within(&self, folder: &Self) -> bool {
         let is_boundary = |rest: &[u8]| folder.path.is_empty() || matches!(rest, [] | [b'/', ..]);
-        self.root == folder.root && self.path.strip_prefix(&folder.path[..]).is_some_and(is_boundary)
+        self.root == folder.root
+            && self
+                .path
+                .strip_prefix(&folder.path[..])
+                .is_some_and(is_boundary)
     }
 
     /// The entries of `map` that lie inside this directory.
-    pub fn below<'a, T>(&'a self, map: &'a BTreeMap<Self, T>) -> impl Iterator<Item = (&'a Self, &'a T)> {
+    pub fn below<'a, T>(
+        &'a self,
+        map: &'a BTreeMap<Self, T>,
+    ) -> impl Iterator<Item = (&'a Self, &'a T)> {
         map.range(self.child(b"")..)
             .filter(move |(key, _)| *key != self)
             .take_while(move |(key, _)| key.is_within(self))

@@ -18,7 +18,11 @@ pub struct Deadline {
 
 impl Deadline {
     pub fn new(now: Duration, limit: Option<Duration>) -> Self {
-        Self { next_signal_at: limit.and_then(|limit| now.checked_add(limit)), stopped_by: None, has_timed_out: false }
+        Self {
+            next_signal_at: limit.and_then(|limit| now.checked_add(limit)),
+            stopped_by: None,
+            has_timed_out: false,
+        }
     }
 
     /// Begins to stop the request with `signal`, unless that has begun already. `KILL` falls due a little later.
@@ -73,16 +77,38 @@ mod tests {
     fn the_limit_brings_term_and_then_kill_once_each() {
         let mut deadline = Deadline::new(SECOND, Some(SECOND));
         let signals = [1, 2, 3, 4, 5].map(|seconds| deadline.take_due(seconds * SECOND));
-        assert_eq!(signals, [None, Some(Signal::TERM), None, Some(Signal::KILL), None]);
-        assert_eq!((deadline.status(0), deadline.cancelled_by(), deadline.time_left(SECOND)), (124, None, None));
+        assert_eq!(
+            signals,
+            [None, Some(Signal::TERM), None, Some(Signal::KILL), None]
+        );
+        assert_eq!(
+            (
+                deadline.status(0),
+                deadline.cancelled_by(),
+                deadline.time_left(SECOND)
+            ),
+            (124, None, None)
+        );
     }
 
     #[test]
     fn a_request_that_is_being_stopped_neither_times_out_nor_gets_a_new_grace() {
         let mut deadline = Deadline::new(Duration::ZERO, Some(SECOND));
-        assert_eq!(deadline.stop(Duration::ZERO, Signal::HUP), Some(Signal::HUP));
-        assert_eq!((deadline.stop(SECOND, Signal::TERM), deadline.take_due(SECOND)), (None, None));
+        assert_eq!(
+            deadline.stop(Duration::ZERO, Signal::HUP),
+            Some(Signal::HUP)
+        );
+        assert_eq!(
+            (
+                deadline.stop(SECOND, Signal::TERM),
+                deadline.take_due(SECOND)
+            ),
+            (None, None)
+        );
         assert_eq!(deadline.take_due(GRACE), Some(Signal::KILL));
-        assert_eq!((deadline.status(7), deadline.cancelled_by()), (7, Some(Signal::HUP)));
+        assert_eq!(
+            (deadline.status(7), deadline.cancelled_by()),
+            (7, Some(Signal::HUP))
+        );
     }
 }

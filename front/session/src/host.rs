@@ -26,7 +26,10 @@ impl Pause {
     pub const NONE: Self = Self::at_most(Some(Duration::ZERO));
 
     pub const fn at_most(longest: Option<Duration>) -> Self {
-        Self { longest, wants_input: false }
+        Self {
+            longest,
+            wants_input: false,
+        }
     }
 }
 

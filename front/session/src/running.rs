@@ -28,12 +28,17 @@ impl Running {
     pub fn start(host: &mut dyn Host, work: Work, limit: Option<Duration>) -> Result<Self, String> {
         let started = host.now();
         host.start(work)?;
-        Ok(Self { started, deadline: Deadline::new(started, limit) })
+        Ok(Self {
+            started,
+            deadline: Deadline::new(started, limit),
+        })
     }
 
     /// Sends `signal` now, and `KILL` if the work is still there a little later. Returns false if it was already stopping.
     pub fn stop(&mut self, host: &mut dyn Host, signal: Signal) -> bool {
-        let Some(signal) = self.deadline.stop(host.now(), signal) else { return false };
+        let Some(signal) = self.deadline.stop(host.now(), signal) else {
+            return false;
+        };
         host.interrupt(signal);
         true
     }
@@ -55,7 +60,9 @@ impl Running {
                     let longest = earliest(pause.longest, self.deadline.time_left(host.now()));
                     return ControlFlow::Continue(Pause { longest, ..pause });
                 }
-                Event::Finished(ending) => return ControlFlow::Break(self.finish(ending, host.now())),
+                Event::Finished(ending) => {
+                    return ControlFlow::Break(self.finish(ending, host.now()));
+                }
             }
         }
         ControlFlow::Continue(Pause::NONE)
@@ -63,7 +70,10 @@ impl Running {
 
     fn finish(&self, ending: Ending, now: Duration) -> Finish {
         Finish {
-            ending: Ending { status: self.deadline.status(ending.status), ..ending },
+            ending: Ending {
+                status: self.deadline.status(ending.status),
+                ..ending
+            },
             timed_out: self.deadline.has_timed_out(),
             cancelled_by: self.deadline.cancelled_by(),
             duration: now.saturating_sub(self.started),

@@ -34,7 +34,9 @@ pub fn open(path: &[u8], options: OpenOptions) -> Result<Fd> {
     flags.set(OFlag::O_CREAT, options.create);
     flags.set(OFlag::O_EXCL, options.exclusive);
     let mode = Mode::from_bits_truncate(options.mode as libc::mode_t);
-    nix::fcntl::open(path, flags, mode).lift().map(IntoRawFd::into_raw_fd)
+    nix::fcntl::open(path, flags, mode)
+        .lift()
+        .map(IntoRawFd::into_raw_fd)
 }
 
 /// Blocks even if whoever shares the descriptor has made it non-blocking.
@@ -49,11 +51,15 @@ fn blocking<T>(watch: Watch, mut call: impl FnMut() -> Result<T>) -> Result<T> {
 
 pub fn read(fd: Fd, buffer: &mut [u8]) -> Result<usize> {
     signals::report_arrival()?;
-    signals::reporting(blocking(Watch::readable(fd), || file(fd)?.read(buffer).lift()))
+    signals::reporting(blocking(Watch::readable(fd), || {
+        file(fd)?.read(buffer).lift()
+    }))
 }
 
 pub fn write(fd: Fd, bytes: &[u8]) -> Result<usize> {
-    signals::reporting(blocking(Watch::writable(fd), || file(fd)?.write(bytes).lift()))
+    signals::reporting(blocking(Watch::writable(fd), || {
+        file(fd)?.write(bytes).lift()
+    }))
 }
 
 pub fn write_all(fd: Fd, mut bytes: &[u8]) -> Result<()> {
@@ -90,16 +96,31 @@ pub fn dup2(from: Fd, to: Fd) -> Result<()> {
 }
 
 pub fn monotonic() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
     // SAFETY: `time` is valid for writing.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 pub fn ready(watches: &mut [Watch], deadline: Option<Duration>) -> Result<usize> {
-    let events = |watch: &Watch| if watch.writing { libc::POLLOUT } else { libc::POLLIN };
-    let mut polled: Vec<_> =
-        watches.iter().map(|watch| libc::pollfd { fd: watch.fd, events: events(watch), revents: 0 }).collect();
+    let events = |watch: &Watch| {
+        if watch.writing {
+            libc::POLLOUT
+        } else {
+            libc::POLLIN
+        }
+    };
+    let mut polled: Vec<_> = watches
+        .iter()
+        .map(|watch| libc::pollfd {
+            fd: watch.fd,
+            events: events(watch),
+            revents: 0,
+        })
+        .collect();
     loop {
         let timeout = deadline.map(|deadline| deadline.saturating_sub(monotonic()));
         let count = signals::reporting(platform::poll(&mut polled, timeout))?;
@@ -118,39 +139,67 @@ pub fn open_bytes(contents: &[u8]) -> Result<Fd> {
         (reader, write_all(writer, contents).and(close(writer)))
     } else {
         let fd = platform::anonymous_file()?;
-        (fd, write_all(fd, contents).and(seek(fd, SeekFrom::Start(0)).map(drop)))
+        (
+            fd,
+            write_all(fd, contents).and(seek(fd, SeekFrom::Start(0)).map(drop)),
+        )
     };
-    filled.map(|()| fd).or_else(|error| close(fd).and(Err(error)))
+    filled
+        .map(|()| fd)
+        .or_else(|error| close(fd).and(Err(error)))
 }
 
 pub fn connect(protocol: Protocol, host: &[u8], port: &[u8]) -> Result<Fd> {
-    let port: u16 = str::from_utf8(port).ok().and_then(|port| port.parse().ok()).ok_or(Errno::Invalid)?;
-    let resolved = str::from_utf8(host).ok().and_then(|host| (host, port).to_socket_addrs().ok());
-    let addresses: Vec<SocketAddr> = resolved.ok_or(Errno::Other("Name or service not known"))?.collect();
+    let port: u16 = str::from_utf8(port)
+        .ok()
+        .and_then(|port| port.parse().ok())
+        .ok_or(Errno::Invalid)?;
+    let resolved = str::from_utf8(host)
+        .ok()
+        .and_then(|host| (host, port).to_socket_addrs().ok());
+    let addresses: Vec<SocketAddr> = resolved
+        .ok_or(Errno::Other("Name or service not known"))?
+        .collect();
     match protocol {
-        Protocol::Tcp => TcpStream::connect(&*addresses).lift().map(IntoRawFd::into_raw_fd),
+        Protocol::Tcp => TcpStream::connect(&*addresses)
+            .lift()
+            .map(IntoRawFd::into_raw_fd),
         Protocol::Udp => {
             let socket = match addresses.first() {
                 Some(SocketAddr::V6(_)) => UdpSocket::bind((Ipv6Addr::UNSPECIFIED, 0)),
                 _ => UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0)),
             };
-            socket.and_then(|socket| socket.connect(&*addresses).map(|()| socket.into_raw_fd())).lift()
+            socket
+                .and_then(|socket| socket.connect(&*addresses).map(|()| socket.into_raw_fd()))
+                .lift()
         }
     }
 }
 
 pub fn terminal_size(fd: Fd) -> Option<(u16, u16)> {
-    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
+    let mut size = libc::winsize {
+        ws_row: 0,
+        ws_col: 0,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
     // SAFETY: this request writes one `winsize`.
     check(unsafe { libc::ioctl(fd, libc::TIOCGWINSZ, &mut size) }).ok()?;
-    Some(if size.ws_col == 0 { (80, 24) } else { (size.ws_col, size.ws_row) })
+    Some(if size.ws_col == 0 {
+        (80, 24)
+    } else {
+        (size.ws_col, size.ws_row)
+    })
 }
 
 pub fn set_terminal_mode(fd: Fd, mode: TerminalMode) -> Result<TerminalMode> {
     let terminal = file(fd)?;
     let mut settings = termios::tcgetattr(&*terminal).lift()?;
     let flags = &mut settings.local_flags;
-    let previous = TerminalMode { echo: flags.contains(LocalFlags::ECHO), lines: flags.contains(LocalFlags::ICANON) };
+    let previous = TerminalMode {
+        echo: flags.contains(LocalFlags::ECHO),
+        lines: flags.contains(LocalFlags::ICANON),
+    };
     flags.set(LocalFlags::ECHO, mode.echo);
     flags.set(LocalFlags::ICANON, mode.lines);
     settings.control_chars[SpecialCharacterIndices::VMIN as usize] = 1;

@@ -47,12 +47,18 @@ pub fn from_native(error: Native) -> Errno {
 
 /// An error of the standard library as the engine words it.
 pub fn from_io(error: io::Error) -> Errno {
-    error.raw_os_error().map_or(Errno::Invalid, |number| from_native(Native::from_raw(number)))
+    error.raw_os_error().map_or(Errno::Invalid, |number| {
+        from_native(Native::from_raw(number))
+    })
 }
 
 /// The result of a C call that returns -1 on failure.
 pub fn check<T: From<i8> + PartialEq>(result: T) -> Result<T> {
-    if result == T::from(-1) { Err(from_native(Native::last())) } else { Ok(result) }
+    if result == T::from(-1) {
+        Err(from_native(Native::last()))
+    } else {
+        Ok(result)
+    }
 }
 
 pub trait Lift<T> {

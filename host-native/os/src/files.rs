@@ -18,11 +18,16 @@ pub fn path(bytes: &[u8]) -> &Path {
 }
 
 pub fn fstat(fd: Fd) -> Result<Metadata> {
-    nix::sys::stat::fstat(&*descriptors::file(fd)?).lift().map(metadata)
+    nix::sys::stat::fstat(&*descriptors::file(fd)?)
+        .lift()
+        .map(metadata)
 }
 
 pub fn metadata(stat: FileStat) -> Metadata {
-    let time = |seconds, nanoseconds| Time { seconds, nanoseconds: nanoseconds as u32 };
+    let time = |seconds, nanoseconds| Time {
+        seconds,
+        nanoseconds: nanoseconds as u32,
+    };
     Metadata {
         kind: match stat.st_mode & libc::S_IFMT {
             libc::S_IFDIR => FileKind::Directory,
@@ -69,14 +74,24 @@ pub fn read_dir(name: &[u8]) -> Result<Vec<DirEntry>> {
             Ok(kind) if kind.is_block_device() => FileKind::BlockDevice,
             _ => FileKind::File,
         };
-        entries.push(DirEntry { name: entry.file_name().into_vec(), kind });
+        entries.push(DirEntry {
+            name: entry.file_name().into_vec(),
+            kind,
+        });
     }
     Ok(entries)
 }
 
-pub fn set_times(name: &[u8], accessed: Option<Time>, modified: Option<Time>, links: Links) -> Result<()> {
+pub fn set_times(
+    name: &[u8],
+    accessed: Option<Time>,
+    modified: Option<Time>,
+    links: Links,
+) -> Result<()> {
     let spec = |time: Option<Time>| {
-        time.map_or(TimeSpec::UTIME_OMIT, |time| TimeSpec::new(time.seconds, time.nanoseconds.into()))
+        time.map_or(TimeSpec::UTIME_OMIT, |time| {
+            TimeSpec::new(time.seconds, time.nanoseconds.into())
+        })
     };
     let flags = match links {
         Links::Follow => UtimensatFlags::FollowSymlink,
@@ -85,7 +100,10 @@ pub fn set_times(name: &[u8], accessed: Option<Time>, modified: Option<Time>, li
     nix::sys::stat::utimensat(AT_FDCWD, name, &spec(accessed), &spec(modified), flags).lift()
 }
 
-#[allow(clippy::useless_conversion, reason = "the counts are narrower on macOS")]
+#[allow(
+    clippy::useless_conversion,
+    reason = "the counts are narrower on macOS"
+)]
 pub fn space(name: &[u8]) -> Result<Space> {
     let stat = nix::sys::statvfs::statvfs(name).lift()?;
     Ok(Space {

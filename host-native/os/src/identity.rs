@@ -42,7 +42,14 @@ pub fn group_name(gid: u32) -> Option<Vec<u8>> {
 pub fn system() -> System {
     use nix::sys::utsname::{UtsName, uname};
     let names = uname().ok();
-    let field = |get: fn(&UtsName) -> &OsStr| names.as_ref().map(get).unwrap_or_default().display().to_string();
+    let field = |get: fn(&UtsName) -> &OsStr| {
+        names
+            .as_ref()
+            .map(get)
+            .unwrap_or_default()
+            .display()
+            .to_string()
+    };
     System {
         name: field(UtsName::sysname),
         hostname: field(UtsName::nodename),

@@ -2,7 +2,10 @@
 //!
 //! Small reads and writes are batched (see `streams`), so the process must end through [`exit`].
 
-#![allow(unsafe_code, reason = "this crate is the boundary with the operating system")]
+#![allow(
+    unsafe_code,
+    reason = "this crate is the boundary with the operating system"
+)]
 
 mod descriptors;
 mod error;
@@ -68,7 +71,13 @@ impl Os for NativeOs {
         Poll::Ready(settled(|| descriptors::read(fd, buffer)))
     }
 
-    fn poll_read_until(&self, fd: Fd, delimiter: u8, limit: usize, line: &mut Vec<u8>) -> Poll<Result<usize>> {
+    fn poll_read_until(
+        &self,
+        fd: Fd,
+        delimiter: u8,
+        limit: usize,
+        line: &mut Vec<u8>,
+    ) -> Poll<Result<usize>> {
         Poll::Ready(streams::read_until(fd, delimiter, limit, line))
     }
 
@@ -168,11 +177,17 @@ impl Os for NativeOs {
     }
 
     fn read_link(&self, name: &[u8]) -> Result<Vec<u8>> {
-        Ok(flushed(|| fs::read_link(path(name))).lift()?.into_os_string().into_vec())
+        Ok(flushed(|| fs::read_link(path(name)))
+            .lift()?
+            .into_os_string()
+            .into_vec())
     }
 
     fn real_path(&self, name: &[u8]) -> Result<Vec<u8>> {
-        Ok(flushed(|| fs::canonicalize(path(name))).lift()?.into_os_string().into_vec())
+        Ok(flushed(|| fs::canonicalize(path(name)))
+            .lift()?
+            .into_os_string()
+            .into_vec())
     }
 
     fn mkdir(&self, name: &[u8], mode: u32) -> Result<()> {
@@ -214,7 +229,13 @@ impl Os for NativeOs {
         })
     }
 
-    fn set_times(&self, name: &[u8], accessed: Option<Time>, modified: Option<Time>, links: Links) -> Result<()> {
+    fn set_times(
+        &self,
+        name: &[u8],
+        accessed: Option<Time>,
+        modified: Option<Time>,
+        links: Links,
+    ) -> Result<()> {
         flushed(|| files::set_times(name, accessed, modified, links))
     }
 
@@ -228,7 +249,9 @@ impl Os for NativeOs {
 
     fn bookmark(&self) -> Result<Bookmark> {
         // Looking up `.` needs the same permission as returning will. The copy is clear of the standard descriptors.
-        let here = std::fs::File::open(".").and_then(|here| here.try_clone()).lift()?;
+        let here = std::fs::File::open(".")
+            .and_then(|here| here.try_clone())
+            .lift()?;
         Ok(Box::new(move || nix::unistd::fchdir(here).lift()))
     }
 
@@ -252,7 +275,11 @@ impl Os for NativeOs {
         Err(settled(|| processes::exec(command)))
     }
 
-    fn poll_wait(&self, child: Option<Pid>, options: WaitOptions) -> Poll<Result<Option<(Pid, WaitStatus)>>> {
+    fn poll_wait(
+        &self,
+        child: Option<Pid>,
+        options: WaitOptions,
+    ) -> Poll<Result<Option<(Pid, WaitStatus)>>> {
         Poll::Ready(settled(|| processes::wait(child, options)))
     }
 
@@ -313,7 +340,10 @@ impl Os for NativeOs {
 
     fn now(&self) -> Time {
         let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Time { seconds: since.as_secs() as i64, nanoseconds: since.subsec_nanos() }
+        Time {
+            seconds: since.as_secs() as i64,
+            nanoseconds: since.subsec_nanos(),
+        }
     }
 
     fn monotonic(&self) -> Duration {

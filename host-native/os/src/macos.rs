@@ -13,7 +13,11 @@ use tellin_os::{Fd, Listener, Pid, ProcessInfo, Result, Signal};
 // The engine's numbers are the system's.
 const _: () = {
     use libc::*;
-    assert!(Signal::USR1.number() == SIGUSR1 && Signal::USR2.number() == SIGUSR2 && Signal::URG.number() == SIGURG);
+    assert!(
+        Signal::USR1.number() == SIGUSR1
+            && Signal::USR2.number() == SIGUSR2
+            && Signal::URG.number() == SIGURG
+    );
     assert!(Signal::CHLD.number() == SIGCHLD && Signal::CONT.number() == SIGCONT);
     assert!(Signal::STOP.number() == SIGSTOP && Signal::TSTP.number() == SIGTSTP);
 };
@@ -25,7 +29,9 @@ pub fn pipe() -> Result<(Fd, Fd)> {
 
 pub fn anonymous_file() -> Result<Fd> {
     let create = |folder: std::path::PathBuf| nix::unistd::mkstemp(&folder.join("tellin-XXXXXX"));
-    let (file, path) = create(std::env::temp_dir()).or_else(|_| create("/tmp".into())).lift()?;
+    let (file, path) = create(std::env::temp_dir())
+        .or_else(|_| create("/tmp".into()))
+        .lift()?;
     std::fs::remove_file(path).lift()?;
     let fd = file.into_raw_fd();
     crate::descriptors::control(fd, libc::F_SETFD, libc::FD_CLOEXEC).map(|_| fd)
@@ -34,12 +40,18 @@ pub fn anonymous_file() -> Result<Fd> {
 /// There is no `ppoll`, so it waits in slices: a signal that comes just before one is noticed after it.
 pub fn poll(polled: &mut [libc::pollfd], timeout: Option<Duration>) -> Result<usize> {
     signals::report_arrival()?;
-    let slice = timeout.unwrap_or(Duration::MAX).as_micros().div_ceil(1000).min(250) as c_int;
+    let slice = timeout
+        .unwrap_or(Duration::MAX)
+        .as_micros()
+        .div_ceil(1000)
+        .min(250) as c_int;
     // SAFETY: the pointer and length describe `polled`.
     let count = check(unsafe { libc::poll(polled.as_mut_ptr(), polled.len() as _, slice) })?;
     // `poll` calls devices such as /dev/tty invalid here, though they are open.
-    let is_open = |one: &libc::pollfd| crate::descriptors::control(one.fd, libc::F_GETFD, 0).is_ok();
-    let can_select = |one: &libc::pollfd| (0..libc::FD_SETSIZE as Fd).contains(&one.fd) && is_open(one);
+    let is_open =
+        |one: &libc::pollfd| crate::descriptors::control(one.fd, libc::F_GETFD, 0).is_ok();
+    let can_select =
+        |one: &libc::pollfd| (0..libc::FD_SETSIZE as Fd).contains(&one.fd) && is_open(one);
     if polled.iter().any(|one| one.revents & libc::POLLNVAL != 0) && polled.iter().all(can_select) {
         return select(polled, slice);
     }
@@ -56,13 +68,21 @@ fn select(polled: &mut [libc::pollfd], milliseconds: c_int) -> Result<usize> {
         unsafe { libc::FD_SET(one.fd, &mut sets[set_of(one)]) };
     }
     let end = polled.iter().map(|one| one.fd + 1).max().unwrap_or(0);
-    let mut timeout = libc::timeval { tv_sec: 0, tv_usec: milliseconds * 1000 };
+    let mut timeout = libc::timeval {
+        tv_sec: 0,
+        tv_usec: milliseconds * 1000,
+    };
     let [readers, writers] = &mut sets;
     // SAFETY: every pointer is valid or null.
-    let count = check(unsafe { libc::select(end, readers, writers, std::ptr::null_mut(), &mut timeout) })?;
+    let count =
+        check(unsafe { libc::select(end, readers, writers, std::ptr::null_mut(), &mut timeout) })?;
     for one in polled {
         // SAFETY: the set has room for the descriptor.
-        one.revents = if unsafe { libc::FD_ISSET(one.fd, &sets[set_of(one)]) } { one.events } else { 0 };
+        one.revents = if unsafe { libc::FD_ISSET(one.fd, &sets[set_of(one)]) } {
+            one.events
+        } else {
+            0
+        };
     }
     Ok(count as usize)
 }
@@ -88,10 +108,20 @@ pub fn spawn(program: &Prepared) -> Result<Pid> {
     }
     let mut attributes = PosixSpawnAttr::init().lift()?;
     if let Some(group) = command.group {
-        attributes.set_flags(PosixSpawnFlags::POSIX_SPAWN_SETPGROUP).lift()?;
-        attributes.set_pgroup(nix::unistd::Pid::from_raw(group)).lift()?;
+        attributes
+            .set_flags(PosixSpawnFlags::POSIX_SPAWN_SETPGROUP)
+            .lift()?;
+        attributes
+            .set_pgroup(nix::unistd::Pid::from_raw(group))
+            .lift()?;
     }
-    let pid = nix::spawn::posix_spawn(program.path.as_c_str(), &actions, &attributes, command.args, command.env);
+    let pid = nix::spawn::posix_spawn(
+        program.path.as_c_str(),
+        &actions,
+        &attributes,
+        command.args,
+        command.env,
+    );
     Ok(pid.lift()?.as_raw())
 }
 
@@ -101,7 +131,9 @@ pub fn spawn(program: &Prepared) -> Result<Pid> {
 /// All zeros must be a valid `T`, and so must whatever `fill` writes.
 unsafe fn filled<T>(most: usize, fill: impl FnOnce(*mut libc::c_void, c_int) -> c_int) -> Vec<T> {
     // SAFETY: the caller's promise.
-    let mut items: Vec<T> = std::iter::repeat_with(|| unsafe { std::mem::zeroed() }).take(most).collect();
+    let mut items: Vec<T> = std::iter::repeat_with(|| unsafe { std::mem::zeroed() })
+        .take(most)
+        .collect();
     let bytes = fill(items.as_mut_ptr().cast(), size_of_val(&*items) as c_int);
     items.truncate(bytes.max(0) as usize / size_of::<T>());
     items
@@ -110,15 +142,28 @@ unsafe fn filled<T>(most: usize, fill: impl FnOnce(*mut libc::c_void, c_int) -> 
 fn all_processes() -> impl Iterator<Item = libc::proc_bsdinfo> {
     const ALL_PIDS: u32 = 1;
     // SAFETY: the call writes at most `size` bytes of integers.
-    let pids: Vec<Pid> = unsafe { filled(100_000, |buffer, size| libc::proc_listpids(ALL_PIDS, 0, buffer, size)) };
+    let pids: Vec<Pid> = unsafe {
+        filled(100_000, |buffer, size| {
+            libc::proc_listpids(ALL_PIDS, 0, buffer, size)
+        })
+    };
     pids.into_iter().filter_map(|pid| {
         // SAFETY: this flavour writes one `proc_bsdinfo`, which is plain data.
-        unsafe { filled(1, |buffer, size| libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, buffer, size)) }.pop()
+        unsafe {
+            filled(1, |buffer, size| {
+                libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, buffer, size)
+            })
+        }
+        .pop()
     })
 }
 
 fn name(info: &libc::proc_bsdinfo) -> Vec<u8> {
-    info.pbi_comm.iter().take_while(|&&byte| byte != 0).map(|&byte| byte as u8).collect()
+    info.pbi_comm
+        .iter()
+        .take_while(|&&byte| byte != 0)
+        .map(|&byte| byte as u8)
+        .collect()
 }
 
 pub fn processes() -> Result<Vec<ProcessInfo>> {
@@ -158,8 +203,12 @@ fn listening_address(pid: Pid, fd: Fd) -> Option<SocketAddr> {
     const TCP: c_int = 2;
     const LISTENING: c_int = 1;
     // SAFETY: the call writes at most `size` bytes, and any bytes are a valid `SocketInfo`.
-    let socket: SocketInfo =
-        unsafe { filled(1, |buffer, size| libc::proc_pidfdinfo(pid, fd, SOCKET_INFO, buffer, size)) }.pop()?;
+    let socket: SocketInfo = unsafe {
+        filled(1, |buffer, size| {
+            libc::proc_pidfdinfo(pid, fd, SOCKET_INFO, buffer, size)
+        })
+    }
+    .pop()?;
     let address = match socket.family {
         libc::AF_INET6 => IpAddr::from(socket.local_address),
         _ => IpAddr::from(*socket.local_address.last_chunk::<4>()?),
@@ -173,20 +222,34 @@ pub fn listeners() -> Result<Vec<Listener>> {
     for info in all_processes() {
         let (pid, most) = (info.pbi_pid as Pid, info.pbi_nfiles as usize);
         // SAFETY: this flavour writes at most `size` bytes of `proc_fdinfo`, which is plain data.
-        let open: Vec<libc::proc_fdinfo> =
-            unsafe { filled(most, |buffer, size| libc::proc_pidinfo(pid, libc::PROC_PIDLISTFDS, 0, buffer, size)) };
-        let sockets = open.iter().filter(|open| open.proc_fdtype == libc::PROX_FDTYPE_SOCKET as u32);
+        let open: Vec<libc::proc_fdinfo> = unsafe {
+            filled(most, |buffer, size| {
+                libc::proc_pidinfo(pid, libc::PROC_PIDLISTFDS, 0, buffer, size)
+            })
+        };
+        let sockets = open
+            .iter()
+            .filter(|open| open.proc_fdtype == libc::PROX_FDTYPE_SOCKET as u32);
         for address in sockets.filter_map(|open| listening_address(pid, open.proc_fd)) {
             if listeners.iter().all(|known| known.address != address) {
-                listeners.push(Listener { address, process: Some((pid, name(&info))) });
+                listeners.push(Listener {
+                    address,
+                    process: Some((pid, name(&info))),
+                });
             }
         }
     }
     // Other users' descriptors cannot be looked at.
-    let listing = std::process::Command::new("/usr/sbin/netstat").args(["-anl", "-p", "tcp"]).output().lift()?;
+    let listing = std::process::Command::new("/usr/sbin/netstat")
+        .args(["-anl", "-p", "tcp"])
+        .output()
+        .lift()?;
     for address in crate::netstat::listening_addresses(&String::from_utf8_lossy(&listing.stdout)) {
         if listeners.iter().all(|known| known.address != address) {
-            listeners.push(Listener { address, process: None });
+            listeners.push(Listener {
+                address,
+                process: None,
+            });
         }
     }
     Ok(listeners)

@@ -4,7 +4,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 fn listening_address(line: &str) -> Option<SocketAddr> {
     let columns: Vec<&str> = line.split_ascii_whitespace().collect();
-    let [protocol, _, _, local, _, "LISTEN", ..] = columns[..] else { return None };
+    let [protocol, _, _, local, _, "LISTEN", ..] = columns[..] else {
+        return None;
+    };
     let (host, port) = local.rsplit_once('.')?;
     let address: IpAddr = match (host, protocol) {
         ("*", "tcp4") => Ipv4Addr::UNSPECIFIED.into(),
@@ -27,6 +29,11 @@ tcp4       0      0  127.0.0.1.631          *.*                    LISTEN
 tcp4       0      0  *.22                   *.*                    LISTEN
 tcp46      0      0  *.80                   *.*                    LISTEN
 tcp6       0      0  fe80::1%lo0.8021       *.*                    LISTEN";
-    let found: Vec<String> = listening_addresses(listing).map(|address| address.to_string()).collect();
-    assert_eq!(found, ["127.0.0.1:631", "0.0.0.0:22", "[::]:80", "[fe80::1]:8021"]);
+    let found: Vec<String> = listening_addresses(listing)
+        .map(|address| address.to_string())
+        .collect();
+    assert_eq!(
+        found,
+        ["127.0.0.1:631", "0.0.0.0:22", "[::]:80", "[fe80::1]:8021"]
+    );
 }

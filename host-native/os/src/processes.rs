@@ -24,7 +24,8 @@ pub fn pid() -> Pid {
 pub fn exit(mut status: i32) -> ! {
     streams::settle();
     if let Err(error) = streams::flush_to(STDOUT) {
-        let _ = descriptors::write_all(STDERR, format!("tellin: write error: {error}\n").as_bytes());
+        let _ =
+            descriptors::write_all(STDERR, format!("tellin: write error: {error}\n").as_bytes());
         status = status.max(1);
     }
     // SAFETY: the call takes no pointer.
@@ -60,7 +61,11 @@ impl<'a> Prepared<'a> {
             pointers.extend(list.iter().map(|text| text.as_ptr()));
             pointers.push(std::ptr::null());
         }
-        Ok(Self { command, path: CString::new(command.path).map_err(|_| Errno::Invalid)?, pointers })
+        Ok(Self {
+            command,
+            path: CString::new(command.path).map_err(|_| Errno::Invalid)?,
+            pointers,
+        })
     }
 
     /// Becomes the program. It allocates nothing, so a child that shares its parent's memory can call it.
@@ -69,7 +74,12 @@ impl<'a> Prepared<'a> {
             // The group is gone if its leader has been reaped, and the program should run all the same.
             let _ = set_group(0, group);
         }
-        if let Err(error) = self.command.dups.iter().try_for_each(|&(from, to)| descriptors::dup2(from, to)) {
+        if let Err(error) = self
+            .command
+            .dups
+            .iter()
+            .try_for_each(|&(from, to)| descriptors::dup2(from, to))
+        {
             return error;
         }
         let env = &self.pointers[self.command.args.len() + 1..];
@@ -96,7 +106,11 @@ pub fn set_group(process: Pid, group: Pid) -> Result<()> {
 }
 
 pub fn wait(child: Option<Pid>, options: WaitOptions) -> Result<Option<(Pid, WaitStatus)>> {
-    let mut flags = if options.stops { libc::WUNTRACED | libc::WCONTINUED } else { 0 };
+    let mut flags = if options.stops {
+        libc::WUNTRACED | libc::WCONTINUED
+    } else {
+        0
+    };
     if options.block {
         signals::report_arrival()?;
     } else {
@@ -104,7 +118,9 @@ pub fn wait(child: Option<Pid>, options: WaitOptions) -> Result<Option<(Pid, Wai
     }
     let mut status = 0;
     // SAFETY: `status` is valid for writing. nix's wrapper fails for a child that a real-time signal killed.
-    let pid = signals::reporting(check(unsafe { libc::waitpid(child.unwrap_or(-1), &mut status, flags) }))?;
+    let pid = signals::reporting(check(unsafe {
+        libc::waitpid(child.unwrap_or(-1), &mut status, flags)
+    }))?;
     let status = if libc::WIFEXITED(status) {
         WaitStatus::Exited(libc::WEXITSTATUS(status))
     } else if libc::WIFSIGNALED(status) {
@@ -149,16 +165,31 @@ fn native_resource(resource: Resource) -> Result<i64> {
 }
 
 pub fn limit(resource: Resource) -> Result<Limit> {
-    let (resource, mut limit) = (native_resource(resource)?, libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+    let (resource, mut limit) = (
+        native_resource(resource)?,
+        libc::rlimit {
+            rlim_cur: 0,
+            rlim_max: 0,
+        },
+    );
     // SAFETY: the call writes one `rlimit`.
     check(unsafe { libc::getrlimit(resource as _, &mut limit) })?;
     let finite = |value| (value != libc::RLIM_INFINITY).then_some(value);
-    Ok(Limit { soft: finite(limit.rlim_cur), hard: finite(limit.rlim_max) })
+    Ok(Limit {
+        soft: finite(limit.rlim_cur),
+        hard: finite(limit.rlim_max),
+    })
 }
 
 pub fn set_limit(resource: Resource, limit: Limit) -> Result<()> {
     let [soft, hard] = [limit.soft, limit.hard].map(|value| value.unwrap_or(libc::RLIM_INFINITY));
-    let (resource, limit) = (native_resource(resource)?, libc::rlimit { rlim_cur: soft, rlim_max: hard });
+    let (resource, limit) = (
+        native_resource(resource)?,
+        libc::rlimit {
+            rlim_cur: soft,
+            rlim_max: hard,
+        },
+    );
     // SAFETY: the call reads one `rlimit`.
     check(unsafe { libc::setrlimit(resource as _, &limit) }).map(drop)
 }
@@ -166,10 +197,17 @@ pub fn set_limit(resource: Resource, limit: Limit) -> Result<()> {
 pub fn cpu_times() -> CpuTimes {
     let times = |who| {
         let used = resource::getrusage(who).map(|usage| [usage.user_time(), usage.system_time()]);
-        used.map(|used| used.map(|time| Duration::new(time.tv_sec() as u64, time.tv_usec() as u32 * 1000)))
-            .unwrap_or_default()
+        used.map(|used| {
+            used.map(|time| Duration::new(time.tv_sec() as u64, time.tv_usec() as u32 * 1000))
+        })
+        .unwrap_or_default()
     };
     let [user, system] = times(UsageWho::RUSAGE_SELF);
     let [children_user, children_system] = times(UsageWho::RUSAGE_CHILDREN);
-    CpuTimes { user, system, children_user, children_system }
+    CpuTimes {
+        user,
+        system,
+        children_user,
+        children_system,
+    }
 }

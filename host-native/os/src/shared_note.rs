@@ -16,12 +16,16 @@ pub struct SharedNote {
 
 impl SharedNote {
     pub fn new() -> Result<Self> {
-        let (access, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANON | libc::MAP_NORESERVE);
+        let (access, flags) = (
+            libc::PROT_READ | libc::PROT_WRITE,
+            libc::MAP_SHARED | libc::MAP_ANON | libc::MAP_NORESERVE,
+        );
         // SAFETY: the system chooses the address, so no existing memory is affected.
         match unsafe { libc::mmap(std::ptr::null_mut(), SIZE, access, flags, -1, 0) } {
             libc::MAP_FAILED => Err(from_native(nix::errno::Errno::last())),
-            start => Ok(Self { start: start.cast() }),
+            start => Ok(Self {
+                start: start.cast(),
+            }),
         }
     }
 
@@ -35,7 +39,11 @@ impl SharedNote {
         if bytes.len() <= SIZE - HEADER {
             self.length().swap(0, Acquire);
             // SAFETY: the bytes fit in the mapping, to which no reference is ever made.
-            unsafe { self.start.add(HEADER).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+            unsafe {
+                self.start
+                    .add(HEADER)
+                    .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+            };
             self.length().store(bytes.len(), Release);
         }
     }
@@ -44,7 +52,11 @@ impl SharedNote {
     pub fn read(&self) -> Vec<u8> {
         let mut bytes = vec![0; self.length().load(Acquire).min(SIZE - HEADER)];
         // SAFETY: that many bytes lie within both the mapping and the vector.
-        unsafe { self.start.add(HEADER).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+        unsafe {
+            self.start
+                .add(HEADER)
+                .copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len())
+        };
         bytes
     }
 }

@@ -34,7 +34,11 @@ pub fn take() -> Option<Signal> {
 
 /// Fails for a signal that came just too early to interrupt the call that is about to block.
 pub fn report_arrival() -> Result<()> {
-    reporting(if UNREPORTED.load(Relaxed) { Err(Errno::Interrupted) } else { Ok(()) })
+    reporting(if UNREPORTED.load(Relaxed) {
+        Err(Errno::Interrupted)
+    } else {
+        Ok(())
+    })
 }
 
 /// Makes sure that one signal interrupts only one call.
@@ -47,7 +51,8 @@ pub fn reporting<T>(result: Result<T>) -> Result<T> {
 
 fn set_handler(number: libc::c_int, handler: libc::sighandler_t) -> Result<libc::sighandler_t> {
     // SAFETY: all zeros is a valid `sigaction`, with no flags: so calls are interrupted rather than restarted.
-    let (mut action, mut previous): (libc::sigaction, libc::sigaction) = unsafe { std::mem::zeroed() };
+    let (mut action, mut previous): (libc::sigaction, libc::sigaction) =
+        unsafe { std::mem::zeroed() };
     action.sa_sigaction = handler;
     // SAFETY: both pointers are valid, and the only handler ever installed touches nothing but atomics.
     check(unsafe { libc::sigaction(number, &action, &mut previous) })?;
@@ -55,7 +60,9 @@ fn set_handler(number: libc::c_int, handler: libc::sighandler_t) -> Result<libc:
 }
 
 pub fn set_disposition(signal: Signal, disposition: Disposition) -> Result<Disposition> {
-    let number = Some(signal.number()).filter(|&number| number > 0).ok_or(Errno::Invalid)?;
+    let number = Some(signal.number())
+        .filter(|&number| number > 0)
+        .ok_or(Errno::Invalid)?;
     let handler = match disposition {
         Disposition::Catch => note_arrival as *const () as libc::sighandler_t,
         // Ignoring CHLD would make the kernel discard the statuses of children.
@@ -106,12 +113,19 @@ pub struct Blocked {
 
 impl Blocked {
     pub fn all() -> Option<Self> {
-        SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK).ok().map(|previous| Self { previous })
+        SigSet::all()
+            .thread_swap_mask(SigmaskHow::SIG_SETMASK)
+            .ok()
+            .map(|previous| Self { previous })
     }
 
     /// Costs nothing when no handler could run.
     pub fn if_any_caught() -> Option<Self> {
-        if CAUGHT.load(Relaxed) == 0 { None } else { Self::all() }
+        if CAUGHT.load(Relaxed) == 0 {
+            None
+        } else {
+            Self::all()
+        }
     }
 
     pub fn restore(&self) {

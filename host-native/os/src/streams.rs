@@ -103,7 +103,9 @@ impl Streams {
         if let Some(&(_, target)) = self.targets.iter().find(|(known, _)| *known == fd) {
             return target;
         }
-        let Ok(metadata) = files::fstat(fd) else { return Target::Other };
+        let Ok(metadata) = files::fstat(fd) else {
+            return Target::Other;
+        };
         let target = match metadata.kind {
             // Files in /proc and /sys occupy no blocks, and act on each write.
             FileKind::File if metadata.blocks > 0 => Target::File(metadata.device, metadata.inode),
@@ -117,7 +119,9 @@ impl Streams {
     }
 
     fn take_failure(&mut self, fd: Fd) -> Result<()> {
-        self.failure.take_if(|(failed, _)| *failed == fd).map_or(Ok(()), |(_, error)| Err(error))
+        self.failure
+            .take_if(|(failed, _)| *failed == fd)
+            .map_or(Ok(()), |(_, error)| Err(error))
     }
 
     fn flush(&mut self) {
@@ -178,10 +182,26 @@ impl Streams {
     }
 
     /// A pipe cannot be rewound, so this looks ahead for the line's length and then takes exactly that much.
-    fn read_from_pipe(&mut self, fd: Fd, delimiter: u8, limit: usize, line: &mut Vec<u8>) -> Result<usize> {
-        let known = self.foreseen.take().filter(|foreseen| foreseen.0 == fd && !foreseen.1.is_empty());
-        let mut ahead = known.map_or_else(|| platform::peek_into_pipe(fd).into(), |foreseen| foreseen.1);
-        let length = ahead.iter().position(|&byte| byte == delimiter).map_or(ahead.len(), |at| at + 1).min(limit);
+    fn read_from_pipe(
+        &mut self,
+        fd: Fd,
+        delimiter: u8,
+        limit: usize,
+        line: &mut Vec<u8>,
+    ) -> Result<usize> {
+        let known = self
+            .foreseen
+            .take()
+            .filter(|foreseen| foreseen.0 == fd && !foreseen.1.is_empty());
+        let mut ahead = known.map_or_else(
+            || platform::peek_into_pipe(fd).into(),
+            |foreseen| foreseen.1,
+        );
+        let length = ahead
+            .iter()
+            .position(|&byte| byte == delimiter)
+            .map_or(ahead.len(), |at| at + 1)
+            .min(limit);
         if length == 0 {
             return read_bytewise(fd, delimiter, limit, line);
         }
@@ -195,7 +215,13 @@ impl Streams {
         count
     }
 
-    fn read_until(&mut self, fd: Fd, delimiter: u8, limit: usize, line: &mut Vec<u8>) -> Result<usize> {
+    fn read_until(
+        &mut self,
+        fd: Fd,
+        delimiter: u8,
+        limit: usize,
+        line: &mut Vec<u8>,
+    ) -> Result<usize> {
         if limit == 1 {
             self.foreseen = None;
         }
@@ -204,13 +230,16 @@ impl Streams {
             self.unread();
             match self.target(fd) {
                 target @ Target::File(..) => self.reader = Some((fd, target)),
-                Target::Pipe if limit > 1 => return self.read_from_pipe(fd, delimiter, limit, line),
+                Target::Pipe if limit > 1 => {
+                    return self.read_from_pipe(fd, delimiter, limit, line);
+                }
                 _ => return read_bytewise(fd, delimiter, limit, line),
             }
         }
         if self.consumed == self.block.len() {
             self.flush();
-            self.block.resize((self.block.len() * 2).clamp(FIRST_BLOCK, LARGEST_BLOCK), 0);
+            self.block
+                .resize((self.block.len() * 2).clamp(FIRST_BLOCK, LARGEST_BLOCK), 0);
             let count = descriptors::read(fd, &mut self.block);
             self.block.truncate(count.unwrap_or(0));
             self.consumed = 0;

@@ -11,15 +11,29 @@ use tellin_os::{Errno, Fd, OpenOptions, Os, Pid, Result, STDERR, STDIN};
 
 /// Points each of `targets` at `/dev/null`.
 pub fn point_at_null(targets: &[Fd]) -> Result<()> {
-    let null = descriptors::open(b"/dev/null", OpenOptions { read: true, ..OpenOptions::WRITE })?;
-    targets.iter().try_for_each(|&target| NativeOs.dup2(null, target))?;
-    if targets.contains(&null) { Ok(()) } else { descriptors::close(null) }
+    let null = descriptors::open(
+        b"/dev/null",
+        OpenOptions {
+            read: true,
+            ..OpenOptions::WRITE
+        },
+    )?;
+    targets
+        .iter()
+        .try_for_each(|&target| NativeOs.dup2(null, target))?;
+    if targets.contains(&null) {
+        Ok(())
+    } else {
+        descriptors::close(null)
+    }
 }
 
 /// Leaves standard input empty if it is a terminal, and opens any standard descriptor that is closed.
 pub fn drop_terminal_input() {
     for fd in STDIN..=STDERR {
-        if NativeOs.closes_on_exec(fd).is_err() || (fd == STDIN && descriptors::terminal_size(fd).is_some()) {
+        if NativeOs.closes_on_exec(fd).is_err()
+            || (fd == STDIN && descriptors::terminal_size(fd).is_some())
+        {
             let _ = point_at_null(&[fd]);
         }
     }
@@ -45,7 +59,10 @@ pub fn fork(kept: &[Fd], body: impl FnOnce() -> i32 + 'static) -> Result<Pid> {
     let kept = kept.to_vec();
     NativeOs.fork(Box::new(move |_| {
         let open = NativeOs.read_dir(b"/dev/fd").unwrap_or_default();
-        for fd in open.iter().filter_map(|entry| str::from_utf8(&entry.name).ok()?.parse().ok()) {
+        for fd in open
+            .iter()
+            .filter_map(|entry| str::from_utf8(&entry.name).ok()?.parse().ok())
+        {
             if !kept.contains(&fd) && NativeOs.closes_on_exec(fd) == Ok(true) {
                 let _ = NativeOs.close(fd);
             }
@@ -73,15 +90,26 @@ pub fn own(fd: Fd) -> OwnedFd {
 /// Sends a short message with copies of some descriptors.
 pub fn send_descriptors(channel: &UnixStream, message: &[u8], fds: &[Fd]) -> Result<()> {
     let (data, rights) = ([IoSlice::new(message)], [ControlMessage::ScmRights(fds)]);
-    let sent = socket::sendmsg::<()>(channel.as_raw_fd(), &data, &rights, MsgFlags::empty(), None).lift()?;
+    let sent = socket::sendmsg::<()>(channel.as_raw_fd(), &data, &rights, MsgFlags::empty(), None)
+        .lift()?;
     descriptors::write_all(channel.as_raw_fd(), &message[sent..])
 }
 
 /// Receives the start of such a message, and returns its length with the descriptors.
-pub fn receive_descriptors(channel: &UnixStream, message: &mut [u8]) -> Result<(usize, Vec<OwnedFd>)> {
+pub fn receive_descriptors(
+    channel: &UnixStream,
+    message: &mut [u8],
+) -> Result<(usize, Vec<OwnedFd>)> {
     let (mut data, mut space) = ([IoSliceMut::new(message)], nix::cmsg_space!([Fd; 4]));
     let received = loop {
-        match socket::recvmsg::<()>(channel.as_raw_fd(), &mut data, Some(&mut space), MsgFlags::empty()).lift() {
+        match socket::recvmsg::<()>(
+            channel.as_raw_fd(),
+            &mut data,
+            Some(&mut space),
+            MsgFlags::empty(),
+        )
+        .lift()
+        {
             Err(Errno::Interrupted) => {}
             received => break received?,
         }
@@ -108,7 +136,10 @@ pub struct Children {
 
 impl Children {
     pub fn of(parent: Pid) -> Self {
-        Self { parent, listing: std::fs::File::open(format!("/proc/{parent}/task/{parent}/children")).ok() }
+        Self {
+            parent,
+            listing: std::fs::File::open(format!("/proc/{parent}/task/{parent}/children")).ok(),
+        }
     }
 
     /// The one that it keeps open.
@@ -122,7 +153,9 @@ impl Children {
         let Some(listing) = &self.listing else {
             let related = |pids: [Pid; 2]| pids.contains(&self.parent);
             let all = platform::processes().unwrap_or_default().into_iter();
-            let found = all.filter(|process| process.pid != self.parent && related([process.parent, process.group]));
+            let found = all.filter(|process| {
+                process.pid != self.parent && related([process.parent, process.group])
+            });
             return found.map(|process| process.pid).collect();
         };
         let (mut text, mut block) = (String::new(), [0; 1024]);
@@ -132,6 +165,8 @@ impl Children {
                 break;
             }
         }
-        text.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+        text.split_whitespace()
+            .filter_map(|pid| pid.parse().ok())
+            .collect()
     }
 }

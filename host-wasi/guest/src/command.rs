@@ -17,19 +17,36 @@ pub fn run() -> i32 {
 }
 
 fn drive() -> Result<i32, String> {
-    let config = Config { env: wasi::environment().into_iter().map(Bytes::from).collect(), ..Config::default() };
+    let config = Config {
+        env: wasi::environment().into_iter().map(Bytes::from).collect(),
+        ..Config::default()
+    };
     let mut machine = Machine::new(config, None, Rc::new(Runtime), Rc::new(Runtime))?;
-    let args = [b"tellin".to_vec()].into_iter().chain(wasi::arguments().into_iter().skip(1));
-    let script = Script::Main { args: args.map(Bytes::from).collect(), file: None };
-    let mut call = Call::Start(Work { script, stdin: None, terminal: None });
+    let args = [b"tellin".to_vec()]
+        .into_iter()
+        .chain(wasi::arguments().into_iter().skip(1));
+    let script = Script::Main {
+        args: args.map(Bytes::from).collect(),
+        file: None,
+    };
+    let mut call = Call::Start(Work {
+        script,
+        stdin: None,
+        terminal: None,
+    });
     loop {
         call = match machine.call(call) {
             Answer::Failed(message) => return Err(message),
             Answer::Step(Step::Finished(outcome)) => return Ok(outcome.status),
-            Answer::Step(Step::Blocked { wake_in: None, input: None }) => {
+            Answer::Step(Step::Blocked {
+                wake_in: None,
+                input: None,
+            }) => {
                 return Err("deadlock: every process waits for another".into());
             }
-            Answer::Step(Step::Blocked { wake_in, input }) if wasi::wait(input.map(|_| (STDIN, false)), wake_in) => {
+            Answer::Step(Step::Blocked { wake_in, input })
+                if wasi::wait(input.map(|_| (STDIN, false)), wake_in) =>
+            {
                 let mut bytes = vec![0; 64 << 10];
                 let count = Descriptor(STDIN).read(&mut bytes).unwrap_or_default();
                 Call::Feed(bytes[..count].to_vec().into())

@@ -15,7 +15,10 @@ static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_all
 
 fn report_panics() {
     panic::set_hook(Box::new(|panic| {
-        wasi::write_all(wasi::STDERR, format!("tellin: internal error: {panic}\n").as_bytes());
+        wasi::write_all(
+            wasi::STDERR,
+            format!("tellin: internal error: {panic}\n").as_bytes(),
+        );
     }));
 }
 

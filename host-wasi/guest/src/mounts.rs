@@ -3,8 +3,12 @@
 use crate::session::{receive, send};
 use crate::wasi;
 use serde_bytes::Bytes;
-use tellin_machine::vfs::{Backend, BackendFile, Edit, Entry, Error, Intent, Lock, Metadata, Result};
-use tellin_machine::wire::{LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation};
+use tellin_machine::vfs::{
+    Backend, BackendFile, Edit, Entry, Error, Intent, Lock, Metadata, Result,
+};
+use tellin_machine::wire::{
+    LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation,
+};
 
 /// `pick` takes from the answer what the call should have given.
 fn ask<T>(call: &MountCall, pick: impl FnOnce(MountAnswer) -> Option<T>) -> Result<T> {
@@ -17,22 +21,38 @@ fn ask<T>(call: &MountCall, pick: impl FnOnce(MountAnswer) -> Option<T>) -> Resu
 }
 
 fn metadata(answer: MountAnswer) -> Option<Metadata> {
-    if let MountAnswer::Metadata(metadata) = answer { Some(metadata) } else { None }
+    if let MountAnswer::Metadata(metadata) = answer {
+        Some(metadata)
+    } else {
+        None
+    }
 }
 
 fn number(answer: MountAnswer) -> Option<u32> {
-    if let MountAnswer::Number(number) = answer { Some(number) } else { None }
+    if let MountAnswer::Number(number) = answer {
+        Some(number)
+    } else {
+        None
+    }
 }
 
 fn bytes<'a>(answer: MountAnswer<'a>) -> Option<&'a [u8]> {
-    if let MountAnswer::Bytes(bytes) = answer { Some(bytes) } else { None }
+    if let MountAnswer::Bytes(bytes) = answer {
+        Some(bytes)
+    } else {
+        None
+    }
 }
 
 pub struct RemoteBackend(pub u32);
 
 impl RemoteBackend {
     fn at<'a>(&self, path: &'a [u8], operation: PathOperation<'a>) -> MountCall<'a> {
-        MountCall::Path { mount: self.0, path: Bytes::new(path), operation }
+        MountCall::Path {
+            mount: self.0,
+            path: Bytes::new(path),
+            operation,
+        }
     }
 }
 
@@ -42,17 +62,27 @@ impl Backend for RemoteBackend {
     }
 
     fn read_dir(&self, path: &[u8]) -> Result<Vec<Entry>> {
-        let entries =
-            |answer: MountAnswer| if let MountAnswer::Entries(entries) = answer { Some(entries) } else { None };
+        let entries = |answer: MountAnswer| {
+            if let MountAnswer::Entries(entries) = answer {
+                Some(entries)
+            } else {
+                None
+            }
+        };
         ask(&self.at(path, PathOperation::ReadDir), entries)
     }
 
     fn open(&self, path: &[u8], intent: Intent) -> Result<Box<dyn BackendFile>> {
-        Ok(Box::new(RemoteFile(ask(&self.at(path, PathOperation::Open(intent)), number)?)))
+        Ok(Box::new(RemoteFile(ask(
+            &self.at(path, PathOperation::Open(intent)),
+            number,
+        )?)))
     }
 
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
-        ask(&self.at(path, PathOperation::ReadLink), |answer| bytes(answer).map(<[u8]>::to_vec))
+        ask(&self.at(path, PathOperation::ReadLink), |answer| {
+            bytes(answer).map(<[u8]>::to_vec)
+        })
     }
 
     fn permit_change(&self, path: &[u8]) -> Result<()> {
@@ -68,7 +98,10 @@ struct RemoteFile(u32);
 
 impl RemoteFile {
     fn on<'a>(&self, operation: OpenFileOperation<'a>) -> MountCall<'a> {
-        MountCall::File { file: self.0, operation }
+        MountCall::File {
+            file: self.0,
+            operation,
+        }
     }
 }
 
@@ -79,16 +112,20 @@ impl BackendFile for RemoteFile {
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
         let len = buffer.len().min(LARGEST_TRANSFER) as u32;
-        ask(&self.on(OpenFileOperation::Read { offset, len }), |answer| {
-            let bytes = bytes(answer)?;
-            buffer.get_mut(..bytes.len())?.copy_from_slice(bytes);
-            Some(bytes.len())
-        })
+        ask(
+            &self.on(OpenFileOperation::Read { offset, len }),
+            |answer| {
+                let bytes = bytes(answer)?;
+                buffer.get_mut(..bytes.len())?.copy_from_slice(bytes);
+                Some(bytes.len())
+            },
+        )
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<usize> {
         let bytes = Bytes::new(&bytes[..bytes.len().min(LARGEST_TRANSFER)]);
-        ask(&self.on(OpenFileOperation::Write { offset, bytes }), number).map(|count| count as usize)
+        ask(&self.on(OpenFileOperation::Write { offset, bytes }), number)
+            .map(|count| count as usize)
     }
 
     fn append(&self, bytes: &[u8]) -> Result<usize> {

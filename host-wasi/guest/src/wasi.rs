@@ -5,8 +5,8 @@ use std::io;
 use std::time::Duration;
 use tellin_machine::{Clock, Console, Stream};
 use wasip1::{
-    Ciovec, Errno, Event, Iovec, Subscription, SubscriptionClock, SubscriptionFdReadwrite, SubscriptionU,
-    SubscriptionUU,
+    Ciovec, Errno, Event, Iovec, Subscription, SubscriptionClock, SubscriptionFdReadwrite,
+    SubscriptionU, SubscriptionUU,
 };
 
 pub const STDIN: u32 = 0;
@@ -19,7 +19,13 @@ impl io::Read for Descriptor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // SAFETY: the vector describes `buffer`, which is borrowed for the whole call.
         retry(self.0, false, || unsafe {
-            wasip1::fd_read(self.0, &[Iovec { buf: buffer.as_mut_ptr(), buf_len: buffer.len() }])
+            wasip1::fd_read(
+                self.0,
+                &[Iovec {
+                    buf: buffer.as_mut_ptr(),
+                    buf_len: buffer.len(),
+                }],
+            )
         })
     }
 }
@@ -28,7 +34,13 @@ impl io::Write for Descriptor {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // SAFETY: the vector describes `bytes`, which are borrowed for the whole call.
         retry(self.0, true, || unsafe {
-            wasip1::fd_write(self.0, &[Ciovec { buf: bytes.as_ptr(), buf_len: bytes.len() }])
+            wasip1::fd_write(
+                self.0,
+                &[Ciovec {
+                    buf: bytes.as_ptr(),
+                    buf_len: bytes.len(),
+                }],
+            )
         })
     }
 
@@ -38,12 +50,19 @@ impl io::Write for Descriptor {
 }
 
 /// A runtime's standard streams may be in non-blocking mode.
-fn retry(fd: u32, writing: bool, mut call: impl FnMut() -> Result<usize, Errno>) -> io::Result<usize> {
+fn retry(
+    fd: u32,
+    writing: bool,
+    mut call: impl FnMut() -> Result<usize, Errno>,
+) -> io::Result<usize> {
     loop {
         match call() {
             Err(wasip1::ERRNO_AGAIN) => drop(wait(Some((fd, writing)), None)),
             Err(wasip1::ERRNO_INTR) => {}
-            result => return result.map_err(|errno| io::Error::other(format!("WASI error {}", errno.raw()))),
+            result => {
+                return result
+                    .map_err(|errno| io::Error::other(format!("WASI error {}", errno.raw())));
+            }
         }
     }
 }
@@ -57,25 +76,54 @@ pub fn write_all(fd: u32, bytes: &[u8]) -> bool {
 pub fn wait(descriptor: Option<(u32, bool)>, longest: Option<Duration>) -> bool {
     const DESCRIPTOR: u64 = 1;
     let on_descriptor = descriptor.map(|(file_descriptor, writing)| {
-        let tag = if writing { wasip1::EVENTTYPE_FD_WRITE } else { wasip1::EVENTTYPE_FD_READ }.raw();
-        let u = SubscriptionUU { fd_read: SubscriptionFdReadwrite { file_descriptor } };
-        Subscription { userdata: DESCRIPTOR, u: SubscriptionU { tag, u } }
+        let tag = if writing {
+            wasip1::EVENTTYPE_FD_WRITE
+        } else {
+            wasip1::EVENTTYPE_FD_READ
+        }
+        .raw();
+        let u = SubscriptionUU {
+            fd_read: SubscriptionFdReadwrite { file_descriptor },
+        };
+        Subscription {
+            userdata: DESCRIPTOR,
+            u: SubscriptionU { tag, u },
+        }
     });
     let on_clock = longest.map(|longest| {
         let timeout = longest.min(Duration::from_secs(3600)).as_nanos() as u64;
-        let clock = SubscriptionClock { id: wasip1::CLOCKID_MONOTONIC, timeout, precision: 0, flags: 0 };
+        let clock = SubscriptionClock {
+            id: wasip1::CLOCKID_MONOTONIC,
+            timeout,
+            precision: 0,
+            flags: 0,
+        };
         Subscription {
             userdata: 0,
-            u: SubscriptionU { tag: wasip1::EVENTTYPE_CLOCK.raw(), u: SubscriptionUU { clock } },
+            u: SubscriptionU {
+                tag: wasip1::EVENTTYPE_CLOCK.raw(),
+                u: SubscriptionUU { clock },
+            },
         }
     });
     let subscriptions: Vec<_> = on_descriptor.into_iter().chain(on_clock).collect();
     // SAFETY: an event holds only integers, so zeros are a valid one.
     let mut events: [Event; 2] = unsafe { std::mem::zeroed() };
     // SAFETY: there is room for one event for each subscription.
-    let count = unsafe { wasip1::poll_oneoff(subscriptions.as_ptr(), events.as_mut_ptr(), subscriptions.len()) };
+    let count = unsafe {
+        wasip1::poll_oneoff(
+            subscriptions.as_ptr(),
+            events.as_mut_ptr(),
+            subscriptions.len(),
+        )
+    };
     // What cannot be polled, such as a file, can be used at once.
-    count.map_or(descriptor.is_some(), |count| events.iter().take(count).any(|event| event.userdata == DESCRIPTOR))
+    count.map_or(descriptor.is_some(), |count| {
+        events
+            .iter()
+            .take(count)
+            .any(|event| event.userdata == DESCRIPTOR)
+    })
 }
 
 pub fn yield_to_runner() {
@@ -97,7 +145,10 @@ fn strings(sizes: Sizes, fill: Fill) -> Vec<Vec<u8>> {
     let (mut pointers, mut text) = (vec![std::ptr::null_mut(); count + 1], vec![0; size]);
     // SAFETY: both buffers have the sizes that the runtime asked for.
     let _ = unsafe { fill(pointers.as_mut_ptr(), text.as_mut_ptr()) };
-    text.split(|&byte| byte == 0).take(count).map(<[u8]>::to_vec).collect()
+    text.split(|&byte| byte == 0)
+        .take(count)
+        .map(<[u8]>::to_vec)
+        .collect()
 }
 
 pub fn arguments() -> Vec<Vec<u8>> {
@@ -138,6 +189,13 @@ impl Clock for Runtime {
 
 impl Console for Runtime {
     fn write(&self, stream: Stream, bytes: &[u8]) -> bool {
-        write_all(if stream == Stream::Stdout { STDOUT } else { STDERR }, bytes)
+        write_all(
+            if stream == Stream::Stdout {
+                STDOUT
+            } else {
+                STDERR
+            },
+            bytes,
+        )
     }
 }

@@ -40,19 +40,27 @@ impl<R: Runner + 'static> Bindings<R> {
         script: Option<Table>,
     ) -> mlua::Result<()> {
         let awaiter = scheduler.awaiter();
-        let own = Rc::new(Self { core: Rc::downgrade(core), scheduler, is_script: script.is_some() });
+        let own = Rc::new(Self {
+            core: Rc::downgrade(core),
+            scheduler,
+            is_script: script.is_some(),
+        });
         let native = lua.create_table()?;
         native.set("run", own.bind(lua, Self::run)?)?;
         native.set("runAsync", own.bind(lua, Self::run_async)?)?;
         native.set("takeResult", own.bind(lua, Self::take_result)?)?;
         native.set("register", own.bind(lua, Self::register)?)?;
-        let (shell, print, warn, become_script): (Table, Function, Function, Function) =
-            lua.load(include_str!("shell.luau")).set_name("=shell").call((native, awaiter))?;
+        let (shell, print, warn, become_script): (Table, Function, Function, Function) = lua
+            .load(include_str!("shell.luau"))
+            .set_name("=shell")
+            .call((native, awaiter))?;
         let globals = lua.globals();
         globals.set("shell", shell)?;
         globals.set("print", print)?;
         globals.set("warn", warn)?;
-        script.map_or(Ok(()), |raw| globals.set("command", become_script.call::<Table>(raw)?))
+        script.map_or(Ok(()), |raw| {
+            globals.set("command", become_script.call::<Table>(raw)?)
+        })
     }
 
     fn bind<A: mlua::FromLuaMulti + 'static, T: IntoLuaMulti + 'static>(
@@ -62,9 +70,18 @@ impl<R: Runner + 'static> Bindings<R> {
     ) -> mlua::Result<Function> {
         let own = self.clone();
         lua.create_function(move |lua, args| {
-            let core = own.core.upgrade().filter(|core| core.shell.try_borrow_mut().is_ok());
-            let why = "the shell is gone, or is in the middle of the command or mount that called this";
-            method(&own, lua, &core.ok_or_else(|| mlua::Error::runtime(why))?, args)
+            let core = own
+                .core
+                .upgrade()
+                .filter(|core| core.shell.try_borrow_mut().is_ok());
+            let why =
+                "the shell is gone, or is in the middle of the command or mount that called this";
+            method(
+                &own,
+                lua,
+                &core.ok_or_else(|| mlua::Error::runtime(why))?,
+                args,
+            )
         })
     }
 
@@ -75,9 +92,17 @@ impl<R: Runner + 'static> Bindings<R> {
         directory: Option<LuaString>,
         caller: Caller,
     ) -> mlua::Result<LineId> {
-        let (directory, shell) = (directory.as_ref().map(LuaString::as_bytes), &mut core.shell.borrow_mut());
-        let started =
-            core.lines.borrow_mut().start(shell, &line.as_bytes(), directory.as_deref(), caller, &self.scheduler);
+        let (directory, shell) = (
+            directory.as_ref().map(LuaString::as_bytes),
+            &mut core.shell.borrow_mut(),
+        );
+        let started = core.lines.borrow_mut().start(
+            shell,
+            &line.as_bytes(),
+            directory.as_deref(),
+            caller,
+            &self.scheduler,
+        );
         started.map_err(mlua::Error::external)
     }
 
@@ -88,7 +113,16 @@ impl<R: Runner + 'static> Bindings<R> {
         core: &Rc<Core<R>>,
         (line, directory, can_yield): (LuaString, Option<LuaString>, bool),
     ) -> mlua::Result<MultiValue> {
-        let id = self.start(core, &line, directory, if can_yield { Caller::Coroutine } else { Caller::Blocked })?;
+        let id = self.start(
+            core,
+            &line,
+            directory,
+            if can_yield {
+                Caller::Coroutine
+            } else {
+                Caller::Blocked
+            },
+        )?;
         let start = Instant::now();
         loop {
             let pause = core.advance(TURN)?;
@@ -117,14 +151,17 @@ impl<R: Runner + 'static> Bindings<R> {
         (line, directory): (LuaString, Option<LuaString>),
     ) -> mlua::Result<String> {
         let promise = self.scheduler.promise();
-        self.start(core, &line, directory, Caller::Promised(promise.clone())).map(|_| promise)
+        self.start(core, &line, directory, Caller::Promised(promise.clone()))
+            .map(|_| promise)
     }
 
     fn take_result(&self, lua: &Lua, core: &Rc<Core<R>>, id: LineId) -> mlua::Result<Table> {
         let result = core.lines.borrow_mut().take_result(id);
         result_table(
             lua,
-            &result.ok_or_else(|| mlua::Error::runtime("shell.run was resumed before its line had finished"))?,
+            &result.ok_or_else(|| {
+                mlua::Error::runtime("shell.run was resumed before its line had finished")
+            })?,
         )
     }
 
@@ -140,8 +177,10 @@ impl<R: Runner + 'static> Bindings<R> {
             scheduler: self.scheduler.clone(),
             frame: core.jobs.frame.clone(),
         });
-        jobs::register(core, &name, &summary, move |command| handler.clone().run(command))
-            .map_err(mlua::Error::external)
+        jobs::register(core, &name, &summary, move |command| {
+            handler.clone().run(command)
+        })
+        .map_err(mlua::Error::external)
     }
 }
 
@@ -160,17 +199,29 @@ impl Drop for Coroutine {
     fn drop(&mut self) {
         if self.1.is_resumable() {
             // The scheduler may still resume it, so it is left with something harmless to do.
-            let _ = self.0.create_function(|_, ()| Ok(())).and_then(|nothing| self.1.reset(nothing));
+            let _ = self
+                .0
+                .create_function(|_, ()| Ok(()))
+                .and_then(|nothing| self.1.reset(nothing));
         }
     }
 }
 
 impl Handler {
     async fn run(self: Rc<Self>, command: Command) -> io::Result<i32> {
-        let lua = self.lua.try_upgrade().ok_or_else(|| io::Error::other("its Luau state is gone"))?;
+        let lua = self
+            .lua
+            .try_upgrade()
+            .ok_or_else(|| io::Error::other("its Luau state is gone"))?;
         let streams = Streams::new(command);
-        let coroutine = Coroutine(lua.clone(), lua.create_thread(self.body.clone()).map_err(to_io)?);
-        streams.table(&lua, &self.scheduler).and_then(|raw| coroutine.1.resume::<()>(raw)).map_err(to_io)?;
+        let coroutine = Coroutine(
+            lua.clone(),
+            lua.create_thread(self.body.clone()).map_err(to_io)?,
+        );
+        streams
+            .table(&lua, &self.scheduler)
+            .and_then(|raw| coroutine.1.resume::<()>(raw))
+            .map_err(to_io)?;
         loop {
             streams.serve(&*self.scheduler).await?;
             match streams.status.get() {

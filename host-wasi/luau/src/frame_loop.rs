@@ -48,7 +48,9 @@ impl State {
         match promises.get(promise) {
             Some(Some(_)) => Ok(promises.remove(promise).flatten()),
             Some(None) => Ok(None),
-            None => Err(mlua::Error::runtime(format!("{promise:?} is no promise, or has been awaited already"))),
+            None => Err(mlua::Error::runtime(format!(
+                "{promise:?} is no promise, or has been awaited already"
+            ))),
         }
     }
 }
@@ -69,17 +71,31 @@ impl FrameLoop {
         };
         native.set("resume", lua.create_function(resume)?)?;
         let own = state.clone();
-        native.set("take", lua.create_function(move |_, promise: String| own.take(&promise))?)?;
+        native.set(
+            "take",
+            lua.create_function(move |_, promise: String| own.take(&promise))?,
+        )?;
         let own = state.clone();
-        native.set("frame", lua.create_function(move |_, ()| Ok(own.frame.get()))?)?;
-        let task: Table = lua.load(include_str!("task.luau")).set_name("=task").call(native)?;
+        native.set(
+            "frame",
+            lua.create_function(move |_, ()| Ok(own.frame.get()))?,
+        )?;
+        let task: Table = lua
+            .load(include_str!("task.luau"))
+            .set_name("=task")
+            .call(native)?;
         lua.globals().set("task", &task)?;
-        Ok(Self { lua: lua.weak(), state, awaiter: task.get("await")? })
+        Ok(Self {
+            lua: lua.weak(),
+            state,
+            awaiter: task.get("await")?,
+        })
     }
 
     /// Runs `body` in a coroutine until it first yields. Later frames run the rest.
     pub fn spawn(&self, body: Function, args: impl IntoLuaMulti) -> mlua::Result<()> {
-        self.state.resume(&self.lua.upgrade().create_thread(body)?, args);
+        self.state
+            .resume(&self.lua.upgrade().create_thread(body)?, args);
         self.take_failure()
     }
 
@@ -87,7 +103,13 @@ impl FrameLoop {
     pub fn step(&self) -> mlua::Result<()> {
         self.state.frame.update(|frame| frame.wrapping_add(1));
         self.state.listed.borrow_mut().clear();
-        for thread in self.state.waiting.take().iter().filter(|thread| thread.is_resumable()) {
+        for thread in self
+            .state
+            .waiting
+            .take()
+            .iter()
+            .filter(|thread| thread.is_resumable())
+        {
             self.state.resume(thread, ());
         }
         self.take_failure()
@@ -116,12 +138,18 @@ impl Scheduler for FrameLoop {
     fn promise(&self) -> String {
         self.state.last_promise.update(|last| last + 1);
         let promise = format!("promise-{}", self.state.last_promise.get());
-        self.state.promises.borrow_mut().insert(promise.clone(), None);
+        self.state
+            .promises
+            .borrow_mut()
+            .insert(promise.clone(), None);
         promise
     }
 
     fn resolve(&self, promise: &str, value: String) -> mlua::Result<()> {
-        self.state.promises.borrow_mut().insert(promise.into(), Some(value));
+        self.state
+            .promises
+            .borrow_mut()
+            .insert(promise.into(), Some(value));
         Ok(())
     }
 

@@ -43,7 +43,14 @@ pub struct Frame {
 impl Frame {
     pub async fn next(&self) {
         let present = self.number.get();
-        poll_fn(|_| if self.number.get() == present { Poll::Pending } else { Poll::Ready(()) }).await;
+        poll_fn(|_| {
+            if self.number.get() == present {
+                Poll::Pending
+            } else {
+                Poll::Ready(())
+            }
+        })
+        .await;
     }
 }
 
@@ -51,13 +58,21 @@ impl Jobs {
     pub fn begin_frame(&self, start: Instant, budget: Duration) {
         self.frame.number.update(|number| number + 1);
         self.frame.end.set(start.checked_add(budget));
-        self.running.borrow().iter().for_each(|job| job.woken.0.store(true, Relaxed));
+        self.running
+            .borrow()
+            .iter()
+            .for_each(|job| job.woken.0.store(true, Relaxed));
     }
 
     /// Drops the jobs that were killed, and polls those that were woken. Returns whether there were any.
     pub fn poll(&self) -> bool {
         let mut any = false;
-        for mut job in self.running.take().into_iter().filter(|job| job.answerer.is_awaited()) {
+        for mut job in self
+            .running
+            .take()
+            .into_iter()
+            .filter(|job| job.answerer.is_awaited())
+        {
             let is_woken = job.woken.0.swap(false, Relaxed);
             any |= is_woken;
             let waker = Waker::from(job.woken.clone());
@@ -78,19 +93,29 @@ pub fn register<R: Runner + 'static, F: Future<Output = io::Result<i32>> + 'stat
 ) -> tellin_machine::Result<()> {
     let (jobs, handler) = (core.jobs.arrivals.clone(), Rc::new(handler));
     let own_name: Rc<str> = name.into();
-    core.shell.borrow_mut().register(name, summary, move |command| {
-        let ((answerer, answer), aside, handler) = (deferred(), command.aside, handler.clone());
-        let future = Box::pin(async move { handler(command).await });
-        let job = Job { future, answerer, woken: Arc::new(Flag(true.into())) };
-        jobs.borrow_mut().push(Arrival { name: own_name.clone(), aside, job });
-        async move {
-            match answer.await {
-                Some(result) => result,
-                // It was refused, and its line is about to be stopped.
-                None => pending().await,
+    core.shell
+        .borrow_mut()
+        .register(name, summary, move |command| {
+            let ((answerer, answer), aside, handler) = (deferred(), command.aside, handler.clone());
+            let future = Box::pin(async move { handler(command).await });
+            let job = Job {
+                future,
+                answerer,
+                woken: Arc::new(Flag(true.into())),
+            };
+            jobs.borrow_mut().push(Arrival {
+                name: own_name.clone(),
+                aside,
+                job,
+            });
+            async move {
+                match answer.await {
+                    Some(result) => result,
+                    // It was refused, and its line is about to be stopped.
+                    None => pending().await,
+                }
             }
-        }
-    })
+        })
 }
 
 /// A command that has just started.
@@ -105,14 +130,19 @@ impl<R: Runner> Core<R> {
     /// nothing to do.
     pub fn advance(&self, budget: Duration) -> mlua::Result<Duration> {
         let mut lines = self.lines.borrow_mut();
-        let pause = lines.advance(&mut self.shell.borrow_mut(), budget).map_err(mlua::Error::external)?;
+        let pause = lines
+            .advance(&mut self.shell.borrow_mut(), budget)
+            .map_err(mlua::Error::external)?;
         for Arrival { name, aside, job } in self.jobs.arrivals.take() {
             let Some(line) = lines.note_command(aside) else {
                 self.jobs.running.borrow_mut().push(job);
                 continue;
             };
             let why = "runs on the frame loop, and this thread cannot yield to wait for it, so the line stopped here";
-            lines.refuse(line, format!("{name}: {why}. Use shell.runAsync, or call shell.run from a coroutine.\n"));
+            lines.refuse(
+                line,
+                format!("{name}: {why}. Use shell.runAsync, or call shell.run from a coroutine.\n"),
+            );
         }
         Ok(pause)
     }

@@ -67,9 +67,18 @@ pub struct Scripting<R = InProcess> {
 
 impl<R: Runner + 'static> Scripting<R> {
     /// Sets the global `shell`, and adds `run` and `luau` to the shell.
-    pub fn install(lua: &Lua, shell: Shell<R>, scheduler: impl Scheduler + 'static) -> mlua::Result<Self> {
+    pub fn install(
+        lua: &Lua,
+        shell: Shell<R>,
+        scheduler: impl Scheduler + 'static,
+    ) -> mlua::Result<Self> {
         let (lines, jobs, scripts) = Default::default();
-        let core = Rc::new(Core { shell: RefCell::new(shell), lines, jobs, scripts });
+        let core = Rc::new(Core {
+            shell: RefCell::new(shell),
+            lines,
+            jobs,
+            scripts,
+        });
         Bindings::install(lua, &core, Rc::new(scheduler), None)?;
         script::register(&core).map_err(mlua::Error::external)?;
         Ok(Self { core })

@@ -61,9 +61,20 @@ impl Settled {
     }
 }
 
-fn to_json(Output { stdout, stderr, status, .. }: &Output) -> String {
-    let [stdout, stderr] = [stdout, stderr].map(|bytes| serde_json::Value::from(String::from_utf8_lossy(bytes)));
-    format!(r#"{{"stdout":{stdout},"stderr":{stderr},"exitCode":{status},"ok":{}}}"#, *status == 0)
+fn to_json(
+    Output {
+        stdout,
+        stderr,
+        status,
+        ..
+    }: &Output,
+) -> String {
+    let [stdout, stderr] =
+        [stdout, stderr].map(|bytes| serde_json::Value::from(String::from_utf8_lossy(bytes)));
+    format!(
+        r#"{{"stdout":{stdout},"stderr":{stderr},"exitCode":{status},"ok":{}}}"#,
+        *status == 0
+    )
 }
 
 impl Line {
@@ -86,28 +97,50 @@ impl Lines {
         caller: Caller,
         scheduler: &Rc<dyn Scheduler>,
     ) -> Result<LineId> {
-        let is_free = !shell.is_running() && !self.lines.values().any(|line| matches!(line.place, Place::Queued(_)));
-        let place = match (directory, &caller) {
-            (Some(directory), _) => {
-                let quoted = directory.split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&br"'\''"[..]);
-                Place::Aside(shell.start_aside([b"builtin cd '", &quoted[..], b"' || exit; ", script].concat())?)
-            }
-            (None, Caller::Blocked) if shell.is_running() => Place::Aside(shell.start_aside(script)?),
-            (None, _) if is_free || matches!(caller, Caller::Blocked) => {
-                shell.start(script).map(|()| Place::Session)?
-            }
-            (None, _) => Place::Queued(script.into()),
-        };
+        let is_free = !shell.is_running()
+            && !self
+                .lines
+                .values()
+                .any(|line| matches!(line.place, Place::Queued(_)));
+        let place =
+            match (directory, &caller) {
+                (Some(directory), _) => {
+                    let quoted = directory
+                        .split(|&byte| byte == b'\'')
+                        .collect::<Vec<_>>()
+                        .join(&br"'\''"[..]);
+                    Place::Aside(shell.start_aside(
+                        [b"builtin cd '", &quoted[..], b"' || exit; ", script].concat(),
+                    )?)
+                }
+                (None, Caller::Blocked) if shell.is_running() => {
+                    Place::Aside(shell.start_aside(script)?)
+                }
+                (None, _) if is_free || matches!(caller, Caller::Blocked) => {
+                    shell.start(script).map(|()| Place::Session)?
+                }
+                (None, _) => Place::Queued(script.into()),
+            };
         self.last = self.last.wrapping_add(1);
         self.lines.insert(
             self.last,
-            Line { place, caller, scheduler: Rc::downgrade(scheduler), refusal: None, needs_frames: false },
+            Line {
+                place,
+                caller,
+                scheduler: Rc::downgrade(scheduler),
+                refusal: None,
+                needs_frames: false,
+            },
         );
         Ok(self.last)
     }
 
     /// Runs the shell for about `budget`. Returns how long it then has nothing to do.
-    pub fn advance<R: Runner>(&mut self, shell: &mut Shell<R>, budget: Duration) -> Result<Duration> {
+    pub fn advance<R: Runner>(
+        &mut self,
+        shell: &mut Shell<R>,
+        budget: Duration,
+    ) -> Result<Duration> {
         let (mut pause, mut finished) = match shell.step(budget)? {
             Progress::Runnable => (Duration::ZERO, None),
             Progress::Sleeping(time) => (time.min(PAUSE), None),
@@ -127,7 +160,11 @@ impl Lines {
                 (Some(output), ..) => line.finish(output),
                 (None, Some((_, told @ false)), place) => {
                     *told = true;
-                    if let Place::Aside(aside) = place { shell.kill_aside(*aside) } else { shell.stop() }?;
+                    if let Place::Aside(aside) = place {
+                        shell.kill_aside(*aside)
+                    } else {
+                        shell.stop()
+                    }?;
                 }
                 _ => continue,
             }
@@ -144,22 +181,31 @@ impl Lines {
 
     pub fn take_result(&mut self, id: LineId) -> Option<Output> {
         match self.lines.remove(&id)? {
-            Line { place: Place::Done(output), .. } => Some(output),
+            Line {
+                place: Place::Done(output),
+                ..
+            } => Some(output),
             unfinished => self.lines.insert(id, unfinished).and(None),
         }
     }
 
     pub fn suspend(&mut self, id: LineId, promise: String) {
-        self.lines.entry(id).and_modify(|line| line.caller = Caller::Suspended(promise));
+        self.lines
+            .entry(id)
+            .and_modify(|line| line.caller = Caller::Suspended(promise));
     }
 
     pub fn refuse(&mut self, id: LineId, why: String) {
-        self.lines.entry(id).and_modify(|line| _ = line.refusal.get_or_insert((why, false)));
+        self.lines
+            .entry(id)
+            .and_modify(|line| _ = line.refusal.get_or_insert((why, false)));
     }
 
     /// Whether the line can go on without the frame loop, as far as is known.
     pub fn is_self_sufficient(&self, id: LineId) -> bool {
-        self.lines.get(&id).is_some_and(|line| !line.needs_frames && !matches!(line.place, Place::Queued(_)))
+        self.lines
+            .get(&id)
+            .is_some_and(|line| !line.needs_frames && !matches!(line.place, Place::Queued(_)))
     }
 
     /// Notes that a command of the frame loop has started. Returns its line if the caller of that cannot yield.
@@ -178,14 +224,26 @@ impl Lines {
     pub fn take_settled(&mut self) -> Vec<Settled> {
         let mut settled = Vec::new();
         self.lines.retain(|_, line| {
-            let Place::Done(output) = &line.place else { return true };
-            let Some(scheduler) = line.scheduler.upgrade() else { return false };
+            let Place::Done(output) = &line.place else {
+                return true;
+            };
+            let Some(scheduler) = line.scheduler.upgrade() else {
+                return false;
+            };
             match std::mem::replace(&mut line.caller, Caller::Coroutine) {
                 Caller::Promised(promise) => {
-                    settled.push(Settled { scheduler, promise, value: to_json(output) });
+                    settled.push(Settled {
+                        scheduler,
+                        promise,
+                        value: to_json(output),
+                    });
                     return false;
                 }
-                Caller::Suspended(promise) => settled.push(Settled { scheduler, promise, value: String::new() }),
+                Caller::Suspended(promise) => settled.push(Settled {
+                    scheduler,
+                    promise,
+                    value: String::new(),
+                }),
                 Caller::Coroutine | Caller::Blocked => {}
             }
             true

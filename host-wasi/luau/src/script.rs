@@ -32,15 +32,24 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { prepare: RefCell::default(), most_memory: Cell::new(64 << 20), memory: Rc::default() }
+        Self {
+            prepare: RefCell::default(),
+            most_memory: Cell::new(64 << 20),
+            memory: Rc::default(),
+        }
     }
 }
 
 pub fn register<R: Runner + 'static>(core: &Rc<Core<R>>) -> tellin_machine::Result<()> {
-    for (name, usage) in [("run", "run FILE [ARG...]"), ("luau", "luau (-e CODE | FILE) [ARG...]")] {
+    for (name, usage) in [
+        ("run", "run FILE [ARG...]"),
+        ("luau", "luau (-e CODE | FILE) [ARG...]"),
+    ] {
         let weak = Rc::downgrade(core);
         let summary = format!("Run Luau on the frame loop: {usage}");
-        jobs::register(core, name, &summary, move |command| run(weak.clone(), command, name == "luau", usage))?;
+        jobs::register(core, name, &summary, move |command| {
+            run(weak.clone(), command, name == "luau", usage)
+        })?;
     }
     Ok(())
 }
@@ -57,7 +66,10 @@ async fn run<R: Runner + 'static>(
         [flag] if flag == b"--help" => return command.write(usage).await.map(|()| 0),
         [path, ..] if !path.starts_with(b"-") => {
             let name = String::from_utf8_lossy(path).into_owned();
-            let source = command.read_file(path).await.map_err(|error| io::Error::other(format!("{name}: {error}")))?;
+            let source = command
+                .read_file(path)
+                .await
+                .map_err(|error| io::Error::other(format!("{name}: {error}")))?;
             (name, source, 1)
         }
         _ => return command.write_error(usage).await.map(|()| 2),
@@ -67,12 +79,26 @@ async fn run<R: Runner + 'static>(
     let streams = Streams::new(command);
     let (script, frame) = {
         let core = core.upgrade().ok_or(io::ErrorKind::BrokenPipe)?;
-        (Script::new(&core, &streams).map_err(to_io)?, core.jobs.frame.clone())
+        (
+            Script::new(&core, &streams).map_err(to_io)?,
+            core.jobs.frame.clone(),
+        )
     };
     let mut result = script.slice(frame.end.get(), || {
-        let body = script.lua.load(source).set_name(format!("={name}")).set_mode(ChunkMode::Text).into_function()?;
-        let args = streams.command.args.iter().map(|arg| script.lua.create_string(arg).map(Value::String));
-        script.frames.spawn(body, args.collect::<mlua::Result<MultiValue>>()?)
+        let body = script
+            .lua
+            .load(source)
+            .set_name(format!("={name}"))
+            .set_mode(ChunkMode::Text)
+            .into_function()?;
+        let args = streams
+            .command
+            .args
+            .iter()
+            .map(|arg| script.lua.create_string(arg).map(Value::String));
+        script
+            .frames
+            .spawn(body, args.collect::<mlua::Result<MultiValue>>()?)
     });
     loop {
         let has_input = streams.serve(&script.frames).await?;
@@ -90,9 +116,17 @@ async fn run<R: Runner + 'static>(
 /// The source as Luau's compiler wants it, with its lines where they were.
 fn readable(source: &[u8]) -> Result<&[u8], String> {
     match source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source) {
-        _ if source.len() > LARGEST_SOURCE => Err(format!("a script can be at most {} MiB long", LARGEST_SOURCE >> 20)),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err("the file is in UTF-16; save it as UTF-8".into()),
-        text @ [b'#', b'!', ..] => Ok(&text[text.iter().position(|&byte| byte == b'\n').unwrap_or(text.len())..]),
+        _ if source.len() > LARGEST_SOURCE => Err(format!(
+            "a script can be at most {} MiB long",
+            LARGEST_SOURCE >> 20
+        )),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            Err("the file is in UTF-16; save it as UTF-8".into())
+        }
+        text @ [b'#', b'!', ..] => Ok(&text[text
+            .iter()
+            .position(|&byte| byte == b'\n')
+            .unwrap_or(text.len())..]),
         text => Ok(text),
     }
 }
@@ -115,12 +149,22 @@ impl Script {
         lua.globals().set("loadstring", mlua::Nil)?;
         let frames = FrameLoop::install(&lua)?;
         let scheduler: Rc<dyn Scheduler> = Rc::new(frames.clone());
-        Bindings::install(&lua, core, scheduler.clone(), Some(streams.table(&lua, &scheduler)?))?;
+        Bindings::install(
+            &lua,
+            core,
+            scheduler.clone(),
+            Some(streams.table(&lua, &scheduler)?),
+        )?;
         let prepare = core.scripts.prepare.borrow().clone();
         prepare.map_or(Ok(()), |prepare| prepare(&lua))?;
 
         let slice_end = Rc::new(Cell::new(Instant::now()));
-        let stretch = core.shell.borrow().limits().time.map_or(LONGEST_STRETCH, |time| time.min(LONGEST_STRETCH));
+        let stretch = core
+            .shell
+            .borrow()
+            .limits()
+            .time
+            .map_or(LONGEST_STRETCH, |time| time.min(LONGEST_STRETCH));
         let (end, own_frames, countdown) = (slice_end.clone(), frames.clone(), Cell::new(0));
         lua.set_interrupt(move |lua| {
             if countdown.get() > 0 {
@@ -140,16 +184,31 @@ impl Script {
             Ok(VmState::Continue)
         });
         let memory = (core.scripts.memory.clone(), Cell::new(0));
-        Ok(Self { lua, frames, slice_end, most_memory: core.scripts.most_memory.get(), memory })
+        Ok(Self {
+            lua,
+            frames,
+            slice_end,
+            most_memory: core.scripts.most_memory.get(),
+            memory,
+        })
     }
 
-    fn slice(&self, frame_end: Option<Instant>, work: impl FnOnce() -> mlua::Result<()>) -> mlua::Result<()> {
+    fn slice(
+        &self,
+        frame_end: Option<Instant>,
+        work: impl FnOnce() -> mlua::Result<()>,
+    ) -> mlua::Result<()> {
         let now = Instant::now();
-        self.slice_end.set(frame_end.unwrap_or(now).clamp(now + SHORTEST_SLICE, now + LONGEST_STRETCH));
+        self.slice_end.set(
+            frame_end
+                .unwrap_or(now)
+                .clamp(now + SHORTEST_SLICE, now + LONGEST_STRETCH),
+        );
         let (all, own) = &self.memory;
         let others = all.get() - own.get();
         // Zero would lift the limit.
-        self.lua.set_memory_limit(self.most_memory.saturating_sub(others).max(1))?;
+        self.lua
+            .set_memory_limit(self.most_memory.saturating_sub(others).max(1))?;
         let result = work();
         own.set(self.lua.used_memory());
         all.set(others + own.get());

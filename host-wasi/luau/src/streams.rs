@@ -25,12 +25,22 @@ pub struct Streams {
 impl Streams {
     pub fn new(command: Command) -> Rc<Self> {
         let (output, held, readers, input, status) = Default::default();
-        Rc::new(Self { command, output, held, readers, input, status })
+        Rc::new(Self {
+            command,
+            output,
+            held,
+            readers,
+            input,
+            status,
+        })
     }
 
     pub fn write(&self, is_error: bool, bytes: &[u8]) -> mlua::Result<()> {
         if self.held.get() + bytes.len() > MOST_HELD {
-            return Err(mlua::Error::runtime(format!("more than {} MiB of output in one frame", MOST_HELD >> 20)));
+            return Err(mlua::Error::runtime(format!(
+                "more than {} MiB of output in one frame",
+                MOST_HELD >> 20
+            )));
         }
         self.held.update(|held| held + bytes.len());
         let mut output = self.output.borrow_mut();
@@ -45,7 +55,11 @@ impl Streams {
     pub async fn serve(&self, scheduler: &dyn Scheduler) -> io::Result<bool> {
         self.held.set(0);
         for (is_error, piece) in self.output.take() {
-            if is_error { self.command.write_error(piece).await } else { self.command.write(piece).await }?;
+            if is_error {
+                self.command.write_error(piece).await
+            } else {
+                self.command.write(piece).await
+            }?;
         }
         let readers = self.readers.take();
         while !readers.is_empty() {
@@ -54,11 +68,17 @@ impl Streams {
                 break;
             }
             if self.input.borrow().len() + piece.len() > MOST_HELD {
-                return Err(io::Error::other(format!("the input is longer than {} MiB", MOST_HELD >> 20)));
+                return Err(io::Error::other(format!(
+                    "the input is longer than {} MiB",
+                    MOST_HELD >> 20
+                )));
             }
             self.input.borrow_mut().extend(piece);
         }
-        readers.iter().try_for_each(|promise| scheduler.resolve(promise, String::new())).map_err(to_io)?;
+        readers
+            .iter()
+            .try_for_each(|promise| scheduler.resolve(promise, String::new()))
+            .map_err(to_io)?;
         Ok(!readers.is_empty())
     }
 
@@ -74,8 +94,12 @@ impl Streams {
         table.set("cwd", lua.create_string(&self.command.cwd)?)?;
         for (name, is_error) in [("write", false), ("writeError", true)] {
             let streams = self.clone();
-            table
-                .set(name, lua.create_function(move |_, text: LuaString| streams.write(is_error, &text.as_bytes()))?)?;
+            table.set(
+                name,
+                lua.create_function(move |_, text: LuaString| {
+                    streams.write(is_error, &text.as_bytes())
+                })?,
+            )?;
         }
         let (streams, scheduler) = (self.clone(), scheduler.clone());
         let ask = move |_: &Lua, ()| {
@@ -85,7 +109,10 @@ impl Streams {
         };
         table.set("askForInput", lua.create_function(ask)?)?;
         let streams = self.clone();
-        table.set("takeInput", lua.create_function(move |lua, ()| lua.create_string(streams.input.take()))?)?;
+        table.set(
+            "takeInput",
+            lua.create_function(move |lua, ()| lua.create_string(streams.input.take()))?,
+        )?;
         let streams = self.clone();
         let finish = move |_: &Lua, status: i32| {
             streams.status.set(Some(status));
@@ -100,9 +127,16 @@ impl Streams {
 pub fn to_io(error: mlua::Error) -> io::Error {
     match error {
         mlua::Error::CallbackError { cause, .. } => to_io(mlua::Error::clone(&cause)),
-        mlua::Error::MemoryError(_) => io::Error::other("not enough memory (the limit on the memory of Luau scripts)"),
+        mlua::Error::MemoryError(_) => {
+            io::Error::other("not enough memory (the limit on the memory of Luau scripts)")
+        }
         mlua::Error::RuntimeError(message) | mlua::Error::SyntaxError { message, .. } => {
-            io::Error::other(message.split("\nstack traceback:").next().unwrap_or_default())
+            io::Error::other(
+                message
+                    .split("\nstack traceback:")
+                    .next()
+                    .unwrap_or_default(),
+            )
         }
         other => io::Error::other(other.to_string()),
     }

@@ -33,17 +33,33 @@ impl Engine {
 
     fn with(limits: Limits) -> Self {
         let lua = Lua::new();
-        let shell =
-            Shell::builder().limits(limits).file("/zero/source/main.luau", "print('main', ...)").build().unwrap();
+        let shell = Shell::builder()
+            .limits(limits)
+            .file("/zero/source/main.luau", "print('main', ...)")
+            .build()
+            .unwrap();
         let frames = FrameLoop::install(&lua).unwrap();
         let scripting = Scripting::install(&lua, shell, frames.clone()).unwrap();
         lua.load(PRELUDE).exec().unwrap();
-        Self { lua, frames, scripting }
+        Self {
+            lua,
+            frames,
+            scripting,
+        }
     }
 
     /// Returns how many frames it took.
     fn in_coroutine(&self, code: &str) -> usize {
-        self.frames.spawn(self.lua.load(code).set_name("=test").into_function().unwrap(), ()).unwrap();
+        self.frames
+            .spawn(
+                self.lua
+                    .load(code)
+                    .set_name("=test")
+                    .into_function()
+                    .unwrap(),
+                (),
+            )
+            .unwrap();
         let frames = (0..).take_while(|_| !self.frames.is_idle()).inspect(|_| {
             self.scripting.step(BUDGET).unwrap();
             self.frames.step().unwrap();
@@ -97,7 +113,9 @@ fn a_mixed_line_suspends_and_runs_each_command_once() {
 #[test]
 fn a_plain_coroutine_is_resumed_too() {
     let engine = Engine::new();
-    engine.on_main_thread(r#"coroutine.wrap(function() result = shell.run("zm add y").stdout end)()"#);
+    engine.on_main_thread(
+        r#"coroutine.wrap(function() result = shell.run("zm add y").stdout end)()"#,
+    );
     engine.in_coroutine(r#"repeat task.wait() until result; same(result, "added\ty\n")"#);
 }
 
@@ -165,10 +183,20 @@ fn an_engine_registers_commands_from_rust_and_prepares_scripts() {
     let lua = engine.lua.clone();
     let zero = move |command: tellin_machine::Command| {
         let count: usize = lua.load("#added").eval().unwrap();
-        async move { command.write(format!("{count} objects\n")).await.map(|()| 0) }
+        async move {
+            command
+                .write(format!("{count} objects\n"))
+                .await
+                .map(|()| 0)
+        }
     };
-    engine.scripting.register("zero", "Describe the scene.", zero).unwrap();
-    engine.scripting.prepare_scripts(|lua| lua.globals().set("GRAVITY", 9));
+    engine
+        .scripting
+        .register("zero", "Describe the scene.", zero)
+        .unwrap();
+    engine
+        .scripting
+        .prepare_scripts(|lua| lua.globals().set("GRAVITY", 9));
     engine.in_coroutine(
         r#"
         same(shell.run("zm add a > /dev/null; zero; luau -e 'print(GRAVITY, added)'").stdout, "1 objects\n9\tnil\n")
@@ -181,7 +209,11 @@ fn an_engine_registers_commands_from_rust_and_prepares_scripts() {
 
 #[test]
 fn scripts_obey_the_deadline() {
-    Engine::with(Limits { time: Some(Duration::from_millis(200)), ..Limits::default() }).in_coroutine(
+    Engine::with(Limits {
+        time: Some(Duration::from_millis(200)),
+        ..Limits::default()
+    })
+    .in_coroutine(
         r#"
         for _, code in {
             "while true do end",
@@ -237,7 +269,9 @@ impl Scheduler for Eager {
     }
 
     fn resolve(&self, promise: &str, value: String) -> mlua::Result<()> {
-        let thread = self.waiting.borrow()[promise].clone().expect("it is awaited");
+        let thread = self.waiting.borrow()[promise]
+            .clone()
+            .expect("it is awaited");
         thread.resume(value)
     }
 
@@ -251,11 +285,19 @@ fn an_engine_can_bring_its_own_scheduler() -> mlua::Result<()> {
     let (lua, waiting) = (Lua::new(), Rc::<RefCell<BTreeMap<_, _>>>::default());
     let parked = waiting.clone();
     let park = lua.create_function(move |lua, id: String| {
-        Ok(parked.borrow_mut().insert(id, Some(lua.current_thread())).is_some())
+        Ok(parked
+            .borrow_mut()
+            .insert(id, Some(lua.current_thread()))
+            .is_some())
     })?;
-    let awaiter =
-        lua.load("local park = ...; return function(id) park(id); return coroutine.yield() end").call(park)?;
-    let scripting = Scripting::install(&lua, Shell::builder().build().unwrap(), Eager { awaiter, waiting })?;
+    let awaiter = lua
+        .load("local park = ...; return function(id) park(id); return coroutine.yield() end")
+        .call(park)?;
+    let scripting = Scripting::install(
+        &lua,
+        Shell::builder().build().unwrap(),
+        Eager { awaiter, waiting },
+    )?;
     let body = lua.load(r#"done = shell.run("luau -e 'print(1)'").stdout .. shell.run("luau -e 'print(2)'").stdout"#);
     let thread = lua.create_thread(body.into_function()?)?;
     thread.resume::<()>(())?;
@@ -272,5 +314,7 @@ fn the_type_definitions_name_everything() {
     let names = "local names = {}; for _, t in { shell, task, shell.run(':') } do for name in t do table.insert(names, name) end end; return names";
     let names: Vec<String> = engine.lua.load(names).eval().unwrap();
     assert_eq!(names.len(), 10);
-    names.iter().for_each(|name| assert!(TYPE_DEFINITIONS.contains(&format!("\t{name}: ")), "{name}"));
+    names
+        .iter()
+        .for_each(|name| assert!(TYPE_DEFINITIONS.contains(&format!("\t{name}: ")), "{name}"));
 }

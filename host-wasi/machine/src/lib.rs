@@ -86,8 +86,8 @@ mod programs;
 mod proxy;
 
 pub use embed::{
-    Answerer, Aside, Builder, Command, Error, InProcess, Output, Progress, Request, Result, Shell, SystemClock,
-    deferred,
+    Answerer, Aside, Builder, Command, Error, InProcess, Output, Progress, Request, Result, Shell,
+    SystemClock, deferred,
 };
 pub use limits::Limits;
 pub use platform::Clock;

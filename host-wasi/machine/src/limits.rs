@@ -19,7 +19,10 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let Quota { bytes: file_bytes, files } = Quota::default();
+        let Quota {
+            bytes: file_bytes,
+            files,
+        } = Quota::default();
         Self {
             memory: 1 << 30,
             file_bytes,
@@ -33,6 +36,9 @@ impl Default for Limits {
 
 impl Limits {
     pub fn quota(&self) -> Quota {
-        Quota { bytes: self.file_bytes, files: self.files }
+        Quota {
+            bytes: self.file_bytes,
+            files: self.files,
+        }
     }
 }

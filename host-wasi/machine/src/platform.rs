@@ -43,7 +43,9 @@ impl OutputQueue {
     }
 
     pub fn pop(&mut self) -> Option<(Stream, Vec<u8>)> {
-        self.pieces.pop_front().inspect(|(_, piece)| self.bytes -= piece.len())
+        self.pieces
+            .pop_front()
+            .inspect(|(_, piece)| self.bytes -= piece.len())
     }
 
     pub fn bytes_held(&self) -> usize {

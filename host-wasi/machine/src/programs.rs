@@ -7,19 +7,32 @@ use std::rc::Rc;
 use tellin_os::{Invocation, Program, STDERR};
 use tellin_tools::TOOLS;
 
-const SHELLS: [(&str, Program); 3] = [("bash", tellin_agent::program), ("sh", sh), ("tellin", tellin_agent::program)];
+const SHELLS: [(&str, Program); 3] = [
+    ("bash", tellin_agent::program),
+    ("sh", sh),
+    ("tellin", tellin_agent::program),
+];
 
 /// Its `echo` reads backslashes, as that of `sh` does on Debian and on macOS.
 fn sh(mut call: Invocation) -> tellin_os::Task<'static, i32> {
     let at = call.args.len().min(1);
-    call.args.splice(at..at, [b"-O".to_vec(), b"xpg_echo".to_vec()]);
+    call.args
+        .splice(at..at, [b"-O".to_vec(), b"xpg_echo".to_vec()]);
     tellin_agent::program(call)
 }
 
 /// Those that the engine supplies.
 fn others() -> impl Iterator<Item = (&'static str, &'static str, Program)> {
-    let shells = SHELLS.into_iter().map(|(name, program)| (name, "Start a nested shell.", program));
-    let builtin = |name| (name, "The same as the builtin.", tellin_shell::program as Program);
+    let shells = SHELLS
+        .into_iter()
+        .map(|(name, program)| (name, "Start a nested shell.", program));
+    let builtin = |name| {
+        (
+            name,
+            "The same as the builtin.",
+            tellin_shell::program as Program,
+        )
+    };
     shells.chain(tellin_shell::PROGRAM_NAMES.map(builtin))
 }
 
@@ -36,7 +49,11 @@ pub fn built_in() -> Programs {
     Programs {
         built_in: || {
             let tools = TOOLS.iter().map(|tool| (tool.name, tool.summary));
-            Box::new(others().map(|(name, summary, _)| (name, summary)).chain(tools))
+            Box::new(
+                others()
+                    .map(|(name, summary, _)| (name, summary))
+                    .chain(tools),
+            )
         },
         position: |name| find(name).map(|(index, _)| index),
         registered: RefCell::default(),
@@ -50,7 +67,11 @@ pub fn loader(programs: Rc<Programs>, mailbox: Rc<RefCell<Mailbox>>) -> Loader {
             return Box::pin(proxy::run(started, os, mailbox.clone(), aside));
         }
         let program = find(&started.name).map_or(unknown as Program, |(_, program)| program);
-        program(Invocation { os, args: started.args, env: started.env })
+        program(Invocation {
+            os,
+            args: started.args,
+            env: started.env,
+        })
     })
 }
 
@@ -59,7 +80,13 @@ fn unknown(call: Invocation) -> tellin_os::Task<'static, i32> {
     Box::pin(async move {
         let name = call.args.first().map_or(&[][..], Vec::as_slice);
         call.os.note_missing(name);
-        let _ = call.os.write_all(STDERR, &[name, b": this machine has no such program\n"].concat()).await;
+        let _ = call
+            .os
+            .write_all(
+                STDERR,
+                &[name, b": this machine has no such program\n"].concat(),
+            )
+            .await;
         127
     })
 }

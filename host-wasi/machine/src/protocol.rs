@@ -33,7 +33,11 @@ pub struct Work {
 
 impl Work {
     pub fn request(script: Vec<u8>, stdin: Vec<u8>) -> Self {
-        Self { script: Script::Request(script.into()), stdin: Some(stdin.into()), terminal: None }
+        Self {
+            script: Script::Request(script.into()),
+            stdin: Some(stdin.into()),
+            terminal: None,
+        }
     }
 }
 
@@ -43,7 +47,10 @@ pub enum Script {
     Request(Bytes),
     /// Runs a shell to its end, with the arguments that bash would take. `file` is the text of the script file among
     /// them, if that is not in the machine.
-    Main { args: Vec<Bytes>, file: Option<Bytes> },
+    Main {
+        args: Vec<Bytes>,
+        file: Option<Bytes>,
+    },
     /// As a request, but `exit` ends the script and nothing else.
     Guarded(Bytes),
 }
@@ -259,11 +266,27 @@ pub struct ChangedPath {
 }
 
 impl From<Outcome> for tellin_agent::reply::Ending {
-    fn from(Outcome { status, exited, cwd, env, changes, request_changes, .. }: Outcome) -> Self {
+    fn from(
+        Outcome {
+            status,
+            exited,
+            cwd,
+            env,
+            changes,
+            request_changes,
+            ..
+        }: Outcome,
+    ) -> Self {
         let mut extra = tellin_agent::reply::Extra::default();
         let request_changes = Some(request_changes).filter(|changes| !changes.listed.is_empty());
         for (name, changes) in [("changes", changes), ("request_changes", request_changes)] {
-            let Some(Changes { mut listed, omitted }) = changes else { continue };
+            let Some(Changes {
+                mut listed,
+                omitted,
+            }) = changes
+            else {
+                continue;
+            };
             // The machine is not trusted to have kept the list short.
             listed.truncate(Changes::MOST_LISTED);
             extra.set(name, listed);
@@ -271,6 +294,12 @@ impl From<Outcome> for tellin_agent::reply::Ending {
                 extra.set(&format!("{name}_omitted"), omitted);
             }
         }
-        Self { status, exited, cwd, env, extra }
+        Self {
+            status,
+            exited,
+            cwd,
+            env,
+            extra,
+        }
     }
 }

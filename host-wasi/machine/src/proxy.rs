@@ -28,11 +28,20 @@ struct Registration {
 
 impl Registration {
     fn report(&self, event: CommandEvent) {
-        self.mailbox.borrow_mut().outgoing.push_back(Step::Command { id: self.id, event });
+        self.mailbox
+            .borrow_mut()
+            .outgoing
+            .push_back(Step::Command { id: self.id, event });
     }
 
     async fn next_action(&self) -> Action {
-        let next = || self.mailbox.borrow_mut().actions.get_mut(&self.id)?.pop_front();
+        let next = || {
+            self.mailbox
+                .borrow_mut()
+                .actions
+                .get_mut(&self.id)?
+                .pop_front()
+        };
         poll_fn(|_| next().map_or(Poll::Pending, Poll::Ready)).await
     }
 }
@@ -44,14 +53,30 @@ impl Drop for Registration {
     }
 }
 
-pub async fn run(started: Started, os: Rc<dyn Os>, mailbox: Rc<RefCell<Mailbox>>, aside: Option<u32>) -> i32 {
-    let command = Registration { id: os.pid().cast_unsigned(), mailbox };
-    command.mailbox.borrow_mut().actions.insert(command.id, VecDeque::new());
+pub async fn run(
+    started: Started,
+    os: Rc<dyn Os>,
+    mailbox: Rc<RefCell<Mailbox>>,
+    aside: Option<u32>,
+) -> i32 {
+    let command = Registration {
+        id: os.pid().cast_unsigned(),
+        mailbox,
+    };
+    command
+        .mailbox
+        .borrow_mut()
+        .actions
+        .insert(command.id, VecDeque::new());
     command.report(CommandEvent::Started {
         name: tellin_agent::reply::text(started.name),
         args: started.args.into_iter().skip(1).map(Bytes::from).collect(),
         cwd: os.cwd().unwrap_or_default().into(),
-        env: started.env.iter().map(|pair| pair.to_bytes().to_vec().into()).collect(),
+        env: started
+            .env
+            .iter()
+            .map(|pair| pair.to_bytes().to_vec().into())
+            .collect(),
         aside,
     });
     loop {
@@ -60,13 +85,27 @@ pub async fn run(started: Started, os: Rc<dyn Os>, mailbox: Rc<RefCell<Mailbox>>
             Action::Exit(status) => return status,
             Action::Read => {
                 bytes.resize(LARGEST_READ, 0);
-                os.read(STDIN, &mut bytes).await.map(|count| bytes.truncate(count))
+                os.read(STDIN, &mut bytes)
+                    .await
+                    .map(|count| bytes.truncate(count))
             }
             Action::ReadFile(path) => os.read_file(&path).await.map(|contents| bytes = contents),
             Action::Write(stream, text) => {
-                os.write_all(if stream == Stream::Stdout { STDOUT } else { STDERR }, &text).await
+                os.write_all(
+                    if stream == Stream::Stdout {
+                        STDOUT
+                    } else {
+                        STDERR
+                    },
+                    &text,
+                )
+                .await
             }
         };
-        command.report(CommandEvent::Done(result.map(|()| bytes.into()).map_err(|error| error.to_string())));
+        command.report(CommandEvent::Done(
+            result
+                .map(|()| bytes.into())
+                .map_err(|error| error.to_string()),
+        ));
     }
 }

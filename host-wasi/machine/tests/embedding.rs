@@ -16,7 +16,9 @@ fn a_clone_has_the_same_files_state_and_commands_and_then_its_own() -> Result<()
     let mut second = first.clone();
     first.run("x=2; echo first > file")?;
     assert_eq!(
-        second.run("seven; echo $? $x; cat file; umask; jobs; rm file; kill -0 $$")?.stdout,
+        second
+            .run("seven; echo $? $x; cat file; umask; jobs; rm file; kill -0 $$")?
+            .stdout,
         b"7 1\nshared\n0077\n"
     );
     assert_eq!(first.run("cat file")?.stdout, b"first\n");

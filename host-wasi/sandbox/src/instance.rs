@@ -18,12 +18,22 @@ pub struct Host {
 }
 
 impl ResourceLimiter for Host {
-    fn memory_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        _: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.memory_refused = desired as u64 > self.most_memory;
         Ok(!self.memory_refused)
     }
 
-    fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn table_growing(
+        &mut self,
+        _: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         Ok(desired <= LARGEST_TABLE)
     }
 }
@@ -40,7 +50,9 @@ impl Fault {
     fn new(error: &wasmtime::Error, host: &Host) -> Self {
         match error.downcast_ref() {
             _ if host.memory_refused => Self::Memory,
-            Some(Trap::StackOverflow | Trap::MemoryOutOfBounds) => Self::Trap("it overflowed its stack".into()),
+            Some(Trap::StackOverflow | Trap::MemoryOutOfBounds) => {
+                Self::Trap("it overflowed its stack".into())
+            }
             _ => Self::Trap(error.root_cause().to_string()),
         }
     }
@@ -72,22 +84,41 @@ fn put_framed(streams: &mut wasi::Streams, message: &impl serde::Serialize) {
 }
 
 impl Instance {
-    pub fn new(sandbox: &'static Sandbox, streams: &SharedStreams, most_memory: u64) -> Result<Self, Fault> {
-        let host = Host { streams: streams.clone(), most_memory, memory_refused: false };
+    pub fn new(
+        sandbox: &'static Sandbox,
+        streams: &SharedStreams,
+        most_memory: u64,
+    ) -> Result<Self, Fault> {
+        let host = Host {
+            streams: streams.clone(),
+            most_memory,
+            memory_refused: false,
+        };
         let mut store = Store::new(sandbox.module.module().engine(), host);
         store.limiter(|host| host);
         store.epoch_deadline_async_yield_and_update(1);
         // The module has no start function, so there is nothing to wait for.
-        let made = pin!(sandbox.module.instantiate_async(&mut store)).poll(&mut Context::from_waker(Waker::noop()));
-        let Poll::Ready(instance) = made else { return Err(Fault::Unresponsive) };
+        let made = pin!(sandbox.module.instantiate_async(&mut store))
+            .poll(&mut Context::from_waker(Waker::noop()));
+        let Poll::Ready(instance) = made else {
+            return Err(Fault::Unresponsive);
+        };
         let serve = instance.and_then(|instance| instance.get_typed_func(&mut store, "serve"));
         let serve = serve.map_err(|error| Fault::new(&error, store.data()))?;
-        Ok(Self { sandbox, streams: streams.clone(), state: State::Idle((store, serve)) })
+        Ok(Self {
+            sandbox,
+            streams: streams.clone(),
+            state: State::Idle((store, serve)),
+        })
     }
 
     /// An instance whose every call fails.
     pub fn broken(sandbox: &'static Sandbox, streams: &SharedStreams) -> Self {
-        Self { sandbox, streams: streams.clone(), state: State::Broken }
+        Self {
+            sandbox,
+            streams: streams.clone(),
+            state: State::Broken,
+        }
     }
 
     pub fn is_in_call(&self) -> bool {
@@ -96,10 +127,14 @@ impl Instance {
 
     /// Only between calls. Nothing runs until [`Instance::resume`].
     pub fn begin(&mut self, message: &Message) {
-        let State::Idle((mut store, serve)) = std::mem::replace(&mut self.state, State::Broken) else { return };
+        let State::Idle((mut store, serve)) = std::mem::replace(&mut self.state, State::Broken)
+        else {
+            return;
+        };
         let mut streams = self.streams.lock();
         put_framed(&mut streams, message);
-        (streams.from_guest, streams.storing, streams.awaits_mount) = (Vec::new(), Vec::new(), false);
+        (streams.from_guest, streams.storing, streams.awaits_mount) =
+            (Vec::new(), Vec::new(), false);
         self.state = State::Calling(Box::pin(async move {
             store.set_epoch_deadline(1);
             let result = serve.call_async(&mut store, ()).await;
@@ -108,16 +143,26 @@ impl Instance {
     }
 
     /// Runs the call until it returns, or with `None` until the first epoch after `until`.
-    pub fn resume(&mut self, mounts: &mut Mounts, until: Instant) -> Result<Option<Response>, Fault> {
-        let State::Calling(call) = &mut self.state else { return Err(Fault::Trap("it could not be restarted".into())) };
+    pub fn resume(
+        &mut self,
+        mounts: &mut Mounts,
+        until: Instant,
+    ) -> Result<Option<Response>, Fault> {
+        let State::Calling(call) = &mut self.state else {
+            return Err(Fault::Trap("it could not be restarted".into()));
+        };
         loop {
-            let polled = self.sandbox.ticker.during(|| call.as_mut().poll(&mut Context::from_waker(Waker::noop())));
+            let polled = self
+                .sandbox
+                .ticker
+                .during(|| call.as_mut().poll(&mut Context::from_waker(Waker::noop())));
             let mut streams = self.streams.lock();
             if let Poll::Ready((parts, result)) = polled {
                 self.state = State::Broken;
                 result.map_err(|error| Fault::new(&error, parts.0.data()))?;
                 let response = postcard::from_bytes(&std::mem::take(&mut streams.from_guest));
-                let response = response.map_err(|error| Fault::Trap(format!("its answer cannot be read: {error}")))?;
+                let response = response
+                    .map_err(|error| Fault::Trap(format!("its answer cannot be read: {error}")))?;
                 self.state = State::Idle(parts);
                 return Ok(Some(response));
             }

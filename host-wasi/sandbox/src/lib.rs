@@ -24,7 +24,9 @@ mod ticker;
 mod wasi;
 
 pub use runner::Sandboxed;
-pub use tellin_machine::{Builder, Command, Error, Limits, Output, Progress, Request, Result, Shell, vfs};
+pub use tellin_machine::{
+    Builder, Command, Error, Limits, Output, Progress, Request, Result, Shell, vfs,
+};
 
 use std::sync::LazyLock;
 
@@ -39,13 +41,20 @@ impl Sandbox {
     pub fn load() -> Result<&'static Self> {
         static LOADED: LazyLock<wasmtime::Result<Sandbox>> = LazyLock::new(|| {
             let module = module::load()?;
-            Ok(Sandbox { ticker: ticker::Ticker::start(module.engine().clone())?, module: wasi::link(&module)? })
+            Ok(Sandbox {
+                ticker: ticker::Ticker::start(module.engine().clone())?,
+                module: wasi::link(&module)?,
+            })
         });
-        LOADED.as_ref().map_err(|error| Error::Other(format!("the sandbox cannot be loaded: {error:#}")))
+        LOADED
+            .as_ref()
+            .map_err(|error| Error::Other(format!("the sandbox cannot be loaded: {error:#}")))
     }
 
     /// Starts a session, which shares nothing with any other but what `builder` mounts.
     pub fn open(&'static self, builder: Builder) -> Result<Shell<Sandboxed>> {
-        builder.build_on(|config, snapshot| Sandboxed::open(self, config, snapshot).map_err(Error::Other))
+        builder.build_on(|config, snapshot| {
+            Sandboxed::open(self, config, snapshot).map_err(Error::Other)
+        })
     }
 }

@@ -18,7 +18,10 @@ macro_rules! compiled {
 }
 
 /// Where it can, it lies among the binary's own code and runs in place, which spares each start a copy of it.
-#[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), unsafe(link_section = ".text.tellin_guest"))]
+#[cfg_attr(
+    all(target_os = "linux", target_arch = "x86_64"),
+    unsafe(link_section = ".text.tellin_guest")
+)]
 static COMPILED: Aligned<[u8; compiled!().len()]> = Aligned(compiled!());
 const RUNS_IN_PLACE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
 
@@ -40,7 +43,10 @@ impl wasmtime::CustomCodeMemory for AlreadyExecutable {
 
 pub fn load() -> Result<Module> {
     let mut config = crate::settings::config();
-    config.async_support(true).max_wasm_stack(GUEST_STACK).async_stack_size(GUEST_STACK + RUNNER_STACK);
+    config
+        .async_support(true)
+        .max_wasm_stack(GUEST_STACK)
+        .async_stack_size(GUEST_STACK + RUNNER_STACK);
     if RUNS_IN_PLACE {
         config.with_custom_code_memory(Some(std::sync::Arc::new(AlreadyExecutable)));
         // SAFETY: the build script made these bytes with this version of wasmtime, and they are static and read-only.

@@ -4,7 +4,9 @@ use serde_bytes::Bytes;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use tellin_machine::vfs::{Backend, BackendFile, Edit, Error, Intent, MountMode, Result};
-use tellin_machine::wire::{LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation};
+use tellin_machine::wire::{
+    LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation,
+};
 
 pub struct Mount {
     pub point: Vec<u8>,
@@ -43,14 +45,23 @@ impl Mounts {
 
     pub fn answer(&mut self, encoded: &[u8]) -> MountAnswer<'_> {
         let answer = match postcard::from_bytes(encoded) {
-            Ok(MountCall::Path { mount, path, operation }) => self.on_path(mount, path, operation),
+            Ok(MountCall::Path {
+                mount,
+                path,
+                operation,
+            }) => self.on_path(mount, path, operation),
             Ok(MountCall::File { file, operation }) => self.on_file(file, operation),
             Err(_) => Err(Error::Invalid),
         };
         answer.unwrap_or_else(MountAnswer::Failed)
     }
 
-    fn on_path(&mut self, mount: u32, path: &[u8], operation: PathOperation) -> Result<MountAnswer<'_>> {
+    fn on_path(
+        &mut self,
+        mount: u32,
+        path: &[u8],
+        operation: PathOperation,
+    ) -> Result<MountAnswer<'_>> {
         let Mount { backend, mode, .. } = self.table.get(mount as usize).ok_or(Error::Invalid)?;
         check_path(path)?;
         let writes = matches!(operation, PathOperation::Edit(_))
@@ -68,7 +79,14 @@ impl Mounts {
             PathOperation::Open(intent) => {
                 self.last_file = self.last_file.wrapping_add(1);
                 let (file, lockable) = (backend.open(path, intent)?, *mode == MountMode::ReadWrite);
-                self.files.insert(self.last_file, OpenFile { file, writable: writes, lockable });
+                self.files.insert(
+                    self.last_file,
+                    OpenFile {
+                        file,
+                        writable: writes,
+                        lockable,
+                    },
+                );
                 Ok(MountAnswer::Number(self.last_file))
             }
             PathOperation::PermitChange => backend.permit_change(path).map(|()| MountAnswer::Done),
@@ -82,7 +100,11 @@ impl Mounts {
     }
 
     fn on_file(&mut self, id: u32, operation: OpenFileOperation) -> Result<MountAnswer<'_>> {
-        let OpenFile { file, writable, lockable } = self.files.get(&id).ok_or(Error::Invalid)?;
+        let OpenFile {
+            file,
+            writable,
+            lockable,
+        } = self.files.get(&id).ok_or(Error::Invalid)?;
         match operation {
             OpenFileOperation::Metadata => file.metadata().map(MountAnswer::Metadata),
             OpenFileOperation::Read { offset, len } => {
@@ -91,17 +113,23 @@ impl Mounts {
                 let count = file.read_at(offset, &mut self.buffer[..len])?;
                 Ok(MountAnswer::Bytes(Bytes::new(&self.buffer[..count])))
             }
-            OpenFileOperation::Write { .. } | OpenFileOperation::Append(_) | OpenFileOperation::SetLen(_)
+            OpenFileOperation::Write { .. }
+            | OpenFileOperation::Append(_)
+            | OpenFileOperation::SetLen(_)
                 if !writable =>
             {
                 Err(Error::ReadOnly)
             }
             OpenFileOperation::Lock(_) if !lockable => Err(Error::ReadOnly),
-            OpenFileOperation::Lock(lock) => file.try_lock(lock).map(|taken| MountAnswer::Number(taken.into())),
-            OpenFileOperation::Append(bytes) => file.append(bytes).map(|count| MountAnswer::Number(count as u32)),
-            OpenFileOperation::Write { offset, bytes } => {
-                file.write_at(offset, bytes).map(|count| MountAnswer::Number(count as u32))
-            }
+            OpenFileOperation::Lock(lock) => file
+                .try_lock(lock)
+                .map(|taken| MountAnswer::Number(taken.into())),
+            OpenFileOperation::Append(bytes) => file
+                .append(bytes)
+                .map(|count| MountAnswer::Number(count as u32)),
+            OpenFileOperation::Write { offset, bytes } => file
+                .write_at(offset, bytes)
+                .map(|count| MountAnswer::Number(count as u32)),
             OpenFileOperation::SetLen(len) => file.set_len(len).map(|()| MountAnswer::Done),
             OpenFileOperation::Close => {
                 self.files.remove(&id);
@@ -122,7 +150,11 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("file"), "kept").unwrap();
         let mut mounts = Mounts::default();
-        for mode in [MountMode::ReadOnly, MountMode::CopyOnWrite, MountMode::ReadWrite] {
+        for mode in [
+            MountMode::ReadOnly,
+            MountMode::CopyOnWrite,
+            MountMode::ReadWrite,
+        ] {
             mounts.table.push(Mount {
                 point: Vec::new(),
                 backend: Rc::new(Disk::writable(folder.path()).unwrap()),
@@ -130,19 +162,39 @@ mod tests {
             });
         }
         for mount in 0..2 {
-            for operation in [PathOperation::Open(Intent::Write), PathOperation::Edit(Edit::RemoveFile)] {
-                assert_eq!(mounts.on_path(mount, b"file", operation).unwrap_err(), Error::ReadOnly);
+            for operation in [
+                PathOperation::Open(Intent::Write),
+                PathOperation::Edit(Edit::RemoveFile),
+            ] {
+                assert_eq!(
+                    mounts.on_path(mount, b"file", operation).unwrap_err(),
+                    Error::ReadOnly
+                );
             }
-            let Ok(MountAnswer::Number(file)) = mounts.on_path(mount, b"file", PathOperation::Open(Intent::Read))
+            let Ok(MountAnswer::Number(file)) =
+                mounts.on_path(mount, b"file", PathOperation::Open(Intent::Read))
             else {
                 panic!()
             };
-            assert_eq!(mounts.on_file(file, OpenFileOperation::SetLen(0)).unwrap_err(), Error::ReadOnly);
+            assert_eq!(
+                mounts
+                    .on_file(file, OpenFileOperation::SetLen(0))
+                    .unwrap_err(),
+                Error::ReadOnly
+            );
         }
         for outside in [&b"../file"[..], b"/file"] {
-            assert_eq!(mounts.on_path(2, outside, PathOperation::Metadata).unwrap_err(), Error::PermissionDenied);
+            assert_eq!(
+                mounts
+                    .on_path(2, outside, PathOperation::Metadata)
+                    .unwrap_err(),
+                Error::PermissionDenied
+            );
             let rename = PathOperation::Edit(Edit::Rename { to: outside });
-            assert_eq!(mounts.on_path(2, b"file", rename).unwrap_err(), Error::PermissionDenied);
+            assert_eq!(
+                mounts.on_path(2, b"file", rename).unwrap_err(),
+                Error::PermissionDenied
+            );
         }
         assert_eq!(std::fs::read(folder.path().join("file")).unwrap(), b"kept");
     }

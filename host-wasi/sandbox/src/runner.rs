@@ -44,7 +44,11 @@ pub struct Sandboxed {
 }
 
 impl Sandboxed {
-    pub(crate) fn open(sandbox: &'static Sandbox, config: Config, snapshot: Option<Vec<u8>>) -> Result<Self, String> {
+    pub(crate) fn open(
+        sandbox: &'static Sandbox,
+        config: Config,
+        snapshot: Option<Vec<u8>>,
+    ) -> Result<Self, String> {
         // Below, no bytes stand for no snapshot.
         if snapshot.as_ref().is_some_and(Vec::is_empty) {
             return Err(SnapshotError::Cut.to_string());
@@ -76,11 +80,22 @@ impl Sandboxed {
             .map_err(|fault| self.explain(&fault))?;
         self.streams.lock().saved.set_position(0);
         let restore = !self.streams.lock().saved.get_ref().is_empty();
-        let mut messages = vec![Message::Open { config: self.config.clone(), restore, replies: false }];
-        messages.extend((0..).zip(&self.mounts.table).map(|(index, mount)| mount_message(index, mount)));
+        let mut messages = vec![Message::Open {
+            config: self.config.clone(),
+            restore,
+            replies: false,
+        }];
+        messages.extend(
+            (0..)
+                .zip(&self.mounts.table)
+                .map(|(index, mount)| mount_message(index, mount)),
+        );
         messages.extend(self.set_up.iter().cloned().map(Message::Call));
         for message in messages {
-            if let Answer::Failed(why) = self.exchange(&message).map_err(|fault| self.explain(&fault))? {
+            if let Answer::Failed(why) = self
+                .exchange(&message)
+                .map_err(|fault| self.explain(&fault))?
+            {
                 self.instance = Instance::broken(self.sandbox, &self.streams);
                 return Err(why);
             }
@@ -91,7 +106,9 @@ impl Sandboxed {
     /// One whole call, when the guest is in none.
     fn exchange(&mut self, message: &Message) -> Result<Answer, Fault> {
         self.instance.begin(message);
-        let response = self.instance.resume(&mut self.mounts, Instant::now() + LONGEST_CALL)?;
+        let response = self
+            .instance
+            .resume(&mut self.mounts, Instant::now() + LONGEST_CALL)?;
         Ok(self.accept(response.ok_or(Fault::Unresponsive)?))
     }
 
@@ -99,7 +116,10 @@ impl Sandboxed {
         let streams = &mut *self.streams.lock();
         match stored {
             Stored::Nothing => {}
-            Stored::Checkpoint => streams.saved.get_mut().extend(std::mem::take(&mut streams.storing)),
+            Stored::Checkpoint => streams
+                .saved
+                .get_mut()
+                .extend(std::mem::take(&mut streams.storing)),
             Stored::Snapshot => *streams.saved.get_mut() = std::mem::take(&mut streams.storing),
         }
         if stored != Stored::Nothing {
@@ -117,11 +137,19 @@ impl Sandboxed {
     /// Goes on with the step that the guest is in. Returns whether it has come out of it.
     fn continue_step(&mut self, until: Instant) -> Result<bool, Fault> {
         let Some(response) = self.instance.resume(&mut self.mounts, until)? else {
-            let is_overdue = self.overdue.is_some_and(|overdue| overdue <= Instant::now());
-            return if is_overdue { Err(Fault::Unresponsive) } else { Ok(false) };
+            let is_overdue = self
+                .overdue
+                .is_some_and(|overdue| overdue <= Instant::now());
+            return if is_overdue {
+                Err(Fault::Unresponsive)
+            } else {
+                Ok(false)
+            };
         };
         match self.accept(response) {
-            Answer::Step(step) if self.postponed.is_empty() || !matches!(step, Step::Blocked { .. }) => {
+            Answer::Step(step)
+                if self.postponed.is_empty() || !matches!(step, Step::Blocked { .. }) =>
+            {
                 self.steps.push_back(step)
             }
             Answer::Step(_) => {}
@@ -148,7 +176,11 @@ impl Sandboxed {
 
     /// For calls whose answer the caller needs now.
     fn ask(&mut self, message: &Message) -> Answer {
-        match self.instance.is_in_call().then(|| self.continue_step(Instant::now() + PATIENCE)) {
+        match self
+            .instance
+            .is_in_call()
+            .then(|| self.continue_step(Instant::now() + PATIENCE))
+        {
             Some(Ok(false)) if self.working => {
                 return Answer::Failed("the sandbox is busy with a long computation".into());
             }
@@ -157,7 +189,8 @@ impl Sandboxed {
             _ => {}
         }
         // What was last heard about who waits may not hold after this call.
-        self.steps.retain(|step| !matches!(step, Step::Blocked { .. }));
+        self.steps
+            .retain(|step| !matches!(step, Step::Blocked { .. }));
         self.exchange(message).unwrap_or_else(|fault| {
             self.recover(&fault);
             Answer::Failed(self.explain(&fault))
@@ -173,7 +206,8 @@ impl Sandboxed {
                 )
             }
             Fault::Unresponsive => {
-                "a command did not stop at the time limit or signal, so the sandbox stopped it".into()
+                "a command did not stop at the time limit or signal, so the sandbox stopped it"
+                    .into()
             }
             Fault::Trap(cause) => format!("the sandbox's guest failed: {cause}"),
         }
@@ -183,32 +217,53 @@ impl Sandboxed {
     fn recover(&mut self, fault: &Fault) {
         let (was_working, asides) = (self.working, std::mem::take(&mut self.asides));
         (self.postponed, self.overdue) = (VecDeque::new(), None);
-        self.steps.retain(|step| matches!(step, Step::Finished(_) | Step::AsideFinished { .. }));
-        let status = if matches!(fault, Fault::Trap(_)) { ABORTED } else { KILLED };
-        let restored = self.restart().and_then(|()| self.present_outcome().map_err(|fault| self.explain(&fault)));
+        self.steps
+            .retain(|step| matches!(step, Step::Finished(_) | Step::AsideFinished { .. }));
+        let status = if matches!(fault, Fault::Trap(_)) {
+            ABORTED
+        } else {
+            KILLED
+        };
+        let restored = self
+            .restart()
+            .and_then(|()| self.present_outcome().map_err(|fault| self.explain(&fault)));
         let aftermath = match &restored {
             Ok(_) => "files and variables are as the last finished request left them".into(),
             Err(why) => format!("the session could not be restored: {why}"),
         };
         let message = format!("tellin: {}; {aftermath}\n", self.explain(fault));
-        self.streams.lock().output.push(Stream::Stderr, message.as_bytes());
+        self.streams
+            .lock()
+            .output
+            .push(Stream::Stderr, message.as_bytes());
         let stderr = Bytes::from(message);
-        self.steps.extend(asides.into_iter().map(|id| Step::AsideFinished {
-            id,
-            status,
-            stdout: Bytes::new(),
-            stderr: stderr.clone(),
-        }));
+        self.steps
+            .extend(asides.into_iter().map(|id| Step::AsideFinished {
+                id,
+                status,
+                stdout: Bytes::new(),
+                stderr: stderr.clone(),
+            }));
         if was_working {
-            let outcome = restored.unwrap_or(Outcome { exited: true, ..Outcome::default() });
-            self.steps.push_back(Step::Finished(Outcome { status, rolled_back: true, ..outcome }));
+            let outcome = restored.unwrap_or(Outcome {
+                exited: true,
+                ..Outcome::default()
+            });
+            self.steps.push_back(Step::Finished(Outcome {
+                status,
+                rolled_back: true,
+                ..outcome
+            }));
         }
         self.working = false;
     }
 
     /// The directory and the changes, as an empty request reports them.
     fn present_outcome(&mut self) -> Result<Outcome, Fault> {
-        self.exchange(&Message::Call(Call::Start(Work::request(Vec::new(), Vec::new()))))?;
+        self.exchange(&Message::Call(Call::Start(Work::request(
+            Vec::new(),
+            Vec::new(),
+        ))))?;
         let deadline = Instant::now() + LONGEST_CALL;
         while Instant::now() < deadline {
             match self.exchange(&Message::Call(Call::Step { budget: PATIENCE }))? {
@@ -222,7 +277,11 @@ impl Sandboxed {
 }
 
 fn mount_message(index: u32, mount: &Mount) -> Message {
-    Message::Mount { index, point: mount.point.clone().into(), mode: mount.mode }
+    Message::Mount {
+        index,
+        point: mount.point.clone().into(),
+        mode: mount.mode,
+    }
 }
 
 impl Runner for Sandboxed {
@@ -240,7 +299,8 @@ impl Runner for Sandboxed {
             }
             Call::Register { .. } | Call::Bind { .. } | Call::Settle { .. } => {
                 let answer = self.ask(&Message::Call(call.clone()));
-                self.set_up.extend(matches!(answer, Answer::Done).then_some(call));
+                self.set_up
+                    .extend(matches!(answer, Answer::Done).then_some(call));
                 return answer;
             }
             Call::Start(_) => self.working = true,
@@ -259,11 +319,17 @@ impl Runner for Sandboxed {
     }
 
     fn mount(&mut self, point: &[u8], backend: Rc<dyn Backend>, mode: MountMode) -> Answer {
-        let mount = Mount { point: point.into(), backend, mode };
+        let mount = Mount {
+            point: point.into(),
+            backend,
+            mode,
+        };
         let message = mount_message(self.mounts.table.len() as u32, &mount);
         self.mounts.table.push(mount);
         let answer = self.ask(&message);
-        self.mounts.table.pop_if(|_| !matches!(answer, Answer::Done));
+        self.mounts
+            .table
+            .pop_if(|_| !matches!(answer, Answer::Done));
         answer
     }
 

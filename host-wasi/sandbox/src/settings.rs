@@ -2,6 +2,10 @@
 
 pub fn config() -> wasmtime::Config {
     let mut config = wasmtime::Config::new();
-    config.epoch_interruption(true).generate_address_map(false).native_unwind_info(false).wasm_backtrace(false);
+    config
+        .epoch_interruption(true)
+        .generate_address_map(false)
+        .native_unwind_info(false)
+        .wasm_backtrace(false);
     config
 }

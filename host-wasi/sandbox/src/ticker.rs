@@ -25,8 +25,14 @@ impl Ticker {
                 }
             }
         };
-        let thread = thread::Builder::new().name("tellin-ticker".into()).stack_size(64 << 10).spawn(tick)?;
-        Ok(Self { running, thread: thread.thread().clone() })
+        let thread = thread::Builder::new()
+            .name("tellin-ticker".into())
+            .stack_size(64 << 10)
+            .spawn(tick)?;
+        Ok(Self {
+            running,
+            thread: thread.thread().clone(),
+        })
     }
 
     pub fn during<T>(&self, run_guest: impl FnOnce() -> T) -> T {

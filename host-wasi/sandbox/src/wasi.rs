@@ -49,30 +49,76 @@ impl SharedStreams {
 
 pub fn link(module: &Module) -> Result<InstancePre<Host>> {
     let mut linker = Linker::new(module.engine());
-    linker.func_wrap(MODULE, "fd_read", |mut caller: Caller<Host>, fd, vectors, count, result| {
-        let (memory, host) = memory_of(&mut caller)?;
-        read(&mut host.streams.lock(), memory, fd, Vectors { at: vectors, count }, result)
-    })?;
-    linker.func_wrap(MODULE, "fd_write", |mut caller: Caller<Host>, fd, vectors, count, result| {
-        let (memory, host) = memory_of(&mut caller)?;
-        write(&mut host.streams.lock(), memory, fd, Vectors { at: vectors, count }, result)
-    })?;
-    linker.func_wrap(MODULE, "clock_time_get", |mut caller: Caller<Host>, clock: u32, _precision: u64, result| {
-        let time = if clock == REAL_TIME_CLOCK { UNIX_EPOCH.elapsed().unwrap_or_default() } else { STARTED.elapsed() };
-        give(memory_of(&mut caller)?.0, result, &(time.as_nanos() as u64).to_le_bytes())
-    })?;
-    linker.func_wrap(MODULE, "random_get", |mut caller: Caller<Host>, at, len: u32| {
-        if len > MOST_RANDOM_BYTES {
-            return Err(Error::msg("it asked for too many random bytes at once"));
-        }
-        getrandom::fill(span(memory_of(&mut caller)?.0, at, len)?).map(|()| SUCCESS).map_err(Error::msg)
-    })?;
+    linker.func_wrap(
+        MODULE,
+        "fd_read",
+        |mut caller: Caller<Host>, fd, vectors, count, result| {
+            let (memory, host) = memory_of(&mut caller)?;
+            read(
+                &mut host.streams.lock(),
+                memory,
+                fd,
+                Vectors { at: vectors, count },
+                result,
+            )
+        },
+    )?;
+    linker.func_wrap(
+        MODULE,
+        "fd_write",
+        |mut caller: Caller<Host>, fd, vectors, count, result| {
+            let (memory, host) = memory_of(&mut caller)?;
+            write(
+                &mut host.streams.lock(),
+                memory,
+                fd,
+                Vectors { at: vectors, count },
+                result,
+            )
+        },
+    )?;
+    linker.func_wrap(
+        MODULE,
+        "clock_time_get",
+        |mut caller: Caller<Host>, clock: u32, _precision: u64, result| {
+            let time = if clock == REAL_TIME_CLOCK {
+                UNIX_EPOCH.elapsed().unwrap_or_default()
+            } else {
+                STARTED.elapsed()
+            };
+            give(
+                memory_of(&mut caller)?.0,
+                result,
+                &(time.as_nanos() as u64).to_le_bytes(),
+            )
+        },
+    )?;
+    linker.func_wrap(
+        MODULE,
+        "random_get",
+        |mut caller: Caller<Host>, at, len: u32| {
+            if len > MOST_RANDOM_BYTES {
+                return Err(Error::msg("it asked for too many random bytes at once"));
+            }
+            getrandom::fill(span(memory_of(&mut caller)?.0, at, len)?)
+                .map(|()| SUCCESS)
+                .map_err(Error::msg)
+        },
+    )?;
     // A guest that slept inside a call would be out of the epoch's reach.
-    linker.func_wrap(MODULE, "poll_oneoff", |_: i32, _: i32, _: i32, _: i32| NOT_SUPPORTED)?;
+    linker.func_wrap(MODULE, "poll_oneoff", |_: i32, _: i32, _: i32, _: i32| {
+        NOT_SUPPORTED
+    })?;
     linker.func_wrap_async(MODULE, "sched_yield", |caller: Caller<Host>, ()| {
         let streams = caller.data().streams.clone();
         streams.lock().awaits_mount = true;
-        Box::new(poll_fn(move |_| if streams.lock().awaits_mount { Poll::Pending } else { Poll::Ready(SUCCESS) }))
+        Box::new(poll_fn(move |_| {
+            if streams.lock().awaits_mount {
+                Poll::Pending
+            } else {
+                Poll::Ready(SUCCESS)
+            }
+        }))
     })?;
     // The rest are for when `tellin.wasm` runs as a command.
     linker.define_unknown_imports_as_traps(module)?;
@@ -81,11 +127,15 @@ pub fn link(module: &Module) -> Result<InstancePre<Host>> {
 
 fn memory_of<'a>(caller: &'a mut Caller<Host>) -> Result<(&'a mut [u8], &'a mut Host)> {
     let memory = caller.get_export("memory").and_then(Extern::into_memory);
-    Ok(memory.ok_or_else(|| Error::msg("it has no memory"))?.data_and_store_mut(caller))
+    Ok(memory
+        .ok_or_else(|| Error::msg("it has no memory"))?
+        .data_and_store_mut(caller))
 }
 
 fn span(memory: &mut [u8], at: u32, len: u32) -> Result<&mut [u8]> {
-    let span = memory.get_mut(at as usize..).and_then(|rest| rest.get_mut(..len as usize));
+    let span = memory
+        .get_mut(at as usize..)
+        .and_then(|rest| rest.get_mut(..len as usize));
     span.ok_or_else(|| Error::msg("it named bytes outside its memory"))
 }
 
@@ -107,12 +157,19 @@ impl Vectors {
             return Ok(&mut []);
         }
         let fields = span(memory, self.at, 8)?;
-        let [at, len] = [0, 4].map(|start| u32::from_le_bytes(std::array::from_fn(|index| fields[start + index])));
+        let [at, len] = [0, 4]
+            .map(|start| u32::from_le_bytes(std::array::from_fn(|index| fields[start + index])));
         span(memory, at, len)
     }
 }
 
-fn read(streams: &mut Streams, memory: &mut [u8], fd: u32, vectors: Vectors, result: u32) -> Result<i32> {
+fn read(
+    streams: &mut Streams,
+    memory: &mut [u8],
+    fd: u32,
+    vectors: Vectors,
+    result: u32,
+) -> Result<i32> {
     let buffer = vectors.first(memory)?;
     let count = match fd {
         CHANNEL => streams.to_guest.read(buffer)?,
@@ -122,7 +179,13 @@ fn read(streams: &mut Streams, memory: &mut [u8], fd: u32, vectors: Vectors, res
     give(memory, result, &(count as u32).to_le_bytes())
 }
 
-fn write(streams: &mut Streams, memory: &mut [u8], fd: u32, vectors: Vectors, result: u32) -> Result<i32> {
+fn write(
+    streams: &mut Streams,
+    memory: &mut [u8],
+    fd: u32,
+    vectors: Vectors,
+    result: u32,
+) -> Result<i32> {
     let bytes = &*vectors.first(memory)?;
     let held = streams.from_guest.len() + streams.storing.len() + streams.output.bytes_held();
     if (held + bytes.len()) as u64 > streams.capacity {
@@ -145,23 +208,69 @@ mod tests {
 
     /// Its one vector, at 0, names `len` bytes at 16.
     fn memory(len: u32) -> Vec<u8> {
-        [&16_u32.to_le_bytes()[..], &len.to_le_bytes(), &[0; 8], b"data"].concat()
+        [
+            &16_u32.to_le_bytes()[..],
+            &len.to_le_bytes(),
+            &[0; 8],
+            b"data",
+        ]
+        .concat()
     }
 
     #[test]
     fn only_the_first_vector_is_looked_at_however_many_are_named() {
-        let (mut streams, mut memory) = (Streams { capacity: 100, ..Streams::default() }, memory(4));
-        let status = write(&mut streams, &mut memory, CHANNEL, Vectors { at: 0, count: u32::MAX }, 8).unwrap();
-        assert_eq!((status, &streams.from_guest[..], memory[8]), (SUCCESS, &b"data"[..], 4));
+        let (mut streams, mut memory) = (
+            Streams {
+                capacity: 100,
+                ..Streams::default()
+            },
+            memory(4),
+        );
+        let status = write(
+            &mut streams,
+            &mut memory,
+            CHANNEL,
+            Vectors {
+                at: 0,
+                count: u32::MAX,
+            },
+            8,
+        )
+        .unwrap();
+        assert_eq!(
+            (status, &streams.from_guest[..], memory[8]),
+            (SUCCESS, &b"data"[..], 4)
+        );
     }
 
     #[test]
     fn a_length_beyond_the_memory_or_the_limit_ends_the_guest_before_anything_is_copied() {
         for (len, capacity) in [(u32::MAX, u64::MAX), (5, u64::MAX), (4, 3)] {
-            let mut streams = Streams { capacity, ..Streams::default() };
-            assert!(write(&mut streams, &mut memory(len), STORAGE, Vectors { at: 0, count: 1 }, 8).is_err());
+            let mut streams = Streams {
+                capacity,
+                ..Streams::default()
+            };
+            assert!(
+                write(
+                    &mut streams,
+                    &mut memory(len),
+                    STORAGE,
+                    Vectors { at: 0, count: 1 },
+                    8
+                )
+                .is_err()
+            );
             assert_eq!(streams.storing.capacity(), 0);
         }
-        assert!(read(&mut Streams::default(), &mut memory(5), CHANNEL, Vectors { at: 0, count: 1 }, 8).is_err());
+        assert!(
+            read(
+                &mut Streams::default(),
+                &mut memory(5),
+                CHANNEL,
+                Vectors { at: 0, count: 1 },
+                8
+            )
+            .is_err()
+        );
     }
 }

@@ -14,22 +14,36 @@ fn sessions_on_many_threads_share_nothing() {
     let session = |name: usize| {
         let mut shell = open(Shell::builder()).unwrap();
         shell.run(format!("touch {name}; x+={name}")).unwrap();
-        assert_eq!(shell.run("echo * $x").unwrap().stdout, format!("{name} {name}\n").as_bytes());
+        assert_eq!(
+            shell.run("echo * $x").unwrap().stdout,
+            format!("{name} {name}\n").as_bytes()
+        );
     };
     std::thread::scope(|scope| (0..8).for_each(|name| drop(scope.spawn(move || session(name)))));
 }
 
 #[test]
 fn a_new_guest_has_the_files_variables_and_commands_of_the_last_finished_request() -> Result<()> {
-    let limits = Limits { memory: 48 << 20, ..Limits::default() };
-    let mut shell = open(Shell::builder().limits(limits).env("GIVEN", "g").file("given", "f\n"))?;
+    let limits = Limits {
+        memory: 48 << 20,
+        ..Limits::default()
+    };
+    let mut shell = open(
+        Shell::builder()
+            .limits(limits)
+            .env("GIVEN", "g")
+            .file("given", "f\n"),
+    )?;
     shell.register("seven", "", async |_| Ok(7))?;
     // Enough is written for the checkpoints to be replaced by a snapshot more than once.
     for round in 1..=20 {
         let lost = shell.run("rm -f *; n=lost; s=x; while :; do s+=$s; done")?;
         assert_eq!(lost.status, 137);
         let output = shell.run("seven; echo $? $GIVEN $((++n)); cat given; echo $n >> log; wc -l < log; head -c 99999 /dev/urandom > noise")?;
-        assert_eq!(String::from_utf8_lossy(&output.stdout), format!("7 g {round}\nf\n{round}\n"));
+        assert_eq!(
+            String::from_utf8_lossy(&output.stdout),
+            format!("7 g {round}\nf\n{round}\n")
+        );
     }
     Ok(())
 }

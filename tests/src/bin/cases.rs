@@ -18,7 +18,12 @@ fn fill(shell: Shell, file: &CaseFile, again: bool) {
     for case in file.cases.iter().rev().filter(|case| shell.runs(case)) {
         if again || matches!(file.text[case.results.clone()].trim(), "" | "--- stderr") {
             let output = shell.run(case);
-            assert!(output.status.is_some(), "{}:{}: it did not end", file.path.display(), case.line);
+            assert!(
+                output.status.is_some(),
+                "{}:{}: it did not end",
+                file.path.display(),
+                case.line
+            );
             text.replace_range(case.results.clone(), &case.sections(&output));
         }
     }
@@ -30,7 +35,10 @@ fn fill(shell: Shell, file: &CaseFile, again: bool) {
 
 fn main() -> ExitCode {
     let argument = |index| std::env::args().nth(index).unwrap_or_default();
-    let shell = match (argument(2).as_str(), Host::parse_list(&argument(2)).as_deref()) {
+    let shell = match (
+        argument(2).as_str(),
+        Host::parse_list(&argument(2)).as_deref(),
+    ) {
         ("bash", _) => Some(Shell::Bash),
         (_, Ok(&[host])) => Some(Shell::Tellin(host)),
         _ => None,
@@ -42,7 +50,9 @@ fn main() -> ExitCode {
             ExitCode::from(u8::from(failed > 0 || passed == 0))
         }
         (action @ ("fill" | "refill"), Some(shell)) => {
-            cases::load(&argument(3)).iter().for_each(|file| fill(shell, file, action == "refill"));
+            cases::load(&argument(3))
+                .iter()
+                .for_each(|file| fill(shell, file, action == "refill"));
             ExitCode::SUCCESS
         }
         ("fill-options", _) => {

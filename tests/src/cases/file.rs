@@ -57,9 +57,16 @@ const FINAL_NEWLINES: &str = " (final newlines: ";
 impl Text {
     /// `note` is what follows the stream's name in the heading.
     fn under_heading(note: &str) -> Result<Self, String> {
-        let stated = note.strip_prefix(FINAL_NEWLINES).and_then(|rest| rest.strip_suffix(')')?.parse().ok());
-        let final_newlines = stated.or(note.is_empty().then_some(1)).ok_or("the heading is not understood")?;
-        Ok(Self { lines: String::new(), final_newlines })
+        let stated = note
+            .strip_prefix(FINAL_NEWLINES)
+            .and_then(|rest| rest.strip_suffix(')')?.parse().ok());
+        let final_newlines = stated
+            .or(note.is_empty().then_some(1))
+            .ok_or("the heading is not understood")?;
+        Ok(Self {
+            lines: String::new(),
+            final_newlines,
+        })
     }
 
     fn expected(&self) -> String {
@@ -81,7 +88,10 @@ fn trimmed(text: &str) -> &str {
 }
 
 fn without_reason(setting: &str) -> Result<&str, String> {
-    setting.split_once(" (").map(|(value, _)| value).ok_or_else(|| "give the reason, in parentheses".into())
+    setting
+        .split_once(" (")
+        .map(|(value, _)| value)
+        .ok_or_else(|| "give the reason, in parentheses".into())
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -103,12 +113,21 @@ pub fn parse(text: &str) -> Result<Vec<Case>, String> {
             section = Section::Script;
             cases.push(Case::new(name.trim(), index + 1, end));
         } else if let Some(case) = cases.last_mut() {
-            section = case.add(section, line).map_err(|error| format!("{}: {error}", index + 1))?;
+            section = case
+                .add(section, line)
+                .map_err(|error| format!("{}: {error}", index + 1))?;
             if line != "\n" {
-                case.results = if section == Section::Script { end..end } else { case.results.start..end };
+                case.results = if section == Section::Script {
+                    end..end
+                } else {
+                    case.results.start..end
+                };
             }
         } else if line != "\n" && !line.starts_with('#') {
-            return Err(format!("{}: only comments may come before the first case", index + 1));
+            return Err(format!(
+                "{}: only comments may come before the first case",
+                index + 1
+            ));
         }
     }
     Ok(cases)
@@ -130,7 +149,10 @@ impl Case {
     }
 
     fn add(&mut self, section: Section, line: &str) -> Result<Section, String> {
-        let setting = |prefix| line.strip_prefix(prefix).filter(|_| section == Section::Script);
+        let setting = |prefix| {
+            line.strip_prefix(prefix)
+                .filter(|_| section == Section::Script)
+        };
         if let Some(note) = line.strip_prefix("--- stdout") {
             self.stdout = Text::under_heading(trimmed(note))?;
             return Ok(Section::Stdout);
@@ -141,7 +163,10 @@ impl Case {
             self.stderr = Errors::AnyMessage;
             return Ok(Section::Closed);
         } else if let Some(status) = line.strip_prefix("--- status ") {
-            self.status = status.trim().parse().map_err(|_| "the status is not a number")?;
+            self.status = status
+                .trim()
+                .parse()
+                .map_err(|_| "the status is not a number")?;
             return Ok(Section::Closed);
         } else if let Some(hosts) = setting("# hosts: ") {
             self.hosts = Host::parse_list(without_reason(hosts)?)?;
@@ -168,16 +193,26 @@ impl Case {
         let mut report = String::new();
         match output.status {
             None => report += "  it did not end in time\n",
-            Some(status) if status != self.status => report += &format!("  status {status}, not {}\n", self.status),
+            Some(status) if status != self.status => {
+                report += &format!("  status {status}, not {}\n", self.status)
+            }
             Some(_) => {}
         }
         report += &first_difference("stdout", &self.stdout.expected(), &output.stdout);
         match &self.stderr {
-            Errors::Exactly(text) => report += &first_difference("stderr", &text.expected(), &output.stderr),
+            Errors::Exactly(text) => {
+                report += &first_difference("stderr", &text.expected(), &output.stderr)
+            }
             Errors::AnyMessage if output.stderr.is_empty() => report += "  there was no message\n",
             Errors::AnyMessage if report.is_empty() => {}
             Errors::AnyMessage | Errors::Nothing => {
-                report.extend(output.stderr.lines().take(3).map(|line| format!("  stderr: {line:.200}\n")));
+                report.extend(
+                    output
+                        .stderr
+                        .lines()
+                        .take(3)
+                        .map(|line| format!("  stderr: {line:.200}\n")),
+                );
             }
         }
         (!report.is_empty()).then_some(report)
@@ -203,11 +238,24 @@ impl Case {
 
 fn first_difference(stream: &str, expected: &str, actual: &str) -> String {
     let (mut expected, mut actual) = (expected.split_inclusive('\n'), actual.split_inclusive('\n'));
-    let pairs = std::iter::repeat_with(|| (expected.next(), actual.next())).take_while(|pair| *pair != (None, None));
-    let show = |line: Option<&str>| line.map_or("nothing".into(), |line| format!("{:.200}", format!("{line:?}")));
-    let differing = pairs.enumerate().filter(|(_, (expected, actual))| expected != actual);
+    let pairs = std::iter::repeat_with(|| (expected.next(), actual.next()))
+        .take_while(|pair| *pair != (None, None));
+    let show = |line: Option<&str>| {
+        line.map_or("nothing".into(), |line| {
+            format!("{:.200}", format!("{line:?}"))
+        })
+    };
+    let differing = pairs
+        .enumerate()
+        .filter(|(_, (expected, actual))| expected != actual);
     let describe = |(index, (expected, actual))| {
-        format!("  {stream} line {}: expected {}\n{:>17} got {}\n", index + 1, show(expected), "", show(actual))
+        format!(
+            "  {stream} line {}: expected {}\n{:>17} got {}\n",
+            index + 1,
+            show(expected),
+            "",
+            show(actual)
+        )
     };
     differing.take(3).map(describe).collect()
 }
@@ -216,28 +264,48 @@ fn first_difference(stream: &str, expected: &str, actual: &str) -> String {
 mod tests {
     use super::*;
 
-    const TEXT: &str = "=== one\n# hosts: virtual (why)\necho a\n--- stdout\na\n--- status 3\n\n=== two\ntrue\n";
+    const TEXT: &str =
+        "=== one\n# hosts: virtual (why)\necho a\n--- stdout\na\n--- status 3\n\n=== two\ntrue\n";
 
     fn output(status: Option<i32>, stdout: &str) -> Output {
-        Output { status, stdout: stdout.into(), stderr: String::new() }
+        Output {
+            status,
+            stdout: stdout.into(),
+            stderr: String::new(),
+        }
     }
 
     #[test]
     fn reads_settings_and_sections() {
         let cases = parse(TEXT).unwrap();
-        assert_eq!((cases[0].command(), cases[0].status, cases[1].line), ("echo a", 3, 8));
+        assert_eq!(
+            (cases[0].command(), cases[0].status, cases[1].line),
+            ("echo a", 3, 8)
+        );
         assert!(!cases[0].hosts.contains(&Host::Native));
-        assert_eq!(&TEXT[cases[0].results.clone()], cases[0].sections(&output(Some(3), "a\n")));
-        assert_eq!(parse("=== x\n# hosts: native\n").unwrap_err(), "2: give the reason, in parentheses");
+        assert_eq!(
+            &TEXT[cases[0].results.clone()],
+            cases[0].sections(&output(Some(3), "a\n"))
+        );
+        assert_eq!(
+            parse("=== x\n# hosts: native\n").unwrap_err(),
+            "2: give the reason, in parentheses"
+        );
     }
 
     #[test]
     fn notices_every_kind_of_difference() {
         let case = &parse(TEXT).unwrap()[0];
         assert_eq!(case.difference(&output(Some(3), "a\n")), None);
-        let with_message = Output { stderr: "oops\n".into(), ..output(Some(3), "a\n") };
+        let with_message = Output {
+            stderr: "oops\n".into(),
+            ..output(Some(3), "a\n")
+        };
         let other_text = ["a", "a\n\n", "a\r\n", "a\nb"].map(|stdout| output(Some(3), stdout));
-        for wrong in [output(Some(0), "a\n"), output(None, "a\n"), with_message].iter().chain(&other_text) {
+        for wrong in [output(Some(0), "a\n"), output(None, "a\n"), with_message]
+            .iter()
+            .chain(&other_text)
+        {
             assert!(case.difference(wrong).is_some(), "{wrong:?}");
         }
     }
@@ -246,14 +314,21 @@ mod tests {
     fn a_recorded_result_matches_itself_and_no_other() {
         let streams = ["", "\n", "\n\n", "a", "a\n", "\na\n\n"];
         let outputs = streams.iter().flat_map(|stdout| {
-            ["", "oops\n"].map(|stderr| Output { stderr: stderr.into(), ..output(Some(0), stdout) })
+            ["", "oops\n"].map(|stderr| Output {
+                stderr: stderr.into(),
+                ..output(Some(0), stdout)
+            })
         });
         let outputs = Vec::from_iter(outputs);
         for recorded in &outputs {
             let sections = Case::new("new", 1, 0).sections(recorded);
             let case = &parse(&format!("=== new\ntrue\n{sections}\n\n")).unwrap()[0];
             for other in &outputs {
-                assert_eq!(case.difference(other).is_none(), other == recorded, "{sections:?} and {other:?}");
+                assert_eq!(
+                    case.difference(other).is_none(),
+                    other == recorded,
+                    "{sections:?} and {other:?}"
+                );
             }
         }
     }

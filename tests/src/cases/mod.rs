@@ -21,7 +21,8 @@ pub struct CaseFile {
 
 impl CaseFile {
     pub fn read(path: PathBuf) -> Self {
-        let text = fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        let text =
+            fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
         let cases = file::parse(&text).unwrap_or_else(|error| panic!("{}:{error}", path.display()));
         Self { path, text, cases }
     }
@@ -29,13 +30,25 @@ impl CaseFile {
 
 /// Every file, with those of its cases whose `group/topic: name` contains `filter`.
 pub fn load(filter: &str) -> Vec<CaseFile> {
-    let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let list = |folder: PathBuf| {
+        fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path())
+    };
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("cases");
     let mut paths: Vec<_> = list(root.clone()).flat_map(list).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "cases"));
+    paths.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "cases")
+    });
     paths.sort();
     let read = |path: PathBuf| {
-        let CaseFile { path, text, mut cases } = CaseFile::read(path);
+        let CaseFile {
+            path,
+            text,
+            mut cases,
+        } = CaseFile::read(path);
         let topic = path.strip_prefix(&root).unwrap().with_extension("");
         cases.retain(|case| format!("{}: {}", topic.display(), case.name).contains(filter));
         CaseFile { path, text, cases }
@@ -65,12 +78,15 @@ impl Shell {
             Self::Bash => workspace.command("bash"),
         };
         // Under one name, so that messages start the same way.
-        Process::start(command.arg0("tellin").arg("-c").arg(case.command())).finish_within(TIME_LIMIT)
+        Process::start(command.arg0("tellin").arg("-c").arg(case.command()))
+            .finish_within(TIME_LIMIT)
     }
 
     /// Runs the cases that apply, prints those that fail, and returns how many passed and failed.
     pub fn check(self, files: &[CaseFile]) -> (usize, usize) {
-        let cases = files.iter().flat_map(|file| file.cases.iter().map(move |case| (file, case)));
+        let cases = files
+            .iter()
+            .flat_map(|file| file.cases.iter().map(move |case| (file, case)));
         let queue = Mutex::new(cases.filter(|(_, case)| self.runs(case)));
         let next = || queue.lock().unwrap().next();
         let counts = Mutex::new((0, 0));
@@ -80,7 +96,12 @@ impl Shell {
                     counts.lock().unwrap().0 += 1;
                     continue;
                 };
-                print!("{}:{}: {} [{self:?}]\n{difference}", file.path.display(), case.line, case.name);
+                print!(
+                    "{}:{}: {} [{self:?}]\n{difference}",
+                    file.path.display(),
+                    case.line,
+                    case.name
+                );
                 counts.lock().unwrap().1 += 1;
             }
         };

@@ -23,7 +23,9 @@ pub struct Grammar<'a>(Vec<Paragraph<'a>>);
 fn choose(dice: &mut Dice, form: &str) -> String {
     let mut text = form.to_owned();
     while let Some((before, rest)) = text.rsplit_once('‹') {
-        let (choices, after) = rest.split_once('›').unwrap_or_else(|| panic!("a ‹ is not closed: {form}"));
+        let (choices, after) = rest
+            .split_once('›')
+            .unwrap_or_else(|| panic!("a ‹ is not closed: {form}"));
         text = [before, dice.pick(choices), after].concat();
     }
     text
@@ -41,12 +43,20 @@ impl<'a> Grammar<'a> {
             }
             paragraph
         };
-        Self(text.split("\n\n").map(read).filter(|paragraph| !paragraph.forms.is_empty()).collect())
+        Self(
+            text.split("\n\n")
+                .map(read)
+                .filter(|paragraph| !paragraph.forms.is_empty())
+                .collect(),
+        )
     }
 
     pub fn command(&self, dice: &mut Dice) -> String {
         // A utility with many options needs more turns.
-        let turns = self.0.iter().flat_map(|paragraph| std::iter::repeat_n(paragraph, 1 + paragraph.options.len() / 6));
+        let turns = self
+            .0
+            .iter()
+            .flat_map(|paragraph| std::iter::repeat_n(paragraph, 1 + paragraph.options.len() / 6));
         let paragraph = *dice.one_of(&turns.collect::<Vec<_>>());
         let count = dice.below(4);
         let options = paragraph.some_options(dice, count);
@@ -56,11 +66,24 @@ impl<'a> Grammar<'a> {
 
     /// A command that gives `utility` the option with one of `names`, after `others` more. Returns the option as it is
     /// written there, and the command.
-    pub fn command_with(&self, dice: &mut Dice, utility: &str, names: &[String], others: usize) -> Option<[String; 2]> {
+    pub fn command_with(
+        &self,
+        dice: &mut Dice,
+        utility: &str,
+        names: &[String],
+        others: usize,
+    ) -> Option<[String; 2]> {
         let mut choices = Vec::new();
         for paragraph in &self.0 {
-            for form in paragraph.forms.iter().filter(|form| gives_options_to(form, utility)) {
-                let named = paragraph.options.iter().filter(|option| is_named(option, names));
+            for form in paragraph
+                .forms
+                .iter()
+                .filter(|form| gives_options_to(form, utility))
+            {
+                let named = paragraph
+                    .options
+                    .iter()
+                    .filter(|option| is_named(option, names));
                 choices.extend(named.map(|option| (paragraph, *form, *option)));
             }
         }
@@ -77,23 +100,37 @@ impl<'a> Grammar<'a> {
 impl Paragraph<'_> {
     fn some_options(&self, dice: &mut Dice, count: usize) -> Vec<&str> {
         let mut left = self.options.clone();
-        (0..count.min(left.len())).map(|_| left.remove(dice.below(left.len()))).collect()
+        (0..count.min(left.len()))
+            .map(|_| left.remove(dice.below(left.len())))
+            .collect()
     }
 }
 
 fn complete(dice: &mut Dice, form: &str, options: &[&str]) -> String {
-    let (mut command, mut files) = (choose(dice, &form.replace("OPTIONS", &options.join(" "))), 0);
+    let (mut command, mut files) = (
+        choose(dice, &form.replace("OPTIONS", &options.join(" "))),
+        0,
+    );
     while command.contains("INPUT") {
         files += 1;
         let file = format!("in{files}");
-        command = format!("{} > {file}; {}", dice.untidy_input(), command.replacen("INPUT", &file, 1));
+        command = format!(
+            "{} > {file}; {}",
+            dice.untidy_input(),
+            command.replacen("INPUT", &file, 1)
+        );
     }
     command
 }
 
 fn gives_options_to(form: &str, utility: &str) -> bool {
-    let Some((before, _)) = form.split_once("OPTIONS") else { return false };
-    let command = before.rsplit([';', '|', '(', '&']).next().unwrap_or_default();
+    let Some((before, _)) = form.split_once("OPTIONS") else {
+        return false;
+    };
+    let command = before
+        .rsplit([';', '|', '(', '&'])
+        .next()
+        .unwrap_or_default();
     command.split(' ').any(|word| word == utility)
 }
 

@@ -38,8 +38,16 @@ pub struct Trial {
 
 impl fmt::Display for Trial {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let message = if self.complained { " and a message" } else { "" };
-        write!(formatter, "status {}{message}, {:?}", self.status, self.stdout)
+        let message = if self.complained {
+            " and a message"
+        } else {
+            ""
+        };
+        write!(
+            formatter,
+            "status {}{message}, {:?}",
+            self.status, self.stdout
+        )
     }
 }
 
@@ -47,7 +55,10 @@ impl fmt::Display for Trial {
 fn run_batch(shell: Shell, commands: &[String]) -> Vec<Trial> {
     let (mut script, mut count) = (PRELUDE.to_owned(), 0);
     while count < commands.len() && script.len() < MOST_SCRIPT_BYTES {
-        script += &format!("trial {count} '{}'\n", commands[count].replace('\'', r"'\''"));
+        script += &format!(
+            "trial {count} '{}'\n",
+            commands[count].replace('\'', r"'\''")
+        );
         count += 1;
     }
     let workspace = Workspace::default();
@@ -59,11 +70,20 @@ fn run_batch(shell: Shell, commands: &[String]) -> Vec<Trial> {
     let parts: Vec<&str> = output.stdout.split(MARK).collect();
     let read = |[stdout, ending]: &[&str; 2]| Trial {
         stdout: (*stdout).to_owned(),
-        status: ending.trim_end_matches('!').parse().expect("a trial ends with its status"),
+        status: ending
+            .trim_end_matches('!')
+            .parse()
+            .expect("a trial ends with its status"),
         complained: ending.ends_with('!'),
     };
     let trials: Vec<Trial> = parts.as_chunks().0.iter().map(read).collect();
-    assert_eq!(trials.len(), count, "{shell:?} stopped at {}\n{}", commands[trials.len()], output.stderr);
+    assert_eq!(
+        trials.len(),
+        count,
+        "{shell:?} stopped at {}\n{}",
+        commands[trials.len()],
+        output.stderr
+    );
     trials
 }
 
@@ -76,27 +96,48 @@ pub fn run(shell: Shell, commands: &[String]) -> Vec<Trial> {
 }
 
 fn setting(variable: &str, default: u64) -> u64 {
-    std::env::var(variable)
-        .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{variable} is not a number")))
+    std::env::var(variable).map_or(default, |text| {
+        text.parse()
+            .unwrap_or_else(|_| panic!("{variable} is not a number"))
+    })
 }
 
 /// Runs commands from `generate` under bash and on each virtual host, and fails with those whose results differ.
 /// A difference is silent if ours succeeded.
 pub fn compare(generate: impl Fn(&mut Dice) -> String) {
     let mut dice = Dice::new(setting("TELLIN_SEED", 1));
-    let mut commands: Vec<String> = (0..setting("TELLIN_TRIALS", 120)).map(|_| generate(&mut dice)).collect();
+    let mut commands: Vec<String> = (0..setting("TELLIN_TRIALS", 120))
+        .map(|_| generate(&mut dice))
+        .collect();
     commands.sort();
     commands.dedup();
     let expected = run(Shell::Bash, &commands);
-    assert!(expected.iter().any(|trial| trial.status == 0), "every command fails, as does {}", commands[0]);
+    assert!(
+        expected.iter().any(|trial| trial.status == 0),
+        "every command fails, as does {}",
+        commands[0]
+    );
     let mut differences = Vec::new();
     for host in Host::selected_virtual() {
-        for ((command, real), ours) in commands.iter().zip(&expected).zip(run(Shell::Tellin(host), &commands)) {
+        for ((command, real), ours) in commands
+            .iter()
+            .zip(&expected)
+            .zip(run(Shell::Tellin(host), &commands))
+        {
             if ours != *real {
                 let kind = if ours.status == 0 { "silent" } else { "loud" };
-                differences.push(format!("{kind} on {}: {command}\n  real: {real}\n  ours: {ours}\n", host.name()));
+                differences.push(format!(
+                    "{kind} on {}: {command}\n  real: {real}\n  ours: {ours}\n",
+                    host.name()
+                ));
             }
         }
     }
-    assert!(differences.is_empty(), "{} of {} differ\n{}", differences.len(), commands.len(), differences.concat());
+    assert!(
+        differences.is_empty(),
+        "{} of {} differ\n{}",
+        differences.len(),
+        commands.len(),
+        differences.concat()
+    );
 }

@@ -39,18 +39,32 @@ impl Bench {
     fn new(store_is_distant: bool) -> Self {
         let workspace = project(PROJECT);
         let other = store_is_distant.then(|| tempfile::tempdir_in("/dev/shm").unwrap());
-        let folder = other.as_ref().map_or(workspace.path("home"), |other| other.path().into());
+        let folder = other
+            .as_ref()
+            .map_or(workspace.path("home"), |other| other.path().into());
         workspace.hand_over(&folder);
-        Self { workspace, state: folder.join("state"), _other_filesystem: other }
+        Self {
+            workspace,
+            state: folder.join("state"),
+            _other_filesystem: other,
+        }
     }
 
     fn run(&self, program: &str, args: &[&str]) -> Output {
-        Process::run(self.workspace.command(program).args(args).env("XDG_STATE_HOME", &self.state))
+        Process::run(
+            self.workspace
+                .command(program)
+                .args(args)
+                .env("XDG_STATE_HOME", &self.state),
+        )
     }
 
     fn traced(&self, action: &str, fault: &[&str]) -> Output {
         let strace = ["-qq", "-o", "../tmp/trace", "-e", "trace=%file,%desc"];
-        self.run("strace", &[&strace, fault, &["tellin", "draft", action, "d"]].concat())
+        self.run(
+            "strace",
+            &[&strace, fault, &["tellin", "draft", action, "d"]].concat(),
+        )
     }
 
     fn bash(&self, script: &str) {
@@ -63,7 +77,10 @@ impl Bench {
         let (mut counts, mut calls) = (BTreeMap::new(), Vec::new());
         for line in self.workspace.read("../tmp/trace").lines() {
             let name = line.split('(').next().unwrap().to_owned();
-            let number = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+            let number = *counts
+                .entry(name.clone())
+                .and_modify(|count| *count += 1)
+                .or_insert(1);
             if (!calls.is_empty() || line.contains("drafts/d/log")) && name != "mmap" {
                 calls.push((name, number));
             }
@@ -75,7 +92,16 @@ impl Bench {
 fn every_fault_leaves_a_whole_tree(action: &str, store_is_distant: bool, kills: bool) {
     let bench = Bench::new(store_is_distant);
     let first = tree(&bench.workspace, true);
-    succeeds(bench.run("tellin", &[Host::Vfs.flags(), &["--mount", ".", "--draft", "d", "-c", SCRIPT]].concat()));
+    succeeds(
+        bench.run(
+            "tellin",
+            &[
+                Host::Vfs.flags(),
+                &["--mount", ".", "--draft", "d", "-c", SCRIPT],
+            ]
+            .concat(),
+        ),
+    );
     if action == "undo" {
         succeeds(bench.run("tellin", &["draft", "apply", "d"]));
     }
@@ -86,21 +112,40 @@ fn every_fault_leaves_a_whole_tree(action: &str, store_is_distant: bool, kills: 
     assert!(start != end && calls.len() > 100, "{calls:?}");
 
     let mut endings = [0, 0];
-    for (name, number) in calls.iter().filter(|(name, _)| !kills || !ONLY_LOOK.contains(&name.as_str())) {
+    for (name, number) in calls
+        .iter()
+        .filter(|(name, _)| !kills || !ONLY_LOOK.contains(&name.as_str()))
+    {
         bench.bash("chmod -R u+rwx . $XDG_STATE_HOME; rm -rf ./* $XDG_STATE_HOME; cp -a ../tmp/work/. .; cp -a ../tmp/state $XDG_STATE_HOME");
-        let fault = format!("inject={name}:{}:when={number}", if kills { "signal=KILL" } else { "error=EIO" });
+        let fault = format!(
+            "inject={name}:{}:when={number}",
+            if kills { "signal=KILL" } else { "error=EIO" }
+        );
         let output = bench.traced(action, &["-e", &fault]);
         if kills {
             assert_eq!(output.status, Some(137), "{fault}: {output:?}");
-            assert_eq!(succeeds(bench.run("tellin", &["draft", "list"])).stderr, "", "{fault}");
+            assert_eq!(
+                succeeds(bench.run("tellin", &["draft", "list"])).stderr,
+                "",
+                "{fault}"
+            );
         }
         let found = tree(&bench.workspace, false);
-        assert!(found == start || found == end, "{fault}: {output:?} left {found:#?}");
-        assert!(kills || (found == end) == (output.status == Some(0)), "{fault}: {output:?}");
+        assert!(
+            found == start || found == end,
+            "{fault}: {output:?} left {found:#?}"
+        );
+        assert!(
+            kills || (found == end) == (output.status == Some(0)),
+            "{fault}: {output:?}"
+        );
         endings[usize::from(found == end)] += 1;
         // Wherever it stopped, the draft is whole too: it still leads to the other tree.
         let is_applied = (found == end) == (action == "apply");
-        let then = bench.run("tellin", &["draft", if is_applied { "undo" } else { "apply" }, "d"]);
+        let then = bench.run(
+            "tellin",
+            &["draft", if is_applied { "undo" } else { "apply" }, "d"],
+        );
         assert_eq!(then.status, Some(0), "after {fault}: {then:?}");
         let expected = if is_applied {
             &first
@@ -109,9 +154,16 @@ fn every_fault_leaves_a_whole_tree(action: &str, store_is_distant: bool, kills: 
         } else {
             &start
         };
-        assert_eq!(&tree(&bench.workspace, is_applied), expected, "after {fault}");
+        assert_eq!(
+            &tree(&bench.workspace, is_applied),
+            expected,
+            "after {fault}"
+        );
     }
-    println!("{action}: {} faults left the tree as it was, and {} left it changed", endings[0], endings[1]);
+    println!(
+        "{action}: {} faults left the tree as it was, and {} left it changed",
+        endings[0], endings[1]
+    );
     assert!(endings[0] > 0 && endings[1] > 0);
 }
 
@@ -137,7 +189,12 @@ fn an_undo_that_is_killed_anywhere_is_whole_or_nothing() {
 
 #[test]
 fn the_same_holds_with_the_store_on_another_filesystem() {
-    for (action, kills) in [("apply", false), ("apply", true), ("undo", false), ("undo", true)] {
+    for (action, kills) in [
+        ("apply", false),
+        ("apply", true),
+        ("undo", false),
+        ("undo", true),
+    ] {
         every_fault_leaves_a_whole_tree(action, true, kills);
     }
 }
@@ -145,14 +202,31 @@ fn the_same_holds_with_the_store_on_another_filesystem() {
 #[test]
 fn what_is_written_after_a_kill_survives_the_recovery() {
     let bench = Bench::new(false);
-    succeeds(bench.run("tellin", &["--vfs", "--mount", ".", "--draft", "d", "-c", "echo b | tee edited tool"]));
+    succeeds(bench.run(
+        "tellin",
+        &[
+            "--vfs",
+            "--mount",
+            ".",
+            "--draft",
+            "d",
+            "-c",
+            "echo b | tee edited tool",
+        ],
+    ));
     // The third rename is the first for the second file.
-    assert_eq!(bench.traced("apply", &["-e", "inject=renameat2:signal=KILL:when=3"]).status, Some(137));
+    assert_eq!(
+        bench
+            .traced("apply", &["-e", "inject=renameat2:signal=KILL:when=3"])
+            .status,
+        Some(137)
+    );
     bench.bash("echo mine >> edited");
     // Any session on the folder settles it first.
     let output = succeeds(bench.run("tellin", &["--vfs", "--rehearse", "cat edited tool"]));
     assert!(
-        output.stderr.starts_with("tellin: an apply was cut short") && output.stderr.ends_with("a\na\n"),
+        output.stderr.starts_with("tellin: an apply was cut short")
+            && output.stderr.ends_with("a\na\n"),
         "{output:?}"
     );
     assert_eq!(bench.workspace.read("edited.rescued-1"), "b\nmine\n");

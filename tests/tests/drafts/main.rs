@@ -22,7 +22,12 @@ fn project(setup: &str) -> Workspace {
 
 /// Runs `tellin draft`.
 fn draft(workspace: &Workspace, args: &str) -> Output {
-    Process::run(workspace.tellin(Host::Native).arg("draft").args(args.split(' ')))
+    Process::run(
+        workspace
+            .tellin(Host::Native)
+            .arg("draft")
+            .args(args.split(' ')),
+    )
 }
 
 fn succeeds(output: Output) -> Output {
@@ -32,7 +37,10 @@ fn succeeds(output: Output) -> Output {
 
 #[track_caller]
 fn fails(output: Output, reason: &str) {
-    assert!(output.status.is_some_and(|status| status != 0) && output.stderr.contains(reason), "{output:?}");
+    assert!(
+        output.status.is_some_and(|status| status != 0) && output.stderr.contains(reason),
+        "{output:?}"
+    );
 }
 
 /// Adds what `script` does to the draft `d`.
@@ -46,17 +54,41 @@ fn tree(workspace: &Workspace, with_times: bool) -> Vec<String> {
         let found = fs::symlink_metadata(path).unwrap();
         let details = if found.is_file() {
             let time = with_times.then(|| found.modified().unwrap());
-            format!("{} {time:?} {}", found.nlink(), fs::read(path).unwrap_or_default().escape_ascii())
+            format!(
+                "{} {time:?} {}",
+                found.nlink(),
+                fs::read(path).unwrap_or_default().escape_ascii()
+            )
         } else {
-            fs::read_link(path).unwrap_or_default().display().to_string()
+            fs::read_link(path)
+                .unwrap_or_default()
+                .display()
+                .to_string()
         };
         lines.push(format!("{} {:o} {details}", shown.display(), found.mode()));
-        for entry in found.is_dir().then(|| fs::read_dir(path)).into_iter().flatten().flatten().flatten() {
-            describe(&entry.path(), &shown.join(entry.file_name()), with_times, lines);
+        for entry in found
+            .is_dir()
+            .then(|| fs::read_dir(path))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flatten()
+        {
+            describe(
+                &entry.path(),
+                &shown.join(entry.file_name()),
+                with_times,
+                lines,
+            );
         }
     }
     let mut lines = Vec::new();
-    describe(&workspace.path("work"), Path::new("."), with_times, &mut lines);
+    describe(
+        &workspace.path("work"),
+        Path::new("."),
+        with_times,
+        &mut lines,
+    );
     lines.sort();
     lines
 }

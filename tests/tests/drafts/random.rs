@@ -8,7 +8,8 @@ const PROJECT: &str = "
     mkdir -p a/a a/b b; for f in c a/c a/a/a a/a/b b/a; do echo old $f > $f; done; ln -s c d; chmod 600 a/c; chmod +x b/a";
 
 fn seeds() -> impl Iterator<Item = Rng> {
-    let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse::<u64>().unwrap());
+    let number =
+        |name, usual| std::env::var(name).map_or(usual, |text| text.parse::<u64>().unwrap());
     let first = number("TELLIN_SEED", 1) << 20;
     (first..first + number("TELLIN_TRIALS", 120) / 4).map(Rng::with_seed)
 }
@@ -53,7 +54,11 @@ fn a_rehearsal_applies_what_bash_does_and_undo_restores_the_first_tree() {
         let first = tree(&ours, true);
         run_for_real(&real, &script);
         let output = ours.run(host, &["--apply", "--rehearse", &script]);
-        assert_eq!((output.status, tree(&ours, false)), (Some(0), tree(&real, false)), "{script}\n{output:?}");
+        assert_eq!(
+            (output.status, tree(&ours, false)),
+            (Some(0), tree(&real, false)),
+            "{script}\n{output:?}"
+        );
         if !output.stderr.contains("nothing to apply") {
             succeeds(draft(&ours, "undo"));
         }
@@ -63,9 +68,13 @@ fn a_rehearsal_applies_what_bash_does_and_undo_restores_the_first_tree() {
 
 #[test]
 fn a_draft_that_is_continued_applied_and_undone_on_the_way_ends_as_bash_does() {
-    for (index, (mut random, host)) in seeds().zip(Host::selected_virtual().into_iter().cycle()).enumerate() {
+    for (index, (mut random, host)) in seeds()
+        .zip(Host::selected_virtual().into_iter().cycle())
+        .enumerate()
+    {
         let (real, ours, mut story) = (project(PROJECT), project(PROJECT), String::new());
-        let server = (index % 4 < 2).then(|| Server::start_with(&ours, host, &["--mount", ".", "--draft", "d"]));
+        let server = (index % 4 < 2)
+            .then(|| Server::start_with(&ours, host, &["--mount", ".", "--draft", "d"]));
         let run = |script: &str| match &server {
             Some(server) => assert_eq!(server.connect().run(script)["stderr"], ""),
             None => drop(edit(&ours, host, script)),
@@ -75,8 +84,12 @@ fn a_draft_that_is_continued_applied_and_undone_on_the_way_ends_as_bash_does() {
             run_for_real(&real, &script);
             run(&script);
             story += &format!("{script}\n");
-            let actions: &[&str] = [&[][..], &[], &["apply d"], &["apply d", "undo d"]][random.usize(..4)];
-            for action in actions.iter().chain((step == 5 && actions.len() != 1).then_some(&"apply d")) {
+            let actions: &[&str] =
+                [&[][..], &[], &["apply d"], &["apply d", "undo d"]][random.usize(..4)];
+            for action in actions
+                .iter()
+                .chain((step == 5 && actions.len() != 1).then_some(&"apply d"))
+            {
                 story += &format!("# {action}\n");
                 let output = draft(&ours, action);
                 assert_eq!(output.status, Some(0), "{story}{output:?}");
@@ -89,7 +102,10 @@ fn a_draft_that_is_continued_applied_and_undone_on_the_way_ends_as_bash_does() {
 #[test]
 fn changes_undo_goes_back_through_each_request() {
     const LIST: &str = "find . -printf '%p %y %m %l\\n' -type f -exec cksum {} + | sort";
-    for (mut random, host) in seeds().zip(Host::selected_virtual().into_iter().cycle()).take(10) {
+    for (mut random, host) in seeds()
+        .zip(Host::selected_virtual().into_iter().cycle())
+        .take(10)
+    {
         let workspace = project(PROJECT);
         let server = Server::start_with(&workspace, host, &["--mount", "."]);
         let (mut client, mut history) = (server.connect(), Vec::new());

@@ -26,8 +26,19 @@ fn edit(dice: &mut Dice) -> String {
 
 pub fn command(dice: &mut Dice) -> String {
     let first = *dice.one_of(&DOCUMENTS);
-    let input = if dice.below(4) == 0 { format!("{first}---\n{}", dice.one_of(&DOCUMENTS[2..])) } else { first.into() };
-    let expression = if dice.below(2) == 0 { dice.pick(QUERIES).into() } else { edit(dice) };
+    let input = if dice.below(4) == 0 {
+        format!("{first}---\n{}", dice.one_of(&DOCUMENTS[2..]))
+    } else {
+        first.into()
+    };
+    let expression = if dice.below(2) == 0 {
+        dice.pick(QUERIES).into()
+    } else {
+        edit(dice)
+    };
     let options = dice.pick("¦¦¦¦-o json -I0¦-oj¦-P¦-I4¦-N¦-e¦-c");
-    format!("V=12 yq {options} '{expression}' <<< '{}'", input.trim_end())
+    format!(
+        "V=12 yq {options} '{expression}' <<< '{}'",
+        input.trim_end()
+    )
 }

@@ -10,8 +10,7 @@ const PLAIN_FUNCTIONS: &str = r#"length¦type¦keys¦keys_unsorted¦add¦any¦al
 
 const UNARY_FUNCTIONS: &str = "map¦select¦map_values¦with_entries¦sort_by¦group_by¦unique_by¦min_by¦max_by¦any¦all¦add¦first¦last¦isempty¦has¦in¦contains¦inside¦indices¦index¦rindex¦join¦split¦ltrimstr¦rtrimstr¦startswith¦endswith¦walk¦paths¦IN¦INDEX¦error¦bsearch¦nth";
 
-const PATTERNS: &str =
-    r#""a"¦"[a-z]+"¦"(?<x>\\d)(\\d)?"¦"\\w+"¦"^|$"¦"l*"¦"(é)|(b)"¦", *"¦"\\s"¦"(?<x>.)\\k<x>"¦"\\bb"¦"A""#;
+const PATTERNS: &str = r#""a"¦"[a-z]+"¦"(?<x>\\d)(\\d)?"¦"\\w+"¦"^|$"¦"l*"¦"(é)|(b)"¦", *"¦"\\s"¦"(?<x>.)\\k<x>"¦"\\bb"¦"A""#;
 
 fn path(dice: &mut Dice, depth: usize) -> String {
     match if depth == 0 { 0 } else { dice.below(12) } {
@@ -29,11 +28,25 @@ fn path(dice: &mut Dice, depth: usize) -> String {
 fn matching(dice: &mut Dice) -> String {
     let (pattern, flags) = (dice.pick(PATTERNS), dice.pick(r#"null¦"g"¦"gi"¦"x"¦"gn""#));
     let call = match dice.below(3) {
-        0 => format!("{}({pattern}; {})", dice.pick("sub¦gsub"), dice.pick(r#""-"¦"<\(.x)>"¦("1","2")¦"""#)),
-        _ => format!("{}({pattern}; {flags})", dice.pick("test¦match¦capture¦scan¦split¦splits")),
+        0 => format!(
+            "{}({pattern}; {})",
+            dice.pick("sub¦gsub"),
+            dice.pick(r#""-"¦"<\(.x)>"¦("1","2")¦"""#)
+        ),
+        _ => format!(
+            "{}({pattern}; {flags})",
+            dice.pick("test¦match¦capture¦scan¦split¦splits")
+        ),
     };
     // After an empty match, jq goes on from the middle of a character.
-    format!("(tostring | {} | {call})", if pattern.contains(['*', '^']) { "@uri" } else { "." })
+    format!(
+        "(tostring | {} | {call})",
+        if pattern.contains(['*', '^']) {
+            "@uri"
+        } else {
+            "."
+        }
+    )
 }
 
 fn filter(dice: &mut Dice, depth: usize) -> String {
@@ -53,16 +66,26 @@ fn filter(dice: &mut Dice, depth: usize) -> String {
         8 | 9 => format!("({a} {operator} {b})"),
         10 => format!("({a} {operator} {b} {} {c})", dice.pick("+¦*¦//¦and¦,¦|")),
         11 => format!("[{a}, {b}]"),
-        12 => format!("{{a: {a}, {}: {b}}}", dice.pick("b¦a¦\"k\\(1,2)\"¦(\"x\",\"y\")")),
+        12 => format!(
+            "{{a: {a}, {}: {b}}}",
+            dice.pick("b¦a¦\"k\\(1,2)\"¦(\"x\",\"y\")")
+        ),
         13 => format!("\"\\({a})-\\({b})\""),
         14 => format!("(if {a} then {b} else {c} end)"),
         15 => format!("(try {a} catch {b})"),
         16 => format!("({a} as {pattern} | {b}, $v)"),
         // From a second start, jq folds over null in place of its input.
-        17 => format!("({} {a} as $v ([{b}][0]; {c}))", dice.pick("reduce¦foreach")),
+        17 => format!(
+            "({} {a} as $v ([{b}][0]; {c}))",
+            dice.pick("reduce¦foreach")
+        ),
         18 => format!("(def {}: {a}; [{b}] | g({c}))", dice.pick("g(f)¦g($v)")),
         19 => format!("(label $out | {a}, break $out, {b})"),
-        20 | 21 => format!("({} {} {a})", path(dice, depth), dice.pick("=¦|=¦|=¦+=¦*=¦//=")),
+        20 | 21 => format!(
+            "({} {} {a})",
+            path(dice, depth),
+            dice.pick("=¦|=¦|=¦+=¦*=¦//=")
+        ),
         22 => format!("{}({})", dice.pick("del¦del¦path¦pick"), path(dice, depth)),
         _ => matching(dice),
     }
@@ -72,7 +95,8 @@ fn filter(dice: &mut Dice, depth: usize) -> String {
 fn reading(dice: &mut Dice) -> String {
     let pieces = r#"[¦[¦]¦]¦{¦}¦,¦,¦:¦ ¦ ¦"a":¦"a"¦"\u00e9\n"¦"\ud83d\ude00"¦"\x"¦"¦1¦-0¦1.10¦1e5¦0.0000001¦012¦1e-400¦12345678901234567890¦nan¦null¦tru¦[1,2]¦{"b":[]}"#;
     let text = dice.some(7, "", |dice| dice.pick(pieces).into());
-    let command = dice.pick("-c .¦-c .¦-sc .¦-c '., (numbers | -., . + 0, length)'¦-Rc 'try fromjson catch .'");
+    let command = dice
+        .pick("-c .¦-c .¦-sc .¦-c '., (numbers | -., . + 0, length)'¦-Rc 'try fromjson catch .'");
     format!("printf '%s\\n' '{text}' | jq {command}")
 }
 

@@ -43,7 +43,11 @@ fn rooted(path: &[u8]) -> Result<String> {
     if path.split('/').any(|name| name == "..") {
         return Err(Error::PermissionDenied);
     }
-    Ok(if path.is_empty() { String::new() } else { format!("/{path}") })
+    Ok(if path.is_empty() {
+        String::new()
+    } else {
+        format!("/{path}")
+    })
 }
 
 fn metadata(filesystem: &dyn FileSystem, path: &str) -> Result<Metadata> {
@@ -56,7 +60,12 @@ fn metadata(filesystem: &dyn FileSystem, path: &str) -> Result<Metadata> {
     path.hash(&mut inode);
     let modified = found.modified.map(Time::from).unwrap_or_default();
     let accessed = found.accessed.map_or(modified, Time::from);
-    Ok(Metadata { accessed, modified, changed: modified, ..Metadata::new(kind, mode, found.len, inode.finish() >> 32) })
+    Ok(Metadata {
+        accessed,
+        modified,
+        changed: modified,
+        ..Metadata::new(kind, mode, found.len, inode.finish() >> 32)
+    })
 }
 
 impl Backend for Adapter {
@@ -68,18 +77,30 @@ impl Backend for Adapter {
         let names = self.0.read_dir(&rooted(path)?)?.map(String::into_bytes);
         let entries = names.filter_map(|name| match self.metadata(&join(path, &name)) {
             Err(Error::NotFound) => None,
-            found => Some(found.map(|metadata| Entry { name, kind: metadata.kind })),
+            found => Some(found.map(|metadata| Entry {
+                name,
+                kind: metadata.kind,
+            })),
         });
         entries.collect()
     }
 
     fn open(&self, path: &[u8], intent: Intent) -> Result<Box<dyn BackendFile>> {
         let path = rooted(path)?;
-        let reader = if intent == Intent::Read { Some(self.0.open_file(&path)?) } else { None };
+        let reader = if intent == Intent::Read {
+            Some(self.0.open_file(&path)?)
+        } else {
+            None
+        };
         if let Intent::Create { .. } = intent {
             self.0.create_file(&path)?.flush()?;
         }
-        Ok(Box::new(File { filesystem: self.0.clone(), path, reader: RefCell::new(reader), emptied: Cell::new(false) }))
+        Ok(Box::new(File {
+            filesystem: self.0.clone(),
+            path,
+            reader: RefCell::new(reader),
+            emptied: Cell::new(false),
+        }))
     }
 
     fn edit(&self, path: &[u8], edit: Edit) -> Result<()> {
@@ -89,10 +110,20 @@ impl Backend for Adapter {
             Edit::RemoveFile => Ok(filesystem.remove_file(&path)?),
             Edit::RemoveDirectory => Ok(filesystem.remove_dir(&path)?),
             Edit::Rename { to } => rename(filesystem, &path, &rooted(to)?),
-            Edit::SetTimes { modified: Some(Time { seconds, nanoseconds }), .. } => {
+            Edit::SetTimes {
+                modified:
+                    Some(Time {
+                        seconds,
+                        nanoseconds,
+                    }),
+                ..
+            } => {
                 let seconds = u32::try_from(seconds).map_err(|_| Error::Invalid)?;
                 let time = UNIX_EPOCH + Duration::new(seconds.into(), nanoseconds);
-                match filesystem.set_modification_time(&path, time).map_err(Error::from) {
+                match filesystem
+                    .set_modification_time(&path, time)
+                    .map_err(Error::from)
+                {
                     Err(Error::Unsupported) => Ok(()),
                     result => result,
                 }
@@ -107,14 +138,17 @@ impl Backend for Adapter {
 fn rename(filesystem: &dyn FileSystem, from: &str, to: &str) -> Result<()> {
     if metadata(filesystem, from)?.kind == Kind::Directory {
         // `mv` answers a cross-device error by copying.
-        return filesystem.move_dir(from, to).map_err(|error| match error.into() {
-            Error::Unsupported => Error::CrossDevice,
-            error => error,
-        });
+        return filesystem
+            .move_dir(from, to)
+            .map_err(|error| match error.into() {
+                Error::Unsupported => Error::CrossDevice,
+                error => error,
+            });
     }
     match filesystem.move_file(from, to).map_err(Error::from) {
         Err(Error::Unsupported) => {
-            let (mut source, mut target) = (filesystem.open_file(from)?, filesystem.create_file(to)?);
+            let (mut source, mut target) =
+                (filesystem.open_file(from)?, filesystem.create_file(to)?);
             io::copy(&mut source, &mut target)?;
             target.flush()?;
             Ok(filesystem.remove_file(from)?)
@@ -145,7 +179,9 @@ impl File {
         }
         let mut contents = Vec::new();
         if !self.emptied.get() {
-            self.filesystem.open_file(&self.path)?.read_to_end(&mut contents)?;
+            self.filesystem
+                .open_file(&self.path)?
+                .read_to_end(&mut contents)?;
         }
         change(&mut contents);
         self.replace(&contents)
@@ -155,7 +191,11 @@ impl File {
 impl BackendFile for File {
     fn metadata(&self) -> Result<Metadata> {
         let found = metadata(&*self.filesystem, &self.path)?;
-        Ok(if self.emptied.get() { Metadata { size: 0, ..found } } else { found })
+        Ok(if self.emptied.get() {
+            Metadata { size: 0, ..found }
+        } else {
+            found
+        })
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {

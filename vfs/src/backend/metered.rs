@@ -1,6 +1,8 @@
 //! Holds what is written to read-write mounts to a quota.
 
-use crate::{Backend, BackendFile, Edit, Entry, Error, Intent, Kind, Lock, Metadata, Quota, Result, Usage};
+use crate::{
+    Backend, BackendFile, Edit, Entry, Error, Intent, Kind, Lock, Metadata, Quota, Result, Usage,
+};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -14,11 +16,18 @@ pub struct Meter {
 
 impl Meter {
     pub fn new(quota: Quota) -> Self {
-        Self { quota, usage: Rc::default() }
+        Self {
+            quota,
+            usage: Rc::default(),
+        }
     }
 
     pub fn watch(&self, backend: Rc<dyn Backend>) -> impl Backend + use<> {
-        Metered { backend, meter: self.clone(), charges: RefCell::default() }
+        Metered {
+            backend,
+            meter: self.clone(),
+            charges: RefCell::default(),
+        }
     }
 
     fn free_bytes(&self) -> u64 {
@@ -26,7 +35,11 @@ impl Meter {
     }
 
     fn check_name(&self) -> Result<()> {
-        if self.usage.get().files < self.quota.files { Ok(()) } else { Err(Error::FileQuota) }
+        if self.usage.get().files < self.quota.files {
+            Ok(())
+        } else {
+            Err(Error::FileQuota)
+        }
     }
 }
 
@@ -63,8 +76,17 @@ struct Metered {
 
 impl Metered {
     fn charge(&self, inode: u64) -> Rc<Charge> {
-        let new = || Rc::new(Charge { meter: self.meter.clone(), cost: Cell::default() });
-        self.charges.borrow_mut().entry(inode).or_insert_with(new).clone()
+        let new = || {
+            Rc::new(Charge {
+                meter: self.meter.clone(),
+                cost: Cell::default(),
+            })
+        };
+        self.charges
+            .borrow_mut()
+            .entry(inode)
+            .or_insert_with(new)
+            .clone()
     }
 
     /// `lost` is the file whose name has gone, as it was before.
@@ -109,13 +131,17 @@ impl Backend for Metered {
             Edit::MakeDirectory { .. } | Edit::MakeSymlink { .. } | Edit::MakeHardLink { .. } => {
                 self.meter.check_name()?;
                 self.backend.edit(path, edit)?;
-                self.charge(self.backend.metadata(path)?.inode).change(|cost| cost.files += 1);
+                self.charge(self.backend.metadata(path)?.inode)
+                    .change(|cost| cost.files += 1);
                 return Ok(());
             }
             Edit::RemoveFile | Edit::RemoveDirectory => self.backend.metadata(path).ok(),
             Edit::Rename { to } => {
                 let moved = self.backend.metadata(path)?.inode;
-                self.backend.metadata(to).ok().filter(|replaced| replaced.inode != moved)
+                self.backend
+                    .metadata(to)
+                    .ok()
+                    .filter(|replaced| replaced.inode != moved)
             }
             Edit::SetMode { .. } | Edit::SetTimes { .. } => None,
         };
@@ -133,7 +159,13 @@ struct MeteredFile {
 impl MeteredFile {
     /// As much of `bytes` as fits, if the first `within` of them replace others.
     fn fitting<'a>(&self, bytes: &'a [u8], within: u64, gap: u64) -> Result<&'a [u8]> {
-        match self.charge.meter.free_bytes().saturating_add(within).saturating_sub(gap) {
+        match self
+            .charge
+            .meter
+            .free_bytes()
+            .saturating_add(within)
+            .saturating_sub(gap)
+        {
             0 if !bytes.is_empty() => Err(Error::ByteQuota),
             room => Ok(&bytes[..room.min(bytes.len() as u64) as usize]),
         }
@@ -151,10 +183,15 @@ impl BackendFile for MeteredFile {
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<usize> {
         let size = self.file.metadata()?.size;
-        let bytes = self.fitting(bytes, size.saturating_sub(offset), offset.saturating_sub(size))?;
+        let bytes = self.fitting(
+            bytes,
+            size.saturating_sub(offset),
+            offset.saturating_sub(size),
+        )?;
         let count = self.file.write_at(offset, bytes)?;
         if count > 0 {
-            self.charge.change(|cost| cost.bytes += (offset + count as u64).saturating_sub(size));
+            self.charge
+                .change(|cost| cost.bytes += (offset + count as u64).saturating_sub(size));
         }
         Ok(count)
     }
@@ -171,7 +208,8 @@ impl BackendFile for MeteredFile {
             return Err(Error::ByteQuota);
         }
         self.file.set_len(len)?;
-        self.charge.change(|cost| cost.bytes = cost.bytes.saturating_add(len).saturating_sub(size));
+        self.charge
+            .change(|cost| cost.bytes = cost.bytes.saturating_add(len).saturating_sub(size));
         Ok(())
     }
 

@@ -81,14 +81,27 @@ pub enum Intent {
 /// A change to a name or its attributes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Edit<'a> {
-    MakeDirectory { mode: u32 },
-    MakeSymlink { target: &'a [u8] },
-    MakeHardLink { existing: &'a [u8] },
+    MakeDirectory {
+        mode: u32,
+    },
+    MakeSymlink {
+        target: &'a [u8],
+    },
+    MakeHardLink {
+        existing: &'a [u8],
+    },
     RemoveFile,
     RemoveDirectory,
-    Rename { to: &'a [u8] },
-    SetMode { mode: u32 },
-    SetTimes { accessed: Option<Time>, modified: Option<Time> },
+    Rename {
+        to: &'a [u8],
+    },
+    SetMode {
+        mode: u32,
+    },
+    SetTimes {
+        accessed: Option<Time>,
+        modified: Option<Time>,
+    },
 }
 
 /// A file of fixed contents.

@@ -93,7 +93,10 @@ impl fmt::Display for SnapshotError {
         match self {
             Self::NotASnapshot => write!(formatter, "not a tellin snapshot"),
             Self::Newer { version } => {
-                write!(formatter, "the snapshot has version {version}, newer than the {VERSION} that this tellin reads")
+                write!(
+                    formatter,
+                    "the snapshot has version {version}, newer than the {VERSION} that this tellin reads"
+                )
             }
             Self::Cut => write!(formatter, "the snapshot is truncated: it was cut short"),
             Self::Damaged(cause) => write!(formatter, "the snapshot is damaged: {cause}"),
@@ -107,6 +110,10 @@ impl std::error::Error for SnapshotError {}
 
 impl From<io::Error> for SnapshotError {
     fn from(error: io::Error) -> Self {
-        if error.kind() == io::ErrorKind::UnexpectedEof { Self::Cut } else { Self::Io(error) }
+        if error.kind() == io::ErrorKind::UnexpectedEof {
+            Self::Cut
+        } else {
+            Self::Io(error)
+        }
     }
 }

@@ -18,7 +18,13 @@ const NAMELESS_NODES: u64 = 1 << 20;
 
 /// Reads a snapshot and any checkpoints after it. Returns the filesystem, with nothing mounted, and the caller's state.
 pub fn restore(input: &mut dyn Read, quota: Quota) -> Result<(Fs, Vec<u8>)> {
-    let mut draft = Draft { quota, nodes: BTreeMap::new(), bytes: 0, mounts: Vec::new(), state: Vec::new() };
+    let mut draft = Draft {
+        quota,
+        nodes: BTreeMap::new(),
+        bytes: 0,
+        mounts: Vec::new(),
+        state: Vec::new(),
+    };
     let mut first = true;
     loop {
         let mut magic = Vec::new();
@@ -48,7 +54,9 @@ fn is_name(name: &[u8]) -> bool {
 
 fn lower_path(path: &[u8]) -> Result<Vec<u8>> {
     let valid = path.is_empty() || path.split(|&byte| byte == b'/').all(is_name);
-    valid.then(|| path.to_vec()).ok_or(Damaged("a path is not valid"))
+    valid
+        .then(|| path.to_vec())
+        .ok_or(Damaged("a path is not valid"))
 }
 
 impl Draft {
@@ -76,7 +84,11 @@ impl Draft {
             input.read_exact(&mut record)?;
             checksum.update(&record);
             outcome = outcome.and_then(|()| {
-                self.apply(postcard::from_bytes(&record).map_err(|_| Damaged("a record cannot be read"))?, &mut state)
+                self.apply(
+                    postcard::from_bytes(&record)
+                        .map_err(|_| Damaged("a record cannot be read"))?,
+                    &mut state,
+                )
             });
         }
         if checksum.clone().finalize() != word(input, &mut checksum)? {
@@ -90,10 +102,21 @@ impl Draft {
 
     fn apply(&mut self, record: Record, state: &mut Option<Vec<u8>>) -> Result<()> {
         match record {
-            Record::Node { id, fresh, attributes, body } => self.set_node(id, fresh, attributes, body)?,
+            Record::Node {
+                id,
+                fresh,
+                attributes,
+                body,
+            } => self.set_node(id, fresh, attributes, body)?,
             Record::Free { id } => drop(self.take(id)),
-            Record::Entry { directory, name, target } => {
-                let (Some(Body::Directory(directory)), true) = (self.body(directory), is_name(name)) else {
+            Record::Entry {
+                directory,
+                name,
+                target,
+            } => {
+                let (Some(Body::Directory(directory)), true) =
+                    (self.body(directory), is_name(name))
+                else {
                     return Err(Damaged("a directory entry is not valid"));
                 };
                 match target {
@@ -103,12 +126,18 @@ impl Draft {
                 };
             }
             Record::Bytes { id, offset, bytes } => match self.body(id) {
-                Some(Body::File(data)) if offset.saturating_add(bytes.len() as u64) <= data.len() => {
+                Some(Body::File(data))
+                    if offset.saturating_add(bytes.len() as u64) <= data.len() =>
+                {
                     data.write_at(offset, bytes);
                 }
                 _ => return Err(Damaged("bytes lie outside any file")),
             },
-            Record::Mount { device, point, root } => {
+            Record::Mount {
+                device,
+                point,
+                root,
+            } => {
                 let mount = Mount::detached(point.to_vec(), root);
                 match usize::from(device).checked_sub(1) {
                     Some(index) if index < self.mounts.len() => self.mounts[index] = mount,
@@ -126,10 +155,18 @@ impl Draft {
     }
 
     fn take(&mut self, id: Id) -> Option<Node> {
-        self.nodes.remove(&id).inspect(|node| self.bytes -= node.usage().bytes)
+        self.nodes
+            .remove(&id)
+            .inspect(|node| self.bytes -= node.usage().bytes)
     }
 
-    fn set_node(&mut self, id: Id, fresh: bool, attributes: Attributes, shape: Shape) -> Result<()> {
+    fn set_node(
+        &mut self,
+        id: Id,
+        fresh: bool,
+        attributes: Attributes,
+        shape: Shape,
+    ) -> Result<()> {
         if u64::from(id) > self.quota.files.saturating_add(NAMELESS_NODES) {
             return Err(TooLarge(Error::FileQuota));
         }
@@ -140,17 +177,31 @@ impl Draft {
                 return Err(TooLarge(Error::ByteQuota));
             }
             (Shape::File { len }, previous) => {
-                let mut data = if let Some(Body::File(data)) = previous { data } else { Data::default() };
+                let mut data = if let Some(Body::File(data)) = previous {
+                    data
+                } else {
+                    Data::default()
+                };
                 data.set_len(len);
                 Body::File(data)
             }
             (Shape::Directory { lower }, previous) => {
-                let kept = if let Some(Body::Directory(kept)) = previous { kept } else { Directory::default() };
-                Body::Directory(Directory { lower: lower.map(lower_path).transpose()?, ..kept })
+                let kept = if let Some(Body::Directory(kept)) = previous {
+                    kept
+                } else {
+                    Directory::default()
+                };
+                Body::Directory(Directory {
+                    lower: lower.map(lower_path).transpose()?,
+                    ..kept
+                })
             }
             (Shape::Unloaded { path }, _) => Body::Unloaded(lower_path(path)?),
             (
-                Shape::Symlink { target: [] } | Shape::Foreign { kind: Kind::File | Kind::Directory | Kind::Symlink },
+                Shape::Symlink { target: [] }
+                | Shape::Foreign {
+                    kind: Kind::File | Kind::Directory | Kind::Symlink,
+                },
                 _,
             ) => {
                 return Err(Damaged("a node is not valid"));
@@ -159,11 +210,31 @@ impl Draft {
             (Shape::Fifo, _) => Body::Fifo,
             (Shape::Foreign { kind }, _) => Body::Foreign(kind),
         };
-        let Attributes { device, inode, mode, links, accessed, modified, changed } = attributes;
-        if [accessed, modified, changed].iter().any(|time| time.nanoseconds >= 1_000_000_000) {
+        let Attributes {
+            device,
+            inode,
+            mode,
+            links,
+            accessed,
+            modified,
+            changed,
+        } = attributes;
+        if [accessed, modified, changed]
+            .iter()
+            .any(|time| time.nanoseconds >= 1_000_000_000)
+        {
             return Err(Damaged("a time is not valid"));
         }
-        let node = Node { device, inode, mode: mode & 0o7777, links, accessed, modified, changed, body };
+        let node = Node {
+            device,
+            inode,
+            mode: mode & 0o7777,
+            links,
+            accessed,
+            modified,
+            changed,
+            body,
+        };
         self.bytes += node.usage().bytes;
         self.nodes.insert(id, node);
         Ok(())
@@ -171,23 +242,40 @@ impl Draft {
 
     /// Keeps what the roots lead to, and checks that it is a tree.
     fn finish(mut self) -> Result<(Fs, Vec<u8>)> {
-        let size = self.nodes.last_key_value().map_or(0, |(&id, _)| id as usize + 1);
+        let size = self
+            .nodes
+            .last_key_value()
+            .map_or(0, |(&id, _)| id as usize + 1);
         let mut slots: Vec<Option<Rc<Node>>> = vec![None; size];
-        let mounted = (1..).zip(&self.mounts).filter_map(|(device, mount)| Some((mount.root?, device)));
+        let mounted = (1..)
+            .zip(&self.mounts)
+            .filter_map(|(device, mount)| Some((mount.root?, device)));
         let mut pending: Vec<(Id, u16)> = mounted.chain([(ROOT, 0)]).collect();
-        if pending.iter().any(|(id, _)| self.nodes.get(id).and_then(Node::directory).is_none()) {
+        if pending
+            .iter()
+            .any(|(id, _)| self.nodes.get(id).and_then(Node::directory).is_none())
+        {
             return Err(Damaged("a root directory is missing"));
         }
         while let Some((id, device)) = pending.pop() {
-            let slot = slots.get_mut(id as usize).ok_or(Damaged("an entry leads nowhere"))?;
+            let slot = slots
+                .get_mut(id as usize)
+                .ok_or(Damaged("an entry leads nowhere"))?;
             let node = match (self.nodes.remove(&id), slot) {
                 (Some(node), slot) => {
-                    let children = node.directory().into_iter().flat_map(|directory| directory.entries.values());
+                    let children = node
+                        .directory()
+                        .into_iter()
+                        .flat_map(|directory| directory.entries.values());
                     pending.extend(children.filter_map(|slot| match slot {
                         Slot::Node(child) => Some((*child, device)),
                         Slot::Deleted => None,
                     }));
-                    let links = if node.kind() == Kind::Directory { node.links.max(2) } else { 1 };
+                    let links = if node.kind() == Kind::Directory {
+                        node.links.max(2)
+                    } else {
+                        1
+                    };
                     slot.insert(Rc::new(Node { links, ..node }))
                 }
                 (None, Some(node)) if node.kind() != Kind::Directory => {

@@ -16,7 +16,11 @@ struct Segment<'a> {
 
 impl<'a> Segment<'a> {
     fn new(output: &'a mut dyn Write) -> Self {
-        Self { output, pending: [&MAGIC[..], &VERSION.to_le_bytes()].concat(), checksum: crc32fast::Hasher::new() }
+        Self {
+            output,
+            pending: [&MAGIC[..], &VERSION.to_le_bytes()].concat(),
+            checksum: crc32fast::Hasher::new(),
+        }
     }
 
     fn put(&mut self, record: &Record) -> io::Result<()> {
@@ -34,33 +38,73 @@ impl<'a> Segment<'a> {
     }
 
     fn put_node(&mut self, id: Id, node: &Node, dirt: &Dirt) -> io::Result<()> {
-        let &Node { device, inode, mode, links, accessed, modified, changed, .. } = node;
+        let &Node {
+            device,
+            inode,
+            mode,
+            links,
+            accessed,
+            modified,
+            changed,
+            ..
+        } = node;
         let body = match &node.body {
             Body::File(data) => Shape::File { len: data.len() },
             Body::Unloaded(path) => Shape::Unloaded { path },
-            Body::Directory(directory) => Shape::Directory { lower: directory.lower.as_deref() },
+            Body::Directory(directory) => Shape::Directory {
+                lower: directory.lower.as_deref(),
+            },
             Body::Symlink(target) => Shape::Symlink { target },
             Body::Fifo => Shape::Fifo,
             &Body::Foreign(kind) => Shape::Foreign { kind },
         };
-        let attributes = Attributes { device, inode, mode, links, accessed, modified, changed };
-        self.put(&Record::Node { id, fresh: dirt.whole, attributes, body })?;
+        let attributes = Attributes {
+            device,
+            inode,
+            mode,
+            links,
+            accessed,
+            modified,
+            changed,
+        };
+        self.put(&Record::Node {
+            id,
+            fresh: dirt.whole,
+            attributes,
+            body,
+        })?;
         match &node.body {
             Body::File(data) => {
                 let all = 0..if dirt.whole { data.chunk_count() } else { 0 };
-                for index in all.chain(dirt.chunks.iter().copied()).filter(|&index| !data.chunk(index).is_empty()) {
+                for index in all
+                    .chain(dirt.chunks.iter().copied())
+                    .filter(|&index| !data.chunk(index).is_empty())
+                {
                     let offset = index as u64 * CHUNK as u64;
-                    self.put(&Record::Bytes { id, offset, bytes: Bytes::new(data.chunk(index)) })?;
+                    self.put(&Record::Bytes {
+                        id,
+                        offset,
+                        bytes: Bytes::new(data.chunk(index)),
+                    })?;
                 }
             }
             Body::Directory(directory) => {
-                for name in directory.entries.keys().take_while(|_| dirt.whole).chain(&dirt.names) {
+                for name in directory
+                    .entries
+                    .keys()
+                    .take_while(|_| dirt.whole)
+                    .chain(&dirt.names)
+                {
                     let target = match directory.entries.get(name) {
                         None => Target::Nothing,
                         Some(Slot::Deleted) => Target::Deleted,
                         Some(&Slot::Node(id)) => Target::Node(id),
                     };
-                    self.put(&Record::Entry { directory: id, name, target })?;
+                    self.put(&Record::Entry {
+                        directory: id,
+                        name,
+                        target,
+                    })?;
                 }
             }
             _ => {}
@@ -70,11 +114,17 @@ impl<'a> Segment<'a> {
 
     fn finish(mut self, fs: &Fs, state: Option<&[u8]>) -> io::Result<()> {
         for (device, mount) in (1..).zip(&fs.mounts) {
-            self.put(&Record::Mount { device, point: &mount.point, root: mount.root })?;
+            self.put(&Record::Mount {
+                device,
+                point: &mount.point,
+                root: mount.root,
+            })?;
         }
         if let Some(state) = state {
             for piece in state.chunks(CHUNK).chain(state.is_empty().then_some(state)) {
-                self.put(&Record::State { bytes: Bytes::new(piece) })?;
+                self.put(&Record::State {
+                    bytes: Bytes::new(piece),
+                })?;
             }
         }
         self.pending.extend([0; 4]);
@@ -88,7 +138,10 @@ impl Fs {
     /// Writes everything that is in memory, and `state`, which is the caller's own.
     pub fn snapshot(&self, state: &[u8], output: &mut dyn Write) -> io::Result<()> {
         let mut segment = Segment::new(output);
-        let whole = Dirt { whole: true, ..Dirt::default() };
+        let whole = Dirt {
+            whole: true,
+            ..Dirt::default()
+        };
         for id in self.nodes.ids() {
             segment.put_node(id, &self.nodes[id], &whole)?;
         }
@@ -101,12 +154,19 @@ impl Fs {
     }
 
     pub fn has_unsaved_changes(&self) -> bool {
-        self.nodes.journal.as_ref().is_none_or(|journal| !journal.is_empty())
+        self.nodes
+            .journal
+            .as_ref()
+            .is_none_or(|journal| !journal.is_empty())
     }
 
     /// Writes what changed since [`Fs::start_journal`] or the last checkpoint, and `state` if that changed too.
     pub fn checkpoint(&mut self, state: Option<&[u8]>, output: &mut dyn Write) -> io::Result<()> {
-        let journal = self.nodes.journal.as_mut().ok_or_else(|| io::Error::other("the journal was not started"))?;
+        let journal = self
+            .nodes
+            .journal
+            .as_mut()
+            .ok_or_else(|| io::Error::other("the journal was not started"))?;
         let mut segment = Segment::new(output);
         for (id, dirt) in std::mem::take(journal) {
             match self.nodes.get(id) {

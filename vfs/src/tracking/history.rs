@@ -42,9 +42,16 @@ impl Fs {
                 Body::Directory(_) => Body::Directory(Directory::default()),
                 other => other.clone(),
             };
-            Box::new(Earlier { node: Node { body, ..*node }, inode: self.inode_of(id) })
+            Box::new(Earlier {
+                node: Node { body, ..*node },
+                inode: self.inode_of(id),
+            })
         });
-        self.tracker.history.present.replaced.insert(spot.clone(), earlier);
+        self.tracker
+            .history
+            .present
+            .replaced
+            .insert(spot.clone(), earlier);
     }
 
     /// Ends a round of changes to the tracked mounts, and lists what it changed. The oldest rounds are forgotten once
@@ -54,23 +61,36 @@ impl Fs {
         let mut round = std::mem::take(&mut self.tracker.history.present);
         let mut differences = Differences::default();
         for (spot, earlier) in &round.replaced {
-            let (earlier, present) =
-                (earlier.as_ref().map(|earlier| &earlier.node), self.present_at(spot).unwrap_or(Place::Absent));
+            let (earlier, present) = (
+                earlier.as_ref().map(|earlier| &earlier.node),
+                self.present_at(spot).unwrap_or(Place::Absent),
+            );
             if self.has_changed(spot, earlier, &present) {
                 let before = earlier.map(|node| node.kind() == Kind::Directory);
-                let after = self.summary(&present).ok().map(|found| found.kind == Kind::Directory);
+                let after = self
+                    .summary(&present)
+                    .ok()
+                    .map(|found| found.kind == Kind::Directory);
                 differences.set(spot.clone(), Some(Changed::between(before, after)));
             }
-            if let Some(Node { body: Body::File(data), .. }) = earlier {
+            if let Some(Node {
+                body: Body::File(data),
+                ..
+            }) = earlier
+            {
                 round.bytes += data.unshared_bytes();
             }
         }
         if !differences.all.is_empty() {
             // A file that was only touched, or made and removed again, has nothing to take back.
-            round.replaced.retain(|spot, _| differences.all.contains_key(spot));
+            round
+                .replaced
+                .retain(|spot, _| differences.all.contains_key(spot));
             let (past, room) = (&mut self.tracker.history.past, self.nodes.quota.bytes / 2);
             past.push_back(round);
-            while past.len() > MOST_ROUNDS || past.iter().skip(1).map(|round| round.bytes).sum::<u64>() > room {
+            while past.len() > MOST_ROUNDS
+                || past.iter().skip(1).map(|round| round.bytes).sum::<u64>() > room
+            {
                 past.pop_front();
             }
         }
@@ -87,7 +107,8 @@ impl Fs {
         }
         match (&earlier.body, &present.body) {
             (Body::File(old), Body::File(new)) => !old.has_same_bytes(new),
-            (Body::Symlink(old), Body::Symlink(new)) | (Body::Unloaded(old), Body::Unloaded(new)) => old != new,
+            (Body::Symlink(old), Body::Symlink(new))
+            | (Body::Unloaded(old), Body::Unloaded(new)) => old != new,
             (Body::Unloaded(_), _) => self.tracker.differences.all.contains_key(spot),
             (Body::File(_), _) => true,
             _ => false,
@@ -102,7 +123,9 @@ impl Fs {
     /// Takes back the last finished round that changed anything. That is not itself a change to take back.
     pub fn take_back_round(&mut self) -> Result<()> {
         self.compare_stale();
-        let Some(round) = self.tracker.history.past.pop_back() else { return Ok(()) };
+        let Some(round) = self.tracker.history.past.pop_back() else {
+            return Ok(());
+        };
         round.replaced.into_iter().try_for_each(|(spot, earlier)| {
             self.tracker.history.present.replaced.remove(&spot);
             self.mark(spot.clone());

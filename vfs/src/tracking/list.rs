@@ -38,9 +38,18 @@ impl Changed {
     /// Each side says whether it is a directory, if it exists. The two are known to differ.
     pub fn between(before: Option<bool>, after: Option<bool>) -> Self {
         match (before, after) {
-            (Some(_), Some(_)) => Self { state: State::Modified, can_be_implied: false },
-            (Some(is_directory), None) => Self { state: State::Deleted, can_be_implied: is_directory },
-            (None, _) => Self { state: State::Added, can_be_implied: after == Some(true) },
+            (Some(_), Some(_)) => Self {
+                state: State::Modified,
+                can_be_implied: false,
+            },
+            (Some(is_directory), None) => Self {
+                state: State::Deleted,
+                can_be_implied: is_directory,
+            },
+            (None, _) => Self {
+                state: State::Added,
+                can_be_implied: after == Some(true),
+            },
         }
     }
 }
@@ -65,7 +74,8 @@ impl Differences {
     }
 
     fn relist(&mut self, spot: Spot) {
-        let is_implied = |changed: &Changed| changed.can_be_implied && spot.below(&self.all).next().is_some();
+        let is_implied =
+            |changed: &Changed| changed.can_be_implied && spot.below(&self.all).next().is_some();
         match self.all.get(&spot).filter(|changed| !is_implied(changed)) {
             Some(changed) => self.listed.insert(spot, changed.state),
             None => self.listed.remove(&spot),
@@ -87,15 +97,25 @@ impl Fs {
             point => join(point, path),
         };
         let listed = differences.listed.iter().take(most);
-        let first = listed.map(|(spot, &state)| Difference { path: absolute(spot), state }).collect();
-        Listing { first, omitted: differences.listed.len().saturating_sub(most) }
+        let first = listed
+            .map(|(spot, &state)| Difference {
+                path: absolute(spot),
+                state,
+            })
+            .collect();
+        Listing {
+            first,
+            omitted: differences.listed.len().saturating_sub(most),
+        }
     }
 
     pub(super) fn compare_stale(&mut self) {
         self.tracker.marked = None;
         for spot in std::mem::take(&mut self.tracker.stale) {
             // It was touched, and the backend cannot say that it is the same.
-            let changed = self.compare(&spot).unwrap_or(Some(Changed::between(Some(false), Some(false))));
+            let changed = self
+                .compare(&spot)
+                .unwrap_or(Some(Changed::between(Some(false), Some(false))));
             self.tracker.differences.set(spot, changed);
         }
     }

@@ -25,28 +25,47 @@ pub(crate) struct Spot {
 
 impl Spot {
     fn top(device: u16) -> Self {
-        Self { device, path: Vec::new() }
+        Self {
+            device,
+            path: Vec::new(),
+        }
     }
 
     fn child(&self, name: &[u8]) -> Self {
-        Self { device: self.device, path: join(&self.path, name) }
+        Self {
+            device: self.device,
+            path: join(&self.path, name),
+        }
     }
 
     fn parent_and_name(&self) -> Option<(Self, &[u8])> {
         let name = self.names().next_back()?;
         let end = (self.path.len() - name.len()).saturating_sub(1);
-        Some((Self { device: self.device, path: self.path[..end].to_vec() }, name))
+        Some((
+            Self {
+                device: self.device,
+                path: self.path[..end].to_vec(),
+            },
+            name,
+        ))
     }
 
     fn names(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
-        self.path.split(|&byte| byte == b'/').filter(|name| !name.is_empty())
+        self.path
+            .split(|&byte| byte == b'/')
+            .filter(|name| !name.is_empty())
     }
 
     /// The entries of `map` that lie inside this directory.
-    fn below<'a, T>(&self, map: &'a BTreeMap<Self, T>) -> impl Iterator<Item = (&'a Self, &'a T)> + use<'a, T> {
+    fn below<'a, T>(
+        &self,
+        map: &'a BTreeMap<Self, T>,
+    ) -> impl Iterator<Item = (&'a Self, &'a T)> + use<'a, T> {
         let prefix = self.child(b"");
         let after = map.range((Bound::Excluded(&prefix), Bound::Unbounded));
-        after.take_while(move |(spot, _)| spot.device == prefix.device && spot.path.starts_with(&prefix.path))
+        after.take_while(move |(spot, _)| {
+            spot.device == prefix.device && spot.path.starts_with(&prefix.path)
+        })
     }
 }
 
@@ -73,14 +92,20 @@ impl Fs {
         for (spot, id) in self.subtree(Spot::top(device), self.overlay_root(device)?) {
             self.tracker.spots.entry(id).or_default().insert(spot);
         }
-        let changed = self.changes(point)?.into_iter().map(|change| Spot { device, path: change.path });
+        let changed = self.changes(point)?.into_iter().map(|change| Spot {
+            device,
+            path: change.path,
+        });
         self.tracker.stale.extend(changed);
         Ok(())
     }
 
     /// Where the tracked mounts are.
     pub fn tracked_points(&self) -> impl Iterator<Item = &[u8]> {
-        self.tracker.devices.iter().map(|&device| self.point_of(device))
+        self.tracker
+            .devices
+            .iter()
+            .map(|&device| self.point_of(device))
     }
 
     fn point_of(&self, device: u16) -> &[u8] {
@@ -89,19 +114,27 @@ impl Fs {
 
     fn overlay_at(&self, point: &[u8]) -> Result<u16> {
         let point = self.real_path(point)?;
-        let found = self.attached().find(|(_, mount)| mount.point == point && mount.root.is_some());
+        let found = self
+            .attached()
+            .find(|(_, mount)| mount.point == point && mount.root.is_some());
         found.map(|(device, _)| device).ok_or(Error::Invalid)
     }
 
     fn overlay_root(&self, device: u16) -> Result<Id> {
-        self.mounts[usize::from(device) - 1].root.ok_or(Error::Invalid)
+        self.mounts[usize::from(device) - 1]
+            .root
+            .ok_or(Error::Invalid)
     }
 
     /// The nodes from `id` down, each before what is in it.
     fn subtree(&self, spot: Spot, id: Id) -> Vec<(Spot, Id)> {
         let (mut found, mut waiting) = (Vec::new(), vec![(spot, id)]);
         while let Some((spot, id)) = waiting.pop() {
-            for (name, slot) in self.nodes[id].directory().into_iter().flat_map(|directory| &directory.entries) {
+            for (name, slot) in self.nodes[id]
+                .directory()
+                .into_iter()
+                .flat_map(|directory| &directory.entries)
+            {
                 if let Slot::Node(child) = slot {
                     waiting.push((spot.child(name), *child));
                 }
@@ -116,7 +149,10 @@ impl Fs {
         let mut names = spot.names().peekable();
         let mut place = top;
         while let Some(name) = names.next() {
-            if !self.summary(&place).is_ok_and(|found| found.kind == Kind::Directory) {
+            if !self
+                .summary(&place)
+                .is_ok_and(|found| found.kind == Kind::Directory)
+            {
                 return Ok(Place::Absent);
             }
             place = self.child(&place, name, names.peek().is_some())?;
@@ -129,7 +165,10 @@ impl Fs {
     }
 
     fn mounted_at_spot(&self, spot: &Spot) -> Result<Place> {
-        self.walk_from(self.look_lower(spot.device, Vec::new(), !spot.path.is_empty())?, spot)
+        self.walk_from(
+            self.look_lower(spot.device, Vec::new(), !spot.path.is_empty())?,
+            spot,
+        )
     }
 
     fn spot_in(&self, parent: Id, name: &[u8]) -> Option<Spot> {
@@ -172,16 +211,24 @@ impl Fs {
     }
 
     pub(crate) fn note_attached(&mut self, parent: Id, name: &[u8], id: Id) {
-        let Some(spot) = self.spot_in(parent, name) else { return };
+        let Some(spot) = self.spot_in(parent, name) else {
+            return;
+        };
         for (spot, id) in self.subtree(spot, id) {
             self.remember(&spot, None);
-            self.tracker.spots.entry(id).or_default().insert(spot.clone());
+            self.tracker
+                .spots
+                .entry(id)
+                .or_default()
+                .insert(spot.clone());
             self.mark(spot);
         }
     }
 
     pub(crate) fn note_detached(&mut self, parent: Id, name: &[u8], id: Id) {
-        let Some(spot) = self.spot_in(parent, name) else { return };
+        let Some(spot) = self.spot_in(parent, name) else {
+            return;
+        };
         self.tracker.marked = None;
         for (spot, id) in self.subtree(spot, id) {
             self.remember(&spot, Some(id));

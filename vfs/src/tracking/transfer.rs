@@ -46,7 +46,12 @@ pub enum Contents {
 impl Fs {
     /// Whether [`Fs::take_touched`] may have something for one of the tracked mounts.
     pub fn has_untaken_changes(&self) -> bool {
-        self.tracker.devices.iter().any(|device| self.tracker.untaken.get(device).is_none_or(|paths| !paths.is_empty()))
+        self.tracker.devices.iter().any(|device| {
+            self.tracker
+                .untaken
+                .get(device)
+                .is_none_or(|paths| !paths.is_empty())
+        })
     }
 
     /// The next batch of paths that were touched since they were last taken. The first call, and one with `afresh`,
@@ -55,29 +60,50 @@ impl Fs {
         let device = self.overlay_at(point)?;
         if afresh || !self.tracker.untaken.contains_key(&device) {
             self.compare_stale();
-            let spots = self.tracker.differences.all.keys().chain(self.tracker.spots.values().flatten());
-            let paths = spots.filter(|spot| spot.device == device).map(|spot| spot.path.clone()).collect();
+            let spots = self
+                .tracker
+                .differences
+                .all
+                .keys()
+                .chain(self.tracker.spots.values().flatten());
+            let paths = spots
+                .filter(|spot| spot.device == device)
+                .map(|spot| spot.path.clone())
+                .collect();
             self.tracker.untaken.insert(device, paths);
         }
         self.tracker.marked = None;
         let (mut batch, mut size) = (Vec::new(), 0);
         while size < BATCH_BYTES
-            && let Some(path) = self.tracker.untaken.get_mut(&device).and_then(BTreeSet::pop_first)
+            && let Some(path) = self
+                .tracker
+                .untaken
+                .get_mut(&device)
+                .and_then(BTreeSet::pop_first)
         {
             let spot = Spot { device, path };
             let now = self.entity_at(&spot)?;
             size += BYTES_PER_PATH + spot.path.len();
-            if let Some(Entity { contents: Contents::Bytes(bytes), .. }) = &now {
+            if let Some(Entity {
+                contents: Contents::Bytes(bytes),
+                ..
+            }) = &now
+            {
                 size += bytes.len();
             }
-            batch.push(Touched { path: spot.path.into(), now });
+            batch.push(Touched {
+                path: spot.path.into(),
+                now,
+            });
         }
         Ok(batch)
     }
 
     fn entity_at(&self, spot: &Spot) -> Result<Option<Entity>> {
         let place = self.present_at(spot)?;
-        let Some(metadata) = self.version(place.clone())?.map(|version| version.metadata) else { return Ok(None) };
+        let Some(metadata) = self.version(place.clone())?.map(|version| version.metadata) else {
+            return Ok(None);
+        };
         let contents = match (&place, self.link_target(&place)?) {
             (_, Some(target)) => Contents::Bytes(target.into()),
             _ if metadata.kind != Kind::File => Contents::None,
@@ -92,7 +118,10 @@ impl Fs {
 
     /// More of a file that [`Fs::take_touched`] gave the start of.
     pub fn read_touched(&self, point: &[u8], path: &[u8], offset: u64) -> Result<Vec<u8>> {
-        let spot = Spot { device: self.overlay_at(point)?, path: path.to_vec() };
+        let spot = Spot {
+            device: self.overlay_at(point)?,
+            path: path.to_vec(),
+        };
         self.piece(&self.present_at(&spot)?, offset, BATCH_BYTES)
     }
 
@@ -109,27 +138,56 @@ impl Fs {
     pub fn revert(&mut self, point: &[u8]) -> Result<Vec<ByteBuf>> {
         let device = self.overlay_at(point)?;
         self.refresh();
-        let open = self.open.iter().flatten().filter_map(|open| self.tracker.spots.get(&open.node?));
-        let spared: BTreeSet<Spot> = open.flatten().filter(|spot| spot.device == device).cloned().collect();
+        let open = self
+            .open
+            .iter()
+            .flatten()
+            .filter_map(|open| self.tracker.spots.get(&open.node?));
+        let spared: BTreeSet<Spot> = open
+            .flatten()
+            .filter(|spot| spot.device == device)
+            .cloned()
+            .collect();
         let mut waiting = vec![(Spot::top(device), self.overlay_root(device)?)];
         while let Some((spot, id)) = waiting.pop() {
-            let Some(entries) = self.nodes[id].directory().map(|directory| directory.entries.clone()) else { continue };
+            let Some(entries) = self.nodes[id]
+                .directory()
+                .map(|directory| directory.entries.clone())
+            else {
+                continue;
+            };
             for (name, slot) in entries {
                 let (child, inside) = (spot.child(&name), spot.child(&name).child(b""));
-                let holds_spared = spared.range(&inside..).next().is_some_and(|at| at.path.starts_with(&inside.path));
+                let holds_spared = spared
+                    .range(&inside..)
+                    .next()
+                    .is_some_and(|at| at.path.starts_with(&inside.path));
                 match slot {
-                    Slot::Node(id) if holds_spared || spared.contains(&child) => waiting.push((child, id)),
+                    Slot::Node(id) if holds_spared || spared.contains(&child) => {
+                        waiting.push((child, id))
+                    }
                     _ => self.empty_slot(id, &name, None),
                 }
             }
-            if let Ok(Metadata { kind: Kind::Directory, mode, .. }) = self.place_metadata(&self.mounted_at_spot(&spot)?)
+            if let Ok(Metadata {
+                kind: Kind::Directory,
+                mode,
+                ..
+            }) = self.place_metadata(&self.mounted_at_spot(&spot)?)
             {
                 self.nodes.edit(id).mode = mode;
                 self.nodes.set_lower(id, Some(spot.path));
             }
         }
         let tracker = &mut self.tracker;
-        tracker.stale.extend(tracker.differences.all.keys().filter(|spot| spot.device == device).cloned());
+        tracker.stale.extend(
+            tracker
+                .differences
+                .all
+                .keys()
+                .filter(|spot| spot.device == device)
+                .cloned(),
+        );
         self.compare_stale();
         self.tracker.untaken.insert(device, BTreeSet::new());
         self.tracker.history = History::default();
@@ -138,9 +196,14 @@ impl Fs {
 
     /// Makes a path what `touched` says, without giving it out again. Its parent must be there.
     pub fn put(&mut self, point: &[u8], touched: Touched) -> Result<()> {
-        let spot = Spot { device: self.overlay_at(point)?, path: touched.path.into_vec() };
+        let spot = Spot {
+            device: self.overlay_at(point)?,
+            path: touched.path.into_vec(),
+        };
         self.tracker.stale.insert(spot.clone());
-        let Some(Entity { metadata, contents }) = touched.now else { return self.clear_spot(&spot) };
+        let Some(Entity { metadata, contents }) = touched.now else {
+            return self.clear_spot(&spot);
+        };
         let body = match (metadata.kind, contents) {
             (Kind::Directory, _) => Body::Directory(Directory::default()),
             (Kind::Symlink, Contents::Bytes(target)) => Body::Symlink(target.into_vec()),
@@ -150,12 +213,21 @@ impl Fs {
                 Body::File(data)
             }
             (Kind::File, Contents::Mounted(path)) => Body::Unloaded(path.into_vec()),
-            (Kind::File, Contents::SharedWith(path)) => return self.place_link(&spot, path.into_vec()),
+            (Kind::File, Contents::SharedWith(path)) => {
+                return self.place_link(&spot, path.into_vec());
+            }
             (Kind::File | Kind::Symlink, _) => return Err(Error::Invalid),
             (Kind::Fifo, _) => Body::Fifo,
             (kind, _) => Body::Foreign(kind),
         };
-        let mut node = Node::copy_of(&Metadata { device: spot.device, links: 1, ..metadata }, body);
+        let mut node = Node::copy_of(
+            &Metadata {
+                device: spot.device,
+                links: 1,
+                ..metadata
+            },
+            body,
+        );
         // A number that an earlier overlay gave out may stand for another file in this one.
         node.inode.take_if(|inode| *inode >= OVERLAY_INODES);
         self.place_node(&spot, node, metadata.inode)
@@ -163,8 +235,13 @@ impl Fs {
 
     /// Adds to a file that [`Fs::put`] gave the start of.
     pub fn put_more(&mut self, point: &[u8], path: &[u8], bytes: &[u8]) -> Result<()> {
-        let spot = Spot { device: self.overlay_at(point)?, path: path.to_vec() };
-        let Place::Node(id) = self.present_at(&spot)? else { return Err(Error::NotFound) };
+        let spot = Spot {
+            device: self.overlay_at(point)?,
+            path: path.to_vec(),
+        };
+        let Place::Node(id) = self.present_at(&spot)? else {
+            return Err(Error::NotFound);
+        };
         let (size, modified) = (self.nodes[id].usage().bytes, self.nodes[id].modified);
         self.nodes.check_room(bytes.len() as u64, 0)?;
         self.nodes.write(id, size, bytes, modified).map(drop)
@@ -193,15 +270,23 @@ impl Fs {
     }
 
     pub(super) fn clear_spot(&mut self, spot: &Spot) -> Result<()> {
-        if matches!(self.present_at(spot)?, Place::Absent) { Ok(()) } else { self.make_way(spot).map(drop) }
+        if matches!(self.present_at(spot)?, Place::Absent) {
+            Ok(())
+        } else {
+            self.make_way(spot).map(drop)
+        }
     }
 
     /// Gives up whatever `parent` holds under `name`, and leaves `slot` there.
     fn empty_slot(&mut self, parent: Id, name: &[u8], slot: Option<Slot>) {
-        let held = self.nodes[parent].directory().and_then(|directory| directory.entries.get(name).copied());
+        let held = self.nodes[parent]
+            .directory()
+            .and_then(|directory| directory.entries.get(name).copied());
         self.nodes.set_entry(parent, name, slot);
         self.tracker.marked = None;
-        let (Some(Slot::Node(id)), Some(spot)) = (held, self.spot_in(parent, name)) else { return };
+        let (Some(Slot::Node(id)), Some(spot)) = (held, self.spot_in(parent, name)) else {
+            return;
+        };
         self.note_entry_change(parent, id, -1);
         for (spot, id) in self.subtree(spot, id) {
             self.forget_spot(id, &spot);
@@ -217,12 +302,17 @@ impl Fs {
     }
 
     fn place_link(&mut self, spot: &Spot, existing: Vec<u8>) -> Result<()> {
-        let id = self.node_at(&Spot { device: spot.device, path: existing })?;
+        let id = self.node_at(&Spot {
+            device: spot.device,
+            path: existing,
+        })?;
         if self.nodes[id].kind() != Kind::File {
             return Err(Error::NotPermitted);
         }
         self.nodes.edit(id).links += 1;
-        let (parent, name) = self.make_way(spot).inspect_err(|_| self.nodes.edit(id).links -= 1)?;
+        let (parent, name) = self
+            .make_way(spot)
+            .inspect_err(|_| self.nodes.edit(id).links -= 1)?;
         self.fill_slot(parent, name, id);
         Ok(())
     }
@@ -236,20 +326,38 @@ impl Fs {
             kinds => kinds == (Kind::Directory, Kind::Directory),
         };
         if present.filter(stays).is_some() {
-            return self.node_at(spot).and_then(|id| self.overwrite_node(id, node));
+            return self
+                .node_at(spot)
+                .and_then(|id| self.overwrite_node(id, node));
         }
         let (parent, name) = self.make_way(spot)?;
         self.nodes.check_room(node.usage().bytes, 1)?;
         let is_directory = node.kind() == Kind::Directory;
-        let id = self.nodes.insert(Node { links: if is_directory { 2 } else { 1 }, ..node });
+        let id = self.nodes.insert(Node {
+            links: if is_directory { 2 } else { 1 },
+            ..node
+        });
         self.fill_slot(parent, name, id);
-        if is_directory && self.summary(&self.mounted_at_spot(spot)?).is_ok_and(|found| found.kind == Kind::Directory) {
+        if is_directory
+            && self
+                .summary(&self.mounted_at_spot(spot)?)
+                .is_ok_and(|found| found.kind == Kind::Directory)
+        {
             self.show_mounted_directory(spot, id);
         }
         Ok(())
     }
 
-    fn overwrite_node(&mut self, id: Id, Node { mode, modified, body, .. }: Node) -> Result<()> {
+    fn overwrite_node(
+        &mut self,
+        id: Id,
+        Node {
+            mode,
+            modified,
+            body,
+            ..
+        }: Node,
+    ) -> Result<()> {
         let held = self.nodes[id].usage().bytes;
         match body {
             Body::Directory(_) => {}
@@ -272,8 +380,13 @@ impl Fs {
     /// Lets the backend's entries show through a directory that has come back, but for those known to be deleted.
     fn show_mounted_directory(&mut self, spot: &Spot, id: Id) {
         self.nodes.set_lower(id, Some(spot.path.clone()));
-        let inside = spot.below(&self.tracker.differences.all).map(|(inner, _)| &inner.path[spot.path.len() + 1..]);
-        let deleted: Vec<Vec<u8>> = inside.filter(|name| !name.contains(&b'/')).map(Vec::from).collect();
+        let inside = spot
+            .below(&self.tracker.differences.all)
+            .map(|(inner, _)| &inner.path[spot.path.len() + 1..]);
+        let deleted: Vec<Vec<u8>> = inside
+            .filter(|name| !name.contains(&b'/'))
+            .map(Vec::from)
+            .collect();
         for name in deleted {
             self.nodes.set_entry(id, &name, Some(Slot::Deleted));
         }

@@ -36,7 +36,10 @@ pub struct Edits<'a> {
 }
 
 /// Pairs each of some ascending offsets with the number of its line.
-fn numbered(text: &[u8], offsets: impl Iterator<Item = usize>) -> impl Iterator<Item = (usize, usize)> {
+fn numbered(
+    text: &[u8],
+    offsets: impl Iterator<Item = usize>,
+) -> impl Iterator<Item = (usize, usize)> {
     offsets.scan((1, 0), |(line, counted), offset| {
         *line += count_lines(&text[std::mem::replace(counted, offset)..offset]);
         Some((*line, offset))
@@ -46,11 +49,19 @@ fn numbered(text: &[u8], offsets: impl Iterator<Item = usize>) -> impl Iterator<
 fn name_lines(text: &[u8], offsets: impl Iterator<Item = usize>) -> String {
     let mut lines: Vec<usize> = numbered(text, offsets).map(|(line, _)| line).collect();
     lines.dedup();
-    let named: Vec<String> = lines.iter().take(MOST_LINES_NAMED).map(usize::to_string).collect();
+    let named: Vec<String> = lines
+        .iter()
+        .take(MOST_LINES_NAMED)
+        .map(usize::to_string)
+        .collect();
     match lines.len() {
         1 => format!("line {}", named[0]),
         count if count <= MOST_LINES_NAMED => format!("lines {}", named.join(", ")),
-        count => format!("lines {} and {} more", named.join(", "), count - MOST_LINES_NAMED),
+        count => format!(
+            "lines {} and {} more",
+            named.join(", "),
+            count - MOST_LINES_NAMED
+        ),
     }
 }
 
@@ -58,13 +69,26 @@ fn why_missing(text: &[u8], old: &[u8]) -> String {
     let is_visible = |byte: &u8| !byte.is_ascii_whitespace();
     let visible = |text: &[u8]| -> Vec<u8> { text.iter().copied().filter(is_visible).collect() };
     let found = memmem::find(&visible(text), &visible(old)).filter(|_| old.iter().any(is_visible));
-    if let Some(offset) = found.and_then(|index| (0..text.len()).filter(|&at| is_visible(&text[at])).nth(index)) {
-        return format!("; the text at {} differs only in white space", name_lines(text, [offset].into_iter()));
+    if let Some(offset) = found.and_then(|index| {
+        (0..text.len())
+            .filter(|&at| is_visible(&text[at]))
+            .nth(index)
+    }) {
+        return format!(
+            "; the text at {} differs only in white space",
+            name_lines(text, [offset].into_iter())
+        );
     }
-    let first = old.lines().map(<[u8]>::trim_ascii).find(|line| !line.is_empty());
+    let first = old
+        .lines()
+        .map(<[u8]>::trim_ascii)
+        .find(|line| !line.is_empty());
     match first.filter(|first| text.contains_str(first)) {
         Some(first) => {
-            format!("; its first line is at {}, but the rest differs", name_lines(text, text.find_iter(first)))
+            format!(
+                "; its first line is at {}, but the rest differs",
+                name_lines(text, text.find_iter(first))
+            )
         }
         None if !old.is_ascii() && !text.is_utf8() => {
             "; the file is not in UTF-8, so its accents are other bytes".into()
@@ -97,21 +121,37 @@ impl Change {
         // Unless the old text spells out a carriage return, it is matched against the file without them.
         let returns: Vec<usize> = match self.old.contains(&b'\r') {
             true => Vec::new(),
-            false => text.find_iter("\r\n").enumerate().map(|(earlier, at)| at - earlier).collect(),
+            false => text
+                .find_iter("\r\n")
+                .enumerate()
+                .map(|(earlier, at)| at - earlier)
+                .collect(),
         };
-        let plain = if returns.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(text.replace("\r\n", "\n")) };
+        let plain = if returns.is_empty() {
+            Cow::Borrowed(text)
+        } else {
+            Cow::Owned(text.replace("\r\n", "\n"))
+        };
         let mut starts = self.starts(&plain);
         match scope {
             _ if starts.is_empty() => {
-                return Err(format!("the old text was not found{}", why_missing(&plain, &self.old)));
+                return Err(format!(
+                    "the old text was not found{}",
+                    why_missing(&plain, &self.old)
+                ));
             }
             Scope::Only if starts.len() > 1 => {
                 let (count, lines) = (starts.len(), name_lines(&plain, starts.into_iter()));
-                return Err(format!("the old text appears {count} times, at {lines}; add context, or use --all"));
+                return Err(format!(
+                    "the old text appears {count} times, at {lines}; add context, or use --all"
+                ));
             }
             Scope::Lines(lines) => {
                 let numbered = numbered(&plain, starts.into_iter());
-                starts = numbered.filter(|(line, _)| lines.contains(line)).map(|(_, start)| start).collect();
+                starts = numbered
+                    .filter(|(line, _)| lines.contains(line))
+                    .map(|(_, start)| start)
+                    .collect();
             }
             _ => {}
         }
@@ -119,11 +159,19 @@ impl Change {
         let original = |offset: usize| offset + returns.partition_point(|&at| at < offset);
         let span = |start: usize| {
             let end = start + self.old.len();
-            let starts_line = matches!(without_byte_order_mark(&plain[..start]).last(), None | Some(b'\n'));
+            let starts_line = matches!(
+                without_byte_order_mark(&plain[..start]).last(),
+                None | Some(b'\n')
+            );
             let takes_newline = self.removes_lines && starts_line && plain.get(end) == Some(&b'\n');
-            original(start)..original(end + usize::from(takes_newline && !self.old.starts_with(b"\n")))
+            original(start)
+                ..original(end + usize::from(takes_newline && !self.old.starts_with(b"\n")))
         };
-        Ok(Edits { text, change: self, spans: starts.into_iter().map(span).collect() })
+        Ok(Edits {
+            text,
+            change: self,
+            spans: starts.into_iter().map(span).collect(),
+        })
     }
 }
 
@@ -137,14 +185,23 @@ impl Edits<'_> {
         let Change { old, new, .. } = self.change;
         let adapts = new.contains(&b'\n') && !new.contains(&b'\r') && !old.contains(&b'\r');
         let with_returns = new.replace("\n", "\r\n");
-        let (mut result, mut copied, mut line) = (Vec::with_capacity(range.len()), range.start, 0..0);
+        let (mut result, mut copied, mut line) =
+            (Vec::with_capacity(range.len()), range.start, 0..0);
         for span in spans {
             if adapts && span.start >= line.end {
                 line = line_around(self.text, span.start);
             }
-            let newline = if line.end < self.text.len() { line.end } else { line.start.saturating_sub(1) };
+            let newline = if line.end < self.text.len() {
+                line.end
+            } else {
+                line.start.saturating_sub(1)
+            };
             result.extend_from_slice(&self.text[copied..span.start]);
-            result.extend_from_slice(if adapts && self.text[..newline].ends_with(b"\r") { &with_returns } else { new });
+            result.extend_from_slice(if adapts && self.text[..newline].ends_with(b"\r") {
+                &with_returns
+            } else {
+                new
+            });
             copied = span.end;
         }
         result.extend_from_slice(&self.text[copied..range.end]);
@@ -157,19 +214,31 @@ impl Edits<'_> {
 
     /// For each run of changed lines: `PATH:LINE`, then the lines before and after.
     pub fn preview(&self, path: &[u8], out: &mut Vec<u8>) {
-        let end_of_line = |span: &Range<usize>| (line_around(self.text, span.end - 1).end + 1).min(self.text.len());
+        let end_of_line = |span: &Range<usize>| {
+            (line_around(self.text, span.end - 1).end + 1).min(self.text.len())
+        };
         let (mut rest, mut line, mut counted) = (&self.spans[..], 1, 0);
         while let Some(first) = rest.first() {
             let mut range = line_around(self.text, first.start).start..end_of_line(first);
             let mut count = 1;
             while let Some(next) = rest.get(count).filter(|next| next.start < range.end) {
-                range.end = if next.end > range.end { end_of_line(next) } else { range.end };
+                range.end = if next.end > range.end {
+                    end_of_line(next)
+                } else {
+                    range.end
+                };
                 count += 1;
             }
-            line += count_lines(&self.text[std::mem::replace(&mut counted, range.start)..range.start]);
+            line +=
+                count_lines(&self.text[std::mem::replace(&mut counted, range.start)..range.start]);
             out.extend([path, format!(":{line}\n").as_bytes()].concat());
-            for (sign, lines) in [(b"- ", &self.text[range.clone()]), (b"+ ", &self.rewrite(range, &rest[..count]))] {
-                without_byte_order_mark(lines).lines().for_each(|line| out.extend([sign, line, b"\n"].concat()));
+            for (sign, lines) in [
+                (b"- ", &self.text[range.clone()]),
+                (b"+ ", &self.rewrite(range, &rest[..count])),
+            ] {
+                without_byte_order_mark(lines)
+                    .lines()
+                    .for_each(|line| out.extend([sign, line, b"\n"].concat()));
             }
             rest = &rest[count..];
         }

@@ -34,11 +34,15 @@ struct Target {
 /// The texts may well start with a dash, so a flag after them counts only where it cannot be one of them.
 fn read_arguments(call: &Call) -> Outcome<Arguments> {
     let mut arguments = call.options(HELP, Order::OptionsFirst)?;
-    let names_file =
-        arguments.operands.first().is_some_and(|first| call.os.stat(first).is_ok_and(|file| !file.is_dir()));
+    let names_file = arguments
+        .operands
+        .first()
+        .is_some_and(|first| call.os.stat(first).is_ok_and(|file| !file.is_dir()));
     while let [before @ .., last] = &arguments.operands[..] {
-        let could_be_text = before.len() < 1 + usize::from(!names_file) || (names_file && before.len() == 2);
-        let trailing = Arguments::parse(HELP, Order::Anywhere, std::slice::from_ref(last)).unwrap_or_default();
+        let could_be_text =
+            before.len() < 1 + usize::from(!names_file) || (names_file && before.len() == 2);
+        let trailing =
+            Arguments::parse(HELP, Order::Anywhere, std::slice::from_ref(last)).unwrap_or_default();
         if could_be_text || trailing.flags.is_empty() {
             break;
         }
@@ -55,19 +59,35 @@ fn split_match(os: &dyn Os, line: &[u8]) -> Outcome<(Vec<u8>, Option<usize>)> {
         return Ok((line.to_vec(), None));
     }
     let mut readings = line.find_iter(":").filter_map(|colon| {
-        let number = line[colon + 1..].split_once_str(":")?.0.to_str().ok()?.parse().ok()?;
+        let number = line[colon + 1..]
+            .split_once_str(":")?
+            .0
+            .to_str()
+            .ok()?
+            .parse()
+            .ok()?;
         is_file(&line[..colon]).then(|| (line[..colon].to_vec(), Some(number)))
     });
     match (readings.next(), readings.next()) {
         (Some(only), None) => Ok(only),
-        (Some(_), Some(_)) => Err(failure(format!("'{}' fits two files; pipe from search directly", line.as_bstr()))),
-        _ => Err(failure(format!("'{:.200}' is neither a file nor path:line:text", line.to_str_lossy()))),
+        (Some(_), Some(_)) => Err(failure(format!(
+            "'{}' fits two files; pipe from search directly",
+            line.as_bstr()
+        ))),
+        _ => Err(failure(format!(
+            "'{:.200}' is neither a file nor path:line:text",
+            line.to_str_lossy()
+        ))),
     }
 }
 
 async fn read_targets(call: &Call) -> Outcome<Vec<Target>> {
     let mut input = Input::open(call).await?;
-    let columns = if input.is_typed() { Some((input.require(b"path").await?, input.position(b"line"))) } else { None };
+    let columns = if input.is_typed() {
+        Some((input.require(b"path").await?, input.position(b"line")))
+    } else {
+        None
+    };
     let is_match = input.position(b"match");
     let (mut targets, mut known) = (Vec::<Target>::new(), HashMap::new());
     while let Some(row) = input.next().await? {
@@ -75,8 +95,17 @@ async fn read_targets(call: &Call) -> Outcome<Vec<Target>> {
             None if row[0].text().is_empty() => continue,
             None => split_match(&*call.os, row[0].text())?,
             Some((path, line)) => {
-                let number = |cell: &Value| cell.text().to_str().ok().and_then(|text| text.parse().ok()).unwrap_or(0);
-                (row[path].text().to_vec(), line.map(|line| number(&row[line])))
+                let number = |cell: &Value| {
+                    cell.text()
+                        .to_str()
+                        .ok()
+                        .and_then(|text| text.parse().ok())
+                        .unwrap_or(0)
+                };
+                (
+                    row[path].text().to_vec(),
+                    line.map(|line| number(&row[line])),
+                )
             }
         };
         if is_match.is_some_and(|column| row[column] == Value::boolean(false)) {
@@ -85,10 +114,15 @@ async fn read_targets(call: &Call) -> Outcome<Vec<Target>> {
         let index = match targets.last() {
             Some(last) if last.path == path => targets.len() - 1,
             // One file under two names must be edited once.
-            _ => *known.entry(call.os.real_path(&path).map_err(at(&path))?).or_insert_with(|| {
-                targets.push(Target { path, lines: Some(BTreeSet::new()) });
-                targets.len() - 1
-            }),
+            _ => *known
+                .entry(call.os.real_path(&path).map_err(at(&path))?)
+                .or_insert_with(|| {
+                    targets.push(Target {
+                        path,
+                        lines: Some(BTreeSet::new()),
+                    });
+                    targets.len() - 1
+                }),
         };
         match (&mut targets[index].lines, line) {
             (Some(lines), Some(line)) => _ = lines.insert(line),
@@ -128,7 +162,9 @@ fn digest(bytes: &[u8]) -> u64 {
 fn decode(bytes: Vec<u8>) -> Result<Vec<u8>, &'static str> {
     match Utf16::of(&bytes) {
         Some(order) => order.decode(&bytes).ok_or("its UTF-16 is damaged"),
-        None if looks_wide(&bytes) => Err("it is in UTF-32, or UTF-16 with no byte-order mark; convert it with iconv"),
+        None if looks_wide(&bytes) => {
+            Err("it is in UTF-32, or UTF-16 with no byte-order mark; convert it with iconv")
+        }
         None => Ok(bytes),
     }
 }
@@ -149,24 +185,42 @@ impl Job<'_> {
 
     async fn draft(&self, Target { path, lines }: &Target, bytes: Vec<u8>) -> Outcome<Draft> {
         let refusal = |reason: &str| failure(format!("{}: {reason}", path.as_bstr()));
-        let (mut draft, encoding) = (Draft { base: digest(&bytes), ..Draft::default() }, Utf16::of(&bytes));
+        let (mut draft, encoding) = (
+            Draft {
+                base: digest(&bytes),
+                ..Draft::default()
+            },
+            Utf16::of(&bytes),
+        );
         let mut text = decode(bytes).map_err(refusal)?;
-        let spells_returns =
-            self.changes.iter().any(|change| change.old.contains(&b'\r') || change.new.contains(&b'\r'));
+        let spells_returns = self
+            .changes
+            .iter()
+            .any(|change| change.old.contains(&b'\r') || change.new.contains(&b'\r'));
         let swaps_returns = !spells_returns && has_only_returns(&text) && !text.contains(&0);
         if swaps_returns {
             text = text.replace("\r", "\n");
         }
-        let every = if self.replaces_all { Scope::All } else { Scope::Only };
+        let every = if self.replaces_all {
+            Scope::All
+        } else {
+            Scope::Only
+        };
         for (index, change) in self.changes.iter().enumerate() {
-            let block = if change.is_block { format!("block {}: ", index + 1) } else { String::new() };
+            let block = if change.is_block {
+                format!("block {}: ", index + 1)
+            } else {
+                String::new()
+            };
             let edits = match change.locate(&text, lines.as_ref().map_or(every, Scope::Lines)) {
                 Ok(edits) => edits,
                 Err(_) if self.is_fed => break,
                 Err(reason) => return Err(refusal(&(block + &reason))),
             };
             if edits.count() > 0 && mixes_encodings(&text, change) {
-                return Err(refusal("the file is not in UTF-8, as the new text is; convert either with iconv"));
+                return Err(refusal(
+                    "the file is not in UTF-8, as the new text is; convert either with iconv",
+                ));
             }
             if self.previews {
                 edits.preview(path, &mut draft.preview);
@@ -178,11 +232,16 @@ impl Job<'_> {
             text = text.replace("\n", "\r");
         }
         if let Some(order) = encoding {
-            text = order.encode(&text).ok_or_else(|| refusal("the file is in UTF-16, and the texts are not UTF-8"))?;
+            text = order
+                .encode(&text)
+                .ok_or_else(|| refusal("the file is in UTF-16, and the texts are not UTF-8"))?;
         }
         if draft.count > 0 && !self.previews {
             let mut file = Staged::begin(&self.call.os, path).await.map_err(at(path))?;
-            file.write(&text).await.and_then(|()| file.seal()).map_err(at(path))?;
+            file.write(&text)
+                .await
+                .and_then(|()| file.seal())
+                .map_err(at(path))?;
             draft.staged = Some(file);
         }
         Ok(draft)
@@ -191,7 +250,9 @@ impl Job<'_> {
     /// Starts again from what the file holds now, if another command has changed it since the draft was made.
     async fn commit(&self, target: &Target, draft: &mut Draft, signals: &Deferred) -> Outcome<()> {
         let path = &target.path;
-        let _turn = Turn::take(&self.call.os, path, OpenOptions::READ, signals).await.map_err(at(path))?;
+        let _turn = Turn::take(&self.call.os, path, OpenOptions::READ, signals)
+            .await
+            .map_err(at(path))?;
         let current = self.read(path).await?;
         if digest(&current) != draft.base {
             *draft = self.draft(target, current).await?;
@@ -211,7 +272,11 @@ impl Job<'_> {
             signals.check()?;
         }
         signals.finish_regardless();
-        for (target, draft) in targets.iter().zip(&mut drafts).filter(|(_, draft)| draft.staged.is_some()) {
+        for (target, draft) in targets
+            .iter()
+            .zip(&mut drafts)
+            .filter(|(_, draft)| draft.staged.is_some())
+        {
             self.commit(target, draft, signals).await?;
         }
         Ok(drafts)
@@ -220,16 +285,26 @@ impl Job<'_> {
 
 async fn read_blocks(call: &Call) -> Outcome<Vec<Change>> {
     let input = decode(Reader::new(&call.os, STDIN).read_all().await?);
-    blocks::parse(&input.map_err(|reason| misuse(format!("standard input: {reason}")))?).map_err(misuse)
+    blocks::parse(&input.map_err(|reason| misuse(format!("standard input: {reason}")))?)
+        .map_err(misuse)
 }
 
 pub async fn run(call: &Call) -> Outcome {
     let arguments = read_arguments(call)?;
     let change = |old: &[u8], new: &[u8]| match old {
         [] => Err(misuse("the old text is empty")),
-        _ => Ok(vec![Change { old: old.into(), new: new.into(), ..Change::default() }]),
+        _ => Ok(vec![Change {
+            old: old.into(),
+            new: new.into(),
+            ..Change::default()
+        }]),
     };
-    let whole = |path: &[u8]| vec![Target { path: path.into(), lines: None }];
+    let whole = |path: &[u8]| {
+        vec![Target {
+            path: path.into(),
+            lines: None,
+        }]
+    };
     let has_input = !call.os.is_terminal(STDIN);
     let (changes, targets) = match &arguments.operands[..] {
         [path, old, new] => (change(old, new)?, whole(path)),
@@ -238,11 +313,20 @@ pub async fn run(call: &Call) -> Outcome {
         _ => return Err(usage(HELP)),
     };
     if targets.is_empty() {
-        return Err(failure("standard input lists no matches (to edit one file: replace FILE OLD NEW)"));
+        return Err(failure(
+            "standard input lists no matches (to edit one file: replace FILE OLD NEW)",
+        ));
     }
     let (is_fed, previews) = (arguments.operands.len() == 2, arguments.has("-n"));
-    let job = Job { call, changes, is_fed, replaces_all: is_fed || arguments.has("-a"), previews };
-    let drafts = Deferred::around(&call.os, async |signals| job.apply(&targets, signals).await).await?;
+    let job = Job {
+        call,
+        changes,
+        is_fed,
+        replaces_all: is_fed || arguments.has("-a"),
+        previews,
+    };
+    let drafts =
+        Deferred::around(&call.os, async |signals| job.apply(&targets, signals).await).await?;
     if drafts.iter().all(|draft| draft.count == 0) {
         return Err(failure("the old text is in none of the matches"));
     }

@@ -6,7 +6,13 @@ use std::future::poll_fn;
 use std::rc::Rc;
 use tellin_os::{Disposition, Errno, Fd, Os, Result, Signal};
 
-const DEADLY: [Signal; 5] = [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM, Signal::XFSZ];
+const DEADLY: [Signal; 5] = [
+    Signal::HUP,
+    Signal::INT,
+    Signal::QUIT,
+    Signal::TERM,
+    Signal::XFSZ,
+];
 
 /// Nothing may wait long without [`Deferred::check`] or [`Deferred::read`].
 pub struct Deferred {
@@ -17,7 +23,10 @@ pub struct Deferred {
 
 impl Deferred {
     /// Runs `edit`, and then dies of any signal that came meanwhile.
-    pub async fn around<T>(os: &Rc<dyn Os>, edit: impl AsyncFnOnce(&Self) -> Outcome<T>) -> Outcome<T> {
+    pub async fn around<T>(
+        os: &Rc<dyn Os>,
+        edit: impl AsyncFnOnce(&Self) -> Outcome<T>,
+    ) -> Outcome<T> {
         let mut before = Vec::new();
         for signal in DEADLY {
             match os.set_disposition(signal, Disposition::Catch)? {
@@ -25,7 +34,11 @@ impl Deferred {
                 disposition => before.push((signal, disposition)),
             }
         }
-        let signals = Self { os: os.clone(), arrived: Cell::new(None), must_finish: Cell::new(false) };
+        let signals = Self {
+            os: os.clone(),
+            arrived: Cell::new(None),
+            must_finish: Cell::new(false),
+        };
         let outcome = edit(&signals).await;
         for (signal, disposition) in before {
             os.set_disposition(signal, disposition)?;
@@ -38,7 +51,11 @@ impl Deferred {
 
     fn arrival(&self) -> Option<Signal> {
         while let Some(signal) = self.os.take_signal() {
-            self.arrived.set(self.arrived.get().or(DEADLY.contains(&signal).then_some(signal)));
+            self.arrived.set(
+                self.arrived
+                    .get()
+                    .or(DEADLY.contains(&signal).then_some(signal)),
+            );
         }
         self.arrived.get()
     }
@@ -50,7 +67,11 @@ impl Deferred {
 
     /// Fails once a signal has come.
     pub fn check(&self) -> Result<()> {
-        if self.arrival().is_some() && !self.must_finish.get() { Err(Errno::Interrupted) } else { Ok(()) }
+        if self.arrival().is_some() && !self.must_finish.get() {
+            Err(Errno::Interrupted)
+        } else {
+            Ok(())
+        }
     }
 
     pub async fn read(&self, fd: Fd, buffer: &mut [u8]) -> Result<usize> {

@@ -23,8 +23,14 @@ pub struct Staged {
 fn follow_links(os: &dyn Os, path: &[u8]) -> Result<Vec<u8>> {
     let mut path = path.to_vec();
     for _ in 0..MOST_LINKS {
-        let Ok(target) = os.read_link(&path) else { return Ok(path) };
-        path = if target.starts_with(b"/") { target } else { [folder_of(&path), &target].concat() };
+        let Ok(target) = os.read_link(&path) else {
+            return Ok(path);
+        };
+        path = if target.starts_with(b"/") {
+            target
+        } else {
+            [folder_of(&path), &target].concat()
+        };
     }
     Err(Errno::Loop)
 }
@@ -34,7 +40,9 @@ async fn copy(os: &dyn Os, from: Fd, part: Range<u64>, to: Fd) -> Result<()> {
     os.seek(from, SeekFrom::Start(part.start))?;
     let (mut buffer, mut left) = (vec![0; BLOCK], part.end.saturating_sub(part.start));
     while left > 0 {
-        let count = os.read(from, &mut buffer[..left.min(BLOCK as u64) as usize]).await?;
+        let count = os
+            .read(from, &mut buffer[..left.min(BLOCK as u64) as usize])
+            .await?;
         if count == 0 {
             return Err(Errno::Other("the temporary file was cut short"));
         }
@@ -46,7 +54,9 @@ async fn copy(os: &dyn Os, from: Fd, part: Range<u64>, to: Fd) -> Result<()> {
 
 /// Keeps what was `added` to a file of `old_size` only if all of it has reached the disk.
 pub fn settle_addition(os: &dyn Os, fd: Fd, old_size: u64, added: Result<()>) -> Result<()> {
-    added.and_then(|()| os.sync(fd)).inspect_err(|_| _ = os.truncate(fd, old_size))
+    added
+        .and_then(|()| os.sync(fd))
+        .inspect_err(|_| _ = os.truncate(fd, old_size))
 }
 
 impl Staged {
@@ -61,16 +71,31 @@ impl Staged {
         let target = follow_links(&**os, path)?;
         let mut random = [0; 8];
         os.fill_random(&mut random);
-        let temporary =
-            [folder_of(&target), format!(".tellin-{:016x}", u64::from_ne_bytes(random)).as_bytes()].concat();
-        let options = OpenOptions::CREATE_NEW.with_mode(if existing.is_some() { 0o600 } else { 0o666 });
+        let temporary = [
+            folder_of(&target),
+            format!(".tellin-{:016x}", u64::from_ne_bytes(random)).as_bytes(),
+        ]
+        .concat();
+        let options =
+            OpenOptions::CREATE_NEW.with_mode(if existing.is_some() { 0o600 } else { 0o666 });
         let fd = os.open(&temporary, options).await?;
-        let mut staged =
-            Self { os: os.clone(), fd: Some(fd), target, temporary: Some(temporary.clone()), in_place: false };
+        let mut staged = Self {
+            os: os.clone(),
+            fd: Some(fd),
+            target,
+            temporary: Some(temporary.clone()),
+            in_place: false,
+        };
         if let Some(existing) = existing {
-            let _ = os.chown(&temporary, Some(existing.uid), Some(existing.gid), Links::Keep);
+            let _ = os.chown(
+                &temporary,
+                Some(existing.uid),
+                Some(existing.gid),
+                Links::Keep,
+            );
             let made = os.fstat(fd)?;
-            staged.in_place = existing.links > 1 || (made.uid, made.gid) != (existing.uid, existing.gid);
+            staged.in_place =
+                existing.links > 1 || (made.uid, made.gid) != (existing.uid, existing.gid);
             if !staged.in_place {
                 os.chmod(&temporary, existing.mode)?;
             }
@@ -79,19 +104,29 @@ impl Staged {
     }
 
     pub async fn write(&self, bytes: &[u8]) -> Result<()> {
-        self.os.write_all(self.fd.ok_or(Errno::BadDescriptor)?, bytes).await
+        self.os
+            .write_all(self.fd.ok_or(Errno::BadDescriptor)?, bytes)
+            .await
     }
 
     /// Ends the writing, which is when a full disk may first show.
     pub fn seal(&mut self) -> Result<()> {
-        let Some(fd) = self.fd.take() else { return Ok(()) };
+        let Some(fd) = self.fd.take() else {
+            return Ok(());
+        };
         self.os.sync(fd).and(self.os.close(fd))
     }
 
     /// Opens what was written, and gives its size.
     async fn reopen(&mut self) -> Result<(Fd, u64)> {
         self.seal()?;
-        let fd = self.os.open(self.temporary.as_ref().ok_or(Errno::NotFound)?, OpenOptions::READ).await?;
+        let fd = self
+            .os
+            .open(
+                self.temporary.as_ref().ok_or(Errno::NotFound)?,
+                OpenOptions::READ,
+            )
+            .await?;
         self.fd = Some(fd);
         Ok((fd, self.os.fstat(fd)?.size))
     }
@@ -108,7 +143,10 @@ impl Staged {
             return self.overwrite(fd).await.and(self.os.close(fd));
         }
         self.seal()?;
-        self.os.rename(self.temporary.as_ref().ok_or(Errno::NotFound)?, &self.target)?;
+        self.os.rename(
+            self.temporary.as_ref().ok_or(Errno::NotFound)?,
+            &self.target,
+        )?;
         self.temporary = None;
         Ok(())
     }
@@ -118,12 +156,23 @@ impl Staged {
         let (from, new_size) = self.reopen().await?;
         let os = &*self.os;
         let old_size = os.seek(to, SeekFrom::End(0))?;
-        settle_addition(os, to, old_size, copy(os, from, old_size..new_size, to).await)?;
+        settle_addition(
+            os,
+            to,
+            old_size,
+            copy(os, from, old_size..new_size, to).await,
+        )?;
         os.seek(to, SeekFrom::Start(0))?;
         let copied = copy(os, from, 0..old_size.min(new_size), to).await;
-        if copied.and_then(|()| os.truncate(to, new_size)).and_then(|()| os.sync(to)).is_err() {
+        if copied
+            .and_then(|()| os.truncate(to, new_size))
+            .and_then(|()| os.sync(to))
+            .is_err()
+        {
             self.temporary = None;
-            return Err(Errno::Other("it was only partly written; its new contents are in .tellin-* beside it"));
+            return Err(Errno::Other(
+                "it was only partly written; its new contents are in .tellin-* beside it",
+            ));
         }
         Ok(())
     }

@@ -16,9 +16,17 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub async fn take(os: &Rc<dyn Os>, path: &[u8], options: OpenOptions, signals: &Deferred) -> Result<Self> {
+    pub async fn take(
+        os: &Rc<dyn Os>,
+        path: &[u8],
+        options: OpenOptions,
+        signals: &Deferred,
+    ) -> Result<Self> {
         let version = |file: Metadata| (file.inode, file.size, file.modified);
-        let mut turn = Self { os: os.clone(), fd: os.open(path, options).await? };
+        let mut turn = Self {
+            os: os.clone(),
+            fd: os.open(path, options).await?,
+        };
         let (mut seen, mut since) = (None, os.monotonic());
         loop {
             signals.check()?;
@@ -30,7 +38,10 @@ impl Turn {
             }
             if !current.is_same_file(&os.fstat(turn.fd)?) {
                 // The one before has renamed a new file over it.
-                turn = Self { os: os.clone(), fd: os.open(path, options).await? };
+                turn = Self {
+                    os: os.clone(),
+                    fd: os.open(path, options).await?,
+                };
             } else if !is_held {
                 return Ok(turn);
             }

@@ -44,12 +44,16 @@ async fn stage(call: &Call, path: &[u8], input: &Reader, signals: &Deferred) -> 
 /// The input in the encoding of the file that it is added to.
 async fn matching_text<'a>(call: &Call, path: &[u8], input: &'a Reader) -> Result<Cow<'a, [u8]>> {
     let text = input.buffered();
-    let Ok(mut file) = Reader::open(&call.os, path).await else { return Ok(text.into()) };
+    let Ok(mut file) = Reader::open(&call.os, path).await else {
+        return Ok(text.into());
+    };
     match Utf16::of(file.fill_to(4).await?).filter(|_| !text.contains(&0)) {
         None => Ok(text.into()),
         Some(order) => match order.encode(text).filter(|_| input.ended()) {
             Some(encoded) => Ok(encoded.into()),
-            None => Err(Errno::Other("the file is in UTF-16; convert the input with iconv")),
+            None => Err(Errno::Other(
+                "the file is in UTF-16; convert the input with iconv",
+            )),
         },
     }
 }
@@ -57,7 +61,11 @@ async fn matching_text<'a>(call: &Call, path: &[u8], input: &'a Reader) -> Resul
 /// The old bytes are never rewritten, so what others append meanwhile is kept.
 async fn append(call: &Call, path: &[u8], input: &Reader, signals: &Deferred) -> Result<()> {
     let text = matching_text(call, path, input).await?;
-    let staged = if input.ended() { None } else { Some(stage(call, path, input, signals).await?) };
+    let staged = if input.ended() {
+        None
+    } else {
+        Some(stage(call, path, input, signals).await?)
+    };
     let turn = Turn::take(&call.os, path, OpenOptions::APPEND, signals).await?;
     let old_size = call.os.fstat(turn.fd)?.size;
     let added = match staged {
@@ -79,11 +87,19 @@ async fn overwrite(call: &Call, path: &[u8], input: &Reader, signals: &Deferred)
 
 pub async fn run(call: &Call) -> Outcome {
     let options = call.options(HELP, Order::Anywhere)?;
-    let [path] = &options.operands[..] else { return Err(usage(HELP)) };
+    let [path] = &options.operands[..] else {
+        return Err(usage(HELP));
+    };
     // Checked first, so that the temporary file cannot take the place of a closed standard input.
     call.os.fstat(STDIN).map_err(at(path))?;
     let mut input = Reader::new(&call.os, STDIN);
-    if input.fill_to(READ_AHEAD).await.map_err(at(path))?.is_empty() && !call.is_given_input {
+    if input
+        .fill_to(READ_AHEAD)
+        .await
+        .map_err(at(path))?
+        .is_empty()
+        && !call.is_given_input
+    {
         let path = path.as_bstr();
         return Err(failure(format!(
             "{path}: nothing is piped or redirected to it; for an empty file, add < /dev/null"
@@ -93,7 +109,10 @@ pub async fn run(call: &Call) -> Outcome {
         make_parents(&*call.os, path, 0o777).map_err(at(path))?;
     }
     if call.os.stat(path).is_ok_and(|found| !found.is_file()) {
-        return write_directly(&*call.os, path, input).await.map(|()| 0).map_err(at(path));
+        return write_directly(&*call.os, path, input)
+            .await
+            .map(|()| 0)
+            .map_err(at(path));
     }
     let write = async |signals: &Deferred| {
         let written = match options.has("-a") {

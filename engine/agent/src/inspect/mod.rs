@@ -15,7 +15,10 @@ struct Anticipating<'a> {
 
 impl<'a> Anticipating<'a> {
     fn new(shell: &'a Shell, script: &[u8]) -> Self {
-        Self { shell, extglob: shell.extglob() || memchr::memmem::find(script, b"extglob").is_some() }
+        Self {
+            shell,
+            extglob: shell.extglob() || memchr::memmem::find(script, b"extglob").is_some(),
+        }
     }
 }
 

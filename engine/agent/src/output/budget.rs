@@ -14,7 +14,10 @@ pub struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { lines: 400, bytes: 0 }
+        Self {
+            lines: 400,
+            bytes: 0,
+        }
     }
 }
 
@@ -24,13 +27,14 @@ impl Budget {
     /// Applies the settings among the environment's variables. The error names one that is not a number.
     pub fn configured(self, variable: impl Fn(&str) -> Option<Vec<u8>>) -> Result<Self, String> {
         let setting = |names: &[&str], default| {
-            let set = names.iter().find_map(|name| Some((name, variable(name).filter(|value| !value.is_empty())?)));
+            let set = names
+                .iter()
+                .find_map(|name| Some((name, variable(name).filter(|value| !value.is_empty())?)));
             set.map_or(Ok(default), |(name, value)| {
                 let value = String::from_utf8_lossy(&value);
-                value
-                    .trim()
-                    .parse()
-                    .map_err(|_| format!("{name} must be a whole number (0 for no limit), not {value:?}"))
+                value.trim().parse().map_err(|_| {
+                    format!("{name} must be a whole number (0 for no limit), not {value:?}")
+                })
             })
         };
         Ok(Self {
@@ -42,15 +46,27 @@ impl Budget {
 
 fn count_characters(bytes: &[u8]) -> usize {
     // Sums of bytes vectorise far better than sums of words.
-    let count = |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(starts_character(byte))).sum::<u8>();
-    bytes.chunks(192).map(|chunk| usize::from(count(chunk))).sum()
+    let count = |chunk: &[u8]| {
+        chunk
+            .iter()
+            .map(|&byte| u8::from(starts_character(byte)))
+            .sum::<u8>()
+    };
+    bytes
+        .chunks(192)
+        .map(|chunk| usize::from(count(chunk)))
+        .sum()
 }
 
 /// Where the last `count` lines start. An unfinished line counts as one.
 fn start_of_last_lines(bytes: &[u8], count: usize) -> usize {
-    let Some(earlier) = count.checked_sub(1) else { return bytes.len() };
+    let Some(earlier) = count.checked_sub(1) else {
+        return bytes.len();
+    };
     let body = bytes.strip_suffix(b"\n").unwrap_or(bytes);
-    memrchr_iter(b'\n', body).nth(earlier).map_or(0, |at| at + 1)
+    memrchr_iter(b'\n', body)
+        .nth(earlier)
+        .map_or(0, |at| at + 1)
 }
 
 /// The line that is being read.
@@ -121,11 +137,19 @@ impl Trimmer {
     }
 
     fn line_limit(&self) -> usize {
-        if self.budget.lines == 0 { usize::MAX } else { self.budget.lines }
+        if self.budget.lines == 0 {
+            usize::MAX
+        } else {
+            self.budget.lines
+        }
     }
 
     fn byte_limit(&self) -> usize {
-        if self.budget.bytes == 0 { usize::MAX } else { self.budget.bytes }
+        if self.budget.bytes == 0 {
+            usize::MAX
+        } else {
+            self.budget.bytes
+        }
     }
 
     /// Appends to `shown` whatever belongs to the head.
@@ -139,7 +163,8 @@ impl Trimmer {
                 bytes = self.skip_middle(bytes);
                 skipped = true;
             }
-            let (piece, rest) = memchr(b'\n', bytes).map_or((bytes, None), |at| (&bytes[..at], Some(&bytes[at + 1..])));
+            let (piece, rest) = memchr(b'\n', bytes)
+                .map_or((bytes, None), |at| (&bytes[..at], Some(&bytes[at + 1..])));
             let admitted = self.line.admit(piece);
             self.keep(admitted, shown);
             let Some(rest) = rest else { break };
@@ -147,7 +172,11 @@ impl Trimmer {
             self.keep(b"\n", shown);
             bytes = rest;
         }
-        if self.tail.as_ref().is_some_and(|tail| tail.len() > self.tail_slack) {
+        if self
+            .tail
+            .as_ref()
+            .is_some_and(|tail| tail.len() > self.tail_slack)
+        {
             self.cut_tail();
         }
     }
@@ -173,7 +202,10 @@ impl Trimmer {
     fn end_line(&mut self, shown: &mut Vec<u8>) {
         if let Some(excess) = std::mem::take(&mut self.line).excess {
             self.shortened = true;
-            self.keep(format!(" [{} more characters]", excess.max(1)).as_bytes(), shown);
+            self.keep(
+                format!(" [{} more characters]", excess.max(1)).as_bytes(),
+                shown,
+            );
         }
     }
 
@@ -190,7 +222,10 @@ impl Trimmer {
         } else if self.head_ends_line && self.head_lines > 0 {
             0
         } else {
-            piece[..=room].iter().rposition(|&byte| starts_character(byte)).unwrap_or(0)
+            piece[..=room]
+                .iter()
+                .rposition(|&byte| starts_character(byte))
+                .unwrap_or(0)
         };
         let (head, rest) = piece.split_at(end);
         if !head.is_empty() {
@@ -205,13 +240,21 @@ impl Trimmer {
     }
 
     fn cut_tail(&mut self) {
-        let Some(mut tail) = self.tail.take() else { return };
+        let Some(mut tail) = self.tail.take() else {
+            return;
+        };
         // A head of one line leaves no line for the tail, but the unfinished one has yet to be counted.
         let mut start = start_of_last_lines(&tail, (self.line_limit() - self.head_lines).max(1));
-        let earliest = tail.len().saturating_sub(self.byte_limit().saturating_sub(self.head_bytes).max(1));
+        let earliest = tail
+            .len()
+            .saturating_sub(self.byte_limit().saturating_sub(self.head_bytes).max(1));
         if start < earliest {
             let next_line = memchr(b'\n', &tail[earliest - 1..tail.len() - 1]);
-            let next_character = || tail[earliest..].iter().position(|&byte| starts_character(byte));
+            let next_character = || {
+                tail[earliest..]
+                    .iter()
+                    .position(|&byte| starts_character(byte))
+            };
             start = earliest + next_line.or_else(next_character).unwrap_or(0);
         }
         self.omit(&tail[..start]);
@@ -254,7 +297,9 @@ mod tests {
 
     fn trim(budget: Budget, input: &[u8], chunk: usize) -> String {
         let (mut trimmer, mut shown) = (Trimmer::new(budget), Vec::new());
-        input.chunks(chunk).for_each(|chunk| trimmer.push(chunk, &mut shown));
+        input
+            .chunks(chunk)
+            .for_each(|chunk| trimmer.push(chunk, &mut shown));
         trimmer.finish("tellin", &mut shown);
         String::from_utf8(shown).unwrap()
     }
@@ -270,12 +315,22 @@ mod tests {
                 let expected = match total <= lines {
                     true => numbers(1..=total),
                     false => {
-                        let (head, tail) = (numbers(1..=lines.div_ceil(2)), numbers(total - lines / 2 + 1..=total));
+                        let (head, tail) = (
+                            numbers(1..=lines.div_ceil(2)),
+                            numbers(total - lines / 2 + 1..=total),
+                        );
                         format!("{head}[tellin: {} lines omitted]\n{tail}", total - lines)
                     }
                 };
                 for chunk in [1, 7, 1000, 1 << 16] {
-                    assert_eq!(trim(Budget { lines, bytes: 0 }, numbers(1..=total).as_bytes(), chunk), expected);
+                    assert_eq!(
+                        trim(
+                            Budget { lines, bytes: 0 },
+                            numbers(1..=total).as_bytes(),
+                            chunk
+                        ),
+                        expected
+                    );
                 }
             }
         }
@@ -284,7 +339,10 @@ mod tests {
     #[test]
     fn an_unfinished_last_line_counts() {
         assert_eq!(trim(Budget { lines: 2, bytes: 0 }, b"a\nb", 1), "a\nb");
-        assert_eq!(trim(Budget { lines: 2, bytes: 0 }, b"a\nb\nc", 9), "a\n[tellin: 1 lines omitted]\nc\n");
+        assert_eq!(
+            trim(Budget { lines: 2, bytes: 0 }, b"a\nb\nc", 9),
+            "a\n[tellin: 1 lines omitted]\nc\n"
+        );
     }
 
     #[test]
@@ -302,9 +360,18 @@ mod tests {
 
     #[test]
     fn the_byte_budget_keeps_both_ends() {
-        let budget = Budget { lines: 0, bytes: 12 };
+        let budget = Budget {
+            lines: 0,
+            bytes: 12,
+        };
         assert_eq!(trim(budget, numbers(1..=6).as_bytes(), 64), numbers(1..=6));
-        assert_eq!(trim(budget, numbers(1..=99).as_bytes(), 64), "1\n2\n3\n[tellin: 94 lines omitted]\n98\n99\n");
-        assert_eq!(trim(budget, "a€€€€€€€z".as_bytes(), 64), "a€\n[tellin: 12 bytes omitted]\n€€z\n");
+        assert_eq!(
+            trim(budget, numbers(1..=99).as_bytes(), 64),
+            "1\n2\n3\n[tellin: 94 lines omitted]\n98\n99\n"
+        );
+        assert_eq!(
+            trim(budget, "a€€€€€€€z".as_bytes(), 64),
+            "a€\n[tellin: 12 bytes omitted]\n€€z\n"
+        );
     }
 }

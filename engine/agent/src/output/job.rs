@@ -15,7 +15,10 @@ const LONGEST_WAIT: Duration = Duration::from_millis(100);
 /// Makes the log, and starts a process that keeps it within the size limit. Returns its descriptor and path.
 pub async fn create(os: &Rc<dyn Os>, folder: &LogFolder) -> Result<(Fd, Vec<u8>)> {
     let (fd, path) = folder.create_file("job")?;
-    let notice = format!("\n[{}: output omitted here, to leave room on the disk]\n", folder.name());
+    let notice = format!(
+        "\n[{}: output omitted here, to leave room on the disk]\n",
+        folder.name()
+    );
     let needs_keeper = !os.bound_log(fd, notice.as_bytes());
     // The lock lasts until every copy of the job's descriptor is closed.
     if needs_keeper && os.try_lock(fd, Lock::Shared).is_ok() {
@@ -23,9 +26,12 @@ pub async fn create(os: &Rc<dyn Os>, folder: &LogFolder) -> Result<(Fd, Vec<u8>)
         // Through a process that ends at once, so that the keeper is no child for the script to wait for.
         let middle = os.fork(Box::new(move |os| {
             let open = os.read_dir(b"/dev/fd").unwrap_or_default();
-            open.iter().filter_map(|fd| str::from_utf8(&fd.name).ok()?.parse().ok()).for_each(|fd| _ = os.close(fd));
-            let keeper =
-                os.fork(Box::new(move |os| Box::pin(async move { keep(&*os, name, &path).await.map_or(1, |()| 0) })));
+            open.iter()
+                .filter_map(|fd| str::from_utf8(&fd.name).ok()?.parse().ok())
+                .for_each(|fd| _ = os.close(fd));
+            let keeper = os.fork(Box::new(move |os| {
+                Box::pin(async move { keep(&*os, name, &path).await.map_or(1, |()| 0) })
+            }));
             Box::pin(std::future::ready(i32::from(keeper.is_err())))
         }));
         if let Ok(middle) = middle {
@@ -37,13 +43,17 @@ pub async fn create(os: &Rc<dyn Os>, folder: &LogFolder) -> Result<(Fd, Vec<u8>)
 
 /// The job may be writing meanwhile. Its end is copied again if it has moved, since that is the part that matters most.
 async fn cut(os: &dyn Os, name: &str, fd: Fd) -> Result<()> {
-    let notice = format!("\n[{name}: output omitted here, as a log holds at most {} MiB]\n", LARGEST_LOG >> 20);
+    let notice = format!(
+        "\n[{name}: output omitted here, as a log holds at most {} MiB]\n",
+        LARGEST_LOG >> 20
+    );
     let (mut end, mut length) = (vec![0; KEPT_END], KEPT_START);
     for _ in 0..MOST_COPIES {
         let size = os.seek(fd, SeekFrom::End(-(KEPT_END as i64)))? + KEPT_END as u64;
         let count = os.read(fd, &mut end).await?;
         os.seek(fd, SeekFrom::Start(KEPT_START))?;
-        os.write_all(fd, &[notice.as_bytes(), &end[..count]].concat()).await?;
+        os.write_all(fd, &[notice.as_bytes(), &end[..count]].concat())
+            .await?;
         length = KEPT_START + (notice.len() + count) as u64;
         if os.fstat(fd)?.size == size {
             break;
@@ -53,7 +63,15 @@ async fn cut(os: &dyn Os, name: &str, fd: Fd) -> Result<()> {
 }
 
 async fn keep(os: &dyn Os, name: &str, path: &[u8]) -> Result<()> {
-    let fd = os.open(path, OpenOptions { read: true, ..OpenOptions::WRITE }).await?;
+    let fd = os
+        .open(
+            path,
+            OpenOptions {
+                read: true,
+                ..OpenOptions::WRITE
+            },
+        )
+        .await?;
     os.chdir(b"/")?;
     let mut size = 0;
     loop {
@@ -65,6 +83,11 @@ async fn keep(os: &dyn Os, name: &str, path: &[u8]) -> Result<()> {
         if is_done {
             return Ok(());
         }
-        os.sleep(if size.abs_diff(before) > KEPT_END as u64 { SHORTEST_WAIT } else { LONGEST_WAIT }).await;
+        os.sleep(if size.abs_diff(before) > KEPT_END as u64 {
+            SHORTEST_WAIT
+        } else {
+            LONGEST_WAIT
+        })
+        .await;
     }
 }

@@ -33,11 +33,21 @@ fn at_once<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
 impl LogFolder {
     /// `name` is what the shell calls itself, and `temporary` the value of `TMPDIR`.
     pub fn new(os: Rc<dyn Os>, name: &'static str, temporary: Option<&[u8]>) -> Self {
-        Self { os, name, temporary: temporary.filter(|path| path.starts_with(b"/")).map(Rc::from), prefix: None }
+        Self {
+            os,
+            name,
+            temporary: temporary
+                .filter(|path| path.starts_with(b"/"))
+                .map(Rc::from),
+            prefix: None,
+        }
     }
 
     pub(crate) fn with_prefix(self, prefix: Option<Vec<u8>>) -> Self {
-        Self { prefix: prefix.map(Rc::from), ..self }
+        Self {
+            prefix: prefix.map(Rc::from),
+            ..self
+        }
     }
 
     pub fn name(&self) -> &'static str {
@@ -49,7 +59,10 @@ impl LogFolder {
         if let Some(prefix) = &self.prefix {
             return make_parents(&*self.os, prefix, 0o700).map(|()| folder_of(prefix).to_vec());
         }
-        let preferred = self.temporary.as_deref().and_then(|parent| self.make_under(parent).ok());
+        let preferred = self
+            .temporary
+            .as_deref()
+            .and_then(|parent| self.make_under(parent).ok());
         preferred.map_or_else(|| self.make_under(b"/tmp"), Ok)
     }
 
@@ -72,7 +85,11 @@ impl LogFolder {
     pub fn create_file(&self, label: &str) -> Result<(Fd, Vec<u8>)> {
         let folder = self.path()?;
         let now = self.os.now();
-        if !self.os.stat(&[&folder, SWEPT].concat()).is_ok_and(|swept| swept.modified.seconds + 60 > now.seconds) {
+        if !self
+            .os
+            .stat(&[&folder, SWEPT].concat())
+            .is_ok_and(|swept| swept.modified.seconds + 60 > now.seconds)
+        {
             self.sweep(&folder);
         }
         let mut stamp = now.seconds * 1000 + i64::from(now.nanoseconds / 1_000_000);
@@ -82,7 +99,10 @@ impl LogFolder {
                 format!("{stamp}-{}-{label}.log", self.os.pid()).as_bytes(),
             ]
             .concat();
-            let options = OpenOptions { append: true, ..OpenOptions::CREATE_NEW.with_mode(0o600) };
+            let options = OpenOptions {
+                append: true,
+                ..OpenOptions::CREATE_NEW.with_mode(0o600)
+            };
             match at_once(self.os.open(&path, options)) {
                 Err(Errno::Exists) => stamp += 1,
                 opened => return Ok((opened?, path)),
@@ -96,26 +116,47 @@ impl LogFolder {
 
     /// Saves a log that was made elsewhere. `path` must be a new name in this folder.
     pub fn adopt(&self, path: Vec<u8>, contents: &[u8]) -> Result<()> {
-        let fd = at_once(self.os.open(&path, OpenOptions::CREATE_NEW.with_mode(0o600)))?;
+        let fd = at_once(
+            self.os
+                .open(&path, OpenOptions::CREATE_NEW.with_mode(0o600)),
+        )?;
         let mut log = self.log(fd, path);
         contents.chunks(KEPT_END).for_each(|chunk| log.write(chunk));
         log.finish().map(drop)
     }
 
     fn log(&self, fd: Fd, path: Vec<u8>) -> Log {
-        Log { folder: self.clone(), fd, path, size: 0, end: Vec::new(), failure: None }
+        Log {
+            folder: self.clone(),
+            fd,
+            path,
+            size: 0,
+            end: Vec::new(),
+            failure: None,
+        }
     }
 
     /// Removes the logs that are too old, and then the oldest until the rest fit.
     fn sweep(&self, folder: &[u8]) {
         let os = &self.os;
-        let _ = at_once(os.open(&[folder, SWEPT].concat(), OpenOptions::CREATE)).and_then(|fd| os.close(fd));
-        let names = os.read_dir(folder).unwrap_or_default().into_iter().map(|entry| entry.name);
-        let paths = names.filter(|name| name.ends_with(b".log")).map(|name| [folder, &name].concat());
-        let mut logs: Vec<_> = paths.filter_map(|path| Some((os.lstat(&path).ok()?, path))).collect();
+        let _ = at_once(os.open(&[folder, SWEPT].concat(), OpenOptions::CREATE))
+            .and_then(|fd| os.close(fd));
+        let names = os
+            .read_dir(folder)
+            .unwrap_or_default()
+            .into_iter()
+            .map(|entry| entry.name);
+        let paths = names
+            .filter(|name| name.ends_with(b".log"))
+            .map(|name| [folder, &name].concat());
+        let mut logs: Vec<_> = paths
+            .filter_map(|path| Some((os.lstat(&path).ok()?, path)))
+            .collect();
         logs.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.modified));
         let oldest = os.now().seconds - LONGEST_LIFE_SECONDS;
-        let most = os.space(folder).map_or(LARGEST_TOTAL, |space| LARGEST_TOTAL.min(space.total_bytes / 2));
+        let most = os.space(folder).map_or(LARGEST_TOTAL, |space| {
+            LARGEST_TOTAL.min(space.total_bytes / 2)
+        });
         let mut total = 0;
         for (metadata, path) in logs {
             // The newest is the one that a reply is about to name.
@@ -168,7 +209,10 @@ impl Log {
             let (name, omitted) = (self.folder.name, self.size - KEPT_START - end.len() as u64);
             let limit = LARGEST_LOG >> 20;
             self.append(
-                format!("\n[{name}: {omitted} bytes omitted, as a log holds at most {limit} MiB]\n").as_bytes(),
+                format!(
+                    "\n[{name}: {omitted} bytes omitted, as a log holds at most {limit} MiB]\n"
+                )
+                .as_bytes(),
             );
         }
         self.append(&end);

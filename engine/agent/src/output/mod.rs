@@ -41,7 +41,12 @@ pub struct Captured {
 impl Capture {
     /// `label` ends the name of the log.
     pub fn new(budget: Budget, folder: LogFolder, label: &'static str) -> Self {
-        Self { name: folder.name(), trimmer: Trimmer::new(budget), spool: Spool::new(folder, label), text: Vec::new() }
+        Self {
+            name: folder.name(),
+            trimmer: Trimmer::new(budget),
+            spool: Spool::new(folder, label),
+            text: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -64,14 +69,29 @@ impl Capture {
     pub fn finish(mut self) -> Captured {
         let name = self.name;
         if !self.trimmer.finish(name, &mut self.text) {
-            return Captured { text: self.text, truncated: false, log: None };
+            return Captured {
+                text: self.text,
+                truncated: false,
+                log: None,
+            };
         }
         let saved = self.spool.save();
         let notice = match &saved {
-            Ok(path) => [format!("[{name}: full output saved to ").as_bytes(), path, b"]\n"].concat(),
-            Err(error) => format!("[{name}: the full output could not be saved: {error}]\n").into_bytes(),
+            Ok(path) => [
+                format!("[{name}: full output saved to ").as_bytes(),
+                path,
+                b"]\n",
+            ]
+            .concat(),
+            Err(error) => {
+                format!("[{name}: the full output could not be saved: {error}]\n").into_bytes()
+            }
         };
         self.text.extend(notice);
-        Captured { text: self.text, truncated: true, log: saved.ok() }
+        Captured {
+            text: self.text,
+            truncated: true,
+            log: saved.ok(),
+        }
     }
 }

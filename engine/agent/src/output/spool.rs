@@ -16,7 +16,12 @@ pub struct Spool {
 impl Spool {
     /// `label` ends the name of the log.
     pub fn new(folder: LogFolder, label: &'static str) -> Self {
-        Self { folder, label, held: Vec::new(), log: None }
+        Self {
+            folder,
+            label,
+            held: Vec::new(),
+            log: None,
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -44,7 +49,10 @@ impl Spool {
 
     /// Completes the log, and returns its path.
     pub fn save(&mut self) -> Result<Vec<u8>> {
-        self.log.take().unwrap_or_else(|| self.start_log())?.finish()
+        self.log
+            .take()
+            .unwrap_or_else(|| self.start_log())?
+            .finish()
     }
 }
 

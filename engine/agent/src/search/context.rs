@@ -47,12 +47,22 @@ fn find(regex: &Regex, text: &[u8], mut start: usize) -> Option<usize> {
 impl<'a> Lines<'a> {
     pub fn new(text: &'a [u8], regex: &'a Regex, context: Context) -> Self {
         let next_match = find(regex, text, 0);
-        Self { text, regex, context, start: 0, number: 1, next_match, owed: 0, is_approaching: false }
+        Self {
+            text,
+            regex,
+            context,
+            start: 0,
+            number: 1,
+            next_match,
+            owed: 0,
+            is_approaching: false,
+        }
     }
 
     /// Passes over the lines that are too far ahead of the match at `target`.
     fn approach(&mut self, target: usize) {
-        let newline = memchr::memrchr_iter(b'\n', &self.text[self.start..target]).nth(self.context.before);
+        let newline =
+            memchr::memrchr_iter(b'\n', &self.text[self.start..target]).nth(self.context.before);
         let passed = newline.map_or(0, |newline| newline + 1);
         self.number += count_lines(&self.text[self.start..][..passed]);
         self.start += passed;
@@ -71,7 +81,11 @@ impl Iterator for Lines<'_> {
             self.approach(self.next_match?);
         }
         let range = line_around(self.text, self.start);
-        let line = Line { number: self.number, is_match: self.next_match == Some(range.start), range };
+        let line = Line {
+            number: self.number,
+            is_match: self.next_match == Some(range.start),
+            range,
+        };
         (self.start, self.number) = (line.range.end + 1, self.number + 1);
         self.owed = self.owed.saturating_sub(1);
         if line.is_match {

@@ -91,7 +91,11 @@ impl Search<'_> {
         };
         match contents.await {
             Ok(Contents::Text(length)) => self.scan(path, length).await?,
-            Ok(Contents::Skipped(why)) if named => self.call.warn(format!("{}: skipped: {why}", path.as_bstr())).await,
+            Ok(Contents::Skipped(why)) if named => {
+                self.call
+                    .warn(format!("{}: skipped: {why}", path.as_bstr()))
+                    .await
+            }
             Ok(Contents::Skipped(_)) => {}
             Err(error) => self.complain(path, error).await,
         }
@@ -104,7 +108,16 @@ impl Search<'_> {
         let decoded = Utf16::of(bytes).and_then(|order| order.decode(bytes));
         let mut text = Cow::Borrowed(without_byte_order_mark(decoded.as_deref().unwrap_or(bytes)));
         if text.contains(&b'\r') {
-            text = text.replace(if has_only_returns(&text) { "\r" } else { "\r\n" }, "\n").into();
+            text = text
+                .replace(
+                    if has_only_returns(&text) {
+                        "\r"
+                    } else {
+                        "\r\n"
+                    },
+                    "\n",
+                )
+                .into();
         }
         for line in Lines::new(&text, &self.regex, self.context.unwrap_or_default()) {
             self.found = true;
@@ -112,11 +125,18 @@ impl Search<'_> {
             if self.names_only {
                 return self.output.row(row).await;
             }
-            row.extend([Value::integer(line.number as i64), Value::text_of(&text[line.range])]);
+            row.extend([
+                Value::integer(line.number as i64),
+                Value::text_of(&text[line.range]),
+            ]);
             row.extend(self.context.map(|_| Value::boolean(line.is_match)));
             self.output.row(row).await?;
         }
-        if self.regex.gave_up() { Err(misuse("the pattern is too costly to match")) } else { Ok(()) }
+        if self.regex.gave_up() {
+            Err(misuse("the pattern is too costly to match"))
+        } else {
+            Ok(())
+        }
     }
 
     async fn tree(&mut self, root: &[u8], filter: &Filter) -> Outcome<()> {
@@ -132,35 +152,59 @@ impl Search<'_> {
                     }
                 }
             }
-            Err(error) => self.complain(if root.is_empty() { b"." } else { root }, error).await,
+            Err(error) => {
+                self.complain(if root.is_empty() { b"." } else { root }, error)
+                    .await
+            }
         }
         Ok(())
     }
 }
 
 fn compile(options: &Arguments, patterns: &[&[u8]]) -> Outcome<Regex> {
-    let flavor = if options.has("-F") { Flavor::Fixed } else { Flavor::Rust };
+    let flavor = if options.has("-F") {
+        Flavor::Fixed
+    } else {
+        Flavor::Rust
+    };
     // Outside a class, where it may be there to be left out.
-    let names_newline = |pattern: &[u8]| !pattern.contains(&b'[') && pattern.replace(r"\\", "").contains_str(r"\n");
-    if patterns.iter().any(|pattern| pattern.contains(&b'\n') || (flavor == Flavor::Rust && names_newline(pattern))) {
-        return Err(misuse("a pattern matches within one line, so it cannot hold a newline"));
+    let names_newline =
+        |pattern: &[u8]| !pattern.contains(&b'[') && pattern.replace(r"\\", "").contains_str(r"\n");
+    if patterns.iter().any(|pattern| {
+        pattern.contains(&b'\n') || (flavor == Flavor::Rust && names_newline(pattern))
+    }) {
+        return Err(misuse(
+            "a pattern matches within one line, so it cannot hold a newline",
+        ));
     }
     let syntax = RegexOptions {
         ignore_case: options.has("-i"),
         multiline: true,
         within_lines: true,
-        extent: if options.has("-w") { Extent::Word } else { Extent::Anywhere },
+        extent: if options.has("-w") {
+            Extent::Word
+        } else {
+            Extent::Anywhere
+        },
         ..RegexOptions::new(flavor)
     };
-    Regex::any_of(patterns, syntax).map_err(|error| misuse(format!("{error}\nFor plain text, use -F.")))
+    Regex::any_of(patterns, syntax)
+        .map_err(|error| misuse(format!("{error}\nFor plain text, use -F.")))
 }
 
 fn read_context(options: &Arguments) -> Outcome<Option<Context>> {
     let count = |option: &str| -> Outcome<usize> {
-        let Some(text) = options.value(option).or(options.value("-C")) else { return Ok(0) };
-        Ok(whole_number(text, "the number of lines")?.try_into().unwrap_or(usize::MAX))
+        let Some(text) = options.value(option).or(options.value("-C")) else {
+            return Ok(0);
+        };
+        Ok(whole_number(text, "the number of lines")?
+            .try_into()
+            .unwrap_or(usize::MAX))
     };
-    let context = Context { before: count("-B")?, after: count("-A")? };
+    let context = Context {
+        before: count("-B")?,
+        after: count("-A")?,
+    };
     Ok((context.before > 0 || context.after > 0).then_some(context))
 }
 
@@ -180,15 +224,37 @@ pub async fn run(call: &Call) -> Outcome {
         globs.add(&glob.to_str_lossy()).map_err(misuse)?;
     }
     let user = GitUser::new(|name| call.variable(name));
-    let filter = Filter { hidden: options.has("-H"), globs: globs.build().map_err(misuse)?, user };
+    let filter = Filter {
+        hidden: options.has("-H"),
+        globs: globs.build().map_err(misuse)?,
+        user,
+    };
     let names_only = options.has("-l");
-    let output =
-        Output::with_columns(call, &MATCH_COLUMNS[..if names_only { 1 } else { 3 + usize::from(context.is_some()) }]);
-    let mut search =
-        Search { call, regex, names_only, context, output, buffer: vec![0; BLOCK], found: false, failed: false };
+    let output = Output::with_columns(
+        call,
+        &MATCH_COLUMNS[..if names_only {
+            1
+        } else {
+            3 + usize::from(context.is_some())
+        }],
+    );
+    let mut search = Search {
+        call,
+        regex,
+        names_only,
+        context,
+        output,
+        buffer: vec![0; BLOCK],
+        found: false,
+        failed: false,
+    };
     for root in paths.iter().chain(paths.is_empty().then_some(&Vec::new())) {
         search.tree(root, &filter).await?;
     }
     search.output.finish().await?;
-    Ok(if search.failed { 2 } else { i32::from(!search.found) })
+    Ok(if search.failed {
+        2
+    } else {
+        i32::from(!search.found)
+    })
 }

@@ -32,21 +32,41 @@ impl<'a> Walk<'a> {
     /// An empty `root` is the current folder, and is left out of the paths.
     pub async fn new(os: &'a dyn Os, filter: &'a Filter, root: &[u8]) -> tellin_os::Result<Self> {
         let global = Some(filter.user.clone());
-        let sources = Sources { exclude: true, global, parents: true, index: true, ..Sources::GITIGNORE };
+        let sources = Sources {
+            exclude: true,
+            global,
+            parents: true,
+            index: true,
+            ..Sources::GITIGNORE
+        };
         let ignores = Ignores::new(os, if root.is_empty() { b"." } else { root }, sources).await?;
-        let mut walk = Self { os, filter, path: root.to_vec(), ignores, levels: Vec::new() };
+        let mut walk = Self {
+            os,
+            filter,
+            path: root.to_vec(),
+            ignores,
+            levels: Vec::new(),
+        };
         walk.list(false)?;
         Ok(walk)
     }
 
     /// Goes into the folder at `path`.
     fn list(&mut self, only_tracked: bool) -> tellin_os::Result<()> {
-        let mut entries = self.os.read_dir(if self.path.is_empty() { b"." } else { &self.path })?;
+        let mut entries = self.os.read_dir(if self.path.is_empty() {
+            b"."
+        } else {
+            &self.path
+        })?;
         entries.sort_unstable_by(|first, second| second.name.cmp(&first.name));
         if self.path.last().is_some_and(|&last| last != b'/') {
             self.path.push(b'/');
         }
-        self.levels.push(Level { entries, length: self.path.len(), only_tracked });
+        self.levels.push(Level {
+            entries,
+            length: self.path.len(),
+            only_tracked,
+        });
         Ok(())
     }
 
@@ -67,9 +87,14 @@ impl<'a> Walk<'a> {
             self.path.extend_from_slice(&name);
             self.ignores.visit(depth, &name);
             let is_hidden = name.starts_with(b".") && !self.filter.hidden;
-            let must_be_tracked = level.only_tracked || is_hidden || self.ignores.decide(is_folder) == Some(true);
+            let must_be_tracked =
+                level.only_tracked || is_hidden || self.ignores.decide(is_folder) == Some(true);
             if (must_be_tracked && !self.ignores.is_tracked())
-                || self.filter.globs.matched(&*self.path.to_str_lossy(), is_folder).is_ignore()
+                || self
+                    .filter
+                    .globs
+                    .matched(&*self.path.to_str_lossy(), is_folder)
+                    .is_ignore()
             {
                 continue;
             }

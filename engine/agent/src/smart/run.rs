@@ -33,12 +33,19 @@ impl Run<'_> {
     /// Waits for output, a signal or `deadline`. Returns how many bytes came, unless nothing at all happened.
     async fn read(&mut self, deadline: Duration) -> Outcome<Option<usize>> {
         let os = &*self.call.os;
-        let mut watches: Vec<Watch> = self.pipes.iter().map(|&(_, fd)| Watch::readable(fd)).collect();
+        let mut watches: Vec<Watch> = self
+            .pipes
+            .iter()
+            .map(|&(_, fd)| Watch::readable(fd))
+            .collect();
         if os.ready(&mut watches, Some(deadline)).await == Ok(0) {
             return Ok(None);
         }
         let mut total = 0;
-        for index in (0..watches.len()).rev().filter(|&index| watches[index].ready) {
+        for index in (0..watches.len())
+            .rev()
+            .filter(|&index| watches[index].ready)
+        {
             let (stream, fd) = self.pipes[index];
             let count = os.read(fd, &mut self.buffer).await?;
             self.summariser.push(stream, &self.buffer[..count]);
@@ -58,7 +65,9 @@ impl Run<'_> {
         let status = loop {
             while let Some(signal) = monitor::signal_to_pass_on(os) {
                 self.interrupted_by = Some(signal);
-                monitor::with_descendants(os, vec![self.child]).into_iter().for_each(|pid| _ = os.kill(pid, signal));
+                monitor::with_descendants(os, vec![self.child])
+                    .into_iter()
+                    .for_each(|pid| _ = os.kill(pid, signal));
             }
             if let Some(status) = monitor::ended(os, self.child)? {
                 break status;
@@ -69,7 +78,11 @@ impl Run<'_> {
                 None => {
                     let (pid, elapsed) = (self.child, (os.monotonic() - began).as_secs());
                     let what = "child output is being captured and will be summarized on exit";
-                    self.call.warn(format!("command still running — pid={pid}, elapsed={elapsed}s; {what}")).await;
+                    self.call
+                        .warn(format!(
+                            "command still running — pid={pid}, elapsed={elapsed}s; {what}"
+                        ))
+                        .await;
                     next_sign = os.monotonic() + LATER_SIGNS;
                 }
             }
@@ -88,33 +101,58 @@ impl Run<'_> {
 fn start(shell: &mut Shell, command: Command) -> Outcome<(Pid, Vec<(Stream, Fd)>)> {
     let os = shell.os().clone();
     let pipes = [os.pipe()?, os.pipe()?];
-    let child = shell.fork(None, &[(pipes[0].1, STDOUT), (pipes[1].1, STDERR)], move |shell| {
-        pipes.iter().for_each(|&(reader, _)| _ = shell.os().close(reader));
-        command.variables.iter().for_each(|(name, value)| _ = shell.export(name, value));
-        Box::pin(async move {
-            match command.body {
-                Body::Words(words) => monitor::become_command(shell, words).await,
-                Body::Expression(text) => shell.eval(&[b"builtin set -o pipefail; ", &text[..]].concat()).await,
-            }
-        })
-    })?;
+    let child = shell.fork(
+        None,
+        &[(pipes[0].1, STDOUT), (pipes[1].1, STDERR)],
+        move |shell| {
+            pipes
+                .iter()
+                .for_each(|&(reader, _)| _ = shell.os().close(reader));
+            command
+                .variables
+                .iter()
+                .for_each(|(name, value)| _ = shell.export(name, value));
+            Box::pin(async move {
+                match command.body {
+                    Body::Words(words) => monitor::become_command(shell, words).await,
+                    Body::Expression(text) => {
+                        shell
+                            .eval(&[b"builtin set -o pipefail; ", &text[..]].concat())
+                            .await
+                    }
+                }
+            })
+        },
+    )?;
     pipes.iter().try_for_each(|&(_, writer)| os.close(writer))?;
-    Ok((child, vec![(Stream::Stdout, pipes[0].0), (Stream::Stderr, pipes[1].0)]))
+    Ok((
+        child,
+        vec![(Stream::Stdout, pipes[0].0), (Stream::Stderr, pipes[1].0)],
+    ))
 }
 
 pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
     let options = call.options(HELP, Order::OptionsFirst)?;
-    let pattern =
-        |text| Regex::new(text, RegexOptions::new(Flavor::Perl)).map_err(|error| misuse(format!("-e: {error}")));
+    let pattern = |text| {
+        Regex::new(text, RegexOptions::new(Flavor::Perl))
+            .map_err(|error| misuse(format!("-e: {error}")))
+    };
     let patterns = options.values("-e").map(pattern).collect::<Outcome<_>>()?;
     let command = Command::read(&*call.os, &options.operands, call.shell_name)?;
     // An ID would not outlive a machine that runs once.
-    let store =
-        Store::locate(call.os.clone(), |name| call.variable(name)).filter(|_| call.variable(PREFIX_VARIABLE).is_none());
+    let store = Store::locate(call.os.clone(), |name| call.variable(name))
+        .filter(|_| call.variable(PREFIX_VARIABLE).is_none());
     let summariser = Summariser::new(&call.logs(), store, patterns);
     monitor::listen(&*call.os);
     let (child, pipes) = start(shell, command)?;
-    let mut run = Run { call, child, pipes, summariser, buffer: vec![0; BLOCK], interrupted_by: None };
+    let mut run = Run {
+        call,
+        child,
+        pipes,
+        summariser,
+        buffer: vec![0; BLOCK],
+        interrupted_by: None,
+    };
     let ended = run.follow().await?;
     let remark = match (run.interrupted_by, ended) {
         (Some(signal), _) => Some(format!("interrupted by {}", signal.name())),
@@ -127,7 +165,9 @@ pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
         call.os.write_all(fd, &part.text).await?;
     }
     if let Err(cause) = lifting {
-        call.os.write_all(STDERR, format!("bash-smart: -e: {cause}\n").as_bytes()).await?;
+        call.os
+            .write_all(STDERR, format!("bash-smart: -e: {cause}\n").as_bytes())
+            .await?;
         // The command's own failure matters more.
         return Ok(if status == 0 { 2 } else { status });
     }

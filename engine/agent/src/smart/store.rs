@@ -13,9 +13,17 @@ pub struct Store {
 impl Store {
     /// `None` if the variables name no place for it.
     pub fn locate(os: Rc<dyn Os>, variable: impl Fn(&str) -> Option<Vec<u8>>) -> Option<Self> {
-        let folder =
-            |name, rest: &str| Some([&variable(name).filter(|path| path.starts_with(b"/"))?, rest.as_bytes()].concat());
-        let folder = folder("XDG_CACHE_HOME", "/tellin/logs/").or_else(|| folder("HOME", "/.cache/tellin/logs/"))?;
+        let folder = |name, rest: &str| {
+            Some(
+                [
+                    &variable(name).filter(|path| path.starts_with(b"/"))?,
+                    rest.as_bytes(),
+                ]
+                .concat(),
+            )
+        };
+        let folder = folder("XDG_CACHE_HOME", "/tellin/logs/")
+            .or_else(|| folder("HOME", "/.cache/tellin/logs/"))?;
         Some(Self { os, folder })
     }
 
@@ -42,7 +50,13 @@ impl Store {
 
     /// The path of the log, if it is still there.
     pub(super) fn find(&self, id: &[u8]) -> Option<Vec<u8>> {
-        let link = id.iter().all(u8::is_ascii_hexdigit).then(|| [&self.folder, id].concat())?;
-        self.os.read_link(&link).ok().filter(|log| self.os.stat(log).is_ok())
+        let link = id
+            .iter()
+            .all(u8::is_ascii_hexdigit)
+            .then(|| [&self.folder, id].concat())?;
+        self.os
+            .read_link(&link)
+            .ok()
+            .filter(|log| self.os.stat(log).is_ok())
     }
 }

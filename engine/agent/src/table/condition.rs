@@ -39,7 +39,12 @@ fn read_test(operator: &[u8], operand: &[u8]) -> Outcome<Test> {
             let regex = Regex::new(operand, RegexOptions::new(Flavor::Extended)).map_err(misuse)?;
             Test::Matches(Box::new(regex), operator == b"=~")
         }
-        _ => return Err(misuse(format!("'{}' is not one of == != < <= > >= =~ !~", operator.as_bstr()))),
+        _ => {
+            return Err(misuse(format!(
+                "'{}' is not one of == != < <= > >= =~ !~",
+                operator.as_bstr()
+            )));
+        }
     })
 }
 
@@ -48,26 +53,48 @@ impl Condition {
         let (mut groups, mut group) = (Vec::new(), Vec::new());
         loop {
             let [column, operator, operand, rest @ ..] = words else {
-                return Err(misuse("a condition is three words, COLUMN OPERATOR VALUE, as in: where size > 10"));
+                return Err(misuse(
+                    "a condition is three words, COLUMN OPERATOR VALUE, as in: where size > 10",
+                ));
             };
             let (test, number) = (read_test(operator, operand)?, Number::parse(operand));
-            group.push(Comparison { column: input.require(column).await?, test, operand: operand.clone(), number });
-            let Some((joint, rest)) = rest.split_first() else { break };
+            group.push(Comparison {
+                column: input.require(column).await?,
+                test,
+                operand: operand.clone(),
+                number,
+            });
+            let Some((joint, rest)) = rest.split_first() else {
+                break;
+            };
             match &joint[..] {
                 b"and" => {}
                 b"or" => groups.push(std::mem::take(&mut group)),
-                other => return Err(misuse(format!("expected 'and' or 'or', not '{}'", other.as_bstr()))),
+                other => {
+                    return Err(misuse(format!(
+                        "expected 'and' or 'or', not '{}'",
+                        other.as_bstr()
+                    )));
+                }
             }
             words = rest;
         }
         groups.push(group);
-        Ok(Self { groups, mismatch: OnceCell::new() })
+        Ok(Self {
+            groups,
+            mismatch: OnceCell::new(),
+        })
     }
 
     pub fn holds(&self, row: &[Value]) -> Outcome<bool> {
-        let holds = |group: &Vec<Comparison>| group.iter().all(|part| self.compare(part, &row[part.column]));
+        let holds = |group: &Vec<Comparison>| {
+            group
+                .iter()
+                .all(|part| self.compare(part, &row[part.column]))
+        };
         let held = self.groups.iter().any(holds);
-        let gave_up = |part: &Comparison| matches!(&part.test, Test::Matches(regex, _) if regex.gave_up());
+        let gave_up =
+            |part: &Comparison| matches!(&part.test, Test::Matches(regex, _) if regex.gave_up());
         if self.groups.iter().flatten().any(gave_up) {
             Err(misuse("the pattern is too costly to match"))
         } else {
@@ -75,13 +102,27 @@ impl Condition {
         }
     }
 
-    fn compare(&self, Comparison { test, operand, number, .. }: &Comparison, cell: &Value) -> bool {
+    fn compare(
+        &self,
+        Comparison {
+            test,
+            operand,
+            number,
+            ..
+        }: &Comparison,
+        cell: &Value,
+    ) -> bool {
         match test {
             Test::Matches(regex, wanted) => regex.is_match(cell.text()) == *wanted,
             Test::Equal(wanted) => match (cell.number(), number) {
                 (Some(left), Some(right)) => left.compare(*right).is_eq() == *wanted,
-                _ if cell.kind == Kind::Boolean => cell.text().eq_ignore_ascii_case(operand) == *wanted,
-                _ => (cell.text() == operand || (cell.kind == Kind::Null && operand == b"null")) == *wanted,
+                _ if cell.kind == Kind::Boolean => {
+                    cell.text().eq_ignore_ascii_case(operand) == *wanted
+                }
+                _ => {
+                    (cell.text() == operand || (cell.kind == Kind::Null && operand == b"null"))
+                        == *wanted
+                }
             },
             Test::Ordered(_) if cell.kind == Kind::Null => false,
             Test::Ordered(accepts) => match (Number::parse(cell.text()), number) {
@@ -89,7 +130,9 @@ impl Condition {
                 (_, None) if cell.kind != Kind::Number => accepts(cell.text().cmp(operand)),
                 _ => {
                     let (cell, operand) = (cell.text().as_bstr(), operand.as_bstr());
-                    self.mismatch.get_or_init(|| format!("of {cell:?} and {operand:?}, only one is a number"));
+                    self.mismatch.get_or_init(|| {
+                        format!("of {cell:?} and {operand:?}, only one is a number")
+                    });
                     false
                 }
             },

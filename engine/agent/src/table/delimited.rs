@@ -20,7 +20,10 @@ impl Records {
     /// The next record that is more than a blank line. Before it waits for input, `output` is passed on.
     async fn next(&mut self, mut output: Option<&mut Output>) -> Outcome<Option<Record>> {
         loop {
-            match self.splitter.next(self.reader.buffered(), self.reader.ended()) {
+            match self
+                .splitter
+                .next(self.reader.buffered(), self.reader.ended())
+            {
                 Parsed::Record(record, used) => {
                     self.reader.consume(used);
                     if !record.is_blank_line() {
@@ -35,7 +38,9 @@ impl Records {
                 }
                 Parsed::OpenQuote => {
                     let line = self.splitter.lines + 1 + u64::from(self.splitter.width.is_some());
-                    return Err(failure(format!("a quote at or after line {line} is never closed")));
+                    return Err(failure(format!(
+                        "a quote at or after line {line} is never closed"
+                    )));
                 }
                 Parsed::End => return Ok(None),
             }
@@ -55,7 +60,13 @@ impl Records {
 /// What is buffered is parsed again afterwards, so a long record doubles each time.
 async fn read_more(reader: &mut Reader) -> Outcome<()> {
     let length = reader.buffered().len();
-    reader.fill_to(if length < BLOCK { length + 1 } else { 2 * length }).await?;
+    reader
+        .fill_to(if length < BLOCK {
+            length + 1
+        } else {
+            2 * length
+        })
+        .await?;
     Ok(())
 }
 
@@ -65,7 +76,14 @@ fn name_columns(header: Vec<Column>) -> Vec<Column> {
     let name = |(index, field): (usize, Column)| {
         let mut name = field.trim_ascii().to_vec();
         while name.is_empty() || !taken.insert(name.clone()) {
-            name.extend(format!("{}{}", if name.is_empty() { "column" } else { "_" }, index + 1).bytes());
+            name.extend(
+                format!(
+                    "{}{}",
+                    if name.is_empty() { "column" } else { "_" },
+                    index + 1
+                )
+                .bytes(),
+            );
         }
         name
     };
@@ -89,24 +107,38 @@ async fn find_layout(reader: &mut Reader, chosen: Option<u8>, usual: u8) -> Outc
     let chosen = chosen.or(declared_separator(reader).await?);
     let first_guess = chosen.unwrap_or(usual);
     let is_enough = |text: &[u8]| {
-        text.len() > 16 * BLOCK || count_lines(text) > layout::SAMPLE || layout::is_evident(text, first_guess)
+        text.len() > 16 * BLOCK
+            || count_lines(text) > layout::SAMPLE
+            || layout::is_evident(text, first_guess)
     };
     while !reader.ended() && !is_enough(reader.buffered()) {
         read_more(reader).await?;
     }
-    layout::detect(reader.buffered(), reader.ended(), first_guess, chosen.is_some()).map_err(failure)
+    layout::detect(
+        reader.buffered(),
+        reader.ended(),
+        first_guess,
+        chosen.is_some(),
+    )
+    .map_err(failure)
 }
 
 pub async fn read(call: &Call, mut reader: Reader, chosen: Option<u8>, usual: u8) -> Outcome {
     let layout = find_layout(&mut reader, chosen, usual).await?;
-    let mut records = Records { reader, splitter: Splitter::new(layout.separator) };
+    let mut records = Records {
+        reader,
+        splitter: Splitter::new(layout.separator),
+    };
     for _ in 0..layout.titles {
         records.next_filled().await?;
     }
     let mut header = records.next_filled().await?;
     let (width, header_line) = (header.filled(), header.line);
     if layout.titles > 0 {
-        call.warn(format!("the header is on line {header_line}; what is above it was taken for a title")).await;
+        call.warn(format!(
+            "the header is on line {header_line}; what is above it was taken for a title"
+        ))
+        .await;
     }
     records.splitter.width = Some(header.fields.len());
     // A spreadsheet pads every row to one width.
@@ -122,7 +154,11 @@ pub async fn read(call: &Call, mut reader: Reader, chosen: Option<u8>, usual: u8
         }
         if record.fields.len() < width || record.filled() > width {
             let (line, count) = (record.line, record.fields.len());
-            let hint = if width == 1 { "; if that is a title, drop it with tail -n +2" } else { "" };
+            let hint = if width == 1 {
+                "; if that is a title, drop it with tail -n +2"
+            } else {
+                ""
+            };
             return Err(failure(format!(
                 "line {line} has {count} fields, but the header on line {header_line} has {width}{hint}"
             )));
@@ -131,10 +167,19 @@ pub async fn read(call: &Call, mut reader: Reader, chosen: Option<u8>, usual: u8
             output.row(Row::new()).await?;
         }
         let cell = |field: &Vec<u8>| {
-            let text = field.strip_prefix(b" ").filter(|_| is_spaced).unwrap_or(field);
-            if layout.is_doubtful(text) { Value::text_of(text) } else { Value::infer(text) }
+            let text = field
+                .strip_prefix(b" ")
+                .filter(|_| is_spaced)
+                .unwrap_or(field);
+            if layout.is_doubtful(text) {
+                Value::text_of(text)
+            } else {
+                Value::infer(text)
+            }
         };
-        output.row(record.fields[..width].iter().map(cell).collect()).await?;
+        output
+            .row(record.fields[..width].iter().map(cell).collect())
+            .await?;
     }
     output.finish().await
 }
@@ -146,16 +191,24 @@ fn write_record<'a>(
     out: &mut Vec<u8>,
 ) {
     // Without a quote, an empty row would pass for a blank line, or for the padding at the end of a sheet.
-    let could_vanish = (is_last || fields.len() == 1) && fields.clone().all(|field| field.trim_ascii().is_empty());
+    let could_vanish =
+        (is_last || fields.len() == 1) && fields.clone().all(|field| field.trim_ascii().is_empty());
     for (index, field) in fields.enumerate() {
         out.extend((index > 0).then_some(separator));
         // A spreadsheet would run such a cell as a formula; the apostrophe keeps it text.
-        let is_formula = field.first().is_some_and(|first| b"=+-@\t\r".contains(first)) && !is_number(field);
-        let needs_quotes =
-            field.find_byteset([separator, b'"', b'\n', b'\r']).is_some() || (could_vanish && index == 0);
+        let is_formula = field
+            .first()
+            .is_some_and(|first| b"=+-@\t\r".contains(first))
+            && !is_number(field);
+        let needs_quotes = field
+            .find_byteset([separator, b'"', b'\n', b'\r'])
+            .is_some()
+            || (could_vanish && index == 0);
         let quote = needs_quotes.then_some(b'"');
         out.extend(quote.into_iter().chain(is_formula.then_some(b'\'')));
-        field.iter().for_each(|&byte| out.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'"'))));
+        field
+            .iter()
+            .for_each(|&byte| out.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'"'))));
         out.extend(quote);
     }
     out.push(b'\n');
@@ -165,7 +218,12 @@ pub async fn write(call: &Call, mut input: Input, separator: u8) -> Outcome {
     input.settle_columns().await?;
     let mut out = Writer::new(&call.os, STDOUT);
     if !input.columns().is_empty() {
-        write_record(input.columns().iter().map(Vec::as_slice), separator, false, &mut out);
+        write_record(
+            input.columns().iter().map(Vec::as_slice),
+            separator,
+            false,
+            &mut out,
+        );
     }
     while let Some(row) = input.next().await? {
         let is_empty = row.iter().all(|cell| cell.text().trim_ascii().is_empty());

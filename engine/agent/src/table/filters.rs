@@ -42,7 +42,11 @@ async fn require_all(input: &mut Input, names: &[Vec<u8>], help: &str) -> Outcom
     for name in names {
         positions.push(input.require(name).await?);
     }
-    if positions.is_empty() { Err(usage(help)) } else { Ok(positions) }
+    if positions.is_empty() {
+        Err(usage(help))
+    } else {
+        Ok(positions)
+    }
 }
 
 pub async fn r#where(call: &Call) -> Outcome {
@@ -59,7 +63,10 @@ pub async fn r#where(call: &Call) -> Outcome {
         }
     }
     if let Some(mismatch) = condition.mismatch.get() {
-        call.warn(format!("some rows could not be compared, and were left out: {mismatch}")).await;
+        call.warn(format!(
+            "some rows could not be compared, and were left out: {mismatch}"
+        ))
+        .await;
     }
     output.finish().await
 }
@@ -69,18 +76,32 @@ async fn project(call: &Call, names: Vec<Vec<u8>>, help: &str) -> Outcome {
     let positions = require_all(&mut input, &names, help).await?;
     let mut output = Output::new(call, names, false);
     while let Some(row) = pull(&mut input, &mut output).await? {
-        output.row(positions.iter().map(|&position| row[position].clone()).collect()).await?;
+        output
+            .row(
+                positions
+                    .iter()
+                    .map(|&position| row[position].clone())
+                    .collect(),
+            )
+            .await?;
     }
     output.finish().await
 }
 
 pub async fn select(call: &Call) -> Outcome {
-    project(call, call.options(SELECT, Order::Anywhere)?.operands, SELECT).await
+    project(
+        call,
+        call.options(SELECT, Order::Anywhere)?.operands,
+        SELECT,
+    )
+    .await
 }
 
 pub async fn get(call: &Call) -> Outcome {
     let names = call.options(GET, Order::Anywhere)?.operands;
-    let [name] = &names[..] else { return Err(usage(GET)) };
+    let [name] = &names[..] else {
+        return Err(usage(GET));
+    };
     if call.feeds_table() {
         return project(call, names, GET).await;
     }
@@ -102,13 +123,26 @@ pub async fn sort_by(call: &Call) -> Outcome {
     let positions = require_all(&mut input, &options.operands, SORT_BY).await?;
     let mut rows = Vec::new();
     while let Some(row) = input.next().await? {
-        rows.push((positions.iter().map(|&position| row[position].number()).collect::<Vec<_>>(), row));
+        rows.push((
+            positions
+                .iter()
+                .map(|&position| row[position].number())
+                .collect::<Vec<_>>(),
+            row,
+        ));
     }
     for (&position, name) in positions.iter().zip(&options.operands) {
-        let first = |kind| rows.iter().map(|(_, row): &(_, Row)| &row[position]).find(|cell| cell.kind == kind);
+        let first = |kind| {
+            rows.iter()
+                .map(|(_, row): &(_, Row)| &row[position])
+                .find(|cell| cell.kind == kind)
+        };
         if let (Some(_), Some(text)) = (first(Kind::Number), first(Kind::Text)) {
             let (name, text) = (name.as_bstr(), text.text().to_str_lossy());
-            call.warn(format!("{name} mixes numbers with text, such as '{text:.40}', which is sorted apart")).await;
+            call.warn(format!(
+                "{name} mixes numbers with text, such as '{text:.40}', which is sorted apart"
+            ))
+            .await;
         }
     }
     let reverse = options.has("-r");
@@ -119,9 +153,18 @@ pub async fn sort_by(call: &Call) -> Outcome {
                 (Some(left), Some(right)) => left.compare(right),
                 _ => (left.kind, left.text()).cmp(&(right.kind, right.text())),
             };
-            if reverse && left.kind != Kind::Null && right.kind != Kind::Null { order.reverse() } else { order }
+            if reverse && left.kind != Kind::Null && right.kind != Kind::Null {
+                order.reverse()
+            } else {
+                order
+            }
         };
-        positions.iter().enumerate().map(compare).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+        positions
+            .iter()
+            .enumerate()
+            .map(compare)
+            .find(|order| order.is_ne())
+            .unwrap_or(Ordering::Equal)
     });
     let mut output = Output::like(call, &input);
     for (_, row) in rows {
@@ -143,7 +186,9 @@ pub async fn first(call: &Call) -> Outcome {
     let mut input = Input::open(call).await?;
     let mut output = Output::like(call, &input);
     for _ in 0..count {
-        let Some(row) = pull(&mut input, &mut output).await? else { break };
+        let Some(row) = pull(&mut input, &mut output).await? else {
+            break;
+        };
         output.grow(input.columns());
         output.row(row).await?;
     }
@@ -153,11 +198,20 @@ pub async fn first(call: &Call) -> Outcome {
 /// Without a table to read, or with arguments of another kind, it is the system's list of logins that is meant.
 pub async fn last(shell: &mut Shell, call: &Call) -> Outcome {
     let count = row_count(call, LAST);
-    let has_table = call.os.fstat(STDIN).is_ok_and(|input| input.kind != FileKind::CharDevice);
-    if !matches!((&count, has_table), (Err(Failure::Help(_)), _) | (Ok(_), true))
-        && let Some(path) = crate::call::find_program(shell, b"last")
+    let has_table = call
+        .os
+        .fstat(STDIN)
+        .is_ok_and(|input| input.kind != FileKind::CharDevice);
+    if !matches!(
+        (&count, has_table),
+        (Err(Failure::Help(_)), _) | (Ok(_), true)
+    ) && let Some(path) = crate::call::find_program(shell, b"last")
     {
-        return Ok(crate::monitor::become_command(shell, [&[path.to_vec()], &call.args[1..]].concat()).await?);
+        return Ok(crate::monitor::become_command(
+            shell,
+            [&[path.to_vec()], &call.args[1..]].concat(),
+        )
+        .await?);
     }
     let count = count?;
     let (mut input, mut rows) = (Input::open(call).await?, VecDeque::new());
@@ -182,5 +236,9 @@ pub async fn count(call: &Call) -> Outcome {
     while input.next().await?.is_some() {
         count += 1;
     }
-    Ok(call.os.write_all(STDOUT, format!("{count}\n").as_bytes()).await.map(|()| 0)?)
+    Ok(call
+        .os
+        .write_all(STDOUT, format!("{count}\n").as_bytes())
+        .await
+        .map(|()| 0)?)
 }

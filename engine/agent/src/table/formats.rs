@@ -29,17 +29,31 @@ fn format(call: &Call, help: &'static str) -> Outcome<Format> {
         Some(b"tab" | br"\t") => Some(b'\t'),
         Some(&[byte]) if !b"\"\r\n".contains(&byte) => Some(byte),
         Some(other) => {
-            return Err(misuse(format!("the separator must be one ASCII character, not {:?}", other.as_bstr())));
+            return Err(misuse(format!(
+                "the separator must be one ASCII character, not {:?}",
+                other.as_bstr()
+            )));
         }
     };
-    let [name] = &options.operands[..] else { return Err(usage(help)) };
+    let [name] = &options.operands[..] else {
+        return Err(usage(help));
+    };
     match &name[..] {
-        b"csv" => Ok(Format::Delimited { chosen, usual: b',' }),
-        b"tsv" => Ok(Format::Delimited { chosen, usual: b'\t' }),
+        b"csv" => Ok(Format::Delimited {
+            chosen,
+            usual: b',',
+        }),
+        b"tsv" => Ok(Format::Delimited {
+            chosen,
+            usual: b'\t',
+        }),
         b"json" | b"jsonl" if chosen.is_some() => Err(misuse("--separator is for csv and tsv")),
         b"json" => Ok(Format::Json),
         b"jsonl" => Ok(Format::JsonLines),
-        other => Err(misuse(format!("unknown format '{}'; the formats are json, jsonl, csv, tsv", other.as_bstr()))),
+        other => Err(misuse(format!(
+            "unknown format '{}'; the formats are json, jsonl, csv, tsv",
+            other.as_bstr()
+        ))),
     }
 }
 
@@ -48,11 +62,15 @@ async fn open_input(call: &Call) -> Outcome<Reader> {
     let mut reader = Reader::new(&call.os, STDIN);
     let start = reader.fill_to(2).await?;
     if let Some(order) = Utf16::of(start) {
-        let text = order.decode(&reader.read_all().await?).ok_or_else(|| failure("the input's UTF-16 is damaged"))?;
+        let text = order
+            .decode(&reader.read_all().await?)
+            .ok_or_else(|| failure("the input's UTF-16 is damaged"))?;
         return Ok(Reader::owning(&call.os, call.os.open_bytes(&text)?));
     }
     if looks_wide(start) || start.iter().take(2).any(|&byte| byte == 0) {
-        return Err(failure("the input is in UTF-32, or UTF-16 with no byte-order mark; convert it with iconv"));
+        return Err(failure(
+            "the input is in UTF-32, or UTF-16 with no byte-order mark; convert it with iconv",
+        ));
     }
     Ok(reader)
 }
@@ -61,7 +79,9 @@ pub async fn from(call: &Call) -> Outcome {
     let format = format(call, FROM)?;
     let reader = open_input(call).await?;
     if without_byte_order_mark(reader.buffered()).starts_with(b"```") {
-        return Err(failure("the input is inside a Markdown fence; remove it with: sed '/^```/d'"));
+        return Err(failure(
+            "the input is inside a Markdown fence; remove it with: sed '/^```/d'",
+        ));
     }
     match format {
         Format::Json => json::read(call, reader).await,
@@ -76,6 +96,8 @@ pub async fn to(call: &Call) -> Outcome {
     match format {
         Format::Json => json::write(call, input, true).await,
         Format::JsonLines => json::write(call, input, false).await,
-        Format::Delimited { chosen, usual } => delimited::write(call, input, chosen.unwrap_or(usual)).await,
+        Format::Delimited { chosen, usual } => {
+            delimited::write(call, input, chosen.unwrap_or(usual)).await
+        }
     }
 }

@@ -16,7 +16,9 @@ The states are modified, added, deleted, renamed, copied, untracked, conflict an
 /// A path from the top of the repository, as seen from the folder `prefix` within it.
 fn relative(mut path: &[u8], mut prefix: &[u8]) -> Value {
     while let Some((folder, rest)) = prefix.split_once_str("/")
-        && let Some(inside) = path.strip_prefix(folder).and_then(|inside| inside.strip_prefix(b"/"))
+        && let Some(inside) = path
+            .strip_prefix(folder)
+            .and_then(|inside| inside.strip_prefix(b"/"))
     {
         (path, prefix) = (inside, rest);
     }
@@ -42,12 +44,19 @@ async fn print(call: &Call, listing: &[u8], prefix: &[u8]) -> Outcome {
     let mut entries = tellin_text::stream::lines(listing, 0);
     while let Some(entry) = entries.next() {
         let &[index, tree, b' ', ref path @ ..] = entry else {
-            return Err(failure(format!("git gave an entry of an unknown form: {:?}", entry.as_bstr())));
+            return Err(failure(format!(
+                "git gave an entry of an unknown form: {:?}",
+                entry.as_bstr()
+            )));
         };
         let state = state(index, tree);
         let staged = !b" ?".contains(&index) && state != "conflict";
-        let mut row: Row =
-            vec![relative(path, prefix), Value::text_of(state), Value::boolean(staged), Value::boolean(tree != b' ')];
+        let mut row: Row = vec![
+            relative(path, prefix),
+            Value::text_of(state),
+            Value::boolean(staged),
+            Value::boolean(tree != b' '),
+        ];
         if [index, tree].iter().any(|letter| b"RC".contains(letter)) {
             row.extend(entries.next().map(|from| relative(from, prefix)));
         }
@@ -59,21 +68,46 @@ async fn print(call: &Call, listing: &[u8], prefix: &[u8]) -> Outcome {
 /// What git prints. If it fails, it has said why itself.
 async fn ask(shell: &Shell, git: &[u8], args: &[&CStr]) -> Outcome<Vec<u8>> {
     let os = shell.os();
-    let args: Vec<CString> = [c"git", c"--no-optional-locks"].iter().chain(args).map(|&arg| arg.into()).collect();
+    let args: Vec<CString> = [c"git", c"--no-optional-locks"]
+        .iter()
+        .chain(args)
+        .map(|&arg| arg.into())
+        .collect();
     let (reader, writer) = os.pipe()?;
     let mut reader = Reader::owning(os, reader);
-    let started =
-        os.spawn(&Command { path: git, args: &args, env: &shell.exported(), dups: &[(writer, STDOUT)], group: None });
+    let started = os.spawn(&Command {
+        path: git,
+        args: &args,
+        env: &shell.exported(),
+        dups: &[(writer, STDOUT)],
+        group: None,
+    });
     os.close(writer)?;
     let (pid, output) = (started?, reader.read_all().await?);
-    if os.wait(pid).await?.code() == 0 { Ok(output) } else { Err(Failure::Refusal(1, String::new())) }
+    if os.wait(pid).await?.code() == 0 {
+        Ok(output)
+    } else {
+        Err(Failure::Refusal(1, String::new()))
+    }
 }
 
 pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
     no_arguments(call, HELP)?;
     let git = find_program(shell, b"git");
-    let git = git.ok_or_else(|| Failure::Error(127, "it needs git, and this host has none in PATH".into()))?;
+    let git = git.ok_or_else(|| {
+        Failure::Error(127, "it needs git, and this host has none in PATH".into())
+    })?;
     let prefix = ask(shell, &git, &[c"rev-parse", c"--show-prefix"]).await?;
-    let listing = ask(shell, &git, &[c"status", c"--porcelain", c"-z", c"--untracked-files=all"]).await?;
-    print(call, &listing, prefix.strip_suffix(b"\n").unwrap_or(&prefix)).await
+    let listing = ask(
+        shell,
+        &git,
+        &[c"status", c"--porcelain", c"-z", c"--untracked-files=all"],
+    )
+    .await?;
+    print(
+        call,
+        &listing,
+        prefix.strip_suffix(b"\n").unwrap_or(&prefix),
+    )
+    .await
 }

@@ -20,7 +20,9 @@ pub struct Input {
 impl Input {
     pub async fn open(call: &Call) -> Outcome<Self> {
         if call.os.is_terminal(STDIN) {
-            return Err(misuse("it reads a table from a pipe, as in: search TODO | count"));
+            return Err(misuse(
+                "it reads a table from a pipe, as in: search TODO | count",
+            ));
         }
         let mut reader = Reader::new(&call.os, STDIN);
         let first = next_line(&mut reader).await?;
@@ -30,7 +32,13 @@ impl Input {
             ahead.extend(first.map(plain_row));
             (first.map(|_| b"line".to_vec()).into_iter().collect(), false)
         });
-        Ok(Self { reader, columns, typed, growing, ahead })
+        Ok(Self {
+            reader,
+            columns,
+            typed,
+            growing,
+            ahead,
+        })
     }
 
     pub fn is_typed(&self) -> bool {
@@ -52,7 +60,8 @@ impl Input {
     /// Only if one column fits.
     fn position_in_any_case(&self, name: &[u8]) -> Option<usize> {
         let wanted = name.to_str_lossy().to_lowercase();
-        let fits = |position: &usize| self.columns[*position].to_str_lossy().to_lowercase() == wanted;
+        let fits =
+            |position: &usize| self.columns[*position].to_str_lossy().to_lowercase() == wanted;
         let mut fitting = (0..self.columns.len()).filter(fits);
         fitting.next().filter(|_| fitting.next().is_none())
     }
@@ -62,12 +71,21 @@ impl Input {
         while self.growing && self.position(name).is_none() {
             self.read_ahead().await?;
         }
-        let found = self.position(name).or_else(|| self.position_in_any_case(name));
+        let found = self
+            .position(name)
+            .or_else(|| self.position_in_any_case(name));
         let found = found.or((self.columns.is_empty() && self.ahead.is_empty()).then_some(0));
         found.ok_or_else(|| {
             let (name, columns) = (name.as_bstr(), bstr::join(", ", &self.columns));
-            let hint = if self.typed { "" } else { " (the input is plain lines: read it with `from` first)" };
-            failure(format!("there is no column '{name}'; the columns are: {}{hint}", columns.as_bstr()))
+            let hint = if self.typed {
+                ""
+            } else {
+                " (the input is plain lines: read it with `from` first)"
+            };
+            failure(format!(
+                "there is no column '{name}'; the columns are: {}{hint}",
+                columns.as_bstr()
+            ))
         })
     }
 
@@ -92,7 +110,8 @@ impl Input {
                         (self.columns, self.growing) = (columns, growing);
                         continue;
                     }
-                    _ => wire::read_row(line).ok_or_else(|| failure("other output is mixed in with the table"))?,
+                    _ => wire::read_row(line)
+                        .ok_or_else(|| failure("other output is mixed in with the table"))?,
                 },
             };
             self.ahead.push_back(row);
@@ -126,7 +145,10 @@ impl Input {
 /// An earlier command's failure, which that has reported, is this one's too.
 async fn next_line(reader: &mut Reader) -> Outcome<Option<&[u8]>> {
     let line = reader.next_line(b'\n').await?;
-    line.and_then(wire::read_failure).map_or(Ok(line), |status| Err(Failure::Refusal(status, String::new())))
+    line.and_then(wire::read_failure)
+        .map_or(Ok(line), |status| {
+            Err(Failure::Refusal(status, String::new()))
+        })
 }
 
 fn plain_row(line: &[u8]) -> Row {

@@ -49,7 +49,10 @@ fn cell(json: &RawValue) -> serde_json::Result<Value> {
     let json = json.get();
     Ok(match json.bytes().next() {
         Some(b'"') => Value::text_of(serde_json::from_str::<String>(json)?),
-        Some(b'[' | b'{') => Value { kind: Kind::Nested, bytes: compact(json) },
+        Some(b'[' | b'{') => Value {
+            kind: Kind::Nested,
+            bytes: compact(json),
+        },
         Some(b'n') => Value::default(),
         _ => Value::infer(json.as_bytes()),
     })
@@ -66,8 +69,11 @@ impl Keys {
     /// Anything but an object is a row with the one column `value`.
     fn row(&mut self, json: &RawValue) -> serde_json::Result<Row> {
         let is_object = json.get().starts_with('{');
-        let Members(members) =
-            if is_object { serde_json::from_str(json.get())? } else { Members(vec![("value".into(), json)]) };
+        let Members(members) = if is_object {
+            serde_json::from_str(json.get())?
+        } else {
+            Members(vec![("value".into(), json)])
+        };
         let mut row = Row::new();
         for (key, json) in members {
             let position = *self.positions.entry(key).or_insert_with_key(|key| {
@@ -86,10 +92,16 @@ pub async fn read(call: &Call, mut reader: Reader) -> Outcome {
     let text = reader.read_all().await?;
     let (mut keys, mut rows) = (Keys::default(), Vec::new());
     let mut parse = || {
-        for document in serde_json::Deserializer::from_slice(without_byte_order_mark(&text)).into_iter::<&RawValue>() {
+        for document in serde_json::Deserializer::from_slice(without_byte_order_mark(&text))
+            .into_iter::<&RawValue>()
+        {
             let document = document?;
             let is_array = document.get().starts_with('[');
-            for item in if is_array { serde_json::from_str(document.get())? } else { vec![document] } {
+            for item in if is_array {
+                serde_json::from_str(document.get())?
+            } else {
+                vec![document]
+            } {
                 rows.push(keys.row(item)?);
             }
         }
@@ -104,7 +116,8 @@ pub async fn read(call: &Call, mut reader: Reader) -> Outcome {
 }
 
 pub async fn read_lines(call: &Call, mut reader: Reader) -> Outcome {
-    let (mut keys, mut output, mut number) = (Keys::default(), Output::new(call, Vec::new(), true), 0);
+    let (mut keys, mut output, mut number) =
+        (Keys::default(), Output::new(call, Vec::new(), true), 0);
     while let Some(block) = reader.next_lines(b'\n').await? {
         let mut rows = Vec::new();
         for line in lines(block, b'\n').map(without_byte_order_mark) {
@@ -113,7 +126,11 @@ pub async fn read_lines(call: &Call, mut reader: Reader) -> Outcome {
                 let row = serde_json::from_slice(line).and_then(|json| keys.row(json));
                 rows.push(row.map_err(|error| {
                     let cause = error.to_string().replace(" at line 1 column", " at column");
-                    let hint = if error.is_eof() { "; if values span lines, use `from json`" } else { "" };
+                    let hint = if error.is_eof() {
+                        "; if values span lines, use `from json`"
+                    } else {
+                        ""
+                    };
                     failure(format!("line {number}: invalid JSON: {cause}{hint}"))
                 })?);
             }
@@ -141,7 +158,11 @@ pub async fn write(call: &Call, mut input: Input, as_array: bool) -> Outcome {
     let (mut is_first, mut is_unicode) = (true, true);
     while let Some(row) = input.next().await? {
         is_unicode &= row.iter().all(|cell| str::from_utf8(cell.text()).is_ok());
-        out.put(if std::mem::take(&mut is_first) || !as_array { b"{" } else { b",{" });
+        out.put(if std::mem::take(&mut is_first) || !as_array {
+            b"{"
+        } else {
+            b",{"
+        });
         for (index, (column, cell)) in input.columns().iter().zip(&row).enumerate() {
             out.extend((index > 0).then_some(b','));
             write_string(column, &mut out);
@@ -160,7 +181,10 @@ pub async fn write(call: &Call, mut input: Input, as_array: bool) -> Outcome {
     out.put(if as_array { b"]\n" } else { b"" });
     out.flush().await?;
     if !is_unicode {
-        call.warn("some text is not UTF-8, and those bytes became U+FFFD; convert the input with iconv").await;
+        call.warn(
+            "some text is not UTF-8, and those bytes became U+FFFD; convert the input with iconv",
+        )
+        .await;
     }
     Ok(0)
 }

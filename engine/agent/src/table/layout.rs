@@ -4,8 +4,12 @@ use super::records::{Parsed, Record, Splitter};
 use super::value::is_number;
 
 /// Each with its name, and its spelling for `--separator`.
-const SEPARATORS: [(u8, &str, &str); 4] =
-    [(b',', "commas", "','"), (b';', "semicolons", "';'"), (b'\t', "tabs", "tab"), (b'|', "bars", "'|'")];
+const SEPARATORS: [(u8, &str, &str); 4] = [
+    (b',', "commas", "','"),
+    (b';', "semicolons", "';'"),
+    (b'\t', "tabs", "tab"),
+    (b'|', "bars", "'|'"),
+];
 /// How many records are looked at.
 pub const SAMPLE: usize = 30;
 
@@ -54,21 +58,31 @@ fn sample(mut text: &[u8], ended: bool, separator: u8) -> Vec<Record> {
 }
 
 fn has_number(record: &Record) -> bool {
-    record.fields.iter().any(|field| is_number(field.trim_ascii()))
+    record
+        .fields
+        .iter()
+        .any(|field| is_number(field.trim_ascii()))
 }
 
 fn fits(rows: &[Record], width: usize) -> bool {
-    rows.iter().all(|row| row.fields.len() >= width && row.filled() <= width)
+    rows.iter()
+        .all(|row| row.fields.len() >= width && row.filled() <= width)
 }
 
 /// Whether the records before `header` are a title or notes, rather than the start of the table.
 fn starts_after_title(records: &[Record], header: usize, is_usual: bool) -> bool {
-    let (above, [names, rows @ ..]) = records.split_at(header) else { return false };
-    let Some(last) = above.last() else { return false };
+    let (above, [names, rows @ ..]) = records.split_at(header) else {
+        return false;
+    };
+    let Some(last) = above.last() else {
+        return false;
+    };
     let is_comment = |record: &Record| record.fields[0].starts_with(b"#");
     let is_set_apart = names.line > last.line + 1 || above.iter().all(is_comment);
     let is_title = |record: &Record| {
-        record.filled() == 1 || is_comment(record) || (is_set_apart && record.filled() < names.filled())
+        record.filled() == 1
+            || is_comment(record)
+            || (is_set_apart && record.filled() < names.filled())
     };
     if names.filled() < 2 || has_number(names) || is_comment(names) || !above.iter().all(is_title) {
         return false;
@@ -76,20 +90,33 @@ fn starts_after_title(records: &[Record], header: usize, is_usual: bool) -> bool
     // Otherwise it may be one column, whose values happen to hold the separator.
     let is_plainly_a_table = is_set_apart || last.fields.len() > 1 || rows.iter().any(has_number);
     let is_prose = names.fields.iter().any(|name| name.trim_ascii() != *name);
-    fits(rows, names.filled()) && (is_plainly_a_table || (is_usual && !is_prose && !rows.is_empty()))
+    fits(rows, names.filled())
+        && (is_plainly_a_table || (is_usual && !is_prose && !rows.is_empty()))
 }
 
 fn read_with(text: &[u8], ended: bool, separator: u8, is_usual: bool) -> Reading {
     let records = sample(text, ended, separator);
-    let is_even_from =
-        |header: usize| records.get(header).is_some_and(|names| fits(&records[header..], names.filled()));
+    let is_even_from = |header: usize| {
+        records
+            .get(header)
+            .is_some_and(|names| fits(&records[header..], names.filled()))
+    };
     let starts_at_once = is_even_from(0) && records[0].filled() > 1;
-    let after_title = || (1..records.len()).find(|&header| starts_after_title(&records, header, is_usual));
-    let titles = if starts_at_once { 0 } else { after_title().unwrap_or(0) };
+    let after_title =
+        || (1..records.len()).find(|&header| starts_after_title(&records, header, is_usual));
+    let titles = if starts_at_once {
+        0
+    } else {
+        after_title().unwrap_or(0)
+    };
     let mut cells = records.iter().flat_map(|record| &record.fields);
     let has_decimal_commas = separator == b';' && cells.any(|cell| has_decimal_comma(cell));
     Reading {
-        layout: Layout { separator, titles, has_decimal_commas },
+        layout: Layout {
+            separator,
+            titles,
+            has_decimal_commas,
+        },
         width: records.get(titles).map_or(0, Record::filled),
         is_even: is_even_from(titles),
         has_rows: records.len() > titles + 1,
@@ -105,9 +132,14 @@ pub fn is_evident(text: &[u8], usual: u8) -> bool {
 /// `is_certain` says that `usual` was asked for. The error is the advice for an ambiguous file.
 pub fn detect(text: &[u8], ended: bool, usual: u8, is_certain: bool) -> Result<Layout, String> {
     let plain = read_with(text, ended, usual, true);
-    let others = SEPARATORS.into_iter().filter(|&(separator, ..)| separator != usual && !is_certain);
-    let mut rivals: Vec<_> =
-        others.map(|(separator, name, spelling)| (read_with(text, ended, separator, false), name, spelling)).collect();
+    let others = SEPARATORS
+        .into_iter()
+        .filter(|&(separator, ..)| separator != usual && !is_certain);
+    let mut rivals: Vec<_> = others
+        .map(|(separator, name, spelling)| {
+            (read_with(text, ended, separator, false), name, spelling)
+        })
+        .collect();
     let is_table = |reading: &Reading| reading.is_even && reading.width > 1;
     // Commas are common inside the cells of TSV, whose name leaves no doubt.
     if is_table(&plain) && usual != b',' {
@@ -115,7 +147,8 @@ pub fn detect(text: &[u8], ended: bool, usual: u8, is_certain: bool) -> Result<L
     }
     let has_even_rival = rivals.iter().any(|(rival, ..)| is_table(rival));
     // A header without commas, over numbers with decimal commas, is no title.
-    let explains_more = |rival: &Reading| is_table(rival) && rival.layout.titles < plain.layout.titles;
+    let explains_more =
+        |rival: &Reading| is_table(rival) && rival.layout.titles < plain.layout.titles;
     let plain_fits = is_table(&plain) && !rivals.iter().any(|(rival, ..)| explains_more(rival));
     rivals.retain(|(rival, ..)| match plain_fits {
         true => is_table(rival) && rival.width >= plain.width,
@@ -127,12 +160,14 @@ pub fn detect(text: &[u8], ended: bool, usual: u8, is_certain: bool) -> Result<L
     match &rivals[..] {
         [] => Ok(plain.layout),
         [(best, ..), rest @ ..]
-            if !plain_fits && usual == b',' && rest.iter().all(|(other, ..)| other.width < best.width) =>
+            if !plain_fits
+                && usual == b','
+                && rest.iter().all(|(other, ..)| other.width < best.width) =>
         {
             Ok(best.layout)
         }
-        [(_, name, spelling), ..] => {
-            Err(format!("the input may be separated by {name}: use --separator {spelling}, or name the other one"))
-        }
+        [(_, name, spelling), ..] => Err(format!(
+            "the input may be separated by {name}: use --separator {spelling}, or name the other one"
+        )),
     }
 }

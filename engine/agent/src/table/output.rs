@@ -23,8 +23,15 @@ enum Style {
 
 impl Style {
     fn for_text(columns: &[Column]) -> Self {
-        let of_search = MATCH_COLUMNS.iter().take(columns.len().max(3)).map(|name| name.as_bytes());
-        if columns.iter().eq(of_search) { Self::Matches(None) } else { Self::Plain }
+        let of_search = MATCH_COLUMNS
+            .iter()
+            .take(columns.len().max(3))
+            .map(|name| name.as_bytes());
+        if columns.iter().eq(of_search) {
+            Self::Matches(None)
+        } else {
+            Self::Plain
+        }
     }
 }
 
@@ -45,7 +52,11 @@ impl Output {
         } else {
             Style::for_text(&columns)
         };
-        Self { writer, style, columns }
+        Self {
+            writer,
+            style,
+            columns,
+        }
     }
 
     pub fn with_columns(call: &Call, names: &[&str]) -> Self {
@@ -112,15 +123,23 @@ impl Output {
 
 /// With context, a line that does not match has dashes for colons, and `--` stands for the lines left out.
 fn write_match(row: &[Value], previous: &mut Option<(Vec<u8>, u64)>, out: &mut Vec<u8>) {
-    let [path, line, text, is_match @ ..] = row else { return };
+    let [path, line, text, is_match @ ..] = row else {
+        return;
+    };
     if !is_match.is_empty() {
         let number: u64 = line.text().to_str_lossy().parse().unwrap_or(0);
         let before = previous.replace((path.bytes.clone(), number));
-        if before.is_some_and(|(old_path, old_number)| old_path != path.bytes || old_number.abs_diff(number) != 1) {
+        if before.is_some_and(|(old_path, old_number)| {
+            old_path != path.bytes || old_number.abs_diff(number) != 1
+        }) {
             out.extend(b"--\n");
         }
     }
-    let mark: &[u8] = if is_match.contains(&Value::boolean(false)) { b"-" } else { b":" };
+    let mark: &[u8] = if is_match.contains(&Value::boolean(false)) {
+        b"-"
+    } else {
+        b":"
+    };
     for part in [path.text(), mark, line.text(), mark, text.text(), b"\n"] {
         out.extend_from_slice(part);
     }
@@ -128,7 +147,13 @@ fn write_match(row: &[Value], previous: &mut Option<(Vec<u8>, u64)>, out: &mut V
 
 /// Control characters are spelled out, so that a cell cannot drive the terminal.
 fn visible(text: &[u8]) -> String {
-    let spell = |letter: char| if letter.is_control() { letter.escape_debug().collect() } else { letter.to_string() };
+    let spell = |letter: char| {
+        if letter.is_control() {
+            letter.escape_debug().collect()
+        } else {
+            letter.to_string()
+        }
+    };
     text.chars().map(spell).collect()
 }
 
@@ -136,15 +161,28 @@ fn draw(columns: &[Column], rows: &[Row], out: &mut Vec<u8>) {
     let mut lines = vec![String::new(); rows.len() + 2];
     for (index, column) in columns.iter().enumerate() {
         let cells = || rows.iter().map(|row| row.get(index));
-        let is_numeric = cells().flatten().all(|cell| matches!(cell.kind, Kind::Number | Kind::Null));
+        let is_numeric = cells()
+            .flatten()
+            .all(|cell| matches!(cell.kind, Kind::Number | Kind::Null));
         let mut texts = vec![visible(column)];
         texts.extend(cells().map(|cell| visible(cell.map_or(&[], Value::text))));
-        let width = texts.iter().map(|text| text.width()).max().unwrap_or(0).min(WIDEST_PADDING);
+        let width = texts
+            .iter()
+            .map(|text| text.width())
+            .max()
+            .unwrap_or(0)
+            .min(WIDEST_PADDING);
         texts.insert(1, "-".repeat(width));
         for (line, text) in lines.iter_mut().zip(&texts) {
             let padding = " ".repeat(width.saturating_sub(text.width()));
-            line.extend(if is_numeric { [&padding, text, "  "] } else { [text, &padding, "  "] });
+            line.extend(if is_numeric {
+                [&padding, text, "  "]
+            } else {
+                [text, &padding, "  "]
+            });
         }
     }
-    lines.iter().for_each(|line| out.extend(line.trim_end().bytes().chain([b'\n'])));
+    lines
+        .iter()
+        .for_each(|line| out.extend(line.trim_end().bytes().chain([b'\n'])));
 }

@@ -13,7 +13,10 @@ pub struct Record {
 impl Record {
     /// How many fields there are up to the last that holds anything.
     pub fn filled(&self) -> usize {
-        self.fields.iter().rposition(|field| !field.trim_ascii().is_empty()).map_or(0, |last| last + 1)
+        self.fields
+            .iter()
+            .rposition(|field| !field.trim_ascii().is_empty())
+            .map_or(0, |last| last + 1)
     }
 
     /// A line with nothing on it but spaces.
@@ -55,11 +58,20 @@ fn well_quoted_length(text: &[u8], ended: bool) -> Result<usize, bool> {
                 at += 2 + memchr::memchr(b'"', &text[at + 1..]).ok_or(!ended)?;
             }
         } else {
-            at += text[at..].iter().take_while(|byte| !ends_cell(byte)).count();
+            at += text[at..]
+                .iter()
+                .take_while(|byte| !ends_cell(byte))
+                .count();
         }
         match text.get(at) {
             Some(b'\t') => at += 1,
-            Some(byte) => return if is_line_end(byte) { Ok(at) } else { Err(false) },
+            Some(byte) => {
+                return if is_line_end(byte) {
+                    Ok(at)
+                } else {
+                    Err(false)
+                };
+            }
             None => return if ended { Ok(at) } else { Err(true) },
         }
     }
@@ -67,7 +79,12 @@ fn well_quoted_length(text: &[u8], ended: bool) -> Result<usize, bool> {
 
 impl Splitter {
     pub fn new(separator: u8) -> Self {
-        Self { separator, parser: ReaderBuilder::new().delimiter(separator).build(), lines: 0, width: None }
+        Self {
+            separator,
+            parser: ReaderBuilder::new().delimiter(separator).build(),
+            lines: 0,
+            width: None,
+        }
     }
 
     /// Most TSV knows no quoting, so a quote counts only where it is closed properly and joins no whole rows.
@@ -87,22 +104,30 @@ impl Splitter {
 
     fn quoted_fields(&mut self, text: &[u8], ended: bool) -> Parsed {
         self.parser.reset();
-        let (mut record, mut field, mut buffer, mut used) = (Record::default(), Vec::new(), [0; 256], 0);
+        let (mut record, mut field, mut buffer, mut used) =
+            (Record::default(), Vec::new(), [0; 256], 0);
         loop {
             let at_end = used == text.len();
             if at_end && !ended {
                 return Parsed::NeedsMore;
             }
             // A final newline is supplied, so a record that it does not end must be inside quotes.
-            let (result, read, written) =
-                self.parser.read_field(if at_end { b"\n" } else { &text[used..] }, &mut buffer);
+            let (result, read, written) = self
+                .parser
+                .read_field(if at_end { b"\n" } else { &text[used..] }, &mut buffer);
             used += if at_end { 0 } else { read };
             field.extend_from_slice(&buffer[..written]);
             match result {
                 ReadFieldResult::Field { record_end } => {
                     record.fields.push(std::mem::take(&mut field));
                     if record_end {
-                        return Parsed::Record(Record { has_quotes: true, ..record }, used);
+                        return Parsed::Record(
+                            Record {
+                                has_quotes: true,
+                                ..record
+                            },
+                            used,
+                        );
                     }
                 }
                 _ if at_end => return Parsed::OpenQuote,
@@ -129,15 +154,32 @@ impl Splitter {
             None => Parsed::NeedsMore,
             Some(true) => self.quoted_fields(rest, ended),
             Some(false) => {
-                let fields = line.split(|&byte| byte == self.separator).map(<[u8]>::to_vec).collect();
-                Parsed::Record(Record { fields, ..Record::default() }, line.len())
+                let fields = line
+                    .split(|&byte| byte == self.separator)
+                    .map(<[u8]>::to_vec)
+                    .collect();
+                Parsed::Record(
+                    Record {
+                        fields,
+                        ..Record::default()
+                    },
+                    line.len(),
+                )
             }
         };
-        let Parsed::Record(record, length) = parsed else { return parsed };
+        let Parsed::Record(record, length) = parsed else {
+            return parsed;
+        };
         // The record's own line end is left for the next call to count.
         let used = start + length - usize::from(rest[..length].last().is_some_and(is_line_end));
         let count = |byte| memchr::memchr_iter(byte, &text[..used]).count() as u64;
         self.lines += count(b'\n').max(count(b'\r'));
-        Parsed::Record(Record { line: self.lines + 1, ..record }, used)
+        Parsed::Record(
+            Record {
+                line: self.lines + 1,
+                ..record
+            },
+            used,
+        )
     }
 }

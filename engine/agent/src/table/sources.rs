@@ -21,7 +21,11 @@ Lists the requests that sessions have run, as the columns time, status, duration
 const NO_MOUNTS: &str = "only --vfs and --sandbox have mounts to compare";
 
 pub fn no_arguments(call: &Call, help: &'static str) -> Outcome<()> {
-    if call.options(help, Order::Anywhere)?.operands.is_empty() { Ok(()) } else { Err(usage(help)) }
+    if call.options(help, Order::Anywhere)?.operands.is_empty() {
+        Ok(())
+    } else {
+        Err(usage(help))
+    }
 }
 
 pub async fn ports(call: &Call) -> Outcome {
@@ -36,7 +40,12 @@ pub async fn ports(call: &Call) -> Outcome {
             Value::text_of(address.ip().to_string()),
             Value::integer(address.port()),
         ];
-        row.extend(listener.process.into_iter().flat_map(|(pid, name)| [Value::integer(pid), Value::text_of(name)]));
+        row.extend(
+            listener
+                .process
+                .into_iter()
+                .flat_map(|(pid, name)| [Value::integer(pid), Value::text_of(name)]),
+        );
         output.row(row).await?;
     }
     output.finish().await
@@ -45,13 +54,20 @@ pub async fn ports(call: &Call) -> Outcome {
 /// The virtual machine supplies both forms as devices.
 pub async fn changes(call: &Call) -> Outcome {
     let options = call.options(CHANGES, Order::Anywhere)?;
-    match (options.has("--undo") && !options.has("--diff"), &options.operands[..]) {
+    match (
+        options.has("--undo") && !options.has("--diff"),
+        &options.operands[..],
+    ) {
         (true, []) => return undo(call, b"1").await,
         (true, [count]) => return undo(call, count).await,
         (false, []) if !options.has("--undo") => {}
         _ => return Err(usage(CHANGES)),
     }
-    let device: &[u8] = if options.has("--diff") { b"/dev/diff" } else { b"/dev/changes" };
+    let device: &[u8] = if options.has("--diff") {
+        b"/dev/diff"
+    } else {
+        b"/dev/changes"
+    };
     let text = match call.os.read_file(device).await {
         Err(Errno::NotFound) => return Err(failure(NO_MOUNTS)),
         text => text?,
@@ -63,29 +79,61 @@ pub async fn changes(call: &Call) -> Outcome {
     let listed: Vec<BTreeMap<String, String>> = serde_json::from_slice(&text).map_err(failure)?;
     let mut output = Output::with_columns(call, &["path", "state"]);
     for change in listed {
-        output.row(change.into_values().map(Value::text_of).collect()).await?;
+        output
+            .row(change.into_values().map(Value::text_of).collect())
+            .await?;
     }
     output.finish().await
 }
 
 async fn undo(call: &Call, count: &[u8]) -> Outcome {
-    let count = str::from_utf8(count).ok().and_then(|count| count.parse::<usize>().ok()).filter(|&count| count > 0);
+    let count = str::from_utf8(count)
+        .ok()
+        .and_then(|count| count.parse::<usize>().ok())
+        .filter(|&count| count > 0);
     let count = count.ok_or_else(|| usage(CHANGES))?;
-    let requests = |count| if count == 1 { "1 request".into() } else { format!("{count} requests") };
-    match call.os.undoable_requests().map_err(|_| failure(NO_MOUNTS))? {
-        0 => return Err(failure("no earlier request has changes that can be taken back")),
-        most if most < count => return Err(failure(format!("only {} can be taken back", requests(most)))),
+    let requests = |count| {
+        if count == 1 {
+            "1 request".into()
+        } else {
+            format!("{count} requests")
+        }
+    };
+    match call
+        .os
+        .undoable_requests()
+        .map_err(|_| failure(NO_MOUNTS))?
+    {
+        0 => {
+            return Err(failure(
+                "no earlier request has changes that can be taken back",
+            ));
+        }
+        most if most < count => {
+            return Err(failure(format!(
+                "only {} can be taken back",
+                requests(most)
+            )));
+        }
         _ => (0..count).try_for_each(|_| call.os.take_back_request())?,
     }
-    call.os.write_all(STDOUT, format!("took back the changes of {}\n", requests(count)).as_bytes()).await?;
+    call.os
+        .write_all(
+            STDOUT,
+            format!("took back the changes of {}\n", requests(count)).as_bytes(),
+        )
+        .await?;
     Ok(0)
 }
 
 pub async fn history(call: &Call) -> Outcome {
     no_arguments(call, HISTORY)?;
-    let home = call.variable("HOME").ok_or_else(|| failure("HOME is not set, so there is no command log"))?;
+    let home = call
+        .variable("HOME")
+        .ok_or_else(|| failure("HOME is not set, so there is no command log"))?;
     let commands = CommandLog::new(call.os.clone(), &home, call.shell_name);
-    let mut output = Output::with_columns(call, &["time", "status", "duration_ms", "cwd", "command"]);
+    let mut output =
+        Output::with_columns(call, &["time", "status", "duration_ms", "cwd", "command"]);
     for path in &[commands.old_path(), commands.path()] {
         let mut log = match Reader::open(&call.os, path).await {
             Err(Errno::NotFound) => continue,
@@ -96,7 +144,14 @@ pub async fn history(call: &Call) -> Outcome {
                 1 | 2 => Value::infer(field),
                 _ => Value::text_of(wire::unescape(field)),
             };
-            output.row(line.split(|&byte| byte == b'\t').enumerate().map(cell).collect()).await?;
+            output
+                .row(
+                    line.split(|&byte| byte == b'\t')
+                        .enumerate()
+                        .map(cell)
+                        .collect(),
+                )
+                .await?;
         }
     }
     output.finish().await

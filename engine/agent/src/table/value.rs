@@ -23,8 +23,10 @@ pub struct Value {
 
 /// Whether `text` is a number as JSON spells them. `007` and `+1` are not: they are usually codes.
 pub fn is_number(text: &[u8]) -> bool {
-    matches!((text.first(), text.last()), (Some(b'-' | b'0'..=b'9'), Some(b'0'..=b'9')))
-        && serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok()
+    matches!(
+        (text.first(), text.last()),
+        (Some(b'-' | b'0'..=b'9'), Some(b'0'..=b'9'))
+    ) && serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok()
 }
 
 /// A number, with integers kept exact.
@@ -36,29 +38,46 @@ pub struct Number {
 
 impl Number {
     pub fn parse(text: &[u8]) -> Option<Self> {
-        let text = str::from_utf8(text).ok().filter(|text| text.bytes().any(|byte| byte.is_ascii_digit()))?.trim();
+        let text = str::from_utf8(text)
+            .ok()
+            .filter(|text| text.bytes().any(|byte| byte.is_ascii_digit()))?
+            .trim();
         let rounded: f64 = text.parse().ok()?;
         let whole = (rounded.fract() == 0.0).then_some(rounded as i128);
         // Adding zero makes -0 equal to 0.
-        Some(Self { rounded: rounded + 0.0, exact: text.parse().ok().or(whole) })
+        Some(Self {
+            rounded: rounded + 0.0,
+            exact: text.parse().ok().or(whole),
+        })
     }
 
     pub fn compare(self, other: Self) -> Ordering {
-        self.rounded.total_cmp(&other.rounded).then(self.exact.cmp(&other.exact))
+        self.rounded
+            .total_cmp(&other.rounded)
+            .then(self.exact.cmp(&other.exact))
     }
 }
 
 impl Value {
     pub fn text_of(bytes: impl Into<Vec<u8>>) -> Self {
-        Self { kind: Kind::Text, bytes: bytes.into() }
+        Self {
+            kind: Kind::Text,
+            bytes: bytes.into(),
+        }
     }
 
     pub fn integer(number: impl Into<i64>) -> Self {
-        Self { kind: Kind::Number, bytes: number.into().to_string().into() }
+        Self {
+            kind: Kind::Number,
+            bytes: number.into().to_string().into(),
+        }
     }
 
     pub fn boolean(truth: bool) -> Self {
-        Self { kind: Kind::Boolean, bytes: truth.to_string().into() }
+        Self {
+            kind: Kind::Boolean,
+            bytes: truth.to_string().into(),
+        }
     }
 
     /// The value that an untyped field stands for.
@@ -67,7 +86,10 @@ impl Value {
             _ if field.is_empty() => Self::default(),
             b"true" | b"True" | b"TRUE" => Self::boolean(true),
             b"false" | b"False" | b"FALSE" => Self::boolean(false),
-            number if is_number(number) => Self { kind: Kind::Number, bytes: number.to_vec() },
+            number if is_number(number) => Self {
+                kind: Kind::Number,
+                bytes: number.to_vec(),
+            },
             _ => Self::text_of(field),
         }
     }
@@ -78,6 +100,8 @@ impl Value {
     }
 
     pub fn number(&self) -> Option<Number> {
-        (self.kind == Kind::Number).then(|| Number::parse(&self.bytes)).flatten()
+        (self.kind == Kind::Number)
+            .then(|| Number::parse(&self.bytes))
+            .flatten()
     }
 }

@@ -8,8 +8,13 @@ use super::{Column, Row};
 
 const HEADER: &[u8] = b"\x1etellin table ";
 const FAILURE: &str = "\x1etellin failed ";
-const KINDS: [(Kind, u8); 5] =
-    [(Kind::Boolean, b'b'), (Kind::Number, b'n'), (Kind::Text, b't'), (Kind::Nested, b'j'), (Kind::Null, b'-')];
+const KINDS: [(Kind, u8); 5] = [
+    (Kind::Boolean, b'b'),
+    (Kind::Number, b'n'),
+    (Kind::Text, b't'),
+    (Kind::Nested, b'j'),
+    (Kind::Null, b'-'),
+];
 
 /// Appends `field` so that it holds no tab or line end.
 pub fn escape(field: &[u8], out: &mut Vec<u8>) {
@@ -60,7 +65,10 @@ pub fn failure_line(status: i32) -> String {
 
 /// The status of the command that failed.
 pub fn read_failure(line: &[u8]) -> Option<i32> {
-    str::from_utf8(line.strip_prefix(FAILURE.as_bytes())?).ok()?.parse().ok()
+    str::from_utf8(line.strip_prefix(FAILURE.as_bytes())?)
+        .ok()?
+        .parse()
+        .ok()
 }
 
 pub fn write_row(row: &[Value], out: &mut Vec<u8>) {
@@ -75,7 +83,12 @@ pub fn write_row(row: &[Value], out: &mut Vec<u8>) {
 pub fn read_row(line: &[u8]) -> Option<Row> {
     let read_cell = |field: &[u8]| {
         let (letter, rest) = field.strip_suffix(b"\t")?.split_first()?;
-        Some(Value { kind: KINDS.iter().find(|(_, known)| known == letter)?.0, bytes: unescape(rest) })
+        Some(Value {
+            kind: KINDS.iter().find(|(_, known)| known == letter)?.0,
+            bytes: unescape(rest),
+        })
     };
-    line.split_inclusive(|&byte| byte == b'\t').map(read_cell).collect()
+    line.split_inclusive(|&byte| byte == b'\t')
+        .map(read_cell)
+        .collect()
 }

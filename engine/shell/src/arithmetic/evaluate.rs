@@ -31,7 +31,10 @@ impl Shell {
     /// was compiled with holes means the same, and runs instead.
     #[inline]
     pub(crate) fn evaluate(&mut self, arithmetic: &Arithmetic) -> Result<i64> {
-        let context = Context { text: &arithmetic.text, holes: self.scratch.holes.len() };
+        let context = Context {
+            text: &arithmetic.text,
+            holes: self.scratch.holes.len(),
+        };
         match &arithmetic.expression {
             Some(expression) if arithmetic.holes == 0 => self.run_steps(expression, context),
             _ => {
@@ -43,17 +46,26 @@ impl Shell {
     }
 
     fn evaluate_with_holes(&mut self, arithmetic: &Arithmetic, context: Context) -> Result<i64> {
-        for segment in arithmetic.word.segments.iter().filter(|segment| !matches!(segment.piece, Piece::Text(_))) {
+        for segment in arithmetic
+            .word
+            .segments
+            .iter()
+            .filter(|segment| !matches!(segment.piece, Piece::Text(_)))
+        {
             match self.peek(segment).and_then(Peek::integer) {
                 Some(number) => self.scratch.holes.push(Scalar::Integer(number)),
                 None => {
                     let value = self.segment_scalar(segment)?;
-                    self.scratch.holes.push(value.integer().map_or(value, Scalar::Integer));
+                    self.scratch
+                        .holes
+                        .push(value.integer().map_or(value, Scalar::Integer));
                 }
             }
         }
         match &arithmetic.expression {
-            Some(expression) if self.fits(expression, context) => self.run_steps(expression, context),
+            Some(expression) if self.fits(expression, context) => {
+                self.run_steps(expression, context)
+            }
             _ => self.evaluate_text(&self.fill_holes(context.text, context.holes)),
         }
     }
@@ -64,7 +76,9 @@ impl Shell {
         let is_number = |value: &Scalar| matches!(value, Scalar::Integer(_));
         holes.iter().all(is_number)
             || expression.steps.iter().all(|step| match step {
-                Step::Load(Operand::Hole(hole)) | Step::BinaryWith(_, Operand::Hole(hole)) => is_number(&holes[*hole]),
+                Step::Load(Operand::Hole(hole)) | Step::BinaryWith(_, Operand::Hole(hole)) => {
+                    is_number(&holes[*hole])
+                }
                 _ => true,
             })
     }
@@ -100,24 +114,41 @@ impl Shell {
         if self.scratch.arithmetic_depth >= MAX_DEPTH {
             return self.arithmetic_fault(text, "expression recursion level exceeded", 0);
         }
-        self.scratch.arithmetic_count =
-            if self.scratch.arithmetic_depth == 0 { 0 } else { self.scratch.arithmetic_count + 1 };
+        self.scratch.arithmetic_count = if self.scratch.arithmetic_depth == 0 {
+            0
+        } else {
+            self.scratch.arithmetic_count + 1
+        };
         if self.scratch.arithmetic_count > MAX_NESTED {
-            return self.arithmetic_fault(text, "variables lead to more than the limit of 1000000 expressions", 0);
+            return self.arithmetic_fault(
+                text,
+                "variables lead to more than the limit of 1000000 expressions",
+                0,
+            );
         }
         let expression = match self.scratch.expressions.get(text) {
             Some(expression) => expression.clone(),
             None => {
-                let parsed =
-                    parse(text, &self.symbols).or_else(|fault| self.arithmetic_fault(text, fault.message, fault.at))?;
+                let parsed = parse(text, &self.symbols)
+                    .or_else(|fault| self.arithmetic_fault(text, fault.message, fault.at))?;
                 if self.scratch.expressions.len() >= MAX_CACHED {
                     self.scratch.expressions.clear();
                 }
-                self.scratch.expressions.entry(text.into()).or_insert(Rc::new(parsed)).clone()
+                self.scratch
+                    .expressions
+                    .entry(text.into())
+                    .or_insert(Rc::new(parsed))
+                    .clone()
             }
         };
         self.scratch.arithmetic_depth += 1;
-        let result = self.run_steps(&expression, Context { text, holes: self.scratch.holes.len() });
+        let result = self.run_steps(
+            &expression,
+            Context {
+                text,
+                holes: self.scratch.holes.len(),
+            },
+        );
         self.scratch.arithmetic_depth -= 1;
         self.check_patience()?;
         result
@@ -126,7 +157,11 @@ impl Shell {
     #[cold]
     fn arithmetic_fault<T>(&mut self, text: &[u8], message: &str, at: usize) -> Result<T> {
         let (command, token) = (self.builtin_prefix(), text[at..].as_bstr());
-        fail!(self, "{command}{}: {message} (error token is \"{token}\")", text.trim_ascii_start().as_bstr())
+        fail!(
+            self,
+            "{command}{}: {message} (error token is \"{token}\")",
+            text.trim_ascii_start().as_bstr()
+        )
     }
 
     fn run_steps(&mut self, expression: &Expression, context: Context) -> Result<i64> {
@@ -166,13 +201,21 @@ impl Shell {
                 Step::Locate(ref element) => self.locate(element, context)?,
                 Step::Fetch { keep } => value = self.fetch(keep)?,
                 Step::Store(variable) => self.store_number(variable, value)?,
-                Step::Increment { variable, by, yields_old } => {
+                Step::Increment {
+                    variable,
+                    by,
+                    yields_old,
+                } => {
                     let old = match variable {
                         Some(symbol) => self.number_in(symbol)?,
                         None => self.fetch(true)?,
                     };
                     self.store_number(variable, old.wrapping_add(by))?;
-                    value = if yields_old { old } else { old.wrapping_add(by) };
+                    value = if yields_old {
+                        old
+                    } else {
+                        old.wrapping_add(by)
+                    };
                 }
             }
         }
@@ -184,7 +227,9 @@ impl Shell {
         match operand {
             Operand::Number(number) => Ok(number),
             Operand::Variable(symbol) => self.number_in(symbol),
-            Operand::Hole(hole) => Ok(self.scratch.holes[context.holes + hole].integer().unwrap_or(0)),
+            Operand::Hole(hole) => Ok(self.scratch.holes[context.holes + hole]
+                .integer()
+                .unwrap_or(0)),
         }
     }
 
@@ -192,7 +237,9 @@ impl Shell {
     fn number_in(&mut self, symbol: Symbol) -> Result<i64> {
         let variable = self.variables.get(symbol);
         match variable.value {
-            Value::Scalar(Scalar::Integer(number)) if !variable.has(Attributes::REFERENCE) => Ok(number),
+            Value::Scalar(Scalar::Integer(number)) if !variable.has(Attributes::REFERENCE) => {
+                Ok(number)
+            }
             _ => self.evaluate_variable(symbol),
         }
     }
@@ -222,13 +269,21 @@ impl Shell {
             }
             _ if element.holes.is_empty() => self.key_from_argument(symbol, &element.subscript)?,
             _ => {
-                let subscript = element.subscript.strip_prefix(b"'").and_then(|text| text.strip_suffix(b"'"));
-                let text =
-                    self.fill_holes(subscript.unwrap_or(&element.subscript), context.holes + element.holes.start);
+                let subscript = element
+                    .subscript
+                    .strip_prefix(b"'")
+                    .and_then(|text| text.strip_suffix(b"'"));
+                let text = self.fill_holes(
+                    subscript.unwrap_or(&element.subscript),
+                    context.holes + element.holes.start,
+                );
                 self.key_from_value(symbol, Str::from(text))?
             }
         };
-        self.scratch.places.push(Place { symbol, key: Some(key) });
+        self.scratch.places.push(Place {
+            symbol,
+            key: Some(key),
+        });
         Ok(())
     }
 
@@ -256,8 +311,12 @@ impl Shell {
     #[inline(always)]
     fn apply(&mut self, operator: Binary, left: i64, right: i64, context: Context) -> Result<i64> {
         Ok(match operator {
-            Binary::Divide | Binary::Remainder if right == 0 => return self.undefined("division by 0", b"/%", context),
-            Binary::Power if right < 0 => return self.undefined("exponent less than 0", b"*", context),
+            Binary::Divide | Binary::Remainder if right == 0 => {
+                return self.undefined("division by 0", b"/%", context);
+            }
+            Binary::Power if right < 0 => {
+                return self.undefined("exponent less than 0", b"*", context);
+            }
             Binary::Power => power(left, right),
             Binary::Multiply => left.wrapping_mul(right),
             Binary::Divide => left.wrapping_div(right),
@@ -282,7 +341,8 @@ impl Shell {
     #[cold]
     fn undefined(&mut self, message: &str, operators: &[u8], context: Context) -> Result<i64> {
         let text = self.fill_holes(context.text, context.holes);
-        let operand = text[text.rfind_byteset(operators).map_or(0, |at| at + 1)..].trim_ascii_start();
+        let operand =
+            text[text.rfind_byteset(operators).map_or(0, |at| at + 1)..].trim_ascii_start();
         self.arithmetic_fault(&text, message, text.len() - operand.len())
     }
 }

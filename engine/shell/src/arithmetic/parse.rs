@@ -30,7 +30,16 @@ const LOGICAL_AND: u8 = 2;
 const LOGICAL_OR: u8 = 1;
 
 pub fn parse(text: &[u8], symbols: &Symbols) -> Result<Expression> {
-    Parser { text, at: 0, token: 0, symbols, steps: Vec::new(), holes: 0, depth: 0 }.whole()
+    Parser {
+        text,
+        at: 0,
+        token: 0,
+        symbols,
+        steps: Vec::new(),
+        holes: 0,
+        depth: 0,
+    }
+    .whole()
 }
 
 struct Parser<'a> {
@@ -61,7 +70,10 @@ impl Parser<'_> {
 
     /// The text from the next token on.
     fn rest(&mut self) -> &[u8] {
-        self.at += self.text[self.at..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n')).count();
+        self.at += self.text[self.at..]
+            .iter()
+            .take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n'))
+            .count();
         &self.text[self.at..]
     }
 
@@ -79,7 +91,14 @@ impl Parser<'_> {
     }
 
     fn fault<T>(&mut self, message: &'static str) -> Result<T> {
-        Err(Fault { message, at: if self.rest().is_empty() { self.token } else { self.at } })
+        Err(Fault {
+            message,
+            at: if self.rest().is_empty() {
+                self.token
+            } else {
+                self.at
+            },
+        })
     }
 
     fn nested(&mut self, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
@@ -93,7 +112,11 @@ impl Parser<'_> {
     }
 
     /// Compiles `body` so that `jump` skips it.
-    fn skipping(&mut self, jump: fn(usize) -> Step, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    fn skipping(
+        &mut self,
+        jump: fn(usize) -> Step,
+        body: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let at = self.steps.len();
         self.steps.push(jump(0));
         self.nested(body)?;
@@ -110,13 +133,17 @@ impl Parser<'_> {
     }
 
     fn assignment(&mut self) -> Result<()> {
-        let Some((operator, length)) = self.assignment_ahead() else { return self.conditional() };
+        let Some((operator, length)) = self.assignment_ahead() else {
+            return self.conditional();
+        };
         let variable = self.target()?;
         self.rest();
         self.advance(length);
         if let Some(operator) = operator {
             self.steps
-                .push(variable.map_or(Step::Fetch { keep: true }, |symbol| Step::Load(Operand::Variable(symbol))));
+                .push(variable.map_or(Step::Fetch { keep: true }, |symbol| {
+                    Step::Load(Operand::Variable(symbol))
+                }));
             self.combine(operator, Self::assignment)?;
         } else {
             self.nested(Self::assignment)?;
@@ -130,7 +157,10 @@ impl Parser<'_> {
         let rest = self.rest();
         let name = Some(name_length(rest)).filter(|&length| length > 0)?;
         let after = rest[name + subscript_length(&rest[name..]).unwrap_or(0)..].trim_ascii_start();
-        match BINARY.iter().find(|entry| after.starts_with(entry.0.as_bytes())) {
+        match BINARY
+            .iter()
+            .find(|entry| after.starts_with(entry.0.as_bytes()))
+        {
             None => after.starts_with(b"=").then_some((None, 1)),
             Some((_, _, 6 | 7 | 11)) => None,
             Some((text, operator, _)) => {
@@ -148,12 +178,21 @@ impl Parser<'_> {
             return Ok(Some(array));
         }
         let rest = &self.text[self.at + length..];
-        let Some(brackets) = subscript_length(rest) else { return self.fault("bad array subscript") };
+        let Some(brackets) = subscript_length(rest) else {
+            return self.fault("bad array subscript");
+        };
         if self.depth > MAX_NESTING {
             return self.fault("expression is nested deeper than the limit of 500");
         }
         let text = &rest[1..brackets - 1];
-        let inner = Parser { text, at: 0, token: 0, steps: Vec::new(), depth: self.depth + 1, ..*self };
+        let inner = Parser {
+            text,
+            at: 0,
+            token: 0,
+            steps: Vec::new(),
+            depth: self.depth + 1,
+            ..*self
+        };
         let holes = self.holes..self.holes + memchr::memchr_iter(HOLE, text).count();
         self.holes = holes.end;
         self.steps.push(Step::Locate(Box::new(Element {
@@ -187,8 +226,11 @@ impl Parser<'_> {
         loop {
             let rest = self.rest();
             if rest.starts_with(b"&&") || rest.starts_with(b"||") {
-                let (level, jump): (_, fn(usize) -> Step) =
-                    if rest[0] == b'&' { (LOGICAL_AND, Step::JumpIfZero) } else { (LOGICAL_OR, Step::JumpUnlessZero) };
+                let (level, jump): (_, fn(usize) -> Step) = if rest[0] == b'&' {
+                    (LOGICAL_AND, Step::JumpIfZero)
+                } else {
+                    (LOGICAL_OR, Step::JumpUnlessZero)
+                };
                 if level < least {
                     return Ok(());
                 }
@@ -197,18 +239,28 @@ impl Parser<'_> {
                 self.steps.push(Step::Truth);
                 continue;
             }
-            let found = BINARY.iter().find(|entry| rest.starts_with(entry.0.as_bytes()));
-            let Some(&(text, operator, level)) = found.filter(|entry| entry.2 >= least) else { return Ok(()) };
+            let found = BINARY
+                .iter()
+                .find(|entry| rest.starts_with(entry.0.as_bytes()));
+            let Some(&(text, operator, level)) = found.filter(|entry| entry.2 >= least) else {
+                return Ok(());
+            };
             if rest.get(text.len()) == Some(&b'=') && !matches!(level, 6 | 7) {
                 return self.fault("attempted assignment to non-variable");
             }
             self.advance(text.len());
-            self.combine(operator, |parser| parser.binary(level + u8::from(operator != Binary::Power)))?;
+            self.combine(operator, |parser| {
+                parser.binary(level + u8::from(operator != Binary::Power))
+            })?;
         }
     }
 
     /// Applies `operator` to the accumulator and what `right` reads.
-    fn combine(&mut self, operator: Binary, right: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    fn combine(
+        &mut self,
+        operator: Binary,
+        right: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let start = self.steps.len();
         self.steps.push(Step::Push);
         self.nested(right)?;
@@ -228,7 +280,11 @@ impl Parser<'_> {
             {
                 self.advance(2);
                 let variable = self.target()?;
-                self.steps.push(Step::Increment { variable, by: if sign == b'+' { 1 } else { -1 }, yields_old: false });
+                self.steps.push(Step::Increment {
+                    variable,
+                    by: if sign == b'+' { 1 } else { -1 },
+                    yields_old: false,
+                });
                 return Ok(());
             }
             [b'+', ..] => None,
@@ -248,7 +304,11 @@ impl Parser<'_> {
             Some(b'(') => {
                 self.advance(1);
                 self.nested(Self::sequence)?;
-                return if self.eat(")") { Ok(()) } else { self.fault("missing `)'") };
+                return if self.eat(")") {
+                    Ok(())
+                } else {
+                    self.fault("missing `)'")
+                };
             }
             Some(&HOLE) => {
                 self.advance(1);
@@ -258,11 +318,18 @@ impl Parser<'_> {
             Some(b'0'..=b'9') => Step::Load(Operand::Number(self.number()?)),
             Some(b'a'..=b'z' | b'A'..=b'Z' | b'_') => {
                 let variable = self.target()?;
-                match [("++", 1), ("--", -1)].into_iter().find(|(text, _)| self.eat(text)) {
-                    Some((_, by)) => Step::Increment { variable, by, yields_old: true },
-                    None => {
-                        variable.map_or(Step::Fetch { keep: false }, |symbol| Step::Load(Operand::Variable(symbol)))
-                    }
+                match [("++", 1), ("--", -1)]
+                    .into_iter()
+                    .find(|(text, _)| self.eat(text))
+                {
+                    Some((_, by)) => Step::Increment {
+                        variable,
+                        by,
+                        yields_old: true,
+                    },
+                    None => variable.map_or(Step::Fetch { keep: false }, |symbol| {
+                        Step::Load(Operand::Variable(symbol))
+                    }),
                 }
             }
             _ => return self.fault("syntax error: operand expected"),
@@ -272,9 +339,13 @@ impl Parser<'_> {
     }
 
     fn number(&mut self) -> Result<i64> {
-        let length =
-            self.rest().iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"#@_".contains(byte)).count();
-        let value = number(&self.text[self.at..self.at + length]).or_else(|message| self.fault(message))?;
+        let length = self
+            .rest()
+            .iter()
+            .take_while(|byte| byte.is_ascii_alphanumeric() || b"#@_".contains(byte))
+            .count();
+        let value =
+            number(&self.text[self.at..self.at + length]).or_else(|message| self.fault(message))?;
         self.advance(length);
         Ok(value)
     }
@@ -286,7 +357,9 @@ fn subscript_length(text: &[u8]) -> Option<usize> {
         depth += i32::from(byte == b'[') - i32::from(byte == b']');
         depth == 0
     };
-    text.starts_with(b"[").then(|| text.iter().position(closes))?.map(|at| at + 1)
+    text.starts_with(b"[")
+        .then(|| text.iter().position(closes))?
+        .map(|at| at + 1)
 }
 
 fn number(text: &[u8]) -> std::result::Result<i64, &'static str> {
@@ -310,6 +383,10 @@ fn number(text: &[u8]) -> std::result::Result<i64, &'static str> {
             b'_' => 63,
             _ => return Err("invalid number"),
         });
-        if digit < base { Ok(value.wrapping_mul(base).wrapping_add(digit)) } else { Err("value too great for base") }
+        if digit < base {
+            Ok(value.wrapping_mul(base).wrapping_add(digit))
+        } else {
+            Err("value too great for base")
+        }
     })
 }

@@ -14,15 +14,20 @@ pub fn alias(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         names.sort();
         names.iter().try_for_each(|name| shell.print_alias(name))?;
     }
-    for_each(flags.operands, |operand| match operand.split_once_str("=").filter(|(name, _)| !name.is_empty()) {
-        Some((name, _)) if name.find_byteset(b" \t\n/$`'\"\\|&;()<>").is_some() => {
-            reject!(shell, "`{}': invalid alias name", name.as_bstr())
+    for_each(flags.operands, |operand| {
+        match operand
+            .split_once_str("=")
+            .filter(|(name, _)| !name.is_empty())
+        {
+            Some((name, _)) if name.find_byteset(b" \t\n/$`'\"\\|&;()<>").is_some() => {
+                reject!(shell, "`{}': invalid alias name", name.as_bstr())
+            }
+            Some((name, text)) => {
+                Rc::make_mut(&mut shell.aliases).insert(name.into(), text.into());
+                Ok(())
+            }
+            None => shell.print_alias(operand),
         }
-        Some((name, text)) => {
-            Rc::make_mut(&mut shell.aliases).insert(name.into(), text.into());
-            Ok(())
-        }
-        None => shell.print_alias(operand),
     })
 }
 
@@ -36,15 +41,23 @@ pub fn unalias(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         return Err(shell.misuse(""));
     }
     for_each(flags.operands, |name| {
-        Rc::make_mut(&mut shell.aliases).remove(name).map_or_else(|| reject!(shell, "{name}: not found"), |_| Ok(()))
+        Rc::make_mut(&mut shell.aliases)
+            .remove(name)
+            .map_or_else(|| reject!(shell, "{name}: not found"), |_| Ok(()))
     })
 }
 
 impl Shell {
     fn print_alias(&mut self, name: &Str) -> Result<()> {
-        let Some(text) = self.aliases.get(name) else { return reject!(self, "{name}: not found") };
+        let Some(text) = self.aliases.get(name) else {
+            return reject!(self, "{name}: not found");
+        };
         self.print_line(&[
-            if name.starts_with(b"-") { b"alias -- " } else { b"alias " },
+            if name.starts_with(b"-") {
+                b"alias -- "
+            } else {
+                b"alias "
+            },
             name,
             b"=",
             &quote::single(text),

@@ -15,7 +15,10 @@ pub async fn bind(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let mut shared = shell.key_bindings().await;
     let bindings = Rc::make_mut(&mut shared);
     let usual_keymap = bindings.setting("keymap").to_vec();
-    if let Some(name) = flags.value(b'm').filter(|name| bindings.set(b"keymap", name).is_err()) {
+    if let Some(name) = flags
+        .value(b'm')
+        .filter(|name| bindings.set(b"keymap", name).is_err())
+    {
         return reject!(shell, "`{name}': invalid keymap name");
     }
     list(shell, bindings, &flags);
@@ -28,7 +31,9 @@ pub async fn bind(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 }
 
 fn keys_of(bindings: &Bindings, section: Section, action: Action) -> Vec<Vec<u8>> {
-    let bound = bindings.entries(section).filter(|(_, binding)| **binding == Binding::Action(action));
+    let bound = bindings
+        .entries(section)
+        .filter(|(_, binding)| **binding == Binding::Action(action));
     bound.map(|(keys, _)| keys.to_vec()).collect()
 }
 
@@ -44,13 +49,19 @@ fn describe(shell: &mut Shell, action: Action, verb: &str, keys: &[Vec<u8>]) {
 
 fn list(shell: &mut Shell, bindings: &Bindings, flags: &Flags) {
     let section = bindings.section();
-    for letter in b"lpPsSvVX".iter().copied().filter(|&letter| flags.has(letter)) {
+    for letter in b"lpPsSvVX"
+        .iter()
+        .copied()
+        .filter(|&letter| flags.has(letter))
+    {
         for action in Action::all().filter(|_| b"lpP".contains(&letter)) {
             let (name, keys) = (action.name().as_bytes(), keys_of(bindings, section, action));
             match (letter, keys.is_empty()) {
                 (b'l', _) => shell.print_line(&[name]),
                 (b'p', true) => shell.print_line(&[b"# ", name, b" (not bound)"]),
-                (b'p', false) => keys.iter().for_each(|keys| shell.print_line(&[&quoted(keys), b": ", name])),
+                (b'p', false) => keys
+                    .iter()
+                    .for_each(|keys| shell.print_line(&[&quoted(keys), b": ", name])),
                 (_, true) => shell.print_line(&[name, b" is not bound to any keys"]),
                 (_, false) => describe(shell, action, " can be found on ", &keys),
             }
@@ -61,7 +72,9 @@ fn list(shell: &mut Shell, bindings: &Bindings, flags: &Flags) {
                 (b's', Binding::Macro(text)) | (b'X', Binding::Command(text)) => {
                     shell.print_line(&[&quoted(keys), b": ", &quoted(text)])
                 }
-                (b'S', Binding::Macro(text)) => shell.print_line(&[&spell_keys(keys), b" outputs ", &spell_keys(text)]),
+                (b'S', Binding::Macro(text)) => {
+                    shell.print_line(&[&spell_keys(keys), b" outputs ", &spell_keys(text)])
+                }
                 _ => {}
             }
         }
@@ -87,15 +100,23 @@ async fn change(shell: &mut Shell, bindings: &mut Bindings, flags: &Flags<'_>) -
             (b'q' | b'u', None) => return reject!(shell, "`{value}': unknown function name"),
             (b'q', Some(action)) => {
                 let keys = keys_of(bindings, section, action);
-                let verb = if keys.is_empty() { " is not bound to any keys" } else { " can be invoked via " };
+                let verb = if keys.is_empty() {
+                    " is not bound to any keys"
+                } else {
+                    " can be invoked via "
+                };
                 describe(shell, action, verb, &keys);
                 status |= i32::from(keys.is_empty());
             }
             (b'u', Some(action)) => {
-                keys_of(bindings, section, action).iter().for_each(|keys| bindings.bind(section, keys, None));
+                keys_of(bindings, section, action)
+                    .iter()
+                    .for_each(|keys| bindings.bind(section, keys, None));
             }
             (b'r', _) => bindings.bind(section, &read_keys(value), None),
-            (b'x', _) => bindings.apply_command(value).or_else(|message| reject!(shell, "{message}"))?,
+            (b'x', _) => bindings
+                .apply_command(value)
+                .or_else(|message| reject!(shell, "{message}"))?,
             _ => {}
         }
     }

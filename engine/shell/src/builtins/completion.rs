@@ -26,8 +26,16 @@ const ACTIONS: [(Action, u8); 24] = [
     ("running", 0), ("setopt", 0), ("shopt", 0), ("signal", 0), ("stopped", 0), ("variable", b'v'), ("command", b'c'),
     ("file", b'f'), ("user", b'u'), ("group", b'g'), ("service", b's'), ("directory", b'd'),
 ];
-const OPTIONS: [&str; 8] =
-    ["bashdefault", "default", "dirnames", "filenames", "noquote", "nosort", "nospace", "plusdirs"];
+const OPTIONS: [&str; 8] = [
+    "bashdefault",
+    "default",
+    "dirnames",
+    "filenames",
+    "noquote",
+    "nosort",
+    "nospace",
+    "plusdirs",
+];
 const SHARED_FLAGS: &str = "abcdefgjksuvo:A:G:W:F:C:X:P:S:";
 
 /// How one command's arguments are completed.
@@ -49,27 +57,55 @@ pub struct Specifications {
 
 impl Specification {
     pub fn of(actions: &[Action], options: &[&'static str]) -> Self {
-        Self { actions: actions.into(), options: options.iter().copied().collect(), values: Vec::new() }
+        Self {
+            actions: actions.into(),
+            options: options.iter().copied().collect(),
+            values: Vec::new(),
+        }
     }
 
     fn value(&self, letter: u8) -> Option<&Str> {
-        self.values.iter().find(|entry| entry.0 == letter).map(|entry| &entry.1)
+        self.values
+            .iter()
+            .find(|entry| entry.0 == letter)
+            .map(|entry| &entry.1)
     }
 
     fn as_command(&self, name: &[u8]) -> Vec<u8> {
-        let options = self.options.iter().map(|option| format!(" -o {option}").into_bytes());
-        let mut actions: Vec<_> = ACTIONS.iter().filter(|action| self.actions.contains(&action.0)).collect();
+        let options = self
+            .options
+            .iter()
+            .map(|option| format!(" -o {option}").into_bytes());
+        let mut actions: Vec<_> = ACTIONS
+            .iter()
+            .filter(|action| self.actions.contains(&action.0))
+            .collect();
         actions.sort_by_key(|action| (action.1 == 0, action.1));
         let actions = actions.into_iter().map(|&(name, letter)| {
-            if letter == 0 { format!(" -A {name}").into_bytes() } else { vec![b' ', b'-', letter] }
+            if letter == 0 {
+                format!(" -A {name}").into_bytes()
+            } else {
+                vec![b' ', b'-', letter]
+            }
         });
         let values = self.values.iter().map(|(letter, value)| {
-            [vec![b' ', b'-', *letter, b' '], if *letter == b'F' { value.to_vec() } else { quote::single(value) }]
-                .concat()
+            [
+                vec![b' ', b'-', *letter, b' '],
+                if *letter == b'F' {
+                    value.to_vec()
+                } else {
+                    quote::single(value)
+                },
+            ]
+            .concat()
         });
         [
             b"complete",
-            &options.chain(actions).chain(values).flatten().collect::<Vec<_>>()[..],
+            &options
+                .chain(actions)
+                .chain(values)
+                .flatten()
+                .collect::<Vec<_>>()[..],
             b" ",
             &quote::traced(name, true),
         ]
@@ -78,13 +114,19 @@ impl Specification {
 }
 
 fn names(flags: &Flags) -> Vec<Str> {
-    flags.last_of(b"DEI").map_or(flags.operands.to_vec(), |letter| vec![[b'-', letter][..].into()])
+    flags
+        .last_of(b"DEI")
+        .map_or(flags.operands.to_vec(), |letter| {
+            vec![[b'-', letter][..].into()]
+        })
 }
 
 pub fn complete(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, &format!("{SHARED_FLAGS}prDEI"))?;
     let (specification, mut names) = (shell.specification(&flags)?, names(&flags));
-    let mode = flags.last_of(b"pr").or(args.get(1).is_none().then_some(b'p'));
+    let mode = flags
+        .last_of(b"pr")
+        .or(args.get(1).is_none().then_some(b'p'));
     match mode {
         None if names.is_empty() => return Err(shell.misuse("")),
         Some(_) if names.is_empty() => names = shell.completions.commands.keys().cloned().collect(),
@@ -92,7 +134,11 @@ pub fn complete(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     }
     for_each(names, |name| {
         match (mode, shell.completions.commands.get(&name)) {
-            (None, _) => _ = Rc::make_mut(&mut shell.completions).commands.insert(name, specification.clone()),
+            (None, _) => {
+                _ = Rc::make_mut(&mut shell.completions)
+                    .commands
+                    .insert(name, specification.clone())
+            }
             (_, None) => return reject!(shell, "{name}: no completion specification"),
             (Some(b'p'), Some(found)) => shell.print_line(&[&found.as_command(&name)]),
             _ => _ = Rc::make_mut(&mut shell.completions).commands.remove(&name),
@@ -108,18 +154,26 @@ pub async fn compgen(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     }
     let specification = shell.specification(&flags)?;
     if let Some(letter) = flags.last_of(b"FC") {
-        complain!(shell, "warning: -{} option may not work as you expect", char::from(letter));
+        complain!(
+            shell,
+            "warning: -{} option may not work as you expect",
+            char::from(letter)
+        );
         for (name, value) in [("COMP_LINE", ""), ("COMP_POINT", "0"), ("COMP_CWORD", "-1")] {
             shell.set(name.as_bytes(), value.as_bytes());
         }
         shell.assign_list(shell.symbols.intern(b"COMP_WORDS"), Vec::new())?;
     }
     let word = flags.operands.first().cloned().unwrap_or_default();
-    let mut found = shell.candidates(&specification, [args[0].clone(), word.clone(), Str::EMPTY]).await?;
+    let mut found = shell
+        .candidates(&specification, [args[0].clone(), word.clone(), Str::EMPTY])
+        .await?;
     if found.is_empty() && specification.options.contains("default") {
         found = shell.file_names(&word, false);
     }
-    found.iter().for_each(|candidate| shell.print_line(&[candidate]));
+    found
+        .iter()
+        .for_each(|candidate| shell.print_line(&[candidate]));
     Ok(found.is_empty().into())
 }
 
@@ -134,13 +188,18 @@ pub fn compopt(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     for_each(if names.is_empty() { vec![None] } else { names }, |name| {
         let all = Rc::make_mut(&mut shell.completions);
         match (
-            name.as_ref()
-                .map_or(all.running.as_mut(), |name| all.commands.get_mut(name).map(|found| &mut found.options)),
+            name.as_ref().map_or(all.running.as_mut(), |name| {
+                all.commands.get_mut(name).map(|found| &mut found.options)
+            }),
             name,
         ) {
-            (Some(options), _) => changes
-                .iter()
-                .for_each(|&(on, option)| _ = if on { options.insert(option) } else { options.remove(option) }),
+            (Some(options), _) => changes.iter().for_each(|&(on, option)| {
+                _ = if on {
+                    options.insert(option)
+                } else {
+                    options.remove(option)
+                }
+            }),
             (None, Some(name)) => return reject!(shell, "{name}: no completion specification"),
             (None, None) => return reject!(shell, "not currently executing completion function"),
         }
@@ -151,11 +210,19 @@ pub fn compopt(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 impl Shell {
     fn completion_option(&mut self, name: &Str) -> Result<&'static str> {
         let found = OPTIONS.into_iter().find(|option| name == *option);
-        found.map_or_else(|| reject!(self, "{name}: invalid option name").map_err(|_| Flow::Misused), Ok)
+        found.map_or_else(
+            || reject!(self, "{name}: invalid option name").map_err(|_| Flow::Misused),
+            Ok,
+        )
     }
 
     fn specification(&mut self, flags: &Flags) -> Result<Specification> {
-        let is_named = |action: Action| flags.values.iter().any(|(letter, name)| *letter == b'A' && name == action);
+        let is_named = |action: Action| {
+            flags
+                .values
+                .iter()
+                .any(|(letter, name)| *letter == b'A' && name == action)
+        };
         let mut specification = Specification {
             actions: ACTIONS
                 .iter()
@@ -163,7 +230,10 @@ impl Shell {
                 .map(|action| action.0)
                 .collect(),
             options: BTreeSet::new(),
-            values: b"GWPSXCF".iter().filter_map(|&letter| Some((letter, flags.value(letter)?.clone()))).collect(),
+            values: b"GWPSXCF"
+                .iter()
+                .filter_map(|&letter| Some((letter, flags.value(letter)?.clone())))
+                .collect(),
         };
         for (letter, name) in &flags.values {
             if *letter == b'o' {
@@ -176,32 +246,53 @@ impl Shell {
     }
 
     /// `words` are the command, the word to complete, and the one before it.
-    pub(crate) async fn candidates(&mut self, specification: &Specification, words: [Str; 3]) -> Result<Vec<Str>> {
+    pub(crate) async fn candidates(
+        &mut self,
+        specification: &Specification,
+        words: [Str; 3],
+    ) -> Result<Vec<Str>> {
         let (word, mut found) = (&words[1], Vec::new());
         for action in &specification.actions {
-            found.extend(self.names_of(action, word).await.into_iter().filter(|name| name.starts_with(word)));
+            found.extend(
+                self.names_of(action, word)
+                    .await
+                    .into_iter()
+                    .filter(|name| name.starts_with(word)),
+            );
         }
         if let Some(pattern) = specification.value(b'G') {
             found.extend(self.glob(pattern)?.into_iter().flatten().map(Str::from));
         }
         if let Some(list) = specification.value(b'W') {
-            found.extend(self.word_list(list).await?.into_iter().filter(|name| name.starts_with(word)));
+            found.extend(
+                self.word_list(list)
+                    .await?
+                    .into_iter()
+                    .filter(|name| name.starts_with(word)),
+            );
         }
         if let Some(function) = specification.value(b'F') {
             let reply = self.symbols.intern(b"COMPREPLY");
-            self.run_command(&[std::slice::from_ref(function), &words].concat()).await?;
+            self.run_command(&[std::slice::from_ref(function), &words].concat())
+                .await?;
             found.extend(self.value(reply).items());
             self.unset(reply);
         }
         if let Some(command) = specification.value(b'C') {
-            let arguments = words.iter().map(|word| quote::single(word)).collect::<Vec<_>>().join(&b' ');
-            let call = self.compile_document(&[b"$(", &command[..], b" ", &arguments, b")"].concat());
+            let arguments = words
+                .iter()
+                .map(|word| quote::single(word))
+                .collect::<Vec<_>>()
+                .join(&b' ');
+            let call =
+                self.compile_document(&[b"$(", &command[..], b" ", &arguments, b")"].concat());
             self.prepare(&call).await?;
             found.extend(self.word_text(&call)?.lines().map(Str::from));
         }
         if let Some(filter) = specification.value(b'X') {
             let (keeps, mut escaped) = (
-                filter.starts_with(b"!") && !(filter.starts_with(b"!(") && self.options.has(Opt::EXTGLOB)),
+                filter.starts_with(b"!")
+                    && !(filter.starts_with(b"!(") && self.options.has(Opt::EXTGLOB)),
                 Vec::new(),
             );
             escape_into(&mut escaped, word);
@@ -211,8 +302,11 @@ impl Shell {
             );
             found.retain(|name| pattern.matches(name) == keeps);
         }
-        let [prefix, suffix] = [b'P', b'S'].map(|letter| specification.value(letter).cloned().unwrap_or_default());
-        found.iter_mut().for_each(|name| *name = [&prefix[..], name, &suffix].concat().into());
+        let [prefix, suffix] =
+            [b'P', b'S'].map(|letter| specification.value(letter).cloned().unwrap_or_default());
+        found
+            .iter_mut()
+            .for_each(|name| *name = [&prefix[..], name, &suffix].concat().into());
         if specification.options.contains("plusdirs")
             || (found.is_empty() && specification.options.contains("dirnames"))
         {
@@ -235,7 +329,9 @@ impl Shell {
             };
             for (index, piece) in pieces.into_iter().enumerate() {
                 words.extend((index > 0).then(Vec::new));
-                let Some(word) = words.last_mut().filter(|_| !matches!(&piece, Part::Literal(text) if text.is_empty()))
+                let Some(word) = words
+                    .last_mut()
+                    .filter(|_| !matches!(&piece, Part::Literal(text) if text.is_empty()))
                 else {
                     continue;
                 };
@@ -244,10 +340,16 @@ impl Shell {
         }
         // Brace expansion works on the source, which is only whole for plain text.
         let words = words.into_iter().map(|parts| {
-            let source = if let [Part::Literal(text)] = &parts[..] { text.clone() } else { Str::EMPTY };
+            let source = if let [Part::Literal(text)] = &parts[..] {
+                text.clone()
+            } else {
+                Str::EMPTY
+            };
             Word::new(parts, &source)
         });
-        let arguments: Vec<_> = words.map(|word| Compiler::new(self).argument(&word)).collect();
+        let arguments: Vec<_> = words
+            .map(|word| Compiler::new(self).argument(&word))
+            .collect();
         let (mut fields, options) = (Vec::new(), self.options);
         self.prepare_arguments(&arguments).await?;
         self.options.set(Opt::NOGLOB, true);
@@ -258,30 +360,56 @@ impl Shell {
 
     pub(crate) fn file_names(&mut self, start: &[u8], only_directories: bool) -> Vec<Str> {
         let (directory, prefix) = start.split_at(start.rfind_byte(b'/').map_or(0, |at| at + 1));
-        let real = match directory.strip_prefix(b"~").and_then(|rest| rest.split_once_str("/")) {
+        let real = match directory
+            .strip_prefix(b"~")
+            .and_then(|rest| rest.split_once_str("/"))
+        {
             Some((user, rest)) => [&self.tilde(user)[..], b"/", rest].concat(),
             None if directory.is_empty() => b"./".to_vec(),
             None => directory.to_vec(),
         };
         let is_directory = |kind: FileKind, name: &[u8]| {
             kind == FileKind::Directory
-                || (kind == FileKind::Symlink && self.os.stat(&[&real, name].concat()).is_ok_and(|file| file.is_dir()))
+                || (kind == FileKind::Symlink
+                    && self
+                        .os
+                        .stat(&[&real, name].concat())
+                        .is_ok_and(|file| file.is_dir()))
         };
         let entries = self.os.read_dir(&real).unwrap_or_default().into_iter();
         let fitting = entries.filter(|entry| {
-            self.completes(&entry.name, prefix) && (!only_directories || is_directory(entry.kind, &entry.name))
+            self.completes(&entry.name, prefix)
+                && (!only_directories || is_directory(entry.kind, &entry.name))
         });
-        fitting.map(|entry| [directory, &entry.name].concat().into()).collect()
+        fitting
+            .map(|entry| [directory, &entry.name].concat().into())
+            .collect()
     }
 
     pub(crate) fn command_names(&mut self, start: &[u8]) -> Vec<Str> {
         if start.contains(&b'/') {
-            return self.file_names(start, false).into_iter().filter(|path| self.is_executable(path)).collect();
+            return self
+                .file_names(start, false)
+                .into_iter()
+                .filter(|path| self.is_executable(path))
+                .collect();
         }
-        let builtins = self.builtin_names().into_iter().filter(|name| !self.disabled.contains(name));
-        let mut names: Vec<Str> =
-            self.aliases.keys().cloned().chain(keywords().iter().map(|&name| name.into())).collect();
-        names.extend(self.all_functions().iter().map(|function| function.name.clone()).chain(builtins.map(Str::from)));
+        let builtins = self
+            .builtin_names()
+            .into_iter()
+            .filter(|name| !self.disabled.contains(name));
+        let mut names: Vec<Str> = self
+            .aliases
+            .keys()
+            .cloned()
+            .chain(keywords().iter().map(|&name| name.into()))
+            .collect();
+        names.extend(
+            self.all_functions()
+                .iter()
+                .map(|function| function.name.clone())
+                .chain(builtins.map(Str::from)),
+        );
         for directory in self.get(b"PATH").unwrap_or_default().split_str(":") {
             let entries = self
                 .os
@@ -301,13 +429,20 @@ impl Shell {
     pub(crate) async fn names_of(&mut self, action: Action, start: &[u8]) -> Vec<Str> {
         let texts = |names: &mut dyn Iterator<Item = &str>| names.map(Str::from).collect();
         match action {
-            "alias" => self.aliases.keys().cloned().collect::<BTreeSet<_>>().into_iter().collect(),
+            "alias" => self
+                .aliases
+                .keys()
+                .cloned()
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
             "variable" | "export" | "arrayvar" => {
                 let fits = |symbol| match action {
                     "export" => self.variables.get(symbol).has(Attributes::EXPORTED),
-                    "arrayvar" => {
-                        self.attribute_letters(symbol).first().is_some_and(|letter| letter.eq_ignore_ascii_case(&b'a'))
-                    }
+                    "arrayvar" => self
+                        .attribute_letters(symbol)
+                        .first()
+                        .is_some_and(|letter| letter.eq_ignore_ascii_case(&b'a')),
                     _ => true,
                 };
                 self.sorted_variables()
@@ -323,19 +458,29 @@ impl Shell {
                     .into_iter()
                     .filter(|name| self.disabled.contains(name) == (action == "disabled")),
             ),
-            "function" => self.all_functions().iter().map(|function| function.name.clone()).collect(),
+            "function" => self
+                .all_functions()
+                .iter()
+                .map(|function| function.name.clone())
+                .collect(),
             "keyword" => texts(&mut keywords().iter().copied()),
             "setopt" => texts(&mut Opt::all(Family::Set).map(Opt::name)),
             "shopt" => texts(&mut Opt::all(Family::Shopt).map(Opt::name)),
             "signal" => {
                 let signals = Signal::all().map(|signal| format!("SIG{}", signal.name()).into());
-                ["EXIT".into()].into_iter().chain(signals).chain(["DEBUG", "ERR", "RETURN"].map(Str::from)).collect()
+                ["EXIT".into()]
+                    .into_iter()
+                    .chain(signals)
+                    .chain(["DEBUG", "ERR", "RETURN"].map(Str::from))
+                    .collect()
             }
             "job" | "running" | "stopped" => {
                 let jobs = self.jobs.list.iter().filter(|job| {
-                    action == "job" || (self.job_state(job) == JobState::Running) == (action == "running")
+                    action == "job"
+                        || (self.job_state(job) == JobState::Running) == (action == "running")
                 });
-                jobs.filter_map(|job| Some(job.source.split_str(" ").next()?.into())).collect()
+                jobs.filter_map(|job| Some(job.source.split_str(" ").next()?.into()))
+                    .collect()
             }
             "command" => self.command_names(start),
             "file" | "directory" => self.file_names(start, action == "directory"),
@@ -346,10 +491,16 @@ impl Shell {
                     "service" => ("services", 0..1),
                     _ => ("hosts", 1..usize::MAX),
                 };
-                let table = self.os.read_file(format!("/etc/{file}").as_bytes()).await.unwrap_or_default();
+                let table = self
+                    .os
+                    .read_file(format!("/etc/{file}").as_bytes())
+                    .await
+                    .unwrap_or_default();
                 let lines = table.lines().filter_map(|line| line.split_str("#").next());
                 let fields = |line| {
-                    ByteSlice::fields_with(line, |byte| byte.is_whitespace() || (byte == ':' && file != "hosts"))
+                    ByteSlice::fields_with(line, |byte| {
+                        byte.is_whitespace() || (byte == ':' && file != "hosts")
+                    })
                 };
                 lines
                     .flat_map(|line: &[u8]| fields(line).take(columns.end).skip(columns.start))

@@ -20,7 +20,10 @@ pub fn fail(_: &mut Shell, _: &[Str]) -> Result<i32> {
 pub fn leave_loop(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     if shell.loop_depth == 0 {
         if !shell.options.has(Opt::POSIX) {
-            complain!(shell, "only meaningful in a `for', `while', or `until' loop");
+            complain!(
+                shell,
+                "only meaningful in a `for', `while', or `until' loop"
+            );
         }
         return Ok(0);
     }
@@ -34,7 +37,11 @@ pub fn leave_loop(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         return Err(Flow::Break(shell.loop_depth));
     }
     let count = count.min(shell.loop_depth.into()) as u32;
-    Err(if args[0][0] == b'b' { Flow::Break(count) } else { Flow::Continue(count) })
+    Err(if args[0][0] == b'b' {
+        Flow::Break(count)
+    } else {
+        Flow::Continue(count)
+    })
 }
 
 fn status_argument(shell: &mut Shell, args: &[Str], default: i32) -> Result<i32> {
@@ -46,7 +53,11 @@ fn status_argument(shell: &mut Shell, args: &[Str], default: i32) -> Result<i32>
 
 pub fn leave_function(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let status = status_argument(shell, args, shell.status)?;
-    if shell.calls.last().is_none_or(|call| matches!(call.callee, Callee::Main(_))) {
+    if shell
+        .calls
+        .last()
+        .is_none_or(|call| matches!(call.callee, Callee::Main(_)))
+    {
         complain!(shell, "can only `return' from a function or sourced script");
         return Err(Flow::Misused);
     }
@@ -63,7 +74,11 @@ pub fn exit(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             return Ok(1);
         }
     }
-    Err(Flow::Exit(status_argument(shell, args, shell.traps.status_before.unwrap_or(shell.status))?))
+    Err(Flow::Exit(status_argument(
+        shell,
+        args,
+        shell.traps.status_before.unwrap_or(shell.status),
+    )?))
 }
 
 impl Shell {
@@ -71,11 +86,28 @@ impl Shell {
     pub(crate) fn may_exit(&mut self) -> bool {
         let now = self.history.commands_run;
         self.reap();
-        let states: Vec<_> = self.jobs.list.iter().map(|job| self.job_state(job)).collect();
+        let states: Vec<_> = self
+            .jobs
+            .list
+            .iter()
+            .map(|job| self.job_state(job))
+            .collect();
         let checks = self.options.has(Opt::CHECKJOBS);
         let kind = match () {
-            () if self.jobs.warned_at.replace(now).is_some_and(|then| now <= then + 1) => return true,
-            () if states.iter().any(|state| matches!(state, JobState::Stopped(_))) => "stopped",
+            () if self
+                .jobs
+                .warned_at
+                .replace(now)
+                .is_some_and(|then| now <= then + 1) =>
+            {
+                return true;
+            }
+            () if states
+                .iter()
+                .any(|state| matches!(state, JobState::Stopped(_))) =>
+            {
+                "stopped"
+            }
             () if checks && states.contains(&JobState::Running) => "running",
             () => return true,
         };
@@ -97,12 +129,16 @@ pub async fn source(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         return Err(shell.misuse("filename argument required"));
     };
     let searches = !name.contains(&b'/') && shell.options.has(Opt::SOURCEPATH);
-    let path = searches.then(|| shell.files_in_path(name, None).next()).flatten();
+    let path = searches
+        .then(|| shell.files_in_path(name, None).next())
+        .flatten();
     if path.is_none() && searches && shell.options.has(Opt::POSIX) {
         return reject!(shell, "{name}: file not found");
     }
     let path = path.map_or(name.clone(), |path| {
-        path.strip_prefix(b"./").filter(|rest| *rest == &name[..]).map_or(path.clone(), Str::from)
+        path.strip_prefix(b"./")
+            .filter(|rest| *rest == &name[..])
+            .map_or(path.clone(), Str::from)
     });
     match shell.read_script(&path).await {
         Ok(contents) => shell.run_sourced(&path, &contents, arguments).await,
@@ -114,25 +150,43 @@ pub async fn source(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 pub async fn exec(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, "cla:")?;
     shell.scratch.keeps_redirects = true;
-    let Some(name) = flags.operands.first() else { return Ok(0) };
+    let Some(name) = flags.operands.first() else {
+        return Ok(0);
+    };
     let Some(path) = shell.locate_program(name) else {
         complain!(shell, "{name}: not found");
         shell.os.note_missing(name);
-        let stays = shell.is_interactive() || (shell.options.has(Opt::EXECFAIL) && !shell.role.subshell);
-        return if stays { Ok(127) } else { Err(Flow::Fatal(127)) };
+        let stays =
+            shell.is_interactive() || (shell.options.has(Opt::EXECFAIL) && !shell.role.subshell);
+        return if stays {
+            Ok(127)
+        } else {
+            Err(Flow::Fatal(127))
+        };
     };
     let mut words = flags.operands.to_vec();
-    words[0] = [&b"-"[..flags.has(b'l').into()], flags.value(b'a').unwrap_or(name)].concat().into();
+    words[0] = [
+        &b"-"[..flags.has(b'l').into()],
+        flags.value(b'a').unwrap_or(name),
+    ]
+    .concat()
+    .into();
     shell.replace_with(path, words, flags.has(b'c')).await
 }
 
 /// `let`.
 pub fn evaluate(shell: &mut Shell, args: &[Str]) -> Result<i32> {
-    let expressions = if args.get(1).is_some_and(|first| first == "--") { &args[2..] } else { &args[1..] };
+    let expressions = if args.get(1).is_some_and(|first| first == "--") {
+        &args[2..]
+    } else {
+        &args[1..]
+    };
     if expressions.is_empty() {
         return reject!(shell, "expression expected");
     }
-    expressions.iter().try_fold(0, |_, text| Ok((shell.evaluate_text(text)? == 0).into()))
+    expressions
+        .iter()
+        .try_fold(0, |_, text| Ok((shell.evaluate_text(text)? == 0).into()))
 }
 
 pub fn caller(shell: &mut Shell, args: &[Str]) -> Result<i32> {
@@ -142,9 +196,15 @@ pub fn caller(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     };
     let mut calls = shell.calls.iter().rev().skip(depth.unwrap_or(0));
     let line = match (calls.next(), calls.next(), depth) {
-        (Some(call), Some(outer), Some(_)) => format!("{} {} {}\n", call.line, outer.name(), outer.file()),
+        (Some(call), Some(outer), Some(_)) => {
+            format!("{} {} {}\n", call.line, outer.name(), outer.file())
+        }
         (Some(call), outer, None) => {
-            format!("{} {}\n", call.line, outer.map_or("NULL".into(), |outer| outer.file().clone()))
+            format!(
+                "{} {}\n",
+                call.line,
+                outer.map_or("NULL".into(), |outer| outer.file().clone())
+            )
         }
         _ => return Ok(1),
     };

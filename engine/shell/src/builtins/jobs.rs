@@ -12,10 +12,16 @@ pub async fn jobs(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, "lnprsx")?;
     if flags.has(b'x') {
         let leader = |word: &Str| match shell.jobs_named(word)[..] {
-            [number] if word.starts_with(b"%") => shell.job(number).map(|job| i64::from(job.members[0]).into()),
+            [number] if word.starts_with(b"%") => shell
+                .job(number)
+                .map(|job| i64::from(job.members[0]).into()),
             _ => None,
         };
-        let words: Vec<_> = flags.operands.iter().map(|word| leader(word).unwrap_or(word.clone())).collect();
+        let words: Vec<_> = flags
+            .operands
+            .iter()
+            .map(|word| leader(word).unwrap_or(word.clone()))
+            .collect();
         shell.check_script_depth()?;
         shell.script_depth += 1;
         let result = shell.run_command(&words).await;
@@ -28,10 +34,21 @@ pub async fn jobs(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     }
     shell.reap();
     let recent = shell.recent_jobs();
-    let mut numbers: Vec<_> =
-        shell.jobs.list.iter().filter(|_| flags.operands.is_empty()).map(|job| job.number).collect();
-    let outcome = for_each(flags.operands, |name| shell.find_job(name).map(|number| numbers.push(number)));
-    for job in numbers.into_iter().filter_map(|number| shell.job(number).cloned()).collect::<Vec<_>>() {
+    let mut numbers: Vec<_> = shell
+        .jobs
+        .list
+        .iter()
+        .filter(|_| flags.operands.is_empty())
+        .map(|job| job.number)
+        .collect();
+    let outcome = for_each(flags.operands, |name| {
+        shell.find_job(name).map(|number| numbers.push(number))
+    });
+    for job in numbers
+        .into_iter()
+        .filter_map(|number| shell.job(number).cloned())
+        .collect::<Vec<_>>()
+    {
         let state = shell.job_state(&job);
         let is_shown = match flags.last_of(b"nrs") {
             Some(b'n') => state != job.reported,
@@ -43,7 +60,10 @@ pub async fn jobs(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             shell.print(format!("{}\n", job.members[0]).as_bytes());
         } else if is_shown {
             shell.print(&shell.job_line(&job, recent, flags.has(b'l')));
-            shell.job_mut(job.number).into_iter().for_each(|job| job.reported = state);
+            shell
+                .job_mut(job.number)
+                .into_iter()
+                .for_each(|job| job.reported = state);
         }
     }
     shell.remove_jobs(|_, job| job.reported.is_done());
@@ -57,36 +77,60 @@ pub async fn fg(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     shell.flush();
     shell.give_terminal_to(job.members[0]);
     shell.resume(&job);
-    let statuses = shell.wait_in_foreground(&job.members, Some(&job.source), Some(job.number)).await?;
+    let statuses = shell
+        .wait_in_foreground(&job.members, Some(&job.source), Some(job.number))
+        .await?;
     Ok(shell.pipeline_status(&statuses))
 }
 
 pub fn bg(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let names = shell.flags(args, "")?.operands;
-    for_each((0..names.len().max(1)).map(|index| names.get(index)), |name| {
-        let job = shell.controlled_job(name)?;
-        shell.touch_job(job.number);
-        shell.print_line(&[format!("[{}]+ ", job.number).as_bytes(), &job.source, b" &"]);
-        shell.resume(&job);
-        shell.jobs.last_started = job.members.last().copied();
-        Ok(())
-    })
+    for_each(
+        (0..names.len().max(1)).map(|index| names.get(index)),
+        |name| {
+            let job = shell.controlled_job(name)?;
+            shell.touch_job(job.number);
+            shell.print_line(&[format!("[{}]+ ", job.number).as_bytes(), &job.source, b" &"]);
+            shell.resume(&job);
+            shell.jobs.last_started = job.members.last().copied();
+            Ok(())
+        },
+    )
 }
 
 pub fn disown(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, "ahr")?;
     let takes_all = flags.operands.is_empty() && flags.last_of(b"ar").is_some();
-    let is_taken = |job: &&Job| takes_all && (!flags.has(b'r') || shell.job_state(job) == JobState::Running);
-    let mut numbers: Vec<_> = shell.jobs.list.iter().filter(is_taken).map(|job| job.number).collect();
+    let is_taken =
+        |job: &&Job| takes_all && (!flags.has(b'r') || shell.job_state(job) == JobState::Running);
+    let mut numbers: Vec<_> = shell
+        .jobs
+        .list
+        .iter()
+        .filter(is_taken)
+        .map(|job| job.number)
+        .collect();
     let current = ["current".into()];
-    let outcome = for_each(if flags.operands.is_empty() && !takes_all { &current } else { flags.operands }, |name| {
-        let owner = decimal(name).and_then(|pid| shell.job_of(pid.try_into().ok()?));
-        owner.map_or_else(|| shell.find_job(name), Ok).map(|number| numbers.push(number))
-    });
+    let outcome = for_each(
+        if flags.operands.is_empty() && !takes_all {
+            &current
+        } else {
+            flags.operands
+        },
+        |name| {
+            let owner = decimal(name).and_then(|pid| shell.job_of(pid.try_into().ok()?));
+            owner
+                .map_or_else(|| shell.find_job(name), Ok)
+                .map(|number| numbers.push(number))
+        },
+    );
     if flags.has(b'h') {
-        numbers
-            .into_iter()
-            .for_each(|number| shell.job_mut(number).into_iter().for_each(|job| job.outlives_hangup = true));
+        numbers.into_iter().for_each(|number| {
+            shell
+                .job_mut(number)
+                .into_iter()
+                .for_each(|job| job.outlives_hangup = true)
+        });
     } else {
         shell.remove_jobs(|_, job| numbers.contains(&job.number));
     }
@@ -104,12 +148,20 @@ pub async fn wait(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, "fnp:")?;
     let variable = flags
         .value(b'p')
-        .map(|name| shell.place_named(name)?.map_or_else(|| shell.not_a_name(name), Ok))
+        .map(|name| {
+            shell
+                .place_named(name)?
+                .map_or_else(|| shell.not_a_name(name), Ok)
+        })
         .transpose()?;
     if let Some(place) = variable.as_ref().filter(|place| place.key.is_none()) {
         shell.unset(place.symbol);
     }
-    let own_jobs = shell.jobs.list.iter().filter(|_| !shell.jobs.are_inherited && flags.operands.is_empty());
+    let own_jobs = shell
+        .jobs
+        .list
+        .iter()
+        .filter(|_| !shell.jobs.are_inherited && flags.operands.is_empty());
     let mut all: Vec<_> = own_jobs.map(|job| Ok(Awaited::Job(job.number))).collect();
     all.extend(flags.operands.iter().map(|name| match shell.awaited(name) {
         Ok(Awaited::Process(pid)) if flags.has(b'n') && shell.job_of(pid).is_none() => Err(127),
@@ -140,9 +192,11 @@ pub async fn wait(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         ended.extend(last.1);
     }
     ended.sort_unstable();
-    for job in
-        shell.jobs.list.clone().iter().filter(|job| job.members.iter().any(|pid| ended.binary_search(pid).is_ok()))
-    {
+    for job in shell.jobs.list.clone().iter().filter(|job| {
+        job.members
+            .iter()
+            .any(|pid| ended.binary_search(pid).is_ok())
+    }) {
         if let JobState::Done(tellin_os::WaitStatus::Killed(signal)) = shell.job_state(job)
             && signal != Signal::TERM
         {
@@ -150,7 +204,10 @@ pub async fn wait(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         }
     }
     shell.remove_jobs(|shell, job| {
-        job.members.iter().any(|pid| ended.binary_search(pid).is_ok()) && shell.job_state(job).is_done()
+        job.members
+            .iter()
+            .any(|pid| ended.binary_search(pid).is_ok())
+            && shell.job_state(job).is_done()
     });
     if let (Some(place), Some(pid)) = (variable, last.1) {
         shell.assign_place(place, Scalar::Integer(pid.into()), false)?;
@@ -165,12 +222,26 @@ pub async fn wait(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 impl Shell {
     /// Reads `%1`, `%+`, `%-`, `%name` or `%?text`.
     fn jobs_named(&self, name: &Str) -> Vec<usize> {
-        let matching =
-            |fits: &dyn Fn(&Job) -> bool| self.jobs.list.iter().filter(|job| fits(job)).map(|job| job.number).collect();
+        let matching = |fits: &dyn Fn(&Job) -> bool| {
+            self.jobs
+                .list
+                .iter()
+                .filter(|job| fits(job))
+                .map(|job| job.number)
+                .collect()
+        };
         match name.strip_prefix(b"%").unwrap_or(name) {
             b"" | b"%" | b"+" | b"current" => self.recent_jobs()[0].into_iter().collect(),
-            b"-" => self.recent_jobs().into_iter().flatten().last().into_iter().collect(),
-            text if let Some(number) = decimal(text) => matching(&|job| job.number as i64 == number),
+            b"-" => self
+                .recent_jobs()
+                .into_iter()
+                .flatten()
+                .last()
+                .into_iter()
+                .collect(),
+            text if let Some(number) = decimal(text) => {
+                matching(&|job| job.number as i64 == number)
+            }
             [b'?', text @ ..] => matching(&|job| job.source.contains_str(text)),
             text => matching(&|job| job.source.starts_with(text)),
         }
@@ -185,7 +256,11 @@ impl Shell {
     }
 
     fn job_of(&self, pid: Pid) -> Option<usize> {
-        self.jobs.list.iter().rfind(|job| job.members.contains(&pid)).map(|job| job.number)
+        self.jobs
+            .list
+            .iter()
+            .rfind(|job| job.members.contains(&pid))
+            .map(|job| job.number)
     }
 
     fn controlled_job(&mut self, name: Option<&Str>) -> Result<Job> {
@@ -201,12 +276,16 @@ impl Shell {
     }
 
     fn resume(&mut self, job: &Job) {
-        let stopped = job
-            .members
-            .iter()
-            .filter(|&&pid| matches!(self.children.status(pid), Some(tellin_os::WaitStatus::Stopped(_))));
+        let stopped = job.members.iter().filter(|&&pid| {
+            matches!(
+                self.children.status(pid),
+                Some(tellin_os::WaitStatus::Stopped(_))
+            )
+        });
         stopped.for_each(|&pid| self.children.forget(pid));
-        self.job_mut(job.number).into_iter().for_each(|job| job.reported = JobState::Running);
+        self.job_mut(job.number)
+            .into_iter()
+            .for_each(|job| job.reported = JobState::Running);
         // It may have ended meanwhile, which waiting will show.
         let _ = self.signal_job(job, Signal::CONT);
     }
@@ -214,14 +293,26 @@ impl Shell {
     /// The error is the status for what cannot be waited for.
     fn awaited(&mut self, name: &Str) -> std::result::Result<Awaited, i32> {
         if name.starts_with(b"%") {
-            return self.find_job(name).ok().filter(|_| !self.jobs.are_inherited).map(Awaited::Job).ok_or(127);
+            return self
+                .find_job(name)
+                .ok()
+                .filter(|_| !self.jobs.are_inherited)
+                .map(Awaited::Job)
+                .ok_or(127);
         }
-        let Some(pid) = decimal(name).and_then(|pid| Pid::try_from(pid).ok()).filter(|&pid| pid >= 0) else {
+        let Some(pid) = decimal(name)
+            .and_then(|pid| Pid::try_from(pid).ok())
+            .filter(|&pid| pid >= 0)
+        else {
             complain!(self, "`{name}': not a pid or valid job spec");
             return Err(1);
         };
         match self.job_of(pid).filter(|_| !self.jobs.are_inherited) {
-            Some(number) if self.job(number).is_some_and(|job| job.members.last() == Some(&pid)) => {
+            Some(number)
+                if self
+                    .job(number)
+                    .is_some_and(|job| job.members.last() == Some(&pid)) =>
+            {
                 Ok(Awaited::Job(number))
             }
             Some(_) => Ok(Awaited::Process(pid)),
@@ -234,14 +325,19 @@ impl Shell {
     }
 
     /// Gives the status and the process of the first to end, or the status for an interrupted wait.
-    async fn wait_for_any(&mut self, candidates: &[Awaited]) -> Result<std::result::Result<(i32, Pid), i32>> {
+    async fn wait_for_any(
+        &mut self,
+        candidates: &[Awaited],
+    ) -> Result<std::result::Result<(i32, Pid), i32>> {
         loop {
             let ended = candidates.iter().find_map(|awaited| match *awaited {
                 Awaited::Process(pid) => Some((self.children.status(pid)?.code(), pid)),
                 Awaited::Job(number) => {
                     let job = self.job(number)?;
                     Some((
-                        Some(self.job_state(job)).filter(|&state| state != JobState::Running)?.code(),
+                        Some(self.job_state(job))
+                            .filter(|&state| state != JobState::Running)?
+                            .code(),
                         *job.members.last()?,
                     ))
                 }
@@ -253,7 +349,11 @@ impl Shell {
             if let Some(signal) = self.traps.trapped_arrival() {
                 return Ok(Err(128 + signal.number()));
             }
-            if self.next_change().await.is_err_and(|error| error != Errno::Interrupted) {
+            if self
+                .next_change()
+                .await
+                .is_err_and(|error| error != Errno::Interrupted)
+            {
                 return Ok(Err(127));
             }
         }

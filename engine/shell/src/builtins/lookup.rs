@@ -14,7 +14,9 @@ use tellin_syntax::printer;
 
 pub async fn builtin(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let words = shell.flags(args, "")?.operands;
-    let Some(name) = words.first() else { return Ok(0) };
+    let Some(name) = words.first() else {
+        return Ok(0);
+    };
     match shell.resolve_without_functions(name) {
         Resolved::Program => reject!(shell, "{name}: not a shell builtin"),
         resolved => shell.run_within(resolved, words).await,
@@ -23,7 +25,9 @@ pub async fn builtin(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 
 pub async fn command(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, "pvV")?;
-    let Some(name) = flags.operands.first() else { return Ok(0) };
+    let Some(name) = flags.operands.first() else {
+        return Ok(0);
+    };
     if let Some(style) = flags.last_of(b"vV") {
         let mut status = 1;
         for name in flags.operands {
@@ -34,7 +38,9 @@ pub async fn command(shell: &mut Shell, args: &[Str]) -> Result<i32> {
                     status = 0;
                     match meaning {
                         _ if style == b'V' => shell.print_meaning(name, &meaning, true),
-                        Meaning::Alias(text) => shell.print_line(&[b"alias ", name, b"=", &quote::single(&text)]),
+                        Meaning::Alias(text) => {
+                            shell.print_line(&[b"alias ", name, b"=", &quote::single(&text)])
+                        }
                         Meaning::Program(path) => shell.print_line(&[&path]),
                         _ => shell.print_line(&[name]),
                     }
@@ -44,13 +50,15 @@ pub async fn command(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         return Ok(status);
     }
     match shell.resolve_without_functions(name) {
-        Resolved::Program if flags.has(b'p') => match shell.search_path(name, Some(DEFAULT_PATH.as_bytes())) {
-            Some(path) => match shell.start_file(path, flags.operands, shell.foreground())? {
-                Ok(pid) => shell.wait_for_command(pid).await,
-                Err(status) => Ok(status),
-            },
-            None => Ok(shell.not_found(name)),
-        },
+        Resolved::Program if flags.has(b'p') => {
+            match shell.search_path(name, Some(DEFAULT_PATH.as_bytes())) {
+                Some(path) => match shell.start_file(path, flags.operands, shell.foreground())? {
+                    Ok(pid) => shell.wait_for_command(pid).await,
+                    Err(status) => Ok(status),
+                },
+                None => Ok(shell.not_found(name)),
+            }
+        }
         resolved => {
             let was_shielded = std::mem::replace(&mut shell.scratch.is_shielded, true);
             let result = shell.run_within(resolved, flags.operands).await;
@@ -100,7 +108,11 @@ pub fn hash(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     if !shell.options.has(Opt::HASHALL) {
         return reject!(shell, "hashing disabled");
     } else if let Some(letter) = flags.last_of(b"dt").filter(|_| flags.operands.is_empty()) {
-        return reject!(shell, "-{}: option requires an argument", char::from(letter));
+        return reject!(
+            shell,
+            "-{}: option requires an argument",
+            char::from(letter)
+        );
     } else if flags.has(b'r') {
         shell.programs_mut().clear();
     } else if flags.operands.is_empty() {
@@ -108,13 +120,23 @@ pub fn hash(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     }
     for_each(flags.operands, |name| {
         if flags.last_of(b"dt") == Some(b't') {
-            shell.programs_mut().iter_mut().filter(|entry| entry.0 == *name).for_each(|entry| entry.2 += 1);
+            shell
+                .programs_mut()
+                .iter_mut()
+                .filter(|entry| entry.0 == *name)
+                .for_each(|entry| entry.2 += 1);
         }
-        match (flags.value(b'p'), flags.last_of(b"dt"), shell.remembered_program(name).cloned()) {
+        match (
+            flags.value(b'p'),
+            flags.last_of(b"dt"),
+            shell.remembered_program(name).cloned(),
+        ) {
             (_, Some(_), None) => return reject!(shell, "{name}: not found"),
             (_, Some(b'd'), _) => shell.programs_mut().retain(|entry| entry.0 != *name),
             (_, Some(_), Some(path)) if flags.has(b'l') => shell.print_hash_command(name, &path),
-            (_, Some(_), Some(path)) if flags.operands.len() > 1 => shell.print_line(&[name, b"\t", &path]),
+            (_, Some(_), Some(path)) if flags.operands.len() > 1 => {
+                shell.print_line(&[name, b"\t", &path])
+            }
             (_, Some(_), Some(path)) => shell.print_line(&[&path]),
             _ if name.contains(&b'/') => {}
             (Some(path), ..) if shell.os.stat(path).is_ok_and(|file| file.is_dir()) => {
@@ -122,7 +144,10 @@ pub fn hash(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             }
             (Some(path), ..) => shell.remember_program(name, path.clone()),
             _ if !matches!(shell.resolve(name), Resolved::Program) => {}
-            _ => match shell.search_path(name, None).filter(|path| shell.is_executable(path)) {
+            _ => match shell
+                .search_path(name, None)
+                .filter(|path| shell.is_executable(path))
+            {
                 Some(path) => shell.remember_program(name, path),
                 None => return reject!(shell, "{name}: not found"),
             },
@@ -134,15 +159,27 @@ pub fn hash(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 pub fn enable(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, "adnpsf:")?;
     if let Some(letter) = flags.last_of(b"df") {
-        return reject!(shell, "-{}: builtins cannot be loaded from files", char::from(letter));
+        return reject!(
+            shell,
+            "-{}: builtins cannot be loaded from files",
+            char::from(letter)
+        );
     }
     let names = shell.builtin_names();
     for name in names.iter().filter(|_| flags.operands.is_empty()) {
         let is_disabled = shell.disabled.contains(name);
         if (flags.has(b'a') || is_disabled == flags.has(b'n'))
-            && (!flags.has(b's') || find(name.as_bytes()).is_some_and(|builtin| builtin.is_special()))
+            && (!flags.has(b's')
+                || find(name.as_bytes()).is_some_and(|builtin| builtin.is_special()))
         {
-            shell.print_line(&[if is_disabled { b"enable -n " } else { b"enable " }, name.as_bytes()]);
+            shell.print_line(&[
+                if is_disabled {
+                    b"enable -n "
+                } else {
+                    b"enable "
+                },
+                name.as_bytes(),
+            ]);
         }
     }
     for_each(flags.operands, |name| {
@@ -173,7 +210,10 @@ impl Shell {
     fn list_remembered_programs(&mut self, as_commands: bool) {
         let mut programs: Vec<_> = self.remembered_programs().iter().rev().cloned().collect();
         programs.sort_by_key(|entry| bucket(&entry.0, 256));
-        if programs.is_empty() && !self.options.has(Opt::POSIX) && (!as_commands || self.options.level() <= 50) {
+        if programs.is_empty()
+            && !self.options.has(Opt::POSIX)
+            && (!as_commands || self.options.level() <= 50)
+        {
             self.print(b"hash: hash table empty\n");
         } else if !programs.is_empty() && !as_commands {
             self.print(b"hits\tcommand\n");
@@ -206,21 +246,31 @@ impl Shell {
         let remembered = self.remembered_program(name).cloned();
         match self.meanings(name).into_iter().find(counts) {
             first @ (None | Some(Meaning::Program(_))) => {
-                let unexecutable =
-                    || self.search_path(name, None).filter(|_| !name.contains(&b'/') && !self.options.has(Opt::POSIX));
-                remembered.map(Meaning::Program).or(first).or_else(|| unexecutable().map(Meaning::Program))
+                let unexecutable = || {
+                    self.search_path(name, None)
+                        .filter(|_| !name.contains(&b'/') && !self.options.has(Opt::POSIX))
+                };
+                remembered
+                    .map(Meaning::Program)
+                    .or(first)
+                    .or_else(|| unexecutable().map(Meaning::Program))
             }
             first => first,
         }
     }
 
     fn print_meaning(&mut self, name: &Str, meaning: &Meaning, notes_hash: bool) {
-        let is_special = self.options.has(Opt::POSIX) && find(name).is_some_and(|builtin| builtin.is_special());
+        let is_special =
+            self.options.has(Opt::POSIX) && find(name).is_some_and(|builtin| builtin.is_special());
         match meaning {
             Meaning::Alias(text) => self.print_line(&[name, b" is aliased to `", text, b"'"]),
             Meaning::Keyword => self.print_line(&[name, b" is a shell keyword"]),
-            Meaning::Function(body) => self.print_line(&[name, b" is a function\n", &printer::function(name, body)]),
-            Meaning::Builtin if is_special => self.print_line(&[name, b" is a special shell builtin"]),
+            Meaning::Function(body) => {
+                self.print_line(&[name, b" is a function\n", &printer::function(name, body)])
+            }
+            Meaning::Builtin if is_special => {
+                self.print_line(&[name, b" is a special shell builtin"])
+            }
             Meaning::Builtin => self.print_line(&[name, b" is a shell builtin"]),
             Meaning::Program(path) if notes_hash && self.remembered_program(name).is_some() => {
                 self.print_line(&[name, b" is hashed (", path, b")"])

@@ -69,7 +69,10 @@ impl Builtin {
 }
 
 pub fn find(name: &[u8]) -> Option<&'static Builtin> {
-    BUILTINS.binary_search_by(|builtin| builtin.name.as_bytes().cmp(name)).ok().map(|at| &BUILTINS[at])
+    BUILTINS
+        .binary_search_by(|builtin| builtin.name.as_bytes().cmp(name))
+        .ok()
+        .map(|at| &BUILTINS[at])
 }
 
 /// The builtins that systems also have as programs.
@@ -83,7 +86,11 @@ pub fn program(invocation: Invocation) -> Task<'static, i32> {
         shell.functions = Default::default();
         let mut words: Vec<Str> = invocation.args.into_iter().map(Str::from).collect();
         if let Some(name) = words.first_mut() {
-            *name = name.rsplit(|&byte| byte == b'/').next().unwrap_or_default().into();
+            *name = name
+                .rsplit(|&byte| byte == b'/')
+                .next()
+                .unwrap_or_default()
+                .into();
             shell.options.set(crate::options::Opt::PHYSICAL, true);
         }
         shell.run_command(&words).await.unwrap_or_else(Flow::status)
@@ -91,7 +98,10 @@ pub fn program(invocation: Invocation) -> Task<'static, i32> {
 }
 
 /// Runs `action` on every item. The status is 1 if any of them failed.
-fn for_each<T>(items: impl IntoIterator<Item = T>, mut action: impl FnMut(T) -> Result<()>) -> Result<i32> {
+fn for_each<T>(
+    items: impl IntoIterator<Item = T>,
+    mut action: impl FnMut(T) -> Result<()>,
+) -> Result<i32> {
     let mut outcome = Ok(0);
     for item in items {
         match action(item) {

@@ -27,9 +27,15 @@ struct Request {
 
 pub async fn read(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, "ersa:d:i:n:N:p:t:u:")?;
-    let mut request = Request { escapes: !flags.has(b'r'), ..shell.request(&flags)? };
+    let mut request = Request {
+        escapes: !flags.has(b'r'),
+        ..shell.request(&flags)?
+    };
     if let Some(letter) = flags.last_of(b"nN") {
-        request.most = flags.value(letter).map(|count| shell.count(count, "number")).transpose()?;
+        request.most = flags
+            .value(letter)
+            .map(|count| shell.count(count, "number"))
+            .transpose()?;
         request.delimiter = request.delimiter.filter(|_| !flags.has(b'N'));
     }
     shell.scratch.input.take_if(|_| request.fd != STDIN);
@@ -38,18 +44,39 @@ pub async fn read(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         Some(Duration::ZERO) if is_supplied => return Ok(0),
         _ if is_supplied => {}
         Some(Duration::ZERO) => {
-            return Ok((shell.os.ready(&mut [Watch::readable(request.fd)], Some(Duration::ZERO)).await != Ok(1)).into());
+            return Ok((shell
+                .os
+                .ready(&mut [Watch::readable(request.fd)], Some(Duration::ZERO))
+                .await
+                != Ok(1))
+            .into());
         }
-        timeout => request.deadline = timeout.and_then(|timeout| shell.os.monotonic().checked_add(timeout)),
+        timeout => {
+            request.deadline = timeout.and_then(|timeout| shell.os.monotonic().checked_add(timeout))
+        }
     }
-    if let Some(name) = flags.operands.first().filter(|name| crate::variables::split_reference(name).is_none()) {
+    if let Some(name) = flags
+        .operands
+        .first()
+        .filter(|name| crate::variables::split_reference(name).is_none())
+    {
         return shell.not_a_name(name);
     }
-    let is_special = request.most.is_some() || flags.on.iter().any(|letter| b"dps".contains(letter));
+    let is_special =
+        request.most.is_some() || flags.on.iter().any(|letter| b"dps".contains(letter));
     let mut mode = None;
     if is_special && !is_supplied && shell.os.is_terminal(request.fd) {
         let lines = request.most.is_none() && request.delimiter == Some(b'\n');
-        mode = shell.os.set_terminal_mode(request.fd, TerminalMode { echo: !flags.has(b's'), lines }).ok();
+        mode = shell
+            .os
+            .set_terminal_mode(
+                request.fd,
+                TerminalMode {
+                    echo: !flags.has(b's'),
+                    lines,
+                },
+            )
+            .ok();
         shell.print_error(flags.value(b'p').map_or(b"", |prompt| prompt));
         shell.drain().await;
     }
@@ -71,11 +98,20 @@ pub async fn read(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 pub async fn mapfile(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, "d:n:O:s:tu:C:c:")?;
     let request = shell.request(&flags)?;
-    let mut number =
-        |letter: u8, what: &str| flags.value(letter).map(|text| shell.count::<i64>(text, what)).transpose();
-    let (most, origin) = (number(b'n', "line count")?.filter(|&most| most > 0), number(b'O', "array origin")?);
-    let (skipped, quantum) =
-        (number(b's', "line count")?.unwrap_or(0), number(b'c', "callback quantum")?.unwrap_or(5000));
+    let mut number = |letter: u8, what: &str| {
+        flags
+            .value(letter)
+            .map(|text| shell.count::<i64>(text, what))
+            .transpose()
+    };
+    let (most, origin) = (
+        number(b'n', "line count")?.filter(|&most| most > 0),
+        number(b'O', "array origin")?,
+    );
+    let (skipped, quantum) = (
+        number(b's', "line count")?.unwrap_or(0),
+        number(b'c', "callback quantum")?.unwrap_or(5000),
+    );
     let name = flags.operands.first().cloned().unwrap_or("MAPFILE".into());
     if !is_name(&name) {
         return shell.not_a_name(&name);
@@ -84,34 +120,66 @@ pub async fn mapfile(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     }
     let symbol = shell.array_of(shell.symbols.intern(&name))?;
     if origin.is_none() || !matches!(shell.variables.get(symbol).value, Value::Indexed(_)) {
-        let kept = shell.variables.get(symbol).value.items().into_iter().filter(|_| origin.is_some()).collect();
+        let kept = shell
+            .variables
+            .get(symbol)
+            .value
+            .items()
+            .into_iter()
+            .filter(|_| origin.is_some())
+            .collect();
         shell.assign_list(symbol, kept)?;
     }
     // With no line to stop at and nothing to run between lines, all the input can be read at once.
     let mut all = None;
     if most.is_none() && !flags.has(b'C') {
-        let _ = shell.read_all(request.fd, all.insert(Vec::new()), usize::MAX).await;
+        let _ = shell
+            .read_all(request.fd, all.insert(Vec::new()), usize::MAX)
+            .await;
         shell.check_patience()?;
     }
-    let mut lines = all.as_ref().map(|all| all.split_inclusive(|&byte| Some(byte) == request.delimiter));
+    let mut lines = all
+        .as_ref()
+        .map(|all| all.split_inclusive(|&byte| Some(byte) == request.delimiter));
     let mut buffer = Vec::new();
     for count in -skipped..most.unwrap_or(i64::MAX) {
         buffer.clear();
         if lines.is_none() && shell.read_line(&request, &mut buffer).await? == 0 {
             buffer.extend(request.delimiter);
         }
-        let line = match lines.as_mut().map_or(Some(&buffer[..]), |lines| lines.next()) {
+        let line = match lines
+            .as_mut()
+            .map_or(Some(&buffer[..]), |lines| lines.next())
+        {
             None | Some([]) => break,
             Some(_) if count < 0 => continue,
             Some([line @ .., last]) if flags.has(b't') && Some(*last) == request.delimiter => line,
             Some(line) => line,
         };
-        let (line, index) =
-            (&line[..memchr::memchr(0, line).unwrap_or(line.len())], origin.unwrap_or(0).saturating_add(count));
+        let (line, index) = (
+            &line[..memchr::memchr(0, line).unwrap_or(line.len())],
+            origin.unwrap_or(0).saturating_add(count),
+        );
         if let Some(callback) = flags.value(b'C').filter(|_| (count + 1) % quantum == 0) {
-            shell.eval(&[callback, format!(" {index} ").as_bytes(), &quote::single(line)].concat()).await?;
+            shell
+                .eval(
+                    &[
+                        callback,
+                        format!(" {index} ").as_bytes(),
+                        &quote::single(line),
+                    ]
+                    .concat(),
+                )
+                .await?;
         }
-        shell.assign_place(Place { symbol, key: Some(Key::Index(index)) }, line.into(), false)?;
+        shell.assign_place(
+            Place {
+                symbol,
+                key: Some(Key::Index(index)),
+            },
+            line.into(),
+            false,
+        )?;
     }
     Ok(0)
 }
@@ -119,12 +187,22 @@ pub async fn mapfile(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 impl Shell {
     #[inline]
     fn request(&mut self, flags: &Flags) -> Result<Request> {
-        let fd = flags.value(b'u').map_or(Ok(STDIN), |fd| self.count(fd, "file descriptor specification"))?;
+        let fd = flags.value(b'u').map_or(Ok(STDIN), |fd| {
+            self.count(fd, "file descriptor specification")
+        })?;
         if let Some(Err(error)) = flags.has(b'u').then(|| self.os.closes_on_exec(fd)) {
             return reject!(self, "{fd}: invalid file descriptor: {error}");
         }
-        let delimiter = flags.value(b'd').map_or(b'\n', |text| text.first().copied().unwrap_or(0));
-        Ok(Request { fd, delimiter: Some(delimiter), most: None, escapes: false, deadline: None })
+        let delimiter = flags
+            .value(b'd')
+            .map_or(b'\n', |text| text.first().copied().unwrap_or(0));
+        Ok(Request {
+            fd,
+            delimiter: Some(delimiter),
+            most: None,
+            escapes: false,
+            deadline: None,
+        })
     }
 
     #[inline]
@@ -136,11 +214,15 @@ impl Shell {
             _ => None,
         };
         match flags.value(b't') {
-            Some(text) => seconds(text)
-                .map_or_else(|| reject!(self, "{text}: invalid timeout specification"), |time| Ok(Some(time))),
-            None => {
-                Ok(self.variables.text(Symbol::TMOUT).and_then(|text| seconds(&text)).filter(|time| !time.is_zero()))
-            }
+            Some(text) => seconds(text).map_or_else(
+                || reject!(self, "{text}: invalid timeout specification"),
+                |time| Ok(Some(time)),
+            ),
+            None => Ok(self
+                .variables
+                .text(Symbol::TMOUT)
+                .and_then(|text| seconds(&text))
+                .filter(|time| !time.is_zero())),
         }
     }
 
@@ -150,21 +232,36 @@ impl Shell {
         while request.most.is_none_or(|most| counted < most) {
             let limit = if request.most.is_some() { 1 } else { CHUNK };
             let is_ready = match request.deadline {
-                Some(_) => self.os.ready(&mut [Watch::readable(request.fd)], request.deadline).await,
+                Some(_) => {
+                    self.os
+                        .ready(&mut [Watch::readable(request.fd)], request.deadline)
+                        .await
+                }
                 None => Ok(1),
             };
             let count = match is_ready {
                 Ok(0) => return Ok(TIMED_OUT),
                 Ok(_) if let Some((text, at)) = &mut self.scratch.input => {
                     let rest = &text[*at..];
-                    let count = memchr::memchr(request.delimiter.unwrap_or(0), &rest[..rest.len().min(limit)])
-                        .map_or(rest.len().min(limit), |end| end + 1);
+                    let count = memchr::memchr(
+                        request.delimiter.unwrap_or(0),
+                        &rest[..rest.len().min(limit)],
+                    )
+                    .map_or(rest.len().min(limit), |end| end + 1);
                     line.extend_from_slice(&rest[..count]);
                     *at += count;
                     Ok(count)
                 }
                 Ok(_) => {
-                    poll_fn(|_| self.os.poll_read_until(request.fd, request.delimiter.unwrap_or(0), limit, line)).await
+                    poll_fn(|_| {
+                        self.os.poll_read_until(
+                            request.fd,
+                            request.delimiter.unwrap_or(0),
+                            limit,
+                            line,
+                        )
+                    })
+                    .await
                 }
                 Err(error) => Err(error),
             };
@@ -178,17 +275,24 @@ impl Shell {
                 Err(error) => return reject!(self, "read error: {}: {error}", request.fd),
             }
             let (&last, before) = line.split_last().ok_or(Flow::Failed)?;
-            let is_escaped =
-                request.escapes && before[start..].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
+            let is_escaped = request.escapes
+                && before[start..]
+                    .iter()
+                    .rev()
+                    .take_while(|&&byte| byte == b'\\')
+                    .count()
+                    % 2
+                    == 1;
             if is_escaped && last == b'\n' {
                 line.truncate(line.len() - 2);
             } else if !is_escaped && Some(last) == request.delimiter {
                 line.pop();
                 return Ok(0);
             } else if request.most.is_some() {
-                let character = &line[start + usize::from(request.escapes && line[start] == b'\\')..];
-                let is_partial =
-                    self.variables.utf8() && str::from_utf8(character).is_err_and(|error| error.error_len().is_none());
+                let character =
+                    &line[start + usize::from(request.escapes && line[start] == b'\\')..];
+                let is_partial = self.variables.utf8()
+                    && str::from_utf8(character).is_err_and(|error| error.error_len().is_none());
                 if !character.is_empty() && !is_partial {
                     (counted, start) = (counted + usize::from(last != 0), line.len());
                 }
@@ -198,7 +302,10 @@ impl Shell {
                 self.os.yield_now().await;
                 self.check_patience()?;
                 self.fuel = crate::run::FUEL;
-                if request.deadline.is_some_and(|deadline| self.os.monotonic() > deadline) {
+                if request
+                    .deadline
+                    .is_some_and(|deadline| self.os.monotonic() > deadline)
+                {
                     return Ok(TIMED_OUT);
                 }
             }
@@ -208,19 +315,33 @@ impl Shell {
 
     async fn interrupted_reading(&mut self) -> Result<()> {
         self.notice_signals();
-        let is_keyboard = self.is_interactive() && self.traps.trapped_arrival() == Some(Signal::INT);
+        let is_keyboard =
+            self.is_interactive() && self.traps.trapped_arrival() == Some(Signal::INT);
         self.run_signal_traps().await?;
-        if is_keyboard { Err(Flow::Abort(130)) } else { Ok(()) }
+        if is_keyboard {
+            Err(Flow::Abort(130))
+        } else {
+            Ok(())
+        }
     }
 
     fn assign_fields(&mut self, line: &[u8], flags: &Flags, escapes: bool) -> Result<()> {
         let whole = flags.has(b'N') || (flags.operands.is_empty() && !flags.has(b'a'));
-        let separators =
-            if whole { Separators::new(Some(Str::EMPTY), false) } else { self.variables.separators().clone() };
-        let mut fields = Fields { rest: line, separators: &separators, escapes, utf8: self.variables.utf8() };
+        let separators = if whole {
+            Separators::new(Some(Str::EMPTY), false)
+        } else {
+            self.variables.separators().clone()
+        };
+        let mut fields = Fields {
+            rest: line,
+            separators: &separators,
+            escapes,
+            utf8: self.variables.utf8(),
+        };
         fields.skip_blanks();
         if let Some(name) = flags.value(b'a') {
-            let items = std::iter::from_fn(|| (!fields.rest.is_empty()).then(|| fields.next())).collect();
+            let items =
+                std::iter::from_fn(|| (!fields.rest.is_empty()).then(|| fields.next())).collect();
             return if is_name(name) {
                 self.assign_list(self.symbols.intern(name), items)
             } else {
@@ -231,7 +352,11 @@ impl Shell {
             return self.assign(Symbol::REPLY, fields.unescaped(line).into());
         }
         for (index, name) in flags.operands.iter().enumerate() {
-            let value = if index + 1 < flags.operands.len() { fields.next() } else { fields.remainder() };
+            let value = if index + 1 < flags.operands.len() {
+                fields.next()
+            } else {
+                fields.remainder()
+            };
             match self.place_named(name)? {
                 Some(Place { symbol, key: None }) => self.assign(symbol, value.into())?,
                 Some(place) => self.assign_place(place, value.into(), false)?,
@@ -252,7 +377,11 @@ struct Fields<'a> {
 
 impl Fields<'_> {
     fn skip_blanks(&mut self) {
-        while self.separators.at(self.rest).is_some_and(|separator| separator.is_blank()) {
+        while self
+            .separators
+            .at(self.rest)
+            .is_some_and(|separator| separator.is_blank())
+        {
             self.rest = &self.rest[1..];
         }
     }
@@ -266,7 +395,9 @@ impl Fields<'_> {
                 break;
             }
             end += 1 + if is_escape {
-                characters(&self.rest[end + 1..], self.utf8).next().map_or(0, <[u8]>::len)
+                characters(&self.rest[end + 1..], self.utf8)
+                    .next()
+                    .map_or(0, <[u8]>::len)
             } else {
                 0
             };
@@ -274,7 +405,11 @@ impl Fields<'_> {
         let field = self.unescaped(&self.rest[..end]);
         self.rest = &self.rest[end..];
         self.skip_blanks();
-        if let Some(separator) = self.separators.at(self.rest).filter(|_| !(self.escapes && self.rest[0] == b'\\')) {
+        if let Some(separator) = self
+            .separators
+            .at(self.rest)
+            .filter(|_| !(self.escapes && self.rest[0] == b'\\'))
+        {
             self.rest = &self.rest[separator.length()..];
             self.skip_blanks();
         }
@@ -290,7 +425,10 @@ impl Fields<'_> {
         }
         let mut rest = self.rest;
         while let [before @ .., last] = rest
-            && self.separators.at(&[*last]).is_some_and(|separator| separator.is_blank())
+            && self
+                .separators
+                .at(&[*last])
+                .is_some_and(|separator| separator.is_blank())
         {
             rest = before;
         }
@@ -304,7 +442,11 @@ impl Fields<'_> {
         }
         let (mut out, mut bytes) = (Vec::with_capacity(text.len()), text.iter().copied());
         while let Some(byte) = bytes.next() {
-            out.extend(if byte == b'\\' { bytes.next().filter(|&escaped| escaped != b'\n') } else { Some(byte) });
+            out.extend(if byte == b'\\' {
+                bytes.next().filter(|&escaped| escaped != b'\n')
+            } else {
+                Some(byte)
+            });
         }
         out.into()
     }

@@ -19,18 +19,23 @@ pub fn set(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         match &word[..] {
             b"--help" => return Err(shell.show_help()),
             b"--" => replaces = true,
-            b"-" => [Opt::XTRACE, Opt::VERBOSE].into_iter().for_each(|option| options.set(option, false)),
+            b"-" => [Opt::XTRACE, Opt::VERBOSE]
+                .into_iter()
+                .for_each(|option| options.set(option, false)),
             _ => {}
         }
         if word == "--" || word == "-" {
             break;
         }
         for &letter in letters {
-            let name = rest.first().filter(|name| letter == b'o' && !matches!(name[..], [] | [b'-' | b'+', ..]));
+            let name = rest
+                .first()
+                .filter(|name| letter == b'o' && !matches!(name[..], [] | [b'-' | b'+', ..]));
             match (letter, name) {
                 (b'o', None) => {
                     shell.adopt_options(options);
-                    Opt::all(Family::Set).for_each(|option| shell.print_option(option, Family::Set, *sign == b'+'));
+                    Opt::all(Family::Set)
+                        .for_each(|option| shell.print_option(option, Family::Set, *sign == b'+'));
                 }
                 (_, Some(name)) => {
                     let Some(option) = Opt::named(Family::Set, name) else {
@@ -66,12 +71,17 @@ pub fn shopt(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     if flags.has(b's') && flags.has(b'u') {
         return reject!(shell, "cannot set and unset shell options simultaneously");
     }
-    let family = if flags.has(b'o') { Family::Set } else { Family::Shopt };
+    let family = if flags.has(b'o') {
+        Family::Set
+    } else {
+        Family::Shopt
+    };
     let wanted = flags.last_of(b"su").map(|letter| letter == b's');
     if flags.operands.is_empty() {
         let options = shell.options;
-        let shown =
-            Opt::all(family).filter(|&option| !flags.has(b'q') && wanted.is_none_or(|on| options.has(option) == on));
+        let shown = Opt::all(family).filter(|&option| {
+            !flags.has(b'q') && wanted.is_none_or(|on| options.has(option) == on)
+        });
         shown.for_each(|option| shell.print_option(option, family, flags.has(b'p')));
         return Ok(0);
     }
@@ -80,7 +90,11 @@ pub fn shopt(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             return reject!(
                 shell,
                 "{name}: invalid {}option name",
-                if family == Family::Shopt { "shell " } else { "" }
+                if family == Family::Shopt {
+                    "shell "
+                } else {
+                    ""
+                }
             );
         };
         match wanted {
@@ -93,7 +107,11 @@ pub fn shopt(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             None if flags.has(b'q') => {}
             None => shell.print_option(option, family, flags.has(b'p')),
         }
-        if wanted.is_some() || shell.options.has(option) { Ok(()) } else { Err(Flow::Failed) }
+        if wanted.is_some() || shell.options.has(option) {
+            Ok(())
+        } else {
+            Err(Flow::Failed)
+        }
     })
 }
 
@@ -122,8 +140,10 @@ impl Shell {
 
     /// `local -`.
     pub(super) fn keep_options_local(&mut self) {
-        if let Some(call) =
-            self.calls.iter_mut().rfind(|call| matches!(call.callee, crate::functions::Callee::Function(_)))
+        if let Some(call) = self
+            .calls
+            .iter_mut()
+            .rfind(|call| matches!(call.callee, crate::functions::Callee::Function(_)))
         {
             call.options.get_or_insert(Box::new(self.options));
         }

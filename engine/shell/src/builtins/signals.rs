@@ -15,11 +15,17 @@ pub fn trap(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     }
     let print = |shell: &mut Shell, wanted: Option<Condition>| {
         shell.find_ignored_signals();
-        for (condition, action) in
-            shell.traps.all().into_iter().filter(|trap| wanted.is_none_or(|wanted| wanted == trap.0))
+        for (condition, action) in shell
+            .traps
+            .all()
+            .into_iter()
+            .filter(|trap| wanted.is_none_or(|wanted| wanted == trap.0))
         {
             let name = condition.name();
-            let name = name.strip_prefix("SIG").filter(|_| shell.options.has(Opt::POSIX)).unwrap_or(&name);
+            let name = name
+                .strip_prefix("SIG")
+                .filter(|_| shell.options.has(Opt::POSIX))
+                .unwrap_or(&name);
             shell.print_line(&[b"trap -- ", &quote::single(&action), b" ", name.as_bytes()]);
         }
     };
@@ -30,7 +36,8 @@ pub fn trap(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         }
         names if flags.has(b'p') => (None, names),
         names @ [first, rest @ ..]
-            if Condition::parse(first).is_some() && (rest.is_empty() || first.iter().all(u8::is_ascii_digit)) =>
+            if Condition::parse(first).is_some()
+                && (rest.is_empty() || first.iter().all(u8::is_ascii_digit)) =>
         {
             (None, names)
         }
@@ -50,11 +57,16 @@ pub fn trap(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 pub async fn kill(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let (name, targets) = match &args[1..] {
         [option, ..] if option == "--help" => return Err(shell.show_help()),
-        [option, names @ ..] if option == "-l" || option == "-L" => return shell.list_signals(names),
-        [option] if option == "-s" || option == "-n" => return reject!(shell, "{option}: option requires an argument"),
+        [option, names @ ..] if option == "-l" || option == "-L" => {
+            return shell.list_signals(names);
+        }
+        [option] if option == "-s" || option == "-n" => {
+            return reject!(shell, "{option}: option requires an argument");
+        }
         [option, name, targets @ ..] if option == "-s" || option == "-n" => (name.clone(), targets),
         [option, targets @ ..] if option.len() > 1 && option[0] == b'-' && option != "--" => {
-            let is_attached = matches!(option[1], b's' | b'n') && Signal::parse(&option[1..]).is_none();
+            let is_attached =
+                matches!(option[1], b's' | b'n') && Signal::parse(&option[1..]).is_none();
             (option[1 + usize::from(is_attached)..].into(), targets)
         }
         targets => ("TERM".into(), targets),
@@ -74,14 +86,25 @@ pub async fn kill(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 }
 
 pub async fn suspend(shell: &mut Shell, args: &[Str]) -> Result<i32> {
-    if !shell.flags(args, "f")?.has(b'f') && (!shell.has_job_control() || shell.options.has(Opt::LOGIN_SHELL)) {
+    if !shell.flags(args, "f")?.has(b'f')
+        && (!shell.has_job_control() || shell.options.has(Opt::LOGIN_SHELL))
+    {
         return reject!(
             shell,
             "cannot suspend{}",
-            if shell.has_job_control() { " a login shell" } else { ": no job control" }
+            if shell.has_job_control() {
+                " a login shell"
+            } else {
+                ": no job control"
+            }
         );
     }
-    shell.os.signal(0, Signal::STOP).await.map(|()| 0).or_else(|error| reject!(shell, "{error}"))
+    shell
+        .os
+        .signal(0, Signal::STOP)
+        .await
+        .map(|()| 0)
+        .or_else(|error| reject!(shell, "{error}"))
 }
 
 impl Shell {
@@ -91,10 +114,15 @@ impl Shell {
             None if target.starts_with(b"%") => {
                 let number = self.find_job(target)?;
                 let job = self.job(number).ok_or(Flow::Failed)?;
-                let wakes =
-                    matches!(self.job_state(job), JobState::Stopped(_)) && matches!(signal, Signal::TERM | Signal::HUP);
-                self.signal_job(job, signal)
-                    .and_then(|()| if wakes { self.signal_job(job, Signal::CONT) } else { Ok(()) })
+                let wakes = matches!(self.job_state(job), JobState::Stopped(_))
+                    && matches!(signal, Signal::TERM | Signal::HUP);
+                self.signal_job(job, signal).and_then(|()| {
+                    if wakes {
+                        self.signal_job(job, Signal::CONT)
+                    } else {
+                        Ok(())
+                    }
+                })
             }
             None => return reject!(self, "{target}: arguments must be process or job IDs"),
         };
@@ -105,13 +133,20 @@ impl Shell {
     fn list_signals(&mut self, wanted: &[Str]) -> Result<i32> {
         for (index, signal) in Signal::all().enumerate().filter(|_| wanted.is_empty()) {
             self.print(
-                format!("{:2}) SIG{}{}", signal.number(), signal.name(), if index % 5 == 4 { '\n' } else { '\t' })
-                    .as_bytes(),
+                format!(
+                    "{:2}) SIG{}{}",
+                    signal.number(),
+                    signal.name(),
+                    if index % 5 == 4 { '\n' } else { '\t' }
+                )
+                .as_bytes(),
             );
         }
         self.print(&b"\n"[..wanted.is_empty().into()]);
         for_each(wanted, |text| {
-            let translated = match decimal(text).map(|number| if number > 128 { number - 128 } else { number }) {
+            let translated = match decimal(text)
+                .map(|number| if number > 128 { number - 128 } else { number })
+            {
                 Some(0) => Some("EXIT".into()),
                 Some(number) => Signal::from_number(number).map(Signal::name),
                 None if text == "EXIT" => Some("0".into()),

@@ -24,7 +24,10 @@ fn fault<T>(shell: &mut Shell, message: &str) -> Result<T> {
 }
 
 fn is_binary(operator: &[u8]) -> bool {
-    matches!(operator, b"=" | b"==" | b"!=" | b"<" | b">" | b"-nt" | b"-ot" | b"-ef") || comparison(operator).is_some()
+    matches!(
+        operator,
+        b"=" | b"==" | b"!=" | b"<" | b">" | b"-nt" | b"-ot" | b"-ef"
+    ) || comparison(operator).is_some()
 }
 
 fn unary_letter(operator: &[u8]) -> Option<u8> {
@@ -39,15 +42,23 @@ fn by_count(shell: &mut Shell, words: &[Str]) -> Result<bool> {
         [word] => Ok(!word.is_empty()),
         [left, operator, right] if operator == "-a" => Ok(!left.is_empty() && !right.is_empty()),
         [left, operator, right] if operator == "-o" => Ok(!left.is_empty() || !right.is_empty()),
-        [not, rest @ ..] if not == "!" && rest.len() <= 3 => by_count(shell, rest).map(|holds| !holds),
+        [not, rest @ ..] if not == "!" && rest.len() <= 3 => {
+            by_count(shell, rest).map(|holds| !holds)
+        }
         [operator, operand] => match unary_letter(operator) {
             Some(letter) => unary_test(shell, letter, operand),
             None => fault(shell, &format!("{operator}: unary operator expected")),
         },
-        [open, inner @ .., close] if open == "(" && close == ")" && inner.len() <= 2 => by_count(shell, inner),
+        [open, inner @ .., close] if open == "(" && close == ")" && inner.len() <= 2 => {
+            by_count(shell, inner)
+        }
         [_, operator, _] => fault(shell, &format!("{operator}: binary operator expected")),
         _ => {
-            let mut reader = Reader { shell, rest: words, depth: 0 };
+            let mut reader = Reader {
+                shell,
+                rest: words,
+                depth: 0,
+            };
             let outcome = (reader.alternatives()?, reader.rest.first());
             match outcome {
                 (holds, None) => Ok(holds),
@@ -62,9 +73,15 @@ fn by_count(shell: &mut Shell, words: &[Str]) -> Result<bool> {
 
 #[inline]
 fn binary(shell: &mut Shell, left: &Str, operator: &[u8], right: &Str) -> Result<bool> {
-    let Some(compare) = comparison(operator) else { return Ok(binary_test(&*shell.os, left, operator, right)) };
-    let mut number =
-        |text: &Str| decimal(text).map_or_else(|| fault(shell, &format!("{text}: integer expression expected")), Ok);
+    let Some(compare) = comparison(operator) else {
+        return Ok(binary_test(&*shell.os, left, operator, right));
+    };
+    let mut number = |text: &Str| {
+        decimal(text).map_or_else(
+            || fault(shell, &format!("{text}: integer expression expected")),
+            Ok,
+        )
+    };
     Ok(compare(&number(left)?, &number(right)?))
 }
 
@@ -76,7 +93,8 @@ struct Reader<'a, 'words> {
 
 impl Reader<'_, '_> {
     fn eat(&mut self, word: &str) -> bool {
-        self.rest.first().is_some_and(|first| first == word) && self.rest.split_off_first().is_some()
+        self.rest.first().is_some_and(|first| first == word)
+            && self.rest.split_off_first().is_some()
     }
 
     fn alternatives(&mut self) -> Result<bool> {
@@ -100,7 +118,9 @@ impl Reader<'_, '_> {
         }
         let (holds, rest) = match self.rest {
             [] => return fault(self.shell, "argument expected"),
-            _ if self.depth > MAX_NESTING => return fault(self.shell, "nested deeper than the limit of 500"),
+            _ if self.depth > MAX_NESTING => {
+                return fault(self.shell, "nested deeper than the limit of 500");
+            }
             [open, rest @ ..] if open == "(" => {
                 (self.rest, self.depth) = (rest, self.depth + 1);
                 let holds = self.alternatives()?;
@@ -108,10 +128,9 @@ impl Reader<'_, '_> {
                 if !self.eat(")") {
                     return fault(
                         self.shell,
-                        &self
-                            .rest
-                            .first()
-                            .map_or("`)' expected".into(), |found| format!("`)' expected, found {found}")),
+                        &self.rest.first().map_or("`)' expected".into(), |found| {
+                            format!("`)' expected, found {found}")
+                        }),
                     );
                 }
                 (holds, self.rest)

@@ -143,7 +143,14 @@ impl Simple {
     /// A command whose words are known.
     pub fn of_words(words: impl IntoIterator<Item = Str>) -> Self {
         let arguments = words.into_iter().map(Argument::Constant).collect();
-        Self { assignments: [].into(), arguments, redirects: [].into(), name: None, waits: false, comparison: None }
+        Self {
+            assignments: [].into(),
+            arguments,
+            redirects: [].into(),
+            name: None,
+            waits: false,
+            comparison: None,
+        }
     }
 }
 
@@ -172,8 +179,15 @@ pub enum Test {
     Not(Box<Test>),
     Unary(u8, Word),
     Binary(Word, &'static str, Word),
-    Pattern { subject: Word, operator: &'static str, pattern: PatternWord },
-    Regex { subject: Word, regex: PatternWord<Regex> },
+    Pattern {
+        subject: Word,
+        operator: &'static str,
+        pattern: PatternWord,
+    },
+    Regex {
+        subject: Word,
+        regex: PatternWord<Regex>,
+    },
 }
 
 impl Op {
@@ -186,7 +200,9 @@ impl Op {
             Self::Case { subject, .. } => subject.waits,
             Self::Items { words, .. } => words.iter().any(Argument::waits),
             Self::Match { patterns, .. } => patterns.iter().any(|pattern| pattern.word.waits),
-            Self::Pipeline(_) | Self::Background(_) | Self::Subshell(_) | Self::Coprocess(..) => true,
+            Self::Pipeline(_) | Self::Background(_) | Self::Subshell(_) | Self::Coprocess(..) => {
+                true
+            }
             Self::Redirect { .. } | Self::NextChoice { .. } => true,
             _ => false,
         }
@@ -210,7 +226,9 @@ impl Test {
         let words = match self {
             Self::Unary(_, operand) => [Some(operand), None],
             Self::Binary(left, _, right) => [Some(left), Some(right)],
-            Self::Pattern { subject, pattern, .. } => [Some(subject), Some(&pattern.word)],
+            Self::Pattern {
+                subject, pattern, ..
+            } => [Some(subject), Some(&pattern.word)],
             Self::Regex { subject, regex } => [Some(subject), Some(&regex.word)],
             _ => [None, None],
         };
@@ -230,29 +248,49 @@ impl Code {
     /// The command, if this is one simple command.
     pub fn lone_simple(&self) -> Option<(&Instruction, &Simple)> {
         match &self.instructions[..] {
-            [instruction @ Instruction { op: Op::Simple(simple), .. }] => Some((instruction, simple)),
+            [
+                instruction @ Instruction {
+                    op: Op::Simple(simple),
+                    ..
+                },
+            ] => Some((instruction, simple)),
             _ => None,
         }
     }
 
     /// The command, if this stage was written as one simple command.
     pub fn plain_stage(&self) -> Option<&Instruction> {
-        self.instructions.first().filter(|_| self.form == Form::Plain)
+        self.instructions
+            .first()
+            .filter(|_| self.form == Form::Plain)
     }
 
     /// Whether it is one command that surely sends both standard output and standard error to files.
     pub fn redirects_all_output(&self) -> bool {
         use RedirectOperator::*;
         let redirects = match &self.instructions[..] {
-            [Instruction { op: Op::Simple(simple), .. }] => &simple.redirects,
-            [Instruction { op: Op::Redirect { redirects, end }, .. }, rest @ ..] if *end >= rest.len() => redirects,
+            [
+                Instruction {
+                    op: Op::Simple(simple),
+                    ..
+                },
+            ] => &simple.redirects,
+            [
+                Instruction {
+                    op: Op::Redirect { redirects, end },
+                    ..
+                },
+                rest @ ..,
+            ] if *end >= rest.len() => redirects,
             _ => return false,
         };
         let (mut output, mut errors) = (false, false);
         for redirect in redirects {
             let is_constant = |text: &str| matches!(&redirect.target, Argument::Constant(target) if target == text);
             let to_file = match redirect.operator {
-                DupInput | DupOutput => (output && is_constant("1")) || (errors && is_constant("2")),
+                DupInput | DupOutput => {
+                    (output && is_constant("1")) || (errors && is_constant("2"))
+                }
                 _ => !["/dev/stdout", "/dev/stderr"].into_iter().any(is_constant),
             };
             match (redirect.operator, &redirect.descriptor) {

@@ -6,7 +6,14 @@ use crate::options::Opt;
 use tellin_syntax::printer;
 use tellin_syntax::tree::{CaseEnd, CommandKind, Connector, RedirectOperator};
 
-const DECLARATIONS: [&[u8]; 6] = [b"declare", b"typeset", b"local", b"export", b"readonly", b"alias"];
+const DECLARATIONS: [&[u8]; 6] = [
+    b"declare",
+    b"typeset",
+    b"local",
+    b"export",
+    b"readonly",
+    b"alias",
+];
 
 impl Compiler<'_> {
     pub(super) fn list(&mut self, list: &tree::List) {
@@ -17,25 +24,42 @@ impl Compiler<'_> {
             }
             let first = &chain.first;
             let is_plain = chain.rest.is_empty() && !first.negated && first.timed.is_none();
-            let stages =
-                if is_plain { self.stages(first) } else { [self.compound_stage(|inner| inner.chain(chain))].into() };
+            let stages = if is_plain {
+                self.stages(first)
+            } else {
+                [self.compound_stage(|inner| inner.chain(chain))].into()
+            };
             self.line = first.stages.first().map_or(self.line, |stage| stage.line);
-            self.emit(Op::Background(Box::new(Pipeline { stages, source: printer::chain(chain).into() })));
+            self.emit(Op::Background(Box::new(Pipeline {
+                stages,
+                source: printer::chain(chain).into(),
+            })));
         }
     }
 
     fn chain(&mut self, chain: &tree::Chain) {
-        self.unchecked_if(!chain.rest.is_empty(), |compiler| compiler.pipeline(&chain.first));
+        self.unchecked_if(!chain.rest.is_empty(), |compiler| {
+            compiler.pipeline(&chain.first)
+        });
         for (index, (connector, pipeline)) in chain.rest.iter().enumerate() {
-            let skip =
-                self.emit(if *connector == Connector::And { Op::JumpIfFailed(0) } else { Op::JumpIfSucceeded(0) });
-            self.unchecked_if(index + 1 < chain.rest.len(), |compiler| compiler.pipeline(pipeline));
+            let skip = self.emit(if *connector == Connector::And {
+                Op::JumpIfFailed(0)
+            } else {
+                Op::JumpIfSucceeded(0)
+            });
+            self.unchecked_if(index + 1 < chain.rest.len(), |compiler| {
+                compiler.pipeline(pipeline)
+            });
             self.land(skip);
         }
     }
 
     fn stages(&self, pipeline: &tree::Pipeline) -> Box<[Rc<Code>]> {
-        pipeline.stages.iter().map(|stage| self.stage(stage)).collect()
+        pipeline
+            .stages
+            .iter()
+            .map(|stage| self.stage(stage))
+            .collect()
     }
 
     fn stage(&self, command: &Rc<tree::Command>) -> Rc<Code> {
@@ -72,8 +96,12 @@ impl Compiler<'_> {
 
     fn negated(&mut self, pipeline: &tree::Pipeline) {
         use CommandKind::*;
-        let is_one_instruction =
-            |command: &tree::Command| matches!(command.kind, Simple { .. } | Subshell(_) | Arithmetic(_) | Test(_));
+        let is_one_instruction = |command: &tree::Command| {
+            matches!(
+                command.kind,
+                Simple { .. } | Subshell(_) | Arithmetic(_) | Test(_)
+            )
+        };
         if !self.checked {
             self.commands_of(pipeline);
         } else if matches!(&pipeline.stages[..], [only] if !is_one_instruction(only)) {
@@ -83,7 +111,9 @@ impl Compiler<'_> {
         } else {
             let start = self.here();
             self.commands_of(pipeline);
-            self.code.instructions[start..].iter_mut().for_each(|instruction| instruction.check = Check::Negated);
+            self.code.instructions[start..]
+                .iter_mut()
+                .for_each(|instruction| instruction.check = Check::Negated);
         }
         self.emit(Op::Negate);
     }
@@ -93,7 +123,10 @@ impl Compiler<'_> {
             [] => _ = self.emit(Op::Succeed),
             [command] => self.command(command),
             [.., last] => {
-                let compiled = Pipeline { stages: self.stages(pipeline), source: printer::pipeline(pipeline).into() };
+                let compiled = Pipeline {
+                    stages: self.stages(pipeline),
+                    source: printer::pipeline(pipeline).into(),
+                };
                 self.line = last.line;
                 self.emit(Op::Pipeline(Box::new(compiled)));
             }
@@ -105,11 +138,17 @@ impl Compiler<'_> {
         match &command.kind {
             CommandKind::Simple { words, assignments } => {
                 let op = if self.shell.options.has(Opt::KEYWORD) {
-                    let (assignments, words): (Vec<_>, Vec<_>) =
-                        words.iter().cloned().partition(tellin_syntax::Assignment::is_one);
+                    let (assignments, words): (Vec<_>, Vec<_>) = words
+                        .iter()
+                        .cloned()
+                        .partition(tellin_syntax::Assignment::is_one);
                     self.simple(&assignments, &words, &command.redirects)
                 } else {
-                    self.simple(&words[..*assignments], &words[*assignments..], &command.redirects)
+                    self.simple(
+                        &words[..*assignments],
+                        &words[*assignments..],
+                        &command.redirects,
+                    )
                 };
                 self.emit_for(command, op);
             }
@@ -136,18 +175,42 @@ impl Compiler<'_> {
         match &command.kind {
             CommandKind::Simple { .. } | CommandKind::Subshell(_) => self.command(command),
             CommandKind::Group(body) => self.list(body),
-            CommandKind::If { branches, otherwise } => self.branches(branches, otherwise.as_ref()),
-            CommandKind::While { until, condition, body } => {
-                let start = self.emit(Op::Loop { next: self.here() + 1, end: 0, test: 0 });
+            CommandKind::If {
+                branches,
+                otherwise,
+            } => self.branches(branches, otherwise.as_ref()),
+            CommandKind::While {
+                until,
+                condition,
+                body,
+            } => {
+                let start = self.emit(Op::Loop {
+                    next: self.here() + 1,
+                    end: 0,
+                    test: 0,
+                });
                 self.unchecked_if(true, |compiler| compiler.list(condition));
-                let exit = self.emit(if *until { Op::JumpIfSucceeded(0) } else { Op::JumpIfFailed(0) });
-                self.code.instructions[start].op = Op::Loop { next: start + 1, end: 0, test: exit };
+                let exit = self.emit(if *until {
+                    Op::JumpIfSucceeded(0)
+                } else {
+                    Op::JumpIfFailed(0)
+                });
+                self.code.instructions[start].op = Op::Loop {
+                    next: start + 1,
+                    end: 0,
+                    test: exit,
+                };
                 self.finish_loop(body, start + 1, &[start, exit]);
             }
-            CommandKind::For { select, name, words, body } => {
-                self.for_loop(command, *select, name, words.as_deref(), body)
+            CommandKind::For {
+                select,
+                name,
+                words,
+                body,
+            } => self.for_loop(command, *select, name, words.as_deref(), body),
+            CommandKind::ArithmeticFor { clauses, body } => {
+                self.arithmetic_loop(command, clauses, body)
             }
-            CommandKind::ArithmeticFor { clauses, body } => self.arithmetic_loop(command, clauses, body),
             CommandKind::Case { subject, arms } => self.case(command, subject, arms),
             CommandKind::Arithmetic(expression) => {
                 let op = Op::Arithmetic(Box::new(self.arithmetic(expression.parts())));
@@ -157,10 +220,15 @@ impl Compiler<'_> {
                 let op = Op::Test(Box::new(self.test(test)));
                 self.emit_for(command, op);
             }
-            CommandKind::Function { name, body } => _ = self.emit(Op::Define(Box::new(name.clone()), body.clone())),
+            CommandKind::Function { name, body } => {
+                _ = self.emit(Op::Define(Box::new(name.clone()), body.clone()))
+            }
             CommandKind::Coprocess { name, body } => {
                 let stages = [self.stage(body)].into();
-                let pipeline = Pipeline { stages, source: printer::command(command).into() };
+                let pipeline = Pipeline {
+                    stages,
+                    source: printer::command(command).into(),
+                };
                 self.emit(Op::Coprocess(name[..].into(), Box::new(pipeline)));
             }
         }
@@ -206,24 +274,63 @@ impl Compiler<'_> {
             None => [self.all_positionals()].into(),
         };
         let variable = self.shell.symbols.intern(name);
-        let start = self.emit(Op::Loop { next: self.here() + 2, end: 0, test: 0 });
-        let items = self.emit(Op::Items { name: name.into(), words, end: 0 });
-        let next = if select { Op::NextChoice { variable, end: 0 } } else { Op::NextItem { variable, end: 0 } };
+        let start = self.emit(Op::Loop {
+            next: self.here() + 2,
+            end: 0,
+            test: 0,
+        });
+        let items = self.emit(Op::Items {
+            name: name.into(),
+            words,
+            end: 0,
+        });
+        let next = if select {
+            Op::NextChoice { variable, end: 0 }
+        } else {
+            Op::NextItem { variable, end: 0 }
+        };
         let next = self.emit_for(command, next);
         self.finish_loop(body, next, &[start, items, next]);
     }
 
-    fn arithmetic_loop(&mut self, command: &Rc<tree::Command>, clauses: &[tree::Word; 3], body: &tree::List) {
+    fn arithmetic_loop(
+        &mut self,
+        command: &Rc<tree::Command>,
+        clauses: &[tree::Word; 3],
+        body: &tree::List,
+    ) {
         let clause = |compiler: &mut Self, index: usize| {
             let is_blank = clauses[index].source().trim_ascii().is_empty();
             let one = [tree::Part::Literal("1".into())];
-            let expression = Box::new(compiler.arithmetic(if is_blank { &one } else { clauses[index].parts() }));
-            let word = if is_blank { tree::Word::new(one.into(), b"1") } else { clauses[index].clone() };
-            let shown =
-                tree::Command { kind: CommandKind::Arithmetic(word), redirects: Vec::new(), line: command.line };
-            compiler.emit_for(&Rc::new(shown), Op::Clause { expression, is_condition: index == 1, end: 0 })
+            let expression = Box::new(compiler.arithmetic(if is_blank {
+                &one
+            } else {
+                clauses[index].parts()
+            }));
+            let word = if is_blank {
+                tree::Word::new(one.into(), b"1")
+            } else {
+                clauses[index].clone()
+            };
+            let shown = tree::Command {
+                kind: CommandKind::Arithmetic(word),
+                redirects: Vec::new(),
+                line: command.line,
+            };
+            compiler.emit_for(
+                &Rc::new(shown),
+                Op::Clause {
+                    expression,
+                    is_condition: index == 1,
+                    end: 0,
+                },
+            )
         };
-        let start = self.emit(Op::Loop { next: self.here() + 3, end: 0, test: 0 });
+        let start = self.emit(Op::Loop {
+            next: self.here() + 3,
+            end: 0,
+            test: 0,
+        });
         let first = clause(self, 0);
         self.emit(Op::Jump(self.here() + 2));
         let (step, condition) = (clause(self, 2), clause(self, 1));
@@ -238,8 +345,15 @@ impl Compiler<'_> {
         }
         let (mut exits, mut fall_through) = (Vec::new(), None);
         for arm in arms {
-            let patterns = arm.patterns.iter().map(|pattern| self.pattern(pattern.parts())).collect();
-            let test = self.emit(Op::Match { patterns, otherwise: 0 });
+            let patterns = arm
+                .patterns
+                .iter()
+                .map(|pattern| self.pattern(pattern.parts()))
+                .collect();
+            let test = self.emit(Op::Match {
+                patterns,
+                otherwise: 0,
+            });
             if let Some(jump) = fall_through.take() {
                 self.land(jump);
             }
@@ -254,7 +368,10 @@ impl Compiler<'_> {
         if arms.iter().all(|arm| arm.end != CaseEnd::Retest) {
             self.emit(Op::Succeed);
         }
-        exits.into_iter().chain(fall_through).for_each(|exit| self.land(exit));
+        exits
+            .into_iter()
+            .chain(fall_through)
+            .for_each(|exit| self.land(exit));
         self.emit(Op::Leave);
         self.land(start);
     }
@@ -265,11 +382,16 @@ impl Compiler<'_> {
         words: &[tree::Word],
         redirects: &[tree::Redirect],
     ) -> Op {
-        let mut assignments: Vec<_> = assignments.iter().filter_map(|word| self.assignment(word)).collect();
+        let mut assignments: Vec<_> = assignments
+            .iter()
+            .filter_map(|word| self.assignment(word))
+            .collect();
         if assignments.len() == 1 && words.is_empty() && redirects.is_empty() {
             return Op::Assign(Box::new(assignments.remove(0)));
         }
-        let declares = words.first().is_some_and(|name| DECLARATIONS.contains(&name.source()));
+        let declares = words
+            .first()
+            .is_some_and(|name| DECLARATIONS.contains(&name.source()));
         let unsets = words.first().is_some_and(|name| name.source() == b"unset");
         let argument = |word| match unsets.then(|| self.element_reference(word)).flatten() {
             Some(reference) => Argument::Word(reference),
@@ -278,7 +400,9 @@ impl Compiler<'_> {
         };
         let arguments: Box<[_]> = words.iter().map(argument).collect();
         let name = match arguments.first() {
-            Some(Argument::Constant(name)) => Some((self.shell.symbols.intern(name), builtins::find(name))),
+            Some(Argument::Constant(name)) => {
+                Some((self.shell.symbols.intern(name), builtins::find(name)))
+            }
             _ => None,
         };
         let (waits, redirects) = (
@@ -286,19 +410,30 @@ impl Compiler<'_> {
             self.redirects(redirects),
         );
         let comparison = comparison(&arguments).filter(|_| assignments.is_empty());
-        Op::Simple(Box::new(Simple { assignments: assignments.into(), arguments, redirects, name, waits, comparison }))
+        Op::Simple(Box::new(Simple {
+            assignments: assignments.into(),
+            arguments,
+            redirects,
+            name,
+            waits,
+            comparison,
+        }))
     }
 
     fn redirects(&mut self, redirects: &[tree::Redirect]) -> Box<[Redirect]> {
         let compile = |redirect: &tree::Redirect| Redirect {
             descriptor: match &redirect.descriptor {
-                tree::Descriptor::Default => Descriptor::Number(redirect.operator.default_descriptor()),
+                tree::Descriptor::Default => {
+                    Descriptor::Number(redirect.operator.default_descriptor())
+                }
                 tree::Descriptor::Number(number) => Descriptor::Number(*number),
                 tree::Descriptor::Variable(name) => Descriptor::Variable(name[..].into()),
             },
             operator: redirect.operator,
             target: match &redirect.document {
-                Some(document) => Argument::Word(self.quoted_word(document.get().map_or(&[], |body| body.parts()))),
+                Some(document) => Argument::Word(
+                    self.quoted_word(document.get().map_or(&[], |body| body.parts())),
+                ),
                 None if redirect.operator == RedirectOperator::HereString => {
                     Argument::Word(self.word(redirect.target.parts(), Tildes::Leading))
                 }
@@ -315,15 +450,26 @@ impl Compiler<'_> {
             tree::Test::All(tests) => Test::All(tests.iter().map(|test| self.test(test)).collect()),
             tree::Test::Not(inner) => Test::Not(Box::new(self.test(inner))),
             tree::Test::Group(inner) => self.test(inner),
-            tree::Test::Unary(b'v', operand) if let Some(reference) = self.element_reference(operand) => {
+            tree::Test::Unary(b'v', operand)
+                if let Some(reference) = self.element_reference(operand) =>
+            {
                 Test::Unary(b'v', reference)
             }
-            tree::Test::Unary(letter, operand) => Test::Unary(*letter, self.word(operand.parts(), Tildes::Leading)),
+            tree::Test::Unary(letter, operand) => {
+                Test::Unary(*letter, self.word(operand.parts(), Tildes::Leading))
+            }
             tree::Test::Binary(left, operator, right) => {
                 let subject = self.word(left.parts(), Tildes::Leading);
                 match *operator {
-                    "=~" => Test::Regex { subject, regex: self.pattern(right.parts()) },
-                    "==" | "=" | "!=" => Test::Pattern { subject, operator, pattern: self.pattern(right.parts()) },
+                    "=~" => Test::Regex {
+                        subject,
+                        regex: self.pattern(right.parts()),
+                    },
+                    "==" | "=" | "!=" => Test::Pattern {
+                        subject,
+                        operator,
+                        pattern: self.pattern(right.parts()),
+                    },
                     _ => Test::Binary(subject, operator, self.word(right.parts(), Tildes::Leading)),
                 }
             }
@@ -332,8 +478,13 @@ impl Compiler<'_> {
 }
 
 fn comparison(arguments: &[Argument]) -> Option<Comparison> {
-    let constant =
-        |index: usize| if let Argument::Constant(text) = arguments.get(index)? { Some(&text[..]) } else { None };
+    let constant = |index: usize| {
+        if let Argument::Constant(text) = arguments.get(index)? {
+            Some(&text[..])
+        } else {
+            None
+        }
+    };
     if constant(0)? != b"[" || constant(arguments.len() - 1)? != b"]" {
         return None;
     }

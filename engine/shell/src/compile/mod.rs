@@ -22,7 +22,12 @@ pub struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     pub fn new(shell: &'a Shell) -> Self {
-        Self { shell, code: Code::default(), line: shell.line, checked: true }
+        Self {
+            shell,
+            code: Code::default(),
+            line: shell.line,
+            checked: true,
+        }
     }
 
     pub fn script(shell: &'a Shell, list: &tree::List) -> Rc<Code> {
@@ -43,7 +48,10 @@ impl<'a> Compiler<'a> {
 
     /// Compiles code that runs on its own, such as the body of a subshell.
     fn apart(&self, compile: impl FnOnce(&mut Self)) -> Rc<Code> {
-        let mut inner = Self { line: self.line, ..Self::new(self.shell) };
+        let mut inner = Self {
+            line: self.line,
+            ..Self::new(self.shell)
+        };
         compile(&mut inner);
         Rc::new(inner.code)
     }
@@ -57,7 +65,11 @@ impl<'a> Compiler<'a> {
             waits: op.waits(),
             op,
             line: self.line,
-            check: if self.checked { Check::Applies } else { Check::Condition },
+            check: if self.checked {
+                Check::Applies
+            } else {
+                Check::Condition
+            },
             source: None,
         });
         self.here() - 1
@@ -83,7 +95,9 @@ impl<'a> Compiler<'a> {
         | Op::NextItem { end: target, .. }
         | Op::NextChoice { end: target, .. }
         | Op::Clause { end: target, .. }
-        | Op::Match { otherwise: target, .. } = &mut self.code.instructions[from].op
+        | Op::Match {
+            otherwise: target, ..
+        } = &mut self.code.instructions[from].op
         {
             *target = here;
         }

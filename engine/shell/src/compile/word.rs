@@ -89,13 +89,34 @@ pub enum Subscript {
 pub enum Operation {
     Value,
     Length,
-    Names { joined: bool },
+    Names {
+        joined: bool,
+    },
     Keys,
-    Default { operator: u8, missing: Missing, word: Word },
-    Strip { suffix: bool, longest: bool, pattern: PatternWord },
-    Replace { scope: ReplaceScope, pattern: PatternWord, replacement: Word },
-    Slice { offset: Arithmetic, length: Option<Arithmetic> },
-    Case { operator: u8, all: bool, pattern: PatternWord },
+    Default {
+        operator: u8,
+        missing: Missing,
+        word: Word,
+    },
+    Strip {
+        suffix: bool,
+        longest: bool,
+        pattern: PatternWord,
+    },
+    Replace {
+        scope: ReplaceScope,
+        pattern: PatternWord,
+        replacement: Word,
+    },
+    Slice {
+        offset: Arithmetic,
+        length: Option<Arithmetic>,
+    },
+    Case {
+        operator: u8,
+        all: bool,
+        pattern: PatternWord,
+    },
     Transform(u8),
 }
 
@@ -155,7 +176,12 @@ impl Word {
     /// The text of a word that has no expansions. It may still be a pattern.
     pub fn text(&self) -> Option<&Str> {
         match &*self.segments {
-            [Segment { piece: Piece::Text(text), .. }] => Some(text),
+            [
+                Segment {
+                    piece: Piece::Text(text),
+                    ..
+                },
+            ] => Some(text),
             _ => None,
         }
     }
@@ -179,7 +205,9 @@ impl Assignment {
             ArrayItem::Plain(argument) => argument.waits(),
             ArrayItem::Keyed { key, value, .. } => key.waits || value.waits,
         };
-        self.subscript.as_ref().is_some_and(|subscript| subscript.word.waits)
+        self.subscript
+            .as_ref()
+            .is_some_and(|subscript| subscript.word.waits)
             || match &self.value {
                 Assigned::Scalar(word) => word.waits,
                 Assigned::Array(items) => items.iter().any(item_waits),
@@ -190,12 +218,25 @@ impl Assignment {
 impl Parameter {
     /// The words within it, in the order that they are expanded.
     pub fn words(&self) -> impl Iterator<Item = &Word> {
-        let key = if let Some(Subscript::Key(key)) = &self.subscript { Some(&key.word) } else { None };
+        let key = if let Some(Subscript::Key(key)) = &self.subscript {
+            Some(&key.word)
+        } else {
+            None
+        };
         let (first, second) = match &self.operation {
             Operation::Default { word, .. } => (Some(word), None),
-            Operation::Strip { pattern, .. } | Operation::Case { pattern, .. } => (Some(&pattern.word), None),
-            Operation::Replace { pattern, replacement, .. } => (Some(&pattern.word), Some(replacement)),
-            Operation::Slice { offset, length } => (Some(&offset.word), length.as_ref().map(|length| &length.word)),
+            Operation::Strip { pattern, .. } | Operation::Case { pattern, .. } => {
+                (Some(&pattern.word), None)
+            }
+            Operation::Replace {
+                pattern,
+                replacement,
+                ..
+            } => (Some(&pattern.word), Some(replacement)),
+            Operation::Slice { offset, length } => (
+                Some(&offset.word),
+                length.as_ref().map(|length| &length.word),
+            ),
             _ => (None, None),
         };
         [key, first, second].into_iter().flatten()

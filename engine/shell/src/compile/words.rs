@@ -37,9 +37,17 @@ impl Compiler<'_> {
 
     pub(super) fn pattern<T>(&mut self, parts: &[Part]) -> PatternWord<T> {
         let word = self.word(parts, Tildes::Leading);
-        let is_constant = word.segments.iter().all(|segment| matches!(segment.piece, Piece::Text(_)));
+        let is_constant = word
+            .segments
+            .iter()
+            .all(|segment| matches!(segment.piece, Piece::Text(_)));
         let is_verbatim = !is_constant && word.segments.iter().all(|segment| segment.quoted);
-        PatternWord { word, is_constant, is_verbatim, last: None.into() }
+        PatternWord {
+            word,
+            is_constant,
+            is_verbatim,
+            last: None.into(),
+        }
     }
 
     pub(super) fn arithmetic(&mut self, parts: &[Part]) -> Arithmetic {
@@ -53,7 +61,12 @@ impl Compiler<'_> {
                 holes += 1;
             }
         }
-        Arithmetic { expression: arithmetic::parse(&text, &self.shell.symbols).ok(), word, text, holes }
+        Arithmetic {
+            expression: arithmetic::parse(&text, &self.shell.symbols).ok(),
+            word,
+            text,
+            holes,
+        }
     }
 
     /// Single quotes and backslashes quote a key, but in an index they stay, and are a fault.
@@ -66,30 +79,57 @@ impl Compiler<'_> {
             Part::Quoted(text) => Part::Literal([b"'", &text[..], b"'"].concat().into()),
             other => other.clone(),
         };
-        let shown = parts.iter().filter(|part| matches!(part, Part::Quoted(_) | Part::Literal(_))).map(with_quotes);
-        Arithmetic { text: self.arithmetic(&shown.collect::<Vec<_>>()).text, expression: None, ..subscript }
+        let shown = parts
+            .iter()
+            .filter(|part| matches!(part, Part::Quoted(_) | Part::Literal(_)))
+            .map(with_quotes);
+        Arithmetic {
+            text: self.arithmetic(&shown.collect::<Vec<_>>()).text,
+            expression: None,
+            ..subscript
+        }
     }
 
     /// `name[$key]` as an operand of `unset` or `-v`, whose key is expanded only once.
     pub(super) fn element_reference(&mut self, word: &tree::Word) -> Option<Word> {
-        let [Part::Literal(first), middle @ .., Part::Literal(last)] = word.parts() else { return None };
+        let [Part::Literal(first), middle @ .., Part::Literal(last)] = word.parts() else {
+            return None;
+        };
         let (opening, key_start) = first.split_at_checked(tellin_syntax::name_length(first) + 1)?;
-        let key_end = last.strip_suffix(b"]").filter(|_| matches!(opening, [_, .., b'[']))?;
-        if self.shell.options.has(Opt::ASSOC_EXPAND_ONCE) || Braces::of(word, self.shell).is_some() {
+        let key_end = last
+            .strip_suffix(b"]")
+            .filter(|_| matches!(opening, [_, .., b'[']))?;
+        if self.shell.options.has(Opt::ASSOC_EXPAND_ONCE) || Braces::of(word, self.shell).is_some()
+        {
             return None;
         }
-        let key = [&[Part::Literal(key_start.into())], middle, &[Part::Literal(key_end.into())]].concat();
+        let key = [
+            &[Part::Literal(key_start.into())],
+            middle,
+            &[Part::Literal(key_end.into())],
+        ]
+        .concat();
         let mut segments = Vec::new();
-        for piece in [Piece::Text(opening.into()), Piece::Subscript(self.quoted_word(&key)), Piece::Text("]".into())] {
+        for piece in [
+            Piece::Text(opening.into()),
+            Piece::Subscript(self.quoted_word(&key)),
+            Piece::Text("]".into()),
+        ] {
             push(&mut segments, piece, true);
         }
         Some(finish(segments))
     }
 
     pub fn argument(&mut self, word: &tree::Word) -> Argument {
-        let Some(braces) = Braces::of(word, self.shell) else { return self.unbraced(word) };
+        let Some(braces) = Braces::of(word, self.shell) else {
+            return self.unbraced(word);
+        };
         let plain = self.word(word.parts(), Tildes::Leading);
-        Argument::Braced(Box::new(Braced { plain, braces: braces.ok(), expanded: Default::default() }))
+        Argument::Braced(Box::new(Braced {
+            plain,
+            braces: braces.ok(),
+            expanded: Default::default(),
+        }))
     }
 
     fn unbraced(&mut self, word: &tree::Word) -> Argument {
@@ -97,7 +137,14 @@ impl Compiler<'_> {
             return Argument::Constant(text.into());
         }
         let assigns = tellin_syntax::Assignment::is_one(word);
-        classify(self.word(word.parts(), if assigns { Tildes::AfterEquals } else { Tildes::Leading }))
+        classify(self.word(
+            word.parts(),
+            if assigns {
+                Tildes::AfterEquals
+            } else {
+                Tildes::Leading
+            },
+        ))
     }
 
     /// Compiles each word that `braces` stands for.
@@ -124,12 +171,19 @@ impl Compiler<'_> {
         {
             return Argument::Array(Rc::new(assignment));
         }
-        classify(Word { is_single: true, ..self.word(word.parts(), Tildes::AfterEquals) })
+        classify(Word {
+            is_single: true,
+            ..self.word(word.parts(), Tildes::AfterEquals)
+        })
     }
 
     pub(super) fn all_positionals(&self) -> Argument {
-        let all =
-            Parameter { name: Name::Special(b'@'), subscript: None, indirect: false, operation: Operation::Value };
+        let all = Parameter {
+            name: Name::Special(b'@'),
+            subscript: None,
+            indirect: false,
+            operation: Operation::Value,
+        };
         Argument::Word(finish(vec![Segment {
             piece: Piece::Parameter(Box::new(all)),
             quoted: true,
@@ -153,7 +207,10 @@ impl Compiler<'_> {
     }
 
     pub fn array(&mut self, elements: &[tree::Word]) -> Box<[ArrayItem]> {
-        elements.iter().map(|element| self.array_item(element)).collect()
+        elements
+            .iter()
+            .map(|element| self.array_item(element))
+            .collect()
     }
 
     fn array_item(&mut self, element: &tree::Word) -> ArrayItem {
@@ -163,10 +220,21 @@ impl Compiler<'_> {
         let key = self.word(&keyed.key.unwrap_or_default(), Tildes::Nowhere);
         let value = self.word(&keyed.value, Tildes::Assignment);
         let has_braces = !key.waits && !value.waits && Braces::of(element, self.shell).is_some();
-        ArrayItem::Keyed { key, append: keyed.append, value, plain: has_braces.then(|| self.argument(element)) }
+        ArrayItem::Keyed {
+            key,
+            append: keyed.append,
+            value,
+            plain: has_braces.then(|| self.argument(element)),
+        }
     }
 
-    fn segments_into(&mut self, segments: &mut Vec<Segment>, parts: &[Part], quoted: bool, tildes: Tildes) {
+    fn segments_into(
+        &mut self,
+        segments: &mut Vec<Segment>,
+        parts: &[Part],
+        quoted: bool,
+        tildes: Tildes,
+    ) {
         for (index, part) in parts.iter().enumerate() {
             let piece = match part {
                 Part::Literal(text) if quoted => Piece::Text(text[..].into()),
@@ -186,29 +254,46 @@ impl Compiler<'_> {
                     let start = segments.len();
                     self.segments_into(segments, inner, true, Tildes::Nowhere);
                     if segments[start..].iter().any(gives_list) {
-                        segments[start..].iter_mut().for_each(|segment| segment.may_vanish = !gives_list(segment));
+                        segments[start..]
+                            .iter_mut()
+                            .for_each(|segment| segment.may_vanish = !gives_list(segment));
                     }
                     continue;
                 }
                 Part::Array(elements) => {
                     for (index, element) in elements.iter().enumerate() {
-                        push(segments, Piece::Text(if index == 0 { "(" } else { " " }.into()), true);
+                        push(
+                            segments,
+                            Piece::Text(if index == 0 { "(" } else { " " }.into()),
+                            true,
+                        );
                         self.segments_into(segments, element.parts(), true, Tildes::Nowhere);
                     }
-                    push(segments, Piece::Text(if elements.is_empty() { "()" } else { ")" }.into()), true);
+                    push(
+                        segments,
+                        Piece::Text(if elements.is_empty() { "()" } else { ")" }.into()),
+                        true,
+                    );
                     continue;
                 }
-                Part::Substitution(_) | Part::Backquoted(..) | Part::Process { .. } if self.shell.role.previews => {
+                Part::Substitution(_) | Part::Backquoted(..) | Part::Process { .. }
+                    if self.shell.role.previews =>
+                {
                     push(segments, Piece::Text(crate::preview::stand_in(part)), true);
                     continue;
                 }
                 Part::Parameter(parameter) => self.parameter(parameter, quoted, tildes),
                 Part::Arithmetic(parts) => Piece::Arithmetic(Box::new(self.arithmetic(parts))),
-                Part::Substitution(list) => Piece::Substitution(self.apart(|inner| inner.list(list))),
+                Part::Substitution(list) => {
+                    Piece::Substitution(self.apart(|inner| inner.list(list)))
+                }
                 Part::Backquoted(text, line) => Piece::Substitution(self.backquoted(text, *line)),
                 Part::Process { writing, body } => {
                     self.code.needs_process = true;
-                    Piece::Process { writing: *writing, body: self.apart(|inner| inner.list(body)) }
+                    Piece::Process {
+                        writing: *writing,
+                        body: self.apart(|inner| inner.list(body)),
+                    }
                 }
                 Part::Invalid(message) => Piece::Invalid(message[..].into()),
             };
@@ -231,34 +316,57 @@ impl Compiler<'_> {
 
     fn parameter(&mut self, parameter: &tree::Parameter, quoted: bool, tildes: Tildes) -> Piece {
         let name = match parameter.name[0] {
-            b'0'..=b'9' => {
-                Name::Positional(decimal(&parameter.name).and_then(|n| n.try_into().ok()).unwrap_or(usize::MAX))
-            }
+            b'0'..=b'9' => Name::Positional(
+                decimal(&parameter.name)
+                    .and_then(|n| n.try_into().ok())
+                    .unwrap_or(usize::MAX),
+            ),
             byte if byte.is_ascii_punctuation() && byte != b'_' => Name::Special(byte),
             _ => Name::Variable(self.shell.symbols.intern(&parameter.name)),
         };
         self.code.needs_process |= matches!(name, Name::Variable(Symbol::BASHPID));
-        let subscript = parameter.subscript.as_ref().map(|subscript| match subscript {
-            tree::Subscript::All { joined } => Subscript::All { joined: *joined },
-            tree::Subscript::Key(parts) => Subscript::Key(self.subscript(parts)),
-        });
+        let subscript = parameter
+            .subscript
+            .as_ref()
+            .map(|subscript| match subscript {
+                tree::Subscript::All { joined } => Subscript::All { joined: *joined },
+                tree::Subscript::Key(parts) => Subscript::Key(self.subscript(parts)),
+            });
         let operation = self.operation(parameter, quoted, tildes);
         match (name, &subscript, parameter.indirect, &operation) {
             (Name::Variable(symbol), None, false, Operation::Value) => Piece::Variable(symbol),
             (Name::Positional(number), None, false, Operation::Value) => Piece::Positional(number),
-            _ => Piece::Parameter(Box::new(Parameter { name, subscript, indirect: parameter.indirect, operation })),
+            _ => Piece::Parameter(Box::new(Parameter {
+                name,
+                subscript,
+                indirect: parameter.indirect,
+                operation,
+            })),
         }
     }
 
-    fn operation(&mut self, parameter: &tree::Parameter, quoted: bool, tildes: Tildes) -> Operation {
+    fn operation(
+        &mut self,
+        parameter: &tree::Parameter,
+        quoted: bool,
+        tildes: Tildes,
+    ) -> Operation {
         match parameter.operation {
             tree::Operation::Value => Operation::Value,
             tree::Operation::Length => Operation::Length,
             tree::Operation::Names { joined } => Operation::Names { joined },
             tree::Operation::Keys => Operation::Keys,
             tree::Operation::Transform(letter) => Operation::Transform(letter),
-            tree::Operation::Default { operator, colon, ref word } => {
-                let tildes = if tildes == Tildes::Assignment { tildes } else { Tildes::Leading };
+            tree::Operation::Default {
+                operator,
+                colon,
+                ref word,
+            } => {
+                let tildes = if tildes == Tildes::Assignment {
+                    tildes
+                } else {
+                    Tildes::Leading
+                };
                 Operation::Default {
                     operator,
                     missing: Missing {
@@ -266,21 +374,44 @@ impl Compiler<'_> {
                         if_items_are_empty: colon && !(quoted && parameter.indirect),
                         quoted,
                     },
-                    word: if quoted { self.quoted_word(word) } else { self.word(word, tildes) },
+                    word: if quoted {
+                        self.quoted_word(word)
+                    } else {
+                        self.word(word, tildes)
+                    },
                 }
             }
-            tree::Operation::Strip { suffix, longest, ref pattern } => {
-                Operation::Strip { suffix, longest, pattern: self.pattern(pattern) }
-            }
-            tree::Operation::Case { operator, all, ref pattern } => {
-                Operation::Case { operator, all, pattern: self.pattern(pattern) }
-            }
-            tree::Operation::Replace { scope, ref pattern, ref replacement } => Operation::Replace {
+            tree::Operation::Strip {
+                suffix,
+                longest,
+                ref pattern,
+            } => Operation::Strip {
+                suffix,
+                longest,
+                pattern: self.pattern(pattern),
+            },
+            tree::Operation::Case {
+                operator,
+                all,
+                ref pattern,
+            } => Operation::Case {
+                operator,
+                all,
+                pattern: self.pattern(pattern),
+            },
+            tree::Operation::Replace {
+                scope,
+                ref pattern,
+                ref replacement,
+            } => Operation::Replace {
                 scope,
                 pattern: self.pattern(pattern),
                 replacement: self.word(replacement, Tildes::Leading),
             },
-            tree::Operation::Slice { ref offset, ref length } => Operation::Slice {
+            tree::Operation::Slice {
+                ref offset,
+                ref length,
+            } => Operation::Slice {
                 offset: self.arithmetic(offset),
                 length: length.as_ref().map(|length| self.arithmetic(length)),
             },
@@ -295,13 +426,25 @@ fn is_inert(text: &[u8]) -> bool {
 
 /// A backquote at the very end, as `{Z..a}` gives, opens nothing.
 fn has_quotes_or_expansions(text: &[u8]) -> bool {
-    text.strip_suffix(b"`").unwrap_or(text).iter().any(|byte| b"$`'\"\\".contains(byte))
+    text.strip_suffix(b"`")
+        .unwrap_or(text)
+        .iter()
+        .any(|byte| b"$`'\"\\".contains(byte))
 }
 
 fn classify(word: Word) -> Argument {
-    let texts =
-        word.segments.iter().map(|segment| if let Piece::Text(text) = &segment.piece { Some(&text[..]) } else { None });
-    match word.is_single.then(|| texts.collect::<Option<Vec<_>>>()).flatten() {
+    let texts = word.segments.iter().map(|segment| {
+        if let Piece::Text(text) = &segment.piece {
+            Some(&text[..])
+        } else {
+            None
+        }
+    });
+    match word
+        .is_single
+        .then(|| texts.collect::<Option<Vec<_>>>())
+        .flatten()
+    {
         Some(texts) => Argument::Constant(texts.concat().into()),
         None => Argument::Word(word),
     }
@@ -319,23 +462,39 @@ fn push(segments: &mut Vec<Segment>, piece: Piece, quoted: bool) {
         Piece::Arithmetic(arithmetic) => arithmetic.word.waits,
         Piece::Subscript(key) => key.waits,
         Piece::Parameter(parameter) => {
-            matches!(parameter.operation, Operation::Transform(b'P')) || parameter.words().any(|word| word.waits)
+            matches!(parameter.operation, Operation::Transform(b'P'))
+                || parameter.words().any(|word| word.waits)
         }
         _ => false,
     };
     // What these give is never split.
     let quoted = quoted || matches!(piece, Piece::Tilde(_) | Piece::Process { .. });
-    segments.push(Segment { piece, quoted, waits, may_vanish: false });
+    segments.push(Segment {
+        piece,
+        quoted,
+        waits,
+        may_vanish: false,
+    });
 }
 
-fn push_with_tildes(segments: &mut Vec<Segment>, text: &[u8], tildes: Tildes, starts_word: bool, ends_word: bool) {
+fn push_with_tildes(
+    segments: &mut Vec<Segment>,
+    text: &[u8],
+    tildes: Tildes,
+    starts_word: bool,
+    ends_word: bool,
+) {
     let in_assignment = matches!(tildes, Tildes::Assignment | Tildes::AfterEquals);
     let mut done = 0;
     for at in memchr::memchr_iter(b'~', text) {
         let expands = match at.checked_sub(1).map(|before| text[before]) {
             None => starts_word && tildes != Tildes::Nowhere,
             Some(b':') => in_assignment,
-            Some(b'=') => tildes == Tildes::AfterEquals && starts_word && memchr::memchr(b'=', text) == Some(at - 1),
+            Some(b'=') => {
+                tildes == Tildes::AfterEquals
+                    && starts_word
+                    && memchr::memchr(b'=', text) == Some(at - 1)
+            }
             Some(_) => false,
         };
         if !expands || at < done {
@@ -363,12 +522,18 @@ fn finish(segments: Vec<Segment>) -> Word {
             }
             _ => segment.quoted && !gives_list(segment),
         });
-    Word { waits: segments.iter().any(|segment| segment.waits), segments: segments.into(), is_single }
+    Word {
+        waits: segments.iter().any(|segment| segment.waits),
+        segments: segments.into(),
+        is_single,
+    }
 }
 
 /// Whether it may give several fields even in quotes.
 fn gives_list(segment: &Segment) -> bool {
-    let Piece::Parameter(parameter) = &segment.piece else { return false };
+    let Piece::Parameter(parameter) = &segment.piece else {
+        return false;
+    };
     match &parameter.operation {
         Operation::Length => false,
         Operation::Names { .. } | Operation::Keys => true,

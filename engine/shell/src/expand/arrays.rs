@@ -13,20 +13,42 @@ pub enum Element {
 }
 
 impl Shell {
-    pub(crate) fn expand_array(&mut self, items: &[ArrayItem], associative: bool) -> Result<Vec<Element>> {
+    pub(crate) fn expand_array(
+        &mut self,
+        items: &[ArrayItem],
+        associative: bool,
+    ) -> Result<Vec<Element>> {
         if associative && matches!(items.first(), Some(ArrayItem::Plain(_))) {
             return self.expand_pairs(items);
         }
         let mut elements = Vec::new();
         for item in items {
             match item {
-                ArrayItem::Keyed { key, append, value, plain } if associative || plain.is_none() => {
+                ArrayItem::Keyed {
+                    key,
+                    append,
+                    value,
+                    plain,
+                } if associative || plain.is_none() => {
                     let key = self.word_text(key)?;
-                    let value = if associative { self.text_with_tildes(value)? } else { self.word_text(value)? };
-                    elements.push(Element::Keyed { key, value, append: *append });
+                    let value = if associative {
+                        self.text_with_tildes(value)?
+                    } else {
+                        self.word_text(value)?
+                    };
+                    elements.push(Element::Keyed {
+                        key,
+                        value,
+                        append: *append,
+                    });
                 }
-                ArrayItem::Plain(argument) | ArrayItem::Keyed { plain: Some(argument), .. } => {
-                    let mut fields = match elements.pop_if(|last| matches!(last, Element::Items(_))) {
+                ArrayItem::Plain(argument)
+                | ArrayItem::Keyed {
+                    plain: Some(argument),
+                    ..
+                } => {
+                    let mut fields = match elements.pop_if(|last| matches!(last, Element::Items(_)))
+                    {
                         Some(Element::Items(fields)) => fields,
                         _ => Vec::new(),
                     };
@@ -43,7 +65,9 @@ impl Shell {
     fn text_with_tildes(&mut self, word: &Word) -> Result<Str> {
         for segment in &word.segments {
             if let Piece::Tilde(user) = &segment.piece {
-                self.scratch.prepared.insert(segment, Expanded::One([b"~", &user[..]].concat().into()));
+                self.scratch
+                    .prepared
+                    .insert(segment, Expanded::One([b"~", &user[..]].concat().into()));
             }
         }
         self.word_text(word)
@@ -56,9 +80,14 @@ impl Shell {
             ArrayItem::Plain(Argument::Word(word)) => self.word_text(word),
             ArrayItem::Plain(Argument::Braced(braced)) => self.word_text(&braced.plain),
             ArrayItem::Plain(Argument::Array(_)) => Ok(Str::EMPTY),
-            ArrayItem::Keyed { key, value, .. } => {
-                Ok([b"[", &self.word_text(key)?[..], b"]=", &self.word_text(value)?[..]].concat().into())
-            }
+            ArrayItem::Keyed { key, value, .. } => Ok([
+                b"[",
+                &self.word_text(key)?[..],
+                b"]=",
+                &self.word_text(value)?[..],
+            ]
+            .concat()
+            .into()),
         };
         let pair = |pair: &[ArrayItem]| {
             Ok(Element::Keyed {
@@ -71,7 +100,11 @@ impl Shell {
     }
 
     /// For `declare -a name='(..)'`.
-    pub(crate) fn expand_array_text(&mut self, text: &[u8], associative: bool) -> Result<Vec<Element>> {
+    pub(crate) fn expand_array_text(
+        &mut self,
+        text: &[u8],
+        associative: bool,
+    ) -> Result<Vec<Element>> {
         match Parser::new(&mut Text(text), self, self.line).array_elements() {
             Ok(words) => {
                 let items = Compiler::new(self).array(&words);

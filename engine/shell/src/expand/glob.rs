@@ -49,8 +49,14 @@ fn split_outside_groups(text: &[u8], separator: u8) -> Vec<&[u8]> {
 
 impl Shell {
     /// Replaces each field that is a pattern with the names that it matches.
-    pub(super) fn match_files(&mut self, fields: &mut Vec<Str>, patterns: Vec<(usize, Vec<u8>)>) -> Result<()> {
-        let Some(&(first, _)) = patterns.first().filter(|_| !self.options.has(Opt::NOGLOB)) else { return Ok(()) };
+    pub(super) fn match_files(
+        &mut self,
+        fields: &mut Vec<Str>,
+        patterns: Vec<(usize, Vec<u8>)>,
+    ) -> Result<()> {
+        let Some(&(first, _)) = patterns.first().filter(|_| !self.options.has(Opt::NOGLOB)) else {
+            return Ok(());
+        };
         let mut patterns = patterns.into_iter().peekable();
         for (index, field) in (first..).zip(fields.split_off(first)) {
             let names = match patterns.next_if(|pattern| pattern.0 == index) {
@@ -95,37 +101,58 @@ impl Shell {
                 for path in paths {
                     self.descend(path, shows_hidden, is_last, only_slash_follows, &mut found)?;
                 }
-            } else if let Some(name) =
-                Pattern::new(component, Default::default()).literal().filter(|_| !looks_like_pattern(component))
+            } else if let Some(name) = Pattern::new(component, Default::default())
+                .literal()
+                .filter(|_| !looks_like_pattern(component))
             {
                 found.extend(paths.iter().map(|path| [path, name, slash].concat()));
                 found.retain(|path| !is_last || self.os.lstat(path).is_ok());
             } else {
                 let pattern = Pattern::new(component, options);
-                let shows_dots =
-                    pattern.names_leading_dot() && !self.options.has(Opt::GLOBSKIPDOTS) && ignored.is_none();
+                let shows_dots = pattern.names_leading_dot()
+                    && !self.options.has(Opt::GLOBSKIPDOTS)
+                    && ignored.is_none();
                 for path in paths {
-                    let dots = [".", ".."]
+                    let dots =
+                        [".", ".."]
+                            .into_iter()
+                            .filter(|_| shows_dots)
+                            .map(|name| DirEntry {
+                                name: name.into(),
+                                kind: FileKind::Directory,
+                            });
+                    let entries = self
+                        .entries(&path)?
                         .into_iter()
-                        .filter(|_| shows_dots)
-                        .map(|name| DirEntry { name: name.into(), kind: FileKind::Directory });
-                    let entries = self.entries(&path)?.into_iter().chain(dots).filter(|entry| {
-                        (is_last || matches!(entry.kind, FileKind::Directory | FileKind::Symlink))
-                            && (shows_hidden || !entry.name.starts_with(b".") || pattern.names_leading_dot())
-                            && pattern.matches(&entry.name)
-                    });
+                        .chain(dots)
+                        .filter(|entry| {
+                            (is_last
+                                || matches!(entry.kind, FileKind::Directory | FileKind::Symlink))
+                                && (shows_hidden
+                                    || !entry.name.starts_with(b".")
+                                    || pattern.names_leading_dot())
+                                && pattern.matches(&entry.name)
+                        });
                     found.extend(entries.map(|entry| [&path, &entry.name, slash].concat()));
                 }
             }
             paths = found;
         }
-        for ignored in ignored.iter().flat_map(|ignored| split_outside_groups(ignored, b':')) {
-            let patterns: Vec<_> =
-                split_outside_groups(ignored, b'/').into_iter().map(|part| Pattern::new(part, options)).collect();
+        for ignored in ignored
+            .iter()
+            .flat_map(|ignored| split_outside_groups(ignored, b':'))
+        {
+            let patterns: Vec<_> = split_outside_groups(ignored, b'/')
+                .into_iter()
+                .map(|part| Pattern::new(part, options))
+                .collect();
             paths.retain(|path| {
                 let names: Vec<_> = path.split(|&byte| byte == b'/').collect();
                 names.len() != patterns.len()
-                    || !patterns.iter().zip(names).all(|(pattern, name)| pattern.matches(name))
+                    || !patterns
+                        .iter()
+                        .zip(names)
+                        .all(|(pattern, name)| pattern.matches(name))
             });
         }
         paths.retain(|path| !path.is_empty());
@@ -136,7 +163,14 @@ impl Shell {
 
     fn entries(&mut self, directory: &[u8]) -> Result<Vec<DirEntry>> {
         self.check_patience()?;
-        Ok(self.os.read_dir(if directory.is_empty() { b"." } else { directory }).unwrap_or_default())
+        Ok(self
+            .os
+            .read_dir(if directory.is_empty() {
+                b"."
+            } else {
+                directory
+            })
+            .unwrap_or_default())
     }
 
     /// `**`: `start` and the directories below it, and with `files` all else too. Links are not followed.
@@ -154,13 +188,17 @@ impl Shell {
         found.push(start.clone());
         let mut pending = vec![start];
         while let Some(directory) = pending.pop() {
-            for entry in
-                self.entries(&directory)?.into_iter().filter(|entry| shows_hidden || !entry.name.starts_with(b"."))
+            for entry in self
+                .entries(&directory)?
+                .into_iter()
+                .filter(|entry| shows_hidden || !entry.name.starts_with(b"."))
             {
                 let path = [&directory[..], &entry.name, b"/"].concat();
                 if files {
                     found.push(path[..path.len() - 1].to_vec());
-                } else if entry.kind == FileKind::Directory || (links && entry.kind == FileKind::Symlink) {
+                } else if entry.kind == FileKind::Directory
+                    || (links && entry.kind == FileKind::Symlink)
+                {
                     found.push(path.clone());
                 }
                 pending.extend((entry.kind == FileKind::Directory).then_some(path));

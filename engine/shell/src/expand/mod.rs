@@ -20,7 +20,9 @@ pub use peek::Peek;
 pub use separators::Separators;
 pub use sink::Sink;
 
-use crate::compile::{Argument, Braced, Compiler, Operation, Piece, Segment, Subscript, Tildes, Word};
+use crate::compile::{
+    Argument, Braced, Compiler, Operation, Piece, Segment, Subscript, Tildes, Word,
+};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::values::{Scalar, Str};
@@ -58,7 +60,9 @@ impl Shell {
         }
         Ok(Expanded::One(match &segment.piece {
             Piece::Text(text) => text.clone().into(),
-            Piece::Variable(symbol) if let Some(list) = self.referred_list(*symbol) => return Ok(list),
+            Piece::Variable(symbol) if let Some(list) = self.referred_list(*symbol) => {
+                return Ok(list);
+            }
             Piece::Variable(symbol) => match self.scalar(*symbol).map_err(Flow::abort)? {
                 Some(value) => value,
                 None => self.missing(|shell| shell.symbols.name(*symbol).to_string())?,
@@ -67,7 +71,9 @@ impl Shell {
                 Some(value) => value.into(),
                 None => self.missing(|_| format!("${number}"))?,
             },
-            Piece::Arithmetic(arithmetic) => Scalar::Integer(self.evaluate(arithmetic).map_err(Flow::miscalculated)?),
+            Piece::Arithmetic(arithmetic) => {
+                Scalar::Integer(self.evaluate(arithmetic).map_err(Flow::miscalculated)?)
+            }
             Piece::Parameter(parameter) => return self.parameter(parameter).map_err(Flow::abort),
             _ => return self.rare_value(segment),
         }))
@@ -78,8 +84,20 @@ impl Shell {
         match &segment.piece {
             Piece::Tilde(prefix) => Ok(Expanded::One(self.tilde(prefix).into())),
             Piece::Subscript(key) => {
-                let quoted = |&byte: &u8| b"$`'\"\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
-                Ok(Expanded::One(self.word_text(key)?.iter().flat_map(quoted).collect::<Vec<_>>().into()))
+                let quoted = |&byte: &u8| {
+                    b"$`'\"\\"
+                        .contains(&byte)
+                        .then_some(b'\\')
+                        .into_iter()
+                        .chain([byte])
+                };
+                Ok(Expanded::One(
+                    self.word_text(key)?
+                        .iter()
+                        .flat_map(quoted)
+                        .collect::<Vec<_>>()
+                        .into(),
+                ))
             }
             Piece::Invalid(message) => fail!(self, "{message}").map_err(Flow::abort),
             _ => self.prepare_now(segment),
@@ -90,27 +108,45 @@ impl Shell {
     #[inline]
     fn referred_list(&mut self, symbol: Symbol) -> Option<Expanded> {
         self.refers_to_list(symbol).then_some(())?;
-        let Ok(Some(Place { symbol, key: Some(Key::All { joined }) })) = self.place_to_read(symbol) else {
+        let Ok(Some(Place {
+            symbol,
+            key: Some(Key::All { joined }),
+        })) = self.place_to_read(symbol)
+        else {
             return None;
         };
-        Some(Expanded::Many { items: self.value(symbol).items(), joined })
+        Some(Expanded::Many {
+            items: self.value(symbol).items(),
+            joined,
+        })
     }
 
     #[inline]
     fn refers_to_list(&self, symbol: Symbol) -> bool {
         self.variables.get(symbol).has(Attributes::REFERENCE)
-            && self.variables.text(symbol).is_some_and(|name| name.ends_with(b"[@]") || name.ends_with(b"[*]"))
+            && self
+                .variables
+                .text(symbol)
+                .is_some_and(|name| name.ends_with(b"[@]") || name.ends_with(b"[*]"))
     }
 
     #[inline]
     pub(crate) fn positional(&self, number: usize) -> Option<Str> {
-        if number == 0 { Some(self.name.clone()) } else { self.positionals.get(number - 1).cloned() }
+        if number == 0 {
+            Some(self.name.clone())
+        } else {
+            self.positionals.get(number - 1).cloned()
+        }
     }
 
     /// What an unset parameter gives.
     #[inline]
     fn missing(&mut self, name: impl FnOnce(&Self) -> String) -> Result<Scalar> {
-        if self.options.has(Opt::NOUNSET) { Err(self.unbound(&name(self))) } else { Ok(Scalar::EMPTY) }
+        if self.options.has(Opt::NOUNSET) {
+            Err(self.unbound(&name(self)))
+        } else {
+            Ok(Scalar::EMPTY)
+        }
     }
 
     #[cold]
@@ -120,17 +156,23 @@ impl Shell {
     }
 
     pub(crate) fn fatal_expansion(&self) -> Flow {
-        let is_command_string = self.role.input == Some(b'c') && !self.role.subshell && !self.role.persistent;
-        Flow::Fatal(if is_command_string && !self.options.has(Opt::ERREXIT) { 127 } else { 1 })
+        let is_command_string =
+            self.role.input == Some(b'c') && !self.role.subshell && !self.role.persistent;
+        Flow::Fatal(if is_command_string && !self.options.has(Opt::ERREXIT) {
+            127
+        } else {
+            1
+        })
     }
 
     #[inline(always)]
     pub(crate) fn segment_scalar(&mut self, segment: &Segment) -> Result<Scalar> {
         match (self.peek(segment), &segment.piece) {
             (Some(value), _) => Ok(value.to_scalar()),
-            (_, Piece::Arithmetic(arithmetic)) if self.scratch.prepared.is_empty() => {
-                self.evaluate(arithmetic).map(Scalar::Integer).map_err(Flow::miscalculated)
-            }
+            (_, Piece::Arithmetic(arithmetic)) if self.scratch.prepared.is_empty() => self
+                .evaluate(arithmetic)
+                .map(Scalar::Integer)
+                .map_err(Flow::miscalculated),
             _ => self.expanded_scalar(segment),
         }
     }
@@ -151,7 +193,11 @@ impl Shell {
     }
 
     fn join(&self, items: &[Str], joined: bool) -> Vec<u8> {
-        items.join(if joined { self.variables.separators().first() } else { b" " })
+        items.join(if joined {
+            self.variables.separators().first()
+        } else {
+            b" "
+        })
     }
 
     /// Expands a word that is neither split nor matched against file names.
@@ -180,7 +226,8 @@ impl Shell {
     ) -> Result<T> {
         let mut sink = self.take_sink();
         for segment in segments {
-            let mut append = |value: Peek| value.with_bytes(|text| sink.text.extend_from_slice(text));
+            let mut append =
+                |value: Peek| value.with_bytes(|text| sink.text.extend_from_slice(text));
             match self.peek(segment) {
                 Some(value) => append(value),
                 None => match self.segment_scalar(segment)? {
@@ -205,13 +252,27 @@ impl Shell {
     fn pour(&mut self, sink: &mut Sink, word: &Word, literal: Origin) -> Result<()> {
         for segment in &word.segments {
             if let Piece::Text(text) = &segment.piece {
-                sink.push(text, if segment.quoted { Origin::Quoted } else { literal }, self.variables.separators());
+                sink.push(
+                    text,
+                    if segment.quoted {
+                        Origin::Quoted
+                    } else {
+                        literal
+                    },
+                    self.variables.separators(),
+                );
                 continue;
             }
-            let origin = if segment.quoted { Origin::Quoted } else { Origin::Expansion };
+            let origin = if segment.quoted {
+                Origin::Quoted
+            } else {
+                Origin::Expansion
+            };
             match self.segment_value(segment)? {
                 Expanded::One(value) if segment.may_vanish && value.is_empty() => {}
-                Expanded::One(value) => sink.push(&value.into_text(), origin, self.variables.separators()),
+                Expanded::One(value) => {
+                    sink.push(&value.into_text(), origin, self.variables.separators())
+                }
                 Expanded::Fallback => {
                     if !segment.may_vanish {
                         sink.push(b"", origin, self.variables.separators());
@@ -220,12 +281,24 @@ impl Shell {
                 }
                 Expanded::Many { items, joined } => {
                     let separators = self.variables.separators();
-                    if let Some(gap) = unsplit_gap(segment).filter(|_| sink.splits && separators.first().is_empty()) {
+                    if let Some(gap) = unsplit_gap(segment)
+                        .filter(|_| sink.splits && separators.first().is_empty())
+                    {
                         sink.push(&items.join(gap), origin, separators);
-                    } else if sink.splits && if segment.quoted { !joined } else { separators.first().is_empty() } {
+                    } else if sink.splits
+                        && if segment.quoted {
+                            !joined
+                        } else {
+                            separators.first().is_empty()
+                        }
+                    {
                         sink.push_apart(items, origin, separators);
                     } else {
-                        sink.push(&self.join(&items, joined || sink.splits), origin, separators);
+                        sink.push(
+                            &self.join(&items, joined || sink.splits),
+                            origin,
+                            separators,
+                        );
                     }
                 }
             }
@@ -235,12 +308,18 @@ impl Shell {
 
     /// Appends the fields that `arguments` give.
     #[inline]
-    pub(crate) fn expand_arguments(&mut self, arguments: &[Argument], fields: &mut Vec<Str>) -> Result<()> {
+    pub(crate) fn expand_arguments(
+        &mut self,
+        arguments: &[Argument],
+        fields: &mut Vec<Str>,
+    ) -> Result<()> {
         for argument in arguments {
             match argument {
                 Argument::Constant(text) => fields.push(text.clone()),
                 _ if let Some(value) = self.peek_argument(argument) => fields.push(value.to_text()),
-                Argument::Word(word) if self.is_list_reference(word) => self.expand_fields(word, fields)?,
+                Argument::Word(word) if self.is_list_reference(word) => {
+                    self.expand_fields(word, fields)?
+                }
                 Argument::Word(word) if word.is_single || self.is_one_number(word) => {
                     fields.push(self.word_text(word)?)
                 }
@@ -257,7 +336,13 @@ impl Shell {
 
     #[inline]
     fn is_one_number(&self, word: &Word) -> bool {
-        matches!(&*word.segments, [Segment { piece: Piece::Arithmetic(_), .. }]) && self.stays_whole(Peek::Integer(0))
+        matches!(
+            &*word.segments,
+            [Segment {
+                piece: Piece::Arithmetic(_),
+                ..
+            }]
+        ) && self.stays_whole(Peek::Integer(0))
     }
 
     fn expand_argument(&mut self, argument: &Argument, fields: &mut Vec<Str>) -> Result<()> {
@@ -285,9 +370,17 @@ impl Shell {
             return Ok(None);
         }
         let Some(braces) = &braced.braces else {
-            return fail!(self, "brace expansion gives more than the limit of {MAX_WORDS} words").map_err(Flow::abort);
+            return fail!(
+                self,
+                "brace expansion gives more than the limit of {MAX_WORDS} words"
+            )
+            .map_err(Flow::abort);
         };
-        Ok(Some(braced.expanded.get_or_init(|| Compiler::new(self).expand_braces(braces))))
+        Ok(Some(
+            braced
+                .expanded
+                .get_or_init(|| Compiler::new(self).expand_braces(braces)),
+        ))
     }
 
     fn expand_fields(&mut self, word: &Word, fields: &mut Vec<Str>) -> Result<()> {
@@ -326,7 +419,10 @@ impl Shell {
 
     fn deeper_in_text<T>(&mut self, expand: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.scratch.text_depth >= MAX_TEXT_DEPTH {
-            return fail!(self, "expansions refer to each other deeper than the limit of {MAX_TEXT_DEPTH}");
+            return fail!(
+                self,
+                "expansions refer to each other deeper than the limit of {MAX_TEXT_DEPTH}"
+            );
         }
         self.check_patience()?;
         self.scratch.text_depth += 1;
@@ -338,7 +434,9 @@ impl Shell {
 
 /// When `IFS` is empty, `${!name[*]}` and `${!prefix*}` give one field even without quotes: what joins their items.
 fn unsplit_gap(segment: &Segment) -> Option<&'static [u8]> {
-    let (Piece::Parameter(parameter), false) = (&segment.piece, segment.quoted) else { return None };
+    let (Piece::Parameter(parameter), false) = (&segment.piece, segment.quoted) else {
+        return None;
+    };
     match (&parameter.operation, &parameter.subscript) {
         (Operation::Keys, Some(Subscript::All { joined: true })) => Some(b" "),
         (Operation::Names { joined: true }, _) => Some(b""),
@@ -348,7 +446,11 @@ fn unsplit_gap(segment: &Segment) -> Option<&'static [u8]> {
 
 fn fallback(segment: &Segment) -> &Word {
     match &segment.piece {
-        Piece::Parameter(parameter) if let Operation::Default { word, .. } = &parameter.operation => word,
+        Piece::Parameter(parameter)
+            if let Operation::Default { word, .. } = &parameter.operation =>
+        {
+            word
+        }
         _ => unreachable!("only a default gives a fallback"),
     }
 }

@@ -42,25 +42,41 @@ impl Shell {
     #[inline]
     pub(super) fn subject(&mut self, parameter: &Parameter) -> Result<(Target, Subject)> {
         let mut target = match (parameter.name, &parameter.subscript) {
-            (Name::Variable(symbol), _) if matches!(parameter.operation, Operation::Names { .. }) => {
+            (Name::Variable(symbol), _)
+                if matches!(parameter.operation, Operation::Names { .. }) =>
+            {
                 return Ok((Target::Place(symbol.into()), Subject::Unset));
             }
             (Name::Variable(symbol), None)
                 if parameter.indirect && self.variables.get(symbol).has(Attributes::REFERENCE) =>
             {
-                return Ok((Target::Place(symbol.into()), self.referred_name(symbol)?.into()));
+                return Ok((
+                    Target::Place(symbol.into()),
+                    self.referred_name(symbol)?.into(),
+                ));
             }
-            (Name::Variable(symbol), None) => self.place_to_read(symbol)?.map_or(Target::Nowhere, Target::Place),
+            (Name::Variable(symbol), None) => self
+                .place_to_read(symbol)?
+                .map_or(Target::Nowhere, Target::Place),
             (Name::Variable(symbol), Some(subscript)) => match self.place_to_read(symbol)? {
                 Some(Place { symbol, key: None }) => {
                     let key = match subscript {
                         Subscript::All { joined } => Key::All { joined: *joined },
                         Subscript::Key(key) => self.key(symbol, key)?,
                     };
-                    Target::Place(Place { symbol, key: Some(key) })
+                    Target::Place(Place {
+                        symbol,
+                        key: Some(key),
+                    })
                 }
                 _ if let Subscript::All { joined } = *subscript => {
-                    return Ok((Target::Nowhere, Subject::Array { value: Value::Unset, joined }));
+                    return Ok((
+                        Target::Nowhere,
+                        Subject::Array {
+                            value: Value::Unset,
+                            joined,
+                        },
+                    ));
                 }
                 _ => Target::Nowhere,
             },
@@ -76,14 +92,25 @@ impl Shell {
 
     fn referred_name(&mut self, reference: Symbol) -> Result<Option<Scalar>> {
         if self.variables.text(reference).is_none() {
-            return fail!(self, "{}: invalid indirect expansion", self.symbols.name(reference));
+            return fail!(
+                self,
+                "{}: invalid indirect expansion",
+                self.symbols.name(reference)
+            );
         }
         // An element is named as it was written.
         let mut name = None;
-        let mut symbol = Some(reference).filter(|_| matches!(self.place_to_read(reference), Ok(Some(_))));
-        while let Some(link) = symbol.filter(|&link| self.variables.get(link).has(Attributes::REFERENCE)) {
+        let mut symbol =
+            Some(reference).filter(|_| matches!(self.place_to_read(reference), Ok(Some(_))));
+        while let Some(link) =
+            symbol.filter(|&link| self.variables.get(link).has(Attributes::REFERENCE))
+        {
             name = self.variables.text(link).or(name);
-            symbol = self.variables.text(link).and_then(|text| self.symbols.find(&text)).filter(|&next| next != link);
+            symbol = self
+                .variables
+                .text(link)
+                .and_then(|text| self.symbols.find(&text))
+                .filter(|&next| next != link);
         }
         Ok(name.map(Scalar::Text))
     }
@@ -93,7 +120,10 @@ impl Shell {
         if self.is_associative(array) {
             Ok(Key::Name(self.word_text(&subscript.word)?))
         } else {
-            Ok(Key::Index(self.evaluate(subscript).map_err(|flow| self.abandon(flow))?))
+            Ok(Key::Index(
+                self.evaluate(subscript)
+                    .map_err(|flow| self.abandon(flow))?,
+            ))
         }
     }
 
@@ -101,16 +131,25 @@ impl Shell {
     fn held_by(&mut self, target: &Target) -> Subject {
         let number = |number: i64| Subject::One(Scalar::Integer(number));
         match *target {
-            Target::Place(Place { symbol, key: Some(Key::All { joined }) }) => {
-                Subject::Array { value: self.value(symbol), joined }
-            }
+            Target::Place(Place {
+                symbol,
+                key: Some(Key::All { joined }),
+            }) => Subject::Array {
+                value: self.value(symbol),
+                joined,
+            },
             Target::Place(ref place) => self.read(place).into(),
             Target::Positional(number) => self.positional(number).map(Scalar::Text).into(),
-            Target::Special(letter @ (b'@' | b'*')) => Subject::Positionals { joined: letter == b'*' },
+            Target::Special(letter @ (b'@' | b'*')) => Subject::Positionals {
+                joined: letter == b'*',
+            },
             Target::Special(b'#') => number(self.positionals.len() as i64),
             Target::Special(b'?') => number(self.status.into()),
             Target::Special(b'$') => number(self.pid.into()),
-            Target::Special(b'!') => self.jobs.last_started.map_or(Subject::Unset, |pid| number(pid.into())),
+            Target::Special(b'!') => self
+                .jobs
+                .last_started
+                .map_or(Subject::Unset, |pid| number(pid.into())),
             Target::Special(_) => Subject::One(self.option_letters().into()),
             Target::Nowhere => Subject::Unset,
         }
@@ -119,7 +158,10 @@ impl Shell {
     fn option_letters(&self) -> Vec<u8> {
         let mut letters = self.options.letters();
         if self.role.interactive {
-            letters.insert(letters.partition_point(|letter| (b'a'..b'i').contains(letter)), b'i');
+            letters.insert(
+                letters.partition_point(|letter| (b'a'..b'i').contains(letter)),
+                b'i',
+            );
         }
         letters.extend(self.role.input);
         letters
@@ -132,7 +174,11 @@ impl Shell {
             _ if let Target::Place(place) = pointer
                 && !self.variables.get(place.symbol).exists() =>
             {
-                return fail!(self, "{}: invalid indirect expansion", self.place_name(place));
+                return fail!(
+                    self,
+                    "{}: invalid indirect expansion",
+                    self.place_name(place)
+                );
             }
             list => match &self.items(&list)[..] {
                 [] => return Ok(Target::Nowhere),
@@ -140,10 +186,14 @@ impl Shell {
             },
         };
         match name[..] {
-            [letter @ (b'@' | b'*' | b'#' | b'?' | b'-' | b'$' | b'!')] => Ok(Target::Special(letter)),
-            [_, ..] if name.iter().all(u8::is_ascii_digit) => {
-                Ok(Target::Positional(decimal(&name).and_then(|number| number.try_into().ok()).unwrap_or(usize::MAX)))
+            [letter @ (b'@' | b'*' | b'#' | b'?' | b'-' | b'$' | b'!')] => {
+                Ok(Target::Special(letter))
             }
+            [_, ..] if name.iter().all(u8::is_ascii_digit) => Ok(Target::Positional(
+                decimal(&name)
+                    .and_then(|number| number.try_into().ok())
+                    .unwrap_or(usize::MAX),
+            )),
             _ => match self.place_named(&name)? {
                 Some(place) => Ok(Target::Place(place)),
                 None => fail!(self, "{name}: invalid variable name"),
@@ -171,8 +221,13 @@ impl Shell {
 
     /// What an unset parameter gives, whatever is done to it.
     pub(super) fn unset_value(&mut self, target: &Target) -> Result<Expanded> {
-        let sigil = if matches!(target, Target::Positional(_) | Target::Special(_)) { "$" } else { "" };
-        self.missing(|shell| format!("{sigil}{}", shell.target_name(target))).map(Expanded::One)
+        let sigil = if matches!(target, Target::Positional(_) | Target::Special(_)) {
+            "$"
+        } else {
+            ""
+        };
+        self.missing(|shell| format!("{sigil}{}", shell.target_name(target)))
+            .map(Expanded::One)
     }
 
     #[inline]
@@ -183,9 +238,12 @@ impl Shell {
             Subject::Array { value, joined } => (value.len(), *joined),
             Subject::Positionals { joined } => (self.positionals.len(), *joined),
         };
-        let has_no_gaps = count == 1 || (joined && missing.quoted && self.variables.separators().first().is_empty());
+        let has_no_gaps = count == 1
+            || (joined && missing.quoted && self.variables.separators().first().is_empty());
         count == 0
-            || (missing.if_items_are_empty && has_no_gaps && self.items(subject).iter().all(|item| item.is_empty()))
+            || (missing.if_items_are_empty
+                && has_no_gaps
+                && self.items(subject).iter().all(|item| item.is_empty()))
     }
 
     /// Applies `change` to the value, or to each item.
@@ -212,31 +270,67 @@ impl Shell {
     }
 
     #[inline]
-    pub(super) fn operate(&mut self, operation: &Operation, target: &Target, subject: Subject) -> Result<Expanded> {
+    pub(super) fn operate(
+        &mut self,
+        operation: &Operation,
+        target: &Target,
+        subject: Subject,
+    ) -> Result<Expanded> {
         match (operation, subject) {
             (Operation::Value, Subject::One(value)) => Ok(Expanded::One(value)),
             (Operation::Value, subject) => self.each(target, subject, |item| item),
-            (Operation::Length, subject) => {
-                self.length(target, subject).map(|length| Expanded::One(Scalar::Integer(length as i64)))
-            }
-            (Operation::Default { operator, missing, word }, subject) => {
-                self.default(*operator, *missing, word, target, subject)
-            }
-            (Operation::Keys, Subject::Array { value, joined }) => Ok(Expanded::Many { items: value.keys(), joined }),
-            (Operation::Keys, _) => Ok(Expanded::Many { items: Vec::new(), joined: false }),
-            (Operation::Names { joined }, _) => Ok(Expanded::Many { items: self.names_from(target), joined: *joined }),
+            (Operation::Length, subject) => self
+                .length(target, subject)
+                .map(|length| Expanded::One(Scalar::Integer(length as i64))),
+            (
+                Operation::Default {
+                    operator,
+                    missing,
+                    word,
+                },
+                subject,
+            ) => self.default(*operator, *missing, word, target, subject),
+            (Operation::Keys, Subject::Array { value, joined }) => Ok(Expanded::Many {
+                items: value.keys(),
+                joined,
+            }),
+            (Operation::Keys, _) => Ok(Expanded::Many {
+                items: Vec::new(),
+                joined: false,
+            }),
+            (Operation::Names { joined }, _) => Ok(Expanded::Many {
+                items: self.names_from(target),
+                joined: *joined,
+            }),
             (Operation::Transform(letter), subject) => self.transform(*letter, target, subject),
             (_, Subject::Unset) => self.unset_value(target),
-            (Operation::Strip { suffix, longest, pattern }, subject) => {
-                self.strip(*suffix, *longest, pattern, target, subject)
+            (
+                Operation::Strip {
+                    suffix,
+                    longest,
+                    pattern,
+                },
+                subject,
+            ) => self.strip(*suffix, *longest, pattern, target, subject),
+            (
+                Operation::Replace {
+                    scope,
+                    pattern,
+                    replacement,
+                },
+                subject,
+            ) => self.replace(*scope, pattern, replacement, target, subject),
+            (Operation::Slice { offset, length }, subject) => {
+                self.slice(offset, length.as_ref(), subject)
             }
-            (Operation::Replace { scope, pattern, replacement }, subject) => {
-                self.replace(*scope, pattern, replacement, target, subject)
-            }
-            (Operation::Slice { offset, length }, subject) => self.slice(offset, length.as_ref(), subject),
-            (Operation::Case { operator, all, pattern }, subject) => {
-                self.recase(*operator, *all, pattern, target, subject)
-            }
+            (
+                Operation::Case {
+                    operator,
+                    all,
+                    pattern,
+                },
+                subject,
+            ) => self.recase(*operator, *all, pattern, target, subject),
         }
     }
 
@@ -254,15 +348,25 @@ impl Shell {
             Subject::One(value) => {
                 let text = value.into_text();
                 self.spend(text.len() / 16);
-                Ok(if !self.variables.utf8() || text.is_ascii() { text.len() } else { characters(&text, true).count() })
+                Ok(if !self.variables.utf8() || text.is_ascii() {
+                    text.len()
+                } else {
+                    characters(&text, true).count()
+                })
             }
             Subject::Positionals { .. } => Ok(self.positionals.len()),
-            Subject::Array { value, .. } if value.is_array() || !self.options.has(Opt::NOUNSET) => Ok(value.len()),
+            Subject::Array { value, .. } if value.is_array() || !self.options.has(Opt::NOUNSET) => {
+                Ok(value.len())
+            }
             Subject::Unset if matches!(target, Target::Place(Place { symbol, key: Some(_) }) if self.has_value(*symbol)) => {
                 Ok(0)
             }
             Subject::Array { .. } if let Target::Place(place) = target => {
-                fail!(self, "{}: unbound variable", self.symbols.name(place.symbol))
+                fail!(
+                    self,
+                    "{}: unbound variable",
+                    self.symbols.name(place.symbol)
+                )
             }
             _ => self.unset_value(target).map(|_| 0),
         }
@@ -288,15 +392,27 @@ impl Shell {
             (_, false) => self.each(target, subject, |item| item),
             (b'=', true) => {
                 let Target::Place(place) = target else {
-                    return fail!(self, "${}: cannot assign in this way", self.target_name(target));
+                    return fail!(
+                        self,
+                        "${}: cannot assign in this way",
+                        self.target_name(target)
+                    );
                 };
                 let value = self.word_scalar(word)?;
                 self.assign_place(place.clone(), value, false)?;
                 Ok(Expanded::One(self.read(place).unwrap_or(Scalar::EMPTY)))
             }
             (_, true) => {
-                let standard = if missing.if_empty { "parameter null or not set" } else { "parameter not set" };
-                let message = if word.segments.is_empty() { standard.into() } else { self.word_text(word)? };
+                let standard = if missing.if_empty {
+                    "parameter null or not set"
+                } else {
+                    "parameter not set"
+                };
+                let message = if word.segments.is_empty() {
+                    standard.into()
+                } else {
+                    self.word_text(word)?
+                };
                 report!(self, "{}: {message}", self.target_name(target));
                 Err(self.fatal_expansion())
             }

@@ -15,21 +15,38 @@ const MAX_CACHED: usize = 128;
 impl Shell {
     #[inline]
     pub(crate) fn pattern_options(&self, ignore_case: bool) -> PatternOptions {
-        PatternOptions { extended: self.options.has(Opt::EXTGLOB), ignore_case, bytes: !self.variables.utf8() }
+        PatternOptions {
+            extended: self.options.has(Opt::EXTGLOB),
+            ignore_case,
+            bytes: !self.variables.utf8(),
+        }
     }
 
     #[inline]
-    pub(crate) fn pattern(&mut self, pattern: &PatternWord, options: PatternOptions) -> Result<Rc<Pattern>> {
+    pub(crate) fn pattern(
+        &mut self,
+        pattern: &PatternWord,
+        options: PatternOptions,
+    ) -> Result<Rc<Pattern>> {
         match pattern.constant(options) {
             Some(compiled) => Ok(compiled),
             None => self.pattern_from_source(pattern, options),
         }
     }
 
-    fn pattern_from_source(&mut self, pattern: &PatternWord, options: PatternOptions) -> Result<Rc<Pattern>> {
+    fn pattern_from_source(
+        &mut self,
+        pattern: &PatternWord,
+        options: PatternOptions,
+    ) -> Result<Rc<Pattern>> {
         let source = self.escaped_text(&pattern.word, escape_into)?;
-        let compiled =
-            cached(pattern, &mut self.scratch.patterns, source, options, |source| Some(Pattern::new(source, options)));
+        let compiled = cached(
+            pattern,
+            &mut self.scratch.patterns,
+            source,
+            options,
+            |source| Some(Pattern::new(source, options)),
+        );
         Ok(compiled.expect("any text is a pattern"))
     }
 
@@ -50,7 +67,13 @@ impl Shell {
             ..RegexOptions::new(Flavor::Extended)
         };
         let compile = |source: &[u8]| Regex::new(source, settings).ok();
-        Ok(cached(regex, &mut self.scratch.regexes, source, options, compile))
+        Ok(cached(
+            regex,
+            &mut self.scratch.regexes,
+            source,
+            options,
+            compile,
+        ))
     }
 
     fn escaped_text(&mut self, word: &Word, escape: fn(&mut Vec<u8>, &[u8])) -> Result<Str> {
@@ -66,12 +89,20 @@ impl Shell {
 impl<T> PatternWord<T> {
     #[inline]
     pub(super) fn constant(&self, options: PatternOptions) -> Option<Rc<T>> {
-        self.last.borrow().as_ref().filter(|last| self.is_constant && last.1 == options).map(|last| last.2.clone())
+        self.last
+            .borrow()
+            .as_ref()
+            .filter(|last| self.is_constant && last.1 == options)
+            .map(|last| last.2.clone())
     }
 
     /// What it last expanded to.
     pub fn source(&self) -> Str {
-        self.last.borrow().as_ref().map(|last| last.0.clone()).unwrap_or_default()
+        self.last
+            .borrow()
+            .as_ref()
+            .map(|last| last.0.clone())
+            .unwrap_or_default()
     }
 }
 
@@ -83,7 +114,12 @@ fn cached<T>(
     options: PatternOptions,
     compile: impl FnOnce(&[u8]) -> Option<T>,
 ) -> Option<Rc<T>> {
-    if let Some(last) = word.last.borrow().as_ref().filter(|last| last.0 == source && last.1 == options) {
+    if let Some(last) = word
+        .last
+        .borrow()
+        .as_ref()
+        .filter(|last| last.0 == source && last.1 == options)
+    {
         return Some(last.2.clone());
     }
     let compiled = match cache.get(&source).filter(|entry| entry.0 == options) {
@@ -109,7 +145,11 @@ fn escape_for_regex(out: &mut Vec<u8>, text: &[u8]) {
 
 fn ends_in_brackets(mut rest: &[u8]) -> bool {
     while let Some((&byte, after)) = rest.split_first() {
-        rest = if byte == b'\\' { after.get(1..).unwrap_or_default() } else { after };
+        rest = if byte == b'\\' {
+            after.get(1..).unwrap_or_default()
+        } else {
+            after
+        };
         if byte != b'[' {
             continue;
         }

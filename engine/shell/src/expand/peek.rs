@@ -55,7 +55,9 @@ impl Shell {
             _ if !self.scratch.prepared.is_empty() => None,
             Piece::Variable(symbol) => self.peek_variable(*symbol),
             Piece::Positional(number) => self.peek_positional(*number),
-            Piece::Parameter(parameter) => self.peek_number(parameter).map(|number| Peek::Integer(number as i64)),
+            Piece::Parameter(parameter) => self
+                .peek_number(parameter)
+                .map(|number| Peek::Integer(number as i64)),
             _ => None,
         }
     }
@@ -106,9 +108,9 @@ impl Shell {
     pub(crate) fn peek_argument<'a>(&'a self, argument: &'a Argument) -> Option<Peek<'a>> {
         match argument {
             Argument::Constant(text) => Some(Peek::Text(text)),
-            Argument::Word(word) if let [segment] = &*word.segments => {
-                self.peek(segment).filter(|&value| word.is_single || self.stays_whole(value))
-            }
+            Argument::Word(word) if let [segment] = &*word.segments => self
+                .peek(segment)
+                .filter(|&value| word.is_single || self.stays_whole(value)),
             _ => None,
         }
     }
@@ -121,9 +123,9 @@ impl Shell {
             Peek::Integer(_) => !separators.splits_numbers(),
             Peek::Text(text) => {
                 !text.is_empty()
-                    && text
-                        .iter()
-                        .all(|&byte| !separators.may_start(byte) && !matches!(byte, b'*' | b'?' | b'[' | b'('))
+                    && text.iter().all(|&byte| {
+                        !separators.may_start(byte) && !matches!(byte, b'*' | b'?' | b'[' | b'(')
+                    })
             }
         }
     }

@@ -3,7 +3,8 @@
 use super::parameter::Subject;
 use super::{Expanded, fallback};
 use crate::compile::{
-    Argument, ArrayItem, Assigned, Assignment, Operation, Parameter, Piece, Segment, Subscript, Word,
+    Argument, ArrayItem, Assigned, Assignment, Operation, Parameter, Piece, Segment, Subscript,
+    Word,
 };
 use crate::flow::{Flow, Result};
 use crate::values::Scalar;
@@ -13,18 +14,33 @@ use tellin_os::{Task, finish_now};
 impl Shell {
     /// The word must be expanded next, and once.
     pub(crate) async fn prepare(&mut self, word: &Word) -> Result<()> {
-        for segment in word.segments.iter().filter(|segment| !matches!(segment.piece, Piece::Text(_))) {
-            let value = if segment.waits { self.waiting_value(segment).await? } else { self.segment_value(segment)? };
+        for segment in word
+            .segments
+            .iter()
+            .filter(|segment| !matches!(segment.piece, Piece::Text(_)))
+        {
+            let value = if segment.waits {
+                self.waiting_value(segment).await?
+            } else {
+                self.segment_value(segment)?
+            };
             self.scratch.prepared.insert(segment, value);
         }
         Ok(())
     }
 
     pub(crate) async fn prepare_if_it_waits(&mut self, word: &Word) -> Result<()> {
-        if word.waits { self.prepare(word).await } else { Ok(()) }
+        if word.waits {
+            self.prepare(word).await
+        } else {
+            Ok(())
+        }
     }
 
-    pub(crate) fn prepare_arguments<'a>(&'a mut self, arguments: &'a [Argument]) -> Task<'a, Result<()>> {
+    pub(crate) fn prepare_arguments<'a>(
+        &'a mut self,
+        arguments: &'a [Argument],
+    ) -> Task<'a, Result<()>> {
         Box::pin(async move {
             for argument in arguments {
                 match argument {
@@ -47,7 +63,10 @@ impl Shell {
             Assigned::Array(items) => {
                 for item in items {
                     match item {
-                        ArrayItem::Plain(argument) => self.prepare_arguments(std::slice::from_ref(argument)).await?,
+                        ArrayItem::Plain(argument) => {
+                            self.prepare_arguments(std::slice::from_ref(argument))
+                                .await?
+                        }
                         ArrayItem::Keyed { key, value, .. } => {
                             self.prepare(key).await?;
                             self.prepare(value).await?;
@@ -66,13 +85,18 @@ impl Shell {
         Box::pin(async move {
             let value = match &segment.piece {
                 Piece::Substitution(body) => self.substitute(body).await?.into(),
-                Piece::Process { writing, body } => self.substitute_process(body, *writing).await?.into(),
+                Piece::Process { writing, body } => {
+                    self.substitute_process(body, *writing).await?.into()
+                }
                 Piece::Arithmetic(arithmetic) => {
                     self.prepare(&arithmetic.word).await?;
                     Scalar::Integer(self.evaluate(arithmetic).map_err(Flow::miscalculated)?)
                 }
                 Piece::Parameter(parameter) => {
-                    return self.waiting_parameter(parameter, segment).await.map_err(Flow::abort);
+                    return self
+                        .waiting_parameter(parameter, segment)
+                        .await
+                        .map_err(Flow::abort);
                 }
                 Piece::Subscript(key) => {
                     self.prepare(key).await?;
@@ -84,7 +108,11 @@ impl Shell {
         })
     }
 
-    async fn waiting_parameter(&mut self, parameter: &Parameter, segment: &Segment) -> Result<Expanded> {
+    async fn waiting_parameter(
+        &mut self,
+        parameter: &Parameter,
+        segment: &Segment,
+    ) -> Result<Expanded> {
         let mut words = parameter.words();
         if let Some(Subscript::Key(key)) = &parameter.subscript {
             self.prepare_if_it_waits(&key.word).await?;
@@ -92,7 +120,9 @@ impl Shell {
         }
         let (target, subject) = self.subject(parameter)?;
         match parameter.operation {
-            Operation::Default { operator, missing, .. } => {
+            Operation::Default {
+                operator, missing, ..
+            } => {
                 if self.is_missing(&subject, missing) != (operator == b'+') {
                     self.prepare(fallback(segment)).await?;
                 }
@@ -124,9 +154,11 @@ impl Shell {
         self.fuel = 0;
         match value {
             Some(value) => value,
-            None => {
-                fail!(self, "a command that sleeps or runs for long cannot be substituted here").map_err(Flow::abort)
-            }
+            None => fail!(
+                self,
+                "a command that sleeps or runs for long cannot be substituted here"
+            )
+            .map_err(Flow::abort),
         }
     }
 }

@@ -58,7 +58,11 @@ impl Separators {
 
 impl Separator {
     pub fn length(self) -> usize {
-        if let Self::Other(length) = self { length } else { 1 }
+        if let Self::Other(length) = self {
+            length
+        } else {
+            1
+        }
     }
 
     pub fn is_blank(self) -> bool {

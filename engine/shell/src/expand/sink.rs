@@ -34,7 +34,8 @@ impl Sink {
     pub fn push(&mut self, text: &[u8], origin: Origin, separators: &Separators) {
         match origin {
             Origin::Quoted => {
-                self.quoted.push(self.text.len()..self.text.len() + text.len());
+                self.quoted
+                    .push(self.text.len()..self.text.len() + text.len());
                 self.text.extend_from_slice(text);
                 self.started = true;
             }
@@ -61,14 +62,19 @@ impl Sink {
 
     #[inline]
     fn push_unquoted(&mut self, text: &[u8]) {
-        self.may_be_pattern |= text.iter().any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'('));
+        self.may_be_pattern |= text
+            .iter()
+            .any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'('));
         self.started |= !text.is_empty();
         self.text.extend_from_slice(text);
     }
 
     fn split(&mut self, text: &[u8], separators: &Separators) {
         let (mut start, mut at) = (0, 0);
-        while let Some(offset) = text[at..].iter().position(|&byte| separators.may_start(byte)) {
+        while let Some(offset) = text[at..]
+            .iter()
+            .position(|&byte| separators.may_start(byte))
+        {
             at += offset;
             let Some(separator) = separators.at(&text[at..]) else {
                 at += 1;
@@ -108,8 +114,11 @@ impl Sink {
     #[inline]
     pub fn take_text(&mut self) -> Str {
         const WORTH_KEEPING: usize = 4096;
-        let text =
-            if self.text.len() > WORTH_KEEPING { std::mem::take(&mut self.text).into() } else { self.text[..].into() };
+        let text = if self.text.len() > WORTH_KEEPING {
+            std::mem::take(&mut self.text).into()
+        } else {
+            self.text[..].into()
+        };
         self.text.clear();
         self.quoted.clear();
         (self.started, self.may_be_pattern) = (false, false);

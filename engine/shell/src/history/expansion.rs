@@ -44,15 +44,33 @@ struct Expander<'a> {
 impl History {
     /// Replaces `!!`, `!$`, `^old^new` and their kin. `None` if there are none.
     pub fn expand(&mut self, line: &[u8]) -> Result<Option<Expansion>> {
-        let line = [if line.starts_with(b"^") { &b"!!:s"[..] } else { b"" }, line].concat();
-        let done = Expansion { text: Vec::new(), is_only_shown: false };
-        let mut expander = Expander { history: self, rest: &line, done };
+        let line = [
+            if line.starts_with(b"^") {
+                &b"!!:s"[..]
+            } else {
+                b""
+            },
+            line,
+        ]
+        .concat();
+        let done = Expansion {
+            text: Vec::new(),
+            is_only_shown: false,
+        };
+        let mut expander = Expander {
+            history: self,
+            rest: &line,
+            done,
+        };
         Ok(expander.line()?.then_some(expander.done))
     }
 }
 
 fn words(text: &[u8]) -> Vec<&[u8]> {
-    crate::interactive::split_words(text, b"").into_iter().map(|word| &text[word]).collect()
+    crate::interactive::split_words(text, b"")
+        .into_iter()
+        .map(|word| &text[word])
+        .collect()
 }
 
 impl<'a> Expander<'a> {
@@ -60,14 +78,20 @@ impl<'a> Expander<'a> {
     fn line(&mut self) -> Result<bool> {
         let (mut quote, mut changed) = (None, false);
         while let Some(&byte) = self.rest.split_off_first() {
-            let starts_word = self.done.text.last().is_none_or(|last| b" \t\n;&|()<>".contains(last));
+            let starts_word = self
+                .done
+                .text
+                .last()
+                .is_none_or(|last| b" \t\n;&|()<>".contains(last));
             let copied = match byte {
                 b'\'' | b'"' if quote.is_none_or(|open| open == byte) => {
                     quote = quote.xor(Some(byte));
                     0
                 }
                 b'\\' if quote != Some(b'\'') => self.rest.len().min(1),
-                b'#' if quote.is_none() && starts_word => self.rest.find_byte(b'\n').unwrap_or(self.rest.len()),
+                b'#' if quote.is_none() && starts_word => {
+                    self.rest.find_byte(b'\n').unwrap_or(self.rest.len())
+                }
                 b'!' if quote != Some(b'\'') && self.starts_reference() => {
                     let text = self.reference()?;
                     self.done.text.extend(text);
@@ -85,7 +109,9 @@ impl<'a> Expander<'a> {
 
     /// Not in `$!`, `${!name}` or `[!a]`, nor before a blank, `=`, `(` or `"`.
     fn starts_reference(&self) -> bool {
-        self.rest.first().is_some_and(|next| !b" \t\r\n=(\"".contains(next))
+        self.rest
+            .first()
+            .is_some_and(|next| !b" \t\r\n=(\"".contains(next))
             && !matches!(self.done.text[..], [.., b'$' | b'['] | [.., b'$', b'{'])
     }
 
@@ -98,8 +124,17 @@ impl<'a> Expander<'a> {
     }
 
     fn number(&mut self) -> Option<usize> {
-        let digits = self.take(self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
-        (!digits.is_empty()).then(|| decimal(digits).and_then(|number| number.try_into().ok()).unwrap_or(usize::MAX))
+        let digits = self.take(
+            self.rest
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count(),
+        );
+        (!digits.is_empty()).then(|| {
+            decimal(digits)
+                .and_then(|number| number.try_into().ok())
+                .unwrap_or(usize::MAX)
+        })
     }
 
     fn reference(&mut self) -> Result<Vec<u8>> {
@@ -117,7 +152,11 @@ impl<'a> Expander<'a> {
         Ok(match quotes_each_word {
             None => text,
             Some(false) => quote::single(&text),
-            Some(true) => text.split_str(" ").map(quote::single).collect::<Vec<_>>().join(&b' '),
+            Some(true) => text
+                .split_str(" ")
+                .map(quote::single)
+                .collect::<Vec<_>>()
+                .join(&b' '),
         })
     }
 
@@ -129,31 +168,48 @@ impl<'a> Expander<'a> {
         let length = match self.rest {
             [b'!', ..] => 1,
             [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => {
-                sign + self.rest[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count()
+                sign + self.rest[sign..]
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_digit())
+                    .count()
             }
-            [b'?', text @ ..] => {
-                text.find_byteset(b"?\n").map_or(self.rest.len(), |at| at + 1 + usize::from(text[at] == b'?'))
+            [b'?', text @ ..] => text
+                .find_byteset(b"?\n")
+                .map_or(self.rest.len(), |at| at + 1 + usize::from(text[at] == b'?')),
+            _ => {
+                sign + self.rest[sign..]
+                    .find_byteset(b" \t\n:^$*%-;&|()<>\"'")
+                    .unwrap_or(self.rest.len() - sign)
             }
-            _ => sign + self.rest[sign..].find_byteset(b" \t\n:^$*%-;&|()<>\"'").unwrap_or(self.rest.len() - sign),
         };
         let (name, history) = (self.take(length), &mut *self.history);
         let found = match name {
             b"" | b"!" => history.entries.last(),
-            _ if let Some(number) = decimal(name) => history.position(number).map(|index| &history.entries[index]),
+            _ if let Some(number) = decimal(name) => history
+                .position(number)
+                .map(|index| &history.entries[index]),
             [b'?', text @ ..] => {
                 let (text, memory) = (text.strip_suffix(b"?").unwrap_or(text), &mut history.memory);
                 if !text.is_empty() {
                     memory.searched = text.to_vec();
                 }
-                let holds = |text: &[u8]| !memory.searched.is_empty() && text.contains_str(&memory.searched);
+                let holds = |text: &[u8]| {
+                    !memory.searched.is_empty() && text.contains_str(&memory.searched)
+                };
                 let entry = history.entries.iter().rfind(|entry| holds(&entry.text));
-                let word = entry.and_then(|entry| words(&entry.text).into_iter().rfind(|word| holds(word)));
+                let word = entry
+                    .and_then(|entry| words(&entry.text).into_iter().rfind(|word| holds(word)));
                 memory.found_word = word.unwrap_or_default().to_vec();
                 entry
             }
-            _ => history.entries.iter().rfind(|entry| entry.text.starts_with(name)),
+            _ => history
+                .entries
+                .iter()
+                .rfind(|entry| entry.text.starts_with(name)),
         };
-        found.map(|entry| entry.text.to_vec()).ok_or_else(|| format!("!{}: event not found", name.as_bstr()))
+        found
+            .map(|entry| entry.text.to_vec())
+            .ok_or_else(|| format!("!{}: event not found", name.as_bstr()))
     }
 
     fn chosen_words(&mut self, event: Vec<u8>) -> Result<Vec<u8>> {
@@ -172,19 +228,29 @@ impl<'a> Expander<'a> {
         } else if self.eat(b'$') {
             last..words.len()
         } else {
-            let first = if self.eat(b'^') { 1 } else { self.number().unwrap_or(0) };
+            let first = if self.eat(b'^') {
+                1
+            } else {
+                self.number().unwrap_or(0)
+            };
             let end = match () {
                 () if self.eat(b'*') => words.len(),
                 () if !self.eat(b'-') => first.saturating_add(1),
                 () if self.eat(b'$') => words.len(),
                 () if self.eat(b'^') => 2,
-                () => self.number().map_or(last, |number| number.saturating_add(1)),
+                () => self
+                    .number()
+                    .map_or(last, |number| number.saturating_add(1)),
             };
             first..end
         };
         let written = &start[..start.len() - self.rest.len()];
-        let chosen = words.get(range.clone()).filter(|_| range.start < words.len() || matches!(written, b"*" | b":*"));
-        chosen.map(|words| words.join(&b' ')).ok_or_else(|| format!("{}: bad word specifier", written.as_bstr()))
+        let chosen = words
+            .get(range.clone())
+            .filter(|_| range.start < words.len() || matches!(written, b"*" | b":*"));
+        chosen
+            .map(|words| words.join(&b' '))
+            .ok_or_else(|| format!("{}: bad word specifier", written.as_bstr()))
     }
 
     /// Reads one modifier, after its colon, and applies it.
@@ -206,22 +272,37 @@ impl<'a> Expander<'a> {
                     self.read_substitution();
                 }
                 let written = start[..start.len() - self.rest.len()].as_bstr();
-                return self.substituted(&text, repeat).map_err(|cause| format!(":{written}: {cause}"));
+                return self
+                    .substituted(&text, repeat)
+                    .map_err(|cause| format!(":{written}: {cause}"));
             }
-            other => return Err(format!("{}: unrecognized history modifier", other.as_bstr().trim_ascii().as_bstr())),
+            other => {
+                return Err(format!(
+                    "{}: unrecognized history modifier",
+                    other.as_bstr().trim_ascii().as_bstr()
+                ));
+            }
         }
         Ok(text)
     }
 
     /// Reads `/old/new/`, with any delimiter. An empty `old` is the last one, or else the last search.
     fn read_substitution(&mut self) {
-        let Some(&delimiter) = self.rest.split_off_first() else { return };
+        let Some(&delimiter) = self.rest.split_off_first() else {
+            return;
+        };
         let [old, template] = [(); 2].map(|()| self.delimited(delimiter));
         let memory = &mut self.history.memory;
         if !old.is_empty() || memory.old.is_empty() {
-            memory.old = if old.is_empty() { memory.searched.clone() } else { old };
+            memory.old = if old.is_empty() {
+                memory.searched.clone()
+            } else {
+                old
+            };
         }
-        let literal_parts = template.split_str(r"\&").map(|part| part.replace("&", &memory.old));
+        let literal_parts = template
+            .split_str(r"\&")
+            .map(|part| part.replace("&", &memory.old));
         memory.new = literal_parts.collect::<Vec<_>>().join(&b'&');
     }
 
@@ -250,9 +331,10 @@ impl<'a> Expander<'a> {
         Ok(match repeat {
             Repeat::Once => text.replacen(old, new, 1),
             Repeat::Everywhere => text.replace(old, new),
-            Repeat::InEachWord => {
-                text.split_inclusive(u8::is_ascii_whitespace).flat_map(|word| word.replacen(old, new, 1)).collect()
-            }
+            Repeat::InEachWord => text
+                .split_inclusive(u8::is_ascii_whitespace)
+                .flat_map(|word| word.replacen(old, new, 1))
+                .collect(),
         })
     }
 }
@@ -260,5 +342,9 @@ impl<'a> Expander<'a> {
 const TOO_LONG: &str = "history expansion gives more than the limit of 64 MiB";
 
 fn check_length(text: &[u8]) -> Result<()> {
-    if text.len() > LONGEST { Err(TOO_LONG.into()) } else { Ok(()) }
+    if text.len() > LONGEST {
+        Err(TOO_LONG.into())
+    } else {
+        Ok(())
+    }
 }

@@ -49,16 +49,27 @@ impl History {
 
     /// A negative `number` counts from the end.
     pub fn position(&self, number: i64) -> Option<usize> {
-        let start = if number < 0 { self.entries.len() as i64 } else { -(self.number(0) as i64) };
-        usize::try_from(number.checked_add(start)?).ok().filter(|&index| index < self.entries.len())
+        let start = if number < 0 {
+            self.entries.len() as i64
+        } else {
+            -(self.number(0) as i64)
+        };
+        usize::try_from(number.checked_add(start)?)
+            .ok()
+            .filter(|&index| index < self.entries.len())
     }
 
     pub fn clear(&mut self) {
-        *self = Self { commands_run: self.commands_run, ..Self::default() };
+        *self = Self {
+            commands_run: self.commands_run,
+            ..Self::default()
+        };
     }
 
     pub fn remove(&mut self, range: Range<usize>) {
-        self.unsaved -= range.end.saturating_sub(range.start.max(self.entries.len() - self.unsaved));
+        self.unsaved -= range
+            .end
+            .saturating_sub(range.start.max(self.entries.len() - self.unsaved));
         self.entries.drain(range);
     }
 }
@@ -66,12 +77,20 @@ impl History {
 fn parse_file(contents: &[u8]) -> Vec<Entry> {
     let (mut entries, mut time, mut is_open) = (Vec::<Entry>::new(), None, false);
     for line in contents.lines() {
-        match (line.strip_prefix(b"#").filter(|digits| digits.len() >= 9).and_then(decimal), entries.last_mut()) {
+        match (
+            line.strip_prefix(b"#")
+                .filter(|digits| digits.len() >= 9)
+                .and_then(decimal),
+            entries.last_mut(),
+        ) {
             (Some(stamp), _) => (time, is_open) = (Some(stamp), false),
             (None, Some(last)) if is_open => last.text.push(&[b"\n", line].concat()),
             _ if line.is_empty() => {}
             _ => {
-                entries.push(Entry { text: line.into(), time: time.unwrap_or(0) });
+                entries.push(Entry {
+                    text: line.into(),
+                    time: time.unwrap_or(0),
+                });
                 is_open = time.is_some();
             }
         }
@@ -91,7 +110,11 @@ impl Shell {
             return Some(line);
         }
         let expands = self.options.has(Opt::HISTEXPAND);
-        let (line, runs) = match if expands { Rc::make_mut(&mut self.history).expand(&line) } else { Ok(None) } {
+        let (line, runs) = match if expands {
+            Rc::make_mut(&mut self.history).expand(&line)
+        } else {
+            Ok(None)
+        } {
             Ok(None) => (line, true),
             Ok(Some(expansion)) => {
                 self.print_error(&[expansion.text.trim_ascii_end(), b"\n"].concat());
@@ -114,8 +137,15 @@ impl Shell {
         let ignored = self.get(b"HISTIGNORE").unwrap_or_default();
         let is_skipped = line.trim_ascii().is_empty()
             || (says("ignorespace") && line.starts_with(b" "))
-            || (says("ignoredups") && self.history.entries.last().is_some_and(|last| *last.text == *line))
-            || ignored.split_str(":").any(|pattern| Pattern::new(pattern, self.pattern_options(false)).matches(line));
+            || (says("ignoredups")
+                && self
+                    .history
+                    .entries
+                    .last()
+                    .is_some_and(|last| *last.text == *line))
+            || ignored
+                .split_str(":")
+                .any(|pattern| Pattern::new(pattern, self.pattern_options(false)).matches(line));
         if !is_skipped {
             self.add_to_history(line);
         }
@@ -124,7 +154,10 @@ impl Shell {
 
     pub(crate) fn add_to_history(&mut self, line: &[u8]) {
         let history = Rc::make_mut(&mut self.history);
-        history.entries.push(Entry { text: line.into(), time: self.os.now().seconds });
+        history.entries.push(Entry {
+            text: line.into(),
+            time: self.os.now().seconds,
+        });
         history.unsaved += 1;
         self.trim_history();
     }
@@ -144,7 +177,9 @@ impl Shell {
         let entries = parse_file(&self.os.read_file(path).await?);
         let history = Rc::make_mut(&mut self.history);
         let known = std::mem::replace(&mut history.seen_in_file, entries.len());
-        history.entries.extend(entries.into_iter().skip(if only_new { known } else { 0 }));
+        history
+            .entries
+            .extend(entries.into_iter().skip(if only_new { known } else { 0 }));
         (history.unsaved, history.holds_running_line) = (0, false);
         self.trim_history();
         Ok(())
@@ -154,20 +189,46 @@ impl Shell {
     pub(crate) async fn write_history(&mut self, path: &[u8], append: bool) -> Result<(), Errno> {
         // A person's file has times throughout, which is what lets a command have several lines.
         let has_times = self.get(b"HISTTIMEFORMAT").is_some() || self.jobs.terminal.is_some();
-        let entries =
-            &self.history.entries[if append { self.history.entries.len() - self.history.unsaved } else { 0 }..];
-        let stamp = |entry: &Entry| if has_times { format!("#{:010}\n", entry.time) } else { String::new() };
-        let text: Vec<u8> =
-            entries.iter().flat_map(|entry| [stamp(entry).as_bytes(), &entry.text, b"\n"].concat()).collect();
+        let entries = &self.history.entries[if append {
+            self.history.entries.len() - self.history.unsaved
+        } else {
+            0
+        }..];
+        let stamp = |entry: &Entry| {
+            if has_times {
+                format!("#{:010}\n", entry.time)
+            } else {
+                String::new()
+            }
+        };
+        let text: Vec<u8> = entries
+            .iter()
+            .flat_map(|entry| [stamp(entry).as_bytes(), &entry.text, b"\n"].concat())
+            .collect();
         let count = entries.len();
-        self.write_file(path, if append { OpenOptions::APPEND } else { OpenOptions::CREATE }.with_mode(0o600), &text)
-            .await?;
+        self.write_file(
+            path,
+            if append {
+                OpenOptions::APPEND
+            } else {
+                OpenOptions::CREATE
+            }
+            .with_mode(0o600),
+            &text,
+        )
+        .await?;
         let history = Rc::make_mut(&mut self.history);
-        (history.unsaved, history.seen_in_file) = (0, count + if append { history.seen_in_file } else { 0 });
+        (history.unsaved, history.seen_in_file) =
+            (0, count + if append { history.seen_in_file } else { 0 });
         Ok(())
     }
 
-    pub(crate) async fn write_file(&self, path: &[u8], options: OpenOptions, text: &[u8]) -> Result<(), Errno> {
+    pub(crate) async fn write_file(
+        &self,
+        path: &[u8],
+        options: OpenOptions,
+        text: &[u8],
+    ) -> Result<(), Errno> {
         let fd = self.os.open(path, options).await?;
         let written = self.os.write_all(fd, text).await;
         self.os.close(fd).and(written)

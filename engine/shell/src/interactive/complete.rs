@@ -9,8 +9,9 @@ use std::rc::Rc;
 
 /// Asks for another try, from a function that has just loaded the completion for a command.
 const RETRY: i32 = 124;
-const LEADING_WORDS: [&str; 12] =
-    ["!", "{", "if", "then", "else", "elif", "do", "while", "until", "time", "command", "exec"];
+const LEADING_WORDS: [&str; 12] = [
+    "!", "{", "if", "then", "else", "elif", "do", "while", "until", "time", "command", "exec",
+];
 
 /// One way to go on from the cursor.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,20 +26,27 @@ pub struct Completion {
 
 /// The places of the words in a line that may be unfinished. A run of `breaks` or of operators is a word of its own.
 pub fn split_words(line: &[u8], breaks: &[u8]) -> Vec<Range<usize>> {
-    let is_break = |byte: u8| b";&|()<>`\n".contains(&byte) || (breaks.contains(&byte) && !b" \t'\"".contains(&byte));
+    let is_break = |byte: u8| {
+        b";&|()<>`\n".contains(&byte) || (breaks.contains(&byte) && !b" \t'\"".contains(&byte))
+    };
     let (mut words, mut at) = (Vec::new(), 0);
     while at < line.len() {
         let (start, mut quote) = (at, None);
         if is_break(line[at]) {
-            at += line[at..].iter().take_while(|&&byte| is_break(byte)).count();
+            at += line[at..]
+                .iter()
+                .take_while(|&&byte| is_break(byte))
+                .count();
         }
-        while let Some(&byte) = line
-            .get(at)
-            .filter(|&&byte| !is_break(line[start]) && (quote.is_some() || !(is_break(byte) || b" \t".contains(&byte))))
-        {
+        while let Some(&byte) = line.get(at).filter(|&&byte| {
+            !is_break(line[start])
+                && (quote.is_some() || !(is_break(byte) || b" \t".contains(&byte)))
+        }) {
             match byte {
                 b'\\' if quote != Some(b'\'') => at += 1,
-                b'\'' | b'"' if quote.is_none_or(|open| open == byte) => quote = quote.xor(Some(byte)),
+                b'\'' | b'"' if quote.is_none_or(|open| open == byte) => {
+                    quote = quote.xor(Some(byte))
+                }
                 _ => {}
             }
             at = (at + 1).min(line.len());
@@ -64,14 +72,25 @@ fn unquoted(word: &[u8]) -> Vec<u8> {
 impl Shell {
     /// Completes the word that `line` ends in.
     pub async fn complete(&mut self, line: &[u8]) -> Vec<Completion> {
-        let name_start =
-            line.len() - line.iter().rev().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+        let name_start = line.len()
+            - line
+                .iter()
+                .rev()
+                .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_')
+                .count();
         if let [.., b'$'] | [.., b'$', b'{'] = line[..name_start] {
-            let names =
-                self.names_of("variable", b"").await.into_iter().filter(|name| name.starts_with(&line[name_start..]));
+            let names = self
+                .names_of("variable", b"")
+                .await
+                .into_iter()
+                .filter(|name| name.starts_with(&line[name_start..]));
             let closing = &b"}"[..line[..name_start].ends_with(b"{").into()];
             return names
-                .map(|name| Completion { start: name_start, text: [&name, closing].concat(), is_whole: false })
+                .map(|name| Completion {
+                    start: name_start,
+                    text: [&name, closing].concat(),
+                    is_whole: false,
+                })
                 .collect();
         }
         let breaks = self.get(b"COMP_WORDBREAKS").unwrap_or_default();
@@ -83,28 +102,47 @@ impl Shell {
         };
         words.drain(..words.iter().rposition(is_separator).map_or(0, |at| at + 1));
         let is_leading = |word: &Range<usize>| {
-            word.end < line.len() && LEADING_WORDS.iter().any(|known| known.as_bytes() == &line[word.clone()])
+            word.end < line.len()
+                && LEADING_WORDS
+                    .iter()
+                    .any(|known| known.as_bytes() == &line[word.clone()])
         };
         words.drain(..words.iter().take_while(|word| is_leading(word)).count());
-        if words.last().is_none_or(|last| last.end < line.len() || b"<>".contains(&line[last.start])) {
+        if words
+            .last()
+            .is_none_or(|last| last.end < line.len() || b"<>".contains(&line[last.start]))
+        {
             words.push(line.len()..line.len());
         }
         let last = words[words.len() - 1].clone();
-        let ends_in_break = line.last().is_some_and(|byte| breaks.contains(byte) && !b"'\"".contains(byte))
+        let ends_in_break = line
+            .last()
+            .is_some_and(|byte| breaks.contains(byte) && !b"'\"".contains(byte))
             && line[last.clone()].iter().all(|byte| breaks.contains(byte));
-        let start = if ends_in_break { line.len() } else { last.start };
+        let start = if ends_in_break {
+            line.len()
+        } else {
+            last.start
+        };
         let (status, typed) = (self.status, Str::from(unquoted(&line[start..])));
         let (names, are_files, spaces) = self.gather(line, &words, &typed).await;
         self.status = status;
-        let mut completions: Vec<_> =
-            names.into_iter().map(|name| self.completion(start, &name, are_files, spaces)).collect();
+        let mut completions: Vec<_> = names
+            .into_iter()
+            .map(|name| self.completion(start, &name, are_files, spaces))
+            .collect();
         completions.sort();
         completions.dedup();
         completions
     }
 
     /// The candidates, whether they are file names, and whether a space follows them.
-    async fn gather(&mut self, line: &[u8], words: &[Range<usize>], typed: &Str) -> (Vec<Str>, bool, bool) {
+    async fn gather(
+        &mut self,
+        line: &[u8],
+        words: &[Range<usize>],
+        typed: &Str,
+    ) -> (Vec<Str>, bool, bool) {
         let texts: Vec<Str> = words.iter().map(|word| line[word.clone()].into()).collect();
         let previous = texts.iter().rev().nth(1).cloned().unwrap_or_default();
         let command = texts[0].rsplit_str("/").next().unwrap_or_default();
@@ -119,34 +157,57 @@ impl Shell {
         let _ = self.assign_list(self.symbols.intern(b"COMP_WORDS"), texts.clone());
         let mut result = (Vec::new(), true, true);
         for _ in 0..2 {
-            let chosen =
-                [&texts[0][..], command, b"-D"].into_iter().find_map(|name| self.completions.commands.get(name));
+            let chosen = [&texts[0][..], command, b"-D"]
+                .into_iter()
+                .find_map(|name| self.completions.commands.get(name));
             let specification = match chosen {
-                _ if matches!(previous[..], [b'<' | b'>', ..]) => Specification::of(&[], &["default"]),
-                _ if words.len() == 1 => Specification::of(&["command"], &["filenames", "dirnames"]),
+                _ if matches!(previous[..], [b'<' | b'>', ..]) => {
+                    Specification::of(&[], &["default"])
+                }
+                _ if words.len() == 1 => {
+                    Specification::of(&["command"], &["filenames", "dirnames"])
+                }
                 Some(specification) => specification.clone(),
-                None if matches!(command, b"cd" | b"pushd" | b"rmdir") => Specification::of(&["directory"], &[]),
+                None if matches!(command, b"cd" | b"pushd" | b"rmdir") => {
+                    Specification::of(&["directory"], &[])
+                }
                 None => Specification::of(&[], &["default"]),
             };
             Rc::make_mut(&mut self.completions).running = Some(specification.options.clone());
             self.status = 0;
             let mut names = self
-                .candidates(&specification, [texts[0].clone(), typed.clone(), previous.clone()])
+                .candidates(
+                    &specification,
+                    [texts[0].clone(), typed.clone(), previous.clone()],
+                )
                 .await
                 .unwrap_or_default();
-            let options = Rc::make_mut(&mut self.completions).running.take().unwrap_or_default();
+            let options = Rc::make_mut(&mut self.completions)
+                .running
+                .take()
+                .unwrap_or_default();
             let falls_back = names.is_empty() && options.contains("default");
             if falls_back {
                 names = self.file_names(typed, false);
                 names.retain(|name| {
                     !name[typed.rfind_byte(b'/').map_or(0, |at| at + 1)..].starts_with(b".")
-                        || typed.rsplit_str("/").next().is_some_and(|last| last.starts_with(b"."))
+                        || typed
+                            .rsplit_str("/")
+                            .next()
+                            .is_some_and(|last| last.starts_with(b"."))
                 });
             }
             let are_files = falls_back
                 || options.contains("filenames")
-                || specification.actions.iter().any(|action| matches!(*action, "file" | "directory"));
-            result = (names, are_files && !options.contains("noquote"), !options.contains("nospace") || falls_back);
+                || specification
+                    .actions
+                    .iter()
+                    .any(|action| matches!(*action, "file" | "directory"));
+            result = (
+                names,
+                are_files && !options.contains("noquote"),
+                !options.contains("nospace") || falls_back,
+            );
             if self.status != RETRY {
                 break;
             }
@@ -159,10 +220,26 @@ impl Shell {
 
     fn completion(&mut self, start: usize, name: &[u8], is_file: bool, spaces: bool) -> Completion {
         if !is_file {
-            return Completion { start, text: name.to_vec(), is_whole: spaces };
+            return Completion {
+                start,
+                text: name.to_vec(),
+                is_whole: spaces,
+            };
         }
-        let (home, rest) = name.split_at(name.find_byte(b'/').filter(|_| name.starts_with(b"~")).unwrap_or(0));
-        let real = [if home.is_empty() { Str::EMPTY } else { self.tilde(&home[1..]) }, rest.into()].concat();
+        let (home, rest) = name.split_at(
+            name.find_byte(b'/')
+                .filter(|_| name.starts_with(b"~"))
+                .unwrap_or(0),
+        );
+        let real = [
+            if home.is_empty() {
+                Str::EMPTY
+            } else {
+                self.tilde(&home[1..])
+            },
+            rest.into(),
+        ]
+        .concat();
         let is_directory = self.os.stat(&real).is_ok_and(|file| file.is_dir());
         let slash = &b"/"[..(is_directory && !name.ends_with(b"/")).into()];
         Completion {

@@ -11,11 +11,20 @@ use tellin_os::Signal;
 impl Shell {
     /// Whether a signal has come that ends the reading of a line.
     pub fn is_interrupted(&mut self) -> bool {
-        self.check_patience().is_err() || matches!(self.traps.trapped_arrival(), Some(Signal::INT | Signal::HUP))
+        self.check_patience().is_err()
+            || matches!(
+                self.traps.trapped_arrival(),
+                Some(Signal::INT | Signal::HUP)
+            )
     }
 
     /// Runs a command of `bind -x`, which may change the line and the cursor. `None` if it ran `exit`.
-    pub async fn run_bound(&mut self, command: &[u8], line: &[u8], cursor: usize) -> Option<(Str, usize)> {
+    pub async fn run_bound(
+        &mut self,
+        command: &[u8],
+        line: &[u8],
+        cursor: usize,
+    ) -> Option<(Str, usize)> {
         let before = (self.status, self.last_argument.clone());
         self.export(b"READLINE_LINE", line);
         self.export(b"READLINE_POINT", cursor.to_string().as_bytes());
@@ -31,13 +40,22 @@ impl Shell {
             return None;
         }
         (self.status, self.last_argument) = before;
-        Some((line, decimal(&cursor).and_then(|cursor| cursor.try_into().ok()).unwrap_or(0)))
+        Some((
+            line,
+            decimal(&cursor)
+                .and_then(|cursor| cursor.try_into().ok())
+                .unwrap_or(0),
+        ))
     }
 
     /// What the user's editor makes of `line`. `None` if it fails.
     pub async fn edit_elsewhere(&mut self, line: &[u8]) -> Option<Vec<u8>> {
-        let mut named = [&b"VISUAL"[..], b"EDITOR"].into_iter().filter_map(|name| self.get(name));
-        let editor = named.find(|editor| !editor.trim_ascii().is_empty()).unwrap_or("vi".into());
+        let mut named = [&b"VISUAL"[..], b"EDITOR"]
+            .into_iter()
+            .filter_map(|name| self.get(name));
+        let editor = named
+            .find(|editor| !editor.trim_ascii().is_empty())
+            .unwrap_or("vi".into());
         let edited = self.edit(&editor, line).await;
         self.drain().await;
         edited.ok()
@@ -51,7 +69,10 @@ impl Shell {
     /// Whether a name can complete a word that has this start.
     pub(crate) fn completes(&self, name: &[u8], start: &[u8]) -> bool {
         let lower = |text: &[u8]| text.to_str_lossy().to_lowercase();
-        let ignores_case = self.bindings.as_ref().is_some_and(|bindings| bindings.is_on("completion-ignore-case"));
+        let ignores_case = self
+            .bindings
+            .as_ref()
+            .is_some_and(|bindings| bindings.is_on("completion-ignore-case"));
         name.starts_with(start) || (ignores_case && lower(name).starts_with(&lower(start)))
     }
 }

@@ -35,17 +35,33 @@ pub enum Typed {
 impl Shell {
     pub(crate) fn become_interactive(&mut self) {
         self.role.interactive = true;
-        for option in [Opt::EXPAND_ALIASES, Opt::HISTORY, Opt::HISTEXPAND, Opt::EMACS] {
+        for option in [
+            Opt::EXPAND_ALIASES,
+            Opt::HISTORY,
+            Opt::HISTEXPAND,
+            Opt::EMACS,
+        ] {
             self.options.set(option, true);
         }
-        let state = self.get(b"XDG_STATE_HOME").filter(|folder| !folder.is_empty());
-        let state = state
-            .map_or_else(|| format!("{}/.local/state", self.home().unwrap_or_default()), |folder| folder.to_string());
+        let state = self
+            .get(b"XDG_STATE_HOME")
+            .filter(|folder| !folder.is_empty());
+        let state = state.map_or_else(
+            || format!("{}/.local/state", self.home().unwrap_or_default()),
+            |folder| folder.to_string(),
+        );
         let history = format!("{state}/tellin/history");
-        let prompt = if crate::startup::is_named_bash(&self.name) { BASH_PROMPT } else { DEFAULT_PROMPT };
-        for (name, value) in
-            [("PS1", prompt), ("PS2", "> "), ("HISTFILE", &history), ("COMP_WORDBREAKS", " \t\n\"'@><=;|&(:")]
-        {
+        let prompt = if crate::startup::is_named_bash(&self.name) {
+            BASH_PROMPT
+        } else {
+            DEFAULT_PROMPT
+        };
+        for (name, value) in [
+            ("PS1", prompt),
+            ("PS2", "> "),
+            ("HISTFILE", &history),
+            ("COMP_WORDBREAKS", " \t\n\"'@><=;|&(:"),
+        ] {
             if self.get(name.as_bytes()).is_none() {
                 self.set(name.as_bytes(), value.as_bytes());
             }
@@ -66,15 +82,23 @@ impl Shell {
             .iter()
             .filter(|name| name.len().abs_diff(typed.len()) <= 2)
             .min_by_key(|name| (distance(name), *name));
-        if let Some(name) = nearest.filter(|name| typed.len() > 1 && distance(name).0 <= 1 + typed.len() / 8) {
+        if let Some(name) =
+            nearest.filter(|name| typed.len() > 1 && distance(name).0 <= 1 + typed.len() / 8)
+        {
             report!(self, "did you mean {name}?");
         }
     }
 
     /// Leads a process group of its own at the terminal. Returns the group that had it.
     fn take_terminal(&mut self) -> Option<i32> {
-        let source = [STDERR, STDIN].into_iter().find(|&fd| self.os.is_terminal(fd))?;
-        let terminal = self.os.dup(source, TERMINAL_FD).or_else(|_| self.os.dup(source, 10)).ok()?;
+        let source = [STDERR, STDIN]
+            .into_iter()
+            .find(|&fd| self.os.is_terminal(fd))?;
+        let terminal = self
+            .os
+            .dup(source, TERMINAL_FD)
+            .or_else(|_| self.os.dup(source, 10))
+            .ok()?;
         let previous = self.os.group();
         // This fails in the leader of a session, which leads a group already.
         let _ = self.os.set_group(0, 0);
@@ -105,15 +129,20 @@ impl Shell {
         };
         self.save_history().await;
         for job in self.jobs.list.iter().filter(|job| !job.outlives_hangup) {
-            let hangs_up_on_exit = self.options.has(Opt::HUPONEXIT) && self.options.has(Opt::LOGIN_SHELL);
+            let hangs_up_on_exit =
+                self.options.has(Opt::HUPONEXIT) && self.options.has(Opt::LOGIN_SHELL);
             if hangs_up_on_exit
                 || result == Err(Flow::Signalled(Signal::HUP))
                 || matches!(self.job_state(job), JobState::Stopped(_))
             {
-                let _ = self.signal_job(job, Signal::HUP).and(self.signal_job(job, Signal::CONT));
+                let _ = self
+                    .signal_job(job, Signal::HUP)
+                    .and(self.signal_job(job, Signal::CONT));
             }
         }
-        previous_group.into_iter().for_each(|group| self.give_terminal_to(group));
+        previous_group
+            .into_iter()
+            .for_each(|group| self.give_terminal_to(group));
         result
     }
 
@@ -130,13 +159,21 @@ impl Shell {
             Typed::Text(text) => text,
             Typed::Interrupted => {
                 self.status = 130;
-                return self
-                    .run_signal_traps()
-                    .await
-                    .or_else(|flow| if flow == Flow::Signalled(Signal::INT) { Ok(()) } else { Err(flow) });
+                return self.run_signal_traps().await.or_else(|flow| {
+                    if flow == Flow::Signalled(Signal::INT) {
+                        Ok(())
+                    } else {
+                        Err(flow)
+                    }
+                });
             }
             // The end of input may be noticed before the signal that comes with it.
-            Typed::End if self.jobs.terminal.is_some_and(|terminal| !self.os.is_terminal(terminal)) => {
+            Typed::End
+                if self
+                    .jobs
+                    .terminal
+                    .is_some_and(|terminal| !self.os.is_terminal(terminal)) =>
+            {
                 self.run_signal_traps().await?;
                 return Err(Flow::Signalled(Signal::HUP));
             }
@@ -146,7 +183,11 @@ impl Shell {
             }
             Typed::End => {
                 self.print_error(b"exit\n");
-                return if self.may_exit() { Err(Flow::Exit(self.status)) } else { Ok(()) };
+                return if self.may_exit() {
+                    Err(Flow::Exit(self.status))
+                } else {
+                    Ok(())
+                };
             }
         };
         self.run_typed(text).await
@@ -159,17 +200,35 @@ impl Shell {
         }
         let Some(text) = text else { return Ok(()) };
         let first_line = self.history.commands_run as u32;
-        if text.trim_ascii().is_empty() || text.trim_ascii_start().starts_with(b"#") && text.lines().count() == 1 {
+        if text.trim_ascii().is_empty()
+            || text.trim_ascii_start().starts_with(b"#") && text.lines().count() == 1
+        {
             return Ok(());
         }
         let preface = self.prompt_from(b"PS0").await;
         self.print_error(&preface);
         let (started, directory) = (self.os.monotonic(), self.directory.clone());
-        let hooks = self.hooks.clone().filter(|_| self.options.has(Opt::HISTORY) && self.history.holds_running_line);
-        let result = self.run_text(&text, Reading { first_line, ..Reading::FILE }).await;
+        let hooks = self
+            .hooks
+            .clone()
+            .filter(|_| self.options.has(Opt::HISTORY) && self.history.holds_running_line);
+        let result = self
+            .run_text(
+                &text,
+                Reading {
+                    first_line,
+                    ..Reading::FILE
+                },
+            )
+            .await;
         self.status = result.unwrap_or_else(Flow::status);
         if let Some(hooks) = hooks {
-            hooks.command_ended(self, text.trim_ascii_end(), &directory, self.os.monotonic().saturating_sub(started));
+            hooks.command_ended(
+                self,
+                text.trim_ascii_end(),
+                &directory,
+                self.os.monotonic().saturating_sub(started),
+            );
         }
         Rc::make_mut(&mut self.history).holds_running_line = false;
         result?;
@@ -177,32 +236,57 @@ impl Shell {
     }
 
     async fn save_history(&mut self) {
-        let Some(path) = self.get(b"HISTFILE").filter(|path| !path.is_empty() && !self.history.entries.is_empty())
+        let Some(path) = self
+            .get(b"HISTFILE")
+            .filter(|path| !path.is_empty() && !self.history.entries.is_empty())
         else {
             return;
         };
         if self.write_history(&path, true).await == Err(Errno::NotFound) {
             // A history that cannot be kept must not get in the way of the command.
-            path.find_iter("/").skip(1).for_each(|end| _ = self.os.mkdir(&path[..end], 0o700));
+            path.find_iter("/")
+                .skip(1)
+                .for_each(|end| _ = self.os.mkdir(&path[..end], 0o700));
             let _ = self.write_history(&path, true).await;
         }
     }
 
     /// Runs `PROMPT_COMMAND`, and gives `PS1` expanded.
     async fn prompt(&mut self) -> Result<Str> {
-        let before = (self.status, self.last_argument.clone(), self.lone_status, self.stage_statuses.clone());
-        if let Some((columns, rows)) = self.jobs.terminal.and_then(|terminal| self.os.terminal_size(terminal)) {
+        let before = (
+            self.status,
+            self.last_argument.clone(),
+            self.lone_status,
+            self.stage_statuses.clone(),
+        );
+        if let Some((columns, rows)) = self
+            .jobs
+            .terminal
+            .and_then(|terminal| self.os.terminal_size(terminal))
+        {
             for (name, size) in [(&b"COLUMNS"[..], columns), (b"LINES", rows)] {
                 self.set(name, size.to_string().as_bytes());
             }
         }
         for command in self.value(self.symbols.intern(b"PROMPT_COMMAND")).items() {
-            if let Err(flow @ Flow::Exit(_)) =
-                self.run_nested(&command, Reading { origin: "PROMPT_COMMAND: ", ..Reading::FILE }).await
+            if let Err(flow @ Flow::Exit(_)) = self
+                .run_nested(
+                    &command,
+                    Reading {
+                        origin: "PROMPT_COMMAND: ",
+                        ..Reading::FILE
+                    },
+                )
+                .await
             {
                 return Err(flow);
             }
-            (self.status, self.last_argument, self.lone_status, self.stage_statuses) = before.clone();
+            (
+                self.status,
+                self.last_argument,
+                self.lone_status,
+                self.stage_statuses,
+            ) = before.clone();
         }
         Ok(self.prompt_from(b"PS1").await)
     }
@@ -222,13 +306,27 @@ impl Shell {
         let mut lines = Text(&text);
         let mut parser = Parser::new(&mut lines, self, 1);
         let is_open = parser.whole_script().is_err_and(|error| error.incomplete);
-        let backslashes = text.iter().rev().skip(1).take_while(|&&byte| byte == b'\\').count();
-        !is_open && backslashes % 2 == 0 && parser.warnings.iter().all(|warning| !warning.1.contains("end-of-file"))
+        let backslashes = text
+            .iter()
+            .rev()
+            .skip(1)
+            .take_while(|&&byte| byte == b'\\')
+            .count();
+        !is_open
+            && backslashes % 2 == 0
+            && parser
+                .warnings
+                .iter()
+                .all(|warning| !warning.1.contains("end-of-file"))
     }
 
     async fn read_command(&mut self, prompt: &[u8]) -> Typed {
         let edits = self.options.has(Opt::EMACS) || self.options.has(Opt::VI);
-        if let Some(hooks) = self.hooks.clone().filter(|_| edits && self.os.is_terminal(STDIN)) {
+        if let Some(hooks) = self
+            .hooks
+            .clone()
+            .filter(|_| edits && self.os.is_terminal(STDIN))
+        {
             let continuation = self.prompt_from(b"PS2").await;
             self.drain().await;
             if let Some(typed) = hooks.read_line(self, prompt, &continuation) {
@@ -248,7 +346,13 @@ impl Shell {
                         self.print_error(b"\n");
                         return Typed::Interrupted;
                     }
-                    _ => return if text.is_empty() { Typed::End } else { Typed::Text(text) },
+                    _ => {
+                        return if text.is_empty() {
+                            Typed::End
+                        } else {
+                            Typed::Text(text)
+                        };
+                    }
                 }
             }
             if self.is_complete(&text) {

@@ -46,14 +46,20 @@ impl Children {
     pub fn retire(&self, pid: Pid) {
         let mut record = self.0.borrow_mut();
         record.retired.push_back(pid);
-        if let Some(oldest) = (record.retired.len() > REMEMBERED).then(|| record.retired.pop_front()).flatten() {
+        if let Some(oldest) = (record.retired.len() > REMEMBERED)
+            .then(|| record.retired.pop_front())
+            .flatten()
+        {
             record.statuses.remove(&oldest);
         }
     }
 
     pub fn forget_retired(&self) {
         let record = &mut *self.0.borrow_mut();
-        record.retired.drain(..).for_each(|pid| _ = record.statuses.remove(&pid));
+        record
+            .retired
+            .drain(..)
+            .for_each(|pid| _ = record.statuses.remove(&pid));
     }
 
     pub fn is_retired(&self, pid: Pid) -> bool {
@@ -62,8 +68,9 @@ impl Children {
 
     fn note(&self, pid: Pid, status: WaitStatus) {
         let mut record = self.0.borrow_mut();
-        record.running =
-            record.running.saturating_sub(matches!(status, WaitStatus::Exited(_) | WaitStatus::Killed(_)).into());
+        record.running = record
+            .running
+            .saturating_sub(matches!(status, WaitStatus::Exited(_) | WaitStatus::Killed(_)).into());
         match status {
             WaitStatus::Continued => record.statuses.remove(&pid),
             _ => record.statuses.insert(pid, status),
@@ -74,7 +81,10 @@ impl Children {
 impl Shell {
     /// Notes what has become of children, without waiting.
     pub(crate) fn reap(&mut self) {
-        let options = WaitOptions { block: false, stops: self.has_job_control() };
+        let options = WaitOptions {
+            block: false,
+            stops: self.has_job_control(),
+        };
         while self.children.0.borrow().running > 0 {
             match self.os.poll_wait(None, options) {
                 Poll::Ready(Ok(Some((pid, status)))) => self.children.note(pid, status),
@@ -86,8 +96,13 @@ impl Shell {
 
     /// Waits until some child changes, or a signal arrives.
     pub(crate) async fn next_change(&mut self) -> std::result::Result<(), Errno> {
-        let options = WaitOptions { block: true, stops: self.has_job_control() };
-        let (pid, status) = poll_fn(|_| self.os.poll_wait(None, options)).await?.ok_or(Errno::NoChild)?;
+        let options = WaitOptions {
+            block: true,
+            stops: self.has_job_control(),
+        };
+        let (pid, status) = poll_fn(|_| self.os.poll_wait(None, options))
+            .await?
+            .ok_or(Errno::NoChild)?;
         self.children.note(pid, status);
         Ok(())
     }
@@ -110,7 +125,11 @@ impl Shell {
     /// Fails only on a signal that ends the shell at once.
     fn check_life(&mut self) -> Result<()> {
         match self.check_patience() {
-            Err(Flow::Signalled(signal)) if signal == Signal::INT || Some(signal) == self.traps.interrupt => Ok(()),
+            Err(Flow::Signalled(signal))
+                if signal == Signal::INT || Some(signal) == self.traps.interrupt =>
+            {
+                Ok(())
+            }
             other => other,
         }
     }

@@ -35,26 +35,37 @@ impl Survey<'_> {
         self.depth += 1;
         let is_contained = !code.needs_process
             && self.depth < MAX_INLINE_DEPTH
-            && code.instructions.iter().all(|instruction| match &instruction.op {
-                Op::Simple(simple) => self.simple(simple),
-                Op::Redirect { redirects, .. } => redirects.iter().all(|redirect| self.redirect(redirect)),
-                Op::Subshell(body) => self.code(body),
-                Op::Loop { .. } => !self.must_be_brief,
-                Op::Pipeline(_)
-                | Op::Background(_)
-                | Op::Coprocess(..)
-                | Op::Define(..)
-                | Op::NextChoice { .. }
-                | Op::Time(_) => false,
-                _ => true,
-            });
+            && code
+                .instructions
+                .iter()
+                .all(|instruction| match &instruction.op {
+                    Op::Simple(simple) => self.simple(simple),
+                    Op::Redirect { redirects, .. } => {
+                        redirects.iter().all(|redirect| self.redirect(redirect))
+                    }
+                    Op::Subshell(body) => self.code(body),
+                    Op::Loop { .. } => !self.must_be_brief,
+                    Op::Pipeline(_)
+                    | Op::Background(_)
+                    | Op::Coprocess(..)
+                    | Op::Define(..)
+                    | Op::NextChoice { .. }
+                    | Op::Time(_) => false,
+                    _ => true,
+                });
         self.depth -= 1;
         is_contained
     }
 
     fn simple(&mut self, simple: &Simple) -> bool {
         let name = match simple.arguments.first() {
-            _ if !simple.redirects.iter().all(|redirect| self.redirect(redirect)) => return false,
+            _ if !simple
+                .redirects
+                .iter()
+                .all(|redirect| self.redirect(redirect)) =>
+            {
+                return false;
+            }
             Some(Argument::Constant(name)) => name,
             other => return other.is_none(),
         };
@@ -80,11 +91,18 @@ impl Survey<'_> {
     /// Nothing may reach standard output by another name, since the capture stands in for it.
     fn redirect(&self, redirect: &Redirect) -> bool {
         use RedirectOperator::*;
-        let target = if let Argument::Constant(target) = &redirect.target { Some(&target[..]) } else { None };
+        let target = if let Argument::Constant(target) = &redirect.target {
+            Some(&target[..])
+        } else {
+            None
+        };
         matches!(redirect.descriptor, Descriptor::Number(0..=2))
             && match redirect.operator {
                 HereDocument | HereDocumentTabs | HereString => true,
-                Read => !self.must_be_brief && !matches!(redirect.descriptor, Descriptor::Number(STDOUT)),
+                Read => {
+                    !self.must_be_brief
+                        && !matches!(redirect.descriptor, Descriptor::Number(STDOUT))
+                }
                 DupInput | DupOutput => target == Some(b"2"),
                 _ => target == Some(b"/dev/null"),
             }
@@ -94,12 +112,27 @@ impl Survey<'_> {
 impl Shell {
     pub(super) fn plan_inline(&self, body: &Code, is_captured: bool) -> Option<Inline> {
         let must_be_brief = self.traps.catches_signals();
-        let mut survey = Survey { shell: self, is_captured, must_be_brief, seen: Vec::new(), depth: 0, moves: false };
+        let mut survey = Survey {
+            shell: self,
+            is_captured,
+            must_be_brief,
+            seen: Vec::new(),
+            depth: 0,
+            moves: false,
+        };
         let is_possible = self.role.inline_depth < MAX_INLINE_DEPTH
-            && [Event::Debug, Event::Error, Event::Return].iter().all(|&event| !self.inherits_trap(event))
+            && [Event::Debug, Event::Error, Event::Return]
+                .iter()
+                .all(|&event| !self.inherits_trap(event))
             && survey.code(body);
         is_possible.then_some(())?;
-        Some(Inline { way_back: if survey.moves { Some(self.os.bookmark().ok()?) } else { None } })
+        Some(Inline {
+            way_back: if survey.moves {
+                Some(self.os.bookmark().ok()?)
+            } else {
+                None
+            },
+        })
     }
 
     /// Gives the status, and for a substitution the output.
@@ -137,7 +170,10 @@ impl Shell {
         }
         match result {
             Err(flow @ Flow::Signalled(_)) => Err(flow),
-            _ => Ok((result.map_or_else(Flow::status, |()| copy.status) & 255, output.unwrap_or_default())),
+            _ => Ok((
+                result.map_or_else(Flow::status, |()| copy.status) & 255,
+                output.unwrap_or_default(),
+            )),
         }
     }
 }

@@ -105,18 +105,26 @@ impl Shell {
     }
 
     pub(crate) fn job(&self, number: usize) -> Option<&Job> {
-        self.jobs.list.binary_search_by_key(&number, |job| job.number).ok().map(|at| &self.jobs.list[at])
+        self.jobs
+            .list
+            .binary_search_by_key(&number, |job| job.number)
+            .ok()
+            .map(|at| &self.jobs.list[at])
     }
 
     pub(crate) fn job_mut(&mut self, number: usize) -> Option<&mut Job> {
-        Rc::make_mut(&mut self.jobs.list).iter_mut().rfind(|job| job.number == number)
+        Rc::make_mut(&mut self.jobs.list)
+            .iter_mut()
+            .rfind(|job| job.number == number)
     }
 
     /// Makes it the current job.
     pub(crate) fn touch_job(&mut self, number: usize) {
         self.jobs.clock += 1;
         let now = self.jobs.clock;
-        self.job_mut(number).into_iter().for_each(|job| job.touched = now);
+        self.job_mut(number)
+            .into_iter()
+            .for_each(|job| job.touched = now);
     }
 
     pub(crate) fn remove_jobs(&mut self, goes: impl Fn(&Self, &Job) -> bool) {
@@ -124,7 +132,9 @@ impl Shell {
         let (gone, kept): (Vec<_>, Vec<_>) = list.into_iter().partition(|job| goes(self, job));
         self.jobs.list = kept.into();
         for job in gone {
-            job.members.iter().for_each(|&pid| self.children.retire(pid));
+            job.members
+                .iter()
+                .for_each(|&pid| self.children.retire(pid));
             if let Some((name, descriptors)) = job.coprocess.filter(|_| !self.jobs.are_inherited) {
                 self.dispose_of_coprocess(&name, descriptors);
             }
@@ -136,7 +146,9 @@ impl Shell {
         for &pid in &job.members {
             state = match (self.children.status(pid), state) {
                 (None, _) => return JobState::Running,
-                (Some(WaitStatus::Stopped(signal)), _) | (_, JobState::Stopped(signal)) => JobState::Stopped(signal),
+                (Some(WaitStatus::Stopped(signal)), _) | (_, JobState::Stopped(signal)) => {
+                    JobState::Stopped(signal)
+                }
                 (Some(WaitStatus::Exited(0)), _) if job.pipefail => state,
                 (Some(status), _) => JobState::Done(status),
             };
@@ -147,17 +159,45 @@ impl Shell {
     /// The numbers of `%+` and `%-`. Stopped jobs come first.
     pub(crate) fn recent_jobs(&self) -> [Option<usize>; 2] {
         let mut jobs: Vec<_> = self.jobs.list.iter().collect();
-        jobs.sort_by_key(|job| (matches!(self.job_state(job), JobState::Stopped(_)), job.touched));
+        jobs.sort_by_key(|job| {
+            (
+                matches!(self.job_state(job), JobState::Stopped(_)),
+                job.touched,
+            )
+        });
         [jobs.pop(), jobs.pop()].map(|job| job.map(|job| job.number))
     }
 
     /// As `jobs` shows it.
-    pub(crate) fn job_line(&self, job: &Job, recent: [Option<usize>; 2], with_pid: bool) -> Vec<u8> {
-        let mark = recent.iter().position(|&number| number == Some(job.number)).map_or(' ', |at| ['+', '-'][at]);
-        let (state, pid) =
-            (self.job_state(job), if with_pid { format!("{:5}", job.members[0]) } else { String::new() });
+    pub(crate) fn job_line(
+        &self,
+        job: &Job,
+        recent: [Option<usize>; 2],
+        with_pid: bool,
+    ) -> Vec<u8> {
+        let mark = recent
+            .iter()
+            .position(|&number| number == Some(job.number))
+            .map_or(' ', |at| ['+', '-'][at]);
+        let (state, pid) = (
+            self.job_state(job),
+            if with_pid {
+                format!("{:5}", job.members[0])
+            } else {
+                String::new()
+            },
+        );
         let start = format!("[{}]{mark} {pid} {:24}", job.number, state.description());
-        [start.as_bytes(), &job.source, if state == JobState::Running { b" &\n" } else { b"\n" }].concat()
+        [
+            start.as_bytes(),
+            &job.source,
+            if state == JobState::Running {
+                b" &\n"
+            } else {
+                b"\n"
+            },
+        ]
+        .concat()
     }
 
     /// Tells the user of jobs that have stopped or finished.
@@ -169,7 +209,9 @@ impl Shell {
             if state != job.reported && state != JobState::Running {
                 self.print_error(&self.job_line(job, recent, false));
             }
-            self.job_mut(job.number).into_iter().for_each(|job| job.reported = state);
+            self.job_mut(job.number)
+                .into_iter()
+                .for_each(|job| job.reported = state);
         }
         self.remove_jobs(|_, job| job.reported.is_done());
     }
@@ -178,11 +220,14 @@ impl Shell {
         if job.is_grouped {
             return self.os.kill(-job.members[0], signal);
         }
-        let living = job
-            .members
-            .iter()
-            .filter(|&&pid| self.children.status(pid).is_none_or(|status| matches!(status, WaitStatus::Stopped(_))));
-        living.map(|&pid| self.os.kill(pid, signal)).fold(Ok(()), tellin_os::Result::or)
+        let living = job.members.iter().filter(|&&pid| {
+            self.children
+                .status(pid)
+                .is_none_or(|status| matches!(status, WaitStatus::Stopped(_)))
+        });
+        living
+            .map(|&pid| self.os.kill(pid, signal))
+            .fold(Ok(()), tellin_os::Result::or)
     }
 
     pub(crate) fn give_terminal_to(&self, group: Pid) {
@@ -204,17 +249,29 @@ impl Shell {
         for &pid in members {
             statuses.push(self.wait_for(pid).await?);
         }
-        let stopped = statuses.iter().any(|status| matches!(status, WaitStatus::Stopped(_)));
-        let killed = if let Some(WaitStatus::Killed(signal)) = statuses.last() { Some(*signal) } else { None };
+        let stopped = statuses
+            .iter()
+            .any(|status| matches!(status, WaitStatus::Stopped(_)));
+        let killed = if let Some(WaitStatus::Killed(signal)) = statuses.last() {
+            Some(*signal)
+        } else {
+            None
+        };
         if self.has_job_control() && self.jobs.terminal.is_some() {
             self.give_terminal_to(self.os.group());
-            self.hooks.iter().for_each(|hooks| hooks.terminal_returned(stopped || killed.is_some()));
+            self.hooks
+                .iter()
+                .for_each(|hooks| hooks.terminal_returned(stopped || killed.is_some()));
             if statuses.contains(&WaitStatus::Killed(Signal::INT)) {
                 // The keyboard's signal went to the job alone.
                 self.traps.note(Signal::INT);
             }
         }
-        let text = |shell: &Self| source.cloned().unwrap_or_else(|| shell.command_text().into());
+        let text = |shell: &Self| {
+            source
+                .cloned()
+                .unwrap_or_else(|| shell.command_text().into())
+        };
         if stopped {
             let number = number.unwrap_or_else(|| self.add_job(members.to_vec(), text(self)));
             self.touch_job(number);

@@ -28,8 +28,15 @@ impl Shell {
         self.drain().await;
         let (mut started, mut input) = (Vec::with_capacity(stages.len()), None);
         for (index, stage) in stages.iter().enumerate() {
-            let mut child = Child { next_stage: self.table_reader(stage, stages.get(index + 1)), ..common.clone() };
-            let result = if index + 1 < stages.len() || tail.is_some() { self.pipe().map(Some) } else { Ok(None) };
+            let mut child = Child {
+                next_stage: self.table_reader(stage, stages.get(index + 1)),
+                ..common.clone()
+            };
+            let result = if index + 1 < stages.len() || tail.is_some() {
+                self.pipe().map(Some)
+            } else {
+                Ok(None)
+            };
             if let Ok(Some((reader, writer))) = result {
                 child.unused.push(reader);
                 child.dups.push((writer, STDOUT));
@@ -37,16 +44,25 @@ impl Shell {
             child.dups.extend(input.map(|reader| (reader, STDIN)));
             let pipe = result.unwrap_or(None);
             let outcome = match result {
-                Ok(_) => self.start_stage(stage, child, pipe.map(|pipe| pipe.1)).await,
+                Ok(_) => {
+                    self.start_stage(stage, child, pipe.map(|pipe| pipe.1))
+                        .await
+                }
                 Err(flow) => Err(flow),
             };
-            [input, pipe.map(|pipe| pipe.1)].into_iter().flatten().for_each(|fd| _ = self.os.close(fd));
+            [input, pipe.map(|pipe| pipe.1)]
+                .into_iter()
+                .flatten()
+                .for_each(|fd| _ = self.os.close(fd));
             input = pipe.map(|pipe| pipe.0);
             match outcome {
                 Ok(stage) => started.push(stage),
                 Err(flow) => {
                     input.into_iter().for_each(|fd| _ = self.os.close(fd));
-                    started.into_iter().flatten().for_each(|pid| self.children.retire(pid));
+                    started
+                        .into_iter()
+                        .flatten()
+                        .for_each(|pid| self.children.retire(pid));
                     return Err(flow);
                 }
             }
@@ -61,13 +77,27 @@ impl Shell {
     }
 
     /// Where it is the same to the script, a stage gets no copy of the shell as a process.
-    async fn start_stage(&mut self, stage: &Rc<Code>, child: Child, new_pipe: Option<Fd>) -> Result<Stage> {
-        let is_plain =
-            child.group.is_none() && !child.background && !self.options.has(Opt::XTRACE) && !stage.needs_process;
+    async fn start_stage(
+        &mut self,
+        stage: &Rc<Code>,
+        child: Child,
+        new_pipe: Option<Fd>,
+    ) -> Result<Stage> {
+        let is_plain = child.group.is_none()
+            && !child.background
+            && !self.options.has(Opt::XTRACE)
+            && !stage.needs_process;
         let lone = stage.lone_simple().filter(|(_, simple)| {
-            is_plain && !simple.waits && simple.redirects.is_empty() && simple.assignments.is_empty()
+            is_plain
+                && !simple.waits
+                && simple.redirects.is_empty()
+                && simple.assignments.is_empty()
         });
-        match (lone, lone.and_then(|(_, simple)| self.resolve_constant(simple)), new_pipe) {
+        match (
+            lone,
+            lone.and_then(|(_, simple)| self.resolve_constant(simple)),
+            new_pipe,
+        ) {
             (Some((instruction, simple)), Some(Resolved::Program), _) => {
                 let (mut copy, mut words) = (Box::new(self.clone()), Vec::new());
                 copy.line = instruction.line;
@@ -86,10 +116,20 @@ impl Shell {
             {
                 let (status, output) = self.run_inline(plan, stage, true).await?;
                 if output.len() <= PIPE_ROOM {
-                    return Ok(Err(if self.os.write_all(writer, &output).await.is_ok() { status } else { 1 }));
+                    return Ok(Err(if self.os.write_all(writer, &output).await.is_ok() {
+                        status
+                    } else {
+                        1
+                    }));
                 }
                 let write = self.fork_child(child, move |shell| {
-                    Box::pin(async move { Ok(shell.os.write_all(STDOUT, &output).await.map_or(1, |()| status)) })
+                    Box::pin(async move {
+                        Ok(shell
+                            .os
+                            .write_all(STDOUT, &output)
+                            .await
+                            .map_or(1, |()| status))
+                    })
                 });
                 write.map(Ok)
             }
@@ -107,7 +147,9 @@ impl Shell {
                 }
                 let started = self.fork_code(child, stage);
                 self.loop_depth = loop_depth;
-                hidden.into_iter().for_each(|(event, action)| self.traps.put_back(event, action));
+                hidden
+                    .into_iter()
+                    .for_each(|(event, action)| self.traps.put_back(event, action));
                 started.map(Ok)
             }
         }
@@ -130,7 +172,11 @@ impl Shell {
                 Resolved::Builtin(builtin) => self.extension(builtin.name.as_bytes())?,
                 _ => return None,
             };
-            (!simple.redirects.iter().any(|redirect| redirect.involves(fd))).then_some(extension.name)
+            (!simple
+                .redirects
+                .iter()
+                .any(|redirect| redirect.involves(fd)))
+            .then_some(extension.name)
         };
         extension(stage, STDOUT).and(extension(next?, STDIN))
     }
@@ -142,38 +188,61 @@ impl Shell {
 
     pub(crate) async fn run_pipeline(&mut self, pipeline: &Pipeline) -> Result<i32> {
         let keeps_last = self.options.has(Opt::LASTPIPE) && !self.has_job_control();
-        let (stages, mut tail) = (&pipeline.stages[..pipeline.stages.len() - usize::from(keeps_last)], -1);
-        let mut started = self.start_stages(stages, self.foreground(), keeps_last.then_some(&mut tail)).await?;
+        let (stages, mut tail) = (
+            &pipeline.stages[..pipeline.stages.len() - usize::from(keeps_last)],
+            -1,
+        );
+        let mut started = self
+            .start_stages(stages, self.foreground(), keeps_last.then_some(&mut tail))
+            .await?;
         let mut last = Ok(());
         if keeps_last {
             let height = self.saved.len();
             self.save_descriptor(STDIN)?;
             self.move_descriptor(tail, STDIN);
             last = match &pipeline.stages[stages.len()] {
-                body if body.form == Form::Subshell => {
-                    Box::pin(self.run_subshell(body, false)).await.map(|status| self.status = status)
-                }
+                body if body.form == Form::Subshell => Box::pin(self.run_subshell(body, false))
+                    .await
+                    .map(|status| self.status = status),
                 stage => self.run(stage, false).await,
             };
             self.restore_descriptors(height);
             started.push(Err(self.status));
         }
         let members: Vec<_> = started.iter().flatten().copied().collect();
-        let mut waited = self.wait_in_foreground(&members, Some(&pipeline.source), None).await?.into_iter();
-        self.stage_statuses = started.iter().map(|stage| stage.err().or_else(|| waited.next()).unwrap_or(0)).collect();
+        let mut waited = self
+            .wait_in_foreground(&members, Some(&pipeline.source), None)
+            .await?
+            .into_iter();
+        self.stage_statuses = started
+            .iter()
+            .map(|stage| stage.err().or_else(|| waited.next()).unwrap_or(0))
+            .collect();
         last.map(|()| self.pipeline_status(&self.stage_statuses))
     }
 
     pub(crate) async fn run_in_background(&mut self, pipeline: &Pipeline) -> Result<i32> {
         let mut diversion = None;
-        if let Some(diverter) =
-            self.diverter.filter(|_| !matches!(&pipeline.stages[..], [only] if only.redirects_all_output()))
+        if let Some(diverter) = self
+            .diverter
+            .filter(|_| !matches!(&pipeline.stages[..], [only] if only.redirects_all_output()))
         {
             self.drain().await;
             diversion = diverter(self).await;
         }
-        let dups = diversion.iter().flat_map(|to| to.streams.iter().map(|&stream| (to.file, stream))).collect();
-        let started = self.start_job(pipeline, Child { dups, ..Child::default() }).await;
+        let dups = diversion
+            .iter()
+            .flat_map(|to| to.streams.iter().map(|&stream| (to.file, stream)))
+            .collect();
+        let started = self
+            .start_job(
+                pipeline,
+                Child {
+                    dups,
+                    ..Child::default()
+                },
+            )
+            .await;
         if let Some(diversion) = diversion {
             let _ = self.os.close(diversion.file);
             if let Some(pid) = started.ok().and(self.jobs.last_started) {
@@ -184,8 +253,17 @@ impl Shell {
     }
 
     async fn start_job(&mut self, pipeline: &Pipeline, child: Child) -> Result<usize> {
-        let child = Child { background: true, group: self.foreground().group, ..child };
-        let members: Vec<_> = self.start_stages(&pipeline.stages, child, None).await?.into_iter().flatten().collect();
+        let child = Child {
+            background: true,
+            group: self.foreground().group,
+            ..child
+        };
+        let members: Vec<_> = self
+            .start_stages(&pipeline.stages, child, None)
+            .await?
+            .into_iter()
+            .flatten()
+            .collect();
         let last = *members.last().ok_or(Flow::Failed)?;
         (self.jobs.last_started, self.jobs.last_is_substitution) = (Some(last), false);
         let number = self.add_job(members, pipeline.source.clone());
@@ -203,14 +281,26 @@ impl Shell {
             ..Child::default()
         };
         let started = self.start_job(pipeline, child).await;
-        [input, output].into_iter().for_each(|fd| _ = self.os.close(fd));
+        [input, output]
+            .into_iter()
+            .for_each(|fd| _ = self.os.close(fd));
         // Programs do not inherit these, or the coprocess would never see the end of its input.
-        let ours = [(from_child, 63), (to_child, 60)]
-            .map(|(fd, lowest)| self.os.dup(fd, lowest).inspect(|_| _ = self.os.close(fd)).unwrap_or(fd));
-        self.job_mut(started?).into_iter().for_each(|job| job.coprocess = Some((name.clone(), ours)));
-        self.assign_list(self.symbols.intern(name), ours.map(|fd| i64::from(fd).into()).into())?;
+        let ours = [(from_child, 63), (to_child, 60)].map(|(fd, lowest)| {
+            self.os
+                .dup(fd, lowest)
+                .inspect(|_| _ = self.os.close(fd))
+                .unwrap_or(fd)
+        });
+        self.job_mut(started?)
+            .into_iter()
+            .for_each(|job| job.coprocess = Some((name.clone(), ours)));
+        self.assign_list(
+            self.symbols.intern(name),
+            ours.map(|fd| i64::from(fd).into()).into(),
+        )?;
         let pid = Scalar::Integer(self.jobs.last_started.unwrap_or(0).into());
-        self.assign(self.symbols.intern(&[name, &b"_PID"[..]].concat()), pid).map(|()| 0)
+        self.assign(self.symbols.intern(&[name, &b"_PID"[..]].concat()), pid)
+            .map(|()| 0)
     }
 
     pub(super) fn dispose_of_coprocess(&mut self, name: &[u8], descriptors: [Fd; 2]) {

@@ -24,17 +24,29 @@ pub struct Programs {
 }
 
 fn c_strings(words: &[Str]) -> Vec<CString> {
-    words.iter().map(|word| CString::new(word.split_str("\0").next().unwrap_or_default()).unwrap_or_default()).collect()
+    words
+        .iter()
+        .map(|word| {
+            CString::new(word.split_str("\0").next().unwrap_or_default()).unwrap_or_default()
+        })
+        .collect()
 }
 
 impl Shell {
     pub(crate) fn remembered_programs(&self) -> &[(Str, Str, u32)] {
-        if self.programs.path_version == self.variables.path_version { &self.programs.found } else { &[] }
+        if self.programs.path_version == self.variables.path_version {
+            &self.programs.found
+        } else {
+            &[]
+        }
     }
 
     pub(crate) fn programs_mut(&mut self) -> &mut Vec<(Str, Str, u32)> {
         if self.programs.path_version != self.variables.path_version {
-            self.programs = Programs { found: Rc::default(), path_version: self.variables.path_version };
+            self.programs = Programs {
+                found: Rc::default(),
+                path_version: self.variables.path_version,
+            };
         }
         Rc::make_mut(&mut self.programs.found)
     }
@@ -46,19 +58,32 @@ impl Shell {
     }
 
     pub(crate) fn remembered_program(&self, name: &[u8]) -> Option<&Str> {
-        self.remembered_programs().iter().find(|entry| *entry.0 == *name).map(|entry| &entry.1)
+        self.remembered_programs()
+            .iter()
+            .find(|entry| *entry.0 == *name)
+            .map(|entry| &entry.1)
     }
 
     /// Each file called `name` in the directories of `path`, or of `PATH`.
-    pub(crate) fn files_in_path(&self, name: &[u8], path: Option<&[u8]>) -> impl Iterator<Item = Str> {
-        let path = path.map(Str::from).or(self.variables.text(Symbol::PATH)).unwrap_or_default();
+    pub(crate) fn files_in_path(
+        &self,
+        name: &[u8],
+        path: Option<&[u8]>,
+    ) -> impl Iterator<Item = Str> {
+        let path = path
+            .map(Str::from)
+            .or(self.variables.text(Symbol::PATH))
+            .unwrap_or_default();
         let candidate = |directory: &[u8]| match directory {
             [] => [b"./", name].concat(),
             [.., b'/'] => [directory, name].concat(),
             _ => [directory, b"/", name].concat(),
         };
         let candidates: Vec<_> = path.split_str(":").map(candidate).collect();
-        candidates.into_iter().filter(|path| self.os.stat(path).is_ok_and(|file| !file.is_dir())).map(Str::from)
+        candidates
+            .into_iter()
+            .filter(|path| self.os.stat(path).is_ok_and(|file| !file.is_dir()))
+            .map(Str::from)
     }
 
     pub(crate) fn is_executable(&self, path: &[u8]) -> bool {
@@ -67,8 +92,12 @@ impl Shell {
 
     /// Whether `EXECIGNORE` hides the file that a search for `name` has found.
     pub(crate) fn is_ignored_program(&self, name: &[u8], path: &[u8]) -> bool {
-        let patterns = self.variables.text(Symbol::EXECIGNORE).filter(|_| !name.contains(&b'/'));
-        let matches = |pattern: &[u8]| Pattern::new(pattern, self.pattern_options(true)).matches(path);
+        let patterns = self
+            .variables
+            .text(Symbol::EXECIGNORE)
+            .filter(|_| !name.contains(&b'/'));
+        let matches =
+            |pattern: &[u8]| Pattern::new(pattern, self.pattern_options(true)).matches(path);
         patterns.is_some_and(|patterns| patterns.split_str(":").any(matches))
     }
 
@@ -77,28 +106,41 @@ impl Shell {
         if name.contains(&b'/') {
             return Some(name.into());
         }
-        let mut files = self.files_in_path(name, path).filter(|file| !self.is_ignored_program(name, file)).peekable();
+        let mut files = self
+            .files_in_path(name, path)
+            .filter(|file| !self.is_ignored_program(name, file))
+            .peekable();
         let first = files.peek().cloned();
         files.find(|file| self.is_executable(file)).or(first)
     }
 
     pub(crate) fn locate_program(&mut self, name: &Str) -> Option<Str> {
-        let is_temporary = self.variables.is_for_command(self.variables.get(Symbol::PATH));
+        let is_temporary = self
+            .variables
+            .is_for_command(self.variables.get(Symbol::PATH));
         if name.contains(&b'/') || is_temporary || !self.options.has(Opt::HASHALL) {
             return self.search_path(name, None);
         }
         let checks = self.options.has(Opt::CHECKHASH) || self.options.has(Opt::POSIX);
-        if self.remembered_program(name).is_none_or(|path| checks && !self.is_executable(path)) {
+        if self
+            .remembered_program(name)
+            .is_none_or(|path| checks && !self.is_executable(path))
+        {
             self.remember_program(name, self.search_path(name, None)?);
         }
-        let entry = self.programs_mut().iter_mut().find(|entry| entry.0 == *name)?;
+        let entry = self
+            .programs_mut()
+            .iter_mut()
+            .find(|entry| entry.0 == *name)?;
         entry.2 += 1;
         Some(entry.1.clone())
     }
 
     /// Whether a last command may have this process to itself.
     fn is_expendable(&self) -> bool {
-        let is_needed = self.traps.has(Event::Exit) || self.traps.has(Event::Error) || self.traps.catches_signals();
+        let is_needed = self.traps.has(Event::Exit)
+            || self.traps.has(Event::Error)
+            || self.traps.catches_signals();
         !is_needed && (self.role.subshell || self.saved.is_empty())
     }
 
@@ -111,14 +153,27 @@ impl Shell {
         if is_last && self.is_expendable() {
             return (extension.run)(self, words).await;
         }
-        let (child, words) = (Child { next_stage: self.role.next_stage, ..self.foreground() }, words.to_vec());
-        let pid = self.fork_child(child, move |shell| Box::pin(async move { (extension.run)(shell, &words).await }))?;
+        let (child, words) = (
+            Child {
+                next_stage: self.role.next_stage,
+                ..self.foreground()
+            },
+            words.to_vec(),
+        );
+        let pid = self.fork_child(child, move |shell| {
+            Box::pin(async move { (extension.run)(shell, &words).await })
+        })?;
         self.wait_for_command(pid).await
     }
 
     /// With `is_last`, the program takes the place of this process if nothing else needs it. The redirections above
     /// `height` are the program's alone: the shell undoes them before it waits, as bash never has them.
-    pub(crate) async fn run_program(&mut self, words: &[Str], is_last: bool, height: usize) -> Result<i32> {
+    pub(crate) async fn run_program(
+        &mut self,
+        words: &[Str],
+        is_last: bool,
+        height: usize,
+    ) -> Result<i32> {
         if is_last
             && self.is_expendable()
             && let Some(path) = self.locate_program(&words[0])
@@ -127,14 +182,20 @@ impl Shell {
                 self.hooks.iter().for_each(|hooks| hooks.replacing(self));
                 self.change_level(-1);
             }
-            return Ok(self.become_program(&path, words, self.program_environment(&path)).await);
+            return Ok(self
+                .become_program(&path, words, self.program_environment(&path))
+                .await);
         }
         if self.options.has(Opt::AUTOCD)
             && self.is_interactive()
-            && self.search_path(&words[0], None).is_none_or(|path| path == words[0])
+            && self
+                .search_path(&words[0], None)
+                .is_none_or(|path| path == words[0])
             && self.os.stat(&words[0]).is_ok_and(|file| file.is_dir())
         {
-            return self.run_command(&["cd".into(), "--".into(), words[0].clone()]).await;
+            return self
+                .run_command(&["cd".into(), "--".into(), words[0].clone()])
+                .await;
         }
         match self.start_program(words, self.foreground())? {
             Ok(pid) => {
@@ -146,7 +207,12 @@ impl Shell {
     }
 
     pub(crate) fn change_level(&mut self, by: i64) {
-        let level = self.variables.text(Symbol::SHLVL).and_then(|text| decimal(&text)).unwrap_or(0).saturating_add(by);
+        let level = self
+            .variables
+            .text(Symbol::SHLVL)
+            .and_then(|text| decimal(&text))
+            .unwrap_or(0)
+            .saturating_add(by);
         self.maintain(Symbol::SHLVL, if level >= 1000 { 1 } else { level.max(0) });
     }
 
@@ -154,15 +220,26 @@ impl Shell {
         match self.locate_program(&words[0]) {
             Some(path) => self.start_file(path, words, child),
             None if self.function(Symbol::COMMAND_NOT_FOUND_HANDLE).is_some() => {
-                let words = [&[self.symbols.name(Symbol::COMMAND_NOT_FOUND_HANDLE)], words].concat();
-                self.fork_child(child, move |shell| Box::pin(async move { shell.run_command(&words).await })).map(Ok)
+                let words = [
+                    &[self.symbols.name(Symbol::COMMAND_NOT_FOUND_HANDLE)],
+                    words,
+                ]
+                .concat();
+                self.fork_child(child, move |shell| {
+                    Box::pin(async move { shell.run_command(&words).await })
+                })
+                .map(Ok)
             }
             None => Ok(Err(self.not_found(&words[0]))),
         }
     }
 
     pub(crate) fn not_found(&mut self, name: &Str) -> i32 {
-        let shown: Str = if quote::is_printable(name, true) { name.clone() } else { quote::dollar(name, true).into() };
+        let shown: Str = if quote::is_printable(name, true) {
+            name.clone()
+        } else {
+            quote::dollar(name, true).into()
+        };
         report!(self, "{shown}: {}", self.os.system().missing_program);
         self.os.note_missing(name);
         if self.role.interactive {
@@ -199,7 +276,11 @@ impl Shell {
 
     pub(crate) fn program_environment(&self, path: &[u8]) -> Vec<CString> {
         let exported = self.exported();
-        exported.iter().cloned().chain(CString::new([b"_=", path].concat())).collect()
+        exported
+            .iter()
+            .cloned()
+            .chain(CString::new([b"_=", path].concat()))
+            .collect()
     }
 
     /// Returns only if the file cannot be started, or is a script that has run.
@@ -213,14 +294,21 @@ impl Shell {
             self.drain().await;
             let error = self
                 .os
-                .exec(&Command { path, args: &c_strings(words), env: &environment, dups: &[], group: None })
+                .exec(&Command {
+                    path,
+                    args: &c_strings(words),
+                    env: &environment,
+                    dups: &[],
+                    group: None,
+                })
                 .await;
             if error != Errno::ExecFormat {
                 return self.cannot_start(path, error);
             }
             let first_line = self.first_line(path);
             if first_line.starts_with(b"\x7fELF")
-                || (first_line.contains(&0) && crate::run::without_windows_marks(&first_line).is_ok())
+                || (first_line.contains(&0)
+                    && crate::run::without_windows_marks(&first_line).is_ok())
             {
                 report!(self, "{path}: cannot execute binary file: {error}");
                 return 126;
@@ -252,16 +340,27 @@ impl Shell {
                     "{path}: cannot execute: required file not found (its #! line ends in a carriage return, as in a Windows file)"
                 );
             }
-            (Errno::NotFound, Ok(_)) => report!(self, "{path}: cannot execute: required file not found"),
+            (Errno::NotFound, Ok(_)) => {
+                report!(self, "{path}: cannot execute: required file not found")
+            }
             _ => report!(self, "{path}: {error}"),
         }
         if error == Errno::NotFound { 127 } else { 126 }
     }
 
     /// `exec`. A shell that must stay runs the program as a child, and then ends only its request.
-    pub(crate) async fn replace_with(&mut self, path: Str, words: Vec<Str>, clears_environment: bool) -> Result<i32> {
+    pub(crate) async fn replace_with(
+        &mut self,
+        path: Str,
+        words: Vec<Str>,
+        clears_environment: bool,
+    ) -> Result<i32> {
         if self.role.persistent {
-            let environment = if clears_environment { Vec::new() } else { self.program_environment(&path) };
+            let environment = if clears_environment {
+                Vec::new()
+            } else {
+                self.program_environment(&path)
+            };
             let pid = self.fork_child(self.foreground(), move |shell| {
                 Box::pin(async move { Ok(shell.become_program(&path, &words, environment).await) })
             })?;
@@ -272,9 +371,14 @@ impl Shell {
         }
         let by = i64::from(!self.role.subshell);
         self.change_level(-by);
-        let environment = if clears_environment { Vec::new() } else { self.exported().to_vec() };
+        let environment = if clears_environment {
+            Vec::new()
+        } else {
+            self.exported().to_vec()
+        };
         self.change_level(by);
-        let could_start = self.is_executable(&path) && self.os.stat(&path).is_ok_and(|file| file.is_file());
+        let could_start =
+            self.is_executable(&path) && self.os.stat(&path).is_ok_and(|file| file.is_file());
         let status = self.become_program(&path, &words, environment).await;
         if !could_start && (self.is_interactive() || self.options.has(Opt::EXECFAIL)) {
             Ok(status)

@@ -25,7 +25,11 @@ pub struct Saved {
 
 impl Saved {
     pub fn substitution(fd: Fd) -> Self {
-        Self { fd, backup: None, is_substitution: true }
+        Self {
+            fd,
+            backup: None,
+            is_substitution: true,
+        }
     }
 }
 
@@ -43,9 +47,16 @@ impl Shell {
             let target = self.target_text(redirect).await?;
             self.drain().await;
             let is_dup = matches!(redirect.operator, DupInput | DupOutput);
-            let names_file = is_dup && !target.strip_suffix(b"-").unwrap_or(&target).iter().all(u8::is_ascii_digit);
+            let names_file = is_dup
+                && !target
+                    .strip_suffix(b"-")
+                    .unwrap_or(&target)
+                    .iter()
+                    .all(u8::is_ascii_digit);
             let operator = match redirect.descriptor {
-                Descriptor::Number(STDOUT) if names_file && redirect.operator == DupOutput && !target.is_empty() => {
+                Descriptor::Number(STDOUT)
+                    if names_file && redirect.operator == DupOutput && !target.is_empty() =>
+                {
                     WriteBoth
                 }
                 _ if names_file => return fail!(self, "{target}: ambiguous redirect"),
@@ -90,30 +101,46 @@ impl Shell {
         }
         match (&redirect.target, redirect.operator) {
             (Argument::Constant(text), _) => Ok(text.clone()),
-            (Argument::Word(word), HereDocument | HereDocumentTabs | HereString) => self
-                .word_text(word)
-                .map_err(|flow| if let Flow::Abort(_) | Flow::Miscalculated = flow { Flow::Failed } else { flow }),
+            (Argument::Word(word), HereDocument | HereDocumentTabs | HereString) => {
+                self.word_text(word).map_err(|flow| {
+                    if let Flow::Abort(_) | Flow::Miscalculated = flow {
+                        Flow::Failed
+                    } else {
+                        flow
+                    }
+                })
+            }
             _ => {
                 let mut fields = Vec::new();
                 self.expand_arguments(target, &mut fields)?;
-                fields
-                    .pop()
-                    .filter(|_| fields.is_empty())
-                    .map_or_else(|| fail!(self, "{}: ambiguous redirect", redirect.source), Ok)
+                fields.pop().filter(|_| fields.is_empty()).map_or_else(
+                    || fail!(self, "{}: ambiguous redirect", redirect.source),
+                    Ok,
+                )
             }
         }
     }
 
-    async fn source(&mut self, operator: RedirectOperator, target: &Str, redirect: &Redirect) -> Result<Source> {
+    async fn source(
+        &mut self,
+        operator: RedirectOperator,
+        target: &Str,
+        redirect: &Redirect,
+    ) -> Result<Source> {
         let options = match operator {
             DupInput | DupOutput if target == "-" => return Ok(Source::Closed),
             DupInput | DupOutput => {
                 let number = target.strip_suffix(b"-");
                 let fd = decimal(number.unwrap_or(target)).and_then(|fd| Fd::try_from(fd).ok());
                 return match fd.filter(|&fd| {
-                    self.is_scripts(fd) || matches!(redirect.descriptor, Descriptor::Number(same) if same == fd)
+                    self.is_scripts(fd)
+                        || matches!(redirect.descriptor, Descriptor::Number(same) if same == fd)
                 }) {
-                    Some(fd) => Ok(if number.is_some() { Source::Move(fd) } else { Source::Copy(fd) }),
+                    Some(fd) => Ok(if number.is_some() {
+                        Source::Move(fd)
+                    } else {
+                        Source::Copy(fd)
+                    }),
                     None => fail!(self, "{}: {}", redirect.source, Errno::BadDescriptor),
                 };
             }
@@ -123,12 +150,14 @@ impl Shell {
                 } else {
                     self.os.open_bytes(target)
                 };
-                return opened
-                    .map(Source::Opened)
-                    .or_else(|error| fail!(self, "cannot create temp file for here-document: {error}"));
+                return opened.map(Source::Opened).or_else(|error| {
+                    fail!(self, "cannot create temp file for here-document: {error}")
+                });
             }
             Write | WriteBoth if self.options.has(Opt::NOCLOBBER) => match self.os.stat(target) {
-                Ok(file) if file.is_file() => return fail!(self, "{target}: cannot overwrite existing file"),
+                Ok(file) if file.is_file() => {
+                    return fail!(self, "{target}: cannot overwrite existing file");
+                }
                 Ok(_) => OpenOptions::WRITE,
                 Err(_) => OpenOptions::CREATE_NEW,
             },
@@ -141,12 +170,16 @@ impl Shell {
     }
 
     fn is_scripts(&self, fd: Fd) -> bool {
-        self.os.closes_on_exec(fd).is_ok() && self.saved.iter().all(|saved| saved.backup != Some(fd))
+        self.os.closes_on_exec(fd).is_ok()
+            && self.saved.iter().all(|saved| saved.backup != Some(fd))
     }
 
     pub(super) async fn open_target(&mut self, path: &Str, options: OpenOptions) -> Result<Fd> {
-        let network = |(prefix, protocol)| Some((protocol, path.strip_prefix(prefix)?.split_once_str("/")?));
-        let socket = [(b"/dev/tcp/", Protocol::Tcp), (b"/dev/udp/", Protocol::Udp)].into_iter().find_map(network);
+        let network =
+            |(prefix, protocol)| Some((protocol, path.strip_prefix(prefix)?.split_once_str("/")?));
+        let socket = [(b"/dev/tcp/", Protocol::Tcp), (b"/dev/udp/", Protocol::Udp)]
+            .into_iter()
+            .find_map(network);
         loop {
             let opened = match socket {
                 Some((protocol, (host, port))) => self.os.connect(protocol, host, port),
@@ -165,7 +198,11 @@ impl Shell {
             let _ = self.os.close(fd);
             return Ok(());
         };
-        let copied = if from == fd && !matches!(source, Source::Opened(_)) { Ok(()) } else { self.os.dup2(from, fd) };
+        let copied = if from == fd && !matches!(source, Source::Opened(_)) {
+            Ok(())
+        } else {
+            self.os.dup2(from, fd)
+        };
         if from != fd && !matches!(source, Source::Copy(_)) {
             let _ = self.os.close(from);
         }
@@ -176,20 +213,32 @@ impl Shell {
     fn install_named(&mut self, source: Source, name: &Str) -> Result<()> {
         let place = self.place_named(name)?.ok_or(Flow::Failed)?;
         let (Source::Opened(from) | Source::Copy(from) | Source::Move(from)) = source else {
-            let fd = self.read(&place).and_then(|value| value.integer()?.try_into().ok());
-            let Some(fd) = fd else { return fail!(self, "{name}: ambiguous redirect") };
+            let fd = self
+                .read(&place)
+                .and_then(|value| value.integer()?.try_into().ok());
+            let Some(fd) = fd else {
+                return fail!(self, "{name}: ambiguous redirect");
+            };
             self.save_descriptor(fd)?;
             return self.install(source, fd);
         };
-        let copy = self.os.dup(from, FIRST_PRIVATE).and_then(|fd| self.os.dup2(fd, fd).map(|()| fd));
+        let copy = self
+            .os
+            .dup(from, FIRST_PRIVATE)
+            .and_then(|fd| self.os.dup2(fd, fd).map(|()| fd));
         if !matches!(source, Source::Copy(_)) {
             let _ = self.os.close(from);
         }
         let fd = copy.or_else(|error| fail!(self, "{name}: {error}"))?;
         if self.options.has(Opt::VARREDIR_CLOSE) {
-            self.saved.push(Saved { fd, backup: None, is_substitution: false });
+            self.saved.push(Saved {
+                fd,
+                backup: None,
+                is_substitution: false,
+            });
         }
-        self.assign_place(place, Scalar::Integer(fd.into()), false).inspect_err(|_| _ = self.os.close(fd))
+        self.assign_place(place, Scalar::Integer(fd.into()), false)
+            .inspect_err(|_| _ = self.os.close(fd))
     }
 
     pub(crate) fn move_descriptor(&self, from: Fd, to: Fd) {
@@ -201,7 +250,8 @@ impl Shell {
     }
 
     pub(crate) fn save_descriptor(&mut self, fd: Fd) -> Result<()> {
-        self.try_to_save_descriptor(fd).or_else(|error| fail!(self, "redirection error: cannot duplicate fd: {error}"))
+        self.try_to_save_descriptor(fd)
+            .or_else(|error| fail!(self, "redirection error: cannot duplicate fd: {error}"))
     }
 
     pub(crate) fn try_to_save_descriptor(&mut self, fd: Fd) -> std::result::Result<(), Errno> {
@@ -211,15 +261,25 @@ impl Shell {
             Err(error) => return Err(error),
         };
         // If `fd` was itself a backup, the copy takes over that job.
-        let displaced = self.saved.iter_mut().find(|saved| saved.backup == Some(fd)).map(|saved| saved.backup = backup);
-        self.saved.push(Saved { fd, backup: backup.filter(|_| displaced.is_none()), is_substitution: false });
+        let displaced = self
+            .saved
+            .iter_mut()
+            .find(|saved| saved.backup == Some(fd))
+            .map(|saved| saved.backup = backup);
+        self.saved.push(Saved {
+            fd,
+            backup: backup.filter(|_| displaced.is_none()),
+            is_substitution: false,
+        });
         self.output.diversions += u32::from(fd == STDOUT);
         Ok(())
     }
 
     pub(crate) fn restore_descriptors(&mut self, height: usize) {
         while self.saved.len() > height {
-            let Some(Saved { fd, backup, .. }) = self.saved.pop() else { return };
+            let Some(Saved { fd, backup, .. }) = self.saved.pop() else {
+                return;
+            };
             self.output.diversions = self.output.diversions.saturating_sub((fd == STDOUT).into());
             match backup {
                 Some(backup) => self.move_descriptor(backup, fd),
@@ -239,7 +299,10 @@ impl Shell {
 
     /// A child never undoes its parent's redirections, and a backup would hold a pipe open.
     pub(super) fn drop_backups(&mut self) {
-        for backup in std::mem::take(&mut self.saved).into_iter().filter_map(|saved| saved.backup) {
+        for backup in std::mem::take(&mut self.saved)
+            .into_iter()
+            .filter_map(|saved| saved.backup)
+        {
             let _ = self.os.close(backup);
         }
     }

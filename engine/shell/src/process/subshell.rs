@@ -28,7 +28,10 @@ pub struct Child {
 impl Shell {
     /// A foreground child, which under job control leads a group of its own.
     pub(crate) fn foreground(&self) -> Child {
-        Child { group: self.has_job_control().then_some(0), ..Child::default() }
+        Child {
+            group: self.has_job_control().then_some(0),
+            ..Child::default()
+        }
     }
 
     pub(crate) fn fork_child(
@@ -59,7 +62,11 @@ impl Shell {
         if self.subshell_depth < MAX_SUBSHELL_DEPTH {
             return Ok(());
         }
-        fail!(self, "subshells are nested deeper than the limit of {MAX_SUBSHELL_DEPTH}").map_err(Flow::abort)
+        fail!(
+            self,
+            "subshells are nested deeper than the limit of {MAX_SUBSHELL_DEPTH}"
+        )
+        .map_err(Flow::abort)
     }
 
     pub(crate) fn fork_code(&mut self, child: Child, code: &Rc<Code>) -> Result<Pid> {
@@ -93,11 +100,21 @@ impl Shell {
         for &(from, to) in &child.dups {
             let _ = self.os.dup2(from, to);
         }
-        let sources = child.dups.iter().map(|dup| dup.0).filter(|from| child.dups.iter().all(|dup| dup.1 != *from));
-        sources.chain(child.unused).for_each(|fd| _ = self.os.close(fd));
+        let sources = child
+            .dups
+            .iter()
+            .map(|dup| dup.0)
+            .filter(|from| child.dups.iter().all(|dup| dup.1 != *from));
+        sources
+            .chain(child.unused)
+            .for_each(|fd| _ = self.os.close(fd));
         self.children = Children::default();
         (self.jobs.are_inherited, self.jobs.terminal) = (true, None);
-        (self.role.piped, self.role.inline_depth, self.role.next_stage) = (has_input, 0, child.next_stage);
+        (
+            self.role.piped,
+            self.role.inline_depth,
+            self.role.next_stage,
+        ) = (has_input, 0, child.next_stage);
         self.become_subshell(child.is_substitution);
     }
 
@@ -129,7 +146,9 @@ impl Shell {
             self.subshell_depth += 1;
             self.run(body, true).await.map(|()| self.status)
         } else if let Some(plan) = self.plan_inline(body, self.output.is_capturing()) {
-            self.run_inline(plan, body, false).await.map(|(status, _)| status)
+            self.run_inline(plan, body, false)
+                .await
+                .map(|(status, _)| status)
         } else if self.output.is_capturing() {
             self.capture_into_capture(body).await
         } else {

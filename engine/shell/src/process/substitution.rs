@@ -25,7 +25,10 @@ impl Shell {
             Box::pin(self.capture(body, true)).await?
         };
         if memchr::memchr(0, &text).is_some() {
-            report!(self, "warning: command substitution: ignored null byte in input");
+            report!(
+                self,
+                "warning: command substitution: ignored null byte in input"
+            );
             text.retain(|&byte| byte != 0);
         }
         while text.pop_if(|last| *last == b'\n').is_some() {}
@@ -36,7 +39,9 @@ impl Shell {
 
     async fn substitute_file(&mut self, redirect: &Redirect) -> Result<(i32, Vec<u8>)> {
         let mut text = Vec::new();
-        let Ok(path) = self.target_text(redirect).await else { return Ok((1, text)) };
+        let Ok(path) = self.target_text(redirect).await else {
+            return Ok((1, text));
+        };
         match self.open_target(&path, OpenOptions::READ).await {
             Ok(fd) => {
                 // As in bash, a directory reads as empty.
@@ -51,7 +56,12 @@ impl Shell {
     /// Runs `body` in processes that write to a pipe.
     async fn capture(&mut self, body: &Rc<Code>, is_substitution: bool) -> Result<(i32, Vec<u8>)> {
         let (reader, writer) = self.pipe()?;
-        let child = Child { dups: vec![(writer, STDOUT)], unused: vec![reader], is_substitution, ..Child::default() };
+        let child = Child {
+            dups: vec![(writer, STDOUT)],
+            unused: vec![reader],
+            is_substitution,
+            ..Child::default()
+        };
         let is_plain = is_substitution
             && !self.options.has(Opt::XTRACE)
             && !self.inherits_trap(Event::Error)
@@ -61,7 +71,10 @@ impl Shell {
             [only] if is_plain && let Op::Pipeline(pipeline) = &only.op => {
                 self.start_stages(&pipeline.stages, child, None).await
             }
-            [_] if is_plain => self.start_stages(std::slice::from_ref(body), child, None).await,
+            [_] if is_plain => {
+                self.start_stages(std::slice::from_ref(body), child, None)
+                    .await
+            }
             _ => self.fork_code(child, body).map(|pid| vec![Ok(pid)]),
         };
         let _ = self.os.close(writer);
@@ -71,7 +84,11 @@ impl Shell {
         let mut statuses = Vec::new();
         for stage in started? {
             statuses.push(match stage {
-                Ok(pid) => self.wait_for(pid).await.inspect(|_| self.children.forget(pid))?.code(),
+                Ok(pid) => self
+                    .wait_for(pid)
+                    .await
+                    .inspect(|_| self.children.forget(pid))?
+                    .code(),
                 Err(status) => status,
             });
         }
@@ -89,15 +106,28 @@ impl Shell {
     }
 
     /// `<(..)` or `>(..)`. The descriptor stays open until the command ends.
-    pub(crate) async fn substitute_process(&mut self, body: &Rc<Code>, writing: bool) -> Result<Str> {
+    pub(crate) async fn substitute_process(
+        &mut self,
+        body: &Rc<Code>,
+        writing: bool,
+    ) -> Result<Str> {
         self.drain().await;
         if let Some(redirect) = lone_input(body).filter(|_| !writing) {
             return Box::pin(self.substitute_process_by_file(redirect)).await;
         }
         let (reader, writer) = self.pipe()?;
-        let (ours, theirs) = if writing { (writer, (reader, STDIN)) } else { (reader, (writer, STDOUT)) };
+        let (ours, theirs) = if writing {
+            (writer, (reader, STDIN))
+        } else {
+            (reader, (writer, STDOUT))
+        };
         let started = self.fork_code(
-            Child { dups: vec![theirs], unused: vec![ours], is_substitution: true, ..Child::default() },
+            Child {
+                dups: vec![theirs],
+                unused: vec![ours],
+                is_substitution: true,
+                ..Child::default()
+            },
             body,
         );
         let _ = self.os.close(theirs.0);
@@ -109,7 +139,9 @@ impl Shell {
 
     /// `<(<file)`, which is empty if the file cannot be read.
     async fn substitute_process_by_file(&mut self, redirect: &Redirect) -> Result<Str> {
-        let Ok(path) = self.target_text(redirect).await else { return Ok("/dev/null".into()) };
+        let Ok(path) = self.target_text(redirect).await else {
+            return Ok("/dev/null".into());
+        };
         match self.open_target(&path, OpenOptions::READ).await {
             Ok(fd) => Ok(self.lend_descriptor(fd)),
             Err(flow) => flow.into_status().map(|_| "/dev/null".into()),
@@ -124,16 +156,29 @@ impl Shell {
 
     /// Moves `fd` to the highest free number below 64, where it is out of a script's way, and lets programs inherit it.
     pub(super) fn move_high(&self, fd: Fd) -> Fd {
-        let free = (fd + 1..64).rev().find(|&number| self.os.closes_on_exec(number).is_err()).unwrap_or(fd);
+        let free = (fd + 1..64)
+            .rev()
+            .find(|&number| self.os.closes_on_exec(number).is_err())
+            .unwrap_or(fd);
         self.move_descriptor(fd, free);
         free
     }
 
     /// Neither end is a standard descriptor, even if one of those is closed.
     pub(super) fn pipe(&mut self) -> Result<(Fd, Fd)> {
-        let lift =
-            |fd: Fd| if fd > 2 { Ok(fd) } else { self.os.dup(fd, 3).and_then(|copy| self.os.close(fd).map(|()| copy)) };
-        let ends = self.os.pipe().and_then(|(reader, writer)| Ok((lift(reader)?, lift(writer)?)));
+        let lift = |fd: Fd| {
+            if fd > 2 {
+                Ok(fd)
+            } else {
+                self.os
+                    .dup(fd, 3)
+                    .and_then(|copy| self.os.close(fd).map(|()| copy))
+            }
+        };
+        let ends = self
+            .os
+            .pipe()
+            .and_then(|(reader, writer)| Ok((lift(reader)?, lift(writer)?)));
         ends.or_else(|error| fail!(self, "pipe error: {error}").map_err(Flow::abort))
     }
 }
@@ -142,9 +187,13 @@ impl Shell {
 fn lone_input(body: &Code) -> Option<&Redirect> {
     let simple = body.lone_simple()?.1;
     match &simple.redirects[..] {
-        [redirect @ Redirect { descriptor: Descriptor::Number(STDIN), operator: RedirectOperator::Read, .. }] => {
-            (simple.arguments.is_empty() && simple.assignments.is_empty()).then_some(redirect)
-        }
+        [
+            redirect @ Redirect {
+                descriptor: Descriptor::Number(STDIN),
+                operator: RedirectOperator::Read,
+                ..
+            },
+        ] => (simple.arguments.is_empty() && simple.assignments.is_empty()).then_some(redirect),
         _ => None,
     }
 }

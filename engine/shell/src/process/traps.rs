@@ -10,10 +10,23 @@ use std::rc::Rc;
 use tellin_os::{Disposition, Signal};
 
 /// Those that would end the shell without its EXIT trap.
-const DEADLY: [Signal; 7] =
-    [Signal::HUP, Signal::INT, Signal::TERM, Signal::PIPE, Signal::ALRM, Signal::USR1, Signal::USR2];
+const DEADLY: [Signal; 7] = [
+    Signal::HUP,
+    Signal::INT,
+    Signal::TERM,
+    Signal::PIPE,
+    Signal::ALRM,
+    Signal::USR1,
+    Signal::USR2,
+];
 /// Those that a shell at a terminal survives. It catches them, since programs would inherit their being ignored.
-const SURVIVED: [Signal; 5] = [Signal::QUIT, Signal::TERM, Signal::TSTP, Signal::TTIN, Signal::TTOU];
+const SURVIVED: [Signal; 5] = [
+    Signal::QUIT,
+    Signal::TERM,
+    Signal::TSTP,
+    Signal::TTIN,
+    Signal::TTOU,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -29,15 +42,23 @@ pub enum Condition {
     Signal(Signal),
 }
 
-const EVENTS: [(Event, &str); 4] =
-    [(Event::Exit, "EXIT"), (Event::Debug, "DEBUG"), (Event::Error, "ERR"), (Event::Return, "RETURN")];
+const EVENTS: [(Event, &str); 4] = [
+    (Event::Exit, "EXIT"),
+    (Event::Debug, "DEBUG"),
+    (Event::Error, "ERR"),
+    (Event::Return, "RETURN"),
+];
 
 impl Condition {
     pub fn parse(text: &[u8]) -> Option<Self> {
-        let event = EVENTS.iter().find(|event| event.1.as_bytes().eq_ignore_ascii_case(text));
+        let event = EVENTS
+            .iter()
+            .find(|event| event.1.as_bytes().eq_ignore_ascii_case(text));
         match Signal::parse(text) {
             Some(Signal::NONE) => Some(Self::Event(Event::Exit)),
-            signal => signal.map(Self::Signal).or(event.map(|event| Self::Event(event.0))),
+            signal => signal
+                .map(Self::Signal)
+                .or(event.map(|event| Self::Event(event.0))),
         }
     }
 
@@ -115,14 +136,30 @@ impl Traps {
     }
 
     pub fn reveal(&mut self, hidden: HiddenTraps) {
-        INHERITABLE.into_iter().zip(hidden.actions).for_each(|(event, action)| self.put_back(event, action));
+        INHERITABLE
+            .into_iter()
+            .zip(hidden.actions)
+            .for_each(|(event, action)| self.put_back(event, action));
     }
 
     /// In the order that `trap` lists them.
     pub fn all(&self) -> Vec<(Condition, Str)> {
-        let event = |event: Event| Some((Condition::Event(event), self.events[event as usize].clone()?));
-        let signals = self.signals.iter().map(|(&signal, action)| (Condition::Signal(signal), action.clone()));
-        let mut all: Vec<_> = self.inherited.iter().flat_map(|all| all.iter().cloned()).chain(signals).collect();
+        let event = |event: Event| {
+            Some((
+                Condition::Event(event),
+                self.events[event as usize].clone()?,
+            ))
+        };
+        let signals = self
+            .signals
+            .iter()
+            .map(|(&signal, action)| (Condition::Signal(signal), action.clone()));
+        let mut all: Vec<_> = self
+            .inherited
+            .iter()
+            .flat_map(|all| all.iter().cloned())
+            .chain(signals)
+            .collect();
         all.extend(EVENTS.into_iter().filter_map(|entry| event(entry.0)));
         all.sort_by_key(|trap| match trap.0 {
             Condition::Event(event) => 100 * event as i32,
@@ -138,7 +175,8 @@ impl Traps {
 
     /// The first signal that has arrived and has a trap.
     pub fn trapped_arrival(&self) -> Option<Signal> {
-        self.arrived().find(|signal| self.signals.contains_key(signal) && *signal != Signal::CHLD)
+        self.arrived()
+            .find(|signal| self.signals.contains_key(signal) && *signal != Signal::CHLD)
     }
 
     pub fn note(&mut self, signal: Signal) {
@@ -151,7 +189,8 @@ impl Shell {
         self.traps.inherited = None;
         match condition {
             Condition::Event(event) => {
-                let was_set = std::mem::replace(&mut self.traps.events[event as usize], action).is_some();
+                let was_set =
+                    std::mem::replace(&mut self.traps.events[event as usize], action).is_some();
                 if event == Event::Exit && was_set != self.traps.has(event) {
                     for signal in DEADLY {
                         self.choose_disposition(signal);
@@ -172,18 +211,24 @@ impl Shell {
     /// Notes the signals that were ignored when the shell started, for `trap` to list.
     pub(crate) fn find_ignored_signals(&mut self) {
         // Asking would undo a handler that the host has set, as a line editor does for WINCH.
-        let unknown = Signal::all()
-            .filter(|&signal| self.traps.chosen & bit(signal) == 0 && !matches!(signal, Signal::CHLD | Signal::WINCH));
+        let unknown = Signal::all().filter(|&signal| {
+            self.traps.chosen & bit(signal) == 0 && !matches!(signal, Signal::CHLD | Signal::WINCH)
+        });
         for signal in unknown.collect::<Vec<_>>() {
             match self.os.set_disposition(signal, Disposition::Ignore) {
-                Ok(Disposition::Ignore) => _ = Rc::make_mut(&mut self.traps.signals).insert(signal, Str::EMPTY),
+                Ok(Disposition::Ignore) => {
+                    _ = Rc::make_mut(&mut self.traps.signals).insert(signal, Str::EMPTY)
+                }
                 previous => _ = previous.map(|previous| self.os.set_disposition(signal, previous)),
             }
         }
     }
 
     pub(crate) fn catch_terminal_signals(&mut self) {
-        [Signal::INT, Signal::HUP].into_iter().chain(SURVIVED).for_each(|signal| self.choose_disposition(signal));
+        [Signal::INT, Signal::HUP]
+            .into_iter()
+            .chain(SURVIVED)
+            .for_each(|signal| self.choose_disposition(signal));
     }
 
     pub(crate) fn choose_disposition(&mut self, signal: Signal) {
@@ -200,7 +245,9 @@ impl Shell {
                 Disposition::Catch
             }
             None if self.traps.has(Event::Exit) && DEADLY.contains(&signal) => Disposition::Catch,
-            None if self.role.watched && !self.role.subshell && signal == Signal::TERM => Disposition::Catch,
+            None if self.role.watched && !self.role.subshell && signal == Signal::TERM => {
+                Disposition::Catch
+            }
             None => Disposition::Default,
         };
         let previous = self.os.set_disposition(signal, disposition);
@@ -235,20 +282,34 @@ impl Shell {
         }
         let had_error_trap = self.traps.has(Event::Error);
         let actions = INHERITABLE.map(|event| {
-            if self.inherits_trap(event) || (traced && event != Event::Error) { None } else { self.traps.take(event) }
+            if self.inherits_trap(event) || (traced && event != Event::Error) {
+                None
+            } else {
+                self.traps.take(event)
+            }
         });
-        Some(Box::new(HiddenTraps { actions, had_error_trap }))
+        Some(Box::new(HiddenTraps {
+            actions,
+            had_error_trap,
+        }))
     }
 
     /// Whether functions and subshells get a trap for `event`.
     pub(super) fn inherits_trap(&self, event: Event) -> bool {
-        self.traps.has(event) && self.options.has(if event == Event::Error { Opt::ERRTRACE } else { Opt::FUNCTRACE })
+        self.traps.has(event)
+            && self.options.has(if event == Event::Error {
+                Opt::ERRTRACE
+            } else {
+                Opt::FUNCTRACE
+            })
     }
 
     /// A subshell that shares its parent's process leaves the signals that have traps to the parent.
     pub(super) fn reset_traps(&mut self, has_own_process: bool) {
         if has_own_process {
-            self.traps.inherited = Some(self.traps.all()).filter(|all| !all.is_empty()).map(Rc::from);
+            self.traps.inherited = Some(self.traps.all())
+                .filter(|all| !all.is_empty())
+                .map(Rc::from);
             if self.traps.catches_signals() {
                 Rc::make_mut(&mut self.traps.signals).retain(|_, action| action.is_empty());
             }
@@ -277,9 +338,14 @@ impl Shell {
         let ends = |signal: &Signal| {
             let is_survived = self.role.interactive && SURVIVED.contains(signal);
             self.traps.interrupt == Some(*signal)
-                || !(self.traps.signals.contains_key(signal) || is_survived || *signal == Signal::CHLD)
+                || !(self.traps.signals.contains_key(signal)
+                    || is_survived
+                    || *signal == Signal::CHLD)
         };
-        self.traps.arrived().find(ends).map_or(Ok(()), |signal| Err(Flow::Signalled(signal)))
+        self.traps
+            .arrived()
+            .find(ends)
+            .map_or(Ok(()), |signal| Err(Flow::Signalled(signal)))
     }
 
     pub(crate) fn forget_signals(&mut self) {
@@ -289,7 +355,10 @@ impl Shell {
 
     pub(crate) async fn run_signal_traps(&mut self) -> Result<()> {
         let patience = self.check_patience();
-        if self.traps.pending == 0 || self.role.inline_depth > 0 || self.traps.running & SIGNAL_RUNNING != 0 {
+        if self.traps.pending == 0
+            || self.role.inline_depth > 0
+            || self.traps.running & SIGNAL_RUNNING != 0
+        {
             self.fuel = crate::run::FUEL;
             return patience;
         }
@@ -297,7 +366,15 @@ impl Shell {
         (self.traps.pending, self.fuel) = (0, crate::run::FUEL);
         for signal in arrived {
             if let Some(action) = self.traps.signals.get(&signal).cloned() {
-                self.run_action(&action, SIGNAL_RUNNING, Reading { origin: "trap: ", ..Reading::FILE }).await?;
+                self.run_action(
+                    &action,
+                    SIGNAL_RUNNING,
+                    Reading {
+                        origin: "trap: ",
+                        ..Reading::FILE
+                    },
+                )
+                .await?;
             }
         }
         self.notice_signals();
@@ -307,18 +384,39 @@ impl Shell {
     /// Gives the status of the trap.
     pub(crate) async fn run_event(&mut self, event: Event) -> Result<i32> {
         let flag = 1 << event as u8;
-        let blocked_by = if event == Event::Return { flag | 1 << Event::Debug as u8 } else { flag };
-        match self.traps.events[event as usize].clone().filter(|_| self.traps.running & blocked_by == 0) {
+        let blocked_by = if event == Event::Return {
+            flag | 1 << Event::Debug as u8
+        } else {
+            flag
+        };
+        match self.traps.events[event as usize]
+            .clone()
+            .filter(|_| self.traps.running & blocked_by == 0)
+        {
             Some(action) => {
                 let first_line = if event == Event::Exit { 1 } else { self.line };
-                self.run_action(&action, flag, Reading { origin: "trap: ", first_line, is_last: false }).await
+                self.run_action(
+                    &action,
+                    flag,
+                    Reading {
+                        origin: "trap: ",
+                        first_line,
+                        is_last: false,
+                    },
+                )
+                .await
             }
             None => Ok(0),
         }
     }
 
     async fn run_action(&mut self, action: &[u8], flag: u8, reading: Reading) -> Result<i32> {
-        let before = (self.status, self.lone_status, self.stage_statuses.clone(), self.last_argument.clone());
+        let before = (
+            self.status,
+            self.lone_status,
+            self.stage_statuses.clone(),
+            self.last_argument.clone(),
+        );
         let outer = (
             self.traps.running,
             self.traps.status_before.replace(self.status),
@@ -328,10 +426,25 @@ impl Shell {
         );
         self.traps.running |= flag;
         self.unchecked = false;
-        self.trace_depth = self.trace_depth.wrapping_sub((flag == 1 << Event::Exit as u8).into());
-        let result = Box::pin(self.run_nested(action, reading)).await.or_else(Flow::into_status);
-        (self.traps.running, self.traps.status_before, self.unchecked, self.builtin, self.trace_depth) = outer;
-        (self.status, self.lone_status, self.stage_statuses, self.last_argument) = before;
+        self.trace_depth = self
+            .trace_depth
+            .wrapping_sub((flag == 1 << Event::Exit as u8).into());
+        let result = Box::pin(self.run_nested(action, reading))
+            .await
+            .or_else(Flow::into_status);
+        (
+            self.traps.running,
+            self.traps.status_before,
+            self.unchecked,
+            self.builtin,
+            self.trace_depth,
+        ) = outer;
+        (
+            self.status,
+            self.lone_status,
+            self.stage_statuses,
+            self.last_argument,
+        ) = before;
         result
     }
 
@@ -342,7 +455,8 @@ impl Shell {
         if self.traps.has(Event::Exit) {
             self.forget_signals();
             self.traps.running = 0;
-            if let Err(Flow::Exit(status) | Flow::Fatal(status)) = self.run_event(Event::Exit).await {
+            if let Err(Flow::Exit(status) | Flow::Fatal(status)) = self.run_event(Event::Exit).await
+            {
                 self.status = status;
             }
             self.traps.take(Event::Exit);
@@ -351,7 +465,11 @@ impl Shell {
         if let Err(Flow::Signalled(signal)) = result
             && self.traps.interrupt != Some(signal)
         {
-            if let Some(hooks) = self.hooks.as_ref().filter(|_| self.role.watched && !self.role.subshell) {
+            if let Some(hooks) = self
+                .hooks
+                .as_ref()
+                .filter(|_| self.role.watched && !self.role.subshell)
+            {
                 hooks.replacing(self);
             }
             let _ = self.os.set_disposition(signal, Disposition::Default);

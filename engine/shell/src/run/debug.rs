@@ -14,10 +14,15 @@ impl Shell {
     pub(super) async fn debug(&mut self, run: &mut Run, instruction: &Instruction) -> Result<bool> {
         match &instruction.op {
             Op::Pipeline(pipeline) | Op::Background(pipeline) => {
-                let Some(rest) = self.debug_stages(pipeline).await? else { return Ok(true) };
+                let Some(rest) = self.debug_stages(pipeline).await? else {
+                    return Ok(true);
+                };
                 let is_job = matches!(instruction.op, Op::Background(_));
-                self.status =
-                    if is_job { self.run_in_background(&rest).await? } else { self.run_pipeline(&rest).await? };
+                self.status = if is_job {
+                    self.run_in_background(&rest).await?
+                } else {
+                    self.run_pipeline(&rest).await?
+                };
                 return Ok(false);
             }
             Op::NextItem { .. } if !run.has_items() => return Ok(true),
@@ -27,7 +32,13 @@ impl Shell {
                 run.next_item();
                 run.next -= 1;
             }
-            Op::Case { end, .. } | Op::NextChoice { end, .. } | Op::Clause { is_condition: true, end, .. } => {
+            Op::Case { end, .. }
+            | Op::NextChoice { end, .. }
+            | Op::Clause {
+                is_condition: true,
+                end,
+                ..
+            } => {
                 run.next = *end;
             }
             _ => {}
@@ -40,20 +51,28 @@ impl Shell {
     async fn debug_stages(&mut self, pipeline: &Pipeline) -> Result<Option<Pipeline>> {
         let mut rest = None;
         for (index, stage) in pipeline.stages.iter().enumerate() {
-            let Some(command) = stage.plain_stage() else { continue };
+            let Some(command) = stage.plain_stage() else {
+                continue;
+            };
             self.arrive(command);
             if self.debug_skips().await? {
                 let stages = rest.get_or_insert_with(|| pipeline.stages.clone());
                 stages[index] = Rc::new(Code::default());
             }
         }
-        Ok(rest.map(|stages| Pipeline { stages, source: pipeline.source.clone() }))
+        Ok(rest.map(|stages| Pipeline {
+            stages,
+            source: pipeline.source.clone(),
+        }))
     }
 
     /// Under `extdebug`, a trap that fails skips the command, and status 2 returns from the function or file.
     async fn debug_skips(&mut self) -> Result<bool> {
         let status = self.run_event(Event::Debug).await?;
-        let can_return = self.calls.last().is_some_and(|call| !matches!(call.callee, Callee::Main(_)));
+        let can_return = self
+            .calls
+            .last()
+            .is_some_and(|call| !matches!(call.callee, Callee::Main(_)));
         match status {
             _ if !self.options.has(Opt::EXTDEBUG) => Ok(false),
             2 if can_return => Err(Flow::Return(2)),

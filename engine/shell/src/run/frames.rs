@@ -76,7 +76,12 @@ impl Run {
 
     #[inline]
     pub fn next_item(&mut self) -> Option<Str> {
-        let Some(Frame::Loop { items, position, .. }) = self.frames.last_mut() else { return None };
+        let Some(Frame::Loop {
+            items, position, ..
+        }) = self.frames.last_mut()
+        else {
+            return None;
+        };
         *position += 1;
         items.get_mut(*position - 1).map(std::mem::take)
     }
@@ -87,14 +92,21 @@ impl Run {
 
     #[inline]
     pub fn subject(&self) -> &[u8] {
-        if let Some(Frame::Case(subject)) = self.frames.last() { subject } else { b"" }
+        if let Some(Frame::Case(subject)) = self.frames.last() {
+            subject
+        } else {
+            b""
+        }
     }
 }
 
 impl Shell {
     #[inline]
     pub(super) fn mark(&self) -> Mark {
-        Mark { scopes: self.variables.depth(), saved: self.saved.len() as u32 }
+        Mark {
+            scopes: self.variables.depth(),
+            saved: self.saved.len() as u32,
+        }
     }
 
     #[inline]
@@ -118,18 +130,32 @@ impl Shell {
         mark: Mark,
         check: Check,
     ) -> Result<()> {
-        if self.function_depth >= MAX_FUNCTION_DEPTH || self.variables.get(Symbol::FUNCNEST).exists() {
-            self.check_nesting(&function.name).inspect_err(|_| self.release(mark))?;
+        if self.function_depth >= MAX_FUNCTION_DEPTH
+            || self.variables.get(Symbol::FUNCNEST).exists()
+        {
+            self.check_nesting(&function.name)
+                .inspect_err(|_| self.release(mark))?;
         }
         let code = function.code(self).clone();
         let (traps, unchecked) = (self.hide_traps(function.traced), self.unchecked);
         let arguments = self.options.has(Opt::EXTDEBUG).then(|| words[1..].into());
-        self.calls.push(Call { callee: Callee::Function(function), line: self.line, arguments, options: None });
+        self.calls.push(Call {
+            callee: Callee::Function(function),
+            line: self.line,
+            arguments,
+            options: None,
+        });
         run.frames.push(Frame::Call(Caller {
             code: replace(&mut run.code, code),
             next: replace(&mut run.next, 0),
             last_argument: words.last().cloned().unwrap_or_default(),
-            positionals: replace(&mut self.positionals, Positionals { list: Rc::new(words), start: 1 }),
+            positionals: replace(
+                &mut self.positionals,
+                Positionals {
+                    list: Rc::new(words),
+                    start: 1,
+                },
+            ),
             loop_depth: self.loop_depth,
             unchecked,
             traps,
@@ -146,30 +172,50 @@ impl Shell {
 
     #[cold]
     fn check_nesting(&mut self, name: &Str) -> Result<()> {
-        let chosen = self.variables.text(Symbol::FUNCNEST).and_then(|text| u32::try_from(decimal(&text)?).ok());
-        let limit = chosen.filter(|&limit| limit > 0).unwrap_or(MAX_FUNCTION_DEPTH);
+        let chosen = self
+            .variables
+            .text(Symbol::FUNCNEST)
+            .and_then(|text| u32::try_from(decimal(&text)?).ok());
+        let limit = chosen
+            .filter(|&limit| limit > 0)
+            .unwrap_or(MAX_FUNCTION_DEPTH);
         if self.function_depth < limit {
             return Ok(());
         }
-        let hint = if chosen.is_some() { "" } else { "; FUNCNEST raises the limit" };
-        fail!(self, "{name}: maximum function nesting level exceeded ({limit}){hint}").map_err(Flow::abort)
+        let hint = if chosen.is_some() {
+            ""
+        } else {
+            "; FUNCNEST raises the limit"
+        };
+        fail!(
+            self,
+            "{name}: maximum function nesting level exceeded ({limit}){hint}"
+        )
+        .map_err(Flow::abort)
     }
 
     /// Returns whether the call is a failure that something cares about.
     #[inline]
     pub(super) fn leave_function(&mut self, run: &mut Run) -> bool {
-        let Some(Frame::Call(caller)) = run.frames.pop() else { return false };
-        let had_error_trap = caller.traps.as_ref().is_some_and(|hidden| hidden.had_error_trap());
+        let Some(Frame::Call(caller)) = run.frames.pop() else {
+            return false;
+        };
+        let had_error_trap = caller
+            .traps
+            .as_ref()
+            .is_some_and(|hidden| hidden.had_error_trap());
         (run.code, run.next) = self.return_to(caller);
         let instruction = &run.code.instructions[run.next - 1];
         self.line = instruction.line;
-        self.conclude(instruction, self.status) && (had_error_trap || self.options.has(Opt::ERREXIT))
+        self.conclude(instruction, self.status)
+            && (had_error_trap || self.options.has(Opt::ERREXIT))
     }
 
     #[inline]
     fn return_to(&mut self, caller: Caller) -> (Rc<Code>, Label) {
         self.release(caller.mark);
-        if let Some(list) = Rc::into_inner(replace(&mut self.positionals, caller.positionals).list) {
+        if let Some(list) = Rc::into_inner(replace(&mut self.positionals, caller.positionals).list)
+        {
             self.scratch.recycle(list);
         }
         (self.loop_depth, self.unchecked, self.last_argument) =
@@ -205,12 +251,17 @@ impl Shell {
     pub(super) fn unwind(&mut self, run: &mut Run, mut flow: Flow) -> Result<()> {
         self.builtin = "";
         self.scratch.arrays.clear();
-        let is_negated = run.code.instructions.get(run.next).is_some_and(|next| matches!(next.op, Op::Negate));
+        let is_negated = run
+            .code
+            .instructions
+            .get(run.next)
+            .is_some_and(|next| matches!(next.op, Op::Negate));
         if is_negated && matches!(flow, Flow::Break(_) | Flow::Continue(_)) {
             self.status = (self.status == 0).into();
         }
-        let ends_process =
-            matches!(flow, Flow::Exit(_) | Flow::Fatal(_)) && !self.role.persistent && !self.is_interactive();
+        let ends_process = matches!(flow, Flow::Exit(_) | Flow::Fatal(_))
+            && !self.role.persistent
+            && !self.is_interactive();
         if ends_process && self.script_depth == 0 && self.traps.has(Event::Exit) {
             // The trap sees the variables and redirections of the functions that were running.
             run.frames.retain(|frame| matches!(frame, Frame::Time(_)));
@@ -220,13 +271,28 @@ impl Shell {
                 // In the condition, one whose status ends the loop anyway leaves it the status of its body.
                 (Frame::Loop { end, test, .. }, Flow::Continue(1) | Flow::Break(1))
                     if run.next <= *test
-                        && matches!(run.code.instructions[*test].op, Op::JumpIfSucceeded(_)) == (self.status == 0) =>
+                        && matches!(run.code.instructions[*test].op, Op::JumpIfSucceeded(_))
+                            == (self.status == 0) =>
                 {
                     run.next = *end;
                     return Ok(());
                 }
-                (Frame::Loop { status, next: target, .. }, Flow::Continue(1))
-                | (Frame::Loop { status, end: target, .. }, Flow::Break(1)) => {
+                (
+                    Frame::Loop {
+                        status,
+                        next: target,
+                        ..
+                    },
+                    Flow::Continue(1),
+                )
+                | (
+                    Frame::Loop {
+                        status,
+                        end: target,
+                        ..
+                    },
+                    Flow::Break(1),
+                ) => {
                     (*status, run.next) = (self.status, *target);
                     return Ok(());
                 }

@@ -58,7 +58,13 @@ impl Shell {
     /// Leaves the status in `self.status`. With `is_last`, this process has nothing more to do afterwards.
     pub(crate) fn run<'a>(&'a mut self, code: &'a Rc<Code>, is_last: bool) -> Task<'a, Result<()>> {
         Box::pin(async move {
-            let mut run = Run { code: code.clone(), next: 0, frames: Vec::new(), is_last, status_before_return: None };
+            let mut run = Run {
+                code: code.clone(),
+                next: 0,
+                frames: Vec::new(),
+                is_last,
+                status_before_return: None,
+            };
             loop {
                 let stop = self.run_without_waiting(&mut run);
                 if self.output.is_backed_up() && !Box::pin(self.drain()).await {
@@ -82,9 +88,16 @@ impl Shell {
             Stop::OutOfFuel => self.rest().await.map(|()| false),
             Stop::Failed => Ok(true),
             Stop::Waits(words) => self.run_waiting(run, words).await,
-            Stop::Returning => self.run_return_trap(run).await.map(|()| self.leave_function(run)),
+            Stop::Returning => self
+                .run_return_trap(run)
+                .await
+                .map(|()| self.leave_function(run)),
         };
-        let result = if result == Ok(true) { self.command_failed().await } else { result.map(drop) };
+        let result = if result == Ok(true) {
+            self.command_failed().await
+        } else {
+            result.map(drop)
+        };
         self.drain().await;
         result
     }
@@ -98,7 +111,11 @@ impl Shell {
 
     async fn command_failed(&mut self) -> Result<()> {
         self.run_event(Event::Error).await?;
-        if self.options.has(Opt::ERREXIT) { Err(Flow::Fatal(self.status)) } else { Ok(()) }
+        if self.options.has(Opt::ERREXIT) {
+            Err(Flow::Fatal(self.status))
+        } else {
+            Ok(())
+        }
     }
 
     fn run_without_waiting(&mut self, run: &mut Run) -> Result<Stop> {
@@ -109,15 +126,21 @@ impl Shell {
                 if self.fuel < 0 {
                     return Ok(Stop::OutOfFuel);
                 }
-                let Some(instruction) = code.instructions.get(run.next) else { break false };
-                if instruction.waits || (self.traps.has(Event::Debug) && instruction.source.is_some()) {
+                let Some(instruction) = code.instructions.get(run.next) else {
+                    break false;
+                };
+                if instruction.waits
+                    || (self.traps.has(Event::Debug) && instruction.source.is_some())
+                {
                     return Ok(Stop::Waits(None));
                 }
                 self.arrive_in(run, instruction);
                 run.next += 1;
                 match self.step(run, instruction)? {
                     Step::Next => {}
-                    Step::Status(status) if self.conclude(instruction, status) => return Ok(Stop::Failed),
+                    Step::Status(status) if self.conclude(instruction, status) => {
+                        return Ok(Stop::Failed);
+                    }
                     Step::Status(_) => {}
                     Step::Call(function, words) => {
                         self.enter_function(run, function, words, self.mark(), instruction.check)?;
@@ -188,9 +211,16 @@ impl Shell {
                 return Ok(Step::Status(0));
             }
             Op::Arithmetic(expression) => {
-                return self.clause(expression).map(|value| Step::Status((value.unwrap_or(0) == 0).into()));
+                return self
+                    .clause(expression)
+                    .map(|value| Step::Status((value.unwrap_or(0) == 0).into()));
             }
-            Op::Test(test) => return self.run_test(test).or_else(Flow::into_status).map(Step::Status),
+            Op::Test(test) => {
+                return self
+                    .run_test(test)
+                    .or_else(Flow::into_status)
+                    .map(Step::Status);
+            }
             Op::Jump(target) => run.next = *target,
             Op::JumpIfSucceeded(target) if self.status == 0 => run.next = *target,
             Op::JumpIfFailed(target) if self.status != 0 => run.next = *target,
@@ -201,7 +231,11 @@ impl Shell {
                 run.end_loop_with(self.status);
                 run.next = *target;
             }
-            Op::Clause { expression, is_condition, end } => match self.clause(expression)? {
+            Op::Clause {
+                expression,
+                is_condition,
+                end,
+            } => match self.clause(expression)? {
                 Some(0) if *is_condition => run.next = *end,
                 Some(_) => {}
                 None => run.fail_loop(*end),
@@ -216,7 +250,10 @@ impl Shell {
                 }
                 None => run.next = *end,
             },
-            Op::Match { patterns, otherwise } => {
+            Op::Match {
+                patterns,
+                otherwise,
+            } => {
                 for pattern in patterns {
                     if self.matches(pattern, run.subject(), false)? {
                         return Ok(Step::Next);
@@ -232,7 +269,10 @@ impl Shell {
     fn structural_step(&mut self, run: &mut Run, instruction: &Instruction) -> Result<Step> {
         match &instruction.op {
             Op::Define(name, body) => {
-                return self.run_definition(name, body).or_else(Flow::into_status).map(Step::Status);
+                return self
+                    .run_definition(name, body)
+                    .or_else(Flow::into_status)
+                    .map(Step::Status);
             }
             Op::Loop { next, end, test } => {
                 self.loop_depth += 1;
@@ -265,7 +305,9 @@ impl Shell {
                 self.trace_heading(instruction);
                 run.frames.push(Frame::Case(self.word_text(subject)?));
             }
-            Op::Time(timing) => run.frames.push(Frame::Time(Box::new(self.start_timing(*timing)))),
+            Op::Time(timing) => run
+                .frames
+                .push(Frame::Time(Box::new(self.start_timing(*timing)))),
             Op::Leave => match run.frames.pop() {
                 Some(frame @ Frame::Loop { status, .. }) => {
                     self.status = status;
@@ -289,7 +331,9 @@ impl Shell {
             self.evaluate(expression)
         };
         self.builtin = "";
-        result.map(Some).or_else(|flow| flow.into_status().map(|_| None))
+        result
+            .map(Some)
+            .or_else(|flow| flow.into_status().map(|_| None))
     }
 
     /// A loop's variable that is a reference is pointed at each item.

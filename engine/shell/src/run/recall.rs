@@ -42,10 +42,19 @@ impl Shell {
     pub(super) fn recall(&mut self, text: &[u8], line: u32) -> Recalled {
         // Whether `<` and `>` redirect depends on which functions there are.
         let reading_may_vary = (self.options.has(Opt::EXPAND_ALIASES) && !self.aliases.is_empty())
-            || [Opt::VERBOSE, Opt::NOEXEC, Opt::KEYWORD].iter().any(|&option| self.options.has(option))
+            || [Opt::VERBOSE, Opt::NOEXEC, Opt::KEYWORD]
+                .iter()
+                .any(|&option| self.options.has(option))
             || text.len() > LONGEST_TEXT
             || text.iter().any(|byte| matches!(byte, b'<' | b'>'));
-        let setting = (line, [self.options.has(Opt::EXTGLOB), self.options.has(Opt::EXTQUOTE), self.variables.utf8()]);
+        let setting = (
+            line,
+            [
+                self.options.has(Opt::EXTGLOB),
+                self.options.has(Opt::EXTQUOTE),
+                self.variables.utf8(),
+            ],
+        );
         let recall = &mut self.scratch.recall;
         recall.uses = recall.uses.saturating_add(1);
         if reading_may_vary || recall.uses < WARM_UP {
@@ -56,13 +65,18 @@ impl Shell {
         let (index, hash) = (hash as usize % SLOTS, (hash >> 32) as u32);
         let slot = &mut recall.slots[index];
         match slot.kept.as_deref() {
-            Some((known, same, code)) if **known == *text && *same == setting => Recalled::Code(code.clone()),
-            _ if std::mem::replace(&mut slot.hash, hash) == hash => Recalled::Familiar(Place(index, setting)),
+            Some((known, same, code)) if **known == *text && *same == setting => {
+                Recalled::Code(code.clone())
+            }
+            _ if std::mem::replace(&mut slot.hash, hash) == hash => {
+                Recalled::Familiar(Place(index, setting))
+            }
             _ => Recalled::Unknown,
         }
     }
 
     pub(super) fn keep_code(&mut self, Place(index, setting): Place, text: &[u8], code: &Rc<Code>) {
-        self.scratch.recall.slots[index].kept = Some(Box::new((text.into(), setting, code.clone())));
+        self.scratch.recall.slots[index].kept =
+            Some(Box::new((text.into(), setting, code.clone())));
     }
 }

@@ -30,7 +30,11 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub const FILE: Self = Self { origin: "", first_line: 1, is_last: false };
+    pub const FILE: Self = Self {
+        origin: "",
+        first_line: 1,
+        is_last: false,
+    };
 }
 
 type Parsed = std::result::Result<Option<tree::List>, Box<SyntaxError>>;
@@ -39,16 +43,31 @@ type Parsed = std::result::Result<Option<tree::List>, Box<SyntaxError>>;
 /// cannot be run.
 pub fn without_windows_marks(text: &[u8]) -> std::result::Result<Cow<'_, [u8]>, &'static str> {
     let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-    if matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..0x80, 0, 1..0x80, 0, ..] | [0, 1..0x80, 0, 1..0x80, ..])
-    {
+    if matches!(
+        text,
+        [0xff, 0xfe, ..]
+            | [0xfe, 0xff, ..]
+            | [1..0x80, 0, 1..0x80, 0, ..]
+            | [0, 1..0x80, 0, 1..0x80, ..]
+    ) {
         return Err("cannot execute a script that is saved as UTF-16; save it as UTF-8");
     }
-    if (text.starts_with(b"#") || text.ends_with(b"\r")) && text.contains(&b'\r') && !text.contains(&b'\n') {
+    if (text.starts_with(b"#") || text.ends_with(b"\r"))
+        && text.contains(&b'\r')
+        && !text.contains(&b'\n')
+    {
         return Err("cannot execute a script whose lines end in CR alone; save it with LF");
     }
     let mut ends = memchr::memchr_iter(b'\n', text).peekable();
     let is_crlf = ends.peek().is_some() && ends.all(|at| text[..at].ends_with(b"\r"));
-    Ok(if is_crlf { text.strip_suffix(b"\r").unwrap_or(text).replace("\r\n", "\n").into() } else { text.into() })
+    Ok(if is_crlf {
+        text.strip_suffix(b"\r")
+            .unwrap_or(text)
+            .replace("\r\n", "\n")
+            .into()
+    } else {
+        text.into()
+    })
 }
 
 /// Standard input, which commands share, so that nothing is read ahead.
@@ -68,7 +87,10 @@ impl Input {
     /// Reads until a line is complete.
     fn poll_line(&mut self) -> Poll<()> {
         while !self.text[self.given..].contains(&b'\n') && self.text.len() <= MAX_SCRIPT {
-            match std::task::ready!(self.os.poll_read_until(STDIN, b'\n', 1 << 16, &mut self.text)) {
+            match std::task::ready!(
+                self.os
+                    .poll_read_until(STDIN, b'\n', 1 << 16, &mut self.text)
+            ) {
                 Ok(1..) | Err(Errno::Interrupted) => {}
                 _ => break,
             }
@@ -76,7 +98,8 @@ impl Input {
         if self.is_crlf.is_none() && self.text.starts_with(BYTE_ORDER_MARK) {
             self.text.drain(..BYTE_ORDER_MARK.len());
         }
-        if *self.is_crlf.get_or_insert(self.text.ends_with(b"\r\n")) && self.text.ends_with(b"\r\n") {
+        if *self.is_crlf.get_or_insert(self.text.ends_with(b"\r\n")) && self.text.ends_with(b"\r\n")
+        {
             self.text.remove(self.text.len() - 2);
         }
         Poll::Ready(())
@@ -119,16 +142,32 @@ impl Shell {
         }
         // What is a syntax error before history expansion may not be one after it.
         let first_line = match &parsed {
-            Ok(Some(list)) => list.0.first().and_then(|item| item.first.stages.first()).map(|stage| stage.line),
+            Ok(Some(list)) => list
+                .0
+                .first()
+                .and_then(|item| item.first.stages.first())
+                .map(|stage| stage.line),
             Ok(None) => None,
             Err(error) => Some(error.line),
         };
-        let is_remembered = self.script_depth == 0 && !self.role.interactive && self.role.input != Some(b'c');
-        if let Some(first_line) = first_line.filter(|_| is_remembered && self.options.has(Opt::HISTORY)) {
+        let is_remembered =
+            self.script_depth == 0 && !self.role.interactive && self.role.input != Some(b'c');
+        if let Some(first_line) =
+            first_line.filter(|_| is_remembered && self.options.has(Opt::HISTORY))
+        {
             match self.pass_through_history(text.to_vec()) {
                 None => return Ok(Some(false)),
                 Some(expanded) if expanded != text => {
-                    return self.run_nested(&expanded, Reading { first_line, ..reading }).await.map(|_| Some(true));
+                    return self
+                        .run_nested(
+                            &expanded,
+                            Reading {
+                                first_line,
+                                ..reading
+                            },
+                        )
+                        .await
+                        .map(|_| Some(true));
                 }
                 Some(_) => {}
             }
@@ -140,7 +179,10 @@ impl Shell {
             Err(error) => {
                 self.report_syntax_error(&error, reading.origin);
                 if text.contains_str("\r\n") {
-                    report!(self, "some of these lines end in CRLF, as on Windows; the CR counts as part of a word");
+                    report!(
+                        self,
+                        "some of these lines end in CRLF, as on Windows; the CR counts as part of a word"
+                    );
                 }
                 return self.after_syntax_error(error.setting).map(|()| Some(true));
             }
@@ -154,18 +196,24 @@ impl Shell {
             self.keep_code(place, text, &code);
         }
         self.run_compiled(&code, reading).await?;
-        if self.options.has(Opt::ONECMD) && self.script_depth == 0 && self.role.input != Some(b'c') {
+        if self.options.has(Opt::ONECMD) && self.script_depth == 0 && self.role.input != Some(b'c')
+        {
             return Err(Flow::Exit(self.status));
         }
         Ok(Some(true))
     }
 
     fn after_syntax_error(&mut self, setting: Setting) -> Result<()> {
-        let is_command_string = self.role.input == Some(b'c') && self.script_depth == 0 && !self.role.interactive;
-        let stops = [Opt::POSIX, Opt::ERREXIT, Opt::NOEXEC].iter().any(|&option| self.options.has(option));
+        let is_command_string =
+            self.role.input == Some(b'c') && self.script_depth == 0 && !self.role.interactive;
+        let stops = [Opt::POSIX, Opt::ERREXIT, Opt::NOEXEC]
+            .iter()
+            .any(|&option| self.options.has(option));
         match setting {
             Setting::Array if !stops => self.status = 1,
-            Setting::Substitution if is_command_string && !self.role.persistent => return Err(self.fatal_expansion()),
+            Setting::Substitution if is_command_string && !self.role.persistent => {
+                return Err(self.fatal_expansion());
+            }
             _ => return Err(Flow::Misused),
         }
         Ok(())
@@ -174,7 +222,9 @@ impl Shell {
     async fn run_compiled(&mut self, code: &Rc<Code>, reading: Reading) -> Result<()> {
         match self.run(code, reading.is_last).await {
             Err(flow) if self.is_fatal(flow) => return Err(self.fatal_expansion()),
-            Err(flow @ (Flow::Abort(_) | Flow::Miscalculated)) if !self.role.subshell => self.status = flow.status(),
+            Err(flow @ (Flow::Abort(_) | Flow::Miscalculated)) if !self.role.subshell => {
+                self.status = flow.status()
+            }
             other => other?,
         }
         Ok(())
@@ -197,7 +247,11 @@ impl Shell {
     }
 
     /// Gives the status of the last command, or [`Flow::Misused`] after a syntax error.
-    pub(crate) fn run_text<'a>(&'a mut self, text: &'a [u8], reading: Reading) -> Task<'a, Result<i32>> {
+    pub(crate) fn run_text<'a>(
+        &'a mut self,
+        text: &'a [u8],
+        reading: Reading,
+    ) -> Task<'a, Result<i32>> {
         Box::pin(async move {
             if text.len() > MAX_SCRIPT {
                 report!(self, "the script is longer than the limit of 64 MiB");
@@ -207,7 +261,10 @@ impl Shell {
             match (self.script_depth > 0).then(|| self.recall(text, reading.first_line)) {
                 Some(Recalled::Code(code)) => {
                     self.spend(text.len());
-                    return self.run_compiled(&code, reading).await.map(|()| self.status);
+                    return self
+                        .run_compiled(&code, reading)
+                        .await
+                        .map(|()| self.status);
                 }
                 Some(Recalled::Familiar(place)) => keep_at = Some(place),
                 _ => {}
@@ -217,12 +274,20 @@ impl Shell {
                 let before = lines.0;
                 let (parsed, next_line, warnings) = self.parse_command(&mut lines, line);
                 line = next_line;
-                let reading = Reading { is_last: reading.is_last && lines.0.trim_ascii_start().is_empty(), ..reading };
+                let reading = Reading {
+                    is_last: reading.is_last && lines.0.trim_ascii_start().is_empty(),
+                    ..reading
+                };
                 self.spend(before.len() - lines.0.len());
                 // Only a script that is one whole command can be kept.
-                let keep_at = keep_at.take().filter(|_| lines.0.is_empty() && warnings.is_empty());
+                let keep_at = keep_at
+                    .take()
+                    .filter(|_| lines.0.is_empty() && warnings.is_empty());
                 let read = &before[..before.len() - lines.0.len()];
-                match self.run_parsed(parsed, warnings, read, reading, keep_at).await? {
+                match self
+                    .run_parsed(parsed, warnings, read, reading, keep_at)
+                    .await?
+                {
                     Some(was_command) => ran |= was_command,
                     None => break,
                 }
@@ -232,7 +297,13 @@ impl Shell {
     }
 
     pub(crate) async fn run_standard_input(&mut self) -> Result<i32> {
-        let mut input = Input { os: self.os.clone(), text: Vec::new(), given: 0, starved: false, is_crlf: None };
+        let mut input = Input {
+            os: self.os.clone(),
+            text: Vec::new(),
+            given: 0,
+            starved: false,
+            is_crlf: None,
+        };
         let mut line = 1;
         loop {
             let (parsed, next_line, warnings) = self.parse_command(&mut input, line);
@@ -245,7 +316,11 @@ impl Shell {
             } else if let (1, Err(cause)) = (line, without_windows_marks(&input.text)) {
                 report!(self, "{cause}");
                 return Ok(126);
-            } else if self.run_parsed(parsed, warnings, &input.text, Reading::FILE, None).await?.is_some() {
+            } else if self
+                .run_parsed(parsed, warnings, &input.text, Reading::FILE, None)
+                .await?
+                .is_some()
+            {
                 input.text.clear();
                 line = next_line;
             } else {
@@ -259,7 +334,11 @@ impl Shell {
         if self.script_depth < MAX_SCRIPT_DEPTH {
             return Ok(());
         }
-        reject!(self, "maximum eval and source nesting level exceeded ({MAX_SCRIPT_DEPTH})").map_err(|_| Flow::Fatal(1))
+        reject!(
+            self,
+            "maximum eval and source nesting level exceeded ({MAX_SCRIPT_DEPTH})"
+        )
+        .map_err(|_| Flow::Fatal(1))
     }
 
     /// Runs a script within a command, as `eval`, `source` and traps do.
@@ -288,9 +367,18 @@ impl Shell {
     }
 
     /// Checks that a file's contents can be run as a script.
-    pub(crate) fn script_text<'a>(&mut self, path: &Str, contents: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+    pub(crate) fn script_text<'a>(
+        &mut self,
+        path: &Str,
+        contents: &'a [u8],
+    ) -> Result<Cow<'a, [u8]>> {
         match without_windows_marks(contents) {
-            Ok(text) if text[..text.len().min(80)].lines().next().is_some_and(|first| first.contains(&0)) => {
+            Ok(text)
+                if text[..text.len().min(80)]
+                    .lines()
+                    .next()
+                    .is_some_and(|first| first.contains(&0)) =>
+            {
                 fail!(self, "{path}: cannot execute binary file")
             }
             Ok(text) => Ok(text),
@@ -299,15 +387,22 @@ impl Shell {
     }
 
     /// With `arguments`, they are the positional parameters meanwhile.
-    pub(crate) async fn run_sourced(&mut self, path: &Str, contents: &[u8], arguments: &[Str]) -> Result<i32> {
-        let Ok(text) = self.script_text(path, contents) else { return Ok(126) };
+    pub(crate) async fn run_sourced(
+        &mut self,
+        path: &Str,
+        contents: &[u8],
+        arguments: &[Str],
+    ) -> Result<i32> {
+        let Ok(text) = self.script_text(path, contents) else {
+            return Ok(126);
+        };
         self.note_first_arguments();
         let listed = match arguments {
             [] => Some([path.clone()].into()),
             _ => self.options.has(Opt::EXTDEBUG).then(|| arguments.into()),
         };
-        let outer =
-            (!arguments.is_empty()).then(|| std::mem::replace(&mut self.positionals, arguments.to_vec().into()));
+        let outer = (!arguments.is_empty())
+            .then(|| std::mem::replace(&mut self.positionals, arguments.to_vec().into()));
         let given = self.positionals.list.clone();
         self.calls.push(Call {
             callee: Callee::Sourced(path.clone()),
@@ -315,15 +410,23 @@ impl Shell {
             arguments: listed,
             options: None,
         });
-        let debug = if self.options.has(Opt::FUNCTRACE) { None } else { self.traps.take(Event::Debug) };
+        let debug = if self.options.has(Opt::FUNCTRACE) {
+            None
+        } else {
+            self.traps.take(Event::Debug)
+        };
         let result = self.run_nested(&text, Reading::FILE).await;
         self.calls.pop();
         let result = match result {
-            Ok(status) | Err(Flow::Return(status)) => self.run_event(Event::Return).await.map(|_| status),
+            Ok(status) | Err(Flow::Return(status)) => {
+                self.run_event(Event::Return).await.map(|_| status)
+            }
             other => other,
         };
         // Outside a function, what the file gave to `set --` stays.
-        if let Some(outer) = outer.filter(|_| self.function_depth > 0 || Rc::ptr_eq(&given, &self.positionals.list)) {
+        if let Some(outer) =
+            outer.filter(|_| self.function_depth > 0 || Rc::ptr_eq(&given, &self.positionals.list))
+        {
             self.positionals = outer;
         }
         self.traps.put_back(Event::Debug, debug);

@@ -9,16 +9,29 @@ use crate::values::{Str, decimal};
 use crate::variables::Symbol;
 
 impl Shell {
-    pub(super) async fn choose(&mut self, run: &mut Run, variable: Symbol, end: Label) -> Result<()> {
-        let Some(Frame::Loop { items, position, .. }) =
-            run.frames.last_mut().filter(|frame| matches!(frame, Frame::Loop { items, .. } if !items.is_empty()))
+    pub(super) async fn choose(
+        &mut self,
+        run: &mut Run,
+        variable: Symbol,
+        end: Label,
+    ) -> Result<()> {
+        let Some(Frame::Loop {
+            items, position, ..
+        }) = run
+            .frames
+            .last_mut()
+            .filter(|frame| matches!(frame, Frame::Loop { items, .. } if !items.is_empty()))
         else {
             run.next = end;
             return Ok(());
         };
         let mut shows_menu = std::mem::replace(position, 1) == 0;
         loop {
-            if shows_menu || self.text(Symbol::REPLY).is_none_or(|reply| reply.is_empty()) {
+            if shows_menu
+                || self
+                    .text(Symbol::REPLY)
+                    .is_none_or(|reply| reply.is_empty())
+            {
                 self.print_error(&self.menu(items));
             }
             shows_menu = false;
@@ -32,8 +45,8 @@ impl Shell {
                 return Ok(());
             }
             if let Some(reply) = self.text(Symbol::REPLY).filter(|reply| !reply.is_empty()) {
-                let chosen =
-                    decimal(&reply).and_then(|number| items.get(usize::try_from(number).ok()?.checked_sub(1)?));
+                let chosen = decimal(&reply)
+                    .and_then(|number| items.get(usize::try_from(number).ok()?.checked_sub(1)?));
                 return self.assign(variable, chosen.cloned().unwrap_or_default().into());
             }
         }
@@ -44,8 +57,10 @@ impl Shell {
         let width = |item: &Str| characters(item, self.variables.utf8()).count();
         let digits = |number: usize| number.to_string().len();
         let cell = items.iter().map(width).max().unwrap_or(0) + digits(items.len()) + 4;
-        let screen =
-            self.get(b"COLUMNS").and_then(|text| usize::try_from(decimal(&text)?).ok()).filter(|&columns| columns > 0);
+        let screen = self
+            .get(b"COLUMNS")
+            .and_then(|text| usize::try_from(decimal(&text)?).ok())
+            .filter(|&columns| columns > 0);
         let rows = Some(items.len().div_ceil((screen.unwrap_or(80) / cell).max(1)))
             .filter(|&rows| rows > 1)
             .unwrap_or(items.len());
@@ -58,7 +73,11 @@ impl Shell {
                     out.push(if tabs { b'\t' } else { b' ' });
                     at += if tabs { 8 - at % 8 } else { 1 };
                 }
-                let label = format!("{:1$}) ", index + 1, digits(if column == 0 { rows } else { items.len() }));
+                let label = format!(
+                    "{:1$}) ",
+                    index + 1,
+                    digits(if column == 0 { rows } else { items.len() })
+                );
                 at += label.len() + width(&items[index]);
                 out.extend([label.as_bytes(), &items[index]].concat());
             }

@@ -26,18 +26,25 @@ impl Shell {
     #[inline]
     pub(crate) fn resolve_simple(&self, simple: &Simple, name: &[u8]) -> Resolved {
         match simple.name {
-            Some((symbol, builtin)) if self.disabled.is_empty() => match (self.function(symbol), builtin) {
-                (Some(function), None) => Resolved::Function(function.clone()),
-                (None, Some(builtin)) => Resolved::Builtin(builtin),
-                _ => self.resolve(name),
-            },
+            Some((symbol, builtin)) if self.disabled.is_empty() => {
+                match (self.function(symbol), builtin) {
+                    (Some(function), None) => Resolved::Function(function.clone()),
+                    (None, Some(builtin)) => Resolved::Builtin(builtin),
+                    _ => self.resolve(name),
+                }
+            }
             _ => self.resolve(name),
         }
     }
 
     pub(crate) fn resolve(&self, name: &[u8]) -> Resolved {
-        match (self.function_named(name), self.resolve_without_functions(name)) {
-            (_, Resolved::Builtin(builtin)) if builtin.is_special() && self.options.has(Opt::POSIX) => {
+        match (
+            self.function_named(name),
+            self.resolve_without_functions(name),
+        ) {
+            (_, Resolved::Builtin(builtin))
+                if builtin.is_special() && self.options.has(Opt::POSIX) =>
+            {
                 Resolved::Builtin(builtin)
             }
             (Some(function), _) => Resolved::Function(function.clone()),
@@ -48,36 +55,51 @@ impl Shell {
     pub(crate) fn resolve_without_functions(&self, name: &[u8]) -> Resolved {
         match builtins::find(name).filter(|builtin| !self.disabled.contains(&builtin.name)) {
             Some(builtin) => Resolved::Builtin(builtin),
-            None => self.extension(name).map_or(Resolved::Program, Resolved::Extension),
+            None => self
+                .extension(name)
+                .map_or(Resolved::Program, Resolved::Extension),
         }
     }
 
     pub(crate) fn extension(&self, name: &[u8]) -> Option<&'static Extension> {
-        self.extensions
-            .iter()
-            .find(|extension| extension.name.as_bytes() == name && !self.disabled.contains(&extension.name))
+        self.extensions.iter().find(|extension| {
+            extension.name.as_bytes() == name && !self.disabled.contains(&extension.name)
+        })
     }
 
     /// Runs a command that has no redirections and no substitutions, as far as that needs no waiting.
     #[inline]
     pub(super) fn run_simple(&mut self, simple: &Simple) -> Result<Step> {
-        if let Some(holds) = simple.comparison.and_then(|comparison| self.quick_test(simple, comparison)) {
+        if let Some(holds) = simple
+            .comparison
+            .and_then(|comparison| self.quick_test(simple, comparison))
+        {
             return Ok(Step::Status((!holds).into()));
         } else if simple.arguments.is_empty() {
-            simple.assignments.iter().try_for_each(|assignment| self.run_assignment(assignment))?;
+            simple
+                .assignments
+                .iter()
+                .try_for_each(|assignment| self.run_assignment(assignment))?;
             self.last_argument = Str::EMPTY;
             return Ok(Step::Status(0));
         }
         let mut words = self.scratch.list();
         self.expand_arguments(&simple.arguments, &mut words)?;
         let Some(name) = words.first().filter(|_| {
-            simple.assignments.is_empty() && !self.options.has(Opt::XTRACE) && !self.options.has(Opt::POSIX)
+            simple.assignments.is_empty()
+                && !self.options.has(Opt::XTRACE)
+                && !self.options.has(Opt::POSIX)
         }) else {
             return Ok(Step::Command(words));
         };
         match self.resolve_simple(simple, name) {
             Resolved::Function(function) => Ok(Step::Call(function, words)),
-            Resolved::Builtin(builtin @ Builtin { entry: Entry::Now(entry), .. }) => {
+            Resolved::Builtin(
+                builtin @ Builtin {
+                    entry: Entry::Now(entry),
+                    ..
+                },
+            ) => {
                 self.builtin = builtin.name;
                 let result = entry(self, &words);
                 let result = self.end_builtin(builtin, result);
@@ -94,7 +116,9 @@ impl Shell {
         self.builtin = "";
         match result {
             Ok(status) => Ok(if written { status } else { 1 }),
-            Err(flow @ (Flow::Failed | Flow::Misused)) if self.is_fatal_for(builtin) && !self.unchecked => {
+            Err(flow @ (Flow::Failed | Flow::Misused))
+                if self.is_fatal_for(builtin) && !self.unchecked =>
+            {
                 Err(Flow::Fatal(flow.status()))
             }
             Err(flow) => flow.into_status(),
@@ -102,7 +126,10 @@ impl Shell {
     }
 
     fn is_fatal_for(&self, builtin: &Builtin) -> bool {
-        builtin.is_special() && self.options.has(Opt::POSIX) && !self.is_interactive() && !self.scratch.is_shielded
+        builtin.is_special()
+            && self.options.has(Opt::POSIX)
+            && !self.is_interactive()
+            && !self.scratch.is_shielded
     }
 
     #[inline]
@@ -129,19 +156,32 @@ impl Shell {
                 words
             }
         };
-        let Some(name) = words.first() else { return Box::pin(self.run_nameless(simple)).await.map(Step::Status) };
+        let Some(name) = words.first() else {
+            return Box::pin(self.run_nameless(simple)).await.map(Step::Status);
+        };
         let resolved = self.resolve_simple(simple, name);
-        let runs_script = matches!(resolved, Resolved::Builtin(Builtin { name: "eval" | "source" | ".", .. }));
-        let kind = if runs_script { ScopeKind::Script } else { ScopeKind::Command };
+        let runs_script = matches!(
+            resolved,
+            Resolved::Builtin(Builtin {
+                name: "eval" | "source" | ".",
+                ..
+            })
+        );
+        let kind = if runs_script {
+            ScopeKind::Script
+        } else {
+            ScopeKind::Command
+        };
         if !simple.assignments.is_empty() {
-            let persists =
-                matches!(resolved, Resolved::Builtin(builtin) if builtin.is_special()) && self.options.has(Opt::POSIX);
+            let persists = matches!(resolved, Resolved::Builtin(builtin) if builtin.is_special())
+                && self.options.has(Opt::POSIX);
             self.variables.open_scope(kind);
             for assignment in &simple.assignments {
                 if simple.waits {
                     Box::pin(self.prepare_assignment(assignment)).await?;
                 }
-                self.assign_for_command(assignment, persists).or_else(|flow| flow.into_status().map(drop))?;
+                self.assign_for_command(assignment, persists)
+                    .or_else(|flow| flow.into_status().map(drop))?;
             }
             self.follow_switches();
         }
@@ -155,10 +195,13 @@ impl Shell {
             && let Err(flow) = Box::pin(self.redirect_for_command(simple, kind, &resolved)).await
         {
             self.scratch.arrays.clear();
-            let is_fatal = matches!(resolved, Resolved::Builtin(builtin) if self.is_fatal_for(builtin));
+            let is_fatal =
+                matches!(resolved, Resolved::Builtin(builtin) if self.is_fatal_for(builtin));
             return match flow {
                 _ if is_fatal => Err(Flow::Fatal(1)),
-                Flow::Abort(_) | Flow::Miscalculated | Flow::Fatal(_) if matches!(resolved, Resolved::Program) => {
+                Flow::Abort(_) | Flow::Miscalculated | Flow::Fatal(_)
+                    if matches!(resolved, Resolved::Program) =>
+                {
                     Ok(Step::Status(flow.status()))
                 }
                 _ => flow.into_status().map(Step::Status),
@@ -170,12 +213,17 @@ impl Shell {
                 return Ok(Step::Call(function, words));
             }
             // The program must be able to take the process over, or `$!` would not be the program.
-            Resolved::Builtin(Builtin { name: "command", .. }) if is_last && self.names_program(&words[1..]) => {
-                self.run_resolved(Resolved::Program, &words[1..], is_last).await
+            Resolved::Builtin(Builtin {
+                name: "command", ..
+            }) if is_last && self.names_program(&words[1..]) => {
+                self.run_resolved(Resolved::Program, &words[1..], is_last)
+                    .await
             }
             Resolved::Builtin(builtin) => self.run_builtin(builtin, &words).await,
             Resolved::Program if !simple.redirects.is_empty() => {
-                Box::pin(self.run_program(&words, is_last, mark.saved as usize)).await.or_else(Flow::into_status)
+                Box::pin(self.run_program(&words, is_last, mark.saved as usize))
+                    .await
+                    .or_else(Flow::into_status)
             }
             other => self.run_resolved(other, &words, is_last).await,
         };
@@ -188,8 +236,11 @@ impl Shell {
     }
 
     fn names_program(&self, words: &[Str]) -> bool {
-        let is_program = |name: &Str| matches!(self.resolve_without_functions(name), Resolved::Program);
-        words.first().is_some_and(|name| !name.starts_with(b"-") && is_program(name))
+        let is_program =
+            |name: &Str| matches!(self.resolve_without_functions(name), Resolved::Program);
+        words
+            .first()
+            .is_some_and(|name| !name.starts_with(b"-") && is_program(name))
     }
 
     async fn run_builtin(&mut self, builtin: &'static Builtin, words: &[Str]) -> Result<i32> {
@@ -214,12 +265,14 @@ impl Shell {
             match resolved {
                 Resolved::Function(_) => self.run_command(words).await,
                 Resolved::Builtin(builtin) => self.run_builtin(builtin, words).await,
-                Resolved::Extension(extension) => {
-                    self.run_extension(extension, words, is_last).await.or_else(Flow::into_status)
-                }
-                Resolved::Program => {
-                    self.run_program(words, is_last, self.saved.len()).await.or_else(Flow::into_status)
-                }
+                Resolved::Extension(extension) => self
+                    .run_extension(extension, words, is_last)
+                    .await
+                    .or_else(Flow::into_status),
+                Resolved::Program => self
+                    .run_program(words, is_last, self.saved.len())
+                    .await
+                    .or_else(Flow::into_status),
             }
         })
     }
@@ -233,24 +286,38 @@ impl Shell {
         }
         self.last_argument = Str::EMPTY;
         let redirected = self.redirect(&simple.redirects).await;
-        redirected.map(|()| self.scratch.substituted.unwrap_or(0)).or_else(Flow::into_status)
+        redirected
+            .map(|()| self.scratch.substituted.unwrap_or(0))
+            .or_else(Flow::into_status)
     }
 
     /// The words of redirections do not see the assignments before the command.
-    async fn redirect_for_command(&mut self, simple: &Simple, kind: ScopeKind, command: &Resolved) -> Result<()> {
+    async fn redirect_for_command(
+        &mut self,
+        simple: &Simple,
+        kind: ScopeKind,
+        command: &Resolved,
+    ) -> Result<()> {
         if simple.assignments.is_empty() {
             return self.redirect_or_supply(&simple.redirects, command).await;
         }
         let mut bindings = Vec::new();
-        self.variables.close_scope_with(|_, symbol, variable| bindings.push((symbol, variable)));
+        self.variables
+            .close_scope_with(|_, symbol, variable| bindings.push((symbol, variable)));
         self.redirect_or_supply(&simple.redirects, command).await?;
         self.variables.open_scope(kind);
-        bindings.into_iter().for_each(|(symbol, variable)| self.variables.bind(symbol, variable));
+        bindings
+            .into_iter()
+            .for_each(|(symbol, variable)| self.variables.bind(symbol, variable));
         Ok(())
     }
 
     /// `read` takes a here document straight from memory.
-    async fn redirect_or_supply(&mut self, redirects: &[Redirect], command: &Resolved) -> Result<()> {
+    async fn redirect_or_supply(
+        &mut self,
+        redirects: &[Redirect],
+        command: &Resolved,
+    ) -> Result<()> {
         use tellin_syntax::tree::RedirectOperator::{HereDocument, HereDocumentTabs, HereString};
         let (
             Resolved::Builtin(Builtin { name: "read", .. }),
@@ -278,8 +345,17 @@ impl Shell {
         let name = |shell: &Self| shell.symbols.name(assignment.variable);
         let mut value = match &assignment.value {
             _ if assignment.subscript.is_some() => {
-                let subscript = assignment.source.split_inclusive(|&byte| byte == b']').next().unwrap_or_default();
-                return fail!(self, "`{}{}': not a valid identifier", name(self), Str::from(subscript));
+                let subscript = assignment
+                    .source
+                    .split_inclusive(|&byte| byte == b']')
+                    .next()
+                    .unwrap_or_default();
+                return fail!(
+                    self,
+                    "`{}{}': not a valid identifier",
+                    name(self),
+                    Str::from(subscript)
+                );
             }
             Assigned::Scalar(word) => self.word_scalar(word)?,
             Assigned::Array(_) => assignment.source[1 + usize::from(assignment.append)..].into(),
@@ -296,9 +372,19 @@ impl Shell {
                 [old, value.into_text()].concat().into()
             };
         }
-        let attributes = if persists { Attributes::EXPORTED | Attributes::LASTING } else { Attributes::EXPORTED };
-        self.variables
-            .bind(symbol, Variable { value: Value::Scalar(value), attributes, scope: self.variables.depth() });
+        let attributes = if persists {
+            Attributes::EXPORTED | Attributes::LASTING
+        } else {
+            Attributes::EXPORTED
+        };
+        self.variables.bind(
+            symbol,
+            Variable {
+                value: Value::Scalar(value),
+                attributes,
+                scope: self.variables.depth(),
+            },
+        );
         Ok(())
     }
 
@@ -306,7 +392,9 @@ impl Shell {
     pub(crate) fn run_assignment(&mut self, assignment: &Assignment) -> Result<()> {
         let result = match &assignment.value {
             Assigned::Scalar(word)
-                if assignment.subscript.is_none() && !assignment.append && !self.options.has(Opt::XTRACE) =>
+                if assignment.subscript.is_none()
+                    && !assignment.append
+                    && !self.options.has(Opt::XTRACE) =>
             {
                 self.assign_word(assignment.variable, word)
             }
@@ -328,7 +416,13 @@ impl Shell {
 
     fn assign_concatenation(&mut self, symbol: Symbol, segments: &[Segment]) -> Result<()> {
         // `text="$text more"` appends, so that a loop of them takes linear time.
-        if let [Segment { piece: Piece::Variable(first), .. }, rest @ ..] = segments
+        if let [
+            Segment {
+                piece: Piece::Variable(first),
+                ..
+            },
+            rest @ ..,
+        ] = segments
             && *first == symbol
             && rest.iter().all(|segment| self.peek(segment).is_some())
             && self.scratch.prepared.is_empty()
@@ -375,9 +469,17 @@ impl Shell {
                 if subscript.word.segments.is_empty()
                     || (!self.is_associative(symbol) && matches!(subscript.text[..], [b'@' | b'*']))
                 {
-                    return fail!(self, "{}[{}]: bad array subscript", self.symbols.name(symbol), subscript.text);
+                    return fail!(
+                        self,
+                        "{}[{}]: bad array subscript",
+                        self.symbols.name(symbol),
+                        subscript.text
+                    );
                 }
-                Place { symbol, key: Some(self.key(symbol, subscript)?) }
+                Place {
+                    symbol,
+                    key: Some(self.key(symbol, subscript)?),
+                }
             }
         };
         self.assign_place(place, value.unwrap_or(Scalar::EMPTY), assignment.append)

@@ -20,13 +20,20 @@ impl Shell {
     /// Does what the builtin `[` would, if its operands can be peeked at.
     #[inline(always)]
     pub(super) fn quick_test(&mut self, simple: &Simple, comparison: Comparison) -> Option<bool> {
-        if self.function(simple.name?.0).is_some() || !self.disabled.is_empty() || self.options.has(Opt::XTRACE) {
+        if self.function(simple.name?.0).is_some()
+            || !self.disabled.is_empty()
+            || self.options.has(Opt::XTRACE)
+        {
             return None;
         }
         let operand = |index: usize| self.peek_argument(&simple.arguments[index]);
         let holds = match comparison {
-            Comparison::Integers(compare) => compare(&operand(1)?.integer()?, &operand(3)?.integer()?),
-            Comparison::Empty(wanted) => matches!(operand(2)?, Peek::Text(text) if text.is_empty()) == wanted,
+            Comparison::Integers(compare) => {
+                compare(&operand(1)?.integer()?, &operand(3)?.integer()?)
+            }
+            Comparison::Empty(wanted) => {
+                matches!(operand(2)?, Peek::Text(text) if text.is_empty()) == wanted
+            }
             Comparison::Equal(wanted) => {
                 let right = operand(3)?;
                 operand(1)?.with_bytes(|left| right.with_bytes(|right| left == right)) == wanted
@@ -56,18 +63,32 @@ impl Shell {
             Test::Binary(left, operator, right) => {
                 let (left, right) = (self.word_scalar(left)?, self.word_scalar(right)?);
                 if self.options.has(Opt::XTRACE) {
-                    self.trace_test(&[&left.clone().into_text(), operator.as_bytes(), &right.clone().into_text()]);
+                    self.trace_test(&[
+                        &left.clone().into_text(),
+                        operator.as_bytes(),
+                        &right.clone().into_text(),
+                    ]);
                 }
                 let Some(compare) = comparison(operator.as_bytes()) else {
-                    return Ok(binary_test(&*self.os, &left.into_text(), operator.as_bytes(), &right.into_text()));
+                    return Ok(binary_test(
+                        &*self.os,
+                        &left.into_text(),
+                        operator.as_bytes(),
+                        &right.into_text(),
+                    ));
                 };
                 self.builtin = "[[";
-                let numbers =
-                    self.evaluate_scalar(&left).and_then(|left| Ok(compare(&left, &self.evaluate_scalar(&right)?)));
+                let numbers = self
+                    .evaluate_scalar(&left)
+                    .and_then(|left| Ok(compare(&left, &self.evaluate_scalar(&right)?)));
                 self.builtin = "";
                 numbers.or_else(|flow| flow.into_status().map(|_| false))
             }
-            Test::Pattern { subject, operator, pattern } => {
+            Test::Pattern {
+                subject,
+                operator,
+                pattern,
+            } => {
                 let subject = self.word_text(subject)?;
                 let matches = self.matches(pattern, &subject, true)?;
                 if self.options.has(Opt::XTRACE) {
@@ -106,14 +127,25 @@ impl Shell {
     }
 
     #[inline]
-    pub(super) fn matches(&mut self, pattern: &PatternWord, subject: &[u8], always_extended: bool) -> Result<bool> {
+    pub(super) fn matches(
+        &mut self,
+        pattern: &PatternWord,
+        subject: &[u8],
+        always_extended: bool,
+    ) -> Result<bool> {
         let options = self.pattern_options(self.options.has(Opt::NOCASEMATCH));
         self.spend(subject.len());
         if pattern.is_verbatim && !options.ignore_case && !self.options.has(Opt::XTRACE) {
             return Ok(*self.word_text(&pattern.word)? == *subject);
         }
         Ok(self
-            .pattern(pattern, PatternOptions { extended: options.extended || always_extended, ..options })?
+            .pattern(
+                pattern,
+                PatternOptions {
+                    extended: options.extended || always_extended,
+                    ..options
+                },
+            )?
             .matches(subject))
     }
 
@@ -142,7 +174,10 @@ impl Shell {
             return Ok((0..=self.positionals.len() as i64).contains(&number));
         }
         Ok(match self.place_named(name)? {
-            Some(Place { symbol, key: Some(Key::All { joined }) }) => match self.value(symbol) {
+            Some(Place {
+                symbol,
+                key: Some(Key::All { joined }),
+            }) => match self.value(symbol) {
                 Value::Associative(array) if self.options.level() > 51 => {
                     array.get(if joined { b"*" } else { b"@" }).is_some()
                 }
@@ -178,7 +213,9 @@ pub fn binary_test(os: &dyn Os, left: &[u8], operator: &[u8], right: &[u8]) -> b
         b">" => left > right,
         b"-nt" => modified(left) > modified(right),
         b"-ot" => modified(left) < modified(right),
-        _ => os.stat(left).is_ok_and(|left| os.stat(right).is_ok_and(|right| left.is_same_file(&right))),
+        _ => os
+            .stat(left)
+            .is_ok_and(|left| os.stat(right).is_ok_and(|right| left.is_same_file(&right))),
     }
 }
 
@@ -188,9 +225,10 @@ pub fn unary_test(shell: &mut Shell, letter: u8, operand: &[u8]) -> Result<bool>
         b'n' => !operand.is_empty(),
         b'z' => operand.is_empty(),
         b'v' => return shell.is_set(operand),
-        b'R' => {
-            shell.symbols.find(operand).is_some_and(|symbol| shell.variables.get(symbol).has(Attributes::REFERENCE))
-        }
+        b'R' => shell
+            .symbols
+            .find(operand)
+            .is_some_and(|symbol| shell.variables.get(symbol).has(Attributes::REFERENCE)),
         b'o' => Opt::named(Family::Set, operand).is_some_and(|option| shell.options.has(option)),
         b't' => {
             let fd = decimal(operand).and_then(|fd| fd.try_into().ok());
@@ -199,7 +237,9 @@ pub fn unary_test(shell: &mut Shell, letter: u8, operand: &[u8]) -> Result<bool>
         b'r' => os.access(operand, Access::Read).is_ok(),
         b'w' => os.access(operand, Access::Write).is_ok(),
         b'x' => os.access(operand, Access::Execute).is_ok(),
-        b'h' | b'L' => os.lstat(operand).is_ok_and(|file| file.kind == FileKind::Symlink),
+        b'h' | b'L' => os
+            .lstat(operand)
+            .is_ok_and(|file| file.kind == FileKind::Symlink),
         _ => os.stat(operand).is_ok_and(|file| match letter {
             b'f' => file.is_file(),
             b'd' => file.is_dir(),

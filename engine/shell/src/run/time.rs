@@ -14,7 +14,12 @@ pub struct Stopwatch {
 
 /// As in `1m2.345s`.
 pub fn minutes_and_seconds(time: Duration, precision: usize) -> String {
-    format!("{}m{}{}s", time.as_secs() / 60, time.as_secs() % 60, fraction(time, precision))
+    format!(
+        "{}m{}{}s",
+        time.as_secs() / 60,
+        time.as_secs() % 60,
+        fraction(time, precision)
+    )
 }
 
 fn fraction(time: Duration, precision: usize) -> String {
@@ -23,16 +28,27 @@ fn fraction(time: Duration, precision: usize) -> String {
 
 impl Shell {
     pub(super) fn start_timing(&self, timing: Timing) -> Stopwatch {
-        Stopwatch { timing, real: self.os.monotonic(), cpu: self.os.cpu_times() }
+        Stopwatch {
+            timing,
+            real: self.os.monotonic(),
+            cpu: self.os.cpu_times(),
+        }
     }
 
     pub(super) fn report_time(&mut self, start: &Stopwatch) {
-        let (real, cpu) = (self.os.monotonic().saturating_sub(start.real), self.os.cpu_times());
-        let user = (cpu.user + cpu.children_user).saturating_sub(start.cpu.user + start.cpu.children_user);
-        let system = (cpu.system + cpu.children_system).saturating_sub(start.cpu.system + start.cpu.children_system);
+        let (real, cpu) = (
+            self.os.monotonic().saturating_sub(start.real),
+            self.os.cpu_times(),
+        );
+        let user =
+            (cpu.user + cpu.children_user).saturating_sub(start.cpu.user + start.cpu.children_user);
+        let system = (cpu.system + cpu.children_system)
+            .saturating_sub(start.cpu.system + start.cpu.children_system);
         let format = match start.timing {
             Timing::Posix => "real %2R\nuser %2U\nsys %2S".into(),
-            Timing::Default => self.text(Symbol::TIMEFORMAT).unwrap_or("\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS".into()),
+            Timing::Default => self
+                .text(Symbol::TIMEFORMAT)
+                .unwrap_or("\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS".into()),
         };
         let (mut out, mut bytes) = (Vec::new(), format.iter().copied().peekable());
         while let Some(byte) = bytes.next() {
@@ -40,7 +56,9 @@ impl Shell {
                 out.push(byte);
                 continue;
             }
-            let precision = bytes.next_if(u8::is_ascii_digit).map_or(3, |digit| usize::from(digit - b'0').min(3));
+            let precision = bytes
+                .next_if(u8::is_ascii_digit)
+                .map_or(3, |digit| usize::from(digit - b'0').min(3));
             let is_long = bytes.next_if_eq(&b'l').is_some();
             let time = match bytes.next() {
                 Some(b'R' | b'E') => real,
@@ -48,7 +66,11 @@ impl Shell {
                 Some(b'S') => system,
                 Some(b'P') => {
                     out.extend(
-                        format!("{:.2}", 100.0 * (user + system).as_secs_f64() / real.as_secs_f64().max(1e-9)).bytes(),
+                        format!(
+                            "{:.2}",
+                            100.0 * (user + system).as_secs_f64() / real.as_secs_f64().max(1e-9)
+                        )
+                        .bytes(),
                     );
                     continue;
                 }

@@ -19,8 +19,10 @@ impl Shell {
         let prefix = self.expand_prompt(&template).unwrap_or(template);
         self.options.set(Opt::XTRACE, true);
         self.builtin = builtin;
-        let lead =
-            characters(&prefix, self.variables.utf8()).next().unwrap_or_default().repeat(self.trace_depth as usize);
+        let lead = characters(&prefix, self.variables.utf8())
+            .next()
+            .unwrap_or_default()
+            .repeat(self.trace_depth as usize);
         let fd = self.computed.trace_descriptor.unwrap_or(STDERR);
         // A trace that cannot be written does not change what the script does.
         let _ = self.write(fd, &[&lead, &prefix[..], text, b"\n"].concat());
@@ -31,7 +33,13 @@ impl Shell {
             self.trace_assignment(&assignment, None);
         }
         let utf8 = self.variables.utf8();
-        self.trace(&words.iter().map(|word| quote::traced(word, utf8)).collect::<Vec<_>>().join(&b' '));
+        self.trace(
+            &words
+                .iter()
+                .map(|word| quote::traced(word, utf8))
+                .collect::<Vec<_>>()
+                .join(&b' '),
+        );
     }
 
     /// An array that is given to `declare` or its kin is shown expanded.
@@ -40,22 +48,45 @@ impl Shell {
         let shown = |element: &Element| match element {
             Element::Items(items) => items.iter().map(|item| quote::single(item)).collect(),
             Element::Keyed { key, value, append } => {
-                vec![[b"[", &quote::single(key)[..], b"]", operator(*append), &quote::single(value)].concat()]
+                vec![
+                    [
+                        b"[",
+                        &quote::single(key)[..],
+                        b"]",
+                        operator(*append),
+                        &quote::single(value),
+                    ]
+                    .concat(),
+                ]
             }
         };
-        let inside = elements.iter().flat_map(shown).collect::<Vec<_>>().join(&b' ');
+        let inside = elements
+            .iter()
+            .flat_map(shown)
+            .collect::<Vec<_>>()
+            .join(&b' ');
         self.trace(&[name, operator(append), b"(", &inside, b")"].concat());
     }
 
     /// An array is shown as it was written.
     pub(super) fn trace_assignment(&mut self, assignment: &Assignment, value: Option<&Scalar>) {
-        let mut text = [self.symbols.name(assignment.variable), assignment.source.clone()].concat();
+        let mut text = [
+            self.symbols.name(assignment.variable),
+            assignment.source.clone(),
+        ]
+        .concat();
         if let Some(value) = value {
-            let start =
-                if assignment.subscript.is_some() { text.find("]=").or(text.find("]+=")).unwrap_or(0) } else { 0 };
+            let start = if assignment.subscript.is_some() {
+                text.find("]=").or(text.find("]+=")).unwrap_or(0)
+            } else {
+                0
+            };
             text.truncate(start + text[start..].find_byte(b'=').map_or(0, |at| at + 1));
             if !value.is_empty() {
-                text.extend(quote::traced(&value.clone().into_text(), self.variables.utf8()));
+                text.extend(quote::traced(
+                    &value.clone().into_text(),
+                    self.variables.utf8(),
+                ));
             }
         }
         self.trace(&text);
@@ -74,7 +105,10 @@ impl Shell {
     #[inline]
     pub(super) fn trace_test(&mut self, words: &[&[u8]]) {
         if self.options.has(Opt::XTRACE) {
-            let words: Vec<_> = words.iter().map(|&word| if word.is_empty() { b"''" } else { word }).collect();
+            let words: Vec<_> = words
+                .iter()
+                .map(|&word| if word.is_empty() { b"''" } else { word })
+                .collect();
             self.trace(&[b"[[ ", &words.join(&b' ')[..], b" ]]"].concat());
         }
     }

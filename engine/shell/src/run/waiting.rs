@@ -12,12 +12,19 @@ use crate::values::Str;
 impl Shell {
     /// Runs the next instruction, whose `words` may have been expanded. Returns whether it is a failure that
     /// something cares about.
-    pub(super) async fn run_waiting(&mut self, run: &mut Run, words: Option<Vec<Str>>) -> Result<bool> {
+    pub(super) async fn run_waiting(
+        &mut self,
+        run: &mut Run,
+        words: Option<Vec<Str>>,
+    ) -> Result<bool> {
         let code = run.code.clone();
         let instruction = &code.instructions[run.next];
         run.next += 1;
         self.arrive_in(run, instruction);
-        if self.traps.has(Event::Debug) && words.is_none() && !Box::pin(self.debug(run, instruction)).await? {
+        if self.traps.has(Event::Debug)
+            && words.is_none()
+            && !Box::pin(self.debug(run, instruction)).await?
+        {
             return Ok(false);
         }
         let (unchecked, mark) = (self.unchecked, self.mark());
@@ -48,12 +55,17 @@ impl Shell {
                 }
                 Ok(false)
             }
-            Step::Status(status) => Ok(self.conclude(instruction, if written { status } else { 1 })),
+            Step::Status(status) => {
+                Ok(self.conclude(instruction, if written { status } else { 1 }))
+            }
             _ if let Op::Pipeline(pipeline) = &instruction.op
                 && self.is_noticed(instruction) =>
             {
                 // In bash, a subshell that ends the pipeline runs the trap for itself first.
-                if pipeline.stages.last().is_some_and(|last| last.form == Form::Subshell)
+                if pipeline
+                    .stages
+                    .last()
+                    .is_some_and(|last| last.form == Form::Subshell)
                     && !self.options.has(Opt::ERREXIT)
                 {
                     self.run_event(Event::Error).await?;
@@ -71,7 +83,8 @@ impl Shell {
         words: Option<Vec<Str>>,
         mark: Mark,
     ) -> Result<Step> {
-        let is_last = run.is_last && run.next == run.code.instructions.len() && run.frames.is_empty();
+        let is_last =
+            run.is_last && run.next == run.code.instructions.len() && run.frames.is_empty();
         match &instruction.op {
             Op::Simple(simple) => self.run_simple_waiting(simple, words, mark, is_last).await,
             Op::Assign(assignment) => {
@@ -105,12 +118,22 @@ impl Shell {
             Op::Test(test) => return status(self.run_test_waiting(test).await),
             Op::Subshell(body) => return status(self.run_subshell(body, is_last).await),
             Op::Background(pipeline) => return status(self.run_in_background(pipeline).await),
-            Op::Coprocess(name, pipeline) => return status(self.run_coprocess(name, pipeline).await),
+            Op::Coprocess(name, pipeline) => {
+                return status(self.run_coprocess(name, pipeline).await);
+            }
             Op::Pipeline(pipeline) => {
-                if let Some(last) = pipeline.stages.iter().filter_map(|stage| stage.plain_stage()).next_back() {
+                if let Some(last) = pipeline
+                    .stages
+                    .iter()
+                    .filter_map(|stage| stage.plain_stage())
+                    .next_back()
+                {
                     self.arrive(last);
                 }
-                self.status = self.run_pipeline(pipeline).await.or_else(Flow::into_status)?;
+                self.status = self
+                    .run_pipeline(pipeline)
+                    .await
+                    .or_else(Flow::into_status)?;
                 return Ok(Step::Next);
             }
             Op::NextChoice { variable, end } => {
@@ -121,13 +144,19 @@ impl Shell {
                 if let Err(flow) = self.redirect(redirects).await {
                     run.next = *end;
                     // The ERR trap gets the line that goes with `BASH_COMMAND`.
-                    self.line = self.command.as_ref().map_or(self.line, |command| command.line);
+                    self.line = self
+                        .command
+                        .as_ref()
+                        .map_or(self.line, |command| command.line);
                     return status(Err(flow));
                 }
                 run.frames.push(Frame::Redirect(mark));
                 return Ok(Step::Next);
             }
-            Op::Match { patterns, otherwise } => {
+            Op::Match {
+                patterns,
+                otherwise,
+            } => {
                 for pattern in patterns {
                     self.prepare_if_it_waits(&pattern.word).await?;
                     if self.matches(pattern, run.subject(), false)? {

@@ -29,7 +29,11 @@ impl Associative {
             self.grow();
         }
         self.clock += 1;
-        &mut self.entries.entry(key).or_insert((Str::EMPTY, self.clock)).0
+        &mut self
+            .entries
+            .entry(key)
+            .or_insert((Str::EMPTY, self.clock))
+            .0
     }
 
     pub fn remove(&mut self, key: &[u8]) {
@@ -39,7 +43,10 @@ impl Associative {
     pub fn ordered(&self) -> Vec<(&Str, &Str)> {
         let mut entries: Vec<_> = self.entries.iter().collect();
         entries.sort_by_cached_key(|(key, entry)| position(key, entry.1, self.buckets()));
-        entries.into_iter().map(|(key, entry)| (key, &entry.0)).collect()
+        entries
+            .into_iter()
+            .map(|(key, entry)| (key, &entry.0))
+            .collect()
     }
 
     fn buckets(&self) -> usize {
@@ -61,6 +68,8 @@ fn position(key: &[u8], joined: u64, buckets: usize) -> (usize, Reverse<u64>) {
 
 /// Where bash puts `key` in a table of this size.
 pub fn bucket(key: &[u8], buckets: usize) -> usize {
-    let fnv = key.iter().fold(0x811c_9dc5_u32, |hash, &byte| hash.wrapping_mul(0x0100_0193) ^ byte as i8 as u32);
+    let fnv = key.iter().fold(0x811c_9dc5_u32, |hash, &byte| {
+        hash.wrapping_mul(0x0100_0193) ^ byte as i8 as u32
+    });
     fnv as usize % buckets
 }

@@ -19,12 +19,17 @@ impl Indexed {
 
     /// One past the highest index.
     pub fn end(&self) -> i64 {
-        self.far.last_key_value().map_or(self.near.len() as i64, |(last, _)| last.saturating_add(1))
+        self.far
+            .last_key_value()
+            .map_or(self.near.len() as i64, |(last, _)| last.saturating_add(1))
     }
 
     #[inline]
     pub fn get(&self, index: i64) -> Option<&Str> {
-        match usize::try_from(index).ok().and_then(|index| self.near.get(index)) {
+        match usize::try_from(index)
+            .ok()
+            .and_then(|index| self.near.get(index))
+        {
             Some(item) => item.as_ref(),
             None => self.far.get(&index),
         }
@@ -35,7 +40,12 @@ impl Indexed {
     pub fn entry(&mut self, index: i64) -> &mut Str {
         if index >= self.near.len() as i64 {
             let is_close = index <= 4 * self.near_count as i64 + 64;
-            if !is_close || self.far.first_key_value().is_some_and(|(&first, _)| first <= index) {
+            if !is_close
+                || self
+                    .far
+                    .first_key_value()
+                    .is_some_and(|(&first, _)| first <= index)
+            {
                 return self.far.entry(index).or_default();
             }
             self.near.resize(index as usize + 1, None);
@@ -46,7 +56,10 @@ impl Indexed {
     }
 
     pub fn remove(&mut self, index: i64) {
-        if let Some(item) = usize::try_from(index).ok().and_then(|index| self.near.get_mut(index)) {
+        if let Some(item) = usize::try_from(index)
+            .ok()
+            .and_then(|index| self.near.get_mut(index))
+        {
             self.near_count -= usize::from(item.take().is_some());
             while self.near.pop_if(|last| last.is_none()).is_some() {}
         }
@@ -65,6 +78,10 @@ impl Indexed {
 impl FromIterator<Str> for Indexed {
     fn from_iter<T: IntoIterator<Item = Str>>(items: T) -> Self {
         let near: Vec<_> = items.into_iter().map(Some).collect();
-        Self { near_count: near.len(), near, far: BTreeMap::new() }
+        Self {
+            near_count: near.len(),
+            near,
+            far: BTreeMap::new(),
+        }
     }
 }

@@ -58,16 +58,30 @@ pub fn plain_integer(text: &[u8]) -> Option<i64> {
     if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) || digits.len() > 18 {
         return None;
     }
-    let add = |value: i64, digit: &u8| digit.is_ascii_digit().then(|| value * 10 + i64::from(digit - b'0'));
+    let add = |value: i64, digit: &u8| {
+        digit
+            .is_ascii_digit()
+            .then(|| value * 10 + i64::from(digit - b'0'))
+    };
     let value = digits.iter().try_fold(0, add)?;
-    Some(if digits.len() < text.len() { -value } else { value })
+    Some(if digits.len() < text.len() {
+        -value
+    } else {
+        value
+    })
 }
 
 /// Reads a builtin's decimal argument, which may have a sign and blanks around it.
 #[inline]
 pub fn decimal(text: &[u8]) -> Option<i64> {
-    plain_integer(text)
-        .or_else(|| str::from_utf8(text).ok()?.trim_ascii_start().trim_end_matches([' ', '\t']).parse().ok())
+    plain_integer(text).or_else(|| {
+        str::from_utf8(text)
+            .ok()?
+            .trim_ascii_start()
+            .trim_end_matches([' ', '\t'])
+            .parse()
+            .ok()
+    })
 }
 
 #[derive(Clone, Debug, Default)]
@@ -115,7 +129,11 @@ impl Value {
                 items.extend(array.from(0).map(|(_, item)| item.clone()));
                 items
             }
-            Self::Associative(array) => array.ordered().into_iter().map(|(_, item)| item.clone()).collect(),
+            Self::Associative(array) => array
+                .ordered()
+                .into_iter()
+                .map(|(_, item)| item.clone())
+                .collect(),
             _ => self.first().map(Scalar::into_text).into_iter().collect(),
         }
     }
@@ -125,7 +143,11 @@ impl Value {
             Self::Unset => Vec::new(),
             Self::Scalar(_) => vec![0.into()],
             Self::Indexed(array) => array.from(0).map(|(index, _)| index.into()).collect(),
-            Self::Associative(array) => array.ordered().into_iter().map(|(key, _)| key.clone()).collect(),
+            Self::Associative(array) => array
+                .ordered()
+                .into_iter()
+                .map(|(key, _)| key.clone())
+                .collect(),
         }
     }
 }

@@ -8,7 +8,9 @@ use crate::values::{Associative, Indexed, Scalar, Str, Value};
 use crate::{Shell, fail, reject, report};
 use std::rc::Rc;
 
-const CHANGES_TEXT: Attributes = Attributes::LOWER.union(Attributes::UPPER).union(Attributes::CAPITALIZED);
+const CHANGES_TEXT: Attributes = Attributes::LOWER
+    .union(Attributes::UPPER)
+    .union(Attributes::CAPITALIZED);
 
 impl Shell {
     /// `name=value`.
@@ -30,7 +32,9 @@ impl Shell {
     /// The value of a variable that has one, and that nothing else depends on.
     #[inline(always)]
     pub(crate) fn plain_slot(&mut self, symbol: Symbol) -> Option<&mut Scalar> {
-        self.variables.plain_slot(symbol).filter(|_| !self.options.has(Opt::ALLEXPORT))
+        self.variables
+            .plain_slot(symbol)
+            .filter(|_| !self.options.has(Opt::ALLEXPORT))
     }
 
     #[inline(always)]
@@ -59,7 +63,12 @@ impl Shell {
         Ok(())
     }
 
-    pub(crate) fn assign_place(&mut self, place: Place, mut value: Scalar, mut append: bool) -> Result<()> {
+    pub(crate) fn assign_place(
+        &mut self,
+        place: Place,
+        mut value: Scalar,
+        mut append: bool,
+    ) -> Result<()> {
         let symbol = place.symbol;
         self.check_writable(symbol)?;
         let attributes = self.variables.get(symbol).attributes;
@@ -72,7 +81,9 @@ impl Shell {
             let whole = [old.unwrap_or(Scalar::EMPTY).into_text(), value.into_text()].concat();
             value = with_case_of(attributes, &whole, self.variables.utf8()).into();
             append = false;
-        } else if attributes.contains(Attributes::REFERENCE) && split_reference(&value.clone().into_text()).is_none() {
+        } else if attributes.contains(Attributes::REFERENCE)
+            && split_reference(&value.clone().into_text()).is_none()
+        {
             return reject!(self, "`{}': not a valid identifier", value.into_text());
         }
         if attributes.contains(Attributes::COMPUTED) {
@@ -82,7 +93,14 @@ impl Shell {
         if self.options.has(Opt::ALLEXPORT) && place.key.is_none() {
             self.variables.add_attributes(symbol, Attributes::EXPORTED);
         }
-        if store(self.variables.edit(symbol), place.key.as_ref(), value, append).is_none() {
+        if store(
+            self.variables.edit(symbol),
+            place.key.as_ref(),
+            value,
+            append,
+        )
+        .is_none()
+        {
             return fail!(self, "{}: bad array subscript", self.place_name(&place));
         }
         self.follow_switches();
@@ -91,19 +109,36 @@ impl Shell {
 
     /// What an integer variable becomes when `more` is added to it.
     pub(crate) fn sum(&mut self, old: Option<Scalar>, more: &Scalar) -> Result<Scalar> {
-        let old = self.evaluate_scalar(&old.unwrap_or(Scalar::EMPTY)).map_err(|flow| self.abandon(flow))?;
-        let more = self.evaluate_scalar(more).map_err(|flow| self.abandon(flow))?;
+        let old = self
+            .evaluate_scalar(&old.unwrap_or(Scalar::EMPTY))
+            .map_err(|flow| self.abandon(flow))?;
+        let more = self
+            .evaluate_scalar(more)
+            .map_err(|flow| self.abandon(flow))?;
         Ok(Scalar::Integer(old.wrapping_add(more)))
     }
 
     /// `name=(..)`, for a variable that is not a reference.
-    pub(crate) fn assign_array(&mut self, symbol: Symbol, elements: Vec<Element>, append: bool) -> Result<()> {
+    pub(crate) fn assign_array(
+        &mut self,
+        symbol: Symbol,
+        elements: Vec<Element>,
+        append: bool,
+    ) -> Result<()> {
         self.check_writable(symbol)?;
         let variable = self.variables.get(symbol);
         if variable.has(Attributes::COMPUTED) {
-            return if self.is_associative(symbol) { self.assign_pairs(symbol, elements, None) } else { Ok(()) };
+            return if self.is_associative(symbol) {
+                self.assign_pairs(symbol, elements, None)
+            } else {
+                Ok(())
+            };
         } else if variable.has(Attributes::REFERENCE) {
-            report!(self, "warning: {}: removing nameref attribute", self.symbols.name(symbol));
+            report!(
+                self,
+                "warning: {}: removing nameref attribute",
+                self.symbols.name(symbol)
+            );
         }
         let variable = self.variables.edit(symbol);
         variable.attributes -= Attributes::UNASSIGNED | Attributes::REFERENCE;
@@ -127,7 +162,14 @@ impl Shell {
                 }
                 Element::Items(items) => {
                     for item in items {
-                        self.assign_place(Place { symbol, key: Some(Key::Index(next)) }, item.into(), false)?;
+                        self.assign_place(
+                            Place {
+                                symbol,
+                                key: Some(Key::Index(next)),
+                            },
+                            item.into(),
+                            false,
+                        )?;
                         next = next.saturating_add(1);
                     }
                 }
@@ -140,7 +182,14 @@ impl Shell {
                         report!(self, "[{key}]={value}: bad array subscript");
                         continue;
                     }
-                    self.assign_place(Place { symbol, key: Some(Key::Index(index)) }, value.into(), append)?;
+                    self.assign_place(
+                        Place {
+                            symbol,
+                            key: Some(Key::Index(index)),
+                        },
+                        value.into(),
+                        append,
+                    )?;
                     next = index.saturating_add(1);
                 }
             }
@@ -149,13 +198,25 @@ impl Shell {
     }
 
     /// Where the pairs take the place of an array, `[key]+=` adds to what that one held.
-    fn assign_pairs(&mut self, symbol: Symbol, elements: Vec<Element>, replaced: Option<&Associative>) -> Result<()> {
+    fn assign_pairs(
+        &mut self,
+        symbol: Symbol,
+        elements: Vec<Element>,
+        replaced: Option<&Associative>,
+    ) -> Result<()> {
         for element in elements {
             match element {
-                Element::Keyed { key, value, .. } if key.is_empty() => report!(self, "[]={value}: bad array subscript"),
+                Element::Keyed { key, value, .. } if key.is_empty() => {
+                    report!(self, "[]={value}: bad array subscript")
+                }
                 Element::Keyed { key, value, append } => {
-                    let start = replaced.filter(|_| append).map(|old| old.get(&key).cloned().unwrap_or_default());
-                    let place = Place { symbol, key: Some(Key::Name(key)) };
+                    let start = replaced
+                        .filter(|_| append)
+                        .map(|old| old.get(&key).cloned().unwrap_or_default());
+                    let place = Place {
+                        symbol,
+                        key: Some(Key::Name(key)),
+                    };
                     if let Some(start) = start {
                         self.assign_place(place.clone(), start.into(), false)?;
                     }
@@ -164,7 +225,10 @@ impl Shell {
                 Element::Items(items) => {
                     for item in items {
                         let name = self.symbols.name(symbol);
-                        report!(self, "{name}: {item}: must use subscript when assigning associative array");
+                        report!(
+                            self,
+                            "{name}: {item}: must use subscript when assigning associative array"
+                        );
                     }
                 }
             }
@@ -188,15 +252,23 @@ impl Shell {
         if outer.scope == scope {
             return Ok(());
         }
-        let mut local = Variable { value: Value::Unset, attributes: Attributes::UNASSIGNED, scope };
+        let mut local = Variable {
+            value: Value::Unset,
+            attributes: Attributes::UNASSIGNED,
+            scope,
+        };
         if !outer.attributes.is_empty() || self.options.has(Opt::LOCALVAR_INHERIT) {
             if outer.has(Attributes::READONLY) && outer.scope == 0 {
                 return reject!(self, "{}: readonly variable", self.symbols.name(symbol));
             }
             local.attributes |= outer.attributes & Attributes::EXPORTED;
-            let is_temporary = self.variables.is_for_command(outer) && !outer.has(Attributes::ADOPTED);
+            let is_temporary =
+                self.variables.is_for_command(outer) && !outer.has(Attributes::ADOPTED);
             if is_temporary || (self.options.has(Opt::LOCALVAR_INHERIT) && outer.exists()) {
-                local = Variable { scope, ..outer.clone() };
+                local = Variable {
+                    scope,
+                    ..outer.clone()
+                };
             }
             if self.variables.is_for_script(outer) {
                 if outer.scope > scope {
@@ -218,9 +290,18 @@ impl Shell {
         let scope = variable.scope;
         let is_local = scope > 0 && !self.variables.is_for_command(variable);
         if variable.has(Attributes::ADOPTED) && self.variables.function_scope() < Some(scope)
-            || is_local && (self.variables.function_scope() == Some(scope) || self.options.has(Opt::LOCALVAR_UNSET))
+            || is_local
+                && (self.variables.function_scope() == Some(scope)
+                    || self.options.has(Opt::LOCALVAR_UNSET))
         {
-            self.variables.replace(symbol, Variable { value: Value::Unset, attributes: Attributes::UNASSIGNED, scope });
+            self.variables.replace(
+                symbol,
+                Variable {
+                    value: Value::Unset,
+                    attributes: Attributes::UNASSIGNED,
+                    scope,
+                },
+            );
         } else {
             self.variables.unbind(symbol);
         }
@@ -233,7 +314,11 @@ impl Shell {
             (_, Key::All { .. }) if self.options.level() <= 51 => self.unset(symbol),
             (Value::Indexed(array), Key::All { .. }) => *array = Rc::default(),
             (Value::Indexed(array), &Key::Index(index)) if index >= -array.end() => {
-                let index = if index < 0 { index + array.end() } else { index };
+                let index = if index < 0 {
+                    index + array.end()
+                } else {
+                    index
+                };
                 Rc::make_mut(array).remove(index);
             }
             (Value::Associative(array), Key::Name(name)) => Rc::make_mut(array).remove(name),
@@ -249,8 +334,22 @@ impl Shell {
 }
 
 fn with_case_of(attributes: Attributes, text: &[u8], utf8: bool) -> Vec<u8> {
-    let text = change_case(text, if attributes.contains(Attributes::UPPER) { b'^' } else { b',' }, true, None, utf8);
-    if attributes.contains(Attributes::CAPITALIZED) { change_case(&text, b'^', false, None, utf8) } else { text }
+    let text = change_case(
+        text,
+        if attributes.contains(Attributes::UPPER) {
+            b'^'
+        } else {
+            b','
+        },
+        true,
+        None,
+        utf8,
+    );
+    if attributes.contains(Attributes::CAPITALIZED) {
+        change_case(&text, b'^', false, None, utf8)
+    } else {
+        text
+    }
 }
 
 /// Turns a scalar into an array that holds it.
@@ -277,7 +376,11 @@ fn store(variable: &mut Variable, key: Option<&Key>, value: Scalar, append: bool
         (Value::Indexed(array), None) => Rc::make_mut(array).entry(0),
         (whole, Some(&Key::Index(index))) => {
             let array = make_indexed(whole);
-            let index = if index < 0 { index + array.end() } else { index };
+            let index = if index < 0 {
+                index + array.end()
+            } else {
+                index
+            };
             (index >= 0).then(|| array.entry(index))?
         }
         (_, Some(_)) => return None,

@@ -20,38 +20,63 @@ impl Attributes {
 
 impl Shell {
     pub(crate) fn sorted_variables(&self) -> Vec<(Str, Symbol)> {
-        let mut all: Vec<_> = self.variables.all().map(|(symbol, _)| (self.symbols.name(symbol), symbol)).collect();
+        let mut all: Vec<_> = self
+            .variables
+            .all()
+            .map(|(symbol, _)| (self.symbols.name(symbol), symbol))
+            .collect();
         all.sort();
         all
     }
 
     pub(crate) fn has_value(&self, symbol: Symbol) -> bool {
         let variable = self.variables.get(symbol);
-        (variable.has(Attributes::COMPUTED) && (symbol != Symbol::FUNCNAME || self.function_depth > 0))
+        (variable.has(Attributes::COMPUTED)
+            && (symbol != Symbol::FUNCNAME || self.function_depth > 0))
             || !(matches!(variable.value, Value::Unset) || variable.has(Attributes::UNASSIGNED))
     }
 
     pub(crate) fn attribute_letters(&self, symbol: Symbol) -> Vec<u8> {
         let variable = self.variables.get(symbol);
-        let kind =
-            match if variable.has(Attributes::COMPUTED) { self.steady_value(symbol) } else { variable.value.clone() } {
-                Value::Indexed(_) => Some(b'a'),
-                Value::Associative(_) => Some(b'A'),
-                _ => None,
-            };
-        let letters = Attributes::LETTERS.iter().filter(|entry| variable.has(entry.1)).map(|entry| entry.0);
+        let kind = match if variable.has(Attributes::COMPUTED) {
+            self.steady_value(symbol)
+        } else {
+            variable.value.clone()
+        } {
+            Value::Indexed(_) => Some(b'a'),
+            Value::Associative(_) => Some(b'A'),
+            _ => None,
+        };
+        let letters = Attributes::LETTERS
+            .iter()
+            .filter(|entry| variable.has(entry.1))
+            .map(|entry| entry.0);
         kind.into_iter().chain(letters).collect()
     }
 
     /// `declare -x name="value"`.
     pub(crate) fn declaration(&mut self, symbol: Symbol) -> Vec<u8> {
         let letters = self.attribute_letters(symbol);
-        let letters = if letters.is_empty() { b"-" } else { &letters[..] };
-        [b"declare -", letters, b" ", &self.assignment_text(symbol, quote::double)].concat()
+        let letters = if letters.is_empty() {
+            b"-"
+        } else {
+            &letters[..]
+        };
+        [
+            b"declare -",
+            letters,
+            b" ",
+            &self.assignment_text(symbol, quote::double),
+        ]
+        .concat()
     }
 
     /// `name=value`, or only the name if there is no value.
-    pub(crate) fn assignment_text(&mut self, symbol: Symbol, quote_scalar: fn(&[u8], bool) -> Vec<u8>) -> Vec<u8> {
+    pub(crate) fn assignment_text(
+        &mut self,
+        symbol: Symbol,
+        quote_scalar: fn(&[u8], bool) -> Vec<u8>,
+    ) -> Vec<u8> {
         let mut text = self.symbols.name(symbol).to_vec();
         if !self.has_value(symbol) {
             return text;
@@ -64,7 +89,16 @@ impl Shell {
         }
         text.push(b'(');
         for (key, item) in value.keys().iter().zip(value.items()) {
-            text.extend([b"[", &quote::key(key, utf8)[..], b"]=", &quote::double(&item, utf8), b" "].concat());
+            text.extend(
+                [
+                    b"[",
+                    &quote::key(key, utf8)[..],
+                    b"]=",
+                    &quote::double(&item, utf8),
+                    b" ",
+                ]
+                .concat(),
+            );
         }
         if matches!(value, Value::Indexed(_)) {
             text.pop_if(|last| *last == b' ');

@@ -16,8 +16,13 @@ const FUNCTION_SUFFIX: &[u8] = b"%%";
 impl Shell {
     pub(crate) fn import_environment(&mut self, environment: &[CString]) {
         for pair in environment {
-            let Some((name, value)) = pair.to_bytes().split_once_str("=") else { continue };
-            if let Some(name) = name.strip_prefix(FUNCTION_PREFIX).and_then(|name| name.strip_suffix(FUNCTION_SUFFIX)) {
+            let Some((name, value)) = pair.to_bytes().split_once_str("=") else {
+                continue;
+            };
+            if let Some(name) = name
+                .strip_prefix(FUNCTION_PREFIX)
+                .and_then(|name| name.strip_suffix(FUNCTION_SUFFIX))
+            {
                 self.import_function(name, value);
             } else if is_name(name) {
                 self.import_variable(self.symbols.intern(name), value);
@@ -31,8 +36,15 @@ impl Shell {
     fn import_variable(&mut self, symbol: Symbol, value: &[u8]) {
         match symbol {
             Symbol::SHELLOPTS | Symbol::BASHOPTS => {
-                let family = if symbol == Symbol::SHELLOPTS { Family::Set } else { Family::Shopt };
-                for option in value.split_str(":").filter_map(|name| Opt::named(family, name)) {
+                let family = if symbol == Symbol::SHELLOPTS {
+                    Family::Set
+                } else {
+                    Family::Shopt
+                };
+                for option in value
+                    .split_str(":")
+                    .filter_map(|name| Opt::named(family, name))
+                {
                     self.options.set(option, true);
                 }
                 self.variables.add_attributes(symbol, Attributes::EXPORTED);
@@ -43,7 +55,14 @@ impl Shell {
             Symbol::PS4 if self.os.credentials().effective_uid == 0 => {}
             _ => {
                 let value = Value::Scalar(value.into());
-                self.variables.replace(symbol, Variable { value, attributes: Attributes::EXPORTED, scope: 0 });
+                self.variables.replace(
+                    symbol,
+                    Variable {
+                        value,
+                        attributes: Attributes::EXPORTED,
+                        scope: 0,
+                    },
+                );
             }
         }
     }
@@ -66,38 +85,68 @@ impl Shell {
             && chain.rest.is_empty()
             && !name.contains(&b'/')
         {
-            self.define_function(name, body.clone(), "environment".into()).exported = true;
+            self.define_function(name, body.clone(), "environment".into())
+                .exported = true;
         }
     }
 
     /// `NAME=value` for all that is exported.
     pub fn exported(&self) -> Rc<[CString]> {
         let computed = [Symbol::SHELLOPTS, Symbol::BASHOPTS];
-        if computed.iter().any(|&symbol| self.variables.get(symbol).has(Attributes::EXPORTED)) {
+        if computed
+            .iter()
+            .any(|&symbol| self.variables.get(symbol).has(Attributes::EXPORTED))
+        {
             return self.build_environment();
         }
-        self.variables.environment.get_or_init(|| self.build_environment()).clone()
+        self.variables
+            .environment
+            .get_or_init(|| self.build_environment())
+            .clone()
     }
 
     fn build_environment(&self) -> Rc<[CString]> {
-        let exported = self.variables.all().filter(|(_, variable)| variable.has(Attributes::EXPORTED));
+        let exported = self
+            .variables
+            .all()
+            .filter(|(_, variable)| variable.has(Attributes::EXPORTED));
         let variables = exported.filter_map(|(symbol, variable)| {
             let value = match &variable.value {
                 _ if variable.has(Attributes::COMPUTED) => self.steady_value(symbol),
                 // A local without a value leaves the exported variable that it hides in force.
-                Value::Unset => {
-                    self.variables.outer(symbol).filter(|outer| outer.has(Attributes::EXPORTED))?.value.clone()
-                }
+                Value::Unset => self
+                    .variables
+                    .outer(symbol)
+                    .filter(|outer| outer.has(Attributes::EXPORTED))?
+                    .value
+                    .clone(),
                 value => value.clone(),
             };
-            let text = value.first().filter(|_| !value.is_array()).map(Scalar::into_text)?;
+            let text = value
+                .first()
+                .filter(|_| !value.is_array())
+                .map(Scalar::into_text)?;
             Some([&self.symbols.name(symbol)[..], b"=", &text].concat())
         });
-        let functions = self.all_functions().into_iter().filter(|function| function.exported).map(|function| {
-            [FUNCTION_PREFIX, &function.name, FUNCTION_SUFFIX, b"=", &printer::exported_function(&function.body)]
+        let functions = self
+            .all_functions()
+            .into_iter()
+            .filter(|function| function.exported)
+            .map(|function| {
+                [
+                    FUNCTION_PREFIX,
+                    &function.name,
+                    FUNCTION_SUFFIX,
+                    b"=",
+                    &printer::exported_function(&function.body),
+                ]
                 .concat()
-        });
-        let pairs = variables.chain(functions).filter_map(|pair| CString::new(pair).ok());
-        pairs.chain(self.foreign_environment.iter().cloned()).collect()
+            });
+        let pairs = variables
+            .chain(functions)
+            .filter_map(|pair| CString::new(pair).ok());
+        pairs
+            .chain(self.foreign_environment.iter().cloned())
+            .collect()
     }
 }

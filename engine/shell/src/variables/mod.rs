@@ -101,8 +101,14 @@ pub struct Variables {
 impl Variables {
     #[inline]
     pub fn get(&self, symbol: Symbol) -> &Variable {
-        const MISSING: &Variable = &Variable { value: Value::Unset, attributes: Attributes::empty(), scope: 0 };
-        self.chunks.get(symbol.index() / CHUNK).map_or(MISSING, |chunk| &chunk[symbol.index() % CHUNK])
+        const MISSING: &Variable = &Variable {
+            value: Value::Unset,
+            attributes: Attributes::empty(),
+            scope: 0,
+        };
+        self.chunks
+            .get(symbol.index() / CHUNK)
+            .map_or(MISSING, |chunk| &chunk[symbol.index() % CHUNK])
     }
 
     /// The stored text, with no regard for references or computed values.
@@ -119,7 +125,8 @@ impl Variables {
         if self.chunks.len() <= symbol.index() / CHUNK {
             self.grow_to(symbol);
         }
-        let variable = &mut Rc::make_mut(&mut self.chunks[symbol.index() / CHUNK])[symbol.index() % CHUNK];
+        let variable =
+            &mut Rc::make_mut(&mut self.chunks[symbol.index() / CHUNK])[symbol.index() % CHUNK];
         if variable.has(Attributes::EXPORTED) {
             self.environment.take();
         }
@@ -128,23 +135,29 @@ impl Variables {
 
     #[inline(always)]
     fn plain_slot(&mut self, symbol: Symbol) -> Option<&mut Scalar> {
-        let variable = &mut Rc::get_mut(self.chunks.get_mut(symbol.index() / CHUNK)?)?[symbol.index() % CHUNK];
+        let variable =
+            &mut Rc::get_mut(self.chunks.get_mut(symbol.index() / CHUNK)?)?[symbol.index() % CHUNK];
         match &mut variable.value {
-            Value::Scalar(scalar) if variable.attributes.is_empty() && !symbol.is_setting() => Some(scalar),
+            Value::Scalar(scalar) if variable.attributes.is_empty() && !symbol.is_setting() => {
+                Some(scalar)
+            }
             _ => None,
         }
     }
 
     #[cold]
     fn grow_to(&mut self, symbol: Symbol) {
-        self.chunks.resize(symbol.index() / CHUNK + 1, Rc::default());
+        self.chunks
+            .resize(symbol.index() / CHUNK + 1, Rc::default());
     }
 
     fn setting_changed(&mut self, symbol: Symbol) {
         self.changed_switches |= u16::from(symbol.is_switch()) << symbol.index();
         match symbol {
             Symbol::IFS => _ = self.separators.take(),
-            Symbol::PATH | Symbol::EXECIGNORE => self.path_version = self.path_version.wrapping_add(1),
+            Symbol::PATH | Symbol::EXECIGNORE => {
+                self.path_version = self.path_version.wrapping_add(1)
+            }
             Symbol::OPTIND => self.option_offset = 0,
             _ => (self.utf8, self.separators) = Default::default(),
         }
@@ -171,24 +184,41 @@ impl Variables {
     }
 
     pub fn all(&self) -> impl Iterator<Item = (Symbol, &Variable)> {
-        let slots = self.chunks.iter().flat_map(|chunk| chunk.iter()).enumerate();
+        let slots = self
+            .chunks
+            .iter()
+            .flat_map(|chunk| chunk.iter())
+            .enumerate();
         let existing = slots.filter(|(_, variable)| variable.exists());
         let named = existing.map(|(index, variable)| (Symbol::from_index(index), variable));
-        named.filter(|(symbol, _)| self.stand_ins.iter().all(|stand_in| stand_in.twin != *symbol))
+        named.filter(|(symbol, _)| {
+            self.stand_ins
+                .iter()
+                .all(|stand_in| stand_in.twin != *symbol)
+        })
     }
 
     #[inline]
     pub fn separators(&self) -> &Separators {
-        self.separators.get_or_init(|| Separators::new(self.text(Symbol::IFS), self.utf8()))
+        self.separators
+            .get_or_init(|| Separators::new(self.text(Symbol::IFS), self.utf8()))
     }
 
     /// Whether the locale's characters are UTF-8, rather than bytes.
     #[inline]
     pub fn utf8(&self) -> bool {
         self.utf8.get().unwrap_or_else(|| {
-            let names = [Symbol::LC_ALL, Symbol::LC_CTYPE, Symbol::LANG].into_iter().filter_map(|name| self.text(name));
-            let locale = names.into_iter().find(|name| !name.is_empty()).unwrap_or_default().to_ascii_lowercase();
-            let utf8 = [&b"utf-8"[..], b"utf8"].iter().any(|name| memchr::memmem::find(&locale, name).is_some());
+            let names = [Symbol::LC_ALL, Symbol::LC_CTYPE, Symbol::LANG]
+                .into_iter()
+                .filter_map(|name| self.text(name));
+            let locale = names
+                .into_iter()
+                .find(|name| !name.is_empty())
+                .unwrap_or_default()
+                .to_ascii_lowercase();
+            let utf8 = [&b"utf-8"[..], b"utf8"]
+                .iter()
+                .any(|name| memchr::memmem::find(&locale, name).is_some());
             self.utf8.set(Some(utf8));
             utf8
         })
@@ -200,15 +230,22 @@ impl Variables {
 
     /// The scope that `local` adds to.
     pub fn function_scope(&self) -> Option<u32> {
-        self.scopes.iter().rposition(|scope| scope.0 == ScopeKind::Function).map(|index| index as u32 + 1)
+        self.scopes
+            .iter()
+            .rposition(|scope| scope.0 == ScopeKind::Function)
+            .map(|index| index as u32 + 1)
     }
 
     pub fn is_for_command(&self, variable: &Variable) -> bool {
-        self.scopes.get((variable.scope as usize).wrapping_sub(1)).is_some_and(|scope| scope.0 != ScopeKind::Function)
+        self.scopes
+            .get((variable.scope as usize).wrapping_sub(1))
+            .is_some_and(|scope| scope.0 != ScopeKind::Function)
     }
 
     pub fn is_for_script(&self, variable: &Variable) -> bool {
-        self.scopes.get((variable.scope as usize).wrapping_sub(1)).is_some_and(|scope| scope.0 == ScopeKind::Script)
+        self.scopes
+            .get((variable.scope as usize).wrapping_sub(1))
+            .is_some_and(|scope| scope.0 == ScopeKind::Script)
     }
 
     #[inline]
@@ -244,7 +281,11 @@ impl Variables {
     /// Moves the hidden global binding of a local reference to `twin`, unless it is there.
     fn uncover_global(&mut self, reference: Symbol, twin: Symbol) {
         if self.stand_ins.iter().all(|stand_in| stand_in.twin != twin) {
-            self.stand_ins.push(StandIn { twin, global: reference, scope: self.get(reference).scope });
+            self.stand_ins.push(StandIn {
+                twin,
+                global: reference,
+                scope: self.get(reference).scope,
+            });
             let global = self.with_global(reference, |variables| variables.get(reference).clone());
             self.replace(twin, global);
         }
@@ -253,7 +294,11 @@ impl Variables {
     #[cold]
     fn retire_stand_ins(&mut self) {
         let depth = self.depth();
-        for StandIn { twin, global, .. } in self.stand_ins.extract_if(.., |one| one.scope > depth).collect::<Vec<_>>() {
+        for StandIn { twin, global, .. } in self
+            .stand_ins
+            .extract_if(.., |one| one.scope > depth)
+            .collect::<Vec<_>>()
+        {
             let variable = self.replace(twin, Variable::default());
             self.with_global(global, |variables| variables.replace(global, variable));
         }
@@ -277,26 +322,44 @@ impl Variables {
         if outer.scope as usize == scope {
             return;
         }
-        let height = self.scopes.get(scope).map_or(self.hidden.len(), |inner| inner.1);
+        let height = self
+            .scopes
+            .get(scope)
+            .map_or(self.hidden.len(), |inner| inner.1);
         self.hidden.insert(height, (symbol, Some(outer)));
-        self.scopes[scope..].iter_mut().for_each(|inner| inner.1 += 1);
+        self.scopes[scope..]
+            .iter_mut()
+            .for_each(|inner| inner.1 += 1);
     }
 
     /// Ends the visible binding, which shows the one it hid.
     pub fn unbind(&mut self, symbol: Symbol) {
-        let outer = self.hidden.iter_mut().rev().filter(|entry| entry.0 == symbol).find_map(|entry| entry.1.take());
+        let outer = self
+            .hidden
+            .iter_mut()
+            .rev()
+            .filter(|entry| entry.0 == symbol)
+            .find_map(|entry| entry.1.take());
         self.replace(symbol, outer.unwrap_or_default());
     }
 
     /// The nearest hidden binding that has a value.
     pub fn outer(&self, symbol: Symbol) -> Option<&Variable> {
         let bindings = self.hidden.iter().rev().filter(|entry| entry.0 == symbol);
-        bindings.filter_map(|entry| entry.1.as_ref()).find(|variable| !matches!(variable.value, Value::Unset))
+        bindings
+            .filter_map(|entry| entry.1.as_ref())
+            .find(|variable| !matches!(variable.value, Value::Unset))
     }
 
     /// Swaps the global binding with the visible one. A second call undoes it.
     pub fn swap_global(&mut self, symbol: Symbol) {
-        let Some(at) = self.hidden.iter().position(|entry| entry.0 == symbol && entry.1.is_some()) else { return };
+        let Some(at) = self
+            .hidden
+            .iter()
+            .position(|entry| entry.0 == symbol && entry.1.is_some())
+        else {
+            return;
+        };
         let global = self.hidden[at].1.take().unwrap_or_default();
         self.hidden[at].1 = Some(self.replace(symbol, global));
     }

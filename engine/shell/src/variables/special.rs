@@ -29,15 +29,30 @@ impl Shell {
         self.computed.seconds_origin = self.os.now().seconds;
         for symbol in Symbol::computed() {
             let (value, attributes) = match symbol {
-                Symbol::RANDOM | Symbol::SRANDOM | Symbol::SECONDS | Symbol::BASHPID | Symbol::HISTCMD => {
-                    (Value::Unset, Attributes::INTEGER)
+                Symbol::RANDOM
+                | Symbol::SRANDOM
+                | Symbol::SECONDS
+                | Symbol::BASHPID
+                | Symbol::HISTCMD => (Value::Unset, Attributes::INTEGER),
+                Symbol::UID | Symbol::EUID => {
+                    (Value::Unset, Attributes::INTEGER | Attributes::READONLY)
                 }
-                Symbol::UID | Symbol::EUID => (Value::Unset, Attributes::INTEGER | Attributes::READONLY),
-                Symbol::SHELLOPTS | Symbol::BASHOPTS | Symbol::BASH_VERSINFO => (Value::Unset, Attributes::READONLY),
-                Symbol::BASH_ALIASES | Symbol::BASH_CMDS => (Value::Associative(Rc::default()), Attributes::empty()),
+                Symbol::SHELLOPTS | Symbol::BASHOPTS | Symbol::BASH_VERSINFO => {
+                    (Value::Unset, Attributes::READONLY)
+                }
+                Symbol::BASH_ALIASES | Symbol::BASH_CMDS => {
+                    (Value::Associative(Rc::default()), Attributes::empty())
+                }
                 _ => (Value::Unset, Attributes::empty()),
             };
-            self.variables.replace(symbol, Variable { value, attributes: attributes | Attributes::COMPUTED, scope: 0 });
+            self.variables.replace(
+                symbol,
+                Variable {
+                    value,
+                    attributes: attributes | Attributes::COMPUTED,
+                    scope: 0,
+                },
+            );
         }
     }
 
@@ -55,12 +70,18 @@ impl Shell {
     }
 
     pub(crate) fn note_first_arguments(&mut self) {
-        self.computed.first_arguments.get_or_insert_with(|| self.positionals[..].into());
+        self.computed
+            .first_arguments
+            .get_or_insert_with(|| self.positionals[..].into());
     }
 
     /// The arguments of each call that has kept them, the innermost first.
     fn argument_stack(&self) -> impl Iterator<Item = &Rc<[Str]>> {
-        self.calls.iter().rev().filter_map(|call| call.arguments.as_ref()).chain(&self.computed.first_arguments)
+        self.calls
+            .iter()
+            .rev()
+            .filter_map(|call| call.arguments.as_ref())
+            .chain(&self.computed.first_arguments)
     }
 
     /// The computed values that reading does not change.
@@ -69,7 +90,12 @@ impl Shell {
         let text = |text: Str| Value::Scalar(text.into());
         let calls = self.calls.iter().rev();
         match symbol {
-            Symbol::SECONDS => number(self.os.now().seconds.wrapping_sub(self.computed.seconds_origin)),
+            Symbol::SECONDS => number(
+                self.os
+                    .now()
+                    .seconds
+                    .wrapping_sub(self.computed.seconds_origin),
+            ),
             Symbol::LINENO => number(self.line.into()),
             Symbol::EPOCHSECONDS => number(self.os.now().seconds),
             Symbol::EPOCHREALTIME => {
@@ -77,7 +103,11 @@ impl Shell {
                 text(format!("{}.{:06}", now.seconds, now.nanoseconds / 1000).into())
             }
             Symbol::BASHPID => number(self.os.pid().into()),
-            Symbol::BASH_SUBSHELL => number(self.computed.subshell_offset.wrapping_add(self.subshell_depth.into())),
+            Symbol::BASH_SUBSHELL => number(
+                self.computed
+                    .subshell_offset
+                    .wrapping_add(self.subshell_depth.into()),
+            ),
             Symbol::BASH_COMMAND => text(self.command_text().into()),
             Symbol::BASH => text(self.own_path()),
             Symbol::BASH_ARGV0 => text(self.name.clone()),
@@ -85,20 +115,38 @@ impl Shell {
             Symbol::FUNCNAME => Value::list(calls.map(|call| call.name())),
             Symbol::BASH_SOURCE => Value::list(calls.map(|call| call.file().clone())),
             Symbol::BASH_LINENO => Value::list(calls.map(|call| i64::from(call.line).into())),
-            Symbol::BASH_ARGC => Value::list(self.argument_stack().map(|arguments| (arguments.len() as i64).into())),
-            Symbol::BASH_ARGV => {
-                Value::list(self.argument_stack().flat_map(|arguments| arguments.iter().rev().cloned()))
+            Symbol::BASH_ARGC => Value::list(
+                self.argument_stack()
+                    .map(|arguments| (arguments.len() as i64).into()),
+            ),
+            Symbol::BASH_ARGV => Value::list(
+                self.argument_stack()
+                    .flat_map(|arguments| arguments.iter().rev().cloned()),
+            ),
+            Symbol::PIPESTATUS => {
+                Value::list(self.stage_statuses().map(|status| i64::from(status).into()))
             }
-            Symbol::PIPESTATUS => Value::list(self.stage_statuses().map(|status| i64::from(status).into())),
             Symbol::DIRSTACK => Value::list(self.directory_stack()),
             Symbol::BASH_ALIASES => table(self.aliases.iter()),
-            Symbol::BASH_CMDS => table(self.remembered_programs().iter().map(|(name, path, _)| (name, path))),
+            Symbol::BASH_CMDS => table(
+                self.remembered_programs()
+                    .iter()
+                    .map(|(name, path, _)| (name, path)),
+            ),
             Symbol::SHELLOPTS => text(self.options.enabled_names(Family::Set).into()),
             Symbol::BASHOPTS => text(self.options.enabled_names(Family::Shopt).into()),
             Symbol::GROUPS => {
                 let credentials = self.os.credentials();
-                let others = credentials.groups.iter().filter(|&&group| group != credentials.gid);
-                Value::list([&credentials.gid].into_iter().chain(others).map(|&group| i64::from(group).into()))
+                let others = credentials
+                    .groups
+                    .iter()
+                    .filter(|&&group| group != credentials.gid);
+                Value::list(
+                    [&credentials.gid]
+                        .into_iter()
+                        .chain(others)
+                        .map(|&group| i64::from(group).into()),
+                )
             }
             Symbol::UID => number(self.os.credentials().uid.into()),
             Symbol::EUID => number(self.os.credentials().effective_uid.into()),
@@ -106,12 +154,17 @@ impl Shell {
             Symbol::HOSTTYPE => text(self.os.system().machine.into()),
             Symbol::OSTYPE => text(self.system_type().1.into()),
             Symbol::MACHTYPE => text(self.machine_type()),
-            Symbol::BASH_VERSINFO => {
-                Value::list(["5", "2", "15", "1", "release"].map(Str::from).into_iter().chain([self.machine_type()]))
-            }
-            Symbol::HISTCMD => {
-                number(if self.options.has(Opt::HISTORY) { self.history.next_number() as i64 - 1 } else { 0 })
-            }
+            Symbol::BASH_VERSINFO => Value::list(
+                ["5", "2", "15", "1", "release"]
+                    .map(Str::from)
+                    .into_iter()
+                    .chain([self.machine_type()]),
+            ),
+            Symbol::HISTCMD => number(if self.options.has(Opt::HISTORY) {
+                self.history.next_number() as i64 - 1
+            } else {
+                0
+            }),
             Symbol::LAST_ARGUMENT => text(self.last_argument.clone()),
             _ => Value::Unset,
         }
@@ -120,22 +173,36 @@ impl Shell {
     pub(super) fn assign_computed(&mut self, place: &Place, value: Scalar) {
         let number = value.integer().unwrap_or(0);
         match (place.symbol, &place.key) {
-            (Symbol::RANDOM, _) => (self.computed.random_seed, self.computed.last_random) = (Some(number as u32), 0),
-            (Symbol::SECONDS, _) => self.computed.seconds_origin = self.os.now().seconds.wrapping_sub(number),
+            (Symbol::RANDOM, _) => {
+                (self.computed.random_seed, self.computed.last_random) = (Some(number as u32), 0)
+            }
+            (Symbol::SECONDS, _) => {
+                self.computed.seconds_origin = self.os.now().seconds.wrapping_sub(number)
+            }
             (Symbol::BASH_SUBSHELL, _) => {
                 self.computed.subshell_offset = number.wrapping_sub(self.subshell_depth.into())
             }
             (Symbol::DIRSTACK, &Some(Key::Index(index @ 1..))) => {
                 let slot = Rc::make_mut(&mut self.pushed_directories).get_mut(index as usize - 1);
-                slot.into_iter().for_each(|directory| *directory = value.clone().into_text());
+                slot.into_iter()
+                    .for_each(|directory| *directory = value.clone().into_text());
             }
             (Symbol::BASH_ARGV0, _) => self.name = value.into_text(),
             (Symbol::LAST_ARGUMENT, _) => self.last_argument = value.into_text(),
             (Symbol::BASH_ALIASES, Some(Key::Name(name))) => {
                 Rc::make_mut(&mut self.aliases).insert(name.clone(), value.into_text());
             }
-            (Symbol::BASH_CMDS, Some(Key::Name(name))) => self.remember_program(name, value.into_text()),
-            (Symbol::BASH | Symbol::HOSTNAME | Symbol::HOSTTYPE | Symbol::OSTYPE | Symbol::MACHTYPE, _) => {
+            (Symbol::BASH_CMDS, Some(Key::Name(name))) => {
+                self.remember_program(name, value.into_text())
+            }
+            (
+                Symbol::BASH
+                | Symbol::HOSTNAME
+                | Symbol::HOSTTYPE
+                | Symbol::OSTYPE
+                | Symbol::MACHTYPE,
+                _,
+            ) => {
                 let variable = self.variables.edit(place.symbol);
                 variable.attributes -= Attributes::COMPUTED;
                 variable.value = Value::Scalar(value);
@@ -154,8 +221,13 @@ impl Shell {
     fn next_random(&mut self) -> u32 {
         let mut seed = self.computed.random_seed.unwrap_or_else(|| self.entropy());
         loop {
-            seed = (u64::from(if seed == 0 { 123_459_876 } else { seed }) * 16807 % 0x7fff_ffff) as u32;
-            let number = if self.options.level() <= 50 { seed } else { seed >> 16 ^ seed } & 0x7fff;
+            seed = (u64::from(if seed == 0 { 123_459_876 } else { seed }) * 16807 % 0x7fff_ffff)
+                as u32;
+            let number = if self.options.level() <= 50 {
+                seed
+            } else {
+                seed >> 16 ^ seed
+            } & 0x7fff;
             if number != self.computed.last_random {
                 (self.computed.random_seed, self.computed.last_random) = (Some(seed), number);
                 return number;
@@ -167,12 +239,16 @@ impl Shell {
     fn own_path(&self) -> Str {
         match &self.computed.started_as {
             Some((name, _)) if name.starts_with(b"/") => name.clone(),
-            Some((name, directory)) if name.contains(&b'/') => {
-                [directory, &b"/"[..], name.strip_prefix(b"./").unwrap_or(name)].concat().into()
-            }
-            other => {
-                self.search_path(other.as_ref().map_or(b"tellin", |start| &start.0), None).unwrap_or("/bin/bash".into())
-            }
+            Some((name, directory)) if name.contains(&b'/') => [
+                directory,
+                &b"/"[..],
+                name.strip_prefix(b"./").unwrap_or(name),
+            ]
+            .concat()
+            .into(),
+            other => self
+                .search_path(other.as_ref().map_or(b"tellin", |start| &start.0), None)
+                .unwrap_or("/bin/bash".into()),
         }
     }
 

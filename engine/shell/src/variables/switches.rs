@@ -19,7 +19,11 @@ impl Shell {
 
     /// Of the switches in the environment, these count.
     pub(crate) fn follow_imported_switches(&mut self) {
-        for symbol in [Symbol::POSIXLY_CORRECT, Symbol::BASH_COMPAT, Symbol::BASH_XTRACEFD] {
+        for symbol in [
+            Symbol::POSIXLY_CORRECT,
+            Symbol::BASH_COMPAT,
+            Symbol::BASH_XTRACEFD,
+        ] {
             if self.variables.get(symbol).exists() {
                 self.follow_switch(symbol);
             }
@@ -35,7 +39,9 @@ impl Shell {
                 options.set(Opt::POSIX, value.is_some());
             }
             Symbol::IGNOREEOF => options.set(Opt::IGNOREEOF, value.is_some()),
-            Symbol::GLOBIGNORE if value != Some(Str::EMPTY) => options.set(Opt::DOTGLOB, value.is_some()),
+            Symbol::GLOBIGNORE if value != Some(Str::EMPTY) => {
+                options.set(Opt::DOTGLOB, value.is_some())
+            }
             Symbol::BASH_COMPAT => {
                 self.options.set_level(OWN_LEVEL);
                 return value.into_iter().for_each(|text| self.choose_level(&text));
@@ -44,7 +50,11 @@ impl Shell {
             Symbol::LC_ALL | Symbol::LC_CTYPE
                 if let Some(name) = value.as_ref().filter(|name| !is_locale_name(name)) =>
             {
-                report!(self, "warning: setlocale: {}: cannot change locale ({name})", self.symbols.name(symbol));
+                report!(
+                    self,
+                    "warning: setlocale: {}: cannot change locale ({name})",
+                    self.symbols.name(symbol)
+                );
             }
             _ => {}
         }
@@ -56,10 +66,16 @@ impl Shell {
         let old = std::mem::replace(&mut self.options, options);
         let changed = |option| old.has(option) != options.has(option);
         if changed(Opt::POSIX) && !options.has(Opt::POSIX) {
-            self.options.set(Opt::EXPAND_ALIASES, self.role.interactive || self.role.persistent);
+            self.options.set(
+                Opt::EXPAND_ALIASES,
+                self.role.interactive || self.role.persistent,
+            );
             self.options.set(Opt::SHIFT_VERBOSE, false);
         }
-        let tied = [(Opt::POSIX, Symbol::POSIXLY_CORRECT, "y"), (Opt::IGNOREEOF, Symbol::IGNOREEOF, "10")];
+        let tied = [
+            (Opt::POSIX, Symbol::POSIXLY_CORRECT, "y"),
+            (Opt::IGNOREEOF, Symbol::IGNOREEOF, "10"),
+        ];
         for (option, symbol, value) in tied.into_iter().filter(|entry| changed(entry.0)) {
             match (options.has(option), self.variables.text(symbol)) {
                 (true, None) => self.maintain(symbol, value),
@@ -78,7 +94,8 @@ impl Shell {
     fn choose_level(&mut self, text: &Str) {
         let level = match text[..] {
             [] => OWN_LEVEL,
-            [major @ b'0'..=b'9', minor @ b'0'..=b'9'] | [major @ b'0'..=b'9', b'.', minor @ b'0'..=b'9'] => {
+            [major @ b'0'..=b'9', minor @ b'0'..=b'9']
+            | [major @ b'0'..=b'9', b'.', minor @ b'0'..=b'9'] => {
                 10 * (major - b'0') + (minor - b'0')
             }
             _ => 0,
@@ -86,7 +103,10 @@ impl Shell {
         if (31..=OWN_LEVEL).contains(&level) {
             self.options.set_level(level);
         } else {
-            report!(self, "BASH_COMPAT: {text}: compatibility value out of range");
+            report!(
+                self,
+                "BASH_COMPAT: {text}: compatibility value out of range"
+            );
         }
     }
 
@@ -99,16 +119,25 @@ impl Shell {
             }
             return;
         }
-        match decimal(&text).and_then(|fd| Fd::try_from(fd).ok()).filter(|&fd| self.os.closes_on_exec(fd).is_ok()) {
+        match decimal(&text)
+            .and_then(|fd| Fd::try_from(fd).ok())
+            .filter(|&fd| self.os.closes_on_exec(fd).is_ok())
+        {
             Some(fd) => self.computed.trace_descriptor = Some(fd),
-            None => report!(self, "BASH_XTRACEFD: {text}: invalid value for trace file descriptor"),
+            None => report!(
+                self,
+                "BASH_XTRACEFD: {text}: invalid value for trace file descriptor"
+            ),
         }
     }
 }
 
 /// Whether it has the form of `C`, `POSIX`, `en_US` or `UTF-8`, with any encoding or modifier after it.
 fn is_locale_name(name: &[u8]) -> bool {
-    let base = name.split(|byte| b"_.@".contains(byte)).next().unwrap_or_default();
+    let base = name
+        .split(|byte| b"_.@".contains(byte))
+        .next()
+        .unwrap_or_default();
     matches!(base, b"" | b"C" | b"POSIX" | b"UTF-8")
         || (matches!(base.len(), 2 | 3) && base.iter().all(u8::is_ascii_lowercase))
 }

@@ -65,7 +65,10 @@ impl Symbols {
     pub fn new() -> Self {
         const ROOM: usize = 200;
         let numbers = Map::with_capacity_and_hasher(ROOM, Default::default());
-        let symbols = Self { names: Vec::with_capacity(ROOM).into(), numbers: numbers.into() };
+        let symbols = Self {
+            names: Vec::with_capacity(ROOM).into(),
+            numbers: numbers.into(),
+        };
         for &name in KNOWN_NAMES {
             let name = match name {
                 "LAST_ARGUMENT" => "_",

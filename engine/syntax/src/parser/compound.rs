@@ -13,13 +13,19 @@ impl Parser<'_> {
         self.count(Counted::Commands)?;
         let line = self.line();
         let kind = match self.keyword() {
-            "select" if after_pipe && !self.sees_select_loop() => return self.simple_command(after_pipe),
+            "select" if after_pipe && !self.sees_select_loop() => {
+                return self.simple_command(after_pipe);
+            }
             "function" => self.function()?,
             "coproc" => self.coprocess()?,
             "" | "time" if !self.sees("(") => return self.simple_command(after_pipe),
             keyword => self.nested(|parser| parser.compound(keyword))?,
         };
-        let mut command = Box::new(Command { kind, redirects: Vec::new(), line });
+        let mut command = Box::new(Command {
+            kind,
+            redirects: Vec::new(),
+            line,
+        });
         loop {
             self.skip_blanks();
             if !self.redirect_into(&mut command.redirects)? {
@@ -38,7 +44,11 @@ impl Parser<'_> {
             "if" => self.if_command(),
             "while" | "until" => {
                 let condition = self.body_until("do")?;
-                Ok(CommandKind::While { until: keyword == "until", condition, body: self.body_until("done")? })
+                Ok(CommandKind::While {
+                    until: keyword == "until",
+                    condition,
+                    body: self.body_until("done")?,
+                })
             }
             "for" | "select" => self.for_command(keyword == "select"),
             "case" => self.case_command(),
@@ -48,7 +58,11 @@ impl Parser<'_> {
     }
 
     fn sees_compound(&mut self) -> bool {
-        self.sees("(") || matches!(self.keyword(), "{" | "if" | "while" | "until" | "for" | "select" | "case" | "[[")
+        self.sees("(")
+            || matches!(
+                self.keyword(),
+                "{" | "if" | "while" | "until" | "for" | "select" | "case" | "[["
+            )
     }
 
     /// Tells `select name in ..` and `select name; do` from the table command.
@@ -65,7 +79,11 @@ impl Parser<'_> {
 
     fn body(&mut self) -> Result<List> {
         let list = self.list()?;
-        if list.0.is_empty() { Err(self.unexpected()) } else { Ok(list) }
+        if list.0.is_empty() {
+            Err(self.unexpected())
+        } else {
+            Ok(list)
+        }
     }
 
     fn body_until(&mut self, closer: &str) -> Result<List> {
@@ -89,9 +107,16 @@ impl Parser<'_> {
         while branches.is_empty() || self.eat_word("elif") {
             branches.push((self.body_until("then")?, self.body()?));
         }
-        let otherwise = if self.eat_word("else") { Some(self.body()?) } else { None };
+        let otherwise = if self.eat_word("else") {
+            Some(self.body()?)
+        } else {
+            None
+        };
         self.expect_word("fi")?;
-        Ok(CommandKind::If { branches, otherwise })
+        Ok(CommandKind::If {
+            branches,
+            otherwise,
+        })
     }
 
     fn for_command(&mut self, select: bool) -> Result<CommandKind> {
@@ -112,7 +137,12 @@ impl Parser<'_> {
                 self.chain_alias()?;
             }
         }
-        Ok(CommandKind::For { select, name, words, body: self.loop_body()? })
+        Ok(CommandKind::For {
+            select,
+            name,
+            words,
+            body: self.loop_body()?,
+        })
     }
 
     fn arithmetic_for(&mut self) -> Result<CommandKind> {
@@ -125,7 +155,10 @@ impl Parser<'_> {
             }
         }
         self.skip_blanks();
-        Ok(CommandKind::ArithmeticFor { clauses, body: self.loop_body()? })
+        Ok(CommandKind::ArithmeticFor {
+            clauses,
+            body: self.loop_body()?,
+        })
     }
 
     fn loop_body(&mut self) -> Result<List> {
@@ -158,13 +191,21 @@ impl Parser<'_> {
             }
             self.expect(")")?;
             let body = self.list()?;
-            let ends = [(";;&", CaseEnd::Retest), (";;", CaseEnd::Break), (";&", CaseEnd::FallThrough)];
+            let ends = [
+                (";;&", CaseEnd::Retest),
+                (";;", CaseEnd::Break),
+                (";&", CaseEnd::FallThrough),
+            ];
             let end = match ends.into_iter().find(|(operator, _)| self.eat(operator)) {
                 Some((_, end)) => end,
                 None if self.keyword() == "esac" => CaseEnd::Break,
                 None => return Err(self.unexpected()),
             };
-            arms.push(CaseArm { patterns, body, end });
+            arms.push(CaseArm {
+                patterns,
+                body,
+                end,
+            });
         }
     }
 
@@ -185,7 +226,10 @@ impl Parser<'_> {
         if !self.sees_compound() {
             return Err(self.unexpected());
         }
-        Ok(CommandKind::Function { name, body: self.command(false)?.into() })
+        Ok(CommandKind::Function {
+            name,
+            body: self.command(false)?.into(),
+        })
     }
 
     fn coprocess(&mut self) -> Result<CommandKind> {
@@ -202,6 +246,9 @@ impl Parser<'_> {
                 self.at = start;
             }
         }
-        Ok(CommandKind::Coprocess { name, body: Rc::from(self.nested(|parser| parser.command(false))?) })
+        Ok(CommandKind::Coprocess {
+            name,
+            body: Rc::from(self.nested(|parser| parser.command(false))?),
+        })
     }
 }

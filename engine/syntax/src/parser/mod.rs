@@ -14,8 +14,8 @@ use crate::tree::*;
 use std::rc::Rc;
 
 const KEYWORDS: [&str; 22] = [
-    "if", "then", "else", "elif", "fi", "case", "esac", "for", "select", "while", "until", "do", "done", "in",
-    "function", "time", "{", "}", "!", "[[", "]]", "coproc",
+    "if", "then", "else", "elif", "fi", "case", "esac", "for", "select", "while", "until", "do",
+    "done", "in", "function", "time", "{", "}", "!", "[[", "]]", "coproc",
 ];
 
 pub fn keywords() -> &'static [&'static str] {
@@ -72,7 +72,10 @@ impl Parser<'_> {
         loop {
             self.start_command_after_newlines()?;
             if matches!(self.peek(), None | Some(b')' | b';'))
-                || matches!(self.keyword(), "then" | "else" | "elif" | "fi" | "do" | "done" | "esac" | "}")
+                || matches!(
+                    self.keyword(),
+                    "then" | "else" | "elif" | "fi" | "do" | "done" | "esac" | "}"
+                )
                 || (!self.chain_into(&mut list)? && self.peek() != Some(b'\n'))
             {
                 return Ok(list);
@@ -82,7 +85,12 @@ impl Parser<'_> {
 
     /// Reads a chain and the `;` or `&` after it. Returns whether there was one.
     fn chain_into(&mut self, list: &mut List) -> Result<bool> {
-        let mut chain = Chain { first: self.pipeline()?, rest: Vec::new(), background: false, ends_line: false };
+        let mut chain = Chain {
+            first: self.pipeline()?,
+            rest: Vec::new(),
+            background: false,
+            ends_line: false,
+        };
         loop {
             let connector = if self.eat("&&") {
                 Connector::And
@@ -102,13 +110,21 @@ impl Parser<'_> {
     }
 
     fn pipeline(&mut self) -> Result<Pipeline> {
-        let mut pipeline = Pipeline { negated: false, timed: None, stages: Vec::new() };
+        let mut pipeline = Pipeline {
+            negated: false,
+            timed: None,
+            stages: Vec::new(),
+        };
         loop {
             if self.eat_word("!") {
                 pipeline.negated ^= true;
             } else if self.eat_word("time") {
                 self.skip_blanks();
-                pipeline.timed = Some(if self.eat_word("-p") { Timing::Posix } else { Timing::Default });
+                pipeline.timed = Some(if self.eat_word("-p") {
+                    Timing::Posix
+                } else {
+                    Timing::Default
+                });
                 self.skip_blanks();
                 self.eat_word("--");
             } else {
@@ -179,47 +195,76 @@ impl Parser<'_> {
 
     fn replace_alias(&mut self) -> bool {
         let (length, at, dialect) = (self.plain_word_length(), self.at, self.dialect);
-        let Some(text) = dialect.alias(self.ahead(length)) else { return false };
+        let Some(text) = dialect.alias(self.ahead(length)) else {
+            return false;
+        };
         self.aliases.retain(|alias| alias.end > at);
         let name = self.ahead(length).to_vec();
         if self.aliases.iter().any(|alias| alias.name == name) {
             return false;
         }
         // The blank keeps the last word of the alias apart from an operator that follows.
-        let gap: &[u8] = if text.last().is_some_and(u8::is_ascii_digit) { b" " } else { b"" };
+        let gap: &[u8] = if text.last().is_some_and(u8::is_ascii_digit) {
+            b" "
+        } else {
+            b""
+        };
         self.splice(at..at + length, &[text, gap].concat());
-        self.aliases.push(ActiveAlias { name, end: at + text.len(), chains: text.ends_with(b" ") });
+        self.aliases.push(ActiveAlias {
+            name,
+            end: at + text.len(),
+            chains: text.ends_with(b" "),
+        });
         true
     }
 
     /// Moves to the next word, which is an alias too if it follows one that ends in a blank.
     fn chain_alias(&mut self) -> Result<()> {
         self.skip_blanks();
-        if self.after_chaining_alias() { self.start_command() } else { Ok(()) }
+        if self.after_chaining_alias() {
+            self.start_command()
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether an alias that ends in a blank has just been passed.
     fn after_chaining_alias(&mut self) -> bool {
         let at = self.at;
-        let chains = self.aliases.iter().any(|alias| alias.end <= at && alias.chains);
+        let chains = self
+            .aliases
+            .iter()
+            .any(|alias| alias.end <= at && alias.chains);
         self.aliases.retain(|alias| alias.end > at);
         chains
     }
 
     /// The length of the next word if it has no quotes or expansions, else 0.
     fn plain_word_length(&mut self) -> usize {
-        let length = self.scan(0, |byte| !is_delimiter(byte) && !matches!(byte, b'\'' | b'"' | b'\\' | b'$' | b'`'));
+        let length = self.scan(0, |byte| {
+            !is_delimiter(byte) && !matches!(byte, b'\'' | b'"' | b'\\' | b'$' | b'`')
+        });
         let opens_group = self.dialect.extglob()
             && self.peek_at(length) == Some(b'(')
-            && self.ahead(length).last().is_some_and(|last| b"?*+@!".contains(last));
-        if self.peek_at(length).is_none_or(is_delimiter) && !opens_group { length } else { 0 }
+            && self
+                .ahead(length)
+                .last()
+                .is_some_and(|last| b"?*+@!".contains(last));
+        if self.peek_at(length).is_none_or(is_delimiter) && !opens_group {
+            length
+        } else {
+            0
+        }
     }
 
     /// The keyword that comes next, or an empty string.
     fn keyword(&mut self) -> &'static str {
         let length = self.plain_word_length();
         let word = self.ahead(length);
-        KEYWORDS.into_iter().find(|keyword| keyword.as_bytes() == word).unwrap_or("")
+        KEYWORDS
+            .into_iter()
+            .find(|keyword| keyword.as_bytes() == word)
+            .unwrap_or("")
     }
 
     fn eat_word(&mut self, word: &str) -> bool {
@@ -227,10 +272,18 @@ impl Parser<'_> {
     }
 
     fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.unexpected()) }
+        if self.eat_word(word) {
+            Ok(())
+        } else {
+            Err(self.unexpected())
+        }
     }
 
     pub(crate) fn expect(&mut self, operator: &str) -> Result<()> {
-        if self.eat(operator) { Ok(()) } else { Err(self.unexpected()) }
+        if self.eat(operator) {
+            Ok(())
+        } else {
+            Err(self.unexpected())
+        }
     }
 }

@@ -21,8 +21,13 @@ impl Parser<'_> {
     pub(super) fn redirect_into(&mut self, redirects: &mut Vec<Redirect>) -> Result<bool> {
         let start = self.at;
         let descriptor = self.descriptor();
-        let found = matches!(self.peek(), Some(b'<' | b'>' | b'&')) && !self.sees_process_substitution();
-        let spelled = found.then(|| RedirectOperator::SPELLINGS.into_iter().find(|(text, _)| self.eat(text)));
+        let found =
+            matches!(self.peek(), Some(b'<' | b'>' | b'&')) && !self.sees_process_substitution();
+        let spelled = found.then(|| {
+            RedirectOperator::SPELLINGS
+                .into_iter()
+                .find(|(text, _)| self.eat(text))
+        });
         let Some((_, operator)) = spelled.flatten() else {
             self.at = start;
             return Ok(false);
@@ -44,7 +49,12 @@ impl Parser<'_> {
                 body: document.insert(Rc::default()).clone(),
             });
         }
-        redirects.push(Redirect { descriptor, operator, target, document });
+        redirects.push(Redirect {
+            descriptor,
+            operator,
+            target,
+            document,
+        });
         Ok(true)
     }
 
@@ -58,8 +68,13 @@ impl Parser<'_> {
             return Descriptor::Default;
         }
         let descriptor = match self.ahead(length) {
-            [b'{', name @ .., b'}'] if is_name(name) || is_element(name) => Descriptor::Variable(name.to_vec()),
-            digits => match str::from_utf8(digits).ok().and_then(|digits| digits.parse().ok()) {
+            [b'{', name @ .., b'}'] if is_name(name) || is_element(name) => {
+                Descriptor::Variable(name.to_vec())
+            }
+            digits => match str::from_utf8(digits)
+                .ok()
+                .and_then(|digits| digits.parse().ok())
+            {
                 Some(number) => Descriptor::Number(number),
                 None => return Descriptor::Default,
             },
@@ -70,8 +85,13 @@ impl Parser<'_> {
 
     pub(super) fn read_documents(&mut self) {
         // As in bash, the text comes from the script, even if an alias has more lines to give.
-        let is_in_alias = !self.documents.is_empty() && self.aliases.iter().any(|alias| alias.end >= self.at);
-        let rest_of_line = if is_in_alias { self.buffer.split_off(self.at) } else { Vec::new() };
+        let is_in_alias =
+            !self.documents.is_empty() && self.aliases.iter().any(|alias| alias.end >= self.at);
+        let rest_of_line = if is_in_alias {
+            self.buffer.split_off(self.at)
+        } else {
+            Vec::new()
+        };
         for document in std::mem::take(&mut self.documents) {
             let line = self.next_line();
             let source = self.document_text(&document);
@@ -100,7 +120,8 @@ impl Parser<'_> {
             self.document_line(document.expands, &mut text);
             let rest = text[start..].strip_prefix(&document.delimiter[..]);
             // In `$(cat <<END`, bash lets `END)` close both.
-            let closes_both = self.in_substitution && rest.is_some_and(|rest| rest.trim_ascii().starts_with(b")"));
+            let closes_both = self.in_substitution
+                && rest.is_some_and(|rest| rest.trim_ascii().starts_with(b")"));
             if closes_both {
                 self.at = line_at + document.delimiter.len();
             }
@@ -110,7 +131,8 @@ impl Parser<'_> {
             }
         }
         let (line, wanted) = (document.line, String::from_utf8_lossy(&document.delimiter));
-        let message = format!("here-document at line {line} delimited by end-of-file (wanted `{wanted}')");
+        let message =
+            format!("here-document at line {line} delimited by end-of-file (wanted `{wanted}')");
         self.warnings.push((self.line(), message));
         text
     }
@@ -147,7 +169,11 @@ pub(crate) fn unquote(source: &[u8]) -> Vec<u8> {
             _ if Some(byte) == quote => quote = None,
             (b'$', None) if matches!(bytes.peek(), Some(b'\'' | b'"')) => {}
             (b'\\', None) => text.extend(bytes.next()),
-            (b'\\', Some(b'"')) => text.push(bytes.next_if(|next| b"$`\"\\".contains(next)).unwrap_or(byte)),
+            (b'\\', Some(b'"')) => text.push(
+                bytes
+                    .next_if(|next| b"$`\"\\".contains(next))
+                    .unwrap_or(byte),
+            ),
             _ => text.push(byte),
         }
     }

@@ -7,7 +7,16 @@ use crate::words::{Assignment, Subscripts};
 use std::rc::Rc;
 
 /// Commands whose arguments may be array assignments.
-const TAKE_ARRAYS: [&[u8]; 8] = [b"declare", b"typeset", b"local", b"export", b"readonly", b"alias", b"eval", b"let"];
+const TAKE_ARRAYS: [&[u8]; 8] = [
+    b"declare",
+    b"typeset",
+    b"local",
+    b"export",
+    b"readonly",
+    b"alias",
+    b"eval",
+    b"let",
+];
 
 impl Parser<'_> {
     pub(super) fn simple_command(&mut self, after_pipe: bool) -> Result<Box<Command>> {
@@ -20,7 +29,11 @@ impl Parser<'_> {
             if self.after_chaining_alias() || leading {
                 self.start_command()?;
             }
-            if compares && let Some(operator) = ["<=", ">=", "<", ">"].into_iter().find(|text| self.sees(text)) {
+            if compares
+                && let Some(operator) = ["<=", ">=", "<", ">"]
+                    .into_iter()
+                    .find(|text| self.sees(text))
+            {
                 // `>file` and `>&2` still redirect, once the comparison is complete.
                 if words.len() % 4 == (assignments + 2) % 4 {
                     self.at += operator.len();
@@ -31,7 +44,11 @@ impl Parser<'_> {
             if self.redirect_into(&mut redirects)? {
                 continue;
             }
-            let mut word = self.word(if leading { Subscripts::AfterName } else { Subscripts::None })?;
+            let mut word = self.word(if leading {
+                Subscripts::AfterName
+            } else {
+                Subscripts::None
+            })?;
             if word.source().is_empty() {
                 break;
             }
@@ -54,7 +71,8 @@ impl Parser<'_> {
         if words.is_empty() && redirects.is_empty() {
             return Err(self.unexpected());
         }
-        let kind = if words.len() == 1 && assignments == 0 && redirects.is_empty() && self.eat("(") {
+        let kind = if words.len() == 1 && assignments == 0 && redirects.is_empty() && self.eat("(")
+        {
             self.skip_blanks();
             self.expect(")")?;
             self.function_body(words.remove(0))?
@@ -62,16 +80,27 @@ impl Parser<'_> {
             words.shrink_to_fit();
             CommandKind::Simple { words, assignments }
         };
-        Ok(Box::new(Command { kind, redirects, line }))
+        Ok(Box::new(Command {
+            kind,
+            redirects,
+            line,
+        }))
     }
 
     /// Reads `(..)`, and whatever is joined to it, onto the end of `word`.
     fn with_array(&mut self, word: &Word) -> Result<Word> {
         let elements = self.array_elements()?;
         let rest = self.word(Subscripts::None)?;
-        let inside = elements.iter().map(Word::source).collect::<Vec<_>>().join(&b' ');
+        let inside = elements
+            .iter()
+            .map(Word::source)
+            .collect::<Vec<_>>()
+            .join(&b' ');
         let source = [word.source(), b"(", &inside, b")", rest.source()].concat();
-        Ok(Word::new([word.parts(), &[Part::Array(elements)], rest.parts()].concat(), &source))
+        Ok(Word::new(
+            [word.parts(), &[Part::Array(elements)], rest.parts()].concat(),
+            &source,
+        ))
     }
 
     /// Reads `(..)` as the value of an array.

@@ -32,11 +32,17 @@ impl Assignment {
     }
 
     pub fn of_element(word: &Word) -> Option<Self> {
-        Self::split(word).filter(|assignment| assignment.name.is_empty() && assignment.key.is_some())
+        Self::split(word)
+            .filter(|assignment| assignment.name.is_empty() && assignment.key.is_some())
     }
 
     fn split(word: &Word) -> Option<Self> {
-        let Shape { name, closing_bracket, append, value } = shape(word.parts())?;
+        let Shape {
+            name,
+            closing_bracket,
+            append,
+            value,
+        } = shape(word.parts())?;
         Some(Self {
             name: word.source()[..name].to_vec(),
             key: closing_bracket.map(|end| between(word.parts(), (0, name + 1), end)),
@@ -47,18 +53,31 @@ impl Assignment {
 }
 
 fn literal(part: &Part) -> &[u8] {
-    if let Part::Literal(text) = part { text } else { b"" }
+    if let Part::Literal(text) = part {
+        text
+    } else {
+        b""
+    }
 }
 
 fn shape(parts: &[Part]) -> Option<Shape> {
     let first = literal(parts.first()?);
     let name = name_length(first);
-    let closing_bracket = if first.get(name) == Some(&b'[') { Some(closing_bracket(parts)?) } else { None };
+    let closing_bracket = if first.get(name) == Some(&b'[') {
+        Some(closing_bracket(parts)?)
+    } else {
+        None
+    };
     let (part, offset) = closing_bracket.map_or((0, name), |(part, offset)| (part, offset + 1));
     let rest = &literal(&parts[part])[offset..];
     let append = rest.starts_with(b"+=");
     let value = (part, offset + 1 + usize::from(append));
-    (append || rest.starts_with(b"=")).then_some(Shape { name, closing_bracket, append, value })
+    (append || rest.starts_with(b"=")).then_some(Shape {
+        name,
+        closing_bracket,
+        append,
+        value,
+    })
 }
 
 fn closing_bracket(parts: &[Part]) -> Option<Place> {
@@ -77,8 +96,14 @@ fn closing_bracket(parts: &[Part]) -> Option<Place> {
 fn between(parts: &[Part], start: Place, end: Place) -> Vec<Part> {
     let kept = parts.iter().enumerate().take(end.0 + 1).skip(start.0);
     kept.filter_map(|(index, part)| {
-        let Part::Literal(text) = part else { return Some(part.clone()) };
-        let range = if index == start.0 { start.1 } else { 0 }..if index == end.0 { end.1 } else { text.len() };
+        let Part::Literal(text) = part else {
+            return Some(part.clone());
+        };
+        let range = if index == start.0 { start.1 } else { 0 }..if index == end.0 {
+            end.1
+        } else {
+            text.len()
+        };
         (!range.is_empty()).then(|| Part::Literal(text[range].into()))
     })
     .collect()

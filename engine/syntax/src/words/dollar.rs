@@ -26,23 +26,40 @@ impl Parser<'_> {
             },
             Some(b'[') => {
                 self.at += 1;
-                let parts = self.nested(|parser| parser.parts(Quoting::Expression, End::Bracket))?;
+                let parts =
+                    self.nested(|parser| parser.parts(Quoting::Expression, End::Bracket))?;
                 self.at += 1;
                 Part::Arithmetic(parts)
             }
             Some(b'\'') if reads_quotes => {
                 let (start, mut text) = (self.at - 1, Vec::new());
-                unescape_in_locale(&self.single_quoted(true)?, Escapes::Dollar, self.dialect.utf8(), &mut text);
+                unescape_in_locale(
+                    &self.single_quoted(true)?,
+                    Escapes::Dollar,
+                    self.dialect.utf8(),
+                    &mut text,
+                );
                 text.truncate(memchr::memchr(0, &text).unwrap_or(text.len()));
-                if let Some(respellings) = self.respellings.as_mut().filter(|_| quoting == Quoting::None) {
+                if let Some(respellings) = self
+                    .respellings
+                    .as_mut()
+                    .filter(|_| quoting == Quoting::None)
+                {
                     let pieces: Vec<_> = text.split(|&byte| byte == b'\'').collect();
-                    respellings.push((start..self.at, [b"'", &pieces.join(&br"'\''"[..])[..], b"'"].concat()));
+                    respellings.push((
+                        start..self.at,
+                        [b"'", &pieces.join(&br"'\''"[..])[..], b"'"].concat(),
+                    ));
                 }
                 Part::Quoted(text.into())
             }
             Some(b'"') if reads_quotes || quoting == Quoting::Expression => self.double_quoted()?,
             Some(byte) if is_name_byte(byte) || SPECIAL_PARAMETERS.contains(&byte) => {
-                let length = if byte.is_ascii_alphabetic() || byte == b'_' { self.scan(0, is_name_byte) } else { 1 };
+                let length = if byte.is_ascii_alphabetic() || byte == b'_' {
+                    self.scan(0, is_name_byte)
+                } else {
+                    1
+                };
                 let name = self.take(length);
                 Part::Parameter(Rc::new(Parameter {
                     name,
@@ -77,7 +94,10 @@ impl Parser<'_> {
 
     /// Reads commands and the parenthesis that closes them.
     pub(super) fn substitution(&mut self) -> Result<Rc<List>> {
-        let (documents, was_inside) = (take(&mut self.documents), replace(&mut self.in_substitution, true));
+        let (documents, was_inside) = (
+            take(&mut self.documents),
+            replace(&mut self.in_substitution, true),
+        );
         let (start, respellings) = (self.at, self.respellings.take());
         let in_document = take(&mut self.in_document);
         let list = self.nested(Self::list)?;
@@ -86,7 +106,10 @@ impl Parser<'_> {
         self.respellings = respellings;
         if let Some(respellings) = &mut self.respellings {
             let text = crate::printer::list(&list);
-            respellings.push((start..self.at - 1, [&b" "[..text.starts_with(b"(").into()], &text].concat()));
+            respellings.push((
+                start..self.at - 1,
+                [&b" "[..text.starts_with(b"(").into()], &text].concat(),
+            ));
         }
         self.in_substitution = was_inside;
         let unread = replace(&mut self.documents, documents);
@@ -105,7 +128,9 @@ impl Parser<'_> {
                 Some(b'\\') => match self.next_raw() {
                     Some(b'\n') | None => {}
                     Some(byte @ (b'$' | b'`' | b'\\')) => text.push(byte),
-                    Some(b'"') if matches!(quoting, Quoting::Double | Quoting::DoubleOperand) => text.push(b'"'),
+                    Some(b'"') if matches!(quoting, Quoting::Double | Quoting::DoubleOperand) => {
+                        text.push(b'"')
+                    }
                     Some(byte) => text.extend([b'\\', byte]),
                 },
                 Some(byte) => text.push(byte),

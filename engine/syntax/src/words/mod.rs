@@ -51,7 +51,11 @@ pub(crate) enum Subscripts {
 }
 
 pub fn name_length(text: &[u8]) -> usize {
-    if text.first().is_some_and(u8::is_ascii_digit) { 0 } else { text.iter().take_while(|&&b| is_name_byte(b)).count() }
+    if text.first().is_some_and(u8::is_ascii_digit) {
+        0
+    } else {
+        text.iter().take_while(|&&b| is_name_byte(b)).count()
+    }
 }
 
 pub fn is_name(text: &[u8]) -> bool {
@@ -91,7 +95,9 @@ impl Parser<'_> {
         let name = match subscripts {
             Subscripts::None => None,
             Subscripts::Leading => Some(0),
-            Subscripts::AfterName => Some(self.scan(0, is_name_byte)).filter(|&length| is_name(self.ahead(length))),
+            Subscripts::AfterName => {
+                Some(self.scan(0, is_name_byte)).filter(|&length| is_name(self.ahead(length)))
+            }
         };
         if let Some(length) = name.filter(|&length| self.peek_at(length) == Some(b'[')) {
             parts.push(Part::Literal(self.take(length + 1).into()));
@@ -104,7 +110,11 @@ impl Parser<'_> {
 
     pub(crate) fn required_word(&mut self) -> Result<Word> {
         let word = self.word(Subscripts::None)?;
-        if word.source().is_empty() { Err(self.unexpected()) } else { Ok(word) }
+        if word.source().is_empty() {
+            Err(self.unexpected())
+        } else {
+            Ok(word)
+        }
     }
 
     pub(crate) fn word_until(&mut self, end: End) -> Result<Word> {
@@ -131,7 +141,8 @@ impl Parser<'_> {
     }
 
     fn remaining_parts(&mut self, quoting: Quoting) -> Vec<Part> {
-        self.parts(quoting, End::Input).unwrap_or_else(|error| vec![Part::Invalid(error.message.into_bytes())])
+        self.parts(quoting, End::Input)
+            .unwrap_or_else(|error| vec![Part::Invalid(error.message.into_bytes())])
     }
 
     /// Whether only blanks are left.
@@ -172,7 +183,9 @@ impl Parser<'_> {
         loop {
             let Some(byte) = self.peek() else {
                 return match end {
-                    End::Word | End::Pattern | End::Regex | End::Input if open.groups == 0 => Ok(()),
+                    End::Word | End::Pattern | End::Regex | End::Input if open.groups == 0 => {
+                        Ok(())
+                    }
                     End::DoubleQuote => Err(self.unclosed('"', line)),
                     End::Brace | End::SlashOrBrace | End::Offset => Err(self.unclosed('}', line)),
                     End::Bracket => Err(self.unclosed(']', line)),
@@ -182,23 +195,33 @@ impl Parser<'_> {
             let earlier_parts = parts.len();
             match byte {
                 _ if is_ordinary(byte) => {
-                    let length = self.buffer[self.at..].iter().take_while(|&&byte| is_ordinary(byte)).count();
+                    let length = self.buffer[self.at..]
+                        .iter()
+                        .take_while(|&&byte| is_ordinary(byte))
+                        .count();
                     push_literal(parts, self.ahead(length));
                     self.at += length;
                 }
                 b'\\' => self.backslash_into(parts, quoting),
                 b'$' => self.dollar_into(parts, quoting)?,
                 b'`' => parts.push(self.backquoted(quoting)?),
-                b'\'' if quoting == Quoting::None => parts.push(Part::Quoted(self.single_quoted(false)?.into())),
+                b'\'' if quoting == Quoting::None => {
+                    parts.push(Part::Quoted(self.single_quoted(false)?.into()))
+                }
                 b'"' if open.single_quote => self.at += 1,
-                b'"' if !matches!(quoting, Quoting::Double | Quoting::Document) => parts.push(self.double_quoted()?),
+                b'"' if !matches!(quoting, Quoting::Double | Quoting::Document) => {
+                    parts.push(self.double_quoted()?)
+                }
                 b'<' | b'>'
                     if quoting == Quoting::None
                         && matches!(end, End::Word | End::Pattern | End::Brace)
                         && self.sees_process_substitution() =>
                 {
                     self.at += 2;
-                    parts.push(Part::Process { writing: byte == b'>', body: self.substitution()? });
+                    parts.push(Part::Process {
+                        writing: byte == b'>',
+                        body: self.substitution()?,
+                    });
                 }
                 _ if self.ends_here(byte, parts, quoting, end, &mut open) => return Ok(()),
                 _ => {
@@ -212,7 +235,14 @@ impl Parser<'_> {
         }
     }
 
-    fn ends_here(&self, byte: u8, parts: &[Part], quoting: Quoting, end: End, open: &mut Open) -> bool {
+    fn ends_here(
+        &self,
+        byte: u8,
+        parts: &[Part],
+        quoting: Quoting,
+        end: End,
+        open: &mut Open,
+    ) -> bool {
         let opens_glob = || {
             (end == End::Pattern || self.dialect.extglob())
                 && matches!(parts.last(), Some(Part::Literal(text)) if b"?*+@!".contains(&text[text.len() - 1]))
@@ -220,16 +250,21 @@ impl Parser<'_> {
         match (byte, end) {
             (b'\'', _) if quoting == Quoting::DoubleOperand => open.single_quote ^= true,
             _ if open.single_quote => {}
-            (b'"', End::DoubleQuote) | (b'}', End::Brace | End::SlashOrBrace | End::Offset) => return true,
+            (b'"', End::DoubleQuote) | (b'}', End::Brace | End::SlashOrBrace | End::Offset) => {
+                return true;
+            }
             (b'/', End::SlashOrBrace) => return true,
             (b'(', End::Word | End::Pattern) if open.groups > 0 || opens_glob() => open.groups += 1,
-            (b'(', End::Regex | End::Offset | End::Parenthesis | End::Clause) | (b'[', End::Bracket) => {
+            (b'(', End::Regex | End::Offset | End::Parenthesis | End::Clause)
+            | (b'[', End::Bracket) => {
                 open.groups += 1;
             }
             (b')', _) if open.groups > 0 && end != End::Bracket => open.groups -= 1,
             (b']', End::Bracket) if open.groups > 0 => open.groups -= 1,
             _ if open.groups > 0 => {}
-            (b']', End::Bracket) | (b')', End::Parenthesis) | (b')' | b';', End::Clause) => return true,
+            (b']', End::Bracket) | (b')', End::Parenthesis) | (b')' | b';', End::Clause) => {
+                return true;
+            }
             (b'?', End::Offset) => open.questions += 1,
             (b':', End::Offset) if open.questions > 0 => open.questions -= 1,
             (b':', End::Offset) => return true,
@@ -242,7 +277,9 @@ impl Parser<'_> {
 
     fn backslash_into(&mut self, parts: &mut Vec<Part>, quoting: Quoting) {
         self.at += 1;
-        let Some(next) = self.next_raw() else { return push_literal(parts, b"\\") };
+        let Some(next) = self.next_raw() else {
+            return push_literal(parts, b"\\");
+        };
         let escapable: &[u8] = match quoting {
             Quoting::None => &[next],
             Quoting::Document => b"$`\\",

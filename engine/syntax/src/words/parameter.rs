@@ -18,15 +18,19 @@ impl Parser<'_> {
         }
         self.parts(Quoting::None, End::Brace)?;
         self.at += 1;
-        Ok(Part::Invalid([&self.since(start)[..], b": bad substitution"].concat()))
+        Ok(Part::Invalid(
+            [&self.since(start)[..], b": bad substitution"].concat(),
+        ))
     }
 
     fn parameter(&mut self, quoting: Quoting) -> Result<Option<Rc<Parameter>>> {
         // `#` and `!` are parameters themselves, unless another follows.
         let (second, third) = (self.peek_at(1).unwrap_or(0), self.peek_at(2));
-        let length =
-            (is_name_byte(second) || (SPECIAL_PARAMETERS.contains(&second) && third == Some(b'}'))) && self.eat("#");
-        let mut indirect = !length && (is_name_byte(second) || b"#?@*".contains(&second)) && self.eat("!");
+        let length = (is_name_byte(second)
+            || (SPECIAL_PARAMETERS.contains(&second) && third == Some(b'}')))
+            && self.eat("#");
+        let mut indirect =
+            !length && (is_name_byte(second) || b"#?@*".contains(&second)) && self.eat("!");
         let name = match self.peek() {
             Some(b'0'..=b'9') => self.scan(0, |byte| byte.is_ascii_digit()),
             Some(byte) if is_name_byte(byte) => self.scan(0, is_name_byte),
@@ -40,7 +44,9 @@ impl Parser<'_> {
             self.at += 1;
             subscript = Some(match &key[..] {
                 [] => return Ok(None),
-                [Part::Literal(text)] if text == "@" || text == "*" => Subscript::All { joined: text == "*" },
+                [Part::Literal(text)] if text == "@" || text == "*" => Subscript::All {
+                    joined: text == "*",
+                },
                 _ => Subscript::Key(key),
             });
         }
@@ -48,12 +54,21 @@ impl Parser<'_> {
             _ if length => Some(Operation::Length),
             Some(Subscript::All { .. }) if indirect && self.sees("}") => Some(Operation::Keys),
             None if indirect && is_name(&name) && (self.sees("*}") || self.sees("@}")) => {
-                Some(Operation::Names { joined: self.next_raw() == Some(b'*') })
+                Some(Operation::Names {
+                    joined: self.next_raw() == Some(b'*'),
+                })
             }
             _ => self.operation(quoting)?,
         };
         indirect &= !matches!(operation, Some(Operation::Keys | Operation::Names { .. }));
-        Ok(operation.map(|operation| Rc::new(Parameter { name, subscript, indirect, operation })))
+        Ok(operation.map(|operation| {
+            Rc::new(Parameter {
+                name,
+                subscript,
+                indirect,
+                operation,
+            })
+        }))
     }
 
     fn operation(&mut self, quoting: Quoting) -> Result<Option<Operation>> {
@@ -69,16 +84,26 @@ impl Parser<'_> {
         Ok(Some(match operator {
             b'#' | b'%' => {
                 let pattern = self.parts(Quoting::None, End::Brace)?;
-                Operation::Strip { suffix: operator == b'%', longest: doubled, pattern }
+                Operation::Strip {
+                    suffix: operator == b'%',
+                    longest: doubled,
+                    pattern,
+                }
             }
-            b'^' | b',' | b'~' => {
-                Operation::Case { operator, all: doubled, pattern: self.parts(Quoting::None, End::Brace)? }
-            }
+            b'^' | b',' | b'~' => Operation::Case {
+                operator,
+                all: doubled,
+                pattern: self.parts(Quoting::None, End::Brace)?,
+            },
             b'/' => self.replacement(doubled)?,
             b':' if self.sees("}") => return Ok(None),
             b':' => {
                 let offset = self.parts(Quoting::Expression, End::Offset)?;
-                let length = if self.eat(":") { Some(self.parts(Quoting::Expression, End::Brace)?) } else { None };
+                let length = if self.eat(":") {
+                    Some(self.parts(Quoting::Expression, End::Brace)?)
+                } else {
+                    None
+                };
                 Operation::Slice { offset, length }
             }
             b'@' => match self.peek() {
@@ -89,8 +114,16 @@ impl Parser<'_> {
                 _ => return Ok(None),
             },
             _ => {
-                let inner = if quoting == Quoting::None { Quoting::None } else { Quoting::DoubleOperand };
-                Operation::Default { operator, colon, word: self.parts(inner, End::Brace)? }
+                let inner = if quoting == Quoting::None {
+                    Quoting::None
+                } else {
+                    Quoting::DoubleOperand
+                };
+                Operation::Default {
+                    operator,
+                    colon,
+                    word: self.parts(inner, End::Brace)?,
+                }
             }
         }))
     }
@@ -107,7 +140,15 @@ impl Parser<'_> {
             pattern.push(Part::Literal("/".into()));
         }
         self.parts_into(&mut pattern, Quoting::None, End::SlashOrBrace)?;
-        let replacement = if self.eat("/") { self.parts(Quoting::None, End::Brace)? } else { Vec::new() };
-        Ok(Operation::Replace { scope, pattern, replacement })
+        let replacement = if self.eat("/") {
+            self.parts(Quoting::None, End::Brace)?
+        } else {
+            Vec::new()
+        };
+        Ok(Operation::Replace {
+            scope,
+            pattern,
+            replacement,
+        })
     }
 }

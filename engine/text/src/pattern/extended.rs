@@ -5,15 +5,25 @@ use super::{PatternOptions, boundaries};
 use std::collections::BTreeSet;
 
 /// The offsets, in order, at which `nodes` can end when they begin at one of `starts`, which are in order too.
-pub fn ends(nodes: &[Node], text: &[u8], starts: Vec<usize>, options: PatternOptions) -> Vec<usize> {
+pub fn ends(
+    nodes: &[Node],
+    text: &[u8],
+    starts: Vec<usize>,
+    options: PatternOptions,
+) -> Vec<usize> {
     nodes.iter().fold(starts, |starts, node| {
-        let Some(&first) = starts.first() else { return starts };
+        let Some(&first) = starts.first() else {
+            return starts;
+        };
         match node {
-            Node::Step(step) => {
-                starts.into_iter().filter_map(|at| Some(at + step.at_start(&text[at..], options)?)).collect()
-            }
+            Node::Step(step) => starts
+                .into_iter()
+                .filter_map(|at| Some(at + step.at_start(&text[at..], options)?))
+                .collect(),
             Node::Star => boundaries(text, first, options).collect(),
-            Node::Group(kind, alternatives) => group(*kind, alternatives, text, &starts, options).into_iter().collect(),
+            Node::Group(kind, alternatives) => group(*kind, alternatives, text, &starts, options)
+                .into_iter()
+                .collect(),
         }
     })
 }
@@ -26,7 +36,10 @@ fn group(
     options: PatternOptions,
 ) -> BTreeSet<usize> {
     let once = |starts: &[usize]| -> BTreeSet<usize> {
-        alternatives.iter().flat_map(|nodes| ends(nodes, text, starts.to_vec(), options)).collect()
+        alternatives
+            .iter()
+            .flat_map(|nodes| ends(nodes, text, starts.to_vec(), options))
+            .collect()
     };
     let mut reached = BTreeSet::new();
     if kind == b'!' {
@@ -38,7 +51,10 @@ fn group(
     }
     let mut frontier = starts.to_vec();
     while !frontier.is_empty() {
-        frontier = once(&frontier).into_iter().filter(|&end| reached.insert(end)).collect();
+        frontier = once(&frontier)
+            .into_iter()
+            .filter(|&end| reached.insert(end))
+            .collect();
         if matches!(kind, b'?' | b'@') {
             break;
         }
@@ -53,7 +69,9 @@ pub fn starts_with_dot(nodes: &[Node]) -> bool {
     for node in nodes {
         match node {
             Node::Step(Step::Text(text)) => return text.starts_with(b"."),
-            Node::Group(kind, inner) if *kind != b'!' && inner.iter().any(|nodes| starts_with_dot(nodes)) => {
+            Node::Group(kind, inner)
+                if *kind != b'!' && inner.iter().any(|nodes| starts_with_dot(nodes)) =>
+            {
                 return true;
             }
             Node::Group(b'?' | b'*', _) => {}

@@ -43,14 +43,22 @@ impl Pattern {
         let nodes = parse::parse(source, options);
         let has_bracket_first = |set: &[u8]| matches!(set, [b'[', b'!' | b'^', b']']);
         let is_mismeasured = source.windows(3).any(has_bracket_first)
-            && nodes.iter().any(|node| matches!(node, Node::Step(Step::Set(_))))
-            && !nodes.iter().any(|node| matches!(node, Node::Star | Node::Group(..)));
+            && nodes
+                .iter()
+                .any(|node| matches!(node, Node::Step(Step::Set(_))))
+            && !nodes
+                .iter()
+                .any(|node| matches!(node, Node::Star | Node::Group(..)));
         let shape = if nodes.iter().any(|node| matches!(node, Node::Group(..))) {
             Shape::Extended(nodes)
         } else {
             Shape::Plain(Segments::new(nodes, options))
         };
-        Self { shape, options, is_mismeasured }
+        Self {
+            shape,
+            options,
+            is_mismeasured,
+        }
     }
 
     /// For `${name/pattern/text}`, bash works out the length of what a pattern without `*` matches. It takes `[^]]` for
@@ -73,7 +81,11 @@ impl Pattern {
             Shape::Plain(segments) => segments.prefix(text, extent),
             Shape::Extended(nodes) => {
                 let ends = extended::ends(nodes, text, vec![0], self.options);
-                if extent == Extent::Longest { ends.last().copied() } else { ends.first().copied() }
+                if extent == Extent::Longest {
+                    ends.last().copied()
+                } else {
+                    ends.first().copied()
+                }
             }
         }
     }
@@ -84,8 +96,14 @@ impl Pattern {
             Shape::Plain(segments) => segments.suffix(text, extent),
             Shape::Extended(_) => {
                 let starts: Vec<usize> = boundaries(text, 0, self.options).collect();
-                let mut matching = starts.into_iter().filter(|&start| self.matches(&text[start..]));
-                if extent == Extent::Longest { matching.next() } else { matching.next_back() }
+                let mut matching = starts
+                    .into_iter()
+                    .filter(|&start| self.matches(&text[start..]));
+                if extent == Extent::Longest {
+                    matching.next()
+                } else {
+                    matching.next_back()
+                }
             }
         }
     }
@@ -94,8 +112,9 @@ impl Pattern {
     pub fn find(&self, text: &[u8]) -> Option<(usize, usize)> {
         match &self.shape {
             Shape::Plain(segments) => segments.find(text),
-            Shape::Extended(_) => boundaries(text, 0, self.options)
-                .find_map(|start| Some((start, start + self.prefix(&text[start..], Extent::Longest)?))),
+            Shape::Extended(_) => boundaries(text, 0, self.options).find_map(|start| {
+                Some((start, start + self.prefix(&text[start..], Extent::Longest)?))
+            }),
         }
     }
 
@@ -149,12 +168,16 @@ fn last_unit(text: &[u8], options: PatternOptions) -> Option<(u32, usize)> {
 }
 
 fn fold_case(unit: u32) -> u32 {
-    char::from_u32(unit).and_then(|character| character.to_lowercase().next()).map_or(unit, u32::from)
+    char::from_u32(unit)
+        .and_then(|character| character.to_lowercase().next())
+        .map_or(unit, u32::from)
 }
 
 /// Each offset between characters, from `start` to the end of `text`.
 fn boundaries(text: &[u8], start: usize, options: PatternOptions) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(start), move |&at| Some(at + first_unit(&text[at..], options)?.1))
+    std::iter::successors(Some(start), move |&at| {
+        Some(at + first_unit(&text[at..], options)?.1)
+    })
 }
 
 #[cfg(test)]
@@ -162,7 +185,13 @@ mod tests {
     use super::*;
 
     fn extended(source: &str) -> Pattern {
-        Pattern::new(source.as_bytes(), PatternOptions { extended: true, ..Default::default() })
+        Pattern::new(
+            source.as_bytes(),
+            PatternOptions {
+                extended: true,
+                ..Default::default()
+            },
+        )
     }
 
     #[test]
@@ -178,14 +207,24 @@ mod tests {
         let pieces = ["", "a", "b", "*", "?", "[!a]", "é"];
         let texts = ["", "a", "ab", "aéb", "baab", "ééa", "abab"];
         for index in 0..pieces.len().pow(4) {
-            let source: String = (0..4).map(|place| pieces[index / pieces.len().pow(place) % pieces.len()]).collect();
+            let source: String = (0..4)
+                .map(|place| pieces[index / pieces.len().pow(place) % pieces.len()])
+                .collect();
             let (plain, grouped) = (extended(&source), extended(&format!("@({source})")));
             for text in texts.map(str::as_bytes) {
                 assert_eq!(plain.matches(text), grouped.matches(text), "{source}");
                 assert_eq!(plain.find(text), grouped.find(text), "{source}");
                 for extent in [Extent::Shortest, Extent::Longest] {
-                    assert_eq!(plain.prefix(text, extent), grouped.prefix(text, extent), "{source}");
-                    assert_eq!(plain.suffix(text, extent), grouped.suffix(text, extent), "{source}");
+                    assert_eq!(
+                        plain.prefix(text, extent),
+                        grouped.prefix(text, extent),
+                        "{source}"
+                    );
+                    assert_eq!(
+                        plain.suffix(text, extent),
+                        grouped.suffix(text, extent),
+                        "{source}"
+                    );
                 }
             }
         }

@@ -29,7 +29,9 @@ impl Step {
     #[inline]
     pub fn at_start(&self, text: &[u8], options: PatternOptions) -> Option<usize> {
         match self {
-            Self::Text(literal) => same_bytes(text.get(..literal.len())?, literal).then_some(literal.len()),
+            Self::Text(literal) => {
+                same_bytes(text.get(..literal.len())?, literal).then_some(literal.len())
+            }
             _ => self.accept(first_unit(text, options)?),
         }
     }
@@ -39,7 +41,8 @@ impl Step {
     pub fn at_end(&self, text: &[u8], options: PatternOptions) -> Option<usize> {
         match self {
             Self::Text(literal) => {
-                same_bytes(&text[text.len().checked_sub(literal.len())?..], literal).then_some(literal.len())
+                same_bytes(&text[text.len().checked_sub(literal.len())?..], literal)
+                    .then_some(literal.len())
             }
             _ => self.accept(last_unit(text, options)?),
         }
@@ -71,7 +74,10 @@ fn sequence(mut source: &[u8], options: PatternOptions, depth: usize) -> Vec<Nod
     while let Some(&byte) = source.first() {
         if groups_close && b"?*+@!".contains(&byte) && source.get(1) == Some(&b'(') {
             if let Some((alternatives, rest)) = alternatives(&source[2..], options) {
-                let parsed = alternatives.iter().map(|text| sequence(text, options, depth + 1)).collect();
+                let parsed = alternatives
+                    .iter()
+                    .map(|text| sequence(text, options, depth + 1))
+                    .collect();
                 nodes.push(Node::Group(byte, parsed));
                 source = rest;
                 continue;
@@ -105,7 +111,9 @@ fn sequence(mut source: &[u8], options: PatternOptions, depth: usize) -> Vec<Nod
 
 /// Adds the first character of `source`, and returns its length.
 fn push_literal(nodes: &mut Vec<Node>, source: &[u8], options: PatternOptions) -> usize {
-    let Some((unit, length)) = first_unit(source, options) else { return 0 };
+    let Some((unit, length)) = first_unit(source, options) else {
+        return 0;
+    };
     if options.ignore_case && char::from_u32(unit).is_some_and(char::is_alphabetic) {
         nodes.push(Node::Step(Step::Folded(fold_case(unit))));
     } else if let Some(Node::Step(Step::Text(text))) = nodes.last_mut() {

@@ -23,11 +23,22 @@ struct Segment {
 
 impl Segments {
     pub fn new(nodes: Vec<Node>, options: PatternOptions) -> Self {
-        let empty = || Segment { steps: Vec::new(), options };
-        let mut segments = Self { head: empty(), starred: Vec::new() };
+        let empty = || Segment {
+            steps: Vec::new(),
+            options,
+        };
+        let mut segments = Self {
+            head: empty(),
+            starred: Vec::new(),
+        };
         for node in nodes {
             match node {
-                Node::Step(step) => segments.starred.last_mut().unwrap_or(&mut segments.head).steps.push(step),
+                Node::Step(step) => segments
+                    .starred
+                    .last_mut()
+                    .unwrap_or(&mut segments.head)
+                    .steps
+                    .push(step),
                 Node::Star | Node::Group(..) => segments.starred.push(empty()),
             }
         }
@@ -35,10 +46,16 @@ impl Segments {
     }
 
     pub fn matches(&self, text: &[u8]) -> bool {
-        let Some(at) = self.head.forward(text, 0) else { return false };
-        let Some((last, middle)) = self.starred.split_last() else { return at == text.len() };
+        let Some(at) = self.head.forward(text, 0) else {
+            return false;
+        };
+        let Some((last, middle)) = self.starred.split_last() else {
+            return at == text.len();
+        };
         let rest = &text[at..];
-        last.backward(rest, rest.len()).and_then(|end| place_early(middle, &rest[..end], 0)).is_some()
+        last.backward(rest, rest.len())
+            .and_then(|end| place_early(middle, &rest[..end], 0))
+            .is_some()
     }
 
     pub fn prefix(&self, text: &[u8], extent: Extent) -> Option<usize> {
@@ -46,20 +63,34 @@ impl Segments {
     }
 
     fn finish_prefix(&self, text: &[u8], at: usize, extent: Extent) -> Option<usize> {
-        let Some((last, middle)) = self.starred.split_last() else { return Some(at) };
+        let Some((last, middle)) = self.starred.split_last() else {
+            return Some(at);
+        };
         let at = place_early(middle, text, at)?;
         let rest = &text[at..];
-        Some(at + if extent == Extent::Longest { last.latest(rest)?.1 } else { last.earliest(rest)?.1 })
+        Some(
+            at + if extent == Extent::Longest {
+                last.latest(rest)?.1
+            } else {
+                last.earliest(rest)?.1
+            },
+        )
     }
 
     pub fn suffix(&self, text: &[u8], extent: Extent) -> Option<usize> {
-        let Some((last, middle)) = self.starred.split_last() else { return self.head.backward(text, text.len()) };
+        let Some((last, middle)) = self.starred.split_last() else {
+            return self.head.backward(text, text.len());
+        };
         let mut end = last.backward(text, text.len())?;
         for segment in middle.iter().rev() {
             end = segment.latest(&text[..end])?.0;
         }
         let rest = &text[..end];
-        Some(if extent == Extent::Longest { self.head.earliest(rest)?.0 } else { self.head.latest(rest)?.0 })
+        Some(if extent == Extent::Longest {
+            self.head.earliest(rest)?.0
+        } else {
+            self.head.latest(rest)?.0
+        })
     }
 
     pub fn find(&self, text: &[u8]) -> Option<Span> {
@@ -82,20 +113,26 @@ impl Segments {
 }
 
 fn place_early(segments: &[Segment], text: &[u8], start: usize) -> Option<usize> {
-    segments.iter().try_fold(start, |at, segment| Some(at + segment.earliest(&text[at..])?.1))
+    segments.iter().try_fold(start, |at, segment| {
+        Some(at + segment.earliest(&text[at..])?.1)
+    })
 }
 
 impl Segment {
     /// Where a match that starts at `start` ends.
     #[inline]
     fn forward(&self, text: &[u8], start: usize) -> Option<usize> {
-        self.steps.iter().try_fold(start, |at, step| Some(at + step.at_start(&text[at..], self.options)?))
+        self.steps.iter().try_fold(start, |at, step| {
+            Some(at + step.at_start(&text[at..], self.options)?)
+        })
     }
 
     /// Where a match that ends at `end` starts.
     #[inline]
     fn backward(&self, text: &[u8], end: usize) -> Option<usize> {
-        self.steps.iter().rev().try_fold(end, |at, step| Some(at - step.at_end(&text[..at], self.options)?))
+        self.steps.iter().rev().try_fold(end, |at, step| {
+            Some(at - step.at_end(&text[..at], self.options)?)
+        })
     }
 
     fn earliest(&self, text: &[u8]) -> Option<Span> {

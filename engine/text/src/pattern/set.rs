@@ -19,8 +19,13 @@ impl Set {
     pub fn parse(source: &[u8], options: PatternOptions) -> Option<(Self, &[u8])> {
         let negated = matches!(source.first(), Some(b'!' | b'^'));
         let mut rest = &source[usize::from(negated)..];
-        let mut set =
-            Self { ascii: 0, ranges: Vec::new(), classes: Vec::new(), negated, ignore_case: options.ignore_case };
+        let mut set = Self {
+            ascii: 0,
+            ranges: Vec::new(),
+            classes: Vec::new(),
+            negated,
+            ignore_case: options.ignore_case,
+        };
         loop {
             if let Some((name, after)) = delimited(rest, b':') {
                 set.classes.extend(class(name));
@@ -35,7 +40,9 @@ impl Set {
                 set.ranges.push((set.fold(low), set.fold(high)));
             }
             if let Some(after) = rest.strip_prefix(b"]") {
-                set.ascii = (0..128).filter(|&unit| set.work_out(unit)).fold(0, |bits, unit| bits | 1 << unit);
+                set.ascii = (0..128)
+                    .filter(|&unit| set.work_out(unit))
+                    .fold(0, |bits, unit| bits | 1 << unit);
                 return Some((set, after));
             }
         }
@@ -43,18 +50,30 @@ impl Set {
 
     #[inline]
     pub fn contains(&self, unit: u32) -> bool {
-        if unit < 128 { self.ascii >> unit & 1 == 1 } else { self.work_out(unit) }
+        if unit < 128 {
+            self.ascii >> unit & 1 == 1
+        } else {
+            self.work_out(unit)
+        }
     }
 
     fn work_out(&self, unit: u32) -> bool {
         let folded = self.fold(unit);
-        let listed = self.ranges.iter().any(|&(low, high)| (low..=high).contains(&folded))
-            || char::from_u32(unit).is_some_and(|character| self.classes.iter().any(|class| class(character)));
+        let listed = self
+            .ranges
+            .iter()
+            .any(|&(low, high)| (low..=high).contains(&folded))
+            || char::from_u32(unit)
+                .is_some_and(|character| self.classes.iter().any(|class| class(character)));
         listed != self.negated
     }
 
     fn fold(&self, unit: u32) -> u32 {
-        if self.ignore_case { fold_case(unit) } else { unit }
+        if self.ignore_case {
+            fold_case(unit)
+        } else {
+            unit
+        }
     }
 }
 
@@ -68,7 +87,8 @@ fn delimited(source: &[u8], mark: u8) -> Option<(&[u8], &[u8])> {
 fn member(rest: &mut &[u8], options: PatternOptions) -> Option<u32> {
     if let Some((name, after)) = delimited(rest, b'=').or_else(|| delimited(rest, b'.')) {
         *rest = after;
-        return first_unit(name, options).map(|(unit, length)| if length == name.len() { unit } else { u32::MAX });
+        return first_unit(name, options)
+            .map(|(unit, length)| if length == name.len() { unit } else { u32::MAX });
     }
     let text = rest.strip_prefix(b"\\").unwrap_or(rest);
     let (unit, length) = first_unit(text, options)?;

@@ -26,7 +26,12 @@ pub fn unescape(text: &[u8], dialect: Escapes, out: &mut Vec<u8>) -> bool {
 }
 
 /// Without `utf8`, `\u` gives only ASCII characters, and the others stay escapes.
-pub fn unescape_in_locale(mut text: &[u8], dialect: Escapes, utf8: bool, out: &mut Vec<u8>) -> bool {
+pub fn unescape_in_locale(
+    mut text: &[u8],
+    dialect: Escapes,
+    utf8: bool,
+    out: &mut Vec<u8>,
+) -> bool {
     while let Some(at) = memchr::memchr(b'\\', text) {
         out.extend_from_slice(&text[..at]);
         match push_escape_in_locale(&text[at + 1..], dialect, utf8, out) {
@@ -43,7 +48,12 @@ pub fn push_escape(text: &[u8], dialect: Escapes, out: &mut Vec<u8>) -> Escape {
     push_escape_in_locale(text, dialect, true, out)
 }
 
-pub fn push_escape_in_locale(text: &[u8], dialect: Escapes, utf8: bool, out: &mut Vec<u8>) -> Escape {
+pub fn push_escape_in_locale(
+    text: &[u8],
+    dialect: Escapes,
+    utf8: bool,
+    out: &mut Vec<u8>,
+) -> Escape {
     let like_echo = matches!(dialect, Escapes::Echo | Escapes::Argument);
     let (byte, length) = match *text {
         [b'a', ..] => (7, 1),
@@ -83,8 +93,13 @@ pub fn push_escape_in_locale(text: &[u8], dialect: Escapes, utf8: bool, out: &mu
 }
 
 fn digits(text: &[u8], radix: u32, most: usize) -> (u32, usize) {
-    let values = text.iter().take(most).map_while(|&byte| char::from(byte).to_digit(radix));
-    values.fold((0u32, 0), |(value, length), digit| (value.wrapping_mul(radix).wrapping_add(digit), length + 1))
+    let values = text
+        .iter()
+        .take(most)
+        .map_while(|&byte| char::from(byte).to_digit(radix));
+    values.fold((0u32, 0), |(value, length), digit| {
+        (value.wrapping_mul(radix).wrapping_add(digit), length + 1)
+    })
 }
 
 fn low_byte((value, length): (u32, usize), prefix: usize) -> (u8, usize) {
@@ -99,7 +114,11 @@ fn push_code_point(code: u32, out: &mut Vec<u8>) {
         Some(0) => out.push(code as u8),
         Some(following) => {
             out.push((0xff80 >> following) as u8 | (code >> (6 * following)) as u8);
-            out.extend((0..following).rev().map(|place| 0x80 | (code >> (6 * place)) as u8 & 0x3f));
+            out.extend(
+                (0..following)
+                    .rev()
+                    .map(|place| 0x80 | (code >> (6 * place)) as u8 & 0x3f),
+            );
         }
     }
 }

@@ -15,10 +15,20 @@ pub struct Extended {
 impl Extended {
     /// The magnitude of a plain decimal such as `-12.5`, unless it is zero or has too many digits.
     pub fn parse(text: &[u8]) -> Option<Self> {
-        let text = str::from_utf8(text).ok()?.trim_start().trim_start_matches(['+', '-']);
+        let text = str::from_utf8(text)
+            .ok()?
+            .trim_start()
+            .trim_start_matches(['+', '-']);
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-        let fraction = Some(fraction.trim_end_matches('0')).filter(|digits| digits.len() <= MOST_DECIMALS)?;
-        let scaled = u128::from([whole, fraction].concat().parse::<u64>().ok().filter(|&scaled| scaled > 0)?);
+        let fraction =
+            Some(fraction.trim_end_matches('0')).filter(|digits| digits.len() <= MOST_DECIMALS)?;
+        let scaled = u128::from(
+            [whole, fraction]
+                .concat()
+                .parse::<u64>()
+                .ok()
+                .filter(|&scaled| scaled > 0)?,
+        );
         let divisor = 5u128.pow(fraction.len() as u32);
         let mut shift = 63 + divisor.ilog2() - scaled.ilog2();
         shift += u32::from((scaled << shift) / divisor < 1 << 63);
@@ -41,8 +51,16 @@ impl Extended {
         digits.resize(digits.len().max(count + 1), b'0');
         let dropped = digits.split_off(count);
         let is_tie = dropped[0] == b'5' && dropped[1..].iter().all(|&digit| digit == b'0');
-        let rounds_up = if is_tie { digits[count - 1] % 2 == 1 } else { dropped[0] >= b'5' };
-        if let Some(last) = digits.iter().rposition(|&digit| digit != b'9').filter(|_| rounds_up) {
+        let rounds_up = if is_tie {
+            digits[count - 1] % 2 == 1
+        } else {
+            dropped[0] >= b'5'
+        };
+        if let Some(last) = digits
+            .iter()
+            .rposition(|&digit| digit != b'9')
+            .filter(|_| rounds_up)
+        {
             digits[last] += 1;
             digits[last + 1..].fill(b'0');
         }
@@ -51,7 +69,11 @@ impl Extended {
 }
 
 fn write_with_point(out: &mut Formatter, (whole, fraction): (&str, &str)) -> fmt::Result {
-    write!(out, "{whole}{}{fraction}", if fraction.is_empty() { "" } else { "." })
+    write!(
+        out,
+        "{whole}{}{fraction}",
+        if fraction.is_empty() { "" } else { "." }
+    )
 }
 
 impl Display for Extended {
@@ -64,7 +86,8 @@ impl Display for Extended {
 
 impl LowerExp for Extended {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let leading_zeros = |digits: &[u8]| digits.iter().take_while(|&&digit| digit == b'0').count();
+        let leading_zeros =
+            |digits: &[u8]| digits.iter().take_while(|&&digit| digit == b'0').count();
         let count = 1 + out.precision().unwrap_or(0);
         let digits = self.rounded(leading_zeros(&self.digits) + count);
         let first = leading_zeros(digits.as_bytes());

@@ -52,7 +52,9 @@ impl Spec {
             let digits = text[*at..].iter().take_while(|byte| byte.is_ascii_digit());
             digits.fold(0i64, |value, digit| {
                 *at += 1;
-                value.saturating_mul(10).saturating_add((digit - b'0').into())
+                value
+                    .saturating_mul(10)
+                    .saturating_add((digit - b'0').into())
             })
         };
         let bounded = |value: i64| value.unsigned_abs().min(Self::MAX_WIDTH as u64) as usize;
@@ -72,7 +74,9 @@ impl Spec {
 
     /// `%s`, with the width and precision counting bytes.
     pub fn string(&self, text: &[u8], out: &mut Vec<u8>) {
-        let text = &text[..self.precision.map_or(text.len(), |most| most.min(text.len()))];
+        let text = &text[..self
+            .precision
+            .map_or(text.len(), |most| most.min(text.len()))];
         self.pad(b"", 0, text, false, out);
     }
 
@@ -90,12 +94,18 @@ impl Spec {
                 };
                 &other
             }
-            _ => decimal.format(if signed { value.unsigned_abs() } else { value as u64 }),
+            _ => decimal.format(if signed {
+                value.unsigned_abs()
+            } else {
+                value as u64
+            }),
         };
         if value == 0 && self.precision == Some(0) {
             digits = "";
         }
-        let zeros = self.precision.map_or(0, |least| least.saturating_sub(digits.len()));
+        let zeros = self
+            .precision
+            .map_or(0, |least| least.saturating_sub(digits.len()));
         let prefix = match conversion {
             _ if signed => self.sign(value < 0),
             b'o' if self.alternate && zeros == 0 && digits != "0" => "0",
@@ -103,7 +113,13 @@ impl Spec {
             b'X' if self.alternate && value != 0 => "0X",
             _ => "",
         };
-        self.pad(prefix.as_bytes(), zeros, digits.as_bytes(), self.precision.is_none(), out);
+        self.pad(
+            prefix.as_bytes(),
+            zeros,
+            digits.as_bytes(),
+            self.precision.is_none(),
+            out,
+        );
     }
 
     /// `%f`, `%e`, `%g` or `%a`, in either case.
@@ -140,7 +156,13 @@ impl Spec {
             prefix.make_ascii_uppercase();
             body.make_ascii_uppercase();
         }
-        self.pad(prefix.as_bytes(), 0, body.as_bytes(), value.is_finite(), out);
+        self.pad(
+            prefix.as_bytes(),
+            0,
+            body.as_bytes(),
+            value.is_finite(),
+            out,
+        );
     }
 
     fn sign(&self, negative: bool) -> &'static str {
@@ -175,13 +197,20 @@ fn widen(mut digits: String, decimals: usize, keep_point: bool) -> String {
 }
 
 fn fixed(value: &dyn Magnitude, decimals: usize, keep_point: bool) -> String {
-    widen(format!("{value:.*}", decimals.min(MAX_DECIMALS)), decimals, keep_point)
+    widen(
+        format!("{value:.*}", decimals.min(MAX_DECIMALS)),
+        decimals,
+        keep_point,
+    )
 }
 
 fn scientific(value: &dyn Magnitude, decimals: usize, keep_point: bool) -> (String, i64) {
     let text = format!("{value:.*e}", decimals.min(MAX_DECIMALS));
     let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
-    (widen(mantissa.into(), decimals, keep_point), exponent.parse().unwrap_or(0))
+    (
+        widen(mantissa.into(), decimals, keep_point),
+        exponent.parse().unwrap_or(0),
+    )
 }
 
 fn general(value: &dyn Magnitude, significant: usize, keep_zeros: bool) -> String {
@@ -189,11 +218,18 @@ fn general(value: &dyn Magnitude, significant: usize, keep_zeros: bool) -> Strin
         if keep_zeros || !digits.contains('.') {
             return digits;
         }
-        digits.trim_end_matches('0').trim_end_matches('.').to_owned()
+        digits
+            .trim_end_matches('0')
+            .trim_end_matches('.')
+            .to_owned()
     };
     let (mantissa, exponent) = scientific(value, significant - 1, keep_zeros);
     if (-4..significant as i64).contains(&exponent) {
-        trim(fixed(value, (significant as i64 - 1 - exponent) as usize, keep_zeros))
+        trim(fixed(
+            value,
+            (significant as i64 - 1 - exponent) as usize,
+            keep_zeros,
+        ))
     } else {
         format!("{}e{exponent:+03}", trim(mantissa))
     }
@@ -201,46 +237,92 @@ fn general(value: &dyn Magnitude, significant: usize, keep_zeros: bool) -> Strin
 
 fn hexadecimal(value: f64, precision: Option<usize>) -> String {
     const PLACES: usize = 13;
-    let (biased, fraction) = ((value.to_bits() >> 52) as i64, value.to_bits() & ((1 << 52) - 1));
-    let exponent = if value == 0.0 { 0 } else { biased.max(1) - 1023 };
+    let (biased, fraction) = (
+        (value.to_bits() >> 52) as i64,
+        value.to_bits() & ((1 << 52) - 1),
+    );
+    let exponent = if value == 0.0 {
+        0
+    } else {
+        biased.max(1) - 1023
+    };
     let mut mantissa = u64::from(biased != 0) << 52 | fraction;
     let dropped = 4 * PLACES.saturating_sub(precision.unwrap_or(PLACES));
     if dropped > 0 {
-        mantissa = (mantissa + (1 << (dropped - 1)) - 1 + (mantissa >> dropped & 1)) >> dropped << dropped;
+        mantissa =
+            (mantissa + (1 << (dropped - 1)) - 1 + (mantissa >> dropped & 1)) >> dropped << dropped;
     }
-    let mut digits = format!("{:013x}", mantissa & ((1 << 52) - 1)).trim_end_matches('0').to_owned();
+    let mut digits = format!("{:013x}", mantissa & ((1 << 52) - 1))
+        .trim_end_matches('0')
+        .to_owned();
     digits += &"0".repeat(precision.unwrap_or(0).saturating_sub(digits.len()));
-    format!("{:x}{}{digits}p{exponent:+}", mantissa >> 52, if digits.is_empty() { "" } else { "." })
+    format!(
+        "{:x}{}{digits}p{exponent:+}",
+        mantissa >> 52,
+        if digits.is_empty() { "" } else { "." }
+    )
 }
 
 /// Reads as much of a number as `strtod` would, and returns it with the count of bytes read, 0 if there is none.
 pub fn parse_float_prefix(text: &[u8]) -> (f64, usize) {
-    let run = |from: usize, accept: fn(&u8) -> bool| from + text[from..].iter().take_while(|b| accept(b)).count();
+    let run = |from: usize, accept: fn(&u8) -> bool| {
+        from + text[from..].iter().take_while(|b| accept(b)).count()
+    };
     let after_sign = |at: usize| at + usize::from(matches!(text.get(at), Some(b'+' | b'-')));
     let start = run(0, u8::is_ascii_whitespace);
     let unsigned = after_sign(start);
-    let has = |word: &[u8]| text[unsigned..].get(..word.len()).is_some_and(|found| found.eq_ignore_ascii_case(word));
-    let hex = has(b"0x") && text.get(unsigned + 2 + usize::from(has(b"0x."))).is_some_and(u8::is_ascii_hexdigit);
-    let (digit, mark): (fn(&u8) -> bool, u8) =
-        if hex { (u8::is_ascii_hexdigit, b'p') } else { (u8::is_ascii_digit, b'e') };
+    let has = |word: &[u8]| {
+        text[unsigned..]
+            .get(..word.len())
+            .is_some_and(|found| found.eq_ignore_ascii_case(word))
+    };
+    let hex = has(b"0x")
+        && text
+            .get(unsigned + 2 + usize::from(has(b"0x.")))
+            .is_some_and(u8::is_ascii_hexdigit);
+    let (digit, mark): (fn(&u8) -> bool, u8) = if hex {
+        (u8::is_ascii_hexdigit, b'p')
+    } else {
+        (u8::is_ascii_digit, b'e')
+    };
     let first = unsigned + if hex { 2 } else { 0 };
     let point = run(first, digit);
-    let last = if text.get(point) == Some(&b'.') { run(point + 1, digit) } else { point };
+    let last = if text.get(point) == Some(&b'.') {
+        run(point + 1, digit)
+    } else {
+        point
+    };
     let mut end = last;
-    if text.get(last).is_some_and(|byte| byte.eq_ignore_ascii_case(&mark)) {
+    if text
+        .get(last)
+        .is_some_and(|byte| byte.eq_ignore_ascii_case(&mark))
+    {
         let exponent = after_sign(last + 1);
-        end = Some(run(exponent, u8::is_ascii_digit)).filter(|&end| end > exponent).unwrap_or(last);
+        end = Some(run(exponent, u8::is_ascii_digit))
+            .filter(|&end| end > exponent)
+            .unwrap_or(last);
     }
-    if let Some(word) = [&b"infinity"[..], b"inf", b"nan"].into_iter().find(|word| has(word)) {
+    if let Some(word) = [&b"infinity"[..], b"inf", b"nan"]
+        .into_iter()
+        .find(|word| has(word))
+    {
         end = unsigned + word.len();
     }
     let ascii = |range: std::ops::Range<usize>| str::from_utf8(&text[range]).unwrap_or("");
     if !hex {
-        return ascii(start..end).parse().map_or((0.0, 0), |value| (value, end));
+        return ascii(start..end)
+            .parse()
+            .map_or((0.0, 0), |value| (value, end));
     }
-    let digits = ascii(first..last).chars().filter_map(|digit| digit.to_digit(16));
+    let digits = ascii(first..last)
+        .chars()
+        .filter_map(|digit| digit.to_digit(16));
     let mantissa = digits.fold(0.0, |value, digit| value * 16.0 + f64::from(digit));
-    let exponent: f64 = if end > last { ascii(last + 1..end).parse().unwrap_or(0.0) } else { 0.0 };
+    let exponent: f64 = if end > last {
+        ascii(last + 1..end).parse().unwrap_or(0.0)
+    } else {
+        0.0
+    };
     let value = mantissa * (exponent - 4.0 * last.saturating_sub(point + 1) as f64).exp2();
     (if text[start] == b'-' { -value } else { value }, end)
 }

@@ -4,7 +4,15 @@ use crate::calendar::{Civil, Clocks, civil_from_seconds, clocks_at, days_from_ci
 use jiff::tz::TimeZone;
 use tellin_os::Time;
 
-const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
+const WEEKDAYS: [&str; 7] = [
+    "Sunday",
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+];
 const MONTHS: [&str; 12] = [
     "January",
     "February",
@@ -41,9 +49,15 @@ struct Flags {
 impl Flags {
     fn take(rest: &mut &[u8], dialect: Dialect) -> Self {
         let mut flags = Self::default();
-        let mut next =
-            |wanted: &dyn Fn(&u8) -> bool| rest.first().copied().filter(wanted).inspect(|_| *rest = &rest[1..]);
-        while let Some(flag) = next(&|byte| b"_-0^#".contains(byte) || (*byte == b'+' && dialect == Dialect::Gnu)) {
+        let mut next = |wanted: &dyn Fn(&u8) -> bool| {
+            rest.first()
+                .copied()
+                .filter(wanted)
+                .inspect(|_| *rest = &rest[1..])
+        };
+        while let Some(flag) =
+            next(&|byte| b"_-0^#".contains(byte) || (*byte == b'+' && dialect == Dialect::Gnu))
+        {
             match flag {
                 b'^' => flags.upper = true,
                 b'#' => flags.swaps_case = true,
@@ -51,7 +65,8 @@ impl Flags {
             }
         }
         while let Some(digit) = next(&u8::is_ascii_digit) {
-            flags.width = Some((flags.width.unwrap_or(0) * 10 + usize::from(digit - b'0')).min(WIDEST));
+            flags.width =
+                Some((flags.width.unwrap_or(0) * 10 + usize::from(digit - b'0')).min(WIDEST));
         }
         // The C locale has no other eras or digits.
         next(&|byte| b"EO".contains(byte));
@@ -84,7 +99,10 @@ impl Moment {
     /// The value of a conversion that gives a number, and its usual count of digits.
     fn number(&self, letter: u8) -> Option<(i64, usize)> {
         let [year, month, day, hour, minute, second] = self.civil;
-        let (day_of_week, day_of_year) = (weekday(self.days()), self.days() - days_from_civil(year, 1, 1));
+        let (day_of_week, day_of_year) = (
+            weekday(self.days()),
+            self.days() - days_from_civil(year, 1, 1),
+        );
         let year_digits = if self.dialect == Dialect::Gnu { 4 } else { 1 };
         Some(match letter {
             b'C' => (year.div_euclid(100), 2),
@@ -113,7 +131,11 @@ impl Moment {
     /// `usual` is the width when none is given, with the sign.
     fn pad_number(&self, sign: &str, digits: &str, usual: usize, flags: Flags) -> String {
         let given = flags.width.unwrap_or(usual);
-        let width = if self.dialect == Dialect::Gnu { given } else { given.max(usual) };
+        let width = if self.dialect == Dialect::Gnu {
+            given
+        } else {
+            given.max(usual)
+        };
         match flags.padding {
             Some(b'-') => format!("{sign}{digits}"),
             Some(b'_') => format!("{:>width$}", format!("{sign}{digits}")),
@@ -137,7 +159,10 @@ impl Moment {
     }
 
     fn show_offset(&self, flags: Flags) -> Option<String> {
-        let (sign, size) = (if self.clocks.offset < 0 { "-" } else { "+" }, self.clocks.offset.abs());
+        let (sign, size) = (
+            if self.clocks.offset < 0 { "-" } else { "+" },
+            self.clocks.offset.abs(),
+        );
         let [hours, minutes, seconds] = [size / 3600, size / 60 % 60, size % 60];
         let (digits, usual) = match (flags.colons, minutes, seconds) {
             (0, ..) => ((hours * 100 + minutes).to_string(), 5),
@@ -150,7 +175,10 @@ impl Moment {
     }
 
     fn show_fraction(&self, flags: Flags) -> String {
-        let (all, width) = (format!("{:09}", self.time.nanoseconds), flags.width.unwrap_or(9));
+        let (all, width) = (
+            format!("{:09}", self.time.nanoseconds),
+            flags.width.unwrap_or(9),
+        );
         let digits = &all[..all[..width.min(9)].trim_end_matches('0').len().max(1)];
         match flags.padding {
             Some(b'-') if flags.width.is_some() => digits.into(),
@@ -162,8 +190,14 @@ impl Moment {
     /// The flags of GNU's `%F` are for its year.
     fn show_date(&self, flags: Flags) -> Option<String> {
         let for_year = match (flags.padding, flags.width) {
-            (None, None) => Flags { padding: Some(b'+'), ..flags },
-            (_, width) => Flags { width: Some(width.unwrap_or(0).saturating_sub(6)), ..flags },
+            (None, None) => Flags {
+                padding: Some(b'+'),
+                ..flags
+            },
+            (_, width) => Flags {
+                width: Some(width.unwrap_or(0).saturating_sub(6)),
+                ..flags
+            },
         };
         Some(self.show_number(b'Y', for_year)? + &self.expand("-%m-%d"))
     }
@@ -175,7 +209,10 @@ impl Moment {
     }
 
     fn show(&self, letter: u8, flags: Flags) -> Option<String> {
-        let (day, month) = (WEEKDAYS[weekday(self.days()) as usize], MONTHS[self.civil[1] as usize - 1]);
+        let (day, month) = (
+            WEEKDAYS[weekday(self.days()) as usize],
+            MONTHS[self.civil[1] as usize - 1],
+        );
         let half = if self.civil[3] < 12 { "AM" } else { "PM" };
         let text = match letter {
             b'z' => self.show_offset(flags)?,
@@ -200,8 +237,12 @@ impl Moment {
             _ => self.show_number(letter, flags)?,
         };
         Some(match letter {
-            _ if letter == b'P' || (flags.swaps_case && b"pZ".contains(&letter)) => text.to_ascii_lowercase(),
-            _ if flags.upper || (flags.swaps_case && b"aAbBh".contains(&letter)) => text.to_ascii_uppercase(),
+            _ if letter == b'P' || (flags.swaps_case && b"pZ".contains(&letter)) => {
+                text.to_ascii_lowercase()
+            }
+            _ if flags.upper || (flags.swaps_case && b"aAbBh".contains(&letter)) => {
+                text.to_ascii_uppercase()
+            }
             _ => text,
         })
     }
@@ -211,14 +252,32 @@ impl Moment {
             out.extend_from_slice(&format[..percent]);
             let mut rest = &format[percent + 1..];
             let flags = Flags::take(&mut rest, self.dialect);
-            let shown = rest.split_off_first().and_then(|&letter| self.show(letter, flags));
-            let text = shown.as_ref().map_or(&format[percent..format.len() - rest.len()], String::as_bytes);
-            let width = flags.width.filter(|_| self.dialect == Dialect::C || flags.padding != Some(b'-'));
-            let filler = if matches!(flags.padding, Some(b'0' | b'+')) { b'0' } else { b' ' };
-            out.extend(std::iter::repeat_n(filler, width.unwrap_or(0).saturating_sub(text.len())));
-            out.extend(
-                text.iter().map(|byte| if flags.upper && shown.is_none() { byte.to_ascii_uppercase() } else { *byte }),
+            let shown = rest
+                .split_off_first()
+                .and_then(|&letter| self.show(letter, flags));
+            let text = shown.as_ref().map_or(
+                &format[percent..format.len() - rest.len()],
+                String::as_bytes,
             );
+            let width = flags
+                .width
+                .filter(|_| self.dialect == Dialect::C || flags.padding != Some(b'-'));
+            let filler = if matches!(flags.padding, Some(b'0' | b'+')) {
+                b'0'
+            } else {
+                b' '
+            };
+            out.extend(std::iter::repeat_n(
+                filler,
+                width.unwrap_or(0).saturating_sub(text.len()),
+            ));
+            out.extend(text.iter().map(|byte| {
+                if flags.upper && shown.is_none() {
+                    byte.to_ascii_uppercase()
+                } else {
+                    *byte
+                }
+            }));
             format = rest;
         }
         out.extend_from_slice(format);
@@ -227,7 +286,13 @@ impl Moment {
 
 fn push_time(dialect: Dialect, format: &[u8], time: Time, zone: &TimeZone, out: &mut Vec<u8>) {
     match civil_from_seconds(time.seconds, zone) {
-        Some(civil) => Moment { time, civil, clocks: clocks_at(time.seconds, zone), dialect }.push(format, out),
+        Some(civil) => Moment {
+            time,
+            civil,
+            clocks: clocks_at(time.seconds, zone),
+            dialect,
+        }
+        .push(format, out),
         None => out.extend_from_slice(time.seconds.to_string().as_bytes()),
     }
 }

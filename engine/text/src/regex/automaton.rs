@@ -18,20 +18,33 @@ struct Compiled {
 
 impl Compiled {
     fn new(pattern: &Hir, kind: MatchKind) -> Result<Box<Self>, RegexError> {
-        let config = meta::Config::new().match_kind(kind).utf8_empty(false).nfa_size_limit(Some(SIZE_LIMIT)).dfa(false);
-        let built = meta::Builder::new().configure(config).build_from_hir(pattern);
+        let config = meta::Config::new()
+            .match_kind(kind)
+            .utf8_empty(false)
+            .nfa_size_limit(Some(SIZE_LIMIT))
+            .dfa(false);
+        let built = meta::Builder::new()
+            .configure(config)
+            .build_from_hir(pattern);
         let regex = built.map_err(|_| RegexError("Regular expression too big".into()))?;
-        Ok(Box::new(Self { cache: RefCell::new(regex.create_cache()), regex }))
+        Ok(Box::new(Self {
+            cache: RefCell::new(regex.create_cache()),
+            regex,
+        }))
     }
 
     fn end(&self, input: &Input) -> Option<usize> {
-        self.regex.search_half_with(&mut self.cache.borrow_mut(), input).map(|found| found.offset())
+        self.regex
+            .search_half_with(&mut self.cache.borrow_mut(), input)
+            .map(|found| found.offset())
     }
 
     fn captures(&self, input: &Input, captures: &mut Captures) -> bool {
         captures.0.clear();
         captures.0.resize(self.regex.group_info().slot_len(), None);
-        self.regex.search_slots_with(&mut self.cache.borrow_mut(), input, &mut captures.0).is_some()
+        self.regex
+            .search_slots_with(&mut self.cache.borrow_mut(), input, &mut captures.0)
+            .is_some()
     }
 }
 
@@ -58,56 +71,112 @@ impl Automaton {
             to_the_end: OnceCell::new(),
             backtracker: OnceCell::new(),
         });
-        Ok(Self { preferred, ambiguous })
+        Ok(Self {
+            preferred,
+            ambiguous,
+        })
     }
 
     pub fn groups(&self) -> Groups {
         let info = self.preferred.regex.group_info();
-        let names = info.all_names().filter_map(|(_, group, name)| Some((name?.into(), group))).collect();
-        Groups { count: info.all_group_len() - 1, names }
+        let names = info
+            .all_names()
+            .filter_map(|(_, group, name)| Some((name?.into(), group)))
+            .collect();
+        Groups {
+            count: info.all_group_len() - 1,
+            names,
+        }
     }
 
     /// Where the first match to end does so.
     pub fn earliest_end(&self, text: &[u8], start: usize) -> Option<usize> {
-        self.preferred.end(&Input::new(text).range(start..).earliest(true))
+        self.preferred
+            .end(&Input::new(text).range(start..).earliest(true))
     }
 
     pub fn find_at(&self, text: &[u8], start: usize) -> Option<Range<usize>> {
         let Compiled { regex, cache } = &*self.preferred;
-        let found = regex.search_with(&mut cache.borrow_mut(), &Input::new(text).range(start..))?.range();
+        let found = regex
+            .search_with(&mut cache.borrow_mut(), &Input::new(text).range(start..))?
+            .range();
         Some(found.start..self.longer_end(text, &found).unwrap_or(found.end))
     }
 
     pub fn captures_at(&self, text: &[u8], start: usize, captures: &mut Captures) -> bool {
-        if !self.preferred.captures(&Input::new(text).range(start..), captures) {
+        if !self
+            .preferred
+            .captures(&Input::new(text).range(start..), captures)
+        {
             return false;
         }
         let found = captures.whole();
-        let (Some(end), Some(ambiguous)) = (self.longer_end(text, &found), &self.ambiguous) else { return true };
-        let Ambiguous { pattern, to_the_end, backtracker, .. } = ambiguous;
+        let (Some(end), Some(ambiguous)) = (self.longer_end(text, &found), &self.ambiguous) else {
+            return true;
+        };
+        let Ambiguous {
+            pattern,
+            to_the_end,
+            backtracker,
+            ..
+        } = ambiguous;
         // Cutting the text at the end of the match would hide what an assertion there looks at.
         let looks = pattern.properties().look_set();
         if looks.contains_word() || looks.contains(Look::End) || looks.contains(Look::EndLF) {
             let groups = self.preferred.regex.group_info().all_group_len() - 1;
-            let build = || Backtracker::new(&Node::from_hir(pattern, false), groups, true, true).ok().map(Box::new);
-            let found_again = |backtracker: &Backtracker| backtracker.ending_at(text, found.start..end, captures);
-            if backtracker.get_or_init(build).as_deref().is_some_and(found_again) {
+            let build = || {
+                Backtracker::new(&Node::from_hir(pattern, false), groups, true, true)
+                    .ok()
+                    .map(Box::new)
+            };
+            let found_again =
+                |backtracker: &Backtracker| backtracker.ending_at(text, found.start..end, captures);
+            if backtracker
+                .get_or_init(build)
+                .as_deref()
+                .is_some_and(found_again)
+            {
                 return true;
             }
         }
-        let build =
-            || Compiled::new(&Hir::concat(vec![pattern.clone(), Hir::look(Look::End)]), MatchKind::LeftmostFirst).ok();
-        let input = Input::new(&text[..end]).range(found.start..).anchored(Anchored::Yes);
-        to_the_end.get_or_init(build).as_ref().is_some_and(|compiled| compiled.captures(&input, captures))
-            || self.preferred.captures(&Input::new(text).range(found.start..end).anchored(Anchored::Yes), captures)
+        let build = || {
+            Compiled::new(
+                &Hir::concat(vec![pattern.clone(), Hir::look(Look::End)]),
+                MatchKind::LeftmostFirst,
+            )
+            .ok()
+        };
+        let input = Input::new(&text[..end])
+            .range(found.start..)
+            .anchored(Anchored::Yes);
+        to_the_end
+            .get_or_init(build)
+            .as_ref()
+            .is_some_and(|compiled| compiled.captures(&input, captures))
+            || self.preferred.captures(
+                &Input::new(text)
+                    .range(found.start..end)
+                    .anchored(Anchored::Yes),
+                captures,
+            )
     }
 
     fn longer_end(&self, text: &[u8], found: &Range<usize>) -> Option<usize> {
-        let Ambiguous { pattern, longest, .. } = self.ambiguous.as_ref()?;
+        let Ambiguous {
+            pattern, longest, ..
+        } = self.ambiguous.as_ref()?;
         if found.end == text.len() {
             return None;
         }
-        let longest = longest.get_or_init(|| Compiled::new(pattern, MatchKind::All).ok()).as_ref()?;
-        longest.end(&Input::new(text).range(found.start..).anchored(Anchored::Yes)).filter(|&end| end > found.end)
+        let longest = longest
+            .get_or_init(|| Compiled::new(pattern, MatchKind::All).ok())
+            .as_ref()?;
+        longest
+            .end(
+                &Input::new(text)
+                    .range(found.start..)
+                    .anchored(Anchored::Yes),
+            )
+            .filter(|&end| end > found.end)
     }
 }

@@ -121,7 +121,9 @@ impl Captures {
     fn set(&mut self, groups: impl Iterator<Item = Option<Range<usize>>>) {
         self.0.clear();
         for group in groups {
-            self.0.extend(group.map_or([None; 2], |range| [range.start, range.end].map(NonMaxUsize::new)));
+            self.0.extend(group.map_or([None; 2], |range| {
+                [range.start, range.end].map(NonMaxUsize::new)
+            }));
         }
     }
 }
@@ -155,7 +157,11 @@ pub struct Regex {
     gave_up: Cell<bool>,
 }
 
-fn translate_all(patterns: &[&[u8]], options: RegexOptions, widen: bool) -> Result<Translation, RegexError> {
+fn translate_all(
+    patterns: &[&[u8]],
+    options: RegexOptions,
+    widen: bool,
+) -> Result<Translation, RegexError> {
     let posix = options.flavor != Flavor::Rust;
     let (before, after) = match options.extent {
         Extent::Anywhere => ("(?:", ")"),
@@ -173,10 +179,14 @@ fn translate_all(patterns: &[&[u8]], options: RegexOptions, widen: bool) -> Resu
         if posix {
             translate(pattern, options, widen, &mut out)?;
         } else {
-            out.text.push_str(str::from_utf8(pattern).map_err(|_| RegexError("the pattern is not UTF-8".into()))?);
+            out.text.push_str(
+                str::from_utf8(pattern)
+                    .map_err(|_| RegexError("the pattern is not UTF-8".into()))?,
+            );
         }
     }
-    out.text.push_str(if patterns.is_empty() { "[a&&b]" } else { "" });
+    out.text
+        .push_str(if patterns.is_empty() { "[a&&b]" } else { "" });
     out.text.push_str(after);
     if !posix && options.extent == Extent::Anywhere && !patterns.is_empty() {
         // Unwrapped, so that an error shows the user's own text.
@@ -188,13 +198,23 @@ fn translate_all(patterns: &[&[u8]], options: RegexOptions, widen: bool) -> Resu
 fn next_character(text: &[u8], position: usize, utf8: bool) -> usize {
     let tail = text.get(position + 1..).unwrap_or_default();
     let starts_character = utf8 && text.get(position).is_some_and(|&byte| byte >= 0xC0);
-    position + 1 + tail.iter().take(3).take_while(|&&byte| starts_character && byte & 0xC0 == 0x80).count()
+    position
+        + 1
+        + tail
+            .iter()
+            .take(3)
+            .take_while(|&&byte| starts_character && byte & 0xC0 == 0x80)
+            .count()
 }
 
 /// Reads the syntax of the `regex` crate.
 fn parse(text: &str, options: RegexOptions) -> Result<Hir, RegexError> {
-    let config = syntax::Config::new().utf8(false).unicode(options.utf8).case_insensitive(options.ignore_case);
-    syntax::parse_with(text, &config.multi_line(options.multiline)).map_err(|error| RegexError(error.to_string()))
+    let config = syntax::Config::new()
+        .utf8(false)
+        .unicode(options.utf8)
+        .case_insensitive(options.ignore_case);
+    syntax::parse_with(text, &config.multi_line(options.multiline))
+        .map_err(|error| RegexError(error.to_string()))
 }
 
 fn automaton(text: &str, options: RegexOptions, ambiguous: bool) -> Result<Automaton, RegexError> {
@@ -205,12 +225,24 @@ fn automaton(text: &str, options: RegexOptions, ambiguous: bool) -> Result<Autom
 type Built = (Engine, Groups, Vec<Vec<u8>>);
 
 fn build_perl(patterns: &[&[u8]], options: RegexOptions) -> Result<Built, RegexError> {
-    let joined = if patterns.is_empty() { b"(*FAIL)".to_vec() } else { patterns.join(&b'|') };
+    let joined = if patterns.is_empty() {
+        b"(*FAIL)".to_vec()
+    } else {
+        patterns.join(&b'|')
+    };
     let ((pattern, groups), mut literals) = (perl::parse(&joined, options)?, Vec::new());
     pattern.required_literals(&mut literals);
-    let engine = match pattern.is_regular().then(|| Automaton::new(pattern.to_hir(), false)) {
+    let engine = match pattern
+        .is_regular()
+        .then(|| Automaton::new(pattern.to_hir(), false))
+    {
         Some(Ok(automaton)) => Engine::Automaton(automaton),
-        _ => Engine::Backtracker(Box::new(Backtracker::new(&pattern, groups.count, options.utf8, false)?)),
+        _ => Engine::Backtracker(Box::new(Backtracker::new(
+            &pattern,
+            groups.count,
+            options.utf8,
+            false,
+        )?)),
     };
     Ok((engine, groups, literals))
 }
@@ -226,14 +258,33 @@ fn build(patterns: &[&[u8]], options: RegexOptions) -> Result<Built, RegexError>
         mut literals,
         has_choice,
     } = translate_all(patterns, options, false)?;
-    literals.retain(|run| !run.is_empty() && !has_choice && patterns.len() == 1 && !options.ignore_case);
-    let mut groups = Groups { count: groups, names: Vec::new() };
+    literals.retain(|run| {
+        !run.is_empty() && !has_choice && patterns.len() == 1 && !options.ignore_case
+    });
+    let mut groups = Groups {
+        count: groups,
+        names: Vec::new(),
+    };
     let engine = if back_references > 0 {
         let pattern = Node::from_hir(&parse(&text, options)?, options.ignore_case);
-        Engine::Backtracker(Box::new(Backtracker::new(&pattern, groups.count, options.utf8, true)?))
+        Engine::Backtracker(Box::new(Backtracker::new(
+            &pattern,
+            groups.count,
+            options.utf8,
+            true,
+        )?))
     } else if large_classes && !word_boundaries && !options.ignore_case {
-        let wide = automaton(&translate_all(patterns, options, true)?.text, options, ambiguous)?;
-        Engine::AsciiFirst { wide, exact: OnceCell::new(), text, ambiguous }
+        let wide = automaton(
+            &translate_all(patterns, options, true)?.text,
+            options,
+            ambiguous,
+        )?;
+        Engine::AsciiFirst {
+            wide,
+            exact: OnceCell::new(),
+            text,
+            ambiguous,
+        }
     } else {
         let automaton = automaton(&text, options, ambiguous)?;
         if options.flavor == Flavor::Rust {
@@ -252,16 +303,31 @@ impl Regex {
     /// Matches where any of `patterns` does.
     pub fn any_of(patterns: &[&[u8]], options: RegexOptions) -> Result<Self, RegexError> {
         let is_plain = |pattern: &[u8]| {
-            options.flavor == Flavor::Fixed || !pattern.iter().any(|byte| br"\.[*^$+?(){|".contains(byte))
+            options.flavor == Flavor::Fixed
+                || !pattern.iter().any(|byte| br"\.[*^$+?(){|".contains(byte))
         };
         let (engine, groups, literals) = match patterns {
-            [only] if is_plain(only) && !options.ignore_case && options.extent == Extent::Anywhere => {
-                (Engine::Literal(Box::new(Finder::new(only).into_owned())), Groups::default(), Vec::new())
+            [only]
+                if is_plain(only) && !options.ignore_case && options.extent == Extent::Anywhere =>
+            {
+                (
+                    Engine::Literal(Box::new(Finder::new(only).into_owned())),
+                    Groups::default(),
+                    Vec::new(),
+                )
             }
-            _ if matches!(options.flavor, Flavor::Perl | Flavor::GrepPerl) => build_perl(patterns, options)?,
+            _ if matches!(options.flavor, Flavor::Perl | Flavor::GrepPerl) => {
+                build_perl(patterns, options)?
+            }
             _ => build(patterns, options)?,
         };
-        Ok(Self { engine, options, groups, literals, gave_up: Cell::new(false) })
+        Ok(Self {
+            engine,
+            options,
+            groups,
+            literals,
+            gave_up: Cell::new(false),
+        })
     }
 
     /// How many parenthesised groups it has.
@@ -276,7 +342,13 @@ impl Regex {
 
     /// The name of each group from 0 on, for the flavors that have names.
     pub fn group_names(&self) -> Vec<Option<String>> {
-        let name = |group| self.groups.names.iter().find(|(_, named)| *named == group).map(|(name, _)| name.clone());
+        let name = |group| {
+            self.groups
+                .names
+                .iter()
+                .find(|(_, named)| *named == group)
+                .map(|(name, _)| name.clone())
+        };
         (0..=self.groups.count).map(name).collect()
     }
 
@@ -287,13 +359,19 @@ impl Regex {
 
     /// Fails if a search has been abandoned since the last check. The pattern can then be used again.
     pub fn check(&self) -> Result<(), String> {
-        if self.gave_up.take() { Err("the regular expression needs too much backtracking".into()) } else { Ok(()) }
+        if self.gave_up.take() {
+            Err("the regular expression needs too much backtracking".into())
+        } else {
+            Ok(())
+        }
     }
 
     pub fn is_match(&self, text: &[u8]) -> bool {
         match &self.engine {
             Engine::Automaton(automaton) => automaton.earliest_end(text, 0).is_some(),
-            Engine::AsciiFirst { wide, .. } if text.is_ascii() => wide.earliest_end(text, 0).is_some(),
+            Engine::AsciiFirst { wide, .. } if text.is_ascii() => {
+                wide.earliest_end(text, 0).is_some()
+            }
             _ => self.find_at(text, 0).is_some(),
         }
     }
@@ -314,9 +392,9 @@ impl Regex {
     /// The leftmost match at or after `start`. Anchors still see the text before it.
     pub fn find_at(&self, text: &[u8], start: usize) -> Option<Range<usize>> {
         match &self.engine {
-            Engine::Literal(finder) => {
-                finder.find(&text[start..]).map(|at| start + at..start + at + finder.needle().len())
-            }
+            Engine::Literal(finder) => finder
+                .find(&text[start..])
+                .map(|at| start + at..start + at + finder.needle().len()),
             Engine::Automaton(automaton) => automaton.find_at(text, start),
             Engine::AsciiFirst { wide, .. } => match wide.find_at(text, start)? {
                 found if text[found.clone()].is_ascii() => Some(found),
@@ -324,7 +402,8 @@ impl Regex {
             },
             Engine::Backtracker(backtracker) => {
                 let mut captures = Captures::default();
-                self.backtrack(backtracker, text, start, &mut captures).then(|| captures.whole())
+                self.backtrack(backtracker, text, start, &mut captures)
+                    .then(|| captures.whole())
             }
         }
     }
@@ -332,17 +411,21 @@ impl Regex {
     /// Like [`Regex::find_at`], and fills `captures`.
     pub fn captures_at(&self, text: &[u8], start: usize, captures: &mut Captures) -> bool {
         match &self.engine {
-            _ if self.groups.count == 0 => {
-                self.find_at(text, start).map(|found| captures.set([Some(found)].into_iter()))
-            }
+            _ if self.groups.count == 0 => self
+                .find_at(text, start)
+                .map(|found| captures.set([Some(found)].into_iter())),
             Engine::Literal(_) => None,
             Engine::Automaton(automaton) => return automaton.captures_at(text, start, captures),
             Engine::AsciiFirst { wide, .. } => {
                 return wide.captures_at(text, start, captures)
                     && (text[captures.whole()].is_ascii()
-                        || self.exact().is_some_and(|exact| exact.captures_at(text, start, captures)));
+                        || self
+                            .exact()
+                            .is_some_and(|exact| exact.captures_at(text, start, captures)));
             }
-            Engine::Backtracker(backtracker) => return self.backtrack(backtracker, text, start, captures),
+            Engine::Backtracker(backtracker) => {
+                return self.backtrack(backtracker, text, start, captures);
+            }
         }
         .is_some()
     }
@@ -352,12 +435,28 @@ impl Regex {
         next_character(text, position, self.options.utf8)
     }
 
-    fn backtrack(&self, backtracker: &Backtracker, text: &[u8], start: usize, captures: &mut Captures) -> bool {
-        !self.gave_up() && self.unless_abandoned(backtracker.captures_at(text, start, captures).map(Some)) == Some(true)
+    fn backtrack(
+        &self,
+        backtracker: &Backtracker,
+        text: &[u8],
+        start: usize,
+        captures: &mut Captures,
+    ) -> bool {
+        !self.gave_up()
+            && self.unless_abandoned(backtracker.captures_at(text, start, captures).map(Some))
+                == Some(true)
     }
 
     fn exact(&self) -> Option<&Automaton> {
-        let Engine::AsciiFirst { exact, text, ambiguous, .. } = &self.engine else { return None };
+        let Engine::AsciiFirst {
+            exact,
+            text,
+            ambiguous,
+            ..
+        } = &self.engine
+        else {
+            return None;
+        };
         let exact = exact.get_or_init(|| automaton(text, self.options, *ambiguous).ok());
         self.unless_abandoned(exact.as_ref().ok_or(()).map(Some))
     }
@@ -384,23 +483,37 @@ mod tests {
             return "no match".into();
         }
         assert_eq!(regex.find_at(text.as_bytes(), 0), captures.get(0));
-        let parts: Vec<_> = (0..=regex.groups()).map(|group| captures.get(group).map_or("-", |at| &text[at])).collect();
+        let parts: Vec<_> = (0..=regex.groups())
+            .map(|group| captures.get(group).map_or("-", |at| &text[at]))
+            .collect();
         parts.join(",")
     }
 
     #[test]
     fn the_longest_match_wins() {
         assert_eq!(groups(Flavor::Extended, "a|ab|abc", "xabcd"), "abc");
-        assert_eq!(groups(Flavor::Extended, "(a|ab)(c|bcd)?", "abcx"), "abc,ab,c");
+        assert_eq!(
+            groups(Flavor::Extended, "(a|ab)(c|bcd)?", "abcx"),
+            "abc,ab,c"
+        );
         assert_eq!(groups(Flavor::Extended, "x*(xy)?", "xxyz"), "xxy,xy");
         assert_eq!(groups(Flavor::Perl, "a|ab", "ab"), "a");
     }
 
     #[test]
     fn basic_operators_depend_on_their_place() {
-        assert_eq!(groups(Flavor::Basic, r"*a^b$c+\(d\)\{2\}$", "*a^b$c+dd"), "*a^b$c+dd,d");
-        assert_eq!(groups(Flavor::Basic, r"\<\(.\)\(.\)\2\1\>", "a noon"), "noon,n,o");
-        assert_eq!(groups(Flavor::Extended, r"a{,2}{x[]\]+", r"aa{x]\"), r"aa{x]\");
+        assert_eq!(
+            groups(Flavor::Basic, r"*a^b$c+\(d\)\{2\}$", "*a^b$c+dd"),
+            "*a^b$c+dd,d"
+        );
+        assert_eq!(
+            groups(Flavor::Basic, r"\<\(.\)\(.\)\2\1\>", "a noon"),
+            "noon,n,o"
+        );
+        assert_eq!(
+            groups(Flavor::Extended, r"a{,2}{x[]\]+", r"aa{x]\"),
+            r"aa{x]\"
+        );
     }
 
     #[test]
@@ -413,14 +526,20 @@ mod tests {
     #[test]
     fn calls_nest_deeply_and_keep_their_groups_to_themselves() {
         let nested = format!("{}x{}", "(".repeat(300), ")".repeat(300));
-        assert_eq!(groups(Flavor::Perl, r"\((?:[^()]|(?R))*\)", &nested), nested);
+        assert_eq!(
+            groups(Flavor::Perl, r"\((?:[^()]|(?R))*\)", &nested),
+            nested
+        );
         assert_eq!(groups(Flavor::Perl, r"(\d)(?1)\1", "711 717"), "717,7");
     }
 
     #[test]
     fn only_grep_refuses_a_lookbehind_of_varying_length() {
         assert_eq!(groups(Flavor::Perl, "(?<=a+é?)b", "b aaéb"), "b");
-        assert_eq!(groups(Flavor::GrepPerl, "(?<=a+)b", ""), "lookbehind assertion is not fixed length");
+        assert_eq!(
+            groups(Flavor::GrepPerl, "(?<=a+)b", ""),
+            "lookbehind assertion is not fixed length"
+        );
     }
 
     #[test]

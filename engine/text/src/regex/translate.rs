@@ -70,7 +70,11 @@ fn fail<T>(message: &str) -> Result<T, RegexError> {
 fn unescape_for_awk(mut rest: &[u8]) -> Vec<u8> {
     let mut out = Vec::with_capacity(rest.len());
     while let Some(&byte) = rest.split_off_first() {
-        match rest.first().filter(|_| byte == b'\\').map(|_| awk_escape(rest)) {
+        match rest
+            .first()
+            .filter(|_| byte == b'\\')
+            .map(|_| awk_escape(rest))
+        {
             Some(Some((byte, length))) => {
                 out.push(byte);
                 rest = &rest[length..];
@@ -84,10 +88,22 @@ fn unescape_for_awk(mut rest: &[u8]) -> Vec<u8> {
 
 /// The byte that a backslash and the start of `text` stand for in awk, and how much of `text` that takes.
 pub fn awk_escape(text: &[u8]) -> Option<(u8, usize)> {
-    let (skipped, radix, most) = if text.starts_with(b"x") { (1, 16, 2) } else { (0, 8, 3) };
-    let digits = text[skipped..].iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
-    match digits.fold((0, 0), |(count, value), digit| (count + 1, value * radix + digit)) {
-        (0, _) => b"abtnvfr".iter().position(|letter| text.first() == Some(letter)).map(|at| (7 + at as u8, 1)),
+    let (skipped, radix, most) = if text.starts_with(b"x") {
+        (1, 16, 2)
+    } else {
+        (0, 8, 3)
+    };
+    let digits = text[skipped..]
+        .iter()
+        .take(most)
+        .map_while(|&digit| char::from(digit).to_digit(radix));
+    match digits.fold((0, 0), |(count, value), digit| {
+        (count + 1, value * radix + digit)
+    }) {
+        (0, _) => b"abtnvfr"
+            .iter()
+            .position(|letter| text.first() == Some(letter))
+            .map(|at| (7 + at as u8, 1)),
         (count, value) => Some((value as u8, skipped + count)),
     }
 }
@@ -99,7 +115,10 @@ pub(super) fn translate(
     widen: bool,
     out: &mut Translation,
 ) -> Result<(), RegexError> {
-    let (earlier_groups, unescaped) = (out.groups, (options.flavor == Flavor::Awk).then(|| unescape_for_awk(pattern)));
+    let (earlier_groups, unescaped) = (
+        out.groups,
+        (options.flavor == Flavor::Awk).then(|| unescape_for_awk(pattern)),
+    );
     let mut translator = Translator {
         rest: unescaped.as_deref().unwrap_or(pattern),
         options,
@@ -139,7 +158,10 @@ impl Translator<'_> {
     }
 
     fn eat(&mut self, prefix: &[u8]) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn is_extended(&self) -> bool {
@@ -156,16 +178,26 @@ impl Translator<'_> {
     }
 
     fn step(&mut self, unit: Unit) -> Result<(), RegexError> {
-        let Unit::Char(symbol) = unit else { return self.literal(unit) };
+        let Unit::Char(symbol) = unit else {
+            return self.literal(unit);
+        };
         match symbol {
             _ if self.options.flavor == Flavor::Fixed => return self.literal(unit),
             '\\' => return self.escape(),
             '[' => return self.bracket(),
             '*' => return self.operator(symbol),
-            '(' | ')' | '|' | '+' | '?' | '{' if self.is_bare_operator(symbol) => return self.operator(symbol),
-            '.' => self.atom(if self.options.multiline { "." } else { "(?s:.)" }),
+            '(' | ')' | '|' | '+' | '?' | '{' if self.is_bare_operator(symbol) => {
+                return self.operator(symbol);
+            }
+            '.' => self.atom(if self.options.multiline {
+                "."
+            } else {
+                "(?s:.)"
+            }),
             '^' if self.is_extended() || self.branch_start => self.anchor("^"),
-            '$' if self.is_extended() || matches!(self.rest, [] | [b'\\', b')' | b'|', ..]) => self.anchor("$"),
+            '$' if self.is_extended() || matches!(self.rest, [] | [b'\\', b')' | b'|', ..]) => {
+                self.anchor("$")
+            }
             _ => return self.literal(unit),
         }
         Ok(())
@@ -202,7 +234,9 @@ impl Translator<'_> {
             self.last_literal = Some(character.len_utf8());
         }
         match unit {
-            Unit::Byte(byte) if self.options.utf8 => _ = write!(self.out.text, "(?-u:\\x{byte:02X})"),
+            Unit::Byte(byte) if self.options.utf8 => {
+                _ = write!(self.out.text, "(?-u:\\x{byte:02X})")
+            }
             _ => push_unit(&mut self.out.text, unit),
         }
         Ok(())
@@ -214,8 +248,17 @@ impl Translator<'_> {
         }
         self.out.groups += 1;
         let (start, number) = (self.out.text.len(), self.out.groups - self.earlier_groups);
-        self.open.push(Group { start, number, ended_before: self.ended, ended_within: 0 });
-        self.assertion(&if self.out.back_references > 0 { format!("(?<g_{}>", self.out.groups) } else { "(".into() });
+        self.open.push(Group {
+            start,
+            number,
+            ended_before: self.ended,
+            ended_within: 0,
+        });
+        self.assertion(&if self.out.back_references > 0 {
+            format!("(?<g_{}>", self.out.groups)
+        } else {
+            "(".into()
+        });
         self.branch_start = true;
         Ok(())
     }
@@ -232,7 +275,9 @@ impl Translator<'_> {
                     self.atom = Some(group.start);
                     self.ended |= group.ended_within | 1u16.unbounded_shl(group.number as u32);
                 }
-                None if self.is_extended() && (self.options.checks != Checks::Sed || !self.options.gnu_operators) => {
+                None if self.is_extended()
+                    && (self.options.checks != Checks::Sed || !self.options.gnu_operators) =>
+                {
                     return self.literal(Unit::Char(')'));
                 }
                 None => return fail("Unmatched ) or \\)"),
@@ -258,7 +303,8 @@ impl Translator<'_> {
 
     fn repeat(&mut self, operator: &str) {
         let Some(start) = self.atom else { return };
-        if let (Some(length), Some(run)) = (self.last_literal.take(), self.out.literals.last_mut()) {
+        if let (Some(length), Some(run)) = (self.last_literal.take(), self.out.literals.last_mut())
+        {
             run.truncate(run.len() - length);
         }
         // A second operator would otherwise make the first lazy or possessive.
@@ -266,15 +312,21 @@ impl Translator<'_> {
             self.out.text.insert_str(start, "(?:");
             self.out.text.push(')');
         }
-        self.out.ambiguous |= self.out.text[start..].starts_with('(') && &self.out.text[start..] != "(?s:.)";
+        self.out.ambiguous |=
+            self.out.text[start..].starts_with('(') && &self.out.text[start..] != "(?s:.)";
         self.out.text.push_str(operator);
         self.repeated = true;
     }
 
     fn number(&mut self, radix: u32, most_digits: usize) -> Option<u32> {
-        let digits = self.rest.iter().take(most_digits).map_while(|&byte| char::from(byte).to_digit(radix));
-        let (count, value) = digits
-            .fold((0, 0u32), |(count, value), digit| (count + 1, value.saturating_mul(radix).saturating_add(digit)));
+        let digits = self
+            .rest
+            .iter()
+            .take(most_digits)
+            .map_while(|&byte| char::from(byte).to_digit(radix));
+        let (count, value) = digits.fold((0, 0u32), |(count, value), digit| {
+            (count + 1, value.saturating_mul(radix).saturating_add(digit))
+        });
         self.rest = &self.rest[count..];
         (count > 0).then_some(value)
     }
@@ -283,19 +335,30 @@ impl Translator<'_> {
         let start = self.rest;
         let least = self.number(10, usize::MAX);
         let comma = self.eat(b",");
-        let most = if comma { self.number(10, usize::MAX) } else { least };
+        let most = if comma {
+            self.number(10, usize::MAX)
+        } else {
+            least
+        };
         let end: &[u8] = if self.is_extended() { b"}" } else { b"\\}" };
         let is_malformed = self.rest.starts_with(b",") || self.rest.starts_with(end);
         let closed = (least.is_some() || comma) && self.eat(end);
-        let is_text = self.is_extended() && !closed && !self.is_strict() && (!is_malformed || self.atom.is_none());
+        let is_text = self.is_extended()
+            && !closed
+            && !self.is_strict()
+            && (!is_malformed || self.atom.is_none());
         if is_text || (self.atom.is_none() && self.options.flavor != Flavor::Extended) {
             self.rest = start;
             return self.literal(Unit::Char('{'));
         }
         let least = least.unwrap_or(0);
         match most {
-            _ if !closed && memchr::memmem::find(start, end).is_none() => return fail("Unmatched \\{"),
-            _ if !closed || most.is_some_and(|most| most < least) => return fail("Invalid content of \\{\\}"),
+            _ if !closed && memchr::memmem::find(start, end).is_none() => {
+                return fail("Unmatched \\{");
+            }
+            _ if !closed || most.is_some_and(|most| most < least) => {
+                return fail("Invalid content of \\{\\}");
+            }
             _ if most.unwrap_or(least) > MAX_REPEAT => return fail("Regular expression too big"),
             Some(most) => self.repeat(&format!("{{{least},{most}}}")),
             None => self.repeat(&format!("{{{least},}}")),
@@ -305,33 +368,56 @@ impl Translator<'_> {
 
     fn escape(&mut self) -> Result<(), RegexError> {
         let awk = self.options.flavor == Flavor::Awk;
-        let Some(unit) = self.next() else { return fail("Trailing backslash") };
-        let Unit::Char(symbol) = unit else { return self.literal(unit) };
+        let Some(unit) = self.next() else {
+            return fail("Trailing backslash");
+        };
+        let Unit::Char(symbol) = unit else {
+            return self.literal(unit);
+        };
         match symbol {
-            _ if !self.options.gnu_operators && !"(){123456789".contains(symbol) => return self.literal(unit),
-            '(' | ')' | '|' | '+' | '?' | '{' if !self.is_bare_operator(symbol) => return self.operator(symbol),
+            _ if !self.options.gnu_operators && !"(){123456789".contains(symbol) => {
+                return self.literal(unit);
+            }
+            '(' | ')' | '|' | '+' | '?' | '{' if !self.is_bare_operator(symbol) => {
+                return self.operator(symbol);
+            }
             '1'..='9' if !awk => {
                 let number = symbol as usize - '0' as usize;
                 if self.ended & 1 << number == 0 {
                     return fail("Invalid back reference");
                 }
                 self.out.back_references += 1;
-                self.atom(&format!("(?<r{}_{}>x)", self.out.back_references, self.earlier_groups + number));
+                self.atom(&format!(
+                    "(?<r{}_{}>x)",
+                    self.out.back_references,
+                    self.earlier_groups + number
+                ));
             }
             'w' | 'W' | 's' | 'S' => {
                 let negated = symbol.is_ascii_uppercase();
                 let word = symbol.eq_ignore_ascii_case(&'w');
                 let mut items = String::from(if word { "_" } else { "" });
                 self.named_class(if word { b"alnum" } else { b"space" }, negated, &mut items)?;
-                self.class(false, &format!("[{}{items}]", if negated { "^" } else { "" }));
+                self.class(
+                    false,
+                    &format!("[{}{items}]", if negated { "^" } else { "" }),
+                );
             }
             'b' => self.anchor("\\b"),
             'y' if awk => self.anchor("\\b"),
             'B' => self.anchor("\\B"),
             '<' => self.anchor("\\b{start}"),
             '>' => self.anchor("\\b{end}"),
-            '`' => self.anchor(if self.options.within_lines { "^" } else { "\\A" }),
-            '\'' => self.anchor(if self.options.within_lines { "$" } else { "\\z" }),
+            '`' => self.anchor(if self.options.within_lines {
+                "^"
+            } else {
+                "\\A"
+            }),
+            '\'' => self.anchor(if self.options.within_lines {
+                "$"
+            } else {
+                "\\z"
+            }),
             _ => return self.literal(unit),
         }
         Ok(())
@@ -346,7 +432,12 @@ impl Translator<'_> {
         });
     }
 
-    fn named_class(&mut self, name: &[u8], negated: bool, items: &mut String) -> Result<(), RegexError> {
+    fn named_class(
+        &mut self,
+        name: &[u8],
+        negated: bool,
+        items: &mut String,
+    ) -> Result<(), RegexError> {
         const SPACES: &str = r"\x{1680}\x{2000}-\x{2006}\x{2008}-\x{200A}\x{205F}\x{3000}";
         let (beyond_ascii, large) = match name {
             b"alpha" | b"alnum" => (r"[\p{L}\p{Nl}\p{Nd}\p{Mc}&&[^\x00-\x7F]]", true),
@@ -387,14 +478,20 @@ impl Translator<'_> {
     fn bracket_member(&mut self) -> Result<Unit, RegexError> {
         for mark in *b".=" {
             if let Some(name) = self.bracketed_name(mark)? {
-                let character = str::from_utf8(&name).ok().and_then(|name| name.parse().ok());
-                return character.map_or_else(|| fail("Invalid collation character"), |found| Ok(Unit::Char(found)));
+                let character = str::from_utf8(&name)
+                    .ok()
+                    .and_then(|name| name.parse().ok());
+                return character.map_or_else(
+                    || fail("Invalid collation character"),
+                    |found| Ok(Unit::Char(found)),
+                );
             }
         }
         if self.options.flavor == Flavor::Awk {
             self.eat(b"\\");
         }
-        self.next().map_or_else(|| fail("Unmatched [, [^, [:, [., or [="), Ok)
+        self.next()
+            .map_or_else(|| fail("Unmatched [, [^, [:, [., or [="), Ok)
     }
 
     fn is_at_range(&self) -> bool {
@@ -424,7 +521,11 @@ impl Translator<'_> {
             let (is_equivalence, low) = (is_class(self.rest), self.bracket_member()?);
             let is_range = self.is_at_range() && self.eat(b"-");
             let has_class = is_range && (is_equivalence || is_class(self.rest));
-            let high = if is_range { self.bracket_member()? } else { low };
+            let high = if is_range {
+                self.bracket_member()?
+            } else {
+                low
+            };
             if high < low || has_class || self.is_at_range() {
                 return fail("Invalid range end");
             }
@@ -438,7 +539,10 @@ impl Translator<'_> {
         }
         match (items.is_empty(), stray_bytes.is_empty() || negated) {
             (false, true) => self.class(negated, &items),
-            (true, _) => self.atom(&format!("(?-u:[{}{stray_bytes}])", if negated { "^\\n" } else { "" })),
+            (true, _) => self.atom(&format!(
+                "(?-u:[{}{stray_bytes}])",
+                if negated { "^\\n" } else { "" }
+            )),
             (false, false) => self.atom(&format!("(?:[{items}]|(?-u:[{stray_bytes}]))")),
         }
         Ok(())
@@ -447,7 +551,9 @@ impl Translator<'_> {
 
 fn push_unit(text: &mut String, unit: Unit) {
     match unit {
-        Unit::Char(character) if character.is_ascii_alphanumeric() || !character.is_ascii() => text.push(character),
+        Unit::Char(character) if character.is_ascii_alphanumeric() || !character.is_ascii() => {
+            text.push(character)
+        }
         Unit::Char(character) => _ = write!(text, "\\x{:02X}", u32::from(character)),
         Unit::Byte(byte) => _ = write!(text, "\\x{byte:02X}"),
     }

@@ -20,7 +20,11 @@ pub struct Terms {
 impl Terms {
     pub fn instructions(&self) -> String {
         let Self { name, may_apply } = self;
-        let own_means = if *may_apply { " The tool apply_changes applies them too." } else { "" };
+        let own_means = if *may_apply {
+            " The tool apply_changes applies them too."
+        } else {
+            ""
+        };
         format!(
             "Changes to the mounted project do not reach the user's disk: they are kept as the draft {name}. When the \
              work is done, tell the user to review it with `tellin draft show {name}` and to apply it with \
@@ -29,25 +33,37 @@ impl Terms {
     }
 
     pub fn apply(&self) -> Result<String, String> {
-        let scope = Scope { unreviewed: true, ..Scope::default() };
-        let report = match Store::of_user().and_then(|store| store.draft(&self.name)?.apply(&scope)) {
+        let scope = Scope {
+            unreviewed: true,
+            ..Scope::default()
+        };
+        let report = match Store::of_user().and_then(|store| store.draft(&self.name)?.apply(&scope))
+        {
             Err(Error::Missing(_)) => Report::default(),
             applied => applied.map_err(|error| wording::failure("applied", &error))?,
         };
         let text = wording::applied(&report, &self.name).join("\n");
-        if wording::status_after(&report) == 0 { Ok(text) } else { Err(text) }
+        if wording::status_after(&report) == 0 {
+            Ok(text)
+        } else {
+            Err(text)
+        }
     }
 }
 
 /// A line that says what a call changed on the copy-on-write mounts, if anything.
 pub fn changes_of_call(reply: &Value) -> String {
-    let Some(listed) = reply["request_changes"].as_array() else { return String::new() };
+    let Some(listed) = reply["request_changes"].as_array() else {
+        return String::new();
+    };
     let describe = |change: &Value| {
-        let [state, path] = ["state", "path"].map(|field| change[field].as_str().unwrap_or_default());
+        let [state, path] =
+            ["state", "path"].map(|field| change[field].as_str().unwrap_or_default());
         format!("{state} {}", path.replace(char::is_control, "?"))
     };
     let mut named: Vec<String> = listed.iter().take(MOST_NAMED).map(describe).collect();
-    let more = (listed.len() - named.len()) as u64 + reply["request_changes_omitted"].as_u64().unwrap_or(0);
+    let more = (listed.len() - named.len()) as u64
+        + reply["request_changes_omitted"].as_u64().unwrap_or(0);
     named.extend((more > 0).then(|| format!("and {more} more")));
     format!("[this call: {}]\n", named.join(", "))
 }

@@ -50,36 +50,69 @@ pub fn serve(settings: Settings) -> Result<i32, String> {
     });
     let server = server.map_err(|error| format!("--mcp: {error}"))?;
     let mut greeting = String::new();
-    BufReader::new(&link).read_line(&mut greeting).map_err(failed)?;
+    BufReader::new(&link)
+        .read_line(&mut greeting)
+        .map_err(failed)?;
     let mut served = Ok(());
     if let Ok(greeting) = serde_json::from_str(&greeting) {
         signals::catch_broken_pipes();
         let logs = read_log::Logs::new(log_folder.and_then(|folder| folder.path().ok()));
-        served = link.try_clone().and_then(|link| talk(link, greeting, time_limit, logs));
+        served = link
+            .try_clone()
+            .and_then(|link| talk(link, greeting, time_limit, logs));
         let _ = link.shutdown(Shutdown::Both);
     }
-    let status = finish_now(os.wait(server)).and_then(Result::ok).map_or(1, |status| status.code());
+    let status = finish_now(os.wait(server))
+        .and_then(Result::ok)
+        .map_or(1, |status| status.code());
     served.map(|()| status).map_err(failed)
 }
 
 fn host_session(settings: &Settings, mut link: UnixStream) -> Result<i32, String> {
     supervision::point_at_null(&[STDIN, STDOUT]).map_err(|error| format!("/dev/null: {error}"))?;
     signals::catch_signals();
-    let mut server = Server::new(settings, Budget { bytes: DEFAULT_BYTES, ..Budget::default() })?;
+    let mut server = Server::new(
+        settings,
+        Budget {
+            bytes: DEFAULT_BYTES,
+            ..Budget::default()
+        },
+    )?;
     let may_apply = settings.line.has_host_flag("--apply");
-    let draft = server.session().draft().map(|draft| draft::Terms { name: draft.name().into(), may_apply });
-    let greeting = Greeting { description: server.session().describe(), draft };
+    let draft = server.session().draft().map(|draft| draft::Terms {
+        name: draft.name().into(),
+        may_apply,
+    });
+    let greeting = Greeting {
+        description: server.session().describe(),
+        draft,
+    };
     writeln!(link, "{}", serde_json::json!(greeting)).map_err(|error| error.to_string())?;
     server.admit(link);
     Ok(server.run())
 }
 
-fn talk(link: UnixStream, greeting: Greeting, time_limit: Duration, logs: read_log::Logs) -> io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+fn talk(
+    link: UnixStream,
+    greeting: Greeting,
+    time_limit: Duration,
+    logs: read_log::Logs,
+) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let result = runtime.block_on(async {
         link.set_nonblocking(true)?;
-        let tools = tools::Tools::new(tokio::net::UnixStream::from_std(link)?, greeting, time_limit, logs);
-        let service = tools.serve((tokio::io::stdin(), tokio::io::stdout())).await.map_err(io::Error::other)?;
+        let tools = tools::Tools::new(
+            tokio::net::UnixStream::from_std(link)?,
+            greeting,
+            time_limit,
+            logs,
+        );
+        let service = tools
+            .serve((tokio::io::stdin(), tokio::io::stdout()))
+            .await
+            .map_err(io::Error::other)?;
         service.waiting().await.map(drop).map_err(io::Error::other)
     });
     // The thread that reads standard input may never return.

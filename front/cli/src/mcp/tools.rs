@@ -20,7 +20,8 @@ that read_log pages through. `cmd &` writes to a log and returns at once. Added 
 `replace FILE OLD NEW` (OLD must occur once), `write-file [-p] FILE`, `read-file FILE --lines A:B`, `explain 'SCRIPT'` \
 (shows what would run), `timeout`. For builds and tests, set smart.";
 
-const READ_LOG: &str = "Pages through a log that a bash result named, which holds the whole of its output.";
+const READ_LOG: &str =
+    "Pages through a log that a bash result named, which holds the whole of its output.";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -45,16 +46,30 @@ pub struct Tools {
 }
 
 fn tool(name: &'static str, description: String, required: &[&str], properties: Value) -> Tool {
-    let schema = [("type", json!("object")), ("properties", properties), ("required", json!(required))];
-    Tool::new(name, description, JsonObject::from_iter(schema.map(|(key, value)| (key.into(), value))))
+    let schema = [
+        ("type", json!("object")),
+        ("properties", properties),
+        ("required", json!(required)),
+    ];
+    Tool::new(
+        name,
+        description,
+        JsonObject::from_iter(schema.map(|(key, value)| (key.into(), value))),
+    )
 }
 
 impl Link {
     async fn send(&mut self, message: Value) -> io::Result<()> {
-        self.requests.write_all(format!("{message}\n").as_bytes()).await
+        self.requests
+            .write_all(format!("{message}\n").as_bytes())
+            .await
     }
 
-    async fn ask(&mut self, request: Value, cancelled: impl Future<Output = ()>) -> io::Result<Value> {
+    async fn ask(
+        &mut self,
+        request: Value,
+        cancelled: impl Future<Output = ()>,
+    ) -> io::Result<Value> {
         let id = request["id"].clone();
         self.send(request).await?;
         let line = tokio::select! {
@@ -64,7 +79,9 @@ impl Link {
                 self.replies.next_line().await
             }
         };
-        Ok(serde_json::from_str(&line?.ok_or(io::ErrorKind::UnexpectedEof)?)?)
+        Ok(serde_json::from_str(
+            &line?.ok_or(io::ErrorKind::UnexpectedEof)?,
+        )?)
     }
 }
 
@@ -87,7 +104,12 @@ fn readable(reply: &Value) -> String {
 }
 
 impl Tools {
-    pub fn new(link: UnixStream, Greeting { description, draft }: Greeting, time_limit: Duration, logs: Logs) -> Self {
+    pub fn new(
+        link: UnixStream,
+        Greeting { description, draft }: Greeting,
+        time_limit: Duration,
+        logs: Logs,
+    ) -> Self {
         let bash = json!({
             "command": { "type": "string", "description": "The script to run" },
             "timeout": { "type": "number", "default": time_limit.as_secs_f64(), "description": "Seconds until it is stopped" },
@@ -102,15 +124,21 @@ impl Tools {
         });
         let mut list = vec![
             tool("bash", format!("{BASH} {description}"), &["command"], bash),
-            tool("read_log", READ_LOG.into(), &["path"], read_log).annotate(ToolAnnotations::new().read_only(true)),
+            tool("read_log", READ_LOG.into(), &["path"], read_log)
+                .annotate(ToolAnnotations::new().read_only(true)),
         ];
         if draft.as_ref().is_some_and(|draft| draft.may_apply) {
             let marks = ToolAnnotations::new().read_only(false).destructive(true);
-            list.push(tool("apply_changes", draft::APPLY_CHANGES.into(), &[], json!({})).annotate(marks));
+            list.push(
+                tool("apply_changes", draft::APPLY_CHANGES.into(), &[], json!({})).annotate(marks),
+            );
         }
         let (replies, requests) = link.into_split();
         Self {
-            link: Mutex::new(Link { replies: BufReader::new(replies).lines(), requests }),
+            link: Mutex::new(Link {
+                replies: BufReader::new(replies).lines(),
+                requests,
+            }),
             list,
             time_limit,
             logs,
@@ -118,12 +146,19 @@ impl Tools {
         }
     }
 
-    async fn bash(&self, arguments: Value, context: RequestContext<RoleServer>) -> Result<CallToolResult, String> {
-        let BashArguments { command, timeout, stdin, smart } =
-            serde_json::from_value(arguments).map_err(|error| error.to_string())?;
+    async fn bash(
+        &self,
+        arguments: Value,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResult, String> {
+        let BashArguments {
+            command,
+            timeout,
+            stdin,
+            smart,
+        } = serde_json::from_value(arguments).map_err(|error| error.to_string())?;
         let timeout = timeout.unwrap_or(self.time_limit.as_secs_f64());
-        let request =
-            json!({ "id": context.id, "command": command, "timeout": timeout, "stdin": stdin, "smart": smart });
+        let request = json!({ "id": context.id, "command": command, "timeout": timeout, "stdin": stdin, "smart": smart });
         let mut link = self.link.lock().await;
         if context.ct.is_cancelled() {
             return Err("the call was cancelled before it started".into());
@@ -135,19 +170,28 @@ impl Tools {
             .filter_map(|field| reply[field].as_str())
             .for_each(|log| self.logs.allow(log));
         let content = vec![ContentBlock::text(readable(&reply))];
-        let mut result =
-            if reply["status"] == 0 { CallToolResult::success(content) } else { CallToolResult::error(content) };
+        let mut result = if reply["status"] == 0 {
+            CallToolResult::success(content)
+        } else {
+            CallToolResult::error(content)
+        };
         result.structured_content = Some(reply);
         Ok(result)
     }
 
-    async fn apply_changes(&self, draft: draft::Terms, arguments: Value) -> Result<CallToolResult, String> {
+    async fn apply_changes(
+        &self,
+        draft: draft::Terms,
+        arguments: Value,
+    ) -> Result<CallToolResult, String> {
         // A caller that names paths must not get the whole draft applied.
         if arguments != json!({}) {
             return Err("apply_changes takes no arguments".into());
         }
         let _no_call_runs = self.link.lock().await;
-        let applied = tokio::task::spawn_blocking(move || draft.apply()).await.map_err(|error| error.to_string())?;
+        let applied = tokio::task::spawn_blocking(move || draft.apply())
+            .await
+            .map_err(|error| error.to_string())?;
         Ok(CallToolResult::success(vec![ContentBlock::text(applied?)]))
     }
 }
@@ -178,12 +222,24 @@ impl ServerHandler for Tools {
         let arguments = Value::Object(call.arguments.unwrap_or_default());
         let result = match &*call.name {
             "bash" => self.bash(arguments, context).await,
-            "read_log" => self.logs.read(arguments).map(|page| CallToolResult::success(vec![ContentBlock::text(page)])),
-            "apply_changes" if let Some(draft) = self.draft.clone().filter(|draft| draft.may_apply) => {
+            "read_log" => self
+                .logs
+                .read(arguments)
+                .map(|page| CallToolResult::success(vec![ContentBlock::text(page)])),
+            "apply_changes"
+                if let Some(draft) = self.draft.clone().filter(|draft| draft.may_apply) =>
+            {
                 self.apply_changes(draft, arguments).await
             }
-            other => return Err(ErrorData::invalid_params(format!("there is no tool {other:?}"), None)),
+            other => {
+                return Err(ErrorData::invalid_params(
+                    format!("there is no tool {other:?}"),
+                    None,
+                ));
+            }
         };
-        Ok(result.unwrap_or_else(|message| CallToolResult::error(vec![ContentBlock::text(message)])).into())
+        Ok(result
+            .unwrap_or_else(|message| CallToolResult::error(vec![ContentBlock::text(message)]))
+            .into())
     }
 }

@@ -26,16 +26,23 @@ pub struct Answer {
 /// `bytes` without a last character that has yet to arrive in full.
 fn whole_characters(bytes: &[u8]) -> &[u8] {
     let unfinished = |start: &usize| {
-        str::from_utf8(&bytes[*start..]).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
+        str::from_utf8(&bytes[*start..])
+            .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
     };
-    &bytes[..(bytes.len().saturating_sub(3)..bytes.len()).find(unfinished).unwrap_or(bytes.len())]
+    &bytes[..(bytes.len().saturating_sub(3)..bytes.len())
+        .find(unfinished)
+        .unwrap_or(bytes.len())]
 }
 
 fn chunk(id: &Option<Box<RawValue>>, stream: usize, bytes: &[u8]) -> String {
     if bytes.is_empty() {
         return String::new();
     }
-    let chunk = Chunk { id, stream: STREAM_NAMES[stream], data: &String::from_utf8_lossy(bytes) };
+    let chunk = Chunk {
+        id,
+        stream: STREAM_NAMES[stream],
+        data: &String::from_utf8_lossy(bytes),
+    };
     serde_json::to_string(&chunk).expect("every key is a string") + "\n"
 }
 
@@ -48,7 +55,12 @@ impl Answer {
         logs: &LogFolder,
     ) -> Self {
         let captures = STREAM_NAMES.map(|label| Capture::new(budget, logs.clone(), label));
-        Self { id, captures, summariser, streamed: stream.then_some([0; 2]) }
+        Self {
+            id,
+            captures,
+            summariser,
+            streamed: stream.then_some([0; 2]),
+        }
     }
 
     /// Returns the line to send now, which may be empty.
@@ -59,7 +71,9 @@ impl Answer {
         }
         let index = stream as usize;
         self.captures[index].push(bytes);
-        let Some(streamed) = &mut self.streamed else { return String::new() };
+        let Some(streamed) = &mut self.streamed else {
+            return String::new();
+        };
         let fresh = whole_characters(&self.captures[index].text()[streamed[index]..]);
         streamed[index] += fresh.len();
         chunk(&self.id, index, fresh)
@@ -68,7 +82,9 @@ impl Answer {
     /// Returns the last chunks and the reply.
     pub fn finish(mut self, finish: Finish) -> (String, Reply) {
         let remark = finish.timed_out.then_some("timed out");
-        let summary = self.summariser.map(|summariser| summariser.finish(finish.ending.status, remark));
+        let summary = self
+            .summariser
+            .map(|summariser| summariser.finish(finish.ending.status, remark));
         for (capture, part) in self.captures.iter_mut().zip(summary.iter().flatten()) {
             capture.push(&part.text);
         }
@@ -83,7 +99,17 @@ impl Answer {
             None => String::new(),
         };
         let chunks = rest(0, &stdout) + &rest(1, &stderr);
-        let session = SessionFields { id: self.id, timed_out: finish.timed_out, exited: finish.ending.exited };
-        (chunks, Reply { session: Some(session), ..Reply::new(finish.ending, stdout, stderr, finish.duration) })
+        let session = SessionFields {
+            id: self.id,
+            timed_out: finish.timed_out,
+            exited: finish.ending.exited,
+        };
+        (
+            chunks,
+            Reply {
+                session: Some(session),
+                ..Reply::new(finish.ending, stdout, stderr, finish.duration)
+            },
+        )
     }
 }

@@ -34,17 +34,36 @@ impl Connection {
     pub fn new(stream: UnixStream) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
         let (line, waiting, unsent) = Default::default();
-        Ok(Self { stream, line, overflowed: false, waiting, unsent, silent: false, gone: false, ticket: None })
+        Ok(Self {
+            stream,
+            line,
+            overflowed: false,
+            waiting,
+            unsent,
+            silent: false,
+            gone: false,
+            ticket: None,
+        })
     }
 
     fn has_room(&self) -> bool {
-        self.waiting.len() < MOST_REQUESTS && self.waiting.iter().map(|(_, size)| size).sum::<usize>() < LONGEST_REQUEST
+        self.waiting.len() < MOST_REQUESTS
+            && self.waiting.iter().map(|(_, size)| size).sum::<usize>() < LONGEST_REQUEST
     }
 
     /// What to wait for: reading, then writing. A negative descriptor is never ready.
     pub fn watches(&self) -> [Watch; 2] {
-        let when = |wanted: bool| if wanted && !self.gone { self.stream.as_raw_fd() } else { -1 };
-        [Watch::readable(when(!self.silent && self.has_room())), Watch::writable(when(!self.unsent.is_empty()))]
+        let when = |wanted: bool| {
+            if wanted && !self.gone {
+                self.stream.as_raw_fd()
+            } else {
+                -1
+            }
+        };
+        [
+            Watch::readable(when(!self.silent && self.has_room())),
+            Watch::writable(when(!self.unsent.is_empty())),
+        ]
     }
 
     /// Queues the requests that have arrived, and returns the ids that the client cancelled.
@@ -81,13 +100,21 @@ impl Connection {
 
     fn end_line(&mut self) -> Option<Option<String>> {
         let line = std::mem::take(&mut self.line);
-        let message = if std::mem::take(&mut self.overflowed) { Message::too_long() } else { Message::parse(&line) };
+        let message = if std::mem::take(&mut self.overflowed) {
+            Message::too_long()
+        } else {
+            Message::parse(&line)
+        };
         if message.action != Action::Cancel {
             self.waiting.push_back((message, line.len()));
             return None;
         }
         let id = id_text(&message);
-        for (waiting, _) in self.waiting.iter_mut().filter(|(waiting, _)| id_text(waiting) == id) {
+        for (waiting, _) in self
+            .waiting
+            .iter_mut()
+            .filter(|(waiting, _)| id_text(waiting) == id)
+        {
             waiting.action = Action::Cancel;
         }
         Some(id)
@@ -100,7 +127,10 @@ impl Connection {
 
     /// An empty write tells a client that has left from one that has only finished sending.
     pub fn probe(&mut self) {
-        self.gone |= self.stream.write(&[]).is_err_and(|error| !is_transient(&error));
+        self.gone |= self
+            .stream
+            .write(&[])
+            .is_err_and(|error| !is_transient(&error));
     }
 
     pub fn is_ready(&self) -> bool {

@@ -62,7 +62,11 @@ pub fn serve(settings: &Settings, path: &Path) -> Result<i32, String> {
     signals::catch_signals();
     let socket = Socket::listen(path)?;
     let server = Server::new(settings, Budget::default())?;
-    Ok(Server { socket: Some(socket), ..server }.run())
+    Ok(Server {
+        socket: Some(socket),
+        ..server
+    }
+    .run())
 }
 
 impl<'a> Server<'a> {
@@ -91,7 +95,8 @@ impl<'a> Server<'a> {
 
     pub fn admit(&mut self, stream: UnixStream) {
         self.counter += 1;
-        self.clients.extend(Connection::new(stream).map(|connection| (self.counter, connection)));
+        self.clients
+            .extend(Connection::new(stream).map(|connection| (self.counter, connection)));
     }
 
     pub fn run(mut self) -> i32 {
@@ -105,7 +110,8 @@ impl<'a> Server<'a> {
             }
             let longest = self.advance();
             let serving = self.current.as_ref().map(|current| current.client);
-            self.clients.retain(|&key, client| !client.is_done() || serving == Some(key));
+            self.clients
+                .retain(|&key, client| !client.is_done() || serving == Some(key));
             if self.socket.is_none() && self.clients.is_empty() {
                 self.stop = Some(0);
             }
@@ -114,7 +120,11 @@ impl<'a> Server<'a> {
                 break;
             }
             let has_work = idle && self.clients.values().any(Connection::is_ready);
-            self.exchange(if has_work { Some(Duration::ZERO) } else { longest });
+            self.exchange(if has_work {
+                Some(Duration::ZERO)
+            } else {
+                longest
+            });
         }
         self.shut_down()
     }
@@ -126,49 +136,91 @@ impl<'a> Server<'a> {
     }
 
     fn start_next(&mut self) {
-        let ready = self.clients.iter_mut().filter(|(_, client)| client.is_ready());
-        let Some((&key, client)) = ready.min_by_key(|(_, client)| client.ticket.unwrap_or(u64::MAX)) else { return };
+        let ready = self
+            .clients
+            .iter_mut()
+            .filter(|(_, client)| client.is_ready());
+        let Some((&key, client)) =
+            ready.min_by_key(|(_, client)| client.ticket.unwrap_or(u64::MAX))
+        else {
+            return;
+        };
         client.ticket = None;
-        let Some(message) = client.next_message() else { return };
+        let Some(message) = client.next_message() else {
+            return;
+        };
         let id_text = connection::id_text(&message);
         let Message { id, action } = message;
         let (status, complaint) = match action {
             Action::Run(request) => {
                 let limit = self.settings.time_limit(request.timeout, &*self.session);
-                let work = Work::Request { script: request.command.clone(), stdin: request.stdin };
+                let work = Work::Request {
+                    script: request.command.clone(),
+                    stdin: request.stdin,
+                };
                 match Running::start(&mut *self.session, work, limit) {
                     Ok(running) => {
                         let summariser = request.smart.then(|| self.settings.summariser());
-                        let answer = Answer::new(id, request.stream, summariser, self.budget, &self.logs);
+                        let answer =
+                            Answer::new(id, request.stream, summariser, self.budget, &self.logs);
                         let command = request.command;
-                        self.current = Some(Current { client: key, id: id_text, command, running, answer });
+                        self.current = Some(Current {
+                            client: key,
+                            id: id_text,
+                            command,
+                            running,
+                            answer,
+                        });
                         return;
                     }
                     Err(message) => (1, message),
                 }
             }
-            Action::Cancel => (128 + Signal::TERM.number(), "the request was cancelled before it started".into()),
+            Action::Cancel => (
+                128 + Signal::TERM.number(),
+                "the request was cancelled before it started".into(),
+            ),
             Action::Refuse(message) => (2, message),
         };
         let stderr = format!("{}: {complaint}\n", self.settings.name);
-        let session = Some(SessionFields { id, ..SessionFields::default() });
-        client.send(&Reply { status, stderr, cwd: self.cwd.clone(), session, ..Reply::default() }.to_json());
+        let session = Some(SessionFields {
+            id,
+            ..SessionFields::default()
+        });
+        client.send(
+            &Reply {
+                status,
+                stderr,
+                cwd: self.cwd.clone(),
+                session,
+                ..Reply::default()
+            }
+            .to_json(),
+        );
     }
 
     /// Lets the session run, and returns the longest time to wait before doing so again.
     fn advance(&mut self) -> Option<Duration> {
-        let Some(current) = &mut self.current else { return self.idle() };
+        let Some(current) = &mut self.current else {
+            return self.idle();
+        };
         let client = self.clients.get_mut(&current.client)?;
         if client.gone {
             current.running.stop(&mut *self.session, Signal::TERM);
         }
         let output = |stream, bytes: &[u8]| client.send(&current.answer.push(stream, bytes));
         match current.running.advance(&mut *self.session, output) {
-            ControlFlow::Continue(pause) => earliest(pause.longest, client.needs_probe().then_some(TICK)),
+            ControlFlow::Continue(pause) => {
+                earliest(pause.longest, client.needs_probe().then_some(TICK))
+            }
             ControlFlow::Break(finish) => {
                 let current = self.current.take()?;
                 self.reply(current, finish);
-                if self.stop.is_none() { self.idle() } else { Some(Duration::ZERO) }
+                if self.stop.is_none() {
+                    self.idle()
+                } else {
+                    Some(Duration::ZERO)
+                }
             }
         }
     }
@@ -189,12 +241,20 @@ impl<'a> Server<'a> {
         for log in reply.stdout_log.iter().chain(&reply.stderr_log) {
             self.session.share_log(Path::new(log));
         }
-        let entry = Entry { status: reply.status, duration, cwd: reply.cwd.as_bytes(), command: &current.command };
+        let entry = Entry {
+            status: reply.status,
+            duration,
+            cwd: reply.cwd.as_bytes(),
+            command: &current.command,
+        };
         if let Some(history) = &self.history
             && let Err(error) = history.append(&entry)
         {
             let path = String::from_utf8_lossy(&history.path()).into_owned();
-            caller::complain(self.settings.name, &format!("{path}: {error}; requests are not being recorded"));
+            caller::complain(
+                self.settings.name,
+                &format!("{path}: {error}; requests are not being recorded"),
+            );
             self.history = None;
         }
         if exited {
@@ -209,9 +269,18 @@ impl<'a> Server<'a> {
 
     /// Waits for something to happen, and then reads, writes and accepts whatever can be.
     fn exchange(&mut self, mut longest: Option<Duration>) {
-        let mut watches: Vec<Watch> = self.clients.values().flat_map(Connection::watches).collect();
-        let accepting = self.socket.as_ref().filter(|_| Instant::now() >= self.accept_after);
-        watches.push(Watch::readable(accepting.map_or(-1, |socket| socket.listener.as_raw_fd())));
+        let mut watches: Vec<Watch> = self
+            .clients
+            .values()
+            .flat_map(Connection::watches)
+            .collect();
+        let accepting = self
+            .socket
+            .as_ref()
+            .filter(|_| Instant::now() >= self.accept_after);
+        watches.push(Watch::readable(
+            accepting.map_or(-1, |socket| socket.listener.as_raw_fd()),
+        ));
         if self.socket.is_some() && accepting.is_none() {
             longest = earliest(longest, Some(TICK));
         }
@@ -221,8 +290,16 @@ impl<'a> Server<'a> {
             if pair[1].ready {
                 client.flush();
             }
-            let cancelled = if pair[0].ready { client.receive(&mut self.buffer) } else { Vec::new() };
-            match self.current.as_mut().filter(|current| current.client == key) {
+            let cancelled = if pair[0].ready {
+                client.receive(&mut self.buffer)
+            } else {
+                Vec::new()
+            };
+            match self
+                .current
+                .as_mut()
+                .filter(|current| current.client == key)
+            {
                 Some(current) if cancelled.contains(&current.id) => {
                     current.running.stop(&mut *self.session, Signal::TERM);
                 }
@@ -234,7 +311,12 @@ impl<'a> Server<'a> {
                 _ => {}
             }
         }
-        match self.socket.as_ref().filter(|_| knocking).map(|socket| socket.listener.accept()) {
+        match self
+            .socket
+            .as_ref()
+            .filter(|_| knocking)
+            .map(|socket| socket.listener.accept())
+        {
             Some(Ok((stream, _))) => self.admit(stream),
             Some(Err(_)) => self.accept_after = Instant::now() + TICK,
             None => {}
@@ -250,7 +332,11 @@ impl<'a> Server<'a> {
         }
         let deadline = NativeOs.monotonic() + GRACE;
         while self.clients.values().any(Connection::has_unsent) && NativeOs.monotonic() < deadline {
-            let mut watches: Vec<Watch> = self.clients.values().map(|client| client.watches()[1]).collect();
+            let mut watches: Vec<Watch> = self
+                .clients
+                .values()
+                .map(|client| client.watches()[1])
+                .collect();
             let _ = NativeOs.poll_ready(&mut watches, Some(deadline));
             self.clients.values_mut().for_each(Connection::flush);
         }

@@ -11,8 +11,12 @@ use tellin_os::Os;
 /// Fails with a message if `path` cannot name a socket.
 pub fn check_length(path: &Path) -> Result<(), String> {
     let length = path.as_os_str().len();
-    let message =
-        |_| format!("{}: the path is too long for a socket ({length} bytes; keep it under 100)", path.display());
+    let message = |_| {
+        format!(
+            "{}: the path is too long for a socket ({length} bytes; keep it under 100)",
+            path.display()
+        )
+    };
     SocketAddr::from_pathname(path).map(drop).map_err(message)
 }
 
@@ -37,17 +41,31 @@ impl Socket {
         let failed = |error| format!("{}: {}", path.display(), from_io(error));
         if let Ok(found) = fs::symlink_metadata(path) {
             if !found.file_type().is_socket() {
-                return Err(format!("{}: it exists, and is not a socket", path.display()));
+                return Err(format!(
+                    "{}: it exists, and is not a socket",
+                    path.display()
+                ));
             }
             match UnixStream::connect(path) {
-                Ok(_) => return Err(format!("{}: a server is already listening there", path.display())),
-                Err(error) if error.kind() == ErrorKind::ConnectionRefused => fs::remove_file(path).map_err(failed)?,
+                Ok(_) => {
+                    return Err(format!(
+                        "{}: a server is already listening there",
+                        path.display()
+                    ));
+                }
+                Err(error) if error.kind() == ErrorKind::ConnectionRefused => {
+                    fs::remove_file(path).map_err(failed)?
+                }
                 Err(error) => return Err(failed(error)),
             }
         }
         let listener = bind_privately(path).map_err(failed)?;
         listener.set_nonblocking(true).map_err(failed)?;
-        Ok(Self { listener, path: path.into(), inode: fs::symlink_metadata(path).map_err(failed)?.ino() })
+        Ok(Self {
+            listener,
+            path: path.into(),
+            inode: fs::symlink_metadata(path).map_err(failed)?.ino(),
+        })
     }
 }
 

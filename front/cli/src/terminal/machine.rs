@@ -25,8 +25,11 @@ const SURVEY: &str = r#"status=$?; set +eux; eval "${PROMPT_COMMAND-}" >&2; (exi
         printf '\0'; builtin bind -m $keymap -ps; printf '\0'; builtin bind -m $keymap -X
     done
 } 2>/dev/null"#;
-const KEYMAPS: [(Keymap, &str); 3] =
-    [(Keymap::Emacs, "emacs"), (Keymap::ViInsert, "vi-insert"), (Keymap::ViCommand, "vi-command")];
+const KEYMAPS: [(Keymap, &str); 3] = [
+    (Keymap::Emacs, "emacs"),
+    (Keymap::ViInsert, "vi-insert"),
+    (Keymap::ViCommand, "vi-command"),
+];
 
 struct Machine {
     session: RefCell<Box<dyn Session>>,
@@ -37,14 +40,24 @@ struct Machine {
 /// The machine's bindings, from what the survey printed after the prompts.
 fn read_bindings<'a>(mut parts: impl Iterator<Item = &'a [u8]>) -> Bindings {
     let mut bindings = Bindings::default();
-    let mut next_lines = || parts.next().unwrap_or_default().split(|&byte| byte == b'\n');
+    let mut next_lines = || {
+        parts
+            .next()
+            .unwrap_or_default()
+            .split(|&byte| byte == b'\n')
+    };
     next_lines().for_each(|setting| _ = bindings.apply(setting));
     for (keymap, name) in KEYMAPS {
         let (section, listed) = (Section(keymap, b""), Vec::from_iter(next_lines()));
         // A survey that was cut short leaves the usual keys.
         if listed.len() > 1 {
-            let usual: Vec<Vec<u8>> = bindings.entries(section).map(|(keys, _)| keys.to_vec()).collect();
-            usual.iter().for_each(|keys| bindings.bind(section, keys, None));
+            let usual: Vec<Vec<u8>> = bindings
+                .entries(section)
+                .map(|(keys, _)| keys.to_vec())
+                .collect();
+            usual
+                .iter()
+                .for_each(|keys| bindings.bind(section, keys, None));
         }
         let _ = bindings.set(b"keymap", name.as_bytes());
         listed.iter().for_each(|line| _ = bindings.apply(line));
@@ -54,11 +67,22 @@ fn read_bindings<'a>(mut parts: impl Iterator<Item = &'a [u8]>) -> Bindings {
 }
 
 fn quoted(text: &[u8]) -> Vec<u8> {
-    [b"'", &text.split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&br"'\''"[..])[..], b"'"].concat()
+    [
+        b"'",
+        &text
+            .split(|&byte| byte == b'\'')
+            .collect::<Vec<_>>()
+            .join(&br"'\''"[..])[..],
+        b"'",
+    ]
+    .concat()
 }
 
 pub fn converse(settings: &Settings) -> Result<i32, String> {
-    let machine = Machine { session: settings.open_session(false, false, false)?.into(), must_end: false.into() };
+    let machine = Machine {
+        session: settings.open_session(false, false, false)?.into(),
+        must_end: false.into(),
+    };
     signals::catch_signals();
     let status = machine.converse();
     machine.session.into_inner().close()?;
@@ -67,7 +91,10 @@ pub fn converse(settings: &Settings) -> Result<i32, String> {
 
 impl Machine {
     fn call(&self, call: Call) -> Answer {
-        self.session.borrow_mut().runner().map_or(Answer::Done, |runner| runner.call(call))
+        self.session
+            .borrow_mut()
+            .runner()
+            .map_or(Answer::Done, |runner| runner.call(call))
     }
 
     fn converse(&self) -> Result<i32, String> {
@@ -79,12 +106,21 @@ impl Machine {
             let mut parts = survey.split(|&byte| byte == 0);
             let [prompt, continuation] = [(); 2].map(|()| parts.next().unwrap_or(b"$ "));
             let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-            let question =
-                Question { prompt, continuation, bindings: &read_bindings(parts), colour, history: &history };
-            let edited = can_edit.then(|| editor.read(&question, &mut &*self)).flatten();
+            let question = Question {
+                prompt,
+                continuation,
+                bindings: &read_bindings(parts),
+                colour,
+                history: &history,
+            };
+            let edited = can_edit
+                .then(|| editor.read(&question, &mut &*self))
+                .flatten();
             match edited.unwrap_or_else(|| self.read_plainly(prompt, continuation)) {
                 Typed::Text(text) => {
-                    history.extend(Some(text.trim_ascii_end().to_vec()).filter(|line| !line.is_empty()));
+                    history.extend(
+                        Some(text.trim_ascii_end().to_vec()).filter(|line| !line.is_empty()),
+                    );
                     outcome = self.run(text)?;
                 }
                 Typed::Interrupted => _ = self.take_signal(),
@@ -97,34 +133,53 @@ impl Machine {
 
     fn take_signal(&self) -> Option<Signal> {
         signals::take_stop_signal().inspect(|signal| {
-            self.must_end.set(self.must_end.get() || matches!(*signal, Signal::HUP | Signal::TERM));
+            self.must_end
+                .set(self.must_end.get() || matches!(*signal, Signal::HUP | Signal::TERM));
         })
     }
 
     fn read_plainly(&self, prompt: &[u8], continuation: &[u8]) -> Typed {
         let mut text = Vec::new();
         while text.is_empty() || self.is_unfinished(&text) {
-            let _ = caller::print(Stream::Stderr, if text.is_empty() { prompt } else { continuation });
+            let _ = caller::print(
+                Stream::Stderr,
+                if text.is_empty() {
+                    prompt
+                } else {
+                    continuation
+                },
+            );
             match NativeOs.poll_read_until(STDIN, b'\n', usize::MAX, &mut text) {
                 Poll::Ready(Ok(1..)) => {}
                 Poll::Ready(Err(Errno::Interrupted)) => return Typed::Interrupted,
                 _ => return Typed::End,
             }
             while !text.ends_with(b"\n")
-                && matches!(NativeOs.poll_read_until(STDIN, b'\n', usize::MAX, &mut text), Poll::Ready(Ok(1..)))
-            {
-            }
+                && matches!(
+                    NativeOs.poll_read_until(STDIN, b'\n', usize::MAX, &mut text),
+                    Poll::Ready(Ok(1..))
+                )
+            {}
         }
         Typed::Text(text)
     }
 
     fn is_unfinished(&self, text: &[u8]) -> bool {
-        matches!(self.call(Call::IsUnfinished(text.to_vec().into())), Answer::Flag(true))
+        matches!(
+            self.call(Call::IsUnfinished(text.to_vec().into())),
+            Answer::Flag(true)
+        )
     }
 
     /// Runs a script in a copy of the shell, and gives its output.
     fn aside(&self, script: Vec<u8>) -> Vec<u8> {
-        if !matches!(self.call(Call::StartAside { id: 0, script: script.into() }), Answer::Done) {
+        if !matches!(
+            self.call(Call::StartAside {
+                id: 0,
+                script: script.into()
+            }),
+            Answer::Done
+        ) {
             return Vec::new();
         }
         loop {
@@ -143,10 +198,14 @@ impl Machine {
     }
 
     fn run(&self, script: Vec<u8>) -> Result<Outcome, String> {
-        let terminal = NativeOs.terminal_size(STDIN).map(|(columns, rows)| Terminal { columns, rows });
-        if let Answer::Failed(message) =
-            self.call(Call::Start(Work { script: Script::Request(script.into()), stdin: None, terminal }))
-        {
+        let terminal = NativeOs
+            .terminal_size(STDIN)
+            .map(|(columns, rows)| Terminal { columns, rows });
+        if let Answer::Failed(message) = self.call(Call::Start(Work {
+            script: Script::Request(script.into()),
+            stdin: None,
+            terminal,
+        })) {
             return Err(message);
         }
         let (settings, mut interrupts) = (TerminalSettings::of(STDIN), 0);
@@ -155,7 +214,12 @@ impl Machine {
                 // Whatever ignores two interrupts is killed by the third. After a hang-up, nobody can send those.
                 interrupts += 1;
                 self.call(Call::Signal(
-                    if interrupts > 2 || signal == Signal::HUP { Signal::KILL } else { signal }.number() as u8,
+                    if interrupts > 2 || signal == Signal::HUP {
+                        Signal::KILL
+                    } else {
+                        signal
+                    }
+                    .number() as u8,
                 ));
             }
             match self.advance() {
@@ -170,16 +234,28 @@ impl Machine {
 
     /// Runs the machine a little, shows its output, and waits if it does.
     fn advance(&self) -> Option<Step> {
-        let Answer::Step(step) = self.call(Call::Step { budget: STEP }) else { return None };
+        let Answer::Step(step) = self.call(Call::Step { budget: STEP }) else {
+            return None;
+        };
         while let Some((stream, bytes)) = self.session.borrow_mut().runner()?.take_output() {
             let _ = caller::print(
-                if stream == tellin_machine::Stream::Stdout { Stream::Stdout } else { Stream::Stderr },
+                if stream == tellin_machine::Stream::Stdout {
+                    Stream::Stdout
+                } else {
+                    Stream::Stderr
+                },
                 &bytes,
             );
         }
         if let Step::Blocked { wake_in, input } = &step {
             let mut watches = Vec::from_iter(input.map(|mode| {
-                let _ = NativeOs.set_terminal_mode(STDIN, TerminalMode { echo: mode.echo, lines: mode.lines });
+                let _ = NativeOs.set_terminal_mode(
+                    STDIN,
+                    TerminalMode {
+                        echo: mode.echo,
+                        lines: mode.lines,
+                    },
+                );
                 Watch::readable(STDIN)
             }));
             signals::pause(&**self.session.borrow(), *wake_in, &mut watches);
@@ -196,11 +272,23 @@ impl Machine {
 
 impl Adviser for &Machine {
     fn complete(&mut self, line: &[u8]) -> Vec<Completion> {
-        let Answer::Completion(found) = self.call(Call::Complete(line.to_vec().into())) else { return Vec::new() };
+        let Answer::Completion(found) = self.call(Call::Complete(line.to_vec().into())) else {
+            return Vec::new();
+        };
         let start = line.len().saturating_sub(found.word.len());
         // The machine's text is not trusted to end on a character's boundary.
-        let start = (0..=start).rfind(|&at| line.get(at).is_none_or(|byte| byte & 0xc0 != 0x80)).unwrap_or(0);
-        found.candidates.into_iter().map(|text| Completion { start, text: text.into_vec(), is_whole: false }).collect()
+        let start = (0..=start)
+            .rfind(|&at| line.get(at).is_none_or(|byte| byte & 0xc0 != 0x80))
+            .unwrap_or(0);
+        found
+            .candidates
+            .into_iter()
+            .map(|text| Completion {
+                start,
+                text: text.into_vec(),
+                is_whole: false,
+            })
+            .collect()
     }
 
     fn is_complete(&mut self, text: &[u8]) -> bool {
@@ -212,19 +300,45 @@ impl Adviser for &Machine {
     }
 
     fn expand_history(&mut self, line: &[u8]) -> Option<Vec<u8>> {
-        let script = [b"builtin history -p -- ", &quoted(line)[..], b" 2>/dev/null"].concat();
-        line.contains(&b'!').then(|| self.aside(script))?.strip_suffix(b"\n").map(<[u8]>::to_vec)
+        let script = [
+            b"builtin history -p -- ",
+            &quoted(line)[..],
+            b" 2>/dev/null",
+        ]
+        .concat();
+        line.contains(&b'!')
+            .then(|| self.aside(script))?
+            .strip_suffix(b"\n")
+            .map(<[u8]>::to_vec)
     }
 
-    fn run_bound(&mut self, command: &[u8], line: &[u8], cursor: usize) -> Option<(Vec<u8>, usize)> {
+    fn run_bound(
+        &mut self,
+        command: &[u8],
+        line: &[u8],
+        cursor: usize,
+    ) -> Option<(Vec<u8>, usize)> {
         let start = format!("export READLINE_POINT={cursor} READLINE_LINE=");
         let end = r#" >&2; printf '%s\0' "$READLINE_LINE" "$READLINE_POINT""#;
-        let answer =
-            self.aside([start.as_bytes(), &quoted(line), b"; eval ", &quoted(command), end.as_bytes()].concat());
-        Some(match answer.split(|&byte| byte == 0).collect::<Vec<_>>()[..] {
-            [line, cursor, _] => (line.to_vec(), String::from_utf8_lossy(cursor).parse().unwrap_or(0)),
-            _ => (line.to_vec(), cursor),
-        })
+        let answer = self.aside(
+            [
+                start.as_bytes(),
+                &quoted(line),
+                b"; eval ",
+                &quoted(command),
+                end.as_bytes(),
+            ]
+            .concat(),
+        );
+        Some(
+            match answer.split(|&byte| byte == 0).collect::<Vec<_>>()[..] {
+                [line, cursor, _] => (
+                    line.to_vec(),
+                    String::from_utf8_lossy(cursor).parse().unwrap_or(0),
+                ),
+                _ => (line.to_vec(), cursor),
+            },
+        )
     }
 
     /// The machine has no editor, so this is the one that tellin's own environment names.
@@ -232,8 +346,11 @@ impl Adviser for &Machine {
         let file = tempfile::Builder::new().suffix(".sh").tempfile().ok()?;
         std::fs::write(&file, [line, b"\n"].concat()).ok()?;
         let mut editor = std::process::Command::new("/bin/sh");
-        let status =
-            editor.args(["-c", r#"eval "${VISUAL:-${EDITOR:-vi}} \"\$0\"""#]).arg(file.path()).status().ok()?;
+        let status = editor
+            .args(["-c", r#"eval "${VISUAL:-${EDITOR:-vi}} \"\$0\"""#])
+            .arg(file.path())
+            .status()
+            .ok()?;
         std::fs::read(&file).ok().filter(|_| status.success())
     }
 }

@@ -16,7 +16,10 @@ pub struct Terminal {
 
 impl Default for Terminal {
     fn default() -> Self {
-        Self { editor: RefCell::default(), settings: TerminalSettings::of(STDIN).into() }
+        Self {
+            editor: RefCell::default(),
+            settings: TerminalSettings::of(STDIN).into(),
+        }
     }
 }
 
@@ -28,12 +31,23 @@ impl Hooks for Terminal {
         let bindings = finish_now(shell.key_bindings())?;
         let colour = shell.get(b"NO_COLOR").is_none_or(|value| value.is_empty());
         let history = &Vec::from_iter(shell.history().map(<[u8]>::to_vec));
-        self.editor.borrow_mut().read(&Question { prompt, continuation, bindings: &bindings, colour, history }, shell)
+        self.editor.borrow_mut().read(
+            &Question {
+                prompt,
+                continuation,
+                bindings: &bindings,
+                colour,
+                history,
+            },
+            shell,
+        )
     }
 
     /// Someone who has turned the history file off wants no log either.
     fn command_ended(&self, shell: &Shell, command: &[u8], cwd: &[u8], duration: Duration) {
-        let keeps_history = shell.get(b"HISTFILE").is_some_and(|path| !path.is_empty() && path != *"/dev/null");
+        let keeps_history = shell
+            .get(b"HISTFILE")
+            .is_some_and(|path| !path.is_empty() && path != *"/dev/null");
         if let Some(home) = shell.get(b"HOME").filter(|_| keeps_history) {
             // A log that cannot be written must not get in the way.
             let _ = CommandLog::new(shell.os().clone(), &home, "tellin").append(&Entry {
@@ -49,8 +63,15 @@ impl Hooks for Terminal {
         // A completion's programs run while the editor has the terminal in its own mode.
         if self.editor.try_borrow_mut().is_ok() {
             match abruptly {
-                true => self.settings.borrow().iter().for_each(|settings| settings.apply(STDIN)),
-                false => _ = TerminalSettings::of(STDIN).map(|settings| self.settings.replace(Some(settings))),
+                true => self
+                    .settings
+                    .borrow()
+                    .iter()
+                    .for_each(|settings| settings.apply(STDIN)),
+                false => {
+                    _ = TerminalSettings::of(STDIN)
+                        .map(|settings| self.settings.replace(Some(settings)))
+                }
             }
         }
     }
@@ -73,8 +94,14 @@ impl Adviser for Shell {
         Shell::expand_history(self, line)
     }
 
-    fn run_bound(&mut self, command: &[u8], line: &[u8], cursor: usize) -> Option<(Vec<u8>, usize)> {
-        finish_now(Shell::run_bound(self, command, line, cursor))?.map(|(line, cursor)| (line.to_vec(), cursor))
+    fn run_bound(
+        &mut self,
+        command: &[u8],
+        line: &[u8],
+        cursor: usize,
+    ) -> Option<(Vec<u8>, usize)> {
+        finish_now(Shell::run_bound(self, command, line, cursor))?
+            .map(|(line, cursor)| (line.to_vec(), cursor))
     }
 
     fn edit_elsewhere(&mut self, line: &[u8]) -> Option<Vec<u8>> {

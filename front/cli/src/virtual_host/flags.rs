@@ -36,8 +36,12 @@ impl Flags {
         for (name, value) in given {
             let value = value.as_deref().unwrap_or_default();
             let amount = || {
-                amount(value)
-                    .ok_or_else(|| format!("{name} needs a number such as 500 or 64M, not '{}'", value.display()))
+                amount(value).ok_or_else(|| {
+                    format!(
+                        "{name} needs a number such as 500 or 64M, not '{}'",
+                        value.display()
+                    )
+                })
             };
             match *name {
                 "--mount" => flags.mounts.push(mount(value.as_bytes())?),
@@ -46,17 +50,25 @@ impl Flags {
                 "--save" => flags.save = Some(value.into()),
                 "--draft" => flags.draft = Some(value.to_string_lossy().into()),
                 "--hide" | "--show" => {
-                    let adjust = if *name == "--hide" { Hidden::hide } else { Hidden::show };
+                    let adjust = if *name == "--hide" {
+                        Hidden::hide
+                    } else {
+                        Hidden::show
+                    };
                     let glob = value.to_str().filter(|glob| !glob.trim().is_empty());
-                    let glob = glob.ok_or_else(|| format!("{name} needs a glob in UTF-8, such as '*.pem'"))?;
-                    flags.hidden = adjust(flags.hidden, glob).map_err(|error| format!("{name}: {error}"))?;
+                    let glob = glob
+                        .ok_or_else(|| format!("{name} needs a glob in UTF-8, such as '*.pem'"))?;
+                    flags.hidden =
+                        adjust(flags.hidden, glob).map_err(|error| format!("{name}: {error}"))?;
                 }
                 "--rehearse" => flags.rehearse = true,
                 "--apply" => flags.apply = true,
                 "--max-memory" => flags.limits.memory = amount()?,
                 "--max-file-bytes" => flags.limits.file_bytes = amount()?,
                 "--max-files" => flags.limits.files = amount()?,
-                "--max-processes" => flags.limits.processes = amount()?.try_into().unwrap_or(u32::MAX),
+                "--max-processes" => {
+                    flags.limits.processes = amount()?.try_into().unwrap_or(u32::MAX)
+                }
                 _ => return Err(format!("{name} is not a flag of this host")),
             }
         }
@@ -65,56 +77,100 @@ impl Flags {
         }
         if (flags.draft.is_some() || flags.apply) && !flags.has_overlay() {
             let flag = if flags.apply { "--apply" } else { "--draft" };
-            return Err(format!("{flag} needs a copy-on-write mount, such as --mount ."));
+            return Err(format!(
+                "{flag} needs a copy-on-write mount, such as --mount ."
+            ));
         }
         let points: Vec<_> = flags.mounts.iter().map(|mount| &mount.point[..]).collect();
-        if let Some((_, point)) = points.iter().enumerate().find(|(index, point)| points[..*index].contains(point)) {
+        if let Some((_, point)) = points
+            .iter()
+            .enumerate()
+            .find(|(index, point)| points[..*index].contains(point))
+        {
             return Err(format!(
                 "two directories are mounted at {}; give each a place with DIR:PATH",
                 point.escape_ascii()
             ));
         }
         // A snapshot that cannot be written should not cost a whole session first.
-        let folder = flags.save.as_ref().and_then(|path| path.parent()).filter(|folder| !folder.as_os_str().is_empty());
+        let folder = flags
+            .save
+            .as_ref()
+            .and_then(|path| path.parent())
+            .filter(|folder| !folder.as_os_str().is_empty());
         match folder {
-            Some(folder) if !folder.is_dir() => Err(format!("--save: {} is not a directory", folder.display())),
+            Some(folder) if !folder.is_dir() => {
+                Err(format!("--save: {} is not a directory", folder.display()))
+            }
             _ => Ok(flags),
         }
     }
 
     pub fn has_overlay(&self) -> bool {
-        self.mounts.iter().any(|mount| mount.mode == MountMode::CopyOnWrite)
+        self.mounts
+            .iter()
+            .any(|mount| mount.mode == MountMode::CopyOnWrite)
     }
 }
 
 fn rehearsed_mount() -> Result<Mount, String> {
-    let directory = std::env::current_dir().map_err(|error| super::describe(".".as_ref(), error))?;
+    let directory =
+        std::env::current_dir().map_err(|error| super::describe(".".as_ref(), error))?;
     // A folder that really is inside /workspace cannot be both there and the whole of it.
-    let point = if directory.starts_with(WORKSPACE) { directory.as_os_str().as_bytes() } else { WORKSPACE.as_bytes() };
-    Ok(Mount { point: point.into(), directory, mode: MountMode::CopyOnWrite, keeps_real_path: true })
+    let point = if directory.starts_with(WORKSPACE) {
+        directory.as_os_str().as_bytes()
+    } else {
+        WORKSPACE.as_bytes()
+    };
+    Ok(Mount {
+        point: point.into(),
+        directory,
+        mode: MountMode::CopyOnWrite,
+        keeps_real_path: true,
+    })
 }
 
 /// A whole number, with an optional K, M or G for powers of 1024.
 fn amount(text: &OsStr) -> Option<u64> {
     let text = text.to_str()?;
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let units = [["", "", ""], ["K", "KB", "KiB"], ["M", "MB", "MiB"], ["G", "GB", "GiB"]];
-    let power = units.iter().position(|names| names.iter().any(|name| name.eq_ignore_ascii_case(unit)))?;
+    let (digits, unit) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    );
+    let units = [
+        ["", "", ""],
+        ["K", "KB", "KiB"],
+        ["M", "MB", "MiB"],
+        ["G", "GB", "GiB"],
+    ];
+    let power = units
+        .iter()
+        .position(|names| names.iter().any(|name| name.eq_ignore_ascii_case(unit)))?;
     digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
 }
 
 /// Reads `DIR[:PATH][:MODE]` from its end, so that the directory's own name may hold a colon.
 fn mount(text: &[u8]) -> Result<Mount, String> {
-    let modes = [(":ro", MountMode::ReadOnly), (":cow", MountMode::CopyOnWrite), (":rw", MountMode::ReadWrite)];
-    let with_mode = modes.iter().find_map(|&(suffix, mode)| Some((text.strip_suffix(suffix.as_bytes())?, mode)));
+    let modes = [
+        (":ro", MountMode::ReadOnly),
+        (":cow", MountMode::CopyOnWrite),
+        (":rw", MountMode::ReadWrite),
+    ];
+    let with_mode = modes
+        .iter()
+        .find_map(|&(suffix, mode)| Some((text.strip_suffix(suffix.as_bytes())?, mode)));
     let (rest, mode) = with_mode.unwrap_or((text, MountMode::CopyOnWrite));
     let (directory, point) = match rest.windows(2).rposition(|pair| pair == b":/") {
         Some(colon) => (&rest[..colon], &rest[colon + 1..]),
         None => (rest, WORKSPACE.as_bytes()),
     };
-    let names: Vec<_> = point.split(|&byte| byte == b'/').filter(|name| !matches!(*name, b"" | b".")).collect();
+    let names: Vec<_> = point
+        .split(|&byte| byte == b'/')
+        .filter(|name| !matches!(*name, b"" | b"."))
+        .collect();
     let path = PathBuf::from(OsStr::from_bytes(directory));
-    let is_mistyped = (directory.contains(&b':') && !path.exists()) || (point.contains(&b':') && with_mode.is_none());
+    let is_mistyped = (directory.contains(&b':') && !path.exists())
+        || (point.contains(&b':') && with_mode.is_none());
     if directory.is_empty() || names.is_empty() || is_mistyped {
         let text = String::from_utf8_lossy(text);
         return Err(format!(
@@ -122,7 +178,12 @@ fn mount(text: &[u8]) -> Result<Mount, String> {
         ));
     }
     let point = [&b"/"[..], &names.join(&b'/')].concat();
-    Ok(Mount { directory: path, point, mode, keeps_real_path: directory == rest })
+    Ok(Mount {
+        directory: path,
+        point,
+        mode,
+        keeps_real_path: directory == rest,
+    })
 }
 
 #[cfg(test)]
@@ -137,8 +198,17 @@ mod tests {
             ("src:/data//in/", "src", "/data/in", MountMode::CopyOnWrite),
             ("src:/data:rw", "src", "/data", MountMode::ReadWrite),
         ] {
-            let (keeps_real_path, directory, point) = (point == WORKSPACE, directory.into(), point.into());
-            assert_eq!(mount(text.as_bytes()), Ok(Mount { directory, point, mode, keeps_real_path }));
+            let (keeps_real_path, directory, point) =
+                (point == WORKSPACE, directory.into(), point.into());
+            assert_eq!(
+                mount(text.as_bytes()),
+                Ok(Mount {
+                    directory,
+                    point,
+                    mode,
+                    keeps_real_path
+                })
+            );
         }
         for mistake in ["", ":ro", "src:data", "src:/", "src:/data:readonly"] {
             assert!(mount(mistake.as_bytes()).is_err(), "{mistake}");
@@ -147,7 +217,20 @@ mod tests {
 
     #[test]
     fn amounts_take_binary_units() {
-        let read = ["7", "2k", "64MiB", "1G", "", "-1", "1.5G", "99999999999G"].map(|text| amount(text.as_ref()));
-        assert_eq!(read, [Some(7), Some(2048), Some(64 << 20), Some(1 << 30), None, None, None, None]);
+        let read = ["7", "2k", "64MiB", "1G", "", "-1", "1.5G", "99999999999G"]
+            .map(|text| amount(text.as_ref()));
+        assert_eq!(
+            read,
+            [
+                Some(7),
+                Some(2048),
+                Some(64 << 20),
+                Some(1 << 30),
+                None,
+                None,
+                None,
+                None
+            ]
+        );
     }
 }

@@ -8,7 +8,9 @@ use std::rc::Rc;
 use tellin_agent::output::LogFolder;
 use tellin_machine::Runner;
 use tellin_machine::protocol::{Answer, Call, FileOperation};
-use tellin_machine::vfs::{Backend, BackendFile, Disk, Entry, Error, Intent, Kind, Metadata, MountMode, Result, join};
+use tellin_machine::vfs::{
+    Backend, BackendFile, Disk, Entry, Error, Intent, Kind, Metadata, MountMode, Result, join,
+};
 
 /// Each log is a link into this mount, so the machine's own logs can share its folder.
 const POINT: &[u8] = b"/var/log/tellin";
@@ -28,18 +30,28 @@ impl SharedLogs {
         let folder = match &self.0 {
             Some(folder) => folder,
             None => {
-                let folder =
-                    Rc::new(Folder { disk: Disk::read_only(path.parent()?).ok()?, shared: RefCell::default() });
+                let folder = Rc::new(Folder {
+                    disk: Disk::read_only(path.parent()?).ok()?,
+                    shared: RefCell::default(),
+                });
                 runner.mount(POINT, folder.clone(), MountMode::ReadOnly);
                 self.0.insert(folder)
             }
         };
         folder.shared.borrow_mut().insert(name.into());
         let mut operate = |path: &Path, operation| {
-            runner.call(Call::File { path: path.as_os_str().as_bytes().to_vec().into(), operation })
+            runner.call(Call::File {
+                path: path.as_os_str().as_bytes().to_vec().into(),
+                operation,
+            })
         };
         operate(path.parent()?, FileOperation::MakeDirectory { mode: 0o700 });
-        operate(path, FileOperation::Symlink { target: join(POINT, name).into() });
+        operate(
+            path,
+            FileOperation::Symlink {
+                target: join(POINT, name).into(),
+            },
+        );
         Some(())
     }
 }
@@ -57,18 +69,39 @@ impl KeptLogs {
 
     pub fn new(name: &'static str) -> Option<Self> {
         let folder = tellin_native::log_folder(name);
-        Some(Self { prefix: [folder.path().ok()?, format!("v{}-", std::process::id()).into()].concat(), folder })
+        Some(Self {
+            prefix: [
+                folder.path().ok()?,
+                format!("v{}-", std::process::id()).into(),
+            ]
+            .concat(),
+            folder,
+        })
     }
 
     pub fn copy_out(&self, runner: &mut impl Runner) -> tellin_os::Result<()> {
-        let folder = &self.prefix[..self.prefix.iter().rposition(|&byte| byte == b'/').map_or(0, |at| at + 1)];
-        let mut operate = |path: &[u8], operation| runner.call(Call::File { path: path.to_vec().into(), operation });
-        let Answer::Entries(entries) = operate(folder, FileOperation::List) else { return Ok(()) };
-        // The names come from the machine, which is not trusted.
-        let is_plain = |name: &[u8]| name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(byte));
-        let logs = entries
+        let folder = &self.prefix[..self
+            .prefix
             .iter()
-            .filter(|entry| entry.kind == Kind::File && is_plain(&entry.name) && entry.name.ends_with(b".log"));
+            .rposition(|&byte| byte == b'/')
+            .map_or(0, |at| at + 1)];
+        let mut operate = |path: &[u8], operation| {
+            runner.call(Call::File {
+                path: path.to_vec().into(),
+                operation,
+            })
+        };
+        let Answer::Entries(entries) = operate(folder, FileOperation::List) else {
+            return Ok(());
+        };
+        // The names come from the machine, which is not trusted.
+        let is_plain = |name: &[u8]| {
+            name.iter()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(byte))
+        };
+        let logs = entries.iter().filter(|entry| {
+            entry.kind == Kind::File && is_plain(&entry.name) && entry.name.ends_with(b".log")
+        });
         for path in logs
             .map(|entry| [folder, &entry.name].concat())
             .filter(|path| path.starts_with(&self.prefix))
@@ -84,7 +117,11 @@ impl KeptLogs {
 
 impl Folder {
     fn check(&self, path: &[u8]) -> Result<()> {
-        if path.is_empty() || self.shared.borrow().contains(path) { Ok(()) } else { Err(Error::NotFound) }
+        if path.is_empty() || self.shared.borrow().contains(path) {
+            Ok(())
+        } else {
+            Err(Error::NotFound)
+        }
     }
 }
 
@@ -94,7 +131,15 @@ impl Backend for Folder {
     }
 
     fn read_dir(&self, _: &[u8]) -> Result<Vec<Entry>> {
-        Ok(self.shared.borrow().iter().map(|name| Entry { name: name.clone(), kind: Kind::File }).collect())
+        Ok(self
+            .shared
+            .borrow()
+            .iter()
+            .map(|name| Entry {
+                name: name.clone(),
+                kind: Kind::File,
+            })
+            .collect())
     }
 
     fn open(&self, path: &[u8], intent: Intent) -> Result<Box<dyn BackendFile>> {

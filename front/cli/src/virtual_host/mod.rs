@@ -42,24 +42,40 @@ pub fn open<R: Runner + 'static>(
 ) -> Result<Box<dyn Session>, String> {
     let flags = Flags::parse(&setup.flags)?;
     let mut builder = Shell::builder().limits(flags.limits);
-    for pair in setup.env.iter().map(|pair| pair.to_bytes()).chain(flags.env.iter().map(Vec::as_slice)) {
-        let equals = pair.iter().position(|&byte| byte == b'=').filter(|&equals| equals > 0);
-        let equals = equals.ok_or_else(|| format!("--env needs NAME=VALUE, not '{}'", pair.escape_ascii()))?;
+    for pair in setup
+        .env
+        .iter()
+        .map(|pair| pair.to_bytes())
+        .chain(flags.env.iter().map(Vec::as_slice))
+    {
+        let equals = pair
+            .iter()
+            .position(|&byte| byte == b'=')
+            .filter(|&equals| equals > 0);
+        let equals = equals
+            .ok_or_else(|| format!("--env needs NAME=VALUE, not '{}'", pair.escape_ascii()))?;
         builder = builder.env(&pair[..equals], &pair[equals + 1..]);
     }
     if let Some(name) = setup.agent {
         builder = builder.agent(name);
     }
-    let kept_logs = setup.agent.filter(|_| setup.keeps_logs).and_then(KeptLogs::new);
+    let kept_logs = setup
+        .agent
+        .filter(|_| setup.keeps_logs)
+        .and_then(KeptLogs::new);
     if let Some(logs) = &kept_logs {
-        builder = builder.env(tellin_agent::output::PREFIX_VARIABLE.as_bytes(), &logs.prefix);
+        builder = builder.env(
+            tellin_agent::output::PREFIX_VARIABLE.as_bytes(),
+            &logs.prefix,
+        );
     }
     // It is stamped before the load, so that a save in between is noticed.
     let snapshot_file = flags.save.as_deref().map(SnapshotFile::new).transpose()?;
     if let Some(path) = &flags.load {
         builder = builder.restore(fs::read(path).map_err(|error| describe(path, error))?);
     }
-    let keeps_draft = flags.has_overlay() && (setup.keeps_draft || flags.rehearse || flags.draft.is_some());
+    let keeps_draft =
+        flags.has_overlay() && (setup.keeps_draft || flags.rehearse || flags.draft.is_some());
     let (store, scratch) = keeps_draft.then(|| store_for(&flags)).transpose()?.unzip();
     let mut runner = mounts::start(&flags, store.as_ref(), builder, build)?;
     if flags.rehearse {
@@ -83,15 +99,26 @@ pub fn open<R: Runner + 'static>(
 
 /// A rehearsal that is only to be looked at can do with a temporary folder. No undo could rely on that.
 fn store_for(flags: &Flags) -> Result<(Store, Option<TempDir>), String> {
-    let checked = |store: Store| if flags.rehearse || flags.apply { store.create().map(|()| store) } else { Ok(store) };
+    let checked = |store: Store| {
+        if flags.rehearse || flags.apply {
+            store.create().map(|()| store)
+        } else {
+            Ok(store)
+        }
+    };
     match Store::of_user().and_then(checked) {
         Ok(store) => Ok((store, None)),
         Err(_) if flags.rehearse && !flags.apply && flags.draft.is_none() => {
-            let folder =
-                TempDir::with_prefix("tellin-draft-").map_err(|error| describe(&std::env::temp_dir(), error))?;
-            Ok((Store::at(folder.path()).map_err(|error| error.to_string())?, Some(folder)))
+            let folder = TempDir::with_prefix("tellin-draft-")
+                .map_err(|error| describe(&std::env::temp_dir(), error))?;
+            Ok((
+                Store::at(folder.path()).map_err(|error| error.to_string())?,
+                Some(folder),
+            ))
         }
-        Err(error) => Err(format!("no draft can be kept: {error}; XDG_STATE_HOME says where drafts go")),
+        Err(error) => Err(format!(
+            "no draft can be kept: {error}; XDG_STATE_HOME says where drafts go"
+        )),
     }
 }
 
@@ -119,25 +146,39 @@ impl<R: Runner> Virtual<R> {
         let (stream, bytes) = self.working.then(|| self.runner.take_output()).flatten()?;
         self.shown = bytes;
         // A rehearsal's standard output is for its diff alone.
-        Some(if stream == tellin_machine::Stream::Stdout && !self.flags.rehearse {
-            Stream::Stdout
-        } else {
-            Stream::Stderr
-        })
+        Some(
+            if stream == tellin_machine::Stream::Stdout && !self.flags.rehearse {
+                Stream::Stdout
+            } else {
+                Stream::Stderr
+            },
+        )
     }
 
     /// What a person needs to find a draft that they did not name.
     fn mention_draft(&self) {
-        let is_news = self.runner.has_changes() && self.flags.draft.is_none() && !self.flags.rehearse;
-        if let Some(name) = self.runner.draft().as_ref().map(Draft::name).filter(|_| is_news) {
-            crate::caller::complain("tellin", &format!("the changes are kept: `tellin draft show {name}` shows them"));
+        let is_news =
+            self.runner.has_changes() && self.flags.draft.is_none() && !self.flags.rehearse;
+        if let Some(name) = self
+            .runner
+            .draft()
+            .as_ref()
+            .map(Draft::name)
+            .filter(|_| is_news)
+        {
+            crate::caller::complain(
+                "tellin",
+                &format!("the changes are kept: `tellin draft show {name}` shows them"),
+            );
         }
     }
 }
 
 /// The text of the script that `args` name. One that the real disk does not have is looked for in the machine.
 fn script_file(args: &[Vec<u8>]) -> Result<Option<Bytes>, String> {
-    let Some(name) = tellin_machine::script_name(args) else { return Ok(None) };
+    let Some(name) = tellin_machine::script_name(args) else {
+        return Ok(None);
+    };
     let (path, mut text) = (Path::new(OsStr::from_bytes(&name)), Vec::new());
     match File::open(path).and_then(|file| file.take(LARGEST_SCRIPT).read_to_end(&mut text)) {
         Ok(_) => Ok(Some(text.into())),
@@ -160,13 +201,21 @@ impl<R: Runner> Host for Virtual<R> {
     fn start(&mut self, work: Work) -> Result<(), String> {
         let work = match work {
             Work::Main(args) => {
-                let script =
-                    Script::Main { file: script_file(&args)?, args: args.into_iter().map(Bytes::from).collect() };
-                protocol::Work { script, stdin: has_no_input().then(Bytes::new), terminal: None }
+                let script = Script::Main {
+                    file: script_file(&args)?,
+                    args: args.into_iter().map(Bytes::from).collect(),
+                };
+                protocol::Work {
+                    script,
+                    stdin: has_no_input().then(Bytes::new),
+                    terminal: None,
+                }
             }
-            Work::Request { script, stdin } if self.outlives_exit => {
-                protocol::Work { script: Script::Guarded(script.into()), stdin: Some(stdin.into()), terminal: None }
-            }
+            Work::Request { script, stdin } if self.outlives_exit => protocol::Work {
+                script: Script::Guarded(script.into()),
+                stdin: Some(stdin.into()),
+                terminal: None,
+            },
             Work::Request { script, stdin } => protocol::Work::request(script, stdin),
         };
         if let Answer::Failed(message) = self.runner.call(Call::Start(work)) {
@@ -197,7 +246,10 @@ impl<R: Runner> Host for Virtual<R> {
             match self.runner.call(Call::Step { budget: STEP }) {
                 Answer::Step(Step::Finished(outcome)) => self.outcome = Some(outcome),
                 Answer::Step(Step::Blocked { wake_in, input }) => {
-                    pause = Some(Pause { longest: wake_in, wants_input: input.is_some() })
+                    pause = Some(Pause {
+                        longest: wake_in,
+                        wants_input: input.is_some(),
+                    })
                 }
                 _ => pause = Some(Pause::NONE),
             }
@@ -250,22 +302,58 @@ impl<R: Runner> Session for Virtual<R> {
     }
 
     fn take_rehearsal(&mut self) -> Option<Rehearsal> {
-        let (store, draft) = self.store.take_if(|_| self.flags.rehearse).zip(self.runner.draft())?;
+        let (store, draft) = self
+            .store
+            .take_if(|_| self.flags.rehearse)
+            .zip(self.runner.draft())?;
         let own_files = self.kept_logs.as_ref().map(|logs| &logs.prefix[..]);
         let mut departures = departures::find(&mut self.runner, own_files);
-        departures.extend((!self.runner.is_saved()).then(|| "not all of its changes are in the draft".into()));
-        departures.extend(self.was_stopped.then(|| "it was stopped before its end".into()));
-        let (applies, memory, scratch) = (self.flags.apply, self.flags.limits.memory, self.scratch.take());
-        Some(Rehearsal { store, draft, departures, applies, memory, scratch })
+        departures.extend(
+            (!self.runner.is_saved()).then(|| "not all of its changes are in the draft".into()),
+        );
+        departures.extend(
+            self.was_stopped
+                .then(|| "it was stopped before its end".into()),
+        );
+        let (applies, memory, scratch) = (
+            self.flags.apply,
+            self.flags.limits.memory,
+            self.scratch.take(),
+        );
+        Some(Rehearsal {
+            store,
+            draft,
+            departures,
+            applies,
+            memory,
+            scratch,
+        })
     }
 
     fn close(mut self: Box<Self>) -> Result<(), String> {
-        let copied = self.kept_logs.as_ref().map_or(Ok(()), |logs| logs.copy_out(&mut self.runner));
-        let saved = self.snapshot_file.as_ref().map_or(Ok(()), |file| file.save(&mut self.runner));
+        let copied = self
+            .kept_logs
+            .as_ref()
+            .map_or(Ok(()), |logs| logs.copy_out(&mut self.runner));
+        let saved = self
+            .snapshot_file
+            .as_ref()
+            .map_or(Ok(()), |file| file.save(&mut self.runner));
         self.mention_draft();
-        let kept = self.runner.close().map_err(|error| format!("the draft is not saved: {error}"));
-        let failures = [kept, saved, copied.map_err(|error| format!("a log could not be saved: {error}"))];
+        let kept = self
+            .runner
+            .close()
+            .map_err(|error| format!("the draft is not saved: {error}"));
+        let failures = [
+            kept,
+            saved,
+            copied.map_err(|error| format!("a log could not be saved: {error}")),
+        ];
         let failures: Vec<String> = failures.into_iter().filter_map(Result::err).collect();
-        if failures.is_empty() { Ok(()) } else { Err(failures.join("; ")) }
+        if failures.is_empty() {
+            Ok(())
+        } else {
+            Err(failures.join("; "))
+        }
     }
 }

@@ -25,7 +25,11 @@ fn point_of(mount: &Mount) -> &Path {
 
 /// Files that reach the disk get the modes that the caller's own programs would give them.
 fn umask_for(flags: &Flags) -> u32 {
-    if flags.mounts.iter().all(|mount| mount.mode == MountMode::ReadOnly) {
+    if flags
+        .mounts
+        .iter()
+        .all(|mount| mount.mode == MountMode::ReadOnly)
+    {
         return USUAL_UMASK;
     }
     let umask = NativeOs.umask(USUAL_UMASK);
@@ -34,30 +38,54 @@ fn umask_for(flags: &Flags) -> u32 {
 }
 
 fn is_free(path: &Path, flags: &Flags) -> bool {
-    let mut taken = OWN_FOLDERS.iter().map(Path::new).chain(flags.mounts.iter().map(point_of));
-    !Path::new(HOME).starts_with(path) && !taken.any(|other| other.starts_with(path) || path.starts_with(other))
+    let mut taken = OWN_FOLDERS
+        .iter()
+        .map(Path::new)
+        .chain(flags.mounts.iter().map(point_of));
+    !Path::new(HOME).starts_with(path)
+        && !taken.any(|other| other.starts_with(path) || path.starts_with(other))
 }
 
 /// Shows the mount that has no PATH at its real path too. A rehearsal starts there.
 fn settle(runner: &mut impl Runner, flags: &Flags) -> Result<(), Error> {
     let mut start = PathBuf::from(WORKSPACE);
     if let Some(mount) = flags.mounts.iter().find(|mount| mount.keeps_real_path) {
-        let real = mount.directory.canonicalize().ok().filter(|real| is_free(real, flags));
-        let bind = |real: &Path| Call::Bind { point: mount.point.clone().into(), alias: bytes(real) };
+        let real = mount
+            .directory
+            .canonicalize()
+            .ok()
+            .filter(|real| is_free(real, flags));
+        let bind = |real: &Path| Call::Bind {
+            point: mount.point.clone().into(),
+            alias: bytes(real),
+        };
         let bound = real.filter(|real| matches!(runner.call(bind(real)), Answer::Done));
         if flags.rehearse {
             start = bound.unwrap_or_else(|| point_of(mount).into());
         }
     }
-    if let Answer::Failed(why) = runner.call(Call::Settle { directory: bytes(&start), umask: umask_for(flags) }) {
+    if let Answer::Failed(why) = runner.call(Call::Settle {
+        directory: bytes(&start),
+        umask: umask_for(flags),
+    }) {
         return Err(Error::Other(why));
     }
     // The caller's `$PWD` may lead there by way of a link.
-    let is_other_name =
-        |logical: &PathBuf| !logical.starts_with(&start) && logical.canonicalize().is_ok_and(|real| real == start);
-    let logical = std::env::var_os("PWD").map(PathBuf::from).filter(|logical| flags.rehearse && is_other_name(logical));
-    if let Some(logical) = logical.filter(|logical| logical.is_absolute() && is_free(logical, flags)) {
-        runner.call(Call::File { path: bytes(&logical), operation: FileOperation::Symlink { target: bytes(&start) } });
+    let is_other_name = |logical: &PathBuf| {
+        !logical.starts_with(&start) && logical.canonicalize().is_ok_and(|real| real == start)
+    };
+    let logical = std::env::var_os("PWD")
+        .map(PathBuf::from)
+        .filter(|logical| flags.rehearse && is_other_name(logical));
+    if let Some(logical) =
+        logical.filter(|logical| logical.is_absolute() && is_free(logical, flags))
+    {
+        runner.call(Call::File {
+            path: bytes(&logical),
+            operation: FileOperation::Symlink {
+                target: bytes(&start),
+            },
+        });
     }
     Ok(())
 }
@@ -69,15 +97,25 @@ pub fn start<R: Runner>(
     mut builder: Builder,
     build: impl FnOnce(Builder) -> Result<Shell<R>, Error>,
 ) -> Result<Recorded<R>, String> {
-    let recorder = store.map(|store| store.record(flags.draft.as_deref())).transpose();
+    let recorder = store
+        .map(|store| store.record(flags.draft.as_deref()))
+        .transpose();
     let mut recorder = recorder.map_err(|error| format!("--draft {error}"))?;
     // A script that could write to the drafts could change what its person is about to apply.
     let drafts = Store::of_user().ok();
     for mount in &flags.mounts {
-        let open = if mount.mode == MountMode::ReadWrite { Disk::writable } else { Disk::read_only };
-        let disk = open(&mount.directory).map_err(|error| format!("--mount {}", describe(&mount.directory, error)))?;
-        let disk =
-            drafts.iter().fold(disk.hiding(flags.hidden.clone()), |disk, drafts| disk.leaving_out(drafts.folder()));
+        let open = if mount.mode == MountMode::ReadWrite {
+            Disk::writable
+        } else {
+            Disk::read_only
+        };
+        let disk = open(&mount.directory)
+            .map_err(|error| format!("--mount {}", describe(&mount.directory, error)))?;
+        let disk = drafts
+            .iter()
+            .fold(disk.hiding(flags.hidden.clone()), |disk, drafts| {
+                disk.leaving_out(drafts.folder())
+            });
         match recorder.take_if(|_| mount.mode == MountMode::CopyOnWrite) {
             Some(earlier) => recorder = Some(earlier.mount(&mount.point, disk)),
             None => builder = builder.mount(&mount.point, disk, mount.mode),
@@ -88,10 +126,14 @@ pub fn start<R: Runner>(
         settle(shell.runner(), flags).map(|()| shell)
     };
     let started = match recorder {
-        Some(recorder) => {
-            recorder.rehearsal(flags.rehearse).umask(umask_for(flags)).open(builder, build).map(Shell::into_runner)
-        }
-        None => build(builder).map(|shell| Recorded::without_draft(shell.into_runner())).map_err(Into::into),
+        Some(recorder) => recorder
+            .rehearsal(flags.rehearse)
+            .umask(umask_for(flags))
+            .open(builder, build)
+            .map(Shell::into_runner),
+        None => build(builder)
+            .map(|shell| Recorded::without_draft(shell.into_runner()))
+            .map_err(Into::into),
     };
     started.map_err(|error| match (&error, &flags.load) {
         (tellin_drafts::Error::Machine(Error::File { .. }), _) => format!("--mount at {error}"),

@@ -19,7 +19,9 @@ pub struct SnapshotFile {
 type Stamp = (u64, u64, i64, i64);
 
 fn stamp(path: &Path) -> Option<Stamp> {
-    fs::metadata(path).ok().map(|found| (found.ino(), found.size(), found.mtime(), found.mtime_nsec()))
+    fs::metadata(path)
+        .ok()
+        .map(|found| (found.ino(), found.size(), found.mtime(), found.mtime_nsec()))
 }
 
 impl SnapshotFile {
@@ -29,12 +31,19 @@ impl SnapshotFile {
         if target.exists() && !target.is_file() {
             return Err(format!("--save {}: not a regular file", path.display()));
         }
-        Ok(Self { path: path.into(), first: stamp(&target), target })
+        Ok(Self {
+            path: path.into(),
+            first: stamp(&target),
+            target,
+        })
     }
 
     /// Replaces the file in one step, unless somebody else has meanwhile. Then both snapshots are kept.
     pub fn save(&self, runner: &mut impl Runner) -> Result<(), String> {
-        match self.write(runner).map_err(|error| format!("--save {}", describe(&self.path, error)))? {
+        match self
+            .write(runner)
+            .map_err(|error| format!("--save {}", describe(&self.path, error)))?
+        {
             None => Ok(()),
             Some(other) => Err(format!(
                 "--save {}: the file has changed since this session began, so the session is saved in {}",
@@ -48,7 +57,9 @@ impl SnapshotFile {
     fn write(&self, runner: &mut impl Runner) -> io::Result<Option<PathBuf>> {
         let folder = self.target.parent().unwrap_or(&self.target);
         // A temporary file is private, as a session's variables should be.
-        let file = tempfile::Builder::new().prefix(".tellin-").tempfile_in(folder)?;
+        let file = tempfile::Builder::new()
+            .prefix(".tellin-")
+            .tempfile_in(folder)?;
         runner.snapshot(&mut file.as_file())?;
         file.as_file().sync_all()?;
         let lock = File::open(folder)?;
@@ -56,8 +67,11 @@ impl SnapshotFile {
         let _ = lock.lock();
         let present = stamp(&self.target);
         let numbered = (1_u64..).map(|number| self.target.with_added_extension(number.to_string()));
-        let other = numbered.take_while(|_| present.is_some() && present != self.first).find(|path| !path.exists());
-        file.persist(other.as_ref().unwrap_or(&self.target)).map_err(|failure| failure.error)?;
+        let other = numbered
+            .take_while(|_| present.is_some() && present != self.first)
+            .find(|path| !path.exists());
+        file.persist(other.as_ref().unwrap_or(&self.target))
+            .map_err(|failure| failure.error)?;
         lock.sync_all().map(|()| other)
     }
 }

@@ -12,7 +12,9 @@ pub struct Checked(BTreeMap<Key, Option<Found>>);
 
 /// A directory that both the draft and somebody else have made is no conflict. It stays as it is.
 pub fn accept_existing_directories(tree: &Tree, changes: &mut Changes) -> Result<()> {
-    for (key, change) in changes.iter_mut().filter(|(_, change)| change.before.is_none() && change.is_directory(AFTER))
+    for (key, change) in changes
+        .iter_mut()
+        .filter(|(_, change)| change.before.is_none() && change.is_directory(AFTER))
     {
         if let Some(found) = tree.look(key)?.filter(|found| found.state.is_directory()) {
             (change.before, change.after) = (Some(found.state.clone()), Some(found.state));
@@ -35,7 +37,8 @@ impl Checker<'_> {
         let found = self.tree.look(key)?;
         let is_expected = match (change.side(self.side), &found) {
             (Some(state), Some(found)) => {
-                state.mode == found.state.mode && self.tree.has_contents(key, &found.state, state)?
+                state.mode == found.state.mode
+                    && self.tree.has_contents(key, &found.state, state)?
             }
             (state, found) => state.is_none() && found.is_none(),
         };
@@ -45,11 +48,20 @@ impl Checker<'_> {
             // The directory goes, and must take nothing along that the draft does not know.
             let entries = self.tree.with(key, |name| name.entries())?;
             let inside = entries.iter().map(|entry| key.child(entry.text()));
-            self.conflicts.extend(inside.filter(|inner| !self.changes.contains_key(inner)));
+            self.conflicts
+                .extend(inside.filter(|inner| !self.changes.contains_key(inner)));
         }
-        let parent = key.parent().filter(|parent| !self.changes.contains_key(parent));
-        if let Some(parent) = parent.filter(|parent| found.is_none() && self.known_parent.as_ref() != Some(parent)) {
-            if self.tree.look(&parent)?.is_some_and(|found| found.state.is_directory()) {
+        let parent = key
+            .parent()
+            .filter(|parent| !self.changes.contains_key(parent));
+        if let Some(parent) =
+            parent.filter(|parent| found.is_none() && self.known_parent.as_ref() != Some(parent))
+        {
+            if self
+                .tree
+                .look(&parent)?
+                .is_some_and(|found| found.state.is_directory())
+            {
                 self.known_parent = Some(parent);
             } else {
                 self.conflicts.insert(parent);
@@ -59,8 +71,19 @@ impl Checker<'_> {
     }
 }
 
-fn check_all(tree: &Tree, changes: &Changes, side: usize, deadline: Deadline) -> Result<(Checked, BTreeSet<Key>)> {
-    let mut checker = Checker { tree, changes, side, conflicts: BTreeSet::new(), known_parent: None };
+fn check_all(
+    tree: &Tree,
+    changes: &Changes,
+    side: usize,
+    deadline: Deadline,
+) -> Result<(Checked, BTreeSet<Key>)> {
+    let mut checker = Checker {
+        tree,
+        changes,
+        side,
+        conflicts: BTreeSet::new(),
+        known_parent: None,
+    };
     let check = |(key, change): (&Key, &Change)| {
         deadline()?;
         Ok((key.clone(), checker.check(key, change)?))
@@ -78,7 +101,11 @@ pub fn conflicts(tree: &Tree, changes: &Changes, deadline: Deadline) -> Result<B
 
 fn refuse<'a>(tree: &Tree, conflicts: impl IntoIterator<Item = &'a Key>) -> Result<()> {
     let paths: Vec<_> = conflicts.into_iter().map(|key| tree.real(key)).collect();
-    if paths.is_empty() { Ok(()) } else { Err(Error::Conflict(paths)) }
+    if paths.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::Conflict(paths))
+    }
 }
 
 impl Checked {
@@ -94,7 +121,10 @@ impl Checked {
     /// Fails if a file has been written to or replaced since it was checked.
     pub fn confirm(&self, tree: &Tree) -> Result<()> {
         let stamp = |Found { state, .. }: &Found| {
-            (state.inode, (!state.is_directory()).then_some((state.size, state.modified)))
+            (
+                state.inode,
+                (!state.is_directory()).then_some((state.size, state.modified)),
+            )
         };
         let mut moved_on = Vec::new();
         tree.forget_folders();

@@ -21,12 +21,17 @@ fn kept_name(kept: &Rc<File>, slot: Slot) -> Name {
 
 /// Whether a rename has failed because it would leave its filesystem.
 fn is_too_far(renamed: &io::Result<()>) -> bool {
-    renamed.as_ref().is_err_and(|error| error.kind() == ErrorKind::CrossesDevices)
+    renamed
+        .as_ref()
+        .is_err_and(|error| error.kind() == ErrorKind::CrossesDevices)
 }
 
 impl Keeper<'_> {
     fn own_folder(&self) -> io::Result<Name> {
-        Ok(Name::new(&Rc::new(File::open(self.folder)?), format!("old-{:x}", self.plan.id).as_bytes()))
+        Ok(Name::new(
+            &Rc::new(File::open(self.folder)?),
+            format!("old-{:x}", self.plan.id).as_bytes(),
+        ))
     }
 
     fn open(&self) -> Result<Rc<File>> {
@@ -52,18 +57,32 @@ impl Keeper<'_> {
         }
         let finish = || {
             disk::sync_filesystem(kept)?;
-            slots.iter().try_for_each(|&slot| partial(slot).rename_to(&kept_name(kept, slot)))?;
+            slots
+                .iter()
+                .try_for_each(|&slot| partial(slot).rename_to(&kept_name(kept, slot)))?;
             kept.sync_all()
         };
-        if slots.is_empty() { Ok(()) } else { finish().at(|| self.folder.into()) }
+        if slots.is_empty() {
+            Ok(())
+        } else {
+            finish().at(|| self.folder.into())
+        }
     }
 
     /// Copies the old files that no rename can bring here, while a lack of space can still call the apply off.
     pub fn prepare(&self) -> Result<()> {
         let (kept, mut distant) = (self.open()?, Vec::new());
-        let device = Name::new(&kept, b".").look().at(|| self.folder.into())?.device;
+        let device = Name::new(&kept, b".")
+            .look()
+            .at(|| self.folder.into())?
+            .device;
         for (slot, key) in self.plan.slots_of(BEFORE) {
-            distant.extend(self.tree.look(key)?.filter(|found| found.device != device).map(|_| slot));
+            distant.extend(
+                self.tree
+                    .look(key)?
+                    .filter(|found| found.device != device)
+                    .map(|_| slot),
+            );
         }
         self.copy_in(&kept, &distant)
     }
@@ -78,7 +97,11 @@ impl Keeper<'_> {
                 }
                 let renamed = old.rename_to(&kept_name(&kept, slot));
                 distant.extend(is_too_far(&renamed).then_some(slot));
-                if is_too_far(&renamed) { Ok(()) } else { renamed }
+                if is_too_far(&renamed) {
+                    Ok(())
+                } else {
+                    renamed
+                }
             })?;
         }
         self.copy_in(&kept, &distant)?;
@@ -102,11 +125,16 @@ impl Keeper<'_> {
             fetched.at(|| self.folder.into())?;
         }
         kept.sync_all().at(|| self.folder.into())?;
-        has_copied.map_or(Ok(()), |folder| self.tree.with(&folder, |name| disk::sync_filesystem(&name.open()?)))
+        has_copied.map_or(Ok(()), |folder| {
+            self.tree
+                .with(&folder, |name| disk::sync_filesystem(&name.open()?))
+        })
     }
 
     fn remove_temporaries(&self) -> Result<()> {
-        self.plan.slots_of(BEFORE).try_for_each(|(_, key)| self.tree.with(key, |old| old.remove_all()))
+        self.plan
+            .slots_of(BEFORE)
+            .try_for_each(|(_, key)| self.tree.with(key, |old| old.remove_all()))
     }
 
     /// Removes the old files wherever they are kept. They must be back in their places.
@@ -116,6 +144,8 @@ impl Keeper<'_> {
     }
 
     pub fn discard_kept(&self) -> Result<()> {
-        self.own_folder().and_then(|name| name.remove_all()).at(|| self.folder.into())
+        self.own_folder()
+            .and_then(|name| name.remove_all())
+            .at(|| self.folder.into())
     }
 }

@@ -41,31 +41,59 @@ impl Applier<'_> {
         check::accept_existing_directories(self.tree, &mut changes)?;
         let checked = Checked::new(self.tree, &changes, BEFORE, deadline)?;
         let (plan, staging) = planner::plan(self.tree, &changes, &checked)?;
-        let applied = Applied { at: SystemTime::now().into(), changes, plan };
-        self.run(Record::BeginApply(Box::new(applied)), &checked, deadline, |applier, journal| {
-            stage::Stager { log: applier.log, tree: applier.tree, applied: &journal.applied, checked: &checked }
+        let applied = Applied {
+            at: SystemTime::now().into(),
+            changes,
+            plan,
+        };
+        self.run(
+            Record::BeginApply(Box::new(applied)),
+            &checked,
+            deadline,
+            |applier, journal| {
+                stage::Stager {
+                    log: applier.log,
+                    tree: applier.tree,
+                    applied: &journal.applied,
+                    checked: &checked,
+                }
                 .stage_all(&staging, deadline)
-        })
+            },
+        )
     }
 
     /// Takes back the last apply.
     pub fn undo(&mut self) -> Result<()> {
         let _locks = self.tree.lock()?;
-        let Some(applied) = self.log.ledger.applied.last() else { return Ok(()) };
+        let Some(applied) = self.log.ledger.applied.last() else {
+            return Ok(());
+        };
         let checked = Checked::new(self.tree, &applied.changes, AFTER, &|| Ok(()))?;
-        self.run(Record::BeginUndo, &checked, &|| Ok(()), |applier, journal| applier.keeper(journal).fetch_all())
+        self.run(
+            Record::BeginUndo,
+            &checked,
+            &|| Ok(()),
+            |applier, journal| applier.keeper(journal).fetch_all(),
+        )
     }
 
     /// Finishes or takes back whatever a process that died was doing. Returns the files that it had to set aside,
     /// since somebody has written to them meanwhile.
     pub fn recover(&mut self) -> Result<Vec<PathBuf>> {
-        let Some(journal) = self.log.ledger.journal.clone() else { return Ok(Vec::new()) };
+        let Some(journal) = self.log.ledger.journal.clone() else {
+            return Ok(Vec::new());
+        };
         let _locks = self.tree.lock()?;
-        self.conclude(&journal, true).map_err(|error| Error::Unfinished(Box::new(error)))
+        self.conclude(&journal, true)
+            .map_err(|error| Error::Unfinished(Box::new(error)))
     }
 
     fn keeper<'a>(&'a self, journal: &'a Journal) -> Keeper<'a> {
-        Keeper { tree: self.tree, plan: &journal.applied.plan, folder: self.folder }
+        Keeper {
+            tree: self.tree,
+            plan: &journal.applied.plan,
+            folder: self.folder,
+        }
     }
 
     /// `bring` gives temporary names to all that is to come.
@@ -77,7 +105,12 @@ impl Applier<'_> {
         bring: impl FnOnce(&Self, &Journal) -> Result<()>,
     ) -> Result<()> {
         self.log.append(begin)?;
-        let journal = self.log.ledger.journal.clone().expect("the record has begun one");
+        let journal = self
+            .log
+            .ledger
+            .journal
+            .clone()
+            .expect("the record has begun one");
         let steps = Steps::new(self.tree, &journal);
         let attempt = || {
             steps.open_up(steps.from)?;
@@ -97,15 +130,27 @@ impl Applier<'_> {
         };
         let outcome = attempt();
         // Clearing away can start over from any point, so a fault that passes need not leave anything behind.
-        let concluded = self.conclude(&journal, false).or_else(|_| self.conclude(&journal, false));
-        concluded.map_err(|error| Error::Unfinished(Box::new(error))).and(outcome)
+        let concluded = self
+            .conclude(&journal, false)
+            .or_else(|_| self.conclude(&journal, false));
+        concluded
+            .map_err(|error| Error::Unfinished(Box::new(error)))
+            .and(outcome)
     }
 
     /// Takes back a run that was not committed, and clears away the temporary names.
     fn conclude(&mut self, journal: &Journal, was_abandoned: bool) -> Result<Vec<PathBuf>> {
         // A record whose writing failed must not turn up later.
         self.log.cut_back()?;
-        let Some(phase) = self.log.ledger.journal.as_ref().map(|present| present.phase) else { return Ok(Vec::new()) };
+        let Some(phase) = self
+            .log
+            .ledger
+            .journal
+            .as_ref()
+            .map(|present| present.phase)
+        else {
+            return Ok(Vec::new());
+        };
         let (steps, mut rescued) = (Steps::new(self.tree, journal), Vec::new());
         if phase == Phase::Placing {
             steps.unplace(was_abandoned, &mut rescued)?;
@@ -114,7 +159,11 @@ impl Applier<'_> {
         if phase != Phase::Committed {
             steps.ungather(&mut rescued)?;
         }
-        let side = if phase == Phase::Committed { steps.to } else { steps.from };
+        let side = if phase == Phase::Committed {
+            steps.to
+        } else {
+            steps.from
+        };
         steps.open_up(side)?;
         let keeper = self.keeper(journal);
         // Where the tree is the old one, the old files are in their places, and what else there is of them is a copy.

@@ -53,7 +53,11 @@ impl Plan {
 
     /// The temporary names of the files that exist on `side` alone.
     pub fn slots_of(&self, side: usize) -> impl Iterator<Item = (Slot, &Key)> {
-        let own = self.temporaries.iter().enumerate().filter(move |(_, temporary)| temporary.side == Some(side));
+        let own = self
+            .temporaries
+            .iter()
+            .enumerate()
+            .filter(move |(_, temporary)| temporary.side == Some(side));
         own.map(|(slot, temporary)| (slot, &temporary.key))
     }
 
@@ -61,8 +65,18 @@ impl Plan {
     pub fn written(&self, side: usize) -> BTreeSet<Key> {
         let temporaries = self.temporaries.iter().map(|temporary| &temporary.key);
         let rewritten = self.rewrites.iter().map(|rewrite| &rewrite.paths[side]);
-        let named = self.moves[side].iter().map(|(key, _)| key).chain(temporaries.clone()).chain(rewritten.clone());
-        let with_modes = self.modes.iter().filter_map(|modes| Some(&modes.sides[side].as_ref()?.0));
-        named.filter_map(Key::parent).chain(temporaries.chain(rewritten).chain(with_modes).cloned()).collect()
+        let named = self.moves[side]
+            .iter()
+            .map(|(key, _)| key)
+            .chain(temporaries.clone())
+            .chain(rewritten.clone());
+        let with_modes = self
+            .modes
+            .iter()
+            .filter_map(|modes| Some(&modes.sides[side].as_ref()?.0));
+        named
+            .filter_map(Key::parent)
+            .chain(temporaries.chain(rewritten).chain(with_modes).cloned())
+            .collect()
     }
 }

@@ -24,14 +24,18 @@ impl Stager<'_> {
         for Staging { slot, key, source } in all {
             deadline()?;
             let temporary = self.tree.name(self.applied.plan.temporary(*slot));
-            temporary.and_then(|name| self.stage(key, source, &name)).at(|| self.tree.real(key))?;
+            temporary
+                .and_then(|name| self.stage(key, source, &name))
+                .at(|| self.tree.real(key))?;
         }
         Ok(())
     }
 
     fn stage(&self, key: &Key, source: &Source, name: &Name) -> io::Result<()> {
         let change: &Change = &self.applied.changes[key];
-        let state = change.side(AFTER).expect("only what exists afterwards is staged");
+        let state = change
+            .side(AFTER)
+            .expect("only what exists afterwards is staged");
         let read = || contents(self.log, self.tree, key, change, AFTER).map_err(io::Error::other);
         let replaced = match source {
             Source::Link(existing) => return name.link_to(&self.tree.name(existing)?),

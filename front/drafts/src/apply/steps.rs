@@ -21,16 +21,29 @@ pub struct Steps<'a> {
 
 impl<'a> Steps<'a> {
     pub fn new(tree: &'a Tree, journal: &'a Journal) -> Self {
-        let (from, to) = if journal.is_undo { (AFTER, BEFORE) } else { (BEFORE, AFTER) };
-        Self { tree, plan: &journal.applied.plan, from, to }
+        let (from, to) = if journal.is_undo {
+            (AFTER, BEFORE)
+        } else {
+            (BEFORE, AFTER)
+        };
+        Self {
+            tree,
+            plan: &journal.applied.plan,
+            from,
+            to,
+        }
     }
 
     fn take(&self, key: &Key, slot: Slot) -> Result<()> {
-        self.tree.rename(key, self.plan.temporary(slot)).at(|| self.tree.real(key))
+        self.tree
+            .rename(key, self.plan.temporary(slot))
+            .at(|| self.tree.real(key))
     }
 
     fn put(&self, slot: Slot, key: &Key) -> Result<()> {
-        self.tree.rename(self.plan.temporary(slot), key).at(|| self.tree.real(key))
+        self.tree
+            .rename(self.plan.temporary(slot), key)
+            .at(|| self.tree.real(key))
     }
 
     fn is_filled(&self, slot: Slot) -> Result<bool> {
@@ -39,38 +52,61 @@ impl<'a> Steps<'a> {
 
     /// The modes on `side`, each directory before what is in it.
     fn modes(&self, side: usize) -> Vec<(&'a Key, u32, u32)> {
-        let on_side = |modes: &'a Modes| modes.sides[side].as_ref().map(|(key, mode)| (key, *mode, modes.opening));
+        let on_side = |modes: &'a Modes| {
+            modes.sides[side]
+                .as_ref()
+                .map(|(key, mode)| (key, *mode, modes.opening))
+        };
         let mut modes: Vec<_> = self.plan.modes.iter().filter_map(on_side).collect();
         modes.sort();
         modes
     }
 
     fn set_mode_if_there(&self, key: &Key, mode: u32) -> Result<()> {
-        if self.tree.has(key)? { self.tree.with(key, |name| name.set_mode(mode)) } else { Ok(()) }
+        if self.tree.has(key)? {
+            self.tree.with(key, |name| name.set_mode(mode))
+        } else {
+            Ok(())
+        }
     }
 
     /// Gives the owner the rights that the other steps need.
     pub fn open_up(&self, side: usize) -> Result<()> {
-        let mut closed = self.modes(side).into_iter().filter(|&(.., opening)| opening != 0);
+        let mut closed = self
+            .modes(side)
+            .into_iter()
+            .filter(|&(.., opening)| opening != 0);
         closed.try_for_each(|(key, mode, opening)| self.set_mode_if_there(key, mode | opening))
     }
 
     /// Sets the final modes, from the inside out.
     pub fn close_up(&self, side: usize) -> Result<()> {
-        self.modes(side).into_iter().rev().try_for_each(|(key, mode, _)| self.set_mode_if_there(key, mode))?;
+        self.modes(side)
+            .into_iter()
+            .rev()
+            .try_for_each(|(key, mode, _)| self.set_mode_if_there(key, mode))?;
         self.tree.sync(&self.plan.written(side))
     }
 
     /// Copies the files that are about to be written in place.
     pub fn back_up(&self) -> Result<()> {
-        self.plan.rewrites.iter().filter(|rewrite| rewrite.in_place).try_for_each(|rewrite| {
-            let copy = self.plan.temporary(rewrite.slots[self.from]);
-            self.tree.with(&rewrite.paths[self.from], |name| name.copy_to(&self.tree.name(copy)?))
-        })
+        self.plan
+            .rewrites
+            .iter()
+            .filter(|rewrite| rewrite.in_place)
+            .try_for_each(|rewrite| {
+                let copy = self.plan.temporary(rewrite.slots[self.from]);
+                self.tree.with(&rewrite.paths[self.from], |name| {
+                    name.copy_to(&self.tree.name(copy)?)
+                })
+            })
     }
 
     pub fn gather(&self) -> Result<()> {
-        self.plan.moves[self.from].iter().rev().try_for_each(|(key, slot)| self.take(key, *slot))?;
+        self.plan.moves[self.from]
+            .iter()
+            .rev()
+            .try_for_each(|(key, slot)| self.take(key, *slot))?;
         self.tree.sync(&self.plan.written(self.from))
     }
 
@@ -85,8 +121,15 @@ impl<'a> Steps<'a> {
     }
 
     pub fn place(&self) -> Result<()> {
-        self.plan.moves[self.to].iter().try_for_each(|(key, slot)| self.put(*slot, key))?;
-        for Rewrite { paths, slots, in_place } in &self.plan.rewrites {
+        self.plan.moves[self.to]
+            .iter()
+            .try_for_each(|(key, slot)| self.put(*slot, key))?;
+        for Rewrite {
+            paths,
+            slots,
+            in_place,
+        } in &self.plan.rewrites
+        {
             if *in_place {
                 self.overwrite(slots[self.to], &paths[self.to])?;
             } else {
@@ -101,14 +144,18 @@ impl<'a> Steps<'a> {
     }
 
     fn overwrite(&self, slot: Slot, key: &Key) -> Result<()> {
-        self.tree.with(key, |name| disk::overwrite(&self.tree.name(self.plan.temporary(slot))?, &name))
+        self.tree.with(key, |name| {
+            disk::overwrite(&self.tree.name(self.plan.temporary(slot))?, &name)
+        })
     }
 
     /// With `was_abandoned`, time has passed in which somebody may have used the files.
     pub fn unplace(&self, was_abandoned: bool, rescued: &mut Rescued) -> Result<()> {
         for rewrite in self.plan.rewrites.iter().rev() {
-            let (key, [outgoing, incoming]) =
-                (&rewrite.paths[self.to], [self.from, self.to].map(|side| rewrite.slots[side]));
+            let (key, [outgoing, incoming]) = (
+                &rewrite.paths[self.to],
+                [self.from, self.to].map(|side| rewrite.slots[side]),
+            );
             if rewrite.in_place {
                 self.undo_overwrite(key, [outgoing, incoming], was_abandoned, rescued)?;
             } else if self.is_filled(outgoing)? {
@@ -122,21 +169,38 @@ impl<'a> Steps<'a> {
         self.tree.sync(&self.plan.written(self.to))
     }
 
-    fn undo_overwrite(&self, key: &Key, slots: [Slot; 2], was_abandoned: bool, rescued: &mut Rescued) -> Result<()> {
+    fn undo_overwrite(
+        &self,
+        key: &Key,
+        slots: [Slot; 2],
+        was_abandoned: bool,
+        rescued: &mut Rescued,
+    ) -> Result<()> {
         if !self.tree.has(key)? {
             return Ok(());
         }
         let [old, new] = slots.map(|slot| self.tree.name(self.plan.temporary(slot)));
-        if was_abandoned && !self.tree.with(key, |name| disk::is_mixture(&name, [&old?, &new?]))? {
+        if was_abandoned
+            && !self
+                .tree
+                .with(key, |name| disk::is_mixture(&name, [&old?, &new?]))?
+        {
             let aside = self.free_name_beside(key)?;
-            self.tree.with(key, |name| name.copy_to(&self.tree.name(&aside)?))?;
+            self.tree
+                .with(key, |name| name.copy_to(&self.tree.name(&aside)?))?;
             rescued.push(self.tree.real(&aside));
         }
         self.overwrite(slots[0], key)
     }
 
     /// Gives what was put at `key` its temporary name again, if it was put there.
-    fn take_back(&self, key: &Key, slot: Slot, was_abandoned: bool, rescued: &mut Rescued) -> Result<()> {
+    fn take_back(
+        &self,
+        key: &Key,
+        slot: Slot,
+        was_abandoned: bool,
+        rescued: &mut Rescued,
+    ) -> Result<()> {
         if self.is_filled(slot)? || !self.tree.has(key)? {
             return Ok(());
         }
@@ -159,8 +223,15 @@ impl<'a> Steps<'a> {
 
     /// A name like that of `key`, in a directory that will still be there.
     fn free_name_beside(&self, key: &Key) -> Result<Key> {
-        let is_moving = |folder: &Key| self.plan.moves[self.to].iter().any(|(moved, _)| folder.is_within(moved));
-        let folder = key.ancestors().find(|folder| !is_moving(folder)).unwrap_or(Key::top(key.root));
+        let is_moving = |folder: &Key| {
+            self.plan.moves[self.to]
+                .iter()
+                .any(|(moved, _)| folder.is_within(moved))
+        };
+        let folder = key
+            .ancestors()
+            .find(|folder| !is_moving(folder))
+            .unwrap_or(Key::top(key.root));
         let name = &key.name()[..key.name().len().min(200)];
         for number in 1.. {
             let candidate = folder.child(&[name, format!(".rescued-{number}").as_bytes()].concat());
@@ -173,7 +244,9 @@ impl<'a> Steps<'a> {
 
     fn set_aside(&self, file: &Key, known_as: &Key, rescued: &mut Rescued) -> Result<()> {
         let aside = self.free_name_beside(known_as)?;
-        self.tree.rename(file, &aside).at(|| self.tree.real(known_as))?;
+        self.tree
+            .rename(file, &aside)
+            .at(|| self.tree.real(known_as))?;
         rescued.push(self.tree.real(&aside));
         Ok(())
     }

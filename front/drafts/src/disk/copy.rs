@@ -19,9 +19,17 @@ fn next_piece(from: &mut dyn Read, piece: &mut Vec<u8>) -> io::Result<usize> {
 }
 
 /// Writes the runs of blocks that `is_needed` picks, by their range in `piece`.
-fn write_blocks(file: &File, offset: u64, piece: &[u8], is_needed: impl Fn(usize, &[u8]) -> bool) -> io::Result<()> {
-    let needed: Vec<bool> =
-        piece.chunks(BLOCK).enumerate().map(|(index, block)| is_needed(index * BLOCK, block)).collect();
+fn write_blocks(
+    file: &File,
+    offset: u64,
+    piece: &[u8],
+    is_needed: impl Fn(usize, &[u8]) -> bool,
+) -> io::Result<()> {
+    let needed: Vec<bool> = piece
+        .chunks(BLOCK)
+        .enumerate()
+        .map(|(index, block)| is_needed(index * BLOCK, block))
+        .collect();
     let mut start = 0;
     for run in needed.chunk_by(PartialEq::eq) {
         let end = piece.len().min(start + run.len() * BLOCK);
@@ -44,7 +52,11 @@ pub fn write_leaving_holes(from: &mut dyn Read, to: &File, has_holes: bool) -> i
         write_blocks(to, offset, &piece, |_, block| !has_holes || !is_zero(block))?;
         offset += piece.len() as u64;
     }
-    if has_holes && offset > 0 { to.set_len(offset) } else { Ok(()) }
+    if has_holes && offset > 0 {
+        to.set_len(offset)
+    } else {
+        Ok(())
+    }
 }
 
 pub fn is_sparse(found: &Found) -> bool {
@@ -58,11 +70,19 @@ pub fn overwrite(source: &Name, target: &Name) -> io::Result<()> {
     let open = || target.open_with(OFlags::WRONLY);
     let (mut piece, mut old, mut offset, mut opened) = (Vec::new(), Vec::new(), 0, None);
     while next_piece(&mut from, &mut piece)? > 0 {
-        next_piece(&mut Span { file: &present, offset }, &mut old)?;
+        next_piece(
+            &mut Span {
+                file: &present,
+                offset,
+            },
+            &mut old,
+        )?;
         old.resize(piece.len(), 0);
         if old != piece {
             let file = opened.take().map_or_else(open, Ok)?;
-            write_blocks(opened.insert(file), offset, &piece, |at, block| old[at..at + block.len()] != *block)?;
+            write_blocks(opened.insert(file), offset, &piece, |at, block| {
+                old[at..at + block.len()] != *block
+            })?;
         }
         offset += piece.len() as u64;
     }
@@ -84,7 +104,11 @@ pub fn is_mixture(target: &Name, sources: [&Name; 2]) -> io::Result<bool> {
     while next_piece(&mut present, &mut piece)? > 0 {
         next_piece(&mut sources[0], &mut pieces[0])?;
         next_piece(&mut sources[1], &mut pieces[1])?;
-        if piece.iter().enumerate().any(|(at, byte)| pieces.iter().all(|source| source.get(at) != Some(byte))) {
+        if piece
+            .iter()
+            .enumerate()
+            .any(|(at, byte)| pieces.iter().all(|source| source.get(at) != Some(byte)))
+        {
             return Ok(false);
         }
     }
@@ -105,7 +129,11 @@ fn sized(ask: impl Fn(&mut [u8]) -> rustix::io::Result<usize>) -> rustix::io::Re
 fn attribute_names(file: &File) -> io::Result<Vec<Vec<u8>>> {
     match sized(|buffer| fs::flistxattr(file, buffer)) {
         Err(Errno::NOTSUP) => Ok(Vec::new()),
-        list => Ok(list?.split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(Vec::from).collect()),
+        list => Ok(list?
+            .split(|&byte| byte == 0)
+            .filter(|name| !name.is_empty())
+            .map(Vec::from)
+            .collect()),
     }
 }
 
@@ -113,7 +141,10 @@ fn copy_extended_attributes(from: &File, to: &File) -> io::Result<()> {
     // The system sets these itself, and a write would clear a file's capabilities.
     let is_ours = |name: &Vec<u8>| !name.starts_with(b"security.") || name == b"security.selinux";
     let names = attribute_names(from)?;
-    for inherited in attribute_names(to)?.iter().filter(|name| name.starts_with(b"system.") && !names.contains(name)) {
+    for inherited in attribute_names(to)?
+        .iter()
+        .filter(|name| name.starts_with(b"system.") && !names.contains(name))
+    {
         fs::fremovexattr(to, &inherited[..])?;
     }
     for name in names.iter().filter(|name| is_ours(name)) {
@@ -130,8 +161,15 @@ fn copy_extended_attributes(from: &File, to: &File) -> io::Result<()> {
 
 /// Gives `to` the owner, as far as this process may, and the extended attributes of what was `found` at `from`.
 pub fn copy_attributes(from: &Name, found: &Found, to: &Name) -> io::Result<()> {
-    let give =
-        |uid| fs::chownat(&*to.folder, &to.name[..], uid, Some(Gid::from_raw(found.gid)), AtFlags::SYMLINK_NOFOLLOW);
+    let give = |uid| {
+        fs::chownat(
+            &*to.folder,
+            &to.name[..],
+            uid,
+            Some(Gid::from_raw(found.gid)),
+            AtFlags::SYMLINK_NOFOLLOW,
+        )
+    };
     let present = to.look()?;
     if (present.uid, present.gid) != (found.uid, found.gid) {
         match give(found.is_own().then(|| Uid::from_raw(found.uid))) {
@@ -158,14 +196,20 @@ impl Name {
             Kind::Directory => {
                 to.make_folder()?;
                 let folder = to.open_folder()?;
-                self.entries()?.iter().try_for_each(|entry| entry.copy_to(&Self::new(&folder, &entry.name)))?;
+                self.entries()?
+                    .iter()
+                    .try_for_each(|entry| entry.copy_to(&Self::new(&folder, &entry.name)))?;
             }
             kind => to.make_special(kind)?,
         }
         copy_attributes(self, &found, to)?;
         if found.state.kind != Kind::Symlink {
             // A copy that has become ours must not run with our rights.
-            let set_ids = if found.can_be_matched() || found.state.is_directory() { found.set_ids } else { 0 };
+            let set_ids = if found.can_be_matched() || found.state.is_directory() {
+                found.set_ids
+            } else {
+                0
+            };
             to.set_all_mode_bits(found.state.mode | set_ids)?;
         }
         to.set_modified(found.state.modified)

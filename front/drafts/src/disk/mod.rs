@@ -51,13 +51,17 @@ pub struct Span<'a> {
 
 impl Read for Span<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read_at(buffer, self.offset).inspect(|&count| self.offset += count as u64)
+        self.file
+            .read_at(buffer, self.offset)
+            .inspect(|&count| self.offset += count as u64)
     }
 }
 
 impl Write for Span<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write_at(bytes, self.offset).inspect(|&count| self.offset += count as u64)
+        self.file
+            .write_at(bytes, self.offset)
+            .inspect(|&count| self.offset += count as u64)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -78,12 +82,19 @@ pub struct Tree {
 
 impl Tree {
     pub fn new(roots: Vec<PathBuf>) -> Self {
-        Self { roots, open: RefCell::default() }
+        Self {
+            roots,
+            open: RefCell::default(),
+        }
     }
 
     pub fn real(&self, key: &Key) -> PathBuf {
         let root = self.roots.get(key.root).cloned().unwrap_or_default();
-        if key.path.is_empty() { root } else { root.join(path_of(&key.path)) }
+        if key.path.is_empty() {
+            root
+        } else {
+            root.join(path_of(&key.path))
+        }
     }
 
     /// Keeps every other apply and undo away from these folders for as long as the result lives.
@@ -94,14 +105,19 @@ impl Tree {
             let _ = rustix::fs::flock(&folder, FlockOperation::LockExclusive);
             Ok(folder)
         };
-        BTreeSet::from_iter(&self.roots).into_iter().map(lock).collect()
+        BTreeSet::from_iter(&self.roots)
+            .into_iter()
+            .map(lock)
+            .collect()
     }
 
     fn folder(&self, key: &Key) -> io::Result<Rc<File>> {
         if let Some(folder) = self.open.borrow().get(key) {
             return Ok(folder.clone());
         }
-        let mut folder = Rc::new(File::open(self.roots.get(key.root).ok_or(ErrorKind::NotFound)?)?);
+        let mut folder = Rc::new(File::open(
+            self.roots.get(key.root).ok_or(ErrorKind::NotFound)?,
+        )?);
         for name in key.names() {
             folder = Name::new(&folder, name).open_folder()?;
         }
@@ -138,7 +154,9 @@ impl Tree {
     /// Never replaces anything.
     pub fn rename(&self, from: &Key, to: &Key) -> io::Result<()> {
         let renamed = self.name(from)?.rename_to(&self.name(to)?);
-        self.open.borrow_mut().retain(|key, _| !key.is_within(from) && !key.is_within(to));
+        self.open
+            .borrow_mut()
+            .retain(|key, _| !key.is_within(from) && !key.is_within(to));
         renamed
     }
 
@@ -149,7 +167,10 @@ impl Tree {
 
     /// The contents at `key`, which fail at their end unless they are those of `state`.
     pub fn read(&self, key: &Key, state: &State) -> Result<impl Read + use<>> {
-        Ok(Verified::new(self.with(key, |name| name.contents(state.kind))?, state))
+        Ok(Verified::new(
+            self.with(key, |name| name.contents(state.kind))?,
+            state,
+        ))
     }
 
     /// Adds the digest to what was found at `key`, if the file may be read.
@@ -167,11 +188,16 @@ impl Tree {
             return Ok(found.has_same_contents(state));
         }
         // Of a file that may no longer be read, the size is all that can be known.
-        Ok(self.with_digest(key, found.clone())?.digest.is_none_or(|digest| Some(digest) == state.digest))
+        Ok(self
+            .with_digest(key, found.clone())?
+            .digest
+            .is_none_or(|digest| Some(digest) == state.digest))
     }
 
     pub fn holds(&self, key: &Key, state: &State) -> Result<bool> {
-        self.look(key)?.map_or(Ok(false), |found| self.has_contents(key, &found.state, state))
+        self.look(key)?.map_or(Ok(false), |found| {
+            self.has_contents(key, &found.state, state)
+        })
     }
 
     /// Waits until these files and directories, as far as they exist, are on lasting storage.
@@ -192,7 +218,11 @@ impl Tree {
                     sync_filesystem(&file).map(|()| _ = synced_devices.insert(device))
                 }
                 Ok(Some((file, _))) => file.sync_all(),
-                Err(error) if !is_absence(&error) && error.kind() != ErrorKind::PermissionDenied => Err(error),
+                Err(error)
+                    if !is_absence(&error) && error.kind() != ErrorKind::PermissionDenied =>
+                {
+                    Err(error)
+                }
                 _ => Ok(()),
             };
             synced.at(|| self.real(key))?;

@@ -1,7 +1,9 @@
 //! One name in an open directory, and the system calls on it.
 
 use crate::change::{MODE_BITS, State};
-use rustix::fs::{self, Access, AtFlags, FileType, Mode, OFlags, RenameFlags, Timespec, Timestamps};
+use rustix::fs::{
+    self, Access, AtFlags, FileType, Mode, OFlags, RenameFlags, Timespec, Timestamps,
+};
 use rustix::io::Errno;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
@@ -40,7 +42,8 @@ impl Found {
     pub fn can_be_matched(&self) -> bool {
         let mut groups = rustix::process::getgroups().unwrap_or_default();
         groups.push(rustix::process::getegid());
-        rustix::process::geteuid().is_root() || (self.is_own() && groups.iter().any(|group| group.as_raw() == self.gid))
+        rustix::process::geteuid().is_root()
+            || (self.is_own() && groups.iter().any(|group| group.as_raw() == self.gid))
     }
 }
 
@@ -50,10 +53,16 @@ pub(super) fn mode_of(bits: u32) -> Mode {
 
 impl Name {
     pub fn new(folder: &Rc<File>, name: &[u8]) -> Self {
-        Self { folder: folder.clone(), name: name.to_vec() }
+        Self {
+            folder: folder.clone(),
+            name: name.to_vec(),
+        }
     }
 
-    #[allow(clippy::unnecessary_cast, reason = "the types of these fields differ between systems")]
+    #[allow(
+        clippy::unnecessary_cast,
+        reason = "the types of these fields differ between systems"
+    )]
     pub fn look(&self) -> io::Result<Found> {
         let found = fs::statat(&*self.folder, &self.name[..], AtFlags::SYMLINK_NOFOLLOW)?;
         let kind = match FileType::from_raw_mode(found.st_mode) {
@@ -67,8 +76,16 @@ impl Name {
         };
         let metadata = Metadata {
             links: found.st_nlink as u64,
-            modified: Time { seconds: found.st_mtime as i64, nanoseconds: found.st_mtime_nsec as u32 },
-            ..Metadata::new(kind, found.st_mode as u32, found.st_size as u64, found.st_ino as u64)
+            modified: Time {
+                seconds: found.st_mtime as i64,
+                nanoseconds: found.st_mtime_nsec as u32,
+            },
+            ..Metadata::new(
+                kind,
+                found.st_mode as u32,
+                found.st_size as u64,
+                found.st_ino as u64,
+            )
         };
         Ok(Found {
             state: State::of(&metadata),
@@ -77,7 +94,10 @@ impl Name {
             gid: found.st_gid,
             device: found.st_dev as u64,
             allocated: found.st_blocks as u64 * 512,
-            changed: Time { seconds: found.st_ctime as i64, nanoseconds: found.st_ctime_nsec as u32 },
+            changed: Time {
+                seconds: found.st_ctime as i64,
+                nanoseconds: found.st_ctime_nsec as u32,
+            },
         })
     }
 
@@ -89,7 +109,13 @@ impl Name {
     }
 
     pub fn may_write(&self) -> bool {
-        fs::accessat(&*self.folder, &self.name[..], Access::WRITE_OK, AtFlags::empty()).is_ok()
+        fs::accessat(
+            &*self.folder,
+            &self.name[..],
+            Access::WRITE_OK,
+            AtFlags::empty(),
+        )
+        .is_ok()
     }
 
     pub(super) fn open_with(&self, flags: OFlags) -> io::Result<File> {
@@ -103,7 +129,8 @@ impl Name {
     }
 
     pub fn open_folder(&self) -> io::Result<Rc<File>> {
-        self.open_with(OFlags::RDONLY | OFlags::DIRECTORY).map(Rc::new)
+        self.open_with(OFlags::RDONLY | OFlags::DIRECTORY)
+            .map(Rc::new)
     }
 
     /// Makes a file that only its owner can use.
@@ -117,7 +144,11 @@ impl Name {
 
     /// A file's bytes, or a link's target.
     pub fn contents(&self, kind: Kind) -> io::Result<Box<dyn Read>> {
-        Ok(if kind == Kind::Symlink { Box::new(Cursor::new(self.read_link()?)) } else { Box::new(self.open()?) })
+        Ok(if kind == Kind::Symlink {
+            Box::new(Cursor::new(self.read_link()?))
+        } else {
+            Box::new(self.open()?)
+        })
     }
 
     pub fn entries(&self) -> io::Result<Vec<Self>> {
@@ -137,7 +168,11 @@ impl Name {
 
     /// Makes a directory that only its owner can use.
     pub fn make_folder(&self) -> io::Result<()> {
-        Ok(fs::mkdirat(&*self.folder, &self.name[..], mode_of(OWNER_ALL))?)
+        Ok(fs::mkdirat(
+            &*self.folder,
+            &self.name[..],
+            mode_of(OWNER_ALL),
+        )?)
     }
 
     pub fn make_symlink(&self, target: &[u8]) -> io::Result<()> {
@@ -148,24 +183,53 @@ impl Name {
     pub fn make_special(&self, kind: Kind) -> io::Result<()> {
         #[cfg(target_os = "linux")]
         if matches!(kind, Kind::Fifo | Kind::Socket) {
-            let kind = if kind == Kind::Fifo { FileType::Fifo } else { FileType::Socket };
-            return Ok(fs::mknodat(&*self.folder, &self.name[..], kind, mode_of(0o600), 0)?);
+            let kind = if kind == Kind::Fifo {
+                FileType::Fifo
+            } else {
+                FileType::Socket
+            };
+            return Ok(fs::mknodat(
+                &*self.folder,
+                &self.name[..],
+                kind,
+                mode_of(0o600),
+                0,
+            )?);
         }
-        Err(io::Error::other(format!("a special file of this kind ({kind:?}) cannot be made")))
+        Err(io::Error::other(format!(
+            "a special file of this kind ({kind:?}) cannot be made"
+        )))
     }
 
     pub fn link_to(&self, existing: &Self) -> io::Result<()> {
-        Ok(fs::linkat(&*existing.folder, &existing.name[..], &*self.folder, &self.name[..], AtFlags::empty())?)
+        Ok(fs::linkat(
+            &*existing.folder,
+            &existing.name[..],
+            &*self.folder,
+            &self.name[..],
+            AtFlags::empty(),
+        )?)
     }
 
     /// Never replaces anything.
     pub fn rename_to(&self, to: &Self) -> io::Result<()> {
-        match fs::renameat_with(&*self.folder, &self.name[..], &*to.folder, &to.name[..], RenameFlags::NOREPLACE) {
+        match fs::renameat_with(
+            &*self.folder,
+            &self.name[..],
+            &*to.folder,
+            &to.name[..],
+            RenameFlags::NOREPLACE,
+        ) {
             // Network filesystems do not know the flag.
-            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) if to.exists()? => Err(Errno::EXIST.into()),
-            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
-                Ok(fs::renameat(&*self.folder, &self.name[..], &*to.folder, &to.name[..])?)
+            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) if to.exists()? => {
+                Err(Errno::EXIST.into())
             }
+            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(fs::renameat(
+                &*self.folder,
+                &self.name[..],
+                &*to.folder,
+                &to.name[..],
+            )?),
             renamed => Ok(renamed?),
         }
     }
@@ -180,20 +244,46 @@ impl Name {
     }
 
     pub(super) fn set_all_mode_bits(&self, mode: u32) -> io::Result<()> {
-        Ok(fs::chmodat(&*self.folder, &self.name[..], mode_of(mode), AtFlags::empty())?)
+        Ok(fs::chmodat(
+            &*self.folder,
+            &self.name[..],
+            mode_of(mode),
+            AtFlags::empty(),
+        )?)
     }
 
-    pub fn set_modified(&self, Time { seconds, nanoseconds }: Time) -> io::Result<()> {
+    pub fn set_modified(
+        &self,
+        Time {
+            seconds,
+            nanoseconds,
+        }: Time,
+    ) -> io::Result<()> {
         let times = Timestamps {
-            last_access: Timespec { tv_sec: 0, tv_nsec: fs::UTIME_OMIT },
-            last_modification: Timespec { tv_sec: seconds, tv_nsec: nanoseconds as _ },
+            last_access: Timespec {
+                tv_sec: 0,
+                tv_nsec: fs::UTIME_OMIT,
+            },
+            last_modification: Timespec {
+                tv_sec: seconds,
+                tv_nsec: nanoseconds as _,
+            },
         };
-        Ok(fs::utimensat(&*self.folder, &self.name[..], &times, AtFlags::SYMLINK_NOFOLLOW)?)
+        Ok(fs::utimensat(
+            &*self.folder,
+            &self.name[..],
+            &times,
+            AtFlags::SYMLINK_NOFOLLOW,
+        )?)
     }
 
     /// Removes a file or an empty directory.
     pub fn remove(&self) -> io::Result<()> {
-        let flags = if self.look()?.state.is_directory() { AtFlags::REMOVEDIR } else { AtFlags::empty() };
+        let flags = if self.look()?.state.is_directory() {
+            AtFlags::REMOVEDIR
+        } else {
+            AtFlags::empty()
+        };
         Ok(fs::unlinkat(&*self.folder, &self.name[..], flags)?)
     }
 

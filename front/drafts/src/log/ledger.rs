@@ -29,7 +29,10 @@ pub struct Root {
 
 impl About {
     pub fn folders(&self) -> Vec<PathBuf> {
-        self.roots.iter().map(|root| crate::disk::path_of(&root.folder).into()).collect()
+        self.roots
+            .iter()
+            .map(|root| crate::disk::path_of(&root.folder).into())
+            .collect()
     }
 }
 
@@ -115,22 +118,37 @@ impl Ledger {
     }
 
     pub fn enter(&mut self, record: Record) {
-        let begin = |applied, is_undo| Journal { applied, is_undo, phase: Phase::Gathering };
+        let begin = |applied, is_undo| Journal {
+            applied,
+            is_undo,
+            phase: Phase::Gathering,
+        };
         match record {
             Record::About(_) | Record::Contents { .. } => {}
             Record::Whole(ledger) => *self = *ledger,
             Record::Edits { at, edits } => {
                 self.edited = at;
-                edits.into_iter().for_each(|(key, change)| self.edit(key, change));
+                edits
+                    .into_iter()
+                    .for_each(|(key, change)| self.edit(key, change));
             }
             Record::Rehearsal(is_rehearsal) => self.is_rehearsal = is_rehearsal,
             Record::Shown { at, paths } => {
-                let mut changed_since = self.review.take().map(|review| review.changed_since).unwrap_or_default();
+                let mut changed_since = self
+                    .review
+                    .take()
+                    .map(|review| review.changed_since)
+                    .unwrap_or_default();
                 changed_since.retain(|key| !paths.iter().any(|path| key.is_within(path)));
                 self.review = Some(Review { at, changed_since });
             }
             Record::BeginApply(applied) => self.journal = Some(begin(*applied, false)),
-            Record::BeginUndo => self.journal = self.applied.last().map(|applied| begin(applied.clone(), true)),
+            Record::BeginUndo => {
+                self.journal = self
+                    .applied
+                    .last()
+                    .map(|applied| begin(applied.clone(), true))
+            }
             Record::Phase(phase) => self.enter_phase(phase),
             Record::Finished => self.journal = None,
             Record::Expired => drop(self.applied.drain(..self.applied.len().min(1))),
@@ -138,8 +156,18 @@ impl Ledger {
     }
 
     fn edit(&mut self, key: Key, change: Option<Change>) {
-        let is_same = |old: &Change, new: &Change| Change { before: old.after.clone(), ..new.clone() }.is_void();
-        let looks_same = self.pending.get(&key).zip(change.as_ref()).is_some_and(|(old, new)| is_same(old, new));
+        let is_same = |old: &Change, new: &Change| {
+            Change {
+                before: old.after.clone(),
+                ..new.clone()
+            }
+            .is_void()
+        };
+        let looks_same = self
+            .pending
+            .get(&key)
+            .zip(change.as_ref())
+            .is_some_and(|(old, new)| is_same(old, new));
         if let Some(review) = self.review.as_mut().filter(|_| !looks_same) {
             review.changed_since.insert(key.clone());
         }
@@ -150,39 +178,67 @@ impl Ledger {
     }
 
     fn enter_phase(&mut self, phase: Phase) {
-        let Some(journal) = &mut self.journal else { return };
+        let Some(journal) = &mut self.journal else {
+            return;
+        };
         journal.phase = phase;
         if phase != Phase::Committed {
             return;
         }
         self.commits += 1;
         if !journal.is_undo {
-            self.pending.retain(|key, _| !journal.applied.changes.contains_key(key));
+            self.pending
+                .retain(|key, _| !journal.applied.changes.contains_key(key));
             self.applied.push(journal.applied.clone());
-            self.review.take_if(|review| !review.changed_since.iter().any(|key| self.pending.contains_key(key)));
+            self.review.take_if(|review| {
+                !review
+                    .changed_since
+                    .iter()
+                    .any(|key| self.pending.contains_key(key))
+            });
             return;
         }
         // What was undone is pending again, beneath whatever the session has done since.
-        for (key, undone) in self.applied.pop().into_iter().flat_map(|applied| applied.changes) {
+        for (key, undone) in self
+            .applied
+            .pop()
+            .into_iter()
+            .flat_map(|applied| applied.changes)
+        {
             let change = match self.pending.remove(&key) {
                 Some(later) => on_top_of(undone, later),
                 None => undone,
             };
-            self.pending.extend((!change.is_void()).then_some((key, change)));
+            self.pending
+                .extend((!change.is_void()).then_some((key, change)));
         }
     }
 
     pub fn states_mut(&mut self) -> impl Iterator<Item = &mut State> {
-        let all = self.applied.iter_mut().map(|applied| &mut applied.changes).chain([&mut self.pending]);
-        all.flat_map(Changes::values_mut).flat_map(|change| change.before.iter_mut().chain(&mut change.after))
+        let all = self
+            .applied
+            .iter_mut()
+            .map(|applied| &mut applied.changes)
+            .chain([&mut self.pending]);
+        all.flat_map(Changes::values_mut)
+            .flat_map(|change| change.before.iter_mut().chain(&mut change.after))
     }
 }
 
 fn on_top_of(undone: Change, later: Change) -> Change {
     // A change of mode alone has left the contents on the disk, from where the undo has taken them.
     let after = match (later.keeps_contents(), undone.after, later.after) {
-        (true, Some(applied), Some(present)) => Some(State { mode: present.mode, ..applied }),
+        (true, Some(applied), Some(present)) => Some(State {
+            mode: present.mode,
+            ..applied
+        }),
         (.., after) => after,
     };
-    Change { before: undone.before, after, has_base: undone.has_base, origin: later.origin.or(undone.origin), ..later }
+    Change {
+        before: undone.before,
+        after,
+        has_base: undone.has_base,
+        origin: later.origin.or(undone.origin),
+        ..later
+    }
 }

@@ -39,16 +39,27 @@ pub struct Log {
 }
 
 fn frame(mark: [u8; 8], record: &Record) -> Vec<u8> {
-    let mut bytes = postcard::to_extend(record, vec![0; FRAME_LEN]).expect("every record has an encoding");
+    let mut bytes =
+        postcard::to_extend(record, vec![0; FRAME_LEN]).expect("every record has an encoding");
     let (head, body) = bytes.split_at_mut(FRAME_LEN);
     head.copy_from_slice(
-        &[&mark[..], &(body.len() as u64).to_le_bytes(), &crc32fast::hash(body).to_le_bytes()].concat(),
+        &[
+            &mark[..],
+            &(body.len() as u64).to_le_bytes(),
+            &crc32fast::hash(body).to_le_bytes(),
+        ]
+        .concat(),
     );
     bytes
 }
 
 /// The record at `offset` and the offset after it, unless it is not whole.
-fn read_record(file: &File, mark: [u8; 8], offset: u64, file_len: u64) -> io::Result<Option<(Record, u64)>> {
+fn read_record(
+    file: &File,
+    mark: [u8; 8],
+    offset: u64,
+    file_len: u64,
+) -> io::Result<Option<(Record, u64)>> {
     let (mut head, start) = ([0; FRAME_LEN], offset + FRAME_LEN as u64);
     if start > file_len {
         return Ok(None);
@@ -60,35 +71,70 @@ fn read_record(file: &File, mark: [u8; 8], offset: u64, file_len: u64) -> io::Re
     }
     let mut body = vec![0; len as usize];
     file.read_exact_at(&mut body, start)?;
-    let record = (head[16..] == crc32fast::hash(&body).to_le_bytes()).then(|| postcard::from_bytes(&body).ok());
+    let record = (head[16..] == crc32fast::hash(&body).to_le_bytes())
+        .then(|| postcard::from_bytes(&body).ok());
     Ok(record.flatten().map(|record| (record, start + len)))
 }
 
 impl Log {
     /// The log appears whole or not at all. `fill` may store contents, and gives the state to start from.
-    fn write_new(path: &Path, about: About, fill: impl FnOnce(&mut Self) -> Result<Ledger>) -> Result<Self> {
+    fn write_new(
+        path: &Path,
+        about: About,
+        fill: impl FnOnce(&mut Self) -> Result<Ledger>,
+    ) -> Result<Self> {
         let (partial, here) = (path.with_extension("new"), || path.into());
-        let file =
-            File::options().read(true).write(true).create(true).truncate(true).mode(0o600).open(&partial).at(here)?;
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&partial)
+            .at(here)?;
         let mark = fastrand::u64(..).to_le_bytes();
-        let head = [&MAGIC[..], &VERSION.to_le_bytes(), &mark, &frame(mark, &Record::About(about.clone()))].concat();
+        let head = [
+            &MAGIC[..],
+            &VERSION.to_le_bytes(),
+            &mark,
+            &frame(mark, &Record::About(about.clone())),
+        ]
+        .concat();
         file.write_all_at(&head, 0).at(here)?;
         let mut log = Self::starting(path, file, mark, about, head.len() as u64);
         let filled = fill(&mut log).and_then(|ledger| log.append(Record::Whole(Box::new(ledger))));
         filled.inspect_err(|_| _ = fs::remove_file(&partial))?;
         fs::rename(&partial, path).at(here)?;
-        path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all()).at(here)?;
+        path.parent()
+            .map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+            .at(here)?;
         Ok(log)
     }
 
     fn starting(path: &Path, file: File, mark: [u8; 8], about: About, end: u64) -> Self {
         let (contents, ledger) = Default::default();
-        Self { path: path.into(), file, mark, end, written: end, contents, checked_until: SLACK, about, ledger }
+        Self {
+            path: path.into(),
+            file,
+            mark,
+            end,
+            written: end,
+            contents,
+            checked_until: SLACK,
+            about,
+            ledger,
+        }
     }
 
     pub fn create(path: &Path, about: About, is_rehearsal: bool) -> Result<Self> {
         let edited = about.created;
-        Self::write_new(path, about, |_| Ok(Ledger { is_rehearsal, edited, ..Ledger::default() }))
+        Self::write_new(path, about, |_| {
+            Ok(Ledger {
+                is_rehearsal,
+                edited,
+                ..Ledger::default()
+            })
+        })
     }
 
     /// Reads only what the draft is about. [`Log::catch_up`] reads the rest.
@@ -104,10 +150,14 @@ impl Log {
         match u32::from_le_bytes(std::array::from_fn(|index| head[8 + index])) {
             _ if !head.starts_with(MAGIC) => refuse("not a tellin draft".into()),
             VERSION => match read_record(&file, mark, HEAD_LEN, file_len).at(here)? {
-                Some((Record::About(about), end)) => Ok(Self::starting(path, file, mark, about, end)),
+                Some((Record::About(about), end)) => {
+                    Ok(Self::starting(path, file, mark, about, end))
+                }
                 _ => refuse("the draft is damaged".into()),
             },
-            version => refuse(format!("the draft has version {version}, and this tellin reads only {VERSION}")),
+            version => refuse(format!(
+                "the draft has version {version}, and this tellin reads only {VERSION}"
+            )),
         }
     }
 
@@ -127,7 +177,9 @@ impl Log {
     /// Reads what has been added, and cuts off what a process that died has left unfinished.
     pub fn catch_up(&mut self) -> Result<()> {
         let (file_len, mut offset) = (self.metadata()?.len(), self.end);
-        while let Some((record, next)) = self.here(read_record(&self.file, self.mark, offset, file_len))? {
+        while let Some((record, next)) =
+            self.here(read_record(&self.file, self.mark, offset, file_len))?
+        {
             if let Record::Contents { len } = record {
                 offset = next.saturating_add(len).min(file_len);
             } else {
@@ -139,7 +191,9 @@ impl Log {
             return Ok(());
         }
         if self.here(self.has_record_after(offset, file_len))? {
-            return self.here(Err(io::Error::other(format!("the draft is damaged at byte {offset}"))));
+            return self.here(Err(io::Error::other(format!(
+                "the draft is damaged at byte {offset}"
+            ))));
         }
         self.cut_back()
     }
@@ -167,7 +221,11 @@ impl Log {
         if std::mem::replace(&mut self.written, end) != end {
             self.contents.retain(|_, offset| *offset < end);
         }
-        if self.has_grown()? { self.here(self.file.set_len(end).and_then(|()| self.file.sync_data())) } else { Ok(()) }
+        if self.has_grown()? {
+            self.here(self.file.set_len(end).and_then(|()| self.file.sync_data()))
+        } else {
+            Ok(())
+        }
     }
 
     /// Returns once the record, and all contents before it, are on the disk.
@@ -191,7 +249,10 @@ impl Log {
 
     /// Notes where the pending contents are, so that they are not stored again.
     pub fn index_contents(&mut self) {
-        let known = self.ledger.states_mut().filter_map(|state| Some((state.digest?, state.stored?)));
+        let known = self
+            .ledger
+            .states_mut()
+            .filter_map(|state| Some((state.digest?, state.stored?)));
         self.contents.extend(known);
     }
 
@@ -207,12 +268,20 @@ impl Log {
     /// Stores `len` bytes, unless it has them already. Returns their digest, and where they are.
     pub fn store(&mut self, len: u64, contents: &mut dyn Read) -> Result<(Digest, u64)> {
         let head = frame(self.mark, &Record::Contents { len });
-        let mut output = io::BufWriter::new(Span { file: &self.file, offset: self.written });
-        let copied = output.write_all(&head).and_then(|()| copy_and_digest(&mut contents.take(len), &mut output));
-        let (digest, count) = self.here(copied.and_then(|copied| output.flush().map(|()| copied)))?;
+        let mut output = io::BufWriter::new(Span {
+            file: &self.file,
+            offset: self.written,
+        });
+        let copied = output
+            .write_all(&head)
+            .and_then(|()| copy_and_digest(&mut contents.take(len), &mut output));
+        let (digest, count) =
+            self.here(copied.and_then(|copied| output.flush().map(|()| copied)))?;
         drop(output);
         if count != len {
-            return Err(Error::Other("a file became shorter while it was being saved".into()));
+            return Err(Error::Other(
+                "a file became shorter while it was being saved".into(),
+            ));
         }
         let offset = self.written + head.len() as u64;
         if *self.contents.entry(digest).or_insert(offset) == offset {
@@ -222,7 +291,13 @@ impl Log {
     }
 
     pub fn read(&self, state: &State) -> Option<impl Read + use<'_>> {
-        Some(Verified::new(Span { file: &self.file, offset: state.stored? }, state))
+        Some(Verified::new(
+            Span {
+                file: &self.file,
+                offset: state.stored?,
+            },
+            state,
+        ))
     }
 
     /// Writes the log anew once more than half of it is waste. Over time that costs in proportion to what is stored.
@@ -230,8 +305,11 @@ impl Log {
         if self.end < self.checked_until {
             return Ok(());
         }
-        let needed: HashMap<u64, u64> =
-            self.ledger.states_mut().filter_map(|state| Some((state.stored?, state.size))).collect();
+        let needed: HashMap<u64, u64> = self
+            .ledger
+            .states_mut()
+            .filter_map(|state| Some((state.stored?, state.size)))
+            .collect();
         let overhead = frame(self.mark, &Record::Whole(Box::new(self.ledger.clone()))).len() as u64;
         self.checked_until = self.end + self.end / 2;
         if self.end <= SLACK + 2 * (overhead + needed.values().sum::<u64>()) {
@@ -240,7 +318,9 @@ impl Log {
         let written = Self::write_new(&self.path, self.about.clone(), |fresh| {
             let mut ledger = self.ledger.clone();
             for state in ledger.states_mut() {
-                let Some(mut contents) = self.read(state) else { continue };
+                let Some(mut contents) = self.read(state) else {
+                    continue;
+                };
                 state.stored = match state.digest.and_then(|digest| fresh.find(&digest)) {
                     Some(offset) => Some(offset),
                     None => Some(fresh.store(state.size, &mut contents)?.1),
@@ -250,7 +330,10 @@ impl Log {
         });
         // Whether or not it has failed, the new file may have taken the place of the old.
         *self = written.or_else(|_| {
-            let mut present = Self { checked_until: self.checked_until, ..Self::open(&self.path)? };
+            let mut present = Self {
+                checked_until: self.checked_until,
+                ..Self::open(&self.path)?
+            };
             present.catch_up().map(|()| present)
         })?;
         Ok(())

@@ -53,23 +53,38 @@ struct MachineFile<'a> {
 impl Read for MachineFile<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.piece.position() == self.piece.get_ref().len() as u64 {
-            let operation = OverlayOperation::Read { path: self.path.to_vec().into(), offset: self.offset };
-            if let Answer::Bytes(bytes) = operate(self.runner, self.mount, operation).map_err(io::Error::other)? {
+            let operation = OverlayOperation::Read {
+                path: self.path.to_vec().into(),
+                offset: self.offset,
+            };
+            if let Answer::Bytes(bytes) =
+                operate(self.runner, self.mount, operation).map_err(io::Error::other)?
+            {
                 self.piece = Cursor::new(bytes.into_vec());
             }
         }
-        self.piece.read(buffer).inspect(|&count| self.offset += count as u64)
+        self.piece
+            .read(buffer)
+            .inspect(|&count| self.offset += count as u64)
     }
 }
 
 fn is_same_file(seen: &Metadata, found: &Found) -> bool {
-    (seen.inode, seen.size, seen.modified) == (found.state.inode, found.state.size, found.state.modified)
+    (seen.inode, seen.size, seen.modified)
+        == (found.state.inode, found.state.size, found.state.modified)
 }
 
 impl<'a> Capture<'a> {
-    pub fn new(claim: &'a mut Claim, tree: &'a Tree, pins: &'a mut Pins, limits: Limits, started: Time) -> Self {
+    pub fn new(
+        claim: &'a mut Claim,
+        tree: &'a Tree,
+        pins: &'a mut Pins,
+        limits: Limits,
+        started: Time,
+    ) -> Self {
         let (bases, twins, unchanged_twins, edits, refused) = Default::default();
-        let (allowance, machine_allowance) = (limits.file_bytes.max(LEAST_ALLOWANCE), limits.file_bytes);
+        let (allowance, machine_allowance) =
+            (limits.file_bytes.max(LEAST_ALLOWANCE), limits.file_bytes);
         Self {
             claim,
             tree,
@@ -88,14 +103,27 @@ impl<'a> Capture<'a> {
 
     /// The edits to the draft, and the hidden paths that were passed over.
     pub fn finish(mut self) -> (BTreeMap<Key, Option<Change>>, Vec<Key>) {
-        for (key, change) in self.edits.iter_mut().filter_map(|(key, change)| Some((key, change.as_mut()?))) {
-            let twin = change.after.as_ref().and_then(|new| self.unchanged_twins.get(&(key.root, new.inode)));
+        for (key, change) in self
+            .edits
+            .iter_mut()
+            .filter_map(|(key, change)| Some((key, change.as_mut()?)))
+        {
+            let twin = change
+                .after
+                .as_ref()
+                .and_then(|new| self.unchanged_twins.get(&(key.root, new.inode)));
             change.origin = change.origin.take().or(twin.cloned());
         }
         (self.edits, self.refused)
     }
 
-    pub fn add(&mut self, runner: &mut dyn Runner, mount: &Watched, key: &Key, now: Option<Entity>) -> Result<()> {
+    pub fn add(
+        &mut self,
+        runner: &mut dyn Runner,
+        mount: &Watched,
+        key: &Key,
+        now: Option<Entity>,
+    ) -> Result<()> {
         let known = self.claim.pending().get(key).cloned();
         let origin = match now.as_ref().map(|entity| &entity.contents) {
             Some(Contents::Mounted(path)) => Key::checked(key.root, path.to_vec()),
@@ -106,12 +134,18 @@ impl<'a> Capture<'a> {
             self.refused.push(key.clone());
             return Ok(());
         }
-        let needed = now.as_ref().filter(|entity| matches!(entity.contents, Contents::Bytes(_)));
+        let needed = now
+            .as_ref()
+            .filter(|entity| matches!(entity.contents, Contents::Bytes(_)));
         let before = self.base(mount, key, needed.map(|entity| entity.metadata.size))?;
-        let chose_time = now.as_ref().is_some_and(|entity| self.has_chosen_time(&entity.metadata, known.as_ref()));
+        let chose_time = now
+            .as_ref()
+            .is_some_and(|entity| self.has_chosen_time(&entity.metadata, known.as_ref()));
         let after = match (now, &origin) {
             (None, _) => None,
-            (Some(entity), Some(origin)) => self.mounted_state(mount, key, origin, &entity.metadata)?,
+            (Some(entity), Some(origin)) => {
+                self.mounted_state(mount, key, origin, &entity.metadata)?
+            }
             (Some(entity), None) => Some(self.own_state(runner, mount, key, entity)?),
         };
         let has_base = known.as_ref().map_or(self.has_base, |known| known.has_base);
@@ -128,11 +162,22 @@ impl<'a> Capture<'a> {
             self.edits.insert(key.clone(), Some(change));
             return Ok(());
         }
-        if let Some(same) = change.after.as_ref().filter(|same| same.kind == Kind::File && same.links > 1) {
-            self.unchanged_twins.insert((key.root, same.inode), key.clone());
+        if let Some(same) = change
+            .after
+            .as_ref()
+            .filter(|same| same.kind == Kind::File && same.links > 1)
+        {
+            self.unchanged_twins
+                .insert((key.root, same.inode), key.clone());
         }
         match change.before.filter(|_| origin.as_ref() != Some(key)) {
-            Some(base) => self.pins.insert(key.clone(), Some(State { stored: None, ..base })),
+            Some(base) => self.pins.insert(
+                key.clone(),
+                Some(State {
+                    stored: None,
+                    ..base
+                }),
+            ),
             None => self.pins.remove(key),
         };
         self.edits.insert(key.clone(), None);
@@ -141,7 +186,12 @@ impl<'a> Capture<'a> {
 
     /// A time that is no moment of this session's writing was set, or came along with a copy.
     fn has_chosen_time(&self, metadata: &Metadata, known: Option<&Change>) -> bool {
-        match known.filter(|known| known.after.as_ref().is_some_and(|state| state.modified == metadata.modified)) {
+        match known.filter(|known| {
+            known
+                .after
+                .as_ref()
+                .is_some_and(|state| state.modified == metadata.modified)
+        }) {
             Some(known) => known.keeps_time,
             None if metadata.kind != Kind::File || metadata.modified == metadata.changed => false,
             None => metadata.modified > metadata.changed || metadata.modified < self.started,
@@ -150,13 +200,22 @@ impl<'a> Capture<'a> {
 
     /// What was at `key` when the session first touched it. A file is always hashed if it is to be compared with one
     /// of the same size.
-    fn base(&mut self, mount: &Watched, key: &Key, compared_size: Option<u64>) -> Result<Option<State>> {
+    fn base(
+        &mut self,
+        mount: &Watched,
+        key: &Key,
+        compared_size: Option<u64>,
+    ) -> Result<Option<State>> {
         let known = self.claim.pending().get(key).map(|known| &known.before);
         if let Some(base) = known.or(self.pins.get(key)).or(self.bases.get(key)) {
             return Ok(base.clone());
         }
-        let parent =
-            key.parent().and_then(|parent| self.claim.pending().get(&parent).or(self.edits.get(&parent)?.as_ref()));
+        let parent = key.parent().and_then(|parent| {
+            self.claim
+                .pending()
+                .get(&parent)
+                .or(self.edits.get(&parent)?.as_ref())
+        });
         // The session cannot have seen into a directory that somebody else made at the same time.
         if parent.is_some_and(|parent| !parent.before.as_ref().is_some_and(State::is_directory)) {
             return Ok(None);
@@ -168,32 +227,48 @@ impl<'a> Capture<'a> {
             }
             // Without a digest it matches only a file with the old time.
             (Sighting::Seen(Some(seen)), _) => Some(State::of(&seen)),
-            (Sighting::Forgotten(since), Some(found)) if found.changed >= since => {
-                Some(State { modified: Time::default(), ..found.state })
-            }
-            (_, found) => found.map(|found| self.with_digest(key, found.state, compared_size)).transpose()?,
+            (Sighting::Forgotten(since), Some(found)) if found.changed >= since => Some(State {
+                modified: Time::default(),
+                ..found.state
+            }),
+            (_, found) => found
+                .map(|found| self.with_digest(key, found.state, compared_size))
+                .transpose()?,
         };
         self.bases.insert(key.clone(), base.clone());
         Ok(base)
     }
 
-    fn with_digest(&mut self, key: &Key, state: State, compared_size: Option<u64>) -> Result<State> {
+    fn with_digest(
+        &mut self,
+        key: &Key,
+        state: State,
+        compared_size: Option<u64>,
+    ) -> Result<State> {
         if !state.has_contents() || (compared_size != Some(state.size) && !self.spend(state.size)) {
             return Ok(state);
         }
         let hashed = self.tree.with_digest(key, state.clone())?;
         // The digest is of the file that the session saw only if nobody has written to it up to now.
-        let is_intact = self.tree.look(key)?.is_some_and(|found| found.state.has_same_contents(&state));
+        let is_intact = self
+            .tree
+            .look(key)?
+            .is_some_and(|found| found.state.has_same_contents(&state));
         Ok(if is_intact { hashed } else { state })
     }
 
     fn spend(&mut self, bytes: u64) -> bool {
-        self.allowance.checked_sub(bytes).map(|left| self.allowance = left).is_some()
+        self.allowance
+            .checked_sub(bytes)
+            .map(|left| self.allowance = left)
+            .is_some()
     }
 
     /// Copies a file of the disk into the draft, if it is still what `state` says.
     fn store_from_disk(&mut self, key: &Key, state: &mut State) -> Result<()> {
-        let Some(digest) = state.digest.filter(|_| state.stored.is_none()) else { return Ok(()) };
+        let Some(digest) = state.digest.filter(|_| state.stored.is_none()) else {
+            return Ok(());
+        };
         let log = self.claim.log()?;
         state.stored = log.find(&digest);
         if state.stored.is_none() && self.tree.holds(key, state)? {
@@ -205,7 +280,11 @@ impl<'a> Capture<'a> {
 
     fn keep_base(&mut self, key: &Key, change: &mut Change) -> Result<()> {
         let is_edited = change.after.is_some() && !change.keeps_contents();
-        match change.before.as_mut().filter(|old| is_edited && old.size <= LARGEST_KEPT_BASE) {
+        match change
+            .before
+            .as_mut()
+            .filter(|old| is_edited && old.size <= LARGEST_KEPT_BASE)
+        {
             Some(old) => self.store_from_disk(key, old),
             None => Ok(()),
         }
@@ -219,21 +298,40 @@ impl<'a> Capture<'a> {
         origin: &Key,
         metadata: &Metadata,
     ) -> Result<Option<State>> {
-        let State { mode, inode, links, .. } = State::of(metadata);
-        let known = self.claim.pending().get(key).filter(|known| known.origin.as_ref() == Some(origin));
+        let State {
+            mode, inode, links, ..
+        } = State::of(metadata);
+        let known = self
+            .claim
+            .pending()
+            .get(key)
+            .filter(|known| known.origin.as_ref() == Some(origin));
         let source = match known.and_then(|known| known.after.clone()) {
             Some(known) => Some(known),
             None => self.base(mount, origin, None)?,
         };
-        let Some(source) = source.filter(|source| source.kind == Kind::File) else { return Ok(None) };
-        let mut state = State { mode, inode, links, ..source };
+        let Some(source) = source.filter(|source| source.kind == Kind::File) else {
+            return Ok(None);
+        };
+        let mut state = State {
+            mode,
+            inode,
+            links,
+            ..source
+        };
         if origin != key && state.stored.is_none() && self.spend(state.size) {
             self.store_from_disk(origin, &mut state)?;
         }
         Ok(Some(state))
     }
 
-    fn own_state(&mut self, runner: &mut dyn Runner, mount: &Watched, key: &Key, entity: Entity) -> Result<State> {
+    fn own_state(
+        &mut self,
+        runner: &mut dyn Runner,
+        mount: &Watched,
+        key: &Key,
+        entity: Entity,
+    ) -> Result<State> {
         let mut state = State::of(&entity.metadata);
         if !state.has_contents() {
             return Ok(state);
@@ -242,13 +340,26 @@ impl<'a> Capture<'a> {
             return Ok(twin.clone());
         }
         let impossible = || Error::Other("the machine reports a file that it cannot have".into());
-        let Contents::Bytes(start) = entity.contents else { return Err(impossible()) };
+        let Contents::Bytes(start) = entity.contents else {
+            return Err(impossible());
+        };
         if state.kind == Kind::Symlink {
-            state.size = Some(start.len() as u64).filter(|&size| size <= LONGEST_LINK).ok_or_else(impossible)?;
+            state.size = Some(start.len() as u64)
+                .filter(|&size| size <= LONGEST_LINK)
+                .ok_or_else(impossible)?;
         } else {
-            self.machine_allowance = self.machine_allowance.checked_sub(state.size).ok_or_else(impossible)?;
+            self.machine_allowance = self
+                .machine_allowance
+                .checked_sub(state.size)
+                .ok_or_else(impossible)?;
         }
-        let mut file = MachineFile { runner, mount, path: &key.path, piece: Cursor::new(start.into_vec()), offset: 0 };
+        let mut file = MachineFile {
+            runner,
+            mount,
+            path: &key.path,
+            piece: Cursor::new(start.into_vec()),
+            offset: 0,
+        };
         let (digest, offset) = self.claim.log()?.store(state.size, &mut file)?;
         (state.digest, state.stored) = (Some(digest), Some(offset));
         if state.links > 1 {

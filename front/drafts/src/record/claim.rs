@@ -24,7 +24,15 @@ pub struct Claim {
 
 impl Claim {
     pub fn fresh(store: Store, name: String, about: About, is_rehearsal: bool) -> Self {
-        Self { store, name, about, is_rehearsal, session: None, log: None, locked: None }
+        Self {
+            store,
+            name,
+            about,
+            is_rehearsal,
+            session: None,
+            log: None,
+            locked: None,
+        }
     }
 
     /// Takes the name at once, so that a second session is refused before it has done any work.
@@ -36,8 +44,17 @@ impl Claim {
         if path.try_exists().at(|| path.clone())? {
             let mut log = Log::open(&path)?;
             if log.about.folders() != claim.about.folders() {
-                let folders: Vec<_> = log.about.folders().iter().map(|folder| folder.display().to_string()).collect();
-                return Err(Error::Other(format!("draft {} is for {}: mount that", claim.name, folders.join(" and "))));
+                let folders: Vec<_> = log
+                    .about
+                    .folders()
+                    .iter()
+                    .map(|folder| folder.display().to_string())
+                    .collect();
+                return Err(Error::Other(format!(
+                    "draft {} is for {}: mount that",
+                    claim.name,
+                    folders.join(" and ")
+                )));
             }
             log.catch_up()?;
             log.index_contents();
@@ -64,7 +81,8 @@ impl Claim {
             }
         };
         if self.session.is_none() {
-            let is_taken = || Error::Other(format!("draft {} is in use by another session", self.name));
+            let is_taken =
+                || Error::Other(format!("draft {} is in use by another session", self.name));
             self.session = Some(locked.claim()?.ok_or_else(is_taken)?);
         }
         Ok(self.locked.insert(locked).log_path())
@@ -75,7 +93,9 @@ impl Claim {
     }
 
     pub fn pending(&self) -> &Changes {
-        self.log.as_ref().map_or(&NO_CHANGES, |log| &log.ledger.pending)
+        self.log
+            .as_ref()
+            .map_or(&NO_CHANGES, |log| &log.ledger.pending)
     }
 
     /// How often the draft has changed the disk, as far as this session has read.
@@ -84,7 +104,9 @@ impl Claim {
     }
 
     pub fn has_grown(&self) -> bool {
-        self.log.as_ref().is_some_and(|log| log.has_grown().unwrap_or(true))
+        self.log
+            .as_ref()
+            .is_some_and(|log| log.has_grown().unwrap_or(true))
     }
 
     pub fn existing_log(&self) -> Option<&Log> {
@@ -101,7 +123,9 @@ impl Claim {
 
     /// Reads what others have done to the draft. Needs the lock.
     pub fn catch_up(&mut self, tree: &Tree) -> Result<()> {
-        let Some((folder, log)) = self.locked.as_ref().zip(self.log.as_mut()) else { return Ok(()) };
+        let Some((folder, log)) = self.locked.as_ref().zip(self.log.as_mut()) else {
+            return Ok(());
+        };
         self.store.bring_up_to_date(folder, log, tree)
     }
 
@@ -116,7 +140,11 @@ impl Claim {
 
     /// Drops the contents that no record has come to refer to.
     pub fn unlock(&mut self) {
-        if let Some(log) = self.log.as_mut().filter(|log| self.locked.is_some() && log.unrecorded_bytes() > 0) {
+        if let Some(log) = self
+            .log
+            .as_mut()
+            .filter(|log| self.locked.is_some() && log.unrecorded_bytes() > 0)
+        {
             // If this fails, the next reader does it.
             let _ = log.cut_back();
         }
@@ -126,7 +154,8 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        let is_empty = self.log.as_ref().is_none_or(|log| log.ledger.is_empty()) && !self.has_grown();
+        let is_empty =
+            self.log.as_ref().is_none_or(|log| log.ledger.is_empty()) && !self.has_grown();
         if self.session.is_some()
             && is_empty
             && self.lock().is_ok()

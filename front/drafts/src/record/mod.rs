@@ -33,18 +33,28 @@ pub struct Recorder {
 
 impl Recorder {
     pub(crate) fn new(store: Store, name: Option<String>) -> Self {
-        Self { store, name, mounts: Vec::new(), is_rehearsal: false, umask: 0o022 }
+        Self {
+            store,
+            name,
+            mounts: Vec::new(),
+            is_rehearsal: false,
+            umask: 0o022,
+        }
     }
 
     /// Mounts `disk` copy-on-write at the absolute path `point`, and keeps its changes in the draft.
     pub fn mount(mut self, point: impl AsRef<[u8]>, disk: Disk) -> Self {
-        self.mounts.push((point.as_ref().into(), disk.leaving_out(self.store.folder())));
+        self.mounts
+            .push((point.as_ref().into(), disk.leaving_out(self.store.folder())));
         self
     }
 
     /// Lets the draft expire, unless it has been given a name.
     pub fn rehearsal(self, is_rehearsal: bool) -> Self {
-        Self { is_rehearsal, ..self }
+        Self {
+            is_rehearsal,
+            ..self
+        }
     }
 
     /// The creation mask of the session. A diff remarks on the modes that differ from what it gives.
@@ -59,24 +69,40 @@ impl Recorder {
         build: impl FnOnce(Builder) -> tellin_machine::Result<Shell<R>>,
     ) -> Result<Shell<Recorded<R>>> {
         // A draft numbers its folders, whatever the order in which they are given.
-        self.mounts.sort_by(|(_, first), (_, second)| first.directory().cmp(second.directory()));
+        self.mounts
+            .sort_by(|(_, first), (_, second)| first.directory().cmp(second.directory()));
         let root = |(point, disk): &(Vec<u8>, Disk)| Root {
             folder: disk.directory().as_os_str().as_bytes().into(),
             point: point.clone(),
         };
         let about = About {
             roots: self.mounts.iter().map(root).collect(),
-            started_in: std::env::current_dir().unwrap_or_default().into_os_string().into_vec(),
+            started_in: std::env::current_dir()
+                .unwrap_or_default()
+                .into_os_string()
+                .into_vec(),
             created: SystemTime::now().into(),
             umask: self.umask,
         };
-        let first = about.roots.first().ok_or_else(|| Error::Other("a draft needs a copy-on-write mount".into()))?;
+        let first = about
+            .roots
+            .first()
+            .ok_or_else(|| Error::Other("a draft needs a copy-on-write mount".into()))?;
         self.store.settle_abandoned(&about.folders());
         let claim = match self.name {
             Some(name) => Claim::by_name(self.store, name, about)?,
-            None => Claim::fresh(self.store, store::fresh_name(path_of(&first.folder)), about, self.is_rehearsal),
+            None => Claim::fresh(
+                self.store,
+                store::fresh_name(path_of(&first.folder)),
+                about,
+                self.is_rehearsal,
+            ),
         };
-        let mounts: Vec<_> = self.mounts.into_iter().map(|(point, disk)| Watched::new(point, disk)).collect();
+        let mounts: Vec<_> = self
+            .mounts
+            .into_iter()
+            .map(|(point, disk)| Watched::new(point, disk))
+            .collect();
         for mount in &mounts {
             builder = builder.mount(mount.point(), mount.clone(), MountMode::CopyOnWrite);
         }

@@ -34,10 +34,20 @@ pub struct Recording {
     has_refused: bool,
 }
 
-pub fn operate(runner: &mut dyn Runner, mount: &Watched, operation: OverlayOperation) -> Result<Answer> {
-    match runner.call(Call::Overlay { point: mount.point().to_vec().into(), operation }) {
+pub fn operate(
+    runner: &mut dyn Runner,
+    mount: &Watched,
+    operation: OverlayOperation,
+) -> Result<Answer> {
+    match runner.call(Call::Overlay {
+        point: mount.point().to_vec().into(),
+        operation,
+    }) {
         Answer::Failed(why) => Err(Error::Other(why)),
-        Answer::FileError(cause) => Err(Error::Other(format!("{}: {cause}", String::from_utf8_lossy(mount.point())))),
+        Answer::FileError(cause) => Err(Error::Other(format!(
+            "{}: {cause}",
+            String::from_utf8_lossy(mount.point())
+        ))),
         answer => Ok(answer),
     }
 }
@@ -58,8 +68,22 @@ enum Source {
 
 impl Recording {
     pub fn new(claim: Claim, mounts: Vec<Watched>, limits: Limits) -> Self {
-        let (tree, commits, started) = (Tree::new(claim.folders()), claim.commits(), SystemTime::now().into());
-        Self { claim, mounts, tree, limits, started, pins: Pins::new(), commits, unsaved: None, has_refused: false }
+        let (tree, commits, started) = (
+            Tree::new(claim.folders()),
+            claim.commits(),
+            SystemTime::now().into(),
+        );
+        Self {
+            claim,
+            mounts,
+            tree,
+            limits,
+            started,
+            pins: Pins::new(),
+            commits,
+            unsaved: None,
+            has_refused: false,
+        }
     }
 
     pub fn draft(&self) -> Draft {
@@ -86,8 +110,19 @@ impl Recording {
     pub fn begin(&mut self, runner: &mut dyn Runner, is_restored: bool) -> Result<()> {
         let continues = self.has_changes();
         self.while_locked(|this| {
-            this.capture(runner, if is_restored { Source::Snapshot } else { Source::Session })?;
-            if continues { this.rebuild_overlays(runner) } else { Ok(()) }
+            this.capture(
+                runner,
+                if is_restored {
+                    Source::Snapshot
+                } else {
+                    Source::Session
+                },
+            )?;
+            if continues {
+                this.rebuild_overlays(runner)
+            } else {
+                Ok(())
+            }
         })
         .inspect(|()| self.end_request())
     }
@@ -129,18 +164,31 @@ impl Recording {
         self.claim.catch_up(&self.tree)?;
         if self.claim.commits() != commits {
             // Until they are rebuilt, the overlays hold their own copies of what was applied.
-            let unstored = |state: State| State { stored: None, ..state };
-            self.pins.extend(earlier.into_iter().map(|(key, change)| (key, change.after.map(unstored))));
+            let unstored = |state: State| State {
+                stored: None,
+                ..state
+            };
+            self.pins.extend(
+                earlier
+                    .into_iter()
+                    .map(|(key, change)| (key, change.after.map(unstored))),
+            );
         }
         Ok(())
     }
 
     fn rebuild_overlays(&mut self, runner: &mut dyn Runner) -> Result<()> {
-        let Some(log) = self.claim.existing_log() else { return Ok(()) };
+        let Some(log) = self.claim.existing_log() else {
+            return Ok(());
+        };
         let mut spared = BTreeSet::new();
         for (root, mount) in self.mounts.iter().enumerate() {
             if let Answer::Paths(paths) = operate(runner, mount, OverlayOperation::Revert)? {
-                spared.extend(paths.into_iter().filter_map(|path| Key::checked(root, path.into_vec())));
+                spared.extend(
+                    paths
+                        .into_iter()
+                        .filter_map(|path| Key::checked(root, path.into_vec())),
+                );
             }
             Replay::new(runner, mount, log, &self.tree).put_all(root, &spared)?;
         }
@@ -152,14 +200,21 @@ impl Recording {
 
     fn capture(&mut self, runner: &mut dyn Runner, source: Source) -> Result<()> {
         let (earlier, mut taken) = (self.unsaved.take(), BTreeSet::new());
-        let saved = self.take_edits(runner, source, earlier.is_some(), &mut taken).and_then(|mut edits| {
-            // The machine has nothing to say about a path that is as the disk has it again.
-            let restored = earlier.iter().flatten().filter(|key| !taken.contains(key));
-            edits.extend(restored.map(|key| (key.clone(), None)));
-            self.record(edits, source)
-        });
+        let saved = self
+            .take_edits(runner, source, earlier.is_some(), &mut taken)
+            .and_then(|mut edits| {
+                // The machine has nothing to say about a path that is as the disk has it again.
+                let restored = earlier.iter().flatten().filter(|key| !taken.contains(key));
+                edits.extend(restored.map(|key| (key.clone(), None)));
+                self.record(edits, source)
+            });
         if saved.is_err() {
-            self.unsaved = Some(taken.into_iter().chain(earlier.into_iter().flatten()).collect());
+            self.unsaved = Some(
+                taken
+                    .into_iter()
+                    .chain(earlier.into_iter().flatten())
+                    .collect(),
+            );
         }
         saved
     }
@@ -171,7 +226,13 @@ impl Recording {
         afresh: bool,
         taken: &mut BTreeSet<Key>,
     ) -> Result<BTreeMap<Key, Option<Change>>> {
-        let mut capture = Capture::new(&mut self.claim, &self.tree, &mut self.pins, self.limits, self.started);
+        let mut capture = Capture::new(
+            &mut self.claim,
+            &self.tree,
+            &mut self.pins,
+            self.limits,
+            self.started,
+        );
         capture.has_base = source == Source::Session;
         let (mut outcome, mut count) = (Ok(()), 0);
         for (root, mount) in self.mounts.iter().enumerate() {
@@ -179,11 +240,15 @@ impl Recording {
             while !batch.is_empty() {
                 count += batch.len() as u64;
                 if count > self.limits.files.saturating_add(MOST_DELETED) {
-                    return Err(Error::Other("the machine reports more changes than it can have".into()));
+                    return Err(Error::Other(
+                        "the machine reports more changes than it can have".into(),
+                    ));
                 }
                 for Touched { path, now } in batch {
                     let key = Key::checked(root, path.into_vec());
-                    let key = key.ok_or_else(|| Error::Other("the machine reports a path outside its mount".into()))?;
+                    let key = key.ok_or_else(|| {
+                        Error::Other("the machine reports a path outside its mount".into())
+                    })?;
                     // After a failure the paths are still needed, for the next attempt.
                     outcome = outcome.and_then(|()| capture.add(runner, mount, &key, now));
                     taken.insert(key);
@@ -195,7 +260,10 @@ impl Recording {
         let (edits, refused) = capture.finish();
         self.has_refused = !refused.is_empty();
         if let Some(key) = refused.first() {
-            self.claim.store.note(format!("the draft leaves out {}, which is hidden", shown(&self.tree.real(key))));
+            self.claim.store.note(format!(
+                "the draft leaves out {}, which is hidden",
+                shown(&self.tree.real(key))
+            ));
         }
         Ok(edits)
     }
@@ -204,13 +272,23 @@ impl Recording {
         let pending = self.claim.pending();
         if source == Source::Snapshot {
             let agrees = |known: &Change, new: &Option<Change>| {
-                new.as_ref().is_some_and(|new| Change { before: known.after.clone(), ..new.clone() }.is_void())
+                new.as_ref().is_some_and(|new| {
+                    Change {
+                        before: known.after.clone(),
+                        ..new.clone()
+                    }
+                    .is_void()
+                })
             };
-            if let Some((key, _)) =
-                edits.iter().find(|(key, new)| pending.get(key).is_some_and(|known| !agrees(known, new)))
+            if let Some((key, _)) = edits
+                .iter()
+                .find(|(key, new)| pending.get(key).is_some_and(|known| !agrees(known, new)))
             {
                 let path = shown(&self.tree.real(key));
-                return Err(Error::Other(format!("the snapshot and draft {} disagree about {path}", self.claim.name)));
+                return Err(Error::Other(format!(
+                    "the snapshot and draft {} disagree about {path}",
+                    self.claim.name
+                )));
             }
         }
         edits.retain(|key, change| pending.get(key) != change.as_ref());
@@ -218,7 +296,10 @@ impl Recording {
             return Ok(());
         }
         let log = self.claim.log()?;
-        log.append(Record::Edits { at: SystemTime::now().into(), edits: edits.into_iter().collect() })?;
+        log.append(Record::Edits {
+            at: SystemTime::now().into(),
+            edits: edits.into_iter().collect(),
+        })?;
         log.compact()
     }
 }

@@ -32,16 +32,38 @@ pub struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(runner: &'a mut dyn Runner, mount: &'a Watched, log: &'a Log, tree: &'a Tree) -> Self {
+    pub fn new(
+        runner: &'a mut dyn Runner,
+        mount: &'a Watched,
+        log: &'a Log,
+        tree: &'a Tree,
+    ) -> Self {
         let (batch, folders, twins) = Default::default();
-        Self { runner, mount, log, tree, batch, batch_bytes: 0, folders, twins }
+        Self {
+            runner,
+            mount,
+            log,
+            tree,
+            batch,
+            batch_bytes: 0,
+            folders,
+            twins,
+        }
     }
 
     /// The overlay has kept the files that are `spared`. What is hidden from this session stays in the draft alone.
     pub fn put_all(mut self, root: usize, spared: &BTreeSet<Key>) -> Result<()> {
-        for (key, change) in self.log.ledger.pending.iter().filter(|(key, _)| key.root == root && !spared.contains(key))
+        for (key, change) in self
+            .log
+            .ledger
+            .pending
+            .iter()
+            .filter(|(key, _)| key.root == root && !spared.contains(key))
         {
-            if [key, place_on_disk(key, change, AFTER)].iter().any(|key| self.mount.is_hidden(&key.path)) {
+            if [key, place_on_disk(key, change, AFTER)]
+                .iter()
+                .any(|key| self.mount.is_hidden(&key.path))
+            {
                 continue;
             }
             match &change.after {
@@ -67,24 +89,50 @@ impl<'a> Replay<'a> {
         if let Some(contents) = self.contents_by_name(key, change, state)? {
             return self.push(key, entity(contents));
         }
-        let Some(mut stored) = self.log.read(state) else { return self.push(key, entity(Contents::None)) };
+        let Some(mut stored) = self.log.read(state) else {
+            return self.push(key, entity(Contents::None));
+        };
         let mut next_piece = || {
             let mut piece = Vec::new();
-            stored.by_ref().take(PIECE).read_to_end(&mut piece).map(|_| piece).at(|| self.tree.real(key))
+            stored
+                .by_ref()
+                .take(PIECE)
+                .read_to_end(&mut piece)
+                .map(|_| piece)
+                .at(|| self.tree.real(key))
         };
         let first = next_piece()?;
-        self.batch.push(Touched { path: key.path.clone().into(), now: entity(Contents::Bytes(first.into())) });
+        self.batch.push(Touched {
+            path: key.path.clone().into(),
+            now: entity(Contents::Bytes(first.into())),
+        });
         self.batch_bytes += BYTES_PER_PATH + state.size;
         for _ in 1..state.size.div_ceil(PIECE) {
-            let more = OverlayOperation::PutMore { path: key.path.clone().into(), bytes: next_piece()?.into() };
-            operate(self.runner, self.mount, OverlayOperation::Put(std::mem::take(&mut self.batch)))?;
+            let more = OverlayOperation::PutMore {
+                path: key.path.clone().into(),
+                bytes: next_piece()?.into(),
+            };
+            operate(
+                self.runner,
+                self.mount,
+                OverlayOperation::Put(std::mem::take(&mut self.batch)),
+            )?;
             operate(self.runner, self.mount, more)?;
         }
-        if self.batch_bytes >= PIECE { self.flush() } else { Ok(()) }
+        if self.batch_bytes >= PIECE {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     /// How to give a file without its bytes, if the machine can find them.
-    fn contents_by_name(&mut self, key: &'a Key, change: &'a Change, state: &State) -> Result<Option<Contents>> {
+    fn contents_by_name(
+        &mut self,
+        key: &'a Key,
+        change: &'a Change,
+        state: &State,
+    ) -> Result<Option<Contents>> {
         if state.kind != Kind::File {
             return Ok(None);
         }
@@ -99,16 +147,34 @@ impl<'a> Replay<'a> {
             return Ok(None);
         }
         let is_link = state.links > 1 && !self.log.ledger.pending.contains_key(place);
-        Ok(Some(if is_link { Contents::SharedWith } else { Contents::Mounted }(place.path.clone().into())))
+        Ok(Some(if is_link {
+            Contents::SharedWith
+        } else {
+            Contents::Mounted
+        }(place.path.clone().into())))
     }
 
     /// Somebody may have removed a directory that the draft has files in.
     fn put_missing_folders(&mut self, key: &Key) -> Result<()> {
-        let unknown: Vec<Key> = key.ancestors().take_while(|folder| !self.folders.contains(folder)).collect();
+        let unknown: Vec<Key> = key
+            .ancestors()
+            .take_while(|folder| !self.folders.contains(folder))
+            .collect();
         for folder in unknown.into_iter().rev() {
-            if !self.tree.look(&folder)?.is_some_and(|found| found.state.is_directory()) {
-                let metadata = Metadata::new(Kind::Directory, 0o777 & !self.log.about.umask, 0, u64::MAX);
-                self.push(&folder, Some(Entity { metadata, contents: Contents::None }))?;
+            if !self
+                .tree
+                .look(&folder)?
+                .is_some_and(|found| found.state.is_directory())
+            {
+                let metadata =
+                    Metadata::new(Kind::Directory, 0o777 & !self.log.about.umask, 0, u64::MAX);
+                self.push(
+                    &folder,
+                    Some(Entity {
+                        metadata,
+                        contents: Contents::None,
+                    }),
+                )?;
             }
             self.folders.insert(folder);
         }
@@ -116,13 +182,25 @@ impl<'a> Replay<'a> {
     }
 
     fn push(&mut self, key: &Key, now: Option<Entity>) -> Result<()> {
-        self.batch.push(Touched { path: key.path.clone().into(), now });
+        self.batch.push(Touched {
+            path: key.path.clone().into(),
+            now,
+        });
         self.batch_bytes += BYTES_PER_PATH;
-        if self.batch_bytes >= PIECE { self.flush() } else { Ok(()) }
+        if self.batch_bytes >= PIECE {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     fn flush(&mut self) -> Result<()> {
         self.batch_bytes = 0;
-        operate(self.runner, self.mount, OverlayOperation::Put(std::mem::take(&mut self.batch))).map(drop)
+        operate(
+            self.runner,
+            self.mount,
+            OverlayOperation::Put(std::mem::take(&mut self.batch)),
+        )
+        .map(drop)
     }
 }

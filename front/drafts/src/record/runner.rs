@@ -19,7 +19,12 @@ pub struct Recorded<R: Runner> {
 
 impl<R: Runner> Recorded<R> {
     pub(super) fn new(runner: R, recording: Option<Recording>) -> Self {
-        Self { runner, recording, is_working: false, complaints: Vec::new() }
+        Self {
+            runner,
+            recording,
+            is_working: false,
+            complaints: Vec::new(),
+        }
     }
 
     #[doc(hidden)]
@@ -44,25 +49,43 @@ impl<R: Runner> Recorded<R> {
 
     /// Saves what background jobs have changed since the last request, and lets go of the draft.
     pub fn close(&mut self) -> Result<()> {
-        self.recording.take().map_or(Ok(()), |mut recording| recording.save(&mut self.runner))
+        self.recording
+            .take()
+            .map_or(Ok(()), |mut recording| recording.save(&mut self.runner))
     }
 
     fn attempt(&mut self, work: impl FnOnce(&mut Recording, &mut dyn Runner) -> Result<()>) {
-        let Some(recording) = &mut self.recording else { return };
-        let failure = work(recording, &mut self.runner).err().map(|error| format!("the draft is not saved: {error}"));
+        let Some(recording) = &mut self.recording else {
+            return;
+        };
+        let failure = work(recording, &mut self.runner)
+            .err()
+            .map(|error| format!("the draft is not saved: {error}"));
         for complaint in recording.take_notices().into_iter().chain(failure) {
-            self.complaints.extend(format!("tellin: {complaint}\n").bytes());
+            self.complaints
+                .extend(format!("tellin: {complaint}\n").bytes());
         }
     }
 }
 
 impl<R: Runner> Runner for Recorded<R> {
     fn call(&mut self, call: Call) -> Answer {
-        let only_reads =
-            |operation: &_| matches!(operation, FileOperation::Read | FileOperation::List | FileOperation::Metadata);
-        let (is_start, writes) =
-            (matches!(call, Call::Start(_)), matches!(&call, Call::File { operation, .. } if !only_reads(operation)));
-        if !self.is_working && matches!(call, Call::Start(_) | Call::StartAside { .. } | Call::File { .. }) {
+        let only_reads = |operation: &_| {
+            matches!(
+                operation,
+                FileOperation::Read | FileOperation::List | FileOperation::Metadata
+            )
+        };
+        let (is_start, writes) = (
+            matches!(call, Call::Start(_)),
+            matches!(&call, Call::File { operation, .. } if !only_reads(operation)),
+        );
+        if !self.is_working
+            && matches!(
+                call,
+                Call::Start(_) | Call::StartAside { .. } | Call::File { .. }
+            )
+        {
             self.attempt(Recording::follow_the_disk);
         }
         let answer = self.runner.call(call);
@@ -100,9 +123,9 @@ impl<R: Runner> Runner for Recorded<R> {
 
     fn take_output(&mut self) -> Option<(Stream, Vec<u8>)> {
         let complaints = &mut self.complaints;
-        self.runner
-            .take_output()
-            .or_else(|| (!complaints.is_empty()).then(|| (Stream::Stderr, std::mem::take(complaints))))
+        self.runner.take_output().or_else(|| {
+            (!complaints.is_empty()).then(|| (Stream::Stderr, std::mem::take(complaints)))
+        })
     }
 }
 

@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::SystemTime;
-use tellin_machine::vfs::{Backend, BackendFile, Disk, Entry, Error, Intent, Metadata, Result, Time};
+use tellin_machine::vfs::{
+    Backend, BackendFile, Disk, Entry, Error, Intent, Metadata, Result, Time,
+};
 
 /// A script must not be able to fill the runner's memory by asking about paths.
 const MOST_BYTES: usize = 64 << 20;
@@ -34,13 +36,21 @@ pub enum Sighting {
 
 impl Sightings {
     fn new() -> Self {
-        Self { since: SystemTime::now().into(), first: HashMap::new(), bytes: 0 }
+        Self {
+            since: SystemTime::now().into(),
+            first: HashMap::new(),
+            bytes: 0,
+        }
     }
 }
 
 impl Watched {
     pub fn new(point: Vec<u8>, disk: Disk) -> Self {
-        Self(Rc::new(Shared { point, disk, sightings: Sightings::new().into() }))
+        Self(Rc::new(Shared {
+            point,
+            disk,
+            sightings: Sightings::new().into(),
+        }))
     }
 
     pub fn point(&self) -> &[u8] {
@@ -67,7 +77,10 @@ impl Watched {
 
 impl Backend for Watched {
     fn metadata(&self, path: &[u8]) -> Result<Metadata> {
-        let (found, sightings) = (self.0.disk.metadata(path), &mut *self.0.sightings.borrow_mut());
+        let (found, sightings) = (
+            self.0.disk.metadata(path),
+            &mut *self.0.sightings.borrow_mut(),
+        );
         let is_known = matches!(found, Ok(_) | Err(Error::NotFound | Error::NotDirectory));
         if is_known && sightings.bytes < MOST_BYTES && !sightings.first.contains_key(path) {
             sightings.bytes += path.len() + size_of::<(Vec<u8>, Metadata)>();

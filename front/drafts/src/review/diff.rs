@@ -34,7 +34,13 @@ pub struct View {
 
 impl Default for View {
     fn default() -> Self {
-        Self { stat: false, at_terminal: false, colour: false, only_utf8: false, memory: 1 << 30 }
+        Self {
+            stat: false,
+            at_terminal: false,
+            colour: false,
+            only_utf8: false,
+            memory: 1 << 30,
+        }
     }
 }
 
@@ -49,9 +55,14 @@ pub struct Diff<'a> {
 /// The folder that a patch's paths start from: the top of the repository, as Git expects.
 pub fn top(changes: &Changes, tree: &Tree) -> PathBuf {
     let numbers: BTreeSet<usize> = changes.keys().map(|key| key.root).collect();
-    let roots: Vec<PathBuf> = numbers.into_iter().map(|root| tree.real(&Key::top(root))).collect();
+    let roots: Vec<PathBuf> = numbers
+        .into_iter()
+        .map(|root| tree.real(&Key::top(root)))
+        .collect();
     let mut above_first = roots.iter().take(1).flat_map(|first| first.ancestors());
-    let common = above_first.find(|folder| roots.iter().all(|root| root.starts_with(folder))).unwrap_or(Path::new("/"));
+    let common = above_first
+        .find(|folder| roots.iter().all(|root| root.starts_with(folder)))
+        .unwrap_or(Path::new("/"));
     work_tree(common).unwrap_or(common).into()
 }
 
@@ -62,28 +73,48 @@ fn git_mode(side: Option<&State>) -> Option<u32> {
 /// For each file that was moved and not edited, where it came from.
 fn moves<'a>(changes: &[(&'a Key, &'a Change)]) -> HashMap<&'a Key, (&'a Key, &'a Change)> {
     let only_on = |side: usize| {
-        let single = changes.iter().filter(move |(_, change)| change.side(1 - side).is_none());
+        let single = changes
+            .iter()
+            .filter(move |(_, change)| change.side(1 - side).is_none());
         single.filter_map(move |&(key, change)| {
-            Some((key, change, change.side(side).filter(|state| state.has_contents())?))
+            Some((
+                key,
+                change,
+                change.side(side).filter(|state| state.has_contents())?,
+            ))
         })
     };
-    let mut gone: HashMap<_, _> = only_on(BEFORE).map(|(key, change, old)| (old.inode, (key, change, old))).collect();
-    let mut source = |new: &State| gone.remove(&new.inode).filter(|(.., old)| old.has_same_contents(new));
-    only_on(AFTER).filter_map(|(key, _, new)| source(new).map(|(from, change, _)| (key, (from, change)))).collect()
+    let mut gone: HashMap<_, _> = only_on(BEFORE)
+        .map(|(key, change, old)| (old.inode, (key, change, old)))
+        .collect();
+    let mut source = |new: &State| {
+        gone.remove(&new.inode)
+            .filter(|(.., old)| old.has_same_contents(new))
+    };
+    only_on(AFTER)
+        .filter_map(|(key, _, new)| source(new).map(|(from, change, _)| (key, (from, change))))
+        .collect()
 }
 
 impl Diff<'_> {
     pub fn write(&self, output: &mut dyn Write) -> Result<()> {
         let mut buffered = BufWriter::with_capacity(64 << 10, output);
-        let writer = Writer { diff: self, top: top(&self.log.ledger.pending, self.tree) };
+        let writer = Writer {
+            diff: self,
+            top: top(&self.log.ledger.pending, self.tree),
+        };
         let written = match self.view {
             View { stat: true, .. } => writer.write_summary(&mut buffered),
-            View { at_terminal: true, colour, .. } => {
-                writer.write_patch(&mut lines::for_terminal(&mut buffered, colour))
-            }
+            View {
+                at_terminal: true,
+                colour,
+                ..
+            } => writer.write_patch(&mut lines::for_terminal(&mut buffered, colour)),
             _ => writer.write_patch(&mut buffered),
         };
-        written.and_then(|()| buffered.flush()).at(|| "the diff".into())
+        written
+            .and_then(|()| buffered.flush())
+            .at(|| "the diff".into())
     }
 }
 
@@ -95,8 +126,16 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn path(&self, key: &Key) -> Vec<u8> {
         let real = self.diff.tree.real(key);
-        let inside = real.strip_prefix(&self.top).unwrap_or(&real).as_os_str().as_bytes();
-        if inside.is_empty() { b".".into() } else { inside.into() }
+        let inside = real
+            .strip_prefix(&self.top)
+            .unwrap_or(&real)
+            .as_os_str()
+            .as_bytes();
+        if inside.is_empty() {
+            b".".into()
+        } else {
+            inside.into()
+        }
     }
 
     fn quoted(&self, key: &Key) -> String {
@@ -106,7 +145,10 @@ impl Writer<'_> {
     /// Whether both sides can still be read as the draft recorded them.
     fn can_be_shown(&self, key: &Key, change: &Change) -> bool {
         let is_readable = |side| {
-            let Some(state) = change.side(side).filter(|state| state.has_contents() && state.stored.is_none()) else {
+            let Some(state) = change
+                .side(side)
+                .filter(|state| state.has_contents() && state.stored.is_none())
+            else {
                 return true;
             };
             let (tree, place) = (self.diff.tree, place_on_disk(key, change, side));
@@ -116,34 +158,71 @@ impl Writer<'_> {
     }
 
     fn write_file(&self, output: &mut dyn Write, key: &Key, change: &Change) -> io::Result<()> {
-        let (Diff { log, tree, view, deadline, .. }, path) = (self.diff, self.path(key));
+        let (
+            Diff {
+                log,
+                tree,
+                view,
+                deadline,
+                ..
+            },
+            path,
+        ) = (self.diff, self.path(key));
         let modes = [BEFORE, AFTER].map(|side| git_mode(change.side(side)));
         if let ([Some(old), Some(new)], true) = (modes, change.keeps_contents()) {
             return patch::write_unedited(output, [&path, &path], [old, new]);
         }
         let side = |side: usize| {
-            let (Some(git_mode), Some(state)) = (modes[side], change.side(side)) else { return Ok(None) };
+            let (Some(git_mode), Some(state)) = (modes[side], change.side(side)) else {
+                return Ok(None);
+            };
             let contents = contents(log, tree, key, change, side).map_err(io::Error::other)?;
-            io::Result::Ok(Some(Side { git_mode, size: state.size, contents }))
+            io::Result::Ok(Some(Side {
+                git_mode,
+                size: state.size,
+                contents,
+            }))
         };
         let check = || deadline().map_err(io::Error::other);
-        let patcher = Patcher { memory: view.memory, only_utf8: view.only_utf8, check: &check };
+        let patcher = Patcher {
+            memory: view.memory,
+            only_utf8: view.only_utf8,
+            check: &check,
+        };
         patcher.write(output, &path, side(BEFORE)?, side(AFTER)?)
     }
 
-    fn write_remarks(&self, output: &mut dyn Write, changes: &Changes, key: &Key) -> io::Result<()> {
+    fn write_remarks(
+        &self,
+        output: &mut dyn Write,
+        changes: &Changes,
+        key: &Key,
+    ) -> io::Result<()> {
         let [before, after] = [BEFORE, AFTER].map(|side| changes[key].side(side).map(State::shape));
         let umask = self.diff.log.about.umask;
-        if patch::is_implied_by_contents(before, after, umask) && key.below(changes).next().is_some() {
+        if patch::is_implied_by_contents(before, after, umask)
+            && key.below(changes).next().is_some()
+        {
             return Ok(());
         }
         let mut remarks = patch::remarks(before, after, umask);
-        let is_linked = changes[key].after.as_ref().is_some_and(|new| new.has_contents() && new.links > 1);
+        let is_linked = changes[key]
+            .after
+            .as_ref()
+            .is_some_and(|new| new.has_contents() && new.links > 1);
         remarks.extend((is_linked && before.is_none()).then(|| "hard link".into()));
-        remarks.iter().try_for_each(|remark| writeln!(output, "# {remark}: {}", self.quoted(key)))
+        remarks
+            .iter()
+            .try_for_each(|remark| writeln!(output, "# {remark}: {}", self.quoted(key)))
     }
 
-    fn write_as_comment(&self, output: &mut dyn Write, heading: &str, key: &Key, change: &Change) -> io::Result<()> {
+    fn write_as_comment(
+        &self,
+        output: &mut dyn Write,
+        heading: &str,
+        key: &Key,
+        change: &Change,
+    ) -> io::Result<()> {
         writeln!(output, "# {heading}: {}", self.quoted(key))?;
         if self.can_be_shown(key, change) {
             self.write_file(&mut lines::commented(output), key, change)
@@ -153,14 +232,27 @@ impl Writer<'_> {
     }
 
     fn write_patch(&self, output: &mut dyn Write) -> io::Result<()> {
-        let Selection { chosen, held, reasons, .. } = self.diff.selection;
+        let Selection {
+            chosen,
+            held,
+            reasons,
+            ..
+        } = self.diff.selection;
         for (key, change) in change::listed(held) {
-            self.write_as_comment(output, &format!("held back, since {}", reasons[key]), key, change)?;
+            self.write_as_comment(
+                output,
+                &format!("held back, since {}", reasons[key]),
+                key,
+                change,
+            )?;
         }
         let mut files = Vec::new();
         for (key, change) in chosen {
             self.write_remarks(output, chosen, key)?;
-            if git_mode(change.side(BEFORE)).or(git_mode(change.side(AFTER))).is_none() {
+            if git_mode(change.side(BEFORE))
+                .or(git_mode(change.side(AFTER)))
+                .is_none()
+            {
                 continue;
             } else if self.path(key).split(|&byte| byte == b'/').any(is_git_name) {
                 // For such a path, git would refuse the whole patch.
@@ -178,7 +270,11 @@ impl Writer<'_> {
             if moves.contains_key(key) || self.can_be_shown(key, change) {
                 readable.push((key, change));
             } else {
-                let what = if change.after.is_some() { "changed" } else { "deleted" };
+                let what = if change.after.is_some() {
+                    "changed"
+                } else {
+                    "deleted"
+                };
                 writeln!(
                     output,
                     "# {what}, but the disk's file is unreadable or another by now: {}",
@@ -186,17 +282,25 @@ impl Writer<'_> {
                 )?;
             }
         }
-        readable.into_iter().try_for_each(|(key, change)| match moves.get(key) {
-            Some((from, old)) => {
-                let modes = [old.side(BEFORE), change.side(AFTER)].map(|side| git_mode(side).unwrap_or_default());
-                patch::write_unedited(output, [&self.path(from), &self.path(key)], modes)
-            }
-            None => self.write_file(output, key, change),
-        })
+        readable
+            .into_iter()
+            .try_for_each(|(key, change)| match moves.get(key) {
+                Some((from, old)) => {
+                    let modes = [old.side(BEFORE), change.side(AFTER)]
+                        .map(|side| git_mode(side).unwrap_or_default());
+                    patch::write_unedited(output, [&self.path(from), &self.path(key)], modes)
+                }
+                None => self.write_file(output, key, change),
+            })
     }
 
     fn write_summary(&self, output: &mut dyn Write) -> io::Result<()> {
-        let Selection { chosen, held, reasons, .. } = self.diff.selection;
+        let Selection {
+            chosen,
+            held,
+            reasons,
+            ..
+        } = self.diff.selection;
         for (key, change) in change::listed(chosen).chain(change::listed(held)) {
             let (mut added, mut removed, mut is_binary) = (0, 0, false);
             if self.can_be_shown(key, change) {
@@ -213,10 +317,21 @@ impl Writer<'_> {
                 (_, None) => "deleted",
                 _ => "modified",
             };
-            let size = if is_binary { "binary".into() } else { format!("+{added} -{removed}") };
-            let why =
-                reasons.get(key).filter(|_| held.contains_key(key)).map(|reason| format!("  (held back: {reason})"));
-            writeln!(output, "{state:<8} {size:>11}  {}{}", self.quoted(key), why.unwrap_or_default())?;
+            let size = if is_binary {
+                "binary".into()
+            } else {
+                format!("+{added} -{removed}")
+            };
+            let why = reasons
+                .get(key)
+                .filter(|_| held.contains_key(key))
+                .map(|reason| format!("  (held back: {reason})"));
+            writeln!(
+                output,
+                "{state:<8} {size:>11}  {}{}",
+                self.quoted(key),
+                why.unwrap_or_default()
+            )?;
         }
         Ok(())
     }

@@ -47,15 +47,27 @@ fn has_name(path: &Path, is_it: impl Fn(&[u8]) -> bool) -> bool {
 
 fn is_control(inside: &Path) -> bool {
     let lower = inside.as_os_str().to_ascii_lowercase();
-    CONTROLS.iter().any(|control| Path::new(&lower).starts_with(control))
+    CONTROLS
+        .iter()
+        .any(|control| Path::new(&lower).starts_with(control))
 }
 
 impl<'a> GitControls<'a> {
     pub fn new(views: &'a Views<'a>, changed: &[(PathBuf, &Change)]) -> Self {
         let user = GitUser::new(|name| std::env::var_os(name).map(OsStringExt::into_vec));
-        let goes = changed.iter().filter(|(_, change)| change.is_directory(BEFORE) && change.after.is_none());
-        let departed = goes.filter_map(|(path, change)| Some((change.before.as_ref()?.inode, path.clone()))).collect();
-        let mut controls = Self { views, user, searched: HashSet::new(), appointed: HashSet::new(), departed };
+        let goes = changed
+            .iter()
+            .filter(|(_, change)| change.is_directory(BEFORE) && change.after.is_none());
+        let departed = goes
+            .filter_map(|(path, change)| Some((change.before.as_ref()?.inode, path.clone())))
+            .collect();
+        let mut controls = Self {
+            views,
+            user,
+            searched: HashSet::new(),
+            appointed: HashSet::new(),
+            departed,
+        };
         for file in controls.user.files().to_vec() {
             controls.appoint(path_of(&file));
         }
@@ -64,7 +76,9 @@ impl<'a> GitControls<'a> {
                 if !controls.searched.insert(folder.into()) {
                     break;
                 }
-                [BEFORE, AFTER].into_iter().for_each(|side| controls.read_repository(folder, side));
+                [BEFORE, AFTER]
+                    .into_iter()
+                    .for_each(|side| controls.read_repository(folder, side));
             }
         }
         controls
@@ -72,7 +86,11 @@ impl<'a> GitControls<'a> {
 
     fn appoint(&mut self, path: &Path) {
         self.appointed.insert(path.components().collect());
-        self.appointed.extend([BEFORE, AFTER].into_iter().filter_map(|side| self.views.resolve(path, side)));
+        self.appointed.extend(
+            [BEFORE, AFTER]
+                .into_iter()
+                .filter_map(|side| self.views.resolve(path, side)),
+        );
     }
 
     /// Notes where the repository at `top`, if there is one, looks for hooks and settings.
@@ -83,15 +101,26 @@ impl<'a> GitControls<'a> {
         if views.kind(&own, side).is_none() {
             return;
         }
-        if let Some(named) = read(&own).as_deref().and_then(|text| text.strip_prefix(b"gitdir:")) {
+        if let Some(named) = read(&own)
+            .as_deref()
+            .and_then(|text| text.strip_prefix(b"gitdir:"))
+        {
             own = top.join(path_of(named.trim_ascii()));
         }
-        let common = read(&own.join("commondir")).map_or(own.clone(), |path| own.join(path_of(path.trim_ascii())));
+        let common = read(&own.join("commondir"))
+            .map_or(own.clone(), |path| own.join(path_of(path.trim_ascii())));
         let mut hooks = vec![common.join("hooks")];
-        let mut files: Vec<PathBuf> = self.user.files().iter().map(|file| path_of(file).into()).collect();
+        let mut files: Vec<PathBuf> = self
+            .user
+            .files()
+            .iter()
+            .map(|file| path_of(file).into())
+            .collect();
         files.extend([common.join("config"), own.join("config.worktree")]);
         for index in 0..MOST_SETTINGS_FILES {
-            let Some(file) = files.get(index).cloned() else { break };
+            let Some(file) = files.get(index).cloned() else {
+                break;
+            };
             for (key, value) in config_entries(&read(&file).unwrap_or_default()) {
                 let value = PathBuf::from(OsStr::from_bytes(&self.user.expand(b"", &value)));
                 if key == b"core.hookspath" {
@@ -102,12 +131,21 @@ impl<'a> GitControls<'a> {
             }
         }
         // A hook is often a link to a script in the work tree.
-        let links: Vec<_> = hooks.iter().flat_map(|folder| views.links_in(folder)).collect();
-        hooks.iter().chain(&files).chain(&links).for_each(|path| self.appoint(path));
+        let links: Vec<_> = hooks
+            .iter()
+            .flat_map(|folder| views.links_in(folder))
+            .collect();
+        hooks
+            .iter()
+            .chain(&files)
+            .chain(&links)
+            .for_each(|path| self.appoint(path));
     }
 
     fn exists(&self, path: &Path) -> bool {
-        [BEFORE, AFTER].into_iter().any(|side| self.views.kind(path, side).is_some())
+        [BEFORE, AFTER]
+            .into_iter()
+            .any(|side| self.views.kind(path, side).is_some())
     }
 
     /// A bare repository can have any name.
@@ -117,8 +155,11 @@ impl<'a> GitControls<'a> {
 
     /// Whether the file at `path` is one that Git runs or obeys.
     pub fn is_obeyed(&self, path: &Path) -> bool {
-        let is_well_known =
-            |name: &[u8]| CONTROLS_ANYWHERE.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()));
+        let is_well_known = |name: &[u8]| {
+            CONTROLS_ANYWHERE
+                .iter()
+                .any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
+        };
         path.ancestors().any(|folder| {
             let inside = path.strip_prefix(folder).unwrap_or(path);
             self.appointed.contains(folder)
@@ -128,16 +169,30 @@ impl<'a> GitControls<'a> {
     }
 
     pub fn is_affected_by(&self, path: &Path, change: &Change) -> bool {
-        let is_ever = |kind| [&change.before, &change.after].into_iter().flatten().any(|state| state.kind == kind);
-        let is_pointer = has_name(path, is_git_name) && (is_ever(Kind::File) || is_ever(Kind::Symlink));
+        let is_ever = |kind| {
+            [&change.before, &change.after]
+                .into_iter()
+                .flatten()
+                .any(|state| state.kind == kind)
+        };
+        let is_pointer =
+            has_name(path, is_git_name) && (is_ever(Kind::File) || is_ever(Kind::Symlink));
         let redirects = || {
             is_ever(Kind::Symlink)
                 && (path.ancestors().any(|folder| has_name(folder, is_git_name))
-                    || self.appointed.iter().any(|appointed| appointed.starts_with(path)))
+                    || self
+                        .appointed
+                        .iter()
+                        .any(|appointed| appointed.starts_with(path)))
         };
         let makes_repository = || {
-            let is_new_head = change.before.is_none() && has_name(path, |name| name.eq_ignore_ascii_case(b"HEAD"));
-            let was_there = |name| self.views.kind(&path.with_file_name(name), BEFORE).is_some();
+            let is_new_head = change.before.is_none()
+                && has_name(path, |name| name.eq_ignore_ascii_case(b"HEAD"));
+            let was_there = |name| {
+                self.views
+                    .kind(&path.with_file_name(name), BEFORE)
+                    .is_some()
+            };
             is_new_head && ["config", "hooks", "commondir"].into_iter().any(was_there)
         };
         (is_pointer || self.is_obeyed(path) || redirects() || makes_repository())
@@ -146,16 +201,27 @@ impl<'a> GitControls<'a> {
 
     /// A repository that is removed or moved whole runs nothing new.
     fn goes_with_repository(&self, path: &Path, change: &Change) -> bool {
-        let mut tops = path.ancestors().skip(1).filter_map(|top| Some((top, self.views.change(top)?)));
+        let mut tops = path
+            .ancestors()
+            .skip(1)
+            .filter_map(|top| Some((top, self.views.change(top)?)));
         tops.any(|(top, top_change)| {
-            let is_repository = |folder: &Path| self.views.kind(&folder.join(".git"), BEFORE).is_some();
+            let is_repository =
+                |folder: &Path| self.views.kind(&folder.join(".git"), BEFORE).is_some();
             match (&top_change.before, &top_change.after, &change.after) {
                 (Some(_), None, None) => has_name(top, is_git_name) || is_repository(top),
-                (None, Some(moved), Some(new)) => self.departed.get(&moved.inode).is_some_and(|old_top| {
-                    let old = self.views.change(&old_top.join(path.strip_prefix(top).unwrap_or(path)));
-                    let old = old.and_then(|old| old.before.as_ref());
-                    is_repository(old_top) && old.is_some_and(|old| old.mode == new.mode && old.has_same_contents(new))
-                }),
+                (None, Some(moved), Some(new)) => {
+                    self.departed.get(&moved.inode).is_some_and(|old_top| {
+                        let old = self
+                            .views
+                            .change(&old_top.join(path.strip_prefix(top).unwrap_or(path)));
+                        let old = old.and_then(|old| old.before.as_ref());
+                        is_repository(old_top)
+                            && old.is_some_and(|old| {
+                                old.mode == new.mode && old.has_same_contents(new)
+                            })
+                    })
+                }
                 _ => false,
             }
         })

@@ -51,28 +51,55 @@ struct Links<'a> {
 impl Links<'_> {
     /// A part of the draft may be applied without the rest, so the link has to stay inside either way.
     fn leads_out(&self, path: &Path, change: &Change, root: &Path) -> bool {
-        let Some(link) = change.after.as_ref().filter(|state| state.kind == Kind::Symlink) else { return false };
-        let Some(target) = self.views.read(path, Kind::Symlink, AFTER) else { return true };
+        let Some(link) = change
+            .after
+            .as_ref()
+            .filter(|state| state.kind == Kind::Symlink)
+        else {
+            return false;
+        };
+        let Some(target) = self.views.read(path, Kind::Symlink, AFTER) else {
+            return true;
+        };
         let start = path.with_file_name("").join(path_of(&target));
         let ends = [BEFORE, AFTER].map(|side| self.views.resolve(&start, side));
-        let former_end = self.departed.get(&link.inode).and_then(|old| self.views.resolve(old, BEFORE));
-        ends.iter().flatten().any(|end| !end.starts_with(root) && Some(end) != former_end.as_ref())
+        let former_end = self
+            .departed
+            .get(&link.inode)
+            .and_then(|old| self.views.resolve(old, BEFORE));
+        ends.iter()
+            .flatten()
+            .any(|end| !end.starts_with(root) && Some(end) != former_end.as_ref())
     }
 }
 
 pub fn find(log: &Log, tree: &Tree) -> Result<BTreeMap<Key, Reason>> {
     let (pending, views) = (&log.ledger.pending, Views::new(log, tree));
-    let changed: Vec<_> = pending.iter().map(|(key, change)| (tree.real(key), change)).collect();
+    let changed: Vec<_> = pending
+        .iter()
+        .map(|(key, change)| (tree.real(key), change))
+        .collect();
     let git = GitControls::new(&views, &changed);
     let old_links = changed.iter().filter_map(|(path, change)| {
-        let old = change.before.as_ref().filter(|old| old.kind == Kind::Symlink)?;
+        let old = change
+            .before
+            .as_ref()
+            .filter(|old| old.kind == Kind::Symlink)?;
         Some((old.inode, path.as_path()))
     });
-    let links = Links { views: &views, departed: old_links.collect() };
+    let links = Links {
+        views: &views,
+        departed: old_links.collect(),
+    };
     let reason = |key: &Key, path: &Path, change: &Change| {
         // Through another name, a later draft could edit a hook unnoticed.
-        let shared = change.origin.as_ref().filter(|_| change.after.as_ref().is_some_and(|new| new.links > 1));
-        if git.is_affected_by(path, change) || shared.is_some_and(|origin| git.is_obeyed(&tree.real(origin))) {
+        let shared = change
+            .origin
+            .as_ref()
+            .filter(|_| change.after.as_ref().is_some_and(|new| new.links > 1));
+        if git.is_affected_by(path, change)
+            || shared.is_some_and(|origin| git.is_obeyed(&tree.real(origin)))
+        {
             Some(Reason::RunsCode)
         } else if links.leads_out(path, change, &tree.real(&Key::top(key.root))) {
             Some(Reason::LeadsOut)
@@ -81,6 +108,8 @@ pub fn find(log: &Log, tree: &Tree) -> Result<BTreeMap<Key, Reason>> {
         }
     };
     let all = pending.keys().zip(&changed);
-    let reasons = all.filter_map(|(key, (path, change))| Some((key.clone(), reason(key, path, change)?))).collect();
+    let reasons = all
+        .filter_map(|(key, (path, change))| Some((key.clone(), reason(key, path, change)?)))
+        .collect();
     views.finish().map(|()| reasons)
 }

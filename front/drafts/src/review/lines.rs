@@ -22,7 +22,11 @@ pub struct Lines<F> {
 
 impl<F: FnMut(Part, &[u8]) -> io::Result<()>> Lines<F> {
     pub fn new(take: F) -> Self {
-        Self { take, line: Vec::new(), last: Part::Comment }
+        Self {
+            take,
+            line: Vec::new(),
+            last: Part::Comment,
+        }
     }
 
     fn part(&self) -> Part {
@@ -61,7 +65,9 @@ pub fn commented(output: &mut dyn Write) -> impl Write {
     Lines::new(move |part, line: &[u8]| match (part, line) {
         (Part::Binary, b"GIT binary patch\n") => output.write_all(b"#   (binary)\n"),
         (Part::Binary, _) => Ok(()),
-        _ => output.write_all(b"#   ").and_then(|()| output.write_all(line)),
+        _ => output
+            .write_all(b"#   ")
+            .and_then(|()| output.write_all(line)),
     })
 }
 
@@ -75,7 +81,11 @@ fn harmless(line: &[u8]) -> String {
     let mut text = String::new();
     for chunk in line.utf8_chunks() {
         for character in chunk.valid().chars() {
-            if can_mislead(character) { text.extend(character.escape_default()) } else { text.push(character) }
+            if can_mislead(character) {
+                text.extend(character.escape_default())
+            } else {
+                text.push(character)
+            }
         }
         text += &chunk.invalid().escape_ascii().to_string();
     }

@@ -20,7 +20,10 @@ pub struct Selection {
 }
 
 fn key_below(root: usize, inside: &Path) -> Option<Key> {
-    let plain: PathBuf = inside.components().filter(|component| *component != std::path::Component::CurDir).collect();
+    let plain: PathBuf = inside
+        .components()
+        .filter(|component| *component != std::path::Component::CurDir)
+        .collect();
     Key::checked(root, plain.as_os_str().as_bytes().into())
 }
 
@@ -28,16 +31,27 @@ fn key_below(root: usize, inside: &Path) -> Option<Key> {
 fn keys_for(path: &Path, log: &Log, tree: &Tree) -> Result<Vec<Key>> {
     let real = match (path.parent(), path.file_name()) {
         // A link stands for itself.
-        (Some(parent), Some(name)) => disk::without_links(&Path::new(".").join(parent)).map(|parent| parent.join(name)),
+        (Some(parent), Some(name)) => {
+            disk::without_links(&Path::new(".").join(parent)).map(|parent| parent.join(name))
+        }
         _ => disk::without_links(path),
     };
-    let (real, roots, pending) = (real.at(|| path.into())?, &log.about.roots, &log.ledger.pending);
-    let from_real = |real: &Path, root: usize| match real.strip_prefix(path_of(&roots[root].folder)) {
+    let (real, roots, pending) = (
+        real.at(|| path.into())?,
+        &log.about.roots,
+        &log.ledger.pending,
+    );
+    let from_real = |real: &Path, root: usize| match real.strip_prefix(path_of(&roots[root].folder))
+    {
         Ok(inside) => key_below(root, inside),
-        Err(_) => path_of(&roots[root].folder).starts_with(real).then(|| Key::top(root)),
+        Err(_) => path_of(&roots[root].folder)
+            .starts_with(real)
+            .then(|| Key::top(root)),
     };
     // Inside a mount, a path that matches nothing must not come to mean another file.
-    let is_inside = roots.iter().any(|root| real.starts_with(path_of(&root.folder)));
+    let is_inside = roots
+        .iter()
+        .any(|root| real.starts_with(path_of(&root.folder)));
     let from_diff = super::diff::top(pending, tree).join(path);
     let readings: [&dyn Fn(usize) -> Option<Key>; 3] = [
         &|root| from_real(&real, root),
@@ -45,7 +59,12 @@ fn keys_for(path: &Path, log: &Log, tree: &Tree) -> Result<Vec<Key>> {
         &|root| from_real(&from_diff, root).filter(|_| !is_inside),
     ];
     let has_changes = |key: &Key| pending.contains_key(key) || key.below(pending).next().is_some();
-    let mut found = readings.iter().map(|reading| (0..roots.len()).filter_map(reading).filter(has_changes).collect());
+    let mut found = readings.iter().map(|reading| {
+        (0..roots.len())
+            .filter_map(reading)
+            .filter(has_changes)
+            .collect()
+    });
     let found = found.find(|keys: &Vec<Key>| !keys.is_empty());
     found.ok_or_else(|| Error::Other(format!("{}: the draft has no change there", shown(path))))
 }
@@ -53,44 +72,88 @@ fn keys_for(path: &Path, log: &Log, tree: &Tree) -> Result<Vec<Key>> {
 impl Selection {
     pub fn new(log: &Log, tree: &Tree, paths: &[PathBuf]) -> Result<Self> {
         let pending = &log.ledger.pending;
-        let given = paths.iter().map(|path| keys_for(path, log, tree)).collect::<Result<Vec<_>>>()?.concat();
-        let named = if paths.is_empty() { (0..log.about.roots.len()).map(Key::top).collect() } else { given.clone() };
+        let given = paths
+            .iter()
+            .map(|path| keys_for(path, log, tree))
+            .collect::<Result<Vec<_>>>()?
+            .concat();
+        let named = if paths.is_empty() {
+            (0..log.about.roots.len()).map(Key::top).collect()
+        } else {
+            given.clone()
+        };
         let (given, all_reasons) = (HashSet::from_iter(given), held::find(log, tree)?);
-        let is_covered = |key: &Key| given.contains(key) || key.ancestors().any(|folder| given.contains(&folder));
+        let is_covered = |key: &Key| {
+            given.contains(key) || key.ancestors().any(|folder| given.contains(&folder))
+        };
         let is_released = |key: &Key, reason: Reason| match reason {
             Reason::NoBase => is_covered(key),
             _ => is_named_itself(key, &given, &all_reasons),
         };
-        let still_held = all_reasons.iter().filter(|(key, reason)| !is_released(key, **reason));
-        let mut reasons: BTreeMap<_, _> = still_held.map(|(key, reason)| (key.clone(), *reason)).collect();
+        let still_held = all_reasons
+            .iter()
+            .filter(|(key, reason)| !is_released(key, **reason));
+        let mut reasons: BTreeMap<_, _> = still_held
+            .map(|(key, reason)| (key.clone(), *reason))
+            .collect();
         hold_dependents(pending, &given, &mut reasons);
 
-        let in_scope = pending.iter().filter(|(key, _)| paths.is_empty() || is_covered(key));
+        let in_scope = pending
+            .iter()
+            .filter(|(key, _)| paths.is_empty() || is_covered(key));
         let owned = in_scope.map(|(key, change)| (key.clone(), change.clone()));
-        let (held, mut chosen): (Changes, Changes) = owned.partition(|(key, _)| reasons.contains_key(key));
-        for key in
-            given.iter().filter(|key| chosen.get(key).is_some_and(|change| change.after.is_some())).collect::<Vec<_>>()
+        let (held, mut chosen): (Changes, Changes) =
+            owned.partition(|(key, _)| reasons.contains_key(key));
+        for key in given
+            .iter()
+            .filter(|key| chosen.get(key).is_some_and(|change| change.after.is_some()))
+            .collect::<Vec<_>>()
         {
-            let folders = key.ancestors().filter_map(|folder| Some((pending.get(&folder)?.clone(), folder)));
+            let folders = key
+                .ancestors()
+                .filter_map(|folder| Some((pending.get(&folder)?.clone(), folder)));
             chosen.extend(
-                folders.filter(|(change, _)| !change.keeps_directory()).map(|(change, folder)| (folder, change)),
+                folders
+                    .filter(|(change, _)| !change.keeps_directory())
+                    .map(|(change, folder)| (folder, change)),
             );
         }
-        Ok(Self { named, chosen, held, reasons })
+        Ok(Self {
+            named,
+            chosen,
+            held,
+            reasons,
+        })
     }
 
     pub fn held_back(&self, tree: &Tree) -> Vec<HeldBack> {
         change::listed(&self.held)
-            .map(|(key, _)| HeldBack { path: tree.real(key), reason: self.reasons[key] })
+            .map(|(key, _)| HeldBack {
+                path: tree.real(key),
+                reason: self.reasons[key],
+            })
             .collect()
     }
 
     /// A very large file that was moved is still only at its old path, which must not go without it.
     pub fn check_rest_survives(&self, log: &Log, tree: &Tree) -> Result<()> {
-        for (key, change) in log.ledger.pending.iter().filter(|(key, _)| !self.chosen.contains_key(key)) {
+        for (key, change) in log
+            .ledger
+            .pending
+            .iter()
+            .filter(|(key, _)| !self.chosen.contains_key(key))
+        {
             let source = place_on_disk(key, change, AFTER);
-            let is_borrowed = change.after.as_ref().is_some_and(|new| new.has_contents() && new.stored.is_none());
-            if is_borrowed && self.chosen.get(source).is_some_and(|change| !change.keeps_contents()) {
+            let is_borrowed = change
+                .after
+                .as_ref()
+                .is_some_and(|new| new.has_contents() && new.stored.is_none());
+            if is_borrowed
+                && self
+                    .chosen
+                    .get(source)
+                    .is_some_and(|change| !change.keeps_contents())
+            {
                 let [from, to] = [source, key].map(|key| shown(&tree.real(key)));
                 return Err(Error::Other(format!("{from} was moved to {to}: name both")));
             }
@@ -101,20 +164,41 @@ impl Selection {
 
 /// Naming the whole project must not let a hook through. Naming the folder of hooks does.
 fn is_named_itself(key: &Key, given: &HashSet<Key>, reasons: &BTreeMap<Key, Reason>) -> bool {
-    let is_about_git =
-        |folder: &Key| reasons.get(folder) == Some(&Reason::RunsCode) || folder.names().any(super::git::is_git_name);
-    given.contains(key) || key.ancestors().any(|folder| given.contains(&folder) && is_about_git(&folder))
+    let is_about_git = |folder: &Key| {
+        reasons.get(folder) == Some(&Reason::RunsCode)
+            || folder.names().any(super::git::is_git_name)
+    };
+    given.contains(key)
+        || key
+            .ancestors()
+            .any(|folder| given.contains(&folder) && is_about_git(&folder))
 }
 
 /// A directory cannot go while something in it stays, and nothing can come into a directory that does not.
 fn hold_dependents(pending: &Changes, given: &HashSet<Key>, reasons: &mut BTreeMap<Key, Reason>) {
-    let is_replaced = |key: &Key| pending.get(key).is_some_and(|change| !change.keeps_directory());
-    let staying = reasons.keys().filter(|key| pending[key].side(BEFORE).is_some());
-    for folder in staying.flat_map(Key::ancestors).filter(is_replaced).collect::<Vec<_>>() {
+    let is_replaced = |key: &Key| {
+        pending
+            .get(key)
+            .is_some_and(|change| !change.keeps_directory())
+    };
+    let staying = reasons
+        .keys()
+        .filter(|key| pending[key].side(BEFORE).is_some());
+    for folder in staying
+        .flat_map(Key::ancestors)
+        .filter(is_replaced)
+        .collect::<Vec<_>>()
+    {
         reasons.entry(folder).or_insert(Reason::Depends);
     }
-    for (key, _) in pending.iter().filter(|(key, change)| change.after.is_some() && !given.contains(key)) {
-        if key.parent().is_some_and(|parent| reasons.contains_key(&parent) && is_replaced(&parent)) {
+    for (key, _) in pending
+        .iter()
+        .filter(|(key, change)| change.after.is_some() && !given.contains(key))
+    {
+        if key
+            .parent()
+            .is_some_and(|parent| reasons.contains_key(&parent) && is_replaced(&parent))
+        {
             reasons.entry(key.clone()).or_insert(Reason::Depends);
         }
     }

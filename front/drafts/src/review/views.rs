@@ -28,8 +28,18 @@ pub struct Views<'a> {
 
 impl<'a> Views<'a> {
     pub fn new(log: &'a Log, tree: &'a Tree) -> Self {
-        let changed = log.ledger.pending.iter().map(|(key, change)| (tree.real(key), (key, change))).collect();
-        Self { log, tree, changed, failure: OnceCell::new() }
+        let changed = log
+            .ledger
+            .pending
+            .iter()
+            .map(|(key, change)| (tree.real(key), (key, change)))
+            .collect();
+        Self {
+            log,
+            tree,
+            changed,
+            failure: OnceCell::new(),
+        }
     }
 
     pub fn finish(self) -> Result<()> {
@@ -42,12 +52,17 @@ impl<'a> Views<'a> {
             is_absence(error)
                 || matches!(
                     error.kind(),
-                    ErrorKind::PermissionDenied | ErrorKind::InvalidFilename | ErrorKind::InvalidInput
+                    ErrorKind::PermissionDenied
+                        | ErrorKind::InvalidFilename
+                        | ErrorKind::InvalidInput
                 )
         };
         match result {
             Err(error) if is_out_of_reach(&error) => None,
-            result => result.at(|| path.into()).map_err(|error| self.failure.set(error)).ok(),
+            result => result
+                .at(|| path.into())
+                .map_err(|error| self.failure.set(error))
+                .ok(),
         }
     }
 
@@ -61,9 +76,17 @@ impl<'a> Views<'a> {
             return change.after.as_ref().map(|state| state.kind);
         }
         let found = self.found(path, fs::symlink_metadata(path))?;
-        let kinds =
-            [(found.is_file(), Kind::File), (found.is_dir(), Kind::Directory), (found.is_symlink(), Kind::Symlink)];
-        Some(kinds.into_iter().find_map(|(matches, kind)| matches.then_some(kind)).unwrap_or(Kind::Fifo))
+        let kinds = [
+            (found.is_file(), Kind::File),
+            (found.is_dir(), Kind::Directory),
+            (found.is_symlink(), Kind::Symlink),
+        ];
+        Some(
+            kinds
+                .into_iter()
+                .find_map(|(matches, kind)| matches.then_some(kind))
+                .unwrap_or(Kind::Fifo),
+        )
     }
 
     /// A file's bytes or a link's target, if it is of that kind.
@@ -74,18 +97,24 @@ impl<'a> Views<'a> {
                 Some((key, change)) if !change.keeps_contents() => {
                     contents(self.log, self.tree, key, change, AFTER).map_err(io::Error::other)?
                 }
-                _ if kind == Kind::Symlink => return Ok(fs::read_link(path)?.into_os_string().into_vec()),
+                _ if kind == Kind::Symlink => {
+                    return Ok(fs::read_link(path)?.into_os_string().into_vec());
+                }
                 _ => Box::new(fs::File::open(path)?),
             };
             let mut bytes = Vec::new();
-            reader.take(LONGEST_READ).read_to_end(&mut bytes).map(|_| bytes)
+            reader
+                .take(LONGEST_READ)
+                .read_to_end(&mut bytes)
+                .map(|_| bytes)
         };
         self.found(path, read())
     }
 
     /// The links in a folder of the disk.
     pub fn links_in(&self, folder: &Path) -> Vec<PathBuf> {
-        let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let entries = fs::read_dir(folder)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<PathBuf> = self.found(folder, entries).unwrap_or_default();
         paths.retain(|path| self.kind(path, BEFORE) == Some(Kind::Symlink));
         paths
@@ -94,10 +123,17 @@ impl<'a> Views<'a> {
     /// Where an absolute path leads, whether or not anything is there. A loop of links leads nowhere.
     pub fn resolve(&self, path: &Path, side: usize) -> Option<PathBuf> {
         let mut resolved = PathBuf::new();
-        self.follow(&mut resolved, path, side, &mut 0).map(|()| resolved)
+        self.follow(&mut resolved, path, side, &mut 0)
+            .map(|()| resolved)
     }
 
-    fn follow(&self, resolved: &mut PathBuf, path: &Path, side: usize, links: &mut usize) -> Option<()> {
+    fn follow(
+        &self,
+        resolved: &mut PathBuf,
+        path: &Path,
+        side: usize,
+        links: &mut usize,
+    ) -> Option<()> {
         for component in path.components() {
             match component {
                 Component::CurDir => {}

@@ -24,7 +24,10 @@ pub fn make_private(path: &Path) -> io::Result<()> {
 
 /// Removes a folder of the store, whatever the modes of the old files in it.
 pub fn remove_all(path: &Path) -> io::Result<()> {
-    let (parent, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::InvalidInput)?;
+    let (parent, name) = path
+        .parent()
+        .zip(path.file_name())
+        .ok_or(ErrorKind::InvalidInput)?;
     Name::new(&Rc::new(File::open(parent)?), name.as_bytes()).remove_all()
 }
 
@@ -36,7 +39,10 @@ impl Locked {
             rustix::io::retry_on_intr(|| flock(&lock, FlockOperation::LockExclusive))?;
             // It may have been removed, and made again, during the wait.
             if fs::metadata(path)?.ino() == lock.metadata()?.ino() {
-                return io::Result::Ok(Self { path: path.into(), _lock: lock });
+                return io::Result::Ok(Self {
+                    path: path.into(),
+                    _lock: lock,
+                });
             }
         };
         match attempt() {
@@ -49,7 +55,9 @@ impl Locked {
         loop {
             make_private(path).at(|| path.into())?;
             if let Some(locked) = Self::open(path)? {
-                path.parent().map_or(Ok(()), |store| File::open(store)?.sync_all()).at(|| path.into())?;
+                path.parent()
+                    .map_or(Ok(()), |store| File::open(store)?.sync_all())
+                    .at(|| path.into())?;
                 return Ok(locked);
             }
         }
@@ -62,7 +70,12 @@ impl Locked {
     /// Takes the session's lock, which lasts as long as the file is open. Gives `None` if a session has it.
     pub fn claim(&self) -> Result<Option<File>> {
         let path = self.path.join("session");
-        let opened = File::options().write(true).create(true).truncate(false).mode(0o600).open(&path);
+        let opened = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .mode(0o600)
+            .open(&path);
         let file = opened.at(|| path.clone())?;
         match flock(&file, FlockOperation::NonBlockingLockExclusive) {
             Err(rustix::io::Errno::WOULDBLOCK) => Ok(None),
@@ -76,7 +89,9 @@ impl Locked {
 
     /// The draft goes in one step, however long it takes to clear its files away.
     pub fn remove(self) -> Result<()> {
-        let trash = self.path.with_file_name(format!("{TRASH}{:x}", fastrand::u64(..)));
+        let trash = self
+            .path
+            .with_file_name(format!("{TRASH}{:x}", fastrand::u64(..)));
         fs::rename(&self.path, &trash).at(|| self.path.clone())?;
         // What is left is found by the next sweep.
         let _ = remove_all(&trash);

@@ -53,7 +53,9 @@ fn is_name_character(character: char) -> bool {
 }
 
 fn is_valid_name(name: &str) -> bool {
-    (1..=LONGEST_NAME).contains(&name.len()) && !name.starts_with(['.', '-']) && name.chars().all(is_name_character)
+    (1..=LONGEST_NAME).contains(&name.len())
+        && !name.starts_with(['.', '-'])
+        && name.chars().all(is_name_character)
 }
 
 fn checked_name(name: &str) -> Result<String> {
@@ -61,14 +63,22 @@ fn checked_name(name: &str) -> Result<String> {
         return Ok(name.into());
     }
     let rule = "letters, digits, '.', '_' and '-', and starts with neither '.' nor '-'";
-    Err(Error::Other(format!("{name:?} cannot name a draft: a name has up to {LONGEST_NAME} {rule}")))
+    Err(Error::Other(format!(
+        "{name:?} cannot name a draft: a name has up to {LONGEST_NAME} {rule}"
+    )))
 }
 
 /// A new name that tells which folder the draft is for.
 pub(crate) fn fresh_name(folder: &Path) -> String {
     let own = folder.file_name().unwrap_or_default().to_string_lossy();
-    let start: String = own.chars().filter(|&character| is_name_character(character)).take(30).collect();
-    let start = Some(start.trim_start_matches(['.', '-'])).filter(|start| !start.is_empty()).unwrap_or("draft");
+    let start: String = own
+        .chars()
+        .filter(|&character| is_name_character(character))
+        .take(30)
+        .collect();
+    let start = Some(start.trim_start_matches(['.', '-']))
+        .filter(|start| !start.is_empty())
+        .unwrap_or("draft");
     format!("{start}-{:08x}", fastrand::u32(..))
 }
 
@@ -79,14 +89,20 @@ fn moment(time: Time) -> SystemTime {
 impl Store {
     /// `$XDG_STATE_HOME/tellin/drafts`, where that variable defaults to `~/.local/state`.
     pub fn of_user() -> Result<Self> {
-        let chosen = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let chosen = std::env::var_os("XDG_STATE_HOME")
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute());
         let state = chosen.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-        let state = state.ok_or_else(|| Error::Other("drafts need HOME or XDG_STATE_HOME to be set".into()))?;
+        let state = state
+            .ok_or_else(|| Error::Other("drafts need HOME or XDG_STATE_HOME to be set".into()))?;
         Self::at(&state.join("tellin/drafts"))
     }
 
     pub fn at(folder: &Path) -> Result<Self> {
-        Ok(Self { folder: disk::without_links(folder).at(|| folder.into())?, notices: Rc::default() })
+        Ok(Self {
+            folder: disk::without_links(folder).at(|| folder.into())?,
+            notices: Rc::default(),
+        })
     }
 
     /// Absolute, and free of links.
@@ -96,8 +112,15 @@ impl Store {
 
     /// Makes the folder now, and so finds out whether drafts can be kept in it.
     pub fn create(&self) -> Result<()> {
-        let check = || Ok(rustix::fs::access(&self.folder, rustix::fs::Access::WRITE_OK)?);
-        folder::make_private(&self.folder).and_then(|()| check()).at(|| self.folder.clone())
+        let check = || {
+            Ok(rustix::fs::access(
+                &self.folder,
+                rustix::fs::Access::WRITE_OK,
+            )?)
+        };
+        folder::make_private(&self.folder)
+            .and_then(|()| check())
+            .at(|| self.folder.clone())
     }
 
     /// What the user should be told that belongs to no result, such as that a draft had to be passed over.
@@ -111,7 +134,10 @@ impl Store {
 
     /// Prepares a session that keeps its draft here. With a name, it continues that draft if there is one.
     pub fn record(&self, name: Option<&str>) -> Result<Recorder> {
-        Ok(Recorder::new(self.clone(), name.map(checked_name).transpose()?))
+        Ok(Recorder::new(
+            self.clone(),
+            name.map(checked_name).transpose()?,
+        ))
     }
 
     /// Whether it exists is found out when it is used.
@@ -122,7 +148,9 @@ impl Store {
     /// The last edited first.
     pub fn list(&self) -> Result<Vec<Summary>> {
         match std::fs::read_dir(&self.folder) {
-            Err(error) if !disk::is_absence(&error) => return Err(error).at(|| self.folder.clone()),
+            Err(error) if !disk::is_absence(&error) => {
+                return Err(error).at(|| self.folder.clone());
+            }
             _ => self.sweep(),
         }
         Ok(self.summaries(|_| true))
@@ -132,10 +160,15 @@ impl Store {
         let summarise = |name: &str| {
             let opened = self.open_if(name, |log| is_wanted(&log.about))?;
             let opened = opened.filter(|opened| !opened.log.ledger.is_empty());
-            opened.map(|Opened { folder, log, .. }| Ok(Summary::of(name, &log, folder.is_live()?))).transpose()
+            opened
+                .map(|Opened { folder, log, .. }| Ok(Summary::of(name, &log, folder.is_live()?)))
+                .transpose()
         };
         let mut all = Vec::new();
-        for name in upkeep::names_in(&self.folder).iter().filter(|name| is_valid_name(name)) {
+        for name in upkeep::names_in(&self.folder)
+            .iter()
+            .filter(|name| is_valid_name(name))
+        {
             all.extend(summarise(name).unwrap_or_else(|error: Error| {
                 self.note(format!("draft {name}: {error}"));
                 None
@@ -149,16 +182,23 @@ impl Store {
     fn drafts_of(&self, folder: &Path) -> Result<Vec<Summary>> {
         let folder = folder.canonicalize().at(|| folder.into())?;
         let own = self.summaries(|about| {
-            path_of(&about.started_in) == folder || about.folders().iter().any(|root| folder.starts_with(root))
+            path_of(&about.started_in) == folder
+                || about.folders().iter().any(|root| folder.starts_with(root))
         });
         let found = match work_tree(&folder) {
-            Some(top) if own.is_empty() => {
-                self.summaries(|about| about.folders().iter().any(|root| work_tree(root) == Some(top)))
-            }
+            Some(top) if own.is_empty() => self.summaries(|about| {
+                about
+                    .folders()
+                    .iter()
+                    .any(|root| work_tree(root) == Some(top))
+            }),
             _ => own,
         };
         match found.is_empty() {
-            true => Err(Error::Other(format!("there is no draft for {}", folder.display()))),
+            true => Err(Error::Other(format!(
+                "there is no draft for {}",
+                folder.display()
+            ))),
             false => Ok(found),
         }
     }
@@ -177,18 +217,27 @@ impl Store {
             .filter(|other| other.changes > 0 && other.shown > Some(known_since))
             .max_by_key(|other| other.shown)
         {
-            Some(Summary { name: other, .. }) => {
-                Err(Error::Other(format!("{name} is the newest draft, but {other} was shown last: name one")))
-            }
+            Some(Summary { name: other, .. }) => Err(Error::Other(format!(
+                "{name} is the newest draft, but {other} was shown last: name one"
+            ))),
             None => self.draft(name),
         }
     }
 
     /// The draft for `folder` that was applied last.
     pub fn last_applied(&self, folder: &Path) -> Result<Draft> {
-        let applied = self.drafts_of(folder)?.into_iter().filter(|summary| summary.applied.is_some());
+        let applied = self
+            .drafts_of(folder)?
+            .into_iter()
+            .filter(|summary| summary.applied.is_some());
         let last = applied.max_by_key(|summary| summary.applied);
-        self.draft(&last.ok_or_else(|| Error::Other(format!("there is no apply to undo in {}", shown(folder))))?.name)
+        self.draft(
+            &last
+                .ok_or_else(|| {
+                    Error::Other(format!("there is no apply to undo in {}", shown(folder)))
+                })?
+                .name,
+        )
     }
 }
 

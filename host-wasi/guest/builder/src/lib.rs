@@ -26,7 +26,10 @@ impl Toolchain {
     /// One that can build for `target`.
     pub fn find(target: &str) -> Option<Self> {
         let spare = spare_folder().map(Self::Spare);
-        [Self::Active].into_iter().chain(spare).find(|toolchain| toolchain.has(target))
+        [Self::Active]
+            .into_iter()
+            .chain(spare)
+            .find(|toolchain| toolchain.has(target))
     }
 
     fn program(&self, name: &str) -> PathBuf {
@@ -37,14 +40,18 @@ impl Toolchain {
     }
 
     fn has(&self, target: &str) -> bool {
-        let asked = Command::new(self.program("rustc")).args(["--print", "target-libdir", "--target", target]).output();
+        let asked = Command::new(self.program("rustc"))
+            .args(["--print", "target-libdir", "--target", target])
+            .output();
         asked.is_ok_and(|answer| Path::new(String::from_utf8_lossy(&answer.stdout).trim()).is_dir())
     }
 
     /// Runs at the root of the workspace.
     pub fn cargo(&self) -> Command {
         let mut cargo = Command::new(self.program("cargo"));
-        cargo.current_dir(workspace()).env("RUSTC", self.program("rustc"));
+        cargo
+            .current_dir(workspace())
+            .env("RUSTC", self.program("rustc"));
         cargo
     }
 }
@@ -52,14 +59,21 @@ impl Toolchain {
 pub fn workspace() -> PathBuf {
     // Not `env!`: a shared target folder serves more than one checkout.
     let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").expect("cargo runs this"));
-    let root = package.ancestors().find(|folder| folder.join("host-wasi").is_dir());
+    let root = package
+        .ancestors()
+        .find(|folder| folder.join("host-wasi").is_dir());
     root.expect("the package is in the workspace").into()
 }
 
 /// For what is kept between checkouts.
 pub fn cache_folder() -> Option<PathBuf> {
     let home = || Some(Path::new(&env::var_os("HOME")?).join(".cache"));
-    Some(env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(home)?.join("tellin"))
+    Some(
+        env::var_os("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .or_else(home)?
+            .join("tellin"),
+    )
 }
 
 pub fn spare_folder() -> Option<PathBuf> {
@@ -74,8 +88,9 @@ pub struct Guest {
 
 /// Builds in a folder of its own inside `target_folder`. `TELLIN_GUEST_PROFILE=quick` trades speed for build time.
 pub fn build(target_folder: &Path) -> Result<Guest, String> {
-    let toolchain =
-        Toolchain::find(WASM).ok_or(format!("the {WASM} target is missing: run `rustup target add {WASM}`"))?;
+    let toolchain = Toolchain::find(WASM).ok_or(format!(
+        "the {WASM} target is missing: run `rustup target add {WASM}`"
+    ))?;
     let profile = env::var("TELLIN_GUEST_PROFILE").unwrap_or_else(|_| "guest".into());
     let folder = target_folder.join("guest");
     let mut cargo = toolchain.cargo();
@@ -90,17 +105,38 @@ pub fn build(target_folder: &Path) -> Result<Guest, String> {
         "--profile",
         &profile,
     ]);
-    cargo.arg("--target-dir").arg(&folder).env("CARGO_ENCODED_RUSTFLAGS", FLAGS.join("\x1f"));
+    cargo
+        .arg("--target-dir")
+        .arg(&folder)
+        .env("CARGO_ENCODED_RUSTFLAGS", FLAGS.join("\x1f"));
     // Without this, every call's target takes five bytes.
     cargo.args(["--", "-Cstrip=symbols", "-Clink-arg=--compress-relocations"]);
     // Under `cargo clippy`, this would build it all a second time.
-    cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").stdout(Stdio::null());
-    if !cargo.status().map_err(|error| format!("cargo: {error}"))?.success() {
+    cargo
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .stdout(Stdio::null());
+    if !cargo
+        .status()
+        .map_err(|error| format!("cargo: {error}"))?
+        .success()
+    {
         return Err("tellin.wasm did not build".into());
     }
     let wasm = folder.join(WASM).join(profile).join("tellin_guest.wasm");
-    let rule = fs::read_to_string(wasm.with_extension("d")).map_err(|error| format!("{}: {error}", wasm.display()))?;
+    let rule = fs::read_to_string(wasm.with_extension("d"))
+        .map_err(|error| format!("{}: {error}", wasm.display()))?;
     // It is a rule for make, in which a space in a name has a backslash before it.
-    let names = rule.split_once(": ").unwrap_or_default().1.trim().replace("\\ ", "\0");
-    Ok(Guest { wasm, sources: names.split(' ').map(|name| name.replace('\0', " ").into()).collect() })
+    let names = rule
+        .split_once(": ")
+        .unwrap_or_default()
+        .1
+        .trim()
+        .replace("\\ ", "\0");
+    Ok(Guest {
+        wasm,
+        sources: names
+            .split(' ')
+            .map(|name| name.replace('\0', " ").into())
+            .collect(),
+    })
 }

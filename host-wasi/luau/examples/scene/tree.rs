@@ -21,13 +21,24 @@ impl Scene {
     }
 
     pub fn add(&self, name: &str, team: &str, health: u32) {
-        let properties = [("team".into(), team.into()), ("health".into(), health.to_string())];
+        let properties = [
+            ("team".into(), team.into()),
+            ("health".into(), health.to_string()),
+        ];
         self.objects().insert(name.into(), properties.into());
     }
 
     fn text(&self, path: &str) -> VfsResult<String> {
-        let [object, property] = names(path)[..] else { return Err(FileNotFound.into()) };
-        Ok(format!("{}\n", self.objects().get(object).and_then(|object| object.get(property)).ok_or(FileNotFound)?))
+        let [object, property] = names(path)[..] else {
+            return Err(FileNotFound.into());
+        };
+        Ok(format!(
+            "{}\n",
+            self.objects()
+                .get(object)
+                .and_then(|object| object.get(property))
+                .ok_or(FileNotFound)?
+        ))
     }
 }
 
@@ -35,7 +46,13 @@ impl FileSystem for Scene {
     fn read_dir(&self, path: &str) -> VfsResult<Box<dyn Iterator<Item = String> + Send>> {
         let entries: Vec<String> = match names(path)[..] {
             [] => self.objects().keys().cloned().collect(),
-            [object] => self.objects().get(object).ok_or(FileNotFound)?.keys().cloned().collect(),
+            [object] => self
+                .objects()
+                .get(object)
+                .ok_or(FileNotFound)?
+                .keys()
+                .cloned()
+                .collect(),
             _ => return Err(FileNotFound.into()),
         };
         Ok(Box::new(entries.into_iter()))
@@ -46,7 +63,13 @@ impl FileSystem for Scene {
             Ok(_) => (VfsFileType::Directory, 0),
             Err(_) => (VfsFileType::File, self.text(path)?.len() as u64),
         };
-        Ok(VfsMetadata { file_type, len, created: None, modified: None, accessed: None })
+        Ok(VfsMetadata {
+            file_type,
+            len,
+            created: None,
+            modified: None,
+            accessed: None,
+        })
     }
 
     fn exists(&self, path: &str) -> VfsResult<bool> {
@@ -58,13 +81,25 @@ impl FileSystem for Scene {
     }
 
     fn create_file(&self, path: &str) -> VfsResult<Box<dyn SeekAndWrite + Send>> {
-        let [object, property] = names(path)[..] else { return Err(NotSupported.into()) };
-        Ok(Box::new(Setter { scene: self.clone(), object: object.into(), property: property.into(), text: Vec::new() }))
+        let [object, property] = names(path)[..] else {
+            return Err(NotSupported.into());
+        };
+        Ok(Box::new(Setter {
+            scene: self.clone(),
+            object: object.into(),
+            property: property.into(),
+            text: Vec::new(),
+        }))
     }
 
     fn remove_file(&self, path: &str) -> VfsResult<()> {
-        let [object, property] = names(path)[..] else { return Err(FileNotFound.into()) };
-        self.objects().get_mut(object).and_then(|object| object.remove(property)).ok_or(FileNotFound)?;
+        let [object, property] = names(path)[..] else {
+            return Err(FileNotFound.into());
+        };
+        self.objects()
+            .get_mut(object)
+            .and_then(|object| object.remove(property))
+            .ok_or(FileNotFound)?;
         Ok(())
     }
 
@@ -96,7 +131,11 @@ impl Write for Setter {
 
     fn flush(&mut self) -> io::Result<()> {
         let value = String::from_utf8_lossy(&self.text).trim_end().to_owned();
-        self.scene.objects().get_mut(&self.object).ok_or(io::ErrorKind::NotFound)?.insert(self.property.clone(), value);
+        self.scene
+            .objects()
+            .get_mut(&self.object)
+            .ok_or(io::ErrorKind::NotFound)?
+            .insert(self.property.clone(), value);
         Ok(())
     }
 }

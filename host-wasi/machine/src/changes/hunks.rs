@@ -28,9 +28,18 @@ fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
 /// The length of the whole lines with which both start.
 fn common_start(old: &[u8], new: &[u8]) -> usize {
     const BLOCK: usize = 256;
-    let blocks = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK)).take_while(|(old, new)| old == new).count();
+    let blocks = old
+        .chunks_exact(BLOCK)
+        .zip(new.chunks_exact(BLOCK))
+        .take_while(|(old, new)| old == new)
+        .count();
     let skipped = blocks * BLOCK;
-    let same = skipped + old[skipped..].iter().zip(&new[skipped..]).take_while(|(old, new)| old == new).count();
+    let same = skipped
+        + old[skipped..]
+            .iter()
+            .zip(&new[skipped..])
+            .take_while(|(old, new)| old == new)
+            .count();
     if same == old.len() && same == new.len() {
         return same;
     }
@@ -47,22 +56,41 @@ fn edits_in_window(texts: [&[u8]; 2], from: [Position; 2]) -> Vec<Edit> {
             starts.push(starts[starts.len() - 1] + <[u8]>::len(line));
             *numbers.entry(line).or_insert(next)
         };
-        Vec::from_iter(lines(&texts[side][from[side].byte..]).take(WINDOW_LINES).map(number))
+        Vec::from_iter(
+            lines(&texts[side][from[side].byte..])
+                .take(WINDOW_LINES)
+                .map(number),
+        )
     });
-    let search = edits::changes(None, [&numbered[0], &numbered[1]], numbers.len(), CONTEXT_LINES);
+    let search = edits::changes(
+        None,
+        [&numbered[0], &numbered[1]],
+        numbers.len(),
+        CONTEXT_LINES,
+    );
     let mut found = finish_now(search).expect("it has nothing to wait for");
     // An edit that runs into the end of the window may be there only because the text is cut off.
-    let is_cut = [0, 1].into_iter().any(|side| starts[side].last() != Some(&texts[side].len()));
+    let is_cut = [0, 1]
+        .into_iter()
+        .any(|side| starts[side].last() != Some(&texts[side].len()));
     if is_cut && found.len() > 1 {
         found.pop_if(|last| last[0].end == numbered[0].len());
     }
-    let position = |side: usize, line: usize| Position { byte: starts[side][line], line: from[side].line + line };
-    let located =
-        |edit: edits::Change| [0, 1].map(|side| position(side, edit[side].start)..position(side, edit[side].end));
+    let position = |side: usize, line: usize| Position {
+        byte: starts[side][line],
+        line: from[side].line + line,
+    };
+    let located = |edit: edits::Change| {
+        [0, 1].map(|side| position(side, edit[side].start)..position(side, edit[side].end))
+    };
     found.into_iter().map(located).collect()
 }
 
-pub fn write(output: &mut dyn Write, texts: [&[u8]; 2], check: &dyn Fn() -> io::Result<()>) -> io::Result<()> {
+pub fn write(
+    output: &mut dyn Write,
+    texts: [&[u8]; 2],
+    check: &dyn Fn() -> io::Result<()>,
+) -> io::Result<()> {
     let (mut next, mut hunk) = ([Position::default(); 2], Vec::<Edit>::new());
     loop {
         check()?;
@@ -72,10 +100,16 @@ pub fn write(output: &mut dyn Write, texts: [&[u8]; 2], check: &dyn Fn() -> io::
             return write_hunk(output, texts, &hunk);
         }
         let same_lines = memchr::memchr_iter(b'\n', &rest[0][..same]).count();
-        next = next.map(|Position { byte, line }| Position { byte: byte + same, line: line + same_lines });
+        next = next.map(|Position { byte, line }| Position {
+            byte: byte + same,
+            line: line + same_lines,
+        });
         for edit in edits_in_window(texts, next) {
             next = [edit[0].end, edit[1].end];
-            if hunk.last().is_some_and(|last| edit[0].start.line - last[0].end.line > 2 * CONTEXT_LINES) {
+            if hunk
+                .last()
+                .is_some_and(|last| edit[0].start.line - last[0].end.line > 2 * CONTEXT_LINES)
+            {
                 write_hunk(output, texts, &std::mem::take(&mut hunk))?;
             }
             match hunk.get_mut(MOST_EDITS) {
@@ -87,9 +121,16 @@ pub fn write(output: &mut dyn Write, texts: [&[u8]; 2], check: &dyn Fn() -> io::
 }
 
 fn write_hunk(output: &mut dyn Write, [old, new]: [&[u8]; 2], hunk: &[Edit]) -> io::Result<()> {
-    let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { return Ok(()) };
-    let before: Vec<_> = lines(&old[..first[0].start.byte]).rev().take(CONTEXT_LINES).collect();
-    let after: Vec<_> = lines(&old[last[0].end.byte..]).take(CONTEXT_LINES).collect();
+    let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else {
+        return Ok(());
+    };
+    let before: Vec<_> = lines(&old[..first[0].start.byte])
+        .rev()
+        .take(CONTEXT_LINES)
+        .collect();
+    let after: Vec<_> = lines(&old[last[0].end.byte..])
+        .take(CONTEXT_LINES)
+        .collect();
     let [old_span, new_span] = [0, 1].map(|side| {
         let span = first[side].start.line - before.len()..last[side].end.line + after.len();
         match span.len() {
@@ -133,14 +174,21 @@ mod tests {
             let (spans, body) = hunk.split_once(" @@\n").unwrap();
             let span = |text: &str| {
                 let (start, count) = text.split_once(',').unwrap_or((text, "1"));
-                let (start, count): (usize, usize) = (start.parse().unwrap(), count.parse().unwrap());
+                let (start, count): (usize, usize) =
+                    (start.parse().unwrap(), count.parse().unwrap());
                 start - count.min(1)..start - count.min(1) + count
             };
-            let (from, to) = spans.split_once(" +").map(|(from, to)| (span(from), span(to))).unwrap();
+            let (from, to) = spans
+                .split_once(" +")
+                .map(|(from, to)| (span(from), span(to)))
+                .unwrap();
             new.extend(&old[used..from.start]);
             used = from.start;
             assert_eq!(new.len(), to.start);
-            for line in body.split_inclusive(['\n', '\0']).map(|line| line.trim_end_matches('\0')) {
+            for line in body
+                .split_inclusive(['\n', '\0'])
+                .map(|line| line.trim_end_matches('\0'))
+            {
                 if !line.starts_with('+') {
                     assert_eq!(old[used], &line[1..]);
                     used += 1;
@@ -157,17 +205,27 @@ mod tests {
         for seed in 0..2000 {
             let mut random = fastrand::Rng::with_seed(seed);
             let kinds = random.u8(2..40);
-            let old: Vec<_> = (0..random.usize(..120)).map(|_| random.u8(..kinds).to_string()).collect();
+            let old: Vec<_> = (0..random.usize(..120))
+                .map(|_| random.u8(..kinds).to_string())
+                .collect();
             let mut new = old.clone();
             for _ in 0..random.usize(..30) {
                 let start = random.usize(..=new.len());
                 let end = new.len().min(start + random.usize(..3).pow(4));
-                new.splice(start..end, (0..random.usize(..3).pow(4)).map(|_| random.u8(..kinds).to_string()));
+                new.splice(
+                    start..end,
+                    (0..random.usize(..3).pow(4)).map(|_| random.u8(..kinds).to_string()),
+                );
             }
-            let [old, new] = [old, new].map(|lines| lines.join("\n") + if random.bool() { "\n" } else { "" });
+            let [old, new] =
+                [old, new].map(|lines| lines.join("\n") + if random.bool() { "\n" } else { "" });
             let mut patch = Vec::new();
             write(&mut patch, [old.as_bytes(), new.as_bytes()], &|| Ok(())).unwrap();
-            assert_eq!(patched(&old, str::from_utf8(&patch).unwrap()), new, "seed {seed}");
+            assert_eq!(
+                patched(&old, str::from_utf8(&patch).unwrap()),
+                new,
+                "seed {seed}"
+            );
         }
     }
 }

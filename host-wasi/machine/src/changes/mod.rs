@@ -14,8 +14,14 @@ const UMASK: u32 = 0o022;
 
 impl From<Listing> for Changes {
     fn from(Listing { first, omitted }: Listing) -> Self {
-        let convert = |Difference { path, state }| ChangedPath { path: tellin_agent::reply::text(path), state };
-        Self { listed: first.into_iter().map(convert).collect(), omitted }
+        let convert = |Difference { path, state }| ChangedPath {
+            path: tellin_agent::reply::text(path),
+            state,
+        };
+        Self {
+            listed: first.into_iter().map(convert).collect(),
+            omitted,
+        }
     }
 }
 
@@ -28,21 +34,41 @@ pub(crate) fn json(fs: &mut Fs) -> Vec<u8> {
 pub(crate) fn diff(fs: &Fs) -> Result<Vec<u8>> {
     let (mut text, is_alone) = (Vec::new(), fs.tracked_points().count() == 1);
     for point in fs.tracked_points() {
-        write_diff(fs, &fs.changes(point)?, if is_alone { b"" } else { &point[1..] }, &mut text)?;
+        write_diff(
+            fs,
+            &fs.changes(point)?,
+            if is_alone { b"" } else { &point[1..] },
+            &mut text,
+        )?;
     }
     Ok(text)
 }
 
 fn shape(side: &Option<Version>) -> Option<Shape> {
-    side.as_ref().map(|version| Shape { kind: version.metadata.kind, mode: version.metadata.mode })
+    side.as_ref().map(|version| Shape {
+        kind: version.metadata.kind,
+        mode: version.metadata.mode,
+    })
 }
 
 fn write_diff(fs: &Fs, changes: &[Change], prefix: &[u8], text: &mut Vec<u8>) -> Result<()> {
     for (index, change) in changes.iter().enumerate() {
         let (before, after) = (shape(&change.before), shape(&change.after));
-        let has_contents = changes.get(index + 1).is_some_and(|next| next.path.starts_with(&join(&change.path, b"")));
+        let has_contents = changes
+            .get(index + 1)
+            .is_some_and(|next| next.path.starts_with(&join(&change.path, b"")));
         if !(has_contents && patch::is_implied_by_contents(before, after, UMASK)) {
-            let path = patch::quoted("", &join(prefix, if change.path.is_empty() { b"." } else { &change.path }));
+            let path = patch::quoted(
+                "",
+                &join(
+                    prefix,
+                    if change.path.is_empty() {
+                        b"."
+                    } else {
+                        &change.path
+                    },
+                ),
+            );
             text.extend(
                 patch::remarks(before, after, UMASK)
                     .iter()
@@ -51,13 +77,28 @@ fn write_diff(fs: &Fs, changes: &[Change], prefix: &[u8], text: &mut Vec<u8>) ->
         }
     }
     let side = |side: &Option<Version>| {
-        let (Some(version), Some(git_mode)) = (side, shape(side).and_then(Shape::git_mode)) else { return Ok(None) };
+        let (Some(version), Some(git_mode)) = (side, shape(side).and_then(Shape::git_mode)) else {
+            return Ok(None);
+        };
         let bytes = fs.contents(version)?;
-        Result::Ok(Some(Side { git_mode, size: bytes.len() as u64, contents: Box::new(Cursor::new(bytes)) }))
+        Result::Ok(Some(Side {
+            git_mode,
+            size: bytes.len() as u64,
+            contents: Box::new(Cursor::new(bytes)),
+        }))
     };
-    let patcher = Patcher { memory: u64::MAX, only_utf8: false, check: &|| Ok(()) };
+    let patcher = Patcher {
+        memory: u64::MAX,
+        only_utf8: false,
+        check: &|| Ok(()),
+    };
     for change in changes {
-        patcher.write(text, &join(prefix, &change.path), side(&change.before)?, side(&change.after)?)?;
+        patcher.write(
+            text,
+            &join(prefix, &change.path),
+            side(&change.before)?,
+            side(&change.after)?,
+        )?;
     }
     Ok(())
 }

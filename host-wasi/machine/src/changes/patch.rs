@@ -23,7 +23,11 @@ impl Shape {
     }
 
     fn noun(self) -> &'static str {
-        if self.kind == Kind::Directory { "directory" } else { "special file" }
+        if self.kind == Kind::Directory {
+            "directory"
+        } else {
+            "special file"
+        }
     }
 }
 
@@ -52,10 +56,14 @@ pub fn remarks(before: Option<Shape>, after: Option<Shape>, umask: u32) -> Vec<S
         (Some(old), Some(new)) if old.kind == new.kind => {
             let git_shows_it = new.kind == Kind::File && is_usual(old) && is_usual(new);
             let is_worth_telling = old.mode != new.mode && !git_shows_it;
-            Vec::from_iter(is_worth_telling.then(|| format!("mode {:o} becomes {:o}", old.mode, new.mode)))
+            Vec::from_iter(
+                is_worth_telling.then(|| format!("mode {:o} becomes {:o}", old.mode, new.mode)),
+            )
         }
         _ => {
-            let deleted = before.filter(|old| old.git_mode().is_none()).map(|old| format!("deleted {}", old.noun()));
+            let deleted = before
+                .filter(|old| old.git_mode().is_none())
+                .map(|old| format!("deleted {}", old.noun()));
             let added = after.and_then(|new| match new.kind {
                 Kind::Symlink => None,
                 Kind::File => (!is_usual(new)).then(|| format!("mode {:o}", new.mode)),
@@ -86,26 +94,47 @@ fn mode_lines(old: Option<u32>, new: Option<u32>) -> String {
 }
 
 /// The patch for a file whose contents stay, though its path or its mode may not.
-pub fn write_unedited(output: &mut dyn Write, [from, to]: [&[u8]; 2], [old, new]: [u32; 2]) -> io::Result<()> {
+pub fn write_unedited(
+    output: &mut dyn Write,
+    [from, to]: [&[u8]; 2],
+    [old, new]: [u32; 2],
+) -> io::Result<()> {
     let mut lines = mode_lines(Some(old), Some(new));
     if from != to {
-        lines += &format!("similarity index 100%\nrename from {}\nrename to {}\n", quoted("", from), quoted("", to));
+        lines += &format!(
+            "similarity index 100%\nrename from {}\nrename to {}\n",
+            quoted("", from),
+            quoted("", to)
+        );
     }
     if lines.is_empty() {
         return Ok(());
     }
-    write!(output, "diff --git {} {}\n{lines}", quoted("a/", from), quoted("b/", to))
+    write!(
+        output,
+        "diff --git {} {}\n{lines}",
+        quoted("a/", from),
+        quoted("b/", to)
+    )
 }
 
 fn read_whole(side: Option<&mut Side>) -> io::Result<Vec<u8>> {
-    let Some(side) = side else { return Ok(Vec::new()) };
+    let Some(side) = side else {
+        return Ok(Vec::new());
+    };
     let mut bytes = Vec::with_capacity(side.size as usize);
     side.contents.read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
 impl Patcher<'_> {
-    pub fn write(&self, output: &mut dyn Write, path: &[u8], old: Option<Side>, new: Option<Side>) -> io::Result<()> {
+    pub fn write(
+        &self,
+        output: &mut dyn Write,
+        path: &[u8],
+        old: Option<Side>,
+        new: Option<Side>,
+    ) -> io::Result<()> {
         (self.check)()?;
         match (old, new) {
             (None, None) => Ok(()),
@@ -125,10 +154,18 @@ impl Patcher<'_> {
         mut old: Option<Side>,
         mut new: Option<Side>,
     ) -> io::Result<()> {
-        let modes = [old.as_ref().map(|side| side.git_mode), new.as_ref().map(|side| side.git_mode)];
-        let heading =
-            format!("diff --git {} {}\n{}", quoted("a/", path), quoted("b/", path), mode_lines(modes[0], modes[1]));
-        let size = old.as_ref().map_or(0, |side| side.size) + new.as_ref().map_or(0, |side| side.size);
+        let modes = [
+            old.as_ref().map(|side| side.git_mode),
+            new.as_ref().map(|side| side.git_mode),
+        ];
+        let heading = format!(
+            "diff --git {} {}\n{}",
+            quoted("a/", path),
+            quoted("b/", path),
+            mode_lines(modes[0], modes[1])
+        );
+        let size =
+            old.as_ref().map_or(0, |side| side.size) + new.as_ref().map_or(0, |side| side.size);
         if size > self.memory {
             output.write_all(heading.as_bytes())?;
             return binary::write(output, old, new, self.check);
@@ -143,20 +180,32 @@ impl Patcher<'_> {
         }
         if self.is_binary(&from) || self.is_binary(&to) {
             let [old, new] = [(modes[0], &from), (modes[1], &to)].map(|(mode, bytes)| {
-                Some(Side { git_mode: mode?, size: bytes.len() as u64, contents: Box::new(&bytes[..]) })
+                Some(Side {
+                    git_mode: mode?,
+                    size: bytes.len() as u64,
+                    contents: Box::new(&bytes[..]),
+                })
             });
             return binary::write(output, old, new, self.check);
         }
         let tab = if path.contains(&b' ') { "\t" } else { "" };
-        let label = |mode: Option<u32>, prefix| mode.map_or("/dev/null".into(), |_| quoted(prefix, path) + tab);
-        write!(output, "--- {}\n+++ {}\n", label(modes[0], "a/"), label(modes[1], "b/"))?;
+        let label = |mode: Option<u32>, prefix| {
+            mode.map_or("/dev/null".into(), |_| quoted(prefix, path) + tab)
+        };
+        write!(
+            output,
+            "--- {}\n+++ {}\n",
+            label(modes[0], "a/"),
+            label(modes[1], "b/")
+        )?;
         hunks::write(output, [&from, &to], self.check)
     }
 
     /// As git decides: a NUL further on must not hide a text from its reviewer.
     fn is_binary(&self, bytes: &[u8]) -> bool {
         const LOOKED_AT: usize = 8000;
-        bytes[..bytes.len().min(LOOKED_AT)].contains(&0) || (self.only_utf8 && str::from_utf8(bytes).is_err())
+        bytes[..bytes.len().min(LOOKED_AT)].contains(&0)
+            || (self.only_utf8 && str::from_utf8(bytes).is_err())
     }
 }
 
@@ -168,5 +217,9 @@ pub fn quoted(prefix: &str, path: &[u8]) -> String {
         _ => format!("\\{byte:03o}"),
     };
     let escaped: String = path.iter().map(escape).collect();
-    if escaped.len() == path.len() { format!("{prefix}{escaped}") } else { format!("\"{prefix}{escaped}\"") }
+    if escaped.len() == path.len() {
+        format!("{prefix}{escaped}")
+    } else {
+        format!("\"{prefix}{escaped}\"")
+    }
 }

@@ -26,7 +26,9 @@ impl Builder {
 
     /// Sets and exports a variable.
     pub fn env(mut self, name: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Self {
-        self.config.env.push([name.as_ref(), b"=", value.as_ref()].concat().into());
+        self.config
+            .env
+            .push([name.as_ref(), b"=", value.as_ref()].concat().into());
         self
     }
 
@@ -36,8 +38,14 @@ impl Builder {
     }
 
     /// Shows `backend` at the absolute path `point`.
-    pub fn mount(mut self, point: impl AsRef<[u8]>, backend: impl Backend + 'static, mode: MountMode) -> Self {
-        self.mounts.push((point.as_ref().into(), Rc::new(backend), mode));
+    pub fn mount(
+        mut self,
+        point: impl AsRef<[u8]>,
+        backend: impl Backend + 'static,
+        mode: MountMode,
+    ) -> Self {
+        self.mounts
+            .push((point.as_ref().into(), Rc::new(backend), mode));
         self
     }
 
@@ -71,9 +79,19 @@ impl Builder {
     }
 
     /// Builds a shell on the runner that `open` makes from the configuration and the snapshot.
-    pub fn build_on<R: Runner>(mut self, open: impl FnOnce(Config, Option<Vec<u8>>) -> Result<R>) -> Result<Shell<R>> {
-        if self.config.env.iter().any(|pair| pair.contains(&0) || pair.starts_with(b"=")) {
-            return Err(Error::Other("a variable needs a name, and can hold no NUL byte".into()));
+    pub fn build_on<R: Runner>(
+        mut self,
+        open: impl FnOnce(Config, Option<Vec<u8>>) -> Result<R>,
+    ) -> Result<Shell<R>> {
+        if self
+            .config
+            .env
+            .iter()
+            .any(|pair| pair.contains(&0) || pair.starts_with(b"="))
+        {
+            return Err(Error::Other(
+                "a variable needs a name, and can hold no NUL byte".into(),
+            ));
         }
         let (clock, limits) = (self.chosen_clock(), self.config.limits);
         let mut runner = open(self.config, self.snapshot)?;
@@ -81,12 +99,18 @@ impl Builder {
         self.mounts.sort_by_key(|(point, ..)| point.len());
         let meter = Meter::new(limits.quota());
         for (point, backend, mode) in self.mounts {
-            let backend = if mode == MountMode::ReadWrite { Rc::new(meter.watch(backend)) } else { backend };
+            let backend = if mode == MountMode::ReadWrite {
+                Rc::new(meter.watch(backend))
+            } else {
+                backend
+            };
             check(runner.mount(&point, backend, mode), &point)?;
         }
         check(runner.call(crate::protocol::Call::CheckMounts), b"")?;
         let mut shell = Shell::new(runner, clock, limits);
-        self.files.into_iter().try_for_each(|(path, contents)| shell.write_file(path, contents))?;
+        self.files
+            .into_iter()
+            .try_for_each(|(path, contents)| shell.write_file(path, contents))?;
         Ok(shell)
     }
 

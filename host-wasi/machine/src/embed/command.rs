@@ -36,7 +36,9 @@ pub(super) struct Link {
 impl Command {
     /// An exported variable.
     pub fn var(&self, name: &str) -> Option<&[u8]> {
-        self.env.iter().find_map(|pair| pair.strip_prefix(name.as_bytes())?.strip_prefix(b"="))
+        self.env
+            .iter()
+            .find_map(|pair| pair.strip_prefix(name.as_bytes())?.strip_prefix(b"="))
     }
 
     /// The next piece of standard input. An empty one is the end.
@@ -56,23 +58,32 @@ impl Command {
 
     /// Reads a file of the machine. A relative path starts at the command's directory.
     pub async fn read_file(&self, path: impl AsRef<[u8]>) -> io::Result<Vec<u8>> {
-        self.act(Action::ReadFile(path.as_ref().to_vec().into())).await
+        self.act(Action::ReadFile(path.as_ref().to_vec().into()))
+            .await
     }
 
     /// Writes to standard output, and waits while a pipe is full.
     pub async fn write(&self, bytes: impl Into<Vec<u8>>) -> io::Result<()> {
-        self.act(Action::Write(Stream::Stdout, bytes.into().into())).await.map(drop)
+        self.act(Action::Write(Stream::Stdout, bytes.into().into()))
+            .await
+            .map(drop)
     }
 
     pub async fn write_error(&self, bytes: impl Into<Vec<u8>>) -> io::Result<()> {
-        self.act(Action::Write(Stream::Stderr, bytes.into().into())).await.map(drop)
+        self.act(Action::Write(Stream::Stderr, bytes.into().into()))
+            .await
+            .map(drop)
     }
 
     async fn act(&self, action: Action) -> io::Result<Vec<u8>> {
         let (answerer, result) = deferred();
         self.link.borrow_mut().actions.push_back(action);
         self.link.borrow_mut().awaited.push_back(answerer);
-        result.await.ok_or(io::ErrorKind::BrokenPipe)?.map(Bytes::into_vec).map_err(io::Error::other)
+        result
+            .await
+            .ok_or(io::ErrorKind::BrokenPipe)?
+            .map(Bytes::into_vec)
+            .map_err(io::Error::other)
     }
 }
 
@@ -103,7 +114,10 @@ impl Command {
 /// # Ok::<(), tellin_machine::Error>(())
 /// ```
 pub fn deferred<T>() -> (Answerer<T>, impl Future<Output = Option<T>>) {
-    let slot = Rc::new(RefCell::new(Slot { value: Poll::Pending, waker: Waker::noop().clone() }));
+    let slot = Rc::new(RefCell::new(Slot {
+        value: Poll::Pending,
+        waker: Waker::noop().clone(),
+    }));
     let answerer = Answerer(slot.clone());
     let answer = poll_fn(move |context| {
         let mut slot = slot.borrow_mut();
@@ -153,12 +167,18 @@ pub(super) struct RunningCommand {
 impl RunningCommand {
     /// Runs it as far as it can go, and returns what it asks of the machine.
     pub fn advance(&mut self) -> VecDeque<Action> {
-        let polled = self.task.as_mut().map(|task| task.as_mut().poll(&mut Context::from_waker(Waker::noop())));
+        let polled = self
+            .task
+            .as_mut()
+            .map(|task| task.as_mut().poll(&mut Context::from_waker(Waker::noop())));
         let mut actions = std::mem::take(&mut self.link.borrow_mut().actions);
         if let Some(Poll::Ready(result)) = polled {
             self.task = None;
             if let Err(error) = &result {
-                actions.push_back(Action::Write(Stream::Stderr, Bytes::from(format!("{}: {error}\n", self.name))));
+                actions.push_back(Action::Write(
+                    Stream::Stderr,
+                    Bytes::from(format!("{}: {error}\n", self.name)),
+                ));
             }
             actions.push_back(Action::Exit(result.unwrap_or(1)));
         }

@@ -45,7 +45,10 @@ impl std::error::Error for Error {}
 
 impl Error {
     fn file(path: &[u8], cause: tellin_vfs::Error) -> Self {
-        Self::File { path: String::from_utf8_lossy(path).into(), cause }
+        Self::File {
+            path: String::from_utf8_lossy(path).into(),
+            cause,
+        }
     }
 }
 
@@ -77,12 +80,18 @@ impl InProcess {
         let output = Rc::<RefCell<OutputQueue>>::default();
         let mut saved = snapshot.as_deref();
         let saved = saved.as_mut().map(|bytes| bytes as &mut dyn io::Read);
-        Ok(Self { machine: Machine::new(config, saved, clock, output.clone()).map_err(Error::Other)?, output })
+        Ok(Self {
+            machine: Machine::new(config, saved, clock, output.clone()).map_err(Error::Other)?,
+            output,
+        })
     }
 
     fn duplicate(&self) -> Self {
         let output = Rc::<RefCell<OutputQueue>>::default();
-        Self { machine: self.machine.duplicate(output.clone()), output }
+        Self {
+            machine: self.machine.duplicate(output.clone()),
+            output,
+        }
     }
 }
 

@@ -1,5 +1,9 @@
 //! The embedding process's own clock: the one place where this crate touches the real world.
-#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it is the default for embedders")]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "it is the default for embedders"
+)]
 
 use crate::Clock;
 use std::hash::{BuildHasher, RandomState};

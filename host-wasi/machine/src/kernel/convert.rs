@@ -24,10 +24,12 @@ pub fn errno(error: Error) -> Errno {
         Error::Unsupported => Errno::Unsupported,
         Error::TooManyOpenFiles => Errno::TooManyOpenFiles,
         Error::NoSpace => Errno::NoSpace,
-        Error::ByteQuota => {
-            Errno::Other("No space left on device (the limit on file bytes; --max-file-bytes raises it)")
+        Error::ByteQuota => Errno::Other(
+            "No space left on device (the limit on file bytes; --max-file-bytes raises it)",
+        ),
+        Error::FileQuota => {
+            Errno::Other("No space left on device (the limit on files; --max-files raises it)")
         }
-        Error::FileQuota => Errno::Other("No space left on device (the limit on files; --max-files raises it)"),
         Error::Io => Errno::Io,
         Error::Hidden => Errno::Other("Permission denied (the file is hidden; --show reveals it)"),
     }
@@ -61,11 +63,22 @@ pub fn lock(lock: Lock) -> vfs::Lock {
 }
 
 pub fn file_time(since_epoch: Duration) -> vfs::Time {
-    vfs::Time { seconds: since_epoch.as_secs().cast_signed(), nanoseconds: since_epoch.subsec_nanos() }
+    vfs::Time {
+        seconds: since_epoch.as_secs().cast_signed(),
+        nanoseconds: since_epoch.subsec_nanos(),
+    }
 }
 
-pub fn time(vfs::Time { seconds, nanoseconds }: vfs::Time) -> Time {
-    Time { seconds, nanoseconds }
+pub fn time(
+    vfs::Time {
+        seconds,
+        nanoseconds,
+    }: vfs::Time,
+) -> Time {
+    Time {
+        seconds,
+        nanoseconds,
+    }
 }
 
 pub fn metadata(found: vfs::Metadata) -> Metadata {
@@ -74,7 +87,11 @@ pub fn metadata(found: vfs::Metadata) -> Metadata {
         mode: found.mode,
         size: found.size,
         // As on a disk with blocks of 4 KiB, where a link's target lives in its inode.
-        blocks: if found.kind == Kind::Symlink { 0 } else { found.size.div_ceil(4096) * 8 },
+        blocks: if found.kind == Kind::Symlink {
+            0
+        } else {
+            found.size.div_ceil(4096) * 8
+        },
         device: u64::from(found.device) + 1,
         inode: found.inode,
         links: found.links,

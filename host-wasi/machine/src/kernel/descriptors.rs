@@ -45,16 +45,39 @@ pub struct Opening(pub Rc<Description>, u32);
 
 impl Description {
     pub fn new(object: Object, readable: bool, writable: bool) -> Rc<Self> {
-        Self::opened(object, OpenOptions { read: readable, write: writable, ..OpenOptions::READ })
+        Self::opened(
+            object,
+            OpenOptions {
+                read: readable,
+                write: writable,
+                ..OpenOptions::READ
+            },
+        )
     }
 
     fn opened(object: Object, options: OpenOptions) -> Rc<Self> {
-        let OpenOptions { read: readable, write: writable, append: appends, .. } = options;
-        let description =
-            Self { object, readable, writable, appends, offset: Cell::new(0), log_notice: OnceCell::new() };
+        let OpenOptions {
+            read: readable,
+            write: writable,
+            append: appends,
+            ..
+        } = options;
+        let description = Self {
+            object,
+            readable,
+            writable,
+            appends,
+            offset: Cell::new(0),
+            log_notice: OnceCell::new(),
+        };
         if let Some(pipe) = description.pipe() {
-            let Pipe { readers, writers, .. } = &mut *pipe.borrow_mut();
-            for (ends, count) in [(readers, u32::from(readable)), (writers, u32::from(writable))] {
+            let Pipe {
+                readers, writers, ..
+            } = &mut *pipe.borrow_mut();
+            for (ends, count) in [
+                (readers, u32::from(readable)),
+                (writers, u32::from(writable)),
+            ] {
                 ends.open += count;
                 ends.ever = ends.ever.wrapping_add(count);
             }
@@ -63,14 +86,21 @@ impl Description {
     }
 
     pub fn pipe(&self) -> Option<&RefCell<Pipe>> {
-        if let Object::Pipe(pipe) | Object::Input(pipe) = &self.object { Some(pipe) } else { None }
+        if let Object::Pipe(pipe) | Object::Input(pipe) = &self.object {
+            Some(pipe)
+        } else {
+            None
+        }
     }
 }
 
 impl Kernel {
     pub(super) fn descriptor(&self, pid: Pid, fd: Fd) -> Result<&Descriptor> {
         let table = &self.process(pid)?.descriptors;
-        usize::try_from(fd).ok().and_then(|index| table.get(index)?.as_ref()).ok_or(Errno::BadDescriptor)
+        usize::try_from(fd)
+            .ok()
+            .and_then(|index| table.get(index)?.as_ref())
+            .ok_or(Errno::BadDescriptor)
     }
 
     pub(super) fn description(&self, pid: Pid, fd: Fd) -> Result<Rc<Description>> {
@@ -78,17 +108,37 @@ impl Kernel {
     }
 
     fn most_descriptors(&self, pid: Pid) -> Result<usize> {
-        Ok(self.process(pid)?.limit(Resource::OpenFiles).soft.map_or(usize::MAX, |most| most as usize))
+        Ok(self
+            .process(pid)?
+            .limit(Resource::OpenFiles)
+            .soft
+            .map_or(usize::MAX, |most| most as usize))
     }
 
     /// Gives `description` the lowest free number from `lowest` up.
-    pub(super) fn install(&mut self, pid: Pid, description: Rc<Description>, lowest: usize) -> Result<Fd> {
+    pub(super) fn install(
+        &mut self,
+        pid: Pid,
+        description: Rc<Description>,
+        lowest: usize,
+    ) -> Result<Fd> {
         let free = self.most_descriptors(pid).and_then(|most| {
             let table = &self.process(pid)?.descriptors;
-            (lowest..most).find(|&fd| table.get(fd).is_none_or(Option::is_none)).ok_or(Errno::TooManyOpenFiles)
+            (lowest..most)
+                .find(|&fd| table.get(fd).is_none_or(Option::is_none))
+                .ok_or(Errno::TooManyOpenFiles)
         });
         match free {
-            Ok(fd) => self.set_descriptor(pid, fd, Descriptor { description, closes_on_exec: true }).map(|()| fd as Fd),
+            Ok(fd) => self
+                .set_descriptor(
+                    pid,
+                    fd,
+                    Descriptor {
+                        description,
+                        closes_on_exec: true,
+                    },
+                )
+                .map(|()| fd as Fd),
             Err(error) => {
                 self.release(description);
                 Err(error)
@@ -109,17 +159,37 @@ impl Kernel {
 
     /// Makes the three objects a process's standard input, output and error.
     pub(super) fn set_standard_streams(&mut self, pid: Pid, objects: [Object; 3]) -> Result<()> {
-        objects.into_iter().enumerate().try_for_each(|(fd, object)| {
-            let description = Description::new(object, fd == 0, fd != 0);
-            self.set_descriptor(pid, fd, Descriptor { description, closes_on_exec: false })
-        })
+        objects
+            .into_iter()
+            .enumerate()
+            .try_for_each(|(fd, object)| {
+                let description = Description::new(object, fd == 0, fd != 0);
+                self.set_descriptor(
+                    pid,
+                    fd,
+                    Descriptor {
+                        description,
+                        closes_on_exec: false,
+                    },
+                )
+            })
     }
 
     pub(super) fn dup2(&mut self, pid: Pid, from: Fd, to: Fd) -> Result<()> {
         let description = self.description(pid, from)?;
         let most = self.most_descriptors(pid)?;
-        let to = usize::try_from(to).ok().filter(|&to| to < most).ok_or(Errno::BadDescriptor)?;
-        self.set_descriptor(pid, to, Descriptor { description, closes_on_exec: false })
+        let to = usize::try_from(to)
+            .ok()
+            .filter(|&to| to < most)
+            .ok_or(Errno::BadDescriptor)?;
+        self.set_descriptor(
+            pid,
+            to,
+            Descriptor {
+                description,
+                closes_on_exec: false,
+            },
+        )
     }
 
     pub(super) fn close(&mut self, pid: Pid, fd: Fd) -> Result<()> {
@@ -127,13 +197,17 @@ impl Kernel {
         let table = &mut self.process_mut(pid)?.descriptors;
         let closed = table[fd as usize].take();
         while table.pop_if(|last| last.is_none()).is_some() {}
-        closed.into_iter().for_each(|descriptor| self.release(descriptor.description));
+        closed
+            .into_iter()
+            .for_each(|descriptor| self.release(descriptor.description));
         Ok(())
     }
 
     /// Gives up one reference. The last one closes the object.
     pub(super) fn release(&mut self, description: Rc<Description>) {
-        let Some(description) = Rc::into_inner(description) else { return };
+        let Some(description) = Rc::into_inner(description) else {
+            return;
+        };
         match description.object {
             Object::File(handle) => self.fs.close(handle),
             Object::Pipe(pipe) | Object::Input(pipe) => {
@@ -155,7 +229,11 @@ impl Kernel {
 
     pub(super) fn pipe(&mut self, pid: Pid) -> Result<(Fd, Fd)> {
         let pipe = self.new_pipe();
-        let reader = self.install(pid, Description::new(Object::Pipe(pipe.clone()), true, false), 0)?;
+        let reader = self.install(
+            pid,
+            Description::new(Object::Pipe(pipe.clone()), true, false),
+            0,
+        )?;
         match self.install(pid, Description::new(Object::Pipe(pipe), false, true), 0) {
             Ok(writer) => Ok((reader, writer)),
             Err(error) => self.close(pid, reader).and(Err(error)),
@@ -163,7 +241,13 @@ impl Kernel {
     }
 
     pub fn null_device(&self) -> Object {
-        Object::Device(Device::Null, Metadata { device: self.devices, ..devices::null_metadata() })
+        Object::Device(
+            Device::Null,
+            Metadata {
+                device: self.devices,
+                ..devices::null_metadata()
+            },
+        )
     }
 
     /// A pipe for [`Object::Input`], to which [`Kernel::feed`] writes.
@@ -192,32 +276,66 @@ impl Kernel {
         Poll::Ready(self.install(pid, description, 0))
     }
 
-    fn open_description(&mut self, pid: Pid, path: &[u8], options: OpenOptions) -> Poll<Result<Rc<Description>>> {
+    fn open_description(
+        &mut self,
+        pid: Pid,
+        path: &[u8],
+        options: OpenOptions,
+    ) -> Poll<Result<Rc<Description>>> {
         let process = self.process(pid)?;
-        let OpenOptions { read, write, truncate, exclusive, .. } = options;
+        let OpenOptions {
+            read,
+            write,
+            truncate,
+            exclusive,
+            ..
+        } = options;
         let create = options.create.then_some(options.mode & !process.umask);
         let directory = process.directory.clone();
         let fs = if write { self.fs_now() } else { &mut self.fs };
-        let location = Location { directory: &directory, path };
-        let opened = fs.open(location, vfs::OpenOptions { read, write, truncate, create, exclusive });
+        let location = Location {
+            directory: &directory,
+            path,
+        };
+        let opened = fs.open(
+            location,
+            vfs::OpenOptions {
+                read,
+                write,
+                truncate,
+                create,
+                exclusive,
+            },
+        );
         if write {
             self.note_write(location, opened.as_ref().err().copied());
         } else {
             self.note_read(location);
         }
         if matches!(&opened, Ok(Opened::File(handle)) if self.fs.misses_writes(handle)) {
-            self.note_departure(|| format!("it wrote to a hard link of {}", String::from_utf8_lossy(path)));
+            self.note_departure(|| {
+                format!(
+                    "it wrote to a hard link of {}",
+                    String::from_utf8_lossy(path)
+                )
+            });
         }
         let object = match opened.map_err(|error| self.refusal_at(error, location))? {
             Opened::File(handle) => Object::File(handle),
-            Opened::Special(found) if found.kind == Kind::Fifo => return self.open_fifo(pid, found, options),
+            Opened::Special(found) if found.kind == Kind::Fifo => {
+                return self.open_fifo(pid, found, options);
+            }
             Opened::Special(found) => match self.device(&found).ok_or(Errno::NoDevice)? {
-                Device::Descriptor(fd) => return Poll::Ready(self.description(pid, fd).or(Err(Errno::NotFound))),
+                Device::Descriptor(fd) => {
+                    return Poll::Ready(self.description(pid, fd).or(Err(Errno::NotFound)));
+                }
                 Device::Terminal if self.terminal.is_some() => {
                     return Poll::Ready(self.terminal_end(write).ok_or(Errno::NoDevice));
                 }
                 Device::Terminal => return Poll::Ready(Err(Errno::NoDevice)),
-                Device::Changes | Device::Diff if write => return Poll::Ready(Err(Errno::PermissionDenied)),
+                Device::Changes | Device::Diff if write => {
+                    return Poll::Ready(Err(Errno::PermissionDenied));
+                }
                 Device::Changes => Object::Bytes(changes::json(&mut self.fs)),
                 Device::Diff => Object::Bytes(changes::diff(&self.fs).map_err(convert::errno)?),
                 device => Object::Device(device, found),
@@ -227,28 +345,48 @@ impl Kernel {
     }
 
     fn terminal_end(&self, writing: bool) -> Option<Rc<Description>> {
-        let foreground = self.processes.values().filter(|process| Some(process.work) == self.foreground);
-        let mut descriptions =
-            foreground.flat_map(|process| process.descriptors.iter().flatten()).map(|fd| &fd.description);
-        descriptions.find(|description| self.is_terminal(description) && description.writable == writing).cloned()
+        let foreground = self
+            .processes
+            .values()
+            .filter(|process| Some(process.work) == self.foreground);
+        let mut descriptions = foreground
+            .flat_map(|process| process.descriptors.iter().flatten())
+            .map(|fd| &fd.description);
+        descriptions
+            .find(|description| self.is_terminal(description) && description.writable == writing)
+            .cloned()
     }
 
     pub(super) fn is_terminal(&self, description: &Description) -> bool {
-        self.terminal.is_some() && matches!(description.object, Object::Input(_) | Object::Console(..))
+        self.terminal.is_some()
+            && matches!(description.object, Object::Input(_) | Object::Console(..))
     }
 
     pub(super) fn device(&self, found: &Metadata) -> Option<Device> {
         (found.device == self.devices).then(|| Device::from_inode(found.inode))?
     }
 
-    fn open_fifo(&mut self, pid: Pid, found: Metadata, options: OpenOptions) -> Poll<Result<Rc<Description>>> {
+    fn open_fifo(
+        &mut self,
+        pid: Pid,
+        found: Metadata,
+        options: OpenOptions,
+    ) -> Poll<Result<Rc<Description>>> {
         self.fifos.retain(|_, pipe| pipe.strong_count() > 0);
         let id = (found.device, found.inode);
-        let pipe = self.fifos.get(&id).and_then(|pipe| pipe.upgrade()).unwrap_or_else(|| self.new_pipe());
+        let pipe = self
+            .fifos
+            .get(&id)
+            .and_then(|pipe| pipe.upgrade())
+            .unwrap_or_else(|| self.new_pipe());
         self.fifos.insert(id, Rc::downgrade(&pipe));
         let description = Description::opened(Object::Pipe(pipe.clone()), options);
         self.wake_waiting(&mut pipe.borrow_mut());
-        let peers = if options.read { pipe.borrow().writers } else { pipe.borrow().readers };
+        let peers = if options.read {
+            pipe.borrow().writers
+        } else {
+            pipe.borrow().readers
+        };
         if peers.open > 0 {
             Poll::Ready(Ok(description))
         } else {
@@ -256,9 +394,18 @@ impl Kernel {
         }
     }
 
-    fn await_peer(&mut self, pid: Pid, Opening(description, seen): Opening) -> Poll<Result<Rc<Description>>> {
+    fn await_peer(
+        &mut self,
+        pid: Pid,
+        Opening(description, seen): Opening,
+    ) -> Poll<Result<Rc<Description>>> {
         let mut pipe = description.pipe().ok_or(Errno::Invalid)?.borrow_mut();
-        let has_come = seen != if description.readable { pipe.writers.ever } else { pipe.readers.ever };
+        let has_come = seen
+            != if description.readable {
+                pipe.writers.ever
+            } else {
+                pipe.readers.ever
+            };
         pipe.wait(pid);
         drop(pipe);
         if has_come {
@@ -273,16 +420,25 @@ impl Kernel {
     }
 
     pub(super) fn describe(&self, description: &Description) -> Result<Metadata> {
-        let unnamed = |kind, size, inode| Metadata { device: NO_DEVICE, ..Metadata::new(kind, 0o600, size, inode) };
+        let unnamed = |kind, size, inode| Metadata {
+            device: NO_DEVICE,
+            ..Metadata::new(kind, 0o600, size, inode)
+        };
         Ok(match &description.object {
             Object::File(handle) => self.fs.handle_metadata(handle).map_err(convert::errno)?,
             Object::Bytes(bytes) => Metadata {
                 links: 0,
-                ..unnamed(Kind::File, bytes.len() as u64, u64::MAX - bytes.as_ptr().addr() as u64)
+                ..unnamed(
+                    Kind::File,
+                    bytes.len() as u64,
+                    u64::MAX - bytes.as_ptr().addr() as u64,
+                )
             },
             _ if self.is_terminal(description) => unnamed(Kind::CharDevice, 0, 0),
             Object::Pipe(pipe) | Object::Input(pipe) => unnamed(Kind::Fifo, 0, pipe.borrow().inode),
-            Object::Console(stream, work) => unnamed(Kind::Fifo, 0, 1 << 62 | work << 1 | *stream as u64),
+            Object::Console(stream, work) => {
+                unnamed(Kind::Fifo, 0, 1 << 62 | work << 1 | *stream as u64)
+            }
             Object::Device(_, found) => *found,
         })
     }
@@ -291,17 +447,28 @@ impl Kernel {
         let description = self.description(pid, fd)?;
         let Metadata { device, inode, .. } = self.describe(&description)?;
         let ours = Rc::downgrade(&description);
-        self.locks.retain(|(_, holder, _)| holder.strong_count() > 0 && !holder.ptr_eq(&ours));
-        let mut others = self.locks.iter().filter(|(file, ..)| *file == (device, inode)).map(|&(.., held)| held);
-        if lock != Lock::Release && others.any(|held| held == Lock::Exclusive || lock == Lock::Exclusive) {
-            return Err(Errno::WouldBlock);
-        }
-        if let Object::File(handle) = &description.object
-            && !self.fs.try_lock(handle, convert::lock(lock)).map_err(convert::errno)?
+        self.locks
+            .retain(|(_, holder, _)| holder.strong_count() > 0 && !holder.ptr_eq(&ours));
+        let mut others = self
+            .locks
+            .iter()
+            .filter(|(file, ..)| *file == (device, inode))
+            .map(|&(.., held)| held);
+        if lock != Lock::Release
+            && others.any(|held| held == Lock::Exclusive || lock == Lock::Exclusive)
         {
             return Err(Errno::WouldBlock);
         }
-        self.locks.extend((lock != Lock::Release).then_some(((device, inode), ours, lock)));
+        if let Object::File(handle) = &description.object
+            && !self
+                .fs
+                .try_lock(handle, convert::lock(lock))
+                .map_err(convert::errno)?
+        {
+            return Err(Errno::WouldBlock);
+        }
+        self.locks
+            .extend((lock != Lock::Release).then_some(((device, inode), ours, lock)));
         Ok(())
     }
 }

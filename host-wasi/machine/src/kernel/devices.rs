@@ -37,7 +37,9 @@ impl Device {
     pub fn from_inode(inode: u64) -> Option<Self> {
         match inode.checked_sub(FIRST_DESCRIPTOR) {
             Some(fd) => Some(Self::Descriptor(fd.try_into().ok()?)),
-            None => DEVICES.get((inode as usize).checked_sub(1)?).map(|&(_, device)| device),
+            None => DEVICES
+                .get((inode as usize).checked_sub(1)?)
+                .map(|&(_, device)| device),
         }
     }
 }
@@ -54,7 +56,12 @@ fn standard_stream(path: &[u8]) -> Option<usize> {
 
 impl Backend for Devices {
     fn metadata(&self, path: &[u8]) -> Result<Metadata> {
-        let descriptor = || str::from_utf8(path.strip_prefix(b"fd/")?).ok()?.parse::<u16>().ok();
+        let descriptor = || {
+            str::from_utf8(path.strip_prefix(b"fd/")?)
+                .ok()?
+                .parse::<u16>()
+                .ok()
+        };
         let (kind, mode, inode) = if path.is_empty() || path == b"fd" {
             (Kind::Directory, 0o755, TOP + path.len() as u64)
         } else if let Some(index) = DEVICES.iter().position(|(name, _)| name.as_bytes() == path) {
@@ -62,15 +69,31 @@ impl Backend for Devices {
         } else if let Some(fd) = standard_stream(path) {
             (Kind::Symlink, 0o777, FIRST_LINK + fd as u64)
         } else {
-            (Kind::CharDevice, 0o666, FIRST_DESCRIPTOR + u64::from(descriptor().ok_or(Error::NotFound)?))
+            (
+                Kind::CharDevice,
+                0o666,
+                FIRST_DESCRIPTOR + u64::from(descriptor().ok_or(Error::NotFound)?),
+            )
         };
         Ok(Metadata::new(kind, mode, 0, inode))
     }
 
     /// `fd` is empty here, since its entries depend on who asks.
     fn read_dir(&self, path: &[u8]) -> Result<Vec<Entry>> {
-        let names = DEVICES.iter().map(|&(name, _)| name).chain(STANDARD).chain(["fd"]).filter(|_| path.is_empty());
-        names.map(|name| Ok(Entry { name: name.into(), kind: self.metadata(name.as_bytes())?.kind })).collect()
+        let names = DEVICES
+            .iter()
+            .map(|&(name, _)| name)
+            .chain(STANDARD)
+            .chain(["fd"])
+            .filter(|_| path.is_empty());
+        names
+            .map(|name| {
+                Ok(Entry {
+                    name: name.into(),
+                    kind: self.metadata(name.as_bytes())?.kind,
+                })
+            })
+            .collect()
     }
 
     fn open(&self, _: &[u8], _: Intent) -> Result<Box<dyn BackendFile>> {

@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::rc::Rc;
 use tellin_os::{Command, Errno, Pid, Result};
-use tellin_vfs::{self as vfs, Backend, BackendFile, Entry, Intent, Kind, Links, Location, Metadata, Opened};
+use tellin_vfs::{
+    self as vfs, Backend, BackendFile, Entry, Intent, Kind, Links, Location, Metadata, Opened,
+};
 
 pub const BIN: &str = "/usr/bin";
 const MAGIC: &[u8] = b"\x7ftellin\0";
@@ -34,7 +36,10 @@ pub struct Programs {
 
 impl Programs {
     pub fn register(&self, name: String, summary: String) -> std::result::Result<(), String> {
-        if matches!(&*name, "" | "." | "..") || name.len() > LONGEST_NAME || name.contains(['/', '\0']) {
+        if matches!(&*name, "" | "." | "..")
+            || name.len() > LONGEST_NAME
+            || name.contains(['/', '\0'])
+        {
             return Err(format!("{name:?} cannot be the name of a command"));
         }
         let mut registered = self.registered.borrow_mut();
@@ -46,12 +51,17 @@ impl Programs {
     }
 
     pub fn registered_position(&self, name: &[u8]) -> Option<usize> {
-        self.registered.borrow().iter().position(|(known, _)| known.as_bytes() == name)
+        self.registered
+            .borrow()
+            .iter()
+            .position(|(known, _)| known.as_bytes() == name)
     }
 
     pub fn summaries(&self) -> BTreeMap<String, String> {
         let built_in = (self.built_in)().map(|(name, summary)| (name.into(), summary.into()));
-        built_in.chain(self.registered.borrow().iter().cloned()).collect()
+        built_in
+            .chain(self.registered.borrow().iter().cloned())
+            .collect()
     }
 }
 
@@ -66,13 +76,26 @@ impl Backend for Programs {
             return Ok(Metadata::new(Kind::Directory, 0o755, 4096, 1));
         }
         let registered = || self.registered_position(path);
-        let index =
-            (self.position)(path).or_else(|| Some(FIRST_REGISTERED + registered()?)).ok_or(vfs::Error::NotFound)?;
-        Ok(Metadata::new(Kind::File, 0o755, (MAGIC.len() + path.len()) as u64, index as u64 + 2))
+        let index = (self.position)(path)
+            .or_else(|| Some(FIRST_REGISTERED + registered()?))
+            .ok_or(vfs::Error::NotFound)?;
+        Ok(Metadata::new(
+            Kind::File,
+            0o755,
+            (MAGIC.len() + path.len()) as u64,
+            index as u64 + 2,
+        ))
     }
 
     fn read_dir(&self, _: &[u8]) -> vfs::Result<Vec<Entry>> {
-        Ok(self.summaries().into_keys().map(|name| Entry { name: name.into(), kind: Kind::File }).collect())
+        Ok(self
+            .summaries()
+            .into_keys()
+            .map(|name| Entry {
+                name: name.into(),
+                kind: Kind::File,
+            })
+            .collect())
     }
 
     fn open(&self, path: &[u8], _: Intent) -> vfs::Result<Box<dyn BackendFile>> {
@@ -84,7 +107,8 @@ impl Kernel {
     pub(super) fn spawn(&mut self, parent: Pid, command: &Command) -> Result<Pid> {
         let started = self.find_program(parent, command)?;
         let pid = self.fork(parent)?;
-        self.become_program(pid, command, started).inspect_err(|_| self.abort_start(pid))?;
+        self.become_program(pid, command, started)
+            .inspect_err(|_| self.abort_start(pid))?;
         Ok(pid)
     }
 
@@ -94,38 +118,70 @@ impl Kernel {
     }
 
     fn become_program(&mut self, pid: Pid, command: &Command, started: Started) -> Result<()> {
-        command.dups.iter().try_for_each(|&(from, to)| self.dup2(pid, from, to))?;
+        command
+            .dups
+            .iter()
+            .try_for_each(|&(from, to)| self.dup2(pid, from, to))?;
         let process = self.process_mut(pid)?;
         std::mem::take(&mut process.image).ended.set(true);
         process.catches = 0;
         process.args = started.args.iter().take(64).cloned().collect();
-        process.group = command.group.map_or(process.group, |group| if group == 0 { pid } else { group });
+        process.group = command
+            .group
+            .map_or(process.group, |group| if group == 0 { pid } else { group });
         let slots = process.descriptors.iter_mut();
-        let closed: Vec<_> = slots.filter_map(|slot| slot.take_if(|descriptor| descriptor.closes_on_exec)).collect();
-        closed.into_iter().for_each(|descriptor| self.release(descriptor.description));
-        self.handovers.push_back((pid, Some(Body::Program(started))));
+        let closed: Vec<_> = slots
+            .filter_map(|slot| slot.take_if(|descriptor| descriptor.closes_on_exec))
+            .collect();
+        closed
+            .into_iter()
+            .for_each(|descriptor| self.release(descriptor.description));
+        self.handovers
+            .push_back((pid, Some(Body::Program(started))));
         Ok(())
     }
 
     /// Follows `#!` lines until it comes to a utility.
     fn find_program(&mut self, pid: Pid, command: &Command) -> Result<Started> {
-        let mut args: Vec<Vec<u8>> = command.args.iter().map(|arg| arg.to_bytes().to_vec()).collect();
+        let mut args: Vec<Vec<u8>> = command
+            .args
+            .iter()
+            .map(|arg| arg.to_bytes().to_vec())
+            .collect();
         let mut path = command.path.to_vec();
         for _ in 0..=MOST_INTERPRETERS {
             let head = self.read_head(pid, &path).inspect_err(|&error| {
                 if error == Errno::NotFound {
-                    self.note_departure(|| format!("a command was not found: {}", String::from_utf8_lossy(&path)));
+                    self.note_departure(|| {
+                        format!(
+                            "a command was not found: {}",
+                            String::from_utf8_lossy(&path)
+                        )
+                    });
                 }
             })?;
             if let Some(name) = head.strip_prefix(MAGIC) {
-                return Ok(Started { name: name.to_vec(), args, env: command.env.into() });
+                return Ok(Started {
+                    name: name.to_vec(),
+                    args,
+                    env: command.env.into(),
+                });
             }
             if head.contains(&0) && !head.starts_with(b"#!") {
-                self.note_departure(|| format!("a real program cannot run here: {}", String::from_utf8_lossy(&path)));
+                self.note_departure(|| {
+                    format!(
+                        "a real program cannot run here: {}",
+                        String::from_utf8_lossy(&path)
+                    )
+                });
             }
             let (interpreter, argument) = parse_first_line(&head).ok_or(Errno::ExecFormat)?;
             let script = std::mem::replace(&mut path, interpreter.to_vec());
-            let front = [Some(path.clone()), argument.map(<[u8]>::to_vec), Some(script)];
+            let front = [
+                Some(path.clone()),
+                argument.map(<[u8]>::to_vec),
+                Some(script),
+            ];
             args.splice(..args.len().min(1), front.into_iter().flatten());
         }
         Err(Errno::Loop)
@@ -133,14 +189,24 @@ impl Kernel {
 
     fn read_head(&mut self, pid: Pid, path: &[u8]) -> Result<Vec<u8>> {
         let directory = self.process(pid)?.directory.clone();
-        let location = Location { directory: &directory, path };
-        let found = self.fs.metadata(location, Links::Follow).map_err(convert::errno)?;
+        let location = Location {
+            directory: &directory,
+            path,
+        };
+        let found = self
+            .fs
+            .metadata(location, Links::Follow)
+            .map_err(convert::errno)?;
         if found.kind != Kind::File || found.mode & 0o100 == 0 {
             return Err(Errno::PermissionDenied);
         }
-        let opened =
-            self.fs.open(location, vfs::OpenOptions::default()).map_err(|error| self.refusal_at(error, location))?;
-        let Opened::File(handle) = opened else { return Err(Errno::PermissionDenied) };
+        let opened = self
+            .fs
+            .open(location, vfs::OpenOptions::default())
+            .map_err(|error| self.refusal_at(error, location))?;
+        let Opened::File(handle) = opened else {
+            return Err(Errno::PermissionDenied);
+        };
         let mut head = vec![0; LONGEST_FIRST_LINE];
         let count = self.fs.read_at(&handle, 0, &mut head);
         self.fs.close(handle);
@@ -153,9 +219,18 @@ impl Kernel {
 fn parse_first_line(head: &[u8]) -> Option<(&[u8], Option<&[u8]>)> {
     let is_blank = |byte: &u8| matches!(byte, b' ' | b'\t');
     let trim = |text: &'_ [u8]| {
-        Some(text.iter().position(|byte| !is_blank(byte))?..=text.iter().rposition(|byte| !is_blank(byte))?)
+        Some(
+            text.iter().position(|byte| !is_blank(byte))?
+                ..=text.iter().rposition(|byte| !is_blank(byte))?,
+        )
     };
-    let line = head.strip_prefix(b"#!")?.split(|&byte| byte == b'\n' || byte == 0).next()?;
+    let line = head
+        .strip_prefix(b"#!")?
+        .split(|&byte| byte == b'\n' || byte == 0)
+        .next()?;
     let mut parts = line[trim(line)?].splitn(2, is_blank);
-    Some((parts.next()?, parts.next().and_then(|rest| Some(&rest[trim(rest)?]))))
+    Some((
+        parts.next()?,
+        parts.next().and_then(|rest| Some(&rest[trim(rest)?])),
+    ))
 }

@@ -26,7 +26,9 @@ fn copy(from: &[u8], to: &mut [u8]) -> usize {
 
 impl Kernel {
     fn reader(&self, pid: Pid, fd: Fd) -> Result<std::rc::Rc<Description>> {
-        Some(self.description(pid, fd)?).filter(|description| description.readable).ok_or(Errno::BadDescriptor)
+        Some(self.description(pid, fd)?)
+            .filter(|description| description.readable)
+            .ok_or(Errno::BadDescriptor)
     }
 
     pub(super) fn read(&mut self, pid: Pid, fd: Fd, buffer: &mut [u8]) -> Poll<Result<usize>> {
@@ -64,10 +66,18 @@ impl Kernel {
     }
 
     /// Reads from anything but a pipe, and leaves the offset.
-    fn peek(&mut self, pid: Pid, description: &Description, buffer: &mut [u8]) -> Poll<Result<usize>> {
+    fn peek(
+        &mut self,
+        pid: Pid,
+        description: &Description,
+        buffer: &mut [u8],
+    ) -> Poll<Result<usize>> {
         let offset = description.offset.get();
         Poll::Ready(Ok(match &description.object {
-            Object::File(handle) => self.fs.read_at(handle, offset, buffer).map_err(convert::errno)?,
+            Object::File(handle) => self
+                .fs
+                .read_at(handle, offset, buffer)
+                .map_err(convert::errno)?,
             Object::Bytes(bytes) => copy(&bytes[offset.min(bytes.len() as u64) as usize..], buffer),
             Object::Device(device @ (Device::Zero | Device::Full | Device::Random), _) => {
                 ready!(self.spend(pid, buffer.len()));
@@ -112,16 +122,24 @@ impl Kernel {
                 ready!(self.spend(pid, bytes.len()));
                 let held = self.held_output.entry(*work).or_default();
                 if (held[0].len() + held[1].len() + bytes.len()) as u64 > self.limits.output {
-                    Err(Errno::Other("No space left on device (the limit on output)"))
+                    Err(Errno::Other(
+                        "No space left on device (the limit on output)",
+                    ))
                 } else {
                     held[*stream as usize].extend_from_slice(bytes);
                     Ok(bytes.len())
                 }
             }
-            Object::Console(stream, work) if Some(*work) == self.foreground || self.terminal.is_some() => {
+            Object::Console(stream, work)
+                if Some(*work) == self.foreground || self.terminal.is_some() =>
+            {
                 let bytes = &bytes[..bytes.len().min(LARGEST_PRINT)];
                 ready!(self.spend_output(pid, bytes.len()));
-                if self.console.write(*stream, bytes) { Ok(bytes.len()) } else { Err(Errno::BrokenPipe) }
+                if self.console.write(*stream, bytes) {
+                    Ok(bytes.len())
+                } else {
+                    Err(Errno::BrokenPipe)
+                }
             }
             Object::Device(Device::Full, _) => Err(Errno::NoSpace),
             _ => {
@@ -158,15 +176,32 @@ impl Kernel {
         Poll::Ready(Ok(count))
     }
 
-    fn write_file(&mut self, pid: Pid, description: &Description, handle: &Handle, bytes: &[u8]) -> Result<usize> {
-        let offset = if description.appends { self.describe(description)?.size } else { description.offset.get() };
-        let largest = self.process(pid)?.limit(Resource::FileSize).soft.unwrap_or(u64::MAX);
+    fn write_file(
+        &mut self,
+        pid: Pid,
+        description: &Description,
+        handle: &Handle,
+        bytes: &[u8],
+    ) -> Result<usize> {
+        let offset = if description.appends {
+            self.describe(description)?.size
+        } else {
+            description.offset.get()
+        };
+        let largest = self
+            .process(pid)?
+            .limit(Resource::FileSize)
+            .soft
+            .unwrap_or(u64::MAX);
         if offset >= largest {
             return Err(Errno::FileTooLarge);
         }
         let bytes = &bytes[..(largest - offset).min(bytes.len() as u64) as usize];
-        let written =
-            if description.appends { self.fs.append(handle, bytes) } else { self.fs.write_at(handle, offset, bytes) };
+        let written = if description.appends {
+            self.fs.append(handle, bytes)
+        } else {
+            self.fs.write_at(handle, offset, bytes)
+        };
         let count = written.map_err(|error| self.refusal(error))?;
         description.offset.set(offset + count as u64);
         if let Some(notice) = description.log_notice.get() {
@@ -175,13 +210,24 @@ impl Kernel {
         Ok(count)
     }
 
-    pub(super) fn ready(&mut self, pid: Pid, watches: &mut [Watch], deadline: Option<Duration>) -> Poll<Result<usize>> {
+    pub(super) fn ready(
+        &mut self,
+        pid: Pid,
+        watches: &mut [Watch],
+        deadline: Option<Duration>,
+    ) -> Poll<Result<usize>> {
         for watch in watches.iter_mut() {
             let description = self.description(pid, watch.fd).ok();
-            let pipe = description.as_ref().and_then(|description| description.pipe());
+            let pipe = description
+                .as_ref()
+                .and_then(|description| description.pipe());
             watch.ready = pipe.is_none_or(|pipe| {
                 let mut pipe = pipe.borrow_mut();
-                let ready = if watch.writing { pipe.is_writable() } else { pipe.is_readable() };
+                let ready = if watch.writing {
+                    pipe.is_writable()
+                } else {
+                    pipe.is_readable()
+                };
                 if !ready {
                     pipe.wait(pid);
                 }
@@ -191,28 +237,46 @@ impl Kernel {
         let count = watches.iter().filter(|watch| watch.ready).count();
         let over = count > 0 || deadline.is_some_and(|deadline| deadline <= self.clock.monotonic());
         self.set_timer(pid, deadline.filter(|_| !over));
-        if over { Poll::Ready(Ok(count)) } else { self.block(pid) }
+        if over {
+            Poll::Ready(Ok(count))
+        } else {
+            self.block(pid)
+        }
     }
 
     pub(super) fn seek(&mut self, pid: Pid, fd: Fd, to: SeekFrom) -> Result<u64> {
         let description = self.description(pid, fd)?;
         let offset = match (&description.object, to) {
             (Object::Device(..), _) => Some(0),
-            (Object::Pipe(_) | Object::Input(_) | Object::Console(..), _) => return Err(Errno::IllegalSeek),
+            (Object::Pipe(_) | Object::Input(_) | Object::Console(..), _) => {
+                return Err(Errno::IllegalSeek);
+            }
             (_, SeekFrom::Start(offset)) => Some(offset),
-            (_, SeekFrom::Current(distance)) => description.offset.get().checked_add_signed(distance),
-            (_, SeekFrom::End(distance)) => self.describe(&description)?.size.checked_add_signed(distance),
+            (_, SeekFrom::Current(distance)) => {
+                description.offset.get().checked_add_signed(distance)
+            }
+            (_, SeekFrom::End(distance)) => self
+                .describe(&description)?
+                .size
+                .checked_add_signed(distance),
         };
-        let offset = offset.filter(|&offset| i64::try_from(offset).is_ok()).ok_or(Errno::Invalid)?;
+        let offset = offset
+            .filter(|&offset| i64::try_from(offset).is_ok())
+            .ok_or(Errno::Invalid)?;
         description.offset.set(offset);
         Ok(offset)
     }
 
     pub(super) fn truncate(&mut self, pid: Pid, fd: Fd, length: u64) -> Result<()> {
         match &*self.description(pid, fd)? {
-            Description { object: Object::File(handle), writable: true, .. } => {
-                self.fs_now().set_len(handle, length).map_err(|error| self.refusal(error))
-            }
+            Description {
+                object: Object::File(handle),
+                writable: true,
+                ..
+            } => self
+                .fs_now()
+                .set_len(handle, length)
+                .map_err(|error| self.refusal(error)),
             _ => Err(Errno::Invalid),
         }
     }

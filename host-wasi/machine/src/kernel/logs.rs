@@ -11,7 +11,12 @@ const SMALLEST_LIMIT: u64 = 4096;
 
 impl Kernel {
     /// Cuts the middle out of a log that has outgrown its share, and puts `notice` there.
-    pub(super) fn bound_log(&mut self, log: &Description, handle: &Handle, notice: &[u8]) -> Result<()> {
+    pub(super) fn bound_log(
+        &mut self,
+        log: &Description,
+        handle: &Handle,
+        notice: &[u8],
+    ) -> Result<()> {
         let size = log.offset.get();
         let free = self.fs.quota().bytes.saturating_sub(self.fs.usage().bytes);
         let limit = (free.saturating_add(size) / SHARE).max(SMALLEST_LIMIT);
@@ -21,8 +26,16 @@ impl Kernel {
         // The room that this leaves makes cuts rare.
         let (kept_start, kept_end) = (limit / 2, limit / 8);
         let mut end = vec![0; kept_end as usize];
-        let count = self.fs.read_at(handle, size - kept_end, &mut end).map_err(convert::errno)?;
-        self.fs.set_len(handle, kept_start).map_err(convert::errno)?;
-        self.fs.write_at(handle, kept_start, &[notice, &end[..count]].concat()).map(drop).map_err(convert::errno)
+        let count = self
+            .fs
+            .read_at(handle, size - kept_end, &mut end)
+            .map_err(convert::errno)?;
+        self.fs
+            .set_len(handle, kept_start)
+            .map_err(convert::errno)?;
+        self.fs
+            .write_at(handle, kept_start, &[notice, &end[..count]].concat())
+            .map(drop)
+            .map_err(convert::errno)
     }
 }

@@ -87,7 +87,13 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn new(fs: Fs, programs: Rc<Programs>, clock: Rc<dyn Clock>, console: Rc<dyn Console>, limits: Limits) -> Self {
+    pub fn new(
+        fs: Fs,
+        programs: Rc<Programs>,
+        clock: Rc<dyn Clock>,
+        console: Rc<dyn Console>,
+        limits: Limits,
+    ) -> Self {
         Self {
             fs,
             programs,
@@ -97,7 +103,10 @@ impl Kernel {
             held_output: BTreeMap::new(),
             foreground: None,
             terminal: None,
-            terminal_mode: TerminalMode { echo: true, lines: true },
+            terminal_mode: TerminalMode {
+                echo: true,
+                lines: true,
+            },
             rehearsal: None,
             devices: 0,
             programs_device: 0,
@@ -108,7 +117,10 @@ impl Kernel {
             last_pid: processes::INIT,
             leader: processes::INIT,
             leader_ending: None,
-            last_place: Place { directory: WORKSPACE.as_bytes().into(), umask: 0o022 },
+            last_place: Place {
+                directory: WORKSPACE.as_bytes().into(),
+                umask: 0o022,
+            },
             flooded: false,
             runnable: VecDeque::new(),
             timers: BTreeSet::new(),
@@ -121,8 +133,14 @@ impl Kernel {
     }
 
     pub fn mount_own(&mut self) -> tellin_vfs::Result<()> {
-        self.devices = self.fs.mount(b"/dev", Rc::new(devices::Devices), MountMode::ReadOnly)?;
-        self.programs_device = self.fs.mount(exec::BIN.as_bytes(), self.programs.clone(), MountMode::CopyOnWrite)?;
+        self.devices = self
+            .fs
+            .mount(b"/dev", Rc::new(devices::Devices), MountMode::ReadOnly)?;
+        self.programs_device = self.fs.mount(
+            exec::BIN.as_bytes(),
+            self.programs.clone(),
+            MountMode::CopyOnWrite,
+        )?;
         Ok(())
     }
 
@@ -131,7 +149,12 @@ impl Kernel {
         let mut fs = self.fs.clone();
         fs.replace_backend(exec::BIN.as_bytes(), programs.clone());
         let copy = Self::new(fs, programs, self.clock.clone(), console, self.limits);
-        Self { devices: self.devices, programs_device: self.programs_device, last_place: self.leader_place(), ..copy }
+        Self {
+            devices: self.devices,
+            programs_device: self.programs_device,
+            last_place: self.leader_place(),
+            ..copy
+        }
     }
 
     /// The filesystem, ready to stamp a change with the present time.

@@ -22,34 +22,58 @@ pub struct ProcessOs {
 impl ProcessOs {
     pub(super) fn new(kernel: &Rc<RefCell<Kernel>>, pid: Pid) -> Result<Rc<Self>> {
         let image = kernel.borrow().process(pid)?.image.clone();
-        Ok(Rc::new(Self { kernel: kernel.clone(), pid, image }))
+        Ok(Rc::new(Self {
+            kernel: kernel.clone(),
+            pid,
+            image,
+        }))
     }
 
     /// Which aside the process is part of, if any.
     pub fn aside(&self) -> Option<u32> {
-        self.with_process(|process| process.work).ok()?.checked_sub(FIRST_ASIDE)?.try_into().ok()
+        self.with_process(|process| process.work)
+            .ok()?
+            .checked_sub(FIRST_ASIDE)?
+            .try_into()
+            .ok()
     }
 
     fn enter(&self) -> Result<RefMut<'_, Kernel>> {
-        if self.image.ended.get() { Err(Errno::NoProcess) } else { Ok(self.kernel.borrow_mut()) }
+        if self.image.ended.get() {
+            Err(Errno::NoProcess)
+        } else {
+            Ok(self.kernel.borrow_mut())
+        }
     }
 
     /// A process that has ended goes no further than its next call that can block.
     fn poll<T>(&self, call: impl FnOnce(&mut Kernel) -> Poll<T>) -> Poll<T> {
-        self.enter().map_or(Poll::Pending, |mut kernel| call(&mut kernel))
+        self.enter()
+            .map_or(Poll::Pending, |mut kernel| call(&mut kernel))
     }
 
     fn with_process<T>(&self, call: impl FnOnce(&mut Process) -> T) -> Result<T> {
         self.enter()?.process_mut(self.pid).map(call)
     }
 
-    fn look<T>(&self, path: &[u8], call: impl FnOnce(&Fs, Location) -> vfs::Result<T>) -> Result<T> {
+    fn look<T>(
+        &self,
+        path: &[u8],
+        call: impl FnOnce(&Fs, Location) -> vfs::Result<T>,
+    ) -> Result<T> {
         let mut kernel = self.enter()?;
-        let location = Location { directory: &kernel.process(self.pid)?.directory.clone(), path };
+        let location = Location {
+            directory: &kernel.process(self.pid)?.directory.clone(),
+            path,
+        };
         call(&kernel.fs, location).map_err(|error| kernel.refusal_at(error, location))
     }
 
-    fn change(&self, path: &[u8], call: impl FnOnce(&mut Fs, Location) -> vfs::Result<()>) -> Result<()> {
+    fn change(
+        &self,
+        path: &[u8],
+        call: impl FnOnce(&mut Fs, Location) -> vfs::Result<()>,
+    ) -> Result<()> {
         self.change_both(path, path, |fs, at, _| call(fs, at))
     }
 
@@ -62,7 +86,10 @@ impl ProcessOs {
     ) -> Result<()> {
         let mut kernel = self.enter()?;
         let directory = kernel.process(self.pid)?.directory.clone();
-        let [source, target] = [source, target].map(|path| Location { directory: &directory, path });
+        let [source, target] = [source, target].map(|path| Location {
+            directory: &directory,
+            path,
+        });
         let result = call(kernel.fs_now(), source, target);
         kernel.note_write(target, result.err());
         result.map_err(|error| kernel.refusal_at(error, source))
@@ -97,7 +124,13 @@ impl Os for ProcessOs {
         self.poll(|kernel| kernel.read(self.pid, fd, buffer))
     }
 
-    fn poll_read_until(&self, fd: Fd, delimiter: u8, limit: usize, line: &mut Vec<u8>) -> Poll<Result<usize>> {
+    fn poll_read_until(
+        &self,
+        fd: Fd,
+        delimiter: u8,
+        limit: usize,
+        line: &mut Vec<u8>,
+    ) -> Poll<Result<usize>> {
         self.poll(|kernel| kernel.read_until(self.pid, fd, delimiter, limit, line))
     }
 
@@ -116,7 +149,11 @@ impl Os for ProcessOs {
     fn dup(&self, fd: Fd, lowest: Fd) -> Result<Fd> {
         let mut kernel = self.enter()?;
         let description = kernel.description(self.pid, fd)?;
-        kernel.install(self.pid, description, lowest.try_into().or(Err(Errno::Invalid))?)
+        kernel.install(
+            self.pid,
+            description,
+            lowest.try_into().or(Err(Errno::Invalid))?,
+        )
     }
 
     fn dup2(&self, from: Fd, to: Fd) -> Result<()> {
@@ -132,7 +169,11 @@ impl Os for ProcessOs {
     }
 
     fn open_bytes(&self, contents: &[u8]) -> Result<Fd> {
-        self.enter()?.install(self.pid, Description::new(Object::Bytes(contents.to_vec()), true, false), 0)
+        self.enter()?.install(
+            self.pid,
+            Description::new(Object::Bytes(contents.to_vec()), true, false),
+            0,
+        )
     }
 
     fn connect(&self, _: Protocol, _: &[u8], _: &[u8]) -> Result<Fd> {
@@ -158,7 +199,9 @@ impl Os for ProcessOs {
 
     fn fstat(&self, fd: Fd) -> Result<Metadata> {
         let kernel = self.enter()?;
-        kernel.describe(&kernel.descriptor(self.pid, fd)?.description).map(convert::metadata)
+        kernel
+            .describe(&kernel.descriptor(self.pid, fd)?.description)
+            .map(convert::metadata)
     }
 
     fn terminal_size(&self, fd: Fd) -> Option<(u16, u16)> {
@@ -198,13 +241,27 @@ impl Os for ProcessOs {
     fn read_dir(&self, path: &[u8]) -> Result<Vec<DirEntry>> {
         let entries = self.look(path, |fs, at| fs.read_dir(at))?;
         let directory = self.with_process(|process| process.directory.clone())?;
-        self.enter()?.note_read(Location { directory: &directory, path });
+        self.enter()?.note_read(Location {
+            directory: &directory,
+            path,
+        });
         if entries.is_empty() && self.real_path(path)? == b"/dev/fd" {
             let count = self.with_process(|process| process.descriptors.len() as Fd)?;
-            let entry = |fd: Fd| Some(DirEntry { name: fd.to_string().into_bytes(), kind: self.fstat(fd).ok()?.kind });
+            let entry = |fd: Fd| {
+                Some(DirEntry {
+                    name: fd.to_string().into_bytes(),
+                    kind: self.fstat(fd).ok()?.kind,
+                })
+            };
             return Ok((0..count).filter_map(entry).collect());
         }
-        Ok(entries.into_iter().map(|entry| DirEntry { name: entry.name, kind: convert::kind(entry.kind) }).collect())
+        Ok(entries
+            .into_iter()
+            .map(|entry| DirEntry {
+                name: entry.name,
+                kind: convert::kind(entry.kind),
+            })
+            .collect())
     }
 
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
@@ -241,7 +298,9 @@ impl Os for ProcessOs {
     fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
         let moved = self.directory_at(from);
         // `to` may lead through the directory that moves, so its parent is resolved beforehand.
-        let target = moved.as_ref().and_then(|_| self.look(to, |fs, at| fs.absolute_name(at)).ok());
+        let target = moved
+            .as_ref()
+            .and_then(|_| self.look(to, |fs, at| fs.absolute_name(at)).ok());
         self.change_both(from, to, |fs, from, to| fs.rename(from, to))?;
         if let (Some(moved), Some(target)) = (moved, target) {
             self.enter()?.move_directories(&moved, Some(&target));
@@ -270,9 +329,28 @@ impl Os for ProcessOs {
         Err(Errno::NotPermitted)
     }
 
-    fn set_times(&self, path: &[u8], accessed: Option<Time>, modified: Option<Time>, links: Links) -> Result<()> {
-        let time = |Time { seconds, nanoseconds }| vfs::Time { seconds, nanoseconds };
-        self.change(path, |fs, at| fs.set_times(at, accessed.map(time), modified.map(time), convert::links(links)))
+    fn set_times(
+        &self,
+        path: &[u8],
+        accessed: Option<Time>,
+        modified: Option<Time>,
+        links: Links,
+    ) -> Result<()> {
+        let time = |Time {
+                        seconds,
+                        nanoseconds,
+                    }| vfs::Time {
+            seconds,
+            nanoseconds,
+        };
+        self.change(path, |fs, at| {
+            fs.set_times(
+                at,
+                accessed.map(time),
+                modified.map(time),
+                convert::links(links),
+            )
+        })
     }
 
     fn space(&self, path: &[u8]) -> Result<Space> {
@@ -297,8 +375,13 @@ impl Os for ProcessOs {
     }
 
     fn bookmark(&self) -> Result<Bookmark> {
-        let (here, os) = (self.with_process(|process| process.directory.clone())?, self.clone());
-        Ok(Box::new(move || os.with_process(|process| process.directory = here)))
+        let (here, os) = (
+            self.with_process(|process| process.directory.clone())?,
+            self.clone(),
+        );
+        Ok(Box::new(move || {
+            os.with_process(|process| process.directory = here)
+        }))
     }
 
     fn cwd(&self) -> Result<Vec<u8>> {
@@ -308,11 +391,13 @@ impl Os for ProcessOs {
     }
 
     fn umask(&self, mask: u32) -> u32 {
-        self.with_process(|process| std::mem::replace(&mut process.umask, mask & 0o777)).unwrap_or_default()
+        self.with_process(|process| std::mem::replace(&mut process.umask, mask & 0o777))
+            .unwrap_or_default()
     }
 
     fn niceness(&self) -> i32 {
-        self.with_process(|process| process.niceness).unwrap_or_default()
+        self.with_process(|process| process.niceness)
+            .unwrap_or_default()
     }
 
     fn set_niceness(&self, niceness: i32) -> Result<()> {
@@ -325,7 +410,10 @@ impl Os for ProcessOs {
     fn fork(&self, body: ForkBody) -> Result<Pid> {
         // A body that is refused must be dropped outside the kernel, which it may call.
         let pid = self.enter()?.fork(self.pid)?;
-        self.kernel.borrow_mut().handovers.push_back((pid, Some(Body::Fork(body))));
+        self.kernel
+            .borrow_mut()
+            .handovers
+            .push_back((pid, Some(Body::Fork(body))));
         Ok(pid)
     }
 
@@ -337,7 +425,11 @@ impl Os for ProcessOs {
         self.enter()?.exec(self.pid, command)
     }
 
-    fn poll_wait(&self, child: Option<Pid>, options: WaitOptions) -> Poll<Result<Option<(Pid, WaitStatus)>>> {
+    fn poll_wait(
+        &self,
+        child: Option<Pid>,
+        options: WaitOptions,
+    ) -> Poll<Result<Option<(Pid, WaitStatus)>>> {
         // Callers expect a call that does not block to be ready, even in a process that has just ended.
         match self.enter() {
             Ok(mut kernel) => kernel.wait(self.pid, child, options),
@@ -355,23 +447,37 @@ impl Os for ProcessOs {
     }
 
     fn parent_pid(&self) -> Pid {
-        self.with_process(|process| process.parent).unwrap_or_default()
+        self.with_process(|process| process.parent)
+            .unwrap_or_default()
     }
 
     fn group(&self) -> Pid {
-        self.with_process(|process| process.group).unwrap_or(self.pid)
+        self.with_process(|process| process.group)
+            .unwrap_or(self.pid)
     }
 
     fn set_group(&self, process: Pid, group: Pid) -> Result<()> {
         let pid = if process == 0 { self.pid } else { process };
-        self.enter()?.process_mut(pid).map(|process| process.group = if group == 0 { pid } else { group })
+        self.enter()?
+            .process_mut(pid)
+            .map(|process| process.group = if group == 0 { pid } else { group })
     }
 
     fn processes(&self) -> Result<Vec<ProcessInfo>> {
         let info = |(&pid, process): (&Pid, &Process)| {
             let running = process.queued || pid == self.pid;
-            let state = if process.stopped { b'T' } else { [b'S', b'R'][usize::from(running)] };
-            ProcessInfo { pid, parent: process.parent, group: process.group, state, args: process.args.to_vec() }
+            let state = if process.stopped {
+                b'T'
+            } else {
+                [b'S', b'R'][usize::from(running)]
+            };
+            ProcessInfo {
+                pid,
+                parent: process.parent,
+                group: process.group,
+                state,
+                args: process.args.to_vec(),
+            }
         };
         Ok(self.enter()?.processes.iter().map(info).collect())
     }
@@ -383,7 +489,10 @@ impl Os for ProcessOs {
     fn limit(&self, resource: Resource) -> Result<Limit> {
         let most = Some(self.enter()?.limits.processes.into());
         match resource {
-            Resource::Processes => Ok(Limit { soft: most, hard: most }),
+            Resource::Processes => Ok(Limit {
+                soft: most,
+                hard: most,
+            }),
             _ => self.with_process(|process| process.limit(resource)),
         }
     }
@@ -395,12 +504,14 @@ impl Os for ProcessOs {
             _ if size(limit.soft) > size(limit.hard) => Err(Errno::Invalid),
             _ if size(limit.hard) > size(present.hard) => Err(Errno::NotPermitted),
             // The last two hold trivially: nothing dumps core, and calls nest on the heap.
-            Resource::OpenFiles | Resource::FileSize | Resource::CpuTime | Resource::CoreSize | Resource::StackSize => {
-                self.with_process(|process| {
-                    process.limits.retain(|(which, _)| *which != resource);
-                    process.limits.push((resource, limit));
-                })
-            }
+            Resource::OpenFiles
+            | Resource::FileSize
+            | Resource::CpuTime
+            | Resource::CoreSize
+            | Resource::StackSize => self.with_process(|process| {
+                process.limits.retain(|(which, _)| *which != resource);
+                process.limits.push((resource, limit));
+            }),
             _ if limit == present => Ok(()),
             _ => Err(Errno::Unsupported),
         }
@@ -435,7 +546,9 @@ impl Os for ProcessOs {
         }
         let rest = caught & (caught - 1);
         self.image.caught.set(rest);
-        self.image.interrupted.update(|interrupted| interrupted && rest != 0);
+        self.image
+            .interrupted
+            .update(|interrupted| interrupted && rest != 0);
         Signal::from_number(i64::from(caught.trailing_zeros()) + 1)
     }
 
@@ -453,7 +566,13 @@ impl Os for ProcessOs {
 
     fn credentials(&self) -> Credentials {
         let id = USER_ID;
-        Credentials { uid: id, effective_uid: id, gid: id, effective_gid: id, groups: vec![id] }
+        Credentials {
+            uid: id,
+            effective_uid: id,
+            gid: id,
+            effective_gid: id,
+            groups: vec![id],
+        }
     }
 
     fn user(&self, key: UserKey) -> Option<User> {
@@ -463,7 +582,13 @@ impl Os for ProcessOs {
             UserKey::Name(name) if name == USER.as_bytes() => (USER, USER_ID, HOME),
             _ => return None,
         };
-        Some(User { name: name.into(), uid: id, gid: id, home: home.into(), shell: "/bin/bash".into() })
+        Some(User {
+            name: name.into(),
+            uid: id,
+            gid: id,
+            home: home.into(),
+            shell: "/bin/bash".into(),
+        })
     }
 
     fn group_name(&self, gid: u32) -> Option<Vec<u8>> {
@@ -471,11 +596,18 @@ impl Os for ProcessOs {
     }
 
     fn programs(&self) -> Vec<(String, String)> {
-        self.kernel.borrow().programs.summaries().into_iter().collect()
+        self.kernel
+            .borrow()
+            .programs
+            .summaries()
+            .into_iter()
+            .collect()
     }
 
     fn bound_log(&self, fd: Fd, notice: &[u8]) -> bool {
-        let log = self.enter().and_then(|kernel| kernel.description(self.pid, fd));
+        let log = self
+            .enter()
+            .and_then(|kernel| kernel.description(self.pid, fd));
         log.is_ok_and(|log| log.log_notice.set(notice.to_vec()).is_ok())
     }
 
@@ -488,7 +620,10 @@ impl Os for ProcessOs {
     }
 
     fn take_back_request(&self) -> Result<()> {
-        self.enter()?.fs_now().take_back_round().map_err(convert::errno)
+        self.enter()?
+            .fs_now()
+            .take_back_round()
+            .map_err(convert::errno)
     }
 
     fn system(&self) -> System {

@@ -61,7 +61,11 @@ impl Pipe {
     /// Returns how many bytes fit.
     pub(super) fn put(&mut self, bytes: &[u8]) -> usize {
         let room = CAPACITY.saturating_sub(self.bytes.len());
-        let count = if bytes.len() <= ATOMIC && bytes.len() > room { 0 } else { room.min(bytes.len()) };
+        let count = if bytes.len() <= ATOMIC && bytes.len() > room {
+            0
+        } else {
+            room.min(bytes.len())
+        };
         self.force(&bytes[..count]);
         count
     }

@@ -7,7 +7,9 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::task::Poll;
 use std::time::Duration;
-use tellin_os::{Disposition, Errno, Limit, Pid, Resource, Result, Signal, WaitOptions, WaitStatus};
+use tellin_os::{
+    Disposition, Errno, Limit, Pid, Resource, Result, Signal, WaitOptions, WaitStatus,
+};
 
 /// The parent of orphans. It is not in the table.
 pub const INIT: Pid = 1;
@@ -67,7 +69,13 @@ fn bit(signal: Signal) -> u64 {
 }
 
 impl Process {
-    fn new(parent: Pid, group: Pid, work: WorkId, args: Rc<[Vec<u8>]>, Place { directory, umask }: Place) -> Self {
+    fn new(
+        parent: Pid,
+        group: Pid,
+        work: WorkId,
+        args: Rc<[Vec<u8>]>,
+        Place { directory, umask }: Place,
+    ) -> Self {
         Self {
             parent,
             group,
@@ -95,25 +103,51 @@ impl Process {
     }
 
     pub fn place(&self) -> Place {
-        Place { directory: self.directory.clone(), umask: self.umask }
+        Place {
+            directory: self.directory.clone(),
+            umask: self.umask,
+        }
     }
 
     pub fn limit(&self, resource: Resource) -> Limit {
         let set = self.limits.iter().find(|(which, _)| *which == resource);
         set.map(|&(_, limit)| limit).unwrap_or(match resource {
-            Resource::OpenFiles => Limit { soft: Some(DEFAULT_OPEN_FILES), hard: Some(MOST_OPEN_FILES) },
-            Resource::CoreSize => Limit { soft: Some(0), hard: None },
-            _ => Limit { soft: None, hard: None },
+            Resource::OpenFiles => Limit {
+                soft: Some(DEFAULT_OPEN_FILES),
+                hard: Some(MOST_OPEN_FILES),
+            },
+            Resource::CoreSize => Limit {
+                soft: Some(0),
+                hard: None,
+            },
+            _ => Limit {
+                soft: None,
+                hard: None,
+            },
         })
     }
 
-    pub fn set_disposition(&mut self, signal: Signal, disposition: Disposition) -> Result<Disposition> {
+    pub fn set_disposition(
+        &mut self,
+        signal: Signal,
+        disposition: Disposition,
+    ) -> Result<Disposition> {
         if matches!(signal, Signal::NONE | Signal::KILL | Signal::STOP) {
             return Err(Errno::Invalid);
         }
         let previous = self.disposition(signal);
-        self.ignores = self.ignores & !bit(signal) | if disposition == Disposition::Ignore { bit(signal) } else { 0 };
-        self.catches = self.catches & !bit(signal) | if disposition == Disposition::Catch { bit(signal) } else { 0 };
+        self.ignores = self.ignores & !bit(signal)
+            | if disposition == Disposition::Ignore {
+                bit(signal)
+            } else {
+                0
+            };
+        self.catches = self.catches & !bit(signal)
+            | if disposition == Disposition::Catch {
+                bit(signal)
+            } else {
+                0
+            };
         Ok(previous)
     }
 
@@ -141,7 +175,11 @@ impl Kernel {
 
     fn next_pid(&mut self) -> Pid {
         loop {
-            self.last_pid = if self.last_pid == LAST_PID { INIT + 1 } else { self.last_pid + 1 };
+            self.last_pid = if self.last_pid == LAST_PID {
+                INIT + 1
+            } else {
+                self.last_pid + 1
+            };
             if !self.is_alive(self.last_pid) {
                 return self.last_pid;
             }
@@ -151,7 +189,10 @@ impl Kernel {
     /// Makes a process in the leader's place, with no parent, descriptors or future yet.
     pub fn new_process(&mut self) -> Pid {
         let (pid, place) = (self.next_pid(), self.leader_place());
-        self.processes.insert(pid, Process::new(INIT, pid, 0, [b"tellin".into()].into(), place));
+        self.processes.insert(
+            pid,
+            Process::new(INIT, pid, 0, [b"tellin".into()].into(), place),
+        );
         pid
     }
 
@@ -162,7 +203,9 @@ impl Kernel {
         }
         self.process(parent)?;
         if self.processes.len() >= self.limits.processes as usize {
-            self.note_departure(|| "it reached the limit on processes; --max-processes raises it".into());
+            self.note_departure(|| {
+                "it reached the limit on processes; --max-processes raises it".into()
+            });
             return Err(Errno::Other(
                 "Resource temporarily unavailable (the limit on processes; --max-processes raises it)",
             ));
@@ -175,7 +218,13 @@ impl Kernel {
             limits: original.limits.clone(),
             ignores: original.ignores,
             niceness: original.niceness,
-            ..Process::new(parent, original.group, original.work, original.args.clone(), original.place())
+            ..Process::new(
+                parent,
+                original.group,
+                original.work,
+                original.args.clone(),
+                original.place(),
+            )
         };
         self.processes.insert(pid, copy);
         Ok(pid)
@@ -183,31 +232,55 @@ impl Kernel {
 
     pub(super) fn exit(&mut self, pid: Pid, status: WaitStatus) {
         self.set_timer(pid, None);
-        let Some(process) = self.processes.remove(&pid) else { return };
+        let Some(process) = self.processes.remove(&pid) else {
+            return;
+        };
         process.image.ended.set(true);
         self.handovers.push_back((pid, None));
-        let descriptions = process.descriptors.into_iter().flatten().map(|descriptor| descriptor.description);
-        descriptions.chain(process.opening.map(|opening| opening.0)).for_each(|description| self.release(description));
+        let descriptions = process
+            .descriptors
+            .into_iter()
+            .flatten()
+            .map(|descriptor| descriptor.description);
+        descriptions
+            .chain(process.opening.map(|opening| opening.0))
+            .for_each(|description| self.release(description));
         if process.children > 0 {
-            self.processes.values_mut().filter(|child| child.parent == pid).for_each(|child| child.parent = INIT);
+            self.processes
+                .values_mut()
+                .filter(|child| child.parent == pid)
+                .for_each(|child| child.parent = INIT);
         }
         if let Ok(parent) = self.process_mut(process.parent) {
             parent.children -= 1;
             parent.children_cpu += process.cpu + process.children_cpu;
         }
         if pid == self.leader {
-            (self.leader_ending, self.last_place) =
-                (Some(status), Place { directory: process.directory, umask: process.umask });
+            (self.leader_ending, self.last_place) = (
+                Some(status),
+                Place {
+                    directory: process.directory,
+                    umask: process.umask,
+                },
+            );
         }
         self.tell(process.parent, pid, status);
     }
 
     /// Counts the time of a turn, and holds the process to its limit as Linux does: XCPU once a second, then KILL.
     pub(super) fn charge(&mut self, pid: Pid, time: Duration) {
-        let Ok(process) = self.process_mut(pid) else { return };
+        let Ok(process) = self.process_mut(pid) else {
+            return;
+        };
         process.cpu += time;
         let seconds = process.cpu.as_secs();
-        let Some((_, limit)) = process.limits.iter_mut().find(|(which, _)| *which == Resource::CpuTime) else { return };
+        let Some((_, limit)) = process
+            .limits
+            .iter_mut()
+            .find(|(which, _)| *which == Resource::CpuTime)
+        else {
+            return;
+        };
         if limit.hard.is_some_and(|hard| seconds >= hard) {
             self.signal(pid, Signal::KILL);
         } else if limit.soft.is_some_and(|soft| seconds >= soft) {
@@ -218,7 +291,9 @@ impl Kernel {
 
     /// Takes back a process that never ran.
     pub(super) fn abort_start(&mut self, pid: Pid) {
-        let parent = self.process_mut(pid).map(|process| std::mem::replace(&mut process.parent, INIT));
+        let parent = self
+            .process_mut(pid)
+            .map(|process| std::mem::replace(&mut process.parent, INIT));
         if let Ok(parent) = parent.and_then(|parent| self.process_mut(parent)) {
             parent.children -= 1;
         }
@@ -226,7 +301,9 @@ impl Kernel {
     }
 
     fn tell(&mut self, parent: Pid, child: Pid, status: WaitStatus) {
-        let Ok(process) = self.process_mut(parent) else { return };
+        let Ok(process) = self.process_mut(parent) else {
+            return;
+        };
         let is_stale = |&(pid, status): &(Pid, WaitStatus)| pid == child && !has_ended(status);
         if let Some(stale) = process.news.iter().rev().take(64).position(is_stale) {
             process.news.remove(process.news.len() - 1 - stale);
@@ -244,14 +321,20 @@ impl Kernel {
         child: Option<Pid>,
         options: WaitOptions,
     ) -> Poll<Result<Option<(Pid, WaitStatus)>>> {
-        let is_child = child.is_some_and(|child| self.process(child).is_ok_and(|process| process.parent == pid));
+        let is_child = child.is_some_and(|child| {
+            self.process(child)
+                .is_ok_and(|process| process.parent == pid)
+        });
         let process = self.process_mut(pid)?;
         let wanted = |&(pid, status): &(Pid, WaitStatus)| {
             child.is_none_or(|child| child == pid) && (options.stops || has_ended(status))
         };
         // One child is most likely the latest, while any child should be the first.
-        let found =
-            if child.is_some() { process.news.iter().rposition(wanted) } else { process.news.iter().position(wanted) };
+        let found = if child.is_some() {
+            process.news.iter().rposition(wanted)
+        } else {
+            process.news.iter().position(wanted)
+        };
         if let Some(index) = found {
             return Poll::Ready(Ok(process.news.remove(index)));
         }
@@ -274,26 +357,43 @@ impl Kernel {
             _ => pid == target,
         });
         targets.iter().for_each(|&pid| self.signal(pid, signal));
-        if targets.is_empty() { Err(Errno::NoProcess) } else { Ok(()) }
+        if targets.is_empty() {
+            Err(Errno::NoProcess)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn pids_where(&self, test: impl Fn(Pid, &Process) -> bool) -> Vec<Pid> {
-        self.processes.iter().filter(|&(&pid, process)| test(pid, process)).map(|(&pid, _)| pid).collect()
+        self.processes
+            .iter()
+            .filter(|&(&pid, process)| test(pid, process))
+            .map(|(&pid, _)| pid)
+            .collect()
     }
 
     pub fn signal(&mut self, pid: Pid, signal: Signal) {
-        let Some(process) = self.processes.get_mut(&pid).filter(|_| signal != Signal::NONE) else { return };
+        let Some(process) = self
+            .processes
+            .get_mut(&pid)
+            .filter(|_| signal != Signal::NONE)
+        else {
+            return;
+        };
         let parent = process.parent;
         if signal == Signal::CONT && std::mem::take(&mut process.stopped) {
             let held = std::mem::take(&mut process.held);
             self.wake(pid);
             self.tell(parent, pid, WaitStatus::Continued);
-            Signal::all().filter(|&held_signal| held & bit(held_signal) != 0).for_each(|held| self.signal(pid, held));
+            Signal::all()
+                .filter(|&held_signal| held & bit(held_signal) != 0)
+                .for_each(|held| self.signal(pid, held));
             return self.signal(pid, signal);
         }
         match (process.disposition(signal), signal) {
             (Disposition::Ignore, _)
-            | (Disposition::Default, Signal::CHLD | Signal::CONT | Signal::URG | Signal::WINCH) => {}
+            | (Disposition::Default, Signal::CHLD | Signal::CONT | Signal::URG | Signal::WINCH) => {
+            }
             (Disposition::Catch, _) => {
                 process.image.caught.update(|caught| caught | bit(signal));
                 process.image.interrupted.set(true);
@@ -304,7 +404,9 @@ impl Kernel {
                     self.tell(parent, pid, WaitStatus::Stopped(signal));
                 }
             }
-            (Disposition::Default, _) if process.stopped && signal != Signal::KILL => process.held |= bit(signal),
+            (Disposition::Default, _) if process.stopped && signal != Signal::KILL => {
+                process.held |= bit(signal)
+            }
             (Disposition::Default, _) => self.exit(pid, WaitStatus::Killed(signal)),
         }
     }

@@ -41,10 +41,14 @@ impl Rehearsal {
 
     /// Whether the script's work at `path` is meant to be thrown away.
     fn is_scratch(&self, path: &[u8]) -> bool {
-        let Some(inside) = SCRATCH_FOLDERS.iter().find_map(|folder| path.strip_prefix(&join(folder, b"")[..])) else {
+        let Some(inside) = SCRATCH_FOLDERS
+            .iter()
+            .find_map(|folder| path.strip_prefix(&join(folder, b"")[..]))
+        else {
             return false;
         };
-        let first = &path[..path.len() - inside.len() + memchr::memchr(b'/', inside).unwrap_or(inside.len())];
+        let first = &path
+            [..path.len() - inside.len() + memchr::memchr(b'/', inside).unwrap_or(inside.len())];
         // A folder that was there from the start leads to a mount, and stands for a real one.
         !self.own_files.contains_key(first) && !self.strayed.contains(first)
     }
@@ -56,20 +60,39 @@ fn shown(path: &[u8]) -> String {
 
 impl Kernel {
     pub fn begin_rehearsal(&mut self) {
-        self.rehearsal = Some(Rehearsal { own_files: self.own_files(), ..Rehearsal::default() });
+        self.rehearsal = Some(Rehearsal {
+            own_files: self.own_files(),
+            ..Rehearsal::default()
+        });
     }
 
     pub fn end_rehearsal(&mut self) -> Departures {
-        let Some(rehearsal) = self.rehearsal.take() else { return Departures::default() };
+        let Some(rehearsal) = self.rehearsal.take() else {
+            return Departures::default();
+        };
         let (before, after) = (&rehearsal.own_files, self.own_files());
-        let stamp =
-            |found: &Metadata| (found.mode, (found.kind != Kind::Directory).then_some((found.size, found.changed)));
+        let stamp = |found: &Metadata| {
+            (
+                found.mode,
+                (found.kind != Kind::Directory).then_some((found.size, found.changed)),
+            )
+        };
         let differs = |path: &&Vec<u8>| before.get(*path).map(stamp) != after.get(*path).map(stamp);
-        let mut left: BTreeSet<_> = before.keys().chain(after.keys()).filter(differs).cloned().collect();
+        let mut left: BTreeSet<_> = before
+            .keys()
+            .chain(after.keys())
+            .filter(differs)
+            .cloned()
+            .collect();
         left.retain(|path| !rehearsal.is_scratch(path));
         let programs = self.fs.changes(BIN.as_bytes()).unwrap_or_default();
-        left.extend(programs.iter().map(|change| join(BIN.as_bytes(), &change.path)));
-        let paths = |set: BTreeSet<Vec<u8>>| set.into_iter().take(MOST_PATHS).map(Bytes::from).collect();
+        left.extend(
+            programs
+                .iter()
+                .map(|change| join(BIN.as_bytes(), &change.path)),
+        );
+        let paths =
+            |set: BTreeSet<Vec<u8>>| set.into_iter().take(MOST_PATHS).map(Bytes::from).collect();
         Departures {
             remarks: rehearsal.remarks.into_iter().collect(),
             missed: paths(rehearsal.missed),
@@ -81,9 +104,20 @@ impl Kernel {
     fn own_files(&self) -> Files {
         let (mut found, mut waiting) = (Files::new(), vec![b"/".to_vec()]);
         while let Some(path) = waiting.pop() {
-            if let Some(metadata) = self.fs.metadata(&path, Links::Keep).ok().filter(|found| found.device == 0) {
-                let entries = (metadata.kind == Kind::Directory).then(|| self.fs.read_dir(&path).unwrap_or_default());
-                waiting.extend(entries.into_iter().flatten().map(|entry| join(&path, &entry.name)));
+            if let Some(metadata) = self
+                .fs
+                .metadata(&path, Links::Keep)
+                .ok()
+                .filter(|found| found.device == 0)
+            {
+                let entries = (metadata.kind == Kind::Directory)
+                    .then(|| self.fs.read_dir(&path).unwrap_or_default());
+                waiting.extend(
+                    entries
+                        .into_iter()
+                        .flatten()
+                        .map(|entry| join(&path, &entry.name)),
+                );
                 found.insert(path, metadata);
             }
         }
@@ -100,7 +134,9 @@ impl Kernel {
     fn outside(&self, location: Location) -> Option<Vec<u8>> {
         self.rehearsal.as_ref()?;
         let (path, device) = self.fs.furthest(location)?;
-        [0, self.devices, self.programs_device].contains(&device).then_some(path)
+        [0, self.devices, self.programs_device]
+            .contains(&device)
+            .then_some(path)
     }
 
     /// The engine's word for an error of the filesystem.
@@ -115,9 +151,12 @@ impl Kernel {
     /// As [`Kernel::refusal`], for a call that only looks at `location`.
     pub(super) fn refusal_at(&mut self, error: Error, location: Location) -> Errno {
         match error {
-            Error::Hidden => {
-                self.note_departure(|| format!("it used a hidden file: {}; --show reveals it", shown(location.path)))
-            }
+            Error::Hidden => self.note_departure(|| {
+                format!(
+                    "it used a hidden file: {}; --show reveals it",
+                    shown(location.path)
+                )
+            }),
             Error::NotFound if let Some(path) = self.outside(location) => self.note_missed(path),
             _ => {}
         }
@@ -126,8 +165,9 @@ impl Kernel {
 
     fn note_missed(&mut self, path: Vec<u8>) {
         // A search of PATH passes here on its way to a program that the machine does have.
-        let is_on_the_way =
-            path.strip_prefix(b"/usr/local/bin/").is_some_and(|name| (self.programs.position)(name).is_some());
+        let is_on_the_way = path
+            .strip_prefix(b"/usr/local/bin/")
+            .is_some_and(|name| (self.programs.position)(name).is_some());
         if let Some(rehearsal) = self.rehearsal.as_mut().filter(|_| !is_on_the_way) {
             rehearsal.note_path(|rehearsal| &mut rehearsal.missed, path);
         }
@@ -135,7 +175,9 @@ impl Kernel {
 
     /// Takes note of a call that would make or change `location`, and failed with `error` if that is given.
     pub(super) fn note_write(&mut self, location: Location, error: Option<Error>) {
-        let Some(path) = self.outside(location) else { return };
+        let Some(path) = self.outside(location) else {
+            return;
+        };
         let parent = &path[..memchr::memrchr(b'/', &path).unwrap_or(0)];
         if error == Some(Error::NotFound) {
             self.note_missed(path.clone());
@@ -143,7 +185,10 @@ impl Kernel {
                 self.note_missed(parent.to_vec());
             }
         } else if let Some(rehearsal) = &mut self.rehearsal
-            && location.path.split(|&byte| byte == b'/').any(|name| name == b"..")
+            && location
+                .path
+                .split(|&byte| byte == b'/')
+                .any(|name| name == b"..")
         {
             rehearsal.note_path(|rehearsal| &mut rehearsal.strayed, path);
         }
@@ -151,11 +196,16 @@ impl Kernel {
 
     /// Takes note of a file or folder that was opened to be read.
     pub(super) fn note_read(&mut self, location: Location) {
-        let (Some(path), Some(rehearsal)) = (self.outside(location), &mut self.rehearsal) else { return };
+        let (Some(path), Some(rehearsal)) = (self.outside(location), &mut self.rehearsal) else {
+            return;
+        };
         match rehearsal.own_files.get(&path).map(|found| found.kind) {
             Some(Kind::Directory) => rehearsal.note_path(|rehearsal| &mut rehearsal.listed, path),
             Some(_) if path.starts_with(b"/etc/") => {
-                rehearsal.remark(format!("it read {}, which is not the real one", shown(&path)));
+                rehearsal.remark(format!(
+                    "it read {}, which is not the real one",
+                    shown(&path)
+                ));
             }
             _ => {}
         }

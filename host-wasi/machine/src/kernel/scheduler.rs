@@ -48,9 +48,16 @@ fn stack_position() -> usize {
 
 impl Scheduler {
     pub fn new(mut kernel: Kernel, loader: Loader) -> Self {
-        let tasks = Rc::new(Tasks { waiting: RefCell::default(), loader, turn_start: Cell::default() });
+        let tasks = Rc::new(Tasks {
+            waiting: RefCell::default(),
+            loader,
+            turn_start: Cell::default(),
+        });
         kernel.tasks = Rc::downgrade(&tasks);
-        Self { kernel: Rc::new(RefCell::new(kernel)), tasks }
+        Self {
+            kernel: Rc::new(RefCell::new(kernel)),
+            tasks,
+        }
     }
 
     pub fn os(&self, pid: Pid) -> Result<Rc<ProcessOs>> {
@@ -103,8 +110,14 @@ impl Tasks {
     /// Returns the time after the turn.
     fn give_turn(&self, kernel: &RefCell<Kernel>, pid: Pid, now: Duration) -> Duration {
         let mut task = self.waiting.borrow_mut().remove(&pid);
-        let polled = task.as_mut().map(|task| task.as_mut().poll(&mut Context::from_waker(Waker::noop())));
-        let replaced = kernel.borrow().handovers.iter().any(|(which, _)| *which == pid);
+        let polled = task
+            .as_mut()
+            .map(|task| task.as_mut().poll(&mut Context::from_waker(Waker::noop())));
+        let replaced = kernel
+            .borrow()
+            .handovers
+            .iter()
+            .any(|(which, _)| *which == pid);
         if let Some(task) = task.filter(|_| polled == Some(Poll::Pending)) {
             self.waiting.borrow_mut().insert(pid, task);
         }
@@ -119,8 +132,16 @@ impl Tasks {
 
     fn hand_over(&self, kernel: &Rc<RefCell<Kernel>>, is_chosen: impl Fn(Pid) -> bool) {
         loop {
-            let next = kernel.borrow().handovers.iter().position(|(pid, _)| is_chosen(*pid));
-            let Some((pid, body)) = next.and_then(|next| kernel.borrow_mut().handovers.remove(next)) else { return };
+            let next = kernel
+                .borrow()
+                .handovers
+                .iter()
+                .position(|(pid, _)| is_chosen(*pid));
+            let Some((pid, body)) =
+                next.and_then(|next| kernel.borrow_mut().handovers.remove(next))
+            else {
+                return;
+            };
             let earlier = self.waiting.borrow_mut().remove(&pid);
             drop(earlier);
             let task = match (body, ProcessOs::new(kernel, pid)) {
@@ -134,9 +155,16 @@ impl Tasks {
 
     /// Within the caller's turn, gives turns to the processes that it starts from now on, until `is_done`. No older
     /// process runs, as it could be one that is waiting further down the stack.
-    pub(super) fn wait_in_place(&self, kernel: &Rc<RefCell<Kernel>>, is_done: &mut dyn FnMut() -> bool) -> bool {
+    pub(super) fn wait_in_place(
+        &self,
+        kernel: &Rc<RefCell<Kernel>>,
+        is_done: &mut dyn FnMut() -> bool,
+    ) -> bool {
         let (stack_start, started) = self.turn_start.get();
-        let (older, end) = (kernel.borrow().pids_where(|_, _| true), started + LONGEST_TURN);
+        let (older, end) = (
+            kernel.borrow().pids_where(|_, _| true),
+            started + LONGEST_TURN,
+        );
         let is_new = |pid: Pid| older.binary_search(&pid).is_err();
         loop {
             // The caller's own work goes on for as long as the turn may, without giving way.
@@ -148,7 +176,9 @@ impl Tasks {
                 return is_over;
             }
             self.hand_over(kernel, is_new);
-            let Some(pid) = kernel.borrow_mut().next_among(is_new, now, end) else { return false };
+            let Some(pid) = kernel.borrow_mut().next_among(is_new, now, end) else {
+                return false;
+            };
             self.give_turn(kernel, pid, now);
         }
     }
@@ -172,10 +202,17 @@ impl Kernel {
         self.next_among(|_| true, now, end)
     }
 
-    fn next_among(&mut self, is_chosen: impl Fn(Pid) -> bool, now: Duration, end: Duration) -> Option<Pid> {
+    fn next_among(
+        &mut self,
+        is_chosen: impl Fn(Pid) -> bool,
+        now: Duration,
+        end: Duration,
+    ) -> Option<Pid> {
         (self.slice_end, self.fuel) = (end.min(now + SLICE), FUEL);
         loop {
-            let pid = self.runnable.remove(self.runnable.iter().position(|&pid| is_chosen(pid))?)?;
+            let pid = self
+                .runnable
+                .remove(self.runnable.iter().position(|&pid| is_chosen(pid))?)?;
             if let Ok(process) = self.process_mut(pid) {
                 process.queued = false;
                 if !process.stopped {
@@ -198,7 +235,9 @@ impl Kernel {
     }
 
     pub(super) fn set_timer(&mut self, pid: Pid, time: Option<Duration>) {
-        let Ok(process) = self.process_mut(pid) else { return };
+        let Ok(process) = self.process_mut(pid) else {
+            return;
+        };
         if let Some(previous) = std::mem::replace(&mut process.timer, time) {
             self.timers.remove(&(previous, pid));
         }
@@ -207,12 +246,18 @@ impl Kernel {
 
     /// Suspends the caller, which has arranged to be woken, unless a caught signal has come.
     pub(super) fn block<T>(&self, pid: Pid) -> Poll<Result<T>> {
-        if self.process(pid)?.image.interrupted.take() { Poll::Ready(Err(Errno::Interrupted)) } else { Poll::Pending }
+        if self.process(pid)?.image.interrupted.take() {
+            Poll::Ready(Err(Errno::Interrupted))
+        } else {
+            Poll::Pending
+        }
     }
 
     /// Ends the caller's turn if its time is up, or it has been stopped.
     pub(super) fn yield_if_due(&mut self, pid: Pid) -> Poll<()> {
-        if self.process(pid).is_ok_and(|process| !process.stopped) && self.clock.monotonic() < self.slice_end {
+        if self.process(pid).is_ok_and(|process| !process.stopped)
+            && self.clock.monotonic() < self.slice_end
+        {
             return Poll::Ready(());
         }
         self.wake(pid);

@@ -22,7 +22,8 @@ impl Kernel {
     }
 
     pub fn leader_place(&self) -> Place {
-        self.process(self.leader).map_or_else(|_| self.last_place.clone(), |process| process.place())
+        self.process(self.leader)
+            .map_or_else(|_| self.last_place.clone(), |process| process.place())
     }
 
     pub fn begin_work(&mut self, pid: Pid, work: WorkId, streams: [Object; 3]) -> Result<()> {
@@ -38,11 +39,14 @@ impl Kernel {
     }
 
     pub fn can_run(&self, pid: Pid) -> bool {
-        self.process(pid).is_ok_and(|process| process.queued && !process.stopped)
+        self.process(pid)
+            .is_ok_and(|process| process.queued && !process.stopped)
     }
 
     pub fn has_processes(&self, work: WorkId, but: Pid) -> bool {
-        self.processes.iter().any(|(&pid, process)| process.work == work && pid != but)
+        self.processes
+            .iter()
+            .any(|(&pid, process)| process.work == work && pid != but)
     }
 
     pub fn signal_work(&mut self, work: WorkId, signal: Signal) {
@@ -61,18 +65,28 @@ impl Kernel {
 
     /// Whether a process that could run now could also write to the console.
     pub fn has_more_to_say(&self, work: WorkId) -> bool {
-        let writes = |fd: &Descriptor| matches!(fd.description.object, Object::Console(_, to) if to == work);
-        let runnable = self.runnable.iter().filter_map(|pid| self.processes.get(pid));
-        runnable.flat_map(|process| process.descriptors.iter().flatten()).any(writes)
+        let writes =
+            |fd: &Descriptor| matches!(fd.description.object, Object::Console(_, to) if to == work);
+        let runnable = self
+            .runnable
+            .iter()
+            .filter_map(|pid| self.processes.get(pid));
+        runnable
+            .flat_map(|process| process.descriptors.iter().flatten())
+            .any(writes)
     }
 
     /// A fork bomb would keep the table full for good, so the work that has the most processes loses them all: at once
     /// if it is over, and otherwise when it ends.
     pub(super) fn stop_flood(&mut self) {
         let mut counts = BTreeMap::<WorkId, usize>::new();
-        self.processes.values().for_each(|process| *counts.entry(process.work).or_default() += 1);
+        self.processes
+            .values()
+            .for_each(|process| *counts.entry(process.work).or_default() += 1);
         match counts.into_iter().max_by_key(|&(_, count)| count) {
-            Some((work, _)) if Some(work) != self.foreground => self.signal_work(work, Signal::KILL),
+            Some((work, _)) if Some(work) != self.foreground => {
+                self.signal_work(work, Signal::KILL)
+            }
             _ => self.flooded = true,
         }
     }

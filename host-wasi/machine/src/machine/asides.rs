@@ -21,9 +21,14 @@ impl Machine {
     pub(super) fn start_aside(&mut self, id: u32, script: Vec<u8>) -> Result<(), String> {
         let (mut kernel, work) = (self.kernel(), work_of(id));
         let pid = kernel.new_process();
-        let streams =
-            [kernel.null_device(), Object::Console(Stream::Stdout, work), Object::Console(Stream::Stderr, work)];
-        kernel.begin_work(pid, work, streams).map_err(|error| error.to_string())?;
+        let streams = [
+            kernel.null_device(),
+            Object::Console(Stream::Stdout, work),
+            Object::Console(Stream::Stderr, work),
+        ];
+        kernel
+            .begin_work(pid, work, streams)
+            .map_err(|error| error.to_string())?;
         kernel.held_output.insert(work, Default::default());
         drop(kernel);
 
@@ -44,9 +49,18 @@ impl Machine {
     }
 
     pub(super) fn finished_aside(&mut self) -> Option<Step> {
-        let id = self.asides.iter().find(|(_, aside)| !self.kernel().is_alive(aside.pid)).map(|(&id, _)| id)?;
+        let id = self
+            .asides
+            .iter()
+            .find(|(_, aside)| !self.kernel().is_alive(aside.pid))
+            .map(|(&id, _)| id)?;
         let status = self.asides.remove(&id)?.status.get();
         let [stdout, stderr] = self.kernel().held_output.remove(&work_of(id))?;
-        Some(Step::AsideFinished { id, status, stdout: stdout.into(), stderr: stderr.into() })
+        Some(Step::AsideFinished {
+            id,
+            status,
+            stdout: stdout.into(),
+            stderr: stderr.into(),
+        })
     }
 }

@@ -68,13 +68,29 @@ fn split(pair: &CString) -> (&[u8], &[u8]) {
 impl Resting {
     /// `script` is empty unless a snapshot has one.
     pub fn new(script: &[u8], given: &[Bytes], agent: Option<&str>) -> Self {
-        let defaults = [("HOME", HOME), ("LANG", "C.UTF-8"), ("PATH", PATH), ("USER", USER)];
-        let defaults =
-            defaults.iter().filter(|_| script.is_empty()).map(|(name, value)| format!("{name}={value}").into_bytes());
-        let mut env: Vec<CString> = defaults.filter_map(|pair| CString::new(pair).ok()).collect();
+        let defaults = [
+            ("HOME", HOME),
+            ("LANG", "C.UTF-8"),
+            ("PATH", PATH),
+            ("USER", USER),
+        ];
+        let defaults = defaults
+            .iter()
+            .filter(|_| script.is_empty())
+            .map(|(name, value)| format!("{name}={value}").into_bytes());
+        let mut env: Vec<CString> = defaults
+            .filter_map(|pair| CString::new(pair).ok())
+            .collect();
         env.extend(agent.map(tellin_agent::environment).unwrap_or_default());
-        env.extend(given.iter().filter_map(|pair| CString::new(pair.to_vec()).ok()));
-        Self::Unborn { script: script.into(), env: env.into() }
+        env.extend(
+            given
+                .iter()
+                .filter_map(|pair| CString::new(pair.to_vec()).ok()),
+        );
+        Self::Unborn {
+            script: script.into(),
+            env: env.into(),
+        }
     }
 
     pub fn copy_onto(&self, os: Rc<dyn Os>) -> Self {
@@ -89,13 +105,23 @@ impl Resting {
         match self {
             Self::Live(shell) if shell.os().pid() == os.pid() => Shell::clone(shell).dump_state(),
             Self::Live(shell) => shell.clone_onto(os).dump_state(),
-            Self::Unborn { script, env } if script.is_empty() => tellin_agent::new_shell(os, env).dump_state(),
+            Self::Unborn { script, env } if script.is_empty() => {
+                tellin_agent::new_shell(os, env).dump_state()
+            }
             Self::Unborn { script, env } => {
                 let export = |pair: &CString| {
-                    let quoted = pair.to_bytes().split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&br"'\''"[..]);
+                    let quoted = pair
+                        .to_bytes()
+                        .split(|&byte| byte == b'\'')
+                        .collect::<Vec<_>>()
+                        .join(&br"'\''"[..]);
                     [b"\nbuiltin export '", &quoted[..], b"'"].concat()
                 };
-                script.iter().copied().chain(env.iter().flat_map(export)).collect()
+                script
+                    .iter()
+                    .copied()
+                    .chain(env.iter().flat_map(export))
+                    .collect()
             }
         }
     }
@@ -111,7 +137,9 @@ impl Resting {
             // Whatever fails in it has been reported, and the rest is still of use.
             let _ = shell.eval(&script).await;
             // These described the run that saved it.
-            let _ = shell.eval(format!("builtin unset {CALLER_VARIABLE} {PREFIX_VARIABLE}").as_bytes()).await;
+            let _ = shell
+                .eval(format!("builtin unset {CALLER_VARIABLE} {PREFIX_VARIABLE}").as_bytes())
+                .await;
             for (name, value) in env.iter().map(split) {
                 shell.export(name, value);
             }
@@ -126,11 +154,22 @@ impl Resting {
     }
 
     /// The task is for the leading process, which it ends only if the work is a whole run.
-    pub fn lend(&mut self, os: Rc<dyn Os>, script: Script, is_agent: bool) -> (Loan, Task<'static, Option<i32>>) {
+    pub fn lend(
+        &mut self,
+        os: Rc<dyn Os>,
+        script: Script,
+        is_agent: bool,
+    ) -> (Loan, Task<'static, Option<i32>>) {
         // The original is what runs, since a copy starts with empty caches.
         let original = std::mem::replace(self, self.clone());
-        let loan = Loan { returned: Rc::default(), is_request: !matches!(script, Script::Main { .. }) };
-        let mut borrowed = Borrowed { shell: None, returned: loan.returned.clone() };
+        let loan = Loan {
+            returned: Rc::default(),
+            is_request: !matches!(script, Script::Main { .. }),
+        };
+        let mut borrowed = Borrowed {
+            shell: None,
+            returned: loan.returned.clone(),
+        };
         let task = async move {
             let mut shell = original.wake(os).await;
             if is_agent {
@@ -143,7 +182,10 @@ impl Resting {
                 Script::Request(text) => run_request(shell, &text).await,
                 Script::Guarded(text) => {
                     shell.interrupt_on(ABANDON);
-                    Outcome { exited: false, ..shell.run_request(&text).await }
+                    Outcome {
+                        exited: false,
+                        ..shell.run_request(&text).await
+                    }
                 }
             };
             borrowed.returned.borrow_mut().outcome = Some(outcome);
@@ -155,8 +197,10 @@ impl Resting {
     /// `death` is the status of the leading process, if it has ended, and `os` that of the present one.
     pub fn take_back(&mut self, loan: Loan, os: &Rc<dyn Os>, death: Option<i32>) -> Ending {
         let Returned { shell, outcome } = loan.returned.take();
-        let Outcome { status, exited } =
-            outcome.unwrap_or(Outcome { status: death.unwrap_or(1), exited: !loan.is_request });
+        let Outcome { status, exited } = outcome.unwrap_or(Outcome {
+            status: death.unwrap_or(1),
+            exited: !loan.is_request,
+        });
         match shell.filter(|_| outcome.is_some() || !loan.is_request) {
             Some((shell, mut exported)) => {
                 let ending = exported.ending(&shell, status, exited);
@@ -168,7 +212,12 @@ impl Resting {
                     // If it is gone, the process is better off where it is.
                     let _ = os.chdir(shell.cwd());
                 }
-                Ending { status, exited, cwd: text(os.cwd().unwrap_or_default()), ..Ending::default() }
+                Ending {
+                    status,
+                    exited,
+                    cwd: text(os.cwd().unwrap_or_default()),
+                    ..Ending::default()
+                }
             }
         }
     }

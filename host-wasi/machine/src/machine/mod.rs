@@ -48,7 +48,9 @@ impl Machine {
     ) -> Result<Self, String> {
         let (restored, quota) = (snapshot.is_some(), config.limits.quota());
         let (fs, state) = match snapshot {
-            Some(snapshot) => tellin_vfs::snapshot::restore(snapshot, quota).map_err(|error| error.to_string())?,
+            Some(snapshot) => {
+                tellin_vfs::snapshot::restore(snapshot, quota).map_err(|error| error.to_string())?
+            }
             None => (Fs::new(quota), Vec::new()),
         };
         let programs = Rc::new(programs::built_in());
@@ -56,11 +58,17 @@ impl Machine {
         if restored {
             kernel.fs.start_journal();
         } else {
-            files::populate(kernel.fs_now()).map_err(|error| format!("the machine's own files do not fit: {error}"))?;
+            files::populate(kernel.fs_now())
+                .map_err(|error| format!("the machine's own files do not fit: {error}"))?;
         }
-        kernel.mount_own().map_err(|error| format!("/dev and /usr/bin cannot be mounted: {error}"))?;
-        let agent = config.agent.map(|name| tellin_agent::own_name(name.as_bytes()));
-        let (directory, script) = storage::split_state(&state).unwrap_or((WORKSPACE.as_bytes(), b""));
+        kernel
+            .mount_own()
+            .map_err(|error| format!("/dev and /usr/bin cannot be mounted: {error}"))?;
+        let agent = config
+            .agent
+            .map(|name| tellin_agent::own_name(name.as_bytes()));
+        let (directory, script) =
+            storage::split_state(&state).unwrap_or((WORKSPACE.as_bytes(), b""));
         kernel.last_place.directory = directory.into();
         let resting = Resting::new(script, &config.env, agent);
         let mut machine = Self::assemble(kernel, programs, resting, agent);
@@ -68,11 +76,26 @@ impl Machine {
         Ok(machine)
     }
 
-    fn assemble(kernel: Kernel, programs: Rc<Programs>, resting: Resting, agent: Option<&'static str>) -> Self {
+    fn assemble(
+        kernel: Kernel,
+        programs: Rc<Programs>,
+        resting: Resting,
+        agent: Option<&'static str>,
+    ) -> Self {
         let mailbox = Rc::<RefCell<Mailbox>>::default();
         let scheduler = Scheduler::new(kernel, programs::loader(programs.clone(), mailbox.clone()));
         let asides = BTreeMap::new();
-        Self { scheduler, programs, mailbox, agent, resting, running: None, last_work: 0, asides, journal: None }
+        Self {
+            scheduler,
+            programs,
+            mailbox,
+            agent,
+            resting,
+            running: None,
+            last_work: 0,
+            asides,
+            journal: None,
+        }
     }
 
     /// A machine with the same files and the state of the last finished work, and no other process.
@@ -101,8 +124,13 @@ impl Machine {
     pub fn mount(&mut self, point: &[u8], backend: Rc<dyn Backend>, mode: MountMode) -> Answer {
         let mut kernel = self.kernel();
         let mounted = kernel.fs_now().mount(point, backend, mode);
-        let tracked =
-            mounted.and_then(|_| if mode == MountMode::CopyOnWrite { kernel.fs.track(point) } else { Ok(()) });
+        let tracked = mounted.and_then(|_| {
+            if mode == MountMode::CopyOnWrite {
+                kernel.fs.track(point)
+            } else {
+                Ok(())
+            }
+        });
         tracked.map_or_else(Answer::FileError, |()| Answer::Done)
     }
 
@@ -113,31 +141,45 @@ impl Machine {
         }
         let os = self.own_os();
         os.umask(umask);
-        os.chdir(directory).map_err(|error| format!("{}: {error}", directory.escape_ascii()))
+        os.chdir(directory)
+            .map_err(|error| format!("{}: {error}", directory.escape_ascii()))
     }
 
     pub fn call(&mut self, call: Call) -> Answer {
-        let done = |result: Result<(), String>| result.map_or_else(Answer::Failed, |()| Answer::Done);
+        let done =
+            |result: Result<(), String>| result.map_or_else(Answer::Failed, |()| Answer::Done);
         match call {
             Call::Step { budget } => return Answer::Step(self.step(budget)),
             Call::Start(work) => return done(self.start(work)),
-            Call::StartAside { id, script } => return done(self.start_aside(id, script.into_vec())),
+            Call::StartAside { id, script } => {
+                return done(self.start_aside(id, script.into_vec()));
+            }
             Call::Register { name, summary } => return done(self.register(name, summary)),
             Call::CheckMounts => return done(self.check_mounts()),
             Call::File { path, operation } => {
                 let mut kernel = self.kernel();
-                let location = Location { directory: &kernel.leader_place().directory, path: &path };
+                let location = Location {
+                    directory: &kernel.leader_place().directory,
+                    path: &path,
+                };
                 kernel.fs.refresh();
-                return files::operate(kernel.fs_now(), location, operation).unwrap_or_else(Answer::FileError);
+                return files::operate(kernel.fs_now(), location, operation)
+                    .unwrap_or_else(Answer::FileError);
             }
             Call::Complete(line) => return Answer::Completion(self.complete(&line)),
             Call::IsUnfinished(script) => return Answer::Flag(self.is_unfinished(&script)),
             Call::Bind { point, alias } => {
-                return self.kernel().fs_now().bind(&point, &alias).map_or_else(Answer::FileError, |()| Answer::Done);
+                return self
+                    .kernel()
+                    .fs_now()
+                    .bind(&point, &alias)
+                    .map_or_else(Answer::FileError, |()| Answer::Done);
             }
             Call::Settle { directory, umask } => return done(self.settle(&directory, umask)),
             Call::Overlay { point, operation } => {
-                return self.operate_overlay(&point, operation).unwrap_or_else(Answer::FileError);
+                return self
+                    .operate_overlay(&point, operation)
+                    .unwrap_or_else(Answer::FileError);
             }
             Call::EndRehearsal => return Answer::Departures(self.kernel().end_rehearsal()),
             Call::BeginRehearsal => self.kernel().begin_rehearsal(),
@@ -156,17 +198,23 @@ impl Machine {
 
     fn register(&self, name: String, summary: String) -> Result<(), String> {
         let meanings = tellin_agent::new_shell(self.own_os(), &[]).meanings(name.as_bytes());
-        if meanings.iter().any(|meaning| matches!(meaning, Meaning::Builtin | Meaning::Keyword)) {
-            return Err(format!("{name} is built into the shell, so a command of that name would never run"));
+        if meanings
+            .iter()
+            .any(|meaning| matches!(meaning, Meaning::Builtin | Meaning::Keyword))
+        {
+            return Err(format!(
+                "{name} is built into the shell, so a command of that name would never run"
+            ));
         }
         self.programs.register(name, summary)
     }
 
     fn check_mounts(&self) -> Result<(), String> {
         match self.kernel().fs.missing_mounts().next() {
-            Some(point) => {
-                Err(format!("the snapshot holds changes to a mount at {}: mount it again", point.escape_ascii()))
-            }
+            Some(point) => Err(format!(
+                "the snapshot holds changes to a mount at {}: mount it again",
+                point.escape_ascii()
+            )),
             None => Ok(()),
         }
     }
@@ -178,7 +226,10 @@ impl Machine {
         let mut is_due = false;
         loop {
             let message = self.mailbox.borrow_mut().outgoing.pop_front();
-            if let Some(step) = message.or_else(|| self.finished_aside()).or_else(|| self.finished_work()) {
+            if let Some(step) = message
+                .or_else(|| self.finished_aside())
+                .or_else(|| self.finished_work())
+            {
                 return step;
             }
             if is_due || self.scheduler.has_printed_enough() {
@@ -194,7 +245,16 @@ impl Machine {
 
     fn blocked(&self, now: Duration) -> Step {
         let mode = self.kernel().terminal_mode;
-        let input = self.wants_input().then_some(InputMode { echo: mode.echo, lines: mode.lines });
-        Step::Blocked { wake_in: self.scheduler.next_timer().map(|time| time.saturating_sub(now)), input }
+        let input = self.wants_input().then_some(InputMode {
+            echo: mode.echo,
+            lines: mode.lines,
+        });
+        Step::Blocked {
+            wake_in: self
+                .scheduler
+                .next_timer()
+                .map(|time| time.saturating_sub(now)),
+            input,
+        }
     }
 }

@@ -19,14 +19,23 @@ pub struct Journal {
 /// The shell's state is its directory, a NUL, and a script.
 pub fn split_state(state: &[u8]) -> Option<(&[u8], &[u8])> {
     let (directory, rest) = state.split_at(memchr::memchr(0, state)?);
-    Some((if directory.starts_with(b"/") { directory } else { b"/" }, &rest[1..]))
+    Some((
+        if directory.starts_with(b"/") {
+            directory
+        } else {
+            b"/"
+        },
+        &rest[1..],
+    ))
 }
 
 struct Counting<'a>(&'a mut dyn Write, &'a mut u64);
 
 impl Write for Counting<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).inspect(|&count| *self.1 += count as u64)
+        self.0
+            .write(bytes)
+            .inspect(|&count| *self.1 += count as u64)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -52,9 +61,14 @@ impl Machine {
         let fs = &mut self.scheduler.kernel.borrow_mut().fs;
         let size = fs.usage().bytes + fs.usage().files * BYTES_PER_FILE + state.len() as u64;
         match &mut self.journal {
-            Some(journal) if journal.state == state && !fs.has_unsaved_changes() => Ok(Stored::Nothing),
+            Some(journal) if journal.state == state && !fs.has_unsaved_changes() => {
+                Ok(Stored::Nothing)
+            }
             Some(journal) if journal.bytes <= SHORT_JOURNAL + 2 * size => {
-                fs.checkpoint((journal.state != state).then_some(&state), &mut Counting(output, &mut journal.bytes))?;
+                fs.checkpoint(
+                    (journal.state != state).then_some(&state),
+                    &mut Counting(output, &mut journal.bytes),
+                )?;
                 journal.state = state;
                 Ok(Stored::Checkpoint)
             }

@@ -33,7 +33,14 @@ pub struct Running {
 }
 
 impl Machine {
-    pub(super) fn start(&mut self, Work { script, stdin, terminal }: Work) -> Result<(), String> {
+    pub(super) fn start(
+        &mut self,
+        Work {
+            script,
+            stdin,
+            terminal,
+        }: Work,
+    ) -> Result<(), String> {
         if self.is_working() {
             return Err("a request is already running".into());
         }
@@ -48,14 +55,25 @@ impl Machine {
                 (Object::Input(pipe.clone()), Some(pipe))
             }
         };
-        let streams = [source, Object::Console(Stream::Stdout, id), Object::Console(Stream::Stderr, id)];
-        kernel.begin_work(os.pid(), id, streams).map_err(|error| error.to_string())?;
+        let streams = [
+            source,
+            Object::Console(Stream::Stdout, id),
+            Object::Console(Stream::Stderr, id),
+        ];
+        kernel
+            .begin_work(os.pid(), id, streams)
+            .map_err(|error| error.to_string())?;
         (kernel.foreground, kernel.terminal, kernel.flooded) = (Some(id), terminal, false);
-        kernel.terminal_mode = TerminalMode { echo: true, lines: true };
+        kernel.terminal_mode = TerminalMode {
+            echo: true,
+            lines: true,
+        };
         let logged = match (&script, self.agent) {
-            (Script::Request(text) | Script::Guarded(text), Some(_)) => {
-                Some((kernel.clock.monotonic(), kernel.leader_place().directory, text.to_vec()))
-            }
+            (Script::Request(text) | Script::Guarded(text), Some(_)) => Some((
+                kernel.clock.monotonic(),
+                kernel.leader_place().directory,
+                text.to_vec(),
+            )),
             _ => None,
         };
         drop(kernel);
@@ -64,13 +82,25 @@ impl Machine {
         let (loan, task) = self.resting.lend(os, script, self.agent.is_some());
         self.scheduler.assign(pid, task);
         let last_turns = LAST_TURNS;
-        self.running =
-            Some(Running { id, loan, input, signal: None, stopping: false, shell_turns: None, last_turns, logged });
+        self.running = Some(Running {
+            id,
+            loan,
+            input,
+            signal: None,
+            stopping: false,
+            shell_turns: None,
+            last_turns,
+            logged,
+        });
         Ok(())
     }
 
     pub(super) fn feed(&mut self, bytes: &[u8]) {
-        if let Some(input) = self.running.as_ref().and_then(|running| running.input.as_ref()) {
+        if let Some(input) = self
+            .running
+            .as_ref()
+            .and_then(|running| running.input.as_ref())
+        {
             self.kernel().feed(input, bytes);
         }
     }
@@ -83,7 +113,10 @@ impl Machine {
     }
 
     pub(super) fn signal(&mut self, number: u8) {
-        let (Some(running), Some(signal)) = (&mut self.running, Signal::from_number(number.into())) else { return };
+        let (Some(running), Some(signal)) = (&mut self.running, Signal::from_number(number.into()))
+        else {
+            return;
+        };
         running.signal.get_or_insert(signal);
         // Background jobs ignore an interrupt, and are meant to outlive it.
         running.stopping |= signal != Signal::INT;
@@ -115,7 +148,10 @@ impl Machine {
             }
             kernel.signal_work(running.id, Signal::KILL);
         }
-        if running.stopping && running.shell_turns.is_none() && kernel.has_processes(running.id, leader) {
+        if running.stopping
+            && running.shell_turns.is_none()
+            && kernel.has_processes(running.id, leader)
+        {
             return None;
         }
         if running.last_turns > 0 && kernel.has_more_to_say(running.id) {
@@ -143,15 +179,27 @@ impl Machine {
     /// `death` is the status of the leading process, if it has ended.
     fn conclude(&mut self, running: Running, death: Option<i32>) -> Outcome {
         let (os, is_request) = (self.own_os(), running.loan.is_request);
-        let Ending { mut status, exited, cwd, env, .. } = self.resting.take_back(running.loan, &os, death);
+        let Ending {
+            mut status,
+            exited,
+            cwd,
+            env,
+            ..
+        } = self.resting.take_back(running.loan, &os, death);
         if let Some(signal) = running.signal.filter(|_| is_request) {
             status = 128 + signal.number();
         }
         if let (Some((started, cwd, command)), Some(name)) = (running.logged, self.agent) {
-            let entry =
-                Entry { status, duration: os.monotonic().saturating_sub(started), cwd: &cwd, command: &command };
+            let entry = Entry {
+                status,
+                duration: os.monotonic().saturating_sub(started),
+                cwd: &cwd,
+                command: &command,
+            };
             // A full filesystem must not cost the reply.
-            let _ = CommandLog::new(os, HOME.as_bytes(), name).in_memory().append(&entry);
+            let _ = CommandLog::new(os, HOME.as_bytes(), name)
+                .in_memory()
+                .append(&entry);
         }
         let fs = &mut self.kernel().fs;
         let has_overlays = fs.tracked_points().next().is_some();

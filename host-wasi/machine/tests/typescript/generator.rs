@@ -19,7 +19,10 @@ pub fn module(registry: &Registry, sent: &str, received: &str) -> String {
         let bytes_type = if read.contains(name) { "Bytes" } else { "Data" };
         text += &declaration(name, container, bytes_type);
         if written.contains(name) {
-            text += &format!("\nexport function write{name}(it: {name}): Encoded {{\n{}}}\n", writer_body(container));
+            text += &format!(
+                "\nexport function write{name}(it: {name}): Encoded {{\n{}}}\n",
+                writer_body(container)
+            );
         }
         if read.contains(name) {
             text += &format!(
@@ -53,7 +56,12 @@ fn joined(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
 
 /// A variant without names for its fields has one called `value`.
 fn fields_of(variant: &VariantFormat) -> Vec<Named<Format>> {
-    let value = |format| vec![Named { name: "value".into(), value: format }];
+    let value = |format| {
+        vec![Named {
+            name: "value".into(),
+            value: format,
+        }]
+    };
     match variant {
         VariantFormat::Unit => Vec::new(),
         VariantFormat::NewType(format) => value((**format).clone()),
@@ -67,23 +75,40 @@ fn fields_of(variant: &VariantFormat) -> Vec<Named<Format>> {
 fn plain_names(variants: &Variants) -> Option<Vec<String>> {
     variants
         .values()
-        .map(|variant| (variant.value == VariantFormat::Unit).then(|| format!("{:?}", variant.name)))
+        .map(|variant| {
+            (variant.value == VariantFormat::Unit).then(|| format!("{:?}", variant.name))
+        })
         .collect()
 }
 
 fn declaration(name: &str, container: &ContainerFormat, bytes_type: &str) -> String {
-    let field = |field: &Named<Format>| format!("{}: {}", field.name, type_of(&field.value, bytes_type));
+    let field =
+        |field: &Named<Format>| format!("{}: {}", field.name, type_of(&field.value, bytes_type));
     let alternative = |variant: &Named<VariantFormat>| {
         let tag = [format!("tag: {:?}", variant.name)];
-        format!("{{ {} }}", joined(tag.into_iter().chain(fields_of(&variant.value).iter().map(field)), "; "))
+        format!(
+            "{{ {} }}",
+            joined(
+                tag.into_iter()
+                    .chain(fields_of(&variant.value).iter().map(field)),
+                "; "
+            )
+        )
     };
     match container {
         ContainerFormat::Struct(fields) => {
-            format!("\nexport interface {name} {{\n  {};\n}}\n", joined(fields.iter().map(field), ";\n  "))
+            format!(
+                "\nexport interface {name} {{\n  {};\n}}\n",
+                joined(fields.iter().map(field), ";\n  ")
+            )
         }
         ContainerFormat::Enum(variants) => {
-            let alternatives = plain_names(variants).unwrap_or_else(|| variants.values().map(alternative).collect());
-            format!("\nexport type {name} =\n  | {};\n", alternatives.join("\n  | "))
+            let alternatives = plain_names(variants)
+                .unwrap_or_else(|| variants.values().map(alternative).collect());
+            format!(
+                "\nexport type {name} =\n  | {};\n",
+                alternatives.join("\n  | ")
+            )
         }
         other => unimplemented!("{other:?}"),
     }
@@ -94,7 +119,9 @@ fn type_of(format: &Format, bytes_type: &str) -> String {
     match format {
         Format::TypeName(name) => name.clone(),
         Format::Bool => "boolean".into(),
-        Format::U8 | Format::U16 | Format::U32 | Format::U64 | Format::I32 | Format::I64 => "number".into(),
+        Format::U8 | Format::U16 | Format::U32 | Format::U64 | Format::I32 | Format::I64 => {
+            "number".into()
+        }
         Format::Str => "string".into(),
         Format::Bytes => bytes_type.into(),
         Format::Option(format) => format!("{} | undefined", inner(format)),
@@ -108,14 +135,24 @@ fn type_of(format: &Format, bytes_type: &str) -> String {
 fn writer_body(container: &ContainerFormat) -> String {
     let field = |field: &Named<Format>| writing(&field.value, &format!("it.{}", field.name));
     let case = |(number, variant): (&u32, &Named<VariantFormat>)| {
-        let parts = joined([number.to_string()].into_iter().chain(fields_of(&variant.value).iter().map(field)), ", ");
+        let parts = joined(
+            [number.to_string()]
+                .into_iter()
+                .chain(fields_of(&variant.value).iter().map(field)),
+            ", ",
+        );
         format!("    case {:?}:\n      return [{parts}];\n", variant.name)
     };
     match container {
-        ContainerFormat::Struct(fields) => format!("  return [{}];\n", joined(fields.iter().map(field), ", ")),
+        ContainerFormat::Struct(fields) => {
+            format!("  return [{}];\n", joined(fields.iter().map(field), ", "))
+        }
         ContainerFormat::Enum(variants) => match plain_names(variants) {
             Some(names) => format!("  return [{}].indexOf(it);\n", names.join(", ")),
-            None => format!("  switch (it.tag) {{\n{}  }}\n", joined(variants.iter().map(case), "")),
+            None => format!(
+                "  switch (it.tag) {{\n{}  }}\n",
+                joined(variants.iter().map(case), "")
+            ),
         },
         other => unimplemented!("{other:?}"),
     }
@@ -133,7 +170,10 @@ fn writing(format: &Format, value: &str) -> String {
         Format::Option(format) => format!("option({value}, (some) => {})", writing(format, "some")),
         Format::Seq(format) => format!("list({value}.map((item) => {}))", writing(format, "item")),
         Format::Tuple(formats) => {
-            let parts = formats.iter().enumerate().map(|(index, format)| writing(format, &format!("{value}[{index}]")));
+            let parts = formats
+                .iter()
+                .enumerate()
+                .map(|(index, format)| writing(format, &format!("{value}[{index}]")));
             format!("[{}]", joined(parts, ", "))
         }
         other => unimplemented!("{other:?}"),
@@ -146,12 +186,19 @@ fn reader_body(name: &str, container: &ContainerFormat) -> String {
         let tag = [format!("tag: {:?}", variant.name)];
         format!(
             "    () => ({{ {} }}),\n",
-            joined(tag.into_iter().chain(fields_of(&variant.value).iter().map(field)), ", ")
+            joined(
+                tag.into_iter()
+                    .chain(fields_of(&variant.value).iter().map(field)),
+                ", "
+            )
         )
     };
     match container {
         ContainerFormat::Struct(fields) => {
-            format!("  return {{\n    {},\n  }};\n", joined(fields.iter().map(field), ",\n    "))
+            format!(
+                "  return {{\n    {},\n  }};\n",
+                joined(fields.iter().map(field), ",\n    ")
+            )
         }
         ContainerFormat::Enum(variants) => match plain_names(variants) {
             Some(names) => format!("  return reader.variant<{name}>([{}]);\n", names.join(", ")),
@@ -175,7 +222,9 @@ fn reading(format: &Format) -> String {
         Format::Bytes => "reader.bytes()".into(),
         Format::Option(format) => format!("reader.option(() => {})", reading(format)),
         Format::Seq(format) => format!("reader.list(() => {})", reading(format)),
-        Format::Map { key, value } => format!("reader.list(() => [{}, {}])", reading(key), reading(value)),
+        Format::Map { key, value } => {
+            format!("reader.list(() => [{}, {}])", reading(key), reading(value))
+        }
         other => unimplemented!("{other:?}"),
     }
 }

@@ -1,6 +1,9 @@
 //! The npm package's side of the guest's protocol is generated from the types here. After changing one, run
 //! `TELLIN_UPDATE=1 cargo test -p tellin-machine --test typescript`.
-#![allow(clippy::disallowed_methods, reason = "this checks a file of the repository")]
+#![allow(
+    clippy::disallowed_methods,
+    reason = "this checks a file of the repository"
+)]
 
 mod generator;
 
@@ -19,7 +22,18 @@ fn registry() -> Registry {
         ($($name:ty),*) => { $(tracer.trace_simple_type::<$name>().unwrap();)* };
     }
     trace!(Stream, Stored, vfs::Contents, vfs::Error, vfs::Kind, vfs::MountMode, vfs::State, Result<Bytes, String>);
-    trace!(Action, FileOperation, OverlayOperation, Script, Call, Message, CommandEvent, Step, Answer, Response);
+    trace!(
+        Action,
+        FileOperation,
+        OverlayOperation,
+        Script,
+        Call,
+        Message,
+        CommandEvent,
+        Step,
+        Answer,
+        Response
+    );
     tracer.registry().unwrap()
 }
 
@@ -30,5 +44,9 @@ fn the_package_has_the_present_protocol() {
     if std::env::var_os("TELLIN_UPDATE").is_some() {
         std::fs::write(&path, &expected).unwrap();
     }
-    assert!(std::fs::read_to_string(&path).unwrap() == expected, "{} is stale: set TELLIN_UPDATE=1", path.display());
+    assert!(
+        std::fs::read_to_string(&path).unwrap() == expected,
+        "{} is stale: set TELLIN_UPDATE=1",
+        path.display()
+    );
 }

@@ -49,13 +49,20 @@ async fn take(reader: &mut Reader, count: usize) -> Outcome<&[u8]> {
 }
 
 async fn take_number<const SIZE: usize>(reader: &mut Reader) -> Outcome<u32> {
-    Ok(take(reader, SIZE).await?.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte)))
+    Ok(take(reader, SIZE)
+        .await?
+        .iter()
+        .rev()
+        .fold(0, |value, &byte| value << 8 | u32::from(byte)))
 }
 
 async fn read_gzip_header(reader: &mut Reader) -> Outcome<Origin> {
     let [has_sum, has_extra, has_name, has_comment] = [2, 4, 8, 16];
     let flags = take(reader, 4).await?[3];
-    let mut origin = Origin { name: None, time: take_number::<4>(reader).await? };
+    let mut origin = Origin {
+        name: None,
+        time: take_number::<4>(reader).await?,
+    };
     take(reader, 2).await?;
     if flags & has_extra != 0 {
         let length = take_number::<2>(reader).await?;
@@ -76,9 +83,19 @@ type LzmaStep<'a> = &'a mut dyn FnMut(&[u8], &mut [u8], Action) -> std::io::Resu
 fn pull_lzma(input: &[u8], out: &mut Vec<u8>, step: LzmaStep) -> Outcome<(usize, bool)> {
     let start = out.len();
     out.resize(start + BLOCK, 0);
-    let result = step(input, &mut out[start..], if input.is_empty() { Action::Finish } else { Action::Run });
+    let result = step(
+        input,
+        &mut out[start..],
+        if input.is_empty() {
+            Action::Finish
+        } else {
+            Action::Run
+        },
+    );
     out.truncate(start + result.as_ref().map_or(0, |result| result.bytes_produced));
-    result.map(|result| (result.bytes_consumed, result.status == Status::StreamEnd)).map_err(damaged)
+    result
+        .map(|result| (result.bytes_consumed, result.status == Status::StreamEnd))
+        .map_err(damaged)
 }
 
 impl Member {
@@ -90,16 +107,27 @@ impl Member {
                 out.reserve(BLOCK);
                 let before = decoder.total_in();
                 let status = decoder.decompress_vec(input, out).map_err(damaged)?;
-                Ok(((decoder.total_in() - before) as usize, status == bzip2::Status::StreamEnd))
+                Ok((
+                    (decoder.total_in() - before) as usize,
+                    status == bzip2::Status::StreamEnd,
+                ))
             }
-            Self::Xz(stream) => pull_lzma(input, out, &mut |input, out, action| stream.process(input, out, action)),
-            Self::Lzma(stream) => pull_lzma(input, out, &mut |input, out, action| stream.process(input, out, action)),
+            Self::Xz(stream) => pull_lzma(input, out, &mut |input, out, action| {
+                stream.process(input, out, action)
+            }),
+            Self::Lzma(stream) => pull_lzma(input, out, &mut |input, out, action| {
+                stream.process(input, out, action)
+            }),
             Self::Zstd(frame) => {
                 let available = input.len();
-                let ended = frame.decode_blocks(&mut input, BlockDecodingStrategy::UptoBlocks(1)).map_err(damaged)?;
+                let ended = frame
+                    .decode_blocks(&mut input, BlockDecodingStrategy::UptoBlocks(1))
+                    .map_err(damaged)?;
                 frame.collect_to_writer(out).map_err(damaged)?;
                 if ended
-                    && frame.get_checksum_from_data().is_some_and(|sum| Some(sum) != frame.get_calculated_checksum())
+                    && frame
+                        .get_checksum_from_data()
+                        .is_some_and(|sum| Some(sum) != frame.get_calculated_checksum())
                 {
                     return Err(damaged("the checksum does not match"));
                 }
@@ -112,10 +140,19 @@ impl Member {
 impl Source {
     /// Only the `formats` are recognised.
     pub async fn new(mut reader: Reader, formats: &[Format]) -> Outcome<Self> {
-        let format = Format::of(reader.fill_to(Format::SIGNATURE).await?).filter(|format| formats.contains(format));
+        let format = Format::of(reader.fill_to(Format::SIGNATURE).await?)
+            .filter(|format| formats.contains(format));
         let (origin, expanded) = Default::default();
-        let mut source =
-            Self { reader, format, origin, has_trailer: false, member: None, expanded, start: 0, position: 0 };
+        let mut source = Self {
+            reader,
+            format,
+            origin,
+            has_trailer: false,
+            member: None,
+            expanded,
+            start: 0,
+            position: 0,
+        };
         if format.is_some() {
             source.start_member().await?;
         }
@@ -125,7 +162,8 @@ impl Source {
     /// Returns false at the end.
     async fn start_member(&mut self) -> Outcome<bool> {
         let reader = &mut self.reader;
-        let next = Format::of(reader.fill_to(Format::SIGNATURE).await?).filter(|&next| Some(next) == self.format);
+        let next = Format::of(reader.fill_to(Format::SIGNATURE).await?)
+            .filter(|&next| Some(next) == self.format);
         self.member = Some(match next {
             None => {
                 while let Some(chunk) = reader.next_chunk().await? {
@@ -139,7 +177,9 @@ impl Source {
             }
             Some(Format::Bzip2) => Member::Bzip2(bzip2::Decompress::new(false)),
             Some(Format::Xz) => Member::Xz(Box::new(XzStream::new_mem_limit(true, LZMA_MEMORY))),
-            Some(Format::Lzma) => Member::Lzma(Box::new(LzmaStream::new_mem_limit(LZMA_MEMORY, None))),
+            Some(Format::Lzma) => {
+                Member::Lzma(Box::new(LzmaStream::new_mem_limit(LZMA_MEMORY, None)))
+            }
             // A frame that holds no data, and is to be skipped.
             Some(Format::Zstd) if reader.buffered()[0] != 0x28 => {
                 take(reader, 4).await?;
@@ -148,7 +188,10 @@ impl Source {
                 return Ok(true);
             }
             Some(Format::Zstd) => {
-                let (mut frame, mut input) = (FrameDecoder::new(), reader.fill_to(ZSTD_LONGEST_HEADER).await?);
+                let (mut frame, mut input) = (
+                    FrameDecoder::new(),
+                    reader.fill_to(ZSTD_LONGEST_HEADER).await?,
+                );
                 let available = input.len();
                 frame.init(&mut input).map_err(damaged)?;
                 let used = available - input.len();
@@ -161,8 +204,17 @@ impl Source {
 
     /// Returns false at the end.
     async fn expand(&mut self) -> Outcome<bool> {
-        let Some(member) = &mut self.member else { return self.start_member().await };
-        let input = self.reader.fill_to(if matches!(member, Member::Zstd(_)) { ZSTD_LARGEST_BLOCK } else { 1 }).await?;
+        let Some(member) = &mut self.member else {
+            return self.start_member().await;
+        };
+        let input = self
+            .reader
+            .fill_to(if matches!(member, Member::Zstd(_)) {
+                ZSTD_LARGEST_BLOCK
+            } else {
+                1
+            })
+            .await?;
         let (before, is_spent) = (self.expanded.len(), input.is_empty());
         let (used, ended) = member.pull(input, &mut self.expanded)?;
         if is_spent && !ended && self.expanded.len() == before {
@@ -170,7 +222,10 @@ impl Source {
         }
         self.reader.consume(used);
         if let Some(Member::Gzip(inflater)) = self.member.take_if(|_| ended) {
-            for (actual, what) in [(inflater.check.sum(), "crc"), (inflater.check.amount(), "length")] {
+            for (actual, what) in [
+                (inflater.check.sum(), "crc"),
+                (inflater.check.amount(), "length"),
+            ] {
                 if take_number::<4>(&mut self.reader).await? != actual {
                     fail!("invalid compressed data--{what} error");
                 }

@@ -10,19 +10,28 @@ pub struct Deflater {
 
 impl Deflater {
     pub fn new(level: u32) -> Self {
-        Self { state: Compress::new(Compression::new(level), false), check: Crc::new() }
+        Self {
+            state: Compress::new(Compression::new(level), false),
+            check: Crc::new(),
+        }
     }
 
     /// Empty `bytes` end the stream.
     pub fn push(&mut self, mut bytes: &[u8], out: &mut Vec<u8>) {
         self.check.update(bytes);
-        let flush = if bytes.is_empty() { FlushCompress::Finish } else { FlushCompress::None };
+        let flush = if bytes.is_empty() {
+            FlushCompress::Finish
+        } else {
+            FlushCompress::None
+        };
         loop {
             out.reserve(BLOCK);
             let before = self.state.total_in();
             let status = self.state.compress_vec(bytes, out, flush);
             bytes = &bytes[(self.state.total_in() - before) as usize..];
-            if !matches!(status, Ok(Status::Ok)) || (bytes.is_empty() && flush == FlushCompress::None) {
+            if !matches!(status, Ok(Status::Ok))
+                || (bytes.is_empty() && flush == FlushCompress::None)
+            {
                 return;
             }
         }
@@ -36,7 +45,10 @@ pub struct Inflater {
 
 impl Inflater {
     pub fn new() -> Self {
-        Self { state: Decompress::new(false), check: Crc::new() }
+        Self {
+            state: Decompress::new(false),
+            check: Crc::new(),
+        }
     }
 
     /// Appends about one block. Returns how many of `bytes` it used, and whether the stream has ended.
@@ -48,7 +60,10 @@ impl Inflater {
             .decompress_vec(bytes, out, FlushDecompress::None)
             .map_err(|_| "invalid compressed data--format violated")?;
         self.check.update(&out[start..]);
-        match ((self.state.total_in() - before) as usize, status == Status::StreamEnd) {
+        match (
+            (self.state.total_in() - before) as usize,
+            status == Status::StreamEnd,
+        ) {
             (0, false) if out.len() == start => Err("unexpected end of file"),
             progress => Ok(progress),
         }

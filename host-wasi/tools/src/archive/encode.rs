@@ -36,7 +36,12 @@ fn push_zstd_frame(bytes: &[u8], out: &mut Vec<u8>) {
 
 impl Encoder {
     /// `level` is at most 9.
-    pub fn start(format: Format, level: Option<u32>, origin: Origin, out: &mut Vec<u8>) -> Outcome<Self> {
+    pub fn start(
+        format: Format,
+        level: Option<u32>,
+        origin: Origin,
+        out: &mut Vec<u8>,
+    ) -> Outcome<Self> {
         let mut lzma_options = LzmaOptions::with_preset(level.unwrap_or(6));
         lzma_options.dict_size = lzma_options.dict_size.min(LARGEST_DICTIONARY);
         Ok(match format {
@@ -48,7 +53,12 @@ impl Encoder {
                 };
                 out.extend([0x1f, 0x8b, 8, if origin.name.is_some() { 8 } else { 0 }]);
                 out.extend(origin.time.to_le_bytes().into_iter().chain([effort, 3]));
-                out.extend(origin.name.into_iter().flat_map(|name| name.into_iter().chain([0])));
+                out.extend(
+                    origin
+                        .name
+                        .into_iter()
+                        .flat_map(|name| name.into_iter().chain([0])),
+                );
                 Self::Gzip(Deflater::new(level.unwrap_or(6)))
             }
             Format::Bzip2 => Self::Bzip2(bzip2::write::BzEncoder::new(
@@ -58,11 +68,13 @@ impl Encoder {
             Format::Xz => {
                 let mut options = XzOptions::with_preset(6);
                 options.lzma_options = lzma_options;
-                Self::Xz(Box::new(XzWriter::new(Vec::new(), options).map_err(failure)?))
+                Self::Xz(Box::new(
+                    XzWriter::new(Vec::new(), options).map_err(failure)?,
+                ))
             }
-            Format::Lzma => {
-                Self::Lzma(Box::new(LzmaWriter::new_use_header(Vec::new(), &lzma_options, None).map_err(failure)?))
-            }
+            Format::Lzma => Self::Lzma(Box::new(
+                LzmaWriter::new_use_header(Vec::new(), &lzma_options, None).map_err(failure)?,
+            )),
             Format::Zstd => Self::Zstd(Vec::new()),
         })
     }
@@ -71,9 +83,18 @@ impl Encoder {
         match self {
             _ if bytes.is_empty() => {}
             Self::Gzip(deflater) => deflater.push(bytes, out),
-            Self::Bzip2(writer) => writer.write_all(bytes).map(|()| out.append(writer.get_mut())).map_err(failure)?,
-            Self::Xz(writer) => writer.write_all(bytes).map(|()| out.append(writer.inner_mut())).map_err(failure)?,
-            Self::Lzma(writer) => writer.write_all(bytes).map(|()| out.append(writer.inner_mut())).map_err(failure)?,
+            Self::Bzip2(writer) => writer
+                .write_all(bytes)
+                .map(|()| out.append(writer.get_mut()))
+                .map_err(failure)?,
+            Self::Xz(writer) => writer
+                .write_all(bytes)
+                .map(|()| out.append(writer.inner_mut()))
+                .map_err(failure)?,
+            Self::Lzma(writer) => writer
+                .write_all(bytes)
+                .map(|()| out.append(writer.inner_mut()))
+                .map_err(failure)?,
             Self::Zstd(held) => {
                 if held.len() >= ZSTD_FRAME {
                     push_zstd_frame(&std::mem::take(held), out);
@@ -88,7 +109,11 @@ impl Encoder {
         match self {
             Self::Gzip(mut deflater) => {
                 deflater.push(&[], out);
-                out.extend([deflater.check.sum(), deflater.check.amount()].map(u32::to_le_bytes).as_flattened());
+                out.extend(
+                    [deflater.check.sum(), deflater.check.amount()]
+                        .map(u32::to_le_bytes)
+                        .as_flattened(),
+                );
             }
             Self::Bzip2(writer) => out.extend(writer.finish().map_err(failure)?),
             Self::Xz(writer) => out.extend(writer.finish().map_err(failure)?),

@@ -39,10 +39,22 @@ impl Format {
     /// The endings of such files, the usual one first, each with what stands there once the file is expanded.
     pub fn suffixes(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Gzip => {
-                &[(".gz", ""), (".z", ""), ("-gz", ""), ("-z", ""), ("_z", ""), (".tgz", ".tar"), (".taz", ".tar")]
-            }
-            Self::Bzip2 => &[(".bz2", ""), (".bz", ""), (".tbz2", ".tar"), (".tbz", ".tar"), (".tz2", ".tar")],
+            Self::Gzip => &[
+                (".gz", ""),
+                (".z", ""),
+                ("-gz", ""),
+                ("-z", ""),
+                ("_z", ""),
+                (".tgz", ".tar"),
+                (".taz", ".tar"),
+            ],
+            Self::Bzip2 => &[
+                (".bz2", ""),
+                (".bz", ""),
+                (".tbz2", ".tar"),
+                (".tbz", ".tar"),
+                (".tz2", ".tar"),
+            ],
             Self::Xz => &[(".xz", ""), (".txz", ".tar")],
             Self::Lzma => &[(".lzma", ""), (".tlz", ".tar")],
             Self::Zstd => &[(".zst", ""), (".zstd", ""), (".tzst", ".tar")],
@@ -52,7 +64,9 @@ impl Format {
     /// What a file with one of those endings is called once it is expanded.
     pub fn expanded_name(self, path: &[u8]) -> Option<Vec<u8>> {
         self.suffixes().iter().find_map(|(suffix, plain)| {
-            let stem = path.strip_suffix(suffix.as_bytes()).filter(|stem| !matches!(stem, [] | [.., b'/']))?;
+            let stem = path
+                .strip_suffix(suffix.as_bytes())
+                .filter(|stem| !matches!(stem, [] | [.., b'/']))?;
             Some([stem, plain.as_bytes()].concat())
         })
     }

@@ -21,7 +21,8 @@ pub struct Unpacker {
 }
 
 fn restore(os: &dyn Os, path: &[u8], mode: Option<u32>, time: Time) -> Result<(), Errno> {
-    os.set_times(path, None, Some(time), Links::Keep).and(mode.map_or(Ok(()), |mode| os.chmod(path, mode)))
+    os.set_times(path, None, Some(time), Links::Keep)
+        .and(mode.map_or(Ok(()), |mode| os.chmod(path, mode)))
 }
 
 impl Unpacker {
@@ -39,7 +40,9 @@ impl Unpacker {
         time: Time,
     ) -> Result<Option<Fd>, Errno> {
         let path = trim_slashes(path);
-        if !self.may_touch(os, path) || matches!(content, Content::HardLink(other) if !self.may_touch(os, other)) {
+        if !self.may_touch(os, path)
+            || matches!(content, Content::HardLink(other) if !self.may_touch(os, other))
+        {
             return Err(Errno::Other("the name leads outside the target folder"));
         }
         create_parents(os, path)?;
@@ -47,7 +50,8 @@ impl Unpacker {
             os.lstat(other)?;
         }
         match os.lstat(path) {
-            Ok(_) if matches!(content, Content::HardLink(other) if components(other).eq(components(path))) => {
+            Ok(_) if matches!(content, Content::HardLink(other) if components(other).eq(components(path))) =>
+            {
                 return Ok(None);
             }
             Ok(file) if file.is_dir() && !matches!(content, Content::Folder) => os.rmdir(path)?,
@@ -55,13 +59,24 @@ impl Unpacker {
             _ => {}
         }
         match content {
-            Content::File => return os.open(path, OpenOptions::CREATE_NEW.with_mode(0o600)).await.map(Some),
+            Content::File => {
+                return os
+                    .open(path, OpenOptions::CREATE_NEW.with_mode(0o600))
+                    .await
+                    .map(Some);
+            }
             Content::Folder => {
                 self.folders.push((path.to_vec(), mode, time));
-                if os.lstat(path).is_err() { os.mkdir(path, 0o700) } else { Ok(()) }
+                if os.lstat(path).is_err() {
+                    os.mkdir(path, 0o700)
+                } else {
+                    Ok(())
+                }
             }
             Content::Fifo => os.mkfifo(path, mode),
-            Content::Symlink(target) => os.symlink(target, path).and_then(|()| restore(os, path, None, time)),
+            Content::Symlink(target) => os
+                .symlink(target, path)
+                .and_then(|()| restore(os, path, None, time)),
             Content::HardLink(other) => os.link(other, path),
         }
         .map(|()| None)
@@ -74,8 +89,13 @@ impl Unpacker {
     pub fn finish(&mut self, os: &dyn Os) -> Result<(), Errno> {
         let folders = std::mem::take(&mut self.folders);
         // A later member may have put a link in a folder's place.
-        let is_still_there = |path: &[u8]| self.may_touch(os, path) && os.lstat(path).is_ok_and(|file| file.is_dir());
-        let mut folders = folders.iter().rev().filter(|(path, ..)| is_still_there(path));
+        let is_still_there = |path: &[u8]| {
+            self.may_touch(os, path) && os.lstat(path).is_ok_and(|file| file.is_dir())
+        };
+        let mut folders = folders
+            .iter()
+            .rev()
+            .filter(|(path, ..)| is_still_there(path));
         folders.try_for_each(|(path, mode, time)| restore(os, path, Some(*mode), *time))
     }
 }

@@ -67,13 +67,21 @@ impl Key {
     }
 
     pub fn whole(&self) -> Option<i64> {
-        if let Identity::Whole(whole) = self.identity() { Some(whole) } else { None }
+        if let Identity::Whole(whole) = self.identity() {
+            Some(whole)
+        } else {
+            None
+        }
     }
 
     #[inline]
     pub fn from_text(text: Text) -> Self {
         let is_plain = matches!(*text, [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
-        let whole = if is_plain && text[1..].iter().all(u8::is_ascii_digit) { parse(&text) } else { None };
+        let whole = if is_plain && text[1..].iter().all(u8::is_ascii_digit) {
+            parse(&text)
+        } else {
+            None
+        };
         whole.map_or(Self::Text(text), Self::Integer)
     }
 
@@ -88,7 +96,8 @@ impl Key {
     }
 
     fn position(&self) -> Option<i64> {
-        self.whole().filter(|position| (0..=0x7fff_ffff).contains(position))
+        self.whole()
+            .filter(|position| (0..=0x7fff_ffff).contains(position))
     }
 }
 
@@ -102,7 +111,8 @@ impl Drop for Array {
         while let Some(elements) = waiting.pop() {
             for value in elements.into_values() {
                 if let Value::Array(inner) = value
-                    && let Some(inner) = Rc::into_inner(inner).filter(|inner| !inner.borrow().0.is_empty())
+                    && let Some(inner) =
+                        Rc::into_inner(inner).filter(|inner| !inner.borrow().0.is_empty())
                 {
                     waiting.push(std::mem::take(&mut inner.borrow_mut().0));
                 }
@@ -114,20 +124,34 @@ impl Drop for Array {
 /// Rearranges `keys`, given in the order of their arrival, as gawk's chained hash table would hold them. POSIX leaves
 /// the order open, but a script's output should not change with its host.
 fn hashed_order(keys: Vec<&Key>) -> Vec<&Key> {
-    const SIZES: [usize; 12] = [13, 127, 1021, 8191, 16381, 32749, 65497, 131101, 262147, 524309, 1048583, 2097169];
+    const SIZES: [usize; 12] = [
+        13, 127, 1021, 8191, 16381, 32749, 65497, 131101, 262147, 524309, 1048583, 2097169,
+    ];
     let hash = |key: &Key| {
-        key.text().iter().fold(0u32, |hash, &byte| hash.wrapping_mul(65599).wrapping_add(byte as i8 as u32))
+        key.text().iter().fold(0u32, |hash, &byte| {
+            hash.wrapping_mul(65599).wrapping_add(byte as i8 as u32)
+        })
     };
     let hashes: Vec<u32> = keys.iter().map(|key| hash(key)).collect();
     let mut order: Vec<usize> = Vec::new();
     for (round, size) in SIZES.into_iter().enumerate() {
         // Each chain has its newest key first. A table holds fewer than three keys for each chain.
-        order.extend(order.len()..if round + 1 < SIZES.len() { keys.len().min(3 * size - 1) } else { keys.len() });
+        order.extend(
+            order.len()..if round + 1 < SIZES.len() {
+                keys.len().min(3 * size - 1)
+            } else {
+                keys.len()
+            },
+        );
         let (mut heads, mut links) = (vec![None; size], vec![None; order.len()]);
         for index in order.drain(..) {
             links[index] = heads[hashes[index] as usize % size].replace(index);
         }
-        order.extend(heads.into_iter().flat_map(|head| std::iter::successors(head, |&index| links[index])));
+        order.extend(
+            heads
+                .into_iter()
+                .flat_map(|head| std::iter::successors(head, |&index| links[index])),
+        );
         if order.len() == keys.len() {
             break;
         }
@@ -136,7 +160,9 @@ fn hashed_order(keys: Vec<&Key>) -> Vec<&Key> {
 }
 
 fn compare_numbers(a: &Value, b: &Value, numerals: Numerals) -> Ordering {
-    a.number(numerals).partial_cmp(&b.number(numerals)).unwrap_or(Ordering::Equal)
+    a.number(numerals)
+        .partial_cmp(&b.number(numerals))
+        .unwrap_or(Ordering::Equal)
 }
 
 /// Gives the form in which text is compared.
@@ -173,28 +199,60 @@ impl Array {
     /// The subscripts, in an order such as `@val_num_desc`.
     pub fn keys(&self, order: &[u8], fold: Fold, numerals: Numerals) -> Result<Vec<Key>, String> {
         if matches!(order, b"" | b"@unsorted") {
-            let is_list = self.0.first().is_some_and(|(key, _)| key.position().is_some());
-            let (mut positions, others): (Vec<_>, _) =
-                self.0.keys().partition(|key| is_list && key.position().is_some());
+            let is_list = self
+                .0
+                .first()
+                .is_some_and(|(key, _)| key.position().is_some());
+            let (mut positions, others): (Vec<_>, _) = self
+                .0
+                .keys()
+                .partition(|key| is_list && key.position().is_some());
             sort_with(&mut positions, &|a, b| a.position().cmp(&b.position()));
-            return Ok(hashed_order(others).into_iter().chain(positions).cloned().collect());
+            return Ok(hashed_order(others)
+                .into_iter()
+                .chain(positions)
+                .cloned()
+                .collect());
         }
         let words: Vec<&[u8]> = order.split(|&byte| byte == b'_').collect();
-        let [part @ (b"@ind" | b"@val"), how @ (b"str" | b"num" | b"type"), way @ (b"asc" | b"desc")] = words[..]
+        let [
+            part @ (b"@ind" | b"@val"),
+            how @ (b"str" | b"num" | b"type"),
+            way @ (b"asc" | b"desc"),
+        ] = words[..]
         else {
-            return Err(format!("there is no order `{}': use one such as @val_num_asc", order.escape_ascii()));
+            return Err(format!(
+                "there is no order `{}': use one such as @val_num_asc",
+                order.escape_ascii()
+            ));
         };
-        let mut entries: Vec<_> = self.0.iter().map(|(key, value)| (Value::Text(key.text()), value, key)).collect();
+        let mut entries: Vec<_> = self
+            .0
+            .iter()
+            .map(|(key, value)| (Value::Text(key.text()), value, key))
+            .collect();
         sort_with(&mut entries, &|a, b| {
-            let (ours, theirs) = if part == b"@ind" { (&a.0, &b.0) } else { (a.1, b.1) };
+            let (ours, theirs) = if part == b"@ind" {
+                (&a.0, &b.0)
+            } else {
+                (a.1, b.1)
+            };
             let order = match how {
-                b"num" => compare_numbers(ours, theirs, numerals).then_with(|| compare_texts(ours, theirs, fold)),
+                b"num" => compare_numbers(ours, theirs, numerals)
+                    .then_with(|| compare_texts(ours, theirs, fold)),
                 b"str" => compare_texts(ours, theirs, fold),
                 _ => compare_by_type(ours, theirs, fold, numerals),
             };
             let is_array = |value: &Value| matches!(value, Value::Array(_));
-            let order = is_array(ours).cmp(&is_array(theirs)).then(order).then_with(|| compare_texts(&a.0, &b.0, fold));
-            if way == b"desc" { order.reverse() } else { order }
+            let order = is_array(ours)
+                .cmp(&is_array(theirs))
+                .then(order)
+                .then_with(|| compare_texts(&a.0, &b.0, fold));
+            if way == b"desc" {
+                order.reverse()
+            } else {
+                order
+            }
         });
         Ok(entries.into_iter().map(|(_, _, key)| key.clone()).collect())
     }

@@ -50,7 +50,11 @@ pub enum Place {
 
 impl Place {
     pub fn global(index: u32) -> Self {
-        if index <= slot::CONVFMT { Self::Special(index) } else { Self::Global(index) }
+        if index <= slot::CONVFMT {
+            Self::Special(index)
+        } else {
+            Self::Global(index)
+        }
     }
 
     /// How many values on the stack belong to it.

@@ -47,15 +47,27 @@ impl Parser<'_> {
         self.skip_newlines()?;
         self.expect(":")?;
         self.skip_newlines()?;
-        Ok(Expr::Choose(Box::new([condition, chosen, self.expression()?])))
+        Ok(Expr::Choose(Box::new([
+            condition,
+            chosen,
+            self.expression()?,
+        ])))
     }
 
     fn logical(&mut self, any: bool) -> Parsed<Expr> {
         let mut terms = Vec::new();
         while terms.is_empty() || self.take_joiner(if any { "||" } else { "&&" })? {
-            terms.push(if any { self.logical(false)? } else { self.nested(Self::membership)? });
+            terms.push(if any {
+                self.logical(false)?
+            } else {
+                self.nested(Self::membership)?
+            });
         }
-        Ok(if terms.len() == 1 { terms.remove(0) } else { Expr::Logical(any, terms) })
+        Ok(if terms.len() == 1 {
+            terms.remove(0)
+        } else {
+            Expr::Logical(any, terms)
+        })
     }
 
     /// `~`, `!~` and `in`.
@@ -70,7 +82,10 @@ impl Parser<'_> {
                     self.comparison(Some(Expr::In(Box::new(left), Box::new(array))))?
                 }
                 "~" => Expr::Matches(Box::new(left), Box::new(self.comparison(None)?)),
-                _ => Expr::Not(Box::new(Expr::Matches(Box::new(left), Box::new(self.comparison(None)?)))),
+                _ => Expr::Not(Box::new(Expr::Matches(
+                    Box::new(left),
+                    Box::new(self.comparison(None)?),
+                ))),
             };
         }
         Ok(left)
@@ -81,7 +96,10 @@ impl Parser<'_> {
         while !self.printing && self.take("|")? {
             self.deepen()?;
             self.expect("getline")?;
-            self.operand = Some(Expr::Getline(Some((Redirect::FromCommand, Box::new(left))), self.getline_target()?));
+            self.operand = Some(Expr::Getline(
+                Some((Redirect::FromCommand, Box::new(left))),
+                self.getline_target()?,
+            ));
             left = self.concatenation()?;
         }
         let comparison = match self.fixed() {
@@ -95,7 +113,9 @@ impl Parser<'_> {
         };
         self.advance()?;
         let right = self.concatenation()?;
-        if matches!(self.fixed(), "<" | "<=" | "==" | "!=" | ">=") || (self.fixed() == ">" && !self.printing) {
+        if matches!(self.fixed(), "<" | "<=" | "==" | "!=" | ">=")
+            || (self.fixed() == ">" && !self.printing)
+        {
             return self.unexpected();
         }
         Ok(Expr::Compare(comparison, Box::new(left), Box::new(right)))
@@ -103,22 +123,47 @@ impl Parser<'_> {
 
     pub fn concatenation(&mut self) -> Parsed<Expr> {
         let mut parts = vec![self.chain(true)?];
-        while self.token != Token::End && matches!(self.fixed(), "" | "$" | "!" | "(" | "++" | "--" | "@" | "getline") {
+        while self.token != Token::End
+            && matches!(
+                self.fixed(),
+                "" | "$" | "!" | "(" | "++" | "--" | "@" | "getline"
+            )
+        {
             parts.push(self.chain(true)?);
         }
-        Ok(if parts.len() == 1 { parts.remove(0) } else { Expr::Concat(parts) })
+        Ok(if parts.len() == 1 {
+            parts.remove(0)
+        } else {
+            Expr::Concat(parts)
+        })
     }
 
     /// Sums if `additive`, else products.
     fn chain(&mut self, additive: bool) -> Parsed<Expr> {
-        let operand = |parser: &mut Self| if additive { parser.chain(false) } else { parser.unary() };
-        let operators: &[&str] = if additive { &["+", "-"] } else { &["*", "/", "%"] };
+        let operand = |parser: &mut Self| {
+            if additive {
+                parser.chain(false)
+            } else {
+                parser.unary()
+            }
+        };
+        let operators: &[&str] = if additive {
+            &["+", "-"]
+        } else {
+            &["*", "/", "%"]
+        };
         let (first, mut rest) = (operand(self)?, Vec::new());
-        while let Some(operator) = arithmetic(self.fixed()).filter(|_| operators.contains(&self.fixed())) {
+        while let Some(operator) =
+            arithmetic(self.fixed()).filter(|_| operators.contains(&self.fixed()))
+        {
             self.advance()?;
             rest.push((operator, operand(self)?));
         }
-        Ok(if rest.is_empty() { first } else { Expr::Chain(Box::new(first), rest) })
+        Ok(if rest.is_empty() {
+            first
+        } else {
+            Expr::Chain(Box::new(first), rest)
+        })
     }
 
     fn unary(&mut self) -> Parsed<Expr> {
@@ -138,7 +183,10 @@ impl Parser<'_> {
         Ok(match self.nested(read)? {
             operand if operator == "!" => Expr::Not(Box::new(operand)),
             Expr::Number(value) => Expr::Number(sign * value),
-            operand => Expr::Chain(Box::new(operand), vec![(Arithmetic::Multiply, Expr::Number(sign))]),
+            operand => Expr::Chain(
+                Box::new(operand),
+                vec![(Arithmetic::Multiply, Expr::Number(sign))],
+            ),
         })
     }
 
@@ -155,7 +203,10 @@ impl Parser<'_> {
         match self.fixed() {
             operator @ ("++" | "--") if target.is_assignable() => {
                 self.advance()?;
-                Ok(Expr::Postfix(Box::new(target), if operator == "++" { 1 } else { -1 }))
+                Ok(Expr::Postfix(
+                    Box::new(target),
+                    if operator == "++" { 1 } else { -1 },
+                ))
             }
             _ => Ok(target),
         }
@@ -163,7 +214,10 @@ impl Parser<'_> {
 
     fn power(&mut self, base: Expr) -> Parsed<Expr> {
         if self.take("^")? {
-            return Ok(Expr::Chain(Box::new(base), vec![(Arithmetic::Power, self.nested(Self::unary)?)]));
+            return Ok(Expr::Chain(
+                Box::new(base),
+                vec![(Arithmetic::Power, self.nested(Self::unary)?)],
+            ));
         }
         Ok(base)
     }
@@ -176,7 +230,11 @@ impl Parser<'_> {
             "++" | "--" => self.stepped(target),
             operator @ ("=" | "+=" | "-=" | "*=" | "/=" | "%=" | "^=") => {
                 self.advance()?;
-                Ok(Expr::Assign(Box::new(target), arithmetic(&operator[..1]), Box::new(self.expression()?)))
+                Ok(Expr::Assign(
+                    Box::new(target),
+                    arithmetic(&operator[..1]),
+                    Box::new(self.expression()?),
+                ))
             }
             _ => Ok(target),
         }
@@ -195,7 +253,11 @@ impl Parser<'_> {
 
     fn getline_target(&mut self) -> Parsed<Option<Box<Expr>>> {
         let is_named = matches!(self.token, Token::Name(_) | Token::Fixed("$"));
-        Ok(if is_named { Some(Box::new(self.nested(Self::primary)?)) } else { None })
+        Ok(if is_named {
+            Some(Box::new(self.nested(Self::primary)?))
+        } else {
+            None
+        })
     }
 
     fn call(&mut self) -> Parsed<Expr> {
@@ -204,21 +266,33 @@ impl Parser<'_> {
             return Ok(Expr::Call(name, Vec::new()));
         }
         self.expect("(")?;
-        Ok(Expr::Call(name, if self.take(")")? { Vec::new() } else { self.enclosed(")")? }))
+        Ok(Expr::Call(
+            name,
+            if self.take(")")? {
+                Vec::new()
+            } else {
+                self.enclosed(")")?
+            },
+        ))
     }
 
     fn primary(&mut self) -> Parsed<Expr> {
         let constant = match &mut self.token {
             Token::Number(value) => Expr::Number(*value),
             Token::Text(text) => Expr::Text(std::mem::take(text)),
-            Token::Fixed("/" | "/=") => Expr::Regex(self.lexer.regex().map_err(|problem| self.error(problem))?),
+            Token::Fixed("/" | "/=") => {
+                Expr::Regex(self.lexer.regex().map_err(|problem| self.error(problem))?)
+            }
             Token::Name(name)
-                if Builtin::named(name, self.lexer.dialect).is_none() || self.parameters.contains(name) =>
+                if Builtin::named(name, self.lexer.dialect).is_none()
+                    || self.parameters.contains(name) =>
             {
                 return self.variable();
             }
             Token::Name(_) | Token::Call(_) => return self.call(),
-            Token::Fixed("(" | "$" | "++" | "--" | "getline" | "@") => return self.nested(Self::prefixed),
+            Token::Fixed("(" | "$" | "++" | "--" | "getline" | "@") => {
+                return self.nested(Self::prefixed);
+            }
             _ => return self.unexpected(),
         };
         self.advance().map(|_| constant)
@@ -229,22 +303,38 @@ impl Parser<'_> {
         self.advance()?;
         Ok(match prefix {
             "(" => Expr::Group(self.enclosed(")")?),
-            "$" if matches!(self.fixed(), "-" | "+" | "!") => Expr::Field(Box::new(self.signed_field_number()?)),
-            "$" if self.fixed() == "$" => Expr::Field(Box::new(self.primary().and_then(|inner| self.stepped(inner))?)),
+            "$" if matches!(self.fixed(), "-" | "+" | "!") => {
+                Expr::Field(Box::new(self.signed_field_number()?))
+            }
+            "$" if self.fixed() == "$" => Expr::Field(Box::new(
+                self.primary().and_then(|inner| self.stepped(inner))?,
+            )),
             "@" if !matches!(self.token, Token::Call(_)) => {
-                return Err(self.error("of the directives, only @include at the start of a line is supported"));
+                return Err(self.error(
+                    "of the directives, only @include at the start of a line is supported",
+                ));
             }
             "@" => match self.call()? {
-                Expr::Call(name, arguments) => Expr::IndirectCall(Box::new(Expr::Variable(name)), arguments),
+                Expr::Call(name, arguments) => {
+                    Expr::IndirectCall(Box::new(Expr::Variable(name)), arguments)
+                }
                 other => other,
             },
             "$" => Expr::Field(Box::new(self.primary()?)),
             "getline" => {
                 let target = self.getline_target()?;
-                let source = if self.take("<")? { Some((Redirect::Read, Box::new(self.chain(true)?))) } else { None };
+                let source = if self.take("<")? {
+                    Some((Redirect::Read, Box::new(self.chain(true)?)))
+                } else {
+                    None
+                };
                 Expr::Getline(source, target)
             }
-            _ => Expr::Assign(Box::new(self.primary()?), arithmetic(&prefix[1..]), Box::new(Expr::Number(1.0))),
+            _ => Expr::Assign(
+                Box::new(self.primary()?),
+                arithmetic(&prefix[1..]),
+                Box::new(Expr::Number(1.0)),
+            ),
         })
     }
 }

@@ -21,14 +21,24 @@ use tellin_text::regex::{Captures, Regex};
 pub const TIME_FORMAT: &str = "%a %b %e %H:%M:%S %Z %Y";
 
 /// Appends the replacement for one match. Only `gensub` knows `\1`.
-fn expand(mut template: &[u8], text: &[u8], captures: &Captures, numbered: bool, dialect: Dialect, out: &mut Vec<u8>) {
+fn expand(
+    mut template: &[u8],
+    text: &[u8],
+    captures: &Captures,
+    numbered: bool,
+    dialect: Dialect,
+    out: &mut Vec<u8>,
+) {
     loop {
         let (piece, rest): (&[u8], _) = match template {
             [] => return,
             [b'&', rest @ ..] => (&text[captures.whole()], rest),
-            [b'\\', digit @ b'0'..=b'9', rest @ ..] if numbered => {
-                (captures.get(usize::from(digit - b'0')).map_or(b"", |group| &text[group]), rest)
-            }
+            [b'\\', digit @ b'0'..=b'9', rest @ ..] if numbered => (
+                captures
+                    .get(usize::from(digit - b'0'))
+                    .map_or(b"", |group| &text[group]),
+                rest,
+            ),
             [b'\\', _, rest @ ..] if numbered => (&template[1..2], rest),
             [b'\\', b'&', rest @ ..] => (b"&", rest),
             [b'\\', b'\\', rest @ ..] if dialect == Dialect::Posix => (b"\\", rest),
@@ -54,7 +64,9 @@ fn make_time(text: &[u8], zone: &TimeZone) -> Option<i64> {
         .split_ascii_whitespace()
         .map_while(|word| word.parse::<i32>().ok().map(i64::from))
         .collect();
-    let [year, month, day, hour, minute, second, ..] = parts[..] else { return None };
+    let [year, month, day, hour, minute, second, ..] = parts[..] else {
+        return None;
+    };
     tellin_text::calendar::seconds_from_civil([year, month, day, hour, minute, second], zone)
 }
 
@@ -70,16 +82,30 @@ impl Machine<'_> {
     ) -> usize {
         self.scratch.clear();
         let (mut from, mut copied, mut seen, mut last_end) = (0, 0, 0, None);
-        while from <= text.len() && seen < *chosen.end() && regex.captures_at(text, from, &mut self.captures) {
+        while from <= text.len()
+            && seen < *chosen.end()
+            && regex.captures_at(text, from, &mut self.captures)
+        {
             let found = self.captures.whole();
-            from = if found.is_empty() { regex.step(text, found.end) } else { found.end };
+            from = if found.is_empty() {
+                regex.step(text, found.end)
+            } else {
+                found.end
+            };
             if found.is_empty() && last_end == Some(found.end) {
                 continue;
             }
             (seen, last_end) = (seen + 1, Some(found.end));
             if chosen.contains(&seen) {
                 self.scratch.extend_from_slice(&text[copied..found.start]);
-                expand(template, text, &self.captures, numbered, self.program.dialect, &mut self.scratch);
+                expand(
+                    template,
+                    text,
+                    &self.captures,
+                    numbered,
+                    self.program.dialect,
+                    &mut self.scratch,
+                );
                 copied = found.end;
             }
         }
@@ -89,9 +115,18 @@ impl Machine<'_> {
 
     pub fn substitute(&mut self, place: Place, all: bool) -> Run<Value> {
         let start = self.stack.len() - place.operands() - 2;
-        let (regex, template) = (self.regex(&self.stack[start].clone())?, self.text(&self.stack[start + 1]));
+        let (regex, template) = (
+            self.regex(&self.stack[start].clone())?,
+            self.text(&self.stack[start + 1]),
+        );
         let text = self.peek(place)?.to_text(&self.record.format);
-        let count = self.replace(&regex, &template, &text, 1..=if all { usize::MAX } else { 1 }, false);
+        let count = self.replace(
+            &regex,
+            &template,
+            &text,
+            1..=if all { usize::MAX } else { 1 },
+            false,
+        );
         if count > 0 {
             self.store(place, Value::text(&self.scratch))?;
         }
@@ -102,18 +137,31 @@ impl Machine<'_> {
     fn find(&mut self, text: &[u8], pattern: &Value, groups: Option<&Value>) -> Run<f64> {
         let (regex, utf8) = (self.regex(pattern)?, self.cx.utf8);
         let measure = |found: std::ops::Range<usize>| {
-            [count_chars(&text[..found.start], utf8) + 1, count_chars(&text[found], utf8)].map(|count| count as f64)
+            [
+                count_chars(&text[..found.start], utf8) + 1,
+                count_chars(&text[found], utf8),
+            ]
+            .map(|count| count as f64)
         };
         if let Some(groups) = groups.map(Value::array) {
             let mut groups = groups.borrow_mut();
             groups.0.clear();
-            let count = if regex.captures_at(text, 0, &mut self.captures) { regex.groups() + 1 } else { 0 };
-            for (number, found) in
-                (0..count).filter_map(|number| Some((number.to_string(), self.captures.get(number)?)))
+            let count = if regex.captures_at(text, 0, &mut self.captures) {
+                regex.groups() + 1
+            } else {
+                0
+            };
+            for (number, found) in (0..count)
+                .filter_map(|number| Some((number.to_string(), self.captures.get(number)?)))
             {
                 groups.set(number.as_bytes(), Value::input(&text[found.clone()]));
                 for (name, value) in ["start", "length"].into_iter().zip(measure(found)) {
-                    let key = [number.as_bytes(), &self.global_text(slot::SUBSEP), name.as_bytes()].concat();
+                    let key = [
+                        number.as_bytes(),
+                        &self.global_text(slot::SUBSEP),
+                        name.as_bytes(),
+                    ]
+                    .concat();
                     groups.set(&key, Value::Number(value));
                 }
             }
@@ -132,18 +180,26 @@ impl Machine<'_> {
                 return Err("cannot use the same array for second and fourth args".into());
             }
             let starts = [0].into_iter().chain(spans.iter().map(|span| span.end));
-            let gaps = starts.zip(spans.iter().map(|span| span.start).chain([text.len()])).zip(0..);
+            let gaps = starts
+                .zip(spans.iter().map(|span| span.start).chain([text.len()]))
+                .zip(0..);
             // Before the first field and after the last, only `patsplit` has a separator that is empty.
             let is_inner = |number| (1..spans.len()).contains(&number);
             let is_listed = |&((start, end), number): &((usize, usize), usize)| {
-                start < end || is_inner(number) || (matches!(rule, FieldRule::Content(_)) && !text.is_empty())
+                start < end
+                    || is_inner(number)
+                    || (matches!(rule, FieldRule::Content(_)) && !text.is_empty())
             };
-            let entry = |((start, end), number)| (Key::Integer(number as i64), Value::input(&text[start..end]));
+            let entry = |((start, end), number)| {
+                (Key::Integer(number as i64), Value::input(&text[start..end]))
+            };
             separators.borrow_mut().0 = gaps.filter(is_listed).map(entry).collect();
         }
         let mut fields = fields.borrow_mut();
         fields.0.clear();
-        spans.iter().for_each(|span| fields.push(Value::input(&text[span.clone()])));
+        spans
+            .iter()
+            .for_each(|span| fields.push(Value::input(&text[span.clone()])));
         Ok(spans.len())
     }
 
@@ -159,19 +215,32 @@ impl Machine<'_> {
         } else {
             format!("argument {shown} is out of range")
         };
-        self.cx.warn(format!("{} warning: {name}: {problem}", self.location()));
+        self.cx
+            .warn(format!("{} warning: {name}: {problem}", self.location()));
         // The sign of a new NaN depends on the processor.
-        if result.is_nan() { f64::NAN.copysign(-1.0) } else { result }
+        if result.is_nan() {
+            f64::NAN.copysign(-1.0)
+        } else {
+            result
+        }
     }
 
     fn zone(&self, in_utc: Option<&Value>) -> TimeZone {
-        let local = self.zone.as_ref().filter(|_| !in_utc.is_some_and(|flag| flag.is_true(self.record.numerals)));
+        let local = self
+            .zone
+            .as_ref()
+            .filter(|_| !in_utc.is_some_and(|flag| flag.is_true(self.record.numerals)));
         local.map_or(TimeZone::UTC, |(_, zone)| zone.clone())
     }
 
     /// An element of one of awk's own arrays.
     fn setting(&mut self, array: u32, name: &[u8]) -> Run<Option<Text>> {
-        Ok(self.global_array(array)?.borrow().0.get(&Key::Text(Text::new(name))).map(|value| self.text(value)))
+        Ok(self
+            .global_array(array)?
+            .borrow()
+            .0
+            .get(&Key::Text(Text::new(name)))
+            .map(|value| self.text(value)))
     }
 
     /// Whether the zone that `ENVIRON["TZ"]` names has been read.
@@ -188,15 +257,20 @@ impl Machine<'_> {
     }
 
     pub fn builtin(&mut self, builtin: Builtin, args: &[Value]) -> Run<Value> {
-        let (utf8, number_format, numerals) = (self.cx.utf8, self.record.format.clone(), self.record.numerals);
+        let (utf8, number_format, numerals) = (
+            self.cx.utf8,
+            self.record.format.clone(),
+            self.record.numerals,
+        );
         let text = |index: usize| args[index].to_text(&number_format);
         let number = |index: usize| args[index].number(numerals);
         match builtin {
             Builtin::Substr => {
                 let (whole, skipped) = (text(0), (number(1) - 1.0) as usize);
                 let rest = &whole[char_offset(&whole, skipped, utf8)..];
-                let length =
-                    args.get(2).map_or(rest.len(), |length| char_offset(rest, length.number(numerals) as usize, utf8));
+                let length = args.get(2).map_or(rest.len(), |length| {
+                    char_offset(rest, length.number(numerals) as usize, utf8)
+                });
                 return Ok(Value::Text(Text::prefix(rest, length)));
             }
             Builtin::Sprintf => {
@@ -205,14 +279,25 @@ impl Machine<'_> {
             }
             Builtin::Tolower | Builtin::Toupper => {
                 self.scratch.clear();
-                push_in_case(&mut self.scratch, &text(0), builtin == Builtin::Toupper, utf8);
+                push_in_case(
+                    &mut self.scratch,
+                    &text(0),
+                    builtin == Builtin::Toupper,
+                    utf8,
+                );
             }
             Builtin::Gensub => {
                 let (regex, nth) = (self.regex(&args[0])?, (number(2) as usize).max(1));
-                let chosen = if matches!(text(2).first(), Some(b'g' | b'G')) { 1..=usize::MAX } else { nth..=nth };
+                let chosen = if matches!(text(2).first(), Some(b'g' | b'G')) {
+                    1..=usize::MAX
+                } else {
+                    nth..=nth
+                };
                 if chosen == (1..=1) && number(2) < 1.0 {
                     let (place, which) = (self.location(), show(&text(2)));
-                    self.cx.warn(format!("{place} warning: gensub: third argument `{which}' treated as 1"));
+                    self.cx.warn(format!(
+                        "{place} warning: gensub: third argument `{which}' treated as 1"
+                    ));
                 }
                 let target = args.get(3).cloned().unwrap_or_else(|| self.record.field(0));
                 self.replace(&regex, &text(1), &self.text(&target), chosen, true);
@@ -220,11 +305,23 @@ impl Machine<'_> {
             Builtin::Strftime => {
                 let format = match args.first() {
                     Some(format) => self.text(format),
-                    None => self.setting(slot::PROCINFO, b"strftime")?.unwrap_or(Text::new(TIME_FORMAT.as_bytes())),
+                    None => self
+                        .setting(slot::PROCINFO, b"strftime")?
+                        .unwrap_or(Text::new(TIME_FORMAT.as_bytes())),
                 };
-                let seconds = args.get(1).map_or(self.cx.os.now().seconds, |seconds| seconds.number(numerals) as i64);
+                let seconds = args.get(1).map_or(self.cx.os.now().seconds, |seconds| {
+                    seconds.number(numerals) as i64
+                });
                 self.scratch.clear();
-                strftime(&format, Time { seconds, nanoseconds: 0 }, &self.zone(args.get(2)), &mut self.scratch);
+                strftime(
+                    &format,
+                    Time {
+                        seconds,
+                        nanoseconds: 0,
+                    },
+                    &self.zone(args.get(2)),
+                    &mut self.scratch,
+                );
             }
             Builtin::Typeof => {
                 return Ok(Value::text(match &args[0] {
@@ -244,11 +341,20 @@ impl Machine<'_> {
     fn numeric_builtin(&mut self, builtin: Builtin, args: &[Value]) -> Run<f64> {
         let numerals = self.record.numerals;
         let (utf8, first) = (self.cx.utf8, || args[0].number(numerals));
-        let bits = |combine: fn(u64, u64) -> u64| match args.iter().find(|value| value.number(numerals) < 0.0) {
-            Some(negative) => {
-                Err(format!("negative value {} is not allowed in a bitwise function", negative.number(numerals)))
-            }
-            None => Ok(fitted(args.iter().map(|value| value.number(numerals) as u64).reduce(combine).unwrap_or(0))),
+        let bits = |combine: fn(u64, u64) -> u64| match args
+            .iter()
+            .find(|value| value.number(numerals) < 0.0)
+        {
+            Some(negative) => Err(format!(
+                "negative value {} is not allowed in a bitwise function",
+                negative.number(numerals)
+            )),
+            None => Ok(fitted(
+                args.iter()
+                    .map(|value| value.number(numerals) as u64)
+                    .reduce(combine)
+                    .unwrap_or(0),
+            )),
         };
         Ok(match builtin {
             Builtin::Length => match args.first() {
@@ -257,15 +363,25 @@ impl Machine<'_> {
                 None => count_chars(self.record.text(), utf8) as f64,
             },
             Builtin::Index => {
-                let (whole, part) = (self.folded(self.text(&args[0])), self.folded(self.text(&args[1])));
-                memchr::memmem::find(&whole, &part).map_or(0, |at| count_chars(&whole[..at], utf8) + 1) as f64
+                let (whole, part) = (
+                    self.folded(self.text(&args[0])),
+                    self.folded(self.text(&args[1])),
+                );
+                memchr::memmem::find(&whole, &part)
+                    .map_or(0, |at| count_chars(&whole[..at], utf8) + 1) as f64
             }
             Builtin::Split => {
-                let rule = self.field_rule(args.get(2).unwrap_or(&self.globals[slot::FS as usize].clone()))?;
+                let rule = self.field_rule(
+                    args.get(2)
+                        .unwrap_or(&self.globals[slot::FS as usize].clone()),
+                )?;
                 self.split(&rule, args)? as f64
             }
             Builtin::Patsplit => {
-                let regex = self.regex(args.get(2).unwrap_or(&self.globals[slot::FPAT as usize].clone()))?;
+                let regex = self.regex(
+                    args.get(2)
+                        .unwrap_or(&self.globals[slot::FPAT as usize].clone()),
+                )?;
                 self.split(&FieldRule::Content(regex), args)? as f64
             }
             Builtin::Match => self.find(&self.text(&args[0]), &args[1], args.get(2))?,
@@ -279,12 +395,18 @@ impl Machine<'_> {
             Builtin::Atan2 => first().atan2(args[1].number(numerals)),
             Builtin::Rand => (self.random.bits() >> 11) as f64 / (1u64 << 53) as f64,
             Builtin::Srand => {
-                let seed = args.first().map_or(self.cx.os.now().seconds as f64, |seed| seed.number(numerals).trunc());
+                let seed = args
+                    .first()
+                    .map_or(self.cx.os.now().seconds as f64, |seed| {
+                        seed.number(numerals).trunc()
+                    });
                 self.random = Random(seed as i64 as u64);
                 std::mem::replace(&mut self.seed, seed)
             }
             Builtin::Strtonum => match &args[0] {
-                Value::Text(text) | Value::Input(text) if text.starts_with(b"0") => literal_number(text).0,
+                Value::Text(text) | Value::Input(text) if text.starts_with(b"0") => {
+                    literal_number(text).0
+                }
                 other => other.number(numerals),
             },
             Builtin::And => bits(|a, b| a & b)?,
@@ -293,7 +415,9 @@ impl Machine<'_> {
             Builtin::Lshift => bits(|a, b| a.unbounded_shl(b.min(64) as u32))?,
             Builtin::Rshift => bits(|a, b| a.unbounded_shr(b.min(64) as u32))?,
             Builtin::Compl => bits(|only, _| only).map(|_| fitted(!(first() as u64)))?,
-            Builtin::Mktime => make_time(&self.text(&args[0]), &self.zone(args.get(1))).unwrap_or(-1) as f64,
+            Builtin::Mktime => {
+                make_time(&self.text(&args[0]), &self.zone(args.get(1))).unwrap_or(-1) as f64
+            }
             Builtin::Systime => self.cx.os.now().seconds as f64,
             _ => unreachable!("the machine or `builtin` handles the rest"),
         })

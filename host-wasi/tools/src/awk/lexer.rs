@@ -62,8 +62,15 @@ pub fn unescape(mut text: &[u8], dialect: Dialect, unknown: &mut Vec<u8>) -> Vec
 pub fn literal_number(text: &[u8]) -> (f64, usize) {
     let (value, length) = parse_float_prefix(text);
     match split_digits(text).0 {
-        digits @ [b'0', ..] if digits.len() == length && digits.iter().all(|&digit| digit < b'8') => {
-            (digits.iter().fold(0.0, |value, digit| value * 8.0 + f64::from(digit - b'0')), length)
+        digits @ [b'0', ..]
+            if digits.len() == length && digits.iter().all(|&digit| digit < b'8') =>
+        {
+            (
+                digits
+                    .iter()
+                    .fold(0.0, |value, digit| value * 8.0 + f64::from(digit - b'0')),
+                length,
+            )
         }
         _ => (value, length),
     }
@@ -71,13 +78,26 @@ pub fn literal_number(text: &[u8]) -> (f64, usize) {
 
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a [u8], dialect: Dialect) -> Self {
-        Self { source, at: 0, start: 0, line: 1, dialect, unknown_escapes: Vec::new() }
+        Self {
+            source,
+            at: 0,
+            start: 0,
+            line: 1,
+            dialect,
+            unknown_escapes: Vec::new(),
+        }
     }
 
     /// The line of the last token, and how far into it that token starts.
     pub fn context(&self) -> (&'a [u8], usize) {
         let start = memchr::memrchr(b'\n', &self.source[..self.start]).map_or(0, |end| end + 1);
-        (self.source[start..].split(|&byte| byte == b'\n').next().unwrap_or_default(), self.start - start)
+        (
+            self.source[start..]
+                .split(|&byte| byte == b'\n')
+                .next()
+                .unwrap_or_default(),
+            self.start - start,
+        )
     }
 
     pub fn next(&mut self) -> Result<Token, &'static str> {
@@ -96,30 +116,53 @@ impl<'a> Lexer<'a> {
         let (token, length) = match rest {
             [] => (Token::End, 0),
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
-                let (value, length) =
-                    if self.dialect == Dialect::Gnu { literal_number(rest) } else { number_prefix(rest) };
+                let (value, length) = if self.dialect == Dialect::Gnu {
+                    literal_number(rest)
+                } else {
+                    number_prefix(rest)
+                };
                 (Token::Number(value), length)
             }
             [b'"', ..] => {
                 let mut end = 1;
-                while *rest.get(end).filter(|&&byte| byte != b'\n').ok_or("unterminated string")? != b'"' {
+                while *rest
+                    .get(end)
+                    .filter(|&&byte| byte != b'\n')
+                    .ok_or("unterminated string")?
+                    != b'"'
+                {
                     end += if rest[end] == b'\\' { 2 } else { 1 };
                 }
                 let mut unknown = Vec::new();
                 let text = unescape(&rest[1..end], self.dialect, &mut unknown);
                 for letter in unknown {
-                    if self.unknown_escapes.iter().all(|(_, known)| *known != letter) {
+                    if self
+                        .unknown_escapes
+                        .iter()
+                        .all(|(_, known)| *known != letter)
+                    {
                         self.unknown_escapes.push((self.line, letter));
                     }
                 }
                 (Token::Text(text), end + 1)
             }
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
-                let length = rest.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+                let length = rest
+                    .iter()
+                    .take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+                    .count();
                 let name = String::from_utf8_lossy(&rest[..length]).into_owned();
-                let added = GNU_KEYWORDS.split(' ').filter(|_| self.dialect == Dialect::Gnu);
-                let token = match KEYWORDS.split(' ').chain(added).find(|keyword| *keyword == name) {
-                    None if name == "func" && self.dialect != Dialect::Posix => Token::Fixed("function"),
+                let added = GNU_KEYWORDS
+                    .split(' ')
+                    .filter(|_| self.dialect == Dialect::Gnu);
+                let token = match KEYWORDS
+                    .split(' ')
+                    .chain(added)
+                    .find(|keyword| *keyword == name)
+                {
+                    None if name == "func" && self.dialect != Dialect::Posix => {
+                        Token::Fixed("function")
+                    }
                     Some(keyword) => Token::Fixed(keyword),
                     None if rest.get(length) == Some(&b'(') => Token::Call(name),
                     None => Token::Name(name),
@@ -131,10 +174,14 @@ impl<'a> Lexer<'a> {
             [b'@', ..] if self.dialect == Dialect::Gnu => (Token::Fixed("@"), 1),
             [0xef, 0xbb, 0xbf, ..] => return Err("invalid byte-order mark"),
             _ => {
-                let found = OPERATORS.split(' ').find(|operator| rest.starts_with(operator.as_bytes()));
+                let found = OPERATORS
+                    .split(' ')
+                    .find(|operator| rest.starts_with(operator.as_bytes()));
                 let operator = found.ok_or("invalid character in expression")?;
                 let plain = match operator {
-                    "**" | "**=" if self.dialect == Dialect::Posix => return Err("POSIX does not allow operator `**'"),
+                    "**" | "**=" if self.dialect == Dialect::Posix => {
+                        return Err("POSIX does not allow operator `**'");
+                    }
                     "**" => "^",
                     "**=" => "^=",
                     "|&" => return Err("coprocesses (|&) are not supported"),
@@ -149,7 +196,8 @@ impl<'a> Lexer<'a> {
 
     /// Reads a regular expression that starts at the last token.
     pub fn regex(&mut self) -> Result<Vec<u8>, &'static str> {
-        let (mut rest, mut pattern, mut in_brackets) = (&self.source[self.start + 1..], Vec::new(), false);
+        let (mut rest, mut pattern, mut in_brackets) =
+            (&self.source[self.start + 1..], Vec::new(), false);
         loop {
             let length = match rest {
                 [] | [b'\n', ..] => return Err("unterminated regexp"),
@@ -163,10 +211,16 @@ impl<'a> Lexer<'a> {
                     0
                 }
                 [b'\\', _, ..] => 2,
-                [b'[', b':', ..] if in_brackets => memchr::memmem::find(rest, b":]").map_or(1, |end| end + 2),
+                [b'[', b':', ..] if in_brackets => {
+                    memchr::memmem::find(rest, b":]").map_or(1, |end| end + 2)
+                }
                 [b'[', tail @ ..] if !in_brackets => {
                     in_brackets = true;
-                    1 + if tail.starts_with(b"^]") { 2 } else { usize::from(tail.starts_with(b"]")) }
+                    1 + if tail.starts_with(b"^]") {
+                        2
+                    } else {
+                        usize::from(tail.starts_with(b"]"))
+                    }
                 }
                 [byte, ..] => {
                     in_brackets &= *byte != b']';

@@ -64,7 +64,9 @@ pub fn calculate(operator: Arithmetic, left: f64, right: f64) -> Run<f64> {
         Arithmetic::Divide => left / right,
         Arithmetic::Remainder => match (as_integer(left), as_integer(right)) {
             (_, Some(0)) => return Err("division by zero attempted in `%'".into()),
-            (Some(left @ 0..=0xffff_ffff), Some(right @ 1..=0xffff_ffff)) => (left as u32 % right as u32).into(),
+            (Some(left @ 0..=0xffff_ffff), Some(right @ 1..=0xffff_ffff)) => {
+                (left as u32 % right as u32).into()
+            }
             (Some(left @ 0..), Some(right)) => (left % right) as f64,
             _ => left % right,
         },
@@ -77,7 +79,11 @@ impl<'a> Machine<'a> {
         Self {
             record: Record::new(
                 cx.utf8,
-                if program.dialect == Dialect::Posix { Numerals::C } else { Numerals::Decimal },
+                if program.dialect == Dialect::Posix {
+                    Numerals::C
+                } else {
+                    Numerals::Decimal
+                },
             ),
             cx,
             program,
@@ -109,7 +115,12 @@ impl<'a> Machine<'a> {
             number if *number == *b"0" => format!("{}:{line}:", self.source),
             number => {
                 let name = self.global_text(slot::FILENAME);
-                format!("{}:{line}: (FILENAME={} FNR={})", self.source, show(&name), show(&number))
+                format!(
+                    "{}:{line}: (FILENAME={} FNR={})",
+                    self.source,
+                    show(&name),
+                    show(&number)
+                )
             }
         }
     }
@@ -134,7 +145,13 @@ impl<'a> Machine<'a> {
     fn calculate_top(&mut self, operator: Arithmetic, right: f64) -> Run {
         match self.stack.last_mut() {
             Some(Value::Number(left)) => *left = calculate(operator, *left, right)?,
-            Some(left) => *left = Value::Number(calculate(operator, left.number(self.record.numerals), right)?),
+            Some(left) => {
+                *left = Value::Number(calculate(
+                    operator,
+                    left.number(self.record.numerals),
+                    right,
+                )?)
+            }
             None => {}
         }
         Ok(())
@@ -144,24 +161,30 @@ impl<'a> Machine<'a> {
     fn compare(&mut self, comparison: Comparison) -> bool {
         let start = self.stack.len() - 2;
         let (left, right) = (&self.stack[start], &self.stack[start + 1]);
-        let number = |value: &Value, other: &Value| value.numeric_beside(other, self.record.numerals);
-        let order = match number(right, left).and_then(|second| Some((number(left, right)?, second))) {
-            Some((left, right)) => left.partial_cmp(&right),
-            None => Some(self.compare_texts(left, right)),
-        };
+        let number =
+            |value: &Value, other: &Value| value.numeric_beside(other, self.record.numerals);
+        let order =
+            match number(right, left).and_then(|second| Some((number(left, right)?, second))) {
+                Some((left, right)) => left.partial_cmp(&right),
+                None => Some(self.compare_texts(left, right)),
+            };
         self.stack.truncate(start);
-        order.map_or(comparison == Comparison::Unequal, |order| match comparison {
-            Comparison::Less => order.is_lt(),
-            Comparison::AtMost => order.is_le(),
-            Comparison::Equal => order.is_eq(),
-            Comparison::Unequal => order.is_ne(),
-            Comparison::AtLeast => order.is_ge(),
-            Comparison::Greater => order.is_gt(),
-        })
+        order.map_or(
+            comparison == Comparison::Unequal,
+            |order| match comparison {
+                Comparison::Less => order.is_lt(),
+                Comparison::AtMost => order.is_le(),
+                Comparison::Equal => order.is_eq(),
+                Comparison::Unequal => order.is_ne(),
+                Comparison::AtLeast => order.is_ge(),
+                Comparison::Greater => order.is_gt(),
+            },
+        )
     }
 
     fn compare_texts(&self, left: &Value, right: &Value) -> Ordering {
-        self.folded(self.text(left)).cmp(&self.folded(self.text(right)))
+        self.folded(self.text(left))
+            .cmp(&self.folded(self.text(right)))
     }
 
     /// Joins the top `count` values into `scratch`, and pops them.
@@ -199,15 +222,24 @@ impl<'a> Machine<'a> {
             return Err(format!("functions nested more than {MAX_CALL_DEPTH} deep"));
         }
         let (start, parameters) = self.program.functions[function as usize];
-        self.frames.push(Frame { resume: self.next, base: self.base, loops: self.loops.len() });
+        self.frames.push(Frame {
+            resume: self.next,
+            base: self.base,
+            loops: self.loops.len(),
+        });
         (self.next, self.base) = (start as usize, self.stack.len() - given as usize);
-        self.stack.resize(self.base + parameters as usize, Value::Unset);
+        self.stack
+            .resize(self.base + parameters as usize, Value::Unset);
         Ok(())
     }
 
     pub fn function_named(&self, name: &[u8]) -> Run<u32> {
-        let found = str::from_utf8(name).ok().and_then(|name| self.program.functions.get_index_of(name));
-        found.map(|index| index as u32).ok_or_else(|| format!("function `{}' not defined", show(name)))
+        let found = str::from_utf8(name)
+            .ok()
+            .and_then(|name| self.program.functions.get_index_of(name));
+        found
+            .map(|index| index as u32)
+            .ok_or_else(|| format!("function `{}' not defined", show(name)))
     }
 
     /// How many calls are running.
@@ -259,7 +291,9 @@ impl<'a> Machine<'a> {
                 Op::LoadArgument(place) => push!(self.load_argument(place)?),
                 Op::LoadArray(place) => push!(Value::Array(self.load_array(place)?)),
                 Op::LoadField(number) => push!(self.record.field(number as usize)),
-                Op::LoadFieldNumber(number) => push!(Value::Number(self.record.field_number(number as usize))),
+                Op::LoadFieldNumber(number) => {
+                    push!(Value::Number(self.record.field_number(number as usize)))
+                }
                 Op::Store { place, keep } => {
                     let value = self.pop();
                     let kept = keep.then(|| value.clone());
@@ -268,7 +302,11 @@ impl<'a> Machine<'a> {
                         self.stack.push(value);
                     }
                 }
-                Op::Update { place, operator, keep } => {
+                Op::Update {
+                    place,
+                    operator,
+                    keep,
+                } => {
                     let operand = self.pop().number(self.record.numerals);
                     let (_, new) = self.update(place, operator, operand)?;
                     if keep {
@@ -313,10 +351,14 @@ impl<'a> Machine<'a> {
                 }
                 Op::Matches => {
                     let pattern = self.pop();
-                    push!(Value::flag(self.regex(&pattern)?.is_match(&self.pop_text())));
+                    push!(Value::flag(
+                        self.regex(&pattern)?.is_match(&self.pop_text())
+                    ));
                 }
                 Op::RecordMatches(index) => {
-                    push!(Value::flag(self.patterns[index as usize].is_match(self.record.text())))
+                    push!(Value::flag(
+                        self.patterns[index as usize].is_match(self.record.text())
+                    ))
                 }
                 Op::In => {
                     let (array, subscript) = (self.pop_array(), self.pop());
@@ -385,12 +427,20 @@ impl<'a> Machine<'a> {
                 }
                 Op::Builtin(Builtin::System, _) => return Ok(Need::System(self.pop_text())),
                 Op::Builtin(Builtin::Close, _) => return Ok(Need::Close(self.pop_text())),
-                Op::Builtin(Builtin::Fflush, count) => return Ok(Need::Flush((count > 0).then(|| self.pop_text()))),
+                Op::Builtin(Builtin::Fflush, count) => {
+                    return Ok(Need::Flush((count > 0).then(|| self.pop_text())));
+                }
                 Op::Builtin(builtin, count) => {
                     let mut stack = std::mem::take(&mut self.stack);
                     let start = stack.len() - count as usize;
                     let result = self.builtin(builtin, &stack[start..])?;
-                    spend!(stack[start..].iter().chain([&result]).map(Value::size).sum::<usize>());
+                    spend!(
+                        stack[start..]
+                            .iter()
+                            .chain([&result])
+                            .map(Value::size)
+                            .sum::<usize>()
+                    );
                     stack.truncate(start);
                     stack.push(result);
                     self.stack = stack;
@@ -399,7 +449,11 @@ impl<'a> Machine<'a> {
                     push!(self.substitute(place, all)?);
                     spend!(self.scratch.len());
                 }
-                Op::Print { formatted, count, to } => attend!(self.print(formatted, count as usize, to)?),
+                Op::Print {
+                    formatted,
+                    count,
+                    to,
+                } => attend!(self.print(formatted, count as usize, to)?),
                 Op::Getline(from) => attend!(self.getline(from)),
                 Op::HasInput => push!(Value::flag(self.streams.main.is_some())),
                 Op::OpenInput(none_left) => match self.streams.main {
@@ -422,7 +476,9 @@ impl<'a> Machine<'a> {
                     jump!(to);
                 }
                 Op::Exit(end_rules) if self.phase != Phase::End => self.unwind(end_rules),
-                Op::SetStatus => self.cx.status = self.pop().number(self.record.numerals) as i32 & 0xff,
+                Op::SetStatus => {
+                    self.cx.status = self.pop().number(self.record.numerals) as i32 & 0xff
+                }
                 Op::Enter(phase) => self.phase = phase,
                 Op::Refuse => return Err(show(&self.pop_text())),
                 Op::Exit(_) | Op::Halt => return Ok(Need::Finish),

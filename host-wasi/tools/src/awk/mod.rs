@@ -84,9 +84,16 @@ fn end_options(args: &mut Vec<Vec<u8>>) {
     {
         args.splice(..2, [[b"--", &request[..]].concat()]);
     }
-    while args.get(at).is_some_and(|arg| arg.starts_with(b"-") && arg != b"--") {
+    while args
+        .get(at)
+        .is_some_and(|arg| arg.starts_with(b"-") && arg != b"--")
+    {
         let parse = |length| {
-            Arguments::parse_declared(&table, Order::OptionsFirst, args.get(at..at + length).unwrap_or_default())
+            Arguments::parse_declared(
+                &table,
+                Order::OptionsFirst,
+                args.get(at..at + length).unwrap_or_default(),
+            )
         };
         let (parsed, length) = match parse(1) {
             Err(OptionError::Invalid(_)) => (parse(2), 2),
@@ -106,11 +113,22 @@ fn end_options(args: &mut Vec<Vec<u8>>) {
 
 /// Whether gawk has this option, which must then be refused.
 fn is_gawks(option: &[u8]) -> bool {
-    let long =
-        ["bignum", "debug", "dump-variables", "lint", "load", "non-decimal-data", "pretty-print", "profile", "trace"];
+    let long = [
+        "bignum",
+        "debug",
+        "dump-variables",
+        "lint",
+        "load",
+        "non-decimal-data",
+        "pretty-print",
+        "profile",
+        "trace",
+    ];
     match option {
         [b'-', b'-', name @ ..] => long.iter().any(|known| name.starts_with(known.as_bytes())),
-        _ => option.get(1).is_some_and(|letter| b"CdDghIlLMnoptW".contains(letter)),
+        _ => option
+            .get(1)
+            .is_some_and(|letter| b"CdDghIlLMnoptW".contains(letter)),
     }
 }
 
@@ -129,42 +147,95 @@ fn initialise(machine: &mut Machine, args: &Arguments, source: &Source) -> Run {
     for (index, text) in texts {
         *machine.global(index) = Value::text(text.as_bytes());
     }
-    for index in [slot::NR, slot::FNR, slot::RSTART, slot::RLENGTH, slot::ARGIND, slot::IGNORECASE] {
+    for index in [
+        slot::NR,
+        slot::FNR,
+        slot::RSTART,
+        slot::RLENGTH,
+        slot::ARGIND,
+        slot::IGNORECASE,
+    ] {
         *machine.global(index) = Value::Number(0.0);
     }
     *machine.global(slot::ARGC) = Value::count(operands.len() + 1);
-    let (words, variables) = (machine.global_array(slot::ARGV)?, machine.global_array(slot::ENVIRON)?);
-    for (index, word) in [machine.cx.name.as_bytes()].into_iter().chain(operands.iter().map(Vec::as_slice)).enumerate()
+    let (words, variables) = (
+        machine.global_array(slot::ARGV)?,
+        machine.global_array(slot::ENVIRON)?,
+    );
+    for (index, word) in [machine.cx.name.as_bytes()]
+        .into_iter()
+        .chain(operands.iter().map(Vec::as_slice))
+        .enumerate()
     {
-        words.borrow_mut().0.insert(array::Key::Integer(index as i64), Value::input(word));
+        words
+            .borrow_mut()
+            .0
+            .insert(array::Key::Integer(index as i64), Value::input(word));
     }
-    for (name, value) in machine.cx.invocation.env.iter().filter_map(|pair| split_assignment(pair.to_bytes())) {
-        variables.borrow_mut().set(name.as_bytes(), Value::input(value));
+    for (name, value) in machine
+        .cx
+        .invocation
+        .env
+        .iter()
+        .filter_map(|pair| split_assignment(pair.to_bytes()))
+    {
+        variables
+            .borrow_mut()
+            .set(name.as_bytes(), Value::input(value));
     }
     let (os, settings) = (machine.cx.os.clone(), machine.global_array(slot::PROCINFO)?);
     let user = os.credentials();
-    for (name, number) in [("pid", os.pid()), ("ppid", os.parent_pid()), ("pgrpid", os.group())] {
-        settings.borrow_mut().set(name.as_bytes(), Value::Number(number.into()));
+    for (name, number) in [
+        ("pid", os.pid()),
+        ("ppid", os.parent_pid()),
+        ("pgrpid", os.group()),
+    ] {
+        settings
+            .borrow_mut()
+            .set(name.as_bytes(), Value::Number(number.into()));
     }
-    for (name, number) in [("uid", user.uid), ("euid", user.uid), ("gid", user.gid), ("egid", user.gid)] {
-        settings.borrow_mut().set(name.as_bytes(), Value::Number(number.into()));
+    for (name, number) in [
+        ("uid", user.uid),
+        ("euid", user.uid),
+        ("gid", user.gid),
+        ("egid", user.gid),
+    ] {
+        settings
+            .borrow_mut()
+            .set(name.as_bytes(), Value::Number(number.into()));
     }
-    for (name, text) in
-        [("version", "5.2.1"), ("platform", "posix"), ("FS", "FS"), ("strftime", functions::TIME_FORMAT)]
-    {
-        settings.borrow_mut().set(name.as_bytes(), Value::text(text.as_bytes()));
+    for (name, text) in [
+        ("version", "5.2.1"),
+        ("platform", "posix"),
+        ("FS", "FS"),
+        ("strftime", functions::TIME_FORMAT),
+    ] {
+        settings
+            .borrow_mut()
+            .set(name.as_bytes(), Value::text(text.as_bytes()));
     }
     let mut suffix = Vec::new();
     for flag in &args.flags {
-        match (flag.name, flag.value.strip_prefix(b"inplace::suffix=").or(flag.value.strip_prefix(b"INPLACE_SUFFIX=")))
-        {
-            (opt::FIELD_SEPARATOR, _) if flag.value == b"t" && machine.program.dialect == Dialect::Traditional => {
+        match (
+            flag.name,
+            flag.value
+                .strip_prefix(b"inplace::suffix=")
+                .or(flag.value.strip_prefix(b"INPLACE_SUFFIX=")),
+        ) {
+            (opt::FIELD_SEPARATOR, _)
+                if flag.value == b"t" && machine.program.dialect == Dialect::Traditional =>
+            {
                 machine.assign("FS", b"\t")?;
             }
             (opt::FIELD_SEPARATOR, _) => machine.assign("FS", &flag.value)?,
             (opt::ASSIGN, Some(given)) => suffix = given.to_vec(),
             (opt::ASSIGN, None) => {
-                let problem = || format!("`{}' argument to `-v' not in `var=value' form", show(&flag.value));
+                let problem = || {
+                    format!(
+                        "`{}' argument to `-v' not in `var=value' form",
+                        show(&flag.value)
+                    )
+                };
                 let (name, value) = split_assignment(&flag.value).ok_or_else(problem)?;
                 machine.assign(name, value)?;
             }
@@ -172,7 +243,8 @@ fn initialise(machine: &mut Machine, args: &Arguments, source: &Source) -> Run {
         }
     }
     machine.streams.in_place = source.edits_in_place.then_some(suffix);
-    (machine.streams.is_confined, machine.streams.only_files) = (args.has(opt::SANDBOX), args.has(opt::EXEC));
+    (machine.streams.is_confined, machine.streams.only_files) =
+        (args.has(opt::SANDBOX), args.has(opt::EXEC));
     Ok(())
 }
 
@@ -193,13 +265,18 @@ async fn awk(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     let source = source?;
     let name = source.name.clone();
-    let program = match parser::parse(&source.text, dialect).and_then(|tree| compiler::compile(&tree)) {
-        Ok(program) => program,
-        Err((line, problem)) => {
-            cx.warn(format!("{name}:{line}: {problem}"));
-            return Err(Failure::Status(if problem.starts_with("fatal") { 2 } else { 1 }));
-        }
-    };
+    let program =
+        match parser::parse(&source.text, dialect).and_then(|tree| compiler::compile(&tree)) {
+            Ok(program) => program,
+            Err((line, problem)) => {
+                cx.warn(format!("{name}:{line}: {problem}"));
+                return Err(Failure::Status(if problem.starts_with("fatal") {
+                    2
+                } else {
+                    1
+                }));
+            }
+        };
     for (line, warning) in &program.warnings {
         cx.warn(format!("{name}:{line}: warning: {warning}"));
     }
@@ -211,7 +288,9 @@ async fn awk(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     let outcome = machine.finish().await;
     match outcome.and(machine.close_all().await) {
-        Err(Failure::Fatal(problem)) if problem.starts_with("cannot open file") => fail!("fatal: {problem}"),
+        Err(Failure::Fatal(problem)) if problem.starts_with("cannot open file") => {
+            fail!("fatal: {problem}")
+        }
         Err(Failure::Fatal(problem)) => fail!("{} fatal: {problem}", machine.location()),
         other => other,
     }

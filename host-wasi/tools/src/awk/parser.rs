@@ -31,14 +31,26 @@ pub fn parse(source: &[u8], dialect: Dialect) -> Parsed<Tree> {
         operand: None,
         parameters: Vec::new(),
     };
-    let mut tree = Tree { dialect, ..Tree::default() };
+    let mut tree = Tree {
+        dialect,
+        ..Tree::default()
+    };
     parser.advance()?;
     loop {
         while parser.take("\n")? || parser.take(";")? {}
         if parser.token == Token::End {
-            let describe = |letter: u8| format!("escape sequence `\\{0}' treated as plain `{0}'", show(&[letter]));
-            tree.warnings =
-                parser.lexer.unknown_escapes.iter().map(|&(line, letter)| (line, describe(letter))).collect();
+            let describe = |letter: u8| {
+                format!(
+                    "escape sequence `\\{0}' treated as plain `{0}'",
+                    show(&[letter])
+                )
+            };
+            tree.warnings = parser
+                .lexer
+                .unknown_escapes
+                .iter()
+                .map(|&(line, letter)| (line, describe(letter)))
+                .collect();
             return Ok(tree);
         }
         parser.item(&mut tree)?;
@@ -50,12 +62,19 @@ impl Parser<'_> {
         let (line, column) = self.lexer.context();
         let start = column.saturating_sub(60);
         let shown = show(&line[start..line.len().min(column + 60)]);
-        (self.lexer.line, format!("{problem}\n  {shown}\n  {:1$}^", "", column - start))
+        (
+            self.lexer.line,
+            format!("{problem}\n  {shown}\n  {:1$}^", "", column - start),
+        )
     }
 
     pub fn unexpected<T>(&self) -> Parsed<T> {
         let at_end = matches!(self.token, Token::End | Token::Fixed("\n"));
-        Err(self.error(if at_end { "unexpected newline or end of string" } else { "syntax error" }))
+        Err(self.error(if at_end {
+            "unexpected newline or end of string"
+        } else {
+            "syntax error"
+        }))
     }
 
     /// Returns the token that was current.
@@ -66,7 +85,11 @@ impl Parser<'_> {
 
     /// The current keyword or operator, or nothing.
     pub fn fixed(&self) -> &'static str {
-        if let Token::Fixed(text) = self.token { text } else { "" }
+        if let Token::Fixed(text) = self.token {
+            text
+        } else {
+            ""
+        }
     }
 
     pub fn take(&mut self, text: &str) -> Parsed<bool> {
@@ -79,7 +102,11 @@ impl Parser<'_> {
     }
 
     pub fn expect(&mut self, text: &str) -> Parsed<()> {
-        if self.take(text)? { Ok(()) } else { self.unexpected() }
+        if self.take(text)? {
+            Ok(())
+        } else {
+            self.unexpected()
+        }
     }
 
     pub fn skip_newlines(&mut self) -> Parsed<()> {
@@ -90,7 +117,11 @@ impl Parser<'_> {
     /// Counts one more level, until the enclosing [`Parser::nested`] returns.
     pub fn deepen(&mut self) -> Parsed<()> {
         self.depth += 1;
-        if self.depth > MAX_NESTING { Err(self.error(&format!("nested more than {MAX_NESTING} deep"))) } else { Ok(()) }
+        if self.depth > MAX_NESTING {
+            Err(self.error(&format!("nested more than {MAX_NESTING} deep")))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn nested<T>(&mut self, read: fn(&mut Self) -> Parsed<T>) -> Parsed<T> {
@@ -102,7 +133,9 @@ impl Parser<'_> {
     }
 
     pub fn name(&mut self) -> Parsed<String> {
-        let (Token::Name(name) | Token::Call(name)) = self.token.clone() else { return self.unexpected() };
+        let (Token::Name(name) | Token::Call(name)) = self.token.clone() else {
+            return self.unexpected();
+        };
         self.advance().map(|_| name)
     }
 
@@ -110,7 +143,9 @@ impl Parser<'_> {
     fn new_name(&mut self, dialect: Dialect) -> Parsed<String> {
         match &self.token {
             Token::Name(name) | Token::Call(name) if Builtin::named(name, dialect).is_some() => {
-                Err(self.error(&format!("`{name}' is a built-in function, it cannot be redefined")))
+                Err(self.error(&format!(
+                    "`{name}' is a built-in function, it cannot be redefined"
+                )))
             }
             _ => self.name(),
         }
@@ -124,7 +159,11 @@ impl Parser<'_> {
             "END" => &mut tree.end,
             "BEGINFILE" => &mut tree.begin_file,
             "ENDFILE" => &mut tree.end_file,
-            "function" => return self.function().map(|function| tree.functions.push(function)),
+            "function" => {
+                return self
+                    .function()
+                    .map(|function| tree.functions.push(function));
+            }
             _ => return self.rule().map(|rule| tree.rules.push(rule)),
         };
         self.advance()?;
@@ -134,7 +173,11 @@ impl Parser<'_> {
 
     fn function(&mut self) -> Parsed<Function> {
         self.advance()?;
-        let (line, name, mut parameters) = (self.lexer.line, self.new_name(self.lexer.dialect)?, Vec::new());
+        let (line, name, mut parameters) = (
+            self.lexer.line,
+            self.new_name(self.lexer.dialect)?,
+            Vec::new(),
+        );
         self.expect("(")?;
         while self.fixed() != ")" && (parameters.is_empty() || self.take_joiner(",")?) {
             parameters.push(self.new_name(Dialect::Posix)?);
@@ -143,19 +186,44 @@ impl Parser<'_> {
         self.skip_newlines()?;
         self.parameters = parameters;
         let body = self.braces()?;
-        Ok(Function { line, name, parameters: std::mem::take(&mut self.parameters), body })
+        Ok(Function {
+            line,
+            name,
+            parameters: std::mem::take(&mut self.parameters),
+            body,
+        })
     }
 
     fn rule(&mut self) -> Parsed<Rule> {
         let line = self.lexer.line;
-        let pattern = if self.fixed() == "{" { None } else { Some(self.expression()?) };
-        let range_end = if self.take_joiner(",")? { Some(self.expression()?) } else { None };
+        let pattern = if self.fixed() == "{" {
+            None
+        } else {
+            Some(self.expression()?)
+        };
+        let range_end = if self.take_joiner(",")? {
+            Some(self.expression()?)
+        } else {
+            None
+        };
         let action = match self.fixed() {
             "{" => self.braces()?,
-            _ if self.at_terminator() => vec![(line, Stmt::Print { formatted: false, values: Vec::new(), to: None })],
+            _ if self.at_terminator() => vec![(
+                line,
+                Stmt::Print {
+                    formatted: false,
+                    values: Vec::new(),
+                    to: None,
+                },
+            )],
             _ => return self.unexpected(),
         };
-        Ok(Rule { line, pattern, range_end, action })
+        Ok(Rule {
+            line,
+            pattern,
+            range_end,
+            action,
+        })
     }
 
     fn at_terminator(&self) -> bool {
@@ -199,7 +267,12 @@ impl Parser<'_> {
             return self.branches();
         } else if self.take("while")? {
             let condition = Some(self.condition()?);
-            return Ok(Stmt::Loop { test_first: true, condition, step: Vec::new(), body: self.body()? });
+            return Ok(Stmt::Loop {
+                test_first: true,
+                condition,
+                step: Vec::new(),
+                body: self.body()?,
+            });
         } else if self.take("for")? {
             return self.for_loop();
         } else if self.take("switch")? {
@@ -208,7 +281,12 @@ impl Parser<'_> {
         let statement = if self.take("do")? {
             let body = self.body()?;
             self.expect("while")?;
-            Stmt::Loop { test_first: false, condition: Some(self.condition()?), step: Vec::new(), body }
+            Stmt::Loop {
+                test_first: false,
+                condition: Some(self.condition()?),
+                step: Vec::new(),
+                body,
+            }
         } else {
             self.simple_statement()?
         };
@@ -231,25 +309,47 @@ impl Parser<'_> {
     }
 
     fn clause(&mut self, end: &str) -> Parsed<Block> {
-        Ok(if self.fixed() == end { Vec::new() } else { vec![(self.lexer.line, self.simple_statement()?)] })
+        Ok(if self.fixed() == end {
+            Vec::new()
+        } else {
+            vec![(self.lexer.line, self.simple_statement()?)]
+        })
     }
 
     fn for_loop(&mut self) -> Parsed<Stmt> {
         self.expect("(")?;
         let mut block = self.clause(";")?;
         if self.fixed() == ")" {
-            let Some((_, Stmt::Expr(Expr::In(key, array)))) = block.pop() else { return self.unexpected() };
+            let Some((_, Stmt::Expr(Expr::In(key, array)))) = block.pop() else {
+                return self.unexpected();
+            };
             self.advance()?;
-            return Ok(Stmt::ForIn { key: *key, array: *array, body: self.body()? });
+            return Ok(Stmt::ForIn {
+                key: *key,
+                array: *array,
+                body: self.body()?,
+            });
         }
         self.expect(";")?;
         self.skip_newlines()?;
-        let condition = if self.fixed() == ";" { None } else { Some(self.expression()?) };
+        let condition = if self.fixed() == ";" {
+            None
+        } else {
+            Some(self.expression()?)
+        };
         self.expect(";")?;
         self.skip_newlines()?;
         let step = self.clause(")")?;
         self.expect(")")?;
-        block.push((self.lexer.line, Stmt::Loop { test_first: true, condition, step, body: self.body()? }));
+        block.push((
+            self.lexer.line,
+            Stmt::Loop {
+                test_first: true,
+                condition,
+                step,
+                body: self.body()?,
+            },
+        ));
         Ok(Stmt::Block(block))
     }
 
@@ -259,8 +359,11 @@ impl Parser<'_> {
         self.expect("{")?;
         self.skip_newlines()?;
         while !self.take("}")? {
-            let label =
-                if self.take("case")? { Some(self.expression()?) } else { self.expect("default").map(|()| None)? };
+            let label = if self.take("case")? {
+                Some(self.expression()?)
+            } else {
+                self.expect("default").map(|()| None)?
+            };
             let is_same = |(earlier, _): &(Option<Expr>, Block)| match (earlier, &label) {
                 (None, None) => true,
                 (Some(Expr::Number(a)), Some(Expr::Number(b))) => a == b,
@@ -269,7 +372,10 @@ impl Parser<'_> {
             };
             if cases.iter().any(is_same) {
                 return Err(self.error("duplicate case in switch body"));
-            } else if !matches!(label, None | Some(Expr::Number(_) | Expr::Text(_) | Expr::Regex(_))) {
+            } else if !matches!(
+                label,
+                None | Some(Expr::Number(_) | Expr::Text(_) | Expr::Regex(_))
+            ) {
                 return Err(self.error("a case must be a constant"));
             }
             self.expect(":")?;
@@ -280,12 +386,21 @@ impl Parser<'_> {
 
     fn simple_statement(&mut self) -> Parsed<Stmt> {
         let keyword = self.fixed();
-        if !["print", "printf", "delete", "break", "continue", "next", "nextfile", "exit", "return"].contains(&keyword)
+        if ![
+            "print", "printf", "delete", "break", "continue", "next", "nextfile", "exit", "return",
+        ]
+        .contains(&keyword)
         {
             return self.expression().map(Stmt::Expr);
         }
         self.advance()?;
-        let mut operand = || if self.at_terminator() { Ok(None) } else { self.expression().map(Some) };
+        let mut operand = || {
+            if self.at_terminator() {
+                Ok(None)
+            } else {
+                self.expression().map(Some)
+            }
+        };
         Ok(match keyword {
             "break" => Stmt::Break,
             "continue" => Stmt::Continue,
@@ -316,6 +431,10 @@ impl Parser<'_> {
             None => None,
         };
         self.printing = false;
-        Ok(Stmt::Print { formatted, values, to })
+        Ok(Stmt::Print {
+            formatted,
+            values,
+            to,
+        })
     }
 }

@@ -61,8 +61,13 @@ impl FieldRule {
                 while at <= text.len()
                     && let Some(found) = regex.find_at(text, at)
                 {
-                    at = if found.is_empty() { regex.step(text, found.end) } else { found.end };
-                    if !found.is_empty() || fields.last().is_none_or(|last| last.end != found.start) {
+                    at = if found.is_empty() {
+                        regex.step(text, found.end)
+                    } else {
+                        found.end
+                    };
+                    if !found.is_empty() || fields.last().is_none_or(|last| last.end != found.start)
+                    {
                         fields.push(found);
                     }
                 }
@@ -106,7 +111,13 @@ impl RecordRule {
                 return Some(line.split_at(length - usize::from(line[length - 1] == *separator)));
             }
             Self::Paragraphs(regex) => {
-                reader.consume(reader.buffered().iter().take_while(|&&byte| byte == b'\n').count());
+                reader.consume(
+                    reader
+                        .buffered()
+                        .iter()
+                        .take_while(|&&byte| byte == b'\n')
+                        .count(),
+                );
                 regex
             }
             Self::Separator(regex) => regex,
@@ -115,7 +126,9 @@ impl RecordRule {
         let found = match find_nonempty(regex, text, 0) {
             Some(found) if found.end < text.len() || reader.ended() => found,
             None if reader.ended() && !text.is_empty() => {
-                text.len() - usize::from(matches!(self, Self::Paragraphs(_)) && text.ends_with(b"\n"))..text.len()
+                text.len()
+                    - usize::from(matches!(self, Self::Paragraphs(_)) && text.ends_with(b"\n"))
+                    ..text.len()
             }
             _ => return None,
         };
@@ -201,7 +214,11 @@ impl Record {
             self.rule.split(&self.text, self.utf8, &mut self.spans);
             self.state = State::Split;
         }
-        if self.state == State::Split { self.spans.len() } else { self.values.len() }
+        if self.state == State::Split {
+            self.spans.len()
+        } else {
+            self.values.len()
+        }
     }
 
     #[inline]
@@ -225,7 +242,9 @@ impl Record {
     #[inline]
     pub fn field_number(&mut self, number: usize) -> f64 {
         if (1..=self.count()).contains(&number) && self.state == State::Split {
-            self.numerals.prefix(&self.text[self.spans[number - 1].clone()]).0
+            self.numerals
+                .prefix(&self.text[self.spans[number - 1].clone()])
+                .0
         } else {
             self.field(number).number(self.numerals)
         }
@@ -235,8 +254,11 @@ impl Record {
         self.count();
         if self.state == State::Split {
             self.values.clear();
-            self.values
-                .extend(self.spans.iter().map(|span| Value::Input(Text::prefix(&self.text[span.start..], span.len()))));
+            self.values.extend(
+                self.spans
+                    .iter()
+                    .map(|span| Value::Input(Text::prefix(&self.text[span.start..], span.len()))),
+            );
         }
         self.values.resize(count, Value::text(b""));
         (self.state, self.assigned) = (State::Stale, Some(Value::text(b"")));

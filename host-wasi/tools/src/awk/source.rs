@@ -17,25 +17,50 @@ pub struct Source<'a> {
 
 /// Looks along `AWKPATH` for a file called `name`, or that with `.awk` after it. Returns its path and its text.
 async fn read(cx: &Context, name: &[u8]) -> Outcome<(Vec<u8>, Vec<u8>)> {
-    let search = cx.var("AWKPATH").filter(|_| !name.contains(&b'/') && name != b"-").unwrap_or_default();
-    let paths = |name: Vec<u8>| search.split(|&byte| byte == b':').map(move |folder| join(folder, &name));
+    let search = cx
+        .var("AWKPATH")
+        .filter(|_| !name.contains(&b'/') && name != b"-")
+        .unwrap_or_default();
+    let paths = |name: Vec<u8>| {
+        search
+            .split(|&byte| byte == b':')
+            .map(move |folder| join(folder, &name))
+    };
     let mut candidates = paths(name.to_vec()).chain(paths([name, b".awk"].concat()));
-    let path = candidates.find(|path| cx.os.stat(path).is_ok()).unwrap_or(name.to_vec());
-    let text = cx.contents(&path).await.map_err(|message| format!("fatal: cannot open source file {message}"))?;
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text).to_vec();
+    let path = candidates
+        .find(|path| cx.os.stat(path).is_ok())
+        .unwrap_or(name.to_vec());
+    let text = cx
+        .contents(&path)
+        .await
+        .map_err(|message| format!("fatal: cannot open source file {message}"))?;
+    let text = text
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(&text)
+        .to_vec();
     Ok((cx.os.real_path(&path).unwrap_or(path), text))
 }
 
 /// The name in a line that starts with `@include "name"`, and the rest of the line.
 fn inclusion(line: &[u8]) -> Option<(&[u8], &[u8])> {
-    let quoted = line.trim_ascii_start().strip_prefix(b"@include")?.trim_ascii_start().strip_prefix(b"\"")?;
+    let quoted = line
+        .trim_ascii_start()
+        .strip_prefix(b"@include")?
+        .trim_ascii_start()
+        .strip_prefix(b"\"")?;
     memchr::memchr(b'"', quoted).map(|end| (&quoted[..end], &quoted[end + 1..]))
 }
 
 impl<'a> Source<'a> {
     pub async fn gather(cx: &Context, args: &'a Arguments) -> Outcome<Self> {
         let (text, name, operands) = (Vec::new(), "cmd. line".to_owned(), &args.operands[..]);
-        let mut source = Self { text, name, operands, edits_in_place: false, included: Vec::new() };
+        let mut source = Self {
+            text,
+            name,
+            operands,
+            edits_in_place: false,
+            included: Vec::new(),
+        };
         for flag in &args.flags {
             match flag.name {
                 opt::SOURCE => source.add(cx, &flag.value).await?,
@@ -48,7 +73,9 @@ impl<'a> Source<'a> {
             }
         }
         if !args.has_any(&[opt::SOURCE, opt::FILE, opt::EXEC]) {
-            let Some(program) = source.operands.split_off_first() else { usage!("no program given") };
+            let Some(program) = source.operands.split_off_first() else {
+                usage!("no program given")
+            };
             source.add(cx, program).await?;
         }
         Ok(source)

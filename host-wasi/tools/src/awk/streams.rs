@@ -82,10 +82,18 @@ impl Machine<'_> {
     #[inline]
     pub fn read_record(&mut self) -> Result<bool, Need> {
         let Some(reader) = &mut self.streams.main else {
-            return if self.streams.unreadable.is_some() { Err(Need::Unreadable) } else { Ok(false) };
+            return if self.streams.unreadable.is_some() {
+                Err(Need::Unreadable)
+            } else {
+                Ok(false)
+            };
         };
         let Some((record, terminator)) = self.record_rule.next(reader) else {
-            return if reader.ended() { Ok(false) } else { Err(Need::Fill(None)) };
+            return if reader.ended() {
+                Ok(false)
+            } else {
+                Err(Need::Fill(None))
+            };
         };
         self.record.set_text(record);
         count_record(&mut self.globals, terminator, self.record.numerals);
@@ -118,21 +126,34 @@ impl Machine<'_> {
             return Some(self.retry(Need::Fill(name)));
         } else if from.is_none() && self.streams.unreadable.is_some() {
             return Some(self.retry(Need::Unreadable));
-        } else if record.is_none() && from.is_none() && !self.streams.exhausted && !self.program.has_file_rules {
+        } else if record.is_none()
+            && from.is_none()
+            && !self.streams.exhausted
+            && !self.program.has_file_rules
+        {
             return Some(self.retry(Need::NextFile));
         }
-        self.stack.truncate(self.stack.len() - usize::from(from.is_some()));
+        self.stack
+            .truncate(self.stack.len() - usize::from(from.is_some()));
         let found = Value::flag(record.is_some());
-        self.stack.extend([record.unwrap_or(Value::Number(0.0)), found]);
+        self.stack
+            .extend([record.unwrap_or(Value::Number(0.0)), found]);
         None
     }
 
-    pub fn print(&mut self, formatted: bool, count: usize, to: Option<Redirect>) -> Run<Option<Need>> {
+    pub fn print(
+        &mut self,
+        formatted: bool,
+        count: usize,
+        to: Option<Redirect>,
+    ) -> Run<Option<Need>> {
         let name = to.and(self.stack.last()).map(|name| self.text(name));
         let mut diagnostic = Vec::new();
         let out: &mut Vec<u8> = match (&name, to) {
             (Some(name), _) if matches!(&**name, b"/dev/stderr" | b"/dev/fd/2") => &mut diagnostic,
-            (Some(name), Some(redirect)) if !matches!(&**name, b"/dev/stdout" | b"/dev/fd/1" | b"-") => {
+            (Some(name), Some(redirect))
+                if !matches!(&**name, b"/dev/stdout" | b"/dev/fd/1" | b"-") =>
+            {
                 match self.streams.outputs.get_mut(name) {
                     Some((writer, _)) => writer,
                     None => return Ok(Some(self.retry(Need::Open(name.clone(), redirect)))),
@@ -144,15 +165,24 @@ impl Machine<'_> {
         let (values, number_format) = (&self.stack[start..][..count], &self.record.format);
         if formatted {
             let before = out.len();
-            format(values, number_format, self.record.numerals, self.record.utf8, out)
-                .inspect_err(|_| out.truncate(before))?;
+            format(
+                values,
+                number_format,
+                self.record.numerals,
+                self.record.utf8,
+                out,
+            )
+            .inspect_err(|_| out.truncate(before))?;
         } else {
             for (index, value) in values.iter().enumerate() {
                 if index > 0 {
                     out.extend_from_slice(&self.record.joiner);
                 }
                 match value {
-                    Value::Number(_) => value.push_to(&self.globals[slot::OFMT as usize].to_text(number_format), out),
+                    Value::Number(_) => value.push_to(
+                        &self.globals[slot::OFMT as usize].to_text(number_format),
+                        out,
+                    ),
                     _ => value.push_to(b"", out),
                 }
             }
@@ -176,7 +206,9 @@ impl Machine<'_> {
                 Need::Flush(name) => {
                     self.flush().await?;
                     let is_known = |name: Text| {
-                        name.is_empty() || name.starts_with(b"/dev/") || self.streams.outputs.contains_key(&name)
+                        name.is_empty()
+                            || name.starts_with(b"/dev/")
+                            || self.streams.outputs.contains_key(&name)
                     };
                     if name.is_none_or(is_known) { 0.0 } else { -1.0 }
                 }
@@ -197,7 +229,9 @@ impl Machine<'_> {
 
     async fn provide(&mut self, need: Need) -> Outcome {
         match need {
-            Need::Spill(name) if let Some((writer, _)) = self.streams.outputs.get_mut(&name) => writer.flush().await?,
+            Need::Spill(name) if let Some((writer, _)) = self.streams.outputs.get_mut(&name) => {
+                writer.flush().await?
+            }
             Need::Fill(name) => {
                 self.flush_unless_piping().await?;
                 let reader = match name {
@@ -208,7 +242,13 @@ impl Machine<'_> {
                     // A pattern searches all that is buffered each time, so a long record must grow in proportion.
                     let held = reader.buffered().len();
                     let by_pattern = !matches!(self.record_rule, RecordRule::Byte(_));
-                    reader.fill_to(if by_pattern && held > 4096 { 2 * held } else { held + 1 }).await?;
+                    reader
+                        .fill_to(if by_pattern && held > 4096 {
+                            2 * held
+                        } else {
+                            held + 1
+                        })
+                        .await?;
                 }
             }
             Need::Open(name, redirect) => self.open(name, redirect).await?,
@@ -226,7 +266,13 @@ impl Machine<'_> {
 
     /// With a pipe open, scripts count on their own output coming after the command's.
     async fn flush_unless_piping(&mut self) -> Outcome {
-        if self.cx.out.is_full() || self.streams.outputs.values().all(|(_, child)| child.is_none()) {
+        if self.cx.out.is_full()
+            || self
+                .streams
+                .outputs
+                .values()
+                .all(|(_, child)| child.is_none())
+        {
             self.cx.out.flush().await?;
         }
         Ok(())
@@ -245,7 +291,9 @@ impl Machine<'_> {
             return Err("running a command is not allowed in sandbox mode".into());
         }
         let variables = self.global_array(slot::ENVIRON)?;
-        let pair = |(name, value): (&Key, &Value)| CString::new([&*name.text(), b"=", &self.text(value)].concat()).ok();
+        let pair = |(name, value): (&Key, &Value)| {
+            CString::new([&*name.text(), b"=", &self.text(value)].concat()).ok()
+        };
         let env: Vec<CString> = variables.borrow().0.iter().filter_map(pair).collect();
         spawn(&*self.cx.os, &shell_command(command), &env, dups)
             .map_err(|error| format!("cannot run `{}': {error}", show(command)))
@@ -259,7 +307,11 @@ impl Machine<'_> {
             fail!("redirection not allowed in sandbox mode");
         }
         match redirect {
-            Redirect::Read => match self.cx.open(if *name == *b"/dev/stdin" { b"-" } else { &name }).await {
+            Redirect::Read => match self
+                .cx
+                .open(if *name == *b"/dev/stdin" { b"-" } else { &name })
+                .await
+            {
                 Ok(reader) => _ = self.streams.inputs.insert(name, (reader, None)),
                 Err(error) => {
                     *self.global(slot::ERRNO) = Value::text(error.message().as_bytes());
@@ -269,26 +321,42 @@ impl Machine<'_> {
                 }
             },
             Redirect::Write | Redirect::Append => {
-                let appends = self.streams.parked.swap_remove(&name).is_some() || redirect == Redirect::Append;
-                let options = if appends { OpenOptions::APPEND } else { OpenOptions::CREATE };
+                let appends = self.streams.parked.swap_remove(&name).is_some()
+                    || redirect == Redirect::Append;
+                let options = if appends {
+                    OpenOptions::APPEND
+                } else {
+                    OpenOptions::CREATE
+                };
                 let mut opened = os.open(&name, options).await;
                 if opened == Err(Errno::TooManyOpenFiles) {
                     self.park_files().await?;
                     opened = os.open(&name, options).await;
                 }
-                let fd = opened.map_err(|error| format!("cannot redirect to `{}': {error}", show(&name)))?;
-                self.streams.outputs.insert(name, (Writer::new(&os, fd), None));
+                let fd = opened
+                    .map_err(|error| format!("cannot redirect to `{}': {error}", show(&name)))?;
+                self.streams
+                    .outputs
+                    .insert(name, (Writer::new(&os, fd), None));
             }
             Redirect::FromCommand | Redirect::ToCommand => {
                 self.flush().await?;
                 let (reading, writing) = os.pipe()?;
-                let theirs = if redirect == Redirect::ToCommand { (reading, STDIN) } else { (writing, STDOUT) };
+                let theirs = if redirect == Redirect::ToCommand {
+                    (reading, STDIN)
+                } else {
+                    (writing, STDOUT)
+                };
                 let child = Some(self.start(&name, &[theirs])?);
                 os.close(theirs.0)?;
                 if redirect == Redirect::ToCommand {
-                    self.streams.outputs.insert(name, (Writer::new(&os, writing), child));
+                    self.streams
+                        .outputs
+                        .insert(name, (Writer::new(&os, writing), child));
                 } else {
-                    self.streams.inputs.insert(name, (Reader::owning(&os, reading), child));
+                    self.streams
+                        .inputs
+                        .insert(name, (Reader::owning(&os, reading), child));
                 }
             }
         }
@@ -298,10 +366,16 @@ impl Machine<'_> {
     /// Closes every output file, as if it were still open.
     async fn park_files(&mut self) -> Outcome {
         let is_file = |(writer, child): &(Writer, Option<Pid>)| {
-            child.is_none() && self.cx.os.fstat(writer.fd()).is_ok_and(|file| file.is_file())
+            child.is_none()
+                && self
+                    .cx
+                    .os
+                    .fstat(writer.fd())
+                    .is_ok_and(|file| file.is_file())
         };
-        let (files, others): (Map<_, _>, _) =
-            std::mem::take(&mut self.streams.outputs).into_iter().partition(|(_, output)| is_file(output));
+        let (files, others): (Map<_, _>, _) = std::mem::take(&mut self.streams.outputs)
+            .into_iter()
+            .partition(|(_, output)| is_file(output));
         self.streams.outputs = others;
         for (name, (writer, _)) in files {
             self.close_output(writer, None).await?;
@@ -313,7 +387,11 @@ impl Machine<'_> {
     async fn close_output(&mut self, mut writer: Writer, child: Option<Pid>) -> Outcome<f64> {
         writer.flush().await?;
         self.cx.os.close(writer.fd())?;
-        Ok(if let Some(child) = child { status_value(self.cx.os.wait(child).await) } else { 0.0 })
+        Ok(if let Some(child) = child {
+            status_value(self.cx.os.wait(child).await)
+        } else {
+            0.0
+        })
     }
 
     async fn close(&mut self, name: &Text) -> Outcome<f64> {
@@ -321,15 +399,27 @@ impl Machine<'_> {
         if let Some((writer, child)) = self.streams.outputs.swap_remove(name) {
             return self.close_output(writer, child).await;
         }
-        Ok(match self.streams.inputs.swap_remove(name).map(|(_, child)| child) {
-            Some(Some(child)) => status_value(self.cx.os.wait(child).await),
-            Some(None) => 0.0,
-            None if self.streams.parked.swap_remove(name).is_some() || **name == *b"/dev/stderr" => 0.0,
-            None => {
-                *self.global(slot::ERRNO) = Value::text(b"close of redirection that was never opened");
-                -1.0
-            }
-        })
+        Ok(
+            match self
+                .streams
+                .inputs
+                .swap_remove(name)
+                .map(|(_, child)| child)
+            {
+                Some(Some(child)) => status_value(self.cx.os.wait(child).await),
+                Some(None) => 0.0,
+                None if self.streams.parked.swap_remove(name).is_some()
+                    || **name == *b"/dev/stderr" =>
+                {
+                    0.0
+                }
+                None => {
+                    *self.global(slot::ERRNO) =
+                        Value::text(b"close of redirection that was never opened");
+                    -1.0
+                }
+            },
+        )
     }
 
     /// Closes the files and pipes that are still open, and waits for their commands.
@@ -345,8 +435,14 @@ impl Machine<'_> {
 
     async fn close_file(&mut self) -> Outcome {
         (self.streams.main, self.streams.unreadable) = (None, None);
-        let Some(edit) = self.streams.edit.take() else { return Ok(()) };
-        let suffix = self.streams.in_place.as_deref().filter(|suffix| !suffix.is_empty());
+        let Some(edit) = self.streams.edit.take() else {
+            return Ok(());
+        };
+        let suffix = self
+            .streams
+            .in_place
+            .as_deref()
+            .filter(|suffix| !suffix.is_empty());
         let backup = suffix.map(|suffix| [&edit.path, suffix].concat());
         edit.conclude(self.cx, Ok(()), backup.as_deref()).await
     }
@@ -354,9 +450,9 @@ impl Machine<'_> {
     fn report_unreadable(&mut self) -> Outcome {
         let name = show(&self.global_text(slot::FILENAME));
         match self.streams.unreadable.take() {
-            Some(Errno::IsDirectory) => {
-                self.cx.warn(format!("warning: command line argument `{name}' is a directory: skipped"))
-            }
+            Some(Errno::IsDirectory) => self.cx.warn(format!(
+                "warning: command line argument `{name}' is a directory: skipped"
+            )),
             Some(error) => fail!("cannot open file `{name}' for reading: {error}"),
             None => {}
         }
@@ -368,7 +464,9 @@ impl Machine<'_> {
         let name = loop {
             let index = self.globals[slot::ARGIND as usize].number(self.record.numerals) + 1.0;
             let operands = self.global_array(slot::ARGV)?;
-            if index >= self.globals[slot::ARGC as usize].number(self.record.numerals) || index.is_nan() {
+            if index >= self.globals[slot::ARGC as usize].number(self.record.numerals)
+                || index.is_nan()
+            {
                 self.streams.exhausted = self.streams.started;
                 if self.streams.exhausted {
                     return Ok(());
@@ -377,7 +475,13 @@ impl Machine<'_> {
             }
             *self.global(slot::ARGIND) = Value::Number(index);
             self.cx.breathe().await?;
-            let operand = self.text(operands.borrow().0.get(&Key::Integer(index as i64)).unwrap_or(&Value::Unset));
+            let operand = self.text(
+                operands
+                    .borrow()
+                    .0
+                    .get(&Key::Integer(index as i64))
+                    .unwrap_or(&Value::Unset),
+            );
             match split_assignment(&operand).filter(|_| !self.streams.only_files) {
                 Some((name, value)) => self.assign(name, value)?,
                 None if operand.is_empty() => {}
@@ -389,7 +493,12 @@ impl Machine<'_> {
         *self.global(slot::FNR) = Value::Number(0.0);
         let opened = self.cx.open(&name).await;
         self.streams.unreadable = opened.as_ref().err().copied();
-        *self.global(slot::ERRNO) = Value::text(self.streams.unreadable.map_or("", |error| error.message()).as_bytes());
+        *self.global(slot::ERRNO) = Value::text(
+            self.streams
+                .unreadable
+                .map_or("", |error| error.message())
+                .as_bytes(),
+        );
         match opened {
             Ok(reader) => self.streams.main = Some(reader),
             Err(_) if self.program.has_file_rules => return Ok(()),

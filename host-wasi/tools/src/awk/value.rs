@@ -111,7 +111,10 @@ pub struct Subscript {
 
 impl Subscript {
     pub fn new(whole: i64) -> Self {
-        Self { whole, is_text: Cell::new(false) }
+        Self {
+            whole,
+            is_text: Cell::new(false),
+        }
     }
 
     /// Returns whether it was text already.
@@ -171,7 +174,12 @@ pub fn number_prefix(text: &[u8]) -> (f64, usize) {
     let (mut digits, mut scale, mut point, mut length) = (0i64, 1i64, 0, 0);
     for &byte in &text[..text.len().min(15)] {
         match byte {
-            b'0'..=b'9' => (digits, scale) = (digits * 10 + i64::from(byte - b'0'), scale * (1 + 9 * point)),
+            b'0'..=b'9' => {
+                (digits, scale) = (
+                    digits * 10 + i64::from(byte - b'0'),
+                    scale * (1 + 9 * point),
+                )
+            }
             b'.' if point == 0 && length > 0 => point = 1,
             _ => break,
         }
@@ -180,7 +188,14 @@ pub fn number_prefix(text: &[u8]) -> (f64, usize) {
     if length == 0 || matches!(text.get(length), Some(b'.' | b'e' | b'E' | b'0'..=b'9')) {
         return general_prefix(text);
     }
-    (if scale == 1 { digits as f64 } else { digits as f64 / scale as f64 }, length)
+    (
+        if scale == 1 {
+            digits as f64
+        } else {
+            digits as f64 / scale as f64
+        },
+        length,
+    )
 }
 
 fn general_prefix(text: &[u8]) -> (f64, usize) {
@@ -209,11 +224,19 @@ pub fn push_number(value: f64, format: &[u8], out: &mut Vec<u8>) {
         out.push(if value.is_sign_negative() { b'-' } else { b'+' });
         out.extend_from_slice(if value.is_nan() { b"nan" } else { b"inf" });
     } else if value.fract() == 0.0 {
-        Spec { precision: Some(0), ..Spec::default() }.float(b'f', value, out);
+        Spec {
+            precision: Some(0),
+            ..Spec::default()
+        }
+        .float(b'f', value, out);
     } else {
-        let Some(percent) = memchr::memchr(b'%', format) else { return out.extend_from_slice(format) };
+        let Some(percent) = memchr::memchr(b'%', format) else {
+            return out.extend_from_slice(format);
+        };
         let (spec, length) = Spec::parse(&format[percent + 1..], || 0);
-        let (conversion, after) = format[percent + 1 + length..].split_first().unwrap_or((&b'g', &[]));
+        let (conversion, after) = format[percent + 1 + length..]
+            .split_first()
+            .unwrap_or((&b'g', &[]));
         out.extend_from_slice(&format[..percent]);
         match conversion {
             b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => spec.integer(*conversion, value as i64, out),
@@ -244,22 +267,32 @@ impl Value {
 
     /// For a value that is known to be an array.
     pub fn array(&self) -> SharedArray {
-        if let Self::Array(array) = self { array.clone() } else { SharedArray::default() }
+        if let Self::Array(array) = self {
+            array.clone()
+        } else {
+            SharedArray::default()
+        }
     }
 
     /// A copy that shares no array with it.
     pub fn copied(&self) -> Self {
         let mut waiting = Vec::new();
         let copy = |value: &Self, waiting: &mut Vec<_>| {
-            let Self::Array(original) = value else { return value.clone() };
+            let Self::Array(original) = value else {
+                return value.clone();
+            };
             let copy = SharedArray::default();
             waiting.push((original.clone(), copy.clone()));
             Self::Array(copy)
         };
         let whole = copy(self, &mut waiting);
         while let Some((original, new)) = waiting.pop() {
-            let elements =
-                original.borrow().0.iter().map(|(key, value)| (key.clone(), copy(value, &mut waiting))).collect();
+            let elements = original
+                .borrow()
+                .0
+                .iter()
+                .map(|(key, value)| (key.clone(), copy(value, &mut waiting)))
+                .collect();
             new.borrow_mut().0 = elements;
         }
         whole
@@ -268,7 +301,11 @@ impl Value {
     /// How many bytes of text it holds.
     #[inline]
     pub fn size(&self) -> usize {
-        if let Self::Text(text) | Self::Input(text) = self { text.len() } else { 0 }
+        if let Self::Text(text) | Self::Input(text) = self {
+            text.len()
+        } else {
+            0
+        }
     }
 
     #[inline(always)]
@@ -302,8 +339,11 @@ impl Value {
     /// The number, if it counts as one in a comparison with `other`.
     #[inline]
     pub fn numeric_beside(&self, other: &Self, numerals: Numerals) -> Option<f64> {
-        let Self::Subscript(subscript) = self else { return self.numeric(numerals) };
-        let is_text = subscript.become_text() || matches!(other, Self::Unset | Self::Blank | Self::Alias(_));
+        let Self::Subscript(subscript) = self else {
+            return self.numeric(numerals);
+        };
+        let is_text =
+            subscript.become_text() || matches!(other, Self::Unset | Self::Blank | Self::Alias(_));
         (!is_text).then_some(subscript.whole as f64)
     }
 

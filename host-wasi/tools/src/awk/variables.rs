@@ -18,8 +18,10 @@ const MAX_COMPUTED_PATTERNS: usize = 500;
 /// The name in `NAME=value`, and the value.
 pub fn split_assignment(text: &[u8]) -> Option<(&str, &[u8])> {
     let (name, value) = text.split_at(memchr::memchr(b'=', text)?);
-    let is_name =
-        !name.first()?.is_ascii_digit() && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let is_name = !name.first()?.is_ascii_digit()
+        && name
+            .iter()
+            .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
     Some((str::from_utf8(name).ok().filter(|_| is_name)?, &value[1..]))
 }
 
@@ -35,14 +37,28 @@ fn as_array(value: &mut Value) -> Run<SharedArray> {
     if matches!(value, Value::Unset) {
         *value = Value::Array(Rc::default());
     }
-    if let Value::Array(array) = value { Ok(array.clone()) } else { Err("attempt to use a scalar as an array".into()) }
+    if let Value::Array(array) = value {
+        Ok(array.clone())
+    } else {
+        Err("attempt to use a scalar as an array".into())
+    }
 }
 
 fn field_widths(text: &[u8]) -> Option<Rc<[(usize, usize)]>> {
-    let widths = str::from_utf8(text).ok()?.split_ascii_whitespace().map(|word| {
-        let (skipped, taken) = word.split_once(':').unwrap_or(("0", word));
-        Some((skipped.parse().ok()?, if taken == "*" { usize::MAX } else { taken.parse().ok()? }))
-    });
+    let widths = str::from_utf8(text)
+        .ok()?
+        .split_ascii_whitespace()
+        .map(|word| {
+            let (skipped, taken) = word.split_once(':').unwrap_or(("0", word));
+            Some((
+                skipped.parse().ok()?,
+                if taken == "*" {
+                    usize::MAX
+                } else {
+                    taken.parse().ok()?
+                },
+            ))
+        });
     widths.collect()
 }
 
@@ -80,12 +96,20 @@ impl Machine<'_> {
 
     #[inline]
     pub fn pop_array(&mut self) -> SharedArray {
-        if let Value::Array(array) = self.pop() { array } else { Rc::default() }
+        if let Value::Array(array) = self.pop() {
+            array
+        } else {
+            Rc::default()
+        }
     }
 
     #[cold]
     pub fn misused_array(&self, place: Place) -> String {
-        let name = if let Place::Global(index) = place { self.program.globals.get_index(index as usize) } else { None };
+        let name = if let Place::Global(index) = place {
+            self.program.globals.get_index(index as usize)
+        } else {
+            None
+        };
         format!(
             "attempt to use array{} in a scalar context",
             name.map_or(String::new(), |(name, ())| format!(" `{name}'"))
@@ -122,7 +146,8 @@ impl Machine<'_> {
         if let Place::Local(index) = place
             && let Value::Alias(origin) = &self.stack[self.base + index as usize]
         {
-            self.stack[self.base + index as usize] = Value::Array(self.with_origin(&origin.clone(), as_array)?);
+            self.stack[self.base + index as usize] =
+                Value::Array(self.with_origin(&origin.clone(), as_array)?);
         }
         self.with(place, as_array)
     }
@@ -131,7 +156,9 @@ impl Machine<'_> {
         match origin {
             Origin::Global(index) => action(self.global(*index)),
             Origin::Stack(index) => action(&mut self.stack[*index]),
-            Origin::Element(array, key) => action(array.borrow_mut().0.entry(key.clone()).or_default()),
+            Origin::Element(array, key) => {
+                action(array.borrow_mut().0.entry(key.clone()).or_default())
+            }
         }
     }
 
@@ -145,7 +172,9 @@ impl Machine<'_> {
             !matches!(value, Value::Array(_))
         };
         match unset {
-            Value::Alias(origin) if !self.with_origin(&origin, make_scalar) => return Err(self.misused_array(place)),
+            Value::Alias(origin) if !self.with_origin(&origin, make_scalar) => {
+                return Err(self.misused_array(place));
+            }
             _ if place.operands() == 0 => self.with(place, |value| *value = Value::Blank),
             _ => {}
         }
@@ -199,7 +228,8 @@ impl Machine<'_> {
 
     /// Like [`Machine::load`], and leaves the place's operands for a store.
     pub fn peek(&mut self, place: Place) -> Run<Value> {
-        self.stack.extend_from_within(self.stack.len() - place.operands()..);
+        self.stack
+            .extend_from_within(self.stack.len() - place.operands()..);
         self.load(place)
     }
 
@@ -232,7 +262,10 @@ impl Machine<'_> {
         }
         let value = Value::input(&unescape(value, dialect, &mut unknown));
         if let Some(&letter) = unknown.first() {
-            self.cx.warn(format!("warning: escape sequence `\\{0}' treated as plain `{0}'", show(&[letter])));
+            self.cx.warn(format!(
+                "warning: escape sequence `\\{0}' treated as plain `{0}'",
+                show(&[letter])
+            ));
         }
         match self.program.globals.get_index_of(name) {
             Some(index) => self.store(Place::global(index as u32), value),
@@ -247,8 +280,13 @@ impl Machine<'_> {
         let (text, number) = (self.text(&value), value.number(self.record.numerals));
         *self.global(index) = value;
         if let slot::FS | slot::FPAT | slot::FIELDWIDTHS = index {
-            let name = slot::NAMES.split(' ').nth(index as usize).unwrap_or_default();
-            self.global_array(slot::PROCINFO)?.borrow_mut().set(b"FS", Value::text(name.as_bytes()));
+            let name = slot::NAMES
+                .split(' ')
+                .nth(index as usize)
+                .unwrap_or_default();
+            self.global_array(slot::PROCINFO)?
+                .borrow_mut()
+                .set(b"FS", Value::text(name.as_bytes()));
         }
         match index {
             slot::NF if number < 0.0 => return Err("NF set to negative value".into()),
@@ -257,19 +295,27 @@ impl Machine<'_> {
             slot::CONVFMT => self.record.format = text,
             slot::FPAT => self.record.rule = FieldRule::Content(self.regex(&Value::Text(text))?),
             slot::FIELDWIDTHS => {
-                self.record.rule = FieldRule::Widths(field_widths(&text).ok_or("invalid FIELDWIDTHS value")?);
+                self.record.rule =
+                    FieldRule::Widths(field_widths(&text).ok_or("invalid FIELDWIDTHS value")?);
             }
             _ => {
                 if index == slot::IGNORECASE {
                     self.compile_patterns()?;
                 }
-                if index == slot::FS || !matches!(self.record.rule, FieldRule::Content(_) | FieldRule::Widths(_)) {
+                if index == slot::FS
+                    || !matches!(
+                        self.record.rule,
+                        FieldRule::Content(_) | FieldRule::Widths(_)
+                    )
+                {
                     self.choose_field_rule()?;
                 }
                 self.record_rule = match *self.global_text(slot::RS) {
                     [] => RecordRule::Paragraphs(self.regex(&Value::text(b"\n\n+"))?),
                     [separator] => RecordRule::Byte(separator),
-                    [separator, ..] if self.program.dialect != Dialect::Gnu => RecordRule::Byte(separator),
+                    [separator, ..] if self.program.dialect != Dialect::Gnu => {
+                        RecordRule::Byte(separator)
+                    }
                     ref pattern => RecordRule::Separator(self.regex(&Value::text(pattern))?),
                 };
             }
@@ -281,7 +327,9 @@ impl Machine<'_> {
         self.record.rule = match self.field_rule(&Value::Text(self.global_text(slot::FS)))? {
             // In paragraphs, a newline also ends a field.
             FieldRule::Byte(separator) if self.global_text(slot::RS).is_empty() => {
-                FieldRule::Separator(self.regex(&Value::text(format!("[\\{separator:03o}\n]").as_bytes()))?)
+                FieldRule::Separator(
+                    self.regex(&Value::text(format!("[\\{separator:03o}\n]").as_bytes()))?,
+                )
             }
             rule => rule,
         };
@@ -319,14 +367,27 @@ impl Machine<'_> {
     }
 
     fn compile_pattern(&self, source: &[u8]) -> Run<Rc<Regex>> {
-        let (ignore_case, gnu_operators) = (self.ignores_case(), self.program.dialect == Dialect::Gnu);
-        let options = RegexOptions { ignore_case, gnu_operators, utf8: self.cx.utf8, ..RegexOptions::new(Flavor::Awk) };
-        Regex::new(source, options).map(Rc::new).map_err(|error| format!("invalid regexp: {error}: /{}/", show(source)))
+        let (ignore_case, gnu_operators) =
+            (self.ignores_case(), self.program.dialect == Dialect::Gnu);
+        let options = RegexOptions {
+            ignore_case,
+            gnu_operators,
+            utf8: self.cx.utf8,
+            ..RegexOptions::new(Flavor::Awk)
+        };
+        Regex::new(source, options)
+            .map(Rc::new)
+            .map_err(|error| format!("invalid regexp: {error}: /{}/", show(source)))
     }
 
     pub fn compile_patterns(&mut self) -> Run {
         self.computed_patterns.clear();
-        self.patterns = self.program.patterns.iter().map(|source| self.compile_pattern(source)).collect::<Run<_>>()?;
+        self.patterns = self
+            .program
+            .patterns
+            .iter()
+            .map(|source| self.compile_pattern(source))
+            .collect::<Run<_>>()?;
         Ok(())
     }
 

@@ -19,24 +19,35 @@ Compare two files, byte by byte.",
 
 async fn cmp(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, 4)?;
-    let (paths, quiet) =
-        ([0, 1].map(|side| args.operands.get(side).map_or(&b"-"[..], |path| path)), args.has(opt::QUIET));
+    let (paths, quiet) = (
+        [0, 1].map(|side| args.operands.get(side).map_or(&b"-"[..], |path| path)),
+        args.has(opt::QUIET),
+    );
     if quiet && args.has(opt::VERBOSE) {
         usage!("options -l and -s are incompatible");
     }
-    let (mut readers, mut left) =
-        (Vec::new(), count_option(args, opt::BYTES, "--bytes value")?.map_or(u64::MAX, |limit| limit as u64));
+    let (mut readers, mut left) = (
+        Vec::new(),
+        count_option(args, opt::BYTES, "--bytes value")?.map_or(u64::MAX, |limit| limit as u64),
+    );
     let mut most = left.min(i64::MAX as u64);
     for (side, path) in paths.into_iter().enumerate() {
-        let mut reader =
-            cx.input(path).await.map_err(|message| if quiet { Failure::Status(2) } else { message.into() })?;
+        let mut reader = cx.input(path).await.map_err(|message| {
+            if quiet {
+                Failure::Status(2)
+            } else {
+                message.into()
+            }
+        })?;
         let given = args
             .values(opt::IGNORE_INITIAL)
             .filter_map(|pair| pair.splitn(2, |&byte| byte == b':').take(side + 1).last());
         let mut skip = 0;
         for text in given.chain(args.operands.get(2 + side).map(Vec::as_slice)) {
             let size = crate::support::numbers::parse_size(text);
-            skip = size.ok_or_else(|| format!("invalid --ignore-initial value {}", quote(text)))?.max(skip);
+            skip = size
+                .ok_or_else(|| format!("invalid --ignore-initial value {}", quote(text)))?
+                .max(skip);
         }
         reader.skip(skip).await?;
         most = cx
@@ -47,11 +58,19 @@ async fn cmp(cx: &mut Context, args: &Arguments) -> Outcome {
             .map_or(most, |file| most.min(file.size.saturating_sub(skip)));
         readers.push(reader);
     }
-    let ([a, b], mut offset, mut newlines, mut last) = (&mut readers[..], 0u64, 0, b'\n') else { return Ok(()) };
+    let ([a, b], mut offset, mut newlines, mut last) = (&mut readers[..], 0u64, 0, b'\n') else {
+        return Ok(());
+    };
     let shown = |byte: u8| {
         let mut text = format!("{byte:3o} ").into_bytes();
         crate::support::quote::push_visible(&mut text, byte);
-        show(&text[..if args.has(opt::PRINT_BYTES) { text.len() } else { 3 }])
+        show(
+            &text[..if args.has(opt::PRINT_BYTES) {
+                text.len()
+            } else {
+                3
+            }],
+        )
     };
     while left > 0 {
         let (ours, theirs) = (a.fill_to(1).await?, b.fill_to(1).await?);
@@ -64,8 +83,15 @@ async fn cmp(cx: &mut Context, args: &Arguments) -> Outcome {
             } else {
                 format!(", in line {}", newlines + 1)
             };
-            let place = if offset == 0 { "which is empty".into() } else { format!("after byte {offset}{line}") };
-            cx.warn(format!("EOF on {} {place}", show(paths[usize::from(theirs.is_empty())])));
+            let place = if offset == 0 {
+                "which is empty".into()
+            } else {
+                format!("after byte {offset}{line}")
+            };
+            cx.warn(format!(
+                "EOF on {} {place}",
+                show(paths[usize::from(theirs.is_empty())])
+            ));
         }
         if count == 0 {
             cx.status |= i32::from(ours.len() != theirs.len());
@@ -75,7 +101,13 @@ async fn cmp(cx: &mut Context, args: &Arguments) -> Outcome {
             offset += 1;
             if ours != theirs && args.has(opt::VERBOSE) {
                 let width = if args.has(opt::PRINT_BYTES) { 8 } else { 3 };
-                writeln!(cx.out, "{offset:0$} {1:width$} {2}", most.to_string().len(), shown(ours), shown(theirs));
+                writeln!(
+                    cx.out,
+                    "{offset:0$} {1:width$} {2}",
+                    most.to_string().len(),
+                    shown(ours),
+                    shown(theirs)
+                );
                 cx.status = 1;
             } else if ours != theirs {
                 let bytes = if args.has(opt::PRINT_BYTES) {

@@ -50,9 +50,24 @@ const EQUIVALENTS: [(Opt, Opt); 15] = [
 ];
 
 async fn sdiff(cx: &mut Context, args: &Arguments) -> Outcome {
-    let mut flags = vec![Flag { name: diff::SIDE_BY_SIDE, value: Vec::new(), position: 0 }];
+    let mut flags = vec![Flag {
+        name: diff::SIDE_BY_SIDE,
+        value: Vec::new(),
+        position: 0,
+    }];
     for (ours, name) in EQUIVALENTS {
-        flags.extend(args.values(ours).map(|value| Flag { name, value: value.into(), position: 0 }));
+        flags.extend(args.values(ours).map(|value| Flag {
+            name,
+            value: value.into(),
+            position: 0,
+        }));
     }
-    super::diff::diff(cx, &Arguments { flags, operands: args.operands.clone() }).await
+    super::diff::diff(
+        cx,
+        &Arguments {
+            flags,
+            operands: args.operands.clone(),
+        },
+    )
+    .await
 }

@@ -41,14 +41,20 @@ const KNOWN: [(Algorithm, &str, usize); 11] = [
 
 impl Algorithm {
     pub fn named(name: &[u8]) -> Option<Self> {
-        KNOWN.iter().find(|known| known.1.as_bytes() == name).map(|known| known.0)
+        KNOWN
+            .iter()
+            .find(|known| known.1.as_bytes() == name)
+            .map(|known| known.0)
     }
 
     /// The reverse of [`Algorithm::tag`].
     pub fn tagged(tag: &[u8]) -> Option<Self> {
         match tag.strip_prefix(b"BLAKE2b-") {
             Some(bits) => Blake2b { bytes: 64 }.for_digits(parse::<usize>(bits)? / 4),
-            None => KNOWN.iter().map(|known| known.0).find(|known| known.is_digest() && known.tag().as_bytes() == tag),
+            None => KNOWN
+                .iter()
+                .map(|known| known.0)
+                .find(|known| known.is_digest() && known.tag().as_bytes() == tag),
         }
     }
 
@@ -57,7 +63,11 @@ impl Algorithm {
         match self {
             Blake2b { bytes: 64 } => "BLAKE2b".into(),
             Blake2b { bytes } => format!("BLAKE2b-{}", 8 * bytes),
-            _ => KNOWN.iter().find(|known| known.0 == self).map_or("sha", |known| known.1).to_ascii_uppercase(),
+            _ => KNOWN
+                .iter()
+                .find(|known| known.0 == self)
+                .map_or("sha", |known| known.1)
+                .to_ascii_uppercase(),
         }
     }
 
@@ -69,7 +79,10 @@ impl Algorithm {
     pub fn digits(self) -> usize {
         match self {
             Blake2b { bytes } => 2 * bytes,
-            _ => KNOWN.iter().find(|known| known.0 == self).map_or(0, |known| known.2),
+            _ => KNOWN
+                .iter()
+                .find(|known| known.0 == self)
+                .map_or(0, |known| known.2),
         }
     }
 
@@ -79,7 +92,9 @@ impl Algorithm {
             Blake2b { .. } if (2..=128).contains(&digits) && digits.is_multiple_of(2) => {
                 Some(Blake2b { bytes: digits / 2 })
             }
-            AnySha => [Sha1, Sha224, Sha256, Sha384, Sha512].into_iter().find(|sha| sha.digits() == digits),
+            AnySha => [Sha1, Sha224, Sha256, Sha384, Sha512]
+                .into_iter()
+                .find(|sha| sha.digits() == digits),
             _ => (self.digits() == digits).then_some(self),
         }
     }
@@ -96,7 +111,9 @@ impl Algorithm {
             Sha384 => State::Digest(Box::new(sha2::Sha384::default())),
             Sha512 => State::Digest(Box::new(sha2::Sha512::default())),
             Sm3 => State::Digest(Box::new(sm3::Sm3::default())),
-            Blake2b { bytes } => State::Blake2b(Box::new(blake2b_simd::Params::new().hash_length(bytes).to_state())),
+            Blake2b { bytes } => State::Blake2b(Box::new(
+                blake2b_simd::Params::new().hash_length(bytes).to_state(),
+            )),
         };
         Hasher { state, size: 0 }
     }
@@ -119,7 +136,11 @@ pub struct Hasher {
 static CRC_TABLE: [u32; 256] = {
     let (mut table, mut step) = ([0; 256], 0);
     while step < 256 * 8 {
-        let crc = if step % 8 == 0 { (step as u32 / 8) << 24 } else { table[step / 8] };
+        let crc = if step % 8 == 0 {
+            (step as u32 / 8) << 24
+        } else {
+            table[step / 8]
+        };
         table[step / 8] = crc << 1 ^ (0x04c1_1db7 * (crc >> 31));
         step += 1;
     }
@@ -127,7 +148,9 @@ static CRC_TABLE: [u32; 256] = {
 };
 
 fn add_to_crc(crc: u32, bytes: &[u8]) -> u32 {
-    bytes.iter().fold(crc, |crc, byte| crc << 8 ^ CRC_TABLE[usize::from((crc >> 24) as u8 ^ byte)])
+    bytes.iter().fold(crc, |crc, byte| {
+        crc << 8 ^ CRC_TABLE[usize::from((crc >> 24) as u8 ^ byte)]
+    })
 }
 
 impl Hasher {
@@ -136,9 +159,15 @@ impl Hasher {
         match &mut self.state {
             State::Crc(crc) => *crc = add_to_crc(*crc, bytes),
             State::Bsd(sum) => {
-                *sum = bytes.iter().fold(*sum, |sum, &byte| sum.rotate_right(1).wrapping_add(byte.into()))
+                *sum = bytes.iter().fold(*sum, |sum, &byte| {
+                    sum.rotate_right(1).wrapping_add(byte.into())
+                })
             }
-            State::Sysv(sum) => *sum = bytes.iter().fold(*sum, |sum, &byte| sum.wrapping_add(byte.into())),
+            State::Sysv(sum) => {
+                *sum = bytes
+                    .iter()
+                    .fold(*sum, |sum, &byte| sum.wrapping_add(byte.into()))
+            }
             State::Digest(digest) => digest.update(bytes),
             State::Blake2b(state) => _ = state.update(bytes),
         }

@@ -25,11 +25,20 @@ Print the time, in a format of strftime.",
 fn format(args: &Arguments) -> Outcome<&[u8]> {
     expect_operands(args, 0, 1)?;
     let styles = [opt::ISO_8601, opt::RFC_3339, opt::RFC_EMAIL];
-    if args.flags.iter().filter(|flag| styles.contains(&flag.name)).count() > 1 {
+    if args
+        .flags
+        .iter()
+        .filter(|flag| styles.contains(&flag.name))
+        .count()
+        > 1
+    {
         fail!("multiple output formats specified");
     }
     let option = args.last_of(&styles);
-    let unit = option.and_then(|option| args.value(option)).filter(|unit| !unit.is_empty()).unwrap_or(b"date");
+    let unit = option
+        .and_then(|option| args.value(option))
+        .filter(|unit| !unit.is_empty())
+        .unwrap_or(b"date");
     Ok(match (args.operands.first().map(Vec::as_slice), option) {
         (Some([b'+', format @ ..]), None) => format,
         (Some([b'+', ..]), Some(_)) => fail!("multiple output formats specified"),
@@ -37,7 +46,10 @@ fn format(args: &Arguments) -> Outcome<&[u8]> {
         (None, None) if args.has(opt::RESOLUTION) => b"%s.%N",
         (None, None) => b"%a %b %e %H:%M:%S %Z %Y",
         (None, Some(opt::RFC_EMAIL)) => b"%a, %d %b %Y %T %z",
-        (None, Some(option)) => match (option, choose(option, unit, &["date", "hours", "minutes", "seconds", "ns"])?) {
+        (None, Some(option)) => match (
+            option,
+            choose(option, unit, &["date", "hours", "minutes", "seconds", "ns"])?,
+        ) {
             (_, "date") => b"%F",
             (_, "hours") => b"%FT%H%:z",
             (_, "minutes") => b"%FT%R%:z",
@@ -50,26 +62,56 @@ fn format(args: &Arguments) -> Outcome<&[u8]> {
 }
 
 async fn date(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (format, zone) = (format(args)?, if args.has(opt::UTC) { TimeZone::UTC } else { cx.time_zone().await });
-    let sources = [opt::DATE, opt::FILE, opt::REFERENCE, opt::RESOLUTION, opt::SET];
+    let (format, zone) = (
+        format(args)?,
+        if args.has(opt::UTC) {
+            TimeZone::UTC
+        } else {
+            cx.time_zone().await
+        },
+    );
+    let sources = [
+        opt::DATE,
+        opt::FILE,
+        opt::REFERENCE,
+        opt::RESOLUTION,
+        opt::SET,
+    ];
     if sources.iter().filter(|&&source| args.has(source)).count() > 1 {
         usage!("the options to specify dates for printing are mutually exclusive");
     } else if args.has(opt::SET) {
         cx.error(format!("cannot set date: {}", Errno::NotPermitted));
     }
     let now = match args.value(opt::REFERENCE) {
-        Some(path) => cx.os.stat(path).map_err(|error| format!("{}: {error}", maybe_quote(path)))?.modified,
-        None if args.has(opt::RESOLUTION) => tellin_os::Time { seconds: 0, nanoseconds: 1 },
+        Some(path) => {
+            cx.os
+                .stat(path)
+                .map_err(|error| format!("{}: {error}", maybe_quote(path)))?
+                .modified
+        }
+        None if args.has(opt::RESOLUTION) => tellin_os::Time {
+            seconds: 0,
+            nanoseconds: 1,
+        },
         None => cx.os.now(),
     };
-    let listed = if let Some(path) = args.value(opt::FILE) { Some(cx.contents(path).await?) } else { None };
-    for text in
-        listed.as_ref().map_or(vec![args.value(opt::DATE).or(args.value(opt::SET)).unwrap_or(b"now")], |listed| {
-            lines(listed, b'\n').collect()
-        })
-    {
+    let listed = if let Some(path) = args.value(opt::FILE) {
+        Some(cx.contents(path).await?)
+    } else {
+        None
+    };
+    for text in listed.as_ref().map_or(
+        vec![
+            args.value(opt::DATE)
+                .or(args.value(opt::SET))
+                .unwrap_or(b"now"),
+        ],
+        |listed| lines(listed, b'\n').collect(),
+    ) {
         let parsed = cx.read_date(text, now, &zone).await;
-        if let Some(time) = cx.check(parsed.ok_or_else(|| format!("invalid date {}", quote_value(text)))) {
+        if let Some(time) =
+            cx.check(parsed.ok_or_else(|| format!("invalid date {}", quote_value(text))))
+        {
             format_date(format, time, &zone, &mut cx.out);
             cx.out.push(b'\n');
         }

@@ -50,29 +50,49 @@ pub struct Alphabet {
 }
 
 impl Alphabet {
-    pub const OF_64: Self = Self::new(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", (3, 4));
+    pub const OF_64: Self = Self::new(
+        b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/",
+        (3, 4),
+    );
     pub const OF_32: Self = Self::new(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", (5, 8));
-    const OF_85: Self =
-        Self::new(b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#", (4, 5));
+    const OF_85: Self = Self::new(
+        b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#",
+        (4, 5),
+    );
 
     const fn new(letters: &'static [u8], group: (usize, usize)) -> Self {
-        Self { letters, group, is_mirrored: false }
+        Self {
+            letters,
+            group,
+            is_mirrored: false,
+        }
     }
 
     fn chosen(utility: &str, args: &Arguments) -> Outcome<Self> {
         use basenc::{BASE2LSBF, BASE2MSBF, BASE16, BASE32, BASE32HEX, BASE64, BASE64URL, Z85};
-        Ok(match (args.last_of(&[BASE64, BASE64URL, BASE32, BASE32HEX, BASE16, BASE2MSBF, BASE2LSBF, Z85]), utility) {
-            (Some(BASE64), _) | (_, "base64") => Self::OF_64,
-            (Some(BASE32), _) | (_, "base32") => Self::OF_32,
-            (Some(BASE64URL), _) => {
-                Self::new(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_", (3, 4))
-            }
-            (Some(BASE32HEX), _) => Self::new(b"0123456789ABCDEFGHIJKLMNOPQRSTUV", (5, 8)),
-            (Some(BASE16), _) => Self::new(b"0123456789ABCDEF", (1, 2)),
-            (Some(Z85), _) => Self::OF_85,
-            (Some(order), _) => Self { is_mirrored: order == BASE2LSBF, ..Self::new(b"01", (1, 8)) },
-            (None, _) => usage!("missing encoding type"),
-        })
+        Ok(
+            match (
+                args.last_of(&[
+                    BASE64, BASE64URL, BASE32, BASE32HEX, BASE16, BASE2MSBF, BASE2LSBF, Z85,
+                ]),
+                utility,
+            ) {
+                (Some(BASE64), _) | (_, "base64") => Self::OF_64,
+                (Some(BASE32), _) | (_, "base32") => Self::OF_32,
+                (Some(BASE64URL), _) => Self::new(
+                    b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_",
+                    (3, 4),
+                ),
+                (Some(BASE32HEX), _) => Self::new(b"0123456789ABCDEFGHIJKLMNOPQRSTUV", (5, 8)),
+                (Some(BASE16), _) => Self::new(b"0123456789ABCDEF", (1, 2)),
+                (Some(Z85), _) => Self::OF_85,
+                (Some(order), _) => Self {
+                    is_mirrored: order == BASE2LSBF,
+                    ..Self::new(b"01", (1, 8))
+                },
+                (None, _) => usage!("missing encoding type"),
+            },
+        )
     }
 
     fn is_padded(&self) -> bool {
@@ -80,13 +100,25 @@ impl Alphabet {
     }
 
     fn encode_85(&self, bytes: &[u8]) -> Vec<u8> {
-        let digit = |word: &[u8; 4], place| self.letters[(u32::from_be_bytes(*word) / 85u32.pow(place) % 85) as usize];
-        bytes.as_chunks().0.iter().flat_map(|word| [4, 3, 2, 1, 0].map(|place| digit(word, place))).collect()
+        let digit = |word: &[u8; 4], place| {
+            self.letters[(u32::from_be_bytes(*word) / 85u32.pow(place) % 85) as usize]
+        };
+        bytes
+            .as_chunks()
+            .0
+            .iter()
+            .flat_map(|word| [4, 3, 2, 1, 0].map(|place| digit(word, place)))
+            .collect()
     }
 
     fn decode_85(&self, text: &[u8], out: &mut Vec<u8>) -> bool {
-        let add = |word: u32, &letter| word.checked_mul(85)?.checked_add(memchr::memchr(letter, self.letters)? as u32);
-        let mut words = text.chunks_exact(5).map(|group| group.iter().try_fold(0, add));
+        let add = |word: u32, &letter| {
+            word.checked_mul(85)?
+                .checked_add(memchr::memchr(letter, self.letters)? as u32)
+        };
+        let mut words = text
+            .chunks_exact(5)
+            .map(|group| group.iter().try_fold(0, add));
         words.all(|word| word.map(|word| out.extend(word.to_be_bytes())).is_some())
     }
 
@@ -94,15 +126,29 @@ impl Alphabet {
         if self.letters.len() == 85 {
             return self.encode_85(bytes);
         }
-        let (bits, mut text) = (self.letters.len().ilog2() as usize, Vec::with_capacity(bytes.len() * 8 / 5));
-        let (triples, rest) = if self.group.0 == 3 { bytes.as_chunks() } else { (&[][..], bytes) };
+        let (bits, mut text) = (
+            self.letters.len().ilog2() as usize,
+            Vec::with_capacity(bytes.len() * 8 / 5),
+        );
+        let (triples, rest) = if self.group.0 == 3 {
+            bytes.as_chunks()
+        } else {
+            (&[][..], bytes)
+        };
         for &[a, b, c] in triples {
             let word = u32::from_be_bytes([0, a, b, c]) as usize;
             text.extend_from_slice(&[18, 12, 6, 0].map(|shift| self.letters[word >> shift & 63]));
         }
         for group in rest.chunks(self.group.0) {
-            let word = group.iter().fold(0u64, |word, &byte| word << 8 | u64::from(byte)) << (64 - 8 * group.len());
-            let word = if self.is_mirrored { word.swap_bytes().reverse_bits() } else { word };
+            let word = group
+                .iter()
+                .fold(0u64, |word, &byte| word << 8 | u64::from(byte))
+                << (64 - 8 * group.len());
+            let word = if self.is_mirrored {
+                word.swap_bytes().reverse_bits()
+            } else {
+                word
+            };
             let letter = |index: usize| {
                 if index * bits < 8 * group.len() {
                     self.letters[(word << (index * bits) >> (64 - bits)) as usize]
@@ -121,7 +167,10 @@ impl Alphabet {
             return self.decode_85(text, out);
         }
         let mut values = [None; 256];
-        self.letters.iter().zip(0u32..).for_each(|(&letter, value)| values[usize::from(letter)] = Some(value));
+        self.letters
+            .iter()
+            .zip(0u32..)
+            .for_each(|(&letter, value)| values[usize::from(letter)] = Some(value));
         let (bits, mut word, mut held) = (self.letters.len().ilog2(), 0u32, 0);
         let mut padding = false;
         for (at, &letter) in text.iter().enumerate() {
@@ -129,14 +178,24 @@ impl Alphabet {
                 Some(_) if padding && at % self.group.1 > 0 => return false,
                 Some(value) => (word, held) = (word << bits | value, held + bits),
                 // Padding may start only where a byte has just ended.
-                None if letter == b'=' && self.is_padded() && at % self.group.1 > 1 && held < bits => held = 0,
+                None if letter == b'='
+                    && self.is_padded()
+                    && at % self.group.1 > 1
+                    && held < bits =>
+                {
+                    held = 0
+                }
                 None => return false,
             }
             padding = letter == b'=';
             if held >= 8 {
                 held -= 8;
                 let byte = (word >> held) as u8;
-                out.push(if self.is_mirrored { byte.reverse_bits() } else { byte });
+                out.push(if self.is_mirrored {
+                    byte.reverse_bits()
+                } else {
+                    byte
+                });
             }
         }
         true
@@ -158,16 +217,25 @@ async fn recode(cx: &mut Context, args: &Arguments) -> Outcome {
         ended = chunk.is_none();
         match (chunk.unwrap_or_default(), decodes, lenient) {
             (chunk, false, _) => pending.extend_from_slice(chunk),
-            (chunk, _, false) => lines(chunk, b'\n').for_each(|line| pending.extend_from_slice(line)),
-            (chunk, ..) => pending.extend(
-                chunk.iter().filter(|byte| (**byte == b'=' && alphabet.is_padded()) || alphabet.letters.contains(byte)),
-            ),
+            (chunk, _, false) => {
+                lines(chunk, b'\n').for_each(|line| pending.extend_from_slice(line))
+            }
+            (chunk, ..) => pending.extend(chunk.iter().filter(|byte| {
+                (**byte == b'=' && alphabet.is_padded()) || alphabet.letters.contains(byte)
+            })),
         }
-        let partial = pending.len() % if decodes { alphabet.group.1 } else { alphabet.group.0 };
+        let partial = pending.len()
+            % if decodes {
+                alphabet.group.1
+            } else {
+                alphabet.group.0
+            };
         let ready = &pending[..pending.len() - if ended { 0 } else { partial }];
         let is_cut_short = ended && partial > 0;
         // Of a group that is cut short, only base64 gives what it can.
-        let ready = if is_cut_short && (alphabet.letters.len() == 85 || (decodes && alphabet.letters.len() == 32)) {
+        let ready = if is_cut_short
+            && (alphabet.letters.len() == 85 || (decodes && alphabet.letters.len() == 32))
+        {
             &[][..]
         } else {
             ready
@@ -177,7 +245,11 @@ async fn recode(cx: &mut Context, args: &Arguments) -> Outcome {
         } else if is_cut_short && alphabet.letters.len() == 85 {
             fail!("invalid input (length must be multiple of 4 characters)");
         }
-        let mut letters = &*if decodes { Vec::new() } else { alphabet.encode(ready) };
+        let mut letters = &*if decodes {
+            Vec::new()
+        } else {
+            alphabet.encode(ready)
+        };
         while width > 0
             && let Some(line) = letters.split_off(..width - column)
         {

@@ -15,12 +15,22 @@ Functions:  match STRING REGEX    substr STRING POS LENGTH    index STRING CHARS
 .unparsed()
 .failing_with(2);
 
-const LEVELS: [&[&str]; 6] =
-    [&["|"], &["&"], &["<", "<=", "=", "==", "!=", ">=", ">"], &["+", "-"], &["*", "/", "%"], &[":"]];
+const LEVELS: [&[&str]; 6] = [
+    &["|"],
+    &["&"],
+    &["<", "<=", "=", "==", "!=", ">=", ">"],
+    &["+", "-"],
+    &["*", "/", "%"],
+    &[":"],
+];
 const MAX_NESTING: usize = 100;
 
 fn integer(text: &[u8]) -> Option<BigInt> {
-    text.strip_prefix(b"-").unwrap_or(text).iter().all(u8::is_ascii_digit).then(|| BigInt::parse_bytes(text, 10))?
+    text.strip_prefix(b"-")
+        .unwrap_or(text)
+        .iter()
+        .all(u8::is_ascii_digit)
+        .then(|| BigInt::parse_bytes(text, 10))?
 }
 
 fn is_null(text: &[u8]) -> bool {
@@ -35,29 +45,56 @@ struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     fn next(&mut self) -> Outcome<&'a [u8]> {
-        self.last = self
-            .rest
-            .split_off_first()
-            .ok_or_else(|| format!("syntax error: missing argument after {}", quote_value(self.last)))?;
+        self.last = self.rest.split_off_first().ok_or_else(|| {
+            format!(
+                "syntax error: missing argument after {}",
+                quote_value(self.last)
+            )
+        })?;
         Ok(self.last)
     }
 
     fn matched(&self, text: &[u8], pattern: &[u8]) -> Outcome<Vec<u8>> {
-        let options = RegexOptions { utf8: self.utf8, ..RegexOptions::new(Flavor::Basic) };
-        let (regex, mut captures) =
-            (Regex::new(pattern, options).map_err(|error| error.to_string())?, Captures::default());
+        let options = RegexOptions {
+            utf8: self.utf8,
+            ..RegexOptions::new(Flavor::Basic)
+        };
+        let (regex, mut captures) = (
+            Regex::new(pattern, options).map_err(|error| error.to_string())?,
+            Captures::default(),
+        );
         let found = regex.captures_at(text, 0, &mut captures) && captures.whole().start == 0;
         regex.check()?;
-        let part = &text[captures.get(regex.groups().min(1)).filter(|_| found).unwrap_or_default()];
-        Ok(if regex.groups() > 0 { part.to_vec() } else { count_chars(part, self.utf8).to_string().into() })
+        let part = &text[captures
+            .get(regex.groups().min(1))
+            .filter(|_| found)
+            .unwrap_or_default()];
+        Ok(if regex.groups() > 0 {
+            part.to_vec()
+        } else {
+            count_chars(part, self.utf8).to_string().into()
+        })
     }
 
     fn combine(&self, operator: &str, left: Vec<u8>, right: Vec<u8>) -> Outcome<Vec<u8>> {
         let numbers = integer(&left).zip(integer(&right));
-        let order = numbers.as_ref().map_or_else(|| left.cmp(&right), |(a, b)| a.cmp(b));
+        let order = numbers
+            .as_ref()
+            .map_or_else(|| left.cmp(&right), |(a, b)| a.cmp(b));
         let result = match (operator, numbers) {
-            ("|", _) => return Ok([left, right].into_iter().find(|side| !is_null(side)).unwrap_or(b"0".into())),
-            ("&", _) => return Ok(if is_null(&left) || is_null(&right) { b"0".into() } else { left }),
+            ("|", _) => {
+                return Ok([left, right]
+                    .into_iter()
+                    .find(|side| !is_null(side))
+                    .unwrap_or(b"0".into()));
+            }
+            ("&", _) => {
+                return Ok(if is_null(&left) || is_null(&right) {
+                    b"0".into()
+                } else {
+                    left
+                });
+            }
             (":", _) => return self.matched(&left, &right),
             ("!=", _) => u8::from(order.is_ne()).into(),
             _ if LEVELS[2].contains(&operator) => {
@@ -81,14 +118,26 @@ impl<'a> Evaluator<'a> {
 
     /// With `live` false it only reads, as after `1 |`.
     fn binary(&mut self, level: usize, depth: usize, live: bool) -> Outcome<Vec<u8>> {
-        let Some(operators) = LEVELS.get(level) else { return self.primary(depth + 1, live) };
+        let Some(operators) = LEVELS.get(level) else {
+            return self.primary(depth + 1, live);
+        };
         let mut left = self.binary(level + 1, depth, live)?;
-        while let Some(operator) =
-            self.rest.first().and_then(|word| operators.iter().find(|operator| operator.as_bytes() == word))
-        {
+        while let Some(operator) = self.rest.first().and_then(|word| {
+            operators
+                .iter()
+                .find(|operator| operator.as_bytes() == word)
+        }) {
             self.next()?;
-            let right = self.binary(level + 1, depth, live && (level > 1 || is_null(&left) == (level == 0)))?;
-            left = if live { self.combine(operator, left, right)? } else { left };
+            let right = self.binary(
+                level + 1,
+                depth,
+                live && (level > 1 || is_null(&left) == (level == 0)),
+            )?;
+            left = if live {
+                self.combine(operator, left, right)?
+            } else {
+                left
+            };
         }
         Ok(left)
     }
@@ -119,8 +168,11 @@ impl<'a> Evaluator<'a> {
             }
             b"substr" => {
                 let text = operand()?;
-                let [start, length] = [operand()?, operand()?]
-                    .map(|number| integer(&number).and_then(|number| number.to_usize()).unwrap_or(0));
+                let [start, length] = [operand()?, operand()?].map(|number| {
+                    integer(&number)
+                        .and_then(|number| number.to_usize())
+                        .unwrap_or(0)
+                });
                 let rest = &text[char_offset(&text, start.wrapping_sub(1), utf8)..];
                 rest[..char_offset(rest, length, utf8)].to_vec()
             }
@@ -131,8 +183,11 @@ impl<'a> Evaluator<'a> {
 
 async fn expr(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
-    let mut evaluator =
-        Evaluator { rest: &args.operands[usize::from(args.operands[0] == b"--")..], last: b"--", utf8: cx.utf8 };
+    let mut evaluator = Evaluator {
+        rest: &args.operands[usize::from(args.operands[0] == b"--")..],
+        last: b"--",
+        utf8: cx.utf8,
+    };
     let value = evaluator.binary(0, 0, true)?;
     if let Some(extra) = evaluator.rest.first() {
         fail!("syntax error: unexpected argument {}", quote_value(extra));

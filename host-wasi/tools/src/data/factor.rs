@@ -13,7 +13,9 @@ Print the prime factors of numbers, which are read from standard input if none i
 const MOST_DIGITS: usize = 400;
 const TRIAL_DIVISORS_BELOW: u64 = 1 << 12;
 /// No composite number below 3 × 10²⁴ passes the test for the first thirteen.
-const WITNESSES: [u8; 20] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71];
+const WITNESSES: [u8; 20] = [
+    2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71,
+];
 
 /// The test of Miller and Rabin, for an odd number that is larger than the witnesses.
 async fn is_prime(os: &dyn Os, number: &BigUint) -> bool {
@@ -21,8 +23,14 @@ async fn is_prime(os: &dyn Os, number: &BigUint) -> bool {
     let twos = last.trailing_zeros().unwrap_or(0);
     for witness in WITNESSES {
         let start = BigUint::from(witness).modpow(&(&last >> twos), number);
-        let mut squares = std::iter::successors(Some(start.clone()), |value| Some(value * value % number));
-        if !start.is_one() && !squares.by_ref().take(twos as usize).any(|square| square == last) {
+        let mut squares =
+            std::iter::successors(Some(start.clone()), |value| Some(value * value % number));
+        if !start.is_one()
+            && !squares
+                .by_ref()
+                .take(twos as usize)
+                .any(|square| square == last)
+        {
             return false;
         }
         os.yield_now().await;
@@ -61,7 +69,10 @@ async fn prime_factors(os: &dyn Os, mut rest: BigUint) -> Vec<BigUint> {
         if rest.to_u64().is_some_and(|small| small < divisor * divisor) {
             break;
         }
-        while rest.to_u64().map_or_else(|| (&rest % divisor).is_zero(), |small| small % divisor == 0) {
+        while rest
+            .to_u64()
+            .map_or_else(|| (&rest % divisor).is_zero(), |small| small % divisor == 0)
+        {
             rest /= divisor;
             primes.push(divisor.into());
         }
@@ -86,9 +97,13 @@ async fn print_factors(cx: &mut Context, text: &[u8]) -> Outcome {
         return Err(cx.unsupported(format!("a number of more than {MOST_DIGITS} digits")));
     }
     let number = BigUint::parse_bytes(digits, 10).filter(|_| digits.iter().all(u8::is_ascii_digit));
-    let number = number.ok_or_else(|| format!("{} is not a valid positive integer", quote_value(text)))?;
-    let factors: String =
-        prime_factors(&*cx.os, number.clone()).await.iter().map(|prime| format!(" {prime}")).collect();
+    let number =
+        number.ok_or_else(|| format!("{} is not a valid positive integer", quote_value(text)))?;
+    let factors: String = prime_factors(&*cx.os, number.clone())
+        .await
+        .iter()
+        .map(|prime| format!(" {prime}"))
+        .collect();
     writeln!(cx.out, "{number}:{factors}");
     Ok(())
 }
@@ -101,8 +116,16 @@ async fn factor(cx: &mut Context, args: &Arguments) -> Outcome {
             cx.carry_on(outcome).await?;
         }
         cx.out.flush().await?;
-        let block = if args.operands.is_empty() { reader.next_lines(b'\n').await? } else { None };
+        let block = if args.operands.is_empty() {
+            reader.next_lines(b'\n').await?
+        } else {
+            None
+        };
         let Some(block) = block else { return Ok(()) };
-        words = block.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).map(Vec::from).collect();
+        words = block
+            .split(u8::is_ascii_whitespace)
+            .filter(|word| !word.is_empty())
+            .map(Vec::from)
+            .collect();
     }
 }

@@ -46,15 +46,28 @@ impl Converter<'_> {
     /// The number, and how many decimals it should keep.
     fn read(&self, text: &[u8]) -> Result<(f64, usize), String> {
         let bare = text.strip_suffix(self.suffix).unwrap_or(text);
-        let (digits, suffix) = bare.split_at(bare.iter().take_while(|byte| b"-.0123456789".contains(byte)).count());
-        let value: f64 = parse(digits).ok_or_else(|| format!("invalid number: {}", quote_value(text)))?;
-        let power = suffix.first().and_then(|&letter| SUFFIXES.find(char::from(letter)));
+        let (digits, suffix) = bare.split_at(
+            bare.iter()
+                .take_while(|byte| b"-.0123456789".contains(byte))
+                .count(),
+        );
+        let value: f64 =
+            parse(digits).ok_or_else(|| format!("invalid number: {}", quote_value(text)))?;
+        let power = suffix
+            .first()
+            .and_then(|&letter| SUFFIXES.find(char::from(letter)));
         let base: f64 = match (self.from, power.map(|_| &suffix[1..])) {
             _ if suffix.is_empty() => {
-                return Ok((value, memchr::memchr(b'.', digits).map_or(0, |point| digits.len() - point - 1)));
+                return Ok((
+                    value,
+                    memchr::memchr(b'.', digits).map_or(0, |point| digits.len() - point - 1),
+                ));
             }
             ("none", Some(_)) => {
-                return Err(format!("rejecting suffix in input: {} (consider using --from)", quote_value(text)));
+                return Err(format!(
+                    "rejecting suffix in input: {} (consider using --from)",
+                    quote_value(text)
+                ));
             }
             ("si" | "auto", Some(b"")) => 1000.0,
             ("iec", Some(b"")) | ("iec-i" | "auto", Some(b"i")) => 1024.0,
@@ -65,12 +78,19 @@ impl Converter<'_> {
 
     fn convert(&self, text: &[u8], width: usize, out: &mut Vec<u8>) -> Result<(), String> {
         let (value, decimals) = self.read(text)?;
-        let (mut value, mut power, base) = (value * self.factor, 0, if self.to == "si" { 1000.0 } else { 1024.0 });
+        let (mut value, mut power, base) = (
+            value * self.factor,
+            0,
+            if self.to == "si" { 1000.0 } else { 1024.0 },
+        );
         // Beyond that, only a whole multiple of a power of two is sure to be exact.
         let is_exact = value.abs() < 2f64.powi(53)
             || (self.from.starts_with("iec") && text.last().is_some_and(u8::is_ascii_alphabetic));
         if self.to == "none" && !is_exact {
-            return Err(format!("{INEXACT}: {} (consider using --to)", quote_value(text)));
+            return Err(format!(
+                "{INEXACT}: {} (consider using --to)",
+                quote_value(text)
+            ));
         }
         let rounded = |value: f64, decimals: usize| {
             let unit = 10f64.powi(decimals.min(15) as i32);
@@ -82,9 +102,12 @@ impl Converter<'_> {
         }
         value = match (self.to, self.spec.precision) {
             ("none", precision) => rounded(value, precision.unwrap_or(decimals)),
-            (_, precision) => {
-                rounded(value, precision.map_or(usize::from(value.abs() < 10.0), |precision| precision.min(3 * power)))
-            }
+            (_, precision) => rounded(
+                value,
+                precision.map_or(usize::from(value.abs() < 10.0), |precision| {
+                    precision.min(3 * power)
+                }),
+            ),
         };
         if self.to != "none" && value.abs() >= base && power < SUFFIXES.len() {
             (value, power) = (value / base, power + 1);
@@ -103,11 +126,22 @@ impl Converter<'_> {
         }
         .float(b'f', value, &mut number);
         number.extend(
-            SUFFIXES[power.saturating_sub(1)..power].bytes().chain((power > 0 && self.to == "iec-i").then_some(b'i')),
+            SUFFIXES[power.saturating_sub(1)..power]
+                .bytes()
+                .chain((power > 0 && self.to == "iec-i").then_some(b'i')),
         );
         out.extend_from_slice(self.around[0]);
-        let width = if self.spec.width > 0 { self.spec.width } else { width };
-        Spec { width, left: self.spec.left, ..Spec::default() }.string(&[&number, self.suffix].concat(), out);
+        let width = if self.spec.width > 0 {
+            self.spec.width
+        } else {
+            width
+        };
+        Spec {
+            width,
+            left: self.spec.left,
+            ..Spec::default()
+        }
+        .string(&[&number, self.suffix].concat(), out);
         out.extend_from_slice(self.around[1]);
         Ok(())
     }
@@ -115,16 +149,24 @@ impl Converter<'_> {
 
 fn converter(args: &Arguments) -> Outcome<Converter<'_>> {
     let unit = |option, units| choose(option, args.value(option).unwrap_or(b"none"), units);
-    let size = |option| Ok::<_, Failure>(count_option(args, option, "unit size")?.unwrap_or(1).max(1) as f64);
+    let size = |option| {
+        Ok::<_, Failure>(count_option(args, option, "unit size")?.unwrap_or(1).max(1) as f64)
+    };
     let format = args.value(opt::FORMAT).unwrap_or(b"%f");
-    let start =
-        memchr::memchr(b'%', format).ok_or_else(|| format!("format {} has no % directive", quote_value(format)))?;
+    let start = memchr::memchr(b'%', format)
+        .ok_or_else(|| format!("format {} has no % directive", quote_value(format)))?;
     let (mut spec, length) = Spec::parse(&format[start + 1..], || 0);
     let after = format[start + 1 + length..]
         .strip_prefix(b"f")
-        .ok_or_else(|| format!("invalid format {}, directive must be %[0]['][-][N][.][N]f", quote_value(format)))?;
+        .ok_or_else(|| {
+            format!(
+                "invalid format {}, directive must be %[0]['][-][N][.][N]f",
+                quote_value(format)
+            )
+        })?;
     if let Some(text) = args.value(opt::PADDING) {
-        let padding: i16 = parse(text).ok_or_else(|| format!("invalid padding value {}", quote_value(text)))?;
+        let padding: i16 =
+            parse(text).ok_or_else(|| format!("invalid padding value {}", quote_value(text)))?;
         if spec.width == 0 {
             (spec.width, spec.left) = (padding.unsigned_abs().into(), padding < 0);
         }
@@ -152,43 +194,71 @@ fn converter(args: &Arguments) -> Outcome<Converter<'_>> {
 }
 
 async fn numfmt(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (converter, delimiter) = (converter(args)?, args.value(opt::DELIMITER).and_then(<[u8]>::first).copied());
+    let (converter, delimiter) = (
+        converter(args)?,
+        args.value(opt::DELIMITER).and_then(<[u8]>::first).copied(),
+    );
     let fields = crate::text::cut::parse_list(
-        args.value(opt::FIELD).map_or(b"1", |list| if list == b"-" { b"1-" } else { list }),
+        args.value(opt::FIELD)
+            .map_or(b"1", |list| if list == b"-" { b"1-" } else { list }),
         true,
     )?;
-    let invalid =
-        choose(opt::INVALID, args.value(opt::INVALID).unwrap_or(b"abort"), &["abort", "fail", "warn", "ignore"])?;
-    let mut header = args.value(opt::HEADER).map_or(0, |count| parse(count).unwrap_or(1usize));
+    let invalid = choose(
+        opt::INVALID,
+        args.value(opt::INVALID).unwrap_or(b"abort"),
+        &["abort", "fail", "warn", "ignore"],
+    )?;
+    let mut header = args
+        .value(opt::HEADER)
+        .map_or(0, |count| parse(count).unwrap_or(1usize));
     let (mut reader, mut operands) = (cx.input(b"-").await?, args.operands.iter());
     let is_blank = |byte: u8| b" \t\n".contains(&byte);
     cx.trouble = 2;
     while let Some(mut rest) = if args.operands.is_empty() {
-        reader.next_line(line_end(args, opt::ZERO_TERMINATED)).await?
+        reader
+            .next_line(line_end(args, opt::ZERO_TERMINATED))
+            .await?
     } else {
         operands.next().map(Vec::as_slice)
     } {
         for index in 0.. {
-            let blanks = rest.iter().take_while(|&&byte| delimiter.is_none() && is_blank(byte)).count();
+            let blanks = rest
+                .iter()
+                .take_while(|&&byte| delimiter.is_none() && is_blank(byte))
+                .count();
             let end = blanks
                 + rest[blanks..]
                     .iter()
-                    .take_while(|&&byte| delimiter.map_or(!is_blank(byte), |delimiter| byte != delimiter))
+                    .take_while(|&&byte| {
+                        delimiter.map_or(!is_blank(byte), |delimiter| byte != delimiter)
+                    })
                     .count();
             let is_chosen = header == 0 && fields.iter().any(|range| range.contains(&index));
-            let width = if delimiter.is_none() && (blanks > 0 || index > 0) { end } else { 0 };
+            let width = if delimiter.is_none() && (blanks > 0 || index > 0) {
+                end
+            } else {
+                0
+            };
             match is_chosen.then(|| converter.convert(&rest[blanks..end], width, &mut cx.out)) {
                 Some(Ok(())) => {}
-                Some(Err(problem)) if problem.starts_with(INEXACT) => return Err(cx.lacking(problem).into()),
+                Some(Err(problem)) if problem.starts_with(INEXACT) => {
+                    return Err(cx.lacking(problem).into());
+                }
                 Some(Err(problem)) if invalid == "abort" => fail!("{problem}"),
                 other => {
                     if let Some(Err(problem)) = other.filter(|_| invalid != "ignore") {
-                        if invalid == "fail" { cx.error(problem) } else { cx.warn(problem) }
+                        if invalid == "fail" {
+                            cx.error(problem)
+                        } else {
+                            cx.warn(problem)
+                        }
                     }
                     cx.out.put(&rest[..end]);
                 }
             }
-            let Some(more) = rest.get(end + 1..) else { break };
+            let Some(more) = rest.get(end + 1..) else {
+                break;
+            };
             cx.out.push(delimiter.unwrap_or(b' '));
             rest = more;
         }

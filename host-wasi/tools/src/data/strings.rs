@@ -19,10 +19,20 @@ Print the runs of printable characters in files.",
 );
 
 async fn strings(cx: &mut Context, args: &Arguments) -> Outcome {
-    let least = width_option(args, args.last_of(&[opt::NUMBER]).unwrap_or(opt::BYTES), "minimum string length", 4)?;
-    let radix = args.value(opt::RADIX).map(|radix| choose("--radix", radix, &["d", "o", "x"])).transpose()?;
+    let least = width_option(
+        args,
+        args.last_of(&[opt::NUMBER]).unwrap_or(opt::BYTES),
+        "minimum string length",
+        4,
+    )?;
+    let radix = args
+        .value(opt::RADIX)
+        .map(|radix| choose("--radix", radix, &["d", "o", "x"]))
+        .transpose()?;
     for path in inputs(&args.operands) {
-        let Some(mut reader) = cx.input_or_report(path).await else { continue };
+        let Some(mut reader) = cx.input_or_report(path).await else {
+            continue;
+        };
         let (mut run, mut offset, mut ended) = (Vec::new(), 0, false);
         while !ended {
             for &byte in reader.next_chunk().await?.unwrap_or_else(|| {
@@ -34,9 +44,14 @@ async fn strings(cx: &mut Context, args: &Arguments) -> Outcome {
                     run.push(byte);
                     continue;
                 } else if run.len() >= least {
-                    args.has(opt::PRINT_FILE_NAME).then(|| write!(cx.out, "{}: ", show(path)));
+                    args.has(opt::PRINT_FILE_NAME)
+                        .then(|| write!(cx.out, "{}: ", show(path)));
                     if let Some(radix) = radix {
-                        Spec { width: 7, ..Spec::default() }.integer(
+                        Spec {
+                            width: 7,
+                            ..Spec::default()
+                        }
+                        .integer(
                             radix.as_bytes()[0],
                             offset - 1 - run.len() as i64,
                             &mut cx.out,

@@ -26,7 +26,11 @@ pub struct Style {
 }
 
 impl Style {
-    pub const PLAIN: Self = Self { plain: true, numbered: false, unambiguous: false };
+    pub const PLAIN: Self = Self {
+        plain: true,
+        numbered: false,
+        unambiguous: false,
+    };
 
     /// Returns false if `letter` is none of `p`, `n` and `l`, or has been added before.
     pub fn add(&mut self, letter: u8) -> bool {
@@ -82,7 +86,14 @@ impl Input {
 
     /// The rest of this line, whose newline is passed over.
     pub fn line(&mut self) -> Vec<u8> {
-        let line = self.take(self.rest().iter().take_while(|&&byte| byte != b'\n').count()).to_vec();
+        let line = self
+            .take(
+                self.rest()
+                    .iter()
+                    .take_while(|&&byte| byte != b'\n')
+                    .count(),
+            )
+            .to_vec();
         self.next();
         line
     }
@@ -90,7 +101,9 @@ impl Input {
     pub fn number(&mut self) -> Step<Option<usize>> {
         match self.take(split_digits(self.rest()).0.len()) {
             [] => Ok(None),
-            digits => Ok(Some(parse::<i32>(digits).ok_or("Numerical result out of range")? as usize)),
+            digits => Ok(Some(
+                parse::<i32>(digits).ok_or("Numerical result out of range")? as usize,
+            )),
         }
     }
 
@@ -107,11 +120,17 @@ impl Input {
         while style.add(self.peek()) {
             self.next();
         }
-        if self.next() == b'\n' { Ok(style) } else { Err(INVALID_SUFFIX.into()) }
+        if self.next() == b'\n' {
+            Ok(style)
+        } else {
+            Err(INVALID_SUFFIX.into())
+        }
     }
 
     pub fn delimiter(&mut self) -> Step<u8> {
-        Some(self.next()).filter(|&byte| !is_space(byte) || byte == b'\t').ok_or("Invalid pattern delimiter".into())
+        Some(self.next())
+            .filter(|&byte| !is_space(byte) || byte == b'\t')
+            .ok_or("Invalid pattern delimiter".into())
     }
 
     /// Up to `delimiter` or the end of the line, neither of which is taken.
@@ -134,7 +153,13 @@ impl Editor<'_> {
     /// An empty pattern is the last one.
     pub(super) fn regex(&mut self, pattern: &[u8], ignore_case: bool) -> Step<Rc<Regex>> {
         if !pattern.is_empty() {
-            let regex = Regex::new(pattern, RegexOptions { ignore_case, ..self.syntax });
+            let regex = Regex::new(
+                pattern,
+                RegexOptions {
+                    ignore_case,
+                    ..self.syntax
+                },
+            );
             self.last_regex = Some(Rc::new(regex.map_err(|error| error.to_string())?));
         } else if ignore_case && self.last_regex.is_some() {
             return Err("Suffix 'I' not allowed on empty regexp".into());
@@ -152,9 +177,14 @@ impl Editor<'_> {
 
     fn search(&mut self) -> Step<usize> {
         let is_forward = self.input.peek() == b'/';
-        let (regex, current, last) = (self.delimited_regex()?, self.buffer.current, self.buffer.last());
+        let (regex, current, last) = (
+            self.delimited_regex()?,
+            self.buffer.current,
+            self.buffer.last(),
+        );
         let around = |step| if is_forward { current + step } else { current + last + 1 - step } % (last + 1);
-        let is_match = |&number: &usize| number > 0 && regex.is_match(&self.buffer.line(number).text);
+        let is_match =
+            |&number: &usize| number > 0 && regex.is_match(&self.buffer.line(number).text);
         let found = (1..=last + 1).map(around).find(is_match);
         super::check_effort(&regex)?;
         found.ok_or("No match".into())
@@ -164,9 +194,17 @@ impl Editor<'_> {
     fn address(&mut self) -> Step<Option<usize>> {
         self.input.skip_blanks();
         let mut address = match self.input.peek() {
-            b'.' | b'$' => Some(if self.input.next() == b'.' { self.buffer.current } else { self.buffer.last() }),
+            b'.' | b'$' => Some(if self.input.next() == b'.' {
+                self.buffer.current
+            } else {
+                self.buffer.last()
+            }),
             b'/' | b'?' => Some(self.search()?),
-            b'\'' if self.input.eat(b'\'') => Some(self.buffer.marked(self.input.mark()?).ok_or(INVALID_ADDRESS)?),
+            b'\'' if self.input.eat(b'\'') => Some(
+                self.buffer
+                    .marked(self.input.mark()?)
+                    .ok_or(INVALID_ADDRESS)?,
+            ),
             _ => self.input.number()?,
         }
         .map(|number| number as i64);
@@ -182,19 +220,35 @@ impl Editor<'_> {
             };
             address = Some(address.unwrap_or(self.buffer.current as i64) + offset);
         }
-        let within = |address| usize::try_from(address).ok().filter(|&number| number <= self.buffer.last());
-        address.map(|address| within(address).ok_or(INVALID_ADDRESS.into())).transpose()
+        let within = |address| {
+            usize::try_from(address)
+                .ok()
+                .filter(|&number| number <= self.buffer.last())
+        };
+        address
+            .map(|address| within(address).ok_or(INVALID_ADDRESS.into()))
+            .transpose()
     }
 
     pub(super) fn addresses(&mut self) -> Step<Addresses> {
-        let mut found = Addresses { first: None, second: self.address()? };
+        let mut found = Addresses {
+            first: None,
+            second: self.address()?,
+        };
         let mut is_given = found.second.is_some();
         while let separator @ (b',' | b';' | b'%') = self.input.peek() {
             self.input.next();
             match found.second {
                 None => {
-                    let first = if separator == b';' { self.buffer.current } else { 1 };
-                    found = Addresses { first: Some(first), second: Some(self.buffer.last()) };
+                    let first = if separator == b';' {
+                        self.buffer.current
+                    } else {
+                        1
+                    };
+                    found = Addresses {
+                        first: Some(first),
+                        second: Some(self.buffer.last()),
+                    };
                 }
                 Some(second) => {
                     if separator == b';' && is_given {
@@ -211,7 +265,9 @@ impl Editor<'_> {
 
     /// The lines that a command works on. There is at least one.
     pub(super) fn range(&self, given: Addresses, usual: (usize, usize)) -> Step<(usize, usize)> {
-        let (first, last) = given.second.map_or(usual, |second| (given.first.unwrap_or(second), second));
+        let (first, last) = given
+            .second
+            .map_or(usual, |second| (given.first.unwrap_or(second), second));
         if first >= 1 && first <= last && last <= self.buffer.last() {
             Ok((first, last))
         } else {

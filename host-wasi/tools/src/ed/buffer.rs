@@ -42,12 +42,16 @@ impl Buffer {
     }
 
     pub fn line(&self, number: usize) -> &Line {
-        self.before_gap.get(number - 1).unwrap_or_else(|| &self.after_gap[self.last() - number])
+        self.before_gap
+            .get(number - 1)
+            .unwrap_or_else(|| &self.after_gap[self.last() - number])
     }
 
     fn line_mut(&mut self, number: usize) -> &mut Line {
         let from_end = self.last() - number;
-        self.before_gap.get_mut(number - 1).unwrap_or_else(|| &mut self.after_gap[from_end])
+        self.before_gap
+            .get_mut(number - 1)
+            .unwrap_or_else(|| &mut self.after_gap[from_end])
     }
 
     pub fn texts(&self, range: RangeInclusive<usize>) -> Vec<Rc<[u8]>> {
@@ -60,11 +64,15 @@ impl Buffer {
         if self.after_gap.len() > kept {
             self.before_gap.extend(self.after_gap.drain(kept..).rev());
         }
-        self.after_gap.extend(self.before_gap.drain(after + count..).rev());
+        self.after_gap
+            .extend(self.before_gap.drain(after + count..).rev());
         let removed = self.before_gap.split_off(after);
         self.before_gap.extend(lines);
-        self.visited =
-            if self.visited >= after + count { self.visited - count + added } else { self.visited.min(after) };
+        self.visited = if self.visited >= after + count {
+            self.visited - count + added
+        } else {
+            self.visited.min(after)
+        };
         self.is_modified |= count + added > 0;
         if let Some(undo) = self.undo.as_mut().filter(|_| count + added > 0) {
             undo.changes.push(Change(after, added, removed.clone()));
@@ -77,7 +85,11 @@ impl Buffer {
         let first = self.lines_made;
         self.lines_made += texts.len() as u64;
         self.current = after + texts.len();
-        let new = |(text, identity)| Line { text, identity, is_chosen: false };
+        let new = |(text, identity)| Line {
+            text,
+            identity,
+            is_chosen: false,
+        };
         self.splice(after, 0, texts.into_iter().zip(first..).map(new).collect());
     }
 
@@ -94,19 +106,29 @@ impl Buffer {
         }
         let mut lines = self.splice(first - 1, last + 1 - first, Vec::new());
         lines.iter_mut().for_each(|line| line.is_chosen = false);
-        let after = if after < first { after } else { after - lines.len() };
+        let after = if after < first {
+            after
+        } else {
+            after - lines.len()
+        };
         self.current = after + lines.len();
         self.splice(after, 0, lines);
     }
 
     /// What follows is undone as one.
     pub fn begin_change(&mut self) {
-        self.undo = Some(Undo { changes: Vec::new(), current: self.current, is_modified: self.is_modified });
+        self.undo = Some(Undo {
+            changes: Vec::new(),
+            current: self.current,
+            is_modified: self.is_modified,
+        });
     }
 
     /// Returns false if there is nothing to undo. Undoing can itself be undone.
     pub fn undo(&mut self) -> bool {
-        let Some(undo) = self.undo.take_if(|undo| !undo.changes.is_empty()) else { return false };
+        let Some(undo) = self.undo.take_if(|undo| !undo.changes.is_empty()) else {
+            return false;
+        };
         self.begin_change();
         for Change(after, added, removed) in undo.changes.into_iter().rev() {
             self.splice(after, added, removed);
@@ -136,7 +158,8 @@ impl Buffer {
     }
 
     pub fn next_chosen(&mut self) -> Option<usize> {
-        self.visited = (self.visited + 1..=self.last()).find(|&number| self.line(number).is_chosen)?;
+        self.visited =
+            (self.visited + 1..=self.last()).find(|&number| self.line(number).is_chosen)?;
         self.line_mut(self.visited).is_chosen = false;
         Some(self.visited)
     }

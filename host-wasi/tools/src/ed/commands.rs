@@ -58,7 +58,8 @@ impl Editor<'_> {
         if style == Style::default() {
             Ok(())
         } else {
-            self.print(self.buffer.current, self.buffer.current, style).await
+            self.print(self.buffer.current, self.buffer.current, style)
+                .await
         }
     }
 
@@ -87,7 +88,12 @@ impl Editor<'_> {
         while list.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1 {
             list.pop();
             list.push(b'\n');
-            list.extend(self.next_input().await?.ok_or("Unexpected end-of-file")?.line());
+            list.extend(
+                self.next_input()
+                    .await?
+                    .ok_or("Unexpected end-of-file")?
+                    .line(),
+            );
         }
         list.push(b'\n');
         Ok(list)
@@ -98,15 +104,28 @@ impl Editor<'_> {
         if self.is_global {
             return Err("Cannot nest global commands".into());
         }
-        let ((first, last), regex) = (self.range(given, (1, self.buffer.last()))?, self.delimited_regex()?);
+        let ((first, last), regex) = (
+            self.range(given, (1, self.buffer.last()))?,
+            self.delimited_regex()?,
+        );
         let wants_match = letter.eq_ignore_ascii_case(&b'g');
-        self.buffer.choose(|number, text| (first..=last).contains(&number) && regex.is_match(text) == wants_match);
+        self.buffer.choose(|number, text| {
+            (first..=last).contains(&number) && regex.is_match(text) == wants_match
+        });
         check_effort(&regex)?;
         let (style, mut list) = match letter.is_ascii_uppercase() {
-            true => (Some(Style { plain: true, ..self.input.suffix()? }), None),
-            false => {
-                (None, Some(self.continued_line().await?).map(|list| if list == b"\n" { b"p\n".into() } else { list }))
-            }
+            true => (
+                Some(Style {
+                    plain: true,
+                    ..self.input.suffix()?
+                }),
+                None,
+            ),
+            false => (
+                None,
+                Some(self.continued_line().await?)
+                    .map(|list| if list == b"\n" { b"p\n".into() } else { list }),
+            ),
         };
         self.buffer.begin_change();
         self.is_global = true;
@@ -131,15 +150,24 @@ impl Editor<'_> {
     }
 
     fn check_saved(&self) -> Step {
-        if self.buffer.is_modified && !self.was_warned { Err(Problem::Unsaved) } else { Ok(()) }
+        if self.buffer.is_modified && !self.was_warned {
+            Err(Problem::Unsaved)
+        } else {
+            Ok(())
+        }
     }
 
     async fn write_command(&mut self, given: Addresses, appends: bool) -> Step {
         let quits = matches!(self.input.peek(), b'q' | b'Q').then(|| self.input.next());
         let (target, all) = (self.target()?, (1, self.buffer.last()));
-        let (first, last) = if given.second.is_none() { all } else { self.range(given, all)? };
+        let (first, last) = if given.second.is_none() {
+            all
+        } else {
+            self.range(given, all)?
+        };
         self.adopt_name(&target);
-        self.write(&target, self.buffer.texts(first..=last), appends).await?;
+        self.write(&target, self.buffer.texts(first..=last), appends)
+            .await?;
         self.buffer.is_modified &= (first, last) != all || matches!(target, Target::Command(_));
         match quits {
             Some(b'q') => self.check_saved().and(Err(Problem::Quit)),
@@ -160,7 +188,9 @@ impl Editor<'_> {
             }
             b'!' => self.shell_command().await?,
             b'f' => {
-                let Target::File(name) = self.target()? else { return Err("Invalid redirection".into()) };
+                let Target::File(name) = self.target()? else {
+                    return Err("Invalid redirection".into());
+                };
                 self.cx.out.line(self.file_name.insert(name));
             }
             _ => {
@@ -174,8 +204,10 @@ impl Editor<'_> {
                     b'u' if self.is_global => self.buffer.choose(|_, _| false),
                     _ => {}
                 }
-                if let Some(message) =
-                    self.last_message.as_ref().filter(|_| letter == b'h' || (letter == b'H' && self.explains))
+                if let Some(message) = self
+                    .last_message
+                    .as_ref()
+                    .filter(|_| letter == b'h' || (letter == b'H' && self.explains))
                 {
                     self.cx.out.line(message.as_bytes());
                 }
@@ -213,10 +245,13 @@ impl Editor<'_> {
             b'j' if first == last => {}
             b'j' => {
                 self.cut(first, last);
-                self.buffer.insert(first - 1, vec![self.clipboard.concat().into()]);
+                self.buffer
+                    .insert(first - 1, vec![self.clipboard.concat().into()]);
             }
             b'm' => self.buffer.move_lines(first, last, destination),
-            b't' => self.buffer.insert(destination, self.buffer.texts(first..=last)),
+            b't' => self
+                .buffer
+                .insert(destination, self.buffer.texts(first..=last)),
             b'y' => self.clipboard = self.buffer.texts(first..=last),
             _ => {
                 style.add(letter);
@@ -228,15 +263,22 @@ impl Editor<'_> {
 
     /// The commands that work at one line, which may be 0.
     async fn place_command(&mut self, letter: u8, given: Addresses) -> Step<Style> {
-        let number =
-            given.second.unwrap_or(if b"=r".contains(&letter) { self.buffer.last() } else { self.buffer.current });
+        let number = given.second.unwrap_or(if b"=r".contains(&letter) {
+            self.buffer.last()
+        } else {
+            self.buffer.current
+        });
         if letter == b'r' {
             let source = self.target()?;
             self.adopt_name(&source);
             self.begin_change();
             return self.read(&source, number).await.map(|()| Style::default());
         }
-        let mark = if letter == b'k' { Some(self.input.mark()?) } else { None };
+        let mark = if letter == b'k' {
+            Some(self.input.mark()?)
+        } else {
+            None
+        };
         let style = self.input.suffix()?;
         match (letter, mark) {
             (_, Some(_)) if number == 0 => return Err(INVALID_ADDRESS.into()),
@@ -245,9 +287,14 @@ impl Editor<'_> {
             (b'x', _) if self.clipboard.is_empty() => return Err("Nothing to put".into()),
             _ => {
                 self.begin_change();
-                let lines = if letter == b'x' { self.clipboard.clone() } else { self.text().await? };
+                let lines = if letter == b'x' {
+                    self.clipboard.clone()
+                } else {
+                    self.text().await?
+                };
                 let is_before = letter == b'i' && !lines.is_empty();
-                self.buffer.insert(number.saturating_sub(is_before.into()), lines);
+                self.buffer
+                    .insert(number.saturating_sub(is_before.into()), lines);
             }
         }
         Ok(style)
@@ -255,14 +302,17 @@ impl Editor<'_> {
 
     /// `z`, and a line that has only an address.
     async fn scroll(&mut self, letter: u8, given: Addresses) -> Step {
-        let start = given.second.unwrap_or(self.buffer.current + usize::from(letter == b'\n' || !self.is_global));
+        let start = given
+            .second
+            .unwrap_or(self.buffer.current + usize::from(letter == b'\n' || !self.is_global));
         self.range(Addresses::default(), (start, start))?;
         if letter == b'\n' {
             return self.print(start, start, Style::PLAIN).await;
         }
         self.page = self.input.number()?.unwrap_or(self.page);
         let style = self.input.suffix()?;
-        self.print(start, self.buffer.last().min(start + self.page - 1), style).await
+        self.print(start, self.buffer.last().min(start + self.page - 1), style)
+            .await
     }
 
     async fn shell_command(&mut self) -> Step {
@@ -278,10 +328,12 @@ impl Editor<'_> {
     pub(super) async fn command(&mut self) -> Step {
         let (given, letter) = (self.addresses()?, self.input.next());
         let style = match letter {
-            b'e' | b'E' | b'f' | b'h' | b'H' | b'P' | b'q' | b'Q' | b'u' | b'!' => match given.second {
-                None => self.general_command(letter).await?,
-                Some(_) => return Err("Unexpected address".into()),
-            },
+            b'e' | b'E' | b'f' | b'h' | b'H' | b'P' | b'q' | b'Q' | b'u' | b'!' => {
+                match given.second {
+                    None => self.general_command(letter).await?,
+                    Some(_) => return Err("Unexpected address".into()),
+                }
+            }
             b'c' | b'd' | b'j' | b'l' | b'm' | b'n' | b'p' | b's' | b't' | b'y' => {
                 self.range_command(letter, given).await?
             }

@@ -25,7 +25,10 @@ impl Editor<'_> {
         loop {
             let (piece, length) = match rest {
                 [] => break,
-                [b'%', ..] => (&self.file_name.as_ref().ok_or("No current filename")?[..], 1),
+                [b'%', ..] => (
+                    &self.file_name.as_ref().ok_or("No current filename")?[..],
+                    1,
+                ),
                 [b'\\', b'%', ..] => (&b"%"[..], 2),
                 [b'\\', _, ..] => (&rest[..2], 2),
                 _ => (&rest[..1], 1),
@@ -42,7 +45,11 @@ impl Editor<'_> {
 
     pub(super) fn target_named(&mut self, name: &[u8]) -> Step<Target> {
         match name {
-            [] => self.file_name.clone().map(Target::File).ok_or("No current filename".into()),
+            [] => self
+                .file_name
+                .clone()
+                .map(Target::File)
+                .ok_or("No current filename".into()),
             [b'!', script @ ..] => self.shell_script(script).map(Target::Command),
             _ if self.is_restricted && (name.contains(&b'/') || name == b"..") => {
                 Err("Directory access restricted".into())
@@ -84,7 +91,12 @@ impl Editor<'_> {
     /// Runs a command on `input`, after the output so far. Returns whether it succeeded.
     async fn feed(&mut self, script: &[u8], input: &[u8]) -> Result<bool, Errno> {
         let input = Reader::owning(&self.cx.os, self.cx.os.open_bytes(input)?);
-        Ok(self.cx.run(&shell_command(script), &[(input.fd(), STDIN)]).await?.code() == 0)
+        Ok(self
+            .cx
+            .run(&shell_command(script), &[(input.fd(), STDIN)])
+            .await?
+            .code()
+            == 0)
     }
 
     pub(super) async fn read(&mut self, source: &Target, after: usize) -> Step {
@@ -98,7 +110,9 @@ impl Editor<'_> {
                 self.tell_size(size);
                 Ok(())
             }
-            Err(error) => Err(self.complain(format!("{}: {error}", show(name)), "Cannot open input file")),
+            Err(error) => {
+                Err(self.complain(format!("{}: {error}", show(name)), "Cannot open input file"))
+            }
         }
     }
 
@@ -107,7 +121,10 @@ impl Editor<'_> {
         let (output, status) = self.cx.capture_with(&shell_command(script), &[]).await?;
         let size = self.take_in(&output, after);
         if status.code() != 0 {
-            return Err(self.complain(format!("{}: the command failed", show(script)), "Cannot close input file"));
+            return Err(self.complain(
+                format!("{}: the command failed", show(script)),
+                "Cannot close input file",
+            ));
         }
         self.tell_size(size);
         Ok(())
@@ -117,7 +134,13 @@ impl Editor<'_> {
     fn take_in(&mut self, contents: &[u8], after: usize) -> usize {
         let lacks_newline = contents.last().is_some_and(|&last| last != b'\n');
         self.is_binary |= contents.contains(&0);
-        let strip = |line: &'_ [u8]| Rc::from(line.strip_suffix(b"\r").filter(|_| self.strips_returns).unwrap_or(line));
+        let strip = |line: &'_ [u8]| {
+            Rc::from(
+                line.strip_suffix(b"\r")
+                    .filter(|_| self.strips_returns)
+                    .unwrap_or(line),
+            )
+        };
         let lines: Vec<Rc<[u8]>> = lines(contents, b'\n').map(strip).collect();
         let stays_open = lacks_newline && self.is_binary && after == self.buffer.last();
         if stays_open {
@@ -137,29 +160,50 @@ impl Editor<'_> {
                 let sent = self.cx.out.send(contents).await.map_err(Failure::from);
                 edit.conclude(self.cx, sent, None).await
             }
-            Err(_) => Ok(self.cx.write_file(name, OpenOptions::CREATE, contents).await?),
+            Err(_) => Ok(self
+                .cx
+                .write_file(name, OpenOptions::CREATE, contents)
+                .await?),
         }
     }
 
-    pub(super) async fn write(&mut self, target: &Target, lines: Vec<Rc<[u8]>>, appends: bool) -> Step {
+    pub(super) async fn write(
+        &mut self,
+        target: &Target,
+        lines: Vec<Rc<[u8]>>,
+        appends: bool,
+    ) -> Step {
         let mut contents = lines.join(&b'\n');
         let is_unfinished = |line: &Rc<[u8]>| {
             let is_same = |other: &Rc<[u8]>| Rc::ptr_eq(line, other);
-            self.unfinished_line.as_ref().is_some_and(is_same) && is_same(&self.buffer.line(self.buffer.last()).text)
+            self.unfinished_line.as_ref().is_some_and(is_same)
+                && is_same(&self.buffer.line(self.buffer.last()).text)
         };
-        contents.extend(lines.last().filter(|last| !is_unfinished(last)).map(|_| b'\n'));
+        contents.extend(
+            lines
+                .last()
+                .filter(|last| !is_unfinished(last))
+                .map(|_| b'\n'),
+        );
         let (name, written) = match target {
             Target::Command(script) => match self.feed(script, &contents).await? {
                 true => (script, Ok(())),
                 false => (script, Err("the command failed".to_owned().into())),
             },
-            Target::File(name) if appends => {
-                (name, self.cx.write_file(name, OpenOptions::APPEND, &contents).await.map_err(Failure::from))
-            }
+            Target::File(name) if appends => (
+                name,
+                self.cx
+                    .write_file(name, OpenOptions::APPEND, &contents)
+                    .await
+                    .map_err(Failure::from),
+            ),
             Target::File(name) => (name, self.replace_file(name, &contents).await),
         };
         if let Err(Failure::Fatal(cause)) = written {
-            return Err(self.complain(format!("{}: {cause}", show(name)), "Cannot open output file"));
+            return Err(self.complain(
+                format!("{}: {cause}", show(name)),
+                "Cannot open output file",
+            ));
         }
         self.tell_size(contents.len());
         Ok(())

@@ -74,7 +74,11 @@ impl From<Errno> for Problem {
 }
 
 fn check_effort(regex: &Regex) -> Step {
-    if regex.gave_up() { Err("The regular expression needs too much backtracking".into()) } else { Ok(()) }
+    if regex.gave_up() {
+        Err("The regular expression needs too much backtracking".into())
+    } else {
+        Ok(())
+    }
 }
 
 struct Editor<'a> {
@@ -154,7 +158,11 @@ impl Editor<'_> {
             status = status.max(1);
             self.cx.out.line(b"?");
             if self.explains {
-                let place = if stops_at_error { format!("script, line {}: ", self.lines_read) } else { String::new() };
+                let place = if stops_at_error {
+                    format!("script, line {}: ", self.lines_read)
+                } else {
+                    String::new()
+                };
                 writeln!(self.cx.out, "{place}{message}");
             }
             if stops_at_error {
@@ -166,14 +174,28 @@ impl Editor<'_> {
 }
 
 async fn ed(cx: &mut Context, args: &Arguments) -> Outcome {
-    let dashes = args.operands.iter().take_while(|operand| *operand == b"-").count();
-    let flavor = if args.has(opt::EXTENDED_REGEXP) { Flavor::Extended } else { Flavor::Basic };
+    let dashes = args
+        .operands
+        .iter()
+        .take_while(|operand| *operand == b"-")
+        .count();
+    let flavor = if args.has(opt::EXTENDED_REGEXP) {
+        Flavor::Extended
+    } else {
+        Flavor::Basic
+    };
     // Under bash a short here document is a pipe, while here it is a file without a name.
-    let is_script =
-        cx.os.fstat(STDIN).is_ok_and(|input| input.is_file() && (input.links > 0 || input.size > BLOCK as u64));
+    let is_script = cx
+        .os
+        .fstat(STDIN)
+        .is_ok_and(|input| input.is_file() && (input.links > 0 || input.size > BLOCK as u64));
     let mut editor = Editor {
         reader: Reader::new(&cx.os, STDIN),
-        syntax: RegexOptions { utf8: cx.utf8, checks: Checks::Library, ..RegexOptions::new(flavor) },
+        syntax: RegexOptions {
+            utf8: cx.utf8,
+            checks: Checks::Library,
+            ..RegexOptions::new(flavor)
+        },
         cx,
         lines_read: 0,
         input: Input::default(),
@@ -211,7 +233,13 @@ async fn ed(cx: &mut Context, args: &Arguments) -> Outcome {
             _ => {}
         }
     }
-    let status = editor.run(args.value(opt::PROMPT).unwrap_or(b"*"), is_script).await?;
-    cx.status = if args.has(opt::LOOSE_EXIT_STATUS) { 0 } else { status };
+    let status = editor
+        .run(args.value(opt::PROMPT).unwrap_or(b"*"), is_script)
+        .await?;
+    cx.status = if args.has(opt::LOOSE_EXIT_STATUS) {
+        0
+    } else {
+        status
+    };
     Ok(())
 }

@@ -20,9 +20,15 @@ impl Substitution {
     fn expand(&self, text: &[u8], captures: &Captures, out: &mut Vec<u8>) {
         let mut rest = &self.template[..];
         while let Some(&byte) = rest.split_off_first() {
-            let escaped = if byte == b'\\' { rest.split_off_first().copied() } else { None };
+            let escaped = if byte == b'\\' {
+                rest.split_off_first().copied()
+            } else {
+                None
+            };
             let group = match escaped {
-                Some(digit @ b'1'..=b'9') if usize::from(digit - b'0') <= self.regex.groups() => digit - b'0',
+                Some(digit @ b'1'..=b'9') if usize::from(digit - b'0') <= self.regex.groups() => {
+                    digit - b'0'
+                }
                 None if byte == b'&' => 0,
                 _ => {
                     out.push(escaped.unwrap_or(byte));
@@ -35,7 +41,8 @@ impl Substitution {
 
     /// The new text of a line, if anything in it is replaced.
     fn apply(&self, text: &[u8], captures: &mut Captures) -> Step<Option<Vec<u8>>> {
-        let (mut out, mut from, mut copied, mut seen, mut has_stalled) = (Vec::new(), 0, None, 0, false);
+        let (mut out, mut from, mut copied, mut seen, mut has_stalled) =
+            (Vec::new(), 0, None, 0, false);
         while (seen == 0 || from < text.len()) && self.regex.captures_at(text, from, captures) {
             let (found, is_stalled) = (captures.whole(), captures.whole().end == from);
             seen += 1;
@@ -44,7 +51,11 @@ impl Substitution {
                 self.expand(text, captures, &mut out);
             }
             // `^` matches once, while `x*` would match at this place for ever.
-            let is_anchored = || self.regex.find_at(&[b" ", text].concat(), 1).is_none_or(|again| again.start > 1);
+            let is_anchored = || {
+                self.regex
+                    .find_at(&[b" ", text].concat(), 1)
+                    .is_none_or(|again| again.start > 1)
+            };
             match self.occurrence {
                 Some(wanted) if wanted == seen => break,
                 _ if found.end == 0 && is_anchored() => {
@@ -67,9 +78,14 @@ impl Substitution {
 impl Editor<'_> {
     /// Up to the delimiter or the end of the command, neither of which is taken.
     async fn template(&mut self, delimiter: u8) -> Step<Rc<[u8]>> {
-        if matches!(self.input.rest(), [b'%', next, ..] if *next == delimiter) || self.input.rest() == b"%\n" {
+        if matches!(self.input.rest(), [b'%', next, ..] if *next == delimiter)
+            || self.input.rest() == b"%\n"
+        {
             self.input.next();
-            return self.last_template.clone().ok_or("No previous substitution".into());
+            return self
+                .last_template
+                .clone()
+                .ok_or("No previous substitution".into());
         }
         let mut template = Vec::new();
         // In a global command's list, the backslash before a newline is already gone.
@@ -84,7 +100,12 @@ impl Editor<'_> {
     }
 
     fn count(&mut self) -> Step<Option<usize>> {
-        Ok(Some(self.input.number()?.filter(|&count| count > 0).ok_or(INVALID_SUFFIX)?))
+        Ok(Some(
+            self.input
+                .number()?
+                .filter(|&count| count > 0)
+                .ok_or(INVALID_SUFFIX)?,
+        ))
     }
 
     async fn new_substitution(&mut self) -> Step<Substitution> {
@@ -94,7 +115,11 @@ impl Editor<'_> {
             return Err("Missing pattern delimiter".into());
         }
         let template = self.template(delimiter).await?;
-        let mut style = if self.input.eat(delimiter) { Style::default() } else { Style::PLAIN };
+        let mut style = if self.input.eat(delimiter) {
+            Style::default()
+        } else {
+            Style::PLAIN
+        };
         let (mut occurrence, mut ignore_case) = (None, false);
         loop {
             match self.input.peek() {
@@ -106,26 +131,53 @@ impl Editor<'_> {
                 _ => return Err(INVALID_SUFFIX.into()),
             }
         }
-        let usual_style = if style == Style::default() { Style::PLAIN } else { style };
+        let usual_style = if style == Style::default() {
+            Style::PLAIN
+        } else {
+            style
+        };
         let regex = self.regex(&pattern, ignore_case)?;
-        Ok(Substitution { regex, template, occurrence: occurrence.unwrap_or(Some(1)), style, usual_style })
+        Ok(Substitution {
+            regex,
+            template,
+            occurrence: occurrence.unwrap_or(Some(1)),
+            style,
+            usual_style,
+        })
     }
 
     /// `s` with no pattern, whose letters change the last substitution.
     fn repeated_substitution(&mut self) -> Step<Substitution> {
-        if !self.input.rest().iter().take_while(|&&byte| byte != b'\n').all(|byte| b"gpr0123456789".contains(byte)) {
+        if !self
+            .input
+            .rest()
+            .iter()
+            .take_while(|&&byte| byte != b'\n')
+            .all(|byte| b"gpr0123456789".contains(byte))
+        {
             return Err(INVALID_SUFFIX.into());
         }
-        let mut again = self.last_substitution.clone().ok_or("No previous substitution")?;
+        let mut again = self
+            .last_substitution
+            .clone()
+            .ok_or("No previous substitution")?;
         let mut seen = Vec::new();
         while !self.input.eat(b'\n') {
-            let letter = if self.input.peek().is_ascii_digit() { b'g' } else { self.input.peek() };
+            let letter = if self.input.peek().is_ascii_digit() {
+                b'g'
+            } else {
+                self.input.peek()
+            };
             match letter {
                 _ if seen.contains(&letter) => return Err(INVALID_SUFFIX.into()),
                 b'g' if self.input.eat(b'g') => again.occurrence = again.occurrence.xor(Some(1)),
                 b'g' => again.occurrence = self.count()?,
                 b'p' if self.input.eat(b'p') => {
-                    again.style = if again.style == Style::default() { again.usual_style } else { Style::default() };
+                    again.style = if again.style == Style::default() {
+                        again.usual_style
+                    } else {
+                        Style::default()
+                    };
                 }
                 b'r' if self.input.eat(b'r') => again.regex = self.regex(b"", false)?,
                 _ => return Err(INVALID_SUFFIX.into()),
@@ -147,12 +199,23 @@ impl Editor<'_> {
             if let Some(text) = substitution.apply(&self.buffer.line(number).text, &mut captures)? {
                 self.clipboard = self.buffer.texts(number..=number);
                 self.buffer.delete(number, number);
-                self.buffer.insert(number - 1, text.split(|&byte| byte == b'\n').map(Rc::from).collect());
-                (last, number, has_changed) = (last + self.buffer.current - number, self.buffer.current, true);
+                self.buffer.insert(
+                    number - 1,
+                    text.split(|&byte| byte == b'\n').map(Rc::from).collect(),
+                );
+                (last, number, has_changed) = (
+                    last + self.buffer.current - number,
+                    self.buffer.current,
+                    true,
+                );
             }
             number += 1;
             self.cx.breathe().await?;
         }
-        if has_changed || self.is_global { Ok(substitution.style) } else { Err("No match".into()) }
+        if has_changed || self.is_global {
+            Ok(substitution.style)
+        } else {
+            Err("No match".into())
+        }
     }
 }

@@ -54,9 +54,14 @@ struct Decorator {
 
 impl Decorator {
     fn push(&mut self, piece: &[u8], out: &mut Vec<u8>) {
-        let (mut text, ended) = piece.strip_suffix(b"\n").map_or((piece, false), |text| (text, true));
+        let (mut text, ended) = piece
+            .strip_suffix(b"\n")
+            .map_or((piece, false), |text| (text, true));
         if !std::mem::replace(&mut self.mid_line, !ended) {
-            if std::mem::replace(&mut self.after_empty, text.is_empty()) && text.is_empty() && self.squeeze {
+            if std::mem::replace(&mut self.after_empty, text.is_empty())
+                && text.is_empty()
+                && self.squeeze
+            {
                 return;
             }
             if self.number && !(self.skip_empty && text.is_empty()) {
@@ -69,8 +74,16 @@ impl Decorator {
         text = &text[..text.len() - usize::from(carriage_return)];
         if self.tabs || self.visible {
             for &byte in text {
-                let shown = if byte == b'\t' { self.tabs } else { self.visible };
-                if shown { push_visible(out, byte) } else { out.push(byte) }
+                let shown = if byte == b'\t' {
+                    self.tabs
+                } else {
+                    self.visible
+                };
+                if shown {
+                    push_visible(out, byte)
+                } else {
+                    out.push(byte)
+                }
             }
         } else {
             out.extend_from_slice(text);
@@ -99,10 +112,16 @@ async fn cat(cx: &mut Context, args: &Arguments) -> Outcome {
         ]),
         ..Decorator::default()
     };
-    let is_plain = !(decorator.number || decorator.squeeze || decorator.ends || decorator.tabs || decorator.visible);
+    let is_plain = !(decorator.number
+        || decorator.squeeze
+        || decorator.ends
+        || decorator.tabs
+        || decorator.visible);
     let output = cx.os.fstat(cx.out.fd()).ok().filter(Metadata::is_file);
     for path in inputs(&args.operands) {
-        let Some(mut reader) = cx.input_or_report(path).await else { continue };
+        let Some(mut reader) = cx.input_or_report(path).await else {
+            continue;
+        };
         let is_output = |input: &Metadata| output.is_some_and(|output| output.is_same_file(input));
         if let Some(input) = cx.os.fstat(reader.fd()).ok().filter(is_output)
             && reader.seek(SeekFrom::Current(0))? < input.size
@@ -112,7 +131,9 @@ async fn cat(cx: &mut Context, args: &Arguments) -> Outcome {
             cx.pass_on(&mut reader).await?;
         } else {
             while let Some(chunk) = reader.next_chunk().await? {
-                chunk.split_inclusive(|&byte| byte == b'\n').for_each(|piece| decorator.push(piece, &mut cx.out));
+                chunk
+                    .split_inclusive(|&byte| byte == b'\n')
+                    .for_each(|piece| decorator.push(piece, &mut cx.out));
                 cx.out.flush().await?;
             }
         }
@@ -121,5 +142,12 @@ async fn cat(cx: &mut Context, args: &Arguments) -> Outcome {
 }
 
 async fn page(cx: &mut Context, args: &Arguments) -> Outcome {
-    cat(cx, &Arguments { flags: Vec::new(), operands: args.operands.clone() }).await
+    cat(
+        cx,
+        &Arguments {
+            flags: Vec::new(),
+            operands: args.operands.clone(),
+        },
+    )
+    .await
 }

@@ -27,18 +27,43 @@ const SIGNATURES: [(usize, &[u8], &str, &str); 15] = [
     (0, b"\x89PNG\r\n\x1a\n", "PNG image data", "image/png"),
     (0, b"GIF89a", "GIF image data, version 89a", "image/gif"),
     (0, b"\xff\xd8\xff", "JPEG image data", "image/jpeg"),
-    (8, b"WEBP", "RIFF (little-endian) data, Web/P image", "image/webp"),
+    (
+        8,
+        b"WEBP",
+        "RIFF (little-endian) data, Web/P image",
+        "image/webp",
+    ),
     (0, b"%PDF-", "PDF document", "application/pdf"),
     (0, b"\x1f\x8b", "gzip compressed data", "application/gzip"),
     (0, b"BZh", "bzip2 compressed data", "application/x-bzip2"),
     (0, b"\xfd7zXZ\0", "XZ compressed data", "application/x-xz"),
-    (0, b"\x28\xb5\x2f\xfd", "Zstandard compressed data", "application/zstd"),
+    (
+        0,
+        b"\x28\xb5\x2f\xfd",
+        "Zstandard compressed data",
+        "application/zstd",
+    ),
     (0, b"PK\x03\x04", "Zip archive data", "application/zip"),
-    (257, b"ustar  \0", "POSIX tar archive (GNU)", "application/x-tar"),
+    (
+        257,
+        b"ustar  \0",
+        "POSIX tar archive (GNU)",
+        "application/x-tar",
+    ),
     (257, b"ustar\0", "POSIX tar archive", "application/x-tar"),
     (0, b"\x7fELF", "ELF", "application/x-executable"),
-    (0, b"\0asm", "WebAssembly (wasm) binary module version 0x1 (MVP)", "application/wasm"),
-    (0, b"SQLite format 3\0", "SQLite 3.x database", "application/vnd.sqlite3"),
+    (
+        0,
+        b"\0asm",
+        "WebAssembly (wasm) binary module version 0x1 (MVP)",
+        "application/wasm",
+    ),
+    (
+        0,
+        b"SQLite format 3\0",
+        "SQLite 3.x database",
+        "application/vnd.sqlite3",
+    ),
 ];
 
 struct Verdict {
@@ -48,7 +73,11 @@ struct Verdict {
 }
 
 fn binary(description: String, mime: &'static str) -> Verdict {
-    Verdict { description, mime, encoding: "binary" }
+    Verdict {
+        description,
+        mime,
+        encoding: "binary",
+    }
 }
 
 fn details(mime: &str, data: &[u8]) -> Option<String> {
@@ -56,8 +85,16 @@ fn details(mime: &str, data: &[u8]) -> Option<String> {
     Some(match mime {
         "image/png" => {
             let [depth, colour] = *data.get(24..)?.first_chunk()?;
-            let colour = [" grayscale", "", "/color RGB", " colormap", " gray+alpha", "", "/color RGBA"]
-                .get(usize::from(colour))?;
+            let colour = [
+                " grayscale",
+                "",
+                "/color RGB",
+                " colormap",
+                " gray+alpha",
+                "",
+                "/color RGBA",
+            ]
+            .get(usize::from(colour))?;
             let interlacing = if *data.get(28)? == 0 { "non-" } else { "" };
             format!(
                 ", {} x {}, {depth}-bit{colour}, {interlacing}interlaced",
@@ -66,14 +103,32 @@ fn details(mime: &str, data: &[u8]) -> Option<String> {
             )
         }
         "application/zip" => {
-            let (version, method) = (data.get(4)?, if *data.get(8)? == 0 { "store" } else { "deflate" });
-            format!(", at least v{}.{} to extract, compression method={method}", version / 10, version % 10)
+            let (version, method) = (
+                data.get(4)?,
+                if *data.get(8)? == 0 {
+                    "store"
+                } else {
+                    "deflate"
+                },
+            );
+            format!(
+                ", at least v{}.{} to extract, compression method={method}",
+                version / 10,
+                version % 10
+            )
         }
         "application/pdf" => format!(", version {}", show(data.get(5..8)?)),
         "application/gzip" => {
-            let name = data.get(10..)?.split(|&byte| byte == 0).next().filter(|_| data[3] == 8);
+            let name = data
+                .get(10..)?
+                .split(|&byte| byte == 0)
+                .next()
+                .filter(|_| data[3] == 8);
             let name = name.map_or(String::new(), |name| format!(", was \"{}\"", show(name)));
-            format!("{name}, from Unix, original size modulo 2^32 {}", u32::from_le_bytes(word(data.len() - 4)?))
+            format!(
+                "{name}, from Unix, original size modulo 2^32 {}",
+                u32::from_le_bytes(word(data.len() - 4)?)
+            )
         }
         _ => return None,
     })
@@ -81,9 +136,17 @@ fn details(mime: &str, data: &[u8]) -> Option<String> {
 
 /// How the description starts, and the type.
 fn language(text: &[u8]) -> (String, &'static str) {
-    let first = lines(text, b'\n').next().unwrap_or_default().trim_ascii_end();
-    let starts_line =
-        |starts: &[&str]| lines(text, b'\n').any(|line| starts.iter().any(|start| line.starts_with(start.as_bytes())));
+    let first = lines(text, b'\n')
+        .next()
+        .unwrap_or_default()
+        .trim_ascii_end();
+    let starts_line = |starts: &[&str]| {
+        lines(text, b'\n').any(|line| {
+            starts
+                .iter()
+                .any(|start| line.starts_with(start.as_bytes()))
+        })
+    };
     let is_python = |line: &[u8]| {
         let line = line.trim_ascii();
         (line.starts_with(b"def ") && line.ends_with(b"):"))
@@ -93,15 +156,25 @@ fn language(text: &[u8]) -> (String, &'static str) {
     let has = |part: &str| memchr::memmem::find(&lower, part.as_bytes()).is_some();
     let (name, mime) = match first.strip_prefix(b"#!").map(<[u8]>::trim_ascii) {
         Some(command) => {
-            match command.split(|&byte| byte == b' ').map(base_name).find(|word| *word != b"env").unwrap_or_default() {
+            match command
+                .split(|&byte| byte == b' ')
+                .map(base_name)
+                .find(|word| *word != b"env")
+                .unwrap_or_default()
+            {
                 b"bash" => ("Bourne-Again shell script", "text/x-shellscript"),
-                b"sh" if command.starts_with(b"/bin/sh") => ("POSIX shell script", "text/x-shellscript"),
+                b"sh" if command.starts_with(b"/bin/sh") => {
+                    ("POSIX shell script", "text/x-shellscript")
+                }
                 b"node" => ("Node.js script", "application/javascript"),
                 b"ruby" => ("Ruby script", "text/x-ruby"),
                 name if name.starts_with(b"python") => ("Python script", "text/x-script.python"),
                 _ => {
                     return (
-                        format!("a {} script, ", show(command.strip_prefix(b"/usr/bin/env ").unwrap_or(command))),
+                        format!(
+                            "a {} script, ",
+                            show(command.strip_prefix(b"/usr/bin/env ").unwrap_or(command))
+                        ),
                         "text/plain",
                     );
                 }
@@ -112,12 +185,22 @@ fn language(text: &[u8]) -> (String, &'static str) {
         }
         None if first.starts_with(b"<?xml") => ("XML 1.0 document", "text/xml"),
         None if first.starts_with(b"<?php") => ("PHP script", "text/x-php"),
-        None if has("<!doctype html") || has("<html") || has("<head>") => ("HTML document", "text/html"),
+        None if has("<!doctype html") || has("<html") || has("<head>") => {
+            ("HTML document", "text/html")
+        }
         None if first.starts_with(b"diff ") => ("unified diff output", "text/x-diff"),
-        None if first.starts_with(b"--- ") && starts_line(&["@@ "]) => ("unified diff output", "text/x-diff"),
+        None if first.starts_with(b"--- ") && starts_line(&["@@ "]) => {
+            ("unified diff output", "text/x-diff")
+        }
         None if starts_line(&["#include <", "#include \""]) => ("C source", "text/x-c"),
-        None if starts_line(&["all:", ".PHONY", "CFLAGS"]) => ("makefile script", "text/x-makefile"),
-        None if has("require(\"") || has("require('") || has("module.exports") || has("use strict") => {
+        None if starts_line(&["all:", ".PHONY", "CFLAGS"]) => {
+            ("makefile script", "text/x-makefile")
+        }
+        None if has("require(\"")
+            || has("require('")
+            || has("module.exports")
+            || has("use strict") =>
+        {
             ("JavaScript source", "application/javascript")
         }
         None if lines(text, b'\n').any(is_python) => ("Python script", "text/x-script.python"),
@@ -127,8 +210,13 @@ fn language(text: &[u8]) -> (String, &'static str) {
 }
 
 fn is_csv(text: &[u8]) -> bool {
-    let commas =
-        |line: &[u8]| line.split(|&byte| byte == b'"').step_by(2).flatten().filter(|&&byte| byte == b',').count();
+    let commas = |line: &[u8]| {
+        line.split(|&byte| byte == b'"')
+            .step_by(2)
+            .flatten()
+            .filter(|&&byte| byte == b',')
+            .count()
+    };
     let counts: Vec<usize> = lines(text, b'\n').take(10).map(commas).collect();
     counts.len() > 2 && counts[0] > 0 && counts.iter().all(|&count| count == counts[0])
 }
@@ -143,12 +231,18 @@ fn describe_text(data: &[u8]) -> Option<Verdict> {
         [0xfe, 0xff, rest @ ..] => (
             "Unicode text, UTF-16, big-endian",
             "utf-16be",
-            rest.iter().skip(1).step_by(2).map(|&byte| byte.max(7)).collect(),
+            rest.iter()
+                .skip(1)
+                .step_by(2)
+                .map(|&byte| byte.max(7))
+                .collect(),
         ),
         [0xef, 0xbb, 0xbf, rest @ ..] => ("Unicode text, UTF-8 (with BOM)", "utf-8", rest.to_vec()),
         _ if data.is_ascii() => ("ASCII", "us-ascii", data.to_vec()),
-        _ if str::from_utf8(data)
-            .map_or_else(|error| error.error_len().is_none() && data.len() >= SAMPLE, |_| true) =>
+        _ if str::from_utf8(data).map_or_else(
+            |error| error.error_len().is_none() && data.len() >= SAMPLE,
+            |_| true,
+        ) =>
         {
             ("Unicode text, UTF-8", "utf-8", data.to_vec())
         }
@@ -157,27 +251,50 @@ fn describe_text(data: &[u8]) -> Option<Verdict> {
         }
         _ => ("ISO-8859", "iso-8859-1", data.to_vec()),
     };
-    if text.iter().any(|byte| matches!(byte, 0..=6 | 14..=26 | 28..=31 | 127)) {
+    if text
+        .iter()
+        .any(|byte| matches!(byte, 0..=6 | 14..=26 | 28..=31 | 127))
+    {
         return None;
     } else if matches!(text.trim_ascii_start().first(), Some(b'{' | b'['))
         && let Some(count) = crate::jq::count_values(data)
     {
-        let (kind, mime) =
-            if count > 1 { ("New Line Delimited ", "application/x-ndjson") } else { ("", "application/json") };
-        return Some(Verdict { description: format!("{kind}JSON text data"), mime, encoding });
+        let (kind, mime) = if count > 1 {
+            ("New Line Delimited ", "application/x-ndjson")
+        } else {
+            ("", "application/json")
+        };
+        return Some(Verdict {
+            description: format!("{kind}JSON text data"),
+            mime,
+            encoding,
+        });
     } else if is_csv(&text) {
-        return Some(Verdict { description: "CSV text".into(), mime: "text/csv", encoding });
+        return Some(Verdict {
+            description: "CSV text".into(),
+            mime: "text/csv",
+            encoding,
+        });
     }
     let (language, mime) = language(&text);
     if mime.starts_with("image/") {
-        return Some(Verdict { description: language.trim_end_matches(", ").into(), mime, encoding });
+        return Some(Verdict {
+            description: language.trim_end_matches(", ").into(),
+            mime,
+            encoding,
+        });
     }
     let mut description = format!(
         "{language}{name} text{}",
-        if text.starts_with(b"#!") || language.starts_with("Python") { " executable" } else { "" }
+        if text.starts_with(b"#!") || language.starts_with("Python") {
+            " executable"
+        } else {
+            ""
+        }
     );
-    if let Some(longest @ 301..) =
-        lines(&text, b'\n').map(|line| crate::support::unicode::count_chars(line, true)).max()
+    if let Some(longest @ 301..) = lines(&text, b'\n')
+        .map(|line| crate::support::unicode::count_chars(line, true))
+        .max()
     {
         description += &format!(", with very long lines ({longest})");
     }
@@ -187,14 +304,32 @@ fn describe_text(data: &[u8]) -> Option<Verdict> {
         ("CR", memchr::memchr_iter(b'\r', &text).count() - pairs),
         ("LF", memchr::memchr_iter(b'\n', &text).count() - pairs),
     ];
-    match counts.iter().filter(|(_, count)| *count > 0).map(|(name, _)| *name).collect::<Vec<_>>().join(", ").as_str() {
+    match counts
+        .iter()
+        .filter(|(_, count)| *count > 0)
+        .map(|(name, _)| *name)
+        .collect::<Vec<_>>()
+        .join(", ")
+        .as_str()
+    {
         "LF" => {}
         endings => {
-            description += &format!(", with {} line terminators", if endings.is_empty() { "no" } else { endings })
+            description += &format!(
+                ", with {} line terminators",
+                if endings.is_empty() { "no" } else { endings }
+            )
         }
     }
-    description += if text.contains(&0x1b) { ", with escape sequences" } else { "" };
-    Some(Verdict { description, mime, encoding })
+    description += if text.contains(&0x1b) {
+        ", with escape sequences"
+    } else {
+        ""
+    };
+    Some(Verdict {
+        description,
+        mime,
+        encoding,
+    })
 }
 
 async fn examine(cx: &Context, path: &[u8], follows: bool) -> Result<Verdict, Errno> {
@@ -209,22 +344,36 @@ async fn examine(cx: &Context, path: &[u8], follows: bool) -> Result<Verdict, Er
         FileKind::Directory => return Ok(binary("directory".into(), "inode/directory")),
         FileKind::Fifo => return Ok(binary("fifo (named pipe)".into(), "inode/fifo")),
         FileKind::Symlink => {
-            let broken = if cx.os.stat(path).is_err() { "broken " } else { "" };
-            return Ok(binary(format!("{broken}symbolic link to {}", show(&cx.os.read_link(path)?)), "inode/symlink"));
+            let broken = if cx.os.stat(path).is_err() {
+                "broken "
+            } else {
+                ""
+            };
+            return Ok(binary(
+                format!("{broken}symbolic link to {}", show(&cx.os.read_link(path)?)),
+                "inode/symlink",
+            ));
         }
         _ => return Ok(binary("character special".into(), "inode/chardevice")),
     }
     let mut reader = cx.open(path).await?;
     let data = reader.fill_to(SAMPLE).await?;
     Ok(
-        match SIGNATURES
-            .iter()
-            .find(|(offset, magic, ..)| data.get(*offset..).is_some_and(|rest| rest.starts_with(magic)))
-        {
+        match SIGNATURES.iter().find(|(offset, magic, ..)| {
+            data.get(*offset..)
+                .is_some_and(|rest| rest.starts_with(magic))
+        }) {
             _ if data.is_empty() => binary("empty".into(), "inode/x-empty"),
-            _ if data.len() == 1 => binary("very short file (no magic)".into(), "application/octet-stream"),
-            Some((.., name, mime)) => binary(format!("{name}{}", details(mime, data).unwrap_or_default()), mime),
-            None => describe_text(data).unwrap_or_else(|| binary("data".into(), "application/octet-stream")),
+            _ if data.len() == 1 => binary(
+                "very short file (no magic)".into(),
+                "application/octet-stream",
+            ),
+            Some((.., name, mime)) => binary(
+                format!("{name}{}", details(mime, data).unwrap_or_default()),
+                mime,
+            ),
+            None => describe_text(data)
+                .unwrap_or_else(|| binary("data".into(), "application/octet-stream")),
         },
     )
 }
@@ -241,7 +390,12 @@ async fn file(cx: &mut Context, args: &Arguments) -> Outcome {
         .unwrap_or(0);
     for path in &args.operands {
         let answer = match (
-            examine(cx, path, args.last_of(&[opt::DEREFERENCE, opt::NO_DEREFERENCE]) == Some(opt::DEREFERENCE)).await,
+            examine(
+                cx,
+                path,
+                args.last_of(&[opt::DEREFERENCE, opt::NO_DEREFERENCE]) == Some(opt::DEREFERENCE),
+            )
+            .await,
             if args.has(opt::MIME) || (args.has(opt::MIME_TYPE) && args.has(opt::MIME_ENCODING)) {
                 Some(opt::MIME)
             } else {
@@ -250,8 +404,12 @@ async fn file(cx: &mut Context, args: &Arguments) -> Outcome {
         ) {
             (Err(error), _) => format!("cannot open `{}' ({error})", show(path)),
             (Ok(verdict), None) => verdict.description,
-            (Ok(verdict), Some(opt::MIME)) if verdict.description.starts_with("broken") => verdict.mime.into(),
-            (Ok(verdict), Some(opt::MIME)) => format!("{}; charset={}", verdict.mime, verdict.encoding),
+            (Ok(verdict), Some(opt::MIME)) if verdict.description.starts_with("broken") => {
+                verdict.mime.into()
+            }
+            (Ok(verdict), Some(opt::MIME)) => {
+                format!("{}; charset={}", verdict.mime, verdict.encoding)
+            }
             (Ok(verdict), Some(opt::MIME_TYPE)) => verdict.mime.into(),
             (Ok(verdict), _) => verdict.encoding.into(),
         };

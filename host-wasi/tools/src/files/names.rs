@@ -75,10 +75,22 @@ Print absolute names, with links resolved.",
 async fn basename(cx: &mut Context, args: &Arguments) -> Outcome {
     let multiple = args.has_any(&[basename::MULTIPLE, basename::SUFFIX]);
     expect_operands(args, 1, if multiple { usize::MAX } else { 2 })?;
-    let suffix = if multiple { args.value(basename::SUFFIX) } else { args.operands.get(1).map(Vec::as_slice) };
-    for name in args.operands.iter().take(if multiple { usize::MAX } else { 1 }).map(|path| base_name(path)) {
+    let suffix = if multiple {
+        args.value(basename::SUFFIX)
+    } else {
+        args.operands.get(1).map(Vec::as_slice)
+    };
+    for name in args
+        .operands
+        .iter()
+        .take(if multiple { usize::MAX } else { 1 })
+        .map(|path| base_name(path))
+    {
         cx.out.record(
-            suffix.and_then(|suffix| name.strip_suffix(suffix)).filter(|rest| !rest.is_empty()).unwrap_or(name),
+            suffix
+                .and_then(|suffix| name.strip_suffix(suffix))
+                .filter(|rest| !rest.is_empty())
+                .unwrap_or(name),
             line_end(args, names::ZERO),
         );
     }
@@ -87,12 +99,18 @@ async fn basename(cx: &mut Context, args: &Arguments) -> Outcome {
 
 async fn dirname(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
-    args.operands.iter().for_each(|path| cx.out.record(dir_name(path), line_end(args, names::ZERO)));
+    args.operands
+        .iter()
+        .for_each(|path| cx.out.record(dir_name(path), line_end(args, names::ZERO)));
     Ok(())
 }
 
 fn missing(args: &Arguments) -> Missing {
-    match args.last_of(&[resolving::CANONICALIZE_EXISTING, readlink::CANONICALIZE, resolving::CANONICALIZE_MISSING]) {
+    match args.last_of(&[
+        resolving::CANONICALIZE_EXISTING,
+        readlink::CANONICALIZE,
+        resolving::CANONICALIZE_MISSING,
+    ]) {
         Some(resolving::CANONICALIZE_EXISTING) => Missing::None,
         Some(resolving::CANONICALIZE_MISSING) => Missing::Any,
         _ => Missing::Last,
@@ -105,7 +123,9 @@ fn print_each(cx: &mut Context, args: &Arguments, quiet: bool, resolve: Resolve)
     expect_operands(args, 1, usize::MAX)?;
     for path in &args.operands {
         match resolve(&*cx.os, path) {
-            Ok(name) if args.has(readlink::NO_NEWLINE) && args.operands.len() == 1 => cx.out.put(&name),
+            Ok(name) if args.has(readlink::NO_NEWLINE) && args.operands.len() == 1 => {
+                cx.out.put(&name)
+            }
             Ok(name) => cx.out.record(&name, line_end(args, names::ZERO)),
             Err(_) if quiet => cx.status = 1,
             Err(error) => cx.error(format!("{}: {error}", maybe_quote(path))),
@@ -118,29 +138,50 @@ async fn readlink(cx: &mut Context, args: &Arguments) -> Outcome {
     if args.has(readlink::NO_NEWLINE) && args.operands.len() > 1 {
         cx.warn("ignoring --no-newline with multiple arguments".into());
     }
-    print_each(cx, args, args.last_of(&[readlink::QUIET, readlink::VERBOSE]) != Some(readlink::VERBOSE), &|os, path| {
-        match args.has_any(&[resolving::CANONICALIZE_EXISTING, readlink::CANONICALIZE, resolving::CANONICALIZE_MISSING])
-        {
+    print_each(
+        cx,
+        args,
+        args.last_of(&[readlink::QUIET, readlink::VERBOSE]) != Some(readlink::VERBOSE),
+        &|os, path| match args.has_any(&[
+            resolving::CANONICALIZE_EXISTING,
+            readlink::CANONICALIZE,
+            resolving::CANONICALIZE_MISSING,
+        ]) {
             true => canonical(os, path, missing(args), true),
             false => os.read_link(path),
-        }
-    })
+        },
+    )
 }
 
 async fn realpath(cx: &mut Context, args: &Arguments) -> Outcome {
-    let resolve =
-        |os: &dyn Os, path: &[u8]| match args.last_of(&[realpath::STRIP, realpath::LOGICAL, realpath::PHYSICAL]) {
-            Some(realpath::LOGICAL) => canonical(os, &canonical(os, path, missing(args), false)?, missing(args), true),
-            how => canonical(os, path, missing(args), how != Some(realpath::STRIP)),
-        };
+    let resolve = |os: &dyn Os, path: &[u8]| match args.last_of(&[
+        realpath::STRIP,
+        realpath::LOGICAL,
+        realpath::PHYSICAL,
+    ]) {
+        Some(realpath::LOGICAL) => canonical(
+            os,
+            &canonical(os, path, missing(args), false)?,
+            missing(args),
+            true,
+        ),
+        how => canonical(os, path, missing(args), how != Some(realpath::STRIP)),
+    };
     let folder = |option| {
         args.value(option)
-            .map(|path| resolve(&*cx.os, path).map_err(|error| format!("{}: {error}", maybe_quote(path))))
+            .map(|path| {
+                resolve(&*cx.os, path).map_err(|error| format!("{}: {error}", maybe_quote(path)))
+            })
             .transpose()
     };
-    let (base, start) = (folder(realpath::RELATIVE_BASE)?, folder(realpath::RELATIVE_TO)?);
+    let (base, start) = (
+        folder(realpath::RELATIVE_BASE)?,
+        folder(realpath::RELATIVE_TO)?,
+    );
     let is_inside = |path: &[u8]| {
-        base.as_ref().is_none_or(|base| relative(path, base).split(|&byte| byte == b'/').next() != Some(b".."))
+        base.as_ref().is_none_or(|base| {
+            relative(path, base).split(|&byte| byte == b'/').next() != Some(b"..")
+        })
     };
     print_each(cx, args, args.has(realpath::QUIET), &|os, path| {
         let path = resolve(os, path)?;

@@ -58,18 +58,36 @@ impl Removal {
     /// Returns false if it tried and failed.
     async fn remove_one(self, cx: &mut Context, entry: &Entry) -> bool {
         let path = &entry.path;
-        let is_filled =
-            || entry.is_dir() && !self.recursive && cx.os.read_dir(path).is_ok_and(|entries| !entries.is_empty());
+        let is_filled = || {
+            entry.is_dir()
+                && !self.recursive
+                && cx
+                    .os
+                    .read_dir(path)
+                    .is_ok_and(|entries| !entries.is_empty())
+        };
         if self.ask && !is_filled() {
-            let kind = kind_name(entry.kind, entry.metadata(&*cx.os).map_or(0, |file| file.size));
+            let kind = kind_name(
+                entry.kind,
+                entry.metadata(&*cx.os).map_or(0, |file| file.size),
+            );
             if !cx.confirm(format!("remove {kind} {}", quote(path))).await {
                 return true;
             }
         }
-        let result = if entry.is_dir() { cx.os.rmdir(path) } else { cx.os.unlink(path) };
+        let result = if entry.is_dir() {
+            cx.os.rmdir(path)
+        } else {
+            cx.os.unlink(path)
+        };
         match result {
             Ok(()) if self.verbose => {
-                writeln!(cx.out, "removed {}{}", if entry.is_dir() { "directory " } else { "" }, quote(path));
+                writeln!(
+                    cx.out,
+                    "removed {}{}",
+                    if entry.is_dir() { "directory " } else { "" },
+                    quote(path)
+                );
             }
             Ok(()) => {}
             Err(Errno::NotFound | Errno::NotDirectory) if self.force => return true,
@@ -86,24 +104,40 @@ impl Removal {
         while let Some(visit) = walk.next() {
             match visit {
                 Visit::Missing(_, Errno::NotFound | Errno::NotDirectory) if self.force => {}
-                Visit::Missing(path, error) => cx.error(format!("cannot remove {}: {error}", quote(&path))),
+                Visit::Missing(path, error) => {
+                    cx.error(format!("cannot remove {}: {error}", quote(&path)))
+                }
                 Visit::Unreadable(..) => {}
                 Visit::Enter(entry) if entry.is_dir() && self.recursive => {
                     kept_above = kept_above.min(entry.depth);
-                    let is_filled = self.ask && cx.os.read_dir(&entry.path).is_ok_and(|entries| !entries.is_empty());
-                    let is_foreign = self.one_filesystem && device(cx, &entry.path) != device(cx, root);
+                    let is_filled = self.ask
+                        && cx
+                            .os
+                            .read_dir(&entry.path)
+                            .is_ok_and(|entries| !entries.is_empty());
+                    let is_foreign =
+                        self.one_filesystem && device(cx, &entry.path) != device(cx, root);
                     if is_foreign {
-                        cx.error(format!("skipping {}, since it's on a different device", quote(&entry.path)));
+                        cx.error(format!(
+                            "skipping {}, since it's on a different device",
+                            quote(&entry.path)
+                        ));
                     }
                     if is_foreign
-                        || (is_filled && !cx.confirm(format!("descend into directory {}", quote(&entry.path))).await)
+                        || (is_filled
+                            && !cx
+                                .confirm(format!("descend into directory {}", quote(&entry.path)))
+                                .await)
                     {
                         walk.prune();
                         kept_above = entry.depth;
                     }
                 }
                 Visit::Enter(entry) if entry.is_dir() && !self.empty_folders => {
-                    cx.error(format!("cannot remove {}: Is a directory", quote(&entry.path)));
+                    cx.error(format!(
+                        "cannot remove {}: Is a directory",
+                        quote(&entry.path)
+                    ));
                     walk.prune();
                 }
                 Visit::Leave(entry) if entry.depth < kept_above => {}
@@ -123,12 +157,20 @@ impl Removal {
 async fn rm(cx: &mut Context, args: &Arguments) -> Outcome {
     let (mut caution, mut force) = (None, false);
     for flag in &args.flags {
-        let when = if flag.value.is_empty() { b"always" } else { &flag.value[..] };
+        let when = if flag.value.is_empty() {
+            b"always"
+        } else {
+            &flag.value[..]
+        };
         caution = match flag.name {
             rm::FORCE => None,
             rm::ASK_ALWAYS | rm::ASK_ONCE => Some(flag.name),
             rm::INTERACTIVE => {
-                match choose(rm::INTERACTIVE, when, &["never", "no", "none", "once", "always", "yes"])? {
+                match choose(
+                    rm::INTERACTIVE,
+                    when,
+                    &["never", "no", "none", "once", "always", "yes"],
+                )? {
                     "once" => Some(rm::ASK_ONCE),
                     "always" | "yes" => Some(rm::ASK_ALWAYS),
                     _ => None,
@@ -154,18 +196,34 @@ async fn rm(cx: &mut Context, args: &Arguments) -> Outcome {
     {
         return Ok(());
     }
-    let guards_root = args.last_of(&[rm::PRESERVE_ROOT, rm::NO_PRESERVE_ROOT]) != Some(rm::NO_PRESERVE_ROOT);
-    let root = cx.os.stat(b"/").ok().filter(|_| removal.recursive && guards_root);
+    let guards_root =
+        args.last_of(&[rm::PRESERVE_ROOT, rm::NO_PRESERVE_ROOT]) != Some(rm::NO_PRESERVE_ROOT);
+    let root = cx
+        .os
+        .stat(b"/")
+        .ok()
+        .filter(|_| removal.recursive && guards_root);
     let guards_mounts = args.values(rm::PRESERVE_ROOT).any(|which| which == b"all");
     let is_mount_point = |os: &dyn Os, path: &[u8]| matches!((os.lstat(path), os.stat(&join(path, b".."))), (Ok(own), Ok(parent)) if own.is_dir() && own.device != parent.device);
     for path in &args.operands {
         if removal.recursive && matches!(base_name(path), b"." | b"..") {
-            cx.error(format!("refusing to remove '.' or '..' directory: skipping {}", quote(path)));
-        } else if root.is_some_and(|root| cx.os.lstat(path).is_ok_and(|file| file.is_same_file(&root))) {
-            cx.error(format!("it is dangerous to operate recursively on {}", quote(path)));
+            cx.error(format!(
+                "refusing to remove '.' or '..' directory: skipping {}",
+                quote(path)
+            ));
+        } else if root
+            .is_some_and(|root| cx.os.lstat(path).is_ok_and(|file| file.is_same_file(&root)))
+        {
+            cx.error(format!(
+                "it is dangerous to operate recursively on {}",
+                quote(path)
+            ));
             cx.error("use --no-preserve-root to override this failsafe".into());
         } else if guards_mounts && is_mount_point(&*cx.os, path) {
-            cx.error(format!("skipping {}, since it's on a different device", quote(path)));
+            cx.error(format!(
+                "skipping {}, since it's on a different device",
+                quote(path)
+            ));
         } else {
             removal.remove(cx, path).await?;
         }
@@ -176,8 +234,14 @@ async fn rm(cx: &mut Context, args: &Arguments) -> Outcome {
 async fn rmdir(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
     for path in &args.operands {
-        let parents: Vec<_> = ancestors(path).filter(|_| args.has(rmdir::PARENTS)).collect();
-        for (index, folder) in [&path[..]].into_iter().chain(parents.into_iter().rev()).enumerate() {
+        let parents: Vec<_> = ancestors(path)
+            .filter(|_| args.has(rmdir::PARENTS))
+            .collect();
+        for (index, folder) in [&path[..]]
+            .into_iter()
+            .chain(parents.into_iter().rev())
+            .enumerate()
+        {
             if args.has(rmdir::VERBOSE) {
                 writeln!(cx.out, "rmdir: removing directory, {}", quote(folder));
             }
@@ -201,5 +265,8 @@ async fn rmdir(cx: &mut Context, args: &Arguments) -> Outcome {
 async fn unlink(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, 1)?;
     let path = &args.operands[0];
-    Ok(cx.os.unlink(path).map_err(|error| format!("cannot unlink {}: {error}", quote(path)))?)
+    Ok(cx
+        .os
+        .unlink(path)
+        .map_err(|error| format!("cannot unlink {}: {error}", quote(path)))?)
 }

@@ -51,7 +51,9 @@ impl<'a> Pieces<'a> {
             Some(_) => b"0123456789abcdef",
             None => b"abcdefghijklmnopqrstuvwxyz",
         };
-        let mut starts = [opt::NUMERIC_SUFFIXES, opt::HEX_SUFFIXES].into_iter().flat_map(|option| args.values(option));
+        let mut starts = [opt::NUMERIC_SUFFIXES, opt::HEX_SUFFIXES]
+            .into_iter()
+            .flat_map(|option| args.values(option));
         let start = starts.find(|start| !start.is_empty());
         let read = |text| {
             u64::from_str_radix(&show(text), alphabet.len() as u32)
@@ -77,21 +79,31 @@ impl<'a> Pieces<'a> {
 
     fn suffix(&self) -> Option<Vec<u8>> {
         let alphabet = self.alphabet;
-        let (base, mut number, mut length, mut suffix) =
-            (alphabet.len() as u64, self.next, self.length as u32, Vec::new());
+        let (base, mut number, mut length, mut suffix) = (
+            alphabet.len() as u64,
+            self.next,
+            self.length as u32,
+            Vec::new(),
+        );
         while self.grows
             && let Some(rest) = number.checked_sub((base - 1) * base.pow(length - 1))
         {
             suffix.push(alphabet[alphabet.len() - 1]);
             (number, length) = (rest, length + 1);
         }
-        suffix.extend((0..length).rev().map(|place| alphabet[(number / base.saturating_pow(place) % base) as usize]));
+        suffix.extend(
+            (0..length)
+                .rev()
+                .map(|place| alphabet[(number / base.saturating_pow(place) % base) as usize]),
+        );
         (number < base.saturating_pow(length)).then_some(suffix)
     }
 
     async fn finish(&mut self, cx: &mut Context) -> Outcome {
         self.open.take().map_or(Ok(()), |fd| cx.os.close(fd))?;
-        let Some(child) = self.filter.take() else { return Ok(()) };
+        let Some(child) = self.filter.take() else {
+            return Ok(());
+        };
         match cx.os.wait(child).await?.code() {
             0 => Ok(()),
             status => {
@@ -102,14 +114,27 @@ impl<'a> Pieces<'a> {
     }
 
     async fn start(&mut self, cx: &mut Context) -> Outcome<Fd> {
-        let suffix = self.suffix().ok_or("output file suffixes exhausted".to_owned())?;
+        let suffix = self
+            .suffix()
+            .ok_or("output file suffixes exhausted".to_owned())?;
         let prefix = self.args.operands.get(1).map_or(&b"x"[..], |prefix| prefix);
-        let name = [prefix, &suffix, self.args.value(opt::ADDITIONAL_SUFFIX).unwrap_or_default()].concat();
+        let name = [
+            prefix,
+            &suffix,
+            self.args.value(opt::ADDITIONAL_SUFFIX).unwrap_or_default(),
+        ]
+        .concat();
         self.next += 1;
         cx.breathe().await?;
         let Some(command) = self.args.value(opt::FILTER) else {
-            self.args.has(opt::VERBOSE).then(|| writeln!(cx.out, "creating file {}", quote(&name)));
-            if cx.os.stat(&name).is_ok_and(|file| file.is_same_file(&self.input)) {
+            self.args
+                .has(opt::VERBOSE)
+                .then(|| writeln!(cx.out, "creating file {}", quote(&name)));
+            if cx
+                .os
+                .stat(&name)
+                .is_ok_and(|file| file.is_same_file(&self.input))
+            {
                 fail!("{} would overwrite input; aborting", quote(&name));
             }
             return Ok(cx
@@ -118,14 +143,27 @@ impl<'a> Pieces<'a> {
                 .await
                 .map_err(|error| format!("{}: {error}", maybe_quote(&name)))?);
         };
-        self.args.has(opt::VERBOSE).then(|| writeln!(cx.out, "executing with FILE={}", maybe_quote(&name)));
+        self.args
+            .has(opt::VERBOSE)
+            .then(|| writeln!(cx.out, "executing with FILE={}", maybe_quote(&name)));
         cx.out.flush().await?;
-        let env = [&cx.invocation.env[..], &[c_string(&[b"FILE=", &name[..]].concat())]].concat();
+        let env = [
+            &cx.invocation.env[..],
+            &[c_string(&[b"FILE=", &name[..]].concat())],
+        ]
+        .concat();
         let (reading, writing) = cx.os.pipe()?;
         cx.os.set_disposition(Signal::PIPE, Disposition::Default)?;
-        self.filter = Some(spawn(&*cx.os, &shell_command(command), &env, &[(reading, STDIN)])?);
+        self.filter = Some(spawn(
+            &*cx.os,
+            &shell_command(command),
+            &env,
+            &[(reading, STDIN)],
+        )?);
         // The command need not read it all.
-        cx.os.set_disposition(Signal::PIPE, Disposition::Ignore).and(cx.os.close(reading))?;
+        cx.os
+            .set_disposition(Signal::PIPE, Disposition::Ignore)
+            .and(cx.os.close(reading))?;
         Ok(writing)
     }
 
@@ -142,8 +180,16 @@ impl<'a> Pieces<'a> {
     }
 
     async fn by_number(&mut self, cx: &mut Context, spec: &[u8], text: &[u8]) -> Outcome {
-        let (how, numbers) = if let [how @ (b'l' | b'r'), b'/', rest @ ..] = spec { (*how, rest) } else { (0, spec) };
-        let (only, count) = match numbers.split(|&byte| byte == b'/').map(parse::<usize>).collect::<Vec<_>>()[..] {
+        let (how, numbers) = if let [how @ (b'l' | b'r'), b'/', rest @ ..] = spec {
+            (*how, rest)
+        } else {
+            (0, spec)
+        };
+        let (only, count) = match numbers
+            .split(|&byte| byte == b'/')
+            .map(parse::<usize>)
+            .collect::<Vec<_>>()[..]
+        {
             [Some(count @ 1..)] => (None, count),
             [Some(only @ 1..), Some(count)] if only <= count => (Some(only - 1), count),
             _ => fail!("invalid number of chunks: {}", quote_value(spec)),
@@ -156,11 +202,14 @@ impl<'a> Pieces<'a> {
         }
         let separator = self.separator;
         self.length = self.length.max(needed);
-        let boundary = |index: usize| match (text.len() / count).max(1).saturating_mul(index).min(text.len()) {
+        let boundary = |index: usize| match (text.len() / count)
+            .max(1)
+            .saturating_mul(index)
+            .min(text.len())
+        {
             _ if index == count => text.len(),
-            end @ 1.. if how == b'l' => {
-                memchr::memchr(separator, &text[end - 1..]).map_or(text.len(), |length| end + length)
-            }
+            end @ 1.. if how == b'l' => memchr::memchr(separator, &text[end - 1..])
+                .map_or(text.len(), |length| end + length),
             end => end,
         };
         for index in only.map_or(0..count, |only| only..only + 1) {
@@ -189,10 +238,24 @@ impl<'a> Pieces<'a> {
 async fn split(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 0, 2)?;
     let path = inputs(&args.operands)[0];
-    let mut reader =
-        cx.open(path).await.map_err(|error| format!("cannot open {} for reading: {error}", quote(path)))?;
-    let ways = [opt::LINES, opt::BARE_LINES, opt::BYTES, opt::LINE_BYTES, opt::NUMBER];
-    if args.flags.iter().filter(|flag| ways.contains(&flag.name)).count() > 1 {
+    let mut reader = cx
+        .open(path)
+        .await
+        .map_err(|error| format!("cannot open {} for reading: {error}", quote(path)))?;
+    let ways = [
+        opt::LINES,
+        opt::BARE_LINES,
+        opt::BYTES,
+        opt::LINE_BYTES,
+        opt::NUMBER,
+    ];
+    if args
+        .flags
+        .iter()
+        .filter(|flag| ways.contains(&flag.name))
+        .count()
+        > 1
+    {
         usage!("cannot split in more than one way");
     }
     let mut pieces = Pieces::new(args, cx.os.fstat(reader.fd())?)?;
@@ -200,17 +263,31 @@ async fn split(cx: &mut Context, args: &Arguments) -> Outcome {
         return pieces.by_number(cx, spec, &reader.read_all().await?).await;
     }
     let (unit, separator) = (args.last_of(&ways).unwrap_or(opt::LINES), pieces.separator);
-    let size @ 1.. = count_option(args, unit, "size")?.unwrap_or(1000) else { fail!("invalid size: ‘0’") };
+    let size @ 1.. = count_option(args, unit, "size")?.unwrap_or(1000) else {
+        fail!("invalid size: ‘0’")
+    };
     let mut left = size;
-    while let text @ [_, ..] = reader.fill_to(if unit == opt::LINE_BYTES { size.saturating_add(1) } else { 1 }).await? {
+    while let text @ [_, ..] = reader
+        .fill_to(if unit == opt::LINE_BYTES {
+            size.saturating_add(1)
+        } else {
+            1
+        })
+        .await?
+    {
         let (length, used) = match unit {
             opt::BYTES => (text.len().min(left), text.len().min(left)),
             opt::LINE_BYTES => (
-                text.get(..size)
-                    .map_or(text.len(), |most| memchr::memrchr(separator, most).map_or(size, |end| end + 1)),
+                text.get(..size).map_or(text.len(), |most| {
+                    memchr::memrchr(separator, most).map_or(size, |end| end + 1)
+                }),
                 size,
             ),
-            _ => match memchr::memchr_iter(separator, text).take(left).zip(1..).last() {
+            _ => match memchr::memchr_iter(separator, text)
+                .take(left)
+                .zip(1..)
+                .last()
+            {
                 Some((end, count)) if count == left => (end + 1, count),
                 last => (text.len(), last.map_or(0, |(_, count)| count)),
             },

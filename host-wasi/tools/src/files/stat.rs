@@ -31,7 +31,13 @@ Access: (%04a/%10.10A)  Uid: (%5u/%8U)   Gid: (%5g/%8G)\nAccess: %x\nModify: %y\
 const USUAL_FOR_FILESYSTEM: &str = "  File: \"%n\"\n    ID: %-8i Namelen: %-7l Type: %T
 Block size: %-10s Fundamental block size: %S\nBlocks: Total: %-10b Free: %-10f Available: %a\nInodes: Total: %-10c Free: %d\n";
 
-fn push_filesystem_directive(cx: &mut Context, spec: Spec, letter: u8, path: &[u8], space: &tellin_os::Space) {
+fn push_filesystem_directive(
+    cx: &mut Context,
+    spec: Spec,
+    letter: u8,
+    path: &[u8],
+    space: &tellin_os::Space,
+) {
     const BLOCK: u64 = 4096;
     let number = match letter {
         b'a' | b'f' => space.free_bytes / BLOCK,
@@ -49,7 +55,14 @@ fn push_filesystem_directive(cx: &mut Context, spec: Spec, letter: u8, path: &[u
     spec.integer(b'u', number as i64, &mut cx.out);
 }
 
-fn push_directive(cx: &mut Context, spec: Spec, letter: u8, path: &[u8], file: &Metadata, zone: &TimeZone) {
+fn push_directive(
+    cx: &mut Context,
+    spec: Spec,
+    letter: u8,
+    path: &[u8],
+    file: &Metadata,
+    zone: &TimeZone,
+) {
     let time: Time = match letter.to_ascii_lowercase() {
         b'x' => file.accessed,
         b'y' => file.modified,
@@ -71,9 +84,17 @@ fn push_directive(cx: &mut Context, spec: Spec, letter: u8, path: &[u8], file: &
         b'r' | b'R' | b't' | b'T' | b'W' => 0,
         b'X' | b'Y' | b'Z' => {
             let digits = format!(".{:09}", time.nanoseconds);
-            let fraction = spec.precision.map_or("", |count| &digits[..=if count == 0 { 9 } else { count.min(9) }]);
-            return Spec { precision: None, ..spec }
-                .string(format!("{}{fraction}", time.seconds).as_bytes(), &mut cx.out);
+            let fraction = spec.precision.map_or("", |count| {
+                &digits[..=if count == 0 { 9 } else { count.min(9) }]
+            });
+            return Spec {
+                precision: None,
+                ..spec
+            }
+            .string(
+                format!("{}{fraction}", time.seconds).as_bytes(),
+                &mut cx.out,
+            );
         }
         _ => {
             let mut text = Vec::new();
@@ -81,11 +102,21 @@ fn push_directive(cx: &mut Context, spec: Spec, letter: u8, path: &[u8], file: &
                 b'x' | b'y' | b'z' => format_date(b"%F %T.%N %z", time, zone, &mut text),
                 b'n' => text.extend_from_slice(path),
                 b'N' => {
-                    let target = cx.os.read_link(path).ok().filter(|_| file.kind == FileKind::Symlink);
-                    text = (quote(path) + &target.map_or(String::new(), |target| format!(" -> {}", quote(&target))))
+                    let target = cx
+                        .os
+                        .read_link(path)
+                        .ok()
+                        .filter(|_| file.kind == FileKind::Symlink);
+                    text = (quote(path)
+                        + &target
+                            .map_or(String::new(), |target| format!(" -> {}", quote(&target))))
                         .into();
                 }
-                b'm' => text = super::usage::mount_point(&*cx.os, path).unwrap_or("?".into()).into(),
+                b'm' => {
+                    text = super::usage::mount_point(&*cx.os, path)
+                        .unwrap_or("?".into())
+                        .into()
+                }
                 b'A' => text = describe(file.kind, file.mode).into(),
                 b'F' => text = kind_name(file.kind, file.size).into(),
                 b'U' => text = cx.user_name(file.uid).into(),
@@ -107,11 +138,15 @@ fn push_directive(cx: &mut Context, spec: Spec, letter: u8, path: &[u8], file: &
 async fn stat(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
     let (zone, mut format) = (cx.time_zone().await, Vec::new());
-    let option = args.last_of(&[opt::FORMAT, opt::PRINTF]).or(args.last_of(&[opt::TERSE]));
+    let option = args
+        .last_of(&[opt::FORMAT, opt::PRINTF])
+        .or(args.last_of(&[opt::TERSE]));
     match option.zip(option.and_then(|option| args.value(option))) {
         Some((opt::FORMAT, text)) => format = [text, &b"\n"[..]].concat(),
         Some((opt::PRINTF, text)) => _ = unescape(text, Escapes::Format, &mut format),
-        Some(_) if args.has(opt::FILE_SYSTEM) => format = b"%n %i %l %t %s %S %b %f %a %c %d\n".into(),
+        Some(_) if args.has(opt::FILE_SYSTEM) => {
+            format = b"%n %i %l %t %s %S %b %f %a %c %d\n".into()
+        }
         None if args.has(opt::FILE_SYSTEM) => format = USUAL_FOR_FILESYSTEM.into(),
         Some(_) => format = b"%n %s %b %f %u %g %D %i %h %t %T %X %Y %Z %W %o\n".into(),
         None => format = USUAL.into(),
@@ -124,22 +159,38 @@ async fn stat(cx: &mut Context, args: &Arguments) -> Outcome {
         } else {
             cx.os.lstat(path)
         };
-        let Some(file) = cx.check(found.map_err(|error| format!("cannot statx {}: {error}", quote(path)))) else {
+        let Some(file) =
+            cx.check(found.map_err(|error| format!("cannot statx {}: {error}", quote(path))))
+        else {
             continue;
         };
-        let space = args.has(opt::FILE_SYSTEM).then(|| cx.os.space(path)).transpose()?;
+        let space = args
+            .has(opt::FILE_SYSTEM)
+            .then(|| cx.os.space(path))
+            .transpose()?;
         if option.is_none() && space.is_none() {
-            let target = cx.os.read_link(path).ok().filter(|_| file.kind == FileKind::Symlink);
+            let target = cx
+                .os
+                .read_link(path)
+                .ok()
+                .filter(|_| file.kind == FileKind::Symlink);
             cx.out.line(
-                &[&b"  File: "[..], &path[..], &target.map_or(Vec::new(), |target| [b" -> ", &target[..]].concat())]
-                    .concat(),
+                &[
+                    &b"  File: "[..],
+                    &path[..],
+                    &target.map_or(Vec::new(), |target| [b" -> ", &target[..]].concat()),
+                ]
+                .concat(),
             );
         }
         let mut rest = &format[..];
         while let Some(&byte) = rest.split_off_first() {
             let (spec, length) = Spec::parse(rest, || 0);
             // C's length modifiers mean something else here.
-            let length = rest[..length].iter().position(u8::is_ascii_alphabetic).unwrap_or(length);
+            let length = rest[..length]
+                .iter()
+                .position(u8::is_ascii_alphabetic)
+                .unwrap_or(length);
             match rest.get(length).filter(|_| byte == b'%') {
                 Some(b'H' | b'L' | b'C') if space.is_none() => {
                     return Err(cx.unsupported(format!("%{}", char::from(rest[length]))));

@@ -67,23 +67,51 @@ impl Lister<'_> {
         for entry in sorted_entries(os, &parent.path)? {
             let (path, name) = (join(&parent.path, &entry.name), &entry.name);
             let is_dir = os.stat(&path).is_ok_and(|file| file.is_dir());
-            let matches =
-                |pattern: &Pattern| pattern.matches(name) || (is_dir && pattern.matches(&[name, &b"/"[..]].concat()));
+            let matches = |pattern: &Pattern| {
+                pattern.matches(name) || (is_dir && pattern.matches(&[name, &b"/"[..]].concat()))
+            };
             let is_wanted = (is_dir || !args.has(opt::FOLDERS_ONLY))
-                && (entry.kind == FileKind::Directory || self.wanted.is_empty() || self.wanted.iter().any(matches));
-            if is_wanted && (args.has(opt::ALL) || !name.starts_with(b".")) && !self.excluded.iter().any(matches) {
+                && (entry.kind == FileKind::Directory
+                    || self.wanted.is_empty()
+                    || self.wanted.iter().any(matches));
+            if is_wanted
+                && (args.has(opt::ALL) || !name.starts_with(b"."))
+                && !self.excluded.iter().any(matches)
+            {
                 let (file, name_start) = (os.lstat(&path)?, path.len() - name.len());
-                nodes.push(Node { path, name_start, depth: parent.depth + 1, file, is_dir, note: String::new() });
+                nodes.push(Node {
+                    path,
+                    name_start,
+                    depth: parent.depth + 1,
+                    file,
+                    is_dir,
+                    note: String::new(),
+                });
             }
         }
         sort_with(&mut nodes, &|a, b| {
-            let order =
-                if args.has(opt::BY_VERSION) { compare_versions(&a.path, &b.path) } else { a.path.cmp(&b.path) };
-            let order = if args.has(opt::BY_TIME) { a.file.modified.cmp(&b.file.modified).then(order) } else { order };
-            let group = |node: &Node| {
-                args.last_of(&[opt::DIRSFIRST, opt::FILESFIRST]).map(|option| node.is_dir != (option == opt::DIRSFIRST))
+            let order = if args.has(opt::BY_VERSION) {
+                compare_versions(&a.path, &b.path)
+            } else {
+                a.path.cmp(&b.path)
             };
-            group(a).cmp(&group(b)).then(if args.has(opt::REVERSE) { order.reverse() } else { order }).reverse()
+            let order = if args.has(opt::BY_TIME) {
+                a.file.modified.cmp(&b.file.modified).then(order)
+            } else {
+                order
+            };
+            let group = |node: &Node| {
+                args.last_of(&[opt::DIRSFIRST, opt::FILESFIRST])
+                    .map(|option| node.is_dir != (option == opt::DIRSFIRST))
+            };
+            group(a)
+                .cmp(&group(b))
+                .then(if args.has(opt::REVERSE) {
+                    order.reverse()
+                } else {
+                    order
+                })
+                .reverse()
         });
         Ok(nodes)
     }
@@ -92,14 +120,26 @@ impl Lister<'_> {
         let args = self.args;
         let size = match human_size(node.file.size, 1024) {
             size if args.has(opt::HUMAN_SIZES) => Some(format!("{size:>4}")),
-            _ => args.has(opt::SIZES).then(|| format!("{:11}", node.file.size)),
+            _ => args
+                .has(opt::SIZES)
+                .then(|| format!("{:11}", node.file.size)),
         };
-        let details: Vec<_> =
-            args.has(opt::MODES).then(|| describe(node.file.kind, node.file.mode)).into_iter().chain(size).collect();
+        let details: Vec<_> = args
+            .has(opt::MODES)
+            .then(|| describe(node.file.kind, node.file.mode))
+            .into_iter()
+            .chain(size)
+            .collect();
         if !details.is_empty() {
             write!(cx.out, "[{}]  ", details.join(" "));
         }
-        cx.out.put(&node.path[if args.has(opt::FULL_PATHS) { 0 } else { node.name_start }..]);
+        cx.out.put(
+            &node.path[if args.has(opt::FULL_PATHS) {
+                0
+            } else {
+                node.name_start
+            }..],
+        );
         if let Ok(target) = cx.os.read_link(&node.path) {
             cx.out.put(&[b" -> ", &target[..]].concat());
         }
@@ -120,17 +160,29 @@ async fn tree(cx: &mut Context, args: &Arguments) -> Outcome {
             .map(|text| cx.pattern(text, args.has(opt::IGNORE_CASE)))
             .collect()
     };
-    let lister = Lister { args, excluded: patterns(opt::EXCLUDE), wanted: patterns(opt::INCLUDE) };
-    let (deepest, most) =
-        (width_option(args, opt::LEVEL, "level", usize::MAX)?, count_option(args, opt::FILELIMIT, "file limit")?);
-    let is_ascii = args.value(opt::CHARSET).map_or(!cx.utf8, |name| !name.to_ascii_lowercase().starts_with(b"utf"));
+    let lister = Lister {
+        args,
+        excluded: patterns(opt::EXCLUDE),
+        wanted: patterns(opt::INCLUDE),
+    };
+    let (deepest, most) = (
+        width_option(args, opt::LEVEL, "level", usize::MAX)?,
+        count_option(args, opt::FILELIMIT, "file limit")?,
+    );
+    let is_ascii = args.value(opt::CHARSET).map_or(!cx.utf8, |name| {
+        !name.to_ascii_lowercase().starts_with(b"utf")
+    });
     let lines = if is_ascii {
         ["|   ", "    ", "|-- ", "`-- "]
     } else {
         ["│\u{a0}\u{a0} ", "    ", "├── ", "└── "]
     };
     let mut counts = [0; 2];
-    for root in if args.operands.is_empty() { vec![&b"."[..]] } else { inputs(&args.operands) } {
+    for root in if args.operands.is_empty() {
+        vec![&b"."[..]]
+    } else {
+        inputs(&args.operands)
+    } {
         let Some(file) = cx.os.stat(root).ok().filter(Metadata::is_dir) else {
             cx.out.line(&[root, b"  [error opening dir]"].concat());
             if cx.os.stat(root).is_ok() {
@@ -140,8 +192,14 @@ async fn tree(cx: &mut Context, args: &Arguments) -> Outcome {
             }
             continue;
         };
-        let mut waiting =
-            vec![Node { path: root.to_vec(), name_start: 0, depth: 0, file, is_dir: true, note: String::new() }];
+        let mut waiting = vec![Node {
+            path: root.to_vec(),
+            name_start: 0,
+            depth: 0,
+            file,
+            is_dir: true,
+            note: String::new(),
+        }];
         let (mut nodes, mut ignores) = (Vec::new(), None);
         if args.has(opt::GITIGNORE) {
             ignores = Ignores::new(&*cx.os, root, Sources::GITIGNORE).await.ok();
@@ -157,9 +215,14 @@ async fn tree(cx: &mut Context, args: &Arguments) -> Outcome {
             }
             if node.file.is_dir() && node.depth < deepest {
                 match lister.children(&*cx.os, &node) {
-                    Ok(children) if most.is_none_or(|most| children.len() <= most) => waiting.extend(children),
+                    Ok(children) if most.is_none_or(|most| children.len() <= most) => {
+                        waiting.extend(children)
+                    }
                     Ok(children) => {
-                        node.note = format!("  [{} entries exceeds filelimit, not opening dir]", children.len())
+                        node.note = format!(
+                            "  [{} entries exceeds filelimit, not opening dir]",
+                            children.len()
+                        )
                     }
                     Err(_) => node.note = "  [error opening dir]".into(),
                 }
@@ -184,22 +247,36 @@ async fn tree(cx: &mut Context, args: &Arguments) -> Outcome {
         for &(node, is_last) in shown.iter().rev() {
             if node.depth > 0 && !args.has(opt::NO_LINES) {
                 margin.truncate(node.depth - 1);
-                write!(cx.out, "{}{}", margin.concat(), lines[2 + usize::from(is_last)]);
+                write!(
+                    cx.out,
+                    "{}{}",
+                    margin.concat(),
+                    lines[2 + usize::from(is_last)]
+                );
                 margin.push(lines[usize::from(is_last)]);
             }
-            counts[usize::from(node.is_dir)] += usize::from(shown.len() > 1 || !node.note.is_empty());
+            counts[usize::from(node.is_dir)] +=
+                usize::from(shown.len() > 1 || !node.note.is_empty());
             lister.print(cx, node);
             cx.breathe().await?;
         }
     }
     if !args.has(opt::NOREPORT) {
-        let files = format!(", {} file{}", counts[0], if counts[0] == 1 { "" } else { "s" });
+        let files = format!(
+            ", {} file{}",
+            counts[0],
+            if counts[0] == 1 { "" } else { "s" }
+        );
         writeln!(
             cx.out,
             "\n{} director{}{}",
             counts[1],
             if counts[1] == 1 { "y" } else { "ies" },
-            if args.has(opt::FOLDERS_ONLY) { "" } else { &files }
+            if args.has(opt::FOLDERS_ONLY) {
+                ""
+            } else {
+                &files
+            }
         );
     }
     Ok(())

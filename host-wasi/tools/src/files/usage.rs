@@ -75,7 +75,9 @@ Print the space on the filesystems that hold files.",
 /// What the last of the options about units asks for. `options` are those of `-h`, `--si`, `-k`, `-m` and `-B`, and then
 /// any that ask for plain counts.
 fn size_format(cx: &Context, args: &Arguments, options: &[Opt]) -> Result<SizeFormat, String> {
-    let last = args.last_of(options).and_then(|last| options.iter().position(|&option| option == last));
+    let last = args
+        .last_of(options)
+        .and_then(|last| options.iter().position(|&option| option == last));
     Ok(match last {
         Some(0) => SizeFormat::Human { base: 1024 },
         Some(1) => SizeFormat::Human { base: 1000 },
@@ -96,10 +98,19 @@ struct Tally {
 }
 
 impl Tally {
-    const NOTHING: Self = Self { size: 0, latest: Time { seconds: i64::MIN, nanoseconds: 0 } };
+    const NOTHING: Self = Self {
+        size: 0,
+        latest: Time {
+            seconds: i64::MIN,
+            nanoseconds: 0,
+        },
+    };
 
     fn add(&mut self, other: Self) {
-        *self = Self { size: self.size.saturating_add(other.size), latest: self.latest.max(other.latest) };
+        *self = Self {
+            size: self.size.saturating_add(other.size),
+            latest: self.latest.max(other.latest),
+        };
     }
 }
 
@@ -122,22 +133,42 @@ impl<'a> Counter<'a> {
             usage!("cannot both summarize and show more entries");
         }
         let threshold = args.value(du::THRESHOLD).unwrap_or(b"0");
-        let size = crate::support::numbers::parse_size(threshold.strip_prefix(b"-").unwrap_or(threshold));
-        let size = size.ok_or_else(|| format!("invalid --threshold argument {}", quote(threshold)))?;
-        let mut excluded: Vec<_> = args.values(du::EXCLUDE).map(|pattern| cx.pattern(pattern, false)).collect();
+        let size =
+            crate::support::numbers::parse_size(threshold.strip_prefix(b"-").unwrap_or(threshold));
+        let size =
+            size.ok_or_else(|| format!("invalid --threshold argument {}", quote(threshold)))?;
+        let mut excluded: Vec<_> = args
+            .values(du::EXCLUDE)
+            .map(|pattern| cx.pattern(pattern, false))
+            .collect();
         for path in args.values(du::EXCLUDE_FROM) {
-            excluded.extend(lines(&cx.contents(path).await?, b'\n').map(|pattern| cx.pattern(pattern, false)));
+            excluded.extend(
+                lines(&cx.contents(path).await?, b'\n').map(|pattern| cx.pattern(pattern, false)),
+            );
         }
-        let time_format = match args.value(du::TIME_STYLE).or(cx.var("TIME_STYLE")).unwrap_or(b"long-iso") {
+        let time_format = match args
+            .value(du::TIME_STYLE)
+            .or(cx.var("TIME_STYLE"))
+            .unwrap_or(b"long-iso")
+        {
             _ if !args.has(du::TIME) => None,
             [b'+', format @ ..] => Some(format),
-            style => Some(match choose("time style", style, &["full-iso", "long-iso", "iso"])? {
-                "full-iso" => &b"%F %T.%N %z"[..],
-                "long-iso" => b"%F %R",
-                _ => b"%F",
-            }),
+            style => Some(
+                match choose("time style", style, &["full-iso", "long-iso", "iso"])? {
+                    "full-iso" => &b"%F %T.%N %z"[..],
+                    "long-iso" => b"%F %R",
+                    _ => b"%F",
+                },
+            ),
         };
-        let units = [du::HUMAN_READABLE, du::SI, du::KIBIBYTES, du::MEBIBYTES, du::BLOCK_SIZE, du::BYTES];
+        let units = [
+            du::HUMAN_READABLE,
+            du::SI,
+            du::KIBIBYTES,
+            du::MEBIBYTES,
+            du::BLOCK_SIZE,
+            du::BYTES,
+        ];
         Ok(Self {
             args,
             format: match size_format(cx, args, &units)? {
@@ -146,11 +177,25 @@ impl<'a> Counter<'a> {
             },
             clock: match args.value(du::TIME).unwrap_or_default() {
                 b"" => "mtime",
-                word => choose(du::TIME, word, &["atime", "access", "use", "ctime", "status"])?,
+                word => choose(
+                    du::TIME,
+                    word,
+                    &["atime", "access", "use", "ctime", "status"],
+                )?,
             },
-            time_format: time_format.map(<[u8]>::to_vec).zip(Some(cx.time_zone().await)),
-            deepest: if args.has(du::SUMMARIZE) { 0 } else { depth.unwrap_or(usize::MAX) },
-            shown_sizes: if threshold.starts_with(b"-") { 0..=size } else { size..=u64::MAX },
+            time_format: time_format
+                .map(<[u8]>::to_vec)
+                .zip(Some(cx.time_zone().await)),
+            deepest: if args.has(du::SUMMARIZE) {
+                0
+            } else {
+                depth.unwrap_or(usize::MAX)
+            },
+            shown_sizes: if threshold.starts_with(b"-") {
+                0..=size
+            } else {
+                size..=u64::MAX
+            },
             excluded,
             seen: BTreeSet::new(),
             total: Tally::NOTHING,
@@ -158,9 +203,15 @@ impl<'a> Counter<'a> {
     }
 
     fn is_excluded(&self, path: &[u8]) -> bool {
-        let mut starts = [0].into_iter().chain(memchr::memchr_iter(b'/', path).map(|slash| slash + 1));
+        let mut starts = [0]
+            .into_iter()
+            .chain(memchr::memchr_iter(b'/', path).map(|slash| slash + 1));
         !self.excluded.is_empty()
-            && starts.any(|start| self.excluded.iter().any(|pattern| pattern.matches(&path[start..])))
+            && starts.any(|start| {
+                self.excluded
+                    .iter()
+                    .any(|pattern| pattern.matches(&path[start..]))
+            })
     }
 
     fn measure(&self, file: &Metadata) -> Tally {
@@ -188,21 +239,24 @@ impl<'a> Counter<'a> {
 
     async fn count(&mut self, cx: &mut Context, root: &[u8]) -> Outcome {
         let args = self.args;
-        let follow = match args.last_of(&[du::DEREFERENCE, du::DEREFERENCE_ARGS, du::NO_DEREFERENCE]) {
-            Some(du::DEREFERENCE) => Follow::Always,
-            Some(du::DEREFERENCE_ARGS) => Follow::Root,
-            _ => Follow::Never,
-        };
+        let follow =
+            match args.last_of(&[du::DEREFERENCE, du::DEREFERENCE_ARGS, du::NO_DEREFERENCE]) {
+                Some(du::DEREFERENCE) => Follow::Always,
+                Some(du::DEREFERENCE_ARGS) => Follow::Root,
+                _ => Follow::Never,
+            };
         let (mut walk, mut open, mut device) = (Walk::new(&cx.os, root, follow), Vec::new(), None);
         while let Some(visit) = walk.next() {
             cx.breathe().await?;
             let (entry, tally) = match visit {
                 Visit::Enter(entry) => {
                     let file = entry.metadata(&*cx.os)?;
-                    let is_foreign = *device.get_or_insert(file.device) != file.device && args.has(du::ONE_FILE_SYSTEM);
+                    let is_foreign = *device.get_or_insert(file.device) != file.device
+                        && args.has(du::ONE_FILE_SYSTEM);
                     if self.is_excluded(&entry.path)
                         || is_foreign
-                        || !(self.seen.insert((file.device, file.inode)) || args.has(du::COUNT_LINKS))
+                        || !(self.seen.insert((file.device, file.inode))
+                            || args.has(du::COUNT_LINKS))
                     {
                         walk.prune();
                         continue;
@@ -221,7 +275,10 @@ impl<'a> Counter<'a> {
                     continue;
                 }
             };
-            if let Some(parent) = open.last_mut().filter(|_| !(entry.is_dir() && args.has(du::SEPARATE_DIRS))) {
+            if let Some(parent) = open
+                .last_mut()
+                .filter(|_| !(entry.is_dir() && args.has(du::SEPARATE_DIRS)))
+            {
                 parent.add(tally);
             }
             let is_listed = entry.depth == 0 || entry.is_dir() || args.has(du::ALL);
@@ -241,7 +298,9 @@ async fn du(cx: &mut Context, args: &Arguments) -> Outcome {
     let roots = match args.value(du::FILES0_FROM) {
         Some(path) => {
             expect_operands(args, 0, 0)?;
-            lines(&cx.contents(path).await?, 0).map(<[u8]>::to_vec).collect()
+            lines(&cx.contents(path).await?, 0)
+                .map(<[u8]>::to_vec)
+                .collect()
         }
         None if args.operands.is_empty() => vec![b".".to_vec()],
         None => args.operands.clone(),
@@ -258,26 +317,54 @@ async fn du(cx: &mut Context, args: &Arguments) -> Outcome {
 /// The outermost folder above `path` on the same filesystem.
 pub fn mount_point(os: &dyn Os, path: &[u8]) -> Result<String, Errno> {
     let (path, device) = (os.real_path(path)?, os.stat(path)?.device);
-    let mut folders = [&b"/"[..]].into_iter().chain(crate::support::path::ancestors(&path));
-    Ok(show(folders.find(|folder| os.stat(folder).is_ok_and(|file| file.device == device)).unwrap_or(&path)))
+    let mut folders = [&b"/"[..]]
+        .into_iter()
+        .chain(crate::support::path::ancestors(&path));
+    Ok(show(
+        folders
+            .find(|folder| os.stat(folder).is_ok_and(|file| file.device == device))
+            .unwrap_or(&path),
+    ))
 }
 
 async fn df(cx: &mut Context, args: &Arguments) -> Outcome {
-    const FIELDS: [&str; 7] = ["source", "fstype", "size", "used", "avail", "pcent", "target"];
+    const FIELDS: [&str; 7] = [
+        "source", "fstype", "size", "used", "avail", "pcent", "target",
+    ];
     const WIDTHS: [usize; 7] = [14, 4, 5, 5, 5, 4, 0];
-    let format =
-        match size_format(cx, args, &[df::HUMAN_READABLE, df::SI, df::KIBIBYTES, df::MEBIBYTES, df::BLOCK_SIZE])? {
-            SizeFormat::Blocks { .. } if args.has(df::INODES) => SizeFormat::blocks(1),
-            format => format,
-        };
+    let format = match size_format(
+        cx,
+        args,
+        &[
+            df::HUMAN_READABLE,
+            df::SI,
+            df::KIBIBYTES,
+            df::MEBIBYTES,
+            df::BLOCK_SIZE,
+        ],
+    )? {
+        SizeFormat::Blocks { .. } if args.has(df::INODES) => SizeFormat::blocks(1),
+        format => format,
+    };
     let names_ours = |option| args.values(option).any(|kind| kind == b"tmpfs");
     if names_ours(df::EXCLUDE_TYPE) || (args.has(df::TYPE) && !names_ours(df::TYPE)) {
         fail!("no file systems processed");
     }
     let row = |[source, kind, target]: [&str; 3], total: u64, free: u64| {
         let used = total.saturating_sub(free);
-        let share = format!("{}%", (u128::from(used) * 100).div_ceil(total.max(1).into()));
-        [source.into(), kind.into(), format.show(total), format.show(used), format.show(free), share, target.into()]
+        let share = format!(
+            "{}%",
+            (u128::from(used) * 100).div_ceil(total.max(1).into())
+        );
+        [
+            source.into(),
+            kind.into(),
+            format.show(total),
+            format.show(used),
+            format.show(free),
+            share,
+            target.into(),
+        ]
     };
     let (mut grand_total, mut all_free) = (0u64, 0u64);
     let (size, free, share) = match &format {
@@ -290,18 +377,43 @@ async fn df(cx: &mut Context, args: &Arguments) -> Outcome {
             let unit = crate::support::numbers::human_size(*size, 1024).replace(".0", "");
             (
                 format!("{unit}{}-blocks", if *size < 1024 { "B" } else { "" }),
-                if args.has(df::OUTPUT) { "Avail" } else { "Available" },
+                if args.has(df::OUTPUT) {
+                    "Avail"
+                } else {
+                    "Available"
+                },
                 "Use%",
             )
         }
     };
     let mut rows = vec![
-        ["Filesystem", "Type", &size, if args.has(df::INODES) { "IUsed" } else { "Used" }, free, share, "Mounted on"]
-            .map(String::from),
+        [
+            "Filesystem",
+            "Type",
+            &size,
+            if args.has(df::INODES) {
+                "IUsed"
+            } else {
+                "Used"
+            },
+            free,
+            share,
+            "Mounted on",
+        ]
+        .map(String::from),
     ];
-    for path in if args.operands.is_empty() { vec![&b"/"[..]] } else { inputs(&args.operands) } {
-        let found = cx.os.space(path).and_then(|space| Ok((space, mount_point(&*cx.os, path)?)));
-        let Some((space, target)) = cx.check(found.map_err(|error| format!("{}: {error}", maybe_quote(path)))) else {
+    for path in if args.operands.is_empty() {
+        vec![&b"/"[..]]
+    } else {
+        inputs(&args.operands)
+    } {
+        let found = cx
+            .os
+            .space(path)
+            .and_then(|space| Ok((space, mount_point(&*cx.os, path)?)));
+        let Some((space, target)) =
+            cx.check(found.map_err(|error| format!("{}: {error}", maybe_quote(path))))
+        else {
             continue;
         };
         let (total, free) = if args.has(df::INODES) {
@@ -310,12 +422,22 @@ async fn df(cx: &mut Context, args: &Arguments) -> Outcome {
             (space.total_bytes, space.free_bytes)
         };
         rows.push(row(["tmpfs", "tmpfs", &target], total, free));
-        (grand_total, all_free) = (grand_total.saturating_add(total), all_free.saturating_add(free));
+        (grand_total, all_free) = (
+            grand_total.saturating_add(total),
+            all_free.saturating_add(free),
+        );
     }
-    rows.extend(args.has(df::TOTAL).then(|| row(["total", "-", "-"], grand_total, all_free)));
-    let mut columns: Vec<usize> =
-        (0..FIELDS.len()).filter(|&index| !args.has(df::OUTPUT) && (index != 1 || args.has(df::PRINT_TYPE))).collect();
-    for word in args.values(df::OUTPUT).flat_map(|list| list.split(|&byte| byte == b',')) {
+    rows.extend(
+        args.has(df::TOTAL)
+            .then(|| row(["total", "-", "-"], grand_total, all_free)),
+    );
+    let mut columns: Vec<usize> = (0..FIELDS.len())
+        .filter(|&index| !args.has(df::OUTPUT) && (index != 1 || args.has(df::PRINT_TYPE)))
+        .collect();
+    for word in args
+        .values(df::OUTPUT)
+        .flat_map(|list| list.split(|&byte| byte == b','))
+    {
         if matches!(word, b"itotal" | b"iused" | b"iavail" | b"ipcent" | b"file") {
             return Err(cx.unsupported(format!("the field {}", show(word))));
         }
@@ -324,10 +446,18 @@ async fn df(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     for row in rows.iter().filter(|_| rows.len() > 1) {
         let cells = columns.iter().map(|&index| {
-            let width = rows.iter().map(|row| row[index].len()).fold(WIDTHS[index], usize::max);
-            if (2..6).contains(&index) { format!("{:>width$}", row[index]) } else { format!("{:width$}", row[index]) }
+            let width = rows
+                .iter()
+                .map(|row| row[index].len())
+                .fold(WIDTHS[index], usize::max);
+            if (2..6).contains(&index) {
+                format!("{:>width$}", row[index])
+            } else {
+                format!("{:width$}", row[index])
+            }
         });
-        cx.out.line(cells.collect::<Vec<_>>().join(" ").trim_end().as_bytes());
+        cx.out
+            .line(cells.collect::<Vec<_>>().join(" ").trim_end().as_bytes());
     }
     Ok(())
 }

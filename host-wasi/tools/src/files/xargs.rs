@@ -72,12 +72,20 @@ async fn open_terminal(cx: &Context) -> Outcome<Fd> {
 
 /// Which of `-n`, `-L` and `-I` holds. Each undoes the others, with a warning, but for `-n 1` after `-I`.
 fn grouping(cx: &mut Context, args: &Arguments) -> Option<Opt> {
-    let kinds: [&[Opt]; 3] = [&[opt::MAX_ARGS], &[opt::LINES, opt::MAX_LINES], &[opt::PLACEHOLDER, opt::REPLACE]];
+    let kinds: [&[Opt]; 3] = [
+        &[opt::MAX_ARGS],
+        &[opt::LINES, opt::MAX_LINES],
+        &[opt::PLACEHOLDER, opt::REPLACE],
+    ];
     let kind = |option| kinds.iter().position(|kind| kind.contains(&option));
     let mut chosen = None;
     for flag in args.flags.iter().filter(|flag| kind(flag.name).is_some()) {
         match chosen {
-            Some(opt::PLACEHOLDER | opt::REPLACE) if flag.name == opt::MAX_ARGS && flag.value == b"1" => continue,
+            Some(opt::PLACEHOLDER | opt::REPLACE)
+                if flag.name == opt::MAX_ARGS && flag.value == b"1" =>
+            {
+                continue;
+            }
             Some(earlier) if kind(earlier) != kind(flag.name) => {
                 cx.warn(format!(
                     "warning: options {earlier} and {} are mutually exclusive, ignoring previous {earlier} value",
@@ -109,14 +117,22 @@ impl Runner<'_> {
     async fn wait_until(&mut self, cx: &mut Context, running: usize) -> Outcome {
         while self.slots.iter().flatten().count() > running {
             let ended = std::future::poll_fn(|_| cx.os.poll_wait(None, WaitOptions::BLOCK)).await?;
-            self.slots
-                .iter_mut()
-                .for_each(|slot| _ = slot.take_if(|child| ended.is_some_and(|(pid, _)| pid == *child)));
+            self.slots.iter_mut().for_each(|slot| {
+                _ = slot.take_if(|child| ended.is_some_and(|(pid, _)| pid == *child))
+            });
             let (problem, status) = match ended {
-                Some((_, WaitStatus::Exited(255))) => ("exited with status 255; aborting".into(), 124),
-                Some((_, WaitStatus::Killed(signal))) => (format!("terminated by signal {}", signal.number()), 125),
+                Some((_, WaitStatus::Exited(255))) => {
+                    ("exited with status 255; aborting".into(), 124)
+                }
+                Some((_, WaitStatus::Killed(signal))) => {
+                    (format!("terminated by signal {}", signal.number()), 125)
+                }
                 other => {
-                    cx.status = if matches!(other, Some((_, WaitStatus::Exited(1..)))) { 123 } else { cx.status };
+                    cx.status = if matches!(other, Some((_, WaitStatus::Exited(1..)))) {
+                        123
+                    } else {
+                        cx.status
+                    };
                     continue;
                 }
             };
@@ -130,13 +146,20 @@ impl Runner<'_> {
         let items = std::mem::take(&mut self.items);
         let mut command = self.command.to_vec();
         match self.placeholder.zip(items.first()) {
-            Some((placeholder, item)) => {
-                command.iter_mut().skip(1).for_each(|word| *word = replace_all(word, placeholder, item))
-            }
+            Some((placeholder, item)) => command
+                .iter_mut()
+                .skip(1)
+                .for_each(|word| *word = replace_all(word, placeholder, item)),
             None => command.extend(items),
         }
         (self.ran, self.bytes) = (true, 0);
-        let shown = || command.iter().map(|word| maybe_quote(word)).collect::<Vec<_>>().join(" ");
+        let shown = || {
+            command
+                .iter()
+                .map(|word| maybe_quote(word))
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
         if self.args.has(opt::INTERACTIVE) {
             let mut terminal = Reader::owning(&cx.os, open_terminal(cx).await?);
             cx.out.diagnose(format!("{}?...", shown()).into());
@@ -148,13 +171,22 @@ impl Runner<'_> {
             cx.note(shown());
             cx.out.flush().await?;
         }
-        let slot = self.slots.iter().position(Option::is_none).unwrap_or(self.slots.len());
+        let slot = self
+            .slots
+            .iter()
+            .position(Option::is_none)
+            .unwrap_or(self.slots.len());
         let mut env = std::borrow::Cow::Borrowed(&cx.invocation.env[..]);
         if let Some(name) = self.args.value(opt::PROCESS_SLOT_VAR) {
-            env.to_mut().push(c_string(&[name, format!("={slot}").as_bytes()].concat()));
+            env.to_mut()
+                .push(c_string(&[name, format!("={slot}").as_bytes()].concat()));
         }
         match spawn(&*cx.os, &command, &env, &self.dups) {
-            Ok(child) => _ = self.slots.splice(slot..self.slots.len().min(slot + 1), [Some(child)]),
+            Ok(child) => {
+                _ = self
+                    .slots
+                    .splice(slot..self.slots.len().min(slot + 1), [Some(child)])
+            }
             Err(error) => {
                 cx.warn(format!("{}: {error}", show(&command[0])));
                 return Err(Failure::Status(launch_status(error)));
@@ -178,26 +210,43 @@ impl Runner<'_> {
         }
         let (most_items, most_lines) = match self.grouping {
             None => (usize::MAX, usize::MAX),
-            Some(opt::MAX_ARGS) => (width_option(args, opt::MAX_ARGS, "number for -n option", 1)?, usize::MAX),
+            Some(opt::MAX_ARGS) => (
+                width_option(args, opt::MAX_ARGS, "number for -n option", 1)?,
+                usize::MAX,
+            ),
             Some(opt::MAX_LINES) if args.value(opt::MAX_LINES) == Some(b"") => (usize::MAX, 1),
-            Some(option @ (opt::LINES | opt::MAX_LINES)) => {
-                (usize::MAX, width_option(args, option, "number of lines", 1)?)
-            }
+            Some(option @ (opt::LINES | opt::MAX_LINES)) => (
+                usize::MAX,
+                width_option(args, option, "number of lines", 1)?,
+            ),
             Some(_) => (1, usize::MAX),
         };
-        let end =
-            args.last_of(&[opt::END, opt::EOF]).and_then(|option| args.value(option)).filter(|end| !end.is_empty());
+        let end = args
+            .last_of(&[opt::END, opt::EOF])
+            .and_then(|option| args.value(option))
+            .filter(|end| !end.is_empty());
         if end.is_some() && !delimiter.is_empty() {
             cx.warn("warning: the -E option has no effect if -0 or -d is used.".into());
         }
-        let must_fit = most_lines != usize::MAX || (args.has(opt::EXIT) && most_items != usize::MAX);
+        let must_fit =
+            most_lines != usize::MAX || (args.has(opt::EXIT) && most_items != usize::MAX);
         let taken: usize = self.command.iter().map(|word| word.len() + 1).sum();
-        let room =
-            count_option(args, opt::MAX_CHARS, "number for -s option")?.unwrap_or(ARGUMENT_BYTES).saturating_sub(taken);
-        let (mut reader, mut lines) = (cx.input(args.value(opt::ARG_FILE).unwrap_or(b"-")).await?, 0);
+        let room = count_option(args, opt::MAX_CHARS, "number for -s option")?
+            .unwrap_or(ARGUMENT_BYTES)
+            .saturating_sub(taken);
+        let (mut reader, mut lines) = (
+            cx.input(args.value(opt::ARG_FILE).unwrap_or(b"-")).await?,
+            0,
+        );
         let mut warned_of_nul = false;
-        'input: while let Some(line) = reader.next_line(delimiter.first().copied().unwrap_or(b'\n')).await? {
-            if delimiter.is_empty() && line.contains(&0) && !std::mem::replace(&mut warned_of_nul, true) {
+        'input: while let Some(line) = reader
+            .next_line(delimiter.first().copied().unwrap_or(b'\n'))
+            .await?
+        {
+            if delimiter.is_empty()
+                && line.contains(&0)
+                && !std::mem::replace(&mut warned_of_nul, true)
+            {
                 cx.warn(
                     "WARNING: a NUL character occurred in the input. Did you mean to use the --null option?".into(),
                 );
@@ -234,7 +283,9 @@ impl Runner<'_> {
                 lines = self.run(cx).await.map(|()| 0)?;
             }
         }
-        if !self.items.is_empty() || !(self.ran || args.has(opt::NO_RUN_IF_EMPTY) || self.placeholder.is_some()) {
+        if !self.items.is_empty()
+            || !(self.ran || args.has(opt::NO_RUN_IF_EMPTY) || self.placeholder.is_some())
+        {
             self.run(cx).await?;
         }
         Ok(())
@@ -247,7 +298,11 @@ async fn xargs(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut runner = Runner {
         grouping,
         args,
-        command: if args.operands.is_empty() { &echo } else { &args.operands },
+        command: if args.operands.is_empty() {
+            &echo
+        } else {
+            &args.operands
+        },
         placeholder: grouping
             .filter(|option| [opt::PLACEHOLDER, opt::REPLACE].contains(option))
             .and_then(|option| args.value(option))

@@ -65,7 +65,9 @@ fn mark_words(words: &mut Vec<Vec<u8>>) {
             }
             b"--indent" => at += 1,
             b"-h" => words[at] = b"--help".into(),
-            [b'-', second, ..] if *second != b'-' && !second.is_ascii_alphabetic() => words[at].insert(0, 0),
+            [b'-', second, ..] if *second != b'-' && !second.is_ascii_alphabetic() => {
+                words[at].insert(0, 0)
+            }
             _ => {}
         }
         at += 1;
@@ -84,16 +86,23 @@ async fn named_values(cx: &Context, args: &Arguments) -> Outcome<Map> {
             continue;
         }
         let Some(end) = memchr::memchr(0, &flag.value) else {
-            usage!("{0} takes two parameters (e.g. {0} varname value)", flag.name)
+            usage!(
+                "{0} takes two parameters (e.g. {0} varname value)",
+                flag.name
+            )
         };
-        let (name, text) = (Value::from_bytes(&flag.value[..end]).into_text(), &flag.value[end + 1..]);
+        let (name, text) = (
+            Value::from_bytes(&flag.value[..end]).into_text(),
+            &flag.value[end + 1..],
+        );
         let value = match flag.name {
             opt::ARG => Ok(Value::from_bytes(text)),
             opt::ARGJSON => parse_one(text),
             opt::RAWFILE => Ok(Value::from_bytes(&cx.contents(text).await?)),
             _ => parse_all(&cx.contents(text).await?).map(Value::from),
         };
-        let value = value.map_err(|problem| format!("invalid JSON text passed to {}: {problem}", flag.name))?;
+        let value = value
+            .map_err(|problem| format!("invalid JSON text passed to {}: {problem}", flag.name))?;
         named.extend(named.get(&name).is_none().then_some((name, value)));
     }
     Ok(named)
@@ -102,13 +111,29 @@ async fn named_values(cx: &Context, args: &Arguments) -> Outcome<Map> {
 /// The operands after the filter: the files, and the values for `$ARGS.positional`.
 fn files_and_values(args: &Arguments) -> Outcome<(Vec<&[u8]>, Vec<Value>)> {
     let (mut files, mut values) = (Vec::new(), Vec::new());
-    let switches: Vec<_> = args.flags.iter().filter(|flag| [opt::ARGS, opt::JSONARGS].contains(&flag.name)).collect();
-    for (position, word) in args.operands.iter().map(|word| unmarked(word)).enumerate().skip(1) {
-        match switches.iter().rfind(|flag| flag.position <= position).map(|flag| flag.name) {
+    let switches: Vec<_> = args
+        .flags
+        .iter()
+        .filter(|flag| [opt::ARGS, opt::JSONARGS].contains(&flag.name))
+        .collect();
+    for (position, word) in args
+        .operands
+        .iter()
+        .map(|word| unmarked(word))
+        .enumerate()
+        .skip(1)
+    {
+        match switches
+            .iter()
+            .rfind(|flag| flag.position <= position)
+            .map(|flag| flag.name)
+        {
             None => files.push(word),
             Some(opt::ARGS) => values.push(Value::from_bytes(word)),
-            Some(flag) => values
-                .push(parse_one(word).map_err(|problem| format!("invalid JSON text passed to {flag}: {problem}"))?),
+            Some(flag) => values.push(
+                parse_one(word)
+                    .map_err(|problem| format!("invalid JSON text passed to {flag}: {problem}"))?,
+            ),
         }
     }
     files.extend(files.is_empty().then_some(&b"-"[..]));
@@ -117,8 +142,17 @@ fn files_and_values(args: &Arguments) -> Outcome<(Vec<&[u8]>, Vec<Value>)> {
 
 async fn variables(cx: &Context, args: &Arguments, positional: Vec<Value>) -> Outcome<Map> {
     let (mut variables, named) = (environment(cx), named_values(cx, args).await?);
-    let all = Value::record([("positional", positional.into()), ("named", named.clone().into())]);
-    variables.extend(named.entries().iter().cloned().chain([(Value::from("ARGS").into_text(), all)]));
+    let all = Value::record([
+        ("positional", positional.into()),
+        ("named", named.clone().into()),
+    ]);
+    variables.extend(
+        named
+            .entries()
+            .iter()
+            .cloned()
+            .chain([(Value::from("ARGS").into_text(), all)]),
+    );
     Ok(variables)
 }
 
@@ -132,15 +166,21 @@ struct Output {
 
 impl Output {
     fn new(cx: &mut Context, args: &Arguments) -> Outcome<Self> {
-        let indent =
-            match (args.last_of(&[opt::COMPACT_OUTPUT, opt::TAB, opt::INDENT]), args.value(opt::INDENT).map(parse)) {
-                (_, Some(None | Some(..-1 | 8..))) => usage!("--indent takes a number between -1 and 7"),
-                (Some(opt::COMPACT_OUTPUT), _) => None,
-                (Some(opt::TAB), _) | (_, Some(Some(-1))) => Some("\t".into()),
-                (_, count) => Some(" ".repeat(count.flatten().unwrap_or(2i32) as usize)),
-            };
-        let is_wanted = cx.os.is_terminal(cx.out.fd()) && cx.var("NO_COLOR").is_none_or(<[u8]>::is_empty);
-        let is_colored = (is_wanted || args.has(opt::COLOR_OUTPUT)) && !args.has(opt::MONOCHROME_OUTPUT);
+        let indent = match (
+            args.last_of(&[opt::COMPACT_OUTPUT, opt::TAB, opt::INDENT]),
+            args.value(opt::INDENT).map(parse),
+        ) {
+            (_, Some(None | Some(..-1 | 8..))) => {
+                usage!("--indent takes a number between -1 and 7")
+            }
+            (Some(opt::COMPACT_OUTPUT), _) => None,
+            (Some(opt::TAB), _) | (_, Some(Some(-1))) => Some("\t".into()),
+            (_, count) => Some(" ".repeat(count.flatten().unwrap_or(2i32) as usize)),
+        };
+        let is_wanted =
+            cx.os.is_terminal(cx.out.fd()) && cx.var("NO_COLOR").is_none_or(<[u8]>::is_empty);
+        let is_colored =
+            (is_wanted || args.has(opt::COLOR_OUTPUT)) && !args.has(opt::MONOCHROME_OUTPUT);
         let palette = is_colored.then(|| {
             Palette::new(&show(cx.var("JQ_COLORS").unwrap_or_default())).or_else(|| {
                 cx.note("Failed to set $JQ_COLORS".into());
@@ -149,7 +189,12 @@ impl Output {
         });
         let (sorts_keys, is_ascii) = (args.has(opt::SORT_KEYS), args.has(opt::ASCII_OUTPUT));
         Ok(Self {
-            style: Style { indent, sorts_keys, is_ascii, palette: palette.flatten() },
+            style: Style {
+                indent,
+                sorts_keys,
+                is_ascii,
+                palette: palette.flatten(),
+            },
             is_raw: args.has_any(&[opt::RAW_OUTPUT, opt::JOIN_OUTPUT, opt::RAW_OUTPUT0]),
             before_json: if args.has(opt::SEQ) { b"\x1e" } else { b"" },
             ending: match (args.has(opt::RAW_OUTPUT0), args.has(opt::JOIN_OUTPUT)) {
@@ -161,7 +206,9 @@ impl Output {
     }
 
     fn would_be_split(&self, value: &Value) -> bool {
-        self.ending == b"\0" && !self.style.is_ascii && value.text().is_some_and(|text| text.contains('\0'))
+        self.ending == b"\0"
+            && !self.style.is_ascii
+            && value.text().is_some_and(|text| text.contains('\0'))
     }
 
     async fn print(&self, cx: &mut Context, value: &Value) -> Outcome {
@@ -188,7 +235,13 @@ struct Score {
     last_run_failed: bool,
 }
 
-async fn run(cx: &mut Context, session: &mut Session<'_>, output: &Output, input: Value, score: &mut Score) -> Outcome {
+async fn run(
+    cx: &mut Context,
+    session: &mut Session<'_>,
+    output: &Output,
+    input: Value,
+    score: &mut Score,
+) -> Outcome {
     session.machine.start(input);
     score.last_run_failed = false;
     let error = loop {
@@ -204,9 +257,18 @@ async fn run(cx: &mut Context, session: &mut Session<'_>, output: &Output, input
             Event::Failed(error) => break error,
         }
     };
-    let place =
-        session.inputs.name.text().map_or("<unknown>".into(), |name| format!("{name}:{}", session.inputs.line()));
-    let remark = if error.text().is_some() { "" } else { " (not a string)" };
+    let place = session
+        .inputs
+        .name
+        .text()
+        .map_or("<unknown>".into(), |name| {
+            format!("{name}:{}", session.inputs.line())
+        });
+    let remark = if error.text().is_some() {
+        ""
+    } else {
+        " (not a string)"
+    };
     cx.warn(format!("error (at {place}){remark}: {}", error.into_text()));
     score.last_run_failed = true;
     cx.breathe().await
@@ -217,17 +279,21 @@ async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
         cx.out.line(b"jq-1.8.2 (tellin)");
         return Ok(());
     }
-    let source = match (args.operands.first().map(|word| unmarked(word)), args.has(opt::FROM_FILE)) {
+    let source = match (
+        args.operands.first().map(|word| unmarked(word)),
+        args.has(opt::FROM_FILE),
+    ) {
         (Some(path), true) => show(&cx.contents(path).await?),
         (None, true) => usage!("--from-file needs the name of a file"),
         (text, false) => show(text.unwrap_or(b".")),
     };
     let (output, (files, positional)) = (Output::new(cx, args)?, files_and_values(args)?);
     let variables = variables(cx, args, positional).await?;
-    let program = compile(source.trim_start_matches('\u{feff}'), &variables).map_err(|problem| {
-        cx.warn(format!("error: {problem}\njq: 1 compile error"));
-        Failure::Status(COMPILE_ERROR)
-    })?;
+    let program =
+        compile(source.trim_start_matches('\u{feff}'), &variables).map_err(|problem| {
+            cx.warn(format!("error: {problem}\njq: 1 compile error"));
+            Failure::Status(COMPILE_ERROR)
+        })?;
     let reading = Reading {
         is_raw: args.has(opt::RAW_INPUT),
         slurps: args.has(opt::SLURP),
@@ -235,7 +301,10 @@ async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
         streams_errors: args.has(opt::STREAM_ERRORS),
         is_sequence: args.has(opt::SEQ),
     };
-    let (mut session, mut score) = (Session::new(cx, &program, Inputs::new(&files, reading)).await, Score::default());
+    let (mut session, mut score) = (
+        Session::new(cx, &program, Inputs::new(&files, reading)).await,
+        Score::default(),
+    );
     if args.has(opt::NULL_INPUT) {
         run(cx, &mut session, &output, Value::Null, &mut score).await?;
     }
@@ -243,7 +312,9 @@ async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
         match session.inputs.next(cx).await? {
             Ok(Some(input)) => run(cx, &mut session, &output, input, &mut score).await?,
             Ok(None) => break,
-            Err(problem) if reading.is_sequence => cx.warn(format!("ignoring parse error: {problem}")),
+            Err(problem) if reading.is_sequence => {
+                cx.warn(format!("ignoring parse error: {problem}"))
+            }
             Err(problem) => {
                 cx.warn(format!("parse error: {problem}"));
                 score.last_run_failed = true;

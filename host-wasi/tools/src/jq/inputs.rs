@@ -33,13 +33,22 @@ pub struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     pub fn new(paths: &[&'a [u8]], reading: Reading) -> Self {
-        Self { reading, waiting: paths.iter().rev().copied().collect(), ..Self::default() }
+        Self {
+            reading,
+            waiting: paths.iter().rev().copied().collect(),
+            ..Self::default()
+        }
     }
 
     /// Like jq's, it counts the newline that ends the line on which the last value ended.
     pub fn line(&self) -> usize {
-        let rest = self.file.as_ref().filter(|_| !self.reading.is_raw).map_or(&[][..], Reader::buffered);
-        self.parser.lines + usize::from(memchr::memchr(b'\n', &rest[..rest.len().min(4096)]).is_some())
+        let rest = self
+            .file
+            .as_ref()
+            .filter(|_| !self.reading.is_raw)
+            .map_or(&[][..], Reader::buffered);
+        self.parser.lines
+            + usize::from(memchr::memchr(b'\n', &rest[..rest.len().min(4096)]).is_some())
     }
 
     pub async fn next(&mut self, cx: &mut Context) -> Outcome<Next> {
@@ -50,7 +59,9 @@ impl<'a> Inputs<'a> {
         }
         let (mut values, mut text) = (Vec::new(), Vec::new());
         while self.reading.is_raw && self.open(cx).await? {
-            let Some(mut file) = self.file.take() else { break };
+            let Some(mut file) = self.file.take() else {
+                break;
+            };
             text.extend(file.read_all().await?);
             self.parser.lines = memchr::memchr_iter(b'\n', &text).count();
         }
@@ -62,7 +73,11 @@ impl<'a> Inputs<'a> {
             }
         }
         self.has_slurped = true;
-        Ok(Ok(Some(if self.reading.is_raw { Value::from_bytes(&text) } else { values.into() })))
+        Ok(Ok(Some(if self.reading.is_raw {
+            Value::from_bytes(&text)
+        } else {
+            values.into()
+        })))
     }
 
     /// Moves on to the next file that can be read. Returns whether there is one.
@@ -71,7 +86,10 @@ impl<'a> Inputs<'a> {
             let mut file = match cx.open(path).await {
                 Ok(file) => file,
                 Err(error) => {
-                    cx.error(format!("error: Could not open file {}: {error}", show(path)));
+                    cx.error(format!(
+                        "error: Could not open file {}: {error}",
+                        show(path)
+                    ));
                     continue;
                 }
             };
@@ -85,14 +103,19 @@ impl<'a> Inputs<'a> {
                 }
                 _ => {}
             }
-            (self.file, self.parser) = (Some(file), Parser::new(self.reading.streams, self.reading.is_sequence));
+            (self.file, self.parser) = (
+                Some(file),
+                Parser::new(self.reading.streams, self.reading.is_sequence),
+            );
             return Ok(true);
         }
         Ok(false)
     }
 
     fn read_buffered(&mut self) -> Progress {
-        let Some(file) = &mut self.file else { return Progress::Exhausted };
+        let Some(file) = &mut self.file else {
+            return Progress::Exhausted;
+        };
         let bytes = file.buffered();
         let (progress, used) = match self.reading.is_raw.then(|| memchr::memchr(b'\n', bytes)) {
             None => self.parser.read(bytes, file.ended()),
@@ -100,7 +123,9 @@ impl<'a> Inputs<'a> {
                 self.parser.lines += 1;
                 (Progress::Found(Value::from_bytes(&bytes[..end])), end + 1)
             }
-            Some(None) if file.ended() && !bytes.is_empty() => (Progress::Found(Value::from_bytes(bytes)), bytes.len()),
+            Some(None) if file.ended() && !bytes.is_empty() => {
+                (Progress::Found(Value::from_bytes(bytes)), bytes.len())
+            }
             Some(None) => (Progress::Exhausted, 0),
         };
         file.consume(used);
@@ -125,7 +150,8 @@ impl<'a> Inputs<'a> {
                     cx.breathe().await?;
                     // What is left is the start of one token, which is scanned again: so a long one doubles.
                     let left = file.buffered().len();
-                    file.fill_to(if left < BLOCK { left + 1 } else { 2 * left }).await?;
+                    file.fill_to(if left < BLOCK { left + 1 } else { 2 * left })
+                        .await?;
                 }
                 (Progress::Exhausted, _) => {
                     self.file = None;

@@ -18,7 +18,10 @@ struct Index(HashMap<Text, usize, FixedState>);
 
 impl Map {
     pub fn with_capacity(count: usize) -> Self {
-        Self { entries: Vec::with_capacity(count), index: None }
+        Self {
+            entries: Vec::with_capacity(count),
+            index: None,
+        }
     }
 
     pub fn entries(&self) -> &[(Text, Value)] {
@@ -62,16 +65,28 @@ impl Map {
         doomed.sort_unstable();
         doomed.dedup();
         if let Some(Index(index)) = self.index.as_deref_mut().filter(|_| !doomed.is_empty()) {
-            doomed.iter().for_each(|&at| _ = index.remove(&self.entries[at].0));
-            index.values_mut().for_each(|at| *at -= doomed.partition_point(|gone| gone < at));
+            doomed
+                .iter()
+                .for_each(|&at| _ = index.remove(&self.entries[at].0));
+            index
+                .values_mut()
+                .for_each(|at| *at -= doomed.partition_point(|gone| gone < at));
         }
         let mut places = 0..;
-        self.entries.retain(|_| places.next().is_some_and(|at| doomed.binary_search(&at).is_err()));
+        self.entries.retain(|_| {
+            places
+                .next()
+                .is_some_and(|at| doomed.binary_search(&at).is_err())
+        });
     }
 
     fn reindex(&mut self) {
         if self.entries.len() > MOST_UNINDEXED {
-            let places = self.entries.iter().enumerate().map(|(at, (key, _))| (key.clone(), at));
+            let places = self
+                .entries
+                .iter()
+                .enumerate()
+                .map(|(at, (key, _))| (key.clone(), at));
             self.index = Some(Box::new(Index(places.collect())));
         }
     }
@@ -79,7 +94,9 @@ impl Map {
 
 impl Extend<(Text, Value)> for Map {
     fn extend<Entries: IntoIterator<Item = (Text, Value)>>(&mut self, entries: Entries) {
-        entries.into_iter().for_each(|(key, value)| self.insert(key, value));
+        entries
+            .into_iter()
+            .for_each(|(key, value)| self.insert(key, value));
     }
 }
 

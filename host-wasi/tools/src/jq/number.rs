@@ -27,9 +27,22 @@ impl Decimal {
         let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let mut digits = [whole, fraction].concat();
-        digits.drain(..digits.bytes().take_while(|&digit| digit == b'0').count().min(digits.len() - 1));
-        let exponent = exponent.parse::<i64>().ok()?.checked_sub(fraction.len() as i64)?;
-        Some(Self { is_negative: text.starts_with('-'), digits, exponent })
+        digits.drain(
+            ..digits
+                .bytes()
+                .take_while(|&digit| digit == b'0')
+                .count()
+                .min(digits.len() - 1),
+        );
+        let exponent = exponent
+            .parse::<i64>()
+            .ok()?
+            .checked_sub(fraction.len() as i64)?;
+        Some(Self {
+            is_negative: text.starts_with('-'),
+            digits,
+            exponent,
+        })
     }
 
     /// How many digits stand before the point, or if negative how many zeros after it.
@@ -42,17 +55,27 @@ impl Decimal {
     }
 
     fn plain(&self) -> String {
-        let (sign, digits, zeros) = (self.sign(), &self.digits, |count: i64| "0".repeat(count as usize));
+        let (sign, digits, zeros) = (self.sign(), &self.digits, |count: i64| {
+            "0".repeat(count as usize)
+        });
         match self.point() {
             _ if self.exponent >= 0 => format!("{sign}{digits}{}", zeros(self.exponent)),
             point @ ..=0 => format!("{sign}0.{}{digits}", zeros(-point)),
-            point => format!("{sign}{}.{}", &digits[..point as usize], &digits[point as usize..]),
+            point => format!(
+                "{sign}{}.{}",
+                &digits[..point as usize],
+                &digits[point as usize..]
+            ),
         }
     }
 
     fn mantissa(&self) -> String {
         let (first, rest) = self.digits.split_at(1);
-        format!("{}{first}{}{rest}", self.sign(), if rest.is_empty() { "" } else { "." })
+        format!(
+            "{}{first}{}{rest}",
+            self.sign(),
+            if rest.is_empty() { "" } else { "." }
+        )
     }
 
     /// The "scientific string" of the General Decimal Arithmetic.
@@ -78,7 +101,12 @@ fn parse_short(text: &[u8]) -> Option<f64> {
     let (mut whole, mut scale) = (0u64, None);
     for &byte in unsigned {
         match (byte, scale) {
-            (b'0'..=b'9', _) => (whole, scale) = (whole * 10 + u64::from(byte - b'0'), scale.map(|scale| scale * 10)),
+            (b'0'..=b'9', _) => {
+                (whole, scale) = (
+                    whole * 10 + u64::from(byte - b'0'),
+                    scale.map(|scale| scale * 10),
+                )
+            }
             (b'.', None) => scale = Some(1u64),
             _ => return None,
         }
@@ -86,7 +114,11 @@ fn parse_short(text: &[u8]) -> Option<f64> {
     // Both are exact, so the quotient is rounded correctly.
     let value = whole as f64 / scale.unwrap_or(1) as f64;
     let prints_alike = scale.is_none() || (whole % 10 != 0 && value >= 1e-4);
-    prints_alike.then_some(if unsigned.len() < text.len() { -value } else { value })
+    prints_alike.then_some(if unsigned.len() < text.len() {
+        -value
+    } else {
+        value
+    })
 }
 
 /// Beyond JSON, it takes what jq does: `+1`, `01`, `.5`, `5.`, `nan` and `infinity`.
@@ -96,11 +128,21 @@ pub fn parse(text: &[u8]) -> Option<Value> {
     }
     let text = str::from_utf8(text).ok()?;
     let value: f64 = text.parse().ok()?;
-    let decimal = text.contains(|letter: char| letter.is_ascii_digit()).then(|| Decimal::parse(text)).flatten();
-    Some(match decimal.filter(|decimal| (-LARGEST_EXPONENT..=LARGEST_EXPONENT + 1).contains(&decimal.point())) {
-        Some(decimal) => Value::Literal(Rc::new(Literal { value, text: decimal.canonical() })),
-        None => value.into(),
-    })
+    let decimal = text
+        .contains(|letter: char| letter.is_ascii_digit())
+        .then(|| Decimal::parse(text))
+        .flatten();
+    Some(
+        match decimal
+            .filter(|decimal| (-LARGEST_EXPONENT..=LARGEST_EXPONENT + 1).contains(&decimal.point()))
+        {
+            Some(decimal) => Value::Literal(Rc::new(Literal {
+                value,
+                text: decimal.canonical(),
+            })),
+            None => value.into(),
+        },
+    )
 }
 
 /// With the fewest digits that give it back. JSON has no infinity and no NaN.
@@ -113,7 +155,9 @@ pub fn write(number: f64, out: &mut Vec<u8>) {
     } else if (1e-4..1e15).contains(&number.abs()) {
         return out.extend_from_slice(number.to_string().as_bytes());
     }
-    let Some(decimal) = Decimal::parse(&format!("{:e}", number.clamp(f64::MIN, f64::MAX))) else { return };
+    let Some(decimal) = Decimal::parse(&format!("{:e}", number.clamp(f64::MIN, f64::MAX))) else {
+        return;
+    };
     let text = match decimal.point() {
         -3.. if decimal.exponent <= SAFE_DIGITS as i64 => decimal.plain(),
         point => format!("{}e{:+03}", decimal.mantissa(), point - 1),
@@ -123,21 +167,31 @@ pub fn write(number: f64, out: &mut Vec<u8>) {
 
 /// Keeps the digits of a literal.
 pub fn negated(number: &Value) -> Option<Value> {
-    let Value::Literal(literal) = number else { return Some((0.0 - number.number()?).into()) };
+    let Value::Literal(literal) = number else {
+        return Some((0.0 - number.number()?).into());
+    };
     let is_zero = Decimal::parse(&literal.text)?.magnitude().is_none();
     let text = match literal.text.strip_prefix('-') {
         Some(positive) => positive.into(),
         None if is_zero => literal.text.clone(),
         None => format!("-{}", literal.text),
     };
-    Some(Value::Literal(Rc::new(Literal { value: 0.0 - literal.value, text })))
+    Some(Value::Literal(Rc::new(Literal {
+        value: 0.0 - literal.value,
+        text,
+    })))
 }
 
 /// Orders two numbers that are the same as doubles.
 pub fn compare_digits(left: &Value, right: &Value) -> Ordering {
     let decimals = Decimal::parse(&left.to_string()).zip(Decimal::parse(&right.to_string()));
-    let Some((left, right)) = decimals else { return Ordering::Equal };
-    match (left.magnitude().filter(|_| left.is_negative), right.magnitude().filter(|_| right.is_negative)) {
+    let Some((left, right)) = decimals else {
+        return Ordering::Equal;
+    };
+    match (
+        left.magnitude().filter(|_| left.is_negative),
+        right.magnitude().filter(|_| right.is_negative),
+    ) {
         (None, None) => left.magnitude().cmp(&right.magnitude()),
         (left, right) => right.cmp(&left),
     }

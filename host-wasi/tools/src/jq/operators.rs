@@ -45,7 +45,9 @@ impl Operator {
 }
 
 fn numbers(left: &Value, right: &Value, complaint: &str) -> Answer<(f64, f64)> {
-    left.number().zip(right.number()).ok_or_else(|| left.fault_with(right, complaint))
+    left.number()
+        .zip(right.number())
+        .ok_or_else(|| left.fault_with(right, complaint))
 }
 
 pub fn add(mut left: Value, right: &Value) -> Answer {
@@ -57,24 +59,34 @@ pub fn add(mut left: Value, right: &Value) -> Answer {
         (Value::Object(left), Value::Object(right)) => {
             Rc::make_mut(left).extend(right.entries().iter().cloned());
         }
-        _ => return numbers(&left, right, "cannot be added").map(|(left, right)| (left + right).into()),
+        _ => {
+            return numbers(&left, right, "cannot be added")
+                .map(|(left, right)| (left + right).into());
+        }
     }
     Ok(left)
 }
 
 fn subtract(left: Value, right: &Value) -> Answer {
     match (left.items(), right.items()) {
-        (Some(left), Some(right)) if right.len() < 8 => {
-            Ok(left.iter().filter(|item| !right.contains(item)).cloned().collect())
-        }
+        (Some(left), Some(right)) if right.len() < 8 => Ok(left
+            .iter()
+            .filter(|item| !right.contains(item))
+            .cloned()
+            .collect()),
         (Some(left), Some(right)) => {
             let mut sorted = Vec::from_iter(right);
             sorted.sort_by(|left, right| sort_order(left, right));
-            let has =
-                |item| sorted.binary_search_by(|other| sort_order(other, item)).is_ok_and(|at| sorted[at] == item);
+            let has = |item| {
+                sorted
+                    .binary_search_by(|other| sort_order(other, item))
+                    .is_ok_and(|at| sorted[at] == item)
+            };
             Ok(left.iter().filter(|item| !has(item)).cloned().collect())
         }
-        _ => numbers(&left, right, "cannot be subtracted").map(|(left, right)| (left - right).into()),
+        _ => {
+            numbers(&left, right, "cannot be subtracted").map(|(left, right)| (left - right).into())
+        }
     }
 }
 
@@ -92,7 +104,10 @@ fn merge(target: &mut Map, source: &Map) {
     let mut pending = vec![(target, source)];
     while let Some((target, source)) = pending.pop() {
         for (key, value) in source.entries() {
-            if !matches!((target.get(key), value), (Some(Value::Object(_)), Value::Object(_))) {
+            if !matches!(
+                (target.get(key), value),
+                (Some(Value::Object(_)), Value::Object(_))
+            ) {
                 target.insert(key.clone(), value.clone());
             }
         }
@@ -107,7 +122,11 @@ fn merge(target: &mut Map, source: &Map) {
 }
 
 fn multiply(mut left: Value, right: &Value) -> Answer {
-    if let Some((text, times)) = left.text().zip(right.number()).or(right.text().zip(left.number())) {
+    if let Some((text, times)) = left
+        .text()
+        .zip(right.number())
+        .or(right.text().zip(left.number()))
+    {
         return repeat(text, times);
     } else if let (Value::Object(target), Value::Object(source)) = (&mut left, right) {
         merge(Rc::make_mut(target).deref_mut(), source);
@@ -118,7 +137,10 @@ fn multiply(mut left: Value, right: &Value) -> Answer {
 
 pub fn split(text: &str, separator: &str) -> Value {
     if text.is_empty() || separator.is_empty() {
-        return text.chars().map(|letter| String::from(letter).into()).collect();
+        return text
+            .chars()
+            .map(|letter| String::from(letter).into())
+            .collect();
     }
     text.split(separator).map(Value::from).collect()
 }
@@ -137,7 +159,10 @@ fn remainder(left: &Value, right: &Value) -> Answer {
     let (dividend, divisor) = numbers(left, right, "cannot be divided (remainder)")?;
     match divisor as i64 {
         _ if dividend.is_nan() || divisor.is_nan() => Ok(f64::NAN.into()),
-        0 => Err(left.fault_with(right, "cannot be divided (remainder) because the divisor is zero")),
+        0 => Err(left.fault_with(
+            right,
+            "cannot be divided (remainder) because the divisor is zero",
+        )),
         divisor => Ok(((dividend as i64).wrapping_rem(divisor) as f64).into()),
     }
 }

@@ -32,7 +32,9 @@ fn compare_numbers(left: &Value, right: &Value) -> Option<Ordering> {
     Some(match left_number.partial_cmp(&right_number) {
         None if left_number.is_nan() => Ordering::Less,
         None => Ordering::Greater,
-        Some(Ordering::Equal) if matches!((left, right), (Value::Literal(_), Value::Literal(_))) => {
+        Some(Ordering::Equal)
+            if matches!((left, right), (Value::Literal(_), Value::Literal(_))) =>
+        {
             compare_digits(left, right)
         }
         Some(order) => order,
@@ -50,19 +52,36 @@ enum Pending<'a> {
     Pair(&'a Value, &'a Value),
 }
 
-fn compare_surfaces<'a>(left: &'a Value, right: &'a Value, pending: &mut Vec<Pending<'a>>) -> Ordering {
+fn compare_surfaces<'a>(
+    left: &'a Value,
+    right: &'a Value,
+    pending: &mut Vec<Pending<'a>>,
+) -> Ordering {
     match (left, right) {
         (Value::Text(left), Value::Text(right)) => return left.cmp(right),
         _ if left.is_same(right) => {}
         (Value::Array(left), Value::Array(right)) => pending.push(Pending::Items(left, right)),
         (Value::Object(left), Value::Object(right)) => {
             let (left, right) = (sorted_entries(left), sorted_entries(right));
-            pending.extend(left.iter().zip(&right).rev().map(|(left, right)| Pending::Pair(&left.1, &right.1)));
-            return left.iter().map(|entry| &entry.0).cmp(right.iter().map(|entry| &entry.0));
+            pending.extend(
+                left.iter()
+                    .zip(&right)
+                    .rev()
+                    .map(|(left, right)| Pending::Pair(&left.1, &right.1)),
+            );
+            return left
+                .iter()
+                .map(|entry| &entry.0)
+                .cmp(right.iter().map(|entry| &entry.0));
         }
         _ => {
-            let has_digits = matches!(left, Value::Literal(_)) || matches!(right, Value::Literal(_));
-            return match left.number().zip(right.number()).and_then(|(left, right)| left.partial_cmp(&right)) {
+            let has_digits =
+                matches!(left, Value::Literal(_)) || matches!(right, Value::Literal(_));
+            return match left
+                .number()
+                .zip(right.number())
+                .and_then(|(left, right)| left.partial_cmp(&right))
+            {
                 Some(Ordering::Equal) if has_digits => compare_digits(left, right),
                 order => order.unwrap_or_else(|| rank(left).cmp(&rank(right))),
             };
@@ -101,10 +120,14 @@ impl PartialEq for Value {
                 _ if left.is_same(right) => {}
                 _ if left.size() != right.size() => return false,
                 (Value::Text(left), Value::Text(right)) if left == right => {}
-                (Value::Array(left), Value::Array(right)) => pending.extend(left.iter().zip(right.iter())),
+                (Value::Array(left), Value::Array(right)) => {
+                    pending.extend(left.iter().zip(right.iter()))
+                }
                 (Value::Object(left), Value::Object(right)) => {
                     for (key, left) in left.entries() {
-                        let Some(right) = right.get(key) else { return false };
+                        let Some(right) = right.get(key) else {
+                            return false;
+                        };
                         pending.push((left, right));
                     }
                 }
@@ -117,19 +140,36 @@ impl PartialEq for Value {
 }
 
 /// Fails with null once it has no steps left.
-fn contains_within<'a>(whole: &'a Value, part: &'a Value, depth: usize, steps: &Cell<usize>) -> Answer<bool> {
+fn contains_within<'a>(
+    whole: &'a Value,
+    part: &'a Value,
+    depth: usize,
+    steps: &Cell<usize>,
+) -> Answer<bool> {
     steps.set(steps.get().checked_sub(1).ok_or(Value::Null)?);
     let holds = |whole, part| contains_within(whole, part, depth + 1, steps);
     let deciding = match (whole, part) {
         _ if depth > DEEPEST_CONTAINMENT => return refuse("Containment check too deep"),
         (Value::Text(whole), Value::Text(part)) => return Ok(whole.contains(part.as_str())),
         (Value::Array(whole), Value::Array(part)) => {
-            let find = |part| whole.iter().map(|whole| holds(whole, part)).find(|found| !matches!(found, Ok(false)));
-            part.iter().map(|part| find(part).unwrap_or(Ok(false))).find(|found| !matches!(found, Ok(true)))
+            let find = |part| {
+                whole
+                    .iter()
+                    .map(|whole| holds(whole, part))
+                    .find(|found| !matches!(found, Ok(false)))
+            };
+            part.iter()
+                .map(|part| find(part).unwrap_or(Ok(false)))
+                .find(|found| !matches!(found, Ok(true)))
         }
         (Value::Object(whole), Value::Object(part)) => {
-            let find = |(key, part): &'a (Text, Value)| whole.get(key).map_or(Ok(false), |whole| holds(whole, part));
-            part.entries().iter().map(find).find(|found| !matches!(found, Ok(true)))
+            let find = |(key, part): &'a (Text, Value)| {
+                whole.get(key).map_or(Ok(false), |whole| holds(whole, part))
+            };
+            part.entries()
+                .iter()
+                .map(find)
+                .find(|found| !matches!(found, Ok(true)))
         }
         _ => return Ok(whole == part),
     };

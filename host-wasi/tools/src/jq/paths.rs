@@ -14,46 +14,80 @@ const LARGEST_INDEX: usize = 1 << 26;
 fn slice_range(slice: &Map, length: usize) -> Answer<Range<usize>> {
     let length = length as f64;
     let bound = |name: &str, default: f64| {
-        let given = slice.entries().iter().find(|(key, _)| key.as_str() == name).map(|(_, bound)| bound);
-        match given.and_then(|bound| if bound.is_null() { Some(default) } else { bound.number() }) {
+        let given = slice
+            .entries()
+            .iter()
+            .find(|(key, _)| key.as_str() == name)
+            .map(|(_, bound)| bound);
+        match given.and_then(|bound| {
+            if bound.is_null() {
+                Some(default)
+            } else {
+                bound.number()
+            }
+        }) {
             None => refuse("Array/string slice indices must be integers"),
             Some(bound) if bound.is_nan() => Ok(default),
             Some(bound) => Ok(if bound < 0.0 { bound + length } else { bound }.clamp(0.0, length)),
         }
     };
-    let (start, end) = (bound("start", 0.0)? as usize, bound("end", length)?.ceil() as usize);
+    let (start, end) = (
+        bound("start", 0.0)? as usize,
+        bound("end", length)?.ceil() as usize,
+    );
     Ok(start..end.max(start))
 }
 
 fn slice_text(text: &str, slice: &Map) -> Answer {
     let range = slice_range(slice, text.chars().count())?;
-    let offset = |text: &str, count| text.char_indices().nth(count).map_or(text.len(), |(offset, _)| offset);
+    let offset = |text: &str, count| {
+        text.char_indices()
+            .nth(count)
+            .map_or(text.len(), |(offset, _)| offset)
+    };
     let rest = &text[offset(text, range.start)..];
     Ok(rest[..offset(rest, range.len())].into())
 }
 
 /// Negative indices count from the end.
 fn position(index: f64, length: usize) -> Option<usize> {
-    let index = if index.is_nan() { return None } else { index as isize };
-    if index < 0 { length.checked_add_signed(index) } else { Some(index as usize) }
+    let index = if index.is_nan() {
+        return None;
+    } else {
+        index as isize
+    };
+    if index < 0 {
+        length.checked_add_signed(index)
+    } else {
+        Some(index as usize)
+    }
 }
 
 fn occurrences(items: &[Value], run: &[Value]) -> Value {
-    let starts = (0..items.len()).filter(|&start| !run.is_empty() && items[start..].starts_with(run));
+    let starts =
+        (0..items.len()).filter(|&start| !run.is_empty() && items[start..].starts_with(run));
     starts.map(Value::from).collect()
 }
 
 pub fn index(container: &Value, key: &Value) -> Answer {
     let found = match (container, key, key.number()) {
         (Value::Object(map), Value::Text(name), _) => map.get(name),
-        (Value::Array(items), _, Some(index)) => position(index, items.len()).and_then(|index| items.get(index)),
+        (Value::Array(items), _, Some(index)) => {
+            position(index, items.len()).and_then(|index| items.get(index))
+        }
         (Value::Array(items), Value::Object(slice), _) => {
             return Ok(items[slice_range(slice, items.len())?].to_vec().into());
         }
         (Value::Text(text), Value::Object(slice), _) => return slice_text(text, slice),
         (Value::Array(items), Value::Array(run), _) => return Ok(occurrences(items, run)),
         (Value::Null, Value::Text(_) | Value::Object(_), _) | (Value::Null, _, Some(_)) => None,
-        _ => return refuse(format!("Cannot index {} with {}", container.kind(), key.described())),
+        _ => {
+            return refuse(format!(
+                "Cannot index {} with {}",
+                container.kind(),
+                key.described()
+            ));
+        }
     };
     Ok(found.cloned().unwrap_or_default())
 }
@@ -63,7 +97,11 @@ pub fn has(container: &Value, key: &Value) -> Answer<bool> {
         (Value::Null, ..) => Ok(false),
         (Value::Object(map), Value::Text(name), _) => Ok(map.get(name).is_some()),
         (Value::Array(items), _, Some(index)) => Ok(index > -1.0 && index < items.len() as f64),
-        _ => refuse(format!("Cannot check whether {} has a {} key", container.kind(), key.kind())),
+        _ => refuse(format!(
+            "Cannot check whether {} has a {} key",
+            container.kind(),
+            key.kind()
+        )),
     }
 }
 
@@ -76,7 +114,9 @@ pub fn keys_of(path: &Value) -> Answer<&[Value]> {
 }
 
 pub fn get(root: Value, path: &Value) -> Answer {
-    keys_of(path)?.iter().try_fold(root, |value, key| index(&value, key))
+    keys_of(path)?
+        .iter()
+        .try_fold(root, |value, key| index(&value, key))
 }
 
 /// Like [`get`], but it leaves null in the place, so that the value can be changed without a copy.
@@ -101,7 +141,9 @@ fn entry<'a>(container: &'a mut Value, key: &Value) -> Answer<&'a mut Value> {
         (Value::Array(items), _, Some(index)) => match position(index, items.len()) {
             None if index.is_nan() => refuse("Cannot set array element at NaN index"),
             None => refuse("Out of bounds negative array index"),
-            Some(index) if index > LARGEST_INDEX.max(items.len()) => refuse("Array index too large"),
+            Some(index) if index > LARGEST_INDEX.max(items.len()) => {
+                refuse("Array index too large")
+            }
             Some(index) => {
                 let items = Rc::make_mut(items);
                 let length = items.len().max(index + 1);
@@ -111,7 +153,11 @@ fn entry<'a>(container: &'a mut Value, key: &Value) -> Answer<&'a mut Value> {
         },
         (container, ..) => {
             index(container, key)?;
-            refuse(format!("Cannot update field at {} index of {}", key.kind(), container.kind()))
+            refuse(format!(
+                "Cannot update field at {} index of {}",
+                key.kind(),
+                container.kind()
+            ))
         }
     }
 }
@@ -120,14 +166,23 @@ fn set_slice(container: &mut Value, slice: &Map, value: &Value) -> Answer<()> {
     if container.is_null() {
         *container = Vec::new().into();
     }
-    let Value::Array(items) = container else { return refuse("Cannot update string slices") };
+    let Value::Array(items) = container else {
+        return refuse("Cannot update string slices");
+    };
     let range = slice_range(slice, items.len())?;
-    let Some(new) = value.items() else { return refuse("A slice of an array can only be assigned another array") };
+    let Some(new) = value.items() else {
+        return refuse("A slice of an array can only be assigned another array");
+    };
     Rc::make_mut(items).splice(range, new.iter().cloned());
     Ok(())
 }
 
-fn set_within(mut place: &mut Value, mut keys: &[Value], value: Value, slices: usize) -> Answer<()> {
+fn set_within(
+    mut place: &mut Value,
+    mut keys: &[Value],
+    value: Value,
+    slices: usize,
+) -> Answer<()> {
     while let [key, rest @ ..] = keys {
         if let Value::Object(slice) = key {
             if slices > DEEPEST_CHANGE {
@@ -157,9 +212,9 @@ fn remove_members(container: &mut Value, keys: &[&Value]) -> Answer<()> {
             for key in keys {
                 let range = match (key, key.number()) {
                     (Value::Object(slice), _) => slice_range(slice, items.len())?,
-                    (_, Some(index)) => {
-                        position(index, items.len()).filter(|&at| at < items.len()).map_or(0..0, |at| at..at + 1)
-                    }
+                    (_, Some(index)) => position(index, items.len())
+                        .filter(|&at| at < items.len())
+                        .map_or(0..0, |at| at..at + 1),
                     _ => return refuse(format!("Cannot delete {} element of array", key.kind())),
                 };
                 is_kept[range].fill(false);
@@ -210,11 +265,16 @@ fn delete_within(container: &mut Value, paths: &[&[Value]], depth: usize) -> Ans
 }
 
 pub fn delete(mut root: Value, paths: &Value) -> Answer {
-    let Some(paths) = paths.items() else { return refuse("Paths must be specified as an array") };
+    let Some(paths) = paths.items() else {
+        return refuse("Paths must be specified as an array");
+    };
     let mut paths = paths.to_vec();
     paths.sort_by(sort_order);
     if let Some(other) = paths.iter().find(|path| path.items().is_none()) {
-        return refuse(format!("Path must be specified as array, not {}", other.kind()));
+        return refuse(format!(
+            "Path must be specified as array, not {}",
+            other.kind()
+        ));
     }
     let paths = paths.iter().map(keys_of).collect::<Answer<Vec<_>>>()?;
     if paths.iter().any(|path| path.is_empty()) {

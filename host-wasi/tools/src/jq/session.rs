@@ -19,16 +19,30 @@ pub struct Session<'a> {
 
 /// `$ENV`, as a start for the filter's variables.
 pub fn environment(cx: &Context) -> Map {
-    let pairs = cx.invocation.env.iter().map(|pair| pair.as_bytes()).filter_map(|pair| {
-        let (name, value) = pair.split_at(memchr::memchr(b'=', pair)?);
-        Some((Value::from_bytes(name).into_text(), Value::from_bytes(&value[1..])))
-    });
-    Map::from_iter([(Value::from("ENV").into_text(), pairs.collect::<Map>().into())])
+    let pairs = cx
+        .invocation
+        .env
+        .iter()
+        .map(|pair| pair.as_bytes())
+        .filter_map(|pair| {
+            let (name, value) = pair.split_at(memchr::memchr(b'=', pair)?);
+            Some((
+                Value::from_bytes(name).into_text(),
+                Value::from_bytes(&value[1..]),
+            ))
+        });
+    Map::from_iter([(
+        Value::from("ENV").into_text(),
+        pairs.collect::<Map>().into(),
+    )])
 }
 
 impl<'a> Session<'a> {
     pub async fn new(cx: &Context, program: &'a Program, inputs: Inputs<'a>) -> Self {
-        Self { machine: Machine::new(program, Library::new(cx.time_zone().await)), inputs }
+        Self {
+            machine: Machine::new(program, Library::new(cx.time_zone().await)),
+            inputs,
+        }
     }
 
     pub async fn next_event(&mut self, cx: &mut Context) -> Outcome<Event> {
@@ -48,7 +62,12 @@ impl<'a> Session<'a> {
 
     async fn serve(&mut self, cx: &mut Context, request: Request, value: Value) -> Outcome {
         let answer = match request {
-            Request::Input => self.inputs.next(cx).await?.map(Value::from_iter).map_err(Value::from),
+            Request::Input => self
+                .inputs
+                .next(cx)
+                .await?
+                .map(Value::from_iter)
+                .map_err(Value::from),
             Request::FileName => Ok(self.inputs.name.clone()),
             Request::LineNumber => Ok(self.inputs.line().into()),
             Request::Now => {
@@ -60,7 +79,11 @@ impl<'a> Session<'a> {
                 cx.out.spill().await?;
                 Ok(value)
             }
-            Request::Halt => return Err(Failure::Status(value.number().unwrap_or_default().max(0.0) as i32 & 0xff)),
+            Request::Halt => {
+                return Err(Failure::Status(
+                    value.number().unwrap_or_default().max(0.0) as i32 & 0xff,
+                ));
+            }
         };
         self.machine.answer(answer);
         Ok(())

@@ -50,7 +50,9 @@ impl Members for Map {
 }
 
 fn take_nested(collection: &mut impl Members, orphans: &mut Vec<Value>) {
-    let nested = collection.members().filter(|member| matches!(member, Value::Array(_) | Value::Object(_)));
+    let nested = collection
+        .members()
+        .filter(|member| matches!(member, Value::Array(_) | Value::Object(_)));
     orphans.extend(nested.map(std::mem::take));
 }
 
@@ -60,8 +62,12 @@ impl<T: Members> Drop for Nest<T> {
         take_nested(&mut self.0, &mut orphans);
         while let Some(mut orphan) = orphans.pop() {
             match &mut orphan {
-                Value::Array(items) => Rc::get_mut(items).map(|items| take_nested(&mut items.0, &mut orphans)),
-                Value::Object(map) => Rc::get_mut(map).map(|map| take_nested(&mut map.0, &mut orphans)),
+                Value::Array(items) => {
+                    Rc::get_mut(items).map(|items| take_nested(&mut items.0, &mut orphans))
+                }
+                Value::Object(map) => {
+                    Rc::get_mut(map).map(|map| take_nested(&mut map.0, &mut orphans))
+                }
                 _ => None,
             };
         }
@@ -84,7 +90,11 @@ impl<T: Members> DerefMut for Nest<T> {
 
 impl Value {
     pub fn record<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
-        fields.into_iter().map(|(name, value)| (Rc::new(name.into()), value)).collect::<Map>().into()
+        fields
+            .into_iter()
+            .map(|(name, value)| (Rc::new(name.into()), value))
+            .collect::<Map>()
+            .into()
     }
 
     /// What is not UTF-8 becomes U+FFFD.
@@ -120,17 +130,27 @@ impl Value {
     }
 
     pub fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn items(&self) -> Option<&[Value]> {
-        if let Self::Array(items) = self { Some(items) } else { None }
+        if let Self::Array(items) = self {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     /// The items of an array, or the values of an object.
     pub fn members(&self) -> Answer<impl Iterator<Item = &Value>> {
         match self {
-            Self::Array(_) | Self::Object(_) => Ok((0..self.size()).filter_map(|index| self.member(index))),
+            Self::Array(_) | Self::Object(_) => {
+                Ok((0..self.size()).filter_map(|index| self.member(index)))
+            }
             _ => refuse(format!("Cannot iterate over {}", self.described())),
         }
     }
@@ -146,7 +166,10 @@ impl Value {
     /// The key of [`Value::member`].
     pub fn key(&self, index: usize) -> Value {
         match self {
-            Self::Object(map) => map.entries().get(index).map_or(Self::Null, |(key, _)| Self::Text(key.clone())),
+            Self::Object(map) => map
+                .entries()
+                .get(index)
+                .map_or(Self::Null, |(key, _)| Self::Text(key.clone())),
             _ => index.into(),
         }
     }
@@ -177,7 +200,11 @@ impl Value {
 
     /// A string as it is, and anything else as JSON.
     pub fn into_text(self) -> Text {
-        if let Self::Text(text) = self { text } else { Rc::new(json::compact(&self)) }
+        if let Self::Text(text) = self {
+            text
+        } else {
+            Rc::new(json::compact(&self))
+        }
     }
 
     /// Its JSON, shortened for a message.
@@ -193,7 +220,10 @@ impl Value {
             Self::Object(_) => "}",
             _ => "",
         };
-        format!("{}...{closing}", &text[..text.floor_char_boundary(LONGEST - 3 - closing.len())])
+        format!(
+            "{}...{closing}",
+            &text[..text.floor_char_boundary(LONGEST - 3 - closing.len())]
+        )
     }
 
     pub fn described(&self) -> String {

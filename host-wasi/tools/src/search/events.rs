@@ -13,7 +13,11 @@ fn push_data(out: &mut Writer, key: &str, bytes: &[u8]) {
             write!(out, "\"{key}\":{{\"text\":");
             write_string(text, false, out);
         }
-        Err(_) => write!(out, "\"{key}\":{{\"bytes\":\"{}\"", show(&Alphabet::OF_64.encode(bytes))),
+        Err(_) => write!(
+            out,
+            "\"{key}\":{{\"bytes\":\"{}\"",
+            show(&Alphabet::OF_64.encode(bytes))
+        ),
     }
     out.push(b'}');
 }
@@ -36,12 +40,25 @@ pub struct Line<'a> {
     pub matches: Vec<Range<usize>>,
 }
 
-pub fn line(out: &mut Writer, path: &[u8], Line { selected, text, number, offset, matches }: Line) {
+pub fn line(
+    out: &mut Writer,
+    path: &[u8],
+    Line {
+        selected,
+        text,
+        number,
+        offset,
+        matches,
+    }: Line,
+) {
     open(out, if selected { "match" } else { "context" }, path);
     out.push(b',');
     push_data(out, "lines", text);
     let number = number.map_or("null".into(), |number| number.to_string());
-    write!(out, ",\"line_number\":{number},\"absolute_offset\":{offset},\"submatches\":[");
+    write!(
+        out,
+        ",\"line_number\":{number},\"absolute_offset\":{offset},\"submatches\":["
+    );
     for (index, found) in matches.into_iter().enumerate() {
         out.put(if index == 0 { b"{" } else { b",{" });
         push_data(out, "match", &text[found.clone()]);
@@ -51,7 +68,12 @@ pub fn line(out: &mut Writer, path: &[u8], Line { selected, text, number, offset
 }
 
 fn elapsed(time: Duration) -> String {
-    format!(r#"{{"secs":{},"nanos":{},"human":"{:.6}s"}}"#, time.as_secs(), time.subsec_nanos(), time.as_secs_f64())
+    format!(
+        r#"{{"secs":{},"nanos":{},"human":"{:.6}s"}}"#,
+        time.as_secs(),
+        time.subsec_nanos(),
+        time.as_secs_f64()
+    )
 }
 
 #[derive(Default)]
@@ -77,7 +99,15 @@ impl Statistics {
     }
 
     fn json(&self) -> String {
-        let Self { time, files, matched_files, searched, printed, lines, matches } = self;
+        let Self {
+            time,
+            files,
+            matched_files,
+            searched,
+            printed,
+            lines,
+            matches,
+        } = self;
         format!(
             "\"stats\":{{\"elapsed\":{},\"searches\":{files},\"searches_with_match\":{matched_files},\
              \"bytes_searched\":{searched},\"bytes_printed\":{printed},\"matched_lines\":{lines},\"matches\":{matches}}}",
@@ -86,11 +116,24 @@ impl Statistics {
     }
 
     pub fn summarise_in_json(&self, out: &mut Writer, total: Duration) {
-        writeln!(out, r#"{{"data":{{"elapsed_total":{},{}}},"type":"summary"}}"#, elapsed(total), self.json());
+        writeln!(
+            out,
+            r#"{{"data":{{"elapsed_total":{},{}}},"type":"summary"}}"#,
+            elapsed(total),
+            self.json()
+        );
     }
 
     pub fn summarise(&self, out: &mut Writer, total: Duration) {
-        let Self { time, files, matched_files, searched, printed, lines, matches } = self;
+        let Self {
+            time,
+            files,
+            matched_files,
+            searched,
+            printed,
+            lines,
+            matches,
+        } = self;
         writeln!(
             out,
             "\n{matches} matches\n{lines} matched lines\n{matched_files} files contained matches\n{files} files searched\n\
@@ -105,6 +148,8 @@ pub fn end(out: &mut Writer, path: &[u8], found: &Found, time: Duration) {
     let mut own = Statistics::default();
     own.add(found, time);
     open(out, "end", path);
-    let binary_at = found.binary_at.map_or("null".into(), |offset| offset.to_string());
+    let binary_at = found
+        .binary_at
+        .map_or("null".into(), |offset| offset.to_string());
     writeln!(out, ",\"binary_offset\":{binary_at},{}}}}}", own.json());
 }

@@ -81,10 +81,19 @@ pub const ZGREP: Utility = GREP;
 
 /// The colours that `GREP_COLORS` and the older `GREP_COLOR` ask for.
 fn palette(cx: &Context) -> Outcome<Palette> {
-    let older = cx.var("GREP_COLOR").filter(|code| !code.is_empty()).map(|code| format!("mt={}:", show(code)));
+    let older = cx
+        .var("GREP_COLOR")
+        .filter(|code| !code.is_empty())
+        .map(|code| format!("mt={}:", show(code)));
     let chosen = older.unwrap_or_default() + &show(cx.var("GREP_COLORS").unwrap_or_default());
-    let entries: Vec<_> = chosen.split(':').map(|entry| entry.split_once('=').unwrap_or((entry, ""))).collect();
-    if entries.iter().any(|&(name, code)| name == "rv" || (matches!(name, "sl" | "cx") && !code.is_empty())) {
+    let entries: Vec<_> = chosen
+        .split(':')
+        .map(|entry| entry.split_once('=').unwrap_or((entry, "")))
+        .collect();
+    if entries
+        .iter()
+        .any(|&(name, code)| name == "rv" || (matches!(name, "sl" | "cx") && !code.is_empty()))
+    {
         return Err(cx.unsupported("sl, cx or rv in GREP_COLORS"));
     }
     let erases = !entries.iter().any(|(name, _)| *name == "ne");
@@ -108,12 +117,20 @@ fn palette(cx: &Context) -> Outcome<Palette> {
 }
 
 /// The patterns from `-e`, `-f` or the first operand, and the operands that remain.
-pub async fn patterns<'a>(cx: &Context, args: &'a Arguments) -> Outcome<(Vec<Vec<u8>>, &'a [Vec<u8>])> {
+pub async fn patterns<'a>(
+    cx: &Context,
+    args: &'a Arguments,
+) -> Outcome<(Vec<Vec<u8>>, &'a [Vec<u8>])> {
     // To grep, each line is a pattern.
-    let split =
-        |text: &[u8]| text.split(|&byte| byte == b'\n' && cx.name != "rg").map(<[u8]>::to_vec).collect::<Vec<_>>();
+    let split = |text: &[u8]| {
+        text.split(|&byte| byte == b'\n' && cx.name != "rg")
+            .map(<[u8]>::to_vec)
+            .collect::<Vec<_>>()
+    };
     if !args.has_any(&[common::REGEXP, common::FILE]) {
-        let Some((first, files)) = args.operands.split_first() else { usage!("no pattern given") };
+        let Some((first, files)) = args.operands.split_first() else {
+            usage!("no pattern given")
+        };
         return Ok((split(first), files));
     }
     let mut patterns: Vec<_> = args.values(common::REGEXP).flat_map(split).collect();
@@ -124,10 +141,14 @@ pub async fn patterns<'a>(cx: &Context, args: &'a Arguments) -> Outcome<(Vec<Vec
 }
 
 /// Sets the options about context, which `rg` shares.
-pub fn read_context(args: &Arguments, separator: Option<&[u8]>, settings: &mut Settings) -> Outcome {
-    let lines = |option| match args
-        .value(option)
-        .or(args.last_of(&[common::CONTEXT, opt::NUMBER]).and_then(|option| args.value(option)))
+pub fn read_context(
+    args: &Arguments,
+    separator: Option<&[u8]>,
+    settings: &mut Settings,
+) -> Outcome {
+    let lines = |option| match args.value(option).or(args
+        .last_of(&[common::CONTEXT, opt::NUMBER])
+        .and_then(|option| args.value(option)))
     {
         None => Ok(0),
         Some(text) => match parse_count(text) {
@@ -135,9 +156,19 @@ pub fn read_context(args: &Arguments, separator: Option<&[u8]>, settings: &mut S
             None => Err(format!("{}: invalid context length argument", show(text))),
         },
     };
-    (settings.before, settings.after) = (lines(common::BEFORE_CONTEXT)?, lines(common::AFTER_CONTEXT)?);
+    (settings.before, settings.after) = (
+        lines(common::BEFORE_CONTEXT)?,
+        lines(common::AFTER_CONTEXT)?,
+    );
     settings.group_separator = separator
-        .filter(|_| args.has_any(&[common::AFTER_CONTEXT, common::BEFORE_CONTEXT, common::CONTEXT, opt::NUMBER]))
+        .filter(|_| {
+            args.has_any(&[
+                common::AFTER_CONTEXT,
+                common::BEFORE_CONTEXT,
+                common::CONTEXT,
+                opt::NUMBER,
+            ])
+        })
         .map(<[u8]>::to_vec);
     settings.most = match args.value(common::MAX_COUNT) {
         None | Some([b'-', ..]) => None,
@@ -147,7 +178,12 @@ pub fn read_context(args: &Arguments, separator: Option<&[u8]>, settings: &mut S
 }
 
 fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Searcher> {
-    let flavors = [opt::EXTENDED_REGEXP, opt::FIXED_STRINGS, opt::BASIC_REGEXP, opt::PERL_REGEXP];
+    let flavors = [
+        opt::EXTENDED_REGEXP,
+        opt::FIXED_STRINGS,
+        opt::BASIC_REGEXP,
+        opt::PERL_REGEXP,
+    ];
     if flavors.iter().filter(|&&option| args.has(option)).count() > 1 {
         fail!("conflicting matchers specified");
     }
@@ -163,7 +199,8 @@ fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Sea
     let by_lines = !args.has(opt::NULL_DATA);
     let options = RegexOptions {
         flavor,
-        ignore_case: args.last_of(&[opt::IGNORE_CASE, opt::NO_IGNORE_CASE]) == Some(opt::IGNORE_CASE),
+        ignore_case: args.last_of(&[opt::IGNORE_CASE, opt::NO_IGNORE_CASE])
+            == Some(opt::IGNORE_CASE),
         utf8: cx.utf8,
         multiline: by_lines && flavor != Flavor::GrepPerl,
         within_lines: by_lines,
@@ -191,7 +228,14 @@ fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Sea
     };
     let mut settings = Settings {
         report: match args.has(opt::COUNT) {
-            _ if args.has_any(&[opt::QUIET, opt::FILES_WITH_MATCHES, opt::FILES_WITHOUT_MATCH]) => Report::Nothing,
+            _ if args.has_any(&[
+                opt::QUIET,
+                opt::FILES_WITH_MATCHES,
+                opt::FILES_WITHOUT_MATCH,
+            ]) =>
+            {
+                Report::Nothing
+            }
             true => Report::Count,
             false => Report::Lines,
         },
@@ -211,17 +255,28 @@ fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome<Sea
         initial_tab: args.has(opt::INITIAL_TAB),
         palette: match args.value(opt::COLOR) {
             Some(b"always" | b"yes" | b"force") => Some(palette(cx)?),
-            Some(b"" | b"auto" | b"tty" | b"if-tty") => {
-                cx.os.is_terminal(cx.out.fd()).then(|| palette(cx)).transpose()?
-            }
+            Some(b"" | b"auto" | b"tty" | b"if-tty") => cx
+                .os
+                .is_terminal(cx.out.fd())
+                .then(|| palette(cx))
+                .transpose()?,
             None | Some(b"never" | b"no" | b"none") => None,
             Some(other) => usage!("invalid argument {} for ‘--color’", quote_value(other)),
         },
         ..Settings::default()
     };
-    let is_separated = args.last_of(&[opt::GROUP_SEPARATOR, opt::NO_GROUP_SEPARATOR]) != Some(opt::NO_GROUP_SEPARATOR);
-    read_context(args, is_separated.then_some(args.value(opt::GROUP_SEPARATOR).unwrap_or(b"--")), &mut settings)?;
-    Ok(Searcher { regex, settings, printed: false })
+    let is_separated = args.last_of(&[opt::GROUP_SEPARATOR, opt::NO_GROUP_SEPARATOR])
+        != Some(opt::NO_GROUP_SEPARATOR);
+    read_context(
+        args,
+        is_separated.then_some(args.value(opt::GROUP_SEPARATOR).unwrap_or(b"--")),
+        &mut settings,
+    )?;
+    Ok(Searcher {
+        regex,
+        settings,
+        printed: false,
+    })
 }
 
 /// `--include`, `--exclude` and `--exclude-dir`.
@@ -232,18 +287,24 @@ struct Filter {
 
 impl Filter {
     async fn new(cx: &Context, args: &Arguments) -> Outcome<Self> {
-        let mut filter = Self { files: Vec::new(), folders: Vec::new() };
+        let mut filter = Self {
+            files: Vec::new(),
+            folders: Vec::new(),
+        };
         for flag in &args.flags {
             match flag.name {
-                opt::INCLUDE | opt::EXCLUDE => {
-                    filter.files.push((cx.pattern(&flag.value, false), flag.name == opt::INCLUDE))
-                }
-                opt::EXCLUDE_DIR => {
-                    filter.folders.push((cx.pattern(crate::support::path::trim_slashes(&flag.value), false), false))
-                }
+                opt::INCLUDE | opt::EXCLUDE => filter
+                    .files
+                    .push((cx.pattern(&flag.value, false), flag.name == opt::INCLUDE)),
+                opt::EXCLUDE_DIR => filter.folders.push((
+                    cx.pattern(crate::support::path::trim_slashes(&flag.value), false),
+                    false,
+                )),
                 opt::EXCLUDE_FROM => {
                     let globs = cx.contents(&flag.value).await?;
-                    filter.files.extend(lines(&globs, b'\n').map(|glob| (cx.pattern(glob, false), false)));
+                    filter
+                        .files
+                        .extend(lines(&globs, b'\n').map(|glob| (cx.pattern(glob, false), false)));
                 }
                 _ => {}
             }
@@ -257,11 +318,15 @@ impl Filter {
         let matches = |pattern: &Pattern| match is_operand {
             true => {
                 pattern.matches(path)
-                    || memchr::memchr_iter(b'/', path).any(|slash| pattern.matches(&path[slash + 1..]))
+                    || memchr::memchr_iter(b'/', path)
+                        .any(|slash| pattern.matches(&path[slash + 1..]))
             }
             false => pattern.matches(base_name(path)),
         };
-        let decided = rules.iter().rfind(|(pattern, _)| matches(pattern)).map(|(_, admits)| *admits);
+        let decided = rules
+            .iter()
+            .rfind(|(pattern, _)| matches(pattern))
+            .map(|(_, admits)| *admits);
         decided.unwrap_or_else(|| rules.first().is_none_or(|(_, admits)| !admits))
     }
 }
@@ -275,7 +340,9 @@ fn expanded(cx: &Context, file: &Reader) -> Result<Reader, Errno> {
         &[],
         &[(file.fd(), STDIN), (writing, tellin_os::STDOUT)],
     );
-    cx.os.close(writing).and(child.and(Ok(Reader::owning(&cx.os, reading))))
+    cx.os
+        .close(writing)
+        .and(child.and(Ok(Reader::owning(&cx.os, reading))))
 }
 
 struct Grep<'a> {
@@ -295,10 +362,17 @@ impl Grep<'_> {
         }
     }
 
-    async fn file(&mut self, cx: &mut Context, path: &[u8], mut name: &[u8], named: bool) -> Outcome {
+    async fn file(
+        &mut self,
+        cx: &mut Context,
+        path: &[u8],
+        mut name: &[u8],
+        named: bool,
+    ) -> Outcome {
         let args = self.args;
-        let named =
-            args.last_of(&[opt::WITH_FILENAME, opt::NO_FILENAME]).map_or(named, |option| option == opt::WITH_FILENAME);
+        let named = args
+            .last_of(&[opt::WITH_FILENAME, opt::NO_FILENAME])
+            .map_or(named, |option| option == opt::WITH_FILENAME);
         if path == b"-" {
             name = args.value(opt::LABEL).unwrap_or(b"(standard input)");
         }
@@ -308,14 +382,20 @@ impl Grep<'_> {
         };
         let found = match opened {
             Ok(reader)
-                if self
-                    .output
-                    .is_some_and(|output| cx.os.fstat(reader.fd()).is_ok_and(|file| file.is_same_file(&output))) =>
+                if self.output.is_some_and(|output| {
+                    cx.os
+                        .fstat(reader.fd())
+                        .is_ok_and(|file| file.is_same_file(&output))
+                }) =>
             {
                 self.complain(cx, name, "input file is also the output");
                 return Ok(());
             }
-            Ok(mut reader) => self.searcher.search(cx, &mut reader, named.then_some(name)).await?,
+            Ok(mut reader) => {
+                self.searcher
+                    .search(cx, &mut reader, named.then_some(name))
+                    .await?
+            }
             Err(error) => {
                 self.complain(cx, name, error.message());
                 if error != Errno::IsDirectory {
@@ -327,12 +407,26 @@ impl Grep<'_> {
         self.matched |= found.lines > 0;
         // Each `zcat` that has ended would otherwise keep its place among the processes.
         while self.expands
-            && matches!(cx.os.poll_wait(None, WaitOptions { block: false, stops: false }), Poll::Ready(Ok(Some(_))))
-        {
-        }
+            && matches!(
+                cx.os.poll_wait(
+                    None,
+                    WaitOptions {
+                        block: false,
+                        stops: false
+                    }
+                ),
+                Poll::Ready(Ok(Some(_)))
+            )
+        {}
         let settings = &self.searcher.settings;
         match args.last_of(&[opt::FILES_WITH_MATCHES, opt::FILES_WITHOUT_MATCH]) {
-            _ if args.has(opt::QUIET) => return if self.matched { Err(Failure::Status(0)) } else { Ok(()) },
+            _ if args.has(opt::QUIET) => {
+                return if self.matched {
+                    Err(Failure::Status(0))
+                } else {
+                    Ok(())
+                };
+            }
             Some(option) if (option == opt::FILES_WITH_MATCHES) == (found.lines > 0) => {
                 settings.push_name(&mut cx.out, name, b"\n")
             }
@@ -359,7 +453,8 @@ async fn grep(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     let (patterns, files) = patterns(cx, args).await?;
     let searcher = searcher(cx, args, &patterns)?;
-    let selects_nothing = searcher.settings.most == Some(0) || (patterns.is_empty() && !searcher.settings.invert);
+    let selects_nothing =
+        searcher.settings.most == Some(0) || (patterns.is_empty() && !searcher.settings.invert);
     if selects_nothing && !args.has(opt::FILES_WITHOUT_MATCH) {
         return Err(Failure::Status(1));
     }
@@ -373,18 +468,44 @@ async fn grep(cx: &mut Context, args: &Arguments) -> Outcome {
         .map(|action| choose(opt::DEVICES, action, &["read", "skip"]))
         .transpose()?
         .map(|action| action == "skip");
-    let is_device = |kind| !matches!(kind, FileKind::File | FileKind::Directory | FileKind::Symlink);
-    let recursive = args.has_any(&[opt::RECURSIVE, opt::DEREFERENCE_RECURSIVE]) || folders == Some("recurse");
-    let prints_lines = searcher.settings.report == Report::Lines && searcher.settings.most.is_none();
-    let output = cx.os.fstat(cx.out.fd()).ok().filter(|output| output.is_file() && prints_lines);
-    let mut grep = Grep { args, searcher, output, matched: false, expands };
+    let is_device = |kind| {
+        !matches!(
+            kind,
+            FileKind::File | FileKind::Directory | FileKind::Symlink
+        )
+    };
+    let recursive =
+        args.has_any(&[opt::RECURSIVE, opt::DEREFERENCE_RECURSIVE]) || folders == Some("recurse");
+    let prints_lines =
+        searcher.settings.report == Report::Lines && searcher.settings.most.is_none();
+    let output = cx
+        .os
+        .fstat(cx.out.fd())
+        .ok()
+        .filter(|output| output.is_file() && prints_lines);
+    let mut grep = Grep {
+        args,
+        searcher,
+        output,
+        matched: false,
+        expands,
+    };
     let implicit = recursive && files.is_empty();
-    for root in if implicit { vec![&b"."[..]] } else { inputs(files) } {
+    for root in if implicit {
+        vec![&b"."[..]]
+    } else {
+        inputs(files)
+    } {
         let is_dir = root != b"-" && cx.os.stat(root).is_ok_and(|file| file.is_dir());
-        if (is_dir && folders == Some("skip")) || (!implicit && root != b"-" && !filter.admits(root, is_dir, true)) {
+        if (is_dir && folders == Some("skip"))
+            || (!implicit && root != b"-" && !filter.admits(root, is_dir, true))
+        {
             continue;
         }
-        if skips_devices == Some(true) && root != b"-" && cx.os.stat(root).is_ok_and(|file| is_device(file.kind)) {
+        if skips_devices == Some(true)
+            && root != b"-"
+            && cx.os.stat(root).is_ok_and(|file| is_device(file.kind))
+        {
             continue;
         }
         if !(is_dir && recursive) {
@@ -393,11 +514,21 @@ async fn grep(cx: &mut Context, args: &Arguments) -> Outcome {
         }
         let follows = args.has(opt::DEREFERENCE_RECURSIVE);
         let reads_devices = skips_devices.map_or(follows, |skips| !skips);
-        let mut walk = Walk::new(&cx.os, root, if follows { Follow::Always } else { Follow::Root });
+        let mut walk = Walk::new(
+            &cx.os,
+            root,
+            if follows {
+                Follow::Always
+            } else {
+                Follow::Root
+            },
+        );
         while let Some(visit) = walk.next() {
             let skipped = if implicit { 2 } else { 0 };
             match visit {
-                Visit::Enter(entry) if entry.depth > 0 && !filter.admits(&entry.path, entry.is_dir(), false) => {
+                Visit::Enter(entry)
+                    if entry.depth > 0 && !filter.admits(&entry.path, entry.is_dir(), false) =>
+                {
                     walk.prune()
                 }
                 Visit::Enter(entry)
@@ -405,11 +536,13 @@ async fn grep(cx: &mut Context, args: &Arguments) -> Outcome {
                         || (is_device(entry.kind) && reads_devices)
                         || (entry.kind == FileKind::Symlink && follows) =>
                 {
-                    grep.file(cx, &entry.path, &entry.path[skipped..], true).await?
+                    grep.file(cx, &entry.path, &entry.path[skipped..], true)
+                        .await?
                 }
-                Visit::Missing(path, Errno::Loop) => {
-                    cx.warn(format!("{}: warning: recursive directory loop", show(&path)))
-                }
+                Visit::Missing(path, Errno::Loop) => cx.warn(format!(
+                    "{}: warning: recursive directory loop",
+                    show(&path)
+                )),
                 Visit::Missing(path, error) | Visit::Unreadable(path, error) => {
                     grep.complain(cx, path.get(skipped..).unwrap_or(&path), error.message());
                 }

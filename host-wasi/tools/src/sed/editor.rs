@@ -86,7 +86,11 @@ pub struct Editor<'a> {
 
 /// For `r` and `R`, to which `-` is a name like any other.
 async fn open_to_read(cx: &Context, name: &[u8]) -> Result<Reader, Errno> {
-    if name == b"/dev/stdin" { cx.open(b"-").await } else { Reader::open(&cx.os, name).await }
+    if name == b"/dev/stdin" {
+        cx.open(b"-").await
+    } else {
+        Reader::open(&cx.os, name).await
+    }
 }
 
 impl<'a> Editor<'a> {
@@ -105,7 +109,10 @@ impl<'a> Editor<'a> {
                     .await
                     .map_err(|error| format!("couldn't open file {}: {error}", show(name)))?,
             };
-            outputs.push(Output { writer: Writer::new(&cx.os, fd), owes_newline: false });
+            outputs.push(Output {
+                writer: Writer::new(&cx.os, fd),
+                owes_newline: false,
+            });
         }
         Ok(Self {
             cx,
@@ -140,7 +147,11 @@ impl<'a> Editor<'a> {
     /// Whether no line follows. It opens further files to find out.
     async fn at_end(&mut self) -> Outcome<bool> {
         loop {
-            if self.reader.as_ref().is_some_and(|reader| !reader.buffered().is_empty()) {
+            if self
+                .reader
+                .as_ref()
+                .is_some_and(|reader| !reader.buffered().is_empty())
+            {
                 return Ok(false);
             }
             self.flush().await?;
@@ -149,7 +160,9 @@ impl<'a> Editor<'a> {
             {
                 return Ok(false);
             }
-            let Some(name) = self.waiting.split_off_first() else { return Ok(true) };
+            let Some(name) = self.waiting.split_off_first() else {
+                return Ok(true);
+            };
             match self.cx.open(name).await {
                 Ok(mut reader) => {
                     if self.settings.unbuffered {
@@ -171,11 +184,17 @@ impl<'a> Editor<'a> {
     /// Appends the next line to the pattern space, if all of it is buffered.
     #[inline]
     fn take_line(&mut self) -> bool {
-        let Some(reader) = &mut self.reader else { return false };
-        let Some(length) = reader.buffered_line(self.settings.delimiter) else { return false };
+        let Some(reader) = &mut self.reader else {
+            return false;
+        };
+        let Some(length) = reader.buffered_line(self.settings.delimiter) else {
+            return false;
+        };
         let line = reader.consume(length);
         self.pattern.unfinished = line[length - 1] != self.settings.delimiter;
-        self.pattern.text.extend_from_slice(&line[..length - usize::from(!self.pattern.unfinished)]);
+        self.pattern
+            .text
+            .extend_from_slice(&line[..length - usize::from(!self.pattern.unfinished)]);
         self.line += 1;
         true
     }
@@ -202,7 +221,8 @@ impl<'a> Editor<'a> {
     }
 
     fn first_line_length(&self) -> usize {
-        memchr::memchr(self.settings.delimiter, &self.pattern.text).unwrap_or(self.pattern.text.len())
+        memchr::memchr(self.settings.delimiter, &self.pattern.text)
+            .unwrap_or(self.pattern.text.len())
     }
 
     #[inline]
@@ -224,8 +244,18 @@ impl<'a> Editor<'a> {
     }
 
     fn write(&mut self, file: usize, length: usize) {
-        let (Output { writer, owes_newline }, delimiter) = (&mut self.outputs[file], self.settings.delimiter);
-        let writer = if writer.fd() == self.cx.out.fd() { &mut self.cx.out } else { writer };
+        let (
+            Output {
+                writer,
+                owes_newline,
+            },
+            delimiter,
+        ) = (&mut self.outputs[file], self.settings.delimiter);
+        let writer = if writer.fd() == self.cx.out.fd() {
+            &mut self.cx.out
+        } else {
+            writer
+        };
         writer.extend(owes_newline.then_some(delimiter));
         writer.put(&self.pattern.text[..length]);
         *owes_newline = self.pattern.unfinished && length == self.pattern.text.len();
@@ -234,7 +264,9 @@ impl<'a> Editor<'a> {
 
     /// With its delimiter, if it has one.
     async fn next_line_of(&mut self, file: usize) -> Outcome<Option<Vec<u8>>> {
-        let Some(reader) = &mut self.inputs[file] else { return Ok(None) };
+        let Some(reader) = &mut self.inputs[file] else {
+            return Ok(None);
+        };
         loop {
             match reader.buffered_line(self.settings.delimiter) {
                 Some(length) => return Ok(Some(reader.consume(length).to_vec())),
@@ -247,7 +279,9 @@ impl<'a> Editor<'a> {
     async fn copy_file(&mut self, name: &[u8]) -> Outcome {
         self.out();
         // A file that cannot be read counts as empty.
-        let Ok(mut reader) = open_to_read(self.cx, name).await else { return Ok(()) };
+        let Ok(mut reader) = open_to_read(self.cx, name).await else {
+            return Ok(());
+        };
         self.flush().await?;
         self.cx.pass_on(&mut reader).await
     }
@@ -267,7 +301,9 @@ impl<'a> Editor<'a> {
     fn regex(&mut self, search: &'a Search) -> Outcome<&'a Regex> {
         self.last_regex = search.as_ref().or(self.last_regex);
         match self.last_regex {
-            Some(regex) if regex.gave_up() => fail!("the regular expression needs too much backtracking"),
+            Some(regex) if regex.gave_up() => {
+                fail!("the regular expression needs too much backtracking")
+            }
             Some(regex) => Ok(regex),
             None => {
                 self.cx.trouble = 1;
@@ -279,21 +315,35 @@ impl<'a> Editor<'a> {
     fn matches(&mut self, address: &'a Address, is_last: bool) -> Outcome<bool> {
         Ok(match address {
             Address::Line(line) => self.line == *line,
-            Address::Step(first, step) => self.line >= *first && (self.line - first).is_multiple_of(*step),
+            Address::Step(first, step) => {
+                self.line >= *first && (self.line - first).is_multiple_of(*step)
+            }
             Address::Matching(search) => {
-                self.regex(search)?.is_match(&self.pattern.text) || self.regex(search).map(|_| false)?
+                self.regex(search)?.is_match(&self.pattern.text)
+                    || self.regex(search).map(|_| false)?
             }
             _ => is_last,
         })
     }
 
     /// A range that starts at a line number also starts if that line was passed over.
-    fn in_range(&mut self, index: usize, first: &'a Address, last: &'a Address, is_last: bool) -> Outcome<bool> {
+    fn in_range(
+        &mut self,
+        index: usize,
+        first: &'a Address,
+        last: &'a Address,
+        is_last: bool,
+    ) -> Outcome<bool> {
         let (line, state) = (self.line, self.ranges[index]);
         let (selected, end) = match (state, last) {
-            (Range::Active(_), Address::Matching(_) | Address::Last | Address::Step(..)) => {
-                (true, if self.matches(last, is_last)? { 0 } else { u64::MAX })
-            }
+            (Range::Active(_), Address::Matching(_) | Address::Last | Address::Step(..)) => (
+                true,
+                if self.matches(last, is_last)? {
+                    0
+                } else {
+                    u64::MAX
+                },
+            ),
             (Range::Active(end), _) => (line <= end || !matches!(last, Address::Line(_)), end),
             _ => {
                 let starts_here = self.matches(first, is_last)?;
@@ -303,14 +353,20 @@ impl<'a> Editor<'a> {
                     Address::Line(end) => end,
                     Address::Further(count) => line.saturating_add(count),
                     // Even from a multiple it goes on to the next, whatever GNU's manual says.
-                    Address::Multiple(step) => (line + 1).checked_next_multiple_of(step).unwrap_or(0),
+                    Address::Multiple(step) => {
+                        (line + 1).checked_next_multiple_of(step).unwrap_or(0)
+                    }
                     Address::Last | Address::Step(..) if self.matches(last, is_last)? => 0,
                     _ => u64::MAX,
                 };
                 (starts_here || line <= end, end)
             }
         };
-        self.ranges[index] = if line >= end { Range::Closed } else { Range::Active(end) };
+        self.ranges[index] = if line >= end {
+            Range::Closed
+        } else {
+            Range::Active(end)
+        };
         Ok(selected)
     }
 
@@ -338,14 +394,22 @@ impl<'a> Editor<'a> {
     async fn execute_pattern(&mut self) -> Outcome {
         self.flush().await?;
         self.pattern.text = self.cx.capture(&shell_command(&self.pattern.text)).await?;
-        self.pattern.text.pop_if(|byte| *byte == self.settings.delimiter);
+        self.pattern
+            .text
+            .pop_if(|byte| *byte == self.settings.delimiter);
         Ok(())
     }
 
     #[inline]
     fn substitute(&mut self, command: &'a Substitution) -> Outcome<bool> {
         let regex = self.regex(&command.search)?;
-        let changed = command.apply(regex, &self.pattern.text, &mut self.captures, self.cx.utf8, &mut self.spare);
+        let changed = command.apply(
+            regex,
+            &self.pattern.text,
+            &mut self.captures,
+            self.cx.utf8,
+            &mut self.spare,
+        );
         self.regex(&command.search)?;
         if changed {
             std::mem::swap(&mut self.pattern.text, &mut self.spare);
@@ -357,8 +421,12 @@ impl<'a> Editor<'a> {
     fn transliterate(&mut self, pairs: &[(Vec<u8>, Vec<u8>)]) {
         self.spare.clear();
         for character in characters(&self.pattern.text, self.cx.utf8) {
-            self.spare
-                .extend_from_slice(pairs.iter().find(|(from, _)| from == character).map_or(character, |(_, to)| to));
+            self.spare.extend_from_slice(
+                pairs
+                    .iter()
+                    .find(|(from, _)| from == character)
+                    .map_or(character, |(_, to)| to),
+            );
         }
         std::mem::swap(&mut self.pattern.text, &mut self.spare);
     }
@@ -366,7 +434,9 @@ impl<'a> Editor<'a> {
     fn plain(&mut self, letter: u8) -> Option<Ending> {
         let (delimiter, line, name) = (self.settings.delimiter, self.line, self.name);
         match letter {
-            b'=' => self.out().record(itoa::Buffer::new().format(line).as_bytes(), delimiter),
+            b'=' => self
+                .out()
+                .record(itoa::Buffer::new().format(line).as_bytes(), delimiter),
             b'F' => self.out().record(name, delimiter),
             b'D' if self.first_line_length() < self.pattern.text.len() => {
                 self.pattern.text.drain(..=self.first_line_length());
@@ -376,8 +446,11 @@ impl<'a> Editor<'a> {
             b'g' => self.pattern.clone_from(&self.hold),
             b'h' => self.hold.clone_from(&self.pattern),
             b'G' | b'H' => {
-                let (to, from) =
-                    if letter == b'G' { (&mut self.pattern, &self.hold) } else { (&mut self.hold, &self.pattern) };
+                let (to, from) = if letter == b'G' {
+                    (&mut self.pattern, &self.hold)
+                } else {
+                    (&mut self.hold, &self.pattern)
+                };
                 to.text.push(delimiter);
                 to.text.extend_from_slice(&from.text);
                 to.unfinished = from.unfinished;
@@ -396,7 +469,11 @@ impl<'a> Editor<'a> {
             Action::Plain(letter) => {
                 if self.at_end().await? {
                     let prints = *letter == b'n' || self.settings.keeps_last_line;
-                    return Ok(Some(if prints { Ending::Print } else { Ending::Silent }));
+                    return Ok(Some(if prints {
+                        Ending::Print
+                    } else {
+                        Ending::Silent
+                    }));
                 } else if *letter == b'N' {
                     self.pattern.text.push(self.settings.delimiter);
                 } else {
@@ -437,7 +514,14 @@ impl<'a> Editor<'a> {
                 self.appended.extend(line.map(Appended::Line));
             }
             Action::Write { file, first_line } => {
-                self.write(*file, if *first_line { self.first_line_length() } else { self.pattern.text.len() });
+                self.write(
+                    *file,
+                    if *first_line {
+                        self.first_line_length()
+                    } else {
+                        self.pattern.text.len()
+                    },
+                );
             }
             Action::Execute(script) if script.is_empty() => self.execute_pattern().await?,
             Action::Execute(script) => {
@@ -455,7 +539,10 @@ impl<'a> Editor<'a> {
                 if substitution.print {
                     self.print(self.pattern.text.len());
                 }
-                substitution.write.iter().for_each(|&file| self.write(file, self.pattern.text.len()));
+                substitution
+                    .write
+                    .iter()
+                    .for_each(|&file| self.write(file, self.pattern.text.len()));
             }
             Action::Block(_) | Action::Branch(..) => {}
         }
@@ -468,11 +555,20 @@ impl<'a> Editor<'a> {
         (self.waiting, self.reader, self.line, self.hold) = (files, None, 0, Space::default());
         self.ranges.clear();
         // Each input has the files of `R` from their start, if they can be read again.
-        self.inputs.iter_mut().flatten().for_each(|reader| _ = reader.seek(SeekFrom::Start(0)));
+        self.inputs
+            .iter_mut()
+            .flatten()
+            .for_each(|reader| _ = reader.seek(SeekFrom::Start(0)));
         for command in commands {
             let from_start = matches!(command.first, Some(Address::Line(0)));
-            self.ranges.push(if from_start { Range::Active(u64::MAX) } else { Range::Waiting });
-            if let (true, None, Action::ReadFile(name)) = (from_start, &command.last, &command.action) {
+            self.ranges.push(if from_start {
+                Range::Active(u64::MAX)
+            } else {
+                Range::Waiting
+            });
+            if let (true, None, Action::ReadFile(name)) =
+                (from_start, &command.last, &command.action)
+            {
                 self.copy_file(name).await?;
             }
         }
@@ -493,10 +589,13 @@ impl<'a> Editor<'a> {
                     self.flush().await?;
                     self.cx.os.yield_now().await;
                 }
-                let (index, Some(command)) = (next, commands.get(next)) else { break Ending::Print };
+                let (index, Some(command)) = (next, commands.get(next)) else {
+                    break Ending::Print;
+                };
                 next += 1;
                 let is_dollar = |address| matches!(address, &Some(Address::Last));
-                let is_last = (is_dollar(&command.first) || is_dollar(&command.last)) && self.at_end().await?;
+                let is_last = (is_dollar(&command.first) || is_dollar(&command.last))
+                    && self.at_end().await?;
                 let selected = match (&command.first, &command.last) {
                     (None, _) => true,
                     (Some(first), None) => self.matches(first, is_last)?,
@@ -509,12 +608,16 @@ impl<'a> Editor<'a> {
                     }
                     _ if selected == command.negated => continue,
                     Action::Branch(condition, target) => {
-                        if condition.is_none_or(|wanted| wanted == std::mem::take(&mut self.replaced)) {
+                        if condition
+                            .is_none_or(|wanted| wanted == std::mem::take(&mut self.replaced))
+                        {
                             next = *target;
                         }
                         continue;
                     }
-                    Action::Substitute(s) if !self.substitute(s)? || !(s.print || s.execute || s.write.is_some()) => {
+                    Action::Substitute(s)
+                        if !self.substitute(s)? || !(s.print || s.execute || s.write.is_some()) =>
+                    {
                         continue;
                     }
                     Action::Plain(letter) if !b"nN".contains(letter) => self.plain(*letter),
@@ -527,7 +630,9 @@ impl<'a> Editor<'a> {
             match ending {
                 Ending::Print if !self.settings.quiet => self.print(self.pattern.text.len()),
                 Ending::Quit => {
-                    self.reader.iter_mut().for_each(|reader| reader.give_back(0));
+                    self.reader
+                        .iter_mut()
+                        .for_each(|reader| reader.give_back(0));
                     return Ok(false);
                 }
                 _ => {}

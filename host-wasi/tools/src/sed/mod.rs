@@ -43,25 +43,47 @@ Commands   { } = a b c d D e F g G h H i l n N p P q Q r R s t T w W x y z : #
     opt
 );
 
-async fn script(cx: &mut Context, args: &Arguments, inline: Option<&Vec<u8>>) -> Outcome<(Script, bool)> {
-    let mut parts: Vec<(Option<&[u8]>, Vec<u8>)> = inline.map(|text| (None, text.clone())).into_iter().collect();
+async fn script(
+    cx: &mut Context,
+    args: &Arguments,
+    inline: Option<&Vec<u8>>,
+) -> Outcome<(Script, bool)> {
+    let mut parts: Vec<(Option<&[u8]>, Vec<u8>)> = inline
+        .map(|text| (None, text.clone()))
+        .into_iter()
+        .collect();
     for flag in &args.flags {
         match flag.name {
             opt::EXPRESSION => parts.push((None, flag.value.clone())),
             opt::FILE => parts.push((
                 Some(&flag.value),
-                cx.contents(&flag.value).await.map_err(|problem| format!("couldn't open file {problem}"))?,
+                cx.contents(&flag.value)
+                    .await
+                    .map_err(|problem| format!("couldn't open file {problem}"))?,
             )),
             _ => {}
         }
     }
-    let source = parts.iter().map(|(_, text)| &text[..]).collect::<Vec<_>>().join(&b'\n');
+    let source = parts
+        .iter()
+        .map(|(_, text)| &text[..])
+        .collect::<Vec<_>>()
+        .join(&b'\n');
     if source.starts_with("\u{feff}".as_bytes()) {
         fail!("the script starts with a byte-order mark");
     }
-    let flavor = if args.has(opt::REGEXP_EXTENDED) { Flavor::Extended } else { Flavor::Basic };
+    let flavor = if args.has(opt::REGEXP_EXTENDED) {
+        Flavor::Extended
+    } else {
+        Flavor::Basic
+    };
     let (utf8, gnu_operators) = (cx.utf8, !args.has(opt::POSIX));
-    let options = RegexOptions { utf8, checks: Checks::Sed, gnu_operators, ..RegexOptions::new(flavor) };
+    let options = RegexOptions {
+        utf8,
+        checks: Checks::Sed,
+        gnu_operators,
+        ..RegexOptions::new(flavor)
+    };
     let (offset, problem) = match parser::parse(&source, options, line_end(args, opt::NULL_DATA)) {
         Ok(script) => return Ok((script, source.starts_with(b"#n\n") || source == b"#n")),
         Err(error) => error,
@@ -75,7 +97,11 @@ async fn script(cx: &mut Context, args: &Arguments, inline: Option<&Vec<u8>>) ->
             (_, None) => offset -= text.len() + 1,
             (None, _) => fail!("-e expression #{}, char {offset}: {problem}", index + 1),
             (Some(file), Some(before)) => {
-                fail!("file {} line {}: {problem}", show(file), lines(before, b'\n').count().max(1))
+                fail!(
+                    "file {} line {}: {problem}",
+                    show(file),
+                    lines(before, b'\n').count().max(1)
+                )
             }
         }
     }
@@ -88,8 +114,12 @@ pub struct Renaming(Script);
 impl Renaming {
     pub fn new(commands: &[u8], flavor: Flavor) -> Option<Self> {
         let script = parser::parse(commands, RegexOptions::new(flavor), b'\n');
-        let substitutes =
-            |script: &Script| script.commands.iter().all(|command| matches!(command.action, Action::Substitute(_)));
+        let substitutes = |script: &Script| {
+            script
+                .commands
+                .iter()
+                .all(|command| matches!(command.action, Action::Substitute(_)))
+        };
         script.ok().filter(substitutes).map(Self)
     }
 
@@ -110,9 +140,16 @@ impl Renaming {
 fn reaches_outside(script: &Script) -> bool {
     let runs_or_reads = |action: &Action| match action {
         Action::Substitute(substitution) => substitution.execute,
-        other => matches!(other, Action::Execute(_) | Action::ReadFile(_) | Action::ReadLine(_)),
+        other => matches!(
+            other,
+            Action::Execute(_) | Action::ReadFile(_) | Action::ReadLine(_)
+        ),
     };
-    !script.outputs.is_empty() || script.commands.iter().any(|command| runs_or_reads(&command.action))
+    !script.outputs.is_empty()
+        || script
+            .commands
+            .iter()
+            .any(|command| runs_or_reads(&command.action))
 }
 
 /// A `*` in the suffix stands for the file's name.
@@ -125,7 +162,11 @@ fn backup_name(path: &[u8], suffix: &[u8]) -> Option<Vec<u8>> {
     }
 }
 
-async fn edit_in_place<'a>(editor: &mut Editor<'a>, args: &Arguments, file: &'a [&'a [u8]]) -> Outcome<bool> {
+async fn edit_in_place<'a>(
+    editor: &mut Editor<'a>,
+    args: &Arguments,
+    file: &'a [&'a [u8]],
+) -> Outcome<bool> {
     let real = match editor.cx.os.real_path(file[0]) {
         Ok(real) => real,
         Err(error) => {
@@ -133,16 +174,31 @@ async fn edit_in_place<'a>(editor: &mut Editor<'a>, args: &Arguments, file: &'a 
             return Ok(true);
         }
     };
-    let path = if args.has(opt::FOLLOW_SYMLINKS) { &real } else { file[0] };
+    let path = if args.has(opt::FOLLOW_SYMLINKS) {
+        &real
+    } else {
+        file[0]
+    };
     let edit = Edit::begin(editor.cx, path).await?;
     editor.start_output();
-    let outcome = editor.edit(if file[0] == b"-" { &[b"./-"] } else { file }).await;
-    edit.conclude(editor.cx, outcome, backup_name(path, args.value(opt::IN_PLACE).unwrap_or_default()).as_deref()).await
+    let outcome = editor
+        .edit(if file[0] == b"-" { &[b"./-"] } else { file })
+        .await;
+    edit.conclude(
+        editor.cx,
+        outcome,
+        backup_name(path, args.value(opt::IN_PLACE).unwrap_or_default()).as_deref(),
+    )
+    .await
 }
 
 async fn sed(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut operands = &args.operands[..];
-    let inline = if args.has_any(&[opt::EXPRESSION, opt::FILE]) { None } else { operands.split_off_first() };
+    let inline = if args.has_any(&[opt::EXPRESSION, opt::FILE]) {
+        None
+    } else {
+        operands.split_off_first()
+    };
     if inline.is_none() && !args.has_any(&[opt::EXPRESSION, opt::FILE]) {
         usage!("no script given");
     }
@@ -153,7 +209,10 @@ async fn sed(cx: &mut Context, args: &Arguments) -> Outcome {
         cx.trouble = 4;
         fail!("no input files");
     }
-    let line_length = args.value(opt::LINE_LENGTH).map_or(Some(70), parse).ok_or("invalid line length".to_owned())?;
+    let line_length = args
+        .value(opt::LINE_LENGTH)
+        .map_or(Some(70), parse)
+        .ok_or("invalid line length".to_owned())?;
     cx.trouble = 4;
     let files = inputs(operands);
     let settings = Settings {
@@ -165,7 +224,11 @@ async fn sed(cx: &mut Context, args: &Arguments) -> Outcome {
     };
     let mut editor = Editor::new(cx, &script, settings).await?;
     let mut goes_on = Ok(true);
-    for group in files.chunks(if args.has_any(&[opt::SEPARATE, opt::IN_PLACE]) { 1 } else { files.len() }) {
+    for group in files.chunks(if args.has_any(&[opt::SEPARATE, opt::IN_PLACE]) {
+        1
+    } else {
+        files.len()
+    }) {
         goes_on = match goes_on {
             Ok(true) if args.has(opt::IN_PLACE) => edit_in_place(&mut editor, args, group).await,
             Ok(true) => editor.edit(group).await,

@@ -26,7 +26,11 @@ struct Parser<'a> {
 }
 
 /// An error has its offset, if it has a place.
-pub fn parse(source: &[u8], options: RegexOptions, delimiter: u8) -> Result<Script, (Option<usize>, String)> {
+pub fn parse(
+    source: &[u8],
+    options: RegexOptions,
+    delimiter: u8,
+) -> Result<Script, (Option<usize>, String)> {
     let (open_blocks, labels, branches, is_placeless) = Default::default();
     let mut parser = Parser {
         rest: source,
@@ -44,7 +48,10 @@ pub fn parse(source: &[u8], options: RegexOptions, delimiter: u8) -> Result<Scri
             break;
         }
         if let Err(problem) = parser.command() {
-            return Err(((!parser.is_placeless.get()).then_some(source.len() - parser.rest.len()), problem));
+            return Err((
+                (!parser.is_placeless.get()).then_some(source.len() - parser.rest.len()),
+                problem,
+            ));
         }
     }
     if !parser.open_blocks.is_empty() {
@@ -52,19 +59,31 @@ pub fn parse(source: &[u8], options: RegexOptions, delimiter: u8) -> Result<Scri
     }
     let end = parser.script.commands.len();
     for (index, label) in parser.branches {
-        let found = if label.is_empty() { Some(&end) } else { parser.labels.get(label) };
+        let found = if label.is_empty() {
+            Some(&end)
+        } else {
+            parser.labels.get(label)
+        };
         if let Action::Branch(_, target) = &mut parser.script.commands[index].action {
-            *target = *found.ok_or_else(|| (None, format!("can't find label for jump to `{}'", show(label))))?;
+            *target = *found.ok_or_else(|| {
+                (
+                    None,
+                    format!("can't find label for jump to `{}'", show(label)),
+                )
+            })?;
         }
     }
     Ok(parser.script)
 }
 
 fn index_of(names: &mut Vec<Vec<u8>>, name: Vec<u8>) -> usize {
-    names.iter().position(|known| *known == name).unwrap_or_else(|| {
-        names.push(name);
-        names.len() - 1
-    })
+    names
+        .iter()
+        .position(|known| *known == name)
+        .unwrap_or_else(|| {
+            names.push(name);
+            names.len() - 1
+        })
 }
 
 /// Replaces escapes for bytes. Other backslashes stay if `keep`, and otherwise go.
@@ -91,7 +110,9 @@ pub fn bracket_length(text: &[u8]) -> Option<usize> {
         at += match text.get(at..)? {
             [] | [b'\n', ..] => return None,
             [b']', ..] => return Some(at + 1),
-            [b'[', kind @ (b':' | b'.' | b'='), rest @ ..] => 4 + memchr::memmem::find(rest, &[*kind, b']'])?,
+            [b'[', kind @ (b':' | b'.' | b'='), rest @ ..] => {
+                4 + memchr::memmem::find(rest, &[*kind, b']'])?
+            }
             _ => 1,
         };
     }
@@ -133,11 +154,14 @@ impl<'a> Parser<'a> {
     }
 
     fn file_name(&mut self) -> Parsed<Vec<u8>> {
-        Some(self.rest_of_line()).filter(|name| !name.is_empty()).ok_or("missing filename in r/R/w/W commands".into())
+        Some(self.rest_of_line())
+            .filter(|name| !name.is_empty())
+            .ok_or("missing filename in r/R/w/W commands".into())
     }
 
     fn output_file(&mut self) -> Parsed<usize> {
-        self.file_name().map(|name| index_of(&mut self.script.outputs, name))
+        self.file_name()
+            .map(|name| index_of(&mut self.script.outputs, name))
     }
 
     fn label(&mut self) -> &'a [u8] {
@@ -156,14 +180,20 @@ impl<'a> Parser<'a> {
             {
                 let bracket = self.rest.split_off(..length)?;
                 let is_escape = |at: usize| bracket[at..].starts_with(&[b'\\', delimiter]);
-                text.extend((0..length).filter(|&at| !is_escape(at)).map(|at| bracket[at]));
+                text.extend(
+                    (0..length)
+                        .filter(|&at| !is_escape(at))
+                        .map(|at| bracket[at]),
+                );
                 continue;
             }
             match self.next()? {
                 b'\n' => return None,
                 byte if byte == delimiter => return Some(text),
                 b'\\' => match self.next()? {
-                    byte if byte == b'\n' || (byte == delimiter && (is_regex || byte != b'&')) => text.push(byte),
+                    byte if byte == b'\n' || (byte == delimiter && (is_regex || byte != b'&')) => {
+                        text.push(byte)
+                    }
                     byte => text.extend([b'\\', byte]),
                 },
                 byte => text.push(byte),
@@ -173,32 +203,62 @@ impl<'a> Parser<'a> {
 
     fn search(&self, source: &[u8], ignore_case: bool, multiline: bool) -> Parsed<Search> {
         if source.is_empty() {
-            return if ignore_case || multiline { Err("no previous regular expression".into()) } else { Ok(None) };
+            return if ignore_case || multiline {
+                Err("no previous regular expression".into())
+            } else {
+                Ok(None)
+            };
         }
-        let is_anchor = |at: usize| source[at] == b'$' || (source[at] == b'^' && !source[..at].ends_with(b"["));
+        let is_anchor =
+            |at: usize| source[at] == b'$' || (source[at] == b'^' && !source[..at].ends_with(b"["));
         if multiline && self.delimiter != b'\n' && (0..source.len()).any(is_anchor) {
             return Err("^ and $ under the M flag are not supported with -z".into());
         }
-        let options = RegexOptions { ignore_case, multiline, ..self.options };
+        let options = RegexOptions {
+            ignore_case,
+            multiline,
+            ..self.options
+        };
         let regex = Regex::new(&convert_escapes(source, true), options);
-        self.is_placeless.set(regex.as_ref().is_err_and(RegexError::is_bare_class));
-        regex.map(|regex| Some(Rc::new(regex))).map_err(|error| error.to_string())
+        self.is_placeless
+            .set(regex.as_ref().is_err_and(RegexError::is_bare_class));
+        regex
+            .map(|regex| Some(Rc::new(regex)))
+            .map_err(|error| error.to_string())
     }
 
     fn address(&mut self) -> Parsed<Option<Address>> {
         if let Some(line) = self.number() {
             self.take_while(is_blank);
-            let step = if self.is_gnu() && self.take(b'~') { self.number().unwrap_or(0) } else { 0 };
-            return Ok(Some(if step > 0 { Address::Step(line, step) } else { Address::Line(line) }));
+            let step = if self.is_gnu() && self.take(b'~') {
+                self.number().unwrap_or(0)
+            } else {
+                0
+            };
+            return Ok(Some(if step > 0 {
+                Address::Step(line, step)
+            } else {
+                Address::Line(line)
+            }));
         } else if self.take(b'$') {
             return Ok(Some(Address::Last));
         } else if !self.take(b'\\') && !self.rest.starts_with(b"/") {
             return Ok(None);
         }
-        let source =
-            self.next().and_then(|delimiter| self.delimited(delimiter, true)).ok_or("unterminated address regex")?;
-        let flags = self.take_while(if self.is_gnu() { |byte| b"IM \t".contains(&byte) } else { is_blank });
-        Ok(Some(Address::Matching(self.search(&source, flags.contains(&b'I'), flags.contains(&b'M'))?)))
+        let source = self
+            .next()
+            .and_then(|delimiter| self.delimited(delimiter, true))
+            .ok_or("unterminated address regex")?;
+        let flags = self.take_while(if self.is_gnu() {
+            |byte| b"IM \t".contains(&byte)
+        } else {
+            is_blank
+        });
+        Ok(Some(Address::Matching(self.search(
+            &source,
+            flags.contains(&b'I'),
+            flags.contains(&b'M'),
+        )?)))
     }
 
     fn range_end(&mut self) -> Parsed<Option<Address>> {
@@ -221,7 +281,9 @@ impl<'a> Parser<'a> {
         self.take_while(is_blank);
         if self.rest.is_empty() || !(self.is_gnu() || self.rest.starts_with(b"\\")) {
             return Err("expected \\ after `a', `c' or `i'".into());
-        } else if self.take(b'\\') && (self.rest.is_empty() || (self.take(b'\n') && self.rest.is_empty())) {
+        } else if self.take(b'\\')
+            && (self.rest.is_empty() || (self.take(b'\n') && self.rest.is_empty()))
+        {
             return Ok(Vec::new());
         }
         let mut end = 0;
@@ -230,27 +292,43 @@ impl<'a> Parser<'a> {
         }
         let dangling = usize::from(end > self.rest.len());
         let raw = self.rest.split_off(..end - dangling).unwrap_or_default();
-        Ok([&convert_escapes(&raw[..raw.len() - dangling], false), &b"\n"[..]].concat())
+        Ok([
+            &convert_escapes(&raw[..raw.len() - dangling], false),
+            &b"\n"[..],
+        ]
+        .concat())
     }
 
     fn two_parts(&mut self, letter: char) -> Parsed<(Vec<u8>, Vec<u8>)> {
-        let parts =
-            self.next().and_then(|end| Some((self.delimited(end, letter == 's')?, self.delimited(end, false)?)));
+        let parts = self.next().and_then(|end| {
+            Some((
+                self.delimited(end, letter == 's')?,
+                self.delimited(end, false)?,
+            ))
+        });
         parts.ok_or_else(|| format!("unterminated `{letter}' command"))
     }
 
     fn substitution(&mut self) -> Parsed<Action> {
         let (source, replacement) = self.two_parts('s')?;
         let (mut ignore_case, mut multiline) = (false, false);
-        let mut command =
-            Substitution { replacement: parse_replacement(&replacement, self.is_gnu()), ..Substitution::default() };
+        let mut command = Substitution {
+            replacement: parse_replacement(&replacement, self.is_gnu()),
+            ..Substitution::default()
+        };
         loop {
             if let Some(number) = self.number() {
                 if number == 0 || std::mem::replace(&mut command.occurrence, number) != 0 {
-                    return Err("the number option to `s' command must be given once, and may not be zero".into());
+                    return Err(
+                        "the number option to `s' command must be given once, and may not be zero"
+                            .into(),
+                    );
                 }
                 continue;
-            } else if matches!(self.rest, [] | [b'}' | b'#' | b';' | b'\n', ..] | [b'\r', b'\n', ..]) {
+            } else if matches!(
+                self.rest,
+                [] | [b'}' | b'#' | b';' | b'\n', ..] | [b'\r', b'\n', ..]
+            ) {
                 break;
             }
             match self.next() {
@@ -264,14 +342,23 @@ impl<'a> Parser<'a> {
                 Some(b'm' | b'M') if self.is_gnu() => multiline = true,
                 Some(b'w') => command.write = Some(self.output_file()?),
                 Some(flag @ (b'g' | b'p')) => {
-                    return Err(format!("multiple `{}' options to `s' command", char::from(flag)));
+                    return Err(format!(
+                        "multiple `{}' options to `s' command",
+                        char::from(flag)
+                    ));
                 }
                 _ => return Err("unknown option to `s'".into()),
             }
         }
         command.search = self.search(&source, ignore_case, multiline)?;
         match command.highest_group() {
-            group if command.search.as_ref().is_some_and(|regex| regex.groups() < group) && self.is_gnu() => {
+            group
+                if command
+                    .search
+                    .as_ref()
+                    .is_some_and(|regex| regex.groups() < group)
+                    && self.is_gnu() =>
+            {
                 Err(format!("invalid reference \\{group} on `s' command's RHS"))
             }
             _ => Ok(Action::Substitute(Box::new(command))),
@@ -280,10 +367,15 @@ impl<'a> Parser<'a> {
 
     fn transliteration(&mut self) -> Parsed<Action> {
         let (from, to) = self.two_parts('y')?;
-        let split =
-            |text| characters(&convert_escapes(text, false), self.options.utf8).map(<[u8]>::to_vec).collect::<Vec<_>>();
+        let split = |text| {
+            characters(&convert_escapes(text, false), self.options.utf8)
+                .map(<[u8]>::to_vec)
+                .collect::<Vec<_>>()
+        };
         match (split(&from), split(&to)) {
-            (from, to) if from.len() == to.len() => Ok(Action::Transliterate(from.into_iter().zip(to).collect())),
+            (from, to) if from.len() == to.len() => {
+                Ok(Action::Transliterate(from.into_iter().zip(to).collect()))
+            }
             _ => Err("strings for `y' command are different lengths".into()),
         }
     }
@@ -292,17 +384,26 @@ impl<'a> Parser<'a> {
         self.take_while(|byte| is_blank(byte) || byte == b'\r');
         match self.rest {
             [] | [b'}' | b'#' | b';' | b'\n', ..] => Ok(()),
-            _ => self.next().map_or(Ok(()), |_| Err("extra characters after command".into())),
+            _ => self
+                .next()
+                .map_or(Ok(()), |_| Err("extra characters after command".into())),
         }
     }
 
     fn command(&mut self) -> Parsed<()> {
         let first = self.address()?;
-        let last = if first.is_some() { self.range_end()? } else { None };
+        let last = if first.is_some() {
+            self.range_end()?
+        } else {
+            None
+        };
         self.take_while(is_blank);
         let negated = self.take(b'!');
         self.take_while(is_blank);
-        let letter = self.next().filter(|&letter| letter != b'\n').ok_or("missing command")?;
+        let letter = self
+            .next()
+            .filter(|&letter| letter != b'\n')
+            .ok_or("missing command")?;
         let reads_first = letter == b'r' && last.is_none();
         if matches!(first, Some(Address::Line(0)))
             && !(self.is_gnu() && (reads_first || matches!(last, Some(Address::Matching(_)))))
@@ -319,14 +420,22 @@ impl<'a> Parser<'a> {
             }
             b'!' => return Err("multiple `!'s".into()),
             b'#' if first.is_some() => return Err("comments don't accept any addresses".into()),
-            b':' | b'}' if first.is_some() => return Err(format!("{} doesn't want any addresses", char::from(letter))),
+            b':' | b'}' if first.is_some() => {
+                return Err(format!("{} doesn't want any addresses", char::from(letter)));
+            }
             b'q' | b'Q' if last.is_some() => return Err("command only uses one address".into()),
             b'#' | b'v' => {
-                self.take_while(if letter == b'#' { |byte| byte != b'\n' } else { |byte| !b";\n".contains(&byte) });
+                self.take_while(if letter == b'#' {
+                    |byte| byte != b'\n'
+                } else {
+                    |byte| !b";\n".contains(&byte)
+                });
                 return Ok(());
             }
             b':' => {
-                let label = Some(self.label()).filter(|label| !label.is_empty()).ok_or("\":\" lacks a label")?;
+                let label = Some(self.label())
+                    .filter(|label| !label.is_empty())
+                    .ok_or("\":\" lacks a label")?;
                 self.labels.insert(label, here);
                 return Ok(());
             }
@@ -350,15 +459,33 @@ impl<'a> Parser<'a> {
             b'e' => Action::Execute(self.rest_of_line()),
             b's' => self.substitution()?,
             b'y' => self.transliteration()?,
-            b'q' | b'Q' => Action::Quit { print: letter == b'q', status: self.operand().unwrap_or(0) as i32 & 0xff },
+            b'q' | b'Q' => Action::Quit {
+                print: letter == b'q',
+                status: self.operand().unwrap_or(0) as i32 & 0xff,
+            },
             b'l' => Action::List(self.operand()),
             b'r' => Action::ReadFile(self.file_name()?),
-            b'R' => Action::ReadLine(self.file_name().map(|name| index_of(&mut self.script.inputs, name))?),
-            b'w' | b'W' => Action::Write { file: self.output_file()?, first_line: letter == b'W' },
+            b'R' => Action::ReadLine(
+                self.file_name()
+                    .map(|name| index_of(&mut self.script.inputs, name))?,
+            ),
+            b'w' | b'W' => Action::Write {
+                file: self.output_file()?,
+                first_line: letter == b'W',
+            },
             _ if b"=dDFgGhHnNpPxz".contains(&letter) => Action::Plain(letter),
             _ => return Err(format!("unknown command: `{}'", letter.escape_ascii())),
         };
-        self.script.commands.push(Command { first, last, negated, action });
-        if b"{btT".contains(&letter) { Ok(()) } else { self.end_of_command() }
+        self.script.commands.push(Command {
+            first,
+            last,
+            negated,
+            action,
+        });
+        if b"{btT".contains(&letter) {
+            Ok(())
+        } else {
+            self.end_of_command()
+        }
     }
 }

@@ -32,11 +32,26 @@ pub fn byte_escape(text: &mut &[u8]) -> Option<u8> {
     let (byte, length) = match **text {
         [b'c', letter, ..] => (letter.to_ascii_uppercase() ^ 0x40, 2),
         [letter @ (b'd' | b'o' | b'x'), ref rest @ ..] => {
-            let (radix, most) = if letter == b'x' { (16, 2) } else { (if letter == b'o' { 8 } else { 10 }, 3) };
-            let digits = rest.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
-            (digits.clone().reduce(|value, digit| value * radix + digit)? as u8, 1 + digits.count())
+            let (radix, most) = if letter == b'x' {
+                (16, 2)
+            } else {
+                (if letter == b'o' { 8 } else { 10 }, 3)
+            };
+            let digits = rest
+                .iter()
+                .take(most)
+                .map_while(|&digit| char::from(digit).to_digit(radix));
+            (
+                digits
+                    .clone()
+                    .reduce(|value, digit| value * radix + digit)? as u8,
+                1 + digits.count(),
+            )
         }
-        [letter, ..] => (b"\x07\x0c\n\r\t\x0b"[b"afnrtv".iter().position(|&known| known == letter)?], 1),
+        [letter, ..] => (
+            b"\x07\x0c\n\r\t\x0b"[b"afnrtv".iter().position(|&known| known == letter)?],
+            1,
+        ),
         [] => return None,
     };
     *text = &text[length..];
@@ -69,7 +84,17 @@ pub fn parse_replacement(mut text: &[u8], changes_case: bool) -> Vec<Piece> {
 
 impl Substitution {
     pub fn highest_group(&self) -> usize {
-        self.replacement.iter().map(|piece| if let Piece::Group(group) = piece { *group } else { 0 }).max().unwrap_or(0)
+        self.replacement
+            .iter()
+            .map(|piece| {
+                if let Piece::Group(group) = piece {
+                    *group
+                } else {
+                    0
+                }
+            })
+            .max()
+            .unwrap_or(0)
     }
 
     fn expand(&self, text: &[u8], captures: &Captures, utf8: bool, out: &mut Vec<u8>) {
@@ -100,12 +125,23 @@ impl Substitution {
     }
 
     /// Puts the changed text in `out`, unless nothing was replaced.
-    pub fn apply(&self, regex: &Regex, text: &[u8], captures: &mut Captures, utf8: bool, out: &mut Vec<u8>) -> bool {
+    pub fn apply(
+        &self,
+        regex: &Regex,
+        text: &[u8],
+        captures: &mut Captures,
+        utf8: bool,
+        out: &mut Vec<u8>,
+    ) -> bool {
         out.clear();
         let (mut from, mut copied, mut seen, mut last_end) = (0, None, 0, None);
         while from <= text.len() && regex.captures_at(text, from, captures) {
             let found = captures.whole();
-            from = if found.is_empty() { regex.step(text, found.end) } else { found.end };
+            from = if found.is_empty() {
+                regex.step(text, found.end)
+            } else {
+                found.end
+            };
             if found.is_empty() && last_end == Some(found.end) {
                 continue;
             }
@@ -118,6 +154,8 @@ impl Substitution {
                 }
             }
         }
-        copied.map(|copied| out.extend_from_slice(&text[copied..])).is_some()
+        copied
+            .map(|copied| out.extend_from_slice(&text[copied..]))
+            .is_some()
     }
 }

@@ -22,8 +22,14 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 
 impl From<Errno> for Failure {
     fn from(error: Errno) -> Self {
-        let writing = matches!(error, Errno::BrokenPipe | Errno::NoSpace | Errno::FileTooLarge);
-        Self::Fatal(format!("{}{error}", if writing { "write error: " } else { "" }))
+        let writing = matches!(
+            error,
+            Errno::BrokenPipe | Errno::NoSpace | Errno::FileTooLarge
+        );
+        Self::Fatal(format!(
+            "{}{error}",
+            if writing { "write error: " } else { "" }
+        ))
     }
 }
 
@@ -65,7 +71,14 @@ pub struct Utility {
 
 impl Utility {
     pub const fn new(help: &'static str, options: &'static [Table], run: Run) -> Self {
-        Self { help, options, run, order: Some(Order::Anywhere), rewrite: |_| {}, trouble: 1 }
+        Self {
+            help,
+            options,
+            run,
+            order: Some(Order::Anywhere),
+            rewrite: |_| {},
+            trouble: 1,
+        }
     }
 
     /// The exit status for errors, if it is not 1.
@@ -74,12 +87,18 @@ impl Utility {
     }
 
     pub const fn options_first(self) -> Self {
-        Self { order: Some(Order::OptionsFirst), ..self }
+        Self {
+            order: Some(Order::OptionsFirst),
+            ..self
+        }
     }
 
     /// Every argument is an operand, except a lone `--help` or `--version`.
     pub const fn unparsed(self) -> Self {
-        Self { order: None, ..self }
+        Self {
+            order: None,
+            ..self
+        }
     }
 
     pub const fn rewriting(self, rewrite: fn(&mut Vec<Vec<u8>>)) -> Self {
@@ -99,7 +118,10 @@ impl Utility {
 
     fn write_help(&self, out: &mut Writer) {
         let mut lines = self.help.lines();
-        lines.by_ref().take(2).for_each(|line| out.line(line.as_bytes()));
+        lines
+            .by_ref()
+            .take(2)
+            .for_each(|line| out.line(line.as_bytes()));
         write_help(self.options, out);
         lines.for_each(|line| out.line(line.as_bytes()));
     }
@@ -108,10 +130,15 @@ impl Utility {
         let mut words: Vec<_> = invocation.args.iter().skip(1).cloned().collect();
         (self.rewrite)(&mut words);
         let parsed = match (self.order, &words[..]) {
-            (Some(order), _) => Arguments::parse_declared(&declarations(self.options), order, &words),
+            (Some(order), _) => {
+                Arguments::parse_declared(&declarations(self.options), order, &words)
+            }
             (None, [only]) if only == b"--help" => Err(OptionError::Help),
             (None, [only]) if only == b"--version" => Err(OptionError::Version),
-            (None, _) => Ok(Arguments { flags: Vec::new(), operands: words }),
+            (None, _) => Ok(Arguments {
+                flags: Vec::new(),
+                operands: words,
+            }),
         };
         let mut cx = Context::new(name, self.trouble, invocation);
         Box::pin(async move {
@@ -139,7 +166,11 @@ impl Utility {
 
 /// The operands, or `-` if there are none.
 pub fn inputs(operands: &[Vec<u8>]) -> Vec<&[u8]> {
-    if operands.is_empty() { vec![b"-"] } else { operands.iter().map(Vec::as_slice).collect() }
+    if operands.is_empty() {
+        vec![b"-"]
+    } else {
+        operands.iter().map(Vec::as_slice).collect()
+    }
 }
 
 /// A running utility.
@@ -163,7 +194,16 @@ impl Context {
             .find_map(|name| invocation.var(name).filter(|value| !value.is_empty()));
         let utf8 = locale.is_some_and(|locale| locale.ends_with(b"8"));
         let os = invocation.os.clone();
-        Self { out: Writer::new(&os, STDOUT), os, name, status: 0, trouble, utf8, invocation, steps: 0 }
+        Self {
+            out: Writer::new(&os, STDOUT),
+            os,
+            name,
+            status: 0,
+            trouble,
+            utf8,
+            invocation,
+            steps: 0,
+        }
     }
 
     fn conclude(&mut self, outcome: Outcome) {
@@ -172,7 +212,10 @@ impl Context {
             Err(Failure::Status(status)) => self.status = status,
             Err(Failure::Fatal(message)) => self.error(message),
             Err(Failure::Usage(message)) => {
-                self.error(format!("{message}\nTry '{} --help' for more information.", self.name));
+                self.error(format!(
+                    "{message}\nTry '{} --help' for more information.",
+                    self.name
+                ));
             }
         }
     }
@@ -191,8 +234,17 @@ impl Context {
 
     pub fn print_version(&mut self) {
         // Scripts look for this word to tell which options these have.
-        let kind = if matches!(self.name, "sed" | "grep" | "awk" | "gawk") { ", with GNU's extensions" } else { "" };
-        writeln!(self.out, "{} (tellin) {}{kind}", self.name, env!("CARGO_PKG_VERSION"));
+        let kind = if matches!(self.name, "sed" | "grep" | "awk" | "gawk") {
+            ", with GNU's extensions"
+        } else {
+            ""
+        };
+        writeln!(
+            self.out,
+            "{} (tellin) {}{kind}",
+            self.name,
+            env!("CARGO_PKG_VERSION")
+        );
     }
 
     pub fn var(&self, name: &str) -> Option<&[u8]> {
@@ -244,12 +296,18 @@ impl Context {
             return Ok(Reader::new(&self.os, STDIN));
         }
         let reader = Reader::open(&self.os, path).await?;
-        if self.os.fstat(reader.fd())?.is_dir() { Err(Errno::IsDirectory) } else { Ok(reader) }
+        if self.os.fstat(reader.fd())?.is_dir() {
+            Err(Errno::IsDirectory)
+        } else {
+            Ok(reader)
+        }
     }
 
     /// Like [`Context::open`], with the usual message for a failure.
     pub async fn input(&self, path: &[u8]) -> Result<Reader, String> {
-        self.open(path).await.map_err(|error| format!("{}: {error}", maybe_quote(path)))
+        self.open(path)
+            .await
+            .map_err(|error| format!("{}: {error}", maybe_quote(path)))
     }
 
     /// Like [`Context::input`], for a utility that goes on to its next file.
@@ -265,8 +323,10 @@ impl Context {
         delimiter: u8,
         each: &mut dyn FnMut(&[u8], &mut Writer),
     ) -> Outcome {
-        self.filter_blocks(paths, delimiter, &mut |block, out| lines(block, delimiter).for_each(|line| each(line, out)))
-            .await
+        self.filter_blocks(paths, delimiter, &mut |block, out| {
+            lines(block, delimiter).for_each(|line| each(line, out))
+        })
+        .await
     }
 
     /// Like [`Context::filter_lines`], for runs of whole lines with their delimiters.
@@ -277,7 +337,9 @@ impl Context {
         each: &mut dyn FnMut(&[u8], &mut Writer),
     ) -> Outcome {
         for path in inputs(paths) {
-            let Some(mut reader) = self.input_or_report(path).await else { continue };
+            let Some(mut reader) = self.input_or_report(path).await else {
+                continue;
+            };
             while let Some(block) = reader.next_lines(delimiter).await? {
                 each(block, &mut self.out);
                 self.out.flush().await?;
@@ -287,7 +349,11 @@ impl Context {
     }
 
     pub async fn contents(&self, path: &[u8]) -> Result<Vec<u8>, String> {
-        self.input(path).await?.read_all().await.map_err(|error| format!("{}: {error}", maybe_quote(path)))
+        self.input(path)
+            .await?
+            .read_all()
+            .await
+            .map_err(|error| format!("{}: {error}", maybe_quote(path)))
     }
 
     /// Sends the rest of the output to a new file.
@@ -298,7 +364,12 @@ impl Context {
         Ok(fd)
     }
 
-    pub async fn write_file(&self, path: &[u8], options: OpenOptions, contents: &[u8]) -> Result<(), Errno> {
+    pub async fn write_file(
+        &self,
+        path: &[u8],
+        options: OpenOptions,
+        contents: &[u8],
+    ) -> Result<(), Errno> {
         let fd = self.os.open(path, options).await?;
         let result = self.os.write_all(fd, contents).await;
         result.and(self.os.close(fd))
@@ -314,7 +385,8 @@ impl Context {
 
     /// Asks on standard error, and reads the answer from standard input.
     pub async fn confirm(&mut self, question: String) -> bool {
-        self.out.diagnose(format!("{}: {question}? ", self.name).into_bytes());
+        self.out
+            .diagnose(format!("{}: {question}? ", self.name).into_bytes());
         let _ = self.out.flush().await;
         let mut answer = Vec::new();
         let mut byte = [0];
@@ -329,7 +401,14 @@ impl Context {
     }
 
     pub fn pattern(&self, source: &[u8], ignore_case: bool) -> Pattern {
-        Pattern::new(source, PatternOptions { extended: false, ignore_case, bytes: !self.utf8 })
+        Pattern::new(
+            source,
+            PatternOptions {
+                extended: false,
+                ignore_case,
+                bytes: !self.utf8,
+            },
+        )
     }
 
     pub fn umask(&self) -> u32 {
@@ -339,10 +418,14 @@ impl Context {
     }
 
     pub fn user_name(&self, uid: u32) -> String {
-        self.os.user(UserKey::Id(uid)).map_or_else(|| uid.to_string(), |user| show(&user.name))
+        self.os
+            .user(UserKey::Id(uid))
+            .map_or_else(|| uid.to_string(), |user| show(&user.name))
     }
 
     pub fn group_name(&self, gid: u32) -> String {
-        self.os.group_name(gid).map_or_else(|| gid.to_string(), |name| show(&name))
+        self.os
+            .group_name(gid)
+            .map_or_else(|| gid.to_string(), |name| show(&name))
     }
 }

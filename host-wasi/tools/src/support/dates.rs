@@ -4,12 +4,16 @@ use super::context::Context;
 use super::numbers::{parse, split_digits};
 use jiff::tz::TimeZone;
 use tellin_os::Time;
-use tellin_text::calendar::{Clocks, civil_from_seconds, clocks_at, days_from_civil, seconds_from_civil, weekday};
+use tellin_text::calendar::{
+    Clocks, civil_from_seconds, clocks_at, days_from_civil, seconds_from_civil, weekday,
+};
 use tellin_text::printf::time_zone;
 
-const MONTHS: &str = "january february march april may june july august september october november december";
+const MONTHS: &str =
+    "january february march april may june july august september october november december";
 const WEEKDAYS: &str = "sunday monday tuesday wednesday thursday friday saturday";
-const ORDINALS: &str = "last this next _ third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth";
+const ORDINALS: &str =
+    "last this next _ third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth";
 /// Each with the part of a date that it moves, and by how much.
 const UNITS: [(&str, usize, i64); 10] = [
     ("year", 0, 1),
@@ -78,7 +82,9 @@ fn comment_length(text: &[u8]) -> usize {
         depth += i32::from(*byte == b'(') - i32::from(*byte == b')');
         depth == 0
     };
-    text.iter().position(&mut closes).map_or(text.len(), |last| last + 1)
+    text.iter()
+        .position(&mut closes)
+        .map_or(text.len(), |last| last + 1)
 }
 
 fn tokens(mut text: &[u8]) -> Option<Vec<Token<'_>>> {
@@ -92,15 +98,24 @@ fn tokens(mut text: &[u8]) -> Option<Vec<Token<'_>>> {
             }
             (b'.' | b',', digits @ [_, ..]) if follows_digit => {
                 length += digits.len();
-                tokens.push(Fraction(format!("{:0<9.9}", str::from_utf8(digits).ok()?).parse().ok()?));
+                tokens.push(Fraction(
+                    format!("{:0<9.9}", str::from_utf8(digits).ok()?)
+                        .parse()
+                        .ok()?,
+                ));
             }
             (b'a'..=b'z', _) => {
-                length = text.iter().take_while(|&&byte| byte.is_ascii_alphabetic() || byte == b'.').count();
-                tokens.push(Word(match str::from_utf8(&text[..length]).ok()?.trim_end_matches('.') {
-                    "a.m" => "am",
-                    "p.m" => "pm",
-                    word => word,
-                }));
+                length = text
+                    .iter()
+                    .take_while(|&&byte| byte.is_ascii_alphabetic() || byte == b'.')
+                    .count();
+                tokens.push(Word(
+                    match str::from_utf8(&text[..length]).ok()?.trim_end_matches('.') {
+                        "a.m" => "am",
+                        "p.m" => "pm",
+                        word => word,
+                    },
+                ));
             }
             (b'(', _) => length = comment_length(text),
             _ if first.is_ascii_whitespace() || first == b',' => {}
@@ -114,7 +129,9 @@ fn tokens(mut text: &[u8]) -> Option<Vec<Token<'_>>> {
 /// The place in a list of a name, which may be cut short in the usual ways.
 fn position(list: &str, word: &str) -> Option<i64> {
     let is_short = word.len() == 3 || ["sept", "tues", "wednes", "thur", "thurs"].contains(&word);
-    list.split(' ').position(|name| name == word || (is_short && name.starts_with(word))).map(|index| index as i64)
+    list.split(' ')
+        .position(|name| name == word || (is_short && name.starts_with(word)))
+        .map(|index| index as i64)
 }
 
 /// Counts from 1. The name is in lower case, and may be cut to three letters.
@@ -123,7 +140,10 @@ pub fn month_number(name: &str) -> Option<i64> {
 }
 
 fn unit(word: &str) -> Option<(usize, i64)> {
-    UNITS.iter().find(|(name, ..)| *name == word.strip_suffix('s').unwrap_or(word)).map(|&(_, part, size)| (part, size))
+    UNITS
+        .iter()
+        .find(|(name, ..)| *name == word.strip_suffix('s').unwrap_or(word))
+        .map(|&(_, part, size)| (part, size))
 }
 
 fn signed(sign: u8, value: i64) -> i64 {
@@ -132,12 +152,22 @@ fn signed(sign: u8, value: i64) -> i64 {
 
 fn later_by(time: Time, seconds: i64, nanoseconds: i64) -> Option<Time> {
     let sum = i64::from(time.nanoseconds) + nanoseconds;
-    let seconds = time.seconds.checked_add(seconds)?.checked_add(sum.div_euclid(SECOND))?;
-    Some(Time { seconds, nanoseconds: sum.rem_euclid(SECOND) as u32 })
+    let seconds = time
+        .seconds
+        .checked_add(seconds)?
+        .checked_add(sum.div_euclid(SECOND))?;
+    Some(Time {
+        seconds,
+        nanoseconds: sum.rem_euclid(SECOND) as u32,
+    })
 }
 
 fn full_year(year: i64, digits: usize) -> i64 {
-    if digits != 2 { year } else { year + if year < 69 { 2000 } else { 1900 } }
+    if digits != 2 {
+        year
+    } else {
+        year + if year < 69 { 2000 } else { 1900 }
+    }
 }
 
 #[derive(Default)]
@@ -162,18 +192,29 @@ struct Fields {
 impl Fields {
     fn date(&mut self, year: Option<i64>, month: i64, day: i64) -> Option<()> {
         self.year = year.or(self.year);
-        self.month_and_day.replace([month, day]).is_none().then_some(())
+        self.month_and_day
+            .replace([month, day])
+            .is_none()
+            .then_some(())
     }
 
     /// Only seconds may have a `fraction`.
-    fn shift<'a>(&mut self, count: i64, fraction: i64, word: &str, rest: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
+    fn shift<'a>(
+        &mut self,
+        count: i64,
+        fraction: i64,
+        word: &str,
+        rest: &'a [Token<'a>],
+    ) -> Option<&'a [Token<'a>]> {
         let (part, size) = unit(word).filter(|(part, _)| fraction == 0 || *part == 5)?;
         let (direction, rest) = match rest {
             [Word("ago"), tail @ ..] => (-1, tail),
             [Word("hence"), tail @ ..] => (1, tail),
             _ => (1, rest),
         };
-        self.shift[part] = count.checked_mul(size * direction)?.checked_add(self.shift[part])?;
+        self.shift[part] = count
+            .checked_mul(size * direction)?
+            .checked_add(self.shift[part])?;
         (self.shift[6], self.is_shifted) = (self.shift[6] + fraction * direction, true);
         (self.shift[part].unsigned_abs() < 1 << 48).then_some(rest)
     }
@@ -181,29 +222,52 @@ impl Fields {
     /// Sets the zone to `base` seconds east, and as much more as `tokens` start with.
     fn zone<'a>(&mut self, base: Option<i64>, tokens: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
         let (sign, minutes, rest) = match *tokens {
-            [Mark(sign @ (b'+' | b'-')), Number(hours, ..=2), Mark(b':'), Number(minutes, ..=2), ref rest @ ..] => {
-                (sign, hours * 60 + minutes, rest)
+            [
+                Mark(sign @ (b'+' | b'-')),
+                Number(hours, ..=2),
+                Mark(b':'),
+                Number(minutes, ..=2),
+                ref rest @ ..,
+            ] => (sign, hours * 60 + minutes, rest),
+            [
+                Mark(sign @ (b'+' | b'-')),
+                Number(hours, ..=2),
+                ref rest @ ..,
+            ] => (sign, hours * 60, rest),
+            [Mark(sign @ (b'+' | b'-')), Number(both, _), ref rest @ ..] => {
+                (sign, both / 100 * 60 + both % 100, rest)
             }
-            [Mark(sign @ (b'+' | b'-')), Number(hours, ..=2), ref rest @ ..] => (sign, hours * 60, rest),
-            [Mark(sign @ (b'+' | b'-')), Number(both, _), ref rest @ ..] => (sign, both / 100 * 60 + both % 100, rest),
             _ if base.is_none() => return Some(tokens),
             _ => (b'+', 0, tokens),
         };
-        let offset = (minutes <= 24 * 60).then(|| base.unwrap_or(0) + signed(sign, minutes) * 60)?;
+        let offset =
+            (minutes <= 24 * 60).then(|| base.unwrap_or(0) + signed(sign, minutes) * 60)?;
         self.offset.replace(offset).is_none().then_some(rest)
     }
 
     fn named_zone<'a>(&mut self, word: &str, rest: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
         let is_universal = ["utc", "ut", "gmt"].contains(&word);
-        let local = self.seasons.iter().find(|clocks| !is_universal && clocks.abbreviation.eq_ignore_ascii_case(word));
-        if let Some(&Clocks { offset, is_summer, .. }) = local {
+        let local = self
+            .seasons
+            .iter()
+            .find(|clocks| !is_universal && clocks.abbreviation.eq_ignore_ascii_case(word));
+        if let Some(&Clocks {
+            offset, is_summer, ..
+        }) = local
+        {
             self.is_summer = Some(is_summer);
             return self.zone(Some(offset), &[]).and(Some(rest));
         }
-        let offset = 60 * ZONES.iter().find(|(_, names)| names.split(' ').any(|name| name == word))?.0;
+        let offset = 60
+            * ZONES
+                .iter()
+                .find(|(_, names)| names.split(' ').any(|name| name == word))?
+                .0;
         match rest {
             [Word("dst"), tail @ ..] => self.zone(Some(offset + 3600), &[]).and(Some(tail)),
-            [_, _, Word(next), ..] if unit(next).is_some() => self.zone(Some(offset), &[]).and(Some(rest)),
+            [_, _, Word(next), ..] if unit(next).is_some() => {
+                self.zone(Some(offset), &[]).and(Some(rest))
+            }
             _ => self.zone(Some(offset), rest),
         }
     }
@@ -233,7 +297,10 @@ impl Fields {
         let ordinal = if word == "first" {
             Some(1)
         } else {
-            ORDINALS.split(' ').position(|known| known == word).map(|index| index as i64 - 1)
+            ORDINALS
+                .split(' ')
+                .position(|known| known == word)
+                .map(|index| index as i64 - 1)
         };
         match (word, ordinal, rest) {
             ("now" | "today", ..) => self.is_shifted = true,
@@ -249,9 +316,16 @@ impl Fields {
     }
 
     /// So many of a unit, or of a day of the week.
-    fn counted<'a>(&mut self, count: i64, word: &str, rest: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
+    fn counted<'a>(
+        &mut self,
+        count: i64,
+        word: &str,
+        rest: &'a [Token<'a>],
+    ) -> Option<&'a [Token<'a>]> {
         match position(WEEKDAYS, word) {
-            Some(day) => (self.weekday.replace((count, day)).is_none() && count < LARGEST).then_some(rest),
+            Some(day) => {
+                (self.weekday.replace((count, day)).is_none() && count < LARGEST).then_some(rest)
+            }
             None => self.shift(count, 0, word, rest),
         }
     }
@@ -271,43 +345,110 @@ impl Fields {
             ] => {
                 return self.item(&tokens[..5]).and_then(|_| self.clock(hour, rest));
             }
-            [Number(year, digits), Mark(b'-'), Number(month, _), Mark(b'-'), Number(day, _), ref rest @ ..]
-            | [Number(year, digits @ 4..), Mark(b'/'), Number(month, _), Mark(b'/'), Number(day, _), ref rest @ ..]
-            | [Number(month, _), Mark(b'/'), Number(day, _), Mark(b'/'), Number(year, digits), ref rest @ ..] => {
-                (self.date(Some(full_year(year, digits)), month, day), rest)
+            [
+                Number(year, digits),
+                Mark(b'-'),
+                Number(month, _),
+                Mark(b'-'),
+                Number(day, _),
+                ref rest @ ..,
+            ]
+            | [
+                Number(year, digits @ 4..),
+                Mark(b'/'),
+                Number(month, _),
+                Mark(b'/'),
+                Number(day, _),
+                ref rest @ ..,
+            ]
+            | [
+                Number(month, _),
+                Mark(b'/'),
+                Number(day, _),
+                Mark(b'/'),
+                Number(year, digits),
+                ref rest @ ..,
+            ] => (self.date(Some(full_year(year, digits)), month, day), rest),
+            [Number(month, _), Mark(b'/'), Number(day, _), ref rest @ ..] => {
+                (self.date(None, month, day), rest)
             }
-            [Number(month, _), Mark(b'/'), Number(day, _), ref rest @ ..] => (self.date(None, month, day), rest),
-            [Number(day, _), Mark(b'-'), Word(name), Mark(b'-'), Number(year, digits), ref rest @ ..]
-            | [Word(name), Mark(b'-'), Number(day, _), Mark(b'-'), Number(year, digits), ref rest @ ..]
-                if month_number(name).is_some() =>
-            {
-                (self.date(Some(full_year(year, digits)), month_number(name)?, day), rest)
+            [
+                Number(day, _),
+                Mark(b'-'),
+                Word(name),
+                Mark(b'-'),
+                Number(year, digits),
+                ref rest @ ..,
+            ]
+            | [
+                Word(name),
+                Mark(b'-'),
+                Number(day, _),
+                Mark(b'-'),
+                Number(year, digits),
+                ref rest @ ..,
+            ] if month_number(name).is_some() => (
+                self.date(Some(full_year(year, digits)), month_number(name)?, day),
+                rest,
+            ),
+            [Number(hour, _), Mark(b':') | Word("am" | "pm"), ..] => {
+                return self.clock(hour, &tokens[1..]);
             }
-            [Number(hour, _), Mark(b':') | Word("am" | "pm"), ..] => return self.clock(hour, &tokens[1..]),
             [Number(count, _), Word(word), ref rest @ ..]
                 if unit(word).is_some() || position(WEEKDAYS, word).is_some() =>
             {
                 return self.counted(count, word, rest);
             }
-            [Number(count, _), Fraction(fraction), Word(word), ref rest @ ..] => {
+            [
+                Number(count, _),
+                Fraction(fraction),
+                Word(word),
+                ref rest @ ..,
+            ] => {
                 return self.shift(count, fraction, word, rest);
             }
-            [Mark(sign @ (b'+' | b'-')), Number(count, _), Word(word), ref rest @ ..] => {
+            [
+                Mark(sign @ (b'+' | b'-')),
+                Number(count, _),
+                Word(word),
+                ref rest @ ..,
+            ] => {
                 return self.shift(signed(sign, count), 0, word, rest);
             }
-            [Mark(sign @ (b'+' | b'-')), Number(count, _), Fraction(fraction), Word(word), ref rest @ ..] => {
+            [
+                Mark(sign @ (b'+' | b'-')),
+                Number(count, _),
+                Fraction(fraction),
+                Word(word),
+                ref rest @ ..,
+            ] => {
                 return self.shift(signed(sign, count), signed(sign, fraction), word, rest);
             }
-            [Mark(b'+' | b'-'), ref rest @ ..] if !matches!(rest, [Number(..), ..]) => (Some(()), rest),
-            [Word(name), Number(day, ..=2), Number(year, digits), ref rest @ ..]
-            | [Number(day, ..=2), Word(name), Number(year, digits), ref rest @ ..]
-                if month_number(name).is_some()
-                    && !matches!(rest, [Mark(b':') | Word("am" | "pm"), ..])
-                    && !matches!(rest, [Word(next), ..] if unit(next).is_some()) =>
-            {
-                (self.date(Some(full_year(year, digits)), month_number(name)?, day), rest)
+            [Mark(b'+' | b'-'), ref rest @ ..] if !matches!(rest, [Number(..), ..]) => {
+                (Some(()), rest)
             }
-            [Number(day, ..=2), Word(name), ref rest @ ..] | [Word(name), Number(day, ..=2), ref rest @ ..]
+            [
+                Word(name),
+                Number(day, ..=2),
+                Number(year, digits),
+                ref rest @ ..,
+            ]
+            | [
+                Number(day, ..=2),
+                Word(name),
+                Number(year, digits),
+                ref rest @ ..,
+            ] if month_number(name).is_some()
+                && !matches!(rest, [Mark(b':') | Word("am" | "pm"), ..])
+                && !matches!(rest, [Word(next), ..] if unit(next).is_some()) =>
+            {
+                (
+                    self.date(Some(full_year(year, digits)), month_number(name)?, day),
+                    rest,
+                )
+            }
+            [Number(day, ..=2), Word(name), ref rest @ ..]
+            | [Word(name), Number(day, ..=2), ref rest @ ..]
                 if month_number(name).is_some() =>
             {
                 (self.date(None, month_number(name)?, day), rest)
@@ -321,12 +462,21 @@ impl Fields {
                 self.year = Some(full_year(year, digits));
                 (Some(()), rest)
             }
-            [Number(all, digits @ 5..), ref rest @ ..] => {
-                (self.date(Some(full_year(all / 10000, digits - 4)), all / 100 % 100, all % 100), rest)
-            }
+            [Number(all, digits @ 5..), ref rest @ ..] => (
+                self.date(
+                    Some(full_year(all / 10000, digits - 4)),
+                    all / 100 % 100,
+                    all % 100,
+                ),
+                rest,
+            ),
             [Number(time, digits), ref rest @ ..] => (
                 self.clock
-                    .replace(if digits > 2 { [time / 100, time % 100, 0] } else { [time, 0, 0] })
+                    .replace(if digits > 2 {
+                        [time / 100, time % 100, 0]
+                    } else {
+                        [time, 0, 0]
+                    })
                     .is_none()
                     .then_some(()),
                 rest,
@@ -339,15 +489,26 @@ impl Fields {
 
     fn resolve(&self, now: Time, zone: &TimeZone) -> Option<Time> {
         let [year, month, day, hour, minute, second] = civil_from_seconds(now.seconds, zone)?;
-        let keeps_clock = self.clock.is_none() && self.month_and_day.is_none() && self.weekday.is_none();
-        let [hour, minute, second] = self.clock.unwrap_or(if keeps_clock { [hour, minute, second] } else { [0; 3] });
-        let (year, [month, mut day]) = (self.year.unwrap_or(year), self.month_and_day.unwrap_or([month, day]));
+        let keeps_clock =
+            self.clock.is_none() && self.month_and_day.is_none() && self.weekday.is_none();
+        let [hour, minute, second] = self.clock.unwrap_or(if keeps_clock {
+            [hour, minute, second]
+        } else {
+            [0; 3]
+        });
+        let (year, [month, mut day]) = (
+            self.year.unwrap_or(year),
+            self.month_and_day.unwrap_or([month, day]),
+        );
         let (offset, zone_of_text) = self.offset.map_or((0, zone), |offset| (offset, &UTC));
         // What is out of range, or is skipped by the clocks, comes back as another time.
         let stated = [year, month, day, hour, minute, second];
         let start = seconds_from_civil(stated, zone_of_text)
             .filter(|&start| civil_from_seconds(start, zone_of_text) == Some(stated))?;
-        if self.is_summer.is_some_and(|is_summer| is_summer != clocks_at(start - offset, zone).is_summer) {
+        if self
+            .is_summer
+            .is_some_and(|is_summer| is_summer != clocks_at(start - offset, zone).is_summer)
+        {
             return None;
         }
         if let Some((which, wanted)) = self.weekday.filter(|_| self.month_and_day.is_none()) {
@@ -355,13 +516,30 @@ impl Fields {
             day += ahead + 7 * (which - i64::from(which > 0 && ahead > 0));
         }
         let [years, months, days, hours, minutes, seconds, nanoseconds] = self.shift;
-        let local = [year + years, month + months, day + days, hour, minute, second];
+        let local = [
+            year + years,
+            month + months,
+            day + days,
+            hour,
+            minute,
+            second,
+        ];
         // A time that only moves from now does not follow the clocks into another season.
-        let moved = match self.offset.or(keeps_clock.then(|| clocks_at(now.seconds, zone).offset)) {
+        let moved = match self
+            .offset
+            .or(keeps_clock.then(|| clocks_at(now.seconds, zone).offset))
+        {
             Some(offset) => seconds_from_civil(local, &UTC)? - offset,
             None => seconds_from_civil(local, zone)?,
         };
-        let moved = Time { seconds: moved, nanoseconds: if keeps_clock { now.nanoseconds } else { self.nanoseconds } };
+        let moved = Time {
+            seconds: moved,
+            nanoseconds: if keeps_clock {
+                now.nanoseconds
+            } else {
+                self.nanoseconds
+            },
+        };
         later_by(moved, hours * 3600 + minutes * 60 + seconds, nanoseconds)
     }
 }
@@ -373,20 +551,32 @@ pub fn parse_date(text: &[u8], now: Time, zone: &TimeZone) -> Option<Time> {
     let text = text.to_ascii_lowercase();
     let time = match tokens(&text)?[..] {
         [Mark(b'@'), ref number @ ..] => {
-            let (sign, number) =
-                if let [Mark(sign @ (b'+' | b'-')), rest @ ..] = number { (*sign, rest) } else { (b'+', number) };
+            let (sign, number) = if let [Mark(sign @ (b'+' | b'-')), rest @ ..] = number {
+                (*sign, rest)
+            } else {
+                (b'+', number)
+            };
             match *number {
                 [Number(seconds, _)] => later_by(Time::default(), signed(sign, seconds), 0),
-                [Number(seconds, _), Fraction(fraction)] => {
-                    later_by(Time::default(), signed(sign, seconds), signed(sign, fraction))
-                }
+                [Number(seconds, _), Fraction(fraction)] => later_by(
+                    Time::default(),
+                    signed(sign, seconds),
+                    signed(sign, fraction),
+                ),
                 _ => None,
             }
         }
         ref all => {
-            let seasons =
-                (0..4).map(|quarter| clocks_at(now.seconds.saturating_add(quarter * 90 * 86400), zone)).collect();
-            let (mut rest, mut fields) = (all, Fields { seasons, ..Fields::default() });
+            let seasons = (0..4)
+                .map(|quarter| clocks_at(now.seconds.saturating_add(quarter * 90 * 86400), zone))
+                .collect();
+            let (mut rest, mut fields) = (
+                all,
+                Fields {
+                    seasons,
+                    ..Fields::default()
+                },
+            );
             while !rest.is_empty() {
                 rest = fields.item(rest)?;
             }
@@ -400,7 +590,9 @@ pub fn parse_date(text: &[u8], now: Time, zone: &TimeZone) -> Option<Time> {
 impl Context {
     /// Like [`parse_date`]. As in `TZ="Asia/Tokyo" 09:00`, the text may name the zone that it is in.
     pub async fn read_date(&self, text: &[u8], now: Time, zone: &TimeZone) -> Option<Time> {
-        let Some(rest) = text.trim_ascii_start().strip_prefix(b"TZ=\"") else { return parse_date(text, now, zone) };
+        let Some(rest) = text.trim_ascii_start().strip_prefix(b"TZ=\"") else {
+            return parse_date(text, now, zone);
+        };
         let (name, rest) = rest.split_at(memchr::memchr(b'"', rest)?);
         parse_date(&rest[1..], now, &time_zone(&*self.os, Some(name)).await)
     }
@@ -417,6 +609,11 @@ pub fn parse_stamp(text: &[u8], now: Time, zone: &TimeZone) -> Option<Time> {
     };
     let [month, day, hour, minute] = [6, 4, 2, 0].map(|place| all / 10i64.pow(place) % 100);
     let year = (digits > 8).then(|| full_year(all / 100_000_000, digits - 8));
-    Fields { year, month_and_day: Some([month, day]), clock: Some([hour, minute, second]), ..Fields::default() }
-        .resolve(now, zone)
+    Fields {
+        year,
+        month_and_day: Some([month, day]),
+        clock: Some([hour, minute, second]),
+        ..Fields::default()
+    }
+    .resolve(now, zone)
 }

@@ -4,26 +4,44 @@ use tellin_os::FileKind;
 
 /// Applies an octal or symbolic mode such as `u+x,go=r` to `mode`. `None` means that it is neither.
 pub fn apply(change: &[u8], mut mode: u32, is_dir: bool, umask: u32) -> Option<u32> {
-    let octal =
-        |digits: &[u8]| u32::from_str_radix(str::from_utf8(digits).ok()?, 8).ok().filter(|&bits| bits <= 0o7777);
+    let octal = |digits: &[u8]| {
+        u32::from_str_radix(str::from_utf8(digits).ok()?, 8)
+            .ok()
+            .filter(|&bits| bits <= 0o7777)
+    };
     if change.first()?.is_ascii_digit() {
         // A folder keeps its set-ID bits unless the number is long enough to mention them.
-        return Some(octal(change)? | if is_dir && change.len() < 5 { mode & 0o6000 } else { 0 });
+        return Some(
+            octal(change)?
+                | if is_dir && change.len() < 5 {
+                    mode & 0o6000
+                } else {
+                    0
+                },
+        );
     }
     let is_operator = |byte: &u8| b"+-=".contains(byte);
     for clause in change.split(|&byte| byte == b',') {
         let (who, mut actions) = clause.split_at(clause.iter().position(is_operator)?);
         let named = who.iter().try_fold(0, |bits, letter| {
-            Some(bits | [0o4700, 0o2070, 0o1007, 0o7777][b"ugoa".iter().position(|known| known == letter)?])
+            Some(
+                bits | [0o4700, 0o2070, 0o1007, 0o7777]
+                    [b"ugoa".iter().position(|known| known == letter)?],
+            )
         })?;
         while let [operator, rest @ ..] = actions {
             let letters;
-            (letters, actions) = rest.split_at(rest.iter().position(is_operator).unwrap_or(rest.len()));
+            (letters, actions) =
+                rest.split_at(rest.iter().position(is_operator).unwrap_or(rest.len()));
             let bits = match letters {
                 [b'0'..=b'7', ..] if who.is_empty() => octal(letters)?,
-                _ => symbolic_bits(letters, mode, is_dir)? & if who.is_empty() { !umask } else { named },
+                _ => {
+                    symbolic_bits(letters, mode, is_dir)?
+                        & if who.is_empty() { !umask } else { named }
+                }
             };
-            let cleared = if who.is_empty() { 0o7777 } else { named } & if is_dir { 0o1777 } else { 0o7777 };
+            let cleared =
+                if who.is_empty() { 0o7777 } else { named } & if is_dir { 0o1777 } else { 0o7777 };
             mode = match operator {
                 b'+' => mode | bits,
                 b'-' => mode & !bits,
@@ -104,8 +122,16 @@ pub fn kind_mark(kind: FileKind, mode: u32) -> &'static str {
 
 /// Such as `drwxr-xr-x`.
 pub fn describe(kind: FileKind, mode: u32) -> String {
-    let mut text = String::from(if kind == FileKind::File { '-' } else { kind_letter(kind) });
-    for (shift, special, letters) in [(6, 0o4000, b"-xSs"), (3, 0o2000, b"-xSs"), (0, 0o1000, b"-xTt")] {
+    let mut text = String::from(if kind == FileKind::File {
+        '-'
+    } else {
+        kind_letter(kind)
+    });
+    for (shift, special, letters) in [
+        (6, 0o4000, b"-xSs"),
+        (3, 0o2000, b"-xSs"),
+        (0, 0o1000, b"-xTt"),
+    ] {
         let bits = mode >> shift;
         text.push(if bits & 4 != 0 { 'r' } else { '-' });
         text.push(if bits & 2 != 0 { 'w' } else { '-' });

@@ -28,7 +28,11 @@ pub fn parse_size(text: &[u8]) -> Option<u64> {
         b"w" => 2,
         b"b" => 512,
         [unit, rest @ ..] => {
-            let power = UNITS.iter().position(|&known| known == unit.to_ascii_uppercase())? as u32 + 1;
+            let power = UNITS
+                .iter()
+                .position(|&known| known == unit.to_ascii_uppercase())?
+                as u32
+                + 1;
             let base: u64 = match rest {
                 b"" | b"iB" => 1024,
                 b"B" => 1000,
@@ -50,7 +54,11 @@ pub fn human_size(bytes: u64, base: u64) -> String {
         unit *= u128::from(base);
         power += 1;
     }
-    let letter = if (base, power) == (1000, 0) { 'k' } else { UNITS[power].into() };
+    let letter = if (base, power) == (1000, 0) {
+        'k'
+    } else {
+        UNITS[power].into()
+    };
     match (u128::from(bytes) * 10).div_ceil(unit) {
         tenths @ ..100 => format!("{}.{}{letter}", tenths / 10, tenths % 10),
         _ => format!("{}{letter}", u128::from(bytes).div_ceil(unit)),
@@ -66,7 +74,10 @@ pub enum SizeFormat {
 
 impl SizeFormat {
     pub fn blocks(size: u64) -> Self {
-        Self::Blocks { size, suffix: String::new() }
+        Self::Blocks {
+            size,
+            suffix: String::new(),
+        }
     }
 
     /// What the utility's own variable asks for, or else `BLOCK_SIZE`.
@@ -84,11 +95,16 @@ impl SizeFormat {
         // A leading quote asks for groups of digits, which the C locale does not have.
         let text = text.strip_prefix(b"'").unwrap_or(text);
         let size = parse_size(text).filter(|&size| size > 0);
-        let size = size.ok_or_else(|| format!("invalid --block-size argument '{}'", text.escape_ascii()))?;
+        let size =
+            size.ok_or_else(|| format!("invalid --block-size argument '{}'", text.escape_ascii()))?;
         let suffix = if text[0].is_ascii_digit() {
             String::new()
         } else {
-            text.escape_ascii().to_string().to_ascii_uppercase().replace("KB", "kB").replace("IB", "iB")
+            text.escape_ascii()
+                .to_string()
+                .to_ascii_uppercase()
+                .replace("KB", "kB")
+                .replace("IB", "iB")
         };
         Ok(Self::Blocks { size, suffix })
     }

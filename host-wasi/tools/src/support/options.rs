@@ -65,14 +65,21 @@ pub(crate) use options;
 
 /// What the parser takes.
 pub fn declarations(tables: &[Table]) -> Vec<(Opt, &'static str)> {
-    let all = tables.iter().flat_map(|table| table.effective.iter().chain(table.idle));
+    let all = tables
+        .iter()
+        .flat_map(|table| table.effective.iter().chain(table.idle));
     all.map(|&(names, _)| (Opt(names), names)).collect()
 }
 
 pub fn write_help(tables: &[Table], out: &mut Writer) {
     const WIDEST_ALIGNED: usize = 28;
-    let widths = declarations(tables).into_iter().map(|(_, names)| names.len());
-    let width = widths.filter(|&width| width <= WIDEST_ALIGNED).max().unwrap_or(0);
+    let widths = declarations(tables)
+        .into_iter()
+        .map(|(_, names)| names.len());
+    let width = widths
+        .filter(|&width| width <= WIDEST_ALIGNED)
+        .max()
+        .unwrap_or(0);
     for (names, help) in tables.iter().flat_map(|table| table.effective) {
         writeln!(out, "  {names:width$}  {help}");
     }
@@ -82,9 +89,15 @@ pub fn write_help(tables: &[Table], out: &mut Writer) {
 }
 
 /// Finds which of `choices` an option's value names or abbreviates.
-pub fn choose(option: impl fmt::Display, value: &[u8], choices: &[&'static str]) -> Outcome<&'static str> {
+pub fn choose(
+    option: impl fmt::Display,
+    value: &[u8],
+    choices: &[&'static str],
+) -> Outcome<&'static str> {
     let exact = choices.iter().find(|choice| choice.as_bytes() == value);
-    let mut abbreviated = choices.iter().filter(|choice| choice.as_bytes().starts_with(value));
+    let mut abbreviated = choices
+        .iter()
+        .filter(|choice| choice.as_bytes().starts_with(value));
     match (exact, abbreviated.next(), abbreviated.next()) {
         (Some(choice), ..) | (None, Some(choice), None) => Ok(choice),
         _ => usage!(
@@ -112,14 +125,21 @@ pub fn line_end(args: &Arguments, zero: Opt) -> u8 {
 
 /// The value of a numeric option, if it was given. `what` names it in the message for a bad one.
 pub fn count_option(args: &Arguments, option: Opt, what: &str) -> Outcome<Option<usize>> {
-    let read = |text| parse_size(text).ok_or_else(|| format!("invalid {what}: {}", quote_value(text)));
-    Ok(args.value(option).map(read).transpose()?.map(|count| usize::try_from(count).unwrap_or(usize::MAX)))
+    let read =
+        |text| parse_size(text).ok_or_else(|| format!("invalid {what}: {}", quote_value(text)));
+    Ok(args
+        .value(option)
+        .map(read)
+        .transpose()?
+        .map(|count| usize::try_from(count).unwrap_or(usize::MAX)))
 }
 
 /// Like [`count_option`], for a width or the like, which must be from 1 to about a million.
 pub fn width_option(args: &Arguments, option: Opt, what: &str, default: usize) -> Outcome<usize> {
     match count_option(args, option, what)? {
-        Some(width @ (0 | 0x10_0000..)) => fail!("invalid {what}: ‘{width}’: Numerical result out of range"),
+        Some(width @ (0 | 0x10_0000..)) => {
+            fail!("invalid {what}: ‘{width}’: Numerical result out of range")
+        }
         width => Ok(width.unwrap_or(default)),
     }
 }

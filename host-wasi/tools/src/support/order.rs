@@ -16,7 +16,10 @@ pub fn sorted_indices(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) 
     let mut spare = Vec::new();
     let mut width = 1;
     while width < count {
-        for pair in order.chunks_mut(2 * width).filter(|pair| pair.len() > width) {
+        for pair in order
+            .chunks_mut(2 * width)
+            .filter(|pair| pair.len() > width)
+        {
             if compare(pair[width - 1], pair[width]).is_le() {
                 continue;
             }
@@ -62,8 +65,12 @@ pub fn compare_versions(a: &[u8], b: &[u8]) -> Ordering {
 /// Drops endings such as `.tar.gz`.
 fn without_suffixes(mut name: &[u8]) -> &[u8] {
     while let Some(dot) = memchr::memrchr(b'.', name).filter(|&dot| dot > 0)
-        && name.get(dot + 1).is_some_and(|first| !first.is_ascii_digit())
-        && name[dot + 1..].iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'~')
+        && name
+            .get(dot + 1)
+            .is_some_and(|first| !first.is_ascii_digit())
+        && name[dot + 1..]
+            .iter()
+            .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'~')
     {
         name = &name[..dot];
     }

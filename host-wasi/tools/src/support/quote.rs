@@ -8,7 +8,9 @@ pub fn show(bytes: &[u8]) -> String {
 
 /// The letter of a control character's C escape.
 pub fn escape_letter(byte: u8) -> Option<char> {
-    b"abtnvfr".get(usize::from(byte).wrapping_sub(7)).map(|&letter| letter.into())
+    b"abtnvfr"
+        .get(usize::from(byte).wrapping_sub(7))
+        .map(|&letter| letter.into())
 }
 
 fn push_escape(out: &mut String, byte: u8) {
@@ -25,11 +27,16 @@ pub fn c_escape(bytes: &[u8], special: &str) -> String {
         for character in chunk.valid().chars() {
             match character {
                 _ if character.is_ascii_control() => push_escape(&mut out, character as u8),
-                _ if character == '\\' || special.contains(character) => out.extend(['\\', character]),
+                _ if character == '\\' || special.contains(character) => {
+                    out.extend(['\\', character])
+                }
                 _ => out.push(character),
             }
         }
-        chunk.invalid().iter().for_each(|&byte| push_escape(&mut out, byte));
+        chunk
+            .invalid()
+            .iter()
+            .for_each(|&byte| push_escape(&mut out, byte));
     }
     out
 }
@@ -38,7 +45,9 @@ pub fn c_escape(bytes: &[u8], special: &str) -> String {
 pub fn quote(name: &[u8]) -> String {
     if let Ok(text) = str::from_utf8(name)
         && text.contains('\'')
-        && !text.contains(|character: char| character.is_ascii_control() || "\"$`\\!&()*;<=>?[^|".contains(character))
+        && !text.contains(|character: char| {
+            character.is_ascii_control() || "\"$`\\!&()*;<=>?[^|".contains(character)
+        })
     {
         return format!("\"{text}\"");
     }
@@ -56,7 +65,13 @@ pub fn quote(name: &[u8]) -> String {
         }
     };
     for chunk in name.utf8_chunks() {
-        chunk.valid().chars().for_each(|unit| push(if unit.is_ascii_control() { Err(unit as u8) } else { Ok(unit) }));
+        chunk.valid().chars().for_each(|unit| {
+            push(if unit.is_ascii_control() {
+                Err(unit as u8)
+            } else {
+                Ok(unit)
+            })
+        });
         chunk.invalid().iter().for_each(|&byte| push(Err(byte)));
     }
     out + "'"
@@ -64,9 +79,15 @@ pub fn quote(name: &[u8]) -> String {
 
 /// A file name, quoted only if a shell would need that.
 pub fn maybe_quote(name: &[u8]) -> String {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"%+,-./@]_{}#~".contains(byte);
+    let is_plain = |byte: &u8| {
+        byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"%+,-./@]_{}#~".contains(byte)
+    };
     match str::from_utf8(name) {
-        Ok(text) if !text.is_empty() && !text.starts_with(['#', '~']) && name.iter().all(is_plain) => text.into(),
+        Ok(text)
+            if !text.is_empty() && !text.starts_with(['#', '~']) && name.iter().all(is_plain) =>
+        {
+            text.into()
+        }
         _ => quote(name),
     }
 }
@@ -110,9 +131,12 @@ pub fn in_style(style: &str, name: &[u8], special: &str) -> Vec<u8> {
         "locale" | "clocale" => format!("‘{}’", c_escape(name, special)).into(),
         "c-maybe" if !is_odd && !needs_quotes && !name.contains(&b'"') => name.to_vec(),
         "c" | "c-maybe" => format!("\"{}\"", c_escape(name, &format!("\"{special}"))).into(),
-        "shell" | "shell-always" if is_odd => {
-            [&b"'"[..], &super::unicode::replace_all(name, b"'", br"'\''"), b"'"].concat()
-        }
+        "shell" | "shell-always" if is_odd => [
+            &b"'"[..],
+            &super::unicode::replace_all(name, b"'", br"'\''"),
+            b"'",
+        ]
+        .concat(),
         "shell" | "shell-escape" if !needs_quotes => maybe_quote(name).into(),
         _ => quote(name).into(),
     }

@@ -27,7 +27,11 @@ impl Entry {
     }
 
     pub fn metadata(&self, os: &dyn Os) -> Result<Metadata, Errno> {
-        if self.followed { os.stat(&self.path) } else { os.lstat(&self.path) }
+        if self.followed {
+            os.stat(&self.path)
+        } else {
+            os.lstat(&self.path)
+        }
     }
 }
 
@@ -66,7 +70,13 @@ pub fn sorted_entries(os: &dyn Os, folder: &[u8]) -> Result<Vec<DirEntry>, Errno
 
 impl Walk {
     pub fn new(os: &Rc<dyn Os>, root: &[u8], follow: Follow) -> Self {
-        Self { os: os.clone(), follow, by_inode: false, root: Some(root.to_vec()), open: Vec::new() }
+        Self {
+            os: os.clone(),
+            follow,
+            by_inode: false,
+            root: Some(root.to_vec()),
+            open: Vec::new(),
+        }
     }
 
     /// Skips the contents of the folder that was just entered. Does nothing after any other file.
@@ -78,17 +88,33 @@ impl Walk {
         let depth = self.open.len();
         let follows = self.follow == Follow::Always || (self.follow == Follow::Root && depth == 0);
         let wanted = follows && matches!(kind, FileKind::Symlink | FileKind::Directory);
-        let identity = if wanted { self.os.stat(&path).ok() } else { None };
+        let identity = if wanted {
+            self.os.stat(&path).ok()
+        } else {
+            None
+        };
         let followed = kind == FileKind::Symlink && identity.is_some();
-        let entry = Entry { path, depth, kind: identity.map_or(kind, |target| target.kind), followed };
+        let entry = Entry {
+            path,
+            depth,
+            kind: identity.map_or(kind, |target| target.kind),
+            followed,
+        };
         if entry.is_dir() {
             let is_open = |target: Metadata| {
-                self.open.iter().flat_map(|folder| &folder.identity).any(|open| open.is_same_file(&target))
+                self.open
+                    .iter()
+                    .flat_map(|folder| &folder.identity)
+                    .any(|open| open.is_same_file(&target))
             };
             if identity.is_some_and(is_open) {
                 return Visit::Missing(entry.path, Errno::Loop);
             }
-            self.open.push(Folder { entry: entry.clone(), children: None, identity });
+            self.open.push(Folder {
+                entry: entry.clone(),
+                children: None,
+                identity,
+            });
         }
         Visit::Enter(entry)
     }
@@ -111,7 +137,9 @@ impl Iterator for Walk {
                 Ok(mut entries) => {
                     if self.by_inode {
                         let inode = |entry: &DirEntry| {
-                            self.os.lstat(&join(&folder.entry.path, &entry.name)).map_or(0, |file| file.inode)
+                            self.os
+                                .lstat(&join(&folder.entry.path, &entry.name))
+                                .map_or(0, |file| file.inode)
                         };
                         super::order::sort_with(&mut entries, &|a, b| inode(a).cmp(&inode(b)));
                     }

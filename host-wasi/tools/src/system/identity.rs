@@ -125,21 +125,48 @@ async fn id(cx: &mut Context, args: &Arguments) -> Outcome {
         write!(cx.out, "{} : ", show(name));
     }
     let named = args.has(id::NAME) || cx.name != "id";
-    let group = |gid: &u32| if named { cx.group_name(*gid) } else { gid.to_string() };
-    let asked = [id::USER, id::GROUP, id::GROUPS].into_iter().filter(|&option| args.has(option));
-    let items = match (&asked.collect::<Vec<_>>()[..], cx.name) {
-        ([_, _, ..], _) => fail!("cannot print \"only\" of more than one choice"),
-        ([id::USER], _) | (_, "whoami") => vec![if named { cx.user_name(uid) } else { uid.to_string() }],
-        ([id::GROUP], _) => vec![group(&gid)],
-        ([_], _) | (_, "groups") => groups.iter().map(group).collect(),
-        _ if named || args.has(id::REAL) => fail!("cannot print only names or real IDs in default format"),
-        _ if args.has(id::ZERO) => fail!("option --zero not permitted in default format"),
-        _ => {
-            let groups: Vec<_> = groups.iter().map(|&gid| format!("{gid}({})", cx.group_name(gid))).collect();
-            vec![format!("uid={uid}({}) gid={} groups={}", cx.user_name(uid), groups[0], groups.join(","))]
+    let group = |gid: &u32| {
+        if named {
+            cx.group_name(*gid)
+        } else {
+            gid.to_string()
         }
     };
-    cx.out.record(items.join(if args.has(id::ZERO) { "\0" } else { " " }).as_bytes(), line_end(args, id::ZERO));
+    let asked = [id::USER, id::GROUP, id::GROUPS]
+        .into_iter()
+        .filter(|&option| args.has(option));
+    let items = match (&asked.collect::<Vec<_>>()[..], cx.name) {
+        ([_, _, ..], _) => fail!("cannot print \"only\" of more than one choice"),
+        ([id::USER], _) | (_, "whoami") => vec![if named {
+            cx.user_name(uid)
+        } else {
+            uid.to_string()
+        }],
+        ([id::GROUP], _) => vec![group(&gid)],
+        ([_], _) | (_, "groups") => groups.iter().map(group).collect(),
+        _ if named || args.has(id::REAL) => {
+            fail!("cannot print only names or real IDs in default format")
+        }
+        _ if args.has(id::ZERO) => fail!("option --zero not permitted in default format"),
+        _ => {
+            let groups: Vec<_> = groups
+                .iter()
+                .map(|&gid| format!("{gid}({})", cx.group_name(gid)))
+                .collect();
+            vec![format!(
+                "uid={uid}({}) gid={} groups={}",
+                cx.user_name(uid),
+                groups[0],
+                groups.join(",")
+            )]
+        }
+    };
+    cx.out.record(
+        items
+            .join(if args.has(id::ZERO) { "\0" } else { " " })
+            .as_bytes(),
+        line_end(args, id::ZERO),
+    );
     Ok(())
 }
 
@@ -177,10 +204,20 @@ async fn uname(cx: &mut Context, args: &Arguments) -> Outcome {
 
 async fn nproc(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 0, 0)?;
-    let setting =
-        |name| parse::<usize>(lines(cx.var(name)?, b',').next()?).filter(|&count| count > 0 && !args.has(nproc::ALL));
-    let count = setting("OMP_NUM_THREADS").unwrap_or(1).min(setting("OMP_THREAD_LIMIT").unwrap_or(usize::MAX));
-    writeln!(cx.out, "{}", count.saturating_sub(count_option(args, nproc::IGNORE, "number")?.unwrap_or(0)).max(1));
+    let setting = |name| {
+        parse::<usize>(lines(cx.var(name)?, b',').next()?)
+            .filter(|&count| count > 0 && !args.has(nproc::ALL))
+    };
+    let count = setting("OMP_NUM_THREADS")
+        .unwrap_or(1)
+        .min(setting("OMP_THREAD_LIMIT").unwrap_or(usize::MAX));
+    writeln!(
+        cx.out,
+        "{}",
+        count
+            .saturating_sub(count_option(args, nproc::IGNORE, "number")?.unwrap_or(0))
+            .max(1)
+    );
     Ok(())
 }
 
@@ -192,7 +229,11 @@ async fn getconf(cx: &mut Context, args: &Arguments) -> Outcome {
         b"NAME_MAX" => b"255",
         b"PAGESIZE" | b"PAGE_SIZE" | b"PATH_MAX" => b"4096",
         b"PATH" => b"/bin:/usr/bin",
-        name => return Err(cx.lacking(format!("Unrecognized variable `{}'", show(name))).into()),
+        name => {
+            return Err(cx
+                .lacking(format!("Unrecognized variable `{}'", show(name)))
+                .into());
+        }
     });
     Ok(())
 }
@@ -200,7 +241,11 @@ async fn getconf(cx: &mut Context, args: &Arguments) -> Outcome {
 async fn tty(cx: &mut Context, args: &Arguments) -> Outcome {
     cx.status = (!cx.os.is_terminal(STDIN)).into();
     if !args.has(tty::SILENT) {
-        cx.out.line(if cx.status == 0 { b"/dev/tty" } else { b"not a tty" });
+        cx.out.line(if cx.status == 0 {
+            b"/dev/tty"
+        } else {
+            b"not a tty"
+        });
     }
     Ok(())
 }

@@ -99,21 +99,30 @@ async fn which(cx: &mut Context, args: &Arguments) -> Outcome {
             .take(if args.has(which::ALL) { usize::MAX } else { 1 })
             .collect();
         cx.status |= i32::from(found.is_empty());
-        found.iter().filter(|_| !args.has(which::SILENT)).for_each(|path| cx.out.line(path));
+        found
+            .iter()
+            .filter(|_| !args.has(which::SILENT))
+            .for_each(|path| cx.out.line(path));
     }
     Ok(())
 }
 
 async fn nice(cx: &mut Context, args: &Arguments) -> Outcome {
-    let given = args.last_of(&[nice::ADJUSTMENT, nice::NUMBER]).and_then(|option| args.value(option));
-    let read = |text| parse::<i64>(text).ok_or_else(|| format!("invalid adjustment {}", quote_value(text)));
+    let given = args
+        .last_of(&[nice::ADJUSTMENT, nice::NUMBER])
+        .and_then(|option| args.value(option));
+    let read = |text| {
+        parse::<i64>(text).ok_or_else(|| format!("invalid adjustment {}", quote_value(text)))
+    };
     let adjustment = given.map(read).transpose()?;
     let niceness = cx.os.niceness();
     match (args.operands.is_empty(), adjustment) {
         (true, Some(_)) => usage!("a command must be given with an adjustment"),
         (true, None) => writeln!(cx.out, "{niceness}"),
         (false, _) => {
-            let wanted = i64::from(niceness).saturating_add(adjustment.unwrap_or(10)).clamp(-20, 19);
+            let wanted = i64::from(niceness)
+                .saturating_add(adjustment.unwrap_or(10))
+                .clamp(-20, 19);
             if let Err(error) = cx.os.set_niceness(wanted as i32) {
                 cx.warn(format!("cannot set niceness: {error}"));
             }
@@ -130,16 +139,33 @@ async fn wrap(cx: &mut Context, args: &Arguments) -> Outcome {
         "setsid" => cx.os.set_group(0, 0)?,
         _ => {}
     }
-    Err(cx.exec(&args.operands, &cx.invocation.env.clone(), "failed to run command ").await)
+    Err(cx
+        .exec(
+            &args.operands,
+            &cx.invocation.env.clone(),
+            "failed to run command ",
+        )
+        .await)
 }
 
 async fn flock(cx: &mut Context, args: &Arguments) -> Outcome {
     const PAUSE: Duration = Duration::from_millis(2);
-    let Some((target, command)) = args.operands.split_first() else { usage!("not enough arguments") };
+    let Some((target, command)) = args.operands.split_first() else {
+        usage!("not enough arguments")
+    };
     let fd = if command.is_empty() {
         parse(target).ok_or_else(|| format!("bad file descriptor: {}", quote(target)))?
     } else {
-        let opened = cx.os.open(target, OpenOptions { create: cx.os.stat(target).is_err(), ..OpenOptions::READ }).await;
+        let opened = cx
+            .os
+            .open(
+                target,
+                OpenOptions {
+                    create: cx.os.stat(target).is_err(),
+                    ..OpenOptions::READ
+                },
+            )
+            .await;
         cx.trouble = 66;
         opened.map_err(|error| format!("cannot open lock file {}: {error}", show(target)))?
     };
@@ -150,20 +176,25 @@ async fn flock(cx: &mut Context, args: &Arguments) -> Outcome {
     };
     let patience = args
         .value(flock::TIMEOUT)
-        .map(|text| parse_seconds(text).ok_or_else(|| format!("invalid timeout value: {}", quote(text))))
+        .map(|text| {
+            parse_seconds(text).ok_or_else(|| format!("invalid timeout value: {}", quote(text)))
+        })
         .transpose()?;
-    let deadline = cx.os.monotonic().saturating_add(if args.has(flock::NONBLOCK) {
-        Duration::ZERO
-    } else {
-        patience.unwrap_or(Duration::MAX)
-    });
+    let deadline = cx
+        .os
+        .monotonic()
+        .saturating_add(if args.has(flock::NONBLOCK) {
+            Duration::ZERO
+        } else {
+            patience.unwrap_or(Duration::MAX)
+        });
     while let Err(error) = cx.os.try_lock(fd, lock) {
         if error != Errno::WouldBlock {
             cx.trouble = 65;
             fail!("{}: {error}", show(target));
         } else if cx.os.monotonic() >= deadline {
             return Err(Failure::Status(
-                count_option(args, flock::CONFLICT_EXIT_CODE, "exit code")?.unwrap_or(1) as i32
+                count_option(args, flock::CONFLICT_EXIT_CODE, "exit code")?.unwrap_or(1) as i32,
             ));
         }
         cx.os.sleep(PAUSE).await;
@@ -173,7 +204,11 @@ async fn flock(cx: &mut Context, args: &Arguments) -> Outcome {
         [option, script] if option == b"-c" || option == b"--command" => shell_command(script),
         _ => command.to_vec(),
     };
-    let inherited = if args.has(flock::CLOSE) { Vec::new() } else { vec![(fd, fd)] };
+    let inherited = if args.has(flock::CLOSE) {
+        Vec::new()
+    } else {
+        vec![(fd, fd)]
+    };
     let status = cx
         .run(&command, &inherited)
         .await

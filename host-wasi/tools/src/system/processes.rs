@@ -74,10 +74,13 @@ Signal the processes whose names match.",
 )
 .failing_with(2)
 .rewriting(|args| {
-    let signal = args
-        .iter_mut()
-        .find(|arg| arg.strip_prefix(b"-").is_some_and(|name| Signal::parse(name).is_some() && name != b"io"));
-    signal.into_iter().for_each(|signal| _ = signal.splice(..1, *b"--signal="));
+    let signal = args.iter_mut().find(|arg| {
+        arg.strip_prefix(b"-")
+            .is_some_and(|name| Signal::parse(name).is_some() && name != b"io")
+    });
+    signal
+        .into_iter()
+        .for_each(|signal| _ = signal.splice(..1, *b"--signal="));
 });
 
 /// A name, its heading and its width, which is negative if it is aligned to the left.
@@ -150,20 +153,37 @@ fn cell(cx: &Context, process: &ProcessInfo, column: &str) -> String {
 /// Each process after its parent, with how many of its ancestors are among them.
 fn as_forest(mut rest: Vec<ProcessInfo>) -> Vec<(ProcessInfo, usize)> {
     let pids: Vec<_> = rest.iter().map(|process| process.pid).collect();
-    let roots = rest.extract_if(.., |process| process.parent == process.pid || !pids.contains(&process.parent));
-    let (mut waiting, mut forest) =
-        (roots.map(|root| (root, 0)).collect::<std::collections::VecDeque<_>>(), Vec::new());
+    let roots = rest.extract_if(.., |process| {
+        process.parent == process.pid || !pids.contains(&process.parent)
+    });
+    let (mut waiting, mut forest) = (
+        roots
+            .map(|root| (root, 0))
+            .collect::<std::collections::VecDeque<_>>(),
+        Vec::new(),
+    );
     while let Some((parent, depth)) = waiting.pop_front() {
-        let children: Vec<_> = rest.extract_if(.., |process| process.parent == parent.pid).collect();
-        children.into_iter().rev().for_each(|child| waiting.push_front((child, depth + 1)));
+        let children: Vec<_> = rest
+            .extract_if(.., |process| process.parent == parent.pid)
+            .collect();
+        children
+            .into_iter()
+            .rev()
+            .for_each(|child| waiting.push_front((child, depth + 1)));
         forest.push((parent, depth));
     }
     forest
 }
 
 async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (numbers, styles): (Vec<_>, Vec<_>) = args.operands.iter().partition(|word| parse::<u32>(word).is_some());
-    if let Some(unknown) = styles.iter().find(|style| !style.iter().all(|letter| b"auxwf".contains(letter))) {
+    let (numbers, styles): (Vec<_>, Vec<_>) = args
+        .operands
+        .iter()
+        .partition(|word| parse::<u32>(word).is_some());
+    if let Some(unknown) = styles
+        .iter()
+        .find(|style| !style.iter().all(|letter| b"auxwf".contains(letter)))
+    {
         return Err(cx.unsupported(format!("the option {}", quote_value(unknown))));
     }
     let format = match args.values(ps::FORMAT).collect::<Vec<_>>().join(&b',') {
@@ -177,17 +197,26 @@ async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
     };
     let (mut columns, mut headings) = (Vec::new(), Vec::new());
     for item in format.split([',', ' ']) {
-        let (key, heading) = item.split_once('=').map_or((item, None), |(key, heading)| (key, Some(heading)));
-        let &(key, usual, width) = COLUMNS
-            .iter()
-            .find(|column| column.0 == key)
-            .ok_or_else(|| cx.lacking(format!("unknown user-defined format specifier \"{key}\"")))?;
+        let (key, heading) = item
+            .split_once('=')
+            .map_or((item, None), |(key, heading)| (key, Some(heading)));
+        let &(key, usual, width) =
+            COLUMNS
+                .iter()
+                .find(|column| column.0 == key)
+                .ok_or_else(|| {
+                    cx.lacking(format!("unknown user-defined format specifier \"{key}\""))
+                })?;
         columns.push((key, width));
         headings.push(heading.unwrap_or(usual).to_owned());
     }
     let mut shown = processes(cx)?;
     if args.has_any(&[ps::PID, ps::PPID, ps::COMMANDS, ps::USER]) || !numbers.is_empty() {
-        let is_operand = |process: &ProcessInfo| numbers.iter().any(|number| parse(number) == Some(process.pid));
+        let is_operand = |process: &ProcessInfo| {
+            numbers
+                .iter()
+                .any(|number| parse(number) == Some(process.pid))
+        };
         shown.retain(|process| {
             lists(args, ps::PID, process.pid)
                 || lists(args, ps::PPID, process.parent)
@@ -196,7 +225,8 @@ async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
                 || is_operand(process)
         });
     }
-    let headings = Some(headings).filter(|headings| !args.has(ps::NO_HEADERS) && !headings.concat().is_empty());
+    let headings = Some(headings)
+        .filter(|headings| !args.has(ps::NO_HEADERS) && !headings.concat().is_empty());
     let draws = args.has(ps::FOREST) || styles.iter().any(|style| style.contains(&b'f'));
     let shown = if draws || args.has(ps::HIERARCHY) {
         as_forest(shown)
@@ -204,12 +234,17 @@ async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
         shown.into_iter().map(|process| (process, 0)).collect()
     };
     let margin = |depth: usize, key| match key {
-        "comm" | "args" | "cmd" | "command" if depth > 0 && draws => "    ".repeat(depth - 1) + " \\_ ",
+        "comm" | "args" | "cmd" | "command" if depth > 0 && draws => {
+            "    ".repeat(depth - 1) + " \\_ "
+        }
         "comm" | "args" | "cmd" | "command" => "  ".repeat(depth),
         _ => String::new(),
     };
     let row = |(process, depth): &(ProcessInfo, usize)| {
-        columns.iter().map(|(key, _)| margin(*depth, key) + &cell(cx, process, key)).collect()
+        columns
+            .iter()
+            .map(|(key, _)| margin(*depth, key) + &cell(cx, process, key))
+            .collect()
     };
     let rows: Vec<Vec<String>> = shown.iter().map(row).collect();
     for row in headings.iter().chain(&rows) {
@@ -220,7 +255,8 @@ async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
                 format!("{cell:>0$}", *width as usize)
             }
         });
-        cx.out.line(cells.collect::<Vec<_>>().join(" ").trim_end().as_bytes());
+        cx.out
+            .line(cells.collect::<Vec<_>>().join(" ").trim_end().as_bytes());
     }
     cx.status = shown.is_empty().into();
     Ok(())
@@ -229,28 +265,62 @@ async fn ps(cx: &mut Context, args: &Arguments) -> Outcome {
 async fn pgrep(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(
         args,
-        (!args.has_any(&[selection::PARENT, selection::PGROUP, selection::USER, selection::NEWEST, selection::OLDEST]))
-            .into(),
+        (!args.has_any(&[
+            selection::PARENT,
+            selection::PGROUP,
+            selection::USER,
+            selection::NEWEST,
+            selection::OLDEST,
+        ]))
+        .into(),
         1,
     )?;
-    let extent = if args.has(selection::EXACT) { Extent::Line } else { Extent::Anywhere };
-    let options =
-        RegexOptions { ignore_case: args.has(selection::IGNORE_CASE), extent, ..RegexOptions::new(Flavor::Extended) };
-    let regex = Regex::new(args.operands.first().map_or(b".*", |pattern| pattern), options)
-        .map_err(|error| format!("regex error: {error}"))?;
-    let signal = Signal::parse(args.value(pkill::SIGNAL).unwrap_or(b"TERM")).ok_or("unknown signal".to_owned())?;
+    let extent = if args.has(selection::EXACT) {
+        Extent::Line
+    } else {
+        Extent::Anywhere
+    };
+    let options = RegexOptions {
+        ignore_case: args.has(selection::IGNORE_CASE),
+        extent,
+        ..RegexOptions::new(Flavor::Extended)
+    };
+    let regex = Regex::new(
+        args.operands.first().map_or(b".*", |pattern| pattern),
+        options,
+    )
+    .map_err(|error| format!("regex error: {error}"))?;
+    let signal = Signal::parse(args.value(pkill::SIGNAL).unwrap_or(b"TERM"))
+        .ok_or("unknown signal".to_owned())?;
     let mut chosen = processes(cx)?;
     chosen.retain(|process| {
-        let is_related = (!args.has(selection::PARENT) || lists(args, selection::PARENT, process.parent))
+        let is_related = (!args.has(selection::PARENT)
+            || lists(args, selection::PARENT, process.parent))
             && (!args.has(selection::PGROUP) || lists(args, selection::PGROUP, process.group))
             && (!args.has(selection::USER) || lists_user(cx, args, selection::USER));
-        let matches =
-            regex.is_match(if args.has(selection::FULL) { command_line(process) } else { name(process) }.as_bytes());
+        let matches = regex.is_match(
+            if args.has(selection::FULL) {
+                command_line(process)
+            } else {
+                name(process)
+            }
+            .as_bytes(),
+        );
         process.pid != cx.os.pid() && (is_related && matches) != args.has(selection::INVERSE)
     });
     regex.check()?;
-    chosen.drain(..if args.has(selection::NEWEST) { chosen.len().saturating_sub(1) } else { 0 });
-    chosen.truncate(if args.has(selection::OLDEST) { 1 } else { usize::MAX });
+    chosen.drain(
+        ..if args.has(selection::NEWEST) {
+            chosen.len().saturating_sub(1)
+        } else {
+            0
+        },
+    );
+    chosen.truncate(if args.has(selection::OLDEST) {
+        1
+    } else {
+        usize::MAX
+    });
     let mut lines = Vec::new();
     for process in &chosen {
         if cx.name == "pgrep" {
@@ -269,7 +339,11 @@ async fn pgrep(cx: &mut Context, args: &Arguments) -> Outcome {
     if args.has(selection::COUNT) {
         writeln!(cx.out, "{}", chosen.len());
     } else if !lines.is_empty() {
-        writeln!(cx.out, "{}", lines.join(&show(args.value(pgrep::DELIMITER).unwrap_or(b"\n"))));
+        writeln!(
+            cx.out,
+            "{}",
+            lines.join(&show(args.value(pgrep::DELIMITER).unwrap_or(b"\n")))
+        );
     }
     cx.status = chosen.is_empty().into();
     Ok(())

@@ -53,15 +53,24 @@ fn seconds(time: Duration) -> String {
 fn clock(time: Duration) -> String {
     match time.as_secs() {
         whole @ 3600.. => format!("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60),
-        whole => format!("{}:{:02}.{:02}", whole / 60, whole % 60, time.subsec_millis() / 10),
+        whole => format!(
+            "{}:{:02}.{:02}",
+            whole / 60,
+            whole % 60,
+            time.subsec_millis() / 10
+        ),
     }
 }
 
 impl Report<'_> {
     fn failure(&self) -> String {
         match self.ended {
-            WaitStatus::Killed(signal) => format!("Command terminated by signal {}\n", signal.number()),
-            WaitStatus::Exited(status @ 1..) => format!("Command exited with non-zero status {status}\n"),
+            WaitStatus::Killed(signal) => {
+                format!("Command terminated by signal {}\n", signal.number())
+            }
+            WaitStatus::Exited(status @ 1..) => {
+                format!("Command exited with non-zero status {status}\n")
+            }
             _ => String::new(),
         }
     }
@@ -87,7 +96,11 @@ impl Report<'_> {
 
     fn write(&self, mut format: &[u8], out: &mut Vec<u8>) {
         while let Some(&byte) = format.split_off_first() {
-            let letter = if matches!(byte, b'%' | b'\\') { format.split_off_first().copied() } else { None };
+            let letter = if matches!(byte, b'%' | b'\\') {
+                format.split_off_first().copied()
+            } else {
+                None
+            };
             match (byte, letter) {
                 (b'%', Some(letter)) => out.extend(self.figure(letter)),
                 (b'%', None) => out.push(b'?'),
@@ -103,7 +116,9 @@ impl Report<'_> {
 
 async fn time(cx: &mut Context, args: &Arguments) -> Outcome {
     let command = &args.operands[..];
-    let Some(program) = command.first() else { fail!("missing program to run") };
+    let Some(program) = command.first() else {
+        fail!("missing program to run")
+    };
     let format = match args.last_of(&[opt::FORMAT, opt::PORTABILITY]) {
         _ if args.has(opt::VERBOSE) => VERBOSE,
         Some(opt::PORTABILITY) => PORTABLE,
@@ -112,8 +127,14 @@ async fn time(cx: &mut Context, args: &Arguments) -> Outcome {
     .to_vec();
     let file = args.value(opt::OUTPUT);
     if let Some(path) = file {
-        let options = if args.has(opt::APPEND) { OpenOptions::APPEND } else { OpenOptions::CREATE };
-        cx.write_file(path, options, b"").await.map_err(|error| format!("{}: {error}", show(path)))?;
+        let options = if args.has(opt::APPEND) {
+            OpenOptions::APPEND
+        } else {
+            OpenOptions::CREATE
+        };
+        cx.write_file(path, options, b"")
+            .await
+            .map_err(|error| format!("{}: {error}", show(path)))?;
     }
     let (start, before) = (cx.os.monotonic(), cx.os.cpu_times());
     let ended = cx.run(command, &[]).await.unwrap_or_else(|error| {
@@ -123,14 +144,25 @@ async fn time(cx: &mut Context, args: &Arguments) -> Outcome {
     let (elapsed, after) = (cx.os.monotonic().saturating_sub(start), cx.os.cpu_times());
     let user = after.children_user.saturating_sub(before.children_user);
     let system = after.children_system.saturating_sub(before.children_system);
-    let report = Report { command, ended, elapsed, user, system };
-    let mut text = if args.has(opt::QUIET) || format == PORTABLE { Vec::new() } else { report.failure().into() };
+    let report = Report {
+        command,
+        ended,
+        elapsed,
+        user,
+        system,
+    };
+    let mut text = if args.has(opt::QUIET) || format == PORTABLE {
+        Vec::new()
+    } else {
+        report.failure().into()
+    };
     report.write(&format, &mut text);
     cx.out.flush().await?;
     match file {
-        Some(path) => {
-            cx.write_file(path, OpenOptions::APPEND, &text).await.map_err(|error| format!("{}: {error}", show(path)))?
-        }
+        Some(path) => cx
+            .write_file(path, OpenOptions::APPEND, &text)
+            .await
+            .map_err(|error| format!("{}: {error}", show(path)))?,
         None => cx.os.write_all(STDERR, &text).await?,
     }
     cx.status = ended.code();

@@ -84,11 +84,18 @@ async fn sync(cx: &mut Context, args: &Arguments) -> Outcome {
 }
 
 async fn yes(cx: &mut Context, args: &Arguments) -> Outcome {
-    let mut line = if args.operands.is_empty() { b"y".to_vec() } else { args.operands.join(&b' ') };
+    let mut line = if args.operands.is_empty() {
+        b"y".to_vec()
+    } else {
+        args.operands.join(&b' ')
+    };
     line.push(b'\n');
     let block = line.repeat(8192usize.div_ceil(line.len()));
     loop {
-        cx.out.send(&block).await.map_err(|error| format!("standard output: {error}"))?;
+        cx.out
+            .send(&block)
+            .await
+            .map_err(|error| format!("standard output: {error}"))?;
         cx.breathe().await?;
     }
 }
@@ -103,14 +110,17 @@ pub fn parse_seconds(text: &[u8]) -> Option<Duration> {
         b"d" => 86400.0,
         _ => return None,
     };
-    (length > 0 && value >= 0.0).then(|| Duration::try_from_secs_f64(value * unit).unwrap_or(Duration::MAX))
+    (length > 0 && value >= 0.0)
+        .then(|| Duration::try_from_secs_f64(value * unit).unwrap_or(Duration::MAX))
 }
 
 async fn sleep(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 1, usize::MAX)?;
     let mut total = Duration::ZERO;
     for text in &args.operands {
-        let Some(time) = parse_seconds(text) else { usage!("invalid time interval {}", quote_value(text)) };
+        let Some(time) = parse_seconds(text) else {
+            usage!("invalid time interval {}", quote_value(text))
+        };
         total = total.saturating_add(time);
     }
     cx.os.sleep(total).await;
@@ -130,16 +140,22 @@ async fn tput(cx: &mut Context, args: &Arguments) -> Outcome {
         ("cnorm", "[?12l\x1b[?25h"),
     ];
     expect_operands(args, 1, 2)?;
-    cx.var("TERM").ok_or("No value for $TERM and no -T specified".to_owned())?;
+    cx.var("TERM")
+        .ok_or("No value for $TERM and no -T specified".to_owned())?;
     let (columns, rows) = cx.os.terminal_size(tellin_os::STDERR).unwrap_or((80, 24));
-    let (name, colour) = (show(&args.operands[0]), args.operands.get(1).and_then(|number| parse::<u8>(number)));
+    let (name, colour) = (
+        show(&args.operands[0]),
+        args.operands.get(1).and_then(|number| parse::<u8>(number)),
+    );
     let layer = if name == "setaf" { 3 } else { 4 };
     match (&*name, colour) {
         ("cols", _) => writeln!(cx.out, "{columns}"),
         ("lines", _) => writeln!(cx.out, "{rows}"),
         ("colors", _) => writeln!(cx.out, "256"),
         ("setaf" | "setab", Some(colour @ ..8)) => write!(cx.out, "\x1b[{layer}{colour}m"),
-        ("setaf" | "setab", Some(colour @ ..16)) => write!(cx.out, "\x1b[{}{}m", layer + 6, colour - 8),
+        ("setaf" | "setab", Some(colour @ ..16)) => {
+            write!(cx.out, "\x1b[{}{}m", layer + 6, colour - 8)
+        }
         ("setaf" | "setab", Some(colour)) => write!(cx.out, "\x1b[{layer}8;5;{colour}m"),
         _ => {
             cx.trouble = 4;
@@ -158,6 +174,10 @@ async fn clear(cx: &mut Context, args: &Arguments) -> Outcome {
         cx.note("TERM environment variable not set.".into());
         return Err(Failure::Status(1));
     }
-    cx.out.put(if args.has(clear::KEEP_SCROLLBACK) { b"\x1b[H\x1b[2J" } else { b"\x1b[H\x1b[2J\x1b[3J" });
+    cx.out.put(if args.has(clear::KEEP_SCROLLBACK) {
+        b"\x1b[H\x1b[2J"
+    } else {
+        b"\x1b[H\x1b[2J\x1b[3J"
+    });
     Ok(())
 }

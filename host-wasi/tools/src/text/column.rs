@@ -26,10 +26,17 @@ Arrange lines in columns, or align a table.",
 /// Sequences that set a colour take no room.
 fn display_width(text: &[u8]) -> usize {
     let colour = |at: usize| {
-        let settings = text[at + 2..].iter().take_while(|&&byte| byte.is_ascii_digit() || byte == b';').count();
+        let settings = text[at + 2..]
+            .iter()
+            .take_while(|&&byte| byte.is_ascii_digit() || byte == b';')
+            .count();
         (text.get(at + 2 + settings) == Some(&b'm')).then_some(settings + 2)
     };
-    unicode::display_width(text).saturating_sub(memchr::memmem::find_iter(text, b"\x1b[").filter_map(colour).sum())
+    unicode::display_width(text).saturating_sub(
+        memchr::memmem::find_iter(text, b"\x1b[")
+            .filter_map(colour)
+            .sum(),
+    )
 }
 
 fn cells<'a>(line: &'a [u8], separators: Option<&[u8]>, limit: usize) -> Vec<&'a [u8]> {
@@ -51,17 +58,32 @@ fn cells<'a>(line: &'a [u8], separators: Option<&[u8]>, limit: usize) -> Vec<&'a
 }
 
 async fn table(cx: &mut Context, args: &Arguments, lines: &[Vec<u8>]) -> Outcome {
-    let names = args.value(opt::TABLE_COLUMNS).map(|names| cells(names, Some(b","), 0));
+    let names = args
+        .value(opt::TABLE_COLUMNS)
+        .map(|names| cells(names, Some(b","), 0));
     let limit = count_option(args, opt::TABLE_COLUMNS_LIMIT, "columns limit")?.unwrap_or(0);
-    let heading = names.clone().filter(|_| !args.has(opt::TABLE_NOHEADINGS) && !lines.is_empty());
-    let rows: Vec<_> =
-        heading.into_iter().chain(lines.iter().map(|line| cells(line, args.value(opt::SEPARATOR), limit))).collect();
+    let heading = names
+        .clone()
+        .filter(|_| !args.has(opt::TABLE_NOHEADINGS) && !lines.is_empty());
+    let rows: Vec<_> = heading
+        .into_iter()
+        .chain(
+            lines
+                .iter()
+                .map(|line| cells(line, args.value(opt::SEPARATOR), limit)),
+        )
+        .collect();
     let mut widths = vec![0; rows.iter().chain(&names).map(Vec::len).max().unwrap_or(0)];
-    rows.iter()
-        .for_each(|row| row.iter().zip(&mut widths).for_each(|(cell, width)| *width = display_width(cell).max(*width)));
+    rows.iter().for_each(|row| {
+        row.iter()
+            .zip(&mut widths)
+            .for_each(|(cell, width)| *width = display_width(cell).max(*width))
+    });
     let is_listed = |option, index: usize| {
         let name = names.as_ref().and_then(|names| names.get(index));
-        let mut items = args.values(option).flat_map(|list| list.split(|&byte| byte == b','));
+        let mut items = args
+            .values(option)
+            .flat_map(|list| list.split(|&byte| byte == b','));
         items.any(|item| parse(item) == Some(index + 1) || name == Some(&item))
     };
     let shown: Vec<_> = (0..widths.len())
@@ -70,12 +92,23 @@ async fn table(cx: &mut Context, args: &Arguments, lines: &[Vec<u8>]) -> Outcome
         .collect();
     for row in &rows {
         for (place, &(index, right)) in shown.iter().enumerate() {
-            let (cell, is_last) = (row.get(index).copied().unwrap_or_default(), place + 1 == shown.len());
+            let (cell, is_last) = (
+                row.get(index).copied().unwrap_or_default(),
+                place + 1 == shown.len(),
+            );
             let padding = widths[index] - display_width(cell);
-            cx.out.extend(std::iter::repeat_n(b' ', if right { padding } else { 0 }));
+            cx.out
+                .extend(std::iter::repeat_n(b' ', if right { padding } else { 0 }));
             cx.out.put(cell);
-            cx.out.extend(std::iter::repeat_n(b' ', if right || is_last { 0 } else { padding }));
-            cx.out.put(if is_last { b"" } else { args.value(opt::OUTPUT_SEPARATOR).unwrap_or(b"  ") });
+            cx.out.extend(std::iter::repeat_n(
+                b' ',
+                if right || is_last { 0 } else { padding },
+            ));
+            cx.out.put(if is_last {
+                b""
+            } else {
+                args.value(opt::OUTPUT_SEPARATOR).unwrap_or(b"  ")
+            });
         }
         cx.out.push(b'\n');
         cx.breathe().await?;
@@ -87,7 +120,9 @@ async fn column(cx: &mut Context, args: &Arguments) -> Outcome {
     let for_tables = [opt::TABLE_COLUMNS, opt::TABLE_RIGHT, opt::TABLE_HIDE];
     match (args.has(opt::TABLE), args.last_of(&for_tables)) {
         (false, Some(_)) => fail!("option --table required for all --table-*"),
-        (true, _) if args.has(opt::FILLROWS) => fail!("mutually exclusive arguments: --table --fillrows"),
+        (true, _) if args.has(opt::FILLROWS) => {
+            fail!("mutually exclusive arguments: --table --fillrows")
+        }
         _ => {}
     }
     let (mut lines, keeps_empty) = (Vec::new(), args.has(opt::KEEP_EMPTY_LINES));
@@ -98,14 +133,30 @@ async fn column(cx: &mut Context, args: &Arguments) -> Outcome {
     if args.has(opt::TABLE) {
         return table(cx, args, &lines).await;
     }
-    let screen =
-        width_option(args, opt::OUTPUT_WIDTH, "columns argument", cx.var("COLUMNS").and_then(parse).unwrap_or(80))?;
-    let tabs = lines.iter().map(|line| display_width(line)).max().unwrap_or(0) / 8 + 1;
+    let screen = width_option(
+        args,
+        opt::OUTPUT_WIDTH,
+        "columns argument",
+        cx.var("COLUMNS").and_then(parse).unwrap_or(80),
+    )?;
+    let tabs = lines
+        .iter()
+        .map(|line| display_width(line))
+        .max()
+        .unwrap_or(0)
+        / 8
+        + 1;
     let columns = (screen / (8 * tabs)).max(1);
     let rows = lines.len().div_ceil(columns);
     for row in 0..rows {
         let mut gap = 0;
-        let index = |column| if args.has(opt::FILLROWS) { row * columns + column } else { column * rows + row };
+        let index = |column| {
+            if args.has(opt::FILLROWS) {
+                row * columns + column
+            } else {
+                column * rows + row
+            }
+        };
         for line in (0..columns).map_while(|column| lines.get(index(column))) {
             cx.out.extend(std::iter::repeat_n(b'\t', gap));
             cx.out.put(line);

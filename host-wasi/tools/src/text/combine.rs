@@ -69,21 +69,32 @@ Join the lines of two sorted files on a common field.",
 fn delimiters(mut list: &[u8]) -> Outcome<Vec<Option<u8>>> {
     let mut found = Vec::new();
     while let Some(&byte) = list.split_off_first() {
-        found.push(match if byte == b'\\' { list.split_off_first() } else { None } {
-            None if byte == b'\\' => fail!("delimiter list ends with an unescaped backslash"),
-            Some(b'0') => None,
-            Some(letter) => {
-                Some(b"btnvfr".iter().position(|known| known == letter).map_or(*letter, |index| 8 + index as u8))
-            }
-            None => Some(byte),
-        });
+        found.push(
+            match if byte == b'\\' {
+                list.split_off_first()
+            } else {
+                None
+            } {
+                None if byte == b'\\' => fail!("delimiter list ends with an unescaped backslash"),
+                Some(b'0') => None,
+                Some(letter) => Some(
+                    b"btnvfr"
+                        .iter()
+                        .position(|known| known == letter)
+                        .map_or(*letter, |index| 8 + index as u8),
+                ),
+                None => Some(byte),
+            },
+        );
     }
     Ok(if found.is_empty() { vec![None] } else { found })
 }
 
 async fn paste(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (delimiters, end) =
-        (delimiters(args.value(paste::DELIMITERS).unwrap_or(b"\t"))?, line_end(args, paste::ZERO_TERMINATED));
+    let (delimiters, end) = (
+        delimiters(args.value(paste::DELIMITERS).unwrap_or(b"\t"))?,
+        line_end(args, paste::ZERO_TERMINATED),
+    );
     let paths = inputs(&args.operands);
     if args.has(paste::SERIAL) {
         for path in paths {
@@ -107,9 +118,16 @@ async fn paste(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     loop {
         let (start, mut any) = (cx.out.len(), false);
-        for (&column, gap) in columns.iter().zip([&None].into_iter().chain(delimiters.iter().cycle())) {
+        for (&column, gap) in columns
+            .iter()
+            .zip([&None].into_iter().chain(delimiters.iter().cycle()))
+        {
             cx.out.extend(gap);
-            any |= readers[column].next_line(end).await?.map(|line| cx.out.put(line)).is_some();
+            any |= readers[column]
+                .next_line(end)
+                .await?
+                .map(|line| cx.out.put(line))
+                .is_some();
         }
         if !any {
             cx.out.truncate(start);
@@ -136,9 +154,13 @@ struct Side {
 impl Side {
     async fn open(cx: &Context, args: &Arguments, index: usize) -> Outcome<Self> {
         let mut reader = cx.input(&args.operands[index]).await?;
-        let line = reader.next_line(line_end(args, sorted::ZERO_TERMINATED)).await?.map(<[u8]>::to_vec);
-        let checks_order =
-            args.last_of(&[sorted::CHECK_ORDER, sorted::NOCHECK_ORDER]).map(|option| option == sorted::CHECK_ORDER);
+        let line = reader
+            .next_line(line_end(args, sorted::ZERO_TERMINATED))
+            .await?
+            .map(<[u8]>::to_vec);
+        let checks_order = args
+            .last_of(&[sorted::CHECK_ORDER, sorted::NOCHECK_ORDER])
+            .map(|option| option == sorted::CHECK_ORDER);
         Ok(Self {
             reader,
             line,
@@ -154,7 +176,11 @@ impl Side {
         let next = self.reader.next_line(self.end).await?.map(<[u8]>::to_vec);
         let old = std::mem::replace(&mut self.line, next).unwrap_or_default();
         let checks = !self.disordered && self.checks_order.unwrap_or(unpaired);
-        let is_news = checks && self.line.as_ref().is_some_and(|next| compare(&old, next).is_gt());
+        let is_news = checks
+            && self
+                .line
+                .as_ref()
+                .is_some_and(|next| compare(&old, next).is_gt());
         (self.number, self.disordered) = (self.number + 1, self.disordered || is_news);
         Ok((old, is_news))
     }
@@ -162,7 +188,11 @@ impl Side {
 
 fn report_disorder(cx: &mut Context, args: &Arguments, message: String) -> Outcome {
     cx.warn(message);
-    if args.has(sorted::CHECK_ORDER) { Err(Failure::Status(1)) } else { Ok(()) }
+    if args.has(sorted::CHECK_ORDER) {
+        Err(Failure::Status(1))
+    } else {
+        Ok(())
+    }
 }
 
 /// Which side comes first, until both have ended.
@@ -175,34 +205,59 @@ fn next_order(sides: &[Side; 2], compare: Compare) -> Option<Ordering> {
 }
 
 fn conclude(sides: &[Side; 2]) -> Outcome {
-    if sides.iter().any(|side| side.disordered) { fail!("input is not in sorted order") } else { Ok(()) }
+    if sides.iter().any(|side| side.disordered) {
+        fail!("input is not in sorted order")
+    } else {
+        Ok(())
+    }
 }
 
 async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 2, 2)?;
-    let mut sides = [Side::open(cx, args, 0).await?, Side::open(cx, args, 1).await?];
+    let mut sides = [
+        Side::open(cx, args, 0).await?,
+        Side::open(cx, args, 1).await?,
+    ];
     let (shown, gap) = (
         [comm::HIDE_FIRST, comm::HIDE_SECOND, comm::HIDE_COMMON].map(|option| !args.has(option)),
         args.value(comm::OUTPUT_DELIMITER).unwrap_or(b"\t"),
     );
     let mut totals = [0u64; 3];
     while let Some(order) = next_order(&sides, &<[u8]>::cmp) {
-        let column = if order.is_eq() { 2 } else { usize::from(order.is_gt()) };
+        let column = if order.is_eq() {
+            2
+        } else {
+            usize::from(order.is_gt())
+        };
         totals[column] += 1;
         if let Some(line) = sides[column % 2].line.as_ref().filter(|_| shown[column]) {
-            shown[..column].iter().filter(|&&shown| shown).for_each(|_| cx.out.put(gap));
+            shown[..column]
+                .iter()
+                .filter(|&&shown| shown)
+                .for_each(|_| cx.out.put(gap));
             cx.out.record(line, sides[0].end);
         }
         for index in (0..2).filter(|&index| column == index || column == 2) {
-            if sides[index].advance(totals[0] + totals[1] > 0, &<[u8]>::cmp).await?.1 {
-                report_disorder(cx, args, format!("file {} is not in sorted order", index + 1))?;
+            if sides[index]
+                .advance(totals[0] + totals[1] > 0, &<[u8]>::cmp)
+                .await?
+                .1
+            {
+                report_disorder(
+                    cx,
+                    args,
+                    format!("file {} is not in sorted order", index + 1),
+                )?;
             }
         }
         cx.out.spill().await?;
     }
     if args.has(comm::TOTAL) {
-        totals.iter().for_each(|total| write!(cx.out, "{total}{}", show(gap)));
-        cx.out.record(b"total", line_end(args, sorted::ZERO_TERMINATED));
+        totals
+            .iter()
+            .for_each(|total| write!(cx.out, "{total}{}", show(gap)));
+        cx.out
+            .record(b"total", line_end(args, sorted::ZERO_TERMINATED));
     }
     conclude(&sides)
 }
@@ -230,7 +285,11 @@ impl<'a> Joiner<'a> {
                 .and_then(|number| number.checked_sub(1))
                 .ok_or_else(|| format!("invalid field number: {}", quote_value(text)))
         };
-        let key = |option| args.value(option).or(args.value(join::FIELD)).map_or(Ok(0), field);
+        let key = |option| {
+            args.value(option)
+                .or(args.value(join::FIELD))
+                .map_or(Ok(0), field)
+        };
         let separator = match args.value(join::SEPARATOR) {
             None => None,
             Some([]) => Some(b'\n'),
@@ -252,20 +311,26 @@ impl<'a> Joiner<'a> {
             keys: [key(join::FIRST_FIELD)?, key(join::SECOND_FIELD)?],
             format: Vec::new(),
         };
-        for item in args.values(join::FORMAT).flat_map(|list| list.split(|byte| b", ".contains(byte))) {
+        for item in args
+            .values(join::FORMAT)
+            .flat_map(|list| list.split(|byte| b", ".contains(byte)))
+        {
             match item {
                 b"auto" if args.values(join::FORMAT).any(|list| list != b"auto") => {}
                 b"auto" => {
                     joiner.format = vec![None];
                     for (file, (side, key)) in sides.iter().zip(joiner.keys).enumerate() {
-                        let others = (0..joiner.fields(side.line.as_deref()).count()).filter(|&field| field != key);
-                        joiner.format.extend(others.map(|field| Some((file, field))));
+                        let others = (0..joiner.fields(side.line.as_deref()).count())
+                            .filter(|&field| field != key);
+                        joiner
+                            .format
+                            .extend(others.map(|field| Some((file, field))));
                     }
                 }
                 b"0" => joiner.format.push(None),
-                [file @ (b'1' | b'2'), b'.', number @ ..] => {
-                    joiner.format.push(Some(((file - b'1').into(), field(number)?)))
-                }
+                [file @ (b'1' | b'2'), b'.', number @ ..] => joiner
+                    .format
+                    .push(Some(((file - b'1').into(), field(number)?))),
                 _ => fail!("invalid field specifier: {}", quote_value(item)),
             }
         }
@@ -281,8 +346,10 @@ impl<'a> Joiner<'a> {
                 None => {
                     // Blanks at the end of a line leave an empty field, unless they are all that it has.
                     let is_first = Some(text.len()) == line.map(<[u8]>::len);
-                    text =
-                        &text[text.iter().position(|&byte| !is_blank(byte)).or((!is_first).then_some(text.len()))?..];
+                    text = &text[text
+                        .iter()
+                        .position(|&byte| !is_blank(byte))
+                        .or((!is_first).then_some(text.len()))?..];
                     text.iter().position(|&byte| is_blank(byte))
                 }
             };
@@ -292,38 +359,68 @@ impl<'a> Joiner<'a> {
     }
 
     fn key<'l>(&self, file: usize, line: &'l [u8]) -> &'l [u8] {
-        self.fields(Some(line)).nth(self.keys[file]).unwrap_or_default()
+        self.fields(Some(line))
+            .nth(self.keys[file])
+            .unwrap_or_default()
     }
 
     fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
-        if self.ignores_case { a.to_ascii_uppercase().cmp(&b.to_ascii_uppercase()) } else { a.cmp(b) }
+        if self.ignores_case {
+            a.to_ascii_uppercase().cmp(&b.to_ascii_uppercase())
+        } else {
+            a.cmp(b)
+        }
     }
 
     fn print(&self, pair: [Option<&[u8]>; 2], out: &mut Writer) {
         let keyed = usize::from(pair[0].is_none());
         let key = self.key(keyed, pair[keyed].unwrap_or_default());
         let mut put = |field: &[u8]| {
-            out.record(if field.is_empty() { self.filler } else { field }, self.separator.unwrap_or(b' '))
+            out.record(
+                if field.is_empty() { self.filler } else { field },
+                self.separator.unwrap_or(b' '),
+            )
         };
         if self.format.is_empty() {
             put(key);
             for (line, key) in pair.into_iter().zip(self.keys) {
-                self.fields(line).enumerate().filter(|field| field.0 != key).for_each(|field| put(field.1));
+                self.fields(line)
+                    .enumerate()
+                    .filter(|field| field.0 != key)
+                    .for_each(|field| put(field.1));
             }
         }
         for item in &self.format {
-            put(item.map_or(key, |(file, field)| self.fields(pair[file]).nth(field).unwrap_or_default()));
+            put(item.map_or(key, |(file, field)| {
+                self.fields(pair[file]).nth(field).unwrap_or_default()
+            }));
         }
         out.pop();
         out.push(self.end);
     }
 
-    async fn advance(&self, cx: &mut Context, file: usize, side: &mut Side, unpaired: bool) -> Outcome<Vec<u8>> {
-        let (line, disordered) =
-            side.advance(unpaired, &|a, b| self.compare(self.key(file, a), self.key(file, b))).await?;
+    async fn advance(
+        &self,
+        cx: &mut Context,
+        file: usize,
+        side: &mut Side,
+        unpaired: bool,
+    ) -> Outcome<Vec<u8>> {
+        let (line, disordered) = side
+            .advance(unpaired, &|a, b| {
+                self.compare(self.key(file, a), self.key(file, b))
+            })
+            .await?;
         if disordered {
-            let (name, next) = (show(&self.args.operands[file]), show(side.line.as_deref().unwrap_or_default()));
-            report_disorder(cx, self.args, format!("{name}:{}: is not sorted: {next}", side.number))?;
+            let (name, next) = (
+                show(&self.args.operands[file]),
+                show(side.line.as_deref().unwrap_or_default()),
+            );
+            report_disorder(
+                cx,
+                self.args,
+                format!("{name}:{}: is not sorted: {next}", side.number),
+            )?;
         }
         Ok(line)
     }
@@ -331,27 +428,47 @@ impl<'a> Joiner<'a> {
 
 async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 2, 2)?;
-    let mut sides = [Side::open(cx, args, 0).await?, Side::open(cx, args, 1).await?];
+    let mut sides = [
+        Side::open(cx, args, 0).await?,
+        Side::open(cx, args, 1).await?,
+    ];
     let joiner = Joiner::new(args, &sides)?;
     let mut shows_unpaired = [false; 2];
-    for file in args.values(join::ALSO_UNPAIRED).chain(args.values(join::ONLY_UNPAIRED)) {
-        let [digit @ (b'1' | b'2')] = file else { fail!("invalid field number: {}", quote_value(file)) };
+    for file in args
+        .values(join::ALSO_UNPAIRED)
+        .chain(args.values(join::ONLY_UNPAIRED))
+    {
+        let [digit @ (b'1' | b'2')] = file else {
+            fail!("invalid field number: {}", quote_value(file))
+        };
         shows_unpaired[usize::from(digit - b'1')] = true;
     }
     if args.has(join::HEADER) && sides.iter().any(|side| side.line.is_some()) {
-        joiner.print(sides.each_ref().map(|side| side.line.as_deref()), &mut cx.out);
+        joiner.print(
+            sides.each_ref().map(|side| side.line.as_deref()),
+            &mut cx.out,
+        );
         for side in &mut sides {
             side.advance(false, &|_, _| Ordering::Less).await?;
         }
     }
-    let (mut unpaired, mut key, mut groups, shows_pairs) =
-        (false, Vec::new(), [Vec::new(), Vec::new()], !args.has(join::ONLY_UNPAIRED));
-    while let Some(order) = next_order(&sides, &|a, b| joiner.compare(joiner.key(0, a), joiner.key(1, b))) {
+    let (mut unpaired, mut key, mut groups, shows_pairs) = (
+        false,
+        Vec::new(),
+        [Vec::new(), Vec::new()],
+        !args.has(join::ONLY_UNPAIRED),
+    );
+    while let Some(order) = next_order(&sides, &|a, b| {
+        joiner.compare(joiner.key(0, a), joiner.key(1, b))
+    }) {
         cx.out.spill().await?;
         if order.is_ne() {
             let file = usize::from(order.is_gt());
             if shows_unpaired[file] {
-                joiner.print([0, 1].map(|index| sides[file].line.as_deref().filter(|_| index == file)), &mut cx.out);
+                joiner.print(
+                    [0, 1].map(|index| sides[file].line.as_deref().filter(|_| index == file)),
+                    &mut cx.out,
+                );
             }
             joiner.advance(cx, file, &mut sides[file], unpaired).await?;
             unpaired |= sides[1 - file].line.is_some();
@@ -361,12 +478,18 @@ async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
         key.extend_from_slice(joiner.key(0, sides[0].line.as_deref().unwrap_or_default()));
         groups.iter_mut().for_each(Vec::clear);
         for (file, side) in sides.iter_mut().enumerate() {
-            while side.line.as_ref().is_some_and(|line| joiner.compare(joiner.key(file, line), &key).is_eq()) {
+            while side
+                .line
+                .as_ref()
+                .is_some_and(|line| joiner.compare(joiner.key(file, line), &key).is_eq())
+            {
                 groups[file].push(joiner.advance(cx, file, side, unpaired).await?);
             }
         }
         for left in groups[0].iter().filter(|_| shows_pairs) {
-            groups[1].iter().for_each(|right| joiner.print([Some(left), Some(right)], &mut cx.out));
+            groups[1]
+                .iter()
+                .for_each(|right| joiner.print([Some(left), Some(right)], &mut cx.out));
             cx.out.spill().await?;
         }
     }

@@ -27,8 +27,11 @@ Print parts of each line.",
 
 /// Reads a list such as `1,3-5,8-` into ranges that count from 0, in order and without overlap.
 pub fn parse_list(list: &[u8], fields: bool) -> Outcome<Vec<Range<usize>>> {
-    let (one, many) =
-        if fields { ("field value", "fields") } else { ("byte/character position", "byte/character positions") };
+    let (one, many) = if fields {
+        ("field value", "fields")
+    } else {
+        ("byte/character position", "byte/character positions")
+    };
     let mut ranges = Vec::new();
     for item in list.split(|byte| b", ".contains(byte)) {
         let number = |text: &[u8], default| match parse_count(text) {
@@ -38,7 +41,8 @@ pub fn parse_list(list: &[u8], fields: bool) -> Outcome<Vec<Range<usize>>> {
             _ if item == b"-" => usage!("invalid range with no endpoint: -"),
             _ => usage!("{many} are numbered from 1"),
         };
-        let (first, last) = memchr::memchr(b'-', item).map_or((item, item), |dash| (&item[..dash], &item[dash + 1..]));
+        let (first, last) = memchr::memchr(b'-', item)
+            .map_or((item, item), |dash| (&item[..dash], &item[dash + 1..]));
         match number(first, 1)? - 1..number(last, usize::MAX)? {
             range if range.is_empty() => usage!("invalid decreasing range"),
             range => ranges.push(range),
@@ -47,7 +51,11 @@ pub fn parse_list(list: &[u8], fields: bool) -> Outcome<Vec<Range<usize>>> {
     sort_with(&mut ranges, &|a, b| a.start.cmp(&b.start));
     ranges.dedup_by(|next, kept| {
         let overlaps = next.start < kept.end;
-        kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
+        kept.end = if overlaps {
+            kept.end.max(next.end)
+        } else {
+            kept.end
+        };
         overlaps
     });
     Ok(ranges)
@@ -56,11 +64,21 @@ pub fn parse_list(list: &[u8], fields: bool) -> Outcome<Vec<Range<usize>>> {
 fn complement(ranges: &[Range<usize>]) -> Vec<Range<usize>> {
     let starts = [0].into_iter().chain(ranges.iter().map(|range| range.end));
     let ends = ranges.iter().map(|range| range.start).chain([usize::MAX]);
-    starts.zip(ends).map(|(start, end)| start..end).filter(|range| !range.is_empty()).collect()
+    starts
+        .zip(ends)
+        .map(|(start, end)| start..end)
+        .filter(|range| !range.is_empty())
+        .collect()
 }
 
 #[inline]
-fn push_fields(line: &[u8], ranges: &[Range<usize>], delimiter: u8, joiner: &[u8], out: &mut Writer) {
+fn push_fields(
+    line: &[u8],
+    ranges: &[Range<usize>],
+    delimiter: u8,
+    joiner: &[u8],
+    out: &mut Writer,
+) {
     let (mut at, mut number, mut printed) = (0, 0, false);
     for range in ranges {
         while number < range.end {
@@ -78,8 +96,11 @@ fn push_fields(line: &[u8], ranges: &[Range<usize>], delimiter: u8, joiner: &[u8
 }
 
 async fn cut(cx: &mut Context, args: &Arguments) -> Outcome {
-    let lists: Vec<_> =
-        args.flags.iter().filter(|flag| [opt::BYTES, opt::CHARACTERS, opt::FIELDS].contains(&flag.name)).collect();
+    let lists: Vec<_> = args
+        .flags
+        .iter()
+        .filter(|flag| [opt::BYTES, opt::CHARACTERS, opt::FIELDS].contains(&flag.name))
+        .collect();
     let (list, fields) = match lists[..] {
         [] => usage!("you must specify a list of bytes, characters, or fields"),
         [flag] => (&flag.value, flag.name == opt::FIELDS),
@@ -97,21 +118,40 @@ async fn cut(cx: &mut Context, args: &Arguments) -> Outcome {
         _ => usage!("the delimiter must be a single character"),
     };
     let ranges = parse_list(list, fields)?;
-    let ranges = if args.has(opt::COMPLEMENT) { complement(&ranges) } else { ranges };
-    let joiner = args.value(opt::OUTPUT_DELIMITER).unwrap_or(if fields { &delimiter } else { b"" });
-    let (end, only_delimited) = (line_end(args, opt::ZERO_TERMINATED), args.has(opt::ONLY_DELIMITED));
+    let ranges = if args.has(opt::COMPLEMENT) {
+        complement(&ranges)
+    } else {
+        ranges
+    };
+    let joiner = args
+        .value(opt::OUTPUT_DELIMITER)
+        .unwrap_or(if fields { &delimiter } else { b"" });
+    let (end, only_delimited) = (
+        line_end(args, opt::ZERO_TERMINATED),
+        args.has(opt::ONLY_DELIMITED),
+    );
     if fields && delimiter == [end] {
         // The whole input is then one line.
         for path in inputs(&args.operands) {
             let text = cx.contents(path).await?;
-            push_fields(text.strip_suffix(&delimiter).unwrap_or(&text), &ranges, end, joiner, &mut cx.out);
+            push_fields(
+                text.strip_suffix(&delimiter).unwrap_or(&text),
+                &ranges,
+                end,
+                joiner,
+                &mut cx.out,
+            );
             cx.out.extend((!text.is_empty()).then_some(end));
         }
         return Ok(());
     }
     let each = &mut |line: &[u8], out: &mut Writer| {
         if !fields {
-            for (index, range) in ranges.iter().take_while(|range| range.start < line.len()).enumerate() {
+            for (index, range) in ranges
+                .iter()
+                .take_while(|range| range.start < line.len())
+                .enumerate()
+            {
                 out.put(if index > 0 { joiner } else { b"" });
                 out.put(&line[range.start..range.end.min(line.len())]);
             }

@@ -52,14 +52,32 @@ Print the last 10 lines of each file.",
 
 /// Rewrites a leading `-5`, `-20f` or `+3`.
 fn modernise(args: &mut Vec<Vec<u8>>, signs: &[u8]) {
-    let Some([sign, rest @ ..]) = args.first().map(Vec::as_slice) else { return };
+    let Some([sign, rest @ ..]) = args.first().map(Vec::as_slice) else {
+        return;
+    };
     let (digits, letters) = split_digits(rest);
     if !signs.contains(sign) || digits.is_empty() {
         return;
     }
-    let option = if letters.contains(&b'c') { b"-c" } else { b"-n" };
-    let mut modern = vec![[&option[..], if *sign == b'+' { &b"+"[..] } else { b"" }, digits].concat()];
-    modern.extend(letters.iter().filter(|letter| !b"cl".contains(letter)).map(|&letter| vec![b'-', letter]));
+    let option = if letters.contains(&b'c') {
+        b"-c"
+    } else {
+        b"-n"
+    };
+    let mut modern = vec![
+        [
+            &option[..],
+            if *sign == b'+' { &b"+"[..] } else { b"" },
+            digits,
+        ]
+        .concat(),
+    ];
+    modern.extend(
+        letters
+            .iter()
+            .filter(|letter| !b"cl".contains(letter))
+            .map(|&letter| vec![b'-', letter]),
+    );
     args.splice(..1, modern);
 }
 
@@ -77,9 +95,17 @@ impl Amount {
         let text = args.value(option).unwrap_or(b"10");
         let sign = text.first().copied().filter(|sign| b"+-".contains(sign));
         let Some(count) = parse_size(text[usize::from(sign.is_some())..].trim_ascii_start()) else {
-            fail!("invalid number of {}: {}", if option == bytes { "bytes" } else { "lines" }, quote_value(text));
+            fail!(
+                "invalid number of {}: {}",
+                if option == bytes { "bytes" } else { "lines" },
+                quote_value(text)
+            );
         };
-        Ok(Self { count, sign, delimiter: (option == lines).then(|| line_end(args, common::ZERO_TERMINATED)) })
+        Ok(Self {
+            count,
+            sign,
+            delimiter: (option == lines).then(|| line_end(args, common::ZERO_TERMINATED)),
+        })
     }
 
     /// How much of `chunk` the remaining count covers. The count goes down by as much.
@@ -103,7 +129,9 @@ impl Amount {
         let count = usize::try_from(self.count).ok()?;
         match self.delimiter {
             Some(delimiter) if count > 0 => {
-                memchr::memrchr_iter(delimiter, &text[..text.len().checked_sub(1)?]).nth(count - 1).map(|end| end + 1)
+                memchr::memrchr_iter(delimiter, &text[..text.len().checked_sub(1)?])
+                    .nth(count - 1)
+                    .map(|end| end + 1)
             }
             _ => text.len().checked_sub(count),
         }
@@ -139,8 +167,16 @@ impl Headers {
 
     fn announce(&mut self, out: &mut Writer, index: usize, path: &[u8]) {
         if self.wanted && self.last != Some(index) {
-            out.put(if self.last.replace(index).is_some() { b"\n==> " } else { b"==> " });
-            out.put(if path == b"-" { b"standard input" } else { path });
+            out.put(if self.last.replace(index).is_some() {
+                b"\n==> "
+            } else {
+                b"==> "
+            });
+            out.put(if path == b"-" {
+                b"standard input"
+            } else {
+                path
+            });
             out.line(b" <==");
         }
     }
@@ -161,7 +197,9 @@ async fn head(cx: &mut Context, args: &Arguments) -> Outcome {
     let amount = Amount::new(args, head::BYTES, head::LINES)?;
     let mut headers = Headers::new(args);
     for (index, path) in inputs(&args.operands).into_iter().enumerate() {
-        let Some(mut reader) = headers.open(cx, index, path).await else { continue };
+        let Some(mut reader) = headers.open(cx, index, path).await else {
+            continue;
+        };
         let mut left = amount;
         if amount.sign == Some(b'-') {
             amount.keep_last(&mut reader, Some(&mut cx.out)).await?;
@@ -172,7 +210,11 @@ async fn head(cx: &mut Context, args: &Arguments) -> Outcome {
                 let wanted = left.count.min(BLOCK as u64) as usize;
                 let count = cx.os.read(reader.fd(), &mut buffer[..wanted]).await?;
                 cx.out.send(&buffer[..count]).await?;
-                left.count = if count == 0 { 0 } else { left.count - count as u64 };
+                left.count = if count == 0 {
+                    0
+                } else {
+                    left.count - count as u64
+                };
                 cx.breathe().await?;
             }
         } else {
@@ -188,14 +230,21 @@ async fn head(cx: &mut Context, args: &Arguments) -> Outcome {
 
 /// Moves to shortly before the last units of a large file, so that the rest need not be read.
 async fn skip_ahead(os: &dyn Os, reader: &mut Reader, amount: Amount) -> Outcome {
-    let Some(file) = os.fstat(reader.fd()).ok().filter(|file| file.is_file() && file.size > BLOCK as u64) else {
+    let Some(file) = os
+        .fstat(reader.fd())
+        .ok()
+        .filter(|file| file.is_file() && file.size > BLOCK as u64)
+    else {
         return Ok(());
     };
     let start = reader.seek(SeekFrom::Current(0))?;
     let mut window = BLOCK as u64 / 4;
     while start + window < file.size {
         reader.seek(SeekFrom::Start(file.size - window))?;
-        if amount.last_start(reader.fill_to(usize::MAX).await?).is_some() {
+        if amount
+            .last_start(reader.fill_to(usize::MAX).await?)
+            .is_some()
+        {
             return Ok(());
         }
         window *= 4;
@@ -207,7 +256,10 @@ async fn skip_ahead(os: &dyn Os, reader: &mut Reader, amount: Amount) -> Outcome
 async fn tail(cx: &mut Context, args: &Arguments) -> Outcome {
     let amount = Amount::new(args, tail::BYTES, tail::LINES)?;
     let mut headers = Headers::new(args);
-    if amount.count == 0 && amount.sign != Some(b'+') && !args.has_any(&[tail::FOLLOW, tail::FOLLOW_NAME]) {
+    if amount.count == 0
+        && amount.sign != Some(b'+')
+        && !args.has_any(&[tail::FOLLOW, tail::FOLLOW_NAME])
+    {
         return Ok(());
     }
     let paths = inputs(&args.operands);
@@ -216,7 +268,10 @@ async fn tail(cx: &mut Context, args: &Arguments) -> Outcome {
         let mut reader = headers.open(cx, index, path).await;
         if let Some(reader) = &mut reader {
             if amount.sign == Some(b'+') {
-                let mut left = Amount { count: amount.count.saturating_sub(1), ..amount };
+                let mut left = Amount {
+                    count: amount.count.saturating_sub(1),
+                    ..amount
+                };
                 while left.count > 0 && !reader.fill_to(1).await?.is_empty() {
                     reader.consume(left.take(reader.buffered()));
                 }
@@ -229,7 +284,9 @@ async fn tail(cx: &mut Context, args: &Arguments) -> Outcome {
         }
         let is_file = |reader: &Reader| cx.os.fstat(reader.fd()).is_ok_and(|file| file.is_file());
         if args.has_any(&[tail::FOLLOW, tail::FOLLOW_NAME])
-            && reader.as_ref().map_or(args.has_any(&[tail::FOLLOW_NAME, tail::RETRY]), is_file)
+            && reader
+                .as_ref()
+                .map_or(args.has_any(&[tail::FOLLOW_NAME, tail::RETRY]), is_file)
         {
             followed.push((index, *path, reader));
         }
@@ -249,18 +306,30 @@ async fn follow(
     mut headers: Headers,
     mut files: Vec<(usize, &[u8], Option<Reader>)>,
 ) -> Outcome {
-    let by_name = args.has(tail::FOLLOW_NAME) || args.value(tail::FOLLOW).is_some_and(|how| how.starts_with(b"n"));
+    let by_name = args.has(tail::FOLLOW_NAME)
+        || args
+            .value(tail::FOLLOW)
+            .is_some_and(|how| how.starts_with(b"n"));
     let pid = args
         .value(tail::PID)
         .map(|text| parse(text).ok_or_else(|| format!("invalid PID: {}", quote_value(text))))
         .transpose()?;
     loop {
-        let last_round = pid.is_some_and(|pid| cx.os.kill(pid, Signal::NONE) == Err(Errno::NoProcess));
+        let last_round =
+            pid.is_some_and(|pid| cx.os.kill(pid, Signal::NONE) == Err(Errno::NoProcess));
         for (index, path, slot) in &mut files {
-            let current = slot.as_ref().and_then(|reader| cx.os.fstat(reader.fd()).ok());
-            let replaced = |named: Metadata| current.is_none_or(|current| by_name && !current.is_same_file(&named));
+            let current = slot
+                .as_ref()
+                .and_then(|reader| cx.os.fstat(reader.fd()).ok());
+            let replaced = |named: Metadata| {
+                current.is_none_or(|current| by_name && !current.is_same_file(&named))
+            };
             if cx.os.stat(path).is_ok_and(replaced) {
-                let change = if slot.is_some() { "has been replaced" } else { "has appeared" };
+                let change = if slot.is_some() {
+                    "has been replaced"
+                } else {
+                    "has appeared"
+                };
                 cx.warn(format!("{} {change};  following new file", quote(path)));
                 *slot = cx.open(path).await.ok();
             }

@@ -31,7 +31,10 @@ struct Word {
 
 impl Word {
     fn has_period(&self) -> bool {
-        self.text.iter().rfind(|byte| !b")]'\"".contains(byte)).is_some_and(|byte| b".?!".contains(byte))
+        self.text
+            .iter()
+            .rfind(|byte| !b")]'\"".contains(byte))
+            .is_some_and(|byte| b".?!".contains(byte))
     }
 }
 
@@ -54,7 +57,13 @@ struct Filler<'a> {
 }
 
 fn width_after(column: usize, text: &[u8]) -> usize {
-    text.iter().fold(column, |column, &byte| if byte == b'\t' { column + 8 - column % 8 } else { column + 1 })
+    text.iter().fold(column, |column, &byte| {
+        if byte == b'\t' {
+            column + 8 - column % 8
+        } else {
+            column + 1
+        }
+    })
 }
 
 fn push_space(out: &mut Vec<u8>, mut column: usize, space: usize, with_tabs: bool) {
@@ -70,10 +79,16 @@ impl Filler<'_> {
     /// What starts a line, with its space in the form in which it is written.
     fn margin(&mut self, lead: &[u8]) -> Vec<u8> {
         self.saw_tabs |= lead.contains(&b'\t');
-        let (mut margin, (marked, space)) = (Vec::new(), lead.split_at(lead.trim_ascii_end().len()));
+        let (mut margin, (marked, space)) =
+            (Vec::new(), lead.split_at(lead.trim_ascii_end().len()));
         let column = width_after(0, marked);
         margin.extend_from_slice(marked);
-        push_space(&mut margin, column, width_after(column, space) - column, self.saw_tabs);
+        push_space(
+            &mut margin,
+            column,
+            width_after(column, space) - column,
+            self.saw_tabs,
+        );
         margin
     }
     /// What it costs to start a line with this word. Sentences should start lines, and not be left in scraps.
@@ -104,29 +119,46 @@ impl Filler<'_> {
         let count = self.words.len();
         if let ([first], true) = (&self.leads[..], self.tagged) {
             if *first == self.tag_margin {
-                self.tag_margin = if first.is_empty() { b"   ".into() } else { Vec::new() };
+                self.tag_margin = if first.is_empty() {
+                    b"   ".into()
+                } else {
+                    Vec::new()
+                };
             }
             self.leads.push(self.tag_margin.clone());
         } else if let [_, .., other] = &self.leads[..] {
             self.tag_margin.clone_from(other);
         }
-        let (Some(last), [first, .., other] | [first @ other]) = (self.words.last_mut(), &self.leads[..]) else {
+        let (Some(last), [first, .., other] | [first @ other]) =
+            (self.words.last_mut(), &self.leads[..])
+        else {
             return;
         };
         last.ends_sentence = true;
         // For a line that starts at each word: the cost from there on, where the next starts, and its length.
         let mut best = vec![(0, count, 0); count + 1];
         for start in (0..count).rev() {
-            let mut length = width_after(0, if start == 0 { first } else { other }) + self.words[start].text.len();
+            let mut length = width_after(0, if start == 0 { first } else { other })
+                + self.words[start].text.len();
             best[start].0 = i64::MAX;
             for next in start + 1..=count {
                 let square = |other: usize| (10 * length.abs_diff(other) as i64).saturating_pow(2);
-                let ragged = if best[next].1 < count { square(best[next].2) / 2 } else { 0 };
-                let cost = best[next].0 + if next < count { square(self.goal) + ragged } else { 0 };
+                let ragged = if best[next].1 < count {
+                    square(best[next].2) / 2
+                } else {
+                    0
+                };
+                let cost = best[next].0
+                    + if next < count {
+                        square(self.goal) + ragged
+                    } else {
+                        0
+                    };
                 if cost < best[start].0 {
                     best[start] = (cost, next, length);
                 }
-                length += self.words[next - 1].space + self.words.get(next).map_or(0, |word| word.text.len());
+                length += self.words[next - 1].space
+                    + self.words.get(next).map_or(0, |word| word.text.len());
                 if length >= self.width {
                     break;
                 }
@@ -141,7 +173,11 @@ impl Filler<'_> {
             for (index, word) in line.iter().enumerate() {
                 out.put(&word.text);
                 column += word.text.len();
-                let space = if index + 1 < line.len() { word.space } else { 0 };
+                let space = if index + 1 < line.len() {
+                    word.space
+                } else {
+                    0
+                };
                 push_space(out, column, space, self.saw_tabs);
                 column += space;
             }
@@ -154,11 +190,28 @@ impl Filler<'_> {
 
     fn add(&mut self, whole: &[u8], out: &mut Writer) {
         let line = whole.strip_suffix(b"\n").unwrap_or(whole);
-        let Some(mut rest) = line.trim_ascii_start().strip_prefix(self.prefix).map(<[u8]>::trim_ascii_start) else {
+        let Some(mut rest) = line
+            .trim_ascii_start()
+            .strip_prefix(self.prefix)
+            .map(<[u8]>::trim_ascii_start)
+        else {
             self.fill(out);
-            let indent = line.iter().take_while(|&&byte| byte == b' ' || byte == b'\t').count();
+            let indent = line
+                .iter()
+                .take_while(|&&byte| byte == b' ' || byte == b'\t')
+                .count();
             let margin = self.margin(&line[..indent]);
-            return out.put(&[if indent < line.len() { &margin[..] } else { b"" }, &whole[indent..]].concat());
+            return out.put(
+                &[
+                    if indent < line.len() {
+                        &margin[..]
+                    } else {
+                        b""
+                    },
+                    &whole[indent..],
+                ]
+                .concat(),
+            );
         };
         let lead = &self.margin(&line[..line.len() - rest.len()])[..];
         if rest.iter().all(|&byte| is_space(byte)) {
@@ -178,11 +231,20 @@ impl Filler<'_> {
         let mut column = width_after(0, lead);
         while !rest.is_empty() {
             let (text, gap);
-            (text, rest) = rest.split_at(1 + rest[1..].iter().take_while(|&&byte| !is_space(byte)).count());
+            (text, rest) = rest.split_at(
+                1 + rest[1..]
+                    .iter()
+                    .take_while(|&&byte| !is_space(byte))
+                    .count(),
+            );
             (gap, rest) = rest.split_at(rest.iter().take_while(|&&byte| is_space(byte)).count());
             column += text.len();
             self.saw_tabs |= gap.contains(&b'\t');
-            let mut word = Word { text: text.to_vec(), space: width_after(column, gap) - column, ends_sentence: false };
+            let mut word = Word {
+                text: text.to_vec(),
+                space: width_after(column, gap) - column,
+                ends_sentence: false,
+            };
             column += word.space;
             word.ends_sentence = word.has_period() && (rest.is_empty() || word.space > 1);
             if rest.is_empty() || self.uniform {
@@ -197,7 +259,8 @@ async fn fmt(cx: &mut Context, args: &Arguments) -> Outcome {
     let goal = width_option(args, opt::GOAL, "width", 0)?;
     let width = width_option(
         args,
-        args.last_of(&[opt::WIDTH, opt::NUMBER]).unwrap_or(opt::WIDTH),
+        args.last_of(&[opt::WIDTH, opt::NUMBER])
+            .unwrap_or(opt::WIDTH),
         "width",
         if goal > 0 { goal + 10 } else { 75 },
     )?;
@@ -208,7 +271,8 @@ async fn fmt(cx: &mut Context, args: &Arguments) -> Outcome {
         width,
         goal: if goal > 0 { goal } else { width * 187 / 200 },
         crown: args.has(opt::CROWN_MARGIN),
-        tagged: args.has(opt::TAGGED_PARAGRAPH) && !args.has_any(&[opt::CROWN_MARGIN, opt::SPLIT_ONLY]),
+        tagged: args.has(opt::TAGGED_PARAGRAPH)
+            && !args.has_any(&[opt::CROWN_MARGIN, opt::SPLIT_ONLY]),
         split_only: args.has(opt::SPLIT_ONLY),
         uniform: args.has(opt::UNIFORM_SPACING),
         prefix: args.value(opt::PREFIX).unwrap_or_default().trim_ascii(),
@@ -216,7 +280,9 @@ async fn fmt(cx: &mut Context, args: &Arguments) -> Outcome {
     };
     for path in inputs(&args.operands) {
         let each = &mut |block: &[u8], out: &mut Writer| {
-            block.split_inclusive(|&byte| byte == b'\n').for_each(|line| filler.add(line, out))
+            block
+                .split_inclusive(|&byte| byte == b'\n')
+                .for_each(|line| filler.add(line, out))
         };
         cx.filter_blocks(&[path.to_vec()], b'\n', each).await?;
         filler.fill(&mut cx.out);

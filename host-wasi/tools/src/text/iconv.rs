@@ -59,8 +59,11 @@ impl Encoding {
             .map(u8::to_ascii_uppercase)
             .collect();
         let wide = |size, order: &[u8]| {
-            Some(Self::Wide { size, big_endian: (!order.is_empty()).then_some(order == b"BE") })
-                .filter(|_| matches!(order, b"" | b"LE" | b"BE"))
+            Some(Self::Wide {
+                size,
+                big_endian: (!order.is_empty()).then_some(order == b"BE"),
+            })
+            .filter(|_| matches!(order, b"" | b"LE" | b"BE"))
         };
         match &name[..] {
             b"UTF8" | b"" => Some(Self::Utf8),
@@ -77,10 +80,14 @@ impl Encoding {
     fn of_byte(self, byte: u8) -> Option<char> {
         match (self, byte) {
             (Self::Ascii, 0x80..) => None,
-            (Self::Windows, 0x80..0xa0) => WINDOWS.chars().nth(usize::from(byte - 0x80)).filter(|&found| found != '\0'),
+            (Self::Windows, 0x80..0xa0) => WINDOWS
+                .chars()
+                .nth(usize::from(byte - 0x80))
+                .filter(|&found| found != '\0'),
             (Self::Latin9, _)
-                if let Some(index) =
-                    b"\xa4\xa6\xa8\xb4\xb8\xbc\xbd\xbe".iter().position(|&changed| changed == byte) =>
+                if let Some(index) = b"\xa4\xa6\xa8\xb4\xb8\xbc\xbd\xbe"
+                    .iter()
+                    .position(|&changed| changed == byte) =>
             {
                 "€ŠšŽžŒœŸ".chars().nth(index)
             }
@@ -91,23 +98,30 @@ impl Encoding {
     pub fn decode(self, bytes: &[u8]) -> Decoded {
         let (found, length) = match self {
             Self::Utf8
-                if str::from_utf8(&bytes[..bytes.len().min(4)])
-                    .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none()) =>
+                if str::from_utf8(&bytes[..bytes.len().min(4)]).is_err_and(|error| {
+                    error.valid_up_to() == 0 && error.error_len().is_none()
+                }) =>
             {
                 return Decoded::Incomplete;
             }
             Self::Utf8 => first_char(bytes),
             Self::Wide { size, big_endian } => {
                 let mut units = bytes.chunks_exact(size).map(|unit| {
-                    let ordered =
-                        (0..size).map(|index| unit[if big_endian == Some(true) { index } else { size - 1 - index }]);
+                    let ordered = (0..size).map(|index| {
+                        unit[if big_endian == Some(true) {
+                            index
+                        } else {
+                            size - 1 - index
+                        }]
+                    });
                     ordered.fold(0, |value, byte| value << 8 | u32::from(byte))
                 });
                 match (units.next(), units.next()) {
                     (None, _) | (Some(0xd800..0xdc00), None) => return Decoded::Incomplete,
-                    (Some(high @ 0xd800..0xdc00), Some(low @ 0xdc00..0xe000)) if size == 2 => {
-                        (char::from_u32(0x10000 + ((high & 0x3ff) << 10 | low & 0x3ff)), 4)
-                    }
+                    (Some(high @ 0xd800..0xdc00), Some(low @ 0xdc00..0xe000)) if size == 2 => (
+                        char::from_u32(0x10000 + ((high & 0x3ff) << 10 | low & 0x3ff)),
+                        4,
+                    ),
                     (Some(unit), _) => (char::from_u32(unit), size),
                 }
             }
@@ -127,12 +141,17 @@ impl Encoding {
                 if size == 4 {
                     push(character.into())
                 } else {
-                    character.encode_utf16(&mut [0; 2]).iter().for_each(|&unit| push(unit.into()))
+                    character
+                        .encode_utf16(&mut [0; 2])
+                        .iter()
+                        .for_each(|&unit| push(unit.into()))
                 }
             }
             _ => {
-                let found =
-                    [character as u8].into_iter().chain(0x80..0xc0).find(|&byte| self.of_byte(byte) == Some(character));
+                let found = [character as u8]
+                    .into_iter()
+                    .chain(0x80..0xc0)
+                    .find(|&byte| self.of_byte(byte) == Some(character));
                 return found.map(|byte| out.push(byte)).is_some();
             }
         }
@@ -145,68 +164,114 @@ fn lookalike(character: char) -> &'static str {
         .split(' ')
         .filter_map(|entry| entry.split_once('='))
         .find(|(originals, _)| originals.contains(character));
-    found.map_or(if character.is_whitespace() { " " } else { "?" }, |(_, plain)| plain)
+    found.map_or(
+        if character.is_whitespace() { " " } else { "?" },
+        |(_, plain)| plain,
+    )
 }
 
 async fn iconv(cx: &mut Context, args: &Arguments) -> Outcome {
     if args.has(opt::LIST) {
-        NAMES.split(' ').for_each(|name| writeln!(cx.out, "{name}//"));
+        NAMES
+            .split(' ')
+            .for_each(|name| writeln!(cx.out, "{name}//"));
         return Ok(());
     }
     let encoding = |option, way| {
         let name = args.value(option).unwrap_or_default();
-        Encoding::named(name)
-            .ok_or_else(|| cx.lacking(format!("conversion {way} `{}' is not supported; see iconv -l", show(name))))
+        Encoding::named(name).ok_or_else(|| {
+            cx.lacking(format!(
+                "conversion {way} `{}' is not supported; see iconv -l",
+                show(name)
+            ))
+        })
     };
-    let (declared, to) = (encoding(opt::FROM_CODE, "from")?, encoding(opt::TO_CODE, "to")?);
+    let (declared, to) = (
+        encoding(opt::FROM_CODE, "from")?,
+        encoding(opt::TO_CODE, "to")?,
+    );
     let suffixes = show(args.value(opt::TO_CODE).unwrap_or_default()).to_ascii_uppercase();
-    let (approximates, ignores) =
-        (suffixes.contains("TRANSLIT"), args.has(opt::OMIT_INVALID) || suffixes.contains("IGNORE"));
+    let (approximates, ignores) = (
+        suffixes.contains("TRANSLIT"),
+        args.has(opt::OMIT_INVALID) || suffixes.contains("IGNORE"),
+    );
     let edit = match args.value(opt::OUTPUT) {
         Some(path)
             if args.operands.iter().any(|input| {
-                cx.os.stat(input).is_ok_and(|input| cx.os.stat(path).is_ok_and(|output| output.is_same_file(&input)))
+                cx.os.stat(input).is_ok_and(|input| {
+                    cx.os
+                        .stat(path)
+                        .is_ok_and(|output| output.is_same_file(&input))
+                })
             }) =>
         {
             Some(crate::support::edit::Edit::begin_through_links(cx, path).await?)
         }
-        Some(path) => {
-            cx.redirect(path).await.map(|_| None).map_err(|error| format!("cannot open output file: {error}"))?
-        }
+        Some(path) => cx
+            .redirect(path)
+            .await
+            .map(|_| None)
+            .map_err(|error| format!("cannot open output file: {error}"))?,
         None => None,
     };
-    let mut marked = !matches!(to, Encoding::Wide { big_endian: None, .. });
+    let mut marked = !matches!(
+        to,
+        Encoding::Wide {
+            big_endian: None,
+            ..
+        }
+    );
     let mut convert = async |cx: &mut Context| {
         for path in inputs(&args.operands) {
-            let mut reader =
-                cx.open(path).await.map_err(|error| format!("cannot open input file `{}': {error}", show(path)))?;
+            let mut reader = cx
+                .open(path)
+                .await
+                .map_err(|error| format!("cannot open input file `{}': {error}", show(path)))?;
             let (mut from, mut position) = (declared, 0);
-            if let Encoding::Wide { size, big_endian: None } = from
+            if let Encoding::Wide {
+                size,
+                big_endian: None,
+            } = from
                 && reader.fill_to(size).await?.len() >= size
             {
-                let orders = [false, true].map(|big| Encoding::Wide { size, big_endian: Some(big) });
-                if let Some(order) = orders
-                    .into_iter()
-                    .find(|order| matches!(order.decode(reader.buffered()), Decoded::Char('\u{feff}', _)))
-                {
+                let orders = [false, true].map(|big| Encoding::Wide {
+                    size,
+                    big_endian: Some(big),
+                });
+                if let Some(order) = orders.into_iter().find(|order| {
+                    matches!(
+                        order.decode(reader.buffered()),
+                        Decoded::Char('\u{feff}', _)
+                    )
+                }) {
                     (from, position) = (order, reader.consume(size).len());
                 }
             }
             while !reader.fill_to(4).await?.is_empty() {
                 let length = match from.decode(reader.buffered()) {
-                    Decoded::Incomplete => fail!("incomplete character or shift sequence at end of buffer"),
+                    Decoded::Incomplete => {
+                        fail!("incomplete character or shift sequence at end of buffer")
+                    }
                     Decoded::Char(character, length) => {
                         marked = marked || to.encode('\u{feff}', &mut cx.out);
                         let done = to.encode(character, &mut cx.out)
                             || (approximates
-                                && lookalike(character).chars().all(|plain| to.encode(plain, &mut cx.out)));
+                                && lookalike(character)
+                                    .chars()
+                                    .all(|plain| to.encode(plain, &mut cx.out)));
                         (done || ignores).then_some(length)
                     }
                     Decoded::Invalid => {
-                        ignores.then_some(if let Encoding::Wide { size, .. } = from { size } else { 1 })
+                        ignores.then_some(if let Encoding::Wide { size, .. } = from {
+                            size
+                        } else {
+                            1
+                        })
                     }
                 };
-                let Some(length) = length else { fail!("illegal input sequence at position {position}") };
+                let Some(length) = length else {
+                    fail!("illegal input sequence at position {position}")
+                };
                 position += reader.consume(length).len();
                 cx.out.spill().await?;
             }

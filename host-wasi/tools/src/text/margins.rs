@@ -80,38 +80,75 @@ async fn nl(cx: &mut Context, args: &Arguments) -> Outcome {
             [b'p', pattern @ ..] => pattern,
             other => usage!("invalid numbering style: {}", quote_value(other)),
         };
-        let options = RegexOptions { utf8: cx.utf8 && pattern != b".", ..RegexOptions::new(Flavor::Basic) };
-        Ok(Some(Regex::new(pattern, options).map_err(|error| error.to_string())?))
+        let options = RegexOptions {
+            utf8: cx.utf8 && pattern != b".",
+            ..RegexOptions::new(Flavor::Basic)
+        };
+        Ok(Some(
+            Regex::new(pattern, options).map_err(|error| error.to_string())?,
+        ))
     };
-    let styles =
-        [style(nl::FOOTER_NUMBERING, b"n")?, style(nl::BODY_NUMBERING, b"t")?, style(nl::HEADER_NUMBERING, b"n")?];
+    let styles = [
+        style(nl::FOOTER_NUMBERING, b"n")?,
+        style(nl::BODY_NUMBERING, b"t")?,
+        style(nl::HEADER_NUMBERING, b"n")?,
+    ];
     let signed = |option| {
-        args.value(option)
-            .map_or(Ok(1), |text| parse::<i64>(text).ok_or_else(|| format!("invalid number: {}", quote_value(text))))
+        args.value(option).map_or(Ok(1), |text| {
+            parse::<i64>(text).ok_or_else(|| format!("invalid number: {}", quote_value(text)))
+        })
     };
     let (first, step, separator) = (
         signed(nl::STARTING_LINE_NUMBER)?,
         signed(nl::LINE_INCREMENT)?,
         args.value(nl::NUMBER_SEPARATOR).unwrap_or(b"\t"),
     );
-    let format = choose("--number-format", args.value(nl::NUMBER_FORMAT).unwrap_or(b"rn"), &["ln", "rn", "rz"])?;
+    let format = choose(
+        "--number-format",
+        args.value(nl::NUMBER_FORMAT).unwrap_or(b"rn"),
+        &["ln", "rn", "rz"],
+    )?;
     let width = width_option(args, nl::NUMBER_WIDTH, "line number field width", 6)?;
-    let spec = Spec { left: format == "ln", zero: format == "rz", width, ..Spec::default() };
+    let spec = Spec {
+        left: format == "ln",
+        zero: format == "rz",
+        width,
+        ..Spec::default()
+    };
     let (mut number, mut section, mut empty_lines) = (first, 1, 0);
     let joined = width_option(args, nl::JOIN_BLANK_LINES, "line number of blank lines", 1)?;
-    let joins =
-        [nl::FOOTER_NUMBERING, nl::BODY_NUMBERING, nl::HEADER_NUMBERING].map(|option| args.value(option) == Some(b"a"));
+    let joins = [
+        nl::FOOTER_NUMBERING,
+        nl::BODY_NUMBERING,
+        nl::HEADER_NUMBERING,
+    ]
+    .map(|option| args.value(option) == Some(b"a"));
     let delimiter = match args.value(nl::SECTION_DELIMITER).unwrap_or(br"\:") {
         &[only] => vec![only, b':'],
         given => given.to_vec(),
     };
     let marks = [1, 2, 3].map(|count| delimiter.repeat(count));
     let each = &mut |mut line: &[u8], out: &mut Writer| {
-        empty_lines = if line.is_empty() && joins[section] { (empty_lines + 1) % joined } else { 0 };
-        if let Some(started) = marks.iter().position(|mark| mark == line && !line.is_empty()) {
+        empty_lines = if line.is_empty() && joins[section] {
+            (empty_lines + 1) % joined
+        } else {
+            0
+        };
+        if let Some(started) = marks
+            .iter()
+            .position(|mark| mark == line && !line.is_empty())
+        {
             (section, line) = (started, b"");
-            number = if args.has(nl::NO_RENUMBER) { number } else { first };
-        } else if empty_lines == 0 && styles[section].as_ref().is_some_and(|regex| regex.is_match(line)) {
+            number = if args.has(nl::NO_RENUMBER) {
+                number
+            } else {
+                first
+            };
+        } else if empty_lines == 0
+            && styles[section]
+                .as_ref()
+                .is_some_and(|regex| regex.is_match(line))
+        {
             spec.integer(b'd', number, out);
             out.put(separator);
             number = number.saturating_add(step);
@@ -125,8 +162,13 @@ async fn nl(cx: &mut Context, args: &Arguments) -> Outcome {
 }
 
 async fn fold(cx: &mut Context, args: &Arguments) -> Outcome {
-    let width =
-        width_option(args, args.last_of(&[fold::WIDTH, fold::NUMBER]).unwrap_or(fold::WIDTH), "number of columns", 80)?;
+    let width = width_option(
+        args,
+        args.last_of(&[fold::WIDTH, fold::NUMBER])
+            .unwrap_or(fold::WIDTH),
+        "number of columns",
+        80,
+    )?;
     let (bytes, spaces) = (args.has(fold::BYTES), args.has(fold::SPACES));
     let advance = |column: usize, byte: &u8| match byte {
         _ if bytes => column + 1,
@@ -139,7 +181,9 @@ async fn fold(cx: &mut Context, args: &Arguments) -> Outcome {
         let (mut start, mut column) = (0, 0);
         for (at, byte) in block.iter().enumerate() {
             while *byte != b'\n' && at > start && advance(column, byte) > width {
-                let blank = block[start..at].iter().rposition(|&byte| spaces && is_blank(byte));
+                let blank = block[start..at]
+                    .iter()
+                    .rposition(|&byte| spaces && is_blank(byte));
                 let end = blank.map_or(at, |blank| start + blank + 1);
                 out.line(&block[start..end]);
                 (start, column) = (end, block[end..at].iter().fold(0, advance));
@@ -164,16 +208,24 @@ struct TabStops {
 impl TabStops {
     fn new(args: &Arguments, options: [Opt; 2]) -> Outcome<Self> {
         let (mut listed, mut repeating) = (Vec::new(), None);
-        let lists = args.flags.iter().filter(|flag| options.contains(&flag.name));
+        let lists = args
+            .flags
+            .iter()
+            .filter(|flag| options.contains(&flag.name));
         for item in lists.flat_map(|flag| flag.value.split(|byte| b", ".contains(byte))) {
-            match (item.first(), parse::<u16>(item.strip_prefix(b"/").unwrap_or(item)).map(usize::from)) {
+            match (
+                item.first(),
+                parse::<u16>(item.strip_prefix(b"/").unwrap_or(item)).map(usize::from),
+            ) {
                 (_, None) => fail!("invalid tab size: {}", quote_value(item)),
                 (_, Some(0)) => fail!("tab size cannot be 0"),
                 (Some(mark @ (b'/' | b'+')), Some(size)) if repeating.is_none() => {
                     repeating = Some((*mark == b'+', size))
                 }
                 (Some(b'/' | b'+'), _) => fail!("only the last tab size may have a / or a +"),
-                (_, Some(stop)) if listed.last() >= Some(&stop) => fail!("tab sizes must be ascending"),
+                (_, Some(stop)) if listed.last() >= Some(&stop) => {
+                    fail!("tab sizes must be ascending")
+                }
                 (_, Some(stop)) => listed.push(stop),
             }
         }
@@ -187,13 +239,23 @@ impl TabStops {
     }
 
     fn after(&self, column: usize) -> Option<usize> {
-        let next_repeat = || self.repeating.map(|(start, size)| column + size - (column - start) % size);
-        self.listed.iter().copied().find(|&stop| stop > column).or_else(next_repeat)
+        let next_repeat = || {
+            self.repeating
+                .map(|(start, size)| column + size - (column - start) % size)
+        };
+        self.listed
+            .iter()
+            .copied()
+            .find(|&stop| stop > column)
+            .or_else(next_repeat)
     }
 }
 
 async fn expand(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (stops, initial) = (TabStops::new(args, [expand::TABS, expand::NUMBER])?, args.has(expand::INITIAL));
+    let (stops, initial) = (
+        TabStops::new(args, [expand::TABS, expand::NUMBER])?,
+        args.has(expand::INITIAL),
+    );
     let each = &mut |block: &[u8], out: &mut Writer| {
         let (mut column, mut converting) = (0, true);
         for &byte in block {
@@ -207,7 +269,11 @@ async fn expand(cx: &mut Context, args: &Arguments) -> Outcome {
             (column, converting) = match byte {
                 b'\n' => (0, true),
                 _ => (
-                    if byte == 8 { column.saturating_sub(1) } else { column + 1 },
+                    if byte == 8 {
+                        column.saturating_sub(1)
+                    } else {
+                        column + 1
+                    },
                     converting && (!initial || byte == b' '),
                 ),
             };
@@ -229,7 +295,10 @@ async fn unexpand(cx: &mut Context, args: &Arguments) -> Outcome {
                 b'\n' => 0,
                 _ => column + 1,
             });
-            if is_blank(run[0]) && (column == 0 || (all && run != b" ")) && stops.after(column).is_some() {
+            if is_blank(run[0])
+                && (column == 0 || (all && run != b" "))
+                && stops.after(column).is_some()
+            {
                 while let Some(stop) = stops.after(column).filter(|&stop| stop <= end) {
                     out.push(b'\t');
                     column = stop;

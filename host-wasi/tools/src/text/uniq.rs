@@ -44,14 +44,21 @@ impl Groups {
     fn key<'a>(&self, mut line: &'a [u8]) -> &'a [u8] {
         for _ in 0..self.fields.min(line.len()) {
             let blanks = line.iter().take_while(|&&byte| is_blank(byte)).count();
-            line = &line[blanks + line[blanks..].iter().take_while(|&&byte| !is_blank(byte)).count()..];
+            line = &line[blanks
+                + line[blanks..]
+                    .iter()
+                    .take_while(|&&byte| !is_blank(byte))
+                    .count()..];
         }
         let line = &line[self.skipped.min(line.len())..];
         &line[..self.width.min(line.len())]
     }
 
     fn print_first(&mut self, out: &mut Writer) {
-        if matches!((self.spacing, self.printed), ("prepend" | "both", _) | ("separate" | "append", true)) {
+        if matches!(
+            (self.spacing, self.printed),
+            ("prepend" | "both", _) | ("separate" | "append", true)
+        ) {
             out.push(self.end);
         }
         self.printed = true;
@@ -63,14 +70,21 @@ impl Groups {
     }
 
     fn close(&mut self, out: &mut Writer) {
-        if (self.count == 1 && self.singles) || (self.count > 1 && self.repeats && !self.every_copy) {
+        if (self.count == 1 && self.singles) || (self.count > 1 && self.repeats && !self.every_copy)
+        {
             self.print_first(out);
         }
     }
 
     fn add(&mut self, line: &[u8], out: &mut Writer) {
         let (ours, theirs) = (self.key(&self.first), self.key(line));
-        if self.count == 0 || !if self.ignore_case { ours.eq_ignore_ascii_case(theirs) } else { ours == theirs } {
+        if self.count == 0
+            || !if self.ignore_case {
+                ours.eq_ignore_ascii_case(theirs)
+            } else {
+                ours == theirs
+            }
+        {
             self.close(out);
             line.clone_into(&mut self.first);
             self.count = 0;
@@ -103,7 +117,8 @@ async fn uniq(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut groups = Groups {
         fields: count_option(args, opt::SKIP_FIELDS, "number of fields to skip")?.unwrap_or(0),
         skipped: count_option(args, opt::SKIP_CHARS, "number of bytes to skip")?.unwrap_or(0),
-        width: count_option(args, opt::CHECK_CHARS, "number of bytes to compare")?.unwrap_or(usize::MAX),
+        width: count_option(args, opt::CHECK_CHARS, "number of bytes to compare")?
+            .unwrap_or(usize::MAX),
         ignore_case: args.has(opt::IGNORE_CASE),
         counts: args.has(opt::COUNT),
         singles: !args.has_any(&[opt::REPEATED, opt::ALL_REPEATED]),
@@ -116,11 +131,15 @@ async fn uniq(cx: &mut Context, args: &Arguments) -> Outcome {
         printed: false,
     };
     if let Some(path) = args.operands.get(1).filter(|path| *path != b"-") {
-        cx.redirect(path).await.map_err(|error| format!("{}: {error}", maybe_quote(path)))?;
+        cx.redirect(path)
+            .await
+            .map_err(|error| format!("{}: {error}", maybe_quote(path)))?;
     }
     let source = args.operands.get(..1).unwrap_or_default();
-    cx.filter_lines(source, groups.end, &mut |line, out| groups.add(line, out)).await?;
+    cx.filter_lines(source, groups.end, &mut |line, out| groups.add(line, out))
+        .await?;
     groups.close(&mut cx.out);
-    cx.out.extend((groups.printed && matches!(spacing, "append" | "both")).then_some(groups.end));
+    cx.out
+        .extend((groups.printed && matches!(spacing, "append" | "both")).then_some(groups.end));
     Ok(())
 }

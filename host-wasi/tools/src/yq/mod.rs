@@ -80,9 +80,14 @@ impl Format {
     fn chosen(cx: &Context, args: &Arguments, first_file: &[u8]) -> Outcome<(Self, Self)> {
         let given = |option| Self::named(cx, args.value(option).unwrap_or(b"auto"));
         let input = given(opt::INPUT_FORMAT)?;
-        let usual = match &first_file.rsplit(|&byte| byte == b'.').next().unwrap_or_default().to_ascii_lowercase()[..] {
-            extension @ (b"json" | b"toml" | b"csv" | b"tsv" | b"xml" | b"properties" | b"ini" | b"hcl" | b"tf"
-            | b"lua")
+        let usual = match &first_file
+            .rsplit(|&byte| byte == b'.')
+            .next()
+            .unwrap_or_default()
+            .to_ascii_lowercase()[..]
+        {
+            extension @ (b"json" | b"toml" | b"csv" | b"tsv" | b"xml" | b"properties" | b"ini"
+            | b"hcl" | b"tf" | b"lua")
                 if input.is_none() && first_file.contains(&b'.') =>
             {
                 Self::named(cx, extension)?
@@ -90,7 +95,10 @@ impl Format {
             _ => None,
         };
         let usual = usual.unwrap_or(Self::Yaml);
-        Ok((input.unwrap_or(usual), given(opt::OUTPUT_FORMAT)?.unwrap_or(usual)))
+        Ok((
+            input.unwrap_or(usual),
+            given(opt::OUTPUT_FORMAT)?.unwrap_or(usual),
+        ))
     }
 }
 
@@ -107,8 +115,15 @@ struct Job<'a> {
 
 async fn text_of(cx: &Context, path: &[u8]) -> Answer<String> {
     let text = String::from_utf8(cx.contents(path).await?);
-    let text = text.map_err(|_| format!("{} is not in UTF-8: convert it with iconv", maybe_quote(path)))?;
-    Ok(text.strip_prefix('\u{feff}').map_or_else(|| text.clone(), String::from))
+    let text = text.map_err(|_| {
+        format!(
+            "{} is not in UTF-8: convert it with iconv",
+            maybe_quote(path)
+        )
+    })?;
+    Ok(text
+        .strip_prefix('\u{feff}')
+        .map_or_else(|| text.clone(), String::from))
 }
 
 impl Job<'_> {
@@ -140,16 +155,22 @@ impl Job<'_> {
 
     fn text(&self, result: Id) -> Answer<String> {
         let (tree, format) = (&self.evaluator.tree, self.formats.1);
-        let unwraps = self.args.value(opt::UNWRAP).map_or(format != Format::Json, |value| value != b"false");
+        let unwraps = self
+            .args
+            .value(opt::UNWRAP)
+            .map_or(format != Format::Json, |value| value != b"false");
         // A document that has only comments keeps them.
-        let is_blank =
-            tree.text(result).is_empty() && tree[result].parent.is_none() && !tree[result].comments.is_empty();
+        let is_blank = tree.text(result).is_empty()
+            && tree[result].parent.is_none()
+            && !tree[result].comments.is_empty();
         match (tree.content(result), format) {
             (Content::Scalar(_, text), _) if unwraps && !is_blank => Ok(format!("{text}\n")),
             (_, Format::Yaml) => yaml_writer::write(tree, result, self.evaluator.indentation),
             (_, Format::Json) => json::write(tree, result, self.indent).map(|text| text + "\n"),
             (_, Format::Toml) => toml::write(tree, result, self.toml_sources.get(&result)),
-            (_, Format::Rows(separator)) => rows::write(tree, result, separator).map(|text| text + "\n"),
+            (_, Format::Rows(separator)) => {
+                rows::write(tree, result, separator).map(|text| text + "\n")
+            }
         }
     }
 
@@ -160,14 +181,19 @@ impl Job<'_> {
                 self.drop_styles(result);
             }
             let (mut text, origin) = (self.text(result)?, self.evaluator.tree[result].origin);
-            let is_new_document = self.last_origin.replace(origin).is_some_and(|last| last != origin);
+            let is_new_document = self
+                .last_origin
+                .replace(origin)
+                .is_some_and(|last| last != origin);
             match text.starts_with("---\n") && self.evaluator.tree.scalar(result).is_none() {
                 true if !separates => _ = text.drain(.."---\n".len()),
                 false if separates && is_new_document => cx.out.line(b"---"),
                 _ => {}
             }
             match self.args.has(opt::NUL_OUTPUT) {
-                true => cx.out.record(text.strip_suffix('\n').unwrap_or(&text).as_bytes(), 0),
+                true => cx
+                    .out
+                    .record(text.strip_suffix('\n').unwrap_or(&text).as_bytes(), 0),
                 false => cx.out.put(text.as_bytes()),
             }
             self.any_was_true |= self.evaluator.tree.is_true(result);
@@ -176,14 +202,29 @@ impl Job<'_> {
         Ok(())
     }
 
-    async fn run(&mut self, cx: &mut Context, source: &str, files: &[&[u8]], is_together: bool) -> Outcome {
-        let (parsed, null) = (language::parse(source)?, self.evaluator.tree.add(().into(), Origin::default()));
-        for name in
-            parsed.loads.iter().flat_map(|name| self.evaluator.evaluate(name, &[null])).flatten().collect::<Vec<_>>()
+    async fn run(
+        &mut self,
+        cx: &mut Context,
+        source: &str,
+        files: &[&[u8]],
+        is_together: bool,
+    ) -> Outcome {
+        let (parsed, null) = (
+            language::parse(source)?,
+            self.evaluator.tree.add(().into(), Origin::default()),
+        );
+        for name in parsed
+            .loads
+            .iter()
+            .flat_map(|name| self.evaluator.evaluate(name, &[null]))
+            .flatten()
+            .collect::<Vec<_>>()
         {
             let name = self.evaluator.tree.text(name).to_owned();
             let text = text_of(cx, name.as_bytes()).await;
-            self.evaluator.tree.allow_for(text.as_deref().unwrap_or_default().as_bytes());
+            self.evaluator
+                .tree
+                .allow_for(text.as_deref().unwrap_or_default().as_bytes());
             self.evaluator.files.insert(name, text);
         }
         let mut roots = Vec::new();
@@ -191,7 +232,10 @@ impl Job<'_> {
             roots.extend(self.documents(cx, path).await?);
         }
         if roots.is_empty() {
-            roots.push(self.evaluator.tree.add(Content::Scalar(scalars::Kind::Null, String::new()), Origin::default()));
+            roots.push(self.evaluator.tree.add(
+                Content::Scalar(scalars::Kind::Null, String::new()),
+                Origin::default(),
+            ));
         }
         if is_together {
             self.evaluator.together.clone_from(&roots);
@@ -209,16 +253,25 @@ impl Job<'_> {
 
 async fn yq(cx: &mut Context, args: &Arguments) -> Outcome {
     if args.has(opt::VERSION) {
-        cx.out.line(b"yq (tellin, after https://github.com/mikefarah/yq/) version v4.53.2");
+        cx.out
+            .line(b"yq (tellin, after https://github.com/mikefarah/yq/) version v4.53.2");
         return Ok(());
     }
     let mut operands = &args.operands[..];
-    let is_together = matches!(operands.first().map(|word| &word[..]), Some(b"ea" | b"eval-all"));
+    let is_together = matches!(
+        operands.first().map(|word| &word[..]),
+        Some(b"ea" | b"eval-all")
+    );
     if is_together || matches!(operands.first().map(|word| &word[..]), Some(b"e" | b"eval")) {
         operands = &operands[1..];
     }
-    let names_file = |word: &[u8]| word == b"-" || cx.os.stat(word).is_ok_and(|found| !found.is_dir());
-    let source = match (args.value(opt::FROM_FILE), args.value(opt::EXPRESSION), operands) {
+    let names_file =
+        |word: &[u8]| word == b"-" || cx.os.stat(word).is_ok_and(|found| !found.is_dir());
+    let source = match (
+        args.value(opt::FROM_FILE),
+        args.value(opt::EXPRESSION),
+        operands,
+    ) {
         (Some(path), ..) => text_of(cx, path).await?,
         (_, Some(text), _) => show(text),
         (.., [first, rest @ ..]) if !names_file(first) => {
@@ -232,15 +285,26 @@ async fn yq(cx: &mut Context, args: &Arguments) -> Outcome {
         (true, _) => usage!("cannot pass files in when using null-input flag"),
         (false, _) => inputs(operands),
     };
-    let indent = count_option(args, opt::INDENT, "indentation")?.unwrap_or(2).min(9);
+    let indent = count_option(args, opt::INDENT, "indentation")?
+        .unwrap_or(2)
+        .min(9);
     let indentation = Indentation {
         width: if indent == 0 { 4 } else { indent.max(2) },
         is_compact: args.has(opt::COMPACT_SEQUENCES),
     };
-    let pairs = cx.invocation.env.iter().filter_map(|pair| pair.to_str().ok()?.split_once('='));
+    let pairs = cx
+        .invocation
+        .env
+        .iter()
+        .filter_map(|pair| pair.to_str().ok()?.split_once('='));
     let mut job = Job {
         args,
-        evaluator: Evaluator::new(indentation, pairs.map(|(name, value)| (name.into(), value.into())).collect()),
+        evaluator: Evaluator::new(
+            indentation,
+            pairs
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+        ),
         formats: Format::chosen(cx, args, files.first().copied().unwrap_or_default())?,
         indent,
         toml_sources: BTreeMap::new(),
@@ -250,8 +314,13 @@ async fn yq(cx: &mut Context, args: &Arguments) -> Outcome {
     if !args.has(opt::IN_PLACE) {
         return job.run(cx, &source, &files, is_together).await;
     }
-    let Some(path) = files.first().filter(|path| **path != b"-") else { usage!("--inplace needs a file") };
-    let path = cx.os.real_path(path).map_err(|error| format!("{}: {error}", maybe_quote(path)))?;
+    let Some(path) = files.first().filter(|path| **path != b"-") else {
+        usage!("--inplace needs a file")
+    };
+    let path = cx
+        .os
+        .real_path(path)
+        .map_err(|error| format!("{}: {error}", maybe_quote(path)))?;
     let edit = Edit::begin(cx, &path).await?;
     let outcome = job.run(cx, &source, &files, is_together).await;
     edit.conclude(cx, outcome, None).await

@@ -19,10 +19,24 @@ pub enum Number {
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] = [Self::Null, Self::Bool, Self::Int, Self::Float, Self::Time, Self::Text];
+    pub const ALL: [Self; 6] = [
+        Self::Null,
+        Self::Bool,
+        Self::Int,
+        Self::Float,
+        Self::Time,
+        Self::Text,
+    ];
 
     pub fn tag(self) -> &'static str {
-        ["!!null", "!!bool", "!!int", "!!float", "!!timestamp", "!!str"][self as usize]
+        [
+            "!!null",
+            "!!bool",
+            "!!int",
+            "!!float",
+            "!!timestamp",
+            "!!str",
+        ][self as usize]
     }
 
     pub fn of(text: &str) -> Self {
@@ -38,19 +52,32 @@ impl Kind {
 }
 
 fn is_time(text: &str) -> bool {
-    let shape: String =
-        text.chars().take(19).map(|letter| if letter.is_ascii_digit() { '0' } else { letter }).collect();
-    let has_zone = || text[19..].bytes().all(|byte| b"0123456789.:+-Z".contains(&byte));
-    shape == "0000-00-00" || (matches!(&*shape, "0000-00-00T00:00:00" | "0000-00-00 00:00:00") && has_zone())
+    let shape: String = text
+        .chars()
+        .take(19)
+        .map(|letter| if letter.is_ascii_digit() { '0' } else { letter })
+        .collect();
+    let has_zone = || {
+        text[19..]
+            .bytes()
+            .all(|byte| b"0123456789.:+-Z".contains(&byte))
+    };
+    shape == "0000-00-00"
+        || (matches!(&*shape, "0000-00-00T00:00:00" | "0000-00-00 00:00:00") && has_zone())
 }
 
 /// What is plain in YAML 1.2, but a boolean to readers of 1.1.
 pub fn is_old_boolean(text: &str) -> bool {
-    ["y", "n", "yes", "no", "on", "off"].iter().any(|word| text.eq_ignore_ascii_case(word))
+    ["y", "n", "yes", "no", "on", "off"]
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word))
 }
 
 pub fn number(text: &str) -> Option<Number> {
-    let (unsigned, sign) = (text.strip_prefix(['-', '+']).unwrap_or(text), if text.starts_with('-') { -1 } else { 1 });
+    let (unsigned, sign) = (
+        text.strip_prefix(['-', '+']).unwrap_or(text),
+        if text.starts_with('-') { -1 } else { 1 },
+    );
     let (digits, radix) = match unsigned.as_bytes() {
         b".inf" | b".Inf" | b".INF" => return Some(Number::Real(f64::INFINITY * sign as f64)),
         b".nan" | b".NaN" | b".NAN" => return Some(Number::Real(f64::NAN)),
@@ -63,7 +90,11 @@ pub fn number(text: &str) -> Option<Number> {
     let digits = digits.replace('_', "");
     match i128::from_str_radix(&digits, radix) {
         Ok(whole) => (!digits.starts_with(['-', '+'])).then_some(Number::Whole(whole * sign)),
-        Err(_) => digits.parse::<f64>().ok().filter(|_| radix == 10).map(|real| Number::Real(real * sign as f64)),
+        Err(_) => digits
+            .parse::<f64>()
+            .ok()
+            .filter(|_| radix == 10)
+            .map(|real| Number::Real(real * sign as f64)),
     }
 }
 
@@ -76,21 +107,37 @@ impl Number {
     }
 
     pub fn as_index(self) -> Option<usize> {
-        if let Self::Whole(whole) = self { u32::try_from(whole).ok().map(|index| index as usize) } else { None }
+        if let Self::Whole(whole) = self {
+            u32::try_from(whole).ok().map(|index| index as usize)
+        } else {
+            None
+        }
     }
 
     /// In the base of `model`.
     pub fn spelled_like(self, model: &str) -> Content {
         match (self, model.get(..2)) {
-            (Self::Whole(whole @ 0..), Some("0x")) => Content::Scalar(Kind::Int, format!("0x{whole:X}")),
-            (Self::Whole(whole @ 0..), Some("0o")) => Content::Scalar(Kind::Int, format!("0o{whole:o}")),
+            (Self::Whole(whole @ 0..), Some("0x")) => {
+                Content::Scalar(Kind::Int, format!("0x{whole:X}"))
+            }
+            (Self::Whole(whole @ 0..), Some("0o")) => {
+                Content::Scalar(Kind::Int, format!("0o{whole:o}"))
+            }
             _ => self.into(),
         }
     }
 
     pub fn compare(self, other: Self) -> std::cmp::Ordering {
-        let whole = |number| if let Self::Whole(whole) = number { whole } else { number.real() as i128 };
-        (self.real() + 0.0).total_cmp(&(other.real() + 0.0)).then(whole(self).cmp(&whole(other)))
+        let whole = |number| {
+            if let Self::Whole(whole) = number {
+                whole
+            } else {
+                number.real() as i128
+            }
+        };
+        (self.real() + 0.0)
+            .total_cmp(&(other.real() + 0.0))
+            .then(whole(self).cmp(&whole(other)))
     }
 }
 
@@ -99,7 +146,11 @@ impl From<Number> for Content {
         let text = match number {
             Number::Whole(whole) => whole.to_string(),
             Number::Real(real) if real.is_finite() => real.to_string(),
-            Number::Real(real) => real.to_string().to_lowercase().replace("inf", ".inf").replace("nan", ".nan"),
+            Number::Real(real) => real
+                .to_string()
+                .to_lowercase()
+                .replace("inf", ".inf")
+                .replace("nan", ".nan"),
         };
         Self::Scalar(Kind::of(&text), text)
     }

@@ -89,15 +89,26 @@ impl Comments {
 
 impl Tree {
     pub fn new() -> Self {
-        Self { nodes: Vec::new(), steps_left: STEPS.into() }
+        Self {
+            nodes: Vec::new(),
+            steps_left: STEPS.into(),
+        }
     }
 
     pub fn allow_for(&mut self, input: &[u8]) {
-        self.steps_left.set(self.steps_left.get().saturating_add(input.len().saturating_mul(STEPS_PER_BYTE)));
+        self.steps_left.set(
+            self.steps_left
+                .get()
+                .saturating_add(input.len().saturating_mul(STEPS_PER_BYTE)),
+        );
     }
 
     pub fn spend(&self, steps: usize) -> Answer<()> {
-        let left = self.steps_left.get().checked_sub(steps).ok_or("the expression or the aliases multiply too much")?;
+        let left = self
+            .steps_left
+            .get()
+            .checked_sub(steps)
+            .ok_or("the expression or the aliases multiply too much")?;
         self.steps_left.set(left);
         Ok(())
     }
@@ -105,13 +116,26 @@ impl Tree {
     /// For each level of a walk. Gives the depth of the next.
     pub fn descend(&self, depth: usize) -> Answer<usize> {
         self.spend(1)?;
-        if depth < DEEPEST { Ok(depth + 1) } else { Err("the document is nested too deeply, or holds itself".into()) }
+        if depth < DEEPEST {
+            Ok(depth + 1)
+        } else {
+            Err("the document is nested too deeply, or holds itself".into())
+        }
     }
 
     /// The members of `content` must have no parent yet.
     pub fn add(&mut self, content: Content, origin: Origin) -> Id {
         let (style, tag, anchor, comments, parent, vacancy) = Default::default();
-        self.nodes.push(Node { content, style, tag, anchor, comments, origin, parent, vacancy });
+        self.nodes.push(Node {
+            content,
+            style,
+            tag,
+            anchor,
+            comments,
+            origin,
+            parent,
+            vacancy,
+        });
         self.adopt(self.nodes.len() - 1)
     }
 
@@ -130,17 +154,27 @@ impl Tree {
     pub fn children(&self, id: Id, with_keys: bool) -> Vec<Id> {
         match &self[id].content {
             Content::Sequence(items) => items.clone(),
-            Content::Mapping(entries) => {
-                entries.iter().flat_map(|&(key, value)| with_keys.then_some(key).into_iter().chain([value])).collect()
-            }
+            Content::Mapping(entries) => entries
+                .iter()
+                .flat_map(|&(key, value)| with_keys.then_some(key).into_iter().chain([value]))
+                .collect(),
             _ => Vec::new(),
         }
     }
 
     /// What an alias stands for.
     pub fn resolve(&self, id: Id) -> Id {
-        let target = |id: &Id| if let Content::Alias(target) = self[*id].content { Some(target) } else { None };
-        std::iter::successors(Some(id), target).take(DEEPEST).last().unwrap_or(id)
+        let target = |id: &Id| {
+            if let Content::Alias(target) = self[*id].content {
+                Some(target)
+            } else {
+                None
+            }
+        };
+        std::iter::successors(Some(id), target)
+            .take(DEEPEST)
+            .last()
+            .unwrap_or(id)
     }
 
     pub fn content(&self, id: Id) -> &Content {
@@ -148,7 +182,11 @@ impl Tree {
     }
 
     pub fn scalar(&self, id: Id) -> Option<(Kind, &str)> {
-        if let Content::Scalar(kind, text) = self.content(id) { Some((*kind, text)) } else { None }
+        if let Content::Scalar(kind, text) = self.content(id) {
+            Some((*kind, text))
+        } else {
+            None
+        }
     }
 
     /// Empty for a collection.
@@ -176,7 +214,9 @@ impl Tree {
     }
 
     pub fn tag(&self, id: Id) -> &str {
-        Some(&*self[id].tag).filter(|tag| !tag.is_empty()).unwrap_or(self.natural_tag(id))
+        Some(&*self[id].tag)
+            .filter(|tag| !tag.is_empty())
+            .unwrap_or(self.natural_tag(id))
     }
 
     pub fn number(&self, id: Id) -> Option<scalars::Number> {
@@ -195,16 +235,24 @@ impl Tree {
     }
 
     fn copy_within(&mut self, id: Id, expands: bool, depth: usize) -> Answer {
-        let (depth, id) = (self.descend(depth)?, if expands { self.resolve(id) } else { id });
+        let (depth, id) = (
+            self.descend(depth)?,
+            if expands { self.resolve(id) } else { id },
+        );
         self.spend(self.text(id).len() / 64)?;
-        let mut node = Node { parent: None, vacancy: None, ..self[id].clone() };
+        let mut node = Node {
+            parent: None,
+            vacancy: None,
+            ..self[id].clone()
+        };
         if expands {
             node.anchor = "".into();
         }
         match &mut node.content {
-            Content::Sequence(items) => items
-                .iter_mut()
-                .try_for_each(|item| self.copy_within(*item, expands, depth).map(|copy| *item = copy))?,
+            Content::Sequence(items) => items.iter_mut().try_for_each(|item| {
+                self.copy_within(*item, expands, depth)
+                    .map(|copy| *item = copy)
+            })?,
             Content::Mapping(entries) => {
                 if expands {
                     *entries = self.entries(id)?;
@@ -221,13 +269,18 @@ impl Tree {
 
     /// A new sequence of copies.
     pub fn sequence(&mut self, source: Id, items: impl IntoIterator<Item = Id>) -> Answer {
-        let items = items.into_iter().map(|item| self.copy(item)).collect::<Answer<_>>()?;
+        let items = items
+            .into_iter()
+            .map(|item| self.copy(item))
+            .collect::<Answer<_>>()?;
         Ok(self.derive(source, Content::Sequence(items)))
     }
 
     /// A new mapping of copies.
     pub fn mapping(&mut self, source: Id, entries: impl IntoIterator<Item = (Id, Id)>) -> Answer {
-        let entries = entries.into_iter().map(|(key, value)| Ok((self.copy(key)?, self.copy(value)?)));
+        let entries = entries
+            .into_iter()
+            .map(|(key, value)| Ok((self.copy(key)?, self.copy(value)?)));
         let entries = entries.collect::<Answer<_>>()?;
         Ok(self.derive(source, Content::Mapping(entries)))
     }
@@ -238,20 +291,33 @@ impl Tree {
     }
 
     fn entries_within(&self, id: Id, depth: usize) -> Answer<Vec<(Id, Id)>> {
-        let Content::Mapping(own) = self.content(id) else { return Ok(Vec::new()) };
+        let Content::Mapping(own) = self.content(id) else {
+            return Ok(Vec::new());
+        };
         let (depth, mut all) = (self.descend(depth)?, Vec::new());
         for &(key, value) in own {
             if self.text(key) != "<<" || self[key].style != Style::Plain {
                 all.push((key, value));
                 continue;
             }
-            let sources = if let Content::Sequence(sources) = self.content(value) { &sources[..] } else { &[value] };
+            let sources = if let Content::Sequence(sources) = self.content(value) {
+                &sources[..]
+            } else {
+                &[value]
+            };
             for &source in sources {
                 if !matches!(self.content(source), Content::Mapping(_)) {
-                    return Err(format!("only maps can be merged with <<, not {}", self.tag(source)));
+                    return Err(format!(
+                        "only maps can be merged with <<, not {}",
+                        self.tag(source)
+                    ));
                 }
                 for entry in self.entries_within(source, depth)? {
-                    if !own.iter().chain(&all).any(|known| self.text(known.0) == self.text(entry.0)) {
+                    if !own
+                        .iter()
+                        .chain(&all)
+                        .any(|known| self.text(known.0) == self.text(entry.0))
+                    {
                         all.push(entry);
                     }
                 }
@@ -261,14 +327,22 @@ impl Tree {
     }
 
     pub fn field(&self, mapping: Id, name: &str) -> Answer<Option<Id>> {
-        Ok(self.entries(mapping)?.into_iter().rfind(|&(key, _)| self.text(key) == name).map(|(_, value)| value))
+        Ok(self
+            .entries(mapping)?
+            .into_iter()
+            .rfind(|&(key, _)| self.text(key) == name)
+            .map(|(_, value)| value))
     }
 
     /// The items of a sequence, or the values of a mapping.
     pub fn members(&self, id: Id) -> Answer<Vec<Id>> {
         match self.content(id) {
             Content::Sequence(items) => Ok(items.clone()),
-            _ => Ok(self.entries(id)?.into_iter().map(|(_, value)| value).collect()),
+            _ => Ok(self
+                .entries(id)?
+                .into_iter()
+                .map(|(_, value)| value)
+                .collect()),
         }
     }
 
@@ -276,8 +350,14 @@ impl Tree {
     pub fn key_of(&mut self, id: Id) -> Option<Id> {
         match (self[id].vacancy, &self[self[id].parent?].content) {
             (Some(key), _) => Some(key),
-            (_, Content::Mapping(entries)) => entries.iter().find(|entry| entry.1 == id).map(|entry| entry.0),
-            (_, Content::Sequence(items)) => items.iter().position(|&item| item == id).map(|at| self.derive(id, at)),
+            (_, Content::Mapping(entries)) => entries
+                .iter()
+                .find(|entry| entry.1 == id)
+                .map(|entry| entry.0),
+            (_, Content::Sequence(items)) => items
+                .iter()
+                .position(|&item| item == id)
+                .map(|at| self.derive(id, at)),
             _ => None,
         }
     }
@@ -295,11 +375,17 @@ impl Tree {
     }
 
     fn settle_within(&mut self, id: Id, depth: usize) -> Answer {
-        let (Some(parent), Some(key)) = (self[id].parent, self[id].vacancy) else { return Ok(id) };
-        let (parent, index) =
-            (self.settle_within(parent, self.descend(depth)?)?, self.number(key).and_then(|index| index.as_index()));
+        let (Some(parent), Some(key)) = (self[id].parent, self[id].vacancy) else {
+            return Ok(id);
+        };
+        let (parent, index) = (
+            self.settle_within(parent, self.descend(depth)?)?,
+            self.number(key).and_then(|index| index.as_index()),
+        );
         if self.is_null(parent) {
-            self[parent].content = index.map_or(Content::Mapping(Vec::new()), |_| Content::Sequence(Vec::new()));
+            self[parent].content = index.map_or(Content::Mapping(Vec::new()), |_| {
+                Content::Sequence(Vec::new())
+            });
         }
         if self.children(parent, false).is_empty() {
             self[parent].style = Style::Plain;
@@ -316,7 +402,11 @@ impl Tree {
             return Ok(present);
         }
         let Content::Mapping(entries) = &mut self[parent].content else {
-            return Err(format!("cannot add '{}' to {}", self.text(key), self.tag(parent)));
+            return Err(format!(
+                "cannot add '{}' to {}",
+                self.text(key),
+                self.tag(parent)
+            ));
         };
         entries.push((key, id));
         (self[key].parent, self[id].parent, self[id].vacancy) = (Some(parent), Some(parent), None);
@@ -340,8 +430,16 @@ impl Tree {
             node.tag = new.tag;
         }
         let Comments { head, line, foot } = &mut node.comments;
-        for (old, new) in [(head, new.comments.head), (line, new.comments.line), (foot, new.comments.foot)] {
-            *old = if new.is_empty() { std::mem::take(old) } else { new };
+        for (old, new) in [
+            (head, new.comments.head),
+            (line, new.comments.line),
+            (foot, new.comments.foot),
+        ] {
+            *old = if new.is_empty() {
+                std::mem::take(old)
+            } else {
+                new
+            };
         }
         node.content = new.content;
         self.adopt(target);

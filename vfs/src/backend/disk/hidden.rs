@@ -10,7 +10,9 @@ const FOLDERS: [&str; 3] = [".aws", ".gnupg", ".ssh"];
 const FILES: [&str; 5] = [".env", ".git-credentials", ".netrc", ".npmrc", ".pypirc"];
 const KEY_NAMES: [&str; 4] = ["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
 /// The words that mark a `.env.*` as an example or a template.
-const SAMPLE_WORDS: [&str; 8] = ["dist", "example", "examples", "sample", "template", "tmpl", "tpl", "schema"];
+const SAMPLE_WORDS: [&str; 8] = [
+    "dist", "example", "examples", "sample", "template", "tmpl", "tpl", "schema",
+];
 /// How a private key begins, whatever its file is called.
 const KEY_HEADINGS: [&str; 5] = [
     "-----BEGIN OPENSSH PRIVATE KEY-----",
@@ -44,13 +46,24 @@ impl Hidden {
 
     fn with(mut self, sign: &str, glob: &str) -> Result<Self, String> {
         // In a list of ignored files these two would begin a negation or a comment, and `./` would match nothing.
-        let literal = if glob.starts_with(['!', '#']) { "\\" } else { "" };
-        let anchored = glob.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(glob);
+        let literal = if glob.starts_with(['!', '#']) {
+            "\\"
+        } else {
+            ""
+        };
+        let anchored = glob
+            .strip_prefix('.')
+            .filter(|rest| rest.starts_with('/'))
+            .unwrap_or(glob);
         self.lines.push(format!("{sign}{literal}{anchored}"));
         let mut builder = GitignoreBuilder::new("");
-        builder.case_insensitive(cfg!(target_os = "macos")).map_err(|error| error.to_string())?;
+        builder
+            .case_insensitive(cfg!(target_os = "macos"))
+            .map_err(|error| error.to_string())?;
         for line in &self.lines {
-            builder.add_line(None, line).map_err(|error| error.to_string())?;
+            builder
+                .add_line(None, line)
+                .map_err(|error| error.to_string())?;
         }
         self.matcher = Some(builder.build().map_err(|error| error.to_string())?);
         Ok(self)
@@ -59,7 +72,8 @@ impl Hidden {
     /// Whether a glob hides `path` or shows it, if any speaks of it or of a folder above it.
     pub(super) fn decides(&self, path: &[u8], is_directory: bool) -> Option<bool> {
         let matcher = self.matcher.as_ref()?;
-        let found = matcher.matched_path_or_any_parents(Path::new(OsStr::from_bytes(path)), is_directory);
+        let found =
+            matcher.matched_path_or_any_parents(Path::new(OsStr::from_bytes(path)), is_directory);
         found.inner().map(|glob| !glob.is_whitelist())
     }
 
@@ -70,17 +84,27 @@ impl Hidden {
 
 fn is_among(name: &[u8], known: &[&str]) -> bool {
     // Many filesystems ignore case.
-    known.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
+    known
+        .iter()
+        .any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
 }
 
 fn after<'a>(name: &'a [u8], start: &str) -> Option<&'a [u8]> {
-    name.split_at_checked(start.len()).filter(|(head, _)| is_among(head, &[start])).map(|(_, rest)| rest)
+    name.split_at_checked(start.len())
+        .filter(|(head, _)| is_among(head, &[start]))
+        .map(|(_, rest)| rest)
 }
 
 fn is_credential_file(name: &[u8]) -> bool {
-    let has_word = |rest: &[u8], words| rest.split(|byte| b".-_".contains(byte)).any(|word| is_among(word, words));
+    let has_word = |rest: &[u8], words| {
+        rest.split(|byte| b".-_".contains(byte))
+            .any(|word| is_among(word, words))
+    };
     let is_variables = after(name, ".env.").is_some_and(|rest| !has_word(rest, &SAMPLE_WORDS));
-    let is_key = KEY_NAMES.iter().filter_map(|key| after(name, key)).any(|rest| !has_word(rest, &["pub"]));
+    let is_key = KEY_NAMES
+        .iter()
+        .filter_map(|key| after(name, key))
+        .any(|rest| !has_word(rest, &["pub"]));
     is_among(name, &FILES) || is_variables || is_key
 }
 
@@ -92,7 +116,9 @@ pub(super) fn has_credential_name(path: &[u8], is_directory: bool) -> bool {
 }
 
 pub(super) fn is_private_key(start: &[u8]) -> bool {
-    KEY_HEADINGS.iter().any(|heading| start.starts_with(heading.as_bytes()))
+    KEY_HEADINGS
+        .iter()
+        .any(|heading| start.starts_with(heading.as_bytes()))
 }
 
 #[cfg(test)]
@@ -101,11 +127,25 @@ mod tests {
 
     #[test]
     fn credentials_are_known_by_name_and_samples_are_not() {
-        for path in [".env", "app/.ENV", ".env.local", ".env.production.local", "a/.aws/config", "id_rsa", "id_rsa_ci"]
-        {
+        for path in [
+            ".env",
+            "app/.ENV",
+            ".env.local",
+            ".env.production.local",
+            "a/.aws/config",
+            "id_rsa",
+            "id_rsa_ci",
+        ] {
             assert!(has_credential_name(path.as_bytes(), false), "{path}");
         }
-        for path in [".env.example", ".env.local.template", ".envrc", "env", "id_rsa.pub", ".env/bin/python"] {
+        for path in [
+            ".env.example",
+            ".env.local.template",
+            ".envrc",
+            "env",
+            "id_rsa.pub",
+            ".env/bin/python",
+        ] {
             assert!(!has_credential_name(path.as_bytes(), false), "{path}");
         }
         assert!(!has_credential_name(b".env", true) && has_credential_name(b".ssh", true));
@@ -113,9 +153,15 @@ mod tests {
 
     #[test]
     fn the_last_glob_that_matches_decides() {
-        let hidden = Hidden::default().hide("*.pem").unwrap().show("./test/*.pem").unwrap().hide("vault").unwrap();
-        let decided =
-            ["a/b.pem", "test/b.pem", "x/vault/key", "other"].map(|path| hidden.decides(path.as_bytes(), false));
+        let hidden = Hidden::default()
+            .hide("*.pem")
+            .unwrap()
+            .show("./test/*.pem")
+            .unwrap()
+            .hide("vault")
+            .unwrap();
+        let decided = ["a/b.pem", "test/b.pem", "x/vault/key", "other"]
+            .map(|path| hidden.decides(path.as_bytes(), false));
         assert_eq!(decided, [Some(true), Some(false), Some(true), None]);
     }
 }

@@ -7,9 +7,13 @@ mod repositories;
 pub use hidden::Hidden;
 pub use repositories::work_tree;
 
-use crate::{Backend, BackendFile, Edit, Entry, Error, Intent, Kind, Lock, Metadata, Result, Time, join};
+use crate::{
+    Backend, BackendFile, Edit, Entry, Error, Intent, Kind, Lock, Metadata, Result, Time, join,
+};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, SystemTimeSpec};
-use cap_std::fs::{self, Dir, DirBuilderExt, FileExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use cap_std::fs::{
+    self, Dir, DirBuilderExt, FileExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt,
+};
 use guard::LinkedSecrets;
 use repositories::Repositories;
 use rustix::fs::{FlockOperation, OFlags};
@@ -43,12 +47,25 @@ impl Disk {
         let root = Dir::open_ambient_dir(directory, cap_std::ambient_authority())?;
         let (hidden, left_out, repositories, linked_secrets, made_here) = Default::default();
         let directory = directory.canonicalize()?;
-        Ok(Self { root, directory, writable: false, hidden, left_out, repositories, linked_secrets, made_here })
+        Ok(Self {
+            root,
+            directory,
+            writable: false,
+            hidden,
+            left_out,
+            repositories,
+            linked_secrets,
+            made_here,
+        })
     }
 
     pub fn writable(directory: &Path) -> io::Result<Self> {
         let disk = Self::read_only(directory)?;
-        Ok(Self { writable: true, repositories: Repositories::frozen(&disk.directory), ..disk })
+        Ok(Self {
+            writable: true,
+            repositories: Repositories::frozen(&disk.directory),
+            ..disk
+        })
     }
 
     #[must_use]
@@ -59,8 +76,12 @@ impl Disk {
     /// If `folder`, which is absolute and free of links, lies inside, it is not even listed.
     #[must_use]
     pub fn leaving_out(mut self, folder: &Path) -> Self {
-        let inside = folder.strip_prefix(&self.directory).ok().filter(|inside| !inside.as_os_str().is_empty());
-        self.left_out.extend(inside.map(|inside| inside.as_os_str().as_bytes().to_vec()));
+        let inside = folder
+            .strip_prefix(&self.directory)
+            .ok()
+            .filter(|inside| !inside.as_os_str().is_empty());
+        self.left_out
+            .extend(inside.map(|inside| inside.as_os_str().as_bytes().to_vec()));
         self
     }
 
@@ -70,34 +91,56 @@ impl Disk {
     }
 
     fn check_writable(&self) -> Result<()> {
-        if self.writable { Ok(()) } else { Err(Error::ReadOnly) }
+        if self.writable {
+            Ok(())
+        } else {
+            Err(Error::ReadOnly)
+        }
     }
 
     fn open_regular(&self, path: &[u8], intent: Intent) -> Result<DiskFile> {
         let mut options = fs::OpenOptions::new();
         // Without O_NONBLOCK, a FIFO put in the file's place after the check below would hang the call.
-        options.follow(FollowSymlinks::No).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
-        options.read(intent != Intent::Write).write(intent != Intent::Read);
+        options
+            .follow(FollowSymlinks::No)
+            .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+        options
+            .read(intent != Intent::Write)
+            .write(intent != Intent::Read);
         if let Intent::Create { mode } = intent {
             options.create_new(true).mode(mode & SAFE_MODE);
         } else if self.metadata(path)?.kind != Kind::File {
             return Err(Error::NoDevice);
         }
-        Ok(DiskFile { file: self.root.open_with(relative(path), &options)?, appends: Cell::new(false) })
+        Ok(DiskFile {
+            file: self.root.open_with(relative(path), &options)?,
+            appends: Cell::new(false),
+        })
     }
 
     fn note_made(&self, path: &[u8]) {
-        self.made_here.borrow_mut().extend(self.metadata(path).map(|found| found.inode));
+        self.made_here
+            .borrow_mut()
+            .extend(self.metadata(path).map(|found| found.inode));
     }
 
     /// The machine knows one user only, so an editor in it cannot give its new file the owner of the old one.
     fn pass_on_owner(&self, from: &[u8], to: &[u8]) -> Option<()> {
-        let old = self.root.symlink_metadata(relative(to)).ok().filter(fs::Metadata::is_file)?;
+        let old = self
+            .root
+            .symlink_metadata(relative(to))
+            .ok()
+            .filter(fs::Metadata::is_file)?;
         let DiskFile { file, .. } = self.open_regular(from, Intent::Read).ok()?;
-        let new = file.metadata().ok().filter(|new| self.made_here.borrow().contains(&new.ino()))?;
+        let new = file
+            .metadata()
+            .ok()
+            .filter(|new| self.made_here.borrow().contains(&new.ino()))?;
         // Whoever may not give a file away may still be able to keep its group.
         let give = |owner| std::os::unix::fs::fchown(&file, owner, Some(old.gid()));
-        ((old.uid(), old.gid()) != (new.uid(), new.gid())).then(|| give(Some(old.uid())).or_else(|_| give(None)))?.ok()
+        ((old.uid(), old.gid()) != (new.uid(), new.gid()))
+            .then(|| give(Some(old.uid())).or_else(|_| give(None)))?
+            .ok()
     }
 }
 
@@ -115,11 +158,16 @@ fn kind(file_type: fs::FileType) -> Option<Kind> {
         (file_type.is_char_device(), Kind::CharDevice),
         (file_type.is_block_device(), Kind::BlockDevice),
     ];
-    kinds.into_iter().find_map(|(matches, kind)| matches.then_some(kind))
+    kinds
+        .into_iter()
+        .find_map(|(matches, kind)| matches.then_some(kind))
 }
 
 fn convert(metadata: &fs::Metadata) -> Result<Metadata> {
-    let time = |seconds, nanoseconds: i64| Time { seconds, nanoseconds: nanoseconds as u32 };
+    let time = |seconds, nanoseconds: i64| Time {
+        seconds,
+        nanoseconds: nanoseconds as u32,
+    };
     Ok(Metadata {
         kind: kind(metadata.file_type()).ok_or(Error::Unsupported)?,
         mode: metadata.mode() & 0o7777,
@@ -134,11 +182,24 @@ fn convert(metadata: &fs::Metadata) -> Result<Metadata> {
 }
 
 fn time_spec(time: Option<Time>) -> Result<Option<SystemTimeSpec>> {
-    let Some(Time { seconds, nanoseconds }) = time else { return Ok(None) };
+    let Some(Time {
+        seconds,
+        nanoseconds,
+    }) = time
+    else {
+        return Ok(None);
+    };
     let whole = Duration::from_secs(seconds.unsigned_abs());
-    let moment = if seconds < 0 { UNIX_EPOCH.checked_sub(whole) } else { UNIX_EPOCH.checked_add(whole) };
-    let moment = moment.and_then(|moment| moment.checked_add(Duration::from_nanos(nanoseconds.into())));
-    Ok(Some(SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(moment.ok_or(Error::Invalid)?))))
+    let moment = if seconds < 0 {
+        UNIX_EPOCH.checked_sub(whole)
+    } else {
+        UNIX_EPOCH.checked_add(whole)
+    };
+    let moment =
+        moment.and_then(|moment| moment.checked_add(Duration::from_nanos(nanoseconds.into())));
+    Ok(Some(SystemTimeSpec::Absolute(
+        cap_std::time::SystemTime::from_std(moment.ok_or(Error::Invalid)?),
+    )))
 }
 
 impl Backend for Disk {
@@ -159,7 +220,10 @@ impl Backend for Disk {
                 Some(kind) => kind,
                 None => convert(&entry.metadata()?)?.kind,
             };
-            Ok(Entry { name: entry.file_name().into_vec(), kind })
+            Ok(Entry {
+                name: entry.file_name().into_vec(),
+                kind,
+            })
         });
         let mut entries: Vec<Entry> = entries.collect::<Result<_>>()?;
         if !self.left_out.is_empty() {
@@ -170,7 +234,11 @@ impl Backend for Disk {
 
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
         self.check_name(path)?;
-        Ok(self.root.read_link_contents(relative(path))?.into_os_string().into_vec())
+        Ok(self
+            .root
+            .read_link_contents(relative(path))?
+            .into_os_string()
+            .into_vec())
     }
 
     fn open(&self, path: &[u8], intent: Intent) -> Result<Box<dyn BackendFile>> {
@@ -214,13 +282,17 @@ impl Backend for Disk {
         }
         let (root, path) = (&self.root, relative(name));
         match edit {
-            Edit::MakeDirectory { mode } => root.create_dir_with(path, fs::DirBuilder::new().mode(mode & SAFE_MODE)),
+            Edit::MakeDirectory { mode } => {
+                root.create_dir_with(path, fs::DirBuilder::new().mode(mode & SAFE_MODE))
+            }
             Edit::MakeSymlink { target } => root.symlink_contents(OsStr::from_bytes(target), path),
             Edit::MakeHardLink { existing } => root.hard_link(relative(existing), root, path),
             Edit::RemoveFile => root.remove_file(path),
             Edit::RemoveDirectory => root.remove_dir(path),
             Edit::Rename { to } => root.rename(path, root, relative(to)),
-            Edit::SetMode { mode } => root.set_permissions(path, fs::Permissions::from_mode(mode & SAFE_MODE)),
+            Edit::SetMode { mode } => {
+                root.set_permissions(path, fs::Permissions::from_mode(mode & SAFE_MODE))
+            }
             Edit::SetTimes { accessed, modified } => {
                 root.set_symlink_times(path, time_spec(accessed)?, time_spec(modified)?)
             }

@@ -23,17 +23,26 @@ pub(super) struct Repositories {
 
 fn changed_at(path: &Path) -> Option<SystemTime> {
     let found = fs::symlink_metadata(path).ok()?;
-    UNIX_EPOCH.checked_add(Duration::new(found.ctime().try_into().ok()?, found.ctime_nsec() as u32))
+    UNIX_EPOCH.checked_add(Duration::new(
+        found.ctime().try_into().ok()?,
+        found.ctime_nsec() as u32,
+    ))
 }
 
 /// Anything but a regular file could block.
 fn read_regular(path: &Path) -> Option<Vec<u8>> {
-    fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file).and_then(|_| fs::read(path).ok())
+    fs::symlink_metadata(path)
+        .ok()
+        .filter(fs::Metadata::is_file)
+        .and_then(|_| fs::read(path).ok())
 }
 
 fn read_index(git_folder: &Path) -> Option<Index> {
     let mut index = Index::parse(&read_regular(&git_folder.join("index"))?).ok()?;
-    if let Some(shared) = index.shared_file().and_then(|name| read_regular(&git_folder.join(name))) {
+    if let Some(shared) = index
+        .shared_file()
+        .and_then(|name| read_regular(&git_folder.join(name)))
+    {
         index.merge(Index::parse(&shared).ok()?);
     }
     Some(index)
@@ -41,7 +50,8 @@ fn read_index(git_folder: &Path) -> Option<Index> {
 
 /// The top of the work tree that `path` lies in.
 pub fn work_tree(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").symlink_metadata().is_ok())
+    path.ancestors()
+        .find(|folder| folder.join(".git").symlink_metadata().is_ok())
 }
 
 impl Repositories {
@@ -51,31 +61,49 @@ impl Repositories {
         if let Some(top) = work_tree(root) {
             repositories.refresh(top);
         }
-        Self { trusted_until: SystemTime::now().checked_sub(CLOCK_TICK), ..repositories }
+        Self {
+            trusted_until: SystemTime::now().checked_sub(CLOCK_TICK),
+            ..repositories
+        }
     }
 
     /// Whether `path`, which is absolute, or anything below it is tracked. In doubt it is not.
     pub fn tracks(&self, path: &Path) -> bool {
-        let Some(top) = path.parent().and_then(work_tree) else { return false };
+        let Some(top) = path.parent().and_then(work_tree) else {
+            return false;
+        };
         self.refresh(top);
-        let inside = path.strip_prefix(top).unwrap_or(path).as_os_str().as_bytes();
-        self.indexes.borrow().get(top).is_some_and(|(_, index)| index.contains(inside) || index.contains_below(inside))
+        let inside = path
+            .strip_prefix(top)
+            .unwrap_or(path)
+            .as_os_str()
+            .as_bytes();
+        self.indexes
+            .borrow()
+            .get(top)
+            .is_some_and(|(_, index)| index.contains(inside) || index.contains_below(inside))
     }
 
     fn refresh(&self, top: &Path) -> Option<()> {
-        let is_trusted = |changed: &SystemTime| self.trusted_until.is_none_or(|until| *changed < until);
+        let is_trusted =
+            |changed: &SystemTime| self.trusted_until.is_none_or(|until| *changed < until);
         let mut git_folder = top.join(".git");
         if !git_folder.symlink_metadata().ok()?.is_dir() {
             changed_at(&git_folder).filter(is_trusted)?;
         }
         // A submodule or a linked work tree has a file here, which says where the folder is.
         if let Some(pointer) = read_regular(&git_folder) {
-            git_folder = top.join(OsStr::from_bytes(pointer.strip_prefix(b"gitdir:")?.trim_ascii()));
+            git_folder = top.join(OsStr::from_bytes(
+                pointer.strip_prefix(b"gitdir:")?.trim_ascii(),
+            ));
         }
         let changed = changed_at(&git_folder.join("index")).filter(is_trusted)?;
         let mut indexes = self.indexes.borrow_mut();
         if indexes.get(top).is_none_or(|(known, _)| *known != changed) {
-            indexes.insert(top.into(), (changed, read_index(&git_folder).unwrap_or_default()));
+            indexes.insert(
+                top.into(),
+                (changed, read_index(&git_folder).unwrap_or_default()),
+            );
         }
         Some(())
     }

@@ -6,8 +6,17 @@ use bstr::ByteSlice;
 use tellin_os::FileKind;
 use tellin_shell::{Preview, Shell, Str};
 
-const DISK_TOOLS: [&str; 9] =
-    ["mkfs", "mke2fs", "mkswap", "newfs", "wipefs", "fdisk", "sfdisk", "parted", "blkdiscard"];
+const DISK_TOOLS: [&str; 9] = [
+    "mkfs",
+    "mke2fs",
+    "mkswap",
+    "newfs",
+    "wipefs",
+    "fdisk",
+    "sfdisk",
+    "parted",
+    "blkdiscard",
+];
 const DISK_NAMES: [&str; 8] = ["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk"];
 
 /// A command's arguments, where options may follow operands.
@@ -18,19 +27,30 @@ struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     fn of(words: &'a [Str]) -> Self {
-        let (before, after) = words.split_at(words.iter().position(|word| word == "--").unwrap_or(words.len()));
-        let (options, mut operands): (Vec<_>, Vec<_>) =
-            before.iter().partition(|word| word.len() > 1 && word[0] == b'-');
+        let (before, after) = words.split_at(
+            words
+                .iter()
+                .position(|word| word == "--")
+                .unwrap_or(words.len()),
+        );
+        let (options, mut operands): (Vec<_>, Vec<_>) = before
+            .iter()
+            .partition(|word| word.len() > 1 && word[0] == b'-');
         operands.extend(after.iter().skip(1));
         Self { options, operands }
     }
 
     /// Whether any of `letters` is there, or a long option that starts like `long` or that `long` starts like.
     fn has(&self, letters: &str, long: &str) -> bool {
-        self.options.iter().any(|option| match option.strip_prefix(b"--") {
-            Some(name) => !long.is_empty() && (name.starts_with(long.as_bytes()) || long.as_bytes().starts_with(name)),
-            None => option.find_byteset(letters).is_some(),
-        })
+        self.options
+            .iter()
+            .any(|option| match option.strip_prefix(b"--") {
+                Some(name) => {
+                    !long.is_empty()
+                        && (name.starts_with(long.as_bytes()) || long.as_bytes().starts_with(name))
+                }
+                None => option.find_byteset(letters).is_some(),
+            })
     }
 }
 
@@ -42,14 +62,26 @@ pub fn describe(shell: &Shell, words: &[Str], entry: &mut Explained) {
             entry.note(format!("deletes recursively: {}", listed(operands)));
             warn_of_reach(shell, "deletes", operands, entry);
         }
-        b"rm" | b"unlink" | b"rmdir" | b"shred" => entry.note(format!("deletes: {}", listed(operands))),
+        b"rm" | b"unlink" | b"rmdir" | b"shred" => {
+            entry.note(format!("deletes: {}", listed(operands)))
+        }
         b"find" if words.iter().any(|word| word == "-delete") => {
-            let (here, rest) =
-                (".".into(), words[1..].iter().skip_while(|word| matches!(&word[..], b"-H" | b"-L" | b"-P")));
-            let roots: Vec<_> = rest.take_while(|word| !matches!(word.first(), Some(b'-' | b'(' | b'!'))).collect();
+            let (here, rest) = (
+                ".".into(),
+                words[1..]
+                    .iter()
+                    .skip_while(|word| matches!(&word[..], b"-H" | b"-L" | b"-P")),
+            );
+            let roots: Vec<_> = rest
+                .take_while(|word| !matches!(word.first(), Some(b'-' | b'(' | b'!')))
+                .collect();
             entry.note(format!(
                 "deletes what it finds under: {}",
-                listed(&if roots.is_empty() { vec![&here] } else { roots.clone() })
+                listed(&if roots.is_empty() {
+                    vec![&here]
+                } else {
+                    roots.clone()
+                })
             ));
             warn_of_reach(
                 shell,
@@ -63,7 +95,11 @@ pub fn describe(shell: &Shell, words: &[Str], entry: &mut Explained) {
             let paths = &operands[usize::from(operands.len() > 1)..];
             entry.note(format!(
                 "changes {} recursively: {}",
-                if name == b"chmod" { "permissions" } else { "ownership" },
+                if name == b"chmod" {
+                    "permissions"
+                } else {
+                    "ownership"
+                },
                 listed(paths)
             ));
             warn_of_reach(
@@ -74,15 +110,23 @@ pub fn describe(shell: &Shell, words: &[Str], entry: &mut Explained) {
             );
         }
         b"cp" | b"mv" | b"install" | b"ln"
-            if !arguments.has("n", "no-clobber") && (name != b"ln" || arguments.has("f", "force")) =>
+            if !arguments.has("n", "no-clobber")
+                && (name != b"ln" || arguments.has("f", "force")) =>
         {
-            let Some((target, sources)) = operands.split_last() else { return };
+            let Some((target, sources)) = operands.split_last() else {
+                return;
+            };
             let is_directory = shell.os().stat(target).is_ok_and(|file| file.is_dir());
             for source in sources {
                 overwrite(
                     shell,
                     &if is_directory {
-                        [target.trim_end_with(|last| last == '/'), b"/", base_name(source)].concat()
+                        [
+                            target.trim_end_with(|last| last == '/'),
+                            b"/",
+                            base_name(source),
+                        ]
+                        .concat()
                     } else {
                         target.to_vec()
                     },
@@ -90,28 +134,39 @@ pub fn describe(shell: &Shell, words: &[Str], entry: &mut Explained) {
                 );
             }
         }
-        b"tee" | b"write-file" | b"truncate" if !arguments.has("a", "append") => {
-            operands.iter().for_each(|path| overwrite(shell, path, entry))
-        }
-        b"dd" => {
-            operands.iter().filter_map(|word| word.strip_prefix(b"of=")).for_each(|path| overwrite(shell, path, entry))
-        }
+        b"tee" | b"write-file" | b"truncate" if !arguments.has("a", "append") => operands
+            .iter()
+            .for_each(|path| overwrite(shell, path, entry)),
+        b"dd" => operands
+            .iter()
+            .filter_map(|word| word.strip_prefix(b"of="))
+            .for_each(|path| overwrite(shell, path, entry)),
         b"sed" | b"perl" if arguments.has("i", "in-place") => {
-            let files: Vec<_> = operands.iter().copied().filter(|path| shell.os().stat(path).is_ok()).collect();
+            let files: Vec<_> = operands
+                .iter()
+                .copied()
+                .filter(|path| shell.os().stat(path).is_ok())
+                .collect();
             entry.note(format!("edits in place: {}", listed(&files)).trim_end_matches(": "));
         }
         b"rsync" if arguments.has("", "delete") => entry.note(format!(
             "deletes what the source lacks from: {}",
             listed(&operands[operands.len().saturating_sub(1)..])
         )),
-        b"git" => git(after_options(&words[1..], "Cc", &["git-dir", "work-tree", "namespace"]), entry),
+        b"git" => git(
+            after_options(&words[1..], "Cc", &["git-dir", "work-tree", "namespace"]),
+            entry,
+        ),
         b"diskutil"
-            if operands.first().is_some_and(|verb| verb.starts_with(b"erase") || verb.starts_with(b"partition")) =>
+            if operands.first().is_some_and(|verb| {
+                verb.starts_with(b"erase") || verb.starts_with(b"partition")
+            }) =>
         {
             entry.warn(format!("formats a disk: {}", listed(&operands[1..])));
         }
-        _ if DISK_TOOLS.iter().any(|tool| name.split(|byte| b"._".contains(byte)).next() == Some(tool.as_bytes()))
-            && !arguments.has("l", "list") =>
+        _ if DISK_TOOLS.iter().any(|tool| {
+            name.split(|byte| b"._".contains(byte)).next() == Some(tool.as_bytes())
+        }) && !arguments.has("l", "list") =>
         {
             entry.warn(format!("formats a disk: {}", listed(operands)));
         }
@@ -120,9 +175,11 @@ pub fn describe(shell: &Shell, words: &[Str], entry: &mut Explained) {
 }
 
 pub fn overwrite(shell: &Shell, path: &[u8], entry: &mut Explained) {
-    let is_disk = path
-        .strip_prefix(b"/dev/")
-        .is_some_and(|name| DISK_NAMES.iter().any(|start| name.starts_with(start.as_bytes())));
+    let is_disk = path.strip_prefix(b"/dev/").is_some_and(|name| {
+        DISK_NAMES
+            .iter()
+            .any(|start| name.starts_with(start.as_bytes()))
+    });
     match shell.os().stat(path).map(|file| (file.kind, file.size)) {
         found if is_disk || matches!(found, Ok((FileKind::BlockDevice, _))) => {
             entry.warn(format!("overwrites the disk {}", Preview::show(path)))
@@ -138,7 +195,12 @@ pub fn overwrite(shell: &Shell, path: &[u8], entry: &mut Explained) {
 fn warn_of_reach(shell: &Shell, verb: &str, paths: &[&Str], entry: &mut Explained) {
     let absolute = |path: &[u8]| {
         let mut names: Vec<Vec<u8>> = Vec::new();
-        for name in shell.cwd().split_str("/").filter(|_| !path.starts_with(b"/")).chain(path.split_str("/")) {
+        for name in shell
+            .cwd()
+            .split_str("/")
+            .filter(|_| !path.starts_with(b"/"))
+            .chain(path.split_str("/"))
+        {
             match name {
                 b"" | b"." => {}
                 b".." => _ = names.pop(),
@@ -159,50 +221,91 @@ fn warn_of_reach(shell: &Shell, verb: &str, paths: &[&Str], entry: &mut Explaine
         }
         [only] => entry.warn(format!("this {verb} the top level path {}", only.0)),
         top @ [first, ..] => {
-            return entry.warn(format!("this {verb} {} top level paths, starting with {}", top.len(), first.0));
+            return entry.warn(format!(
+                "this {verb} {} top level paths, starting with {}",
+                top.len(),
+                first.0
+            ));
         }
     }
-    for (place, name) in
-        [(shell.get(b"HOME"), "the home directory"), (Some(shell.cwd().into()), "the working directory")]
-    {
-        if place.is_some_and(|place| paths.iter().any(|path| absolute(&place).starts_with(&path.1))) {
+    for (place, name) in [
+        (shell.get(b"HOME"), "the home directory"),
+        (Some(shell.cwd().into()), "the working directory"),
+    ] {
+        if place.is_some_and(|place| {
+            paths
+                .iter()
+                .any(|path| absolute(&place).starts_with(&path.1))
+        }) {
             entry.warn(format!("this {verb} {name}"));
         }
     }
 }
 
 fn git(words: &[Str], entry: &mut Explained) {
-    let Some((verb, rest)) = words.split_first() else { return };
+    let Some((verb, rest)) = words.split_first() else {
+        return;
+    };
     let arguments = Arguments::of(rest);
-    let marked = |mark: u8| Vec::from_iter(arguments.operands.iter().copied().filter(|name| name.starts_with(&[mark])));
+    let marked = |mark: u8| {
+        Vec::from_iter(
+            arguments
+                .operands
+                .iter()
+                .copied()
+                .filter(|name| name.starts_with(&[mark])),
+        )
+    };
     let is_dry = arguments.has("n", "dry-run");
     match &verb[..] {
-        b"reset" if arguments.has("", "hard") => entry.warn("git reset --hard discards uncommitted changes"),
-        b"clean" if arguments.has("f", "force") && !is_dry => entry.warn("git clean -f deletes untracked files"),
+        b"reset" if arguments.has("", "hard") => {
+            entry.warn("git reset --hard discards uncommitted changes")
+        }
+        b"clean" if arguments.has("f", "force") && !is_dry => {
+            entry.warn("git clean -f deletes untracked files")
+        }
         b"push" if is_dry => {}
-        b"push" if arguments.has("f", "force") || arguments.has("", "mirror") || !marked(b'+').is_empty() => {
+        b"push"
+            if arguments.has("f", "force")
+                || arguments.has("", "mirror")
+                || !marked(b'+').is_empty() =>
+        {
             entry.warn("a force push overwrites history on the remote")
         }
         b"push" if arguments.has("d", "delete") => entry.warn(format!(
             "deletes a branch on the remote: {}",
             listed(arguments.operands.get(1..).unwrap_or_default())
         )),
-        b"push" if !marked(b':').is_empty() => {
-            entry.warn(format!("deletes a branch on the remote: {}", listed(&marked(b':'))))
-        }
-        b"branch" if arguments.has("D", "") || (arguments.has("d", "delete") && arguments.has("f", "force")) => {
-            entry.warn(format!("deletes a branch, even if it is not merged: {}", listed(&arguments.operands)));
+        b"push" if !marked(b':').is_empty() => entry.warn(format!(
+            "deletes a branch on the remote: {}",
+            listed(&marked(b':'))
+        )),
+        b"branch"
+            if arguments.has("D", "")
+                || (arguments.has("d", "delete") && arguments.has("f", "force")) =>
+        {
+            entry.warn(format!(
+                "deletes a branch, even if it is not merged: {}",
+                listed(&arguments.operands)
+            ));
         }
         b"branch" if arguments.has("d", "delete") => {
             entry.note(format!("deletes a branch: {}", listed(&arguments.operands)))
         }
-        b"checkout" if arguments.has("f", "force") || rest.iter().any(|word| word == "--" || word == ".") => {
+        b"checkout"
+            if arguments.has("f", "force")
+                || rest.iter().any(|word| word == "--" || word == ".") =>
+        {
             entry.warn("git checkout discards uncommitted changes")
         }
         b"restore" if !arguments.has("S", "staged") || arguments.has("W", "worktree") => {
             entry.warn("git restore discards uncommitted changes")
         }
-        b"stash" if rest.first().is_some_and(|action| action == "drop" || action == "clear") => {
+        b"stash"
+            if rest
+                .first()
+                .is_some_and(|action| action == "drop" || action == "clear") =>
+        {
             entry.warn("deletes stashed changes")
         }
         b"rm" if !arguments.has("", "cached") && !is_dry => {

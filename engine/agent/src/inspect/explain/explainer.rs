@@ -51,7 +51,9 @@ impl Explainer {
                 text: "...".into(),
                 ..Explained::default()
             };
-            rest.warn(format!("not all is explained: the limits are {MOST_STEPS} commands and {MOST_DEPTH} levels"));
+            rest.warn(format!(
+                "not all is explained: the limits are {MOST_STEPS} commands and {MOST_DEPTH} levels"
+            ));
             explainer.explained.push(rest);
         }
         Ok(explainer.explained)
@@ -66,12 +68,18 @@ impl Explainer {
     }
 
     fn entry(&self, command: &Command) -> Explained {
-        Explained { line: self.line.unwrap_or(command.line), ..Explained::default() }
+        Explained {
+            line: self.line.unwrap_or(command.line),
+            ..Explained::default()
+        }
     }
 
     /// Remarks on the command that was explained last.
     fn warn(&mut self, warning: String) {
-        self.explained.last_mut().into_iter().for_each(|last| last.warn(&warning));
+        self.explained
+            .last_mut()
+            .into_iter()
+            .for_each(|last| last.warn(&warning));
     }
 
     fn conditionally(&mut self, body: impl FnOnce(&mut Self)) {
@@ -90,16 +98,24 @@ impl Explainer {
         for chain in &list.0 {
             let body = |explainer: &mut Self| {
                 explainer.pipeline(&chain.first);
-                chain.rest.iter().for_each(|rest| explainer.conditionally(|explainer| explainer.pipeline(&rest.1)));
+                chain.rest.iter().for_each(|rest| {
+                    explainer.conditionally(|explainer| explainer.pipeline(&rest.1))
+                });
             };
-            if chain.background { self.in_subshell(body) } else { body(self) }
+            if chain.background {
+                self.in_subshell(body)
+            } else {
+                body(self)
+            }
         }
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline) {
         match &pipeline.stages[..] {
             [only] => self.command(only),
-            stages => stages.iter().for_each(|stage| self.in_subshell(|explainer| explainer.command(stage))),
+            stages => stages
+                .iter()
+                .for_each(|stage| self.in_subshell(|explainer| explainer.command(stage))),
         }
     }
 
@@ -131,7 +147,9 @@ impl Explainer {
                 Part::Substitution(body) | Part::Process { body, .. } => {
                     self.in_subshell(|explainer| explainer.list(body))
                 }
-                Part::Backquoted(text, _) => self.in_subshell(|explainer| explainer.nested(text, line)),
+                Part::Backquoted(text, _) => {
+                    self.in_subshell(|explainer| explainer.nested(text, line))
+                }
                 _ => {}
             }
         }
@@ -148,40 +166,68 @@ impl Explainer {
         let mut entry = self.entry(command);
         self.redirects(command, &mut entry);
         if !entry.text.is_empty() {
-            self.explained.push(Explained { text: format!("{{ ... }}{}", entry.text), ..entry });
+            self.explained.push(Explained {
+                text: format!("{{ ... }}{}", entry.text),
+                ..entry
+            });
         }
         match &command.kind {
             CommandKind::Group(body) => self.list(body),
             CommandKind::Subshell(body) => self.in_subshell(|explainer| explainer.list(body)),
-            CommandKind::Coprocess { body, .. } => self.in_subshell(|explainer| explainer.command(body)),
+            CommandKind::Coprocess { body, .. } => {
+                self.in_subshell(|explainer| explainer.command(body))
+            }
             CommandKind::Function { name, body } => {
-                self.explained
-                    .push(Explained { text: format!("defines {}()", name.source().as_bstr()), ..self.entry(command) });
+                self.explained.push(Explained {
+                    text: format!("defines {}()", name.source().as_bstr()),
+                    ..self.entry(command)
+                });
                 self.preview.define(name.source(), body.clone());
             }
             CommandKind::Arithmetic(expression) => {
                 let text = printer::command(command).to_str_lossy().replace('\n', " ");
-                self.explained.push(Explained { text, ..self.entry(command) });
-                let _ = self.preview.text(&Word::new(vec![Part::Arithmetic(expression.parts().to_vec())], b""));
+                self.explained.push(Explained {
+                    text,
+                    ..self.entry(command)
+                });
+                let _ = self.preview.text(&Word::new(
+                    vec![Part::Arithmetic(expression.parts().to_vec())],
+                    b"",
+                ));
             }
-            CommandKind::For { name, words, body, .. } => {
+            CommandKind::For {
+                name, words, body, ..
+            } => {
                 let items: Vec<_> = match words {
-                    Some(words) => {
-                        words.iter().flat_map(|word| self.preview.expand(word).unwrap_or_default().0).collect()
-                    }
+                    Some(words) => words
+                        .iter()
+                        .flat_map(|word| self.preview.expand(word).unwrap_or_default().0)
+                        .collect(),
                     None => self.preview.arguments().into(),
                 };
                 // With nothing to run over now, there may be something when the script gets there.
-                for item in items.iter().map(Some).chain(items.is_empty().then_some(None)).take(MOST_STEPS + 1) {
+                for item in items
+                    .iter()
+                    .map(Some)
+                    .chain(items.is_empty().then_some(None))
+                    .take(MOST_STEPS + 1)
+                {
                     self.preview.set(name, item.map(|item| &item[..]));
                     self.list(body);
                 }
             }
             kind => {
                 if let CommandKind::ArithmeticFor { clauses, .. } = kind {
-                    self.preview.set(&clauses[0].source()[..tellin_syntax::name_length(clauses[0].source())], None);
+                    self.preview.set(
+                        &clauses[0].source()[..tellin_syntax::name_length(clauses[0].source())],
+                        None,
+                    );
                 }
-                self.conditionally(|explainer| walk::bodies(kind).into_iter().for_each(|body| explainer.list(body)));
+                self.conditionally(|explainer| {
+                    walk::bodies(kind)
+                        .into_iter()
+                        .for_each(|body| explainer.list(body))
+                });
             }
         }
     }
@@ -189,9 +235,12 @@ impl Explainer {
     fn simple(&mut self, command: &Command, assignments: &[Word], words: &[Word]) {
         let (mut entry, mut fields) = (self.entry(command), Vec::new());
         let earlier = self.preview.clone();
-        let declares = words
-            .first()
-            .is_some_and(|name| matches!(name.source(), b"declare" | b"typeset" | b"local" | b"export" | b"readonly"));
+        let declares = words.first().is_some_and(|name| {
+            matches!(
+                name.source(),
+                b"declare" | b"typeset" | b"local" | b"export" | b"readonly"
+            )
+        });
         for word in words {
             match (declares && Assignment::is_one(word)).then(|| self.preview.text(word)) {
                 Some(Ok(assignment)) => fields.push(assignment),
@@ -199,14 +248,26 @@ impl Explainer {
             }
         }
         let unassigned = self.preview.clone();
-        let mut shown: Vec<_> = assignments.iter().map(|word| self.assign(word, &mut entry)).collect();
+        let mut shown: Vec<_> = assignments
+            .iter()
+            .map(|word| self.assign(word, &mut entry))
+            .collect();
         entry.words = fields
             .iter()
-            .map(|field| if Preview::is_known(field) { field.to_string() } else { Preview::show(field) })
+            .map(|field| {
+                if Preview::is_known(field) {
+                    field.to_string()
+                } else {
+                    Preview::show(field)
+                }
+            })
             .collect();
         shown.extend(fields.iter().map(|field| Preview::show(field)));
-        entry.text =
-            if fields.is_empty() && !shown.is_empty() { format!("sets {}", shown.join(" ")) } else { shown.join(" ") };
+        entry.text = if fields.is_empty() && !shown.is_empty() {
+            format!("sets {}", shown.join(" "))
+        } else {
+            shown.join(" ")
+        };
         let input = self.redirects(command, &mut entry);
         if fields.is_empty() {
             return self.explained.push(entry);
@@ -215,7 +276,12 @@ impl Explainer {
         if !assignments.is_empty() {
             self.preview.restore(unassigned);
         }
-        if self.preview.shell().meanings(&fields[0]).first().is_some_and(|meaning| matches!(meaning, Meaning::Builtin))
+        if self
+            .preview
+            .shell()
+            .meanings(&fields[0])
+            .first()
+            .is_some_and(|meaning| matches!(meaning, Meaning::Builtin))
         {
             self.apply(earlier, words, &fields);
         }
@@ -224,9 +290,10 @@ impl Explainer {
     /// Lets later commands see what a builtin changes.
     fn apply(&mut self, earlier: Preview, words: &[Word], fields: &[Str]) {
         match &fields[0][..] {
-            b"read" | b"mapfile" | b"readarray" | b"getopts" => {
-                fields[1..].iter().filter(|name| is_name(name)).for_each(|name| self.preview.set(name, None))
-            }
+            b"read" | b"mapfile" | b"readarray" | b"getopts" => fields[1..]
+                .iter()
+                .filter(|name| is_name(name))
+                .for_each(|name| self.preview.set(name, None)),
             b"printf"
                 if let [_, option, name, ..] = fields
                     && option == "-v" =>
@@ -238,8 +305,12 @@ impl Explainer {
                 let moves = matches!(name, b"cd" | b"pushd");
                 // The words are expanded again, so their first expansion must leave no trace.
                 self.preview.restore(earlier);
-                let assigned = words.iter().filter_map(Assignment::of).filter(|_| self.is_conditional);
-                self.uncertain.extend(assigned.map(|assignment| assignment.name));
+                let assigned = words
+                    .iter()
+                    .filter_map(Assignment::of)
+                    .filter(|_| self.is_conditional);
+                self.uncertain
+                    .extend(assigned.map(|assignment| assignment.name));
                 match self.preview.apply(words) {
                     Err(_) if moves && !fields.iter().all(|field| Preview::is_known(field)) => {
                         self.preview.lose_directory()
@@ -259,11 +330,16 @@ impl Explainer {
         self.remark_on_variables(word, entry);
         match Assignment::of(word) {
             Some(assignment) if self.is_conditional => self.uncertain.insert(assignment.name),
-            assignment => assignment.is_some_and(|assignment| self.uncertain.remove(&assignment.name)),
+            assignment => {
+                assignment.is_some_and(|assignment| self.uncertain.remove(&assignment.name))
+            }
         };
         self.preview.assign(word).unwrap_or_else(|message| {
             entry.note(format!("cannot be worked out beforehand: {message}"));
-            self.preview.set(&word.source()[..tellin_syntax::name_length(word.source())], None);
+            self.preview.set(
+                &word.source()[..tellin_syntax::name_length(word.source())],
+                None,
+            );
             word.source().to_str_lossy().replace('\n', " ")
         })
     }
@@ -291,13 +367,23 @@ impl Explainer {
             .iter()
             .any(|part| matches!(part, Part::Literal(text) | Part::Quoted(text) if text.find_byteset(b"/*").is_some()));
         for part in parts {
-            let Part::Parameter(parameter) = part else { continue };
+            let Part::Parameter(parameter) = part else {
+                continue;
+            };
             let name = parameter.name.as_bstr();
             let alone = Word::new(vec![part.clone()], b"");
-            if is_path && self.preview.clone().text(&alone).is_ok_and(|text| text.is_empty()) {
+            if is_path
+                && self
+                    .preview
+                    .clone()
+                    .text(&alone)
+                    .is_ok_and(|text| text.is_empty())
+            {
                 entry.warn(format!("${name} is empty or unset here"));
             } else if self.uncertain.contains(&parameter.name) {
-                entry.note(format!("${name} was set in a branch, so it may have another value"));
+                entry.note(format!(
+                    "${name} was set in a branch, so it may have another value"
+                ));
             }
         }
     }
@@ -307,23 +393,33 @@ impl Explainer {
         use RedirectOperator::*;
         let mut input = None;
         for redirect in &command.redirects {
-            let fd =
-                if let Descriptor::Number(number) = redirect.descriptor { number.to_string() } else { String::new() };
-            if matches!(redirect.operator, HereDocument | HereDocumentTabs | HereString) {
+            let fd = if let Descriptor::Number(number) = redirect.descriptor {
+                number.to_string()
+            } else {
+                String::new()
+            };
+            if matches!(
+                redirect.operator,
+                HereDocument | HereDocumentTabs | HereString
+            ) {
                 input = self.preview.text(walk::target(redirect)).ok();
                 entry.text += &format!(" {fd}{} ...", redirect.operator.spelling());
                 continue;
             }
             let target: Str = self.expand(&redirect.target, entry).join(&b' ').into();
             let names_descriptor = matches!(redirect.operator, DupInput | DupOutput)
-                && target.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
+                && target
+                    .iter()
+                    .all(|byte| byte.is_ascii_digit() || *byte == b'-');
             entry.text += &format!(
                 " {fd}{}{}{}",
                 redirect.operator.spelling(),
                 if names_descriptor { "" } else { " " },
                 Preview::show(&target)
             );
-            if matches!(redirect.operator, Write | Clobber | WriteBoth | DupOutput) && !names_descriptor {
+            if matches!(redirect.operator, Write | Clobber | WriteBoth | DupOutput)
+                && !names_descriptor
+            {
                 effects::overwrite(self.preview.shell(), &target, entry);
             }
         }
@@ -343,7 +439,11 @@ impl Explainer {
             entry.note(format!(
                 "calls the function {}{}",
                 words[0],
-                if recurs { ", which is already running" } else { "" }
+                if recurs {
+                    ", which is already running"
+                } else {
+                    ""
+                }
             ));
             self.explained.push(entry);
             if !recurs {
@@ -359,7 +459,11 @@ impl Explainer {
             match script {
                 Inner::Command(words) => self.run(
                     &words,
-                    Explained { line, text: super::listed(&Vec::from_iter(&words)), ..Explained::default() },
+                    Explained {
+                        line,
+                        text: super::listed(&Vec::from_iter(&words)),
+                        ..Explained::default()
+                    },
                     input,
                 ),
                 Inner::Eval(text) => self.nested(&text, line),
@@ -368,7 +472,9 @@ impl Explainer {
                 }),
                 Inner::Input => match input {
                     Some(text) => self.in_subshell(|explainer| explainer.nested(text, line)),
-                    None => self.warn("runs a script from its input, which cannot be seen beforehand".into()),
+                    None => self.warn(
+                        "runs a script from its input, which cannot be seen beforehand".into(),
+                    ),
                 },
                 Inner::Sourced(path) => self.file(&path, line),
                 Inner::File(path, arguments) => self.in_subshell(|explainer| {
@@ -386,15 +492,26 @@ impl Explainer {
 
     fn file(&mut self, path: &Str, line: u32) {
         let os = self.preview.shell().os().clone();
-        let is_plain = os.stat(path).is_ok_and(|file| file.is_file() && file.size <= MAX_SCRIPT as u64);
+        let is_plain = os
+            .stat(path)
+            .is_ok_and(|file| file.is_file() && file.size <= MAX_SCRIPT as u64);
         match is_plain.then(|| finish_now(os.read_file(path))).flatten() {
             Some(Ok(text)) => self.nested(&text, line),
-            _ => self.warn(format!("runs {}, which cannot be read beforehand", Preview::show(path))),
+            _ => self.warn(format!(
+                "runs {}, which cannot be read beforehand",
+                Preview::show(path)
+            )),
         }
     }
 
     /// Notes what a command does, and what it runs in turn.
-    fn describe(&mut self, words: &[Str], entry: &mut Explained, scripts: &mut Vec<Inner>, depth: usize) {
+    fn describe(
+        &mut self,
+        words: &[Str],
+        entry: &mut Explained,
+        scripts: &mut Vec<Inner>,
+        depth: usize,
+    ) {
         let shell = self.preview.shell();
         let meaning = shell
             .meanings(&words[0])
@@ -410,7 +527,9 @@ impl Explainer {
         effects::describe(shell, words, entry);
         let inner = wrappers::inner(words, entry);
         match meaning {
-            _ if !Preview::is_known(&words[0]) => entry.warn("the command is only known when the script runs"),
+            _ if !Preview::is_known(&words[0]) => {
+                entry.warn("the command is only known when the script runs")
+            }
             Some(Meaning::Program(path)) => entry.note(format!("runs {}", Preview::show(&path))),
             None => entry.warn(format!("{} is not a command", Preview::show(&words[0]))),
             Some(_) => {}
@@ -428,7 +547,9 @@ impl Explainer {
 /// A word without its quotes, and with its variables in braces.
 fn pattern_text(parts: &[Part]) -> String {
     let text = |part: &Part| match part {
-        Part::Literal(text) | Part::Quoted(text) => text.to_str_lossy().replace(char::is_control, " "),
+        Part::Literal(text) | Part::Quoted(text) => {
+            text.to_str_lossy().replace(char::is_control, " ")
+        }
         Part::DoubleQuoted(inner) => pattern_text(inner),
         Part::Parameter(parameter) => format!("${{{}}}", parameter.name.as_bstr()),
         _ => "$(...)".into(),

@@ -49,8 +49,17 @@ impl Explained {
 
 /// The first few, and how many more there are.
 fn listed(words: &[&Str]) -> String {
-    let shown = words.iter().take(MOST_LISTED).map(|word| Preview::show(word)).collect::<Vec<_>>().join(" ");
-    if words.len() > MOST_LISTED { format!("{shown} and {} more", words.len() - MOST_LISTED) } else { shown }
+    let shown = words
+        .iter()
+        .take(MOST_LISTED)
+        .map(|word| Preview::show(word))
+        .collect::<Vec<_>>()
+        .join(" ");
+    if words.len() > MOST_LISTED {
+        format!("{shown} and {} more", words.len() - MOST_LISTED)
+    } else {
+        shown
+    }
 }
 
 pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
@@ -61,13 +70,23 @@ pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
     let commands = Explainer::explain(shell, &arguments.operands.join(&b' ')).map_err(misuse)?;
     let mut text = String::new();
     if arguments.has("--json") {
-        let all = |part: fn(&Explained) -> &Vec<String>| commands.iter().flat_map(part).collect::<Vec<_>>();
-        let (notes, warnings) = (all(|command| &command.notes), all(|command| &command.warnings));
-        text = serde_json::json!({ "commands": commands, "notes": notes, "warnings": warnings }).to_string() + "\n";
+        let all = |part: fn(&Explained) -> &Vec<String>| {
+            commands.iter().flat_map(part).collect::<Vec<_>>()
+        };
+        let (notes, warnings) = (
+            all(|command| &command.notes),
+            all(|command| &command.warnings),
+        );
+        text = serde_json::json!({ "commands": commands, "notes": notes, "warnings": warnings })
+            .to_string()
+            + "\n";
     }
     for command in commands.iter().filter(|_| !arguments.has("--json")) {
         let _ = writeln!(text, "{:4}  {}", command.line, command.text);
-        command.remarks.iter().for_each(|remark| _ = writeln!(text, "        {remark}"));
+        command
+            .remarks
+            .iter()
+            .for_each(|remark| _ = writeln!(text, "        {remark}"));
     }
     call.os.write_all(STDOUT, text.as_bytes()).await?;
     Ok(0)

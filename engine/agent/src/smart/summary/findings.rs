@@ -15,7 +15,8 @@ const MOST_ALIKE: u64 = 20;
 const LONGEST_BLOCK: usize = 70;
 const STANDS_OUT: &str = r"E |>| *[-+]|.*({PLACE}|(?i:error|expected|actual|assert|panic))";
 const COUNT_AFTER: &str = r"(?i)(expected )?\b(failed|failures|errors) *[:=] *\d+|\bfail \d+";
-const COUNT_BEFORE: &str = r"(?i)\b\d+ (tests? |checks? |specs? |examples? )?(failed|failing|failures?|errors?)\b";
+const COUNT_BEFORE: &str =
+    r"(?i)\b\d+ (tests? |checks? |specs? |examples? )?(failed|failing|failures?|errors?)\b";
 
 pub struct Finding {
     pub stream: usize,
@@ -58,7 +59,10 @@ impl Finding {
     /// Equal for findings that differ only in places, numbers and quoted names.
     fn likeness(&self) -> u64 {
         let words = self.title().text.split(u8::is_ascii_whitespace);
-        let is_fixed = |word: &&[u8]| word.iter().all(|byte| byte.is_ascii_alphabetic() || b"-:,[]".contains(byte));
+        let is_fixed = |word: &&[u8]| {
+            word.iter()
+                .all(|byte| byte.is_ascii_alphabetic() || b"-:,[]".contains(byte))
+        };
         words.filter(is_fixed).fold(self.rule as u64, hash)
     }
 }
@@ -96,29 +100,49 @@ fn stated_failures(text: &[u8], matcher: &mut Matcher) -> u64 {
         digits.fold(0, |number, digit| number * 10 + u64::from(digit - b'0'))
     };
     let labelled: Vec<_> = matcher.find_all(COUNT_AFTER, text).collect();
-    let phrases = if labelled.is_empty() { matcher.find_all(COUNT_BEFORE, text).collect() } else { labelled };
-    phrases.into_iter().filter(|phrase| !phrase.starts_with(b"expected")).map(number).sum()
+    let phrases = if labelled.is_empty() {
+        matcher.find_all(COUNT_BEFORE, text).collect()
+    } else {
+        labelled
+    };
+    phrases
+        .into_iter()
+        .filter(|phrase| !phrase.starts_with(b"expected"))
+        .map(number)
+        .sum()
 }
 
 impl Findings {
     /// Returns whether it is new.
     fn remember(&mut self, identity: u64) -> bool {
-        if self.seen.len() < MOST_REMEMBERED { self.seen.insert(identity) } else { !self.seen.contains(&identity) }
+        if self.seen.len() < MOST_REMEMBERED {
+            self.seen.insert(identity)
+        } else {
+            !self.seen.contains(&identity)
+        }
     }
 
     pub fn add(&mut self, mut finding: Finding, matcher: &mut Matcher) {
         let role = finding.role;
         // Context is printed only the first time that a tool reports something.
-        let own = &finding.lines[if matches!(role, Role::Test) || finding.title == 1 { 0 } else { finding.title }..];
-        let identity = own.iter().fold(0, |identity, line| hash(identity, line.text.trim_ascii()));
+        let own = &finding.lines[if matches!(role, Role::Test) || finding.title == 1 {
+            0
+        } else {
+            finding.title
+        }..];
+        let identity = own
+            .iter()
+            .fold(0, |identity, line| hash(identity, line.text.trim_ascii()));
         let is_new = self.remember(identity);
         // A closing list repeats an alarm without its details.
-        let counts = is_new && (role != Role::Alarm || self.remember(hash(1, finding.title().text.trim_ascii())));
-        let is_one_of_many = role == Role::Error && is_new && self.alike.len() < MOST_REMEMBERED && {
-            let alike = self.alike.entry(finding.likeness()).or_default();
-            *alike += 1;
-            *alike > MOST_ALIKE
-        };
+        let counts = is_new
+            && (role != Role::Alarm || self.remember(hash(1, finding.title().text.trim_ascii())));
+        let is_one_of_many =
+            role == Role::Error && is_new && self.alike.len() < MOST_REMEMBERED && {
+                let alike = self.alike.entry(finding.likeness()).or_default();
+                *alike += 1;
+                *alike > MOST_ALIKE
+            };
         let of_role = self.roles.entry(role).or_default();
         let count = of_role.by_rule.entry(finding.rule).or_default();
         match role {
@@ -130,21 +154,33 @@ impl Findings {
         let key = match role {
             Role::Test | Role::Error | Role::Mention if !is_one_of_many => identity,
             Role::Located if finding.lines.len() > 1 => identity,
-            Role::Located => finding.title().text.split(u8::is_ascii_whitespace).skip(1).fold(0, hash),
+            Role::Located => finding
+                .title()
+                .text
+                .split(u8::is_ascii_whitespace)
+                .skip(1)
+                .fold(0, hash),
             _ => finding.likeness(),
         };
         let has_room = of_role.bytes < MOST_BYTES;
         let position = match of_role.positions.get(&key) {
             Some(&position) => position,
             None if has_room => {
-                of_role.groups.push(Group { findings: Vec::new(), count: 0 });
-                *of_role.positions.entry(key).or_insert(of_role.groups.len() - 1)
+                of_role.groups.push(Group {
+                    findings: Vec::new(),
+                    count: 0,
+                });
+                *of_role
+                    .positions
+                    .entry(key)
+                    .or_insert(of_role.groups.len() - 1)
             }
             None => return of_role.dropped += 1,
         };
         let group = &mut of_role.groups[position];
         group.count += 1;
-        if group.findings.is_empty() || (is_new && has_room && group.findings.len() < MOST_IN_GROUP) {
+        if group.findings.is_empty() || (is_new && has_room && group.findings.len() < MOST_IN_GROUP)
+        {
             if finding.lines.len() > LONGEST_BLOCK {
                 finding.shorten(matcher);
             }
@@ -154,7 +190,10 @@ impl Findings {
     }
 
     fn counts(&self, role: Role) -> impl Iterator<Item = u64> {
-        self.roles.get(&role).into_iter().flat_map(|of_role| of_role.by_rule.values().copied())
+        self.roles
+            .get(&role)
+            .into_iter()
+            .flat_map(|of_role| of_role.by_rule.values().copied())
     }
 
     pub fn count(&self, role: Role) -> u64 {
@@ -175,7 +214,10 @@ impl Findings {
 
     /// Whether formats that the rules know have reported the failures, with their details.
     pub fn are_sure(&self) -> bool {
-        let has_details = self.groups(Role::Test).iter().any(|group| group.findings[0].lines.len() > 1);
+        let has_details = self
+            .groups(Role::Test)
+            .iter()
+            .any(|group| group.findings[0].lines.len() > 1);
         has_details || (self.count(Role::Error) > 0 && self.failed_tests() == 0)
     }
 

@@ -9,8 +9,7 @@ use super::rules::Role::*;
 use super::rules::{Lead, Rule, rule};
 
 pub const FILE: &str = r"(?:[A-Za-z]:)?[^\s:(\[][^:\n(]*";
-pub const PLACE: &str =
-    r"(?:[A-Za-z]:)?[\w./\\@~+\x80-\xff-]*\.[A-Za-z]\w*(?::\d+(?::\d+)?|\(\d+(?:, ?\d+)*\)|:\[\d+,\d+\])";
+pub const PLACE: &str = r"(?:[A-Za-z]:)?[\w./\\@~+\x80-\xff-]*\.[A-Za-z]\w*(?::\d+(?::\d+)?|\(\d+(?:, ?\d+)*\)|:\[\d+,\d+\])";
 
 /// Lines that belong to the diagnostic before them, however they are indented.
 pub const CONTINUATION: &str = concat!(
@@ -20,8 +19,7 @@ pub const CONTINUATION: &str = concat!(
 );
 
 /// A line shortly before a failure that names the test or step which it belongs to.
-pub const CAPTION: &str =
-    r"# \S.*\nnot ok|[ \[=*#>-]*(?i:test( ?case)?|scenario|running|executing|starting|step)\b.*[\w\]]";
+pub const CAPTION: &str = r"# \S.*\nnot ok|[ \[=*#>-]*(?i:test( ?case)?|scenario|running|executing|starting|step)\b.*[\w\]]";
 
 /// Lines of a failure that say nothing.
 pub const FILLER: &str = concat!(

@@ -54,7 +54,9 @@ impl Splitter {
                 self.extend(&bytes[..plain]);
                 bytes = &bytes[plain..];
             }
-            let Some((&byte, rest)) = bytes.split_first() else { break };
+            let Some((&byte, rest)) = bytes.split_first() else {
+                break;
+            };
             bytes = rest;
             self.returned |= byte == b'\r';
             self.escape = match (self.escape, byte) {
@@ -83,18 +85,29 @@ impl Splitter {
     }
 
     fn end_line(&mut self) -> Line {
-        let (mut text, mut omitted) = (std::mem::take(&mut self.text), std::mem::take(&mut self.omitted));
+        let (mut text, mut omitted) = (
+            std::mem::take(&mut self.text),
+            std::mem::take(&mut self.omitted),
+        );
         let mut start = 0;
         if text.len() > LONGEST {
             let (from, to) = (PREVIEW_START, text.len() - PREVIEW_END);
-            start = (from - 3..=from).rfind(|&at| starts_character(text[at])).unwrap_or(from);
-            let end = (to..to + 4).find(|&at| starts_character(text[at])).unwrap_or(to);
+            start = (from - 3..=from)
+                .rfind(|&at| starts_character(text[at]))
+                .unwrap_or(from);
+            let end = (to..to + 4)
+                .find(|&at| starts_character(text[at]))
+                .unwrap_or(to);
             omitted += text.drain(start..end).len() as u64;
             text.shrink_to_fit();
         }
         self.returned = false;
         self.count += 1;
-        Line { number: self.count, text, gap: NonZeroU64::new(omitted).map(|omitted| (start, omitted)) }
+        Line {
+            number: self.count,
+            text,
+            gap: NonZeroU64::new(omitted).map(|omitted| (start, omitted)),
+        }
     }
 
     /// The last line, if no newline ended it.
@@ -113,7 +126,9 @@ pub fn cleaned(raw: &[u8]) -> Vec<u8> {
     for raw_line in raw.split_inclusive(|&byte| byte == b'\n') {
         let body = raw_line.strip_suffix(b"\n").unwrap_or(raw_line);
         splitter.push(body, drop);
-        splitter.push(b"\n", |line| text.extend_from_slice(if line.gap.is_some() { body } else { &line.text }));
+        splitter.push(b"\n", |line| {
+            text.extend_from_slice(if line.gap.is_some() { body } else { &line.text })
+        });
         text.extend_from_slice(&raw_line[body.len()..]);
     }
     text

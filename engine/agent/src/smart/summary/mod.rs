@@ -64,11 +64,19 @@ pub struct Summariser {
 
 impl Lifted {
     fn consider(&mut self, stream: usize, line: &Line) {
-        if !self.patterns.iter().any(|pattern| pattern.is_match(&line.text)) {
+        if !self
+            .patterns
+            .iter()
+            .any(|pattern| pattern.is_match(&line.text))
+        {
             return;
         }
         self.bytes += line.size() + 100;
-        if self.bytes > MOST_LIFTED_BYTES { self.dropped += 1 } else { self.lines.push((stream, line.clone())) }
+        if self.bytes > MOST_LIFTED_BYTES {
+            self.dropped += 1
+        } else {
+            self.lines.push((stream, line.clone()))
+        }
     }
 }
 
@@ -88,9 +96,22 @@ impl Summariser {
             end: Vec::new(),
             saved: None,
         };
-        let (matcher, findings, lifted) =
-            (Matcher::default(), Findings::default(), Lifted { patterns, ..Lifted::default() });
-        Self { name: folder.name(), store, sides: [0, 1].map(side), matcher, findings, lifted }
+        let (matcher, findings, lifted) = (
+            Matcher::default(),
+            Findings::default(),
+            Lifted {
+                patterns,
+                ..Lifted::default()
+            },
+        );
+        Self {
+            name: folder.name(),
+            store,
+            sides: [0, 1].map(side),
+            matcher,
+            findings,
+            lifted,
+        }
     }
 
     pub fn push(&mut self, stream: Stream, bytes: &[u8]) {
@@ -108,7 +129,8 @@ impl Summariser {
             side.start.push(line.clone());
         }
         self.lifted.consider(stream, &line);
-        side.scanner.push(line, &mut self.matcher, &mut self.findings);
+        side.scanner
+            .push(line, &mut self.matcher, &mut self.findings);
     }
 
     /// `remark` says how the run was cut short, if it was.
@@ -117,22 +139,39 @@ impl Summariser {
     }
 
     /// Also says whether the patterns could be tried on every line.
-    pub(super) fn finish_checked(mut self, status: i32, remark: Option<&str>) -> (Summary, Result<(), String>) {
+    pub(super) fn finish_checked(
+        mut self,
+        status: i32,
+        remark: Option<&str>,
+    ) -> (Summary, Result<(), String>) {
         for stream in 0..2 {
             if let Some(line) = self.sides[stream].splitter.finish() {
                 self.take_line(stream, line);
             }
             let side = &mut self.sides[stream];
-            side.end = side.scanner.finish(END_LINES, &mut self.matcher, &mut self.findings);
+            side.end = side
+                .scanner
+                .finish(END_LINES, &mut self.matcher, &mut self.findings);
         }
         let verdict = self.verdict(status, remark);
-        let is_short = self.sides.iter().map(|side| side.splitter.count).sum::<u64>() <= SHORT as u64;
-        let raw = self.sides.each_ref().map(|side| side.spool.whole().map(Vec::from));
-        let mut texts =
-            if is_short { [0, 1].map(|stream| self.whole(stream)) } else { [self.folded(status != 0), Vec::new()] };
+        let is_short = self
+            .sides
+            .iter()
+            .map(|side| side.splitter.count)
+            .sum::<u64>()
+            <= SHORT as u64;
+        let raw = self
+            .sides
+            .each_ref()
+            .map(|side| side.spool.whole().map(Vec::from));
+        let mut texts = if is_short {
+            [0, 1].map(|stream| self.whole(stream))
+        } else {
+            [self.folded(status != 0), Vec::new()]
+        };
         // A summary that saves nothing is worse than the log itself.
-        let is_longer =
-            texts.iter().map(|text| text.len() as u64).sum::<u64>() > self.sides[0].size + self.sides[1].size;
+        let is_longer = texts.iter().map(|text| text.len() as u64).sum::<u64>()
+            > self.sides[0].size + self.sides[1].size;
         if let (true, [Some(stdout), Some(stderr)]) = (is_longer, raw) {
             texts = [stdout, stderr].map(|raw| lines::cleaned(&raw));
             self.sides.iter_mut().for_each(|side| side.saved = None);
@@ -141,30 +180,71 @@ impl Summariser {
         let mut saved = self.sides.map(|side| side.saved).into_iter();
         let summary = texts.map(|text| {
             let saved = saved.next().flatten();
-            Captured { text, truncated: saved.is_some(), log: saved.and_then(Result::ok).map(|(path, _)| path) }
+            Captured {
+                text,
+                truncated: saved.is_some(),
+                log: saved.and_then(Result::ok).map(|(path, _)| path),
+            }
         });
-        (summary, self.lifted.patterns.iter().try_for_each(Regex::check))
+        (
+            summary,
+            self.lifted.patterns.iter().try_for_each(Regex::check),
+        )
     }
 
     fn verdict(&self, status: i32, remark: Option<&str>) -> String {
-        let (errors, warnings) = (self.findings.errors(status != 0), self.findings.count(Role::Warning));
-        let mut verdict = format!("{} — exit {status}", if status == 0 { "ok" } else { "FAILED" });
+        let (errors, warnings) = (
+            self.findings.errors(status != 0),
+            self.findings.count(Role::Warning),
+        );
+        let mut verdict = format!(
+            "{} — exit {status}",
+            if status == 0 { "ok" } else { "FAILED" }
+        );
         if status != 0 || errors + warnings > 0 {
-            verdict += &format!(": {}, {}", plural(errors, "error"), plural(warnings, "warning"));
+            verdict += &format!(
+                ": {}, {}",
+                plural(errors, "error"),
+                plural(warnings, "warning")
+            );
         }
-        verdict + &remark.map(|remark| format!(" ({remark})")).unwrap_or_default() + "\n"
+        verdict
+            + &remark
+                .map(|remark| format!(" ({remark})"))
+                .unwrap_or_default()
+            + "\n"
     }
 
     /// How to get back `count` lines, from line `first` on.
     fn way_back(&mut self, stream: usize, first: u64, count: u64, by_id: bool) -> String {
         let (name, store, side) = (self.name, &self.store, &mut self.sides[stream]);
-        let with_id = |path: Vec<u8>| (path.clone(), store.as_ref().and_then(|store| store.register(&path).ok()));
-        match side.saved.get_or_insert_with(|| side.spool.save().map(with_id)) {
-            Ok((_, Some(id))) if by_id => format!("{name} expand {id} --offset {} --limit {count}", first - 1),
+        let with_id = |path: Vec<u8>| {
+            (
+                path.clone(),
+                store.as_ref().and_then(|store| store.register(&path).ok()),
+            )
+        };
+        match side
+            .saved
+            .get_or_insert_with(|| side.spool.save().map(with_id))
+        {
+            Ok((_, Some(id))) if by_id => {
+                format!("{name} expand {id} --offset {} --limit {count}", first - 1)
+            }
             Ok((path, _)) => {
-                let is_plain = path.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(byte));
-                let path = if is_plain { path.clone() } else { [b"'", &path.replace("'", r"'\''")[..], b"'"].concat() };
-                format!("raw log: {name} read-file {} --lines {first}:{}", path.as_bstr(), first + count - 1)
+                let is_plain = path
+                    .iter()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(byte));
+                let path = if is_plain {
+                    path.clone()
+                } else {
+                    [b"'", &path.replace("'", r"'\''")[..], b"'"].concat()
+                };
+                format!(
+                    "raw log: {name} read-file {} --lines {first}:{}",
+                    path.as_bstr(),
+                    first + count - 1
+                )
             }
             Err(error) => format!("the raw log could not be saved: {error}"),
         }
@@ -183,7 +263,9 @@ impl Summariser {
 
     fn whole(&mut self, stream: usize) -> Vec<u8> {
         let mut text = Vec::new();
-        std::mem::take(&mut self.sides[stream].start).iter().for_each(|line| self.print_line(stream, line, &mut text));
+        std::mem::take(&mut self.sides[stream].start)
+            .iter()
+            .for_each(|line| self.print_line(stream, line, &mut text));
         text.truncate(text.len() - usize::from(!self.sides[stream].splitter.ends_in_newline()));
         text
     }
@@ -192,55 +274,96 @@ impl Summariser {
     fn settle_ends(&mut self, stream: usize, selection: &mut Selection) {
         let side = &mut self.sides[stream];
         let kept = |lines: &mut dyn Iterator<Item = &Line>, mut room: usize| {
-            let mut fits = |line: &Line| room.checked_sub(line.size()).inspect(|&left| room = left).is_some();
-            lines.take_while(|line| !selection.shown.contains(&(stream, line.number)) && fits(line)).count()
+            let mut fits = |line: &Line| {
+                room.checked_sub(line.size())
+                    .inspect(|&left| room = left)
+                    .is_some()
+            };
+            lines
+                .take_while(|line| !selection.shown.contains(&(stream, line.number)) && fits(line))
+                .count()
         };
         let last = side.end.last().map_or(0, Line::size);
         side.end.drain(
             ..side.end.len()
                 - kept(
-                    &mut side.end.iter().rev().take_while(|line| line.number > selection.reach[stream]),
+                    &mut side
+                        .end
+                        .iter()
+                        .rev()
+                        .take_while(|line| line.number > selection.reach[stream]),
                     END_BYTES + last,
                 ),
         );
         let end_starts = side.end.first().map_or(u64::MAX, |line| line.number);
         // A fold of a few short lines would be longer than they are.
-        let most = if side.splitter.count <= (END_LINES + 2 * START_LINES) as u64 { SHORT } else { START_LINES };
-        side.start
-            .truncate(kept(&mut side.start.iter().take(most).take_while(|line| line.number < end_starts), END_BYTES));
-        selection.shown.extend(side.start.iter().chain(&side.end).map(|line| (stream, line.number)));
+        let most = if side.splitter.count <= (END_LINES + 2 * START_LINES) as u64 {
+            SHORT
+        } else {
+            START_LINES
+        };
+        side.start.truncate(kept(
+            &mut side
+                .start
+                .iter()
+                .take(most)
+                .take_while(|line| line.number < end_starts),
+            END_BYTES,
+        ));
+        selection.shown.extend(
+            side.start
+                .iter()
+                .chain(&side.end)
+                .map(|line| (stream, line.number)),
+        );
     }
 
     fn select(&mut self, failed: bool) -> Vec<Item> {
         let usual_ends = self.sides.each_ref().map(|side| {
             // Of the lines that the log is full of, one at its end is enough.
-            side.end.iter().rposition(|line| side.scanner.shapes.is_usual(&line.text) && !line.text.is_empty())
+            side.end
+                .iter()
+                .rposition(|line| side.scanner.shapes.is_usual(&line.text) && !line.text.is_empty())
         });
         let mut odd = Vec::new();
         for (stream, side) in self.sides.iter_mut().enumerate() {
             side.end.drain(..usual_ends[stream].unwrap_or(0));
             odd.extend(
-                std::mem::take(&mut side.scanner.shapes).into_odd_lines().into_iter().map(|line| (stream, line)),
+                std::mem::take(&mut side.scanner.shapes)
+                    .into_odd_lines()
+                    .into_iter()
+                    .map(|line| (stream, line)),
             );
         }
         let mut selection = Selection::default();
         selection.add_failures(&self.findings, failed);
         let is_at_end = |(stream, line): &(usize, Line)| {
-            self.sides[*stream].end.first().is_some_and(|end| end.number <= line.number)
+            self.sides[*stream]
+                .end
+                .first()
+                .is_some_and(|end| end.number <= line.number)
         };
         let is_in_report = |(stream, line): &(usize, Line)| line.number <= selection.reach[*stream];
         odd.retain(|line| is_in_report(line) || !is_at_end(line));
         let is_unexplained = failed && !self.findings.are_sure();
         if failed {
-            selection.add_odd_lines(&odd, if is_unexplained { 4 << 10 } else { 600 }, (!is_unexplained).then_some(3));
+            selection.add_odd_lines(
+                &odd,
+                if is_unexplained { 4 << 10 } else { 600 },
+                (!is_unexplained).then_some(3),
+            );
         }
         selection.sort_from(0);
         selection.add_warnings(&self.findings);
-        self.lifted.lines.iter().for_each(|(stream, line)| selection.add_line(*stream, line));
+        self.lifted
+            .lines
+            .iter()
+            .for_each(|(stream, line)| selection.add_line(*stream, line));
         if self.lifted.dropped > 0 {
-            selection
-                .items
-                .push(Item::Remark(format!("{} more lines match, in the folded lines", self.lifted.dropped)));
+            selection.items.push(Item::Remark(format!(
+                "{} more lines match, in the folded lines",
+                self.lifted.dropped
+            )));
         }
         (0..2).for_each(|stream| self.settle_ends(stream, &mut selection));
         let conclusions = selection.items.len();
@@ -283,19 +406,36 @@ impl Summariser {
 
     fn print_ends(&mut self, stream: usize, out: &mut Vec<u8>) {
         let side = &mut self.sides[stream];
-        let (start, end, size) = (std::mem::take(&mut side.start), std::mem::take(&mut side.end), side.size);
-        let (first, last) = (start.len() as u64 + 1, side.splitter.count - end.len() as u64);
-        start.iter().for_each(|line| self.print_line(stream, line, out));
+        let (start, end, size) = (
+            std::mem::take(&mut side.start),
+            std::mem::take(&mut side.end),
+            side.size,
+        );
+        let (first, last) = (
+            start.len() as u64 + 1,
+            side.splitter.count - end.len() as u64,
+        );
+        start
+            .iter()
+            .for_each(|line| self.print_line(stream, line, out));
         if first <= last {
             let count = last + 1 - first;
-            let (lines, way_back) = (plural(count, "collapsed line"), self.way_back(stream, first, count, true));
+            let (lines, way_back) = (
+                plural(count, "collapsed line"),
+                self.way_back(stream, first, count, true),
+            );
             out.extend(format!("… lines {first}-{last} ({lines}) — {way_back}\n").bytes());
         }
         if size > LARGEST_LOG {
             out.extend(
-                format!("… the raw log is over {} MiB, so only its two ends were kept\n", LARGEST_LOG >> 20).bytes(),
+                format!(
+                    "… the raw log is over {} MiB, so only its two ends were kept\n",
+                    LARGEST_LOG >> 20
+                )
+                .bytes(),
             );
         }
-        end.iter().for_each(|line| self.print_line(stream, line, out));
+        end.iter()
+            .for_each(|line| self.print_line(stream, line, out));
     }
 }

@@ -81,7 +81,13 @@ pub struct Rule {
 }
 
 pub const fn rule(role: Role, pattern: &'static str) -> Rule {
-    Rule { role, pattern, extent: Extent::Line, lead: Lead::None, parts: None }
+    Rule {
+        role,
+        pattern,
+        extent: Extent::Line,
+        lead: Lead::None,
+        parts: None,
+    }
 }
 
 impl Rule {
@@ -94,15 +100,31 @@ impl Rule {
     }
 
     pub const fn parts(self, pattern: &'static str) -> Self {
-        Self { parts: Some(pattern), ..self }
+        Self {
+            parts: Some(pattern),
+            ..self
+        }
     }
 }
 
 fn compile<'a>(patterns: impl Iterator<Item = &'a str>) -> Regex {
-    let expand = |pattern: &str| pattern.replace("{FILE}", formats::FILE).replace("{PLACE}", formats::PLACE);
-    let config = Regex::config().utf8_empty(false).auto_prefilter(false).hybrid_cache_capacity(6 << 20);
-    let syntax = syntax::Config::new().unicode(false).utf8(false).multi_line(true);
-    let built = Regex::builder().configure(config).syntax(syntax).build_many(&patterns.map(expand).collect::<Vec<_>>());
+    let expand = |pattern: &str| {
+        pattern
+            .replace("{FILE}", formats::FILE)
+            .replace("{PLACE}", formats::PLACE)
+    };
+    let config = Regex::config()
+        .utf8_empty(false)
+        .auto_prefilter(false)
+        .hybrid_cache_capacity(6 << 20);
+    let syntax = syntax::Config::new()
+        .unicode(false)
+        .utf8(false)
+        .multi_line(true);
+    let built = Regex::builder()
+        .configure(config)
+        .syntax(syntax)
+        .build_many(&patterns.map(expand).collect::<Vec<_>>());
     built.expect("a test compiles every pattern")
 }
 
@@ -116,32 +138,47 @@ pub struct Matcher {
 
 impl Matcher {
     fn rules(&mut self) -> &Regex {
-        self.rules.get_or_insert_with(|| compile(RULES.iter().map(|rule| rule.pattern)))
+        self.rules
+            .get_or_insert_with(|| compile(RULES.iter().map(|rule| rule.pattern)))
     }
 
     fn regex(&mut self, pattern: &'static str) -> &Regex {
-        self.others.entry((pattern.as_ptr().addr(), pattern.len())).or_insert_with(|| compile([pattern].into_iter()))
+        self.others
+            .entry((pattern.as_ptr().addr(), pattern.len()))
+            .or_insert_with(|| compile([pattern].into_iter()))
     }
 
     /// The index of the first rule that matches at the start of `text`.
     pub fn classify(&mut self, text: &[u8]) -> Option<usize> {
-        self.rules().search_half(&Input::new(text).anchored(Anchored::Yes)).map(|found| found.pattern().as_usize())
+        self.rules()
+            .search_half(&Input::new(text).anchored(Anchored::Yes))
+            .map(|found| found.pattern().as_usize())
     }
 
     /// What the group `name` of a rule that matches `text` holds.
     pub fn name<'a>(&mut self, rule: usize, text: &'a [u8]) -> Option<&'a [u8]> {
         let (rules, rule) = (self.rules(), PatternID::must(rule));
         let mut captures = rules.create_captures();
-        rules.search_captures(&Input::new(text).anchored(Anchored::Pattern(rule)), &mut captures);
+        rules.search_captures(
+            &Input::new(text).anchored(Anchored::Pattern(rule)),
+            &mut captures,
+        );
         captures.get_group_by_name("name").map(|span| &text[span])
     }
 
     pub fn starts(&mut self, pattern: &'static str, text: &[u8]) -> bool {
-        self.regex(pattern).is_match(Input::new(text).anchored(Anchored::Yes))
+        self.regex(pattern)
+            .is_match(Input::new(text).anchored(Anchored::Yes))
     }
 
-    pub fn find_all<'a>(&mut self, pattern: &'static str, text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
-        self.regex(pattern).find_iter(text).map(|found| &text[found.range()])
+    pub fn find_all<'a>(
+        &mut self,
+        pattern: &'static str,
+        text: &'a [u8],
+    ) -> impl Iterator<Item = &'a [u8]> {
+        self.regex(pattern)
+            .find_iter(text)
+            .map(|found| &text[found.range()])
     }
 }
 
@@ -154,8 +191,16 @@ mod tests {
         let mut matcher = Matcher::default();
         assert_eq!(matcher.rules().pattern_len(), RULES.len());
         for rule in RULES {
-            let until = if let Extent::Until(pattern) = rule.extent { Some(pattern) } else { None };
-            let since = if let Lead::Since(pattern) = rule.lead { Some(pattern) } else { None };
+            let until = if let Extent::Until(pattern) = rule.extent {
+                Some(pattern)
+            } else {
+                None
+            };
+            let since = if let Lead::Since(pattern) = rule.lead {
+                Some(pattern)
+            } else {
+                None
+            };
             for pattern in [until, since, rule.parts].into_iter().flatten() {
                 assert_eq!(matcher.regex(pattern).pattern_len(), 1);
             }

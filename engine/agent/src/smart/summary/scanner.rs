@@ -24,14 +24,24 @@ struct Window {
 
 impl Window {
     fn view(&self, index: usize) -> &[u8] {
-        &self.text[self.starts[index]..self.starts.get(index + SIGHT).copied().unwrap_or(self.text.len())]
+        &self.text[self.starts[index]
+            ..self
+                .starts
+                .get(index + SIGHT)
+                .copied()
+                .unwrap_or(self.text.len())]
     }
 
     /// `None` for a blank line.
     fn indent(&self, index: usize) -> Option<usize> {
         let text = &self.lines[index].text;
         let count = text.iter().position(|byte| !byte.is_ascii_whitespace())?;
-        Some(text[..count].iter().map(|&byte| if byte == b'\t' { 8 } else { 1 }).sum())
+        Some(
+            text[..count]
+                .iter()
+                .map(|&byte| if byte == b'\t' { 8 } else { 1 })
+                .sum(),
+        )
     }
 
     fn forget(&mut self, count: usize) {
@@ -56,7 +66,10 @@ pub struct Scanner {
 
 impl Scanner {
     pub fn new(stream: usize) -> Self {
-        Self { stream, ..Self::default() }
+        Self {
+            stream,
+            ..Self::default()
+        }
     }
 
     pub fn push(&mut self, line: Line, matcher: &mut Matcher, findings: &mut Findings) {
@@ -73,26 +86,46 @@ impl Scanner {
     }
 
     /// Returns the last `count` lines.
-    pub fn finish(&mut self, count: usize, matcher: &mut Matcher, findings: &mut Findings) -> Vec<Line> {
+    pub fn finish(
+        &mut self,
+        count: usize,
+        matcher: &mut Matcher,
+        findings: &mut Findings,
+    ) -> Vec<Line> {
         self.scan(self.window.lines.len(), matcher, findings);
-        self.window.lines.split_off(self.window.lines.len().saturating_sub(count))
+        self.window
+            .lines
+            .split_off(self.window.lines.len().saturating_sub(count))
     }
 
     fn scan(&mut self, until: usize, matcher: &mut Matcher, findings: &mut Findings) {
         while self.next < until {
             let head = self.next;
-            let is_text = self.window.indent(head).is_some() && !is_binary(&self.window.lines[head]);
-            let index = is_text.then(|| matcher.classify(self.window.view(head))).flatten();
+            let is_text =
+                self.window.indent(head).is_some() && !is_binary(&self.window.lines[head]);
+            let index = is_text
+                .then(|| matcher.classify(self.window.view(head)))
+                .flatten();
             let role = index.map_or(Role::Plain, |index| RULES[index].role);
-            self.next = index.map_or(head + 1, |index| self.end_of_block(head, RULES[index].extent, matcher));
+            self.next = index.map_or(head + 1, |index| {
+                self.end_of_block(head, RULES[index].extent, matcher)
+            });
             if let Some(index) = index.filter(|_| role < Role::Context) {
                 findings.add(self.cut(head, index, matcher), matcher);
             }
-            self.context = if role == Role::Context { (self.context + self.next - head).min(BEHIND) } else { 0 };
+            self.context = if role == Role::Context {
+                (self.context + self.next - head).min(BEHIND)
+            } else {
+                0
+            };
             if role >= Role::Alarm {
-                self.window.lines[head..self.next].iter().for_each(|line| self.shapes.add(line, role != Role::Routine));
+                self.window.lines[head..self.next]
+                    .iter()
+                    .for_each(|line| self.shapes.add(line, role != Role::Routine));
             }
-            if self.window.indent(head) == Some(0) && self.window.lines.get(head + 1).is_some_and(is_indented) {
+            if self.window.indent(head) == Some(0)
+                && self.window.lines.get(head + 1).is_some_and(is_indented)
+            {
                 self.heading = Some(self.window.lines[head].clone());
             }
         }
@@ -101,9 +134,17 @@ impl Scanner {
     fn end_of_block(&self, head: usize, extent: Extent, matcher: &mut Matcher) -> usize {
         let window = &self.window;
         let (limit, depth) = (window.lines.len().min(head + AHEAD), window.indent(head));
-        let role = |matcher: &mut Matcher, index| matcher.classify(window.view(index)).map(|rule| RULES[rule].role);
-        let is_apart =
-            |role| matches!(role, Some(Role::Test | Role::Error | Role::Mention | Role::Warning | Role::Routine));
+        let role = |matcher: &mut Matcher, index| {
+            matcher
+                .classify(window.view(index))
+                .map(|rule| RULES[rule].role)
+        };
+        let is_apart = |role| {
+            matches!(
+                role,
+                Some(Role::Test | Role::Error | Role::Mention | Role::Warning | Role::Routine)
+            )
+        };
         let is_continued = |matcher: &mut Matcher, index| {
             (window.indent(index) > depth || matcher.starts(CONTINUATION, window.view(index)))
                 && !is_apart(role(matcher, index))
@@ -112,30 +153,42 @@ impl Scanner {
             Extent::Line => false,
             Extent::Indented => window.indent(index).is_some() && is_continued(matcher, index),
             Extent::Spaced => match window.indent(index) {
-                None => index + 1 < limit && window.indent(index + 1).is_some() && is_continued(matcher, index + 1),
+                None => {
+                    index + 1 < limit
+                        && window.indent(index + 1).is_some()
+                        && is_continued(matcher, index + 1)
+                }
                 Some(_) => is_continued(matcher, index),
             },
             Extent::Paragraph => window.indent(index).is_some() && !is_apart(role(matcher, index)),
             Extent::Until(pattern) => !matcher.starts(pattern, window.view(index)),
             Extent::Traceback => {
                 let chain = r"\n?(The above exception was|During handling of the above)|[ +]*\| ";
-                let is_chained = |index: usize| index > head && matcher.starts(chain, window.view(index));
+                let is_chained =
+                    |index: usize| index > head && matcher.starts(chain, window.view(index));
                 let is_frame = |index| window.indent(index) > depth;
-                is_frame(index) || is_frame(index - 1) || (index.saturating_sub(2)..=index).any(is_chained)
+                is_frame(index)
+                    || is_frame(index - 1)
+                    || (index.saturating_sub(2)..=index).any(is_chained)
             }
             Extent::Unfamiliar => {
                 let is_mild = matches!(role(matcher, index), None | Some(Role::Hint));
-                let is_detail = window.indent(index) > depth || !self.shapes.is_usual(&window.lines[index].text);
+                let is_detail = window.indent(index) > depth
+                    || !self.shapes.is_usual(&window.lines[index].text);
                 is_mild && is_detail && index - head < LONGEST_UNFAMILIAR
             }
         };
-        (head + 1..limit).find(|&index| !belongs(index)).unwrap_or(limit)
+        (head + 1..limit)
+            .find(|&index| !belongs(index))
+            .unwrap_or(limit)
     }
 
     /// What introduces the failure at `start`. In a format that no rule knows, that may be any line just before it.
     fn caption(&self, start: usize, role: Role, matcher: &mut Matcher) -> Option<Line> {
         let window = &self.window;
-        let mut before = (start.saturating_sub(2)..start).rev().filter(|&index| window.indent(index).is_some());
+        let mut before = (start.saturating_sub(2)..start)
+            .rev()
+            .filter(|&index| window.indent(index).is_some());
         let found = before.find(|&index| {
             let is_guess = matches!(role, Role::Alarm | Role::Crash) && index + 1 == start;
             let view = window.view(index);
@@ -158,7 +211,11 @@ impl Scanner {
             }
             _ => head - self.context,
         };
-        let mut lines = Vec::from_iter(self.heading.clone().filter(|_| matches!(rule.lead, Lead::Heading)));
+        let mut lines = Vec::from_iter(
+            self.heading
+                .clone()
+                .filter(|_| matches!(rule.lead, Lead::Heading)),
+        );
         let (mut title, mut parts, mut notes, mut hidden_depth) = (None, 0, 0, None);
         for index in start..self.next {
             let (view, is_only) = (window.view(index), self.next - start == 1);
@@ -180,15 +237,20 @@ impl Scanner {
                 continue;
             }
             hidden_depth = None;
-            parts += u64::from(rule.parts.is_some_and(|pattern| matcher.starts(pattern, view)));
+            parts += u64::from(
+                rule.parts
+                    .is_some_and(|pattern| matcher.starts(pattern, view)),
+            );
             lines.push(window.lines[index].clone());
         }
         let title = title.unwrap_or_else(|| {
             lines.push(window.lines[head].clone());
             lines.len() - 1
         });
-        let name =
-            (rule.role == Role::Mention).then(|| matcher.name(index, window.view(head))).flatten().map(Vec::from);
+        let name = (rule.role == Role::Mention)
+            .then(|| matcher.name(index, window.view(head)))
+            .flatten()
+            .map(Vec::from);
         let last = window.lines[self.next - 1].number;
         let caption = (rule.role <= Role::Alarm && rule.role != Role::Warning)
             .then(|| self.caption(start, rule.role, matcher))
@@ -209,7 +271,12 @@ impl Scanner {
 
 /// No rule is about such a line, and trying them on it is slow.
 fn is_binary(line: &Line) -> bool {
-    line.text.iter().filter(|byte| (1..7).contains(*byte)).count() * 100 > line.text.len()
+    line.text
+        .iter()
+        .filter(|byte| (1..7).contains(*byte))
+        .count()
+        * 100
+        > line.text.len()
         && str::from_utf8(&line.text).is_err()
 }
 

@@ -39,13 +39,20 @@ impl Selection {
 
     fn add_whole(&mut self, finding: &Finding) {
         self.reach[finding.stream] = self.reach[finding.stream].max(finding.last);
-        finding.caption.iter().chain(&finding.lines).for_each(|line| self.add_line(finding.stream, line));
+        finding
+            .caption
+            .iter()
+            .chain(&finding.lines)
+            .for_each(|line| self.add_line(finding.stream, line));
     }
 
     /// What it is and where.
     fn add_briefly(&mut self, finding: &Finding) {
         let place = self.place(finding).map(|(index, _)| index);
-        let is_error = |line: &Line| self.matcher.starts(r"E | *[\w.]*(Error|Exception)\b", &line.text);
+        let is_error = |line: &Line| {
+            self.matcher
+                .starts(r"E | *[\w.]*(Error|Exception)\b", &line.text)
+        };
         let message = finding.lines.iter().rposition(is_error);
         let heading = (finding.title == 1).then_some(0);
         for (index, line) in finding.lines.iter().enumerate() {
@@ -58,20 +65,39 @@ impl Selection {
     /// The first place that a finding names, with the index of its line.
     fn place(&mut self, finding: &Finding) -> Option<(usize, Vec<u8>)> {
         let mut lines = finding.lines.iter().enumerate().skip(finding.title);
-        let mut find = |pattern, line: &Line| self.matcher.find_all(pattern, &line.text).next().map(Vec::from);
+        let mut find = |pattern, line: &Line| {
+            self.matcher
+                .find_all(pattern, &line.text)
+                .next()
+                .map(Vec::from)
+        };
         if let Some(position) = find(r"^ +\d+:\d+", finding.title()) {
-            return Some((0, [finding.lines[0].text.trim_ascii(), b":", position.trim_ascii()].concat()));
+            return Some((
+                0,
+                [
+                    finding.lines[0].text.trim_ascii(),
+                    b":",
+                    position.trim_ascii(),
+                ]
+                .concat(),
+            ));
         }
         lines.find_map(|(index, line)| Some((index, find("{PLACE}", line)?)))
     }
 
     fn message<'a>(&mut self, finding: &'a Finding) -> &'a [u8] {
         let title = &finding.title().text;
-        &title[self.matcher.find_all(r"^ *({PLACE}|\d+:\d+)", title).next().map_or(0, <[u8]>::len)..]
+        &title[self
+            .matcher
+            .find_all(r"^ *({PLACE}|\d+:\d+)", title)
+            .next()
+            .map_or(0, <[u8]>::len)..]
     }
 
     fn add_group(&mut self, Group { findings, count }: &Group, whole: bool) {
-        let [first, others @ ..] = &findings[..] else { return };
+        let [first, others @ ..] = &findings[..] else {
+            return;
+        };
         let message = self.message(first);
         let is_repeat = others.iter().all(|other| self.message(other) == message);
         let is_caution = matches!(first.role, Role::Warning | Role::Notice);
@@ -81,17 +107,30 @@ impl Selection {
             _ => findings.len(),
         };
         for (index, finding) in findings[..shown].iter().enumerate() {
-            if whole && (index == 0 || !is_caution) { self.add_whole(finding) } else { self.add_briefly(finding) }
+            if whole && (index == 0 || !is_caution) {
+                self.add_whole(finding)
+            } else {
+                self.add_briefly(finding)
+            }
         }
         if (first.role >= Role::Located || !others.is_empty()) && *count > shown as u64 {
-            let places = findings[shown..].iter().filter_map(|finding| self.place(finding)).map(|(_, place)| place);
+            let places = findings[shown..]
+                .iter()
+                .filter_map(|finding| self.place(finding))
+                .map(|(_, place)| place);
             let places: Vec<_> = places.take(MOST_PLACES_LISTED).collect();
             let (more, list) = (count - shown as u64, bstr::join(", ", &places));
             let list = match places.len() as u64 {
                 0 => String::new(),
-                listed => format!(", at {}{}", list.as_bstr(), if listed < more { ", …" } else { "" }),
+                listed => format!(
+                    ", at {}{}",
+                    list.as_bstr(),
+                    if listed < more { ", …" } else { "" }
+                ),
             };
-            self.items.push(Item::Remark(format!("{more} more like it ({count} in all){list}")));
+            self.items.push(Item::Remark(format!(
+                "{more} more like it ({count} in all){list}"
+            )));
         }
     }
 
@@ -111,7 +150,9 @@ impl Selection {
             }
         }
         if left_out > 0 && !what.is_empty() {
-            self.items.push(Item::Remark(format!("{left_out} more {what}, in the folded lines")));
+            self.items.push(Item::Remark(format!(
+                "{left_out} more {what}, in the folded lines"
+            )));
         }
     }
 
@@ -126,10 +167,18 @@ impl Selection {
         let groups = findings.groups(role);
         let mut size = 0;
         let overflows = |group: &Group| {
-            size += group.findings.iter().take(3).map(Finding::size).sum::<usize>();
+            size += group
+                .findings
+                .iter()
+                .take(3)
+                .map(Finding::size)
+                .sum::<usize>();
             size > budget
         };
-        let start = groups.iter().rposition(overflows).map_or(0, |at| (at + 1).min(groups.len() - 1));
+        let start = groups
+            .iter()
+            .rposition(overflows)
+            .map_or(0, |at| (at + 1).min(groups.len() - 1));
         self.add_groups(groups[start..].iter(), 0, 3 * budget, "");
     }
 
@@ -137,7 +186,9 @@ impl Selection {
     fn add_mentions(&mut self, findings: &Findings) {
         let groups = |role| findings.groups(role).iter();
         let reports = groups(Role::Test).flat_map(|group| &group.findings);
-        let titles = reports.flat_map(|report| report.lines[report.title..].iter().take(2)).map(|line| &line.text);
+        let titles = reports
+            .flat_map(|report| report.lines[report.title..].iter().take(2))
+            .map(|line| &line.text);
         let titles = bstr::join("\n", titles);
         // Of several mentions of one test, the last is the one with a message.
         let mut names = HashSet::new();
@@ -152,12 +203,27 @@ impl Selection {
     }
 
     pub fn add_failures(&mut self, findings: &Findings, failed: bool) {
-        let guess = |when_needed| if failed && !findings.are_sure() { when_needed } else { 1 << 10 };
+        let guess = |when_needed| {
+            if failed && !findings.are_sure() {
+                when_needed
+            } else {
+                1 << 10
+            }
+        };
         self.add_role(findings, Role::Error, 24 << 10, "errors");
         self.add_role(findings, Role::Test, 32 << 10, "failed tests");
         self.add_mentions(findings);
-        self.add_role(findings, Role::Located, if failed { 16 << 10 } else { 2 << 10 }, "messages");
-        self.add_latest(findings, Role::Crash, if failed { 12 << 10 } else { 1 << 10 });
+        self.add_role(
+            findings,
+            Role::Located,
+            if failed { 16 << 10 } else { 2 << 10 },
+            "messages",
+        );
+        self.add_latest(
+            findings,
+            Role::Crash,
+            if failed { 12 << 10 } else { 1 << 10 },
+        );
         self.add_latest(findings, Role::Alarm, guess(8 << 10));
         if failed && !findings.are_sure() {
             self.add_latest(findings, Role::Hint, 4 << 10);
@@ -198,13 +264,21 @@ impl Selection {
         shown.sort_unstable();
         let distance = |stream: usize, number: u64| {
             let after = shown.partition_point(|&place| place < (stream, number));
-            let near = shown[after.saturating_sub(1)..].iter().take(2).filter(|place| place.0 == stream);
+            let near = shown[after.saturating_sub(1)..]
+                .iter()
+                .take(2)
+                .filter(|place| place.0 == stream);
             near.map(|place| place.1.abs_diff(number)).min()
         };
         let mut ranked = Vec::new();
-        for (stream, line) in odd.iter().filter(|(stream, line)| !self.shown.contains(&(*stream, line.number))) {
+        for (stream, line) in odd
+            .iter()
+            .filter(|(stream, line)| !self.shown.contains(&(*stream, line.number)))
+        {
             let distance = distance(*stream, line.number).unwrap_or(u64::MAX);
-            let says_nothing = [FILLER, FOREIGN].iter().any(|pattern| self.matcher.starts(pattern, &line.text));
+            let says_nothing = [FILLER, FOREIGN]
+                .iter()
+                .any(|pattern| self.matcher.starts(pattern, &line.text));
             if !says_nothing && reach.is_none_or(|reach| distance <= reach) {
                 ranked.push((distance, *stream, line));
             }

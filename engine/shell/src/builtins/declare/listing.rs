@@ -20,7 +20,9 @@ impl Shell {
                 let variable = self.variables.get(symbol);
                 variable.exists() && scope.is_none_or(|scope| variable.scope == scope)
             });
-            let Some(symbol) = symbol else { return reject!(self, "{name}: not found") };
+            let Some(symbol) = symbol else {
+                return reject!(self, "{name}: not found");
+            };
             let line = self.declaration(symbol);
             self.print_line(&[&line]);
             Ok(())
@@ -29,20 +31,28 @@ impl Shell {
 
     /// Those that have what `change` would give, and with `scope` are local to it.
     pub(super) fn list_declarations(&mut self, change: &Change, scope: Option<u32>) {
-        let function = self.calls.iter().rfind(|call| matches!(call.callee, Callee::Function(_)));
+        let function = self
+            .calls
+            .iter()
+            .rfind(|call| matches!(call.callee, Callee::Function(_)));
         if scope.is_some() && function.is_some_and(|call| call.options.is_some()) {
             self.print(b"local -\n");
         }
         for (_, symbol) in self.sorted_variables() {
             let variable = self.variables.get(symbol);
             let is_wanted = (change.on.is_empty() || variable.has(change.on))
-                && change.kind.is_none_or(|kind| self.attribute_letters(symbol).contains(&kind))
+                && change
+                    .kind
+                    .is_none_or(|kind| self.attribute_letters(symbol).contains(&kind))
                 && scope.is_none_or(|scope| variable.scope == scope);
             if is_wanted {
                 let line = match self.builtin {
-                    "export" | "readonly" if self.options.has(Opt::POSIX) => {
-                        [self.builtin.as_bytes(), b" ", &self.assignment_text(symbol, quote::double)].concat()
-                    }
+                    "export" | "readonly" if self.options.has(Opt::POSIX) => [
+                        self.builtin.as_bytes(),
+                        b" ",
+                        &self.assignment_text(symbol, quote::double),
+                    ]
+                    .concat(),
                     _ => self.declaration(symbol),
                 };
                 self.print_line(&[&line]);
@@ -58,7 +68,12 @@ impl Shell {
                 self.print_line(&[&line]);
             }
         }
-        for function in self.all_functions().iter().filter(|_| !self.options.has(Opt::POSIX)).collect::<Vec<_>>() {
+        for function in self
+            .all_functions()
+            .iter()
+            .filter(|_| !self.options.has(Opt::POSIX))
+            .collect::<Vec<_>>()
+        {
             self.print_line(&[&printer::function(&function.name, &function.body)]);
         }
     }
@@ -88,13 +103,21 @@ impl Shell {
             {
                 let now = (function_attributes(&function) | change.on) - change.off;
                 let function = Rc::make_mut(self.function_slot(name).insert(function));
-                [function.exported, function.readonly, function.traced] =
-                    [Attributes::EXPORTED, Attributes::READONLY, Attributes::TRACED].map(|one| now.contains(one));
+                [function.exported, function.readonly, function.traced] = [
+                    Attributes::EXPORTED,
+                    Attributes::READONLY,
+                    Attributes::TRACED,
+                ]
+                .map(|one| now.contains(one));
                 self.variables.forget_environment();
             } else if !flags.has(b'F') || flags.has(b'p') {
                 self.print_function(&function, flags.has(b'F'), flags.has(b'p'));
             } else if self.options.has(Opt::EXTDEBUG) {
-                self.print_line(&[name, format!(" {} ", function.line).as_bytes(), &function.file]);
+                self.print_line(&[
+                    name,
+                    format!(" {} ", function.line).as_bytes(),
+                    &function.file,
+                ]);
             } else {
                 self.print_line(&[name]);
             }
@@ -108,8 +131,11 @@ impl Shell {
             self.print_line(&[&printer::function(&function.name, &function.body)]);
         }
         if name_only || (with_attributes && !attributes.is_empty()) {
-            let letters: Vec<_> =
-                Attributes::LETTERS.iter().filter(|entry| attributes.contains(entry.1)).map(|entry| entry.0).collect();
+            let letters: Vec<_> = Attributes::LETTERS
+                .iter()
+                .filter(|entry| attributes.contains(entry.1))
+                .map(|entry| entry.0)
+                .collect();
             self.print_line(&[b"declare -f", &letters, b" ", &function.name]);
         }
     }
@@ -121,5 +147,8 @@ fn function_attributes(function: &Function) -> Attributes {
         (function.readonly, Attributes::READONLY),
         (function.traced, Attributes::TRACED),
     ];
-    all.into_iter().filter(|entry| entry.0).map(|entry| entry.1).collect()
+    all.into_iter()
+        .filter(|entry| entry.0)
+        .map(|entry| entry.1)
+        .collect()
 }

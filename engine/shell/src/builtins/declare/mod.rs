@@ -11,7 +11,9 @@ use crate::variables::Attributes;
 use crate::{Shell, reject};
 use tellin_syntax::name_length;
 
-const CASES: Attributes = Attributes::LOWER.union(Attributes::UPPER).union(Attributes::CAPITALIZED);
+const CASES: Attributes = Attributes::LOWER
+    .union(Attributes::UPPER)
+    .union(Attributes::CAPITALIZED);
 
 /// What to do to each name.
 #[derive(Default)]
@@ -48,14 +50,26 @@ fn attributes(letters: &[u8]) -> Attributes {
 impl Change {
     fn of(flags: &Flags, scope: Scope) -> Self {
         if flags.on.is_empty() && flags.off.is_empty() {
-            return Self { scope, ..Self::default() };
+            return Self {
+                scope,
+                ..Self::default()
+            };
         }
         let (mut on, mut off) = (attributes(&flags.on), attributes(&flags.off));
         if on.intersects(CASES) {
             off |= CASES;
         }
-        on -= attributes(&flags.off) | if (on & CASES).bits().count_ones() > 1 { CASES } else { Attributes::empty() };
-        let kind = if flags.has(b'A') { Some(b'A') } else { flags.last_of(b"a") };
+        on -= attributes(&flags.off)
+            | if (on & CASES).bits().count_ones() > 1 {
+                CASES
+            } else {
+                Attributes::empty()
+            };
+        let kind = if flags.has(b'A') {
+            Some(b'A')
+        } else {
+            flags.last_of(b"a")
+        };
         if kind.is_some() {
             on -= Attributes::REFERENCE;
         }
@@ -76,10 +90,17 @@ pub fn declare(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let arrays = std::mem::take(&mut shell.scratch.arrays);
     let flags = shell.flags(args, "+aAcfFgiIlnprtux")?;
     let function_scope = shell.variables.function_scope();
-    let scope = if flags.has(b'g') { Scope::Global } else { function_scope.map_or(Scope::Visible, Scope::Local) };
+    let scope = if flags.has(b'g') {
+        Scope::Global
+    } else {
+        function_scope.map_or(Scope::Visible, Scope::Local)
+    };
     let change = Change::of(&flags, scope);
     if flags.has(b'f') || flags.has(b'F') {
-        if let Some(letter) = flags.last_of(b"aAin").filter(|_| !flags.operands.is_empty() && !flags.has(b'p')) {
+        if let Some(letter) = flags
+            .last_of(b"aAin")
+            .filter(|_| !flags.operands.is_empty() && !flags.has(b'p'))
+        {
             return reject!(shell, "-{}: invalid option", char::from(letter));
         }
         return shell.declare_functions(&flags, &change);
@@ -93,7 +114,10 @@ pub fn declare(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         return Ok(0);
     }
     if flags.has(b'p') || flags.off.contains(&b'p') {
-        return shell.print_declarations(flags.operands, function_scope.filter(|_| args[0] == *"local"));
+        return shell.print_declarations(
+            flags.operands,
+            function_scope.filter(|_| args[0] == *"local"),
+        );
     }
     shell.scratch.arrays = arrays;
     shell.declare_all(args, flags.operands, &change)
@@ -111,9 +135,13 @@ pub fn local(shell: &mut Shell, args: &[Str]) -> Result<i32> {
                         && (outer.attributes - Attributes::UNASSIGNED).is_empty()
                         && outer.scope < scope
                 });
-                let Some(symbol) = symbol.filter(|_| !name.is_empty() && !shell.options.has(Opt::LOCALVAR_INHERIT))
+                let Some(symbol) = symbol
+                    .filter(|_| !name.is_empty() && !shell.options.has(Opt::LOCALVAR_INHERIT))
                 else {
-                    let change = Change { scope: Scope::Local(scope), ..Change::default() };
+                    let change = Change {
+                        scope: Scope::Local(scope),
+                        ..Change::default()
+                    };
                     return if index == 1 {
                         declare(shell, args)
                     } else {
@@ -139,15 +167,32 @@ pub fn local(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 pub fn export(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let arrays = std::mem::take(&mut shell.scratch.arrays);
     let flags = shell.flags(args, "aAfnp")?;
-    let attribute = if args[0][0] == b'e' { Attributes::EXPORTED } else { Attributes::READONLY };
-    let mut change = Change { kind: flags.last_of(b"aA"), ..Change::default() };
-    *(if flags.has(b'n') { &mut change.off } else { &mut change.on }) = attribute;
+    let attribute = if args[0][0] == b'e' {
+        Attributes::EXPORTED
+    } else {
+        Attributes::READONLY
+    };
+    let mut change = Change {
+        kind: flags.last_of(b"aA"),
+        ..Change::default()
+    };
+    *(if flags.has(b'n') {
+        &mut change.off
+    } else {
+        &mut change.on
+    }) = attribute;
     change.off -= Attributes::READONLY;
     if flags.has(b'f') {
         return shell.declare_functions(&flags, &change);
     }
     if flags.operands.is_empty() {
-        shell.list_declarations(&Change { on: attribute, ..change }, None);
+        shell.list_declarations(
+            &Change {
+                on: attribute,
+                ..change
+            },
+            None,
+        );
         return Ok(0);
     }
     shell.scratch.arrays = arrays;

@@ -38,29 +38,50 @@ fn split_operand(text: &[u8]) -> Option<Operand<'_>> {
         (subscript, rest) = (Some(&rest[1..end]), &rest[end + 1..]);
     }
     match rest {
-        [] => Some(Operand { name, subscript, append: false, value: Given::Nothing }),
-        [b'=', value @ ..] | [b'+', b'=', value @ ..] => {
-            Some(Operand { name, subscript, append: rest[0] == b'+', value: Given::Text(value.into()) })
-        }
+        [] => Some(Operand {
+            name,
+            subscript,
+            append: false,
+            value: Given::Nothing,
+        }),
+        [b'=', value @ ..] | [b'+', b'=', value @ ..] => Some(Operand {
+            name,
+            subscript,
+            append: rest[0] == b'+',
+            value: Given::Text(value.into()),
+        }),
         _ => None,
     }
 }
 
 impl Shell {
     /// Expands the arrays among the operands, before any of the names is made local. Each comes with its position.
-    fn expand_given_arrays(&mut self, args: &[Str], change: &Change) -> Result<Vec<(usize, bool, Vec<Element>)>> {
+    fn expand_given_arrays(
+        &mut self,
+        args: &[Str],
+        change: &Change,
+    ) -> Result<Vec<(usize, bool, Vec<Element>)>> {
         let mut arrays = Vec::new();
         for (position, assignment) in std::mem::take(&mut self.scratch.arrays) {
-            let (Assigned::Array(items), name) = (&assignment.value, &args[position]) else { continue };
+            let (Assigned::Array(items), name) = (&assignment.value, &args[position]) else {
+                continue;
+            };
             if let Some(subscript) = &assignment.subscript {
-                return fail!(self, "{name}[{}]: cannot assign list to array member", subscript.text)
-                    .map_err(Flow::abort);
+                return fail!(
+                    self,
+                    "{name}[{}]: cannot assign list to array member",
+                    subscript.text
+                )
+                .map_err(Flow::abort);
             }
-            let is_new =
-                matches!(change.scope, Scope::Local(scope) if self.variables.get(assignment.variable).scope != scope);
-            let existing = if is_new { None } else { self.place_to_read(assignment.variable)? };
-            let associative =
-                change.kind == Some(b'A') || existing.is_some_and(|place| self.is_associative(place.symbol));
+            let is_new = matches!(change.scope, Scope::Local(scope) if self.variables.get(assignment.variable).scope != scope);
+            let existing = if is_new {
+                None
+            } else {
+                self.place_to_read(assignment.variable)?
+            };
+            let associative = change.kind == Some(b'A')
+                || existing.is_some_and(|place| self.is_associative(place.symbol));
             let elements = self.expand_array(items, associative)?;
             if self.options.has(Opt::XTRACE) {
                 self.trace_array(name, assignment.append, &elements);
@@ -73,44 +94,66 @@ impl Shell {
         Ok(arrays)
     }
 
-    pub(super) fn declare_all(&mut self, args: &[Str], operands: &[Str], change: &Change) -> Result<i32> {
+    pub(super) fn declare_all(
+        &mut self,
+        args: &[Str],
+        operands: &[Str],
+        change: &Change,
+    ) -> Result<i32> {
         let mut arrays = self.expand_given_arrays(args, change)?;
         let is_export = matches!(&args[0][..], b"export" | b"readonly");
-        for_each((args.len() - operands.len()..).zip(operands), |(position, text)| {
-            if text == "-" && matches!(change.scope, Scope::Local(_)) {
-                self.keep_options_local();
-                return Ok(());
-            }
-            let Some(mut operand) = split_operand(text).filter(|operand| !is_export || operand.subscript.is_none())
-            else {
-                return self.not_a_name(text);
-            };
-            if let Some(at) = arrays.iter().position(|array| array.0 == position) {
-                let (_, append, elements) = arrays.swap_remove(at);
-                (operand.append, operand.value) = (append, Given::Array(elements));
-            }
-            if let (true, Given::Text(value)) = (is_export && self.options.has(Opt::XTRACE), &operand.value) {
-                let shown = if value.is_empty() { Vec::new() } else { quote::traced(value, self.variables.utf8()) };
-                self.trace(&[&text[..text.len() - value.len()], &shown].concat());
-            }
-            let symbol = self.symbols.intern(operand.name);
-            if change.scope != Scope::Global {
-                return self.declare_one(symbol, operand, change, is_export);
-            }
-            self.variables.swap_global(symbol);
-            let result = self.declare_one(symbol, operand, change, is_export);
-            self.variables.swap_global(symbol);
-            result
-        })
+        for_each(
+            (args.len() - operands.len()..).zip(operands),
+            |(position, text)| {
+                if text == "-" && matches!(change.scope, Scope::Local(_)) {
+                    self.keep_options_local();
+                    return Ok(());
+                }
+                let Some(mut operand) =
+                    split_operand(text).filter(|operand| !is_export || operand.subscript.is_none())
+                else {
+                    return self.not_a_name(text);
+                };
+                if let Some(at) = arrays.iter().position(|array| array.0 == position) {
+                    let (_, append, elements) = arrays.swap_remove(at);
+                    (operand.append, operand.value) = (append, Given::Array(elements));
+                }
+                if let (true, Given::Text(value)) =
+                    (is_export && self.options.has(Opt::XTRACE), &operand.value)
+                {
+                    let shown = if value.is_empty() {
+                        Vec::new()
+                    } else {
+                        quote::traced(value, self.variables.utf8())
+                    };
+                    self.trace(&[&text[..text.len() - value.len()], &shown].concat());
+                }
+                let symbol = self.symbols.intern(operand.name);
+                if change.scope != Scope::Global {
+                    return self.declare_one(symbol, operand, change, is_export);
+                }
+                self.variables.swap_global(symbol);
+                let result = self.declare_one(symbol, operand, change, is_export);
+                self.variables.swap_global(symbol);
+                result
+            },
+        )
     }
 
-    fn declare_one(&mut self, symbol: Symbol, operand: Operand, change: &Change, is_export: bool) -> Result<()> {
+    fn declare_one(
+        &mut self,
+        symbol: Symbol,
+        operand: Operand,
+        change: &Change,
+        is_export: bool,
+    ) -> Result<()> {
         if let Scope::Local(scope) = change.scope {
             let inherited = change.inherits.then(|| self.variables.get(symbol).clone());
             self.make_local(symbol, scope)?;
             if let Some(outer) = inherited.filter(|outer| outer.exists()) {
                 let local = self.variables.edit(symbol);
-                (local.value, local.attributes) = (outer.value, outer.attributes - Attributes::REFERENCE);
+                (local.value, local.attributes) =
+                    (outer.value, outer.attributes - Attributes::REFERENCE);
             }
         }
         if change.on.contains(Attributes::REFERENCE) {
@@ -118,10 +161,18 @@ impl Shell {
         }
         let assigns = !matches!(operand.value, Given::Nothing);
         let is_unreferencing = change.off.contains(Attributes::REFERENCE) && !assigns;
-        let place = if is_unreferencing { symbol.into() } else { self.place_of(symbol)? };
+        let place = if is_unreferencing {
+            symbol.into()
+        } else {
+            self.place_of(symbol)?
+        };
         let target = place.symbol;
         if is_export && place.key.is_some() {
-            complain!(self, "`{}': not a valid identifier", self.place_name(&place));
+            complain!(
+                self,
+                "`{}': not a valid identifier",
+                self.place_name(&place)
+            );
             return if let Given::Text(text) = operand.value {
                 self.assign_place(place, text.into(), operand.append)
             } else {
@@ -138,9 +189,12 @@ impl Shell {
         let variable = self.variables.get(target);
         let is_array = change.kind.is_some() || (variable.value.is_array() && !is_export);
         if !variable.exists() && (change.off.is_empty() || !is_export) {
-            self.variables.add_attributes(target, Attributes::UNASSIGNED);
+            self.variables
+                .add_attributes(target, Attributes::UNASSIGNED);
         }
-        let kind = change.kind.or(operand.subscript.filter(|_| !is_array).map(|_| b'a'));
+        let kind = change
+            .kind
+            .or(operand.subscript.filter(|_| !is_array).map(|_| b'a'));
         self.make_array(target, kind.filter(|_| assigns || !is_export))?;
         if !(change.on | change.off).is_empty() {
             self.change_attributes(symbol, target, change);
@@ -155,7 +209,13 @@ impl Shell {
         Ok(())
     }
 
-    fn check_declarable(&mut self, symbol: Symbol, operand: &Operand, change: &Change, is_export: bool) -> Result<()> {
+    fn check_declarable(
+        &mut self,
+        symbol: Symbol,
+        operand: &Operand,
+        change: &Change,
+        is_export: bool,
+    ) -> Result<()> {
         let (variable, name) = (self.variables.get(symbol), || self.symbols.name(symbol));
         let drops_array = match variable.value {
             Value::Indexed(_) => change.drops_indexed,
@@ -163,7 +223,11 @@ impl Shell {
             _ => false,
         };
         match operand.value {
-            _ if drops_array => reject!(self, "{}: cannot destroy array variables in this way", name()),
+            _ if drops_array => reject!(
+                self,
+                "{}: cannot destroy array variables in this way",
+                name()
+            ),
             _ if operand.subscript == Some(b"") => fail!(self, "{}[]: bad array subscript", name()),
             _ if !variable.has(Attributes::READONLY) => Ok(()),
             Given::Nothing if !change.off.contains(Attributes::READONLY) => Ok(()),
@@ -176,18 +240,33 @@ impl Shell {
     /// All but `-r`, which has to wait for the value.
     fn change_attributes(&mut self, symbol: Symbol, target: Symbol, change: &Change) {
         let lasts = self.variables.is_for_command(self.variables.get(target))
-            && change.on.intersects(Attributes::EXPORTED | Attributes::READONLY);
-        let lasting = if lasts { Attributes::LASTING } else { Attributes::empty() };
+            && change
+                .on
+                .intersects(Attributes::EXPORTED | Attributes::READONLY);
+        let lasting = if lasts {
+            Attributes::LASTING
+        } else {
+            Attributes::empty()
+        };
         self.variables.edit(target).attributes -= change.off;
         self.variables.edit(symbol).attributes -= change.off & Attributes::REFERENCE;
-        self.variables.add_attributes(target, (change.on - Attributes::READONLY) | lasting);
+        self.variables
+            .add_attributes(target, (change.on - Attributes::READONLY) | lasting);
     }
 
     /// With `is_array`, text in parentheses is a list.
-    fn assign_given(&mut self, mut place: Place, operand: Operand, change: &Change, is_array: bool) -> Result<()> {
+    fn assign_given(
+        &mut self,
+        mut place: Place,
+        operand: Operand,
+        change: &Change,
+        is_array: bool,
+    ) -> Result<()> {
         let text = match operand.value {
             Given::Nothing => return Ok(()),
-            Given::Array(elements) => return self.assign_array(place.symbol, elements, operand.append),
+            Given::Array(elements) => {
+                return self.assign_array(place.symbol, elements, operand.append);
+            }
             Given::Text(text) => text,
         };
         let looks_like_list = matches!(text[..], [b'(', .., b')']) && place.key.is_none();
@@ -198,7 +277,11 @@ impl Shell {
         if let Some(subscript) = operand.subscript {
             if looks_like_list && !is_array {
                 let element = [operand.name, b"[", subscript, b"]"].concat();
-                report!(self, "warning: {}={text}: quoted compound array assignment deprecated", Str::from(element));
+                report!(
+                    self,
+                    "warning: {}={text}: quoted compound array assignment deprecated",
+                    Str::from(element)
+                );
             }
             place.key = Some(self.key_from_argument(place.symbol, subscript)?);
         }
@@ -218,7 +301,9 @@ impl Shell {
             (Some(b'a'), _) => Value::list(old.items()),
             _ => {
                 let mut array = Associative::default();
-                old.items().into_iter().for_each(|item| *array.entry("0".into()) = item);
+                old.items()
+                    .into_iter()
+                    .for_each(|item| *array.entry("0".into()) = item);
                 Value::Associative(Rc::new(array))
             }
         };
@@ -228,7 +313,12 @@ impl Shell {
         Ok(())
     }
 
-    fn declare_reference(&mut self, symbol: Symbol, operand: Operand, change: &Change) -> Result<()> {
+    fn declare_reference(
+        &mut self,
+        symbol: Symbol,
+        operand: Operand,
+        change: &Change,
+    ) -> Result<()> {
         let (name, variable) = (self.symbols.name(symbol), self.variables.get(symbol));
         if variable.has(Attributes::READONLY) {
             return reject!(self, "{name}: readonly variable");
@@ -237,16 +327,25 @@ impl Shell {
             _ if variable.value.is_array() || operand.subscript.is_some() => {
                 return reject!(self, "{name}: reference variable cannot be an array");
             }
-            Given::Array(_) => return reject!(self, "{name}: reference variable cannot be an array"),
-            Given::Text(text) if operand.append => {
-                Some([self.variables.text(symbol).unwrap_or_default(), text].concat().into())
+            Given::Array(_) => {
+                return reject!(self, "{name}: reference variable cannot be an array");
             }
+            Given::Text(text) if operand.append => Some(
+                [self.variables.text(symbol).unwrap_or_default(), text]
+                    .concat()
+                    .into(),
+            ),
             Given::Text(text) => Some(text),
             Given::Nothing => self.variables.text(symbol),
         };
-        match target.as_ref().map(|target| (target, split_reference(target))) {
+        match target
+            .as_ref()
+            .map(|target| (target, split_reference(target)))
+        {
             Some((target, None)) if target.is_empty() => return self.not_a_name(target),
-            Some((target, None)) => return reject!(self, "`{target}': invalid variable name for name reference"),
+            Some((target, None)) => {
+                return reject!(self, "`{target}': invalid variable name for name reference");
+            }
             Some((_, Some((referred, _)))) if *referred == *name => match change.scope {
                 Scope::Local(_) => complain!(self, "warning: {name}: circular name reference"),
                 _ => return reject!(self, "{name}: nameref variable self references not allowed"),
@@ -254,14 +353,19 @@ impl Shell {
             _ => {}
         }
         if target.is_none() {
-            self.variables.add_attributes(symbol, Attributes::UNASSIGNED);
+            self.variables
+                .add_attributes(symbol, Attributes::UNASSIGNED);
         }
         self.variables.edit(symbol).attributes -= change.off | Attributes::INTEGER | CASES;
-        self.variables.add_attributes(symbol, change.on - Attributes::READONLY - Attributes::INTEGER);
+        self.variables.add_attributes(
+            symbol,
+            change.on - Attributes::READONLY - Attributes::INTEGER,
+        );
         if let Some(target) = target {
             self.assign_place(Place::from(symbol), target.into(), false)?;
         }
-        self.variables.add_attributes(symbol, change.on & Attributes::READONLY);
+        self.variables
+            .add_attributes(symbol, change.on & Attributes::READONLY);
         Ok(())
     }
 }

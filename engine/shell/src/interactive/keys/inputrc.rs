@@ -11,7 +11,8 @@ const MOST_INCLUDES: usize = 20;
 const READLINE_VERSION: f64 = 8.2;
 
 fn holds(condition: &[u8], bindings: &Bindings, terminal: &[u8]) -> bool {
-    let (name, rest) = condition.split_at(condition.find_byteset(" \t=!<>").unwrap_or(condition.len()));
+    let (name, rest) =
+        condition.split_at(condition.find_byteset(" \t=!<>").unwrap_or(condition.len()));
     let rest = rest.trim_ascii();
     let (operator, value) = rest.split_at(rest.find_not_byteset("=!<>").unwrap_or(rest.len()));
     let (name, value) = (name.to_str_lossy().to_lowercase(), value.trim_ascii());
@@ -37,13 +38,21 @@ impl Shell {
         let is_first = self.bindings.is_none();
         let mut bindings = self.bindings.take().unwrap_or_default();
         if bindings.is_vi() != self.options.has(Opt::VI) {
-            let mode: &[u8] = if self.options.has(Opt::VI) { b"vi" } else { b"emacs" };
+            let mode: &[u8] = if self.options.has(Opt::VI) {
+                b"vi"
+            } else {
+                b"emacs"
+            };
             let _ = Rc::make_mut(&mut bindings).set(b"editing-mode", mode);
         }
         if is_first {
             let named = self.get(b"INPUTRC").filter(|path| !path.is_empty());
             for path in [named.as_deref().unwrap_or(b"~/.inputrc"), b"/etc/inputrc"] {
-                if self.read_inputrc(Rc::make_mut(&mut bindings), path).await.is_ok() {
+                if self
+                    .read_inputrc(Rc::make_mut(&mut bindings), path)
+                    .await
+                    .is_ok()
+                {
                     break;
                 }
             }
@@ -68,10 +77,18 @@ impl Shell {
         };
         let text = self.os.read_file(&path).await?;
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        Ok(text.lines().rev().map(|line| line.trim_ascii().to_vec()).collect())
+        Ok(text
+            .lines()
+            .rev()
+            .map(|line| line.trim_ascii().to_vec())
+            .collect())
     }
 
-    pub(crate) async fn read_inputrc(&mut self, bindings: &mut Bindings, path: &[u8]) -> tellin_os::Result<()> {
+    pub(crate) async fn read_inputrc(
+        &mut self,
+        bindings: &mut Bindings,
+        path: &[u8],
+    ) -> tellin_os::Result<()> {
         let mut lines = self.inputrc_lines(path).await?;
         let (mut conditions, mut includes) = (Vec::new(), 0..MOST_INCLUDES);
         let terminal = self.get(b"TERM").unwrap_or_default();
@@ -79,14 +96,23 @@ impl Shell {
             let (directive, rest) = line.split_at(line.find_byteset(" \t").unwrap_or(line.len()));
             match directive {
                 b"$if" => conditions.push(holds(rest.trim_ascii(), bindings, &terminal)),
-                b"$else" => conditions.last_mut().into_iter().for_each(|holds| *holds = !*holds),
+                b"$else" => conditions
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|holds| *holds = !*holds),
                 b"$endif" => _ = conditions.pop(),
                 _ if conditions.contains(&false) => {}
                 b"$include" if includes.next().is_none() => {}
-                b"$include" => lines.extend(self.inputrc_lines(rest.trim_ascii()).await.unwrap_or_default()),
+                b"$include" => lines.extend(
+                    self.inputrc_lines(rest.trim_ascii())
+                        .await
+                        .unwrap_or_default(),
+                ),
                 _ => {
                     if let Err(message) = bindings.apply(&line) {
-                        self.print_error(format!("readline: {}: {message}\n", path.as_bstr()).as_bytes());
+                        self.print_error(
+                            format!("readline: {}: {message}\n", path.as_bstr()).as_bytes(),
+                        );
                     }
                 }
             }

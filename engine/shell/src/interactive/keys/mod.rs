@@ -82,18 +82,28 @@ pub struct Bindings {
 impl Default for Bindings {
     fn default() -> Self {
         let switches = |names: &'static str, value| names.split(' ').map(move |name| (name, value));
-        let settings = switches(SWITCHES_ON, "on").chain(switches(SWITCHES_OFF, "off")).chain(TEXT_SETTINGS);
+        let settings = switches(SWITCHES_ON, "on")
+            .chain(switches(SWITCHES_OFF, "off"))
+            .chain(TEXT_SETTINGS);
         let settings = settings.map(|(name, value)| (name, value.into())).collect();
         let [mut emacs, mut vi_insert, mut vi_command] = [const { BTreeMap::new() }; 3];
         for row in actions::ACTIONS {
             let entry = |keys: &&str| (keys.as_bytes().to_vec(), Binding::Action(row.action));
             let uses_meta = |keys: &&&str| keys.starts_with('\x1b') && keys.len() == 2;
             emacs.extend(row.editing.iter().map(entry));
-            vi_insert.extend(row.editing.iter().filter(|keys| !uses_meta(keys)).map(entry));
+            vi_insert.extend(
+                row.editing
+                    .iter()
+                    .filter(|keys| !uses_meta(keys))
+                    .map(entry),
+            );
             vi_command.extend(row.vi_command.iter().map(entry));
         }
         vi_insert.insert(b"\x1b".to_vec(), Binding::Action(Action::ViCommandMode));
-        Self { keymaps: [emacs, vi_insert, vi_command], settings }
+        Self {
+            keymaps: [emacs, vi_insert, vi_command],
+            settings,
+        }
     }
 }
 
@@ -103,7 +113,11 @@ fn split_binding(line: &[u8]) -> Result<(Vec<u8>, &[u8]), String> {
     let (keys, rest) = match split_quoted(line) {
         Some((keys, rest)) => (read_keys(keys), rest),
         None => {
-            let end = line.iter().skip(1).position(|byte| b": \t".contains(byte)).ok_or_else(unterminated)?;
+            let end = line
+                .iter()
+                .skip(1)
+                .position(|byte| b": \t".contains(byte))
+                .ok_or_else(unterminated)?;
             (read_named_key(&line[..=end]), &line[end + 1..])
         }
     };
@@ -118,17 +132,28 @@ impl Bindings {
 
     /// Whether a longer sequence starts with these keys.
     pub fn is_prefix(&self, keymap: Keymap, keys: &[u8]) -> bool {
-        let mut later = self.keymaps[keymap as usize].range::<[u8], _>((Bound::Excluded(keys), Bound::Unbounded));
-        later.next().is_some_and(|(longer, _)| longer.starts_with(keys))
+        let mut later = self.keymaps[keymap as usize]
+            .range::<[u8], _>((Bound::Excluded(keys), Bound::Unbounded));
+        later
+            .next()
+            .is_some_and(|(longer, _)| longer.starts_with(keys))
     }
 
-    pub fn entries(&self, Section(keymap, prefix): Section) -> impl Iterator<Item = (&[u8], &Binding)> {
+    pub fn entries(
+        &self,
+        Section(keymap, prefix): Section,
+    ) -> impl Iterator<Item = (&[u8], &Binding)> {
         self.keymaps[keymap as usize]
             .iter()
             .filter_map(move |(keys, binding)| Some((keys.strip_prefix(prefix)?, binding)))
     }
 
-    pub fn bind(&mut self, Section(keymap, prefix): Section, keys: &[u8], binding: Option<Binding>) {
+    pub fn bind(
+        &mut self,
+        Section(keymap, prefix): Section,
+        keys: &[u8],
+        binding: Option<Binding>,
+    ) {
         let (keymap, keys) = (&mut self.keymaps[keymap as usize], [prefix, keys].concat());
         match binding {
             Some(binding) => keymap.insert(keys, binding),
@@ -137,7 +162,9 @@ impl Bindings {
     }
 
     pub fn settings(&self) -> impl Iterator<Item = (&'static str, &[u8])> {
-        self.settings.iter().map(|(name, value)| (*name, &value[..]))
+        self.settings
+            .iter()
+            .map(|(name, value)| (*name, &value[..]))
     }
 
     pub fn setting(&self, name: &str) -> &[u8] {
@@ -158,20 +185,42 @@ impl Bindings {
     }
 
     pub fn set(&mut self, name: &[u8], value: &[u8]) -> Result<(), String> {
-        let known = self.settings.keys().copied().find(|known| known.as_bytes().eq_ignore_ascii_case(name));
+        let known = self
+            .settings
+            .keys()
+            .copied()
+            .find(|known| known.as_bytes().eq_ignore_ascii_case(name));
         let name = known.ok_or_else(|| format!("{}: unknown variable name", name.as_bstr()))?;
-        let word = value.split_str(" ").next().unwrap_or_default().trim_ascii().to_ascii_lowercase();
+        let word = value
+            .split_str(" ")
+            .next()
+            .unwrap_or_default()
+            .trim_ascii()
+            .to_ascii_lowercase();
         let value = match name {
             "editing-mode" if word == b"vi" || word == b"emacs" => {
-                self.settings.insert("keymap", if word == b"vi" { "vi-insert" } else { "emacs" }.into());
+                self.settings.insert(
+                    "keymap",
+                    if word == b"vi" { "vi-insert" } else { "emacs" }.into(),
+                );
                 word
             }
             "keymap" if Section::named(&word).is_some() => word,
-            "editing-mode" | "keymap" => return Err(format!("{name}: could not set value to `{}'", word.as_bstr())),
-            _ if TEXT_SETTINGS.iter().any(|setting| setting.0 == name) => {
-                split_quoted(value).map_or(value, |(inside, _)| inside).to_vec()
+            "editing-mode" | "keymap" => {
+                return Err(format!(
+                    "{name}: could not set value to `{}'",
+                    word.as_bstr()
+                ));
             }
-            _ => if matches!(&word[..], b"" | b"1" | b"on") { "on" } else { "off" }.into(),
+            _ if TEXT_SETTINGS.iter().any(|setting| setting.0 == name) => split_quoted(value)
+                .map_or(value, |(inside, _)| inside)
+                .to_vec(),
+            _ => if matches!(&word[..], b"" | b"1" | b"on") {
+                "on"
+            } else {
+                "off"
+            }
+            .into(),
         };
         self.settings.insert(name, value);
         Ok(())
@@ -193,7 +242,10 @@ impl Bindings {
         let binding = match split_quoted(target) {
             Some((text, _)) => Some(Binding::Macro(read_keys(text))),
             None if name.is_empty() => None,
-            None => Some(Action::named(name).map_or_else(|| Binding::Missing(name.to_vec()), Binding::Action)),
+            None => Some(
+                Action::named(name)
+                    .map_or_else(|| Binding::Missing(name.to_vec()), Binding::Action),
+            ),
         };
         self.bind(self.section(), &keys, binding);
         Ok(())
@@ -202,18 +254,31 @@ impl Bindings {
     /// Takes `"KEYS": COMMAND`, as `bind -x` does.
     pub fn apply_command(&mut self, line: &[u8]) -> Result<(), String> {
         if !line.trim_ascii().starts_with(b"\"") {
-            return Err(format!("{}: first non-whitespace character is not `\"'", line.as_bstr()));
+            return Err(format!(
+                "{}: first non-whitespace character is not `\"'",
+                line.as_bstr()
+            ));
         }
         let (keys, command) = split_binding(line.trim_ascii())?;
-        let command = split_quoted(command).filter(|parts| parts.1.is_empty()).map_or(command, |parts| parts.0);
-        self.bind(self.section(), &keys, Some(Binding::Command(command.to_vec())));
+        let command = split_quoted(command)
+            .filter(|parts| parts.1.is_empty())
+            .map_or(command, |parts| parts.0);
+        self.bind(
+            self.section(),
+            &keys,
+            Some(Binding::Command(command.to_vec())),
+        );
         Ok(())
     }
 
     /// Takes a line of `bind -X`, in which the command has escapes.
     pub fn apply_listed_command(&mut self, line: &[u8]) -> Option<()> {
         let (keys, command) = split_binding(line).ok()?;
-        self.bind(self.section(), &keys, Some(Binding::Command(read_keys(split_quoted(command)?.0))));
+        self.bind(
+            self.section(),
+            &keys,
+            Some(Binding::Command(read_keys(split_quoted(command)?.0))),
+        );
         Some(())
     }
 }

@@ -11,9 +11,15 @@ fn control(key: u8) -> u8 {
 
 /// Reads as many as `most` digits.
 fn take_number(rest: &mut &[u8], radix: u32, most: usize) -> u8 {
-    let digits: Vec<u32> = rest.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix)).collect();
+    let digits: Vec<u32> = rest
+        .iter()
+        .take(most)
+        .map_while(|&digit| char::from(digit).to_digit(radix))
+        .collect();
     *rest = &rest[digits.len()..];
-    digits.into_iter().fold(0, |number, digit| number * radix + digit) as u8
+    digits
+        .into_iter()
+        .fold(0, |number, digit| number * radix + digit) as u8
 }
 
 /// What follows a backslash.
@@ -46,15 +52,26 @@ pub fn read_keys(mut rest: &[u8]) -> Vec<u8> {
             rest = after;
             continue;
         }
-        let key = if byte == b'\\' { take_escape(&mut rest) } else { byte };
-        keys.push(if std::mem::take(&mut has_control) { control(key) } else { key });
+        let key = if byte == b'\\' {
+            take_escape(&mut rest)
+        } else {
+            byte
+        };
+        keys.push(if std::mem::take(&mut has_control) {
+            control(key)
+        } else {
+            key
+        });
     }
     keys
 }
 
 /// The bytes of one key that is given by name.
 pub fn read_named_key(name: &[u8]) -> Vec<u8> {
-    let (modifiers, last) = name.rsplit_once_str("-").filter(|parts| !parts.1.is_empty()).unwrap_or((b"", name));
+    let (modifiers, last) = name
+        .rsplit_once_str("-")
+        .filter(|parts| !parts.1.is_empty())
+        .unwrap_or((b"", name));
     let key = match &last.to_ascii_lowercase()[..] {
         b"del" | b"rubout" => DELETE,
         b"esc" | b"escape" => ESCAPE,
@@ -65,10 +82,17 @@ pub fn read_named_key(name: &[u8]) -> Vec<u8> {
         _ => last.first().copied().unwrap_or(0),
     };
     let modifiers = modifiers.to_ascii_lowercase();
-    let has =
-        |letter: u8| modifiers.split_str("-").any(|word| word.trim_start_with(|c| c == '\\').starts_with(&[letter]));
+    let has = |letter: u8| {
+        modifiers
+            .split_str("-")
+            .any(|word| word.trim_start_with(|c| c == '\\').starts_with(&[letter]))
+    };
     let key = if has(b'c') { control(key) } else { key };
-    if has(b'm') { vec![ESCAPE, key] } else { vec![key] }
+    if has(b'm') {
+        vec![ESCAPE, key]
+    } else {
+        vec![key]
+    }
 }
 
 pub fn spell_keys(keys: &[u8]) -> Vec<u8> {
@@ -88,7 +112,9 @@ pub fn spell_keys(keys: &[u8]) -> Vec<u8> {
 
 /// Splits text that starts with a quote into what lies inside, escapes and all, and what follows the closing one.
 pub fn split_quoted(text: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (quote, inside) = text.split_first().filter(|(quote, _)| matches!(quote, b'"' | b'\''))?;
+    let (quote, inside) = text
+        .split_first()
+        .filter(|(quote, _)| matches!(quote, b'"' | b'\''))?;
     let mut end = 0;
     while inside.get(end)? != quote {
         end += if inside[end] == b'\\' { 2 } else { 1 };

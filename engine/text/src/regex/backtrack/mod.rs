@@ -56,11 +56,15 @@ struct Memory {
 impl Memory {
     #[inline]
     fn set(&mut self, register: Register, value: usize) {
-        self.trail.push((register, std::mem::replace(&mut self.registers[register], value)));
+        self.trail.push((
+            register,
+            std::mem::replace(&mut self.registers[register], value),
+        ));
     }
 
     fn group(&self, group: usize) -> Option<Range<usize>> {
-        Some(self.registers[2 * group]..self.registers[2 * group + 1]).filter(|range| range.end != UNSET)
+        Some(self.registers[2 * group]..self.registers[2 * group + 1])
+            .filter(|range| range.end != UNSET)
     }
 
     fn undo_to(&mut self, length: usize) {
@@ -74,7 +78,8 @@ impl Memory {
         let frame = self.registers[frame_register + 1];
         self.frames.truncate(frame);
         self.frames.extend([group, resume]);
-        self.frames.extend_from_slice(&self.registers[..=frame_register]);
+        self.frames
+            .extend_from_slice(&self.registers[..=frame_register]);
         self.set(frame_register, frame);
         self.set(frame_register + 1, self.frames.len());
     }
@@ -114,13 +119,32 @@ struct Search<'a> {
 }
 
 impl Backtracker {
-    pub fn new(pattern: &Node, groups: usize, utf8: bool, longest: bool) -> Result<Self, RegexError> {
+    pub fn new(
+        pattern: &Node,
+        groups: usize,
+        utf8: bool,
+        longest: bool,
+    ) -> Result<Self, RegexError> {
         let program = program::compile(pattern, groups, utf8)?;
-        Ok(Self { program, sieve: Automaton::new(pattern.to_hir(), false).ok(), longest, memory: RefCell::default() })
+        Ok(Self {
+            program,
+            sieve: Automaton::new(pattern.to_hir(), false).ok(),
+            longest,
+            memory: RefCell::default(),
+        })
     }
 
-    pub fn captures_at(&self, text: &[u8], start: usize, captures: &mut Captures) -> Result<bool, TooCostly> {
-        if self.sieve.as_ref().is_some_and(|sieve| sieve.earliest_end(text, start).is_none()) {
+    pub fn captures_at(
+        &self,
+        text: &[u8],
+        start: usize,
+        captures: &mut Captures,
+    ) -> Result<bool, TooCostly> {
+        if self
+            .sieve
+            .as_ref()
+            .is_some_and(|sieve| sieve.earliest_end(text, start).is_none())
+        {
             return Ok(false);
         }
         let (program, memory) = (&self.program, &mut *self.memory.borrow_mut());
@@ -128,15 +152,18 @@ impl Backtracker {
         let mut from = start;
         while from <= text.len() {
             if let Instruction::Literal(prefix) = &program.instructions[0] {
-                let Some(skipped) = memchr::memchr(prefix[0], &text[from..]) else { break };
+                let Some(skipped) = memchr::memchr(prefix[0], &text[from..]) else {
+                    break;
+                };
                 from += skipped;
             }
             let next = next_character(text, from, program.utf8);
-            from = match search.attempt(from, if self.longest { text.len() } else { 0 }, captures)? {
-                Attempt::Matched => return Ok(true),
-                Attempt::Failed => next,
-                Attempt::Abandoned(further) => further.max(next),
-            };
+            from =
+                match search.attempt(from, if self.longest { text.len() } else { 0 }, captures)? {
+                    Attempt::Matched => return Ok(true),
+                    Attempt::Failed => next,
+                    Attempt::Abandoned(further) => further.max(next),
+                };
         }
         Ok(false)
     }
@@ -144,22 +171,36 @@ impl Backtracker {
     /// Finds the groups of a match that is known to be the longest. Returns false if that is too costly.
     pub fn ending_at(&self, text: &[u8], found: Range<usize>, captures: &mut Captures) -> bool {
         let memory = &mut *self.memory.borrow_mut();
-        let attempt = Search::new(&self.program, memory, text, found.start).attempt(found.start, found.end, captures);
+        let attempt = Search::new(&self.program, memory, text, found.start).attempt(
+            found.start,
+            found.end,
+            captures,
+        );
         matches!(attempt, Ok(Attempt::Matched))
     }
 }
 
 fn character_before(text: &[u8], place: usize, utf8: bool) -> usize {
-    place - if utf8 && !text[place - 1].is_ascii() { bstr::decode_last_utf8(&text[..place]).1 } else { 1 }
+    place
+        - if utf8 && !text[place - 1].is_ascii() {
+            bstr::decode_last_utf8(&text[..place]).1
+        } else {
+            1
+        }
 }
 
 /// The length of the start of `text` that is `wanted` in any case.
 fn caseless_prefix(text: &[u8], mut wanted: &[u8], utf8: bool) -> Option<usize> {
     let mut length = 0;
     while let Some(byte) = wanted.first() {
-        let (ours, theirs) = (bstr::decode_utf8(&text[length..]), bstr::decode_utf8(wanted));
+        let (ours, theirs) = (
+            bstr::decode_utf8(&text[length..]),
+            bstr::decode_utf8(wanted),
+        );
         let (used, matched) = match (ours.0, theirs.0) {
-            (Some(a), Some(b)) if utf8 && a.to_lowercase().eq(b.to_lowercase()) => (ours.1, theirs.1),
+            (Some(a), Some(b)) if utf8 && a.to_lowercase().eq(b.to_lowercase()) => {
+                (ours.1, theirs.1)
+            }
             _ if text.get(length)?.eq_ignore_ascii_case(byte) => (1, 1),
             _ => return None,
         };
@@ -180,20 +221,39 @@ impl<'a> Search<'a> {
         memory.registers.clear();
         memory.registers.resize(program.registers + 1, UNSET);
         memory.registers.push(0);
-        let steps_left =
-            STEPS_PER_BYTE.saturating_mul(1 + text.len() - start).saturating_add(FULL_RESERVE - memory.debt);
-        Self { program, memory, text, start, steps_left, address: 0, place: start }
+        let steps_left = STEPS_PER_BYTE
+            .saturating_mul(1 + text.len() - start)
+            .saturating_add(FULL_RESERVE - memory.debt);
+        Self {
+            program,
+            memory,
+            text,
+            start,
+            steps_left,
+            address: 0,
+            place: start,
+        }
     }
 
     /// Takes the first match that reaches `far_enough`, or else the longest.
-    fn attempt(&mut self, from: usize, far_enough: usize, captures: &mut Captures) -> Result<Attempt, TooCostly> {
+    fn attempt(
+        &mut self,
+        from: usize,
+        far_enough: usize,
+        captures: &mut Captures,
+    ) -> Result<Attempt, TooCostly> {
         self.memory.forks.clear();
         self.memory.undo_to(0);
         self.memory.registers[0] = from;
         (self.address, self.place) = (0, from);
         let mut best_end = None;
         loop {
-            let Memory { forks, trail, frames, .. } = &*self.memory;
+            let Memory {
+                forks,
+                trail,
+                frames,
+                ..
+            } = &*self.memory;
             if self.steps_left == 0 || forks.len() + trail.len() + frames.len() / 4 > MOST_ENTRIES {
                 return Err(TooCostly);
             }
@@ -203,7 +263,8 @@ impl<'a> Search<'a> {
                 Instruction::Match if best_end < Some(self.place) => {
                     best_end = Some(self.place);
                     let whole = self.memory.registers[0].min(self.place)..self.place;
-                    let groups = (1..self.program.routines.len()).map(|group| self.memory.group(group));
+                    let groups =
+                        (1..self.program.routines.len()).map(|group| self.memory.group(group));
                     captures.set([Some(whole)].into_iter().chain(groups));
                     if self.place >= far_enough {
                         return Ok(Attempt::Matched);
@@ -216,17 +277,34 @@ impl<'a> Search<'a> {
                 _ => {}
             }
             if !self.backtrack() {
-                return Ok(if best_end.is_some() { Attempt::Matched } else { Attempt::Failed });
+                return Ok(if best_end.is_some() {
+                    Attempt::Matched
+                } else {
+                    Attempt::Failed
+                });
             }
         }
     }
 
     fn fork(&mut self, address: Address, floor: usize) {
-        self.memory.forks.push(Fork { address, place: self.place, floor, trail: self.memory.trail.len() });
+        self.memory.forks.push(Fork {
+            address,
+            place: self.place,
+            floor,
+            trail: self.memory.trail.len(),
+        });
     }
 
     fn backtrack(&mut self) -> bool {
-        let Some(Fork { address, place, floor, trail }) = self.memory.forks.pop() else { return false };
+        let Some(Fork {
+            address,
+            place,
+            floor,
+            trail,
+        }) = self.memory.forks.pop()
+        else {
+            return false;
+        };
         self.memory.undo_to(trail);
         (self.address, self.place) = (address, place);
         if floor < place {
@@ -269,7 +347,8 @@ impl<'a> Search<'a> {
     #[inline]
     fn perform(&mut self, instruction: &Instruction) -> Option<()> {
         let expect = |holds: bool| holds.then_some(());
-        let (memory, text, place, utf8) = (&mut *self.memory, self.text, self.place, self.program.utf8);
+        let (memory, text, place, utf8) =
+            (&mut *self.memory, self.text, self.place, self.program.utf8);
         match *instruction {
             Instruction::Literal(ref bytes) => {
                 self.advance(expect(text[place..].starts_with(bytes)).map(|()| bytes.len())?)
@@ -286,7 +365,9 @@ impl<'a> Search<'a> {
             }
             Instruction::JumpAtPlace(..) => {}
             Instruction::Back(count) => {
-                self.place = (0..count).try_fold(place, |at, _| (at > 0).then(|| character_before(text, at, utf8)))?;
+                self.place = (0..count).try_fold(place, |at, _| {
+                    (at > 0).then(|| character_before(text, at, utf8))
+                })?;
             }
             Instruction::CloseGroup { group, start } => {
                 memory.set(2 * group, memory.registers[start]);
@@ -294,14 +375,19 @@ impl<'a> Search<'a> {
             }
             Instruction::SaveForks(register) => memory.set(register, memory.forks.len()),
             Instruction::DropForks(register) => memory.forks.truncate(memory.registers[register]),
-            Instruction::Reference { ref groups, ignore_case } => {
+            Instruction::Reference {
+                ref groups,
+                ignore_case,
+            } => {
                 let wanted = &text[groups.iter().find_map(|&group| memory.group(group))?];
                 self.advance(match ignore_case {
                     true => caseless_prefix(&text[place..], wanted, utf8)?,
                     false => expect(text[place..].starts_with(wanted)).map(|()| wanted.len())?,
                 });
             }
-            Instruction::HasMatched(ref groups) => _ = groups.iter().find_map(|&group| memory.group(group))?,
+            Instruction::HasMatched(ref groups) => {
+                _ = groups.iter().find_map(|&group| memory.group(group))?
+            }
             Instruction::InCall(group) => {
                 let running = memory.frames.get(memory.frame())?;
                 expect(group.is_none_or(|group| group == *running))?;

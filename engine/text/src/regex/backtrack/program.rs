@@ -21,16 +21,24 @@ pub struct Set {
 
 impl Set {
     fn new(class: &Class) -> Self {
-        let mut set = Self { bytes: [false; 256], beyond_ascii: Vec::new(), is_unicode: false };
+        let mut set = Self {
+            bytes: [false; 256],
+            beyond_ascii: Vec::new(),
+            is_unicode: false,
+        };
         match class {
             Class::Bytes(class) => {
-                class.iter().for_each(|range| set.bytes[range.start().into()..=range.end().into()].fill(true));
+                class.iter().for_each(|range| {
+                    set.bytes[range.start().into()..=range.end().into()].fill(true)
+                });
             }
             Class::Unicode(class) => {
                 set.is_unicode = true;
                 for range in class.iter() {
-                    (range.start()..=range.end().min('\x7f')).for_each(|member| set.bytes[member as usize] = true);
-                    set.beyond_ascii.extend((!range.end().is_ascii()).then_some((range.start(), range.end())));
+                    (range.start()..=range.end().min('\x7f'))
+                        .for_each(|member| set.bytes[member as usize] = true);
+                    set.beyond_ascii
+                        .extend((!range.end().is_ascii()).then_some((range.start(), range.end())));
                 }
             }
         }
@@ -45,7 +53,10 @@ impl Set {
             return self.bytes[usize::from(first)].then_some(1);
         }
         let character = bstr::decode_utf8(text).0?;
-        let range = self.beyond_ascii.get(self.beyond_ascii.partition_point(|range| range.1 < character))?;
+        let range = self.beyond_ascii.get(
+            self.beyond_ascii
+                .partition_point(|range| range.1 < character),
+        )?;
         (range.0 <= character).then(|| character.len_utf8())
     }
 }
@@ -110,15 +121,31 @@ struct Compiler<'a> {
 
 pub fn compile(pattern: &Node, groups: usize, utf8: bool) -> Result<Program, RegexError> {
     let routines = vec![None; groups + 1];
-    let program = Program { instructions: Vec::new(), sets: Vec::new(), routines, registers: 2 * (groups + 1), utf8 };
-    let mut compiler = Compiler { program, classes: Vec::new(), called: Vec::new(), work: 0 };
+    let program = Program {
+        instructions: Vec::new(),
+        sets: Vec::new(),
+        routines,
+        registers: 2 * (groups + 1),
+        utf8,
+    };
+    let mut compiler = Compiler {
+        program,
+        classes: Vec::new(),
+        called: Vec::new(),
+        work: 0,
+    };
     compiler.node(pattern)?;
     compiler.emit(Instruction::Match);
     while let Some(group) = compiler.called.pop() {
         if compiler.program.routines[group].is_none() {
             compiler.program.routines[group] = Some(compiler.here());
-            let is_wanted = |node: &Node| matches!(node, Node::Capture(number, _) if *number == group);
-            compiler.node(pattern.find(&is_wanted).map_or(pattern, |capture| &capture.children()[0]))?;
+            let is_wanted =
+                |node: &Node| matches!(node, Node::Capture(number, _) if *number == group);
+            compiler.node(
+                pattern
+                    .find(&is_wanted)
+                    .map_or(pattern, |capture| &capture.children()[0]),
+            )?;
             compiler.emit(Instruction::Return);
         }
     }
@@ -157,12 +184,21 @@ impl<'a> Compiler<'a> {
     }
 
     fn run(&mut self, class: &'a Class, least: u32, most: u32) {
-        let set = self.classes.iter().rev().take(32).position(|known| *known == class);
+        let set = self
+            .classes
+            .iter()
+            .rev()
+            .take(32)
+            .position(|known| *known == class);
         if set.is_none() {
             self.classes.push(class);
             self.program.sets.push(Set::new(class));
         }
-        self.emit(Instruction::Run { set: self.classes.len() - 1 - set.unwrap_or(0), least, most });
+        self.emit(Instruction::Run {
+            set: self.classes.len() - 1 - set.unwrap_or(0),
+            least,
+            most,
+        });
     }
 
     fn node(&mut self, node: &'a Node) -> Compiled {
@@ -175,19 +211,34 @@ impl<'a> Compiler<'a> {
             Node::Class(class) => self.run(class, 1, 1),
             // Both crates give a kind of assertion the same number.
             Node::Look(look) => {
-                _ = self.emit(Look::from_repr(look.as_repr()).map_or(Instruction::Fail, Instruction::Look))
+                _ = self.emit(
+                    Look::from_repr(look.as_repr()).map_or(Instruction::Fail, Instruction::Look),
+                )
             }
             Node::Sequence(parts) => parts.iter().try_for_each(|part| self.node(part))?,
             Node::Choice(parts) => self.choice(parts, Self::node)?,
             Node::Capture(group, body) => {
                 let start = self.save(Instruction::SavePlace);
                 self.node(body)?;
-                self.emit(Instruction::CloseGroup { group: *group, start });
+                self.emit(Instruction::CloseGroup {
+                    group: *group,
+                    start,
+                });
             }
-            Node::Repeat { least, most, greedy: true, body } if let Node::Class(class) = &**body => {
+            Node::Repeat {
+                least,
+                most,
+                greedy: true,
+                body,
+            } if let Node::Class(class) = &**body => {
                 self.run(class, *least, most.unwrap_or(u32::MAX));
             }
-            Node::Repeat { least, most, greedy, body } => self.repeat(*least, *most, *greedy, body)?,
+            Node::Repeat {
+                least,
+                most,
+                greedy,
+                body,
+            } => self.repeat(*least, *most, *greedy, body)?,
             Node::Atomic(body) => self.atomic(|compiler| compiler.node(body))?,
             Node::Ahead(body) => {
                 let place = self.save(Instruction::SavePlace);
@@ -211,8 +262,14 @@ impl<'a> Compiler<'a> {
                 self.node(&parts[2])?;
                 self.land(&[end]);
             }
-            Node::Reference { groups, ignore_case } => {
-                self.emit(Instruction::Reference { groups: groups.clone(), ignore_case: *ignore_case });
+            Node::Reference {
+                groups,
+                ignore_case,
+            } => {
+                self.emit(Instruction::Reference {
+                    groups: groups.clone(),
+                    ignore_case: *ignore_case,
+                });
             }
             Node::Call(group) => {
                 self.called.push(*group);
@@ -249,7 +306,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn choice(&mut self, parts: &'a [Node], each: fn(&mut Self, &'a Node) -> Compiled) -> Compiled {
-        let Some((last, others)) = parts.split_last() else { return Ok(()) };
+        let Some((last, others)) = parts.split_last() else {
+            return Ok(());
+        };
         let mut ends = Vec::new();
         for part in others {
             let next = self.emit(Instruction::Fork(0));
@@ -264,7 +323,10 @@ impl<'a> Compiler<'a> {
 
     /// Matches `body` so that it ends here, from the nearest start that serves.
     fn behind(&mut self, body: &'a Node) -> Compiled {
-        let (place, (least, most)) = (self.save(Instruction::SavePlace), body.width(self.program.utf8));
+        let (place, (least, most)) = (
+            self.save(Instruction::SavePlace),
+            body.width(self.program.utf8),
+        );
         self.emit(Instruction::Back(least));
         if most != Some(least) {
             let start = self.emit(Instruction::Jump(self.here() + 2));

@@ -2,7 +2,9 @@
 
 use super::{Parsed, Parser, fail};
 use crate::regex::tree::Node;
-use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, HirKind};
+use regex_syntax::hir::{
+    Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, HirKind,
+};
 
 const HORIZONTAL_SPACE: &str = r"\t \xA0\x{1680}\x{180E}\x{2000}-\x{200A}\x{202F}\x{205F}\x{3000}";
 const VERTICAL_SPACE: &str = r"\n-\r\x85\x{2028}\x{2029}";
@@ -39,12 +41,14 @@ fn range(first: char, last: char) -> ClassUnicode {
 
 /// Reads the inside of brackets in the syntax of the `regex` crate.
 fn set(items: &str, negated: bool) -> Parsed<ClassUnicode> {
-    let Ok(hir) = regex_syntax::parse(&format!("[{items}]")) else { return fail("unknown property after \\P or \\p") };
+    let Ok(hir) = regex_syntax::parse(&format!("[{items}]")) else {
+        return fail("unknown property after \\P or \\p");
+    };
     let mut set = match hir.into_kind() {
         HirKind::Class(Class::Unicode(set)) => set,
-        HirKind::Literal(only) => {
-            bstr::decode_utf8(&only.0).0.map_or_else(ClassUnicode::empty, |only| range(only, only))
-        }
+        HirKind::Literal(only) => bstr::decode_utf8(&only.0)
+            .0
+            .map_or_else(ClassUnicode::empty, |only| range(only, only)),
         _ => ClassUnicode::empty(),
     };
     if negated {
@@ -55,15 +59,22 @@ fn set(items: &str, negated: bool) -> Parsed<ClassUnicode> {
 
 /// The name in `[:name:]`, `[.name.]` or `[=name=]`, of which `text` has all but the first bracket.
 fn bracketed_name(text: &[u8]) -> Option<&[u8]> {
-    let [mark @ (b':' | b'.' | b'='), rest @ ..] = text else { return None };
+    let [mark @ (b':' | b'.' | b'='), rest @ ..] = text else {
+        return None;
+    };
     let inside = &rest[..memchr::memchr(b']', rest)?];
-    inside.strip_suffix(&[*mark]).filter(|name| !name.windows(2).any(|pair| pair == [b'[', *mark]))
+    inside
+        .strip_suffix(&[*mark])
+        .filter(|name| !name.windows(2).any(|pair| pair == [b'[', *mark]))
 }
 
 impl Parser<'_> {
     pub(super) fn class(&self, set: ClassUnicode) -> Node {
         let as_bytes = |range: &ClassUnicodeRange| {
-            Some(ClassBytesRange::new(range.start().try_into().ok()?, range.end().try_into().unwrap_or(u8::MAX)))
+            Some(ClassBytesRange::new(
+                range.start().try_into().ok()?,
+                range.end().try_into().unwrap_or(u8::MAX),
+            ))
         };
         Node::Class(match self.utf8 {
             true => Class::Unicode(set),
@@ -72,7 +83,11 @@ impl Parser<'_> {
     }
 
     pub(super) fn any_character(&self, newline_too: bool) -> Node {
-        let mut set = if newline_too { ClassUnicode::empty() } else { range('\n', '\n') };
+        let mut set = if newline_too {
+            ClassUnicode::empty()
+        } else {
+            range('\n', '\n')
+        };
         set.negate();
         self.class(set)
     }
@@ -100,9 +115,13 @@ impl Parser<'_> {
     }
 
     fn named_class(&self, name: &[u8], negated: bool) -> Parsed<ClassUnicode> {
-        let has_case = self.modes.ignore_case && !self.unicode_classes && matches!(name, b"lower" | b"upper");
+        let has_case =
+            self.modes.ignore_case && !self.unicode_classes && matches!(name, b"lower" | b"upper");
         let name = if has_case { b"alpha" } else { name };
-        match NAMED_CLASSES.iter().find(|(known, _)| known.as_bytes() == name) {
+        match NAMED_CLASSES
+            .iter()
+            .find(|(known, _)| known.as_bytes() == name)
+        {
             Some((_, items)) if self.unicode_classes => set(items, negated),
             Some((name, _)) => set(&format!("[:{name}:]"), negated),
             None => fail("unknown POSIX class name"),
@@ -112,9 +131,12 @@ impl Parser<'_> {
     fn property(&mut self, mut negated: bool) -> Parsed<ClassUnicode> {
         let braced = self.eat("{");
         negated ^= braced && self.eat("^");
-        let is_part = |byte: u8| byte.is_ascii_alphabetic() || (braced && b"&_-:= ".contains(&byte));
-        let name =
-            self.take_while(if braced { 64 } else { 1 }, is_part).to_ascii_lowercase().replace(['_', '-', ' '], "");
+        let is_part =
+            |byte: u8| byte.is_ascii_alphabetic() || (braced && b"&_-:= ".contains(&byte));
+        let name = self
+            .take_while(if braced { 64 } else { 1 }, is_part)
+            .to_ascii_lowercase()
+            .replace(['_', '-', ' '], "");
         if name.is_empty() || (braced && !self.eat("}")) {
             return fail("malformed \\P or \\p sequence");
         }
@@ -124,7 +146,8 @@ impl Parser<'_> {
             "xsp" | "xps" => set(UNICODE_SPACE, negated),
             "xwd" => set(UNICODE_WORD, negated),
             // A script has the characters that it shares with others.
-            _ => set(&format!("\\p{{scx={name}}}"), negated).or_else(|_| set(&format!("\\p{{{name}}}"), negated)),
+            _ => set(&format!("\\p{{scx={name}}}"), negated)
+                .or_else(|_| set(&format!("\\p{{{name}}}"), negated)),
         }
     }
 
@@ -144,7 +167,10 @@ impl Parser<'_> {
 
     /// `\R`
     pub(super) fn line_break(&self) -> Parsed {
-        let either = vec![Node::Literal(b"\r\n".into()), self.class(set(VERTICAL_SPACE, false)?)];
+        let either = vec![
+            Node::Literal(b"\r\n".into()),
+            self.class(set(VERTICAL_SPACE, false)?),
+        ];
         Ok(Node::Atomic(Box::new(Node::Choice(either))))
     }
 
@@ -156,7 +182,9 @@ impl Parser<'_> {
     }
 
     fn member(&mut self) -> Parsed<Member> {
-        let Some(character) = self.next() else { return fail("missing terminating ] for character class") };
+        let Some(character) = self.next() else {
+            return fail("missing terminating ] for character class");
+        };
         let member = match character {
             _ if self.quoting => Member::Character(character),
             '[' if let Some(name) = bracketed_name(self.rest) => {
@@ -164,7 +192,10 @@ impl Parser<'_> {
                     return fail("POSIX collating elements are not supported");
                 }
                 self.rest = &self.rest[name.len() + 3..];
-                Member::Set(self.named_class(name.strip_prefix(b"^").unwrap_or(name), name.starts_with(b"^"))?)
+                Member::Set(self.named_class(
+                    name.strip_prefix(b"^").unwrap_or(name),
+                    name.starts_with(b"^"),
+                )?)
             }
             '\\' => match self.after_backslash()? {
                 'b' => Member::Character('\x08'),
@@ -194,7 +225,9 @@ impl Parser<'_> {
         let (mut ranges, mut named, mut is_first) = (Vec::new(), ClassUnicode::empty(), true);
         while std::mem::take(&mut is_first) || self.quoting || !self.eat("]") {
             let first = self.member()?;
-            let is_range = !self.quoting && matches!(self.rest, [b'-', next, ..] if *next != b']') && self.eat("-");
+            let is_range = !self.quoting
+                && matches!(self.rest, [b'-', next, ..] if *next != b']')
+                && self.eat("-");
             self.skip_ignored_in_brackets();
             match (first, is_range.then(|| self.member()).transpose()?) {
                 (Member::Set(set), None) => named.union(&set),

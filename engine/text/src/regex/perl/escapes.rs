@@ -28,7 +28,10 @@ impl Parser<'_> {
             't' => 9,
             '0'..='7' => {
                 let digits = self.take_while(2, |byte| matches!(byte, b'0'..=b'7'));
-                [letter].into_iter().chain(digits.chars()).fold(0, |code, digit| code * 8 + (digit as u32 - '0' as u32))
+                [letter]
+                    .into_iter()
+                    .chain(digits.chars())
+                    .fold(0, |code, digit| code * 8 + (digit as u32 - '0' as u32))
             }
             'o' if self.eat("{") => self.braced_code(8)?,
             'x' if self.eat("{") => self.braced_code(16)?,
@@ -45,11 +48,17 @@ impl Parser<'_> {
             _ => letter.into(),
         };
         let character = char::from_u32(code).filter(|_| self.utf8 || code < 256);
-        character.map_or_else(|| fail("character code point value in \\x{} or \\o{} is too large"), Ok)
+        character.map_or_else(
+            || fail("character code point value in \\x{} or \\o{} is too large"),
+            Ok,
+        )
     }
 
     pub(super) fn reference(&self, groups: Vec<usize>) -> Node {
-        Node::Reference { groups, ignore_case: self.modes.ignore_case }
+        Node::Reference {
+            groups,
+            ignore_case: self.modes.ignore_case,
+        }
     }
 
     /// `\1` and its like, unless the digits are an octal code.
@@ -97,16 +106,26 @@ impl Parser<'_> {
             'K' => Node::Keep,
             'R' => self.line_break()?,
             'X' => return unsupported("\\X"),
-            'C' => Node::Class(Class::Bytes(ClassBytes::new([ClassBytesRange::new(0, u8::MAX)]))),
-            'N' if !matches!(self.rest, [b'{', next, ..] if !next.is_ascii_digit()) => self.any_character(false),
+            'C' => Node::Class(Class::Bytes(ClassBytes::new([ClassBytesRange::new(
+                0,
+                u8::MAX,
+            )]))),
+            'N' if !matches!(self.rest, [b'{', next, ..] if !next.is_ascii_digit()) => {
+                self.any_character(false)
+            }
             'g' => self.call_or_reference()?,
             'k' => {
                 let Some(end) = self.opening(&[("<", ">"), ("'", "'"), ("{", "}")]) else {
-                    return fail("\\k is not followed by a braced, angle-bracketed, or quoted name");
+                    return fail(
+                        "\\k is not followed by a braced, angle-bracketed, or quoted name",
+                    );
                 };
-                self.named_groups(end).map(|groups| self.reference(groups))?
+                self.named_groups(end)
+                    .map(|groups| self.reference(groups))?
             }
-            _ => self.escaped_character(letter).map(|character| self.literal(character))?,
+            _ => self
+                .escaped_character(letter)
+                .map(|character| self.literal(character))?,
         })
     }
 }

@@ -18,17 +18,23 @@ const ASSERTIONS: [([&str; 3], bool, bool); 4] = [
 impl<'a> Parser<'a> {
     /// Takes the first half of one of `pairs`, and returns the second.
     pub(super) fn opening(&mut self, pairs: &[(&str, &'static str)]) -> Option<&'static str> {
-        pairs.iter().find(|(start, _)| self.eat(start)).map(|(_, end)| *end)
+        pairs
+            .iter()
+            .find(|(start, _)| self.eat(start))
+            .map(|(_, end)| *end)
     }
 
     fn name(&mut self, end: &str) -> Parsed<&'a str> {
         let utf8 = self.utf8;
-        let name =
-            self.take_while(usize::MAX, |byte| byte.is_ascii_alphanumeric() || byte == b'_' || (utf8 && byte > 0x7f));
+        let name = self.take_while(usize::MAX, |byte| {
+            byte.is_ascii_alphanumeric() || byte == b'_' || (utf8 && byte > 0x7f)
+        });
         match name.as_bytes() {
             [] => fail("subpattern name expected"),
             [b'0'..=b'9', ..] => fail("subpattern name must start with a non-digit"),
-            _ if name.len() > LONGEST_NAME => fail("subpattern name is too long (maximum 32 code units)"),
+            _ if name.len() > LONGEST_NAME => {
+                fail("subpattern name is too long (maximum 32 code units)")
+            }
             _ if !self.eat(end) => fail("syntax error in subpattern name (missing terminator?)"),
             _ => Ok(name),
         }
@@ -46,13 +52,27 @@ impl<'a> Parser<'a> {
     pub(super) fn named_groups(&mut self, end: &str) -> Parsed<Vec<usize>> {
         let name = self.name(end)?;
         self.refers_to_groups = true;
-        let Some(all) = &self.all_groups else { return Ok(vec![1]) };
-        let groups: Vec<usize> = all.names.iter().filter(|(known, _)| known == name).map(|(_, group)| *group).collect();
-        if groups.is_empty() { fail("reference to non-existent subpattern") } else { Ok(groups) }
+        let Some(all) = &self.all_groups else {
+            return Ok(vec![1]);
+        };
+        let groups: Vec<usize> = all
+            .names
+            .iter()
+            .filter(|(known, _)| known == name)
+            .map(|(_, group)| *group)
+            .collect();
+        if groups.is_empty() {
+            fail("reference to non-existent subpattern")
+        } else {
+            Ok(groups)
+        }
     }
 
     fn is_at_number(&self) -> bool {
-        matches!(self.rest, [b'0'..=b'9', ..] | [b'+' | b'-', b'0'..=b'9', ..])
+        matches!(
+            self.rest,
+            [b'0'..=b'9', ..] | [b'+' | b'-', b'0'..=b'9', ..]
+        )
     }
 
     /// The groups that a number, a distance or a name stands for.
@@ -61,7 +81,11 @@ impl<'a> Parser<'a> {
             return self.named_groups(end);
         }
         let sign = self.take_while(1, |byte| byte == b'+' || byte == b'-');
-        let Some(number) = self.number(10, usize::MAX).filter(|_| self.eat(end)).map(|number| number as usize) else {
+        let Some(number) = self
+            .number(10, usize::MAX)
+            .filter(|_| self.eat(end))
+            .map(|number| number as usize)
+        else {
             return fail("a group's number is missing, or is not closed");
         };
         let group = match sign {
@@ -83,7 +107,11 @@ impl<'a> Parser<'a> {
         }
         let branches = self.branches(same_numbers)?;
         (self.modes, self.depth) = (modes, self.depth - 1);
-        if self.eat(")") { Ok(branches) } else { fail("missing closing parenthesis") }
+        if self.eat(")") {
+            Ok(branches)
+        } else {
+            fail("missing closing parenthesis")
+        }
     }
 
     /// A choice in parentheses is not one of the branches of a lookbehind, which may differ in length.
@@ -95,30 +123,48 @@ impl<'a> Parser<'a> {
         self.groups.count += 1;
         let group = self.groups.count;
         if let Some(name) = name {
-            let is_taken = self.groups.names.iter().any(|(known, other)| known == name && *other != group);
+            let is_taken = self
+                .groups
+                .names
+                .iter()
+                .any(|(known, other)| known == name && *other != group);
             if is_taken && !self.modes.repeated_names {
                 return fail("two named subpatterns have the same name (PCRE2_DUPNAMES not set)");
             }
             self.groups.names.push((name.into(), group));
         }
-        Ok(Node::Capture(group, Box::new(choice(self.enclosed(false)?))))
+        Ok(Node::Capture(
+            group,
+            Box::new(choice(self.enclosed(false)?)),
+        ))
     }
 
     fn assertion(&mut self) -> Parsed<Option<Node>> {
-        let is_next = |(spellings, ..): &&([&str; 3], bool, bool)| spellings.iter().any(|spelling| self.eat(spelling));
-        let Some(&(_, behind, negative)) = ASSERTIONS.iter().find(is_next) else { return Ok(None) };
+        let is_next = |(spellings, ..): &&([&str; 3], bool, bool)| {
+            spellings.iter().any(|spelling| self.eat(spelling))
+        };
+        let Some(&(_, behind, negative)) = ASSERTIONS.iter().find(is_next) else {
+            return Ok(None);
+        };
         self.assertions += 1;
         let branches = self.enclosed(false)?;
         self.assertions -= 1;
         let varies = |branch: &Node| {
             let (least, most) = branch.width(self.utf8);
-            most != Some(least) && branch.find(&|part| matches!(part, Node::Reference { .. } | Node::Call(_))).is_none()
+            most != Some(least)
+                && branch
+                    .find(&|part| matches!(part, Node::Reference { .. } | Node::Call(_)))
+                    .is_none()
         };
         if behind && self.flavor == Flavor::GrepPerl && branches.iter().any(varies) {
             return fail("lookbehind assertion is not fixed length");
         }
         let test = (if behind { Node::Behind } else { Node::Ahead })(Box::new(choice(branches)));
-        Ok(Some(if negative { Node::Not(Box::new(test)) } else { test }))
+        Ok(Some(if negative {
+            Node::Not(Box::new(test))
+        } else {
+            test
+        }))
     }
 
     /// Reads what follows `(?(`.
@@ -129,7 +175,9 @@ impl<'a> Parser<'a> {
             _ if is_definition => Node::fail(),
             Some(assertion) => assertion,
             None if self.eat("R)") => Node::InCall(None),
-            None if self.eat("R&") || (matches!(self.rest, [b'R', b'0'..=b'9', ..]) && self.eat("R")) => {
+            None if self.eat("R&")
+                || (matches!(self.rest, [b'R', b'0'..=b'9', ..]) && self.eat("R")) =>
+            {
                 Node::InCall(Some(self.groups_up_to(")")?[0]))
             }
             None if self.eat("VERSION") => return unsupported("(?(VERSION"),
@@ -144,18 +192,29 @@ impl<'a> Parser<'a> {
             return fail("conditional subpattern contains too many branches");
         }
         let chosen = branches.remove(0);
-        Ok(Node::Condition(Box::new([test, chosen, branches.pop().unwrap_or(Node::EMPTY)])))
+        Ok(Node::Condition(Box::new([
+            test,
+            chosen,
+            branches.pop().unwrap_or(Node::EMPTY),
+        ])))
     }
 
     fn verb(&mut self) -> Parsed {
-        let name = self.take_while(usize::MAX, |byte| byte.is_ascii_alphabetic() || byte == b'_');
+        let name = self.take_while(usize::MAX, |byte| {
+            byte.is_ascii_alphabetic() || byte == b'_'
+        });
         Ok(Node::Verb(match name {
             "F" | "FAIL" if self.eat(")") => return Ok(Node::fail()),
             _ if self.assertions > 0 => return unsupported(&format!("(*{name}) in an assertion")),
             "COMMIT" if self.eat(")") => Verb::Commit,
             "PRUNE" if self.eat(")") => Verb::Prune,
             "SKIP" if self.eat(")") => Verb::Skip,
-            _ => return unsupported(&format!("(*{name}{})", if self.eat(":") { ":..." } else { "" })),
+            _ => {
+                return unsupported(&format!(
+                    "(*{name}{})",
+                    if self.eat(":") { ":..." } else { "" }
+                ));
+            }
         }))
     }
 
@@ -163,7 +222,11 @@ impl<'a> Parser<'a> {
     fn changed_modes(&mut self) -> Parsed<Modes> {
         let (mut modes, resets, mut on) = (self.modes, self.eat("^"), true);
         if resets {
-            modes = Modes { repeated_names: modes.repeated_names, lazy: modes.lazy, ..Modes::default() };
+            modes = Modes {
+                repeated_names: modes.repeated_names,
+                lazy: modes.lazy,
+                ..Modes::default()
+            };
         }
         while !matches!(self.rest, [b':' | b')', ..]) {
             match self.next() {
@@ -193,14 +256,19 @@ impl<'a> Parser<'a> {
         } else if matches!(self.rest, [b'*', next, ..] if *next != b')') && self.eat("*") {
             self.verb()?
         } else if !self.eat("?") {
-            if self.modes.only_named_groups { self.plain_group(false)? } else { self.capture(None)? }
+            if self.modes.only_named_groups {
+                self.plain_group(false)?
+            } else {
+                self.capture(None)?
+            }
         } else if self.eat("|") {
             self.plain_group(true)?
         } else if let Some(end) = self.opening(&[("<", ">"), ("P<", ">"), ("'", "'")]) {
             let name = self.name(end)?;
             self.capture(Some(name))?
         } else if self.eat("P=") {
-            self.named_groups(")").map(|groups| self.reference(groups))?
+            self.named_groups(")")
+                .map(|groups| self.reference(groups))?
         } else if self.eat("R)") {
             Node::Call(0)
         } else if self.eat("P>") || self.eat("&") || self.is_at_number() {

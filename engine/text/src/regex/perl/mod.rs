@@ -59,7 +59,11 @@ pub(super) fn parse(pattern: &[u8], options: RegexOptions) -> Parsed<(Node, Grou
         utf8: options.utf8,
         unicode_classes: options.utf8 && options.flavor == Flavor::Perl,
         flavor: options.flavor,
-        modes: Modes { ignore_case: options.ignore_case, multiline: options.multiline, ..Modes::default() },
+        modes: Modes {
+            ignore_case: options.ignore_case,
+            multiline: options.multiline,
+            ..Modes::default()
+        },
         quoting: false,
         groups: Groups::default(),
         all_groups,
@@ -75,33 +79,53 @@ pub(super) fn parse(pattern: &[u8], options: RegexOptions) -> Parsed<(Node, Grou
     }
     let [before, after] = match options.extent {
         Extent::Anywhere => return Ok((node, parser.groups)),
-        Extent::Word if parser.unicode_classes => [Look::WordStartHalfUnicode, Look::WordEndHalfUnicode],
+        Extent::Word if parser.unicode_classes => {
+            [Look::WordStartHalfUnicode, Look::WordEndHalfUnicode]
+        }
         Extent::Word => [Look::WordStartHalfAscii, Look::WordEndHalfAscii],
         Extent::Line if options.multiline => [Look::StartLF, Look::EndLF],
         Extent::Line => [Look::Start, Look::End],
     };
-    Ok((Node::Sequence(vec![Node::Look(before), node, Node::Look(after)]), parser.groups))
+    Ok((
+        Node::Sequence(vec![Node::Look(before), node, Node::Look(after)]),
+        parser.groups,
+    ))
 }
 
 fn choice(mut branches: Vec<Node>) -> Node {
-    if branches.len() == 1 { branches.remove(0) } else { Node::Choice(branches) }
+    if branches.len() == 1 {
+        branches.remove(0)
+    } else {
+        Node::Choice(branches)
+    }
 }
 
 impl<'a> Parser<'a> {
     /// Outside UTF-8, a byte stands for the character of its number.
     fn next(&mut self) -> Option<char> {
-        let (character, length) =
-            if self.utf8 { bstr::decode_utf8(self.rest) } else { (Some(char::from(*self.rest.first()?)), 1) };
+        let (character, length) = if self.utf8 {
+            bstr::decode_utf8(self.rest)
+        } else {
+            (Some(char::from(*self.rest.first()?)), 1)
+        };
         self.rest = &self.rest[length..];
         character
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix.as_bytes()).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix.as_bytes())
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn take_while(&mut self, most: usize, wanted: impl Fn(u8) -> bool) -> &'a str {
-        let length = self.rest.iter().take(most).take_while(|&&byte| wanted(byte)).count();
+        let length = self
+            .rest
+            .iter()
+            .take(most)
+            .take_while(|&&byte| wanted(byte))
+            .count();
         str::from_utf8(self.rest.split_off(..length).unwrap_or_default()).unwrap_or_default()
     }
 
@@ -114,13 +138,19 @@ impl<'a> Parser<'a> {
         loop {
             match () {
                 () if self.eat("(*UCP)") => self.unicode_classes = self.utf8,
-                () if self.rest.starts_with(b"(*UTF)") && !self.utf8 => return unsupported("(*UTF) in the C locale"),
+                () if self.rest.starts_with(b"(*UTF)") && !self.utf8 => {
+                    return unsupported("(*UTF) in the C locale");
+                }
                 () if self.eat("(*UTF)") || self.eat("(*LF)") || self.eat("(*NO_JIT)") => {}
                 () => break,
             }
         }
         let branches = self.branches(false)?;
-        if self.rest.is_empty() { Ok(choice(branches)) } else { fail("unmatched closing parenthesis") }
+        if self.rest.is_empty() {
+            Ok(choice(branches))
+        } else {
+            fail("unmatched closing parenthesis")
+        }
     }
 
     /// Up to a closing parenthesis. With `same_numbers`, the groups of each branch are counted from the same number.
@@ -154,7 +184,9 @@ impl<'a> Parser<'a> {
                     None => return fail("missing ) after (?# comment"),
                 },
                 [b' ' | b'\t'..=b'\r', ..] if self.modes.extended > 0 => 0,
-                [b'#', tail @ ..] if self.modes.extended > 0 => memchr::memchr(b'\n', self.rest).unwrap_or(tail.len()),
+                [b'#', tail @ ..] if self.modes.extended > 0 => {
+                    memchr::memchr(b'\n', self.rest).unwrap_or(tail.len())
+                }
                 _ => return Ok(()),
             };
             self.rest = &self.rest[end + 1..];
@@ -166,14 +198,25 @@ impl<'a> Parser<'a> {
         loop {
             self.skip_ignored()?;
             if self.rest.is_empty() || (!self.quoting && matches!(self.rest, [b'|' | b')', ..])) {
-                return Ok(if parts.len() == 1 { parts.remove(0) } else { Node::Sequence(parts) });
+                return Ok(if parts.len() == 1 {
+                    parts.remove(0)
+                } else {
+                    Node::Sequence(parts)
+                });
             } else if self.counts()?.is_some() {
                 return fail("quantifier does not follow a repeatable item");
             }
             let is_anchor = !self.quoting
-                && matches!(self.rest, [b'^' | b'$', ..] | [b'\\', b'b' | b'B' | b'A' | b'z' | b'Z' | b'G' | b'K', ..]);
+                && matches!(
+                    self.rest,
+                    [b'^' | b'$', ..] | [b'\\', b'b' | b'B' | b'A' | b'z' | b'Z' | b'G' | b'K', ..]
+                );
             let Some(atom) = self.atom()? else { continue };
-            let part = if is_anchor || matches!(atom, Node::Verb(_)) { atom } else { self.repetition(atom)? };
+            let part = if is_anchor || matches!(atom, Node::Verb(_)) {
+                atom
+            } else {
+                self.repetition(atom)?
+            };
             match (parts.last_mut(), part) {
                 (Some(Node::Literal(before)), Node::Literal(more)) => before.extend(more),
                 (_, part) => parts.push(part),
@@ -190,7 +233,11 @@ impl<'a> Parser<'a> {
             Some('+') => Some((1, None)),
             Some('?') => Some((0, Some(1))),
             Some('{') => self.number(10, usize::MAX).and_then(|least| {
-                let most = if self.eat(",") { self.number(10, usize::MAX) } else { Some(least) };
+                let most = if self.eat(",") {
+                    self.number(10, usize::MAX)
+                } else {
+                    Some(least)
+                };
                 self.eat("}").then_some((least, most))
             }),
             _ => None,
@@ -199,7 +246,9 @@ impl<'a> Parser<'a> {
             Some((least, most)) if least.max(most.unwrap_or(0)) > MOST_REPEATS => {
                 fail("number too big in {} quantifier")
             }
-            Some((least, Some(most))) if most < least => fail("numbers out of order in {} quantifier"),
+            Some((least, Some(most))) if most < least => {
+                fail("numbers out of order in {} quantifier")
+            }
             Some(_) => Ok(counts),
             None => {
                 self.rest = start;
@@ -210,34 +259,60 @@ impl<'a> Parser<'a> {
 
     fn repetition(&mut self, atom: Node) -> Parsed {
         self.skip_ignored()?;
-        let Some((least, most)) = self.counts()? else { return Ok(atom) };
+        let Some((least, most)) = self.counts()? else {
+            return Ok(atom);
+        };
         self.skip_ignored()?;
         let possessive = !self.quoting && self.eat("+");
         let greedy = possessive || (!self.quoting && self.eat("?")) == self.modes.lazy;
-        let repeat = Node::Repeat { least, most, greedy, body: Box::new(atom) };
-        Ok(if possessive { Node::Atomic(Box::new(repeat)) } else { repeat })
+        let repeat = Node::Repeat {
+            least,
+            most,
+            greedy,
+            body: Box::new(atom),
+        };
+        Ok(if possessive {
+            Node::Atomic(Box::new(repeat))
+        } else {
+            repeat
+        })
     }
 
     /// The end of the text, or the place before a newline that ends it.
     fn last_line_end() -> Node {
-        let newline = Node::Repeat { least: 0, most: Some(1), greedy: true, body: Node::Literal(vec![b'\n']).into() };
-        Node::Ahead(Box::new(Node::Sequence(vec![newline, Node::Look(Look::End)])))
+        let newline = Node::Repeat {
+            least: 0,
+            most: Some(1),
+            greedy: true,
+            body: Node::Literal(vec![b'\n']).into(),
+        };
+        Node::Ahead(Box::new(Node::Sequence(vec![
+            newline,
+            Node::Look(Look::End),
+        ])))
     }
 
     /// The start of a line. There is none after a newline that ends the text.
     fn line_start() -> Node {
-        let inner = Node::Sequence(vec![Node::Look(Look::StartLF), Node::Not(Box::new(Node::Look(Look::End)))]);
+        let inner = Node::Sequence(vec![
+            Node::Look(Look::StartLF),
+            Node::Not(Box::new(Node::Look(Look::End))),
+        ]);
         Node::Choice(vec![Node::Look(Look::Start), inner])
     }
 
     /// `None` is a change of modes.
     fn atom(&mut self) -> Parsed<Option<Node>> {
-        let Some(character) = self.next() else { return Ok(None) };
+        let Some(character) = self.next() else {
+            return Ok(None);
+        };
         Ok(Some(match character {
             _ if self.quoting => self.literal(character),
             '(' => return self.group(),
             '\\' => self.escape()?,
-            '[' if self.eat("[:<:]]") => self.word_look(Look::WordStartAscii, Look::WordStartUnicode),
+            '[' if self.eat("[:<:]]") => {
+                self.word_look(Look::WordStartAscii, Look::WordStartUnicode)
+            }
             '[' if self.eat("[:>:]]") => self.word_look(Look::WordEndAscii, Look::WordEndUnicode),
             '[' => self.bracket()?,
             '.' => self.any_character(self.modes.dot_all),

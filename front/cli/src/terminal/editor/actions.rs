@@ -41,7 +41,9 @@ impl Session<'_> {
             Action::EndOfLine => line.end(),
             Action::ForwardChar => line.repeat(count, Line::next_character),
             Action::BackwardChar => line.repeat(count, Line::previous_character),
-            Action::ForwardWord => line.repeat(count, |line, at| line.word_end(at, char::is_alphanumeric)),
+            Action::ForwardWord => {
+                line.repeat(count, |line, at| line.word_end(at, char::is_alphanumeric))
+            }
             Action::BackwardWord => back_over(char::is_alphanumeric),
             Action::ShellForwardWord => line.repeat(count, Line::shell_word_end),
             Action::ShellBackwardWord => line.repeat(count, Line::shell_word_start),
@@ -70,7 +72,12 @@ impl Session<'_> {
         let mut text = self.line.replace(self.span(other), &[]);
         if self.previous.and_then(killed_motion).is_some() && self.cycle.choice > 0 {
             let earlier = self.memory.killed.pop_front().unwrap_or_default();
-            text = if is_backward { [text, earlier] } else { [earlier, text] }.concat();
+            text = if is_backward {
+                [text, earlier]
+            } else {
+                [earlier, text]
+            }
+            .concat();
         }
         self.cycle.choice = text.len();
         self.keep_killed(text);
@@ -78,21 +85,36 @@ impl Session<'_> {
 
     /// Inserts `text`, or with a `choice` above 0 puts it in place of the one before.
     pub(super) fn insert_choice(&mut self, choice: usize, text: &[char]) {
-        let range = if choice > 0 { self.cycle.inserted.clone() } else { self.span(self.line.cursor) };
+        let range = if choice > 0 {
+            self.cycle.inserted.clone()
+        } else {
+            self.span(self.line.cursor)
+        };
         self.line.replace(range.clone(), text);
-        self.cycle = Cycle { inserted: range.start..self.line.cursor, choice };
+        self.cycle = Cycle {
+            inserted: range.start..self.line.cursor,
+            choice,
+        };
     }
 
     fn yank(&mut self, choice: usize) {
-        let text = self.memory.killed.get(choice % self.memory.killed.len().max(1)).cloned();
+        let text = self
+            .memory
+            .killed
+            .get(choice % self.memory.killed.len().max(1))
+            .cloned();
         self.insert_choice(choice, &text.unwrap_or_default());
     }
 
     fn change_case(&mut self, action: Action, count: usize) {
-        let range = self.span(self.destination(Action::ForwardWord, count).unwrap_or(self.line.cursor));
+        let range = self.span(
+            self.destination(Action::ForwardWord, count)
+                .unwrap_or(self.line.cursor),
+        );
         let (mut changed, mut starts_word) = (Vec::new(), true);
         for &letter in &self.line.text[range.clone()] {
-            match action == Action::UpcaseWord || (action == Action::CapitalizeWord && starts_word) {
+            match action == Action::UpcaseWord || (action == Action::CapitalizeWord && starts_word)
+            {
                 true => changed.extend(letter.to_uppercase()),
                 false => changed.extend(letter.to_lowercase()),
             }
@@ -105,7 +127,8 @@ impl Session<'_> {
         let end = self.line.next_character(self.line.cursor);
         let middle = self.line.previous_character(end);
         if middle > 0 {
-            self.line.swap(self.line.previous_character(middle)..middle, middle..end);
+            self.line
+                .swap(self.line.previous_character(middle)..middle, middle..end);
         }
     }
 
@@ -113,13 +136,19 @@ impl Session<'_> {
         let (line, letters) = (&self.line, char::is_alphanumeric);
         let second = line.word_start(line.word_end(line.cursor, letters), letters);
         let first = line.word_start(second, letters);
-        let (first, second) = (first..line.word_end(first, letters), second..line.word_end(second, letters));
+        let (first, second) = (
+            first..line.word_end(first, letters),
+            second..line.word_end(second, letters),
+        );
         self.line.swap(first, second);
     }
 
     fn expand_history(&mut self) {
         let before_cursor = 0..self.line.cursor;
-        if let Some(expanded) = self.adviser.expand_history(&encode(&self.line.text[before_cursor.clone()])) {
+        if let Some(expanded) = self
+            .adviser
+            .expand_history(&encode(&self.line.text[before_cursor.clone()]))
+        {
             self.line.replace(before_cursor, &decode(&expanded));
         }
     }
@@ -130,19 +159,27 @@ impl Session<'_> {
 
     fn edit_and_execute(&mut self) -> Step {
         let text = encode(&self.line.text);
-        let Some(edited) = self.stand_aside(|adviser| adviser.edit_elsewhere(&text)) else { return Ok(()) };
+        let Some(edited) = self.stand_aside(|adviser| adviser.edit_elsewhere(&text)) else {
+            return Ok(());
+        };
         self.line = Line::new(edited.trim_ascii_end());
         self.accept()
     }
 
     fn clear_screen(&mut self, with_scrollback: bool) {
-        self.screen.print(if with_scrollback { "\x1b[H\x1b[2J\x1b[3J" } else { "\x1b[H\x1b[2J" });
+        self.screen.print(if with_scrollback {
+            "\x1b[H\x1b[2J\x1b[3J"
+        } else {
+            "\x1b[H\x1b[2J"
+        });
         self.screen.begin(true);
     }
 
     pub(super) fn perform(&mut self, action: Action, key: &Key, given: Option<usize>) -> Step {
         let count = given.unwrap_or(1);
-        if let Some(other) = killed_motion(action).and_then(|motion| self.destination(motion, count)) {
+        if let Some(other) =
+            killed_motion(action).and_then(|motion| self.destination(motion, count))
+        {
             self.kill_to(other);
             return Ok(());
         }
@@ -158,30 +195,51 @@ impl Session<'_> {
             Action::Accept => return self.accept(),
             Action::EditAndExecute => return self.edit_and_execute(),
             Action::InsertComment => {
-                self.line.replace(0..0, &decode(self.bindings.setting("comment-begin")));
+                self.line
+                    .replace(0..0, &decode(self.bindings.setting("comment-begin")));
                 return self.accept();
             }
-            Action::DeleteChar if key.bytes == [END_OF_INPUT] && self.line.text.is_empty() => return Err(Typed::End),
-            Action::DeleteChar => _ = self.line.replace(self.span(self.line.repeat(count, Line::next_character)), &[]),
+            Action::DeleteChar if key.bytes == [END_OF_INPUT] && self.line.text.is_empty() => {
+                return Err(Typed::End);
+            }
+            Action::DeleteChar => {
+                _ = self.line.replace(
+                    self.span(self.line.repeat(count, Line::next_character)),
+                    &[],
+                )
+            }
             Action::BackwardDeleteChar => {
-                self.line.replace(self.span(self.line.repeat(count, Line::previous_character)), &[]);
+                self.line.replace(
+                    self.span(self.line.repeat(count, Line::previous_character)),
+                    &[],
+                );
             }
             Action::KillWholeLine => {
                 self.line.cursor = 0;
                 self.kill_to(self.line.end());
             }
-            Action::Complete if self.bindings.is_on("disable-completion") => self.line.insert(&decode(&key.bytes)),
-            Action::SelfInsert => self.line.insert(&Vec::from_iter(decode(&key.bytes).pop()).repeat(count)),
+            Action::Complete if self.bindings.is_on("disable-completion") => {
+                self.line.insert(&decode(&key.bytes))
+            }
+            Action::SelfInsert => self
+                .line
+                .insert(&Vec::from_iter(decode(&key.bytes).pop()).repeat(count)),
             Action::TabInsert => self.line.insert(&['\t'].repeat(count)),
-            Action::QuotedInsert => self.next_character().map(|letter| self.line.insert(&[letter].repeat(count)))?,
+            Action::QuotedInsert => self
+                .next_character()
+                .map(|letter| self.line.insert(&[letter].repeat(count)))?,
             Action::Paste => self.pasted_text().map(|text| self.line.insert(&text))?,
             Action::Yank => self.yank(0),
             Action::YankPop if matches!(self.previous, Some(Action::Yank | Action::YankPop)) => {
                 self.yank(self.cycle.choice + 1);
             }
-            Action::YankLastArgument | Action::InsertLastArgument => self.yank_argument(action, given),
+            Action::YankLastArgument | Action::InsertLastArgument => {
+                self.yank_argument(action, given)
+            }
             Action::YankNthArgument => self.yank_argument(action, Some(count)),
-            Action::UpcaseWord | Action::DowncaseWord | Action::CapitalizeWord => self.change_case(action, count),
+            Action::UpcaseWord | Action::DowncaseWord | Action::CapitalizeWord => {
+                self.change_case(action, count)
+            }
             Action::TransposeChars => self.transpose_characters(),
             Action::TransposeWords => self.transpose_words(),
             Action::ExpandHistory => self.expand_history(),
@@ -194,12 +252,18 @@ impl Session<'_> {
                 (self.line.cursor, self.mark) = (self.mark.min(self.line.end()), self.line.cursor);
             }
             Action::Undo | Action::RevertLine => {
-                let steps = if action == Action::Undo { count.min(self.undo.len()) } else { self.undo.len() };
+                let steps = if action == Action::Undo {
+                    count.min(self.undo.len())
+                } else {
+                    self.undo.len()
+                };
                 if let Some(earlier) = self.undo.drain(self.undo.len() - steps..).next() {
                     self.line = earlier;
                 }
             }
-            Action::ClearScreen | Action::ClearDisplay => self.clear_screen(action == Action::ClearDisplay),
+            Action::ClearScreen | Action::ClearDisplay => {
+                self.clear_screen(action == Action::ClearDisplay)
+            }
             Action::Redraw => {
                 self.screen.erase();
                 self.screen.begin(false);
@@ -215,7 +279,10 @@ impl Session<'_> {
             | Action::SubstringSearchBackward
             | Action::SubstringSearchForward => self.search_typed(action),
             Action::ReverseSearch | Action::ForwardSearch => self.search_as_typed(action, key)?,
-            Action::Complete | Action::PossibleCompletions | Action::MenuComplete | Action::MenuCompleteBackward => {
+            Action::Complete
+            | Action::PossibleCompletions
+            | Action::MenuComplete
+            | Action::MenuCompleteBackward => {
                 self.complete(action)?;
             }
             _ => self.perform_in_vi(action, key, count)?,

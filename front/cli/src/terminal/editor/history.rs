@@ -25,13 +25,22 @@ pub struct Browser<'a> {
 
 impl<'a> Browser<'a> {
     pub fn new(entries: &'a [Vec<u8>]) -> Self {
-        Self { entries, position: entries.len(), typed: Line::default(), wanted: Vec::new() }
+        Self {
+            entries,
+            position: entries.len(),
+            typed: Line::default(),
+            wanted: Vec::new(),
+        }
     }
 
     /// The nearest entry that fits, leaving out the one at `from`.
     fn find(&self, from: usize, backward: bool, fits: impl Fn(&[u8]) -> bool) -> Option<usize> {
         let fits = |position: &usize| fits(&self.entries[*position]);
-        if backward { (0..from.min(self.entries.len())).rfind(fits) } else { (from + 1..self.entries.len()).find(fits) }
+        if backward {
+            (0..from.min(self.entries.len())).rfind(fits)
+        } else {
+            (from + 1..self.entries.len()).find(fits)
+        }
     }
 }
 
@@ -46,8 +55,15 @@ impl Session<'_> {
             return Vec::new();
         }
         let typed = encode(&self.line.text);
-        let rest = self.history.entries.iter().rev().find_map(|entry| entry.strip_prefix(&typed[..]));
-        rest.filter(|rest| !rest.contains(&b'\n')).map(decode).unwrap_or_default()
+        let rest = self
+            .history
+            .entries
+            .iter()
+            .rev()
+            .find_map(|entry| entry.strip_prefix(&typed[..]));
+        rest.filter(|rest| !rest.contains(&b'\n'))
+            .map(decode)
+            .unwrap_or_default()
     }
 
     pub(super) fn recall(&mut self, position: usize) {
@@ -56,13 +72,18 @@ impl Session<'_> {
             history.typed = self.line.clone();
         }
         history.position = position.min(history.entries.len());
-        self.line = history.entries.get(position).map_or_else(|| history.typed.clone(), |entry| Line::new(entry));
+        self.line = history
+            .entries
+            .get(position)
+            .map_or_else(|| history.typed.clone(), |entry| Line::new(entry));
     }
 
     /// Within a text of several lines that has been touched, it moves between those first.
     pub(super) fn step_history(&mut self, backward: bool, count: usize) {
-        let is_browsing = matches!(self.previous, Some(Action::PreviousHistory | Action::NextHistory))
-            && self.line.cursor == self.line.end();
+        let is_browsing = matches!(
+            self.previous,
+            Some(Action::PreviousHistory | Action::NextHistory)
+        ) && self.line.cursor == self.line.end();
         match self.line.vertical(backward).filter(|_| !is_browsing) {
             Some(cursor) => self.line.cursor = cursor,
             None if backward => self.recall(self.history.position.saturating_sub(count)),
@@ -72,14 +93,29 @@ impl Session<'_> {
 
     /// Finds a command by what has been typed so far.
     pub(super) fn search_typed(&mut self, action: Action) {
-        if !self.previous.is_some_and(|previous| TYPED_SEARCHES.contains(&previous)) {
+        if !self
+            .previous
+            .is_some_and(|previous| TYPED_SEARCHES.contains(&previous))
+        {
             self.history.wanted = encode(&self.line.text[..self.line.cursor]);
         }
-        let backward = matches!(action, Action::PrefixSearchBackward | Action::SubstringSearchBackward);
-        let at_start = matches!(action, Action::PrefixSearchBackward | Action::PrefixSearchForward);
+        let backward = matches!(
+            action,
+            Action::PrefixSearchBackward | Action::SubstringSearchBackward
+        );
+        let at_start = matches!(
+            action,
+            Action::PrefixSearchBackward | Action::PrefixSearchForward
+        );
         let (wanted, shown) = (&self.history.wanted, encode(&self.line.text));
-        let fits =
-            |entry: &[u8]| entry != shown && if at_start { entry.starts_with(wanted) } else { contains(entry, wanted) };
+        let fits = |entry: &[u8]| {
+            entry != shown
+                && if at_start {
+                    entry.starts_with(wanted)
+                } else {
+                    contains(entry, wanted)
+                }
+        };
         let cursor = (at_start && !wanted.is_empty()).then(|| decode(wanted).len());
         match self.history.find(self.history.position, backward, fits) {
             Some(position) => self.recall(position),
@@ -91,8 +127,18 @@ impl Session<'_> {
 
     /// Inserts a word of the last command, and when repeated of each one before.
     pub(super) fn yank_argument(&mut self, action: Action, number: Option<usize>) {
-        let choice = if self.previous == Some(action) { self.cycle.choice + 1 } else { 0 };
-        let command = self.history.entries.iter().nth_back(choice).map(|entry| decode(entry)).unwrap_or_default();
+        let choice = if self.previous == Some(action) {
+            self.cycle.choice + 1
+        } else {
+            0
+        };
+        let command = self
+            .history
+            .entries
+            .iter()
+            .nth_back(choice)
+            .map(|entry| decode(entry))
+            .unwrap_or_default();
         let words = shell_words(&command);
         let word = number.map_or(words.last(), |number| words.get(number));
         self.insert_choice(choice, word.map_or(&[], |word| &command[word.clone()]));
@@ -103,10 +149,13 @@ impl Session<'_> {
         let (bytes, shown) = (encode(wanted), encode(&self.line.text));
         if moves_on || !contains(&shown, &bytes) {
             let fits = |entry: &[u8]| entry != shown && contains(entry, &bytes);
-            let Some(position) = self.history.find(self.history.position, backward, fits) else { return false };
+            let Some(position) = self.history.find(self.history.position, backward, fits) else {
+                return false;
+            };
             self.recall(position);
         }
-        let start = (0..self.line.end()).rfind(|&start| self.line.text[start..].starts_with(wanted));
+        let start =
+            (0..self.line.end()).rfind(|&start| self.line.text[start..].starts_with(wanted));
         self.line.cursor = start.unwrap_or(0);
         true
     }
@@ -114,20 +163,30 @@ impl Session<'_> {
     /// Ctrl-R. Any key that is not part of the search ends it, and then does what it always does.
     pub(super) fn search_as_typed(&mut self, action: Action, first: &Key) -> Step {
         let (before, keymap) = ((self.line.clone(), self.history.position), self.keymap);
-        let (mut wanted, mut backward, mut is_found) = (Vec::new(), action == Action::ReverseSearch, true);
+        let (mut wanted, mut backward, mut is_found) =
+            (Vec::new(), action == Action::ReverseSearch, true);
         let prompt = self.screen.change_prompt(String::new());
         if keymap == Keymap::ViCommand {
             self.keymap = Keymap::ViInsert;
         }
         loop {
-            let (failed, direction) = (if is_found { "" } else { "failed " }, if backward { "reverse-" } else { "" });
-            self.screen.change_prompt(format!("({failed}{direction}i-search)`{}': ", harmless(&wanted)));
+            let (failed, direction) = (
+                if is_found { "" } else { "failed " },
+                if backward { "reverse-" } else { "" },
+            );
+            self.screen.change_prompt(format!(
+                "({failed}{direction}i-search)`{}': ",
+                harmless(&wanted)
+            ));
             self.draw(false);
             if self.keymap == Keymap::Emacs && self.is_lone_escape()? {
                 break;
             }
             let key = self.next_key()?;
-            let moves_on = matches!(key.action(), Some(Action::ReverseSearch | Action::ForwardSearch));
+            let moves_on = matches!(
+                key.action(),
+                Some(Action::ReverseSearch | Action::ForwardSearch)
+            );
             match key.action() {
                 Some(Action::SelfInsert | Action::MagicSpace) => wanted.extend(decode(&key.bytes)),
                 Some(Action::Paste) => wanted.extend(self.pasted_text()?),

@@ -21,7 +21,11 @@ pub struct Key {
 
 impl Key {
     pub fn action(&self) -> Option<Action> {
-        if let Some(Binding::Action(action)) = self.binding { Some(action) } else { None }
+        if let Some(Binding::Action(action)) = self.binding {
+            Some(action)
+        } else {
+            None
+        }
     }
 
     pub fn last(&self) -> u8 {
@@ -67,11 +71,15 @@ impl Session<'_> {
 
     /// Has these read next.
     pub(super) fn type_ahead(&mut self, bytes: &[u8]) {
-        bytes.iter().rev().for_each(|&byte| self.memory.pending.push_front(byte));
+        bytes
+            .iter()
+            .rev()
+            .for_each(|&byte| self.memory.pending.push_front(byte));
     }
 
     pub(super) fn unread(&mut self, bytes: &[u8]) {
-        self.vi_keys.truncate(self.vi_keys.len().saturating_sub(bytes.len()));
+        self.vi_keys
+            .truncate(self.vi_keys.len().saturating_sub(bytes.len()));
         self.type_ahead(bytes);
     }
 
@@ -102,32 +110,47 @@ impl Session<'_> {
         let inserts = keymap != Keymap::ViCommand && !bytes[0].is_ascii_control();
         while bindings.is_prefix(keymap, &bytes) {
             let can_stop = inserts || bindings.get(keymap, &bytes).is_some();
-            let wait = if bytes == [ESCAPE] { patience.min(LONGEST_ESCAPE_WAIT) } else { patience };
+            let wait = if bytes == [ESCAPE] {
+                patience.min(LONGEST_ESCAPE_WAIT)
+            } else {
+                patience
+            };
             if !self.key_comes(can_stop.then_some(wait))? {
                 break;
             }
             bytes.push(self.next_byte()?);
         }
-        let bound = (1..=bytes.len()).rev().find_map(|length| Some((length, bindings.get(keymap, &bytes[..length])?)));
+        let bound = (1..=bytes.len())
+            .rev()
+            .find_map(|length| Some((length, bindings.get(keymap, &bytes[..length])?)));
         if bytes.starts_with(b"\x1b[") && bound.is_none_or(|(length, _)| length == 1) {
             // Some other key of the terminal's. None of it is text.
             while bytes.len() == 2 || !(b'@'..=b'~').contains(&bytes[bytes.len() - 1]) {
                 bytes.push(self.next_byte()?);
             }
-            return Ok(Key { bytes, binding: None });
+            return Ok(Key {
+                bytes,
+                binding: None,
+            });
         }
         if let Some(length) = bound.map(|(length, _)| length).or(inserts.then_some(1)) {
             self.unread(&bytes.split_off(length));
         }
         self.complete_character(&mut bytes)?;
         let binding = bound.map(|(_, binding)| binding.clone());
-        Ok(Key { bytes, binding: binding.or(inserts.then_some(Binding::Action(Action::SelfInsert))) })
+        Ok(Key {
+            bytes,
+            binding: binding.or(inserts.then_some(Binding::Action(Action::SelfInsert))),
+        })
     }
 
     pub(super) fn pasted_text(&mut self) -> Step<Vec<char>> {
         let mut bytes = Vec::new();
         while !bytes.ends_with(PASTE_END) {
-            bytes.push(self.next_byte().map(|byte| if byte == b'\r' { b'\n' } else { byte })?);
+            bytes.push(
+                self.next_byte()
+                    .map(|byte| if byte == b'\r' { b'\n' } else { byte })?,
+            );
         }
         Ok(decode(&bytes[..bytes.len() - PASTE_END.len()]))
     }

@@ -8,11 +8,22 @@ const RAW_BYTES: u32 = 0x10_FF00;
 
 pub fn decode(bytes: &[u8]) -> Vec<char> {
     let raw = |&byte: &u8| char::from_u32(RAW_BYTES + u32::from(byte));
-    bytes.utf8_chunks().flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().filter_map(raw))).collect()
+    bytes
+        .utf8_chunks()
+        .flat_map(|chunk| {
+            chunk
+                .valid()
+                .chars()
+                .chain(chunk.invalid().iter().filter_map(raw))
+        })
+        .collect()
 }
 
 pub fn raw_byte(letter: char) -> Option<u8> {
-    u32::from(letter).checked_sub(RAW_BYTES).and_then(|byte| byte.try_into().ok()).filter(|byte: &u8| !byte.is_ascii())
+    u32::from(letter)
+        .checked_sub(RAW_BYTES)
+        .and_then(|byte| byte.try_into().ok())
+        .filter(|byte: &u8| !byte.is_ascii())
 }
 
 pub fn encode(text: &[char]) -> Vec<u8> {
@@ -28,7 +39,16 @@ pub fn encode(text: &[char]) -> Vec<u8> {
 
 /// The words of a command as the shell would split them.
 pub fn shell_words(text: &[char]) -> Vec<Range<usize>> {
-    let stand_ins: Vec<u8> = text.iter().map(|&letter| if letter.is_ascii() { letter as u8 } else { b'x' }).collect();
+    let stand_ins: Vec<u8> = text
+        .iter()
+        .map(|&letter| {
+            if letter.is_ascii() {
+                letter as u8
+            } else {
+                b'x'
+            }
+        })
+        .collect();
     tellin_shell::split_words(&stand_ins, b"")
 }
 
@@ -45,7 +65,10 @@ impl Line {
     /// With the cursor at its end.
     pub fn new(bytes: &[u8]) -> Self {
         let text = decode(bytes);
-        Self { cursor: text.len(), text }
+        Self {
+            cursor: text.len(),
+            text,
+        }
     }
 
     pub fn end(&self) -> usize {
@@ -64,11 +87,18 @@ impl Line {
 
     /// The end of the run of such characters that starts at `from`.
     pub fn skip_forward(&self, from: usize, skips: impl Fn(char) -> bool) -> usize {
-        from + self.text[from..].iter().take_while(|&&letter| skips(letter)).count()
+        from + self.text[from..]
+            .iter()
+            .take_while(|&&letter| skips(letter))
+            .count()
     }
 
     pub fn skip_backward(&self, from: usize, skips: impl Fn(char) -> bool) -> usize {
-        from - self.text[..from].iter().rev().take_while(|&&letter| skips(letter)).count()
+        from - self.text[..from]
+            .iter()
+            .rev()
+            .take_while(|&&letter| skips(letter))
+            .count()
     }
 
     /// An accent that combines counts as part of the character before it.
@@ -77,7 +107,8 @@ impl Line {
     }
 
     pub fn previous_character(&self, from: usize) -> usize {
-        self.skip_backward(from, |letter| letter.width() == Some(0)).saturating_sub(1)
+        self.skip_backward(from, |letter| letter.width() == Some(0))
+            .saturating_sub(1)
     }
 
     pub fn word_end(&self, from: usize, letters: Letters) -> usize {
@@ -89,11 +120,19 @@ impl Line {
     }
 
     pub fn shell_word_end(&self, from: usize) -> usize {
-        shell_words(&self.text).iter().map(|word| word.end).find(|&end| end > from).unwrap_or(self.end())
+        shell_words(&self.text)
+            .iter()
+            .map(|word| word.end)
+            .find(|&end| end > from)
+            .unwrap_or(self.end())
     }
 
     pub fn shell_word_start(&self, from: usize) -> usize {
-        shell_words(&self.text).iter().map(|word| word.start).rfind(|&start| start < from).unwrap_or(0)
+        shell_words(&self.text)
+            .iter()
+            .map(|word| word.start)
+            .rfind(|&start| start < from)
+            .unwrap_or(0)
     }
 
     /// Where `count` steps from the cursor lead.
@@ -107,15 +146,23 @@ impl Line {
         let start = self.skip_backward(self.cursor, in_line);
         let other = match upwards {
             true => self.skip_backward(start.checked_sub(1)?, in_line),
-            false => Some(self.skip_forward(self.cursor, in_line) + 1).filter(|&next| next <= self.end())?,
+            false => Some(self.skip_forward(self.cursor, in_line) + 1)
+                .filter(|&next| next <= self.end())?,
         };
-        Some(self.skip_forward(other, in_line).min(other + self.cursor - start))
+        Some(
+            self.skip_forward(other, in_line)
+                .min(other + self.cursor - start),
+        )
     }
 
     /// Swaps two parts, of which `first` comes first.
     pub fn swap(&mut self, first: Range<usize>, second: Range<usize>) {
         if first.end <= second.start {
-            let parts = [&self.text[second.clone()], &self.text[first.end..second.start], &self.text[first.clone()]];
+            let parts = [
+                &self.text[second.clone()],
+                &self.text[first.end..second.start],
+                &self.text[first.clone()],
+            ];
             self.replace(first.start..second.end, &parts.concat());
         }
     }

@@ -34,7 +34,8 @@ pub trait Adviser {
     fn is_interrupted(&mut self) -> bool;
     fn expand_history(&mut self, line: &[u8]) -> Option<Vec<u8>>;
     /// Runs a command of `bind -x`, and gives the line and the cursor as it left them. `None` ends the input.
-    fn run_bound(&mut self, command: &[u8], line: &[u8], cursor: usize) -> Option<(Vec<u8>, usize)>;
+    fn run_bound(&mut self, command: &[u8], line: &[u8], cursor: usize)
+    -> Option<(Vec<u8>, usize)>;
     /// What the user's own editor makes of the line.
     fn edit_elsewhere(&mut self, line: &[u8]) -> Option<Vec<u8>>;
 }
@@ -99,8 +100,16 @@ impl Editor {
                 adviser,
                 bindings: question.bindings,
                 colour: question.colour && is_first,
-                screen: Screen::new(if is_first { question.prompt } else { question.continuation }),
-                keymap: if question.bindings.is_vi() { Keymap::ViInsert } else { Keymap::Emacs },
+                screen: Screen::new(if is_first {
+                    question.prompt
+                } else {
+                    question.continuation
+                }),
+                keymap: if question.bindings.is_vi() {
+                    Keymap::ViInsert
+                } else {
+                    Keymap::Emacs
+                },
                 line: Line::default(),
                 mark: 0,
                 undo: Vec::new(),
@@ -166,7 +175,9 @@ impl Session<'_> {
     }
 
     fn number_setting(&self, name: &str, default: usize) -> usize {
-        String::from_utf8_lossy(self.bindings.setting(name)).parse().unwrap_or(default)
+        String::from_utf8_lossy(self.bindings.setting(name))
+            .parse()
+            .unwrap_or(default)
     }
 
     fn take_terminal(&mut self) {
@@ -195,7 +206,8 @@ impl Session<'_> {
     }
 
     fn ring(&mut self) {
-        if self.usual.echoes() && matches!(self.bindings.setting("bell-style"), b"audible" | b"on") {
+        if self.usual.echoes() && matches!(self.bindings.setting("bell-style"), b"audible" | b"on")
+        {
             self.screen.print("\x07");
         }
     }
@@ -210,7 +222,8 @@ impl Session<'_> {
 
     fn highlighted(&self) -> Vec<&'static str> {
         let bytes = encode(&self.line.text);
-        let colours = |(range, token)| std::iter::repeat_n(colour_of(token), decode(&bytes[range]).len());
+        let colours =
+            |(range, token)| std::iter::repeat_n(colour_of(token), decode(&bytes[range]).len());
         tokens(&bytes).into_iter().flat_map(colours).collect()
     }
 
@@ -218,12 +231,25 @@ impl Session<'_> {
         if !self.usual.echoes() {
             return;
         }
-        let mut colours = if decorates { self.highlighted() } else { self.screen.known_colours(&self.line.text) };
-        colours.truncate(colours.iter().position(|&colour| colour == SUGGESTION_COLOUR).unwrap_or(colours.len()));
+        let mut colours = if decorates {
+            self.highlighted()
+        } else {
+            self.screen.known_colours(&self.line.text)
+        };
+        colours.truncate(
+            colours
+                .iter()
+                .position(|&colour| colour == SUGGESTION_COLOUR)
+                .unwrap_or(colours.len()),
+        );
         colours.resize(self.line.end(), "");
         let mut cells: Vec<Cell> = self.line.text.iter().copied().zip(colours).collect();
         if decorates {
-            cells.extend(self.suggestion().into_iter().map(|letter| (letter, SUGGESTION_COLOUR)));
+            cells.extend(
+                self.suggestion()
+                    .into_iter()
+                    .map(|letter| (letter, SUGGESTION_COLOUR)),
+            );
         }
         self.screen.show(cells, self.line.cursor);
     }
@@ -268,8 +294,8 @@ impl Session<'_> {
         let action = key.action();
         // A run of typing is one change.
         let continues = action == Some(Action::SelfInsert) && self.previous == action;
-        let before =
-            (!continues && !matches!(action, Some(Action::Undo | Action::RevertLine))).then(|| self.line.clone());
+        let before = (!continues && !matches!(action, Some(Action::Undo | Action::RevertLine)))
+            .then(|| self.line.clone());
         match &key.binding {
             Some(Binding::Action(action)) => self.perform(*action, &key, count)?,
             Some(Binding::Macro(keys)) if self.macros_run < MOST_MACROS => {
@@ -284,11 +310,15 @@ impl Session<'_> {
                 self.line.cursor = cursor.min(self.line.end());
             }
             Some(Binding::Missing(name)) => {
-                self.announce(&format!("tellin: the editor has no function {}\n", screen::harmless(&decode(name))));
+                self.announce(&format!(
+                    "tellin: the editor has no function {}\n",
+                    screen::harmless(&decode(name))
+                ));
             }
             Some(Binding::Macro(_)) | None => self.ring(),
         }
-        self.undo.extend(before.filter(|before| before.text != self.line.text));
+        self.undo
+            .extend(before.filter(|before| before.text != self.line.text));
         self.previous = action;
         if self.keymap == Keymap::ViCommand {
             self.end_vi_command(action, was_vi_command);

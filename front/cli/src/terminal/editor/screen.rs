@@ -28,7 +28,9 @@ pub struct Screen {
 }
 
 fn columns() -> usize {
-    NativeOs.terminal_size(STDIN).map_or(80, |(columns, _)| columns.max(2).into())
+    NativeOs
+        .terminal_size(STDIN)
+        .map_or(80, |(columns, _)| columns.max(2).into())
 }
 
 /// Without escape sequences and other control characters.
@@ -68,7 +70,14 @@ impl Screen {
     pub fn new(prompt: &[u8]) -> Self {
         let mut heading = String::from_utf8_lossy(prompt).replace(['\x01', '\x02'], "");
         let prompt = heading.split_off(heading.rfind('\n').map_or(0, |newline| newline + 1));
-        Self { prompt, heading, shown: Vec::new(), cursor: 0, columns: columns(), out: String::new() }
+        Self {
+            prompt,
+            heading,
+            shown: Vec::new(),
+            cursor: 0,
+            columns: columns(),
+            out: String::new(),
+        }
     }
 
     pub fn columns(&self) -> usize {
@@ -81,17 +90,28 @@ impl Screen {
 
     pub fn flush(&mut self) {
         // A terminal that has gone is noticed by the next read.
-        let _ = finish_now((&NativeOs as &dyn Os).write_all(STDERR, std::mem::take(&mut self.out).as_bytes()));
+        let _ = finish_now(
+            (&NativeOs as &dyn Os).write_all(STDERR, std::mem::take(&mut self.out).as_bytes()),
+        );
     }
 
     /// Where writing `letter` leads from `at`. A full row has a column past its last.
     fn advance(&self, mut at: Position, letter: char) -> Position {
         if letter == '\n' {
-            return Position { row: at.row + 1, column: 0 };
+            return Position {
+                row: at.row + 1,
+                column: 0,
+            };
         }
-        for width in spell(letter, at.column).chars().map(|part| part.width().unwrap_or(0)) {
+        for width in spell(letter, at.column)
+            .chars()
+            .map(|part| part.width().unwrap_or(0))
+        {
             if at.column + width > self.columns {
-                at = Position { row: at.row + 1, column: 0 };
+                at = Position {
+                    row: at.row + 1,
+                    column: 0,
+                };
             }
             at.column += width;
         }
@@ -100,25 +120,41 @@ impl Screen {
 
     /// Where the first `count` of the cells end.
     fn end_of(&self, count: usize) -> Position {
-        let letters = visible(&self.prompt).into_iter().chain(self.shown[..count].iter().map(|cell| cell.0));
+        let letters = visible(&self.prompt)
+            .into_iter()
+            .chain(self.shown[..count].iter().map(|cell| cell.0));
         letters.fold(Position::default(), |at, letter| self.advance(at, letter))
     }
 
     /// Where the cursor stands after them.
     fn position(&self, count: usize) -> Position {
         let end = self.end_of(count);
-        if end.column < self.columns { end } else { Position { row: end.row + 1, column: 0 } }
+        if end.column < self.columns {
+            end
+        } else {
+            Position {
+                row: end.row + 1,
+                column: 0,
+            }
+        }
     }
 
     /// Within a row it moves by steps, since the prompt may follow output that had no final newline.
     fn go(&mut self, mut from: Position, to: Position) {
         if from.row != to.row {
-            self.out += &format!("\x1b[{}{}\r", from.row.abs_diff(to.row), if to.row < from.row { 'A' } else { 'B' });
+            self.out += &format!(
+                "\x1b[{}{}\r",
+                from.row.abs_diff(to.row),
+                if to.row < from.row { 'A' } else { 'B' }
+            );
             from.column = 0;
         }
         if from.column != to.column {
-            self.out +=
-                &format!("\x1b[{}{}", from.column.abs_diff(to.column), if to.column < from.column { 'D' } else { 'C' });
+            self.out += &format!(
+                "\x1b[{}{}",
+                from.column.abs_diff(to.column),
+                if to.column < from.column { 'D' } else { 'C' }
+            );
         }
     }
 
@@ -139,7 +175,10 @@ impl Screen {
     /// Writes the prompt where the cursor is. The next [`Screen::show`] writes the whole line.
     pub fn begin(&mut self, with_heading: bool) {
         (self.shown, self.cursor, self.columns) = (Vec::new(), 0, columns());
-        self.out.extend([if with_heading { &self.heading[..] } else { "" }, &self.prompt]);
+        self.out.extend([
+            if with_heading { &self.heading[..] } else { "" },
+            &self.prompt,
+        ]);
         self.leave_full_row(self.end_of(0));
     }
 
@@ -205,10 +244,17 @@ impl Screen {
 
     pub fn show(&mut self, cells: Vec<Cell>, cursor: usize) {
         self.follow_resize();
-        let mut same = self.shown.iter().zip(&cells).take_while(|(old, new)| old == new).count();
+        let mut same = self
+            .shown
+            .iter()
+            .zip(&cells)
+            .take_while(|(old, new)| old == new)
+            .count();
         if cells != self.shown {
             // An accent that combines comes and goes with its letter.
-            let combines = |cells: &[Cell], at: usize| cells.get(at).is_some_and(|cell| cell.0.width() == Some(0));
+            let combines = |cells: &[Cell], at: usize| {
+                cells.get(at).is_some_and(|cell| cell.0.width() == Some(0))
+            };
             while same > 0 && (combines(&cells, same) || combines(&self.shown, same)) {
                 same -= 1;
             }
@@ -224,6 +270,11 @@ impl Screen {
 
     /// The colours that are on the screen, for the start of `text` that is there too.
     pub fn known_colours(&self, text: &[char]) -> Vec<&'static str> {
-        self.shown.iter().zip(text).take_while(|(cell, letter)| cell.0 == **letter).map(|(cell, _)| cell.1).collect()
+        self.shown
+            .iter()
+            .zip(text)
+            .take_while(|(cell, letter)| cell.0 == **letter)
+            .map(|(cell, _)| cell.1)
+            .collect()
     }
 }

@@ -48,7 +48,9 @@ fn run_end(line: &Line, from: usize, is_big: bool) -> usize {
 }
 
 fn run_start(line: &Line, from: usize, is_big: bool) -> usize {
-    let last = line.text[..from].last().map(|&letter| class(letter, is_big));
+    let last = line.text[..from]
+        .last()
+        .map(|&letter| class(letter, is_big));
     line.skip_backward(from, |letter| Some(class(letter, is_big)) == last)
 }
 
@@ -58,25 +60,47 @@ impl Session<'_> {
         if !matches!(key, b';' | b',') {
             self.memory.vi.search = Some((key, self.next_character()?));
         }
-        let Some((kind, wanted)) = self.memory.vi.search else { return Ok(None) };
-        let (is_forward, stops_short) = (kind.is_ascii_lowercase() != (key == b','), kind.eq_ignore_ascii_case(&b't'));
+        let Some((kind, wanted)) = self.memory.vi.search else {
+            return Ok(None);
+        };
+        let (is_forward, stops_short) = (
+            kind.is_ascii_lowercase() != (key == b','),
+            kind.eq_ignore_ascii_case(&b't'),
+        );
         let fits = |at: &usize| self.line.text[*at] == wanted;
         let (cursor, skipped) = (self.line.cursor, count.saturating_sub(1));
         Ok(match is_forward {
-            true => {
-                (cursor + 1..self.line.end()).filter(fits).nth(skipped).map(|at| (at - usize::from(stops_short), true))
-            }
-            false => (0..cursor).rev().filter(fits).nth(skipped).map(|at| (at + usize::from(stops_short), false)),
+            true => (cursor + 1..self.line.end())
+                .filter(fits)
+                .nth(skipped)
+                .map(|at| (at - usize::from(stops_short), true)),
+            false => (0..cursor)
+                .rev()
+                .filter(fits)
+                .nth(skipped)
+                .map(|at| (at + usize::from(stops_short), false)),
         })
     }
 
     /// Where a motion leads, and whether an operator takes the character there too.
-    fn vi_destination(&mut self, action: Action, key: u8, count: usize) -> Step<Option<(usize, bool)>> {
+    fn vi_destination(
+        &mut self,
+        action: Action,
+        key: u8,
+        count: usize,
+    ) -> Step<Option<(usize, bool)>> {
         let (line, is_big) = (&self.line, key.is_ascii_uppercase());
-        let next_word = |line: &Line, at| line.skip_forward(run_end(line, at, is_big), char::is_whitespace);
-        let previous_word = |line: &Line, at| run_start(line, line.skip_backward(at, char::is_whitespace), is_big);
+        let next_word =
+            |line: &Line, at| line.skip_forward(run_end(line, at, is_big), char::is_whitespace);
+        let previous_word =
+            |line: &Line, at| run_start(line, line.skip_backward(at, char::is_whitespace), is_big);
         let word_end = |line: &Line, at| {
-            run_end(line, line.skip_forward(line.next_character(at), char::is_whitespace), is_big).saturating_sub(1)
+            run_end(
+                line,
+                line.skip_forward(line.next_character(at), char::is_whitespace),
+                is_big,
+            )
+            .saturating_sub(1)
         };
         Ok(match action {
             Action::ViFirstPrint => Some((line.skip_forward(0, char::is_whitespace), false)),
@@ -94,16 +118,35 @@ impl Session<'_> {
         let (line, cursor) = (&self.line, self.line.cursor);
         if matches!(kind, 'w' | 'W') {
             let end = run_end(line, cursor, kind == 'W');
-            let spaces = if is_inner { end } else { line.skip_forward(end, char::is_whitespace) };
+            let spaces = if is_inner {
+                end
+            } else {
+                line.skip_forward(end, char::is_whitespace)
+            };
             return Ok(Some(run_start(line, end, kind == 'W')..spaces));
         }
-        let pairs = [('(', ')'), ('[', ']'), ('{', '}'), ('<', '>'), ('"', '"'), ('\'', '\''), ('`', '`')];
+        let pairs = [
+            ('(', ')'),
+            ('[', ']'),
+            ('{', '}'),
+            ('<', '>'),
+            ('"', '"'),
+            ('\'', '\''),
+            ('`', '`'),
+        ];
         let around = |(open, close): (char, char)| {
             let start = (0..line.next_character(cursor)).rfind(|&at| line.text[at] == open)?;
             let end = (start + 1..line.end()).find(|&at| line.text[at] == close)?;
-            Some(if is_inner { start + 1..end } else { start..end + 1 })
+            Some(if is_inner {
+                start + 1..end
+            } else {
+                start..end + 1
+            })
         };
-        Ok(pairs.into_iter().find(|pair| pair.0 == kind || pair.1 == kind).and_then(around))
+        Ok(pairs
+            .into_iter()
+            .find(|pair| pair.0 == kind || pair.1 == kind)
+            .and_then(around))
     }
 
     /// Reads the motion after `d`, `c` or `y`.
@@ -112,18 +155,30 @@ impl Session<'_> {
             return Ok(Some(self.span(self.line.end())));
         }
         let (motion, more) = self.counted_key()?;
-        let Some(action) = motion.action() else { return Ok(None) };
+        let Some(action) = motion.action() else {
+            return Ok(None);
+        };
         if action == operator {
             return Ok(Some(0..self.line.end()));
         } else if matches!(action, Action::ViInsert | Action::ViAppend) {
             return self.text_object(action == Action::ViInsert);
         }
         let found = self.vi_destination(action, motion.last(), count * more.unwrap_or(1))?;
-        let range = found.map(|(at, takes_it)| self.span(if takes_it { self.line.next_character(at) } else { at }));
+        let range = found.map(|(at, takes_it)| {
+            self.span(if takes_it {
+                self.line.next_character(at)
+            } else {
+                at
+            })
+        });
         Ok(range.map(|range| match (operator, action) {
             // `cw` leaves the space after the word.
             (Action::ViChangeTo, Action::ViNextWord) => {
-                range.start..self.line.skip_backward(range.end, char::is_whitespace).max(range.start)
+                range.start
+                    ..self
+                        .line
+                        .skip_backward(range.end, char::is_whitespace)
+                        .max(range.start)
             }
             _ => range,
         }))
@@ -148,47 +203,75 @@ impl Session<'_> {
             Action::ViAppendAtEnd => self.insert_at(self.line.end()),
             Action::ViCommandMode if self.keymap == Keymap::ViCommand => {}
             Action::ViCommandMode => {
-                (self.line.cursor, self.keymap) = (self.line.previous_character(cursor), Keymap::ViCommand);
+                (self.line.cursor, self.keymap) =
+                    (self.line.previous_character(cursor), Keymap::ViCommand);
             }
             Action::ViDelete => self.cut(ahead),
             Action::ViRubout => self.cut(self.line.repeat(count, Line::previous_character)..cursor),
             Action::ViSubstitute => {
-                self.cut(if is_capital { 0..self.line.end() } else { ahead });
+                self.cut(if is_capital {
+                    0..self.line.end()
+                } else {
+                    ahead
+                });
                 self.keymap = Keymap::ViInsert;
             }
             Action::ViChangeChar => {
                 let letter = self.next_character()?;
                 if letter != '\x1b' && !ahead.is_empty() {
-                    self.line.replace(ahead.clone(), &[letter].repeat(count.min(ahead.len())));
+                    self.line
+                        .replace(ahead.clone(), &[letter].repeat(count.min(ahead.len())));
                     self.line.cursor -= 1;
                 }
             }
             Action::ViChangeCase => {
                 let swapped = |&letter: &char| {
-                    if letter.is_lowercase() { letter.to_uppercase().next() } else { letter.to_lowercase().next() }
+                    if letter.is_lowercase() {
+                        letter.to_uppercase().next()
+                    } else {
+                        letter.to_lowercase().next()
+                    }
                 };
-                let changed: Vec<char> = self.line.text[ahead.clone()].iter().filter_map(swapped).collect();
+                let changed: Vec<char> = self.line.text[ahead.clone()]
+                    .iter()
+                    .filter_map(swapped)
+                    .collect();
                 self.line.replace(ahead, &changed);
             }
             Action::ViPut => {
-                self.line.cursor = if is_capital { cursor } else { self.line.next_character(cursor) };
-                self.line.insert(&self.memory.killed.front().map(|text| text.repeat(count)).unwrap_or_default());
+                self.line.cursor = if is_capital {
+                    cursor
+                } else {
+                    self.line.next_character(cursor)
+                };
+                self.line.insert(
+                    &self
+                        .memory
+                        .killed
+                        .front()
+                        .map(|text| text.repeat(count))
+                        .unwrap_or_default(),
+                );
                 self.line.cursor = self.line.previous_character(self.line.cursor);
             }
             Action::ViRedo if self.macros_run < super::MOST_MACROS => {
                 self.macros_run += 1;
                 self.type_ahead(&self.memory.vi.change.clone());
             }
-            Action::ViDeleteTo | Action::ViChangeTo | Action::ViYankTo => match self.operand(action, key, count)? {
-                None => self.ring(),
-                Some(range) if action == Action::ViYankTo => self.keep_killed(self.line.text[range].to_vec()),
-                Some(range) => {
-                    self.cut(range);
-                    if action == Action::ViChangeTo {
-                        self.keymap = Keymap::ViInsert;
+            Action::ViDeleteTo | Action::ViChangeTo | Action::ViYankTo => {
+                match self.operand(action, key, count)? {
+                    None => self.ring(),
+                    Some(range) if action == Action::ViYankTo => {
+                        self.keep_killed(self.line.text[range].to_vec())
+                    }
+                    Some(range) => {
+                        self.cut(range);
+                        if action == Action::ViChangeTo {
+                            self.keymap = Keymap::ViInsert;
+                        }
                     }
                 }
-            },
+            }
             _ => match self.vi_destination(action, key.last(), count)? {
                 Some((at, _)) => self.line.cursor = at,
                 None => self.ring(),
@@ -199,7 +282,10 @@ impl Session<'_> {
 
     /// After each key that leaves the editor in command mode, where the cursor is always on a character.
     pub(super) fn end_vi_command(&mut self, action: Option<Action>, was_command: bool) {
-        self.line.cursor = self.line.cursor.min(self.line.previous_character(self.line.end()));
+        self.line.cursor = self
+            .line
+            .cursor
+            .min(self.line.previous_character(self.line.end()));
         if !was_command || action.is_some_and(|action| CHANGES.contains(&action)) {
             self.memory.vi.change = self.vi_keys.clone();
         }

@@ -55,7 +55,14 @@ enum Input {
 }
 
 fn saving(packed: u64, size: u64) -> String {
-    format!("{:5.1}%", if size == 0 { 0.0 } else { 100.0 - 100.0 * packed as f64 / size as f64 })
+    format!(
+        "{:5.1}%",
+        if size == 0 {
+            0.0
+        } else {
+            100.0 - 100.0 * packed as f64 / size as f64
+        }
+    )
 }
 
 impl Job<'_> {
@@ -64,23 +71,37 @@ impl Job<'_> {
     }
 
     fn expanded_name(&self, path: &[u8]) -> Option<Vec<u8>> {
-        let by_suffix = self.suffix.and_then(|suffix| path.strip_suffix(suffix)).map(<[u8]>::to_vec);
-        by_suffix.or_else(|| self.formats.iter().find_map(|format| format.expanded_name(path)))
+        let by_suffix = self
+            .suffix
+            .and_then(|suffix| path.strip_suffix(suffix))
+            .map(<[u8]>::to_vec);
+        by_suffix.or_else(|| {
+            self.formats
+                .iter()
+                .find_map(|format| format.expanded_name(path))
+        })
     }
 
     fn target(&self, path: &[u8]) -> Result<Vec<u8>, Setback> {
         let accepts_twice = self.is(Format::Zstd) || (self.is(Format::Gzip) && self.forces);
         match (self.action, self.expanded_name(path)) {
-            (Action::Compress, Some(_)) if !accepts_twice => {
-                Err(Setback(self.statuses.compressed_already, "already has the suffix -- unchanged".into()))
-            }
-            (Action::Compress, _) => {
-                Ok([path, self.suffix.unwrap_or(self.formats[0].suffixes()[0].0.as_bytes())].concat())
-            }
+            (Action::Compress, Some(_)) if !accepts_twice => Err(Setback(
+                self.statuses.compressed_already,
+                "already has the suffix -- unchanged".into(),
+            )),
+            (Action::Compress, _) => Ok([
+                path,
+                self.suffix
+                    .unwrap_or(self.formats[0].suffixes()[0].0.as_bytes()),
+            ]
+            .concat()),
             (_, Some(name)) => Ok(name),
             _ if self.is(Format::Bzip2) => Ok([path, b".out"].concat()),
             _ if self.is(Format::Gzip) && self.is_quiet => Err(Setback(0, String::new())),
-            _ => Err(Setback(self.statuses.skipped, "unknown suffix -- ignored".into())),
+            _ => Err(Setback(
+                self.statuses.skipped,
+                "unknown suffix -- ignored".into(),
+            )),
         }
     }
 
@@ -89,8 +110,15 @@ impl Job<'_> {
         let mut out = Writer::new(&cx.os, to);
         match input {
             Input::Plain(reader, origin) => {
-                let (mut encoder, mut size) =
-                    (Encoder::start(self.formats[0], self.level, std::mem::take(origin), &mut out)?, 0);
+                let (mut encoder, mut size) = (
+                    Encoder::start(
+                        self.formats[0],
+                        self.level,
+                        std::mem::take(origin),
+                        &mut out,
+                    )?,
+                    0,
+                );
                 while let Some(chunk) = reader.next_chunk().await? {
                     size += chunk.len() as u64;
                     encoder.push(chunk, &mut out)?;
@@ -115,33 +143,68 @@ impl Job<'_> {
 
     fn setback(&self, failure: Failure) -> Setback {
         match failure {
-            Failure::Fatal(problem) | Failure::Usage(problem) => Setback(self.statuses.damaged, problem),
+            Failure::Fatal(problem) | Failure::Usage(problem) => {
+                Setback(self.statuses.damaged, problem)
+            }
             Failure::Status(status) => Setback(status, String::new()),
         }
     }
 
     /// Writes `target` under another name first, so that a file it replaces is lost only for a whole one.
-    async fn write(&self, cx: &Context, input: &mut Input, original: &Metadata, target: &[u8]) -> Result<u64, Setback> {
+    async fn write(
+        &self,
+        cx: &Context,
+        input: &mut Input,
+        original: &Metadata,
+        target: &[u8],
+    ) -> Result<u64, Setback> {
         let failed = |error| Setback(1, format!("{}: {error}", show(target)));
         match cx.os.lstat(target) {
-            Ok(file) if file.kind == FileKind::CharDevice || (file.kind == FileKind::Fifo && self.output.is_some()) => {
-                let fd = cx.os.open(target, OpenOptions::WRITE).await.map_err(failed)?;
-                return self.convert(cx, input, fd).await.map_err(|failure| self.setback(failure));
+            Ok(file)
+                if file.kind == FileKind::CharDevice
+                    || (file.kind == FileKind::Fifo && self.output.is_some()) =>
+            {
+                let fd = cx
+                    .os
+                    .open(target, OpenOptions::WRITE)
+                    .await
+                    .map_err(failed)?;
+                return self
+                    .convert(cx, input, fd)
+                    .await
+                    .map_err(|failure| self.setback(failure));
             }
             Ok(file) if !self.forces || (file.is_same_file(original) && file.links == 1) => {
-                return Err(Setback(self.statuses.exists, format!("{} already exists; not overwritten", show(target))));
+                return Err(Setback(
+                    self.statuses.exists,
+                    format!("{} already exists; not overwritten", show(target)),
+                ));
             }
             _ => {}
         }
-        let temporary =
-            join(crate::support::path::dir_name(target), &[cx.name.as_bytes(), &random_name(&*cx.os, 6)].concat());
+        let temporary = join(
+            crate::support::path::dir_name(target),
+            &[cx.name.as_bytes(), &random_name(&*cx.os, 6)].concat(),
+        );
         let mode = if original.is_file() { 0o600 } else { 0o666 };
-        let fd = cx.os.open(&temporary, OpenOptions::CREATE_NEW.with_mode(mode)).await.map_err(failed)?;
-        let converted = self.convert(cx, input, fd).await.map_err(|failure| self.setback(failure));
+        let fd = cx
+            .os
+            .open(&temporary, OpenOptions::CREATE_NEW.with_mode(mode))
+            .await
+            .map_err(failed)?;
+        let converted = self
+            .convert(cx, input, fd)
+            .await
+            .map_err(|failure| self.setback(failure));
         let closed = cx.os.sync(fd).and(cx.os.close(fd));
         let modified = match input {
-            Input::Compressed(source) if self.uses_origin == Some(true) && source.origin.time != 0 => {
-                Time { seconds: source.origin.time.into(), nanoseconds: 0 }
+            Input::Compressed(source)
+                if self.uses_origin == Some(true) && source.origin.time != 0 =>
+            {
+                Time {
+                    seconds: source.origin.time.into(),
+                    nanoseconds: 0,
+                }
             }
             _ => original.modified,
         };
@@ -149,9 +212,19 @@ impl Job<'_> {
             closed?;
             if original.is_file() {
                 // Only the superuser may give a file away.
-                let _ = cx.os.chown(&temporary, Some(original.uid), Some(original.gid), Links::Keep);
+                let _ = cx.os.chown(
+                    &temporary,
+                    Some(original.uid),
+                    Some(original.gid),
+                    Links::Keep,
+                );
                 cx.os.chmod(&temporary, original.mode)?;
-                cx.os.set_times(&temporary, Some(original.accessed), Some(modified), Links::Keep)?;
+                cx.os.set_times(
+                    &temporary,
+                    Some(original.accessed),
+                    Some(modified),
+                    Links::Keep,
+                )?;
             }
             cx.os.rename(&temporary, target)
         };
@@ -162,12 +235,19 @@ impl Job<'_> {
 
     /// Refuses a file whose removal would lose more than its contents.
     fn check_replaceable(&self, os: &dyn Os, path: &[u8]) -> Result<(), Setback> {
-        let Ok(file) = os.lstat(path) else { return Ok(()) };
+        let Ok(file) = os.lstat(path) else {
+            return Ok(());
+        };
         let lenient = self.forces || (self.is(Format::Xz) && self.keeps);
         let (status, problem) = match file.kind {
-            FileKind::Symlink if !lenient => {
-                (if self.is(Format::Gzip) { 1 } else { self.statuses.skipped }, "is a symbolic link")
-            }
+            FileKind::Symlink if !lenient => (
+                if self.is(Format::Gzip) {
+                    1
+                } else {
+                    self.statuses.skipped
+                },
+                "is a symbolic link",
+            ),
             FileKind::File if file.links > 1 && !lenient && !self.is(Format::Zstd) => {
                 (self.statuses.skipped, "has other links")
             }
@@ -177,13 +257,26 @@ impl Job<'_> {
         Err(Setback(status, format!("{problem} -- ignored")))
     }
 
-    async fn open(&self, reader: Reader, path: &[u8], file: &Metadata, replaces: bool) -> Outcome<Input> {
+    async fn open(
+        &self,
+        reader: Reader,
+        path: &[u8],
+        file: &Metadata,
+        replaces: bool,
+    ) -> Outcome<Input> {
         if self.action == Action::Compress {
             let records = file.is_file() && self.uses_origin != Some(false);
             let name = (records && path != b"-").then(|| base_name(path).to_vec());
             return Ok(Input::Plain(
                 reader,
-                Origin { name, time: if records { file.modified.seconds as u32 } else { 0 } },
+                Origin {
+                    name,
+                    time: if records {
+                        file.modified.seconds as u32
+                    } else {
+                        0
+                    },
+                },
             ));
         }
         let source = Source::new(reader, self.formats).await?;
@@ -205,54 +298,128 @@ impl Job<'_> {
             self.check_replaceable(&*cx.os, path)?;
         }
         let reader = cx.open(path).await.map_err(|error| match error {
-            Errno::IsDirectory => Setback(self.statuses.skipped, "is a directory -- ignored".into()),
+            Errno::IsDirectory => {
+                Setback(self.statuses.skipped, "is a directory -- ignored".into())
+            }
             _ => Setback(1, error.to_string()),
         })?;
-        let file = cx.os.fstat(reader.fd()).map_err(|error| Setback(1, error.to_string()))?;
-        let target =
-            writes_file.then(|| self.output.map_or_else(|| self.target(path), |name| Ok(name.into()))).transpose();
+        let file = cx
+            .os
+            .fstat(reader.fd())
+            .map_err(|error| Setback(1, error.to_string()))?;
+        let target = writes_file
+            .then(|| {
+                self.output
+                    .map_or_else(|| self.target(path), |name| Ok(name.into()))
+            })
+            .transpose();
         // xz looks at the contents before the name, and the others after it.
-        let target = if self.is(Format::Xz) || self.is(Format::Lzma) { target } else { Ok(target?) };
-        let mut input = self.open(reader, path, &file, writes_file).await.map_err(|failure| self.setback(failure))?;
+        let target = if self.is(Format::Xz) || self.is(Format::Lzma) {
+            target
+        } else {
+            Ok(target?)
+        };
+        let mut input = self
+            .open(reader, path, &file, writes_file)
+            .await
+            .map_err(|failure| self.setback(failure))?;
         let mut target = target?;
-        let recorded = if let Input::Compressed(source) = &input { source.origin.name.clone() } else { None };
+        let recorded = if let Input::Compressed(source) = &input {
+            source.origin.name.clone()
+        } else {
+            None
+        };
         let overhead = 18 + recorded.as_ref().map_or(0, |name| name.len() as u64 + 1);
         let recorded = recorded.filter(|_| self.uses_origin == Some(true));
-        let restored = recorded.map(|name| [&path[..path.len() - base_name(path).len()], base_name(&name)].concat());
+        let restored = recorded.map(|name| {
+            [
+                &path[..path.len() - base_name(path).len()],
+                base_name(&name),
+            ]
+            .concat()
+        });
         target = target.map(|target| restored.clone().unwrap_or(target));
         let size = match &target {
             Some(target) => self.write(cx, &mut input, &file, target).await?,
-            None => self.convert(cx, &mut input, STDOUT).await.map_err(|failure| self.setback(failure))?,
+            None => self
+                .convert(cx, &mut input, STDOUT)
+                .await
+                .map_err(|failure| self.setback(failure))?,
         };
         let has_trailer = matches!(&input, Input::Compressed(source) if source.has_trailer);
         // Where a trailer is an error, it may hold the only copy of something.
-        if target.is_some() && path != b"-" && !self.keeps && !(has_trailer && self.statuses.trailer == 1) {
-            cx.os.unlink(path).map_err(|error| Setback(1, error.to_string()))?;
+        if target.is_some()
+            && path != b"-"
+            && !self.keeps
+            && !(has_trailer && self.statuses.trailer == 1)
+        {
+            cx.os
+                .unlink(path)
+                .map_err(|error| Setback(1, error.to_string()))?;
         }
         let sizes = [file.size, file.size.saturating_sub(overhead), size];
         if self.action == Action::List {
-            let name =
-                restored.or(self.expanded_name(path)).unwrap_or(if path == b"-" { b"stdout" } else { path }.into());
+            let name = restored
+                .or(self.expanded_name(path))
+                .unwrap_or(if path == b"-" { b"stdout" } else { path }.into());
             print_sizes(&mut cx.out, sizes, &name);
         } else if self.is_verbose && self.is(Format::Gzip) {
             cx.note(self.gzip_report(&*cx.os, path, target.as_deref(), sizes));
-        } else if self.is_verbose || (self.is(Format::Zstd) && !self.is_quiet && (target.is_some() || !writes)) {
-            let made = target.map_or(String::new(), |target| format!(" -- created {}", show(&target)));
+        } else if self.is_verbose
+            || (self.is(Format::Zstd) && !self.is_quiet && (target.is_some() || !writes))
+        {
+            let made = target.map_or(String::new(), |target| {
+                format!(" -- created {}", show(&target))
+            });
             cx.note(format!("{}:\t{size} bytes{made}", show(path)));
         }
-        if has_trailer { Err(Setback(self.statuses.trailer, "trailing garbage ignored".into())) } else { Ok(sizes) }
+        if has_trailer {
+            Err(Setback(
+                self.statuses.trailer,
+                "trailing garbage ignored".into(),
+            ))
+        } else {
+            Ok(sizes)
+        }
     }
 
-    fn gzip_report(&self, os: &dyn Os, path: &[u8], target: Option<&[u8]>, [_, packed, size]: [u64; 3]) -> String {
-        let verb = if self.keeps { "created" } else { "replaced with" };
-        let header = 18 + if self.uses_origin == Some(false) { 0 } else { base_name(path).len() as u64 + 1 };
+    fn gzip_report(
+        &self,
+        os: &dyn Os,
+        path: &[u8],
+        target: Option<&[u8]>,
+        [_, packed, size]: [u64; 3],
+    ) -> String {
+        let verb = if self.keeps {
+            "created"
+        } else {
+            "replaced with"
+        };
+        let header = 18
+            + if self.uses_origin == Some(false) {
+                0
+            } else {
+                base_name(path).len() as u64 + 1
+            };
         match (self.action, target) {
             (Action::Test, _) => format!("{}:\t OK", show(path)),
             (Action::Compress, Some(target)) => {
-                let packed = os.stat(target).map_or(0, |file| file.size.saturating_sub(header));
-                format!("{}:\t{} -- {verb} {}", show(path), saving(packed, size), show(target))
+                let packed = os
+                    .stat(target)
+                    .map_or(0, |file| file.size.saturating_sub(header));
+                format!(
+                    "{}:\t{} -- {verb} {}",
+                    show(path),
+                    saving(packed, size),
+                    show(target)
+                )
             }
-            (_, Some(target)) => format!("{}:\t{} -- {verb} {}", show(path), saving(packed, size), show(target)),
+            (_, Some(target)) => format!(
+                "{}:\t{} -- {verb} {}",
+                show(path),
+                saving(packed, size),
+                show(target)
+            ),
             (_, None) => format!("{}:\t{size} bytes", show(path)),
         }
     }
@@ -261,18 +428,28 @@ impl Job<'_> {
     fn files(&self, cx: &Context, root: &[u8]) -> Vec<Vec<u8>> {
         let compresses = self.action == Action::Compress;
         if self.recurses && cx.os.stat(root).is_ok_and(|file| file.is_dir()) {
-            let is_due = |path: &[u8]| self.is(Format::Zstd) || self.expanded_name(path).is_none() == compresses;
+            let is_due = |path: &[u8]| {
+                self.is(Format::Zstd) || self.expanded_name(path).is_none() == compresses
+            };
             let wanted = |visit| match visit {
                 Visit::Enter(entry) if !entry.is_dir() && is_due(&entry.path) => Some(entry.path),
                 Visit::Unreadable(path, _) => Some(path),
                 _ => None,
             };
-            return Walk::new(&cx.os, root, Follow::Root).filter_map(wanted).collect();
+            return Walk::new(&cx.os, root, Follow::Root)
+                .filter_map(wanted)
+                .collect();
         }
         let implied = [root, self.suffix.unwrap_or(b".gz")].concat();
-        let is_implied =
-            self.is(Format::Gzip) && !compresses && cx.os.lstat(root).is_err() && cx.os.lstat(&implied).is_ok();
-        vec![if is_implied && root != b"-" { implied } else { root.to_vec() }]
+        let is_implied = self.is(Format::Gzip)
+            && !compresses
+            && cx.os.lstat(root).is_err()
+            && cx.os.lstat(&implied).is_ok();
+        vec![if is_implied && root != b"-" {
+            implied
+        } else {
+            root.to_vec()
+        }]
     }
 
     pub async fn run(&self, cx: &mut Context, operands: &[Vec<u8>]) -> Outcome {
@@ -280,7 +457,11 @@ impl Job<'_> {
         if self.action == Action::List && self.is_verbose {
             return Err(cx.unsupported("-l with -v"));
         } else if lists_in_full {
-            writeln!(cx.out, "{:>19} {:>19}  ratio uncompressed_name", "compressed", "uncompressed");
+            writeln!(
+                cx.out,
+                "{:>19} {:>19}  ratio uncompressed_name",
+                "compressed", "uncompressed"
+            );
         }
         let (mut totals, mut count, mut last_overhead) = ([0; 3], 0, 0);
         for root in inputs(operands) {
@@ -294,9 +475,13 @@ impl Job<'_> {
                     Err(Setback(status, problem)) => {
                         let is_warning = status == 0 || (status == 2 && self.statuses.skipped == 2);
                         let is_hushed = self.is_quiet
-                            && (is_warning || (self.is(Format::Bzip2) && status == self.statuses.skipped));
+                            && (is_warning
+                                || (self.is(Format::Bzip2) && status == self.statuses.skipped));
                         if !is_hushed {
-                            cx.warn(format!("{}: {problem}", show(if path == b"-" { b"stdin" } else { &path })));
+                            cx.warn(format!(
+                                "{}: {problem}",
+                                show(if path == b"-" { b"stdin" } else { &path })
+                            ));
                         }
                         if cx.status == 0 || !is_warning {
                             cx.status = status;
@@ -308,7 +493,11 @@ impl Job<'_> {
         }
         if lists_in_full && count > 1 {
             // gzip leaves only the last file's header out of the total ratio.
-            print_sizes(&mut cx.out, [totals[0], totals[0] - last_overhead, totals[2]], b"(totals)");
+            print_sizes(
+                &mut cx.out,
+                [totals[0], totals[0] - last_overhead, totals[2]],
+                b"(totals)",
+            );
         }
         Ok(())
     }

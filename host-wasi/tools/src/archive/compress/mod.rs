@@ -125,7 +125,12 @@ pub const UNZSTD: Utility = ZSTD.rewriting(|args| args.insert(0, b"-d".into()));
 pub const ZSTDCAT: Utility = ZSTD.rewriting(|args| args.insert(0, b"-cdf".into()));
 
 /// What the options that they share ask for.
-fn job<'a>(cx: &mut Context, args: &'a Arguments, formats: &'static [Format], statuses: Statuses) -> Outcome<Job<'a>> {
+fn job<'a>(
+    cx: &mut Context,
+    args: &'a Arguments,
+    formats: &'static [Format],
+    statuses: Statuses,
+) -> Outcome<Job<'a>> {
     cx.name = formats[0].name();
     let least = u32::from(!matches!(formats[0], Format::Xz | Format::Lzma));
     let level = match args.last_of(&[effort::LEVEL, effort::FAST, effort::BEST]) {
@@ -133,7 +138,10 @@ fn job<'a>(cx: &mut Context, args: &'a Arguments, formats: &'static [Format], st
         Some(effort::FAST) => Some(least),
         Some(effort::BEST) => Some(9),
         // Each digit is an option of its own.
-        Some(_) => args.value(effort::LEVEL).and_then(<[u8]>::last).map(|digit| u32::from(digit - b'0')),
+        Some(_) => args
+            .value(effort::LEVEL)
+            .and_then(<[u8]>::last)
+            .map(|digit| u32::from(digit - b'0')),
     };
     if level.is_some_and(|level| level < least) {
         usage!("invalid option -- '0'");
@@ -147,7 +155,9 @@ fn job<'a>(cx: &mut Context, args: &'a Arguments, formats: &'static [Format], st
         action: match args.last_of(&[common::DECOMPRESS, common::TEST, direction::COMPRESS]) {
             _ if args.has(gzip::LIST) => Action::List,
             None | Some(direction::COMPRESS) => Action::Compress,
-            Some(common::DECOMPRESS) if !(args.has(common::TEST) && formats == [Format::Gzip]) => Action::Expand,
+            Some(common::DECOMPRESS) if !(args.has(common::TEST) && formats == [Format::Gzip]) => {
+                Action::Expand
+            }
             Some(_) => Action::Test,
         },
         level,
@@ -158,33 +168,68 @@ fn job<'a>(cx: &mut Context, args: &'a Arguments, formats: &'static [Format], st
         is_quiet: chattiness == Some(common::QUIET),
         is_verbose: chattiness == Some(common::VERBOSE),
         suffix: args.value(naming::SUFFIX),
-        uses_origin: args.last_of(&[gzip::NAME, gzip::NO_NAME]).map(|last| last == gzip::NAME),
+        uses_origin: args
+            .last_of(&[gzip::NAME, gzip::NO_NAME])
+            .map(|last| last == gzip::NAME),
     })
 }
 
 async fn gzip(cx: &mut Context, args: &Arguments) -> Outcome {
-    let statuses = Statuses { skipped: 2, exists: 2, compressed_already: 0, damaged: 1, trailer: 2 };
-    job(cx, args, &[Format::Gzip], statuses)?.run(cx, &args.operands).await
+    let statuses = Statuses {
+        skipped: 2,
+        exists: 2,
+        compressed_already: 0,
+        damaged: 1,
+        trailer: 2,
+    };
+    job(cx, args, &[Format::Gzip], statuses)?
+        .run(cx, &args.operands)
+        .await
 }
 
 async fn bzip2(cx: &mut Context, args: &Arguments) -> Outcome {
-    let statuses = Statuses { skipped: 1, exists: 1, compressed_already: 1, damaged: 2, trailer: 0 };
-    job(cx, args, &[Format::Bzip2], statuses)?.run(cx, &args.operands).await
+    let statuses = Statuses {
+        skipped: 1,
+        exists: 1,
+        compressed_already: 1,
+        damaged: 2,
+        trailer: 0,
+    };
+    job(cx, args, &[Format::Bzip2], statuses)?
+        .run(cx, &args.operands)
+        .await
 }
 
 async fn xz(cx: &mut Context, args: &Arguments) -> Outcome {
-    let formats: &[Format] =
-        match choose(xz::FORMAT, args.value(xz::FORMAT).unwrap_or(b"auto"), &["auto", "xz", "lzma", "alone"])? {
-            "auto" => &[Format::Xz, Format::Lzma],
-            "xz" => &[Format::Xz],
-            _ => &[Format::Lzma],
-        };
-    let statuses = Statuses { skipped: 2, exists: 1, compressed_already: 2, damaged: 1, trailer: 1 };
-    job(cx, args, formats, statuses)?.run(cx, &args.operands).await
+    let formats: &[Format] = match choose(
+        xz::FORMAT,
+        args.value(xz::FORMAT).unwrap_or(b"auto"),
+        &["auto", "xz", "lzma", "alone"],
+    )? {
+        "auto" => &[Format::Xz, Format::Lzma],
+        "xz" => &[Format::Xz],
+        _ => &[Format::Lzma],
+    };
+    let statuses = Statuses {
+        skipped: 2,
+        exists: 1,
+        compressed_already: 2,
+        damaged: 1,
+        trailer: 1,
+    };
+    job(cx, args, formats, statuses)?
+        .run(cx, &args.operands)
+        .await
 }
 
 async fn zstd(cx: &mut Context, args: &Arguments) -> Outcome {
-    let statuses = Statuses { skipped: 1, exists: 1, compressed_already: 0, damaged: 1, trailer: 1 };
+    let statuses = Statuses {
+        skipped: 1,
+        exists: 1,
+        compressed_already: 0,
+        damaged: 1,
+        trailer: 1,
+    };
     let formats: &[Format] = &[Format::Zstd, Format::Gzip, Format::Xz, Format::Lzma];
     let mut job = job(cx, args, formats, statuses)?;
     job.keeps = args.last_of(&[common::KEEP, zstd::REMOVE]) != Some(zstd::REMOVE);

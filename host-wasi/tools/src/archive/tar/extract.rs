@@ -44,9 +44,11 @@ enum Way {
 impl<'a> Extractor<'a> {
     pub fn new(cx: &Context, args: &'a Arguments) -> Outcome<Self> {
         let policy = args.last_of(&POLICIES);
-        if let Some((last, other)) =
-            policy.zip(POLICIES.into_iter().find(|&other| args.has(other) && Some(other) != policy))
-        {
+        if let Some((last, other)) = policy.zip(
+            POLICIES
+                .into_iter()
+                .find(|&other| args.has(other) && Some(other) != policy),
+        ) {
             usage!("'{last}' cannot be used with '{other}'");
         }
         let is_root = cx.os.credentials().effective_uid == 0;
@@ -58,14 +60,28 @@ impl<'a> Extractor<'a> {
             unpacker,
             policy,
             backups: Backups::new(cx, args.value(opt::BACKUP), args.value(opt::SUFFIX))?,
-            mask: if decide(opt::SAME_PERMISSIONS, opt::NO_SAME_PERMISSIONS) { 0o7777 } else { 0o777 & !cx.umask() },
+            mask: if decide(opt::SAME_PERMISSIONS, opt::NO_SAME_PERMISSIONS) {
+                0o7777
+            } else {
+                0o777 & !cx.umask()
+            },
             restores_owners: decide(opt::SAME_OWNER, opt::NO_SAME_OWNER),
         })
     }
 
-    async fn clear_way(&self, cx: &mut Context, header: &Header, path: &[u8]) -> Result<Way, Errno> {
+    async fn clear_way(
+        &self,
+        cx: &mut Context,
+        header: &Header,
+        path: &[u8],
+    ) -> Result<Way, Errno> {
         // The unpacker refuses what leads outside.
-        let Some(old) = cx.os.lstat(path).ok().filter(|_| self.unpacker.may_touch(&*cx.os, path)) else {
+        let Some(old) = cx
+            .os
+            .lstat(path)
+            .ok()
+            .filter(|_| self.unpacker.may_touch(&*cx.os, path))
+        else {
             return Ok(Way::Create);
         };
         let (args, is_folder) = (self.args, header.kind == kind::FOLDER);
@@ -76,18 +92,36 @@ impl<'a> Extractor<'a> {
             && args.has_any(&[opt::KEEP_DIRECTORY_SYMLINK, opt::DEREFERENCE])
         {
             return Ok(Way::Skip);
-        } else if old.is_dir() && components(path).next().is_some() && args.has(opt::RECURSIVE_UNLINK) {
-            let removal = Removal { recursive: true, force: true, ..Removal::default() };
-            return removal.remove(cx, path).await.map(|()| Way::Create).map_err(|_| Errno::NotEmpty);
+        } else if old.is_dir()
+            && components(path).next().is_some()
+            && args.has(opt::RECURSIVE_UNLINK)
+        {
+            let removal = Removal {
+                recursive: true,
+                force: true,
+                ..Removal::default()
+            };
+            return removal
+                .remove(cx, path)
+                .await
+                .map(|()| Way::Create)
+                .map_err(|_| Errno::NotEmpty);
         }
         match self.policy {
-            Some(opt::UNLINK_FIRST) if old.is_dir() && components(path).next().is_some() => cx.os.rmdir(path)?,
+            Some(opt::UNLINK_FIRST) if old.is_dir() && components(path).next().is_some() => {
+                cx.os.rmdir(path)?
+            }
             Some(opt::NO_OVERWRITE_DIR) if is_folder && old.is_dir() => return Ok(Way::Keep(old)),
             Some(opt::KEEP_OLD_FILES) if is_folder && old.is_dir() => return Ok(Way::Skip),
             Some(opt::SKIP_OLD_FILES) => return Ok(Way::Skip),
             Some(opt::KEEP_OLD_FILES) if self.backups.is_none() => return Err(Errno::Exists),
             Some(opt::KEEP_NEWER_FILES) if !old.is_dir() && old.modified >= header.time => {
-                warn(cx, args, "ignore-newer", format!("Current {} is newer or same age", quote_value(path)));
+                warn(
+                    cx,
+                    args,
+                    "ignore-newer",
+                    format!("Current {} is newer or same age", quote_value(path)),
+                );
                 return Ok(Way::Skip);
             }
             _ => {}
@@ -96,11 +130,19 @@ impl<'a> Extractor<'a> {
             Some(backups) if !old.is_dir() => {
                 let backup = backups.name(&*cx.os, path);
                 if args.has(opt::VERBOSE) {
-                    writeln!(cx.out, "Renaming {} to {}", quote_value(path), quote_value(&backup));
+                    writeln!(
+                        cx.out,
+                        "Renaming {} to {}",
+                        quote_value(path),
+                        quote_value(&backup)
+                    );
                 }
                 cx.os.rename(path, &backup)?;
             }
-            _ if self.policy == Some(opt::OVERWRITE) && old.is_file() && header.kind == kind::FILE => {
+            _ if self.policy == Some(opt::OVERWRITE)
+                && old.is_file()
+                && header.kind == kind::FILE =>
+            {
                 return Ok(Way::Overwrite);
             }
             _ => {}
@@ -110,15 +152,27 @@ impl<'a> Extractor<'a> {
 
     fn restore_owner(&self, cx: &mut Context, header: &Header, path: &[u8]) {
         let [uid, gid] = [0, 1].map(|index| {
-            let user = cx.os.user(UserKey::Name(&header.owners[index])).filter(|_| !self.args.has(opt::NUMERIC_OWNER));
+            let user = cx
+                .os
+                .user(UserKey::Name(&header.owners[index]))
+                .filter(|_| !self.args.has(opt::NUMERIC_OWNER));
             user.map_or(header.ids[index] as u32, |user| [user.uid, user.gid][index])
         });
         if let Err(error) = cx.os.chown(path, Some(uid), Some(gid), Links::Keep) {
-            cx.error(format!("{}: Cannot change ownership to uid {uid}, gid {gid}: {error}", show(path)));
+            cx.error(format!(
+                "{}: Cannot change ownership to uid {uid}, gid {gid}: {error}",
+                show(path)
+            ));
         }
     }
 
-    async fn feed_command(&self, cx: &mut Context, members: &mut Members, header: &Header, command: &[u8]) -> Outcome {
+    async fn feed_command(
+        &self,
+        cx: &mut Context,
+        members: &mut Members,
+        header: &Header,
+        command: &[u8],
+    ) -> Outcome {
         let mut env = cx.invocation.env.to_vec();
         let facts: [(&str, Vec<u8>); 10] = [
             ("FILENAME", header.name.clone()),
@@ -132,7 +186,9 @@ impl<'a> Extractor<'a> {
             ("UNAME", header.owners[0].clone()),
             ("GNAME", header.owners[1].clone()),
         ];
-        env.extend(facts.map(|(name, value)| c_string(&[b"TAR_", name.as_bytes(), b"=", &value].concat())));
+        env.extend(
+            facts.map(|(name, value)| c_string(&[b"TAR_", name.as_bytes(), b"=", &value].concat())),
+        );
         let (reading, writing) = cx.os.pipe()?;
         let child = spawn(&*cx.os, &shell_command(command), &env, &[(reading, STDIN)])?;
         cx.os.close(reading)?;
@@ -141,9 +197,13 @@ impl<'a> Extractor<'a> {
         while let piece @ [_, ..] = members.next_piece().await?
             && cx.os.write_all(writing, piece).await.is_ok()
         {}
-        cx.os.set_disposition(Signal::PIPE, usual).and(cx.os.close(writing))?;
+        cx.os
+            .set_disposition(Signal::PIPE, usual)
+            .and(cx.os.close(writing))?;
         let status = cx.os.wait(child).await?;
-        let is_lenient = self.args.last_of(&[opt::IGNORE_COMMAND_ERROR, opt::NO_IGNORE_COMMAND_ERROR])
+        let is_lenient = self
+            .args
+            .last_of(&[opt::IGNORE_COMMAND_ERROR, opt::NO_IGNORE_COMMAND_ERROR])
             == Some(opt::IGNORE_COMMAND_ERROR);
         if status != WaitStatus::Exited(0) && !is_lenient {
             cx.error(format!("{child}: Child returned status {}", status.code()));
@@ -151,11 +211,19 @@ impl<'a> Extractor<'a> {
         Ok(())
     }
 
-    pub async fn extract(&mut self, cx: &mut Context, members: &mut Members, header: &Header) -> Outcome {
+    pub async fn extract(
+        &mut self,
+        cx: &mut Context,
+        members: &mut Members,
+        header: &Header,
+    ) -> Outcome {
         let (args, os, path) = (self.args, cx.os.clone(), trim_slashes(&header.name));
         if args.has_any(&[opt::TO_STDOUT, opt::TO_COMMAND]) {
             cx.out.flush().await?;
-            return match args.value(opt::TO_COMMAND).filter(|_| !args.has(opt::TO_STDOUT)) {
+            return match args
+                .value(opt::TO_COMMAND)
+                .filter(|_| !args.has(opt::TO_STDOUT))
+            {
                 _ if header.kind != kind::FILE => Ok(()),
                 Some(command) => self.feed_command(cx, members, header, command).await,
                 None => members.copy_to(&*os, STDOUT).await,
@@ -177,17 +245,30 @@ impl<'a> Extractor<'a> {
                 return Ok(());
             }
         };
-        let (mode, time) = (header.mode & self.mask, if args.has(opt::TOUCH) { os.now() } else { header.time });
+        let (mode, time) = (
+            header.mode & self.mask,
+            if args.has(opt::TOUCH) {
+                os.now()
+            } else {
+                header.time
+            },
+        );
         let created: Result<Option<Fd>, Errno> = match self.clear_way(cx, header, path).await {
             Ok(Way::Skip) => return Ok(()),
             Ok(Way::Keep(old)) => {
-                return Ok(self.unpacker.create(&*os, path, &content, old.mode, old.modified).await.map(drop)?);
+                return Ok(self
+                    .unpacker
+                    .create(&*os, path, &content, old.mode, old.modified)
+                    .await
+                    .map(drop)?);
             }
             Ok(Way::Overwrite) => os.open(path, OpenOptions::CREATE).await.map(Some),
             Ok(Way::Create) => self.unpacker.create(&*os, path, &content, mode, time).await,
             Err(error) => Err(error),
         };
-        let Some(fd) = cx.check(created.map_err(|error| format!("{}: Cannot open: {error}", show(path)))) else {
+        let Some(fd) =
+            cx.check(created.map_err(|error| format!("{}: Cannot open: {error}", show(path))))
+        else {
             return Ok(());
         };
         if self.restores_owners && header.kind != kind::HARD_LINK {

@@ -64,18 +64,28 @@ pub enum Dialect {
 }
 
 fn checksum(block: &[u8], value: fn(u8) -> i64) -> i64 {
-    block.iter().enumerate().map(|(at, &byte)| value(if CHECKSUM.contains(&at) { b' ' } else { byte })).sum()
+    block
+        .iter()
+        .enumerate()
+        .map(|(at, &byte)| value(if CHECKSUM.contains(&at) { b' ' } else { byte }))
+        .sum()
 }
 
 pub fn text(field: &[u8]) -> Vec<u8> {
-    field.iter().copied().take_while(|&byte| byte != 0).collect()
+    field
+        .iter()
+        .copied()
+        .take_while(|&byte| byte != 0)
+        .collect()
 }
 
 /// In octal, or in binary if its highest bit is set.
 pub fn number(field: &[u8]) -> i64 {
     match field {
         [first @ (0x80 | 0xff), rest @ ..] => {
-            rest.iter().fold(-i64::from(first & 1), |value, &byte| value << 8 | i64::from(byte))
+            rest.iter().fold(-i64::from(first & 1), |value, &byte| {
+                value << 8 | i64::from(byte)
+            })
         }
         _ => i64::from_str_radix(show(&text(field)).trim(), 8).unwrap_or(0),
     }
@@ -90,7 +100,12 @@ fn push_padded(out: &mut Vec<u8>, data: &[u8]) {
     out.resize(out.len().next_multiple_of(BLOCK), 0);
 }
 
-fn pax_time(Time { seconds, nanoseconds }: Time) -> Vec<u8> {
+fn pax_time(
+    Time {
+        seconds,
+        nanoseconds,
+    }: Time,
+) -> Vec<u8> {
     let text = match nanoseconds {
         0 => return seconds.to_string().into(),
         _ if seconds < 0 => format!("-{}.{:09}", -(seconds + 1), 1_000_000_000 - nanoseconds),
@@ -102,15 +117,29 @@ fn pax_time(Time { seconds, nanoseconds }: Time) -> Vec<u8> {
 impl Header {
     /// `None` if the checksum is wrong. Some old programs summed signed bytes.
     pub fn decode(block: &[u8]) -> Option<Self> {
-        let sums = [checksum(block, i64::from), checksum(block, |byte| (byte as i8).into())];
-        let prefix = if block[MAGIC].starts_with(b"ustar\0") { text(&block[PREFIX]) } else { Vec::new() };
+        let sums = [
+            checksum(block, i64::from),
+            checksum(block, |byte| (byte as i8).into()),
+        ];
+        let prefix = if block[MAGIC].starts_with(b"ustar\0") {
+            text(&block[PREFIX])
+        } else {
+            Vec::new()
+        };
         sums.contains(&number(&block[CHECKSUM])).then(|| Self {
             name: join(&prefix, &text(&block[NAME])),
             link: text(&block[LINK]),
-            kind: if matches!(block[KIND], 0 | b'7') { kind::FILE } else { block[KIND] },
+            kind: if matches!(block[KIND], 0 | b'7') {
+                kind::FILE
+            } else {
+                block[KIND]
+            },
             mode: number(&block[MODE]) as u32 & 0o7777,
             size: (number(&block[SIZE]) as u64).min(1 << 62),
-            time: Time { seconds: number(&block[TIME]), nanoseconds: 0 },
+            time: Time {
+                seconds: number(&block[TIME]),
+                nanoseconds: 0,
+            },
             ids: IDS.map(|field| number(&block[field]) as u64),
             owners: OWNERS.map(|field| text(&block[field])),
         })
@@ -129,12 +158,23 @@ impl Header {
     /// What is too long is cut. The first `prefix` bytes of the name go in a field of their own.
     fn block(&self, dialect: &Dialect, prefix: usize) -> [u8; BLOCK] {
         let mut block = [0; BLOCK];
-        let mut put =
-            |field: Range<usize>, bytes: &[u8]| block[field].iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
-        for (_, field, value) in [("mode", MODE, self.mode.into())].into_iter().chain(self.numbers()) {
+        let mut put = |field: Range<usize>, bytes: &[u8]| {
+            block[field]
+                .iter_mut()
+                .zip(bytes)
+                .for_each(|(to, from)| *to = *from)
+        };
+        for (_, field, value) in [("mode", MODE, self.mode.into())]
+            .into_iter()
+            .chain(self.numbers())
+        {
             let mut binary = i128::from(value).to_be_bytes()[16 - field.len()..].to_vec();
             binary[0] |= 0x80;
-            let octal = format!("{:01$o}", if fits(value, &field) { value } else { 0 }, field.len() - 1);
+            let octal = format!(
+                "{:01$o}",
+                if fits(value, &field) { value } else { 0 },
+                field.len() - 1
+            );
             let is_binary = !fits(value, &field) && matches!(dialect, Dialect::Gnu);
             put(field, if is_binary { &binary } else { octal.as_bytes() });
         }
@@ -145,10 +185,24 @@ impl Header {
             put(DEVICE, b"0000000\x000000000");
         }
         if !matches!(dialect, Dialect::V7) {
-            put(MAGIC, if matches!(dialect, Dialect::Gnu) { b"ustar  \0" } else { b"ustar\x0000" });
-            OWNERS.into_iter().zip(&self.owners).for_each(|(field, name)| put(field.start..field.end - 1, name));
+            put(
+                MAGIC,
+                if matches!(dialect, Dialect::Gnu) {
+                    b"ustar  \0"
+                } else {
+                    b"ustar\x0000"
+                },
+            );
+            OWNERS
+                .into_iter()
+                .zip(&self.owners)
+                .for_each(|(field, name)| put(field.start..field.end - 1, name));
         }
-        block[KIND] = if matches!(dialect, Dialect::V7) && self.kind == kind::FILE { 0 } else { self.kind };
+        block[KIND] = if matches!(dialect, Dialect::V7) && self.kind == kind::FILE {
+            0
+        } else {
+            self.kind
+        };
         let sum = format!("{:06o}\0 ", checksum(&block, i64::from));
         block[CHECKSUM].copy_from_slice(sum.as_bytes());
         block
@@ -162,7 +216,9 @@ impl Header {
             ("uname", &self.owners[0], 31),
             ("gname", &self.owners[1], 31),
         ];
-        let texts = texts.into_iter().filter(|(_, text, most)| text.len() > *most || !text.is_ascii());
+        let texts = texts
+            .into_iter()
+            .filter(|(_, text, most)| text.len() > *most || !text.is_ascii());
         records.extend(texts.map(|(key, text, _)| (key, text.clone())));
         for (key, field, value) in self.numbers() {
             match key {
@@ -172,7 +228,11 @@ impl Header {
             }
         }
         records.extend([("atime", pax_time(accessed)), ("ctime", pax_time(changed))]);
-        records.retain(|(key, _)| !omitted.iter().any(|pattern| pattern.matches(key.as_bytes())));
+        records.retain(|(key, _)| {
+            !omitted
+                .iter()
+                .any(|pattern| pattern.matches(key.as_bytes()))
+        });
         let encode = |(key, value): (&str, Vec<u8>)| {
             // The length counts its own digits.
             let rest = key.len() + value.len() + 3;
@@ -183,39 +243,81 @@ impl Header {
     }
 
     /// `other_times` are those of the last access and change.
-    pub fn encode(&self, dialect: &Dialect, other_times: [Time; 2]) -> Result<Vec<u8>, &'static str> {
+    pub fn encode(
+        &self,
+        dialect: &Dialect,
+        other_times: [Time; 2],
+    ) -> Result<Vec<u8>, &'static str> {
         let (mut out, mut prefix) = (Vec::new(), 0);
         match dialect {
             Dialect::Gnu => {
                 let texts = [(kind::LONG_LINK, &self.link), (kind::LONG_NAME, &self.name)];
-                for (kind, long) in texts.into_iter().filter(|(_, text)| text.len() > NAME.len()) {
-                    let owners =
-                        self.owners.each_ref().map(|name| if name.is_empty() { Vec::new() } else { b"root".into() });
+                for (kind, long) in texts
+                    .into_iter()
+                    .filter(|(_, text)| text.len() > NAME.len())
+                {
+                    let owners = self.owners.each_ref().map(|name| {
+                        if name.is_empty() {
+                            Vec::new()
+                        } else {
+                            b"root".into()
+                        }
+                    });
                     let (name, size) = (b"././@LongLink".into(), long.len() as u64 + 1);
-                    out.extend(Self { name, kind, mode: 0o644, size, owners, ..Self::default() }.block(dialect, 0));
+                    out.extend(
+                        Self {
+                            name,
+                            kind,
+                            mode: 0o644,
+                            size,
+                            owners,
+                            ..Self::default()
+                        }
+                        .block(dialect, 0),
+                    );
                     push_padded(&mut out, &[long, &b"\0"[..]].concat());
                 }
             }
             Dialect::Pax { template, omitted } => {
                 let records = self.pax_records(omitted, other_times);
                 if !records.is_empty() {
-                    let name =
-                        replace_all(&replace_all(template, b"%d", dir_name(&self.name)), b"%f", base_name(&self.name));
+                    let name = replace_all(
+                        &replace_all(template, b"%d", dir_name(&self.name)),
+                        b"%f",
+                        base_name(&self.name),
+                    );
                     let (kind, size) = (kind::EXTENDED, records.len() as u64);
                     out.extend(
-                        Self { name, kind, mode: 0o644, size, time: self.time, ..Self::default() }.block(dialect, 0),
+                        Self {
+                            name,
+                            kind,
+                            mode: 0o644,
+                            size,
+                            time: self.time,
+                            ..Self::default()
+                        }
+                        .block(dialect, 0),
                     );
                     push_padded(&mut out, &records);
                 }
             }
             _ if self.link.len() > LINK.len() => return Err("link name is too long; not dumped"),
-            _ if self.numbers().iter().any(|(_, field, value)| !fits(*value, field)) => {
+            _ if self
+                .numbers()
+                .iter()
+                .any(|(_, field, value)| !fits(*value, field)) =>
+            {
                 return Err("a value is out of the format's range");
             }
-            Dialect::V7 if self.name.len() >= NAME.len() => return Err("file name is too long (max 99); not dumped"),
+            Dialect::V7 if self.name.len() >= NAME.len() => {
+                return Err("file name is too long (max 99); not dumped");
+            }
             _ if self.name.len() <= NAME.len() => {}
             _ => {
-                let slash = memchr::memrchr(b'/', &self.name[..(self.name.len() - 1).min(PREFIX.len() + 1)]);
+                let slash = memchr::memrchr(
+                    b'/',
+                    &self.name[..(self.name.len() - 1).min(PREFIX.len() + 1)],
+                );
                 prefix = slash
                     .filter(|slash| self.name.len() - slash - 1 <= NAME.len())
                     .ok_or("file name is too long (cannot be split); not dumped")?;

@@ -31,17 +31,33 @@ struct Checkpoints {
 
 impl Checkpoints {
     fn new(cx: &Context, args: &Arguments) -> Outcome<Option<Self>> {
-        let (given, action) = (args.value(opt::CHECKPOINT), args.value(opt::CHECKPOINT_ACTION));
-        let Some(given) = given.or(action.and(Some(b""))) else { return Ok(None) };
+        let (given, action) = (
+            args.value(opt::CHECKPOINT),
+            args.value(opt::CHECKPOINT_ACTION),
+        );
+        let Some(given) = given.or(action.and(Some(b""))) else {
+            return Ok(None);
+        };
         let digits = given.strip_prefix(b".").unwrap_or(given);
-        let interval = if digits.is_empty() { Some(10) } else { parse(digits).filter(|&interval| interval > 0) };
+        let interval = if digits.is_empty() {
+            Some(10)
+        } else {
+            parse(digits).filter(|&interval| interval > 0)
+        };
         let as_dots = match action {
             Some(b"dot" | b".") => true,
             None | Some(b"echo") => digits != given,
-            Some(other) => return Err(cx.unsupported(format!("--checkpoint-action={}", show(other)))),
+            Some(other) => {
+                return Err(cx.unsupported(format!("--checkpoint-action={}", show(other))));
+            }
         };
         let interval = interval.ok_or("--checkpoint value is not an integer".to_owned())?;
-        Ok(Some(Self { interval, record_size: super::sink::record_size(args)?, passed: 0, as_dots }))
+        Ok(Some(Self {
+            interval,
+            record_size: super::sink::record_size(args)?,
+            passed: 0,
+            as_dots,
+        }))
     }
 }
 
@@ -61,7 +77,9 @@ impl<'a> Listing<'a> {
         for flag in &args.flags {
             match flag.name {
                 opt::QUOTE_CHARS => special += &show(&flag.value),
-                opt::NO_QUOTE_CHARS => special.retain(|character| !show(&flag.value).contains(character)),
+                opt::NO_QUOTE_CHARS => {
+                    special.retain(|character| !show(&flag.value).contains(character))
+                }
                 _ => {}
             }
         }
@@ -71,11 +89,19 @@ impl<'a> Listing<'a> {
                 + usize::from(args.has(opt::LIST))
                 + 2 * usize::from(args.has(opt::UTC)),
             to,
-            style: choose(opt::QUOTING_STYLE, args.value(opt::QUOTING_STYLE).unwrap_or(b"escape"), &QUOTING_STYLES)?,
+            style: choose(
+                opt::QUOTING_STYLE,
+                args.value(opt::QUOTING_STYLE).unwrap_or(b"escape"),
+                &QUOTING_STYLES,
+            )?,
             special,
             widths: [19, 16],
             checkpoints: Checkpoints::new(cx, args)?,
-            zone: if args.has(opt::UTC) { TimeZone::UTC } else { cx.time_zone().await },
+            zone: if args.has(opt::UTC) {
+                TimeZone::UTC
+            } else {
+                cx.time_zone().await
+            },
         })
     }
 
@@ -90,13 +116,25 @@ impl<'a> Listing<'a> {
 
     /// Marks the checkpoints in the first `offset` bytes that have not been marked.
     pub async fn report_progress(&mut self, cx: &mut Context, offset: u64) -> Outcome {
-        let Some(Checkpoints { interval, record_size, passed, as_dots }) = &mut self.checkpoints else { return Ok(()) };
+        let Some(Checkpoints {
+            interval,
+            record_size,
+            passed,
+            as_dots,
+        }) = &mut self.checkpoints
+        else {
+            return Ok(());
+        };
         let reached = offset / *record_size / *interval;
         let fresh = std::mem::replace(passed, reached) + 1..=reached;
         if *as_dots {
             return self.say(cx, fresh.map(|_| b'.').collect()).await;
         }
-        let verb = if self.args.has_any(&[opt::LIST, opt::EXTRACT, opt::COMPARE]) { "Read" } else { "Write" };
+        let verb = if self.args.has_any(&[opt::LIST, opt::EXTRACT, opt::COMPARE]) {
+            "Read"
+        } else {
+            "Write"
+        };
         fresh.for_each(|number| cx.warn(format!("{verb} checkpoint {}", number * *interval)));
         Ok(())
     }
@@ -108,28 +146,59 @@ impl<'a> Listing<'a> {
             _ => '?',
         };
         let owner = [0, 1].map(|index| match &header.owners[index] {
-            name if name.is_empty() || self.args.has(opt::NUMERIC_OWNER) => header.ids[index].to_string(),
+            name if name.is_empty() || self.args.has(opt::NUMERIC_OWNER) => {
+                header.ids[index].to_string()
+            }
             name => show(name),
         });
         let (owner, mut time) = (owner.join("/"), Vec::new());
         let is_full = self.args.has(opt::FULL_TIME);
-        format_date(if is_full { b"%F %T" } else { b"%F %R" }, header.time, &self.zone, &mut time);
+        format_date(
+            if is_full { b"%F %T" } else { b"%F %R" },
+            header.time,
+            &self.zone,
+            &mut time,
+        );
         if is_full && header.time.nanoseconds > 0 {
-            time.extend(format!(".{:09}", header.time.nanoseconds).trim_end_matches('0').bytes());
+            time.extend(
+                format!(".{:09}", header.time.nanoseconds)
+                    .trim_end_matches('0')
+                    .bytes(),
+            );
         }
-        self.widths =
-            [self.widths[0].max(owner.len() + 1 + header.size.to_string().len()), self.widths[1].max(time.len())];
-        let (mode, size_width, time_width) =
-            (describe(FileKind::File, header.mode), self.widths[0] - owner.len(), self.widths[1]);
-        format!("{letter}{} {owner}{:size_width$} {:time_width$} ", &mode[1..], header.size, show(&time))
+        self.widths = [
+            self.widths[0].max(owner.len() + 1 + header.size.to_string().len()),
+            self.widths[1].max(time.len()),
+        ];
+        let (mode, size_width, time_width) = (
+            describe(FileKind::File, header.mode),
+            self.widths[0] - owner.len(),
+            self.widths[1],
+        );
+        format!(
+            "{letter}{} {owner}{:size_width$} {:time_width$} ",
+            &mode[1..],
+            header.size,
+            show(&time)
+        )
     }
 
     fn place(&self, offset: u64) -> Vec<u8> {
-        if self.args.has(opt::BLOCK_NUMBER) { format!("block {}: ", offset / BLOCK as u64).into() } else { Vec::new() }
+        if self.args.has(opt::BLOCK_NUMBER) {
+            format!("block {}: ", offset / BLOCK as u64).into()
+        } else {
+            Vec::new()
+        }
     }
 
     /// `names` are the one that it came with, and the one that it is given.
-    pub async fn announce(&mut self, cx: &mut Context, header: &Header, names: [&[u8]; 2], offset: u64) -> Outcome {
+    pub async fn announce(
+        &mut self,
+        cx: &mut Context,
+        header: &Header,
+        names: [&[u8]; 2],
+        offset: u64,
+    ) -> Outcome {
         if self.detail == 0 {
             return Ok(());
         }
@@ -137,7 +206,11 @@ impl<'a> Listing<'a> {
         if self.detail > 1 {
             line.extend(self.details(header).bytes());
         }
-        line.extend(in_style(self.style, names[usize::from(self.args.has(opt::SHOW_STORED_NAMES))], &self.special));
+        line.extend(in_style(
+            self.style,
+            names[usize::from(self.args.has(opt::SHOW_STORED_NAMES))],
+            &self.special,
+        ));
         let link = || in_style(self.style, &header.link, &self.special);
         match header.kind {
             _ if self.detail == 1 => {}
@@ -151,7 +224,15 @@ impl<'a> Listing<'a> {
     }
 
     pub async fn announce_end(&self, cx: &mut Context, offset: u64, is_marked: bool) -> Outcome {
-        let what: &[u8] = if is_marked { b"** Block of NULs **\n" } else { b"** End of File **\n" };
-        if self.args.has(opt::BLOCK_NUMBER) { self.say(cx, [&self.place(offset), what].concat()).await } else { Ok(()) }
+        let what: &[u8] = if is_marked {
+            b"** Block of NULs **\n"
+        } else {
+            b"** End of File **\n"
+        };
+        if self.args.has(opt::BLOCK_NUMBER) {
+            self.say(cx, [&self.place(offset), what].concat()).await
+        } else {
+            Ok(())
+        }
     }
 }

@@ -37,7 +37,10 @@ fn malformed() -> Failure {
 fn parse_records(mut data: &[u8], records: &mut Records) -> Option<()> {
     while data.first().is_some_and(|&first| first != 0) {
         let space = memchr::memchr(b' ', data)?;
-        let record = data.split_off(..parse(&data[..space])?)?.get(space + 1..)?.strip_suffix(b"\n")?;
+        let record = data
+            .split_off(..parse(&data[..space])?)?
+            .get(space + 1..)?
+            .strip_suffix(b"\n")?;
         let equals = memchr::memchr(b'=', record)?;
         records.push((record[..equals].to_vec(), record[equals + 1..].to_vec()));
     }
@@ -47,12 +50,19 @@ fn parse_records(mut data: &[u8], records: &mut Records) -> Option<()> {
 fn parse_time(text: &[u8]) -> Option<Time> {
     let text = str::from_utf8(text).ok()?;
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let (seconds, nanoseconds): (i64, u32) = (whole.parse().ok()?, format!("{fraction:0<9.9}").parse().ok()?);
+    let (seconds, nanoseconds): (i64, u32) = (
+        whole.parse().ok()?,
+        format!("{fraction:0<9.9}").parse().ok()?,
+    );
     Some(match nanoseconds {
-        1.. if text.starts_with('-') => {
-            Time { seconds: seconds.checked_sub(1)?, nanoseconds: 1_000_000_000 - nanoseconds }
-        }
-        _ => Time { seconds, nanoseconds },
+        1.. if text.starts_with('-') => Time {
+            seconds: seconds.checked_sub(1)?,
+            nanoseconds: 1_000_000_000 - nanoseconds,
+        },
+        _ => Time {
+            seconds,
+            nanoseconds,
+        },
     })
 }
 
@@ -89,12 +99,26 @@ fn apply_record(header: &mut Header, sparse: &mut Sparse, key: &[u8], value: &[u
 impl Members {
     pub fn new(source: Source, ignores_zeros: bool) -> Self {
         let (global, stored) = Default::default();
-        Self { source, ignores_zeros, start: 0, end: 0, saw_zeros: false, global, stored, offset: 0, size: 0 }
+        Self {
+            source,
+            ignores_zeros,
+            start: 0,
+            end: 0,
+            saw_zeros: false,
+            global,
+            stored,
+            offset: 0,
+            size: 0,
+        }
     }
 
     async fn take(&mut self, count: usize) -> Outcome<&[u8]> {
         let bytes = self.source.next(count).await?;
-        if bytes.len() < count { fail!("Unexpected EOF in archive") } else { Ok(bytes) }
+        if bytes.len() < count {
+            fail!("Unexpected EOF in archive")
+        } else {
+            Ok(bytes)
+        }
     }
 
     /// The map that starts in a header of the old GNU form, and may go on in the blocks after it.
@@ -106,15 +130,22 @@ impl Members {
             entries.extend_from_slice(&block[..504]);
             goes_on = block[504] != 0;
         }
-        sparse.map = entries.chunks(12).take_while(|field| field[0] != 0).map(|field| number(field) as u64).collect();
+        sparse.map = entries
+            .chunks(12)
+            .take_while(|field| field[0] != 0)
+            .map(|field| number(field) as u64)
+            .collect();
         Ok(())
     }
 
     /// A count, then as many pairs of numbers, each on a line.
     async fn read_map_in_data(&mut self) -> Outcome<Vec<u64>> {
         let (mut numbers, mut digits) = (Vec::<u64>::new(), Vec::new());
-        let is_whole =
-            |numbers: &[u64]| numbers.first().is_some_and(|count| numbers.len() as u64 > count.saturating_mul(2));
+        let is_whole = |numbers: &[u64]| {
+            numbers
+                .first()
+                .is_some_and(|count| numbers.len() as u64 > count.saturating_mul(2))
+        };
         while !is_whole(&numbers) {
             if self.source.position >= self.end || digits.len() > 20 {
                 return Err(malformed());
@@ -122,7 +153,9 @@ impl Members {
             for &byte in self.take(BLOCK).await? {
                 match byte {
                     _ if is_whole(&numbers) => break,
-                    b'\n' => numbers.push(parse(&std::mem::take(&mut digits)).ok_or_else(malformed)?),
+                    b'\n' => {
+                        numbers.push(parse(&std::mem::take(&mut digits)).ok_or_else(malformed)?)
+                    }
                     _ => digits.push(byte),
                 }
             }
@@ -131,7 +164,12 @@ impl Members {
     }
 
     /// Gets ready to read the data of the member whose header is `block`.
-    async fn begin(&mut self, mut header: Header, block: &[u8], records: &Records) -> Outcome<Header> {
+    async fn begin(
+        &mut self,
+        mut header: Header,
+        block: &[u8],
+        records: &Records,
+    ) -> Outcome<Header> {
         let mut sparse = Sparse::default();
         for (key, value) in self.global.iter().chain(records) {
             apply_record(&mut header, &mut sparse, key, value).ok_or_else(malformed)?;
@@ -148,10 +186,19 @@ impl Members {
         } else if sparse.size.is_none() {
             sparse.map = vec![0, header.size];
         }
-        (header.name, header.size) = (sparse.name.unwrap_or(header.name), sparse.size.unwrap_or(header.size));
+        (header.name, header.size) = (
+            sparse.name.unwrap_or(header.name),
+            sparse.size.unwrap_or(header.size),
+        );
         (self.stored, self.offset, self.size) = (VecDeque::new(), 0, header.size);
         let (mut reached, mut room) = (0, self.end - self.source.position);
-        for &[offset, length] in sparse.map.as_chunks().0.iter().filter(|[_, length]| *length > 0) {
+        for &[offset, length] in sparse
+            .map
+            .as_chunks()
+            .0
+            .iter()
+            .filter(|[_, length]| *length > 0)
+        {
             reached = offset
                 .checked_add(length)
                 .filter(|&end| offset >= reached && end <= header.size)
@@ -168,7 +215,8 @@ impl Members {
     /// Skips what is left of the current member, and reads the next one's header.
     pub async fn next(&mut self, os: &dyn Os) -> Outcome<Option<Header>> {
         while self.source.position < self.end {
-            self.take((self.end - self.source.position).min(CHUNK as u64) as usize).await?;
+            self.take((self.end - self.source.position).min(CHUNK as u64) as usize)
+                .await?;
             os.yield_now().await;
         }
         let mut records = Records::new();
@@ -178,27 +226,45 @@ impl Members {
             if block.iter().all(|&byte| byte == 0) {
                 self.saw_zeros = !block.is_empty();
                 if !self.ignores_zeros || block.is_empty() {
-                    return if records.is_empty() { Ok(None) } else { fail!("Unexpected EOF in archive") };
+                    return if records.is_empty() {
+                        Ok(None)
+                    } else {
+                        fail!("Unexpected EOF in archive")
+                    };
                 }
                 self.start = self.source.position;
                 os.yield_now().await;
                 continue;
             }
-            let Some(header) =
-                Some(&block).filter(|block| block.len() == BLOCK).and_then(|block| Header::decode(block))
+            let Some(header) = Some(&block)
+                .filter(|block| block.len() == BLOCK)
+                .and_then(|block| Header::decode(block))
             else {
                 fail!(
                     "{}",
-                    if self.start == 0 { "This does not look like a tar archive" } else { "A header is damaged" }
+                    if self.start == 0 {
+                        "This does not look like a tar archive"
+                    } else {
+                        "A header is damaged"
+                    }
                 );
             };
-            if ![kind::LONG_NAME, kind::LONG_LINK, kind::EXTENDED, kind::GLOBAL].contains(&header.kind) {
+            if ![
+                kind::LONG_NAME,
+                kind::LONG_LINK,
+                kind::EXTENDED,
+                kind::GLOBAL,
+            ]
+            .contains(&header.kind)
+            {
                 return self.begin(header, &block, &records).await.map(Some);
             } else if header.size > MAX_EXTENSION {
                 fail!("an extended header is larger than {MAX_EXTENSION} bytes");
             }
-            let data =
-                self.take((header.size as usize).next_multiple_of(BLOCK)).await?[..header.size as usize].to_vec();
+            let data = self
+                .take((header.size as usize).next_multiple_of(BLOCK))
+                .await?[..header.size as usize]
+                .to_vec();
             match header.kind {
                 kind::LONG_NAME => records.push((b"path".into(), data)),
                 kind::LONG_LINK => records.push((b"linkpath".into(), data)),
@@ -219,7 +285,11 @@ impl Members {
         let is_hole = self.offset < part.start;
         let length = (if is_hole { part.start } else { part.end } - self.offset).min(CHUNK as u64);
         self.offset += length;
-        if is_hole { Ok(&ZEROS[..length as usize]) } else { self.take(length as usize).await }
+        if is_hole {
+            Ok(&ZEROS[..length as usize])
+        } else {
+            self.take(length as usize).await
+        }
     }
 
     pub async fn copy_to(&mut self, os: &dyn Os, fd: Fd) -> Outcome {

@@ -56,7 +56,10 @@ const COMPRESSORS: [(Opt, Format); 5] = [
 ];
 
 fn requested_format(args: &Arguments) -> Outcome<Option<Format>> {
-    let mut given = COMPRESSORS.iter().filter(|(option, _)| args.has(*option)).map(|(_, format)| *format);
+    let mut given = COMPRESSORS
+        .iter()
+        .filter(|(option, _)| args.has(*option))
+        .map(|(_, format)| *format);
     let format = given.next();
     if given.next().is_some() || (format.is_some() && args.has(opt::PROGRAM)) {
         usage!("Conflicting compression options");
@@ -67,7 +70,11 @@ fn requested_format(args: &Arguments) -> Outcome<Option<Format>> {
 async fn open(cx: &Context, path: &[u8], options: OpenOptions) -> Outcome<Fd> {
     match path {
         b"-" => Ok(if options.write { STDOUT } else { STDIN }),
-        _ => Ok(cx.os.open(path, options).await.map_err(|error| format!("{}: Cannot open: {error}", show(path)))?),
+        _ => Ok(cx
+            .os
+            .open(path, options)
+            .await
+            .map_err(|error| format!("{}: Cannot open: {error}", show(path)))?),
     }
 }
 
@@ -75,8 +82,18 @@ async fn open(cx: &Context, path: &[u8], options: OpenOptions) -> Outcome<Fd> {
 fn start_filter(cx: &Context, command: &[u8], archive: Fd, expands: bool) -> Outcome<(Fd, Pid)> {
     let (reading, writing) = cx.os.pipe()?;
     let (ours, theirs, script, dups) = match expands {
-        true => (reading, writing, [command, b" -d"].concat(), [(archive, STDIN), (writing, STDOUT)]),
-        false => (writing, reading, command.to_vec(), [(reading, STDIN), (archive, STDOUT)]),
+        true => (
+            reading,
+            writing,
+            [command, b" -d"].concat(),
+            [(archive, STDIN), (writing, STDOUT)],
+        ),
+        false => (
+            writing,
+            reading,
+            command.to_vec(),
+            [(reading, STDIN), (archive, STDOUT)],
+        ),
     };
     let child = spawn(&*cx.os, &shell_command(&script), &cx.invocation.env, &dups)?;
     cx.os.close(theirs)?;
@@ -84,7 +101,9 @@ fn start_filter(cx: &Context, command: &[u8], archive: Fd, expands: bool) -> Out
 }
 
 async fn finish_filter(cx: &Context, filter: Option<(Fd, Pid)>) -> Outcome {
-    let Some((fd, child)) = filter else { return Ok(()) };
+    let Some((fd, child)) = filter else {
+        return Ok(());
+    };
     cx.os.close(fd)?;
     match cx.os.wait(child).await? {
         WaitStatus::Exited(0) => Ok(()),
@@ -93,20 +112,37 @@ async fn finish_filter(cx: &Context, filter: Option<(Fd, Pid)>) -> Outcome {
 }
 
 /// Returns how many bytes were read.
-async fn examine(cx: &mut Context, args: &Arguments, action: Opt, path: &[u8], names: &mut Names) -> Outcome<u64> {
+async fn examine(
+    cx: &mut Context,
+    args: &Arguments,
+    action: Opt,
+    path: &[u8],
+    names: &mut Names,
+) -> Outcome<u64> {
     let fd = open(cx, path, OpenOptions::READ).await?;
-    let filter = args.value(opt::PROGRAM).map(|command| start_filter(cx, command, fd, true)).transpose()?;
-    let source = Source::new(Reader::new(&cx.os, filter.map_or(fd, |(fd, _)| fd)), &Format::ALL).await?;
+    let filter = args
+        .value(opt::PROGRAM)
+        .map(|command| start_filter(cx, command, fd, true))
+        .transpose()?;
+    let source = Source::new(
+        Reader::new(&cx.os, filter.map_or(fd, |(fd, _)| fd)),
+        &Format::ALL,
+    )
+    .await?;
     if let Some(format) = requested_format(args)?.filter(|&format| source.format != Some(format)) {
         fail!("{}: not in {} format", show(path), format.name());
-    } else if let Some((option, _)) =
-        COMPRESSORS.iter().find(|(option, format)| path == b"-" && source.format == Some(*format) && !args.has(*option))
-    {
+    } else if let Some((option, _)) = COMPRESSORS.iter().find(|(option, format)| {
+        path == b"-" && source.format == Some(*format) && !args.has(*option)
+    }) {
         fail!("Archive is compressed. Use {option} option");
     }
     let mut members = Members::new(source, args.has(opt::IGNORE_ZEROS));
     if action == opt::TEST_LABEL {
-        match members.next(&*cx.os).await?.filter(|first| first.kind == kind::LABEL) {
+        match members
+            .next(&*cx.os)
+            .await?
+            .filter(|first| first.kind == kind::LABEL)
+        {
             Some(label) if names.list.is_empty() => cx.out.line(&label.name),
             Some(label) if names.choose(&label.name, None).is_some() => {}
             _ => cx.status = (!names.list.is_empty()).into(),
@@ -117,7 +153,9 @@ async fn examine(cx: &mut Context, args: &Arguments, action: Opt, path: &[u8], n
     } else {
         read::read(cx, args, action, &mut members, names).await?;
     }
-    finish_filter(cx, filter).await.map(|()| members.source.position)
+    finish_filter(cx, filter)
+        .await
+        .map(|()| members.source.position)
 }
 
 /// The members of an archive that is to be changed.
@@ -133,7 +171,10 @@ async fn copy_range(cx: &Context, from: Fd, range: Range<u64>, sink: &mut Sink) 
     let (mut reader, mut left) = (Reader::new(&cx.os, from), range.end - range.start);
     cx.os.seek(from, SeekFrom::Start(range.start))?;
     while left > 0 {
-        let chunk = reader.next_chunk().await?.ok_or("Unexpected EOF in archive".to_owned())?;
+        let chunk = reader
+            .next_chunk()
+            .await?
+            .ok_or("Unexpected EOF in archive".to_owned())?;
         let chunk = &chunk[..left.min(chunk.len() as u64) as usize];
         left -= chunk.len() as u64;
         sink.write(chunk).await?;
@@ -141,7 +182,12 @@ async fn copy_range(cx: &Context, from: Fd, range: Range<u64>, sink: &mut Sink) 
     Ok(())
 }
 
-async fn delete(cx: &mut Context, args: &Arguments, path: &[u8], names: &mut Names) -> Outcome<u64> {
+async fn delete(
+    cx: &mut Context,
+    args: &Arguments,
+    path: &[u8],
+    names: &mut Names,
+) -> Outcome<u64> {
     // It is read twice, which a pipe cannot be.
     let fd = if path == b"-" {
         cx.os.open_bytes(&cx.contents(path).await?)?
@@ -157,7 +203,11 @@ async fn delete(cx: &mut Context, args: &Arguments, path: &[u8], names: &mut Nam
         }
     }
     kept.push(start..members.start);
-    let edit = if path == b"-" { None } else { Some(Edit::begin_through_links(cx, path).await?) };
+    let edit = if path == b"-" {
+        None
+    } else {
+        Some(Edit::begin_through_links(cx, path).await?)
+    };
     let rewrite = async {
         let mut sink = Sink::new(cx, args, cx.out.fd(), None, 0)?;
         for range in kept {
@@ -174,7 +224,12 @@ async fn delete(cx: &mut Context, args: &Arguments, path: &[u8], names: &mut Nam
     Ok(size)
 }
 
-async fn concatenate(cx: &mut Context, args: &Arguments, mut sink: Sink, names: &Names) -> Outcome<u64> {
+async fn concatenate(
+    cx: &mut Context,
+    args: &Arguments,
+    mut sink: Sink,
+    names: &Names,
+) -> Outcome<u64> {
     for name in &names.list {
         names::enter(cx, &name.folder)?;
         let other = Reader::owning(&cx.os, open(cx, &name.text, OpenOptions::READ).await?);
@@ -186,18 +241,35 @@ async fn concatenate(cx: &mut Context, args: &Arguments, mut sink: Sink, names: 
 }
 
 /// Adds to an archive where its members end. If that fails, the end is marked there again.
-async fn append(cx: &mut Context, args: &Arguments, action: Opt, path: &[u8], names: &Names) -> Outcome<u64> {
+async fn append(
+    cx: &mut Context,
+    args: &Arguments,
+    action: Opt,
+    path: &[u8],
+    names: &Names,
+) -> Outcome<u64> {
     let mut packer = Packer::new(cx, args, false).await?;
     let fd = open(cx, path, OpenOptions::READ_WRITE).await?;
     let mut members = plain_members(cx, args, fd).await?;
     while let Some(header) = members.next(&*cx.os).await? {
         if action == opt::UPDATE {
-            let time = packer.present.entry(trim_slashes(&header.name).to_vec()).or_insert(i64::MIN);
+            let time = packer
+                .present
+                .entry(trim_slashes(&header.name).to_vec())
+                .or_insert(i64::MIN);
             *time = header.time.seconds.max(*time);
         }
     }
     packer.archive = cx.os.fstat(fd).ok();
-    let sink_at_end = |cx: &Context| Sink::new(cx, args, fd, None, cx.os.seek(fd, SeekFrom::Start(members.start))?);
+    let sink_at_end = |cx: &Context| {
+        Sink::new(
+            cx,
+            args,
+            fd,
+            None,
+            cx.os.seek(fd, SeekFrom::Start(members.start))?,
+        )
+    };
     let sink = sink_at_end(cx)?;
     let outcome = if action == opt::CONCATENATE {
         concatenate(cx, args, sink, names).await
@@ -218,17 +290,24 @@ async fn create(cx: &mut Context, args: &Arguments, path: &[u8], names: &Names) 
     if names.list.is_empty() && !args.has(opt::FILES_FROM) {
         usage!("Cowardly refusing to create an empty archive");
     }
-    let goes_by_name = args.last_of(&[opt::AUTO_COMPRESS, opt::NO_AUTO_COMPRESS]) == Some(opt::AUTO_COMPRESS);
-    let implied = Format::ALL.into_iter().find(|format| goes_by_name && format.expanded_name(path).is_some());
-    let (format, program) =
-        (implied.or(requested_format(args)?), args.value(opt::PROGRAM).filter(|_| implied.is_none()));
+    let goes_by_name =
+        args.last_of(&[opt::AUTO_COMPRESS, opt::NO_AUTO_COMPRESS]) == Some(opt::AUTO_COMPRESS);
+    let implied = Format::ALL
+        .into_iter()
+        .find(|format| goes_by_name && format.expanded_name(path).is_some());
+    let (format, program) = (
+        implied.or(requested_format(args)?),
+        args.value(opt::PROGRAM).filter(|_| implied.is_none()),
+    );
     if args.has(opt::VERIFY) && (format.is_some() || program.is_some() || path == b"-") {
         usage!("Cannot verify an archive that is compressed, or on standard output");
     }
     let (mut packer, home) = (Packer::new(cx, args, path == b"-").await?, cx.os.cwd()?);
     let fd = open(cx, path, OpenOptions::CREATE).await?;
     packer.archive = cx.os.fstat(fd).ok();
-    let filter = program.map(|command| start_filter(cx, command, fd, false)).transpose()?;
+    let filter = program
+        .map(|command| start_filter(cx, command, fd, false))
+        .transpose()?;
     let sink = Sink::new(cx, args, filter.map_or(fd, |(fd, _)| fd), format, 0)?;
     let size = packer.pack(cx, sink, names).await?;
     finish_filter(cx, filter).await?;
@@ -237,35 +316,57 @@ async fn create(cx: &mut Context, args: &Arguments, path: &[u8], names: &Names) 
         let (mut all, mut plain) = (Names::default(), Arguments::default());
         all.folder.clone_from(&names.folder);
         plain.flags.extend(
-            args.flags.iter().filter(|flag| [opt::DEREFERENCE, opt::ABSOLUTE_NAMES].contains(&flag.name)).cloned(),
+            args.flags
+                .iter()
+                .filter(|flag| [opt::DEREFERENCE, opt::ABSOLUTE_NAMES].contains(&flag.name))
+                .cloned(),
         );
         examine(cx, &plain, opt::COMPARE, path, &mut all).await?;
     }
     if args.has(opt::REMOVE_FILES) && cx.status != 1 {
-        packer.archive.filter(Metadata::is_file).map(|_| cx.os.sync(fd)).transpose()?;
+        packer
+            .archive
+            .filter(Metadata::is_file)
+            .map(|_| cx.os.sync(fd))
+            .transpose()?;
         packer.remove_files(cx);
     }
     Ok(size)
 }
 
 async fn tar(cx: &mut Context, args: &Arguments) -> Outcome {
-    let [action] = ACTIONS.into_iter().filter(|&action| args.has(action)).collect::<Vec<_>>()[..] else {
+    let [action] = ACTIONS
+        .into_iter()
+        .filter(|&action| args.has(action))
+        .collect::<Vec<_>>()[..]
+    else {
         usage!("You must specify one of the '-Acdtrux', '--delete' or '--test-label' options");
     };
     sink::record_size(args)?;
-    let (path, mut names) =
-        (args.value(opt::FILE).or(cx.var("TAPE")).unwrap_or(b"-").to_vec(), Names::read(cx, args).await?);
+    let (path, mut names) = (
+        args.value(opt::FILE)
+            .or(cx.var("TAPE"))
+            .unwrap_or(b"-")
+            .to_vec(),
+        Names::read(cx, args).await?,
+    );
     let (size, verb) = match action {
         opt::APPEND | opt::UPDATE | opt::CONCATENATE if path == b"-" => {
             usage!("Options '-Aru' are incompatible with '-f -'")
         }
         opt::CREATE => (create(cx, args, &path, &names).await?, "written"),
-        opt::APPEND | opt::UPDATE | opt::CONCATENATE => (append(cx, args, action, &path, &names).await?, "written"),
+        opt::APPEND | opt::UPDATE | opt::CONCATENATE => {
+            (append(cx, args, action, &path, &names).await?, "written")
+        }
         opt::DELETE => (delete(cx, args, &path, &mut names).await?, "written"),
         _ => (examine(cx, args, action, &path, &mut names).await?, "read"),
     };
     if args.has(opt::TOTALS) {
         cx.note(format!("Total bytes {verb}: {size}"));
     }
-    if cx.status == cx.trouble { fail!("Exiting with failure status due to previous errors") } else { Ok(()) }
+    if cx.status == cx.trouble {
+        fail!("Exiting with failure status due to previous errors")
+    } else {
+        Ok(())
+    }
 }

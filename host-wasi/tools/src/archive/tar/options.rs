@@ -139,7 +139,13 @@ options! {
 
 /// In the old style, as in `tar czf x`, letters have no dash and their values follow in order.
 pub fn modernise(args: &mut Vec<Vec<u8>>) {
-    let Some(letters) = args.first().filter(|first| !first.starts_with(b"-")).cloned() else { return };
+    let Some(letters) = args
+        .first()
+        .filter(|first| !first.starts_with(b"-"))
+        .cloned()
+    else {
+        return;
+    };
     let mut rest = args.split_off(1).into_iter();
     args.clear();
     for letter in letters {
@@ -164,11 +170,18 @@ pub fn warn(cx: &mut Context, args: &Arguments, keyword: &str, message: String) 
 }
 
 /// The value of an option that takes a date, or a file whose name starts with a dot or a slash.
-pub async fn time_option(cx: &Context, args: &Arguments, option: Opt) -> Outcome<Option<tellin_os::Time>> {
+pub async fn time_option(
+    cx: &Context,
+    args: &Arguments,
+    option: Opt,
+) -> Outcome<Option<tellin_os::Time>> {
     Ok(Some(match args.value(option) {
         None => return Ok(None),
         Some(path @ [b'.' | b'/', ..]) => {
-            cx.os.stat(path).map_err(|error| format!("{}: Cannot stat: {error}", show(path)))?.modified
+            cx.os
+                .stat(path)
+                .map_err(|error| format!("{}: Cannot stat: {error}", show(path)))?
+                .modified
         }
         Some(text) => crate::support::dates::parse_date(text, cx.os.now(), &cx.time_zone().await)
             .ok_or_else(|| format!("invalid date {}", quote_value(text)))?,

@@ -21,14 +21,31 @@ pub fn record_size(args: &Arguments) -> Outcome<u64> {
         Some(opt::RECORD_SIZE) => width_option(args, opt::RECORD_SIZE, "record size", 0)?,
         _ => width_option(args, opt::BLOCKING_FACTOR, "blocking factor", 20)? * BLOCK,
     };
-    if size.is_multiple_of(BLOCK) { Ok(size as u64) } else { usage!("Record size must be a multiple of {BLOCK}.") }
+    if size.is_multiple_of(BLOCK) {
+        Ok(size as u64)
+    } else {
+        usage!("Record size must be a multiple of {BLOCK}.")
+    }
 }
 
 impl Sink {
-    pub fn new(cx: &Context, args: &Arguments, fd: Fd, format: Option<Format>, written: u64) -> Outcome<Self> {
+    pub fn new(
+        cx: &Context,
+        args: &Arguments,
+        fd: Fd,
+        format: Option<Format>,
+        written: u64,
+    ) -> Outcome<Self> {
         let mut out = Writer::new(&cx.os, fd);
-        let encoder = format.map(|format| Encoder::start(format, None, Origin::default(), &mut out)).transpose()?;
-        Ok(Self { out, encoder, written, record: record_size(args)? })
+        let encoder = format
+            .map(|format| Encoder::start(format, None, Origin::default(), &mut out))
+            .transpose()?;
+        Ok(Self {
+            out,
+            encoder,
+            written,
+            record: record_size(args)?,
+        })
     }
 
     pub async fn write(&mut self, bytes: &[u8]) -> Outcome {
@@ -42,7 +59,8 @@ impl Sink {
 
     pub async fn pad(&mut self, unit: u64) -> Outcome {
         while !self.written.is_multiple_of(unit) {
-            self.write(&[0; BLOCK][self.written as usize % BLOCK..]).await?;
+            self.write(&[0; BLOCK][self.written as usize % BLOCK..])
+                .await?;
         }
         Ok(())
     }
@@ -51,7 +69,9 @@ impl Sink {
     pub async fn finish(mut self) -> Outcome<u64> {
         self.write(&[0; 2 * BLOCK]).await?;
         self.pad(self.record).await?;
-        self.encoder.map(|encoder| encoder.finish(&mut self.out)).transpose()?;
+        self.encoder
+            .map(|encoder| encoder.finish(&mut self.out))
+            .transpose()?;
         self.out.flush().await?;
         Ok(self.written)
     }

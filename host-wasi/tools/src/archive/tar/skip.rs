@@ -17,7 +17,11 @@ pub enum Kept {
 }
 
 /// The tag that `folder` holds, if an option names one.
-pub async fn find_tag<'a>(cx: &Context, args: &'a Arguments, folder: &[u8]) -> Option<(&'a [u8], Kept)> {
+pub async fn find_tag<'a>(
+    cx: &Context,
+    args: &'a Arguments,
+    folder: &[u8],
+) -> Option<(&'a [u8], Kept)> {
     for flag in args.flags.iter().rev() {
         let kept = match flag.name {
             opt::EXCLUDE_TAG | opt::EXCLUDE_CACHES => Kept::FolderAndTag,
@@ -28,7 +32,11 @@ pub async fn find_tag<'a>(cx: &Context, args: &'a Arguments, folder: &[u8]) -> O
         if !flag.value.is_empty() && cx.os.stat(&join(folder, &flag.value)).is_ok() {
             return Some((&flag.value, kept));
         } else if flag.value.is_empty()
-            && cx.os.read_file(&join(folder, CACHE_TAG)).await.is_ok_and(|text| text.starts_with(CACHE_SIGNATURE))
+            && cx
+                .os
+                .read_file(&join(folder, CACHE_TAG))
+                .await
+                .is_ok_and(|text| text.starts_with(CACHE_SIGNATURE))
         {
             return Some((CACHE_TAG, kept));
         }
@@ -54,12 +62,22 @@ impl LocalRules {
                 opt::EXCLUDE_IGNORE => &flag.value[..],
                 _ => continue,
             };
-            let text = cx.os.read_file(&join(folder, name)).await.unwrap_or_default();
+            let text = cx
+                .os
+                .read_file(&join(folder, name))
+                .await
+                .unwrap_or_default();
             // tar takes these as patterns of its own, in which a slash at the end matches nothing.
-            let is_pattern =
-                |line: &&[u8]| !(matches!(line, [] | [.., b'/']) || (name == b".gitignore" && line[0] == b'#'));
-            let patterns = lines(&text, b'\n').map(<[u8]>::trim_ascii).filter(is_pattern);
-            self.0.extend(patterns.map(|line| Rule { matcher: Matcher::excluding(cx, line), depth }));
+            let is_pattern = |line: &&[u8]| {
+                !(matches!(line, [] | [.., b'/']) || (name == b".gitignore" && line[0] == b'#'))
+            };
+            let patterns = lines(&text, b'\n')
+                .map(<[u8]>::trim_ascii)
+                .filter(is_pattern);
+            self.0.extend(patterns.map(|line| Rule {
+                matcher: Matcher::excluding(cx, line),
+                depth,
+            }));
         }
     }
 
@@ -67,7 +85,9 @@ impl LocalRules {
         self.0.retain(|rule| rule.depth < depth);
         self.0.iter().any(|rule| {
             rule.matcher.matches(base_name(path))
-                || rule.matcher.matches_whole(path.strip_prefix(b"./").unwrap_or(path))
+                || rule
+                    .matcher
+                    .matches_whole(path.strip_prefix(b"./").unwrap_or(path))
         })
     }
 }

@@ -26,7 +26,9 @@ fn read_scopes(flags: &[u8], scopes: &mut [bool; 3]) -> Vec<u8> {
 
 /// How long the command that `text` starts with is, without its flags.
 fn command_length(text: &[u8]) -> Option<usize> {
-    let [b's', delimiter, ..] = text else { return None };
+    let [b's', delimiter, ..] = text else {
+        return None;
+    };
     let mut at = 2;
     for _ in 0..2 {
         while text.get(at)? != delimiter {
@@ -43,20 +45,35 @@ impl Transforms {
         let invalid = || "Invalid transform expression".to_owned();
         for mut text in args.values(opt::TRANSFORM) {
             while !text.is_empty() {
-                let length = if text.starts_with(b"flags=") { Some(b"flags=".len()) } else { command_length(text) };
+                let length = if text.starts_with(b"flags=") {
+                    Some(b"flags=".len())
+                } else {
+                    command_length(text)
+                };
                 let (command, rest) = text.split_at(length.ok_or_else(invalid)?);
                 let flags = lines(rest, b';').next().unwrap_or_default();
                 text = rest.get(flags.len() + 1..).unwrap_or_default();
                 if command == b"flags=" {
                     usual = [false; 3];
-                    read_scopes(flags, &mut usual).is_empty().then_some(()).ok_or_else(invalid)?;
+                    read_scopes(flags, &mut usual)
+                        .is_empty()
+                        .then_some(())
+                        .ok_or_else(invalid)?;
                     continue;
                 }
                 let mut scopes = usual;
-                let (extended, others): (Vec<u8>, Vec<u8>) =
-                    read_scopes(flags, &mut scopes).into_iter().partition(|&flag| flag == b'x');
-                let flavor = if extended.is_empty() { Flavor::Basic } else { Flavor::Extended };
-                commands.push((Renaming::new(&[command, &others].concat(), flavor).ok_or_else(invalid)?, scopes));
+                let (extended, others): (Vec<u8>, Vec<u8>) = read_scopes(flags, &mut scopes)
+                    .into_iter()
+                    .partition(|&flag| flag == b'x');
+                let flavor = if extended.is_empty() {
+                    Flavor::Basic
+                } else {
+                    Flavor::Extended
+                };
+                commands.push((
+                    Renaming::new(&[command, &others].concat(), flavor).ok_or_else(invalid)?,
+                    scopes,
+                ));
             }
         }
         Ok(Self(commands))
@@ -67,7 +84,9 @@ impl Transforms {
             if *names {
                 header.name = renaming.apply(std::mem::take(&mut header.name));
             }
-            if (*symlinks && header.kind == kind::SYMLINK) || (*hard_links && header.kind == kind::HARD_LINK) {
+            if (*symlinks && header.kind == kind::SYMLINK)
+                || (*hard_links && header.kind == kind::HARD_LINK)
+            {
                 header.link = renaming.apply(std::mem::take(&mut header.link));
             }
         }

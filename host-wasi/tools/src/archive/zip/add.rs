@@ -60,18 +60,25 @@ struct Zipper<'a> {
 impl Zipper<'_> {
     fn say(&self, cx: &mut Context, start: &str, name: &[u8], end: &str) {
         if !self.is_quiet {
-            cx.out.line(&[start.as_bytes(), name, end.as_bytes()].concat());
+            cx.out
+                .line(&[start.as_bytes(), name, end.as_bytes()].concat());
         }
     }
 
     fn is_wanted(&self, name: &[u8]) -> bool {
-        !any_matches(&self.excluded, name) && (self.included.is_empty() || any_matches(&self.included, name))
+        !any_matches(&self.excluded, name)
+            && (self.included.is_empty() || any_matches(&self.included, name))
     }
 
     async fn delete(&mut self, cx: &mut Context, sources: &[&[u8]]) -> Outcome {
         let doomed = patterns(cx, sources, false);
         for (source, pattern) in sources.iter().zip(&doomed) {
-            if !self.archive.members.iter().any(|member| pattern.matches(&member.name)) {
+            if !self
+                .archive
+                .members
+                .iter()
+                .any(|member| pattern.matches(&member.name))
+            {
                 self.say(cx, "\tzip warning: name not matched: ", source, "");
             }
         }
@@ -91,14 +98,27 @@ impl Zipper<'_> {
     async fn gather(&self, cx: &mut Context, roots: &[&[u8]]) -> Outcome<Vec<(Vec<u8>, Entry)>> {
         let (args, mut found, mut sources) = (self.args, Vec::new(), BTreeMap::new());
         for root in roots {
-            let mut walk =
-                Walk::new(&cx.os, root, if args.has(opt::SYMLINKS) { Follow::Never } else { Follow::Always });
+            let mut walk = Walk::new(
+                &cx.os,
+                root,
+                if args.has(opt::SYMLINKS) {
+                    Follow::Never
+                } else {
+                    Follow::Always
+                },
+            );
             while let Some(visit) = walk.next() {
                 cx.breathe().await?;
                 let entry = match visit {
-                    Visit::Enter(entry) if entry.kind != FileKind::Symlink || args.has(opt::SYMLINKS) => entry,
+                    Visit::Enter(entry)
+                        if entry.kind != FileKind::Symlink || args.has(opt::SYMLINKS) =>
+                    {
+                        entry
+                    }
                     Visit::Leave(_) => continue,
-                    Visit::Enter(Entry { path, .. }) | Visit::Missing(path, _) | Visit::Unreadable(path, _) => {
+                    Visit::Enter(Entry { path, .. })
+                    | Visit::Missing(path, _)
+                    | Visit::Unreadable(path, _) => {
                         self.say(cx, "\tzip warning: name not matched: ", &path, "");
                         continue;
                     }
@@ -106,13 +126,26 @@ impl Zipper<'_> {
                 if !args.has(opt::RECURSE_PATHS) {
                     walk.prune();
                 }
-                let parts: Vec<_> =
-                    components(if args.has(opt::JUNK_PATHS) { base_name(&entry.path) } else { &entry.path }).collect();
-                let name = [&parts.join(&b'/')[..], if entry.is_dir() { b"/" } else { b"" }].concat();
-                let is_own =
-                    self.own.is_some_and(|own| entry.metadata(&*cx.os).is_ok_and(|file| file.is_same_file(&own)));
+                let parts: Vec<_> = components(if args.has(opt::JUNK_PATHS) {
+                    base_name(&entry.path)
+                } else {
+                    &entry.path
+                })
+                .collect();
+                let name = [
+                    &parts.join(&b'/')[..],
+                    if entry.is_dir() { b"/" } else { b"" },
+                ]
+                .concat();
+                let is_own = self.own.is_some_and(|own| {
+                    entry
+                        .metadata(&*cx.os)
+                        .is_ok_and(|file| file.is_same_file(&own))
+                });
                 let is_skipped = match entry.kind {
-                    FileKind::Directory => parts.is_empty() || args.has_any(&[opt::JUNK_PATHS, opt::NO_DIR_ENTRIES]),
+                    FileKind::Directory => {
+                        parts.is_empty() || args.has_any(&[opt::JUNK_PATHS, opt::NO_DIR_ENTRIES])
+                    }
                     FileKind::File | FileKind::Symlink => is_own,
                     _ => true,
                 };
@@ -130,14 +163,23 @@ impl Zipper<'_> {
         Ok(found)
     }
 
-    async fn pack(&self, cx: &Context, entry: &Entry, name: Vec<u8>) -> Result<Member<'static>, Errno> {
+    async fn pack(
+        &self,
+        cx: &Context,
+        entry: &Entry,
+        name: Vec<u8>,
+    ) -> Result<Member<'static>, Errno> {
         let file = entry.metadata(&*cx.os)?;
         let contents = match file.kind {
             FileKind::Directory => Vec::new(),
             FileKind::Symlink => cx.os.read_link(&entry.path)?,
             _ => cx.os.read_file(&entry.path).await?,
         };
-        let level = self.args.value(opt::LEVEL).and_then(<[u8]>::last).map_or(6, |digit| u32::from(digit - b'0'));
+        let level = self
+            .args
+            .value(opt::LEVEL)
+            .and_then(<[u8]>::last)
+            .map_or(6, |digit| u32::from(digit - b'0'));
         let mut member = Member::pack(&*cx.os, name, &file, contents, level, &self.zone).await;
         if self.args.has(opt::NO_EXTRA) {
             member.extras = Default::default();
@@ -149,7 +191,15 @@ impl Zipper<'_> {
         for member in &self.archive.members {
             if member.is_encrypted() && !self.args.has(opt::PASSWORD) || !member.can_be_expanded() {
                 return Err(cx.unsupported(format!("testing {}", show(&member.name))));
-            } else if member.expand(&*cx.os, self.args.value(opt::PASSWORD).unwrap_or_default(), None).await.is_err() {
+            } else if member
+                .expand(
+                    &*cx.os,
+                    self.args.value(opt::PASSWORD).unwrap_or_default(),
+                    None,
+                )
+                .await
+                .is_err()
+            {
                 cx.trouble = FAILED_TEST;
                 fail!("test of {} FAILED", show(path));
             }
@@ -159,28 +209,41 @@ impl Zipper<'_> {
     }
 
     async fn add(&mut self, cx: &mut Context, roots: &[&[u8]]) -> Outcome {
-        let places: BTreeMap<_, usize> =
-            self.archive.members.iter().map(|member| member.name.clone()).zip(0..).collect();
+        let places: BTreeMap<_, usize> = self
+            .archive
+            .members
+            .iter()
+            .map(|member| member.name.clone())
+            .zip(0..)
+            .collect();
         let mut files = self.gather(cx, roots).await?;
         let place_of = |name: &[u8]| places.get(name).copied().unwrap_or(usize::MAX);
         crate::support::order::sort_with(&mut files, &|a, b| place_of(&a.0).cmp(&place_of(&b.0)));
-        let (freshens, only_newer) = (self.args.has(opt::FRESHEN), self.args.has_any(&[opt::UPDATE, opt::FRESHEN]));
+        let (freshens, only_newer) = (
+            self.args.has(opt::FRESHEN),
+            self.args.has_any(&[opt::UPDATE, opt::FRESHEN]),
+        );
         for (name, entry) in files {
             let place = places.get(&name).copied();
             let is_stale = |place: usize| {
-                entry.metadata(&*cx.os).is_ok_and(|file| self.archive.members[place].is_older_than(&file, &self.zone))
+                entry
+                    .metadata(&*cx.os)
+                    .is_ok_and(|file| self.archive.members[place].is_older_than(&file, &self.zone))
             };
             if place.map_or(freshens, |place| only_newer && !is_stale(place)) {
                 self.packed.extend(place.map(|_| entry));
                 continue;
             }
-            let Ok(mut member) =
-                self.pack(cx, &entry, name).await.map_err(|error| cx.warn(format!("{}: {error}", show(&entry.path))))
+            let Ok(mut member) = self
+                .pack(cx, &entry, name)
+                .await
+                .map_err(|error| cx.warn(format!("{}: {error}", show(&entry.path))))
             else {
                 cx.status = CANNOT_READ;
                 continue;
             };
-            let saved = (200 * (member.size - member.data.len() as u64) / member.size.max(1)).div_ceil(2);
+            let saved =
+                (200 * (member.size - member.data.len() as u64) / member.size.max(1)).div_ceil(2);
             let verb = match place {
                 None => "  adding: ",
                 Some(_) if freshens => "freshening: ",
@@ -190,7 +253,14 @@ impl Zipper<'_> {
                 cx,
                 verb,
                 &member.name,
-                &format!(" ({} {saved}%)", if member.method == STORED { "stored" } else { "deflated" }),
+                &format!(
+                    " ({} {saved}%)",
+                    if member.method == STORED {
+                        "stored"
+                    } else {
+                        "deflated"
+                    }
+                ),
             );
             if let Some(password) = self.args.value(opt::PASSWORD).filter(|_| !entry.is_dir()) {
                 member.encrypt(&*cx.os, password).await;
@@ -214,18 +284,31 @@ async fn save(cx: &mut Context, path: &[u8], exists: bool, bytes: &[u8]) -> Outc
         let outcome = cx.out.send(bytes).await.map_err(Failure::from);
         return edit.conclude(cx, outcome, None).await;
     }
-    let written = cx.write_file(path, OpenOptions::CREATE, bytes).await.inspect_err(|_| _ = cx.os.unlink(path));
-    Ok(written.map_err(|error| format!("Could not create output file ({}): {error}", show(path)))?)
+    let written = cx
+        .write_file(path, OpenOptions::CREATE, bytes)
+        .await
+        .inspect_err(|_| _ = cx.os.unlink(path));
+    Ok(written
+        .map_err(|error| format!("Could not create output file ({}): {error}", show(path)))?)
 }
 
 /// The patterns of `-x` or `-i`.
 async fn filter(cx: &Context, args: &Arguments, marker: Opt) -> Outcome<Vec<Pattern>> {
-    let (attached, mut found) = (args.values(marker).filter(|source| !source.is_empty()), Vec::new());
+    let (attached, mut found) = (
+        args.values(marker).filter(|source| !source.is_empty()),
+        Vec::new(),
+    );
     for source in attached.chain(operands_after(args, &MARKERS, Some(marker))) {
         match source.strip_prefix(b"=").unwrap_or(source) {
             [b'@', path @ ..] => {
                 let text = cx.contents(path).await?;
-                found.extend(patterns(cx, &lines(&text, b'\n').map(<[u8]>::trim_ascii_end).collect::<Vec<_>>(), false));
+                found.extend(patterns(
+                    cx,
+                    &lines(&text, b'\n')
+                        .map(<[u8]>::trim_ascii_end)
+                        .collect::<Vec<_>>(),
+                    false,
+                ));
             }
             source => found.extend(patterns(cx, &[source], false)),
         }
@@ -234,41 +317,95 @@ async fn filter(cx: &Context, args: &Arguments, marker: Opt) -> Outcome<Vec<Patt
 }
 
 async fn zip(cx: &mut Context, args: &Arguments) -> Outcome {
-    if [opt::DELETE, opt::UPDATE, opt::FRESHEN].iter().filter(|&&action| args.has(action)).count() > 1 {
+    if [opt::DELETE, opt::UPDATE, opt::FRESHEN]
+        .iter()
+        .filter(|&&action| args.has(action))
+        .count()
+        > 1
+    {
         usage!("Invalid command arguments (specify just one action)");
     }
-    let Some(given) = args.operands.first() else { return Err(cx.unsupported("packing standard input")) };
-    let path =
-        [&given[..], if base_name(given).contains(&b'.') || given == b"-" { &b""[..] } else { b".zip" }].concat();
+    let Some(given) = args.operands.first() else {
+        return Err(cx.unsupported("packing standard input"));
+    };
+    let path = [
+        &given[..],
+        if base_name(given).contains(&b'.') || given == b"-" {
+            &b""[..]
+        } else {
+            b".zip"
+        },
+    ]
+    .concat();
     let own = cx.os.stat(&path).ok().filter(|_| given != b"-");
-    let existing = if own.is_some() { cx.contents(&path).await? } else { Vec::new() };
-    let Some(archive) = (if own.is_some() { Archive::read(&existing) } else { Some(Archive::default()) }) else {
+    let existing = if own.is_some() {
+        cx.contents(&path).await?
+    } else {
+        Vec::new()
+    };
+    let Some(archive) = (if own.is_some() {
+        Archive::read(&existing)
+    } else {
+        Some(Archive::default())
+    }) else {
         cx.trouble = 3;
         fail!("Zip file structure invalid ({})", show(&path));
     };
-    let listed = if args.has(opt::NAMES_FROM_INPUT) { cx.contents(b"-").await? } else { Vec::new() };
-    let old_names: Vec<Vec<u8>> = archive.members.iter().map(|member| member.name.clone()).collect();
-    let mut roots: Vec<&[u8]> = lines(&listed, b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect();
+    let listed = if args.has(opt::NAMES_FROM_INPUT) {
+        cx.contents(b"-").await?
+    } else {
+        Vec::new()
+    };
+    let old_names: Vec<Vec<u8>> = archive
+        .members
+        .iter()
+        .map(|member| member.name.clone())
+        .collect();
+    let mut roots: Vec<&[u8]> = lines(&listed, b'\n')
+        .map(|line| line.strip_suffix(b"\r").unwrap_or(line))
+        .collect();
     roots.extend(operands_after(args, &MARKERS, None));
     let refreshes = args.has_any(&[opt::UPDATE, opt::FRESHEN]);
     if roots.contains(&&b"-"[..]) {
         return Err(cx.unsupported("packing standard input"));
     } else if roots.is_empty() && refreshes {
-        roots.extend(old_names.iter().map(Vec::as_slice).filter(|name| cx.os.lstat(name).is_ok()));
+        roots.extend(
+            old_names
+                .iter()
+                .map(Vec::as_slice)
+                .filter(|name| cx.os.lstat(name).is_ok()),
+        );
     }
     // A name that no file has is a pattern for the members, which are then packed again.
     let mut matched = Vec::new();
-    for root in roots.iter().filter(|root| !args.has(opt::DELETE) && cx.os.lstat(root).is_err()) {
+    for root in roots
+        .iter()
+        .filter(|root| !args.has(opt::DELETE) && cx.os.lstat(root).is_err())
+    {
         let pattern = cx.pattern(root, false);
-        let names = old_names.iter().filter(|name| pattern.matches(name) && cx.os.lstat(name).is_ok());
+        let names = old_names
+            .iter()
+            .filter(|name| pattern.matches(name) && cx.os.lstat(name).is_ok());
         matched.extend(names.map(|name| (*root, &name[..])));
     }
     roots.retain(|root| !matched.iter().any(|(pattern, _)| pattern == root));
     roots.extend(matched.iter().map(|(_, name)| name));
-    let (excluded, included) = (filter(cx, args, opt::EXCLUDE).await?, filter(cx, args, opt::INCLUDE).await?);
+    let (excluded, included) = (
+        filter(cx, args, opt::EXCLUDE).await?,
+        filter(cx, args, opt::INCLUDE).await?,
+    );
     let (zone, is_quiet) = (cx.time_zone().await, args.has(opt::QUIET) || given == b"-");
-    let mut zipper =
-        Zipper { args, archive, own, excluded, included, zone, is_quiet, changed: false, packed: Vec::new() };
+    let mut zipper = Zipper {
+        args,
+        archive,
+        own,
+        excluded,
+        included,
+        zone,
+        is_quiet,
+        changed: false,
+        packed: Vec::new(),
+    };
     if args.has(opt::DELETE) {
         zipper.delete(cx, &roots).await?
     } else {

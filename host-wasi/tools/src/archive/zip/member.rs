@@ -18,8 +18,14 @@ const UNIX: u64 = 3;
 const TIME_FIELD: u64 = 0x5455;
 
 /// Each part of a stamp: where it starts, its bits, and what its unit and its zero stand for.
-const STAMP: [(u32, u64, i64, i64); 6] =
-    [(25, 127, 1, 1980), (21, 15, 1, 0), (16, 31, 1, 0), (11, 31, 1, 0), (5, 63, 1, 0), (0, 31, 2, 0)];
+const STAMP: [(u32, u64, i64, i64); 6] = [
+    (25, 127, 1, 1980),
+    (21, 15, 1, 0),
+    (16, 31, 1, 0),
+    (11, 31, 1, 0),
+    (5, 63, 1, 0),
+    (0, 31, 2, 0),
+];
 const EARLIEST: [i64; 6] = [1980, 1, 1, 0, 0, 0];
 
 pub struct Member<'a> {
@@ -44,7 +50,8 @@ pub struct Member<'a> {
 
 /// Seconds are rounded up to an even number.
 pub fn stamp(seconds: i64, zone: &TimeZone) -> u64 {
-    let time = civil_from_seconds(seconds.saturating_add(1) & !1, zone).map_or(EARLIEST, |time| time.max(EARLIEST));
+    let time = civil_from_seconds(seconds.saturating_add(1) & !1, zone)
+        .map_or(EARLIEST, |time| time.max(EARLIEST));
     time.iter()
         .zip(STAMP)
         .map(|(part, (shift, most, unit, zero))| (((part - zero) / unit) as u64).min(most) << shift)
@@ -62,11 +69,17 @@ impl Keys {
     }
 
     fn absorb(&mut self, plain: u8) {
-        let crc =
-            |crc: u32, byte: u8| (0..8).fold(crc ^ u32::from(byte), |crc, _| crc >> 1 ^ (0xedb8_8320 * (crc & 1)));
+        let crc = |crc: u32, byte: u8| {
+            (0..8).fold(crc ^ u32::from(byte), |crc, _| {
+                crc >> 1 ^ (0xedb8_8320 * (crc & 1))
+            })
+        };
         let [first, second, third] = &mut self.0;
         *first = crc(*first, plain);
-        *second = second.wrapping_add(*first & 0xff).wrapping_mul(0x0808_8405).wrapping_add(1);
+        *second = second
+            .wrapping_add(*first & 0xff)
+            .wrapping_mul(0x0808_8405)
+            .wrapping_add(1);
         *third = crc(*third, (*second >> 24) as u8);
     }
 
@@ -109,16 +122,30 @@ impl Member<'_> {
         }
         let (size, is_text) = (
             contents.len() as u64,
-            level > 0 && file.is_file() && !contents.is_empty() && !contents.iter().take(BLOCK).any(|&byte| byte < 7),
+            level > 0
+                && file.is_file()
+                && !contents.is_empty()
+                && !contents.iter().take(BLOCK).any(|&byte| byte < 7),
         );
-        let (method, data) = if deflated.len() < contents.len() { (DEFLATED, deflated) } else { (STORED, contents) };
+        let (method, data) = if deflated.len() < contents.len() {
+            (DEFLATED, deflated)
+        } else {
+            (STORED, contents)
+        };
         let mut time = Vec::new();
         if let Ok(seconds) = u32::try_from(file.modified.seconds) {
-            push_numbers(&mut time, &[(TIME_FIELD, 2), (5, 2), (1, 1), (seconds.into(), 4)]);
+            push_numbers(
+                &mut time,
+                &[(TIME_FIELD, 2), (5, 2), (1, 1), (seconds.into(), 4)],
+            );
         }
         let dos_attributes = u64::from(file.is_dir()) << 4 | u64::from(file.mode & 0o200 == 0);
         Self {
-            flags: if !name.is_ascii() && str::from_utf8(&name).is_ok() { NAME_IS_UTF8 } else { 0 },
+            flags: if !name.is_ascii() && str::from_utf8(&name).is_ok() {
+                NAME_IS_UTF8
+            } else {
+                0
+            },
             name,
             made_by: UNIX << 8 | 30,
             needs: if method == STORED { 10 } else { 20 },
@@ -135,7 +162,11 @@ impl Member<'_> {
     }
 
     fn check_byte(&self) -> u8 {
-        (if self.flags & HAS_DESCRIPTOR != 0 { self.stamp >> 8 } else { self.checksum >> 24 }) as u8
+        (if self.flags & HAS_DESCRIPTOR != 0 {
+            self.stamp >> 8
+        } else {
+            self.checksum >> 24
+        }) as u8
     }
 
     pub async fn encrypt(&mut self, os: &dyn Os, password: &[u8]) {
@@ -155,7 +186,9 @@ impl Member<'_> {
     }
 
     pub fn opens_with(&self, password: &[u8]) -> bool {
-        let Some(mut salt) = self.data.first_chunk::<SALT>().copied() else { return false };
+        let Some(mut salt) = self.data.first_chunk::<SALT>().copied() else {
+            return false;
+        };
         Keys::new(password).decrypt(&mut salt);
         salt[SALT - 1] == self.check_byte()
     }
@@ -172,12 +205,18 @@ impl Member<'_> {
     }
 
     pub fn local_time(&self, zone: &TimeZone) -> [i64; 6] {
-        let stamped = || STAMP.map(|(shift, most, unit, zero)| (self.stamp >> shift & most) as i64 * unit + zero);
-        self.exact_time().and_then(|seconds| civil_from_seconds(seconds, zone)).unwrap_or_else(stamped)
+        let stamped = || {
+            STAMP.map(|(shift, most, unit, zero)| (self.stamp >> shift & most) as i64 * unit + zero)
+        };
+        self.exact_time()
+            .and_then(|seconds| civil_from_seconds(seconds, zone))
+            .unwrap_or_else(stamped)
     }
 
     pub fn seconds(&self, zone: &TimeZone) -> i64 {
-        self.exact_time().or_else(|| seconds_from_civil(self.local_time(zone), zone)).unwrap_or(0)
+        self.exact_time()
+            .or_else(|| seconds_from_civil(self.local_time(zone), zone))
+            .unwrap_or(0)
     }
 
     pub fn is_older_than(&self, file: &Metadata, zone: &TimeZone) -> bool {
@@ -188,13 +227,18 @@ impl Member<'_> {
     }
 
     pub fn packed_size(&self) -> u64 {
-        self.data.len().saturating_sub(if self.is_encrypted() { SALT } else { 0 }) as u64
+        self.data
+            .len()
+            .saturating_sub(if self.is_encrypted() { SALT } else { 0 }) as u64
     }
 
     pub fn method_name(&self) -> String {
         match self.method {
             STORED => "Stored".into(),
-            DEFLATED => format!("Defl:{}", ['N', 'X', 'F', 'S'][self.flags as usize >> 1 & 3]),
+            DEFLATED => format!(
+                "Defl:{}",
+                ['N', 'X', 'F', 'S'][self.flags as usize >> 1 & 3]
+            ),
             other => format!("Unk:{other:03}"),
         }
     }
@@ -213,7 +257,9 @@ impl Member<'_> {
                 os.yield_now().await;
             }
         }
-        let mut rest = data.get(if self.is_encrypted() { SALT } else { 0 }..).unwrap_or_default();
+        let mut rest = data
+            .get(if self.is_encrypted() { SALT } else { 0 }..)
+            .unwrap_or_default();
         let (mut inflater, mut block, mut ended) = (Inflater::new(), Vec::new(), false);
         while !ended {
             block.clear();
@@ -231,6 +277,10 @@ impl Member<'_> {
             }
             os.yield_now().await;
         }
-        if u64::from(inflater.check.sum()) == self.checksum { Ok(block) } else { fail!("bad CRC") }
+        if u64::from(inflater.check.sum()) == self.checksum {
+            Ok(block)
+        } else {
+            fail!("bad CRC")
+        }
     }
 }

@@ -14,7 +14,8 @@ fn operands_after<'a>(args: &'a Arguments, markers: &[Opt], marker: Option<Opt>)
     let (mut flags, mut current, mut found) = (args.flags.iter().peekable(), None, Vec::new());
     for (index, operand) in args.operands.iter().enumerate() {
         while let Some(flag) = flags.next_if(|flag| flag.position <= index) {
-            current = Some(flag.name).filter(|name| markers.contains(name) && flag.value.is_empty());
+            current =
+                Some(flag.name).filter(|name| markers.contains(name) && flag.value.is_empty());
         }
         if operand == b"@" && current.is_some() {
             current = None;
@@ -26,7 +27,10 @@ fn operands_after<'a>(args: &'a Arguments, markers: &[Opt], marker: Option<Opt>)
 }
 
 fn patterns(cx: &Context, sources: &[&[u8]], ignore_case: bool) -> Vec<Pattern> {
-    sources.iter().map(|source| cx.pattern(source.strip_prefix(b"./").unwrap_or(source), ignore_case)).collect()
+    sources
+        .iter()
+        .map(|source| cx.pattern(source.strip_prefix(b"./").unwrap_or(source), ignore_case))
+        .collect()
 }
 
 fn any_matches(patterns: &[Pattern], name: &[u8]) -> bool {

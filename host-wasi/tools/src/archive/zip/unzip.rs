@@ -47,7 +47,11 @@ const UNKNOWN_METHOD: i32 = 81;
 const WRONG_PASSWORD: i32 = 82;
 
 fn verb(member: &Member) -> &'static str {
-    if member.method == STORED { "extracting" } else { "inflating" }
+    if member.method == STORED {
+        "extracting"
+    } else {
+        "inflating"
+    }
 }
 
 struct Extractor<'a> {
@@ -65,13 +69,21 @@ impl Extractor<'_> {
 
     fn is_due(&self, cx: &mut Context, member: &Member, path: &[u8]) -> bool {
         let args = self.args;
-        let Ok(file) = cx.os.lstat(path) else { return !args.has(opt::FRESHEN) };
-        let is_current =
-            args.has_any(&[opt::UPDATE, opt::FRESHEN]) && file.modified.seconds >= member.seconds(&self.zone);
-        if (file.is_dir() && member.name.ends_with(b"/")) || args.has(opt::NEVER_OVERWRITE) || is_current {
+        let Ok(file) = cx.os.lstat(path) else {
+            return !args.has(opt::FRESHEN);
+        };
+        let is_current = args.has_any(&[opt::UPDATE, opt::FRESHEN])
+            && file.modified.seconds >= member.seconds(&self.zone);
+        if (file.is_dir() && member.name.ends_with(b"/"))
+            || args.has(opt::NEVER_OVERWRITE)
+            || is_current
+        {
             return false;
         } else if !args.has(opt::OVERWRITE) {
-            cx.note(format!("{} exists, and is kept: use -o to replace it", show(path)));
+            cx.note(format!(
+                "{} exists, and is kept: use -o to replace it",
+                show(path)
+            ));
             cx.status = cx.status.max(WARNING);
         }
         args.has(opt::OVERWRITE)
@@ -79,24 +91,43 @@ impl Extractor<'_> {
 
     async fn unpack(&mut self, cx: &mut Context, member: &Member<'_>) -> Outcome {
         let (args, os, is_folder) = (self.args, cx.os.clone(), member.name.ends_with(b"/"));
-        let path = if args.has(opt::JUNK_PATHS) { base_name(&member.name) } else { &member.name };
+        let path = if args.has(opt::JUNK_PATHS) {
+            base_name(&member.name)
+        } else {
+            &member.name
+        };
         if (is_folder && args.has(opt::JUNK_PATHS)) || !self.is_due(cx, member, path) {
             return Ok(());
         }
         let (content, verb) = match member.mode().map(|mode| mode & 0o170000) {
             _ if is_folder => (Content::Folder, "creating"),
-            Some(0o120000) => (Content::Symlink(member.expand(&*os, self.password(), None).await?), "linking"),
+            Some(0o120000) => (
+                Content::Symlink(member.expand(&*os, self.password(), None).await?),
+                "linking",
+            ),
             _ => (Content::File, verb(member)),
         };
-        let mode = member.mode().map_or(!cx.umask() & if is_folder { 0o777 } else { 0o666 }, |mode| mode & 0o777);
+        let mode = member.mode().map_or(
+            !cx.umask() & if is_folder { 0o777 } else { 0o666 },
+            |mode| mode & 0o777,
+        );
         let time = if matches!(content, Content::Symlink(_)) {
             os.now()
         } else {
-            Time { seconds: member.seconds(&self.zone), nanoseconds: 0 }
+            Time {
+                seconds: member.seconds(&self.zone),
+                nanoseconds: 0,
+            }
         };
-        if let Some(fd) = self.unpacker.create(&*os, path, &content, mode, time).await? {
+        if let Some(fd) = self
+            .unpacker
+            .create(&*os, path, &content, mode, time)
+            .await?
+        {
             let outcome = member.expand(&*os, self.password(), Some(fd)).await;
-            Unpacker::close(&*os, fd, path, mode, time).map_err(Failure::from).and(outcome)?;
+            Unpacker::close(&*os, fd, path, mode, time)
+                .map_err(Failure::from)
+                .and(outcome)?;
         }
         let shown = show(&join(args.value(opt::DIRECTORY).unwrap_or_default(), path));
         match content {
@@ -114,10 +145,16 @@ impl Extractor<'_> {
     /// The status and the reason, for a member that cannot be read.
     fn obstacle(&self, cx: &Context, member: &Member) -> Option<(i32, String)> {
         match self.args.value(opt::PASSWORD) {
-            _ if !member.can_be_expanded() => {
-                Some((UNKNOWN_METHOD, cx.lacking(format!("compression method {} is not supported", member.method))))
+            _ if !member.can_be_expanded() => Some((
+                UNKNOWN_METHOD,
+                cx.lacking(format!(
+                    "compression method {} is not supported",
+                    member.method
+                )),
+            )),
+            None if member.is_encrypted() => {
+                Some((5, "unable to get password: give it with -P".into()))
             }
-            None if member.is_encrypted() => Some((5, "unable to get password: give it with -P".into())),
             Some(password) if member.is_encrypted() && !member.opens_with(password) => {
                 Some((WRONG_PASSWORD, "incorrect password".into()))
             }
@@ -129,9 +166,17 @@ impl Extractor<'_> {
         let args = self.args;
         let destination = args.last_of(&[opt::PIPE, opt::SHOW, opt::TEST]);
         if let Some(folder) = args.value(opt::DIRECTORY).filter(|_| destination.is_none()) {
-            let made = if cx.os.stat(folder).is_ok() { Ok(()) } else { cx.os.mkdir(folder, 0o777) };
-            made.and_then(|()| cx.os.chdir(folder))
-                .map_err(|error| format!("cannot create extraction directory: {}: {error}", show(folder)))?;
+            let made = if cx.os.stat(folder).is_ok() {
+                Ok(())
+            } else {
+                cx.os.mkdir(folder, 0o777)
+            };
+            made.and_then(|()| cx.os.chdir(folder)).map_err(|error| {
+                format!(
+                    "cannot create extraction directory: {}: {error}",
+                    show(folder)
+                )
+            })?;
         }
         for member in members {
             if let Some((status, reason)) = self.obstacle(cx, member) {
@@ -145,13 +190,20 @@ impl Extractor<'_> {
             }
             cx.out.flush().await?;
             let outcome = match destination {
-                Some(option) => {
-                    member.expand(&*cx.os, self.password(), (option != opt::TEST).then_some(STDOUT)).await.map(drop)
-                }
+                Some(option) => member
+                    .expand(
+                        &*cx.os,
+                        self.password(),
+                        (option != opt::TEST).then_some(STDOUT),
+                    )
+                    .await
+                    .map(drop),
                 None => self.unpack(cx, member).await,
             };
             match outcome {
-                Err(Failure::Fatal(problem)) => cx.error(format!("{}: {problem}", show(&member.name))),
+                Err(Failure::Fatal(problem)) => {
+                    cx.error(format!("{}: {problem}", show(&member.name)))
+                }
                 _ if is_labelled => cx.out.push(b'\n'),
                 _ if destination == Some(opt::TEST) && !args.has(opt::QUIET) => {
                     writeln!(cx.out, "    testing: {:22}   OK", show(&member.name))
@@ -172,13 +224,22 @@ async fn unzip(cx: &mut Context, args: &Arguments) -> Outcome {
     if args.has(opt::NAMES_ONLY) && !args.has(opt::INFO) {
         usage!("-1 needs -Z");
     } else if let Some(other) = args.flags.iter().find(|flag| {
-        args.has(opt::INFO) && ![opt::INFO, opt::NAMES_ONLY, opt::EXCLUDE, opt::IGNORE_CASE].contains(&flag.name)
+        args.has(opt::INFO)
+            && ![opt::INFO, opt::NAMES_ONLY, opt::EXCLUDE, opt::IGNORE_CASE].contains(&flag.name)
     }) {
         return Err(cx.unsupported(format!("zipinfo's {}", other.name)));
     }
     cx.trouble = NO_ARCHIVE;
     let given = &args.operands[0][..];
-    let path = [given, if cx.os.stat(given).is_ok_and(|file| !file.is_dir()) { b"" } else { b".zip" }].concat();
+    let path = [
+        given,
+        if cx.os.stat(given).is_ok_and(|file| !file.is_dir()) {
+            b""
+        } else {
+            b".zip"
+        },
+    ]
+    .concat();
     let bytes = cx
         .os
         .read_file(&path)
@@ -188,8 +249,16 @@ async fn unzip(cx: &mut Context, args: &Arguments) -> Outcome {
     if is_chatty {
         writeln!(cx.out, "Archive:  {}", show(&path));
     }
-    let Archive { mut members, comment, .. } = Archive::read(&bytes)
-        .ok_or_else(|| format!("{} is not a zip archive, is damaged, or is in parts", show(&path)))?;
+    let Archive {
+        mut members,
+        comment,
+        ..
+    } = Archive::read(&bytes).ok_or_else(|| {
+        format!(
+            "{} is not a zip archive, is damaged, or is in parts",
+            show(&path)
+        )
+    })?;
     if (is_chatty || args.has(opt::COMMENT)) && !comment.is_empty() {
         cx.out.line(comment.strip_suffix(b"\n").unwrap_or(comment));
     }
@@ -200,28 +269,55 @@ async fn unzip(cx: &mut Context, args: &Arguments) -> Outcome {
         cx.note(format!("warning [{}]:  zipfile is empty", show(&path)));
         return Err(Failure::Status(WARNING));
     }
-    let sources = [None, Some(opt::EXCLUDE)].map(|marker| operands_after(args, &[opt::EXCLUDE], marker));
-    let [wanted, excluded] = sources.each_ref().map(|sources| patterns(cx, sources, args.has(opt::IGNORE_CASE)));
-    let is_unmatched = |index: &usize| !members.iter().any(|member| wanted[*index].matches(&member.name));
+    let sources =
+        [None, Some(opt::EXCLUDE)].map(|marker| operands_after(args, &[opt::EXCLUDE], marker));
+    let [wanted, excluded] = sources
+        .each_ref()
+        .map(|sources| patterns(cx, sources, args.has(opt::IGNORE_CASE)));
+    let is_unmatched = |index: &usize| {
+        !members
+            .iter()
+            .any(|member| wanted[*index].matches(&member.name))
+    };
     let unmatched: Vec<usize> = (0..wanted.len()).filter(is_unmatched).collect();
     members.retain(|member| {
-        (wanted.is_empty() || any_matches(&wanted, &member.name)) && !any_matches(&excluded, &member.name)
+        (wanted.is_empty() || any_matches(&wanted, &member.name))
+            && !any_matches(&excluded, &member.name)
     });
     let (zone, quietness) = (cx.time_zone().await, args.values(opt::QUIET).count());
     if args.has(opt::NAMES_ONLY) {
         members.iter().for_each(|member| cx.out.line(&member.name));
     } else if args.has(opt::INFO) {
-        listing::as_zipinfo(&members, (args.operands.len() == 1).then_some((&path, bytes.len())), &zone, &mut cx.out);
+        listing::as_zipinfo(
+            &members,
+            (args.operands.len() == 1).then_some((&path, bytes.len())),
+            &zone,
+            &mut cx.out,
+        );
     } else if args.has_any(&[opt::LIST, opt::VERBOSE]) {
-        let list = if args.has(opt::VERBOSE) { listing::in_detail } else { listing::briefly };
+        let list = if args.has(opt::VERBOSE) {
+            listing::in_detail
+        } else {
+            listing::briefly
+        };
         list(&members, quietness < 2, &zone, &mut cx.out);
         cx.status = if members.is_empty() { NOT_MATCHED } else { 0 };
         return Ok(());
     } else {
-        Extractor { args, zone, unpacker: Unpacker::default(), links: String::new() }.extract(cx, &members).await?;
+        Extractor {
+            args,
+            zone,
+            unpacker: Unpacker::default(),
+            links: String::new(),
+        }
+        .extract(cx, &members)
+        .await?;
     }
     for index in unmatched {
-        let caution = format!("caution: filename not matched:  {}", show(sources[0][index]));
+        let caution = format!(
+            "caution: filename not matched:  {}",
+            show(sources[0][index])
+        );
         if args.has(opt::TEST) {
             cx.out.line(caution.as_bytes())
         } else {
@@ -231,13 +327,26 @@ async fn unzip(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     match (args.has(opt::TEST) && quietness < 2, cx.status) {
         (true, 0) if wanted.is_empty() && excluded.is_empty() => {
-            writeln!(cx.out, "No errors detected in compressed data of {}.", show(&path))
+            writeln!(
+                cx.out,
+                "No errors detected in compressed data of {}.",
+                show(&path)
+            )
         }
         (true, 0) => {
             let ending = if members.len() == 1 { "" } else { "s" };
-            writeln!(cx.out, "No errors detected in {} for the {} file{ending} tested.", show(&path), members.len());
+            writeln!(
+                cx.out,
+                "No errors detected in {} for the {} file{ending} tested.",
+                show(&path),
+                members.len()
+            );
         }
-        (true, _) => writeln!(cx.out, "At least one error was detected in {}.", show(&path)),
+        (true, _) => writeln!(
+            cx.out,
+            "At least one error was detected in {}.",
+            show(&path)
+        ),
         (false, 0) if members.is_empty() => cx.status = NOT_MATCHED,
         _ => {}
     }

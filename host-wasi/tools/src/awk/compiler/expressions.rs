@@ -6,16 +6,20 @@ use crate::awk::value::Value;
 
 impl Compiler<'_> {
     fn variable(&mut self, name: &str) -> Parsed<Place> {
-        let parameters = self.function.map_or(&[][..], |function| &self.tree.functions[function].parameters);
+        let parameters = self.function.map_or(&[][..], |function| {
+            &self.tree.functions[function].parameters
+        });
         match parameters.iter().position(|parameter| parameter == name) {
             Some(index) => Ok(Place::Local(index as u32)),
             None if matches!(name, "SYMTAB" | "FUNCTAB") && self.tree.dialect == Dialect::Gnu => {
                 Err((self.line, format!("fatal: {name} is not supported")))
             }
-            None if self.program.functions.contains_key(name) => {
-                self.refuse(format!("function `{name}' called with space between name and `(', or used as a variable"))
-            }
-            None => Ok(Place::global(self.program.globals.insert_full(name.into(), ()).0 as u32)),
+            None if self.program.functions.contains_key(name) => self.refuse(format!(
+                "function `{name}' called with space between name and `(', or used as a variable"
+            )),
+            None => Ok(Place::global(
+                self.program.globals.insert_full(name.into(), ()).0 as u32,
+            )),
         }
     }
 
@@ -32,17 +36,25 @@ impl Compiler<'_> {
         match expr {
             Expr::Variable(name) => self.variable(name),
             Expr::Field(number) => self.value(number).map(|()| Place::Field),
-            Expr::Element(array, parts) => {
-                self.array(array).and_then(|()| self.subscript(parts)).map(|()| Place::Element)
-            }
+            Expr::Element(array, parts) => self
+                .array(array)
+                .and_then(|()| self.subscript(parts))
+                .map(|()| Place::Element),
             _ => self.refuse("only a variable, a field or an element can be assigned".into()),
         }
     }
 
     pub(super) fn array(&mut self, expr: &Expr) -> Parsed<()> {
-        let place = if expr.is_assignable() { self.place(expr)? } else { Place::Field };
+        let place = if expr.is_assignable() {
+            self.place(expr)?
+        } else {
+            Place::Field
+        };
         if let Place::Field | Place::Special(_) = place {
-            return Err((self.line, "fatal: attempt to use a scalar as an array".into()));
+            return Err((
+                self.line,
+                "fatal: attempt to use a scalar as an array".into(),
+            ));
         }
         self.emit(Op::LoadArray(place));
         Ok(())
@@ -59,7 +71,8 @@ impl Compiler<'_> {
 
     /// Moves the top of the stack into `target`.
     pub(super) fn store_top(&mut self, target: &Expr) -> Parsed<()> {
-        self.place_under_top(target).map(|place| self.emit(Op::Store { place, keep: false }))
+        self.place_under_top(target)
+            .map(|place| self.emit(Op::Store { place, keep: false }))
     }
 
     fn regex(&mut self, source: &[u8]) -> u32 {
@@ -69,7 +82,9 @@ impl Compiler<'_> {
 
     /// A value, where `/.../` stands for itself and not for a test of the record.
     pub(super) fn pattern(&mut self, expr: &Expr) -> Parsed<()> {
-        let Expr::Regex(source) = expr else { return self.value(expr) };
+        let Expr::Regex(source) = expr else {
+            return self.value(expr);
+        };
         let index = self.regex(source);
         self.constant(Value::Regex(index));
         Ok(())
@@ -90,7 +105,9 @@ impl Compiler<'_> {
             Expr::Not(inner) => self.jump_if(!wanted, inner, to)?,
             Expr::Logical(any, terms) => {
                 let settled = if *any == wanted { to } else { self.label() };
-                terms.iter().try_for_each(|term| self.jump_if(*any, term, settled))?;
+                terms
+                    .iter()
+                    .try_for_each(|term| self.jump_if(*any, term, settled))?;
                 if *any != wanted {
                     self.emit(Op::Jump(to));
                     self.mark(settled);
@@ -101,7 +118,9 @@ impl Compiler<'_> {
                 self.value(right)?;
                 self.emit(Op::CompareJump(*comparison, wanted, to));
             }
-            _ => self.value(expr).map(|()| self.emit(Op::JumpIf(wanted, to)))?,
+            _ => self
+                .value(expr)
+                .map(|()| self.emit(Op::JumpIf(wanted, to)))?,
         }
         Ok(())
     }
@@ -118,8 +137,15 @@ impl Compiler<'_> {
             return Ok(());
         }
         self.value(expr)?;
-        match self.program.ops.last_mut().filter(|_| matches!(expr, Expr::Assign(..) | Expr::Postfix(..))) {
-            Some(Op::Store { keep, .. } | Op::Update { keep, .. } | Op::Step { keep, .. }) => *keep = false,
+        match self
+            .program
+            .ops
+            .last_mut()
+            .filter(|_| matches!(expr, Expr::Assign(..) | Expr::Postfix(..)))
+        {
+            Some(Op::Store { keep, .. } | Op::Update { keep, .. } | Op::Step { keep, .. }) => {
+                *keep = false
+            }
             _ => self.emit(Op::Pop),
         }
         Ok(())
@@ -153,27 +179,48 @@ impl Compiler<'_> {
                 return Ok(());
             }
             Expr::Regex(source) => Op::RecordMatches(self.regex(source)),
-            Expr::Field(number) if let Expr::Number(number @ 0.0..1e9) = **number => Op::LoadField(number as u32),
+            Expr::Field(number) if let Expr::Number(number @ 0.0..1e9) = **number => {
+                Op::LoadField(number as u32)
+            }
             Expr::Variable(_) | Expr::Field(_) | Expr::Element(..) => Op::Load(self.place(expr)?),
             Expr::Group(inner) if inner.len() == 1 => return self.value(&inner[0]),
-            Expr::Group(_) => return self.refuse("a list in parentheses needs `in' after it".into()),
+            Expr::Group(_) => {
+                return self.refuse("a list in parentheses needs `in' after it".into());
+            }
             Expr::Assign(target, operator, value) => {
                 // The value comes first, as it may change a subscript.
-                if operator.is_some() { self.operand(value) } else { self.value(value) }?;
+                if operator.is_some() {
+                    self.operand(value)
+                } else {
+                    self.value(value)
+                }?;
                 let place = self.place_under_top(target)?;
-                operator.map_or(Op::Store { place, keep: true }, |operator| Op::Update { place, operator, keep: true })
+                operator.map_or(Op::Store { place, keep: true }, |operator| Op::Update {
+                    place,
+                    operator,
+                    keep: true,
+                })
             }
-            Expr::Postfix(target, by) => Op::Step { place: self.place(target)?, by: *by, keep: true },
+            Expr::Postfix(target, by) => Op::Step {
+                place: self.place(target)?,
+                by: *by,
+                keep: true,
+            },
             Expr::Choose(parts) => return self.choose(&parts[0], &parts[1], &parts[2]),
             Expr::Logical(..) => return self.choose(expr, &Expr::Number(1.0), &Expr::Number(0.0)),
             Expr::Not(inner) => self.value(inner).map(|()| Op::Not)?,
             Expr::In(key, array) => {
-                self.subscript(if let Expr::Group(parts) = &**key { parts } else { std::slice::from_ref(key) })?;
+                self.subscript(if let Expr::Group(parts) = &**key {
+                    parts
+                } else {
+                    std::slice::from_ref(key)
+                })?;
                 self.array(array).map(|()| Op::In)?
             }
-            Expr::Matches(text, pattern) => {
-                self.value(text).and_then(|()| self.pattern(pattern)).map(|()| Op::Matches)?
-            }
+            Expr::Matches(text, pattern) => self
+                .value(text)
+                .and_then(|()| self.pattern(pattern))
+                .map(|()| Op::Matches)?,
             Expr::Compare(comparison, left, right) => {
                 self.value(left)?;
                 self.value(right).map(|()| Op::Compare(*comparison))?
@@ -184,7 +231,13 @@ impl Compiler<'_> {
             }
             Expr::Chain(first, rest)
                 if matches!(**first, Expr::Number(_))
-                    && matches!(rest[0], (Arithmetic::Divide | Arithmetic::Remainder, Expr::Number(0.0))) =>
+                    && matches!(
+                        rest[0],
+                        (
+                            Arithmetic::Divide | Arithmetic::Remainder,
+                            Expr::Number(0.0)
+                        )
+                    ) =>
             {
                 return self.refuse("division by zero attempted".into());
             }
@@ -193,7 +246,9 @@ impl Compiler<'_> {
                 for (operator, operand) in rest {
                     match operand {
                         Expr::Number(number) => self.emit(Op::ArithmeticWith(*operator, *number)),
-                        _ => self.operand(operand).map(|()| self.emit(Op::Arithmetic(*operator)))?,
+                        _ => self
+                            .operand(operand)
+                            .map(|()| self.emit(Op::Arithmetic(*operator)))?,
                     }
                 }
                 return Ok(());
@@ -201,15 +256,22 @@ impl Compiler<'_> {
             Expr::Call(name, arguments) => self.call(name, arguments)?,
             Expr::IndirectCall(name, arguments) => {
                 self.arguments(arguments)?;
-                self.value(name).map(|()| Op::CallNamed(arguments.len() as u32))?
+                self.value(name)
+                    .map(|()| Op::CallNamed(arguments.len() as u32))?
             }
-            Expr::Getline(source, target) => return self.getline(source.as_ref(), target.as_deref()),
+            Expr::Getline(source, target) => {
+                return self.getline(source.as_ref(), target.as_deref());
+            }
         };
         self.emit(op);
         Ok(())
     }
 
-    fn getline(&mut self, source: Option<&(Redirect, Box<Expr>)>, target: Option<&Expr>) -> Parsed<()> {
+    fn getline(
+        &mut self,
+        source: Option<&(Redirect, Box<Expr>)>,
+        target: Option<&Expr>,
+    ) -> Parsed<()> {
         let changes_files = source.is_none() && self.program.has_file_rules;
         if source.is_none() && matches!(self.section, Section::BeginFile | Section::EndFile) {
             return Err((
@@ -241,9 +303,9 @@ impl Compiler<'_> {
 
     fn arguments(&mut self, arguments: &[Expr]) -> Parsed<()> {
         arguments.iter().try_for_each(|argument| match argument {
-            Expr::Variable(_) | Expr::Element(..) => {
-                self.place(argument).map(|place| self.emit(Op::LoadArgument(place)))
-            }
+            Expr::Variable(_) | Expr::Element(..) => self
+                .place(argument)
+                .map(|place| self.emit(Op::LoadArgument(place))),
             _ => self.value(argument),
         })
     }
@@ -252,30 +314,44 @@ impl Compiler<'_> {
         let given = arguments.len();
         let Some((builtin, least, kinds)) = Builtin::named(name, self.tree.dialect) else {
             self.arguments(arguments)?;
-            let Some((function, _, &(_, parameters))) = self.program.functions.get_full(name) else {
+            let Some((function, _, &(_, parameters))) = self.program.functions.get_full(name)
+            else {
                 // It is an error only if it runs.
                 self.constant(Value::text(name.as_bytes()));
                 return Ok(Op::CallNamed(given as u32));
             };
             if given > parameters as usize {
-                self.program
-                    .warnings
-                    .push((self.line, format!("function `{name}' called with more arguments than declared")));
+                self.program.warnings.push((
+                    self.line,
+                    format!("function `{name}' called with more arguments than declared"),
+                ));
             }
-            return Ok(Op::Call { function: function as u32, given: given as u32 });
+            return Ok(Op::Call {
+                function: function as u32,
+                given: given as u32,
+            });
         };
         if builtin == Builtin::Index && matches!(arguments.get(1), Some(Expr::Regex(_))) {
-            return Err((self.line, "fatal: index: regexp constant as second argument is not allowed".into()));
+            return Err((
+                self.line,
+                "fatal: index: regexp constant as second argument is not allowed".into(),
+            ));
         }
         if given < least || (given > kinds.len() && kinds != b"*") {
-            return self.refuse(format!("{given} is invalid as number of arguments for {name}"));
+            return self.refuse(format!(
+                "{given} is invalid as number of arguments for {name}"
+            ));
         }
         for (index, argument) in arguments.iter().enumerate() {
             match kinds.get(index) {
                 Some(b'a') => self.array(argument)?,
                 Some(b'r') => self.pattern(argument)?,
                 Some(b'p') => {}
-                _ if matches!(builtin, Builtin::Length | Builtin::Isarray | Builtin::Typeof) => {
+                _ if matches!(
+                    builtin,
+                    Builtin::Length | Builtin::Isarray | Builtin::Typeof
+                ) =>
+                {
                     self.value_or_array(argument)?
                 }
                 _ => self.value(argument)?,
@@ -287,12 +363,16 @@ impl Compiler<'_> {
                     // Only the count is of use.
                     Some(constant @ (Expr::Text(_) | Expr::Number(_))) => {
                         let scratch = Expr::Variable("@constant".into());
-                        self.value(constant).and_then(|()| self.store_top(&scratch))?;
+                        self.value(constant)
+                            .and_then(|()| self.store_top(&scratch))?;
                         self.place(&scratch)?
                     }
                     target => self.place(target.unwrap_or(&Expr::record()))?,
                 };
-                Op::Substitute { place, all: builtin == Builtin::Gsub }
+                Op::Substitute {
+                    place,
+                    all: builtin == Builtin::Gsub,
+                }
             }
             _ => Op::Builtin(builtin, given as u32),
         })

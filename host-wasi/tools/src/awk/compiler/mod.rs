@@ -42,10 +42,13 @@ const FILE_RULES: [&str; 2] = ["@BEGINFILE", "@ENDFILE"];
 
 pub fn compile(tree: &Tree) -> Parsed<Program> {
     let is_hidden = |index| tree.dialect != Dialect::Gnu && slot::GNU.contains(&index);
-    let names = slot::NAMES
-        .split(' ')
-        .zip(0..)
-        .map(|(name, index)| if is_hidden(index) { format!("@{name}") } else { name.into() });
+    let names = slot::NAMES.split(' ').zip(0..).map(|(name, index)| {
+        if is_hidden(index) {
+            format!("@{name}")
+        } else {
+            name.into()
+        }
+    });
     let program = Program {
         ops: Vec::new(),
         lines: Vec::new(),
@@ -58,7 +61,15 @@ pub fn compile(tree: &Tree) -> Parsed<Program> {
         warnings: tree.warnings.clone(),
     };
     let (labels, section) = (vec![0; 3], Section::BeginOrEnd);
-    let mut compiler = Compiler { tree, program, labels, line: 1, loops: Vec::new(), function: None, section };
+    let mut compiler = Compiler {
+        tree,
+        program,
+        labels,
+        line: 1,
+        loops: Vec::new(),
+        function: None,
+        section,
+    };
     compiler.whole().map(|()| compiler.program)
 }
 
@@ -87,7 +98,12 @@ impl Compiler<'_> {
     }
 
     fn declare(&mut self, function: &Function) -> Parsed<()> {
-        let Function { line, name, parameters, .. } = function;
+        let Function {
+            line,
+            name,
+            parameters,
+            ..
+        } = function;
         self.line = *line;
         let is_special = |name: &String| self.program.globals.contains_key(name);
         for (index, parameter) in parameters.iter().enumerate() {
@@ -96,19 +112,28 @@ impl Compiler<'_> {
                 _ if is_special(parameter) => {
                     format!("cannot use special variable `{parameter}' as a function parameter")
                 }
-                _ if parameters[..index].contains(parameter) => format!("parameter `{parameter}' is repeated"),
+                _ if parameters[..index].contains(parameter) => {
+                    format!("parameter `{parameter}' is repeated")
+                }
                 _ => continue,
             };
             return self.refuse(format!("function `{name}': {problem}"));
         }
-        if is_special(name) || self.program.functions.insert(name.clone(), (0, parameters.len() as u32)).is_some() {
+        if is_special(name)
+            || self
+                .program
+                .functions
+                .insert(name.clone(), (0, parameters.len() as u32))
+                .is_some()
+        {
             return self.refuse(format!("function name `{name}' previously defined"));
         }
         Ok(())
     }
 
     fn function_body(&mut self, index: usize, section: Section, body: &Block) -> Parsed<()> {
-        (self.program.functions[index].0, self.section) = (self.program.ops.len() as Address, section);
+        (self.program.functions[index].0, self.section) =
+            (self.program.ops.len() as Address, section);
         self.block(body)?;
         self.constant(Value::Blank);
         self.emit(Op::Return);
@@ -117,8 +142,12 @@ impl Compiler<'_> {
 
     fn whole(&mut self) -> Parsed<()> {
         let tree = self.tree;
-        tree.functions.iter().try_for_each(|function| self.declare(function))?;
-        self.program.functions.extend(FILE_RULES.map(|name| (name.into(), (0, 0))));
+        tree.functions
+            .iter()
+            .try_for_each(|function| self.declare(function))?;
+        self.program
+            .functions
+            .extend(FILE_RULES.map(|name| (name.into(), (0, 0))));
         self.block(&tree.begin)?;
         if tree.reads_input {
             self.main_loop()?;
@@ -152,11 +181,15 @@ impl Compiler<'_> {
 
     /// Ends any current file, and opens the next or else jumps.
     fn change_file(&mut self, none_left: Label) {
-        let (again, closing, begin_file) = (self.label(), self.label(), self.tree.functions.len() as u32);
+        let (again, closing, begin_file) =
+            (self.label(), self.label(), self.tree.functions.len() as u32);
         self.mark(again);
         self.emit(Op::HasInput);
         self.emit(Op::JumpIf(false, closing));
-        self.emit(Op::Call { function: begin_file + 1, given: 0 });
+        self.emit(Op::Call {
+            function: begin_file + 1,
+            given: 0,
+        });
         self.emit(Op::Pop);
         self.mark(closing);
         self.emit(Op::CloseInput);
@@ -164,8 +197,14 @@ impl Compiler<'_> {
         if !self.tree.begin_file.is_empty() {
             self.emit(Op::Number(0.0));
             self.constant(Value::text(b""));
-            self.emit(Op::Store { place: Place::Field, keep: false });
-            self.emit(Op::Call { function: begin_file, given: 0 });
+            self.emit(Op::Store {
+                place: Place::Field,
+                keep: false,
+            });
+            self.emit(Op::Call {
+                function: begin_file,
+                given: 0,
+            });
             self.emit(Op::JumpIf(true, again));
         }
     }
@@ -175,7 +214,10 @@ impl Compiler<'_> {
         self.emit(Op::Enter(Phase::Records));
         self.mark(READ_RECORD);
         self.emit(Op::ReadRecord(END_OF_FILE));
-        self.tree.rules.iter().try_for_each(|rule| self.rule(rule))?;
+        self.tree
+            .rules
+            .iter()
+            .try_for_each(|rule| self.rule(rule))?;
         self.emit(Op::Jump(READ_RECORD));
         self.mark(END_OF_FILE);
         self.change_file(END_RULES);
@@ -188,7 +230,8 @@ impl Compiler<'_> {
         self.line = rule.line;
         match (&rule.pattern, &rule.range_end) {
             (Some(first), Some(last)) => {
-                let place = Place::Global(self.program.globals.insert_full(format!("{skip}"), ()).0 as u32);
+                let place =
+                    Place::Global(self.program.globals.insert_full(format!("{skip}"), ()).0 as u32);
                 let inside = self.label();
                 self.emit(Op::Load(place));
                 self.emit(Op::JumpIf(true, inside));
@@ -225,18 +268,33 @@ impl Compiler<'_> {
         match statement {
             Stmt::Expr(expr) => self.effect(expr)?,
             Stmt::Block(block) => self.block(block)?,
-            Stmt::Print { formatted: true, values, .. } if values.is_empty() => {
+            Stmt::Print {
+                formatted: true,
+                values,
+                ..
+            } if values.is_empty() => {
                 self.constant(Value::text(b"printf: no arguments"));
                 self.emit(Op::Refuse);
             }
-            Stmt::Print { formatted, values, to } => {
+            Stmt::Print {
+                formatted,
+                values,
+                to,
+            } => {
                 values.iter().try_for_each(|value| self.value(value))?;
                 if values.is_empty() {
                     self.emit(Op::LoadField(0));
                 }
                 to.iter().try_for_each(|(_, name)| self.value(name))?;
-                let (count, to) = (values.len().max(1) as u32, to.as_ref().map(|(redirect, _)| *redirect));
-                self.emit(Op::Print { formatted: *formatted, count, to });
+                let (count, to) = (
+                    values.len().max(1) as u32,
+                    to.as_ref().map(|(redirect, _)| *redirect),
+                );
+                self.emit(Op::Print {
+                    formatted: *formatted,
+                    count,
+                    to,
+                });
             }
             Stmt::If(branches, otherwise) => {
                 for (index, (condition, body)) in branches.iter().enumerate() {
@@ -250,7 +308,12 @@ impl Compiler<'_> {
                 }
                 self.block(otherwise)?;
             }
-            Stmt::Loop { test_first, condition, step, body } => {
+            Stmt::Loop {
+                test_first,
+                condition,
+                step,
+                body,
+            } => {
                 let (start, again, test) = (self.label(), self.label(), self.label());
                 if *test_first {
                     self.emit(Op::Jump(test));
@@ -260,7 +323,11 @@ impl Compiler<'_> {
                 self.mark(again);
                 self.block(step)?;
                 self.mark(test);
-                self.jump_if(true, condition.as_ref().unwrap_or(&Expr::Number(1.0)), start)?;
+                self.jump_if(
+                    true,
+                    condition.as_ref().unwrap_or(&Expr::Number(1.0)),
+                    start,
+                )?;
             }
             Stmt::ForIn { key, array, body } => {
                 let (again, done) = (self.label(), self.label());
@@ -277,14 +344,19 @@ impl Compiler<'_> {
             Stmt::Switch(subject, cases) => self.switch(subject, cases, end)?,
             Stmt::Break => match self.loops.last() {
                 Some(&(exit, _)) => self.emit(Op::Jump(exit)),
-                None => return self.refuse("`break' is not allowed outside a loop or switch".into()),
+                None => {
+                    return self.refuse("`break' is not allowed outside a loop or switch".into());
+                }
             },
             Stmt::Continue => match self.loops.iter().rev().find_map(|(_, again)| *again) {
                 Some(again) => self.emit(Op::Jump(again)),
                 None => return self.refuse("`continue' is not allowed outside a loop".into()),
             },
-            Stmt::Next | Stmt::NextFile if matches!(self.section, Section::BeginOrEnd | Section::EndFile) => {
-                return self.refuse("`next' or `nextfile' used in BEGIN, END or ENDFILE action".into());
+            Stmt::Next | Stmt::NextFile
+                if matches!(self.section, Section::BeginOrEnd | Section::EndFile) =>
+            {
+                return self
+                    .refuse("`next' or `nextfile' used in BEGIN, END or ENDFILE action".into());
             }
             Stmt::Next if self.section == Section::BeginFile => {
                 return self.refuse("`next' used in BEGINFILE action".into());
@@ -312,14 +384,21 @@ impl Compiler<'_> {
                 }
                 self.emit(Op::Return);
             }
-            Stmt::Delete(element @ Expr::Element(..)) => self.place(element).map(|_| self.emit(Op::Delete))?,
+            Stmt::Delete(element @ Expr::Element(..)) => {
+                self.place(element).map(|_| self.emit(Op::Delete))?
+            }
             Stmt::Delete(array) => self.array(array).map(|()| self.emit(Op::Clear))?,
         }
         self.mark(end);
         Ok(())
     }
 
-    fn switch(&mut self, subject: &Expr, cases: &[(Option<Expr>, Block)], end: Label) -> Parsed<()> {
+    fn switch(
+        &mut self,
+        subject: &Expr,
+        cases: &[(Option<Expr>, Block)],
+        end: Label,
+    ) -> Parsed<()> {
         let bodies: Vec<Label> = cases.iter().map(|_| self.label()).collect();
         let mut fallback = end;
         self.value(subject)?;
@@ -331,7 +410,11 @@ impl Compiler<'_> {
             let next = self.label();
             self.emit(Op::Copy);
             self.pattern(label)?;
-            self.emit(if matches!(label, Expr::Regex(_)) { Op::Matches } else { Op::Compare(Comparison::Equal) });
+            self.emit(if matches!(label, Expr::Regex(_)) {
+                Op::Matches
+            } else {
+                Op::Compare(Comparison::Equal)
+            });
             self.emit(Op::JumpIf(false, next));
             self.emit(Op::Pop);
             self.emit(Op::Jump(body));

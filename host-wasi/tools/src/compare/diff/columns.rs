@@ -26,7 +26,9 @@ impl Columns<'_, '_> {
             self.layout.out.push(b'\t');
             from = self.next_stop(from);
         }
-        self.layout.out.extend(std::iter::repeat_n(b' ', to.saturating_sub(from)));
+        self.layout
+            .out
+            .extend(std::iter::repeat_n(b' ', to.saturating_sub(from)));
     }
 
     /// Prints as much of a line as fits, and returns its width.
@@ -60,7 +62,8 @@ impl Columns<'_, '_> {
     }
 
     fn row(&mut self, numbers: [Option<usize>; 2], mark: u8) {
-        let [left, right] = [0, 1].map(|side| numbers[side].map(|number| self.layout.lines[side][number]));
+        let [left, right] =
+            [0, 1].map(|side| numbers[side].map(|number| self.layout.lines[side][number]));
         let ends = [left, right].map(|line| line.is_some_and(|line| line.ends_with(b"\n")));
         let start = self.layout.out.len();
         let mut column = left.map_or(0, |line| self.half(line, 0));
@@ -81,9 +84,12 @@ impl Columns<'_, '_> {
         let ending = ends.contains(&true).then_some(b'\n');
         if let Some(side) = b"<>".iter().position(|&known| known == mark) {
             let row_end = self.layout.out.len();
-            self.layout.style.paint(Color::SIDES[side], start, self.layout.out);
+            self.layout
+                .style
+                .paint(Color::SIDES[side], start, self.layout.out);
             // In this format the colour ends after the newline.
-            let reset = memchr::memrchr(0x1b, self.layout.out).filter(|_| self.layout.out.len() > row_end);
+            let reset =
+                memchr::memrchr(0x1b, self.layout.out).filter(|_| self.layout.out.len() > row_end);
             let at = reset.unwrap_or(self.layout.out.len());
             self.layout.out.splice(at..at, ending);
         } else {
@@ -104,17 +110,48 @@ impl Columns<'_, '_> {
     }
 }
 
-pub async fn side_by_side(layout: &mut Layout<'_>, args: &Arguments, changes: &[Change]) -> Outcome {
-    let (whole, ends) =
-        (width_option(args, opt::WIDTH, "width", 130)?, layout.lines.map(|lines| lines.len()..lines.len()));
-    let unit = if layout.style.expands_tabs { 1 } else { layout.style.tab_size };
+pub async fn side_by_side(
+    layout: &mut Layout<'_>,
+    args: &Arguments,
+    changes: &[Change],
+) -> Outcome {
+    let (whole, ends) = (
+        width_option(args, opt::WIDTH, "width", 130)?,
+        layout.lines.map(|lines| lines.len()..lines.len()),
+    );
+    let unit = if layout.style.expands_tabs {
+        1
+    } else {
+        layout.style.tab_size
+    };
     let offset = (whole + unit + GUTTER) / (2 * unit) * unit;
-    let width = offset.saturating_sub(GUTTER).min(whole.saturating_sub(offset));
-    let (mut columns, mut at) = (Columns { layout, width, offset: if width > 0 { offset } else { whole } }, [0, 0]);
+    let width = offset
+        .saturating_sub(GUTTER)
+        .min(whole.saturating_sub(offset));
+    let (mut columns, mut at) = (
+        Columns {
+            layout,
+            width,
+            offset: if width > 0 { offset } else { whole },
+        },
+        [0, 0],
+    );
     for change in changes.iter().cloned().chain([ends]) {
         let [old, new] = [0, 1].map(|side| at[side]..change[side].start);
         if !args.has(opt::SUPPRESS_COMMON_LINES) {
-            columns.rows([old, if args.has(opt::LEFT_COLUMN) { 0..0 } else { new }], b" ()").await?;
+            columns
+                .rows(
+                    [
+                        old,
+                        if args.has(opt::LEFT_COLUMN) {
+                            0..0
+                        } else {
+                            new
+                        },
+                    ],
+                    b" ()",
+                )
+                .await?;
         }
         at = change.each_ref().map(|range| range.end);
         columns.rows(change, b"|<>").await?;

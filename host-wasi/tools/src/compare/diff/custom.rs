@@ -17,7 +17,10 @@ type Numbers<'a> = &'a dyn Fn(u8) -> Option<usize>;
 fn common_directive<'a>(format: &'a [u8], numbers: Numbers, out: &mut Vec<u8>) -> Option<&'a [u8]> {
     let (spec, length) = Spec::parse(format, || 0);
     match (format, &format[length..]) {
-        ([byte @ b'%', rest @ ..] | [b'c', b'\'', byte @ (..b'\\' | b']'..), b'\'', rest @ ..], _) => {
+        (
+            [byte @ b'%', rest @ ..] | [b'c', b'\'', byte @ (..b'\\' | b']'..), b'\'', rest @ ..],
+            _,
+        ) => {
             out.push(*byte);
             Some(rest)
         }
@@ -55,19 +58,33 @@ struct Merger<'a, 'b> {
 
 impl Merger<'_, '_> {
     fn lines(&mut self, option: Opt, side: usize, range: Range<usize>) {
-        let format = self.args.value(option).or(self.args.value(opt::LINE_FORMAT)).unwrap_or(b"%l\n");
-        let Layout { style, lines, out, .. } = self.layout;
+        let format = self
+            .args
+            .value(option)
+            .or(self.args.value(opt::LINE_FORMAT))
+            .unwrap_or(b"%l\n");
+        let Layout {
+            style, lines, out, ..
+        } = self.layout;
         for (number, line) in range.map(|index| (index + 1, lines[side][index])) {
             let mut rest = format;
             while let Some(&byte) = rest.split_off_first() {
                 match (byte, rest) {
                     (b'%', [letter @ (b'l' | b'L'), tail @ ..]) => {
-                        style.push_text(line.strip_suffix(b"\n").filter(|_| *letter == b'l').unwrap_or(line), out);
+                        style.push_text(
+                            line.strip_suffix(b"\n")
+                                .filter(|_| *letter == b'l')
+                                .unwrap_or(line),
+                            out,
+                        );
                         rest = tail;
                     }
                     (b'%', _)
-                        if let Some(tail) =
-                            common_directive(rest, &|letter| (letter == b'n').then_some(number), out) =>
+                        if let Some(tail) = common_directive(
+                            rest,
+                            &|letter| (letter == b'n').then_some(number),
+                            out,
+                        ) =>
                     {
                         rest = tail
                     }
@@ -78,10 +95,22 @@ impl Merger<'_, '_> {
     }
 
     /// Prints `format` up to the byte `end`, and returns what follows that.
-    fn group<'f>(&mut self, mut format: &'f [u8], end: Option<u8>, change: &Change, depth: usize) -> &'f [u8] {
+    fn group<'f>(
+        &mut self,
+        mut format: &'f [u8],
+        end: Option<u8>,
+        change: &Change,
+        depth: usize,
+    ) -> &'f [u8] {
         let numbers = |letter: u8| {
             let range = &change[usize::from(letter.is_ascii_uppercase())];
-            let values = [range.start, range.start + 1, range.end, range.end + 1, range.len()];
+            let values = [
+                range.start,
+                range.start + 1,
+                range.end,
+                range.end + 1,
+                range.len(),
+            ];
             Some(values[memchr::memchr(letter.to_ascii_lowercase(), b"eflmn")?])
         };
         while let Some(&byte) = format.split_off_first().filter(|&&byte| Some(byte) != end) {
@@ -96,16 +125,23 @@ impl Merger<'_, '_> {
                     format = rest;
                 }
                 (b'%', [b'(', rest @ ..])
-                    if let Some((holds, rest)) = condition(rest, &numbers).filter(|_| depth < MAX_NESTING) =>
+                    if let Some((holds, rest)) =
+                        condition(rest, &numbers).filter(|_| depth < MAX_NESTING) =>
                 {
                     format = rest;
                     for (end, is_wanted) in [(b':', holds), (b')', !holds)] {
                         let start = self.layout.out.len();
                         format = self.group(format, Some(end), change, depth + 1);
-                        self.layout.out.truncate(if is_wanted { usize::MAX } else { start });
+                        self.layout
+                            .out
+                            .truncate(if is_wanted { usize::MAX } else { start });
                     }
                 }
-                (b'%', _) if let Some(rest) = common_directive(format, &numbers, self.layout.out) => format = rest,
+                (b'%', _)
+                    if let Some(rest) = common_directive(format, &numbers, self.layout.out) =>
+                {
+                    format = rest
+                }
                 _ => self.layout.out.push(byte),
             }
         }
@@ -123,20 +159,35 @@ fn group_formats(args: &Arguments) -> [Vec<u8>; 4] {
         return ["%=".into(), removal.into(), addition.into(), change.into()];
     }
     let changed = args.value(opt::CHANGED_GROUP_FORMAT);
-    let old = args.value(opt::OLD_GROUP_FORMAT).or(changed).unwrap_or(b"%<");
-    let new = args.value(opt::NEW_GROUP_FORMAT).or(changed).unwrap_or(b"%>");
+    let old = args
+        .value(opt::OLD_GROUP_FORMAT)
+        .or(changed)
+        .unwrap_or(b"%<");
+    let new = args
+        .value(opt::NEW_GROUP_FORMAT)
+        .or(changed)
+        .unwrap_or(b"%>");
     let unchanged = args.value(opt::UNCHANGED_GROUP_FORMAT).unwrap_or(b"%=");
-    [unchanged.into(), old.into(), new.into(), changed.map_or([old, new].concat(), Vec::from)]
+    [
+        unchanged.into(),
+        old.into(),
+        new.into(),
+        changed.map_or([old, new].concat(), Vec::from),
+    ]
 }
 
 pub async fn merge(layout: &mut Layout<'_>, args: &Arguments, changes: &[Change]) -> Outcome {
-    let (formats, ends) = (group_formats(args), layout.lines.map(|lines| lines.len()..lines.len()));
+    let (formats, ends) = (
+        group_formats(args),
+        layout.lines.map(|lines| lines.len()..lines.len()),
+    );
     let (mut merger, mut at) = (Merger { layout, args }, [0, 0]);
     for change in changes.iter().cloned().chain([ends]) {
         let kind = usize::from(!change[0].is_empty()) + 2 * usize::from(!change[1].is_empty());
-        for (format, group) in
-            [(&formats[0], [0, 1].map(|side| at[side]..change[side].start)), (&formats[kind], change.clone())]
-        {
+        for (format, group) in [
+            (&formats[0], [0, 1].map(|side| at[side]..change[side].start)),
+            (&formats[kind], change.clone()),
+        ] {
             if group.iter().any(|range| !range.is_empty()) {
                 merger.group(format, None, &group, 0);
             }

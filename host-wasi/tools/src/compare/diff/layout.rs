@@ -33,22 +33,46 @@ pub struct Style {
 
 impl Style {
     pub fn new(cx: &Context, args: &Arguments) -> Outcome<Self> {
-        let when = args.value(opt::COLOR).map(|when| if when.is_empty() { b"auto" } else { when });
-        let is_colored = match choose(opt::COLOR, when.unwrap_or(b"never"), &["always", "auto", "never"])? {
+        let when = args
+            .value(opt::COLOR)
+            .map(|when| if when.is_empty() { b"auto" } else { when });
+        let is_colored = match choose(
+            opt::COLOR,
+            when.unwrap_or(b"never"),
+            &["always", "auto", "never"],
+        )? {
             "auto" => cx.os.is_terminal(cx.out.fd()),
             when => when == "always",
         };
-        let palette = [("de=", "31"), ("ad=", "32"), ("hd=", "1"), ("ln=", "36"), ("rs=", "0")].map(|(name, usual)| {
+        let palette = [
+            ("de=", "31"),
+            ("ad=", "32"),
+            ("hd=", "1"),
+            ("ln=", "36"),
+            ("rs=", "0"),
+        ]
+        .map(|(name, usual)| {
             let settings = args.values(opt::PALETTE).flat_map(|list| lines(list, b':'));
-            settings.filter_map(|setting| setting.strip_prefix(name.as_bytes())).last().map_or(usual.into(), show)
+            settings
+                .filter_map(|setting| setting.strip_prefix(name.as_bytes()))
+                .last()
+                .map_or(usual.into(), show)
         });
-        let of_c = args.values(opt::SHOW_C_FUNCTION).map(|_| &b"^[[:alpha:]$_]"[..]);
+        let of_c = args
+            .values(opt::SHOW_C_FUNCTION)
+            .map(|_| &b"^[[:alpha:]$_]"[..]);
         Ok(Self {
             tab_size: width_option(args, opt::TABSIZE, "tabsize", 8)?,
             expands_tabs: args.has(opt::EXPAND_TABS),
             initial_tab: args.has(opt::INITIAL_TAB),
             trims_empty_lines: args.has(opt::SUPPRESS_BLANK_EMPTY),
-            function: any_of(cx, &args.values(opt::SHOW_FUNCTION_LINE).chain(of_c).collect::<Vec<_>>())?,
+            function: any_of(
+                cx,
+                &args
+                    .values(opt::SHOW_FUNCTION_LINE)
+                    .chain(of_c)
+                    .collect::<Vec<_>>(),
+            )?,
             palette: is_colored.then_some(palette),
         })
     }
@@ -58,12 +82,17 @@ impl Style {
         let Some(palette) = &self.palette else { return };
         let text = out.split_off(start);
         let (line, rest) = text.split_at(memchr::memchr(b'\n', &text).unwrap_or(text.len()));
-        let [on, off] = [color, Color::Reset].map(|color| format!("\x1b[{}m", palette[color as usize]));
+        let [on, off] =
+            [color, Color::Reset].map(|color| format!("\x1b[{}m", palette[color as usize]));
         out.extend([on.as_bytes(), line, off.as_bytes(), rest].concat());
     }
 
     pub fn push_text(&self, text: &[u8], out: &mut Vec<u8>) {
-        if self.expands_tabs { out.extend(expand_tabs(text, self.tab_size)) } else { out.extend_from_slice(text) }
+        if self.expands_tabs {
+            out.extend(expand_tabs(text, self.tab_size))
+        } else {
+            out.extend_from_slice(text)
+        }
     }
 }
 
@@ -77,7 +106,11 @@ pub struct Layout<'a> {
 
 /// Such as `3,5`, counting from 1. An empty range is named by the line before it.
 pub fn inclusive_range(range: &Range<usize>) -> String {
-    if range.len() > 1 { format!("{},{}", range.start + 1, range.end) } else { range.end.to_string() }
+    if range.len() > 1 {
+        format!("{},{}", range.start + 1, range.end)
+    } else {
+        range.end.to_string()
+    }
 }
 
 /// Such as `3,2`, with a count after the comma.
@@ -85,7 +118,11 @@ pub fn counted_range(range: &Range<usize>) -> String {
     if range.len() == 1 {
         range.end.to_string()
     } else {
-        format!("{},{}", range.start + usize::from(!range.is_empty()), range.len())
+        format!(
+            "{},{}",
+            range.start + usize::from(!range.is_empty()),
+            range.len()
+        )
     }
 }
 
@@ -134,20 +171,33 @@ impl Layout<'_> {
 
     fn normal(&mut self, change @ [old, new]: &Change) {
         let letter = change_letter(change);
-        self.numbers(format_args!("{}{letter}{}\n", inclusive_range(old), inclusive_range(new)));
+        self.numbers(format_args!(
+            "{}{letter}{}\n",
+            inclusive_range(old),
+            inclusive_range(new)
+        ));
         self.marked("< ", 0, old.clone());
         self.out.put(if letter == 'c' { b"---\n" } else { b"" });
         self.marked("> ", 1, new.clone());
     }
 
     fn ed(&mut self, change @ [old, new]: &Change) {
-        writeln!(self.out, "{}{}", inclusive_range(old), change_letter(change));
+        writeln!(
+            self.out,
+            "{}{}",
+            inclusive_range(old),
+            change_letter(change)
+        );
         let mut is_inserting = !new.is_empty();
-        for line in self.lines[1][new.clone()].iter().map(|line| line.strip_suffix(b"\n").unwrap_or(line)) {
+        for line in self.lines[1][new.clone()]
+            .iter()
+            .map(|line| line.strip_suffix(b"\n").unwrap_or(line))
+        {
             self.out.put(if is_inserting { b"" } else { b"a\n" });
             // A lone dot would end the insertion.
             is_inserting = line != b".";
-            self.style.push_text(if is_inserting { line } else { b"..\n.\ns/.//" }, self.out);
+            self.style
+                .push_text(if is_inserting { line } else { b"..\n.\ns/.//" }, self.out);
             self.out.push(b'\n');
         }
         self.out.put(if is_inserting { b".\n" } else { b"" });
@@ -156,14 +206,19 @@ impl Layout<'_> {
     fn rcs(&mut self, [old, new]: &Change) {
         (!old.is_empty()).then(|| writeln!(self.out, "d{} {}", old.start + 1, old.len()));
         (!new.is_empty()).then(|| writeln!(self.out, "a{} {}", old.end, new.len()));
-        self.lines[1][new.clone()].iter().for_each(|line| self.style.push_text(line, self.out));
+        self.lines[1][new.clone()]
+            .iter()
+            .for_each(|line| self.style.push_text(line, self.out));
     }
 
     /// The lines that a group of changes covers, with its context.
     fn span(&self, group: &[Change], context: usize) -> Change {
         [0, 1].map(|side| {
             group[0][side].start.saturating_sub(context)
-                ..group[group.len() - 1][side].end.saturating_add(context).min(self.lines[side].len())
+                ..group[group.len() - 1][side]
+                    .end
+                    .saturating_add(context)
+                    .min(self.lines[side].len())
         })
     }
 
@@ -171,8 +226,12 @@ impl Layout<'_> {
         if let Some(regex) = &self.style.function {
             let (searched, last) = self.function;
             let mut fresh = self.lines[0][searched.min(start)..start].iter().copied();
-            self.function =
-                (start, fresh.rfind(|line| regex.is_match(line.strip_suffix(b"\n").unwrap_or(line))).or(last));
+            self.function = (
+                start,
+                fresh
+                    .rfind(|line| regex.is_match(line.strip_suffix(b"\n").unwrap_or(line)))
+                    .or(last),
+            );
         }
         if let Some(line) = self.function.1.map(<[u8]>::trim_ascii_start) {
             self.out.push(b' ');
@@ -183,7 +242,11 @@ impl Layout<'_> {
 
     fn unified(&mut self, group: &[Change], context: usize) {
         let span = self.span(group, context);
-        self.numbers(format_args!("@@ -{} +{} @@", counted_range(&span[0]), counted_range(&span[1])));
+        self.numbers(format_args!(
+            "@@ -{} +{} @@",
+            counted_range(&span[0]),
+            counted_range(&span[1])
+        ));
         self.end_heading(span[0].start);
         let mut at = span[0].start;
         for [old, new] in group {
@@ -200,14 +263,26 @@ impl Layout<'_> {
         self.out.put(b"***************");
         self.end_heading(span[0].start);
         for (side, (rule, mark)) in [("***", "- "), ("---", "+ ")].into_iter().enumerate() {
-            self.numbers(format_args!("{rule} {} {rule}{}\n", inclusive_range(&span[side]), &rule[..1]));
+            self.numbers(format_args!(
+                "{rule} {} {rule}{}\n",
+                inclusive_range(&span[side]),
+                &rule[..1]
+            ));
             if group.iter().all(|change| change[side].is_empty()) {
                 continue;
             }
             let mut at = span[side].start;
             for change in group {
                 self.marked("  ", side, at..change[side].start);
-                self.marked(if change[1 - side].is_empty() { mark } else { "! " }, side, change[side].clone());
+                self.marked(
+                    if change[1 - side].is_empty() {
+                        mark
+                    } else {
+                        "! "
+                    },
+                    side,
+                    change[side].clone(),
+                );
                 at = change[side].end;
             }
             self.marked("  ", side, at..span[side].end);

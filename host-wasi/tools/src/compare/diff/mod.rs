@@ -34,7 +34,9 @@ struct Side {
 
 impl Side {
     fn is_same_file(&self, other: &Self) -> bool {
-        self.file.zip(other.file).is_some_and(|(ours, theirs)| ours.is_same_file(&theirs))
+        self.file
+            .zip(other.file)
+            .is_some_and(|(ours, theirs)| ours.is_same_file(&theirs))
     }
 }
 
@@ -50,7 +52,11 @@ struct Differ<'a> {
 fn header_name(path: &[u8]) -> String {
     // One byte at a time, so that all but ASCII is in octal.
     let escaped: String = path.chunks(1).map(|byte| c_escape(byte, "\"")).collect();
-    if escaped.as_bytes() != path || path.contains(&b' ') { format!("\"{escaped}\"") } else { escaped }
+    if escaped.as_bytes() != path || path.contains(&b' ') {
+        format!("\"{escaped}\"")
+    } else {
+        escaped
+    }
 }
 
 pub(super) fn is_binary(text: &[u8]) -> bool {
@@ -85,10 +91,18 @@ impl Differ<'_> {
     }
 
     /// Returns whether the texts differ in ways that count.
-    async fn texts(&self, cx: &mut Context, sides: &[Side; 2], texts: &[Vec<u8>; 2], title: &str) -> Outcome<bool> {
+    async fn texts(
+        &self,
+        cx: &mut Context,
+        sides: &[Side; 2],
+        texts: &[Vec<u8>; 2],
+        title: &str,
+    ) -> Outcome<bool> {
         let lines = texts.each_ref().map(|text| split_lines(text));
         let lines = lines.each_ref().map(Vec::as_slice);
-        let horizon = count_option(self.args, opt::HORIZON_LINES, "horizon length")?.unwrap_or(0).max(self.context);
+        let horizon = count_option(self.args, opt::HORIZON_LINES, "horizon length")?
+            .unwrap_or(0)
+            .max(self.context);
         let mut changes = self.likeness.changes(&*cx.os, lines, horizon).await;
         let counts = |change: &Change| self.likeness.counts(lines, change);
         let differs = changes.iter().any(counts);
@@ -98,16 +112,28 @@ impl Differ<'_> {
             cx.out.put(title.as_bytes());
             self.header(cx, sides).await;
         }
-        let mut layout = Layout { style: &self.style, lines, out: &mut cx.out, function: (0, None) };
+        let mut layout = Layout {
+            style: &self.style,
+            lines,
+            out: &mut cx.out,
+            function: (0, None),
+        };
         changes.retain(|change| self.context > 0 || counts(change));
         match self.format {
             Format::Columns => columns::side_by_side(&mut layout, self.args, &changes).await?,
             Format::Custom => custom::merge(&mut layout, self.args, &changes).await?,
             format => {
                 // A change that does not count joins a group only from within its context.
-                let reach =
-                    |change: &Change| if counts(change) { self.context.saturating_mul(2) } else { self.context - 1 };
-                let mut groups: Vec<_> = changes.chunk_by(|a, b| b[0].start - a[0].end <= reach(b)).collect();
+                let reach = |change: &Change| {
+                    if counts(change) {
+                        self.context.saturating_mul(2)
+                    } else {
+                        self.context - 1
+                    }
+                };
+                let mut groups: Vec<_> = changes
+                    .chunk_by(|a, b| b[0].start - a[0].end <= reach(b))
+                    .collect();
                 if format == Format::Ed {
                     groups.reverse();
                 }
@@ -122,10 +148,20 @@ impl Differ<'_> {
 
     async fn files(&mut self, cx: &mut Context, sides: &[Side; 2], title: &str) -> Outcome {
         let args = self.args;
-        let read = async |side: &Side| if side.file.is_some() { cx.contents(&side.path).await } else { Ok(Vec::new()) };
+        let read = async |side: &Side| {
+            if side.file.is_some() {
+                cx.contents(&side.path).await
+            } else {
+                Ok(Vec::new())
+            }
+        };
         let first = read(&sides[0]).await?;
         // A pipe cannot be read twice.
-        let second = if sides[0].path == sides[1].path { first.clone() } else { read(&sides[1]).await? };
+        let second = if sides[0].path == sides[1].path {
+            first.clone()
+        } else {
+            read(&sides[1]).await?
+        };
         let mut texts = [first, second];
         let is_binary = !args.has(opt::TEXT) && texts.iter().any(|text| is_binary(text));
         let mut unfinished = Vec::new();
@@ -134,20 +170,31 @@ impl Differ<'_> {
                 *text = replace_all(text, b"\r\n", b"\n");
             }
             // A script for ed cannot say that the last newline is missing.
-            if self.format == Format::Ed && !args.has(opt::BRIEF) && text.last().is_some_and(|&last| last != b'\n') {
+            if self.format == Format::Ed
+                && !args.has(opt::BRIEF)
+                && text.last().is_some_and(|&last| last != b'\n')
+            {
                 text.push(b'\n');
                 unfinished.push(format!("{}: No newline at end of file", show(&side.path)));
             }
         }
-        let differs = if is_binary { texts[0] != texts[1] } else { self.texts(cx, sides, &texts, title).await? };
+        let differs = if is_binary {
+            texts[0] != texts[1]
+        } else {
+            self.texts(cx, sides, &texts, title).await?
+        };
         unfinished.into_iter().for_each(|message| cx.error(message));
         self.differs |= differs;
         let mut labels = args.values(opt::LABEL);
-        let [old, new] = sides.each_ref().map(|side| show(labels.next().unwrap_or(&side.path)));
+        let [old, new] = sides
+            .each_ref()
+            .map(|side| show(labels.next().unwrap_or(&side.path)));
         match differs {
             true if args.has(opt::BRIEF) => writeln!(cx.out, "Files {old} and {new} differ"),
             true if is_binary => writeln!(cx.out, "Binary files {old} and {new} differ"),
-            false if args.has(opt::REPORT_IDENTICAL_FILES) => writeln!(cx.out, "Files {old} and {new} are identical"),
+            false if args.has(opt::REPORT_IDENTICAL_FILES) => {
+                writeln!(cx.out, "Files {old} and {new} are identical")
+            }
             _ => {}
         }
         Ok(())
@@ -160,17 +207,35 @@ pub(super) async fn diff(cx: &mut Context, args: &Arguments) -> Outcome {
         (Some(_), Some(_)) => fail!("--from-file and --to-file both specified"),
         (Some(old), None) => operands.map(|new| [old, new]).collect(),
         (None, Some(new)) => operands.map(|old| [old, new]).collect(),
-        (None, None) => expect_operands(args, 2, 2).map(|()| vec![[&args.operands[0][..], &args.operands[1]]])?,
+        (None, None) => expect_operands(args, 2, 2)
+            .map(|()| vec![[&args.operands[0][..], &args.operands[1]]])?,
     };
     if args.values(opt::LABEL).count() > 2 {
         fail!("too many file label options");
     }
     let ((format, context), style) = (options::format(args)?, Style::new(cx, args)?);
     let likeness = Likeness::new(cx, args, style.tab_size)?;
-    let mut folders = Folders::new(cx, Differ { args, format, context, style, likeness, differs: false }).await?;
+    let mut folders = Folders::new(
+        cx,
+        Differ {
+            args,
+            format,
+            context,
+            style,
+            likeness,
+            differs: false,
+        },
+    )
+    .await?;
     for pair in pairs {
         folders.compare(cx, pair).await?;
-        for regex in [&folders.differ.likeness.ignored, &folders.differ.style.function].into_iter().flatten() {
+        for regex in [
+            &folders.differ.likeness.ignored,
+            &folders.differ.style.function,
+        ]
+        .into_iter()
+        .flatten()
+        {
             regex.check()?;
         }
     }

@@ -99,15 +99,26 @@ pub fn format(args: &Arguments) -> Outcome<(Format, usize)> {
             | opt::UNCHANGED_GROUP_FORMAT => Format::Custom,
             _ => continue,
         };
-        if chosen.replace(format).is_some_and(|earlier| earlier != format) {
+        if chosen
+            .replace(format)
+            .is_some_and(|earlier| earlier != format)
+        {
             usage!("conflicting output style options");
         } else if matches!(format, Format::Unified | Format::Context) {
-            let lines = if flag.value.is_empty() { Some(3) } else { parse::<usize>(&flag.value) };
-            let Some(lines) = lines else { usage!("invalid context length {}", quote(&flag.value)) };
+            let lines = if flag.value.is_empty() {
+                Some(3)
+            } else {
+                parse::<usize>(&flag.value)
+            };
+            let Some(lines) = lines else {
+                usage!("invalid context length {}", quote(&flag.value))
+            };
             context = context.max(Some(lines));
         }
     }
-    if let Some(lines) = count_option(args, opt::BARE_LINES, "context length")?.filter(|_| context.is_some()) {
+    if let Some(lines) =
+        count_option(args, opt::BARE_LINES, "context length")?.filter(|_| context.is_some())
+    {
         context = if args.has_any(&[opt::UNIFIED_LINES, opt::CONTEXT_LINES]) {
             context.max(Some(lines))
         } else {

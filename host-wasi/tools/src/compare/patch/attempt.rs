@@ -19,7 +19,11 @@ impl Patcher<'_> {
     /// Deals with a diff that seems to go the wrong way. Returns whether to go on with it.
     pub(super) fn turn_round(&mut self, patch: &mut FilePatch, suspicion: &str) -> bool {
         let (args, out) = (self.args, &mut self.cx.out);
-        let (question, action) = if patch.is_reversed { ("Ignore", "Ignoring") } else { ("Assume", "Assuming") };
+        let (question, action) = if patch.is_reversed {
+            ("Ignore", "Ignoring")
+        } else {
+            ("Assume", "Assuming")
+        };
         if args.has(opt::FORWARD) {
             writeln!(out, "{suspicion}  Skipping patch.");
         } else if args.has(opt::FORCE) {
@@ -45,9 +49,16 @@ impl Patcher<'_> {
         attempt: &mut Attempt,
     ) -> Option<(usize, usize)> {
         let os = self.cx.os.clone();
-        let would_create = |patch: &FilePatch, start| patch.absent[0] && start == 0 && !target.lines.is_empty();
-        let suspects = index == 0 && !self.args.has(opt::FORCE) && patch.is_reversed == self.args.has(opt::REVERSE);
-        for fuzz in 0..=context(&patch.hunks[index]).into_iter().fold(0, usize::max).min(self.fuzz) {
+        let would_create =
+            |patch: &FilePatch, start| patch.absent[0] && start == 0 && !target.lines.is_empty();
+        let suspects = index == 0
+            && !self.args.has(opt::FORCE)
+            && patch.is_reversed == self.args.has(opt::REVERSE);
+        for fuzz in 0..=context(&patch.hunks[index])
+            .into_iter()
+            .fold(0, usize::max)
+            .min(self.fuzz)
+        {
             if let Some(start) = target.locate(&*os, &patch.hunks[index], fuzz).await {
                 return (!would_create(patch, start)).then_some((start, fuzz));
             } else if !suspects {
@@ -55,26 +66,58 @@ impl Patcher<'_> {
             }
             let mut reversed = patch.hunks[0].clone();
             reversed.reverse();
-            let Some(start) = target.locate(&*os, &reversed, fuzz).await else { continue };
-            let what = if patch.is_reversed { "Unreversed" } else { "Reversed (or previously applied)" };
-            (attempt.skipped, attempt.inexact) = (!self.turn_round(patch, &format!("{what} patch detected!")), true);
+            let Some(start) = target.locate(&*os, &reversed, fuzz).await else {
+                continue;
+            };
+            let what = if patch.is_reversed {
+                "Unreversed"
+            } else {
+                "Reversed (or previously applied)"
+            };
+            (attempt.skipped, attempt.inexact) = (
+                !self.turn_round(patch, &format!("{what} patch detected!")),
+                true,
+            );
             return (!attempt.skipped && !would_create(patch, start)).then_some((start, fuzz));
         }
         None
     }
 
-    pub(super) async fn attempt(&mut self, patch: &mut FilePatch<'_>, original: &[u8]) -> Outcome<Attempt> {
-        let (args, lines) = (self.args, original.split_inclusive(|&byte| byte == b'\n').collect());
-        let mut target = Target { lines, done: 0, offset: 0, loose: args.has(opt::IGNORE_WHITESPACE) };
+    pub(super) async fn attempt(
+        &mut self,
+        patch: &mut FilePatch<'_>,
+        original: &[u8],
+    ) -> Outcome<Attempt> {
+        let (args, lines) = (
+            self.args,
+            original.split_inclusive(|&byte| byte == b'\n').collect(),
+        );
+        let mut target = Target {
+            lines,
+            done: 0,
+            offset: 0,
+            loose: args.has(opt::IGNORE_WHITESPACE),
+        };
         let (mut attempt, mut growth) = (Attempt::default(), 0);
         for index in 0..patch.hunks.len() {
-            let found = if attempt.skipped { None } else { self.place(patch, index, &target, &mut attempt).await };
+            let found = if attempt.skipped {
+                None
+            } else {
+                self.place(patch, index, &target, &mut attempt).await
+            };
             let (hunk, number) = (&patch.hunks[index], index + 1);
             let Some((start, fuzz)) = found else {
                 let is_crlf = |line: &[u8]| line.ends_with(b"\r\n");
-                let endings = hunk.side(0).next().map(is_crlf).zip(target.lines.first().map(|line| is_crlf(line)));
-                let why =
-                    if endings.is_some_and(|(ours, theirs)| ours != theirs) { " (different line endings)" } else { "" };
+                let endings = hunk
+                    .side(0)
+                    .next()
+                    .map(is_crlf)
+                    .zip(target.lines.first().map(|line| is_crlf(line)));
+                let why = if endings.is_some_and(|(ours, theirs)| ours != theirs) {
+                    " (different line endings)"
+                } else {
+                    ""
+                };
                 let line = hunk.starts[0] as isize + growth + 1;
                 if !attempt.skipped {
                     self.say(format!("Hunk #{number} FAILED at {line}{why}."));
@@ -88,13 +131,20 @@ impl Patcher<'_> {
             target.apply(hunk, start, args.value(opt::IFDEF), &mut attempt.text);
             let (offset, is_inexact) = (target.offset, fuzz > 0 || target.offset != 0);
             if is_inexact || self.is_verbose {
-                let fuzz = if fuzz > 0 { format!(" with fuzz {fuzz}") } else { String::new() };
+                let fuzz = if fuzz > 0 {
+                    format!(" with fuzz {fuzz}")
+                } else {
+                    String::new()
+                };
                 let offset = if offset != 0 {
                     format!(" (offset {offset} line{})", plural(offset as usize))
                 } else {
                     String::new()
                 };
-                self.say(format!("Hunk #{number} succeeded at {}{fuzz}{offset}.", start as isize + growth + 1));
+                self.say(format!(
+                    "Hunk #{number} succeeded at {}{fuzz}{offset}.",
+                    start as isize + growth + 1
+                ));
             }
             attempt.inexact |= is_inexact;
             growth += hunk.side(1).count() as isize - hunk.side(0).count() as isize;

@@ -23,7 +23,10 @@ fn loosely(line: &[u8]) -> impl Iterator<Item = u8> {
 /// How many lines of context a hunk starts and ends with.
 pub fn context(hunk: &Hunk) -> [usize; 2] {
     let is_context = |line: &&(u8, &[u8])| line.0 == b' ';
-    [hunk.lines.iter().take_while(is_context).count(), hunk.lines.iter().rev().take_while(is_context).count()]
+    [
+        hunk.lines.iter().take_while(is_context).count(),
+        hunk.lines.iter().rev().take_while(is_context).count(),
+    ]
 }
 
 impl Target<'_> {
@@ -36,18 +39,29 @@ impl Target<'_> {
             return Some(guess.max(self.done));
         }
         let guess = guess.min(self.lines.len());
-        let [head, tail] = [before, after].map(|context| (fuzz + context).checked_sub(before.max(after)));
-        let compared = wanted.get(head.unwrap_or(0)..wanted.len().checked_sub(tail.unwrap_or(0))?)?;
+        let [head, tail] =
+            [before, after].map(|context| (fuzz + context).checked_sub(before.max(after)));
+        let compared =
+            wanted.get(head.unwrap_or(0)..wanted.len().checked_sub(tail.unwrap_or(0))?)?;
         let matches = |start: usize| {
-            let lines = self.lines.get(start + head.unwrap_or(0)..).and_then(|lines| lines.get(..compared.len()));
-            let same =
-                |(ours, theirs): (&&[u8], &&[u8])| ours == theirs || (self.loose && loosely(ours).eq(loosely(theirs)));
-            start + before >= self.done && lines.is_some_and(|lines| lines.iter().zip(compared).all(same))
+            let lines = self
+                .lines
+                .get(start + head.unwrap_or(0)..)
+                .and_then(|lines| lines.get(..compared.len()));
+            let same = |(ours, theirs): (&&[u8], &&[u8])| {
+                ours == theirs || (self.loose && loosely(ours).eq(loosely(theirs)))
+            };
+            start + before >= self.done
+                && lines.is_some_and(|lines| lines.iter().zip(compared).all(same))
         };
         if head.is_none() && hunk.starts[0] == 0 {
             return matches(0).then_some(0);
         } else if tail.is_none() {
-            return self.lines.len().checked_sub(wanted.len()).filter(|&start| matches(start));
+            return self
+                .lines
+                .len()
+                .checked_sub(wanted.len())
+                .filter(|&start| matches(start));
         }
         for distance in 0..=self.lines.len() {
             if let Some(start) = [Some(guess + distance), guess.checked_sub(distance)]
@@ -65,14 +79,24 @@ impl Target<'_> {
 
     /// Appends the lines up to `end` unchanged.
     pub fn copy_to(&mut self, end: usize, out: &mut Vec<u8>) {
-        for line in self.lines.get(self.done..end.min(self.lines.len())).unwrap_or_default() {
+        for line in self
+            .lines
+            .get(self.done..end.min(self.lines.len()))
+            .unwrap_or_default()
+        {
             push_line(out, line);
         }
         self.done = self.done.max(end);
     }
 
     /// With `macro_name`, both the old and the new lines stay, under conditions on that.
-    pub fn apply(&mut self, hunk: &Hunk, mut at: usize, macro_name: Option<&[u8]>, out: &mut Vec<u8>) {
+    pub fn apply(
+        &mut self,
+        hunk: &Hunk,
+        mut at: usize,
+        macro_name: Option<&[u8]>,
+        out: &mut Vec<u8>,
+    ) {
         self.offset = at as isize - hunk.starts[0] as isize;
         for run in hunk.lines.chunk_by(|a, b| (a.0 == b' ') == (b.0 == b' ')) {
             if run[0].0 == b' ' {
@@ -80,22 +104,45 @@ impl Target<'_> {
                 continue;
             }
             self.copy_to(at, out);
-            let added: Vec<&[u8]> = run.iter().filter(|(mark, _)| *mark == b'+').map(|(_, line)| *line).collect();
+            let added: Vec<&[u8]> = run
+                .iter()
+                .filter(|(mark, _)| *mark == b'+')
+                .map(|(_, line)| *line)
+                .collect();
             let removed = run.len() - added.len();
             at += removed;
             if let Some(name) = macro_name {
-                push_line(out, &[if removed > 0 { &b"#ifndef "[..] } else { b"#ifdef " }, name, b"\n"].concat());
+                push_line(
+                    out,
+                    &[
+                        if removed > 0 {
+                            &b"#ifndef "[..]
+                        } else {
+                            b"#ifdef "
+                        },
+                        name,
+                        b"\n",
+                    ]
+                    .concat(),
+                );
                 self.copy_to(at, out);
                 (removed > 0 && !added.is_empty()).then(|| push_line(out, b"#else\n"));
             }
             self.done = self.done.max(at);
-            added.into_iter().chain(macro_name.map(|_| &b"#endif\n"[..])).for_each(|line| push_line(out, line));
+            added
+                .into_iter()
+                .chain(macro_name.map(|_| &b"#endif\n"[..]))
+                .for_each(|line| push_line(out, line));
         }
     }
 }
 
 /// Finishes the line before, if it had no newline.
 fn push_line(out: &mut Vec<u8>, line: &[u8]) {
-    out.extend(out.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
+    out.extend(
+        out.last()
+            .is_some_and(|&last| last != b'\n')
+            .then_some(b'\n'),
+    );
     out.extend_from_slice(line);
 }

@@ -68,7 +68,9 @@ fn plural(count: usize) -> &'static str {
 }
 
 fn stripped(mut name: &[u8], count: Option<usize>) -> Option<&[u8]> {
-    let Some(count) = count else { return Some(base_name(name)) };
+    let Some(count) = count else {
+        return Some(base_name(name));
+    };
     for _ in 0..count {
         name = &name[memchr::memchr(b'/', name)?..];
         name = &name[name.iter().take_while(|&&byte| byte == b'/').count()..];
@@ -92,11 +94,20 @@ struct Patcher<'a> {
 
 impl<'a> Patcher<'a> {
     fn new(cx: &'a mut Context, args: &'a Arguments) -> Outcome<Self> {
-        let word =
-            |option, words: &[&'static str]| args.value(option).map(|word| choose(option, word, words)).transpose();
+        let word = |option, words: &[&'static str]| {
+            args.value(option)
+                .map(|word| choose(option, word, words))
+                .transpose()
+        };
         let reject_format = word(opt::REJECT_FORMAT, &["context", "unified"])?;
-        let method = args.value(opt::VERSION_CONTROL).or(cx.var("PATCH_VERSION_CONTROL")).unwrap_or_default();
-        let suffix = args.value(opt::SUFFIX).or(cx.var("SIMPLE_BACKUP_SUFFIX")).unwrap_or(b".orig");
+        let method = args
+            .value(opt::VERSION_CONTROL)
+            .or(cx.var("PATCH_VERSION_CONTROL"))
+            .unwrap_or_default();
+        let suffix = args
+            .value(opt::SUFFIX)
+            .or(cx.var("SIMPLE_BACKUP_SUFFIX"))
+            .unwrap_or(b".orig");
         Ok(Self {
             args,
             strip: count_option(args, opt::STRIP, "strip count")?,
@@ -104,7 +115,13 @@ impl<'a> Patcher<'a> {
             written: BTreeSet::new(),
             is_verbose: args.last_of(&[opt::VERBOSE, opt::QUIET]) == Some(opt::VERBOSE),
             quoting: word(opt::QUOTING_STYLE, &QUOTING_STYLES)?.unwrap_or("shell"),
-            reject_format: reject_format.map(|name| if name == "context" { Format::Context } else { Format::Unified }),
+            reject_format: reject_format.map(|name| {
+                if name == "context" {
+                    Format::Context
+                } else {
+                    Format::Unified
+                }
+            }),
             read_only: word(opt::READ_ONLY, &["ignore", "warn", "fail"])?.unwrap_or("warn"),
             backups: Backups::new(cx, Some(method), Some(suffix))?,
             cx,
@@ -134,7 +151,11 @@ impl<'a> Patcher<'a> {
             self.cx.out.put(text);
             return Ok(());
         }
-        let options = if self.is_first_write(path) { OpenOptions::CREATE } else { OpenOptions::APPEND };
+        let options = if self.is_first_write(path) {
+            OpenOptions::CREATE
+        } else {
+            OpenOptions::APPEND
+        };
         Ok(self
             .cx
             .write_file(path, options, text)
@@ -144,7 +165,11 @@ impl<'a> Patcher<'a> {
 
     fn remove(&self, path: &[u8]) -> Outcome {
         self.cx.os.unlink(path)?;
-        _ = ancestors(path).collect::<Vec<_>>().iter().rev().try_for_each(|folder| self.cx.os.rmdir(folder));
+        _ = ancestors(path)
+            .collect::<Vec<_>>()
+            .iter()
+            .rev()
+            .try_for_each(|folder| self.cx.os.rmdir(folder));
         Ok(())
     }
 
@@ -152,8 +177,18 @@ impl<'a> Patcher<'a> {
         let value = |option| self.args.value(option).unwrap_or_default();
         let (folder, name) = path.split_at(path.len() - base_name(path).len());
         match &self.backups {
-            _ if self.args.has_any(&[opt::PREFIX, opt::BASENAME_PREFIX, opt::SUFFIX]) => {
-                [value(opt::PREFIX), folder, value(opt::BASENAME_PREFIX), name, value(opt::SUFFIX)].concat()
+            _ if self
+                .args
+                .has_any(&[opt::PREFIX, opt::BASENAME_PREFIX, opt::SUFFIX]) =>
+            {
+                [
+                    value(opt::PREFIX),
+                    folder,
+                    value(opt::BASENAME_PREFIX),
+                    name,
+                    value(opt::SUFFIX),
+                ]
+                .concat()
             }
             Some(backups) => backups.name(&*self.cx.os, path),
             None => [path, b".orig"].concat(),
@@ -162,16 +197,26 @@ impl<'a> Patcher<'a> {
 
     async fn back_up(&mut self, path: &[u8], original: &[u8], keeps_times: bool) -> Outcome {
         let (backup, os) = (self.backup_name(path), self.cx.os.clone());
-        let (file, failed) =
-            (os.stat(path).ok(), |error| format!("**** Can't write {} : {error}", maybe_quote(&backup)));
+        let (file, failed) = (os.stat(path).ok(), |error| {
+            format!("**** Can't write {} : {error}", maybe_quote(&backup))
+        });
         create_parents(&*os, &backup).map_err(failed)?;
         // An older backup may be a link, which must not be written through.
         let _ = os.unlink(&backup);
-        let options = OpenOptions::CREATE_NEW.with_mode(file.map_or(0o666, |file| file.mode & 0o777));
-        self.cx.write_file(&backup, options, original).await.map_err(failed)?;
-        Ok(file
-            .filter(|_| keeps_times)
-            .map_or(Ok(()), |file| os.set_times(&backup, Some(file.accessed), Some(file.modified), Links::Keep))?)
+        let options =
+            OpenOptions::CREATE_NEW.with_mode(file.map_or(0o666, |file| file.mode & 0o777));
+        self.cx
+            .write_file(&backup, options, original)
+            .await
+            .map_err(failed)?;
+        Ok(file.filter(|_| keeps_times).map_or(Ok(()), |file| {
+            os.set_times(
+                &backup,
+                Some(file.accessed),
+                Some(file.modified),
+                Links::Keep,
+            )
+        })?)
     }
 
     /// For `-T` and `-Z`. `old` is the file as it was.
@@ -182,15 +227,25 @@ impl<'a> Patcher<'a> {
         old: Option<Metadata>,
         fits_badly: bool,
     ) -> Outcome {
-        let zone = if self.args.has(opt::SET_UTC) { TimeZone::UTC } else { self.cx.time_zone().await };
+        let zone = if self.args.has(opt::SET_UTC) {
+            TimeZone::UTC
+        } else {
+            self.cx.time_zone().await
+        };
         let [before, after] = patch
             .stamps
             .each_ref()
             .map(|stamp| parse_date(stamp, self.cx.os.now(), &zone).filter(|_| !stamp.is_empty()));
-        let is_other_version = old.zip(before).is_some_and(|(file, time)| file.modified != time && !patch.absent[0]);
+        let is_other_version = old
+            .zip(before)
+            .is_some_and(|(file, time)| file.modified != time && !patch.absent[0]);
         if after.is_some() && !self.args.has(opt::FORCE) && (is_other_version || fits_badly) {
             let what = if is_other_version { "time" } else { "contents" };
-            writeln!(self.cx.out, "Not setting time of file {} ({what} mismatch)", self.quoted(path));
+            writeln!(
+                self.cx.out,
+                "Not setting time of file {} ({what} mismatch)",
+                self.quoted(path)
+            );
             return Ok(());
         }
         Ok(self.cx.os.set_times(path, after, after, Links::Keep)?)
@@ -207,31 +262,58 @@ impl<'a> Patcher<'a> {
 
         let fits_badly = attempt.inexact || attempt.failed > 0;
         let policy = args.last_of(&[opt::BACKUP_IF_MISMATCH, opt::NO_BACKUP_IF_MISMATCH]);
-        let is_cautious = policy.map_or(!args.has(opt::POSIX), |last| last == opt::BACKUP_IF_MISMATCH);
+        let is_cautious = policy.map_or(!args.has(opt::POSIX), |last| {
+            last == opt::BACKUP_IF_MISMATCH
+        });
         create_parents(&*os, to)?;
         if (args.has(opt::BACKUP) || (fits_badly && is_cautious)) && self.is_first_write(to) {
-            self.back_up(to, original, attempt.failed < patch.hunks.len() || original.is_empty()).await?;
+            self.back_up(
+                to,
+                original,
+                attempt.failed < patch.hunks.len() || original.is_empty(),
+            )
+            .await?;
         }
-        if attempt.text.is_empty() && ((patch.absent[1] && !args.has(opt::POSIX)) || args.has(opt::REMOVE_EMPTY_FILES))
+        if attempt.text.is_empty()
+            && ((patch.absent[1] && !args.has(opt::POSIX)) || args.has(opt::REMOVE_EMPTY_FILES))
         {
-            return if os.lstat(to).is_ok() { self.remove(to) } else { Ok(()) };
+            return if os.lstat(to).is_ok() {
+                self.remove(to)
+            } else {
+                Ok(())
+            };
         }
         let old = os.stat(from).ok();
         if old.is_none() && attempt.failed > 0 {
-            fail!("**** Can't reopen file {} : {}", self.quoted(from), Errno::NotFound);
+            fail!(
+                "**** Can't reopen file {} : {}",
+                self.quoted(from),
+                Errno::NotFound
+            );
         } else if os.stat(to).is_err() {
-            let written = self.cx.write_file(to, OpenOptions::CREATE_NEW, &attempt.text).await;
-            written.map_err(|error| format!("**** Can't create file {} : {error}", maybe_quote(to)))?;
+            let written = self
+                .cx
+                .write_file(to, OpenOptions::CREATE_NEW, &attempt.text)
+                .await;
+            written
+                .map_err(|error| format!("**** Can't create file {} : {error}", maybe_quote(to)))?;
         } else if attempt.failed < patch.hunks.len().max(1) || from != to {
             let edit = Edit::begin(self.cx, to).await?;
             self.cx.out.put(&attempt.text);
             edit.conclude(self.cx, Ok(()), None).await?;
         }
-        patch.modes[1].or(old.map(|file| file.mode)).map(|mode| os.chmod(to, mode & 0o777)).transpose()?;
+        patch.modes[1]
+            .or(old.map(|file| file.mode))
+            .map(|mode| os.chmod(to, mode & 0o777))
+            .transpose()?;
         if args.has_any(&[opt::SET_TIME, opt::SET_UTC]) {
             self.set_time(patch, to, old, fits_badly).await?;
         }
-        if patch.origin == Some("renamed") && from != to { self.remove(from) } else { Ok(()) }
+        if patch.origin == Some("renamed") && from != to {
+            self.remove(from)
+        } else {
+            Ok(())
+        }
     }
 
     /// The file to read and the one to write.
@@ -239,29 +321,55 @@ impl<'a> Patcher<'a> {
         if let Some(path) = self.args.operands.first() {
             return Some([path.clone(), path.clone()]);
         }
-        let mut names: Vec<&[u8]> =
-            patch.names.iter().flatten().filter_map(|name| stripped(name, self.strip)).collect();
+        let mut names: Vec<&[u8]> = patch
+            .names
+            .iter()
+            .flatten()
+            .filter_map(|name| stripped(name, self.strip))
+            .collect();
         for name in names.extract_if(.., |name| !stays_inside(&*self.cx.os, name)) {
-            writeln!(self.cx.out, "Ignoring potentially dangerous file name {}", maybe_quote(name));
+            writeln!(
+                self.cx.out,
+                "Ignoring potentially dangerous file name {}",
+                maybe_quote(name)
+            );
         }
         if let (Some(_), [from, to]) = (patch.origin, &names[..])
             && self.cx.os.stat(from).is_ok()
         {
             return Some([from.to_vec(), to.to_vec()]);
         }
-        let best = |name: &&&[u8]| (name.iter().filter(|&&byte| byte == b'/').count(), name.len());
+        let best = |name: &&&[u8]| {
+            (
+                name.iter().filter(|&&byte| byte == b'/').count(),
+                name.len(),
+            )
+        };
         let mut existing = names.iter().filter(|name| self.cx.os.stat(name).is_ok());
-        let existing = if self.args.has(opt::POSIX) { existing.next() } else { existing.min_by_key(best) };
+        let existing = if self.args.has(opt::POSIX) {
+            existing.next()
+        } else {
+            existing.min_by_key(best)
+        };
         let may_be_missing = patch.is_empty(0) || patch.is_empty(1);
         existing
-            .or(names.iter().rev().min_by_key(best).filter(|_| may_be_missing))
+            .or(names
+                .iter()
+                .rev()
+                .min_by_key(best)
+                .filter(|_| may_be_missing))
             .map(|name| [name.to_vec(), name.to_vec()])
     }
 
     fn give_up(&mut self, patch: &FilePatch, count: usize, how: &str, note: &str) {
         self.cx.status = 1;
         if count > 0 {
-            writeln!(self.cx.out, "{count} out of {} hunk{} {how}{note}", patch.hunks.len(), plural(patch.hunks.len()));
+            writeln!(
+                self.cx.out,
+                "{count} out of {} hunk{} {how}{note}",
+                patch.hunks.len(),
+                plural(patch.hunks.len())
+            );
         }
     }
 
@@ -269,13 +377,20 @@ impl<'a> Patcher<'a> {
         let (rule, out) = ("-".repeat(26), &mut self.cx.out);
         if !patch.preamble.is_empty() {
             writeln!(out, "The text leading up to this was:\n{rule}");
-            patch.preamble.iter().for_each(|line| write!(out, "|{}", show(line)));
+            patch
+                .preamble
+                .iter()
+                .for_each(|line| write!(out, "|{}", show(line)));
             writeln!(out, "{rule}");
         }
     }
 
     fn report_no_file(&mut self, patch: &FilePatch) {
-        let advice = if self.strip.is_some() { "used the wrong" } else { "should have used the" };
+        let advice = if self.strip.is_some() {
+            "used the wrong"
+        } else {
+            "should have used the"
+        };
         self.say(format!(
             "can't find file to patch at input line {}\nPerhaps you {advice} -p or --strip option?",
             patch.line
@@ -287,27 +402,43 @@ impl<'a> Patcher<'a> {
             "File to patch: \nSkip this patch? [y] \n"
         };
         let is_hushed = self.args.has(opt::QUIET) && !self.args.has_any(&[opt::BATCH, opt::FORCE]);
-        write!(self.cx.out, "{dialogue}{}", if is_hushed { "" } else { "Skipping patch.\n" });
+        write!(
+            self.cx.out,
+            "{dialogue}{}",
+            if is_hushed { "" } else { "Skipping patch.\n" }
+        );
         self.give_up(patch, patch.hunks.len(), "ignored", "");
     }
 
     /// Why the file cannot be patched at all, if it cannot.
-    fn refusal(&mut self, patch: &FilePatch, path: &[u8], existing: Option<Metadata>) -> Option<String> {
+    fn refusal(
+        &mut self,
+        patch: &FilePatch,
+        path: &[u8],
+        existing: Option<Metadata>,
+    ) -> Option<String> {
         let name = self.quoted(path);
         let is_read_only = self.read_only != "ignore"
             && !self.args.has(opt::OUTPUT)
             && self.cx.os.access(path, Access::Write).is_err();
         match existing {
-            _ if patch.is_binary => Some(format!("File {name}: git binary diffs are not supported.")),
-            _ if patch.modes.contains(&Some(0o120000)) => {
-                Some(self.cx.lacking(format!("File {name}: diffs of symbolic links are not supported.")))
+            _ if patch.is_binary => {
+                Some(format!("File {name}: git binary diffs are not supported."))
             }
-            Some(file) if !file.is_file() => Some(format!("File {name} is not a regular file -- refusing to patch")),
+            _ if patch.modes.contains(&Some(0o120000)) => Some(self.cx.lacking(format!(
+                "File {name}: diffs of symbolic links are not supported."
+            ))),
+            Some(file) if !file.is_file() => Some(format!(
+                "File {name} is not a regular file -- refusing to patch"
+            )),
             Some(_) if is_read_only && self.read_only == "fail" => {
                 Some(format!("File {name} is read-only; refusing to patch"))
             }
             Some(_) if is_read_only => {
-                writeln!(self.cx.out, "File {name} is read-only; trying to patch anyway");
+                writeln!(
+                    self.cx.out,
+                    "File {name} is read-only; trying to patch anyway"
+                );
                 None
             }
             _ => None,
@@ -315,39 +446,82 @@ impl<'a> Patcher<'a> {
     }
 
     /// What speaks against the diff's direction, going by whether the file is there and has lines.
-    fn suspicion(&self, patch: &FilePatch, path: &[u8], existing: Option<Metadata>) -> Option<String> {
+    fn suspicion(
+        &self,
+        patch: &FilePatch,
+        path: &[u8],
+        existing: Option<Metadata>,
+    ) -> Option<String> {
         let (verb, state) = match existing.map(|file| file.size) {
             Some(1..) if patch.absent[0] => ("create", "already exists"),
-            Some(0) if patch.is_empty(1) && !patch.hunks.is_empty() => ("empty out", "is already empty"),
+            Some(0) if patch.is_empty(1) && !patch.hunks.is_empty() => {
+                ("empty out", "is already empty")
+            }
             None if patch.is_empty(1) => ("delete", "does not exist"),
             _ => return None,
         };
-        let when = if patch.is_reversed { ", when reversed," } else { "" };
-        Some(format!("The next patch{when} would {verb} the file {},\nwhich {state}!", self.quoted(path)))
+        let when = if patch.is_reversed {
+            ", when reversed,"
+        } else {
+            ""
+        };
+        Some(format!(
+            "The next patch{when} would {verb} the file {},\nwhich {state}!",
+            self.quoted(path)
+        ))
     }
 
-    async fn save_rejects(&mut self, patch: &FilePatch<'_>, result: &[u8], rejects: &[u8]) -> Outcome<String> {
-        let path = self.args.value(opt::REJECT_FILE).map_or([result, b".rej"].concat(), <[u8]>::to_vec);
-        let Some(first) = patch.hunks.first().filter(|_| !self.args.has(opt::DRY_RUN) && path != b"-") else {
+    async fn save_rejects(
+        &mut self,
+        patch: &FilePatch<'_>,
+        result: &[u8],
+        rejects: &[u8],
+    ) -> Outcome<String> {
+        let path = self
+            .args
+            .value(opt::REJECT_FILE)
+            .map_or([result, b".rej"].concat(), <[u8]>::to_vec);
+        let Some(first) = patch
+            .hunks
+            .first()
+            .filter(|_| !self.args.has(opt::DRY_RUN) && path != b"-")
+        else {
             return Ok(String::new());
         };
-        let marks = if self.reject_format(first) == Format::Unified { [b"--- ", b"+++ "] } else { [b"*** ", b"--- "] };
+        let marks = if self.reject_format(first) == Format::Unified {
+            [b"--- ", b"+++ "]
+        } else {
+            [b"*** ", b"--- "]
+        };
         let headers = [0, 1].map(|side| {
-            let name = patch.names[side].as_ref().and_then(|name| stripped(name, self.strip)).unwrap_or(b"/dev/null");
+            let name = patch.names[side]
+                .as_ref()
+                .and_then(|name| stripped(name, self.strip))
+                .unwrap_or(b"/dev/null");
             [marks[side], name, &patch.stamps[side], b"\n"].concat()
         });
-        self.append(&path, &[&headers.concat()[..], rejects].concat()).await?;
+        self.append(&path, &[&headers.concat()[..], rejects].concat())
+            .await?;
         Ok(format!(" -- saving rejects to file {}", self.quoted(&path)))
     }
 
     async fn apply(&mut self, mut patch: FilePatch<'_>) -> Outcome {
         let (args, is_trial) = (self.args, self.args.has(opt::DRY_RUN));
         let files = self.choose_files(&patch);
-        let existing = files.as_ref().and_then(|[from, _]| self.cx.os.lstat(from).ok());
-        let suspicion = files.as_ref().and_then(|[_, to]| self.suspicion(&patch, to, existing));
-        let is_skipped = suspicion.is_some_and(|suspicion| !self.turn_round(&mut patch, &suspicion));
+        let existing = files
+            .as_ref()
+            .and_then(|[from, _]| self.cx.os.lstat(from).ok());
+        let suspicion = files
+            .as_ref()
+            .and_then(|[_, to]| self.suspicion(&patch, to, existing));
+        let is_skipped =
+            suspicion.is_some_and(|suspicion| !self.turn_round(&mut patch, &suspicion));
         if patch.indent > 0 && !is_skipped {
-            self.say(format!("(Patch is indented {} space{}.)", patch.indent, plural(patch.indent)));
+            self.say(format!(
+                "(Patch is indented {} space{}.)",
+                patch.indent,
+                plural(patch.indent)
+            ));
         }
         let Some([from, to]) = files else {
             self.report_no_file(&patch);
@@ -360,7 +534,10 @@ impl<'a> Patcher<'a> {
         } else if let Some(refusal) = self.refusal(&patch, &from, existing) {
             self.cx.out.line(refusal.as_bytes());
             let mut text = Vec::new();
-            patch.hunks.iter().for_each(|hunk| rejects::push_hunk(hunk, 0, self.reject_format(hunk), &mut text));
+            patch
+                .hunks
+                .iter()
+                .for_each(|hunk| rejects::push_hunk(hunk, 0, self.reject_format(hunk), &mut text));
             let note = self.save_rejects(&patch, &to, &text).await?;
             self.give_up(&patch, patch.hunks.len(), "ignored", &note);
             return Ok(());
@@ -369,30 +546,51 @@ impl<'a> Patcher<'a> {
         let source = if result == from {
             String::new()
         } else {
-            format!(" ({} from {})", patch.origin.unwrap_or("read"), self.quoted(&from))
+            format!(
+                " ({} from {})",
+                patch.origin.unwrap_or("read"),
+                self.quoted(&from)
+            )
         };
-        let announcement =
-            format!("{} file {}{source}", if is_trial { "checking" } else { "patching" }, self.quoted(result));
+        let announcement = format!(
+            "{} file {}{source}",
+            if is_trial { "checking" } else { "patching" },
+            self.quoted(result)
+        );
         if result != b"-" {
             self.say(announcement)
         } else if !args.has(opt::QUIET) {
             self.cx.note(announcement)
         }
         self.is_verbose.then(|| self.say("Using Plan A...".into()));
-        let original = if existing.is_some() { self.cx.contents(&from).await? } else { Vec::new() };
+        let original = if existing.is_some() {
+            self.cx.contents(&from).await?
+        } else {
+            Vec::new()
+        };
         let mut attempt = self.attempt(&mut patch, &original).await?;
-        if patch.absent[1] && !attempt.skipped && !attempt.text.is_empty() && !args.has(opt::OUTPUT) {
-            self.say(format!("Not deleting file {} as content differs from patch", self.quoted(&to)));
+        if patch.absent[1] && !attempt.skipped && !attempt.text.is_empty() && !args.has(opt::OUTPUT)
+        {
+            self.say(format!(
+                "Not deleting file {} as content differs from patch",
+                self.quoted(&to)
+            ));
             (self.cx.status, attempt.inexact) = (1, true);
         }
         if let Some(path) = args.value(opt::OUTPUT) {
-            self.append(path, if attempt.skipped { b"" } else { &attempt.text }).await?;
+            self.append(path, if attempt.skipped { b"" } else { &attempt.text })
+                .await?;
         } else if !is_trial && !attempt.skipped {
             self.save(&patch, [&from, &to], &original, &attempt).await?;
         }
         if attempt.failed > 0 {
             let note = self.save_rejects(&patch, result, &attempt.rejects).await?;
-            self.give_up(&patch, attempt.failed, if attempt.skipped { "ignored" } else { "FAILED" }, &note);
+            self.give_up(
+                &patch,
+                attempt.failed,
+                if attempt.skipped { "ignored" } else { "FAILED" },
+                &note,
+            );
         }
         Ok(())
     }
@@ -401,17 +599,28 @@ impl<'a> Patcher<'a> {
 async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
     expect_operands(args, 0, 2)?;
     if let Some(folder) = args.value(opt::DIRECTORY) {
-        cx.os
-            .chdir(folder)
-            .map_err(|error| format!("**** Can't change to directory {} : {error}", maybe_quote(folder)))?;
+        cx.os.chdir(folder).map_err(|error| {
+            format!(
+                "**** Can't change to directory {} : {error}",
+                maybe_quote(folder)
+            )
+        })?;
     }
-    let source = args.operands.get(1).map(Vec::as_slice).or(args.value(opt::INPUT)).unwrap_or(b"-");
-    let mut text = cx.contents(source).await.map_err(|problem| format!("**** Can't open patch file {problem}"))?;
+    let source = args
+        .operands
+        .get(1)
+        .map(Vec::as_slice)
+        .or(args.value(opt::INPUT))
+        .unwrap_or(b"-");
+    let mut text = cx
+        .contents(source)
+        .await
+        .map_err(|problem| format!("**** Can't open patch file {problem}"))?;
     if text.starts_with("\u{feff}".as_bytes()) {
         text.drain(..3);
     }
-    let has_returns =
-        !args.has(opt::BINARY) && lines(&text, b'\n').any(|line| line.starts_with(b"@@ -") && line.ends_with(b"\r"));
+    let has_returns = !args.has(opt::BINARY)
+        && lines(&text, b'\n').any(|line| line.starts_with(b"@@ -") && line.ends_with(b"\r"));
     if has_returns {
         text = replace_all(&text, b"\r\n", b"\n");
     }
@@ -422,15 +631,18 @@ async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
         text.truncate(whole);
     }
     let lines: Vec<&[u8]> = text.split_inclusive(|&byte| byte == b'\n').collect();
-    let format = args.last_of(&[opt::UNIFIED, opt::CONTEXT, opt::NORMAL]).map(|option| match option {
-        opt::UNIFIED => Format::Unified,
-        opt::CONTEXT => Format::Context,
-        _ => Format::Normal,
-    });
+    let format = args
+        .last_of(&[opt::UNIFIED, opt::CONTEXT, opt::NORMAL])
+        .map(|option| match option {
+            opt::UNIFIED => Format::Unified,
+            opt::CONTEXT => Format::Context,
+            _ => Format::Normal,
+        });
     let (mut patches, mut problem) = parse_patches(&lines, format);
     // A normal diff looks too much like other text to be taken for one unless a file is named.
-    let is_nameless =
-        |patch: &FilePatch| patch.names == [None, None] && patch.hunks.iter().all(|hunk| hunk.format == Format::Normal);
+    let is_nameless = |patch: &FilePatch| {
+        patch.names == [None, None] && patch.hunks.iter().all(|hunk| hunk.format == Format::Normal)
+    };
     patches.retain(|patch| !args.operands.is_empty() || !is_nameless(patch));
     if patches.is_empty() && problem.is_none() && lines.contains(&&b".\n"[..]) {
         return Err(cx.unsupported("a script for ed"));
@@ -439,17 +651,28 @@ async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     let mut patcher = Patcher::new(cx, args)?;
     if let Some(path) = args.value(opt::OUTPUT).filter(|path| *path != b"-") {
-        let created = patcher.cx.write_file(path, OpenOptions::APPEND.with_mode(0o600), b"").await;
-        created.map_err(|error| format!("**** Can't create file {} : {error}", maybe_quote(path)))?;
+        let created = patcher
+            .cx
+            .write_file(path, OpenOptions::APPEND.with_mode(0o600), b"")
+            .await;
+        created
+            .map_err(|error| format!("**** Can't create file {} : {error}", maybe_quote(path)))?;
     }
 
     for (index, mut patch) in patches.into_iter().enumerate() {
         if patcher.is_verbose {
-            let format = patch.hunks.first().map_or(Format::Unified, |hunk| hunk.format);
+            let format = patch
+                .hunks
+                .first()
+                .map_or(Format::Unified, |hunk| hunk.format);
             let kind = ["unified", "new-style context", "normal"][format as usize];
             patcher.say(format!(
                 "Hmm...  {} like a {kind} diff to me...",
-                if index == 0 { "Looks" } else { "The next patch looks" }
+                if index == 0 {
+                    "Looks"
+                } else {
+                    "The next patch looks"
+                }
             ));
         }
         if args.has(opt::REVERSE) {
@@ -461,7 +684,10 @@ async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
         patcher.apply(patch).await?;
     }
     if is_cut {
-        patcher.cx.out.line(b"patch unexpectedly ends in middle of line");
+        patcher
+            .cx
+            .out
+            .line(b"patch unexpectedly ends in middle of line");
     }
     (patcher.is_verbose && problem.is_none()).then(|| patcher.say("done".into()));
     problem.map_or(Ok(()), |problem| fail!("**** {problem}"))

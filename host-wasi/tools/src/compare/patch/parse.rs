@@ -29,14 +29,21 @@ pub struct Hunk<'a> {
 impl<'a> Hunk<'a> {
     /// The lines of the old file for side 0, or of the new.
     pub fn side(&self, side: usize) -> impl Iterator<Item = &'a [u8]> {
-        self.lines.iter().filter(move |(mark, _)| *mark != b"+-"[side]).map(|(_, line)| *line)
+        self.lines
+            .iter()
+            .filter(move |(mark, _)| *mark != b"+-"[side])
+            .map(|(_, line)| *line)
     }
 
     pub fn reverse(&mut self) {
         self.starts.reverse();
-        self.lines.iter_mut().filter(|(mark, _)| *mark != b' ').for_each(|(mark, _)| *mark ^= b'+' ^ b'-');
+        self.lines
+            .iter_mut()
+            .filter(|(mark, _)| *mark != b' ')
+            .for_each(|(mark, _)| *mark ^= b'+' ^ b'-');
         for run in self.lines.chunk_by_mut(|a, b| a.0 != b' ' && b.0 != b' ') {
-            let (removed, added): (Vec<_>, Vec<_>) = run.iter().partition(|(mark, _)| *mark == b'-');
+            let (removed, added): (Vec<_>, Vec<_>) =
+                run.iter().partition(|(mark, _)| *mark == b'-');
             run.copy_from_slice(&[removed, added].concat());
         }
     }
@@ -77,7 +84,10 @@ impl FilePatch<'_> {
     /// Whether the diff says that the old file, or the new, has no lines.
     pub fn is_empty(&self, side: usize) -> bool {
         self.absent[side]
-            || self.hunks.first().is_some_and(|hunk| hunk.starts[side] == 0 && hunk.side(side).next().is_none())
+            || self
+                .hunks
+                .first()
+                .is_some_and(|hunk| hunk.starts[side] == 0 && hunk.side(side).next().is_none())
     }
 
     fn read_header(&mut self, line: &[u8], previous: &[u8]) {
@@ -89,10 +99,13 @@ impl FilePatch<'_> {
             } else {
                 memchr::memrchr(b' ', names).unwrap_or(0)
             });
-            (self.is_git, self.names) =
-                (true, [old, new].map(|name| Some(file_name(&[name.trim_ascii(), b"\t"].concat()))));
+            (self.is_git, self.names) = (
+                true,
+                [old, new].map(|name| Some(file_name(&[name.trim_ascii(), b"\t"].concat()))),
+            );
         } else if let Some(text) = after("--- ").or(after("+++ ")).or(after("*** ")) {
-            let side = usize::from(line[0] == b'+' || (line[0] == b'-' && previous.starts_with(b"*** ")));
+            let side =
+                usize::from(line[0] == b'+' || (line[0] == b'-' && previous.starts_with(b"*** ")));
             let stamp = &text[memchr::memchr(b'\t', text).unwrap_or(text.len())..];
             match file_name(line[4..].strip_suffix(b"\n").unwrap_or(text)) {
                 name if name == b"/dev/null" => self.absent[side] = true,
@@ -101,15 +114,26 @@ impl FilePatch<'_> {
         } else if let Some(name) = after("Index: ") {
             self.names[0] = Some(name.to_vec());
         } else if self.is_git {
-            for (side, (changed, missing)) in
-                [("old mode ", "deleted file mode "), ("new mode ", "new file mode ")].into_iter().enumerate()
+            for (side, (changed, missing)) in [
+                ("old mode ", "deleted file mode "),
+                ("new mode ", "new file mode "),
+            ]
+            .into_iter()
+            .enumerate()
             {
-                self.modes[side] = after(changed).or(after(missing)).and_then(mode).or(self.modes[side]);
+                self.modes[side] = after(changed)
+                    .or(after(missing))
+                    .and_then(mode)
+                    .or(self.modes[side]);
                 self.absent[1 - side] |= after(missing).is_some();
             }
-            self.origin =
-                after("rename to ").map(|_| "renamed").or(after("copy to ").map(|_| "copied")).or(self.origin);
-            self.is_binary |= after("GIT binary patch").or(after("Binary files ")).is_some();
+            self.origin = after("rename to ")
+                .map(|_| "renamed")
+                .or(after("copy to ").map(|_| "copied"))
+                .or(self.origin);
+            self.is_binary |= after("GIT binary patch")
+                .or(after("Binary files "))
+                .is_some();
         }
     }
 }
@@ -117,7 +141,14 @@ impl FilePatch<'_> {
 /// How `diff -N` marks a file that is not there. The zone may be left out, so any time within a day will do.
 fn is_epoch(stamp: &[u8]) -> bool {
     // A stamp that gives no date, such as Subversion's `(revision 1)`, is taken in a later year.
-    let time = parse_date(stamp, Time { seconds: 1 << 30, nanoseconds: 0 }, &TimeZone::UTC);
+    let time = parse_date(
+        stamp,
+        Time {
+            seconds: 1 << 30,
+            nanoseconds: 0,
+        },
+        &TimeZone::UTC,
+    );
     time.is_some_and(|time| (-25 * 3600..26 * 3600).contains(&time.seconds))
 }
 
@@ -129,7 +160,9 @@ fn file_name(text: &[u8]) -> Vec<u8> {
         unescape(quoted, Escapes::Format, &mut name);
         return name;
     }
-    text[..end.or(memchr::memchr(b' ', text)).unwrap_or(text.len())].trim_ascii().to_vec()
+    text[..end.or(memchr::memchr(b' ', text)).unwrap_or(text.len())]
+        .trim_ascii()
+        .to_vec()
 }
 
 /// Takes `N` or `N,M`.
@@ -137,10 +170,14 @@ fn range(text: &mut &[u8]) -> Option<(usize, Option<usize>)> {
     let number = |text: &mut &[u8]| {
         let digits;
         (digits, *text) = split_digits(text);
-        parse::<u32>(digits).filter(|&number| number < 1 << 30).map(|number| number as usize)
+        parse::<u32>(digits)
+            .filter(|&number| number < 1 << 30)
+            .map(|number| number as usize)
     };
     let first = number(text)?;
-    let Some(rest) = text.strip_prefix(b",") else { return Some((first, None)) };
+    let Some(rest) = text.strip_prefix(b",") else {
+        return Some((first, None));
+    };
     *text = rest;
     Some((first, Some(number(text)?)))
 }
@@ -160,7 +197,14 @@ fn unindent(mut line: &[u8], most: usize) -> (&[u8], usize) {
     while let [margin @ (b' ' | b'\t' | b'X'), rest @ ..] = line
         && columns < most
     {
-        (line, columns) = (rest, if *margin == b'\t' { (columns + 8) & !7 } else { columns + 1 });
+        (line, columns) = (
+            rest,
+            if *margin == b'\t' {
+                (columns + 8) & !7
+            } else {
+                columns + 1
+            },
+        );
     }
     (line, columns)
 }
@@ -177,12 +221,19 @@ impl<'a> Parser<'a> {
     /// Outside a hunk, each line may have an indentation of its own.
     fn advance_in_header(&mut self, step: usize) {
         self.at += step;
-        self.indent = self.lines.get(self.at).map_or(0, |line| unindent(line, usize::MAX).1);
+        self.indent = self
+            .lines
+            .get(self.at)
+            .map_or(0, |line| unindent(line, usize::MAX).1);
     }
 
     /// Takes a line without its mark of `width` bytes, and the note that it has no newline if one follows.
     fn body_line(&mut self, width: usize) -> &'a [u8] {
-        let line = self.peek().get(width..).filter(|line| !line.is_empty()).unwrap_or(b"\n");
+        let line = self
+            .peek()
+            .get(width..)
+            .filter(|line| !line.is_empty())
+            .unwrap_or(b"\n");
         self.at += 1;
         if !self.peek().starts_with(b"\\") {
             return line;
@@ -198,8 +249,11 @@ impl<'a> Parser<'a> {
         let ranges = [old, range(&mut text)?];
         let mut left = ranges.map(|(_, count)| count.unwrap_or(1));
         let starts = ranges.map(|(first, count)| first.saturating_sub((count != Some(0)).into()));
-        let mut hunk =
-            Hunk { starts, heading: text.trim_ascii().strip_prefix(b"@@").unwrap_or_default(), ..Hunk::default() };
+        let mut hunk = Hunk {
+            starts,
+            heading: text.trim_ascii().strip_prefix(b"@@").unwrap_or_default(),
+            ..Hunk::default()
+        };
         self.at += 1;
         while left != [0, 0] {
             // Editors and mailers strip the space from an empty line, and such lines from the end.
@@ -208,22 +262,39 @@ impl<'a> Parser<'a> {
                 Some(b'\n' | b'\t' | b'\r') => (b' ', 0),
                 mark => (*mark.filter(|mark| b" -+".contains(mark))?, 1),
             };
-            left = [left[0].checked_sub((mark != b'+').into())?, left[1].checked_sub((mark != b'-').into())?];
+            left = [
+                left[0].checked_sub((mark != b'+').into())?,
+                left[1].checked_sub((mark != b'-').into())?,
+            ];
             hunk.lines.push((mark, self.body_line(width)));
         }
         Some(hunk)
     }
 
     fn copied_context(&mut self) -> Option<Hunk<'a>> {
-        let (mut hunk, mut sides) = (Hunk { format: Format::Context, ..Hunk::default() }, [Vec::new(), Vec::new()]);
-        hunk.heading = self.peek().trim_ascii_end().rsplit(|&byte| byte == b'*').next().unwrap_or_default();
+        let (mut hunk, mut sides) = (
+            Hunk {
+                format: Format::Context,
+                ..Hunk::default()
+            },
+            [Vec::new(), Vec::new()],
+        );
+        hunk.heading = self
+            .peek()
+            .trim_ascii_end()
+            .rsplit(|&byte| byte == b'*')
+            .next()
+            .unwrap_or_default();
         self.at += 1;
         let mut firsts = [0; 2];
         for (side, rule) in [b"*** ", b"--- "].into_iter().enumerate() {
             firsts[side] = range(&mut self.peek().strip_prefix(rule)?)?.0;
             self.at += 1;
             while let [mark @ (b' ' | b'!' | b'-' | b'+'), b' ', ..] = self.peek() {
-                sides[side].push((if *mark == b' ' { b' ' } else { b"-+"[side] }, self.body_line(2)));
+                sides[side].push((
+                    if *mark == b' ' { b' ' } else { b"-+"[side] },
+                    self.body_line(2),
+                ));
             }
         }
         let [mut old, mut new] = sides.map(|lines| lines.into_iter().peekable());
@@ -234,15 +305,24 @@ impl<'a> Parser<'a> {
         {
             hunk.lines.push(line);
         }
-        hunk.starts = [0, 1].map(|side| firsts[side].saturating_sub(hunk.side(side).next().is_some().into()));
+        hunk.starts =
+            [0, 1].map(|side| firsts[side].saturating_sub(hunk.side(side).next().is_some().into()));
         Some(hunk)
     }
 
     fn normal(&mut self) -> Option<Hunk<'a>> {
         let mut text = self.peek();
-        let (old, letter, new) =
-            (range(&mut text)?, *text.split_off_first().filter(|letter| b"acd".contains(letter))?, range(&mut text)?);
-        let mut hunk = Hunk { format: Format::Normal, ..Hunk::default() };
+        let (old, letter, new) = (
+            range(&mut text)?,
+            *text
+                .split_off_first()
+                .filter(|letter| b"acd".contains(letter))?,
+            range(&mut text)?,
+        );
+        let mut hunk = Hunk {
+            format: Format::Normal,
+            ..Hunk::default()
+        };
         self.at += 1;
         for (side, (first, last)) in [old, new].into_iter().enumerate() {
             let is_empty = letter == b"ad"[side];
@@ -261,18 +341,33 @@ impl<'a> Parser<'a> {
         let allows = |format| self.format.is_none_or(|only| only == format);
         match (self.peek(), self.line(self.at + 1)) {
             ([b'@', b'@', b' ', b'-', ..], _) if allows(Format::Unified) => Some(Self::unified),
-            (line, [b'*', b'*', b'*', b' ', ..]) if line.starts_with(b"********") && allows(Format::Context) => {
+            (line, [b'*', b'*', b'*', b' ', ..])
+                if line.starts_with(b"********") && allows(Format::Context) =>
+            {
                 Some(Self::copied_context)
             }
-            ([b'0'..=b'9', ..], [b'<' | b'>', b' ' | b'\n', ..]) if allows(Format::Normal) => Some(Self::normal),
+            ([b'0'..=b'9', ..], [b'<' | b'>', b' ' | b'\n', ..]) if allows(Format::Normal) => {
+                Some(Self::normal)
+            }
             _ => None,
         }
     }
 }
 
 /// The patches, and the complaint about a malformed one that ended them.
-pub fn parse_patches<'a>(lines: &'a [&'a [u8]], format: Option<Format>) -> (Vec<FilePatch<'a>>, Option<String>) {
-    let (mut parser, mut patches) = (Parser { lines, at: 0, indent: 0, format }, Vec::<FilePatch>::new());
+pub fn parse_patches<'a>(
+    lines: &'a [&'a [u8]],
+    format: Option<Format>,
+) -> (Vec<FilePatch<'a>>, Option<String>) {
+    let (mut parser, mut patches) = (
+        Parser {
+            lines,
+            at: 0,
+            indent: 0,
+            format,
+        },
+        Vec::<FilePatch>::new(),
+    );
     while parser.at < lines.len() {
         let (mut patch, start) = (FilePatch::default(), parser.at);
         parser.advance_in_header(0);
@@ -295,7 +390,9 @@ pub fn parse_patches<'a>(lines: &'a [&'a [u8]], format: Option<Format>) -> (Vec<
             };
             patch.hunks.push(hunk);
         }
-        patch.absent = [0, 1].map(|side| patch.absent[side] || (patch.is_empty(side) && is_epoch(&patch.stamps[side])));
+        patch.absent = [0, 1].map(|side| {
+            patch.absent[side] || (patch.is_empty(side) && is_epoch(&patch.stamps[side]))
+        });
         if patch.is_git || !patch.hunks.is_empty() {
             patches.push(patch);
         }

@@ -16,13 +16,31 @@ pub fn push_hunk(hunk: &Hunk, growth: isize, format: Format, out: &mut Vec<u8>) 
     });
     if format == Format::Unified {
         let [old, new] = ranges.each_ref().map(counted_range);
-        out.extend([format!("@@ -{old} +{new} @@").as_bytes(), hunk.heading, b"\n"].concat());
-        return hunk.lines.iter().for_each(|&(mark, line)| push_line(out, &[mark], line));
+        out.extend(
+            [
+                format!("@@ -{old} +{new} @@").as_bytes(),
+                hunk.heading,
+                b"\n",
+            ]
+            .concat(),
+        );
+        return hunk
+            .lines
+            .iter()
+            .for_each(|&(mark, line)| push_line(out, &[mark], line));
     }
     out.extend([b"***************", hunk.heading, b"\n"].concat());
-    let endings = if hunk.format == Format::Normal { ["", " -----"] } else { [" ****", " ----"] };
+    let endings = if hunk.format == Format::Normal {
+        ["", " -----"]
+    } else {
+        [" ****", " ----"]
+    };
     for (side, (rule, ending)) in ["***", "---"].into_iter().zip(endings).enumerate() {
-        let range = if ranges[side].is_empty() { "0".into() } else { inclusive_range(&ranges[side]) };
+        let range = if ranges[side].is_empty() {
+            "0".into()
+        } else {
+            inclusive_range(&ranges[side])
+        };
         out.extend(format!("{rule} {range}{ending}\n").bytes());
         for run in hunk.lines.chunk_by(|a, b| a.0 != b' ' && b.0 != b' ') {
             let is_replacement = hunk.format != Format::Normal && run[0].0 != run[run.len() - 1].0;

@@ -82,13 +82,21 @@ impl<'a> Compiler<'a> {
                 [b'#', ..] => (run(|byte| *byte != b'\n'), false),
                 [b'/', b'*', ..] => (through(b"*/", 2).unwrap_or(rest.len()), false),
                 [b'"', ..] => (through(b"\"", 1).unwrap_or(1), true),
-                [b'a'..=b'z', ..] => (run(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_')), true),
-                [b'0'..=b'9' | b'A'..=b'Z' | b'.', ..] => {
-                    (run(|byte| matches!(byte, b'0'..=b'9' | b'A'..=b'Z' | b'.')), true)
-                }
+                [b'a'..=b'z', ..] => (
+                    run(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_')),
+                    true,
+                ),
+                [b'0'..=b'9' | b'A'..=b'Z' | b'.', ..] => (
+                    run(|byte| matches!(byte, b'0'..=b'9' | b'A'..=b'Z' | b'.')),
+                    true,
+                ),
                 _ => (
                     rest.len().min(
-                        1 + usize::from(OPERATORS.split(' ').any(|operator| rest.starts_with(operator.as_bytes()))),
+                        1 + usize::from(
+                            OPERATORS
+                                .split(' ')
+                                .any(|operator| rest.starts_with(operator.as_bytes())),
+                        ),
                     ),
                     true,
                 ),
@@ -105,7 +113,11 @@ impl<'a> Compiler<'a> {
     }
 
     fn expect(&mut self, token: &str) -> Parsed {
-        if self.take(token) { Ok(()) } else { Err("syntax error") }
+        if self.take(token) {
+            Ok(())
+        } else {
+            Err("syntax error")
+        }
     }
 
     fn jump(&mut self, condition: Option<bool>) -> usize {
@@ -122,13 +134,21 @@ impl<'a> Compiler<'a> {
 
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         self.depth += 1;
-        let result = if self.depth > MAX_NESTING { Err("nested more than 100 deep") } else { read(self) };
+        let result = if self.depth > MAX_NESTING {
+            Err("nested more than 100 deep")
+        } else {
+            read(self)
+        };
         self.depth -= 1;
         result
     }
 
     fn word(&mut self) -> Parsed<&'a [u8]> {
-        if self.token.first().is_some_and(u8::is_ascii_lowercase) { Ok(self.advance()) } else { Err("syntax error") }
+        if self.token.first().is_some_and(u8::is_ascii_lowercase) {
+            Ok(self.advance())
+        } else {
+            Err("syntax error")
+        }
     }
 
     fn place(&mut self, text: &'a [u8]) -> Parsed<Name<'a>> {
@@ -141,17 +161,27 @@ impl<'a> Compiler<'a> {
 
     /// Pushes the value, and keeps an index for a store.
     fn peek(&mut self, name: Name<'a>) {
-        self.ops.extend(name.is_array.then_some(Op::Copy).into_iter().chain([Op::Load(name)]));
+        self.ops.extend(
+            name.is_array
+                .then_some(Op::Copy)
+                .into_iter()
+                .chain([Op::Load(name)]),
+        );
     }
 
     fn step(&mut self, name: Name<'a>, sign: u8) {
         self.peek(name);
-        self.ops.extend([Op::Number(b"1"), Op::Arithmetic(sign), Op::Store(name)]);
+        self.ops
+            .extend([Op::Number(b"1"), Op::Arithmetic(sign), Op::Store(name)]);
     }
 
     /// Returns whether it was an assignment.
     fn named(&mut self) -> Parsed<bool> {
-        let word = if self.take(".") { b"last" } else { self.word()? };
+        let word = if self.take(".") {
+            b"last"
+        } else {
+            self.word()?
+        };
         if self.take("(") {
             let mut count = 0;
             while self.token != b")" && (count == 0 || self.take(",")) {
@@ -165,13 +195,19 @@ impl<'a> Compiler<'a> {
             [sign @ (b'+' | b'-'), second] if sign == second => {
                 self.advance();
                 self.step(name, sign);
-                self.ops.extend([Op::Number(b"1"), Op::Arithmetic(sign ^ b'+' ^ b'-')]);
+                self.ops
+                    .extend([Op::Number(b"1"), Op::Arithmetic(sign ^ b'+' ^ b'-')]);
             }
             [b'='] | [b'+' | b'-' | b'*' | b'/' | b'%' | b'^', b'='] => {
                 let operator = Some(self.advance()[0]).filter(|&operator| operator != b'=');
                 operator.inspect(|_| self.peek(name));
                 self.expression(4)?;
-                self.ops.extend(operator.map(Op::Arithmetic).into_iter().chain([Op::Store(name)]));
+                self.ops.extend(
+                    operator
+                        .map(Op::Arithmetic)
+                        .into_iter()
+                        .chain([Op::Store(name)]),
+                );
                 return Ok(true);
             }
             _ => self.ops.push(Op::Load(name)),
@@ -185,18 +221,27 @@ impl<'a> Compiler<'a> {
             [b'-'] => {
                 self.advance();
                 self.ops.push(Op::Number(b"0"));
-                self.expression(7).map(|_| self.ops.push(Op::Arithmetic(b'-')))?;
+                self.expression(7)
+                    .map(|_| self.ops.push(Op::Arithmetic(b'-')))?;
             }
-            [b'!'] => self.expect("!").and_then(|()| self.expression(3)).map(|_| self.ops.push(Op::Not))?,
+            [b'!'] => self
+                .expect("!")
+                .and_then(|()| self.expression(3))
+                .map(|_| self.ops.push(Op::Not))?,
             [sign @ (b'+' | b'-'), second] if sign == second => {
                 self.advance();
-                self.word().and_then(|word| self.place(word)).map(|name| self.step(name, sign))?;
+                self.word()
+                    .and_then(|word| self.place(word))
+                    .map(|name| self.step(name, sign))?;
             }
             [b'0'..=b'9' | b'A'..=b'Z', ..] | [b'.', _, ..]
                 if self.token.iter().filter(|&&byte| byte == b'.').count() < 2 =>
             {
-                let digits = Some(self.advance()).filter(|digits| digits.len() < super::number::MAX_DIGITS as usize);
-                self.ops.push(Op::Number(digits.ok_or("a number has more than 100000 digits")?));
+                let digits = Some(self.advance())
+                    .filter(|digits| digits.len() < super::number::MAX_DIGITS as usize);
+                self.ops.push(Op::Number(
+                    digits.ok_or("a number has more than 100000 digits")?,
+                ));
             }
             _ => return self.named(),
         }
@@ -211,9 +256,15 @@ impl<'a> Compiler<'a> {
                 let (level, op) = match *compiler.token {
                     [b'|', b'|'] => (1, Op::Not),
                     [b'&', b'&'] => (2, Op::Not),
-                    [b'=' | b'!', b'='] => (3, Op::Compare(Ordering::Equal, compiler.token[0] == b'=')),
-                    [b'<'] | [b'>', b'='] => (3, Op::Compare(Ordering::Less, compiler.token.len() == 1)),
-                    [b'>'] | [b'<', b'='] => (3, Op::Compare(Ordering::Greater, compiler.token.len() == 1)),
+                    [b'=' | b'!', b'='] => {
+                        (3, Op::Compare(Ordering::Equal, compiler.token[0] == b'='))
+                    }
+                    [b'<'] | [b'>', b'='] => {
+                        (3, Op::Compare(Ordering::Less, compiler.token.len() == 1))
+                    }
+                    [b'>'] | [b'<', b'='] => {
+                        (3, Op::Compare(Ordering::Greater, compiler.token.len() == 1))
+                    }
                     [operator @ (b'+' | b'-')] => (4, Op::Arithmetic(operator)),
                     [operator @ (b'*' | b'/' | b'%')] => (5, Op::Arithmetic(operator)),
                     [b'^'] => (6, Op::Arithmetic(b'^')),
@@ -224,10 +275,14 @@ impl<'a> Compiler<'a> {
                 }
                 compiler.advance();
                 let settled = (level < 3).then(|| {
-                    compiler.ops.extend([Op::Copy, Op::Jump(Some(level == 1), 0), Op::Pop]);
+                    compiler
+                        .ops
+                        .extend([Op::Copy, Op::Jump(Some(level == 1), 0), Op::Pop]);
                     compiler.ops.len() - 2
                 });
-                assigns = compiler.expression(level + u8::from(level != 6)).map(|_| false)?;
+                assigns = compiler
+                    .expression(level + u8::from(level != 6))
+                    .map(|_| false)?;
                 if let Some(jump) = settled {
                     compiler.land(jump);
                     compiler.ops.push(Op::Not);
@@ -238,7 +293,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn condition(&mut self) -> Parsed {
-        self.expect("(").and_then(|()| self.expression(0)).and_then(|_| self.expect(")"))
+        self.expect("(")
+            .and_then(|()| self.expression(0))
+            .and_then(|_| self.expect(")"))
     }
 
     /// An expression that may be left out, in which case it is `default`.
@@ -259,7 +316,11 @@ impl<'a> Compiler<'a> {
         self.loops.push((again, vec![exit]));
         self.body()?;
         self.ops.push(Op::Jump(None, again));
-        self.loops.pop().into_iter().flat_map(|(_, exits)| exits).for_each(|exit| self.land(exit));
+        self.loops
+            .pop()
+            .into_iter()
+            .flat_map(|(_, exits)| exits)
+            .for_each(|exit| self.land(exit));
         Ok(())
     }
 
@@ -275,7 +336,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn text(&mut self, escaped: bool) -> bool {
-        let [b'"', text @ .., b'"'] = self.token else { return false };
+        let [b'"', text @ .., b'"'] = self.token else {
+            return false;
+        };
         self.ops.push(Op::Text { text, escaped });
         !self.advance().is_empty()
     }
@@ -300,7 +363,9 @@ impl<'a> Compiler<'a> {
             let exit = self.condition().map(|()| self.jump(Some(false)))?;
             self.loop_body(again, exit)?;
         } else if self.take("for") {
-            self.expect("(").and_then(|()| self.optional(b"0")).and_then(|()| self.expect(";"))?;
+            self.expect("(")
+                .and_then(|()| self.optional(b"0"))
+                .and_then(|()| self.expect(";"))?;
             self.ops.push(Op::Pop);
             let test = self.ops.len();
             self.optional(b"1").and_then(|()| self.expect(";"))?;
@@ -311,9 +376,16 @@ impl<'a> Compiler<'a> {
             self.loop_body(enter + 1, exit)?;
         } else if self.take("break") {
             let jump = self.jump(None);
-            self.loops.last_mut().ok_or("Break outside a for/while")?.1.push(jump);
+            self.loops
+                .last_mut()
+                .ok_or("Break outside a for/while")?
+                .1
+                .push(jump);
         } else if self.take("continue") {
-            self.ops.push(Op::Jump(None, self.loops.last().ok_or("Continue outside a for")?.0));
+            self.ops.push(Op::Jump(
+                None,
+                self.loops.last().ok_or("Continue outside a for")?.0,
+            ));
         } else if self.take("return") {
             self.optional(b"0").map(|()| self.ops.push(Op::Return))?;
         } else if self.token == b"halt" || self.token == b"quit" {
@@ -321,19 +393,30 @@ impl<'a> Compiler<'a> {
             self.ops.push(Op::Halt);
         } else if self.take("print") {
             while (self.text(true)
-                || self.expression(0).map(|_| self.ops.push(Op::Print { newline: false })).map(|()| true)?)
+                || self
+                    .expression(0)
+                    .map(|_| self.ops.push(Op::Print { newline: false }))
+                    .map(|()| true)?)
                 && self.take(",")
             {}
         } else if !self.text(false) {
-            self.expression(0)
-                .map(|assigns| self.ops.push(if assigns { Op::Pop } else { Op::Print { newline: true } }))?;
+            self.expression(0).map(|assigns| {
+                self.ops.push(if assigns {
+                    Op::Pop
+                } else {
+                    Op::Print { newline: true }
+                })
+            })?;
         }
         Ok(())
     }
 
     fn names(&mut self, names: &mut Vec<Name<'a>>) -> Parsed {
         while let Ok(text) = self.word() {
-            names.push(Name { text, is_array: self.take("[") && self.expect("]").map(|()| true)? });
+            names.push(Name {
+                text,
+                is_array: self.take("[") && self.expect("]").map(|()| true)?,
+            });
             self.take(",");
         }
         Ok(())
@@ -344,7 +427,9 @@ impl<'a> Compiler<'a> {
             return Err("a void function is not supported");
         }
         let (name, skip, mut locals) = (self.word()?, self.jump(None), Vec::new());
-        self.expect("(").and_then(|()| self.names(&mut locals)).and_then(|()| self.expect(")"))?;
+        self.expect("(")
+            .and_then(|()| self.names(&mut locals))
+            .and_then(|()| self.expect(")"))?;
         let parameters = locals.len();
         if locals.iter().any(|name| name.is_array) {
             return Err("an array as a parameter is not supported");
@@ -358,7 +443,14 @@ impl<'a> Compiler<'a> {
         self.block()?;
         self.ops.extend([Op::Number(b"0"), Op::Return]);
         self.land(skip);
-        self.functions.insert(name, Function { start: skip + 1, parameters, locals });
+        self.functions.insert(
+            name,
+            Function {
+                start: skip + 1,
+                parameters,
+                locals,
+            },
+        );
         Ok(())
     }
 
@@ -370,7 +462,9 @@ impl<'a> Compiler<'a> {
                 self.definition()?;
             } else if !self.take(";") {
                 self.statement()?;
-                matches!(self.token, b"" | b"\n" | b";").then_some(()).ok_or("syntax error")?;
+                matches!(self.token, b"" | b"\n" | b";")
+                    .then_some(())
+                    .ok_or("syntax error")?;
             }
         }
         Ok(())

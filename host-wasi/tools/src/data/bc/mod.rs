@@ -57,7 +57,11 @@ impl<'a> Machine<'a> {
     }
 
     fn variable(&mut self, name: Name<'a>) -> &mut Number {
-        let index = if name.is_array { self.pop().to_integer() } else { 0 };
+        let index = if name.is_array {
+            self.pop().to_integer()
+        } else {
+            0
+        };
         let values = self.variables.entry(name).or_default();
         values.resize_with(values.len().max(1), Elements::new);
         let last = values.len() - 1;
@@ -82,7 +86,9 @@ impl<'a> Machine<'a> {
             b"sqrt" => argument.square_root(self.scale),
             b"length" => Ok(Number::whole(argument.length())),
             b"scale" => Ok(Number::whole(argument.scale)),
-            [letter @ (b's' | b'c' | b'a' | b'l' | b'e')] if self.has_library => argument.library(*letter, self.scale),
+            [letter @ (b's' | b'c' | b'a' | b'l' | b'e')] if self.has_library => {
+                argument.library(*letter, self.scale)
+            }
             _ => return None,
         })
     }
@@ -90,12 +96,20 @@ impl<'a> Machine<'a> {
     /// Ends the innermost call, and returns where to go on.
     fn leave(&mut self, code: &Compiler<'a>) -> Option<usize> {
         let (resume, name) = self.calls.pop()?;
-        code.functions[name].locals.iter().for_each(|local| _ = self.variables.get_mut(local).map(Vec::pop));
+        code.functions[name]
+            .locals
+            .iter()
+            .for_each(|local| _ = self.variables.get_mut(local).map(Vec::pop));
         Some(resume)
     }
 
     /// Returns the next address, which is `None` after `halt`.
-    fn step(&mut self, code: &Compiler<'a>, at: usize, out: &mut Writer) -> Result<Option<usize>, String> {
+    fn step(
+        &mut self,
+        code: &Compiler<'a>,
+        at: usize,
+        out: &mut Writer,
+    ) -> Result<Option<usize>, String> {
         let result = match code.ops[at] {
             Op::Number(text) => Number::parse(text, self.input_base),
             Op::Load(name) => match self.setting(name) {
@@ -105,7 +119,9 @@ impl<'a> Machine<'a> {
             Op::Store(name) => {
                 let value = self.pop();
                 match self.setting(name) {
-                    Some((setting, least, most)) => *setting = value.to_integer().clamp(least, most) as u32,
+                    Some((setting, least, most)) => {
+                        *setting = value.to_integer().clamp(least, most) as u32
+                    }
                     None => *self.variable(name) = value.clone(),
                 }
                 value
@@ -115,29 +131,40 @@ impl<'a> Machine<'a> {
                 let right = self.pop();
                 self.pop().apply(operator, &right, self.scale)?
             }
-            Op::Compare(order, wanted) => {
-                Number::whole(((self.pop().compare(&self.pop()).reverse() == order) == wanted).into())
-            }
+            Op::Compare(order, wanted) => Number::whole(
+                ((self.pop().compare(&self.pop()).reverse() == order) == wanted).into(),
+            ),
             Op::Not => Number::whole(self.pop().is_zero().into()),
             Op::Jump(condition, to) => {
-                return Ok(Some(if condition.is_none_or(|wanted| wanted != self.pop().is_zero()) {
-                    to
-                } else {
-                    at + 1
-                }));
+                return Ok(Some(
+                    if condition.is_none_or(|wanted| wanted != self.pop().is_zero()) {
+                        to
+                    } else {
+                        at + 1
+                    },
+                ));
             }
             Op::Call(name, count) => match code.functions.get(name) {
-                None if matches!(name, b"read" | b"random") || (name == b"j" && self.has_library) => {
+                None if matches!(name, b"read" | b"random")
+                    || (name == b"j" && self.has_library) =>
+                {
                     return Err(format!("{}(){NOT_SUPPORTED}", show(name)));
                 }
-                None => self.builtin(name, count).ok_or_else(|| format!("Function {} not defined.", show(name)))??,
-                Some(function) if function.parameters != count => return Err("Parameter number mismatch".into()),
+                None => self
+                    .builtin(name, count)
+                    .ok_or_else(|| format!("Function {} not defined.", show(name)))??,
+                Some(function) if function.parameters != count => {
+                    return Err("Parameter number mismatch".into());
+                }
                 Some(_) if self.calls.len() == MAX_CALL_DEPTH => {
                     return Err(format!("functions nested more than {MAX_CALL_DEPTH} deep"));
                 }
                 Some(function) => {
                     for (index, local) in function.locals.iter().enumerate().rev() {
-                        let elements = (index < count).then(|| (0, self.pop())).into_iter().collect();
+                        let elements = (index < count)
+                            .then(|| (0, self.pop()))
+                            .into_iter()
+                            .collect();
                         self.variables.entry(*local).or_default().push(elements);
                     }
                     self.calls.push((at + 1, name));
@@ -158,14 +185,24 @@ impl<'a> Machine<'a> {
     fn output(&mut self, op: Op, out: &mut Writer) {
         let mut bytes = Vec::new();
         match op {
-            Op::Text { text, escaped: true } => {
-                _ = unescape(&crate::support::unicode::replace_all(text, br"\q", b"\""), Escapes::Format, &mut bytes)
+            Op::Text {
+                text,
+                escaped: true,
+            } => {
+                _ = unescape(
+                    &crate::support::unicode::replace_all(text, br"\q", b"\""),
+                    Escapes::Format,
+                    &mut bytes,
+                )
             }
             Op::Text { text, .. } => bytes = text.to_vec(),
             Op::Print { newline } => {
                 let value = self.pop();
                 bytes = (value.format(self.output_base) + if newline { "\n" } else { "" }).into();
-                *self.variable(Name { text: b"last", is_array: false }) = value;
+                *self.variable(Name {
+                    text: b"last",
+                    is_array: false,
+                }) = value;
             }
             _ => _ = self.pop(),
         }
@@ -174,9 +211,16 @@ impl<'a> Machine<'a> {
 }
 
 async fn bc(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (has_library, line_length) =
-        (args.has(opt::MATHLIB), cx.var("BC_LINE_LENGTH").and_then(parse).filter(|&length| length != 2).unwrap_or(70));
-    let texts: Vec<_> = (0..=args.operands.len()).map(|_| std::cell::OnceCell::new()).collect();
+    let (has_library, line_length) = (
+        args.has(opt::MATHLIB),
+        cx.var("BC_LINE_LENGTH")
+            .and_then(parse)
+            .filter(|&length| length != 2)
+            .unwrap_or(70),
+    );
+    let texts: Vec<_> = (0..=args.operands.len())
+        .map(|_| std::cell::OnceCell::new())
+        .collect();
     let (stack, variables, calls) = Default::default();
     let mut machine = Machine {
         stack,
@@ -190,7 +234,10 @@ async fn bc(cx: &mut Context, args: &Arguments) -> Outcome {
         line_length,
     };
     let mut code = Compiler::default();
-    for (text, path) in texts.iter().zip(args.operands.iter().map(Vec::as_slice).chain([&b"-"[..]])) {
+    for (text, path) in texts
+        .iter()
+        .zip(args.operands.iter().map(Vec::as_slice).chain([&b"-"[..]]))
+    {
         let contents = cx.contents(path).await?;
         let text = text.get_or_init(|| contents);
         code.start(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text));
@@ -200,9 +247,16 @@ async fn bc(cx: &mut Context, args: &Arguments) -> Outcome {
                 if problem.ends_with(NOT_SUPPORTED) {
                     return Err(cx.lacking(problem.into()).into());
                 }
-                let line =
-                    memchr::memchr_iter(b'\n', &text[..text.len() - code.remaining().saturating_sub(1)]).count() + 1;
-                cx.note(format!("{} {line}: {problem}", show(if path == b"-" { b"(standard_in)" } else { path })));
+                let line = memchr::memchr_iter(
+                    b'\n',
+                    &text[..text.len() - code.remaining().saturating_sub(1)],
+                )
+                .count()
+                    + 1;
+                cx.note(format!(
+                    "{} {line}: {problem}",
+                    show(if path == b"-" { b"(standard_in)" } else { path })
+                ));
                 at = code.ops.len();
             }
             while at < code.ops.len() {

@@ -24,16 +24,31 @@ fn ten_to(power: u32) -> BigInt {
 
 impl Number {
     pub fn whole(value: u32) -> Self {
-        Self { digits: value.into(), scale: 0 }
+        Self {
+            digits: value.into(),
+            scale: 0,
+        }
     }
 
     pub fn parse(text: &[u8], base: u32) -> Self {
         let value = |byte: &u8| {
-            char::from(*byte).to_digit(36).map(|digit| if text.len() > 1 { digit.min(base - 1) } else { digit })
+            char::from(*byte).to_digit(36).map(|digit| {
+                if text.len() > 1 {
+                    digit.min(base - 1)
+                } else {
+                    digit
+                }
+            })
         };
-        let digits = text.iter().filter_map(value).fold(BigInt::ZERO, |sum, digit| sum * base + digit);
+        let digits = text
+            .iter()
+            .filter_map(value)
+            .fold(BigInt::ZERO, |sum, digit| sum * base + digit);
         let scale = memchr::memchr(b'.', text).map_or(0, |point| text.len() - point - 1) as u32;
-        Self { digits: digits * ten_to(scale) / BigInt::from(base).pow(scale), scale }
+        Self {
+            digits: digits * ten_to(scale) / BigInt::from(base).pow(scale),
+            scale,
+        }
     }
 
     fn at_scale(&self, scale: u32) -> BigInt {
@@ -45,7 +60,10 @@ impl Number {
     }
 
     fn truncated(&self, scale: u32) -> Self {
-        Self { digits: self.at_scale(scale), scale }
+        Self {
+            digits: self.at_scale(scale),
+            scale,
+        }
     }
 
     /// Whether work on it takes long enough to yield after each step.
@@ -58,7 +76,13 @@ impl Number {
     }
 
     pub fn to_integer(&self) -> i64 {
-        self.at_scale(0).to_i64().unwrap_or(if self.digits.is_negative() { i64::MIN } else { i64::MAX })
+        self.at_scale(0)
+            .to_i64()
+            .unwrap_or(if self.digits.is_negative() {
+                i64::MIN
+            } else {
+                i64::MAX
+            })
     }
 
     pub fn length(&self) -> u32 {
@@ -71,26 +95,44 @@ impl Number {
     }
 
     fn times(&self, other: &Self) -> Self {
-        Self { digits: &self.digits * &other.digits, scale: self.scale + other.scale }
+        Self {
+            digits: &self.digits * &other.digits,
+            scale: self.scale + other.scale,
+        }
     }
 
     pub fn apply(&self, operator: u8, other: &Self, scale: u32) -> Computed {
         let wider = self.scale.max(other.scale);
         let result = match operator {
-            b'+' => Self { digits: self.at_scale(wider) + other.at_scale(wider), scale: wider },
-            b'-' => Self { digits: self.at_scale(wider) - other.at_scale(wider), scale: wider },
-            b'*' => self.times(other).truncated((self.scale + other.scale).min(wider.max(scale))),
+            b'+' => Self {
+                digits: self.at_scale(wider) + other.at_scale(wider),
+                scale: wider,
+            },
+            b'-' => Self {
+                digits: self.at_scale(wider) - other.at_scale(wider),
+                scale: wider,
+            },
+            b'*' => self
+                .times(other)
+                .truncated((self.scale + other.scale).min(wider.max(scale))),
             b'/' if other.is_zero() => return Err("Divide by zero"),
             b'%' if other.is_zero() => return Err("Modulo by zero"),
-            b'/' => Self { digits: self.at_scale(scale + other.scale) / &other.digits, scale },
+            b'/' => Self {
+                digits: self.at_scale(scale + other.scale) / &other.digits,
+                scale,
+            },
             b'%' => self.apply(b'-', &self.apply(b'/', other, scale)?.times(other), scale)?,
             _ => {
                 let power = other.to_integer();
                 let count = u32::try_from(power.unsigned_abs()).ok().filter(|&count| {
-                    u64::from(count) * self.digits.bits().max(self.scale.into()) < 6 * u64::from(MAX_DIGITS)
+                    u64::from(count) * self.digits.bits().max(self.scale.into())
+                        < 6 * u64::from(MAX_DIGITS)
                 });
                 let count = count.ok_or("exponent too large in raise")?;
-                let exact = Self { digits: self.digits.pow(count), scale: self.scale * count };
+                let exact = Self {
+                    digits: self.digits.pow(count),
+                    scale: self.scale * count,
+                };
                 if power < 0 {
                     Self::whole(1).apply(b'/', &exact, scale)?
                 } else {
@@ -110,33 +152,59 @@ impl Number {
         match self.compare(&Self::whole(1)) {
             _ if self.digits.is_negative() => Err("Square root of a negative number"),
             Ordering::Equal => Ok(Self::whole(1)),
-            _ => Ok(Self { digits: self.at_scale(2 * scale).sqrt(), scale }),
+            _ => Ok(Self {
+                digits: self.at_scale(2 * scale).sqrt(),
+                scale,
+            }),
         }
     }
 
     /// `s`, `c`, `a`, `l` or `e`, worked with spare digits and then cut to `scale`.
     pub fn library(&self, function: u8, scale: u32) -> Computed {
-        let size = if function == b'e' { self.to_integer().unsigned_abs() / 2 } else { self.length().into() };
+        let size = if function == b'e' {
+            self.to_integer().unsigned_abs() / 2
+        } else {
+            self.length().into()
+        };
         let places = u32::try_from(u64::from(scale) + size + 30)
             .ok()
             .filter(|&places| places < MAX_LIBRARY_DIGITS)
             .ok_or("the library works to 5000 digits")?;
-        let (fixed, x) = (Fixed { one: ten_to(places) }, self.at_scale(places));
+        let (fixed, x) = (
+            Fixed {
+                one: ten_to(places),
+            },
+            self.at_scale(places),
+        );
         let digits = match function {
-            b'l' if !x.is_positive() => return Ok(Self { digits: 1 - ten_to(scale), scale: 0 }.truncated(scale)),
+            b'l' if !x.is_positive() => {
+                return Ok(Self {
+                    digits: 1 - ten_to(scale),
+                    scale: 0,
+                }
+                .truncated(scale));
+            }
             b'l' => fixed.logarithm(x),
             b'e' => fixed.exponential(x),
             b'a' => fixed.arctangent(x),
             _ => {
                 let x: BigInt = x % (fixed.arctangent(fixed.one.clone()) * 8);
-                let (first, start) = if function == b's' { (x.clone(), 1) } else { (fixed.one.clone(), 0) };
+                let (first, start) = if function == b's' {
+                    (x.clone(), 1)
+                } else {
+                    (fixed.one.clone(), 0)
+                };
                 let square = -fixed.times(&x, &x);
                 Fixed::series(first, &|term, index| {
                     fixed.times(term, &square) / ((2 * index + start) * (2 * index + start - 1))
                 })
             }
         };
-        Ok(Self { digits, scale: places }.truncated(scale))
+        Ok(Self {
+            digits,
+            scale: places,
+        }
+        .truncated(scale))
     }
 
     pub fn format(&self, base: u32) -> String {
@@ -145,14 +213,28 @@ impl Number {
         }
         let (unit, width) = (ten_to(self.scale), (base - 1).to_string().len());
         let (mut whole, mut fraction) = self.digits.abs().div_rem(&unit);
-        let digit = |value: BigInt| if base > 16 { format!(" {value:0width$}") } else { value.to_str_radix(base) };
+        let digit = |value: BigInt| {
+            if base > 16 {
+                format!(" {value:0width$}")
+            } else {
+                value.to_str_radix(base)
+            }
+        };
         let mut parts = Vec::new();
         while !whole.is_zero() {
-            let (higher, lowest) = if base > 16 { whole.div_rem(&base.into()) } else { (BigInt::ZERO, whole) };
+            let (higher, lowest) = if base > 16 {
+                whole.div_rem(&base.into())
+            } else {
+                (BigInt::ZERO, whole)
+            };
             parts.push(digit(lowest));
             whole = higher;
         }
-        parts.push(if self.digits.is_negative() { "-".into() } else { String::new() });
+        parts.push(if self.digits.is_negative() {
+            "-".into()
+        } else {
+            String::new()
+        });
         parts.reverse();
         parts.extend((self.scale > 0).then(|| ".".into()));
         if base == 10 && self.scale > 0 {
@@ -191,16 +273,20 @@ impl Fixed {
 
     /// The sum of `x * ratio^n / (2n + 1)`.
     fn odd_series(&self, x: BigInt, ratio: &BigInt) -> BigInt {
-        Self::series(x, &|term, index| self.times(term, ratio) * (2 * index - 1) / (2 * index + 1))
+        Self::series(x, &|term, index| {
+            self.times(term, ratio) * (2 * index - 1) / (2 * index + 1)
+        })
     }
 
     fn exponential(&self, x: BigInt) -> BigInt {
         let halvings = (&x / &self.one).bits() + 2;
         let small = x / (1u64 << halvings);
-        (0..halvings)
-            .fold(Self::series(self.one.clone(), &|term, index| self.times(term, &small) / index), |value, _| {
-                self.times(&value, &value)
-            })
+        (0..halvings).fold(
+            Self::series(self.one.clone(), &|term, index| {
+                self.times(term, &small) / index
+            }),
+            |value, _| self.times(&value, &value),
+        )
     }
 
     fn logarithm(&self, x: BigInt) -> BigInt {
@@ -211,7 +297,9 @@ impl Fixed {
     }
 
     fn arctangent(&self, x: BigInt) -> BigInt {
-        let x = (0..4).fold(x, |x, _| &x * &self.one / (&self.one + (&x * &x + &self.one * &self.one).sqrt()));
+        let x = (0..4).fold(x, |x, _| {
+            &x * &self.one / (&self.one + (&x * &x + &self.one * &self.one).sqrt())
+        });
         self.odd_series(x.clone(), &-self.times(&x, &x)) * 16
     }
 }

@@ -35,13 +35,20 @@ struct Unit {
 impl Unit {
     /// `counts` is such as `16/1`, and either side may be left out.
     fn parse(counts: &[u8], quoted: &[u8]) -> Option<Self> {
-        let mut counts =
-            counts.split(|&byte| byte == b'/').map(|count| parse::<u16>(count.trim_ascii()).map(usize::from));
-        let (repeats, given) = (counts.next().flatten().unwrap_or(1), counts.next().flatten());
+        let mut counts = counts
+            .split(|&byte| byte == b'/')
+            .map(|count| parse::<u16>(count.trim_ascii()).map(usize::from));
+        let (repeats, given) = (
+            counts.next().flatten().unwrap_or(1),
+            counts.next().flatten(),
+        );
         let (mut text, mut pieces) = (Vec::new(), Vec::new());
         unescape(quoted, Escapes::Format, &mut text);
         for piece in text.chunk_by(|_, &next| next != b'%') {
-            let size = match piece.strip_prefix(b"%").map(|rest| &rest[Spec::parse(rest, || 0).1..]) {
+            let size = match piece
+                .strip_prefix(b"%")
+                .map(|rest| &rest[Spec::parse(rest, || 0).1..])
+            {
                 None | Some([b'_', b'a', b'd' | b'o' | b'x', ..]) => 0,
                 Some([b'c', ..] | [b'_', b'p' | b'c', ..]) => 1,
                 Some([b'd' | b'i' | b'o' | b'u' | b'x' | b'X', ..]) => {
@@ -57,7 +64,12 @@ impl Unit {
 
     fn parse_all(format: &[u8]) -> Option<Vec<Self>> {
         let parts: Vec<&[u8]> = format.split(|&byte| byte == b'"').collect();
-        parts.as_chunks().0.iter().map(|[counts, quoted]| Self::parse(counts, quoted)).collect()
+        parts
+            .as_chunks()
+            .0
+            .iter()
+            .map(|[counts, quoted]| Self::parse(counts, quoted))
+            .collect()
     }
 
     fn size(&self) -> usize {
@@ -67,9 +79,15 @@ impl Unit {
     /// `end` is the offset at which `rest` ends.
     fn push(&self, end: u64, rest: &mut &[u8], out: &mut Writer) {
         for _ in 0..self.repeats {
-            self.pieces.iter().for_each(|(text, size)| push_piece(text, *size, end - rest.len() as u64, rest, out));
+            self.pieces.iter().for_each(|(text, size)| {
+                push_piece(text, *size, end - rest.len() as u64, rest, out)
+            });
         }
-        let ends_with_space = self.pieces.last().and_then(|(text, _)| text.last()).is_some_and(u8::is_ascii_whitespace);
+        let ends_with_space = self
+            .pieces
+            .last()
+            .and_then(|(text, _)| text.last())
+            .is_some_and(u8::is_ascii_whitespace);
         if self.repeats > 1 && ends_with_space {
             out.pop();
         }
@@ -77,18 +95,29 @@ impl Unit {
 }
 
 fn push_piece(text: &[u8], size: usize, offset: u64, rest: &mut &[u8], out: &mut Writer) {
-    let Some(conversion) = text.strip_prefix(b"%") else { return out.put(text) };
-    let ((spec, length), bytes) =
-        (Spec::parse(conversion, || 0), rest.split_off(..size.min(rest.len())).unwrap_or_default());
-    let (letters, after) =
-        conversion[length..].split_at(if conversion[length] != b'_' { 1 } else { 2 + usize::from(size == 0) });
+    let Some(conversion) = text.strip_prefix(b"%") else {
+        return out.put(text);
+    };
+    let ((spec, length), bytes) = (
+        Spec::parse(conversion, || 0),
+        rest.split_off(..size.min(rest.len())).unwrap_or_default(),
+    );
+    let (letters, after) = conversion[length..].split_at(if conversion[length] != b'_' {
+        1
+    } else {
+        2 + usize::from(size == 0)
+    });
     match *letters {
         [_, _, radix] => spec.integer(radix, offset as i64, out),
         _ if bytes.is_empty() => spec.string(b"", out),
         [b'c'] => spec.string(bytes, out),
         [_, b'p'] => spec.string(printable(bytes).as_bytes(), out),
         [_, _] => spec.string(escaped(bytes[0]).as_bytes(), out),
-        _ => spec.integer(letters[0], integer(bytes, size, b"di".contains(&letters[0])), out),
+        _ => spec.integer(
+            letters[0],
+            integer(bytes, size, b"di".contains(&letters[0])),
+            out,
+        ),
     }
     out.put(after);
 }
@@ -115,11 +144,16 @@ async fn hexdump(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut formats = sources
         .iter()
         .map(|source| {
-            Unit::parse_all(source).ok_or_else(|| cx.lacking(format!("bad or unsupported format {{{}}}", show(source))))
+            Unit::parse_all(source).ok_or_else(|| {
+                cx.lacking(format!("bad or unsupported format {{{}}}", show(source)))
+            })
         })
         .collect::<Result<Vec<_>, _>>()?;
     let size_of = |units: &[Unit]| units.iter().map(|unit| unit.repeats * unit.size()).sum();
-    let width = formats.iter().map(|units| size_of(units)).fold(0, usize::max);
+    let width = formats
+        .iter()
+        .map(|units| size_of(units))
+        .fold(0, usize::max);
     for units in &mut formats {
         // A format that is shorter than another repeats its last unit.
         let spare = width - size_of(units);
@@ -132,17 +166,27 @@ async fn hexdump(cx: &mut Context, args: &Arguments) -> Outcome {
     let print = |offset: u64, row: &[u8], out: &mut Writer| {
         for units in &formats {
             let mut rest = row;
-            units.iter().for_each(|unit| unit.push(offset + row.len() as u64, &mut rest, out));
+            units
+                .iter()
+                .for_each(|unit| unit.push(offset + row.len() as u64, &mut rest, out));
         }
     };
     let mut rows = Rows::new(&args.operands, args, opt::SKIP, opt::LENGTH)?;
-    rows.print(cx, width, !args.has(opt::NO_SQUEEZING), &print).await?;
+    rows.print(cx, width, !args.has(opt::NO_SQUEEZING), &print)
+        .await?;
     if rows.offset > 0 && !args.has(opt::FORMAT) {
         writeln!(
             cx.out,
             "{:01$x}",
             rows.offset,
-            if sources.last().is_some_and(|last| last.ends_with(br#""|\n""#)) { 8 } else { 7 }
+            if sources
+                .last()
+                .is_some_and(|last| last.ends_with(br#""|\n""#))
+            {
+                8
+            } else {
+                7
+            }
         );
     }
     Ok(())

@@ -24,7 +24,11 @@ fn amount(args: &Arguments, option: Opt) -> Result<Option<u64>, String> {
         None if text.starts_with(b"0") && text.iter().all(u8::is_ascii_digit) => {
             u64::from_str_radix(&show(text), 8).ok()
         }
-        None => parse_size(text.strip_prefix(b"-").filter(|_| option == xxd::opt::SEEK).unwrap_or(text)),
+        None => parse_size(
+            text.strip_prefix(b"-")
+                .filter(|_| option == xxd::opt::SEEK)
+                .unwrap_or(text),
+        ),
     };
     args.value(option)
         .map(|text| read(text).ok_or_else(|| format!("invalid {option} argument {}", quote(text))))
@@ -33,8 +37,18 @@ fn amount(args: &Arguments, option: Opt) -> Result<Option<u64>, String> {
 
 impl<'a> Rows<'a> {
     fn new(paths: &'a [Vec<u8>], args: &Arguments, skip: Opt, limit: Opt) -> Outcome<Self> {
-        let (skip, left) = (amount(args, skip)?.unwrap_or(0), amount(args, limit)?.unwrap_or(u64::MAX));
-        Ok(Self { paths: inputs(paths).into_iter(), reader: None, skip, left, offset: skip, row: Vec::new() })
+        let (skip, left) = (
+            amount(args, skip)?.unwrap_or(0),
+            amount(args, limit)?.unwrap_or(u64::MAX),
+        );
+        Ok(Self {
+            paths: inputs(paths).into_iter(),
+            reader: None,
+            skip,
+            left,
+            offset: skip,
+            row: Vec::new(),
+        })
     }
 
     async fn next(&mut self, cx: &mut Context, width: usize) -> Outcome<bool> {
@@ -47,7 +61,11 @@ impl<'a> Rows<'a> {
                 self.reader = cx.input_or_report(path).await;
                 continue;
             };
-            let wanted = if self.skip > 0 { self.skip } else { self.left.min((width - self.row.len()) as u64) };
+            let wanted = if self.skip > 0 {
+                self.skip
+            } else {
+                self.left.min((width - self.row.len()) as u64)
+            };
             let count = (reader.fill_to(1).await?.len() as u64).min(wanted);
             let bytes = reader.consume(count as usize);
             if count == 0 {
@@ -85,7 +103,16 @@ impl<'a> Rows<'a> {
 }
 
 fn printable(bytes: &[u8]) -> String {
-    bytes.iter().map(|&byte| if matches!(byte, b' '..=b'~') { char::from(byte) } else { '.' }).collect()
+    bytes
+        .iter()
+        .map(|&byte| {
+            if matches!(byte, b' '..=b'~') {
+                char::from(byte)
+            } else {
+                '.'
+            }
+        })
+        .collect()
 }
 
 fn escaped(byte: u8) -> String {
@@ -98,6 +125,13 @@ fn escaped(byte: u8) -> String {
 
 /// Little-endian.
 fn integer(bytes: &[u8], size: usize, signed: bool) -> i64 {
-    let value = bytes.iter().rev().fold(0i64, |value, &byte| value << 8 | i64::from(byte));
-    if signed { value << (64 - 8 * size) >> (64 - 8 * size) } else { value }
+    let value = bytes
+        .iter()
+        .rev()
+        .fold(0i64, |value, &byte| value << 8 | i64::from(byte));
+    if signed {
+        value << (64 - 8 * size) >> (64 - 8 * size)
+    } else {
+        value
+    }
 }

@@ -48,24 +48,39 @@ impl Form {
             let size;
             (size, text) = match (letter, text) {
                 (b'a' | b'c', _) => (1, text),
-                (b'f', [b'L', ..] | [b'1', b'6', ..]) => return Err(cx.unsupported("the type long double")),
+                (b'f', [b'L', ..] | [b'1', b'6', ..]) => {
+                    return Err(cx.unsupported("the type long double"));
+                }
                 (b'd' | b'f' | b'o' | b'u' | b'x', _) if !digits.is_empty() => {
                     (parse(digits).unwrap_or(0), after_digits)
                 }
                 (b'f', [b'F', rest @ ..]) => (4, rest),
                 (b'f', _) => (8, text.strip_prefix(b"D").unwrap_or(text)),
-                (b'd' | b'o' | b'u' | b'x', [name, rest @ ..]) if let Some(power) = memchr::memchr(*name, b"CSIL") => {
+                (b'd' | b'o' | b'u' | b'x', [name, rest @ ..])
+                    if let Some(power) = memchr::memchr(*name, b"CSIL") =>
+                {
                     (1 << power, rest)
                 }
                 (b'd' | b'o' | b'u' | b'x', _) => (4, text),
-                _ => fail!("invalid character '{}' in type string {}", letter.escape_ascii(), quote_value(whole)),
+                _ => fail!(
+                    "invalid character '{}' in type string {}",
+                    letter.escape_ascii(),
+                    quote_value(whole)
+                ),
             };
             if ![1, 2, 4, 8].contains(&size) || (letter == b'f' && size < 4) {
-                fail!("invalid type string {}; this system has no such type of that size", quote_value(whole));
+                fail!(
+                    "invalid type string {}; this system has no such type of that size",
+                    quote_value(whole)
+                );
             }
             let with_text = text.starts_with(b"z");
             text = &text[usize::from(with_text)..];
-            forms.push(Self { letter, size, with_text });
+            forms.push(Self {
+                letter,
+                size,
+                with_text,
+            });
         }
         Ok(())
     }
@@ -75,18 +90,36 @@ impl Form {
         let single = f32::from_bits(bits as u32);
         let (value, is_tiny, usual) = match self.size {
             4 => (f64::from(single), single.is_subnormal(), 6),
-            _ => (f64::from_bits(bits), f64::from_bits(bits).is_subnormal(), 15),
+            _ => (
+                f64::from_bits(bits),
+                f64::from_bits(bits).is_subnormal(),
+                15,
+            ),
         };
         if value.is_nan() {
-            return if bits >> (8 * self.size - 1) == 1 { "-nan" } else { "nan" }.into();
+            return if bits >> (8 * self.size - 1) == 1 {
+                "-nan"
+            } else {
+                "nan"
+            }
+            .into();
         }
         let written = (if is_tiny { 1 } else { usual }..=17).map(|precision| {
             let mut text = Vec::new();
-            Spec { precision: Some(precision), ..Spec::default() }.float(b'g', value, &mut text);
+            Spec {
+                precision: Some(precision),
+                ..Spec::default()
+            }
+            .float(b'g', value, &mut text);
             text
         });
-        let is_exact =
-            |text: &Vec<u8>| if self.size == 4 { parse(text) == Some(single) } else { parse(text) == Some(value) };
+        let is_exact = |text: &Vec<u8>| {
+            if self.size == 4 {
+                parse(text) == Some(single)
+            } else {
+                parse(text) == Some(value)
+            }
+        };
         written.into_iter().find(is_exact).unwrap_or_default()
     }
 
@@ -105,25 +138,32 @@ impl Form {
     fn push(&self, bytes: &[u8], width: usize, out: &mut Writer) {
         const NAMES: &str = "nul soh stx etx eot enq ack bel bs ht nl vt ff cr so si dle dc1 dc2 dc3 dc4 nak syn etb can em sub esc fs gs rs us sp";
         match (self.letter, bytes[0] & 0x7f) {
-            (b'f', _) => {
-                Spec { width, ..Spec::default() }.string(&self.float(integer(bytes, self.size, false) as u64), out)
+            (b'f', _) => Spec {
+                width,
+                ..Spec::default()
             }
+            .string(&self.float(integer(bytes, self.size, false) as u64), out),
             (b'c', _) => write!(out, "{:>width$}", escaped(bytes[0])),
             (b'a', low) => write!(
                 out,
                 "{:>width$}",
-                NAMES
-                    .split(' ')
-                    .nth(low.into())
-                    .map_or(if low == 127 { "del".into() } else { printable(&[low]) }, String::from)
+                NAMES.split(' ').nth(low.into()).map_or(
+                    if low == 127 {
+                        "del".into()
+                    } else {
+                        printable(&[low])
+                    },
+                    String::from
+                )
             ),
             (letter, _) => {
                 let precision = b"ox".contains(&letter).then(|| self.digits());
-                Spec { width, precision, ..Spec::default() }.integer(
-                    letter,
-                    integer(bytes, self.size, letter == b'd'),
-                    out,
-                );
+                Spec {
+                    width,
+                    precision,
+                    ..Spec::default()
+                }
+                .integer(letter, integer(bytes, self.size, letter == b'd'), out);
             }
         }
     }
@@ -154,24 +194,50 @@ async fn od(cx: &mut Context, args: &Arguments) -> Outcome {
         Some(option) => count_option(args, option, "length of strings")?,
         None => None,
     };
-    let is_big_endian = choose(opt::ENDIAN, args.value(opt::ENDIAN).unwrap_or(b"little"), &["little", "big"])? == "big";
+    let is_big_endian = choose(
+        opt::ENDIAN,
+        args.value(opt::ENDIAN).unwrap_or(b"little"),
+        &["little", "big"],
+    )? == "big";
     if forms.is_empty() {
         Form::parse_all(cx, b"o2", &mut forms)?;
     }
-    let radix =
-        choose("--address-radix", args.value(opt::ADDRESS_RADIX).unwrap_or(b"o"), &["d", "o", "x", "n"])?.as_bytes()[0];
-    let margin = if radix == b'n' { 0 } else { 7 - usize::from(radix == b'x') };
-    let address = |offset: u64, out: &mut Writer| {
-        (margin > 0).then(|| Spec { precision: Some(margin), ..Spec::default() }.integer(radix, offset as i64, out))
+    let radix = choose(
+        "--address-radix",
+        args.value(opt::ADDRESS_RADIX).unwrap_or(b"o"),
+        &["d", "o", "x", "n"],
+    )?
+    .as_bytes()[0];
+    let margin = if radix == b'n' {
+        0
+    } else {
+        7 - usize::from(radix == b'x')
     };
-    let width =
-        if args.value(opt::WIDTH) == Some(b"") { 32 } else { width_option(args, opt::WIDTH, "-w argument", 16)? };
+    let address = |offset: u64, out: &mut Writer| {
+        (margin > 0).then(|| {
+            Spec {
+                precision: Some(margin),
+                ..Spec::default()
+            }
+            .integer(radix, offset as i64, out)
+        })
+    };
+    let width = if args.value(opt::WIDTH) == Some(b"") {
+        32
+    } else {
+        width_option(args, opt::WIDTH, "-w argument", 16)?
+    };
     let largest = forms.iter().map(|form| form.size).fold(1, usize::max);
     if width % largest != 0 {
-        cx.warn(format!("warning: invalid width {width}; using {largest} instead"));
+        cx.warn(format!(
+            "warning: invalid width {width}; using {largest} instead"
+        ));
     }
     let width = if width % largest == 0 { width } else { largest };
-    let columns = forms.iter().map(|form| (form.digits() + 1) * width / form.size).fold(0, usize::max);
+    let columns = forms
+        .iter()
+        .map(|form| (form.digits() + 1) * width / form.size)
+        .fold(0, usize::max);
     let print = |offset, row: &[u8], out: &mut Writer| {
         for (line, form) in forms.iter().enumerate() {
             if line == 0 {
@@ -203,15 +269,21 @@ async fn od(cx: &mut Context, args: &Arguments) -> Outcome {
         while rows.next(cx, tellin_text::stream::BLOCK).await? {
             for (&byte, offset) in rows.row.iter().zip(rows.offset..) {
                 if byte == 0 && string.len() >= shortest {
-                    address(offset - string.len() as u64, &mut cx.out).inspect(|()| cx.out.push(b' '));
+                    address(offset - string.len() as u64, &mut cx.out)
+                        .inspect(|()| cx.out.push(b' '));
                     cx.out.line(&string);
                 }
-                if matches!(byte, b' '..=b'~') { string.push(byte) } else { string.clear() }
+                if matches!(byte, b' '..=b'~') {
+                    string.push(byte)
+                } else {
+                    string.clear()
+                }
             }
         }
         return Ok(());
     }
-    rows.print(cx, width, !args.has(opt::OUTPUT_DUPLICATES), &print).await?;
+    rows.print(cx, width, !args.has(opt::OUTPUT_DUPLICATES), &print)
+        .await?;
     if rows.skip > 0 && rows.left > 0 {
         fail!("cannot skip past end of combined input");
     } else if (cx.status == 0 || rows.offset > 0) && address(rows.offset, &mut cx.out).is_some() {

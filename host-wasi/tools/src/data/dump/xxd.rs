@@ -25,11 +25,15 @@ Dump a file in hexadecimal, or read such a dump back.",
 )
 .rewriting(|args| {
     let is_long = |arg: &&mut Vec<u8>| {
-        ["-ps", "-plain", "-revert", "-cols", "-len", "-seek", "-include", "-bits"]
-            .iter()
-            .any(|long| long.as_bytes() == *arg)
+        [
+            "-ps", "-plain", "-revert", "-cols", "-len", "-seek", "-include", "-bits",
+        ]
+        .iter()
+        .any(|long| long.as_bytes() == *arg)
     };
-    args.iter_mut().filter(is_long).for_each(|arg| arg.truncate(2));
+    args.iter_mut()
+        .filter(is_long)
+        .for_each(|arg| arg.truncate(2));
 });
 
 /// Each line's bytes go where its address says, so a dump can patch a file.
@@ -40,14 +44,26 @@ async fn revert(cx: &mut Context, args: &Arguments, source: &[u8]) -> Outcome {
     let (mut reader, mut position, mut high) = (cx.input(source).await?, 0, None);
     while let Some(mut line) = reader.next_line(b'\n').await? {
         if !args.has(opt::PLAIN) {
-            let digits = line.trim_ascii_start().iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
+            let digits = line
+                .trim_ascii_start()
+                .iter()
+                .take_while(|byte| byte.is_ascii_hexdigit())
+                .count();
             let (address, rest) = line.trim_ascii_start().split_at(digits);
-            let Ok(address) = u64::from_str_radix(&show(address), 16) else { continue };
+            let Ok(address) = u64::from_str_radix(&show(address), 16) else {
+                continue;
+            };
             line = rest.get(1..).unwrap_or_default().trim_ascii_start();
-            (line, high) = (&line[..memchr::memmem::find(line, b"  ").unwrap_or(line.len())], None);
+            (line, high) = (
+                &line[..memchr::memmem::find(line, b"  ").unwrap_or(line.len())],
+                None,
+            );
             if address != position {
                 cx.out.flush().await?;
-                position = cx.os.seek(cx.out.fd(), tellin_os::SeekFrom::Start(address)).unwrap_or(position);
+                position = cx
+                    .os
+                    .seek(cx.out.fd(), tellin_os::SeekFrom::Start(address))
+                    .unwrap_or(position);
             }
             if address < position {
                 cx.trouble = 5;
@@ -60,7 +76,10 @@ async fn revert(cx: &mut Context, args: &Arguments, source: &[u8]) -> Outcome {
                 cx.breathe().await?;
             }
         }
-        for digit in line.iter().filter_map(|&byte| char::from(byte).to_digit(16)) {
+        for digit in line
+            .iter()
+            .filter_map(|&byte| char::from(byte).to_digit(16))
+        {
             match high.take() {
                 Some(high) => cx.out.push((high << 4 | digit) as u8),
                 None => high = Some(digit),
@@ -80,21 +99,41 @@ async fn xxd(cx: &mut Context, args: &Arguments) -> Outcome {
         args.last_of(&[opt::PLAIN, opt::INCLUDE, opt::BITS, opt::LITTLE_ENDIAN]),
     );
     if let Some(path) = args.operands.get(1).filter(|path| *path != b"-") {
-        let options = OpenOptions { truncate: !args.has(opt::REVERT), ..OpenOptions::CREATE };
-        cx.out =
-            Writer::new(&cx.os, cx.os.open(path, options).await.map_err(|error| format!("{}: {error}", show(path)))?);
+        let options = OpenOptions {
+            truncate: !args.has(opt::REVERT),
+            ..OpenOptions::CREATE
+        };
+        cx.out = Writer::new(
+            &cx.os,
+            cx.os
+                .open(path, options)
+                .await
+                .map_err(|error| format!("{}: {error}", show(path)))?,
+        );
     }
     if args.has(opt::REVERT) {
         return revert(cx, args, inputs(source)[0]).await;
     }
     let mut rows = Rows::new(source, args, opt::SEEK, opt::LENGTH)?;
-    if args.value(opt::SEEK).is_some_and(|seek| seek.starts_with(b"-")) {
-        rows.skip = source.first().map_or(cx.os.fstat(STDIN), |path| cx.os.stat(path))?.size.saturating_sub(rows.skip);
+    if args
+        .value(opt::SEEK)
+        .is_some_and(|seek| seek.starts_with(b"-"))
+    {
+        rows.skip = source
+            .first()
+            .map_or(cx.os.fstat(STDIN), |path| cx.os.stat(path))?
+            .size
+            .saturating_sub(rows.skip);
         rows.offset = rows.skip;
     }
-    let width = match (count_option(args, opt::COLUMNS, "number of columns")?, style) {
+    let width = match (
+        count_option(args, opt::COLUMNS, "number of columns")?,
+        style,
+    ) {
         (Some(0), Some(opt::PLAIN)) => usize::MAX,
-        (Some(257..), None | Some(opt::BITS | opt::LITTLE_ENDIAN)) => fail!("invalid number of columns (max. 256)."),
+        (Some(257..), None | Some(opt::BITS | opt::LITTLE_ENDIAN)) => {
+            fail!("invalid number of columns (max. 256).")
+        }
         (Some(width @ 1..), _) => width,
         (_, Some(opt::PLAIN)) => 30,
         (_, Some(opt::INCLUDE)) => 12,
@@ -129,7 +168,8 @@ async fn xxd(cx: &mut Context, args: &Arguments) -> Outcome {
         .first()
         .filter(|_| style == Some(opt::INCLUDE))
         .map(|path| show(path).replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"));
-    name.iter().for_each(|name| writeln!(cx.out, "unsigned char {name}[] = {{"));
+    name.iter()
+        .for_each(|name| writeln!(cx.out, "unsigned char {name}[] = {{"));
     let start = rows.offset;
     while rows.next(cx, width).await? {
         let (row, out) = (&rows.row, &mut cx.out);
@@ -147,13 +187,23 @@ async fn xxd(cx: &mut Context, args: &Arguments) -> Outcome {
             _ => {
                 let show_group = |bytes: &[u8]| match style {
                     Some(opt::LITTLE_ENDIAN) => {
-                        format!("{:>1$} ", bytes.iter().rev().map(digits).collect::<String>(), 2 * group)
+                        format!(
+                            "{:>1$} ",
+                            bytes.iter().rev().map(digits).collect::<String>(),
+                            2 * group
+                        )
                     }
                     _ => bytes.iter().map(digits).collect::<String>() + " ",
                 };
-                let (groups, address) =
-                    (row.chunks(group).map(show_group).collect::<String>(), rows.offset.wrapping_add(added));
-                let address = if args.has(opt::DECIMAL) { format!("{address:08}") } else { format!("{address:08x}") };
+                let (groups, address) = (
+                    row.chunks(group).map(show_group).collect::<String>(),
+                    rows.offset.wrapping_add(added),
+                );
+                let address = if args.has(opt::DECIMAL) {
+                    format!("{address:08}")
+                } else {
+                    format!("{address:08x}")
+                };
                 writeln!(
                     out,
                     "{address}: {groups:1$} {}",
@@ -163,7 +213,14 @@ async fn xxd(cx: &mut Context, args: &Arguments) -> Outcome {
             }
         }
     }
-    cx.out.extend((style == Some(opt::INCLUDE) && rows.offset > start).then_some(b'\n'));
-    name.iter().for_each(|name| writeln!(cx.out, "}};\nunsigned int {name}_len = {};", rows.offset - start));
+    cx.out
+        .extend((style == Some(opt::INCLUDE) && rows.offset > start).then_some(b'\n'));
+    name.iter().for_each(|name| {
+        writeln!(
+            cx.out,
+            "}};\nunsigned int {name}_len = {};",
+            rows.offset - start
+        )
+    });
     Ok(())
 }

@@ -1,6 +1,6 @@
 use super::{
-    Clearing, announcement, copy_contents, depends_on, destinations, is_same_entry, replace, replace_with, restore,
-    same_file, target,
+    Clearing, announcement, copy_contents, depends_on, destinations, is_same_entry, replace,
+    replace_with, restore, same_file, target,
 };
 use crate::support::path::{ancestors, base_name, dir_name, join, trim_slashes};
 use crate::support::prelude::*;
@@ -52,7 +52,13 @@ struct Preserved {
 }
 
 impl Preserved {
-    const ALL: Self = Self { mode: true, ownership: true, timestamps: true, links: true, ignores_mode: false };
+    const ALL: Self = Self {
+        mode: true,
+        ownership: true,
+        timestamps: true,
+        links: true,
+        ignores_mode: false,
+    };
 
     fn new(args: &Arguments) -> Outcome<Self> {
         let mut preserved = Self::default();
@@ -66,31 +72,71 @@ impl Preserved {
             };
             let wanted = flag.name != opt::NO_PRESERVE;
             for word in list.split(|&byte| byte == b',') {
-                let word =
-                    choose(flag.name, word, &["mode", "ownership", "timestamps", "links", "all", "xattr", "context"])?;
-                let Self { mode, ownership, timestamps, links, ignores_mode } = &mut preserved;
-                for (name, setting) in
-                    [("mode", mode), ("ownership", ownership), ("timestamps", timestamps), ("links", links)]
-                {
-                    *setting = if word == name || word == "all" { wanted } else { *setting };
+                let word = choose(
+                    flag.name,
+                    word,
+                    &[
+                        "mode",
+                        "ownership",
+                        "timestamps",
+                        "links",
+                        "all",
+                        "xattr",
+                        "context",
+                    ],
+                )?;
+                let Self {
+                    mode,
+                    ownership,
+                    timestamps,
+                    links,
+                    ignores_mode,
+                } = &mut preserved;
+                for (name, setting) in [
+                    ("mode", mode),
+                    ("ownership", ownership),
+                    ("timestamps", timestamps),
+                    ("links", links),
+                ] {
+                    *setting = if word == name || word == "all" {
+                        wanted
+                    } else {
+                        *setting
+                    };
                 }
-                *ignores_mode = if word == "mode" || word == "all" { !wanted } else { *ignores_mode };
+                *ignores_mode = if word == "mode" || word == "all" {
+                    !wanted
+                } else {
+                    *ignores_mode
+                };
             }
         }
         Ok(preserved)
     }
 
     fn apply(self, os: &dyn Os, source: &Metadata, to: &[u8]) -> Result<(), String> {
-        let links = if source.kind == FileKind::Symlink { Links::Keep } else { Links::Follow };
+        let links = if source.kind == FileKind::Symlink {
+            Links::Keep
+        } else {
+            Links::Follow
+        };
         // Only the superuser may give a file away.
-        let _ = self.ownership.then(|| os.chown(to, Some(source.uid), Some(source.gid), links));
+        let _ = self
+            .ownership
+            .then(|| os.chown(to, Some(source.uid), Some(source.gid), links));
         let timed = if self.timestamps {
             os.set_times(to, Some(source.accessed), Some(source.modified), links)
         } else {
             Ok(())
         };
-        let moded = if self.mode && links == Links::Follow { os.chmod(to, source.mode) } else { Ok(()) };
-        timed.and(moded).map_err(|error| format!("preserving attributes of {}: {error}", quote(to)))
+        let moded = if self.mode && links == Links::Follow {
+            os.chmod(to, source.mode)
+        } else {
+            Ok(())
+        };
+        timed
+            .and(moded)
+            .map_err(|error| format!("preserving attributes of {}: {error}", quote(to)))
     }
 
     /// Of a new file, before the umask.
@@ -124,22 +170,38 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
-    fn product(&self, os: &dyn Os, entry: &Entry, source: &Metadata, to: &[u8]) -> Result<Product, String> {
+    fn product(
+        &self,
+        os: &dyn Os,
+        entry: &Entry,
+        source: &Metadata,
+        to: &[u8],
+    ) -> Result<Product, String> {
         let (args, from) = (self.args, &entry.path[..]);
         let unreadable = |error| format!("cannot stat {}: {error}", quote(from));
         let is_here = || is_same_entry(os, b"name", &join(dir_name(to), b"name"));
         Ok(match source.kind {
-            FileKind::Symlink if self.follow == Follow::Always || (self.follow == Follow::Root && entry.depth == 0) => {
+            FileKind::Symlink
+                if self.follow == Follow::Always
+                    || (self.follow == Follow::Root && entry.depth == 0) =>
+            {
                 return Err(unreadable(Errno::NotFound));
             }
             FileKind::Directory => Product::Folder,
             _ if args.has(opt::SYMBOLIC_LINK) && !from.starts_with(b"/") && !is_here() => {
-                return Err(format!("{}: can make relative symbolic links only in current directory", maybe_quote(to)));
+                return Err(format!(
+                    "{}: can make relative symbolic links only in current directory",
+                    maybe_quote(to)
+                ));
             }
             _ if args.has(opt::SYMBOLIC_LINK) => Product::Symlink(from.into()),
-            _ if args.has(opt::LINK) && entry.followed => Product::HardLink(os.real_path(from).map_err(unreadable)?),
+            _ if args.has(opt::LINK) && entry.followed => {
+                Product::HardLink(os.real_path(from).map_err(unreadable)?)
+            }
             _ if args.has(opt::LINK) => Product::HardLink(from.into()),
-            _ if let Some(first) = self.copies.get(&(source.device, source.inode)) => Product::HardLink(first.clone()),
+            _ if let Some(first) = self.copies.get(&(source.device, source.inode)) => {
+                Product::HardLink(first.clone())
+            }
             FileKind::Symlink => Product::Symlink(os.read_link(from).map_err(unreadable)?),
             FileKind::Fifo if self.recursive && !args.has(opt::COPY_CONTENTS) => Product::Fifo,
             _ => Product::Contents,
@@ -155,36 +217,59 @@ impl Copier<'_> {
         writes_through: bool,
     ) -> Result<bool, String> {
         let os = cx.os.clone();
-        let Ok(own) = os.lstat(to) else { return Ok(true) };
+        let Ok(own) = os.lstat(to) else {
+            return Ok(true);
+        };
         let Ok(target) = (if writes_through { os.stat(to) } else { Ok(own) }) else {
-            return Err(format!("not writing through dangling symlink {}", quote(to)));
+            return Err(format!(
+                "not writing through dangling symlink {}",
+                quote(to)
+            ));
         };
         let is_same = source.is_same_file(&target);
-        let is_spared = self.clearing.backups.is_some() && source.kind == FileKind::Symlink && !is_same;
+        let is_spared =
+            self.clearing.backups.is_some() && source.kind == FileKind::Symlink && !is_same;
         if self.clearing.keeps_everything() && !source.is_dir()
             || (is_same && self.args.has(opt::LINK) && !source.is_dir())
         {
             return Ok(false);
-        } else if if writes_through || source.is_dir() { is_same } else { depends_on(&*os, from, to) && !is_spared } {
+        } else if if writes_through || source.is_dir() {
+            is_same
+        } else {
+            depends_on(&*os, from, to) && !is_spared
+        } {
             return Err(same_file(from, to));
         }
         self.clearing.allows(cx, [from, to], source, &target).await
     }
 
     /// Returns whether `to` is a new folder.
-    async fn copy_entry(&mut self, cx: &mut Context, entry: &Entry, to: &[u8]) -> Result<bool, String> {
+    async fn copy_entry(
+        &mut self,
+        cx: &mut Context,
+        entry: &Entry,
+        to: &[u8],
+    ) -> Result<bool, String> {
         let (os, args, from) = (cx.os.clone(), self.args, &entry.path[..]);
-        let source = entry.metadata(&*os).map_err(|error| format!("cannot stat {}: {error}", quote(from)))?;
+        let source = entry
+            .metadata(&*os)
+            .map_err(|error| format!("cannot stat {}: {error}", quote(from)))?;
         let product = self.product(&*os, entry, &source, to)?;
         let removes = args.has(opt::REMOVE_DESTINATION);
-        let writes_through = matches!(product, Product::Contents) && !removes && self.clearing.backups.is_none();
-        if !self.clear_way(cx, [from, to], &source, writes_through).await? || (source.is_dir() && os.lstat(to).is_ok())
+        let writes_through =
+            matches!(product, Product::Contents) && !removes && self.clearing.backups.is_none();
+        if !self
+            .clear_way(cx, [from, to], &source, writes_through)
+            .await?
+            || (source.is_dir() && os.lstat(to).is_ok())
         {
             return Ok(false);
         }
         let backup = self.clearing.back_up(&*os, from, to)?;
         let only_links = args.has_any(&[opt::LINK, opt::SYMBOLIC_LINK]);
-        let replaces = !writes_through && (removes || !only_links || args.has(opt::FORCE)) && os.lstat(to).is_ok();
+        let replaces = !writes_through
+            && (removes || !only_links || args.has(opt::FORCE))
+            && os.lstat(to).is_ok();
         if args.has(target::VERBOSE) {
             if replaces && (removes || !only_links) {
                 writeln!(cx.out, "removed {}", quote(to));
@@ -192,7 +277,11 @@ impl Copier<'_> {
             writeln!(cx.out, "{}", announcement(from, to, backup.as_deref()));
         }
         let make = |what, make: &dyn Fn(&[u8]) -> Result<(), Errno>| {
-            let made = if replaces { replace_with(&*os, to, make) } else { make(to) };
+            let made = if replaces {
+                replace_with(&*os, to, make)
+            } else {
+                make(to)
+            };
             made.map_err(|error| format!("cannot create {what} {}: {error}", quote(to)))
         };
         let mode = self.preserved.first_mode(&source);
@@ -210,27 +299,46 @@ impl Copier<'_> {
         if source.is_dir() || only_links {
             return Ok(source.is_dir());
         } else if self.preserved.links && (source.links > 1 || self.follow != Follow::Never) {
-            self.copies.insert((source.device, source.inode), to.to_vec());
+            self.copies
+                .insert((source.device, source.inode), to.to_vec());
         }
         self.preserved.apply(&*os, &source, to).map(|()| false)
     }
 
-    async fn copy_file(&self, cx: &Context, from: &[u8], to: &[u8], mode: u32, replaces: bool) -> Result<(), String> {
+    async fn copy_file(
+        &self,
+        cx: &Context,
+        from: &[u8],
+        to: &[u8],
+        mode: u32,
+        replaces: bool,
+    ) -> Result<(), String> {
         if replaces {
             cx.os
                 .access(from, tellin_os::Access::Read)
                 .map_err(|error| format!("cannot open {} for reading: {error}", quote(from)))?;
-            cx.os.unlink(to).map_err(|error| format!("cannot remove {}: {error}", quote(to)))?;
+            cx.os
+                .unlink(to)
+                .map_err(|error| format!("cannot remove {}: {error}", quote(to)))?;
         }
         if self.args.has(opt::ATTRIBUTES_ONLY) {
-            let made = cx.write_file(to, OpenOptions::APPEND.with_mode(mode), b"").await;
-            return made.map_err(|error| format!("cannot create regular file {}: {error}", quote(to)));
+            let made = cx
+                .write_file(to, OpenOptions::APPEND.with_mode(mode), b"")
+                .await;
+            return made
+                .map_err(|error| format!("cannot create regular file {}: {error}", quote(to)));
         }
         copy_contents(cx, from, to, mode, self.args.has(opt::FORCE)).await
     }
 
     /// A new folder was made writable, so that it could be filled.
-    fn finish_folder(&self, cx: &Context, source: &Metadata, to: &[u8], is_new: bool) -> Result<(), String> {
+    fn finish_folder(
+        &self,
+        cx: &Context,
+        source: &Metadata,
+        to: &[u8],
+        is_new: bool,
+    ) -> Result<(), String> {
         let mode = self.preserved.first_mode(source);
         if is_new && mode & 0o700 != 0o700 {
             cx.os
@@ -251,11 +359,16 @@ impl Copier<'_> {
         let (mut walk, mut created) = (Walk::new(&cx.os, root, self.follow), Vec::new());
         while let Some(visit) = walk.next() {
             let result = match visit {
-                Visit::Enter(entry) if entry.is_dir() && !self.recursive => {
-                    Err(format!("-r not specified; omitting directory {}", quote(root)))
-                }
+                Visit::Enter(entry) if entry.is_dir() && !self.recursive => Err(format!(
+                    "-r not specified; omitting directory {}",
+                    quote(root)
+                )),
                 Visit::Enter(entry) if entry.depth > 0 && entry.is_dir() && is_target(&entry) => {
-                    Err(format!("cannot copy a directory, {}, into itself, {}", quote(root), quote(target)))
+                    Err(format!(
+                        "cannot copy a directory, {}, into itself, {}",
+                        quote(root),
+                        quote(target)
+                    ))
                 }
                 Visit::Enter(entry) => match self.copy_entry(cx, &entry, &moved(&entry)).await {
                     Ok(is_new)
@@ -268,11 +381,18 @@ impl Copier<'_> {
                     }
                     other => other.map(|is_new| created.extend(entry.is_dir().then_some(is_new))),
                 },
-                Visit::Leave(entry) => {
-                    self.finish_folder(cx, &entry.metadata(&*os)?, &moved(&entry), created.pop() == Some(true))
+                Visit::Leave(entry) => self.finish_folder(
+                    cx,
+                    &entry.metadata(&*os)?,
+                    &moved(&entry),
+                    created.pop() == Some(true),
+                ),
+                Visit::Missing(path, error) => {
+                    Err(format!("cannot stat {}: {error}", quote(&path)))
                 }
-                Visit::Missing(path, error) => Err(format!("cannot stat {}: {error}", quote(&path))),
-                Visit::Unreadable(path, error) => Err(format!("cannot access {}: {error}", quote(&path))),
+                Visit::Unreadable(path, error) => {
+                    Err(format!("cannot access {}: {error}", quote(&path)))
+                }
             };
             if cx.check(result).is_none() {
                 walk.prune();
@@ -283,12 +403,19 @@ impl Copier<'_> {
     }
 
     /// For `--parents`. `target` ends as `source` does.
-    async fn copy_with_parents(&mut self, cx: &mut Context, source: &[u8], target: &[u8]) -> Outcome {
+    async fn copy_with_parents(
+        &mut self,
+        cx: &mut Context,
+        source: &[u8],
+        target: &[u8],
+    ) -> Outcome {
         let (mut parents, source_length) = (Vec::new(), trim_slashes(source).len());
         for from in ancestors(source) {
             let to = &target[..target.len() - (source_length - from.len())];
-            let folder =
-                cx.os.stat(from).map_err(|error| format!("failed to get attributes of {}: {error}", quote(from)))?;
+            let folder = cx
+                .os
+                .stat(from)
+                .map_err(|error| format!("failed to get attributes of {}: {error}", quote(from)))?;
             let is_new = !cx.os.stat(to).is_ok_and(|file| file.is_dir());
             if is_new {
                 let made = if folder.is_dir() {
@@ -297,12 +424,17 @@ impl Copier<'_> {
                     Err(Errno::NotDirectory)
                 };
                 made.map_err(|error| format!("cannot make directory {}: {error}", quote(to)))?;
-                self.args.has(target::VERBOSE).then(|| cx.out.line(&[from, b" -> ", to].concat()));
+                self.args
+                    .has(target::VERBOSE)
+                    .then(|| cx.out.line(&[from, b" -> ", to].concat()));
             }
             parents.push((folder, to, is_new));
         }
         self.copy(cx, source, target).await?;
-        Ok(parents.iter().rev().try_for_each(|(folder, to, is_new)| self.finish_folder(cx, folder, to, *is_new))?)
+        Ok(parents
+            .iter()
+            .rev()
+            .try_for_each(|(folder, to, is_new)| self.finish_folder(cx, folder, to, *is_new))?)
     }
 }
 
@@ -310,9 +442,16 @@ impl Copier<'_> {
 pub(super) async fn duplicate(cx: &mut Context, from: &[u8], to: &[u8]) -> Outcome {
     let args = &Arguments::default();
     let (clearing, copies) = Default::default();
-    Copier { args, follow: Follow::Never, recursive: true, preserved: Preserved::ALL, clearing, copies }
-        .copy(cx, from, to)
-        .await
+    Copier {
+        args,
+        follow: Follow::Never,
+        recursive: true,
+        preserved: Preserved::ALL,
+        clearing,
+        copies,
+    }
+    .copy(cx, from, to)
+    .await
 }
 
 async fn cp(cx: &mut Context, args: &Arguments) -> Outcome {
@@ -330,7 +469,8 @@ async fn cp(cx: &mut Context, args: &Arguments) -> Outcome {
         _ => Follow::Never,
     };
     if let Some(when) = args.value(opt::REFLINK)
-        && (when.is_empty() || choose(opt::REFLINK, when, &["auto", "always", "never"])? == "always")
+        && (when.is_empty()
+            || choose(opt::REFLINK, when, &["auto", "always", "never"])? == "always")
     {
         return Err(cx.unsupported("cloning a file"));
     }
@@ -338,13 +478,35 @@ async fn cp(cx: &mut Context, args: &Arguments) -> Outcome {
         usage!("cannot make both hard and symbolic links");
     }
     let (preserved, clearing) = (Preserved::new(args)?, Clearing::new(cx, args)?);
-    let mut copier = Copier { args, follow, recursive, preserved, clearing, copies: BTreeMap::new() };
-    for (source, target) in destinations(cx, args, true, if args.has(opt::PARENTS) { trim_slashes } else { base_name })?
-    {
+    let mut copier = Copier {
+        args,
+        follow,
+        recursive,
+        preserved,
+        clearing,
+        copies: BTreeMap::new(),
+    };
+    for (source, target) in destinations(
+        cx,
+        args,
+        true,
+        if args.has(opt::PARENTS) {
+            trim_slashes
+        } else {
+            base_name
+        },
+    )? {
         if copier.clearing.backups.is_none()
-            && copier.clearing.made.get(&target).is_some_and(|earlier| earlier == source)
+            && copier
+                .clearing
+                .made
+                .get(&target)
+                .is_some_and(|earlier| earlier == source)
         {
-            cx.warn(format!("warning: source file {} specified more than once", quote(source)));
+            cx.warn(format!(
+                "warning: source file {} specified more than once",
+                quote(source)
+            ));
         } else if args.has(opt::PARENTS) {
             let outcome = copier.copy_with_parents(cx, source, &target).await;
             cx.carry_on(outcome).await?;

@@ -1,4 +1,6 @@
-use super::{Clearing, announcement, copy_contents, depends_on, destinations, restore, same_file, target};
+use super::{
+    Clearing, announcement, copy_contents, depends_on, destinations, restore, same_file, target,
+};
 use crate::files::attributes::owner;
 use crate::files::create::make_folder;
 use crate::support::mode;
@@ -31,14 +33,20 @@ Copy files and set their mode.",
 );
 
 fn set_attributes(cx: &Context, args: &Arguments, path: &[u8], mode: u32) -> Outcome {
-    let (user, group) =
-        owner(cx, args.value(opt::OWNER).unwrap_or_default(), args.value(opt::GROUP).unwrap_or_default())?;
+    let (user, group) = owner(
+        cx,
+        args.value(opt::OWNER).unwrap_or_default(),
+        args.value(opt::GROUP).unwrap_or_default(),
+    )?;
     if user.or(group).is_some() {
         cx.os
             .chown(path, user, group, Links::Follow)
             .map_err(|error| format!("cannot change ownership of {}: {error}", quote(path)))?;
     }
-    Ok(cx.os.chmod(path, mode).map_err(|error| format!("cannot change permissions of {}: {error}", quote(path)))?)
+    Ok(cx
+        .os
+        .chmod(path, mode)
+        .map_err(|error| format!("cannot change permissions of {}: {error}", quote(path)))?)
 }
 
 async fn install_one(
@@ -48,12 +56,19 @@ async fn install_one(
     [from, to]: [&[u8]; 2],
     mode: u32,
 ) -> Outcome {
-    let source = cx.os.stat(from).map_err(|error| format!("cannot stat {}: {error}", quote(from)))?;
+    let source = cx
+        .os
+        .stat(from)
+        .map_err(|error| format!("cannot stat {}: {error}", quote(from)))?;
     if source.is_dir() {
         fail!("omitting directory {}", quote(from));
     } else if let Ok(target) = cx.os.lstat(to) {
-        let looks_same = target.is_file() && target.mode == mode && !args.has_any(&[opt::OWNER, opt::GROUP]);
-        if args.has(opt::COMPARE) && looks_same && cx.contents(from).await? == cx.contents(to).await? {
+        let looks_same =
+            target.is_file() && target.mode == mode && !args.has_any(&[opt::OWNER, opt::GROUP]);
+        if args.has(opt::COMPARE)
+            && looks_same
+            && cx.contents(from).await? == cx.contents(to).await?
+        {
             return Ok(());
         } else if depends_on(&*cx.os, from, to) {
             return Err(same_file(from, to).into());
@@ -70,7 +85,9 @@ async fn install_one(
     if args.has(target::VERBOSE) {
         writeln!(cx.out, "{}", announcement(from, to, backup.as_deref()));
     }
-    copy_contents(cx, from, to, 0o600, false).await.inspect_err(|_| restore(&*cx.os, backup.as_deref(), to))?;
+    copy_contents(cx, from, to, 0o600, false)
+        .await
+        .inspect_err(|_| restore(&*cx.os, backup.as_deref(), to))?;
     clearing.made.insert(to.into(), from.into());
     if args.has(opt::STRIP) {
         let program = args.value(opt::STRIP_PROGRAM).unwrap_or(b"strip");
@@ -80,7 +97,12 @@ async fn install_one(
         }
     }
     if args.has(opt::PRESERVE_TIMESTAMPS) {
-        cx.os.set_times(to, Some(source.accessed), Some(source.modified), Links::Follow)?;
+        cx.os.set_times(
+            to,
+            Some(source.accessed),
+            Some(source.modified),
+            Links::Follow,
+        )?;
     }
     set_attributes(cx, args, to, mode)
 }
@@ -96,7 +118,10 @@ async fn install(cx: &mut Context, args: &Arguments) -> Outcome {
         (opt::DIRECTORY, opt::STRIP),
         (opt::DIRECTORY, target::TARGET_DIRECTORY),
     ];
-    if let Some((one, other)) = conflicts.into_iter().find(|&(one, other)| args.has(one) && args.has(other)) {
+    if let Some((one, other)) = conflicts
+        .into_iter()
+        .find(|&(one, other)| args.has(one) && args.has(other))
+    {
         usage!("options {one} and {other} are mutually exclusive");
     } else if args.has(opt::STRIP_PROGRAM) && !args.has(opt::STRIP) {
         cx.warn("WARNING: ignoring --strip-program option as -s option was not specified".into());

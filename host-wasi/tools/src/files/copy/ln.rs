@@ -1,4 +1,6 @@
-use super::{Clearing, depends_on, destinations, is_same_entry, replace_with, restore, same_file, target};
+use super::{
+    Clearing, depends_on, destinations, is_same_entry, replace_with, restore, same_file, target,
+};
 use crate::support::path::base_name;
 use crate::support::path::{Missing, canonical, dir_name, relative};
 use crate::support::prelude::*;
@@ -24,20 +26,39 @@ Make links.",
     target
 );
 
-async fn link_one(cx: &mut Context, args: &Arguments, clearing: &mut Clearing, source: &[u8], name: &[u8]) -> Outcome {
+async fn link_one(
+    cx: &mut Context,
+    args: &Arguments,
+    clearing: &mut Clearing,
+    source: &[u8],
+    name: &[u8],
+) -> Outcome {
     let (os, symbolic) = (cx.os.clone(), args.has(opt::SYMBOLIC));
     let resolve = |path| canonical(&*os, path, Missing::Any, true);
-    if !symbolic && os.lstat(source).map_err(|error| format!("failed to access {}: {error}", quote(source)))?.is_dir() {
-        fail!("{}: hard link not allowed for directory", maybe_quote(source));
+    if !symbolic
+        && os
+            .lstat(source)
+            .map_err(|error| format!("failed to access {}: {error}", quote(source)))?
+            .is_dir()
+    {
+        fail!(
+            "{}: hard link not allowed for directory",
+            maybe_quote(source)
+        );
     }
     let target = match (symbolic, args.has(opt::RELATIVE)) {
         (true, true) => relative(&resolve(source)?, &resolve(dir_name(name))?),
         (false, true) => fail!("cannot do --relative without --symbolic"),
-        (false, false) if args.last_of(&[opt::LOGICAL, opt::PHYSICAL]) == Some(opt::LOGICAL) => resolve(source)?,
+        (false, false) if args.last_of(&[opt::LOGICAL, opt::PHYSICAL]) == Some(opt::LOGICAL) => {
+            resolve(source)?
+        }
         _ => source.to_vec(),
     };
     let policy = args.last_of(&[opt::FORCE, opt::INTERACTIVE]);
-    let existing = os.lstat(name).ok().filter(|_| policy.is_some() || clearing.backups.is_some());
+    let existing = os
+        .lstat(name)
+        .ok()
+        .filter(|_| policy.is_some() || clearing.backups.is_some());
     if let Some(existing) = existing {
         let is_same = match (symbolic, &clearing.backups) {
             (true, Some(_)) => false,
@@ -50,23 +71,51 @@ async fn link_one(cx: &mut Context, args: &Arguments, clearing: &mut Clearing, s
             return Err(same_file(source, name).into());
         } else if !symbolic
             && clearing.made.contains_key(name)
-            && !clearing.backups.as_ref().is_some_and(|backups| backups.are_numbered())
+            && !clearing
+                .backups
+                .as_ref()
+                .is_some_and(|backups| backups.are_numbered())
         {
-            fail!("will not overwrite just-created {} with {}", quote(name), quote(source));
-        } else if policy == Some(opt::INTERACTIVE) && !cx.confirm(format!("replace {}", quote(name))).await {
+            fail!(
+                "will not overwrite just-created {} with {}",
+                quote(name),
+                quote(source)
+            );
+        } else if policy == Some(opt::INTERACTIVE)
+            && !cx.confirm(format!("replace {}", quote(name))).await
+        {
             return Ok(());
         }
     }
     let backup = clearing.back_up(&*os, source, name)?;
-    let make = |path: &[u8]| if symbolic { os.symlink(&target, path) } else { os.link(&target, path) };
-    let made = if existing.is_some() { replace_with(&*os, name, &make) } else { make(name) };
-    let (kind, arrow) = if symbolic { ("symbolic", "->") } else { ("hard", "=>") };
+    let make = |path: &[u8]| {
+        if symbolic {
+            os.symlink(&target, path)
+        } else {
+            os.link(&target, path)
+        }
+    };
+    let made = if existing.is_some() {
+        replace_with(&*os, name, &make)
+    } else {
+        make(name)
+    };
+    let (kind, arrow) = if symbolic {
+        ("symbolic", "->")
+    } else {
+        ("hard", "=>")
+    };
     made.inspect_err(|_| restore(&*os, backup.as_deref(), name))
         .map_err(|error| format!("failed to create {kind} link {}: {error}", quote(name)))?;
     clearing.made.insert(name.into(), source.into());
     if args.has(target::VERBOSE) {
         let kept = backup.map_or(String::new(), |backup| format!("{} ~ ", quote(&backup)));
-        writeln!(cx.out, "{kept}{} {arrow} {}", quote(name), quote(if symbolic { &target } else { source }));
+        writeln!(
+            cx.out,
+            "{kept}{} {arrow} {}",
+            quote(name),
+            quote(if symbolic { &target } else { source })
+        );
     }
     Ok(())
 }

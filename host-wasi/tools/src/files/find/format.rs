@@ -24,9 +24,19 @@ impl Subject<'_> {
     /// A line of `-ls`.
     pub fn describe(&self, cx: &Context) -> Vec<u8> {
         const HALF_A_YEAR: i64 = 180 * 86400;
-        let age = self.entry.metadata(&*cx.os).map_or(0, |file| cx.os.now().seconds - file.modified.seconds);
-        let when = if (-3600..=HALF_A_YEAR).contains(&age) { "%TR" } else { " %TY" };
-        let mut line = self.format(cx, format!("%9i %6k %M %3n %-8u %-8g %8s %Tb %Te {when} ").as_bytes());
+        let age = self
+            .entry
+            .metadata(&*cx.os)
+            .map_or(0, |file| cx.os.now().seconds - file.modified.seconds);
+        let when = if (-3600..=HALF_A_YEAR).contains(&age) {
+            "%TR"
+        } else {
+            " %TY"
+        };
+        let mut line = self.format(
+            cx,
+            format!("%9i %6k %M %3n %-8u %-8g %8s %Tb %Te {when} ").as_bytes(),
+        );
         line.extend(c_escape(&self.entry.path, " \"").bytes());
         if self.entry.kind == FileKind::Symlink {
             line.extend(format!(" -> {}", c_escape(&self.format(cx, b"%l"), " \"")).bytes());
@@ -43,7 +53,12 @@ impl Subject<'_> {
             b'h' if dir_name(path) == b"/" => {}
             b'h' => text = dir_name(path).into(),
             b'H' => text = self.root.into(),
-            b'P' => text = path[self.root.len()..].strip_prefix(b"/").unwrap_or(&path[self.root.len()..]).into(),
+            b'P' => {
+                text = path[self.root.len()..]
+                    .strip_prefix(b"/")
+                    .unwrap_or(&path[self.root.len()..])
+                    .into()
+            }
             b'F' => text = b"tmpfs".into(),
             b'l' if self.entry.followed => {}
             b'l' => text = cx.os.read_link(path).unwrap_or_default(),
@@ -58,7 +73,12 @@ impl Subject<'_> {
             b'M' => text = describe(self.entry.kind, file()?.mode).into(),
             b'u' => text = cx.user_name(file()?.uid).into(),
             b'g' => text = cx.group_name(file()?.gid).into(),
-            b'a' | b'c' | b't' => format_date(b"%a %b %e %T.%N0 %Y", time_of(&file()?, letter), self.zone, &mut text),
+            b'a' | b'c' | b't' => format_date(
+                b"%a %b %e %T.%N0 %Y",
+                time_of(&file()?, letter),
+                self.zone,
+                &mut text,
+            ),
             b'A' | b'C' | b'T' => {
                 let other = [b'%', *rest.split_off_first()?];
                 let format: &[u8] = match other[1] {
@@ -83,7 +103,11 @@ impl Subject<'_> {
                     file.uid.into(),
                     file.gid.into(),
                 ];
-                push_number(&mut text, numbers[b"dsbkniDUG".iter().position(|&known| known == letter)?], 0);
+                push_number(
+                    &mut text,
+                    numbers[b"dsbkniDUG".iter().position(|&known| known == letter)?],
+                    0,
+                );
             }
         }
         Some(text)
@@ -93,15 +117,27 @@ impl Subject<'_> {
         let mut out = Vec::new();
         while let Some(&byte) = rest.split_off_first() {
             if byte == b'\\' {
-                let Escape::Read(length) = push_escape(rest, Escapes::Argument, &mut out) else { break };
+                let Escape::Read(length) = push_escape(rest, Escapes::Argument, &mut out) else {
+                    break;
+                };
                 rest = &rest[length..];
                 continue;
             } else if byte == b'%' {
-                let length = rest.iter().take_while(|byte| b"-+ #.0123456789".contains(byte)).count();
+                let length = rest
+                    .iter()
+                    .take_while(|byte| b"-+ #.0123456789".contains(byte))
+                    .count();
                 let (spec, mut after) = (Spec::parse(&rest[..length], || 0).0, &rest[length..]);
-                if let Some(text) = after.split_off_first().and_then(|&letter| self.directive(cx, letter, &mut after)) {
+                if let Some(text) = after
+                    .split_off_first()
+                    .and_then(|&letter| self.directive(cx, letter, &mut after))
+                {
                     match (rest[length], parse::<i64>(&text)) {
-                        (b'm', _) => spec.integer(b'o', i64::from_str_radix(&show(&text), 8).unwrap_or(0), &mut out),
+                        (b'm', _) => spec.integer(
+                            b'o',
+                            i64::from_str_radix(&show(&text), 8).unwrap_or(0),
+                            &mut out,
+                        ),
                         (b'd', Some(depth)) => spec.integer(b'd', depth, &mut out),
                         _ => spec.string(&text, &mut out),
                     }

@@ -54,8 +54,12 @@ impl Finder<'_> {
         };
         let actual = match quantity {
             Quantity::Size(unit) => file.size.div_ceil(unit) as f64,
-            Quantity::Days(letter, now) if wanted.fract() == 0.0 => (age(letter, now) / 86400.0).floor(),
-            Quantity::Days(letter, now) => age(letter, now) / 86400.0 - f64::from(u8::from(order.is_gt())),
+            Quantity::Days(letter, now) if wanted.fract() == 0.0 => {
+                (age(letter, now) / 86400.0).floor()
+            }
+            Quantity::Days(letter, now) => {
+                age(letter, now) / 86400.0 - f64::from(u8::from(order.is_gt()))
+            }
             Quantity::Minutes(letter, now) if order.is_eq() => (age(letter, now) / 60.0).ceil(),
             Quantity::Minutes(letter, now) => age(letter, now) / 60.0,
             Quantity::Links => file.links as f64,
@@ -68,7 +72,8 @@ impl Finder<'_> {
 
     fn test(&mut self, step: &Step, entry: &Entry) -> bool {
         let (os, path) = (&*self.cx.os, &entry.path[..]);
-        let file_is = |test: &dyn Fn(&Metadata) -> bool| entry.metadata(os).is_ok_and(|file| test(&file));
+        let file_is =
+            |test: &dyn Fn(&Metadata) -> bool| entry.metadata(os).is_ok_and(|file| test(&file));
         match step {
             Step::Constant(truth) => *truth,
             Step::Name(pattern) => pattern.matches(base_name(path)),
@@ -76,19 +81,36 @@ impl Finder<'_> {
             Step::SameFile(other) => file_is(&|file| file.is_same_file(other)),
             Step::NoUser => file_is(&|file| os.user(UserKey::Id(file.uid)).is_none()),
             Step::NoGroup => file_is(&|file| os.group_name(file.gid).is_none()),
-            Step::Target(pattern) => !entry.followed && os.read_link(path).is_ok_and(|target| pattern.matches(&target)),
+            Step::Target(pattern) => {
+                !entry.followed
+                    && os
+                        .read_link(path)
+                        .is_ok_and(|target| pattern.matches(&target))
+            }
             Step::Type { letters, resolved } => {
-                let other =
-                    resolved.then(|| if entry.followed { os.lstat(path) } else { os.stat(path) }.ok()).flatten();
+                let other = resolved
+                    .then(|| {
+                        if entry.followed {
+                            os.lstat(path)
+                        } else {
+                            os.stat(path)
+                        }
+                        .ok()
+                    })
+                    .flatten();
                 letters.contains(&(kind_letter(other.map_or(entry.kind, |file| file.kind)) as u8))
             }
-            Step::Compare(quantity, order, wanted) => file_is(&|file| self.compare(file, *quantity, *order, *wanted)),
+            Step::Compare(quantity, order, wanted) => {
+                file_is(&|file| self.compare(file, *quantity, *order, *wanted))
+            }
             Step::Newer(letter, time) => file_is(&|file| time_of(file, *letter) > *time),
             Step::Mode(b'-', bits) => file_is(&|file| file.mode & bits == *bits),
             Step::Mode(b'/', bits) => file_is(&|file| file.mode & bits != 0 || *bits == 0),
             Step::Mode(_, bits) => file_is(&|file| file.mode == *bits),
             Step::Permits(access) => os.access(path, *access).is_ok(),
-            Step::Empty if entry.is_dir() => os.read_dir(path).is_ok_and(|entries| entries.is_empty()),
+            Step::Empty if entry.is_dir() => {
+                os.read_dir(path).is_ok_and(|entries| entries.is_empty())
+            }
             Step::Empty => file_is(&|file| file.is_file() && file.size == 0),
             Step::Delete => {
                 let result = if path == b"." {
@@ -98,7 +120,13 @@ impl Finder<'_> {
                 } else {
                     os.unlink(path)
                 };
-                self.cx.check(result.map_err(|error| format!("cannot delete {}: {error}", quote_value(path)))).is_some()
+                self.cx
+                    .check(
+                        result.map_err(|error| {
+                            format!("cannot delete {}: {error}", quote_value(path))
+                        }),
+                    )
+                    .is_some()
             }
             _ => {
                 self.pruned = true;
@@ -109,19 +137,31 @@ impl Finder<'_> {
 
     async fn run(&mut self, command: &[Vec<u8>], folder: Option<&[u8]>) -> Outcome<bool> {
         let home = folder
-            .map(|folder| self.cx.os.cwd().and_then(|home| self.cx.os.chdir(folder).map(|()| home)))
+            .map(|folder| {
+                self.cx
+                    .os
+                    .cwd()
+                    .and_then(|home| self.cx.os.chdir(folder).map(|()| home))
+            })
             .transpose()?;
         let result = self.cx.run(command, &[]).await;
         home.map(|home| self.cx.os.chdir(&home)).transpose()?;
-        Ok(result.inspect_err(|error| self.cx.warn(format!("{}: {error}", quote_value(&command[0]))))
-            == Ok(WaitStatus::Exited(0)))
+        Ok(result.inspect_err(|error| {
+            self.cx
+                .warn(format!("{}: {error}", quote_value(&command[0])))
+        }) == Ok(WaitStatus::Exited(0)))
     }
 
     async fn run_batch(&mut self, index: usize) -> Outcome {
         let Batch { names, folder, .. } = std::mem::take(&mut self.batches[index]);
         if let Step::Run { command, .. } = self.search.steps[index]
             && !names.is_empty()
-            && !self.run(&[&command[..command.len() - 1], &names].concat(), folder.as_deref()).await?
+            && !self
+                .run(
+                    &[&command[..command.len() - 1], &names].concat(),
+                    folder.as_deref(),
+                )
+                .await?
         {
             self.cx.status = 1;
         }
@@ -138,24 +178,37 @@ impl Finder<'_> {
                 Step::Not => truth = !truth,
                 Step::Quit => self.quit = true,
                 Step::Print(format, to) => {
-                    let text =
-                        format.map_or_else(|| subject.describe(self.cx), |format| subject.format(self.cx, format));
+                    let text = format.map_or_else(
+                        || subject.describe(self.cx),
+                        |format| subject.format(self.cx, format),
+                    );
                     match to {
                         Some(file) => self.cx.write_file(file, OpenOptions::APPEND, &text).await?,
                         None => self.cx.out.put(&text),
                     }
                     truth = true;
                 }
-                Step::Run { command, batched, in_folder, asks } => {
+                Step::Run {
+                    command,
+                    batched,
+                    in_folder,
+                    asks,
+                } => {
                     let (name, folder) = if in_folder {
                         (join(b".", last_part(path)), Some(dir_name(path)))
                     } else {
                         (path.clone(), None)
                     };
                     if !batched {
-                        let command: Vec<_> = command.iter().map(|word| replace_all(word, b"{}", &name)).collect();
-                        let allowed =
-                            !asks || self.cx.confirm(format!("< {} ... {} > ", show(&command[0]), show(&name))).await;
+                        let command: Vec<_> = command
+                            .iter()
+                            .map(|word| replace_all(word, b"{}", &name))
+                            .collect();
+                        let allowed = !asks
+                            || self
+                                .cx
+                                .confirm(format!("< {} ... {} > ", show(&command[0]), show(&name)))
+                                .await;
                         truth = allowed && self.run(&command, folder).await?;
                         continue;
                     } else if self.batches[next - 1].bytes > ARGUMENT_BYTES
@@ -164,13 +217,18 @@ impl Finder<'_> {
                         self.run_batch(next - 1).await?;
                     }
                     let batch = &mut self.batches[next - 1];
-                    (batch.bytes, batch.folder, truth) =
-                        (batch.bytes + name.len() + 1, folder.map(<[u8]>::to_vec), true);
+                    (batch.bytes, batch.folder, truth) = (
+                        batch.bytes + name.len() + 1,
+                        folder.map(<[u8]>::to_vec),
+                        true,
+                    );
                     batch.names.push(name);
                 }
                 Step::Regex(ref regex) => {
                     truth = regex.is_match(path);
-                    regex.check().map_err(|cause| format!("{}: {cause}", quote_value(path)))?;
+                    regex
+                        .check()
+                        .map_err(|cause| format!("{}: {cause}", quote_value(path)))?;
                 }
                 _ => truth = self.test(step, subject.entry),
             }
@@ -181,19 +239,30 @@ impl Finder<'_> {
 
 async fn find(cx: &mut Context, args: &Arguments) -> Outcome {
     let (mut words, mut follow) = (&args.operands[..], Follow::Never);
-    while let Some(option) =
-        words.first().and_then(|word| [b"-P", b"-H", b"-L"].iter().position(|known| word == *known))
-    {
-        (words, follow) = (&words[1..], [Follow::Never, Follow::Root, Follow::Always][option]);
+    while let Some(option) = words.first().and_then(|word| {
+        [b"-P", b"-H", b"-L"]
+            .iter()
+            .position(|known| word == *known)
+    }) {
+        (words, follow) = (
+            &words[1..],
+            [Follow::Never, Follow::Root, Follow::Always][option],
+        );
     }
     words = words.strip_prefix(&[b"--".to_vec()]).unwrap_or(words);
-    let (roots, expression) =
-        words.split_at(words.iter().take_while(|word| !matches!(word[..], [b'-', _, ..] | [b'!' | b'('])).count());
+    let (roots, expression) = words.split_at(
+        words
+            .iter()
+            .take_while(|word| !matches!(word[..], [b'-', _, ..] | [b'!' | b'(']))
+            .count(),
+    );
     let zone = cx.time_zone().await;
     let search = parse::compile(cx, &zone, follow, expression)?;
     let roots = match search.list_of_roots {
         Some(_) if !roots.is_empty() => fail!("file operands cannot be combined with -files0-from"),
-        Some(path) => lines(&cx.contents(path).await?, 0).map(<[u8]>::to_vec).collect(),
+        Some(path) => lines(&cx.contents(path).await?, 0)
+            .map(<[u8]>::to_vec)
+            .collect(),
         None if roots.is_empty() => vec![b".".to_vec()],
         None => roots.to_vec(),
     };
@@ -205,10 +274,18 @@ async fn find(cx: &mut Context, args: &Arguments) -> Outcome {
         }
     }
     let batches = search.steps.iter().map(|_| Batch::default()).collect();
-    let mut finder = Finder { cx, search: &search, batches, pruned: false, quit: false };
+    let mut finder = Finder {
+        cx,
+        search: &search,
+        batches,
+        pruned: false,
+        quit: false,
+    };
     for root in &roots {
-        let (mut walk, device) =
-            (Walk::new(&finder.cx.os, root, search.follow), finder.cx.os.stat(root).map(|file| file.device));
+        let (mut walk, device) = (
+            Walk::new(&finder.cx.os, root, search.follow),
+            finder.cx.os.stat(root).map(|file| file.device),
+        );
         while let Some(visit) = walk.next().filter(|_| !finder.quit) {
             let (entry, is_due) = match visit {
                 Visit::Enter(entry)
@@ -216,12 +293,14 @@ async fn find(cx: &mut Context, args: &Arguments) -> Outcome {
                         && entry.kind == FileKind::Symlink
                         && finder.cx.os.stat(&entry.path) == Err(Errno::Loop) =>
                 {
-                    finder.cx.error(format!("{}: {}", quote_value(&entry.path), Errno::Loop));
+                    finder
+                        .cx
+                        .error(format!("{}: {}", quote_value(&entry.path), Errno::Loop));
                     continue;
                 }
                 Visit::Enter(entry) => {
-                    let is_foreign =
-                        search.one_filesystem && entry.metadata(&*finder.cx.os).map(|file| file.device) != device;
+                    let is_foreign = search.one_filesystem
+                        && entry.metadata(&*finder.cx.os).map(|file| file.device) != device;
                     let descends = entry.is_dir() && entry.depth < search.depths[1] && !is_foreign;
                     if !descends {
                         walk.prune();
@@ -235,7 +314,13 @@ async fn find(cx: &mut Context, args: &Arguments) -> Outcome {
                 }
             };
             if is_due && entry.depth >= search.depths[0] {
-                finder.visit(&Subject { entry: &entry, root, zone: &zone }).await?;
+                finder
+                    .visit(&Subject {
+                        entry: &entry,
+                        root,
+                        zone: &zone,
+                    })
+                    .await?;
             }
             if std::mem::take(&mut finder.pruned) {
                 walk.prune();

@@ -98,7 +98,12 @@ pub struct Search<'a> {
     pub list_of_roots: Option<&'a [u8]>,
 }
 
-pub fn compile<'a>(cx: &Context, zone: &TimeZone, follow: Follow, words: &'a [Vec<u8>]) -> Outcome<Search<'a>> {
+pub fn compile<'a>(
+    cx: &Context,
+    zone: &TimeZone,
+    follow: Follow,
+    words: &'a [Vec<u8>],
+) -> Outcome<Search<'a>> {
     let search = Search {
         steps: Vec::new(),
         depths: [0, usize::MAX],
@@ -107,7 +112,14 @@ pub fn compile<'a>(cx: &Context, zone: &TimeZone, follow: Follow, words: &'a [Ve
         follow,
         list_of_roots: None,
     };
-    let mut parser = Parser { cx, zone, rest: words, flavor: Flavor::Emacs, now: cx.os.now(), search };
+    let mut parser = Parser {
+        cx,
+        zone,
+        rest: words,
+        flavor: Flavor::Emacs,
+        now: cx.os.now(),
+        search,
+    };
     if !words.is_empty() {
         parser.list(0)?;
     }
@@ -117,12 +129,20 @@ pub fn compile<'a>(cx: &Context, zone: &TimeZone, follow: Follow, words: &'a [Ve
     let steps = &mut parser.search.steps;
     if steps.iter().any(|step| matches!(step, Step::Delete)) {
         if steps.iter().any(|step| matches!(step, Step::Prune)) && !parser.search.contents_first {
-            fail!("-delete turns on -depth, under which -prune does nothing. To carry on anyway, give -depth");
+            fail!(
+                "-delete turns on -depth, under which -prune does nothing. To carry on anyway, give -depth"
+            );
         }
         parser.search.contents_first = true;
     }
-    if !steps.iter().any(|step| matches!(step, Step::Print(..) | Step::Run { .. } | Step::Delete)) {
-        steps.extend([Step::JumpIf(false, usize::MAX), Step::Print(Some(b"%p\n"), None)]);
+    if !steps
+        .iter()
+        .any(|step| matches!(step, Step::Print(..) | Step::Run { .. } | Step::Delete))
+    {
+        steps.extend([
+            Step::JumpIf(false, usize::MAX),
+            Step::Print(Some(b"%p\n"), None),
+        ]);
     }
     Ok(parser.search)
 }
@@ -133,7 +153,9 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn peeks(&self, spellings: &[&str]) -> bool {
-        self.rest.first().is_some_and(|word| spellings.iter().any(|spelling| spelling.as_bytes() == word))
+        self.rest
+            .first()
+            .is_some_and(|word| spellings.iter().any(|spelling| spelling.as_bytes() == word))
     }
 
     fn list(&mut self, depth: usize) -> Outcome {
@@ -148,11 +170,16 @@ impl<'a> Parser<'a, '_> {
     fn chain(&mut self, any: bool, depth: usize) -> Outcome {
         let mut jumps = Vec::new();
         loop {
-            if any { self.chain(false, depth) } else { self.term(depth) }?;
+            if any {
+                self.chain(false, depth)
+            } else {
+                self.term(depth)
+            }?;
             let goes_on = if any {
                 self.take(&["-o", "-or"])
             } else {
-                self.take(&["-a", "-and"]) || !(self.rest.is_empty() || self.peeks(&["-o", "-or", ")", ","]))
+                self.take(&["-a", "-and"])
+                    || !(self.rest.is_empty() || self.peeks(&["-o", "-or", ")", ","]))
             };
             if !goes_on {
                 break;
@@ -160,7 +187,9 @@ impl<'a> Parser<'a, '_> {
             jumps.push(self.search.steps.len());
             self.search.steps.push(Step::Not);
         }
-        jumps.into_iter().for_each(|at| self.search.steps[at] = Step::JumpIf(any, self.search.steps.len()));
+        jumps
+            .into_iter()
+            .for_each(|at| self.search.steps[at] = Step::JumpIf(any, self.search.steps.len()));
         Ok(())
     }
 
@@ -174,11 +203,15 @@ impl<'a> Parser<'a, '_> {
         } else if self.take(&["("]) {
             self.list(depth + 1)?;
             if !self.take(&[")"]) {
-                fail!("invalid expression; I was expecting to find a ')' somewhere but did not see one.");
+                fail!(
+                    "invalid expression; I was expecting to find a ')' somewhere but did not see one."
+                );
             }
         } else {
-            let word =
-                self.rest.split_off_first().ok_or("invalid expression: a test is missing at the end".to_owned())?;
+            let word = self
+                .rest
+                .split_off_first()
+                .ok_or("invalid expression: a test is missing at the end".to_owned())?;
             let step = self.primary(&show(word))?;
             self.search.steps.push(step);
         }
@@ -187,14 +220,19 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn value(&mut self, name: &str) -> Outcome<&'a [u8]> {
-        Ok(self.rest.split_off_first().ok_or_else(|| format!("missing argument to `{name}'"))?)
+        Ok(self
+            .rest
+            .split_off_first()
+            .ok_or_else(|| format!("missing argument to `{name}'"))?)
     }
 
     fn format(&mut self, name: &str) -> Outcome<&'a [u8]> {
         let format = self.value(name)?;
         let mut rest = format.iter();
         while rest.any(|&byte| byte == b'%') {
-            if let Some(letter @ (b'B' | b'S' | b'Z')) = rest.find(|byte| !b"-+ #.0123456789".contains(byte)) {
+            if let Some(letter @ (b'B' | b'S' | b'Z')) =
+                rest.find(|byte| !b"-+ #.0123456789".contains(byte))
+            {
                 return Err(self.cx.unsupported(format!("%{}", char::from(*letter))));
             }
         }
@@ -202,14 +240,27 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn command(&mut self, name: &str) -> Outcome<Step<'a>> {
-        let is_end = |at: &usize| self.rest[*at] == b";" || (self.rest[*at] == b"+" && self.rest[at - 1] == b"{}");
-        let end = (1..self.rest.len()).find(is_end).ok_or_else(|| format!("missing argument to `{name}'"))?;
+        let is_end = |at: &usize| {
+            self.rest[*at] == b";" || (self.rest[*at] == b"+" && self.rest[at - 1] == b"{}")
+        };
+        let end = (1..self.rest.len())
+            .find(is_end)
+            .ok_or_else(|| format!("missing argument to `{name}'"))?;
         let (command, batched) = (&self.rest[..end], self.rest[end] == b"+");
-        if batched && command[..end - 1].iter().any(|word| memchr::memmem::find(word, b"{}").is_some()) {
+        if batched
+            && command[..end - 1]
+                .iter()
+                .any(|word| memchr::memmem::find(word, b"{}").is_some())
+        {
             fail!("Only one instance of {{}} is supported with {name} ... +");
         }
         self.rest = &self.rest[end + 1..];
-        Ok(Step::Run { command, batched, in_folder: name.ends_with("dir"), asks: name.starts_with("-ok") })
+        Ok(Step::Run {
+            command,
+            batched,
+            in_folder: name.ends_with("dir"),
+            asks: name.starts_with("-ok"),
+        })
     }
 
     fn primary(&mut self, name: &str) -> Outcome<Step<'a>> {
@@ -232,8 +283,12 @@ impl<'a> Parser<'a, '_> {
             }
             "-daystart" => {
                 let now = self.cx.os.now().seconds;
-                let [.., hour, minute, second] = civil_from_seconds(now, self.zone).unwrap_or_default();
-                self.now = Time { seconds: now - (hour * 3600 + minute * 60 + second) + 86400, nanoseconds: 0 };
+                let [.., hour, minute, second] =
+                    civil_from_seconds(now, self.zone).unwrap_or_default();
+                self.now = Time {
+                    seconds: now - (hour * 3600 + minute * 60 + second) + 86400,
+                    nanoseconds: 0,
+                };
                 Step::Constant(true)
             }
             "-files0-from" => {
@@ -258,13 +313,17 @@ impl<'a> Parser<'a, '_> {
             "-printf" => Step::Print(Some(self.format(name)?), None),
             "-fprint" => Step::Print(Some(b"%p\n"), Some(self.value(name)?)),
             "-fprint0" => Step::Print(Some(b"%p\0"), Some(self.value(name)?)),
-            "-fprintf" => self.value(name).and_then(|path| Ok(Step::Print(Some(self.format(name)?), Some(path))))?,
+            "-fprintf" => self
+                .value(name)
+                .and_then(|path| Ok(Step::Print(Some(self.format(name)?), Some(path))))?,
             "-exec" | "-execdir" | "-ok" | "-okdir" => self.command(name)?,
             "-name" | "-iname" => Step::Name(self.cx.pattern(self.value(name)?, name == "-iname")),
             "-path" | "-wholename" | "-ipath" | "-iwholename" => {
                 Step::Path(self.cx.pattern(self.value(name)?, name.starts_with("-i")))
             }
-            "-lname" | "-ilname" => Step::Target(self.cx.pattern(self.value(name)?, name == "-ilname")),
+            "-lname" | "-ilname" => {
+                Step::Target(self.cx.pattern(self.value(name)?, name == "-ilname"))
+            }
             "-regex" | "-iregex" => {
                 let options = RegexOptions {
                     ignore_case: name == "-iregex",
@@ -272,15 +331,16 @@ impl<'a> Parser<'a, '_> {
                     extent: tellin_text::regex::Extent::Line,
                     ..RegexOptions::new(self.flavor)
                 };
-                Step::Regex(Box::new(Regex::new(self.value(name)?, options).map_err(|error| error.to_string())?))
+                Step::Regex(Box::new(
+                    Regex::new(self.value(name)?, options).map_err(|error| error.to_string())?,
+                ))
             }
             "-regextype" => {
                 self.flavor = match self.value(name)? {
                     b"emacs" | b"findutils-default" => Flavor::Emacs,
                     b"posix-basic" | b"sed" | b"grep" | b"ed" => Flavor::Basic,
-                    b"posix-extended" | b"posix-egrep" | b"egrep" | b"awk" | b"posix-awk" | b"gnu-awk" => {
-                        Flavor::Extended
-                    }
+                    b"posix-extended" | b"posix-egrep" | b"egrep" | b"awk" | b"posix-awk"
+                    | b"gnu-awk" => Flavor::Extended,
                     other => fail!("Unknown regular expression type {}", quote_value(other)),
                 };
                 Step::Constant(true)
@@ -299,29 +359,48 @@ impl<'a> Parser<'a, '_> {
             Some([b'a' | b'c' | b'm', b'a' | b'c' | b'm' | b't'])
         );
         if !compares_times && !KNOWN.split(' ').any(|known| known == name) {
-            return Err(self.cx.lacking(format!("unknown predicate `{name}'")).into());
+            return Err(self
+                .cx
+                .lacking(format!("unknown predicate `{name}'"))
+                .into());
         }
         let (value, letter) = (self.value(name)?, name.as_bytes()[1]);
         let invalid = || format!("invalid argument `{}' to `{name}'", show(value));
-        let target = || self.cx.os.stat(value).ok().filter(|_| self.search.follow != Follow::Never);
+        let target = || {
+            self.cx
+                .os
+                .stat(value)
+                .ok()
+                .filter(|_| self.search.follow != Follow::Never)
+        };
         let other = || {
             target()
                 .map_or_else(|| self.cx.os.lstat(value), Ok)
                 .map_err(|error| format!("{}: {error}", quote_value(value)))
         };
         let (order, amount) = sign(value);
-        let compare = |quantity| Ok::<_, String>(Step::Compare(quantity, order, parse(amount).ok_or_else(invalid)?));
+        let compare = |quantity| {
+            Ok::<_, String>(Step::Compare(
+                quantity,
+                order,
+                parse(amount).ok_or_else(invalid)?,
+            ))
+        };
         Ok(match name {
             "-type" | "-xtype"
                 if value
                     .split(|&byte| byte == b',')
                     .all(|kind| matches!(kind, [letter] if b"fdlpscb".contains(letter))) =>
             {
-                Step::Type { letters: value, resolved: letter == b'x' }
+                Step::Type {
+                    letters: value,
+                    resolved: letter == b'x',
+                }
             }
             "-type" | "-xtype" => fail!("Unknown argument to {name}: {}", show(value)),
             "-maxdepth" | "-mindepth" => {
-                self.search.depths[usize::from(name == "-maxdepth")] = parse(value).ok_or_else(invalid)?;
+                self.search.depths[usize::from(name == "-maxdepth")] =
+                    parse(value).ok_or_else(invalid)?;
                 Step::Constant(true)
             }
             "-size" => {
@@ -337,10 +416,14 @@ impl<'a> Parser<'a, '_> {
                 )
             }
             "-perm" => {
-                let prefix = value.first().copied().filter(|prefix| b"-/".contains(prefix));
+                let prefix = value
+                    .first()
+                    .copied()
+                    .filter(|prefix| b"-/".contains(prefix));
                 Step::Mode(
                     prefix.unwrap_or(b'='),
-                    mode::apply(&value[usize::from(prefix.is_some())..], 0, false, 0).ok_or_else(invalid)?,
+                    mode::apply(&value[usize::from(prefix.is_some())..], 0, false, 0)
+                        .ok_or_else(invalid)?,
                 )
             }
             "-user" | "-group" => match crate::files::attributes::owner(
@@ -349,7 +432,11 @@ impl<'a> Parser<'a, '_> {
                 if letter == b'g' { value } else { b"" },
             )? {
                 (Some(uid), _) => Step::Compare(Quantity::User, Ordering::Equal, uid.into()),
-                (_, gid) => Step::Compare(Quantity::Group, Ordering::Equal, gid.ok_or_else(invalid)?.into()),
+                (_, gid) => Step::Compare(
+                    Quantity::Group,
+                    Ordering::Equal,
+                    gid.ok_or_else(invalid)?.into(),
+                ),
             },
             "-uid" => compare(Quantity::User)?,
             "-gid" => compare(Quantity::Group)?,
@@ -359,9 +446,10 @@ impl<'a> Parser<'a, '_> {
             "-mtime" | "-atime" | "-ctime" => compare(Quantity::Days(letter, self.now))?,
             "-mmin" | "-amin" | "-cmin" => compare(Quantity::Minutes(letter, self.now))?,
             _ => match *name.as_bytes() {
-                [_, _, _, _, _, _, ours, b't'] => {
-                    Step::Newer(ours, parse_date(value, self.cx.os.now(), self.zone).ok_or_else(invalid)?)
-                }
+                [_, _, _, _, _, _, ours, b't'] => Step::Newer(
+                    ours,
+                    parse_date(value, self.cx.os.now(), self.zone).ok_or_else(invalid)?,
+                ),
                 [_, _, _, _, _, _, ours, theirs] => Step::Newer(ours, time_of(&other()?, theirs)),
                 _ => Step::Newer(letter, other()?.modified),
             },

@@ -125,7 +125,15 @@ impl<'a> Lister<'a> {
             opt::SORT,
         ]) {
             Some(opt::SORT) => {
-                let words = ["none", "name", "size", "time", "version", "extension", "width"];
+                let words = [
+                    "none",
+                    "name",
+                    "size",
+                    "time",
+                    "version",
+                    "extension",
+                    "width",
+                ];
                 choose(opt::SORT, args.value(opt::SORT).unwrap_or_default(), &words)?
             }
             Some(opt::BY_TIME) => "time",
@@ -136,11 +144,22 @@ impl<'a> Lister<'a> {
             None if style.clock != Clock::Modified && style.layout != Layout::Long => "time",
             None => "name",
         };
-        let hidden = args.values(opt::HIDE).filter(|_| !args.has_any(&[opt::ALL, opt::ALMOST_ALL]));
+        let hidden = args
+            .values(opt::HIDE)
+            .filter(|_| !args.has_any(&[opt::ALL, opt::ALMOST_ALL]));
         let backups = args.values(opt::IGNORE_BACKUPS).map(|_| &b"*~"[..]);
-        let ignored =
-            args.values(opt::IGNORE).chain(hidden).chain(backups).map(|source| cx.pattern(source, false)).collect();
-        Ok(Self { args, style, sort, ignored })
+        let ignored = args
+            .values(opt::IGNORE)
+            .chain(hidden)
+            .chain(backups)
+            .map(|source| cx.pattern(source, false))
+            .collect();
+        Ok(Self {
+            args,
+            style,
+            sort,
+            ignored,
+        })
     }
 
     fn sort(&self, cx: &Context, files: &mut Vec<File>) {
@@ -149,52 +168,81 @@ impl<'a> Lister<'a> {
         }
         let (reverse, clock) = (self.args.has(opt::REVERSE), self.style.clock);
         let grouped = self.args.has(opt::GROUP_DIRECTORIES_FIRST);
-        let is_dir = |file: &File| grouped && cx.os.stat(&file.path).is_ok_and(|target| target.is_dir());
+        let is_dir =
+            |file: &File| grouped && cx.os.stat(&file.path).is_ok_and(|target| target.is_dir());
         sort_with(files, &|a, b| {
             let order = match self.sort {
                 "time" => clock.of(b).cmp(&clock.of(a)),
                 "size" => b.metadata.size.cmp(&a.metadata.size),
                 "version" => compare_versions(&a.name, &b.name),
                 "extension" => extension(&a.name).cmp(extension(&b.name)),
-                "width" => display_width(&self.style.quoted(&a.name)).cmp(&display_width(&self.style.quoted(&b.name))),
+                "width" => display_width(&self.style.quoted(&a.name))
+                    .cmp(&display_width(&self.style.quoted(&b.name))),
                 _ => Ordering::Equal,
             };
             let order = order.then_with(|| a.name.cmp(&b.name));
-            is_dir(b).cmp(&is_dir(a)).then(if reverse { order.reverse() } else { order })
+            is_dir(b)
+                .cmp(&is_dir(a))
+                .then(if reverse { order.reverse() } else { order })
         });
     }
 
     fn operand(&self, cx: &Context, path: &[u8]) -> Result<Metadata, Errno> {
-        let follows =
-            match self.args.last_of(&[opt::DEREFERENCE, opt::DEREFERENCE_COMMAND_LINE, opt::FOLLOW_TO_FOLDERS]) {
-                Some(opt::FOLLOW_TO_FOLDERS) => true,
-                Some(_) => return cx.os.stat(path),
-                None => {
-                    !self.args.has(opt::DIRECTORY)
-                        && self.style.marks != "classify"
-                        && self.style.layout != Layout::Long
-                }
-            };
-        cx.os.stat(path).ok().filter(|target| follows && target.is_dir()).map_or_else(|| cx.os.lstat(path), Ok)
+        let follows = match self.args.last_of(&[
+            opt::DEREFERENCE,
+            opt::DEREFERENCE_COMMAND_LINE,
+            opt::FOLLOW_TO_FOLDERS,
+        ]) {
+            Some(opt::FOLLOW_TO_FOLDERS) => true,
+            Some(_) => return cx.os.stat(path),
+            None => {
+                !self.args.has(opt::DIRECTORY)
+                    && self.style.marks != "classify"
+                    && self.style.layout != Layout::Long
+            }
+        };
+        cx.os
+            .stat(path)
+            .ok()
+            .filter(|target| follows && target.is_dir())
+            .map_or_else(|| cx.os.lstat(path), Ok)
     }
 
     fn contents(&self, cx: &mut Context, folder: &[u8]) -> Result<Vec<File>, Errno> {
         let mut entries = sorted_entries(&*cx.os, folder)?;
-        let shown = self.args.last_of(&[opt::ALL, opt::ALMOST_ALL, opt::ALL_UNSORTED]);
+        let shown = self
+            .args
+            .last_of(&[opt::ALL, opt::ALMOST_ALL, opt::ALL_UNSORTED]);
         if shown.is_some_and(|option| option != opt::ALMOST_ALL) {
-            entries.splice(..0, [".", ".."].map(|name| DirEntry { name: name.into(), kind: FileKind::Directory }));
+            entries.splice(
+                ..0,
+                [".", ".."].map(|name| DirEntry {
+                    name: name.into(),
+                    kind: FileKind::Directory,
+                }),
+            );
         }
         let mut files = Vec::new();
         for DirEntry { name, .. } in entries {
             let hidden = name.starts_with(b".");
-            let ignores = |pattern: &Pattern| pattern.matches(&name) && (!hidden || pattern.names_leading_dot());
+            let ignores = |pattern: &Pattern| {
+                pattern.matches(&name) && (!hidden || pattern.names_leading_dot())
+            };
             if (hidden && shown.is_none()) || self.ignored.iter().any(ignores) {
                 continue;
             }
             let path = join(folder, &name);
-            let target = if self.args.has(opt::DEREFERENCE) { cx.os.stat(&path).ok() } else { None };
+            let target = if self.args.has(opt::DEREFERENCE) {
+                cx.os.stat(&path).ok()
+            } else {
+                None
+            };
             match target.map_or_else(|| cx.os.lstat(&path), Ok) {
-                Ok(metadata) => files.push(File { name, path, metadata }),
+                Ok(metadata) => files.push(File {
+                    name,
+                    path,
+                    metadata,
+                }),
                 Err(error) => {
                     cx.warn(format!("cannot access {}: {error}", quote(&path)));
                     cx.status = cx.status.max(1);
@@ -210,51 +258,90 @@ async fn ls(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut lister = Lister::new(cx, args).await?;
     let here = [b".".to_vec()];
     let mut files = Vec::new();
-    for path in if args.operands.is_empty() { &here[..] } else { &args.operands } {
+    for path in if args.operands.is_empty() {
+        &here[..]
+    } else {
+        &args.operands
+    } {
         match lister.operand(cx, path) {
-            Ok(metadata) => files.push(File { name: path.clone(), path: path.clone(), metadata }),
+            Ok(metadata) => files.push(File {
+                name: path.clone(),
+                path: path.clone(),
+                metadata,
+            }),
             Err(error) => cx.error(format!("cannot access {}: {error}", quote(path))),
         }
     }
     lister.sort(cx, &mut files);
-    let (folders, files): (Vec<_>, Vec<_>) =
-        files.into_iter().partition(|file| file.metadata.is_dir() && !args.has(opt::DIRECTORY));
+    let (folders, files): (Vec<_>, Vec<_>) = files
+        .into_iter()
+        .partition(|file| file.metadata.is_dir() && !args.has(opt::DIRECTORY));
     lister.style.list(cx, &files, &folders);
 
     let mut first = files.is_empty();
-    let mut waiting: Vec<(File, usize)> = folders.into_iter().rev().map(|folder| (folder, 0)).collect();
+    let mut waiting: Vec<(File, usize)> = folders
+        .into_iter()
+        .rev()
+        .map(|folder| (folder, 0))
+        .collect();
     let mut ancestors: Vec<Metadata> = Vec::new();
     while let Some((folder, depth)) = waiting.pop() {
         ancestors.truncate(depth);
-        if ancestors.iter().any(|ancestor| ancestor.is_same_file(&folder.metadata)) {
-            cx.error(format!("{}: not listing already-listed directory", maybe_quote(&folder.path)));
+        if ancestors
+            .iter()
+            .any(|ancestor| ancestor.is_same_file(&folder.metadata))
+        {
+            cx.error(format!(
+                "{}: not listing already-listed directory",
+                maybe_quote(&folder.path)
+            ));
             continue;
         }
         ancestors.push(folder.metadata);
         let files = match lister.contents(cx, &folder.path) {
             Ok(files) => files,
             Err(error) => {
-                cx.warn(format!("cannot open directory {}: {error}", quote(&folder.path)));
+                cx.warn(format!(
+                    "cannot open directory {}: {error}",
+                    quote(&folder.path)
+                ));
                 cx.status = cx.status.max(if depth == 0 { 2 } else { 1 });
                 continue;
             }
         };
         if args.operands.len() > 1 || args.has(opt::RECURSIVE) {
-            cx.out.put(if std::mem::take(&mut first) { b"" } else { b"\n" });
+            cx.out.put(if std::mem::take(&mut first) {
+                b""
+            } else {
+                b"\n"
+            });
             cx.out.extend(lister.style.quoted(&folder.path));
             cx.out.line(b":");
         }
         if lister.style.layout == Layout::Long || lister.style.shows_blocks() {
             let blocks: u64 = files.iter().map(|file| file.metadata.blocks).sum();
             cx.out.record(
-                format!("total {}", SizeFormat::show(&lister.style.blocks, blocks * 512)).as_bytes(),
+                format!(
+                    "total {}",
+                    SizeFormat::show(&lister.style.blocks, blocks * 512)
+                )
+                .as_bytes(),
                 line_end(args, opt::ZERO),
             );
         }
         lister.style.list(cx, &files, &[]);
-        let descends =
-            |file: &File| args.has(opt::RECURSIVE) && file.metadata.is_dir() && !matches!(&file.name[..], b"." | b"..");
-        waiting.extend(files.into_iter().rev().filter(descends).map(|file| (file, depth + 1)));
+        let descends = |file: &File| {
+            args.has(opt::RECURSIVE)
+                && file.metadata.is_dir()
+                && !matches!(&file.name[..], b"." | b"..")
+        };
+        waiting.extend(
+            files
+                .into_iter()
+                .rev()
+                .filter(descends)
+                .map(|file| (file, depth + 1)),
+        );
         cx.breathe().await?;
     }
     Ok(())

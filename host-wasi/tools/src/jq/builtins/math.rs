@@ -30,11 +30,19 @@ fn pair((first, second): (f64, impl Into<f64>)) -> Value {
 }
 
 fn exponent(number: f64) -> f64 {
-    if number.is_finite() && number != 0.0 { (libm::frexp(number).1 - 1).into() } else { number.abs().log2() }
+    if number.is_finite() && number != 0.0 {
+        (libm::frexp(number).1 - 1).into()
+    } else {
+        number.abs().log2()
+    }
 }
 
 fn bessel(function: fn(i32, f64) -> f64, order: f64, number: f64) -> f64 {
-    if order.abs() > HIGHEST_ORDER { f64::NAN } else { function(order as i32, number) }
+    if order.abs() > HIGHEST_ORDER {
+        f64::NAN
+    } else {
+        function(order as i32, number)
+    }
 }
 
 fn scaled(number: f64, exponent: f64) -> f64 {

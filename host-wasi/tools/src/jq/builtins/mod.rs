@@ -24,7 +24,10 @@ pub struct Library {
 
 impl Library {
     pub fn new(zone: TimeZone) -> Self {
-        Self { zone, patterns: patterns::Cache::default() }
+        Self {
+            zone,
+            patterns: patterns::Cache::default(),
+        }
     }
 }
 
@@ -37,42 +40,65 @@ const GENERAL: Natives = &[
     ("not", 0, |input, _, _| Ok((!input.is_true()).into())),
     ("type", 0, |input, _, _| Ok(input.kind().into())),
     ("length", 0, |input, _, _| length(input)),
-    ("tostring", 0, |input, _, _| Ok(Value::Text(input.into_text()))),
+    ("tostring", 0, |input, _, _| {
+        Ok(Value::Text(input.into_text()))
+    }),
     ("tojson", 0, |input, _, _| Ok(json::compact(&input).into())),
     ("fromjson", 0, |input, _, _| {
-        let text = input.text().ok_or_else(|| input.fault("only strings can be parsed"))?;
+        let text = input
+            .text()
+            .ok_or_else(|| input.fault("only strings can be parsed"))?;
         json::parse_one(text.as_bytes()).or_else(refuse)
     }),
     ("tonumber", 0, |input, _, _| {
         let parsed = input.text().and_then(|text| number::parse(text.as_bytes()));
-        parsed.or(input.number().map(|_| input.clone())).ok_or_else(|| input.fault("cannot be parsed as a number"))
+        parsed
+            .or(input.number().map(|_| input.clone()))
+            .ok_or_else(|| input.fault("cannot be parsed as a number"))
     }),
     ("toboolean", 0, |input, _, _| match input {
         Value::Bool(_) => Ok(input),
-        _ => (input.text().and_then(|text| text.parse().ok()).map(Value::Bool))
-            .ok_or_else(|| input.fault("cannot be parsed as a boolean")),
+        _ => (input
+            .text()
+            .and_then(|text| text.parse().ok())
+            .map(Value::Bool))
+        .ok_or_else(|| input.fault("cannot be parsed as a boolean")),
     }),
-    ("has", 1, |input, [key, ..], _| paths::has(&input, &key).map(Value::Bool)),
-    ("_contains_briefly", 1, |input, [part, ..], _| order::contains(&input, &part)),
+    ("has", 1, |input, [key, ..], _| {
+        paths::has(&input, &key).map(Value::Bool)
+    }),
+    ("_contains_briefly", 1, |input, [part, ..], _| {
+        order::contains(&input, &part)
+    }),
     ("_check_alike", 1, |input, [other, ..], _| {
         match input.kind() == other.kind() && input.is_true() == other.is_true() {
             true => Ok(input),
             false => Err(input.fault_with(&other, "cannot have their containment checked")),
         }
     }),
-    ("setpath", 2, |mut input, [path, value, _], _| paths::set(&mut input, &path, value).map(|()| input)),
-    ("delpaths", 1, |input, [doomed, ..], _| paths::delete(input, &doomed)),
+    ("setpath", 2, |mut input, [path, value, _], _| {
+        paths::set(&mut input, &path, value).map(|()| input)
+    }),
+    ("delpaths", 1, |input, [doomed, ..], _| {
+        paths::delete(input, &doomed)
+    }),
     ("builtins", 0, |_, _, _| Ok(public_names())),
-    ("_negate", 0, |input, _, _| number::negated(&input).ok_or_else(|| input.fault("cannot be negated"))),
+    ("_negate", 0, |input, _, _| {
+        number::negated(&input).ok_or_else(|| input.fault("cannot be negated"))
+    }),
     ("_described", 0, |input, _, _| Ok(input.described().into())),
-    ("_is_container", 0, |input, _, _| Ok(matches!(input, Value::Array(_) | Value::Object(_)).into())),
+    ("_is_container", 0, |input, _, _| {
+        Ok(matches!(input, Value::Array(_) | Value::Object(_)).into())
+    }),
 ];
 
 fn length(input: Value) -> Answer {
     match (&input, input.number()) {
         (Value::Bool(_), _) => Err(input.fault("has no length")),
         (Value::Text(text), _) => Ok(text.chars().count().into()),
-        (_, Some(number)) if number.is_sign_negative() => Ok(number::negated(&input).unwrap_or_default()),
+        (_, Some(number)) if number.is_sign_negative() => {
+            Ok(number::negated(&input).unwrap_or_default())
+        }
         (_, Some(_)) => Ok(input),
         _ => Ok(input.size().into()),
     }
@@ -80,21 +106,35 @@ fn length(input: Value) -> Answer {
 
 /// What `=` does with the paths on its left and the value on its right.
 pub fn set_paths(mut root: Value, [targets, value, _]: [Value; 3], _: &mut Library) -> Answer {
-    targets.members()?.try_for_each(|path| paths::set(&mut root, path, value.clone())).map(|()| root)
+    targets
+        .members()?
+        .try_for_each(|path| paths::set(&mut root, path, value.clone()))
+        .map(|()| root)
 }
 
 fn natives() -> impl Iterator<Item = &'static (&'static str, usize, Native)> {
-    [GENERAL, collections::NATIVES, strings::NATIVES, patterns::NATIVES, math::NATIVES, dates::NATIVES]
-        .into_iter()
-        .flatten()
+    [
+        GENERAL,
+        collections::NATIVES,
+        strings::NATIVES,
+        patterns::NATIVES,
+        math::NATIVES,
+        dates::NATIVES,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub fn native(name: &str, arity: usize) -> Option<Native> {
-    natives().find(|found| found.0 == name && found.1 == arity).map(|found| found.2)
+    natives()
+        .find(|found| found.0 == name && found.1 == arity)
+        .map(|found| found.2)
 }
 
 /// The name, the number of parameters and the text of each definition in a prelude.
-pub fn definitions(prelude: &'static str) -> impl Iterator<Item = (&'static str, usize, &'static str)> {
+pub fn definitions(
+    prelude: &'static str,
+) -> impl Iterator<Item = (&'static str, usize, &'static str)> {
     prelude.split("\ndef ").skip(1).map(|source| {
         let head = source.split(':').next().unwrap_or_default();
         let (name, parameters) = head.split_once('(').unwrap_or((head, ""));
@@ -103,12 +143,20 @@ pub fn definitions(prelude: &'static str) -> impl Iterator<Item = (&'static str,
 }
 
 pub fn source(name: &str, arity: usize) -> Option<&'static str> {
-    definitions(PRELUDE).find(|found| found.0 == name && found.1 == arity).map(|found| found.2)
+    definitions(PRELUDE)
+        .find(|found| found.0 == name && found.1 == arity)
+        .map(|found| found.2)
 }
 
 fn public_names() -> Value {
     let defined = definitions(PRELUDE).map(|(name, arity, _)| (name, arity));
-    let all = natives().map(|&(name, arity, _)| (name, arity)).chain(defined);
-    let public = all.filter(|(name, _)| !name.starts_with('_')).map(|(name, arity)| format!("{name}/{arity}").into());
-    public.chain(INTRINSICS.split(' ').map(Value::from)).collect()
+    let all = natives()
+        .map(|&(name, arity, _)| (name, arity))
+        .chain(defined);
+    let public = all
+        .filter(|(name, _)| !name.starts_with('_'))
+        .map(|(name, arity)| format!("{name}/{arity}").into());
+    public
+        .chain(INTRINSICS.split(' ').map(Value::from))
+        .collect()
 }

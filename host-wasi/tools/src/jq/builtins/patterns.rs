@@ -10,13 +10,26 @@ const MOST_CACHED: usize = 64;
 
 pub const NATIVES: Natives = &[
     ("test", 2, |input, arguments, library| {
-        Ok((!Search::new(&input, &arguments, library)?.all(1, |_| Value::Null)?.is_empty()).into())
+        Ok((!Search::new(&input, &arguments, library)?
+            .all(1, |_| Value::Null)?
+            .is_empty())
+        .into())
     }),
-    ("_matches", 2, |input, arguments, library| Search::new(&input, &arguments, library)?.descriptions()),
-    ("_named_groups", 2, |input, arguments, library| Search::new(&input, &arguments, library)?.named_groups()),
-    ("_scan", 2, |input, arguments, library| Search::new(&input, &arguments, library)?.scan()),
-    ("_gaps", 2, |input, arguments, library| Search::new(&input, &arguments, library)?.gaps()),
-    ("_weave", 2, |input, [gaps, replacements, _], _| weave(input, &gaps, &replacements)),
+    ("_matches", 2, |input, arguments, library| {
+        Search::new(&input, &arguments, library)?.descriptions()
+    }),
+    ("_named_groups", 2, |input, arguments, library| {
+        Search::new(&input, &arguments, library)?.named_groups()
+    }),
+    ("_scan", 2, |input, arguments, library| {
+        Search::new(&input, &arguments, library)?.scan()
+    }),
+    ("_gaps", 2, |input, arguments, library| {
+        Search::new(&input, &arguments, library)?.gaps()
+    }),
+    ("_weave", 2, |input, [gaps, replacements, _], _| {
+        weave(input, &gaps, &replacements)
+    }),
 ];
 
 struct Compiled {
@@ -32,7 +45,11 @@ pub struct Cache(Vec<Compiled>);
 
 impl Cache {
     fn get(&mut self, pattern: &str, flags: &str) -> Answer<&Compiled> {
-        if let Some(index) = self.0.iter().position(|known| known.pattern == pattern && known.flags == flags) {
+        if let Some(index) = self
+            .0
+            .iter()
+            .position(|known| known.pattern == pattern && known.flags == flags)
+        {
             return Ok(&self.0[index]);
         }
         let mut source = String::new();
@@ -46,11 +63,19 @@ impl Cache {
                 _ => return refuse(format!("{flags} is not a valid modifier string")),
             };
         }
-        let regex = Regex::new((source + pattern).as_bytes(), RegexOptions::new(Flavor::Perl));
+        let regex = Regex::new(
+            (source + pattern).as_bytes(),
+            RegexOptions::new(Flavor::Perl),
+        );
         let regex = regex.or_else(|error| refuse(format!("Regex failure: {error}")))?;
         let names = regex.group_names().into_iter().skip(1).collect();
         self.0.truncate(MOST_CACHED - 1);
-        self.0.push(Compiled { pattern: pattern.into(), flags: flags.into(), regex, names });
+        self.0.push(Compiled {
+            pattern: pattern.into(),
+            flags: flags.into(),
+            regex,
+            names,
+        });
         Ok(&self.0[self.0.len() - 1])
     }
 }
@@ -61,63 +86,124 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(input: &'a Value, [pattern, flags, _]: &[Value; 3], library: &'a mut Library) -> Answer<Self> {
-        let text = input.text().ok_or_else(|| input.fault("cannot be matched, as it is not a string"))?;
-        let pattern = pattern.text().ok_or_else(|| pattern.fault("is not a string"))?;
-        let flags = flags.text().or(flags.is_null().then_some("")).ok_or_else(|| flags.fault("is not a string"))?;
-        Ok(Self { text, compiled: library.patterns.get(pattern, flags)? })
+    fn new(
+        input: &'a Value,
+        [pattern, flags, _]: &[Value; 3],
+        library: &'a mut Library,
+    ) -> Answer<Self> {
+        let text = input
+            .text()
+            .ok_or_else(|| input.fault("cannot be matched, as it is not a string"))?;
+        let pattern = pattern
+            .text()
+            .ok_or_else(|| pattern.fault("is not a string"))?;
+        let flags = flags
+            .text()
+            .or(flags.is_null().then_some(""))
+            .ok_or_else(|| flags.fault("is not a string"))?;
+        Ok(Self {
+            text,
+            compiled: library.patterns.get(pattern, flags)?,
+        })
     }
 
     /// What `describe` makes of each match, up to the `most`.
     fn all(&self, most: usize, mut describe: impl FnMut(&Captures) -> Value) -> Answer<Vec<Value>> {
         let Compiled { regex, flags, .. } = self.compiled;
-        let (bytes, most) = (self.text.as_bytes(), if flags.contains('g') { most } else { 1 });
+        let (bytes, most) = (
+            self.text.as_bytes(),
+            if flags.contains('g') { most } else { 1 },
+        );
         let (mut found, mut captures, mut from) = (Vec::new(), Captures::default(), 0);
-        while from <= bytes.len() && found.len() < most && regex.captures_at(bytes, from, &mut captures) {
+        while from <= bytes.len()
+            && found.len() < most
+            && regex.captures_at(bytes, from, &mut captures)
+        {
             let whole = captures.whole();
-            from = if whole.is_empty() { regex.step(bytes, whole.end) } else { whole.end };
+            from = if whole.is_empty() {
+                regex.step(bytes, whole.end)
+            } else {
+                whole.end
+            };
             if !whole.is_empty() || !flags.contains('n') {
                 found.push(describe(&captures));
             }
         }
-        if regex.gave_up() { refuse("the regular expression needs too much backtracking") } else { Ok(found) }
+        if regex.gave_up() {
+            refuse("the regular expression needs too much backtracking")
+        } else {
+            Ok(found)
+        }
     }
 
     fn part(&self, range: Option<Range<usize>>) -> Value {
-        range.map_or(Value::Null, |range| self.text.get(range).unwrap_or_default().into())
+        range.map_or(Value::Null, |range| {
+            self.text.get(range).unwrap_or_default().into()
+        })
     }
 
-    fn groups(&self, captures: &Captures) -> impl Iterator<Item = (Option<&str>, Option<Range<usize>>)> {
-        self.compiled.names.iter().zip(1..).map(|(name, group)| (name.as_deref(), captures.get(group)))
+    fn groups(
+        &self,
+        captures: &Captures,
+    ) -> impl Iterator<Item = (Option<&str>, Option<Range<usize>>)> {
+        self.compiled
+            .names
+            .iter()
+            .zip(1..)
+            .map(|(name, group)| (name.as_deref(), captures.get(group)))
     }
 
     fn descriptions(&self) -> Answer {
-        let letters = |range| self.text.get(range).map_or(0, |part: &str| part.chars().count());
+        let letters = |range| {
+            self.text
+                .get(range)
+                .map_or(0, |part: &str| part.chars().count())
+        };
         let (mut start, mut offset) = (0, 0);
         let describe = |captures: &Captures| {
             let whole = captures.whole();
             (start, offset) = (whole.start, offset + letters(start..whole.start));
             let fields = |range: Option<Range<usize>>| {
-                let place = |range: &Range<usize>| offset + letters(start..range.start) - letters(range.start..start);
-                let place = range.as_ref().map_or(Value::from(-1.0), |range| place(range).into());
+                let place = |range: &Range<usize>| {
+                    offset + letters(start..range.start) - letters(range.start..start)
+                };
+                let place = range
+                    .as_ref()
+                    .map_or(Value::from(-1.0), |range| place(range).into());
                 let length = range.clone().map_or(0, letters);
-                [("offset", place), ("length", length.into()), ("string", self.part(range))]
+                [
+                    ("offset", place),
+                    ("length", length.into()),
+                    ("string", self.part(range)),
+                ]
             };
             let group = |(name, range): (Option<&str>, Option<Range<usize>>)| {
-                let (is_empty, mut fields) = (range.as_ref().is_none_or(Range::is_empty), fields(range));
+                let (is_empty, mut fields) =
+                    (range.as_ref().is_none_or(Range::is_empty), fields(range));
                 // This is the order of jq's keys.
                 fields.swap(1, if is_empty { 2 } else { 1 });
-                Value::record(fields.into_iter().chain([("name", name.map_or(Value::Null, Value::from))]))
+                Value::record(
+                    fields
+                        .into_iter()
+                        .chain([("name", name.map_or(Value::Null, Value::from))]),
+                )
             };
             let groups = self.groups(captures).map(group).collect();
-            Value::record(fields(Some(whole)).into_iter().chain([("captures", groups)]))
+            Value::record(
+                fields(Some(whole))
+                    .into_iter()
+                    .chain([("captures", groups)]),
+            )
         };
         self.all(usize::MAX, describe).map(Value::from)
     }
 
     fn named_groups(&self) -> Answer {
         let named = |captures: &Captures| {
-            Value::record(self.groups(captures).filter_map(|(name, range)| Some((name?, self.part(range)))))
+            Value::record(
+                self.groups(captures)
+                    .filter_map(|(name, range)| Some((name?, self.part(range)))),
+            )
         };
         self.all(usize::MAX, named).map(Value::from)
     }
@@ -125,7 +211,10 @@ impl<'a> Search<'a> {
     fn scan(&self) -> Answer {
         let texts = |captures: &Captures| match self.compiled.names.len() {
             0 => self.part(captures.get(0)),
-            _ => self.groups(captures).map(|(_, range)| self.part(range)).collect(),
+            _ => self
+                .groups(captures)
+                .map(|(_, range)| self.part(range))
+                .collect(),
         };
         self.all(usize::MAX, texts).map(Value::from)
     }
@@ -134,7 +223,9 @@ impl<'a> Search<'a> {
     fn gaps(&self) -> Answer {
         let mut end = 0;
         let before = |captures: &Captures| {
-            self.part(Some(std::mem::replace(&mut end, captures.whole().end)..captures.whole().start))
+            self.part(Some(
+                std::mem::replace(&mut end, captures.whole().end)..captures.whole().start,
+            ))
         };
         let mut gaps = self.all(usize::MAX, before)?;
         gaps.push(self.part(Some(end..self.text.len())));
@@ -152,7 +243,10 @@ fn weave(original: Value, gaps: &Value, replacements: &Value) -> Answer {
         }
     }
     match gaps.members()?.last().filter(|_| !results.is_empty()) {
-        Some(rest) => results.into_iter().map(|result| add(result, rest)).collect(),
+        Some(rest) => results
+            .into_iter()
+            .map(|result| add(result, rest))
+            .collect(),
         None => Ok(vec![original].into()),
     }
 }

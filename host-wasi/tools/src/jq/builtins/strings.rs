@@ -7,7 +7,11 @@ use crate::jq::value::{Answer, Value, refuse};
 
 pub const NATIVES: Natives = &[
     ("utf8bytelength", 0, |input, _, _| {
-        Ok(input.text().ok_or_else(|| input.fault("only strings have UTF-8 byte length"))?.len().into())
+        Ok(input
+            .text()
+            .ok_or_else(|| input.fault("only strings have UTF-8 byte length"))?
+            .len()
+            .into())
     }),
     ("startswith", 1, |input, [prefix, ..], _| {
         let (text, prefix) = both(&input, &prefix, "startswith() requires string inputs")?;
@@ -18,36 +22,76 @@ pub const NATIVES: Natives = &[
         Ok(text.ends_with(suffix).into())
     }),
     ("split", 1, |input, [separator, ..], _| {
-        let (text, separator) = both(&input, &separator, "split input and separator must be strings")?;
+        let (text, separator) = both(
+            &input,
+            &separator,
+            "split input and separator must be strings",
+        )?;
         Ok(split(text, separator))
     }),
-    ("trim", 0, |input, _, _| Ok(text_for("trim", &input)?.trim().into())),
-    ("ltrim", 0, |input, _, _| Ok(text_for("trim", &input)?.trim_start().into())),
-    ("rtrim", 0, |input, _, _| Ok(text_for("trim", &input)?.trim_end().into())),
-    ("ascii_downcase", 0, |input, _, _| Ok(text_for("explode", &input)?.to_ascii_lowercase().into())),
-    ("ascii_upcase", 0, |input, _, _| Ok(text_for("explode", &input)?.to_ascii_uppercase().into())),
-    ("explode", 0, |input, _, _| Ok(text_for("explode", &input)?.chars().map(|one| (one as usize).into()).collect())),
+    ("trim", 0, |input, _, _| {
+        Ok(text_for("trim", &input)?.trim().into())
+    }),
+    ("ltrim", 0, |input, _, _| {
+        Ok(text_for("trim", &input)?.trim_start().into())
+    }),
+    ("rtrim", 0, |input, _, _| {
+        Ok(text_for("trim", &input)?.trim_end().into())
+    }),
+    ("ascii_downcase", 0, |input, _, _| {
+        Ok(text_for("explode", &input)?.to_ascii_lowercase().into())
+    }),
+    ("ascii_upcase", 0, |input, _, _| {
+        Ok(text_for("explode", &input)?.to_ascii_uppercase().into())
+    }),
+    ("explode", 0, |input, _, _| {
+        Ok(text_for("explode", &input)?
+            .chars()
+            .map(|one| (one as usize).into())
+            .collect())
+    }),
     ("implode", 0, |input, _, _| implode(&input)),
     ("format", 1, |input, [name, ..], _| {
-        format(input, name.text().ok_or_else(|| name.fault("is not a valid format"))?)
+        format(
+            input,
+            name.text()
+                .ok_or_else(|| name.fault("is not a valid format"))?,
+        )
     }),
 ];
 
 fn text_for<'a>(function: &str, input: &'a Value) -> Answer<&'a str> {
-    input.text().ok_or_else(|| format!("{function} input must be a string").into())
+    input
+        .text()
+        .ok_or_else(|| format!("{function} input must be a string").into())
 }
 
-pub fn both<'a>(first: &'a Value, second: &'a Value, complaint: &str) -> Answer<(&'a str, &'a str)> {
-    first.text().zip(second.text()).ok_or_else(|| complaint.into())
+pub fn both<'a>(
+    first: &'a Value,
+    second: &'a Value,
+    complaint: &str,
+) -> Answer<(&'a str, &'a str)> {
+    first
+        .text()
+        .zip(second.text())
+        .ok_or_else(|| complaint.into())
 }
 
 fn implode(points: &Value) -> Answer {
     let letter = |point: &Value| match point.number().filter(|number| !number.is_nan()) {
-        Some(number) => Ok(char::from_u32(number as i32 as u32).unwrap_or(char::REPLACEMENT_CHARACTER)),
+        Some(number) => {
+            Ok(char::from_u32(number as i32 as u32).unwrap_or(char::REPLACEMENT_CHARACTER))
+        }
         None => Err(point.fault("can't be imploded, unicode codepoint needs to be numeric")),
     };
-    let points = points.items().ok_or_else(|| Value::from("implode input must be an array"))?;
-    points.iter().map(letter).collect::<Answer<String>>().map(Value::from)
+    let points = points
+        .items()
+        .ok_or_else(|| Value::from("implode input must be an array"))?;
+    points
+        .iter()
+        .map(letter)
+        .collect::<Answer<String>>()
+        .map(Value::from)
 }
 
 fn escape(text: &str, escapes: &[(char, &str)], out: &mut String) {
@@ -69,10 +113,19 @@ struct Row {
     complaint: &'static str,
 }
 
-const CSV: Row =
-    Row { separator: ',', quote: "\"", escapes: &[('"', "\"\"")], null: "", complaint: "is not valid in a csv row" };
-const TSV: Row =
-    Row { separator: '\t', quote: "", escapes: &[('\t', "\\t"), ('\r', "\\r"), ('\n', "\\n"), ('\\', "\\\\")], ..CSV };
+const CSV: Row = Row {
+    separator: ',',
+    quote: "\"",
+    escapes: &[('"', "\"\"")],
+    null: "",
+    complaint: "is not valid in a csv row",
+};
+const TSV: Row = Row {
+    separator: '\t',
+    quote: "",
+    escapes: &[('\t', "\\t"), ('\r', "\\r"), ('\n', "\\n"), ('\\', "\\\\")],
+    ..CSV
+};
 const SHELL: Row = Row {
     separator: ' ',
     quote: "'",
@@ -80,7 +133,13 @@ const SHELL: Row = Row {
     null: "null",
     complaint: "can not be escaped for shell",
 };
-const HTML: &[(char, &str)] = &[('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('\'', "&apos;"), ('"', "&quot;")];
+const HTML: &[(char, &str)] = &[
+    ('&', "&amp;"),
+    ('<', "&lt;"),
+    ('>', "&gt;"),
+    ('\'', "&apos;"),
+    ('"', "&quot;"),
+];
 
 impl Row {
     fn of(&self, cells: &[Value]) -> Answer<String> {
@@ -94,7 +153,9 @@ impl Row {
                     escape(text, self.escapes, &mut line);
                     line.push_str(self.quote);
                 }
-                _ if cell.is_null() || cell.number().is_some_and(f64::is_nan) => line.push_str(self.null),
+                _ if cell.is_null() || cell.number().is_some_and(f64::is_nan) => {
+                    line.push_str(self.null)
+                }
                 _ => line.push_str(&cell.clone().into_text()),
             }
         }
@@ -117,7 +178,11 @@ fn percent_decoded(text: &str) -> Option<String> {
     let (mut bytes, mut decoded) = (text.bytes(), Vec::new());
     while let Some(byte) = bytes.next() {
         let mut digit = || char::from(bytes.next()?).to_digit(16);
-        decoded.push(if byte == b'%' { (digit()? * 16 + digit()?) as u8 } else { byte });
+        decoded.push(if byte == b'%' {
+            (digit()? * 16 + digit()?) as u8
+        } else {
+            byte
+        });
     }
     String::from_utf8(decoded).ok()
 }
@@ -134,17 +199,31 @@ fn base64_decoded(text: &str) -> Result<Value, &'static str> {
 
 fn format(input: Value, name: &str) -> Answer {
     let text = || input.clone().into_text();
-    let cells = || input.items().ok_or_else(|| input.fault(&format!("cannot be {name}-formatted, only array")));
+    let cells = || {
+        input
+            .items()
+            .ok_or_else(|| input.fault(&format!("cannot be {name}-formatted, only array")))
+    };
     let refusal = |complaint| Value::Text(text()).fault(complaint);
     Ok(match name {
         "text" => Value::Text(text()),
         "json" => input.to_string().into(),
         "csv" => CSV.of(cells()?)?.into(),
         "tsv" => TSV.of(cells()?)?.into(),
-        "sh" => SHELL.of(input.items().unwrap_or(std::slice::from_ref(&input)))?.into(),
-        "html" => Row { quote: "", escapes: HTML, ..CSV }.of(&[Value::Text(text())])?.into(),
+        "sh" => SHELL
+            .of(input.items().unwrap_or(std::slice::from_ref(&input)))?
+            .into(),
+        "html" => Row {
+            quote: "",
+            escapes: HTML,
+            ..CSV
+        }
+        .of(&[Value::Text(text())])?
+        .into(),
         "uri" => percent_encoded(&text()).into(),
-        "urid" => percent_decoded(&text()).ok_or_else(|| refusal("is not a valid uri encoding"))?.into(),
+        "urid" => percent_decoded(&text())
+            .ok_or_else(|| refusal("is not a valid uri encoding"))?
+            .into(),
         "base64" => Value::from_bytes(&Alphabet::OF_64.encode(text().as_bytes())),
         "base64d" => base64_decoded(&text()).map_err(refusal)?,
         _ => return refuse(format!("{name} is not a valid format")),

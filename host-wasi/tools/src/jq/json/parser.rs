@@ -52,29 +52,41 @@ pub struct Parser {
 
 fn code_unit(bytes: &[u8]) -> Checked<u32> {
     let digits = bytes.get(..4).ok_or("Invalid \\uXXXX escape")?;
-    let unit = digits.iter().try_fold(0, |unit, &digit| Some(unit * 16 + char::from(digit).to_digit(16)?));
+    let unit = digits.iter().try_fold(0, |unit, &digit| {
+        Some(unit * 16 + char::from(digit).to_digit(16)?)
+    });
     unit.ok_or("Invalid characters in \\uXXXX escape")
 }
 
 /// Reads the escape after a backslash. Gives its character and its length.
 pub fn unescape(bytes: &[u8]) -> Checked<(char, usize)> {
     if bytes.first() != Some(&b'u') {
-        let index = b"\"\\/bfnrt".iter().position(|letter| Some(letter) == bytes.first()).ok_or("Invalid escape")?;
+        let index = b"\"\\/bfnrt"
+            .iter()
+            .position(|letter| Some(letter) == bytes.first())
+            .ok_or("Invalid escape")?;
         return Ok((b"\"\\/\x08\x0c\n\r\t"[index].into(), 1));
     }
     let (point, length) = match code_unit(&bytes[1..])? {
         high @ 0xd800..0xdc00 => match bytes[5..].strip_prefix(b"\\u").map(code_unit) {
-            Some(Ok(low @ 0xdc00..0xe000)) => (0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00), 11),
+            Some(Ok(low @ 0xdc00..0xe000)) => {
+                (0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00), 11)
+            }
             _ => return Err("Invalid \\uXXXX\\uXXXX surrogate pair escape"),
         },
         unit => (unit, 5),
     };
-    Ok((char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER), length))
+    Ok((
+        char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER),
+        length,
+    ))
 }
 
 /// Where the closing quote is, and whether any byte before it is a backslash or a control character.
 fn string_end(bytes: &[u8]) -> Option<(usize, bool)> {
-    let mut at = bytes.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+    let mut at = bytes
+        .iter()
+        .position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
     let is_plain = bytes[at] == b'"';
     while *bytes.get(at)? != b'"' {
         at += 1 + usize::from(bytes[at] == b'\\');
@@ -83,14 +95,19 @@ fn string_end(bytes: &[u8]) -> Option<(usize, bool)> {
 }
 
 fn decode(bytes: &[u8]) -> String {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), str::to_owned)
+    str::from_utf8(bytes).map_or_else(
+        |_| String::from_utf8_lossy(bytes).into_owned(),
+        str::to_owned,
+    )
 }
 
 fn decode_escaped(mut bytes: &[u8]) -> Checked<String> {
     let mut text = Vec::with_capacity(bytes.len());
     while let Some(at) = bytes.iter().position(|byte| matches!(byte, b'\\' | ..b' ')) {
         if bytes[at] != b'\\' {
-            return Err("Invalid string: control characters from U+0000 through U+001F must be escaped");
+            return Err(
+                "Invalid string: control characters from U+0000 through U+001F must be escaped",
+            );
         }
         let (letter, length) = unescape(&bytes[at + 1..])?;
         text.extend_from_slice(&bytes[..at]);
@@ -114,7 +131,12 @@ fn word(bytes: &[u8]) -> Checked<Value> {
 
 impl Parser {
     pub fn new(streams: bool, is_sequence: bool) -> Self {
-        Self { streams, is_sequence, awaits_separator: is_sequence, ..Self::default() }
+        Self {
+            streams,
+            is_sequence,
+            awaits_separator: is_sequence,
+            ..Self::default()
+        }
     }
 
     /// Reads from the start of `bytes`, which are the last of the input if `is_final`. Also gives how many it used.
@@ -124,11 +146,26 @@ impl Parser {
         // An error shows only at the byte after a word, so the end of the input counts as one.
         let (is_at_end, used) = (at > bytes.len(), at.min(bytes.len()));
         self.lines += memchr::memchr_iter(b'\n', &bytes[..used]).count();
-        self.column = memchr::memrchr(b'\n', &bytes[..used]).map_or(self.column + used, |newline| used - newline - 1);
-        let Err(problem) = result else { return (self.ready.pop().map_or(Progress::Exhausted, Progress::Found), used) };
-        let (end, line, column) = (if is_at_end { " at EOF" } else { "" }, self.lines + 1, self.column);
+        self.column = memchr::memrchr(b'\n', &bytes[..used])
+            .map_or(self.column + used, |newline| used - newline - 1);
+        let Err(problem) = result else {
+            return (
+                self.ready
+                    .pop()
+                    .map_or(Progress::Exhausted, Progress::Found),
+                used,
+            );
+        };
+        let (end, line, column) = (
+            if is_at_end { " at EOF" } else { "" },
+            self.lines + 1,
+            self.column,
+        );
         self.awaits_separator = self.is_sequence && bytes[..used].last() != Some(&RECORD_SEPARATOR);
-        (Progress::Failed(format!("{problem}{end} at line {line}, column {column}")), used)
+        (
+            Progress::Failed(format!("{problem}{end} at line {line}, column {column}")),
+            used,
+        )
     }
 
     /// Forgets the value in which an error was found, and gives the path to that.
@@ -154,7 +191,10 @@ impl Parser {
                 Some(b' ' | b'\t' | b'\r' | b'\n') => *at += 1,
                 Some(&RECORD_SEPARATOR) if self.is_sequence => {
                     *at += 1;
-                    self.open.is_empty().then_some(()).ok_or("Truncated value")?;
+                    self.open
+                        .is_empty()
+                        .then_some(())
+                        .ok_or("Truncated value")?;
                 }
                 Some(&mark @ (b'[' | b'{' | b':' | b',' | b']' | b'}')) => {
                     *at += 1;
@@ -173,11 +213,20 @@ impl Parser {
                     None => break,
                 },
                 Some(_) => {
-                    let Some(length) = self.word_length(rest).or(is_final.then_some(rest.len())) else { break };
+                    let Some(length) = self.word_length(rest).or(is_final.then_some(rest.len()))
+                    else {
+                        break;
+                    };
                     *at += length + 1;
                     let value = word(&rest[..length])?;
-                    let is_cut = rest.get(length).is_none_or(|&next| next == RECORD_SEPARATOR);
-                    if self.is_sequence && is_cut && self.open.is_empty() && value.number().is_some() {
+                    let is_cut = rest
+                        .get(length)
+                        .is_none_or(|&next| next == RECORD_SEPARATOR);
+                    if self.is_sequence
+                        && is_cut
+                        && self.open.is_empty()
+                        && value.number().is_some()
+                    {
                         return Err("Potentially truncated top-level numeric value");
                     }
                     match rest.get(length) {
@@ -194,20 +243,27 @@ impl Parser {
 
     fn word_length(&self, bytes: &[u8]) -> Option<usize> {
         bytes.iter().position(|&byte| {
-            matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b'"' | b'[' | b'{' | b':' | b',' | b']' | b'}')
-                || (byte == RECORD_SEPARATOR && self.is_sequence)
+            matches!(
+                byte,
+                b' ' | b'\t' | b'\r' | b'\n' | b'"' | b'[' | b'{' | b':' | b',' | b']' | b'}'
+            ) || (byte == RECORD_SEPARATOR && self.is_sequence)
         })
     }
 
     fn string(&mut self, bytes: &[u8], is_plain: bool) -> Checked<Text> {
-        let is_key = self.open.last().is_some_and(|open| open.is_object && open.key.is_none());
+        let is_key = self
+            .open
+            .last()
+            .is_some_and(|open| open.is_object && open.key.is_none());
         if !is_plain {
             return decode_escaped(bytes).map(Rc::new);
         } else if !is_key {
             return Ok(Rc::new(decode(bytes)));
         }
         self.known_keys.resize(KNOWN_KEYS, None);
-        let hash = bytes.iter().fold(0usize, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        let hash = bytes.iter().fold(0usize, |hash, &byte| {
+            hash.wrapping_mul(31).wrapping_add(byte.into())
+        });
         Ok(match &mut self.known_keys[hash % KNOWN_KEYS] {
             Some(known) if known.as_bytes() == bytes => known.clone(),
             other => other.insert(Rc::new(decode(bytes))).clone(),
@@ -226,7 +282,9 @@ impl Parser {
     fn accept(&mut self, value: Value) -> Checked {
         match self.latest {
             Some(_) => return Err("Expected separator between values"),
-            None if !self.open.is_empty() => (self.latest, self.latest_was_streamed) = (Some(value), false),
+            None if !self.open.is_empty() => {
+                (self.latest, self.latest_was_streamed) = (Some(value), false)
+            }
             None if self.streams => self.ready.push(vec![self.path(), value].into()),
             None => self.ready.push(value),
         }
@@ -240,8 +298,10 @@ impl Parser {
         match (open.key.take(), path) {
             (None, _) if open.is_object => return Err("Objects must consist of key:value pairs"),
             (_, Some(path)) => {
-                self.ready.extend(is_last.then(|| vec![path.clone()].into()));
-                self.ready.extend((!self.latest_was_streamed).then(|| vec![path, value].into()));
+                self.ready
+                    .extend(is_last.then(|| vec![path.clone()].into()));
+                self.ready
+                    .extend((!self.latest_was_streamed).then(|| vec![path, value].into()));
             }
             (Some(key), None) => self.entries.push((key, value)),
             (None, None) => self.items.push(value),
@@ -253,12 +313,34 @@ impl Parser {
     fn punctuate(&mut self, mark: u8) -> Checked {
         match (mark, self.latest.take()) {
             (b'[' | b'{', Some(_)) => return Err("Expected separator between values"),
-            (b'[' | b'{', None) if self.open.len() >= DEEPEST => return Err("Exceeds depth limit for parsing"),
-            (b'[' | b'{', None) => self.open.push(Open { is_object: mark == b'{', count: 0, key: None }),
+            (b'[' | b'{', None) if self.open.len() >= DEEPEST => {
+                return Err("Exceeds depth limit for parsing");
+            }
+            (b'[' | b'{', None) => self.open.push(Open {
+                is_object: mark == b'{',
+                count: 0,
+                key: None,
+            }),
             (b':', None) => return Err("Expected string key before ':'"),
             (b':', Some(key)) => match (self.open.last_mut(), key) {
-                (Some(open @ Open { is_object: true, key: None, .. }), Value::Text(key)) => open.key = Some(key),
-                (Some(Open { is_object: true, key: None, .. }), _) => return Err("Object keys must be strings"),
+                (
+                    Some(
+                        open @ Open {
+                            is_object: true,
+                            key: None,
+                            ..
+                        },
+                    ),
+                    Value::Text(key),
+                ) => open.key = Some(key),
+                (
+                    Some(Open {
+                        is_object: true,
+                        key: None,
+                        ..
+                    }),
+                    _,
+                ) => return Err("Object keys must be strings"),
                 _ => return Err("':' not as part of an object"),
             },
             (b',', latest) => self.file(latest.ok_or("Expected value before ','")?, false)?,
@@ -268,8 +350,16 @@ impl Parser {
     }
 
     fn close(&mut self, is_object: bool, latest: Option<Value>) -> Checked {
-        let unmatched = if is_object { "Unmatched '}'" } else { "Unmatched ']'" };
-        let open = self.open.last().filter(|open| open.is_object == is_object).ok_or(unmatched)?;
+        let unmatched = if is_object {
+            "Unmatched '}'"
+        } else {
+            "Unmatched ']'"
+        };
+        let open = self
+            .open
+            .last()
+            .filter(|open| open.is_object == is_object)
+            .ok_or(unmatched)?;
         match latest {
             Some(value) => self.file(value, true)?,
             None if open.key.is_some() => return Err(unmatched),
@@ -279,11 +369,16 @@ impl Parser {
         }
         let count = self.open.pop().map_or(0, |open| open.count);
         if self.streams && count > 0 {
-            (self.latest, self.latest_was_streamed) = ((!self.open.is_empty()).then_some(Value::Null), true);
+            (self.latest, self.latest_was_streamed) =
+                ((!self.open.is_empty()).then_some(Value::Null), true);
             return Ok(());
         }
         let container = match is_object {
-            true => self.entries.drain(self.entries.len() - count..).collect::<Map>().into(),
+            true => self
+                .entries
+                .drain(self.entries.len() - count..)
+                .collect::<Map>()
+                .into(),
             false => self.items.drain(self.items.len() - count..).collect(),
         };
         self.accept(container)
@@ -291,7 +386,10 @@ impl Parser {
 }
 
 fn values_in(bytes: &[u8]) -> impl Iterator<Item = Result<Value, String>> {
-    let (mut parser, mut rest) = (Parser::default(), bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
+    let (mut parser, mut rest) = (
+        Parser::default(),
+        bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes),
+    );
     std::iter::from_fn(move || {
         let (progress, used) = parser.read(rest, true);
         rest = &rest[used..];
@@ -309,8 +407,10 @@ pub fn parse_all(bytes: &[u8]) -> Result<Vec<Value>, String> {
 
 pub fn parse_one(bytes: &[u8]) -> Result<Value, String> {
     let mut values = values_in(bytes);
-    let only =
-        values.next().unwrap_or_else(|| Err("Expected JSON value".into())).and_then(|first| match values.next() {
+    let only = values
+        .next()
+        .unwrap_or_else(|| Err("Expected JSON value".into()))
+        .and_then(|first| match values.next() {
             Some(second) => second.and(Err("Unexpected extra JSON values".into())),
             None => Ok(first),
         });

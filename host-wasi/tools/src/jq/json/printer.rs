@@ -14,9 +14,12 @@ impl Palette {
     /// Takes the form of `JQ_COLORS`, and keeps the usual colours for the rest.
     pub fn new(setting: &str) -> Option<Self> {
         let mut given = setting.split_terminator(':');
-        let usual = ["0;90", "0;39", "0;39", "0;39", "0;32", "1;39", "1;39", "1;34"];
+        let usual = [
+            "0;90", "0;39", "0;39", "0;39", "0;32", "1;39", "1;39", "1;34",
+        ];
         let is_valid = setting.bytes().all(|byte| matches!(byte, b'0'..=b';'));
-        is_valid.then(|| Self(usual.map(|usual| format!("\x1b[{}m", given.next().unwrap_or(usual)))))
+        is_valid
+            .then(|| Self(usual.map(|usual| format!("\x1b[{}m", given.next().unwrap_or(usual)))))
     }
 
     fn of(&self, value: &Value) -> &str {
@@ -41,22 +44,29 @@ pub struct Style {
 }
 
 impl Style {
-    pub const COMPACT: Self = Self { indent: None, sorts_keys: false, is_ascii: false, palette: None };
+    pub const COMPACT: Self = Self {
+        indent: None,
+        sorts_keys: false,
+        is_ascii: false,
+        palette: None,
+    };
 }
 
 pub fn write_string(text: &str, is_ascii: bool, out: &mut Vec<u8>) {
     out.push(b'"');
     let mut rest = text;
-    let needs_escape = |byte| matches!(byte, ..b' ' | b'"' | b'\\' | 0x7f) || (is_ascii && byte > 0x7f);
+    let needs_escape =
+        |byte| matches!(byte, ..b' ' | b'"' | b'\\' | 0x7f) || (is_ascii && byte > 0x7f);
     while let Some(at) = rest.bytes().position(needs_escape) {
         out.extend_from_slice(&rest.as_bytes()[..at]);
         let mut letters = rest[at..].chars();
         let letter = letters.next().unwrap_or_default();
         match "\"\\\x08\x0c\n\r\t".find(letter) {
             Some(index) => out.extend([b'\\', b"\"\\bfnrt"[index]]),
-            None => {
-                letter.encode_utf16(&mut [0; 2]).iter().for_each(|unit| out.extend(format!("\\u{unit:04x}").bytes()))
-            }
+            None => letter
+                .encode_utf16(&mut [0; 2])
+                .iter()
+                .for_each(|unit| out.extend(format!("\\u{unit:04x}").bytes())),
         }
         rest = letters.as_str();
     }
@@ -80,7 +90,11 @@ pub struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     pub fn new(value: &'a Value, style: &'a Style) -> Self {
-        Self { style, next: Some(value), open: Vec::new() }
+        Self {
+            style,
+            next: Some(value),
+            open: Vec::new(),
+        }
     }
 
     /// Adds to `out` until that has `enough` bytes. Returns whether the value is complete.
@@ -93,10 +107,16 @@ impl<'a> Printer<'a> {
                     let (container, index) = (level.container, level.written);
                     level.written += 1;
                     let entry = match container {
-                        Value::Object(map) => level.sorted.get(index).copied().or_else(|| map.entries().get(index)),
+                        Value::Object(map) => level
+                            .sorted
+                            .get(index)
+                            .copied()
+                            .or_else(|| map.entries().get(index)),
                         _ => None,
                     };
-                    self.next = entry.map(|(_, value)| value).or_else(|| container.member(index));
+                    self.next = entry
+                        .map(|(_, value)| value)
+                        .or_else(|| container.member(index));
                     match self.next {
                         Some(_) => self.introduce(container, index, entry.map(|(key, _)| key), out),
                         None => self.close(container, out),
@@ -108,7 +128,9 @@ impl<'a> Printer<'a> {
     }
 
     fn painted(&self, like: &Value, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
-        let Some(palette) = &self.style.palette else { return write(out) };
+        let Some(palette) = &self.style.palette else {
+            return write(out);
+        };
         out.extend_from_slice(palette.of(like).as_bytes());
         write(out);
         out.extend_from_slice(RESET);
@@ -121,22 +143,35 @@ impl<'a> Printer<'a> {
             Value::Number(number) => number::write(*number, out),
             Value::Literal(literal) => out.extend_from_slice(literal.text.as_bytes()),
             Value::Text(text) => write_string(text, self.style.is_ascii, out),
-            Value::Array(items) => out.extend_from_slice(if items.is_empty() { b"[]" } else { b"[" }),
-            Value::Object(map) => out.extend_from_slice(if map.entries().is_empty() { b"{}" } else { b"{" }),
+            Value::Array(items) => {
+                out.extend_from_slice(if items.is_empty() { b"[]" } else { b"[" })
+            }
+            Value::Object(map) => out.extend_from_slice(if map.entries().is_empty() {
+                b"{}"
+            } else {
+                b"{"
+            }),
         });
         if value.member(0).is_some() {
             let sorted = match value {
                 Value::Object(map) if self.style.sorts_keys => sorted_entries(map),
                 _ => Vec::new(),
             };
-            self.open.push(Level { container: value, written: 0, sorted });
+            self.open.push(Level {
+                container: value,
+                written: 0,
+                sorted,
+            });
         }
     }
 
     fn break_line(&self, out: &mut Vec<u8>) {
         if let Some(indent) = &self.style.indent {
             out.push(b'\n');
-            out.resize(out.len() + indent.len() * self.open.len(), indent.bytes().next().unwrap_or(b' '));
+            out.resize(
+                out.len() + indent.len() * self.open.len(),
+                indent.bytes().next().unwrap_or(b' '),
+            );
         }
     }
 
@@ -163,7 +198,13 @@ impl<'a> Printer<'a> {
     fn close(&mut self, container: &Value, out: &mut Vec<u8>) {
         self.open.pop();
         self.break_line(out);
-        self.painted(container, out, |out| out.push(if container.items().is_some() { b']' } else { b'}' }));
+        self.painted(container, out, |out| {
+            out.push(if container.items().is_some() {
+                b']'
+            } else {
+                b'}'
+            })
+        });
     }
 }
 

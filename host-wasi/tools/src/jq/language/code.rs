@@ -33,7 +33,11 @@ pub enum Operand {
 impl Operand {
     /// The same, for a reading that is not its last.
     pub fn kept(&self) -> Self {
-        if let Self::Temporary(slot) = *self { Self::Variable(Address { hops: 0, slot }) } else { self.clone() }
+        if let Self::Temporary(slot) = *self {
+            Self::Variable(Address { hops: 0, slot })
+        } else {
+            self.clone()
+        }
     }
 }
 

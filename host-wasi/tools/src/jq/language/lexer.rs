@@ -18,7 +18,9 @@ pub enum Token<'a> {
     End,
 }
 
-const LONG_MARKS: [&str; 14] = ["?//", "//=", "//", "!=", "==", "|=", "+=", "-=", "*=", "/=", "%=", "<=", ">=", ".."];
+const LONG_MARKS: [&str; 14] = [
+    "?//", "//=", "//", "!=", "==", "|=", "+=", "-=", "*=", "/=", "%=", "<=", ">=", "..",
+];
 
 pub struct Lexer<'a> {
     pub source: &'a str,
@@ -42,7 +44,11 @@ fn name_length(text: &str) -> usize {
 fn number_length(text: &str) -> usize {
     let after_digits = |from: usize| from + span(&text[from..], |byte| byte.is_ascii_digit());
     let whole = after_digits(0);
-    let mantissa = if text[whole..].starts_with('.') { after_digits(whole + 1) } else { whole };
+    let mantissa = if text[whole..].starts_with('.') {
+        after_digits(whole + 1)
+    } else {
+        whole
+    };
     match text.as_bytes()[mantissa..] {
         [b'e' | b'E', b'0'..=b'9', ..] => after_digits(mantissa + 1),
         [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => after_digits(mantissa + 2),
@@ -61,14 +67,24 @@ fn skip_blanks(mut text: &str) -> &str {
             }
         }
         let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
-        let backslashes = line.strip_suffix('\r').unwrap_or(line).bytes().rev().take_while(|&byte| byte == b'\\');
+        let backslashes = line
+            .strip_suffix('\r')
+            .unwrap_or(line)
+            .bytes()
+            .rev()
+            .take_while(|&byte| byte == b'\\');
         (text, continues) = (rest, backslashes.count() % 2 == 1);
     }
 }
 
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a str) -> Self {
-        let mut lexer = Self { source, token: Token::End, start: 0, end: 0 };
+        let mut lexer = Self {
+            source,
+            token: Token::End,
+            start: 0,
+            end: 0,
+        };
         lexer.advance();
         lexer
     }
@@ -76,18 +92,30 @@ impl<'a> Lexer<'a> {
     /// Gives the token that it leaves.
     pub fn advance(&mut self) -> Token<'a> {
         let rest = skip_blanks(&self.source[self.end..]);
-        let named = |kind: fn(&'a str) -> Token<'a>, length: usize| (kind(&rest[1..=length]), length + 1);
+        let named =
+            |kind: fn(&'a str) -> Token<'a>, length: usize| (kind(&rest[1..=length]), length + 1);
         let whole = |kind: fn(&'a str) -> Token<'a>, length: usize| (kind(&rest[..length]), length);
         let (token, length) = match rest.as_bytes() {
             [] => (Token::End, 0),
-            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => whole(Token::Number, number_length(rest)),
-            [b'.', ..] if name_length(&rest[1..]) > 0 => named(Token::Field, name_length(&rest[1..])),
-            [b'$', ..] if name_length(&rest[1..]) > 0 => named(Token::Variable, name_length(&rest[1..])),
-            [b'@', ..] if name_length(&rest[1..]) > 0 => named(Token::Format, name_length(&rest[1..])),
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
+                whole(Token::Number, number_length(rest))
+            }
+            [b'.', ..] if name_length(&rest[1..]) > 0 => {
+                named(Token::Field, name_length(&rest[1..]))
+            }
+            [b'$', ..] if name_length(&rest[1..]) > 0 => {
+                named(Token::Variable, name_length(&rest[1..]))
+            }
+            [b'@', ..] if name_length(&rest[1..]) > 0 => {
+                named(Token::Format, name_length(&rest[1..]))
+            }
             _ if name_length(rest) > 0 => whole(Token::Word, name_length(rest)),
             _ => {
                 let long = LONG_MARKS.iter().find(|mark| rest.starts_with(*mark));
-                whole(Token::Mark, long.map_or_else(|| rest.ceil_char_boundary(1), |mark| mark.len()))
+                whole(
+                    Token::Mark,
+                    long.map_or_else(|| rest.ceil_char_boundary(1), |mark| mark.len()),
+                )
             }
         };
         self.start = self.source.len() - rest.len();
@@ -127,7 +155,10 @@ impl<'a> Lexer<'a> {
     /// The line and the column of the token, from 1.
     pub fn position(&self) -> (usize, usize) {
         let before = &self.source[..self.start];
-        (before.matches('\n').count() + 1, before.len() - before.rfind('\n').map_or(0, |newline| newline + 1) + 1)
+        (
+            before.matches('\n').count() + 1,
+            before.len() - before.rfind('\n').map_or(0, |newline| newline + 1) + 1,
+        )
     }
 
     pub fn token_text(&self) -> &'a str {

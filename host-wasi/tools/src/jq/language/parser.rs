@@ -28,7 +28,9 @@ const COMPARISON: u8 = 5;
 /// With its precedence: the higher, the tighter.
 fn infix(token: Token) -> Option<(Infix, u8)> {
     use Operator::*;
-    let (Token::Mark(spelling) | Token::Word(spelling)) = token else { return None };
+    let (Token::Mark(spelling) | Token::Word(spelling)) = token else {
+        return None;
+    };
     let combine = |operator| (Infix::Assign(Assignment::Combine(operator)), 2);
     Some(match spelling {
         "//" => (Infix::Alternative, 1),
@@ -59,17 +61,25 @@ fn infix(token: Token) -> Option<(Infix, u8)> {
 
 fn join<'a>(left: Filter<'a>, infix: Infix, right: Filter<'a>) -> Filter<'a> {
     let mut joined = match (left, infix) {
-        (left, Infix::Assign(kind)) => return Filter::Assign(Box::new(left), kind, Box::new(right)),
-        (chain @ Filter::Alternatives(_), Infix::Alternative) | (chain @ Filter::Operations(..), Infix::Operate(_)) => {
+        (left, Infix::Assign(kind)) => {
+            return Filter::Assign(Box::new(left), kind, Box::new(right));
+        }
+        (chain @ Filter::Alternatives(_), Infix::Alternative)
+        | (chain @ Filter::Operations(..), Infix::Operate(_)) => chain,
+        (chain @ Filter::Logic { decided_by, .. }, _) if infix == (Infix::Logic { decided_by }) => {
             chain
         }
-        (chain @ Filter::Logic { decided_by, .. }, _) if infix == (Infix::Logic { decided_by }) => chain,
         (left, Infix::Alternative) => Filter::Alternatives(vec![left]),
-        (left, Infix::Logic { decided_by }) => Filter::Logic { decided_by, terms: vec![left] },
+        (left, Infix::Logic { decided_by }) => Filter::Logic {
+            decided_by,
+            terms: vec![left],
+        },
         (left, Infix::Operate(_)) => Filter::Operations(Box::new(left), Vec::new()),
     };
     match (&mut joined, infix) {
-        (Filter::Operations(_, operations), Infix::Operate(operator)) => operations.push((operator, right)),
+        (Filter::Operations(_, operations), Infix::Operate(operator)) => {
+            operations.push((operator, right))
+        }
         (Filter::Alternatives(terms) | Filter::Logic { terms, .. }, _) => terms.push(right),
         _ => {}
     }
@@ -77,7 +87,11 @@ fn join<'a>(left: Filter<'a>, infix: Infix, right: Filter<'a>) -> Filter<'a> {
 }
 
 fn chain<'a>(mut parts: Vec<Filter<'a>>, kind: fn(Vec<Filter<'a>>) -> Filter<'a>) -> Filter<'a> {
-    if parts.len() == 1 { parts.remove(0) } else { kind(parts) }
+    if parts.len() == 1 {
+        parts.remove(0)
+    } else {
+        kind(parts)
+    }
 }
 
 fn formatted<'a>(format: &str) -> Filter<'a> {
@@ -90,14 +104,25 @@ struct Parser<'a> {
 }
 
 pub fn parse(source: &str) -> Parsed<Filter<'_>> {
-    let mut parser = Parser { lexer: Lexer::new(source), depth: 0 };
+    let mut parser = Parser {
+        lexer: Lexer::new(source),
+        depth: 0,
+    };
     let filter = parser.query()?;
-    if parser.lexer.token == Token::End { Ok(filter) } else { Err(parser.unexpected()) }
+    if parser.lexer.token == Token::End {
+        Ok(filter)
+    } else {
+        Err(parser.unexpected())
+    }
 }
 
 /// Reads the definition that `source` starts with, after its `def`.
 pub fn parse_definition(source: &str) -> Parsed<Definition<'_>> {
-    Parser { lexer: Lexer::new(source), depth: 0 }.definition()
+    Parser {
+        lexer: Lexer::new(source),
+        depth: 0,
+    }
+    .definition()
 }
 
 impl<'a> Parser<'a> {
@@ -110,7 +135,10 @@ impl<'a> Parser<'a> {
         match self.lexer.token {
             Token::End => self.fault("syntax error, unexpected end of file"),
             Token::Word("import" | "include" | "module") => self.fault("modules are not supported"),
-            _ => self.fault(&format!("syntax error, unexpected '{}'", self.lexer.token_text())),
+            _ => self.fault(&format!(
+                "syntax error, unexpected '{}'",
+                self.lexer.token_text()
+            )),
         }
     }
 
@@ -123,12 +151,20 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, spelling: &str) -> Parsed<()> {
-        if self.take(spelling) { Ok(()) } else { Err(format!("{}, expecting '{spelling}'", self.unexpected())) }
+        if self.take(spelling) {
+            Ok(())
+        } else {
+            Err(format!("{}, expecting '{spelling}'", self.unexpected()))
+        }
     }
 
     fn deepen(&mut self) -> Parsed<()> {
         self.depth += 1;
-        if self.depth > DEEPEST { Err(self.fault("the filter is nested too deeply")) } else { Ok(()) }
+        if self.depth > DEEPEST {
+            Err(self.fault("the filter is nested too deeply"))
+        } else {
+            Ok(())
+        }
     }
 
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
@@ -147,7 +183,9 @@ impl<'a> Parser<'a> {
     }
 
     fn name(&mut self) -> Parsed<&'a str> {
-        let Token::Word(name) = self.lexer.token else { return Err(self.unexpected()) };
+        let Token::Word(name) = self.lexer.token else {
+            return Err(self.unexpected());
+        };
         if KEYWORDS.contains(&name) {
             return Err(self.unexpected());
         }
@@ -156,14 +194,19 @@ impl<'a> Parser<'a> {
     }
 
     fn variable(&mut self) -> Parsed<&'a str> {
-        let Token::Variable(name) = self.lexer.token else { return Err(self.unexpected()) };
+        let Token::Variable(name) = self.lexer.token else {
+            return Err(self.unexpected());
+        };
         self.lexer.advance();
         Ok(name)
     }
 
     fn query(&mut self) -> Parsed<Filter<'a>> {
         let stage = |parser: &mut Self| Ok(chain(parser.list(",", Self::item)?, Filter::Comma));
-        Ok(chain(self.nested(|parser| parser.list("|", stage))?, Filter::Pipe))
+        Ok(chain(
+            self.nested(|parser| parser.list("|", stage))?,
+            Filter::Pipe,
+        ))
     }
 
     fn query_before(&mut self, closing: &str) -> Parsed<Filter<'a>> {
@@ -174,7 +217,10 @@ impl<'a> Parser<'a> {
     /// What has a scope takes all that follows it.
     fn item(&mut self) -> Parsed<Filter<'a>> {
         if self.take("def") {
-            return Ok(Filter::Define(self.list("def", Self::definition)?, Box::new(self.query()?)));
+            return Ok(Filter::Define(
+                self.list("def", Self::definition)?,
+                Box::new(self.query()?),
+            ));
         } else if self.take("label") {
             let name = self.variable()?;
             self.expect("|")?;
@@ -184,44 +230,84 @@ impl<'a> Parser<'a> {
         if !self.is_at("as") {
             return Ok(source);
         }
-        Ok(Filter::Bind(self.binding(source, "|")?, Box::new(self.query()?)))
+        Ok(Filter::Bind(
+            self.binding(source, "|")?,
+            Box::new(self.query()?),
+        ))
     }
 
     fn definition(&mut self) -> Parsed<Definition<'a>> {
         let (name, mut parameters) = (self.name()?, Vec::new());
         if self.take("(") {
-            let parameter =
-                |parser: &mut Self| parser.variable().map(|name| (name, true)).or_else(|_| Ok((parser.name()?, false)));
+            let parameter = |parser: &mut Self| {
+                parser
+                    .variable()
+                    .map(|name| (name, true))
+                    .or_else(|_| Ok((parser.name()?, false)))
+            };
             parameters = self.list(";", parameter)?;
             self.expect(")")?;
         }
         self.expect(":")?;
-        let variables = parameters.iter().filter(|(_, is_variable)| *is_variable).map(|(name, _)| *name);
+        let variables = parameters
+            .iter()
+            .filter(|(_, is_variable)| *is_variable)
+            .map(|(name, _)| *name);
         let body = self.nested(|parser| {
             variables.clone().try_for_each(|_| parser.deepen())?;
             parser.query_before(";")
         })?;
         let body = variables.rfold(body, |body, name| {
-            let patterns = vec![Pattern { name: Some(name), parts: Vec::new() }];
-            Filter::Bind(Binding { source: Box::new(Filter::Call(name, Vec::new())), patterns }, Box::new(body))
+            let patterns = vec![Pattern {
+                name: Some(name),
+                parts: Vec::new(),
+            }];
+            Filter::Bind(
+                Binding {
+                    source: Box::new(Filter::Call(name, Vec::new())),
+                    patterns,
+                },
+                Box::new(body),
+            )
         });
-        Ok(Definition { name, parameters: parameters.into_iter().map(|(name, _)| name).collect(), body })
+        Ok(Definition {
+            name,
+            parameters: parameters.into_iter().map(|(name, _)| name).collect(),
+            body,
+        })
     }
 
     fn binding(&mut self, source: Filter<'a>, closing: &str) -> Parsed<Binding<'a>> {
         self.expect("as")?;
         let patterns = self.list("?//", Self::pattern)?;
-        self.expect(closing).map(|()| Binding { source: Box::new(source), patterns })
+        self.expect(closing).map(|()| Binding {
+            source: Box::new(source),
+            patterns,
+        })
     }
 
     fn pattern(&mut self) -> Parsed<Pattern<'a>> {
         let (parts, closing) = if self.take("[") {
-            let items = self.nested(|parser| parser.list(",", Self::pattern))?.into_iter().enumerate();
-            (items.map(|(index, item)| (Filter::Constant(index.into()), item)).collect(), "]")
+            let items = self
+                .nested(|parser| parser.list(",", Self::pattern))?
+                .into_iter()
+                .enumerate();
+            (
+                items
+                    .map(|(index, item)| (Filter::Constant(index.into()), item))
+                    .collect(),
+                "]",
+            )
         } else if self.take("{") {
-            (self.nested(|parser| parser.list(",", Self::pattern_entry))?, "}")
+            (
+                self.nested(|parser| parser.list(",", Self::pattern_entry))?,
+                "}",
+            )
         } else {
-            return Ok(Pattern { name: Some(self.variable()?), parts: Vec::new() });
+            return Ok(Pattern {
+                name: Some(self.variable()?),
+                parts: Vec::new(),
+            });
         };
         self.expect(closing).map(|()| Pattern { name: None, parts })
     }
@@ -232,16 +318,32 @@ impl<'a> Parser<'a> {
             self.expect(":")?;
             return Ok((key, self.pattern()?));
         };
-        let parts = if self.take(":") { self.pattern()?.parts } else { Vec::new() };
-        Ok((Filter::text(name), Pattern { name: Some(name), parts }))
+        let parts = if self.take(":") {
+            self.pattern()?.parts
+        } else {
+            Vec::new()
+        };
+        Ok((
+            Filter::text(name),
+            Pattern {
+                name: Some(name),
+                parts,
+            },
+        ))
     }
 
     /// Operators that bind no tighter than `floor` are left for the caller.
     fn expression(&mut self, floor: u8) -> Parsed<Filter<'a>> {
         let mut left = self.term()?;
-        while let Some((operator, precedence)) = infix(self.lexer.token).filter(|&(_, found)| found > floor) {
+        while let Some((operator, precedence)) =
+            infix(self.lexer.token).filter(|&(_, found)| found > floor)
+        {
             self.lexer.advance();
-            left = join(left, operator, self.nested(|parser| parser.expression(precedence))?);
+            left = join(
+                left,
+                operator,
+                self.nested(|parser| parser.expression(precedence))?,
+            );
             let cannot_chain = matches!(operator, Infix::Assign(_)) || precedence == COMPARISON;
             if cannot_chain && infix(self.lexer.token).is_some_and(|(_, next)| next == precedence) {
                 return Err(self.unexpected());
@@ -253,13 +355,22 @@ impl<'a> Parser<'a> {
     fn term(&mut self) -> Parsed<Filter<'a>> {
         let depth = self.depth;
         let (mut base, mut steps) = (self.primary()?, Vec::new());
-        let with = |base, steps: Vec<_>| if steps.is_empty() { base } else { Filter::Path(Box::new(base), steps) };
+        let with = |base, steps: Vec<_>| {
+            if steps.is_empty() {
+                base
+            } else {
+                Filter::Path(Box::new(base), steps)
+            }
+        };
         loop {
             if self.take("?") {
                 self.deepen()?;
                 base = Filter::Try(Box::new(with(base, std::mem::take(&mut steps))), None);
             } else if let Token::Field(_) | Token::Mark("." | "[") = self.lexer.token {
-                steps.push(Step { key: self.step_key()?, is_optional: self.take("?") });
+                steps.push(Step {
+                    key: self.step_key()?,
+                    is_optional: self.take("?"),
+                });
             } else {
                 self.depth = depth;
                 return Ok(with(base, steps));
@@ -274,13 +385,29 @@ impl<'a> Parser<'a> {
             _ if self.take("]") => return Ok(None),
             _ => {}
         }
-        let start = if self.is_at(":") { None } else { Some(self.query()?) };
+        let start = if self.is_at(":") {
+            None
+        } else {
+            Some(self.query()?)
+        };
         if !self.take(":") {
             return self.expect("]").map(|()| start);
         }
-        let end = if start.is_some() && self.take("]") { None } else { Some(self.query_before("]")?) };
-        let bound = |name, bound: Option<_>| (Filter::text(name), bound.or(Some(Filter::Constant(Value::Null))));
-        Ok(Some(Filter::Object(vec![bound("start", start), bound("end", end)])))
+        let end = if start.is_some() && self.take("]") {
+            None
+        } else {
+            Some(self.query_before("]")?)
+        };
+        let bound = |name, bound: Option<_>| {
+            (
+                Filter::text(name),
+                bound.or(Some(Filter::Constant(Value::Null))),
+            )
+        };
+        Ok(Some(Filter::Object(vec![
+            bound("start", start),
+            bound("end", end),
+        ])))
     }
 
     fn primary(&mut self) -> Parsed<Filter<'a>> {
@@ -309,11 +436,16 @@ impl<'a> Parser<'a> {
         let atom = match self.lexer.token {
             Token::Mark(".") => Filter::Identity,
             Token::Mark("..") => Filter::Call("_descend", Vec::new()),
-            Token::Number(digits) => Filter::Constant(number::parse(digits.as_bytes()).unwrap_or_default()),
+            Token::Number(digits) => {
+                Filter::Constant(number::parse(digits.as_bytes()).unwrap_or_default())
+            }
             Token::Format(name) => formatted(name),
             Token::Variable("__loc__") => {
                 let line = self.lexer.position().0;
-                Filter::Constant(Value::record([("file", "<top-level>".into()), ("line", line.into())]))
+                Filter::Constant(Value::record([
+                    ("file", "<top-level>".into()),
+                    ("line", line.into()),
+                ]))
             }
             Token::Variable(name) => Filter::Variable(name),
             _ => return Err(self.unexpected()),
@@ -324,7 +456,11 @@ impl<'a> Parser<'a> {
 
     fn negation(&mut self) -> Parsed<Filter<'a>> {
         let operand = self.term()?;
-        let constant = if let Filter::Constant(constant) = &operand { number::negated(constant) } else { None };
+        let constant = if let Filter::Constant(constant) = &operand {
+            number::negated(constant)
+        } else {
+            None
+        };
         Ok(constant.map_or_else(|| operand.then("_negate"), Filter::Constant))
     }
 
@@ -352,11 +488,16 @@ impl<'a> Parser<'a> {
             if !self.is_at(opening) {
                 return Err(self.unexpected());
             }
-            let (text, has_ended) = self.lexer.string_part().map_err(|problem| self.fault(problem))?;
+            let (text, has_ended) = self
+                .lexer
+                .string_part()
+                .map_err(|problem| self.fault(problem))?;
             parts.extend((parts.is_empty() || !text.is_empty()).then(|| Filter::text(&text)));
             if has_ended {
                 let start = parts.remove(0);
-                return Ok(parts.into_iter().fold(start, |text, part| join(text, Infix::Operate(Operator::Add), part)));
+                return Ok(parts.into_iter().fold(start, |text, part| {
+                    join(text, Infix::Operate(Operator::Add), part)
+                }));
             }
             parts.push(Filter::Pipe(vec![self.query()?, formatted(format)]));
             opening = ")";
@@ -375,7 +516,11 @@ impl<'a> Parser<'a> {
             self.lexer.advance();
             return Ok(Filter::text(name));
         }
-        match if self.take("(") { self.query_before(")")? } else { self.string()? } {
+        match if self.take("(") {
+            self.query_before(")")?
+        } else {
+            self.string()?
+        } {
             Filter::Constant(key) if key.text().is_none() => {
                 Err(self.fault(&format!("Cannot use {} as object key", key.described())))
             }
@@ -387,9 +532,19 @@ impl<'a> Parser<'a> {
         let mut entries = Vec::new();
         while !self.take("}") {
             let first = self.lexer.token;
-            let key = if let Token::Variable(_) = first { self.atom()? } else { self.key()? };
+            let key = if let Token::Variable(_) = first {
+                self.atom()?
+            } else {
+                self.key()?
+            };
             entries.push(match first {
-                _ if self.take(":") => (key, Some(chain(self.list("|", |parser| parser.expression(0))?, Filter::Pipe))),
+                _ if self.take(":") => (
+                    key,
+                    Some(chain(
+                        self.list("|", |parser| parser.expression(0))?,
+                        Filter::Pipe,
+                    )),
+                ),
                 Token::Variable(name) => (Filter::text(name), Some(key)),
                 Token::Mark("(") => return Err(self.unexpected()),
                 _ => (key, None),
@@ -402,21 +557,52 @@ impl<'a> Parser<'a> {
     }
 
     fn conditional(&mut self) -> Parsed<Filter<'a>> {
-        let branches = self.list("elif", |parser| Ok((parser.query_before("then")?, parser.query()?)))?;
-        let otherwise = if self.take("else") { self.query()? } else { Filter::Identity };
-        self.expect("end").map(|()| Filter::If(branches, Box::new(otherwise)))
+        let branches = self.list("elif", |parser| {
+            Ok((parser.query_before("then")?, parser.query()?))
+        })?;
+        let otherwise = if self.take("else") {
+            self.query()?
+        } else {
+            Filter::Identity
+        };
+        self.expect("end")
+            .map(|()| Filter::If(branches, Box::new(otherwise)))
     }
 
     fn attempt(&mut self) -> Parsed<Filter<'a>> {
         let body = Box::new(self.term()?);
-        Ok(Filter::Try(body, if self.take("catch") { Some(Box::new(self.term()?)) } else { None }))
+        Ok(Filter::Try(
+            body,
+            if self.take("catch") {
+                Some(Box::new(self.term()?))
+            } else {
+                None
+            },
+        ))
     }
 
     fn fold(&mut self, yields_each: bool) -> Parsed<Filter<'a>> {
         let source = self.expression(0)?;
-        let (binding, start, update) = (self.binding(source, "(")?, self.query_before(";")?, self.query()?);
-        let extract = if yields_each && self.take(";") { self.query()? } else { Filter::Identity };
-        let (start, update, extract) = (Box::new(start), Box::new(update), yields_each.then(|| Box::new(extract)));
-        self.expect(")").map(|()| Filter::Fold { binding, start, update, extract })
+        let (binding, start, update) = (
+            self.binding(source, "(")?,
+            self.query_before(";")?,
+            self.query()?,
+        );
+        let extract = if yields_each && self.take(";") {
+            self.query()?
+        } else {
+            Filter::Identity
+        };
+        let (start, update, extract) = (
+            Box::new(start),
+            Box::new(update),
+            yields_each.then(|| Box::new(extract)),
+        );
+        self.expect(")").map(|()| Filter::Fold {
+            binding,
+            start,
+            update,
+            extract,
+        })
     }
 }

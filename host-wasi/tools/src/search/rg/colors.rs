@@ -5,7 +5,9 @@ use crate::support::prelude::*;
 
 const RESET: &str = "\x1b[0m";
 const PARTS: [&str; 4] = ["path", "line", "column", "match"];
-const NAMES: [&str; 8] = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
+const NAMES: [&str; 8] = [
+    "black", "red", "green", "yellow", "blue", "magenta", "cyan", "white",
+];
 
 #[derive(Clone, Copy)]
 enum Color {
@@ -24,10 +26,15 @@ struct Style {
 }
 
 fn color(text: &str) -> Option<Color> {
-    let number =
-        |text: &str| text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u8::from_str_radix(hex, 16)).ok();
+    let number = |text: &str| {
+        text.strip_prefix("0x")
+            .map_or_else(|| text.parse(), |hex| u8::from_str_radix(hex, 16))
+            .ok()
+    };
     match text.split(',').collect::<Vec<_>>()[..] {
-        _ if let Some(index) = NAMES.iter().position(|name| *name == text) => Some(Color::Named(index as u8)),
+        _ if let Some(index) = NAMES.iter().position(|name| *name == text) => {
+            Some(Color::Named(index as u8))
+        }
         [only] => number(only).map(Color::Numbered),
         [red, green, blue] => Some(Color::Mixed([number(red)?, number(green)?, number(blue)?])),
         _ => None,
@@ -63,23 +70,55 @@ impl Style {
                 Color::Mixed([red, green, blue]) => format!("{layer}8;2;{red};{green};{blue}"),
             })
         });
-        let styles = [(true, "0"), (self.bold, "1"), (self.underline, "4")].into_iter().filter(|(is_on, _)| *is_on);
-        styles.map(|(_, code)| code.to_owned()).chain(colors).map(|code| format!("\x1b[{code}m")).collect()
+        let styles = [(true, "0"), (self.bold, "1"), (self.underline, "4")]
+            .into_iter()
+            .filter(|(is_on, _)| *is_on);
+        styles
+            .map(|(_, code)| code.to_owned())
+            .chain(colors)
+            .map(|code| format!("\x1b[{code}m"))
+            .collect()
     }
 }
 
 /// Each of `changes` is such as `match:fg:blue`.
 pub fn palette<'a>(changes: impl Iterator<Item = &'a [u8]>) -> Outcome<Palette> {
-    let usual = ["path:fg:magenta", "line:fg:green", "match:fg:red", "match:style:bold"].map(String::from);
+    let usual = [
+        "path:fg:magenta",
+        "line:fg:green",
+        "match:fg:red",
+        "match:style:bold",
+    ]
+    .map(String::from);
     let mut styles = [Style::default(); 4];
-    for change in usual.into_iter().chain(changes.map(|change| show(change).to_lowercase())) {
+    for change in usual
+        .into_iter()
+        .chain(changes.map(|change| show(change).to_lowercase()))
+    {
         let words: Vec<&str> = change.split(':').collect();
         let part = PARTS.iter().position(|part| *part == words[0]);
-        if part.and_then(|part| styles[part].change(&words[1..])).is_none() {
-            fail!("invalid color spec '{change}': it is (path|line|column|match):(fg|bg|style):VALUE, or PART:none");
+        if part
+            .and_then(|part| styles[part].change(&words[1..]))
+            .is_none()
+        {
+            fail!(
+                "invalid color spec '{change}': it is (path|line|column|match):(fg|bg|style):VALUE, or PART:none"
+            );
         }
     }
     let [name, line, column, matched] = styles.map(|style| style.escapes());
-    let matched = if matched == RESET { String::new() } else { matched };
-    Ok(Palette { matched, name, line, offset: column.clone(), column, separator: String::new(), reset: RESET })
+    let matched = if matched == RESET {
+        String::new()
+    } else {
+        matched
+    };
+    Ok(Palette {
+        matched,
+        name,
+        line,
+        offset: column.clone(),
+        column,
+        separator: String::new(),
+        reset: RESET,
+    })
 }

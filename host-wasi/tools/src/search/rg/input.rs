@@ -7,8 +7,11 @@ use crate::support::unicode::push_char;
 use crate::text::iconv::{Decoded, Encoding};
 use tellin_text::ignores::{Override, OverrideBuilder};
 
-const MARKS: [(&[u8], &[u8]); 3] =
-    [(b"\xef\xbb\xbf", b"UTF-8"), (b"\xff\xfe", b"UTF-16LE"), (b"\xfe\xff", b"UTF-16BE")];
+const MARKS: [(&[u8], &[u8]); 3] = [
+    (b"\xef\xbb\xbf", b"UTF-8"),
+    (b"\xff\xfe", b"UTF-16LE"),
+    (b"\xfe\xff", b"UTF-16BE"),
+];
 
 pub struct Opener<'a> {
     preprocessor: Option<&'a [u8]>,
@@ -26,7 +29,9 @@ fn decoded(encoding: Encoding, mut bytes: &[u8]) -> Vec<u8> {
     while !bytes.is_empty() {
         let (character, length) = match encoding.decode(bytes) {
             Decoded::Char(character, length) => (character, length),
-            Decoded::Invalid if let Encoding::Wide { size, .. } = encoding => (char::REPLACEMENT_CHARACTER, size),
+            Decoded::Invalid if let Encoding::Wide { size, .. } = encoding => {
+                (char::REPLACEMENT_CHARACTER, size)
+            }
             Decoded::Invalid => (char::REPLACEMENT_CHARACTER, 1),
             Decoded::Incomplete => (char::REPLACEMENT_CHARACTER, bytes.len()),
         };
@@ -53,7 +58,9 @@ impl<'a> Opener<'a> {
         };
         let filter = args.last_of(&[opt::PRE, opt::SEARCH_ZIP]);
         Ok(Self {
-            preprocessor: args.value(opt::PRE).filter(|program| filter == Some(opt::PRE) && !program.is_empty()),
+            preprocessor: args
+                .value(opt::PRE)
+                .filter(|program| filter == Some(opt::PRE) && !program.is_empty()),
             globs: globs.build().map_err(|error| error.to_string())?,
             expands: filter == Some(opt::SEARCH_ZIP),
             obeys_marks: args.value(opt::ENCODING) != Some(b"none"),
@@ -63,9 +70,12 @@ impl<'a> Opener<'a> {
 
     fn filter(&self, path: &[u8]) -> Option<Vec<Vec<u8>>> {
         if let Some(program) = self.preprocessor {
-            return (!self.globs.matched(show(path), false).is_ignore()).then(|| vec![program.to_vec(), path.to_vec()]);
+            return (!self.globs.matched(show(path), false).is_ignore())
+                .then(|| vec![program.to_vec(), path.to_vec()]);
         }
-        let format = Format::ALL.into_iter().find(|format| self.expands && format.expanded_name(path).is_some())?;
+        let format = Format::ALL
+            .into_iter()
+            .find(|format| self.expands && format.expanded_name(path).is_some())?;
         Some(vec![format.name().into(), b"-dc".to_vec()])
     }
 
@@ -73,8 +83,12 @@ impl<'a> Opener<'a> {
     pub async fn open(&self, cx: &mut Context, path: &[u8]) -> Result<Reader, String> {
         let describe = super::describe;
         let mut reader = cx.open(path).await.map_err(describe)?;
-        let holding =
-            |cx: &Context, bytes: &[u8]| Ok(Reader::owning(&cx.os, cx.os.open_bytes(bytes).map_err(describe)?));
+        let holding = |cx: &Context, bytes: &[u8]| {
+            Ok(Reader::owning(
+                &cx.os,
+                cx.os.open_bytes(bytes).map_err(describe)?,
+            ))
+        };
         if let Some(command) = self.filter(path).filter(|_| path != b"-") {
             reader = match cx.capture_with(&command, &[(reader.fd(), STDIN)]).await {
                 Ok((output, status)) if status.code() == 0 => holding(cx, &output)?,
@@ -82,15 +96,24 @@ impl<'a> Opener<'a> {
             };
         }
         let mut encoding = self.encoding;
-        if self.obeys_marks && matches!(reader.fill_to(1).await.map_err(describe)?, [0xef | 0xfe | 0xff, ..]) {
+        if self.obeys_marks
+            && matches!(
+                reader.fill_to(1).await.map_err(describe)?,
+                [0xef | 0xfe | 0xff, ..]
+            )
+        {
             let start = reader.fill_to(3).await.map_err(describe)?;
-            if let Some((mark, name)) = MARKS.into_iter().find(|(mark, _)| start.starts_with(mark)) {
+            if let Some((mark, name)) = MARKS.into_iter().find(|(mark, _)| start.starts_with(mark))
+            {
                 reader.consume(mark.len());
                 encoding = Encoding::named(name).filter(|&marked| marked != Encoding::Utf8);
             }
         }
         match encoding {
-            Some(encoding) => holding(cx, &decoded(encoding, &reader.read_all().await.map_err(describe)?)),
+            Some(encoding) => holding(
+                cx,
+                &decoded(encoding, &reader.read_all().await.map_err(describe)?),
+            ),
             None => Ok(reader),
         }
     }

@@ -112,7 +112,10 @@ options! {
 /// Each option that takes back earlier ones, and those.
 const OVERRIDES: &[(Opt, &[Opt])] = &[
     (opt::NO_FIXED_STRINGS, &[opt::FIXED_STRINGS]),
-    (opt::NO_PCRE2, &[opt::PCRE2, opt::AUTO_HYBRID_REGEX, opt::ENGINE]),
+    (
+        opt::NO_PCRE2,
+        &[opt::PCRE2, opt::AUTO_HYBRID_REGEX, opt::ENGINE],
+    ),
     (opt::UNICODE, &[opt::NO_UNICODE]),
     (opt::NO_MULTILINE, &[opt::MULTILINE]),
     (opt::NO_HIDDEN, &[opt::HIDDEN]),
@@ -123,7 +126,14 @@ const OVERRIDES: &[(Opt, &[Opt])] = &[
     (opt::TEXT, &[opt::BINARY]),
     (opt::BINARY, &[opt::TEXT]),
     (opt::NO_COLUMN, &[opt::COLUMN]),
-    (opt::PASSTHRU, &[common::AFTER_CONTEXT, common::BEFORE_CONTEXT, common::CONTEXT]),
+    (
+        opt::PASSTHRU,
+        &[
+            common::AFTER_CONTEXT,
+            common::BEFORE_CONTEXT,
+            common::CONTEXT,
+        ],
+    ),
     (common::AFTER_CONTEXT, &[opt::PASSTHRU]),
     (common::BEFORE_CONTEXT, &[opt::PASSTHRU]),
     (common::CONTEXT, &[opt::PASSTHRU]),
@@ -131,23 +141,40 @@ const OVERRIDES: &[(Opt, &[Opt])] = &[
 
 /// The arguments in the file that `RIPGREP_CONFIG_PATH` names, one on each line.
 async fn configured(cx: &mut Context) -> Outcome<Arguments> {
-    let Some(path) = cx.var("RIPGREP_CONFIG_PATH").filter(|path| !path.is_empty()) else {
+    let Some(path) = cx
+        .var("RIPGREP_CONFIG_PATH")
+        .filter(|path| !path.is_empty())
+    else {
         return Ok(Arguments::default());
     };
     let text = cx.contents(path).await.unwrap_or_else(|problem| {
-        cx.warn(format!("cannot read the file that RIPGREP_CONFIG_PATH names: {problem}"));
+        cx.warn(format!(
+            "cannot read the file that RIPGREP_CONFIG_PATH names: {problem}"
+        ));
         Vec::new()
     });
-    let words = lines(&text, b'\n').map(<[u8]>::trim_ascii).filter(|line| !matches!(line, [] | [b'#', ..]));
-    let (table, words) = (declarations(&[common::DECLARED, opt::DECLARED]), words.map(<[u8]>::to_vec));
+    let words = lines(&text, b'\n')
+        .map(<[u8]>::trim_ascii)
+        .filter(|line| !matches!(line, [] | [b'#', ..]));
+    let (table, words) = (
+        declarations(&[common::DECLARED, opt::DECLARED]),
+        words.map(<[u8]>::to_vec),
+    );
     let parsed = Arguments::parse_declared(&table, Order::Anywhere, &words.collect::<Vec<_>>());
     Ok(parsed.map_err(|error| format!("in the file that RIPGREP_CONFIG_PATH names: {error}"))?)
 }
 
 /// The arguments that count: after the configured ones, and without those that were taken back.
 pub async fn in_effect(cx: &mut Context, given: &Arguments) -> Outcome<Arguments> {
-    let mut args = if given.has(opt::NO_CONFIG) { Arguments::default() } else { configured(cx).await? };
-    for flag in std::mem::take(&mut args.flags).into_iter().chain(given.flags.iter().cloned()) {
+    let mut args = if given.has(opt::NO_CONFIG) {
+        Arguments::default()
+    } else {
+        configured(cx).await?
+    };
+    for flag in std::mem::take(&mut args.flags)
+        .into_iter()
+        .chain(given.flags.iter().cloned())
+    {
         if let Some((_, earlier)) = OVERRIDES.iter().find(|(later, _)| *later == flag.name) {
             args.flags.retain(|flag| !earlier.contains(&flag.name));
         }

@@ -7,7 +7,8 @@ use crate::support::path::{base_name, join};
 use crate::support::prelude::*;
 use crate::support::walk::{Entry, Follow, Visit, Walk};
 use tellin_text::ignores::{
-    Dialect, GitUser, Gitignore, Ignores, Override, OverrideBuilder, Sources, Types, TypesBuilder, parse_rules, verdict,
+    Dialect, GitUser, Gitignore, Ignores, Override, OverrideBuilder, Sources, Types, TypesBuilder,
+    parse_rules, verdict,
 };
 
 pub fn file_types(args: &Arguments) -> Outcome<Types> {
@@ -44,13 +45,17 @@ impl<'a> Selector<'a> {
     pub async fn new(cx: &Context, args: &'a Arguments) -> Outcome<Self> {
         let (mut globs, mut extra_rules) = (OverrideBuilder::new("."), Vec::new());
         // Of two globs that match, one of `--iglob` wins, and otherwise the later.
-        let (caseless, others): (Vec<_>, Vec<_>) = args.flags.iter().partition(|flag| flag.name == opt::IGLOB);
+        let (caseless, others): (Vec<_>, Vec<_>) =
+            args.flags.iter().partition(|flag| flag.name == opt::IGLOB);
         for flag in others.into_iter().chain(caseless) {
             match flag.name {
                 opt::GLOB | opt::IGLOB => {
                     let glob = String::from_utf8_lossy(&flag.value);
-                    let ignore_case = flag.name == opt::IGLOB || args.has(opt::GLOB_CASE_INSENSITIVE);
-                    let added = globs.case_insensitive(ignore_case).and_then(|globs| globs.add(&glob));
+                    let ignore_case =
+                        flag.name == opt::IGLOB || args.has(opt::GLOB_CASE_INSENSITIVE);
+                    let added = globs
+                        .case_insensitive(ignore_case)
+                        .and_then(|globs| globs.add(&glob));
                     added.map_err(|error| error.to_string())?;
                 }
                 opt::IGNORE_FILE if !args.has(opt::NO_IGNORE_FILES) => {
@@ -95,7 +100,11 @@ impl<'a> Selector<'a> {
 
     fn admits(&self, entry: &Entry, ignored: Option<bool>) -> bool {
         let (path, is_dir) = (
-            entry.path.strip_prefix(b"./").or(entry.path.strip_prefix(&self.here[..])).unwrap_or(&entry.path),
+            entry
+                .path
+                .strip_prefix(b"./")
+                .or(entry.path.strip_prefix(&self.here[..]))
+                .unwrap_or(&entry.path),
             entry.is_dir(),
         );
         let text = &*String::from_utf8_lossy(path);
@@ -107,23 +116,43 @@ impl<'a> Selector<'a> {
             || self.args.has(opt::HIDDEN)
             || self.liberty > 1
             || ignored == Some(false);
-        ignored != Some(true) && verdict(self.types.matched(text, is_dir)).map_or(is_visible, |excluded| !excluded)
+        ignored != Some(true)
+            && verdict(self.types.matched(text, is_dir)).map_or(is_visible, |excluded| !excluded)
     }
 
     /// Adds the files under the folder `root`.
-    pub async fn collect(&self, cx: &mut Context, root: &[u8], files: &mut Vec<(Vec<u8>, bool)>) -> Outcome {
+    pub async fn collect(
+        &self,
+        cx: &mut Context,
+        root: &[u8],
+        files: &mut Vec<(Vec<u8>, bool)>,
+    ) -> Outcome {
         let deepest = count_option(self.args, opt::MAX_DEPTH, "depth")?.unwrap_or(usize::MAX);
         let largest = count_option(self.args, opt::MAX_FILESIZE, "size")?;
         let has_paths = self.args.operands.len() > usize::from(takes_pattern(self.args));
         let hidden_prefix = if has_paths { 0 } else { "./".len() };
         let mut ignores = Ignores::new(&*cx.os, root, self.ignore_sources(cx, root)).await?;
-        let only_device = if self.args.has(opt::ONE_FILE_SYSTEM) { Some(cx.os.stat(root)?.device) } else { None };
-        let mut walk = Walk::new(&cx.os, root, if self.args.has(opt::FOLLOW) { Follow::Always } else { Follow::Root });
+        let only_device = if self.args.has(opt::ONE_FILE_SYSTEM) {
+            Some(cx.os.stat(root)?.device)
+        } else {
+            None
+        };
+        let mut walk = Walk::new(
+            &cx.os,
+            root,
+            if self.args.has(opt::FOLLOW) {
+                Follow::Always
+            } else {
+                Follow::Root
+            },
+        );
         while let Some(visit) = walk.next() {
             match visit {
                 Visit::Enter(entry) if entry.depth == 0 => {}
                 Visit::Enter(entry)
-                    if entry.kind == FileKind::Symlink && self.args.has(opt::FOLLOW) && entry.depth <= deepest =>
+                    if entry.kind == FileKind::Symlink
+                        && self.args.has(opt::FOLLOW)
+                        && entry.depth <= deepest =>
                 {
                     complain(
                         cx,
@@ -135,10 +164,18 @@ impl<'a> Selector<'a> {
                 Visit::Enter(entry) => {
                     ignores.visit(entry.depth, base_name(&entry.path));
                     let fits = || {
-                        largest.is_none_or(|most| entry.metadata(&*cx.os).is_ok_and(|file| file.size <= most as u64))
+                        largest.is_none_or(|most| {
+                            entry
+                                .metadata(&*cx.os)
+                                .is_ok_and(|file| file.size <= most as u64)
+                        })
                     };
-                    let is_elsewhere =
-                        |device| entry.is_dir() && entry.metadata(&*cx.os).is_ok_and(|folder| folder.device != device);
+                    let is_elsewhere = |device| {
+                        entry.is_dir()
+                            && entry
+                                .metadata(&*cx.os)
+                                .is_ok_and(|folder| folder.device != device)
+                    };
                     if entry.depth > deepest
                         || only_device.is_some_and(is_elsewhere)
                         || !self.admits(&entry, ignores.decide(entry.is_dir()))

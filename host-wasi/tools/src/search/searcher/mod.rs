@@ -154,13 +154,22 @@ struct Scan<'a> {
 
 impl Searcher {
     /// `name` goes before each line, if given.
-    pub async fn search(&mut self, cx: &mut Context, reader: &mut Reader, name: Option<&[u8]>) -> Outcome<Found> {
+    pub async fn search(
+        &mut self,
+        cx: &mut Context,
+        reader: &mut Reader,
+        name: Option<&[u8]>,
+    ) -> Outcome<Found> {
         let (settings, out) = (&self.settings, &mut cx.out);
         let largest_number = || match cx.os.fstat(reader.fd()) {
             Ok(file) if file.is_file() => file.size + u64::from(settings.line_numbers),
             _ => i64::MAX as u64,
         };
-        let number_width = if settings.initial_tab { largest_number().to_string().len() } else { 0 };
+        let number_width = if settings.initial_tab {
+            largest_number().to_string().len()
+        } else {
+            0
+        };
         let mut scan = Scan {
             regex: &self.regex,
             settings,
@@ -179,8 +188,17 @@ impl Searcher {
         };
         if settings.spanning {
             reader.fill_to(usize::MAX).await?;
-        } else if !scan.done && reader.fill_to(1).await?.len() >= SAMPLE && cx.os.fstat(reader.fd())?.is_file() {
-            reader.fill_to(if settings.like_ripgrep { RIPGREP_WINDOW } else { GREP_WINDOW }).await?;
+        } else if !scan.done
+            && reader.fill_to(1).await?.len() >= SAMPLE
+            && cx.os.fstat(reader.fd())?.is_file()
+        {
+            reader
+                .fill_to(if settings.like_ripgrep {
+                    RIPGREP_WINDOW
+                } else {
+                    GREP_WINDOW
+                })
+                .await?;
             scan.look_for_nul(reader.buffered());
         }
         while !scan.done || scan.after_left > 0 {
@@ -211,12 +229,22 @@ impl Searcher {
 
 impl Settings {
     pub fn line_end(&self) -> &[u8] {
-        if self.crlf { b"\r\n" } else { std::slice::from_ref(&self.delimiter) }
+        if self.crlf {
+            b"\r\n"
+        } else {
+            std::slice::from_ref(&self.delimiter)
+        }
     }
 
     pub fn paint(&self, out: &mut Vec<u8>, color: fn(&Palette) -> &str, text: &[u8]) {
-        match self.palette.as_ref().filter(|palette| !color(palette).is_empty() && !text.is_empty()) {
-            Some(palette) => out.extend([color(palette).as_bytes(), text, palette.reset.as_bytes()].concat()),
+        match self
+            .palette
+            .as_ref()
+            .filter(|palette| !color(palette).is_empty() && !text.is_empty())
+        {
+            Some(palette) => {
+                out.extend([color(palette).as_bytes(), text, palette.reset.as_bytes()].concat())
+            }
             None => out.extend_from_slice(text),
         }
     }
@@ -242,7 +270,9 @@ impl Scan<'_> {
         if self.settings.spanning {
             return line;
         }
-        line.strip_suffix(self.settings.line_end()).or(line.strip_suffix(&[self.settings.delimiter])).unwrap_or(line)
+        line.strip_suffix(self.settings.line_end())
+            .or(line.strip_suffix(&[self.settings.delimiter]))
+            .unwrap_or(line)
     }
 
     /// The next matching line at or after `from`; several lines, if the match spans them.
@@ -270,23 +300,36 @@ impl Scan<'_> {
     }
 
     fn look_for_nul(&mut self, text: &[u8]) {
-        if self.settings.binary != Binary::Text && self.settings.delimiter != 0 && self.first_nul.is_none() {
+        if self.settings.binary != Binary::Text
+            && self.settings.delimiter != 0
+            && self.first_nul.is_none()
+        {
             self.first_nul = memchr(0, text).map(|at| self.place.offset + at as u64);
         }
     }
 
     /// The lines of the next match, and of any further ones that start within them.
     fn next_span(&self, block: &[u8], from: usize) -> Option<Range<usize>> {
-        let mut cursor = Cursor { next: from, last_end: None };
+        let mut cursor = Cursor {
+            next: from,
+            last_end: None,
+        };
         let first = self.next_part(block, &mut cursor)?;
-        let end_of = |found: &Range<usize>| self.line_end(block, found.start.max(found.end.saturating_sub(1)));
+        let end_of = |found: &Range<usize>| {
+            self.line_end(block, found.start.max(found.end.saturating_sub(1)))
+        };
         let mut end = end_of(&first);
         while cursor.next < end
-            && let Some(found) = self.next_part(block, &mut cursor).filter(|found| found.start < end)
+            && let Some(found) = self
+                .next_part(block, &mut cursor)
+                .filter(|found| found.start < end)
         {
             end = end_of(&found);
         }
-        Some(memrchr(self.settings.delimiter, &block[from..first.start]).map_or(from, |at| from + at + 1)..end)
+        Some(
+            memrchr(self.settings.delimiter, &block[from..first.start])
+                .map_or(from, |at| from + at + 1)..end,
+        )
     }
 
     /// Searches whole lines, and returns how many bytes of them it used.
@@ -301,7 +344,10 @@ impl Scan<'_> {
             return 0;
         }
         // In a binary file, grep takes each NUL for the end of a line.
-        let split = self.first_nul.filter(|_| !settings.like_ripgrep).map(|_| replace_all(block, b"\0", b"\n"));
+        let split = self
+            .first_nul
+            .filter(|_| !settings.like_ripgrep)
+            .map(|_| replace_all(block, b"\0", b"\n"));
         let block = split.as_deref().unwrap_or(block);
         if self.rare_literal.is_none()
             && let Some(sample) = block.get(..SAMPLE)
@@ -311,9 +357,11 @@ impl Scan<'_> {
                 .required_literals()
                 .iter()
                 .map(|literal| (memmem::find_iter(sample, literal).count(), literal));
-            let rarest = counted.min_by_key(|(count, literal)| (*count, usize::MAX - literal.len()));
-            self.rare_literal =
-                rarest.filter(|(count, _)| *count < SAMPLE / 128).map(|(_, literal)| Finder::new(literal));
+            let rarest =
+                counted.min_by_key(|(count, literal)| (*count, usize::MAX - literal.len()));
+            self.rare_literal = rarest
+                .filter(|(count, _)| *count < SAMPLE / 128)
+                .map(|(_, literal)| Finder::new(literal));
         }
         let (mut at, mut passed) = (0, 0);
         while at < block.len() && !self.done {
@@ -324,7 +372,11 @@ impl Scan<'_> {
                 (false, None) => break,
             };
             while !chosen.is_empty() && !self.done {
-                let end = if settings.invert { self.line_end(block, chosen.start) } else { chosen.end };
+                let end = if settings.invert {
+                    self.line_end(block, chosen.start)
+                } else {
+                    chosen.end
+                };
                 self.pass_over(&block[passed..chosen.start], out);
                 self.select(&block[chosen.start..end], out);
                 (chosen.start, passed) = (end, end);
@@ -337,7 +389,12 @@ impl Scan<'_> {
 
     /// Deals with lines that were not selected, some of which may be context.
     fn pass_over(&mut self, mut text: &[u8], out: &mut Writer) {
-        let Settings { delimiter, before, line_numbers, .. } = *self.settings;
+        let Settings {
+            delimiter,
+            before,
+            line_numbers,
+            ..
+        } = *self.settings;
         while (self.after_left > 0 || self.settings.passes_all) && !text.is_empty() {
             let line;
             (line, text) = text.split_at(self.line_end(text, 0));
@@ -345,7 +402,11 @@ impl Scan<'_> {
             self.print(line, false, out);
         }
         if before > 0 && !text.is_empty() {
-            let last_lines = |text: &[u8]| memrchr_iter(delimiter, text).nth(before).map_or(0, |end| end + 1);
+            let last_lines = |text: &[u8]| {
+                memrchr_iter(delimiter, text)
+                    .nth(before)
+                    .map_or(0, |end| end + 1)
+            };
             self.history.extend_from_slice(&text[last_lines(text)..]);
             self.history.drain(..last_lines(&self.history));
         }
@@ -361,8 +422,8 @@ impl Scan<'_> {
         if settings.counts_matches {
             self.found.matches += self.matches(self.content(line)).len() as u64;
         }
-        self.done =
-            (settings.report == Report::Nothing && !settings.counts_matches) || Some(self.found.lines) == settings.most;
+        self.done = (settings.report == Report::Nothing && !settings.counts_matches)
+            || Some(self.found.lines) == settings.most;
         if settings.report != Report::Lines {
             return;
         }
@@ -373,8 +434,13 @@ impl Scan<'_> {
         if !self.history.is_empty() {
             let history = std::mem::take(&mut self.history);
             self.place.offset -= history.len() as u64;
-            self.place.line = self.place.line.saturating_sub(memchr_iter(settings.delimiter, &history).count() as u64);
-            history.split_inclusive(|&byte| byte == settings.delimiter).for_each(|line| self.print(line, false, out));
+            self.place.line = self
+                .place
+                .line
+                .saturating_sub(memchr_iter(settings.delimiter, &history).count() as u64);
+            history
+                .split_inclusive(|&byte| byte == settings.delimiter)
+                .for_each(|line| self.print(line, false, out));
         }
         self.print(line, true, out);
         self.after_left = settings.after;
@@ -383,11 +449,16 @@ impl Scan<'_> {
     fn next_part(&self, text: &[u8], from: &mut Cursor) -> Option<Range<usize>> {
         while from.next <= text.len() {
             // No line starts after the last delimiter.
-            let is_in_a_line =
-                |found: &Range<usize>| found.start < text.len() || !text.ends_with(&[self.settings.delimiter]);
+            let is_in_a_line = |found: &Range<usize>| {
+                found.start < text.len() || !text.ends_with(&[self.settings.delimiter])
+            };
             let found = self.regex.find_at(text, from.next).filter(is_in_a_line)?;
             let adjoins = from.last_end.replace(found.end) == Some(found.end);
-            from.next = if found.is_empty() { self.regex.step(text, found.end) } else { found.end };
+            from.next = if found.is_empty() {
+                self.regex.step(text, found.end)
+            } else {
+                found.end
+            };
             if !found.is_empty() || (self.settings.like_ripgrep && !adjoins) {
                 return Some(found);
             }

@@ -10,16 +10,31 @@ use std::ops::Range;
 impl Scan<'_> {
     pub(super) fn print(&mut self, line: &[u8], selected: bool, out: &mut Writer) {
         let (settings, text, place) = (self.settings, self.content(line), self.place);
-        let spanned = if settings.spanning { lines(text, b'\n').count() as u64 - 1 } else { 0 };
-        self.place = Place { line: place.line + 1 + spanned, offset: place.offset + line.len() as u64 };
-        if settings.strict_encoding && !settings.only_matching && !text.is_ascii() && str::from_utf8(text).is_err() {
+        let spanned = if settings.spanning {
+            lines(text, b'\n').count() as u64 - 1
+        } else {
+            0
+        };
+        self.place = Place {
+            line: place.line + 1 + spanned,
+            offset: place.offset + line.len() as u64,
+        };
+        if settings.strict_encoding
+            && !settings.only_matching
+            && !text.is_ascii()
+            && str::from_utf8(text).is_err()
+        {
             self.found.binary_at = Some(place.offset);
             return;
         }
         if settings.json {
             return self.print_event(line, place, selected, out);
         } else if settings.heading && self.printed_to.is_none() {
-            out.put(if *self.printed { settings.line_end() } else { b"" });
+            out.put(if *self.printed {
+                settings.line_end()
+            } else {
+                b""
+            });
             if let Some(name) = self.name.take() {
                 settings.push_name(out, name, settings.line_end());
             }
@@ -28,7 +43,11 @@ impl Scan<'_> {
             && self.printed_to != Some(place.offset)
         {
             settings.paint(out, |palette| &palette.separator, separator);
-            out.put(if settings.like_ripgrep { settings.line_end() } else { b"\n" });
+            out.put(if settings.like_ripgrep {
+                settings.line_end()
+            } else {
+                b"\n"
+            });
         }
         (*self.printed, self.printed_to) = (true, Some(self.place.offset));
         let has_matches = selected != settings.invert;
@@ -37,17 +56,40 @@ impl Scan<'_> {
         {
             let mut from = Cursor::default();
             while has_matches && let Some(found) = self.next_part(text, &mut from) {
-                let earlier =
-                    if settings.spanning { memchr_iter(b'\n', &text[..found.start]).count() as u64 } else { 0 };
-                let place = Place { line: place.line + earlier, offset: place.offset + found.start as u64 };
-                let shown = if settings.only_matching { found.clone() } else { 0..text.len() };
+                let earlier = if settings.spanning {
+                    memchr_iter(b'\n', &text[..found.start]).count() as u64
+                } else {
+                    0
+                };
+                let place = Place {
+                    line: place.line + earlier,
+                    offset: place.offset + found.start as u64,
+                };
+                let shown = if settings.only_matching {
+                    found.clone()
+                } else {
+                    0..text.len()
+                };
                 self.print_part(text, shown, place, Some(found.start), selected, out);
                 out.put(settings.line_end());
             }
         } else {
-            let first = (settings.columns && has_matches).then(|| self.regex.find_at(text, 0)).flatten();
-            self.print_part(text, 0..text.len(), place, first.map(|found| found.start), selected, out);
-            out.put(if line.len() > text.len() { &line[text.len()..] } else { settings.line_end() });
+            let first = (settings.columns && has_matches)
+                .then(|| self.regex.find_at(text, 0))
+                .flatten();
+            self.print_part(
+                text,
+                0..text.len(),
+                place,
+                first.map(|found| found.start),
+                selected,
+                out,
+            );
+            out.put(if line.len() > text.len() {
+                &line[text.len()..]
+            } else {
+                settings.line_end()
+            });
         }
     }
 
@@ -57,8 +99,21 @@ impl Scan<'_> {
         if self.printed_to.replace(self.place.offset).is_none() {
             events::begin(out, path);
         }
-        let (number, matches) = (self.settings.line_numbers.then_some(place.line), self.matches(self.content(text)));
-        events::line(out, path, events::Line { selected, text, number, offset: place.offset, matches });
+        let (number, matches) = (
+            self.settings.line_numbers.then_some(place.line),
+            self.matches(self.content(text)),
+        );
+        events::line(
+            out,
+            path,
+            events::Line {
+                selected,
+                text,
+                number,
+                offset: place.offset,
+                matches,
+            },
+        );
     }
 
     fn print_prefix(&self, place: Place, column: Option<usize>, selected: bool, out: &mut Writer) {
@@ -68,16 +123,27 @@ impl Scan<'_> {
         if let Some(name) = self.name {
             settings.push_name(out, name, separator);
         }
-        let column = column.filter(|_| settings.columns).map(|column| column as u64 + 1);
-        let numbers =
-            [settings.line_numbers.then_some(place.line), column, settings.byte_offsets.then_some(place.offset)];
-        let colors: [fn(&Palette) -> &str; 3] =
-            [|palette| &palette.line, |palette| &palette.column, |palette| &palette.offset];
+        let column = column
+            .filter(|_| settings.columns)
+            .map(|column| column as u64 + 1);
+        let numbers = [
+            settings.line_numbers.then_some(place.line),
+            column,
+            settings.byte_offsets.then_some(place.offset),
+        ];
+        let colors: [fn(&Palette) -> &str; 3] = [
+            |palette| &palette.line,
+            |palette| &palette.column,
+            |palette| &palette.offset,
+        ];
         for (number, color) in numbers.into_iter().zip(colors) {
             let Some(number) = number else { continue };
             let mut digits = itoa::Buffer::new();
             let digits = digits.format(number).as_bytes();
-            out.extend(std::iter::repeat_n(b' ', self.number_width.saturating_sub(digits.len())));
+            out.extend(std::iter::repeat_n(
+                b' ',
+                self.number_width.saturating_sub(digits.len()),
+            ));
             settings.paint(out, color, digits);
             settings.paint(out, |palette| &palette.separator, separator);
         }
@@ -101,18 +167,40 @@ impl Scan<'_> {
             shown.start = shown.end - text[shown.clone()].trim_ascii_start().len();
         }
         let (body, mut omission) = (out.len(), None);
-        if let Some(most) = settings.max_columns.filter(|&most| shown.len() >= most && !settings.spanning) {
-            let kept = characters(&text[shown.clone()], true).take(if settings.previews { most } else { 0 });
+        if let Some(most) = settings
+            .max_columns
+            .filter(|&most| shown.len() >= most && !settings.spanning)
+        {
+            let kept = characters(&text[shown.clone()], true).take(if settings.previews {
+                most
+            } else {
+                0
+            });
             shown.end = shown.start + kept.map(<[u8]>::len).sum::<usize>();
             omission = Some(self.omission(text, shown.end, selected));
         }
-        if (settings.palette.is_some() || settings.replacement.is_some()) && selected != settings.invert {
-            let mut from = Cursor { next: shown.start, last_end: None };
-            while let Some(found) = self.next_part(text, &mut from).filter(|found| found.end <= shown.end) {
+        if (settings.palette.is_some() || settings.replacement.is_some())
+            && selected != settings.invert
+        {
+            let mut from = Cursor {
+                next: shown.start,
+                last_end: None,
+            };
+            while let Some(found) = self
+                .next_part(text, &mut from)
+                .filter(|found| found.end <= shown.end)
+            {
                 out.put(&text[shown.start..found.start]);
                 shown.start = found.end;
-                let replaced = settings.replacement.as_ref().map(|pieces| self.replace(pieces, text, found.start));
-                settings.paint(out, |palette| &palette.matched, replaced.as_deref().unwrap_or(&text[found]));
+                let replaced = settings
+                    .replacement
+                    .as_ref()
+                    .map(|pieces| self.replace(pieces, text, found.start));
+                settings.paint(
+                    out,
+                    |palette| &palette.matched,
+                    replaced.as_deref().unwrap_or(&text[found]),
+                );
                 if settings.only_matching {
                     break;
                 }
@@ -123,30 +211,63 @@ impl Scan<'_> {
         if settings.spanning {
             let (spanned, mut place) = (out.split_off(body), place);
             for (index, line) in
-                lines(&spanned, b'\n').enumerate().take(if settings.line_per_match { 1 } else { usize::MAX })
+                lines(&spanned, b'\n')
+                    .enumerate()
+                    .take(if settings.line_per_match {
+                        1
+                    } else {
+                        usize::MAX
+                    })
             {
                 if index > 0 {
                     out.push(b'\n');
                     self.print_prefix(place, column, selected, out);
                 }
                 let is_long = settings.max_columns.is_some_and(|most| line.len() >= most);
-                out.put(if is_long { b"[Omitted long matching line]" } else { line });
-                place = Place { line: place.line + 1, offset: place.offset + line.len() as u64 + 1 };
+                out.put(if is_long {
+                    b"[Omitted long matching line]"
+                } else {
+                    line
+                });
+                place = Place {
+                    line: place.line + 1,
+                    offset: place.offset + line.len() as u64 + 1,
+                };
             }
         }
     }
 
     /// What stands for the part of a long line from `cut` on. Ripgrep counts matches only if it has had to find them.
     fn omission(&self, text: &[u8], cut: usize, selected: bool) -> String {
-        let Settings { palette, replacement, columns, counts_matches, only_matching, previews, .. } = self.settings;
-        let are_known =
-            selected && !only_matching && (palette.is_some() || replacement.is_some() || *columns || *counts_matches);
-        let left = are_known.then(|| self.matches(text).iter().filter(|found| found.start >= cut).count());
+        let Settings {
+            palette,
+            replacement,
+            columns,
+            counts_matches,
+            only_matching,
+            previews,
+            ..
+        } = self.settings;
+        let are_known = selected
+            && !only_matching
+            && (palette.is_some() || replacement.is_some() || *columns || *counts_matches);
+        let left = are_known.then(|| {
+            self.matches(text)
+                .iter()
+                .filter(|found| found.start >= cut)
+                .count()
+        });
         match (previews, left) {
             (true, None) => " [... omitted end of long line]".into(),
-            (true, Some(count)) => format!(" [... {count} more match{}]", if count == 1 { "" } else { "es" }),
+            (true, Some(count)) => format!(
+                " [... {count} more match{}]",
+                if count == 1 { "" } else { "es" }
+            ),
             (false, Some(count)) => format!("[Omitted long line with {count} matches]"),
-            (false, None) => format!("[Omitted long {} line]", if selected { "matching" } else { "context" }),
+            (false, None) => format!(
+                "[Omitted long {} line]",
+                if selected { "matching" } else { "context" }
+            ),
         }
     }
 
@@ -154,7 +275,10 @@ impl Scan<'_> {
         self.regex.captures_at(text, start, &mut self.captures);
         let parts = pieces.iter().flat_map(|piece| match piece {
             Piece::Text(literal) => &literal[..],
-            Piece::Group(group) => self.captures.get(*group).map_or(&[][..], |range| &text[range]),
+            Piece::Group(group) => self
+                .captures
+                .get(*group)
+                .map_or(&[][..], |range| &text[range]),
         });
         parts.copied().collect()
     }

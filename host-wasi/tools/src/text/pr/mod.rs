@@ -44,8 +44,10 @@ Arrange files in pages or columns.",
     opt
 )
 .rewriting(|args| {
-    let ranges =
-        args.iter_mut().take_while(|arg| *arg != b"--").filter(|arg| matches!(arg[..], [b'+', b'0'..=b'9', ..]));
+    let ranges = args
+        .iter_mut()
+        .take_while(|arg| *arg != b"--")
+        .filter(|arg| matches!(arg[..], [b'+', b'0'..=b'9', ..]));
     ranges.for_each(|range| _ = range.splice(..1, *b"--pages="));
 });
 
@@ -61,7 +63,10 @@ struct Tabs {
 }
 
 impl Tabs {
-    const USUAL: Self = Self { character: b'\t', width: 8 };
+    const USUAL: Self = Self {
+        character: b'\t',
+        width: 8,
+    };
 
     fn from_option(args: &Arguments, option: Opt, usual_width: u16) -> Outcome<Option<Self>> {
         let (character, digits) = match args.value(option) {
@@ -69,10 +74,20 @@ impl Tabs {
             Some([character, digits @ ..]) if !character.is_ascii_digit() => (*character, digits),
             Some(digits) => (b'\t', digits),
         };
-        let Some(width @ 1..) = (if digits.is_empty() { Some(usual_width) } else { parse(digits) }) else {
-            usage!("invalid number in the argument of {option}: {}", quote_value(digits));
+        let Some(width @ 1..) = (if digits.is_empty() {
+            Some(usual_width)
+        } else {
+            parse(digits)
+        }) else {
+            usage!(
+                "invalid number in the argument of {option}: {}",
+                quote_value(digits)
+            );
         };
-        Ok(Some(Self { character, width: width.into() }))
+        Ok(Some(Self {
+            character,
+            width: width.into(),
+        }))
     }
 }
 
@@ -93,15 +108,30 @@ struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     fn new(args: &'a Arguments, files: usize) -> Outcome<Self> {
-        let (counted, is_merge) = (args.last_of(&[opt::COLUMNS, opt::BARE_COLUMNS]), args.has(opt::MERGE));
+        let (counted, is_merge) = (
+            args.last_of(&[opt::COLUMNS, opt::BARE_COLUMNS]),
+            args.has(opt::MERGE),
+        );
         if is_merge && (counted.is_some() || args.has(opt::ACROSS)) {
-            fail!("cannot specify number of columns, or printing across, when printing in parallel");
+            fail!(
+                "cannot specify number of columns, or printing across, when printing in parallel"
+            );
         }
-        let columns =
-            if is_merge { files } else { width_option(args, counted.unwrap_or(opt::COLUMNS), "number of columns", 1)? };
-        let sized = args.last_of(&[opt::PAGE_WIDTH]).or(args.last_of(&[opt::WIDTH]));
-        let is_joined =
-            args.has(opt::JOIN_LINES) || (args.has(opt::SEPARATOR) && sized.is_none() && !args.has(opt::SEP_STRING));
+        let columns = if is_merge {
+            files
+        } else {
+            width_option(
+                args,
+                counted.unwrap_or(opt::COLUMNS),
+                "number of columns",
+                1,
+            )?
+        };
+        let sized = args
+            .last_of(&[opt::PAGE_WIDTH])
+            .or(args.last_of(&[opt::WIDTH]));
+        let is_joined = args.has(opt::JOIN_LINES)
+            || (args.has(opt::SEPARATOR) && sized.is_none() && !args.has(opt::SEP_STRING));
         let separator: &[u8] = match args.value(opt::SEP_STRING).or(args.value(opt::SEPARATOR)) {
             Some(b"\t") if !is_joined => b" ",
             Some(b"") if is_joined && !args.has(opt::SEP_STRING) => b"\t",
@@ -115,7 +145,9 @@ impl<'a> Layout<'a> {
             column_width: None,
             page_width: width_option(args, sized.unwrap_or(opt::WIDTH), "page width", 72)?,
             separator,
-            margin: count_option(args, opt::INDENT, "line offset")?.unwrap_or(0).min(1 << 20),
+            margin: count_option(args, opt::INDENT, "line offset")?
+                .unwrap_or(0)
+                .min(1 << 20),
             is_merge,
             numbers: Tabs::from_option(args, opt::NUMBER_LINES, 5)?,
             input_tabs: Tabs::from_option(args, opt::EXPAND_TABS, 8)?.or(implied_tabs),
@@ -123,26 +155,37 @@ impl<'a> Layout<'a> {
             shows_carets: args.has(opt::SHOW_CONTROL_CHARS),
             shows_octal: args.has(opt::SHOW_NONPRINTING),
         };
-        let room = layout.page_width.saturating_sub(layout.shared_number_width() + (columns - 1) * separator.len());
+        let room = layout
+            .page_width
+            .saturating_sub(layout.shared_number_width() + (columns - 1) * separator.len());
         if room < columns {
             fail!("page width too narrow");
         }
         layout.column_width = (!is_joined
-            && (columns > 1 || args.has(opt::PAGE_WIDTH) || (sized.is_some() && (is_merge || counted.is_some()))))
+            && (columns > 1
+                || args.has(opt::PAGE_WIDTH)
+                || (sized.is_some() && (is_merge || counted.is_some()))))
         .then_some(room / columns);
         Ok(layout)
     }
 
     fn number_width(&self) -> usize {
-        self.numbers.map_or(
-            0,
-            |Tabs { character, width }| if character == b'\t' { Tabs::USUAL.next_stop(width) } else { width + 1 },
-        )
+        self.numbers.map_or(0, |Tabs { character, width }| {
+            if character == b'\t' {
+                Tabs::USUAL.next_stop(width)
+            } else {
+                width + 1
+            }
+        })
     }
 
     /// Merged files have one number for the whole row.
     fn shared_number_width(&self) -> usize {
-        if self.is_merge { self.number_width() } else { 0 }
+        if self.is_merge {
+            self.number_width()
+        } else {
+            0
+        }
     }
 }
 
@@ -150,7 +193,8 @@ impl<'a> Layout<'a> {
 fn take_page<'a>(text: &mut &'a [u8], most: usize) -> (Vec<&'a [u8]>, bool) {
     let mut lines = Vec::new();
     while !text.is_empty() && (lines.len() < most || text[0] == FORM_FEED) {
-        let (line, rest) = text.split_at(memchr::memchr2(b'\n', FORM_FEED, text).unwrap_or(text.len()));
+        let (line, rest) =
+            text.split_at(memchr::memchr2(b'\n', FORM_FEED, text).unwrap_or(text.len()));
         *text = rest.get(1..).unwrap_or_default();
         if rest.first() == Some(&FORM_FEED) {
             lines.extend((!line.is_empty()).then_some(line));
@@ -178,7 +222,10 @@ impl Printer<'_> {
 
     fn heading(&self, date: &[u8], title: &[u8], page: u64, out: &mut Writer) {
         let (page, margin) = (format!("Page {page}"), self.layout.margin);
-        let room = self.layout.page_width.saturating_sub(display_width(date) + display_width(title) + page.len());
+        let room = self
+            .layout
+            .page_width
+            .saturating_sub(display_width(date) + display_width(title) + page.len());
         let [left, right] = [room / 2, room.div_ceil(2)].map(|gap| b" ".repeat(gap.max(1)));
         write!(out, "{:margin$}\n\n{:margin$}", "", "");
         out.put(&[date, &left, title, &right, page.as_bytes(), b"\n\n\n"].concat());
@@ -187,24 +234,40 @@ impl Printer<'_> {
     /// For each column, its lines with their places on the page.
     fn deal<'t>(&self, mut pages: Vec<Vec<&'t [u8]>>) -> Vec<Vec<(usize, &'t [u8])>> {
         if self.layout.is_merge {
-            return pages.into_iter().map(|lines| lines.into_iter().enumerate().collect()).collect();
+            return pages
+                .into_iter()
+                .map(|lines| lines.into_iter().enumerate().collect())
+                .collect();
         }
         let (lines, count) = (pages.pop().unwrap_or_default(), self.layout.columns);
         let mut rest = lines.iter().copied().enumerate();
         let column = |column| match self.args.has(opt::ACROSS) {
             true => rest.clone().skip(column).step_by(count).collect(),
-            false => rest.by_ref().take(lines.len() / count + usize::from(column < lines.len() % count)).collect(),
+            false => rest
+                .by_ref()
+                .take(lines.len() / count + usize::from(column < lines.len() % count))
+                .collect(),
         };
         (0..count.min(lines.len())).map(column).collect()
     }
 
     /// Returns how many lines it printed.
-    fn print_body(&self, columns: &[Vec<(usize, &[u8])>], first_number: i64, out: &mut Writer) -> usize {
-        let (layout, rows) = (&self.layout, columns.iter().map(Vec::len).max().unwrap_or(0));
+    fn print_body(
+        &self,
+        columns: &[Vec<(usize, &[u8])>],
+        first_number: i64,
+        out: &mut Writer,
+    ) -> usize {
+        let (layout, rows) = (
+            &self.layout,
+            columns.iter().map(Vec::len).max().unwrap_or(0),
+        );
         for index in 0..rows {
             let mut row = Row::new(layout, out);
-            for (column, lines) in
-                columns.iter().enumerate().filter(|(_, lines)| layout.is_merge || index < lines.len())
+            for (column, lines) in columns
+                .iter()
+                .enumerate()
+                .filter(|(_, lines)| layout.is_merge || index < lines.len())
             {
                 let (place, line) = lines.get(index).copied().unwrap_or((index, b""));
                 row.enter(column);
@@ -215,36 +278,67 @@ impl Printer<'_> {
         }
         // Columns that run downwards end without their empty line.
         let runs_down = layout.columns > 1 && !layout.is_merge && !self.args.has(opt::ACROSS);
-        let dropped = if runs_down && rows > 0 { self.spacing() - 1 } else { 0 };
+        let dropped = if runs_down && rows > 0 {
+            self.spacing() - 1
+        } else {
+            0
+        };
         let end = out.len() - dropped;
         out.truncate(end);
         rows * self.spacing() - dropped
     }
 
-    async fn print(&self, cx: &mut Context, mut texts: Vec<&[u8]>, title: &[u8], time: tellin_os::Time) -> Outcome {
+    async fn print(
+        &self,
+        cx: &mut Context,
+        mut texts: Vec<&[u8]>,
+        title: &[u8],
+        time: tellin_os::Time,
+    ) -> Outcome {
         let (args, mut date) = (self.args, Vec::new());
-        format_date(args.value(opt::DATE_FORMAT).unwrap_or(b"%F %R"), time, &cx.time_zone().await, &mut date);
-        let start = args
-            .value(opt::FIRST_LINE_NUMBER)
-            .map(|text| parse::<i32>(text).ok_or_else(|| format!("invalid line number: {}", quote_value(text))));
+        format_date(
+            args.value(opt::DATE_FORMAT).unwrap_or(b"%F %R"),
+            time,
+            &cx.time_zone().await,
+            &mut date,
+        );
+        let start = args.value(opt::FIRST_LINE_NUMBER).map(|text| {
+            parse::<i32>(text).ok_or_else(|| format!("invalid line number: {}", quote_value(text)))
+        });
         let (start, rows) = (start.transpose()?, (self.body / self.spacing()).max(1));
         let (mut number, mut page) = (1, 0);
         while texts.iter().any(|text| !text.is_empty()) && page < *self.pages.end() {
             page += 1;
-            let most = if self.layout.is_merge { rows } else { rows.saturating_mul(self.layout.columns) };
-            let (pages, form_feeds): (Vec<_>, Vec<_>) = texts.iter_mut().map(|text| take_page(text, most)).unzip();
+            let most = if self.layout.is_merge {
+                rows
+            } else {
+                rows.saturating_mul(self.layout.columns)
+            };
+            let (pages, form_feeds): (Vec<_>, Vec<_>) =
+                texts.iter_mut().map(|text| take_page(text, most)).unzip();
             let count = pages.iter().map(Vec::len).max().unwrap_or(0) as i64;
-            number = start.filter(|_| page == *self.pages.start()).map_or(number, i64::from);
+            number = start
+                .filter(|_| page == *self.pages.start())
+                .map_or(number, i64::from);
             if self.pages.contains(&page) {
-                self.has_headings
-                    .then(|| self.heading(&date, args.value(opt::HEADER).unwrap_or(title), page, &mut cx.out));
+                self.has_headings.then(|| {
+                    self.heading(
+                        &date,
+                        args.value(opt::HEADER).unwrap_or(title),
+                        page,
+                        &mut cx.out,
+                    )
+                });
                 let printed = self.print_body(&self.deal(pages), number, &mut cx.out);
                 match self.has_headings {
                     true if args.has(opt::FORM_FEED) => cx.out.push(FORM_FEED),
-                    true => cx.out.put(&b"\n".repeat((rows * self.spacing()).saturating_sub(printed) + HEADING)),
+                    true => cx.out.put(
+                        &b"\n".repeat((rows * self.spacing()).saturating_sub(printed) + HEADING),
+                    ),
                     false => cx.out.extend(
                         (form_feeds.contains(&true)
-                            && args.last_of(&[opt::OMIT_HEADER, opt::OMIT_PAGINATION]) != Some(opt::OMIT_PAGINATION))
+                            && args.last_of(&[opt::OMIT_HEADER, opt::OMIT_PAGINATION])
+                                != Some(opt::OMIT_PAGINATION))
                         .then_some(FORM_FEED),
                     ),
                 }
@@ -253,7 +347,10 @@ impl Printer<'_> {
             cx.breathe().await?;
         }
         if page.max(1) < *self.pages.start() {
-            cx.warn(format!("starting page number {} exceeds page count {page}", self.pages.start()));
+            cx.warn(format!(
+                "starting page number {} exceeds page count {page}",
+                self.pages.start()
+            ));
         }
         Ok(())
     }
@@ -261,17 +358,36 @@ impl Printer<'_> {
 
 fn page_range(text: &[u8]) -> Option<std::ops::RangeInclusive<u64>> {
     let (first, rest) = split_digits(text);
-    let last = if rest.is_empty() { u64::MAX } else { parse(rest.strip_prefix(b":")?)? };
+    let last = if rest.is_empty() {
+        u64::MAX
+    } else {
+        parse(rest.strip_prefix(b":")?)?
+    };
     Some(parse(first).filter(|first| (1..=last).contains(first))?..=last)
 }
 
 async fn pr(cx: &mut Context, args: &Arguments) -> Outcome {
-    let (paths, length) = (inputs(&args.operands), width_option(args, opt::LENGTH, "page length", 66)?);
-    let has_headings = length > 2 * HEADING && !args.has_any(&[opt::OMIT_HEADER, opt::OMIT_PAGINATION]);
+    let (paths, length) = (
+        inputs(&args.operands),
+        width_option(args, opt::LENGTH, "page length", 66)?,
+    );
+    let has_headings =
+        length > 2 * HEADING && !args.has_any(&[opt::OMIT_HEADER, opt::OMIT_PAGINATION]);
     let pages = args.value(opt::PAGES).unwrap_or(b"1");
-    let pages = page_range(pages).ok_or_else(|| format!("invalid page range {}", quote_value(pages)))?;
-    let body = if has_headings { length - 2 * HEADING } else { length };
-    let printer = Printer { args, layout: Layout::new(args, paths.len())?, has_headings, body, pages };
+    let pages =
+        page_range(pages).ok_or_else(|| format!("invalid page range {}", quote_value(pages)))?;
+    let body = if has_headings {
+        length - 2 * HEADING
+    } else {
+        length
+    };
+    let printer = Printer {
+        args,
+        layout: Layout::new(args, paths.len())?,
+        has_headings,
+        body,
+        pages,
+    };
     for group in paths.chunks(if args.has(opt::MERGE) { paths.len() } else { 1 }) {
         let mut texts = Vec::new();
         for path in group {
@@ -282,8 +398,17 @@ async fn pr(cx: &mut Context, args: &Arguments) -> Outcome {
             }
         }
         let name = Some(group[0]).filter(|path| !args.has(opt::MERGE) && *path != b"-");
-        let time = name.and_then(|path| cx.os.stat(path).ok()).map_or(cx.os.now(), |file| file.modified);
-        printer.print(cx, texts.iter().map(Vec::as_slice).collect(), name.unwrap_or_default(), time).await?;
+        let time = name
+            .and_then(|path| cx.os.stat(path).ok())
+            .map_or(cx.os.now(), |file| file.modified);
+        printer
+            .print(
+                cx,
+                texts.iter().map(Vec::as_slice).collect(),
+                name.unwrap_or_default(),
+                time,
+            )
+            .await?;
     }
     Ok(())
 }

@@ -19,7 +19,12 @@ impl Tabs {
 
 impl<'a> Row<'a> {
     pub fn new(layout: &'a Layout, out: &'a mut Writer) -> Self {
-        Self { layout, out, position: 0, blanks: 0 }
+        Self {
+            layout,
+            out,
+            position: 0,
+            blanks: 0,
+        }
     }
 
     fn release_blanks(&mut self) {
@@ -31,7 +36,8 @@ impl<'a> Row<'a> {
             self.out.push(tabs.character);
             self.position = tabs.next_stop(self.position);
         }
-        self.out.extend(std::iter::repeat_n(b' ', goal - self.position));
+        self.out
+            .extend(std::iter::repeat_n(b' ', goal - self.position));
         self.position = goal;
     }
 
@@ -53,14 +59,20 @@ impl<'a> Row<'a> {
         match layout.column_width {
             _ if column == 0 => self.blanks = layout.margin,
             Some(width) => {
-                let start = layout.margin + layout.shared_number_width() + column * (width + layout.separator.len());
+                let start = layout.margin
+                    + layout.shared_number_width()
+                    + column * (width + layout.separator.len());
                 self.blanks = (start - layout.separator.len()).saturating_sub(self.position);
             }
             None => {}
         }
         if column > 0 {
             self.put(layout.separator);
-            self.position += layout.separator.iter().filter(|&&byte| byte == b'\t').count();
+            self.position += layout
+                .separator
+                .iter()
+                .filter(|&&byte| byte == b'\t')
+                .count();
         }
         if layout.columns > 1 || layout.output_tabs.is_none() {
             self.release_blanks();
@@ -68,30 +80,50 @@ impl<'a> Row<'a> {
     }
 
     pub fn number(&mut self, number: i64) {
-        let Some(Tabs { character, width }) = self.layout.numbers else { return };
+        let Some(Tabs { character, width }) = self.layout.numbers else {
+            return;
+        };
         let digits = format!("{number:width$}");
         self.put(&digits.as_bytes()[digits.len() - width..]);
         if character == b'\t' && self.layout.columns > 1 {
             self.put(&b" ".repeat(self.layout.number_width() - width));
         } else {
             self.put(&[character]);
-            self.position = if character == b'\t' { Tabs::USUAL.next_stop(self.position) } else { self.position };
+            self.position = if character == b'\t' {
+                Tabs::USUAL.next_stop(self.position)
+            } else {
+                self.position
+            };
         }
     }
 
     pub fn text(&mut self, line: &[u8]) {
         let layout = self.layout;
-        let mut reached =
-            if layout.column_width.is_some() { layout.number_width() - layout.shared_number_width() } else { 0 };
+        let mut reached = if layout.column_width.is_some() {
+            layout.number_width() - layout.shared_number_width()
+        } else {
+            0
+        };
         for &byte in line {
-            let tabs =
-                layout.input_tabs.filter(|tabs| tabs.character == byte).or((byte == b'\t').then_some(Tabs::USUAL));
+            let tabs = layout
+                .input_tabs
+                .filter(|tabs| tabs.character == byte)
+                .or((byte == b'\t').then_some(Tabs::USUAL));
             let (shown, width) = match (tabs, byte) {
-                (Some(tabs), _) if layout.input_tabs.is_none() => (vec![byte], tabs.next_stop(reached) - reached),
-                (Some(tabs), _) => (b" ".repeat(tabs.next_stop(reached) - reached), tabs.next_stop(reached) - reached),
+                (Some(tabs), _) if layout.input_tabs.is_none() => {
+                    (vec![byte], tabs.next_stop(reached) - reached)
+                }
+                (Some(tabs), _) => (
+                    b" ".repeat(tabs.next_stop(reached) - reached),
+                    tabs.next_stop(reached) - reached,
+                ),
                 (_, b' '..=b'~') => (vec![byte], 1),
-                (_, ..0x80) if layout.shows_carets && !layout.shows_octal => (vec![b'^', byte ^ 0x40], 2),
-                _ if layout.shows_carets || layout.shows_octal => (format!("\\{byte:03o}").into(), 4),
+                (_, ..0x80) if layout.shows_carets && !layout.shows_octal => {
+                    (vec![b'^', byte ^ 0x40], 2)
+                }
+                _ if layout.shows_carets || layout.shows_octal => {
+                    (format!("\\{byte:03o}").into(), 4)
+                }
                 _ => (vec![byte], 0),
             };
             reached += width;

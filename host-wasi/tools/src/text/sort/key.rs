@@ -73,7 +73,10 @@ pub struct Decimal<'a> {
 }
 
 fn skip_blanks(line: &[u8], from: usize) -> usize {
-    from + line[from..].iter().take_while(|&&byte| is_blank(byte)).count()
+    from + line[from..]
+        .iter()
+        .take_while(|&&byte| is_blank(byte))
+        .count()
 }
 
 impl<'a> Decimal<'a> {
@@ -81,25 +84,53 @@ impl<'a> Decimal<'a> {
         let text = &text[skip_blanks(text, 0)..];
         let negative = text.starts_with(b"-");
         let (whole, rest) = split_digits(&text[usize::from(negative)..]);
-        let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
-        let fraction = &fraction[..fraction.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1)];
-        Self { negative, whole, fraction, rest }
+        let (fraction, rest) = rest
+            .strip_prefix(b".")
+            .map_or((&[][..], rest), split_digits);
+        let fraction = &fraction[..fraction
+            .iter()
+            .rposition(|&digit| digit != b'0')
+            .map_or(0, |last| last + 1)];
+        Self {
+            negative,
+            whole,
+            fraction,
+            rest,
+        }
     }
 
     fn sign(&self) -> i32 {
         let is_zero = self.fraction.is_empty() && self.whole.iter().all(|&digit| digit == b'0');
-        if is_zero { 0 } else { 1 - 2 * i32::from(self.negative) }
+        if is_zero {
+            0
+        } else {
+            1 - 2 * i32::from(self.negative)
+        }
     }
 
     fn compare(&self, other: &Self) -> Ordering {
-        let magnitude = compare_digits(self.whole, other.whole).then_with(|| self.fraction.cmp(other.fraction));
-        self.sign().cmp(&other.sign()).then(if self.negative { magnitude.reverse() } else { magnitude })
+        let magnitude =
+            compare_digits(self.whole, other.whole).then_with(|| self.fraction.cmp(other.fraction));
+        self.sign().cmp(&other.sign()).then(if self.negative {
+            magnitude.reverse()
+        } else {
+            magnitude
+        })
     }
 
     fn unit(&self, fold: bool) -> i32 {
-        let letter =
-            self.rest.first().map(|&letter| if fold || letter == b'k' { letter.to_ascii_uppercase() } else { letter });
-        self.sign() * b"KMGTPEZY".iter().position(|&unit| Some(unit) == letter).map_or(0, |power| power as i32 + 1)
+        let letter = self.rest.first().map(|&letter| {
+            if fold || letter == b'k' {
+                letter.to_ascii_uppercase()
+            } else {
+                letter
+            }
+        });
+        self.sign()
+            * b"KMGTPEZY"
+                .iter()
+                .position(|&unit| Some(unit) == letter)
+                .map_or(0, |power| power as i32 + 1)
     }
 
     /// An integer in the same order, if a double holds the value exactly enough.
@@ -107,43 +138,76 @@ impl<'a> Decimal<'a> {
         if self.whole.len() + self.fraction.len() > 15 {
             return None;
         }
-        let digits =
-            self.whole.iter().chain(self.fraction).fold(0, |value, digit| value * 10 + i64::from(digit - b'0'));
+        let digits = self
+            .whole
+            .iter()
+            .chain(self.fraction)
+            .fold(0, |value, digit| value * 10 + i64::from(digit - b'0'));
         let scale = 10i64.pow(self.fraction.len() as u32);
-        Some(float_ordinal(if self.negative { -digits } else { digits } as f64 / scale as f64))
+        Some(float_ordinal(
+            if self.negative { -digits } else { digits } as f64 / scale as f64,
+        ))
     }
 }
 
 fn float_ordinal(value: f64) -> u64 {
     let bits = (value + 0.0).to_bits();
-    if bits >> 63 == 1 { !bits } else { bits | 1 << 63 }
+    if bits >> 63 == 1 {
+        !bits
+    } else {
+        bits | 1 << 63
+    }
 }
 
 impl Key {
     pub fn whole_line(rules: Rules) -> Self {
-        Self { rules, ..Self::default() }
+        Self {
+            rules,
+            ..Self::default()
+        }
     }
 
     /// Reads `F[.C][OPTS][,F[.C][OPTS]]`. A key with no letters of its own takes `inherited`.
     pub fn parse(spec: &[u8], separator: Option<u8>, inherited: Rules, salt: u64) -> Outcome<Self> {
         let bad = |why: &str| format!("{why}: invalid field specification {}", quote_value(spec));
-        let mut key = Self { separator, ..Self::default() };
+        let mut key = Self {
+            separator,
+            ..Self::default()
+        };
         for (side, part) in spec.splitn(2, |&byte| byte == b',').enumerate() {
             let number = |text, place| {
                 let (digits, rest) = split_digits(text);
-                let missing = || format!("invalid number {place}: invalid count at start of {}", quote_value(text));
-                parse_count(digits).map(|count| (count.min(u32::MAX as u64 / 4) as usize, rest)).ok_or_else(missing)
+                let missing = || {
+                    format!(
+                        "invalid number {place}: invalid count at start of {}",
+                        quote_value(text)
+                    )
+                };
+                parse_count(digits)
+                    .map(|count| (count.min(u32::MAX as u64 / 4) as usize, rest))
+                    .ok_or_else(missing)
             };
             let (field, rest) = number(part, ["at field start", "after ','"][side])?;
-            let (character, letters) =
-                rest.strip_prefix(b".").map_or(Ok((1 - side, rest)), |rest| number(rest, "after '.'"))?;
-            let field = field.checked_sub(1).ok_or_else(|| bad("field number is zero"))?;
+            let (character, letters) = rest
+                .strip_prefix(b".")
+                .map_or(Ok((1 - side, rest)), |rest| number(rest, "after '.'"))?;
+            let field = field
+                .checked_sub(1)
+                .ok_or_else(|| bad("field number is zero"))?;
             if side == 0 {
-                key.start = (field, character.checked_sub(1).ok_or_else(|| bad("character offset is zero"))?);
+                key.start = (
+                    field,
+                    character
+                        .checked_sub(1)
+                        .ok_or_else(|| bad("character offset is zero"))?,
+                );
             } else {
                 key.end = Some((field, character));
             }
-            if !letters.iter().all(|&letter| key.rules.add(letter, side..side + 1, salt)) {
+            if !letters
+                .iter()
+                .all(|&letter| key.rules.add(letter, side..side + 1, salt))
+            {
                 return Err(bad("stray character in field spec").into());
             }
         }
@@ -155,10 +219,15 @@ impl Key {
 
     fn field_end(&self, line: &[u8], from: usize) -> usize {
         match self.separator {
-            Some(separator) => find_near(separator, &line[from..]).map_or(line.len(), |at| from + at),
+            Some(separator) => {
+                find_near(separator, &line[from..]).map_or(line.len(), |at| from + at)
+            }
             None => {
                 let from = skip_blanks(line, from);
-                from + line[from..].iter().take_while(|&&byte| !is_blank(byte)).count()
+                from + line[from..]
+                    .iter()
+                    .take_while(|&&byte| !is_blank(byte))
+                    .count()
             }
         }
     }
@@ -172,7 +241,12 @@ impl Key {
 
     pub fn locate(&self, line: &[u8]) -> Range<usize> {
         let offset = |at, side: usize, count: usize| {
-            (if self.rules.skip_blanks[side] { skip_blanks(line, at) } else { at } + count).min(line.len())
+            (if self.rules.skip_blanks[side] {
+                skip_blanks(line, at)
+            } else {
+                at
+            } + count)
+                .min(line.len())
         };
         let field = self.skip_fields(line, 0, self.start.0);
         let start = offset(field, 0, self.start.1);
@@ -181,18 +255,33 @@ impl Key {
                 Some(more) => self.skip_fields(line, field, more),
                 None => self.skip_fields(line, 0, fields),
             };
-            if characters == 0 { self.field_end(line, at) } else { offset(at, 1, characters) }
+            if characters == 0 {
+                self.field_end(line, at)
+            } else {
+                offset(at, 1, characters)
+            }
         });
         start..end.max(start)
     }
 
     fn significant<'a>(&self, text: &'a [u8]) -> impl Iterator<Item = u8> + use<'a> {
-        let Rules { fold, dictionary, printable, .. } = self.rules;
+        let Rules {
+            fold,
+            dictionary,
+            printable,
+            ..
+        } = self.rules;
         let counts = move |byte: &u8| match dictionary {
             true => byte.is_ascii_alphanumeric() || is_blank(*byte),
             false => !printable || (b' '..=b'~').contains(byte),
         };
-        text.iter().copied().filter(counts).map(move |byte| if fold { byte.to_ascii_uppercase() } else { byte })
+        text.iter().copied().filter(counts).map(move |byte| {
+            if fold {
+                byte.to_ascii_uppercase()
+            } else {
+                byte
+            }
+        })
     }
 
     /// An integer that orders the key's `text` completely, for the kinds that have one.
@@ -207,14 +296,18 @@ impl Key {
             }),
             Kind::Month => {
                 let mut months = b"JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC".chunks(3);
-                let found =
-                    months.position(|month| trimmed.get(..3).is_some_and(|name| name.eq_ignore_ascii_case(month)));
+                let found = months.position(|month| {
+                    trimmed
+                        .get(..3)
+                        .is_some_and(|name| name.eq_ignore_ascii_case(month))
+                });
                 Some(found.map_or(0, |month| month as u64 + 1))
             }
             Kind::Random(salt) => {
                 let mut hasher = DefaultHasher::new();
                 hasher.write_u64(salt);
-                self.significant(text).for_each(|byte| hasher.write_u8(byte));
+                self.significant(text)
+                    .for_each(|byte| hasher.write_u8(byte));
                 Some(hasher.finish())
             }
             Kind::Text | Kind::Human | Kind::Version => None,
@@ -223,18 +316,28 @@ impl Key {
 
     pub fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
         let (a, b) = (&a[self.locate(a)], &b[self.locate(b)]);
-        let Rules { kind, fold, dictionary, printable, reverse, .. } = self.rules;
+        let Rules {
+            kind,
+            fold,
+            dictionary,
+            printable,
+            reverse,
+            ..
+        } = self.rules;
         let order = match kind {
-            Kind::Text if fold || dictionary || printable => self.significant(a).cmp(self.significant(b)),
+            Kind::Text if fold || dictionary || printable => {
+                self.significant(a).cmp(self.significant(b))
+            }
             Kind::Text => a.cmp(b),
             Kind::Numeric => Decimal::new(a).compare(&Decimal::new(b)),
             Kind::Human => {
                 let (a, b) = (Decimal::new(a), Decimal::new(b));
                 a.unit(fold).cmp(&b.unit(fold)).then_with(|| a.compare(&b))
             }
-            Kind::Version if fold || dictionary || printable => {
-                compare_versions(&self.significant(a).collect::<Vec<_>>(), &self.significant(b).collect::<Vec<_>>())
-            }
+            Kind::Version if fold || dictionary || printable => compare_versions(
+                &self.significant(a).collect::<Vec<_>>(),
+                &self.significant(b).collect::<Vec<_>>(),
+            ),
             Kind::Version => compare_versions(a, b),
             Kind::General | Kind::Month | Kind::Random(_) => self.ordinal(a).cmp(&self.ordinal(b)),
         };
@@ -243,5 +346,8 @@ impl Key {
 }
 
 pub fn compare_lines(keys: &[Key], a: &[u8], b: &[u8]) -> Ordering {
-    keys.iter().map(|key| key.compare(a, b)).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    keys.iter()
+        .map(|key| key.compare(a, b))
+        .find(|order| order.is_ne())
+        .unwrap_or(Ordering::Equal)
 }

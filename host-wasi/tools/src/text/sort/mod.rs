@@ -62,7 +62,14 @@ async fn keys(cx: &Context, args: &Arguments) -> Outcome<(Vec<Key>, Key)> {
     let mut letters = Vec::new();
     let mut rules = Rules::default();
     for flag in &args.flags {
-        const WORDS: [&str; 6] = ["general-numeric", "human-numeric", "month", "numeric", "random", "version"];
+        const WORDS: [&str; 6] = [
+            "general-numeric",
+            "human-numeric",
+            "month",
+            "numeric",
+            "random",
+            "version",
+        ];
         let letter = match flag.name {
             opt::SORT => {
                 let word = choose(opt::SORT, &flag.value, &WORDS)?;
@@ -84,8 +91,12 @@ async fn keys(cx: &Context, args: &Arguments) -> Outcome<(Vec<Key>, Key)> {
         rules.add(letter, 0..2, salt);
         letters.push(letter);
     }
-    let own_letters =
-        args.values(opt::KEY).map(|key| key.iter().copied().filter(u8::is_ascii_alphabetic).collect::<Vec<_>>());
+    let own_letters = args.values(opt::KEY).map(|key| {
+        key.iter()
+            .copied()
+            .filter(u8::is_ascii_alphabetic)
+            .collect::<Vec<_>>()
+    });
     for own in own_letters.chain((!args.has(opt::KEY)).then(Vec::new)) {
         let letters = if own.is_empty() { &letters } else { &own };
         if ["n", "g", "h", "M", "RVdi"]
@@ -104,8 +115,10 @@ async fn keys(cx: &Context, args: &Arguments) -> Outcome<(Vec<Key>, Key)> {
         Some([]) => fail!("empty tab"),
         Some(other) => fail!("multi-character tab {}", quote_value(other)),
     };
-    let mut keys =
-        args.values(opt::KEY).map(|spec| Key::parse(spec, separator, rules, salt)).collect::<Outcome<Vec<_>>>()?;
+    let mut keys = args
+        .values(opt::KEY)
+        .map(|spec| Key::parse(spec, separator, rules, salt))
+        .collect::<Outcome<Vec<_>>>()?;
     if keys.is_empty() {
         keys.push(Key::whole_line(rules));
     }
@@ -117,14 +130,23 @@ async fn keys(cx: &Context, args: &Arguments) -> Outcome<(Vec<Key>, Key)> {
 async fn check(cx: &mut Context, args: &Arguments, keys: &[Key]) -> Outcome {
     expect_operands(args, 0, 1)?;
     let path = inputs(&args.operands)[0];
-    let mut reader = cx.input(path).await.map_err(|message| format!("open failed: {message}"))?;
+    let mut reader = cx
+        .input(path)
+        .await
+        .map_err(|message| format!("open failed: {message}"))?;
     let (mut previous, mut number) = (Vec::new(), 0u64);
-    while let Some(block) = reader.next_lines(line_end(args, opt::ZERO_TERMINATED)).await? {
+    while let Some(block) = reader
+        .next_lines(line_end(args, opt::ZERO_TERMINATED))
+        .await?
+    {
         for line in lines(block, line_end(args, opt::ZERO_TERMINATED)) {
             number += 1;
             let order = compare_lines(keys, &previous, line);
             if number > 1 && (order.is_gt() || (order.is_eq() && args.has(opt::UNIQUE))) {
-                if args.value(opt::CHECK).is_some_and(|how| !how.starts_with(b"q") && !how.starts_with(b"s")) {
+                if args
+                    .value(opt::CHECK)
+                    .is_some_and(|how| !how.starts_with(b"q") && !how.starts_with(b"s"))
+                {
                     cx.warn(format!("{}:{number}: disorder: {}", show(path), show(line)));
                 }
                 return Err(Failure::Status(1));
@@ -137,11 +159,18 @@ async fn check(cx: &mut Context, args: &Arguments, keys: &[Key]) -> Outcome {
 
 /// Takes the least of the inputs' first lines, again and again. `starts` says where each input begins.
 fn merge(all: &[u8], mut lines: &[Line], starts: &[usize], keys: &[Key]) -> Vec<Line> {
-    let mut inputs: Vec<&[Line]> = starts.iter().rev().filter_map(|&start| lines.split_off(start..)).collect();
+    let mut inputs: Vec<&[Line]> = starts
+        .iter()
+        .rev()
+        .filter_map(|&start| lines.split_off(start..))
+        .collect();
     inputs.reverse();
     std::iter::from_fn(|| {
         let waiting = inputs.iter_mut().filter(|input| !input.is_empty());
-        waiting.min_by(|a, b| compare_lines(keys, a[0].text(all), b[0].text(all)))?.split_off_first().copied()
+        waiting
+            .min_by(|a, b| compare_lines(keys, a[0].text(all), b[0].text(all)))?
+            .split_off_first()
+            .copied()
     })
     .collect()
 }
@@ -162,10 +191,21 @@ async fn sort(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     let source = args.value(opt::FILES0_FROM);
     expect_operands(args, 0, if source.is_some() { 0 } else { usize::MAX })?;
-    let listed = if let Some(path) = source { cx.contents(path).await? } else { Vec::new() };
+    let listed = if let Some(path) = source {
+        cx.contents(path).await?
+    } else {
+        Vec::new()
+    };
     let (mut all, mut sorted, mut starts) = (Vec::new(), Vec::new(), Vec::new());
-    for path in if source.is_some() { lines(&listed, 0).collect() } else { inputs(&args.operands) } {
-        let mut reader = cx.input(path).await.map_err(|message| format!("cannot read: {message}"))?;
+    for path in if source.is_some() {
+        lines(&listed, 0).collect()
+    } else {
+        inputs(&args.operands)
+    } {
+        let mut reader = cx
+            .input(path)
+            .await
+            .map_err(|message| format!("cannot read: {message}"))?;
         starts.push(sorted.len());
         while let Some(block) = reader.next_lines(delimiter).await? {
             if u32::try_from(all.len() + block.len() + 1).is_err() {
@@ -186,11 +226,19 @@ async fn sort(cx: &mut Context, args: &Arguments) -> Outcome {
         refine::sort(&*cx.os, &all, &mut sorted, &keys, stable).await;
     }
     if let Some(path) = args.value(opt::OUTPUT) {
-        cx.redirect(path).await.map_err(|error| format!("open failed: {}: {error}", maybe_quote(path)))?;
+        cx.redirect(path)
+            .await
+            .map_err(|error| format!("open failed: {}: {error}", maybe_quote(path)))?;
     }
     let mut previous = None;
     for line in sorted.iter().map(|line| line.text(&all)) {
-        let repeats = |previous| if is_plain { previous == line } else { compare_lines(&keys, previous, line).is_eq() };
+        let repeats = |previous| {
+            if is_plain {
+                previous == line
+            } else {
+                compare_lines(&keys, previous, line).is_eq()
+            }
+        };
         if !(unique && previous.replace(line).is_some_and(repeats)) {
             cx.out.record(line, delimiter);
         }

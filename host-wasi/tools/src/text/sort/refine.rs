@@ -22,7 +22,13 @@ pub struct Line {
 
 impl Line {
     pub fn new(start: u32, end: u32) -> Self {
-        Self { ordinal: 0, start, end, key_start: start, key_end: end }
+        Self {
+            ordinal: 0,
+            start,
+            end,
+            key_start: start,
+            key_end: end,
+        }
     }
 
     pub fn text<'a>(&self, all: &'a [u8]) -> &'a [u8] {
@@ -31,7 +37,10 @@ impl Line {
 
     #[inline]
     fn next_stride(&mut self, all: &[u8], fold: bool) -> u64 {
-        let (start, left) = (self.key_start as usize, (self.key_end - self.key_start) as usize);
+        let (start, left) = (
+            self.key_start as usize,
+            (self.key_end - self.key_start) as usize,
+        );
         let taken = left.min(STRIDE);
         let mut bytes = all[start..].first_chunk().copied().unwrap_or_else(|| {
             let mut padded = [0; 8];
@@ -60,13 +69,18 @@ fn assign(all: &[u8], lines: &mut [Line], key: &Key, started: bool) -> bool {
     lines.iter_mut().all(|line| {
         if !started {
             let range = key.locate(line.text(all));
-            (line.key_start, line.key_end) = (line.start + range.start as u32, line.start + range.end as u32);
+            (line.key_start, line.key_end) = (
+                line.start + range.start as u32,
+                line.start + range.end as u32,
+            );
         }
         let ordinal = match is_text {
             true => Some(line.next_stride(all, key.rules.fold)),
             false => key.ordinal(&all[line.key_start as usize..line.key_end as usize]),
         };
-        ordinal.map(|ordinal| line.ordinal = ordinal ^ flip).is_some()
+        ordinal
+            .map(|ordinal| line.ordinal = ordinal ^ flip)
+            .is_some()
     })
 }
 
@@ -76,12 +90,19 @@ fn sort_by_comparing(all: &[u8], lines: &mut [Line], keys: &[Key]) {
         let (a, b) = (&unsorted[a], &unsorted[b]);
         compare_lines(keys, a.text(all), b.text(all)).then(a.start.cmp(&b.start))
     });
-    lines.iter_mut().zip(order).for_each(|(line, index)| *line = unsorted[index]);
+    lines
+        .iter_mut()
+        .zip(order)
+        .for_each(|(line, index)| *line = unsorted[index]);
 }
 
 /// If `stable`, lines that tie on every key keep their order. Otherwise the last key must be the whole line.
 pub async fn sort(os: &dyn Os, all: &[u8], lines: &mut [Line], keys: &[Key], stable: bool) {
-    let mut waiting = vec![Run { lines: 0..lines.len(), key: 0, started: false }];
+    let mut waiting = vec![Run {
+        lines: 0..lines.len(),
+        key: 0,
+        started: false,
+    }];
     let mut work = 0;
     while let Some(run) = waiting.pop() {
         work += run.lines.len();
@@ -93,7 +114,9 @@ pub async fn sort(os: &dyn Os, all: &[u8], lines: &mut [Line], keys: &[Key], sta
         let lines = &mut lines[run.lines];
         let key = keys.get(run.key);
         match key {
-            None => lines.iter_mut().for_each(|line| line.ordinal = line.start.into()),
+            None => lines
+                .iter_mut()
+                .for_each(|line| line.ordinal = line.start.into()),
             Some(key) if assign(all, lines, key, run.started) => {}
             Some(_) => {
                 sort_by_comparing(all, lines, &keys[run.key..]);
@@ -102,10 +125,15 @@ pub async fn sort(os: &dyn Os, all: &[u8], lines: &mut [Line], keys: &[Key], sta
         }
         lines.sort_unstable_by_key(|line| line.ordinal);
         for tied in lines.chunk_by(|a, b| a.ordinal == b.ordinal) {
-            let goes_on = key.is_some_and(|key| key.rules.kind == Kind::Text) && tied[0].key_start < tied[0].key_end;
+            let goes_on = key.is_some_and(|key| key.rules.kind == Kind::Text)
+                && tied[0].key_start < tied[0].key_end;
             let next = run.key + usize::from(!goes_on);
             if tied.len() > 1 && (stable || next < keys.len()) {
-                waiting.push(Run { lines: offset..offset + tied.len(), key: next, started: goes_on });
+                waiting.push(Run {
+                    lines: offset..offset + tied.len(),
+                    key: next,
+                    started: goes_on,
+                });
             }
             offset += tied.len();
         }

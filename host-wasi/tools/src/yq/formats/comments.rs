@@ -20,7 +20,11 @@ pub struct Layout {
 }
 
 fn append(comment: &mut Box<str>, separator: &str, text: &str) {
-    *comment = if comment.is_empty() { text.into() } else { [comment, separator, text].concat().into() };
+    *comment = if comment.is_empty() {
+        text.into()
+    } else {
+        [comment, separator, text].concat().into()
+    };
 }
 
 impl Layout {
@@ -28,13 +32,25 @@ impl Layout {
     pub fn attach(mut self, tree: &mut Tree, root: Id, is_blank: impl Fn(usize) -> bool) {
         self.comments.sort_by_key(|(spot, _)| spot.line);
         self.comments.retain(|(spot, text)| {
-            self.line_ends.get(&spot.line).map(|&owner| append(&mut tree[owner].comments.line, " ", text)).is_none()
+            self.line_ends
+                .get(&spot.line)
+                .map(|&owner| append(&mut tree[owner].comments.line, " ", text))
+                .is_none()
         });
-        for block in self.comments.chunk_by(|above, below| above.0.line + 1 == below.0.line) {
+        for block in self
+            .comments
+            .chunk_by(|above, below| above.0.line + 1 == below.0.line)
+        {
             let (first, last) = (block[0].0, block[block.len() - 1].0);
-            let text = block.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n");
-            let (before, after) =
-                self.entries.split_at(self.entries.partition_point(|(spot, _)| spot.line < first.line));
+            let text = block
+                .iter()
+                .map(|(_, text)| text.as_str())
+                .collect::<Vec<_>>()
+                .join("\n");
+            let (before, after) = self.entries.split_at(
+                self.entries
+                    .partition_point(|(spot, _)| spot.line < first.line),
+            );
             let previous = before.iter().rfind(|(spot, _)| spot.column <= first.column);
             let hugs_previous = is_blank(last.line + 1) && !is_blank(first.line - 1);
             match (previous, after.first()) {

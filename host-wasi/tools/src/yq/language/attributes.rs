@@ -16,11 +16,20 @@ const STYLES: [(&str, Style); 6] = [
 
 fn without_marks(comment: &str) -> String {
     let lines = comment.lines().filter_map(|line| line.strip_prefix('#'));
-    lines.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n")
+    lines
+        .map(|line| line.strip_prefix(' ').unwrap_or(line))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn with_marks(text: &str, separator: &str) -> Box<str> {
-    let lines = text.lines().map(|line| if line.starts_with('#') { line.into() } else { format!("# {line}") });
+    let lines = text.lines().map(|line| {
+        if line.starts_with('#') {
+            line.into()
+        } else {
+            format!("# {line}")
+        }
+    });
     lines.collect::<Vec<_>>().join(separator).into()
 }
 
@@ -28,7 +37,11 @@ impl Evaluator {
     pub(super) fn attribute(&self, id: Id, name: &str) -> String {
         let node = &self.tree[id];
         match name {
-            "style" => STYLES.iter().find(|(_, style)| *style == node.style).map_or("", |(name, _)| name).into(),
+            "style" => STYLES
+                .iter()
+                .find(|(_, style)| *style == node.style)
+                .map_or("", |(name, _)| name)
+                .into(),
             "anchor" => node.anchor.to_string(),
             "line_comment" => without_marks(&node.comments.line),
             "head_comment" => without_marks(&node.comments.head),
@@ -47,8 +60,10 @@ impl Evaluator {
     ) -> Answer<()> {
         for &node in nodes {
             for target in self.evaluate(target, &[node])? {
-                let (value, target) =
-                    (self.one(value, if is_relative { target } else { node })?, self.tree.settle(target)?);
+                let (value, target) = (
+                    self.one(value, if is_relative { target } else { node })?,
+                    self.tree.settle(target)?,
+                );
                 let text = self.tree.text(value).to_owned();
                 self.set(target, name, &text)?;
             }
@@ -60,9 +75,17 @@ impl Evaluator {
         let node = &mut self.tree[id];
         match name {
             "style" => {
-                node.style = STYLES.iter().find(|(name, _)| *name == text).ok_or(format!("unknown style {text}"))?.1
+                node.style = STYLES
+                    .iter()
+                    .find(|(name, _)| *name == text)
+                    .ok_or(format!("unknown style {text}"))?
+                    .1
             }
-            "anchor" if text.contains(|letter: char| letter.is_whitespace() || ",[]{}".contains(letter)) => {
+            "anchor"
+                if text.contains(|letter: char| {
+                    letter.is_whitespace() || ",[]{}".contains(letter)
+                }) =>
+            {
                 return Err(format!("'{text}' cannot be an anchor"));
             }
             "anchor" => node.anchor = text.into(),
@@ -71,19 +94,33 @@ impl Evaluator {
             "foot_comment" => node.comments.foot = with_marks(text, "\n"),
             "comments" => {
                 let (head, line) = (with_marks(text, "\n"), with_marks(text, " "));
-                node.comments = Comments { foot: head.clone(), head, line };
+                node.comments = Comments {
+                    foot: head.clone(),
+                    head,
+                    line,
+                };
             }
-            _ if !text.is_empty() && (!text.starts_with('!') || text.contains(char::is_whitespace)) => {
+            _ if !text.is_empty()
+                && (!text.starts_with('!') || text.contains(char::is_whitespace)) =>
+            {
                 return Err(format!("'{text}' cannot be a tag"));
             }
             _ => {
                 node.tag = text.into();
-                if let (Content::Scalar(kind, value), Some(new)) =
-                    (&mut node.content, Kind::ALL.into_iter().find(|kind| kind.tag() == text))
-                {
+                if let (Content::Scalar(kind, value), Some(new)) = (
+                    &mut node.content,
+                    Kind::ALL.into_iter().find(|kind| kind.tag() == text),
+                ) {
                     *kind = new;
                     if new == Kind::Text || new == Kind::of(value) {
-                        (node.tag, node.style) = ("".into(), if new == Kind::Text { node.style } else { Style::Plain });
+                        (node.tag, node.style) = (
+                            "".into(),
+                            if new == Kind::Text {
+                                node.style
+                            } else {
+                                Style::Plain
+                            },
+                        );
                     }
                 }
             }

@@ -31,13 +31,24 @@ const SYNONYMS: [(&str, &str); 10] = [
 /// The call of a function, which may be spelled `to_json`, `tojson` or `toJson`.
 pub fn checked(name: &str, arguments: Vec<Expression>) -> Answer<Expression> {
     let plain = |name: &str| name.replace('_', "").to_lowercase();
-    let wanted =
-        SYNONYMS.iter().find(|(short, _)| *short == plain(name)).map_or(plain(name), |(_, long)| (*long).into());
-    let attributes = ATTRIBUTES.into_iter().filter(|&name| arguments.is_empty() && name != "comments");
-    let mut known = NAMES.get(arguments.len()).into_iter().flat_map(|names| names.split(' ')).chain(attributes);
+    let wanted = SYNONYMS
+        .iter()
+        .find(|(short, _)| *short == plain(name))
+        .map_or(plain(name), |(_, long)| (*long).into());
+    let attributes = ATTRIBUTES
+        .into_iter()
+        .filter(|&name| arguments.is_empty() && name != "comments");
+    let mut known = NAMES
+        .get(arguments.len())
+        .into_iter()
+        .flat_map(|names| names.split(' '))
+        .chain(attributes);
     match known.find(|known| plain(known) == wanted) {
         Some(known) => Ok(Expression::Call(known.into(), arguments)),
-        None => Err(format!("'{name}' with {} arguments is not supported", arguments.len())),
+        None => Err(format!(
+            "'{name}' with {} arguments is not supported",
+            arguments.len()
+        )),
     }
 }
 
@@ -45,29 +56,45 @@ impl Evaluator {
     pub(super) fn call(&mut self, name: &str, arguments: &[Expression], nodes: &[Id]) -> Nodes {
         match (name, arguments) {
             ("env" | "strenv", [Expression::Literal(Content::Scalar(_, variable))]) => {
-                return self.environment_value(variable, name == "env").map(|value| vec![value]);
+                return self
+                    .environment_value(variable, name == "env")
+                    .map(|value| vec![value]);
             }
             ("split_doc", []) => {
-                nodes.iter().enumerate().for_each(|(document, &node)| self.tree[node].origin.document = document);
+                nodes
+                    .iter()
+                    .enumerate()
+                    .for_each(|(document, &node)| self.tree[node].origin.document = document);
                 return Ok(nodes.to_vec());
             }
             _ => {}
         }
         self.each(nodes, |this, node| match (name, arguments) {
-            ("select", [condition]) => Ok(Vec::from_iter(this.holds(condition, node)?.then_some(node))),
-            ("min" | "max", []) if this.items(name, node)?.is_empty() => Ok(Vec::new()),
-            ("keys" | "map", _) => this.function(name, arguments, node).map(|result| this.of_no_document(result)),
-            ("length" | "has" | "document_index" | "file_index" | "filename" | "tag" | "type" | "kind", _)
-                if this.tree[node].parent.is_none() =>
-            {
-                this.function(name, arguments, node).map(|result| this.of_no_document(result))
+            ("select", [condition]) => {
+                Ok(Vec::from_iter(this.holds(condition, node)?.then_some(node)))
             }
+            ("min" | "max", []) if this.items(name, node)?.is_empty() => Ok(Vec::new()),
+            ("keys" | "map", _) => this
+                .function(name, arguments, node)
+                .map(|result| this.of_no_document(result)),
+            (
+                "length" | "has" | "document_index" | "file_index" | "filename" | "tag" | "type"
+                | "kind",
+                _,
+            ) if this.tree[node].parent.is_none() => this
+                .function(name, arguments, node)
+                .map(|result| this.of_no_document(result)),
             ("key", []) => Ok(Vec::from_iter(this.tree.key_of(node))),
             ("parent", []) => Ok(Vec::from_iter(this.tree[node].parent)),
-            ("del", [targets]) => this.read(targets, &[node]).map(|targets| this.delete(node, targets)),
+            ("del", [targets]) => this
+                .read(targets, &[node])
+                .map(|targets| this.delete(node, targets)),
             ("delpaths", [paths]) => {
-                let paths = this.one(paths, node).and_then(|paths| this.tree.members(paths))?;
-                this.each(&paths, |this, path| this.follow(node, path)).map(|targets| this.delete(node, targets))
+                let paths = this
+                    .one(paths, node)
+                    .and_then(|paths| this.tree.members(paths))?;
+                this.each(&paths, |this, path| this.follow(node, path))
+                    .map(|targets| this.delete(node, targets))
             }
             ("load" | "load_str", [path]) => this.load(path, name == "load", node),
             _ => Ok(vec![this.function(name, arguments, node)?]),
@@ -90,12 +117,21 @@ impl Evaluator {
             ("length", []) if self.tree.is_null(node) => 0.into(),
             ("length", []) => (self.tree.text(node).len() + self.tree.members(node)?.len()).into(),
             ("path", []) => {
-                let lineage: Vec<Id> = std::iter::successors(Some(node), |&id| self.tree[id].parent).collect();
-                let keys: Vec<Id> = lineage.into_iter().rev().filter_map(|id| self.tree.key_of(id)).collect();
+                let lineage: Vec<Id> =
+                    std::iter::successors(Some(node), |&id| self.tree[id].parent).collect();
+                let keys: Vec<Id> = lineage
+                    .into_iter()
+                    .rev()
+                    .filter_map(|id| self.tree.key_of(id))
+                    .collect();
                 let bare = |key| self.tree.derive(node, self.tree.content(key).clone());
                 Content::Sequence(keys.into_iter().map(bare).collect())
             }
-            ("error", [message]) => return Err(self.one(message, node).and_then(|message| self.shown(message))?),
+            ("error", [message]) => {
+                return Err(self
+                    .one(message, node)
+                    .and_then(|message| self.shown(message))?);
+            }
             ("with" | "explode" | "sort_keys" | "setpath", _) => {
                 return self.change(name, arguments, node).map(|()| node);
             }
@@ -110,12 +146,20 @@ impl Evaluator {
 
     fn change(&mut self, name: &str, arguments: &[Expression], node: Id) -> Answer<()> {
         let targets = match name {
-            "setpath" => self.one(&arguments[0], node).and_then(|path| self.follow(node, path))?,
+            "setpath" => self
+                .one(&arguments[0], node)
+                .and_then(|path| self.follow(node, path))?,
             _ => self.evaluate(&arguments[0], &[node])?,
         };
         targets.into_iter().try_for_each(|target| match name {
-            "with" => self.tree.settle(target).and_then(|target| self.evaluate(&arguments[1], &[target])).map(drop),
-            "setpath" => self.one(&arguments[1], node).and_then(|value| self.tree.assign(target, value)),
+            "with" => self
+                .tree
+                .settle(target)
+                .and_then(|target| self.evaluate(&arguments[1], &[target]))
+                .map(drop),
+            "setpath" => self
+                .one(&arguments[1], node)
+                .and_then(|value| self.tree.assign(target, value)),
             "explode" => {
                 let expanded = self.tree.expanded(target)?;
                 (self.tree[target].content, self.tree[target].anchor) =
@@ -136,17 +180,26 @@ impl Evaluator {
 
     fn follow(&mut self, node: Id, path: Id) -> Nodes {
         if self.tree.natural_tag(path) != "!!seq" {
-            return Err(format!("a path must be an array, not {}", self.tree.tag(path)));
+            return Err(format!(
+                "a path must be an array, not {}",
+                self.tree.tag(path)
+            ));
         }
         let keys = self.tree.members(path)?;
         self.tree.descend(keys.len())?;
-        keys.into_iter().try_fold(vec![node], |nodes, key| self.each(&nodes, |this, node| this.member_by(node, key)))
+        keys.into_iter().try_fold(vec![node], |nodes, key| {
+            self.each(&nodes, |this, node| this.member_by(node, key))
+        })
     }
 
     /// Gives `node`, unless that is itself deleted.
     fn delete(&mut self, node: Id, targets: Vec<Id>) -> Vec<Id> {
         let doomed = BTreeSet::from_iter(targets);
-        for parent in doomed.iter().filter_map(|&id| self.tree[id].parent).collect::<BTreeSet<_>>() {
+        for parent in doomed
+            .iter()
+            .filter_map(|&id| self.tree[id].parent)
+            .collect::<BTreeSet<_>>()
+        {
             match &mut self.tree[parent].content {
                 Content::Sequence(items) => items.retain(|item| !doomed.contains(item)),
                 Content::Mapping(entries) => {
@@ -155,7 +208,9 @@ impl Evaluator {
                 _ => {}
             }
         }
-        Vec::from_iter((!doomed.contains(&node) || self.tree[node].parent.is_some()).then_some(node))
+        Vec::from_iter(
+            (!doomed.contains(&node) || self.tree[node].parent.is_some()).then_some(node),
+        )
     }
 
     /// The first document of `text`, or else null.
@@ -167,14 +222,20 @@ impl Evaluator {
     fn environment_value(&mut self, variable: &str, is_yaml: bool) -> Answer {
         match self.environment.get(variable).cloned().unwrap_or_default() {
             text if !is_yaml => Ok(self.tree.add(text.into(), Origin::default())),
-            text if text.is_empty() => Err(format!("value for env variable '{variable}' not provided in env()")),
+            text if text.is_empty() => Err(format!(
+                "value for env variable '{variable}' not provided in env()"
+            )),
             text => self.parsed(&text),
         }
     }
 
     fn load(&mut self, path: &Expression, is_yaml: bool, node: Id) -> Nodes {
         let path = self.one(path, node).map(|path| self.tree.text(path))?;
-        let text = self.files.get(path).ok_or("loading a file that the document names is not supported")?.clone()?;
+        let text = self
+            .files
+            .get(path)
+            .ok_or("loading a file that the document names is not supported")?
+            .clone()?;
         if !is_yaml {
             return Ok(vec![self.tree.derive(node, text)]);
         }

@@ -29,26 +29,42 @@ fn calculate(operator: &str, left: Number, right: Number) -> Answer<Number> {
 }
 
 impl Evaluator {
-    pub(super) fn binary(&mut self, operator: &str, left: &Expression, right: &Expression, nodes: &[Id]) -> Nodes {
+    pub(super) fn binary(
+        &mut self,
+        operator: &str,
+        left: &Expression,
+        right: &Expression,
+        nodes: &[Id],
+    ) -> Nodes {
         match operator {
-            "=" | "|=" | "+=" | "-=" | "*=" => {
-                self.in_groups(nodes, |this, group| this.assign(operator, left, right, group))
-            }
-            "and" | "or" => self.in_groups(nodes, |this, group| this.logic(operator == "or", left, right, group)),
+            "=" | "|=" | "+=" | "-=" | "*=" => self.in_groups(nodes, |this, group| {
+                this.assign(operator, left, right, group)
+            }),
+            "and" | "or" => self.in_groups(nodes, |this, group| {
+                this.logic(operator == "or", left, right, group)
+            }),
             "//" => self.in_groups(nodes, |this, group| {
                 let lefts = this.evaluate(left, group)?;
                 if lefts.is_empty() {
                     return this.evaluate(right, group);
                 }
-                this.each(
-                    &lefts,
-                    |this, left| if this.tree.is_true(left) { Ok(vec![left]) } else { this.evaluate(right, group) },
-                )
+                this.each(&lefts, |this, left| {
+                    if this.tree.is_true(left) {
+                        Ok(vec![left])
+                    } else {
+                        this.evaluate(right, group)
+                    }
+                })
             }),
             _ if nodes.is_empty() => Ok(Vec::new()),
             _ => self.in_groups(nodes, |this, group| {
                 let (lefts, rights) = (this.operands(left, group)?, this.operands(right, group)?);
-                this.each(&lefts, |this, left| rights.iter().map(|&right| this.apply(operator, left, right)).collect())
+                this.each(&lefts, |this, left| {
+                    rights
+                        .iter()
+                        .map(|&right| this.apply(operator, left, right))
+                        .collect()
+                })
             }),
         }
     }
@@ -56,20 +72,44 @@ impl Evaluator {
     /// What has no result counts as null.
     fn operands(&mut self, expression: &Expression, group: &[Id]) -> Nodes {
         let found = self.read(expression, group)?;
-        let origin = group.first().map_or(Origin::default(), |&node| self.tree[node].origin);
-        Ok(if found.is_empty() { vec![self.tree.add(().into(), origin)] } else { found })
-    }
-
-    fn logic(&mut self, decided_by: bool, left: &Expression, right: &Expression, group: &[Id]) -> Nodes {
-        let lefts = self.operands(left, group)?;
-        self.each(&lefts, |this, left| {
-            let deciders =
-                if this.tree.is_true(left) == decided_by { vec![left] } else { this.operands(right, group)? };
-            Ok(deciders.into_iter().map(|decider| this.tree.derive(left, this.tree.is_true(decider))).collect())
+        let origin = group
+            .first()
+            .map_or(Origin::default(), |&node| self.tree[node].origin);
+        Ok(if found.is_empty() {
+            vec![self.tree.add(().into(), origin)]
+        } else {
+            found
         })
     }
 
-    fn assign(&mut self, operator: &str, left: &Expression, right: &Expression, group: &[Id]) -> Nodes {
+    fn logic(
+        &mut self,
+        decided_by: bool,
+        left: &Expression,
+        right: &Expression,
+        group: &[Id],
+    ) -> Nodes {
+        let lefts = self.operands(left, group)?;
+        self.each(&lefts, |this, left| {
+            let deciders = if this.tree.is_true(left) == decided_by {
+                vec![left]
+            } else {
+                this.operands(right, group)?
+            };
+            Ok(deciders
+                .into_iter()
+                .map(|decider| this.tree.derive(left, this.tree.is_true(decider)))
+                .collect())
+        })
+    }
+
+    fn assign(
+        &mut self,
+        operator: &str,
+        left: &Expression,
+        right: &Expression,
+        group: &[Id],
+    ) -> Nodes {
         let targets = self.reading(false, |this| this.evaluate(left, group))?;
         if operator == "|=" {
             // Inner nodes come later in a descent, and must change before they are copied with their parents.
@@ -81,11 +121,19 @@ impl Evaluator {
             }
             return Ok(group.to_vec());
         }
-        let values = self.read(right, group)?.into_iter().map(|value| self.tree.copy(value)).collect::<Nodes>()?;
+        let values = self
+            .read(right, group)?
+            .into_iter()
+            .map(|value| self.tree.copy(value))
+            .collect::<Nodes>()?;
         for target in targets {
             let target = self.tree.settle(target)?;
             for &value in &values {
-                let value = if operator == "=" { value } else { self.apply(&operator[..1], target, value)? };
+                let value = if operator == "=" {
+                    value
+                } else {
+                    self.apply(&operator[..1], target, value)?
+                };
                 self.tree.assign(target, value)?;
             }
         }
@@ -94,7 +142,11 @@ impl Evaluator {
 
     /// What [`Evaluator::order`] can take: a scalar, or a copy that has no alias and so has an end.
     pub(super) fn comparable(&mut self, id: Id) -> Answer {
-        if self.tree.scalar(id).is_some() { Ok(id) } else { self.tree.expanded(id) }
+        if self.tree.scalar(id).is_some() {
+            Ok(id)
+        } else {
+            self.tree.expanded(id)
+        }
     }
 
     /// A total order, in which collections compare by their members.
@@ -108,14 +160,22 @@ impl Evaluator {
             (Content::Sequence(_), _) => 5,
             _ => 6,
         };
-        rank(left).cmp(&rank(right)).then_with(|| match (rank(left), tree.number(left).zip(tree.number(right))) {
-            (_, Some((left, right))) => left.compare(right),
-            (..=3, _) => Ordering::Equal,
-            (4, _) => tree.text(left).cmp(tree.text(right)),
-            _ => {
-                let [left, right] = [left, right].map(|id| tree.children(tree.resolve(id), true));
-                let mut orders = left.iter().zip(&right).map(|(&left, &right)| self.order(left, right));
-                orders.find(|order| order.is_ne()).unwrap_or(left.len().cmp(&right.len()))
+        rank(left).cmp(&rank(right)).then_with(|| {
+            match (rank(left), tree.number(left).zip(tree.number(right))) {
+                (_, Some((left, right))) => left.compare(right),
+                (..=3, _) => Ordering::Equal,
+                (4, _) => tree.text(left).cmp(tree.text(right)),
+                _ => {
+                    let [left, right] =
+                        [left, right].map(|id| tree.children(tree.resolve(id), true));
+                    let mut orders = left
+                        .iter()
+                        .zip(&right)
+                        .map(|(&left, &right)| self.order(left, right));
+                    orders
+                        .find(|order| order.is_ne())
+                        .unwrap_or(left.len().cmp(&right.len()))
+                }
             }
         })
     }
@@ -124,7 +184,9 @@ impl Evaluator {
     fn equals(&mut self, left: Id, right: Id) -> Answer<bool> {
         Ok(match (self.tree.scalar(left), self.tree.scalar(right)) {
             (Some(_), None) | (None, Some(_)) => false,
-            (Some((left, text)), Some((right, pattern))) if left != Kind::Null && right != Kind::Null => {
+            (Some((left, text)), Some((right, pattern)))
+                if left != Kind::Null && right != Kind::Null =>
+            {
                 fits(pattern, text)
             }
             _ => {
@@ -140,10 +202,16 @@ impl Evaluator {
         match (tree.is_null(left), tree.is_null(right)) {
             (true, true) => Ok(Some(Ordering::Equal)),
             (true, _) | (_, true) => Ok(None),
-            _ if tree.number(left).and(tree.number(right)).is_some() || (is_text(left) && is_text(right)) => {
+            _ if tree.number(left).and(tree.number(right)).is_some()
+                || (is_text(left) && is_text(right)) =>
+            {
                 Ok(Some(self.order(left, right)))
             }
-            _ => Err(format!("cannot compare {} with {}", tree.tag(left), tree.tag(right))),
+            _ => Err(format!(
+                "cannot compare {} with {}",
+                tree.tag(left),
+                tree.tag(right)
+            )),
         }
     }
 
@@ -162,26 +230,54 @@ impl Evaluator {
 
     /// The result is a changed copy of `left`, with its style and comments.
     fn combine(&mut self, operator: &str, left: Id, right: Id) -> Answer {
-        let (left, right, appends) = (self.tree.resolve(left), self.tree.resolve(right), operator == "*+");
+        let (left, right, appends) = (
+            self.tree.resolve(left),
+            self.tree.resolve(right),
+            operator == "*+",
+        );
         let operator = &operator[..1];
         if self.tree.is_null(left) && matches!(operator, "+" | "-" | "*") {
             return self.tree.copy(right);
         }
-        let (result, numbers) = (self.tree.copy(left)?, self.tree.number(left).zip(self.tree.number(right)));
-        let (own, others) = (self.tree.children(result, false), self.tree.children(right, false));
-        let content = match (operator, self.tree[left].content.clone(), self.tree[right].content.clone(), numbers) {
+        let (result, numbers) = (
+            self.tree.copy(left)?,
+            self.tree.number(left).zip(self.tree.number(right)),
+        );
+        let (own, others) = (
+            self.tree.children(result, false),
+            self.tree.children(right, false),
+        );
+        let content = match (
+            operator,
+            self.tree[left].content.clone(),
+            self.tree[right].content.clone(),
+            numbers,
+        ) {
             (_, Content::Scalar(_, text), _, Some((left, right))) => {
                 calculate(operator, left, right)?.spelled_like(&text)
             }
             ("+" | "*", _, Content::Scalar(Kind::Null, _), _) => return Ok(result),
             ("+", Content::Sequence(_), addition, _) => {
-                let added = if let Content::Sequence(_) = addition { others } else { vec![right] };
+                let added = if let Content::Sequence(_) = addition {
+                    others
+                } else {
+                    vec![right]
+                };
                 Content::Sequence(
-                    [own.clone(), added.into_iter().map(|item| self.tree.copy(item)).collect::<Nodes>()?].concat(),
+                    [
+                        own.clone(),
+                        added
+                            .into_iter()
+                            .map(|item| self.tree.copy(item))
+                            .collect::<Nodes>()?,
+                    ]
+                    .concat(),
                 )
             }
             ("+", Content::Mapping(old), Content::Mapping(new), _) => {
-                let merged = self.tree.mapping(left, self.merged_entries([old, new].concat()))?;
+                let merged = self
+                    .tree
+                    .mapping(left, self.merged_entries([old, new].concat()))?;
                 self.tree[merged].content.clone()
             }
             ("+", Content::Scalar(kind, left), Content::Scalar(other, right), _)
@@ -190,12 +286,18 @@ impl Evaluator {
                 (left + &right).into()
             }
             ("-", Content::Sequence(_), Content::Sequence(_), _) => {
-                let mut others = others.into_iter().map(|other| self.comparable(other)).collect::<Nodes>()?;
+                let mut others = others
+                    .into_iter()
+                    .map(|other| self.comparable(other))
+                    .collect::<Nodes>()?;
                 others.sort_by(|&left, &right| self.order(left, right));
                 Content::Sequence(self.each(&own, |this, item| {
                     let wanted = this.comparable(item)?;
                     Ok(Vec::from_iter(
-                        others.binary_search_by(|&other| this.order(other, wanted)).is_err().then_some(item),
+                        others
+                            .binary_search_by(|&other| this.order(other, wanted))
+                            .is_err()
+                            .then_some(item),
                     ))
                 })?)
             }
@@ -204,14 +306,25 @@ impl Evaluator {
                 return self.merge(result, right, appends, 0).map(|()| result);
             }
             ("*", Content::Scalar(Kind::Text, text), Content::Scalar(Kind::Int, _), _) => {
-                let times =
-                    self.tree.number(right).and_then(Number::as_index).ok_or("cannot repeat a string so often")?;
-                self.tree.spend(text.len().saturating_mul(times) / 16).map(|()| text.repeat(times).into())?
+                let times = self
+                    .tree
+                    .number(right)
+                    .and_then(Number::as_index)
+                    .ok_or("cannot repeat a string so often")?;
+                self.tree
+                    .spend(text.len().saturating_mul(times) / 16)
+                    .map(|()| text.repeat(times).into())?
             }
             ("/", Content::Scalar(Kind::Text, text), Content::Scalar(Kind::Text, separator), _) => {
                 return Ok(self.split(left, &text, &separator));
             }
-            _ => return Err(format!("cannot compute {} {operator} {}", self.tree.tag(left), self.tree.tag(right))),
+            _ => {
+                return Err(format!(
+                    "cannot compute {} {operator} {}",
+                    self.tree.tag(left),
+                    self.tree.tag(right)
+                ));
+            }
         };
         if own.is_empty() && self.tree.scalar(left).is_none() {
             self.tree[result].style = Style::Plain;
@@ -224,22 +337,29 @@ impl Evaluator {
     fn merge(&mut self, target: Id, source: Id, appends: bool, depth: usize) -> Answer<()> {
         let depth = self.tree.descend(depth)?;
         match (self.tree.natural_tag(target), self.tree.natural_tag(source)) {
-            ("!!seq", "!!seq") if appends => {
-                self.combine("+", target, source).and_then(|both| self.tree.assign(target, both))
-            }
+            ("!!seq", "!!seq") if appends => self
+                .combine("+", target, source)
+                .and_then(|both| self.tree.assign(target, both)),
             ("!!map", "!!map") => {
                 // What is shared through an alias or a merge key must not change with it.
                 if let Content::Alias(_) = self.tree[target].content {
-                    self.tree.expanded(target).and_then(|own| self.tree.assign(target, own))?;
+                    self.tree
+                        .expanded(target)
+                        .and_then(|own| self.tree.assign(target, own))?;
                 }
-                self.tree.entries(source)?.into_iter().try_for_each(|(key, value)| {
-                    let present = self.tree.field(target, self.tree.text(key))?;
-                    let own = match present.filter(|&present| self.tree[present].parent == Some(target)) {
-                        Some(own) => own,
-                        None => self.add_entry(target, key, present)?,
-                    };
-                    self.merge(own, value, appends, depth)
-                })
+                self.tree
+                    .entries(source)?
+                    .into_iter()
+                    .try_for_each(|(key, value)| {
+                        let present = self.tree.field(target, self.tree.text(key))?;
+                        let own = match present
+                            .filter(|&present| self.tree[present].parent == Some(target))
+                        {
+                            Some(own) => own,
+                            None => self.add_entry(target, key, present)?,
+                        };
+                        self.merge(own, value, appends, depth)
+                    })
             }
             // A map that is new is built key by key, and so as a block.
             ("!!null", "!!map") if self.tree[source].style == Style::Flow => {
@@ -259,7 +379,11 @@ impl Evaluator {
         };
         let node = &mut self.tree[mapping];
         if let Content::Mapping(entries) = &mut node.content {
-            node.style = if entries.is_empty() { Style::Plain } else { node.style };
+            node.style = if entries.is_empty() {
+                Style::Plain
+            } else {
+                node.style
+            };
             entries.push((key, value));
         }
         (self.tree[key].parent, self.tree[value].parent) = (Some(mapping), Some(mapping));

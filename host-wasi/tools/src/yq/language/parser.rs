@@ -5,10 +5,20 @@ use crate::yq::tree::{Answer, Content};
 
 const DEEPEST: usize = 200;
 /// A longer one comes before any that it starts with.
-const ASSIGNMENTS: [&str; 11] = ["==", "!=", "<=", ">=", "<", ">", "|=", "+=", "-=", "*=", "="];
+const ASSIGNMENTS: [&str; 11] = [
+    "==", "!=", "<=", ">=", "<", ">", "|=", "+=", "-=", "*=", "=",
+];
 const ARITHMETIC: [&str; 7] = ["//", "+", "-", "*+", "*", "/", "%"];
-pub const ATTRIBUTES: [&str; 8] =
-    ["style", "tag", "type", "anchor", "comments", "line_comment", "head_comment", "foot_comment"];
+pub const ATTRIBUTES: [&str; 8] = [
+    "style",
+    "tag",
+    "type",
+    "anchor",
+    "comments",
+    "line_comment",
+    "head_comment",
+    "foot_comment",
+];
 
 type Child = Box<Expression>;
 
@@ -64,9 +74,24 @@ struct Parser<'a> {
 }
 
 pub fn parse(source: &str) -> Answer<Parsed> {
-    let mut parser = Parser { rest: source, depth: 0, loads: Vec::new() };
-    let expression = if parser.peek().is_empty() { Expression::Identity } else { parser.union()? };
-    if parser.peek().is_empty() { Ok(Parsed { expression, loads: parser.loads }) } else { Err(parser.unexpected()) }
+    let mut parser = Parser {
+        rest: source,
+        depth: 0,
+        loads: Vec::new(),
+    };
+    let expression = if parser.peek().is_empty() {
+        Expression::Identity
+    } else {
+        parser.union()?
+    };
+    if parser.peek().is_empty() {
+        Ok(Parsed {
+            expression,
+            loads: parser.loads,
+        })
+    } else {
+        Err(parser.unexpected())
+    }
 }
 
 fn is_word_letter(letter: char) -> bool {
@@ -74,7 +99,11 @@ fn is_word_letter(letter: char) -> bool {
 }
 
 fn chain(mut parts: Vec<Expression>, kind: fn(Vec<Expression>) -> Expression) -> Expression {
-    if parts.len() == 1 { parts.remove(0) } else { kind(parts) }
+    if parts.len() == 1 {
+        parts.remove(0)
+    } else {
+        kind(parts)
+    }
 }
 
 impl<'a> Parser<'a> {
@@ -95,23 +124,40 @@ impl<'a> Parser<'a> {
     }
 
     fn take(&mut self, spelling: &str) -> bool {
-        let is_whole = |rest: &&str| !(spelling.ends_with(is_word_letter) && rest.starts_with(is_word_letter));
-        self.peek().strip_prefix(spelling).filter(is_whole).map(|rest| self.rest = rest).is_some()
+        let is_whole =
+            |rest: &&str| !(spelling.ends_with(is_word_letter) && rest.starts_with(is_word_letter));
+        self.peek()
+            .strip_prefix(spelling)
+            .filter(is_whole)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn expect(&mut self, spelling: &str) -> Answer<()> {
-        if self.take(spelling) { Ok(()) } else { Err(format!("{}; expected '{spelling}'", self.unexpected())) }
+        if self.take(spelling) {
+            Ok(())
+        } else {
+            Err(format!("{}; expected '{spelling}'", self.unexpected()))
+        }
     }
 
     fn take_while(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
         let taken;
-        (taken, self.rest) = self.rest.split_at(self.rest.find(|letter| !belongs(letter)).unwrap_or(self.rest.len()));
+        (taken, self.rest) = self.rest.split_at(
+            self.rest
+                .find(|letter| !belongs(letter))
+                .unwrap_or(self.rest.len()),
+        );
         taken
     }
 
     fn deepen(&mut self) -> Answer<()> {
         self.depth += 1;
-        if self.depth > DEEPEST { Err("the expression is nested too deeply".into()) } else { Ok(()) }
+        if self.depth > DEEPEST {
+            Err("the expression is nested too deeply".into())
+        } else {
+            Ok(())
+        }
     }
 
     fn nested(&mut self, read: fn(&mut Self) -> Answer<Expression>) -> Answer<Child> {
@@ -121,7 +167,11 @@ impl<'a> Parser<'a> {
         result.map(Box::new)
     }
 
-    fn list(&mut self, separator: &str, read: fn(&mut Self) -> Answer<Expression>) -> Answer<Vec<Expression>> {
+    fn list(
+        &mut self,
+        separator: &str,
+        read: fn(&mut Self) -> Answer<Expression>,
+    ) -> Answer<Vec<Expression>> {
         let mut items = vec![*self.nested(read)?];
         while self.take(separator) {
             items.push(*self.nested(read)?);
@@ -145,14 +195,23 @@ impl<'a> Parser<'a> {
         operators: &[&'static str],
         right: fn(&mut Self) -> Answer<Expression>,
     ) -> Answer<Expression> {
-        let Some(operator) = operators.iter().find(|operator| self.take(operator)) else { return Ok(left) };
+        let Some(operator) = operators.iter().find(|operator| self.take(operator)) else {
+            return Ok(left);
+        };
         if operator.starts_with('*')
             && self.rest.starts_with(['?', 'n', 'd', 'c', '+'])
             && !self.rest.starts_with("null")
         {
-            return Err(format!("the merge flag '{}' is not supported", &self.rest[..1]));
+            return Err(format!(
+                "the merge flag '{}' is not supported",
+                &self.rest[..1]
+            ));
         }
-        Ok(Expression::Binary(operator, Box::new(left), self.nested(right)?))
+        Ok(Expression::Binary(
+            operator,
+            Box::new(left),
+            self.nested(right)?,
+        ))
     }
 
     fn logic(&mut self) -> Answer<Expression> {
@@ -177,7 +236,12 @@ impl<'a> Parser<'a> {
             return Ok(Expression::Bind(source, name));
         }
         self.expect("(")?;
-        Ok(Expression::Reduce { source, name, start: self.union_before(";")?, step: self.union_before(")")? })
+        Ok(Expression::Reduce {
+            source,
+            name,
+            start: self.union_before(";")?,
+            step: self.union_before(")")?,
+        })
     }
 
     fn assignment(&mut self) -> Answer<Expression> {
@@ -199,7 +263,10 @@ impl<'a> Parser<'a> {
 
     fn arithmetic(&mut self) -> Answer<Expression> {
         let left = self.term()?;
-        if ASSIGNMENTS.iter().any(|operator| self.peek().starts_with(operator)) {
+        if ASSIGNMENTS
+            .iter()
+            .any(|operator| self.peek().starts_with(operator))
+        {
             return Ok(left);
         }
         self.applied(left, &ARITHMETIC, Self::arithmetic)
@@ -226,11 +293,21 @@ impl<'a> Parser<'a> {
         if self.take("]") {
             return Ok(Expression::Pipe(vec![target, Expression::Members]));
         }
-        let start = if self.peek().starts_with(':') { None } else { Some(Box::new(self.union()?)) };
+        let start = if self.peek().starts_with(':') {
+            None
+        } else {
+            Some(Box::new(self.union()?))
+        };
         match (start, self.take(":")) {
-            (Some(keys), false) => self.expect("]").map(|()| Expression::Index(Box::new(target), keys)),
+            (Some(keys), false) => self
+                .expect("]")
+                .map(|()| Expression::Index(Box::new(target), keys)),
             (start, _) => {
-                let end = if self.take("]") { None } else { Some(self.union_before("]")?) };
+                let end = if self.take("]") {
+                    None
+                } else {
+                    Some(self.union_before("]")?)
+                };
                 Ok(Expression::Slice(Box::new(target), start, end))
             }
         }
@@ -239,15 +316,21 @@ impl<'a> Parser<'a> {
     fn dotted(&mut self) -> Answer<Expression> {
         Ok(match self.take_while(|letter| letter == '.').len() {
             1 if self.rest.starts_with('"') => {
-                let (name, rest) = self.rest[1..].split_once('"').ok_or("bad expression: a quote is not closed")?;
+                let (name, rest) = self.rest[1..]
+                    .split_once('"')
+                    .ok_or("bad expression: a quote is not closed")?;
                 self.rest = rest;
                 Expression::Field(name.into())
             }
-            1 => match self.take_while(|letter| !letter.is_whitespace() && !";{}:[],|.()=!".contains(letter)) {
+            1 => match self
+                .take_while(|letter| !letter.is_whitespace() && !";{}:[],|.()=!".contains(letter))
+            {
                 "" => Expression::Identity,
                 name => Expression::Field(name.strip_suffix('?').unwrap_or(name).into()),
             },
-            dots => Expression::Descend { with_keys: dots > 2 },
+            dots => Expression::Descend {
+                with_keys: dots > 2,
+            },
         })
     }
 
@@ -273,9 +356,15 @@ impl<'a> Parser<'a> {
 
     fn number(&mut self) -> Answer<Expression> {
         let sign = if self.take("-") { "-" } else { "" };
-        let text = [sign, self.take_while(|letter| is_word_letter(letter) || letter == '.')].concat();
+        let text = [
+            sign,
+            self.take_while(|letter| is_word_letter(letter) || letter == '.'),
+        ]
+        .concat();
         match Kind::of(&text) {
-            kind @ (Kind::Int | Kind::Float) => Ok(Expression::Literal(Content::Scalar(kind, text))),
+            kind @ (Kind::Int | Kind::Float) => {
+                Ok(Expression::Literal(Content::Scalar(kind, text)))
+            }
             _ => Err(format!("bad expression: '{text}' is not a number")),
         }
     }
@@ -287,7 +376,9 @@ impl<'a> Parser<'a> {
         }
         let arguments = match name {
             _ if !self.take("(") => return super::functions::checked(name, Vec::new()),
-            "env" | "strenv" => vec![Expression::Literal(self.take_while(|letter| letter != ')').trim().into())],
+            "env" | "strenv" => vec![Expression::Literal(
+                self.take_while(|letter| letter != ')').trim().into(),
+            )],
             _ => self.list(";", Self::union)?,
         };
         self.expect(")")?;
@@ -318,16 +409,21 @@ impl<'a> Parser<'a> {
         let (mut parts, mut text) = (Vec::new(), String::new());
         loop {
             text += self.take_while(|letter| letter != '"' && letter != '\\');
-            let escaped = self.rest.chars().nth(1).filter(|_| self.rest.starts_with('\\'));
+            let escaped = self
+                .rest
+                .chars()
+                .nth(1)
+                .filter(|_| self.rest.starts_with('\\'));
             self.rest = self
                 .rest
                 .get(1 + escaped.map_or(0, char::len_utf8)..)
                 .ok_or("bad expression: a quote is not closed")?;
             match escaped.map(|letter| (letter, "\"\\ntr".find(letter))) {
                 Some((_, Some(index))) => text.push(b"\"\\\n\t\r"[index].into()),
-                Some(('(', _)) => {
-                    parts.extend([Expression::Literal(std::mem::take(&mut text).into()), *self.union_before(")")?])
-                }
+                Some(('(', _)) => parts.extend([
+                    Expression::Literal(std::mem::take(&mut text).into()),
+                    *self.union_before(")")?,
+                ]),
                 Some((letter, None)) => text.extend(['\\', letter]),
                 None => break,
             }

@@ -7,21 +7,41 @@ use crate::jq::language::tree::{Binding, Filter, Pattern};
 
 fn gather_names<'a>(pattern: &Pattern<'a>, names: &mut Vec<&'a str>) {
     names.extend(pattern.name.filter(|name| !names.contains(name)));
-    pattern.parts.iter().for_each(|(_, part)| gather_names(part, names));
+    pattern
+        .parts
+        .iter()
+        .for_each(|(_, part)| gather_names(part, names));
 }
 
 impl<'a> Compiler<'a> {
     /// Binds the names of `pattern` to the parts of what is in `whole`. `shared` has the slots that they must use.
-    fn destructure(&mut self, pattern: &Pattern<'a>, whole: Slot, shared: &[(&'a str, Slot)]) -> Parsed<()> {
-        let whole_value = Operand::Variable(Address { hops: 0, slot: whole });
+    fn destructure(
+        &mut self,
+        pattern: &Pattern<'a>,
+        whole: Slot,
+        shared: &[(&'a str, Slot)],
+    ) -> Parsed<()> {
+        let whole_value = Operand::Variable(Address {
+            hops: 0,
+            slot: whole,
+        });
         match shared.iter().find(|(name, _)| Some(*name) == pattern.name) {
-            Some(&(_, slot)) => self.emit_all([Instruction::Load(whole_value.clone()), Instruction::Store(slot)]),
-            None => pattern.name.into_iter().for_each(|name| self.name(Name::Variable(name), Meaning::Slot(whole))),
+            Some(&(_, slot)) => self.emit_all([
+                Instruction::Load(whole_value.clone()),
+                Instruction::Store(slot),
+            ]),
+            None => pattern
+                .name
+                .into_iter()
+                .for_each(|name| self.name(Name::Variable(name), Meaning::Slot(whole))),
         }
         for (key, part) in &pattern.parts {
             self.emit(Instruction::Load(whole_value.clone()));
             let key = self.operand(key)?;
-            self.emit(Instruction::Index { key, is_optional: false });
+            self.emit(Instruction::Index {
+                key,
+                is_optional: false,
+            });
             let slot = self.with_slot(Instruction::Store);
             self.destructure(part, slot, shared)?;
         }
@@ -42,12 +62,18 @@ impl<'a> Compiler<'a> {
             return body(self);
         }
         let (mut names, mut matched) = (Vec::new(), Vec::new());
-        patterns.iter().for_each(|pattern| gather_names(pattern, &mut names));
+        patterns
+            .iter()
+            .for_each(|pattern| gather_names(pattern, &mut names));
         let shared: Vec<_> = names.into_iter().map(|name| (name, self.slot())).collect();
-        shared.iter().for_each(|&(name, slot)| self.name(Name::Variable(name), Meaning::Slot(slot)));
+        shared
+            .iter()
+            .for_each(|&(name, slot)| self.name(Name::Variable(name), Meaning::Slot(slot)));
         for pattern in patterns {
             let catch = self.emit(Instruction::Try(LATER));
-            self.program.code.extend(shared.iter().map(|&(_, slot)| Instruction::Mark(slot)));
+            self.program
+                .code
+                .extend(shared.iter().map(|&(_, slot)| Instruction::Mark(slot)));
             self.emit(Instruction::Aside);
             self.destructure(pattern, whole, &shared)?;
             self.emit(Instruction::Rejoin);
@@ -59,7 +85,11 @@ impl<'a> Compiler<'a> {
         body(self).map(|()| self.emit_all([Instruction::EndTry]))
     }
 
-    pub(super) fn bind(&mut self, Binding { source, patterns }: &Binding<'a>, body: &Filter<'a>) -> Parsed<()> {
+    pub(super) fn bind(
+        &mut self,
+        Binding { source, patterns }: &Binding<'a>,
+        body: &Filter<'a>,
+    ) -> Parsed<()> {
         let whole = self.beside(|compiler| compiler.filter(source))?;
         let input = self.with_slot(Instruction::Store);
         self.matching(patterns, whole, |compiler| {
@@ -79,7 +109,9 @@ impl<'a> Compiler<'a> {
         self.filter(start)?;
         let state = self.with_slot(Instruction::Store);
         self.emit(Instruction::Load(Operand::Temporary(input)));
-        let end = extract.is_none().then(|| self.emit(Instruction::Finally(LATER)));
+        let end = extract
+            .is_none()
+            .then(|| self.emit(Instruction::Finally(LATER)));
         self.filter(source)?;
         let whole = self.with_slot(Instruction::Store);
         self.matching(patterns, whole, |compiler| {

@@ -13,9 +13,17 @@ impl<'a> Compiler<'a> {
         self.program.functions.len() - 1
     }
 
-    pub(super) fn define(&mut self, index: usize, parameters: &[&'a str], body: &Filter<'a>) -> Parsed<()> {
-        let (skip, outer_slots, outer_names) =
-            (self.emit(Instruction::Jump(LATER)), take(&mut self.slots), self.scope.len());
+    pub(super) fn define(
+        &mut self,
+        index: usize,
+        parameters: &[&'a str],
+        body: &Filter<'a>,
+    ) -> Parsed<()> {
+        let (skip, outer_slots, outer_names) = (
+            self.emit(Instruction::Jump(LATER)),
+            take(&mut self.slots),
+            self.scope.len(),
+        );
         self.level += 1;
         for (position, name) in parameters.iter().enumerate() {
             self.name(Name::Function(name, 0), Meaning::Parameter(position));
@@ -24,7 +32,10 @@ impl<'a> Compiler<'a> {
         self.emit(Instruction::Return);
         self.level -= 1;
         self.scope.truncate(outer_names);
-        self.program.functions[index] = Function { entry: skip + 1, slots: replace(&mut self.slots, outer_slots) };
+        self.program.functions[index] = Function {
+            entry: skip + 1,
+            slots: replace(&mut self.slots, outer_slots),
+        };
         // The filter itself is not stepped over, and has nothing after it.
         if index > 0 {
             self.land(skip);
@@ -39,7 +50,10 @@ impl<'a> Compiler<'a> {
             return Ok(callee);
         }
         let index = self.declare();
-        self.define(index, &[], filter).map(|()| Callee::Function { index, hops: Some(0) })
+        self.define(index, &[], filter).map(|()| Callee::Function {
+            index,
+            hops: Some(0),
+        })
     }
 
     fn prelude_function(&mut self, name: &'a str, arity: usize) -> Parsed<Option<usize>> {
@@ -47,8 +61,14 @@ impl<'a> Compiler<'a> {
         if let Some(&(_, index)) = self.built_in.iter().find(|(name, _)| *name == wanted) {
             return Ok(Some(index));
         }
-        let Some(source) = builtins::source(name, arity) else { return Ok(None) };
-        let (definition, index, scope) = (parse_definition(source)?, self.declare(), take(&mut self.scope));
+        let Some(source) = builtins::source(name, arity) else {
+            return Ok(None);
+        };
+        let (definition, index, scope) = (
+            parse_definition(source)?,
+            self.declare(),
+            take(&mut self.scope),
+        );
         self.built_in.push((wanted, index));
         self.define(index, &definition.parameters, &definition.body)?;
         self.scope = scope;
@@ -66,10 +86,15 @@ impl<'a> Compiler<'a> {
             self.emit(Instruction::Native(native, operands.into()));
             return Ok(());
         } else {
-            let index = self.prelude_function(name, arity)?.ok_or_else(|| format!("{name}/{arity} is not defined"))?;
+            let index = self
+                .prelude_function(name, arity)?
+                .ok_or_else(|| format!("{name}/{arity} is not defined"))?;
             Callee::Function { index, hops: None }
         };
-        let arguments = arguments.iter().map(|argument| self.argument(argument)).collect::<Parsed<_>>()?;
+        let arguments = arguments
+            .iter()
+            .map(|argument| self.argument(argument))
+            .collect::<Parsed<_>>()?;
         self.emit(Instruction::Call(callee, arguments));
         Ok(())
     }
@@ -98,7 +123,11 @@ impl<'a> Compiler<'a> {
             ("select", [condition]) => {
                 let saved = self.with_slot(Instruction::Enter);
                 self.filter(condition)?;
-                self.emit(Instruction::Branch { saved, when: true, to: self.here() + 2 });
+                self.emit(Instruction::Branch {
+                    saved,
+                    when: true,
+                    to: self.here() + 2,
+                });
                 Instruction::Backtrack
             }
             _ => return Ok(false),

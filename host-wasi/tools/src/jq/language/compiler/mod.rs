@@ -44,7 +44,14 @@ struct Compiler<'a> {
 pub fn compile<'a>(source: &'a str, globals: &'a Map) -> Parsed<Program> {
     let filter = parse(source)?;
     let (program, scope, level, slots, built_in) = Default::default();
-    let mut compiler = Compiler { program, globals, scope, level, slots, built_in };
+    let mut compiler = Compiler {
+        program,
+        globals,
+        scope,
+        level,
+        slots,
+        built_in,
+    };
     let main = compiler.declare();
     compiler.define(main, &[], &filter)?;
     let code = &mut compiler.program.code;
@@ -80,7 +87,9 @@ impl<'a> Compiler<'a> {
     fn land(&mut self, jump: Target) {
         use Instruction::{Branch, Finally, Fork, Jump, Try};
         let here = self.here();
-        if let Jump(to) | Fork(to) | Finally(to) | Try(to) | Branch { to, .. } = &mut self.program.code[jump] {
+        if let Jump(to) | Fork(to) | Finally(to) | Try(to) | Branch { to, .. } =
+            &mut self.program.code[jump]
+        {
             *to = here;
         }
     }
@@ -109,24 +118,34 @@ impl<'a> Compiler<'a> {
 
     /// With how far out it was defined.
     fn look_up(&self, wanted: Name) -> Option<(Meaning, usize)> {
-        self.scope.iter().rfind(|(name, ..)| *name == wanted).map(|&(_, meaning, level)| (meaning, self.level - level))
+        self.scope
+            .iter()
+            .rfind(|(name, ..)| *name == wanted)
+            .map(|&(_, meaning, level)| (meaning, self.level - level))
     }
 
     fn variable(&self, name: Name) -> Parsed<Operand> {
         match (self.look_up(name), name) {
             (Some((Meaning::Slot(slot), hops)), _) => Ok(Operand::Variable(Address { hops, slot })),
             (_, Name::Label(name)) => Err(format!("$*label-{name} is not defined")),
-            (_, Name::Variable(name) | Name::Function(name, _)) => match self.globals.get(&name.to_owned().into()) {
-                Some(value) => Ok(Operand::Constant(value.clone())),
-                None => Err(format!("${name} is not defined")),
-            },
+            (_, Name::Variable(name) | Name::Function(name, _)) => {
+                match self.globals.get(&name.to_owned().into()) {
+                    Some(value) => Ok(Operand::Constant(value.clone())),
+                    None => Err(format!("${name} is not defined")),
+                }
+            }
         }
     }
 
     fn callee(&self, name: &str, arity: usize) -> Option<Callee> {
         match self.look_up(Name::Function(name, arity))? {
-            (Meaning::Function(index), hops) => Some(Callee::Function { index, hops: Some(hops) }),
-            (Meaning::Parameter(slot) | Meaning::Slot(slot), hops) => Some(Callee::Parameter(Address { hops, slot })),
+            (Meaning::Function(index), hops) => Some(Callee::Function {
+                index,
+                hops: Some(hops),
+            }),
+            (Meaning::Parameter(slot) | Meaning::Slot(slot), hops) => {
+                Some(Callee::Parameter(Address { hops, slot }))
+            }
         }
     }
 
@@ -144,16 +163,24 @@ impl<'a> Compiler<'a> {
         match filter {
             Filter::Constant(value) => Ok(Operand::Constant(value.clone())),
             Filter::Variable(name) => self.variable(Name::Variable(name)),
-            _ => self.beside(|compiler| compiler.filter(filter)).map(Operand::Temporary),
+            _ => self
+                .beside(|compiler| compiler.filter(filter))
+                .map(Operand::Temporary),
         }
     }
 
     /// The last varies slowest.
-    fn operands<'b>(&mut self, filters: impl DoubleEndedIterator<Item = &'b Filter<'a>>) -> Parsed<Vec<Operand>>
+    fn operands<'b>(
+        &mut self,
+        filters: impl DoubleEndedIterator<Item = &'b Filter<'a>>,
+    ) -> Parsed<Vec<Operand>>
     where
         'a: 'b,
     {
-        let mut operands = filters.rev().map(|filter| self.operand(filter)).collect::<Parsed<Vec<_>>>()?;
+        let mut operands = filters
+            .rev()
+            .map(|filter| self.operand(filter))
+            .collect::<Parsed<Vec<_>>>()?;
         operands.reverse();
         Ok(operands)
     }
@@ -162,7 +189,11 @@ impl<'a> Compiler<'a> {
     fn branch(&mut self, condition: &Filter<'a>, when: bool) -> Parsed<Target> {
         let saved = self.with_slot(Instruction::Enter);
         self.filter(condition)?;
-        Ok(self.emit(Instruction::Branch { saved, when, to: LATER }))
+        Ok(self.emit(Instruction::Branch {
+            saved,
+            when,
+            to: LATER,
+        }))
     }
 
     // Filters.
@@ -171,9 +202,9 @@ impl<'a> Compiler<'a> {
         let outer_names = self.scope.len();
         let compiled = match filter {
             Filter::Identity => Ok(()),
-            Filter::Constant(_) | Filter::Variable(_) => {
-                self.operand(filter).map(|operand| self.emit_all([Instruction::Load(operand)]))
-            }
+            Filter::Constant(_) | Filter::Variable(_) => self
+                .operand(filter)
+                .map(|operand| self.emit_all([Instruction::Load(operand)])),
             Filter::Call(name, arguments) => self.call(name, arguments),
             Filter::Pipe(stages) => stages.iter().try_for_each(|stage| self.filter(stage)),
             Filter::Comma(parts) => self.in_turn(parts, false),
@@ -185,11 +216,22 @@ impl<'a> Compiler<'a> {
             Filter::Array(items) => self.collect(|compiler| compiler.filter(items)),
             Filter::Object(entries) => self.object(entries),
             Filter::If(branches, otherwise) => self.conditional(branches, otherwise),
-            Filter::Try(body, Some(handler)) => self.attempt(body, |compiler| compiler.filter(handler)),
-            Filter::Try(body, None) => self.attempt(body, |compiler| compiler.intrinsic("empty", &[]).map(drop)),
+            Filter::Try(body, Some(handler)) => {
+                self.attempt(body, |compiler| compiler.filter(handler))
+            }
+            Filter::Try(body, None) => {
+                self.attempt(body, |compiler| compiler.intrinsic("empty", &[]).map(drop))
+            }
             Filter::Bind(binding, body) => self.bind(binding, body),
-            Filter::Fold { binding, start, update, extract } => self.fold(binding, start, update, extract.as_deref()),
-            Filter::Define(definitions, body) => self.definitions(definitions).and_then(|()| self.filter(body)),
+            Filter::Fold {
+                binding,
+                start,
+                update,
+                extract,
+            } => self.fold(binding, start, update, extract.as_deref()),
+            Filter::Define(definitions, body) => self
+                .definitions(definitions)
+                .and_then(|()| self.filter(body)),
             Filter::Label(name, body) => self.label(name, body),
             Filter::Break(name) => self
                 .variable(Name::Label(name))
@@ -200,16 +242,27 @@ impl<'a> Compiler<'a> {
     }
 
     fn definitions(&mut self, definitions: &[Definition<'a>]) -> Parsed<()> {
-        definitions.iter().try_for_each(|Definition { name, parameters, body }| {
-            let index = self.declare();
-            self.name(Name::Function(name, parameters.len()), Meaning::Function(index));
-            self.define(index, parameters, body)
-        })
+        definitions.iter().try_for_each(
+            |Definition {
+                 name,
+                 parameters,
+                 body,
+             }| {
+                let index = self.declare();
+                self.name(
+                    Name::Function(name, parameters.len()),
+                    Meaning::Function(index),
+                );
+                self.define(index, parameters, body)
+            },
+        )
     }
 
     /// With `until_true`, only true results count, and the first part that has any is the last to run.
     fn in_turn(&mut self, parts: &[Filter<'a>], until_true: bool) -> Parsed<()> {
-        let Some((last, others)) = parts.split_last() else { return Ok(()) };
+        let Some((last, others)) = parts.split_last() else {
+            return Ok(());
+        };
         let mut ends = Vec::new();
         for part in others {
             let mark = until_true.then(|| self.with_slot(Instruction::Mark));
@@ -223,7 +276,10 @@ impl<'a> Compiler<'a> {
     }
 
     fn logic(&mut self, decided_by: bool, terms: &[Filter<'a>]) -> Parsed<()> {
-        let decisions = terms.iter().map(|term| self.branch(term, decided_by)).collect::<Parsed<_>>()?;
+        let decisions = terms
+            .iter()
+            .map(|term| self.branch(term, decided_by))
+            .collect::<Parsed<_>>()?;
         self.load(!decided_by);
         self.emit(Instruction::Jump(self.here() + 2));
         self.land_all(decisions);
@@ -231,7 +287,11 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    fn conditional(&mut self, branches: &[(Filter<'a>, Filter<'a>)], otherwise: &Filter<'a>) -> Parsed<()> {
+    fn conditional(
+        &mut self,
+        branches: &[(Filter<'a>, Filter<'a>)],
+        otherwise: &Filter<'a>,
+    ) -> Parsed<()> {
         let mut ends = Vec::new();
         for (condition, body) in branches {
             let skip = self.branch(condition, false)?;
@@ -242,20 +302,34 @@ impl<'a> Compiler<'a> {
         self.filter(otherwise).map(|()| self.land_all(ends))
     }
 
-    fn operations(&mut self, first: &Filter<'a>, operations: &[(Operator, Filter<'a>)]) -> Parsed<()> {
+    fn operations(
+        &mut self,
+        first: &Filter<'a>,
+        operations: &[(Operator, Filter<'a>)],
+    ) -> Parsed<()> {
         let operands = self.operands(operations.iter().map(|(_, right)| right))?;
         self.emit(Instruction::Aside);
         self.filter(first)?;
         self.emit(Instruction::Rejoin);
-        let operate = |((operator, _), operand): (&(Operator, _), _)| Instruction::Operate(*operator, operand);
-        self.program.code.extend(operations.iter().zip(operands).map(operate));
+        let operate = |((operator, _), operand): (&(Operator, _), _)| {
+            Instruction::Operate(*operator, operand)
+        };
+        self.program
+            .code
+            .extend(operations.iter().zip(operands).map(operate));
         Ok(())
     }
 
     fn path(&mut self, base: &Filter<'a>, steps: &[Step<'a>]) -> Parsed<()> {
-        let mut keys = self.operands(steps.iter().filter_map(|step| step.key.as_ref()))?.into_iter();
+        let mut keys = self
+            .operands(steps.iter().filter_map(|step| step.key.as_ref()))?
+            .into_iter();
         self.filter(base)?;
-        for &Step { ref key, is_optional } in steps {
+        for &Step {
+            ref key,
+            is_optional,
+        } in steps
+        {
             self.emit(match key.as_ref().and_then(|_| keys.next()) {
                 Some(key) => Instruction::Index { key, is_optional },
                 None => Instruction::Iterate { is_optional },
@@ -286,7 +360,10 @@ impl<'a> Compiler<'a> {
             let value = match value {
                 Some(value) => self.operand(value)?,
                 None => Operand::Temporary(self.beside(|compiler| {
-                    compiler.emit(Instruction::Index { key: key.kept(), is_optional: false });
+                    compiler.emit(Instruction::Index {
+                        key: key.kept(),
+                        is_optional: false,
+                    });
                     Ok(())
                 })?),
             };
@@ -296,7 +373,11 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    fn attempt(&mut self, body: &Filter<'a>, handler: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
+    fn attempt(
+        &mut self,
+        body: &Filter<'a>,
+        handler: impl FnOnce(&mut Self) -> Parsed<()>,
+    ) -> Parsed<()> {
         let catch = self.emit(Instruction::Try(LATER));
         self.filter(body)?;
         self.emit(Instruction::EndTry);
@@ -315,12 +396,21 @@ impl<'a> Compiler<'a> {
     }
 
     fn assign(&mut self, target: &Filter<'a>, kind: Assignment, source: &Filter<'a>) -> Parsed<()> {
-        let operand = (kind != Assignment::Update).then(|| self.operand(source)).transpose()?;
+        let operand = (kind != Assignment::Update)
+            .then(|| self.operand(source))
+            .transpose()?;
         let paths = self.beside(|compiler| {
-            compiler.collect(|compiler| compiler.intrinsic("path", std::slice::from_ref(target)).map(drop))
+            compiler.collect(|compiler| {
+                compiler
+                    .intrinsic("path", std::slice::from_ref(target))
+                    .map(drop)
+            })
         })?;
         if let (Assignment::Set, Some(operand)) = (kind, &operand) {
-            self.emit(Instruction::Native(builtins::set_paths, [Operand::Temporary(paths), operand.clone()].into()));
+            self.emit(Instruction::Native(
+                builtins::set_paths,
+                [Operand::Temporary(paths), operand.clone()].into(),
+            ));
             return Ok(());
         }
         let doomed = self.empty_array()?;
@@ -341,7 +431,11 @@ impl<'a> Compiler<'a> {
         self.emit_all([Instruction::SetPath(update), Instruction::Jump(next)]);
         let on_empty = self.here();
         self.emit_all([Instruction::DropPath(update), Instruction::Jump(next)]);
-        self.program.code[next] = Instruction::NextPath { update, on_empty, on_end: self.emit(Instruction::Rejoin) };
+        self.program.code[next] = Instruction::NextPath {
+            update,
+            on_empty,
+            on_end: self.emit(Instruction::Rejoin),
+        };
         Ok(())
     }
 }

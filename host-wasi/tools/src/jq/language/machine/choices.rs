@@ -6,8 +6,16 @@ use crate::jq::value::Value;
 
 impl Machine<'_> {
     pub(super) fn choose(&mut self, next: Target, resumption: Resumption) {
-        let registers = Registers { next, ..self.registers };
-        self.choices.push(Choice { resumption, registers, frames: self.frames.len(), steps: self.steps.len() });
+        let registers = Registers {
+            next,
+            ..self.registers
+        };
+        self.choices.push(Choice {
+            resumption,
+            registers,
+            frames: self.frames.len(),
+            steps: self.steps.len(),
+        });
     }
 
     pub(super) fn drop_if_last(&mut self, choice: usize) {
@@ -19,7 +27,8 @@ impl Machine<'_> {
     pub(super) fn cut(&mut self, mark: Slot) {
         let count = self.cell(mark).choices;
         self.choices.truncate(count);
-        self.frames.truncate(self.frames_in_use().max(self.registers.frame + 1));
+        self.frames
+            .truncate(self.frames_in_use().max(self.registers.frame + 1));
     }
 
     /// How many frames a choice can return to.
@@ -46,7 +55,9 @@ impl Machine<'_> {
     }
 
     pub(super) fn raise(&mut self, error: Value) -> Progress {
-        let Some(handler) = self.registers.handler else { return Err(Turn::Stop(Stop::Failed(error))) };
+        let Some(handler) = self.registers.handler else {
+            return Err(Turn::Stop(Stop::Failed(error)));
+        };
         self.choices.truncate(handler + 1);
         self.return_to_choice();
         self.value = error;
@@ -62,11 +73,22 @@ impl Machine<'_> {
 
     fn count(&mut self, from: Value, end: f64, step: f64) -> Progress {
         let number = from.number().unwrap_or_default();
-        let has_ended = if step > 0.0 { number >= end } else { !(step < 0.0 && number > end) };
+        let has_ended = if step > 0.0 {
+            number >= end
+        } else {
+            !(step < 0.0 && number > end)
+        };
         if has_ended {
             return Err(Turn::Backtrack);
         }
-        self.choose(self.registers.next, Resumption::Range { next: number + step, end, step });
+        self.choose(
+            self.registers.next,
+            Resumption::Range {
+                next: number + step,
+                end,
+                step,
+            },
+        );
         self.value = from;
         Ok(())
     }

@@ -45,10 +45,23 @@ impl Frames {
     }
 
     /// Gives the new frame.
-    pub fn push(&mut self, function: Function, outer: usize, arguments: &[Closure], from: Link) -> usize {
+    pub fn push(
+        &mut self,
+        function: Function,
+        outer: usize,
+        arguments: &[Closure],
+        from: Link,
+    ) -> usize {
         let (first_cell, first_parameter) = (self.cells.len(), self.parameters.len());
-        self.frames.push(Frame { outer, caller: from.0, floor: from.1, first_cell, first_parameter });
-        self.cells.resize_with(first_cell + function.slots, Cell::default);
+        self.frames.push(Frame {
+            outer,
+            caller: from.0,
+            floor: from.1,
+            first_cell,
+            first_parameter,
+        });
+        self.cells
+            .resize_with(first_cell + function.slots, Cell::default);
         self.parameters.extend_from_slice(arguments);
         self.frames.len() - 1
     }
@@ -75,9 +88,10 @@ impl Frames {
 
     pub fn closure(&self, frame: usize, callee: Callee) -> Closure {
         match callee {
-            Callee::Function { index, hops } => {
-                Closure { function: index, outer: hops.map_or(0, |hops| self.outward(frame, hops)) }
-            }
+            Callee::Function { index, hops } => Closure {
+                function: index,
+                outer: hops.map_or(0, |hops| self.outward(frame, hops)),
+            },
             Callee::Parameter(Address { hops, slot }) => {
                 self.parameters[self.frames[self.outward(frame, hops)].first_parameter + slot]
             }

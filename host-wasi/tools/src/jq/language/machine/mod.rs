@@ -106,8 +106,21 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(program: &'a Program, library: Library) -> Self {
-        let (value, registers, frames, choices, steps, turn, labels, arguments) = Default::default();
-        Self { program, library, value, registers, frames, choices, steps, turn, fuel: FUEL, labels, arguments }
+        let (value, registers, frames, choices, steps, turn, labels, arguments) =
+            Default::default();
+        Self {
+            program,
+            library,
+            value,
+            registers,
+            frames,
+            choices,
+            steps,
+            turn,
+            fuel: FUEL,
+            labels,
+            arguments,
+        }
     }
 
     pub fn start(&mut self, input: Value) {
@@ -117,11 +130,18 @@ impl<'a> Machine<'a> {
         self.frames.truncate(0);
         self.frames.push(main, 0, &[], (None, 0));
         (self.value, self.turn) = (input, None);
-        self.registers = Registers { next: main.entry, asides: 1, ..Registers::default() };
+        self.registers = Registers {
+            next: main.entry,
+            asides: 1,
+            ..Registers::default()
+        };
     }
 
     pub fn answer(&mut self, answer: Answer) {
-        self.turn = answer.map(|value| self.value = value).err().map(Turn::Raise);
+        self.turn = answer
+            .map(|value| self.value = value)
+            .err()
+            .map(Turn::Raise);
     }
 
     pub fn run(&mut self) -> Stop {
@@ -171,8 +191,13 @@ impl<'a> Machine<'a> {
             }
             Instruction::Native(native, ref operands) => self.call_native(native, operands)?,
             Instruction::Object(ref entries) => self.value = self.object(entries)?,
-            Instruction::Ask(request) => return Err(Turn::Stop(Stop::Asks(request, take(&mut self.value)))),
-            Instruction::Index { ref key, is_optional } => return self.index(key, is_optional),
+            Instruction::Ask(request) => {
+                return Err(Turn::Stop(Stop::Asks(request, take(&mut self.value))));
+            }
+            Instruction::Index {
+                ref key,
+                is_optional,
+            } => return self.index(key, is_optional),
             Instruction::Iterate { is_optional } => return self.iterate(is_optional),
             Instruction::GetPath(ref path) => self.get_path(path)?,
             Instruction::Range(ref bounds) => return self.range(bounds),
@@ -209,7 +234,11 @@ impl<'a> Machine<'a> {
             }
             Instruction::CatchBreak(slot) => {
                 let error = take(&mut self.value);
-                return Err(if error == self.cell(slot).value { Turn::Backtrack } else { error.into() });
+                return Err(if error == self.cell(slot).value {
+                    Turn::Backtrack
+                } else {
+                    error.into()
+                });
             }
             Instruction::Raise => return Err(take(&mut self.value).into()),
             Instruction::BeginPath => {
@@ -217,7 +246,11 @@ impl<'a> Machine<'a> {
                 self.add_step(Origin::Start(asides));
             }
             Instruction::EndPath => self.end_path()?,
-            Instruction::NextPath { update, on_empty, on_end } => self.next_path(update, on_empty, on_end)?,
+            Instruction::NextPath {
+                update,
+                on_empty,
+                on_end,
+            } => self.next_path(update, on_empty, on_end)?,
             Instruction::SetPath(update) => {
                 self.cut(update.count);
                 let (path, value) = (self.current_path(update), take(&mut self.value));
@@ -243,7 +276,10 @@ impl<'a> Machine<'a> {
     }
 
     fn write(&mut self, slot: Slot, value: Value) {
-        *self.cell(slot) = Cell { value, choices: self.choices.len() };
+        *self.cell(slot) = Cell {
+            value,
+            choices: self.choices.len(),
+        };
     }
 
     fn store(&mut self, slot: Slot) {
@@ -260,10 +296,16 @@ impl<'a> Machine<'a> {
     fn fetch(&mut self, operand: &Operand) -> Value {
         match *operand {
             Operand::Constant(ref value) => value.clone(),
-            Operand::Variable(address) => self.frames.variable(self.registers.frame, address).clone(),
+            Operand::Variable(address) => {
+                self.frames.variable(self.registers.frame, address).clone()
+            }
             Operand::Temporary(slot) => {
                 let (choices, cell) = (self.choices.len(), self.cell(slot));
-                if choices > cell.choices { cell.value.clone() } else { take(&mut cell.value) }
+                if choices > cell.choices {
+                    cell.value.clone()
+                } else {
+                    take(&mut cell.value)
+                }
             }
             Operand::State(slot) => take(&mut self.cell(slot).value),
         }
@@ -278,7 +320,10 @@ impl<'a> Machine<'a> {
 
     fn call_native(&mut self, native: Native, operands: &[Operand]) -> Answer<()> {
         let mut arguments = [Value::Null, Value::Null, Value::Null];
-        arguments.iter_mut().zip(operands).for_each(|(argument, operand)| *argument = self.fetch(operand));
+        arguments
+            .iter_mut()
+            .zip(operands)
+            .for_each(|(argument, operand)| *argument = self.fetch(operand));
         self.spend(self.value.size());
         self.value = native(take(&mut self.value), arguments, &mut self.library)?;
         self.spend(self.value.size());

@@ -18,18 +18,34 @@ impl Machine<'_> {
 
     pub(super) fn add_step(&mut self, origin: Origin) {
         let previous = replace(&mut self.registers.tip, self.steps.len());
-        self.steps.push(Step { previous, origin, value: self.value.clone() });
+        self.steps.push(Step {
+            previous,
+            origin,
+            value: self.value.clone(),
+        });
     }
 
     pub(super) fn index(&mut self, key: &Operand, is_optional: bool) -> Progress {
         let key = self.fetch(key);
         if self.has_strayed() {
-            let attempt = format!("access element {} of {}", key.excerpt(), self.value.excerpt());
-            return Ok(refuse(format!("Invalid path expression near attempt to {attempt}"))?);
+            let attempt = format!(
+                "access element {} of {}",
+                key.excerpt(),
+                self.value.excerpt()
+            );
+            return Ok(refuse(format!(
+                "Invalid path expression near attempt to {attempt}"
+            ))?);
         } else if let Value::Object(_) | Value::Array(_) = key {
             self.spend(self.value.size());
         }
-        let failure = |error| if is_optional { Turn::Backtrack } else { Turn::Raise(error) };
+        let failure = |error| {
+            if is_optional {
+                Turn::Backtrack
+            } else {
+                Turn::Raise(error)
+            }
+        };
         self.value = paths::index(&self.value, &key).map_err(failure)?;
         if self.follows_path() {
             self.add_step(Origin::Key(key));
@@ -40,7 +56,9 @@ impl Machine<'_> {
     pub(super) fn iterate(&mut self, is_optional: bool) -> Progress {
         if self.has_strayed() {
             let container = self.value.excerpt();
-            return Ok(refuse(format!("Invalid path expression near attempt to iterate through {container}"))?);
+            return Ok(refuse(format!(
+                "Invalid path expression near attempt to iterate through {container}"
+            ))?);
         } else if !is_optional {
             self.value.members().map(drop)?;
         }
@@ -52,7 +70,10 @@ impl Machine<'_> {
         self.value = container.member(index).ok_or(Turn::Backtrack)?.clone();
         let key = self.follows_path().then(|| container.key(index));
         if index + 1 < container.size() {
-            self.choose(self.registers.next, Resumption::Members(container, index + 1));
+            self.choose(
+                self.registers.next,
+                Resumption::Members(container, index + 1),
+            );
         }
         if let Some(key) = key {
             self.add_step(Origin::Key(key));
@@ -73,7 +94,10 @@ impl Machine<'_> {
 
     pub(super) fn end_path(&mut self) -> Answer<()> {
         if self.has_strayed() {
-            return refuse(format!("Invalid path expression with result {}", self.value.excerpt()));
+            return refuse(format!(
+                "Invalid path expression with result {}",
+                self.value.excerpt()
+            ));
         }
         let (mut keys, mut at) = (Vec::new(), self.registers.tip);
         self.registers.asides = loop {
@@ -84,7 +108,8 @@ impl Machine<'_> {
             at = self.steps[at].previous;
         };
         self.registers.tip = self.steps[at].previous;
-        self.steps.truncate(at.max(self.choices.last().map_or(0, |choice| choice.steps)));
+        self.steps
+            .truncate(at.max(self.choices.last().map_or(0, |choice| choice.steps)));
         keys.reverse();
         self.spend(keys.len() * 8);
         self.value = keys.into();
@@ -97,14 +122,26 @@ impl Machine<'_> {
 
     pub(super) fn current_path(&mut self, update: Update) -> Value {
         let index = self.paths_started(update) - 1;
-        self.cell(update.paths).value.member(index).cloned().unwrap_or_default()
+        self.cell(update.paths)
+            .value
+            .member(index)
+            .cloned()
+            .unwrap_or_default()
     }
 
-    pub(super) fn next_path(&mut self, update: Update, on_empty: Target, on_end: Target) -> Answer<()> {
-        let (started, total) = (self.paths_started(update), self.cell(update.paths).value.size());
+    pub(super) fn next_path(
+        &mut self,
+        update: Update,
+        on_empty: Target,
+        on_end: Target,
+    ) -> Answer<()> {
+        let (started, total) = (
+            self.paths_started(update),
+            self.cell(update.paths).value.size(),
+        );
         if started == total {
-            let [root, doomed, ..] =
-                [update.root, update.doomed, update.paths, update.count].map(|slot| take(&mut self.cell(slot).value));
+            let [root, doomed, ..] = [update.root, update.doomed, update.paths, update.count]
+                .map(|slot| take(&mut self.cell(slot).value));
             self.value = paths::delete(root, &doomed)?;
             self.registers.next = on_end;
             return Ok(());
@@ -113,7 +150,11 @@ impl Machine<'_> {
         let path = self.current_path(update);
         let root = &mut self.cell(update.root).value;
         // No later path can look at the place of the last.
-        self.value = if started + 1 == total { paths::take(root, &path)? } else { paths::get(root.clone(), &path)? };
+        self.value = if started + 1 == total {
+            paths::take(root, &path)?
+        } else {
+            paths::get(root.clone(), &path)?
+        };
         self.choose(on_empty, Resumption::With(Value::Null));
         Ok(())
     }
