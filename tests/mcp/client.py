@@ -42,7 +42,7 @@ async def check(session):
     assert plain(await session.call_tool("read_log", {"path": __file__}))["isError"]
 
     assert await printed("x=1 f=$(mktemp); echo kept > $f; [ -f nope ] || exit 3; echo on") == "[exit status 3]\n"
-    assert await printed("echo $x $(< /tmp/$$); rm /tmp/$$") == "1 kept\n"
+    assert await printed("echo $x $(< $f)") == "1 kept\n"
     assert await printed("set -e; false; echo on") == "[exit status 1]\n"
     assert await printed("set +e; exec echo $x") == "1\n"
     assert await printed("echo $x") == "1\n"
