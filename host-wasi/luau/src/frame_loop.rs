@@ -23,6 +23,9 @@ struct State {
     listed: RefCell<HashSet<*const c_void>>,
     /// The thread that the loop itself resumed, and is running.
     resumed: Cell<Option<*const c_void>>,
+    /// The thread that has asked for the next frame, and has yet to yield. Paused in between, it would spend that
+    /// frame on the yield, and never be resumed again.
+    about_to_yield: Cell<Option<*const c_void>>,
     failure: RefCell<Option<mlua::Error>>,
     promises: RefCell<HashMap<String, Option<String>>>,
     last_promise: Cell<u64>,
@@ -41,6 +44,7 @@ impl State {
             self.failure.borrow_mut().get_or_insert(error);
         }
         self.resumed.set(outer);
+        self.about_to_yield.set(None);
     }
 
     fn take(&self, promise: &str) -> mlua::Result<Option<String>> {
@@ -59,7 +63,8 @@ impl FrameLoop {
     pub fn install(lua: &Lua) -> mlua::Result<Self> {
         let (state, native) = (Rc::<State>::default(), lua.create_table()?);
         let own = state.clone();
-        let defer = move |_: &Lua, thread| {
+        let defer = move |_: &Lua, thread: Thread| {
+            own.about_to_yield.set(Some(thread.to_pointer()));
             own.defer(thread);
             Ok(())
         };
@@ -122,11 +127,13 @@ impl FrameLoop {
 
     /// If `thread` is one that this loop resumed, arranges to resume it again, so that it can be made to yield.
     pub(crate) fn preempt(&self, thread: Thread) -> bool {
-        let is_ours = self.state.resumed.get() == Some(thread.to_pointer());
-        if is_ours {
+        let pointer = Some(thread.to_pointer());
+        let can_pause =
+            self.state.resumed.get() == pointer && self.state.about_to_yield.get() != pointer;
+        if can_pause {
             self.state.defer(thread);
         }
-        is_ours
+        can_pause
     }
 
     fn take_failure(&self) -> mlua::Result<()> {
@@ -155,5 +162,38 @@ impl Scheduler for FrameLoop {
 
     fn awaiter(&self) -> Function {
         self.awaiter.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use mlua::VmState;
+
+    #[test]
+    fn a_coroutine_that_waits_is_resumed_wherever_it_was_paused() {
+        for period in 2..12 {
+            let lua = Lua::new();
+            let frames = FrameLoop::install(&lua).unwrap();
+            let (own, count) = (frames.clone(), Cell::new(0));
+            lua.set_interrupt(move |lua| {
+                count.update(|count| count + 1);
+                let pauses = count.get() % period == 0 && own.preempt(lua.current_thread());
+                Ok(if pauses {
+                    VmState::Yield
+                } else {
+                    VmState::Continue
+                })
+            });
+            let body = lua.load("for _ = 1, 20 do task.wait() end done = true");
+            frames.spawn(body.into_function().unwrap(), ()).unwrap();
+            while !frames.is_idle() {
+                frames.step().unwrap();
+            }
+            assert!(
+                lua.globals().get::<bool>("done").unwrap(),
+                "paused at one in {period}"
+            );
+        }
     }
 }
