@@ -14,6 +14,10 @@ pub fn variable(name: &str) -> Option<Vec<u8>> {
     std::env::var_os(name).map(OsString::into_vec)
 }
 
+pub fn wants_colour() -> bool {
+    variable("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
 /// Whether the environment turns agent mode on.
 pub fn agent_by_variable() -> bool {
     ["TELLIN_AGENT", "GRFSH_AGENT"]

@@ -149,10 +149,8 @@ impl Draft {
     }
 
     fn change_disk(&self, work: impl FnOnce(Applier) -> Result<Report>) -> Result<Report> {
-        let about =
-            Log::open(&self.store.folder().join(&self.name).join("log")).map(|log| log.about);
         self.store
-            .settle_abandoned(&about.map(|about| about.folders()).unwrap_or_default());
+            .settle_abandoned(&self.roots().unwrap_or_default());
         let Opened {
             folder,
             mut log,
@@ -177,8 +175,7 @@ impl Draft {
             // Its folder may hold the only copy of a file, as long as there is a tree to put that back in.
             Err(error @ Error::Unfinished(_)) if self.has_all_roots() => return Err(error),
             // One that is damaged must not stay for ever.
-            Err(_) => Locked::open(&self.store.folder().join(&self.name))?
-                .ok_or_else(|| self.missing())?,
+            Err(_) => Locked::open(&self.path())?.ok_or_else(|| self.missing())?,
         };
         if folder.is_live()? {
             return Err(Error::Other(format!(
@@ -189,8 +186,17 @@ impl Draft {
         folder.remove()
     }
 
+    fn path(&self) -> PathBuf {
+        self.store.folder().join(&self.name)
+    }
+
+    /// The real folders, which can be read without the lock.
+    fn roots(&self) -> Result<Vec<PathBuf>> {
+        Ok(Log::open(&self.path().join("log"))?.about.folders())
+    }
+
     fn has_all_roots(&self) -> bool {
-        let log = Log::open(&self.store.folder().join(&self.name).join("log"));
-        log.is_ok_and(|log| log.about.folders().iter().all(|root| root.exists()))
+        self.roots()
+            .is_ok_and(|roots| roots.iter().all(|root| root.exists()))
     }
 }

@@ -29,22 +29,23 @@ pub enum Error {
     Other(String),
 }
 
-/// A path for a message: from the current folder if it lies inside, and with no character that a terminal acts on.
+/// The text on one line, with every character that a terminal acts on spelled out.
+pub fn printable(text: &str) -> String {
+    let escape = |character: char| {
+        if character.is_control() {
+            character.escape_default().to_string()
+        } else {
+            character.into()
+        }
+    };
+    text.chars().map(escape).collect()
+}
+
+/// A path for a message: [`printable`], and from the current folder if it lies inside.
 pub fn shown(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let short = path.strip_prefix(here).unwrap_or(path).to_string_lossy();
-    let escape = |c: char| {
-        if c.is_control() {
-            c.escape_default().to_string()
-        } else {
-            c.into()
-        }
-    };
-    if short.is_empty() {
-        ".".into()
-    } else {
-        short.chars().map(escape).collect()
-    }
+    printable(if short.is_empty() { "." } else { &short })
 }
 
 fn listed(paths: &[PathBuf]) -> String {

@@ -38,7 +38,7 @@ mod review;
 mod store;
 
 pub use draft::{Draft, Report, Scope};
-pub use error::{Error, Result, shown};
+pub use error::{Error, Result, printable, shown};
 pub use record::{Recorded, Recorder};
 pub use review::{HeldBack, Reason, View};
 pub use store::{Store, Summary};

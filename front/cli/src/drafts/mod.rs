@@ -17,10 +17,9 @@ use tellin_os::Signal;
 
 /// The form of a diff that goes to standard output.
 fn view_for_stdout() -> View {
-    let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     View {
         at_terminal: std::io::stdout().is_terminal(),
-        colour,
+        colour: crate::settings::wants_colour(),
         ..View::default()
     }
 }

@@ -105,7 +105,7 @@ impl Machine {
             let survey = self.aside(SURVEY.into());
             let mut parts = survey.split(|&byte| byte == 0);
             let [prompt, continuation] = [(); 2].map(|()| parts.next().unwrap_or(b"$ "));
-            let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+            let colour = crate::settings::wants_colour();
             let question = Question {
                 prompt,
                 continuation,

@@ -70,16 +70,9 @@ fn listed(runner: &mut dyn Runner, folder: &[u8]) -> Option<String> {
     })
 }
 
-/// The machine's words, on one line and with nothing that a terminal acts on.
+/// The machine's words are trusted neither to be short nor to be plain.
 fn harmless(remark: String) -> String {
-    let escape = |character: char| {
-        if character.is_control() {
-            character.escape_default().to_string()
-        } else {
-            character.into()
-        }
-    };
-    remark.chars().take(LONGEST_REMARK).map(escape).collect()
+    tellin_drafts::printable(&String::from_iter(remark.chars().take(LONGEST_REMARK)))
 }
 
 /// `own_files` is how the names of the logs begin that the front end takes out of the machine.
