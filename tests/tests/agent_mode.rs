@@ -498,6 +498,26 @@ fn the_logs_of_jobs_leave_room_on_a_virtual_disk() {
 }
 
 #[test]
+fn a_job_that_is_writing_while_its_log_is_cut_loses_none_of_its_end() {
+    // The job numbers lines without a pause until the room that its log takes has shrunk.
+    let script = r#"
+        { echo first; head -c 255M /dev/zero; echo
+          perl -e '$| = 1; do { $most = $now; print ++$n, "\n"; $now = (stat STDOUT)[12] } until $now < $most - 100000;
+                   print ++$n, "\n" for 1..100; print "last\n"'
+        } & wait
+        log=$(echo "$TMPDIR"/tellin-output-*/*-job.log)
+        until (( $(stat -c %s "$log") <= 256 << 20 )); do sleep 0.05; done
+        head -1 "$log"; grep -ac 'output omitted here' "$log"; tail -1 "$log"
+        tail -c 500000 "$log" | sed '1d; $d' | awk 'NR > 1 && $1 != before + 1 { gaps++ } { before = $1 } END { print gaps + 0 }'"#;
+    let output = Workspace::default().run(Host::Native, &["--agent", "-c", script]);
+    assert!(
+        output.stdout.ends_with("\nfirst\n1\nlast\n0\n"),
+        "{}",
+        output.stdout
+    );
+}
+
+#[test]
 fn a_request_without_input_does_not_empty_a_file() {
     Host::each(|host, workspace| {
         let server = Server::start(workspace, host);

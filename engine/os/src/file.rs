@@ -107,6 +107,11 @@ impl Metadata {
         self.kind == FileKind::File
     }
 
+    /// Its size without any holes.
+    pub fn stored_size(&self) -> u64 {
+        self.size.min(self.blocks.saturating_mul(512))
+    }
+
     pub fn is_same_file(&self, other: &Self) -> bool {
         (self.device, self.inode) == (other.device, other.inode)
     }

@@ -9,6 +9,7 @@ mod errno;
 mod file;
 mod process;
 mod program;
+mod redirection;
 mod signal;
 
 pub use blocking::{Task, finish_now};
@@ -16,8 +17,10 @@ pub use errno::{Errno, Result};
 pub use file::*;
 pub use process::*;
 pub use program::{Invocation, Program};
+pub use redirection::{Redirection, Source};
 pub use signal::{Disposition, Signal};
 
+use std::ops::Range;
 use std::task::Poll;
 use std::time::Duration;
 
@@ -57,10 +60,19 @@ pub trait Os {
     fn connect(&self, protocol: Protocol, host: &[u8], port: &[u8]) -> Result<Fd>;
     fn seek(&self, fd: Fd, to: SeekFrom) -> Result<u64>;
     fn truncate(&self, fd: Fd, length: u64) -> Result<()>;
+    /// Frees the room of whole blocks in the middle of a file, with no harm to what others append meanwhile. What
+    /// follows moves up if the filesystem can do that; otherwise the range reads as NULs.
+    fn discard(&self, _fd: Fd, _range: Range<u64>) -> Result<()> {
+        Err(Errno::Unsupported)
+    }
     /// Waits until the file's contents are on lasting storage.
     fn sync(&self, fd: Fd) -> Result<()>;
     /// Takes or drops an advisory lock. Fails with [`Errno::WouldBlock`] if another holds it.
     fn try_lock(&self, fd: Fd, lock: Lock) -> Result<()>;
+    /// Whether it is through `fd`, or a copy of it, that a lock is held. False if the host cannot tell.
+    fn holds_lock(&self, _fd: Fd) -> bool {
+        false
+    }
     fn fstat(&self, fd: Fd) -> Result<Metadata>;
 
     // Terminals.
@@ -112,6 +124,11 @@ pub trait Os {
     fn fork(&self, body: ForkBody) -> Result<Pid>;
     /// Starts a program. Fails as `execve` does, so with [`Errno::ExecFormat`] for a script that has no `#!` line.
     fn spawn(&self, command: &Command) -> Result<Pid>;
+    /// The same with `redirections` made first, in order. It also fails if one of them does. A host on which the
+    /// program can run before this returns, and see this process's descriptors, must leave those as they are.
+    fn spawn_redirected(&self, command: &Command, redirections: &[Redirection]) -> Result<Pid> {
+        redirection::spawn_and_restore(self, command, redirections)
+    }
     /// Replaces this process with a program. After `Ok` the caller must only wait: see `exec` on `dyn Os`.
     fn begin_exec(&self, command: &Command) -> Result<()>;
     /// Reaps `child`, or any child. `None` means that none has changed and `options` said not to block.

@@ -53,6 +53,8 @@ pub struct Output {
     /// How many redirections of standard output hide the capture.
     pub diversions: u32,
     backlog: VecDeque<(Fd, Vec<u8>)>,
+    /// While messages are held back, whether there has been one.
+    complained: Option<bool>,
 }
 
 impl Output {
@@ -156,7 +158,21 @@ impl Shell {
         self.print(b"\n");
     }
 
+    /// Tries `action` with no message printed. `None` if it had one to print.
+    pub(crate) fn unless_it_complains<T>(
+        &mut self,
+        action: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
+        self.output.complained = Some(false);
+        let result = action(self);
+        (self.output.complained.take() == Some(false)).then_some(result)
+    }
+
     pub(crate) fn print_error(&mut self, bytes: &[u8]) {
+        if let Some(complained) = &mut self.output.complained {
+            *complained = true;
+            return;
+        }
         self.flush();
         // There is nowhere left to report a failure.
         let _ = self.write(STDERR, bytes);

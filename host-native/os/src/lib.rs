@@ -127,6 +127,12 @@ impl Os for NativeOs {
         settled(|| descriptors::file(fd)?.set_len(length).lift())
     }
 
+    fn discard(&self, fd: Fd, range: std::ops::Range<u64>) -> Result<()> {
+        let length = range.end.saturating_sub(range.start);
+        let offset = |bytes: u64| bytes.try_into().map_err(|_| Errno::Invalid);
+        settled(|| platform::discard(fd, offset(range.start)?, offset(length)?))
+    }
+
     fn sync(&self, fd: Fd) -> Result<()> {
         flush_to(fd)?;
         descriptors::file(fd)?.sync_data().lift()
@@ -140,6 +146,11 @@ impl Os for NativeOs {
         };
         // SAFETY: the call takes no pointer.
         settled(|| check(unsafe { libc::flock(fd, operation | libc::LOCK_NB) }).map(drop))
+    }
+
+    #[cfg(target_os = "linux")]
+    fn holds_lock(&self, fd: Fd) -> bool {
+        platform::holds_lock(fd)
     }
 
     fn fstat(&self, fd: Fd) -> Result<Metadata> {
@@ -268,7 +279,12 @@ impl Os for NativeOs {
     }
 
     fn spawn(&self, command: &Command) -> Result<Pid> {
-        settled(|| processes::spawn(command))
+        settled(|| processes::spawn(command, &[]))
+    }
+
+    #[cfg(target_os = "linux")]
+    fn spawn_redirected(&self, command: &Command, redirections: &[Redirection]) -> Result<Pid> {
+        settled(|| processes::spawn(command, redirections))
     }
 
     fn begin_exec(&self, command: &Command) -> Result<()> {

@@ -23,6 +23,27 @@ pub fn anonymous_file() -> Result<Fd> {
         .map(IntoRawFd::into_raw_fd)
 }
 
+pub fn discard(fd: Fd, start: libc::off_t, length: libc::off_t) -> Result<()> {
+    use nix::fcntl::{FallocateFlags, fallocate};
+    let file = crate::descriptors::file(fd)?;
+    let leave_hole = FallocateFlags::FALLOC_FL_PUNCH_HOLE | FallocateFlags::FALLOC_FL_KEEP_SIZE;
+    fallocate(
+        &*file,
+        FallocateFlags::FALLOC_FL_COLLAPSE_RANGE,
+        start,
+        length,
+    )
+    .or_else(|_| fallocate(&*file, leave_hole, start, length))
+    .lift()
+}
+
+/// The kernel lists under a descriptor the locks that were taken through it.
+pub fn holds_lock(fd: Fd) -> bool {
+    let is_lock = |line: &str| line.starts_with("lock:") && line.contains(" FLOCK ");
+    fs::read_to_string(format!("/proc/self/fdinfo/{fd}"))
+        .is_ok_and(|details| details.lines().any(is_lock))
+}
+
 /// Signals are let in only inside the call, so none can arrive between the check and the wait.
 pub fn poll(polled: &mut [libc::pollfd], timeout: Option<Duration>) -> Result<usize> {
     let blocked = Blocked::if_any_caught();

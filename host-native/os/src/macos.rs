@@ -27,6 +27,17 @@ pub fn pipe() -> Result<(Fd, Fd)> {
     Ok((reader.into_raw_fd(), writer.into_raw_fd()))
 }
 
+pub fn discard(fd: Fd, start: libc::off_t, length: libc::off_t) -> Result<()> {
+    let hole = libc::fpunchhole_t {
+        fp_flags: 0,
+        reserved: 0,
+        fp_offset: start,
+        fp_length: length,
+    };
+    // SAFETY: this command reads one `fpunchhole_t`.
+    check(unsafe { libc::fcntl(fd, libc::F_PUNCHHOLE, &raw const hole) }).map(drop)
+}
+
 pub fn anonymous_file() -> Result<Fd> {
     let create = |folder: std::path::PathBuf| nix::unistd::mkstemp(&folder.join("tellin-XXXXXX"));
     let (file, path) = create(std::env::temp_dir())

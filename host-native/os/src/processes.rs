@@ -50,12 +50,13 @@ pub fn fork(body: ForkBody) -> Result<Pid> {
 pub struct Prepared<'a> {
     pub command: &'a Command<'a>,
     pub path: CString,
+    redirections: &'a [Redirection<'a>],
     /// The arguments, a null, the environment, a null.
     pointers: Vec<*const c_char>,
 }
 
 impl<'a> Prepared<'a> {
-    fn new(command: &'a Command<'a>) -> Result<Self> {
+    fn new(command: &'a Command<'a>, redirections: &'a [Redirection<'a>]) -> Result<Self> {
         let mut pointers = Vec::with_capacity(command.args.len() + command.env.len() + 2);
         for list in [command.args, command.env] {
             pointers.extend(list.iter().map(|text| text.as_ptr()));
@@ -64,22 +65,28 @@ impl<'a> Prepared<'a> {
         Ok(Self {
             command,
             path: CString::new(command.path).map_err(|_| Errno::Invalid)?,
+            redirections,
             pointers,
         })
     }
 
-    /// Becomes the program. It allocates nothing, so a child that shares its parent's memory can call it.
+    fn arrange_descriptors(&self) -> Result<()> {
+        for redirection in self.redirections {
+            redirection.apply(&NativeOs)?;
+        }
+        for &(from, to) in self.command.dups {
+            descriptors::dup2(from, to)?;
+        }
+        Ok(())
+    }
+
+    /// Becomes the program. It leaves nothing allocated, so a child that shares its parent's memory can call it.
     pub fn exec(&self) -> Errno {
         if let Some(group) = self.command.group {
             // The group is gone if its leader has been reaped, and the program should run all the same.
             let _ = set_group(0, group);
         }
-        if let Err(error) = self
-            .command
-            .dups
-            .iter()
-            .try_for_each(|&(from, to)| descriptors::dup2(from, to))
-        {
+        if let Err(error) = self.arrange_descriptors() {
             return error;
         }
         let env = &self.pointers[self.command.args.len() + 1..];
@@ -89,16 +96,16 @@ impl<'a> Prepared<'a> {
     }
 }
 
-pub fn spawn(command: &Command) -> Result<Pid> {
+pub fn spawn(command: &Command, redirections: &[Redirection]) -> Result<Pid> {
     signals::expect_children();
-    platform::spawn(&Prepared::new(command)?)
+    platform::spawn(&Prepared::new(command, redirections)?)
 }
 
 pub fn exec(command: &Command) -> Errno {
     for &(_, to) in command.dups {
         let _ = streams::release(to);
     }
-    Prepared::new(command).map_or_else(|error| error, |prepared| prepared.exec())
+    Prepared::new(command, &[]).map_or_else(|error| error, |prepared| prepared.exec())
 }
 
 pub fn set_group(process: Pid, group: Pid) -> Result<()> {

@@ -271,13 +271,17 @@ impl Job<'_> {
             self.call.os.yield_now().await;
             signals.check()?;
         }
-        signals.finish_regardless();
-        for (target, draft) in targets
-            .iter()
-            .zip(&mut drafts)
-            .filter(|(_, draft)| draft.staged.is_some())
-        {
+        let mut changed: Vec<_> = targets.iter().zip(&mut drafts).collect();
+        changed.retain(|(_, draft)| draft.staged.is_some());
+        // A file that stays locked must show before the first is changed.
+        for (Target { path, .. }, _) in changed.iter().skip(1) {
+            Turn::take(&self.call.os, path, OpenOptions::READ, signals)
+                .await
+                .map_err(at(path))?;
+        }
+        for (target, draft) in changed {
             self.commit(target, draft, signals).await?;
+            signals.finish_regardless();
         }
         Ok(drafts)
     }

@@ -2,7 +2,7 @@
 
 use super::signals::Deferred;
 use super::staged::{Staged, settle_addition};
-use super::turn::Turn;
+use super::turn::{STILL_LOCKED, Turn};
 use crate::call::{Call, Outcome, at, failure, usage};
 use crate::files::make_parents;
 use crate::utf16::Utf16;
@@ -78,7 +78,7 @@ async fn append(call: &Call, path: &[u8], input: &Reader, signals: &Deferred) ->
 async fn overwrite(call: &Call, path: &[u8], input: &Reader, signals: &Deferred) -> Result<()> {
     let staged = stage(call, path, input, signals).await?;
     let _turn = match Turn::take(&call.os, path, OpenOptions::WRITE, signals).await {
-        Err(Errno::Interrupted) => return Err(Errno::Interrupted),
+        Err(error @ (Errno::Interrupted | STILL_LOCKED)) => return Err(error),
         // A file that is new, or a program that is running, cannot be opened, but it can be replaced.
         turn => turn.ok(),
     };

@@ -8,7 +8,8 @@ use tellin_os::{Fd, Lock, OpenOptions, Os, Result, SeekFrom};
 /// What a cut keeps. The room between them and the limit makes cuts rare.
 const KEPT_START: u64 = LARGEST_LOG / 2;
 const KEPT_END: usize = 1 << 20;
-const MOST_COPIES: usize = 16;
+/// A multiple of any filesystem's block size.
+const WHOLE_BLOCKS: u64 = 1 << 20;
 const SHORTEST_WAIT: Duration = Duration::from_millis(10);
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
@@ -41,25 +42,31 @@ pub async fn create(os: &Rc<dyn Os>, folder: &LogFolder) -> Result<(Fd, Vec<u8>)
     Ok((fd, path))
 }
 
-/// The job may be writing meanwhile. Its end is copied again if it has moved, since that is the part that matters most.
+fn notice(name: &str) -> String {
+    let limit = LARGEST_LOG >> 20;
+    format!("\n[{name}: output omitted here, as a log holds at most {limit} MiB]\n")
+}
+
+/// While the job may be writing. Truncating would drop whatever it had added since the last look at the size, so the
+/// filesystem is asked to take out the middle.
+async fn discard_middle(os: &dyn Os, name: &str, fd: Fd, size: u64) -> Result<()> {
+    let end_of_middle = (size - KEPT_END as u64) / WHOLE_BLOCKS * WHOLE_BLOCKS;
+    os.discard(fd, KEPT_START..end_of_middle)?;
+    let notice = notice(name);
+    os.seek(fd, SeekFrom::Start(KEPT_START - notice.len() as u64))?;
+    os.write_all(fd, notice.as_bytes()).await
+}
+
+/// Once the job has ended. It also closes any hole that [`discard_middle`] has left.
 async fn cut(os: &dyn Os, name: &str, fd: Fd) -> Result<()> {
-    let notice = format!(
-        "\n[{name}: output omitted here, as a log holds at most {} MiB]\n",
-        LARGEST_LOG >> 20
-    );
-    let (mut end, mut length) = (vec![0; KEPT_END], KEPT_START);
-    for _ in 0..MOST_COPIES {
-        let size = os.seek(fd, SeekFrom::End(-(KEPT_END as i64)))? + KEPT_END as u64;
-        let count = os.read(fd, &mut end).await?;
-        os.seek(fd, SeekFrom::Start(KEPT_START))?;
-        os.write_all(fd, &[notice.as_bytes(), &end[..count]].concat())
-            .await?;
-        length = KEPT_START + (notice.len() + count) as u64;
-        if os.fstat(fd)?.size == size {
-            break;
-        }
-    }
-    os.truncate(fd, length)
+    let mut end = vec![0; KEPT_END];
+    os.seek(fd, SeekFrom::End(-(KEPT_END as i64)))?;
+    let count = os.read(fd, &mut end).await?;
+    let notice = notice(name);
+    os.seek(fd, SeekFrom::Start(KEPT_START - notice.len() as u64))?;
+    os.write_all(fd, &[notice.as_bytes(), &end[..count]].concat())
+        .await?;
+    os.truncate(fd, KEPT_START + count as u64)
 }
 
 async fn keep(os: &dyn Os, name: &str, path: &[u8]) -> Result<()> {
@@ -76,12 +83,16 @@ async fn keep(os: &dyn Os, name: &str, path: &[u8]) -> Result<()> {
     let mut size = 0;
     loop {
         let is_done = os.try_lock(fd, Lock::Exclusive).is_ok();
-        let before = std::mem::replace(&mut size, os.fstat(fd)?.size);
-        if size > LARGEST_LOG {
-            cut(os, name, fd).await?;
-        }
-        if is_done {
-            return Ok(());
+        let log = os.fstat(fd)?;
+        let before = std::mem::replace(&mut size, log.size);
+        match (is_done, size > LARGEST_LOG) {
+            (true, true) => return cut(os, name, fd).await,
+            (true, false) => return Ok(()),
+            // Where the filesystem cannot do this, the log is cut only when the job ends.
+            (false, true) if log.stored_size() > LARGEST_LOG => {
+                _ = discard_middle(os, name, fd, size).await
+            }
+            (false, _) => {}
         }
         os.sleep(if size.abs_diff(before) > KEPT_END as u64 {
             SHORTEST_WAIT

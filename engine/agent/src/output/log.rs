@@ -161,7 +161,7 @@ impl LogFolder {
         for (metadata, path) in logs {
             // The newest is the one that a reply is about to name.
             let is_newest = total == 0;
-            total += metadata.size;
+            total += metadata.stored_size();
             if (total > most && !is_newest) || metadata.modified.seconds < oldest {
                 let _ = os.unlink(&path);
             }

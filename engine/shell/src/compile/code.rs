@@ -121,7 +121,7 @@ pub enum Op {
 pub struct Simple {
     pub assignments: Box<[Assignment]>,
     pub arguments: Box<[Argument]>,
-    pub redirects: Box<[Redirect]>,
+    pub redirects: Rc<[Redirect]>,
     /// What the command's name could mean, when it is a constant.
     pub name: Option<(Symbol, Option<&'static Builtin>)>,
     /// Whether an argument or an assignment has a command or process substitution.
@@ -146,7 +146,7 @@ impl Simple {
         Self {
             assignments: [].into(),
             arguments,
-            redirects: [].into(),
+            redirects: Rc::default(),
             name: None,
             waits: false,
             comparison: None,
@@ -274,7 +274,7 @@ impl Code {
                     op: Op::Simple(simple),
                     ..
                 },
-            ] => &simple.redirects,
+            ] => &*simple.redirects,
             [
                 Instruction {
                     op: Op::Redirect { redirects, end },

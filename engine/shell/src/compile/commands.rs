@@ -413,7 +413,11 @@ impl Compiler<'_> {
         Op::Simple(Box::new(Simple {
             assignments: assignments.into(),
             arguments,
-            redirects,
+            redirects: if redirects.is_empty() {
+                Rc::default()
+            } else {
+                redirects.into()
+            },
             name,
             waits,
             comparison,

@@ -6,6 +6,7 @@ mod jobs;
 mod pipeline;
 mod programs;
 mod redirect;
+mod redirected_program;
 mod subshell;
 mod substitution;
 mod traps;

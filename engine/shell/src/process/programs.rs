@@ -23,7 +23,7 @@ pub struct Programs {
     path_version: u32,
 }
 
-fn c_strings(words: &[Str]) -> Vec<CString> {
+pub(super) fn c_strings(words: &[Str]) -> Vec<CString> {
     words
         .iter()
         .map(|word| {
@@ -166,14 +166,8 @@ impl Shell {
         self.wait_for_command(pid).await
     }
 
-    /// With `is_last`, the program takes the place of this process if nothing else needs it. The redirections above
-    /// `height` are the program's alone: the shell undoes them before it waits, as bash never has them.
-    pub(crate) async fn run_program(
-        &mut self,
-        words: &[Str],
-        is_last: bool,
-        height: usize,
-    ) -> Result<i32> {
+    /// With `is_last`, the program takes the place of this process if nothing else needs it.
+    pub(crate) async fn run_program(&mut self, words: &[Str], is_last: bool) -> Result<i32> {
         if is_last
             && self.is_expendable()
             && let Some(path) = self.locate_program(&words[0])
@@ -186,24 +180,33 @@ impl Shell {
                 .become_program(&path, words, self.program_environment(&path))
                 .await);
         }
-        if self.options.has(Opt::AUTOCD)
-            && self.is_interactive()
-            && self
-                .search_path(&words[0], None)
-                .is_none_or(|path| path == words[0])
-            && self.os.stat(&words[0]).is_ok_and(|file| file.is_dir())
-        {
+        if self.changes_directory(&words[0]) {
             return self
                 .run_command(&["cd".into(), "--".into(), words[0].clone()])
                 .await;
         }
         match self.start_program(words, self.foreground())? {
-            Ok(pid) => {
-                self.restore_descriptors(height);
-                self.wait_for_command(pid).await
-            }
+            Ok(pid) => self.wait_for_command(pid).await,
             Err(status) => Ok(status),
         }
+    }
+
+    /// Under `autocd`.
+    fn changes_directory(&self, name: &Str) -> bool {
+        self.options.has(Opt::AUTOCD)
+            && self.is_interactive()
+            && self
+                .search_path(name, None)
+                .is_none_or(|path| path == *name)
+            && self.os.stat(name).is_ok_and(|file| file.is_dir())
+    }
+
+    /// The file that `name` runs, if it does so in a new process.
+    pub(crate) fn program_for_child(&mut self, name: &Str, is_last: bool) -> Option<Str> {
+        if (is_last && self.is_expendable()) || self.changes_directory(name) {
+            return None;
+        }
+        self.locate_program(name)
     }
 
     pub(crate) fn change_level(&mut self, by: i64) {

@@ -34,52 +34,86 @@ impl Saved {
 }
 
 /// What a descriptor is to become.
-enum Source {
+enum Supply {
     Opened(Fd),
     Copy(Fd),
     Move(Fd),
     Closed,
 }
 
+/// `>&file` means `&>file`. `None` if some other duplication names a file.
+pub(super) fn effective_operator(redirect: &Redirect, target: &[u8]) -> Option<RedirectOperator> {
+    let number = target.strip_suffix(b"-").unwrap_or(target);
+    match (redirect.operator, &redirect.descriptor) {
+        (DupInput | DupOutput, _) if number.iter().all(u8::is_ascii_digit) => {
+            Some(redirect.operator)
+        }
+        (DupOutput, Descriptor::Number(STDOUT)) => Some(WriteBoth),
+        (DupInput | DupOutput, _) => None,
+        (operator, _) => Some(operator),
+    }
+}
+
+/// For an operator that names a file, with `noclobber` off.
+pub(super) fn open_options(operator: RedirectOperator) -> OpenOptions {
+    match operator {
+        Write | WriteBoth | Clobber => OpenOptions::CREATE,
+        Append | AppendBoth => OpenOptions::APPEND,
+        ReadWrite => OpenOptions::READ_WRITE,
+        _ => OpenOptions::READ,
+    }
+}
+
+/// The protocol, host and port of `/dev/tcp/HOST/PORT` or `/dev/udp/HOST/PORT`.
+pub(super) fn socket_address(path: &[u8]) -> Option<(Protocol, &[u8], &[u8])> {
+    let (protocol, address) = match path.split_at_checked("/dev/tcp/".len())? {
+        (b"/dev/tcp/", address) => (Protocol::Tcp, address),
+        (b"/dev/udp/", address) => (Protocol::Udp, address),
+        _ => return None,
+    };
+    let (host, port) = address.split_once_str("/")?;
+    Some((protocol, host, port))
+}
+
 impl Shell {
     pub(crate) async fn redirect(&mut self, redirects: &[Redirect]) -> Result<()> {
         for redirect in redirects {
             let target = self.target_text(redirect).await?;
-            self.drain().await;
-            let is_dup = matches!(redirect.operator, DupInput | DupOutput);
-            let names_file = is_dup
-                && !target
-                    .strip_suffix(b"-")
-                    .unwrap_or(&target)
-                    .iter()
-                    .all(u8::is_ascii_digit);
-            let operator = match redirect.descriptor {
-                Descriptor::Number(STDOUT)
-                    if names_file && redirect.operator == DupOutput && !target.is_empty() =>
-                {
-                    WriteBoth
-                }
-                _ if names_file => return fail!(self, "{target}: ambiguous redirect"),
-                _ => redirect.operator,
-            };
-            match &redirect.descriptor {
-                Descriptor::Number(fd) => {
-                    // Saved first, so that a file which opens as `fd` is not taken for what was there.
-                    self.save_descriptor(*fd)?;
-                    let source = self.source(operator, &target, redirect).await?;
-                    self.install(source, *fd)?;
-                }
-                Descriptor::Variable(name) => {
-                    let source = self.source(operator, &target, redirect).await?;
-                    self.install_named(source, name)?;
-                }
-            }
-            if matches!(operator, WriteBoth | AppendBoth) {
-                self.save_descriptor(STDERR)?;
-                self.install(Source::Copy(STDOUT), STDERR)?;
-            }
+            self.redirect_to(redirect, &target).await?;
         }
         Ok(())
+    }
+
+    pub(super) async fn redirect_to(&mut self, redirect: &Redirect, target: &Str) -> Result<()> {
+        self.drain().await;
+        let Some(operator) = effective_operator(redirect, target) else {
+            return fail!(self, "{target}: ambiguous redirect");
+        };
+        match &redirect.descriptor {
+            Descriptor::Number(fd) => {
+                // Saved first, so that a file which opens as `fd` is not taken for what was there.
+                self.save_descriptor(*fd)?;
+                let supply = self.supply(operator, target, redirect).await?;
+                self.install(supply, *fd)?;
+            }
+            Descriptor::Variable(name) => {
+                let supply = self.supply(operator, target, redirect).await?;
+                self.install_named(supply, name)?;
+            }
+        }
+        if matches!(operator, WriteBoth | AppendBoth) {
+            self.save_descriptor(STDERR)?;
+            self.install(Supply::Copy(STDOUT), STDERR)?;
+        }
+        Ok(())
+    }
+
+    /// Bash makes a program's redirections in its process, so a fault in them cannot end the shell.
+    pub(crate) fn status_of_failed_redirection(&self, flow: Flow) -> Result<i32> {
+        match flow {
+            Flow::Abort(_) | Flow::Miscalculated | Flow::Fatal(_) => Ok(flow.status()),
+            _ => flow.into_status(),
+        }
     }
 
     /// Bash expands a program's redirections in its process, so they cannot change the shell's variables or end it.
@@ -94,21 +128,28 @@ impl Shell {
         result
     }
 
+    /// The name or number that a redirection leads to, or the text that it gives.
     pub(crate) async fn target_text(&mut self, redirect: &Redirect) -> Result<Str> {
-        let target = std::slice::from_ref(&redirect.target);
         if redirect.target.waits() {
-            self.prepare_arguments(target).await?;
+            self.prepare_arguments(std::slice::from_ref(&redirect.target))
+                .await?;
         }
+        self.expand_target(redirect)
+    }
+
+    pub(super) fn expand_target(&mut self, redirect: &Redirect) -> Result<Str> {
+        let target = std::slice::from_ref(&redirect.target);
         match (&redirect.target, redirect.operator) {
             (Argument::Constant(text), _) => Ok(text.clone()),
             (Argument::Word(word), HereDocument | HereDocumentTabs | HereString) => {
-                self.word_text(word).map_err(|flow| {
-                    if let Flow::Abort(_) | Flow::Miscalculated = flow {
-                        Flow::Failed
-                    } else {
-                        flow
-                    }
-                })
+                let mut text = self.word_text(word).map_err(|flow| match flow {
+                    Flow::Abort(_) | Flow::Miscalculated => Flow::Failed,
+                    other => other,
+                })?;
+                if redirect.operator == HereString {
+                    text.push(b"\n");
+                }
+                Ok(text)
             }
             _ => {
                 let mut fields = Vec::new();
@@ -121,14 +162,14 @@ impl Shell {
         }
     }
 
-    async fn source(
+    async fn supply(
         &mut self,
         operator: RedirectOperator,
         target: &Str,
         redirect: &Redirect,
-    ) -> Result<Source> {
+    ) -> Result<Supply> {
         let options = match operator {
-            DupInput | DupOutput if target == "-" => return Ok(Source::Closed),
+            DupInput | DupOutput if target == "-" => return Ok(Supply::Closed),
             DupInput | DupOutput => {
                 let number = target.strip_suffix(b"-");
                 let fd = decimal(number.unwrap_or(target)).and_then(|fd| Fd::try_from(fd).ok());
@@ -137,20 +178,16 @@ impl Shell {
                         || matches!(redirect.descriptor, Descriptor::Number(same) if same == fd)
                 }) {
                     Some(fd) => Ok(if number.is_some() {
-                        Source::Move(fd)
+                        Supply::Move(fd)
                     } else {
-                        Source::Copy(fd)
+                        Supply::Copy(fd)
                     }),
                     None => fail!(self, "{}: {}", redirect.source, Errno::BadDescriptor),
                 };
             }
             HereDocument | HereDocumentTabs | HereString => {
-                let opened = if operator == HereString {
-                    self.os.open_bytes(&[target, &b"\n"[..]].concat())
-                } else {
-                    self.os.open_bytes(target)
-                };
-                return opened.map(Source::Opened).or_else(|error| {
+                let opened = self.os.open_bytes(target);
+                return opened.map(Supply::Opened).or_else(|error| {
                     fail!(self, "cannot create temp file for here-document: {error}")
                 });
             }
@@ -161,28 +198,24 @@ impl Shell {
                 Ok(_) => OpenOptions::WRITE,
                 Err(_) => OpenOptions::CREATE_NEW,
             },
-            Write | WriteBoth | Clobber => OpenOptions::CREATE,
-            Append | AppendBoth => OpenOptions::APPEND,
-            Read => OpenOptions::READ,
-            ReadWrite => OpenOptions::READ_WRITE,
+            _ => open_options(operator),
         };
-        self.open_target(target, options).await.map(Source::Opened)
+        self.open_target(target, options).await.map(Supply::Opened)
     }
 
     fn is_scripts(&self, fd: Fd) -> bool {
-        self.os.closes_on_exec(fd).is_ok()
-            && self.saved.iter().all(|saved| saved.backup != Some(fd))
+        self.os.closes_on_exec(fd).is_ok() && !self.is_backup(fd)
+    }
+
+    pub(super) fn is_backup(&self, fd: Fd) -> bool {
+        self.saved.iter().any(|saved| saved.backup == Some(fd))
     }
 
     pub(super) async fn open_target(&mut self, path: &Str, options: OpenOptions) -> Result<Fd> {
-        let network =
-            |(prefix, protocol)| Some((protocol, path.strip_prefix(prefix)?.split_once_str("/")?));
-        let socket = [(b"/dev/tcp/", Protocol::Tcp), (b"/dev/udp/", Protocol::Udp)]
-            .into_iter()
-            .find_map(network);
+        let socket = socket_address(path);
         loop {
             let opened = match socket {
-                Some((protocol, (host, port))) => self.os.connect(protocol, host, port),
+                Some((protocol, host, port)) => self.os.connect(protocol, host, port),
                 None => poll_fn(|_| self.os.poll_open(path, options)).await,
             };
             match opened {
@@ -193,26 +226,26 @@ impl Shell {
         }
     }
 
-    fn install(&mut self, source: Source, fd: Fd) -> Result<()> {
-        let (Source::Opened(from) | Source::Copy(from) | Source::Move(from)) = source else {
+    fn install(&mut self, supply: Supply, fd: Fd) -> Result<()> {
+        let (Supply::Opened(from) | Supply::Copy(from) | Supply::Move(from)) = supply else {
             let _ = self.os.close(fd);
             return Ok(());
         };
-        let copied = if from == fd && !matches!(source, Source::Opened(_)) {
+        let copied = if from == fd && !matches!(supply, Supply::Opened(_)) {
             Ok(())
         } else {
             self.os.dup2(from, fd)
         };
-        if from != fd && !matches!(source, Source::Copy(_)) {
+        if from != fd && !matches!(supply, Supply::Copy(_)) {
             let _ = self.os.close(from);
         }
         copied.or_else(|error| fail!(self, "{fd}: {error}"))
     }
 
     /// `{name}>file`, which outlasts its command.
-    fn install_named(&mut self, source: Source, name: &Str) -> Result<()> {
+    fn install_named(&mut self, supply: Supply, name: &Str) -> Result<()> {
         let place = self.place_named(name)?.ok_or(Flow::Failed)?;
-        let (Source::Opened(from) | Source::Copy(from) | Source::Move(from)) = source else {
+        let (Supply::Opened(from) | Supply::Copy(from) | Supply::Move(from)) = supply else {
             let fd = self
                 .read(&place)
                 .and_then(|value| value.integer()?.try_into().ok());
@@ -220,13 +253,13 @@ impl Shell {
                 return fail!(self, "{name}: ambiguous redirect");
             };
             self.save_descriptor(fd)?;
-            return self.install(source, fd);
+            return self.install(supply, fd);
         };
         let copy = self
             .os
             .dup(from, FIRST_PRIVATE)
             .and_then(|fd| self.os.dup2(fd, fd).map(|()| fd));
-        if !matches!(source, Source::Copy(_)) {
+        if !matches!(supply, Supply::Copy(_)) {
             let _ = self.os.close(from);
         }
         let fd = copy.or_else(|error| fail!(self, "{name}: {error}"))?;

@@ -192,6 +192,19 @@ impl Shell {
             self.trace_words(&words);
         }
         if !simple.redirects.is_empty()
+            && matches!(resolved, Resolved::Program)
+            && let Some(path) = self.program_for_child(name, is_last)
+        {
+            let environment = self.program_environment(&path);
+            if !simple.assignments.is_empty() {
+                self.variables.close_scope();
+            }
+            let program = self.run_redirected_program(path, &words, environment, &simple.redirects);
+            let result = Box::pin(program).await.or_else(Flow::into_status);
+            self.end_command(words);
+            return result.map(Step::Status);
+        }
+        if !simple.redirects.is_empty()
             && let Err(flow) = Box::pin(self.redirect_for_command(simple, kind, &resolved)).await
         {
             self.scratch.arrays.clear();
@@ -199,10 +212,8 @@ impl Shell {
                 matches!(resolved, Resolved::Builtin(builtin) if self.is_fatal_for(builtin));
             return match flow {
                 _ if is_fatal => Err(Flow::Fatal(1)),
-                Flow::Abort(_) | Flow::Miscalculated | Flow::Fatal(_)
-                    if matches!(resolved, Resolved::Program) =>
-                {
-                    Ok(Step::Status(flow.status()))
+                _ if matches!(resolved, Resolved::Program) => {
+                    self.status_of_failed_redirection(flow).map(Step::Status)
                 }
                 _ => flow.into_status().map(Step::Status),
             };
@@ -220,11 +231,6 @@ impl Shell {
                     .await
             }
             Resolved::Builtin(builtin) => self.run_builtin(builtin, &words).await,
-            Resolved::Program if !simple.redirects.is_empty() => {
-                Box::pin(self.run_program(&words, is_last, mark.saved as usize))
-                    .await
-                    .or_else(Flow::into_status)
-            }
             other => self.run_resolved(other, &words, is_last).await,
         };
         if std::mem::take(&mut self.scratch.keeps_redirects) {
@@ -270,7 +276,7 @@ impl Shell {
                     .await
                     .or_else(Flow::into_status),
                 Resolved::Program => self
-                    .run_program(words, is_last, self.saved.len())
+                    .run_program(words, is_last)
                     .await
                     .or_else(Flow::into_status),
             }
@@ -335,8 +341,7 @@ impl Shell {
                 _ => self.redirect(redirects).await,
             };
         };
-        let mut text = self.target_text(only).await?;
-        text.push(&b"\n"[..(only.operator == HereString).into()]);
+        let text = self.target_text(only).await?;
         self.scratch.input = Some((text, 0));
         Ok(())
     }

@@ -471,4 +471,11 @@ impl Kernel {
             .extend((lock != Lock::Release).then_some(((device, inode), ours, lock)));
         Ok(())
     }
+
+    pub(super) fn holds_lock(&self, pid: Pid, fd: Fd) -> bool {
+        self.descriptor(pid, fd).is_ok_and(|descriptor| {
+            let ours = Rc::downgrade(&descriptor.description);
+            self.locks.iter().any(|(_, holder, _)| holder.ptr_eq(&ours))
+        })
+    }
 }

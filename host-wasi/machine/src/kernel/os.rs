@@ -197,6 +197,11 @@ impl Os for ProcessOs {
         self.enter()?.try_lock(self.pid, fd, lock)
     }
 
+    fn holds_lock(&self, fd: Fd) -> bool {
+        self.enter()
+            .is_ok_and(|kernel| kernel.holds_lock(self.pid, fd))
+    }
+
     fn fstat(&self, fd: Fd) -> Result<Metadata> {
         let kernel = self.enter()?;
         kernel
