@@ -396,6 +396,7 @@ impl Shell {
         if let Some(signal) = self.traps.interrupt {
             copy.interrupt_on(signal);
         }
+        copy.role.serves = false;
         copy
     }
 

@@ -94,6 +94,8 @@ pub struct Role {
     pub interactive: bool,
     /// It outlives its requests.
     pub persistent: bool,
+    /// It has a host's requests, of which Ctrl-C costs one at most.
+    pub serves: bool,
     /// How many of the saved descriptors bring a request's streams back.
     pub request_backups: usize,
     /// Its host wants a last look at it before TERM ends it.

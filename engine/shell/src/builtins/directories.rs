@@ -277,7 +277,11 @@ impl Shell {
         Some(found.into())
     }
 
-    fn enter(&mut self, target: &[u8], physical: bool) -> std::result::Result<(), Errno> {
+    pub(crate) fn enter(
+        &mut self,
+        target: &[u8],
+        physical: bool,
+    ) -> std::result::Result<(), Errno> {
         let base = self.directory.strip_suffix(b"/").unwrap_or(&self.directory);
         let absolute = if target.starts_with(b"/") {
             target.to_vec()

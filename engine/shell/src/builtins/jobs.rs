@@ -350,7 +350,7 @@ impl Shell {
                 return Ok(Err(128 + signal.number()));
             }
             if self
-                .next_change()
+                .next_change_of_any()
                 .await
                 .is_err_and(|error| error != Errno::Interrupted)
             {

@@ -8,10 +8,15 @@ use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::rc::Rc;
 use std::task::Poll;
+use std::time::Duration;
 use tellin_os::{Errno, Fd, Pid, Signal, WaitOptions, WaitStatus};
 
 /// How many children that are not jobs keep their status for `wait`.
 const REMEMBERED: usize = 1024;
+/// Nothing announces the end of another shell's child, so `wait` looks this often.
+const LOOK_AGAIN: Duration = Duration::from_millis(20);
+/// The status of a process that has ended unseen.
+const UNKNOWN: WaitStatus = WaitStatus::Exited(127);
 
 /// Shared by the shells of one process.
 #[derive(Clone, Default)]
@@ -22,9 +27,24 @@ struct Record {
     statuses: Map<Pid, WaitStatus>,
     retired: VecDeque<Pid>,
     running: usize,
+    /// Those that a shell before this one started, and that are still running.
+    adopted: Vec<Pid>,
 }
 
 impl Children {
+    /// The record for a shell in another process, which takes over the jobs that have these `members`.
+    pub fn adopt(&self, members: impl Iterator<Item = Pid>) -> Self {
+        let mut record = Record::default();
+        for pid in members {
+            match self.status(pid) {
+                Some(status) => _ = record.statuses.insert(pid, status),
+                None => record.adopted.push(pid),
+            }
+        }
+        record.running = record.adopted.len();
+        Self(Rc::new(record.into()))
+    }
+
     pub fn started(&self, pid: Pid) {
         let mut record = self.0.borrow_mut();
         record.running += 1;
@@ -68,9 +88,10 @@ impl Children {
 
     fn note(&self, pid: Pid, status: WaitStatus) {
         let mut record = self.0.borrow_mut();
-        record.running = record
-            .running
-            .saturating_sub(matches!(status, WaitStatus::Exited(_) | WaitStatus::Killed(_)).into());
+        if matches!(status, WaitStatus::Exited(_) | WaitStatus::Killed(_)) {
+            record.running = record.running.saturating_sub(1);
+            record.adopted.retain(|&adopted| adopted != pid);
+        }
         match status {
             WaitStatus::Continued => record.statuses.remove(&pid),
             _ => record.statuses.insert(pid, status),
@@ -89,9 +110,26 @@ impl Shell {
             match self.os.poll_wait(None, options) {
                 Poll::Ready(Ok(Some((pid, status)))) => self.children.note(pid, status),
                 Poll::Ready(Err(Errno::NoChild)) => self.children.0.borrow_mut().running = 0,
-                _ => return,
+                _ => break,
             }
         }
+        let mut gone = self.children.0.borrow().adopted.clone();
+        gone.retain(|&pid| self.os.kill(pid, Signal::NONE).is_err());
+        let record = &mut *self.children.0.borrow_mut();
+        record.adopted.retain(|pid| !gone.contains(pid));
+        for pid in gone {
+            record.statuses.insert(pid, UNKNOWN);
+        }
+    }
+
+    /// As [`Shell::next_change`], but it also returns when an adopted process may have ended.
+    pub(crate) async fn next_change_of_any(&mut self) -> std::result::Result<(), Errno> {
+        if self.children.0.borrow().adopted.is_empty() {
+            return self.next_change().await;
+        }
+        self.os.sleep(LOOK_AGAIN).await;
+        self.reap();
+        Ok(())
     }
 
     /// Waits until some child changes, or a signal arrives.
@@ -117,7 +155,7 @@ impl Shell {
             match self.next_change().await {
                 Ok(()) => {}
                 Err(Errno::Interrupted) => self.check_life()?,
-                Err(_) => return Ok(WaitStatus::Exited(127)),
+                Err(_) => return Ok(UNKNOWN),
             }
         }
     }

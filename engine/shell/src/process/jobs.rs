@@ -257,6 +257,9 @@ impl Shell {
         } else {
             None
         };
+        if self.role.serves && !statuses.contains(&WaitStatus::Killed(Signal::INT)) {
+            self.overlook_interrupt();
+        }
         if self.has_job_control() && self.jobs.terminal.is_some() {
             self.give_terminal_to(self.os.group());
             self.hooks

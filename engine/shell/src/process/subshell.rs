@@ -120,6 +120,7 @@ impl Shell {
 
     pub(super) fn become_subshell(&mut self, is_substitution: bool) {
         (self.role.subshell, self.role.persistent, self.builtin) = (true, false, "");
+        self.role.serves = false;
         (self.computed.random_seed, self.fuel) = (None, crate::run::FUEL);
         self.subshell_depth += 1;
         if is_substitution {

@@ -244,6 +244,7 @@ impl Shell {
             {
                 Disposition::Catch
             }
+            None if self.role.serves && signal == Signal::INT => Disposition::Catch,
             None if self.traps.has(Event::Exit) && DEADLY.contains(&signal) => Disposition::Catch,
             None if self.role.watched && !self.role.subshell && signal == Signal::TERM => {
                 Disposition::Catch
@@ -346,6 +347,14 @@ impl Shell {
             .arrived()
             .find(ends)
             .map_or(Ok(()), |signal| Err(Flow::Signalled(signal)))
+    }
+
+    /// An interrupt that a program has dealt with itself, as an editor does, is no reason to stop.
+    pub(super) fn overlook_interrupt(&mut self) {
+        self.notice_signals();
+        if !self.traps.signals.contains_key(&Signal::INT) {
+            self.traps.pending &= !bit(Signal::INT);
+        }
     }
 
     pub(crate) fn forget_signals(&mut self) {
