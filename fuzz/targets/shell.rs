@@ -9,6 +9,10 @@ use tellin_syntax::{Dialect, Parser, Text, printer, tokens};
 struct Extended;
 
 impl Dialect for Extended {
+    fn adds_command(&self, _: &str) -> bool {
+        true
+    }
+
     fn extglob(&self) -> bool {
         true
     }

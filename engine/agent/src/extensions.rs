@@ -3,7 +3,7 @@
 use crate::call::{Call, Outcome};
 use crate::edit::{replace, write_file};
 use crate::inspect::explain;
-use crate::table::{filters, formats, git, sources};
+use crate::table::{condition, filters, formats, git, sources};
 use crate::{search, smart, timeout};
 use tellin_os::Task;
 use tellin_shell::{Extension, Flow, Shell, Str};
@@ -29,7 +29,7 @@ macro_rules! command {
         Extension {
             name: $name,
             usage: $usage.split_at("usage: ".len()).1,
-            compares: false,
+            takes_angle_after: |_| false,
             run: |shell, args| conclude(shell, args, $body),
         }
     };
@@ -53,7 +53,7 @@ pub const EXTENSIONS: &[Extension] = &[
     command!("history", sources::HISTORY, sources::history),
     command!("from", formats::FROM, formats::from),
     Extension {
-        compares: true,
+        takes_angle_after: condition::expects_operator,
         ..command!("where", filters::WHERE, filters::r#where)
     },
     command!("select", filters::SELECT, filters::select),

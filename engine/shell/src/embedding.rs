@@ -1,62 +1,20 @@
 //! What a host uses to make a shell, drive it and add to it.
 
-use crate::compile::{Check, Code, Instruction, Op, Simple};
+use crate::builtins::BUILTINS;
+use crate::code::{Check, Code, Instruction, Op, Simple};
 use crate::flow::Flow;
-use crate::interactive::Typed;
 use crate::options::{Family, Opt, Options};
-use crate::process::{Child, DEFAULT_PATH, Traps};
-use crate::run::{Reading, Resolved, without_windows_marks};
+use crate::process::{Child, DEFAULT_PATH};
+use crate::run::Reading;
+use crate::script_text::without_windows_marks;
+use crate::shell::{Commands, Diverter, Extension, Hooks, Meaning, Resolved};
 use crate::values::{Scalar, Str, Value};
 use crate::variables::{Attributes, Symbol, Variable};
 use crate::{Shell, quote, report};
 use std::ffi::CString;
 use std::rc::Rc;
-use std::time::Duration;
 use tellin_os::{Fd, Invocation, Os, Pid, Signal, Task, WaitStatus};
-use tellin_syntax::{is_keyword, is_name, printer, tree};
-
-/// A builtin that bash does not have. Functions override it, and `enable -n` turns it off.
-///
-/// Like a program it runs in a process of its own, so any signal can stop it and it cannot change the shell.
-pub struct Extension {
-    pub name: &'static str,
-    /// For `help`: the synopsis on the first line, then what it does.
-    pub usage: &'static str,
-    /// Whether `<` and `>` in its arguments are words, not redirections.
-    pub compares: bool,
-    /// Gets its name, then its arguments.
-    pub run: Run,
-}
-
-type Run = for<'a> fn(&'a mut Shell, &'a [Str]) -> Task<'a, Result<i32, Flow>>;
-
-/// A file that takes the place of some of a background job's streams.
-pub struct Diversion {
-    /// The shell closes it.
-    pub file: Fd,
-    pub streams: Vec<Fd>,
-    /// What to say on standard error, given the job's last process.
-    pub announce: Box<dyn FnOnce(Pid) -> Vec<u8>>,
-}
-
-pub(crate) type Diverter = for<'a> fn(&'a Shell) -> Task<'a, Option<Diversion>>;
-
-/// Where a host can step in. Subshells keep them.
-pub trait Hooks {
-    /// `exec` is about to replace the main shell.
-    fn replacing(&self, _shell: &Shell) {}
-
-    /// Reads a line with an editor. Without one, the shell prompts and reads for itself.
-    fn read_line(&self, _shell: &mut Shell, _prompt: &[u8], _continuation: &[u8]) -> Option<Typed> {
-        None
-    }
-
-    /// A command that was typed, and is in the history, has ended.
-    fn command_ended(&self, _shell: &Shell, _text: &[u8], _directory: &[u8], _duration: Duration) {}
-
-    /// A foreground job has given the terminal back: `abruptly` if it was stopped or killed.
-    fn terminal_returned(&self, _abruptly: bool) {}
-}
+use tellin_syntax::{is_keyword, is_name, printer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Outcome {
@@ -65,19 +23,9 @@ pub struct Outcome {
     pub exited: bool,
 }
 
-/// What a command's name stands for.
-#[derive(Clone)]
-pub enum Meaning {
-    Alias(Str),
-    Keyword,
-    Function(Rc<tree::Command>),
-    Builtin,
-    Program(Str),
-}
-
 impl Shell {
     pub fn new(os: Rc<dyn Os>, environment: &[CString], extensions: &'static [Extension]) -> Self {
-        let mut shell = Self::blank(os, extensions);
+        let mut shell = Self::blank(os, Commands::new(BUILTINS, extensions));
         shell.declare_computed_variables();
         shell.import_environment(environment);
         for (name, value) in [
@@ -130,7 +78,7 @@ impl Shell {
 
     /// Sets `$0`, which messages start with.
     pub fn set_name(&mut self, name: &[u8]) {
-        self.name = name.into();
+        self.parameters.name = name.into();
     }
 
     pub fn os(&self) -> &Rc<dyn Os> {
@@ -139,12 +87,12 @@ impl Shell {
 
     /// The working directory, as it was reached.
     pub fn cwd(&self) -> &[u8] {
-        &self.directory
+        &self.directories.current
     }
 
     /// `$?`.
     pub fn status(&self) -> i32 {
-        self.status
+        self.last.status
     }
 
     /// Whether the script has piped or redirected something to the running command.
@@ -154,14 +102,12 @@ impl Shell {
 
     /// Whether a redirection that the running command is within has changed `fd`.
     pub fn is_redirected(&self, fd: Fd) -> bool {
-        self.saved
-            .iter()
-            .skip(if self.role.persistent {
-                self.role.request_backups
-            } else {
-                0
-            })
-            .any(|saved| saved.fd == fd)
+        let height = if self.role.persistent {
+            self.role.request_backups
+        } else {
+            0
+        };
+        self.descriptors.has_changed(fd, height)
     }
 
     pub fn get(&self, name: &[u8]) -> Option<Str> {
@@ -185,13 +131,14 @@ impl Shell {
     /// Has [`Hooks::replacing`] called also when TERM is about to end the main shell.
     pub fn report_termination(&mut self) {
         self.role.watched = true;
-        self.choose_disposition(Signal::TERM);
+        self.traps
+            .choose_disposition(&*self.os, &self.role, Signal::TERM);
     }
 
     /// Makes `signal` abandon the running request, whatever traps are set.
     pub fn interrupt_on(&mut self, signal: Signal) {
         self.traps.interrupt = Some(signal);
-        self.choose_disposition(signal);
+        self.traps.choose_disposition(&*self.os, &self.role, signal);
     }
 
     /// Runs a script in a shell that stays. Only `exit` ends the shell, and descriptors 0 to 2 come back as they were.
@@ -206,11 +153,12 @@ impl Shell {
         self.reap();
         // What cannot be saved, as under `ulimit -n 4`, cannot be redirected either.
         (0..3).for_each(|fd| _ = self.try_to_save_descriptor(fd));
-        self.role.request_backups = self.saved.len();
+        self.role.request_backups = self.descriptors.height();
         let result = match without_windows_marks(script) {
-            Ok(script) if self.role.interactive => {
-                self.run_typed(script.into()).await.map(|()| self.status)
-            }
+            Ok(script) if self.role.interactive => self
+                .run_typed(script.into())
+                .await
+                .map(|()| self.last.status),
             Ok(script) => {
                 self.run_text(
                     &script,
@@ -244,9 +192,9 @@ impl Shell {
         }
         // It would silence every later request.
         self.options.set(Opt::NOEXEC, false);
-        self.status = result.unwrap_or_else(Flow::status) & 255;
+        self.last.status = result.unwrap_or_else(Flow::status) & 255;
         Outcome {
-            status: self.status,
+            status: self.last.status,
             exited: matches!(result, Err(Flow::Exit(_))),
         }
     }
@@ -262,7 +210,7 @@ impl Shell {
             text,
             Reading {
                 origin: "eval: ",
-                first_line: self.line.max(1),
+                first_line: self.position.line.max(1),
                 is_last: false,
             },
         )
@@ -284,7 +232,7 @@ impl Shell {
             let op = Op::Simple(Box::new(Simple::of_words(words.iter().cloned())));
             let instruction = Instruction {
                 op,
-                line: self.line,
+                line: self.position.line,
                 check: Check::Applies,
                 waits: false,
                 source: None,
@@ -297,7 +245,7 @@ impl Shell {
                 is_last,
             )
             .await
-            .map(|()| self.status)
+            .map(|()| self.last.status)
         })
     }
 
@@ -323,7 +271,7 @@ impl Shell {
     pub async fn wait(&mut self, pid: Pid) -> Result<WaitStatus, Flow> {
         let status = self.wait_for(pid).await?;
         self.children.forget(pid);
-        self.give_terminal_to(self.os.group());
+        self.jobs.give_terminal_to(&*self.os, self.os.group());
         Ok(status)
     }
 
@@ -352,8 +300,8 @@ impl Shell {
         let function = self
             .function_named(name)
             .map(|function| Meaning::Function(function.body.clone()));
-        let builtin = (!matches!(self.resolve_without_functions(name), Resolved::Program))
-            .then_some(Meaning::Builtin);
+        let builtin =
+            (!matches!(self.commands.resolve(name), Resolved::Program)).then_some(Meaning::Builtin);
         let files = if name.contains(&b'/') {
             vec![name.into()]
         } else {
@@ -379,20 +327,19 @@ impl Shell {
 
     /// A copy of this idle shell for another process or machine, without its jobs.
     pub fn clone_onto(&self, os: Rc<dyn Os>) -> Self {
-        let (jobs, children, saved) = Default::default();
+        let (jobs, children, descriptors, traps) = Default::default();
         let mut copy = Self {
-            pid: os.pid(),
             os,
             jobs,
             children,
-            saved,
-            traps: Traps::default(),
+            descriptors,
+            traps,
             ..self.clone()
         };
-        self.traps
-            .all()
-            .into_iter()
-            .for_each(|(condition, action)| copy.set_trap(condition, Some(action)));
+        copy.parameters.pid = copy.os.pid();
+        self.traps.all().into_iter().for_each(|(trigger, action)| {
+            copy.traps.set(&*copy.os, &copy.role, trigger, Some(action))
+        });
         if let Some(signal) = self.traps.interrupt {
             copy.interrupt_on(signal);
         }
@@ -403,7 +350,7 @@ impl Shell {
     /// A script that gives a new shell the directory, variables, functions, aliases and options of this one.
     pub fn dump_state(&mut self) -> Vec<u8> {
         let mut lines = vec![
-            [b"cd -- ", &quote::single(&self.directory)[..]].concat(),
+            [b"cd -- ", &quote::single(&self.directories.current)[..]].concat(),
             b"shopt -s extglob".to_vec(),
         ];
         let fresh = Self::new(self.os.clone(), &[], &[]);
@@ -416,7 +363,7 @@ impl Shell {
                 lines.push(self.declaration(symbol));
             }
         }
-        for function in self.all_functions() {
+        for function in self.functions.sorted() {
             lines.push(
                 [
                     b"function ",

@@ -26,17 +26,6 @@ pub enum Flow {
     Signalled(Signal),
 }
 
-impl crate::Shell {
-    /// What a fault becomes when bash gives up all of a `-c` string for it, though only one line of a file.
-    pub(crate) fn abandon(&self, flow: Flow) -> Flow {
-        if flow == Flow::Failed && self.role.input == Some(b'c') {
-            Flow::Fatal(1)
-        } else {
-            flow.abort()
-        }
-    }
-}
-
 impl Flow {
     /// What a failure becomes when it happens in an expansion or an assignment.
     pub(crate) fn abort(self) -> Self {

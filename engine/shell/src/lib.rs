@@ -1,38 +1,60 @@
 //! The shell itself: it compiles the parser's trees and runs them against an [`Os`](tellin_os::Os).
+//!
+//! The modules are in the order of their layers: each imports only from those before it, and a test holds them to that.
 
-mod arithmetic;
-mod builtins;
-mod compile;
-mod embedding;
-mod expand;
+// Plain data and text.
+mod characters;
 mod flow;
-mod functions;
-mod history;
-mod interactive;
+pub mod keys;
+mod line_words;
 mod options;
-mod output;
-mod preview;
-mod process;
 mod quote;
-mod request;
-mod run;
-mod shell;
-mod startup;
+mod script_text;
 mod values;
+
+// What is built on those alone.
+mod command_line;
+mod history;
+mod separators;
+mod sink;
+mod unknown;
 mod variables;
 
+// From the tree to instructions.
+mod arithmetic;
+mod code;
+mod compile;
+
+// The parts of a shell.
+mod state;
+
+// The whole.
+mod shell;
+
+// What it does.
+mod access;
+mod expand;
+mod process;
+mod run;
+
+// What scripts, people and hosts ask of it.
+mod builtins;
+mod embedding;
+mod interactive;
+mod preview;
+mod request;
+mod startup;
+
 pub use builtins::{PROGRAM_NAMES, program};
-pub use embedding::{Diversion, Extension, Hooks, Meaning, Outcome};
+pub use command_line::{Startup, is_named_bash};
+pub use embedding::Outcome;
 pub use flow::Flow;
-pub use interactive::{Completion, Typed, keys, split_words};
+pub use interactive::Completion;
+pub use line_words::split_words;
 pub use preview::Preview;
 pub use request::{ABANDON, Request};
-pub use run::without_windows_marks;
-pub use shell::Shell;
-pub use startup::{Startup, is_named_bash};
+pub use script_text::{MAX_SCRIPT, without_windows_marks};
+pub use shell::{Diversion, Extension, Hooks, Meaning, Shell, Typed};
 pub use values::Str;
 
-pub(crate) use output::{complain, fail, reject, report};
-
-/// The longest script that is read.
-pub const MAX_SCRIPT: usize = 64 << 20;
+pub(crate) use shell::{complain, fail, reject, report};

@@ -1,46 +1,21 @@
 //! Expands words without running anything, for looking at a script before it runs.
 
 use crate::Shell;
-use crate::compile::Compiler;
 use crate::options::Opt;
-use crate::process::Traps;
+use crate::state::{Fuel, Traps};
+use crate::unknown::{UNKNOWN, unknown};
 use crate::values::{Scalar, Str};
 use crate::variables::ScopeKind;
 use bstr::ByteSlice;
 use std::rc::Rc;
 use tellin_os::finish_now;
-use tellin_syntax::printer;
-use tellin_syntax::tree::{Command, Part, Word};
+use tellin_syntax::tree::{Command, Word};
 
 /// Builtins that only change the shell's own state.
 const HARMLESS: [&str; 15] = [
     "cd", "pushd", "popd", "export", "declare", "typeset", "local", "readonly", "unset", "set",
     "shift", "shopt", "let", "alias", "unalias",
 ];
-/// Around text that is only known when the script runs. It is in hexadecimal, so nothing splits or matches it.
-const UNKNOWN: [u8; 2] = [1, 2];
-
-fn unknown(text: &[u8]) -> Str {
-    let digits: String = text.iter().map(|byte| format!("{byte:02x}")).collect();
-    [&UNKNOWN[..1], digits.as_bytes(), &UNKNOWN[1..]]
-        .concat()
-        .into()
-}
-
-/// What a substitution expands to.
-pub fn stand_in(part: &Part) -> Str {
-    unknown(&match part {
-        Part::Substitution(body) => [b"$(", &printer::list(body)[..], b")"].concat(),
-        Part::Process { writing, body } => [
-            if *writing { b">(" } else { b"<(" },
-            &printer::list(body)[..],
-            b")",
-        ]
-        .concat(),
-        Part::Backquoted(text, _) => [b"`", &text[..], b"`"].concat(),
-        _ => Vec::new(),
-    })
-}
 
 /// A copy of a shell in which substitutions stay as they are written. Its `cd` moves the process, so it belongs in a
 /// process of its own. An error is the message that the shell would print.
@@ -54,7 +29,7 @@ impl Preview {
             copy.role.previews,
             copy.role.program,
             copy.traps,
-            copy.builtin,
+            copy.position.builtin,
         ) = (true, true, Traps::default(), "");
         Self(copy)
     }
@@ -99,7 +74,7 @@ impl Preview {
             self.0.options.set(option, false);
         }
         // Giving way to other processes would count as waiting.
-        self.0.fuel = i32::MAX;
+        self.0.fuel = Fuel::ENDLESS;
         let result = action(&mut self.0);
         let message = self.0.output.captured.take().unwrap_or_default();
         result.ok_or_else(|| match message.lines().next().unwrap_or_default() {
@@ -111,17 +86,16 @@ impl Preview {
     /// The fields of a word, and if it is a pattern how many paths it matches.
     pub fn expand(&mut self, word: &Word) -> Result<(Vec<Str>, Option<usize>), String> {
         self.attempt(|shell| {
-            let (argument, mut fields) = (Compiler::new(shell).argument(word), Vec::new());
-            shell.scratch.matched = None;
-            shell.expand_arguments(&[argument], &mut fields).ok()?;
-            Some((fields, shell.scratch.matched))
+            let (argument, mut fields) = (shell.compiler().argument(word), Vec::new());
+            let matched = shell.expand_and_count(&argument, &mut fields).ok()?;
+            Some((fields, matched))
         })
     }
 
     /// Expands a word that is not split, such as a here document.
     pub fn text(&mut self, word: &Word) -> Result<Str, String> {
         self.attempt(|shell| {
-            let word = Compiler::new(shell).quoted_word(word.parts());
+            let word = shell.compiler().quoted_word(word.parts());
             shell.word_text(&word).ok()
         })
     }
@@ -129,7 +103,7 @@ impl Preview {
     /// Makes an assignment, and gives it as `name=value`.
     pub fn assign(&mut self, word: &Word) -> Result<String, String> {
         self.attempt(|shell| {
-            let assignment = Compiler::new(shell).assignment(word)?;
+            let assignment = shell.compiler().assignment(word)?;
             shell.run_assignment(&assignment).ok()?;
             let value = shell.value(assignment.variable);
             let items = value
@@ -162,12 +136,12 @@ impl Preview {
         let name = words.first().and_then(Word::literal).unwrap_or_default();
         if !HARMLESS.iter().any(|harmless| harmless.as_bytes() == name)
             || self.0.function_named(name).is_some()
-            || !self.0.disabled.is_empty()
+            || !self.0.commands.are_all_enabled()
         {
             return Ok(());
         }
         self.attempt(|shell| {
-            let code = Compiler::bare(shell, &[], words);
+            let code = shell.compiler().bare(&[], words);
             finish_now(shell.run(&code, false))?
                 .ok()
                 .filter(|()| shell.output.captured.as_ref().is_none_or(Vec::is_empty))
@@ -187,21 +161,25 @@ impl Preview {
     /// Starts a function or a script. What it returns goes to [`Preview::leave`].
     pub fn enter(&mut self, arguments: &[Str]) -> Vec<Str> {
         self.0.variables.open_scope(ScopeKind::Function);
-        std::mem::replace(&mut self.0.positionals, arguments.to_vec().into()).to_vec()
+        std::mem::replace(
+            &mut self.0.parameters.positionals,
+            arguments.to_vec().into(),
+        )
+        .to_vec()
     }
 
     pub fn leave(&mut self, outer: Vec<Str>) {
         self.0.variables.close_scope();
-        self.0.positionals = outer.into();
+        self.0.parameters.positionals = outer.into();
     }
 
     pub fn arguments(&self) -> &[Str] {
-        &self.0.positionals
+        &self.0.parameters.positionals
     }
 
     /// Goes back to an earlier copy, and to its directory.
     pub fn restore(&mut self, earlier: Self) {
         *self = earlier;
-        let _ = self.0.os.chdir(&self.0.directory);
+        let _ = self.0.os.chdir(&self.0.directories.current);
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::embedding::Outcome;
 use crate::options::Opt;
-use crate::process::Event;
+use crate::state::Event;
 use crate::values::Str;
 use crate::variables::{Symbol, Variable};
 use crate::{Shell, report};
@@ -86,7 +86,8 @@ impl Shell {
         }
         if !self.role.serves {
             self.role.serves = true;
-            self.choose_disposition(Signal::INT);
+            self.traps
+                .choose_disposition(&*self.os, &self.role, Signal::INT);
         }
     }
 
@@ -98,7 +99,7 @@ impl Shell {
 
     fn visit(&mut self, path: &[u8]) -> Result<WayBack, Errno> {
         let way_back = WayBack {
-            directory: self.directory.clone(),
+            directory: self.directories.current.clone(),
             variables: [Symbol::PWD, Symbol::OLDPWD]
                 .map(|symbol| (symbol, self.variables.get(symbol).clone())),
         };
@@ -108,7 +109,7 @@ impl Shell {
     fn go_back(&mut self, way_back: WayBack) {
         // If that directory has gone, the shell is better off where it is.
         if self.os.chdir(&way_back.directory).is_ok() {
-            self.directory = way_back.directory;
+            self.directories.current = way_back.directory;
             for (symbol, variable) in way_back.variables {
                 self.variables.replace(symbol, variable);
             }

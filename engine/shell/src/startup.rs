@@ -1,175 +1,14 @@
-//! Reads bash's command line, and runs a shell from its start to its end.
+//! Runs a shell from its start to its end.
 
+use crate::command_line::{Script, Startup, is_named_bash};
 use crate::flow::{Flow, Result};
-use crate::functions::{Call, Callee};
-use crate::options::{Family, Opt};
+use crate::options::Opt;
 use crate::run::Reading;
+use crate::state::{Call, Callee};
 use crate::values::Str;
 use crate::{Shell, report};
-use bstr::ByteSlice;
+use std::ffi::CString;
 use tellin_os::{Errno, STDERR, STDIN, Task};
-
-#[derive(Clone)]
-enum Script {
-    Text(Str),
-    /// With its contents, if the host has supplied them.
-    File(Str, Option<Vec<u8>>),
-    Input,
-    Version,
-}
-
-/// How a shell starts: what its command line says.
-#[derive(Clone)]
-pub struct Startup {
-    script: Script,
-    /// How the shell itself was named.
-    program: Str,
-    name: Str,
-    arguments: Vec<Str>,
-    options: Vec<(Opt, bool)>,
-    /// `None` leaves it to whether there is a terminal.
-    interactive: Option<bool>,
-    login: bool,
-    reads_profile: bool,
-    reads_rc: bool,
-    rc_file: Option<Str>,
-}
-
-/// Whether a shell that was started as `program` stands in for bash.
-pub fn is_named_bash(program: &[u8]) -> bool {
-    matches!(program.rsplit_str("/").next(), Some(b"bash" | b"-bash"))
-}
-
-impl Startup {
-    fn new(program: &[u8]) -> Self {
-        let (program, login) = (Str::from(program), program.starts_with(b"-"));
-        let options = Vec::from_iter(
-            (program.rsplit_str("/").next() == Some(b"sh")).then_some((Opt::POSIX, true)),
-        );
-        let (name, arguments) = (program.clone(), Vec::new());
-        Self {
-            script: Script::Input,
-            program,
-            name,
-            arguments,
-            options,
-            interactive: None,
-            login,
-            reads_profile: true,
-            reads_rc: true,
-            rc_file: None,
-        }
-    }
-
-    pub(crate) fn of_file(path: &Str, arguments: &[Str]) -> Self {
-        Self {
-            script: Script::File(path.clone(), None),
-            name: path.clone(),
-            arguments: arguments.to_vec(),
-            ..Self::new(b"tellin")
-        }
-    }
-
-    /// `args` starts with the shell's own name. The error is a message, which goes with status 2.
-    pub fn parse(args: &[Vec<u8>]) -> std::result::Result<Self, String> {
-        let mut args = args.iter().map(|arg| Str::from(&arg[..])).peekable();
-        let mut startup = Self::new(&args.next().unwrap_or("tellin".into()));
-        let (mut has_text, mut reads_input) = (false, false);
-        while let Some(arg) = args.next_if(|arg| matches!(arg[..], [b'-', ..] | [b'+', ..])) {
-            let mut value = || {
-                args.next()
-                    .ok_or_else(|| format!("{arg}: option requires an argument"))
-            };
-            match &arg[..] {
-                b"-" | b"--" => break,
-                b"--login" => startup.login = true,
-                b"--noprofile" => startup.reads_profile = false,
-                b"--norc" => startup.reads_rc = false,
-                b"--noediting" => startup.options.push((Opt::EMACS, false)),
-                b"--posix" => startup.options.push((Opt::POSIX, true)),
-                b"--verbose" => startup.options.push((Opt::VERBOSE, true)),
-                b"--rcfile" | b"--init-file" => startup.rc_file = Some(value()?),
-                b"--version" | b"--help" => {
-                    return Ok(Self {
-                        script: Script::Version,
-                        ..startup
-                    });
-                }
-                b"--restricted" => return Err("--restricted: not supported; use --sandbox".into()),
-                [b'-', b'-', ..] => return Err(format!("{arg}: invalid option")),
-                _ => {
-                    for &letter in &arg[1..] {
-                        let option = match letter {
-                            b'c' | b's' | b'l' | b'i' => {
-                                (has_text, reads_input) =
-                                    (has_text || letter == b'c', reads_input || letter == b's');
-                                startup.login |= letter == b'l';
-                                startup.interactive = (letter == b'i')
-                                    .then_some(arg[0] == b'-')
-                                    .or(startup.interactive);
-                                continue;
-                            }
-                            b'r' => {
-                                return Err(
-                                    "-r: restricted mode is not supported; use --sandbox".into()
-                                );
-                            }
-                            b'o' | b'O' => {
-                                let (name, family) = (
-                                    value()?,
-                                    if letter == b'o' {
-                                        Family::Set
-                                    } else {
-                                        Family::Shopt
-                                    },
-                                );
-                                Opt::named(family, &name)
-                                    .ok_or_else(|| format!("{name}: invalid option name"))?
-                            }
-                            _ => Opt::lettered(letter).ok_or_else(|| {
-                                format!(
-                                    "{}{}: invalid option",
-                                    char::from(arg[0]),
-                                    char::from(letter)
-                                )
-                            })?,
-                        };
-                        startup.options.push((option, arg[0] == b'-'));
-                    }
-                }
-            }
-        }
-        if has_text {
-            startup.script = Script::Text(args.next().ok_or("-c: option requires an argument")?);
-            startup.name = args.next().unwrap_or(startup.name);
-        } else if let Some(path) = args.next_if(|_| !reads_input) {
-            (startup.name, startup.script) = (path.clone(), Script::File(path, None));
-        }
-        startup.arguments = args.collect();
-        Ok(startup)
-    }
-
-    /// The script, if it is a file.
-    pub fn file(&self) -> Option<&[u8]> {
-        if let Script::File(path, _) = &self.script {
-            Some(path)
-        } else {
-            None
-        }
-    }
-
-    /// Gives the contents of [`Startup::file`], for a host that cannot open it.
-    pub fn supply_file(&mut self, text: Vec<u8>) {
-        if let Script::File(_, contents) = &mut self.script {
-            *contents = Some(text);
-        }
-    }
-
-    /// Whether the shell would prompt for commands, given whether its input and its errors are on a terminal.
-    pub fn prompts(&self, at_terminal: bool) -> bool {
-        matches!(self.script, Script::Input) && self.interactive.unwrap_or(at_terminal)
-    }
-}
 
 impl Shell {
     /// Runs the script and the EXIT trap, and gives the status to exit with.
@@ -180,15 +19,33 @@ impl Shell {
         })
     }
 
+    /// Runs a file that has no `#!` line, as a new shell in this process would.
+    pub(crate) async fn run_in_new_shell(
+        &self,
+        path: &Str,
+        arguments: &[Str],
+        environment: &[CString],
+    ) -> i32 {
+        let mut shell = Box::new(Shell::new(
+            self.os.clone(),
+            environment,
+            self.commands.extensions,
+        ));
+        (shell.hooks, shell.diverter) = (self.hooks.clone(), self.diverter);
+        shell.run_main(Startup::of_file(path, arguments)).await
+    }
+
     async fn start(&mut self, startup: Startup) -> Result<i32> {
         let may_prompt = matches!(startup.script, Script::Input) && startup.interactive.is_none();
         self.role.interactive = startup
             .interactive
             .unwrap_or(may_prompt && self.os.is_terminal(STDIN) && self.os.is_terminal(STDERR));
-        (self.name, self.positionals) = (startup.name.clone(), startup.arguments.clone().into());
-        self.computed.started_as = Some((startup.program.clone(), self.directory.clone()));
-        if self.last_argument.is_empty() {
-            self.last_argument = startup.program.clone();
+        (self.parameters.name, self.parameters.positionals) =
+            (startup.name.clone(), startup.arguments.clone().into());
+        self.computed.started_as =
+            Some((startup.program.clone(), self.directories.current.clone()));
+        if self.last.argument.is_empty() {
+            self.last.argument = startup.program.clone();
         }
         if startup.options.contains(&(Opt::PRIVILEGED, true)) {
             self.distrust_environment();
@@ -196,7 +53,7 @@ impl Shell {
         self.options.set(Opt::LOGIN_SHELL, startup.login);
         if self.role.interactive {
             self.become_interactive();
-            self.catch_terminal_signals();
+            self.traps.catch_terminal_signals(&*self.os, &self.role);
         } else {
             [b"PS1", b"PS2"]
                 .into_iter()
@@ -276,16 +133,16 @@ impl Shell {
         let contents = match contents {
             Ok(contents) => contents,
             Err(error) => {
-                self.name = program;
+                self.parameters.name = program;
                 report!(self, "{path}: {error}");
                 return Ok(if error == Errno::NotFound { 127 } else { 126 });
             }
         };
-        let name = std::mem::replace(&mut self.name, program);
+        let name = std::mem::replace(&mut self.parameters.name, program);
         let Ok(text) = self.script_text(&path, &contents) else {
             return Ok(126);
         };
-        self.name = name;
+        self.parameters.name = name;
         self.calls.push(Call {
             callee: Callee::Main(found),
             line: 0,

@@ -1,8 +1,9 @@
 //! The parser's place in its input. It holds the text of one command, and takes a line only when it needs one.
 
-use crate::error::{Result, Setting, SyntaxError};
+use crate::error::{Result, Site, SyntaxError};
 use crate::limits::Counts;
 use crate::parser::PendingDocument;
+use crate::tree::Word;
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -31,8 +32,12 @@ impl Lines for Text<'_> {
 pub trait Dialect {
     fn extglob(&self) -> bool;
     fn alias(&self, name: &[u8]) -> Option<&[u8]>;
-    /// Whether `name` is a table command, in whose arguments `<` and `>` compare.
-    fn compares(&self, _name: &[u8]) -> bool {
+    /// Whether the shell adds a command of this name to those of bash.
+    fn adds_command(&self, _name: &str) -> bool {
+        false
+    }
+    /// Whether the command `name`, after a pipe and this many arguments, takes a `<` or `>` as its next argument.
+    fn takes_angle(&self, _name: &Word, _arguments: usize) -> bool {
         false
     }
     /// Whether `$'..'` and `$".."` are quotes in the word of `"${name:-word}"`.
@@ -258,17 +263,17 @@ impl<'a> Parser<'a> {
     }
 
     pub(crate) fn error(&self, message: String) -> Box<SyntaxError> {
-        let setting = if self.in_substitution {
-            Setting::Substitution
+        let site = if self.in_substitution {
+            Site::Substitution
         } else {
-            Setting::Ordinary
+            Site::Ordinary
         };
         Box::new(SyntaxError {
             line: self.line(),
             message,
             text: None,
             incomplete: false,
-            setting,
+            site,
         })
     }
 
@@ -279,7 +284,7 @@ impl<'a> Parser<'a> {
             message,
             text: None,
             incomplete: true,
-            setting: Setting::Ordinary,
+            site: Site::Ordinary,
         })
     }
 
@@ -295,7 +300,7 @@ impl<'a> Parser<'a> {
                 message,
                 text: None,
                 incomplete: true,
-                setting: Setting::Ordinary,
+                site: Site::Ordinary,
             });
         }
         let token = self.token_text();

@@ -10,12 +10,12 @@ pub struct SyntaxError {
     pub text: Option<Vec<u8>>,
     /// Whether more input could have completed the command.
     pub incomplete: bool,
-    pub setting: Setting,
+    pub site: Site,
 }
 
 /// Where the fault lies, for the places that bash treats in ways of their own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Setting {
+pub enum Site {
     #[default]
     Ordinary,
     Substitution,

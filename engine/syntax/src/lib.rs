@@ -11,7 +11,7 @@ pub mod tree;
 mod words;
 
 pub use cursor::{Dialect, Lines, MAX_NESTING, Parser, Text};
-pub use error::{Setting, SyntaxError};
+pub use error::{Site, SyntaxError};
 pub use parser::{is_binary_test, is_keyword, is_unary_test, keywords};
 pub use tokens::{Token, tokens};
 pub use words::{Assignment, is_name, name_length};

@@ -65,6 +65,10 @@ impl Dialect for Printed {
     fn alias(&self, _: &[u8]) -> Option<&[u8]> {
         None
     }
+
+    fn adds_command(&self, _: &str) -> bool {
+        true
+    }
 }
 
 impl Printer {

@@ -6,6 +6,7 @@ mod walk;
 
 use tellin_shell::Shell;
 use tellin_syntax::Dialect;
+use tellin_syntax::tree::Word;
 
 /// The shell's way of parsing, with extended globs on if the script turns them on itself.
 struct Anticipating<'a> {
@@ -31,7 +32,11 @@ impl Dialect for Anticipating<'_> {
         self.shell.alias(name)
     }
 
-    fn compares(&self, name: &[u8]) -> bool {
-        self.shell.compares(name)
+    fn adds_command(&self, name: &str) -> bool {
+        self.shell.adds_command(name)
+    }
+
+    fn takes_angle(&self, name: &Word, arguments: usize) -> bool {
+        self.shell.takes_angle(name, arguments)
     }
 }

@@ -28,6 +28,12 @@ pub struct Condition {
     pub mismatch: OnceCell<String>,
 }
 
+/// Whether an operator comes after this many words: each comparison has three, and `and` or `or` follows. Only there
+/// does the shell take `<` and `>` as words, so `where size > 10 > big.txt` both compares and redirects.
+pub fn expects_operator(words: usize) -> bool {
+    words % 4 == 1
+}
+
 fn read_test(operator: &[u8], operand: &[u8]) -> Outcome<Test> {
     Ok(match operator {
         b"==" | b"=" | b"!=" => Test::Equal(operator != b"!="),

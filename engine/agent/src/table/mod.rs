@@ -1,6 +1,6 @@
 //! Typed rows that flow between table commands, and become plain lines for anything else.
 
-mod condition;
+pub mod condition;
 mod delimited;
 pub mod filters;
 pub mod formats;

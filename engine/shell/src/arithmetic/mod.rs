@@ -1,6 +1,5 @@
 //! Shell arithmetic: expressions compile to steps for a machine with an accumulator and a stack.
 
-mod evaluate;
 mod parse;
 
 pub use parse::parse;
@@ -12,11 +11,11 @@ pub const HOLE: u8 = 0;
 
 #[derive(Debug)]
 pub struct Expression {
-    steps: Vec<Step>,
+    pub steps: Vec<Step>,
 }
 
 #[derive(Debug)]
-enum Step {
+pub enum Step {
     Load(Operand),
     Push,
     /// Combines the top of the stack with the accumulator.
@@ -32,7 +31,7 @@ enum Step {
     JumpIfZero(usize),
     JumpUnlessZero(usize),
     /// Evaluates a subscript, and keeps the place for the `Fetch` and `Store` that follow.
-    Locate(Box<Element>),
+    Locate(Box<Subscripted>),
     /// Reads the kept place. Unless a `Store` follows, it forgets it.
     Fetch {
         keep: bool,
@@ -47,7 +46,7 @@ enum Step {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Operand {
+pub enum Operand {
     Number(i64),
     Variable(Symbol),
     Hole(usize),
@@ -55,16 +54,16 @@ enum Operand {
 
 /// `name[subscript]`. Only when it runs is it known whether the subscript is a key or an expression.
 #[derive(Debug)]
-struct Element {
-    array: Symbol,
-    subscript: Vec<u8>,
+pub struct Subscripted {
+    pub array: Symbol,
+    pub subscript: Vec<u8>,
     /// The numbers of the holes in the subscript.
-    holes: std::ops::Range<usize>,
-    index: Option<Expression>,
+    pub holes: std::ops::Range<usize>,
+    pub index: Option<Expression>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Binary {
+pub enum Binary {
     Power,
     Multiply,
     Divide,
@@ -87,7 +86,7 @@ enum Binary {
 /// A fault in an expression's text.
 #[derive(Debug)]
 pub struct Fault {
-    message: &'static str,
+    pub message: &'static str,
     /// Where the offending token starts.
-    at: usize,
+    pub at: usize,
 }

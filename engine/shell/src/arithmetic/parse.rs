@@ -1,6 +1,6 @@
 //! Compiles the text of an expression.
 
-use super::{Binary, Element, Expression, Fault, HOLE, Operand, Step};
+use super::{Binary, Expression, Fault, HOLE, Operand, Step, Subscripted};
 use crate::variables::{Symbol, Symbols};
 use tellin_syntax::{MAX_NESTING, name_length};
 
@@ -195,7 +195,7 @@ impl Parser<'_> {
         };
         let holes = self.holes..self.holes + memchr::memchr_iter(HOLE, text).count();
         self.holes = holes.end;
-        self.steps.push(Step::Locate(Box::new(Element {
+        self.steps.push(Step::Locate(Box::new(Subscripted {
             array,
             subscript: text.to_vec(),
             holes,

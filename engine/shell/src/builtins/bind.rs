@@ -2,7 +2,7 @@
 
 use super::flags::Flags;
 use crate::flow::Result;
-use crate::interactive::keys::{Action, Binding, Bindings, Section, read_keys, spell_keys};
+use crate::keys::{Action, Binding, Bindings, Section, read_keys, spell_keys};
 use crate::values::Str;
 use crate::{Shell, complain, reject};
 use std::rc::Rc;

@@ -1,9 +1,10 @@
 //! Builtins that steer the script.
 
+use super::flags::Flags;
 use crate::flow::{Flow, Result};
-use crate::functions::Callee;
 use crate::options::Opt;
-use crate::process::JobState;
+use crate::shell::Extras;
+use crate::state::JobState;
 use crate::values::Str;
 use crate::{Shell, complain, fail, reject};
 use tellin_os::Errno;
@@ -18,7 +19,7 @@ pub fn fail(_: &mut Shell, _: &[Str]) -> Result<i32> {
 
 /// `break` and `continue`.
 pub fn leave_loop(shell: &mut Shell, args: &[Str]) -> Result<i32> {
-    if shell.loop_depth == 0 {
+    if shell.nesting.loops == 0 {
         if !shell.options.has(Opt::POSIX) {
             complain!(
                 shell,
@@ -28,15 +29,15 @@ pub fn leave_loop(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         return Ok(0);
     }
     let count = match shell.lone_number(args) {
-        Err(Flow::Failed) => return Err(Flow::Fatal(shell.status | 128)),
+        Err(Flow::Failed) => return Err(Flow::Fatal(shell.last.status | 128)),
         count => count?.unwrap_or(1),
     };
-    shell.status = (count < 1).into();
+    shell.last.status = (count < 1).into();
     if count < 1 {
         complain!(shell, "{count}: loop count out of range");
-        return Err(Flow::Break(shell.loop_depth));
+        return Err(Flow::Break(shell.nesting.loops));
     }
-    let count = count.min(shell.loop_depth.into()) as u32;
+    let count = count.min(shell.nesting.loops.into()) as u32;
     Err(if args[0][0] == b'b' {
         Flow::Break(count)
     } else {
@@ -52,12 +53,8 @@ fn status_argument(shell: &mut Shell, args: &[Str], default: i32) -> Result<i32>
 }
 
 pub fn leave_function(shell: &mut Shell, args: &[Str]) -> Result<i32> {
-    let status = status_argument(shell, args, shell.status)?;
-    if shell
-        .calls
-        .last()
-        .is_none_or(|call| matches!(call.callee, Callee::Main(_)))
-    {
+    let status = status_argument(shell, args, shell.last.status)?;
+    if !shell.calls.can_return() {
         complain!(shell, "can only `return' from a function or sourced script");
         return Err(Flow::Misused);
     }
@@ -68,7 +65,7 @@ pub fn exit(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     if args[0] == *"logout" && !shell.options.has(Opt::LOGIN_SHELL) {
         return reject!(shell, "not login shell: use `exit'");
     }
-    if shell.is_interactive() {
+    if shell.role.is_interactive() {
         shell.print_error(&[&args[0], &b"\n"[..]].concat());
         if !shell.may_exit() {
             return Ok(1);
@@ -77,7 +74,7 @@ pub fn exit(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     Err(Flow::Exit(status_argument(
         shell,
         args,
-        shell.traps.status_before.unwrap_or(shell.status),
+        shell.traps.status_before.unwrap_or(shell.last.status),
     )?))
 }
 
@@ -90,7 +87,7 @@ impl Shell {
             .jobs
             .list
             .iter()
-            .map(|job| self.job_state(job))
+            .map(|job| job.state(&self.children))
             .collect();
         let checks = self.options.has(Opt::CHECKJOBS);
         let kind = match () {
@@ -113,7 +110,7 @@ impl Shell {
         };
         self.print_error(format!("There are {kind} jobs.\n").as_bytes());
         for job in self.jobs.list.clone().iter().filter(|_| checks) {
-            self.print_error(&self.job_line(job, self.recent_jobs(), false));
+            self.print_error(&job.line(&self.children, self.jobs.recent(&self.children), false));
         }
         false
     }
@@ -147,17 +144,24 @@ pub async fn source(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     }
 }
 
-pub async fn exec(shell: &mut Shell, args: &[Str]) -> Result<i32> {
+pub async fn exec(shell: &mut Shell, args: &[Str], extras: Extras) -> Result<i32> {
     let flags = shell.flags(args, "cla:")?;
-    shell.scratch.keeps_redirects = true;
+    let result = replace_shell(shell, &flags).await;
+    shell
+        .descriptors
+        .keep(&*shell.os, extras.descriptors_before);
+    result
+}
+
+async fn replace_shell(shell: &mut Shell, flags: &Flags<'_>) -> Result<i32> {
     let Some(name) = flags.operands.first() else {
         return Ok(0);
     };
     let Some(path) = shell.locate_program(name) else {
         complain!(shell, "{name}: not found");
         shell.os.note_missing(name);
-        let stays =
-            shell.is_interactive() || (shell.options.has(Opt::EXECFAIL) && !shell.role.subshell);
+        let stays = shell.role.is_interactive()
+            || (shell.options.has(Opt::EXECFAIL) && !shell.role.subshell);
         return if stays {
             Ok(127)
         } else {

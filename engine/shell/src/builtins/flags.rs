@@ -108,7 +108,7 @@ impl Shell {
         if !message.is_empty() {
             complain!(self, "{message}");
         }
-        if let Some(builtin) = super::find(self.builtin.as_bytes()) {
+        if let Some(builtin) = self.commands.builtin(self.position.builtin.as_bytes()) {
             self.print_error(
                 format!("{0}: usage: {0} {1}\n", builtin.name, builtin.usage).as_bytes(),
             );

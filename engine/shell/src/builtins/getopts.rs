@@ -10,7 +10,7 @@ pub fn getopts(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let [known, name, given @ ..] = shell.flags(args, "")?.operands else {
         return Err(shell.misuse(""));
     };
-    let positionals = shell.positionals.clone();
+    let positionals = shell.parameters.positionals.clone();
     let words = if given.is_empty() {
         &positionals
     } else {
@@ -65,7 +65,7 @@ pub fn getopts(shell: &mut Shell, args: &[Str]) -> Result<i32> {
                         .is_some_and(|setting| setting == *"0") => {}
                 Some(fault) => shell.print_error(
                     &[
-                        &shell.name[..],
+                        &shell.parameters.name[..],
                         format!(": {fault} -- ").as_bytes(),
                         &[letter, b'\n'],
                     ]

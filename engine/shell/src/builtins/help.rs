@@ -1,6 +1,6 @@
 //! `help`.
 
-use super::{find, for_each};
+use super::for_each;
 use crate::flow::{Flow, Result};
 use crate::values::Str;
 use crate::{Shell, reject};
@@ -8,7 +8,7 @@ use tellin_text::pattern::{Extent, Pattern};
 
 pub fn help(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, "dms")?;
-    let (names, programs) = (shell.builtin_names(), shell.os.programs());
+    let (names, programs) = (shell.commands.names(), shell.os.programs());
     if flags.operands.is_empty() {
         shell.print(b"These commands are built in. `help NAME' gives the usage of one.\n\n");
         for name in &names {
@@ -19,7 +19,7 @@ pub fn help(shell: &mut Shell, args: &[Str]) -> Result<i32> {
                 .find(|line| !line.is_empty())
                 .unwrap_or_default()
                 .trim();
-            let mark = if shell.disabled.contains(name) {
+            let mark = if shell.commands.is_disabled(name) {
                 '*'
             } else {
                 ' '
@@ -70,13 +70,14 @@ pub fn help(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 impl Shell {
     /// The synopsis and the description.
     fn topic(&self, name: &str) -> (String, &'static str) {
-        if let Some(builtin) = find(name.as_bytes()) {
+        if let Some(builtin) = self.commands.builtin(name.as_bytes()) {
             return (
                 format!("{name} {}", builtin.usage).trim_end().into(),
                 builtin.summary,
             );
         }
         let usage = self
+            .commands
             .extensions
             .iter()
             .find(|extension| extension.name == name)
@@ -110,7 +111,7 @@ impl Shell {
 
     /// What the running builtin does for `--help`.
     pub(super) fn show_help(&mut self) -> Flow {
-        self.print_topic(self.builtin, None);
+        self.print_topic(self.position.builtin, None);
         Flow::Misused
     }
 }

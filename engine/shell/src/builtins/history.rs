@@ -1,6 +1,7 @@
 //! `history` and `fc`.
 
 use crate::flow::{Flow, Result};
+use crate::state::entropy;
 use crate::values::{Str, decimal};
 use crate::{Shell, quote, reject};
 use bstr::ByteSlice;
@@ -9,6 +10,7 @@ use tellin_os::{OpenOptions, Time};
 
 pub async fn history(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     if let Some(log) = shell
+        .commands
         .extension(b"history")
         .filter(|_| args.get(1).is_some_and(|first| first == "--table"))
     {
@@ -185,7 +187,7 @@ impl Shell {
 
     pub(crate) async fn edit(&mut self, editor: &[u8], text: &[u8]) -> Result<Vec<u8>> {
         let folder = self.get(b"TMPDIR").unwrap_or("/tmp".into());
-        let path = Str::from(format!("{folder}/tellin-fc.{}", self.entropy()));
+        let path = Str::from(format!("{folder}/tellin-fc.{}", entropy(&*self.os)));
         let written = self
             .write_file(
                 &path,

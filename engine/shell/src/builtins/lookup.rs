@@ -1,29 +1,28 @@
 //! Builtins about what the names of commands mean.
 
-use super::{BUILTINS, find, for_each};
-use crate::embedding::Meaning;
+use super::for_each;
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::process::DEFAULT_PATH;
-use crate::run::Resolved;
+use crate::shell::{Extras, Meaning, Resolved};
+use crate::state::{Programs, Remembered};
 use crate::values::{Str, bucket};
-use crate::{Shell, quote, reject};
-use std::rc::Rc;
+use crate::{Shell, complain, quote, reject};
 use tellin_os::Errno;
 use tellin_syntax::printer;
 
-pub async fn builtin(shell: &mut Shell, args: &[Str]) -> Result<i32> {
+pub async fn builtin(shell: &mut Shell, args: &[Str], extras: Extras) -> Result<i32> {
     let words = shell.flags(args, "")?.operands;
     let Some(name) = words.first() else {
         return Ok(0);
     };
-    match shell.resolve_without_functions(name) {
+    match shell.commands.resolve(name) {
         Resolved::Program => reject!(shell, "{name}: not a shell builtin"),
-        resolved => shell.run_within(resolved, words).await,
+        resolved => shell.run_within(resolved, words, extras).await,
     }
 }
 
-pub async fn command(shell: &mut Shell, args: &[Str]) -> Result<i32> {
+pub async fn command(shell: &mut Shell, args: &[Str], extras: Extras) -> Result<i32> {
     let flags = shell.flags(args, "pvV")?;
     let Some(name) = flags.operands.first() else {
         return Ok(0);
@@ -32,7 +31,7 @@ pub async fn command(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         let mut status = 1;
         for name in flags.operands {
             match (shell.first_meaning(name, |_| true), style) {
-                (None, b'V') => crate::complain!(shell, "{name}: not found"),
+                (None, b'V') => complain!(shell, "{name}: not found"),
                 (None, _) => {}
                 (Some(meaning), _) => {
                     status = 0;
@@ -49,7 +48,7 @@ pub async fn command(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         }
         return Ok(status);
     }
-    match shell.resolve_without_functions(name) {
+    match shell.commands.resolve(name) {
         Resolved::Program if flags.has(b'p') => {
             match shell.search_path(name, Some(DEFAULT_PATH.as_bytes())) {
                 Some(path) => match shell.start_file(path, flags.operands, shell.foreground())? {
@@ -60,10 +59,11 @@ pub async fn command(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             }
         }
         resolved => {
-            let was_shielded = std::mem::replace(&mut shell.scratch.is_shielded, true);
-            let result = shell.run_within(resolved, flags.operands).await;
-            shell.scratch.is_shielded = was_shielded;
-            result
+            let extras = Extras {
+                is_shielded: true,
+                ..extras
+            };
+            shell.run_within(resolved, flags.operands, extras).await
         }
     }
 }
@@ -114,25 +114,21 @@ pub fn hash(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             char::from(letter)
         );
     } else if flags.has(b'r') {
-        shell.programs_mut().clear();
+        shell.programs = Programs::default();
     } else if flags.operands.is_empty() {
         shell.list_remembered_programs(flags.has(b'l'));
     }
     for_each(flags.operands, |name| {
         if flags.last_of(b"dt") == Some(b't') {
-            shell
-                .programs_mut()
-                .iter_mut()
-                .filter(|entry| entry.0 == *name)
-                .for_each(|entry| entry.2 += 1);
+            shell.programs.hit(&shell.variables, name);
         }
         match (
             flags.value(b'p'),
             flags.last_of(b"dt"),
-            shell.remembered_program(name).cloned(),
+            shell.programs.path_of(&shell.variables, name).cloned(),
         ) {
             (_, Some(_), None) => return reject!(shell, "{name}: not found"),
-            (_, Some(b'd'), _) => shell.programs_mut().retain(|entry| entry.0 != *name),
+            (_, Some(b'd'), _) => shell.programs.forget(&shell.variables, name),
             (_, Some(_), Some(path)) if flags.has(b'l') => shell.print_hash_command(name, &path),
             (_, Some(_), Some(path)) if flags.operands.len() > 1 => {
                 shell.print_line(&[name, b"\t", &path])
@@ -142,13 +138,15 @@ pub fn hash(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             (Some(path), ..) if shell.os.stat(path).is_ok_and(|file| file.is_dir()) => {
                 return reject!(shell, "{path}: {}", Errno::IsDirectory);
             }
-            (Some(path), ..) => shell.remember_program(name, path.clone()),
+            (Some(path), ..) => shell
+                .programs
+                .remember(&shell.variables, name, path.clone()),
             _ if !matches!(shell.resolve(name), Resolved::Program) => {}
             _ => match shell
                 .search_path(name, None)
                 .filter(|path| shell.is_executable(path))
             {
-                Some(path) => shell.remember_program(name, path),
+                Some(path) => shell.programs.remember(&shell.variables, name, path),
                 None => return reject!(shell, "{name}: not found"),
             },
         }
@@ -165,12 +163,15 @@ pub fn enable(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             char::from(letter)
         );
     }
-    let names = shell.builtin_names();
+    let names = shell.commands.names();
     for name in names.iter().filter(|_| flags.operands.is_empty()) {
-        let is_disabled = shell.disabled.contains(name);
+        let is_disabled = shell.commands.is_disabled(name);
         if (flags.has(b'a') || is_disabled == flags.has(b'n'))
             && (!flags.has(b's')
-                || find(name.as_bytes()).is_some_and(|builtin| builtin.is_special()))
+                || shell
+                    .commands
+                    .builtin(name.as_bytes())
+                    .is_some_and(|builtin| builtin.is_special()))
         {
             shell.print_line(&[
                 if is_disabled {
@@ -186,30 +187,22 @@ pub fn enable(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         let Some(&name) = names.iter().find(|known| *name == ***known) else {
             return reject!(shell, "{name}: not a shell builtin");
         };
-        let disabled = Rc::make_mut(&mut shell.disabled);
-        disabled.retain(|&other| other != name);
-        disabled.extend(flags.has(b'n').then_some(name));
+        shell.commands.set_disabled(name, flags.has(b'n'));
         Ok(())
     })
 }
 
 impl Shell {
-    /// Sorted, with the extensions.
-    pub(crate) fn builtin_names(&self) -> Vec<&'static str> {
-        let mut names: Vec<_> = BUILTINS
-            .iter()
-            .map(|builtin| builtin.name)
-            .chain(self.extensions.iter().map(|extension| extension.name))
-            .collect();
-        names.sort_unstable();
-        names.dedup();
-        names
-    }
-
     /// In the order of bash's table, which has 256 buckets.
     fn list_remembered_programs(&mut self, as_commands: bool) {
-        let mut programs: Vec<_> = self.remembered_programs().iter().rev().cloned().collect();
-        programs.sort_by_key(|entry| bucket(&entry.0, 256));
+        let mut programs: Vec<_> = self
+            .programs
+            .all(&self.variables)
+            .iter()
+            .rev()
+            .cloned()
+            .collect();
+        programs.sort_by_key(|program| bucket(&program.name, 256));
         if programs.is_empty()
             && !self.options.has(Opt::POSIX)
             && (!as_commands || self.options.level() <= 50)
@@ -218,7 +211,7 @@ impl Shell {
         } else if !programs.is_empty() && !as_commands {
             self.print(b"hits\tcommand\n");
         }
-        for (name, path, hits) in programs {
+        for Remembered { name, path, hits } in programs {
             if as_commands {
                 self.print_hash_command(&name, &path);
             } else {
@@ -233,17 +226,22 @@ impl Shell {
     }
 
     /// `command command ..` nests as `eval` does.
-    async fn run_within(&mut self, resolved: Resolved, words: &[Str]) -> Result<i32> {
+    async fn run_within(
+        &mut self,
+        resolved: Resolved,
+        words: &[Str],
+        extras: Extras,
+    ) -> Result<i32> {
         self.check_script_depth()?;
-        self.builtin = "";
-        self.script_depth += 1;
-        let result = self.run_resolved(resolved, words, false).await;
-        self.script_depth -= 1;
+        self.position.builtin = "";
+        self.nesting.scripts += 1;
+        let result = self.run_resolved(resolved, words, false, extras).await;
+        self.nesting.scripts -= 1;
         result
     }
 
     fn first_meaning(&self, name: &Str, counts: impl Fn(&Meaning) -> bool) -> Option<Meaning> {
-        let remembered = self.remembered_program(name).cloned();
+        let remembered = self.programs.path_of(&self.variables, name).cloned();
         match self.meanings(name).into_iter().find(counts) {
             first @ (None | Some(Meaning::Program(_))) => {
                 let unexecutable = || {
@@ -260,8 +258,11 @@ impl Shell {
     }
 
     fn print_meaning(&mut self, name: &Str, meaning: &Meaning, notes_hash: bool) {
-        let is_special =
-            self.options.has(Opt::POSIX) && find(name).is_some_and(|builtin| builtin.is_special());
+        let is_special = self.options.has(Opt::POSIX)
+            && self
+                .commands
+                .builtin(name)
+                .is_some_and(|builtin| builtin.is_special());
         match meaning {
             Meaning::Alias(text) => self.print_line(&[name, b" is aliased to `", text, b"'"]),
             Meaning::Keyword => self.print_line(&[name, b" is a shell keyword"]),
@@ -272,7 +273,9 @@ impl Shell {
                 self.print_line(&[name, b" is a special shell builtin"])
             }
             Meaning::Builtin => self.print_line(&[name, b" is a shell builtin"]),
-            Meaning::Program(path) if notes_hash && self.remembered_program(name).is_some() => {
+            Meaning::Program(path)
+                if notes_hash && self.programs.path_of(&self.variables, name).is_some() =>
+            {
                 self.print_line(&[name, b" is hashed (", path, b")"])
             }
             Meaning::Program(path) => self.print_line(&[name, b" is ", path]),

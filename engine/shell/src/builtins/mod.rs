@@ -6,6 +6,7 @@ mod completion;
 mod control;
 mod declare;
 mod directories;
+mod fields;
 mod flags;
 mod getopts;
 mod help;
@@ -13,6 +14,7 @@ mod history;
 mod jobs;
 mod limits;
 mod lookup;
+mod mapfile;
 mod printf;
 mod read;
 mod settings;
@@ -20,60 +22,15 @@ mod signals;
 mod table;
 mod test;
 mod unset;
+mod wait;
 
-pub use completion::{Specification, Specifications};
-pub use read::read;
+pub use table::BUILTINS;
 
 use crate::Shell;
 use crate::flow::{Flow, Result};
+use crate::options::Opt;
 use crate::values::Str;
-use table::BUILTINS;
 use tellin_os::{Invocation, Task};
-
-pub struct Builtin {
-    pub name: &'static str,
-    pub entry: Entry,
-    pub traits: Traits,
-    /// What follows the name.
-    usage: &'static str,
-    summary: &'static str,
-}
-
-/// Each gets its name, then its arguments.
-pub enum Entry {
-    Now(fn(&mut Shell, &[Str]) -> Result<i32>),
-    /// It may have to wait.
-    Later(for<'a> fn(&'a mut Shell, &'a [Str]) -> Task<'a, Result<i32>>),
-}
-
-bitflags::bitflags! {
-    #[derive(Clone, Copy)]
-    pub struct Traits: u8 {
-        /// As POSIX has it.
-        const SPECIAL = 1;
-        /// It changes nothing about the process, and nothing about what commands mean.
-        const CONTAINED = 1 << 1;
-        const PRINTS = 1 << 2;
-        const BLOCKS = 1 << 3;
-        /// All that it does is print, and it reads nothing.
-        const BRIEF = 1 << 4;
-        /// It is contained but for the working directory.
-        const MOVES = 1 << 5;
-    }
-}
-
-impl Builtin {
-    pub fn is_special(&self) -> bool {
-        self.traits.contains(Traits::SPECIAL)
-    }
-}
-
-pub fn find(name: &[u8]) -> Option<&'static Builtin> {
-    BUILTINS
-        .binary_search_by(|builtin| builtin.name.as_bytes().cmp(name))
-        .ok()
-        .map(|at| &BUILTINS[at])
-}
 
 /// The builtins that systems also have as programs.
 pub const PROGRAM_NAMES: [&str; 6] = ["[", "echo", "kill", "printf", "pwd", "test"];
@@ -91,7 +48,7 @@ pub fn program(invocation: Invocation) -> Task<'static, i32> {
                 .next()
                 .unwrap_or_default()
                 .into();
-            shell.options.set(crate::options::Opt::PHYSICAL, true);
+            shell.options.set(Opt::PHYSICAL, true);
         }
         shell.run_command(&words).await.unwrap_or_else(Flow::status)
     })

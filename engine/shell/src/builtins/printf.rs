@@ -1,6 +1,6 @@
 //! `echo` and `printf`.
 
-use crate::expand::characters;
+use crate::characters::characters;
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::values::{Str, plain_integer};

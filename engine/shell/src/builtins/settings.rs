@@ -61,7 +61,7 @@ pub fn set(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     }
     shell.adopt_options(options);
     if replaces || !rest.is_empty() {
-        shell.positionals = rest.to_vec().into();
+        shell.parameters.positionals = rest.to_vec().into();
     }
     Ok(0)
 }
@@ -117,8 +117,8 @@ pub fn shopt(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 
 pub fn shift(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let count = shell.lone_number(args)?.unwrap_or(1);
-    if (0..=shell.positionals.len() as i64).contains(&count) {
-        shell.positionals.start += count as usize;
+    if (0..=shell.parameters.positionals.len() as i64).contains(&count) {
+        shell.parameters.positionals.start += count as usize;
         return Ok(0);
     }
     if count < 0 || shell.options.has(Opt::SHIFT_VERBOSE) {
@@ -140,11 +140,7 @@ impl Shell {
 
     /// `local -`.
     pub(super) fn keep_options_local(&mut self) {
-        if let Some(call) = self
-            .calls
-            .iter_mut()
-            .rfind(|call| matches!(call.callee, crate::functions::Callee::Function(_)))
-        {
+        if let Some(call) = self.calls.innermost_function() {
             call.options.get_or_insert(Box::new(self.options));
         }
     }

@@ -3,7 +3,7 @@
 use super::for_each;
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
-use crate::process::{Condition, JobState};
+use crate::state::{JobState, Trigger};
 use crate::values::{Str, decimal};
 use crate::{Shell, quote, reject};
 use tellin_os::Signal;
@@ -13,15 +13,15 @@ pub fn trap(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     if flags.has(b'l') {
         return shell.list_signals(&[]);
     }
-    let print = |shell: &mut Shell, wanted: Option<Condition>| {
-        shell.find_ignored_signals();
-        for (condition, action) in shell
+    let print = |shell: &mut Shell, wanted: Option<Trigger>| {
+        shell.traps.find_ignored_signals(&*shell.os);
+        for (trigger, action) in shell
             .traps
             .all()
             .into_iter()
             .filter(|trap| wanted.is_none_or(|wanted| wanted == trap.0))
         {
-            let name = condition.name();
+            let name = trigger.name();
             let name = name
                 .strip_prefix("SIG")
                 .filter(|_| shell.options.has(Opt::POSIX))
@@ -36,7 +36,7 @@ pub fn trap(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         }
         names if flags.has(b'p') => (None, names),
         names @ [first, rest @ ..]
-            if Condition::parse(first).is_some()
+            if Trigger::parse(first).is_some()
                 && (rest.is_empty() || first.iter().all(u8::is_ascii_digit)) =>
         {
             (None, names)
@@ -45,10 +45,12 @@ pub fn trap(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         [action, names @ ..] => (Some(action).filter(|action| *action != "-"), names),
     };
     for_each(names, |name| {
-        match Condition::parse(name.trim_ascii()) {
+        match Trigger::parse(name.trim_ascii()) {
             None => return reject!(shell, "{name}: invalid signal specification"),
-            condition if flags.has(b'p') => print(shell, condition),
-            Some(condition) => shell.set_trap(condition, action.cloned()),
+            trigger if flags.has(b'p') => print(shell, trigger),
+            Some(trigger) => shell
+                .traps
+                .set(&*shell.os, &shell.role, trigger, action.cloned()),
         }
         Ok(())
     })
@@ -113,16 +115,17 @@ impl Shell {
             Some(pid) => self.os.kill(pid, signal),
             None if target.starts_with(b"%") => {
                 let number = self.find_job(target)?;
-                let job = self.job(number).ok_or(Flow::Failed)?;
-                let wakes = matches!(self.job_state(job), JobState::Stopped(_))
+                let job = self.jobs.get(number).ok_or(Flow::Failed)?;
+                let wakes = matches!(job.state(&self.children), JobState::Stopped(_))
                     && matches!(signal, Signal::TERM | Signal::HUP);
-                self.signal_job(job, signal).and_then(|()| {
-                    if wakes {
-                        self.signal_job(job, Signal::CONT)
-                    } else {
-                        Ok(())
-                    }
-                })
+                job.signal(&*self.os, &self.children, signal)
+                    .and_then(|()| {
+                        if wakes {
+                            job.signal(&*self.os, &self.children, Signal::CONT)
+                        } else {
+                            Ok(())
+                        }
+                    })
             }
             None => return reject!(self, "{target}: arguments must be process or job IDs"),
         };

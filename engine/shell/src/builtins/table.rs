@@ -1,13 +1,21 @@
 //! Every builtin, sorted by name.
 
 use super::*;
+use crate::shell::{Body, Builtin, Traits};
 
-macro_rules! entry {
+/// `informed` is `later` for a function that takes the [`Extras`].
+macro_rules! body {
     (now $function:path) => {
-        Entry::Now($function)
+        Body::Now($function)
+    };
+    (declaring $function:path) => {
+        Body::Declaring($function)
     };
     (later $function:path) => {
-        Entry::Later(|shell, args| Box::pin($function(shell, args)))
+        Body::Later(|shell, args, _| Box::pin($function(shell, args)))
+    };
+    (informed $function:path) => {
+        Body::Later(|shell, args, extras| Box::pin($function(shell, args, extras)))
     };
 }
 
@@ -15,7 +23,7 @@ macro_rules! builtins {
     ($($name:literal $kind:ident $function:path [$($flag:ident)*] $usage:literal $summary:literal)*) => {
         pub static BUILTINS: &[Builtin] = &[$(Builtin {
             name: $name,
-            entry: entry!($kind $function),
+            body: body!($kind $function),
             traits: Traits::empty()$(.union(Traits::$flag))*,
             usage: $usage,
             summary: $summary,
@@ -33,10 +41,10 @@ builtins! {
         "[-lpsvPSVX] [-m keymap] [-f filename] [-q name] [-u name] [-r keyseq] [-x keyseq:shell-command] [keyseq:readline-function or readline-command]"
         "Show or change the keys and settings of the line editor."
     "break" now control::leave_loop [SPECIAL CONTAINED] "[n]" "Leave n enclosing loops."
-    "builtin" later lookup::builtin [] "[shell-builtin [arg ...]]" "Run a builtin, even if a function has its name."
+    "builtin" informed lookup::builtin [] "[shell-builtin [arg ...]]" "Run a builtin, even if a function has its name."
     "caller" now control::caller [CONTAINED PRINTS] "[expr]" "Show where the running function was called."
     "cd" now directories::cd [MOVES PRINTS] "[-L|[-P [-e]] [-@]] [dir]" "Change the working directory."
-    "command" later lookup::command [] "[-pVv] command [arg ...]" "Run a builtin or program, or say what a name means."
+    "command" informed lookup::command [] "[-pVv] command [arg ...]" "Run a builtin or program, or say what a name means."
     "compgen" later completion::compgen []
         "[-abcdefgjksuv] [-o option] [-A action] [-G globpat] [-W wordlist] [-F function] [-C command] [-X filterpat] [-P prefix] [-S suffix] [word]"
         "Print the completions of a word."
@@ -45,7 +53,7 @@ builtins! {
         "Say how a command's arguments are completed."
     "compopt" now completion::compopt [] "[-o|+o option] [-DEI] [name ...]" "Change the options of a completion."
     "continue" now control::leave_loop [SPECIAL CONTAINED] "[n]" "Start the next round of the nth enclosing loop."
-    "declare" now declare::declare [CONTAINED PRINTS]
+    "declare" declaring declare::declare [CONTAINED PRINTS]
         "[-aAfFgiIlnrtux] [name[=value] ...] or declare -p [-aAfFilnrtux] [name ...]"
         "Set or show variables and their attributes."
     "dirs" now directories::dirs [CONTAINED PRINTS] "[-clpv] [+N] [-N]" "Show the directory stack."
@@ -53,10 +61,10 @@ builtins! {
     "echo" now printf::echo [CONTAINED PRINTS BRIEF] "[-neE] [arg ...]" "Print the arguments."
     "enable" now lookup::enable [] "[-a] [-dnps] [-f filename] [name ...]" "Turn builtins on, or with -n off."
     "eval" later control::eval [SPECIAL] "[arg ...]" "Run the arguments as a script."
-    "exec" later control::exec [SPECIAL] "[-cl] [-a name] [command [argument ...]] [redirection ...]"
+    "exec" informed control::exec [SPECIAL] "[-cl] [-a name] [command [argument ...]] [redirection ...]"
         "Replace the shell with a program, or make redirections last."
     "exit" now control::exit [SPECIAL CONTAINED] "[n]" "End the shell with status n."
-    "export" now declare::export [SPECIAL CONTAINED PRINTS] "[-fn] [name[=value] ...] or export -p"
+    "export" declaring declare::export [SPECIAL CONTAINED PRINTS] "[-fn] [name[=value] ...] or export -p"
         "Pass variables or functions to programs."
     "false" now control::fail [CONTAINED] "" "Do nothing, unsuccessfully."
     "fc" later history::fc [] "[-e ename] [-lnr] [first] [last] or fc -s [pat=rep] [command]"
@@ -72,22 +80,22 @@ builtins! {
     "kill" later signals::kill [] "[-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]"
         "Send a signal to processes or jobs."
     "let" now control::evaluate [CONTAINED] "arg [arg ...]" "Evaluate arithmetic. It fails if the last value is 0."
-    "local" now declare::local [CONTAINED PRINTS] "[option] name[=value] ..." "Make variables that end with the function."
+    "local" declaring declare::local [CONTAINED PRINTS] "[option] name[=value] ..." "Make variables that end with the function."
     "logout" now control::exit [] "[n]" "End a login shell."
-    "mapfile" later read::mapfile []
+    "mapfile" later mapfile::mapfile []
         "[-d delim] [-n count] [-O origin] [-s count] [-t] [-u fd] [-C callback] [-c quantum] [array]"
         "Read lines into an array."
     "popd" now directories::popd [MOVES PRINTS] "[-n] [+N | -N]" "Remove a directory from the stack."
     "printf" now printf::printf [CONTAINED PRINTS BRIEF] "[-v var] format [arguments]" "Print the arguments in a format."
     "pushd" now directories::pushd [MOVES PRINTS] "[-n] [+N | -N | dir]" "Add a directory to the stack, or rotate it."
     "pwd" now directories::pwd [CONTAINED PRINTS] "[-LP]" "Print the working directory."
-    "read" later read::read [CONTAINED BLOCKS]
+    "read" informed read::read [CONTAINED BLOCKS]
         "[-ers] [-a array] [-d delim] [-i text] [-n nchars] [-N nchars] [-p prompt] [-t timeout] [-u fd] [name ...]"
         "Read a line and split it into variables."
-    "readarray" later read::mapfile []
+    "readarray" later mapfile::mapfile []
         "[-d delim] [-n count] [-O origin] [-s count] [-t] [-u fd] [-C callback] [-c quantum] [array]"
         "Read lines into an array."
-    "readonly" now declare::export [SPECIAL CONTAINED PRINTS] "[-aAf] [name[=value] ...] or readonly -p"
+    "readonly" declaring declare::export [SPECIAL CONTAINED PRINTS] "[-aAf] [name[=value] ...] or readonly -p"
         "Stop variables or functions from changing."
     "return" now control::leave_function [SPECIAL CONTAINED] "[n]" "End a function or sourced file with status n."
     "set" now settings::set [SPECIAL CONTAINED PRINTS] "[-abefhkmnptuvxBCEHPT] [-o option-name] [--] [-] [arg ...]"
@@ -101,14 +109,14 @@ builtins! {
     "trap" now signals::trap [SPECIAL] "[-lp] [[arg] signal_spec ...]" "Run a command on a signal, or on EXIT, ERR, DEBUG or RETURN."
     "true" now control::succeed [CONTAINED] "" "Do nothing, successfully."
     "type" now lookup::describe [CONTAINED PRINTS] "[-afptP] name [name ...]" "Say what names mean as commands."
-    "typeset" now declare::declare [CONTAINED PRINTS]
+    "typeset" declaring declare::declare [CONTAINED PRINTS]
         "[-aAfFgiIlnrtux] name[=value] ... or typeset -p [-aAfFilnrtux] [name ...]"
         "Set or show variables and their attributes."
     "ulimit" now limits::ulimit [] "[-SHabcdefiklmnpqrstuvxPRT] [limit]" "Show or set limits on resources."
     "umask" now limits::umask [] "[-p] [-S] [mode]" "Show or set the permissions that new files lack."
     "unalias" now aliases::unalias [] "[-a] name [name ...]" "Remove aliases."
     "unset" now unset::unset [SPECIAL] "[-f] [-v] [-n] [name ...]" "Remove variables, elements or functions."
-    "wait" later jobs::wait [] "[-fn] [-p var] [id ...]" "Wait for jobs to end."
+    "wait" later wait::wait [] "[-fn] [-p var] [id ...]" "Wait for jobs to end."
 }
 
 #[test]

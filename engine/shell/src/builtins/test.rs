@@ -1,7 +1,8 @@
 //! `test` and `[`.
 
+use crate::code::integer_comparison;
 use crate::flow::{Flow, Result};
-use crate::run::{binary_test, comparison, unary_test};
+use crate::run::{binary_test, unary_test};
 use crate::values::{Str, decimal};
 use crate::{Shell, complain};
 use tellin_syntax::{MAX_NESTING, is_unary_test};
@@ -27,7 +28,7 @@ fn is_binary(operator: &[u8]) -> bool {
     matches!(
         operator,
         b"=" | b"==" | b"!=" | b"<" | b">" | b"-nt" | b"-ot" | b"-ef"
-    ) || comparison(operator).is_some()
+    ) || integer_comparison(operator).is_some()
 }
 
 fn unary_letter(operator: &[u8]) -> Option<u8> {
@@ -73,7 +74,7 @@ fn by_count(shell: &mut Shell, words: &[Str]) -> Result<bool> {
 
 #[inline]
 fn binary(shell: &mut Shell, left: &Str, operator: &[u8], right: &Str) -> Result<bool> {
-    let Some(compare) = comparison(operator) else {
+    let Some(compare) = integer_comparison(operator) else {
         return Ok(binary_test(&*shell.os, left, operator, right));
     };
     let mut number = |text: &Str| {

@@ -1,19 +1,11 @@
 //! Compiles commands.
 
-use super::*;
-use crate::builtins;
+use super::{Compiler, Tildes};
+use crate::code::{Check, Code, Form, Label, Op, Pipeline, Test};
 use crate::options::Opt;
-use tellin_syntax::printer;
-use tellin_syntax::tree::{CaseEnd, CommandKind, Connector, RedirectOperator};
-
-const DECLARATIONS: [&[u8]; 6] = [
-    b"declare",
-    b"typeset",
-    b"local",
-    b"export",
-    b"readonly",
-    b"alias",
-];
+use std::rc::Rc;
+use tellin_syntax::tree::{CaseEnd, CommandKind, Connector};
+use tellin_syntax::{printer, tree};
 
 impl Compiler<'_> {
     pub(super) fn list(&mut self, list: &tree::List) {
@@ -137,7 +129,7 @@ impl Compiler<'_> {
         self.line = command.line;
         match &command.kind {
             CommandKind::Simple { words, assignments } => {
-                let op = if self.shell.options.has(Opt::KEYWORD) {
+                let op = if self.shell.options().has(Opt::KEYWORD) {
                     let (assignments, words): (Vec<_>, Vec<_>) = words
                         .iter()
                         .cloned()
@@ -273,7 +265,7 @@ impl Compiler<'_> {
             Some(words) => words.iter().map(|word| self.argument(word)).collect(),
             None => [self.all_positionals()].into(),
         };
-        let variable = self.shell.symbols.intern(name);
+        let variable = self.shell.symbols().intern(name);
         let start = self.emit(Op::Loop {
             next: self.here() + 2,
             end: 0,
@@ -376,78 +368,6 @@ impl Compiler<'_> {
         self.land(start);
     }
 
-    pub(super) fn simple(
-        &mut self,
-        assignments: &[tree::Word],
-        words: &[tree::Word],
-        redirects: &[tree::Redirect],
-    ) -> Op {
-        let mut assignments: Vec<_> = assignments
-            .iter()
-            .filter_map(|word| self.assignment(word))
-            .collect();
-        if assignments.len() == 1 && words.is_empty() && redirects.is_empty() {
-            return Op::Assign(Box::new(assignments.remove(0)));
-        }
-        let declares = words
-            .first()
-            .is_some_and(|name| DECLARATIONS.contains(&name.source()));
-        let unsets = words.first().is_some_and(|name| name.source() == b"unset");
-        let argument = |word| match unsets.then(|| self.element_reference(word)).flatten() {
-            Some(reference) => Argument::Word(reference),
-            None if declares => self.declared(word),
-            None => self.argument(word),
-        };
-        let arguments: Box<[_]> = words.iter().map(argument).collect();
-        let name = match arguments.first() {
-            Some(Argument::Constant(name)) => {
-                Some((self.shell.symbols.intern(name), builtins::find(name)))
-            }
-            _ => None,
-        };
-        let (waits, redirects) = (
-            arguments.iter().any(Argument::waits) || assignments.iter().any(Assignment::waits),
-            self.redirects(redirects),
-        );
-        let comparison = comparison(&arguments).filter(|_| assignments.is_empty());
-        Op::Simple(Box::new(Simple {
-            assignments: assignments.into(),
-            arguments,
-            redirects: if redirects.is_empty() {
-                Rc::default()
-            } else {
-                redirects.into()
-            },
-            name,
-            waits,
-            comparison,
-        }))
-    }
-
-    fn redirects(&mut self, redirects: &[tree::Redirect]) -> Box<[Redirect]> {
-        let compile = |redirect: &tree::Redirect| Redirect {
-            descriptor: match &redirect.descriptor {
-                tree::Descriptor::Default => {
-                    Descriptor::Number(redirect.operator.default_descriptor())
-                }
-                tree::Descriptor::Number(number) => Descriptor::Number(*number),
-                tree::Descriptor::Variable(name) => Descriptor::Variable(name[..].into()),
-            },
-            operator: redirect.operator,
-            target: match &redirect.document {
-                Some(document) => Argument::Word(
-                    self.quoted_word(document.get().map_or(&[], |body| body.parts())),
-                ),
-                None if redirect.operator == RedirectOperator::HereString => {
-                    Argument::Word(self.word(redirect.target.parts(), Tildes::Leading))
-                }
-                None => self.argument(&redirect.target),
-            },
-            source: redirect.target.source().into(),
-        };
-        redirects.iter().map(compile).collect()
-    }
-
     fn test(&mut self, test: &tree::Test) -> Test {
         match test {
             tree::Test::Any(tests) => Test::Any(tests.iter().map(|test| self.test(test)).collect()),
@@ -478,24 +398,5 @@ impl Compiler<'_> {
                 }
             }
         }
-    }
-}
-
-fn comparison(arguments: &[Argument]) -> Option<Comparison> {
-    let constant = |index: usize| {
-        if let Argument::Constant(text) = arguments.get(index)? {
-            Some(&text[..])
-        } else {
-            None
-        }
-    };
-    if constant(0)? != b"[" || constant(arguments.len() - 1)? != b"]" {
-        return None;
-    }
-    match (arguments.len(), constant(arguments.len().checked_sub(3)?)?) {
-        (4, operator @ (b"-z" | b"-n")) => Some(Comparison::Empty(operator == b"-z")),
-        (5, operator @ (b"=" | b"==" | b"!=")) => Some(Comparison::Equal(operator != b"!=")),
-        (5, operator) => crate::run::comparison(operator).map(Comparison::Integers),
-        _ => None,
     }
 }

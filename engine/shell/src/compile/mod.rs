@@ -1,46 +1,55 @@
 //! Turns the parser's tree into instructions and classified words.
 
-mod code;
 mod commands;
-mod word;
+mod parameter;
+mod simple;
 mod words;
 
-pub use code::*;
-pub use word::*;
 pub use words::Tildes;
 
-use crate::Shell;
+use crate::code::{BuiltinIndex, Check, Code, Instruction, Label, Op};
+use crate::options::Options;
+use crate::variables::Symbols;
 use std::rc::Rc;
-use tellin_syntax::tree;
+use tellin_syntax::{Dialect, tree};
+
+/// What the compiler needs to know of the shell.
+pub trait Surroundings: Dialect {
+    fn symbols(&self) -> &Symbols;
+    fn options(&self) -> Options;
+    fn builtin_index(&self, name: &[u8]) -> Option<BuiltinIndex>;
+    /// Whether substitutions are to stay as they are written.
+    fn previews(&self) -> bool;
+}
 
 pub struct Compiler<'a> {
-    shell: &'a Shell,
+    shell: &'a dyn Surroundings,
     code: Code,
     line: u32,
     checked: bool,
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(shell: &'a Shell) -> Self {
+    pub fn new(shell: &'a dyn Surroundings, line: u32) -> Self {
         Self {
             shell,
             code: Code::default(),
-            line: shell.line,
+            line,
             checked: true,
         }
     }
 
-    pub fn script(shell: &'a Shell, list: &tree::List) -> Rc<Code> {
-        Self::new(shell).apart(|compiler| compiler.list(list))
+    pub fn script(&self, list: &tree::List) -> Rc<Code> {
+        self.apart(|compiler| compiler.list(list))
     }
 
-    pub fn function(shell: &'a Shell, body: &Rc<tree::Command>) -> Rc<Code> {
-        Self::new(shell).apart(|compiler| compiler.command(body))
+    pub fn function(&self, body: &Rc<tree::Command>) -> Rc<Code> {
+        self.apart(|compiler| compiler.command(body))
     }
 
     /// A simple command, without its redirections.
-    pub fn bare(shell: &'a Shell, assignments: &[tree::Word], words: &[tree::Word]) -> Rc<Code> {
-        Self::new(shell).apart(|compiler| {
+    pub fn bare(&self, assignments: &[tree::Word], words: &[tree::Word]) -> Rc<Code> {
+        self.apart(|compiler| {
             let op = compiler.simple(assignments, words, &[]);
             compiler.emit(op);
         })
@@ -48,10 +57,7 @@ impl<'a> Compiler<'a> {
 
     /// Compiles code that runs on its own, such as the body of a subshell.
     fn apart(&self, compile: impl FnOnce(&mut Self)) -> Rc<Code> {
-        let mut inner = Self {
-            line: self.line,
-            ..Self::new(self.shell)
-        };
+        let mut inner = Self::new(self.shell, self.line);
         compile(&mut inner);
         Rc::new(inner.code)
     }

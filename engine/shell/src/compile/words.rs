@@ -1,14 +1,20 @@
 //! Compiles words, and works out what each can turn into.
 
-use super::*;
-use crate::arithmetic::{self, HOLE};
-use crate::expand::looks_like_pattern;
+use super::Compiler;
+use crate::arithmetic;
+use crate::arithmetic::HOLE;
+use crate::code::{
+    Argument, Arithmetic, ArrayItem, Assigned, Assignment, Braced, Code, Name, Op, Operation,
+    Parameter, PatternWord, Piece, Segment, Simple, Subscript, Word,
+};
 use crate::options::Opt;
-use crate::values::{Str, decimal};
-use crate::variables::Symbol;
+use crate::sink::looks_like_pattern;
+use crate::unknown::stand_in;
+use crate::values::Str;
+use std::rc::Rc;
 use tellin_syntax::braces::Braces;
 use tellin_syntax::tree::Part;
-use tellin_syntax::{Parser, Text};
+use tellin_syntax::{Parser, Text, tree};
 
 /// Where in a word a `~` is expanded.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,7 +68,7 @@ impl Compiler<'_> {
             }
         }
         Arithmetic {
-            expression: arithmetic::parse(&text, &self.shell.symbols).ok(),
+            expression: arithmetic::parse(&text, self.shell.symbols()).ok(),
             word,
             text,
             holes,
@@ -70,7 +76,7 @@ impl Compiler<'_> {
     }
 
     /// Single quotes and backslashes quote a key, but in an index they stay, and are a fault.
-    fn subscript(&mut self, parts: &[Part]) -> Arithmetic {
+    pub(super) fn subscript(&mut self, parts: &[Part]) -> Arithmetic {
         let subscript = self.arithmetic(parts);
         if !parts.iter().any(|part| matches!(part, Part::Quoted(_))) {
             return subscript;
@@ -99,7 +105,8 @@ impl Compiler<'_> {
         let key_end = last
             .strip_suffix(b"]")
             .filter(|_| matches!(opening, [_, .., b'[']))?;
-        if self.shell.options.has(Opt::ASSOC_EXPAND_ONCE) || Braces::of(word, self.shell).is_some()
+        if self.shell.options().has(Opt::ASSOC_EXPAND_ONCE)
+            || Braces::of(word, self.shell).is_some()
         {
             return None;
         }
@@ -195,7 +202,7 @@ impl Compiler<'_> {
     pub fn assignment(&mut self, word: &tree::Word) -> Option<Assignment> {
         let assignment = tellin_syntax::Assignment::of(word)?;
         Some(Assignment {
-            variable: self.shell.symbols.intern(&assignment.name),
+            variable: self.shell.symbols().intern(&assignment.name),
             subscript: assignment.key.map(|key| self.subscript(&key)),
             append: assignment.append,
             value: match &assignment.value[..] {
@@ -277,9 +284,9 @@ impl Compiler<'_> {
                     continue;
                 }
                 Part::Substitution(_) | Part::Backquoted(..) | Part::Process { .. }
-                    if self.shell.role.previews =>
+                    if self.shell.previews() =>
                 {
-                    push(segments, Piece::Text(crate::preview::stand_in(part)), true);
+                    push(segments, Piece::Text(stand_in(part)), true);
                     continue;
                 }
                 Part::Parameter(parameter) => self.parameter(parameter, quoted, tildes),
@@ -312,110 +319,6 @@ impl Compiler<'_> {
                 ))));
             }
         })
-    }
-
-    fn parameter(&mut self, parameter: &tree::Parameter, quoted: bool, tildes: Tildes) -> Piece {
-        let name = match parameter.name[0] {
-            b'0'..=b'9' => Name::Positional(
-                decimal(&parameter.name)
-                    .and_then(|n| n.try_into().ok())
-                    .unwrap_or(usize::MAX),
-            ),
-            byte if byte.is_ascii_punctuation() && byte != b'_' => Name::Special(byte),
-            _ => Name::Variable(self.shell.symbols.intern(&parameter.name)),
-        };
-        self.code.needs_process |= matches!(name, Name::Variable(Symbol::BASHPID));
-        let subscript = parameter
-            .subscript
-            .as_ref()
-            .map(|subscript| match subscript {
-                tree::Subscript::All { joined } => Subscript::All { joined: *joined },
-                tree::Subscript::Key(parts) => Subscript::Key(self.subscript(parts)),
-            });
-        let operation = self.operation(parameter, quoted, tildes);
-        match (name, &subscript, parameter.indirect, &operation) {
-            (Name::Variable(symbol), None, false, Operation::Value) => Piece::Variable(symbol),
-            (Name::Positional(number), None, false, Operation::Value) => Piece::Positional(number),
-            _ => Piece::Parameter(Box::new(Parameter {
-                name,
-                subscript,
-                indirect: parameter.indirect,
-                operation,
-            })),
-        }
-    }
-
-    fn operation(
-        &mut self,
-        parameter: &tree::Parameter,
-        quoted: bool,
-        tildes: Tildes,
-    ) -> Operation {
-        match parameter.operation {
-            tree::Operation::Value => Operation::Value,
-            tree::Operation::Length => Operation::Length,
-            tree::Operation::Names { joined } => Operation::Names { joined },
-            tree::Operation::Keys => Operation::Keys,
-            tree::Operation::Transform(letter) => Operation::Transform(letter),
-            tree::Operation::Default {
-                operator,
-                colon,
-                ref word,
-            } => {
-                let tildes = if tildes == Tildes::Assignment {
-                    tildes
-                } else {
-                    Tildes::Leading
-                };
-                Operation::Default {
-                    operator,
-                    missing: Missing {
-                        if_empty: colon,
-                        if_items_are_empty: colon && !(quoted && parameter.indirect),
-                        quoted,
-                    },
-                    word: if quoted {
-                        self.quoted_word(word)
-                    } else {
-                        self.word(word, tildes)
-                    },
-                }
-            }
-            tree::Operation::Strip {
-                suffix,
-                longest,
-                ref pattern,
-            } => Operation::Strip {
-                suffix,
-                longest,
-                pattern: self.pattern(pattern),
-            },
-            tree::Operation::Case {
-                operator,
-                all,
-                ref pattern,
-            } => Operation::Case {
-                operator,
-                all,
-                pattern: self.pattern(pattern),
-            },
-            tree::Operation::Replace {
-                scope,
-                ref pattern,
-                ref replacement,
-            } => Operation::Replace {
-                scope,
-                pattern: self.pattern(pattern),
-                replacement: self.word(replacement, Tildes::Leading),
-            },
-            tree::Operation::Slice {
-                ref offset,
-                ref length,
-            } => Operation::Slice {
-                offset: self.arithmetic(offset),
-                length: length.as_ref().map(|length| self.arithmetic(length)),
-            },
-        }
     }
 }
 

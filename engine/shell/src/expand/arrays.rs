@@ -1,16 +1,11 @@
 //! Expands the inside of `name=(..)`.
 
-use super::Expanded;
-use crate::compile::{Argument, ArrayItem, Compiler, Piece, Word};
+use crate::code::{Argument, ArrayItem, Piece, Word};
 use crate::flow::Result;
-use crate::values::Str;
+use crate::state::Expanded;
+use crate::values::{Element, Str};
 use crate::{Shell, fail};
 use tellin_syntax::{Parser, Text};
-
-pub enum Element {
-    Items(Vec<Str>),
-    Keyed { key: Str, value: Str, append: bool },
-}
 
 impl Shell {
     pub(crate) fn expand_array(
@@ -65,7 +60,7 @@ impl Shell {
     fn text_with_tildes(&mut self, word: &Word) -> Result<Str> {
         for segment in &word.segments {
             if let Piece::Tilde(user) = &segment.piece {
-                self.scratch
+                self.expansion
                     .prepared
                     .insert(segment, Expanded::One([b"~", &user[..]].concat().into()));
             }
@@ -105,9 +100,9 @@ impl Shell {
         text: &[u8],
         associative: bool,
     ) -> Result<Vec<Element>> {
-        match Parser::new(&mut Text(text), self, self.line).array_elements() {
+        match Parser::new(&mut Text(text), self, self.position.line).array_elements() {
             Ok(words) => {
-                let items = Compiler::new(self).array(&words);
+                let items = self.compiler().array(&words);
                 self.deeper_in_text(|shell| shell.expand_array(&items, associative))
             }
             Err(error) => fail!(self, "{}", error.message),

@@ -2,26 +2,13 @@
 
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
+use crate::sink::looks_like_pattern;
+use crate::state::Fuel;
 use crate::values::Str;
 use crate::variables::Symbol;
 use crate::{Shell, fail};
 use tellin_os::{DirEntry, FileKind};
 use tellin_text::pattern::Pattern;
-
-pub fn looks_like_pattern(text: &[u8]) -> bool {
-    let (mut bytes, mut in_brackets) = (text.iter().peekable(), false);
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'*' | b'?' => return true,
-            b']' if in_brackets => return true,
-            b'+' | b'@' | b'!' if bytes.peek() == Some(&&b'(') => return true,
-            b'[' | b'/' => in_brackets = *byte == b'[',
-            b'\\' => _ = bytes.next(),
-            _ => {}
-        }
-    }
-    false
-}
 
 /// Splits at each `separator` that is not inside a group or brackets.
 fn split_outside_groups(text: &[u8], separator: u8) -> Vec<&[u8]> {
@@ -48,21 +35,25 @@ fn split_outside_groups(text: &[u8], separator: u8) -> Vec<&[u8]> {
 }
 
 impl Shell {
-    /// Replaces each field that is a pattern with the names that it matches.
+    /// Replaces each field that is a pattern with the names that it matches. If there are such fields, gives how many names.
     pub(super) fn match_files(
         &mut self,
         fields: &mut Vec<Str>,
         patterns: Vec<(usize, Vec<u8>)>,
-    ) -> Result<()> {
+    ) -> Result<Option<usize>> {
         let Some(&(first, _)) = patterns.first().filter(|_| !self.options.has(Opt::NOGLOB)) else {
-            return Ok(());
+            return Ok(None);
         };
+        let mut matched = None;
         let mut patterns = patterns.into_iter().peekable();
         for (index, field) in (first..).zip(fields.split_off(first)) {
             let names = match patterns.next_if(|pattern| pattern.0 == index) {
                 Some((_, pattern)) => self.glob(&pattern)?,
                 None => None,
             };
+            if let Some(names) = &names {
+                *matched.get_or_insert(0) += names.len();
+            }
             match names {
                 Some(names) if !names.is_empty() => fields.extend(names.into_iter().map(Str::from)),
                 Some(_) if self.options.has(Opt::FAILGLOB) => {
@@ -72,7 +63,7 @@ impl Shell {
                 _ => fields.push(field),
             }
         }
-        Ok(())
+        Ok(matched)
     }
 
     /// The sorted matches, or `None` if this is no pattern under the present options.
@@ -81,7 +72,7 @@ impl Shell {
         if !options.extended && !pattern.iter().any(|byte| b"*?[".contains(byte)) {
             return Ok(None);
         }
-        self.fuel = 0;
+        self.fuel = Fuel::EMPTY;
         let ignored = self
             .variables
             .text(Symbol::GLOBIGNORE)
@@ -157,7 +148,7 @@ impl Shell {
         }
         paths.retain(|path| !path.is_empty());
         paths.sort_unstable();
-        *self.scratch.matched.get_or_insert(0) += paths.len();
+
         Ok(Some(paths))
     }
 

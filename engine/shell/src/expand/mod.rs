@@ -1,60 +1,41 @@
 //! Turns compiled words into text. Expanding never suspends: where a word runs commands, [`prepare`] works out its
 //! segments first, and the expansion then picks up their values.
 
+mod arithmetic;
 mod arrays;
 mod glob;
-mod operations;
 mod parameter;
 mod patterns;
 mod peek;
 mod prepare;
 mod prompt;
-mod separators;
-mod sink;
+mod replace;
+mod slice;
+mod strip;
 mod tilde;
+mod transform;
 
-pub use arrays::Element;
-pub use glob::looks_like_pattern;
-pub use operations::{change_case, characters};
 pub use peek::Peek;
-pub use separators::Separators;
-pub use sink::Sink;
 
-use crate::compile::{
-    Argument, Braced, Compiler, Operation, Piece, Segment, Subscript, Tildes, Word,
-};
+use crate::code::{Argument, Braced, Operation, Piece, Segment, Subscript, Word};
+use crate::compile::Tildes;
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
+use crate::sink::{Origin, Sink};
+use crate::state::Expanded;
 use crate::values::{Scalar, Str};
 use crate::variables::{Attributes, Key, Place, Symbol};
-use crate::{Shell, fail};
-use sink::Origin;
+use crate::{Shell, fail, report};
 use tellin_syntax::braces::MAX_WORDS;
 use tellin_syntax::{Parser, Text};
 
 const MAX_TEXT_DEPTH: u32 = 100;
 
-/// What one segment of a word stands for.
-pub enum Expanded {
-    One(Scalar),
-    /// From `$@`, or from `$*` when `joined`.
-    Many {
-        items: Vec<Str>,
-        joined: bool,
-    },
-    /// The word after `-` or `+`.
-    Fallback,
-}
-
-impl Expanded {
-    const NOTHING: Self = Self::One(Scalar::EMPTY);
-}
-
 impl Shell {
     #[inline]
     fn segment_value(&mut self, segment: &Segment) -> Result<Expanded> {
-        if !self.scratch.prepared.is_empty()
-            && let Some(value) = self.scratch.prepared.remove(&std::ptr::from_ref(segment))
+        if !self.expansion.prepared.is_empty()
+            && let Some(value) = self.expansion.prepared.remove(&std::ptr::from_ref(segment))
         {
             return Ok(value);
         }
@@ -67,7 +48,7 @@ impl Shell {
                 Some(value) => value,
                 None => self.missing(|shell| shell.symbols.name(*symbol).to_string())?,
             },
-            Piece::Positional(number) => match self.positional(*number) {
+            Piece::Positional(number) => match self.parameters.numbered(*number) {
                 Some(value) => value.into(),
                 None => self.missing(|_| format!("${number}"))?,
             },
@@ -130,15 +111,6 @@ impl Shell {
                 .is_some_and(|name| name.ends_with(b"[@]") || name.ends_with(b"[*]"))
     }
 
-    #[inline]
-    pub(crate) fn positional(&self, number: usize) -> Option<Str> {
-        if number == 0 {
-            Some(self.name.clone())
-        } else {
-            self.positionals.get(number - 1).cloned()
-        }
-    }
-
     /// What an unset parameter gives.
     #[inline]
     fn missing(&mut self, name: impl FnOnce(&Self) -> String) -> Result<Scalar> {
@@ -151,7 +123,7 @@ impl Shell {
 
     #[cold]
     pub(crate) fn unbound(&mut self, name: &str) -> Flow {
-        crate::report!(self, "{name}: unbound variable");
+        report!(self, "{name}: unbound variable");
         self.fatal_expansion()
     }
 
@@ -169,7 +141,7 @@ impl Shell {
     pub(crate) fn segment_scalar(&mut self, segment: &Segment) -> Result<Scalar> {
         match (self.peek(segment), &segment.piece) {
             (Some(value), _) => Ok(value.to_scalar()),
-            (_, Piece::Arithmetic(arithmetic)) if self.scratch.prepared.is_empty() => self
+            (_, Piece::Arithmetic(arithmetic)) if self.expansion.prepared.is_empty() => self
                 .evaluate(arithmetic)
                 .map(Scalar::Integer)
                 .map_err(Flow::miscalculated),
@@ -180,7 +152,7 @@ impl Shell {
     #[inline(never)]
     fn expanded_scalar(&mut self, segment: &Segment) -> Result<Scalar> {
         if let Piece::Parameter(parameter) = &segment.piece
-            && self.scratch.prepared.is_empty()
+            && self.expansion.prepared.is_empty()
             && let Some(text) = self.quick_strip(parameter)
         {
             return Ok(Scalar::Text(text));
@@ -236,7 +208,7 @@ impl Shell {
                 },
             }
         }
-        self.spend(sink.text.len());
+        self.fuel.spend(sink.text.len());
         let result = action(self, &mut sink);
         sink.text.clear();
         self.scratch.sinks.push(sink);
@@ -318,7 +290,7 @@ impl Shell {
                 Argument::Constant(text) => fields.push(text.clone()),
                 _ if let Some(value) = self.peek_argument(argument) => fields.push(value.to_text()),
                 Argument::Word(word) if self.is_list_reference(word) => {
-                    self.expand_fields(word, fields)?
+                    self.expand_fields(word, fields)?;
                 }
                 Argument::Word(word) if word.is_single || self.is_one_number(word) => {
                     fields.push(self.word_text(word)?)
@@ -348,20 +320,44 @@ impl Shell {
     fn expand_argument(&mut self, argument: &Argument, fields: &mut Vec<Str>) -> Result<()> {
         match argument {
             Argument::Constant(text) => fields.push(text.clone()),
-            Argument::Word(word) => self.expand_fields(word, fields)?,
+            Argument::Word(word) => _ = self.expand_fields(word, fields)?,
             Argument::Braced(braced) => match self.braced(braced)? {
                 Some(arguments) => {
-                    self.spend(arguments.len() * 32);
+                    self.fuel.spend(arguments.len() * 32);
                     self.expand_arguments(arguments, fields)?;
                 }
-                None => self.expand_fields(&braced.plain, fields)?,
+                None => _ = self.expand_fields(&braced.plain, fields)?,
             },
-            Argument::Array(assignment) => {
-                self.scratch.arrays.push((fields.len(), assignment.clone()));
-                fields.push(self.symbols.name(assignment.variable));
-            }
+            Argument::Array(assignment) => fields.push(self.symbols.name(assignment.variable)),
         }
         Ok(())
+    }
+
+    /// The same, and if it holds patterns, gives how many paths they match.
+    pub(crate) fn expand_and_count(
+        &mut self,
+        argument: &Argument,
+        fields: &mut Vec<Str>,
+    ) -> Result<Option<usize>> {
+        let braced = match argument {
+            Argument::Word(word) if !word.is_single => return self.expand_fields(word, fields),
+            Argument::Braced(braced) => braced,
+            _ => {
+                return self
+                    .expand_arguments(std::slice::from_ref(argument), fields)
+                    .map(|()| None);
+            }
+        };
+        let Some(arguments) = self.braced(braced)? else {
+            return self.expand_fields(&braced.plain, fields);
+        };
+        let mut total = None;
+        for argument in arguments {
+            if let Some(count) = self.expand_and_count(argument, fields)? {
+                *total.get_or_insert(0) += count;
+            }
+        }
+        Ok(total)
     }
 
     /// The words that braces stand for, unless brace expansion is off.
@@ -379,11 +375,12 @@ impl Shell {
         Ok(Some(
             braced
                 .expanded
-                .get_or_init(|| Compiler::new(self).expand_braces(braces)),
+                .get_or_init(|| self.compiler().expand_braces(braces)),
         ))
     }
 
-    fn expand_fields(&mut self, word: &Word, fields: &mut Vec<Str>) -> Result<()> {
+    /// If any field is a pattern, gives how many paths they match.
+    fn expand_fields(&mut self, word: &Word, fields: &mut Vec<Str>) -> Result<Option<usize>> {
         let mut sink = self.take_sink();
         sink.splits = true;
         std::mem::swap(&mut sink.fields, fields);
@@ -391,18 +388,19 @@ impl Shell {
         self.pour(&mut sink, word, Origin::Literal)?;
         sink.end_word();
         std::mem::swap(&mut sink.fields, fields);
-        self.spend((fields.len() - start) * 32);
+        self.fuel.spend((fields.len() - start) * 32);
+        let mut matched = None;
         if !sink.patterns.is_empty() {
-            self.match_files(fields, std::mem::take(&mut sink.patterns))?;
+            matched = self.match_files(fields, std::mem::take(&mut sink.patterns))?;
         }
         self.scratch.sinks.push(sink);
-        Ok(())
+        Ok(matched)
     }
 
     /// Expands text that was not known when the script was read, as one word.
     pub(crate) fn expand_word_text(&mut self, text: &[u8]) -> Result<Str> {
-        let parts = Parser::new(&mut Text(text), self, self.line).word_parts();
-        let word = Compiler::new(self).word(&parts, Tildes::Nowhere);
+        let parts = Parser::new(&mut Text(text), self, self.position.line).word_parts();
+        let word = self.compiler().word(&parts, Tildes::Nowhere);
         self.deeper_in_text(|shell| shell.word_text(&word))
     }
 
@@ -413,21 +411,21 @@ impl Shell {
     }
 
     pub(crate) fn compile_document(&self, text: &[u8]) -> Word {
-        let parts = Parser::new(&mut Text(text), self, self.line).document_parts();
-        Compiler::new(self).quoted_word(&parts)
+        let parts = Parser::new(&mut Text(text), self, self.position.line).document_parts();
+        self.compiler().quoted_word(&parts)
     }
 
     fn deeper_in_text<T>(&mut self, expand: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.scratch.text_depth >= MAX_TEXT_DEPTH {
+        if self.expansion.text_depth >= MAX_TEXT_DEPTH {
             return fail!(
                 self,
                 "expansions refer to each other deeper than the limit of {MAX_TEXT_DEPTH}"
             );
         }
         self.check_patience()?;
-        self.scratch.text_depth += 1;
+        self.expansion.text_depth += 1;
         let result = expand(self);
-        self.scratch.text_depth -= 1;
+        self.expansion.text_depth -= 1;
         result
     }
 }

@@ -1,10 +1,10 @@
 //! `${..}`: finds what a parameter names, and hands it to its operation.
 
-use super::Expanded;
-use super::operations::characters;
-use crate::compile::{Arithmetic, Missing, Name, Operation, Parameter, Subscript, Word};
+use crate::characters::characters;
+use crate::code::{Arithmetic, Missing, Name, Operation, Parameter, Subscript, Word};
 use crate::flow::Result;
 use crate::options::Opt;
+use crate::state::Expanded;
 use crate::values::{Scalar, Str, Value, decimal};
 use crate::variables::{Attributes, Key, Place, Symbol};
 use crate::{Shell, fail, report};
@@ -139,13 +139,13 @@ impl Shell {
                 joined,
             },
             Target::Place(ref place) => self.read(place).into(),
-            Target::Positional(number) => self.positional(number).map(Scalar::Text).into(),
+            Target::Positional(number) => self.parameters.numbered(number).map(Scalar::Text).into(),
             Target::Special(letter @ (b'@' | b'*')) => Subject::Positionals {
                 joined: letter == b'*',
             },
-            Target::Special(b'#') => number(self.positionals.len() as i64),
-            Target::Special(b'?') => number(self.status.into()),
-            Target::Special(b'$') => number(self.pid.into()),
+            Target::Special(b'#') => number(self.parameters.positionals.len() as i64),
+            Target::Special(b'?') => number(self.last.status.into()),
+            Target::Special(b'$') => number(self.parameters.pid.into()),
             Target::Special(b'!') => self
                 .jobs
                 .last_started
@@ -206,7 +206,7 @@ impl Shell {
             Subject::Unset => Vec::new(),
             Subject::One(value) => vec![value.clone().into_text()],
             Subject::Array { value, .. } => value.items(),
-            Subject::Positionals { .. } => self.positionals.to_vec(),
+            Subject::Positionals { .. } => self.parameters.positionals.to_vec(),
         }
     }
 
@@ -236,7 +236,7 @@ impl Shell {
             Subject::Unset => return true,
             Subject::One(value) => return missing.if_empty && value.is_empty(),
             Subject::Array { value, joined } => (value.len(), *joined),
-            Subject::Positionals { joined } => (self.positionals.len(), *joined),
+            Subject::Positionals { joined } => (self.parameters.positionals.len(), *joined),
         };
         let has_no_gaps = count == 1
             || (joined && missing.quoted && self.variables.separators().first().is_empty());
@@ -257,13 +257,13 @@ impl Shell {
         match subject {
             Subject::One(value) => {
                 let text = value.into_text();
-                self.spend(text.len());
+                self.fuel.spend(text.len());
                 Ok(Expanded::One(change(text).into()))
             }
             Subject::Unset => self.unset_value(target),
             Subject::Array { joined, .. } | Subject::Positionals { joined } => {
                 let items: Vec<_> = self.items(&subject).into_iter().map(change).collect();
-                self.spend(items.len() * 32);
+                self.fuel.spend(items.len() * 32);
                 Ok(Expanded::Many { items, joined })
             }
         }
@@ -347,14 +347,14 @@ impl Shell {
         match subject {
             Subject::One(value) => {
                 let text = value.into_text();
-                self.spend(text.len() / 16);
+                self.fuel.spend(text.len() / 16);
                 Ok(if !self.variables.utf8() || text.is_ascii() {
                     text.len()
                 } else {
                     characters(&text, true).count()
                 })
             }
-            Subject::Positionals { .. } => Ok(self.positionals.len()),
+            Subject::Positionals { .. } => Ok(self.parameters.positionals.len()),
             Subject::Array { value, .. } if value.is_array() || !self.options.has(Opt::NOUNSET) => {
                 Ok(value.len())
             }

@@ -1,10 +1,10 @@
 //! Words that are patterns or regular expressions, each compiled once.
 
-use super::sink::Origin;
 use crate::Shell;
-use crate::compile::{PatternWord, Word};
+use crate::code::{PatternWord, Word};
 use crate::flow::Result;
 use crate::options::Opt;
+use crate::sink::Origin;
 use crate::values::{Map, Str};
 use std::rc::Rc;
 use tellin_text::pattern::{Pattern, PatternOptions, escape_into};
@@ -42,7 +42,7 @@ impl Shell {
         let source = self.escaped_text(&pattern.word, escape_into)?;
         let compiled = cached(
             pattern,
-            &mut self.scratch.patterns,
+            &mut self.caches.patterns,
             source,
             options,
             |source| Some(Pattern::new(source, options)),
@@ -69,7 +69,7 @@ impl Shell {
         let compile = |source: &[u8]| Regex::new(source, settings).ok();
         Ok(cached(
             regex,
-            &mut self.scratch.regexes,
+            &mut self.caches.regexes,
             source,
             options,
             compile,

@@ -2,7 +2,7 @@
 //! that the full expansion must be used; nothing has happened by then.
 
 use crate::Shell;
-use crate::compile::{Argument, Name, Operation, Parameter, Piece, Segment};
+use crate::code::{Argument, Name, Operation, Parameter, Piece, Segment};
 use crate::values::{Scalar, Str, Value, plain_integer};
 use crate::variables::{Attributes, Symbol};
 
@@ -52,7 +52,7 @@ impl Shell {
     pub(crate) fn peek<'a>(&'a self, segment: &'a Segment) -> Option<Peek<'a>> {
         match &segment.piece {
             Piece::Text(text) => Some(Peek::Text(text)),
-            _ if !self.scratch.prepared.is_empty() => None,
+            _ if !self.expansion.prepared.is_empty() => None,
             Piece::Variable(symbol) => self.peek_variable(*symbol),
             Piece::Positional(number) => self.peek_positional(*number),
             Piece::Parameter(parameter) => self
@@ -75,7 +75,10 @@ impl Shell {
 
     #[inline(always)]
     fn peek_positional(&self, number: usize) -> Option<Peek<'_>> {
-        self.positionals.get(number.wrapping_sub(1)).map(Peek::Text)
+        self.parameters
+            .positionals
+            .get(number.wrapping_sub(1))
+            .map(Peek::Text)
     }
 
     /// The value that `parameter` does something to.
@@ -94,8 +97,8 @@ impl Shell {
     fn peek_number(&self, parameter: &Parameter) -> Option<usize> {
         match (&parameter.operation, parameter.name) {
             _ if parameter.indirect => None,
-            (Operation::Value, Name::Special(b'#')) => Some(self.positionals.len()),
-            (Operation::Value, Name::Special(b'?')) => self.status.try_into().ok(),
+            (Operation::Value, Name::Special(b'#')) => Some(self.parameters.positionals.len()),
+            (Operation::Value, Name::Special(b'?')) => self.last.status.try_into().ok(),
             (Operation::Length, _) => self
                 .peek_subject(parameter)?
                 .with_bytes(|text| (text.len() < 256 && text.is_ascii()).then_some(text.len())),

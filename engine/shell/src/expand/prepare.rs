@@ -1,12 +1,13 @@
 //! Works out the segments of words that run commands, in order, ahead of their expansion.
 
+use super::fallback;
 use super::parameter::Subject;
-use super::{Expanded, fallback};
-use crate::compile::{
+use crate::code::{
     Argument, ArrayItem, Assigned, Assignment, Operation, Parameter, Piece, Segment, Subscript,
     Word,
 };
 use crate::flow::{Flow, Result};
+use crate::state::{Expanded, Fuel};
 use crate::values::Scalar;
 use crate::{Shell, fail};
 use tellin_os::{Task, finish_now};
@@ -24,7 +25,7 @@ impl Shell {
             } else {
                 self.segment_value(segment)?
             };
-            self.scratch.prepared.insert(segment, value);
+            self.expansion.prepared.insert(segment, value);
         }
         Ok(())
     }
@@ -151,7 +152,7 @@ impl Shell {
             value.is_some()
         });
         // Other processes may have been kept waiting.
-        self.fuel = 0;
+        self.fuel = Fuel::EMPTY;
         match value {
             Some(value) => value,
             None => fail!(

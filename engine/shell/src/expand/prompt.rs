@@ -4,7 +4,7 @@ use crate::Shell;
 use crate::flow::Result;
 use crate::options::Opt;
 use crate::values::{Str, decimal};
-use crate::variables::Symbol;
+use crate::variables::{Attributes, Symbol};
 use bstr::ByteSlice;
 use tellin_os::{STDIN, Time, UserKey, finish_now};
 use tellin_text::printf::{strftime, time_zone};
@@ -15,9 +15,9 @@ impl Shell {
         if text.find_byteset(b"$`\\").is_none() || !self.options.has(Opt::PROMPTVARS) {
             return Ok(text.into());
         }
-        let (status, substituted) = (self.status, self.scratch.substituted);
+        let (status, substituted) = (self.last.status, self.last.substitution);
         let expanded = self.expand_document_text(&text);
-        (self.status, self.scratch.substituted) = (status, substituted);
+        (self.last.status, self.last.substitution) = (status, substituted);
         expanded
     }
 
@@ -27,14 +27,14 @@ impl Shell {
         if !self.options.has(Opt::PROMPTVARS) {
             return Ok(text.into());
         }
-        let (word, status) = (self.compile_document(&text), self.status);
+        let (word, status) = (self.compile_document(&text), self.last.status);
         self.deeper_in_text(|_| Ok(()))?;
-        self.scratch.text_depth += 1;
+        self.expansion.text_depth += 1;
         let prepared = self.prepare(&word).await;
-        self.scratch.text_depth -= 1;
-        self.status = status;
+        self.expansion.text_depth -= 1;
+        self.last.status = status;
         if prepared.is_err() {
-            self.scratch.prepared.clear();
+            self.expansion.prepared.clear();
         }
         prepared.and_then(|()| self.word_text(&word))
     }
@@ -138,7 +138,7 @@ impl Shell {
                 last_part(&self.os.real_path(b"/dev/stdin").unwrap_or("tty".into()))
             }
             b'l' => "tty".into(),
-            b's' => last_part(&self.name),
+            b's' => last_part(&self.parameters.name),
             b'u' => self
                 .os
                 .user(UserKey::Id(self.os.credentials().uid))
@@ -160,7 +160,7 @@ impl Shell {
             &self
                 .variables
                 .text(Symbol::PWD)
-                .unwrap_or(self.directory.clone()),
+                .unwrap_or(self.directories.current.clone()),
         );
         let kept = self
             .get(b"PROMPT_DIRTRIM")
@@ -184,10 +184,7 @@ impl Shell {
 
     /// In the zone that an exported `TZ` names.
     pub(crate) fn format_time(&self, format: &[u8], time: Time) -> Vec<u8> {
-        let is_exported = self
-            .variables
-            .get(Symbol::TZ)
-            .has(crate::variables::Attributes::EXPORTED);
+        let is_exported = self.variables.get(Symbol::TZ).has(Attributes::EXPORTED);
         let name = self.variables.text(Symbol::TZ).filter(|_| is_exported);
         let mut out = Vec::new();
         // Reading a regular file never has to wait.

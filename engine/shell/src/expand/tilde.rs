@@ -12,8 +12,9 @@ impl Shell {
             b"+" => self.text(Symbol::PWD),
             b"-" => self.text(Symbol::OLDPWD),
             [b'+' | b'-' | b'0'..=b'9', ..] => self
-                .stack_position(prefix)
-                .map(|at| self.directory_stack().swap_remove(at)),
+                .directories
+                .position(prefix)
+                .map(|at| self.directories.stack().swap_remove(at)),
             name => self
                 .os
                 .user(UserKey::Name(name))

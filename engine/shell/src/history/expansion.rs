@@ -1,14 +1,16 @@
 //! History expansion: `!`, then an event, some of its words, and modifiers.
 
 use super::History;
+use crate::line_words::split_words;
 use crate::quote;
+use crate::script_text::MAX_SCRIPT;
 use crate::values::decimal;
 use bstr::ByteSlice;
 
 type Result<T> = std::result::Result<T, String>;
 
 /// Each `!#` doubles a line.
-const LONGEST: usize = crate::MAX_SCRIPT;
+const LONGEST: usize = MAX_SCRIPT;
 
 pub struct Expansion {
     pub text: Vec<u8>,
@@ -67,7 +69,7 @@ impl History {
 }
 
 fn words(text: &[u8]) -> Vec<&[u8]> {
-    crate::interactive::split_words(text, b"")
+    split_words(text, b"")
         .into_iter()
         .map(|word| &text[word])
         .collect()

@@ -5,16 +5,9 @@
 
 mod expansion;
 
-use crate::options::Opt;
 use crate::values::{Str, decimal};
-use crate::{Shell, report};
 use bstr::ByteSlice;
 use std::ops::Range;
-use std::rc::Rc;
-use tellin_os::{Errno, OpenOptions};
-use tellin_text::pattern::Pattern;
-
-const DEFAULT_SIZE: usize = 10_000;
 
 #[derive(Clone)]
 pub struct Entry {
@@ -72,6 +65,55 @@ impl History {
             .saturating_sub(range.start.max(self.entries.len() - self.unsaved));
         self.entries.drain(range);
     }
+
+    pub fn add(&mut self, entry: Entry) {
+        self.entries.push(entry);
+        self.unsaved += 1;
+    }
+
+    /// Drops the oldest entries until there are at most `size`.
+    pub fn trim(&mut self, size: usize) {
+        let excess = self.entries.len().saturating_sub(size);
+        self.remove(0..excess);
+        self.dropped += excess;
+    }
+
+    /// Adds the entries of a file, or with `only_new` those that have not been seen in it before.
+    pub fn load(&mut self, contents: &[u8], only_new: bool) {
+        let entries = parse_file(contents);
+        let known = std::mem::replace(&mut self.seen_in_file, entries.len());
+        self.entries
+            .extend(entries.into_iter().skip(if only_new { known } else { 0 }));
+        (self.unsaved, self.holds_running_line) = (0, false);
+    }
+
+    fn entries_to_save(&self, append: bool) -> &[Entry] {
+        let first = if append {
+            self.entries.len() - self.unsaved
+        } else {
+            0
+        };
+        &self.entries[first..]
+    }
+
+    /// The whole file, or what is to be appended to it. [`History::mark_saved`] follows once that is written.
+    pub fn file_text(&self, append: bool, with_times: bool) -> Vec<u8> {
+        let mut text = Vec::new();
+        for entry in self.entries_to_save(append) {
+            if with_times {
+                text.extend(format!("#{:010}\n", entry.time).bytes());
+            }
+            text.extend_from_slice(&entry.text);
+            text.push(b'\n');
+        }
+        text
+    }
+
+    pub fn mark_saved(&mut self, append: bool) {
+        let earlier = if append { self.seen_in_file } else { 0 };
+        self.seen_in_file = earlier + self.entries_to_save(append).len();
+        self.unsaved = 0;
+    }
 }
 
 fn parse_file(contents: &[u8]) -> Vec<Entry> {
@@ -96,141 +138,4 @@ fn parse_file(contents: &[u8]) -> Vec<Entry> {
         }
     }
     entries
-}
-
-impl Shell {
-    /// The commands of the history, oldest first.
-    pub fn history(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
-        self.history.entries.iter().map(|entry| &entry.text[..])
-    }
-
-    /// Expands a line and adds it to the history, as the options ask. `None` if it is not to run.
-    pub(crate) fn pass_through_history(&mut self, line: Vec<u8>) -> Option<Vec<u8>> {
-        if !self.options.has(Opt::HISTORY) {
-            return Some(line);
-        }
-        let expands = self.options.has(Opt::HISTEXPAND);
-        let (line, runs) = match if expands {
-            Rc::make_mut(&mut self.history).expand(&line)
-        } else {
-            Ok(None)
-        } {
-            Ok(None) => (line, true),
-            Ok(Some(expansion)) => {
-                self.print_error(&[expansion.text.trim_ascii_end(), b"\n"].concat());
-                (expansion.text, !expansion.is_only_shown)
-            }
-            Err(message) => {
-                report!(self, "{message}");
-                return None;
-            }
-        };
-        self.remember_line(&line);
-        runs.then_some(line)
-    }
-
-    /// Adds a line that is about to run, unless `HISTCONTROL` or `HISTIGNORE` says not to.
-    pub(crate) fn remember_line(&mut self, line: &[u8]) {
-        let line = line.strip_suffix(b"\n").unwrap_or(line);
-        let control = self.get(b"HISTCONTROL").unwrap_or_default();
-        let says = |word: &str| control.contains_str(word) || control.contains_str("ignoreboth");
-        let ignored = self.get(b"HISTIGNORE").unwrap_or_default();
-        let is_skipped = line.trim_ascii().is_empty()
-            || (says("ignorespace") && line.starts_with(b" "))
-            || (says("ignoredups")
-                && self
-                    .history
-                    .entries
-                    .last()
-                    .is_some_and(|last| *last.text == *line))
-            || ignored
-                .split_str(":")
-                .any(|pattern| Pattern::new(pattern, self.pattern_options(false)).matches(line));
-        if !is_skipped {
-            self.add_to_history(line);
-        }
-        Rc::make_mut(&mut self.history).holds_running_line = !is_skipped;
-    }
-
-    pub(crate) fn add_to_history(&mut self, line: &[u8]) {
-        let history = Rc::make_mut(&mut self.history);
-        history.entries.push(Entry {
-            text: line.into(),
-            time: self.os.now().seconds,
-        });
-        history.unsaved += 1;
-        self.trim_history();
-    }
-
-    fn trim_history(&mut self) {
-        let size = self
-            .get(b"HISTSIZE")
-            .and_then(|size| decimal(&size))
-            .map_or(DEFAULT_SIZE, |size| size.try_into().unwrap_or(usize::MAX));
-        let history = Rc::make_mut(&mut self.history);
-        let excess = history.entries.len().saturating_sub(size);
-        history.remove(0..excess);
-        history.dropped += excess;
-    }
-
-    pub(crate) async fn read_history(&mut self, path: &[u8], only_new: bool) -> Result<(), Errno> {
-        let entries = parse_file(&self.os.read_file(path).await?);
-        let history = Rc::make_mut(&mut self.history);
-        let known = std::mem::replace(&mut history.seen_in_file, entries.len());
-        history
-            .entries
-            .extend(entries.into_iter().skip(if only_new { known } else { 0 }));
-        (history.unsaved, history.holds_running_line) = (0, false);
-        self.trim_history();
-        Ok(())
-    }
-
-    /// Appends what is in no file yet, or writes it all.
-    pub(crate) async fn write_history(&mut self, path: &[u8], append: bool) -> Result<(), Errno> {
-        // A person's file has times throughout, which is what lets a command have several lines.
-        let has_times = self.get(b"HISTTIMEFORMAT").is_some() || self.jobs.terminal.is_some();
-        let entries = &self.history.entries[if append {
-            self.history.entries.len() - self.history.unsaved
-        } else {
-            0
-        }..];
-        let stamp = |entry: &Entry| {
-            if has_times {
-                format!("#{:010}\n", entry.time)
-            } else {
-                String::new()
-            }
-        };
-        let text: Vec<u8> = entries
-            .iter()
-            .flat_map(|entry| [stamp(entry).as_bytes(), &entry.text, b"\n"].concat())
-            .collect();
-        let count = entries.len();
-        self.write_file(
-            path,
-            if append {
-                OpenOptions::APPEND
-            } else {
-                OpenOptions::CREATE
-            }
-            .with_mode(0o600),
-            &text,
-        )
-        .await?;
-        let history = Rc::make_mut(&mut self.history);
-        (history.unsaved, history.seen_in_file) =
-            (0, count + if append { history.seen_in_file } else { 0 });
-        Ok(())
-    }
-
-    pub(crate) async fn write_file(
-        &self,
-        path: &[u8],
-        options: OpenOptions,
-        text: &[u8],
-    ) -> Result<(), Errno> {
-        let fd = self.os.open(path, options).await?;
-        let written = self.os.write_all(fd, text).await;
-        self.os.close(fd).and(written)
-    }
 }

@@ -1,6 +1,7 @@
 //! What Tab offers.
 
-use crate::builtins::Specification;
+use crate::line_words::split_words;
+use crate::state::{NameKind, Specification};
 use crate::values::Str;
 use crate::{Shell, quote};
 use bstr::ByteSlice;
@@ -22,39 +23,6 @@ pub struct Completion {
     pub text: Vec<u8>,
     /// The word is whole, so a space follows.
     pub is_whole: bool,
-}
-
-/// The places of the words in a line that may be unfinished. A run of `breaks` or of operators is a word of its own.
-pub fn split_words(line: &[u8], breaks: &[u8]) -> Vec<Range<usize>> {
-    let is_break = |byte: u8| {
-        b";&|()<>`\n".contains(&byte) || (breaks.contains(&byte) && !b" \t'\"".contains(&byte))
-    };
-    let (mut words, mut at) = (Vec::new(), 0);
-    while at < line.len() {
-        let (start, mut quote) = (at, None);
-        if is_break(line[at]) {
-            at += line[at..]
-                .iter()
-                .take_while(|&&byte| is_break(byte))
-                .count();
-        }
-        while let Some(&byte) = line.get(at).filter(|&&byte| {
-            !is_break(line[start])
-                && (quote.is_some() || !(is_break(byte) || b" \t".contains(&byte)))
-        }) {
-            match byte {
-                b'\\' if quote != Some(b'\'') => at += 1,
-                b'\'' | b'"' if quote.is_none_or(|open| open == byte) => {
-                    quote = quote.xor(Some(byte))
-                }
-                _ => {}
-            }
-            at = (at + 1).min(line.len());
-        }
-        words.extend((at > start).then_some(start..at));
-        at = at.max(start + 1);
-    }
-    words
 }
 
 fn unquoted(word: &[u8]) -> Vec<u8> {
@@ -80,7 +48,7 @@ impl Shell {
                 .count();
         if let [.., b'$'] | [.., b'$', b'{'] = line[..name_start] {
             let names = self
-                .names_of("variable", b"")
+                .names_of(NameKind::Variable, b"")
                 .await
                 .into_iter()
                 .filter(|name| name.starts_with(&line[name_start..]));
@@ -124,9 +92,9 @@ impl Shell {
         } else {
             last.start
         };
-        let (status, typed) = (self.status, Str::from(unquoted(&line[start..])));
+        let (status, typed) = (self.last.status, Str::from(unquoted(&line[start..])));
         let (names, are_files, spaces) = self.gather(line, &words, &typed).await;
-        self.status = status;
+        self.last.status = status;
         let mut completions: Vec<_> = names
             .into_iter()
             .map(|name| self.completion(start, &name, are_files, spaces))
@@ -165,16 +133,16 @@ impl Shell {
                     Specification::of(&[], &["default"])
                 }
                 _ if words.len() == 1 => {
-                    Specification::of(&["command"], &["filenames", "dirnames"])
+                    Specification::of(&[NameKind::Command], &["filenames", "dirnames"])
                 }
                 Some(specification) => specification.clone(),
                 None if matches!(command, b"cd" | b"pushd" | b"rmdir") => {
-                    Specification::of(&["directory"], &[])
+                    Specification::of(&[NameKind::Directory], &[])
                 }
                 None => Specification::of(&[], &["default"]),
             };
             Rc::make_mut(&mut self.completions).running = Some(specification.options.clone());
-            self.status = 0;
+            self.last.status = 0;
             let mut names = self
                 .candidates(
                     &specification,
@@ -200,15 +168,15 @@ impl Shell {
             let are_files = falls_back
                 || options.contains("filenames")
                 || specification
-                    .actions
+                    .kinds
                     .iter()
-                    .any(|action| matches!(*action, "file" | "directory"));
+                    .any(|kind| matches!(kind, NameKind::File | NameKind::Directory));
             result = (
                 names,
                 are_files && !options.contains("noquote"),
                 !options.contains("nospace") || falls_back,
             );
-            if self.status != RETRY {
+            if self.last.status != RETRY {
                 break;
             }
         }

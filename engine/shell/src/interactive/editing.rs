@@ -25,7 +25,7 @@ impl Shell {
         line: &[u8],
         cursor: usize,
     ) -> Option<(Str, usize)> {
-        let before = (self.status, self.last_argument.clone());
+        let before = (self.last.status, self.last.argument.clone());
         self.export(b"READLINE_LINE", line);
         self.export(b"READLINE_POINT", cursor.to_string().as_bytes());
         let result = self.run_nested(command, Reading::FILE).await;
@@ -36,10 +36,10 @@ impl Shell {
             value
         });
         if let Err(Flow::Exit(status)) = result {
-            self.status = status;
+            self.last.status = status;
             return None;
         }
-        (self.status, self.last_argument) = before;
+        (self.last.status, self.last.argument) = before;
         Some((
             line,
             decimal(&cursor)

@@ -1,15 +1,20 @@
 //! A shell that prompts a person for commands.
 
+mod candidates;
 mod complete;
 mod editing;
-pub mod keys;
+mod history;
+mod inputrc;
+mod names;
 
-pub use complete::{Completion, split_words};
+pub use complete::Completion;
 
+use crate::command_line::is_named_bash;
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
-use crate::process::JobState;
 use crate::run::Reading;
+use crate::shell::Typed;
+use crate::state::JobState;
 use crate::values::Str;
 use crate::{Shell, report};
 use bstr::ByteSlice;
@@ -23,14 +28,6 @@ const DEFAULT_PROMPT: &str = r"\w $(s=$?; ((s)) && echo -n [$s]\ )\$ ";
 const BASH_PROMPT: &str = r"\s-\v\$ ";
 /// Out of the way of scripts, as in bash.
 const TERMINAL_FD: i32 = 255;
-
-/// What came of a prompt.
-pub enum Typed {
-    /// One or more lines.
-    Text(Vec<u8>),
-    Interrupted,
-    End,
-}
 
 impl Shell {
     pub(crate) fn become_interactive(&mut self) {
@@ -51,7 +48,7 @@ impl Shell {
             |folder| folder.to_string(),
         );
         let history = format!("{state}/tellin/history");
-        let prompt = if crate::startup::is_named_bash(&self.name) {
+        let prompt = if is_named_bash(&self.parameters.name) {
             BASH_PROMPT
         } else {
             DEFAULT_PROMPT
@@ -122,7 +119,7 @@ impl Shell {
                 Ok(()) => {}
                 Err(flow @ (Flow::Exit(_) | Flow::Signalled(Signal::HUP))) => break Err(flow),
                 Err(flow) => {
-                    self.status = flow.status();
+                    self.last.status = flow.status();
                     self.print_error(&b"\n"[..matches!(flow, Flow::Signalled(_)).into()]);
                 }
             }
@@ -133,16 +130,16 @@ impl Shell {
                 self.options.has(Opt::HUPONEXIT) && self.options.has(Opt::LOGIN_SHELL);
             if hangs_up_on_exit
                 || result == Err(Flow::Signalled(Signal::HUP))
-                || matches!(self.job_state(job), JobState::Stopped(_))
+                || matches!(job.state(&self.children), JobState::Stopped(_))
             {
-                let _ = self
-                    .signal_job(job, Signal::HUP)
-                    .and(self.signal_job(job, Signal::CONT));
+                let _ = job
+                    .signal(&*self.os, &self.children, Signal::HUP)
+                    .and(job.signal(&*self.os, &self.children, Signal::CONT));
             }
         }
         previous_group
             .into_iter()
-            .for_each(|group| self.give_terminal_to(group));
+            .for_each(|group| self.jobs.give_terminal_to(&*self.os, group));
         result
     }
 
@@ -158,7 +155,7 @@ impl Shell {
         let text = match self.read_command(&prompt).await {
             Typed::Text(text) => text,
             Typed::Interrupted => {
-                self.status = 130;
+                self.last.status = 130;
                 return self.run_signal_traps().await.or_else(|flow| {
                     if flow == Flow::Signalled(Signal::INT) {
                         Ok(())
@@ -184,7 +181,7 @@ impl Shell {
             Typed::End => {
                 self.print_error(b"exit\n");
                 return if self.may_exit() {
-                    Err(Flow::Exit(self.status))
+                    Err(Flow::Exit(self.last.status))
                 } else {
                     Ok(())
                 };
@@ -207,7 +204,7 @@ impl Shell {
         }
         let preface = self.prompt_from(b"PS0").await;
         self.print_error(&preface);
-        let (started, directory) = (self.os.monotonic(), self.directory.clone());
+        let (started, directory) = (self.os.monotonic(), self.directories.current.clone());
         let hooks = self
             .hooks
             .clone()
@@ -221,7 +218,7 @@ impl Shell {
                 },
             )
             .await;
-        self.status = result.unwrap_or_else(Flow::status);
+        self.last.status = result.unwrap_or_else(Flow::status);
         if let Some(hooks) = hooks {
             hooks.command_ended(
                 self,
@@ -253,12 +250,7 @@ impl Shell {
 
     /// Runs `PROMPT_COMMAND`, and gives `PS1` expanded.
     async fn prompt(&mut self) -> Result<Str> {
-        let before = (
-            self.status,
-            self.last_argument.clone(),
-            self.lone_status,
-            self.stage_statuses.clone(),
-        );
+        let before = self.last.clone();
         if let Some((columns, rows)) = self
             .jobs
             .terminal
@@ -281,12 +273,7 @@ impl Shell {
             {
                 return Err(flow);
             }
-            (
-                self.status,
-                self.last_argument,
-                self.lone_status,
-                self.stage_statuses,
-            ) = before.clone();
+            self.last = before.clone();
         }
         Ok(self.prompt_from(b"PS1").await)
     }

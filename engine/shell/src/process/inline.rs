@@ -1,10 +1,9 @@
 //! Subshells that need no process, because nothing in them could tell, or touch the one that they share.
 
-use crate::builtins::Traits;
-use crate::compile::{Argument, Code, Descriptor, Op, Redirect, Simple};
+use crate::code::{Argument, Code, Descriptor, Op, Redirect, Simple};
 use crate::flow::{Flow, Result};
-use crate::process::Event;
-use crate::run::Resolved;
+use crate::shell::{Resolved, Traits};
+use crate::state::Event;
 use crate::{Shell, report};
 use std::rc::Rc;
 use tellin_os::{Bookmark, STDOUT};
@@ -77,7 +76,7 @@ impl Survey<'_> {
                     && !(self.must_be_brief && builtin.traits.contains(Traits::BLOCKS))
             }
             Resolved::Function(function) => {
-                let code = function.code(self.shell);
+                let code = self.shell.code_of(&function);
                 if self.seen.contains(&Rc::as_ptr(code)) {
                     return !self.must_be_brief;
                 }
@@ -123,7 +122,7 @@ impl Shell {
         let is_possible = self.role.inline_depth < MAX_INLINE_DEPTH
             && [Event::Debug, Event::Error, Event::Return]
                 .iter()
-                .all(|&event| !self.inherits_trap(event))
+                .all(|&event| !self.traps.inherits(self.options, event))
             && survey.code(body);
         is_possible.then_some(())?;
         Some(Inline {
@@ -135,6 +134,11 @@ impl Shell {
         })
     }
 
+    fn swap_buffers_and_caches(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.scratch, &mut other.scratch);
+        std::mem::swap(&mut self.caches, &mut other.caches);
+    }
+
     /// Gives the status, and for a substitution the output.
     pub(super) async fn run_inline(
         &mut self,
@@ -144,10 +148,11 @@ impl Shell {
     ) -> Result<(i32, Vec<u8>)> {
         self.check_subshell_depth()?;
         let mut copy = Box::new(self.clone());
-        copy.reset_traps(false);
+        copy.traps.reset(copy.options, false);
         copy.become_subshell(is_substitution);
-        (copy.role.inline_depth, copy.fuel) = (self.role.inline_depth + 1, self.fuel - 32);
-        self.scratch.lend_to(&mut copy.scratch);
+        (copy.role.inline_depth, copy.fuel) = (self.role.inline_depth + 1, self.fuel);
+        copy.fuel.burn(32);
+        self.swap_buffers_and_caches(&mut copy);
         if is_substitution {
             copy.output.captured = Some(Vec::new());
         } else if self.output.is_capturing() {
@@ -155,23 +160,27 @@ impl Shell {
         }
         let result = copy.run(body, false).await;
         copy.drain().await;
-        copy.scratch.lend_to(&mut self.scratch);
+        self.swap_buffers_and_caches(&mut copy);
         (self.traps.pending, self.fuel) = (copy.traps.pending, copy.fuel);
         // Backups may have moved out of the way of the copy's redirections.
-        self.saved = std::mem::take(&mut copy.saved);
+        self.descriptors = std::mem::take(&mut copy.descriptors);
         let mut output = copy.output.captured.take();
         if !is_substitution && output.is_some() {
             self.output.captured = output.take();
         }
         if let Some(Err(error)) = plan.way_back.map(|go| go()) {
             // Going on would run the rest of the script in the wrong place.
-            report!(self, "cannot return to {}: {error}", self.directory.clone());
+            report!(
+                self,
+                "cannot return to {}: {error}",
+                self.directories.current.clone()
+            );
             return Err(Flow::Fatal(1));
         }
         match result {
             Err(flow @ Flow::Signalled(_)) => Err(flow),
             _ => Ok((
-                result.map_or_else(Flow::status, |()| copy.status) & 255,
+                result.map_or_else(Flow::status, |()| copy.last.status) & 255,
                 output.unwrap_or_default(),
             )),
         }

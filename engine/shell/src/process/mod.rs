@@ -1,19 +1,16 @@
-//! The shell as a process: its descriptors, signals and children.
+//! The shell as a process: its descriptors, directory and children.
 
 mod children;
+mod directory;
 mod inline;
 mod jobs;
 mod pipeline;
 mod programs;
 mod redirect;
 mod redirected_program;
+mod search;
 mod subshell;
 mod substitution;
-mod traps;
 
-pub use children::Children;
-pub use jobs::{Job, JobState, Jobs};
-pub use programs::{DEFAULT_PATH, Programs};
-pub use redirect::Saved;
+pub use search::DEFAULT_PATH;
 pub use subshell::Child;
-pub use traps::{Condition, Event, HiddenTraps, Traps};

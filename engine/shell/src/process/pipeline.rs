@@ -1,12 +1,12 @@
 //! Pipelines, background jobs and coprocesses.
 
-use super::{Child, Event};
+use super::Child;
 use crate::Shell;
-use crate::builtins::Traits;
-use crate::compile::{Argument, Code, Form, Pipeline, Simple};
+use crate::code::{Code, Form, Pipeline};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
-use crate::run::Resolved;
+use crate::shell::{Resolved, Traits};
+use crate::state::{Event, move_descriptor};
 use crate::values::{Scalar, Str};
 use std::rc::Rc;
 use tellin_os::{Fd, Pid, STDIN, STDOUT};
@@ -29,7 +29,7 @@ impl Shell {
         let (mut started, mut input) = (Vec::with_capacity(stages.len()), None);
         for (index, stage) in stages.iter().enumerate() {
             let mut child = Child {
-                next_stage: self.table_reader(stage, stages.get(index + 1)),
+                next_stage: self.extension_that_reads(stage, stages.get(index + 1)),
                 ..common.clone()
             };
             let result = if index + 1 < stages.len() || tail.is_some() {
@@ -100,7 +100,7 @@ impl Shell {
         ) {
             (Some((instruction, simple)), Some(Resolved::Program), _) => {
                 let (mut copy, mut words) = (Box::new(self.clone()), Vec::new());
-                copy.line = instruction.line;
+                copy.position.line = instruction.line;
                 copy.become_subshell(child.is_substitution);
                 let started = match copy.expand_arguments(&simple.arguments, &mut words) {
                     Ok(()) => copy.start_program(&words, child),
@@ -141,12 +141,12 @@ impl Shell {
                     });
                 let hidden = [Event::Error, Event::Debug]
                     .map(|event| (event, is_bare.then(|| self.traps.take(event)).flatten()));
-                let loop_depth = self.loop_depth;
+                let loop_depth = self.nesting.loops;
                 if stage.form != Form::Plain && self.options.level() > 44 {
-                    self.loop_depth = 0;
+                    self.nesting.loops = 0;
                 }
                 let started = self.fork_code(child, stage);
-                self.loop_depth = loop_depth;
+                self.nesting.loops = loop_depth;
                 hidden
                     .into_iter()
                     .for_each(|(event, action)| self.traps.put_back(event, action));
@@ -155,21 +155,14 @@ impl Shell {
         }
     }
 
-    fn resolve_constant(&self, simple: &Simple) -> Option<Resolved> {
-        match simple.arguments.first()? {
-            Argument::Constant(name) => Some(self.resolve_simple(simple, name)),
-            _ => None,
-        }
-    }
-
     /// The name of the next stage, if it and this one are both extensions with only the pipe between them.
-    fn table_reader(&self, stage: &Code, next: Option<&Rc<Code>>) -> Option<&'static str> {
+    fn extension_that_reads(&self, stage: &Code, next: Option<&Rc<Code>>) -> Option<&'static str> {
         let extension = |code: &Code, fd: Fd| {
             let simple = code.lone_simple()?.1;
             let extension = match self.resolve_constant(simple)? {
                 Resolved::Extension(extension) => extension,
                 // As `history` does, a builtin may hand over to the extension of its name.
-                Resolved::Builtin(builtin) => self.extension(builtin.name.as_bytes())?,
+                Resolved::Builtin(builtin) => self.commands.extension(builtin.name.as_bytes())?,
                 _ => return None,
             };
             (!simple
@@ -197,28 +190,30 @@ impl Shell {
             .await?;
         let mut last = Ok(());
         if keeps_last {
-            let height = self.saved.len();
+            let height = self.descriptors.height();
             self.save_descriptor(STDIN)?;
-            self.move_descriptor(tail, STDIN);
+            move_descriptor(&*self.os, tail, STDIN);
             last = match &pipeline.stages[stages.len()] {
                 body if body.form == Form::Subshell => Box::pin(self.run_subshell(body, false))
                     .await
-                    .map(|status| self.status = status),
+                    .map(|status| self.last.status = status),
                 stage => self.run(stage, false).await,
             };
             self.restore_descriptors(height);
-            started.push(Err(self.status));
+            started.push(Err(self.last.status));
         }
         let members: Vec<_> = started.iter().flatten().copied().collect();
         let mut waited = self
             .wait_in_foreground(&members, Some(&pipeline.source), None)
             .await?
             .into_iter();
-        self.stage_statuses = started
+        let statuses: Vec<_> = started
             .iter()
             .map(|stage| stage.err().or_else(|| waited.next()).unwrap_or(0))
             .collect();
-        last.map(|()| self.pipeline_status(&self.stage_statuses))
+        let status = self.pipeline_status(&statuses);
+        self.last.set_stage_statuses(statuses);
+        last.map(|()| status)
     }
 
     pub(crate) async fn run_in_background(&mut self, pipeline: &Pipeline) -> Result<i32> {
@@ -267,7 +262,7 @@ impl Shell {
         let last = *members.last().ok_or(Flow::Failed)?;
         (self.jobs.last_started, self.jobs.last_is_substitution) = (Some(last), false);
         let number = self.add_job(members, pipeline.source.clone());
-        if self.is_interactive() {
+        if self.role.is_interactive() {
             self.print_error(format!("[{number}] {last}\n").as_bytes());
         }
         Ok(number)
@@ -291,9 +286,8 @@ impl Shell {
                 .inspect(|_| _ = self.os.close(fd))
                 .unwrap_or(fd)
         });
-        self.job_mut(started?)
-            .into_iter()
-            .for_each(|job| job.coprocess = Some((name.clone(), ours)));
+        self.jobs
+            .change(started?, |job| job.coprocess = Some((name.clone(), ours)));
         self.assign_list(
             self.symbols.intern(name),
             ours.map(|fd| i64::from(fd).into()).into(),

@@ -1,27 +1,18 @@
-//! Finds programs and starts them.
+//! Starts programs.
 
+use super::Child;
 use super::pipeline::Stage;
-use super::{Child, Event};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
-use crate::startup::Startup;
+use crate::script_text::without_windows_marks;
+use crate::shell::Extension;
+use crate::state::Event;
 use crate::values::{Str, decimal};
 use crate::variables::Symbol;
-use crate::{Extension, Shell, quote, report};
+use crate::{Shell, quote, report};
 use bstr::ByteSlice;
 use std::ffi::CString;
-use std::rc::Rc;
-use tellin_os::{Access, Command, Errno, OpenOptions, Task, finish_now};
-use tellin_text::pattern::Pattern;
-
-pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin";
-
-/// Where programs were found, and how often each has run.
-#[derive(Clone, Default)]
-pub struct Programs {
-    found: Rc<Vec<(Str, Str, u32)>>,
-    path_version: u32,
-}
+use tellin_os::{Command, Errno, OpenOptions, Task, finish_now};
 
 pub(super) fn c_strings(words: &[Str]) -> Vec<CString> {
     words
@@ -33,115 +24,12 @@ pub(super) fn c_strings(words: &[Str]) -> Vec<CString> {
 }
 
 impl Shell {
-    pub(crate) fn remembered_programs(&self) -> &[(Str, Str, u32)] {
-        if self.programs.path_version == self.variables.path_version {
-            &self.programs.found
-        } else {
-            &[]
-        }
-    }
-
-    pub(crate) fn programs_mut(&mut self) -> &mut Vec<(Str, Str, u32)> {
-        if self.programs.path_version != self.variables.path_version {
-            self.programs = Programs {
-                found: Rc::default(),
-                path_version: self.variables.path_version,
-            };
-        }
-        Rc::make_mut(&mut self.programs.found)
-    }
-
-    pub(crate) fn remember_program(&mut self, name: &Str, path: Str) {
-        let programs = self.programs_mut();
-        programs.retain(|entry| entry.0 != *name);
-        programs.push((name.clone(), path, 0));
-    }
-
-    pub(crate) fn remembered_program(&self, name: &[u8]) -> Option<&Str> {
-        self.remembered_programs()
-            .iter()
-            .find(|entry| *entry.0 == *name)
-            .map(|entry| &entry.1)
-    }
-
-    /// Each file called `name` in the directories of `path`, or of `PATH`.
-    pub(crate) fn files_in_path(
-        &self,
-        name: &[u8],
-        path: Option<&[u8]>,
-    ) -> impl Iterator<Item = Str> {
-        let path = path
-            .map(Str::from)
-            .or(self.variables.text(Symbol::PATH))
-            .unwrap_or_default();
-        let candidate = |directory: &[u8]| match directory {
-            [] => [b"./", name].concat(),
-            [.., b'/'] => [directory, name].concat(),
-            _ => [directory, b"/", name].concat(),
-        };
-        let candidates: Vec<_> = path.split_str(":").map(candidate).collect();
-        candidates
-            .into_iter()
-            .filter(|path| self.os.stat(path).is_ok_and(|file| !file.is_dir()))
-            .map(Str::from)
-    }
-
-    pub(crate) fn is_executable(&self, path: &[u8]) -> bool {
-        self.os.access(path, Access::Execute).is_ok()
-    }
-
-    /// Whether `EXECIGNORE` hides the file that a search for `name` has found.
-    pub(crate) fn is_ignored_program(&self, name: &[u8], path: &[u8]) -> bool {
-        let patterns = self
-            .variables
-            .text(Symbol::EXECIGNORE)
-            .filter(|_| !name.contains(&b'/'));
-        let matches =
-            |pattern: &[u8]| Pattern::new(pattern, self.pattern_options(true)).matches(path);
-        patterns.is_some_and(|patterns| patterns.split_str(":").any(matches))
-    }
-
-    /// A file that cannot be executed is only taken if there is no other.
-    pub(crate) fn search_path(&self, name: &[u8], path: Option<&[u8]>) -> Option<Str> {
-        if name.contains(&b'/') {
-            return Some(name.into());
-        }
-        let mut files = self
-            .files_in_path(name, path)
-            .filter(|file| !self.is_ignored_program(name, file))
-            .peekable();
-        let first = files.peek().cloned();
-        files.find(|file| self.is_executable(file)).or(first)
-    }
-
-    pub(crate) fn locate_program(&mut self, name: &Str) -> Option<Str> {
-        let is_temporary = self
-            .variables
-            .is_for_command(self.variables.get(Symbol::PATH));
-        if name.contains(&b'/') || is_temporary || !self.options.has(Opt::HASHALL) {
-            return self.search_path(name, None);
-        }
-        let checks = self.options.has(Opt::CHECKHASH) || self.options.has(Opt::POSIX);
-        if self
-            .remembered_program(name)
-            .is_none_or(|path| checks && !self.is_executable(path))
-        {
-            self.remember_program(name, self.search_path(name, None)?);
-        }
-        let entry = self
-            .programs_mut()
-            .iter_mut()
-            .find(|entry| entry.0 == *name)?;
-        entry.2 += 1;
-        Some(entry.1.clone())
-    }
-
     /// Whether a last command may have this process to itself.
     fn is_expendable(&self) -> bool {
         let is_needed = self.traps.has(Event::Exit)
             || self.traps.has(Event::Error)
             || self.traps.catches_signals();
-        !is_needed && (self.role.subshell || self.saved.is_empty())
+        !is_needed && (self.role.subshell || self.descriptors.height() == 0)
     }
 
     pub(crate) async fn run_extension(
@@ -194,7 +82,7 @@ impl Shell {
     /// Under `autocd`.
     fn changes_directory(&self, name: &Str) -> bool {
         self.options.has(Opt::AUTOCD)
-            && self.is_interactive()
+            && self.role.is_interactive()
             && self
                 .search_path(name, None)
                 .is_none_or(|path| path == *name)
@@ -222,7 +110,11 @@ impl Shell {
     pub(super) fn start_program(&mut self, words: &[Str], child: Child) -> Result<Stage> {
         match self.locate_program(&words[0]) {
             Some(path) => self.start_file(path, words, child),
-            None if self.function(Symbol::COMMAND_NOT_FOUND_HANDLE).is_some() => {
+            None if self
+                .functions
+                .get(Symbol::COMMAND_NOT_FOUND_HANDLE)
+                .is_some() =>
+            {
                 let words = [
                     &[self.symbols.name(Symbol::COMMAND_NOT_FOUND_HANDLE)],
                     words,
@@ -310,15 +202,12 @@ impl Shell {
             }
             let first_line = self.first_line(path);
             if first_line.starts_with(b"\x7fELF")
-                || (first_line.contains(&0)
-                    && crate::run::without_windows_marks(&first_line).is_ok())
+                || (first_line.contains(&0) && without_windows_marks(&first_line).is_ok())
             {
                 report!(self, "{path}: cannot execute binary file: {error}");
                 return 126;
             }
-            let mut shell = Box::new(Shell::new(self.os.clone(), &environment, self.extensions));
-            (shell.hooks, shell.diverter) = (self.hooks.clone(), self.diverter);
-            shell.run_main(Startup::of_file(path, &words[1..])).await
+            self.run_in_new_shell(path, &words[1..], &environment).await
         })
     }
 
@@ -383,7 +272,7 @@ impl Shell {
         let could_start =
             self.is_executable(&path) && self.os.stat(&path).is_ok_and(|file| file.is_file());
         let status = self.become_program(&path, &words, environment).await;
-        if !could_start && (self.is_interactive() || self.options.has(Opt::EXECFAIL)) {
+        if !could_start && (self.role.is_interactive() || self.options.has(Opt::EXECFAIL)) {
             Ok(status)
         } else {
             Err(Flow::Exit(status))

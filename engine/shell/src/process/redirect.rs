@@ -1,37 +1,16 @@
 //! Redirections. The shell makes them in its own process, and keeps backups to undo them with.
 
-use crate::compile::{Argument, Descriptor, Redirect};
+use crate::code::{Argument, Descriptor, Redirect};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
+use crate::state::FIRST_PRIVATE;
 use crate::values::{Scalar, Str, decimal};
 use crate::{Shell, fail};
 use bstr::ByteSlice;
 use std::future::poll_fn;
 use tellin_os::{Errno, Fd, OpenOptions, Protocol, STDERR, STDOUT};
-use tellin_syntax::tree::RedirectOperator::{self, *};
-
-/// Scripts own the numbers below this.
-const FIRST_PRIVATE: Fd = 10;
-
-/// A descriptor that has been changed.
-#[derive(Clone)]
-pub struct Saved {
-    pub fd: Fd,
-    /// `None` if it was closed.
-    backup: Option<Fd>,
-    /// It closes with its command, even if that is `exec`.
-    is_substitution: bool,
-}
-
-impl Saved {
-    pub fn substitution(fd: Fd) -> Self {
-        Self {
-            fd,
-            backup: None,
-            is_substitution: true,
-        }
-    }
-}
+use tellin_syntax::tree::RedirectOperator;
+use tellin_syntax::tree::RedirectOperator::*;
 
 /// What a descriptor is to become.
 enum Supply {
@@ -204,11 +183,7 @@ impl Shell {
     }
 
     fn is_scripts(&self, fd: Fd) -> bool {
-        self.os.closes_on_exec(fd).is_ok() && !self.is_backup(fd)
-    }
-
-    pub(super) fn is_backup(&self, fd: Fd) -> bool {
-        self.saved.iter().any(|saved| saved.backup == Some(fd))
+        self.os.closes_on_exec(fd).is_ok() && !self.descriptors.is_backup(fd)
     }
 
     pub(super) async fn open_target(&mut self, path: &Str, options: OpenOptions) -> Result<Fd> {
@@ -264,22 +239,10 @@ impl Shell {
         }
         let fd = copy.or_else(|error| fail!(self, "{name}: {error}"))?;
         if self.options.has(Opt::VARREDIR_CLOSE) {
-            self.saved.push(Saved {
-                fd,
-                backup: None,
-                is_substitution: false,
-            });
+            self.descriptors.close_later(fd);
         }
         self.assign_place(place, Scalar::Integer(fd.into()), false)
             .inspect_err(|_| _ = self.os.close(fd))
-    }
-
-    pub(crate) fn move_descriptor(&self, from: Fd, to: Fd) {
-        // Both numbers are known to be valid.
-        let _ = self.os.dup2(from, to);
-        if from != to {
-            let _ = self.os.close(from);
-        }
     }
 
     pub(crate) fn save_descriptor(&mut self, fd: Fd) -> Result<()> {
@@ -288,55 +251,14 @@ impl Shell {
     }
 
     pub(crate) fn try_to_save_descriptor(&mut self, fd: Fd) -> std::result::Result<(), Errno> {
-        let backup = match self.os.dup(fd, FIRST_PRIVATE) {
-            Ok(backup) => Some(backup),
-            Err(Errno::BadDescriptor) => None,
-            Err(error) => return Err(error),
-        };
-        // If `fd` was itself a backup, the copy takes over that job.
-        let displaced = self
-            .saved
-            .iter_mut()
-            .find(|saved| saved.backup == Some(fd))
-            .map(|saved| saved.backup = backup);
-        self.saved.push(Saved {
-            fd,
-            backup: backup.filter(|_| displaced.is_none()),
-            is_substitution: false,
-        });
+        self.descriptors.save(&*self.os, fd)?;
         self.output.diversions += u32::from(fd == STDOUT);
         Ok(())
     }
 
     pub(crate) fn restore_descriptors(&mut self, height: usize) {
-        while self.saved.len() > height {
-            let Some(Saved { fd, backup, .. }) = self.saved.pop() else {
-                return;
-            };
+        while let Some(fd) = self.descriptors.restore_one(&*self.os, height) {
             self.output.diversions = self.output.diversions.saturating_sub((fd == STDOUT).into());
-            match backup {
-                Some(backup) => self.move_descriptor(backup, fd),
-                None => _ = self.os.close(fd),
-            }
-        }
-    }
-
-    /// Makes the redirections above `height` lasting.
-    pub(crate) fn keep_redirects(&mut self, height: usize) {
-        for saved in self.saved.split_off(height) {
-            if let Some(unneeded) = saved.backup.or(saved.is_substitution.then_some(saved.fd)) {
-                let _ = self.os.close(unneeded);
-            }
-        }
-    }
-
-    /// A child never undoes its parent's redirections, and a backup would hold a pipe open.
-    pub(super) fn drop_backups(&mut self) {
-        for backup in std::mem::take(&mut self.saved)
-            .into_iter()
-            .filter_map(|saved| saved.backup)
-        {
-            let _ = self.os.close(backup);
         }
     }
 }

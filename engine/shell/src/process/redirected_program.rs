@@ -6,7 +6,7 @@
 use super::programs::c_strings;
 use super::redirect::{effective_operator, open_options, socket_address};
 use crate::Shell;
-use crate::compile::{Argument, Descriptor, Redirect};
+use crate::code::{Argument, Descriptor, Redirect};
 use crate::flow::Result;
 use crate::options::Opt;
 use crate::values::{Str, decimal};
@@ -39,7 +39,7 @@ impl Shell {
                     shell.redirect_to(redirect, target).await?;
                 }
                 shell.redirect(&redirects[targets.len()..]).await?;
-                shell.drop_backups();
+                shell.descriptors.drop_backups(&*shell.os);
                 Ok(shell.become_program(&path, &words, environment).await)
             })
         })?;
@@ -115,7 +115,7 @@ impl Shell {
             DupInput | DupOutput if target == "-" => Source::Closed,
             DupInput | DupOutput => {
                 let from = Fd::try_from(decimal(target)?).ok()?;
-                (from != fd && !self.is_backup(from)).then_some(Source::Copy(from))?
+                (from != fd && !self.descriptors.is_backup(from)).then_some(Source::Copy(from))?
             }
             HereDocument | HereDocumentTabs | HereString => Source::Bytes(target),
             Write | WriteBoth if self.options.has(Opt::NOCLOBBER) && target != "/dev/null" => {

@@ -1,9 +1,9 @@
 //! Subshells that are processes of their own.
 
-use super::Children;
-use crate::compile::Code;
+use crate::code::Code;
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
+use crate::state::{Children, Fuel, move_descriptor};
 use crate::{Shell, fail};
 use std::rc::Rc;
 use tellin_os::{Fd, OpenOptions, Pid, STDIN, Task};
@@ -59,7 +59,7 @@ impl Shell {
     }
 
     pub(super) fn check_subshell_depth(&mut self) -> Result<()> {
-        if self.subshell_depth < MAX_SUBSHELL_DEPTH {
+        if self.nesting.subshells < MAX_SUBSHELL_DEPTH {
             return Ok(());
         }
         fail!(
@@ -72,7 +72,7 @@ impl Shell {
     pub(crate) fn fork_code(&mut self, child: Child, code: &Rc<Code>) -> Result<Pid> {
         let code = code.clone();
         self.fork_child(child, move |shell| {
-            Box::pin(async move { shell.run(&code, true).await.map(|()| shell.status) })
+            Box::pin(async move { shell.run(&code, true).await.map(|()| shell.last.status) })
         })
     }
 
@@ -80,21 +80,21 @@ impl Shell {
         if let Some(group) = child.group {
             let _ = self.os.set_group(0, group);
             if !child.background {
-                self.give_terminal_to(self.os.group());
+                self.jobs.give_terminal_to(&*self.os, self.os.group());
             }
         }
         let has_input = self.role.piped || child.dups.iter().any(|dup| dup.1 == STDIN);
-        let is_redirected = self.saved.iter().any(|saved| saved.fd == STDIN);
+        let is_redirected = self.descriptors.has_changed(STDIN, 0);
         self.role.redirected = self.gives_input();
-        self.drop_backups();
-        self.reset_traps(true);
+        self.descriptors.drop_backups(&*self.os);
+        self.traps.reset(self.options, true);
         if child.background && child.group.is_none() {
-            self.ignore_keyboard_signals();
+            self.traps.ignore_keyboard_signals(&*self.os);
             if !has_input
                 && !is_redirected
                 && let Ok(null) = self.os.open(b"/dev/null", OpenOptions::READ).await
             {
-                self.move_descriptor(null, STDIN);
+                move_descriptor(&*self.os, null, STDIN);
             }
         }
         for &(from, to) in &child.dups {
@@ -119,12 +119,17 @@ impl Shell {
     }
 
     pub(super) fn become_subshell(&mut self, is_substitution: bool) {
-        (self.role.subshell, self.role.persistent, self.builtin) = (true, false, "");
+        (
+            self.role.subshell,
+            self.role.persistent,
+            self.position.builtin,
+        ) = (true, false, "");
         self.role.serves = false;
-        (self.computed.random_seed, self.fuel) = (None, crate::run::FUEL);
-        self.subshell_depth += 1;
+        self.computed.forget_seed();
+        self.fuel = Fuel::FULL;
+        self.nesting.subshells += 1;
         if is_substitution {
-            self.trace_depth += 1;
+            self.nesting.trace += 1;
             self.options.set(Opt::VERBOSE, false);
             if !self.options.has(Opt::INHERIT_ERREXIT) {
                 self.options.set(Opt::ERREXIT, false);
@@ -134,9 +139,9 @@ impl Shell {
 
     /// `( .. )`. With `is_last`, this process is a subshell that has nothing more to do.
     pub(crate) async fn run_subshell(&mut self, body: &Rc<Code>, is_last: bool) -> Result<i32> {
-        let loop_depth = self.loop_depth;
+        let loop_depth = self.nesting.loops;
         if self.options.level() > 44 {
-            self.loop_depth = 0;
+            self.nesting.loops = 0;
         }
         let result = if is_last
             && self.role.subshell
@@ -144,8 +149,8 @@ impl Shell {
             && self.traps.all().is_empty()
             && self.jobs.list.is_empty()
         {
-            self.subshell_depth += 1;
-            self.run(body, true).await.map(|()| self.status)
+            self.nesting.subshells += 1;
+            self.run(body, true).await.map(|()| self.last.status)
         } else if let Some(plan) = self.plan_inline(body, self.output.is_capturing()) {
             self.run_inline(plan, body, false)
                 .await
@@ -158,7 +163,7 @@ impl Shell {
                 Err(flow) => Err(flow),
             }
         };
-        self.loop_depth = loop_depth;
+        self.nesting.loops = loop_depth;
         result
     }
 }

@@ -1,10 +1,10 @@
 //! Command and process substitution.
 
-use super::{Child, Saved};
-use crate::compile::{Code, Descriptor, Op, Redirect};
+use super::Child;
+use crate::code::{Code, Descriptor, Op, Redirect};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
-use crate::process::Event;
+use crate::state::{Event, move_descriptor};
 use crate::values::Str;
 use crate::{Shell, fail, report};
 use std::rc::Rc;
@@ -33,7 +33,7 @@ impl Shell {
         }
         while text.pop_if(|last| *last == b'\n').is_some() {}
         text.shrink_to(2 * text.len());
-        (self.status, self.scratch.substituted) = (status, Some(status));
+        (self.last.status, self.last.substitution) = (status, Some(status));
         Ok(text.into())
     }
 
@@ -64,8 +64,8 @@ impl Shell {
         };
         let is_plain = is_substitution
             && !self.options.has(Opt::XTRACE)
-            && !self.inherits_trap(Event::Error)
-            && !self.inherits_trap(Event::Debug);
+            && !self.traps.inherits(self.options, Event::Error)
+            && !self.traps.inherits(self.options, Event::Debug);
         // One command or pipeline needs no shell between it and this one.
         let started = match &body.instructions[..] {
             [only] if is_plain && let Op::Pipeline(pipeline) = &only.op => {
@@ -150,7 +150,7 @@ impl Shell {
 
     fn lend_descriptor(&mut self, fd: Fd) -> Str {
         let fd = self.move_high(fd);
-        self.saved.push(Saved::substitution(fd));
+        self.descriptors.close_substitution_later(fd);
         format!("/dev/fd/{fd}").into()
     }
 
@@ -160,7 +160,7 @@ impl Shell {
             .rev()
             .find(|&number| self.os.closes_on_exec(number).is_err())
             .unwrap_or(fd);
-        self.move_descriptor(fd, free);
+        move_descriptor(&*self.os, fd, free);
         free
     }
 

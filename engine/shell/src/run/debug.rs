@@ -2,11 +2,10 @@
 
 use super::frames::Run;
 use crate::Shell;
-use crate::compile::{Code, Instruction, Label, Op, Pipeline};
+use crate::code::{Code, Instruction, Label, Op, Pipeline};
 use crate::flow::{Flow, Result};
-use crate::functions::Callee;
 use crate::options::Opt;
-use crate::process::Event;
+use crate::state::{Callee, Event};
 use std::rc::Rc;
 
 impl Shell {
@@ -18,7 +17,7 @@ impl Shell {
                     return Ok(true);
                 };
                 let is_job = matches!(instruction.op, Op::Background(_));
-                self.status = if is_job {
+                self.last.status = if is_job {
                     self.run_in_background(&rest).await?
                 } else {
                     self.run_pipeline(&rest).await?
@@ -43,7 +42,7 @@ impl Shell {
             }
             _ => {}
         }
-        self.status = 0;
+        self.last.status = 0;
         Ok(false)
     }
 
@@ -69,10 +68,7 @@ impl Shell {
     /// Under `extdebug`, a trap that fails skips the command, and status 2 returns from the function or file.
     async fn debug_skips(&mut self) -> Result<bool> {
         let status = self.run_event(Event::Debug).await?;
-        let can_return = self
-            .calls
-            .last()
-            .is_some_and(|call| !matches!(call.callee, Callee::Main(_)));
+        let can_return = self.calls.can_return();
         match status {
             _ if !self.options.has(Opt::EXTDEBUG) => Ok(false),
             2 if can_return => Err(Flow::Return(2)),
@@ -85,25 +81,25 @@ impl Shell {
         self.go_to_function_body();
         let status = self.run_event(Event::Debug).await?;
         if status != 0 && self.options.has(Opt::EXTDEBUG) {
-            (self.status, run.next) = (status, Label::MAX);
+            (self.last.status, run.next) = (status, Label::MAX);
         }
         Ok(())
     }
 
     pub(super) async fn run_return_trap(&mut self, run: &mut Run) -> Result<()> {
-        let status = self.status;
+        let status = self.last.status;
         match run.status_before_return.take() {
-            Some(earlier) => self.status = earlier,
+            Some(earlier) => self.last.status = earlier,
             None => self.go_to_function_body(),
         }
         self.run_event(Event::Return).await?;
-        self.status = status;
+        self.last.status = status;
         Ok(())
     }
 
     fn go_to_function_body(&mut self) {
         if let Some(Callee::Function(function)) = self.calls.last().map(|call| &call.callee) {
-            self.line = function.body.line;
+            self.position.line = function.body.line;
         }
     }
 }

@@ -1,12 +1,10 @@
 //! The blocks and calls that are open. They live on the heap, so functions recurse without using the stack.
 
 use super::time::Stopwatch;
-use crate::compile::{Check, Code, Label, Op};
+use crate::code::{Check, Code, Label, Op};
 use crate::flow::{Flow, Result};
-use crate::functions::{Call, Callee, Function};
 use crate::options::{Family, Opt};
-use crate::process::{Event, HiddenTraps};
-use crate::shell::Positionals;
+use crate::state::{Call, Callee, Event, Function, HiddenTraps, Positionals};
 use crate::values::{Str, decimal};
 use crate::variables::{ScopeKind, Symbol};
 use crate::{Shell, fail};
@@ -105,7 +103,7 @@ impl Shell {
     pub(super) fn mark(&self) -> Mark {
         Mark {
             scopes: self.variables.depth(),
-            saved: self.saved.len() as u32,
+            saved: self.descriptors.height() as u32,
         }
     }
 
@@ -115,7 +113,7 @@ impl Shell {
             self.variables.close_scope();
         }
         self.follow_switches();
-        if self.saved.len() > mark.saved as usize {
+        if self.descriptors.height() > mark.saved as usize {
             self.restore_descriptors(mark.saved as usize);
         }
     }
@@ -130,18 +128,21 @@ impl Shell {
         mark: Mark,
         check: Check,
     ) -> Result<()> {
-        if self.function_depth >= MAX_FUNCTION_DEPTH
+        if self.nesting.functions >= MAX_FUNCTION_DEPTH
             || self.variables.get(Symbol::FUNCNEST).exists()
         {
             self.check_nesting(&function.name)
                 .inspect_err(|_| self.release(mark))?;
         }
-        let code = function.code(self).clone();
-        let (traps, unchecked) = (self.hide_traps(function.traced), self.unchecked);
+        let code = self.code_of(&function).clone();
+        let (traps, unchecked) = (
+            self.traps.hide(self.options, function.traced),
+            self.nesting.unchecked,
+        );
         let arguments = self.options.has(Opt::EXTDEBUG).then(|| words[1..].into());
         self.calls.push(Call {
             callee: Callee::Function(function),
-            line: self.line,
+            line: self.position.line,
             arguments,
             options: None,
         });
@@ -150,22 +151,22 @@ impl Shell {
             next: replace(&mut run.next, 0),
             last_argument: words.last().cloned().unwrap_or_default(),
             positionals: replace(
-                &mut self.positionals,
+                &mut self.parameters.positionals,
                 Positionals {
                     list: Rc::new(words),
                     start: 1,
                 },
             ),
-            loop_depth: self.loop_depth,
+            loop_depth: self.nesting.loops,
             unchecked,
             traps,
             mark,
         }));
-        self.unchecked |= self.is_condition(check);
+        self.nesting.unchecked |= self.is_condition(check);
         if self.options.level() > 43 {
-            self.loop_depth = 0;
+            self.nesting.loops = 0;
         }
-        self.function_depth += 1;
+        self.nesting.functions += 1;
         self.variables.open_scope(ScopeKind::Function);
         Ok(())
     }
@@ -179,7 +180,7 @@ impl Shell {
         let limit = chosen
             .filter(|&limit| limit > 0)
             .unwrap_or(MAX_FUNCTION_DEPTH);
-        if self.function_depth < limit {
+        if self.nesting.functions < limit {
             return Ok(());
         }
         let hint = if chosen.is_some() {
@@ -206,24 +207,28 @@ impl Shell {
             .is_some_and(|hidden| hidden.had_error_trap());
         (run.code, run.next) = self.return_to(caller);
         let instruction = &run.code.instructions[run.next - 1];
-        self.line = instruction.line;
-        self.conclude(instruction, self.status)
+        self.position.line = instruction.line;
+        self.conclude(instruction, self.last.status)
             && (had_error_trap || self.options.has(Opt::ERREXIT))
     }
 
     #[inline]
     fn return_to(&mut self, caller: Caller) -> (Rc<Code>, Label) {
         self.release(caller.mark);
-        if let Some(list) = Rc::into_inner(replace(&mut self.positionals, caller.positionals).list)
+        if let Some(list) =
+            Rc::into_inner(replace(&mut self.parameters.positionals, caller.positionals).list)
         {
             self.scratch.recycle(list);
         }
-        (self.loop_depth, self.unchecked, self.last_argument) =
-            (caller.loop_depth, caller.unchecked, caller.last_argument);
+        (
+            self.nesting.loops,
+            self.nesting.unchecked,
+            self.last.argument,
+        ) = (caller.loop_depth, caller.unchecked, caller.last_argument);
         if let Some(hidden) = caller.traps {
             self.traps.reveal(*hidden);
         }
-        self.function_depth -= 1;
+        self.nesting.functions -= 1;
         if let Some(saved) = self.calls.pop().and_then(|call| call.options) {
             let mut options = self.options;
             Opt::all(Family::Set).for_each(|option| options.set(option, saved.has(option)));
@@ -235,13 +240,13 @@ impl Shell {
     pub(super) fn close(&mut self, frame: Frame) {
         match frame {
             Frame::Loop { items, mark, .. } => {
-                self.loop_depth -= 1;
+                self.nesting.loops -= 1;
                 self.scratch.recycle(items);
                 self.release(mark);
             }
             Frame::Redirect(mark) => self.release(mark),
             Frame::Case(_) => {}
-            Frame::Negation(unchecked) => self.unchecked = unchecked,
+            Frame::Negation(unchecked) => self.nesting.unchecked = unchecked,
             Frame::Time(stopwatch) => self.report_time(&stopwatch),
             Frame::Call(caller) => _ = self.return_to(caller),
         }
@@ -249,20 +254,20 @@ impl Shell {
 
     /// Closes blocks until one deals with `flow`.
     pub(super) fn unwind(&mut self, run: &mut Run, mut flow: Flow) -> Result<()> {
-        self.builtin = "";
-        self.scratch.arrays.clear();
+        self.position.builtin = "";
+
         let is_negated = run
             .code
             .instructions
             .get(run.next)
             .is_some_and(|next| matches!(next.op, Op::Negate));
         if is_negated && matches!(flow, Flow::Break(_) | Flow::Continue(_)) {
-            self.status = (self.status == 0).into();
+            self.last.status = (self.last.status == 0).into();
         }
         let ends_process = matches!(flow, Flow::Exit(_) | Flow::Fatal(_))
             && !self.role.persistent
-            && !self.is_interactive();
-        if ends_process && self.script_depth == 0 && self.traps.has(Event::Exit) {
+            && !self.role.is_interactive();
+        if ends_process && self.nesting.scripts == 0 && self.traps.has(Event::Exit) {
             // The trap sees the variables and redirections of the functions that were running.
             run.frames.retain(|frame| matches!(frame, Frame::Time(_)));
         }
@@ -272,7 +277,7 @@ impl Shell {
                 (Frame::Loop { end, test, .. }, Flow::Continue(1) | Flow::Break(1))
                     if run.next <= *test
                         && matches!(run.code.instructions[*test].op, Op::JumpIfSucceeded(_))
-                            == (self.status == 0) =>
+                            == (self.last.status == 0) =>
                 {
                     run.next = *end;
                     return Ok(());
@@ -293,14 +298,15 @@ impl Shell {
                     },
                     Flow::Break(1),
                 ) => {
-                    (*status, run.next) = (self.status, *target);
+                    (*status, run.next) = (self.last.status, *target);
                     return Ok(());
                 }
                 (Frame::Loop { .. }, Flow::Break(count)) => flow = Flow::Break(count - 1),
                 (Frame::Loop { .. }, Flow::Continue(count)) => flow = Flow::Continue(count - 1),
                 (Frame::Call(_), Flow::Return(status)) => {
-                    run.status_before_return = self.traps.has(Event::Return).then_some(self.status);
-                    (self.status, run.next) = (status, Label::MAX);
+                    run.status_before_return =
+                        self.traps.has(Event::Return).then_some(self.last.status);
+                    (self.last.status, run.next) = (status, Label::MAX);
                     return Ok(());
                 }
                 _ => {}

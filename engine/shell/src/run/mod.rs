@@ -1,27 +1,26 @@
 //! The interpreter. One loop runs instructions without suspending, and hands those that may wait to another.
 
+mod assignment;
 mod debug;
 mod frames;
-mod recall;
 mod script;
 mod select;
 mod simple;
+mod standard_input;
 mod test;
 mod time;
 mod trace;
+mod traps;
 mod waiting;
 
-pub use recall::Recall;
-pub use script::{Reading, without_windows_marks};
-pub use simple::Resolved;
-pub use test::{binary_test, comparison, unary_test};
+pub use script::Reading;
+pub use test::{binary_test, unary_test};
 pub use time::minutes_and_seconds;
 
-use crate::compile::{Arithmetic, Check, Code, Instruction, Op};
+use crate::code::{Arithmetic, Check, Code, Instruction, Op};
 use crate::flow::{Flow, Result};
-use crate::functions::Function;
 use crate::options::Opt;
-use crate::process::Event;
+use crate::state::{Event, Fuel, Function};
 use crate::values::{Scalar, Str};
 use crate::variables::{Attributes, Symbol};
 use crate::{Shell, report};
@@ -29,17 +28,14 @@ use frames::{Frame, Run};
 use std::rc::Rc;
 use tellin_os::Task;
 
-/// How many instructions run between looks at signals and other processes.
-pub const FUEL: i32 = 2000;
-
 /// What an instruction came to.
-enum Step {
+enum Effect {
     Next,
     /// A command ended with this status.
     Status(i32),
     Call(Rc<Function>, Vec<Str>),
-    /// The words of a command that may have to wait.
-    Command(Vec<Str>),
+    /// It is a command that may have to wait. With its words, if they have been expanded.
+    Waits(Option<Vec<Str>>),
 }
 
 /// Why the synchronous loop stopped.
@@ -55,7 +51,7 @@ enum Stop {
 }
 
 impl Shell {
-    /// Leaves the status in `self.status`. With `is_last`, this process has nothing more to do afterwards.
+    /// Leaves the status in `self.last.status`. With `is_last`, this process has nothing more to do afterwards.
     pub(crate) fn run<'a>(&'a mut self, code: &'a Rc<Code>, is_last: bool) -> Task<'a, Result<()>> {
         Box::pin(async move {
             let mut run = Run {
@@ -68,7 +64,7 @@ impl Shell {
             loop {
                 let stop = self.run_without_waiting(&mut run);
                 if self.output.is_backed_up() && !Box::pin(self.drain()).await {
-                    self.status = 1;
+                    self.last.status = 1;
                 }
                 let result = match stop {
                     Ok(Stop::End) => return Ok(()),
@@ -103,7 +99,7 @@ impl Shell {
     }
 
     async fn rest(&mut self) -> Result<()> {
-        self.fuel = FUEL;
+        self.fuel = Fuel::FULL;
         self.os.yield_now().await;
         self.reap();
         self.run_signal_traps().await
@@ -112,7 +108,7 @@ impl Shell {
     async fn command_failed(&mut self) -> Result<()> {
         self.run_event(Event::Error).await?;
         if self.options.has(Opt::ERREXIT) {
-            Err(Flow::Fatal(self.status))
+            Err(Flow::Fatal(self.last.status))
         } else {
             Ok(())
         }
@@ -122,8 +118,8 @@ impl Shell {
         loop {
             let code = run.code.clone();
             let switched = loop {
-                self.fuel -= 1;
-                if self.fuel < 0 {
+                self.fuel.burn(1);
+                if self.fuel.has_run_out() {
                     return Ok(Stop::OutOfFuel);
                 }
                 let Some(instruction) = code.instructions.get(run.next) else {
@@ -137,18 +133,18 @@ impl Shell {
                 self.arrive_in(run, instruction);
                 run.next += 1;
                 match self.step(run, instruction)? {
-                    Step::Next => {}
-                    Step::Status(status) if self.conclude(instruction, status) => {
+                    Effect::Next => {}
+                    Effect::Status(status) if self.conclude(instruction, status) => {
                         return Ok(Stop::Failed);
                     }
-                    Step::Status(_) => {}
-                    Step::Call(function, words) => {
+                    Effect::Status(_) => {}
+                    Effect::Call(function, words) => {
                         self.enter_function(run, function, words, self.mark(), instruction.check)?;
                         break true;
                     }
-                    Step::Command(words) => {
+                    Effect::Waits(words) => {
                         run.next -= 1;
-                        return Ok(Stop::Waits(Some(words)));
+                        return Ok(Stop::Waits(words));
                     }
                 }
             };
@@ -172,25 +168,24 @@ impl Shell {
 
     #[inline(always)]
     fn arrive(&mut self, instruction: &Instruction) {
-        self.line = instruction.line;
+        self.position.line = instruction.line;
         if instruction.source.is_some() && !self.traps.is_running() {
-            self.command.clone_from(&instruction.source);
+            self.position.command.clone_from(&instruction.source);
         }
     }
 
     /// Records a command's status. Returns whether it is a failure that something cares about.
     #[inline(always)]
     fn conclude(&mut self, instruction: &Instruction, status: i32) -> bool {
-        (self.status, self.lone_status) = (status, status);
-        self.stage_statuses.clear();
+        self.last.ended_with(status);
         self.is_noticed(instruction)
     }
 
     #[inline(always)]
     fn is_noticed(&self, instruction: &Instruction) -> bool {
-        self.status != 0
+        self.last.status != 0
             && instruction.check == Check::Applies
-            && !self.unchecked
+            && !self.nesting.unchecked
             && (self.options.has(Opt::ERREXIT) || self.traps.has(Event::Error))
     }
 
@@ -202,33 +197,33 @@ impl Shell {
 
     /// Runs an instruction whose words, if they run commands, are prepared.
     #[inline(always)]
-    fn step(&mut self, run: &mut Run, instruction: &Instruction) -> Result<Step> {
+    fn step(&mut self, run: &mut Run, instruction: &Instruction) -> Result<Effect> {
         match &instruction.op {
             Op::Simple(simple) => return self.run_simple(simple),
             Op::Assign(assignment) => {
                 self.run_assignment(assignment)?;
-                self.last_argument = Str::EMPTY;
-                return Ok(Step::Status(0));
+                self.last.argument = Str::EMPTY;
+                return Ok(Effect::Status(0));
             }
             Op::Arithmetic(expression) => {
                 return self
                     .clause(expression)
-                    .map(|value| Step::Status((value.unwrap_or(0) == 0).into()));
+                    .map(|value| Effect::Status((value.unwrap_or(0) == 0).into()));
             }
             Op::Test(test) => {
                 return self
                     .run_test(test)
                     .or_else(Flow::into_status)
-                    .map(Step::Status);
+                    .map(Effect::Status);
             }
             Op::Jump(target) => run.next = *target,
-            Op::JumpIfSucceeded(target) if self.status == 0 => run.next = *target,
-            Op::JumpIfFailed(target) if self.status != 0 => run.next = *target,
+            Op::JumpIfSucceeded(target) if self.last.status == 0 => run.next = *target,
+            Op::JumpIfFailed(target) if self.last.status != 0 => run.next = *target,
             Op::JumpIfSucceeded(_) | Op::JumpIfFailed(_) => {}
-            Op::Negate => self.status = (self.status == 0).into(),
-            Op::Succeed => self.status = 0,
+            Op::Negate => self.last.status = (self.last.status == 0).into(),
+            Op::Succeed => self.last.status = 0,
             Op::Repeat(target) => {
-                run.end_loop_with(self.status);
+                run.end_loop_with(self.last.status);
                 run.next = *target;
             }
             Op::Clause {
@@ -256,26 +251,26 @@ impl Shell {
             } => {
                 for pattern in patterns {
                     if self.matches(pattern, run.subject(), false)? {
-                        return Ok(Step::Next);
+                        return Ok(Effect::Next);
                     }
                 }
                 run.next = *otherwise;
             }
             _ => return self.structural_step(run, instruction),
         }
-        Ok(Step::Next)
+        Ok(Effect::Next)
     }
 
-    fn structural_step(&mut self, run: &mut Run, instruction: &Instruction) -> Result<Step> {
+    fn structural_step(&mut self, run: &mut Run, instruction: &Instruction) -> Result<Effect> {
         match &instruction.op {
             Op::Define(name, body) => {
                 return self
                     .run_definition(name, body)
                     .or_else(Flow::into_status)
-                    .map(Step::Status);
+                    .map(Effect::Status);
             }
             Op::Loop { next, end, test } => {
-                self.loop_depth += 1;
+                self.nesting.loops += 1;
                 run.frames.push(Frame::Loop {
                     next: *next,
                     end: *end,
@@ -298,8 +293,8 @@ impl Shell {
                 }
             }
             Op::Negation => {
-                run.frames.push(Frame::Negation(self.unchecked));
-                self.unchecked |= self.is_condition(Check::Negated);
+                run.frames.push(Frame::Negation(self.nesting.unchecked));
+                self.nesting.unchecked |= self.is_condition(Check::Negated);
             }
             Op::Case { subject, .. } => {
                 self.trace_heading(instruction);
@@ -310,7 +305,7 @@ impl Shell {
                 .push(Frame::Time(Box::new(self.start_timing(*timing)))),
             Op::Leave => match run.frames.pop() {
                 Some(frame @ Frame::Loop { status, .. }) => {
-                    self.status = status;
+                    self.last.status = status;
                     self.close(frame);
                 }
                 Some(frame) => self.close(frame),
@@ -318,19 +313,19 @@ impl Shell {
             },
             _ => unreachable!("these always wait"),
         }
-        Ok(Step::Next)
+        Ok(Effect::Next)
     }
 
     /// `(( ))`. `None` if it is faulty.
     #[inline]
     fn clause(&mut self, expression: &Arithmetic) -> Result<Option<i64>> {
-        self.builtin = "((";
+        self.position.builtin = "((";
         let result = if self.options.has(Opt::XTRACE) {
             self.evaluate_with_trace(expression)
         } else {
             self.evaluate(expression)
         };
-        self.builtin = "";
+        self.position.builtin = "";
         result
             .map(Some)
             .or_else(|flow| flow.into_status().map(|_| None))

@@ -1,23 +1,19 @@
 //! Reads a script a command at a time, and runs each before reading the next.
 
-use super::recall::{Place, Recalled};
-use crate::compile::{Code, Compiler};
+use crate::code::Code;
 use crate::flow::{Flow, Result};
-use crate::functions::{Call, Callee};
 use crate::options::Opt;
-use crate::process::Event;
+use crate::script_text::{MAX_SCRIPT, without_windows_marks};
+use crate::state::{Call, Callee, Circumstances, Event, Recalled, Vacancy};
 use crate::values::Str;
-use crate::{MAX_SCRIPT, Shell, fail, reject, report};
+use crate::{Shell, fail, reject, report};
 use bstr::ByteSlice;
 use std::borrow::Cow;
-use std::future::poll_fn;
 use std::rc::Rc;
-use std::task::Poll;
-use tellin_os::{Errno, OpenOptions, Os, STDIN, Task};
-use tellin_syntax::{Lines, Parser, Setting, SyntaxError, Text, tree};
+use tellin_os::{Errno, OpenOptions, Task};
+use tellin_syntax::{Lines, Parser, Site, SyntaxError, Text, tree};
 
 const MAX_SCRIPT_DEPTH: u32 = 500;
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// How a script is read.
 #[derive(Clone, Copy)]
@@ -37,107 +33,33 @@ impl Reading {
     };
 }
 
-type Parsed = std::result::Result<Option<tree::List>, Box<SyntaxError>>;
-
-/// Drops a byte-order mark, and the carriage returns if every line ends in one. The error names an encoding that
-/// cannot be run.
-pub fn without_windows_marks(text: &[u8]) -> std::result::Result<Cow<'_, [u8]>, &'static str> {
-    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-    if matches!(
-        text,
-        [0xff, 0xfe, ..]
-            | [0xfe, 0xff, ..]
-            | [1..0x80, 0, 1..0x80, 0, ..]
-            | [0, 1..0x80, 0, 1..0x80, ..]
-    ) {
-        return Err("cannot execute a script that is saved as UTF-16; save it as UTF-8");
-    }
-    if (text.starts_with(b"#") || text.ends_with(b"\r"))
-        && text.contains(&b'\r')
-        && !text.contains(&b'\n')
-    {
-        return Err("cannot execute a script whose lines end in CR alone; save it with LF");
-    }
-    let mut ends = memchr::memchr_iter(b'\n', text).peekable();
-    let is_crlf = ends.peek().is_some() && ends.all(|at| text[..at].ends_with(b"\r"));
-    Ok(if is_crlf {
-        text.strip_suffix(b"\r")
-            .unwrap_or(text)
-            .replace("\r\n", "\n")
-            .into()
-    } else {
-        text.into()
-    })
-}
-
-/// Standard input, which commands share, so that nothing is read ahead.
-struct Input {
-    os: Rc<dyn Os>,
-    /// The lines of the command that is being read.
-    text: Vec<u8>,
-    /// How much of it the parser has had.
-    given: usize,
-    /// The parser was told that the input had ended, when it had only run dry.
-    starved: bool,
-    /// Whether lines end in CRLF, once the first has shown it.
-    is_crlf: Option<bool>,
-}
-
-impl Input {
-    /// Reads until a line is complete.
-    fn poll_line(&mut self) -> Poll<()> {
-        while !self.text[self.given..].contains(&b'\n') && self.text.len() <= MAX_SCRIPT {
-            match std::task::ready!(
-                self.os
-                    .poll_read_until(STDIN, b'\n', 1 << 16, &mut self.text)
-            ) {
-                Ok(1..) | Err(Errno::Interrupted) => {}
-                _ => break,
-            }
-        }
-        if self.is_crlf.is_none() && self.text.starts_with(BYTE_ORDER_MARK) {
-            self.text.drain(..BYTE_ORDER_MARK.len());
-        }
-        if *self.is_crlf.get_or_insert(self.text.ends_with(b"\r\n")) && self.text.ends_with(b"\r\n")
-        {
-            self.text.remove(self.text.len() - 2);
-        }
-        Poll::Ready(())
-    }
-}
-
-impl Lines for Input {
-    fn read_line(&mut self, buffer: &mut Vec<u8>) {
-        self.starved |= self.poll_line().is_pending();
-        if !self.starved {
-            let before = buffer.len();
-            Text(&self.text[self.given..]).read_line(buffer);
-            self.given += buffer.len() - before;
-        }
-    }
-}
+pub(super) type Parsed = std::result::Result<Option<tree::List>, Box<SyntaxError>>;
 
 impl Shell {
     /// Also gives the number of the next line.
-    fn parse_command(&self, lines: &mut dyn Lines, line: u32) -> (Parsed, u32, Vec<(u32, String)>) {
+    pub(super) fn parse_command(
+        &self,
+        lines: &mut dyn Lines,
+        line: u32,
+    ) -> (Parsed, u32, Vec<(u32, String)>) {
         let mut parser = Parser::new(lines, self, line);
         (parser.next_command(), parser.next_line(), parser.warnings)
     }
 
     /// Runs what was read from `text`. Returns whether there was a command, or `None` at the end of the script.
-    async fn run_parsed(
+    pub(super) async fn run_parsed(
         &mut self,
         parsed: Parsed,
         warnings: Vec<(u32, String)>,
         text: &[u8],
         reading: Reading,
-        keep_at: Option<Place>,
+        keep_at: Option<Vacancy>,
     ) -> Result<Option<bool>> {
         if self.options.has(Opt::VERBOSE) && !text.is_empty() {
             self.print_error(&[text.strip_suffix(b"\n").unwrap_or(text), b"\n"].concat());
         }
         for (line, warning) in warnings {
-            self.line = line;
+            self.position.line = line;
             report!(self, "warning: {warning}");
         }
         // What is a syntax error before history expansion may not be one after it.
@@ -151,7 +73,7 @@ impl Shell {
             Err(error) => Some(error.line),
         };
         let is_remembered =
-            self.script_depth == 0 && !self.role.interactive && self.role.input != Some(b'c');
+            self.nesting.scripts == 0 && !self.role.interactive && self.role.input != Some(b'c');
         if let Some(first_line) =
             first_line.filter(|_| is_remembered && self.options.has(Opt::HISTORY))
         {
@@ -184,34 +106,57 @@ impl Shell {
                         "some of these lines end in CRLF, as on Windows; the CR counts as part of a word"
                     );
                 }
-                return self.after_syntax_error(error.setting).map(|()| Some(true));
+                return self.after_syntax_error(error.site).map(|()| Some(true));
             }
         };
         if self.options.has(Opt::NOEXEC) && !self.role.interactive {
             return Ok(Some(false));
         }
-        let code = Compiler::script(self, &list);
+        let code = self.compiler().script(&list);
         drop(list);
-        if let Some(place) = keep_at {
-            self.keep_code(place, text, &code);
+        if let Some(vacancy) = keep_at {
+            self.caches.recall.keep(vacancy, text, &code);
         }
         self.run_compiled(&code, reading).await?;
-        if self.options.has(Opt::ONECMD) && self.script_depth == 0 && self.role.input != Some(b'c')
+        if self.options.has(Opt::ONECMD)
+            && self.nesting.scripts == 0
+            && self.role.input != Some(b'c')
         {
-            return Err(Flow::Exit(self.status));
+            return Err(Flow::Exit(self.last.status));
         }
         Ok(Some(true))
     }
 
-    fn after_syntax_error(&mut self, setting: Setting) -> Result<()> {
+    /// The code of `text`, if it has been kept and cannot be read another way this time.
+    fn recall(&mut self, text: &[u8], first_line: u32) -> Recalled {
+        let has = |option| self.options.has(option);
+        // Whether an extension takes `<` and `>` as words depends on which functions there are.
+        let reading_may_vary = (has(Opt::EXPAND_ALIASES) && !self.aliases.is_empty())
+            || [Opt::VERBOSE, Opt::NOEXEC, Opt::KEYWORD]
+                .into_iter()
+                .any(has)
+            || memchr::memchr2(b'<', b'>', text).is_some();
+        if reading_may_vary {
+            return Recalled::Unknown;
+        }
+        let circumstances = Circumstances {
+            first_line,
+            extglob: has(Opt::EXTGLOB),
+            extquote: has(Opt::EXTQUOTE),
+            utf8: self.variables.utf8(),
+        };
+        self.caches.recall.look_up(text, circumstances)
+    }
+
+    fn after_syntax_error(&mut self, site: Site) -> Result<()> {
         let is_command_string =
-            self.role.input == Some(b'c') && self.script_depth == 0 && !self.role.interactive;
+            self.role.input == Some(b'c') && self.nesting.scripts == 0 && !self.role.interactive;
         let stops = [Opt::POSIX, Opt::ERREXIT, Opt::NOEXEC]
             .iter()
             .any(|&option| self.options.has(option));
-        match setting {
-            Setting::Array if !stops => self.status = 1,
-            Setting::Substitution if is_command_string && !self.role.persistent => {
+        match site {
+            Site::Array if !stops => self.last.status = 1,
+            Site::Substitution if is_command_string && !self.role.persistent => {
                 return Err(self.fatal_expansion());
             }
             _ => return Err(Flow::Misused),
@@ -223,7 +168,7 @@ impl Shell {
         match self.run(code, reading.is_last).await {
             Err(flow) if self.is_fatal(flow) => return Err(self.fatal_expansion()),
             Err(flow @ (Flow::Abort(_) | Flow::Miscalculated)) if !self.role.subshell => {
-                self.status = flow.status()
+                self.last.status = flow.status()
             }
             other => other?,
         }
@@ -232,14 +177,14 @@ impl Shell {
 
     fn is_fatal(&self, flow: Flow) -> bool {
         match flow {
-            _ if self.is_interactive() => false,
+            _ if self.role.is_interactive() => false,
             Flow::Abort(_) => self.options.has(Opt::POSIX) || self.options.has(Opt::ERREXIT),
             _ => flow == Flow::Miscalculated && self.options.has(Opt::POSIX),
         }
     }
 
     fn report_syntax_error(&mut self, error: &SyntaxError, origin: &str) {
-        self.line = error.line;
+        self.position.line = error.line;
         self.print_message_from(origin, format_args!("{}", error.message));
         if let Some(text) = error.text.as_ref().filter(|_| !self.role.interactive) {
             self.print_message_from(origin, format_args!("`{}'", text.as_bstr()));
@@ -258,15 +203,15 @@ impl Shell {
                 return Err(Flow::Misused);
             }
             let mut keep_at = None;
-            match (self.script_depth > 0).then(|| self.recall(text, reading.first_line)) {
+            match (self.nesting.scripts > 0).then(|| self.recall(text, reading.first_line)) {
                 Some(Recalled::Code(code)) => {
-                    self.spend(text.len());
+                    self.fuel.spend(text.len());
                     return self
                         .run_compiled(&code, reading)
                         .await
-                        .map(|()| self.status);
+                        .map(|()| self.last.status);
                 }
-                Some(Recalled::Familiar(place)) => keep_at = Some(place),
+                Some(Recalled::Familiar(vacancy)) => keep_at = Some(vacancy),
                 _ => {}
             }
             let (mut lines, mut line, mut ran) = (Text(text), reading.first_line, false);
@@ -278,7 +223,7 @@ impl Shell {
                     is_last: reading.is_last && lines.0.trim_ascii_start().is_empty(),
                     ..reading
                 };
-                self.spend(before.len() - lines.0.len());
+                self.fuel.spend(before.len() - lines.0.len());
                 // Only a script that is one whole command can be kept.
                 let keep_at = keep_at
                     .take()
@@ -292,46 +237,12 @@ impl Shell {
                     None => break,
                 }
             }
-            Ok(if ran { self.status } else { 0 })
+            Ok(if ran { self.last.status } else { 0 })
         })
     }
 
-    pub(crate) async fn run_standard_input(&mut self) -> Result<i32> {
-        let mut input = Input {
-            os: self.os.clone(),
-            text: Vec::new(),
-            given: 0,
-            starved: false,
-            is_crlf: None,
-        };
-        let mut line = 1;
-        loop {
-            let (parsed, next_line, warnings) = self.parse_command(&mut input, line);
-            if input.text.len() > MAX_SCRIPT {
-                report!(self, "a command is longer than the limit of 64 MiB");
-                return Err(Flow::Misused);
-            }
-            if std::mem::take(&mut input.starved) {
-                poll_fn(|_| input.poll_line()).await;
-            } else if let (1, Err(cause)) = (line, without_windows_marks(&input.text)) {
-                report!(self, "{cause}");
-                return Ok(126);
-            } else if self
-                .run_parsed(parsed, warnings, &input.text, Reading::FILE, None)
-                .await?
-                .is_some()
-            {
-                input.text.clear();
-                line = next_line;
-            } else {
-                return Ok(self.status);
-            }
-            input.given = 0;
-        }
-    }
-
     pub(crate) fn check_script_depth(&mut self) -> Result<()> {
-        if self.script_depth < MAX_SCRIPT_DEPTH {
+        if self.nesting.scripts < MAX_SCRIPT_DEPTH {
             return Ok(());
         }
         reject!(
@@ -344,16 +255,16 @@ impl Shell {
     /// Runs a script within a command, as `eval`, `source` and traps do.
     pub(crate) async fn run_nested(&mut self, text: &[u8], reading: Reading) -> Result<i32> {
         self.check_script_depth()?;
-        let (line, is_shielded) = (self.line, std::mem::take(&mut self.scratch.is_shielded));
-        self.builtin = "";
-        self.script_depth += 1;
-        self.trace_depth = self.trace_depth.wrapping_add(1);
-        let command = self.command.clone();
+        let line = self.position.line;
+        self.position.builtin = "";
+        self.nesting.scripts += 1;
+        self.nesting.trace = self.nesting.trace.wrapping_add(1);
+        let command = self.position.command.clone();
         let result = self.run_text(text, reading).await;
-        self.command = command;
-        self.trace_depth = self.trace_depth.wrapping_sub(1);
-        self.script_depth -= 1;
-        (self.line, self.scratch.is_shielded) = (line, is_shielded);
+        self.position.command = command;
+        self.nesting.trace = self.nesting.trace.wrapping_sub(1);
+        self.nesting.scripts -= 1;
+        self.position.line = line;
         result
     }
 
@@ -401,12 +312,13 @@ impl Shell {
             [] => Some([path.clone()].into()),
             _ => self.options.has(Opt::EXTDEBUG).then(|| arguments.into()),
         };
-        let outer = (!arguments.is_empty())
-            .then(|| std::mem::replace(&mut self.positionals, arguments.to_vec().into()));
-        let given = self.positionals.list.clone();
+        let outer = (!arguments.is_empty()).then(|| {
+            std::mem::replace(&mut self.parameters.positionals, arguments.to_vec().into())
+        });
+        let given = self.parameters.positionals.list.clone();
         self.calls.push(Call {
             callee: Callee::Sourced(path.clone()),
-            line: self.line,
+            line: self.position.line,
             arguments: listed,
             options: None,
         });
@@ -424,10 +336,10 @@ impl Shell {
             other => other,
         };
         // Outside a function, what the file gave to `set --` stays.
-        if let Some(outer) =
-            outer.filter(|_| self.function_depth > 0 || Rc::ptr_eq(&given, &self.positionals.list))
-        {
-            self.positionals = outer;
+        if let Some(outer) = outer.filter(|_| {
+            self.nesting.functions > 0 || Rc::ptr_eq(&given, &self.parameters.positionals.list)
+        }) {
+            self.parameters.positionals = outer;
         }
         self.traps.put_back(Event::Debug, debug);
         result

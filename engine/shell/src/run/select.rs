@@ -2,9 +2,10 @@
 
 use super::frames::{Frame, Run};
 use crate::Shell;
-use crate::compile::Label;
-use crate::expand::characters;
+use crate::characters::characters;
+use crate::code::Label;
 use crate::flow::Result;
+use crate::shell::{Body, Extras};
 use crate::values::{Str, decimal};
 use crate::variables::Symbol;
 
@@ -38,7 +39,7 @@ impl Shell {
             let prompt = self.text(Symbol::PS3).unwrap_or("#? ".into());
             self.print_error(&prompt);
             self.drain().await;
-            if crate::builtins::read(self, &["read".into()]).await? != 0 {
+            if self.read_reply().await? != 0 {
                 self.print(b"\n");
                 self.flush();
                 run.fail_loop(end);
@@ -49,6 +50,13 @@ impl Shell {
                     .and_then(|number| items.get(usize::try_from(number).ok()?.checked_sub(1)?));
                 return self.assign(variable, chosen.cloned().unwrap_or_default().into());
             }
+        }
+    }
+
+    async fn read_reply(&mut self) -> Result<i32> {
+        match self.commands.builtin(b"read").map(|read| &read.body) {
+            Some(Body::Later(read)) => read(self, &["read".into()], Extras::default()).await,
+            _ => Ok(1),
         }
     }
 

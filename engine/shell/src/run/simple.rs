@@ -1,123 +1,141 @@
-//! Simple commands and assignments.
+//! Simple commands.
 
-use super::Step;
+use super::Effect;
 use super::frames::Mark;
-use crate::builtins::{self, Builtin, Entry};
-use crate::compile::{Assigned, Assignment, Descriptor, Piece, Redirect, Segment, Simple, Word};
-use crate::embedding::Extension;
+use crate::Shell;
+use crate::code::{Argument, Descriptor, Redirect, Simple};
 use crate::flow::{Flow, Result};
-use crate::functions::Function;
-use crate::options::Opt;
-use crate::values::{Scalar, Str, Value};
-use crate::variables::{Attributes, Place, ScopeKind, Symbol, Variable};
-use crate::{Shell, fail, report};
-use std::rc::Rc;
-use tellin_os::Task;
+use crate::options::{Opt, Options};
+use crate::shell::{Body, Builtin, Extras, GivenArray, Resolved};
+use crate::values::Str;
+use crate::variables::ScopeKind;
+use tellin_os::{STDIN, Task};
 
-/// What a command's name means.
-pub enum Resolved {
-    Function(Rc<Function>),
-    Builtin(&'static Builtin),
-    Extension(&'static Extension),
-    Program,
+/// Under `-x` or `posix`, or with assignments before it, a command takes the long way.
+#[inline(always)]
+fn is_plain(simple: &Simple, options: Options) -> bool {
+    simple.assignments.is_empty() && !options.has(Opt::XTRACE) && !options.has(Opt::POSIX)
+}
+
+/// The here document of `read`, which takes it straight from memory, if that is the command's only redirection.
+fn document_to_read<'a>(redirects: &'a [Redirect], command: &Resolved) -> Option<&'a Redirect> {
+    use tellin_syntax::tree::RedirectOperator::{HereDocument, HereDocumentTabs, HereString};
+    let (Resolved::Builtin(Builtin { name: "read", .. }), [only]) = (command, redirects) else {
+        return None;
+    };
+    let is_document = matches!(only.operator, HereDocument | HereDocumentTabs | HereString);
+    (is_document && matches!(only.descriptor, Descriptor::Number(STDIN))).then_some(only)
+}
+
+/// The scope that holds the assignments before the command.
+fn scope_for(command: &Resolved) -> ScopeKind {
+    match command {
+        Resolved::Builtin(Builtin {
+            name: "eval" | "source" | ".",
+            ..
+        }) => ScopeKind::Script,
+        _ => ScopeKind::Command,
+    }
 }
 
 impl Shell {
-    #[inline]
-    pub(crate) fn resolve_simple(&self, simple: &Simple, name: &[u8]) -> Resolved {
-        match simple.name {
-            Some((symbol, builtin)) if self.disabled.is_empty() => {
-                match (self.function(symbol), builtin) {
-                    (Some(function), None) => Resolved::Function(function.clone()),
-                    (None, Some(builtin)) => Resolved::Builtin(builtin),
-                    _ => self.resolve(name),
-                }
-            }
-            _ => self.resolve(name),
-        }
-    }
-
-    pub(crate) fn resolve(&self, name: &[u8]) -> Resolved {
-        match (
-            self.function_named(name),
-            self.resolve_without_functions(name),
-        ) {
-            (_, Resolved::Builtin(builtin))
-                if builtin.is_special() && self.options.has(Opt::POSIX) =>
-            {
-                Resolved::Builtin(builtin)
-            }
-            (Some(function), _) => Resolved::Function(function.clone()),
-            (None, other) => other,
-        }
-    }
-
-    pub(crate) fn resolve_without_functions(&self, name: &[u8]) -> Resolved {
-        match builtins::find(name).filter(|builtin| !self.disabled.contains(&builtin.name)) {
-            Some(builtin) => Resolved::Builtin(builtin),
-            None => self
-                .extension(name)
-                .map_or(Resolved::Program, Resolved::Extension),
-        }
-    }
-
-    pub(crate) fn extension(&self, name: &[u8]) -> Option<&'static Extension> {
-        self.extensions.iter().find(|extension| {
-            extension.name.as_bytes() == name && !self.disabled.contains(&extension.name)
-        })
-    }
-
     /// Runs a command that has no redirections and no substitutions, as far as that needs no waiting.
     #[inline]
-    pub(super) fn run_simple(&mut self, simple: &Simple) -> Result<Step> {
+    pub(super) fn run_simple(&mut self, simple: &Simple) -> Result<Effect> {
         if let Some(holds) = simple
             .comparison
             .and_then(|comparison| self.quick_test(simple, comparison))
         {
-            return Ok(Step::Status((!holds).into()));
+            return Ok(Effect::Status((!holds).into()));
         } else if simple.arguments.is_empty() {
             simple
                 .assignments
                 .iter()
                 .try_for_each(|assignment| self.run_assignment(assignment))?;
-            self.last_argument = Str::EMPTY;
-            return Ok(Step::Status(0));
+            self.last.argument = Str::EMPTY;
+            return Ok(Effect::Status(0));
+        } else if simple.has_arrays {
+            return self.run_with_arrays(simple);
         }
         let mut words = self.scratch.list();
         self.expand_arguments(&simple.arguments, &mut words)?;
-        let Some(name) = words.first().filter(|_| {
-            simple.assignments.is_empty()
-                && !self.options.has(Opt::XTRACE)
-                && !self.options.has(Opt::POSIX)
-        }) else {
-            return Ok(Step::Command(words));
+        let Some(name) = words.first().filter(|_| is_plain(simple, self.options)) else {
+            return Ok(Effect::Waits(Some(words)));
         };
-        match self.resolve_simple(simple, name) {
-            Resolved::Function(function) => Ok(Step::Call(function, words)),
-            Resolved::Builtin(
-                builtin @ Builtin {
-                    entry: Entry::Now(entry),
-                    ..
-                },
-            ) => {
-                self.builtin = builtin.name;
-                let result = entry(self, &words);
-                let result = self.end_builtin(builtin, result);
-                self.end_command(words);
-                result.map(Step::Status)
+        let builtin = match self.resolve_simple(simple, name) {
+            Resolved::Function(function) => return Ok(Effect::Call(function, words)),
+            Resolved::Builtin(builtin) => builtin,
+            _ => return Ok(Effect::Waits(Some(words))),
+        };
+        let result = match builtin.body {
+            Body::Now(run) => {
+                self.position.builtin = builtin.name;
+                run(self, &words)
             }
-            _ => Ok(Step::Command(words)),
+            Body::Declaring(run) => {
+                self.position.builtin = builtin.name;
+                run(self, &words, &[])
+            }
+            Body::Later(_) => return Ok(Effect::Waits(Some(words))),
+        };
+        let result = self.end_builtin(builtin, result, false);
+        self.end_command(words);
+        result.map(Effect::Status)
+    }
+
+    /// The same for a command such as `local list=(a b)`.
+    #[inline(never)]
+    fn run_with_arrays(&mut self, simple: &Simple) -> Result<Effect> {
+        let command = self
+            .resolve_constant(simple)
+            .filter(|_| is_plain(simple, self.options));
+        let Some(Resolved::Builtin(
+            builtin @ Builtin {
+                body: Body::Declaring(run),
+                ..
+            },
+        )) = command
+        else {
+            return Ok(Effect::Waits(None));
+        };
+        let (words, arrays) = self.expand_command(simple)?;
+        self.position.builtin = builtin.name;
+        let result = run(self, &words, &arrays);
+        let result = self.end_builtin(builtin, result, false);
+        self.end_command(words);
+        result.map(Effect::Status)
+    }
+
+    fn expand_command<'a>(
+        &mut self,
+        simple: &'a Simple,
+    ) -> Result<(Vec<Str>, Vec<GivenArray<'a>>)> {
+        let (mut words, mut arrays) = (self.scratch.list(), Vec::new());
+        for argument in &simple.arguments {
+            if let Argument::Array(assignment) = argument {
+                arrays.push(GivenArray {
+                    position: words.len(),
+                    assignment,
+                });
+            }
+            self.expand_arguments(std::slice::from_ref(argument), &mut words)?;
         }
+        Ok((words, arrays))
     }
 
     #[inline]
-    fn end_builtin(&mut self, builtin: &Builtin, result: Result<i32>) -> Result<i32> {
+    fn end_builtin(
+        &mut self,
+        builtin: &Builtin,
+        result: Result<i32>,
+        is_shielded: bool,
+    ) -> Result<i32> {
         let written = self.flush();
-        self.builtin = "";
+        self.position.builtin = "";
         match result {
             Ok(status) => Ok(if written { status } else { 1 }),
             Err(flow @ (Flow::Failed | Flow::Misused))
-                if self.is_fatal_for(builtin) && !self.unchecked =>
+                if self.is_fatal_for(builtin) && !is_shielded && !self.nesting.unchecked =>
             {
                 Err(Flow::Fatal(flow.status()))
             }
@@ -126,56 +144,42 @@ impl Shell {
     }
 
     fn is_fatal_for(&self, builtin: &Builtin) -> bool {
-        builtin.is_special()
-            && self.options.has(Opt::POSIX)
-            && !self.is_interactive()
-            && !self.scratch.is_shielded
+        builtin.is_special() && self.options.has(Opt::POSIX) && !self.role.is_interactive()
     }
 
     #[inline]
     fn end_command(&mut self, mut words: Vec<Str>) {
-        self.last_argument = words.pop().unwrap_or_default();
+        self.last.argument = words.pop().unwrap_or_default();
         self.scratch.recycle(words);
     }
 
+    /// `words` are given if [`Shell::run_simple`] has expanded them already.
     pub(super) async fn run_simple_waiting(
         &mut self,
         simple: &Simple,
         words: Option<Vec<Str>>,
         mark: Mark,
         is_last: bool,
-    ) -> Result<Step> {
-        let words = match words {
-            Some(words) => words,
+    ) -> Result<Effect> {
+        let (words, arrays) = match words {
+            Some(words) => (words, Vec::new()),
             None => {
                 if simple.waits {
                     self.prepare_arguments(&simple.arguments).await?;
                 }
-                let mut words = self.scratch.list();
-                self.expand_arguments(&simple.arguments, &mut words)?;
-                words
+                self.expand_command(simple)?
             }
         };
         let Some(name) = words.first() else {
-            return Box::pin(self.run_nameless(simple)).await.map(Step::Status);
+            return Box::pin(self.run_nameless(simple))
+                .await
+                .map(Effect::Status);
         };
-        let resolved = self.resolve_simple(simple, name);
-        let runs_script = matches!(
-            resolved,
-            Resolved::Builtin(Builtin {
-                name: "eval" | "source" | ".",
-                ..
-            })
-        );
-        let kind = if runs_script {
-            ScopeKind::Script
-        } else {
-            ScopeKind::Command
-        };
+        let command = self.resolve_simple(simple, name);
         if !simple.assignments.is_empty() {
-            let persists = matches!(resolved, Resolved::Builtin(builtin) if builtin.is_special())
-                && self.options.has(Opt::POSIX);
-            self.variables.open_scope(kind);
+            let is_special = matches!(command, Resolved::Builtin(builtin) if builtin.is_special());
+            let persists = is_special && self.options.has(Opt::POSIX);
+            self.variables.open_scope(scope_for(&command));
             for assignment in &simple.assignments {
                 if simple.waits {
                     Box::pin(self.prepare_assignment(assignment)).await?;
@@ -185,101 +189,124 @@ impl Shell {
             }
             self.follow_switches();
         }
-        // A builtin that takes arrays traces itself, once it has expanded them.
-        let traces_itself = !self.scratch.arrays.is_empty()
-            && matches!(resolved, Resolved::Builtin(builtin) if builtin.name != "alias");
-        if self.options.has(Opt::XTRACE) && !traces_itself {
-            self.trace_words(&words);
+        if self.options.has(Opt::XTRACE) {
+            self.trace_command(&command, &words, &arrays);
         }
-        if !simple.redirects.is_empty()
-            && matches!(resolved, Resolved::Program)
-            && let Some(path) = self.program_for_child(name, is_last)
-        {
-            let environment = self.program_environment(&path);
-            if !simple.assignments.is_empty() {
-                self.variables.close_scope();
-            }
-            let program = self.run_redirected_program(path, &words, environment, &simple.redirects);
-            let result = Box::pin(program).await.or_else(Flow::into_status);
-            self.end_command(words);
-            return result.map(Step::Status);
-        }
-        if !simple.redirects.is_empty()
-            && let Err(flow) = Box::pin(self.redirect_for_command(simple, kind, &resolved)).await
-        {
-            self.scratch.arrays.clear();
-            let is_fatal =
-                matches!(resolved, Resolved::Builtin(builtin) if self.is_fatal_for(builtin));
-            return match flow {
-                _ if is_fatal => Err(Flow::Fatal(1)),
-                _ if matches!(resolved, Resolved::Program) => {
-                    self.status_of_failed_redirection(flow).map(Step::Status)
+        let mut extras = Extras {
+            descriptors_before: mark.saved as usize,
+            ..Extras::default()
+        };
+        if !simple.redirects.is_empty() {
+            if matches!(command, Resolved::Program)
+                && let Some(path) = self.program_for_child(name, is_last)
+            {
+                let environment = self.program_environment(&path);
+                if !simple.assignments.is_empty() {
+                    self.variables.close_scope();
                 }
-                _ => flow.into_status().map(Step::Status),
-            };
-        }
-        let result = match resolved {
-            Resolved::Function(function) => {
-                self.scratch.arrays.clear();
-                return Ok(Step::Call(function, words));
+                let program =
+                    self.run_redirected_program(path, &words, environment, &simple.redirects);
+                let result = Box::pin(program).await.or_else(Flow::into_status);
+                self.end_command(words);
+                return result.map(Effect::Status);
             }
+            match Box::pin(self.redirect_for_command(simple, &command)).await {
+                Ok(document) => extras.document = document,
+                Err(flow) => {
+                    return self
+                        .after_failed_redirection(&command, flow)
+                        .map(Effect::Status);
+                }
+            }
+        }
+        let result = match command {
+            Resolved::Function(function) => return Ok(Effect::Call(function, words)),
             // The program must be able to take the process over, or `$!` would not be the program.
             Resolved::Builtin(Builtin {
                 name: "command", ..
             }) if is_last && self.names_program(&words[1..]) => {
-                self.run_resolved(Resolved::Program, &words[1..], is_last)
+                self.run_resolved(Resolved::Program, &words[1..], is_last, extras)
                     .await
             }
-            Resolved::Builtin(builtin) => self.run_builtin(builtin, &words).await,
-            other => self.run_resolved(other, &words, is_last).await,
+            Resolved::Builtin(builtin) => self.run_builtin(builtin, &words, &arrays, extras).await,
+            other => self.run_resolved(other, &words, is_last, extras).await,
         };
-        if std::mem::take(&mut self.scratch.keeps_redirects) {
-            self.keep_redirects(mark.saved as usize);
-        }
-        self.scratch.input = None;
         self.end_command(words);
-        result.map(Step::Status)
+        result.map(Effect::Status)
+    }
+
+    /// A builtin that takes arrays traces itself, once it has expanded them.
+    #[cold]
+    fn trace_command(&mut self, command: &Resolved, words: &[Str], arrays: &[GivenArray]) {
+        let takes_arrays = matches!(
+            command,
+            Resolved::Builtin(Builtin {
+                body: Body::Declaring(_),
+                ..
+            })
+        );
+        if arrays.is_empty() || !takes_arrays {
+            arrays
+                .iter()
+                .for_each(|array| self.trace_assignment(array.assignment, None));
+            self.trace_words(words);
+        }
+    }
+
+    fn after_failed_redirection(&self, command: &Resolved, flow: Flow) -> Result<i32> {
+        match command {
+            Resolved::Builtin(builtin) if self.is_fatal_for(builtin) => Err(Flow::Fatal(1)),
+            Resolved::Program => self.status_of_failed_redirection(flow),
+            _ => flow.into_status(),
+        }
     }
 
     fn names_program(&self, words: &[Str]) -> bool {
-        let is_program =
-            |name: &Str| matches!(self.resolve_without_functions(name), Resolved::Program);
+        let is_program = |name: &Str| matches!(self.commands.resolve(name), Resolved::Program);
         words
             .first()
             .is_some_and(|name| !name.starts_with(b"-") && is_program(name))
     }
 
-    async fn run_builtin(&mut self, builtin: &'static Builtin, words: &[Str]) -> Result<i32> {
-        self.builtin = builtin.name;
-        let result = match builtin.entry {
-            Entry::Now(entry) => entry(self, words),
-            Entry::Later(entry) => entry(self, words).await,
+    async fn run_builtin(
+        &mut self,
+        builtin: &'static Builtin,
+        words: &[Str],
+        arrays: &[GivenArray<'_>],
+        extras: Extras,
+    ) -> Result<i32> {
+        let is_shielded = extras.is_shielded;
+        self.position.builtin = builtin.name;
+        let result = match builtin.body {
+            Body::Now(run) => run(self, words),
+            Body::Declaring(run) => run(self, words, arrays),
+            Body::Later(run) => run(self, words, extras).await,
         };
-        self.builtin = builtin.name;
-        self.end_builtin(builtin, result)
+        self.position.builtin = builtin.name;
+        self.end_builtin(builtin, result, is_shielded)
     }
 
     /// With `is_last`, a program takes the place of this process.
     pub(crate) fn run_resolved<'a>(
         &'a mut self,
-        resolved: Resolved,
+        command: Resolved,
         words: &'a [Str],
         is_last: bool,
+        extras: Extras,
     ) -> Task<'a, Result<i32>> {
         Box::pin(async move {
             self.drain().await;
-            match resolved {
-                Resolved::Function(_) => self.run_command(words).await,
-                Resolved::Builtin(builtin) => self.run_builtin(builtin, words).await,
-                Resolved::Extension(extension) => self
-                    .run_extension(extension, words, is_last)
-                    .await
-                    .or_else(Flow::into_status),
-                Resolved::Program => self
-                    .run_program(words, is_last)
-                    .await
-                    .or_else(Flow::into_status),
-            }
+            let result = match command {
+                Resolved::Function(_) => return self.run_command(words).await,
+                Resolved::Builtin(builtin) => {
+                    return self.run_builtin(builtin, words, &[], extras).await;
+                }
+                Resolved::Extension(extension) => {
+                    self.run_extension(extension, words, is_last).await
+                }
+                Resolved::Program => self.run_program(words, is_last).await,
+            };
+            result.or_else(Flow::into_status)
         })
     }
 
@@ -290,203 +317,37 @@ impl Shell {
             }
             self.run_assignment(assignment)?;
         }
-        self.last_argument = Str::EMPTY;
+        self.last.argument = Str::EMPTY;
         let redirected = self.redirect(&simple.redirects).await;
         redirected
-            .map(|()| self.scratch.substituted.unwrap_or(0))
+            .map(|()| self.last.substitution.unwrap_or(0))
             .or_else(Flow::into_status)
     }
 
-    /// The words of redirections do not see the assignments before the command.
+    /// Gives the here document that stands in for them, if one does. Their words do not see the assignments before
+    /// the command.
     async fn redirect_for_command(
         &mut self,
         simple: &Simple,
-        kind: ScopeKind,
         command: &Resolved,
-    ) -> Result<()> {
-        if simple.assignments.is_empty() {
-            return self.redirect_or_supply(&simple.redirects, command).await;
-        }
+    ) -> Result<Option<Str>> {
         let mut bindings = Vec::new();
-        self.variables
-            .close_scope_with(|_, symbol, variable| bindings.push((symbol, variable)));
-        self.redirect_or_supply(&simple.redirects, command).await?;
-        self.variables.open_scope(kind);
-        bindings
-            .into_iter()
-            .for_each(|(symbol, variable)| self.variables.bind(symbol, variable));
-        Ok(())
-    }
-
-    /// `read` takes a here document straight from memory.
-    async fn redirect_or_supply(
-        &mut self,
-        redirects: &[Redirect],
-        command: &Resolved,
-    ) -> Result<()> {
-        use tellin_syntax::tree::RedirectOperator::{HereDocument, HereDocumentTabs, HereString};
-        let (
-            Resolved::Builtin(Builtin { name: "read", .. }),
-            [
-                only @ Redirect {
-                    descriptor: Descriptor::Number(0),
-                    operator: HereDocument | HereDocumentTabs | HereString,
-                    ..
-                },
-            ],
-        ) = (command, redirects)
-        else {
-            return match command {
-                Resolved::Program => self.redirect_for_program(redirects).await,
-                _ => self.redirect(redirects).await,
-            };
-        };
-        let text = self.target_text(only).await?;
-        self.scratch.input = Some((text, 0));
-        Ok(())
-    }
-
-    fn assign_for_command(&mut self, assignment: &Assignment, persists: bool) -> Result<()> {
-        let name = |shell: &Self| shell.symbols.name(assignment.variable);
-        let mut value = match &assignment.value {
-            _ if assignment.subscript.is_some() => {
-                let subscript = assignment
-                    .source
-                    .split_inclusive(|&byte| byte == b']')
-                    .next()
-                    .unwrap_or_default();
-                return fail!(
-                    self,
-                    "`{}{}': not a valid identifier",
-                    name(self),
-                    Str::from(subscript)
-                );
-            }
-            Assigned::Scalar(word) => self.word_scalar(word)?,
-            Assigned::Array(_) => assignment.source[1 + usize::from(assignment.append)..].into(),
-        };
-        if self.options.has(Opt::XTRACE) {
-            self.trace_assignment(assignment, Some(&value));
+        if !simple.assignments.is_empty() {
+            self.variables
+                .close_scope_with(|_, symbol, variable| bindings.push((symbol, variable)));
         }
-        let symbol = self.place_of(assignment.variable)?.symbol;
-        self.check_writable(symbol)?;
-        if let Some(old) = self.variables.text(symbol).filter(|_| assignment.append) {
-            value = if self.variables.get(symbol).has(Attributes::INTEGER) {
-                self.sum(Some(old.into()), &value)?
-            } else {
-                [old, value.into_text()].concat().into()
-            };
+        let mut document = None;
+        match (document_to_read(&simple.redirects, command), command) {
+            (Some(only), _) => document = Some(self.target_text(only).await?),
+            (None, Resolved::Program) => self.redirect_for_program(&simple.redirects).await?,
+            (None, _) => self.redirect(&simple.redirects).await?,
         }
-        let attributes = if persists {
-            Attributes::EXPORTED | Attributes::LASTING
-        } else {
-            Attributes::EXPORTED
-        };
-        self.variables.bind(
-            symbol,
-            Variable {
-                value: Value::Scalar(value),
-                attributes,
-                scope: self.variables.depth(),
-            },
-        );
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub(crate) fn run_assignment(&mut self, assignment: &Assignment) -> Result<()> {
-        let result = match &assignment.value {
-            Assigned::Scalar(word)
-                if assignment.subscript.is_none()
-                    && !assignment.append
-                    && !self.options.has(Opt::XTRACE) =>
-            {
-                self.assign_word(assignment.variable, word)
+        if !simple.assignments.is_empty() {
+            self.variables.open_scope(scope_for(command));
+            for (symbol, variable) in bindings {
+                self.variables.bind(symbol, variable);
             }
-            _ => self.run_any_assignment(assignment),
-        };
-        result.map_err(Flow::abort)
-    }
-
-    #[inline(always)]
-    fn assign_word(&mut self, symbol: Symbol, word: &Word) -> Result<()> {
-        match &*word.segments {
-            [segment] => match self.segment_scalar(segment)? {
-                Scalar::Integer(number) => self.assign_integer(symbol, number),
-                text => self.assign(symbol, text),
-            },
-            segments => self.assign_concatenation(symbol, segments),
         }
-    }
-
-    fn assign_concatenation(&mut self, symbol: Symbol, segments: &[Segment]) -> Result<()> {
-        // `text="$text more"` appends, so that a loop of them takes linear time.
-        if let [
-            Segment {
-                piece: Piece::Variable(first),
-                ..
-            },
-            rest @ ..,
-        ] = segments
-            && *first == symbol
-            && rest.iter().all(|segment| self.peek(segment).is_some())
-            && self.scratch.prepared.is_empty()
-            && self.plain_slot(symbol).is_some()
-        {
-            let more = self.with_concatenation(rest, |_, sink| sink.take_text())?;
-            return self.assign_place(symbol.into(), more.into(), true);
-        }
-        self.with_concatenation(segments, |shell, sink| match shell.plain_slot(symbol) {
-            Some(Scalar::Text(text)) if sink.text.len() < 4096 => {
-                text.overwrite(&sink.text);
-                Ok(())
-            }
-            _ => shell.assign(symbol, sink.take_text().into()),
-        })?
-    }
-
-    fn run_any_assignment(&mut self, assignment: &Assignment) -> Result<()> {
-        let value: Option<Scalar> = match &assignment.value {
-            Assigned::Scalar(word) => Some(self.word_scalar(word)?),
-            Assigned::Array(_) => None,
-        };
-        if self.options.has(Opt::XTRACE) {
-            self.trace_assignment(assignment, value.as_ref());
-        }
-        let place = match (&assignment.value, &assignment.subscript) {
-            (Assigned::Array(items), None) => {
-                let symbol = self.array_of(assignment.variable)?;
-                let elements = self.expand_array(items, self.is_associative(symbol))?;
-                return self.assign_array(symbol, elements, assignment.append);
-            }
-            (Assigned::Array(_), Some(subscript)) => {
-                report!(
-                    self,
-                    "{}[{}]: cannot assign list to array member",
-                    self.symbols.name(assignment.variable),
-                    subscript.text
-                );
-                return Err(Flow::Failed);
-            }
-            (_, None) => self.place_of(assignment.variable)?,
-            (_, Some(subscript)) => {
-                let symbol = self.array_of(assignment.variable)?;
-                if subscript.word.segments.is_empty()
-                    || (!self.is_associative(symbol) && matches!(subscript.text[..], [b'@' | b'*']))
-                {
-                    return fail!(
-                        self,
-                        "{}[{}]: bad array subscript",
-                        self.symbols.name(symbol),
-                        subscript.text
-                    );
-                }
-                Place {
-                    symbol,
-                    key: Some(self.key(symbol, subscript)?),
-                }
-            }
-        };
-        self.assign_place(place, value.unwrap_or(Scalar::EMPTY), assignment.append)
+        Ok(document)
     }
 }

@@ -1,12 +1,12 @@
 //! `[[ ]]`, and the operators that it shares with `test`.
 
-use crate::Shell;
-use crate::compile::{Comparison, PatternWord, Simple, Test};
+use crate::code::{Comparison, PatternWord, Simple, Test, integer_comparison};
 use crate::expand::Peek;
 use crate::flow::{Flow, Result};
 use crate::options::{Family, Opt};
 use crate::values::{Str, Value, decimal};
 use crate::variables::{Attributes, Key, Place, Symbol};
+use crate::{Shell, complain};
 use tellin_os::{Access, FileKind, Os, Task};
 use tellin_text::pattern::PatternOptions;
 use tellin_text::regex::Regex;
@@ -20,8 +20,8 @@ impl Shell {
     /// Does what the builtin `[` would, if its operands can be peeked at.
     #[inline(always)]
     pub(super) fn quick_test(&mut self, simple: &Simple, comparison: Comparison) -> Option<bool> {
-        if self.function(simple.name?.0).is_some()
-            || !self.disabled.is_empty()
+        if self.functions.get(simple.name?.0).is_some()
+            || !self.commands.are_all_enabled()
             || self.options.has(Opt::XTRACE)
         {
             return None;
@@ -39,7 +39,7 @@ impl Shell {
                 operand(1)?.with_bytes(|left| right.with_bytes(|right| left == right)) == wanted
             }
         };
-        self.last_argument = const { Str::of_byte(b']') };
+        self.last.argument = const { Str::of_byte(b']') };
         Some(holds)
     }
 
@@ -69,7 +69,7 @@ impl Shell {
                         &right.clone().into_text(),
                     ]);
                 }
-                let Some(compare) = comparison(operator.as_bytes()) else {
+                let Some(compare) = integer_comparison(operator.as_bytes()) else {
                     return Ok(binary_test(
                         &*self.os,
                         &left.into_text(),
@@ -77,11 +77,11 @@ impl Shell {
                         &right.into_text(),
                     ));
                 };
-                self.builtin = "[[";
+                self.position.builtin = "[[";
                 let numbers = self
                     .evaluate_scalar(&left)
                     .and_then(|left| Ok(compare(&left, &self.evaluate_scalar(&right)?)));
-                self.builtin = "";
+                self.position.builtin = "";
                 numbers.or_else(|flow| flow.into_status().map(|_| false))
             }
             Test::Pattern {
@@ -134,7 +134,7 @@ impl Shell {
         always_extended: bool,
     ) -> Result<bool> {
         let options = self.pattern_options(self.options.has(Opt::NOCASEMATCH));
-        self.spend(subject.len());
+        self.fuel.spend(subject.len());
         if pattern.is_verbatim && !options.ignore_case && !self.options.has(Opt::XTRACE) {
             return Ok(*self.word_text(&pattern.word)? == *subject);
         }
@@ -154,7 +154,7 @@ impl Shell {
         if self.options.has(Opt::XTRACE) {
             self.trace_test(&[subject, b"=~", &word.source()]);
         }
-        self.spend(subject.len() + 256);
+        self.fuel.spend(subject.len() + 256);
         let captures = &mut self.scratch.captures;
         let found = regex.captures_at(subject, 0, captures);
         let groups = (0..=regex.groups())
@@ -163,7 +163,7 @@ impl Shell {
         let variable = self.variables.edit(Symbol::BASH_REMATCH);
         (variable.value, variable.attributes) = (Value::list(groups), Attributes::empty());
         if let Err(cause) = regex.check() {
-            crate::complain!(self, "[[: {cause}");
+            complain!(self, "[[: {cause}");
             return Err(Flow::Misused);
         }
         Ok(found)
@@ -171,7 +171,7 @@ impl Shell {
 
     fn is_set(&mut self, name: &[u8]) -> Result<bool> {
         if let Some(number) = decimal(name) {
-            return Ok((0..=self.positionals.len() as i64).contains(&number));
+            return Ok((0..=self.parameters.positionals.len() as i64).contains(&number));
         }
         Ok(match self.place_named(name)? {
             Some(Place {
@@ -187,20 +187,6 @@ impl Shell {
             None => false,
         })
     }
-}
-
-/// The operators that compare integers.
-#[inline]
-pub fn comparison(operator: &[u8]) -> Option<fn(&i64, &i64) -> bool> {
-    Some(match operator {
-        b"-eq" => i64::eq,
-        b"-ne" => i64::ne,
-        b"-lt" => i64::lt,
-        b"-le" => i64::le,
-        b"-gt" => i64::gt,
-        b"-ge" => i64::ge,
-        _ => return None,
-    })
 }
 
 /// The other binary operators.

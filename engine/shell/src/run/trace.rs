@@ -1,10 +1,11 @@
 //! `set -x`.
 
-use crate::compile::{Arithmetic, Assignment, Instruction};
-use crate::expand::{Element, characters};
+use crate::characters::characters;
+use crate::code::{Arithmetic, Assignment, Instruction};
 use crate::flow::Result;
 use crate::options::Opt;
-use crate::values::{Scalar, Str};
+use crate::state::heading;
+use crate::values::{Element, Scalar, Str};
 use crate::variables::Symbol;
 use crate::{Shell, quote};
 use bstr::ByteSlice;
@@ -14,24 +15,21 @@ impl Shell {
     #[cold]
     pub(crate) fn trace(&mut self, text: &[u8]) {
         let template = self.text(Symbol::PS4).unwrap_or_default();
-        let builtin = std::mem::take(&mut self.builtin);
+        let builtin = std::mem::take(&mut self.position.builtin);
         self.options.set(Opt::XTRACE, false);
         let prefix = self.expand_prompt(&template).unwrap_or(template);
         self.options.set(Opt::XTRACE, true);
-        self.builtin = builtin;
+        self.position.builtin = builtin;
         let lead = characters(&prefix, self.variables.utf8())
             .next()
             .unwrap_or_default()
-            .repeat(self.trace_depth as usize);
+            .repeat(self.nesting.trace as usize);
         let fd = self.computed.trace_descriptor.unwrap_or(STDERR);
         // A trace that cannot be written does not change what the script does.
         let _ = self.write(fd, &[&lead, &prefix[..], text, b"\n"].concat());
     }
 
     pub(crate) fn trace_words(&mut self, words: &[Str]) {
-        for (_, assignment) in self.scratch.arrays.clone() {
-            self.trace_assignment(&assignment, None);
-        }
         let utf8 = self.variables.utf8();
         self.trace(
             &words
@@ -98,7 +96,7 @@ impl Shell {
         if self.options.has(Opt::XTRACE)
             && let Some(command) = &instruction.source
         {
-            self.trace(crate::functions::heading(command).trim_ascii_end());
+            self.trace(heading(command).trim_ascii_end());
         }
     }
 

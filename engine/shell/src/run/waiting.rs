@@ -1,12 +1,12 @@
 //! Runs the instructions that may have to wait.
 
-use super::Step;
+use super::Effect;
 use super::frames::{Frame, Mark, Run};
 use crate::Shell;
-use crate::compile::{Form, Instruction, Op};
+use crate::code::{Form, Instruction, Op};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
-use crate::process::Event;
+use crate::state::Event;
 use crate::values::Str;
 
 impl Shell {
@@ -27,35 +27,35 @@ impl Shell {
         {
             return Ok(false);
         }
-        let (unchecked, mark) = (self.unchecked, self.mark());
-        self.unchecked |= self.is_condition(instruction.check);
-        self.scratch.substituted = None;
-        let step = self.perform(run, instruction, words, mark).await;
-        self.unchecked = unchecked;
-        if !self.scratch.prepared.is_empty() {
-            self.scratch.prepared.clear();
+        let (unchecked, mark) = (self.nesting.unchecked, self.mark());
+        self.nesting.unchecked |= self.is_condition(instruction.check);
+        self.last.substitution = None;
+        let effect = self.perform(run, instruction, words, mark).await;
+        self.nesting.unchecked = unchecked;
+        if !self.expansion.prepared.is_empty() {
+            self.expansion.prepared.clear();
         }
         let written = !self.output.is_backed_up() || self.drain().await;
         let keeps = matches!(
-            (&step, &instruction.op),
-            (Ok(Step::Call(..)), _) | (Ok(Step::Next), Op::Redirect { .. } | Op::Items { .. })
+            (&effect, &instruction.op),
+            (Ok(Effect::Call(..)), _) | (Ok(Effect::Next), Op::Redirect { .. } | Op::Items { .. })
         );
         if !keeps {
             self.release(mark);
         }
-        if !matches!(step, Ok(Step::Call(..))) {
-            self.fuel -= 8;
+        if !matches!(effect, Ok(Effect::Call(..))) {
+            self.fuel.burn(8);
             self.notice_signals();
         }
-        match step? {
-            Step::Call(function, words) => {
+        match effect? {
+            Effect::Call(function, words) => {
                 self.enter_function(run, function, words, mark, instruction.check)?;
                 if self.traps.has(Event::Debug) {
                     Box::pin(self.debug_function(run)).await?;
                 }
                 Ok(false)
             }
-            Step::Status(status) => {
+            Effect::Status(status) => {
                 Ok(self.conclude(instruction, if written { status } else { 1 }))
             }
             _ if let Op::Pipeline(pipeline) = &instruction.op
@@ -82,7 +82,7 @@ impl Shell {
         instruction: &Instruction,
         words: Option<Vec<Str>>,
         mark: Mark,
-    ) -> Result<Step> {
+    ) -> Result<Effect> {
         let is_last =
             run.is_last && run.next == run.code.instructions.len() && run.frames.is_empty();
         match &instruction.op {
@@ -90,14 +90,14 @@ impl Shell {
             Op::Assign(assignment) => {
                 self.prepare_assignment(assignment).await?;
                 self.step_once(run, instruction)?;
-                Ok(Step::Status(self.scratch.substituted.unwrap_or(0)))
+                Ok(Effect::Status(self.last.substitution.unwrap_or(0)))
             }
             _ => Box::pin(self.perform_compound(run, instruction, mark, is_last)).await,
         }
     }
 
     #[inline(never)]
-    fn step_once(&mut self, run: &mut Run, instruction: &Instruction) -> Result<Step> {
+    fn step_once(&mut self, run: &mut Run, instruction: &Instruction) -> Result<Effect> {
         self.step(run, instruction)
     }
 
@@ -107,8 +107,8 @@ impl Shell {
         instruction: &Instruction,
         mark: Mark,
         is_last: bool,
-    ) -> Result<Step> {
-        let status = |result: Result<i32>| result.or_else(Flow::into_status).map(Step::Status);
+    ) -> Result<Effect> {
+        let status = |result: Result<i32>| result.or_else(Flow::into_status).map(Effect::Status);
         match &instruction.op {
             Op::Arithmetic(expression) | Op::Clause { expression, .. } => {
                 self.prepare_if_it_waits(&expression.word).await?
@@ -130,28 +130,32 @@ impl Shell {
                 {
                     self.arrive(last);
                 }
-                self.status = self
+                self.last.status = self
                     .run_pipeline(pipeline)
                     .await
                     .or_else(Flow::into_status)?;
-                return Ok(Step::Next);
+                return Ok(Effect::Next);
             }
             Op::NextChoice { variable, end } => {
                 self.trace_heading(instruction);
-                return self.choose(run, *variable, *end).await.map(|()| Step::Next);
+                return self
+                    .choose(run, *variable, *end)
+                    .await
+                    .map(|()| Effect::Next);
             }
             Op::Redirect { redirects, end } => {
                 if let Err(flow) = self.redirect(redirects).await {
                     run.next = *end;
                     // The ERR trap gets the line that goes with `BASH_COMMAND`.
-                    self.line = self
+                    self.position.line = self
+                        .position
                         .command
                         .as_ref()
-                        .map_or(self.line, |command| command.line);
+                        .map_or(self.position.line, |command| command.line);
                     return status(Err(flow));
                 }
                 run.frames.push(Frame::Redirect(mark));
-                return Ok(Step::Next);
+                return Ok(Effect::Next);
             }
             Op::Match {
                 patterns,
@@ -160,11 +164,11 @@ impl Shell {
                 for pattern in patterns {
                     self.prepare_if_it_waits(&pattern.word).await?;
                     if self.matches(pattern, run.subject(), false)? {
-                        return Ok(Step::Next);
+                        return Ok(Effect::Next);
                     }
                 }
                 run.next = *otherwise;
-                return Ok(Step::Next);
+                return Ok(Effect::Next);
             }
             _ => {}
         }

@@ -151,3 +151,9 @@ impl Value {
         }
     }
 }
+
+/// A part of the inside of `name=(..)`, once it is expanded.
+pub enum Element {
+    Items(Vec<Str>),
+    Keyed { key: Str, value: Str, append: bool },
+}

@@ -1,18 +1,13 @@
-//! Variables: their storage and scopes, and the rules for reading and assigning them.
+//! Variables: their storage and scopes.
 
-mod assign;
-mod describe;
-mod environment;
 mod place;
-mod special;
-mod switches;
 mod symbols;
 
 pub use place::{Key, Place, split_reference};
-pub use special::Computed;
+
 pub use symbols::{Symbol, Symbols};
 
-use crate::expand::Separators;
+use crate::separators::Separators;
 use crate::values::{Scalar, Str, Value};
 use std::cell::{Cell, OnceCell};
 use std::ffi::CString;
@@ -38,6 +33,20 @@ bitflags::bitflags! {
         /// A binding made for one script, in which `local` has named it.
         const ADOPTED = 1 << 11;
     }
+}
+
+impl Attributes {
+    /// In the order that `declare` prints them.
+    pub const LETTERS: [(u8, Self); 8] = [
+        (b'i', Self::INTEGER),
+        (b'n', Self::REFERENCE),
+        (b'r', Self::READONLY),
+        (b't', Self::TRACED),
+        (b'x', Self::EXPORTED),
+        (b'c', Self::CAPITALIZED),
+        (b'l', Self::LOWER),
+        (b'u', Self::UPPER),
+    ];
 }
 
 #[derive(Clone, Debug, Default)]
@@ -90,6 +99,8 @@ pub struct Variables {
     /// A bit for each switch that the shell has yet to act on.
     changed_switches: u16,
     environment: OnceCell<Rc<[CString]>>,
+    /// Entries of the environment whose names no variable can have.
+    pub foreign_environment: Rc<Vec<CString>>,
     separators: OnceCell<Separators>,
     utf8: Cell<Option<bool>>,
     /// Counts changes to `PATH`.
@@ -134,7 +145,7 @@ impl Variables {
     }
 
     #[inline(always)]
-    fn plain_slot(&mut self, symbol: Symbol) -> Option<&mut Scalar> {
+    pub fn plain_slot(&mut self, symbol: Symbol) -> Option<&mut Scalar> {
         let variable =
             &mut Rc::get_mut(self.chunks.get_mut(symbol.index() / CHUNK)?)?[symbol.index() % CHUNK];
         match &mut variable.value {
@@ -161,6 +172,22 @@ impl Variables {
             Symbol::OPTIND => self.option_offset = 0,
             _ => (self.utf8, self.separators) = Default::default(),
         }
+    }
+
+    /// One of the switches that have been assigned, unset or uncovered since they were last taken.
+    #[inline]
+    pub fn take_changed_switch(&mut self) -> Option<Symbol> {
+        if self.changed_switches == 0 {
+            return None;
+        }
+        let index = self.changed_switches.trailing_zeros();
+        self.changed_switches &= !(1 << index);
+        Some(Symbol::from_index(index as usize))
+    }
+
+    /// What `build` gave, until something exported changes.
+    pub fn environment(&self, build: impl FnOnce() -> Rc<[CString]>) -> Rc<[CString]> {
+        self.environment.get_or_init(build).clone()
     }
 
     pub fn forget_environment(&mut self) {
@@ -279,7 +306,7 @@ impl Variables {
     }
 
     /// Moves the hidden global binding of a local reference to `twin`, unless it is there.
-    fn uncover_global(&mut self, reference: Symbol, twin: Symbol) {
+    pub fn uncover_global(&mut self, reference: Symbol, twin: Symbol) {
         if self.stand_ins.iter().all(|stand_in| stand_in.twin != twin) {
             self.stand_ins.push(StandIn {
                 twin,

@@ -13,7 +13,7 @@ impl Parser<'_> {
         self.count(Counted::Commands)?;
         let line = self.line();
         let kind = match self.keyword() {
-            "select" if after_pipe && !self.sees_select_loop() => {
+            "select" if after_pipe && self.sees_select_command() => {
                 return self.simple_command(after_pipe);
             }
             "function" => self.function()?,
@@ -63,18 +63,6 @@ impl Parser<'_> {
                 self.keyword(),
                 "{" | "if" | "while" | "until" | "for" | "select" | "case" | "[["
             )
-    }
-
-    /// Tells `select name in ..` and `select name; do` from the table command.
-    fn sees_select_loop(&mut self) -> bool {
-        let start = self.at;
-        self.at += "select".len();
-        self.skip_blanks();
-        self.at += self.plain_word_length();
-        self.at += self.scan(0, |byte| matches!(byte, b' ' | b'\t' | b';' | b'\n'));
-        let found = matches!(self.keyword(), "in" | "do");
-        self.at = start;
-        found
     }
 
     fn body(&mut self) -> Result<List> {

@@ -1,5 +1,6 @@
 //! Lists, chains and pipelines; keywords and aliases.
 
+mod added_commands;
 mod compound;
 mod redirect;
 mod simple;

@@ -1,7 +1,7 @@
 //! Simple commands.
 
 use crate::cursor::Parser;
-use crate::error::{Result, Setting};
+use crate::error::{Result, Site};
 use crate::tree::*;
 use crate::words::{Assignment, Subscripts};
 use std::rc::Rc;
@@ -22,24 +22,16 @@ impl Parser<'_> {
     pub(super) fn simple_command(&mut self, after_pipe: bool) -> Result<Box<Command>> {
         let mut line = self.line();
         let (mut words, mut redirects, mut assignments) = (Vec::<Word>::new(), Vec::new(), 0);
-        let (mut takes_arrays, mut compares) = (true, false);
+        let mut takes_arrays = true;
         loop {
             self.skip_blanks();
             let leading = words.len() == assignments;
             if self.after_chaining_alias() || leading {
                 self.start_command()?;
             }
-            if compares
-                && let Some(operator) = ["<=", ">=", "<", ">"]
-                    .into_iter()
-                    .find(|text| self.sees(text))
-            {
-                // `>file` and `>&2` still redirect, once the comparison is complete.
-                if words.len() % 4 == (assignments + 2) % 4 {
-                    self.at += operator.len();
-                    words.push(Word::from_literal(operator.as_bytes()));
-                    continue;
-                }
+            if after_pipe && let Some(angle) = self.angle_argument(&words[assignments..]) {
+                words.push(angle);
+                continue;
             }
             if self.redirect_into(&mut redirects)? {
                 continue;
@@ -64,7 +56,6 @@ impl Parser<'_> {
                 assignments += 1;
             } else if leading {
                 takes_arrays = TAKE_ARRAYS.contains(&word.source());
-                compares = after_pipe && self.dialect.compares(word.source());
             }
             words.push(word);
         }
@@ -120,7 +111,7 @@ impl Parser<'_> {
             if element.source().is_empty() {
                 let mut error = self.unexpected();
                 if self.depth == 0 && error.line == line {
-                    error.setting = Setting::Array;
+                    error.site = Site::Array;
                 }
                 return Err(error);
             }

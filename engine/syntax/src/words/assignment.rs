@@ -13,13 +13,13 @@ pub struct Assignment {
 }
 
 /// A part's index, and an offset in its text.
-type Place = (usize, usize);
+type PartOffset = (usize, usize);
 
 struct Shape {
     name: usize,
-    closing_bracket: Option<Place>,
+    closing_bracket: Option<PartOffset>,
     append: bool,
-    value: Place,
+    value: PartOffset,
 }
 
 impl Assignment {
@@ -80,7 +80,7 @@ fn shape(parts: &[Part]) -> Option<Shape> {
     })
 }
 
-fn closing_bracket(parts: &[Part]) -> Option<Place> {
+fn closing_bracket(parts: &[Part]) -> Option<PartOffset> {
     let mut depth = 0;
     for (index, part) in parts.iter().enumerate() {
         for (offset, &byte) in literal(part).iter().enumerate() {
@@ -93,7 +93,7 @@ fn closing_bracket(parts: &[Part]) -> Option<Place> {
     None
 }
 
-fn between(parts: &[Part], start: Place, end: Place) -> Vec<Part> {
+fn between(parts: &[Part], start: PartOffset, end: PartOffset) -> Vec<Part> {
     let kept = parts.iter().enumerate().take(end.0 + 1).skip(start.0);
     kept.filter_map(|(index, part)| {
         let Part::Literal(text) = part else {

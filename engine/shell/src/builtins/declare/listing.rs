@@ -4,8 +4,8 @@ use super::Change;
 use crate::builtins::flags::Flags;
 use crate::builtins::for_each;
 use crate::flow::{Flow, Result};
-use crate::functions::{Callee, Function};
 use crate::options::Opt;
+use crate::state::Function;
 use crate::values::Str;
 use crate::variables::Attributes;
 use crate::{Shell, quote, reject};
@@ -31,10 +31,7 @@ impl Shell {
 
     /// Those that have what `change` would give, and with `scope` are local to it.
     pub(super) fn list_declarations(&mut self, change: &Change, scope: Option<u32>) {
-        let function = self
-            .calls
-            .iter()
-            .rfind(|call| matches!(call.callee, Callee::Function(_)));
+        let function = self.calls.innermost_function();
         if scope.is_some() && function.is_some_and(|call| call.options.is_some()) {
             self.print(b"local -\n");
         }
@@ -46,9 +43,9 @@ impl Shell {
                     .is_none_or(|kind| self.attribute_letters(symbol).contains(&kind))
                 && scope.is_none_or(|scope| variable.scope == scope);
             if is_wanted {
-                let line = match self.builtin {
+                let line = match self.position.builtin {
                     "export" | "readonly" if self.options.has(Opt::POSIX) => [
-                        self.builtin.as_bytes(),
+                        self.position.builtin.as_bytes(),
                         b" ",
                         &self.assignment_text(symbol, quote::double),
                     ]
@@ -69,7 +66,8 @@ impl Shell {
             }
         }
         for function in self
-            .all_functions()
+            .functions
+            .sorted()
             .iter()
             .filter(|_| !self.options.has(Opt::POSIX))
             .collect::<Vec<_>>()
@@ -80,7 +78,7 @@ impl Shell {
 
     pub(super) fn declare_functions(&mut self, flags: &Flags, change: &Change) -> Result<i32> {
         if flags.operands.is_empty() {
-            for function in self.all_functions() {
+            for function in self.functions.sorted() {
                 if change.on.is_empty() || function_attributes(&function).intersects(change.on) {
                     self.print_function(&function, flags.has(b'F'), true);
                 }
@@ -89,7 +87,7 @@ impl Shell {
         }
         for_each(flags.operands, |name| {
             let Some(function) = self.function_named(name).cloned() else {
-                return match self.builtin {
+                return match self.position.builtin {
                     "export" | "readonly" => reject!(self, "{name}: not a function"),
                     _ if name.contains(&b'=') => reject!(self, "cannot use `-f' to make functions"),
                     _ if flags.has(b'p') => reject!(self, "{name}: not found"),
@@ -99,7 +97,7 @@ impl Shell {
             if function.readonly && change.off.contains(Attributes::READONLY) {
                 return reject!(self, "{name}: readonly function");
             } else if !(change.on | change.off).is_empty()
-                && (!flags.has(b'p') || matches!(self.builtin, "export" | "readonly"))
+                && (!flags.has(b'p') || matches!(self.position.builtin, "export" | "readonly"))
             {
                 let now = (function_attributes(&function) | change.on) - change.off;
                 let function = Rc::make_mut(self.function_slot(name).insert(function));

@@ -6,6 +6,7 @@ mod variables;
 use super::flags::Flags;
 use crate::flow::Result;
 use crate::options::Opt;
+use crate::shell::GivenArray;
 use crate::values::Str;
 use crate::variables::Attributes;
 use crate::{Shell, reject};
@@ -86,8 +87,7 @@ impl Change {
     }
 }
 
-pub fn declare(shell: &mut Shell, args: &[Str]) -> Result<i32> {
-    let arrays = std::mem::take(&mut shell.scratch.arrays);
+pub fn declare(shell: &mut Shell, args: &[Str], arrays: &[GivenArray]) -> Result<i32> {
     let flags = shell.flags(args, "+aAcfFgiIlnprtux")?;
     let function_scope = shell.variables.function_scope();
     let scope = if flags.has(b'g') {
@@ -119,13 +119,12 @@ pub fn declare(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             function_scope.filter(|_| args[0] == *"local"),
         );
     }
-    shell.scratch.arrays = arrays;
-    shell.declare_all(args, flags.operands, &change)
+    shell.declare_all(args, arrays, flags.operands, &change)
 }
 
-pub fn local(shell: &mut Shell, args: &[Str]) -> Result<i32> {
+pub fn local(shell: &mut Shell, args: &[Str], arrays: &[GivenArray]) -> Result<i32> {
     match shell.variables.function_scope() {
-        Some(scope) if shell.scratch.arrays.is_empty() && args.len() > 1 => {
+        Some(scope) if arrays.is_empty() && args.len() > 1 => {
             // Most are a plain name, with or without a value.
             for (index, text) in args.iter().enumerate().skip(1) {
                 let (name, rest) = text.split_at(name_length(text));
@@ -143,9 +142,9 @@ pub fn local(shell: &mut Shell, args: &[Str]) -> Result<i32> {
                         ..Change::default()
                     };
                     return if index == 1 {
-                        declare(shell, args)
+                        declare(shell, args, arrays)
                     } else {
-                        shell.declare_all(args, &args[index..], &change)
+                        shell.declare_all(args, arrays, &args[index..], &change)
                     };
                 };
                 shell.make_local(symbol, scope)?;
@@ -155,17 +154,15 @@ pub fn local(shell: &mut Shell, args: &[Str]) -> Result<i32> {
             }
             Ok(0)
         }
-        Some(_) => declare(shell, args),
+        Some(_) => declare(shell, args, arrays),
         None => {
-            shell.scratch.arrays.clear();
             reject!(shell, "can only be used in a function")
         }
     }
 }
 
 /// `export` and `readonly`.
-pub fn export(shell: &mut Shell, args: &[Str]) -> Result<i32> {
-    let arrays = std::mem::take(&mut shell.scratch.arrays);
+pub fn export(shell: &mut Shell, args: &[Str], arrays: &[GivenArray]) -> Result<i32> {
     let flags = shell.flags(args, "aAfnp")?;
     let attribute = if args[0][0] == b'e' {
         Attributes::EXPORTED
@@ -195,6 +192,5 @@ pub fn export(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         );
         return Ok(0);
     }
-    shell.scratch.arrays = arrays;
-    shell.declare_all(args, flags.operands, &change)
+    shell.declare_all(args, arrays, flags.operands, &change)
 }

@@ -2,11 +2,11 @@
 
 use super::{CASES, Change, Scope};
 use crate::builtins::for_each;
-use crate::compile::Assigned;
-use crate::expand::Element;
+use crate::code::Assigned;
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
-use crate::values::{Associative, Str, Value};
+use crate::shell::GivenArray;
+use crate::values::{Associative, Element, Str, Value};
 use crate::variables::{Attributes, Place, Symbol, split_reference};
 use crate::{Shell, complain, fail, quote, reject, report};
 use std::rc::Rc;
@@ -59,10 +59,15 @@ impl Shell {
     fn expand_given_arrays(
         &mut self,
         args: &[Str],
+        given: &[GivenArray],
         change: &Change,
     ) -> Result<Vec<(usize, bool, Vec<Element>)>> {
         let mut arrays = Vec::new();
-        for (position, assignment) in std::mem::take(&mut self.scratch.arrays) {
+        for &GivenArray {
+            position,
+            assignment,
+        } in given
+        {
             let (Assigned::Array(items), name) = (&assignment.value, &args[position]) else {
                 continue;
             };
@@ -97,10 +102,11 @@ impl Shell {
     pub(super) fn declare_all(
         &mut self,
         args: &[Str],
+        given: &[GivenArray],
         operands: &[Str],
         change: &Change,
     ) -> Result<i32> {
-        let mut arrays = self.expand_given_arrays(args, change)?;
+        let mut arrays = self.expand_given_arrays(args, given, change)?;
         let is_export = matches!(&args[0][..], b"export" | b"readonly");
         for_each(
             (args.len() - operands.len()..).zip(operands),

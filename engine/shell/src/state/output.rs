@@ -1,0 +1,28 @@
+//! What the shell has printed, and no descriptor has taken yet.
+
+use std::collections::VecDeque;
+use tellin_os::Fd;
+
+#[derive(Default)]
+pub struct Output {
+    /// What the running builtin has printed.
+    pub printed: Vec<u8>,
+    /// Stands in for standard output in a substitution that has no process.
+    pub captured: Option<Vec<u8>>,
+    /// How many redirections of standard output hide the capture.
+    pub diversions: u32,
+    pub backlog: VecDeque<(Fd, Vec<u8>)>,
+    /// While messages are held back, whether there has been one.
+    pub complained: Option<bool>,
+}
+
+impl Output {
+    #[inline]
+    pub fn is_backed_up(&self) -> bool {
+        !self.backlog.is_empty()
+    }
+
+    pub fn is_capturing(&self) -> bool {
+        self.captured.is_some() && self.diversions == 0
+    }
+}

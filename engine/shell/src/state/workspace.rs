@@ -1,0 +1,109 @@
+//! Work in progress, buffers and caches: the parts that a copy of the shell starts afresh.
+
+use super::Recall;
+use crate::arithmetic::Expression;
+use crate::code::Segment;
+use crate::sink::Sink;
+use crate::values::{Map, Scalar, Str};
+use crate::variables::Place;
+use std::ops::{Deref, DerefMut};
+use std::rc::Rc;
+use tellin_text::pattern::{Pattern, PatternOptions};
+use tellin_text::regex::{Captures, Regex};
+
+/// Its clone is a new one.
+#[derive(Default)]
+pub struct Unshared<T>(T);
+
+impl<T: Default> Clone for Unshared<T> {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl<T> Deref for Unshared<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Unshared<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+/// Buffers to reuse. Nothing in them means anything between uses.
+#[derive(Default)]
+pub struct Scratch {
+    #[expect(clippy::vec_box, reason = "they move in and out often")]
+    pub sinks: Vec<Box<Sink>>,
+    lists: Vec<Vec<Str>>,
+    pub line: Vec<u8>,
+    pub captures: Captures,
+}
+
+impl Scratch {
+    #[inline]
+    pub fn list(&mut self) -> Vec<Str> {
+        self.lists.pop().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn recycle(&mut self, mut list: Vec<Str>) {
+        if list.capacity() <= 64 && self.lists.len() < 64 {
+            list.clear();
+            self.lists.push(list);
+        }
+    }
+}
+
+/// What was compiled while the script ran, by its text.
+#[derive(Default)]
+pub struct Caches {
+    pub expressions: Map<Str, Rc<Expression>>,
+    pub patterns: Map<Str, (PatternOptions, Rc<Pattern>)>,
+    pub regexes: Map<Str, (PatternOptions, Rc<Regex>)>,
+    pub recall: Recall,
+}
+
+/// The stacks of the arithmetic that is running.
+#[derive(Default)]
+pub struct Calculator {
+    /// The values of the expansions in each expression.
+    pub holes: Vec<Scalar>,
+    pub numbers: Vec<i64>,
+    pub places: Vec<Place>,
+    /// How deep it is in expressions that variables hold, and how many of those it has met.
+    pub depth: u32,
+    pub nested_count: u32,
+}
+
+/// The expansion that is under way.
+#[derive(Default)]
+pub struct Expansion {
+    /// The values of segments that run commands, which are worked out ahead of their word.
+    pub prepared: Map<*const Segment, Expanded>,
+    /// Of text that is expanded while expanding.
+    pub text_depth: u32,
+}
+
+/// What one segment of a word stands for.
+pub enum Expanded {
+    One(Scalar),
+    /// From `$@`, or from `$*` when `joined`.
+    Many {
+        items: Vec<Str>,
+        joined: bool,
+    },
+    /// The word after `-` or `+`.
+    Fallback,
+}
+
+impl Expanded {
+    pub const NOTHING: Self = Self::One(Scalar::EMPTY);
+}
