@@ -71,3 +71,8 @@ fn imports_that_point_up(folder: &str) -> Vec<String> {
 fn the_shell_is_in_layers() {
     assert_eq!(imports_that_point_up("engine/shell/src"), [""; 0]);
 }
+
+#[test]
+fn the_added_commands_are_in_layers() {
+    assert_eq!(imports_that_point_up("engine/agent/src"), [""; 0]);
+}

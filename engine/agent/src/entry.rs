@@ -1,9 +1,10 @@
 //! How a host makes a shell, and runs a command line in it.
 
 use crate::call::Call;
-use crate::extensions::EXTENSIONS;
-use crate::inspect::{check, explain};
-use crate::smart;
+use crate::command::AddedCommand;
+use crate::diversion::divert_job;
+use crate::extensions::{EXTENSIONS, INSPECTIONS, SUBCOMMANDS};
+use crate::mode::{environment, own_name};
 use bstr::ByteSlice;
 use std::borrow::Cow;
 use std::ffi::CString;
@@ -11,28 +12,28 @@ use std::rc::Rc;
 use tellin_os::{Invocation, Os, STDERR, Task};
 use tellin_shell::{Shell, Startup};
 
-/// As the first argument, these are never the name of a script.
-const SUBCOMMANDS: [&str; 3] = ["bash-smart", "expand", "read-file"];
-
 /// A shell with the added commands.
 pub fn new_shell(os: Rc<dyn Os>, env: &[CString]) -> Shell {
     let mut shell = Shell::new(os, env, EXTENSIONS);
-    shell.divert_jobs(crate::caller::divert_job);
+    shell.divert_jobs(divert_job);
     shell
 }
 
 /// Whether a command line, which starts with the shell's name, runs a subcommand.
 pub fn is_subcommand(args: &[Vec<u8>]) -> bool {
-    args.get(1)
-        .is_some_and(|first| SUBCOMMANDS.iter().any(|name| name.as_bytes() == first))
+    args.get(1).is_some_and(|first| {
+        SUBCOMMANDS
+            .iter()
+            .any(|command| command.name.as_bytes() == first)
+    })
 }
 
 /// Runs a subcommand, or else a command line of bash's, and gives the status to exit with.
 pub async fn run_main(shell: &mut Shell, args: &[Vec<u8>]) -> i32 {
-    let name = crate::own_name(args.first().map_or(&[], Vec::as_slice));
+    let name = own_name(args.first().map_or(&[], Vec::as_slice));
     let args = &match args {
         [program, flag, rest @ ..] if flag == b"--agent" => {
-            for setting in crate::environment(name) {
+            for setting in environment(name) {
                 let (name, value) = setting.to_bytes().split_once_str("=").unwrap_or_default();
                 shell.export(name, value);
             }
@@ -40,29 +41,18 @@ pub async fn run_main(shell: &mut Shell, args: &[Vec<u8>]) -> i32 {
         }
         _ => Cow::Borrowed(args),
     };
-    if is_subcommand(args)
-        || args
-            .get(1)
-            .is_some_and(|first| first == b"--explain" || first == b"--check")
-    {
-        let mut call = Call::new(
-            shell,
-            &Vec::from_iter(args[1..].iter().map(|arg| arg[..].into())),
-        );
-        call.shell_name = if name == "tellin" {
-            call.shell_name
-        } else {
-            name
-        };
+    let is_named = |command: &&AddedCommand| {
+        args.get(1)
+            .is_some_and(|first| first == command.name.as_bytes())
+    };
+    if let Some(command) = SUBCOMMANDS.iter().chain(INSPECTIONS).find(is_named) {
+        let mut call = Call::new(shell, command.name);
+        if name != "tellin" {
+            call.shell_name = name;
+        }
         shell.set_name(name.as_bytes());
-        let outcome = match &args[1][..] {
-            b"bash-smart" => Box::pin(smart::run(shell, &call)).await,
-            b"--explain" => Box::pin(explain::run(shell, &call)).await,
-            b"--check" => Box::pin(check::run(shell, &call)).await,
-            b"expand" => Box::pin(smart::pages::expand(&call)).await,
-            _ => Box::pin(smart::pages::read_file(&call)).await,
-        };
-        return call.conclude(outcome).await;
+        let words = Vec::from_iter(args[2..].iter().map(|arg| arg[..].into()));
+        return Box::pin(command.run(shell, call, &words)).await;
     }
     match Startup::parse(args) {
         Ok(startup) => shell.run_main(startup).await,

@@ -1,6 +1,6 @@
 //! Finds what a run has changed in the environment.
 
-use crate::CALLER_VARIABLE;
+use crate::caller::CALLER_VARIABLE;
 use crate::reply::{Ending, text};
 use bstr::ByteSlice;
 use std::collections::{BTreeMap, HashSet};

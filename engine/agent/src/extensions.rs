@@ -1,72 +1,86 @@
-//! The commands that tellin adds to bash's builtins.
+//! The commands that tellin adds to bash's builtins, and those that follow its own name.
 
-use crate::call::{Call, Outcome};
+use crate::call::Call;
+use crate::command::{AddedCommand, command};
 use crate::edit::{replace, write_file};
-use crate::inspect::explain;
+use crate::inspect::{check, explain};
+use crate::smart::pages;
 use crate::table::{condition, filters, formats, git, sources};
 use crate::{search, smart, timeout};
 use tellin_os::Task;
 use tellin_shell::{Extension, Flow, Shell, Str};
 
-fn conclude<'a>(
+const BASH_SMART: AddedCommand =
+    command!("bash-smart", smart::HELP, with_shell smart::run).options_first();
+const READ_FILE: AddedCommand = command!("read-file", pages::READ_FILE, pages::read_file);
+
+/// As the first argument, these are never the name of a script.
+pub const SUBCOMMANDS: &[AddedCommand] = &[
+    BASH_SMART,
+    READ_FILE,
+    command!("expand", pages::EXPAND, pages::expand),
+];
+
+/// The flags that take the place of running a script.
+pub const INSPECTIONS: &[AddedCommand] = &[
+    command!("--explain", explain::HELP, with_shell explain::run).options_first(),
+    command!("--check", check::HELP, with_shell check::run),
+];
+
+fn start<'a>(
+    command: &'static AddedCommand,
     shell: &'a mut Shell,
-    args: &[Str],
-    body: impl AsyncFnOnce(&mut Shell, &Call) -> Outcome + 'a,
+    args: &'a [Str],
 ) -> Task<'a, Result<i32, Flow>> {
-    let call = Call::new(shell, args);
-    Box::pin(async move {
-        let outcome = body(shell, &call).await;
-        Ok(call.conclude(outcome).await)
-    })
+    let mut call = Call::new(shell, command.name);
+    call.precedes_table = shell.next_stage().is_some_and(reads_table);
+    Box::pin(async move { Ok(command.run(shell, call, &args[1..]).await) })
 }
 
-/// A name, its help, and a function of the call, or with `with_shell` of the shell and the call.
-macro_rules! command {
-    ($name:literal, $usage:expr, $module:ident $(:: $run:ident)+) => {
-        command!($name, $usage, with_shell async |_, call| $module $(:: $run)+(call).await)
-    };
-    ($name:literal, $usage:expr, with_shell $body:expr) => {
+macro_rules! extension {
+    ($command:expr) => {{
+        const COMMAND: AddedCommand = $command;
         Extension {
-            name: $name,
-            usage: $usage.split_at("usage: ".len()).1,
+            name: COMMAND.name,
+            usage: COMMAND.help.split_at("usage: ".len()).1,
             takes_angle_after: |_| false,
-            run: |shell, args| conclude(shell, args, $body),
+            run: |shell, args| start(&COMMAND, shell, args),
         }
-    };
+    }};
 }
 
 pub const EXTENSIONS: &[Extension] = &[
-    command!("timeout", timeout::HELP, with_shell timeout::run),
-    command!("bash-smart", smart::HELP, with_shell smart::run),
-    command!(
-        "read-file",
-        smart::pages::READ_FILE,
-        smart::pages::read_file
+    extension!(
+        command!("timeout", timeout::HELP, with_shell timeout::run)
+            .options_first()
+            .failing_with(timeout::FAILED)
     ),
-    command!("explain", explain::HELP, with_shell explain::run),
-    command!("replace", replace::HELP, replace::run),
-    command!("write-file", write_file::HELP, write_file::run),
-    command!("search", search::HELP, search::run),
-    command!("git-status", git::HELP, with_shell git::run),
-    command!("ports", sources::PORTS, sources::ports),
-    command!("changes", sources::CHANGES, sources::changes),
-    command!("history", sources::HISTORY, sources::history),
-    command!("from", formats::FROM, formats::from),
+    extension!(BASH_SMART),
+    extension!(READ_FILE),
+    extension!(command!("explain", explain::HELP, with_shell explain::run).options_first()),
+    extension!(command!("replace", replace::HELP, replace::run).options_first()),
+    extension!(command!("write-file", write_file::HELP, write_file::run)),
+    extension!(command!("search", search::HELP, search::run)),
+    extension!(command!("git-status", git::HELP, with_shell git::run)),
+    extension!(command!("ports", sources::PORTS, sources::ports)),
+    extension!(command!("changes", sources::CHANGES, sources::changes)),
+    extension!(command!("history", sources::HISTORY, sources::history)),
+    extension!(command!("from", formats::FROM, formats::from)),
     Extension {
         takes_angle_after: condition::expects_operator,
-        ..command!("where", filters::WHERE, filters::r#where)
+        ..extension!(command!("where", filters::WHERE, filters::r#where).unparsed())
     },
-    command!("select", filters::SELECT, filters::select),
-    command!("sort-by", filters::SORT_BY, filters::sort_by),
-    command!("first", filters::FIRST, filters::first),
-    command!("last", filters::LAST, with_shell filters::last),
-    command!("count", filters::COUNT, filters::count),
-    command!("get", filters::GET, filters::get),
-    command!("to", formats::TO, formats::to),
+    extension!(command!("select", filters::SELECT, filters::select)),
+    extension!(command!("sort-by", filters::SORT_BY, filters::sort_by)),
+    extension!(command!("first", filters::FIRST, filters::first)),
+    extension!(command!("last", filters::LAST, with_shell filters::last).unparsed()),
+    extension!(command!("count", filters::COUNT, filters::count)),
+    extension!(command!("get", filters::GET, filters::get)),
+    extension!(command!("to", formats::TO, formats::to)),
 ];
 
 /// Whether this command takes typed rows on its standard input.
-pub fn reads_table(name: &str) -> bool {
+fn reads_table(name: &str) -> bool {
     [
         "where", "select", "sort-by", "first", "last", "count", "get", "to", "replace",
     ]

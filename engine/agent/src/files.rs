@@ -19,10 +19,6 @@ pub fn folder_of(path: &[u8]) -> &[u8] {
     &path[..memchr::memrchr(b'/', path).map_or(0, |at| at + 1)]
 }
 
-pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
-}
-
 /// Whether its lines end in a carriage return alone, as on the old Macintosh.
 pub fn has_only_returns(text: &[u8]) -> bool {
     !text.contains(&b'\n') && text.contains(&b'\r')

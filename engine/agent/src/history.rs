@@ -1,6 +1,6 @@
 //! The command log: one line of tab-separated fields for each request that a session has run.
 
-use crate::table::wire::escape;
+use crate::tabbed::escape;
 use std::rc::Rc;
 use std::time::Duration;
 use tellin_os::{Errno, OpenOptions, Os, Result, finish_now};

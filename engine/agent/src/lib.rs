@@ -1,63 +1,42 @@
 //! What tellin adds to bash for programs that drive a shell. Like the rest of the engine, it knows only `Os`.
+//!
+//! The modules are in the order of their layers: each imports only from those before it, and a test holds them to that.
 
-mod call;
 mod caller;
-mod edit;
-mod entry;
-mod exported;
-mod extensions;
 mod files;
-pub mod history;
-mod inspect;
+mod mode;
 mod monitor;
+mod tabbed;
+
+// What a host keeps of a run.
+pub mod history;
 pub mod output;
 pub mod reply;
 pub mod request;
+
+// What a command or a host asks of a shell.
+mod call;
+mod diversion;
+mod exported;
+
+// The added commands.
+mod table;
+
+mod edit;
+mod inspect;
 mod search;
 pub mod smart;
-mod table;
 pub mod timeout;
-mod utf16;
+
+// Their declarations, and a shell that has them.
+mod command;
+mod extensions;
+
+mod entry;
 
 pub use caller::{CALLER_VARIABLE, mark_output};
 pub use entry::{is_subcommand, new_shell, program, run_main};
 pub use exported::Exported;
 pub use extensions::EXTENSIONS;
+pub use mode::{environment, own_name};
 pub use monitor::with_descendants;
-
-use std::ffi::CString;
-
-/// The variables of agent mode, as `NAME=value`. `name` is what the shell calls itself.
-pub fn environment(name: &str) -> Vec<CString> {
-    let settings = [
-        c"PAGER=cat",
-        c"GIT_PAGER=cat",
-        c"MANPAGER=cat",
-        c"GIT_TERMINAL_PROMPT=0",
-        c"GIT_EDITOR=true",
-        c"DEBIAN_FRONTEND=noninteractive",
-        c"PIP_NO_INPUT=1",
-        c"NO_COLOR=1",
-        c"CLICOLOR=0",
-        c"TELLIN_AGENT=1",
-    ];
-    let as_grfsh: &[&std::ffi::CStr] = if name == "grfsh" {
-        &[c"GRFSH_AGENT=1", c"TELLIN_NAME=grfsh"]
-    } else {
-        &[]
-    };
-    settings
-        .iter()
-        .chain(as_grfsh)
-        .map(|&setting| setting.into())
-        .collect()
-}
-
-/// What a shell that was started as `program` calls itself.
-pub fn own_name(program: &[u8]) -> &'static str {
-    if program.ends_with(b"grfsh") {
-        "grfsh"
-    } else {
-        "tellin"
-    }
-}

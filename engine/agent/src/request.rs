@@ -54,7 +54,7 @@ fn looks_like_json(line: &[u8]) -> bool {
 impl Message {
     /// Reads a plain command or a JSON object. `line` has no newline.
     pub fn parse(line: &[u8]) -> Self {
-        let line = crate::files::without_byte_order_mark(line);
+        let line = tellin_text::encoding::without_byte_order_mark(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         if !looks_like_json(line) {
             return Self {

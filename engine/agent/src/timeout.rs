@@ -1,13 +1,12 @@
 //! `timeout`: runs a program, function or builtin for a limited time.
 
-use crate::call::{Call, Failure, Outcome, usage};
+use crate::call::{Call, Outcome, misuse, usage};
 use crate::monitor;
 use crate::reply::TIMED_OUT;
 use bstr::ByteSlice;
 use std::time::Duration;
 use tellin_os::{Os, Pid, Signal};
 use tellin_shell::Shell;
-use tellin_text::options::Order;
 
 pub(crate) const HELP: &str = "usage: timeout [OPTION]... DURATION COMMAND [ARG]...
 Runs a program, function or builtin in a process group of its own, and signals the group when DURATION has passed.
@@ -19,7 +18,7 @@ out, 137 after KILL, and 125 if timeout itself failed.
   -f, --foreground           let the command read the terminal; its children are then not signalled
   -v, --verbose              say when a signal is sent";
 
-const FAILED: i32 = 125;
+pub(crate) const FAILED: i32 = 125;
 /// How often to look for the end of a group whose leader has gone.
 const TICK: Duration = Duration::from_millis(10);
 
@@ -48,7 +47,7 @@ pub fn parse_duration(text: &[u8]) -> Option<Duration> {
     })
 }
 
-struct Options {
+struct Settings {
     limit: Duration,
     signal: Signal,
     kill_after: Duration,
@@ -58,16 +57,15 @@ struct Options {
     command: Vec<Vec<u8>>,
 }
 
-fn read_options(call: &Call) -> Outcome<Options> {
-    let options = call.options(HELP, Order::OptionsFirst)?;
-    let invalid =
-        |what, text: &[u8]| Failure::Error(FAILED, format!("invalid {what} '{}'", text.as_bstr()));
+fn read_settings(call: &Call) -> Outcome<Settings> {
+    let options = &call.arguments;
+    let invalid = |what, text: &[u8]| misuse(format!("invalid {what} '{}'", text.as_bstr()));
     let duration = |text: &[u8]| parse_duration(text).ok_or_else(|| invalid("time interval", text));
     let signal = |text| Signal::parse(text).ok_or_else(|| invalid("signal", text));
     let [limit, _, ..] = &options.operands[..] else {
         return Err(usage(HELP));
     };
-    Ok(Options {
+    Ok(Settings {
         limit: duration(limit)?,
         signal: options.value("-s").map_or(Ok(Signal::TERM), signal)?,
         kill_after: options.value("-k").map_or(Ok(Duration::ZERO), duration)?,
@@ -92,10 +90,10 @@ fn is_group_running(os: &dyn Os, group: Pid) -> bool {
         })
 }
 
-async fn watch(call: &Call, options: &Options, child: Pid) -> Outcome {
+async fn watch(call: &Call, settings: &Settings, child: Pid) -> Outcome<i32> {
     let os = &*call.os;
-    let target = if options.foreground { child } else { -child };
-    let (mut due, mut next_signal) = (deadline(os, options.limit), options.signal);
+    let target = if settings.foreground { child } else { -child };
+    let (mut due, mut next_signal) = (deadline(os, settings.limit), settings.signal);
     let (mut timed_out, mut killed, mut ended) = (false, false, None);
     loop {
         let passed_on = monitor::signal_to_pass_on(os);
@@ -107,7 +105,7 @@ async fn watch(call: &Call, options: &Options, child: Pid) -> Outcome {
         if let Some(status) = ended.filter(|_| !(awaits_kill && is_group_running(os, child))) {
             return Ok(match timed_out {
                 _ if killed => 128 + Signal::KILL.number(),
-                true if !options.preserve_status => TIMED_OUT,
+                true if !settings.preserve_status => TIMED_OUT,
                 _ => status.code(),
             });
         }
@@ -125,11 +123,11 @@ async fn watch(call: &Call, options: &Options, child: Pid) -> Outcome {
                 .await;
             continue;
         };
-        if options.verbose {
+        if settings.verbose {
             call.warn(format!(
                 "sending signal {} to command ‘{}’",
                 signal.name(),
-                options.command[0].as_bstr()
+                settings.command[0].as_bstr()
             ))
             .await;
         }
@@ -137,27 +135,21 @@ async fn watch(call: &Call, options: &Options, child: Pid) -> Outcome {
             .kill(target, signal)
             .and_then(|()| os.kill(target, Signal::CONT));
         (timed_out, killed) = (timed_out || is_due, signal == Signal::KILL);
-        if next_signal != Signal::KILL && !options.kill_after.is_zero() {
-            (due, next_signal) = (deadline(os, options.kill_after), Signal::KILL);
+        if next_signal != Signal::KILL && !settings.kill_after.is_zero() {
+            (due, next_signal) = (deadline(os, settings.kill_after), Signal::KILL);
         }
     }
 }
 
-async fn start_and_watch(shell: &mut Shell, call: &Call) -> Outcome {
-    let options = read_options(call)?;
-    let (command, group) = (options.command.clone(), (!options.foreground).then_some(0));
+pub(crate) async fn run(shell: &mut Shell, call: &Call) -> Outcome<i32> {
+    let settings = read_settings(call)?;
+    let (command, group) = (
+        settings.command.clone(),
+        (!settings.foreground).then_some(0),
+    );
     monitor::listen(&*call.os);
     let child = shell.fork(group, &[], |shell| {
         Box::pin(monitor::become_command(shell, command))
     })?;
-    watch(call, &options, child).await
-}
-
-pub(crate) async fn run(shell: &mut Shell, call: &Call) -> Outcome {
-    start_and_watch(shell, call)
-        .await
-        .map_err(|failure| match failure {
-            Failure::Error(_, message) => Failure::Error(FAILED, message),
-            other => other,
-        })
+    watch(call, &settings, child).await
 }

@@ -1,6 +1,7 @@
 //! The ways that a command can end other than with a status.
 
 use tellin_os::Signal;
+use tellin_text::failure::Failure;
 
 pub type Result<T> = std::result::Result<T, Flow>;
 
@@ -65,5 +66,12 @@ impl Flow {
             | Self::Fatal(status) => status,
             Self::Signalled(signal) => 128 + signal.number(),
         }
+    }
+}
+
+impl From<Flow> for Failure {
+    /// The shell has already said why.
+    fn from(flow: Flow) -> Self {
+        Self::Status(flow.status())
     }
 }

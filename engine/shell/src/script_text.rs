@@ -2,22 +2,16 @@
 
 use bstr::ByteSlice;
 use std::borrow::Cow;
+use tellin_text::encoding::{looks_wide, without_byte_order_mark};
 
 /// The longest script that is read.
 pub const MAX_SCRIPT: usize = 64 << 20;
-pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// Drops a byte-order mark, and the carriage returns if every line ends in one. The error names an encoding that
 /// cannot be run.
 pub fn without_windows_marks(text: &[u8]) -> std::result::Result<Cow<'_, [u8]>, &'static str> {
-    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-    if matches!(
-        text,
-        [0xff, 0xfe, ..]
-            | [0xfe, 0xff, ..]
-            | [1..0x80, 0, 1..0x80, 0, ..]
-            | [0, 1..0x80, 0, 1..0x80, ..]
-    ) {
+    let text = without_byte_order_mark(text);
+    if looks_wide(text) {
         return Err("cannot execute a script that is saved as UTF-16; save it as UTF-8");
     }
     if (text.starts_with(b"#") || text.ends_with(b"\r"))

@@ -1,6 +1,8 @@
 //! Small languages that the shell and its utilities share.
 
 pub mod calendar;
+pub mod encoding;
+pub mod failure;
 pub mod git_index;
 pub mod git_settings;
 pub mod ignores;

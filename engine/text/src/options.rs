@@ -164,6 +164,18 @@ impl Arguments {
 }
 
 impl<Key: Copy + PartialEq> Arguments<Key> {
+    /// For a command that has no options: every argument is an operand, except a lone `--help` or `--version`.
+    pub fn only_operands(args: Vec<Vec<u8>>) -> Result<Self, OptionError> {
+        match &args[..] {
+            [only] if only == b"--help" => Err(OptionError::Help),
+            [only] if only == b"--version" => Err(OptionError::Version),
+            _ => Ok(Self {
+                flags: Vec::new(),
+                operands: args,
+            }),
+        }
+    }
+
     /// Reads `args`, which leave out the program's name.
     pub fn parse_declared(
         table: Table<Key>,

@@ -1,7 +1,7 @@
 //! The blocks that `replace FILE` reads.
 
 use super::matching::Change;
-use crate::files::without_byte_order_mark;
+use tellin_text::encoding::without_byte_order_mark;
 
 const START: &str = "<<<<<<< old";
 const MIDDLE: &str = "=======";

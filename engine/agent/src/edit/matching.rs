@@ -1,11 +1,13 @@
 //! Finds text in a file whatever its line ends, and says why when it cannot.
 
-use crate::files::{count_lines, line_around, without_byte_order_mark};
+use crate::files::{count_lines, line_around};
 use bstr::ByteSlice;
-use memchr::memmem::{self, Finder};
+use memchr::memmem;
+use memchr::memmem::Finder;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
+use tellin_text::encoding::without_byte_order_mark;
 
 const MOST_LINES_NAMED: usize = 20;
 

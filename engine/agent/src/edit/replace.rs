@@ -7,12 +7,12 @@ use super::staged::Staged;
 use super::turn::Turn;
 use crate::call::{Call, Outcome, at, failure, misuse, usage};
 use crate::files::has_only_returns;
-use crate::table::{Input, Value};
-use crate::utf16::{Utf16, looks_wide};
+use crate::table::{RowReader, Value};
 use bstr::ByteSlice;
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hasher};
 use tellin_os::{Errno, OpenOptions, Os, STDIN, STDOUT};
+use tellin_text::encoding::{Utf16, looks_wide};
 use tellin_text::options::{Arguments, Order};
 use tellin_text::stream::Reader;
 
@@ -32,8 +32,8 @@ struct Target {
 }
 
 /// The texts may well start with a dash, so a flag after them counts only where it cannot be one of them.
-fn read_arguments(call: &Call) -> Outcome<Arguments> {
-    let mut arguments = call.options(HELP, Order::OptionsFirst)?;
+fn read_arguments(call: &Call) -> Arguments {
+    let mut arguments = call.arguments.clone();
     let names_file = arguments
         .operands
         .first()
@@ -49,7 +49,7 @@ fn read_arguments(call: &Call) -> Outcome<Arguments> {
         arguments.flags.extend(trailing.flags);
         arguments.operands.pop();
     }
-    Ok(arguments)
+    arguments
 }
 
 /// Reads `path:line:text` or a bare path. A path may hold colons, so the files that exist decide.
@@ -82,7 +82,7 @@ fn split_match(os: &dyn Os, line: &[u8]) -> Outcome<(Vec<u8>, Option<usize>)> {
 }
 
 async fn read_targets(call: &Call) -> Outcome<Vec<Target>> {
-    let mut input = Input::open(call).await?;
+    let mut input = RowReader::open(call).await?;
     let columns = if input.is_typed() {
         Some((input.require(b"path").await?, input.position(b"line")))
     } else {
@@ -133,7 +133,7 @@ async fn read_targets(call: &Call) -> Outcome<Vec<Target>> {
 }
 
 /// What to do to each file.
-struct Job<'a> {
+struct Plan<'a> {
     call: &'a Call,
     changes: Vec<Change>,
     /// The files came from `search`, so one that lacks the old text is no failure.
@@ -144,7 +144,7 @@ struct Job<'a> {
 
 /// One file's new contents, not yet in place.
 #[derive(Default)]
-struct Draft {
+struct Rewrite {
     /// Of the contents that it started from.
     base: u64,
     count: usize,
@@ -175,7 +175,7 @@ fn mixes_encodings(text: &[u8], change: &Change) -> bool {
     has_accents_in_utf8(&change.new) && !has_accents_in_utf8(&change.old) && !text.is_utf8()
 }
 
-impl Job<'_> {
+impl Plan<'_> {
     async fn read(&self, path: &[u8]) -> Outcome<Vec<u8>> {
         if !self.call.os.stat(path).map_err(at(path))?.is_file() {
             return Err(at(path)(Errno::Other("not a regular file")));
@@ -183,12 +183,12 @@ impl Job<'_> {
         self.call.os.read_file(path).await.map_err(at(path))
     }
 
-    async fn draft(&self, Target { path, lines }: &Target, bytes: Vec<u8>) -> Outcome<Draft> {
+    async fn rewrite(&self, Target { path, lines }: &Target, bytes: Vec<u8>) -> Outcome<Rewrite> {
         let refusal = |reason: &str| failure(format!("{}: {reason}", path.as_bstr()));
-        let (mut draft, encoding) = (
-            Draft {
+        let (mut rewrite, encoding) = (
+            Rewrite {
                 base: digest(&bytes),
-                ..Draft::default()
+                ..Rewrite::default()
             },
             Utf16::of(&bytes),
         );
@@ -223,9 +223,9 @@ impl Job<'_> {
                 ));
             }
             if self.previews {
-                edits.preview(path, &mut draft.preview);
+                edits.preview(path, &mut rewrite.preview);
             }
-            draft.count += edits.count();
+            rewrite.count += edits.count();
             text = edits.apply();
         }
         if swaps_returns {
@@ -236,54 +236,54 @@ impl Job<'_> {
                 .encode(&text)
                 .ok_or_else(|| refusal("the file is in UTF-16, and the texts are not UTF-8"))?;
         }
-        if draft.count > 0 && !self.previews {
+        if rewrite.count > 0 && !self.previews {
             let mut file = Staged::begin(&self.call.os, path).await.map_err(at(path))?;
             file.write(&text)
                 .await
                 .and_then(|()| file.seal())
                 .map_err(at(path))?;
-            draft.staged = Some(file);
+            rewrite.staged = Some(file);
         }
-        Ok(draft)
+        Ok(rewrite)
     }
 
-    /// Starts again from what the file holds now, if another command has changed it since the draft was made.
-    async fn commit(&self, target: &Target, draft: &mut Draft, signals: &Deferred) -> Outcome<()> {
+    /// Starts again from what the file holds now, if another command has changed it since the rewrite was made.
+    async fn commit(&self, target: &Target, rewrite: &mut Rewrite, signals: &Deferred) -> Outcome {
         let path = &target.path;
         let _turn = Turn::take(&self.call.os, path, OpenOptions::READ, signals)
             .await
             .map_err(at(path))?;
         let current = self.read(path).await?;
-        if digest(&current) != draft.base {
-            *draft = self.draft(target, current).await?;
+        if digest(&current) != rewrite.base {
+            *rewrite = self.rewrite(target, current).await?;
         }
-        match draft.staged.take() {
+        match rewrite.staged.take() {
             Some(staged) => staged.commit().await.map_err(at(path)),
             None => Ok(()),
         }
     }
 
-    /// Gives a draft for each target. None is put in place until all are written.
-    async fn apply(&self, targets: &[Target], signals: &Deferred) -> Outcome<Vec<Draft>> {
-        let mut drafts = Vec::new();
+    /// Gives a rewrite for each target. None is put in place until all are written.
+    async fn apply(&self, targets: &[Target], signals: &Deferred) -> Outcome<Vec<Rewrite>> {
+        let mut rewrites = Vec::new();
         for target in targets {
-            drafts.push(self.draft(target, self.read(&target.path).await?).await?);
+            rewrites.push(self.rewrite(target, self.read(&target.path).await?).await?);
             self.call.os.yield_now().await;
             signals.check()?;
         }
-        let mut changed: Vec<_> = targets.iter().zip(&mut drafts).collect();
-        changed.retain(|(_, draft)| draft.staged.is_some());
+        let mut changed: Vec<_> = targets.iter().zip(&mut rewrites).collect();
+        changed.retain(|(_, rewrite)| rewrite.staged.is_some());
         // A file that stays locked must show before the first is changed.
         for (Target { path, .. }, _) in changed.iter().skip(1) {
             Turn::take(&self.call.os, path, OpenOptions::READ, signals)
                 .await
                 .map_err(at(path))?;
         }
-        for (target, draft) in changed {
-            self.commit(target, draft, signals).await?;
+        for (target, rewrite) in changed {
+            self.commit(target, rewrite, signals).await?;
             signals.finish_regardless();
         }
-        Ok(drafts)
+        Ok(rewrites)
     }
 }
 
@@ -293,8 +293,8 @@ async fn read_blocks(call: &Call) -> Outcome<Vec<Change>> {
         .map_err(misuse)
 }
 
-pub async fn run(call: &Call) -> Outcome {
-    let arguments = read_arguments(call)?;
+pub async fn run(call: &Call) -> Outcome<i32> {
+    let arguments = read_arguments(call);
     let change = |old: &[u8], new: &[u8]| match old {
         [] => Err(misuse("the old text is empty")),
         _ => Ok(vec![Change {
@@ -322,20 +322,22 @@ pub async fn run(call: &Call) -> Outcome {
         ));
     }
     let (is_fed, previews) = (arguments.operands.len() == 2, arguments.has("-n"));
-    let job = Job {
+    let plan = Plan {
         call,
         changes,
         is_fed,
         replaces_all: is_fed || arguments.has("-a"),
         previews,
     };
-    let drafts =
-        Deferred::around(&call.os, async |signals| job.apply(&targets, signals).await).await?;
-    if drafts.iter().all(|draft| draft.count == 0) {
+    let rewrites = Deferred::around(&call.os, async |signals| {
+        plan.apply(&targets, signals).await
+    })
+    .await?;
+    if rewrites.iter().all(|rewrite| rewrite.count == 0) {
         return Err(failure("the old text is in none of the matches"));
     }
     let mut report = Vec::new();
-    for (Target { path, .. }, Draft { count, preview, .. }) in targets.iter().zip(&drafts) {
+    for (Target { path, .. }, Rewrite { count, preview, .. }) in targets.iter().zip(&rewrites) {
         report.extend(preview);
         if *count > 0 && (arguments.has("-v") || (is_fed && !previews)) {
             report.extend([path, format!(": {count} replacements\n").as_bytes()].concat());

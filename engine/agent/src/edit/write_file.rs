@@ -5,11 +5,10 @@ use super::staged::{Staged, settle_addition};
 use super::turn::{STILL_LOCKED, Turn};
 use crate::call::{Call, Outcome, at, failure, usage};
 use crate::files::make_parents;
-use crate::utf16::Utf16;
 use bstr::ByteSlice;
 use std::borrow::Cow;
 use tellin_os::{Errno, OpenOptions, Os, Result, STDIN};
-use tellin_text::options::Order;
+use tellin_text::encoding::Utf16;
 use tellin_text::stream::{BLOCK, Reader};
 
 pub const HELP: &str = "usage: write-file [-p] [-a] FILE
@@ -85,8 +84,8 @@ async fn overwrite(call: &Call, path: &[u8], input: &Reader, signals: &Deferred)
     staged.commit().await
 }
 
-pub async fn run(call: &Call) -> Outcome {
-    let options = call.options(HELP, Order::Anywhere)?;
+pub async fn run(call: &Call) -> Outcome<i32> {
+    let options = &call.arguments;
     let [path] = &options.operands[..] else {
         return Err(usage(HELP));
     };

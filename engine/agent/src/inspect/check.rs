@@ -9,7 +9,7 @@ use tellin_os::STDOUT;
 use tellin_shell::{MAX_SCRIPT, Preview, Shell, without_windows_marks};
 use tellin_syntax::tree::{Command, CommandKind, List, Part, Word};
 use tellin_syntax::{Parser, Text};
-use tellin_text::options::Order;
+use tellin_text::encoding::{BYTE_ORDER_MARK, without_byte_order_mark};
 
 pub const HELP: &str = "usage: tellin [--json] --check FILE...
 Lists syntax errors, unsupported features, Windows line ends and unknown commands. The status is 1 if any is an error.
@@ -46,8 +46,8 @@ struct Checker<'a> {
     depth: u32,
 }
 
-pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
-    let arguments = call.options(HELP, Order::Anywhere)?;
+pub async fn run(shell: &mut Shell, call: &Call) -> Outcome<i32> {
+    let arguments = &call.arguments;
     if arguments.operands.is_empty() {
         return Err(usage(HELP));
     }
@@ -117,7 +117,7 @@ impl Checker<'_> {
             self.note(1, true, cause);
             return self.findings;
         }
-        if script.starts_with("\u{feff}".as_bytes()) {
+        if script.starts_with(BYTE_ORDER_MARK) {
             self.note(
                 1,
                 false,
@@ -135,12 +135,7 @@ impl Checker<'_> {
                 format!("{count} of the lines end in CRLF, as on Windows; bash takes the CR as part of a word"),
             );
         }
-        self.parse(
-            script
-                .strip_prefix("\u{feff}".as_bytes())
-                .unwrap_or(script)
-                .replace("\r\n", "\n"),
-        );
+        self.parse(without_byte_order_mark(script).replace("\r\n", "\n"));
         for (line, name) in std::mem::take(&mut self.called) {
             if !self.defined.contains(&name) && self.dialect.shell.meanings(&name).is_empty() {
                 let is_certain = !self.is_open && !self.probed.contains(&name);

@@ -4,15 +4,15 @@ mod context;
 mod walk;
 
 use crate::call::{Call, Outcome, misuse, usage, whole_number};
-use crate::files::{has_only_returns, without_byte_order_mark};
-use crate::table::{MATCH_COLUMNS, Output, Value};
-use crate::utf16::Utf16;
+use crate::files::has_only_returns;
+use crate::table::{MATCH_COLUMNS, RowWriter, Value};
 use bstr::ByteSlice;
 use context::{Context, Lines};
 use std::borrow::Cow;
 use tellin_os::{Errno, Fd, OpenOptions, Os};
+use tellin_text::encoding::{Utf16, without_byte_order_mark};
 use tellin_text::ignores::{GitUser, OverrideBuilder};
-use tellin_text::options::{Arguments, Order};
+use tellin_text::options::Arguments;
 use tellin_text::regex::{Extent, Flavor, Regex, RegexOptions};
 use tellin_text::stream::BLOCK;
 use walk::{Filter, Walk};
@@ -39,7 +39,7 @@ struct Search<'a> {
     regex: Regex,
     names_only: bool,
     context: Option<Context>,
-    output: Output,
+    output: RowWriter,
     buffer: Vec<u8>,
     found: bool,
     failed: bool,
@@ -82,7 +82,7 @@ impl Search<'_> {
     }
 
     /// `named` files were asked for one by one, so skipping them is worth a word.
-    async fn file(&mut self, path: &[u8], named: bool) -> Outcome<()> {
+    async fn file(&mut self, path: &[u8], named: bool) -> Outcome {
         let os = &*self.call.os;
         let contents = async {
             let fd = os.open(path, OpenOptions::READ).await?;
@@ -103,7 +103,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    async fn scan(&mut self, path: &[u8], length: usize) -> Outcome<()> {
+    async fn scan(&mut self, path: &[u8], length: usize) -> Outcome {
         let bytes = &self.buffer[..length];
         let decoded = Utf16::of(bytes).and_then(|order| order.decode(bytes));
         let mut text = Cow::Borrowed(without_byte_order_mark(decoded.as_deref().unwrap_or(bytes)));
@@ -139,7 +139,7 @@ impl Search<'_> {
         }
     }
 
-    async fn tree(&mut self, root: &[u8], filter: &Filter) -> Outcome<()> {
+    async fn tree(&mut self, root: &[u8], filter: &Filter) -> Outcome {
         if !root.is_empty() && !self.call.os.stat(root).is_ok_and(|found| found.is_dir()) {
             return self.file(root, true).await;
         }
@@ -208,8 +208,8 @@ fn read_context(options: &Arguments) -> Outcome<Option<Context>> {
     Ok((context.before > 0 || context.after > 0).then_some(context))
 }
 
-pub async fn run(call: &Call) -> Outcome {
-    let options = call.options(HELP, Order::Anywhere)?;
+pub async fn run(call: &Call) -> Outcome<i32> {
+    let options = &call.arguments;
     let (patterns, paths): (Vec<&[u8]>, _) = match &options.operands[..] {
         paths if options.has("-e") => (options.values("-e").collect(), paths),
         [pattern, paths @ ..] => (vec![pattern], paths),
@@ -218,7 +218,7 @@ pub async fn run(call: &Call) -> Outcome {
     if paths.iter().any(Vec::is_empty) {
         return Err(misuse("a path is empty"));
     }
-    let (regex, context) = (compile(&options, &patterns)?, read_context(&options)?);
+    let (regex, context) = (compile(options, &patterns)?, read_context(options)?);
     let mut globs = OverrideBuilder::new(".");
     for glob in options.values("-g") {
         globs.add(&glob.to_str_lossy()).map_err(misuse)?;
@@ -230,7 +230,7 @@ pub async fn run(call: &Call) -> Outcome {
         user,
     };
     let names_only = options.has("-l");
-    let output = Output::with_columns(
+    let output = RowWriter::with_columns(
         call,
         &MATCH_COLUMNS[..if names_only {
             1

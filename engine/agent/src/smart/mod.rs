@@ -1,10 +1,10 @@
 //! `bash-smart`: the verdict and the failures first, the rest folded, nothing lost.
 
-mod command;
 pub(crate) mod pages;
 mod run;
 mod store;
 mod summary;
+mod wrapped;
 
 pub use store::Store;
 pub use summary::{Summariser, Summary};

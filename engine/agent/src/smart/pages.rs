@@ -5,7 +5,6 @@ use crate::call::{Call, Outcome, at, failure, misuse, usage, whole_number};
 use crate::files::count_lines;
 use bstr::ByteSlice;
 use tellin_os::{STDERR, STDOUT};
-use tellin_text::options::Order;
 use tellin_text::stream::Reader;
 
 pub const EXPAND: &str = "usage: expand ID [--offset N] [--limit N]
@@ -39,14 +38,14 @@ async fn advance(reader: &mut Reader, count: u64, print: Option<&Call>) -> telli
     Ok(passed + u64::from(unfinished))
 }
 
-pub async fn expand(call: &Call) -> Outcome {
+pub async fn expand(call: &Call) -> Outcome<i32> {
     let (store, name) = (
         Store::locate(call.os.clone(), |name| call.variable(name)),
         call.shell_name,
     );
     // Under the output budget, the hint needs a line too.
-    let page = PAGE - u64::from(call.variable(crate::CALLER_VARIABLE).is_some());
-    let options = call.options(EXPAND, Order::Anywhere)?;
+    let page = PAGE - u64::from(call.variable(crate::caller::CALLER_VARIABLE).is_some());
+    let options = &call.arguments;
     let [id] = &options.operands[..] else {
         return Err(usage(EXPAND));
     };
@@ -105,8 +104,8 @@ fn line_range(text: &[u8]) -> Outcome<(u64, u64)> {
     }
 }
 
-pub async fn read_file(call: &Call) -> Outcome {
-    let options = call.options(READ_FILE, Order::Anywhere)?;
+pub async fn read_file(call: &Call) -> Outcome<i32> {
+    let options = &call.arguments;
     let [path] = &options.operands[..] else {
         return Err(usage(READ_FILE));
     };

@@ -1,14 +1,13 @@
 //! Runs the command, feeds its output to the summariser, and shows that it is alive.
 
-use super::command::{Body, Command};
-use super::{HELP, Store, Summariser};
+use super::wrapped::{Body, Wrapped};
+use super::{Store, Summariser};
 use crate::call::{Call, Outcome, misuse};
 use crate::monitor;
 use crate::output::{PREFIX_VARIABLE, Stream};
 use std::time::Duration;
 use tellin_os::{Fd, Pid, STDERR, STDOUT, Signal, WaitStatus, Watch};
 use tellin_shell::Shell;
-use tellin_text::options::Order;
 use tellin_text::regex::{Flavor, Regex, RegexOptions};
 use tellin_text::stream::BLOCK;
 
@@ -19,7 +18,7 @@ const LAST_WORDS: Duration = Duration::from_millis(200);
 /// More than this cannot have been in the pipes when the command ended.
 const MOST_LATE_BYTES: usize = 2 << 20;
 
-struct Run<'a> {
+struct Follower<'a> {
     call: &'a Call,
     child: Pid,
     /// Those that have yet to end.
@@ -29,7 +28,7 @@ struct Run<'a> {
     interrupted_by: Option<Signal>,
 }
 
-impl Run<'_> {
+impl Follower<'_> {
     /// Waits for output, a signal or `deadline`. Returns how many bytes came, unless nothing at all happened.
     async fn read(&mut self, deadline: Duration) -> Outcome<Option<usize>> {
         let os = &*self.call.os;
@@ -98,7 +97,7 @@ impl Run<'_> {
     }
 }
 
-fn start(shell: &mut Shell, command: Command) -> Outcome<(Pid, Vec<(Stream, Fd)>)> {
+fn start(shell: &mut Shell, command: Wrapped) -> Outcome<(Pid, Vec<(Stream, Fd)>)> {
     let os = shell.os().clone();
     let pipes = [os.pipe()?, os.pipe()?];
     let child = shell.fork(
@@ -131,21 +130,21 @@ fn start(shell: &mut Shell, command: Command) -> Outcome<(Pid, Vec<(Stream, Fd)>
     ))
 }
 
-pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
-    let options = call.options(HELP, Order::OptionsFirst)?;
+pub async fn run(shell: &mut Shell, call: &Call) -> Outcome<i32> {
+    let options = &call.arguments;
     let pattern = |text| {
         Regex::new(text, RegexOptions::new(Flavor::Perl))
             .map_err(|error| misuse(format!("-e: {error}")))
     };
     let patterns = options.values("-e").map(pattern).collect::<Outcome<_>>()?;
-    let command = Command::read(&*call.os, &options.operands, call.shell_name)?;
+    let command = Wrapped::read(call).await?;
     // An ID would not outlive a machine that runs once.
     let store = Store::locate(call.os.clone(), |name| call.variable(name))
         .filter(|_| call.variable(PREFIX_VARIABLE).is_none());
     let summariser = Summariser::new(&call.logs(), store, patterns);
     monitor::listen(&*call.os);
     let (child, pipes) = start(shell, command)?;
-    let mut run = Run {
+    let mut follower = Follower {
         call,
         child,
         pipes,
@@ -153,14 +152,16 @@ pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
         buffer: vec![0; BLOCK],
         interrupted_by: None,
     };
-    let ended = run.follow().await?;
-    let remark = match (run.interrupted_by, ended) {
+    let ended = follower.follow().await?;
+    let remark = match (follower.interrupted_by, ended) {
         (Some(signal), _) => Some(format!("interrupted by {}", signal.name())),
         (None, WaitStatus::Killed(signal)) => Some(format!("killed by {}", signal.name())),
         _ => None,
     };
     let status = ended.code();
-    let (summary, lifting) = run.summariser.finish_checked(status, remark.as_deref());
+    let (summary, lifting) = follower
+        .summariser
+        .finish_checked(status, remark.as_deref());
     for (part, fd) in summary.iter().zip([STDOUT, STDERR]) {
         call.os.write_all(fd, &part.text).await?;
     }

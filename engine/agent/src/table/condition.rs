@@ -1,7 +1,7 @@
 //! The conditions of `where`.
 
 use super::value::{Kind, Number};
-use super::{Input, Value};
+use super::{RowReader, Value};
 use crate::call::{Outcome, misuse};
 use bstr::ByteSlice;
 use std::cell::OnceCell;
@@ -55,7 +55,7 @@ fn read_test(operator: &[u8], operand: &[u8]) -> Outcome<Test> {
 }
 
 impl Condition {
-    pub async fn parse(mut words: &[Vec<u8>], input: &mut Input) -> Outcome<Self> {
+    pub async fn parse(mut words: &[Vec<u8>], input: &mut RowReader) -> Outcome<Self> {
         let (mut groups, mut group) = (Vec::new(), Vec::new());
         loop {
             let [column, operator, operand, rest @ ..] = words else {

@@ -1,14 +1,15 @@
 //! Rows from and to CSV and TSV, quoted as spreadsheets quote them.
 
-use super::layout::{self, Layout};
+use super::layout::Layout;
 use super::records::{Parsed, Record, Splitter};
 use super::value::is_number;
-use super::{Column, Input, Output, Row, Value};
+use super::{Column, Row, RowReader, RowWriter, Value, layout};
 use crate::call::{Call, Outcome, failure};
-use crate::files::{count_lines, without_byte_order_mark};
+use crate::files::count_lines;
 use bstr::ByteSlice;
 use std::collections::HashSet;
 use tellin_os::STDOUT;
+use tellin_text::encoding::without_byte_order_mark;
 use tellin_text::stream::{BLOCK, Reader, Writer};
 
 struct Records {
@@ -18,7 +19,7 @@ struct Records {
 
 impl Records {
     /// The next record that is more than a blank line. Before it waits for input, `output` is passed on.
-    async fn next(&mut self, mut output: Option<&mut Output>) -> Outcome<Option<Record>> {
+    async fn next(&mut self, mut output: Option<&mut RowWriter>) -> Outcome<Option<Record>> {
         loop {
             match self
                 .splitter
@@ -58,7 +59,7 @@ impl Records {
 }
 
 /// What is buffered is parsed again afterwards, so a long record doubles each time.
-async fn read_more(reader: &mut Reader) -> Outcome<()> {
+async fn read_more(reader: &mut Reader) -> Outcome {
     let length = reader.buffered().len();
     reader
         .fill_to(if length < BLOCK {
@@ -123,7 +124,7 @@ async fn find_layout(reader: &mut Reader, chosen: Option<u8>, usual: u8) -> Outc
     .map_err(failure)
 }
 
-pub async fn read(call: &Call, mut reader: Reader, chosen: Option<u8>, usual: u8) -> Outcome {
+pub async fn read(call: &Call, mut reader: Reader, chosen: Option<u8>, usual: u8) -> Outcome<i32> {
     let layout = find_layout(&mut reader, chosen, usual).await?;
     let mut records = Records {
         reader,
@@ -144,7 +145,7 @@ pub async fn read(call: &Call, mut reader: Reader, chosen: Option<u8>, usual: u8
     // A spreadsheet pads every row to one width.
     header.fields.truncate(width);
     let is_spaced = width > 1 && header.fields[1..].iter().all(|name| name.starts_with(b" "));
-    let mut output = Output::new(call, name_columns(header.fields), false);
+    let mut output = RowWriter::new(call, name_columns(header.fields), false);
     // A spreadsheet also adds rows of bare separators at the end, so those count only if something follows.
     let mut empty_rows = 0;
     while let Some(record) = records.next(Some(&mut output)).await? {
@@ -214,7 +215,7 @@ fn write_record<'a>(
     out.push(b'\n');
 }
 
-pub async fn write(call: &Call, mut input: Input, separator: u8) -> Outcome {
+pub async fn write(call: &Call, mut input: RowReader, separator: u8) -> Outcome<i32> {
     input.settle_columns().await?;
     let mut out = Writer::new(&call.os, STDOUT);
     if !input.columns().is_empty() {

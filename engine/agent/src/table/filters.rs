@@ -2,14 +2,14 @@
 
 use super::condition::Condition;
 use super::value::Kind;
-use super::{Input, Output, Row, Value};
-use crate::call::{Call, Failure, Outcome, usage, whole_number};
+use super::{Row, RowReader, RowWriter, Value};
+use crate::call::{Call, Outcome, misuse, usage, whole_number};
 use bstr::ByteSlice;
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 use tellin_os::{FileKind, STDIN, STDOUT};
 use tellin_shell::Shell;
-use tellin_text::options::Order;
+use tellin_text::options::{Arguments, Order};
 use tellin_text::stream::Writer;
 
 pub const WHERE: &str = "usage: where COLUMN OPERATOR VALUE [and|or COLUMN OPERATOR VALUE]...
@@ -30,14 +30,14 @@ pub const GET: &str = "usage: get COLUMN
 Prints the values of one column, a line for each.";
 
 /// The next row. If it may have to be waited for, the rows so far are passed on first.
-async fn pull(input: &mut Input, output: &mut Output) -> Outcome<Option<Row>> {
+async fn pull(input: &mut RowReader, output: &mut RowWriter) -> Outcome<Option<Row>> {
     if input.is_drained() {
         output.flush().await?;
     }
     input.next().await
 }
 
-async fn require_all(input: &mut Input, names: &[Vec<u8>], help: &str) -> Outcome<Vec<usize>> {
+async fn require_all(input: &mut RowReader, names: &[Vec<u8>], help: &str) -> Outcome<Vec<usize>> {
     let mut positions = Vec::new();
     for name in names {
         positions.push(input.require(name).await?);
@@ -49,13 +49,10 @@ async fn require_all(input: &mut Input, names: &[Vec<u8>], help: &str) -> Outcom
     }
 }
 
-pub async fn r#where(call: &Call) -> Outcome {
-    if call.args[1..] == [b"--help"] {
-        return Err(Failure::Help(WHERE));
-    }
-    let mut input = Input::open(call).await?;
-    let condition = Condition::parse(&call.args[1..], &mut input).await?;
-    let mut output = Output::like(call, &input);
+pub async fn r#where(call: &Call) -> Outcome<i32> {
+    let mut input = RowReader::open(call).await?;
+    let condition = Condition::parse(&call.arguments.operands, &mut input).await?;
+    let mut output = RowWriter::like(call, &input);
     while let Some(row) = pull(&mut input, &mut output).await? {
         output.grow(input.columns());
         if condition.holds(&row)? {
@@ -71,10 +68,10 @@ pub async fn r#where(call: &Call) -> Outcome {
     output.finish().await
 }
 
-async fn project(call: &Call, names: Vec<Vec<u8>>, help: &str) -> Outcome {
-    let mut input = Input::open(call).await?;
+async fn project(call: &Call, names: Vec<Vec<u8>>, help: &str) -> Outcome<i32> {
+    let mut input = RowReader::open(call).await?;
     let positions = require_all(&mut input, &names, help).await?;
-    let mut output = Output::new(call, names, false);
+    let mut output = RowWriter::new(call, names, false);
     while let Some(row) = pull(&mut input, &mut output).await? {
         output
             .row(
@@ -88,24 +85,19 @@ async fn project(call: &Call, names: Vec<Vec<u8>>, help: &str) -> Outcome {
     output.finish().await
 }
 
-pub async fn select(call: &Call) -> Outcome {
-    project(
-        call,
-        call.options(SELECT, Order::Anywhere)?.operands,
-        SELECT,
-    )
-    .await
+pub async fn select(call: &Call) -> Outcome<i32> {
+    project(call, call.arguments.operands.clone(), SELECT).await
 }
 
-pub async fn get(call: &Call) -> Outcome {
-    let names = call.options(GET, Order::Anywhere)?.operands;
+pub async fn get(call: &Call) -> Outcome<i32> {
+    let names = call.arguments.operands.clone();
     let [name] = &names[..] else {
         return Err(usage(GET));
     };
     if call.feeds_table() {
         return project(call, names, GET).await;
     }
-    let mut input = Input::open(call).await?;
+    let mut input = RowReader::open(call).await?;
     let (position, mut out) = (input.require(name).await?, Writer::new(&call.os, STDOUT));
     while let Some(row) = input.next().await? {
         out.line(row[position].text());
@@ -116,9 +108,9 @@ pub async fn get(call: &Call) -> Outcome {
     Ok(out.flush().await.map(|()| 0)?)
 }
 
-pub async fn sort_by(call: &Call) -> Outcome {
-    let options = call.options(SORT_BY, Order::Anywhere)?;
-    let mut input = Input::open(call).await?;
+pub async fn sort_by(call: &Call) -> Outcome<i32> {
+    let options = &call.arguments;
+    let mut input = RowReader::open(call).await?;
     input.settle_columns().await?;
     let positions = require_all(&mut input, &options.operands, SORT_BY).await?;
     let mut rows = Vec::new();
@@ -166,25 +158,25 @@ pub async fn sort_by(call: &Call) -> Outcome {
             .find(|order| order.is_ne())
             .unwrap_or(Ordering::Equal)
     });
-    let mut output = Output::like(call, &input);
+    let mut output = RowWriter::like(call, &input);
     for (_, row) in rows {
         output.row(row).await?;
     }
     output.finish().await
 }
 
-fn row_count(call: &Call, help: &'static str) -> Outcome<u64> {
-    match &call.options(help, Order::Anywhere)?.operands[..] {
+fn row_count(arguments: &Arguments, help: &str) -> Outcome<u64> {
+    match &arguments.operands[..] {
         [] => Ok(1),
         [count] => whole_number(count, "the count"),
         _ => Err(usage(help)),
     }
 }
 
-pub async fn first(call: &Call) -> Outcome {
-    let count = row_count(call, FIRST)?;
-    let mut input = Input::open(call).await?;
-    let mut output = Output::like(call, &input);
+pub async fn first(call: &Call) -> Outcome<i32> {
+    let count = row_count(&call.arguments, FIRST)?;
+    let mut input = RowReader::open(call).await?;
+    let mut output = RowWriter::like(call, &input);
     for _ in 0..count {
         let Some(row) = pull(&mut input, &mut output).await? else {
             break;
@@ -196,43 +188,41 @@ pub async fn first(call: &Call) -> Outcome {
 }
 
 /// Without a table to read, or with arguments of another kind, it is the system's list of logins that is meant.
-pub async fn last(shell: &mut Shell, call: &Call) -> Outcome {
-    let count = row_count(call, LAST);
+pub async fn last(shell: &mut Shell, call: &Call) -> Outcome<i32> {
+    let words = &call.arguments.operands;
+    let arguments = Arguments::parse(LAST, Order::Anywhere, words).map_err(misuse);
+    let count = arguments.and_then(|arguments| row_count(&arguments, LAST));
     let has_table = call
         .os
         .fstat(STDIN)
         .is_ok_and(|input| input.kind != FileKind::CharDevice);
-    if !matches!(
-        (&count, has_table),
-        (Err(Failure::Help(_)), _) | (Ok(_), true)
-    ) && let Some(path) = crate::call::find_program(shell, b"last")
+    if !(count.is_ok() && has_table)
+        && let Some(path) = crate::call::find_program(shell, b"last")
     {
-        return Ok(crate::monitor::become_command(
-            shell,
-            [&[path.to_vec()], &call.args[1..]].concat(),
-        )
-        .await?);
+        return Ok(
+            crate::monitor::become_command(shell, [&[path.to_vec()], &words[..]].concat()).await?,
+        );
     }
     let count = count?;
-    let (mut input, mut rows) = (Input::open(call).await?, VecDeque::new());
+    let (mut input, mut rows) = (RowReader::open(call).await?, VecDeque::new());
     while let Some(row) = input.next().await? {
         rows.push_back(row);
         if rows.len() as u64 > count {
             rows.pop_front();
         }
     }
-    let mut output = Output::like(call, &input);
+    let mut output = RowWriter::like(call, &input);
     for row in rows {
         output.row(row).await?;
     }
     output.finish().await
 }
 
-pub async fn count(call: &Call) -> Outcome {
-    if !call.options(COUNT, Order::Anywhere)?.operands.is_empty() {
+pub async fn count(call: &Call) -> Outcome<i32> {
+    if !call.arguments.operands.is_empty() {
         return Err(usage(COUNT));
     }
-    let (mut input, mut count) = (Input::open(call).await?, 0u64);
+    let (mut input, mut count) = (RowReader::open(call).await?, 0u64);
     while input.next().await?.is_some() {
         count += 1;
     }

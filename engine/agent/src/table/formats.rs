@@ -1,12 +1,10 @@
 //! `from` and `to`: tables in and out of text formats.
 
-use super::{Input, delimited, json};
+use super::{RowReader, delimited, json};
 use crate::call::{Call, Outcome, failure, misuse, usage};
-use crate::files::without_byte_order_mark;
-use crate::utf16::{Utf16, looks_wide};
 use bstr::ByteSlice;
 use tellin_os::STDIN;
-use tellin_text::options::Order;
+use tellin_text::encoding::{Utf16, looks_wide, without_byte_order_mark};
 use tellin_text::stream::Reader;
 
 pub const FROM: &str = "usage: from json|jsonl|csv|tsv [--separator CHARACTER]
@@ -23,7 +21,7 @@ enum Format {
 }
 
 fn format(call: &Call, help: &'static str) -> Outcome<Format> {
-    let options = call.options(help, Order::Anywhere)?;
+    let options = &call.arguments;
     let chosen = match options.value("-s") {
         None => None,
         Some(b"tab" | br"\t") => Some(b'\t'),
@@ -75,7 +73,7 @@ async fn open_input(call: &Call) -> Outcome<Reader> {
     Ok(reader)
 }
 
-pub async fn from(call: &Call) -> Outcome {
+pub async fn from(call: &Call) -> Outcome<i32> {
     let format = format(call, FROM)?;
     let reader = open_input(call).await?;
     if without_byte_order_mark(reader.buffered()).starts_with(b"```") {
@@ -90,9 +88,9 @@ pub async fn from(call: &Call) -> Outcome {
     }
 }
 
-pub async fn to(call: &Call) -> Outcome {
+pub async fn to(call: &Call) -> Outcome<i32> {
     let format = format(call, TO)?;
-    let input = Input::open(call).await?;
+    let input = RowReader::open(call).await?;
     match format {
         Format::Json => json::write(call, input, true).await,
         Format::JsonLines => json::write(call, input, false).await,

@@ -1,7 +1,7 @@
 //! `git-status`: what git says of the working tree, as a table.
 
 use super::sources::no_arguments;
-use super::{Output, Row, Value};
+use super::{Row, RowWriter, Value};
 use crate::call::{Call, Failure, Outcome, failure, find_program};
 use bstr::ByteSlice;
 use std::ffi::{CStr, CString};
@@ -39,8 +39,9 @@ fn state(index: u8, tree: u8) -> &'static str {
 }
 
 /// Prints what `git status --porcelain -z` said, with paths as seen from the folder `prefix`.
-async fn print(call: &Call, listing: &[u8], prefix: &[u8]) -> Outcome {
-    let mut output = Output::with_columns(call, &["path", "state", "staged", "unstaged", "from"]);
+async fn print(call: &Call, listing: &[u8], prefix: &[u8]) -> Outcome<i32> {
+    let mut output =
+        RowWriter::with_columns(call, &["path", "state", "staged", "unstaged", "from"]);
     let mut entries = tellin_text::stream::lines(listing, 0);
     while let Some(entry) = entries.next() {
         let &[index, tree, b' ', ref path @ ..] = entry else {
@@ -87,16 +88,17 @@ async fn ask(shell: &Shell, git: &[u8], args: &[&CStr]) -> Outcome<Vec<u8>> {
     if os.wait(pid).await?.code() == 0 {
         Ok(output)
     } else {
-        Err(Failure::Refusal(1, String::new()))
+        Err(Failure::Status(1))
     }
 }
 
-pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
+pub async fn run(shell: &mut Shell, call: &Call) -> Outcome<i32> {
     no_arguments(call, HELP)?;
-    let git = find_program(shell, b"git");
-    let git = git.ok_or_else(|| {
-        Failure::Error(127, "it needs git, and this host has none in PATH".into())
-    })?;
+    let Some(git) = find_program(shell, b"git") else {
+        call.warn("it needs git, and this host has none in PATH")
+            .await;
+        return Err(Failure::Status(127));
+    };
     let prefix = ask(shell, &git, &[c"rev-parse", c"--show-prefix"]).await?;
     let listing = ask(
         shell,

@@ -8,7 +8,7 @@ use tellin_os::STDIN;
 use tellin_text::stream::Reader;
 
 /// Plain lines count as a table whose one column is `line`.
-pub struct Input {
+pub struct RowReader {
     reader: Reader,
     columns: Vec<Column>,
     typed: bool,
@@ -17,7 +17,7 @@ pub struct Input {
     ahead: VecDeque<Row>,
 }
 
-impl Input {
+impl RowReader {
     pub async fn open(call: &Call) -> Outcome<Self> {
         if call.os.is_terminal(STDIN) {
             return Err(misuse(
@@ -90,14 +90,14 @@ impl Input {
     }
 
     /// Reads as far as it takes to know every column.
-    pub async fn settle_columns(&mut self) -> Outcome<()> {
+    pub async fn settle_columns(&mut self) -> Outcome {
         while self.growing {
             self.read_ahead().await?;
         }
         Ok(())
     }
 
-    async fn read_ahead(&mut self) -> Outcome<()> {
+    async fn read_ahead(&mut self) -> Outcome {
         loop {
             let row = match next_line(&mut self.reader).await? {
                 None => {
@@ -146,9 +146,7 @@ impl Input {
 async fn next_line(reader: &mut Reader) -> Outcome<Option<&[u8]>> {
     let line = reader.next_line(b'\n').await?;
     line.and_then(wire::read_failure)
-        .map_or(Ok(line), |status| {
-            Err(Failure::Refusal(status, String::new()))
-        })
+        .map_or(Ok(line), |status| Err(Failure::Status(status)))
 }
 
 fn plain_row(line: &[u8]) -> Row {

@@ -1,13 +1,13 @@
 //! Rows from and to JSON.
 
 use super::value::Kind;
-use super::{Column, Input, Output, Row, Value};
+use super::{Column, Row, RowReader, RowWriter, Value};
 use crate::call::{Call, Outcome, failure};
-use crate::files::without_byte_order_mark;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use std::collections::HashMap;
 use tellin_os::STDOUT;
+use tellin_text::encoding::without_byte_order_mark;
 use tellin_text::stream::{Reader, Writer, lines};
 
 /// An object's members in the order written.
@@ -88,7 +88,7 @@ impl Keys {
 }
 
 /// Reads an array of rows, or a single one; or several such, as `jq` prints them.
-pub async fn read(call: &Call, mut reader: Reader) -> Outcome {
+pub async fn read(call: &Call, mut reader: Reader) -> Outcome<i32> {
     let text = reader.read_all().await?;
     let (mut keys, mut rows) = (Keys::default(), Vec::new());
     let mut parse = || {
@@ -108,16 +108,16 @@ pub async fn read(call: &Call, mut reader: Reader) -> Outcome {
         Ok(())
     };
     parse().map_err(|error: serde_json::Error| failure(format!("invalid JSON: {error}")))?;
-    let mut output = Output::new(call, keys.columns, false);
+    let mut output = RowWriter::new(call, keys.columns, false);
     for row in rows {
         output.row(row).await?;
     }
     output.finish().await
 }
 
-pub async fn read_lines(call: &Call, mut reader: Reader) -> Outcome {
+pub async fn read_lines(call: &Call, mut reader: Reader) -> Outcome<i32> {
     let (mut keys, mut output, mut number) =
-        (Keys::default(), Output::new(call, Vec::new(), true), 0);
+        (Keys::default(), RowWriter::new(call, Vec::new(), true), 0);
     while let Some(block) = reader.next_lines(b'\n').await? {
         let mut rows = Vec::new();
         for line in lines(block, b'\n').map(without_byte_order_mark) {
@@ -149,7 +149,7 @@ fn write_string(text: &[u8], out: &mut Vec<u8>) {
 }
 
 /// One array on one line, or else a line for each row.
-pub async fn write(call: &Call, mut input: Input, as_array: bool) -> Outcome {
+pub async fn write(call: &Call, mut input: RowReader, as_array: bool) -> Outcome<i32> {
     let mut out = Writer::new(&call.os, STDOUT);
     if as_array {
         input.settle_columns().await?;

@@ -14,8 +14,8 @@ pub mod sources;
 mod value;
 pub mod wire;
 
-pub use input::Input;
-pub use output::Output;
+pub use input::RowReader;
+pub use output::RowWriter;
 pub use value::Value;
 
 /// The columns of `search`, the last only with context. Rows that have just these print as `path:line:text`.

@@ -1,8 +1,9 @@
 //! Rows on their way out: typed for a table command, aligned for a terminal, and otherwise plain lines.
 
 use super::value::Kind;
-use super::{Column, Input, MATCH_COLUMNS, Row, Value, wire};
+use super::{Column, MATCH_COLUMNS, Row, RowReader, Value, wire};
 use crate::call::{Call, Outcome};
+use crate::tabbed;
 use bstr::ByteSlice;
 use tellin_os::STDOUT;
 use tellin_text::stream::Writer;
@@ -35,13 +36,13 @@ impl Style {
     }
 }
 
-pub struct Output {
+pub struct RowWriter {
     writer: Writer,
     style: Style,
     columns: Vec<Column>,
 }
 
-impl Output {
+impl RowWriter {
     pub fn new(call: &Call, columns: Vec<Column>, growing: bool) -> Self {
         let mut writer = Writer::new(&call.os, STDOUT);
         let style = if call.feeds_table() {
@@ -64,7 +65,7 @@ impl Output {
     }
 
     /// With the columns of `input`.
-    pub fn like(call: &Call, input: &Input) -> Self {
+    pub fn like(call: &Call, input: &RowReader) -> Self {
         Self::new(call, input.columns().to_vec(), input.is_growing())
     }
 
@@ -80,7 +81,7 @@ impl Output {
         }
     }
 
-    pub async fn row(&mut self, mut row: Row) -> Outcome<()> {
+    pub async fn row(&mut self, mut row: Row) -> Outcome {
         row.resize_with(self.columns.len(), Value::default);
         match &mut self.style {
             Style::Typed => wire::write_row(&row, &mut self.writer),
@@ -97,7 +98,7 @@ impl Output {
                     if row.len() == 1 || cell.text().find_byteset("\t\n").is_none() {
                         self.writer.put(cell.text());
                     } else {
-                        wire::escape(cell.text(), &mut self.writer);
+                        tabbed::escape(cell.text(), &mut self.writer);
                     }
                 }
                 self.writer.push(b'\n');
@@ -106,12 +107,12 @@ impl Output {
         Ok(self.writer.spill().await?)
     }
 
-    pub async fn flush(&mut self) -> Outcome<()> {
+    pub async fn flush(&mut self) -> Outcome {
         Ok(self.writer.flush().await?)
     }
 
     /// Gives the status of success.
-    pub async fn finish(&mut self) -> Outcome {
+    pub async fn finish(&mut self) -> Outcome<i32> {
         if let Style::Aligned(rows) = &self.style
             && !rows.is_empty()
         {

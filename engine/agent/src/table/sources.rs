@@ -1,11 +1,11 @@
 //! Tables that describe the machine.
 
-use super::{Output, Value, wire};
+use super::{RowWriter, Value};
 use crate::call::{Call, Outcome, at, failure, usage};
 use crate::history::CommandLog;
+use crate::tabbed;
 use std::collections::BTreeMap;
 use tellin_os::{Errno, STDOUT};
-use tellin_text::options::Order;
 use tellin_text::stream::Reader;
 
 pub const PORTS: &str = "usage: ports
@@ -20,19 +20,20 @@ Lists the requests that sessions have run, as the columns time, status, duration
 
 const NO_MOUNTS: &str = "only --vfs and --sandbox have mounts to compare";
 
-pub fn no_arguments(call: &Call, help: &'static str) -> Outcome<()> {
-    if call.options(help, Order::Anywhere)?.operands.is_empty() {
+pub fn no_arguments(call: &Call, help: &'static str) -> Outcome {
+    if call.arguments.operands.is_empty() {
         Ok(())
     } else {
         Err(usage(help))
     }
 }
 
-pub async fn ports(call: &Call) -> Outcome {
+pub async fn ports(call: &Call) -> Outcome<i32> {
     no_arguments(call, PORTS)?;
     let mut listeners = call.os.listeners()?;
     listeners.sort_by_key(|listener| (listener.address.port(), listener.address.ip()));
-    let mut output = Output::with_columns(call, &["protocol", "address", "port", "pid", "process"]);
+    let mut output =
+        RowWriter::with_columns(call, &["protocol", "address", "port", "pid", "process"]);
     for listener in listeners {
         let address = listener.address;
         let mut row = vec![
@@ -52,8 +53,8 @@ pub async fn ports(call: &Call) -> Outcome {
 }
 
 /// The virtual machine supplies both forms as devices.
-pub async fn changes(call: &Call) -> Outcome {
-    let options = call.options(CHANGES, Order::Anywhere)?;
+pub async fn changes(call: &Call) -> Outcome<i32> {
+    let options = &call.arguments;
     match (
         options.has("--undo") && !options.has("--diff"),
         &options.operands[..],
@@ -77,7 +78,7 @@ pub async fn changes(call: &Call) -> Outcome {
         return Ok(0);
     }
     let listed: Vec<BTreeMap<String, String>> = serde_json::from_slice(&text).map_err(failure)?;
-    let mut output = Output::with_columns(call, &["path", "state"]);
+    let mut output = RowWriter::with_columns(call, &["path", "state"]);
     for change in listed {
         output
             .row(change.into_values().map(Value::text_of).collect())
@@ -86,7 +87,7 @@ pub async fn changes(call: &Call) -> Outcome {
     output.finish().await
 }
 
-async fn undo(call: &Call, count: &[u8]) -> Outcome {
+async fn undo(call: &Call, count: &[u8]) -> Outcome<i32> {
     let count = str::from_utf8(count)
         .ok()
         .and_then(|count| count.parse::<usize>().ok())
@@ -126,14 +127,14 @@ async fn undo(call: &Call, count: &[u8]) -> Outcome {
     Ok(0)
 }
 
-pub async fn history(call: &Call) -> Outcome {
+pub async fn history(call: &Call) -> Outcome<i32> {
     no_arguments(call, HISTORY)?;
     let home = call
         .variable("HOME")
         .ok_or_else(|| failure("HOME is not set, so there is no command log"))?;
     let commands = CommandLog::new(call.os.clone(), &home, call.shell_name);
     let mut output =
-        Output::with_columns(call, &["time", "status", "duration_ms", "cwd", "command"]);
+        RowWriter::with_columns(call, &["time", "status", "duration_ms", "cwd", "command"]);
     for path in &[commands.old_path(), commands.path()] {
         let mut log = match Reader::open(&call.os, path).await {
             Err(Errno::NotFound) => continue,
@@ -142,7 +143,7 @@ pub async fn history(call: &Call) -> Outcome {
         while let Some(line) = log.next_line(b'\n').await.map_err(at(path))? {
             let cell = |(index, field)| match index {
                 1 | 2 => Value::infer(field),
-                _ => Value::text_of(wire::unescape(field)),
+                _ => Value::text_of(tabbed::unescape(field)),
             };
             output
                 .row(

@@ -5,6 +5,7 @@ use crate::keys::Bindings;
 use crate::options::Opt;
 use bstr::ByteSlice;
 use std::rc::Rc;
+use tellin_text::encoding::without_byte_order_mark;
 
 /// This ends a file that includes itself.
 const MOST_INCLUDES: usize = 20;
@@ -76,8 +77,7 @@ impl Shell {
             None => path.to_vec(),
         };
         let text = self.os.read_file(&path).await?;
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        Ok(text
+        Ok(without_byte_order_mark(&text)
             .lines()
             .rev()
             .map(|line| line.trim_ascii().to_vec())

@@ -2,13 +2,14 @@
 
 use super::Reading;
 use crate::flow::{Flow, Result};
-use crate::script_text::{BYTE_ORDER_MARK, MAX_SCRIPT, without_windows_marks};
+use crate::script_text::{MAX_SCRIPT, without_windows_marks};
 use crate::{Shell, report};
 use std::future::poll_fn;
 use std::rc::Rc;
 use std::task::Poll;
 use tellin_os::{Errno, Os, STDIN};
 use tellin_syntax::{Lines, Text};
+use tellin_text::encoding::BYTE_ORDER_MARK;
 
 /// Standard input, which commands share, so that nothing is read ahead.
 struct StandardInput {

@@ -12,6 +12,7 @@ use crate::values::{Scalar, Str, Value};
 use std::cell::{Cell, OnceCell};
 use std::ffi::CString;
 use std::rc::Rc;
+use tellin_text::encoding::locale_is_utf8;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -170,7 +171,10 @@ impl Variables {
                 self.path_version = self.path_version.wrapping_add(1)
             }
             Symbol::OPTIND => self.option_offset = 0,
-            _ => (self.utf8, self.separators) = Default::default(),
+            Symbol::LC_ALL | Symbol::LC_CTYPE | Symbol::LANG => {
+                (self.utf8, self.separators) = Default::default()
+            }
+            _ => {}
         }
     }
 
@@ -235,17 +239,7 @@ impl Variables {
     #[inline]
     pub fn utf8(&self) -> bool {
         self.utf8.get().unwrap_or_else(|| {
-            let names = [Symbol::LC_ALL, Symbol::LC_CTYPE, Symbol::LANG]
-                .into_iter()
-                .filter_map(|name| self.text(name));
-            let locale = names
-                .into_iter()
-                .find(|name| !name.is_empty())
-                .unwrap_or_default()
-                .to_ascii_lowercase();
-            let utf8 = [&b"utf-8"[..], b"utf8"]
-                .iter()
-                .any(|name| memchr::memmem::find(&locale, name).is_some());
+            let utf8 = locale_is_utf8(|name| self.text(Symbol::known(name)?));
             self.utf8.set(Some(utf8));
             utf8
         })

@@ -42,6 +42,14 @@ impl Symbol {
         Self(index as u32)
     }
 
+    /// One of those that every shell has.
+    pub fn known(name: &str) -> Option<Self> {
+        KNOWN_NAMES
+            .iter()
+            .position(|known| *known == name)
+            .map(Self::from_index)
+    }
+
     pub fn is_setting(self) -> bool {
         self <= Self::BASH_XTRACEFD
     }

@@ -5,39 +5,12 @@ use super::quote::{maybe_quote, show};
 use jiff::tz::TimeZone;
 use std::rc::Rc;
 use tellin_os::{Errno, Fd, Invocation, OpenOptions, Os, STDIN, STDOUT, Task, UserKey};
+use tellin_text::encoding::locale_is_utf8;
 use tellin_text::options::{OptionError, Order};
 use tellin_text::pattern::{Pattern, PatternOptions};
 use tellin_text::stream::{Reader, Writer, lines};
 
-/// Why a utility stops early.
-pub enum Failure {
-    /// Followed by a pointer to `--help`.
-    Usage(String),
-    Fatal(String),
-    /// All has been said.
-    Status(i32),
-}
-
-pub type Outcome<T = ()> = Result<T, Failure>;
-
-impl From<Errno> for Failure {
-    fn from(error: Errno) -> Self {
-        let writing = matches!(
-            error,
-            Errno::BrokenPipe | Errno::NoSpace | Errno::FileTooLarge
-        );
-        Self::Fatal(format!(
-            "{}{error}",
-            if writing { "write error: " } else { "" }
-        ))
-    }
-}
-
-impl From<String> for Failure {
-    fn from(message: String) -> Self {
-        Self::Fatal(message)
-    }
-}
+pub use tellin_text::failure::{Failure, Outcome};
 
 macro_rules! fail {
     ($($message:tt)*) => { return Err($crate::support::context::Failure::Fatal(format!($($message)*))) };
@@ -133,12 +106,7 @@ impl Utility {
             (Some(order), _) => {
                 Arguments::parse_declared(&declarations(self.options), order, &words)
             }
-            (None, [only]) if only == b"--help" => Err(OptionError::Help),
-            (None, [only]) if only == b"--version" => Err(OptionError::Version),
-            (None, _) => Ok(Arguments {
-                flags: Vec::new(),
-                operands: words,
-            }),
+            (None, _) => Arguments::only_operands(words),
         };
         let mut cx = Context::new(name, self.trouble, invocation);
         Box::pin(async move {
@@ -189,10 +157,7 @@ pub struct Context {
 
 impl Context {
     fn new(name: &'static str, trouble: i32, invocation: Invocation) -> Self {
-        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
-            .iter()
-            .find_map(|name| invocation.var(name).filter(|value| !value.is_empty()));
-        let utf8 = locale.is_some_and(|locale| locale.ends_with(b"8"));
+        let utf8 = locale_is_utf8(|name| invocation.var(name));
         let os = invocation.os.clone();
         Self {
             out: Writer::new(&os, STDOUT),

@@ -10,7 +10,6 @@ use serde::Serialize;
 use std::fmt::Write;
 use tellin_os::STDOUT;
 use tellin_shell::{Preview, Shell, Str};
-use tellin_text::options::Order;
 
 pub const HELP: &str = "usage: explain [--json] SCRIPT
 Shows each command of SCRIPT after expansion, with notes on what it would do. Nothing runs.
@@ -62,8 +61,8 @@ fn listed(words: &[&Str]) -> String {
     }
 }
 
-pub async fn run(shell: &mut Shell, call: &Call) -> Outcome {
-    let arguments = call.options(HELP, Order::OptionsFirst)?;
+pub async fn run(shell: &mut Shell, call: &Call) -> Outcome<i32> {
+    let arguments = &call.arguments;
     if arguments.operands.is_empty() {
         return Err(usage(HELP));
     }

@@ -1,5 +1,26 @@
-//! Text in UTF-16, as Windows programs save it: with a byte-order mark.
+//! Tells how text is encoded: by its first bytes, or by the locale.
 
+/// UTF-8's.
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
+}
+
+/// Whether characters are UTF-8, rather than bytes. `variable` looks one up in the environment.
+pub fn locale_is_utf8<T: AsRef<[u8]>>(variable: impl Fn(&str) -> Option<T>) -> bool {
+    let mut settings = ["LC_ALL", "LC_CTYPE", "LANG"]
+        .into_iter()
+        .filter_map(variable);
+    let Some(locale) = settings.find(|value| !value.as_ref().is_empty()) else {
+        return false;
+    };
+    // `language_TERRITORY.encoding@modifier`, or on macOS the encoding alone.
+    let mut parts = locale.as_ref().split(|byte| b".@".contains(byte));
+    parts.any(|part| part.eq_ignore_ascii_case(b"utf-8") || part.eq_ignore_ascii_case(b"utf8"))
+}
+
+/// Text in UTF-16, as Windows programs save it: with a byte-order mark.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Utf16 {
     LittleEndian,
@@ -59,4 +80,23 @@ pub fn looks_wide(bytes: &[u8]) -> bool {
             | [0, 1..=255, 0, 1..=255, ..]
             | [1..=255, 0, 0, 0, 1..=255, 0, 0, 0, ..]
     )
+}
+
+#[test]
+fn the_first_locale_that_is_set_names_the_encoding() {
+    let with_lang =
+        |locale: &'static str| locale_is_utf8(|name| (name == "LANG").then_some(locale));
+    assert!(
+        ["C.UTF-8", "en_US.utf8", "de_DE.UTF-8@euro", "UTF-8"]
+            .into_iter()
+            .all(with_lang)
+    );
+    assert!(
+        !["", "C", "de_DE@euro", "he_IL.ISO-8859-8"]
+            .into_iter()
+            .any(with_lang)
+    );
+    let with_all =
+        |all| locale_is_utf8(|name| Some(if name == "LC_ALL" { all } else { "C.UTF-8" }));
+    assert!(with_all("") && !with_all("C"));
 }

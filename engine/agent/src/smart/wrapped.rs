@@ -1,8 +1,7 @@
 //! What `bash-smart` was asked to run.
 
-use crate::call::{Failure, Outcome, usage};
+use crate::call::{Call, Failure, Outcome, usage};
 use bstr::ByteSlice;
-use tellin_os::Os;
 
 const INVALID_REQUEST: i32 = 64;
 
@@ -18,7 +17,7 @@ pub enum Body {
     Expression(Vec<u8>),
 }
 
-pub struct Command {
+pub struct Wrapped {
     /// Names and values.
     pub variables: Vec<(Vec<u8>, Vec<u8>)>,
     pub body: Body,
@@ -45,9 +44,10 @@ fn has_operator(words: &[Vec<u8>]) -> bool {
     words.iter().any(is_operator)
 }
 
-impl Command {
-    /// `name` is what the shell calls itself.
-    pub fn read(os: &dyn Os, mut words: &[Vec<u8>], name: &str) -> Outcome<Self> {
+impl Wrapped {
+    pub async fn read(call: &Call) -> Outcome<Self> {
+        let (os, name) = (&*call.os, call.shell_name);
+        let mut words = &call.arguments.operands[..];
         let mut variables = Vec::new();
         // A last word such as `A=1 make` is an expression, which has its own assignments.
         while let [first, _, ..] = words
@@ -73,10 +73,8 @@ impl Command {
                     "invalid request: bash-smart received unquoted shell syntax; pass the complete shell expression \
                      as one quoted argument, for example `{name} bash-smart -- \"cd DIR && COMMAND\"`"
                 );
-                return Err(Failure::Refusal(
-                    INVALID_REQUEST,
-                    format!("{name}: {message}\n"),
-                ));
+                call.note(format!("{name}: {message}")).await;
+                return Err(Failure::Status(INVALID_REQUEST));
             }
             _ => Body::Words(words.to_vec()),
         };
