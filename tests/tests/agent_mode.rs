@@ -252,10 +252,13 @@ fn only_what_reaches_the_caller_is_trimmed() {
 }
 
 #[test]
-fn a_background_job_writes_to_a_log() {
+fn a_job_that_outlasts_its_request_writes_to_a_log() {
     Host::each(|host, workspace| {
-        let script = "{ echo out; echo err >&2; } & echo $!; wait; echo quiet > f 2>&1 & wait";
-        let reply = workspace.run(host, &["--json", "-c", script]).json();
+        let server = Server::start(workspace, host);
+        let mut client = server.connect();
+        let job = "{ echo out; echo err >&2; : > started; until [ -e go ]; do sleep 0.01; done; echo late; }";
+        let script = format!("{job} & echo $!; until [ -e started ]; do sleep 0.01; done");
+        let reply = client.ask(json!({ "command": script }));
         let (pid, notice) = (
             reply["stdout"].as_str().unwrap().trim(),
             reply["stderr"].as_str().unwrap(),
@@ -265,8 +268,110 @@ fn a_background_job_writes_to_a_log() {
             notice,
             format!("tellin: background job {pid} writes its output to {log}\n")
         );
-        assert_eq!(fs::read_to_string(log).unwrap(), "out\nerr\n");
+        assert_eq!(
+            client.stdout(&format!(": > go; wait; cat {log}")),
+            "out\nerr\nlate\n"
+        );
     });
+}
+
+#[test]
+fn a_job_that_ends_within_its_request_has_its_output_in_the_reply() {
+    let script = "echo A & echo B & wait; echo C; (echo D & wait); bash -c 'echo E & wait'
+        echo quiet > f 2>&1 & { echo F >&2; } > f & wait
+        echo H & wait > f; echo G; cat f";
+    Host::each(|host, workspace| {
+        let server = Server::start(workspace, host);
+        let in_session = server.connect().ask(json!({ "command": script }));
+        for reply in [
+            in_session,
+            workspace.run(host, &["--json", "-c", script]).json(),
+        ] {
+            assert_eq!(reply["stdout"], "A\nB\nC\nD\nE\nF\nG\nH\n");
+            assert_eq!(reply["stderr"], "");
+        }
+    });
+}
+
+#[test]
+fn a_shell_that_is_replaced_or_stopped_still_names_the_logs_of_its_jobs() {
+    Host::each(|host, workspace| {
+        for script in [
+            "(sleep 9 & cat /dev/null)",
+            "(sleep 9 & exec cat /dev/null)",
+            "(sleep 9 & kill $BASHPID; sleep 9)",
+        ] {
+            let reply = workspace.run(host, &["--json", "-c", script]).json();
+            let notices = reply["stderr"]
+                .as_str()
+                .unwrap()
+                .matches("writes its output to");
+            assert_eq!(notices.count(), 1, "{script}: {reply}");
+        }
+    });
+}
+
+#[test]
+fn read_file_promises_only_the_lines_that_fit_the_budget() {
+    Host::each(|host, workspace| {
+        let shown = |script: &str| workspace.run(host, &["--agent", "-c", script]).stdout;
+        let lines = |last| String::from_iter((1..=last).map(|number| format!("{number}\n")));
+        assert_eq!(
+            shown("seq 399 > f; read-file f"),
+            format!("f:1-399\n{}", lines(399))
+        );
+        let hint = "… next page — tellin read-file f --lines 399:1000\n";
+        assert_eq!(
+            shown("seq 1000 > f; read-file f"),
+            format!("f:1-398\n{}{hint}", lines(398))
+        );
+        assert_eq!(
+            shown("seq 1000 > f; read-file f | sed -n '1p; $p'"),
+            "f:1-1000\n1000\n"
+        );
+    });
+}
+
+#[test]
+fn the_pages_of_read_file_fit_a_budget_of_bytes_and_add_up_to_the_file() {
+    Host::each(|host, workspace| {
+        let page = |script: &str| {
+            let script = format!("seq -f 'this is line %g' 200 > 'a b'; {script}");
+            let mut command = workspace.tellin(host);
+            Process::run(
+                command
+                    .env("TELLIN_OUTPUT_BYTES", "2000")
+                    .args(["--agent", "-c", &script]),
+            )
+            .stdout
+        };
+        let (mut next, mut seen) = (Some("read-file -n 'a b'".to_owned()), 0);
+        while let Some(script) = next.take() {
+            let text = page(&script);
+            let mut lines = text.lines();
+            let heading = lines.next().unwrap();
+            let first = seen + 1;
+            for line in lines {
+                if let Some(hint) = line.strip_prefix("… next page — ") {
+                    next = Some(hint.into());
+                    continue;
+                }
+                seen += 1;
+                assert_eq!(line, format!("{seen:6}\tthis is line {seen}"));
+            }
+            assert_eq!(heading, format!("a b:{first}-{seen}"));
+        }
+        assert_eq!(seen, 200);
+    });
+}
+
+#[test]
+fn what_python_has_printed_survives_term() {
+    let script = "python3 -c 'import os; print(\"so far\"); os.kill(os.getpid(), 15)'";
+    let reply = Workspace::default()
+        .run(Host::Native, &["--json", "-c", script])
+        .json();
+    assert_eq!(reply["stdout"], "so far\n");
 }
 
 #[test]
@@ -483,7 +588,7 @@ fn what_is_exported_cannot_swell_the_reply() {
 #[test]
 fn the_logs_of_jobs_leave_room_on_a_virtual_disk() {
     let script =
-        "for n in 1 2 3; do { echo first; head -c 9000000 /dev/zero; echo; echo last; } & done 2> /dev/null; wait
+        "for n in 1 2 3; do { echo first; head -c 9000000 /dev/zero; echo; echo last; } & done 2> /dev/null; wait > /dev/null
         head -c 3000000 /dev/zero > f && cat /tmp/tellin-output-*/*-job.log | tr -d '\\0' | sort | uniq -c | tr -s ' '";
     for host in Host::selected_virtual() {
         let workspace = Workspace::default();
@@ -491,7 +596,7 @@ fn the_logs_of_jobs_leave_room_on_a_virtual_disk() {
         let found = server.connect().stdout(script);
         assert!(
             found.contains(" 3 [tellin: output omitted here")
-                && found.ends_with(" 3 first\n 3 last\n"),
+                && found.contains(" 3 first\n 3 last\n"),
             "{found}"
         );
     }
@@ -511,7 +616,7 @@ fn a_job_that_is_writing_while_its_log_is_cut_loses_none_of_its_end() {
         tail -c 500000 "$log" | sed '1d; $d' | awk 'NR > 1 && $1 != before + 1 { gaps++ } { before = $1 } END { print gaps + 0 }'"#;
     let output = Workspace::default().run(Host::Native, &["--agent", "-c", script]);
     assert!(
-        output.stdout.ends_with("\nfirst\n1\nlast\n0\n"),
+        output.stdout.starts_with("first\n1\nlast\n0\n"),
         "{}",
         output.stdout
     );

@@ -146,3 +146,46 @@ fn a_silent_command_gets_a_sign_of_life() {
     process.signal("SIGINT");
     assert!(process.finish().stdout.starts_with("FAILED — exit 130"));
 }
+
+#[test]
+fn a_failure_of_pytest_is_shown_without_the_source_that_leads_up_to_it() {
+    let workspace = Workspace::default();
+    let recorded = include_str!("../logs/pytest-long-frames.log");
+    let log = recorded
+        .split_once("--- stdout\n")
+        .unwrap()
+        .1
+        .strip_suffix("--- stderr\n")
+        .unwrap();
+    workspace.write("log", log);
+    let shown = workspace
+        .run(Host::Native, &["bash-smart", "--", "cat log; false"])
+        .stdout;
+    for folded in [
+        "def test_",
+        "cart = Cart(",
+        "subtotal",
+        "^^^",
+        "decoder.py",
+        "scan_once",
+    ] {
+        assert!(!shown.contains(folded), "{folded} in {shown}");
+    }
+    assert!(shown.len() * 2 < log.len(), "{shown}");
+}
+
+#[test]
+fn a_fold_can_be_opened_when_tellin_is_not_in_the_path() {
+    let workspace = Workspace::default();
+    let in_bash = r#"PATH=/usr/bin:/bin; ln -s ../bin "own bin"
+        hint=$("own bin/tellin" bash-smart -- seq 1000 | sed -n 's/^… lines .* — //p')
+        cd /; eval "$hint" | grep -x 500"#;
+    assert_eq!(workspace.bash(in_bash), "500\n");
+    let in_tellin = r#"PATH=/usr/bin:/bin
+        hint=$(bash-smart -- seq 1000 | sed -n 's/^… lines .* — //p')
+        eval "$hint" | grep -x 500; tellin --version; echo $?"#;
+    assert_eq!(
+        workspace.run(Host::Native, &["-c", in_tellin]).stdout,
+        "500\n127\n"
+    );
+}

@@ -1,6 +1,5 @@
 //! What an added command is given, and the ways in which it fails.
 
-use crate::caller::CALLER_VARIABLE;
 use crate::mode::own_name;
 use crate::output::{LogFolder, PREFIX_VARIABLE};
 use bstr::ByteSlice;
@@ -13,7 +12,7 @@ use tellin_text::options::Arguments;
 pub use tellin_text::failure::{Failure, Outcome};
 
 /// The variables that the added commands look at.
-const SETTINGS: [&str; 9] = [
+const SETTINGS: [&str; 8] = [
     "HOME",
     "TMPDIR",
     "XDG_CACHE_HOME",
@@ -21,7 +20,6 @@ const SETTINGS: [&str; 9] = [
     "GIT_CONFIG_GLOBAL",
     "GIT_CONFIG_SYSTEM",
     "GIT_CONFIG_NOSYSTEM",
-    CALLER_VARIABLE,
     PREFIX_VARIABLE,
 ];
 
@@ -35,6 +33,8 @@ pub struct Call {
     pub is_given_input: bool,
     /// What the shell calls itself.
     pub shell_name: &'static str,
+    /// How the caller's shell can run tellin, if not by that name.
+    pub started_as: Option<String>,
     /// The shell's own values of [`SETTINGS`], exported or not.
     settings: [Option<Str>; SETTINGS.len()],
 }
@@ -87,6 +87,7 @@ impl Call {
             name,
             arguments: Arguments::default(),
             precedes_table: false,
+            started_as: None,
             is_given_input: shell.gives_input(),
             shell_name: own_name(&shell.get(b"TELLIN_NAME").unwrap_or_default()),
             settings: SETTINGS.map(|name| shell.get(name.as_bytes())),
@@ -113,6 +114,11 @@ impl Call {
                 .os
                 .fstat(STDOUT)
                 .is_ok_and(|out| out.kind == FileKind::Fifo)
+    }
+
+    /// What begins a command that the caller is told to run.
+    pub fn program(&self) -> &str {
+        self.started_as.as_deref().unwrap_or(self.shell_name)
     }
 
     /// One of [`SETTINGS`].

@@ -1,21 +1,22 @@
 //! How a host makes a shell, and runs a command line in it.
 
-use crate::call::Call;
+use crate::call::{Call, find_program};
 use crate::command::AddedCommand;
 use crate::diversion::divert_job;
-use crate::extensions::{EXTENSIONS, INSPECTIONS, SUBCOMMANDS};
+use crate::extensions::{EXTENSIONS, INSPECTIONS, SUBCOMMANDS, stand_in};
 use crate::mode::{environment, own_name};
 use bstr::ByteSlice;
 use std::borrow::Cow;
 use std::ffi::CString;
 use std::rc::Rc;
 use tellin_os::{Invocation, Os, STDERR, Task};
-use tellin_shell::{Shell, Startup};
+use tellin_shell::{Preview, Shell, Startup};
 
 /// A shell with the added commands.
 pub fn new_shell(os: Rc<dyn Os>, env: &[CString]) -> Shell {
     let mut shell = Shell::new(os, env, EXTENSIONS);
     shell.divert_jobs(divert_job);
+    shell.stand_in_for_programs(stand_in);
     shell
 }
 
@@ -26,6 +27,21 @@ pub fn is_subcommand(args: &[Vec<u8>]) -> bool {
             .iter()
             .any(|command| command.name.as_bytes() == first)
     })
+}
+
+/// A word for any shell that runs `program` in any directory.
+fn from_anywhere(shell: &Shell, program: &[u8]) -> String {
+    if program.starts_with(b"/") || !program.contains(&b'/') {
+        return Preview::show(program);
+    }
+    Preview::show(
+        &[
+            shell.cwd(),
+            b"/",
+            program.strip_prefix(b"./").unwrap_or(program),
+        ]
+        .concat(),
+    )
 }
 
 /// Runs a subcommand, or else a command line of bash's, and gives the status to exit with.
@@ -49,6 +65,9 @@ pub async fn run_main(shell: &mut Shell, args: &[Vec<u8>]) -> i32 {
         let mut call = Call::new(shell, command.name);
         if name != "tellin" {
             call.shell_name = name;
+        }
+        if find_program(shell, call.shell_name.as_bytes()).is_none() {
+            call.started_as = Some(from_anywhere(shell, &args[0]));
         }
         shell.set_name(name.as_bytes());
         let words = Vec::from_iter(args[2..].iter().map(|arg| arg[..].into()));

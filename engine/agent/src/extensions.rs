@@ -4,21 +4,23 @@ use crate::call::Call;
 use crate::command::{AddedCommand, command};
 use crate::edit::{replace, write_file};
 use crate::inspect::{check, explain};
+use crate::mode::own_name;
 use crate::smart::pages;
 use crate::table::{condition, filters, formats, git, sources};
 use crate::{search, smart, timeout};
 use tellin_os::Task;
-use tellin_shell::{Extension, Flow, Shell, Str};
+use tellin_shell::{Extension, Flow, RunExtension, Shell, Str};
 
 const BASH_SMART: AddedCommand =
     command!("bash-smart", smart::HELP, with_shell smart::run).options_first();
-const READ_FILE: AddedCommand = command!("read-file", pages::READ_FILE, pages::read_file);
+const READ_FILE: AddedCommand =
+    command!("read-file", pages::READ_FILE, with_shell pages::read_file);
 
 /// As the first argument, these are never the name of a script.
 pub const SUBCOMMANDS: &[AddedCommand] = &[
     BASH_SMART,
     READ_FILE,
-    command!("expand", pages::EXPAND, pages::expand),
+    command!("expand", pages::EXPAND, with_shell pages::expand),
 ];
 
 /// The flags that take the place of running a script.
@@ -26,6 +28,24 @@ pub const INSPECTIONS: &[AddedCommand] = &[
     command!("--explain", explain::HELP, with_shell explain::run).options_first(),
     command!("--check", check::HELP, with_shell check::run),
 ];
+
+fn subcommand_named(name: &[u8]) -> Option<&'static AddedCommand> {
+    SUBCOMMANDS
+        .iter()
+        .find(|command| command.name.as_bytes() == name)
+}
+
+/// Folds say `tellin expand ...`, which must work in this shell even if tellin is not in `PATH`.
+pub fn stand_in(words: &[Str]) -> Option<RunExtension> {
+    let [program, name, ..] = words else {
+        return None;
+    };
+    let is_ours = program == own_name(program) && subcommand_named(name).is_some();
+    is_ours.then_some(|shell, words| match subcommand_named(&words[1]) {
+        Some(command) => start(command, shell, &words[1..]),
+        None => Box::pin(async { Ok(127) }),
+    })
+}
 
 fn start<'a>(
     command: &'static AddedCommand,

@@ -12,6 +12,7 @@ pub fn environment(name: &str) -> Vec<CString> {
         c"GIT_EDITOR=true",
         c"DEBIAN_FRONTEND=noninteractive",
         c"PIP_NO_INPUT=1",
+        c"PYTHONUNBUFFERED=1",
         c"NO_COLOR=1",
         c"CLICOLOR=0",
         c"TELLIN_AGENT=1",

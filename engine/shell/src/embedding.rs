@@ -7,7 +7,7 @@ use crate::options::{Family, Opt, Options};
 use crate::process::{Child, DEFAULT_PATH};
 use crate::run::Reading;
 use crate::script_text::without_windows_marks;
-use crate::shell::{Commands, Diverter, Extension, Hooks, Meaning, Resolved};
+use crate::shell::{Commands, Diverter, Extension, Hooks, Meaning, Resolved, StandIn};
 use crate::values::{Scalar, Str, Value};
 use crate::variables::{Attributes, Symbol, Variable};
 use crate::{Shell, quote, report};
@@ -74,6 +74,11 @@ impl Shell {
     /// Has `diverter` asked about each background job that does not itself send both its streams to files.
     pub fn divert_jobs(&mut self, diverter: Diverter) {
         self.diverter = Some(diverter);
+    }
+
+    /// Has `stand_in` asked about each program that is not found.
+    pub fn stand_in_for_programs(&mut self, stand_in: StandIn) {
+        self.commands.stand_in = stand_in;
     }
 
     /// Sets `$0`, which messages start with.
@@ -184,6 +189,7 @@ impl Shell {
         };
         self.drain().await;
         self.restore_descriptors(0);
+        self.report_jobs(true).await;
         if !self.role.interactive
             && self.options.has(Opt::HISTEXPAND)
             && self.os.is_terminal(tellin_os::STDIN)

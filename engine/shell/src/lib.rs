@@ -54,7 +54,7 @@ pub use line_words::split_words;
 pub use preview::Preview;
 pub use request::{ABANDON, Request};
 pub use script_text::{MAX_SCRIPT, without_windows_marks};
-pub use shell::{Diversion, Extension, Hooks, Meaning, Shell, Typed};
+pub use shell::{Diversion, Extension, Hooks, JobReport, Meaning, RunExtension, Shell, Typed};
 pub use values::Str;
 
 pub(crate) use shell::{complain, fail, reject, report};

@@ -32,6 +32,7 @@ impl Shell {
             self.commands.extensions,
         ));
         (shell.hooks, shell.diverter) = (self.hooks.clone(), self.diverter);
+        shell.commands.stand_in = self.commands.stand_in;
         shell.run_main(Startup::of_file(path, arguments)).await
     }
 

@@ -2,7 +2,7 @@
 
 use crate::arguments::{CommandLine, Host, Mode};
 use crate::session::{Open, Session, Setup};
-use std::ffi::OsString;
+use std::ffi::{CString, OsString};
 use std::os::unix::ffi::OsStringExt;
 use std::rc::Rc;
 use std::time::Duration;
@@ -41,7 +41,10 @@ impl Settings {
         merged: bool,
     ) -> Result<Box<dyn Session>, String> {
         let agent = agent.then_some(self.name);
-        let env = agent.map(tellin_agent::environment).unwrap_or_default();
+        let mut env = agent.map(tellin_agent::environment).unwrap_or_default();
+        if agent.is_some() {
+            env.extend(self.budget_variables()?);
+        }
         (self.open)(Setup {
             flags: self.line.host_flags.clone(),
             env,
@@ -57,6 +60,24 @@ impl Settings {
 
     pub fn budget(&self, default: Budget) -> Result<Budget, String> {
         default.configured(variable)
+    }
+
+    /// Tells `read-file` of a budget other than the usual one, since it must keep within that.
+    fn budget_variables(&self) -> Result<Vec<CString>, String> {
+        let usual = Budget::default();
+        let bytes = if self.line.mode == Mode::Mcp {
+            crate::mcp::DEFAULT_BYTES
+        } else {
+            usual.bytes
+        };
+        let budget = self.budget(Budget { bytes, ..usual })?;
+        let settings = [("LINES", budget.lines), ("BYTES", budget.bytes)]
+            .map(|(name, limit)| CString::new(format!("TELLIN_OUTPUT_{name}={limit}")));
+        Ok(settings
+            .into_iter()
+            .flatten()
+            .filter(|_| budget != usual)
+            .collect())
     }
 
     pub fn logs(&self) -> LogFolder {

@@ -3,7 +3,8 @@
 use super::{LARGEST_LOG, LogFolder};
 use std::rc::Rc;
 use std::time::Duration;
-use tellin_os::{Fd, Lock, OpenOptions, Os, Result, SeekFrom};
+use tellin_os::{Errno, Fd, Lock, OpenOptions, Os, Result, SeekFrom};
+use tellin_text::stream::Reader;
 
 /// What a cut keeps. The room between them and the limit makes cuts rare.
 const KEPT_START: u64 = LARGEST_LOG / 2;
@@ -22,7 +23,8 @@ pub async fn create(os: &Rc<dyn Os>, folder: &LogFolder) -> Result<(Fd, Vec<u8>)
     );
     let needs_keeper = !os.bound_log(fd, notice.as_bytes());
     // The lock lasts until every copy of the job's descriptor is closed.
-    if needs_keeper && os.try_lock(fd, Lock::Shared).is_ok() {
+    let is_locked = os.try_lock(fd, Lock::Shared).is_ok();
+    if is_locked && needs_keeper {
         let (name, path) = (folder.name(), path.clone());
         // Through a process that ends at once, so that the keeper is no child for the script to wait for.
         let middle = os.fork(Box::new(move |os| {
@@ -40,6 +42,19 @@ pub async fn create(os: &Rc<dyn Os>, folder: &LogFolder) -> Result<(Fd, Vec<u8>)
         }
     }
     Ok((fd, path))
+}
+
+/// The log, open for reading, if nothing can write to it any more and it is too small to have been cut.
+pub async fn open_if_complete(os: &Rc<dyn Os>, path: &[u8]) -> Option<Reader> {
+    let log = Reader::open(os, path).await.ok()?;
+    let lock = |kind| os.try_lock(log.fd(), kind);
+    // The keeper takes the exclusive lock too, once the job has let go of its own, and ends soon after.
+    let is_complete = lock(Lock::Exclusive).is_ok()
+        || lock(Lock::Shared) == Err(Errno::WouldBlock)
+        || lock(Lock::Exclusive).is_ok();
+    // The keeper must be able to see the same.
+    let _ = lock(Lock::Release);
+    (is_complete && os.fstat(log.fd()).ok()?.size < KEPT_START).then_some(log)
 }
 
 fn notice(name: &str) -> String {

@@ -141,7 +141,7 @@ pub async fn run(shell: &mut Shell, call: &Call) -> Outcome<i32> {
     // An ID would not outlive a machine that runs once.
     let store = Store::locate(call.os.clone(), |name| call.variable(name))
         .filter(|_| call.variable(PREFIX_VARIABLE).is_none());
-    let summariser = Summariser::new(&call.logs(), store, patterns);
+    let summariser = Summariser::new(&call.logs(), store, patterns).naming(call.program());
     monitor::listen(&*call.os);
     let (child, pipes) = start(shell, command)?;
     let mut follower = Follower {

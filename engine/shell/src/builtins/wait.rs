@@ -14,6 +14,12 @@ enum Awaited {
 }
 
 pub async fn wait(shell: &mut Shell, args: &[Str]) -> Result<i32> {
+    let status = wait_for_jobs(shell, args).await?;
+    shell.report_jobs(false).await;
+    Ok(status)
+}
+
+async fn wait_for_jobs(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, "fnp:")?;
     let variable = flags
         .value(b'p')

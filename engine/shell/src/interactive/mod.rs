@@ -149,6 +149,7 @@ impl Shell {
             return Err(Flow::Signalled(Signal::HUP));
         }
         self.forget_signals();
+        self.report_jobs(true).await;
         self.announce_jobs();
         Rc::make_mut(&mut self.history).commands_run += 1;
         let prompt = self.prompt().await?;

@@ -28,7 +28,8 @@ impl Shell {
     fn is_expendable(&self) -> bool {
         let is_needed = self.traps.has(Event::Exit)
             || self.traps.has(Event::Error)
-            || self.traps.catches_signals();
+            || self.traps.catches_signals()
+            || !self.unreported_jobs.is_empty();
         !is_needed && (self.role.subshell || self.descriptors.height() == 0)
     }
 
@@ -110,6 +111,13 @@ impl Shell {
     pub(super) fn start_program(&mut self, words: &[Str], child: Child) -> Result<Stage> {
         match self.locate_program(&words[0]) {
             Some(path) => self.start_file(path, words, child),
+            None if let Some(run) = (self.commands.stand_in)(words) => {
+                let words = words.to_vec();
+                self.fork_child(child, move |shell| {
+                    Box::pin(async move { run(shell, &words).await })
+                })
+                .map(Ok)
+            }
             None if self
                 .functions
                 .get(Symbol::COMMAND_NOT_FOUND_HANDLE)
@@ -258,6 +266,7 @@ impl Shell {
             })?;
             return Err(Flow::Fatal(self.wait_for_command(pid).await?));
         }
+        self.report_jobs(true).await;
         if let Some(hooks) = self.hooks.clone().filter(|_| !self.role.subshell) {
             hooks.replacing(self);
         }

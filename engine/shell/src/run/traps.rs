@@ -102,6 +102,7 @@ impl Shell {
             self.traps.take(Event::Exit);
             self.drain().await;
         }
+        self.report_jobs(true).await;
         if let Err(Flow::Signalled(signal)) = result
             && self.traps.interrupt != Some(signal)
         {

@@ -80,7 +80,10 @@ pub struct Extension {
     pub run: RunExtension,
 }
 
-type RunExtension = for<'a> fn(&'a mut Shell, &'a [Str]) -> Task<'a, Result<i32>>;
+pub type RunExtension = for<'a> fn(&'a mut Shell, &'a [Str]) -> Task<'a, Result<i32>>;
+
+/// Given the words of a command whose program is not in `PATH`: what runs in its place.
+pub type StandIn = fn(&[Str]) -> Option<RunExtension>;
 
 /// What a command's name means.
 pub enum Resolved {
@@ -106,6 +109,7 @@ pub struct Commands {
     /// Sorted by name.
     builtins: &'static [Builtin],
     pub extensions: &'static [Extension],
+    pub stand_in: StandIn,
     disabled: Rc<Vec<&'static str>>,
 }
 
@@ -114,6 +118,7 @@ impl Commands {
         Self {
             builtins,
             extensions,
+            stand_in: |_| None,
             disabled: Rc::default(),
         }
     }

@@ -34,8 +34,14 @@ pub struct Diversion {
     /// The shell closes it.
     pub file: Fd,
     pub streams: Vec<Fd>,
-    /// What to say on standard error, given the job's last process.
-    pub announce: Box<dyn FnOnce(Pid) -> Vec<u8>>,
+    pub report: Box<dyn JobReport>,
+}
+
+/// Tells the caller what has become of a diverted job's output.
+pub trait JobReport {
+    /// Tried after each `wait`, and with `is_last_chance` when the request or the shell ends. `pid` is the job's last
+    /// process. Returns whether it has told.
+    fn deliver<'a>(&'a self, shell: &'a Shell, pid: Pid, is_last_chance: bool) -> Task<'a, bool>;
 }
 
 pub type Diverter = for<'a> fn(&'a Shell) -> Task<'a, Option<Diversion>>;

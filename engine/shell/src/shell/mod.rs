@@ -7,9 +7,10 @@ mod output;
 mod signals;
 
 pub use commands::{
-    Body, Builtin, Commands, Extension, Extras, GivenArray, Meaning, Resolved, Traits,
+    Body, Builtin, Commands, Extension, Extras, GivenArray, Meaning, Resolved, RunExtension,
+    StandIn, Traits,
 };
-pub use hooks::{Diversion, Diverter, Hooks, Typed};
+pub use hooks::{Diversion, Diverter, Hooks, JobReport, Typed};
 pub(crate) use output::{complain, fail, reject, report};
 
 use crate::code::BuiltinIndex;
@@ -26,7 +27,7 @@ use crate::state::{
 use crate::values::{Map, Str};
 use crate::variables::{Symbols, Variables};
 use std::rc::Rc;
-use tellin_os::Os;
+use tellin_os::{Os, Pid};
 use tellin_syntax::{Dialect, tree};
 
 #[derive(Clone)]
@@ -70,6 +71,7 @@ pub struct Shell {
 
     // What a copy starts afresh.
     pub(crate) output: Unshared<Output>,
+    pub(crate) unreported_jobs: Unshared<Vec<(Pid, Box<dyn JobReport>)>>,
     pub(crate) expansion: Unshared<Expansion>,
     pub(crate) calculator: Unshared<Calculator>,
     pub(crate) caches: Unshared<Caches>,
@@ -110,6 +112,7 @@ impl Shell {
             children: Children::default(),
             descriptors: Descriptors::default(),
             output: Unshared::default(),
+            unreported_jobs: Unshared::default(),
             expansion: Unshared::default(),
             calculator: Unshared::default(),
             caches: Unshared::default(),

@@ -18,6 +18,7 @@ const DEADLY: [Signal; 7] = [
     Signal::USR2,
 ];
 
+const TERMINATION: [Signal; 2] = [Signal::HUP, Signal::TERM];
 /// Those that a shell at a terminal survives. It catches them, since programs would inherit their being ignored.
 const SURVIVED: [Signal; 5] = [
     Signal::QUIT,
@@ -82,6 +83,8 @@ pub struct Traps {
     chosen: u128,
     /// A bit for each event whose trap is running, and one for all signals.
     pub running: u8,
+    /// The shell has something to do before HUP or TERM ends it, even without an EXIT trap.
+    catches_termination: bool,
     /// Abandons the running request.
     pub interrupt: Option<Signal>,
     /// What `exit` gives in a trap.
@@ -269,6 +272,14 @@ impl Traps {
             .for_each(|signal| self.choose_disposition(os, role, signal));
     }
 
+    pub fn catch_termination(&mut self, os: &dyn Os, role: &Role) {
+        if !std::mem::replace(&mut self.catches_termination, true) {
+            for signal in TERMINATION {
+                self.choose_disposition(os, role, signal);
+            }
+        }
+    }
+
     pub fn choose_disposition(&mut self, os: &dyn Os, role: &Role, signal: Signal) {
         let is_essential = self.interrupt == Some(signal);
         let disposition = match self.signals.get(&signal) {
@@ -284,6 +295,7 @@ impl Traps {
             }
             None if role.serves && signal == Signal::INT => Disposition::Catch,
             None if self.has(Event::Exit) && DEADLY.contains(&signal) => Disposition::Catch,
+            None if self.catches_termination && TERMINATION.contains(&signal) => Disposition::Catch,
             None if role.watched && !role.subshell && signal == Signal::TERM => Disposition::Catch,
             None => Disposition::Default,
         };
@@ -348,7 +360,7 @@ impl Traps {
             if self.catches_signals() {
                 Rc::make_mut(&mut self.signals).retain(|_, action| action.is_empty());
             }
-            (self.pending, self.interrupt) = (0, None);
+            (self.pending, self.interrupt, self.catches_termination) = (0, None, false);
         }
         self.take(Event::Exit);
         self.hide(options, false);

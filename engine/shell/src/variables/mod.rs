@@ -80,7 +80,7 @@ pub enum ScopeKind {
 
 /// Holds a global variable for as long as a local reference of the same name hides it and refers to it.
 #[derive(Clone, Copy)]
-struct StandIn {
+struct Twin {
     twin: Symbol,
     global: Symbol,
     scope: u32,
@@ -96,7 +96,7 @@ pub struct Variables {
     hidden: Vec<(Symbol, Option<Variable>)>,
     /// Each open scope, and the height of `hidden` when it opened.
     scopes: Vec<(ScopeKind, usize)>,
-    stand_ins: Vec<StandIn>,
+    twins: Vec<Twin>,
     /// A bit for each switch that the shell has yet to act on.
     changed_switches: u16,
     environment: OnceCell<Rc<[CString]>>,
@@ -222,11 +222,7 @@ impl Variables {
             .enumerate();
         let existing = slots.filter(|(_, variable)| variable.exists());
         let named = existing.map(|(index, variable)| (Symbol::from_index(index), variable));
-        named.filter(|(symbol, _)| {
-            self.stand_ins
-                .iter()
-                .all(|stand_in| stand_in.twin != *symbol)
-        })
+        named.filter(|(symbol, _)| self.twins.iter().all(|one| one.twin != *symbol))
     }
 
     #[inline]
@@ -294,15 +290,15 @@ impl Variables {
                 closed(self, symbol, inner);
             }
         }
-        if !self.stand_ins.is_empty() {
-            self.retire_stand_ins();
+        if !self.twins.is_empty() {
+            self.retire_twins();
         }
     }
 
     /// Moves the hidden global binding of a local reference to `twin`, unless it is there.
     pub fn uncover_global(&mut self, reference: Symbol, twin: Symbol) {
-        if self.stand_ins.iter().all(|stand_in| stand_in.twin != twin) {
-            self.stand_ins.push(StandIn {
+        if self.twins.iter().all(|one| one.twin != twin) {
+            self.twins.push(Twin {
                 twin,
                 global: reference,
                 scope: self.get(reference).scope,
@@ -313,10 +309,10 @@ impl Variables {
     }
 
     #[cold]
-    fn retire_stand_ins(&mut self) {
+    fn retire_twins(&mut self) {
         let depth = self.depth();
-        for StandIn { twin, global, .. } in self
-            .stand_ins
+        for Twin { twin, global, .. } in self
+            .twins
             .extract_if(.., |one| one.scope > depth)
             .collect::<Vec<_>>()
         {

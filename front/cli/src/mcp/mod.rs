@@ -24,7 +24,7 @@ use tellin_native_os::{NativeOs, supervision};
 use tellin_os::{Os, STDIN, STDOUT, finish_now};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(120);
-const DEFAULT_BYTES: usize = 32 << 10;
+pub const DEFAULT_BYTES: usize = 32 << 10;
 
 /// The first line from the forked process.
 #[derive(Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 //! matches wins, so the general ones come last. `{FILE}` stands for any file name, and `{PLACE}` for a name with an
 //! extension and a line number. The group `name` picks out a test's name.
 
+use super::pytest;
 use super::rules::Extent::{Indented, Paragraph, Spaced, Traceback, Unfamiliar, Until};
 use super::rules::Role::*;
 use super::rules::{Lead, Rule, rule};
@@ -61,7 +62,8 @@ pub const RULES: &[Rule] = &[
     // pytest.
     rule(Routine, r"=+ PASSES =+$").through(Until(r"=+ .* =+$")),
     rule(Routine, r"_+ coverage: |=+ (FAILURES|ERRORS|warnings summary|short test summary info) =+$"),
-    rule(Test, r"_+ [^_ \n].* _+$").through(Until(r"(_+ [^_ \n].* _+|=+ .* =+)$|\d+ (failed|passed).* in [\d.]+s")),
+    rule(Test, r"_+ [^_ \n].* _+$").through(Until(r"(_+ [^_ \n].* _+|=+ .* =+)$|\d+ (failed|passed).* in [\d.]+s"))
+        .condensed(pytest::condense),
     rule(Mention, r"(FAILED|ERROR) \S+\.py(::\w+)*?(::(?P<name>\w+(\[.*\])?))?( - .*)?$"),
     rule(Mention, r"\S+::(?P<name>[^:\s].*?) (FAILED|ERROR)( |$)"),
     rule(Total, r"(=+ )?\d+ (failed|passed|errors?)\b.* in [\d.]+s"),

@@ -6,6 +6,7 @@
 mod findings;
 mod formats;
 mod lines;
+mod pytest;
 mod rules;
 mod scanner;
 mod selection;
@@ -54,7 +55,8 @@ struct Lifted {
 }
 
 pub struct Summariser {
-    name: &'static str,
+    /// What begins the commands that give lines back.
+    program: String,
     store: Option<Store>,
     sides: [Side; 2],
     matcher: Matcher,
@@ -105,12 +107,19 @@ impl Summariser {
             },
         );
         Self {
-            name: folder.name(),
+            program: folder.name().into(),
             store,
             sides: [0, 1].map(side),
             matcher,
             findings,
             lifted,
+        }
+    }
+
+    pub(super) fn naming(self, program: &str) -> Self {
+        Self {
+            program: program.into(),
+            ..self
         }
     }
 
@@ -217,7 +226,7 @@ impl Summariser {
 
     /// How to get back `count` lines, from line `first` on.
     fn way_back(&mut self, stream: usize, first: u64, count: u64, by_id: bool) -> String {
-        let (name, store, side) = (self.name, &self.store, &mut self.sides[stream]);
+        let (name, store, side) = (&self.program, &self.store, &mut self.sides[stream]);
         let with_id = |path: Vec<u8>| {
             (
                 path.clone(),

@@ -1,6 +1,8 @@
 //! The form of a rule, and the machinery that matches them all at once.
 
-use super::formats::{self, RULES};
+use super::formats;
+use super::formats::RULES;
+use super::lines::Line;
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use regex_automata::{Anchored, Input, PatternID};
@@ -70,6 +72,8 @@ pub enum Lead {
     Since(&'static str),
 }
 
+type Condense = fn(Vec<Line>, &mut Matcher) -> Vec<Line>;
+
 #[derive(Clone, Copy)]
 pub struct Rule {
     pub role: Role,
@@ -78,6 +82,8 @@ pub struct Rule {
     pub lead: Lead,
     /// If lines within match this, each is a failure and the whole is not.
     pub parts: Option<&'static str>,
+    /// Drops the lines that a reader can do without, of those after its title.
+    pub condense: Option<Condense>,
 }
 
 pub const fn rule(role: Role, pattern: &'static str) -> Rule {
@@ -87,6 +93,7 @@ pub const fn rule(role: Role, pattern: &'static str) -> Rule {
         extent: Extent::Line,
         lead: Lead::None,
         parts: None,
+        condense: None,
     }
 }
 
@@ -97,6 +104,13 @@ impl Rule {
 
     pub const fn after(self, lead: Lead) -> Self {
         Self { lead, ..self }
+    }
+
+    pub const fn condensed(self, condense: Condense) -> Self {
+        Self {
+            condense: Some(condense),
+            ..self
+        }
     }
 
     pub const fn parts(self, pattern: &'static str) -> Self {

@@ -247,6 +247,10 @@ impl Scanner {
             lines.push(window.lines[head].clone());
             lines.len() - 1
         });
+        if let Some(condense) = rule.condense {
+            let details = lines.split_off(title + 1);
+            lines.extend(condense(details, matcher));
+        }
         let name = (rule.role == Role::Mention)
             .then(|| matcher.name(index, window.view(head)))
             .flatten()
