@@ -11,6 +11,7 @@
 pub mod cases;
 mod host;
 pub mod measure;
+pub mod oils;
 mod process;
 mod session;
 pub mod trials;

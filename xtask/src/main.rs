@@ -19,6 +19,7 @@ usage: cargo xtask COMMAND
   run ARG...        build, then run `tellin ARG...`
   test [ARG...]     install what the tests need, and run them all; with ARG, only `cargo test ARG...`
   bench [GROUP...]  build, then time tellin beside bash and dash
+  conform OILS      build, then score each host on the spec suite in a checkout of Oils; add TEXT to see the cases so named
   web               build the npm package and the playground into web/
   playground        build them, then serve the playground
   dist              build, then pack a release archive into target/dist
@@ -39,6 +40,9 @@ fn main() -> ExitCode {
         Some(("bench", groups)) => provision::test_programs()
             .and_then(|()| build())
             .and_then(|()| bench::bench(groups)),
+        Some(("conform", [checkout, filter @ ..])) if filter.len() <= 1 => {
+            conform(checkout, filter)
+        }
         Some(("web", [])) => build_web(),
         Some(("playground", [])) => {
             build_web().and_then(|()| web::npm(&["run", "--silent", "serve"]))
@@ -99,6 +103,16 @@ fn test(args: &[String]) -> Result {
     }
     web::npm(&["test", "--silent"])?;
     web::npm(&["run", "--silent", "lint"])
+}
+
+fn conform(checkout: &str, filter: &[String]) -> Result {
+    let checkout = fs::canonicalize(checkout).map_err(|error| format!("{checkout}: {error}"))?;
+    build()?;
+    run(cargo()
+        .args(["run", "--quiet", "--package", "tellin-tests", "--", "oils"])
+        .arg(checkout)
+        .args(filter)
+        .env("TELLIN_BIN", target_folder().join("release")))
 }
 
 fn check_python() -> Result {

@@ -9,6 +9,7 @@ usage: cargo run -p tellin-tests -- check SHELL [FILTER]    compare with the exp
        cargo run -p tellin-tests -- fill SHELL [FILTER]     record results for cases that have none
        cargo run -p tellin-tests -- fill-options            likewise for tests/options, from the real utilities
        cargo run -p tellin-tests -- refill SHELL FILTER     record results again, over those that are there
+       cargo run -p tellin-tests -- oils CHECKOUT [FILTER]  what `cargo xtask conform` runs
 
 SHELL is bash, native, vfs or sandbox. FILTER is part of `group/topic: name`.
 To have the words of a message recorded, end the case with an empty `--- stderr` section.";
@@ -55,6 +56,13 @@ fn main() -> ExitCode {
                 .for_each(|file| fill(shell, file, action == "refill"));
             ExitCode::SUCCESS
         }
+        ("oils", _) => match tellin_tests::oils::score(argument(2).as_ref(), &argument(3)) {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(problem) => {
+                eprintln!("{problem}");
+                ExitCode::FAILURE
+            }
+        },
         ("fill-options", _) => {
             tellin_tests::trials::options::record();
             ExitCode::SUCCESS
