@@ -89,6 +89,12 @@ fn operators_bind_as_they_do_in_gawk() {
         let start = dice.pick(
             r#"¦¦¦¦getline j < "left" > ¦"echo 4" | getline j + ¦"echo " 4 | getline > ¦$i = "#,
         );
+        // gawk 5.2 garbles a record that has an infinite field.
+        let start = if text.contains('^') {
+            start.replace("$i = ", "")
+        } else {
+            start.into()
+        };
         format!("echo 2 3 1 | awk '{{ i = 1; r = ({start}{text}); print r, i, j, $0 }}'")
     });
 }

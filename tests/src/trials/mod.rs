@@ -26,6 +26,10 @@ const MARK: &str = "=end of trial=";
 /// Linux takes no longer argument than 128 KiB.
 const MOST_SCRIPT_BYTES: usize = 100_000;
 const TIME_LIMIT: Duration = Duration::from_secs(300);
+/// The C library takes for ever to compile some patterns. A trial whose real utility is stopped is left out.
+const REAL_CPU_SECONDS: u32 = 5;
+/// 128 and SIGXCPU.
+const OUT_OF_TIME: i32 = 152;
 
 /// What came of one command.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,6 +58,9 @@ impl fmt::Display for Trial {
 /// Runs as many of the first commands as fit in one script.
 fn run_batch(shell: Shell, commands: &[String]) -> Vec<Trial> {
     let (mut script, mut count) = (PRELUDE.to_owned(), 0);
+    if matches!(shell, Shell::Bash) {
+        script += &format!("cpu_seconds={REAL_CPU_SECONDS}\n");
+    }
     while count < commands.len() && script.len() < MOST_SCRIPT_BYTES {
         script += &format!(
             "trial {count} '{}'\n",
@@ -124,7 +131,7 @@ pub fn compare(generate: impl Fn(&mut Dice) -> String) {
             .zip(&expected)
             .zip(run(Shell::Tellin(host), &commands))
         {
-            if ours != *real {
+            if ours != *real && real.status != OUT_OF_TIME {
                 let kind = if ours.status == 0 { "silent" } else { "loud" };
                 differences.push(format!(
                     "{kind} on {}: {command}\n  real: {real}\n  ours: {ours}\n",

@@ -56,7 +56,7 @@ anonymous() {
 
 trial() {
     number=$1
-    (eval "$2") < /dev/null 2> "$top/.errors"
+    (${cpu_seconds:+ulimit -c 0 -St "$cpu_seconds"}; eval "$2") < /dev/null 2> "$top/.errors"
     # Whether a writer finds its reader gone is a matter of chance.
     printf '=end of trial=%s' "$(($? == 141 ? 0 : $?))"
     [[ -s $top/.errors ]] && printf '!'

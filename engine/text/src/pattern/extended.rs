@@ -1,6 +1,6 @@
 //! Matches patterns with groups, by carrying forward every offset at which a match could stand.
 
-use super::parse::{Node, Step};
+use super::parse::{Instruction, Node};
 use super::{PatternOptions, boundaries};
 use std::collections::BTreeSet;
 
@@ -16,7 +16,7 @@ pub fn ends(
             return starts;
         };
         match node {
-            Node::Step(step) => starts
+            Node::Instruction(step) => starts
                 .into_iter()
                 .filter_map(|at| Some(at + step.at_start(&text[at..], options)?))
                 .collect(),
@@ -68,7 +68,7 @@ fn group(
 pub fn starts_with_dot(nodes: &[Node]) -> bool {
     for node in nodes {
         match node {
-            Node::Step(Step::Text(text)) => return text.starts_with(b"."),
+            Node::Instruction(Instruction::Text(text)) => return text.starts_with(b"."),
             Node::Group(kind, inner)
                 if *kind != b'!' && inner.iter().any(|nodes| starts_with_dot(nodes)) =>
             {

@@ -5,7 +5,7 @@ mod parse;
 mod segments;
 mod set;
 
-use parse::{Node, Step};
+use parse::{Instruction, Node};
 use segments::Segments;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -45,7 +45,7 @@ impl Pattern {
         let is_mismeasured = source.windows(3).any(has_bracket_first)
             && nodes
                 .iter()
-                .any(|node| matches!(node, Node::Step(Step::Set(_))))
+                .any(|node| matches!(node, Node::Instruction(Instruction::Set(_))))
             && !nodes
                 .iter()
                 .any(|node| matches!(node, Node::Star | Node::Group(..)));

@@ -8,7 +8,7 @@ const MAX_GROUP_DEPTH: usize = 64;
 
 #[derive(Debug)]
 pub enum Node {
-    Step(Step),
+    Instruction(Instruction),
     Star,
     /// The byte before the parenthesis, and the alternatives.
     Group(u8, Vec<Vec<Node>>),
@@ -16,7 +16,7 @@ pub enum Node {
 
 /// Matches a fixed number of characters.
 #[derive(Debug)]
-pub enum Step {
+pub enum Instruction {
     Text(Vec<u8>),
     /// A letter in either case.
     Folded(u32),
@@ -24,7 +24,7 @@ pub enum Step {
     Set(Set),
 }
 
-impl Step {
+impl Instruction {
     /// How many bytes this takes from the start of `text`.
     #[inline]
     pub fn at_start(&self, text: &[u8], options: PatternOptions) -> Option<usize> {
@@ -86,7 +86,7 @@ fn sequence(mut source: &[u8], options: PatternOptions, depth: usize) -> Vec<Nod
         }
         if byte == b'[' && sets_close {
             if let Some((set, rest)) = Set::parse(&source[1..], options) {
-                nodes.push(Node::Step(Step::Set(set)));
+                nodes.push(Node::Instruction(Instruction::Set(set)));
                 source = rest;
                 continue;
             }
@@ -96,7 +96,7 @@ fn sequence(mut source: &[u8], options: PatternOptions, depth: usize) -> Vec<Nod
         match byte {
             b'*' if matches!(nodes.last(), Some(Node::Star)) => {}
             b'*' => nodes.push(Node::Star),
-            b'?' => nodes.push(Node::Step(Step::Any)),
+            b'?' => nodes.push(Node::Instruction(Instruction::Any)),
             _ => {
                 if byte == b'\\' && source.len() > 1 {
                     source = &source[1..];
@@ -115,11 +115,13 @@ fn push_literal(nodes: &mut Vec<Node>, source: &[u8], options: PatternOptions) -
         return 0;
     };
     if options.ignore_case && char::from_u32(unit).is_some_and(char::is_alphabetic) {
-        nodes.push(Node::Step(Step::Folded(fold_case(unit))));
-    } else if let Some(Node::Step(Step::Text(text))) = nodes.last_mut() {
+        nodes.push(Node::Instruction(Instruction::Folded(fold_case(unit))));
+    } else if let Some(Node::Instruction(Instruction::Text(text))) = nodes.last_mut() {
         text.extend_from_slice(&source[..length]);
     } else {
-        nodes.push(Node::Step(Step::Text(source[..length].to_vec())));
+        nodes.push(Node::Instruction(Instruction::Text(
+            source[..length].to_vec(),
+        )));
     }
     length
 }

@@ -1,7 +1,7 @@
 //! Matches patterns without groups. The pieces between stars have fixed lengths, so placing each as early (or as
 //! late) as it fits is always right, and nothing backtracks.
 
-use super::parse::{Node, Step};
+use super::parse::{Instruction, Node};
 use super::{Extent, PatternOptions, first_unit, last_unit};
 use bstr::ByteSlice;
 
@@ -17,7 +17,7 @@ pub struct Segments {
 
 #[derive(Debug)]
 struct Segment {
-    steps: Vec<Step>,
+    steps: Vec<Instruction>,
     options: PatternOptions,
 }
 
@@ -33,7 +33,7 @@ impl Segments {
         };
         for node in nodes {
             match node {
-                Node::Step(step) => segments
+                Node::Instruction(step) => segments
                     .starred
                     .last_mut()
                     .unwrap_or(&mut segments.head)
@@ -102,13 +102,13 @@ impl Segments {
         match &self.head.steps[..] {
             _ if !self.starred.is_empty() => None,
             [] => Some(b""),
-            [Step::Text(text)] => Some(text),
+            [Instruction::Text(text)] => Some(text),
             _ => None,
         }
     }
 
     pub fn starts_with_dot(&self) -> bool {
-        matches!(self.head.steps.first(), Some(Step::Text(text)) if text.starts_with(b"."))
+        matches!(self.head.steps.first(), Some(Instruction::Text(text)) if text.starts_with(b"."))
     }
 }
 
@@ -138,7 +138,7 @@ impl Segment {
     fn earliest(&self, text: &[u8]) -> Option<Span> {
         let mut start = 0;
         loop {
-            if let Some(Step::Text(literal)) = self.steps.first() {
+            if let Some(Instruction::Text(literal)) = self.steps.first() {
                 start += text[start..].find_byte(literal[0])?;
             }
             if let Some(end) = self.forward(text, start) {
@@ -151,7 +151,7 @@ impl Segment {
     fn latest(&self, text: &[u8]) -> Option<Span> {
         let mut end = text.len();
         loop {
-            if let Some(Step::Text(literal)) = self.steps.last() {
+            if let Some(Instruction::Text(literal)) = self.steps.last() {
                 end = text[..end].rfind_byte(literal[literal.len() - 1])? + 1;
             }
             if let Some(start) = self.backward(text, end) {

@@ -2,91 +2,22 @@
 
 mod automaton;
 mod backtrack;
+mod build;
+mod options;
 mod perl;
 mod translate;
 mod tree;
 
 use automaton::Automaton;
 use backtrack::Backtracker;
+use build::{automaton, build, build_perl};
 use memchr::memmem::Finder;
+pub use options::{Checks, Extent, Flavor, RegexOptions};
 use regex_automata::util::primitives::NonMaxUsize;
-use regex_automata::util::syntax;
-use regex_syntax::hir::Hir;
 use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::ops::Range;
 pub use translate::awk_escape;
-use translate::{Translation, translate};
-use tree::Node;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flavor {
-    Basic,
-    Extended,
-    /// Extended, with C's escapes, also inside brackets, and `\y` for a word boundary.
-    Awk,
-    /// Basic, with bare `+` and `?`, as `find -regex` reads it.
-    Emacs,
-    /// No character is special.
-    Fixed,
-    /// PCRE2's syntax, and its rule that the first alternative wins.
-    Perl,
-    /// Likewise, as `grep -P` has it: `\w`, `\d` and `\b` know only ASCII, and `$` is the very end.
-    GrepPerl,
-    /// The `regex` crate's own syntax.
-    Rust,
-}
-
-/// Which doubtful forms of a POSIX pattern are errors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Checks {
-    None,
-    /// `[:name:]` outside brackets.
-    Grep,
-    /// Those that `regcomp` refuses: a repetition of nothing, a stray `{`, and a basic pattern's `**`.
-    Library,
-    /// All of them, and a stray `)`.
-    Sed,
-}
-
-/// What must surround a match.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extent {
-    Anywhere,
-    Word,
-    Line,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RegexOptions {
-    pub flavor: Flavor,
-    pub ignore_case: bool,
-    /// False in the C locale, where each byte is a character.
-    pub utf8: bool,
-    /// `^` and `$` match at each newline, and `.` does not match one.
-    pub multiline: bool,
-    /// With `multiline`: no class of a POSIX flavor matches a newline, so that many lines can be searched at once.
-    pub within_lines: bool,
-    pub extent: Extent,
-    pub checks: Checks,
-    /// False leaves out `\w`, `\<` and their like, and in a basic pattern `\+`, `\?` and `\|`.
-    pub gnu_operators: bool,
-}
-
-impl RegexOptions {
-    pub const fn new(flavor: Flavor) -> Self {
-        Self {
-            flavor,
-            ignore_case: false,
-            utf8: true,
-            multiline: false,
-            within_lines: false,
-            extent: Extent::Anywhere,
-            checks: Checks::None,
-            gnu_operators: true,
-        }
-    }
-}
 
 /// Displays as the GNU C library words it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -157,44 +88,6 @@ pub struct Regex {
     gave_up: Cell<bool>,
 }
 
-fn translate_all(
-    patterns: &[&[u8]],
-    options: RegexOptions,
-    widen: bool,
-) -> Result<Translation, RegexError> {
-    let posix = options.flavor != Flavor::Rust;
-    let (before, after) = match options.extent {
-        Extent::Anywhere => ("(?:", ")"),
-        Extent::Word => (r"\b{start-half}(?:", r")\b{end-half}"),
-        Extent::Line => ("^(?:", ")$"),
-    };
-    let mut out = Translation {
-        text: before.into(),
-        ambiguous: posix && patterns.len() > 1,
-        word_boundaries: options.extent == Extent::Word,
-        ..Translation::default()
-    };
-    for (index, pattern) in patterns.iter().enumerate() {
-        out.text.push_str(if index > 0 { "|" } else { "" });
-        if posix {
-            translate(pattern, options, widen, &mut out)?;
-        } else {
-            out.text.push_str(
-                str::from_utf8(pattern)
-                    .map_err(|_| RegexError("the pattern is not UTF-8".into()))?,
-            );
-        }
-    }
-    out.text
-        .push_str(if patterns.is_empty() { "[a&&b]" } else { "" });
-    out.text.push_str(after);
-    if !posix && options.extent == Extent::Anywhere && !patterns.is_empty() {
-        // Unwrapped, so that an error shows the user's own text.
-        out.text = out.text[before.len()..out.text.len() - after.len()].into();
-    }
-    Ok(out)
-}
-
 fn next_character(text: &[u8], position: usize, utf8: bool) -> usize {
     let tail = text.get(position + 1..).unwrap_or_default();
     let starts_character = utf8 && text.get(position).is_some_and(|&byte| byte >= 0xC0);
@@ -205,94 +98,6 @@ fn next_character(text: &[u8], position: usize, utf8: bool) -> usize {
             .take(3)
             .take_while(|&&byte| starts_character && byte & 0xC0 == 0x80)
             .count()
-}
-
-/// Reads the syntax of the `regex` crate.
-fn parse(text: &str, options: RegexOptions) -> Result<Hir, RegexError> {
-    let config = syntax::Config::new()
-        .utf8(false)
-        .unicode(options.utf8)
-        .case_insensitive(options.ignore_case);
-    syntax::parse_with(text, &config.multi_line(options.multiline))
-        .map_err(|error| RegexError(error.to_string()))
-}
-
-fn automaton(text: &str, options: RegexOptions, ambiguous: bool) -> Result<Automaton, RegexError> {
-    Automaton::new(parse(text, options)?, ambiguous)
-}
-
-/// A compiled pattern, its groups, and pieces of text that every match holds.
-type Built = (Engine, Groups, Vec<Vec<u8>>);
-
-fn build_perl(patterns: &[&[u8]], options: RegexOptions) -> Result<Built, RegexError> {
-    let joined = if patterns.is_empty() {
-        b"(*FAIL)".to_vec()
-    } else {
-        patterns.join(&b'|')
-    };
-    let ((pattern, groups), mut literals) = (perl::parse(&joined, options)?, Vec::new());
-    pattern.required_literals(&mut literals);
-    let engine = match pattern
-        .is_regular()
-        .then(|| Automaton::new(pattern.to_hir(), false))
-    {
-        Some(Ok(automaton)) => Engine::Automaton(automaton),
-        _ => Engine::Backtracker(Box::new(Backtracker::new(
-            &pattern,
-            groups.count,
-            options.utf8,
-            false,
-        )?)),
-    };
-    Ok((engine, groups, literals))
-}
-
-fn build(patterns: &[&[u8]], options: RegexOptions) -> Result<Built, RegexError> {
-    let Translation {
-        text,
-        groups,
-        back_references,
-        ambiguous,
-        word_boundaries,
-        large_classes,
-        mut literals,
-        has_choice,
-    } = translate_all(patterns, options, false)?;
-    literals.retain(|run| {
-        !run.is_empty() && !has_choice && patterns.len() == 1 && !options.ignore_case
-    });
-    let mut groups = Groups {
-        count: groups,
-        names: Vec::new(),
-    };
-    let engine = if back_references > 0 {
-        let pattern = Node::from_hir(&parse(&text, options)?, options.ignore_case);
-        Engine::Backtracker(Box::new(Backtracker::new(
-            &pattern,
-            groups.count,
-            options.utf8,
-            true,
-        )?))
-    } else if large_classes && !word_boundaries && !options.ignore_case {
-        let wide = automaton(
-            &translate_all(patterns, options, true)?.text,
-            options,
-            ambiguous,
-        )?;
-        Engine::AsciiFirst {
-            wide,
-            exact: OnceCell::new(),
-            text,
-            ambiguous,
-        }
-    } else {
-        let automaton = automaton(&text, options, ambiguous)?;
-        if options.flavor == Flavor::Rust {
-            groups = automaton.groups();
-        }
-        Engine::Automaton(automaton)
-    };
-    Ok((engine, groups, literals))
 }
 
 impl Regex {

@@ -17,11 +17,11 @@ pub struct Unpacker {
     /// Whether names may lead anywhere, as `tar -P` allows.
     pub is_unconfined: bool,
     /// Their modes and times are set last, as filling a folder needs the one and changes the other.
-    folders: Vec<(Vec<u8>, u32, Time)>,
+    folders: Vec<(Vec<u8>, u32, Option<Time>)>,
 }
 
-fn restore(os: &dyn Os, path: &[u8], mode: Option<u32>, time: Time) -> Result<(), Errno> {
-    os.set_times(path, None, Some(time), Links::Keep)
+fn restore(os: &dyn Os, path: &[u8], mode: Option<u32>, time: Option<Time>) -> Result<(), Errno> {
+    os.set_times(path, None, time, Links::Keep)
         .and(mode.map_or(Ok(()), |mode| os.chmod(path, mode)))
 }
 
@@ -37,7 +37,7 @@ impl Unpacker {
         path: &[u8],
         content: &Content,
         mode: u32,
-        time: Time,
+        time: Option<Time>,
     ) -> Result<Option<Fd>, Errno> {
         let path = trim_slashes(path);
         if !self.may_touch(os, path)
@@ -82,7 +82,13 @@ impl Unpacker {
         .map(|()| None)
     }
 
-    pub fn close(os: &dyn Os, fd: Fd, path: &[u8], mode: u32, time: Time) -> Result<(), Errno> {
+    pub fn close(
+        os: &dyn Os,
+        fd: Fd,
+        path: &[u8],
+        mode: u32,
+        time: Option<Time>,
+    ) -> Result<(), Errno> {
         os.close(fd).and(restore(os, path, Some(mode), time))
     }
 

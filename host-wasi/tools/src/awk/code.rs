@@ -135,6 +135,12 @@ pub enum Op {
     },
     /// `x = x ...` as a statement, with `x` and the other parts on the stack.
     Append(Place, u32),
+    /// The value on top, that of a watched expression, is about to be used as a number.
+    NoteNumber(u32),
+    /// Makes the value on top plain text, if it was.
+    TextIfNoted(u32),
+    /// Brings a place into being, whether or not it is then assigned. Its operands stay.
+    Create(Place),
     Pop,
     /// Pops this many values from under the top one.
     PopUnder(u32),

@@ -5,6 +5,11 @@ use super::lexer::Token;
 use super::parser::{Parsed, Parser};
 use super::tree::{Arithmetic, Comparison, Expr, Redirect};
 
+const ASSIGNMENTS: [&str; 7] = ["=", "+=", "-=", "*=", "/=", "%=", "^="];
+/// gawk reads `$i++` as a place, and so takes a step that follows for its own and not for the next operand's.
+const STEPPED_FIELD: &str =
+    "cannot assign a value to the result of a field post-increment expression";
+
 fn arithmetic(operator: &str) -> Option<Arithmetic> {
     Some(match operator {
         "+" => Arithmetic::Add,
@@ -227,8 +232,17 @@ impl Parser<'_> {
         let target = self.primary()?;
         match self.fixed() {
             _ if !target.is_assignable() => Ok(target),
-            "++" | "--" => self.stepped(target),
-            operator @ ("=" | "+=" | "-=" | "*=" | "/=" | "%=" | "^=") => {
+            "++" | "--" => {
+                let is_field = matches!(target, Expr::Field(_));
+                let stepped = self.stepped(target)?;
+                if is_field
+                    && (matches!(self.fixed(), "++" | "--") || ASSIGNMENTS.contains(&self.fixed()))
+                {
+                    return Err(self.error(STEPPED_FIELD));
+                }
+                Ok(stepped)
+            }
+            operator if ASSIGNMENTS.contains(&operator) => {
                 self.advance()?;
                 Ok(Expr::Assign(
                     Box::new(target),
@@ -330,11 +344,17 @@ impl Parser<'_> {
                 };
                 Expr::Getline(source, target)
             }
-            _ => Expr::Assign(
-                Box::new(self.primary()?),
-                arithmetic(&prefix[1..]),
-                Box::new(Expr::Number(1.0)),
-            ),
+            _ => {
+                let target = self.primary()?;
+                if matches!(target, Expr::Field(_)) && matches!(self.fixed(), "++" | "--") {
+                    return Err(self.error(STEPPED_FIELD));
+                }
+                Expr::Assign(
+                    Box::new(target),
+                    arithmetic(&prefix[1..]),
+                    Box::new(Expr::Number(1.0)),
+                )
+            }
         })
     }
 }

@@ -5,10 +5,10 @@ use super::code::{Builtin, Place, slot};
 use super::format::format;
 use super::lexer::literal_number;
 use super::machine::{Machine, Run};
+use super::random::Sequence;
 use super::record::FieldRule;
 use super::tree::Dialect;
 use super::value::{Text, Value};
-use crate::support::numbers::Random;
 use crate::support::prelude::*;
 use crate::support::unicode::{char_offset, count_chars, push_in_case};
 use jiff::tz::TimeZone;
@@ -119,6 +119,7 @@ impl Machine<'_> {
             self.regex(&self.stack[start].clone())?,
             self.text(&self.stack[start + 1]),
         );
+        self.create(place)?;
         let text = self.peek(place)?.to_text(&self.record.format);
         let count = self.replace(
             &regex,
@@ -393,14 +394,17 @@ impl Machine<'_> {
             Builtin::Sin => self.apply("sin", f64::sin, first()),
             Builtin::Cos => self.apply("cos", f64::cos, first()),
             Builtin::Atan2 => first().atan2(args[1].number(numerals)),
-            Builtin::Rand => (self.random.bits() >> 11) as f64 / (1u64 << 53) as f64,
+            Builtin::Rand => self
+                .random
+                .get_or_insert_with(|| Sequence::new(self.seed as i64 as u32))
+                .fraction(),
             Builtin::Srand => {
                 let seed = args
                     .first()
                     .map_or(self.cx.os.now().seconds as f64, |seed| {
                         seed.number(numerals).trunc()
                     });
-                self.random = Random(seed as i64 as u64);
+                self.random = None;
                 std::mem::replace(&mut self.seed, seed)
             }
             Builtin::Strtonum => match &args[0] {

@@ -1,12 +1,12 @@
 //! Runs instructions. It never blocks: it stops, and says what it needs.
 
 use super::code::{Builtin, Op, Phase, Place, Program, slot};
+use super::random::Sequence;
 use super::record::{Record, RecordRule};
 use super::sorting::{KeyLoop, Sort};
 use super::streams::{Need, Streams};
 use super::tree::{Arithmetic, Comparison, Dialect};
 use super::value::{Map, Numerals, Text, Value, as_integer};
-use crate::support::numbers::Random;
 use crate::support::prelude::*;
 use jiff::tz::TimeZone;
 use std::cmp::Ordering;
@@ -47,7 +47,10 @@ pub struct Machine<'a> {
     pub captures: Captures,
     pub scratch: Vec<u8>,
     pub seed: f64,
-    pub random: Random,
+    /// Made from the seed when it is first needed.
+    pub random: Option<Box<Sequence>>,
+    /// For each watched expression: its last text that was used as a number, and `NR` at the time.
+    noted: Map<u32, (Text, f64)>,
     /// The value of `TZ` that it was read for, and the zone.
     pub zone: Option<(Option<Text>, TimeZone)>,
     pub sorts: Vec<Sort>,
@@ -101,7 +104,8 @@ impl<'a> Machine<'a> {
             captures: Captures::default(),
             scratch: Vec::new(),
             seed: 1.0,
-            random: Random(1),
+            random: None,
+            noted: Map::default(),
             zone: None,
             sorts: Vec::new(),
             phase: Phase::Begin,
@@ -207,6 +211,17 @@ impl<'a> Machine<'a> {
         self.store(place, Value::Unset)?;
         text.append(&self.scratch);
         self.store(place, Value::Text(text))
+    }
+
+    /// The text on top of the stack if it came from the input, and `NR`.
+    fn input_on_top(&self) -> Option<(Text, f64)> {
+        let Value::Input(text) = self.stack.last()? else {
+            return None;
+        };
+        Some((
+            text.clone(),
+            self.globals[slot::NR as usize].number(self.record.numerals),
+        ))
     }
 
     fn unwind(&mut self, to: u32) {
@@ -323,6 +338,21 @@ impl<'a> Machine<'a> {
                     self.append(place, count)?;
                     spend!(self.scratch.len());
                 }
+                Op::NoteNumber(watch) => {
+                    if let Some(input) = self.input_on_top() {
+                        self.noted.insert(watch, input);
+                    }
+                }
+                Op::TextIfNoted(watch) => {
+                    if self
+                        .noted
+                        .get(&watch)
+                        .is_some_and(|noted| self.input_on_top().as_ref() == Some(noted))
+                    {
+                        push!(Value::Text(self.pop_text()));
+                    }
+                }
+                Op::Create(place) => self.create(place)?,
                 Op::Pop => drop(self.pop()),
                 Op::PopUnder(count) => {
                     let top = self.stack.len() - 1;

@@ -9,6 +9,7 @@ mod functions;
 mod lexer;
 mod machine;
 mod parser;
+mod random;
 mod record;
 mod sorting;
 mod source;

@@ -264,6 +264,19 @@ impl Record {
         (self.state, self.assigned) = (State::Stale, Some(Value::text(b"")));
     }
 
+    /// Adds empty fields up to this one, and leaves `$0` as it is.
+    #[inline]
+    pub fn reach(&mut self, number: usize) {
+        if number > 0 && number > self.count() {
+            let (was_stale, assigned) = (self.state == State::Stale, self.assigned.take());
+            self.resize(number);
+            self.assigned = assigned;
+            if !was_stale {
+                self.state = State::Edited;
+            }
+        }
+    }
+
     pub fn set_field(&mut self, number: usize, value: Value) {
         if number == 0 {
             self.set_text(&value.to_text(&self.format));

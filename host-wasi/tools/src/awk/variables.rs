@@ -233,6 +233,19 @@ impl Machine<'_> {
         self.load(place)
     }
 
+    #[inline]
+    pub fn create(&mut self, place: Place) -> Run {
+        match (place, self.stack.last()) {
+            (Place::Field, Some(number)) => {
+                self.record
+                    .reach(field_number(number.number(self.record.numerals), true)?);
+            }
+            (Place::Element, _) => _ = self.peek(place)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
     /// Returns the old value and the new.
     #[inline]
     pub fn update(&mut self, place: Place, operator: Arithmetic, operand: f64) -> Run<(f64, f64)> {

@@ -1,134 +1,305 @@
 //! Finds a short way to turn one sequence into another, in linear space (Myers, 1986).
+//!
+//! A point `[x, y]` says how much of each sequence is used, and lies on the diagonal `x - y`. Keeping an item moves along
+//! a diagonal, and an edit moves to the next one.
 
 use std::ops::Range;
 use tellin_os::Os;
 
 /// After this many edits a search settles for its furthest point, which keeps the time linear.
 const MAX_COST: isize = 512;
+const DIAGONALS_PER_TURN: usize = 1 << 15;
+
+const FORWARD: usize = 0;
+const BACKWARD: usize = 1;
+/// For each way, an `x` that is worse than any real one.
+const UNREACHED: [isize; 2] = [-1, isize::MAX];
 
 /// The items that go, and those that come in their place.
 pub type Change = [Range<usize>; 2];
+
+/// The part of the two sequences that is being compared.
+#[derive(Clone, Copy)]
+struct Area {
+    left: isize,
+    top: isize,
+    right: isize,
+    bottom: isize,
+}
+
+/// How far a search in one direction has come.
+struct Front {
+    /// The diagonals that it has reached are every other one from `lowest` to `highest`.
+    lowest: isize,
+    highest: isize,
+    /// The furthest `x` on each diagonal.
+    reach: Vec<isize>,
+    /// Where diagonal 0 is in `reach`.
+    origin: isize,
+}
+
+impl Front {
+    fn at(&self, diagonal: isize) -> isize {
+        self.reach[(self.origin + diagonal) as usize]
+    }
+
+    fn set(&mut self, diagonal: isize, x: isize) {
+        self.reach[(self.origin + diagonal) as usize] = x;
+    }
+
+    fn start_at(&mut self, x: isize, y: isize) {
+        (self.lowest, self.highest) = (x - y, x - y);
+        self.set(x - y, x);
+    }
+
+    /// One more edit reaches one diagonal further each way, except at an edge of the area.
+    fn widen(&mut self, area: Area, unreached: isize) {
+        if self.lowest == area.left - area.bottom {
+            self.lowest += 1;
+        } else {
+            self.lowest -= 1;
+            self.set(self.lowest - 1, unreached);
+        }
+        if self.highest == area.right - area.top {
+            self.highest -= 1;
+        } else {
+            self.highest += 1;
+            self.set(self.highest + 1, unreached);
+        }
+    }
+
+    fn diagonals(&self) -> impl DoubleEndedIterator<Item = isize> + use<> {
+        (self.lowest..self.highest + 1).step_by(2)
+    }
+}
 
 struct Search<'a> {
     os: Option<&'a dyn Os>,
     most_cost: isize,
     items: [Vec<u32>; 2],
-    /// How far the first sequence is used on each diagonal, going forward and going backward.
-    fronts: [Vec<isize>; 2],
+    fronts: [Front; 2],
     work: usize,
 }
 
 impl Search<'_> {
-    /// A point on a cheap path through the box, in which neither side is empty.
-    async fn middle(&mut self, [left, top]: [isize; 2], [right, bottom]: [isize; 2]) -> [isize; 2] {
-        let [a, b] = &self.items;
-        let index = |diagonal: isize| (diagonal + b.len() as isize + 1) as usize;
-        let (lowest, highest) = (left - bottom, right - top);
-        let mut spans = [[left - top; 2], [right - bottom; 2]];
-        let meets_going = usize::from((spans[0][0] - spans[1][0]) % 2 == 0);
-        self.fronts[0][index(spans[0][0])] = left;
-        self.fronts[1][index(spans[1][0])] = right;
+    /// Makes one edit that leads to `diagonal`, and then keeps as many items as it can.
+    #[inline]
+    fn advance(&mut self, way: usize, diagonal: isize, area: Area) -> isize {
+        let ([a, b], front) = (&self.items, &mut self.fronts[way]);
+        let is_kept = |x: isize| {
+            let y = x - diagonal;
+            let is_inside =
+                (area.left..area.right).contains(&x) && (area.top..area.bottom).contains(&y);
+            is_inside && a[x as usize] == b[y as usize]
+        };
+        let (below, above) = (front.at(diagonal - 1), front.at(diagonal + 1));
+        let mut x;
+        if way == FORWARD {
+            x = above.max(below + 1);
+            while is_kept(x) {
+                x += 1;
+            }
+        } else {
+            x = below.min(above - 1);
+            while is_kept(x - 1) {
+                x -= 1;
+            }
+        }
+        front.set(diagonal, x);
+        x
+    }
+
+    /// Whether the front that has just advanced on `diagonal` has passed the other there.
+    fn fronts_meet(&self, way: usize, diagonal: isize) -> bool {
+        let other = &self.fronts[1 - way];
+        (other.lowest..=other.highest).contains(&diagonal)
+            && self.fronts[BACKWARD].at(diagonal) <= self.fronts[FORWARD].at(diagonal)
+    }
+
+    /// The point of the forward front that leaves the least to do, though still something.
+    fn furthest_point(&self, area: Area) -> [isize; 2] {
+        let front = &self.fronts[FORWARD];
+        let points = front.diagonals().map(|diagonal| {
+            let x = front
+                .at(diagonal)
+                .min(area.right)
+                .min(area.bottom + diagonal);
+            [x, x - diagonal]
+        });
+        points
+            .filter(|&point| point != [area.right, area.bottom])
+            .max_by_key(|[x, y]| x + y)
+            .unwrap_or([area.right, area.top])
+    }
+
+    /// A point on a cheap path through the area, in which neither side is empty.
+    async fn middle(&mut self, area: Area) -> [isize; 2] {
+        self.fronts[FORWARD].start_at(area.left, area.top);
+        self.fronts[BACKWARD].start_at(area.right, area.bottom);
+        let distance = self.fronts[FORWARD].lowest - self.fronts[BACKWARD].lowest;
+        let meeting_way = if distance % 2 == 0 { BACKWARD } else { FORWARD };
         for _ in 0..self.most_cost {
-            if let Some(os) = self.os.filter(|_| self.work > 1 << 15) {
+            if let Some(os) = self.os.filter(|_| self.work > DIAGONALS_PER_TURN) {
                 self.work = 0;
                 os.yield_now().await;
             }
-            for (way, unreached) in [-1, isize::MAX].into_iter().enumerate() {
-                for (end, step, limit) in [(0, -1, lowest), (1, 1, highest)] {
-                    if spans[way][end] == limit {
-                        spans[way][end] -= step;
-                    } else {
-                        spans[way][end] += step;
-                        self.fronts[way][index(spans[way][end] + step)] = unreached;
-                    }
-                }
-                for diagonal in (spans[way][0]..spans[way][1] + 1).rev().step_by(2) {
-                    let (below, above) = (
-                        self.fronts[way][index(diagonal - 1)],
-                        self.fronts[way][index(diagonal + 1)],
-                    );
-                    let mut x = if way == 0 {
-                        above.max(below + 1)
-                    } else {
-                        below.min(above - 1)
-                    };
-                    let same = |x: isize| {
-                        (left..right).contains(&x)
-                            && (top..bottom).contains(&(x - diagonal))
-                            && a[x as usize] == b[(x - diagonal) as usize]
-                    };
-                    while same(x - way as isize) {
-                        x += 1 - 2 * way as isize;
-                    }
-                    (self.fronts[way][index(diagonal)], self.work) = (x, self.work + 1);
-                    let is_shared = way == meets_going
-                        && (spans[1 - way][0]..=spans[1 - way][1]).contains(&diagonal);
-                    if is_shared
-                        && self.fronts[1][index(diagonal)] <= self.fronts[0][index(diagonal)]
-                    {
+            for way in [FORWARD, BACKWARD] {
+                self.fronts[way].widen(area, UNREACHED[way]);
+                for diagonal in self.fronts[way].diagonals().rev() {
+                    let x = self.advance(way, diagonal, area);
+                    self.work += 1;
+                    if way == meeting_way && self.fronts_meet(way, diagonal) {
                         return [x, x - diagonal];
                     }
                 }
             }
         }
-        let points = (spans[0][0]..spans[0][1] + 1).step_by(2).map(|diagonal| {
-            let x = self.fronts[0][index(diagonal)]
-                .min(right)
-                .min(bottom + diagonal);
-            [x, x - diagonal]
-        });
-        points
-            .filter(|&point| point != [right, bottom])
-            .max_by_key(|[x, y]| x + y)
-            .unwrap_or([right, top])
+        self.furthest_point(area)
+    }
+
+    /// Halves the sequences again and again, until each part only goes or only comes.
+    async fn run(&mut self, mut mark_changed: impl FnMut(usize, usize)) {
+        let mut waiting = vec![[0..self.items[0].len(), 0..self.items[1].len()]];
+        while let Some([xs, ys]) = waiting.pop() {
+            let (a, b) = (&self.items[0][xs.clone()], &self.items[1][ys.clone()]);
+            let head = common_head(a, b);
+            let tail = common_tail(&a[head..], &b[head..]);
+            let [xs, ys] = [xs, ys].map(|range| range.start + head..range.end - tail);
+            if xs.is_empty() || ys.is_empty() {
+                xs.for_each(|x| mark_changed(0, x));
+                ys.for_each(|y| mark_changed(1, y));
+                continue;
+            }
+            let [left, top, right, bottom] =
+                [xs.start, ys.start, xs.end, ys.end].map(|at| at as isize);
+            let [x, y] = self
+                .middle(Area {
+                    left,
+                    top,
+                    right,
+                    bottom,
+                })
+                .await
+                .map(|at| at as usize);
+            waiting.extend([[xs.start..x, ys.start..y], [x..xs.end, y..ys.end]]);
+        }
+    }
+}
+
+fn common_head(a: &[u32], b: &[u32]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+fn common_tail(a: &[u32], b: &[u32]) -> usize {
+    let pairs = a.iter().rev().zip(b.iter().rev());
+    pairs.take_while(|(a, b)| a == b).count()
+}
+
+/// Where the changes that start at `from` end.
+fn run_end(changed: &[bool], from: usize) -> usize {
+    from + changed[from..].iter().take_while(|&&is| is).count()
+}
+
+/// Neighbouring changed items of one sequence.
+struct Run<'a> {
+    items: &'a [u32],
+    changed: &'a mut [bool],
+    start: usize,
+    end: usize,
+    /// How many unchanged items come before it.
+    kept: usize,
+}
+
+impl Run<'_> {
+    /// Moves it one item earlier if that means the same, and joins it to any run that it then touches.
+    fn slide_up(&mut self) -> bool {
+        if self.start == 0 || self.items[self.start - 1] != self.items[self.end - 1] {
+            return false;
+        }
+        self.changed[self.start - 1] = true;
+        self.changed[self.end - 1] = false;
+        self.end -= 1;
+        self.kept -= 1;
+        while self.start > 0 && self.changed[self.start - 1] {
+            self.start -= 1;
+        }
+        true
+    }
+
+    /// Likewise, one item later.
+    fn slide_down(&mut self) -> bool {
+        if self.items.get(self.end) != Some(&self.items[self.start]) {
+            return false;
+        }
+        self.changed[self.start] = false;
+        self.changed[self.end] = true;
+        self.start += 1;
+        self.kept += 1;
+        self.end = run_end(self.changed, self.end);
+        true
+    }
+
+    /// `faces` says for each count of unchanged items whether the other sequence has a change just after so many.
+    fn settle(&mut self, faces: &[bool]) {
+        let (mut length, mut last_facing_end) = (0, None);
+        while length != self.end - self.start {
+            length = self.end - self.start;
+            while self.slide_up() {}
+            last_facing_end = faces[self.kept].then_some(self.end);
+            while self.slide_down() {
+                last_facing_end = faces[self.kept].then_some(self.end).or(last_facing_end);
+            }
+        }
+        while last_facing_end.is_some_and(|end| end < self.end) && self.slide_up() {}
     }
 }
 
 /// Slides each run of changes so that it joins its neighbours, and lies beside a change in the other sequence or else
 /// as late as it can. The flags end with one more, which is false.
 fn slide(items: &[u32], changed: &mut [bool], other: &[bool]) {
-    // For each count of unchanged items, whether the other side has a change just after so many.
-    let faces: Vec<bool> = other
-        .split(|&changed| !changed)
-        .map(|run| !run.is_empty())
-        .collect();
-    let (mut end, mut kept) = (0, 0);
-    while end < items.len() {
-        if !changed[end] {
-            (end, kept) = (end + 1, kept + 1);
-            continue;
-        }
-        let run_end = |changed: &[bool], from: usize| {
-            from + changed[from..]
-                .iter()
-                .take_while(|&&changed| changed)
-                .count()
-        };
-        let (mut start, mut length, mut facing) = (end, 0, None);
-        end = run_end(changed, end);
-        while length != end - start {
-            length = end - start;
-            while start > 0 && items[start - 1] == items[end - 1] {
-                (changed[start - 1], changed[end - 1], end, kept) =
-                    (true, false, end - 1, kept - 1);
-                start -= changed[..start]
-                    .iter()
-                    .rev()
-                    .take_while(|&&changed| changed)
-                    .count();
-            }
-            facing = faces[kept].then_some(end);
-            while end < items.len() && items[start] == items[end] {
-                (changed[start], changed[end], start, kept) = (false, true, start + 1, kept + 1);
-                end = run_end(changed, end);
-                facing = faces[kept].then_some(end).or(facing);
-            }
-        }
-        while facing.is_some_and(|facing| facing < end) {
-            (start, end, kept) = (start - 1, end - 1, kept - 1);
-            (changed[start], changed[end]) = (true, false);
+    let faces: Vec<bool> = other.split(|&is| !is).map(|run| !run.is_empty()).collect();
+    let mut run = Run {
+        items,
+        changed,
+        start: 0,
+        end: 0,
+        kept: 0,
+    };
+    while run.end < items.len() {
+        if run.changed[run.end] {
+            run.start = run.end;
+            run.end = run_end(run.changed, run.start);
+            run.settle(&faces);
+        } else {
+            run.end += 1;
+            run.kept += 1;
         }
     }
+}
+
+/// Flags the items that the other side lacks. They are sure to be changed, so the search need not see them.
+fn unmatched(sides: [&[u32]; 2], kinds: usize) -> [Vec<bool>; 2] {
+    let mut occurs = vec![[false; 2]; kinds];
+    for (side, items) in sides.into_iter().enumerate() {
+        for &item in items {
+            occurs[item as usize][side] = true;
+        }
+    }
+    let is_unmatched = |&item: &u32| occurs[item as usize] != [true; 2];
+    sides.map(|items| items.iter().map(is_unmatched).chain([false]).collect())
+}
+
+/// Pairs the runs of flags, which count from `offset`.
+fn paired_runs(changed: &[Vec<bool>; 2], offset: usize) -> Vec<Change> {
+    let (mut starts, mut found) = ([0, 0], Vec::new());
+    while starts[0] < changed[0].len() {
+        let ends = [0, 1].map(|side| run_end(&changed[side], starts[side]));
+        if ends != starts {
+            found.push([0, 1].map(|side| offset + starts[side]..offset + ends[side]));
+        }
+        starts = ends.map(|end| end + 1);
+    }
+    found
 }
 
 /// Items are numbers below `kinds`. Changes may slide `horizon` items into the common start and end.
@@ -159,97 +330,35 @@ async fn search(
     horizon: usize,
     most_cost: isize,
 ) -> Vec<Change> {
-    let head = a
-        .iter()
-        .zip(b)
-        .take_while(|(a, b)| a == b)
-        .count()
-        .saturating_sub(horizon);
-    let tail = a[head..]
-        .iter()
-        .rev()
-        .zip(b[head..].iter().rev())
-        .take_while(|(a, b)| a == b)
-        .count()
-        .saturating_sub(horizon);
+    let head = common_head(a, b).saturating_sub(horizon);
+    let tail = common_tail(&a[head..], &b[head..]).saturating_sub(horizon);
     let sides = [a, b].map(|items| &items[head..items.len() - tail]);
-    // An item that the other side lacks is sure to be changed, so the search need not see it.
-    let mut has = vec![[false; 2]; kinds];
-    (0..2).for_each(|side| {
-        sides[side]
-            .iter()
-            .for_each(|&item| has[item as usize][side] = true)
-    });
-    let mut changed = sides.map(|items| {
-        items
-            .iter()
-            .map(|&item| has[item as usize] != [true; 2])
-            .chain([false])
-            .collect::<Vec<_>>()
-    });
-    let places = [0, 1].map(|side| {
-        (0..sides[side].len())
-            .filter(|&at| !changed[side][at])
-            .collect::<Vec<_>>()
-    });
-    let items = [0, 1].map(|side| {
-        places[side]
-            .iter()
-            .map(|&at| sides[side][at])
-            .collect::<Vec<_>>()
-    });
-    let mut waiting = vec![[0..items[0].len(), 0..items[1].len()]];
-    let front = vec![0; items[0].len() + items[1].len() + 3];
+    let mut changed = unmatched(sides, kinds);
+
+    let undecided =
+        |side: usize| Vec::from_iter((0..sides[side].len()).filter(|&at| !changed[side][at]));
+    let positions = [undecided(0), undecided(1)];
+    let items =
+        [0, 1].map(|side| Vec::from_iter(positions[side].iter().map(|&at| sides[side][at])));
+    let front = || Front {
+        lowest: 0,
+        highest: 0,
+        reach: vec![0; items[0].len() + items[1].len() + 3],
+        origin: items[1].len() as isize + 1,
+    };
     let mut search = Search {
         os,
         most_cost,
+        fronts: [front(), front()],
         items,
-        fronts: [front.clone(), front],
         work: 0,
     };
-    while let Some([mut xs, mut ys]) = waiting.pop() {
-        let [a, b] = &search.items;
-        let same = xs
-            .clone()
-            .zip(ys.clone())
-            .take_while(|&(x, y)| a[x] == b[y])
-            .count();
-        (xs.start, ys.start) = (xs.start + same, ys.start + same);
-        let same = xs
-            .clone()
-            .rev()
-            .zip(ys.clone().rev())
-            .take_while(|&(x, y)| a[x] == b[y])
-            .count();
-        (xs.end, ys.end) = (xs.end - same, ys.end - same);
-        if xs.is_empty() || ys.is_empty() {
-            xs.for_each(|x| changed[0][places[0][x]] = true);
-            ys.for_each(|y| changed[1][places[1][y]] = true);
-            continue;
-        }
-        let [x, y] = search
-            .middle(
-                [xs.start as isize, ys.start as isize],
-                [xs.end as isize, ys.end as isize],
-            )
-            .await
-            .map(|at| at as usize);
-        waiting.extend([[xs.start..x, ys.start..y], [x..xs.end, y..ys.end]]);
-    }
+    search
+        .run(|side, index| changed[side][positions[side][index]] = true)
+        .await;
+
     let [old, new] = &mut changed;
     slide(sides[0], old, new);
     slide(sides[1], new, old);
-    let (mut at, mut found) = ([0, 0], Vec::new());
-    while at[0] < changed[0].len() {
-        let ends = [0, 1].map(|side| {
-            at[side]
-                + changed[side][at[side]..]
-                    .iter()
-                    .take_while(|&&changed| changed)
-                    .count()
-        });
-        found.extend((ends != at).then(|| [0, 1].map(|side| head + at[side]..head + ends[side])));
-        at = ends.map(|end| end + 1);
-    }
-    found
+    paired_runs(&changed, head)
 }

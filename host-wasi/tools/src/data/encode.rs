@@ -1,4 +1,6 @@
 use crate::support::prelude::*;
+use data_encoding::{BitOrder, DecodeError, Encoding, Specification};
+use std::sync::LazyLock;
 
 options! {
     mod opt;
@@ -41,215 +43,200 @@ Write data in one of several alphabets, or read it back.",
     opt
 );
 
-pub struct Alphabet {
-    letters: &'static [u8],
-    /// How many bytes make how many letters.
-    group: (usize, usize),
-    /// Whether a byte's lowest bit comes first.
-    is_mirrored: bool,
+const Z85_LETTERS: &[u8; 85] =
+    b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
+
+enum Alphabet {
+    /// Each letter stands for so many bits.
+    Bits(Encoding),
+    Z85,
+}
+
+/// Like `strict`, but as in GNU's decoder the spare bits of the last letter may be anything.
+fn lenient(strict: &Encoding) -> Encoding {
+    let mut specification = strict.specification();
+    specification.check_trailing_bits = false;
+    specification.encoding().unwrap_or_else(|_| strict.clone())
+}
+
+/// Decodes base 64 whose padding is optional.
+pub fn decode_base64(text: &str) -> Result<Vec<u8>, DecodeError> {
+    static UNPADDED: LazyLock<Encoding> = LazyLock::new(|| lenient(&data_encoding::BASE64_NOPAD));
+    UNPADDED.decode(text.trim_end_matches('=').as_bytes())
+}
+
+fn encode_85(bytes: &[u8]) -> Vec<u8> {
+    let letters = |word: &[u8; 4]| {
+        let digit = |place| u32::from_be_bytes(*word) / 85u32.pow(place) % 85;
+        [4, 3, 2, 1, 0].map(|place| Z85_LETTERS[digit(place) as usize])
+    };
+    bytes.as_chunks().0.iter().flat_map(letters).collect()
+}
+
+fn decode_85(text: &[u8], out: &mut Vec<u8>) -> bool {
+    let append = |word: u32, &letter| {
+        let digit = memchr::memchr(letter, Z85_LETTERS)? as u32;
+        word.checked_mul(85)?.checked_add(digit)
+    };
+    let mut words = text
+        .chunks_exact(5)
+        .map(|group| group.iter().try_fold(0, append));
+    words.all(|word| word.map(|word| out.extend(word.to_be_bytes())).is_some())
+}
+
+/// Adds the bytes of the groups before the first faulty one, or else says where that starts.
+fn decode_groups(encoding: &Encoding, text: &[u8], out: &mut Vec<u8>) -> Result<(), usize> {
+    let start = out.len();
+    out.resize(
+        start + encoding.decode_len(text.len()).map_err(|_| 0usize)?,
+        0,
+    );
+    let result = encoding.decode_mut(text, &mut out[start..]);
+    out.truncate(start + result.unwrap_or_else(|partial| partial.written));
+    result.map(drop).map_err(|partial| partial.read)
 }
 
 impl Alphabet {
-    pub const OF_64: Self = Self::new(
-        b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/",
-        (3, 4),
-    );
-    pub const OF_32: Self = Self::new(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", (5, 8));
-    const OF_85: Self = Self::new(
-        b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#",
-        (4, 5),
-    );
-
-    const fn new(letters: &'static [u8], group: (usize, usize)) -> Self {
-        Self {
-            letters,
-            group,
-            is_mirrored: false,
-        }
-    }
-
     fn chosen(utility: &str, args: &Arguments) -> Outcome<Self> {
         use basenc::{BASE2LSBF, BASE2MSBF, BASE16, BASE32, BASE32HEX, BASE64, BASE64URL, Z85};
-        Ok(
-            match (
-                args.last_of(&[
-                    BASE64, BASE64URL, BASE32, BASE32HEX, BASE16, BASE2MSBF, BASE2LSBF, Z85,
-                ]),
-                utility,
-            ) {
-                (Some(BASE64), _) | (_, "base64") => Self::OF_64,
-                (Some(BASE32), _) | (_, "base32") => Self::OF_32,
-                (Some(BASE64URL), _) => Self::new(
-                    b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_",
-                    (3, 4),
-                ),
-                (Some(BASE32HEX), _) => Self::new(b"0123456789ABCDEFGHIJKLMNOPQRSTUV", (5, 8)),
-                (Some(BASE16), _) => Self::new(b"0123456789ABCDEF", (1, 2)),
-                (Some(Z85), _) => Self::OF_85,
-                (Some(order), _) => Self {
-                    is_mirrored: order == BASE2LSBF,
-                    ..Self::new(b"01", (1, 8))
-                },
-                (None, _) => usage!("missing encoding type"),
-            },
-        )
-    }
-
-    fn is_padded(&self) -> bool {
-        matches!(self.letters.len(), 32 | 64)
-    }
-
-    fn encode_85(&self, bytes: &[u8]) -> Vec<u8> {
-        let digit = |word: &[u8; 4], place| {
-            self.letters[(u32::from_be_bytes(*word) / 85u32.pow(place) % 85) as usize]
+        let option = args.last_of(&[
+            BASE64, BASE64URL, BASE32, BASE32HEX, BASE16, BASE2MSBF, BASE2LSBF, Z85,
+        ]);
+        let strict = match (option, utility) {
+            (Some(BASE64), _) | (_, "base64") => data_encoding::BASE64,
+            (Some(BASE32), _) | (_, "base32") => data_encoding::BASE32,
+            (Some(BASE64URL), _) => data_encoding::BASE64URL,
+            (Some(BASE32HEX), _) => data_encoding::BASE32HEX,
+            (Some(BASE16), _) => data_encoding::HEXUPPER,
+            (Some(Z85), _) => return Ok(Self::Z85),
+            (Some(order), _) => {
+                let mut binary = Specification::new();
+                binary.symbols.push_str("01");
+                if order == BASE2LSBF {
+                    binary.bit_order = BitOrder::LeastSignificantFirst;
+                }
+                binary.encoding().map_err(|error| error.to_string())?
+            }
+            (None, _) => usage!("missing encoding type"),
         };
-        bytes
-            .as_chunks()
-            .0
-            .iter()
-            .flat_map(|word| [4, 3, 2, 1, 0].map(|place| digit(word, place)))
-            .collect()
+        Ok(Self::Bits(lenient(&strict)))
     }
 
-    fn decode_85(&self, text: &[u8], out: &mut Vec<u8>) -> bool {
-        let add = |word: u32, &letter| {
-            word.checked_mul(85)?
-                .checked_add(memchr::memchr(letter, self.letters)? as u32)
+    /// With the padding, if it has any.
+    fn letters(&self) -> Vec<u8> {
+        let Self::Bits(encoding) = self else {
+            return Z85_LETTERS.into();
         };
-        let mut words = text
-            .chunks_exact(5)
-            .map(|group| group.iter().try_fold(0, add));
-        words.all(|word| word.map(|word| out.extend(word.to_be_bytes())).is_some())
+        let Specification {
+            mut symbols,
+            padding,
+            ..
+        } = encoding.specification();
+        symbols.extend(padding);
+        symbols.into()
     }
 
-    pub fn encode(&self, bytes: &[u8]) -> Vec<u8> {
-        if self.letters.len() == 85 {
-            return self.encode_85(bytes);
+    /// How many bytes make how many letters.
+    fn group(&self) -> (usize, usize) {
+        match self {
+            Self::Bits(encoding) => (
+                encoding.encode_align(),
+                encoding.encode_len(encoding.encode_align()),
+            ),
+            Self::Z85 => (4, 5),
         }
-        let (bits, mut text) = (
-            self.letters.len().ilog2() as usize,
-            Vec::with_capacity(bytes.len() * 8 / 5),
-        );
-        let (triples, rest) = if self.group.0 == 3 {
-            bytes.as_chunks()
-        } else {
-            (&[][..], bytes)
-        };
-        for &[a, b, c] in triples {
-            let word = u32::from_be_bytes([0, a, b, c]) as usize;
-            text.extend_from_slice(&[18, 12, 6, 0].map(|shift| self.letters[word >> shift & 63]));
+    }
+
+    fn encode(&self, bytes: &[u8]) -> Vec<u8> {
+        match self {
+            Self::Bits(encoding) => encoding.encode(bytes).into(),
+            Self::Z85 => encode_85(bytes),
         }
-        for group in rest.chunks(self.group.0) {
-            let word = group
+    }
+
+    /// Returns false, after decoding what came before, if a character does not belong or the last group is cut short.
+    fn decode(&self, text: &[u8], out: &mut Vec<u8>) -> bool {
+        let size = self.group().1;
+        let whole = &text[..text.len() - text.len() % size];
+        let Self::Bits(encoding) = self else {
+            return whole.len() == text.len() && decode_85(text, out);
+        };
+        let fault = match decode_groups(encoding, whole, out) {
+            Ok(()) if whole.len() == text.len() => return true,
+            Ok(()) => whole.len(),
+            Err(fault) => fault,
+        };
+        // Of a group that is cut short, only base 64 gives what it can.
+        if encoding.bit_width() == 6 || fault < whole.len() {
+            let symbols = encoding.specification().symbols.into_bytes();
+            let mut group: Vec<u8> = text[fault..]
                 .iter()
-                .fold(0u64, |word, &byte| word << 8 | u64::from(byte))
-                << (64 - 8 * group.len());
-            let word = if self.is_mirrored {
-                word.swap_bytes().reverse_bits()
-            } else {
-                word
-            };
-            let letter = |index: usize| {
-                if index * bits < 8 * group.len() {
-                    self.letters[(word << (index * bits) >> (64 - bits)) as usize]
-                } else {
-                    b'='
-                }
-            };
-            text.extend((0..self.group.1).map(letter));
+                .copied()
+                .take(size)
+                .take_while(|letter| symbols.contains(letter))
+                .collect();
+            let complete_bytes = group.len() * encoding.bit_width() / 8;
+            group.resize(size, symbols[0]);
+            out.extend(
+                encoding
+                    .decode(&group)
+                    .into_iter()
+                    .flatten()
+                    .take(complete_bytes),
+            );
         }
-        text
-    }
-
-    /// Returns false, after decoding what came before, at a character that does not belong.
-    pub fn decode(&self, text: &[u8], out: &mut Vec<u8>) -> bool {
-        if self.letters.len() == 85 {
-            return self.decode_85(text, out);
-        }
-        let mut values = [None; 256];
-        self.letters
-            .iter()
-            .zip(0u32..)
-            .for_each(|(&letter, value)| values[usize::from(letter)] = Some(value));
-        let (bits, mut word, mut held) = (self.letters.len().ilog2(), 0u32, 0);
-        let mut padding = false;
-        for (at, &letter) in text.iter().enumerate() {
-            match values[usize::from(letter)] {
-                Some(_) if padding && at % self.group.1 > 0 => return false,
-                Some(value) => (word, held) = (word << bits | value, held + bits),
-                // Padding may start only where a byte has just ended.
-                None if letter == b'='
-                    && self.is_padded()
-                    && at % self.group.1 > 1
-                    && held < bits =>
-                {
-                    held = 0
-                }
-                None => return false,
-            }
-            padding = letter == b'=';
-            if held >= 8 {
-                held -= 8;
-                let byte = (word >> held) as u8;
-                out.push(if self.is_mirrored {
-                    byte.reverse_bits()
-                } else {
-                    byte
-                });
-            }
-        }
-        true
+        false
     }
 }
 
-async fn recode(cx: &mut Context, args: &Arguments) -> Outcome {
-    expect_operands(args, 0, 1)?;
-    let alphabet = Alphabet::chosen(cx.name, args)?;
-    let (width, decodes, lenient) = (
-        count_option(args, opt::WRAP, "wrap size")?.unwrap_or(76),
-        args.has(opt::DECODE),
-        args.has(opt::IGNORE_GARBAGE),
-    );
-    let mut reader = cx.input(inputs(&args.operands)[0]).await?;
-    let (mut pending, mut column, mut ended) = (Vec::new(), 0, false);
-    while !ended {
+async fn decode(
+    cx: &mut Context,
+    reader: &mut Reader,
+    alphabet: &Alphabet,
+    skips_garbage: bool,
+) -> Outcome {
+    let (letters, mut pending) = (alphabet.letters(), Vec::new());
+    loop {
         let chunk = reader.next_chunk().await?;
-        ended = chunk.is_none();
-        match (chunk.unwrap_or_default(), decodes, lenient) {
-            (chunk, false, _) => pending.extend_from_slice(chunk),
-            (chunk, _, false) => {
-                lines(chunk, b'\n').for_each(|line| pending.extend_from_slice(line))
+        let ready = match chunk {
+            Some(chunk) => {
+                if skips_garbage {
+                    pending.extend(chunk.iter().filter(|byte| letters.contains(byte)));
+                } else {
+                    lines(chunk, b'\n').for_each(|line| pending.extend_from_slice(line));
+                }
+                pending.len() - pending.len() % alphabet.group().1
             }
-            (chunk, ..) => pending.extend(chunk.iter().filter(|byte| {
-                (**byte == b'=' && alphabet.is_padded()) || alphabet.letters.contains(byte)
-            })),
-        }
-        let partial = pending.len()
-            % if decodes {
-                alphabet.group.1
-            } else {
-                alphabet.group.0
-            };
-        let ready = &pending[..pending.len() - if ended { 0 } else { partial }];
-        let is_cut_short = ended && partial > 0;
-        // Of a group that is cut short, only base64 gives what it can.
-        let ready = if is_cut_short
-            && (alphabet.letters.len() == 85 || (decodes && alphabet.letters.len() == 32))
-        {
-            &[][..]
-        } else {
-            ready
+            None => pending.len(),
         };
-        if decodes && (!alphabet.decode(ready, &mut cx.out) || is_cut_short) {
+        if !alphabet.decode(&pending[..ready], &mut cx.out) {
             fail!("invalid input");
-        } else if is_cut_short && alphabet.letters.len() == 85 {
+        } else if chunk.is_none() {
+            return Ok(());
+        }
+        pending.drain(..ready);
+        cx.out.flush().await?;
+    }
+}
+
+/// A `width` of 0 breaks no lines.
+async fn encode(
+    cx: &mut Context,
+    reader: &mut Reader,
+    alphabet: &Alphabet,
+    width: usize,
+) -> Outcome {
+    let (mut pending, mut column, mut has_ended) = (Vec::new(), 0, false);
+    while !has_ended {
+        let chunk = reader.next_chunk().await?;
+        has_ended = chunk.is_none();
+        pending.extend_from_slice(chunk.unwrap_or_default());
+        let partial = pending.len() % alphabet.group().0;
+        if has_ended && partial > 0 && matches!(alphabet, Alphabet::Z85) {
             fail!("invalid input (length must be multiple of 4 characters)");
         }
-        let mut letters = &*if decodes {
-            Vec::new()
-        } else {
-            alphabet.encode(ready)
-        };
+        let ready = pending.len() - if has_ended { 0 } else { partial };
+        let mut letters = &*alphabet.encode(&pending[..ready]);
         while width > 0
             && let Some(line) = letters.split_off(..width - column)
         {
@@ -258,9 +245,21 @@ async fn recode(cx: &mut Context, args: &Arguments) -> Outcome {
         }
         cx.out.put(letters);
         column = column.saturating_add(letters.len());
-        pending.drain(..ready.len());
+        pending.drain(..ready);
         cx.out.flush().await?;
     }
     cx.out.extend((width > 0 && column > 0).then_some(b'\n'));
     Ok(())
+}
+
+async fn recode(cx: &mut Context, args: &Arguments) -> Outcome {
+    expect_operands(args, 0, 1)?;
+    let alphabet = Alphabet::chosen(cx.name, args)?;
+    let width = count_option(args, opt::WRAP, "wrap size")?.unwrap_or(76);
+    let mut reader = cx.input(inputs(&args.operands)[0]).await?;
+    if args.has(opt::DECODE) {
+        decode(cx, &mut reader, &alphabet, args.has(opt::IGNORE_GARBAGE)).await
+    } else {
+        encode(cx, &mut reader, &alphabet, width).await
+    }
 }

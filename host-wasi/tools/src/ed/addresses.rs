@@ -1,6 +1,6 @@
 //! Reads the parts of a command: addresses, patterns and suffixes.
 
-use super::{Editor, Step};
+use super::{Checked, Editor};
 use crate::sed::bracket_length;
 use crate::support::numbers::{parse, split_digits};
 use crate::support::unicode::{is_blank, is_space};
@@ -98,7 +98,7 @@ impl Input {
         line
     }
 
-    pub fn number(&mut self) -> Step<Option<usize>> {
+    pub fn number(&mut self) -> Checked<Option<usize>> {
         match self.take(split_digits(self.rest()).0.len()) {
             [] => Ok(None),
             digits => Ok(Some(
@@ -107,7 +107,7 @@ impl Input {
         }
     }
 
-    pub fn mark(&mut self) -> Step<usize> {
+    pub fn mark(&mut self) -> Checked<usize> {
         match self.next() {
             letter @ b'a'..=b'z' => Ok((letter - b'a').into()),
             _ => Err("Invalid mark character".into()),
@@ -115,7 +115,7 @@ impl Input {
     }
 
     /// The letters that may end a command, and its newline.
-    pub fn suffix(&mut self) -> Step<Style> {
+    pub fn suffix(&mut self) -> Checked<Style> {
         let mut style = Style::default();
         while style.add(self.peek()) {
             self.next();
@@ -127,14 +127,14 @@ impl Input {
         }
     }
 
-    pub fn delimiter(&mut self) -> Step<u8> {
+    pub fn delimiter(&mut self) -> Checked<u8> {
         Some(self.next())
             .filter(|&byte| !is_space(byte) || byte == b'\t')
             .ok_or("Invalid pattern delimiter".into())
     }
 
     /// Up to `delimiter` or the end of the line, neither of which is taken.
-    pub fn pattern(&mut self, delimiter: u8) -> Step<Vec<u8>> {
+    pub fn pattern(&mut self, delimiter: u8) -> Checked<Vec<u8>> {
         let mut pattern = Vec::new();
         while self.peek() != delimiter && self.peek() != b'\n' {
             let length = match self.rest() {
@@ -151,7 +151,7 @@ impl Input {
 
 impl Editor<'_> {
     /// An empty pattern is the last one.
-    pub(super) fn regex(&mut self, pattern: &[u8], ignore_case: bool) -> Step<Rc<Regex>> {
+    pub(super) fn regex(&mut self, pattern: &[u8], ignore_case: bool) -> Checked<Rc<Regex>> {
         if !pattern.is_empty() {
             let regex = Regex::new(
                 pattern,
@@ -168,14 +168,14 @@ impl Editor<'_> {
     }
 
     /// Reads `/pattern/`, with any `I` after it.
-    pub(super) fn delimited_regex(&mut self) -> Step<Rc<Regex>> {
+    pub(super) fn delimited_regex(&mut self) -> Checked<Rc<Regex>> {
         let delimiter = self.input.delimiter()?;
         let pattern = self.input.pattern(delimiter)?;
         let ignore_case = self.input.eat(delimiter) && self.input.eat(b'I');
         self.regex(&pattern, ignore_case)
     }
 
-    fn search(&mut self) -> Step<usize> {
+    fn search(&mut self) -> Checked<usize> {
         let is_forward = self.input.peek() == b'/';
         let (regex, current, last) = (
             self.delimited_regex()?,
@@ -191,7 +191,7 @@ impl Editor<'_> {
     }
 
     /// One address with its offsets.
-    fn address(&mut self) -> Step<Option<usize>> {
+    fn address(&mut self) -> Checked<Option<usize>> {
         self.input.skip_blanks();
         let mut address = match self.input.peek() {
             b'.' | b'$' => Some(if self.input.next() == b'.' {
@@ -230,7 +230,7 @@ impl Editor<'_> {
             .transpose()
     }
 
-    pub(super) fn addresses(&mut self) -> Step<Addresses> {
+    pub(super) fn addresses(&mut self) -> Checked<Addresses> {
         let mut found = Addresses {
             first: None,
             second: self.address()?,
@@ -264,7 +264,7 @@ impl Editor<'_> {
     }
 
     /// The lines that a command works on. There is at least one.
-    pub(super) fn range(&self, given: Addresses, usual: (usize, usize)) -> Step<(usize, usize)> {
+    pub(super) fn range(&self, given: Addresses, usual: (usize, usize)) -> Checked<(usize, usize)> {
         let (first, last) = given
             .second
             .map_or(usual, |second| (given.first.unwrap_or(second), second));

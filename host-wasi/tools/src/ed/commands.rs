@@ -2,7 +2,7 @@
 
 use super::addresses::{Addresses, INVALID_ADDRESS, Input, Style};
 use super::files::Target;
-use super::{Editor, Problem, Step, check_effort};
+use super::{Checked, Editor, Problem, check_effort};
 use crate::support::children::shell_command;
 use crate::support::quote::escape_letter;
 use std::rc::Rc;
@@ -35,7 +35,7 @@ impl Editor<'_> {
         self.cx.out.line(b"$");
     }
 
-    async fn print(&mut self, first: usize, last: usize, style: Style) -> Step {
+    async fn print(&mut self, first: usize, last: usize, style: Style) -> Checked {
         if first == 0 {
             return Err(INVALID_ADDRESS.into());
         }
@@ -54,7 +54,7 @@ impl Editor<'_> {
         Ok(())
     }
 
-    async fn print_current(&mut self, style: Style) -> Step {
+    async fn print_current(&mut self, style: Style) -> Checked {
         if style == Style::default() {
             Ok(())
         } else {
@@ -64,7 +64,7 @@ impl Editor<'_> {
     }
 
     /// The lines up to one that is a full stop.
-    async fn text(&mut self) -> Step<Vec<Rc<[u8]>>> {
+    async fn text(&mut self) -> Checked<Vec<Rc<[u8]>>> {
         let mut lines = Vec::new();
         loop {
             if self.input.rest().is_empty() && !self.is_global {
@@ -83,7 +83,7 @@ impl Editor<'_> {
     }
 
     /// The rest of the command, with the lines that a backslash joins to it.
-    async fn continued_line(&mut self) -> Step<Vec<u8>> {
+    async fn continued_line(&mut self) -> Checked<Vec<u8>> {
         let mut list = self.input.line();
         while list.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1 {
             list.pop();
@@ -100,7 +100,7 @@ impl Editor<'_> {
     }
 
     /// `g` and `v`, and `G` and `V`, which ask for each line's commands.
-    async fn global(&mut self, letter: u8, given: Addresses) -> Step {
+    async fn global(&mut self, letter: u8, given: Addresses) -> Checked {
         if self.is_global {
             return Err("Cannot nest global commands".into());
         }
@@ -149,7 +149,7 @@ impl Editor<'_> {
         Ok(())
     }
 
-    fn check_saved(&self) -> Step {
+    fn check_saved(&self) -> Checked {
         if self.buffer.is_modified && !self.was_warned {
             Err(Problem::Unsaved)
         } else {
@@ -157,7 +157,7 @@ impl Editor<'_> {
         }
     }
 
-    async fn write_command(&mut self, given: Addresses, appends: bool) -> Step {
+    async fn write_command(&mut self, given: Addresses, appends: bool) -> Checked {
         let quits = matches!(self.input.peek(), b'q' | b'Q').then(|| self.input.next());
         let (target, all) = (self.target()?, (1, self.buffer.last()));
         let (first, last) = if given.second.is_none() {
@@ -177,7 +177,7 @@ impl Editor<'_> {
     }
 
     /// The commands that take no address.
-    async fn general_command(&mut self, letter: u8) -> Step<Style> {
+    async fn general_command(&mut self, letter: u8) -> Checked<Style> {
         match letter {
             b'e' | b'E' => {
                 if letter == b'e' {
@@ -218,7 +218,7 @@ impl Editor<'_> {
     }
 
     /// The commands that work on a range, which is the current line unless one is given.
-    async fn range_command(&mut self, letter: u8, given: Addresses) -> Step<Style> {
+    async fn range_command(&mut self, letter: u8, given: Addresses) -> Checked<Style> {
         let current = self.buffer.current;
         let (first, last) = self.range(given, (current, current + usize::from(letter == b'j')))?;
         let destination = match letter {
@@ -262,7 +262,7 @@ impl Editor<'_> {
     }
 
     /// The commands that work at one line, which may be 0.
-    async fn place_command(&mut self, letter: u8, given: Addresses) -> Step<Style> {
+    async fn place_command(&mut self, letter: u8, given: Addresses) -> Checked<Style> {
         let number = given.second.unwrap_or(if b"=r".contains(&letter) {
             self.buffer.last()
         } else {
@@ -301,10 +301,10 @@ impl Editor<'_> {
     }
 
     /// `z`, and a line that has only an address.
-    async fn scroll(&mut self, letter: u8, given: Addresses) -> Step {
+    async fn scroll(&mut self, letter: u8, given: Addresses) -> Checked {
         let start = given
             .second
-            .unwrap_or(self.buffer.current + usize::from(letter == b'\n' || !self.is_global));
+            .unwrap_or(self.buffer.current + usize::from(!self.is_global));
         self.range(Addresses::default(), (start, start))?;
         if letter == b'\n' {
             return self.print(start, start, Style::PLAIN).await;
@@ -315,7 +315,7 @@ impl Editor<'_> {
             .await
     }
 
-    async fn shell_command(&mut self) -> Step {
+    async fn shell_command(&mut self) -> Checked {
         let line = self.input.line();
         let script = self.shell_script(&line)?;
         self.cx.run(&shell_command(&script), &[]).await?;
@@ -325,7 +325,7 @@ impl Editor<'_> {
         Ok(())
     }
 
-    pub(super) async fn command(&mut self) -> Step {
+    pub(super) async fn command(&mut self) -> Checked {
         let (given, letter) = (self.addresses()?, self.input.next());
         let style = match letter {
             b'e' | b'E' | b'f' | b'h' | b'H' | b'P' | b'q' | b'Q' | b'u' | b'!' => {

@@ -1,6 +1,6 @@
 //! Reading and writing files, and running commands.
 
-use super::{Editor, Problem, Step};
+use super::{Checked, Editor, Problem};
 use crate::support::children::shell_command;
 use crate::support::edit::Edit;
 use crate::support::prelude::*;
@@ -13,7 +13,7 @@ pub enum Target {
 
 impl Editor<'_> {
     /// Reads what follows `!`, in which `!` at the start is the last command and `%` is the file's name.
-    pub(super) fn shell_script(&mut self, line: &[u8]) -> Step<Vec<u8>> {
+    pub(super) fn shell_script(&mut self, line: &[u8]) -> Checked<Vec<u8>> {
         if self.is_restricted {
             return Err("Shell access restricted".into());
         }
@@ -43,7 +43,7 @@ impl Editor<'_> {
         Ok(self.last_script.insert(script).clone())
     }
 
-    pub(super) fn target_named(&mut self, name: &[u8]) -> Step<Target> {
+    pub(super) fn target_named(&mut self, name: &[u8]) -> Checked<Target> {
         match name {
             [] => self
                 .file_name
@@ -59,7 +59,7 @@ impl Editor<'_> {
     }
 
     /// The rest of a command that takes a file's name.
-    pub(super) fn target(&mut self) -> Step<Target> {
+    pub(super) fn target(&mut self) -> Checked<Target> {
         if !self.input.peek().is_ascii_whitespace() {
             return Err("Unexpected command suffix".into());
         }
@@ -99,7 +99,7 @@ impl Editor<'_> {
             == 0)
     }
 
-    pub(super) async fn read(&mut self, source: &Target, after: usize) -> Step {
+    pub(super) async fn read(&mut self, source: &Target, after: usize) -> Checked {
         let name = match source {
             Target::Command(script) => return self.read_output(script, after).await,
             Target::File(name) => name,
@@ -116,7 +116,7 @@ impl Editor<'_> {
         }
     }
 
-    async fn read_output(&mut self, script: &[u8], after: usize) -> Step {
+    async fn read_output(&mut self, script: &[u8], after: usize) -> Checked {
         self.cx.out.flush().await?;
         let (output, status) = self.cx.capture_with(&shell_command(script), &[]).await?;
         let size = self.take_in(&output, after);
@@ -172,7 +172,7 @@ impl Editor<'_> {
         target: &Target,
         lines: Vec<Rc<[u8]>>,
         appends: bool,
-    ) -> Step {
+    ) -> Checked {
         let mut contents = lines.join(&b'\n');
         let is_unfinished = |line: &Rc<[u8]>| {
             let is_same = |other: &Rc<[u8]>| Rc::ptr_eq(line, other);
@@ -210,7 +210,7 @@ impl Editor<'_> {
     }
 
     /// Replaces the buffer.
-    pub(super) async fn edit(&mut self, source: Target) -> Step {
+    pub(super) async fn edit(&mut self, source: Target) -> Checked {
         if let Target::File(name) = &source {
             self.file_name = Some(name.clone());
         }

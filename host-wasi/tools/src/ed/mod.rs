@@ -47,7 +47,7 @@ enum Problem {
     Fatal(Failure),
 }
 
-type Step<T = ()> = Result<T, Problem>;
+type Checked<T = ()> = Result<T, Problem>;
 
 impl From<&str> for Problem {
     fn from(message: &str) -> Self {
@@ -73,7 +73,7 @@ impl From<Errno> for Problem {
     }
 }
 
-fn check_effort(regex: &Regex) -> Step {
+fn check_effort(regex: &Regex) -> Checked {
     if regex.gave_up() {
         Err("The regular expression needs too much backtracking".into())
     } else {
@@ -115,7 +115,7 @@ struct Editor<'a> {
 
 impl Editor<'_> {
     /// The next line of standard input. One that lacks its newline does not count.
-    async fn next_input(&mut self) -> Step<Option<Input>> {
+    async fn next_input(&mut self) -> Checked<Option<Input>> {
         loop {
             if let Some(length) = self.reader.buffered_line(b'\n') {
                 let line = self.reader.consume(length);

@@ -1,7 +1,7 @@
 //! The `s` command.
 
 use super::addresses::{INVALID_SUFFIX, Style};
-use super::{Editor, Step, check_effort};
+use super::{Checked, Editor, check_effort};
 use std::rc::Rc;
 use tellin_text::regex::{Captures, Regex};
 
@@ -40,7 +40,7 @@ impl Substitution {
     }
 
     /// The new text of a line, if anything in it is replaced.
-    fn apply(&self, text: &[u8], captures: &mut Captures) -> Step<Option<Vec<u8>>> {
+    fn apply(&self, text: &[u8], captures: &mut Captures) -> Checked<Option<Vec<u8>>> {
         let (mut out, mut from, mut copied, mut seen, mut has_stalled) =
             (Vec::new(), 0, None, 0, false);
         while (seen == 0 || from < text.len()) && self.regex.captures_at(text, from, captures) {
@@ -77,7 +77,7 @@ impl Substitution {
 
 impl Editor<'_> {
     /// Up to the delimiter or the end of the command, neither of which is taken.
-    async fn template(&mut self, delimiter: u8) -> Step<Rc<[u8]>> {
+    async fn template(&mut self, delimiter: u8) -> Checked<Rc<[u8]>> {
         if matches!(self.input.rest(), [b'%', next, ..] if *next == delimiter)
             || self.input.rest() == b"%\n"
         {
@@ -99,7 +99,7 @@ impl Editor<'_> {
         Ok(self.last_template.insert(template.into()).clone())
     }
 
-    fn count(&mut self) -> Step<Option<usize>> {
+    fn count(&mut self) -> Checked<Option<usize>> {
         Ok(Some(
             self.input
                 .number()?
@@ -108,46 +108,59 @@ impl Editor<'_> {
         ))
     }
 
-    async fn new_substitution(&mut self) -> Step<Substitution> {
+    /// Reads the letters after the last delimiter. Returns whether case is to be ignored.
+    fn suffixes(&mut self, occurrence: &mut Option<usize>, style: &mut Style) -> Checked<bool> {
+        let (mut has_count, mut ignore_case) = (false, false);
+        loop {
+            match self.input.peek() {
+                b'0'..=b'9' if !has_count => (*occurrence, has_count) = (self.count()?, true),
+                b'g' if !has_count && self.input.eat(b'g') => {
+                    (*occurrence, has_count) = (None, true)
+                }
+                b'i' | b'I' if !ignore_case => ignore_case = self.input.next() != 0,
+                letter if style.add(letter) => _ = self.input.next(),
+                _ if self.input.next() == b'\n' => return Ok(ignore_case),
+                _ => return Err(INVALID_SUFFIX.into()),
+            }
+        }
+    }
+
+    /// Without its last delimiter it leaves the newline, which in a global command then prints the line once more.
+    async fn new_substitution(&mut self) -> Checked<Substitution> {
         let delimiter = self.input.delimiter()?;
         let pattern = self.input.pattern(delimiter)?;
         if !self.input.eat(delimiter) {
             return Err("Missing pattern delimiter".into());
         }
         let template = self.template(delimiter).await?;
-        let mut style = if self.input.eat(delimiter) {
-            Style::default()
+        let (mut occurrence, mut style) = (Some(1), Style::default());
+        let ignore_case = if self.input.eat(delimiter) {
+            self.suffixes(&mut occurrence, &mut style)
         } else {
-            Style::PLAIN
+            style = Style::PLAIN;
+            Ok(false)
         };
-        let (mut occurrence, mut ignore_case) = (None, false);
-        loop {
-            match self.input.peek() {
-                b'0'..=b'9' if occurrence.is_none() => occurrence = Some(self.count()?),
-                b'g' if occurrence.is_none() && self.input.eat(b'g') => occurrence = Some(None),
-                b'i' | b'I' if !ignore_case => ignore_case = self.input.next() != 0,
-                letter if style.add(letter) => _ = self.input.next(),
-                _ if self.input.next() == b'\n' => break,
-                _ => return Err(INVALID_SUFFIX.into()),
-            }
-        }
-        let usual_style = if style == Style::default() {
-            Style::PLAIN
-        } else {
-            style
-        };
-        let regex = self.regex(&pattern, ignore_case)?;
-        Ok(Substitution {
+        let with_regex = |regex| Substitution {
             regex,
-            template,
-            occurrence: occurrence.unwrap_or(Some(1)),
+            template: template.clone(),
+            occurrence,
             style,
-            usual_style,
-        })
+            usual_style: if style == Style::default() {
+                Style::PLAIN
+            } else {
+                style
+            },
+        };
+        // What has been read is kept for a repetition, even if the command now fails.
+        self.last_substitution = self
+            .last_substitution
+            .take()
+            .map(|last| with_regex(last.regex));
+        self.regex(&pattern, ignore_case?).map(with_regex)
     }
 
-    /// `s` with no pattern, whose letters change the last substitution.
-    fn repeated_substitution(&mut self) -> Step<Substitution> {
+    /// `s` with no pattern, whose letters change the last substitution. It too leaves the newline.
+    fn repeated_substitution(&mut self) -> Checked<Substitution> {
         if !self
             .input
             .rest()
@@ -162,7 +175,7 @@ impl Editor<'_> {
             .clone()
             .ok_or("No previous substitution")?;
         let mut seen = Vec::new();
-        while !self.input.eat(b'\n') {
+        while self.input.peek() != b'\n' {
             let letter = if self.input.peek().is_ascii_digit() {
                 b'g'
             } else {
@@ -187,7 +200,7 @@ impl Editor<'_> {
         Ok(again)
     }
 
-    pub(super) async fn substitute(&mut self, first: usize, mut last: usize) -> Step<Style> {
+    pub(super) async fn substitute(&mut self, first: usize, mut last: usize) -> Checked<Style> {
         let substitution = match self.input.peek() {
             b'\n' | b'g' | b'p' | b'r' | b'1'..=b'9' => self.repeated_substitution()?,
             _ => self.new_substitution().await?,

@@ -238,6 +238,9 @@ async fn change_all(
 }
 
 async fn chmod(cx: &mut Context, args: &Arguments) -> Outcome {
+    if args.has(change::REFERENCE) && args.operands.iter().any(|word| word.starts_with(b"a+,-")) {
+        usage!("cannot combine mode and --reference options");
+    }
     let copied = reference(cx, args.value(change::REFERENCE))?
         .map(|file| format!("{:05o}", file.mode).into_bytes());
     let (Some(mode), umask) = (copied.as_ref().or(args.operands.first()), cx.umask()) else {

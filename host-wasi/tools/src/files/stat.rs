@@ -113,7 +113,7 @@ fn push_directive(
                         .into();
                 }
                 b'm' => {
-                    text = super::usage::mount_point(&*cx.os, path)
+                    text = super::df::mount_point(&*cx.os, path)
                         .unwrap_or("?".into())
                         .into()
                 }

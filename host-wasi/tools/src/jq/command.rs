@@ -3,8 +3,9 @@
 use super::inputs::{Inputs, Reading};
 use super::json::{Palette, Printer, Style, parse_all, parse_one};
 use super::language::compile;
-use super::session::{Event, Session, environment};
+use super::session::{Produced, Session, environment};
 use super::value::{Map, Value};
+use crate::support::pace::Pace;
 use crate::support::prelude::*;
 use tellin_text::stream::BLOCK;
 
@@ -157,14 +158,14 @@ async fn variables(cx: &Context, args: &Arguments, positional: Vec<Value>) -> Ou
 }
 
 /// How results are printed.
-struct Output {
+struct Presentation {
     style: Style,
     is_raw: bool,
     before_json: &'static [u8],
     ending: &'static [u8],
 }
 
-impl Output {
+impl Presentation {
     fn new(cx: &mut Context, args: &Arguments) -> Outcome<Self> {
         let indent = match (
             args.last_of(&[opt::COMPACT_OUTPUT, opt::TAB, opt::INDENT]),
@@ -238,23 +239,23 @@ struct Score {
 async fn run(
     cx: &mut Context,
     session: &mut Session<'_>,
-    output: &Output,
+    output: &Presentation,
     input: Value,
     score: &mut Score,
 ) -> Outcome {
     session.machine.start(input);
     score.last_run_failed = false;
     let error = loop {
-        match session.next_event(cx).await? {
-            Event::Result(value) if output.would_be_split(&value) => {
+        match session.next_product(cx).await? {
+            Produced::Result(value) if output.would_be_split(&value) => {
                 break "Cannot dump a string containing NUL with --raw-output0 option".into();
             }
-            Event::Result(value) => {
+            Produced::Result(value) => {
                 output.print(cx, &value).await?;
                 score.last_was_true = Some(value.is_true());
             }
-            Event::Finished => return Ok(()),
-            Event::Failed(error) => break error,
+            Produced::Finished => return Ok(()),
+            Produced::Failed(error) => break error,
         }
     };
     let place = session
@@ -269,7 +270,8 @@ async fn run(
     } else {
         " (not a string)"
     };
-    cx.warn(format!("error (at {place}){remark}: {}", error.into_text()));
+    let message = error.to_text(&Pace::new(&cx.os)).await;
+    cx.warn(format!("error (at {place}){remark}: {message}"));
     score.last_run_failed = true;
     cx.breathe().await
 }
@@ -287,7 +289,7 @@ async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
         (None, true) => usage!("--from-file needs the name of a file"),
         (text, false) => show(text.unwrap_or(b".")),
     };
-    let (output, (files, positional)) = (Output::new(cx, args)?, files_and_values(args)?);
+    let (output, (files, positional)) = (Presentation::new(cx, args)?, files_and_values(args)?);
     let variables = variables(cx, args, positional).await?;
     let program =
         compile(source.trim_start_matches('\u{feff}'), &variables).map_err(|problem| {

@@ -1,6 +1,6 @@
 //! The values of the input files, read as they are wanted.
 
-use super::json::{Parser, Progress};
+use super::json::{Parser, Scanned};
 use super::value::Value;
 use crate::support::prelude::*;
 use tellin_text::stream::BLOCK;
@@ -26,15 +26,33 @@ pub struct Inputs<'a> {
     waiting: Vec<&'a [u8]>,
     file: Option<Reader>,
     parser: Parser,
+    /// The start of a token or a line that the last file left unfinished. It runs on into the next.
+    carried: Vec<u8>,
+    lines_in_earlier_files: usize,
     has_slurped: bool,
     /// Of the file that was opened last.
     pub name: Value,
+}
+
+/// Like [`Parser::read`], for `--raw-input`.
+fn read_line(bytes: &[u8], is_final: bool, lines: &mut usize) -> (Scanned, usize) {
+    match memchr::memchr(b'\n', bytes) {
+        Some(end) => {
+            *lines += 1;
+            (Scanned::Found(Value::from_bytes(&bytes[..end])), end + 1)
+        }
+        None if is_final && !bytes.is_empty() => {
+            (Scanned::Found(Value::from_bytes(bytes)), bytes.len())
+        }
+        None => (Scanned::Exhausted, 0),
+    }
 }
 
 impl<'a> Inputs<'a> {
     pub fn new(paths: &[&'a [u8]], reading: Reading) -> Self {
         Self {
             reading,
+            parser: Parser::new(reading.streams, reading.is_sequence),
             waiting: paths.iter().rev().copied().collect(),
             ..Self::default()
         }
@@ -47,7 +65,7 @@ impl<'a> Inputs<'a> {
             .as_ref()
             .filter(|_| !self.reading.is_raw)
             .map_or(&[][..], Reader::buffered);
-        self.parser.lines
+        self.parser.lines - self.lines_in_earlier_files
             + usize::from(memchr::memchr(b'\n', &rest[..rest.len().min(4096)]).is_some())
     }
 
@@ -103,49 +121,55 @@ impl<'a> Inputs<'a> {
                 }
                 _ => {}
             }
-            (self.file, self.parser) = (
-                Some(file),
-                Parser::new(self.reading.streams, self.reading.is_sequence),
-            );
+            (self.file, self.lines_in_earlier_files) = (Some(file), self.parser.lines);
             return Ok(true);
         }
         Ok(false)
     }
 
-    fn read_buffered(&mut self) -> Progress {
+    fn read_buffered(&mut self) -> Scanned {
+        let (is_raw, parser) = (self.reading.is_raw, &mut self.parser);
+        let mut read = |bytes: &[u8], is_final| match is_raw {
+            true => read_line(bytes, is_final, &mut parser.lines),
+            false => parser.read(bytes, is_final),
+        };
         let Some(file) = &mut self.file else {
-            return Progress::Exhausted;
+            let (scanned, used) = read(&self.carried, self.waiting.is_empty());
+            self.carried.drain(..used);
+            return scanned;
         };
-        let bytes = file.buffered();
-        let (progress, used) = match self.reading.is_raw.then(|| memchr::memchr(b'\n', bytes)) {
-            None => self.parser.read(bytes, file.ended()),
-            Some(Some(end)) => {
-                self.parser.lines += 1;
-                (Progress::Found(Value::from_bytes(&bytes[..end])), end + 1)
+        while !self.carried.is_empty() {
+            // Doubling keeps a long token from being scanned too often.
+            let more = file.buffered().len().min(self.carried.len());
+            self.carried.extend_from_slice(file.consume(more));
+            let (scanned, used) = read(&self.carried, false);
+            self.carried.drain(..used);
+            if more == 0 || !matches!(scanned, Scanned::Exhausted) {
+                return scanned;
             }
-            Some(None) if file.ended() && !bytes.is_empty() => {
-                (Progress::Found(Value::from_bytes(bytes)), bytes.len())
-            }
-            Some(None) => (Progress::Exhausted, 0),
-        };
+        }
+        let (scanned, used) = read(file.buffered(), file.ended() && self.waiting.is_empty());
         file.consume(used);
-        progress
+        scanned
     }
 
     async fn next_alone(&mut self, cx: &mut Context) -> Outcome<Next> {
         loop {
             match (self.read_buffered(), &mut self.file) {
-                (Progress::Found(value), _) => return Ok(Ok(Some(value))),
-                (Progress::Failed(problem), _) => {
+                (Scanned::Found(value), _) => return Ok(Ok(Some(value))),
+                (Scanned::Failed(problem), _) => {
                     let path = self.parser.recover();
                     // Only a sequence has a place at which to start again.
-                    self.file.take_if(|_| !self.reading.is_sequence);
+                    if !self.reading.is_sequence {
+                        self.file = None;
+                        self.carried.clear();
+                    }
                     return Ok(match self.reading.streams_errors {
                         true => Ok(Some(vec![problem.into(), path].into())),
                         false => Err(problem),
                     });
                 }
-                (Progress::Exhausted, Some(file)) if !file.ended() => {
+                (Scanned::Exhausted, Some(file)) if !file.ended() => {
                     cx.out.flush().await?;
                     cx.breathe().await?;
                     // What is left is the start of one token, which is scanned again: so a long one doubles.
@@ -153,11 +177,12 @@ impl<'a> Inputs<'a> {
                     file.fill_to(if left < BLOCK { left + 1 } else { 2 * left })
                         .await?;
                 }
-                (Progress::Exhausted, _) => {
-                    self.file = None;
-                    if !self.open(cx).await? {
-                        return Ok(Ok(None));
+                (Scanned::Exhausted, None) if self.waiting.is_empty() => return Ok(Ok(None)),
+                (Scanned::Exhausted, _) => {
+                    if let Some(file) = self.file.take() {
+                        self.carried.extend_from_slice(file.buffered());
                     }
+                    self.open(cx).await?;
                 }
             }
         }

@@ -1,12 +1,15 @@
 //! Numbers as text. One that is only passed through keeps its digits, however many.
 
 use super::value::Value;
+use num_bigint::BigUint;
 use std::cmp::Ordering;
 use std::rc::Rc;
 
 /// A double gives back any number of this many digits.
 const SAFE_DIGITS: usize = 15;
+/// The range of jq's decimals. Above it a number is infinite, and below it digits are rounded away.
 const LARGEST_EXPONENT: i64 = 999_999_999;
+const SMALLEST_EXPONENT: i64 = -1_147_483_646;
 
 pub struct Literal {
     pub value: f64,
@@ -34,10 +37,8 @@ impl Decimal {
                 .count()
                 .min(digits.len() - 1),
         );
-        let exponent = exponent
-            .parse::<i64>()
-            .ok()?
-            .checked_sub(fraction.len() as i64)?;
+        let written = exponent.parse::<f64>().ok()?.clamp(-1e15, 1e15) as i64;
+        let exponent = written - fraction.len() as i64;
         Some(Self {
             is_negative: text.starts_with('-'),
             digits,
@@ -48,6 +49,22 @@ impl Decimal {
     /// How many digits stand before the point, or if negative how many zeros after it.
     fn point(&self) -> i64 {
         self.exponent.saturating_add(self.digits.len() as i64)
+    }
+
+    /// `None` if it is too large.
+    fn within_range(mut self) -> Option<Self> {
+        if self.digits == "0" {
+            self.exponent = self.exponent.clamp(SMALLEST_EXPONENT, LARGEST_EXPONENT);
+        } else if self.exponent < SMALLEST_EXPONENT {
+            let (kept, dropped) = match usize::try_from(self.point() - SMALLEST_EXPONENT) {
+                Ok(count) => self.digits.split_at(count),
+                Err(_) => ("", ""),
+            };
+            let rounds_up = dropped.starts_with(['5', '6', '7', '8', '9']);
+            let rounded = kept.parse::<BigUint>().unwrap_or_default() + u8::from(rounds_up);
+            (self.digits, self.exponent) = (rounded.to_string(), SMALLEST_EXPONENT);
+        }
+        (self.point() - 1 <= LARGEST_EXPONENT).then_some(self)
     }
 
     fn sign(&self) -> &'static str {
@@ -132,17 +149,13 @@ pub fn parse(text: &[u8]) -> Option<Value> {
         .contains(|letter: char| letter.is_ascii_digit())
         .then(|| Decimal::parse(text))
         .flatten();
-    Some(
-        match decimal
-            .filter(|decimal| (-LARGEST_EXPONENT..=LARGEST_EXPONENT + 1).contains(&decimal.point()))
-        {
-            Some(decimal) => Value::Literal(Rc::new(Literal {
-                value,
-                text: decimal.canonical(),
-            })),
-            None => value.into(),
-        },
-    )
+    Some(match decimal.and_then(Decimal::within_range) {
+        Some(decimal) => Value::Literal(Rc::new(Literal {
+            value,
+            text: decimal.canonical(),
+        })),
+        None => value.into(),
+    })
 }
 
 /// With the fewest digits that give it back. JSON has no infinity and no NaN.

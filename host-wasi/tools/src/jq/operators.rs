@@ -1,7 +1,9 @@
 //! The binary operators. Each changes its left operand in place when nothing else holds it.
 
-use super::order::{compare, sort_order};
+use super::builtins::Library;
+use super::order::{compare, counted_order, sorted};
 use super::value::{Answer, Map, Value, refuse};
+use crate::support::pace::Pace;
 use std::ops::DerefMut;
 use std::rc::Rc;
 
@@ -25,11 +27,11 @@ pub enum Operator {
 }
 
 impl Operator {
-    pub fn apply(self, left: Value, right: Value) -> Answer {
+    pub fn apply(self, left: Value, right: Value, library: &mut Library) -> Answer {
         let holds = match self {
             Self::Add => return add(left, &right),
-            Self::Subtract => return subtract(left, &right),
-            Self::Multiply => return multiply(left, &right),
+            Self::Subtract => return subtract(left, right, library),
+            Self::Multiply => return multiply(left, right, library),
             Self::Divide => return divide(&left, &right),
             Self::Remainder => return remainder(&left, &right),
             Self::OrElse => return Ok(if left.is_true() { left } else { right }),
@@ -67,26 +69,26 @@ pub fn add(mut left: Value, right: &Value) -> Answer {
     Ok(left)
 }
 
-fn subtract(left: Value, right: &Value) -> Answer {
-    match (left.items(), right.items()) {
-        (Some(left), Some(right)) if right.len() < 8 => Ok(left
-            .iter()
-            .filter(|item| !right.contains(item))
-            .cloned()
-            .collect()),
-        (Some(left), Some(right)) => {
-            let mut sorted = Vec::from_iter(right);
-            sorted.sort_by(|left, right| sort_order(left, right));
-            let has = |item| {
-                sorted
-                    .binary_search_by(|other| sort_order(other, item))
-                    .is_ok_and(|at| sorted[at] == item)
-            };
-            Ok(left.iter().filter(|item| !has(item)).cloned().collect())
+async fn difference(items: &[Value], unwanted: &[Value], pace: &Pace) -> Value {
+    let (unwanted, mut kept) = (sorted(unwanted, pace).await, Vec::new());
+    for item in items {
+        let found = unwanted
+            .binary_search_by(|other| counted_order(other, item, |steps| pace.count(steps)));
+        if !found.is_ok_and(|at| unwanted[at] == item) {
+            kept.push(item.clone());
         }
-        _ => {
-            numbers(&left, right, "cannot be subtracted").map(|(left, right)| (left - right).into())
+        pace.step().await;
+    }
+    kept.into()
+}
+
+fn subtract(left: Value, right: Value, library: &mut Library) -> Answer {
+    match (left, right) {
+        (Value::Array(items), Value::Array(unwanted)) => {
+            library.defer(async move |pace| Ok(difference(&items, &unwanted, pace).await))
         }
+        (left, right) => numbers(&left, &right, "cannot be subtracted")
+            .map(|(left, right)| (left - right).into()),
     }
 }
 
@@ -100,9 +102,11 @@ fn repeat(text: &str, times: f64) -> Answer {
 }
 
 /// Objects under the same key are merged too.
-fn merge(target: &mut Map, source: &Map) {
+async fn merge(target: &mut Map, source: &Map, pace: &Pace) {
     let mut pending = vec![(target, source)];
     while let Some((target, source)) = pending.pop() {
+        pace.count(target.entries().len() + source.entries().len());
+        pace.step().await;
         for (key, value) in source.entries() {
             if !matches!(
                 (target.get(key), value),
@@ -121,18 +125,22 @@ fn merge(target: &mut Map, source: &Map) {
     }
 }
 
-fn multiply(mut left: Value, right: &Value) -> Answer {
+fn multiply(left: Value, right: Value, library: &mut Library) -> Answer {
     if let Some((text, times)) = left
         .text()
         .zip(right.number())
         .or(right.text().zip(left.number()))
     {
         return repeat(text, times);
-    } else if let (Value::Object(target), Value::Object(source)) = (&mut left, right) {
-        merge(Rc::make_mut(target).deref_mut(), source);
-        return Ok(left);
     }
-    numbers(&left, right, "cannot be multiplied").map(|(left, right)| (left * right).into())
+    match (left, right) {
+        (Value::Object(mut target), Value::Object(source)) => library.defer(async move |pace| {
+            merge(Rc::make_mut(&mut target).deref_mut(), &source, pace).await;
+            Ok(Value::Object(target))
+        }),
+        (left, right) => numbers(&left, &right, "cannot be multiplied")
+            .map(|(left, right)| (left * right).into()),
+    }
 }
 
 pub fn split(text: &str, separator: &str) -> Value {

@@ -2,11 +2,17 @@
 
 use super::number::compare_digits;
 use super::value::{Answer, Map, Text, Value, refuse};
+use crate::support::pace::Pace;
 use std::cell::Cell;
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
 const DEEPEST_CONTAINMENT: usize = 1000;
 const CONTAINMENT_STEPS: usize = 20_000;
+const STEPS_WITHOUT_MEMORY: usize = 10_000;
+/// How many light values are sorted without a pause.
+const LIGHT_RUN: usize = 16_384;
 
 fn rank(value: &Value) -> u8 {
     match value {
@@ -90,53 +96,140 @@ fn compare_surfaces<'a>(
     Ordering::Equal
 }
 
+/// Values that share their parts can be far larger as trees than in memory. A long comparison therefore remembers the
+/// pairs of shared containers that it has met, and passes over them the next time.
+#[derive(Default)]
+struct Acquaintance {
+    steps: usize,
+    pairs: BTreeSet<[*const (); 2]>,
+}
+
+fn address_if_shared(value: &Value) -> Option<*const ()> {
+    match value {
+        Value::Array(items) if Rc::strong_count(items) > 1 => Some(Rc::as_ptr(items).cast()),
+        Value::Object(map) if Rc::strong_count(map) > 1 => Some(Rc::as_ptr(map).cast()),
+        _ => None,
+    }
+}
+
+impl Acquaintance {
+    #[inline]
+    fn has_met(&mut self, left: &Value, right: &Value) -> bool {
+        self.steps += 1 + left.text().map_or(0, |text| text.len() / 64);
+        self.steps > STEPS_WITHOUT_MEMORY
+            && address_if_shared(left)
+                .zip(address_if_shared(right))
+                .is_some_and(|pair| !self.pairs.insert(pair.into()))
+    }
+}
+
 /// A total order, as sorting needs.
 pub fn sort_order(left: &Value, right: &Value) -> Ordering {
+    counted_order(left, right, drop)
+}
+
+/// [`sort_order`], which also tells `count` how many steps it took.
+#[inline]
+pub fn counted_order(left: &Value, right: &Value, count: impl FnOnce(usize)) -> Ordering {
     let mut pending = Vec::new();
     let mut order = compare_surfaces(left, right, &mut pending);
+    if pending.is_empty() {
+        count(1 + left.size() / 64);
+        return order;
+    }
+    let mut known = Acquaintance::default();
     while let (Ordering::Equal, Some(next)) = (order, pending.pop()) {
-        order = match next {
-            Pending::Pair(left, right) => compare_surfaces(left, right, &mut pending),
+        let (left, right) = match next {
+            Pending::Pair(left, right) => (left, right),
             Pending::Items([left, left_rest @ ..], [right, right_rest @ ..]) => {
                 pending.push(Pending::Items(left_rest, right_rest));
-                compare_surfaces(left, right, &mut pending)
+                (left, right)
             }
-            Pending::Items(left, right) => left.len().cmp(&right.len()),
+            Pending::Items(left, right) => {
+                order = left.len().cmp(&right.len());
+                continue;
+            }
         };
+        if !known.has_met(left, right) {
+            order = compare_surfaces(left, right, &mut pending);
+        }
     }
+    count(known.steps + left.size());
     order
+}
+
+/// `==`, which also tells `count` how many steps it took.
+#[inline]
+pub fn equal(left: &Value, right: &Value, count: impl FnOnce(usize)) -> bool {
+    let mut pending = Vec::new();
+    let mut is_equal = surfaces_are_equal(left, right, &mut pending);
+    if pending.is_empty() {
+        count(1 + left.size() / 64);
+        return is_equal;
+    }
+    let mut known = Acquaintance::default();
+    while is_equal && let Some((left, right)) = pending.pop() {
+        is_equal = known.has_met(left, right) || surfaces_are_equal(left, right, &mut pending);
+    }
+    count(known.steps + pending.len());
+    is_equal
+}
+
+fn surfaces_are_equal<'a>(
+    left: &'a Value,
+    right: &'a Value,
+    pending: &mut Vec<(&'a Value, &'a Value)>,
+) -> bool {
+    match (left, right) {
+        (Value::Number(_) | Value::Literal(_), _) => {
+            compare_numbers(left, right) == Some(Ordering::Equal)
+        }
+        _ if left.is_same(right) => true,
+        _ if left.size() != right.size() => false,
+        (Value::Text(left), Value::Text(right)) => left == right,
+        (Value::Array(left), Value::Array(right)) => {
+            pending.extend(left.iter().zip(right.iter()));
+            true
+        }
+        (Value::Object(left), Value::Object(right)) => left.entries().iter().all(|(key, left)| {
+            right
+                .get(key)
+                .map(|right| pending.push((left, right)))
+                .is_some()
+        }),
+        _ => false,
+    }
 }
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
-        let (mut next, mut pending) = (Some((self, other)), Vec::new());
-        while let Some((left, right)) = next {
-            match (left, right) {
-                (Value::Number(_) | Value::Literal(_), _) => {
-                    if compare_numbers(left, right) != Some(Ordering::Equal) {
-                        return false;
-                    }
-                }
-                _ if left.is_same(right) => {}
-                _ if left.size() != right.size() => return false,
-                (Value::Text(left), Value::Text(right)) if left == right => {}
-                (Value::Array(left), Value::Array(right)) => {
-                    pending.extend(left.iter().zip(right.iter()))
-                }
-                (Value::Object(left), Value::Object(right)) => {
-                    for (key, left) in left.entries() {
-                        let Some(right) = right.get(key) else {
-                            return false;
-                        };
-                        pending.push((left, right));
-                    }
-                }
-                _ => return false,
-            }
-            next = pending.pop();
-        }
-        true
+        equal(self, other, drop)
     }
+}
+
+/// Whether comparing it with anything is quick.
+fn is_light(value: &Value) -> bool {
+    let is_short_scalar = |value: &Value| !value.is_container() && value.size() <= 1024;
+    let mut members = (0..value.size()).map_while(|index| value.member(index));
+    is_short_scalar(value) || (value.size() <= 16 && members.all(is_short_scalar))
+}
+
+pub async fn sort_by_value<'a, T: Copy>(
+    items: &mut [T],
+    value: impl Fn(&T) -> &'a Value,
+    pace: &Pace,
+) {
+    let are_light = items.iter().map(&value).all(is_light);
+    let run = if are_light { LIGHT_RUN } else { 1 };
+    let order =
+        |left: &T, right: &T| counted_order(value(left), value(right), |steps| pace.count(steps));
+    pace.sort(items, run, order).await;
+}
+
+pub async fn sorted<'a>(items: &'a [Value], pace: &Pace) -> Vec<&'a Value> {
+    let mut sorted = Vec::from_iter(items);
+    sort_by_value(&mut sorted, |item| item, pace).await;
+    sorted
 }
 
 /// Fails with null once it has no steps left.

@@ -63,10 +63,29 @@ fn position(index: f64, length: usize) -> Option<usize> {
     }
 }
 
-fn occurrences(items: &[Value], run: &[Value]) -> Value {
-    let starts =
-        (0..items.len()).filter(|&start| !run.is_empty() && items[start..].starts_with(run));
-    starts.map(Value::from).collect()
+/// Where `run` starts in `items`, overlaps included. It is Knuth, Morris and Pratt's search, which takes linear time.
+pub fn occurrences<T: PartialEq>(items: &[T], run: &[T]) -> Value {
+    // For each start of the run: the longest shorter start that it also ends with.
+    let mut borders = vec![0; run.len() + 1];
+    let extended = |borders: &[usize], mut matched: usize, next: &T| loop {
+        if run.get(matched) == Some(next) {
+            break matched + 1;
+        } else if matched == 0 {
+            break 0;
+        }
+        matched = borders[matched];
+    };
+    for length in 1..run.len() {
+        borders[length + 1] = extended(&borders, borders[length], &run[length]);
+    }
+    let (mut starts, mut matched) = (Vec::new(), 0);
+    for (index, item) in items.iter().enumerate() {
+        matched = extended(&borders, matched, item);
+        if matched == run.len() && matched > 0 {
+            starts.push(Value::from(index + 1 - matched));
+        }
+    }
+    starts.into()
 }
 
 pub fn index(container: &Value, key: &Value) -> Answer {

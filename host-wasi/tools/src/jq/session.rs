@@ -4,9 +4,10 @@ use super::builtins::Library;
 use super::inputs::Inputs;
 use super::language::{Machine, Program, Request, Stop};
 use super::value::{Map, Value};
+use crate::support::pace::Pace;
 use crate::support::prelude::*;
 
-pub enum Event {
+pub enum Produced {
     Result(Value),
     Finished,
     Failed(Value),
@@ -40,18 +41,22 @@ pub fn environment(cx: &Context) -> Map {
 impl<'a> Session<'a> {
     pub async fn new(cx: &Context, program: &'a Program, inputs: Inputs<'a>) -> Self {
         Self {
-            machine: Machine::new(program, Library::new(cx.time_zone().await)),
+            machine: Machine::new(
+                program,
+                Library::new(cx.time_zone().await, Pace::new(&cx.os)),
+            ),
             inputs,
         }
     }
 
-    pub async fn next_event(&mut self, cx: &mut Context) -> Outcome<Event> {
+    pub async fn next_product(&mut self, cx: &mut Context) -> Outcome<Produced> {
         loop {
             match self.machine.run() {
-                Stop::Result(value) => return Ok(Event::Result(value)),
-                Stop::Finished => return Ok(Event::Finished),
-                Stop::Failed(error) => return Ok(Event::Failed(error)),
+                Stop::Result(value) => return Ok(Produced::Result(value)),
+                Stop::Finished => return Ok(Produced::Finished),
+                Stop::Failed(error) => return Ok(Produced::Failed(error)),
                 Stop::Asks(request, value) => self.serve(cx, request, value).await?,
+                Stop::Awaits(task) => self.machine.answer(task.await),
                 Stop::Paused => {
                     cx.out.flush().await?;
                     cx.os.yield_now().await;

@@ -3,9 +3,11 @@
 use super::json;
 pub use super::map::Map;
 use super::number::Literal;
+use crate::support::pace::Pace;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
+use tellin_text::stream::BLOCK;
 
 pub type Text = Rc<String>;
 
@@ -14,6 +16,29 @@ pub type Answer<T = Value> = Result<T, Value>;
 
 pub fn refuse<T>(message: impl Into<String>) -> Answer<T> {
     Err(message.into().into())
+}
+
+/// As in jq, one U+FFFD stands for each sequence that is not UTF-8, as long as its first byte says.
+pub fn decode(mut bytes: &[u8]) -> String {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.into();
+    }
+    let mut text = String::with_capacity(bytes.len());
+    while let Some(chunk) = bytes.utf8_chunks().next() {
+        text.push_str(chunk.valid());
+        bytes = &bytes[chunk.valid().len()..];
+        let promised = match bytes.first() {
+            None => break,
+            Some(first @ 0xc2..=0xf4) => first.leading_ones() as usize,
+            Some(_) => 1,
+        };
+        let length = bytes.get(1..promised).map_or(bytes.len(), |tail| {
+            1 + tail.iter().take_while(|&&byte| byte & 0xc0 == 0x80).count()
+        });
+        text.push(char::REPLACEMENT_CHARACTER);
+        bytes = &bytes[length..];
+    }
+    text
 }
 
 #[derive(Clone, Default)]
@@ -97,9 +122,8 @@ impl Value {
             .into()
     }
 
-    /// What is not UTF-8 becomes U+FFFD.
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        String::from_utf8_lossy(bytes).into_owned().into()
+        decode(bytes).into()
     }
 
     pub fn kind(&self) -> &'static str {
@@ -205,6 +229,32 @@ impl Value {
         } else {
             Rc::new(json::compact(&self))
         }
+    }
+
+    /// Values that share their parts can have a text far longer than they are large.
+    pub async fn to_json(&self, pace: &Pace) -> String {
+        let (mut text, mut printer) = (Vec::new(), json::Printer::new(self, &json::Style::COMPACT));
+        loop {
+            let enough = text.len() + BLOCK;
+            if printer.write(&mut text, enough) {
+                pace.count(text.len() % BLOCK / 8);
+                return String::from_utf8(text).unwrap_or_default();
+            }
+            pace.count(BLOCK / 8);
+            pace.step().await;
+        }
+    }
+
+    /// [`Value::into_text`] for a value of any size.
+    pub async fn to_text(&self, pace: &Pace) -> Text {
+        match self {
+            Self::Text(text) => text.clone(),
+            _ => Rc::new(self.to_json(pace).await),
+        }
+    }
+
+    pub fn is_container(&self) -> bool {
+        matches!(self, Self::Array(_) | Self::Object(_))
     }
 
     /// Its JSON, shortened for a message.

@@ -1,9 +1,9 @@
 //! What `rg --json` and `rg --stats` print.
 
 use super::searcher::Found;
-use crate::data::encode::Alphabet;
 use crate::jq::write_string;
 use crate::support::prelude::*;
+use data_encoding::BASE64;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -13,11 +13,7 @@ fn push_data(out: &mut Writer, key: &str, bytes: &[u8]) {
             write!(out, "\"{key}\":{{\"text\":");
             write_string(text, false, out);
         }
-        Err(_) => write!(
-            out,
-            "\"{key}\":{{\"bytes\":\"{}\"",
-            show(&Alphabet::OF_64.encode(bytes))
-        ),
+        Err(_) => write!(out, "\"{key}\":{{\"bytes\":\"{}\"", BASE64.encode(bytes)),
     }
     out.push(b'}');
 }

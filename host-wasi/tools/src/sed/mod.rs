@@ -235,5 +235,5 @@ async fn sed(cx: &mut Context, args: &Arguments) -> Outcome {
             _ => break,
         };
     }
-    goes_on.and(editor.flush().await)
+    goes_on.and(editor.finish().await)
 }

@@ -9,6 +9,7 @@ pub mod mode;
 pub mod numbers;
 pub mod options;
 pub mod order;
+pub mod pace;
 pub mod path;
 pub mod quote;
 pub mod unicode;

@@ -6,6 +6,7 @@ mod scalars;
 mod tree;
 
 use crate::support::edit::Edit;
+use crate::support::pace::Pace;
 use crate::support::prelude::*;
 use formats::yaml_writer::{self, Indentation};
 use formats::{json, rows, toml, yaml_reader};
@@ -133,8 +134,8 @@ impl Job<'_> {
         self.evaluator.file_names.push(show(path));
         tree.allow_for(text.as_bytes());
         let roots = match self.formats.0 {
-            Format::Yaml => yaml_reader::read(tree, &text, file),
-            Format::Json => json::read(tree, &text, file),
+            Format::Yaml => yaml_reader::read(tree, &text, file).await,
+            Format::Json => json::read(tree, &text, file).await,
             Format::Toml => toml::read(tree, &text, file).map(|(root, source)| {
                 self.toml_sources.insert(root, source);
                 vec![root]
@@ -213,13 +214,16 @@ impl Job<'_> {
             language::parse(source)?,
             self.evaluator.tree.add(().into(), Origin::default()),
         );
-        for name in parsed
-            .loads
-            .iter()
-            .flat_map(|name| self.evaluator.evaluate(name, &[null]))
-            .flatten()
-            .collect::<Vec<_>>()
-        {
+        let mut loaded = Vec::new();
+        for name in &parsed.loads {
+            loaded.extend(
+                self.evaluator
+                    .evaluate(name, &[null])
+                    .await
+                    .unwrap_or_default(),
+            );
+        }
+        for name in loaded {
             let name = self.evaluator.tree.text(name).to_owned();
             let text = text_of(cx, name.as_bytes()).await;
             self.evaluator
@@ -241,7 +245,7 @@ impl Job<'_> {
             self.evaluator.together.clone_from(&roots);
         }
         for group in roots.chunks(if is_together { roots.len() } else { 1 }) {
-            let results = self.evaluator.evaluate(&parsed.expression, group)?;
+            let results = self.evaluator.evaluate(&parsed.expression, group).await?;
             self.print(cx, results).await?;
         }
         if self.args.has(opt::EXIT_STATUS) && !self.any_was_true {
@@ -300,6 +304,7 @@ async fn yq(cx: &mut Context, args: &Arguments) -> Outcome {
     let mut job = Job {
         args,
         evaluator: Evaluator::new(
+            Pace::new(&cx.os),
             indentation,
             pairs
                 .map(|(name, value)| (name.into(), value.into()))

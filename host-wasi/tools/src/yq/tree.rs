@@ -1,6 +1,7 @@
 //! Documents as YAML has them: with comments, styles, tags and anchors, all of which an edit keeps.
 
 use super::scalars::{self, Kind};
+use crate::support::pace::Pace;
 use std::cell::Cell;
 use std::ops::{Index, IndexMut};
 
@@ -63,6 +64,7 @@ pub struct Node {
 }
 
 pub struct Tree {
+    pub pace: Pace,
     nodes: Vec<Node>,
     steps_left: Cell<usize>,
 }
@@ -88,8 +90,9 @@ impl Comments {
 }
 
 impl Tree {
-    pub fn new() -> Self {
+    pub fn new(pace: Pace) -> Self {
         Self {
+            pace,
             nodes: Vec::new(),
             steps_left: STEPS.into(),
         }
@@ -104,6 +107,7 @@ impl Tree {
     }
 
     pub fn spend(&self, steps: usize) -> Answer<()> {
+        self.pace.count(steps);
         let left = self
             .steps_left
             .get()

@@ -46,7 +46,7 @@ struct Memory {
     forks: Vec<Fork>,
     /// The values that registers had before.
     trail: Vec<(Register, usize)>,
-    /// For each call: its group, where it returns to, and the caller's registers. Backtracking may go back into a call
+    /// For each call: its group, where it returns to, how many forks there were, and the caller's registers. Backtracking may go back into a call
     /// that has returned, so a frame stays until its call is undone.
     frames: Vec<usize>,
     /// How much of the reserve of steps is used up.
@@ -77,7 +77,7 @@ impl Memory {
         let frame_register = self.registers.len() - 2;
         let frame = self.registers[frame_register + 1];
         self.frames.truncate(frame);
-        self.frames.extend([group, resume]);
+        self.frames.extend([group, resume, self.forks.len()]);
         self.frames
             .extend_from_slice(&self.registers[..=frame_register]);
         self.set(frame_register, frame);
@@ -92,8 +92,9 @@ impl Memory {
     fn end_call(&mut self) -> Address {
         let frame = self.frame();
         for register in 1..self.registers.len() - 1 {
-            if self.registers[register] != self.frames[frame + 2 + register] {
-                self.set(register, self.frames[frame + 2 + register]);
+            let callers = self.frames[frame + 3 + register];
+            if self.registers[register] != callers {
+                self.set(register, callers);
             }
         }
         self.frames[frame + 1]
@@ -269,6 +270,11 @@ impl<'a> Search<'a> {
                     if self.place >= far_enough {
                         return Ok(Attempt::Matched);
                     }
+                }
+                // Within a call, a verb only makes that call fail.
+                Instruction::Abandon(_) if self.memory.frame() != UNSET => {
+                    let forks_before = self.memory.frames[self.memory.frame() + 2];
+                    self.memory.forks.truncate(forks_before);
                 }
                 Instruction::Abandon(Verb::Commit) => return Ok(Attempt::Abandoned(usize::MAX)),
                 Instruction::Abandon(Verb::Prune) => return Ok(Attempt::Failed),

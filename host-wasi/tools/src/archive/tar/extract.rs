@@ -247,18 +247,15 @@ impl<'a> Extractor<'a> {
         };
         let (mode, time) = (
             header.mode & self.mask,
-            if args.has(opt::TOUCH) {
-                os.now()
-            } else {
-                header.time
-            },
+            Some(header.time).filter(|_| !args.has(opt::TOUCH)),
         );
         let created: Result<Option<Fd>, Errno> = match self.clear_way(cx, header, path).await {
             Ok(Way::Skip) => return Ok(()),
             Ok(Way::Keep(old)) => {
+                let time = time.and(Some(old.modified));
                 return Ok(self
                     .unpacker
-                    .create(&*os, path, &content, old.mode, old.modified)
+                    .create(&*os, path, &content, old.mode, time)
                     .await
                     .map(drop)?);
             }

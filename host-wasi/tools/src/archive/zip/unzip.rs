@@ -121,11 +121,11 @@ impl Extractor<'_> {
         };
         if let Some(fd) = self
             .unpacker
-            .create(&*os, path, &content, mode, time)
+            .create(&*os, path, &content, mode, Some(time))
             .await?
         {
             let outcome = member.expand(&*os, self.password(), Some(fd)).await;
-            Unpacker::close(&*os, fd, path, mode, time)
+            Unpacker::close(&*os, fd, path, mode, Some(time))
                 .map_err(Failure::from)
                 .and(outcome)?;
         }

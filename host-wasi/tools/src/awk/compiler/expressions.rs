@@ -25,8 +25,9 @@ impl Compiler<'_> {
 
     fn subscript(&mut self, parts: &[Expr]) -> Parsed<()> {
         parts.iter().try_for_each(|part| self.value(part))?;
-        if parts.len() > 1 {
-            self.emit(Op::Subscript(parts.len() as u32));
+        match parts {
+            [only] => self.used_as_subscript(only),
+            _ => self.emit(Op::Subscript(parts.len() as u32)),
         }
         Ok(())
     }
@@ -114,12 +115,12 @@ impl Compiler<'_> {
                 }
             }
             Expr::Compare(comparison, left, right) => {
-                self.value(left)?;
-                self.value(right)?;
+                self.tested(left)?;
+                self.tested(right)?;
                 self.emit(Op::CompareJump(*comparison, wanted, to));
             }
             _ => self
-                .value(expr)
+                .tested(expr)
                 .map(|()| self.emit(Op::JumpIf(wanted, to)))?,
         }
         Ok(())
@@ -160,14 +161,23 @@ impl Compiler<'_> {
         self.value(other).map(|()| self.mark(end))
     }
 
+    /// A value that counts as a number if it looks like one.
+    fn tested(&mut self, expr: &Expr) -> Parsed<()> {
+        self.value(expr).map(|()| self.used_as_number(expr))
+    }
+
     /// A value that only counts as a number.
     fn operand(&mut self, expr: &Expr) -> Parsed<()> {
         match expr {
-            Expr::Field(number) if let Expr::Number(number @ 1.0..1e9) = **number => {
+            Expr::Field(number)
+                if let Expr::Number(number @ 1.0..1e9) = **number
+                    && self.watch_of(expr).is_none() =>
+            {
                 self.emit(Op::LoadFieldNumber(number as u32));
+                self.used_as_number(expr);
                 Ok(())
             }
-            _ => self.value(expr),
+            _ => self.tested(expr),
         }
     }
 
@@ -188,6 +198,9 @@ impl Compiler<'_> {
                 return self.refuse("a list in parentheses needs `in' after it".into());
             }
             Expr::Assign(target, operator, value) => {
+                if matches!(**value, Expr::Field(_) | Expr::Element(..)) && operator.is_none() {
+                    self.uses.note_input_to(target);
+                }
                 // The value comes first, as it may change a subscript.
                 if operator.is_some() {
                     self.operand(value)
@@ -208,7 +221,7 @@ impl Compiler<'_> {
             },
             Expr::Choose(parts) => return self.choose(&parts[0], &parts[1], &parts[2]),
             Expr::Logical(..) => return self.choose(expr, &Expr::Number(1.0), &Expr::Number(0.0)),
-            Expr::Not(inner) => self.value(inner).map(|()| Op::Not)?,
+            Expr::Not(inner) => self.tested(inner).map(|()| Op::Not)?,
             Expr::In(key, array) => {
                 self.subscript(if let Expr::Group(parts) = &**key {
                     parts
@@ -222,8 +235,8 @@ impl Compiler<'_> {
                 .and_then(|()| self.pattern(pattern))
                 .map(|()| Op::Matches)?,
             Expr::Compare(comparison, left, right) => {
-                self.value(left)?;
-                self.value(right).map(|()| Op::Compare(*comparison))?
+                self.tested(left)?;
+                self.tested(right).map(|()| Op::Compare(*comparison))?
             }
             Expr::Concat(parts) => {
                 parts.iter().try_for_each(|part| self.value(part))?;
@@ -281,6 +294,12 @@ impl Compiler<'_> {
         }
         let (again, failed, end) = (self.label(), self.label(), self.label());
         let place = self.place(target.unwrap_or(&Expr::record()))?;
+        if let Some(target) = target {
+            self.uses.note_input_to(target);
+            if place.operands() > 0 {
+                self.emit(Op::Create(place));
+            }
+        }
         source.iter().try_for_each(|(_, name)| self.value(name))?;
         self.mark(again);
         self.emit(Op::Getline(source.map(|(redirect, _)| *redirect)));
@@ -354,6 +373,7 @@ impl Compiler<'_> {
                 {
                     self.value_or_array(argument)?
                 }
+                _ if builtin == Builtin::Int => self.tested(argument)?,
                 _ => self.value(argument)?,
             }
         }

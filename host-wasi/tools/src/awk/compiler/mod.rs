@@ -1,6 +1,7 @@
 //! Turns the tree into instructions.
 
 mod expressions;
+mod key_types;
 
 use super::code::{Address, Op, Phase, Place, Program, slot};
 use super::parser::Parsed;
@@ -24,6 +25,8 @@ struct Compiler<'a> {
     loops: Vec<(Label, Option<Label>)>,
     function: Option<usize>,
     section: Section,
+    uses: key_types::Uses,
+    watched: Vec<String>,
 }
 
 /// What is being compiled.
@@ -41,6 +44,15 @@ enum Section {
 const FILE_RULES: [&str; 2] = ["@BEGINFILE", "@ENDFILE"];
 
 pub fn compile(tree: &Tree) -> Parsed<Program> {
+    let first = compile_watching(tree, Vec::new())?;
+    let watched = first.uses.watched();
+    if watched.is_empty() {
+        return Ok(first.program);
+    }
+    Ok(compile_watching(tree, watched)?.program)
+}
+
+fn compile_watching(tree: &Tree, watched: Vec<String>) -> Parsed<Compiler<'_>> {
     let is_hidden = |index| tree.dialect != Dialect::Gnu && slot::GNU.contains(&index);
     let names = slot::NAMES.split(' ').zip(0..).map(|(name, index)| {
         if is_hidden(index) {
@@ -69,8 +81,10 @@ pub fn compile(tree: &Tree) -> Parsed<Program> {
         loops: Vec::new(),
         function: None,
         section,
+        uses: key_types::Uses::default(),
+        watched,
     };
-    compiler.whole().map(|()| compiler.program)
+    compiler.whole().map(|()| compiler)
 }
 
 impl Compiler<'_> {

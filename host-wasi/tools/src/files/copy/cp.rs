@@ -170,16 +170,9 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
-    fn product(
-        &self,
-        os: &dyn Os,
-        entry: &Entry,
-        source: &Metadata,
-        to: &[u8],
-    ) -> Result<Product, String> {
+    fn product(&self, os: &dyn Os, entry: &Entry, source: &Metadata) -> Result<Product, String> {
         let (args, from) = (self.args, &entry.path[..]);
         let unreadable = |error| format!("cannot stat {}: {error}", quote(from));
-        let is_here = || is_same_entry(os, b"name", &join(dir_name(to), b"name"));
         Ok(match source.kind {
             FileKind::Symlink
                 if self.follow == Follow::Always
@@ -188,12 +181,6 @@ impl Copier<'_> {
                 return Err(unreadable(Errno::NotFound));
             }
             FileKind::Directory => Product::Folder,
-            _ if args.has(opt::SYMBOLIC_LINK) && !from.starts_with(b"/") && !is_here() => {
-                return Err(format!(
-                    "{}: can make relative symbolic links only in current directory",
-                    maybe_quote(to)
-                ));
-            }
             _ if args.has(opt::SYMBOLIC_LINK) => Product::Symlink(from.into()),
             _ if args.has(opt::LINK) && entry.followed => {
                 Product::HardLink(os.real_path(from).map_err(unreadable)?)
@@ -254,7 +241,7 @@ impl Copier<'_> {
         let source = entry
             .metadata(&*os)
             .map_err(|error| format!("cannot stat {}: {error}", quote(from)))?;
-        let product = self.product(&*os, entry, &source, to)?;
+        let product = self.product(&*os, entry, &source)?;
         let removes = args.has(opt::REMOVE_DESTINATION);
         let writes_through =
             matches!(product, Product::Contents) && !removes && self.clearing.backups.is_none();
@@ -285,7 +272,16 @@ impl Copier<'_> {
             made.map_err(|error| format!("cannot create {what} {}: {error}", quote(to)))
         };
         let mode = self.preserved.first_mode(&source);
+        let is_here = || is_same_entry(&*os, b"name", &join(dir_name(to), b"name"));
         let made = match &product {
+            Product::Symlink(_)
+                if args.has(opt::SYMBOLIC_LINK) && !from.starts_with(b"/") && !is_here() =>
+            {
+                Err(format!(
+                    "{}: can make relative symbolic links only in current directory",
+                    maybe_quote(to)
+                ))
+            }
             Product::Folder => make("directory", &|path| os.mkdir(path, mode | 0o700)),
             Product::Symlink(target) => make("symbolic link", &|path| os.symlink(target, path)),
             Product::HardLink(other) => make("hard link", &|path| os.link(other, path)),

@@ -128,7 +128,12 @@ async fn install(cx: &mut Context, args: &Arguments) -> Outcome {
     }
     let mut clearing = Clearing::new(cx, args)?;
     if args.has(opt::DIRECTORY) {
-        expect_operands(args, 1, usize::MAX)?;
+        let most = if args.has(target::NO_TARGET_DIRECTORY) {
+            2
+        } else {
+            usize::MAX
+        };
+        expect_operands(args, 1, most)?;
         for path in &args.operands {
             let outcome = make_folder(cx, path, true, announcement)
                 .map_err(Failure::Fatal)

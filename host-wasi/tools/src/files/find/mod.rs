@@ -8,7 +8,7 @@ use crate::support::prelude::*;
 use crate::support::unicode::replace_all;
 use crate::support::walk::{Entry, Follow, Visit, Walk};
 use format::{Subject, last_part};
-use parse::{Quantity, Search, Step, time_of};
+use parse::{Instruction, Quantity, Search, time_of};
 use std::cmp::Ordering;
 use tellin_os::{Time, UserKey, WaitStatus};
 
@@ -70,24 +70,24 @@ impl Finder<'_> {
         actual.partial_cmp(&wanted) == Some(order)
     }
 
-    fn test(&mut self, step: &Step, entry: &Entry) -> bool {
+    fn test(&mut self, step: &Instruction, entry: &Entry) -> bool {
         let (os, path) = (&*self.cx.os, &entry.path[..]);
         let file_is =
             |test: &dyn Fn(&Metadata) -> bool| entry.metadata(os).is_ok_and(|file| test(&file));
         match step {
-            Step::Constant(truth) => *truth,
-            Step::Name(pattern) => pattern.matches(base_name(path)),
-            Step::Path(pattern) => pattern.matches(path),
-            Step::SameFile(other) => file_is(&|file| file.is_same_file(other)),
-            Step::NoUser => file_is(&|file| os.user(UserKey::Id(file.uid)).is_none()),
-            Step::NoGroup => file_is(&|file| os.group_name(file.gid).is_none()),
-            Step::Target(pattern) => {
+            Instruction::Constant(truth) => *truth,
+            Instruction::Name(pattern) => pattern.matches(base_name(path)),
+            Instruction::Path(pattern) => pattern.matches(path),
+            Instruction::SameFile(other) => file_is(&|file| file.is_same_file(other)),
+            Instruction::NoUser => file_is(&|file| os.user(UserKey::Id(file.uid)).is_none()),
+            Instruction::NoGroup => file_is(&|file| os.group_name(file.gid).is_none()),
+            Instruction::Target(pattern) => {
                 !entry.followed
                     && os
                         .read_link(path)
                         .is_ok_and(|target| pattern.matches(&target))
             }
-            Step::Type { letters, resolved } => {
+            Instruction::Type { letters, resolved } => {
                 let other = resolved
                     .then(|| {
                         if entry.followed {
@@ -100,19 +100,19 @@ impl Finder<'_> {
                     .flatten();
                 letters.contains(&(kind_letter(other.map_or(entry.kind, |file| file.kind)) as u8))
             }
-            Step::Compare(quantity, order, wanted) => {
+            Instruction::Compare(quantity, order, wanted) => {
                 file_is(&|file| self.compare(file, *quantity, *order, *wanted))
             }
-            Step::Newer(letter, time) => file_is(&|file| time_of(file, *letter) > *time),
-            Step::Mode(b'-', bits) => file_is(&|file| file.mode & bits == *bits),
-            Step::Mode(b'/', bits) => file_is(&|file| file.mode & bits != 0 || *bits == 0),
-            Step::Mode(_, bits) => file_is(&|file| file.mode == *bits),
-            Step::Permits(access) => os.access(path, *access).is_ok(),
-            Step::Empty if entry.is_dir() => {
+            Instruction::Newer(letter, time) => file_is(&|file| time_of(file, *letter) > *time),
+            Instruction::Mode(b'-', bits) => file_is(&|file| file.mode & bits == *bits),
+            Instruction::Mode(b'/', bits) => file_is(&|file| file.mode & bits != 0 || *bits == 0),
+            Instruction::Mode(_, bits) => file_is(&|file| file.mode == *bits),
+            Instruction::Permits(access) => os.access(path, *access).is_ok(),
+            Instruction::Empty if entry.is_dir() => {
                 os.read_dir(path).is_ok_and(|entries| entries.is_empty())
             }
-            Step::Empty => file_is(&|file| file.is_file() && file.size == 0),
-            Step::Delete => {
+            Instruction::Empty => file_is(&|file| file.is_file() && file.size == 0),
+            Instruction::Delete => {
                 let result = if path == b"." {
                     Ok(())
                 } else if entry.is_dir() {
@@ -154,7 +154,7 @@ impl Finder<'_> {
 
     async fn run_batch(&mut self, index: usize) -> Outcome {
         let Batch { names, folder, .. } = std::mem::take(&mut self.batches[index]);
-        if let Step::Run { command, .. } = self.search.steps[index]
+        if let Instruction::Run { command, .. } = self.search.steps[index]
             && !names.is_empty()
             && !self
                 .run(
@@ -173,11 +173,11 @@ impl Finder<'_> {
         while let Some(step) = self.search.steps.get(next).filter(|_| !self.quit) {
             next += 1;
             match *step {
-                Step::JumpIf(wanted, to) if wanted == truth => next = to,
-                Step::JumpIf(..) => {}
-                Step::Not => truth = !truth,
-                Step::Quit => self.quit = true,
-                Step::Print(format, to) => {
+                Instruction::JumpIf(wanted, to) if wanted == truth => next = to,
+                Instruction::JumpIf(..) => {}
+                Instruction::Not => truth = !truth,
+                Instruction::Quit => self.quit = true,
+                Instruction::Print(format, to) => {
                     let text = format.map_or_else(
                         || subject.describe(self.cx),
                         |format| subject.format(self.cx, format),
@@ -188,7 +188,7 @@ impl Finder<'_> {
                     }
                     truth = true;
                 }
-                Step::Run {
+                Instruction::Run {
                     command,
                     batched,
                     in_folder,
@@ -224,7 +224,7 @@ impl Finder<'_> {
                     );
                     batch.names.push(name);
                 }
-                Step::Regex(ref regex) => {
+                Instruction::Regex(ref regex) => {
                     truth = regex.is_match(path);
                     regex
                         .check()
@@ -267,7 +267,7 @@ async fn find(cx: &mut Context, args: &Arguments) -> Outcome {
         None => roots.to_vec(),
     };
     for step in &search.steps {
-        if let Step::Print(_, Some(file)) = step {
+        if let Instruction::Print(_, Some(file)) = step {
             cx.write_file(file, OpenOptions::CREATE, b"")
                 .await
                 .map_err(|error| format!("{}: {error}", quote_value(file)))?;

@@ -28,7 +28,7 @@ pub enum Quantity {
     Group,
 }
 
-pub enum Step<'a> {
+pub enum Instruction<'a> {
     JumpIf(bool, usize),
     Not,
     Constant(bool),
@@ -89,7 +89,7 @@ fn sign(text: &[u8]) -> (Ordering, &[u8]) {
 }
 
 pub struct Search<'a> {
-    pub steps: Vec<Step<'a>>,
+    pub steps: Vec<Instruction<'a>>,
     /// The least and the greatest.
     pub depths: [usize; 2],
     pub contents_first: bool,
@@ -127,21 +127,25 @@ pub fn compile<'a>(
         fail!("you have too many ')'");
     }
     let steps = &mut parser.search.steps;
-    if steps.iter().any(|step| matches!(step, Step::Delete)) {
-        if steps.iter().any(|step| matches!(step, Step::Prune)) && !parser.search.contents_first {
+    if steps.iter().any(|step| matches!(step, Instruction::Delete)) {
+        if steps.iter().any(|step| matches!(step, Instruction::Prune))
+            && !parser.search.contents_first
+        {
             fail!(
                 "-delete turns on -depth, under which -prune does nothing. To carry on anyway, give -depth"
             );
         }
         parser.search.contents_first = true;
     }
-    if !steps
-        .iter()
-        .any(|step| matches!(step, Step::Print(..) | Step::Run { .. } | Step::Delete))
-    {
+    if !steps.iter().any(|step| {
+        matches!(
+            step,
+            Instruction::Print(..) | Instruction::Run { .. } | Instruction::Delete
+        )
+    }) {
         steps.extend([
-            Step::JumpIf(false, usize::MAX),
-            Step::Print(Some(b"%p\n"), None),
+            Instruction::JumpIf(false, usize::MAX),
+            Instruction::Print(Some(b"%p\n"), None),
         ]);
     }
     Ok(parser.search)
@@ -185,11 +189,11 @@ impl<'a> Parser<'a, '_> {
                 break;
             }
             jumps.push(self.search.steps.len());
-            self.search.steps.push(Step::Not);
+            self.search.steps.push(Instruction::Not);
         }
-        jumps
-            .into_iter()
-            .for_each(|at| self.search.steps[at] = Step::JumpIf(any, self.search.steps.len()));
+        jumps.into_iter().for_each(|at| {
+            self.search.steps[at] = Instruction::JumpIf(any, self.search.steps.len())
+        });
         Ok(())
     }
 
@@ -215,7 +219,9 @@ impl<'a> Parser<'a, '_> {
             let step = self.primary(&show(word))?;
             self.search.steps.push(step);
         }
-        self.search.steps.extend(negated.then_some(Step::Not));
+        self.search
+            .steps
+            .extend(negated.then_some(Instruction::Not));
         Ok(())
     }
 
@@ -239,7 +245,7 @@ impl<'a> Parser<'a, '_> {
         Ok(format)
     }
 
-    fn command(&mut self, name: &str) -> Outcome<Step<'a>> {
+    fn command(&mut self, name: &str) -> Outcome<Instruction<'a>> {
         let is_end = |at: &usize| {
             self.rest[*at] == b";" || (self.rest[*at] == b"+" && self.rest[at - 1] == b"{}")
         };
@@ -255,7 +261,7 @@ impl<'a> Parser<'a, '_> {
             fail!("Only one instance of {{}} is supported with {name} ... +");
         }
         self.rest = &self.rest[end + 1..];
-        Ok(Step::Run {
+        Ok(Instruction::Run {
             command,
             batched,
             in_folder: name.ends_with("dir"),
@@ -263,7 +269,7 @@ impl<'a> Parser<'a, '_> {
         })
     }
 
-    fn primary(&mut self, name: &str) -> Outcome<Step<'a>> {
+    fn primary(&mut self, name: &str) -> Outcome<Instruction<'a>> {
         self.search.contents_first |= matches!(name, "-depth" | "-d");
         self.search.one_filesystem |= matches!(name, "-xdev" | "-mount");
         Ok(match name {
@@ -276,10 +282,10 @@ impl<'a> Parser<'a, '_> {
             | "-warn"
             | "-nowarn"
             | "-ignore_readdir_race"
-            | "-noignore_readdir_race" => Step::Constant(true),
+            | "-noignore_readdir_race" => Instruction::Constant(true),
             "-follow" => {
                 self.search.follow = Follow::Always;
-                Step::Constant(true)
+                Instruction::Constant(true)
             }
             "-daystart" => {
                 let now = self.cx.os.now().seconds;
@@ -289,40 +295,42 @@ impl<'a> Parser<'a, '_> {
                     seconds: now - (hour * 3600 + minute * 60 + second) + 86400,
                     nanoseconds: 0,
                 };
-                Step::Constant(true)
+                Instruction::Constant(true)
             }
             "-files0-from" => {
                 self.search.list_of_roots = Some(self.value(name)?);
-                Step::Constant(true)
+                Instruction::Constant(true)
             }
-            "-fstype" => Step::Constant(self.value(name)? == b"tmpfs"),
-            "-nouser" => Step::NoUser,
-            "-nogroup" => Step::NoGroup,
-            "-false" => Step::Constant(false),
-            "-readable" => Step::Permits(Access::Read),
-            "-writable" => Step::Permits(Access::Write),
-            "-executable" => Step::Permits(Access::Execute),
-            "-empty" => Step::Empty,
-            "-prune" => Step::Prune,
-            "-quit" => Step::Quit,
-            "-delete" => Step::Delete,
-            "-print" => Step::Print(Some(b"%p\n"), None),
-            "-print0" => Step::Print(Some(b"%p\0"), None),
-            "-ls" => Step::Print(None, None),
-            "-fls" => Step::Print(None, Some(self.value(name)?)),
-            "-printf" => Step::Print(Some(self.format(name)?), None),
-            "-fprint" => Step::Print(Some(b"%p\n"), Some(self.value(name)?)),
-            "-fprint0" => Step::Print(Some(b"%p\0"), Some(self.value(name)?)),
+            "-fstype" => Instruction::Constant(self.value(name)? == b"tmpfs"),
+            "-nouser" => Instruction::NoUser,
+            "-nogroup" => Instruction::NoGroup,
+            "-false" => Instruction::Constant(false),
+            "-readable" => Instruction::Permits(Access::Read),
+            "-writable" => Instruction::Permits(Access::Write),
+            "-executable" => Instruction::Permits(Access::Execute),
+            "-empty" => Instruction::Empty,
+            "-prune" => Instruction::Prune,
+            "-quit" => Instruction::Quit,
+            "-delete" => Instruction::Delete,
+            "-print" => Instruction::Print(Some(b"%p\n"), None),
+            "-print0" => Instruction::Print(Some(b"%p\0"), None),
+            "-ls" => Instruction::Print(None, None),
+            "-fls" => Instruction::Print(None, Some(self.value(name)?)),
+            "-printf" => Instruction::Print(Some(self.format(name)?), None),
+            "-fprint" => Instruction::Print(Some(b"%p\n"), Some(self.value(name)?)),
+            "-fprint0" => Instruction::Print(Some(b"%p\0"), Some(self.value(name)?)),
             "-fprintf" => self
                 .value(name)
-                .and_then(|path| Ok(Step::Print(Some(self.format(name)?), Some(path))))?,
+                .and_then(|path| Ok(Instruction::Print(Some(self.format(name)?), Some(path))))?,
             "-exec" | "-execdir" | "-ok" | "-okdir" => self.command(name)?,
-            "-name" | "-iname" => Step::Name(self.cx.pattern(self.value(name)?, name == "-iname")),
+            "-name" | "-iname" => {
+                Instruction::Name(self.cx.pattern(self.value(name)?, name == "-iname"))
+            }
             "-path" | "-wholename" | "-ipath" | "-iwholename" => {
-                Step::Path(self.cx.pattern(self.value(name)?, name.starts_with("-i")))
+                Instruction::Path(self.cx.pattern(self.value(name)?, name.starts_with("-i")))
             }
             "-lname" | "-ilname" => {
-                Step::Target(self.cx.pattern(self.value(name)?, name == "-ilname"))
+                Instruction::Target(self.cx.pattern(self.value(name)?, name == "-ilname"))
             }
             "-regex" | "-iregex" => {
                 let options = RegexOptions {
@@ -331,7 +339,7 @@ impl<'a> Parser<'a, '_> {
                     extent: tellin_text::regex::Extent::Line,
                     ..RegexOptions::new(self.flavor)
                 };
-                Step::Regex(Box::new(
+                Instruction::Regex(Box::new(
                     Regex::new(self.value(name)?, options).map_err(|error| error.to_string())?,
                 ))
             }
@@ -343,7 +351,7 @@ impl<'a> Parser<'a, '_> {
                     | b"gnu-awk" => Flavor::Extended,
                     other => fail!("Unknown regular expression type {}", quote_value(other)),
                 };
-                Step::Constant(true)
+                Instruction::Constant(true)
             }
             _ if !name.starts_with('-') => fail!("paths must precede expression: `{name}'"),
             _ => self.file_test(name)?,
@@ -351,7 +359,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// The tests that take a value and look at a file's metadata.
-    fn file_test(&mut self, name: &str) -> Outcome<Step<'a>> {
+    fn file_test(&mut self, name: &str) -> Outcome<Instruction<'a>> {
         const KNOWN: &str = "-type -xtype -maxdepth -mindepth -size -perm -user -group -uid -gid -links -inum -samefile \
             -mtime -atime -ctime -mmin -amin -cmin -newer -anewer -cnewer";
         let compares_times = matches!(
@@ -380,7 +388,7 @@ impl<'a> Parser<'a, '_> {
         };
         let (order, amount) = sign(value);
         let compare = |quantity| {
-            Ok::<_, String>(Step::Compare(
+            Ok::<_, String>(Instruction::Compare(
                 quantity,
                 order,
                 parse(amount).ok_or_else(invalid)?,
@@ -392,7 +400,7 @@ impl<'a> Parser<'a, '_> {
                     .split(|&byte| byte == b',')
                     .all(|kind| matches!(kind, [letter] if b"fdlpscb".contains(letter))) =>
             {
-                Step::Type {
+                Instruction::Type {
                     letters: value,
                     resolved: letter == b'x',
                 }
@@ -401,7 +409,7 @@ impl<'a> Parser<'a, '_> {
             "-maxdepth" | "-mindepth" => {
                 self.search.depths[usize::from(name == "-maxdepth")] =
                     parse(value).ok_or_else(invalid)?;
-                Step::Constant(true)
+                Instruction::Constant(true)
             }
             "-size" => {
                 let (digits, unit) = split_digits(amount);
@@ -409,7 +417,7 @@ impl<'a> Parser<'a, '_> {
                     .iter()
                     .position(|known| *known == unit)
                     .ok_or_else(invalid)?;
-                Step::Compare(
+                Instruction::Compare(
                     Quantity::Size(1 << [9, 9, 0, 1, 10, 20, 30][index]),
                     order,
                     parse_count(digits).ok_or_else(invalid)? as f64,
@@ -420,7 +428,7 @@ impl<'a> Parser<'a, '_> {
                     .first()
                     .copied()
                     .filter(|prefix| b"-/".contains(prefix));
-                Step::Mode(
+                Instruction::Mode(
                     prefix.unwrap_or(b'='),
                     mode::apply(&value[usize::from(prefix.is_some())..], 0, false, 0)
                         .ok_or_else(invalid)?,
@@ -431,8 +439,8 @@ impl<'a> Parser<'a, '_> {
                 if letter == b'u' { value } else { b"" },
                 if letter == b'g' { value } else { b"" },
             )? {
-                (Some(uid), _) => Step::Compare(Quantity::User, Ordering::Equal, uid.into()),
-                (_, gid) => Step::Compare(
+                (Some(uid), _) => Instruction::Compare(Quantity::User, Ordering::Equal, uid.into()),
+                (_, gid) => Instruction::Compare(
                     Quantity::Group,
                     Ordering::Equal,
                     gid.ok_or_else(invalid)?.into(),
@@ -442,16 +450,18 @@ impl<'a> Parser<'a, '_> {
             "-gid" => compare(Quantity::Group)?,
             "-links" => compare(Quantity::Links)?,
             "-inum" => compare(Quantity::Inode)?,
-            "-samefile" => Step::SameFile(other()?),
+            "-samefile" => Instruction::SameFile(other()?),
             "-mtime" | "-atime" | "-ctime" => compare(Quantity::Days(letter, self.now))?,
             "-mmin" | "-amin" | "-cmin" => compare(Quantity::Minutes(letter, self.now))?,
             _ => match *name.as_bytes() {
-                [_, _, _, _, _, _, ours, b't'] => Step::Newer(
+                [_, _, _, _, _, _, ours, b't'] => Instruction::Newer(
                     ours,
                     parse_date(value, self.cx.os.now(), self.zone).ok_or_else(invalid)?,
                 ),
-                [_, _, _, _, _, _, ours, theirs] => Step::Newer(ours, time_of(&other()?, theirs)),
-                _ => Step::Newer(letter, other()?.modified),
+                [_, _, _, _, _, _, ours, theirs] => {
+                    Instruction::Newer(ours, time_of(&other()?, theirs))
+                }
+                _ => Instruction::Newer(letter, other()?.modified),
             },
         })
     }

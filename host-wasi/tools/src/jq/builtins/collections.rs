@@ -2,59 +2,91 @@
 
 use super::Natives;
 use crate::jq::operators::add;
-use crate::jq::order::{compare, sort_order};
-use crate::jq::paths::{has, index};
+use crate::jq::order::{compare, counted_order, equal, sort_by_value, sorted};
+use crate::jq::paths::{has, index, occurrences};
 use crate::jq::value::{Answer, Map, Value, refuse};
+use crate::support::pace::Pace;
 
 pub const NATIVES: Natives = &[
     ("keys_unsorted", 0, |input, _, _| {
         keys(&input).map(Value::from)
     }),
-    ("keys", 0, |input, _, _| {
-        keys(&input).map(|keys| sorted(&keys).into())
+    ("keys", 0, |input, _, library| {
+        library.defer(async move |pace| {
+            Ok(sorted(&keys(&input)?, pace)
+                .await
+                .into_iter()
+                .cloned()
+                .collect())
+        })
     }),
     ("to_entries", 0, |input, _, _| to_entries(&input)),
     ("from_entries", 0, |input, _, _| from_entries(&input)),
-    ("add", 0, |input, _, _| {
-        input.members()?.try_fold(Value::Null, add)
+    ("add", 0, |input, _, library| {
+        library.defer(async move |pace| sum(&input, pace).await)
     }),
     ("reverse", 0, |input, _, _| reverse(input)),
-    ("flatten", 1, |input, [depth, ..], _| {
-        flatten(&input, &depth)
+    ("flatten", 1, |input, [depth, ..], library| {
+        library.defer(async move |pace| flatten(&input, &depth, pace).await)
     }),
-    ("join", 1, |input, [separator, ..], _| {
-        join(&input, &separator)
+    ("join", 1, |input, [separator, ..], library| {
+        library.defer(async move |pace| join(&input, &separator, pace).await)
     }),
     ("indices", 1, |input, [part, ..], _| indices(&input, part)),
     ("bsearch", 1, |input, [wanted, ..], _| {
         bisect(&input, &wanted)
     }),
-    ("sort", 0, |input, _, _| {
-        sortable(&input).map(|items| sorted(items).into())
+    ("sort", 0, |input, _, library| {
+        library.defer(async move |pace| {
+            Ok(sorted(sortable(&input)?, pace)
+                .await
+                .into_iter()
+                .cloned()
+                .collect())
+        })
     }),
-    ("unique", 0, |input, _, _| {
-        let mut items = sorted(sortable(&input)?);
-        items.dedup();
-        Ok(items.into())
+    ("unique", 0, |input, _, library| {
+        library.defer(async move |pace| unique(sortable(&input)?, pace).await)
     }),
-    ("min", 0, |input, _, _| extreme(&input, &input, true)),
-    ("max", 0, |input, _, _| extreme(&input, &input, false)),
-    ("_min_by", 1, |input, [keys, ..], _| {
-        extreme(&input, &keys, true)
+    ("min", 0, |input, _, library| {
+        library.defer(async move |pace| extreme(&input, &input, true, pace).await)
     }),
-    ("_max_by", 1, |input, [keys, ..], _| {
-        extreme(&input, &keys, false)
+    ("max", 0, |input, _, library| {
+        library.defer(async move |pace| extreme(&input, &input, false, pace).await)
     }),
-    ("_sort_by", 1, |input, [keys, ..], _| {
-        Ok(items_of(&by_key(&input, &keys)?))
+    ("_min_by", 1, |input, [keys, ..], library| {
+        library.defer(async move |pace| extreme(&input, &keys, true, pace).await)
     }),
-    ("_group_by", 1, |input, [keys, ..], _| {
-        Ok(by_key(&input, &keys)?
-            .chunk_by(|left, right| left.0 == right.0)
-            .map(items_of)
-            .collect())
+    ("_max_by", 1, |input, [keys, ..], library| {
+        library.defer(async move |pace| extreme(&input, &keys, false, pace).await)
+    }),
+    ("_sort_by", 1, |input, [keys, ..], library| {
+        library.defer(async move |pace| Ok(items_of(&by_key(&input, &keys, pace).await?)))
+    }),
+    ("_group_by", 1, |input, [keys, ..], library| {
+        library.defer(async move |pace| {
+            let pairs = by_key(&input, &keys, pace).await?;
+            Ok(groups(&pairs, pace)
+                .await
+                .into_iter()
+                .map(items_of)
+                .collect())
+        })
     }),
 ];
+
+/// An item after its key.
+type Keyed<'a> = (&'a Value, &'a Value);
+
+async fn sum(container: &Value, pace: &Pace) -> Answer {
+    let mut total = Value::Null;
+    for term in container.members()? {
+        total = add(total, term)?;
+        pace.count(term.size());
+        pace.step().await;
+    }
+    Ok(total)
+}
 
 fn keys(container: &Value) -> Answer<Vec<Value>> {
     container
@@ -120,7 +152,7 @@ fn reverse(input: Value) -> Answer {
     }
 }
 
-fn flatten(container: &Value, depth: &Value) -> Answer {
+async fn flatten(container: &Value, depth: &Value, pace: &Pace) -> Answer {
     if compare(depth, &0.0.into()).is_lt() {
         return refuse("flatten depth must not be negative");
     }
@@ -131,6 +163,7 @@ fn flatten(container: &Value, depth: &Value) -> Answer {
     for member in container.members()? {
         open.push(std::slice::from_ref(member).iter());
         while let Some(items) = open.last_mut() {
+            pace.step().await;
             match items.next() {
                 Some(Value::Array(inner)) if open.len() as f64 != deepest + 1.0 => {
                     open.push(inner.iter())
@@ -143,23 +176,22 @@ fn flatten(container: &Value, depth: &Value) -> Answer {
     Ok(flat.into())
 }
 
-fn join(container: &Value, separator: &Value) -> Answer {
-    container
-        .members()?
-        .enumerate()
-        .try_fold("".into(), |text, (index, item)| {
-            let text = if index > 0 {
-                add(text, separator)?
-            } else {
-                text
-            };
-            match item {
-                Value::Bool(_) | Value::Number(_) | Value::Literal(_) => {
-                    add(text, &item.to_string().into())
-                }
-                _ => add(text, item),
+async fn join(container: &Value, separator: &Value, pace: &Pace) -> Answer {
+    let mut text = Value::from("");
+    for (index, item) in container.members()?.enumerate() {
+        if index > 0 {
+            text = add(text, separator)?;
+        }
+        text = match item {
+            Value::Bool(_) | Value::Number(_) | Value::Literal(_) => {
+                add(text, &item.to_string().into())?
             }
-        })
+            _ => add(text, item)?,
+        };
+        pace.count_bytes(item.size() + separator.size());
+        pace.step().await;
+    }
+    Ok(text)
 }
 
 /// In a string they count characters, and may overlap.
@@ -168,14 +200,8 @@ fn indices(whole: &Value, part: Value) -> Answer {
         let is_one_item = whole.items().is_some() && part.items().is_none();
         return index(whole, &if is_one_item { vec![part].into() } else { part });
     };
-    let starts = text
-        .char_indices()
-        .map(|(offset, _)| &text[offset..])
-        .enumerate();
-    Ok(starts
-        .filter(|(_, rest)| !wanted.is_empty() && rest.starts_with(wanted))
-        .map(|(at, _)| at.into())
-        .collect())
+    let [letters, wanted] = [text, wanted].map(|text| Vec::from_iter(text.chars()));
+    Ok(occurrences(&letters, &wanted))
 }
 
 fn bisect(sorted: &Value, wanted: &Value) -> Answer {
@@ -200,14 +226,22 @@ fn sortable(input: &Value) -> Answer<&[Value]> {
         .ok_or_else(|| input.fault("cannot be sorted, as it is not an array"))
 }
 
-fn sorted(items: &[Value]) -> Vec<Value> {
-    let mut items = items.to_vec();
-    items.sort_by(sort_order);
-    items
+async fn unique(items: &[Value], pace: &Pace) -> Answer {
+    let mut kept: Vec<Value> = Vec::new();
+    for item in sorted(items, pace).await {
+        if kept
+            .last()
+            .is_none_or(|last| !equal(last, item, |steps| pace.count(steps)))
+        {
+            kept.push(item.clone());
+        }
+        pace.step().await;
+    }
+    Ok(kept.into())
 }
 
-/// Each item after its key, in the order of those.
-fn by_key<'a>(input: &'a Value, keys: &'a Value) -> Answer<Vec<(&'a Value, &'a Value)>> {
+/// In the order of the keys.
+async fn by_key<'a>(input: &'a Value, keys: &'a Value, pace: &Pace) -> Answer<Vec<Keyed<'a>>> {
     let arrays = keys.items().zip(input.items());
     let (keys, items) = arrays
         .ok_or_else(|| input.fault_with(keys, "cannot be sorted, as they are not both arrays"))?;
@@ -217,25 +251,42 @@ fn by_key<'a>(input: &'a Value, keys: &'a Value) -> Answer<Vec<(&'a Value, &'a V
         .iter()
         .map(|key| key.member(0).filter(|_| are_single).unwrap_or(key));
     let mut pairs: Vec<_> = keys.zip(items).collect();
-    pairs.sort_by(|left, right| sort_order(left.0, right.0));
+    sort_by_value(&mut pairs, |pair| pair.0, pace).await;
     Ok(pairs)
 }
 
-fn items_of(pairs: &[(&Value, &Value)]) -> Value {
+/// The runs of equal keys.
+async fn groups<'a>(pairs: &'a [Keyed<'a>], pace: &Pace) -> Vec<&'a [Keyed<'a>]> {
+    let (mut groups, mut start) = (Vec::new(), 0);
+    for end in 1..=pairs.len() {
+        let continues = |next: &Keyed| equal(pairs[end - 1].0, next.0, |steps| pace.count(steps));
+        if !pairs.get(end).is_some_and(continues) {
+            groups.push(&pairs[start..end]);
+            start = end;
+        }
+        pace.step().await;
+    }
+    groups
+}
+
+fn items_of(pairs: &[Keyed]) -> Value {
     pairs.iter().map(|&(_, item)| item.clone()).collect()
 }
 
 /// The first of the least, or the last of the greatest.
-fn extreme(input: &Value, keys: &Value, is_least: bool) -> Answer {
+async fn extreme(input: &Value, keys: &Value, is_least: bool, pace: &Pace) -> Answer {
     let arrays = keys.items().zip(input.items());
     let (keys, items) = arrays.ok_or_else(|| input.fault_with(keys, "cannot be iterated over"))?;
-    let pairs = keys.iter().zip(items);
-    let best = pairs.reduce(|best, next| {
-        if compare(next.0, best.0).is_lt() == is_least {
-            next
-        } else {
-            best
+    let mut best: Option<Keyed> = None;
+    for (key, item) in keys.iter().zip(items) {
+        let is_less = |other: &Value| match key.number() {
+            Some(_) => compare(key, other).is_lt(),
+            None => counted_order(key, other, |steps| pace.count(steps)).is_lt(),
+        };
+        if best.is_none_or(|(best_key, _)| is_less(best_key) == is_least) {
+            best = Some((key, item));
         }
-    });
+        pace.step().await;
+    }
     Ok(best.map(|(_, item)| item.clone()).unwrap_or_default())
 }

@@ -26,7 +26,8 @@ pub const NATIVES: Natives = &[
         Ok((seconds_of("mktime", fields, &TimeZone::UTC)? as f64).into())
     }),
     ("strftime", 1, |input, [format, ..], _| {
-        format_time("strftime/1", &input, &format, &TimeZone::UTC)
+        let greenwich = TimeZone::posix("GMT0").unwrap_or(TimeZone::UTC);
+        format_time("strftime/1", &input, &format, &greenwich)
     }),
     ("strflocaltime", 1, |input, [format, ..], library| {
         format_time("strflocaltime/1", &input, &format, &library.zone)

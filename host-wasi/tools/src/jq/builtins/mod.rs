@@ -9,7 +9,10 @@ mod strings;
 
 use super::value::{Answer, Value, refuse};
 use super::{json, number, order, paths};
+use crate::support::pace::Pace;
 use jiff::tz::TimeZone;
+use std::rc::Rc;
+use tellin_os::Task;
 
 const PRELUDE: &str = include_str!("prelude.jq");
 /// The compiler has code of its own for these.
@@ -20,14 +23,26 @@ pub const INTRINSICS: &str =
 pub struct Library {
     zone: TimeZone,
     patterns: patterns::Cache,
+    pub pace: Rc<Pace>,
+    /// What gives the result of the function that has just returned, in place of its null.
+    pub deferred: Option<Task<'static, Answer>>,
 }
 
 impl Library {
-    pub fn new(zone: TimeZone) -> Self {
+    pub fn new(zone: TimeZone, pace: Pace) -> Self {
         Self {
             zone,
             patterns: patterns::Cache::default(),
+            pace: Rc::new(pace),
+            deferred: None,
         }
+    }
+
+    /// For work that may take too long to do without a pause.
+    pub fn defer(&mut self, work: impl AsyncFnOnce(&Pace) -> Answer + 'static) -> Answer {
+        let pace = self.pace.clone();
+        self.deferred = Some(Box::pin(async move { work(&pace).await }));
+        Ok(Value::Null)
     }
 }
 
@@ -40,15 +55,23 @@ const GENERAL: Natives = &[
     ("not", 0, |input, _, _| Ok((!input.is_true()).into())),
     ("type", 0, |input, _, _| Ok(input.kind().into())),
     ("length", 0, |input, _, _| length(input)),
-    ("tostring", 0, |input, _, _| {
-        Ok(Value::Text(input.into_text()))
+    ("tostring", 0, |input, _, library| {
+        if !input.is_container() {
+            return Ok(Value::Text(input.into_text()));
+        }
+        library.defer(async move |pace| Ok(input.to_json(pace).await.into()))
     }),
-    ("tojson", 0, |input, _, _| Ok(json::compact(&input).into())),
-    ("fromjson", 0, |input, _, _| {
-        let text = input
-            .text()
-            .ok_or_else(|| input.fault("only strings can be parsed"))?;
-        json::parse_one(text.as_bytes()).or_else(refuse)
+    ("tojson", 0, |input, _, library| {
+        library.defer(async move |pace| Ok(input.to_json(pace).await.into()))
+    }),
+    ("fromjson", 0, |input, _, library| {
+        library.defer(async move |pace| {
+            let text = input
+                .text()
+                .ok_or_else(|| input.fault("only strings can be parsed"))?;
+            let (values, fault) = json::parse_at_pace(text.as_bytes(), pace).await;
+            json::only_value(text.as_bytes(), values, fault).or_else(refuse)
+        })
     }),
     ("tonumber", 0, |input, _, _| {
         let parsed = input.text().and_then(|text| number::parse(text.as_bytes()));
@@ -88,7 +111,7 @@ const GENERAL: Natives = &[
     }),
     ("_described", 0, |input, _, _| Ok(input.described().into())),
     ("_is_container", 0, |input, _, _| {
-        Ok(matches!(input, Value::Array(_) | Value::Object(_)).into())
+        Ok(input.is_container().into())
     }),
 ];
 

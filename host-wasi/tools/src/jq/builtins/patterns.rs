@@ -2,30 +2,40 @@
 
 use super::{Library, Natives};
 use crate::jq::operators::add;
-use crate::jq::value::{Answer, Value, refuse};
+use crate::jq::value::{Answer, Text, Value, refuse};
+use crate::support::pace::Pace;
 use std::ops::Range;
+use std::rc::Rc;
 use tellin_text::regex::{Captures, Flavor, Regex, RegexOptions};
 
 const MOST_CACHED: usize = 64;
 
 pub const NATIVES: Natives = &[
     ("test", 2, |input, arguments, library| {
-        Ok((!Search::new(&input, &arguments, library)?
-            .all(1, |_| Value::Null)?
-            .is_empty())
-        .into())
+        let search = Search::new(input, &arguments, library)?;
+        let (mut captures, mut from) = (Captures::default(), 0);
+        while search.advance(&mut from, &mut captures)? {
+            if search.counts(&captures) {
+                return Ok(true.into());
+            }
+        }
+        Ok(false.into())
     }),
     ("_matches", 2, |input, arguments, library| {
-        Search::new(&input, &arguments, library)?.descriptions()
+        let search = Search::new(input, &arguments, library)?;
+        library.defer(async move |pace| search.descriptions(pace).await)
     }),
     ("_named_groups", 2, |input, arguments, library| {
-        Search::new(&input, &arguments, library)?.named_groups()
+        let search = Search::new(input, &arguments, library)?;
+        library.defer(async move |pace| search.named_groups(pace).await)
     }),
     ("_scan", 2, |input, arguments, library| {
-        Search::new(&input, &arguments, library)?.scan()
+        let search = Search::new(input, &arguments, library)?;
+        library.defer(async move |pace| search.scan(pace).await)
     }),
     ("_gaps", 2, |input, arguments, library| {
-        Search::new(&input, &arguments, library)?.gaps()
+        let search = Search::new(input, &arguments, library)?;
+        library.defer(async move |pace| search.gaps(pace).await)
     }),
     ("_weave", 2, |input, [gaps, replacements, _], _| {
         weave(input, &gaps, &replacements)
@@ -41,10 +51,10 @@ struct Compiled {
 }
 
 #[derive(Default)]
-pub struct Cache(Vec<Compiled>);
+pub struct Cache(Vec<Rc<Compiled>>);
 
 impl Cache {
-    fn get(&mut self, pattern: &str, flags: &str) -> Answer<&Compiled> {
+    fn get(&mut self, pattern: &str, flags: &str) -> Answer<&Rc<Compiled>> {
         if let Some(index) = self
             .0
             .iter()
@@ -70,30 +80,26 @@ impl Cache {
         let regex = regex.or_else(|error| refuse(format!("Regex failure: {error}")))?;
         let names = regex.group_names().into_iter().skip(1).collect();
         self.0.truncate(MOST_CACHED - 1);
-        self.0.push(Compiled {
+        self.0.push(Rc::new(Compiled {
             pattern: pattern.into(),
             flags: flags.into(),
             regex,
             names,
-        });
+        }));
         Ok(&self.0[self.0.len() - 1])
     }
 }
 
-struct Search<'a> {
-    text: &'a str,
-    compiled: &'a Compiled,
+struct Search {
+    text: Text,
+    compiled: Rc<Compiled>,
 }
 
-impl<'a> Search<'a> {
-    fn new(
-        input: &'a Value,
-        [pattern, flags, _]: &[Value; 3],
-        library: &'a mut Library,
-    ) -> Answer<Self> {
-        let text = input
-            .text()
-            .ok_or_else(|| input.fault("cannot be matched, as it is not a string"))?;
+impl Search {
+    fn new(input: Value, [pattern, flags, _]: &[Value; 3], library: &mut Library) -> Answer<Self> {
+        let Value::Text(text) = input else {
+            return Err(input.fault("cannot be matched, as it is not a string"));
+        };
         let pattern = pattern
             .text()
             .ok_or_else(|| pattern.fault("is not a string"))?;
@@ -103,37 +109,47 @@ impl<'a> Search<'a> {
             .ok_or_else(|| flags.fault("is not a string"))?;
         Ok(Self {
             text,
-            compiled: library.patterns.get(pattern, flags)?,
+            compiled: library.patterns.get(pattern, flags)?.clone(),
         })
     }
 
-    /// What `describe` makes of each match, up to the `most`.
-    fn all(&self, most: usize, mut describe: impl FnMut(&Captures) -> Value) -> Answer<Vec<Value>> {
-        let Compiled { regex, flags, .. } = self.compiled;
-        let (bytes, most) = (
-            self.text.as_bytes(),
-            if flags.contains('g') { most } else { 1 },
-        );
+    /// Finds the next match, and moves `from` past it.
+    fn advance(&self, from: &mut usize, captures: &mut Captures) -> Answer<bool> {
+        let (regex, bytes) = (&self.compiled.regex, self.text.as_bytes());
+        if *from > bytes.len() || !regex.captures_at(bytes, *from, captures) {
+            return regex.check().map(|()| false).or_else(refuse);
+        }
+        let whole = captures.whole();
+        *from = if whole.is_empty() {
+            regex.step(bytes, whole.end)
+        } else {
+            whole.end
+        };
+        Ok(true)
+    }
+
+    /// The flag `n` leaves out empty matches.
+    fn counts(&self, captures: &Captures) -> bool {
+        !captures.whole().is_empty() || !self.compiled.flags.contains('n')
+    }
+
+    /// What `describe` makes of the first match, or with the flag `g` of each.
+    async fn all(
+        &self,
+        pace: &Pace,
+        describe: &mut dyn FnMut(&Captures) -> Value,
+    ) -> Answer<Vec<Value>> {
+        let is_global = self.compiled.flags.contains('g');
         let (mut found, mut captures, mut from) = (Vec::new(), Captures::default(), 0);
-        while from <= bytes.len()
-            && found.len() < most
-            && regex.captures_at(bytes, from, &mut captures)
-        {
-            let whole = captures.whole();
-            from = if whole.is_empty() {
-                regex.step(bytes, whole.end)
-            } else {
-                whole.end
-            };
-            if !whole.is_empty() || !flags.contains('n') {
+        while (is_global || found.is_empty()) && self.advance(&mut from, &mut captures)? {
+            if self.counts(&captures) {
                 found.push(describe(&captures));
             }
+            // Any search may have looked as far as the end.
+            pace.count(8 + (self.text.len().saturating_sub(from) / 1024).min(200));
+            pace.step().await;
         }
-        if regex.gave_up() {
-            refuse("the regular expression needs too much backtracking")
-        } else {
-            Ok(found)
-        }
+        Ok(found)
     }
 
     fn part(&self, range: Option<Range<usize>>) -> Value {
@@ -153,14 +169,14 @@ impl<'a> Search<'a> {
             .map(|(name, group)| (name.as_deref(), captures.get(group)))
     }
 
-    fn descriptions(&self) -> Answer {
+    async fn descriptions(&self, pace: &Pace) -> Answer {
         let letters = |range| {
             self.text
                 .get(range)
                 .map_or(0, |part: &str| part.chars().count())
         };
         let (mut start, mut offset) = (0, 0);
-        let describe = |captures: &Captures| {
+        let mut describe = |captures: &Captures| {
             let whole = captures.whole();
             (start, offset) = (whole.start, offset + letters(start..whole.start));
             let fields = |range: Option<Range<usize>>| {
@@ -195,39 +211,39 @@ impl<'a> Search<'a> {
                     .chain([("captures", groups)]),
             )
         };
-        self.all(usize::MAX, describe).map(Value::from)
+        self.all(pace, &mut describe).await.map(Value::from)
     }
 
-    fn named_groups(&self) -> Answer {
-        let named = |captures: &Captures| {
+    async fn named_groups(&self, pace: &Pace) -> Answer {
+        let mut named = |captures: &Captures| {
             Value::record(
                 self.groups(captures)
                     .filter_map(|(name, range)| Some((name?, self.part(range)))),
             )
         };
-        self.all(usize::MAX, named).map(Value::from)
+        self.all(pace, &mut named).await.map(Value::from)
     }
 
-    fn scan(&self) -> Answer {
-        let texts = |captures: &Captures| match self.compiled.names.len() {
+    async fn scan(&self, pace: &Pace) -> Answer {
+        let mut texts = |captures: &Captures| match self.compiled.names.len() {
             0 => self.part(captures.get(0)),
             _ => self
                 .groups(captures)
                 .map(|(_, range)| self.part(range))
                 .collect(),
         };
-        self.all(usize::MAX, texts).map(Value::from)
+        self.all(pace, &mut texts).await.map(Value::from)
     }
 
     /// The text before, between and after the matches.
-    fn gaps(&self) -> Answer {
+    async fn gaps(&self, pace: &Pace) -> Answer {
         let mut end = 0;
-        let before = |captures: &Captures| {
+        let mut before = |captures: &Captures| {
             self.part(Some(
                 std::mem::replace(&mut end, captures.whole().end)..captures.whole().start,
             ))
         };
-        let mut gaps = self.all(usize::MAX, before)?;
+        let mut gaps = self.all(pace, &mut before).await?;
         gaps.push(self.part(Some(end..self.text.len())));
         Ok(gaps.into())
     }

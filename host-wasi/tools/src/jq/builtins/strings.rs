@@ -1,9 +1,11 @@
 //! Functions on strings, and the `@` formats.
 
 use super::Natives;
-use crate::data::encode::Alphabet;
+use crate::data::encode::decode_base64;
 use crate::jq::operators::split;
-use crate::jq::value::{Answer, Value, refuse};
+use crate::jq::value::{Answer, Text, Value, refuse};
+use crate::support::pace::Pace;
+use data_encoding::BASE64;
 
 pub const NATIVES: Natives = &[
     ("utf8bytelength", 0, |input, _, _| {
@@ -51,12 +53,15 @@ pub const NATIVES: Natives = &[
             .collect())
     }),
     ("implode", 0, |input, _, _| implode(&input)),
-    ("format", 1, |input, [name, ..], _| {
-        format(
-            input,
-            name.text()
-                .ok_or_else(|| name.fault("is not a valid format"))?,
-        )
+    ("format", 1, |input, [name, ..], library| {
+        let name = match name {
+            Value::Text(name) => name,
+            other => return Err(other.fault("is not a valid format")),
+        };
+        if !input.is_container() && *name == "text" {
+            return Ok(Value::Text(input.into_text()));
+        }
+        library.defer(async move |pace| format(&input, &name, pace).await)
     }),
 ];
 
@@ -142,9 +147,11 @@ const HTML: &[(char, &str)] = &[
 ];
 
 impl Row {
-    fn of(&self, cells: &[Value]) -> Answer<String> {
+    async fn of(&self, cells: &[Value], pace: &Pace) -> Answer<String> {
         let mut line = String::new();
         for (index, cell) in cells.iter().enumerate() {
+            pace.count(cell.size() / 8);
+            pace.step().await;
             line.extend((index > 0).then_some(self.separator));
             match cell {
                 Value::Array(_) | Value::Object(_) => return Err(cell.fault(self.complaint)),
@@ -189,43 +196,45 @@ fn percent_decoded(text: &str) -> Option<String> {
 
 /// Padding is optional.
 fn base64_decoded(text: &str) -> Result<Value, &'static str> {
-    let (letters, mut bytes) = (text.split('=').next().unwrap_or_default(), Vec::new());
-    match Alphabet::OF_64.decode(letters.as_bytes(), &mut bytes) {
-        false => Err("is not valid base64 data"),
-        true if letters.len() % 4 == 1 => Err("trailing base64 byte found"),
-        true => Ok(Value::from_bytes(&bytes)),
+    let letters = text.split('=').next().unwrap_or_default();
+    let is_letter = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/';
+    match decode_base64(letters) {
+        Ok(bytes) => Ok(Value::from_bytes(&bytes)),
+        Err(_) if letters.bytes().all(is_letter) => Err("trailing base64 byte found"),
+        Err(_) => Err("is not valid base64 data"),
     }
 }
 
-fn format(input: Value, name: &str) -> Answer {
-    let text = || input.clone().into_text();
+async fn format(input: &Value, name: &str, pace: &Pace) -> Answer {
     let cells = || {
-        input
-            .items()
-            .ok_or_else(|| input.fault(&format!("cannot be {name}-formatted, only array")))
+        let complaint = || input.fault(&format!("cannot be {name}-formatted, only array"));
+        input.items().ok_or_else(complaint)
     };
-    let refusal = |complaint| Value::Text(text()).fault(complaint);
+    let (row, cells) = match name {
+        "json" => return Ok(input.to_json(pace).await.into()),
+        "csv" => (CSV, cells()?),
+        "tsv" => (TSV, cells()?),
+        "sh" => (SHELL, input.items().unwrap_or(std::slice::from_ref(input))),
+        _ => return format_text(input.to_text(pace).await, name),
+    };
+    row.of(cells, pace).await.map(Value::from)
+}
+
+fn format_text(text: Text, name: &str) -> Answer {
+    let refusal = |complaint| Value::Text(text.clone()).fault(complaint);
     Ok(match name {
-        "text" => Value::Text(text()),
-        "json" => input.to_string().into(),
-        "csv" => CSV.of(cells()?)?.into(),
-        "tsv" => TSV.of(cells()?)?.into(),
-        "sh" => SHELL
-            .of(input.items().unwrap_or(std::slice::from_ref(&input)))?
-            .into(),
-        "html" => Row {
-            quote: "",
-            escapes: HTML,
-            ..CSV
+        "text" => Value::Text(text),
+        "html" => {
+            let mut escaped = String::new();
+            escape(&text, HTML, &mut escaped);
+            escaped.into()
         }
-        .of(&[Value::Text(text())])?
-        .into(),
-        "uri" => percent_encoded(&text()).into(),
-        "urid" => percent_decoded(&text())
+        "uri" => percent_encoded(&text).into(),
+        "urid" => percent_decoded(&text)
             .ok_or_else(|| refusal("is not a valid uri encoding"))?
             .into(),
-        "base64" => Value::from_bytes(&Alphabet::OF_64.encode(text().as_bytes())),
-        "base64d" => base64_decoded(&text()).map_err(refusal)?,
+        "base64" => BASE64.encode(text.as_bytes()).into(),
+        "base64d" => base64_decoded(&text).map_err(refusal)?,
         _ => return refuse(format!("{name} is not a valid format")),
     })
 }

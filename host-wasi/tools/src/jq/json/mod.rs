@@ -3,5 +3,5 @@
 mod parser;
 mod printer;
 
-pub use parser::{Parser, Progress, parse_all, parse_one, unescape};
+pub use parser::{Parser, Scanned, only_value, parse_all, parse_at_pace, parse_one, unescape};
 pub use printer::{Palette, Printer, Style, compact, write_string};

@@ -2,8 +2,10 @@
 //! a piece ends inside its token.
 
 use crate::jq::number;
-use crate::jq::value::{Map, Text, Value};
+use crate::jq::value::{Map, Text, Value, decode};
+use crate::support::pace::Pace;
 use std::rc::Rc;
+use tellin_text::stream::BLOCK;
 
 const DEEPEST: usize = 10_000;
 const RECORD_SEPARATOR: u8 = 0x1e;
@@ -12,7 +14,7 @@ const KNOWN_KEYS: usize = 128;
 
 type Checked<T = ()> = Result<T, &'static str>;
 
-pub enum Progress {
+pub enum Scanned {
     Found(Value),
     /// All that can be read has been.
     Exhausted,
@@ -94,13 +96,6 @@ fn string_end(bytes: &[u8]) -> Option<(usize, bool)> {
     Some((at, is_plain))
 }
 
-fn decode(bytes: &[u8]) -> String {
-    str::from_utf8(bytes).map_or_else(
-        |_| String::from_utf8_lossy(bytes).into_owned(),
-        str::to_owned,
-    )
-}
-
 fn decode_escaped(mut bytes: &[u8]) -> Checked<String> {
     let mut text = Vec::with_capacity(bytes.len());
     while let Some(at) = bytes.iter().position(|byte| matches!(byte, b'\\' | ..b' ')) {
@@ -140,7 +135,7 @@ impl Parser {
     }
 
     /// Reads from the start of `bytes`, which are the last of the input if `is_final`. Also gives how many it used.
-    pub fn read(&mut self, bytes: &[u8], is_final: bool) -> (Progress, usize) {
+    pub fn read(&mut self, bytes: &[u8], is_final: bool) -> (Scanned, usize) {
         let mut at = 0;
         let result = self.scan(bytes, &mut at, is_final);
         // An error shows only at the byte after a word, so the end of the input counts as one.
@@ -150,9 +145,7 @@ impl Parser {
             .map_or(self.column + used, |newline| used - newline - 1);
         let Err(problem) = result else {
             return (
-                self.ready
-                    .pop()
-                    .map_or(Progress::Exhausted, Progress::Found),
+                self.ready.pop().map_or(Scanned::Exhausted, Scanned::Found),
                 used,
             );
         };
@@ -163,7 +156,7 @@ impl Parser {
         );
         self.awaits_separator = self.is_sequence && bytes[..used].last() != Some(&RECORD_SEPARATOR);
         (
-            Progress::Failed(format!("{problem}{end} at line {line}, column {column}")),
+            Scanned::Failed(format!("{problem}{end} at line {line}, column {column}")),
             used,
         )
     }
@@ -391,14 +384,51 @@ fn values_in(bytes: &[u8]) -> impl Iterator<Item = Result<Value, String>> {
         bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes),
     );
     std::iter::from_fn(move || {
-        let (progress, used) = parser.read(rest, true);
+        let (scanned, used) = parser.read(rest, true);
         rest = &rest[used..];
-        match progress {
-            Progress::Found(value) => Some(Ok(value)),
-            Progress::Exhausted => None,
-            Progress::Failed(problem) => Some(Err(problem)),
+        match scanned {
+            Scanned::Found(value) => Some(Ok(value)),
+            Scanned::Exhausted => None,
+            Scanned::Failed(problem) => Some(Err(problem)),
         }
     })
+}
+
+/// [`parse_all`] for a text of any size. Gives the values up to the first fault, and that.
+pub async fn parse_at_pace(bytes: &[u8], pace: &Pace) -> (Vec<Value>, Option<String>) {
+    let (mut parser, mut values) = (Parser::default(), Vec::new());
+    let mut rest = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let mut window = BLOCK;
+    loop {
+        let is_final = window >= rest.len();
+        let (scanned, used) = parser.read(&rest[..window.min(rest.len())], is_final);
+        rest = &rest[used..];
+        match scanned {
+            Scanned::Found(value) => values.push(value),
+            Scanned::Failed(problem) => return (values, Some(problem)),
+            Scanned::Exhausted if is_final => return (values, None),
+            // One token is longer than the window.
+            Scanned::Exhausted if used == 0 => window *= 2,
+            Scanned::Exhausted => window = BLOCK,
+        }
+        pace.count(used / 8);
+        pace.step().await;
+    }
+}
+
+/// The single value that `bytes` should hold, given what was parsed from them.
+pub fn only_value(
+    bytes: &[u8],
+    mut values: Vec<Value>,
+    fault: Option<String>,
+) -> Result<Value, String> {
+    let problem = match (values.len(), fault) {
+        (1, None) => return Ok(values.remove(0)),
+        (2.., _) => "Unexpected extra JSON values".into(),
+        (_, Some(problem)) => problem,
+        (_, None) => "Expected JSON value".into(),
+    };
+    Err(format!("{problem} (while parsing '{}')", decode(bytes)))
 }
 
 pub fn parse_all(bytes: &[u8]) -> Result<Vec<Value>, String> {
@@ -406,13 +436,10 @@ pub fn parse_all(bytes: &[u8]) -> Result<Vec<Value>, String> {
 }
 
 pub fn parse_one(bytes: &[u8]) -> Result<Value, String> {
-    let mut values = values_in(bytes);
-    let only = values
-        .next()
-        .unwrap_or_else(|| Err("Expected JSON value".into()))
-        .and_then(|first| match values.next() {
-            Some(second) => second.and(Err("Unexpected extra JSON values".into())),
-            None => Ok(first),
-        });
-    only.map_err(|problem| format!("{problem} (while parsing '{}')", decode(bytes)))
+    let mut values = Vec::new();
+    let fault = values_in(bytes)
+        .take(2)
+        .try_for_each(|value| value.map(|value| values.push(value)))
+        .err();
+    only_value(bytes, values, fault)
 }

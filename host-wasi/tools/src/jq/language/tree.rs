@@ -21,7 +21,7 @@ pub enum Filter<'a> {
     },
     /// Applied from left to right.
     Operations(Child<'a>, Vec<(Operator, Filter<'a>)>),
-    Path(Child<'a>, Vec<Step<'a>>),
+    Path(Child<'a>, Vec<Accessor<'a>>),
     Assign(Child<'a>, Assignment, Child<'a>),
     Array(Child<'a>),
     /// A key without a value takes the input's.
@@ -41,7 +41,7 @@ pub enum Filter<'a> {
     Break(&'a str),
 }
 
-pub struct Step<'a> {
+pub struct Accessor<'a> {
     /// `None` for `[]`.
     pub key: Option<Filter<'a>>,
     pub is_optional: bool,

@@ -290,14 +290,22 @@ async fn rg(cx: &mut Context, args: &Arguments) -> Outcome {
         cx.os.fstat(cx.out.fd()).ok().filter(Metadata::is_file),
         false,
     );
+    // ripgrep maps a few files into memory, and there cannot turn a NUL into a newline as it does in what it reads.
+    let is_file = |path: &Vec<u8>| cx.os.stat(path).is_ok_and(|file| file.is_file());
+    let maps_files = args.has(opt::MMAP)
+        || (!args.has(opt::NO_MMAP)
+            && (1..=10).contains(&operands.len())
+            && operands.iter().all(is_file));
     for (path, is_operand) in &files {
-        rg.searcher.settings.binary =
-            match *is_operand || args.has(opt::BINARY) || selector.liberty > 2 {
-                _ if args.has(opt::TEXT) => Binary::Text,
-                true if rg.searcher.settings.json => Binary::Text,
-                true => Binary::Summarise,
-                false => Binary::Skip,
-            };
+        let is_searched_whole = *is_operand || args.has(opt::BINARY) || selector.liberty > 2;
+        let is_read = !rg.searcher.settings.spanning && (path == b"-" || !maps_files);
+        rg.searcher.settings.nul_ends_line = is_searched_whole && is_read && !args.has(opt::TEXT);
+        rg.searcher.settings.binary = match is_searched_whole {
+            _ if args.has(opt::TEXT) => Binary::Text,
+            true if rg.searcher.settings.json => Binary::Text,
+            true => Binary::Summarise,
+            false => Binary::Skip,
+        };
         if lists && args.has(opt::QUIET) {
             return Ok(());
         } else if lists {

@@ -98,13 +98,14 @@ options! {
     JSON = "--json": "print JSON lines",
     STATS = "--stats": "end with counts of files, lines and matches",
     NO_MESSAGES = "--no-messages": "say nothing of unreadable files",
+    MMAP = "--mmap": "a NUL in a file ends no line, as when there are up to ten operands, and all are files",
+    NO_MMAP = "--no-mmap": "it does",
     NO_CONFIG = "--no-config": "do not read the file that RIPGREP_CONFIG_PATH names",
     VERSION = "-V": "print the version",
     @no_effect
     "-j, --threads=NUM": "there is one thread",
     "--line-buffered, --block-buffered": "lines are written before more input is awaited",
     "--sort-files": "files are in order already",
-    "--mmap, --no-mmap": "files are always read",
     "--dfa-size-limit=SIZE, --regex-size-limit=SIZE": "the limits are fixed, at 100 MiB for a compiled pattern",
     "--no-ignore-messages": "a rule that cannot be read is passed over in silence",
 }
@@ -126,6 +127,10 @@ const OVERRIDES: &[(Opt, &[Opt])] = &[
     (opt::TEXT, &[opt::BINARY]),
     (opt::BINARY, &[opt::TEXT]),
     (opt::NO_COLUMN, &[opt::COLUMN]),
+    (opt::CRLF, &[opt::NULL_DATA]),
+    (opt::NULL_DATA, &[opt::CRLF]),
+    (opt::MMAP, &[opt::NO_MMAP]),
+    (opt::NO_MMAP, &[opt::MMAP]),
     (
         opt::PASSTHRU,
         &[

@@ -197,7 +197,7 @@ pub fn searcher(cx: &Context, args: &Arguments, patterns: &[Vec<u8>]) -> Outcome
             None => Report::Lines,
         },
         delimiter: line_end(args, opt::NULL_DATA),
-        crlf: args.has(opt::CRLF) && !args.has(opt::NULL_DATA),
+        crlf: args.has(opt::CRLF),
         like_ripgrep: true,
         whole_blocks: args.has(opt::FIXED_STRINGS) && !args.has_any(&[opt::CRLF, opt::NULL_DATA]),
         spanning: args.has(opt::MULTILINE),

@@ -57,6 +57,8 @@ pub struct Settings {
     pub report: Report,
     pub binary: Binary,
     pub delimiter: u8,
+    /// For ripgrep. To grep, it does so in any binary file.
+    pub nul_ends_line: bool,
     /// A carriage return before the delimiter is no part of the line.
     pub crlf: bool,
     /// Empty matches count, and a line without a match is printed whole even with `only_matching`.
@@ -116,9 +118,9 @@ pub struct Searcher {
     pub printed: bool,
 }
 
-/// A place in a file: the number of its line, and its offset.
+/// A position in a file: the number of its line, and its offset.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Position {
     line: u64,
     offset: u64,
 }
@@ -141,7 +143,7 @@ struct Scan<'a> {
     number_width: usize,
     first_nul: Option<u64>,
     /// Of the first byte that has been neither printed nor passed over.
-    place: Place,
+    position: Position,
     /// Where the last printed line ended.
     printed_to: Option<u64>,
     after_left: usize,
@@ -178,7 +180,7 @@ impl Searcher {
             found: Found::default(),
             number_width,
             first_nul: None,
-            place: Place { line: 1, offset: 0 },
+            position: Position { line: 1, offset: 0 },
             printed_to: None,
             after_left: 0,
             history: Vec::new(),
@@ -304,7 +306,7 @@ impl Scan<'_> {
             && self.settings.delimiter != 0
             && self.first_nul.is_none()
         {
-            self.first_nul = memchr(0, text).map(|at| self.place.offset + at as u64);
+            self.first_nul = memchr(0, text).map(|at| self.position.offset + at as u64);
         }
     }
 
@@ -343,11 +345,13 @@ impl Scan<'_> {
             }
             return 0;
         }
-        // In a binary file, grep takes each NUL for the end of a line.
-        let split = self
-            .first_nul
-            .filter(|_| !settings.like_ripgrep)
-            .map(|_| replace_all(block, b"\0", b"\n"));
+        let has_nul = match settings.binary {
+            Binary::Text => {
+                settings.nul_ends_line && settings.delimiter != 0 && memchr(0, block).is_some()
+            }
+            _ => self.first_nul.is_some() && (settings.nul_ends_line || !settings.like_ripgrep),
+        };
+        let split = has_nul.then(|| replace_all(block, b"\0", b"\n"));
         let block = split.as_deref().unwrap_or(block);
         if self.rare_literal.is_none()
             && let Some(sample) = block.get(..SAMPLE)
@@ -411,9 +415,9 @@ impl Scan<'_> {
             self.history.drain(..last_lines(&self.history));
         }
         if line_numbers && !text.is_empty() {
-            self.place.line += memchr_iter(delimiter, text).count() as u64;
+            self.position.line += memchr_iter(delimiter, text).count() as u64;
         }
-        self.place.offset += text.len() as u64;
+        self.position.offset += text.len() as u64;
     }
 
     fn select(&mut self, line: &[u8], out: &mut Writer) {
@@ -433,9 +437,9 @@ impl Scan<'_> {
         }
         if !self.history.is_empty() {
             let history = std::mem::take(&mut self.history);
-            self.place.offset -= history.len() as u64;
-            self.place.line = self
-                .place
+            self.position.offset -= history.len() as u64;
+            self.position.line = self
+                .position
                 .line
                 .saturating_sub(memchr_iter(settings.delimiter, &history).count() as u64);
             history

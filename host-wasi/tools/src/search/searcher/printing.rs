@@ -1,6 +1,6 @@
 //! Prints the lines that a search has chosen.
 
-use super::{Cursor, Palette, Piece, Place, Scan, Settings};
+use super::{Cursor, Palette, Piece, Position, Scan, Settings};
 use crate::search::events;
 use crate::support::prelude::*;
 use crate::support::unicode::characters;
@@ -9,26 +9,26 @@ use std::ops::Range;
 
 impl Scan<'_> {
     pub(super) fn print(&mut self, line: &[u8], selected: bool, out: &mut Writer) {
-        let (settings, text, place) = (self.settings, self.content(line), self.place);
+        let (settings, text, position) = (self.settings, self.content(line), self.position);
         let spanned = if settings.spanning {
             lines(text, b'\n').count() as u64 - 1
         } else {
             0
         };
-        self.place = Place {
-            line: place.line + 1 + spanned,
-            offset: place.offset + line.len() as u64,
+        self.position = Position {
+            line: position.line + 1 + spanned,
+            offset: position.offset + line.len() as u64,
         };
         if settings.strict_encoding
             && !settings.only_matching
             && !text.is_ascii()
             && str::from_utf8(text).is_err()
         {
-            self.found.binary_at = Some(place.offset);
+            self.found.binary_at = Some(position.offset);
             return;
         }
         if settings.json {
-            return self.print_event(line, place, selected, out);
+            return self.print_event(line, position, selected, out);
         } else if settings.heading && self.printed_to.is_none() {
             out.put(if *self.printed {
                 settings.line_end()
@@ -40,7 +40,7 @@ impl Scan<'_> {
             }
         } else if let Some(separator) = &settings.group_separator
             && *self.printed
-            && self.printed_to != Some(place.offset)
+            && self.printed_to != Some(position.offset)
         {
             settings.paint(out, |palette| &palette.separator, separator);
             out.put(if settings.like_ripgrep {
@@ -49,7 +49,7 @@ impl Scan<'_> {
                 b"\n"
             });
         }
-        (*self.printed, self.printed_to) = (true, Some(self.place.offset));
+        (*self.printed, self.printed_to) = (true, Some(self.position.offset));
         let has_matches = selected != settings.invert;
         if (settings.only_matching && !settings.like_ripgrep)
             || (has_matches && (settings.only_matching || settings.line_per_match))
@@ -61,16 +61,16 @@ impl Scan<'_> {
                 } else {
                     0
                 };
-                let place = Place {
-                    line: place.line + earlier,
-                    offset: place.offset + found.start as u64,
+                let position = Position {
+                    line: position.line + earlier,
+                    offset: position.offset + found.start as u64,
                 };
                 let shown = if settings.only_matching {
                     found.clone()
                 } else {
                     0..text.len()
                 };
-                self.print_part(text, shown, place, Some(found.start), selected, out);
+                self.print_part(text, shown, position, Some(found.start), selected, out);
                 out.put(settings.line_end());
             }
         } else {
@@ -80,7 +80,7 @@ impl Scan<'_> {
             self.print_part(
                 text,
                 0..text.len(),
-                place,
+                position,
                 first.map(|found| found.start),
                 selected,
                 out,
@@ -94,13 +94,13 @@ impl Scan<'_> {
     }
 
     #[cold]
-    fn print_event(&mut self, text: &[u8], place: Place, selected: bool, out: &mut Writer) {
+    fn print_event(&mut self, text: &[u8], position: Position, selected: bool, out: &mut Writer) {
         let path = self.name.unwrap_or_default();
-        if self.printed_to.replace(self.place.offset).is_none() {
+        if self.printed_to.replace(self.position.offset).is_none() {
             events::begin(out, path);
         }
         let (number, matches) = (
-            self.settings.line_numbers.then_some(place.line),
+            self.settings.line_numbers.then_some(position.line),
             self.matches(self.content(text)),
         );
         events::line(
@@ -110,13 +110,19 @@ impl Scan<'_> {
                 selected,
                 text,
                 number,
-                offset: place.offset,
+                offset: position.offset,
                 matches,
             },
         );
     }
 
-    fn print_prefix(&self, place: Place, column: Option<usize>, selected: bool, out: &mut Writer) {
+    fn print_prefix(
+        &self,
+        position: Position,
+        column: Option<usize>,
+        selected: bool,
+        out: &mut Writer,
+    ) {
         let settings = self.settings;
         let chosen = settings.field_separators[usize::from(selected)].as_deref();
         let separator = chosen.unwrap_or(if selected { b":" } else { b"-" });
@@ -127,9 +133,9 @@ impl Scan<'_> {
             .filter(|_| settings.columns)
             .map(|column| column as u64 + 1);
         let numbers = [
-            settings.line_numbers.then_some(place.line),
+            settings.line_numbers.then_some(position.line),
             column,
-            settings.byte_offsets.then_some(place.offset),
+            settings.byte_offsets.then_some(position.offset),
         ];
         let colors: [fn(&Palette) -> &str; 3] = [
             |palette| &palette.line,
@@ -153,13 +159,13 @@ impl Scan<'_> {
         &mut self,
         text: &[u8],
         mut shown: Range<usize>,
-        place: Place,
+        position: Position,
         column: Option<usize>,
         selected: bool,
         out: &mut Writer,
     ) {
         let (settings, start) = (self.settings, out.len());
-        self.print_prefix(place, column, selected, out);
+        self.print_prefix(position, column, selected, out);
         if settings.initial_tab && out.len() > start && !shown.is_empty() {
             out.push(b'\t');
         }
@@ -209,7 +215,7 @@ impl Scan<'_> {
         out.put(&text[shown]);
         out.put(omission.unwrap_or_default().as_bytes());
         if settings.spanning {
-            let (spanned, mut place) = (out.split_off(body), place);
+            let (spanned, mut position) = (out.split_off(body), position);
             for (index, line) in
                 lines(&spanned, b'\n')
                     .enumerate()
@@ -221,7 +227,7 @@ impl Scan<'_> {
             {
                 if index > 0 {
                     out.push(b'\n');
-                    self.print_prefix(place, column, selected, out);
+                    self.print_prefix(position, column, selected, out);
                 }
                 let is_long = settings.max_columns.is_some_and(|most| line.len() >= most);
                 out.put(if is_long {
@@ -229,9 +235,9 @@ impl Scan<'_> {
                 } else {
                     line
                 });
-                place = Place {
-                    line: place.line + 1,
-                    offset: place.offset + line.len() as u64 + 1,
+                position = Position {
+                    line: position.line + 1,
+                    offset: position.offset + line.len() as u64 + 1,
                 };
             }
         }

@@ -4,11 +4,19 @@ use crate::support::numbers::{parse_count, split_digits};
 use crate::support::order::{compare_digits, compare_versions};
 use crate::support::prelude::*;
 use crate::support::unicode::is_blank;
+use md5::{Digest, Md5};
 use std::cmp::Ordering;
-use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 use tellin_text::printf::parse_float_prefix;
 use tellin_text::stream::find_near;
+
+/// `-R` orders keys by the MD5 sum of these bytes and the key.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Salt {
+    pub bytes: [u8; 16],
+    /// Outside the C locale, the sum also covers a NUL after the key.
+    pub ends_with_nul: bool,
+}
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Kind {
@@ -19,7 +27,7 @@ pub enum Kind {
     Human,
     Month,
     Version,
-    Random(u64),
+    Random(Salt),
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -35,7 +43,7 @@ pub struct Rules {
 
 impl Rules {
     /// Applies an option's letter. `ends` says which ends `b` is about.
-    pub fn add(&mut self, letter: u8, ends: Range<usize>, salt: u64) -> bool {
+    pub fn add(&mut self, letter: u8, ends: Range<usize>, salt: Salt) -> bool {
         match letter {
             b'b' => self.skip_blanks[ends].fill(true),
             b'd' => self.dictionary = true,
@@ -168,7 +176,12 @@ impl Key {
     }
 
     /// Reads `F[.C][OPTS][,F[.C][OPTS]]`. A key with no letters of its own takes `inherited`.
-    pub fn parse(spec: &[u8], separator: Option<u8>, inherited: Rules, salt: u64) -> Outcome<Self> {
+    pub fn parse(
+        spec: &[u8],
+        separator: Option<u8>,
+        inherited: Rules,
+        salt: Salt,
+    ) -> Outcome<Self> {
         let bad = |why: &str| format!("{why}: invalid field specification {}", quote_value(spec));
         let mut key = Self {
             separator,
@@ -304,11 +317,14 @@ impl Key {
                 Some(found.map_or(0, |month| month as u64 + 1))
             }
             Kind::Random(salt) => {
-                let mut hasher = DefaultHasher::new();
-                hasher.write_u64(salt);
-                self.significant(text)
-                    .for_each(|byte| hasher.write_u8(byte));
-                Some(hasher.finish())
+                let mut key: Vec<u8> = self.significant(text).collect();
+                if salt.ends_with_nul && key.last().is_some_and(|&last| last != 0) {
+                    key.push(0);
+                }
+                let sum = Md5::new_with_prefix(salt.bytes)
+                    .chain_update(key)
+                    .finalize();
+                sum.first_chunk().copied().map(u64::from_be_bytes)
             }
             Kind::Text | Kind::Human | Kind::Version => None,
         }

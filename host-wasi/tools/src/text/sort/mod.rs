@@ -1,7 +1,6 @@
 mod key;
 mod refine;
 
-use crate::support::numbers::Random;
 use crate::support::prelude::*;
 use key::{Key, Rules, compare_lines};
 use refine::Line;
@@ -46,19 +45,33 @@ Sort lines.",
 )
 .failing_with(2);
 
-/// The keys that were asked for, and the one that breaks their ties.
-async fn keys(cx: &Context, args: &Arguments) -> Outcome<(Vec<Key>, Key)> {
-    let salt = match args.value(opt::RANDOM_SOURCE) {
-        Some(path) => cx
+async fn salt(cx: &Context, args: &Arguments) -> Outcome<key::Salt> {
+    let mut bytes = [0; 16];
+    let is_wanted = args.has(opt::RANDOM_SORT)
+        || args.values(opt::SORT).any(|word| word.starts_with(b"r"))
+        || args.values(opt::KEY).any(|key| key.contains(&b'R'));
+    match args.value(opt::RANDOM_SOURCE).filter(|_| is_wanted) {
+        Some(path) => match cx
             .input(path)
             .await?
-            .fill_to(16)
+            .fill_to(bytes.len())
             .await?
-            .iter()
-            .take(16)
-            .fold(0, |seed, &byte| Random(seed ^ u64::from(byte)).bits()),
-        None => Random::from_host(&*cx.os).0,
-    };
+            .first_chunk()
+        {
+            Some(first) => bytes = *first,
+            None => fail!("{}: end of file", quote(path)),
+        },
+        None => cx.os.fill_random(&mut bytes),
+    }
+    Ok(key::Salt {
+        bytes,
+        ends_with_nul: cx.utf8,
+    })
+}
+
+/// The keys that were asked for, and the one that breaks their ties.
+async fn keys(cx: &Context, args: &Arguments) -> Outcome<(Vec<Key>, Key)> {
+    let salt = salt(cx, args).await?;
     let mut letters = Vec::new();
     let mut rules = Rules::default();
     for flag in &args.flags {

@@ -1,6 +1,6 @@
 //! JSON, by way of jq's values.
 
-use crate::jq::json::{Printer, Style, parse_all};
+use crate::jq::json::{Printer, Style, parse_at_pace};
 use crate::jq::number;
 use crate::jq::value::{Map, Value};
 use crate::yq::scalars::{Kind, Number};
@@ -28,13 +28,15 @@ fn node_of(tree: &mut Tree, value: &Value, origin: Origin, depth: usize) -> Answ
     Ok(id)
 }
 
-pub fn read(tree: &mut Tree, text: &str, file: usize) -> Answer<Vec<Id>> {
-    let values = parse_all(text.as_bytes())?;
-    values
-        .iter()
-        .enumerate()
-        .map(|(document, value)| node_of(tree, value, Origin { file, document }, 0))
-        .collect()
+pub async fn read(tree: &mut Tree, text: &str, file: usize) -> Answer<Vec<Id>> {
+    let (values, fault) = parse_at_pace(text.as_bytes(), &tree.pace).await;
+    fault.map_or(Ok(()), Err)?;
+    let mut roots = Vec::new();
+    for (document, value) in values.iter().enumerate() {
+        roots.push(node_of(tree, value, Origin { file, document }, 0)?);
+        tree.pace.step().await;
+    }
+    Ok(roots)
 }
 
 pub fn value_of(tree: &Tree, id: Id, depth: usize) -> Answer<Value> {

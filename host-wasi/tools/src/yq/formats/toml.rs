@@ -103,7 +103,7 @@ impl Writer<'_> {
         old: Vec<T>,
         as_item: fn(T) -> Item,
     ) -> Answer<Vec<(Id, Option<T>)>> {
-        let mut scratch = Tree::new();
+        let mut scratch = Tree::new(self.0.pace.clone());
         let mut is_same = |id: Id, old: &T| {
             let old = Reader {
                 tree: &mut scratch,

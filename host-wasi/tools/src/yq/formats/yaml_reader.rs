@@ -216,7 +216,7 @@ impl Reader<'_> {
 }
 
 /// Gives the root of each document. The first has the preamble as its head comment.
-pub fn read(tree: &mut Tree, text: &str, file: usize) -> Answer<Vec<Id>> {
+pub async fn read(tree: &mut Tree, text: &str, file: usize) -> Answer<Vec<Id>> {
     let text = &text.replace("\r\n", "\n");
     let (preamble, lines) = (preamble(text), Vec::from_iter(text.lines()));
     let preamble_lines = preamble.lines().count();
@@ -242,6 +242,8 @@ pub fn read(tree: &mut Tree, text: &str, file: usize) -> Answer<Vec<Id>> {
     options.max_buffered_comment_events = usize::MAX;
     let mut roots = Vec::new();
     for found in Parser::new_from_str_with_options(text, options) {
+        reader.tree.pace.count(16);
+        reader.tree.pace.step().await;
         match found.map_err(|error| format!("yaml: {error}"))? {
             (Event::Comment { .. }, span) if span.start.line() <= preamble_lines => {}
             // Comments after the end of a document are still its own.

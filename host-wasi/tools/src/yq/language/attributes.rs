@@ -50,7 +50,7 @@ impl Evaluator {
         }
     }
 
-    pub(super) fn set_attribute(
+    pub(super) async fn set_attribute(
         &mut self,
         target: &Expression,
         name: &str,
@@ -59,9 +59,10 @@ impl Evaluator {
         nodes: &[Id],
     ) -> Answer<()> {
         for &node in nodes {
-            for target in self.evaluate(target, &[node])? {
+            for target in self.evaluate(target, &[node]).await? {
                 let (value, target) = (
-                    self.one(value, if is_relative { target } else { node })?,
+                    self.one(value, if is_relative { target } else { node })
+                        .await?,
                     self.tree.settle(target)?,
                 );
                 let text = self.tree.text(value).to_owned();

@@ -7,7 +7,7 @@ use crate::yq::tree::{Answer, Content, Id};
 
 impl Evaluator {
     /// `None` for any other name.
-    pub(super) fn collection_function(
+    pub(super) async fn collection_function(
         &mut self,
         name: &str,
         arguments: &[Expression],
@@ -34,65 +34,63 @@ impl Evaluator {
                 let entries = self
                     .entry_list(node)
                     .and_then(|entries| self.tree.members(entries))?;
-                let entries =
-                    self.each(&entries, |this, entry| this.evaluate(argument, &[entry]))?;
+                let entries = self.evaluate_each(argument, &entries).await?;
                 return self.of_entries(node, entries).map(Some);
             }
             "has" | "contains" | "any" | "all" | "any_c" | "all_c" => {
-                let holds = self.question(name, argument, node)?;
+                let holds = self.question(name, argument, node).await?;
                 return Ok(Some(self.tree.derive(node, holds)));
             }
-            "map" => self.tree.members(node).and_then(|members| {
-                self.each(&members, |this, one| this.evaluate(argument, &[one]))
-            })?,
+            "map" => {
+                self.evaluate_each(argument, &self.tree.members(node)?)
+                    .await?
+            }
             "map_values" => {
                 let (members, update) = (Box::new(Expression::Members), Box::new(argument.clone()));
                 return self
                     .binary("|=", &members, &update, &[node])
+                    .await
                     .map(|_| Some(node));
             }
             "filter" => {
-                let members = self.tree.members(node)?;
-                self.each(&members, |this, one| {
-                    Ok(Vec::from_iter(this.holds(argument, one)?.then_some(one)))
-                })?
+                let mut kept = Vec::new();
+                for member in self.tree.members(node)? {
+                    kept.extend(self.holds(argument, member).await?.then_some(member));
+                }
+                kept
             }
-            "pick" | "omit" => return self.pick(name, argument, node).map(Some),
+            "pick" | "omit" => return self.pick(name, argument, node).await.map(Some),
             "reverse" => self.items(name, node)?.into_iter().rev().collect(),
             "flatten" => {
-                let levels = arguments
-                    .first()
-                    .map(|levels| self.one(levels, node))
-                    .transpose()?;
-                let levels = levels.map(|levels| {
-                    self.tree
-                        .number(levels)
-                        .and_then(Number::as_index)
-                        .ok_or("flatten needs a count")
-                });
-                self.flatten(
-                    self.items(name, node)?,
-                    levels.transpose()?.unwrap_or(usize::MAX),
-                    0,
-                )?
+                let levels = match arguments {
+                    [] => usize::MAX,
+                    _ => {
+                        let levels = self.one(argument, node).await?;
+                        let count = self.tree.number(levels).and_then(Number::as_index);
+                        count.ok_or("flatten needs a count")?
+                    }
+                };
+                self.flatten(self.items(name, node)?, levels, 0)?
             }
-            "sort" | "sort_by" => self.groups(name, argument, node)?.concat(),
+            "sort" | "sort_by" => self.groups(name, argument, node).await?.concat(),
             "min" => {
                 return Ok(Some(
-                    self.groups(name, argument, node)?
+                    self.groups(name, argument, node)
+                        .await?
                         .first()
                         .map_or(node, |group| group[0]),
                 ));
             }
             "max" => {
                 return Ok(Some(
-                    self.groups(name, argument, node)?
+                    self.groups(name, argument, node)
+                        .await?
                         .last()
                         .map_or(node, |group| group[0]),
                 ));
             }
             "unique" | "unique_by" | "group_by" => {
-                let mut groups = self.groups(name, argument, node)?;
+                let mut groups = self.groups(name, argument, node).await?;
                 let places: std::collections::BTreeMap<Id, usize> =
                     self.items(name, node)?.into_iter().zip(0..).collect();
                 groups.sort_by_key(|group| places[&group[0]]);
@@ -166,9 +164,9 @@ impl Evaluator {
         self.tree.mapping(node, pairs)
     }
 
-    fn question(&mut self, name: &str, argument: &Expression, node: Id) -> Answer<bool> {
+    async fn question(&mut self, name: &str, argument: &Expression, node: Id) -> Answer<bool> {
         if let "has" | "contains" = name {
-            let given = self.one(argument, node)?;
+            let given = self.one(argument, node).await?;
             return match self.tree.content(node) {
                 _ if name == "contains" => self.contains(node, given, 0),
                 Content::Sequence(items) => Ok(self
@@ -181,7 +179,7 @@ impl Evaluator {
         }
         let decided_by = name.starts_with("any");
         for item in self.items(name, node)? {
-            if self.holds(argument, item)? == decided_by {
+            if self.holds(argument, item).await? == decided_by {
                 return Ok(decided_by);
             }
         }
@@ -217,16 +215,16 @@ impl Evaluator {
         }
     }
 
-    fn pick(&mut self, name: &str, keys: &Expression, node: Id) -> Answer {
+    async fn pick(&mut self, name: &str, keys: &Expression, node: Id) -> Answer {
         let (keys, mut pairs) = (
             self.one(keys, node)
+                .await
                 .and_then(|keys| self.items(name, keys))?,
             self.pairs(name, node)?,
         );
-        let place = |&(key, _): &(Id, Id)| {
-            keys.iter()
-                .position(|&wanted| self.tree.text(wanted) == self.tree.text(key))
-        };
+        let texts = keys.iter().map(|&key| self.tree.text(key));
+        let places: std::collections::BTreeMap<_, _> = texts.zip(0..keys.len()).rev().collect();
+        let place = |&(key, _): &(Id, Id)| places.get(self.tree.text(key)).copied();
         pairs.retain(|pair| place(pair).is_some() == (name == "pick"));
         pairs.sort_by_key(place);
         let result = match self.tree.content(node) {
@@ -249,16 +247,15 @@ impl Evaluator {
     }
 
     /// The items that have the same key, in the order of the keys.
-    fn groups(&mut self, function: &str, key: &Expression, node: Id) -> Answer<Vec<Vec<Id>>> {
-        let keyed = self
-            .items(function, node)?
-            .into_iter()
-            .map(|item| Ok((self.read(key, &[item])?, item)));
-        let mut keyed = keyed.collect::<Answer<Vec<_>>>()?;
+    async fn groups(&mut self, function: &str, key: &Expression, node: Id) -> Answer<Vec<Vec<Id>>> {
+        let mut keyed = Vec::new();
+        for item in self.items(function, node)? {
+            keyed.push((self.read(key, &[item]).await?, item));
+        }
         for key in keyed.iter_mut().flat_map(|(keys, _)| keys) {
             *key = self.comparable(*key)?;
         }
-        let order = |left: &(Vec<Id>, Id), right: &(Vec<Id>, Id)| {
+        let order = |left: &&(Vec<Id>, Id), right: &&(Vec<Id>, Id)| {
             let mut orders = left
                 .0
                 .iter()
@@ -268,7 +265,8 @@ impl Evaluator {
                 .find(|order| order.is_ne())
                 .unwrap_or(left.0.len().cmp(&right.0.len()))
         };
-        keyed.sort_by(order);
+        let mut keyed = Vec::from_iter(&keyed);
+        self.tree.pace.sort(&mut keyed, 1, order).await;
         Ok(keyed
             .chunk_by(|left, right| order(left, right).is_eq())
             .map(|group| group.iter().map(|pair| pair.1).collect())

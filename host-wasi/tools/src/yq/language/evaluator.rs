@@ -1,10 +1,12 @@
 //! Runs an expression.
 
 use super::parser::Expression;
+use crate::support::pace::Pace;
 use crate::yq::formats::yaml_writer::{self, Indentation};
 use crate::yq::scalars::Number;
 use crate::yq::tree::{Answer, Content, Id, Origin, Tree};
 use std::collections::BTreeMap;
+use tellin_os::Task;
 use tellin_text::regex::Regex;
 
 pub type Nodes = Answer<Vec<Id>>;
@@ -51,10 +53,14 @@ pub fn fits(pattern: &str, text: &str) -> bool {
 }
 
 impl Evaluator {
-    pub fn new(indentation: Indentation, environment: BTreeMap<String, String>) -> Self {
+    pub fn new(
+        pace: Pace,
+        indentation: Indentation,
+        environment: BTreeMap<String, String>,
+    ) -> Self {
         let (file_names, files, together, variables, patterns, only_reads) = Default::default();
         Self {
-            tree: Tree::new(),
+            tree: Tree::new(pace),
             indentation,
             environment,
             file_names,
@@ -66,10 +72,31 @@ impl Evaluator {
         }
     }
 
-    pub fn evaluate(&mut self, expression: &Expression, nodes: &[Id]) -> Nodes {
+    pub fn evaluate<'a>(
+        &'a mut self,
+        expression: &'a Expression,
+        nodes: &'a [Id],
+    ) -> Task<'a, Nodes> {
+        match expression {
+            Expression::Pipe(stages) => self.pipe(stages, nodes.to_vec()),
+            Expression::Binary(operator, left, right) => {
+                Box::pin(self.binary(operator, left, right, nodes))
+            }
+            Expression::Call(name, arguments) => Box::pin(self.call(name, arguments, nodes)),
+            Expression::Identity
+            | Expression::Literal(_)
+            | Expression::Variable(_)
+            | Expression::Bind(..) => {
+                Box::pin(std::future::ready(self.constant(expression, nodes)))
+            }
+            _ => Box::pin(self.compound(expression, nodes)),
+        }
+    }
+
+    /// The expressions that have no parts to evaluate.
+    fn constant(&mut self, expression: &Expression, nodes: &[Id]) -> Nodes {
         self.tree.spend(nodes.len())?;
         match expression {
-            Expression::Identity => Ok(nodes.to_vec()),
             Expression::Literal(content) => Ok((0..nodes.len().max(1))
                 .map(|_| self.tree.add(content.clone(), Origin::default()))
                 .collect()),
@@ -79,92 +106,113 @@ impl Evaluator {
                     None => Err(format!("${name} is not defined")),
                 }
             }
-            Expression::Interpolation(parts) => {
-                self.each(nodes, |this, node| this.interpolate(parts, node))
-            }
-            Expression::Descend { with_keys } => {
-                self.each(nodes, |this, node| Ok(this.descendants(node, *with_keys)))
-            }
-            Expression::Field(name) => {
-                self.each(nodes, |this, node| this.member(node, name, false))
-            }
-            Expression::Members => self.each(nodes, |this, node| this.tree.members(node)),
-            Expression::Index(target, keys) => {
-                self.each(nodes, |this, node| this.index(target, keys, node))
-            }
-            Expression::Slice(target, start, end) => {
-                self.each(nodes, |this, node| this.slice(target, [start, end], node))
-            }
-            Expression::Pipe(stages) => self.pipe(stages, nodes.to_vec()),
-            Expression::Union(parts) => Ok(parts
-                .iter()
-                .map(|part| self.evaluate(part, nodes))
-                .collect::<Answer<Vec<_>>>()?
-                .concat()),
-            Expression::Binary(operator, left, right) => self.binary(operator, left, right, nodes),
-            Expression::Collect(items) => {
-                self.in_groups(nodes, |this, group| this.collect(items, group))
-            }
-            Expression::Object(entries) => {
-                self.each(nodes, |this, node| this.object(entries, node))
-            }
-            Expression::Call(name, arguments) => self.call(name, arguments, nodes),
             Expression::Bind(..) => Err("'as' must be followed by a pipe".into()),
+            _ => Ok(nodes.to_vec()),
+        }
+    }
+
+    async fn compound(&mut self, expression: &Expression, nodes: &[Id]) -> Nodes {
+        self.tree.spend(nodes.len())?;
+        let mut results = Vec::new();
+        match expression {
+            Expression::Union(parts) => {
+                for part in parts {
+                    let more = self.evaluate(part, nodes).await?;
+                    self.gather(&mut results, more).await?;
+                }
+            }
+            Expression::Collect(items) => {
+                for group in self.groups_of(nodes) {
+                    results.push(self.collect(items, group).await?);
+                }
+            }
             Expression::Reduce {
                 source,
                 name,
                 start,
                 step,
-            } => self.in_groups(nodes, |this, group| {
-                let (start, items) = (
-                    this.evaluate(start, &group[..group.len().min(1)])?,
-                    this.evaluate(source, group)?,
-                );
-                items.into_iter().try_fold(start, |state, item| {
-                    this.with(name, item, |this| this.evaluate(step, &state))
-                })
-            }),
+            } => {
+                for group in self.groups_of(nodes) {
+                    let mut state = self.evaluate(start, &group[..group.len().min(1)]).await?;
+                    for item in self.evaluate(source, group).await? {
+                        self.variables.push((name.clone(), item));
+                        let next = self.evaluate(step, &state).await;
+                        self.variables.pop();
+                        state = next?;
+                        self.tree.pace.step().await;
+                    }
+                    self.gather(&mut results, state).await?;
+                }
+            }
             Expression::SetAttribute {
                 target,
                 name,
                 is_relative,
                 value,
-            } => self
-                .set_attribute(target, name, *is_relative, value, nodes)
-                .map(|()| nodes.to_vec()),
+            } => {
+                self.set_attribute(target, name, *is_relative, value, nodes)
+                    .await?;
+                results.extend(nodes);
+            }
+            _ => {
+                for &node in nodes {
+                    let more = self.on_node(expression, node).await?;
+                    self.gather(&mut results, more).await?;
+                }
+            }
+        }
+        Ok(results)
+    }
+
+    /// The expressions that take their nodes one at a time.
+    async fn on_node(&mut self, expression: &Expression, node: Id) -> Nodes {
+        match expression {
+            Expression::Interpolation(parts) => self.interpolate(parts, node).await,
+            Expression::Descend { with_keys } => Ok(self.descendants(node, *with_keys)),
+            Expression::Field(name) => self.member(node, name, false),
+            Expression::Members => self.tree.members(node),
+            Expression::Index(target, keys) => self.index(target, keys, node).await,
+            Expression::Slice(target, start, end) => self.slice(target, [start, end], node).await,
+            Expression::Object(entries) => self.object(entries, node).await,
+            _ => self.evaluate(expression, &[node]).await,
         }
     }
 
-    /// Evaluates what is not going to be assigned to.
-    pub(super) fn read(&mut self, expression: &Expression, nodes: &[Id]) -> Nodes {
-        self.reading(true, |this| this.evaluate(expression, nodes))
+    /// Adds to a list of results, and lets other processes have their turn.
+    pub(super) async fn gather(&self, results: &mut Vec<Id>, more: Vec<Id>) -> Answer<()> {
+        self.tree.spend(more.len())?;
+        results.extend(more);
+        self.tree.pace.step().await;
+        Ok(())
     }
 
-    pub(super) fn reading(
+    /// Evaluates what is not going to be assigned to.
+    pub(super) async fn read(&mut self, expression: &Expression, nodes: &[Id]) -> Nodes {
+        self.reading(true, expression, nodes).await
+    }
+
+    pub(super) async fn reading(
         &mut self,
         only_reads: bool,
-        run: impl FnOnce(&mut Self) -> Nodes,
+        expression: &Expression,
+        nodes: &[Id],
     ) -> Nodes {
         let before = std::mem::replace(&mut self.only_reads, only_reads);
-        let result = run(self);
+        let result = self.evaluate(expression, nodes).await;
         self.only_reads = before;
+        self.tree.pace.step().await;
         result
     }
 
     /// The first result, or else null.
-    pub(super) fn one(&mut self, expression: &Expression, node: Id) -> Answer {
-        Ok(self
-            .read(expression, &[node])?
-            .first()
-            .copied()
-            .unwrap_or_else(|| self.tree.derive(node, ())))
+    pub(super) async fn one(&mut self, expression: &Expression, node: Id) -> Answer {
+        let first = self.read(expression, &[node]).await?.first().copied();
+        Ok(first.unwrap_or_else(|| self.tree.derive(node, ())))
     }
 
-    pub(super) fn holds(&mut self, condition: &Expression, node: Id) -> Answer<bool> {
-        Ok(self
-            .read(condition, &[node])?
-            .into_iter()
-            .any(|result| self.tree.is_true(result)))
+    pub(super) async fn holds(&mut self, condition: &Expression, node: Id) -> Answer<bool> {
+        let results = self.read(condition, &[node]).await?;
+        Ok(results.into_iter().any(|result| self.tree.is_true(result)))
     }
 
     pub(super) fn each(
@@ -181,48 +229,62 @@ impl Evaluator {
         Ok(all)
     }
 
-    /// Like [`Evaluator::each`], but the documents of `eval-all` are one group, and so is nothing.
-    pub(super) fn in_groups(
-        &mut self,
-        nodes: &[Id],
-        mut results: impl FnMut(&mut Self, &[Id]) -> Nodes,
-    ) -> Nodes {
-        if nodes
-            .iter()
-            .all(|node| self.together.binary_search(node).is_ok())
-        {
-            return results(self, nodes);
+    /// Gives `expression` one node at a time.
+    pub(super) async fn evaluate_each(&mut self, expression: &Expression, nodes: &[Id]) -> Nodes {
+        let mut results = Vec::new();
+        for &node in nodes {
+            let more = self.evaluate(expression, &[node]).await?;
+            self.gather(&mut results, more).await?;
         }
-        self.each(nodes, |this, node| results(this, &[node]))
+        Ok(results)
     }
 
-    fn with(&mut self, name: &str, value: Id, run: impl FnOnce(&mut Self) -> Nodes) -> Nodes {
-        self.variables.push((name.into(), value));
-        let result = run(self);
-        self.variables.pop();
-        result
+    /// Each node by itself, but the documents of `eval-all` are one group, and so is nothing.
+    pub(super) fn groups_of<'a>(&self, nodes: &'a [Id]) -> Vec<&'a [Id]> {
+        let is_document = |node| self.together.binary_search(node).is_ok();
+        if nodes.iter().all(is_document) {
+            vec![nodes]
+        } else {
+            nodes.chunks(1).collect()
+        }
     }
 
-    fn pipe(&mut self, mut stages: &[Expression], mut nodes: Vec<Id>) -> Nodes {
-        while let [stage, rest @ ..] = stages {
-            if let Expression::Bind(source, name) = stage {
-                return self.in_groups(&nodes, |this, group| {
-                    let mut values = this.read(source, group)?;
-                    values.extend(
-                        group
-                            .first()
-                            .filter(|_| values.is_empty())
-                            .map(|&node| this.tree.derive(node, ())),
-                    );
-                    this.each(&values, |this, value| {
-                        let copy = this.tree.copy(value)?;
-                        this.with(name, copy, |this| this.pipe(rest, group.to_vec()))
-                    })
-                });
+    fn pipe<'a>(&'a mut self, mut stages: &'a [Expression], mut nodes: Vec<Id>) -> Task<'a, Nodes> {
+        Box::pin(async move {
+            self.tree.spend(nodes.len())?;
+            while let Some(stage) = stages.split_off_first() {
+                if let Expression::Bind(source, name) = stage {
+                    return self.bind(source, name, stages, &nodes).await;
+                }
+                nodes = self.evaluate(stage, &nodes).await?;
             }
-            (nodes, stages) = (self.evaluate(stage, &nodes)?, rest);
+            Ok(nodes)
+        })
+    }
+
+    /// `source as $name | rest`.
+    async fn bind(
+        &mut self,
+        source: &Expression,
+        name: &str,
+        rest: &[Expression],
+        nodes: &[Id],
+    ) -> Nodes {
+        let mut results = Vec::new();
+        for group in self.groups_of(nodes) {
+            let mut values = self.read(source, group).await?;
+            if let ([], [first, ..]) = (&values[..], group) {
+                values.push(self.tree.derive(*first, ()));
+            }
+            for value in values {
+                let copy = self.tree.copy(value)?;
+                self.variables.push((name.into(), copy));
+                let more = self.pipe(rest, group.to_vec()).await;
+                self.variables.pop();
+                self.gather(&mut results, more?).await?;
+            }
         }
-        Ok(nodes)
+        Ok(results)
     }
 
     /// A scalar's text, or anything else as YAML.
@@ -235,10 +297,10 @@ impl Evaluator {
         }
     }
 
-    fn interpolate(&mut self, parts: &[Expression], node: Id) -> Nodes {
+    async fn interpolate(&mut self, parts: &[Expression], node: Id) -> Nodes {
         let mut text = String::new();
         for part in parts {
-            if let Some(&first) = self.evaluate(part, &[node])?.first() {
+            if let Some(&first) = self.evaluate(part, &[node]).await?.first() {
                 text += &self.shown(first)?;
             }
         }
@@ -282,6 +344,7 @@ impl Evaluator {
             (Content::Sequence(_), _) => return Err(format!("cannot index array with '{key}'")),
             (Content::Mapping(_), _) => {
                 let entries = self.tree.entries(node)?.into_iter();
+                self.tree.pace.count(entries.len());
                 let found: Vec<Id> = entries
                     .filter(|entry| fits(key, self.tree.text(entry.0)))
                     .map(|entry| entry.1)
@@ -311,14 +374,20 @@ impl Evaluator {
         self.member(node, &text, is_number)
     }
 
-    fn index(&mut self, target: &Expression, keys: &Expression, node: Id) -> Nodes {
-        let (targets, keys) = (self.evaluate(target, &[node])?, self.read(keys, &[node])?);
-        self.each(&targets, |this, target| {
-            this.each(&keys, |this, key| this.member_by(target, key))
-        })
+    async fn index(&mut self, target: &Expression, keys: &Expression, node: Id) -> Nodes {
+        let targets = self.evaluate(target, &[node]).await?;
+        let keys = self.read(keys, &[node]).await?;
+        let mut results = Vec::new();
+        for target in targets {
+            for &key in &keys {
+                let members = self.member_by(target, key)?;
+                self.gather(&mut results, members).await?;
+            }
+        }
+        Ok(results)
     }
 
-    fn slice(
+    async fn slice(
         &mut self,
         target: &Expression,
         bounds: [&Option<Box<Expression>>; 2],
@@ -327,7 +396,11 @@ impl Evaluator {
         let mut given = [0, i128::MAX];
         for (place, bound) in given.iter_mut().zip(bounds) {
             let Some(bound) = bound else { continue };
-            match self.one(bound, node).map(|bound| self.tree.number(bound))? {
+            match self
+                .one(bound, node)
+                .await
+                .map(|bound| self.tree.number(bound))?
+            {
                 Some(Number::Whole(whole)) => *place = whole,
                 _ => return Err("the bounds of a slice must be integers".into()),
             }
@@ -338,7 +411,7 @@ impl Evaluator {
             });
             start..end.max(start)
         };
-        let targets = self.evaluate(target, &[node])?;
+        let targets = self.evaluate(target, &[node]).await?;
         self.each(&targets, |this, target| {
             let (letters, items): (Vec<char>, _) = (
                 this.tree.text(target).chars().collect(),
@@ -356,14 +429,14 @@ impl Evaluator {
         })
     }
 
-    fn collect(&mut self, items: &Expression, group: &[Id]) -> Nodes {
-        let items = self.each(group, |this, node| this.evaluate(items, &[node]))?;
+    async fn collect(&mut self, items: &Expression, group: &[Id]) -> Answer {
+        let items = self.evaluate_each(items, group).await?;
         let inner = group
             .first()
             .copied()
             .filter(|&node| self.tree[node].parent.is_some());
         let source = inner.unwrap_or_else(|| self.tree.add(().into(), Origin::default()));
-        Ok(vec![self.tree.sequence(source, items)?])
+        self.tree.sequence(source, items)
     }
 
     /// yq prints no `---` between such results.
@@ -372,10 +445,11 @@ impl Evaluator {
         vec![result]
     }
 
-    fn object(&mut self, entries: &[(Expression, Expression)], node: Id) -> Nodes {
+    async fn object(&mut self, entries: &[(Expression, Expression)], node: Id) -> Nodes {
         let mut objects: Vec<Vec<(Id, Id)>> = vec![Vec::new()];
         for (key, value) in entries {
-            let (keys, values) = (self.evaluate(key, &[node])?, self.evaluate(value, &[node])?);
+            let keys = self.evaluate(key, &[node]).await?;
+            let values = self.evaluate(value, &[node]).await?;
             self.tree.spend(
                 objects
                     .len()

@@ -15,6 +15,16 @@ const NAMES: [&str; 3] = [
      unique_by group_by flatten any_c all_c contains pick omit join split test capture to_json to_yaml",
     "with setpath sub",
 ];
+const DESCRIPTIONS: [&str; 8] = [
+    "length",
+    "has",
+    "document_index",
+    "file_index",
+    "filename",
+    "tag",
+    "type",
+    "kind",
+];
 const SYNONYMS: [(&str, &str); 10] = [
     ("di", "documentindex"),
     ("fi", "fileindex"),
@@ -53,11 +63,18 @@ pub fn checked(name: &str, arguments: Vec<Expression>) -> Answer<Expression> {
 }
 
 impl Evaluator {
-    pub(super) fn call(&mut self, name: &str, arguments: &[Expression], nodes: &[Id]) -> Nodes {
+    pub(super) async fn call(
+        &mut self,
+        name: &str,
+        arguments: &[Expression],
+        nodes: &[Id],
+    ) -> Nodes {
+        self.tree.spend(nodes.len())?;
         match (name, arguments) {
             ("env" | "strenv", [Expression::Literal(Content::Scalar(_, variable))]) => {
                 return self
                     .environment_value(variable, name == "env")
+                    .await
                     .map(|value| vec![value]);
             }
             ("split_doc", []) => {
@@ -69,40 +86,48 @@ impl Evaluator {
             }
             _ => {}
         }
-        self.each(nodes, |this, node| match (name, arguments) {
-            ("select", [condition]) => {
-                Ok(Vec::from_iter(this.holds(condition, node)?.then_some(node)))
+        let mut results = Vec::new();
+        for &node in nodes {
+            let more = self.call_on(name, arguments, node).await?;
+            self.gather(&mut results, more).await?;
+        }
+        Ok(results)
+    }
+
+    async fn call_on(&mut self, name: &str, arguments: &[Expression], node: Id) -> Nodes {
+        match (name, arguments) {
+            ("select", [condition]) => Ok(Vec::from_iter(
+                self.holds(condition, node).await?.then_some(node),
+            )),
+            ("min" | "max", []) if self.items(name, node)?.is_empty() => Ok(Vec::new()),
+            ("key", []) => Ok(Vec::from_iter(self.tree.key_of(node))),
+            ("parent", []) => Ok(Vec::from_iter(self.tree[node].parent)),
+            ("del", [targets]) => {
+                let targets = self.read(targets, &[node]).await?;
+                Ok(self.delete(node, targets))
             }
-            ("min" | "max", []) if this.items(name, node)?.is_empty() => Ok(Vec::new()),
-            ("keys" | "map", _) => this
-                .function(name, arguments, node)
-                .map(|result| this.of_no_document(result)),
-            (
-                "length" | "has" | "document_index" | "file_index" | "filename" | "tag" | "type"
-                | "kind",
-                _,
-            ) if this.tree[node].parent.is_none() => this
-                .function(name, arguments, node)
-                .map(|result| this.of_no_document(result)),
-            ("key", []) => Ok(Vec::from_iter(this.tree.key_of(node))),
-            ("parent", []) => Ok(Vec::from_iter(this.tree[node].parent)),
-            ("del", [targets]) => this
-                .read(targets, &[node])
-                .map(|targets| this.delete(node, targets)),
             ("delpaths", [paths]) => {
-                let paths = this
-                    .one(paths, node)
-                    .and_then(|paths| this.tree.members(paths))?;
-                this.each(&paths, |this, path| this.follow(node, path))
-                    .map(|targets| this.delete(node, targets))
+                let paths = self.one(paths, node).await?;
+                let targets = self.each(&self.tree.members(paths)?, |this, path| {
+                    this.follow(node, path)
+                })?;
+                Ok(self.delete(node, targets))
             }
-            ("load" | "load_str", [path]) => this.load(path, name == "load", node),
-            _ => Ok(vec![this.function(name, arguments, node)?]),
-        })
+            ("load" | "load_str", [path]) => self.load(path, name == "load", node).await,
+            _ => {
+                let describes_root =
+                    self.tree[node].parent.is_none() && DESCRIPTIONS.contains(&name);
+                let result = self.function(name, arguments, node).await?;
+                Ok(match describes_root || matches!(name, "keys" | "map") {
+                    true => self.of_no_document(result),
+                    false => vec![result],
+                })
+            }
+        }
     }
 
     /// Those that have one result.
-    fn function(&mut self, name: &str, arguments: &[Expression], node: Id) -> Answer {
+    async fn function(&mut self, name: &str, arguments: &[Expression], node: Id) -> Answer {
         let Origin { file, document } = self.tree[node].origin;
         let content: Content = match (name, arguments) {
             ("not", []) => (!self.tree.is_true(node)).into(),
@@ -130,52 +155,56 @@ impl Evaluator {
             ("error", [message]) => {
                 return Err(self
                     .one(message, node)
+                    .await
                     .and_then(|message| self.shown(message))?);
             }
             ("with" | "explode" | "sort_keys" | "setpath", _) => {
-                return self.change(name, arguments, node).map(|()| node);
+                return self.change(name, arguments, node).await.map(|()| node);
             }
             _ if ATTRIBUTES.contains(&name) => self.attribute(node, name).into(),
-            _ => match self.collection_function(name, arguments, node)? {
+            _ => match self.collection_function(name, arguments, node).await? {
                 Some(result) => return Ok(result),
-                None => return self.string_function(name, arguments, node),
+                None => return self.string_function(name, arguments, node).await,
             },
         };
         Ok(self.tree.derive(node, content))
     }
 
-    fn change(&mut self, name: &str, arguments: &[Expression], node: Id) -> Answer<()> {
+    async fn change(&mut self, name: &str, arguments: &[Expression], node: Id) -> Answer<()> {
         let targets = match name {
-            "setpath" => self
-                .one(&arguments[0], node)
-                .and_then(|path| self.follow(node, path))?,
-            _ => self.evaluate(&arguments[0], &[node])?,
+            "setpath" => {
+                let path = self.one(&arguments[0], node).await?;
+                self.follow(node, path)?
+            }
+            _ => self.evaluate(&arguments[0], &[node]).await?,
         };
-        targets.into_iter().try_for_each(|target| match name {
-            "with" => self
-                .tree
-                .settle(target)
-                .and_then(|target| self.evaluate(&arguments[1], &[target]))
-                .map(drop),
-            "setpath" => self
-                .one(&arguments[1], node)
-                .and_then(|value| self.tree.assign(target, value)),
-            "explode" => {
-                let expanded = self.tree.expanded(target)?;
-                (self.tree[target].content, self.tree[target].anchor) =
-                    (self.tree[expanded].content.clone(), "".into());
-                self.tree[target].style = self.tree[expanded].style;
-                self.tree.adopt(target);
-                Ok(())
-            }
-            _ => {
-                if let Content::Mapping(mut entries) = self.tree[target].content.clone() {
-                    entries.sort_by_key(|&(key, _)| self.tree.text(key));
-                    self.tree[target].content = Content::Mapping(entries);
+        for target in targets {
+            match name {
+                "with" => {
+                    let target = self.tree.settle(target)?;
+                    self.evaluate(&arguments[1], &[target]).await?;
                 }
-                Ok(())
+                "setpath" => {
+                    let value = self.one(&arguments[1], node).await?;
+                    self.tree.assign(target, value)?;
+                }
+                "explode" => {
+                    let expanded = self.tree.expanded(target)?;
+                    self.tree[target].content = self.tree[expanded].content.clone();
+                    self.tree[target].anchor = "".into();
+                    self.tree[target].style = self.tree[expanded].style;
+                    self.tree.adopt(target);
+                }
+                _ => {
+                    if let Content::Mapping(mut entries) = self.tree[target].content.clone() {
+                        entries.sort_by_key(|&(key, _)| self.tree.text(key));
+                        self.tree[target].content = Content::Mapping(entries);
+                    }
+                }
             }
-        })
+            self.tree.pace.step().await;
+        }
+        Ok(())
     }
 
     fn follow(&mut self, node: Id, path: Id) -> Nodes {
@@ -214,23 +243,29 @@ impl Evaluator {
     }
 
     /// The first document of `text`, or else null.
-    pub(super) fn parsed(&mut self, text: &str) -> Answer {
-        let first = yaml_reader::read(&mut self.tree, text, 0)?.first().copied();
+    pub(super) async fn parsed(&mut self, text: &str) -> Answer {
+        let first = yaml_reader::read(&mut self.tree, text, 0)
+            .await?
+            .first()
+            .copied();
         Ok(first.unwrap_or_else(|| self.tree.add(().into(), Origin::default())))
     }
 
-    fn environment_value(&mut self, variable: &str, is_yaml: bool) -> Answer {
+    async fn environment_value(&mut self, variable: &str, is_yaml: bool) -> Answer {
         match self.environment.get(variable).cloned().unwrap_or_default() {
             text if !is_yaml => Ok(self.tree.add(text.into(), Origin::default())),
             text if text.is_empty() => Err(format!(
                 "value for env variable '{variable}' not provided in env()"
             )),
-            text => self.parsed(&text),
+            text => self.parsed(&text).await,
         }
     }
 
-    fn load(&mut self, path: &Expression, is_yaml: bool, node: Id) -> Nodes {
-        let path = self.one(path, node).map(|path| self.tree.text(path))?;
+    async fn load(&mut self, path: &Expression, is_yaml: bool, node: Id) -> Nodes {
+        let path = self
+            .one(path, node)
+            .await
+            .map(|path| self.tree.text(path))?;
         let text = self
             .files
             .get(path)
@@ -239,7 +274,7 @@ impl Evaluator {
         if !is_yaml {
             return Ok(vec![self.tree.derive(node, text)]);
         }
-        let mut documents = yaml_reader::read(&mut self.tree, &text, 0)?;
+        let mut documents = yaml_reader::read(&mut self.tree, &text, 0).await?;
         Ok(vec![match documents.len() {
             0 => self.tree.derive(node, ()),
             1 => documents.remove(0),

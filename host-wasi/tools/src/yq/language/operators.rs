@@ -29,49 +29,67 @@ fn calculate(operator: &str, left: Number, right: Number) -> Answer<Number> {
 }
 
 impl Evaluator {
-    pub(super) fn binary(
+    pub(super) async fn binary(
         &mut self,
         operator: &str,
         left: &Expression,
         right: &Expression,
         nodes: &[Id],
     ) -> Nodes {
-        match operator {
-            "=" | "|=" | "+=" | "-=" | "*=" => self.in_groups(nodes, |this, group| {
-                this.assign(operator, left, right, group)
-            }),
-            "and" | "or" => self.in_groups(nodes, |this, group| {
-                this.logic(operator == "or", left, right, group)
-            }),
-            "//" => self.in_groups(nodes, |this, group| {
-                let lefts = this.evaluate(left, group)?;
-                if lefts.is_empty() {
-                    return this.evaluate(right, group);
-                }
-                this.each(&lefts, |this, left| {
-                    if this.tree.is_true(left) {
-                        Ok(vec![left])
-                    } else {
-                        this.evaluate(right, group)
-                    }
-                })
-            }),
-            _ if nodes.is_empty() => Ok(Vec::new()),
-            _ => self.in_groups(nodes, |this, group| {
-                let (lefts, rights) = (this.operands(left, group)?, this.operands(right, group)?);
-                this.each(&lefts, |this, left| {
-                    rights
-                        .iter()
-                        .map(|&right| this.apply(operator, left, right))
-                        .collect()
-                })
-            }),
+        self.tree.spend(nodes.len())?;
+        let mut results = Vec::new();
+        for group in self.groups_of(nodes) {
+            let more = match operator {
+                "=" | "|=" | "+=" | "-=" | "*=" => self.assign(operator, left, right, group).await,
+                "and" | "or" => self.logic(operator == "or", left, right, group).await,
+                "//" => self.alternative(left, right, group).await,
+                _ if group.is_empty() => Ok(Vec::new()),
+                _ => self.on_each_pair(operator, left, right, group).await,
+            };
+            self.gather(&mut results, more?).await?;
         }
+        Ok(results)
+    }
+
+    async fn alternative(&mut self, left: &Expression, right: &Expression, group: &[Id]) -> Nodes {
+        let lefts = self.evaluate(left, group).await?;
+        if lefts.is_empty() {
+            return self.evaluate(right, group).await;
+        }
+        let mut results = Vec::new();
+        for left in lefts {
+            let more = if self.tree.is_true(left) {
+                vec![left]
+            } else {
+                self.evaluate(right, group).await?
+            };
+            self.gather(&mut results, more).await?;
+        }
+        Ok(results)
+    }
+
+    async fn on_each_pair(
+        &mut self,
+        operator: &str,
+        left: &Expression,
+        right: &Expression,
+        group: &[Id],
+    ) -> Nodes {
+        let lefts = self.operands(left, group).await?;
+        let rights = self.operands(right, group).await?;
+        let mut results = Vec::new();
+        for left in lefts {
+            for &right in &rights {
+                let result = self.apply(operator, left, right)?;
+                self.gather(&mut results, vec![result]).await?;
+            }
+        }
+        Ok(results)
     }
 
     /// What has no result counts as null.
-    fn operands(&mut self, expression: &Expression, group: &[Id]) -> Nodes {
-        let found = self.read(expression, group)?;
+    async fn operands(&mut self, expression: &Expression, group: &[Id]) -> Nodes {
+        let found = self.read(expression, group).await?;
         let origin = group
             .first()
             .map_or(Origin::default(), |&node| self.tree[node].origin);
@@ -82,47 +100,49 @@ impl Evaluator {
         })
     }
 
-    fn logic(
+    async fn logic(
         &mut self,
         decided_by: bool,
         left: &Expression,
         right: &Expression,
         group: &[Id],
     ) -> Nodes {
-        let lefts = self.operands(left, group)?;
-        self.each(&lefts, |this, left| {
-            let deciders = if this.tree.is_true(left) == decided_by {
+        let mut results = Vec::new();
+        for left in self.operands(left, group).await? {
+            let deciders = if self.tree.is_true(left) == decided_by {
                 vec![left]
             } else {
-                this.operands(right, group)?
+                self.operands(right, group).await?
             };
-            Ok(deciders
-                .into_iter()
-                .map(|decider| this.tree.derive(left, this.tree.is_true(decider)))
-                .collect())
-        })
+            let truth = |decider| self.tree.derive(left, self.tree.is_true(decider));
+            let truths = deciders.into_iter().map(truth).collect();
+            self.gather(&mut results, truths).await?;
+        }
+        Ok(results)
     }
 
-    fn assign(
+    async fn assign(
         &mut self,
         operator: &str,
         left: &Expression,
         right: &Expression,
         group: &[Id],
     ) -> Nodes {
-        let targets = self.reading(false, |this| this.evaluate(left, group))?;
+        let targets = self.reading(false, left, group).await?;
         if operator == "|=" {
             // Inner nodes come later in a descent, and must change before they are copied with their parents.
             for &target in targets.iter().rev() {
                 let target = self.tree.settle(target)?;
-                if let Some(&value) = self.evaluate(right, &[target])?.first() {
+                if let Some(&value) = self.evaluate(right, &[target]).await?.first() {
                     self.tree.assign(target, value)?;
                 }
+                self.tree.pace.step().await;
             }
             return Ok(group.to_vec());
         }
         let values = self
-            .read(right, group)?
+            .read(right, group)
+            .await?
             .into_iter()
             .map(|value| self.tree.copy(value))
             .collect::<Nodes>()?;
@@ -135,6 +155,7 @@ impl Evaluator {
                     self.apply(&operator[..1], target, value)?
                 };
                 self.tree.assign(target, value)?;
+                self.tree.pace.step().await;
             }
         }
         Ok(group.to_vec())

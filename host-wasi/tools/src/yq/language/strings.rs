@@ -2,12 +2,13 @@
 
 use super::evaluator::Evaluator;
 use super::parser::Expression;
-use crate::data::encode::Alphabet;
+use crate::data::encode::decode_base64;
 use crate::jq::operators::split;
 use crate::yq::formats::yaml_writer::{self, Indentation};
 use crate::yq::formats::{json, rows};
 use crate::yq::scalars::{Kind, Number};
 use crate::yq::tree::{Answer, Content, Id};
+use data_encoding::BASE64;
 use tellin_text::regex::{Captures, Flavor, Regex, RegexOptions};
 
 /// Replaces `$1`, `$name` and `${name}` as Go does.
@@ -163,16 +164,17 @@ impl Evaluator {
         }))
     }
 
-    pub(super) fn string_function(
+    pub(super) async fn string_function(
         &mut self,
         name: &str,
         arguments: &[Expression],
         node: Id,
     ) -> Answer {
-        let given = arguments
-            .iter()
-            .map(|argument| self.one(argument, node))
-            .collect::<Answer<Vec<_>>>()?;
+        let mut given = Vec::new();
+        for argument in arguments {
+            given.push(self.one(argument, node).await?);
+        }
+        self.tree.pace.count_bytes(self.tree.text(node).len());
         if let Some(text) = self.encode(name, &given, node)? {
             return self
                 .tree
@@ -199,7 +201,7 @@ impl Evaluator {
                     self.tree.tag(node)
                 ));
             }
-            "from_yaml" | "from_json" => return self.parsed(&text),
+            "from_yaml" | "from_json" => return self.parsed(&text).await,
             "split" => return Ok(self.split(node, &text, &given[0])),
             "upcase" => text.to_uppercase().into(),
             "downcase" => text.to_lowercase().into(),
@@ -207,15 +209,9 @@ impl Evaluator {
             "test" => self.regex(&given[0])?.is_match(text.as_bytes()).into(),
             "capture" => self.capture(node, &text, &given[0])?,
             "sub" => substitute(self.regex(&given[0])?, &text, &given[1]).into(),
-            "@base64" => String::from_utf8_lossy(&Alphabet::OF_64.encode(text.as_bytes()))
-                .as_ref()
-                .into(),
+            "@base64" => BASE64.encode(text.as_bytes()).into(),
             _ => {
-                let mut bytes = Vec::new();
-                Alphabet::OF_64
-                    .decode(text.trim().as_bytes(), &mut bytes)
-                    .then_some(())
-                    .ok_or("illegal base64 data")?;
+                let bytes = decode_base64(text.trim()).map_err(|_| "illegal base64 data")?;
                 String::from_utf8(bytes)
                     .map_err(|_| "the decoded bytes are not UTF-8; use base64 -d")?
                     .into()

@@ -108,7 +108,11 @@ impl<'a> Compiler<'a> {
         let input = self.with_slot(Instruction::Save);
         self.filter(start)?;
         let state = self.with_slot(Instruction::Store);
-        self.emit(Instruction::Load(Operand::Temporary(input)));
+        // As in jq, `reduce` has null for its input when it begins again with another start.
+        self.emit(Instruction::Load(match extract {
+            Some(_) => Operand::Temporary(input),
+            None => Operand::State(input),
+        }));
         let end = extract
             .is_none()
             .then(|| self.emit(Instruction::Finally(LATER)));

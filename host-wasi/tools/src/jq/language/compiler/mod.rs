@@ -5,7 +5,7 @@ mod functions;
 
 use super::code::{Address, Callee, Instruction, Operand, Program, Slot, Target, Update};
 use super::parser::{Parsed, parse};
-use super::tree::{Assignment, Definition, Filter, Step};
+use super::tree::{Accessor, Assignment, Definition, Filter};
 use crate::jq::builtins;
 use crate::jq::operators::Operator;
 use crate::jq::value::{Map, Value};
@@ -320,12 +320,12 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    fn path(&mut self, base: &Filter<'a>, steps: &[Step<'a>]) -> Parsed<()> {
+    fn path(&mut self, base: &Filter<'a>, steps: &[Accessor<'a>]) -> Parsed<()> {
         let mut keys = self
             .operands(steps.iter().filter_map(|step| step.key.as_ref()))?
             .into_iter();
         self.filter(base)?;
-        for &Step {
+        for &Accessor {
             ref key,
             is_optional,
         } in steps

@@ -1,6 +1,6 @@
 //! Calling and returning.
 
-use super::{Machine, Progress, Stop, Turn};
+use super::{Flow, Machine, Stop, Turn};
 use crate::jq::language::code::{Callee, Instruction};
 use crate::jq::value::{Answer, refuse};
 use std::mem::take;
@@ -41,7 +41,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    pub(super) fn finish_call(&mut self) -> Progress {
+    pub(super) fn finish_call(&mut self) -> Flow {
         let frame = self.frames.get(self.registers.frame);
         let Some(caller) = frame.caller else {
             self.turn = Some(Turn::Backtrack);

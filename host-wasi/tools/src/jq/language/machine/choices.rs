@@ -1,6 +1,6 @@
 //! Leaving choices, and returning to them for further results or with an error.
 
-use super::{Choice, Machine, Progress, Registers, Resumption, Stop, Turn};
+use super::{Choice, Flow, Machine, Registers, Resumption, Stop, Turn};
 use crate::jq::language::code::{Operand, Slot, Target};
 use crate::jq::value::Value;
 
@@ -44,7 +44,7 @@ impl Machine<'_> {
         Some(choice.resumption)
     }
 
-    pub(super) fn backtrack(&mut self) -> Progress {
+    pub(super) fn backtrack(&mut self) -> Flow {
         match self.return_to_choice().ok_or(Turn::Stop(Stop::Finished))? {
             Resumption::Spent | Resumption::Catch => return Err(Turn::Backtrack),
             Resumption::With(value) => self.value = value,
@@ -54,7 +54,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    pub(super) fn raise(&mut self, error: Value) -> Progress {
+    pub(super) fn raise(&mut self, error: Value) -> Flow {
         let Some(handler) = self.registers.handler else {
             return Err(Turn::Stop(Stop::Failed(error)));
         };
@@ -64,14 +64,14 @@ impl Machine<'_> {
         Ok(())
     }
 
-    pub(super) fn range(&mut self, bounds: &[Operand]) -> Progress {
+    pub(super) fn range(&mut self, bounds: &[Operand]) -> Flow {
         let [start, end, step] = [0, 1, 2].map(|index| self.fetch(&bounds[index]));
         let bounds = start.number().and(end.number().zip(step.number()));
         let (end, step) = bounds.ok_or_else(|| Value::from("Range bounds must be numeric"))?;
         self.count(start, end, step)
     }
 
-    fn count(&mut self, from: Value, end: f64, step: f64) -> Progress {
+    fn count(&mut self, from: Value, end: f64, step: f64) -> Flow {
         let number = from.number().unwrap_or_default();
         let has_ended = if step > 0.0 {
             number >= end

@@ -12,6 +12,7 @@ use crate::jq::value::{Answer, Map, Value, refuse};
 use frames::{Cell, Closure, Frames};
 use std::mem::{replace, take};
 use std::rc::Rc;
+use tellin_os::Task;
 
 /// About how many instructions run between pauses.
 const FUEL: isize = 20_000;
@@ -21,6 +22,8 @@ pub enum Stop {
     Result(Value),
     /// Call [`Machine::answer`] before running on.
     Asks(Request, Value),
+    /// A function that pauses by itself. Give its result to [`Machine::answer`] before running on.
+    Awaits(Task<'static, Answer>),
     /// It is time for other processes to have a turn.
     Paused,
     Finished,
@@ -62,7 +65,7 @@ struct Choice {
 }
 
 /// One key of a path that is being followed, and the value that it leads to.
-struct Step {
+struct PathLink {
     previous: usize,
     origin: Origin,
     value: Value,
@@ -87,7 +90,7 @@ impl From<Value> for Turn {
     }
 }
 
-type Progress = Result<(), Turn>;
+type Flow = Result<(), Turn>;
 
 pub struct Machine<'a> {
     program: &'a Program,
@@ -96,7 +99,7 @@ pub struct Machine<'a> {
     registers: Registers,
     frames: Frames,
     choices: Vec<Choice>,
-    steps: Vec<Step>,
+    steps: Vec<PathLink>,
     /// To be taken before the next instruction.
     turn: Option<Turn>,
     fuel: isize,
@@ -145,9 +148,9 @@ impl<'a> Machine<'a> {
     }
 
     pub fn run(&mut self) -> Stop {
-        let (program, mut progress) = (self.program, self.turn.take().map_or(Ok(()), Err));
+        let (program, mut flow) = (self.program, self.turn.take().map_or(Ok(()), Err));
         loop {
-            progress = match progress {
+            flow = match flow {
                 Ok(()) if self.fuel < 0 => {
                     self.fuel = FUEL;
                     return Stop::Paused;
@@ -164,7 +167,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn execute(&mut self, instruction: &Instruction) -> Progress {
+    fn execute(&mut self, instruction: &Instruction) -> Flow {
         match *instruction {
             Instruction::Load(ref operand) => self.value = self.fetch(operand),
             Instruction::Save(slot) => self.write(slot, self.value.clone()),
@@ -187,9 +190,13 @@ impl<'a> Machine<'a> {
             Instruction::Operate(operator, ref operand) => {
                 let right = self.fetch(operand);
                 self.spend(self.value.size() + right.size());
-                self.value = operator.apply(take(&mut self.value), right)?;
+                self.value = operator.apply(take(&mut self.value), right, &mut self.library)?;
+                return self.hand_over_deferred();
             }
-            Instruction::Native(native, ref operands) => self.call_native(native, operands)?,
+            Instruction::Native(native, ref operands) => {
+                self.call_native(native, operands)?;
+                return self.hand_over_deferred();
+            }
             Instruction::Object(ref entries) => self.value = self.object(entries)?,
             Instruction::Ask(request) => {
                 return Err(Turn::Stop(Stop::Asks(request, take(&mut self.value))));
@@ -328,6 +335,14 @@ impl<'a> Machine<'a> {
         self.value = native(take(&mut self.value), arguments, &mut self.library)?;
         self.spend(self.value.size());
         Ok(())
+    }
+
+    #[inline]
+    fn hand_over_deferred(&mut self) -> Flow {
+        match self.library.deferred.take() {
+            Some(task) => Err(Turn::Stop(Stop::Awaits(task))),
+            None => Ok(()),
+        }
     }
 
     fn object(&mut self, entries: &[(Operand, Operand)]) -> Answer {

@@ -1,6 +1,6 @@
 //! Steps into a value, which within `path` are recorded, and the updates that follow such records.
 
-use super::{Machine, Origin, Progress, Resumption, Step, Turn};
+use super::{Flow, Machine, Origin, PathLink, Resumption, Turn};
 use crate::jq::language::code::{Operand, Target, Update};
 use crate::jq::paths;
 use crate::jq::value::{Answer, Value, refuse};
@@ -18,14 +18,14 @@ impl Machine<'_> {
 
     pub(super) fn add_step(&mut self, origin: Origin) {
         let previous = replace(&mut self.registers.tip, self.steps.len());
-        self.steps.push(Step {
+        self.steps.push(PathLink {
             previous,
             origin,
             value: self.value.clone(),
         });
     }
 
-    pub(super) fn index(&mut self, key: &Operand, is_optional: bool) -> Progress {
+    pub(super) fn index(&mut self, key: &Operand, is_optional: bool) -> Flow {
         let key = self.fetch(key);
         if self.has_strayed() {
             let attempt = format!(
@@ -53,7 +53,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    pub(super) fn iterate(&mut self, is_optional: bool) -> Progress {
+    pub(super) fn iterate(&mut self, is_optional: bool) -> Flow {
         if self.has_strayed() {
             let container = self.value.excerpt();
             return Ok(refuse(format!(
@@ -66,7 +66,7 @@ impl Machine<'_> {
         self.visit(container, 0)
     }
 
-    pub(super) fn visit(&mut self, container: Value, index: usize) -> Progress {
+    pub(super) fn visit(&mut self, container: Value, index: usize) -> Flow {
         self.value = container.member(index).ok_or(Turn::Backtrack)?.clone();
         let key = self.follows_path().then(|| container.key(index));
         if index + 1 < container.size() {

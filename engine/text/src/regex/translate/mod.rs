@@ -1,6 +1,11 @@
 //! Rewrites POSIX regular expressions, with GNU's extensions, in the syntax of the `regex` crates.
 
+mod brackets;
+mod escapes;
+
 use super::{Checks, Flavor, RegexError, RegexOptions};
+pub use escapes::awk_escape;
+use escapes::unescape_for_awk;
 use std::fmt::Write;
 
 const MAX_REPEAT: u32 = 32767;
@@ -64,48 +69,6 @@ struct Translator<'a> {
 
 fn fail<T>(message: &str) -> Result<T, RegexError> {
     Err(RegexError(message.into()))
-}
-
-/// Replaces C's escapes. As in gawk, what they give may be an operator, or part of a character.
-fn unescape_for_awk(mut rest: &[u8]) -> Vec<u8> {
-    let mut out = Vec::with_capacity(rest.len());
-    while let Some(&byte) = rest.split_off_first() {
-        match rest
-            .first()
-            .filter(|_| byte == b'\\')
-            .map(|_| awk_escape(rest))
-        {
-            Some(Some((byte, length))) => {
-                out.push(byte);
-                rest = &rest[length..];
-            }
-            Some(None) => out.extend([byte].iter().chain(rest.split_off_first())),
-            None => out.push(byte),
-        }
-    }
-    out
-}
-
-/// The byte that a backslash and the start of `text` stand for in awk, and how much of `text` that takes.
-pub fn awk_escape(text: &[u8]) -> Option<(u8, usize)> {
-    let (skipped, radix, most) = if text.starts_with(b"x") {
-        (1, 16, 2)
-    } else {
-        (0, 8, 3)
-    };
-    let digits = text[skipped..]
-        .iter()
-        .take(most)
-        .map_while(|&digit| char::from(digit).to_digit(radix));
-    match digits.fold((0, 0), |(count, value), digit| {
-        (count + 1, value * radix + digit)
-    }) {
-        (0, _) => b"abtnvfr"
-            .iter()
-            .position(|letter| text.first() == Some(letter))
-            .map(|at| (7 + at as u8, 1)),
-        (count, value) => Some((value as u8, skipped + count)),
-    }
 }
 
 /// Appends `pattern` to `out`.
@@ -362,188 +325,6 @@ impl Translator<'_> {
             _ if most.unwrap_or(least) > MAX_REPEAT => return fail("Regular expression too big"),
             Some(most) => self.repeat(&format!("{{{least},{most}}}")),
             None => self.repeat(&format!("{{{least},}}")),
-        }
-        Ok(())
-    }
-
-    fn escape(&mut self) -> Result<(), RegexError> {
-        let awk = self.options.flavor == Flavor::Awk;
-        let Some(unit) = self.next() else {
-            return fail("Trailing backslash");
-        };
-        let Unit::Char(symbol) = unit else {
-            return self.literal(unit);
-        };
-        match symbol {
-            _ if !self.options.gnu_operators && !"(){123456789".contains(symbol) => {
-                return self.literal(unit);
-            }
-            '(' | ')' | '|' | '+' | '?' | '{' if !self.is_bare_operator(symbol) => {
-                return self.operator(symbol);
-            }
-            '1'..='9' if !awk => {
-                let number = symbol as usize - '0' as usize;
-                if self.ended & 1 << number == 0 {
-                    return fail("Invalid back reference");
-                }
-                self.out.back_references += 1;
-                self.atom(&format!(
-                    "(?<r{}_{}>x)",
-                    self.out.back_references,
-                    self.earlier_groups + number
-                ));
-            }
-            'w' | 'W' | 's' | 'S' => {
-                let negated = symbol.is_ascii_uppercase();
-                let word = symbol.eq_ignore_ascii_case(&'w');
-                let mut items = String::from(if word { "_" } else { "" });
-                self.named_class(if word { b"alnum" } else { b"space" }, negated, &mut items)?;
-                self.class(
-                    false,
-                    &format!("[{}{items}]", if negated { "^" } else { "" }),
-                );
-            }
-            'b' => self.anchor("\\b"),
-            'y' if awk => self.anchor("\\b"),
-            'B' => self.anchor("\\B"),
-            '<' => self.anchor("\\b{start}"),
-            '>' => self.anchor("\\b{end}"),
-            '`' => self.anchor(if self.options.within_lines {
-                "^"
-            } else {
-                "\\A"
-            }),
-            '\'' => self.anchor(if self.options.within_lines {
-                "$"
-            } else {
-                "\\z"
-            }),
-            _ => return self.literal(unit),
-        }
-        Ok(())
-    }
-
-    fn class(&mut self, negated: bool, items: &str) {
-        self.atom(&match negated {
-            true if self.options.multiline => format!("[^{items}\\n]"),
-            true => format!("[^{items}]"),
-            false if self.options.within_lines => format!("[{items}&&[^\\n]]"),
-            false => format!("[{items}]"),
-        });
-    }
-
-    fn named_class(
-        &mut self,
-        name: &[u8],
-        negated: bool,
-        items: &mut String,
-    ) -> Result<(), RegexError> {
-        const SPACES: &str = r"\x{1680}\x{2000}-\x{2006}\x{2008}-\x{200A}\x{205F}\x{3000}";
-        let (beyond_ascii, large) = match name {
-            b"alpha" | b"alnum" => (r"[\p{L}\p{Nl}\p{Nd}\p{Mc}&&[^\x00-\x7F]]", true),
-            b"upper" => (r"\p{Lu}", true),
-            b"lower" => (r"\p{Ll}", true),
-            b"punct" => (r"\p{P}\p{S}", true),
-            b"print" | b"graph" => (r"\x{A0}-\x{10FFFF}", false),
-            b"space" | b"blank" => (SPACES, false),
-            b"cntrl" => (r"\x{80}-\x{9F}", false),
-            b"digit" | b"xdigit" => ("", false),
-            _ => return fail("Invalid character class name"),
-        };
-        _ = write!(items, "[:{}:]", name.escape_ascii());
-        if self.options.utf8 {
-            self.out.large_classes |= large;
-            items.push_str(match (large && self.widen, negated) {
-                (false, _) => beyond_ascii,
-                (true, false) => r"\x{80}-\x{10FFFF}",
-                (true, true) => "",
-            });
-        }
-        Ok(())
-    }
-
-    /// Reads the name in `[:name:]`, `[.name.]` or `[=name=]`, if the pattern goes on with `mark`'s form.
-    fn bracketed_name(&mut self, mark: u8) -> Result<Option<Vec<u8>>, RegexError> {
-        if !self.eat(&[b'[', mark]) {
-            return Ok(None);
-        }
-        let Some(end) = self.rest.windows(2).position(|pair| pair == [mark, b']']) else {
-            return fail("Unmatched [, [^, [:, [., or [=");
-        };
-        let name = self.rest[..end].to_vec();
-        self.rest = &self.rest[end + 2..];
-        Ok(Some(name))
-    }
-
-    fn bracket_member(&mut self) -> Result<Unit, RegexError> {
-        for mark in *b".=" {
-            if let Some(name) = self.bracketed_name(mark)? {
-                let character = str::from_utf8(&name)
-                    .ok()
-                    .and_then(|name| name.parse().ok());
-                return character.map_or_else(
-                    || fail("Invalid collation character"),
-                    |found| Ok(Unit::Char(found)),
-                );
-            }
-        }
-        if self.options.flavor == Flavor::Awk {
-            self.eat(b"\\");
-        }
-        self.next()
-            .map_or_else(|| fail("Unmatched [, [^, [:, [., or [="), Ok)
-    }
-
-    fn is_at_range(&self) -> bool {
-        matches!(self.rest, [b'-', next, ..] if *next != b']')
-    }
-
-    fn bracket(&mut self) -> Result<(), RegexError> {
-        let negated = self.eat(b"^");
-        if let Some([b':', name @ .., b':']) = self.rest.split(|&byte| byte == b']').next()
-            && name.iter().any(|&byte| byte != b':')
-            && !name.iter().any(|byte| b"-[".contains(byte))
-            && matches!(self.options.checks, Checks::Grep | Checks::Sed)
-        {
-            self.has_bare_class = true;
-        }
-        let mut items = String::new();
-        let mut stray_bytes = String::new();
-        while (items.is_empty() && stray_bytes.is_empty()) || !self.eat(b"]") {
-            if let Some(name) = self.bracketed_name(b':')? {
-                self.named_class(&name, negated, &mut items)?;
-                if self.is_at_range() {
-                    return fail("Invalid range end");
-                }
-                continue;
-            }
-            let is_class = |rest: &[u8]| matches!(rest, [b'[', b'=' | b':', ..]);
-            let (is_equivalence, low) = (is_class(self.rest), self.bracket_member()?);
-            let is_range = self.is_at_range() && self.eat(b"-");
-            let has_class = is_range && (is_equivalence || is_class(self.rest));
-            let high = if is_range {
-                self.bracket_member()?
-            } else {
-                low
-            };
-            if high < low || has_class || self.is_at_range() {
-                return fail("Invalid range end");
-            }
-            let stray = self.options.utf8 && matches!(high, Unit::Byte(_));
-            let list = if stray { &mut stray_bytes } else { &mut items };
-            push_unit(list, low);
-            if is_range {
-                list.push('-');
-                push_unit(list, high);
-            }
-        }
-        match (items.is_empty(), stray_bytes.is_empty() || negated) {
-            (false, true) => self.class(negated, &items),
-            (true, _) => self.atom(&format!(
-                "(?-u:[{}{stray_bytes}])",
-                if negated { "^\\n" } else { "" }
-            )),
-            (false, false) => self.atom(&format!("(?:[{items}]|(?-u:[{stray_bytes}]))")),
         }
         Ok(())
     }
