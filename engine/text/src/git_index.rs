@@ -1,11 +1,9 @@
-//! The paths in a Git index (`.git/index`, versions 2 to 4), which are the files that Git tracks.
+//! Reads Git's index (`.git/index`, versions 2 to 4), whose paths are the files that Git tracks.
 
 use std::fmt;
 
 /// The lengths of SHA-1 and SHA-256 hashes. Nothing in the file says which it uses.
 const HASH_LENGTHS: [usize; 2] = [20, 32];
-/// An entry starts with ten numbers from `stat`.
-const STAT_LENGTH: usize = 40;
 const HAS_MORE_FLAGS: u16 = 0x4000;
 /// The bits of the flags that hold the path's length, which are all set for a longer one.
 const LENGTH_BITS: u16 = 0x0FFF;
@@ -45,7 +43,7 @@ impl Index {
         if !(2..=4).contains(&version) {
             return Err(IndexError::Version(version));
         }
-        let read = |hash_length| read_body(body, version, hash_length);
+        let read = |hash_length| read_paths(bytes, hash_length);
         HASH_LENGTHS
             .into_iter()
             .find_map(read)
@@ -98,7 +96,7 @@ fn take_u16(rest: &mut &[u8]) -> Option<u16> {
 }
 
 /// Seven bits to a byte, highest first. Each byte that another follows also adds one.
-fn take_varint(rest: &mut &[u8]) -> Option<usize> {
+pub fn take_varint(rest: &mut &[u8]) -> Option<usize> {
     let mut number: usize = 0;
     loop {
         let byte = *rest.split_off_first()?;
@@ -110,19 +108,34 @@ fn take_varint(rest: &mut &[u8]) -> Option<usize> {
     }
 }
 
-/// Reads one entry. `path` holds that of the entry before, and then this one's.
-fn read_entry(
-    rest: &mut &[u8],
+pub struct RawEntry<'a> {
+    /// From `stat`, with the mode among them.
+    pub numbers: [u32; 10],
+    pub hash: &'a [u8],
+    pub flags: u16,
+    pub more_flags: u16,
+    pub path: &'a [u8],
+}
+
+/// `path` holds that of the entry before, and then this one's.
+fn read_entry<'a, 'b: 'a>(
+    rest: &mut &'b [u8],
     version: u32,
     hash_length: usize,
-    path: &mut Vec<u8>,
-) -> Option<()> {
+    path: &'a mut Vec<u8>,
+) -> Option<RawEntry<'a>> {
     let length_before = rest.len();
-    rest.split_off(..STAT_LENGTH + hash_length)?;
-    let flags = take_u16(rest)?;
-    if flags & HAS_MORE_FLAGS != 0 {
-        take_u16(rest)?;
+    let mut numbers = [0; 10];
+    for number in &mut numbers {
+        *number = take_u32(rest)?;
     }
+    let hash = rest.split_off(..hash_length)?;
+    let flags = take_u16(rest)?;
+    let more_flags = if flags & HAS_MORE_FLAGS != 0 {
+        take_u16(rest)?
+    } else {
+        0
+    };
     let kept = if version == 4 {
         path.len().checked_sub(take_varint(rest)?)?
     } else {
@@ -136,23 +149,45 @@ fn read_entry(
         8 - (length_before - rest.len()) % 8
     };
     rest.split_off(..terminator)?;
-    (usize::from(flags & LENGTH_BITS) == path.len().min(LENGTH_BITS.into())).then_some(())
+    let is_whole = usize::from(flags & LENGTH_BITS) == path.len().min(LENGTH_BITS.into());
+    is_whole.then_some(RawEntry {
+        numbers,
+        hash,
+        flags,
+        more_flags,
+        path,
+    })
 }
 
-fn read_body(body: &[u8], version: u32, hash_length: usize) -> Option<Index> {
-    let mut rest = &body[..body.len().checked_sub(hash_length)?];
-    let (mut index, mut path) = (Index::default(), Vec::new());
+/// Hands `visit` each entry of an index, and gives its extensions with their names. `None` means that it is damaged.
+pub fn read_entries<'a>(
+    bytes: &'a [u8],
+    hash_length: usize,
+    visit: &mut dyn FnMut(RawEntry),
+) -> Option<Vec<(&'a [u8], &'a [u8])>> {
+    let mut rest = bytes[..bytes.len().checked_sub(hash_length)?].strip_prefix(b"DIRC")?;
+    let version = take_u32(&mut rest).filter(|version| (2..=4).contains(version))?;
+    let (mut path, mut extensions) = (Vec::new(), Vec::new());
     for _ in 0..take_u32(&mut rest)? {
-        read_entry(&mut rest, version, hash_length, &mut path)?;
+        let entry = read_entry(&mut rest, version, hash_length, &mut path)?;
         // In a split index, an entry without a path stands for one in the shared file.
-        if (1..=LONGEST_PATH).contains(&path.len()) {
-            index.paths.push(path.clone());
+        if (1..=LONGEST_PATH).contains(&entry.path.len()) {
+            visit(entry);
         }
     }
     while !rest.is_empty() {
         let name = rest.split_off(..4)?;
         let length = take_u32(&mut rest)?;
-        let extension = rest.split_off(..length as usize)?;
+        extensions.push((name, rest.split_off(..length as usize)?));
+    }
+    Some(extensions)
+}
+
+fn read_paths(bytes: &[u8], hash_length: usize) -> Option<Index> {
+    let mut index = Index::default();
+    for (name, extension) in read_entries(bytes, hash_length, &mut |entry| {
+        index.paths.push(entry.path.into())
+    })? {
         if name == b"link" && extension.get(..hash_length)?.iter().any(|&byte| byte != 0) {
             let hash: String = extension[..hash_length]
                 .iter()

@@ -76,9 +76,12 @@ pub struct GitUser {
     usual_excludes: Vec<u8>,
 }
 
-pub(crate) struct Settings {
+#[derive(Default)]
+pub struct Settings {
     pub excludes_file: Vec<u8>,
     pub ignore_case: bool,
+    /// As [`config_entries`] gives them, the weakest first.
+    pub entries: Vec<(Vec<u8>, Vec<u8>)>,
 }
 
 impl GitUser {
@@ -156,17 +159,30 @@ impl GitUser {
 
     /// The settings in force in the repository at `top`.
     pub(crate) async fn settings(&self, os: &dyn Os, top: &[u8], git: &GitFolders) -> Settings {
+        let files = self.files.iter().cloned();
+        let files = files.chain([[&git.common[..], b"config"].concat()]);
+        self.read(os, top, git, files).await
+    }
+
+    /// The same, less those that the repository makes itself. `top` ends in a slash.
+    pub async fn own_settings(&self, os: &dyn Os, top: &[u8]) -> Settings {
+        let git = GitFolders::find(os, top).await;
+        self.read(os, top, &git, self.files.iter().cloned()).await
+    }
+
+    async fn read(
+        &self,
+        os: &dyn Os,
+        top: &[u8],
+        git: &GitFolders,
+        files: impl Iterator<Item = Vec<u8>>,
+    ) -> Settings {
         let mut settings = Settings {
             excludes_file: self.usual_excludes.clone(),
-            ignore_case: false,
+            ..Settings::default()
         };
         let mut includes = 0;
-        for file in self
-            .files
-            .iter()
-            .cloned()
-            .chain([[&git.common[..], b"config"].concat()])
-        {
+        for file in files {
             let mut open = vec![ConfigFile::read(os, &file).await];
             while let Some(current) = open.last_mut() {
                 let Some((key, value)) = current.entries.next() else {
@@ -184,9 +200,18 @@ impl GitUser {
                         open.push(ConfigFile::read(os, &path).await);
                     }
                 }
+                settings.entries.push((key, value));
             }
         }
         settings
+    }
+}
+
+impl GitUser {
+    /// Every setting in force in the folder `top`, which ends in a slash and need not hold a repository.
+    pub async fn all_settings(&self, os: &dyn Os, top: &[u8]) -> Settings {
+        self.settings(os, top, &GitFolders::find(os, top).await)
+            .await
     }
 }
 
@@ -268,7 +293,13 @@ fn take_value(rest: &mut &[u8]) -> Vec<u8> {
                 continue;
             }
             b'"' => quoted = !quoted,
-            b'\\' => value.extend(rest.split_off_first().filter(|&&escaped| escaped != b'\n')),
+            b'\\' => value.extend(rest.split_off_first().and_then(|&escaped| match escaped {
+                b'\n' => None,
+                b'n' => Some(b'\n'),
+                b't' => Some(b'\t'),
+                b'b' => Some(8),
+                other => Some(other),
+            })),
             _ => value.push(byte),
         }
         kept = if matches!(byte, b'#' | b';') && !quoted {

@@ -16,6 +16,8 @@ mod text;
 mod yq;
 
 pub use compare::edits;
+/// For programs that are crates of their own.
+pub use support::{dates::parse_date, options as declared};
 
 use tellin_os::Program;
 

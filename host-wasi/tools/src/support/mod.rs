@@ -20,11 +20,11 @@ pub mod prelude {
     pub use super::context::{Context, Failure, Outcome, Utility, inputs};
     pub(crate) use super::context::{fail, usage, utility};
     pub use super::numbers::{parse, push_number};
-    pub(crate) use super::options::options;
     pub use super::options::{
         Arguments, Opt, choose, count_option, expect_operands, line_end, width_option,
     };
     pub use super::quote::{maybe_quote, quote, quote_value, show};
+    pub(crate) use crate::options;
     pub use tellin_os::{Errno, FileKind, Metadata, OpenOptions, Os, STDIN};
     pub use tellin_text::stream::{Reader, Writer, lines};
 }

@@ -41,6 +41,7 @@ pub struct Table {
 ///     "-u": "output is never held back",
 /// }
 /// ```
+#[macro_export]
 macro_rules! options {
     (
         $visibility:vis mod $module:ident;
@@ -49,7 +50,7 @@ macro_rules! options {
     ) => {
         #[deny(dead_code)]
         $visibility mod $module {
-            use $crate::support::options as declared;
+            use $crate::declared;
 
             $(pub const $option: declared::Opt = declared::Opt($names);)*
 
@@ -60,8 +61,6 @@ macro_rules! options {
         }
     };
 }
-
-pub(crate) use options;
 
 /// What the parser takes.
 pub fn declarations(tables: &[Table]) -> Vec<(Opt, &'static str)> {

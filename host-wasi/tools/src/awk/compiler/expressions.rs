@@ -202,12 +202,16 @@ impl Compiler<'_> {
                     self.uses.note_input_to(target);
                 }
                 // The value comes first, as it may change a subscript.
-                if operator.is_some() {
+                let is_watched = self.watch_of(value).is_some();
+                if operator.is_some() && !is_watched {
                     self.operand(value)
                 } else {
                     self.value(value)
                 }?;
                 let place = self.place_under_top(target)?;
+                if operator.is_some() && is_watched {
+                    self.used_as_number(value);
+                }
                 operator.map_or(Op::Store { place, keep: true }, |operator| Op::Update {
                     place,
                     operator,

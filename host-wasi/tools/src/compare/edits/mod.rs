@@ -3,6 +3,10 @@
 //! A point `[x, y]` says how much of each sequence is used, and lies on the diagonal `x - y`. Keeping an item moves along
 //! a diagonal, and an edit moves to the next one.
 
+mod like_git;
+
+pub use like_git::{mark_like_git, rough_root};
+
 use std::ops::Range;
 use tellin_os::Os;
 
@@ -17,6 +21,14 @@ const UNREACHED: [isize; 2] = [-1, isize::MAX];
 
 /// The items that go, and those that come in their place.
 pub type Change = [Range<usize>; 2];
+
+/// How hard a search tries for the fewest edits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effort {
+    Unlimited,
+    Bounded,
+    LikeGit,
+}
 
 /// The part of the two sequences that is being compared.
 #[derive(Clone, Copy)]
@@ -75,14 +87,13 @@ impl Front {
 
 struct Search<'a> {
     os: Option<&'a dyn Os>,
-    most_cost: isize,
     items: [Vec<u32>; 2],
     fronts: [Front; 2],
     work: usize,
 }
 
 impl Search<'_> {
-    /// Makes one edit that leads to `diagonal`, and then keeps as many items as it can.
+    /// Makes one edit that leads to `diagonal`, and then keeps as many items as it can. Returns how many.
     #[inline]
     fn advance(&mut self, way: usize, diagonal: isize, area: Area) -> isize {
         let ([a, b], front) = (&self.items, &mut self.fronts[way]);
@@ -93,20 +104,23 @@ impl Search<'_> {
             is_inside && a[x as usize] == b[y as usize]
         };
         let (below, above) = (front.at(diagonal - 1), front.at(diagonal + 1));
-        let mut x;
+        let edited = if way == FORWARD {
+            above.max(below + 1)
+        } else {
+            below.min(above - 1)
+        };
+        let mut x = edited;
         if way == FORWARD {
-            x = above.max(below + 1);
             while is_kept(x) {
                 x += 1;
             }
         } else {
-            x = below.min(above - 1);
             while is_kept(x - 1) {
                 x -= 1;
             }
         }
         front.set(diagonal, x);
-        x
+        (x - edited).abs()
     }
 
     /// Whether the front that has just advanced on `diagonal` has passed the other there.
@@ -132,13 +146,22 @@ impl Search<'_> {
             .unwrap_or([area.right, area.top])
     }
 
-    /// A point on a cheap path through the area, in which neither side is empty.
-    async fn middle(&mut self, area: Area) -> [isize; 2] {
+    /// A point on a cheap path through the area, in which neither side is empty; and the effort for each half.
+    async fn middle(&mut self, area: Area, effort: Effort) -> ([isize; 2], [Effort; 2]) {
         self.fronts[FORWARD].start_at(area.left, area.top);
         self.fronts[BACKWARD].start_at(area.right, area.bottom);
         let distance = self.fronts[FORWARD].lowest - self.fronts[BACKWARD].lowest;
         let meeting_way = if distance % 2 == 0 { BACKWARD } else { FORWARD };
-        for _ in 0..self.most_cost {
+        // A part that has been crossed once is known to be cheap.
+        let crossed = if effort == Effort::LikeGit {
+            Effort::Unlimited
+        } else {
+            effort
+        };
+        let mut cost = 0;
+        loop {
+            cost += 1;
+            let mut saw_long_run = false;
             if let Some(os) = self.os.filter(|_| self.work > DIAGONALS_PER_TURN) {
                 self.work = 0;
                 os.yield_now().await;
@@ -146,21 +169,34 @@ impl Search<'_> {
             for way in [FORWARD, BACKWARD] {
                 self.fronts[way].widen(area, UNREACHED[way]);
                 for diagonal in self.fronts[way].diagonals().rev() {
-                    let x = self.advance(way, diagonal, area);
+                    saw_long_run |= self.advance(way, diagonal, area) > like_git::LONG_RUN;
                     self.work += 1;
                     if way == meeting_way && self.fronts_meet(way, diagonal) {
-                        return [x, x - diagonal];
+                        let x = self.fronts[way].at(diagonal);
+                        return ([x, x - diagonal], [crossed; 2]);
                     }
                 }
             }
+            match effort {
+                Effort::Bounded if cost == MAX_COST => {
+                    return (self.furthest_point(area), [effort; 2]);
+                }
+                Effort::LikeGit
+                    if let Some((point, way)) = self.shortcut(area, cost, saw_long_run) =>
+                {
+                    let mut efforts = [effort; 2];
+                    efforts[way] = crossed;
+                    return (point, efforts);
+                }
+                _ => {}
+            }
         }
-        self.furthest_point(area)
     }
 
     /// Halves the sequences again and again, until each part only goes or only comes.
-    async fn run(&mut self, mut mark_changed: impl FnMut(usize, usize)) {
-        let mut waiting = vec![[0..self.items[0].len(), 0..self.items[1].len()]];
-        while let Some([xs, ys]) = waiting.pop() {
+    async fn run(&mut self, effort: Effort, mut mark_changed: impl FnMut(usize, usize)) {
+        let mut waiting = vec![([0..self.items[0].len(), 0..self.items[1].len()], effort)];
+        while let Some(([xs, ys], effort)) = waiting.pop() {
             let (a, b) = (&self.items[0][xs.clone()], &self.items[1][ys.clone()]);
             let head = common_head(a, b);
             let tail = common_tail(&a[head..], &b[head..]);
@@ -172,25 +208,31 @@ impl Search<'_> {
             }
             let [left, top, right, bottom] =
                 [xs.start, ys.start, xs.end, ys.end].map(|at| at as isize);
-            let [x, y] = self
-                .middle(Area {
-                    left,
-                    top,
-                    right,
-                    bottom,
-                })
-                .await
-                .map(|at| at as usize);
-            waiting.extend([[xs.start..x, ys.start..y], [x..xs.end, y..ys.end]]);
+            let (point, [before, after]) = self
+                .middle(
+                    Area {
+                        left,
+                        top,
+                        right,
+                        bottom,
+                    },
+                    effort,
+                )
+                .await;
+            let [x, y] = point.map(|at| at as usize);
+            waiting.extend([
+                ([xs.start..x, ys.start..y], before),
+                ([x..xs.end, y..ys.end], after),
+            ]);
         }
     }
 }
 
-fn common_head(a: &[u32], b: &[u32]) -> usize {
+pub fn common_head(a: &[u32], b: &[u32]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
-fn common_tail(a: &[u32], b: &[u32]) -> usize {
+pub fn common_tail(a: &[u32], b: &[u32]) -> usize {
     let pairs = a.iter().rev().zip(b.iter().rev());
     pairs.take_while(|(a, b)| a == b).count()
 }
@@ -240,23 +282,28 @@ impl Run<'_> {
     }
 
     /// `faces` says for each count of unchanged items whether the other sequence has a change just after so many.
-    fn settle(&mut self, faces: &[bool]) {
-        let (mut length, mut last_facing_end) = (0, None);
+    fn settle(&mut self, faces: &[bool], choose_end: ChooseEnd) {
+        let (mut length, mut earliest_end, mut last_facing_end) = (0, 0, None);
         while length != self.end - self.start {
             length = self.end - self.start;
             while self.slide_up() {}
+            earliest_end = self.end;
             last_facing_end = faces[self.kept].then_some(self.end);
             while self.slide_down() {
                 last_facing_end = faces[self.kept].then_some(self.end).or(last_facing_end);
             }
         }
-        while last_facing_end.is_some_and(|end| end < self.end) && self.slide_up() {}
+        let end = last_facing_end.unwrap_or_else(|| choose_end(earliest_end, self.start..self.end));
+        while end < self.end && self.slide_up() {}
     }
 }
 
-/// Slides each run of changes so that it joins its neighbours, and lies beside a change in the other sequence or else
-/// as late as it can. The flags end with one more, which is false.
-fn slide(items: &[u32], changed: &mut [bool], other: &[bool]) {
+/// Says where a run is to end, given the earliest end that it can have and its latest place.
+pub type ChooseEnd<'a> = &'a dyn Fn(usize, Range<usize>) -> usize;
+
+/// Slides each run of changes so that it joins its neighbours, and if it can lies beside a change in the other sequence.
+/// The flags end with one more, which is false.
+pub fn slide(items: &[u32], changed: &mut [bool], other: &[bool], choose_end: ChooseEnd) {
     let faces: Vec<bool> = other.split(|&is| !is).map(|run| !run.is_empty()).collect();
     let mut run = Run {
         items,
@@ -269,7 +316,7 @@ fn slide(items: &[u32], changed: &mut [bool], other: &[bool]) {
         if run.changed[run.end] {
             run.start = run.end;
             run.end = run_end(run.changed, run.start);
-            run.settle(&faces);
+            run.settle(&faces, choose_end);
         } else {
             run.end += 1;
             run.kept += 1;
@@ -290,7 +337,7 @@ fn unmatched(sides: [&[u32]; 2], kinds: usize) -> [Vec<bool>; 2] {
 }
 
 /// Pairs the runs of flags, which count from `offset`.
-fn paired_runs(changed: &[Vec<bool>; 2], offset: usize) -> Vec<Change> {
+pub fn paired_runs(changed: &[Vec<bool>; 2], offset: usize) -> Vec<Change> {
     let (mut starts, mut found) = ([0, 0], Vec::new());
     while starts[0] < changed[0].len() {
         let ends = [0, 1].map(|side| run_end(&changed[side], starts[side]));
@@ -310,7 +357,7 @@ pub async fn changes(
     kinds: usize,
     horizon: usize,
 ) -> Vec<Change> {
-    search(os, items, kinds, horizon, MAX_COST).await
+    search(os, items, kinds, horizon, Effort::Bounded).await
 }
 
 /// Like [`changes`], with as few as can be, however long that takes.
@@ -320,21 +367,16 @@ pub async fn fewest_changes(
     kinds: usize,
     horizon: usize,
 ) -> Vec<Change> {
-    search(Some(os), items, kinds, horizon, isize::MAX).await
+    search(Some(os), items, kinds, horizon, Effort::Unlimited).await
 }
 
-async fn search(
+/// Searches among the items that are not flagged yet.
+async fn mark_changes(
     os: Option<&dyn Os>,
-    [a, b]: [&[u32]; 2],
-    kinds: usize,
-    horizon: usize,
-    most_cost: isize,
-) -> Vec<Change> {
-    let head = common_head(a, b).saturating_sub(horizon);
-    let tail = common_tail(&a[head..], &b[head..]).saturating_sub(horizon);
-    let sides = [a, b].map(|items| &items[head..items.len() - tail]);
-    let mut changed = unmatched(sides, kinds);
-
+    sides: [&[u32]; 2],
+    changed: &mut [Vec<bool>; 2],
+    effort: Effort,
+) {
     let undecided =
         |side: usize| Vec::from_iter((0..sides[side].len()).filter(|&at| !changed[side][at]));
     let positions = [undecided(0), undecided(1)];
@@ -348,17 +390,31 @@ async fn search(
     };
     let mut search = Search {
         os,
-        most_cost,
         fronts: [front(), front()],
         items,
         work: 0,
     };
     search
-        .run(|side, index| changed[side][positions[side][index]] = true)
+        .run(effort, |side, index| {
+            changed[side][positions[side][index]] = true
+        })
         .await;
+}
 
-    let [old, new] = &mut changed;
-    slide(sides[0], old, new);
-    slide(sides[1], new, old);
+async fn search(
+    os: Option<&dyn Os>,
+    [a, b]: [&[u32]; 2],
+    kinds: usize,
+    horizon: usize,
+    effort: Effort,
+) -> Vec<Change> {
+    let head = common_head(a, b).saturating_sub(horizon);
+    let tail = common_tail(&a[head..], &b[head..]).saturating_sub(horizon);
+    let sides = [a, b].map(|items| &items[head..items.len() - tail]);
+    let mut changed = unmatched(sides, kinds);
+    mark_changes(os, sides, &mut changed, effort).await;
+    let ([old, new], latest) = (&mut changed, |_, run: Range<usize>| run.end);
+    slide(sides[0], old, new, &latest);
+    slide(sides[1], new, old, &latest);
     paired_runs(&changed, head)
 }
