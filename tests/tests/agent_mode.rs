@@ -290,6 +290,10 @@ fn a_job_that_ends_within_its_request_has_its_output_in_the_reply() {
             assert_eq!(reply["stdout"], "A\nB\nC\nD\nE\nF\nG\nH\n");
             assert_eq!(reply["stderr"], "");
         }
+        let left = server
+            .connect()
+            .stdout("cd ${TMPDIR-/tmp}/tellin-output-* && echo *-job.log");
+        assert_eq!(left, "*-job.log\n");
     });
 }
 

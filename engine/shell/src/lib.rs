@@ -39,6 +39,7 @@ mod run;
 
 // What scripts, people and hosts ask of it.
 mod builtins;
+mod dump;
 mod embedding;
 mod interactive;
 mod preview;

@@ -37,7 +37,7 @@ fn has_decimal_comma(cell: &[u8]) -> bool {
 }
 
 /// How the sample looks with one separator.
-struct Reading {
+struct Trial {
     layout: Layout,
     /// That of the header.
     width: usize,
@@ -94,7 +94,7 @@ fn starts_after_title(records: &[Record], header: usize, is_usual: bool) -> bool
         && (is_plainly_a_table || (is_usual && !is_prose && !rows.is_empty()))
 }
 
-fn read_with(text: &[u8], ended: bool, separator: u8, is_usual: bool) -> Reading {
+fn read_with(text: &[u8], ended: bool, separator: u8, is_usual: bool) -> Trial {
     let records = sample(text, ended, separator);
     let is_even_from = |header: usize| {
         records
@@ -111,7 +111,7 @@ fn read_with(text: &[u8], ended: bool, separator: u8, is_usual: bool) -> Reading
     };
     let mut cells = records.iter().flat_map(|record| &record.fields);
     let has_decimal_commas = separator == b';' && cells.any(|cell| has_decimal_comma(cell));
-    Reading {
+    Trial {
         layout: Layout {
             separator,
             titles,
@@ -125,8 +125,8 @@ fn read_with(text: &[u8], ended: bool, separator: u8, is_usual: bool) -> Reading
 
 /// Whether `text` already shows an ordinary table, so that a slow stream need not be waited for.
 pub fn is_evident(text: &[u8], usual: u8) -> bool {
-    let reading = read_with(text, false, usual, true);
-    reading.is_even && reading.has_rows && reading.width > 1
+    let trial = read_with(text, false, usual, true);
+    trial.is_even && trial.has_rows && trial.width > 1
 }
 
 /// `is_certain` says that `usual` was asked for. The error is the advice for an ambiguous file.
@@ -140,7 +140,7 @@ pub fn detect(text: &[u8], ended: bool, usual: u8, is_certain: bool) -> Result<L
             (read_with(text, ended, separator, false), name, spelling)
         })
         .collect();
-    let is_table = |reading: &Reading| reading.is_even && reading.width > 1;
+    let is_table = |trial: &Trial| trial.is_even && trial.width > 1;
     // Commas are common inside the cells of TSV, whose name leaves no doubt.
     if is_table(&plain) && usual != b',' {
         return Ok(plain.layout);
@@ -148,7 +148,7 @@ pub fn detect(text: &[u8], ended: bool, usual: u8, is_certain: bool) -> Result<L
     let has_even_rival = rivals.iter().any(|(rival, ..)| is_table(rival));
     // A header without commas, over numbers with decimal commas, is no title.
     let explains_more =
-        |rival: &Reading| is_table(rival) && rival.layout.titles < plain.layout.titles;
+        |rival: &Trial| is_table(rival) && rival.layout.titles < plain.layout.titles;
     let plain_fits = is_table(&plain) && !rivals.iter().any(|(rival, ..)| explains_more(rival));
     rivals.retain(|(rival, ..)| match plain_fits {
         true => is_table(rival) && rival.width >= plain.width,

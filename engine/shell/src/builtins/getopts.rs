@@ -6,6 +6,77 @@ use crate::values::{Scalar, Str};
 use crate::variables::Symbol;
 use tellin_syntax::is_name;
 
+/// How far `getopts` has come.
+struct Cursor {
+    /// From 0, where `OPTIND` counts from 1.
+    word: usize,
+    /// Within a cluster of options; 0 between words.
+    offset: usize,
+}
+
+enum Found {
+    Option(u8, Option<Str>),
+    Unknown(u8),
+    LacksValue(u8),
+    End,
+}
+
+impl Cursor {
+    /// In `known`, a colon follows each letter that takes a value.
+    fn next(&mut self, words: &[Str], known: &[u8]) -> Found {
+        let cluster = match words.get(self.word).map(|word| &word[..]) {
+            Some(cluster @ [b'-', _, ..]) if cluster != b"--" => cluster,
+            other => {
+                self.word += usize::from(other == Some(b"--"));
+                self.offset = 0;
+                return Found::End;
+            }
+        };
+        let at = if (1..cluster.len()).contains(&self.offset) {
+            self.offset
+        } else {
+            1
+        };
+        let (letter, attached) = (cluster[at], &cluster[at + 1..]);
+        let declared = known
+            .iter()
+            .position(|&one| one == letter && letter != b':');
+        let takes_value = declared.is_some_and(|at| known.get(at + 1) == Some(&b':'));
+        if takes_value || attached.is_empty() {
+            (self.word, self.offset) = (self.word + 1, 0);
+        } else {
+            self.offset = at + 1;
+        }
+        match words.get(self.word) {
+            _ if declared.is_none() => Found::Unknown(letter),
+            _ if !takes_value => Found::Option(letter, None),
+            _ if !attached.is_empty() => Found::Option(letter, Some(attached.into())),
+            Some(value) => {
+                self.word += 1;
+                Found::Option(letter, Some(value.clone()))
+            }
+            None => Found::LacksValue(letter),
+        }
+    }
+}
+
+fn complain_unless_told_not_to(shell: &mut Shell, fault: &str, letter: u8) {
+    if shell
+        .text(Symbol::OPTERR)
+        .is_none_or(|setting| setting != *"0")
+    {
+        let middle = format!(": {fault} -- ");
+        shell.print_error(
+            &[
+                &shell.parameters.name[..],
+                middle.as_bytes(),
+                &[letter, b'\n'],
+            ]
+            .concat(),
+        );
+    }
+}
+
 pub fn getopts(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let [known, name, given @ ..] = shell.flags(args, "")?.operands else {
         return Err(shell.misuse(""));
@@ -16,67 +87,35 @@ pub fn getopts(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     } else {
         given
     };
-    let first = shell
+    let index = shell
         .scalar(Symbol::OPTIND)?
-        .and_then(|index| index.integer())
-        .unwrap_or(1)
-        .max(1);
-    let mut index = (first - 1).min(words.len() as i64) as usize;
-    let (mut result, mut argument, mut offset, mut status) = (b'?', None, 0, 0);
-    match words.get(index).map(|word| &word[..]) {
-        Some(word @ [b'-', _, ..]) if word != b"--" => {
-            offset = Some(shell.variables.option_offset)
-                .filter(|offset| (1..word.len()).contains(offset))
-                .unwrap_or(1);
-            let (letter, attached) = (word[offset], &word[offset + 1..]);
-            let place = known
-                .iter()
-                .position(|&one| one == letter && letter != b':');
-            let takes_value = place.is_some_and(|place| known.get(place + 1) == Some(&b':'));
-            offset = if takes_value || attached.is_empty() {
-                0
-            } else {
-                offset + 1
-            };
-            index += usize::from(offset == 0);
-            if takes_value {
-                argument = if attached.is_empty() {
-                    words.get(index).cloned().inspect(|_| index += 1)
-                } else {
-                    Some(attached.into())
-                };
-            }
-            let fault = if place.is_none() {
-                Some("illegal option")
-            } else {
-                (takes_value && argument.is_none()).then_some("option requires an argument")
-            };
-            match fault {
-                None => result = letter,
-                Some(_) if known.starts_with(b":") => {
-                    (result, argument) = (
-                        if takes_value { b':' } else { b'?' },
-                        Some([letter][..].into()),
-                    )
-                }
-                Some(_)
-                    if shell
-                        .text(Symbol::OPTERR)
-                        .is_some_and(|setting| setting == *"0") => {}
-                Some(fault) => shell.print_error(
-                    &[
-                        &shell.parameters.name[..],
-                        format!(": {fault} -- ").as_bytes(),
-                        &[letter, b'\n'],
-                    ]
-                    .concat(),
-                ),
-            }
+        .and_then(|index| index.integer());
+    let word = (index.unwrap_or(1).max(1) - 1).min(words.len() as i64) as usize;
+    let mut cursor = Cursor {
+        word,
+        offset: shell.variables.option_offset,
+    };
+
+    let found = cursor.next(words, known);
+    let status = matches!(found, Found::End).into();
+    let is_silent = known.starts_with(b":");
+    let (result, argument) = match found {
+        Found::Option(letter, value) => (letter, value),
+        Found::End => (b'?', None),
+        Found::Unknown(letter) if is_silent => (b'?', Some(Str::of_byte(letter))),
+        Found::LacksValue(letter) if is_silent => (b':', Some(Str::of_byte(letter))),
+        Found::Unknown(letter) => {
+            complain_unless_told_not_to(shell, "illegal option", letter);
+            (b'?', None)
         }
-        word => (index, status) = (index + usize::from(word == Some(b"--")), 1),
-    }
-    shell.maintain(Symbol::OPTIND, Scalar::Integer(index as i64 + 1));
-    shell.variables.option_offset = offset;
+        Found::LacksValue(letter) => {
+            complain_unless_told_not_to(shell, "option requires an argument", letter);
+            (b'?', None)
+        }
+    };
+
+    shell.maintain(Symbol::OPTIND, Scalar::Integer(cursor.word as i64 + 1));
+    shell.variables.option_offset = cursor.offset;
     match argument {
         Some(argument) => shell.maintain(Symbol::OPTARG, argument),
         None => shell.unset(Symbol::OPTARG),
@@ -84,7 +123,6 @@ pub fn getopts(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     if !is_name(name) {
         return shell.not_a_name(name);
     }
-    shell
-        .assign(shell.symbols.intern(name), [result][..].into())
-        .map(|()| status)
+    shell.assign(shell.symbols.intern(name), Str::of_byte(result).into())?;
+    Ok(status)
 }

@@ -55,12 +55,12 @@ fn by_count(shell: &mut Shell, words: &[Str]) -> Result<bool> {
         }
         [_, operator, _] => fault(shell, &format!("{operator}: binary operator expected")),
         _ => {
-            let mut reader = Reader {
+            let mut terms = Terms {
                 shell,
                 rest: words,
                 depth: 0,
             };
-            let outcome = (reader.alternatives()?, reader.rest.first());
+            let outcome = (terms.alternatives()?, terms.rest.first());
             match outcome {
                 (holds, None) => Ok(holds),
                 (_, Some(extra)) if extra.starts_with(b"-") => {
@@ -86,13 +86,13 @@ fn binary(shell: &mut Shell, left: &Str, operator: &[u8], right: &Str) -> Result
     Ok(compare(&number(left)?, &number(right)?))
 }
 
-struct Reader<'a, 'words> {
+struct Terms<'a, 'words> {
     shell: &'a mut Shell,
     rest: &'words [Str],
     depth: u32,
 }
 
-impl Reader<'_, '_> {
+impl Terms<'_, '_> {
     fn eat(&mut self, word: &str) -> bool {
         self.rest.first().is_some_and(|first| first == word)
             && self.rest.split_off_first().is_some()

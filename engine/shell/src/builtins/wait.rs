@@ -3,14 +3,32 @@
 use crate::flow::Result;
 use crate::state::{Job, JobState};
 use crate::values::{Scalar, Str, decimal};
+use crate::variables::Place;
 use crate::{Shell, complain};
-use tellin_os::{Errno, Pid, Signal};
+use tellin_os::{Errno, Pid, Signal, WaitStatus};
 
 /// Something to wait for.
 #[derive(Clone, Copy)]
 enum Awaited {
     Job(usize),
     Process(Pid),
+}
+
+/// Or the status for an operand that cannot be waited for.
+type Operand = std::result::Result<Awaited, i32>;
+
+const NO_SUCH_CHILD: i32 = 127;
+
+/// How a wait for some jobs or processes came to its end.
+enum Waited {
+    Ended {
+        status: i32,
+        pid: Pid,
+    },
+    /// A trapped signal came, or there were no children left.
+    GaveUp {
+        status: i32,
+    },
 }
 
 pub async fn wait(shell: &mut Shell, args: &[Str]) -> Result<i32> {
@@ -21,87 +39,158 @@ pub async fn wait(shell: &mut Shell, args: &[Str]) -> Result<i32> {
 
 async fn wait_for_jobs(shell: &mut Shell, args: &[Str]) -> Result<i32> {
     let flags = shell.flags(args, "fnp:")?;
+    let wants_first = flags.has(b'n');
     let variable = flags
         .value(b'p')
-        .map(|name| {
-            shell
-                .place_named(name)?
-                .map_or_else(|| shell.not_a_name(name), Ok)
-        })
+        .map(|name| shell.clear_variable_for_pid(name))
         .transpose()?;
-    if let Some(place) = variable.as_ref().filter(|place| place.key.is_none()) {
-        shell.unset(place.symbol);
-    }
-    let own_jobs = shell
-        .jobs
-        .list
-        .iter()
-        .filter(|_| !shell.jobs.are_inherited && flags.operands.is_empty());
-    let mut all: Vec<_> = own_jobs.map(|job| Ok(Awaited::Job(job.number))).collect();
-    all.extend(flags.operands.iter().map(|name| match shell.awaited(name) {
-        Ok(Awaited::Process(pid)) if flags.has(b'n') && shell.jobs.owner_of(pid).is_none() => {
-            Err(127)
-        }
-        Err(_) if flags.has(b'n') => Err(127),
-        awaited => awaited,
-    }));
-    if all.is_empty() && !flags.has(b'n') {
-        all.extend(
-            shell
-                .jobs
-                .last_started
-                .filter(|&pid| shell.children.is_retired(pid) && shell.jobs.last_is_substitution)
-                .map(Awaited::Process)
-                .map(Ok),
-        );
-    }
-    let mut last = (if flags.has(b'n') { 127 } else { 0 }, None);
+    let operands = match flags.operands {
+        [] => shell.everything_to_wait_for(wants_first),
+        names => names
+            .iter()
+            .map(|name| shell.wait_operand(name, wants_first))
+            .collect(),
+    };
+
+    // With `-n` they are waited for all together, and otherwise one by one.
+    let group_size = if wants_first {
+        operands.len().max(1)
+    } else {
+        1
+    };
+    let (mut last_status, mut last_pid) = (if wants_first { NO_SUCH_CHILD } else { 0 }, None);
     let mut ended = Vec::new();
-    for group in all.chunks(if flags.has(b'n') { all.len().max(1) } else { 1 }) {
+    for group in operands.chunks(group_size) {
         let candidates: Vec<_> = group.iter().flatten().copied().collect();
-        last = match group[0] {
+        (last_status, last_pid) = match group[0] {
             Err(status) if candidates.is_empty() => (status, None),
             _ => match shell.wait_for_any(&candidates).await? {
-                Ok((status, pid)) => (status, Some(pid)),
-                Err(status) => return Ok(status),
+                Waited::Ended { status, pid } => (status, Some(pid)),
+                Waited::GaveUp { status } => return Ok(status),
             },
         };
-        ended.extend(last.1);
+        ended.extend(last_pid);
     }
-    ended.sort_unstable();
-    let has_ended = |job: &Job| {
-        job.members
-            .iter()
-            .any(|pid| ended.binary_search(pid).is_ok())
-    };
-    for job in shell.jobs.list.clone().iter().filter(|job| has_ended(job)) {
-        if let JobState::Done(tellin_os::WaitStatus::Killed(signal)) = job.state(&shell.children)
-            && signal != Signal::TERM
-        {
-            shell.report_death(job.members[0], signal, &job.source);
-        }
-    }
-    shell.remove_jobs(|children, job| has_ended(job) && job.state(children).is_done());
-    if let (Some(place), Some(pid)) = (variable, last.1) {
+    shell.remove_jobs_of(ended);
+
+    if let (Some(place), Some(pid)) = (variable, last_pid) {
         shell.assign_place(place, Scalar::Integer(pid.into()), false)?;
     }
-    if flags.operands.is_empty() && !flags.has(b'n') {
+    if flags.operands.is_empty() && !wants_first {
         shell.children.forget_retired();
         return Ok(0);
     }
-    Ok(last.0)
+    Ok(last_status)
 }
 
 impl Shell {
-    /// The error is the status for what cannot be waited for.
-    fn awaited(&mut self, name: &Str) -> std::result::Result<Awaited, i32> {
+    /// For `-p`.
+    fn clear_variable_for_pid(&mut self, name: &Str) -> Result<Place> {
+        let Some(place) = self.place_named(name)? else {
+            return self.not_a_name(name);
+        };
+        if place.key.is_none() {
+            self.unset(place.symbol);
+        }
+        Ok(place)
+    }
+
+    /// The shell's own jobs. If it has none, the last process substitution counts, though not for `-n`.
+    fn everything_to_wait_for(&self, wants_first: bool) -> Vec<Operand> {
+        if !self.jobs.are_inherited && !self.jobs.list.is_empty() {
+            return self
+                .jobs
+                .list
+                .iter()
+                .map(|job| Ok(Awaited::Job(job.number)))
+                .collect();
+        }
+        match self.jobs.last_started {
+            Some(pid)
+                if !wants_first
+                    && self.jobs.last_is_substitution
+                    && self.children.is_retired(pid) =>
+            {
+                vec![Ok(Awaited::Process(pid))]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// `-n` takes only what belongs to a job.
+    fn wait_operand(&mut self, name: &Str, wants_first: bool) -> Operand {
+        match self.awaited(name) {
+            Ok(Awaited::Process(pid)) if wants_first && self.jobs.owner_of(pid).is_none() => {
+                Err(NO_SUCH_CHILD)
+            }
+            Err(_) if wants_first => Err(NO_SUCH_CHILD),
+            operand => operand,
+        }
+    }
+
+    /// Drops the finished jobs that have one of these processes, and reports those that a signal killed.
+    fn remove_jobs_of(&mut self, mut pids: Vec<Pid>) {
+        pids.sort_unstable();
+        let is_meant = |job: &Job| {
+            job.members
+                .iter()
+                .any(|pid| pids.binary_search(pid).is_ok())
+        };
+        for job in self.jobs.list.clone().iter().filter(|job| is_meant(job)) {
+            if let JobState::Done(WaitStatus::Killed(signal)) = job.state(&self.children)
+                && signal != Signal::TERM
+            {
+                self.report_death(job.members[0], signal, &job.source);
+            }
+        }
+        self.remove_jobs(|children, job| is_meant(job) && job.state(children).is_done());
+    }
+
+    /// `None` while it runs.
+    fn end_of(&self, awaited: Awaited) -> Option<Waited> {
+        let (status, pid) = match awaited {
+            Awaited::Process(pid) => (self.children.status(pid)?.code(), pid),
+            Awaited::Job(number) => {
+                let job = self.jobs.get(number)?;
+                match job.state(&self.children) {
+                    JobState::Running => return None,
+                    state => (state.code(), *job.members.last()?),
+                }
+            }
+        };
+        Some(Waited::Ended { status, pid })
+    }
+
+    async fn wait_for_any(&mut self, candidates: &[Awaited]) -> Result<Waited> {
+        loop {
+            if let Some(ended) = candidates.iter().find_map(|&awaited| self.end_of(awaited)) {
+                return Ok(ended);
+            }
+            self.check_patience()?;
+            if let Some(signal) = self.traps.trapped_arrival() {
+                return Ok(Waited::GaveUp {
+                    status: 128 + signal.number(),
+                });
+            }
+            let change = self
+                .children
+                .next_change_of_any(&*self.os, self.has_job_control());
+            if change.await.is_err_and(|error| error != Errno::Interrupted) {
+                return Ok(Waited::GaveUp {
+                    status: NO_SUCH_CHILD,
+                });
+            }
+        }
+    }
+
+    fn awaited(&mut self, name: &Str) -> Operand {
         if name.starts_with(b"%") {
             return self
                 .find_job(name)
                 .ok()
                 .filter(|_| !self.jobs.are_inherited)
                 .map(Awaited::Job)
-                .ok_or(127);
+                .ok_or(NO_SUCH_CHILD);
         }
         let Some(pid) = decimal(name)
             .and_then(|pid| Pid::try_from(pid).ok())
@@ -123,43 +212,7 @@ impl Shell {
             None if self.children.is_retired(pid) => Ok(Awaited::Process(pid)),
             None => {
                 complain!(self, "pid {pid} is not a child of this shell");
-                Err(127)
-            }
-        }
-    }
-
-    /// Gives the status and the process of the first to end, or the status for an interrupted wait.
-    async fn wait_for_any(
-        &mut self,
-        candidates: &[Awaited],
-    ) -> Result<std::result::Result<(i32, Pid), i32>> {
-        loop {
-            let ended = candidates.iter().find_map(|awaited| match *awaited {
-                Awaited::Process(pid) => Some((self.children.status(pid)?.code(), pid)),
-                Awaited::Job(number) => {
-                    let job = self.jobs.get(number)?;
-                    Some((
-                        Some(job.state(&self.children))
-                            .filter(|&state| state != JobState::Running)?
-                            .code(),
-                        *job.members.last()?,
-                    ))
-                }
-            });
-            if let Some(ended) = ended {
-                return Ok(Ok(ended));
-            }
-            self.check_patience()?;
-            if let Some(signal) = self.traps.trapped_arrival() {
-                return Ok(Err(128 + signal.number()));
-            }
-            if self
-                .children
-                .next_change_of_any(&*self.os, self.has_job_control())
-                .await
-                .is_err_and(|error| error != Errno::Interrupted)
-            {
-                return Ok(Err(127));
+                Err(NO_SUCH_CHILD)
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Turns the parser's tree into instructions and classified words.
 
+mod assignment;
 mod commands;
 mod parameter;
 mod simple;

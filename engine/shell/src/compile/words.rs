@@ -4,8 +4,8 @@ use super::Compiler;
 use crate::arithmetic;
 use crate::arithmetic::HOLE;
 use crate::code::{
-    Argument, Arithmetic, ArrayItem, Assigned, Assignment, Braced, Code, Name, Op, Operation,
-    Parameter, PatternWord, Piece, Segment, Simple, Subscript, Word,
+    Argument, Arithmetic, Braced, Code, Name, Op, Operation, Parameter, PatternWord, Piece,
+    Segment, Simple, Subscript, Word,
 };
 use crate::options::Opt;
 use crate::sink::looks_like_pattern;
@@ -197,42 +197,6 @@ impl Compiler<'_> {
             waits: false,
             may_vanish: false,
         }]))
-    }
-
-    pub fn assignment(&mut self, word: &tree::Word) -> Option<Assignment> {
-        let assignment = tellin_syntax::Assignment::of(word)?;
-        Some(Assignment {
-            variable: self.shell.symbols().intern(&assignment.name),
-            subscript: assignment.key.map(|key| self.subscript(&key)),
-            append: assignment.append,
-            value: match &assignment.value[..] {
-                [Part::Array(elements)] => Assigned::Array(self.array(elements)),
-                parts => Assigned::Scalar(self.word(parts, Tildes::Assignment)),
-            },
-            source: word.source()[assignment.name.len()..].into(),
-        })
-    }
-
-    pub fn array(&mut self, elements: &[tree::Word]) -> Box<[ArrayItem]> {
-        elements
-            .iter()
-            .map(|element| self.array_item(element))
-            .collect()
-    }
-
-    fn array_item(&mut self, element: &tree::Word) -> ArrayItem {
-        let Some(keyed) = tellin_syntax::Assignment::of_element(element) else {
-            return ArrayItem::Plain(self.argument(element));
-        };
-        let key = self.word(&keyed.key.unwrap_or_default(), Tildes::Nowhere);
-        let value = self.word(&keyed.value, Tildes::Assignment);
-        let has_braces = !key.waits && !value.waits && Braces::of(element, self.shell).is_some();
-        ArrayItem::Keyed {
-            key,
-            append: keyed.append,
-            value,
-            plain: has_braces.then(|| self.argument(element)),
-        }
     }
 
     fn segments_into(

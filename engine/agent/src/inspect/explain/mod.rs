@@ -2,6 +2,7 @@
 
 mod effects;
 mod explainer;
+mod simple;
 mod wrappers;
 
 use crate::call::{Call, Outcome, misuse, usage};

@@ -4,7 +4,7 @@
 //! matches wins, so the general ones come last. `{FILE}` stands for any file name, and `{PLACE}` for a name with an
 //! extension and a line number. The group `name` picks out a test's name.
 
-use super::pytest;
+use super::python;
 use super::rules::Extent::{Indented, Paragraph, Spaced, Traceback, Unfamiliar, Until};
 use super::rules::Role::*;
 use super::rules::{Lead, Rule, rule};
@@ -63,16 +63,18 @@ pub const RULES: &[Rule] = &[
     rule(Routine, r"=+ PASSES =+$").through(Until(r"=+ .* =+$")),
     rule(Routine, r"_+ coverage: |=+ (FAILURES|ERRORS|warnings summary|short test summary info) =+$"),
     rule(Test, r"_+ [^_ \n].* _+$").through(Until(r"(_+ [^_ \n].* _+|=+ .* =+)$|\d+ (failed|passed).* in [\d.]+s"))
-        .condensed(pytest::condense),
+        .condensed(python::condense_pytest),
     rule(Mention, r"(FAILED|ERROR) \S+\.py(::\w+)*?(::(?P<name>\w+(\[.*\])?))?( - .*)?$"),
     rule(Mention, r"\S+::(?P<name>[^:\s].*?) (FAILED|ERROR)( |$)"),
     rule(Total, r"(=+ )?\d+ (failed|passed|errors?)\b.* in [\d.]+s"),
     rule(Warning, r"(.* \.\.\. [.sxEF]*| *)\S+:\d+: \w*Warning: ").through(Indented),
     // unittest and Python.
-    rule(Test, r"={20,}\n(FAIL|ERROR|UNEXPECTED SUCCESS): ").through(Until(r"={20,}$|-{20,}\nRan \d")),
+    rule(Test, r"={20,}\n(FAIL|ERROR|UNEXPECTED SUCCESS): ").through(Until(r"={20,}$|-{20,}\nRan \d"))
+        .condensed(python::without_carets),
     rule(Mention, r" *(?P<name>\S+).* \.\.\. (FAIL|ERROR)$"),
     rule(Total, r"FAILED \((failures|errors)="),
-    rule(Crash, r"[ +]*(Exception Group )?Traceback \(most recent call last\):").through(Traceback),
+    rule(Crash, r"[ +]*(Exception Group )?Traceback \(most recent call last\):").through(Traceback)
+        .condensed(python::without_carets),
     rule(Context, r#"  File ".*", line \d+$"#).through(Indented),
     // jest, vitest and Node's own runner.
     rule(Routine, r" *● Console$|✖ failing tests:|(⎯)+ Failed "),

@@ -1,25 +1,36 @@
-//! Cuts pytest's report of a failure down to the statements that failed, their messages and their places.
-//!
-//! In its long form, each frame has the function's arguments, its source up to a line that is marked `>`, any lines
-//! marked `E`, and then its place. What the test printed follows under headings.
+//! Drops from Python's reports of failures what a reader can do without.
 
 use super::lines::Line;
 use super::rules::Matcher;
 
 const HEADING: &str = r"-+ Captured .* -+$";
 const ARGUMENTS: &str = r"\w+ = ";
-const CARETS: &str = r" *[~^]+$";
+const CARETS: &str = r" +[~^]+$";
+const SYNTAX_ERROR: &str = r"(E +)?(Syntax|Indentation|Tab)Error\b";
 const PLACE: &str = r"{FILE}:\d+: ?\w*$";
 const LIBRARY: &str = r"<frozen |\S*/(site-packages|dist-packages|lib/python[\d.]+)/";
 /// Of each kind of captured output, this many of the last lines stay.
 const CAPTURED_LINES: usize = 10;
 
-pub fn condense(mut lines: Vec<Line>, matcher: &mut Matcher) -> Vec<Line> {
+/// The marks under a traceback's lines of source. Those of a syntax error stay, as they say where it is.
+pub fn without_carets(mut lines: Vec<Line>, matcher: &mut Matcher) -> Vec<Line> {
+    let is_syntax_error = |line: &Line| matcher.starts(SYNTAX_ERROR, &line.text);
+    if !lines.iter().any(is_syntax_error) {
+        lines.retain(|line| !matcher.starts(CARETS, &line.text));
+    }
+    lines
+}
+
+/// Leaves the statements that failed, their messages and their places.
+///
+/// In pytest's long form, each frame has the function's arguments, its source up to a line that is marked `>`, any
+/// lines marked `E`, and then its place. What the test printed follows under headings.
+pub fn condense_pytest(mut lines: Vec<Line>, matcher: &mut Matcher) -> Vec<Line> {
     let first_heading = lines
         .iter()
         .position(|line| matcher.starts(HEADING, &line.text));
     let captured = lines.split_off(first_heading.unwrap_or(lines.len()));
-    let mut kept = condense_frames(lines, matcher);
+    let mut kept = condense_frames(without_carets(lines, matcher), matcher);
     for section in captured.chunk_by(|_, next| !next.text.starts_with(b"-----")) {
         let first_kept = section.len().saturating_sub(CAPTURED_LINES).max(1);
         kept.push(section[0].clone());
@@ -36,8 +47,6 @@ fn condense_frames(lines: Vec<Line>, matcher: &mut Matcher) -> Vec<Line> {
         if line.text.starts_with(b">   ") {
             drop_lead_up(&mut kept, matcher);
             statement = has_place.then_some(kept.len());
-        } else if matcher.starts(CARETS, &line.text) {
-            continue;
         } else if matcher.starts(PLACE, &line.text) {
             has_place = true;
             if let Some(start) = statement
