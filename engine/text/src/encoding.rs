@@ -7,6 +7,24 @@ pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
 }
 
+/// What a byte-order mark says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mark {
+    Utf8,
+    Utf16(Utf16),
+}
+
+impl Mark {
+    /// The mark that `bytes` start with, and what follows it.
+    pub fn split(bytes: &[u8]) -> Option<(Self, &[u8])> {
+        match bytes {
+            [0xFF, 0xFE, rest @ ..] => Some((Self::Utf16(Utf16::LittleEndian), rest)),
+            [0xFE, 0xFF, rest @ ..] => Some((Self::Utf16(Utf16::BigEndian), rest)),
+            _ => Some((Self::Utf8, bytes.strip_prefix(BYTE_ORDER_MARK)?)),
+        }
+    }
+}
+
 /// Whether characters are UTF-8, rather than bytes. `variable` looks one up in the environment.
 pub fn locale_is_utf8<T: AsRef<[u8]>>(variable: impl Fn(&str) -> Option<T>) -> bool {
     let mut settings = ["LC_ALL", "LC_CTYPE", "LANG"]
@@ -30,11 +48,9 @@ pub enum Utf16 {
 impl Utf16 {
     /// By the mark that `bytes` start with. That of UTF-32 starts the same way.
     pub fn of(bytes: &[u8]) -> Option<Self> {
-        match bytes {
-            [0xFF, 0xFE, 0, 0, ..] => None,
-            [0xFF, 0xFE, ..] => Some(Self::LittleEndian),
-            [0xFE, 0xFF, ..] => Some(Self::BigEndian),
-            _ => None,
+        match Mark::split(bytes)? {
+            (Mark::Utf8, _) | (Mark::Utf16(Self::LittleEndian), [0, 0, ..]) => None,
+            (Mark::Utf16(order), _) => Some(order),
         }
     }
 
@@ -72,8 +88,8 @@ impl Utf16 {
 /// Whether `bytes` start as UTF-16 or UTF-32 does, with a mark or without.
 pub fn looks_wide(bytes: &[u8]) -> bool {
     matches!(
-        bytes,
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, 0, 0xFE, 0xFF, ..]
+        Mark::split(bytes.strip_prefix(&[0, 0]).unwrap_or(bytes)),
+        Some((Mark::Utf16(_), _))
     ) || matches!(
         bytes,
         [1..=255, 0, 1..=255, 0, ..]

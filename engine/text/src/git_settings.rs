@@ -1,5 +1,6 @@
 //! What Git's own files say about which files count: its configuration, and where a repository keeps its index.
 
+use crate::encoding::without_byte_order_mark;
 use crate::git_index::Index;
 use bstr::ByteSlice;
 use ignore::gitignore::GitignoreBuilder;
@@ -240,7 +241,7 @@ impl ConfigFile {
 
 /// Each `section.subsection.name` with its value. Only the subsection keeps its capitals.
 pub fn config_entries(text: &[u8]) -> Vec<(Vec<u8>, Vec<u8>)> {
-    let mut rest = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let mut rest = without_byte_order_mark(text);
     let (mut entries, mut section) = (Vec::new(), Vec::new());
     while !rest.trim_ascii_start().is_empty() {
         rest = rest.trim_ascii_start();

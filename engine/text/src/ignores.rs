@@ -5,6 +5,7 @@ pub use ignore::overrides::{Override, OverrideBuilder};
 pub use ignore::types::{Types, TypesBuilder};
 pub use ignore::{Match, gitignore::Gitignore};
 
+use crate::encoding::without_byte_order_mark;
 use crate::git_index::Index;
 use crate::git_settings::{GitFolders, read_if_file};
 use bstr::ByteSlice;
@@ -113,11 +114,7 @@ pub fn parse_rules(text: &[u8], dialect: Dialect, ignore_case: bool) -> Gitignor
     let _ = builder
         .allow_unclosed_class(dialect == Dialect::Ripgrep)
         .case_insensitive(ignore_case);
-    for line in text
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(text)
-        .lines()
-    {
+    for line in without_byte_order_mark(text).lines() {
         let line = line.to_str_lossy();
         let _ = builder.add_line(
             None,

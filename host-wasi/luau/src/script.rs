@@ -11,6 +11,7 @@ use std::io;
 use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant};
 use tellin_machine::{Command, Runner};
+use tellin_text::encoding::{Utf16, without_byte_order_mark};
 
 /// How long a script may run where it cannot be paused: in a metamethod, a sort or a coroutine of its own.
 pub const LONGEST_STRETCH: Duration = Duration::from_secs(1);
@@ -115,14 +116,12 @@ async fn run<R: Runner + 'static>(
 
 /// The source as Luau's compiler wants it, with its lines where they were.
 fn readable(source: &[u8]) -> Result<&[u8], String> {
-    match source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source) {
+    match without_byte_order_mark(source) {
         _ if source.len() > LARGEST_SOURCE => Err(format!(
             "a script can be at most {} MiB long",
             LARGEST_SOURCE >> 20
         )),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            Err("the file is in UTF-16; save it as UTF-8".into())
-        }
+        _ if Utf16::of(source).is_some() => Err("the file is in UTF-16; save it as UTF-8".into()),
         text @ [b'#', b'!', ..] => Ok(&text[text
             .iter()
             .position(|&byte| byte == b'\n')

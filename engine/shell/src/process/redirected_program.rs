@@ -7,7 +7,7 @@ use super::programs::c_strings;
 use super::redirect::{effective_operator, open_options, socket_address};
 use crate::Shell;
 use crate::code::{Argument, Descriptor, Redirect};
-use crate::flow::Result;
+use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::values::{Str, decimal};
 use std::ffi::CString;
@@ -33,12 +33,17 @@ impl Shell {
             return self.wait_for_command(pid).await;
         }
         let (words, redirects) = (words.to_vec(), redirects.clone());
+        // The status of `${name?}` is that of the shell itself, not of a subshell.
+        let fatal = self.fatal_expansion();
         let pid = self.fork_child(self.foreground(), move |shell| {
             Box::pin(async move {
                 for (redirect, target) in redirects.iter().zip(&targets) {
                     shell.redirect_to(redirect, target).await?;
                 }
-                shell.redirect(&redirects[targets.len()..]).await?;
+                match shell.redirect(&redirects[targets.len()..]).await {
+                    Err(Flow::Fatal(_)) => return Err(fatal),
+                    result => result?,
+                }
                 shell.descriptors.drop_backups(&*shell.os);
                 Ok(shell.become_program(&path, &words, environment).await)
             })

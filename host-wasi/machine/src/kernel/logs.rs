@@ -23,8 +23,9 @@ impl Kernel {
         if size <= limit {
             return Ok(());
         }
-        // The room that this leaves makes cuts rare.
-        let (kept_start, kept_end) = (limit / 2, limit / 8);
+        // The room that this leaves makes cuts rare. The start is rounded, or as the limit drifts a cut would fall
+        // within the notice of the one before.
+        let (kept_start, kept_end) = (1 << (limit / 2).ilog2(), limit / 8);
         let mut end = vec![0; kept_end as usize];
         let count = self
             .fs

@@ -3,6 +3,7 @@
 use super::tree::Dialect;
 use super::value::number_prefix;
 use crate::support::numbers::split_digits;
+use tellin_text::encoding::BYTE_ORDER_MARK;
 use tellin_text::printf::parse_float_prefix;
 use tellin_text::regex::awk_escape;
 
@@ -172,7 +173,7 @@ impl<'a> Lexer<'a> {
             [b'@', b'/', ..] => return Err("typed patterns (@/.../) are not supported"),
             [b':', b':', ..] => return Err("namespaces (::) are not supported"),
             [b'@', ..] if self.dialect == Dialect::Gnu => (Token::Fixed("@"), 1),
-            [0xef, 0xbb, 0xbf, ..] => return Err("invalid byte-order mark"),
+            _ if rest.starts_with(BYTE_ORDER_MARK) => return Err("invalid byte-order mark"),
             _ => {
                 let found = OPERATORS
                     .split(' ')

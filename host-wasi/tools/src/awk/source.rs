@@ -3,6 +3,7 @@
 use super::opt;
 use crate::support::path::join;
 use crate::support::prelude::*;
+use tellin_text::encoding::without_byte_order_mark;
 
 pub struct Source<'a> {
     pub text: Vec<u8>,
@@ -34,10 +35,7 @@ async fn read(cx: &Context, name: &[u8]) -> Outcome<(Vec<u8>, Vec<u8>)> {
         .contents(&path)
         .await
         .map_err(|message| format!("fatal: cannot open source file {message}"))?;
-    let text = text
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(&text)
-        .to_vec();
+    let text = without_byte_order_mark(&text).to_vec();
     Ok((cx.os.real_path(&path).unwrap_or(path), text))
 }
 

@@ -3,6 +3,7 @@
 use super::algorithm::Algorithm;
 use crate::support::prelude::*;
 use crate::support::unicode::replace_all;
+use tellin_text::encoding::without_byte_order_mark;
 
 options! {
     mod checking;
@@ -230,11 +231,7 @@ async fn check(
         mut wrong,
         mut skipped,
     ] = [0; 5];
-    let all_lines = lines(
-        text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text),
-        b'\n',
-    )
-    .zip(1..);
+    let all_lines = lines(without_byte_order_mark(&text), b'\n').zip(1..);
     for (line, number) in all_lines.filter(|(line, _)| !matches!(line, [] | [b'\r'] | [b'#', ..])) {
         let Some(Listed {
             algorithm,

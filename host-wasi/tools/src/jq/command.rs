@@ -7,6 +7,7 @@ use super::session::{Produced, Session, environment};
 use super::value::{Map, Value};
 use crate::support::pace::Pace;
 use crate::support::prelude::*;
+use tellin_text::encoding::without_byte_order_mark;
 use tellin_text::stream::BLOCK;
 
 options! {
@@ -285,17 +286,16 @@ async fn jq(cx: &mut Context, args: &Arguments) -> Outcome {
         args.operands.first().map(|word| unmarked(word)),
         args.has(opt::FROM_FILE),
     ) {
-        (Some(path), true) => show(&cx.contents(path).await?),
+        (Some(path), true) => show(without_byte_order_mark(&cx.contents(path).await?)),
         (None, true) => usage!("--from-file needs the name of a file"),
-        (text, false) => show(text.unwrap_or(b".")),
+        (text, false) => show(without_byte_order_mark(text.unwrap_or(b"."))),
     };
     let (output, (files, positional)) = (Presentation::new(cx, args)?, files_and_values(args)?);
     let variables = variables(cx, args, positional).await?;
-    let program =
-        compile(source.trim_start_matches('\u{feff}'), &variables).map_err(|problem| {
-            cx.warn(format!("error: {problem}\njq: 1 compile error"));
-            Failure::Status(COMPILE_ERROR)
-        })?;
+    let program = compile(&source, &variables).map_err(|problem| {
+        cx.warn(format!("error: {problem}\njq: 1 compile error"));
+        Failure::Status(COMPILE_ERROR)
+    })?;
     let reading = Reading {
         is_raw: args.has(opt::RAW_INPUT),
         slurps: args.has(opt::SLURP),

@@ -3,6 +3,7 @@
 use super::json::{Parser, Scanned};
 use super::value::Value;
 use crate::support::prelude::*;
+use tellin_text::encoding::{BYTE_ORDER_MARK, Mark};
 use tellin_text::stream::BLOCK;
 
 /// How the input is read.
@@ -113,10 +114,10 @@ impl<'a> Inputs<'a> {
             };
             self.name = Value::from_bytes(if path == b"-" { b"<stdin>" } else { path });
             cx.out.flush().await?;
-            match file.fill_to(1).await? {
+            match Mark::split(file.fill_to(1).await?) {
                 _ if self.reading.is_raw => {}
-                [0xef, 0xbb, 0xbf, ..] => _ = file.consume(3),
-                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                Some((Mark::Utf8, _)) => _ = file.consume(BYTE_ORDER_MARK.len()),
+                Some((Mark::Utf16(_), _)) => {
                     fail!("{} is UTF-16: convert it with iconv -f UTF-16", show(path))
                 }
                 _ => {}

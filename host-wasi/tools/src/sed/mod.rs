@@ -12,6 +12,7 @@ use crate::support::path::{base_name, dir_name, join};
 use crate::support::prelude::*;
 use editor::{Editor, Settings};
 use script::{Action, Script};
+use tellin_text::encoding::BYTE_ORDER_MARK;
 use tellin_text::regex::{Checks, Flavor, RegexOptions};
 
 options! {
@@ -69,7 +70,7 @@ async fn script(
         .map(|(_, text)| &text[..])
         .collect::<Vec<_>>()
         .join(&b'\n');
-    if source.starts_with("\u{feff}".as_bytes()) {
+    if source.starts_with(BYTE_ORDER_MARK) {
         fail!("the script starts with a byte-order mark");
     }
     let flavor = if args.has(opt::REGEXP_EXTENDED) {

@@ -12,6 +12,7 @@ use formats::yaml_writer::{self, Indentation};
 use formats::{json, rows, toml, yaml_reader};
 use language::Evaluator;
 use std::collections::BTreeMap;
+use tellin_text::encoding::without_byte_order_mark;
 use tree::{Answer, Content, Id, Origin, Style};
 
 options! {
@@ -115,16 +116,13 @@ struct Job<'a> {
 }
 
 async fn text_of(cx: &Context, path: &[u8]) -> Answer<String> {
-    let text = String::from_utf8(cx.contents(path).await?);
-    let text = text.map_err(|_| {
+    let text = String::from_utf8(without_byte_order_mark(&cx.contents(path).await?).to_vec());
+    text.map_err(|_| {
         format!(
             "{} is not in UTF-8: convert it with iconv",
             maybe_quote(path)
         )
-    })?;
-    Ok(text
-        .strip_prefix('\u{feff}')
-        .map_or_else(|| text.clone(), String::from))
+    })
 }
 
 impl Job<'_> {

@@ -11,6 +11,7 @@ use crate::support::quote::{QUOTING_STYLES, in_style};
 use crate::support::unicode::replace_all;
 use parse::{FilePatch, Format, Hunk, parse_patches};
 use std::collections::BTreeSet;
+use tellin_text::encoding::BYTE_ORDER_MARK;
 
 options! {
     mod opt;
@@ -238,8 +239,8 @@ async fn patch(cx: &mut Context, args: &Arguments) -> Outcome {
         .contents(source)
         .await
         .map_err(|problem| format!("**** Can't open patch file {problem}"))?;
-    if text.starts_with("\u{feff}".as_bytes()) {
-        text.drain(..3);
+    if text.starts_with(BYTE_ORDER_MARK) {
+        text.drain(..BYTE_ORDER_MARK.len());
     }
     let has_returns = !args.has(opt::BINARY)
         && lines(&text, b'\n').any(|line| line.starts_with(b"@@ -") && line.ends_with(b"\r"));

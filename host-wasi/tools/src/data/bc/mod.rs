@@ -5,6 +5,7 @@ use crate::support::prelude::*;
 use compile::{Compiler, Name, Op};
 use number::{Computed, MAX_DIGITS, Number};
 use std::collections::BTreeMap;
+use tellin_text::encoding::without_byte_order_mark;
 use tellin_text::printf::{Escapes, unescape};
 
 options! {
@@ -240,7 +241,7 @@ async fn bc(cx: &mut Context, args: &Arguments) -> Outcome {
     {
         let contents = cx.contents(path).await?;
         let text = text.get_or_init(|| contents);
-        code.start(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text));
+        code.start(without_byte_order_mark(text));
         while code.remaining() > 0 {
             let mut at = code.ops.len();
             if let Err(problem) = code.line() {

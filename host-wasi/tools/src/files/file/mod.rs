@@ -5,6 +5,7 @@ mod languages;
 
 use crate::support::prelude::*;
 use languages::Guesser;
+use tellin_text::encoding::{Mark, Utf16};
 
 options! {
     mod opt;
@@ -63,13 +64,13 @@ fn is_csv(text: &[u8]) -> bool {
 }
 
 fn describe_text(data: &[u8], guesser: &Guesser) -> Option<Verdict> {
-    let (name, encoding, text) = match data {
-        [0xff, 0xfe, rest @ ..] => (
+    let (name, encoding, text) = match Mark::split(data) {
+        Some((Mark::Utf16(Utf16::LittleEndian), rest)) => (
             "Unicode text, UTF-16, little-endian",
             "utf-16le",
             rest.iter().step_by(2).map(|&byte| byte.max(7)).collect(),
         ),
-        [0xfe, 0xff, rest @ ..] => (
+        Some((Mark::Utf16(Utf16::BigEndian), rest)) => (
             "Unicode text, UTF-16, big-endian",
             "utf-16be",
             rest.iter()
@@ -78,7 +79,7 @@ fn describe_text(data: &[u8], guesser: &Guesser) -> Option<Verdict> {
                 .map(|&byte| byte.max(7))
                 .collect(),
         ),
-        [0xef, 0xbb, 0xbf, rest @ ..] => ("Unicode text, UTF-8 (with BOM)", "utf-8", rest.to_vec()),
+        Some((Mark::Utf8, rest)) => ("Unicode text, UTF-8 (with BOM)", "utf-8", rest.to_vec()),
         _ if data.is_ascii() => ("ASCII", "us-ascii", data.to_vec()),
         _ if str::from_utf8(data).map_or_else(
             |error| error.error_len().is_none() && data.len() >= SAMPLE,

@@ -5,6 +5,7 @@ use crate::jq::number;
 use crate::jq::value::{Map, Text, Value, decode};
 use crate::support::pace::Pace;
 use std::rc::Rc;
+use tellin_text::encoding::without_byte_order_mark;
 use tellin_text::stream::BLOCK;
 
 const DEEPEST: usize = 10_000;
@@ -379,10 +380,7 @@ impl Parser {
 }
 
 fn values_in(bytes: &[u8]) -> impl Iterator<Item = Result<Value, String>> {
-    let (mut parser, mut rest) = (
-        Parser::default(),
-        bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes),
-    );
+    let (mut parser, mut rest) = (Parser::default(), without_byte_order_mark(bytes));
     std::iter::from_fn(move || {
         let (scanned, used) = parser.read(rest, true);
         rest = &rest[used..];
@@ -397,7 +395,7 @@ fn values_in(bytes: &[u8]) -> impl Iterator<Item = Result<Value, String>> {
 /// [`parse_all`] for a text of any size. Gives the values up to the first fault, and that.
 pub async fn parse_at_pace(bytes: &[u8], pace: &Pace) -> (Vec<Value>, Option<String>) {
     let (mut parser, mut values) = (Parser::default(), Vec::new());
-    let mut rest = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let mut rest = without_byte_order_mark(bytes);
     let mut window = BLOCK;
     loop {
         let is_final = window >= rest.len();

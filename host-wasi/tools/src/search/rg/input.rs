@@ -5,13 +5,8 @@ use crate::archive::format::Format;
 use crate::support::prelude::*;
 use crate::support::unicode::push_char;
 use crate::text::iconv::{Decoded, Encoding};
+use tellin_text::encoding::{Mark, Utf16};
 use tellin_text::ignores::{Override, OverrideBuilder};
-
-const MARKS: [(&[u8], &[u8]); 3] = [
-    (b"\xef\xbb\xbf", b"UTF-8"),
-    (b"\xff\xfe", b"UTF-16LE"),
-    (b"\xfe\xff", b"UTF-16BE"),
-];
 
 pub struct Opener<'a> {
     preprocessor: Option<&'a [u8]>,
@@ -103,10 +98,14 @@ impl<'a> Opener<'a> {
             )
         {
             let start = reader.fill_to(3).await.map_err(describe)?;
-            if let Some((mark, name)) = MARKS.into_iter().find(|(mark, _)| start.starts_with(mark))
-            {
-                reader.consume(mark.len());
-                encoding = Encoding::named(name).filter(|&marked| marked != Encoding::Utf8);
+            if let Some((mark, rest)) = Mark::split(start) {
+                let length = start.len() - rest.len();
+                reader.consume(length);
+                encoding = match mark {
+                    Mark::Utf8 => None,
+                    Mark::Utf16(Utf16::LittleEndian) => Encoding::named(b"UTF-16LE"),
+                    Mark::Utf16(Utf16::BigEndian) => Encoding::named(b"UTF-16BE"),
+                };
             }
         }
         match encoding {
