@@ -3,7 +3,7 @@
 #![no_main]
 
 use tellin_agent::reply::{Reply, SessionFields};
-use tellin_agent::request::{Action, Message};
+use tellin_session::message::{Action, Message};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for line in input.split(|&byte| byte == b'\n') {

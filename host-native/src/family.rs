@@ -1,4 +1,4 @@
-//! Tells the processes that one piece of work started from those that were there before it.
+//! Tells the processes that one piece of work started from those that were there before it, or are another's.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -13,23 +13,49 @@ pub struct Family {
     /// The children that the supervisor and the shell already had.
     elders: Vec<Pid>,
     began: Instant,
+    /// From then on other work ran too, so a daemon with a session of its own may be either's.
+    alone_until: Option<Instant>,
+}
+
+/// Where a family's members are found.
+pub struct Parents<'a> {
+    /// The supervisor's children, which include every orphan, and the session's shells.
+    pub adopted: &'a Children,
+    pub shells: &'a [Pid],
+    /// The shell that runs the work, and its children while it lives.
+    pub runner: Pid,
+    pub started: Option<&'a Children>,
 }
 
 impl Family {
-    /// `parents` are the supervisor, which adopts every orphan, and the shell.
     pub fn begin(parents: &[&Children]) -> Self {
         Self {
             elders: parents.iter().flat_map(|parent| parent.list()).collect(),
             began: Instant::now(),
+            alone_until: None,
         }
     }
 
-    /// Those that are still running.
-    pub fn members(&self, parents: &[&Children]) -> Vec<Pid> {
+    pub fn note_company(&mut self) {
+        self.alone_until.get_or_insert_with(Instant::now);
+    }
+
+    /// Those that are still running. The runner is not among them, unless it runs a shell once.
+    pub fn members(&self, parents: &Parents) -> Vec<Pid> {
+        let mut roots = parents.adopted.list();
+        roots.retain(|&pid| {
+            let is_kin = || supervision::session_of(pid) == Some(parents.runner);
+            !parents.shells.contains(&pid) && (self.was_born_alone(pid) || is_kin())
+        });
+        roots.extend(parents.started.iter().flat_map(|children| children.list()));
+        self.with_descendants(roots)
+    }
+
+    /// Those of `roots` that came with this family, and their descendants.
+    pub fn with_descendants(&self, mut roots: Vec<Pid>) -> Vec<Pid> {
         // An earlier job's child becomes the supervisor's own when the job ends.
         let is_older =
             |pid| supervision::age(pid).is_some_and(|age| age > self.began.elapsed() + AGE_ERROR);
-        let mut roots: Vec<Pid> = parents.iter().flat_map(|parent| parent.list()).collect();
         roots.retain(|&pid| !self.elders.contains(&pid) && !is_older(pid));
         if roots.is_empty() {
             roots
@@ -37,14 +63,20 @@ impl Family {
             tellin_agent::with_descendants(&NativeOs, roots)
         }
     }
+
+    fn was_born_alone(&self, pid: Pid) -> bool {
+        self.alone_until.is_none_or(|end| {
+            supervision::age(pid).is_some_and(|age| age > end.elapsed() + AGE_ERROR)
+        })
+    }
 }
 
 /// A process that is stopped is woken, so that it can act on the signal.
 pub fn signal_all(processes: impl IntoIterator<Item = Pid>, signal: Signal) {
     let mut seen = HashSet::new();
     for pid in processes.into_iter().filter(|&pid| seen.insert(pid)) {
-        let _ = NativeOs
-            .kill(pid, signal)
-            .and_then(|()| NativeOs.kill(pid, Signal::CONT));
+        if NativeOs.kill(pid, signal).is_ok() && !signal.stops() {
+            let _ = NativeOs.kill(pid, Signal::CONT);
+        }
     }
 }

@@ -1,58 +1,61 @@
 """Drives `tellin --mcp` with the official client. The arguments are the program, and the flags of a host."""
 
 import asyncio
-import os
-import sys
 
-from mcp import ClientSession, StdioServerParameters
-from mcp.client.stdio import stdio_client
+from tools import Shell, connected, plain
 
 
-def plain(result):
-    """The result as it was on the wire."""
-    return result.model_dump(by_alias=True)
-
-
-async def check(session):
-    async def bash(command, **more):
-        return plain(await session.call_tool("bash", {"command": command, **more}))
-
-    async def printed(command, **more):
-        return (await bash(command, **more))["content"][0]["text"]
-
+async def check_listing(session):
     tools = {tool["name"]: tool for tool in plain(await session.list_tools())["tools"]}
-    assert list(tools) == ["bash", "read_log"], tools
-    assert tools["bash"]["inputSchema"]["properties"]["timeout"]["default"] == 120
+    assert list(tools) == ["bash", "job", "read_log"], tools
+    arguments = tools["bash"]["inputSchema"]["properties"]
+    assert arguments["wait"]["default"] == 30 and "default" not in arguments["timeout"]
+    assert [tool["annotations"]["readOnlyHint"] for tool in tools.values()] == [False, False, True]
 
-    await bash("cd /; x=5; f() { echo $PWD $x; }")
-    assert await printed("f") == "/ 5\n"
-    assert await printed("cat; echo none") == "none\n"
-    assert await printed("cat", stdin="given\n") == "given\n"
 
-    result = await bash("echo out; echo err >&2; (exit 3)")
-    assert result["isError"] and result["structuredContent"]["status"] == 3, result
-    assert result["content"][0]["text"] == "out\n[stderr]\nerr\n[exit status 3]\n", result
-    assert (await bash("sleep 100", timeout=0.1))["structuredContent"]["timed_out"]
-    assert (await printed("seq 500", smart=True)).startswith("ok — exit 0\n")
+async def check_state(shell):
+    await shell.bash("cd /; x=5; f() { echo $PWD $x; }", description="Set things up")
+    assert await shell.printed("f") == "/ 5\n"
+    assert await shell.printed("pwd", cwd="/tmp") == "/tmp\n"
+    assert await shell.printed("cat; f") == "/ 5\n"
+    assert await shell.printed("cat", stdin="given\n") == "given\n"
 
-    reply = (await bash("printf '%0999d\\n' {1..100}"))["structuredContent"]
+    assert await shell.printed("x=1 f=$(mktemp); echo kept > $f; [ -f nope ] || exit 3; echo on") == "[exit status 3]\n"
+    assert await shell.printed("echo $x $(< $f)") == "1 kept\n"
+    assert await shell.printed("set -euxo pipefail; false; echo on") == "+ false\n[exit status 1]\n"
+    assert await shell.printed("false | true; echo $? $unset; false; exec echo $x") == "0\n1\n"
+    assert await shell.printed("echo $x") == "1\n"
+
+
+async def check_text(shell):
+    result = await shell.bash("export SECRET=hunter2; echo a; echo b >&2; /bin/echo c; echo d > /dev/stderr; (exit 3)")
+    assert result.is_error and result.reply["status"] == 3 and result.reply["env"] == {"SECRET": "hunter2"}, result
+    assert result.text == "a\nb\nc\nd\n[exit status 3]\n" and result.wire["structuredContent"] is None, result
+    assert await shell.printed(r"printf '\e[31mred\e[0m\n1%%\r50%%\r100%%\n'") == "red\n100%\n"
+    assert (await shell.bash("sleep 100", timeout=0.1)).reply["timed_out"]
+    assert (await shell.printed("seq 500", smart=True)).startswith("ok — exit 0\n")
+
+    binary = await shell.bash("head -c 5000 /dev/urandom")
+    log = binary.reply["stdout_log"]
+    assert binary.text == f"[tellin: 5000 bytes of binary output, saved to {log}]\n", binary
+    assert await shell.printed(f"wc -c < {log}") == "5000\n"
+
+    reply = (await shell.bash("printf '%0999d\\n' {1..100}")).reply
     assert reply["truncated"] and len(reply["stdout"]) < 33 << 10, reply
-    page = plain(await session.call_tool("read_log", {"path": reply["stdout_log"], "offset": 49, "limit": 1}))
-    assert page["content"][0]["text"] == f"{50:0999}\n[more: offset 50]\n", page
-    assert plain(await session.call_tool("read_log", {"path": __file__}))["isError"]
+    page = await shell.call("read_log", path=reply["stdout_log"], offset=49, limit=1)
+    assert page.text == f"{50:0999}\n[more: offset 50]\n", page
+    assert (await shell.call("read_log", path=__file__)).is_error
 
-    assert await printed("x=1 f=$(mktemp); echo kept > $f; [ -f nope ] || exit 3; echo on") == "[exit status 3]\n"
-    assert await printed("echo $x $(< $f)") == "1 kept\n"
-    assert await printed("set -e; false; echo on") == "[exit status 1]\n"
-    assert await printed("set +e; exec echo $x") == "1\n"
-    assert await printed("echo $x") == "1\n"
+    for wrong, cause in [({"stream": True}, "unknown argument"), ({"wait": "soon"}, "number of seconds")]:
+        result = await shell.bash("echo ran", **wrong)
+        assert result.is_error and cause in result.text, result
 
 
 async def main():
-    server = StdioServerParameters(command=sys.argv[1], args=[*sys.argv[2:], "--mcp"], env=dict(os.environ))
-    async with stdio_client(server) as streams, ClientSession(*streams) as session:
-        await session.initialize()
-        await check(session)
+    async with connected() as session:
+        await check_listing(session)
+        await check_state(Shell(session))
+        await check_text(Shell(session))
     print("passed")
 
 

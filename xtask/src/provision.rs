@@ -29,6 +29,7 @@ const TEST_PROGRAMS: &[(&str, &str, &str)] = &[
     ("time", "time", "gnu-time"),
     ("tree", "tree", "tree"),
     ("unzip", "unzip", "unzip"),
+    ("vim", "vim", "vim"),
     ("xxd", "xxd", "vim"),
     ("xz", "xz-utils", "xz"),
     ("zip", "zip", "zip"),

@@ -12,7 +12,6 @@ mod tabbed;
 pub mod history;
 pub mod output;
 pub mod reply;
-pub mod request;
 
 // What a command or a host asks of a shell.
 mod call;

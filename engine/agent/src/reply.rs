@@ -44,7 +44,8 @@ impl Extra {
 /// The fields are in the order in which they are printed.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Reply {
-    pub status: i32,
+    /// A job that still runs has none.
+    pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
     pub duration_ms: u64,
@@ -71,7 +72,7 @@ pub struct SessionFields {
 impl Reply {
     pub fn new(ending: Ending, stdout: Captured, stderr: Captured, duration: Duration) -> Self {
         Self {
-            status: ending.status,
+            status: Some(ending.status),
             stdout: text(stdout.text),
             stderr: text(stderr.text),
             duration_ms: duration.as_millis() as u64,

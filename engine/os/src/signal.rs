@@ -119,6 +119,11 @@ impl Signal {
             .map(Self)
     }
 
+    /// Whether its default action is to stop a process.
+    pub fn stops(self) -> bool {
+        matches!(self, Self::STOP | Self::TSTP | Self::TTIN | Self::TTOU)
+    }
+
     pub const fn number(self) -> i32 {
         self.0 as i32
     }

@@ -19,6 +19,8 @@ pub struct Request<'a> {
     pub script: &'a [u8],
     /// Where it runs. The shell goes back afterwards.
     pub directory: Option<&'a [u8]>,
+    /// It has a terminal of its own, which `TERM` names for as long.
+    pub terminal_type: Option<&'a [u8]>,
     /// `exit`, and `set -e`, `-u`, `-x` and `pipefail`, reach no further than the request.
     pub is_guarded: bool,
     /// Asked at its end: whether the session has gone on in a copy, so that this shell ends as a subshell would.
@@ -46,6 +48,12 @@ impl Shell {
                 };
             }
         };
+        let term = request.terminal_type.map(|name| {
+            let symbol = self.symbols.intern(b"TERM");
+            let before = self.variables.get(symbol).clone();
+            self.export(b"TERM", name);
+            (symbol, before)
+        });
         let (options, sessions_trap) = (self.options, self.exit_trap());
         let Outcome { status, exited } = self.run_request(request.script).await;
 
@@ -59,6 +67,9 @@ impl Shell {
         };
         if let Some(way_back) = way_back {
             self.go_back(way_back);
+        }
+        if let Some((symbol, before)) = term {
+            self.variables.replace(symbol, before);
         }
         if request.is_guarded {
             for option in OPTIONS_OF_A_CALL {

@@ -35,7 +35,7 @@ pub fn main(args: Vec<Vec<u8>>, sandbox: Option<Open>) -> i32 {
 fn opener(host: Host, sandbox: Option<Open>) -> Option<Open> {
     match host {
         Host::Native => Some(native_host::open),
-        Host::Vfs => Some(|setup| virtual_host::open(setup, tellin_machine::Builder::build)),
+        Host::Vfs => Some(|setup| virtual_host::open(setup, tellin_machine::Builder::host)),
         Host::Sandbox => sandbox,
     }
 }

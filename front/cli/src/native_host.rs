@@ -6,25 +6,15 @@ use std::ffi::CString;
 use std::rc::Rc;
 use tellin_native::{Options, Supervisor};
 use tellin_native_os::NativeOs;
-use tellin_os::Os;
+use tellin_os::{Os, Watch};
+use tellin_session::Host;
 use tellin_shell::Hooks;
 
-pub fn open(
-    Setup {
-        env,
-        agent,
-        captured,
-        merged,
-        outlives_exit,
-        ..
-    }: Setup,
-) -> Result<Box<dyn Session>, String> {
+pub fn open(setup: Setup) -> Result<Box<dyn Session>, String> {
     Ok(Box::new(Supervisor::new(Options {
-        env,
-        agent,
-        captured,
-        merged,
-        outlives_exit,
+        env: setup.env,
+        agent: setup.agent,
+        captured: setup.captured,
     })?))
 }
 
@@ -36,6 +26,14 @@ pub fn run_directly(args: &[Vec<u8>], added: &[CString]) -> i32 {
 }
 
 impl Session for Supervisor {
+    fn host(&mut self) -> &mut dyn Host {
+        self
+    }
+
+    fn watches(&self) -> Vec<Watch> {
+        Supervisor::watches(self)
+    }
+
     fn describe(&self) -> String {
         format!(
             "Commands run on the user's own {} machine, with its files, programs and network, starting in {}. \

@@ -2,7 +2,6 @@
 
 use crate::caller;
 use crate::drafts::Rehearsal;
-use crate::session::Session;
 use crate::settings::Settings;
 use crate::signals;
 use std::ops::ControlFlow;
@@ -11,30 +10,65 @@ use tellin_agent::output::{Budget, Capture};
 use tellin_agent::reply::Reply;
 use tellin_native_os::NativeOs;
 use tellin_os::{Errno, Os, STDIN, Signal, Watch};
-use tellin_session::{Finish, Pause, Running, Stream, Work};
+use tellin_session::{Display, Driver, Host, Report, Sink, Stream, WorkId};
 
 /// Where the script's output goes.
 #[expect(clippy::large_enum_variant, reason = "there is only ever one")]
-enum Sink {
-    Direct,
+enum Destination {
+    /// Standard output goes to this stream of the caller's, and standard error to its own.
+    Direct(Stream),
     /// Both streams, to this one of the caller's.
     Merged(Capture, Stream),
-    Json(Capture, Capture),
+    /// With the stream that standard output counts as.
+    Json([Capture; 2], Stream),
 }
 
-impl Sink {
+struct Printer {
+    destination: Destination,
+    printed: tellin_os::Result<()>,
+}
+
+impl Printer {
+    fn to(destination: Destination) -> Self {
+        Self {
+            destination,
+            printed: Ok(()),
+        }
+    }
+}
+
+impl Sink for Printer {
+    /// What is left to print has to wait until the session is closed.
+    type Reply = (Report, Self);
+
+    fn show(&mut self, stream: Stream, bytes: &[u8]) {
+        self.printed = self
+            .printed
+            .and_then(|()| self.destination.take(stream, bytes));
+    }
+
+    fn reply(&mut self, report: Report) -> Self::Reply {
+        (
+            report,
+            std::mem::replace(self, Self::to(Destination::Direct(Stream::Stdout))),
+        )
+    }
+}
+
+impl Destination {
     fn take(&mut self, stream: Stream, bytes: &[u8]) -> tellin_os::Result<()> {
         match (self, stream) {
-            (Self::Direct, Stream::Stdout) => return caller::print(stream, bytes),
+            (Self::Direct(Stream::Stdout), Stream::Stdout) => return caller::print(stream, bytes),
             // As in bash, a script goes on when its complaints cannot be written.
-            (Self::Direct, Stream::Stderr) => _ = caller::print(stream, bytes),
+            (Self::Direct(_), _) => _ = caller::print(Stream::Stderr, bytes),
             (Self::Merged(capture, target), _) => {
                 capture.push(bytes);
                 return caller::print(*target, &capture.take_text());
             }
-            (Self::Json(capture, _), Stream::Stdout) | (Self::Json(_, capture), Stream::Stderr) => {
-                capture.push(bytes)
+            (Self::Json(captures, target), Stream::Stdout) => {
+                captures[*target as usize].push(bytes)
             }
+            (Self::Json([_, capture], _), Stream::Stderr) => capture.push(bytes),
         }
         Ok(())
     }
@@ -43,16 +77,16 @@ impl Sink {
     fn finish(
         self,
         settings: &Settings,
-        finish: Finish,
+        report: Report,
         rehearsal: Option<Rehearsal>,
     ) -> (i32, tellin_os::Result<()>) {
-        let (mut status, mut printed) = (finish.ending.status, Ok(()));
-        let Self::Json(stdout, stderr) = self else {
+        let (mut status, mut printed) = (report.ending.status, Ok(()));
+        let Self::Json([stdout, stderr], _) = self else {
             if let Self::Merged(capture, target) = self {
                 printed = caller::print(target, &capture.finish().text);
             }
             if let Some(rehearsal) = rehearsal {
-                let conclusion = rehearsal.conclude(settings, &finish, &mut caller::Stdout);
+                let conclusion = rehearsal.conclude(settings, &report, &mut caller::Stdout);
                 conclusion
                     .messages
                     .iter()
@@ -63,15 +97,16 @@ impl Sink {
         };
         let mut diff = Vec::new();
         let conclusion =
-            rehearsal.map(|rehearsal| rehearsal.conclude(settings, &finish, &mut diff));
+            rehearsal.map(|rehearsal| rehearsal.conclude(settings, &report, &mut diff));
         let mut reply = Reply::new(
-            finish.ending,
+            report.ending,
             stdout.finish(),
             stderr.finish(),
-            finish.duration,
+            report.duration,
         );
         if let Some(conclusion) = conclusion {
-            (reply.status, reply.stdout) = (conclusion.status, tellin_agent::reply::text(diff));
+            status = conclusion.status;
+            (reply.status, reply.stdout) = (Some(status), tellin_agent::reply::text(diff));
             reply.stderr.extend(
                 conclusion
                     .messages
@@ -81,7 +116,7 @@ impl Sink {
             reply.extra.set("draft", conclusion.draft);
         }
         (
-            reply.status,
+            status,
             caller::print(Stream::Stdout, reply.to_json().as_bytes()),
         )
     }
@@ -97,81 +132,84 @@ pub fn run(settings: &Settings, agent: bool, budgeted: bool) -> Result<i32, Stri
             label,
         ))
     };
-    let merged_into = if line.has_host_flag("--rehearse") {
+    // A rehearsal's standard output is for its diff alone.
+    let for_stdout = if line.has_host_flag("--rehearse") {
         Stream::Stderr
     } else {
         Stream::Stdout
     };
-    let mut sink = match (line.json, budgeted) {
-        (true, _) => Sink::Json(capture("stdout")?, capture("stderr")?),
-        (false, true) => Sink::Merged(capture("output")?, merged_into),
-        (false, false) => Sink::Direct,
+    let destination = match (line.json, budgeted) {
+        (true, _) => Destination::Json([capture("stdout")?, capture("stderr")?], for_stdout),
+        (false, true) => Destination::Merged(capture("output")?, for_stdout),
+        (false, false) => Destination::Direct(for_stdout),
     };
     if agent {
         tellin_native_os::supervision::drop_terminal_input();
     }
-    let mut session = settings.open_session(
-        agent,
-        !matches!(sink, Sink::Direct),
-        matches!(sink, Sink::Merged(..)),
-    )?;
+    let is_captured = !matches!(destination, Destination::Direct(Stream::Stdout));
+    let mut session = settings.open_session(agent, is_captured)?;
     signals::catch_signals();
-    let limit = settings.time_limit(None, &*session);
-    let mut running = Running::start(&mut *session, Work::Main(line.shell_args.clone()), limit)?;
-    let mut printed = Ok(());
-    let mut finish = loop {
-        match signals::take_stop_signal() {
+    let mut request = session.main_request(&line.shell_args)?;
+    let limit = settings.time_limit(&request, &*session);
+    request.timeout = limit;
+    if matches!(destination, Destination::Merged(..)) {
+        request.display = Display::Merged;
+    }
+    let mut driver = Driver::new(0);
+    let id = driver.start(session.host(), request, Printer::to(destination))?;
+    let mut was_stopped = false;
+    let (mut report, printer) = loop {
+        let signal = signals::take_stop_signal();
+        match signal {
             // A script may well trap this one and go on.
-            Some(Signal::INT) => session.interrupt(Signal::INT),
-            Some(signal) => _ = running.stop(&mut *session, signal),
+            Some(Signal::INT) => session.host().interrupt(id, Signal::INT),
+            Some(signal) => _ = driver.stop(session.host(), id, signal),
             None => {}
         }
-        let progress = running.advance(&mut *session, |stream, bytes| {
-            printed = printed.and_then(|()| sink.take(stream, bytes));
-        });
-        match progress {
-            ControlFlow::Break(finish) => break finish,
-            ControlFlow::Continue(_)
-                if printed.is_err() && running.stop(&mut *session, Signal::PIPE) => {}
-            ControlFlow::Continue(Pause {
-                longest,
-                wants_input,
-            }) => {
-                let mut watches = Vec::from_iter(wants_input.then(|| Watch::readable(STDIN)));
-                signals::pause(&*session, longest, &mut watches);
-                if wants_input && watches[0].ready {
-                    feed(&mut *session);
-                }
-            }
+        was_stopped |= signal.is_some();
+        let longest = match driver.advance(session.host(), signals::TURN) {
+            ControlFlow::Break((_, reply)) => break reply,
+            ControlFlow::Continue(longest) => longest,
+        };
+        let is_unheard = driver
+            .sink(id)
+            .is_some_and(|printer| printer.printed.is_err());
+        if is_unheard && driver.stop(session.host(), id, Signal::PIPE) {
+            was_stopped = true;
+            continue;
+        }
+        let wants_input = session.host().input_wait(id).mode().is_some();
+        let mut watches = Vec::from_iter(wants_input.then(|| Watch::readable(STDIN)));
+        signals::pause(&*session, longest, &mut watches);
+        if wants_input && watches[0].ready {
+            feed(session.host(), id);
         }
     };
-    let rehearsal = session.take_rehearsal();
+    let rehearsal = session.take_rehearsal(was_stopped || report.timed_out);
     if let Err(message) = session.close() {
         caller::complain(settings.name, &message);
-        finish.ending.status = finish.ending.status.max(1);
+        report.ending.status = report.ending.status.max(1);
     }
-    if let (true, false, Some(limit)) = (finish.timed_out, line.json, limit) {
+    if let (true, false, Some(limit)) = (report.timed_out, line.json, limit) {
+        let seconds = limit.as_secs_f64();
         caller::complain(
             settings.name,
-            &format!(
-                "timed out after {} s (-t sets the limit)",
-                limit.as_secs_f64()
-            ),
+            &format!("timed out after {seconds} s (-t sets the limit)"),
         );
     }
-    let (status, rest_printed) = sink.finish(settings, finish, rehearsal);
+    let (status, rest_printed) = printer.destination.finish(settings, report, rehearsal);
     Ok(caller::delivered(
         settings.name,
         status,
-        printed.and(rest_printed),
+        printer.printed.and(rest_printed),
     ))
 }
 
-fn feed(session: &mut dyn Session) {
+fn feed(host: &mut dyn Host, id: WorkId) {
     let mut buffer = vec![0; 1 << 16];
     match NativeOs.poll_read(STDIN, &mut buffer) {
-        Poll::Ready(Ok(count)) => session.feed(&buffer[..count]),
+        Poll::Ready(Ok(count)) => host.feed(id, &buffer[..count]),
         Poll::Ready(Err(Errno::Interrupted)) | Poll::Pending => {}
-        Poll::Ready(Err(_)) => session.feed(&[]),
+        Poll::Ready(Err(_)) => host.feed(id, &[]),
     }
 }

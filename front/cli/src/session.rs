@@ -5,7 +5,8 @@ use std::ffi::{CString, OsString};
 use std::path::Path;
 use std::time::Duration;
 use tellin_drafts::Draft;
-use tellin_session::Host;
+use tellin_os::Watch;
+use tellin_session::{Bytes, Host, Request, Script};
 
 /// Starts a session on one host. The error is a message for the user.
 pub type Open = fn(Setup) -> Result<Box<dyn Session>, String>;
@@ -22,15 +23,24 @@ pub struct Setup {
     pub keeps_logs: bool,
     /// Changes to copy-on-write mounts are kept as a draft, even if no flag asks for one.
     pub keeps_draft: bool,
-    /// `exit` ends a request and nothing else.
-    pub outlives_exit: bool,
     /// The front end needs to see the output. Otherwise a host may write to the real streams itself.
     pub captured: bool,
-    /// Both streams go to one place, so their order must be kept. The host may report them all as one.
-    pub merged: bool,
 }
 
-pub trait Session: Host {
+pub trait Session {
+    fn host(&mut self) -> &mut dyn Host;
+
+    /// What ends a pause of the host's.
+    fn watches(&self) -> Vec<Watch> {
+        Vec::new()
+    }
+
+    /// What runs the shell once with the arguments that bash would take. A script file among them is on the real
+    /// disk, and standard input is the front end's.
+    fn main_request(&self, args: &[Vec<u8>]) -> Result<Request, String> {
+        Ok(main_request(args, None))
+    }
+
     /// Lets later requests read this file of the real disk, at the same path.
     fn share_log(&mut self, _path: &Path) {}
 
@@ -53,10 +63,18 @@ pub trait Session: Host {
     }
 
     /// If the work that has just finished was a rehearsal, what is left to do about it once the session is closed.
-    fn take_rehearsal(&mut self) -> Option<Rehearsal> {
+    fn take_rehearsal(&mut self, _was_stopped: bool) -> Option<Rehearsal> {
         None
     }
 
     /// Ends the session: stops the jobs that requests left, and saves whatever the host's flags ask for.
     fn close(self: Box<Self>) -> Result<(), String>;
+}
+
+pub fn main_request(args: &[Vec<u8>], file: Option<Bytes>) -> Request {
+    let args = args.iter().cloned().map(Bytes::from).collect();
+    Request {
+        stdin: None,
+        ..Request::new(Script::Main { args, file })
+    }
 }

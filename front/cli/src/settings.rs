@@ -9,6 +9,7 @@ use std::time::Duration;
 use tellin_agent::output::{Budget, LogFolder};
 use tellin_agent::smart::{Store, Summariser};
 use tellin_native_os::NativeOs;
+use tellin_session::Request;
 
 pub fn variable(name: &str) -> Option<Vec<u8>> {
     std::env::var_os(name).map(OsString::into_vec)
@@ -34,12 +35,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn open_session(
-        &self,
-        agent: bool,
-        captured: bool,
-        merged: bool,
-    ) -> Result<Box<dyn Session>, String> {
+    pub fn open_session(&self, agent: bool, captured: bool) -> Result<Box<dyn Session>, String> {
         let agent = agent.then_some(self.name);
         let mut env = agent.map(tellin_agent::environment).unwrap_or_default();
         if agent.is_some() {
@@ -52,9 +48,7 @@ impl Settings {
             keeps_logs: agent.is_some() && self.line.mode == Mode::Run,
             keeps_draft: self.line.mode != Mode::Run
                 || (agent.is_none() && crate::terminal::prompts(&self.line.shell_args)),
-            outlives_exit: self.line.mode == Mode::Mcp,
             captured,
-            merged,
         })
     }
 
@@ -91,11 +85,12 @@ impl Settings {
         Summariser::new(&self.logs(), store, Vec::new())
     }
 
-    /// The limit that a request asks for, or else that of the command line, or else that of the host.
-    pub fn time_limit(&self, asked: Option<Duration>, session: &dyn Session) -> Option<Duration> {
-        asked
-            .or(self.line.time_limit)
-            .or(session.time_limit())
-            .filter(|limit| !limit.is_zero())
+    /// The limit that a request asks for, or else that of the command line, or else that of the host. What can become
+    /// a job holds nobody up, so the host's does not apply to it.
+    pub fn time_limit(&self, request: &Request, session: &dyn Session) -> Option<Duration> {
+        let of_host = session
+            .time_limit()
+            .filter(|_| request.longest_wait().is_none());
+        (request.timeout.or(self.line.time_limit).or(of_host)).filter(|limit| !limit.is_zero())
     }
 }

@@ -1,14 +1,17 @@
 //! The signals that reach a front end, and its waits, which they end.
 
+use crate::session::Session;
 use std::task::Poll;
 use std::time::Duration;
 use tellin_native_os::NativeOs;
 use tellin_os::{Disposition, Os, Signal, Watch};
-use tellin_session::Host;
+
+/// How long a session may compute, or pour out output, before its front end sees to its other duties.
+pub const TURN: Duration = Duration::from_millis(4);
 
 /// Waits for one of `watches`, the session, a signal or the end of `longest`. The session's watches are left at the end.
-pub fn pause(session: &dyn Host, longest: Option<Duration>, watches: &mut Vec<Watch>) {
-    watches.extend(session.descriptors().into_iter().map(Watch::readable));
+pub fn pause(session: &dyn Session, longest: Option<Duration>, watches: &mut Vec<Watch>) {
+    watches.extend(session.watches());
     if watches.is_empty() && longest == Some(Duration::ZERO) {
         return;
     }

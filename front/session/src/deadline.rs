@@ -52,6 +52,10 @@ impl Deadline {
         self.next_signal_at.map(|due| due.saturating_sub(now))
     }
 
+    pub fn is_stopping(&self) -> bool {
+        self.stopped_by.is_some()
+    }
+
     pub fn has_timed_out(&self) -> bool {
         self.has_timed_out
     }

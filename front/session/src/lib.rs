@@ -1,11 +1,25 @@
-//! Drives a request from its start to its end, in the same way on every host. Nothing here waits or makes a system
+//! Drives requests from their start to their reply, in the same way on every host. Nothing here waits or makes a system
 //! call: the caller does the waiting, and a [`Host`] does the rest.
 
 mod deadline;
+mod driver;
 mod host;
+pub mod message;
+mod recent;
+mod replier;
+mod request;
 mod running;
+mod sink;
+mod view;
 
-pub use deadline::{Deadline, GRACE};
-pub use host::{Event, Host, Pause, Work, earliest};
-pub use running::{Finish, Running};
+pub use deadline::GRACE;
+pub use driver::{Driver, MOST_JOBS};
+pub use host::{
+    Event, Host, Input, InputMode, InputWait, Placement, Script, Terminal, Work, WorkId, earliest,
+};
+pub use replier::Replier;
+pub use request::{DEFAULT_WAIT, Display, Request, Visit};
+pub use serde_bytes::ByteBuf as Bytes;
+pub use sink::{Report, Sink};
 pub use tellin_agent::output::Stream;
+pub use tellin_agent::reply::Ending;

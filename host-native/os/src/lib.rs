@@ -11,6 +11,8 @@ mod descriptors;
 mod error;
 mod files;
 mod identity;
+#[cfg(target_os = "linux")]
+mod input_wait;
 #[cfg(any(test, target_os = "macos"))]
 mod netstat;
 #[cfg(target_os = "linux")]
@@ -20,6 +22,7 @@ mod platform;
 #[path = "macos.rs"]
 mod platform;
 mod processes;
+pub mod pty;
 mod shared_note;
 mod signals;
 mod streams;

@@ -136,7 +136,7 @@ fn pids() -> Result<impl Iterator<Item = Pid>> {
 }
 
 /// The name comes in parentheses, and may itself hold any byte.
-fn fields_after_name(stat: &[u8]) -> Option<impl Iterator<Item = &str>> {
+pub fn fields_after_name(stat: &[u8]) -> Option<impl Iterator<Item = &str>> {
     Some(
         str::from_utf8(&stat[memchr::memrchr(b')', stat)? + 1..])
             .ok()?

@@ -33,17 +33,25 @@ pub fn exit(mut status: i32) -> ! {
 }
 
 pub fn fork(body: ForkBody) -> Result<Pid> {
+    split()?.map_or_else(
+        || exit(finish_now(body(Rc::new(NativeOs))).unwrap_or(1)),
+        Ok,
+    )
+}
+
+/// Returns twice: with the child's ID in the parent, and with none in the child.
+pub fn split() -> Result<Option<Pid>> {
     signals::expect_children();
     let blocked = signals::Blocked::if_any_caught();
     // SAFETY: the process has one thread, so the child may do anything.
     if let unistd::ForkResult::Parent { child } = unsafe { unistd::fork() }.lift()? {
-        return Ok(child.as_raw());
+        return Ok(Some(child.as_raw()));
     }
     PID.store(0, Relaxed);
     signals::remove_handlers();
     signals::forget();
     drop(blocked);
-    exit(finish_now(body(Rc::new(NativeOs))).unwrap_or(1))
+    Ok(None)
 }
 
 /// A command in the form that `execve` takes.

@@ -4,7 +4,7 @@ use crate::error::Lift;
 use crate::{NativeOs, descriptors, platform};
 use nix::sys::socket::{self, ControlMessage, ControlMessageOwned, MsgFlags};
 use std::io::{IoSlice, IoSliceMut};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 use tellin_os::{Errno, Fd, OpenOptions, Os, Pid, Result, STDERR, STDIN};
@@ -54,21 +54,48 @@ pub fn adopt_orphans() {
     platform::adopt_orphans();
 }
 
+/// Whether [`adopt_orphans`] does anything, and whether [`is_blocked_on`] can ever be true.
+pub const IS_LINUX: bool = cfg!(target_os = "linux");
+
+/// Whether one of `root` and its descendants waits to read `input`, and none of them can run. Only Linux tells.
+pub fn is_blocked_on(input: BorrowedFd, root: Pid) -> bool {
+    #[cfg(target_os = "linux")]
+    return crate::input_wait::is_blocked_on(input, root);
+    #[cfg(not(target_os = "linux"))]
+    {
+        let _ = (input, root);
+        false
+    }
+}
+
+/// The leader of the session that `process` is in.
+pub fn session_of(process: Pid) -> Option<Pid> {
+    let session = nix::unistd::getsid(Some(nix::unistd::Pid::from_raw(process)));
+    session.ok().map(nix::unistd::Pid::as_raw)
+}
+
+pub fn open_descriptors() -> Vec<Fd> {
+    let entries = NativeOs.read_dir(b"/dev/fd").unwrap_or_default();
+    let number = |entry: &tellin_os::DirEntry| str::from_utf8(&entry.name).ok()?.parse().ok();
+    entries.iter().filter_map(number).collect()
+}
+
 /// Runs `body` in a new process, which has `kept` and only those other descriptors that a program would inherit.
 pub fn fork(kept: &[Fd], body: impl FnOnce() -> i32 + 'static) -> Result<Pid> {
     let kept = kept.to_vec();
     NativeOs.fork(Box::new(move |_| {
-        let open = NativeOs.read_dir(b"/dev/fd").unwrap_or_default();
-        for fd in open
-            .iter()
-            .filter_map(|entry| str::from_utf8(&entry.name).ok()?.parse().ok())
-        {
+        for fd in open_descriptors() {
             if !kept.contains(&fd) && NativeOs.closes_on_exec(fd) == Ok(true) {
                 let _ = NativeOs.close(fd);
             }
         }
         Box::pin(std::future::ready(body()))
     }))
+}
+
+/// Returns twice: with the new process's ID in this one, and with none in that.
+pub fn split() -> Result<Option<Pid>> {
+    crate::settled(crate::processes::split)
 }
 
 /// How long ago a process started, to within 10 ms, where the system tells.
@@ -90,7 +117,8 @@ pub fn own(fd: Fd) -> OwnedFd {
 /// Sends a short message with copies of some descriptors.
 pub fn send_descriptors(channel: &UnixStream, message: &[u8], fds: &[Fd]) -> Result<()> {
     let (data, rights) = ([IoSlice::new(message)], [ControlMessage::ScmRights(fds)]);
-    let sent = socket::sendmsg::<()>(channel.as_raw_fd(), &data, &rights, MsgFlags::empty(), None)
+    let rights = &rights[..fds.len().min(1)];
+    let sent = socket::sendmsg::<()>(channel.as_raw_fd(), &data, rights, MsgFlags::empty(), None)
         .lift()?;
     descriptors::write_all(channel.as_raw_fd(), &message[sent..])
 }

@@ -17,6 +17,10 @@ impl TerminalSettings {
         self.0.local_flags.contains(LocalFlags::ECHO)
     }
 
+    pub fn edits_lines(&self) -> bool {
+        self.0.local_flags.contains(LocalFlags::ICANON)
+    }
+
     /// These, but with each key passed on at once and unseen. The keys that send signals still do.
     pub fn for_editing(&self) -> Self {
         let mut settings = self.0.clone();

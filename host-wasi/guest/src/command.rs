@@ -5,8 +5,10 @@ use std::io::Read;
 use std::rc::Rc;
 use std::time::Duration;
 use tellin_machine::Machine;
-use tellin_machine::protocol::{Answer, Bytes, Call, Config, Script, Step, Work};
+use tellin_machine::protocol::{Answer, Bytes, Call, Config, Event};
+use tellin_session::{Input, Placement, Script, Work, WorkId};
 
+const WORK: WorkId = 1;
 const BUDGET: Duration = Duration::from_millis(20);
 
 pub fn run() -> i32 {
@@ -29,27 +31,32 @@ fn drive() -> Result<i32, String> {
         args: args.map(Bytes::from).collect(),
         file: None,
     };
-    let mut call = Call::Start(Work {
+    let work = Work {
         script,
-        stdin: None,
+        placement: Placement::Foreground,
+        directory: None,
+        input: Input::Fed,
         terminal: None,
-    });
+        is_merged: false,
+    };
+    let mut call = Call::Start(WORK, work);
     loop {
         call = match machine.call(call) {
             Answer::Failed(message) => return Err(message),
-            Answer::Step(Step::Finished(outcome)) => return Ok(outcome.status),
-            Answer::Step(Step::Blocked {
-                wake_in: None,
-                input: None,
-            }) => {
+            Answer::Event(Event::Ended { survey, .. }) => return Ok(survey.ending.status),
+            Answer::Event(Event::Pause {
+                longest: None,
+                starved,
+            }) if starved.is_empty() => {
                 return Err("deadlock: every process waits for another".into());
             }
-            Answer::Step(Step::Blocked { wake_in, input })
-                if wasi::wait(input.map(|_| (STDIN, false)), wake_in) =>
+            Answer::Event(Event::Pause { longest, starved })
+                if longest != Some(Duration::ZERO)
+                    && wasi::wait(starved.first().map(|_| (STDIN, false)), longest) =>
             {
                 let mut bytes = vec![0; 64 << 10];
                 let count = Descriptor(STDIN).read(&mut bytes).unwrap_or_default();
-                Call::Feed(bytes[..count].to_vec().into())
+                Call::Feed(WORK, bytes[..count].to_vec().into())
             }
             _ => Call::Step { budget: BUDGET },
         };

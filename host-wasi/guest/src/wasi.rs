@@ -4,6 +4,7 @@
 use std::io;
 use std::time::Duration;
 use tellin_machine::{Clock, Console, Stream};
+use tellin_session::WorkId;
 use wasip1::{
     Ciovec, Errno, Event, Iovec, Subscription, SubscriptionClock, SubscriptionFdReadwrite,
     SubscriptionU, SubscriptionUU,
@@ -188,14 +189,11 @@ impl Clock for Runtime {
 }
 
 impl Console for Runtime {
-    fn write(&self, stream: Stream, bytes: &[u8]) -> bool {
-        write_all(
-            if stream == Stream::Stdout {
-                STDOUT
-            } else {
-                STDERR
-            },
-            bytes,
-        )
+    fn write(&self, _: WorkId, stream: Stream, bytes: &[u8]) -> bool {
+        let fd = match stream {
+            Stream::Stdout => STDOUT,
+            Stream::Stderr => STDERR,
+        };
+        write_all(fd, bytes)
     }
 }

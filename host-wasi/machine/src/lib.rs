@@ -32,6 +32,21 @@
 //! # Ok::<(), tellin_machine::Error>(())
 //! ```
 //!
+//! # Jobs
+//!
+//! A request that outlasts its `wait`, or asks its terminal for input, goes on as a [`Job`].
+//!
+//! ```
+//! use tellin_machine::{Follow, Request, Shell};
+//!
+//! let mut shell = Shell::builder().build()?;
+//! let asked = shell.run(Request { tty: true, ..Request::from("read -p 'Name? ' name; echo Hi $name") })?;
+//! assert_eq!((&asked.stdout[..], asked.waiting_for_input), (&b"Name? "[..], true));
+//! let done = shell.follow(&asked.job.unwrap(), Follow { stdin: b"Ada\n".into(), ..Follow::default() })?;
+//! assert_eq!((&done.stdout[..], done.status), (&b"Ada\nHi Ada\n"[..], 0));
+//! # Ok::<(), tellin_machine::Error>(())
+//! ```
+//!
 //! # Commands of your own
 //!
 //! A command is a future, so it can wait for anything. See [`deferred`] for one that is answered in a later frame.
@@ -84,14 +99,17 @@ mod machine;
 mod platform;
 mod programs;
 mod proxy;
+mod runner;
+mod virtual_host;
 
 pub use embed::{
-    Answerer, Aside, Builder, Command, Error, InProcess, Output, Progress, Request, Result, Shell,
-    SystemClock, deferred,
+    Answerer, Aside, Builder, Command, Error, Follow, Job, Output, Progress, Request, Result,
+    Shell, SystemClock, deferred,
 };
 pub use limits::Limits;
 pub use platform::Clock;
 pub use protocol::ChangedPath;
+pub use runner::InProcess;
 pub use tellin_vfs::{self as vfs, State};
 
 // What follows is for tellin's own runners and front ends, and may change in any release.
@@ -103,8 +121,10 @@ pub mod wire;
 #[doc(hidden)]
 pub use {
     changes::patch,
-    embed::Runner,
     kernel::HOME,
     machine::{Machine, script_name},
-    platform::{Console, OutputQueue, Stream},
+    platform::{Console, OutputQueue, Written},
+    runner::Runner,
+    tellin_session::Stream,
+    virtual_host::VirtualHost,
 };

@@ -63,8 +63,8 @@ pub fn built_in() -> Programs {
 pub fn loader(programs: Rc<Programs>, mailbox: Rc<RefCell<Mailbox>>) -> Loader {
     Box::new(move |started, os| {
         if programs.registered_position(&started.name).is_some() {
-            let aside = os.aside();
-            return Box::pin(proxy::run(started, os, mailbox.clone(), aside));
+            let work = os.work();
+            return Box::pin(proxy::run(started, os, mailbox.clone(), work));
         }
         let program = find(&started.name).map_or(unknown as Program, |(_, program)| program);
         program(Invocation {

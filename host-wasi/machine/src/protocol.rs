@@ -4,8 +4,8 @@
 use crate::{Limits, Stream};
 use serde::{Deserialize, Serialize};
 pub use serde_bytes::ByteBuf as Bytes;
-use std::collections::BTreeMap;
 use std::time::Duration;
+use tellin_session::{Ending, InputMode, Work, WorkId};
 use tellin_vfs::{Entry, Metadata, State, Touched};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -17,55 +17,19 @@ pub struct Config {
     pub agent: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Terminal {
-    pub columns: u16,
-    pub rows: u16,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Work {
-    pub script: Script,
-    /// Without it, input comes through [`Call::Feed`].
-    pub stdin: Option<Bytes>,
-    pub terminal: Option<Terminal>,
-}
-
-impl Work {
-    pub fn request(script: Vec<u8>, stdin: Vec<u8>) -> Self {
-        Self {
-            script: Script::Request(script.into()),
-            stdin: Some(stdin.into()),
-            terminal: None,
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Script {
-    /// Runs in the session's shell.
-    Request(Bytes),
-    /// Runs a shell to its end, with the arguments that bash would take. `file` is the text of the script file among
-    /// them, if that is not in the machine.
-    Main {
-        args: Vec<Bytes>,
-        file: Option<Bytes>,
-    },
-    /// As a request, but `exit` ends the script and nothing else.
-    Guarded(Bytes),
-}
-
+/// The first ones stand for the methods of [`Host`](tellin_session::Host).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Call {
-    /// Only when no work is running.
-    Start(Work),
+    Start(WorkId, Work),
     Step {
         budget: Duration,
     },
-    /// No bytes mean the end of input.
-    Feed(Bytes),
-    /// Signals every process of the running work, by Linux's number.
-    Signal(u8),
+    SetAside(WorkId),
+    Survey,
+    Feed(WorkId, Bytes),
+    /// A signal goes by its name, since systems number them differently.
+    Interrupt(WorkId, String),
+    Signal(WorkId, String),
     Register {
         name: String,
         summary: String,
@@ -74,14 +38,6 @@ pub enum Call {
     Act {
         id: u32,
         action: Action,
-    },
-    /// Runs a script in a copy of the session's shell, beside whatever else runs.
-    StartAside {
-        id: u32,
-        script: Bytes,
-    },
-    StopAside {
-        id: u32,
     },
     /// A relative path starts at the shell's directory.
     File {
@@ -169,7 +125,8 @@ pub enum Answer {
     Bytes(Bytes),
     Entries(Vec<Entry>),
     Metadata(Metadata),
-    Step(Step),
+    Event(Event),
+    Survey(Survey),
     Completion(Completion),
     Flag(bool),
     Touched(Vec<Touched>),
@@ -184,68 +141,61 @@ pub struct Completion {
     pub candidates: Vec<Bytes>,
 }
 
+/// What comes of a step.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Step {
-    /// The budget is spent, or there is output to take.
-    Runnable,
-    /// Nothing can run until `wake_in` has passed, or the caller does something.
-    Blocked {
-        wake_in: Option<Duration>,
-        input: Option<InputMode>,
+pub enum Event {
+    /// Nothing can run for this long, unless the caller does something. Zero means that there is more to compute.
+    Pause {
+        longest: Option<Duration>,
+        /// The works that cannot go on without input.
+        starved: Vec<(WorkId, InputMode)>,
     },
     Command {
         id: u32,
         event: CommandEvent,
     },
-    AsideFinished {
-        id: u32,
-        status: i32,
-        stdout: Bytes,
-        stderr: Bytes,
+    Ended {
+        work: WorkId,
+        survey: Survey,
+        /// The runner had to replace the machine, so the work's changes are gone.
+        is_lost: bool,
     },
-    Finished(Outcome),
 }
 
-/// How the process that waits for input would have a terminal deliver it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct InputMode {
-    pub echo: bool,
-    pub lines: bool,
+impl Event {
+    pub const RUNNABLE: Self = Self::Pause {
+        longest: Some(Duration::ZERO),
+        starved: Vec::new(),
+    };
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum CommandEvent {
-    /// `aside` says which aside it is part of, if any.
     Started {
         name: String,
         args: Vec<Bytes>,
         cwd: Bytes,
         env: Vec<Bytes>,
-        aside: Option<u32>,
+        work: WorkId,
     },
     /// The result of the last [`Action`]. An empty read is the end of input.
     Done(Result<Bytes, String>),
     Ended,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Outcome {
-    pub status: i32,
-    /// The script called `exit`.
-    pub exited: bool,
-    /// The caller signalled it.
-    pub interrupted: bool,
-    /// The runner had to replace the machine, so the work's changes are lost.
-    pub rolled_back: bool,
-    pub cwd: String,
-    /// Exported variables that changed. `None` is one that was removed.
-    pub env: BTreeMap<String, Option<String>>,
+/// The session, as a reply reports it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Survey {
+    pub ending: Ending,
     /// How the copy-on-write mounts differ from what is mounted, if there are any.
     pub changes: Option<Changes>,
-    /// What changed on them since the work before.
+    /// What changed on them since the reply before.
     pub request_changes: Changes,
     /// Whether [`OverlayOperation::Take`] may have something to give.
     pub has_untaken_changes: bool,
+    /// The draft that holds the changes. Only a runner outside the machine can say.
+    #[serde(skip)]
+    pub draft: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -265,41 +215,28 @@ pub struct ChangedPath {
     pub state: State,
 }
 
-impl From<Outcome> for tellin_agent::reply::Ending {
-    fn from(
-        Outcome {
-            status,
-            exited,
-            cwd,
-            env,
-            changes,
-            request_changes,
-            ..
-        }: Outcome,
-    ) -> Self {
-        let mut extra = tellin_agent::reply::Extra::default();
-        let request_changes = Some(request_changes).filter(|changes| !changes.listed.is_empty());
-        for (name, changes) in [("changes", changes), ("request_changes", request_changes)] {
-            let Some(Changes {
-                mut listed,
-                omitted,
-            }) = changes
-            else {
+impl Survey {
+    /// The ending, with the changes among its extra fields.
+    pub fn to_ending(&self) -> Ending {
+        let mut ending = self.ending.clone();
+        let of_request = Some(&self.request_changes).filter(|changes| !changes.listed.is_empty());
+        for (name, changes) in [
+            ("changes", self.changes.as_ref()),
+            ("request_changes", of_request),
+        ] {
+            let Some(Changes { listed, omitted }) = changes else {
                 continue;
             };
             // The machine is not trusted to have kept the list short.
-            listed.truncate(Changes::MOST_LISTED);
-            extra.set(name, listed);
-            if omitted > 0 {
-                extra.set(&format!("{name}_omitted"), omitted);
+            let most = listed.len().min(Changes::MOST_LISTED);
+            ending.extra.set(name, &listed[..most]);
+            if *omitted > 0 {
+                ending.extra.set(&format!("{name}_omitted"), omitted);
             }
         }
-        Self {
-            status,
-            exited,
-            cwd,
-            env,
-            extra,
+        if let Some(draft) = &self.draft {
+            ending.extra.set("draft", draft);
         }
+        ending
     }
 }

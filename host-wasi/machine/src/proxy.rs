@@ -2,7 +2,7 @@
 
 use crate::Stream;
 use crate::kernel::Started;
-use crate::protocol::{Action, Bytes, CommandEvent, Step};
+use crate::protocol::{Action, Bytes, CommandEvent, Event};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::future::poll_fn;
@@ -15,7 +15,7 @@ const LARGEST_READ: usize = 64 << 10;
 /// Messages between processes and the machine's caller.
 #[derive(Default)]
 pub struct Mailbox {
-    pub outgoing: VecDeque<Step>,
+    pub outgoing: VecDeque<Event>,
     /// For each running command, by its process ID.
     pub actions: BTreeMap<u32, VecDeque<Action>>,
 }
@@ -31,7 +31,7 @@ impl Registration {
         self.mailbox
             .borrow_mut()
             .outgoing
-            .push_back(Step::Command { id: self.id, event });
+            .push_back(Event::Command { id: self.id, event });
     }
 
     async fn next_action(&self) -> Action {
@@ -57,7 +57,7 @@ pub async fn run(
     started: Started,
     os: Rc<dyn Os>,
     mailbox: Rc<RefCell<Mailbox>>,
-    aside: Option<u32>,
+    work: tellin_session::WorkId,
 ) -> i32 {
     let command = Registration {
         id: os.pid().cast_unsigned(),
@@ -77,7 +77,7 @@ pub async fn run(
             .iter()
             .map(|pair| pair.to_bytes().to_vec().into())
             .collect(),
-        aside,
+        work,
     });
     loop {
         let mut bytes = Vec::new();

@@ -1,39 +1,37 @@
 //! How a runner talks to `tellin.wasm` with nothing but WASI.
 //!
 //! The runner puts a [`Message`] on descriptor [`CHANNEL`] and calls the export `serve`, which writes a [`Response`]
-//! back. Output goes to descriptors 1 and 2 as it is written. To reach a mount, the guest writes a [`MountCall`] to the
-//! channel, calls `sched_yield`, and reads a [`MountAnswer`]. What the runner writes starts with its length, in four
-//! bytes with the lowest first.
+//! back. Output goes to descriptors 1 and 2 as it is written, and [`AUTHOR`] says whose it is. To reach a mount, the
+//! guest writes a [`MountCall`] to the channel, calls `sched_yield`, and reads a [`MountAnswer`]. What the runner writes
+//! starts with its length, in four bytes with the lowest first.
 
-use crate::protocol::{Answer, Bytes, Call, Config};
+use crate::protocol::{Answer, Bytes, Call, CommandEvent, Config};
 use serde::{Deserialize, Serialize};
+use std::time::Duration;
+use tellin_session::{InputMode, Request, Stream, Visit, WorkId};
 use tellin_vfs::{Edit, Entry, Intent, Lock, Metadata, MountMode};
 
 pub const CHANNEL: u32 = 3;
 /// Snapshots and checkpoints are written to this descriptor, and read from it.
 pub const STORAGE: u32 = 4;
+/// Before another work's output, its number is written to this descriptor, in four bytes with the lowest first.
+pub const AUTHOR: u32 = 5;
 /// The most bytes that one call reads from a mounted file, or writes to it.
 pub const LARGEST_TRANSFER: usize = 256 << 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Message {
-    /// The first message. With `restore`, the storage holds a snapshot and any checkpoints after it. With `replies`,
-    /// the guest keeps each work's output within the budget, for [`Message::Reply`].
+    /// The first message. With `restore`, the storage holds a snapshot and any checkpoints after it. With `drives`,
+    /// the guest runs the [driver](tellin_session::Driver) itself, and takes [`Message::Order`].
     Open {
         config: Config,
         restore: bool,
-        replies: bool,
+        drives: bool,
     },
     Call(Call),
     /// Writes a whole snapshot to the storage.
     Save,
-    /// The JSON reply of the work that finished last.
-    Reply {
-        status: i32,
-        duration_ms: u64,
-    },
-    /// Counts as output of the running work. It carries output over from a guest that was stopped.
-    Replay(crate::Stream, Bytes),
+    Order(Order),
     Mount {
         index: u32,
         point: Bytes,
@@ -41,10 +39,46 @@ pub enum Message {
     },
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Order {
+    Start(Request),
+    Visit(Visit),
+    /// Stops a request as Ctrl-C would, or ends the wait for a job.
+    Abort(WorkId),
+    Advance(Duration),
+    /// Asks for the reply to a request that an earlier guest took with it.
+    Mourn(Loss),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Loss {
+    pub request: Request,
+    /// All that its caller has yet to be given.
+    pub output: Vec<(Stream, Bytes)>,
+    pub status: i32,
+    pub duration: Duration,
+    pub was_aborted: bool,
+}
+
+/// What comes of an [`Order`].
+#[derive(Debug, Serialize, Deserialize)]
+pub enum News {
+    /// The reply about this work is now awaited.
+    Awaited(WorkId),
+    /// With how the request in the foreground wants input, if it does.
+    Pause(Option<Duration>, Option<InputMode>),
+    Command(u32, CommandEvent),
+    /// In JSON.
+    Reply(WorkId, String),
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Response {
     pub stored: Stored,
     pub answer: Answer,
+    pub news: Option<News>,
+    /// When the driver next has a signal to send. A guest that is then stuck in a step has to be replaced.
+    pub next_signal_in: Option<Duration>,
 }
 
 /// What the guest wrote to the storage.

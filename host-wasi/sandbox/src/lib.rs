@@ -25,10 +25,11 @@ mod wasi;
 
 pub use runner::Sandboxed;
 pub use tellin_machine::{
-    Builder, Command, Error, Limits, Output, Progress, Request, Result, Shell, vfs,
+    Builder, Command, Error, Follow, Job, Limits, Output, Progress, Request, Result, Shell, vfs,
 };
 
 use std::sync::LazyLock;
+use tellin_machine::VirtualHost;
 
 /// The loaded module.
 pub struct Sandbox {
@@ -53,7 +54,13 @@ impl Sandbox {
 
     /// Starts a session, which shares nothing with any other but what `builder` mounts.
     pub fn open(&'static self, builder: Builder) -> Result<Shell<Sandboxed>> {
-        builder.build_on(|config, snapshot| {
+        self.host(builder).map(Shell::on)
+    }
+
+    /// The machine alone, for a front end that has a driver of its own.
+    #[doc(hidden)]
+    pub fn host(&'static self, builder: Builder) -> Result<VirtualHost<Sandboxed>> {
+        builder.host_on(|config, snapshot| {
             Sandboxed::open(self, config, snapshot).map_err(Error::Other)
         })
     }

@@ -5,6 +5,6 @@ use tellin_sandbox::Sandbox;
 
 fn main() {
     let args = std::env::args_os().map(OsStringExt::into_vec).collect();
-    let open = |setup| tellin::virtual_host::open(setup, |builder| Sandbox::load()?.open(builder));
+    let open = |setup| tellin::virtual_host::open(setup, |builder| Sandbox::load()?.host(builder));
     tellin_native_os::exit(tellin::main(args, Some(open)))
 }

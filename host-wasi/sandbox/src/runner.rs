@@ -11,11 +11,11 @@ use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, Cursor};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
-use tellin_machine::protocol::{Answer, Bytes, Call, Config, Outcome, Step, Work};
+use tellin_machine::protocol::{Answer, Call, Config, Event, Survey};
 use tellin_machine::vfs::snapshot::SnapshotError;
 use tellin_machine::vfs::{Backend, MountMode};
 use tellin_machine::wire::{Message, Response, Stored};
-use tellin_machine::{Runner, Stream};
+use tellin_machine::{Runner, Stream, Written};
 
 /// How long a guest may stay inside one call after a signal has come for it.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -37,10 +37,12 @@ pub struct Sandboxed {
     postponed: VecDeque<Call>,
     /// When a signal among them runs out of patience.
     overdue: Option<Instant>,
-    /// Steps that the caller has yet to see.
-    steps: VecDeque<Step>,
-    working: bool,
-    asides: BTreeSet<u32>,
+    /// Those that the caller has yet to see.
+    events: VecDeque<Event>,
+    /// Those that have not ended.
+    works: BTreeSet<u32>,
+    /// About a guest that was replaced while no work ran. The next one is told.
+    notice: Option<String>,
 }
 
 impl Sandboxed {
@@ -65,9 +67,9 @@ impl Sandboxed {
             set_up: Vec::new(),
             postponed: VecDeque::new(),
             overdue: None,
-            steps: VecDeque::new(),
-            working: false,
-            asides: BTreeSet::new(),
+            events: VecDeque::new(),
+            works: BTreeSet::new(),
+            notice: None,
         };
         runner.restart().map(|()| runner)
     }
@@ -83,7 +85,7 @@ impl Sandboxed {
         let mut messages = vec![Message::Open {
             config: self.config.clone(),
             restore,
-            replies: false,
+            drives: false,
         }];
         messages.extend(
             (0..)
@@ -112,7 +114,7 @@ impl Sandboxed {
         Ok(self.accept(response.ok_or(Fault::Unresponsive)?))
     }
 
-    fn accept(&mut self, Response { stored, answer }: Response) -> Answer {
+    fn accept(&mut self, Response { stored, answer, .. }: Response) -> Answer {
         let streams = &mut *self.streams.lock();
         match stored {
             Stored::Nothing => {}
@@ -126,10 +128,8 @@ impl Sandboxed {
             // The variables are part of the stored state now, where scripts may have changed them.
             self.config.env.clear();
         }
-        match &answer {
-            Answer::Step(Step::Finished(_)) => self.working = false,
-            Answer::Step(Step::AsideFinished { id, .. }) => drop(self.asides.remove(id)),
-            _ => {}
+        if let Answer::Event(Event::Ended { work, .. }) = &answer {
+            self.works.remove(work);
         }
         answer
     }
@@ -147,12 +147,8 @@ impl Sandboxed {
             };
         };
         match self.accept(response) {
-            Answer::Step(step)
-                if self.postponed.is_empty() || !matches!(step, Step::Blocked { .. }) =>
-            {
-                self.steps.push_back(step)
-            }
-            Answer::Step(_) => {}
+            Answer::Event(Event::Pause { .. }) if !self.postponed.is_empty() => {}
+            Answer::Event(event) => self.events.push_back(event),
             _ => return Err(Fault::Trap("it did not take a step".into())),
         }
         self.overdue = None;
@@ -163,7 +159,7 @@ impl Sandboxed {
     }
 
     fn step(&mut self, budget: Duration) -> Answer {
-        if self.steps.is_empty() {
+        if self.events.is_empty() {
             if !self.instance.is_in_call() {
                 self.instance.begin(&Message::Call(Call::Step { budget }));
             }
@@ -171,7 +167,7 @@ impl Sandboxed {
                 self.recover(&fault);
             }
         }
-        Answer::Step(self.steps.pop_front().unwrap_or(Step::Runnable))
+        Answer::Event(self.events.pop_front().unwrap_or(Event::RUNNABLE))
     }
 
     /// For calls whose answer the caller needs now.
@@ -181,20 +177,24 @@ impl Sandboxed {
             .is_in_call()
             .then(|| self.continue_step(Instant::now() + PATIENCE))
         {
-            Some(Ok(false)) if self.working => {
+            Some(Ok(false)) if !self.works.is_empty() => {
                 return Answer::Failed("the sandbox is busy with a long computation".into());
             }
             Some(Ok(false)) => self.recover(&Fault::Unresponsive),
             Some(Err(fault)) => self.recover(&fault),
             _ => {}
         }
-        // What was last heard about who waits may not hold after this call.
-        self.steps
-            .retain(|step| !matches!(step, Step::Blocked { .. }));
+        self.forget_pauses();
         self.exchange(message).unwrap_or_else(|fault| {
             self.recover(&fault);
             Answer::Failed(self.explain(&fault))
         })
+    }
+
+    /// What was last heard about who waits may not hold after another call.
+    fn forget_pauses(&mut self) {
+        self.events
+            .retain(|event| !matches!(event, Event::Pause { .. }));
     }
 
     fn explain(&self, fault: &Fault) -> String {
@@ -215,64 +215,47 @@ impl Sandboxed {
 
     /// Replaces the guest, and ends all that was running in it.
     fn recover(&mut self, fault: &Fault) {
-        let (was_working, asides) = (self.working, std::mem::take(&mut self.asides));
         (self.postponed, self.overdue) = (VecDeque::new(), None);
-        self.steps
-            .retain(|step| matches!(step, Step::Finished(_) | Step::AsideFinished { .. }));
-        let status = if matches!(fault, Fault::Trap(_)) {
-            ABORTED
-        } else {
-            KILLED
-        };
+        self.events
+            .retain(|event| matches!(event, Event::Ended { .. }));
         let restored = self
             .restart()
-            .and_then(|()| self.present_outcome().map_err(|fault| self.explain(&fault)));
+            .and_then(|()| self.survey().map_err(|fault| self.explain(&fault)));
         let aftermath = match &restored {
             Ok(_) => "files and variables are as the last finished request left them".into(),
             Err(why) => format!("the session could not be restored: {why}"),
         };
-        let message = format!("tellin: {}; {aftermath}\n", self.explain(fault));
-        self.streams
-            .lock()
-            .output
-            .push(Stream::Stderr, message.as_bytes());
-        let stderr = Bytes::from(message);
-        self.steps
-            .extend(asides.into_iter().map(|id| Step::AsideFinished {
-                id,
-                status,
-                stdout: Bytes::new(),
-                stderr: stderr.clone(),
-            }));
-        if was_working {
-            let outcome = restored.unwrap_or(Outcome {
-                exited: true,
-                ..Outcome::default()
+        let notice = format!("tellin: {}; {aftermath}\n", self.explain(fault));
+        let is_restored = restored.is_ok();
+        let mut survey = restored.unwrap_or_default();
+        survey.ending.exited = !is_restored;
+        survey.ending.status = if matches!(fault, Fault::Trap(_)) {
+            ABORTED
+        } else {
+            KILLED
+        };
+        let works = std::mem::take(&mut self.works);
+        for &work in &works {
+            self.tell(work, &notice);
+            self.events.push_back(Event::Ended {
+                work,
+                survey: survey.clone(),
+                is_lost: true,
             });
-            self.steps.push_back(Step::Finished(Outcome {
-                status,
-                rolled_back: true,
-                ..outcome
-            }));
         }
-        self.working = false;
+        self.notice = works.is_empty().then_some(notice);
     }
 
-    /// The directory and the changes, as an empty request reports them.
-    fn present_outcome(&mut self) -> Result<Outcome, Fault> {
-        self.exchange(&Message::Call(Call::Start(Work::request(
-            Vec::new(),
-            Vec::new(),
-        ))))?;
-        let deadline = Instant::now() + LONGEST_CALL;
-        while Instant::now() < deadline {
-            match self.exchange(&Message::Call(Call::Step { budget: PATIENCE }))? {
-                Answer::Step(Step::Finished(outcome)) => return Ok(outcome),
-                Answer::Step(Step::Runnable) => {}
-                _ => break,
-            }
+    fn tell(&self, work: u32, notice: &str) {
+        let output = &mut self.streams.lock().output;
+        output.push(work, Stream::Stderr, notice.as_bytes());
+    }
+
+    fn survey(&mut self) -> Result<Survey, Fault> {
+        match self.exchange(&Message::Call(Call::Survey))? {
+            Answer::Survey(survey) => Ok(survey),
+            _ => Err(Fault::Trap("it did not say how it stands".into())),
         }
-        Err(Fault::Unresponsive)
     }
 }
 
@@ -289,6 +272,7 @@ impl Runner for Sandboxed {
         match &call {
             Call::Step { budget } => return self.step(*budget),
             Call::File { .. }
+            | Call::Survey
             | Call::CheckMounts
             | Call::Complete(_)
             | Call::IsUnfinished(_)
@@ -303,13 +287,18 @@ impl Runner for Sandboxed {
                     .extend(matches!(answer, Answer::Done).then_some(call));
                 return answer;
             }
-            Call::Start(_) => self.working = true,
-            Call::StartAside { id, .. } => drop(self.asides.insert(*id)),
-            Call::Signal(_) | Call::StopAside { .. } if self.instance.is_in_call() => {
+            Call::Start(work, _) => {
+                self.works.insert(*work);
+                if let Some(notice) = self.notice.take() {
+                    self.tell(*work, &notice);
+                }
+            }
+            Call::Interrupt(..) | Call::Signal(..) if self.instance.is_in_call() => {
                 self.overdue.get_or_insert(Instant::now() + PATIENCE);
             }
             _ => {}
         }
+        self.forget_pauses();
         if self.instance.is_in_call() {
             self.postponed.push_back(call);
         } else if let Err(fault) = self.exchange(&Message::Call(call)) {
@@ -340,7 +329,7 @@ impl Runner for Sandboxed {
         }
     }
 
-    fn take_output(&mut self) -> Option<(Stream, Vec<u8>)> {
+    fn take_output(&mut self) -> Option<Written> {
         self.streams.lock().output.pop()
     }
 }

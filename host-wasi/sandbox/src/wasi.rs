@@ -1,4 +1,4 @@
-//! All that a guest can reach: clocks, random bytes and four descriptors that lead into memory. It gets no directory,
+//! All that a guest can reach: clocks, random bytes and five descriptors that lead into memory. It gets no directory,
 //! argument or variable. Each call works in the guest's own memory, so no length that it names makes the runner allocate.
 
 use crate::instance::Host;
@@ -8,7 +8,7 @@ use std::io::{Cursor, Read};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 use std::time::{Instant, UNIX_EPOCH};
-use tellin_machine::wire::{CHANNEL, STORAGE};
+use tellin_machine::wire::{AUTHOR, CHANNEL, STORAGE};
 use tellin_machine::{OutputQueue, Stream};
 use wasmtime::{Caller, Error, Extern, InstancePre, Linker, Module, Result};
 
@@ -28,6 +28,8 @@ pub struct Streams {
     pub to_guest: VecDeque<u8>,
     pub from_guest: Vec<u8>,
     pub output: OutputQueue,
+    /// The work whose output the guest is writing.
+    pub author: u32,
     /// A snapshot and the checkpoints after it, which a new guest starts from.
     pub saved: Cursor<Vec<u8>>,
     /// What the guest has stored in its present call.
@@ -194,8 +196,9 @@ fn write(
     match fd {
         CHANNEL => streams.from_guest.extend_from_slice(bytes),
         STORAGE => streams.storing.extend_from_slice(bytes),
-        1 => streams.output.push(Stream::Stdout, bytes),
-        2 => streams.output.push(Stream::Stderr, bytes),
+        1 => streams.output.push(streams.author, Stream::Stdout, bytes),
+        2 => streams.output.push(streams.author, Stream::Stderr, bytes),
+        AUTHOR => streams.author = u32::from_le_bytes(bytes.try_into()?),
         _ => return Ok(BAD_DESCRIPTOR),
     }
     let count = bytes.len() as u32;

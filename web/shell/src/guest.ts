@@ -11,11 +11,11 @@ export interface ToGuest {
 }
 
 export type FromGuest =
-  | { kind: "output"; stream: Stream; bytes: Bytes }
+  | { kind: "output"; work: number; stream: Stream; bytes: Bytes }
   | { kind: "response"; encoded: Bytes; storing: Bytes }
   | { kind: "fault"; outOfMemory: boolean; cause: string };
 
-const [STDOUT, STDERR, CHANNEL, STORAGE] = [1, 2, 3, 4];
+const [STDOUT, STDERR, CHANNEL, STORAGE, AUTHOR] = [1, 2, 3, 4, 5];
 const [BAD_DESCRIPTOR, NOT_SUPPORTED] = [8, 58];
 const MOST_RANDOM = 65536;
 const PANIC = "tellin: internal error";
@@ -25,6 +25,8 @@ class Guest {
   private readonly serve: () => void;
   private readonly readable: Record<number, Bytes[] | undefined>;
   private written: Record<number, Bytes[] | undefined> = {};
+  /** The work whose output the guest is writing. */
+  private author = 0;
   private hasPanicked = false;
 
   constructor(
@@ -85,10 +87,14 @@ class Guest {
   private write(fd: number, vector: number, _count: number, result: number): number {
     const bytes = this.buffer(vector).slice();
     this.view(result).setUint32(0, bytes.length, true);
+    if (fd === AUTHOR) {
+      this.author = new DataView(bytes.buffer).getUint32(0, true);
+      return 0;
+    }
     if (fd !== STDOUT && fd !== STDERR) return this.written[fd]?.push(bytes) ? 0 : BAD_DESCRIPTOR;
     this.hasPanicked = fd === STDERR && toText(bytes.subarray(0, PANIC.length)) === PANIC;
     // At once, since the guest may never return from this call.
-    this.post({ kind: "output", stream: fd === STDOUT ? "stdout" : "stderr", bytes });
+    this.post({ kind: "output", work: this.author, stream: fd === STDOUT ? "stdout" : "stderr", bytes });
     return 0;
   }
 

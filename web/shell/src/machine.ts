@@ -6,17 +6,17 @@ import type { GuestWorker, Platform } from "./platform.js";
 import { flatten } from "./postcard.js";
 import type { Bytes, Encoded } from "./postcard.js";
 import { messages, readResponse } from "./protocol.js";
-import type { Answer, Answers, Config, Step } from "./protocol.js";
+import type { Answer, Answers, Config, News } from "./protocol.js";
 import { FileError } from "./types.js";
 import type { Stream } from "./types.js";
 
 const STEP_MS = 10;
+/** How long a guest may stay inside one step after a signal has come for it. */
+export const PATIENCE_MS = 1000;
 const [ABORTED, KILLED] = [134, 137];
 
 /** The guest was replaced, and all that ran in it is gone. */
 export class Fault extends Error {
-  readonly kind = "fault";
-
   constructor(
     message: string,
     readonly status: number,
@@ -36,6 +36,12 @@ export class Queue {
   }
 }
 
+export interface Listener {
+  output(work: number, bytes: Bytes, stream: Stream): void;
+  /** The next call starts a new guest. */
+  fault(fault: Fault): void;
+}
+
 type Response = Extract<FromGuest, { kind: "response" }>;
 
 export class Machine {
@@ -45,8 +51,7 @@ export class Machine {
   private readonly registrations = new Map<string, Encoded>();
   /** The step that the guest is in. */
   private stepping: Promise<unknown> | undefined;
-  /** What the next step has to report. */
-  private fault: Fault | undefined;
+  private cancelWatch: (() => void) | undefined;
   private isClosed = false;
 
   constructor(
@@ -54,7 +59,7 @@ export class Machine {
     private readonly module: WebAssembly.Module,
     private config: Config,
     private saved: Bytes[],
-    private readonly onOutput: (bytes: Bytes, stream: Stream) => void,
+    private readonly listener: Listener,
   ) {}
 
   /** `path` is what the call is about. */
@@ -76,25 +81,16 @@ export class Machine {
     this.registrations.set(name, message);
   }
 
-  /** A start forgets any fault before it, which is none of the new request's business. */
-  start(message: Encoded): Promise<void> {
-    return this.queue.add(async () => {
-      expect((await this.exchange(message)).answer, "done");
-      this.fault = undefined;
-    });
-  }
-
-  step(): Promise<Step | Fault> {
+  /** There is no news from a step that cost the guest its life. */
+  step(): Promise<News | undefined> {
     return this.queue.add(async () => {
       try {
-        if (this.fault) throw this.fault;
-        const exchange = this.exchange(messages.step(STEP_MS));
+        const exchange = this.exchange(messages.advance(STEP_MS));
         this.stepping = exchange;
-        return expect((await exchange).answer, "step");
+        return expect((await exchange).answer, "news");
       } catch (error) {
-        if (!(error instanceof Fault)) throw error;
-        this.fault = undefined;
-        return error;
+        if (error instanceof Fault) return undefined;
+        throw error;
       } finally {
         this.stepping = undefined;
       }
@@ -117,6 +113,7 @@ export class Machine {
   }
 
   private dropWorker(): void {
+    this.cancelWatch?.();
     this.worker?.terminate();
     this.worker = undefined;
   }
@@ -127,10 +124,13 @@ export class Machine {
     if (!this.worker) await this.open();
     const { encoded, storing } = await this.post(request).catch((error: unknown) => {
       this.dropWorker();
-      if (error instanceof Fault) this.fault = error;
+      if (error instanceof Fault) this.listener.fault(error);
       throw error;
     });
-    const { stored, answer } = readResponse(encoded);
+    const { stored, answer, nextSignalIn } = readResponse(encoded);
+    this.cancelWatch?.();
+    // A guest that is stuck cannot see its own deadline.
+    if (nextSignalIn !== undefined) this.cancelWatch = this.platform.after(nextSignalIn, () => this.insist(PATIENCE_MS));
     if (stored !== "Nothing") {
       if (stored === "Snapshot") this.saved = [];
       this.saved.push(storing);
@@ -168,7 +168,7 @@ export class Machine {
 
   private receive(message: FromGuest): void {
     if (message.kind === "output") {
-      this.onOutput(message.bytes, message.stream);
+      this.listener.output(message.work, message.bytes, message.stream);
     } else if (message.kind === "response") {
       this.settle?.(message);
     } else if (message.outOfMemory) {

@@ -2,17 +2,20 @@
 
 import { Reader, toText } from "./postcard.js";
 import type { Bytes, Data, Encoded } from "./postcard.js";
-import type { Completion, Entry, FileKind, InputMode, Limits, Metadata, RunOptions, Stream } from "./types.js";
+import type * as api from "./types.js";
+import type { Completion, Entry, FileKind, InputMode, Limits, Metadata, Stream } from "./types.js";
 import * as wire from "./wire.generated.js";
 
-export const SIGNALS = { INT: 2, KILL: 9, TERM: 15 } as const;
-
-/** Only asides are bound by it, and this package starts none. */
+/** Only the Rust API is bound by it. */
 const OUTPUT_LIMIT = 64 << 20;
+/** In seconds. It stands for `Infinity`. */
+const LONGEST_TIME = 2 ** 40;
 
 const STREAMS: Record<Stream, wire.Stream> = { stdout: "Stdout", stderr: "Stderr" };
 
 const toDuration = (ms: number): wire.Duration => ({ secs: Math.floor(ms / 1e3), nanos: Math.floor((ms % 1e3) * 1e6) });
+const toMilliseconds = (time: wire.Duration | undefined) => time && time.secs * 1e3 + time.nanos / 1e6;
+const order = (value: wire.Order) => wire.writeMessage({ tag: "Order", value });
 const call = (value: wire.Call) => wire.writeMessage({ tag: "Call", value });
 const file = (path: string, operation: wire.FileOperation) => call({ tag: "File", path, operation });
 
@@ -22,6 +25,36 @@ export interface Config {
   agent: boolean;
 }
 
+export function checkSeconds(seconds: number, what: string): number {
+  if (seconds >= 0) return seconds;
+  throw new RangeError(`a ${what} is a number of seconds from 0 up, not ${seconds}`);
+}
+
+function fromSeconds(seconds: number | undefined, what: string): wire.Duration | undefined {
+  return seconds === undefined ? undefined : toDuration(Math.min(checkSeconds(seconds, what), LONGEST_TIME) * 1e3);
+}
+
+export type Submitted = wire.Request;
+
+export function toRequest(script: string, options: api.RunOptions & api.JobOptions, timeout: number): Submitted {
+  const { stdin = "", terminal, tty, wait, until } = options;
+  const mayBecomeJob = tty === true || wait !== undefined || until !== undefined;
+  if (mayBecomeJob && (terminal || typeof stdin === "function")) {
+    throw new TypeError("wait, until and tty cannot go with terminal, or with a function as stdin");
+  }
+  return {
+    script: { tag: "Request", value: script },
+    is_aside: false,
+    cwd: options.cwd,
+    stdin: typeof stdin === "function" ? undefined : stdin,
+    close_stdin: options.closeStdin ?? false,
+    display: terminal ? { tag: "Relayed", ...terminal } : { tag: tty ? "Screen" : "Streams" },
+    timeout: timeout === 0 ? undefined : fromSeconds(timeout, "timeout"),
+    wait: fromSeconds(wait, "wait"),
+    until,
+  };
+}
+
 export const messages = {
   open({ limits: { memory, fileBytes, files, processes }, env, agent }: Config, restore: boolean): Encoded {
     const config = {
@@ -29,13 +62,21 @@ export const messages = {
       env: env.map(([name, value]) => `${name}=${value}`),
       agent: agent ? "tellin" : undefined,
     };
-    return wire.writeMessage({ tag: "Open", config, restore, replies: true });
+    return wire.writeMessage({ tag: "Open", config, restore, drives: true });
   },
-  start: (script: string, stdin: Data | undefined, terminal?: RunOptions["terminal"]) =>
-    call({ tag: "Start", value: { script: { tag: "Request", value: script }, stdin, terminal } }),
-  step: (ms: number) => call({ tag: "Step", budget: toDuration(ms) }),
-  feed: (value: Data) => call({ tag: "Feed", value }),
-  signal: (value: number) => call({ tag: "Signal", value }),
+  start: (value: Submitted) => order({ tag: "Start", value }),
+  visit(job: string, { stdin = "", closeStdin = false, kill, wait, until }: api.FollowOptions): Encoded {
+    const value = { job, stdin, close_stdin: closeStdin, signal: kill, wait: fromSeconds(wait, "wait"), until };
+    return order({ tag: "Visit", value });
+  },
+  abort: (value: number) => order({ tag: "Abort", value }),
+  advance: (ms: number) => order({ tag: "Advance", value: toDuration(ms) }),
+  mourn(request: Submitted, kept: [Stream, Data][], status: number, ms: number, wasAborted: boolean): Encoded {
+    const output = kept.map(([stream, data]): [wire.Stream, Data] => [STREAMS[stream], data]);
+    const value = { request, output, status, duration: toDuration(ms), was_aborted: wasAborted };
+    return order({ tag: "Mourn", value });
+  },
+  feed: (work: number, data: Data) => call({ tag: "Feed", value: [work, data] }),
   register: (name: string, summary: string) => call({ tag: "Register", name, summary }),
   act: (id: number, action: Action) => call({ tag: "Act", id, action }),
   readFile: (path: string) => file(path, { tag: "Read" }),
@@ -48,8 +89,6 @@ export const messages = {
   complete: (value: string) => call({ tag: "Complete", value }),
   isUnfinished: (value: string) => call({ tag: "IsUnfinished", value }),
   save: wire.writeMessage({ tag: "Save" }),
-  reply: (status: number, ms: number) => wire.writeMessage({ tag: "Reply", status, duration_ms: Math.round(ms) }),
-  replay: (stream: Stream, data: Data) => wire.writeMessage({ tag: "Replay", value: [STREAMS[stream], data] }),
 };
 
 export type Action = wire.Action;
@@ -66,11 +105,11 @@ export type CommandEvent =
   | { kind: "done"; result: Bytes | Error }
   | { kind: "ended" };
 
-export type Step =
-  | { kind: "runnable" }
-  | { kind: "blocked"; wakeIn: number | undefined; input: InputMode | undefined }
+export type News =
+  | { kind: "awaited"; work: number }
+  | { kind: "pause"; longest: number | undefined; input: InputMode | undefined }
   | { kind: "command"; id: number; event: CommandEvent }
-  | { kind: "finished"; status: number };
+  | { kind: "reply"; work: number; reply: api.Reply | api.JobReply };
 
 export interface Answers {
   done: undefined;
@@ -79,7 +118,7 @@ export interface Answers {
   bytes: Bytes;
   entries: Entry[];
   metadata: Metadata;
-  step: Step;
+  news: News;
   completion: Completion;
   flag: boolean;
 }
@@ -139,20 +178,16 @@ function toEvent(event: wire.CommandEvent): CommandEvent {
   }
 }
 
-function toStep(step: wire.Step): Step {
-  switch (step.tag) {
-    case "Runnable":
-      return { kind: "runnable" };
-    case "Blocked": {
-      const wakeIn = step.wake_in && step.wake_in.secs * 1e3 + step.wake_in.nanos / 1e6;
-      return { kind: "blocked", wakeIn, input: step.input };
-    }
+function toNews(news: wire.News): News {
+  switch (news.tag) {
+    case "Awaited":
+      return { kind: "awaited", work: news.value };
+    case "Pause":
+      return { kind: "pause", longest: toMilliseconds(news.value[0]), input: news.value[1] };
     case "Command":
-      return { kind: "command", id: step.id, event: toEvent(step.event) };
-    case "Finished":
-      return { kind: "finished", status: step.value.status };
-    default:
-      throw unexpected(step.tag);
+      return { kind: "command", id: news.value[0], event: toEvent(news.value[1]) };
+    case "Reply":
+      return { kind: "reply", work: news.value[0], reply: JSON.parse(news.value[1]) as api.Reply | api.JobReply };
   }
 }
 
@@ -173,8 +208,6 @@ function toAnswer(answer: wire.Answer): Answer {
       };
     case "Metadata":
       return { kind: "metadata", value: toMetadata(answer.value) };
-    case "Step":
-      return { kind: "step", value: toStep(answer.value) };
     case "Completion": {
       const { word, candidates } = answer.value;
       return { kind: "completion", value: { word: toText(word), candidates: candidates.map(toText) } };
@@ -186,7 +219,18 @@ function toAnswer(answer: wire.Answer): Answer {
   }
 }
 
-export function readResponse(encoded: Bytes): { stored: wire.Stored; answer: Answer } {
-  const { stored, answer } = wire.readResponse(new Reader(encoded));
-  return { stored, answer: toAnswer(answer) };
+export interface Response {
+  stored: wire.Stored;
+  answer: Answer;
+  /** In milliseconds. */
+  nextSignalIn: number | undefined;
+}
+
+export function readResponse(encoded: Bytes): Response {
+  const { stored, answer, news, next_signal_in } = wire.readResponse(new Reader(encoded));
+  return {
+    stored,
+    answer: news ? { kind: "news", value: toNews(news) } : toAnswer(answer),
+    nextSignalIn: toMilliseconds(next_signal_in),
+  };
 }

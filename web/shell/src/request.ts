@@ -1,49 +1,77 @@
-// One request: its deadline, its input, and the output that a hard stop must not lose.
+// One request or job: its caller, its input, and the output that a hard stop must not lose. The guest drives it.
 
-import type { Fault, Machine } from "./machine.js";
-import type { Platform } from "./platform.js";
-import { toBytes, toText } from "./postcard.js";
+import type { Fault } from "./machine.js";
+import { toBytes } from "./postcard.js";
 import type { Encoded } from "./postcard.js";
-import { SIGNALS, messages } from "./protocol.js";
-import type { InputMode, Reply, RunOptions, Stream } from "./types.js";
+import { messages } from "./protocol.js";
+import type { Submitted } from "./protocol.js";
+import type { InputMode, JobReply, Reply, RunOptions, Stream } from "./types.js";
 
-const TIMED_OUT = 124;
-/** Between the first signal and `KILL`. */
-const GRACE_MS = 2000;
-/** How long a guest may stay inside one step after a signal has come for it. */
-export const PATIENCE_MS = 1000;
 /** How much output is kept for the reply to a hard stop. */
 const MOST_KEPT = 8 << 20;
 
+export type AnyReply = Reply | JobReply;
+
+/** How a request reaches its guest. */
+export interface Sender {
+  send(message: Encoded): void;
+  abort(work: number): void;
+}
+
+interface Caller {
+  resolve: (reply: AnyReply) => void;
+  reject: (error: unknown) => void;
+}
+
 export class Request {
+  /** The guest's number for it. */
+  work = 0;
+  /** Its name, once it has become a job. */
+  job: string | undefined;
   private readonly started = performance.now();
-  private readonly kept: [Stream, Uint8Array][] = [];
+  private kept: [Stream, Uint8Array][] = [];
   private printed = 0;
-  private cancelTimer: (() => void) | undefined;
-  private isStopping = false;
+  private caller: Caller | undefined;
+  private wasAborted = false;
   private isReading = false;
   private isOver = false;
-  /** In place of the shell's own. */
-  private status: number | undefined;
   /** The first that one of the caller's functions threw. */
   private failure: { error: unknown } | undefined;
-  private readonly interrupt = () => this.stop(SIGNALS.INT, 128 + SIGNALS.INT);
 
   constructor(
-    private readonly platform: Platform,
-    private readonly machine: Machine,
-    private readonly send: (message: Encoded) => void,
-    readonly options: RunOptions,
+    private readonly sender: Sender,
+    private readonly submitted: Submitted,
+    private readonly options: RunOptions,
   ) {}
 
-  async start(script: string, seconds: number): Promise<void> {
-    const { stdin = "", terminal, signal } = this.options;
-    const started = this.machine.start(
-      messages.start(script, typeof stdin === "function" ? undefined : stdin, terminal),
-    );
-    if (seconds > 0) this.cancelTimer = this.platform.after(seconds * 1e3, () => this.stop(SIGNALS.TERM, TIMED_OUT));
-    signal?.addEventListener("abort", this.interrupt);
-    await started;
+  get isAwaited(): boolean {
+    return this.caller !== undefined;
+  }
+
+  async nextReply(signal: AbortSignal | undefined): Promise<AnyReply> {
+    const abort = () => this.abort();
+    signal?.addEventListener("abort", abort);
+    try {
+      const reply = new Promise<AnyReply>((resolve, reject) => (this.caller = { resolve, reject }));
+      if (signal?.aborted) abort();
+      return await reply;
+    } finally {
+      signal?.removeEventListener("abort", abort);
+    }
+  }
+
+  answer(reply: AnyReply): void {
+    const { caller, failure } = this;
+    [this.caller, this.failure, this.kept, this.printed] = [undefined, undefined, [], 0];
+    if (reply.status === null) this.job = reply.job;
+    else this.isOver = true;
+    if (failure) caller?.reject(failure.error);
+    else caller?.resolve(reply);
+  }
+
+  reject(error: unknown): void {
+    this.caller?.reject(error);
+    this.caller = undefined;
   }
 
   print(bytes: Uint8Array, stream: Stream): void {
@@ -66,59 +94,29 @@ export class Request {
       if (this.isOver) return;
       // No bytes would mean the end, so an empty piece only makes the guest ask again.
       if (data?.length === 0) this.supplyInput(mode);
-      else this.send(messages.feed(data ?? ""));
+      else this.sender.send(messages.feed(this.work, data ?? ""));
     };
     supply().catch((error: unknown) => this.fail(error));
   }
 
-  /** Gives the new guest an empty request with this one's output, so that it can make the reply. */
-  async recover(fault: Fault): Promise<void> {
-    this.status ??= fault.status;
-    const kept = this.kept.splice(0);
+  /** What a new guest needs in order to make the last reply. */
+  mourn({ message, status }: Fault): Encoded {
     const lost = this.printed > MOST_KEPT ? `, and the output after the first ${MOST_KEPT >> 20} MiB is lost` : "";
-    const notice = toBytes(
-      `tellin: ${fault.message}; files and variables are as the last finished request left them${lost}\n`,
-    );
-    this.printed = MOST_KEPT;
-    this.print(notice, "stderr");
-    await this.machine.start(messages.start("", "", this.options.terminal));
-    for (const [stream, bytes] of [...kept, ["stderr", notice] as const]) {
-      await this.machine.call(messages.replay(stream, bytes), "done");
-    }
-  }
-
-  async reply(status: number): Promise<Reply> {
-    this.end();
-    const json = await this.machine.call(
-      messages.reply(this.status ?? status, performance.now() - this.started),
-      "bytes",
-    );
-    if (this.failure) throw this.failure.error;
-    return JSON.parse(toText(json)) as Reply;
-  }
-
-  end(): void {
+    const notice = toBytes(`tellin: ${message}; files and variables are as the last finished request left them${lost}\n`);
     this.isOver = true;
-    this.kept.length = 0;
-    this.cancelTimer?.();
-    this.options.signal?.removeEventListener("abort", this.interrupt);
+    this.print(notice, "stderr");
+    const output: [Stream, Uint8Array][] = [...this.kept.splice(0), ["stderr", notice]];
+    return messages.mourn(this.submitted, output, status, performance.now() - this.started, this.wasAborted);
   }
 
   private fail(error: unknown): void {
     this.failure ??= { error };
-    this.interrupt();
+    this.abort();
   }
 
-  private stop(signal: number, status: number): void {
-    if (this.isStopping || this.isOver) return;
-    [this.isStopping, this.status] = [true, status];
-    this.cancelTimer?.();
-    this.cancelTimer = this.platform.after(GRACE_MS, () => this.signal(SIGNALS.KILL));
-    this.signal(signal);
-  }
-
-  private signal(signal: number): void {
-    this.machine.insist(PATIENCE_MS);
-    this.send(messages.signal(signal));
+  private abort(): void {
+    if (this.isOver || !this.isAwaited) return;
+    this.wasAborted ||= this.job === undefined;
+    this.sender.abort(this.work);
   }
 }

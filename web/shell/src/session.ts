@@ -1,24 +1,21 @@
 // The shell that callers see. One loop steps the machine, for requests and for the jobs that they leave.
 
 import { RunningCommand } from "./command.js";
-import { Machine, Queue } from "./machine.js";
+import { Machine, PATIENCE_MS, Queue } from "./machine.js";
+import type { Fault } from "./machine.js";
 import { loadModule } from "./module.js";
 import type { Platform } from "./platform.js";
 import { toText } from "./postcard.js";
 import type { Bytes, Encoded } from "./postcard.js";
-import { messages } from "./protocol.js";
+import { checkSeconds, messages, toRequest } from "./protocol.js";
 import type { Answers, CommandEvent, Config } from "./protocol.js";
-import { PATIENCE_MS, Request } from "./request.js";
+import { Request } from "./request.js";
+import type { AnyReply, Sender } from "./request.js";
 import type * as api from "./types.js";
 
 const DEFAULT_LIMITS: api.Limits = { memory: 2 ** 30, fileBytes: 2 ** 29, files: 1e6, processes: 512, timeout: 120 };
 /** How long a background job may keep a call from being answered. */
 const BACKGROUND_PATIENCE_MS = 5 * PATIENCE_MS;
-
-function checkSeconds(seconds: number): number {
-  if (seconds >= 0) return seconds;
-  throw new RangeError(`a timeout is a number of seconds from 0 up, not ${seconds}`);
-}
 
 function configure({ limits: given = {}, env = {}, agent = true }: api.ShellOptions): Config {
   const limits = { ...DEFAULT_LIMITS };
@@ -28,17 +25,11 @@ function configure({ limits: given = {}, env = {}, agent = true }: api.ShellOpti
     if (name !== "timeout" && !(Number.isSafeInteger(value) && value > 0)) {
       throw new RangeError(`limits.${name} must be a whole number above 0, not ${value}`);
     }
-    limits[name] = name === "timeout" ? checkSeconds(value) : value;
+    limits[name] = name === "timeout" ? checkSeconds(value, "timeout") : value;
   }
   const invalid = Object.entries(env).find(([name, value]) => !/^[^=\0]+$/.test(name) || value.includes("\0"));
   if (invalid) throw new TypeError(`${JSON.stringify(invalid[0])} needs a name without "=", and can hold no NUL`);
   return { limits, env: Object.entries(env), agent };
-}
-
-interface Active {
-  request: Request;
-  resolve: (reply: Promise<api.Reply>) => void;
-  reject: (error: unknown) => void;
 }
 
 export class Session implements api.Shell {
@@ -46,13 +37,24 @@ export class Session implements api.Shell {
   private readonly requests = new Queue();
   private readonly handlers = new Map<string, api.CommandHandler>();
   private readonly commands = new Map<number, RunningCommand>();
-  private active: Active | undefined;
-  /** Where output goes, even after it has ended. */
+  /** The requests and jobs of the present guest, by its numbers for them. */
+  private readonly works = new Map<number, Request>();
+  /** The last replies of the jobs that an earlier guest took with it. */
+  private readonly lost = new Map<string, Promise<AnyReply>>();
+  /** It gets the output of background jobs too, even after it has ended. */
   private latest: Request | undefined;
   private isPumping = false;
   /** Counts what has been sent that may let a process run. */
   private nudges = 0;
   private cancelSleep: (() => void) | undefined;
+
+  private readonly sender: Sender = {
+    send: (message) => this.send(message),
+    abort: (work) => {
+      this.machine.insist(PATIENCE_MS);
+      this.send(messages.abort(work));
+    },
+  };
 
   private constructor(
     private readonly platform: Platform,
@@ -60,7 +62,10 @@ export class Session implements api.Shell {
     private readonly config: Config,
     saved: Bytes[],
   ) {
-    this.machine = new Machine(platform, module, config, saved, (bytes, stream) => this.latest?.print(bytes, stream));
+    this.machine = new Machine(platform, module, config, saved, {
+      output: (work, bytes, stream) => (this.works.get(work) ?? this.latest)?.print(bytes, stream),
+      fault: (fault) => this.mourn(fault),
+    });
   }
 
   static async create(platform: Platform, options: api.ShellOptions): Promise<api.Shell> {
@@ -78,8 +83,14 @@ export class Session implements api.Shell {
     }
   }
 
-  run(script: string, options: api.RunOptions = {}): Promise<api.Reply> {
+  run(script: string, options?: api.RunOptions & api.NoJobOptions): Promise<api.Reply>;
+  run(script: string, options: api.RunOptions & api.JobOptions): Promise<AnyReply>;
+  run(script: string, options: api.RunOptions & api.JobOptions = {}): Promise<AnyReply> {
     return this.attend(this.requests.add(() => this.perform(script, options)));
+  }
+
+  follow(job: string, options: api.FollowOptions = {}): Promise<AnyReply> {
+    return this.attend(this.visit(job, options));
   }
 
   async register(name: string, handler: api.CommandHandler, summary = "A command in JavaScript."): Promise<void> {
@@ -134,7 +145,7 @@ export class Session implements api.Shell {
   }
 
   private call<Kind extends keyof Answers>(message: Encoded, kind: Kind, path?: string): Promise<Answers[Kind]> {
-    if (!this.active) this.machine.insist(BACKGROUND_PATIENCE_MS);
+    if (!this.foreground) this.machine.insist(BACKGROUND_PATIENCE_MS);
     return this.attend(this.machine.call(message, kind, path));
   }
 
@@ -144,22 +155,65 @@ export class Session implements api.Shell {
     return result.finally(this.platform.stayAlive());
   }
 
-  private async perform(script: string, options: api.RunOptions): Promise<api.Reply> {
+  private get foreground(): Request | undefined {
+    return this.latest?.isAwaited && this.latest.job === undefined ? this.latest : undefined;
+  }
+
+  private async perform(script: string, options: api.RunOptions & api.JobOptions): Promise<AnyReply> {
     if (typeof script !== "string") throw new TypeError("the script must be a string");
     options.signal?.throwIfAborted();
-    const seconds = checkSeconds(options.timeout ?? this.config.limits.timeout);
-    const request = new Request(this.platform, this.machine, (message) => this.send(message), options);
+    const submitted = toRequest(script, options, options.timeout ?? this.config.limits.timeout);
+    const request = new Request(this.sender, submitted, options);
+    this.machine.insist(BACKGROUND_PATIENCE_MS);
+    this.latest = request;
+    request.work = await this.submit(messages.start(submitted));
+    this.works.set(request.work, request);
+    return this.nextReply(request, options.signal);
+  }
+
+  private async visit(job: string, options: api.FollowOptions): Promise<AnyReply> {
+    options.signal?.throwIfAborted();
+    this.machine.insist(options.kill === undefined ? BACKGROUND_PATIENCE_MS : PATIENCE_MS);
+    let request: Request | undefined;
     try {
-      this.machine.insist(BACKGROUND_PATIENCE_MS);
-      await request.start(script, seconds);
-      return await new Promise((resolve, reject) => {
-        [this.active, this.latest] = [{ request, resolve, reject }, request];
-        this.nudge();
-      });
-    } finally {
-      this.active = undefined;
-      request.end();
+      request = this.works.get(await this.submit(messages.visit(job, options)));
+    } catch (error) {
+      if (!this.lost.has(job)) throw error;
     }
+    if (request) return this.nextReply(request, options.signal);
+    const last = this.lost.get(job) ?? Promise.reject(new Error(`there is no job ${job}`));
+    this.lost.delete(job);
+    return last;
+  }
+
+  /** Gives the number of the work whose reply is then awaited. */
+  private async submit(order: Encoded): Promise<number> {
+    const news = await this.machine.call(order, "news");
+    if (news.kind !== "awaited") throw new Error("the guest gave an answer that does not fit the call");
+    return news.work;
+  }
+
+  private nextReply(request: Request, signal: AbortSignal | undefined): Promise<AnyReply> {
+    const reply = request.nextReply(signal);
+    this.nudge();
+    return reply;
+  }
+
+  /** Has the next guest make the last reply of all that ran in the one that is gone. */
+  private mourn(fault: Fault): void {
+    this.endCommands();
+    for (const request of this.works.values()) {
+      const reply = this.machine.call(request.mourn(fault), "news").then((news) => {
+        if (news.kind !== "reply") throw fault;
+        return news.reply;
+      });
+      if (request.job !== undefined && !request.isAwaited) this.lost.set(request.job, reply);
+      reply.then(
+        (last) => request.answer(last),
+        (error: unknown) => request.reject(error),
+      );
+    }
+    this.works.clear();
   }
 
   /** For calls without an answer. If one fails, so does the next step. */
@@ -175,27 +229,25 @@ export class Session implements api.Shell {
     this.isPumping = true;
     this.pump().catch((error: unknown) => {
       this.isPumping = false;
-      this.active?.reject(error);
+      for (const request of this.works.values()) request.reject(error);
     });
   }
 
   private async pump(): Promise<void> {
     for (;;) {
       const nudges = this.nudges;
-      const step = await this.machine.step();
-      if (step.kind === "command") {
-        this.takeEvent(step.id, step.event);
-      } else if (step.kind === "finished") {
-        this.active?.resolve(this.active.request.reply(step.status));
-        this.active = undefined;
-      } else if (step.kind === "fault") {
-        this.endCommands();
-        await this.active?.request.recover(step);
-      } else if (step.kind === "blocked" && nudges === this.nudges) {
+      const news = await this.machine.step();
+      if (news?.kind === "command") {
+        this.takeEvent(news.id, news.event);
+      } else if (news?.kind === "reply") {
+        this.works.get(news.work)?.answer(news.reply);
+        if (news.reply.status !== null) this.works.delete(news.work);
+      } else if (news?.kind === "pause" && news.longest !== 0 && nudges === this.nudges) {
         this.isPumping = false;
-        if (step.wakeIn !== undefined)
-          this.cancelSleep = this.platform.after(Math.ceil(step.wakeIn), () => this.nudge());
-        if (step.input) this.active?.request.supplyInput(step.input);
+        if (news.longest !== undefined) {
+          this.cancelSleep = this.platform.after(Math.ceil(news.longest), () => this.nudge());
+        }
+        if (news.input) this.foreground?.supplyInput(news.input);
         return;
       }
     }

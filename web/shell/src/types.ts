@@ -36,6 +36,8 @@ export interface InputMode {
 export interface RunOptions {
   /** In seconds, or 0 for no limit. Past it the status is 124. */
   timeout?: number;
+  /** Where it runs. The shell's own directory stays as it is. */
+  cwd?: string;
   /** A function is called whenever a program waits for input, and gives nothing at the end of it. */
   stdin?: string | Uint8Array | ((mode: InputMode) => Promise<string | Uint8Array | undefined>);
   /** Aborting it is like Ctrl-C: the reply still comes, with status 130. */
@@ -44,6 +46,34 @@ export interface RunOptions {
   onOutput?: (bytes: Uint8Array, stream: Stream) => void;
   /** Makes the streams look like a terminal of this size. Background jobs then go on writing to `onOutput`. */
   terminal?: { columns: number; rows: number };
+}
+
+/** Any of the first three lets a request go on as a job, as if it had been in parentheses. Its input then stays open. */
+export interface JobOptions {
+  /** Seconds until it becomes a job. The default is 30. */
+  wait?: number;
+  /** A regular expression, in ripgrep's syntax. It becomes a job as soon as its output matches. */
+  until?: string;
+  /** It gets a terminal, and `stdout` is what a person would read there. It becomes a job when it waits for input. */
+  tty?: boolean;
+  /** No input follows `stdin`. */
+  closeStdin?: boolean;
+}
+
+/** A request without these always runs to its end. */
+export type NoJobOptions = Partial<Record<"wait" | "until" | "tty", undefined>>;
+
+export interface FollowOptions {
+  /** The most seconds to wait. The default is 30 if there is input, a signal or a pattern, and otherwise 0. */
+  wait?: number;
+  /** A regular expression that ends the wait as soon as the new output matches. */
+  until?: string;
+  stdin?: string | Uint8Array;
+  closeStdin?: boolean;
+  /** A signal for all of its processes, such as `TERM`. */
+  kill?: string;
+  /** Aborting it ends the wait, and leaves the job alone. */
+  signal?: AbortSignal;
 }
 
 /** The same as `tellin --json` prints. */
@@ -59,6 +89,14 @@ export interface Reply {
   /** The path of the full output, in the shell's own filesystem. */
   stdout_log: string | null;
   stderr_log: string | null;
+}
+
+/** About a request that still runs. It has the output since the last reply. */
+export interface JobReply extends Omit<Reply, "status"> {
+  status: null;
+  /** For {@link Shell.follow}. */
+  job: string;
+  waiting_for_input: boolean;
 }
 
 export type FileKind = "file" | "directory" | "symlink" | "fifo" | "socket" | "device";
@@ -107,7 +145,10 @@ export type CommandHandler = (command: Command) => unknown;
 /** A persistent shell with files of its own. In its methods, a relative path starts at the shell's directory. */
 export interface Shell {
   /** Requests take turns, in the order of the calls. */
-  run(script: string, options?: RunOptions): Promise<Reply>;
+  run(script: string, options?: RunOptions & NoJobOptions): Promise<Reply>;
+  run(script: string, options: RunOptions & JobOptions): Promise<Reply | JobReply>;
+  /** Gives a job's new output, and its status once it has ended. After that the job is gone. */
+  follow(job: string, options?: FollowOptions): Promise<Reply | JobReply>;
   /** Adds a program to `/usr/bin`. `summary` is its line in `help`. */
   register(name: string, handler: CommandHandler, summary?: string): Promise<void>;
   readFile(path: string): Promise<Uint8Array<ArrayBuffer>>;

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { Shell } from "tellin";
-import type { CommandHandler } from "tellin";
+import type { CommandHandler, JobReply, Reply } from "tellin";
 
 test("a reply has the nine fields of --json, and state carries over", async () => {
   const shell = await Shell.create({ files: { "src/a": "b\na\n" }, env: { N: "1" } });
@@ -118,6 +118,42 @@ test("after a hard stop the session goes on from its last finished request", asy
   });
   assert.deepEqual([stuck.status, stuck.stdout], [130, "so far\n"]);
   assert.equal((await shell.run("seven; echo $? $x $PWD; cat /workspace/file")).stdout, "7 kept /tmp\nkept\n");
+});
+
+function running(reply: Reply | JobReply): JobReply {
+  assert.ok(reply.status === null, JSON.stringify(reply));
+  return reply;
+}
+
+test("a slow request goes on as a job, and takes input and signals", async () => {
+  const shell = await Shell.create({ files: { "sub/file": "" } });
+  await shell.run("x=before");
+  const first = running(await shell.run("x=job; ls; read; echo $REPLY; sleep 100", { until: "file", cwd: "sub" }));
+  assert.deepEqual([first.stdout, first.cwd], ["file\n", "/workspace"]);
+  const waited = shell.follow(first.job, { stdin: "typed\n", until: "typed" });
+  assert.equal((await shell.run("echo $x")).stdout, "before\n");
+  assert.equal((await waited).stdout, "typed\n");
+  const last = await shell.follow(first.job, { kill: "TERM" });
+  assert.deepEqual([last.status, await shell.readText(last.stdout_log ?? "")], [143, "file\ntyped\n"]);
+  await assert.rejects(shell.follow(first.job), /Live jobs: none/);
+});
+
+test("a prompt on a terminal is reported and answered", async () => {
+  const shell = await Shell.create();
+  const asked = running(await shell.run("read -p 'Name? ' name; echo \"Hi $name\"", { tty: true }));
+  assert.deepEqual([asked.stdout, asked.waiting_for_input], ["Name? ", true]);
+  const done = await shell.follow(asked.job, { stdin: "Ada\n" });
+  assert.deepEqual([done.stdout, done.status], ["Ada\nHi Ada\n", 0]);
+});
+
+test("a job that is lost in a hard stop still has its last reply", async () => {
+  const shell = await Shell.create({ limits: { memory: 64 << 20 } });
+  const { job } = running(await shell.run("echo unread; : > up; sleep 100", { wait: 0 }));
+  assert.equal((await shell.run("until [ -e up ]; do :; done; s=x; while :; do s+=$s; done")).status, 137);
+  const last = await shell.follow(job);
+  assert.deepEqual([last.status, last.stdout], [137, "unread\n"]);
+  const stuck = await shell.run("printf '%0900000d' 0 | sed -E 's/(0)(0*1\\1)?/x/g'", { timeout: 1 });
+  assert.equal(stuck.status, 124);
 });
 
 test("bad options are refused, and a closed shell answers no more", async () => {

@@ -132,7 +132,7 @@ impl Trimmer {
         }
     }
 
-    pub fn is_unlimited(&self) -> bool {
+    fn is_unlimited(&self) -> bool {
         self.budget == Budget::UNLIMITED
     }
 

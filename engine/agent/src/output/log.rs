@@ -200,6 +200,11 @@ impl Log {
         }
     }
 
+    /// Fails if something could not be written.
+    pub fn path(&self) -> Result<Vec<u8>> {
+        self.failure.map_or_else(|| Ok(self.path.clone()), Err)
+    }
+
     /// Returns the path. A log that could not be written in full is removed.
     pub fn finish(mut self) -> Result<Vec<u8>> {
         const NOTICE_ROOM: usize = 256;

@@ -11,6 +11,8 @@ pub struct Spool {
     label: &'static str,
     held: Vec<u8>,
     log: Option<Result<Log>>,
+    /// A caller has been given the path, so the log has to stay.
+    is_published: bool,
 }
 
 impl Spool {
@@ -21,6 +23,7 @@ impl Spool {
             label,
             held: Vec::new(),
             log: None,
+            is_published: false,
         }
     }
 
@@ -47,6 +50,20 @@ impl Spool {
         Ok(log)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.whole().is_some_and(<[u8]>::is_empty)
+    }
+
+    /// Returns the path of the log, to which all that follows is added as it comes.
+    pub fn publish(&mut self) -> Result<Vec<u8>> {
+        let log = self.log.take().unwrap_or_else(|| self.start_log());
+        (self.held, self.is_published) = (Vec::new(), true);
+        match self.log.insert(log) {
+            Ok(log) => log.path(),
+            Err(error) => Err(*error),
+        }
+    }
+
     /// Completes the log, and returns its path.
     pub fn save(&mut self) -> Result<Vec<u8>> {
         self.log
@@ -58,8 +75,10 @@ impl Spool {
 
 impl Drop for Spool {
     fn drop(&mut self) {
-        if let Some(Ok(log)) = self.log.take() {
-            log.discard();
+        match self.log.take() {
+            Some(Ok(log)) if self.is_published => drop(log.finish()),
+            Some(Ok(log)) => log.discard(),
+            _ => {}
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::settings::Settings;
 use std::io::{self, Write};
 use std::time::Instant;
 use tellin_drafts::{Draft, Error, Report, Scope, Store, View};
-use tellin_session::{Finish, GRACE};
+use tellin_session::GRACE;
 use tempfile::TempDir;
 
 pub struct Rehearsal {
@@ -48,7 +48,7 @@ impl Rehearsal {
     pub fn conclude(
         self,
         settings: &Settings,
-        finish: &Finish,
+        run: &tellin_session::Report,
         diff: &mut dyn Write,
     ) -> Conclusion {
         // Only a limit that was asked for counts here, since the diff may be going to a pager.
@@ -56,8 +56,8 @@ impl Rehearsal {
             .line
             .time_limit
             .filter(|limit| !limit.is_zero())
-            .map(|limit| limit.saturating_sub(finish.duration));
-        let left = left.map(|left| if finish.timed_out { GRACE } else { left });
+            .map(|limit| limit.saturating_sub(run.duration));
+        let left = left.map(|left| if run.timed_out { GRACE } else { left });
         let stopper = Stopper {
             deadline: left.and_then(|left| Instant::now().checked_add(left)),
             ..Stopper::default()
@@ -68,7 +68,7 @@ impl Rehearsal {
         };
         let shown = self.show(&scope, settings.line.json, diff);
         let is_kept = !matches!(shown, Err(Error::Missing(_))) && self.scratch.is_none();
-        let (name, mut status) = (self.draft.name(), finish.ending.status);
+        let (name, mut status) = (self.draft.name(), run.ending.status);
         let mut messages: Vec<_> = self
             .departures
             .iter()

@@ -4,8 +4,12 @@
 //! `--serve`, and this one is its only client.
 
 mod draft;
+mod link;
 mod read_log;
+mod schemas;
+mod stdio;
 mod tools;
+mod wording;
 
 use crate::arguments::Host;
 use crate::caller;
@@ -23,7 +27,6 @@ use tellin_agent::output::Budget;
 use tellin_native_os::{NativeOs, supervision};
 use tellin_os::{Os, STDIN, STDOUT, finish_now};
 
-const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(120);
 pub const DEFAULT_BYTES: usize = 32 << 10;
 
 /// The first line from the forked process.
@@ -31,6 +34,8 @@ pub const DEFAULT_BYTES: usize = 32 << 10;
 struct Greeting {
     /// What the host can do.
     description: String,
+    /// Whether commands can reach beyond a wall.
+    is_open_world: bool,
     draft: Option<draft::Terms>,
 }
 
@@ -38,7 +43,7 @@ pub fn serve(settings: Settings) -> Result<i32, String> {
     let failed = |error: io::Error| format!("--mcp: {error}");
     let (link, far_end) = UnixStream::pair().map_err(failed)?;
     let name = settings.name;
-    let time_limit = settings.line.time_limit.unwrap_or(DEFAULT_TIME_LIMIT);
+    let time_limit = settings.line.time_limit.filter(|limit| !limit.is_zero());
     // A virtual host must not be handed the logs of other sessions.
     let log_folder = (settings.line.host == Host::Native).then(|| settings.logs());
     let os: &dyn Os = &NativeOs;
@@ -85,6 +90,8 @@ fn host_session(settings: &Settings, mut link: UnixStream) -> Result<i32, String
     });
     let greeting = Greeting {
         description: server.session().describe(),
+        is_open_world: settings.line.host == Host::Native
+            || settings.line.has_host_flag("--allow-net"),
         draft,
     };
     writeln!(link, "{}", serde_json::json!(greeting)).map_err(|error| error.to_string())?;
@@ -95,7 +102,7 @@ fn host_session(settings: &Settings, mut link: UnixStream) -> Result<i32, String
 fn talk(
     link: UnixStream,
     greeting: Greeting,
-    time_limit: Duration,
+    time_limit: Option<Duration>,
     logs: read_log::Logs,
 ) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -103,17 +110,13 @@ fn talk(
         .build()?;
     let result = runtime.block_on(async {
         link.set_nonblocking(true)?;
-        let tools = tools::Tools::new(
-            tokio::net::UnixStream::from_std(link)?,
-            greeting,
-            time_limit,
-            logs,
-        );
-        let service = tools
-            .serve((tokio::io::stdin(), tokio::io::stdout()))
-            .await
-            .map_err(io::Error::other)?;
-        service.waiting().await.map(drop).map_err(io::Error::other)
+        let link = link::Link::new(tokio::net::UnixStream::from_std(link)?);
+        let tools = tools::Tools::new(link, greeting, time_limit, logs);
+        stdio::relay(async |transport| {
+            let service = tools.serve(transport).await.map_err(io::Error::other)?;
+            service.waiting().await.map(drop).map_err(io::Error::other)
+        })
+        .await
     });
     // The thread that reads standard input may never return.
     runtime.shutdown_background();

@@ -56,7 +56,7 @@ impl Logs {
         let path = &arguments.path;
         if !self.is_allowed(path) {
             return Err(format!(
-                "{path} is not the stdout_log or stderr_log of a result; read other files with bash"
+                "{path} is not a log that a result has named; read other files with bash"
             ));
         }
         let page = File::open(path).and_then(|file| page(BufReader::new(file), &arguments));

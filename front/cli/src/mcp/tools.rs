@@ -1,194 +1,215 @@
-//! The tools that a client sees.
+//! Carries out a client's calls.
 
+use super::link::Link;
 use super::read_log::Logs;
-use super::{Greeting, draft};
+use super::{Greeting, draft, schemas, wording};
 use rmcp::model::*;
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde::Deserialize;
 use serde_json::{Value, json};
-use std::io;
-use std::time::Duration;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::net::UnixStream;
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
-use tokio::sync::Mutex;
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, RandomState};
+use std::time::{Duration, Instant};
+use tellin_session::DEFAULT_WAIT;
+use tokio::sync::{Mutex, RwLock};
 
-const BASH: &str = "Runs a bash script in a persistent shell: the directory, variables, functions and background jobs \
-carry over between calls. Nothing can prompt, and there is no terminal. Long output keeps its two ends, and names a log \
-that read_log pages through. `cmd &` writes to a log and returns at once. Added commands: `search PATTERN [PATH]`, \
-`replace FILE OLD NEW` (OLD must occur once), `write-file [-p] FILE`, `read-file FILE --lines A:B`, `explain 'SCRIPT'` \
-(shows what would run), `timeout`. For builds and tests, set smart.";
+/// Where a result has the reply itself, for programs. Clients do not show it to the model.
+const REPLY_KEY: &str = "tellin/reply";
+const PROGRESS_EVERY: Duration = Duration::from_secs(1);
+const MOST_UNHEARD: usize = 32;
 
-const READ_LOG: &str =
-    "Pages through a log that a bash result named, which holds the whole of its output.";
+type Context = RequestContext<RoleServer>;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct BashArguments {
-    command: String,
-    timeout: Option<f64>,
-    stdin: Option<String>,
-    smart: Option<bool>,
-}
-
-struct Link {
-    replies: Lines<BufReader<OwnedReadHalf>>,
-    requests: OwnedWriteHalf,
+/// The reply to a call that was cancelled, which its client has therefore dropped.
+struct Unheard {
+    /// What the `job` tool gives it for.
+    id: String,
+    reply: Value,
+    is_announced: bool,
 }
 
 pub struct Tools {
-    link: Mutex<Link>,
+    link: Link,
     list: Vec<Tool>,
-    time_limit: Duration,
     logs: Logs,
     draft: Option<draft::Terms>,
+    /// Every call of the shell shares it, and an apply has it alone.
+    calls: RwLock<()>,
+    unheard: Mutex<VecDeque<Unheard>>,
 }
 
-fn tool(name: &'static str, description: String, required: &[&str], properties: Value) -> Tool {
-    let schema = [
-        ("type", json!("object")),
-        ("properties", properties),
-        ("required", json!(required)),
-    ];
-    Tool::new(
-        name,
-        description,
-        JsonObject::from_iter(schema.map(|(key, value)| (key.into(), value))),
-    )
-}
-
-impl Link {
-    async fn send(&mut self, message: Value) -> io::Result<()> {
-        self.requests
-            .write_all(format!("{message}\n").as_bytes())
-            .await
-    }
-
-    async fn ask(
-        &mut self,
-        request: Value,
-        cancelled: impl Future<Output = ()>,
-    ) -> io::Result<Value> {
-        let id = request["id"].clone();
-        self.send(request).await?;
-        let line = tokio::select! {
-            line = self.replies.next_line() => line,
-            () = cancelled => {
-                self.send(json!({ "cancel": true, "id": id })).await?;
-                self.replies.next_line().await
-            }
-        };
-        Ok(serde_json::from_str(
-            &line?.ok_or(io::ErrorKind::UnexpectedEof)?,
-        )?)
-    }
-}
-
-/// A reply as a model reads it best: the output, and then whatever was out of the ordinary.
-fn readable(reply: &Value) -> String {
-    let (status, mut text) = (&reply["status"], String::new());
-    let mut add = |heading: &str, body: &str| {
-        if !body.is_empty() {
-            text.extend([heading, body, if body.ends_with('\n') { "" } else { "\n" }]);
-        }
+/// Never ends.
+async fn report_progress(context: &Context) -> std::convert::Infallible {
+    let (token, started) = (context.meta.get_progress_token(), Instant::now());
+    let Some(token) = token else {
+        return std::future::pending().await;
     };
-    add("", reply["stdout"].as_str().unwrap_or_default());
-    add("[stderr]\n", reply["stderr"].as_str().unwrap_or_default());
-    if reply["timed_out"] == true {
-        text += &format!("[timed out: exit status {status}]\n");
-    } else if *status != 0 || text.is_empty() {
-        text += &format!("[exit status {status}]\n");
+    loop {
+        tokio::time::sleep(PROGRESS_EVERY).await;
+        let seconds = started.elapsed().as_secs_f64();
+        let progress = ProgressNotificationParam::new(token.clone(), seconds);
+        if !context.ct.is_cancelled() {
+            // A client that has gone is noticed elsewhere.
+            let message = format!("running for {seconds:.0} s");
+            let _ = context
+                .peer
+                .notify_progress(progress.with_message(message))
+                .await;
+        }
     }
-    text + &draft::changes_of_call(reply)
+}
+
+fn result_for(reply: Value, text: String) -> CallToolResult {
+    let content = vec![ContentBlock::text(text)];
+    let mut result = if reply["status"].is_null() || reply["status"] == 0 {
+        CallToolResult::success(content)
+    } else {
+        CallToolResult::error(content)
+    };
+    result.meta = Some(MetaObject(JsonObject::from_iter([(
+        REPLY_KEY.into(),
+        reply,
+    )])));
+    result
 }
 
 impl Tools {
-    pub fn new(
-        link: UnixStream,
-        Greeting { description, draft }: Greeting,
-        time_limit: Duration,
-        logs: Logs,
-    ) -> Self {
-        let bash = json!({
-            "command": { "type": "string", "description": "The script to run" },
-            "timeout": { "type": "number", "default": time_limit.as_secs_f64(), "description": "Seconds until it is stopped" },
-            "stdin": { "type": "string", "description": "Its standard input, which is otherwise empty" },
-            "smart": { "type": "boolean", "description": "Give a verdict and the failures first, and fold the rest" },
-        });
-        let read_log = json!({
-            "path": { "type": "string", "description": "The log's path" },
-            "offset": { "type": "integer", "minimum": 0, "default": 0, "description": "How many lines to skip" },
-            "limit": { "type": "integer", "minimum": 1, "default": 400, "description": "How many lines to show" },
-            "skip_bytes": { "type": "integer", "minimum": 0, "description": "To go on inside a very long line" },
-        });
-        let mut list = vec![
-            tool("bash", format!("{BASH} {description}"), &["command"], bash),
-            tool("read_log", READ_LOG.into(), &["path"], read_log)
-                .annotate(ToolAnnotations::new().read_only(true)),
-        ];
-        if draft.as_ref().is_some_and(|draft| draft.may_apply) {
-            let marks = ToolAnnotations::new().read_only(false).destructive(true);
-            list.push(
-                tool("apply_changes", draft::APPLY_CHANGES.into(), &[], json!({})).annotate(marks),
-            );
-        }
-        let (replies, requests) = link.into_split();
+    pub fn new(link: Link, greeting: Greeting, time_limit: Option<Duration>, logs: Logs) -> Self {
         Self {
-            link: Mutex::new(Link {
-                replies: BufReader::new(replies).lines(),
-                requests,
-            }),
-            list,
-            time_limit,
+            link,
+            list: schemas::tools(&greeting, time_limit),
             logs,
-            draft,
+            draft: greeting.draft,
+            calls: RwLock::default(),
+            unheard: Mutex::default(),
         }
+    }
+
+    /// The arguments are fields of the socket's protocol, which checks their types. Only those of the schema may pass.
+    fn fields_for(&self, tool: &str, mut arguments: JsonObject) -> Result<Value, String> {
+        let tool = self.list.iter().find(|listed| listed.name == tool);
+        let schema = tool
+            .map(|tool| Value::Object((*tool.input_schema).clone()))
+            .unwrap_or_default();
+        arguments.retain(|_, value| !value.is_null());
+        let known = schema["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, _)| &name[..]);
+        let known = Vec::from_iter(known);
+        if let Some(name) = arguments.keys().find(|name| !known.contains(&&name[..])) {
+            return Err(format!(
+                "unknown argument {name:.80?}; the arguments are {}",
+                known.join(", ")
+            ));
+        }
+        let mut required = schema["required"].as_array().into_iter().flatten();
+        if let Some(name) =
+            required.find(|name| !arguments.contains_key(name.as_str().unwrap_or_default()))
+        {
+            return Err(format!("the argument {name} is missing"));
+        }
+        arguments.remove("description");
+        Ok(arguments.into())
     }
 
     async fn bash(
         &self,
-        arguments: Value,
-        context: RequestContext<RoleServer>,
+        arguments: JsonObject,
+        context: Context,
     ) -> Result<CallToolResult, String> {
-        let BashArguments {
-            command,
-            timeout,
-            stdin,
-            smart,
-        } = serde_json::from_value(arguments).map_err(|error| error.to_string())?;
-        let timeout = timeout.unwrap_or(self.time_limit.as_secs_f64());
-        let request = json!({ "id": context.id, "command": command, "timeout": timeout, "stdin": stdin, "smart": smart });
-        let mut link = self.link.lock().await;
-        if context.ct.is_cancelled() {
-            return Err("the call was cancelled before it started".into());
+        let mut message = self.fields_for("bash", arguments)?;
+        if message["wait"].is_null() {
+            message["wait"] = DEFAULT_WAIT.as_secs().into();
+            // Nobody is expecting a job, so a command that reads its input must find the end of it.
+            if message["close_stdin"].is_null() && message["tty"] != true {
+                message["close_stdin"] = true.into();
+            }
         }
-        let reply = link.ask(request, context.ct.cancelled()).await;
-        let reply = reply.map_err(|error| format!("the shell has stopped: {error}"))?;
-        ["stdout_log", "stderr_log"]
+        message["plain"] = true.into();
+        self.call(message, String::new(), context).await
+    }
+
+    async fn job(&self, arguments: JsonObject, context: Context) -> Result<CallToolResult, String> {
+        let mut message = self.fields_for("job", arguments)?;
+        message["job"] = message["id"].take();
+        if message["wait"].is_null() {
+            message["wait"] = DEFAULT_WAIT.as_secs().into();
+        }
+        let mut unheard = self.unheard.lock().await;
+        let place = unheard
+            .iter()
+            .position(|unheard| message["job"] == unheard.id);
+        let earlier = place
+            .and_then(|place| unheard.remove(place))
+            .map(|unheard| unheard.reply);
+        drop(unheard);
+        match earlier {
+            Some(reply) if reply["job"].is_null() => {
+                let text = wording::readable(&reply);
+                Ok(result_for(reply, text))
+            }
+            earlier => {
+                let output = earlier.as_ref().and_then(|reply| reply["stdout"].as_str());
+                self.call(message, output.unwrap_or_default().into(), context)
+                    .await
+            }
+        }
+    }
+
+    /// `earlier_output` is that of the same job, from a call that was cancelled.
+    async fn call(
+        &self,
+        message: Value,
+        earlier_output: String,
+        context: Context,
+    ) -> Result<CallToolResult, String> {
+        let (_running, visited) = (self.calls.read().await, message["job"].clone());
+        let reply = tokio::select! {
+            reply = self.link.ask(message, context.ct.cancelled()) => reply,
+            never = report_progress(&context) => match never {},
+        };
+        let mut reply = reply.map_err(|error| format!("the shell has stopped: {error}"))?;
+        reply["id"] = json!(context.id);
+        reply["stdout"] = (earlier_output + reply["stdout"].as_str().unwrap_or_default()).into();
+        for log in ["stdout_log", "stderr_log"]
             .iter()
             .filter_map(|field| reply[field].as_str())
-            .for_each(|log| self.logs.allow(log));
-        let content = vec![ContentBlock::text(readable(&reply))];
-        let mut result = if reply["status"] == 0 {
-            CallToolResult::success(content)
-        } else {
-            CallToolResult::error(content)
-        };
-        result.structured_content = Some(reply);
-        Ok(result)
+        {
+            self.logs.allow(log);
+        }
+        let mut unheard = self.unheard.lock().await;
+        if context.ct.is_cancelled() {
+            let job = reply["job"].as_str().or(visited.as_str()).map(String::from);
+            let id = job
+                .unwrap_or_else(|| format!("call-{:010x}", RandomState::new().hash_one(()) >> 24));
+            unheard.push_front(Unheard {
+                id,
+                reply,
+                is_announced: !visited.is_null(),
+            });
+            unheard.truncate(MOST_UNHEARD);
+            return Err("the call was cancelled".into());
+        }
+        let mut text = wording::readable(&reply);
+        for call in unheard.iter_mut().filter(|call| !call.is_announced) {
+            call.is_announced = true;
+            text += &wording::cancelled_call(&call.id);
+        }
+        Ok(result_for(reply, text))
     }
 
     async fn apply_changes(
         &self,
         draft: draft::Terms,
-        arguments: Value,
+        arguments: JsonObject,
     ) -> Result<CallToolResult, String> {
         // A caller that names paths must not get the whole draft applied.
-        if arguments != json!({}) {
+        if !arguments.is_empty() {
             return Err("apply_changes takes no arguments".into());
         }
-        let _no_call_runs = self.link.lock().await;
+        let _no_call_runs = self.calls.write().await;
         let applied = tokio::task::spawn_blocking(move || draft.apply())
             .await
             .map_err(|error| error.to_string())?;
@@ -209,7 +230,7 @@ impl ServerHandler for Tools {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        _: Context,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(self.list.clone()))
     }
@@ -217,14 +238,15 @@ impl ServerHandler for Tools {
     async fn call_tool(
         &self,
         call: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
+        context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let arguments = Value::Object(call.arguments.unwrap_or_default());
+        let arguments = call.arguments.unwrap_or_default();
         let result = match &*call.name {
             "bash" => self.bash(arguments, context).await,
+            "job" => self.job(arguments, context).await,
             "read_log" => self
                 .logs
-                .read(arguments)
+                .read(arguments.into())
                 .map(|page| CallToolResult::success(vec![ContentBlock::text(page)])),
             "apply_changes"
                 if let Some(draft) = self.draft.clone().filter(|draft| draft.may_apply) =>

@@ -1,11 +1,57 @@
-//! Turns a request's output into the lines that its client receives.
+//! What the server keeps of a request until its last reply: its output, and its entry for the command log.
 
+use crate::caller;
+use crate::settings::variable;
 use serde::Serialize;
 use serde_json::value::RawValue;
-use tellin_agent::output::{Budget, Capture, Captured, LogFolder, STREAM_NAMES};
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+use tellin_agent::history::{CommandLog, Entry};
+use tellin_agent::output::STREAM_NAMES;
 use tellin_agent::reply::{Reply, SessionFields};
-use tellin_agent::smart::Summariser;
-use tellin_session::{Finish, Stream};
+use tellin_native_os::NativeOs;
+use tellin_session::{Bytes, Ending, Replier, Report, Sink, Stream};
+
+/// The command log, until it has failed once.
+#[derive(Clone)]
+pub struct History {
+    name: &'static str,
+    log: Rc<RefCell<Option<CommandLog>>>,
+}
+
+impl History {
+    pub fn of_user(name: &'static str) -> Self {
+        let home = variable("HOME").filter(|home| !home.is_empty());
+        let log = home.map(|home| CommandLog::new(Rc::new(NativeOs), &home, name));
+        Self {
+            name,
+            log: Rc::new(log.into()),
+        }
+    }
+
+    fn append(&self, entry: &Entry) {
+        let slot = &mut *self.log.borrow_mut();
+        if let Some(log) = slot
+            && let Err(error) = log.append(entry)
+        {
+            let path = String::from_utf8_lossy(&log.path()).into_owned();
+            caller::complain(
+                self.name,
+                &format!("{path}: {error}; requests are not being recorded"),
+            );
+            *slot = None;
+        }
+    }
+}
+
+pub struct Answer {
+    pub replier: Replier,
+    pub history: History,
+    pub command: Bytes,
+    /// The session's directory when it started.
+    pub cwd: String,
+}
 
 #[derive(Serialize)]
 struct Chunk<'a> {
@@ -14,102 +60,51 @@ struct Chunk<'a> {
     data: &'a str,
 }
 
-pub struct Answer {
-    id: Option<Box<RawValue>>,
-    captures: [Capture; 2],
-    /// It takes the output first, and its summary is what gets captured.
-    summariser: Option<Summariser>,
-    /// How much of each stream's text has gone out in chunks, if the request asked for them.
-    streamed: Option<[usize; 2]>,
-}
-
-/// `bytes` without a last character that has yet to arrive in full.
-fn whole_characters(bytes: &[u8]) -> &[u8] {
-    let unfinished = |start: &usize| {
-        str::from_utf8(&bytes[*start..])
-            .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
-    };
-    &bytes[..(bytes.len().saturating_sub(3)..bytes.len())
-        .find(unfinished)
-        .unwrap_or(bytes.len())]
-}
-
-fn chunk(id: &Option<Box<RawValue>>, stream: usize, bytes: &[u8]) -> String {
-    if bytes.is_empty() {
+/// The line that carries `text` ahead of a reply, or nothing if that is empty.
+pub fn chunk(id: &Option<Box<RawValue>>, stream: Stream, text: &[u8]) -> String {
+    if text.is_empty() {
         return String::new();
     }
     let chunk = Chunk {
         id,
-        stream: STREAM_NAMES[stream],
-        data: &String::from_utf8_lossy(bytes),
+        stream: STREAM_NAMES[stream as usize],
+        data: &String::from_utf8_lossy(text),
     };
     serde_json::to_string(&chunk).expect("every key is a string") + "\n"
 }
 
-impl Answer {
-    pub fn new(
-        id: Option<Box<RawValue>>,
-        stream: bool,
-        summariser: Option<Summariser>,
-        budget: Budget,
-        logs: &LogFolder,
-    ) -> Self {
-        let captures = STREAM_NAMES.map(|label| Capture::new(budget, logs.clone(), label));
-        Self {
-            id,
-            captures,
-            summariser,
-            streamed: stream.then_some([0; 2]),
-        }
+impl Sink for Answer {
+    type Reply = <Replier as Sink>::Reply;
+
+    fn record(&mut self, stream: Stream, bytes: &[u8]) {
+        self.replier.record(stream, bytes);
     }
 
-    /// Returns the line to send now, which may be empty.
-    pub fn push(&mut self, stream: Stream, bytes: &[u8]) -> String {
-        if let Some(summariser) = &mut self.summariser {
-            summariser.push(stream, bytes);
-            return String::new();
-        }
-        let index = stream as usize;
-        self.captures[index].push(bytes);
-        let Some(streamed) = &mut self.streamed else {
-            return String::new();
-        };
-        let fresh = whole_characters(&self.captures[index].text()[streamed[index]..]);
-        streamed[index] += fresh.len();
-        chunk(&self.id, index, fresh)
+    fn show(&mut self, stream: Stream, text: &[u8]) {
+        self.replier.show(stream, text);
     }
 
-    /// Returns the last chunks and the reply.
-    pub fn finish(mut self, finish: Finish) -> (String, Reply) {
-        let remark = finish.timed_out.then_some("timed out");
-        let summary = self
-            .summariser
-            .map(|summariser| summariser.finish(finish.ending.status, remark));
-        for (capture, part) in self.captures.iter_mut().zip(summary.iter().flatten()) {
-            capture.push(&part.text);
-        }
-        let mut captured = self.captures.map(Capture::finish);
-        for (captured, part) in captured.iter_mut().zip(summary.into_iter().flatten()) {
-            captured.truncated |= part.truncated;
-            captured.log = part.log.or(captured.log.take());
-        }
-        let [stdout, stderr] = captured;
-        let rest = |index: usize, captured: &Captured| match self.streamed {
-            Some(streamed) => chunk(&self.id, index, &captured.text[streamed[index]..]),
-            None => String::new(),
+    fn end(&mut self, ending: &Ending, duration: Duration) {
+        let cwd = if ending.cwd.is_empty() {
+            &self.cwd
+        } else {
+            &ending.cwd
         };
-        let chunks = rest(0, &stdout) + &rest(1, &stderr);
-        let session = SessionFields {
-            id: self.id,
-            timed_out: finish.timed_out,
-            exited: finish.ending.exited,
-        };
-        (
-            chunks,
-            Reply {
-                session: Some(session),
-                ..Reply::new(finish.ending, stdout, stderr, finish.duration)
-            },
-        )
+        self.history.append(&Entry {
+            status: ending.status,
+            duration,
+            cwd: cwd.as_bytes(),
+            command: &self.command,
+        });
+    }
+
+    fn reply(&mut self, report: Report) -> Self::Reply {
+        let session = Some(SessionFields {
+            id: None,
+            timed_out: report.timed_out,
+            exited: report.ending.exited,
+        });
+        let (reply, rest) = self.replier.reply(report);
+        (Reply { session, ..reply }, rest)
     }
 }

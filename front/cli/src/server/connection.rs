@@ -4,20 +4,26 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
-use tellin_agent::request::{Action, LONGEST_REQUEST, Message};
+use std::time::Instant;
 use tellin_os::Watch;
+use tellin_session::message::{Action, LONGEST_REQUEST, Message};
 
 /// A client with this much waiting, or unsent, gets no further until it reads its replies.
 const MOST_REQUESTS: usize = 1024;
 const MOST_UNSENT: usize = 1 << 20;
+
+pub struct Queued {
+    pub message: Message,
+    pub arrived: Instant,
+    size: usize,
+}
 
 pub struct Connection {
     stream: UnixStream,
     line: Vec<u8>,
     /// The line was too long, and its rest is being dropped.
     overflowed: bool,
-    /// Each with the size of its line.
-    waiting: VecDeque<(Message, usize)>,
+    waiting: VecDeque<Queued>,
     unsent: VecDeque<u8>,
     /// It will send no more, but may still be listening.
     silent: bool,
@@ -48,7 +54,7 @@ impl Connection {
 
     fn has_room(&self) -> bool {
         self.waiting.len() < MOST_REQUESTS
-            && self.waiting.iter().map(|(_, size)| size).sum::<usize>() < LONGEST_REQUEST
+            && self.waiting.iter().map(|queued| queued.size).sum::<usize>() < LONGEST_REQUEST
     }
 
     /// What to wait for: reading, then writing. A negative descriptor is never ready.
@@ -106,16 +112,18 @@ impl Connection {
             Message::parse(&line)
         };
         if message.action != Action::Cancel {
-            self.waiting.push_back((message, line.len()));
+            self.waiting.push_back(Queued {
+                message,
+                arrived: Instant::now(),
+                size: line.len(),
+            });
             return None;
         }
         let id = id_text(&message);
-        for (waiting, _) in self
-            .waiting
-            .iter_mut()
-            .filter(|(waiting, _)| id_text(waiting) == id)
-        {
-            waiting.action = Action::Cancel;
+        for queued in &mut self.waiting {
+            if id_text(&queued.message) == id {
+                queued.message.action = Action::Cancel;
+            }
         }
         Some(id)
     }
@@ -137,8 +145,14 @@ impl Connection {
         !self.gone && !self.waiting.is_empty() && self.unsent.len() < MOST_UNSENT
     }
 
-    pub fn next_message(&mut self) -> Option<Message> {
-        self.waiting.pop_front().map(|(message, _)| message)
+    /// The first of its messages that `is_chosen`, given its place in the queue.
+    pub fn take_message(
+        &mut self,
+        mut is_chosen: impl FnMut(usize, &Message) -> bool,
+    ) -> Option<Queued> {
+        let mut queue = self.waiting.iter().enumerate();
+        let place = queue.position(|(place, queued)| is_chosen(place, &queued.message))?;
+        self.waiting.remove(place)
     }
 
     pub fn is_done(&self) -> bool {

@@ -5,16 +5,17 @@ use crate::session::Session;
 use crate::settings::Settings;
 use crate::{caller, signals};
 use std::cell::{Cell, RefCell};
+use std::ops::ControlFlow;
 use std::task::Poll;
-use std::time::Duration;
-use tellin_machine::protocol::{Answer, Call, Outcome, Script, Step, Terminal, Work};
+use tellin_machine::protocol::{Answer, Call};
 use tellin_native_os::{NativeOs, TerminalSettings};
 use tellin_os::{Errno, Os, STDIN, Signal, TerminalMode, Watch};
-use tellin_session::Stream;
+use tellin_session::{
+    Display, Driver, Ending, InputMode, Report, Request, Script, Sink, Stream, WorkId,
+};
 use tellin_shell::keys::{Bindings, Keymap, Section};
 use tellin_shell::{Completion, Typed};
 
-const STEP: Duration = Duration::from_millis(4);
 /// At a terminal, history expansion makes the machine's shell interactive.
 const GREETING: &str = "set -H";
 /// Runs in a copy of the shell, so that `$?` stays.
@@ -25,6 +26,8 @@ const SURVEY: &str = r#"status=$?; set +eux; eval "${PROMPT_COMMAND-}" >&2; (exi
         printf '\0'; builtin bind -m $keymap -ps; printf '\0'; builtin bind -m $keymap -X
     done
 } 2>/dev/null"#;
+/// Of a prompt or an edited line.
+const MOST_HELD: usize = 16 << 20;
 const KEYMAPS: [(Keymap, &str); 3] = [
     (Keymap::Emacs, "emacs"),
     (Keymap::ViInsert, "vi-insert"),
@@ -33,8 +36,32 @@ const KEYMAPS: [(Keymap, &str); 3] = [
 
 struct Machine {
     session: RefCell<Box<dyn Session>>,
+    driver: RefCell<Driver<Echo>>,
     /// A signal has come that ends the session.
     must_end: Cell<bool>,
+}
+
+/// Passes output on to the real terminal.
+#[derive(Default)]
+struct Echo {
+    /// Standard output, if that is wanted instead.
+    held: Option<Vec<u8>>,
+}
+
+impl Sink for Echo {
+    type Reply = (Ending, Vec<u8>);
+
+    fn show(&mut self, stream: Stream, bytes: &[u8]) {
+        match (&mut self.held, stream) {
+            (Some(held), Stream::Stdout) if held.len() < MOST_HELD => held.extend(bytes),
+            (Some(_), Stream::Stdout) => {}
+            _ => _ = caller::print(stream, bytes),
+        }
+    }
+
+    fn reply(&mut self, report: Report) -> Self::Reply {
+        (report.ending, self.held.take().unwrap_or_default())
+    }
 }
 
 /// The machine's bindings, from what the survey printed after the prompts.
@@ -79,8 +106,11 @@ fn quoted(text: &[u8]) -> Vec<u8> {
 }
 
 pub fn converse(settings: &Settings) -> Result<i32, String> {
+    let mut driver = Driver::new(0);
+    driver.catch_strays(Echo::default());
     let machine = Machine {
-        session: settings.open_session(false, false, false)?.into(),
+        session: settings.open_session(false, false)?.into(),
+        driver: driver.into(),
         must_end: false.into(),
     };
     signals::catch_signals();
@@ -100,8 +130,8 @@ impl Machine {
     fn converse(&self) -> Result<i32, String> {
         let (mut editor, mut history) = (Editor::default(), Vec::new());
         let can_edit = std::env::var_os("TERM").is_some_and(|name| name != "dumb");
-        let mut outcome = self.run(GREETING.into())?;
-        while !outcome.exited && !self.must_end.get() {
+        let mut ending = self.run(GREETING.into())?;
+        while !ending.exited && !self.must_end.get() {
             let survey = self.aside(SURVEY.into());
             let mut parts = survey.split(|&byte| byte == 0);
             let [prompt, continuation] = [(); 2].map(|()| parts.next().unwrap_or(b"$ "));
@@ -121,14 +151,14 @@ impl Machine {
                     history.extend(
                         Some(text.trim_ascii_end().to_vec()).filter(|line| !line.is_empty()),
                     );
-                    outcome = self.run(text)?;
+                    ending = self.run(text)?;
                 }
                 Typed::Interrupted => _ = self.take_signal(),
                 Typed::End if NativeOs.terminal_size(STDIN).is_none() => break,
-                Typed::End => outcome = self.run("exit".into())?,
+                Typed::End => ending = self.run("exit".into())?,
             }
         }
-        Ok(outcome.status)
+        Ok(ending.status)
     }
 
     fn take_signal(&self) -> Option<Signal> {
@@ -171,102 +201,82 @@ impl Machine {
         )
     }
 
+    fn start(&self, request: Request, echo: Echo) -> Result<WorkId, String> {
+        let session = &mut *self.session.borrow_mut();
+        self.driver
+            .borrow_mut()
+            .start(session.host(), request, echo)
+    }
+
     /// Runs a script in a copy of the shell, and gives its output.
     fn aside(&self, script: Vec<u8>) -> Vec<u8> {
-        if !matches!(
-            self.call(Call::StartAside {
-                id: 0,
-                script: script.into()
-            }),
-            Answer::Done
-        ) {
-            return Vec::new();
-        }
-        loop {
-            if self.take_signal().is_some() {
-                self.call(Call::StopAside { id: 0 });
-            }
-            match self.advance() {
-                Some(Step::AsideFinished { stdout, stderr, .. }) => {
-                    let _ = caller::print(Stream::Stderr, &stderr);
-                    return stdout.into_vec();
-                }
-                Some(_) => {}
-                None => return Vec::new(),
-            }
-        }
+        let request = Request {
+            is_aside: true,
+            ..Request::new(Script::Request(script.into()))
+        };
+        let echo = Echo {
+            held: Some(Vec::new()),
+        };
+        let started = self.start(request, echo);
+        started
+            .map(|id| self.attend(id, |_| Signal::KILL).1)
+            .unwrap_or_default()
     }
 
-    fn run(&self, script: Vec<u8>) -> Result<Outcome, String> {
-        let terminal = NativeOs
-            .terminal_size(STDIN)
-            .map(|(columns, rows)| Terminal { columns, rows });
-        if let Answer::Failed(message) = self.call(Call::Start(Work {
-            script: Script::Request(script.into()),
+    fn run(&self, script: Vec<u8>) -> Result<Ending, String> {
+        let size = NativeOs.terminal_size(STDIN);
+        let request = Request {
             stdin: None,
-            terminal,
-        })) {
-            return Err(message);
-        }
-        let (settings, mut interrupts) = (TerminalSettings::of(STDIN), 0);
-        let outcome = loop {
-            if let Some(signal) = self.take_signal() {
-                // Whatever ignores two interrupts is killed by the third. After a hang-up, nobody can send those.
-                interrupts += 1;
-                self.call(Call::Signal(
-                    if interrupts > 2 || signal == Signal::HUP {
-                        Signal::KILL
-                    } else {
-                        signal
-                    }
-                    .number() as u8,
-                ));
-            }
-            match self.advance() {
-                Some(Step::Finished(outcome)) => break Ok(outcome),
-                Some(_) => {}
-                None => break Err("the machine has stopped answering".into()),
-            }
+            display: size.map_or(Display::Streams, |(columns, rows)| Display::Relayed {
+                columns,
+                rows,
+            }),
+            ..Request::new(Script::Request(script.into()))
         };
+        let id = self.start(request, Echo::default())?;
+        let (settings, mut interrupts) = (TerminalSettings::of(STDIN), 0);
+        let (ending, _) = self.attend(id, |signal| {
+            // Whatever ignores two interrupts is killed by the third. After a hang-up, nobody can send those.
+            interrupts += 1;
+            if interrupts > 2 || signal == Signal::HUP {
+                Signal::KILL
+            } else {
+                signal
+            }
+        });
         settings.iter().for_each(|settings| settings.apply(STDIN));
-        outcome
+        Ok(ending)
     }
 
-    /// Runs the machine a little, shows its output, and waits if it does.
-    fn advance(&self) -> Option<Step> {
-        let Answer::Step(step) = self.call(Call::Step { budget: STEP }) else {
-            return None;
-        };
-        while let Some((stream, bytes)) = self.session.borrow_mut().runner()?.take_output() {
-            let _ = caller::print(
-                if stream == tellin_machine::Stream::Stdout {
-                    Stream::Stdout
-                } else {
-                    Stream::Stderr
-                },
-                &bytes,
-            );
-        }
-        if let Step::Blocked { wake_in, input } = &step {
-            let mut watches = Vec::from_iter(input.map(|mode| {
-                let _ = NativeOs.set_terminal_mode(
-                    STDIN,
-                    TerminalMode {
-                        echo: mode.echo,
-                        lines: mode.lines,
-                    },
-                );
-                Watch::readable(STDIN)
-            }));
-            signals::pause(&**self.session.borrow(), *wake_in, &mut watches);
+    /// Brings work to its end. `passed_on` says what it gets for a signal that reaches this process.
+    fn attend(&self, id: WorkId, mut passed_on: impl FnMut(Signal) -> Signal) -> (Ending, Vec<u8>) {
+        let (session, driver) = (
+            &mut **self.session.borrow_mut(),
+            &mut *self.driver.borrow_mut(),
+        );
+        loop {
+            if let Some(signal) = self.take_signal() {
+                session.host().interrupt(id, passed_on(signal));
+            }
+            let longest = match driver.advance(session.host(), signals::TURN) {
+                ControlFlow::Break((_, reply)) => return reply,
+                ControlFlow::Continue(longest) => longest,
+            };
+            let mut watches = Vec::new();
+            let wanted = session.host().input_wait(id).mode();
+            if let Some(InputMode { echo, lines }) = wanted {
+                let _ = NativeOs.set_terminal_mode(STDIN, TerminalMode { echo, lines });
+                watches.push(Watch::readable(STDIN));
+            }
+            signals::pause(session, longest, &mut watches);
             let mut buffer = [0; 4096];
-            if watches.first().is_some_and(|watch| watch.ready)
+            if wanted.is_some()
+                && watches[0].ready
                 && let Poll::Ready(count) = NativeOs.poll_read(STDIN, &mut buffer)
             {
-                self.call(Call::Feed(buffer[..count.unwrap_or(0)].to_vec().into()));
+                session.host().feed(id, &buffer[..count.unwrap_or(0)]);
             }
         }
-        Some(step)
     }
 }
 

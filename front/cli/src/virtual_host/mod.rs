@@ -7,7 +7,7 @@ mod mounts;
 mod snapshot_file;
 
 use crate::drafts::Rehearsal;
-use crate::session::{Session, Setup};
+use crate::session::{self, Session, Setup};
 use flags::Flags;
 use logs::{KeptLogs, SharedLogs};
 use snapshot_file::SnapshotFile;
@@ -17,17 +17,15 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
-use tellin_agent::reply::Ending;
 use tellin_drafts::{Draft, Recorded, Store};
-use tellin_machine::protocol::{self, Answer, Bytes, Call, Outcome, Script, Step};
+use tellin_machine::protocol::{Bytes, Call};
 use tellin_machine::vfs::MountMode;
-use tellin_machine::{Builder, Runner, Shell};
+use tellin_machine::{Builder, Runner, Shell, VirtualHost};
 use tellin_native_os::NativeOs;
-use tellin_os::{Os, STDIN, Signal};
-use tellin_session::{Event, Host, Pause, Stream, Work};
+use tellin_os::{Os, STDIN};
+use tellin_session::{Host, Request};
 use tempfile::TempDir;
 
-const STEP: Duration = Duration::from_millis(4);
 /// The shell refuses more than this, so there is no point in reading further.
 const LARGEST_SCRIPT: u64 = (64 << 20) + 1;
 
@@ -38,7 +36,7 @@ fn describe(path: &Path, error: io::Error) -> String {
 /// `build` decides where the machine runs.
 pub fn open<R: Runner + 'static>(
     setup: Setup,
-    build: impl FnOnce(Builder) -> tellin_machine::Result<Shell<R>>,
+    build: impl FnOnce(Builder) -> tellin_machine::Result<VirtualHost<R>>,
 ) -> Result<Box<dyn Session>, String> {
     let flags = Flags::parse(&setup.flags)?;
     let mut builder = Shell::builder().limits(flags.limits);
@@ -77,23 +75,18 @@ pub fn open<R: Runner + 'static>(
     let keeps_draft =
         flags.has_overlay() && (setup.keeps_draft || flags.rehearse || flags.draft.is_some());
     let (store, scratch) = keeps_draft.then(|| store_for(&flags)).transpose()?.unzip();
-    let mut runner = mounts::start(&flags, store.as_ref(), builder, build)?;
+    let mut host = mounts::start(&flags, store.as_ref(), builder, build)?;
     if flags.rehearse {
-        runner.call(Call::BeginRehearsal);
+        host.call(Call::BeginRehearsal);
     }
     Ok(Box::new(Virtual {
-        runner,
+        host,
         flags,
-        outlives_exit: setup.outlives_exit,
         store,
         scratch: scratch.flatten(),
         snapshot_file,
         logs: SharedLogs::default(),
         kept_logs,
-        working: false,
-        was_stopped: false,
-        shown: Vec::new(),
-        outcome: None,
     }))
 }
 
@@ -123,44 +116,25 @@ fn store_for(flags: &Flags) -> Result<(Store, Option<TempDir>), String> {
 }
 
 struct Virtual<R: Runner> {
-    runner: Recorded<R>,
+    host: VirtualHost<Recorded<R>>,
     flags: Flags,
-    outlives_exit: bool,
     store: Option<Store>,
     /// Holds the store, if that is a temporary one.
     scratch: Option<TempDir>,
     snapshot_file: Option<SnapshotFile>,
     logs: SharedLogs,
     kept_logs: Option<KeptLogs>,
-    working: bool,
-    /// Whether the last work was signalled, or lost with its machine.
-    was_stopped: bool,
-    /// What the last [`Event::Output`] lent out.
-    shown: Vec<u8>,
-    /// Held back until all output has been reported.
-    outcome: Option<Outcome>,
 }
 
 impl<R: Runner> Virtual<R> {
-    fn next_output(&mut self) -> Option<Stream> {
-        let (stream, bytes) = self.working.then(|| self.runner.take_output()).flatten()?;
-        self.shown = bytes;
-        // A rehearsal's standard output is for its diff alone.
-        Some(
-            if stream == tellin_machine::Stream::Stdout && !self.flags.rehearse {
-                Stream::Stdout
-            } else {
-                Stream::Stderr
-            },
-        )
-    }
-
     /// What a person needs to find a draft that they did not name.
     fn mention_draft(&self) {
-        let is_news =
-            self.runner.has_changes() && self.flags.draft.is_none() && !self.flags.rehearse;
+        let is_news = self.host.peek_at_runner().has_changes()
+            && self.flags.draft.is_none()
+            && !self.flags.rehearse;
         if let Some(name) = self
-            .runner
+            .host
+            .peek_at_runner()
             .draft()
             .as_ref()
             .map(Draft::name)
@@ -193,86 +167,24 @@ fn has_no_input() -> bool {
     NativeOs.fstat(STDIN).map(identity) == NativeOs.stat(b"/dev/null").map(identity)
 }
 
-impl<R: Runner> Host for Virtual<R> {
-    fn now(&self) -> Duration {
-        NativeOs.monotonic()
-    }
-
-    fn start(&mut self, work: Work) -> Result<(), String> {
-        let work = match work {
-            Work::Main(args) => {
-                let script = Script::Main {
-                    file: script_file(&args)?,
-                    args: args.into_iter().map(Bytes::from).collect(),
-                };
-                protocol::Work {
-                    script,
-                    stdin: has_no_input().then(Bytes::new),
-                    terminal: None,
-                }
-            }
-            Work::Request { script, stdin } if self.outlives_exit => protocol::Work {
-                script: Script::Guarded(script.into()),
-                stdin: Some(stdin.into()),
-                terminal: None,
-            },
-            Work::Request { script, stdin } => protocol::Work::request(script, stdin),
-        };
-        if let Answer::Failed(message) = self.runner.call(Call::Start(work)) {
-            return Err(message);
-        }
-        (self.working, self.was_stopped) = (true, false);
-        Ok(())
-    }
-
-    fn step(&mut self) -> Event<'_> {
-        let mut pause = None;
-        loop {
-            if let Some(stream) = self.next_output() {
-                return Event::Output(stream, &self.shown);
-            }
-            if let Some(outcome) = self.outcome.take() {
-                self.working = false;
-                self.was_stopped |= outcome.interrupted || outcome.rolled_back;
-                let mut ending = Ending::from(outcome);
-                if let Some(draft) = self.runner.draft().filter(|_| self.runner.has_changes()) {
-                    ending.extra.set("draft", draft.name());
-                }
-                return Event::Finished(ending);
-            }
-            if let Some(pause) = pause {
-                return Event::Pause(pause);
-            }
-            match self.runner.call(Call::Step { budget: STEP }) {
-                Answer::Step(Step::Finished(outcome)) => self.outcome = Some(outcome),
-                Answer::Step(Step::Blocked { wake_in, input }) => {
-                    pause = Some(Pause {
-                        longest: wake_in,
-                        wants_input: input.is_some(),
-                    })
-                }
-                _ => pause = Some(Pause::NONE),
-            }
-        }
-    }
-
-    fn feed(&mut self, bytes: &[u8]) {
-        self.runner.call(Call::Feed(bytes.to_vec().into()));
-    }
-
-    fn interrupt(&mut self, signal: Signal) {
-        self.was_stopped = true;
-        self.runner.call(Call::Signal(signal.number() as u8));
-    }
-}
-
 impl<R: Runner> Session for Virtual<R> {
+    fn host(&mut self) -> &mut dyn Host {
+        &mut self.host
+    }
+
+    fn main_request(&self, args: &[Vec<u8>]) -> Result<Request, String> {
+        Ok(Request {
+            stdin: has_no_input().then(Bytes::new),
+            ..session::main_request(args, script_file(args)?)
+        })
+    }
+
     fn share_log(&mut self, path: &Path) {
-        self.logs.share(&mut self.runner, path);
+        self.logs.share(self.host.runner(), path);
     }
 
     fn runner(&mut self) -> Option<&mut dyn Runner> {
-        Some(&mut self.runner)
+        Some(self.host.runner())
     }
 
     fn time_limit(&self) -> Option<Duration> {
@@ -298,21 +210,22 @@ impl<R: Runner> Session for Virtual<R> {
     }
 
     fn draft(&self) -> Option<Draft> {
-        self.runner.draft()
+        self.host.peek_at_runner().draft()
     }
 
-    fn take_rehearsal(&mut self) -> Option<Rehearsal> {
+    fn take_rehearsal(&mut self, was_stopped: bool) -> Option<Rehearsal> {
         let (store, draft) = self
             .store
             .take_if(|_| self.flags.rehearse)
-            .zip(self.runner.draft())?;
+            .zip(self.host.peek_at_runner().draft())?;
         let own_files = self.kept_logs.as_ref().map(|logs| &logs.prefix[..]);
-        let mut departures = departures::find(&mut self.runner, own_files);
+        let mut departures = departures::find(self.host.runner(), own_files);
         departures.extend(
-            (!self.runner.is_saved()).then(|| "not all of its changes are in the draft".into()),
+            (!self.host.peek_at_runner().is_saved())
+                .then(|| "not all of its changes are in the draft".into()),
         );
         departures.extend(
-            self.was_stopped
+            (was_stopped || self.host.take_replacement())
                 .then(|| "it was stopped before its end".into()),
         );
         let (applies, memory, scratch) = (
@@ -334,14 +247,15 @@ impl<R: Runner> Session for Virtual<R> {
         let copied = self
             .kept_logs
             .as_ref()
-            .map_or(Ok(()), |logs| logs.copy_out(&mut self.runner));
+            .map_or(Ok(()), |logs| logs.copy_out(self.host.runner()));
         let saved = self
             .snapshot_file
             .as_ref()
-            .map_or(Ok(()), |file| file.save(&mut self.runner));
+            .map_or(Ok(()), |file| file.save(self.host.runner()));
         self.mention_draft();
         let kept = self
-            .runner
+            .host
+            .runner()
             .close()
             .map_err(|error| format!("the draft is not saved: {error}"));
         let failures = [

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tellin_drafts::{Recorded, Store};
 use tellin_machine::protocol::{Answer, Bytes, Call, FileOperation};
 use tellin_machine::vfs::{Disk, MountMode};
-use tellin_machine::{Builder, Error, HOME, Runner, Shell};
+use tellin_machine::{Builder, Error, HOME, Runner, VirtualHost};
 use tellin_native_os::NativeOs;
 use tellin_os::Os;
 
@@ -95,8 +95,8 @@ pub fn start<R: Runner>(
     flags: &Flags,
     store: Option<&Store>,
     mut builder: Builder,
-    build: impl FnOnce(Builder) -> Result<Shell<R>, Error>,
-) -> Result<Recorded<R>, String> {
+    build: impl FnOnce(Builder) -> Result<VirtualHost<R>, Error>,
+) -> Result<VirtualHost<Recorded<R>>, String> {
     let recorder = store
         .map(|store| store.record(flags.draft.as_deref()))
         .transpose();
@@ -122,17 +122,16 @@ pub fn start<R: Runner>(
         }
     }
     let build = |builder| {
-        let mut shell = build(builder)?;
-        settle(shell.runner(), flags).map(|()| shell)
+        let mut host = build(builder)?;
+        settle(host.runner(), flags).map(|()| host)
     };
     let started = match recorder {
         Some(recorder) => recorder
             .rehearsal(flags.rehearse)
             .umask(umask_for(flags))
-            .open(builder, build)
-            .map(Shell::into_runner),
+            .open_host(builder, build),
         None => build(builder)
-            .map(|shell| Recorded::without_draft(shell.into_runner()))
+            .and_then(|host| host.wrap(|runner| Ok(Recorded::without_draft(runner))))
             .map_err(Into::into),
     };
     started.map_err(|error| match (&error, &flags.load) {

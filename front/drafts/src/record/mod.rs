@@ -18,7 +18,7 @@ use recording::Recording;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::time::SystemTime;
 use tellin_machine::vfs::{Disk, MountMode};
-use tellin_machine::{Builder, Runner, Shell};
+use tellin_machine::{Builder, Limits, Runner, Shell, VirtualHost};
 use watched::Watched;
 
 /// Made by [`Store::record`].
@@ -64,10 +64,31 @@ impl Recorder {
 
     /// Builds the shell with `build`, such as [`Builder::build`]. It starts with the draft's changes in place.
     pub fn open<R: Runner>(
-        mut self,
-        mut builder: Builder,
+        self,
+        builder: Builder,
         build: impl FnOnce(Builder) -> tellin_machine::Result<Shell<R>>,
     ) -> Result<Shell<Recorded<R>>> {
+        let (builder, prepared) = self.prepare(builder)?;
+        let shell = build(builder)?;
+        let limits = shell.limits();
+        shell.wrap_runner(|runner| prepared.record(runner, limits))
+    }
+
+    /// The same for a front end that has a driver of its own.
+    #[doc(hidden)]
+    pub fn open_host<R: Runner>(
+        self,
+        builder: Builder,
+        build: impl FnOnce(Builder) -> tellin_machine::Result<VirtualHost<R>>,
+    ) -> Result<VirtualHost<Recorded<R>>> {
+        let (builder, prepared) = self.prepare(builder)?;
+        let host = build(builder)?;
+        let limits = host.limits();
+        host.wrap(|runner| prepared.record(runner, limits))
+    }
+
+    /// Adds the mounts to `builder`.
+    fn prepare(mut self, mut builder: Builder) -> Result<(Builder, Prepared)> {
         // A draft numbers its folders, whatever the order in which they are given.
         self.mounts
             .sort_by(|(_, first), (_, second)| first.directory().cmp(second.directory()));
@@ -106,11 +127,26 @@ impl Recorder {
         for mount in &mounts {
             builder = builder.mount(mount.point(), mount.clone(), MountMode::CopyOnWrite);
         }
-        let (is_restored, shell) = (builder.restores(), build(builder)?);
-        let mut recording = Recording::new(claim, mounts, shell.limits());
-        shell.wrap_runner(|mut runner| {
-            recording.begin(&mut runner, is_restored)?;
-            Ok(Recorded::new(runner, Some(recording)))
-        })
+        let prepared = Prepared {
+            claim,
+            mounts,
+            is_restored: builder.restores(),
+        };
+        Ok((builder, prepared))
+    }
+}
+
+/// A draft that waits for its machine.
+struct Prepared {
+    claim: Claim,
+    mounts: Vec<Watched>,
+    is_restored: bool,
+}
+
+impl Prepared {
+    fn record<R: Runner>(self, mut runner: R, limits: Limits) -> Result<Recorded<R>> {
+        let mut recording = Recording::new(self.claim, self.mounts, limits);
+        recording.begin(&mut runner, self.is_restored)?;
+        Ok(Recorded::new(runner, Some(recording)))
     }
 }

@@ -5,16 +5,20 @@ use crate::draft::Draft;
 use crate::error::Result;
 use std::io;
 use std::rc::Rc;
-use tellin_machine::protocol::{Answer, Call, FileOperation, Step};
+use tellin_machine::protocol::{Answer, Call, Event, FileOperation, Survey};
 use tellin_machine::vfs::{Backend, MountMode};
-use tellin_machine::{Runner, Stream};
+use tellin_machine::{Runner, Stream, Written};
+use tellin_session::{Placement, WorkId};
 
 /// The runner of a shell that keeps a draft. If the draft cannot be saved, the request's standard error says so.
 pub struct Recorded<R: Runner> {
     runner: R,
     recording: Option<Recording>,
-    is_working: bool,
+    /// The work that has the session's shell.
+    foreground: Option<WorkId>,
     complaints: Vec<u8>,
+    /// The work that has just started or ended, and so can still be given the complaints.
+    listener: Option<WorkId>,
 }
 
 impl<R: Runner> Recorded<R> {
@@ -22,7 +26,8 @@ impl<R: Runner> Recorded<R> {
         Self {
             runner,
             recording,
-            is_working: false,
+            foreground: None,
+            listener: None,
             complaints: Vec::new(),
         }
     }
@@ -54,6 +59,15 @@ impl<R: Runner> Recorded<R> {
             .map_or(Ok(()), |mut recording| recording.save(&mut self.runner))
     }
 
+    /// Saves the draft if that is needed, and names it in `survey`.
+    fn complete(&mut self, survey: &mut Survey) {
+        if survey.has_untaken_changes || !self.is_saved() {
+            self.attempt(Recording::save);
+        }
+        let draft = self.draft().filter(|_| self.has_changes());
+        survey.draft = draft.map(|draft| draft.name().into());
+    }
+
     fn attempt(&mut self, work: impl FnOnce(&mut Recording, &mut dyn Runner) -> Result<()>) {
         let Some(recording) = &mut self.recording else {
             return;
@@ -76,36 +90,45 @@ impl<R: Runner> Runner for Recorded<R> {
                 FileOperation::Read | FileOperation::List | FileOperation::Metadata
             )
         };
-        let (is_start, writes) = (
-            matches!(call, Call::Start(_)),
-            matches!(&call, Call::File { operation, .. } if !only_reads(operation)),
-        );
-        if !self.is_working
-            && matches!(
-                call,
-                Call::Start(_) | Call::StartAside { .. } | Call::File { .. }
-            )
-        {
+        let writes = matches!(&call, Call::File { operation, .. } if !only_reads(operation));
+        if self.foreground.is_none() && matches!(call, Call::Start(..) | Call::File { .. }) {
             self.attempt(Recording::follow_the_disk);
         }
-        let answer = self.runner.call(call);
-        let must_save = match &answer {
-            Answer::Step(Step::Finished(outcome)) => {
-                self.is_working = false;
-                outcome.has_untaken_changes || !self.is_saved()
-            }
-            Answer::Step(Step::AsideFinished { .. }) => true,
-            Answer::Done if is_start => {
-                self.is_working = true;
-                false
-            }
-            _ => writes,
+        let started = match &call {
+            Call::Start(id, work) => Some((*id, work.placement)),
+            _ => None,
         };
-        if must_save {
-            self.attempt(Recording::save);
+        if let Call::SetAside(id) = call {
+            self.foreground.take_if(|foreground| *foreground == id);
         }
-        if matches!(answer, Answer::Step(Step::Finished(_))) {
-            self.recording.iter().for_each(Recording::end_request);
+        let mut answer = self.runner.call(call);
+        match (&mut answer, started) {
+            (Answer::Done, Some((id, placement))) => {
+                self.listener = Some(id);
+                self.foreground = self
+                    .foreground
+                    .or((placement != Placement::Aside).then_some(id));
+            }
+            (Answer::Event(Event::Ended { work, survey, .. }), _) => {
+                self.listener = Some(*work);
+                self.complete(survey);
+                if self
+                    .foreground
+                    .take_if(|foreground| foreground == work)
+                    .is_some()
+                {
+                    self.recording.iter().for_each(Recording::end_request);
+                }
+            }
+            (Answer::Survey(survey), _) => {
+                self.listener = self.foreground;
+                self.complete(survey);
+            }
+            _ if writes => {
+                self.listener = self.foreground;
+                self.attempt(Recording::save);
+            }
+            _ => {}
         }
         answer
     }
@@ -115,16 +138,22 @@ impl<R: Runner> Runner for Recorded<R> {
     }
 
     fn snapshot(&mut self, output: &mut dyn io::Write) -> io::Result<()> {
-        if !self.is_working {
+        if self.foreground.is_none() {
             self.attempt(Recording::follow_the_disk);
         }
         self.runner.snapshot(output)
     }
 
-    fn take_output(&mut self) -> Option<(Stream, Vec<u8>)> {
-        let complaints = &mut self.complaints;
+    fn take_output(&mut self) -> Option<Written> {
         self.runner.take_output().or_else(|| {
-            (!complaints.is_empty()).then(|| (Stream::Stderr, std::mem::take(complaints)))
+            let work = self.listener.take()?;
+            let bytes =
+                Some(std::mem::take(&mut self.complaints)).filter(|bytes| !bytes.is_empty())?;
+            Some(Written {
+                work,
+                stream: Stream::Stderr,
+                bytes,
+            })
         })
     }
 }

@@ -1,8 +1,8 @@
 //! Setting a shell up.
 
-use super::{Error, InProcess, Result, Runner, Shell, SystemClock, check};
-use crate::protocol::Config;
-use crate::{Clock, Limits};
+use super::{Error, Result, Shell, SystemClock, check};
+use crate::protocol::{Call, Config, FileOperation};
+use crate::{Clock, InProcess, Limits, Runner, VirtualHost};
 use std::rc::Rc;
 use tellin_vfs::{Backend, Meter, MountMode};
 
@@ -74,15 +74,24 @@ impl Builder {
 
     /// Builds a shell that runs in this process.
     pub fn build(self) -> Result<Shell> {
-        let clock = self.chosen_clock();
-        self.build_on(|config, snapshot| InProcess::open(config, snapshot, clock))
+        self.host().map(Shell::on)
     }
 
-    /// Builds a shell on the runner that `open` makes from the configuration and the snapshot.
-    pub fn build_on<R: Runner>(
+    /// The machine alone, for a front end that has a driver of its own.
+    #[doc(hidden)]
+    pub fn host(self) -> Result<VirtualHost<InProcess>> {
+        let clock = self.chosen_clock();
+        self.host_on(|config, snapshot| {
+            InProcess::open(config, snapshot, clock).map_err(Error::Other)
+        })
+    }
+
+    /// The same on the runner that `open` makes from the configuration and the snapshot.
+    #[doc(hidden)]
+    pub fn host_on<R: Runner>(
         mut self,
         open: impl FnOnce(Config, Option<Vec<u8>>) -> Result<R>,
-    ) -> Result<Shell<R>> {
+    ) -> Result<VirtualHost<R>> {
         if self
             .config
             .env
@@ -106,12 +115,15 @@ impl Builder {
             };
             check(runner.mount(&point, backend, mode), &point)?;
         }
-        check(runner.call(crate::protocol::Call::CheckMounts), b"")?;
-        let mut shell = Shell::new(runner, clock, limits);
-        self.files
-            .into_iter()
-            .try_for_each(|(path, contents)| shell.write_file(path, contents))?;
-        Ok(shell)
+        check(runner.call(Call::CheckMounts), b"")?;
+        for (path, contents) in self.files {
+            let call = Call::File {
+                path: path.clone().into(),
+                operation: FileOperation::Write(contents.into()),
+            };
+            check(runner.call(call), &path)?;
+        }
+        Ok(VirtualHost::new(runner, clock, limits))
     }
 
     fn chosen_clock(&self) -> Rc<dyn Clock> {

@@ -166,11 +166,11 @@ pub(super) struct RunningCommand {
 
 impl RunningCommand {
     /// Runs it as far as it can go, and returns what it asks of the machine.
-    pub fn advance(&mut self) -> VecDeque<Action> {
+    pub fn advance(&mut self, waker: &Waker) -> VecDeque<Action> {
         let polled = self
             .task
             .as_mut()
-            .map(|task| task.as_mut().poll(&mut Context::from_waker(Waker::noop())));
+            .map(|task| task.as_mut().poll(&mut Context::from_waker(waker)));
         let mut actions = std::mem::take(&mut self.link.borrow_mut().actions);
         if let Some(Poll::Ready(result)) = polled {
             self.task = None;

@@ -7,7 +7,9 @@
 
 use crate::Clock;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
+use std::task::{Wake, Waker};
+use std::thread::Thread;
 use std::time::{Duration, Instant, SystemTime};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,6 +29,10 @@ impl Clock for SystemClock {
         std::thread::sleep(duration);
     }
 
+    fn park(&self, longest: Duration) {
+        std::thread::park_timeout(longest);
+    }
+
     /// SipHash of a counter, under a key from the operating system.
     fn fill_random(&self, buffer: &mut [u8]) {
         let key = RandomState::new();
@@ -34,4 +40,17 @@ impl Clock for SystemClock {
             piece.copy_from_slice(&key.hash_one(counter).to_le_bytes()[..piece.len()]);
         }
     }
+}
+
+struct Unparker(Thread);
+
+impl Wake for Unparker {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
+
+/// It ends this thread's [`Clock::park`].
+pub fn waker_of_thread() -> Waker {
+    Arc::new(Unparker(std::thread::current())).into()
 }

@@ -1,7 +1,7 @@
 //! What descriptors refer to, and how they are opened, copied and closed.
 
 use super::devices::{self, Device};
-use super::{Kernel, Pipe, WorkId, convert};
+use super::{Channel, Kernel, Pipe, convert};
 use crate::{Stream, changes};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
@@ -17,9 +17,9 @@ pub enum Object {
     /// A file that has no name and never changes.
     Bytes(Vec<u8>),
     Pipe(Rc<RefCell<Pipe>>),
-    /// A pipe that the machine's caller writes to.
-    Input(Rc<RefCell<Pipe>>),
-    Console(Stream, WorkId),
+    /// What the machine's caller feeds to a work.
+    Input(Rc<Channel>),
+    Console(Stream, Rc<Channel>),
     Device(Device, Metadata),
 }
 
@@ -86,10 +86,20 @@ impl Description {
     }
 
     pub fn pipe(&self) -> Option<&RefCell<Pipe>> {
-        if let Object::Pipe(pipe) | Object::Input(pipe) = &self.object {
-            Some(pipe)
-        } else {
-            None
+        match &self.object {
+            Object::Pipe(pipe) => Some(pipe),
+            Object::Input(channel) => Some(&channel.input),
+            _ => None,
+        }
+    }
+
+    /// The channel that it leads to, if that is a terminal.
+    pub fn terminal(&self) -> Option<&Rc<Channel>> {
+        match &self.object {
+            Object::Input(channel) | Object::Console(_, channel) => {
+                Some(channel).filter(|channel| channel.terminal.is_some())
+            }
+            _ => None,
         }
     }
 }
@@ -208,15 +218,14 @@ impl Kernel {
         let Some(description) = Rc::into_inner(description) else {
             return;
         };
-        match description.object {
-            Object::File(handle) => self.fs.close(handle),
-            Object::Pipe(pipe) | Object::Input(pipe) => {
-                let pipe = &mut *pipe.borrow_mut();
-                pipe.readers.open -= u32::from(description.readable);
-                pipe.writers.open -= u32::from(description.writable);
-                self.wake_waiting(pipe);
-            }
-            _ => {}
+        if let Some(pipe) = description.pipe() {
+            let pipe = &mut *pipe.borrow_mut();
+            pipe.readers.open -= u32::from(description.readable);
+            pipe.writers.open -= u32::from(description.writable);
+            self.wake_waiting(pipe);
+        }
+        if let Object::File(handle) = description.object {
+            self.fs.close(handle);
         }
     }
 
@@ -248,24 +257,6 @@ impl Kernel {
                 ..devices::null_metadata()
             },
         )
-    }
-
-    /// A pipe for [`Object::Input`], to which [`Kernel::feed`] writes.
-    pub fn new_input(&mut self) -> Rc<RefCell<Pipe>> {
-        let pipe = self.new_pipe();
-        pipe.borrow_mut().writers.open = 1;
-        pipe
-    }
-
-    /// No bytes mean the end of input, which on a terminal holds for one read only.
-    pub fn feed(&mut self, input: &RefCell<Pipe>, bytes: &[u8]) {
-        let pipe = &mut *input.borrow_mut();
-        match bytes {
-            [] if self.terminal.is_some() => pipe.ends_once = true,
-            [] => pipe.writers.open = 0,
-            _ => pipe.force(bytes),
-        }
-        self.wake_waiting(pipe);
     }
 
     pub(super) fn open(&mut self, pid: Pid, path: &[u8], options: OpenOptions) -> Poll<Result<Fd>> {
@@ -329,10 +320,9 @@ impl Kernel {
                 Device::Descriptor(fd) => {
                     return Poll::Ready(self.description(pid, fd).or(Err(Errno::NotFound)));
                 }
-                Device::Terminal if self.terminal.is_some() => {
-                    return Poll::Ready(self.terminal_end(write).ok_or(Errno::NoDevice));
+                Device::Terminal => {
+                    return Poll::Ready(self.open_terminal(pid, write).ok_or(Errno::NoDevice));
                 }
-                Device::Terminal => return Poll::Ready(Err(Errno::NoDevice)),
                 Device::Changes | Device::Diff if write => {
                     return Poll::Ready(Err(Errno::PermissionDenied));
                 }
@@ -342,24 +332,6 @@ impl Kernel {
             },
         };
         Poll::Ready(Ok(Description::opened(object, options)))
-    }
-
-    fn terminal_end(&self, writing: bool) -> Option<Rc<Description>> {
-        let foreground = self
-            .processes
-            .values()
-            .filter(|process| Some(process.work) == self.foreground);
-        let mut descriptions = foreground
-            .flat_map(|process| process.descriptors.iter().flatten())
-            .map(|fd| &fd.description);
-        descriptions
-            .find(|description| self.is_terminal(description) && description.writable == writing)
-            .cloned()
-    }
-
-    pub(super) fn is_terminal(&self, description: &Description) -> bool {
-        self.terminal.is_some()
-            && matches!(description.object, Object::Input(_) | Object::Console(..))
     }
 
     pub(super) fn device(&self, found: &Metadata) -> Option<Device> {
@@ -434,10 +406,11 @@ impl Kernel {
                     u64::MAX - bytes.as_ptr().addr() as u64,
                 )
             },
-            _ if self.is_terminal(description) => unnamed(Kind::CharDevice, 0, 0),
-            Object::Pipe(pipe) | Object::Input(pipe) => unnamed(Kind::Fifo, 0, pipe.borrow().inode),
-            Object::Console(stream, work) => {
-                unnamed(Kind::Fifo, 0, 1 << 62 | work << 1 | *stream as u64)
+            _ if description.terminal().is_some() => unnamed(Kind::CharDevice, 0, 0),
+            Object::Pipe(pipe) => unnamed(Kind::Fifo, 0, pipe.borrow().inode),
+            Object::Input(channel) => unnamed(Kind::Fifo, 0, channel.inode(0)),
+            Object::Console(stream, channel) => {
+                unnamed(Kind::Fifo, 0, channel.inode(1 + *stream as u64))
             }
             Object::Device(_, found) => *found,
         })

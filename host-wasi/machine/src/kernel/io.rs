@@ -34,7 +34,19 @@ impl Kernel {
     pub(super) fn read(&mut self, pid: Pid, fd: Fd, buffer: &mut [u8]) -> Poll<Result<usize>> {
         let description = self.reader(pid, fd)?;
         if let Some(pipe) = description.pipe() {
-            return self.read_pipe(pid, pipe, |bytes| copy(bytes, buffer));
+            let by_lines = description
+                .terminal()
+                .is_some_and(|channel| channel.mode.get().lines);
+            return self.read_pipe(pid, &description, pipe, |bytes| {
+                copy(
+                    if by_lines {
+                        through_delimiter(bytes, b'\n')
+                    } else {
+                        bytes
+                    },
+                    buffer,
+                )
+            });
         }
         let count = ready!(self.peek(pid, &description, buffer))?;
         description.offset.update(|offset| offset + count as u64);
@@ -56,7 +68,7 @@ impl Kernel {
         };
         let description = self.reader(pid, fd)?;
         if let Some(pipe) = description.pipe() {
-            return self.read_pipe(pid, pipe, append);
+            return self.read_pipe(pid, &description, pipe, append);
         }
         let mut block = [0; LINE_BLOCK];
         let count = ready!(self.peek(pid, &description, &mut block))?;
@@ -95,12 +107,14 @@ impl Kernel {
     fn read_pipe(
         &mut self,
         pid: Pid,
+        description: &Description,
         pipe: &RefCell<Pipe>,
         consume: impl FnOnce(&[u8]) -> usize,
     ) -> Poll<Result<usize>> {
         let pipe = &mut *pipe.borrow_mut();
         if !pipe.is_readable() {
             pipe.wait(pid);
+            self.note_wait_for(pid, description);
             return self.block(pid);
         }
         let count = pipe.take(consume);
@@ -118,24 +132,10 @@ impl Kernel {
         let written = match &description.object {
             Object::File(handle) => self.write_file(pid, &description, handle, bytes),
             Object::Pipe(pipe) => ready!(self.write_pipe(pid, &mut pipe.borrow_mut(), bytes)),
-            Object::Console(stream, work) if self.held_output.contains_key(work) => {
-                ready!(self.spend(pid, bytes.len()));
-                let held = self.held_output.entry(*work).or_default();
-                if (held[0].len() + held[1].len() + bytes.len()) as u64 > self.limits.output {
-                    Err(Errno::Other(
-                        "No space left on device (the limit on output)",
-                    ))
-                } else {
-                    held[*stream as usize].extend_from_slice(bytes);
-                    Ok(bytes.len())
-                }
-            }
-            Object::Console(stream, work)
-                if Some(*work) == self.foreground || self.terminal.is_some() =>
-            {
+            Object::Console(stream, channel) if channel.is_heard() => {
                 let bytes = &bytes[..bytes.len().min(LARGEST_PRINT)];
                 ready!(self.spend_output(pid, bytes.len()));
-                if self.console.write(*stream, bytes) {
+                if self.print(channel, *stream, bytes) {
                     Ok(bytes.len())
                 } else {
                     Err(Errno::BrokenPipe)
@@ -233,6 +233,9 @@ impl Kernel {
                 }
                 ready
             });
+            if let Some(description) = description.filter(|_| !watch.ready) {
+                self.note_wait_for(pid, &description);
+            }
         }
         let count = watches.iter().filter(|watch| watch.ready).count();
         let over = count > 0 || deadline.is_some_and(|deadline| deadline <= self.clock.monotonic());

@@ -3,10 +3,12 @@
 //! A process is a future. A call that cannot go on notes what it waits for and returns `Pending`, and the
 //! [`Scheduler`] polls the process again once it has been woken. Waking one too often is harmless.
 
+mod channel;
 mod convert;
 mod descriptors;
 mod devices;
 mod exec;
+mod heritage;
 mod io;
 mod logs;
 mod os;
@@ -14,17 +16,18 @@ mod pipe;
 mod processes;
 mod rehearsal;
 mod scheduler;
+mod terminal;
 mod works;
 
+pub use channel::Channel;
 pub use descriptors::Object;
 pub use exec::{Programs, Started};
+pub use heritage::Heritage;
 pub use os::ProcessOs;
 pub use pipe::Pipe;
 pub use processes::Place;
 pub use scheduler::{Body, Loader, Scheduler};
-pub use works::{FIRST_ASIDE, WorkId};
 
-use crate::protocol::Terminal;
 use crate::{Clock, Console, Limits};
 use descriptors::Description;
 use processes::Process;
@@ -33,7 +36,8 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
-use tellin_os::{Pid, TerminalMode, WaitStatus};
+use tellin_os::Pid;
+use tellin_session::WorkId;
 use tellin_vfs::{Fs, MountMode};
 
 pub const USER: &str = "user";
@@ -50,12 +54,8 @@ pub struct Kernel {
     pub console: Rc<dyn Console>,
     programs: Rc<Programs>,
     limits: Limits,
-    /// What each running aside has written to its standard output and error.
-    pub held_output: BTreeMap<WorkId, [Vec<u8>; 2]>,
-    /// The work whose output reaches the console. What earlier ones still write is dropped, but on a terminal.
-    pub foreground: Option<WorkId>,
-    pub terminal: Option<Terminal>,
-    pub terminal_mode: TerminalMode,
+    /// Of the works that have not ended.
+    channels: BTreeMap<WorkId, Rc<Channel>>,
     rehearsal: Option<Rehearsal>,
     /// The device numbers of `/dev` and `/usr/bin`.
     devices: u16,
@@ -68,12 +68,8 @@ pub struct Kernel {
     last_pid: Pid,
     /// The machine's own shell.
     pub leader: Pid,
-    /// How it ended, if it has.
-    pub leader_ending: Option<WaitStatus>,
     /// Where the next leader starts.
     pub last_place: Place,
-    /// Whether the foreground work has run into the limit on processes.
-    pub flooded: bool,
     runnable: VecDeque<Pid>,
     timers: BTreeSet<(Duration, Pid)>,
     /// What the scheduler has yet to do: give a process its future, or with `None` drop it.
@@ -100,13 +96,7 @@ impl Kernel {
             clock,
             console,
             limits,
-            held_output: BTreeMap::new(),
-            foreground: None,
-            terminal: None,
-            terminal_mode: TerminalMode {
-                echo: true,
-                lines: true,
-            },
+            channels: BTreeMap::new(),
             rehearsal: None,
             devices: 0,
             programs_device: 0,
@@ -116,12 +106,10 @@ impl Kernel {
             processes: BTreeMap::new(),
             last_pid: processes::INIT,
             leader: processes::INIT,
-            leader_ending: None,
             last_place: Place {
                 directory: WORKSPACE.as_bytes().into(),
                 umask: 0o022,
             },
-            flooded: false,
             runnable: VecDeque::new(),
             timers: BTreeSet::new(),
             handovers: VecDeque::new(),

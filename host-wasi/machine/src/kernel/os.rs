@@ -3,8 +3,8 @@
 use super::convert;
 use super::descriptors::Description;
 use super::devices::Device;
-use super::processes::{Image, Process};
-use super::{Body, FIRST_ASIDE, HOME, Kernel, Object, USER, USER_ID};
+use super::processes::{CLERK, Image, Process};
+use super::{Body, HOME, Kernel, Object, USER, USER_ID};
 use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 use std::task::Poll;
@@ -29,13 +29,15 @@ impl ProcessOs {
         }))
     }
 
-    /// Which aside the process is part of, if any.
-    pub fn aside(&self) -> Option<u32> {
+    /// The work that the process is part of.
+    pub fn work(&self) -> tellin_session::WorkId {
         self.with_process(|process| process.work)
-            .ok()?
-            .checked_sub(FIRST_ASIDE)?
-            .try_into()
-            .ok()
+            .unwrap_or_default()
+    }
+
+    fn terminal(&self, fd: Fd) -> Result<Rc<super::Channel>> {
+        let description = self.enter()?.description(self.pid, fd)?;
+        description.terminal().cloned().ok_or(Errno::NotTerminal)
     }
 
     fn enter(&self) -> Result<RefMut<'_, Kernel>> {
@@ -210,20 +212,18 @@ impl Os for ProcessOs {
     }
 
     fn terminal_size(&self, fd: Fd) -> Option<(u16, u16)> {
-        let kernel = self.enter().ok()?;
-        let terminal = kernel.terminal?;
-        kernel
-            .is_terminal(&kernel.descriptor(self.pid, fd).ok()?.description)
-            .then_some((terminal.columns, terminal.rows))
+        let terminal = self.terminal(fd).ok()?.terminal?;
+        Some((terminal.columns, terminal.rows))
     }
 
     fn set_terminal_mode(&self, fd: Fd, mode: TerminalMode) -> Result<TerminalMode> {
-        self.terminal_size(fd).ok_or(Errno::NotTerminal)?;
-        Ok(std::mem::replace(&mut self.enter()?.terminal_mode, mode))
+        let channel = self.terminal(fd)?;
+        Ok(self.enter()?.set_terminal_mode(&channel, mode))
     }
 
-    fn set_foreground(&self, fd: Fd, _: Pid) -> Result<()> {
-        self.terminal_size(fd).map(drop).ok_or(Errno::NotTerminal)
+    fn set_foreground(&self, fd: Fd, group: Pid) -> Result<()> {
+        self.terminal(fd)
+            .map(|channel| channel.foreground_group.set(Some(group)))
     }
 
     fn stat(&self, path: &[u8]) -> Result<Metadata> {
@@ -484,7 +484,12 @@ impl Os for ProcessOs {
                 args: process.args.to_vec(),
             }
         };
-        Ok(self.enter()?.processes.iter().map(info).collect())
+        Ok(self
+            .enter()?
+            .processes
+            .range(CLERK + 1..)
+            .map(info)
+            .collect())
     }
 
     fn listeners(&self) -> Result<Vec<Listener>> {

@@ -34,11 +34,6 @@ impl Pipe {
         self.bytes.len() + ATOMIC <= CAPACITY || self.readers.open == 0
     }
 
-    /// Whether a process waits for bytes that have not come.
-    pub fn is_starved(&self) -> bool {
-        !self.is_readable() && !self.waiting.is_empty()
-    }
-
     pub(super) fn wait(&mut self, pid: Pid) {
         if !self.waiting.contains(&pid) {
             self.waiting.push(pid);
@@ -68,6 +63,10 @@ impl Pipe {
         };
         self.force(&bytes[..count]);
         count
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.bytes.clear();
     }
 
     /// Adds bytes whatever the capacity.

@@ -1,7 +1,7 @@
 //! The process table, and signals.
 
+use super::Kernel;
 use super::descriptors::{Descriptor, Opening};
-use super::{Kernel, WorkId};
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -10,9 +10,12 @@ use std::time::Duration;
 use tellin_os::{
     Disposition, Errno, Limit, Pid, Resource, Result, Signal, WaitOptions, WaitStatus,
 };
+use tellin_session::WorkId;
 
 /// The parent of orphans. It is not in the table.
 pub const INIT: Pid = 1;
+/// It runs nothing, and no script can see it. It holds the files that the machine's caller has open.
+pub const CLERK: Pid = 0;
 const LAST_PID: Pid = 4_194_304;
 const DEFAULT_OPEN_FILES: u64 = 1024;
 const MOST_OPEN_FILES: u64 = 4096;
@@ -54,11 +57,13 @@ pub struct Process {
     held: u64,
     pub stopped: bool,
     pub queued: bool,
+    /// It went to sleep on the input that the machine's caller feeds.
+    pub awaits_input: bool,
     pub timer: Option<Duration>,
     /// Of those that are alive.
-    children: usize,
+    pub(super) children: usize,
     /// Changes to children that have not been waited for. An ended child lives on only here.
-    news: VecDeque<(Pid, WaitStatus)>,
+    pub(super) news: VecDeque<(Pid, WaitStatus)>,
     awaits_child: bool,
     pub cpu: Duration,
     pub children_cpu: Duration,
@@ -69,6 +74,10 @@ fn bit(signal: Signal) -> u64 {
 }
 
 impl Process {
+    pub fn can_run(&self) -> bool {
+        self.queued && !self.stopped
+    }
+
     fn new(
         parent: Pid,
         group: Pid,
@@ -93,6 +102,7 @@ impl Process {
             held: 0,
             stopped: false,
             queued: false,
+            awaits_input: false,
             timer: None,
             children: 0,
             news: VecDeque::new(),
@@ -188,12 +198,22 @@ impl Kernel {
 
     /// Makes a process in the leader's place, with no parent, descriptors or future yet.
     pub fn new_process(&mut self) -> Pid {
-        let (pid, place) = (self.next_pid(), self.leader_place());
-        self.processes.insert(
-            pid,
-            Process::new(INIT, pid, 0, [b"tellin".into()].into(), place),
-        );
+        let pid = self.next_pid();
+        self.add_process(pid);
         pid
+    }
+
+    pub fn clerk(&mut self) -> Pid {
+        if !self.is_alive(CLERK) {
+            self.add_process(CLERK);
+        }
+        CLERK
+    }
+
+    fn add_process(&mut self, pid: Pid) {
+        let (args, place) = ([b"tellin".into()].into(), self.leader_place());
+        self.processes
+            .insert(pid, Process::new(INIT, pid, 0, args, place));
     }
 
     /// Copies a process, but for its future.
@@ -256,13 +276,15 @@ impl Kernel {
             parent.children_cpu += process.cpu + process.children_cpu;
         }
         if pid == self.leader {
-            (self.leader_ending, self.last_place) = (
-                Some(status),
-                Place {
-                    directory: process.directory,
-                    umask: process.umask,
-                },
-            );
+            self.last_place = Place {
+                directory: process.directory,
+                umask: process.umask,
+            };
+        }
+        if let Some(channel) = self.channels.get(&process.work)
+            && channel.shell == pid
+        {
+            channel.shell_death.set(Some(status));
         }
         self.tell(process.parent, pid, status);
     }
@@ -367,7 +389,7 @@ impl Kernel {
     pub(super) fn pids_where(&self, test: impl Fn(Pid, &Process) -> bool) -> Vec<Pid> {
         self.processes
             .iter()
-            .filter(|&(&pid, process)| test(pid, process))
+            .filter(|&(&pid, process)| pid != CLERK && test(pid, process))
             .map(|(&pid, _)| pid)
             .collect()
     }

@@ -214,7 +214,7 @@ impl Kernel {
                 .runnable
                 .remove(self.runnable.iter().position(|&pid| is_chosen(pid))?)?;
             if let Ok(process) = self.process_mut(pid) {
-                process.queued = false;
+                (process.queued, process.awaits_input) = (false, false);
                 if !process.stopped {
                     return Some(pid);
                 }

@@ -3,20 +3,17 @@
 use super::descriptors::Descriptor;
 use super::{Kernel, Object, Place};
 use std::collections::BTreeMap;
-use tellin_os::{Pid, Result, Signal};
+use tellin_os::{Pid, Signal};
+use tellin_session::WorkId;
 
-/// Tells one request's processes, however far down, from another's.
-pub type WorkId = u64;
 /// That of the leader while it rests.
-const NO_WORK: WorkId = 0;
-/// An aside's work is this plus its own number.
-pub const FIRST_ASIDE: WorkId = 1 << 48;
+pub(super) const NO_WORK: WorkId = 0;
 
 impl Kernel {
     /// The leader, or a new one in its place if there is none.
     pub fn living_leader(&mut self) -> Pid {
         if !self.is_alive(self.leader) {
-            (self.leader, self.leader_ending) = (self.new_process(), None);
+            self.leader = self.new_process();
         }
         self.leader
     }
@@ -26,21 +23,8 @@ impl Kernel {
             .map_or_else(|_| self.last_place.clone(), |process| process.place())
     }
 
-    pub fn begin_work(&mut self, pid: Pid, work: WorkId, streams: [Object; 3]) -> Result<()> {
-        self.process_mut(pid)?.work = work;
-        self.set_standard_streams(pid, streams)
-    }
-
-    pub fn end_work(&mut self, pid: Pid) {
-        self.foreground = None;
-        if let Ok(process) = self.process_mut(pid) {
-            process.work = NO_WORK;
-        }
-    }
-
     pub fn can_run(&self, pid: Pid) -> bool {
-        self.process(pid)
-            .is_ok_and(|process| process.queued && !process.stopped)
+        self.process(pid).is_ok_and(|process| process.can_run())
     }
 
     pub fn has_processes(&self, work: WorkId, but: Pid) -> bool {
@@ -53,11 +37,11 @@ impl Kernel {
         self.signal_work_except(work, signal, None);
     }
 
-    /// Signals the processes of `work`, stopped or not.
+    /// Signals the processes of `work`. One that is stopped is woken, so that it can act on the signal.
     pub fn signal_work_except(&mut self, work: WorkId, signal: Signal, spared: Option<Pid>) {
         for pid in self.pids_where(|pid, process| process.work == work && Some(pid) != spared) {
             self.signal(pid, signal);
-            if self.process(pid).is_ok_and(|process| process.stopped) {
+            if !signal.stops() && self.process(pid).is_ok_and(|process| process.stopped) {
                 self.signal(pid, Signal::CONT);
             }
         }
@@ -65,8 +49,7 @@ impl Kernel {
 
     /// Whether a process that could run now could also write to the console.
     pub fn has_more_to_say(&self, work: WorkId) -> bool {
-        let writes =
-            |fd: &Descriptor| matches!(fd.description.object, Object::Console(_, to) if to == work);
+        let writes = |fd: &Descriptor| matches!(&fd.description.object, Object::Console(_, to) if to.work == work);
         let runnable = self
             .runnable
             .iter()
@@ -76,18 +59,19 @@ impl Kernel {
             .any(writes)
     }
 
-    /// A fork bomb would keep the table full for good, so the work that has the most processes loses them all: at once
-    /// if it is over, and otherwise when it ends.
+    /// A fork bomb would keep the table full for good, so the work that has the most processes loses them all: when it
+    /// ends if it is in the foreground, and otherwise at once.
     pub(super) fn stop_flood(&mut self) {
         let mut counts = BTreeMap::<WorkId, usize>::new();
         self.processes
             .values()
             .for_each(|process| *counts.entry(process.work).or_default() += 1);
-        match counts.into_iter().max_by_key(|&(_, count)| count) {
-            Some((work, _)) if Some(work) != self.foreground => {
-                self.signal_work(work, Signal::KILL)
-            }
-            _ => self.flooded = true,
+        let Some((work, _)) = counts.into_iter().max_by_key(|&(_, count)| count) else {
+            return;
+        };
+        match self.channels.get(&work) {
+            Some(channel) if channel.shell == self.leader => channel.is_flooded.set(true),
+            _ => self.signal_work(work, Signal::KILL),
         }
     }
 }

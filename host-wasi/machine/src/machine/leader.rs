@@ -1,17 +1,17 @@
 //! The session's shell. The leading process borrows it for each piece of work, and a copy stays behind, from which the
 //! session goes on if that process is killed.
 
-use super::work::ABANDON;
 use crate::kernel::{HOME, USER};
-use crate::protocol::{Bytes, Script};
-use std::cell::RefCell;
+use crate::protocol::Bytes;
+use std::cell::{Cell, RefCell};
 use std::ffi::CString;
 use std::rc::Rc;
 use tellin_agent::output::PREFIX_VARIABLE;
 use tellin_agent::reply::{Ending, text};
 use tellin_agent::{CALLER_VARIABLE, Exported};
 use tellin_os::{Os, Task};
-use tellin_shell::{Outcome, Shell, Startup};
+use tellin_session::{Script, Terminal, Work};
+use tellin_shell::{Outcome, Request, Shell, Startup};
 
 const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -30,33 +30,45 @@ pub enum Resting {
     Live(Box<Shell>),
 }
 
+/// What the lender and the borrower share.
 #[derive(Default)]
-struct Returned {
-    shell: Option<(Shell, Exported)>,
-    outcome: Option<Outcome>,
+struct Terms {
+    shell: RefCell<Option<(Shell, Exported)>>,
+    outcome: Cell<Option<Outcome>>,
+    /// The session has gone on without this shell, and does not want it back.
+    is_set_aside: Cell<bool>,
 }
 
 /// The lender's end.
 pub struct Loan {
-    returned: Rc<RefCell<Returned>>,
+    terms: Rc<Terms>,
     pub is_request: bool,
 }
 
 /// The borrower's end. It gives the shell back however its process ends.
 struct Borrowed {
     shell: Option<(Shell, Exported)>,
-    returned: Rc<RefCell<Returned>>,
+    terms: Rc<Terms>,
 }
 
 impl Drop for Borrowed {
     fn drop(&mut self) {
-        self.returned.borrow_mut().shell = self.shell.take();
+        self.terms.shell.replace(self.shell.take());
     }
 }
 
 impl Loan {
-    pub fn has_result(&self) -> bool {
-        self.returned.borrow().outcome.is_some()
+    /// Once a request has come to its end.
+    pub fn status(&self) -> Option<i32> {
+        self.terms.outcome.get().map(|outcome| outcome.status)
+    }
+
+    pub fn set_aside(&self) {
+        self.terms.is_set_aside.set(true);
+    }
+
+    pub fn is_set_aside(&self) -> bool {
+        self.terms.is_set_aside.get()
     }
 }
 
@@ -97,6 +109,22 @@ impl Resting {
         match self {
             Self::Live(shell) => Self::Live(Box::new(shell.clone_onto(os))),
             unborn => unborn.clone(),
+        }
+    }
+
+    /// For a new leader in the same machine.
+    pub fn successor(&self, os: Rc<dyn Os>) -> Self {
+        match self {
+            Self::Live(shell) => Self::Live(Box::new(shell.successor(os))),
+            unborn => unborn.clone(),
+        }
+    }
+
+    /// As the shell reached it.
+    pub fn directory(&self) -> Option<&[u8]> {
+        match self {
+            Self::Live(shell) => Some(shell.cwd()),
+            Self::Unborn { .. } => None,
         }
     }
 
@@ -147,63 +175,67 @@ impl Resting {
         shell
     }
 
-    /// Runs `script` as a subshell would, and yields its status.
-    pub fn run_copy(&self, os: Rc<dyn Os>, script: Vec<u8>) -> impl Future<Output = i32> + use<> {
-        let waking = self.clone().wake(os);
-        async move { waking.await.run_request(&script).await.status }
-    }
-
-    /// The task is for the leading process, which it ends only if the work is a whole run.
+    /// The task is for the process of `os`, which it ends only if the work is a whole run.
     pub fn lend(
         &mut self,
         os: Rc<dyn Os>,
-        script: Script,
+        work: Work,
         is_agent: bool,
     ) -> (Loan, Task<'static, Option<i32>>) {
+        let Work {
+            script,
+            directory,
+            terminal,
+            ..
+        } = work;
+        let has_own_terminal = terminal.is_some_and(|terminal| !terminal.is_relayed);
         // The original is what runs, since a copy starts with empty caches.
         let original = std::mem::replace(self, self.clone());
         let loan = Loan {
-            returned: Rc::default(),
+            terms: Rc::default(),
             is_request: !matches!(script, Script::Main { .. }),
         };
         let mut borrowed = Borrowed {
             shell: None,
-            returned: loan.returned.clone(),
+            terms: loan.terms.clone(),
         };
         let task = async move {
             let mut shell = original.wake(os).await;
             if is_agent {
                 tellin_agent::mark_output(&mut shell);
             }
-            let exported = Exported::of(&shell);
+            let (exported, terms) = (Exported::of(&shell), borrowed.terms.clone());
             let (shell, _) = borrowed.shell.insert((shell, exported));
-            let outcome = match script {
+            let (text, is_guarded) = match script {
                 Script::Main { args, file } => return Some(run_main(shell, args, file).await),
-                Script::Request(text) => run_request(shell, &text).await,
-                Script::Guarded(text) => {
-                    shell.interrupt_on(ABANDON);
-                    Outcome {
-                        exited: false,
-                        ..shell.run_request(&text).await
-                    }
-                }
+                Script::Request(text) => (text, false),
+                Script::Guarded(text) => (text, true),
             };
-            borrowed.returned.borrow_mut().outcome = Some(outcome);
+            let request = Request {
+                script: &text,
+                directory: directory.as_ref().map(|path| &path[..]),
+                terminal_type: has_own_terminal.then_some(Terminal::TYPE),
+                is_guarded,
+                is_set_aside: &|| terms.is_set_aside.get(),
+            };
+            terms.outcome.set(Some(shell.serve(request).await));
             None
         };
         (loan, Box::pin(task))
     }
 
-    /// `death` is the status of the leading process, if it has ended, and `os` that of the present one.
-    pub fn take_back(&mut self, loan: Loan, os: &Rc<dyn Os>, death: Option<i32>) -> Ending {
-        let Returned { shell, outcome } = loan.returned.take();
-        let Outcome { status, exited } = outcome.unwrap_or(Outcome {
-            status: death.unwrap_or(1),
-            exited: !loan.is_request,
-        });
-        match shell.filter(|_| outcome.is_some() || !loan.is_request) {
+    /// Gives the ending, but for its status. `os` is that of the present leader.
+    pub fn take_back(&mut self, loan: Loan, os: &Rc<dyn Os>) -> Ending {
+        let outcome = loan.terms.outcome.get();
+        let exited = outcome.map_or(!loan.is_request, |outcome| outcome.exited);
+        match loan
+            .terms
+            .shell
+            .take()
+            .filter(|_| outcome.is_some() || !loan.is_request)
+        {
             Some((shell, mut exported)) => {
-                let ending = exported.ending(&shell, status, exited);
+                let ending = exported.ending(&shell, 0, exited);
                 *self = Self::Live(Box::new(shell));
                 ending
             }
@@ -213,7 +245,6 @@ impl Resting {
                     let _ = os.chdir(shell.cwd());
                 }
                 Ending {
-                    status,
                     exited,
                     cwd: text(os.cwd().unwrap_or_default()),
                     ..Ending::default()
@@ -229,15 +260,6 @@ impl Resting {
             Self::Unborn { env, .. } => tellin_agent::new_shell(os, env),
         }
     }
-}
-
-async fn run_request(shell: &mut Shell, script: &[u8]) -> Outcome {
-    shell.interrupt_on(ABANDON);
-    let mut outcome = shell.run_request(script).await;
-    if outcome.exited {
-        outcome.status = shell.finish(outcome.status).await;
-    }
-    outcome
 }
 
 async fn run_main(shell: &mut Shell, args: Vec<Bytes>, file: Option<Bytes>) -> i32 {

@@ -1,6 +1,5 @@
 //! One session: a kernel, the shell that leads it, and the calls that drive them.
 
-mod asides;
 mod leader;
 mod overlays;
 mod storage;
@@ -9,11 +8,10 @@ mod work;
 
 pub use leader::script_name;
 
-use crate::kernel::{Kernel, Programs, Scheduler, WORKSPACE, WorkId};
-use crate::protocol::{Answer, Call, Config, InputMode, Step};
+use crate::kernel::{Kernel, Programs, Scheduler, WORKSPACE};
+use crate::protocol::{Answer, Call, Config, Event};
 use crate::proxy::Mailbox;
 use crate::{Clock, Console, files, programs};
-use asides::Aside;
 use leader::Resting;
 use std::cell::{RefCell, RefMut};
 use std::collections::BTreeMap;
@@ -21,7 +19,8 @@ use std::io::Read;
 use std::rc::Rc;
 use std::time::Duration;
 use storage::Journal;
-use tellin_os::Os;
+use tellin_os::{Os, Signal};
+use tellin_session::WorkId;
 use tellin_shell::Meaning;
 use tellin_vfs::{Backend, Fs, Location, MountMode};
 use work::Running;
@@ -33,10 +32,12 @@ pub struct Machine {
     /// In agent mode, what the shell calls itself.
     agent: Option<&'static str>,
     resting: Resting,
-    running: Option<Running>,
-    last_work: WorkId,
-    asides: BTreeMap<u32, Aside>,
+    running: BTreeMap<WorkId, Running>,
     journal: Option<Journal>,
+}
+
+fn signal_named(name: &str) -> Result<Signal, String> {
+    Signal::parse(name.as_bytes()).ok_or_else(|| format!("the machine has no signal {name}"))
 }
 
 impl Machine {
@@ -84,16 +85,13 @@ impl Machine {
     ) -> Self {
         let mailbox = Rc::<RefCell<Mailbox>>::default();
         let scheduler = Scheduler::new(kernel, programs::loader(programs.clone(), mailbox.clone()));
-        let asides = BTreeMap::new();
         Self {
             scheduler,
             programs,
             mailbox,
             agent,
             resting,
-            running: None,
-            last_work: 0,
-            asides,
+            running: BTreeMap::new(),
             journal: None,
         }
     }
@@ -117,8 +115,10 @@ impl Machine {
         self.scheduler.os(leader).expect("the leader is alive")
     }
 
-    pub fn is_working(&self) -> bool {
-        self.running.is_some()
+    /// A view for the caller's own files, which stay open whatever becomes of the shell.
+    pub fn clerk_os(&self) -> Rc<dyn Os> {
+        let clerk = self.kernel().clerk();
+        self.scheduler.os(clerk).expect("the clerk is alive")
     }
 
     pub fn mount(&mut self, point: &[u8], backend: Rc<dyn Backend>, mode: MountMode) -> Answer {
@@ -149,11 +149,9 @@ impl Machine {
         let done =
             |result: Result<(), String>| result.map_or_else(Answer::Failed, |()| Answer::Done);
         match call {
-            Call::Step { budget } => return Answer::Step(self.step(budget)),
-            Call::Start(work) => return done(self.start(work)),
-            Call::StartAside { id, script } => {
-                return done(self.start_aside(id, script.into_vec()));
-            }
+            Call::Step { budget } => return Answer::Event(self.step(budget)),
+            Call::Start(id, work) => return done(self.start(id, work)),
+            Call::Survey => return Answer::Survey(self.survey()),
             Call::Register { name, summary } => return done(self.register(name, summary)),
             Call::CheckMounts => return done(self.check_mounts()),
             Call::File { path, operation } => {
@@ -183,9 +181,14 @@ impl Machine {
             }
             Call::EndRehearsal => return Answer::Departures(self.kernel().end_rehearsal()),
             Call::BeginRehearsal => self.kernel().begin_rehearsal(),
-            Call::Feed(bytes) => self.feed(&bytes),
-            Call::Signal(number) => self.signal(number),
-            Call::StopAside { id } => self.stop_aside(id),
+            Call::SetAside(id) => self.set_aside(id),
+            Call::Feed(id, bytes) => self.feed(id, &bytes),
+            Call::Interrupt(id, name) => {
+                return done(signal_named(&name).map(|signal| self.interrupt(id, signal)));
+            }
+            Call::Signal(id, name) => {
+                return done(signal_named(&name).map(|signal| self.signal(id, signal)));
+            }
             Call::Act { id, action } => {
                 if let Some(actions) = self.mailbox.borrow_mut().actions.get_mut(&id) {
                     actions.push_back(action);
@@ -219,42 +222,35 @@ impl Machine {
         }
     }
 
-    fn step(&mut self, budget: Duration) -> Step {
+    fn step(&mut self, budget: Duration) -> Event {
         self.scheduler.begin_step();
         let mut now = self.kernel().clock.monotonic();
         let end = now.saturating_add(budget);
         let mut is_due = false;
         loop {
             let message = self.mailbox.borrow_mut().outgoing.pop_front();
-            if let Some(step) = message
-                .or_else(|| self.finished_aside())
-                .or_else(|| self.finished_work())
-            {
-                return step;
+            if let Some(event) = message.or_else(|| self.ended_work()) {
+                return event;
             }
             if is_due || self.scheduler.has_printed_enough() {
-                return Step::Runnable;
+                return self.pause(Some(Duration::ZERO));
             }
-            match self.scheduler.run_one(now, end) {
-                Some(after) => (now, is_due) = (after, after >= end),
+            let Some(after) = self.scheduler.run_one(now, end) else {
+                let longest = self
+                    .scheduler
+                    .next_timer()
+                    .map(|time| time.saturating_sub(now));
                 // A process that was stopped still counted as one that could run.
-                None => return self.finished_work().unwrap_or_else(|| self.blocked(now)),
-            }
+                return self.ended_work().unwrap_or_else(|| self.pause(longest));
+            };
+            (now, is_due) = (after, after >= end);
         }
     }
 
-    fn blocked(&self, now: Duration) -> Step {
-        let mode = self.kernel().terminal_mode;
-        let input = self.wants_input().then_some(InputMode {
-            echo: mode.echo,
-            lines: mode.lines,
-        });
-        Step::Blocked {
-            wake_in: self
-                .scheduler
-                .next_timer()
-                .map(|time| time.saturating_sub(now)),
-            input,
+    fn pause(&self, longest: Option<Duration>) -> Event {
+        Event::Pause {
+            longest,
+            starved: self.kernel().starved_works(),
         }
     }
 }

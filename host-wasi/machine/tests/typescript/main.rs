@@ -10,10 +10,11 @@ mod generator;
 use serde_reflection::{Registry, Tracer, TracerConfig};
 use std::path::Path;
 use tellin_machine::protocol::{
-    Action, Answer, Bytes, Call, CommandEvent, FileOperation, OverlayOperation, Script, Step,
+    Action, Answer, Bytes, Call, CommandEvent, Event, FileOperation, OverlayOperation,
 };
-use tellin_machine::wire::{Message, Response, Stored};
+use tellin_machine::wire::{Message, News, Order, Response, Stored};
 use tellin_machine::{Stream, vfs};
+use tellin_session::{Display, Input, Placement, Script};
 
 /// Every enum has to be named, and the tracer says which one is not.
 fn registry() -> Registry {
@@ -27,10 +28,15 @@ fn registry() -> Registry {
         FileOperation,
         OverlayOperation,
         Script,
+        Display,
+        Input,
+        Placement,
         Call,
+        Order,
         Message,
         CommandEvent,
-        Step,
+        Event,
+        News,
         Answer,
         Response
     );
