@@ -4,6 +4,7 @@ use super::decoder::Decoder;
 use crate::request::{SCREEN_COLUMNS, SCREEN_ROWS};
 use avt::{Observation, Observer, Row, ScreenKind, Terminal};
 use std::collections::VecDeque;
+use unicode_width::UnicodeWidthChar;
 
 /// The terminal holds the rows that scroll away until the end of a piece, and a few bytes can make many.
 const PIECE: usize = 512;
@@ -37,7 +38,21 @@ impl News {
             // What follows a row that was redrawn is shown again with it.
             self.seen.clear();
         }
-        self.text.push_str(addition.unwrap_or(row));
+        let addition = addition.unwrap_or(row);
+        // A wide character that does not fit leaves the last cell of the row before it blank.
+        if addition.chars().next().and_then(UnicodeWidthChar::width) == Some(2)
+            && self.text.ends_with(' ')
+        {
+            self.text.pop();
+        }
+        self.text.push_str(addition);
+    }
+
+    /// All but a last space, about which the next row decides.
+    fn take_certain(&mut self) -> String {
+        let doubtful = usize::from(self.text.ends_with(' '));
+        let rest = self.text.split_off(self.text.len() - doubtful);
+        std::mem::replace(&mut self.text, rest)
     }
 }
 
@@ -87,7 +102,7 @@ impl Screen {
                 let piece;
                 (piece, rest) = rest.split_at(rest.floor_char_boundary(PIECE));
                 self.terminal.feed_with(piece, &mut self.news);
-                show(std::mem::take(&mut self.news.text).as_bytes());
+                show(self.news.take_certain().as_bytes());
             }
             if part.ends_with(WHERE_IS_THE_CURSOR) && self.answers < MOST_ANSWERS {
                 let cursor = self.terminal.cursor();

@@ -225,6 +225,7 @@ fn reading(format: &Format) -> String {
         Format::Map { key, value } => {
             format!("reader.list(() => [{}, {}])", reading(key), reading(value))
         }
+        Format::Tuple(formats) => format!("[{}]", joined(formats.iter().map(reading), ", ")),
         other => unimplemented!("{other:?}"),
     }
 }
