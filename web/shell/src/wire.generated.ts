@@ -29,7 +29,8 @@ export type Answer =
   | { tag: "Bytes"; value: Bytes }
   | { tag: "Entries"; value: Entry[] }
   | { tag: "Metadata"; value: Metadata }
-  | { tag: "Step"; value: Step }
+  | { tag: "Event"; value: Event }
+  | { tag: "Survey"; value: Survey }
   | { tag: "Completion"; value: Completion }
   | { tag: "Flag"; value: boolean }
   | { tag: "Touched"; value: Touched[] }
@@ -44,7 +45,8 @@ export function readAnswer(reader: Reader): Answer {
     () => ({ tag: "Bytes", value: reader.bytes() }),
     () => ({ tag: "Entries", value: reader.list(() => readEntry(reader)) }),
     () => ({ tag: "Metadata", value: readMetadata(reader) }),
-    () => ({ tag: "Step", value: readStep(reader) }),
+    () => ({ tag: "Event", value: readEvent(reader) }),
+    () => ({ tag: "Survey", value: readSurvey(reader) }),
     () => ({ tag: "Completion", value: readCompletion(reader) }),
     () => ({ tag: "Flag", value: reader.flag() }),
     () => ({ tag: "Touched", value: reader.list(() => readTouched(reader)) }),
@@ -54,14 +56,15 @@ export function readAnswer(reader: Reader): Answer {
 }
 
 export type Call =
-  | { tag: "Start"; value: Work }
+  | { tag: "Start"; value: [number, Work] }
   | { tag: "Step"; budget: Duration }
-  | { tag: "Feed"; value: Data }
-  | { tag: "Signal"; value: number }
+  | { tag: "SetAside"; value: number }
+  | { tag: "Survey" }
+  | { tag: "Feed"; value: [number, Data] }
+  | { tag: "Interrupt"; value: [number, string] }
+  | { tag: "Signal"; value: [number, string] }
   | { tag: "Register"; name: string; summary: string }
   | { tag: "Act"; id: number; action: Action }
-  | { tag: "StartAside"; id: number; script: Data }
-  | { tag: "StopAside"; id: number }
   | { tag: "File"; path: Data; operation: FileOperation }
   | { tag: "CheckMounts" }
   | { tag: "Complete"; value: Data }
@@ -75,39 +78,41 @@ export type Call =
 export function writeCall(it: Call): Encoded {
   switch (it.tag) {
     case "Start":
-      return [0, writeWork(it.value)];
+      return [0, [unsigned(it.value[0]), writeWork(it.value[1])]];
     case "Step":
       return [1, writeDuration(it.budget)];
+    case "SetAside":
+      return [2, unsigned(it.value)];
+    case "Survey":
+      return [3];
     case "Feed":
-      return [2, bytes(it.value)];
+      return [4, [unsigned(it.value[0]), bytes(it.value[1])]];
+    case "Interrupt":
+      return [5, [unsigned(it.value[0]), bytes(it.value[1])]];
     case "Signal":
-      return [3, it.value];
+      return [6, [unsigned(it.value[0]), bytes(it.value[1])]];
     case "Register":
-      return [4, bytes(it.name), bytes(it.summary)];
+      return [7, bytes(it.name), bytes(it.summary)];
     case "Act":
-      return [5, unsigned(it.id), writeAction(it.action)];
-    case "StartAside":
-      return [6, unsigned(it.id), bytes(it.script)];
-    case "StopAside":
-      return [7, unsigned(it.id)];
+      return [8, unsigned(it.id), writeAction(it.action)];
     case "File":
-      return [8, bytes(it.path), writeFileOperation(it.operation)];
+      return [9, bytes(it.path), writeFileOperation(it.operation)];
     case "CheckMounts":
-      return [9];
+      return [10];
     case "Complete":
-      return [10, bytes(it.value)];
-    case "IsUnfinished":
       return [11, bytes(it.value)];
+    case "IsUnfinished":
+      return [12, bytes(it.value)];
     case "Bind":
-      return [12, bytes(it.point), bytes(it.alias)];
+      return [13, bytes(it.point), bytes(it.alias)];
     case "Settle":
-      return [13, bytes(it.directory), unsigned(it.umask)];
+      return [14, bytes(it.directory), unsigned(it.umask)];
     case "Overlay":
-      return [14, bytes(it.point), writeOverlayOperation(it.operation)];
+      return [15, bytes(it.point), writeOverlayOperation(it.operation)];
     case "BeginRehearsal":
-      return [15];
-    case "EndRehearsal":
       return [16];
+    case "EndRehearsal":
+      return [17];
   }
 }
 
@@ -136,13 +141,13 @@ export function readChanges(reader: Reader): Changes {
 }
 
 export type CommandEvent =
-  | { tag: "Started"; name: string; args: Bytes[]; cwd: Bytes; env: Bytes[]; aside: number | undefined }
+  | { tag: "Started"; name: string; args: Bytes[]; cwd: Bytes; env: Bytes[]; work: number }
   | { tag: "Done"; value: Result }
   | { tag: "Ended" };
 
 export function readCommandEvent(reader: Reader): CommandEvent {
   return reader.variant<() => CommandEvent>([
-    () => ({ tag: "Started", name: reader.text(), args: reader.list(() => reader.bytes()), cwd: reader.bytes(), env: reader.list(() => reader.bytes()), aside: reader.option(() => reader.unsigned()) }),
+    () => ({ tag: "Started", name: reader.text(), args: reader.list(() => reader.bytes()), cwd: reader.bytes(), env: reader.list(() => reader.bytes()), work: reader.unsigned() }),
     () => ({ tag: "Done", value: readResult(reader) }),
     () => ({ tag: "Ended" }),
   ])();
@@ -214,6 +219,28 @@ export function readDepartures(reader: Reader): Departures {
   };
 }
 
+export type Display =
+  | { tag: "Streams" }
+  | { tag: "Merged" }
+  | { tag: "Plain" }
+  | { tag: "Screen" }
+  | { tag: "Relayed"; columns: number; rows: number };
+
+export function writeDisplay(it: Display): Encoded {
+  switch (it.tag) {
+    case "Streams":
+      return [0];
+    case "Merged":
+      return [1];
+    case "Plain":
+      return [2];
+    case "Screen":
+      return [3];
+    case "Relayed":
+      return [4, unsigned(it.columns), unsigned(it.rows)];
+  }
+}
+
 export interface Duration {
   secs: number;
   nanos: number;
@@ -227,6 +254,22 @@ export function readDuration(reader: Reader): Duration {
   return {
     secs: reader.unsigned(),
     nanos: reader.unsigned(),
+  };
+}
+
+export interface Ending {
+  status: number;
+  exited: boolean;
+  cwd: string;
+  env: [string, string | undefined][];
+}
+
+export function readEnding(reader: Reader): Ending {
+  return {
+    status: reader.signed(),
+    exited: reader.flag(),
+    cwd: reader.text(),
+    env: reader.list(() => [reader.text(), reader.option(() => reader.text())]),
   };
 }
 
@@ -285,6 +328,19 @@ export function readError(reader: Reader): Error {
   return reader.variant<Error>(["NotFound", "Exists", "NotDirectory", "IsDirectory", "NotEmpty", "PermissionDenied", "NotPermitted", "ReadOnly", "CrossDevice", "Busy", "Loop", "NameTooLong", "Invalid", "NoDevice", "Unsupported", "TooManyOpenFiles", "NoSpace", "ByteQuota", "FileQuota", "Io", "Hidden"]);
 }
 
+export type Event =
+  | { tag: "Pause"; longest: Duration | undefined; starved: [number, InputMode][] }
+  | { tag: "Command"; id: number; event: CommandEvent }
+  | { tag: "Ended"; work: number; survey: Survey; is_lost: boolean };
+
+export function readEvent(reader: Reader): Event {
+  return reader.variant<() => Event>([
+    () => ({ tag: "Pause", longest: reader.option(() => readDuration(reader)), starved: reader.list(() => [reader.unsigned(), readInputMode(reader)]) }),
+    () => ({ tag: "Command", id: reader.unsigned(), event: readCommandEvent(reader) }),
+    () => ({ tag: "Ended", work: reader.unsigned(), survey: readSurvey(reader), is_lost: reader.flag() }),
+  ])();
+}
+
 export type FileOperation =
   | { tag: "Read" }
   | { tag: "Write"; value: Data }
@@ -310,6 +366,19 @@ export function writeFileOperation(it: FileOperation): Encoded {
       return [5];
     case "Remove":
       return [6];
+  }
+}
+
+export type Input =
+  | { tag: "Given"; value: Data }
+  | { tag: "Fed" };
+
+export function writeInput(it: Input): Encoded {
+  switch (it.tag) {
+    case "Given":
+      return [0, bytes(it.value)];
+    case "Fed":
+      return [1];
   }
 }
 
@@ -355,28 +424,37 @@ export function writeLimits(it: Limits): Encoded {
   return [unsigned(it.memory), unsigned(it.file_bytes), unsigned(it.files), unsigned(it.processes), unsigned(it.output), option(it.time, (some) => writeDuration(some))];
 }
 
+export interface Loss {
+  request: Request;
+  output: [Stream, Data][];
+  status: number;
+  duration: Duration;
+  was_aborted: boolean;
+}
+
+export function writeLoss(it: Loss): Encoded {
+  return [writeRequest(it.request), list(it.output.map((item) => [writeStream(item[0]), bytes(item[1])])), signed(it.status), writeDuration(it.duration), Number(it.was_aborted)];
+}
+
 export type Message =
-  | { tag: "Open"; config: Config; restore: boolean; replies: boolean }
+  | { tag: "Open"; config: Config; restore: boolean; drives: boolean }
   | { tag: "Call"; value: Call }
   | { tag: "Save" }
-  | { tag: "Reply"; status: number; duration_ms: number }
-  | { tag: "Replay"; value: [Stream, Data] }
+  | { tag: "Order"; value: Order }
   | { tag: "Mount"; index: number; point: Data; mode: MountMode };
 
 export function writeMessage(it: Message): Encoded {
   switch (it.tag) {
     case "Open":
-      return [0, writeConfig(it.config), Number(it.restore), Number(it.replies)];
+      return [0, writeConfig(it.config), Number(it.restore), Number(it.drives)];
     case "Call":
       return [1, writeCall(it.value)];
     case "Save":
       return [2];
-    case "Reply":
-      return [3, signed(it.status), unsigned(it.duration_ms)];
-    case "Replay":
-      return [4, [writeStream(it.value[0]), bytes(it.value[1])]];
+    case "Order":
+      return [3, writeOrder(it.value)];
     case "Mount":
-      return [5, unsigned(it.index), bytes(it.point), writeMountMode(it.mode)];
+      return [4, unsigned(it.index), bytes(it.point), writeMountMode(it.mode)];
   }
 }
 
@@ -419,30 +497,41 @@ export function writeMountMode(it: MountMode): Encoded {
   return ["ReadOnly", "CopyOnWrite", "ReadWrite"].indexOf(it);
 }
 
-export interface Outcome {
-  status: number;
-  exited: boolean;
-  interrupted: boolean;
-  rolled_back: boolean;
-  cwd: string;
-  env: [string, string | undefined][];
-  changes: Changes | undefined;
-  request_changes: Changes;
-  has_untaken_changes: boolean;
+export type News =
+  | { tag: "Awaited"; value: number }
+  | { tag: "Pause"; value: [Duration | undefined, InputMode | undefined] }
+  | { tag: "Command"; value: [number, CommandEvent] }
+  | { tag: "Reply"; value: [number, string] };
+
+export function readNews(reader: Reader): News {
+  return reader.variant<() => News>([
+    () => ({ tag: "Awaited", value: reader.unsigned() }),
+    () => ({ tag: "Pause", value: [reader.option(() => readDuration(reader)), reader.option(() => readInputMode(reader))] }),
+    () => ({ tag: "Command", value: [reader.unsigned(), readCommandEvent(reader)] }),
+    () => ({ tag: "Reply", value: [reader.unsigned(), reader.text()] }),
+  ])();
 }
 
-export function readOutcome(reader: Reader): Outcome {
-  return {
-    status: reader.signed(),
-    exited: reader.flag(),
-    interrupted: reader.flag(),
-    rolled_back: reader.flag(),
-    cwd: reader.text(),
-    env: reader.list(() => [reader.text(), reader.option(() => reader.text())]),
-    changes: reader.option(() => readChanges(reader)),
-    request_changes: readChanges(reader),
-    has_untaken_changes: reader.flag(),
-  };
+export type Order =
+  | { tag: "Start"; value: Request }
+  | { tag: "Visit"; value: Visit }
+  | { tag: "Abort"; value: number }
+  | { tag: "Advance"; value: Duration }
+  | { tag: "Mourn"; value: Loss };
+
+export function writeOrder(it: Order): Encoded {
+  switch (it.tag) {
+    case "Start":
+      return [0, writeRequest(it.value)];
+    case "Visit":
+      return [1, writeVisit(it.value)];
+    case "Abort":
+      return [2, unsigned(it.value)];
+    case "Advance":
+      return [3, writeDuration(it.value)];
+    case "Mourn":
+      return [4, writeLoss(it.value)];
+  }
 }
 
 export type OverlayOperation =
@@ -467,15 +556,44 @@ export function writeOverlayOperation(it: OverlayOperation): Encoded {
   }
 }
 
+export type Placement =
+  | "Foreground"
+  | "Provisional"
+  | "Aside";
+
+export function writePlacement(it: Placement): Encoded {
+  return ["Foreground", "Provisional", "Aside"].indexOf(it);
+}
+
+export interface Request {
+  script: Script;
+  is_aside: boolean;
+  cwd: Data | undefined;
+  stdin: Data | undefined;
+  close_stdin: boolean;
+  display: Display;
+  timeout: Duration | undefined;
+  wait: Duration | undefined;
+  until: string | undefined;
+}
+
+export function writeRequest(it: Request): Encoded {
+  return [writeScript(it.script), Number(it.is_aside), option(it.cwd, (some) => bytes(some)), option(it.stdin, (some) => bytes(some)), Number(it.close_stdin), writeDisplay(it.display), option(it.timeout, (some) => writeDuration(some)), option(it.wait, (some) => writeDuration(some)), option(it.until, (some) => bytes(some))];
+}
+
 export interface Response {
   stored: Stored;
   answer: Answer;
+  news: News | undefined;
+  next_signal_in: Duration | undefined;
 }
 
 export function readResponse(reader: Reader): Response {
   return {
     stored: readStored(reader),
     answer: readAnswer(reader),
+    news: reader.option(() => readNews(reader)),
+    next_signal_in: reader.option(() => readDuration(reader)),
   };
 }
 
@@ -492,17 +610,17 @@ export function readResult(reader: Reader): Result {
 
 export type Script =
   | { tag: "Request"; value: Data }
-  | { tag: "Main"; args: Data[]; file: Data | undefined }
-  | { tag: "Guarded"; value: Data };
+  | { tag: "Guarded"; value: Data }
+  | { tag: "Main"; args: Data[]; file: Data | undefined };
 
 export function writeScript(it: Script): Encoded {
   switch (it.tag) {
     case "Request":
       return [0, bytes(it.value)];
-    case "Main":
-      return [1, list(it.args.map((item) => bytes(item))), option(it.file, (some) => bytes(some))];
     case "Guarded":
-      return [2, bytes(it.value)];
+      return [1, bytes(it.value)];
+    case "Main":
+      return [2, list(it.args.map((item) => bytes(item))), option(it.file, (some) => bytes(some))];
   }
 }
 
@@ -513,23 +631,6 @@ export type State =
 
 export function readState(reader: Reader): State {
   return reader.variant<State>(["added", "modified", "deleted"]);
-}
-
-export type Step =
-  | { tag: "Runnable" }
-  | { tag: "Blocked"; wake_in: Duration | undefined; input: InputMode | undefined }
-  | { tag: "Command"; id: number; event: CommandEvent }
-  | { tag: "AsideFinished"; id: number; status: number; stdout: Bytes; stderr: Bytes }
-  | { tag: "Finished"; value: Outcome };
-
-export function readStep(reader: Reader): Step {
-  return reader.variant<() => Step>([
-    () => ({ tag: "Runnable" }),
-    () => ({ tag: "Blocked", wake_in: reader.option(() => readDuration(reader)), input: reader.option(() => readInputMode(reader)) }),
-    () => ({ tag: "Command", id: reader.unsigned(), event: readCommandEvent(reader) }),
-    () => ({ tag: "AsideFinished", id: reader.unsigned(), status: reader.signed(), stdout: reader.bytes(), stderr: reader.bytes() }),
-    () => ({ tag: "Finished", value: readOutcome(reader) }),
-  ])();
 }
 
 export type Stored =
@@ -549,13 +650,30 @@ export function writeStream(it: Stream): Encoded {
   return ["Stdout", "Stderr"].indexOf(it);
 }
 
+export interface Survey {
+  ending: Ending;
+  changes: Changes | undefined;
+  request_changes: Changes;
+  has_untaken_changes: boolean;
+}
+
+export function readSurvey(reader: Reader): Survey {
+  return {
+    ending: readEnding(reader),
+    changes: reader.option(() => readChanges(reader)),
+    request_changes: readChanges(reader),
+    has_untaken_changes: reader.flag(),
+  };
+}
+
 export interface Terminal {
   columns: number;
   rows: number;
+  is_relayed: boolean;
 }
 
 export function writeTerminal(it: Terminal): Encoded {
-  return [unsigned(it.columns), unsigned(it.rows)];
+  return [unsigned(it.columns), unsigned(it.rows), Number(it.is_relayed)];
 }
 
 export interface Time {
@@ -590,12 +708,28 @@ export function readTouched(reader: Reader): Touched {
   };
 }
 
+export interface Visit {
+  job: string;
+  stdin: Data;
+  close_stdin: boolean;
+  signal: string | undefined;
+  wait: Duration | undefined;
+  until: string | undefined;
+}
+
+export function writeVisit(it: Visit): Encoded {
+  return [bytes(it.job), bytes(it.stdin), Number(it.close_stdin), option(it.signal, (some) => bytes(some)), option(it.wait, (some) => writeDuration(some)), option(it.until, (some) => bytes(some))];
+}
+
 export interface Work {
   script: Script;
-  stdin: Data | undefined;
+  placement: Placement;
+  directory: Data | undefined;
+  input: Input;
   terminal: Terminal | undefined;
+  is_merged: boolean;
 }
 
 export function writeWork(it: Work): Encoded {
-  return [writeScript(it.script), option(it.stdin, (some) => bytes(some)), option(it.terminal, (some) => writeTerminal(some))];
+  return [writeScript(it.script), writePlacement(it.placement), option(it.directory, (some) => bytes(some)), writeInput(it.input), option(it.terminal, (some) => writeTerminal(some)), Number(it.is_merged)];
 }
