@@ -171,7 +171,7 @@ fn scale(shells: &[Shell]) -> Result {
 
 /// With `groups`, only those.
 pub fn bench(groups: &[String]) -> Result {
-    const GROUPS: [&str; 5] = ["language", "spawn", "tools", "startup", "scaling"];
+    const GROUPS: [&str; 6] = ["language", "spawn", "tools", "startup", "scaling", "git"];
     if let Some(unknown) = groups
         .iter()
         .find(|group| !GROUPS.contains(&group.as_str()))
@@ -186,11 +186,9 @@ pub fn bench(groups: &[String]) -> Result {
     let mut chosen = GROUPS
         .into_iter()
         .filter(|group| groups.is_empty() || groups.iter().any(|wanted| wanted == group));
-    chosen.try_for_each(|group| {
-        if group == "scaling" {
-            scale(&shells[2..])
-        } else {
-            compare(group, &shells)
-        }
+    chosen.try_for_each(|group| match group {
+        "scaling" => scale(&shells[2..]),
+        "git" => crate::git_bench::bench(),
+        _ => compare(group, &shells),
     })
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod dist;
+mod git_bench;
 mod provision;
 mod shell;
 mod web;
@@ -18,7 +19,7 @@ usage: cargo xtask COMMAND
   build             build tellin, tellin-sandbox and tellin.wasm into target/release
   run ARG...        build, then run `tellin ARG...`
   test [ARG...]     install what the tests need, and run them all; with ARG, only `cargo test ARG...`
-  bench [GROUP...]  build, then time tellin beside bash and dash
+  bench [GROUP...]  build, then time tellin beside bash, dash and git
   conform OILS      build, then score each host on the spec suite in a checkout of Oils; add TEXT to see the cases so named
   web               build the npm package and the playground into web/
   playground        build them, then serve the playground

@@ -21,7 +21,7 @@ fn sh(mut call: Invocation) -> tellin_os::Task<'static, i32> {
     tellin_agent::program(call)
 }
 
-/// Those that the engine supplies.
+/// Those that the engine supplies, and git.
 fn others() -> impl Iterator<Item = (&'static str, &'static str, Program)> {
     let shells = SHELLS
         .into_iter()
@@ -33,7 +33,10 @@ fn others() -> impl Iterator<Item = (&'static str, &'static str, Program)> {
             tellin_shell::program as Program,
         )
     };
-    shells.chain(tellin_shell::PROGRAM_NAMES.map(builtin))
+    let git = ("git", tellin_git::SUMMARY, tellin_git::program as Program);
+    shells
+        .chain(tellin_shell::PROGRAM_NAMES.map(builtin))
+        .chain([git])
 }
 
 fn find(name: &[u8]) -> Option<(usize, Program)> {

@@ -20,7 +20,7 @@ struct Paragraph<'a> {
 pub struct Grammar<'a>(Vec<Paragraph<'a>>);
 
 /// Makes every choice, from the innermost outwards.
-fn choose(dice: &mut Dice, form: &str) -> String {
+pub fn choose(dice: &mut Dice, form: &str) -> String {
     let mut text = form.to_owned();
     while let Some((before, rest)) = text.rsplit_once('‹') {
         let (choices, after) = rest

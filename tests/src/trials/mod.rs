@@ -8,7 +8,7 @@ mod grammar;
 pub mod options;
 
 pub use dice::Dice;
-pub use grammar::Grammar;
+pub use grammar::{Grammar, choose};
 
 /// The text of `tests/grammars/FAMILY.grammar`.
 pub fn grammar_text(family: &str) -> String {
@@ -102,7 +102,7 @@ pub fn run(shell: Shell, commands: &[String]) -> Vec<Trial> {
     trials
 }
 
-fn setting(variable: &str, default: u64) -> u64 {
+pub fn setting(variable: &str, default: u64) -> u64 {
     std::env::var(variable).map_or(default, |text| {
         text.parse()
             .unwrap_or_else(|_| panic!("{variable} is not a number"))

@@ -132,8 +132,8 @@ fn a_rehearsal_that_was_unlike_a_real_run_says_how_and_keeps_its_draft() {
             ),
             ("ls .. > f", "which has more in it on the real disk"),
             (
-                "command -v git > f; true",
-                "git, a program that only the real machine has",
+                "command -v perl > f; true",
+                "perl, a program that only the real machine has",
             ),
             ("cat .env > f; true", "hidden file: .env"),
         ] {

@@ -5,7 +5,7 @@ import { Console } from "./console.js";
 import { Editor } from "./editor.js";
 import { WORKSPACE, coalesce, element, make, notify, onClick } from "./page.js";
 import { setUpReplyView } from "./reply-view.js";
-import { DEMOS, sampleFiles } from "./sample.js";
+import { DEMOS, SET_UP, sampleFiles } from "./sample.js";
 import { setUpSharing } from "./share.js";
 import { storage } from "./storage.js";
 import type { Saved } from "./storage.js";
@@ -25,7 +25,7 @@ async function openShell(saved: Saved | undefined): Promise<{ shell: Shell; cwd:
   const env = { TERM: "xterm-256color", TELLIN_OUTPUT_LINES: "40" };
   const contents = saved ? { snapshot: saved.snapshot } : { files: sampleFiles() };
   const shell = await Shell.create({ ...contents, env, agent: false, onProgress });
-  const { cwd } = await shell.run(saved ? "" : "chmod +x scripts/*");
+  const { cwd } = await shell.run(saved ? "" : SET_UP);
   return { shell, cwd };
 }
 

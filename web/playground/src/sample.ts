@@ -28,15 +28,22 @@ export function sampleFiles(): Record<string, string> {
   return { ...Object.fromEntries(files), "logs/test.log": testLog() };
 }
 
+/** Makes the files a repository with a short history. */
+export const SET_UP = `chmod +x scripts/*
+git config --global user.name You; git config --global user.email you@example.org
+git init -qb main; echo logs/ >> .git/info/exclude
+git add README.md src; git commit -qm 'Price a cart and its shipping'
+git add .; git commit -qm 'Report on the orders'`;
+
 /** Each line is typed and run in turn, from `/workspace`. */
 export const DEMOS: Record<string, string[]> = {
   Explore: ["tree", "search TODO src"],
   Replace: [
-    "rm -rf /tmp/src; cp -r src /tmp",
     "search fetchPrice src | replace fetchPrice priceOf",
-    "diff -ru /tmp/src src",
-    "cp -r /tmp/src .  # put it back",
+    "git diff",
+    "git restore src  # put it back",
   ],
+  Git: ["git log --stat", "git blame src/shipping.js", "git status"],
   Tables: [
     "from csv < data/orders.csv | where total > 50 | sort-by total | select port product total",
     "from csv < data/orders.csv | where port == Osaka | to json",

@@ -44,7 +44,7 @@ export class Tree {
       const row: Row = { path: `${directory}/${name}`, label: visible(name).replaceAll("\n", "\\n"), depth };
       rows.push(row);
       if (kind !== "directory") continue;
-      row.isOpen = this.toggled.get(row.path) ?? (depth === 0 && rows.length < MOST_OPEN_ROWS);
+      row.isOpen = this.toggled.get(row.path) ?? (depth === 0 && name !== ".git" && rows.length < MOST_OPEN_ROWS);
       if (row.isOpen) await this.collect(row.path, depth + 1, rows);
     }
     if (entries.length > MOST_ENTRIES)

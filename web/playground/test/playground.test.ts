@@ -95,6 +95,7 @@ visit("every demo works", async (page) => {
   const expected = {
     Explore: /src\/shipping.js.*rates for islands/,
     Replace: "+export async function priceOf(sku) {",
+    Git: "nothing to commit, working tree clean",
     Tables: /"total": ?240/,
     Explain: /^\s+warning:/,
     "bash-smart": "an order of exactly 50 ships free",

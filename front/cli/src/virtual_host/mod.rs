@@ -204,8 +204,8 @@ impl<R: Runner> Session for Virtual<R> {
             format!(" {} is a real directory ({kind}).", String::from_utf8_lossy(&mount.point))
         });
         let general = "Commands run in an isolated virtual machine that starts in /workspace. It has no network and runs \
-            no real programs (no git, python, node or compilers), only built-in versions of the usual Unix utilities, \
-            grep, sed, awk, find and jq among them: `ls /bin` lists them. Files outside the mounts live in memory until the session ends.";
+            no real programs (no python, node or compilers), only built-in versions of the usual Unix utilities, \
+            grep, sed, awk, find, jq and git among them: `ls /bin` lists them. Files outside the mounts live in memory until the session ends.";
         [general.to_owned()].into_iter().chain(mounts).collect()
     }
 

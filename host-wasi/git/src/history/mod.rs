@@ -1,0 +1,7 @@
+//! Commits: how they are named, walked and shown.
+
+pub mod dates;
+pub mod format;
+pub mod identity;
+pub mod revisions;
+pub mod walk;

@@ -1,0 +1,4 @@
+//! The virtual hosts' git against the real one.
+
+mod mounted;
+mod sequences;
