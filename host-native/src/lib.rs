@@ -7,7 +7,7 @@ mod supervisor;
 mod worker;
 
 pub use supervisor::Supervisor;
-pub use worker::run_directly;
+pub use worker::{LAUNCH_FLAG, Launcher, run_directly, run_launched};
 
 use std::ffi::CString;
 use std::os::unix::ffi::OsStringExt;

@@ -79,8 +79,11 @@ impl Streams {
         Ok(streams)
     }
 
-    pub fn terminal(Terminal { columns, rows, .. }: Terminal) -> Result<Self> {
-        let (near, far) = pty::open(columns, rows)?;
+    pub fn terminal(
+        (near, far): (OwnedFd, OwnedFd),
+        Terminal { columns, rows, .. }: Terminal,
+    ) -> Result<Self> {
+        pty::set_up(&far, columns, rows)?;
         let copy = |fd: &OwnedFd| fd.try_clone().map_err(from_io);
         let mut streams = Self {
             is_terminal: true,

@@ -3,14 +3,14 @@
 use crate::active::{Active, LAST_CHANCE, Neighbours, Poll};
 use crate::family::{Family, signal_all};
 use crate::streams::Streams;
-use crate::worker::{Assignment, Worker};
+use crate::worker::{Assignment, Launcher, Launching, Worker};
 use crate::{Options, log_folder};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 use tellin_agent::reply::text;
 use tellin_native_os::supervision::{self, Children};
-use tellin_native_os::{NativeOs, SharedNote};
+use tellin_native_os::{NativeOs, SharedNote, from_io, pty};
 use tellin_os::{Disposition, Errno, Os, Pid, Result, Signal, WaitOptions, Watch};
 use tellin_session::{
     Bytes, Ending, Event, GRACE, Host, InputWait, Placement, Script, Work, WorkId, earliest,
@@ -21,6 +21,8 @@ const TICK: Duration = Duration::from_millis(10);
 
 pub struct Supervisor {
     options: Options,
+    /// For shells that are not forked from this process.
+    launching: Option<Launching>,
     children: Children,
     /// Everything that the session has started.
     family: Family,
@@ -48,6 +50,7 @@ impl Supervisor {
         let children = Children::of(NativeOs.pid());
         Ok(Self {
             options,
+            launching: None,
             family: Family::begin(&[&children]),
             children,
             shell: None,
@@ -57,6 +60,24 @@ impl Supervisor {
             serves_requests: false,
             cwd: text(NativeOs.cwd().unwrap_or_default()),
             buffer: vec![0; 256 << 10],
+        })
+    }
+
+    /// Has its shells started behind a wall.
+    pub fn behind(
+        launcher: Rc<dyn Launcher>,
+        options: Options,
+    ) -> std::result::Result<Self, String> {
+        let (note, file) = SharedNote::in_file().map_err(cannot_start)?;
+        let native = Self::new(options)?;
+        Ok(Self {
+            children: native.children.and(launcher.init()),
+            note: Rc::new(note),
+            launching: Some(Launching {
+                launcher,
+                note: file,
+            }),
+            ..native
         })
     }
 
@@ -133,7 +154,10 @@ impl Supervisor {
             .collect();
         let args = args.into_iter().map(Bytes::into_vec).collect();
         let far_ends = std::mem::take(&mut streams.far_ends);
-        let runner = Worker::for_main(&self.options, &self.note, args, private, far_ends)?;
+        let runner = match &self.launching {
+            Some(launching) => launching.for_main(&self.options, args, far_ends)?,
+            None => Worker::for_main(&self.options, &self.note, args, private, far_ends)?,
+        };
         Ok(Active::new(
             Placement::Foreground,
             runner,
@@ -147,10 +171,21 @@ impl Supervisor {
         self.serves_requests = true;
         let shell = match &mut self.shell {
             Some(shell) => shell,
-            none => none.insert(Worker::for_requests(&self.options, &self.note)?),
+            none => none.insert(match &self.launching {
+                Some(launching) => launching.for_requests(&self.options)?,
+                None => Worker::for_requests(&self.options, &self.note)?,
+            }),
         };
         let streams = match work.terminal {
-            Some(terminal) => Streams::terminal(terminal)?,
+            Some(terminal) => {
+                let sides = match &self.launching {
+                    Some(Launching { launcher, .. }) => {
+                        launcher.open_terminal().map_err(from_io)?
+                    }
+                    None => pty::open()?,
+                };
+                Streams::terminal(sides, terminal)?
+            }
             None => Streams::pipes(Some(&work.input), work.is_merged)?,
         };
         let placement = match work.placement {
@@ -170,7 +205,7 @@ impl Supervisor {
         let runs_in_copy = assignment.runs_in_copy();
         let parents = Vec::from_iter([&self.children].into_iter().chain(shell.children()));
         let family = Family::begin(&parents);
-        let copy = shell.assign(assignment, &streams.far_ends)?;
+        let copy = shell.assign(assignment, &streams.far_ends, self.launching.is_some())?;
         if runs_in_copy && copy.is_none() {
             if placement == Placement::Provisional {
                 shell.decide(true);

@@ -23,6 +23,7 @@ mod platform;
 mod platform;
 mod processes;
 pub mod pty;
+pub mod questions;
 mod shared_note;
 mod signals;
 mod streams;
@@ -67,7 +68,11 @@ impl Os for NativeOs {
         if options.truncate && path != b"/dev/null" {
             settle();
         }
-        Poll::Ready(flushed(|| descriptors::open(path, options)))
+        Poll::Ready(match flushed(|| descriptors::open(path, options)) {
+            // That is the error for a socket.
+            Err(Errno::NoDevice) if !options.write => questions::open(path),
+            opened => opened,
+        })
     }
 
     fn poll_read(&self, fd: Fd, buffer: &mut [u8]) -> Poll<Result<usize>> {
@@ -275,6 +280,16 @@ impl Os for NativeOs {
 
     fn umask(&self, mask: u32) -> u32 {
         nix::sys::stat::umask(Mode::from_bits_truncate(mask as libc::mode_t)).bits() as _
+    }
+
+    fn undoable_requests(&self) -> Result<usize> {
+        let answer = questions::Question::Undoable.ask()?;
+        let count = std::io::read_to_string(answer).map_err(from_io)?;
+        count.parse().map_err(|_| Errno::Io)
+    }
+
+    fn take_back_request(&self) -> Result<()> {
+        settled(|| questions::Question::Undo.ask().map(drop))
     }
 
     fn fork(&self, body: ForkBody) -> Result<Pid> {

@@ -86,6 +86,14 @@ pub fn end_group_with_parent() {
     }
 }
 
+/// As `fork`, but the copy is a child of this process's parent.
+pub fn fork_sibling() -> Result<Pid> {
+    let flags = libc::c_long::from(libc::CLONE_PARENT | libc::SIGCHLD);
+    // SAFETY: the process has one thread, and with no new stack the copy goes on in a copy of this one.
+    check(unsafe { libc::syscall(libc::SYS_clone, flags, 0usize, 0usize, 0usize, 0usize) })
+        .map(|pid| pid as Pid)
+}
+
 struct Launch<'a> {
     program: &'a Prepared<'a>,
     blocked: Option<Blocked>,

@@ -41,11 +41,16 @@ pub fn fork(body: ForkBody) -> Result<Pid> {
 
 /// Returns twice: with the child's ID in the parent, and with none in the child.
 pub fn split() -> Result<Option<Pid>> {
+    // SAFETY: the process has one thread, so the child may do anything.
+    split_by(|| crate::error::check(unsafe { libc::fork() }))
+}
+
+/// `copy` behaves as `fork` does.
+pub fn split_by(copy: impl FnOnce() -> Result<Pid>) -> Result<Option<Pid>> {
     signals::expect_children();
     let blocked = signals::Blocked::if_any_caught();
-    // SAFETY: the process has one thread, so the child may do anything.
-    if let unistd::ForkResult::Parent { child } = unsafe { unistd::fork() }.lift()? {
-        return Ok(Some(child.as_raw()));
+    if let child @ 1.. = copy()? {
+        return Ok(Some(child));
     }
     PID.store(0, Relaxed);
     signals::remove_handlers();

@@ -8,21 +8,26 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use tellin_os::{Disposition, Fd, OpenOptions, Os, Result, Signal, finish_now};
 
 /// Returns the side that the supervisor keeps, and then the terminal itself.
-pub fn open(columns: u16, rows: u16) -> Result<(OwnedFd, OwnedFd)> {
+pub fn open() -> Result<(OwnedFd, OwnedFd)> {
+    let OpenptyResult { master, slave } = openpty(None, None).lift()?;
+    for side in [&master, &slave] {
+        descriptors::control(side.as_raw_fd(), libc::F_SETFD, libc::FD_CLOEXEC)?;
+    }
+    Ok((master, slave))
+}
+
+pub fn set_up(terminal: &OwnedFd, columns: u16, rows: u16) -> Result<()> {
     let size = Winsize {
         ws_col: columns,
         ws_row: rows,
         ws_xpixel: 0,
         ws_ypixel: 0,
     };
-    let OpenptyResult { master, slave } = openpty(&size, None).lift()?;
-    for side in [&master, &slave] {
-        descriptors::control(side.as_raw_fd(), libc::F_SETFD, libc::FD_CLOEXEC)?;
-    }
-    let mut settings = tcgetattr(&slave).lift()?;
+    // SAFETY: this request reads one such structure.
+    check(unsafe { libc::ioctl(terminal.as_raw_fd(), libc::TIOCSWINSZ as _, &raw const size) })?;
+    let mut settings = tcgetattr(terminal).lift()?;
     settings.input_flags.insert(InputFlags::IUTF8);
-    tcsetattr(&slave, SetArg::TCSANOW, &settings).lift()?;
-    Ok((master, slave))
+    tcsetattr(terminal, SetArg::TCSANOW, &settings).lift()
 }
 
 /// Makes `terminal` the controlling one of this process, which must lead a session that has none.

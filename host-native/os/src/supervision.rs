@@ -98,6 +98,31 @@ pub fn split() -> Result<Option<Pid>> {
     crate::settled(crate::processes::split)
 }
 
+/// As [`split`], but the new process is a child of this one's parent. Only Linux can do that.
+pub fn split_sibling() -> Result<Option<Pid>> {
+    #[cfg(target_os = "linux")]
+    return crate::settled(|| crate::processes::split_by(platform::fork_sibling));
+    #[cfg(not(target_os = "linux"))]
+    Err(Errno::Unsupported)
+}
+
+/// The child of this process that lives in an inner namespace of process IDs, and is `inner` there.
+pub fn confined_child(inner: Pid) -> Option<Pid> {
+    let numbers = |pid: Pid| {
+        let status = std::fs::read(format!("/proc/{pid}/status")).ok()?;
+        let status = String::from_utf8_lossy(&status);
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix("NSpid:"))?;
+        Some(Vec::from_iter(
+            line.split_whitespace()
+                .filter_map(|number| number.parse::<Pid>().ok()),
+        ))
+    };
+    let mut newest_first = Children::of(NativeOs.pid()).list().into_iter().rev();
+    newest_first.find(|&child| numbers(child) == Some(vec![child, inner]))
+}
+
 /// How long ago a process started, to within 10 ms, where the system tells.
 pub fn age(process: Pid) -> Option<Duration> {
     platform::age(process)
@@ -160,6 +185,7 @@ pub fn widen_pipe(fd: Fd) {
 pub struct Children {
     parent: Pid,
     listing: Option<std::fs::File>,
+    others: Option<Box<Self>>,
 }
 
 impl Children {
@@ -167,6 +193,15 @@ impl Children {
         Self {
             parent,
             listing: std::fs::File::open(format!("/proc/{parent}/task/{parent}/children")).ok(),
+            others: None,
+        }
+    }
+
+    /// With those of a second parent.
+    pub fn and(self, parent: Pid) -> Self {
+        Self {
+            others: Some(Box::new(Self::of(parent))),
+            ..self
         }
     }
 
@@ -177,6 +212,12 @@ impl Children {
 
     /// Where the kernel keeps no such list, orphans that stayed in the parent's group are included.
     pub fn list(&self) -> Vec<Pid> {
+        let mut all = self.list_own();
+        all.extend(self.others.iter().flat_map(|others| others.list()));
+        all
+    }
+
+    fn list_own(&self) -> Vec<Pid> {
         use std::os::unix::fs::FileExt;
         let Some(listing) = &self.listing else {
             let related = |pids: [Pid; 2]| pids.contains(&self.parent);

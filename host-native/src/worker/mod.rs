@@ -1,9 +1,11 @@
 //! A process that holds a shell, as the supervisor sees it.
 
+mod launched;
 mod once;
 mod order;
 mod serving;
 
+pub use launched::{LAUNCH_FLAG, Launcher, Launching, run_launched};
 pub use once::run_directly;
 pub use order::Assignment;
 
@@ -25,6 +27,8 @@ use tellin_shell::Shell;
 
 /// A shell makes its copy at once, unless something has stopped it.
 const LONGEST_COPYING: Duration = Duration::from_secs(10);
+/// A shell that sends more is cut off, which ends it.
+const LONGEST_LINE: usize = 256 << 20;
 
 pub struct Worker {
     pub pid: Pid,
@@ -98,14 +102,17 @@ impl Link {
             }
             searched = self.received.len();
             match self.socket.read(&mut block) {
-                Ok(count @ 1..) => self.received.extend_from_slice(&block[..count]),
+                Ok(count @ 1..) if searched < LONGEST_LINE => {
+                    self.received.extend_from_slice(&block[..count])
+                }
                 Err(error)
                     if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
                 {
                     return None;
                 }
                 _ => {
-                    self.is_closed = true;
+                    (self.is_closed, self.received) = (true, Vec::new());
+                    let _ = self.socket.shutdown(std::net::Shutdown::Both);
                     return None;
                 }
             }
@@ -113,7 +120,7 @@ impl Link {
     }
 
     /// A copy begins by saying which process it is.
-    fn await_copy(mut self) -> Option<Worker> {
+    fn await_copy(mut self, is_confined: bool) -> Option<Worker> {
         let (os, deadline): (&dyn Os, _) = (&NativeOs, NativeOs.monotonic() + LONGEST_COPYING);
         while !self.is_closed && os.monotonic() < deadline {
             complete(os.ready(
@@ -122,7 +129,12 @@ impl Link {
             ))
             .ok()?;
             if let Some(line) = self.take_line() {
-                return Some(Worker::linked(serde_json::from_slice(&line).ok()?, self));
+                let mut pid = serde_json::from_slice(&line).ok()?;
+                if is_confined {
+                    // Whatever number it gives, only a process behind the wall can come of it.
+                    pid = supervision::confined_child(pid)?;
+                }
+                return Some(Worker::linked(pid, self));
             }
         }
         None
@@ -145,11 +157,7 @@ impl Worker {
                 &options, note, &args, streams,
             )))
         }))?;
-        Ok(Self {
-            pid,
-            link: None,
-            children: None,
-        })
+        Ok(Self::unlinked(pid))
     }
 
     /// Starts a shell that takes up the state in `note`, and keeps it up to date.
@@ -157,9 +165,17 @@ impl Worker {
         let (options, note) = (options.clone(), note.clone());
         let (link, far_end) = Link::new()?;
         let pid = supervision::fork(&[far_end.as_raw_fd()], move || {
-            serving::serve(&options, note, far_end).unwrap_or(1)
+            serving::serve(&options, note, far_end, false).unwrap_or(1)
         })?;
         Ok(Self::linked(pid, link))
+    }
+
+    fn unlinked(pid: Pid) -> Self {
+        Self {
+            pid,
+            link: None,
+            children: None,
+        }
     }
 
     fn linked(pid: Pid, link: Link) -> Self {
@@ -185,13 +201,18 @@ impl Worker {
     }
 
     /// For work that is not plainly in the foreground, returns the copy that the shell has made, if it could.
-    pub fn assign(&mut self, assignment: Assignment, streams: &FarEnds) -> Result<Option<Self>> {
+    pub fn assign(
+        &mut self,
+        assignment: Assignment,
+        streams: &FarEnds,
+        is_confined: bool,
+    ) -> Result<Option<Self>> {
         let needs_copy = assignment.placement != Placement::Foreground;
         let (link_of_copy, far_end) = needs_copy.then(Link::new).transpose()?.unzip();
         let fds = order::descriptors_for(streams, far_end.as_ref());
         self.send(&Order::Run(assignment), &fds)?;
         drop(far_end);
-        Ok(link_of_copy.and_then(Link::await_copy))
+        Ok(link_of_copy.and_then(|link| link.await_copy(is_confined)))
     }
 
     /// Tells one of the two shells of provisional work whether it goes on with the session.

@@ -17,6 +17,7 @@ use std::rc::Rc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 use tellin_agent::Exported;
+use tellin_agent::history::{CommandLog, Entry};
 use tellin_native_os::{NativeOs, SharedNote, from_io, pty, supervision};
 use tellin_os::{Disposition, Fd, Os, Result, STDERR, STDIN, STDOUT, Signal, Watch};
 use tellin_session::{Placement, Terminal};
@@ -35,6 +36,10 @@ struct Server {
     /// Has the state from which a new shell starts if this one is killed.
     note: Rc<SharedNote>,
     spent_saving: Duration,
+    /// The supervisor adopts no orphan of this shell's.
+    is_confined: bool,
+    /// For a shell that cannot see the server's.
+    history: Option<CommandLog>,
 }
 
 /// Which side of [`Server::split`] this process is.
@@ -51,8 +56,28 @@ fn out_of_the_way(link: UnixStream) -> Result<UnixStream> {
     Ok(supervision::own(moved).into())
 }
 
+/// Makes a copy of this process for the supervisor to adopt.
+fn split_orphan() -> Result<Side> {
+    let (mut orphaned, while_open) = std::io::pipe().map_err(from_io)?;
+    if let Some(middle) = supervision::split()? {
+        return complete((&NativeOs as &dyn Os).wait(middle)).map(|_| Side::Original);
+    }
+    drop(while_open);
+    if supervision::split() != Ok(None) {
+        tellin_native_os::exit(0);
+    }
+    // Only with the supervisor for its parent can it arrange to end with that.
+    let _ = orphaned.read(&mut [0]);
+    Ok(Side::Copy)
+}
+
 /// Returns the status to end with.
-pub fn serve(options: &Options, note: Rc<SharedNote>, link: UnixStream) -> Result<i32> {
+pub fn serve(
+    options: &Options,
+    note: Rc<SharedNote>,
+    link: UnixStream,
+    is_confined: bool,
+) -> Result<i32> {
     let link = out_of_the_way(link)?;
     supervision::point_at_null(&[STDIN, STDOUT, STDERR])?;
     detach();
@@ -69,7 +94,13 @@ pub fn serve(options: &Options, note: Rc<SharedNote>, link: UnixStream) -> Resul
     };
     shell.interrupt_on(tellin_shell::ABANDON);
     complete(shell.run_request(&state));
+    let home = std::env::var_os("HOME").filter(|_| is_confined);
+    let name = options.agent.unwrap_or("tellin");
     let mut server = Server {
+        is_confined,
+        history: home.map(|home| {
+            CommandLog::new(Rc::new(NativeOs), home.as_encoded_bytes(), name).in_memory()
+        }),
         exported: Exported::of(&shell),
         shell: ManuallyDrop::new(shell),
         link,
@@ -126,16 +157,13 @@ impl Server {
 
     /// Returns in both processes. The copy is no child of the shell, so that no script can see it or wait for it.
     fn split(&mut self, link_of_copy: UnixStream, placement: Placement) -> Result<Side> {
-        let (mut orphaned, while_open) = std::io::pipe().map_err(from_io)?;
-        if let Some(middle) = supervision::split()? {
-            return complete((&NativeOs as &dyn Os).wait(middle)).map(|_| Side::Original);
+        let side = match self.is_confined {
+            true => supervision::split_sibling()?.map_or(Side::Copy, |_| Side::Original),
+            false => split_orphan()?,
+        };
+        if side == Side::Original {
+            return Ok(side);
         }
-        drop(while_open);
-        if supervision::split() != Ok(None) {
-            tellin_native_os::exit(0);
-        }
-        // Only with the supervisor for its parent can it arrange to end with that.
-        let _ = orphaned.read(&mut [0]);
         detach();
         let copy = match placement {
             Placement::Aside => self.shell.clone_onto(Rc::new(NativeOs)),
@@ -179,6 +207,7 @@ impl Server {
                 Placement::Aside => true,
             })
         };
+        let began = Instant::now();
         let outcome = complete(self.shell.serve(Request {
             script: &assignment.script,
             directory: assignment.directory.as_ref().map(|path| &path[..]),
@@ -187,6 +216,15 @@ impl Server {
             is_set_aside: &is_set_aside,
         }));
         let ending = (self.exported).ending(&self.shell, outcome.status, outcome.exited);
+        if let Some(history) = &self.history {
+            // A full filesystem must not cost the reply.
+            let _ = history.append(&Entry {
+                status: ending.status,
+                duration: began.elapsed(),
+                cwd: ending.cwd.as_bytes(),
+                command: &assignment.script,
+            });
+        }
         if assignment.has_terminal {
             let _ = pty::give_up_control();
         }
