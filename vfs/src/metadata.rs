@@ -19,7 +19,9 @@ pub enum Kind {
 }
 
 /// A moment, counted from the Unix epoch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Time {
     pub seconds: i64,
     pub nanoseconds: u32,

@@ -221,6 +221,17 @@ impl Ignores {
         self.folders.push(folder);
     }
 
+    /// Takes `text` for the `.gitignore` of the folder that was entered last, in place of what was read.
+    pub fn replace_gitignore(&mut self, text: &[u8]) {
+        let ignore_case = self.sources.ignore_case
+            || self
+                .repository()
+                .is_some_and(|(_, repository)| repository.ignore_case);
+        if let Some(folder) = self.folders.last_mut() {
+            folder.gitignore = Some(parse_rules(text, self.sources.dialect, ignore_case));
+        }
+    }
+
     async fn read(&self, os: &dyn Os, path: &[u8], ignore_case: bool) -> Option<Gitignore> {
         Some(parse_rules(
             &read_if_file(os, path).await?,

@@ -3,6 +3,8 @@
 use crate::apply::{self, Applier};
 use crate::change;
 use crate::error::{Error, Result};
+#[cfg(target_os = "linux")]
+use crate::layer::take_in_named;
 use crate::log::{Log, Record};
 use crate::review::{Diff, HeldBack, Selection, View};
 use crate::store::{Locked, Opened, Store};
@@ -39,13 +41,24 @@ pub struct Report {
 }
 
 impl Scope {
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         if self.stop.as_ref().is_some_and(|stop| stop()) {
             Err(Error::Stopped)
         } else {
             Ok(())
         }
     }
+}
+
+/// Only Linux has drafts with layers.
+#[cfg(not(target_os = "linux"))]
+fn take_in_named(
+    _: &mut Log,
+    _: &crate::disk::Tree,
+    _: &std::path::Path,
+    _: &Scope,
+) -> Result<std::collections::BTreeSet<crate::key::Key>> {
+    Ok(Default::default())
 }
 
 impl Draft {
@@ -74,6 +87,7 @@ impl Draft {
             mut log,
             tree,
         } = self.open()?;
+        take_in_named(&mut log, &tree, &folder.path, scope)?;
         let selection = Selection::new(&log, &tree, &scope.paths)?;
         if !view.stat {
             // A full disk must not keep anyone from reading a draft.
@@ -104,6 +118,7 @@ impl Draft {
     /// Writes all of the scope's changes to the disk, or none.
     pub fn apply(&self, scope: &Scope) -> Result<Report> {
         self.change_disk(|mut applier| {
+            let taken_in = take_in_named(applier.log, applier.tree, applier.folder, scope)?;
             let (log, tree) = (&*applier.log, applier.tree);
             let selection = Selection::new(log, tree, &scope.paths)?;
             selection.check_rest_survives(log, tree)?;
@@ -113,7 +128,7 @@ impl Draft {
                 .iter()
                 .flat_map(|review| &review.changed_since);
             let unseen: Vec<_> = edited
-                .filter(|key| selection.chosen.contains_key(key))
+                .filter(|key| selection.chosen.contains_key(key) && !taken_in.contains(key))
                 .map(|key| tree.real(key))
                 .collect();
             if !unseen.is_empty() && !scope.unreviewed {

@@ -1,7 +1,7 @@
 //! How a draft names a path.
 
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The number of one of the draft's folders, and a path from its top. A directory sorts before what is in it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -63,6 +63,12 @@ impl Key {
                 .path
                 .strip_prefix(&folder.path[..])
                 .is_some_and(is_boundary)
+    }
+
+    /// Whether this is one of `folders` or lies inside one.
+    pub fn is_among(&self, folders: &BTreeSet<Self>) -> bool {
+        !folders.is_empty()
+            && (folders.contains(self) || self.ancestors().any(|folder| folders.contains(&folder)))
     }
 
     /// The entries of `map` that lie inside this directory.

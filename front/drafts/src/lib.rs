@@ -32,6 +32,8 @@ mod disk;
 mod draft;
 mod error;
 mod key;
+#[cfg(target_os = "linux")]
+mod layer;
 mod log;
 mod record;
 mod review;
@@ -42,3 +44,9 @@ pub use error::{Error, Result, printable, shown};
 pub use record::{Recorded, Recorder};
 pub use review::{HeldBack, Reason, View};
 pub use store::{Store, Summary};
+#[cfg(target_os = "linux")]
+#[doc(hidden)]
+pub use {
+    record::{Layered, Prepared},
+    store::Scratch,
+};

@@ -15,7 +15,7 @@ const SET_IDS: u32 = 0o6000;
 
 #[derive(Clone)]
 pub struct Name {
-    pub(super) folder: Rc<File>,
+    pub folder: Rc<File>,
     pub(super) name: Vec<u8>,
 }
 

@@ -64,6 +64,8 @@ pub enum Record {
     Finished,
     /// The oldest apply can no longer be undone.
     Expired,
+    /// Replaces the list of what Git ignores and the session has written.
+    Ignored(BTreeSet<Key>),
 }
 
 /// One apply, and all that its undo needs but the old files.
@@ -110,11 +112,17 @@ pub struct Ledger {
     pub journal: Option<Journal>,
     /// How often the draft has changed the disk.
     pub commits: u64,
+    /// Each is in the draft's layers, with all below it, and comes into `pending` only once it has been named.
+    #[serde(skip)]
+    pub ignored: BTreeSet<Key>,
 }
 
 impl Ledger {
     pub fn is_empty(&self) -> bool {
-        self.pending.is_empty() && self.applied.is_empty() && self.journal.is_none()
+        self.pending.is_empty()
+            && self.applied.is_empty()
+            && self.journal.is_none()
+            && self.ignored.is_empty()
     }
 
     pub fn enter(&mut self, record: Record) {
@@ -151,6 +159,11 @@ impl Ledger {
             }
             Record::Phase(phase) => self.enter_phase(phase),
             Record::Finished => self.journal = None,
+            Record::Ignored(ignored) => {
+                let is_stale = |key: &Key| key.is_among(&self.ignored) && !key.is_among(&ignored);
+                self.pending.retain(|key, _| !is_stale(key));
+                self.ignored = ignored;
+            }
             Record::Expired => drop(self.applied.drain(..self.applied.len().min(1))),
         }
     }

@@ -102,7 +102,14 @@ impl Log {
         .concat();
         file.write_all_at(&head, 0).at(here)?;
         let mut log = Self::starting(path, file, mark, about, head.len() as u64);
-        let filled = fill(&mut log).and_then(|ledger| log.append(Record::Whole(Box::new(ledger))));
+        let filled = fill(&mut log).and_then(|mut ledger| {
+            let ignored = std::mem::take(&mut ledger.ignored);
+            log.append(Record::Whole(Box::new(ledger)))?;
+            match ignored.is_empty() {
+                true => Ok(()),
+                false => log.append(Record::Ignored(ignored)),
+            }
+        });
         filled.inspect_err(|_| _ = fs::remove_file(&partial))?;
         fs::rename(&partial, path).at(here)?;
         path.parent()
@@ -167,6 +174,11 @@ impl Log {
 
     pub fn metadata(&self) -> Result<fs::Metadata> {
         self.here(self.file.metadata())
+    }
+
+    /// The file as it is now. Its offsets stay good after the log has been written anew.
+    pub fn hold(&self) -> Result<File> {
+        self.here(self.file.try_clone())
     }
 
     /// Whether another process has written to it. This needs no lock.

@@ -1,17 +1,17 @@
 //! Turns what a machine says is at a path into a change. The machine is not trusted: bases come from the disk.
 
 use super::claim::Claim;
-use super::recording::operate;
+use super::recording::Overlays;
 use super::watched::{Sighting, Watched};
 use crate::change::{Change, State};
 use crate::disk::{Found, Tree};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, shown};
 use crate::key::Key;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Cursor, Read};
+use tellin_machine::Limits;
 use tellin_machine::protocol::{Answer, OverlayOperation};
 use tellin_machine::vfs::{Contents, Entity, Kind, Metadata, Time};
-use tellin_machine::{Limits, Runner};
 
 /// At least this much of the disk's files is hashed for one request. Those beyond go by their size and time.
 const LEAST_ALLOWANCE: u64 = 256 << 20;
@@ -43,7 +43,7 @@ pub struct Capture<'a> {
 
 /// A file's bytes, of which the machine has sent the start.
 struct MachineFile<'a> {
-    runner: &'a mut dyn Runner,
+    runner: &'a mut dyn Overlays,
     mount: &'a Watched,
     path: &'a [u8],
     piece: Cursor<Vec<u8>>,
@@ -57,8 +57,10 @@ impl Read for MachineFile<'_> {
                 path: self.path.to_vec().into(),
                 offset: self.offset,
             };
-            if let Answer::Bytes(bytes) =
-                operate(self.runner, self.mount, operation).map_err(io::Error::other)?
+            if let Answer::Bytes(bytes) = self
+                .runner
+                .operate(self.mount, operation)
+                .map_err(io::Error::other)?
             {
                 self.piece = Cursor::new(bytes.into_vec());
             }
@@ -119,7 +121,7 @@ impl<'a> Capture<'a> {
 
     pub fn add(
         &mut self,
-        runner: &mut dyn Runner,
+        runner: &mut dyn Overlays,
         mount: &Watched,
         key: &Key,
         now: Option<Entity>,
@@ -327,7 +329,7 @@ impl<'a> Capture<'a> {
 
     fn own_state(
         &mut self,
-        runner: &mut dyn Runner,
+        runner: &mut dyn Overlays,
         mount: &Watched,
         key: &Key,
         entity: Entity,
@@ -348,10 +350,16 @@ impl<'a> Capture<'a> {
                 .filter(|&size| size <= LONGEST_LINK)
                 .ok_or_else(impossible)?;
         } else {
+            let too_much = || {
+                let path = shown(&self.tree.real(key));
+                Error::Other(format!(
+                    "with {path}, there are more new bytes than it takes at once"
+                ))
+            };
             self.machine_allowance = self
                 .machine_allowance
                 .checked_sub(state.size)
-                .ok_or_else(impossible)?;
+                .ok_or_else(too_much)?;
         }
         let mut file = MachineFile {
             runner,

@@ -72,7 +72,7 @@ impl Claim {
     }
 
     /// Leaves the folder locked and claimed. Returns the path of its log.
-    fn make_folder(&mut self) -> Result<PathBuf> {
+    pub fn make_folder(&mut self) -> Result<PathBuf> {
         let locked = match self.locked.take() {
             Some(locked) => locked,
             None => {

@@ -2,11 +2,17 @@
 
 mod capture;
 mod claim;
+#[cfg(target_os = "linux")]
+mod layered;
 mod recording;
 mod replay;
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+mod rounds;
 mod runner;
 mod watched;
 
+#[cfg(target_os = "linux")]
+pub use layered::{Layered, Prepared};
 pub use runner::Recorded;
 
 use crate::disk::path_of;
@@ -68,10 +74,10 @@ impl Recorder {
         builder: Builder,
         build: impl FnOnce(Builder) -> tellin_machine::Result<Shell<R>>,
     ) -> Result<Shell<Recorded<R>>> {
-        let (builder, prepared) = self.prepare(builder)?;
+        let (builder, waiting) = self.prepare(builder)?;
         let shell = build(builder)?;
         let limits = shell.limits();
-        shell.wrap_runner(|runner| prepared.record(runner, limits))
+        shell.wrap_runner(|runner| waiting.record(runner, limits))
     }
 
     /// The same for a front end that has a driver of its own.
@@ -81,14 +87,27 @@ impl Recorder {
         builder: Builder,
         build: impl FnOnce(Builder) -> tellin_machine::Result<VirtualHost<R>>,
     ) -> Result<VirtualHost<Recorded<R>>> {
-        let (builder, prepared) = self.prepare(builder)?;
+        let (builder, waiting) = self.prepare(builder)?;
         let host = build(builder)?;
         let limits = host.limits();
-        host.wrap(|runner| prepared.record(runner, limits))
+        host.wrap(|runner| waiting.record(runner, limits))
     }
 
     /// Adds the mounts to `builder`.
-    fn prepare(mut self, mut builder: Builder) -> Result<(Builder, Prepared)> {
+    fn prepare(self, mut builder: Builder) -> Result<(Builder, Waiting)> {
+        let (claim, mounts) = self.claim(false)?;
+        for mount in &mounts {
+            builder = builder.mount(mount.point(), mount.clone(), MountMode::CopyOnWrite);
+        }
+        let waiting = Waiting {
+            claim,
+            mounts,
+            is_restored: builder.restores(),
+        };
+        Ok((builder, waiting))
+    }
+
+    fn claim(mut self, is_bypassed: bool) -> Result<(Claim, Vec<Watched>)> {
         // A draft numbers its folders, whatever the order in which they are given.
         self.mounts
             .sort_by(|(_, first), (_, second)| first.directory().cmp(second.directory()));
@@ -119,31 +138,19 @@ impl Recorder {
                 self.is_rehearsal,
             ),
         };
-        let mounts: Vec<_> = self
-            .mounts
-            .into_iter()
-            .map(|(point, disk)| Watched::new(point, disk))
-            .collect();
-        for mount in &mounts {
-            builder = builder.mount(mount.point(), mount.clone(), MountMode::CopyOnWrite);
-        }
-        let prepared = Prepared {
-            claim,
-            mounts,
-            is_restored: builder.restores(),
-        };
-        Ok((builder, prepared))
+        let watch = |(point, disk)| Watched::new(point, disk, is_bypassed);
+        Ok((claim, self.mounts.into_iter().map(watch).collect()))
     }
 }
 
 /// A draft that waits for its machine.
-struct Prepared {
+struct Waiting {
     claim: Claim,
     mounts: Vec<Watched>,
     is_restored: bool,
 }
 
-impl Prepared {
+impl Waiting {
     fn record<R: Runner>(self, mut runner: R, limits: Limits) -> Result<Recorded<R>> {
         let mut recording = Recording::new(self.claim, self.mounts, limits);
         recording.begin(&mut runner, self.is_restored)?;

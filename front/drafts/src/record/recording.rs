@@ -3,8 +3,9 @@
 use super::capture::{Capture, Pins};
 use super::claim::Claim;
 use super::replay::Replay;
+use super::rounds::Rounds;
 use super::watched::Watched;
-use crate::change::{Change, State};
+use crate::change::{Change, Changes, State};
 use crate::disk::Tree;
 use crate::draft::Draft;
 use crate::error::{Error, Result, shown};
@@ -20,9 +21,11 @@ use tellin_machine::{Limits, Runner};
 const MOST_DELETED: u64 = 10_000_000;
 
 pub struct Recording {
-    claim: Claim,
-    mounts: Vec<Watched>,
-    tree: Tree,
+    pub(super) claim: Claim,
+    pub(super) mounts: Vec<Watched>,
+    pub(super) tree: Tree,
+    /// For overlays that cannot take a request back themselves.
+    pub(super) rounds: Option<Rounds>,
     limits: Limits,
     started: Time,
     pins: Pins,
@@ -34,26 +37,35 @@ pub struct Recording {
     has_refused: bool,
 }
 
-pub fn operate(
-    runner: &mut dyn Runner,
-    mount: &Watched,
-    operation: OverlayOperation,
-) -> Result<Answer> {
-    match runner.call(Call::Overlay {
-        point: mount.point().to_vec().into(),
-        operation,
-    }) {
-        Answer::Failed(why) => Err(Error::Other(why)),
-        Answer::FileError(cause) => Err(Error::Other(format!(
-            "{}: {cause}",
-            String::from_utf8_lossy(mount.point())
-        ))),
-        answer => Ok(answer),
+/// What holds a session's changes: a virtual machine, or the upper layers of the kernel's overlays.
+pub trait Overlays {
+    fn operate(&mut self, mount: &Watched, operation: OverlayOperation) -> Result<Answer>;
+
+    /// Lets the disk show through again. Answers with the paths that keep their own files. Those that are `pending`
+    /// would be put back at once, so they may be among them.
+    fn revert(&mut self, mount: &Watched, _pending: &Changes) -> Result<Answer> {
+        self.operate(mount, OverlayOperation::Revert)
     }
 }
 
-fn take(runner: &mut dyn Runner, mount: &Watched, afresh: bool) -> Result<Vec<Touched>> {
-    match operate(runner, mount, OverlayOperation::Take { afresh })? {
+impl<R: Runner> Overlays for R {
+    fn operate(&mut self, mount: &Watched, operation: OverlayOperation) -> Result<Answer> {
+        match self.call(Call::Overlay {
+            point: mount.point().to_vec().into(),
+            operation,
+        }) {
+            Answer::Failed(why) => Err(Error::Other(why)),
+            Answer::FileError(cause) => Err(Error::Other(format!(
+                "{}: {cause}",
+                String::from_utf8_lossy(mount.point())
+            ))),
+            answer => Ok(answer),
+        }
+    }
+}
+
+fn take(runner: &mut dyn Overlays, mount: &Watched, afresh: bool) -> Result<Vec<Touched>> {
+    match runner.operate(mount, OverlayOperation::Take { afresh })? {
         Answer::Touched(batch) => Ok(batch),
         _ => Err(Error::Other("the machine did not give its changes".into())),
     }
@@ -77,6 +89,7 @@ impl Recording {
             claim,
             mounts,
             tree,
+            rounds: None,
             limits,
             started,
             pins: Pins::new(),
@@ -107,7 +120,7 @@ impl Recording {
     }
 
     /// Takes in what the machine starts with, and gives it what the draft has already.
-    pub fn begin(&mut self, runner: &mut dyn Runner, is_restored: bool) -> Result<()> {
+    pub fn begin(&mut self, runner: &mut dyn Overlays, is_restored: bool) -> Result<()> {
         let continues = self.has_changes();
         self.while_locked(|this| {
             this.capture(
@@ -127,13 +140,18 @@ impl Recording {
         .inspect(|()| self.end_request())
     }
 
-    pub fn save(&mut self, runner: &mut dyn Runner) -> Result<()> {
+    pub fn save(&mut self, runner: &mut dyn Overlays) -> Result<()> {
         self.while_locked(|this| this.capture(runner, Source::Session))
     }
 
+    /// Whether there may have been an apply or an undo since the overlays were built.
+    pub fn is_behind(&self) -> bool {
+        self.claim.has_grown() || self.claim.commits() != self.commits
+    }
+
     /// After an apply or an undo, lets the session see the disk as it is now, with what is left of the draft on top.
-    pub fn follow_the_disk(&mut self, runner: &mut dyn Runner) -> Result<()> {
-        if !self.claim.has_grown() && self.claim.commits() == self.commits {
+    pub fn follow_the_disk(&mut self, runner: &mut dyn Overlays) -> Result<()> {
+        if !self.is_behind() {
             return Ok(());
         }
         self.while_locked(|this| {
@@ -145,7 +163,10 @@ impl Recording {
         })
     }
 
-    fn while_locked(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub(super) fn while_locked(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         self.tree.forget_folders();
         let outcome = self.claim.lock().and_then(|()| self.catch_up());
         if outcome.is_err() {
@@ -177,28 +198,29 @@ impl Recording {
         Ok(())
     }
 
-    fn rebuild_overlays(&mut self, runner: &mut dyn Runner) -> Result<()> {
-        let Some(log) = self.claim.existing_log() else {
-            return Ok(());
-        };
+    pub(super) fn rebuild_overlays(&mut self, runner: &mut dyn Overlays) -> Result<()> {
         let mut spared = BTreeSet::new();
         for (root, mount) in self.mounts.iter().enumerate() {
-            if let Answer::Paths(paths) = operate(runner, mount, OverlayOperation::Revert)? {
+            if let Answer::Paths(paths) = runner.revert(mount, self.claim.pending())? {
                 spared.extend(
                     paths
                         .into_iter()
                         .filter_map(|path| Key::checked(root, path.into_vec())),
                 );
             }
-            Replay::new(runner, mount, log, &self.tree).put_all(root, &spared)?;
+            if let Some(log) = self.claim.existing_log() {
+                Replay::new(runner, mount, log, &self.tree).put_all(root, &spared)?;
+            }
         }
         self.pins.retain(|key, _| spared.contains(key));
-        self.commits = self.claim.commits();
+        if std::mem::replace(&mut self.commits, self.claim.commits()) != self.commits {
+            self.rounds.iter_mut().for_each(Rounds::forget);
+        }
         self.end_request();
         Ok(())
     }
 
-    fn capture(&mut self, runner: &mut dyn Runner, source: Source) -> Result<()> {
+    fn capture(&mut self, runner: &mut dyn Overlays, source: Source) -> Result<()> {
         let (earlier, mut taken) = (self.unsaved.take(), BTreeSet::new());
         let saved = self
             .take_edits(runner, source, earlier.is_some(), &mut taken)
@@ -221,7 +243,7 @@ impl Recording {
 
     fn take_edits(
         &mut self,
-        runner: &mut dyn Runner,
+        runner: &mut dyn Overlays,
         source: Source,
         afresh: bool,
         taken: &mut BTreeSet<Key>,
@@ -296,6 +318,9 @@ impl Recording {
             return Ok(());
         }
         let log = self.claim.log()?;
+        if let Some(rounds) = &mut self.rounds {
+            rounds.remember(log, edits.keys())?;
+        }
         log.append(Record::Edits {
             at: SystemTime::now().into(),
             edits: edits.into_iter().collect(),

@@ -1,6 +1,6 @@
 //! Puts a draft's changes into a machine's overlay.
 
-use super::recording::operate;
+use super::recording::Overlays;
 use super::watched::Watched;
 use crate::change::{AFTER, Change, Digest, State};
 use crate::contents::place_on_disk;
@@ -10,7 +10,6 @@ use crate::key::Key;
 use crate::log::Log;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Read;
-use tellin_machine::Runner;
 use tellin_machine::protocol::OverlayOperation;
 use tellin_machine::vfs::{Contents, Entity, Kind, Metadata, Touched};
 
@@ -19,7 +18,7 @@ const PIECE: u64 = 1 << 20;
 const BYTES_PER_PATH: u64 = 200;
 
 pub struct Replay<'a> {
-    runner: &'a mut dyn Runner,
+    runner: &'a mut dyn Overlays,
     mount: &'a Watched,
     log: &'a Log,
     tree: &'a Tree,
@@ -33,7 +32,7 @@ pub struct Replay<'a> {
 
 impl<'a> Replay<'a> {
     pub fn new(
-        runner: &'a mut dyn Runner,
+        runner: &'a mut dyn Overlays,
         mount: &'a Watched,
         log: &'a Log,
         tree: &'a Tree,
@@ -112,12 +111,11 @@ impl<'a> Replay<'a> {
                 path: key.path.clone().into(),
                 bytes: next_piece()?.into(),
             };
-            operate(
-                self.runner,
+            self.runner.operate(
                 self.mount,
                 OverlayOperation::Put(std::mem::take(&mut self.batch)),
             )?;
-            operate(self.runner, self.mount, more)?;
+            self.runner.operate(self.mount, more)?;
         }
         if self.batch_bytes >= PIECE {
             self.flush()
@@ -196,11 +194,11 @@ impl<'a> Replay<'a> {
 
     fn flush(&mut self) -> Result<()> {
         self.batch_bytes = 0;
-        operate(
-            self.runner,
-            self.mount,
-            OverlayOperation::Put(std::mem::take(&mut self.batch)),
-        )
-        .map(drop)
+        self.runner
+            .operate(
+                self.mount,
+                OverlayOperation::Put(std::mem::take(&mut self.batch)),
+            )
+            .map(drop)
     }
 }

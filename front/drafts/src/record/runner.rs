@@ -1,6 +1,6 @@
 //! A runner that saves the draft before each result leaves it.
 
-use super::recording::Recording;
+use super::recording::{Overlays, Recording};
 use crate::draft::Draft;
 use crate::error::Result;
 use std::io;
@@ -68,7 +68,7 @@ impl<R: Runner> Recorded<R> {
         survey.draft = draft.map(|draft| draft.name().into());
     }
 
-    fn attempt(&mut self, work: impl FnOnce(&mut Recording, &mut dyn Runner) -> Result<()>) {
+    fn attempt(&mut self, work: impl FnOnce(&mut Recording, &mut dyn Overlays) -> Result<()>) {
         let Some(recording) = &mut self.recording else {
             return;
         };

@@ -18,6 +18,8 @@ struct Shared {
     point: Vec<u8>,
     disk: Disk,
     sightings: RefCell<Sightings>,
+    /// The session reads the disk by another way, so nothing is known of what it has looked at.
+    is_bypassed: bool,
 }
 
 struct Sightings {
@@ -45,11 +47,12 @@ impl Sightings {
 }
 
 impl Watched {
-    pub fn new(point: Vec<u8>, disk: Disk) -> Self {
+    pub fn new(point: Vec<u8>, disk: Disk, is_bypassed: bool) -> Self {
         Self(Rc::new(Shared {
             point,
             disk,
             sightings: Sightings::new().into(),
+            is_bypassed,
         }))
     }
 
@@ -65,7 +68,9 @@ impl Watched {
         let sightings = self.0.sightings.borrow();
         match sightings.first.get(path) {
             Some(found) => Sighting::Seen(*found),
-            None if sightings.bytes >= MOST_BYTES => Sighting::Forgotten(sightings.since),
+            None if self.0.is_bypassed || sightings.bytes >= MOST_BYTES => {
+                Sighting::Forgotten(sightings.since)
+            }
             None => Sighting::Unseen,
         }
     }

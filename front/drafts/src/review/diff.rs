@@ -9,7 +9,7 @@ use crate::contents::{contents, place_on_disk};
 use crate::disk::Tree;
 use crate::error::{At, Result};
 use crate::key::Key;
-use crate::log::Log;
+use crate::log::{Ledger, Log};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -53,8 +53,13 @@ pub struct Diff<'a> {
 }
 
 /// The folder that a patch's paths start from: the top of the repository, as Git expects.
-pub fn top(changes: &Changes, tree: &Tree) -> PathBuf {
-    let numbers: BTreeSet<usize> = changes.keys().map(|key| key.root).collect();
+pub fn top(ledger: &Ledger, tree: &Tree) -> PathBuf {
+    let numbers: BTreeSet<usize> = ledger
+        .pending
+        .keys()
+        .chain(&ledger.ignored)
+        .map(|key| key.root)
+        .collect();
     let roots: Vec<PathBuf> = numbers
         .into_iter()
         .map(|root| tree.real(&Key::top(root)))
@@ -101,7 +106,7 @@ impl Diff<'_> {
         let mut buffered = BufWriter::with_capacity(64 << 10, output);
         let writer = Writer {
             diff: self,
-            top: top(&self.log.ledger.pending, self.tree),
+            top: top(&self.log.ledger, self.tree),
         };
         let written = match self.view {
             View { stat: true, .. } => writer.write_summary(&mut buffered),
@@ -231,7 +236,27 @@ impl Writer<'_> {
         }
     }
 
+    fn write_ignored(&self, output: &mut dyn Write) -> io::Result<()> {
+        const MOST_NAMED: usize = 5;
+        let mut ignored = Vec::from_iter(&self.diff.selection.ignored);
+        if ignored.is_empty() {
+            return Ok(());
+        }
+        ignored.sort_by_cached_key(|key| key.names().count());
+        let mut names = Vec::from_iter(ignored.iter().take(MOST_NAMED).map(|key| self.quoted(key)));
+        names.extend(
+            (ignored.len() > MOST_NAMED)
+                .then(|| format!("and {} more", ignored.len() - MOST_NAMED)),
+        );
+        writeln!(
+            output,
+            "# ignored by Git, and applied only when named: {}",
+            names.join(", ")
+        )
+    }
+
     fn write_patch(&self, output: &mut dyn Write) -> io::Result<()> {
+        self.write_ignored(output)?;
         let Selection {
             chosen,
             held,
@@ -295,6 +320,7 @@ impl Writer<'_> {
     }
 
     fn write_summary(&self, output: &mut dyn Write) -> io::Result<()> {
+        self.write_ignored(output)?;
         let Selection {
             chosen,
             held,

@@ -23,6 +23,8 @@ pub enum Reason {
     NoBase,
     /// It needs another change that is held back.
     Depends,
+    /// Git ignores it.
+    Ignored,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,6 +39,7 @@ impl fmt::Display for Reason {
             Self::RunsCode => "it can make Git run code",
             Self::LeadsOut => "the link leads out of the mount",
             Self::NoBase => "it is from a snapshot, and the file may have changed since",
+            Self::Ignored => "Git ignores it",
             Self::Depends => "it needs a change that is held back",
         })
     }
@@ -103,6 +106,8 @@ pub fn find(log: &Log, tree: &Tree) -> Result<BTreeMap<Key, Reason>> {
             Some(Reason::RunsCode)
         } else if links.leads_out(path, change, &tree.real(&Key::top(key.root))) {
             Some(Reason::LeadsOut)
+        } else if key.is_among(&log.ledger.ignored) {
+            Some(Reason::Ignored)
         } else {
             (!change.has_base && change.before.is_some()).then_some(Reason::NoBase)
         }

@@ -10,3 +10,5 @@ mod views;
 pub use diff::{Diff, View};
 pub use held::{HeldBack, Reason};
 pub use selection::Selection;
+#[cfg(target_os = "linux")]
+pub use selection::keys_for;

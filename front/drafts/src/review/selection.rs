@@ -11,12 +11,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+#[derive(Default)]
 pub struct Selection {
     /// The top of each folder, if no path was given.
     pub named: Vec<Key>,
     pub chosen: Changes,
     pub held: Changes,
     pub reasons: BTreeMap<Key, Reason>,
+    /// What Git ignores, and was not named.
+    pub ignored: Vec<Key>,
 }
 
 fn key_below(root: usize, inside: &Path) -> Option<Key> {
@@ -28,7 +31,7 @@ fn key_below(root: usize, inside: &Path) -> Option<Key> {
 }
 
 /// A path is taken as the real disk has it, or else as the machine did, or else as the diff shows it.
-fn keys_for(path: &Path, log: &Log, tree: &Tree) -> Result<Vec<Key>> {
+pub fn keys_for(path: &Path, log: &Log, tree: &Tree) -> Result<Vec<Key>> {
     let real = match (path.parent(), path.file_name()) {
         // A link stands for itself.
         (Some(parent), Some(name)) => {
@@ -52,13 +55,17 @@ fn keys_for(path: &Path, log: &Log, tree: &Tree) -> Result<Vec<Key>> {
     let is_inside = roots
         .iter()
         .any(|root| real.starts_with(path_of(&root.folder)));
-    let from_diff = super::diff::top(pending, tree).join(path);
+    let from_diff = super::diff::top(&log.ledger, tree).join(path);
     let readings: [&dyn Fn(usize) -> Option<Key>; 3] = [
         &|root| from_real(&real, root),
         &|root| key_below(root, path.strip_prefix(path_of(&roots[root].point)).ok()?),
         &|root| from_real(&from_diff, root).filter(|_| !is_inside),
     ];
-    let has_changes = |key: &Key| pending.contains_key(key) || key.below(pending).next().is_some();
+    let has_changes = |key: &Key| {
+        pending.contains_key(key)
+            || key.below(pending).next().is_some()
+            || key.is_among(&log.ledger.ignored)
+    };
     let mut found = readings.iter().map(|reading| {
         (0..roots.len())
             .filter_map(reading)
@@ -71,7 +78,7 @@ fn keys_for(path: &Path, log: &Log, tree: &Tree) -> Result<Vec<Key>> {
 
 impl Selection {
     pub fn new(log: &Log, tree: &Tree, paths: &[PathBuf]) -> Result<Self> {
-        let pending = &log.ledger.pending;
+        let (pending, ignored) = (&log.ledger.pending, &log.ledger.ignored);
         let given = paths
             .iter()
             .map(|path| keys_for(path, log, tree))
@@ -88,6 +95,9 @@ impl Selection {
         };
         let is_released = |key: &Key, reason: Reason| match reason {
             Reason::NoBase => is_covered(key),
+            Reason::Ignored => given
+                .iter()
+                .any(|path| key.is_within(path) && path.is_among(ignored)),
             _ => is_named_itself(key, &given, &all_reasons),
         };
         let still_held = all_reasons
@@ -102,7 +112,7 @@ impl Selection {
             .iter()
             .filter(|(key, _)| paths.is_empty() || is_covered(key));
         let owned = in_scope.map(|(key, change)| (key.clone(), change.clone()));
-        let (held, mut chosen): (Changes, Changes) =
+        let (mut held, mut chosen): (Changes, Changes) =
             owned.partition(|(key, _)| reasons.contains_key(key));
         for key in given
             .iter()
@@ -118,7 +128,12 @@ impl Selection {
                     .map(|(change, folder)| (folder, change)),
             );
         }
+        // One line speaks for all of these.
+        held.retain(|key, _| !key.is_among(ignored) || is_released(key, Reason::Ignored));
+        let is_passed_over =
+            |key: &&Key| !given.contains(key) && (paths.is_empty() || is_covered(key));
         Ok(Self {
+            ignored: ignored.iter().filter(is_passed_over).cloned().collect(),
             named,
             chosen,
             held,

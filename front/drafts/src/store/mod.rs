@@ -1,9 +1,13 @@
 //! The folder in which a user's drafts are kept.
 
 mod folder;
+#[cfg(target_os = "linux")]
+mod scratch;
 mod upkeep;
 
 pub(crate) use folder::Locked;
+#[cfg(target_os = "linux")]
+pub use scratch::Scratch;
 pub(crate) use upkeep::Opened;
 
 use crate::change;

@@ -38,7 +38,12 @@ impl Disk {
         })
     }
 
-    fn holds_key(&self, path: &[u8], found: &Metadata, file: Option<&dyn BackendFile>) -> bool {
+    pub(super) fn holds_key(
+        &self,
+        path: &[u8],
+        found: &Metadata,
+        file: Option<&dyn BackendFile>,
+    ) -> bool {
         if found.kind != Kind::File || !KEY_SIZES.contains(&found.size) {
             return false;
         }
@@ -83,7 +88,7 @@ impl Disk {
     }
 
     /// Every path below `folder` that can be seen.
-    fn walk(&self, folder: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    pub(super) fn walk(&self, folder: &[u8]) -> impl Iterator<Item = Vec<u8>> {
         let mut waiting = vec![(folder.to_vec(), Kind::Directory)];
         let all = std::iter::from_fn(move || {
             let (path, kind) = waiting.pop()?;

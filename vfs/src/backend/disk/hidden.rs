@@ -44,6 +44,12 @@ impl Hidden {
         self.with("!", glob)
     }
 
+    /// Whether `path` is hidden for its name, if no glob speaks of it and Git does not track it.
+    #[doc(hidden)]
+    pub fn is_credential(path: &OsStr, is_directory: bool) -> bool {
+        has_credential_name(path.as_bytes(), is_directory)
+    }
+
     fn with(mut self, sign: &str, glob: &str) -> Result<Self, String> {
         // In a list of ignored files these two would begin a negation or a comment, and `./` would match nothing.
         let literal = if glob.starts_with(['!', '#']) {

@@ -1,5 +1,6 @@
 //! A directory of the real disk. Every path goes through cap-std, which refuses to leave that directory.
 
+mod census;
 mod guard;
 mod hidden;
 mod repositories;

@@ -7,6 +7,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use tellin_text::git_index::Index;
 
@@ -16,7 +17,7 @@ pub(super) const CLOCK_TICK: Duration = Duration::from_millis(20);
 #[derive(Default)]
 pub(super) struct Repositories {
     /// For the top of each work tree, its index and when that was changed.
-    indexes: RefCell<HashMap<PathBuf, (SystemTime, Index)>>,
+    indexes: RefCell<HashMap<PathBuf, (SystemTime, Rc<Index>)>>,
     /// On a writable mount, a script could write an index that lists a secret. So none from after this is believed.
     trusted_until: Option<SystemTime>,
 }
@@ -78,13 +79,16 @@ impl Repositories {
             .unwrap_or(path)
             .as_os_str()
             .as_bytes();
-        self.indexes
-            .borrow()
-            .get(top)
-            .is_some_and(|(_, index)| index.contains(inside) || index.contains_below(inside))
+        self.index(top)
+            .is_some_and(|index| index.contains(inside) || index.contains_below(inside))
     }
 
-    fn refresh(&self, top: &Path) -> Option<()> {
+    /// As of the last [`Repositories::refresh`].
+    pub fn index(&self, top: &Path) -> Option<Rc<Index>> {
+        Some(self.indexes.borrow().get(top)?.1.clone())
+    }
+
+    pub fn refresh(&self, top: &Path) -> Option<()> {
         let is_trusted =
             |changed: &SystemTime| self.trusted_until.is_none_or(|until| *changed < until);
         let mut git_folder = top.join(".git");
@@ -102,7 +106,7 @@ impl Repositories {
         if indexes.get(top).is_none_or(|(known, _)| *known != changed) {
             indexes.insert(
                 top.into(),
-                (changed, read_index(&git_folder).unwrap_or_default()),
+                (changed, read_index(&git_folder).unwrap_or_default().into()),
             );
         }
         Some(())
