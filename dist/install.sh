@@ -16,6 +16,7 @@ put() {
 put tellin bin 755
 put tellin-sandbox bin 755
 put tellin.wasm share/tellin 644
+put tellin.apparmor share/tellin 644
 put tellin.1 share/man/man1 644
 
 echo "Installed tellin in $prefix/bin."

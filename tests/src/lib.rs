@@ -3,7 +3,7 @@
 //! | variable | meaning |
 //! |---|---|
 //! | `TELLIN_BIN` | the folder that holds the binaries; by default that of the profile being tested |
-//! | `TELLIN_HOSTS` | the hosts to test, with commas; by default `native,vfs,sandbox` |
+//! | `TELLIN_HOSTS` | the hosts to test, with commas; by default `native,confine,vfs,sandbox` |
 //! | `TELLIN_CASES` | run only cases whose `group/topic: name` contains this |
 //! | `TELLIN_SEED` | the seed of generated commands; by default 1 |
 //! | `TELLIN_TRIALS` | how many commands each generator makes; by default 120 |

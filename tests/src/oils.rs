@@ -136,7 +136,7 @@ fn observe(workspace: &Workspace, subject: Subject, case: &Case) -> Observed {
             own_path("renamed"),
             TIME_FOR_BASH,
         ),
-        Subject::Tellin(host @ Host::Native) => {
+        Subject::Tellin(host @ (Host::Native | Host::Confine)) => {
             (workspace.tellin(host), own_path("tellin"), TIME_FOR_US)
         }
         Subject::Tellin(host) => (workspace.tellin(host), "bash".into(), TIME_FOR_US),

@@ -92,8 +92,14 @@ fn the_reply_has_nine_fields_in_order() {
             ],
         );
         let duration = &output.json()["duration_ms"];
+        // That host has a copy-on-write mount unasked.
+        let changes = if host == Host::Confine {
+            r#","changes":[]"#
+        } else {
+            ""
+        };
         let expected = format!(
-            r#"{{"status":3,"stdout":"out\n","stderr":"err\n","duration_ms":{duration},"cwd":"/","env":{{"MODE":"test"}},"truncated":false,"stdout_log":null,"stderr_log":null}}"#
+            r#"{{"status":3,"stdout":"out\n","stderr":"err\n","duration_ms":{duration},"cwd":"/","env":{{"MODE":"test"}},"truncated":false,"stdout_log":null,"stderr_log":null{changes}}}"#
         );
         assert_eq!((output.stdout, output.status), (expected + "\n", Some(3)));
     });

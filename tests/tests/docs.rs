@@ -65,6 +65,7 @@ fn the_examples_print_what_they_show() {
             let (script, expected) =
                 read_block(rest.split_once("\n```").expect("the block ends").0);
             let needs = [
+                ("--confine", Host::Confine),
                 ("--vfs", Host::Vfs),
                 ("--sandbox", Host::Sandbox),
                 ("--rehearse", Host::Sandbox),

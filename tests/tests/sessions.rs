@@ -62,7 +62,10 @@ fn requests_are_plain_lines_or_json() {
         let rest = r#""cwd":"/","env":{},"truncated":false,"stdout_log":null,"stderr_log":null,"id":7,"timed_out":false,"exited":false}"#;
         assert!(
             line.starts_with(r#"{"status":0,"stdout":"json\n","stderr":"","#)
-                && line.trim_end().ends_with(rest),
+                && line
+                    .replace(r#","changes":[]"#, "")
+                    .trim_end()
+                    .ends_with(rest),
             "{line}"
         );
     });

@@ -1,6 +1,7 @@
 //! Times the workloads on tellin beside bash and dash. The shells take turns, so a busy machine slows them alike.
 
-use crate::shell::{Result, target_folder};
+use crate::provision;
+use crate::shell::{self, Result, cargo, target_folder};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -169,9 +170,25 @@ fn scale(shells: &[Shell]) -> Result {
     Ok(())
 }
 
+/// It needs sessions and an unprivileged user, so it is written with the tests' tools.
+fn confine() -> Result {
+    provision::bubblewrap()?;
+    println!("\nconfine");
+    shell::run(cargo().args([
+        "bench",
+        "--quiet",
+        "--package",
+        "tellin-tests",
+        "--bench",
+        "confine",
+    ]))
+}
+
 /// With `groups`, only those.
 pub fn bench(groups: &[String]) -> Result {
-    const GROUPS: [&str; 6] = ["language", "spawn", "tools", "startup", "scaling", "git"];
+    const GROUPS: [&str; 7] = [
+        "language", "spawn", "tools", "startup", "scaling", "git", "confine",
+    ];
     if let Some(unknown) = groups
         .iter()
         .find(|group| !GROUPS.contains(&group.as_str()))
@@ -189,6 +206,7 @@ pub fn bench(groups: &[String]) -> Result {
     chosen.try_for_each(|group| match group {
         "scaling" => scale(&shells[2..]),
         "git" => crate::git_bench::bench(),
+        "confine" => confine(),
         _ => compare(group, &shells),
     })
 }

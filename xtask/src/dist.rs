@@ -7,9 +7,10 @@ use std::process::Command;
 use tellin_guest_builder::workspace;
 
 const BUILT: [&str; 3] = ["tellin", "tellin-sandbox", "tellin.wasm"];
-const WRITTEN: [&str; 6] = [
+const WRITTEN: [&str; 7] = [
     "dist/install.sh",
     "dist/tellin.1",
+    "dist/tellin.apparmor",
     "README.md",
     "llms.txt",
     "LICENSE-APACHE",

@@ -99,6 +99,13 @@ pub fn test_programs() -> Result {
     Ok(())
 }
 
+pub fn bubblewrap() -> Result {
+    if cfg!(target_os = "linux") {
+        install(&[("bwrap", "bubblewrap", "bubblewrap")])?;
+    }
+    Ok(())
+}
+
 /// It gets an environment of its own in the build folder.
 pub fn ruff() -> Result<PathBuf> {
     const VERSION: &str = "0.17.8";

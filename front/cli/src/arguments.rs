@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// The flags of the virtual hosts, and whether each takes a value.
+/// The flags of every host but the native one, and whether each takes a value.
 const HOST_FLAGS: &[(&str, bool)] = &[
     ("--mount", true),
     ("--env", true),
@@ -14,6 +14,7 @@ const HOST_FLAGS: &[(&str, bool)] = &[
     ("--draft", true),
     ("--hide", true),
     ("--show", true),
+    ("--allow-net", true),
     ("--rehearse", false),
     ("--apply", false),
     ("--max-memory", true),
@@ -23,6 +24,7 @@ const HOST_FLAGS: &[(&str, bool)] = &[
 ];
 
 const OWN_FLAGS: &[(&str, bool)] = &[
+    ("--confine", false),
     ("--vfs", false),
     ("--sandbox", false),
     ("--agent", false),
@@ -55,6 +57,7 @@ const SHELL_FLAGS: &[(&str, bool)] = &[
 pub enum Host {
     #[default]
     Native,
+    Confine,
     Vfs,
     Sandbox,
 }
@@ -137,6 +140,7 @@ impl CommandLine {
         };
         let path = || PathBuf::from(OsString::from_vec(value.clone().unwrap_or_default()));
         match name {
+            "--confine" => self.set_host(Host::Confine)?,
             "--vfs" => self.set_host(Host::Vfs)?,
             "--sandbox" => self.set_host(Host::Sandbox)?,
             "--agent" => self.agent = true,
@@ -163,7 +167,7 @@ impl CommandLine {
 
     fn set_host(&mut self, host: Host) -> Result<(), String> {
         if ![Host::Native, host].contains(&self.host) {
-            return Err("--vfs and --sandbox cannot be used together".into());
+            return Err("only one of --confine, --sandbox and --vfs can be used".into());
         }
         self.host = host;
         Ok(())
@@ -196,8 +200,11 @@ impl CommandLine {
                 self.host = Host::Sandbox;
             }
         }
+        if self.host != Host::Confine && self.has_host_flag("--allow-net") {
+            return Err("--allow-net needs --confine".into());
+        }
         if let (Host::Native, Some((name, _))) = (self.host, self.host_flags.first()) {
-            return Err(format!("{name} needs --vfs or --sandbox"));
+            return Err(format!("{name} needs --confine, --sandbox or --vfs"));
         }
         if self.host == Host::Vfs && self.has_host_flag("--max-memory") {
             return Err("--max-memory needs --sandbox: --vfs cannot limit memory".into());
@@ -319,7 +326,7 @@ mod tests {
     fn contradictions_are_refused() {
         assert_eq!(
             parse("tellin --mount=src -c ls").unwrap_err(),
-            "--mount needs --vfs or --sandbox"
+            "--mount needs --confine, --sandbox or --vfs"
         );
         assert_eq!(
             parse("tellin --client s ls -l").unwrap_err(),

@@ -3,6 +3,8 @@
 mod arguments;
 mod caller;
 mod client;
+#[cfg(target_os = "linux")]
+mod confined_host;
 mod drafts;
 mod mcp;
 mod native_host;
@@ -35,6 +37,10 @@ pub fn main(args: Vec<Vec<u8>>, sandbox: Option<Open>) -> i32 {
 fn opener(host: Host, sandbox: Option<Open>) -> Option<Open> {
     match host {
         Host::Native => Some(native_host::open),
+        #[cfg(target_os = "linux")]
+        Host::Confine => Some(confined_host::open),
+        #[cfg(not(target_os = "linux"))]
+        Host::Confine => Some(|_| Err("--confine is for Linux only; --sandbox works here".into())),
         Host::Vfs => Some(|setup| virtual_host::open(setup, tellin_machine::Builder::host)),
         Host::Sandbox => sandbox,
     }
@@ -43,6 +49,10 @@ fn opener(host: Host, sandbox: Option<Open>) -> Option<Open> {
 fn dispatch(name: &'static str, args: Vec<Vec<u8>>, sandbox: Option<Open>) -> Result<i32, String> {
     if tellin_agent::is_subcommand(&args) {
         return Ok(native_host::run_directly(&args, &[]));
+    }
+    #[cfg(target_os = "linux")]
+    if matches!(&args[..], [_, only] if only == tellin_native::LAUNCH_FLAG.as_bytes()) {
+        return confined_host::run_shell();
     }
     if drafts::is_command(&args) {
         return drafts::run(name, &args[2..]);
@@ -84,7 +94,10 @@ fn run(settings: &Settings) -> Result<i32, String> {
     let line = &settings.line;
     let agent = line.agent || line.json || settings::agent_by_variable();
     let budgeted = agent && settings::variable(tellin_agent::CALLER_VARIABLE).is_none();
-    if line.host != Host::Native && !agent && terminal::prompts(&line.shell_args) {
+    if matches!(line.host, Host::Vfs | Host::Sandbox)
+        && !agent
+        && terminal::prompts(&line.shell_args)
+    {
         return terminal::machine::converse(settings);
     }
     if line.host != Host::Native || line.json || budgeted || line.time_limit.is_some() {

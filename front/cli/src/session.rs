@@ -19,6 +19,8 @@ pub struct Setup {
     pub env: Vec<CString>,
     /// In agent mode, what the shell calls itself in messages. Background jobs then write to logs.
     pub agent: Option<&'static str>,
+    /// For a shell that runs once, the arguments that bash would take.
+    pub main: Option<Vec<Vec<u8>>>,
     /// No request will follow to read a log that the shell makes, so it has to end up on the real disk.
     pub keeps_logs: bool,
     /// Changes to copy-on-write mounts are kept as a draft, even if no flag asks for one.

@@ -45,6 +45,7 @@ impl Settings {
             flags: self.line.host_flags.clone(),
             env,
             agent,
+            main: (self.line.mode == Mode::Run).then(|| self.line.shell_args.clone()),
             keeps_logs: agent.is_some() && self.line.mode == Mode::Run,
             keeps_draft: self.line.mode != Mode::Run
                 || (agent.is_none() && crate::terminal::prompts(&self.line.shell_args)),

@@ -170,6 +170,9 @@ impl Case {
             return Ok(Section::Closed);
         } else if let Some(hosts) = setting("# hosts: ") {
             self.hosts = Host::parse_list(without_reason(hosts)?)?;
+            // It runs the same shell and the same programs.
+            let is_native = self.hosts.contains(&Host::Native);
+            self.hosts.extend(is_native.then_some(Host::Confine));
         } else if let Some(answer) = setting("# bash: ") {
             self.like_bash = without_reason(answer)? != "no";
         } else {

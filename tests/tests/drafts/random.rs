@@ -49,7 +49,7 @@ fn run_for_real(workspace: &Workspace, script: &str) {
 
 #[test]
 fn a_rehearsal_applies_what_bash_does_and_undo_restores_the_first_tree() {
-    for (mut random, host) in seeds().zip(Host::selected_virtual().into_iter().cycle()) {
+    for (mut random, host) in seeds().zip(Host::selected_with_drafts().into_iter().cycle()) {
         let (script, real, ours) = (script(&mut random, 25), project(PROJECT), project(PROJECT));
         let first = tree(&ours, true);
         run_for_real(&real, &script);
@@ -69,7 +69,7 @@ fn a_rehearsal_applies_what_bash_does_and_undo_restores_the_first_tree() {
 #[test]
 fn a_draft_that_is_continued_applied_and_undone_on_the_way_ends_as_bash_does() {
     for (index, (mut random, host)) in seeds()
-        .zip(Host::selected_virtual().into_iter().cycle())
+        .zip(Host::selected_with_drafts().into_iter().cycle())
         .enumerate()
     {
         let (real, ours, mut story) = (project(PROJECT), project(PROJECT), String::new());
@@ -103,7 +103,7 @@ fn a_draft_that_is_continued_applied_and_undone_on_the_way_ends_as_bash_does() {
 fn changes_undo_goes_back_through_each_request() {
     const LIST: &str = "find . -printf '%p %y %m %l\\n' -type f -exec cksum {} + | sort";
     for (mut random, host) in seeds()
-        .zip(Host::selected_virtual().into_iter().cycle())
+        .zip(Host::selected_with_drafts().into_iter().cycle())
         .take(10)
     {
         let workspace = project(PROJECT);

@@ -53,3 +53,12 @@ impl Stopper {
 fn is_broken_pipe(error: &Error) -> bool {
     matches!(error, Error::Io { cause, .. } if cause.kind() == ErrorKind::BrokenPipe)
 }
+
+/// What a person needs to find a draft that they did not name.
+pub fn mention(draft: &tellin_drafts::Draft) {
+    let message = format!(
+        "the changes are kept: `tellin draft show {}` shows them",
+        draft.name()
+    );
+    crate::caller::complain("tellin", &message);
+}

@@ -12,26 +12,36 @@ pub struct Terminal {
     editor: RefCell<Editor>,
     /// As the last program that ended in good order left them.
     settings: RefCell<Option<TerminalSettings>>,
+    /// Called before a line is read, and after.
+    on_turn: fn(),
+}
+
+impl Terminal {
+    pub fn between_commands(on_turn: fn()) -> Self {
+        Self {
+            editor: RefCell::default(),
+            settings: TerminalSettings::of(STDIN).into(),
+            on_turn,
+        }
+    }
 }
 
 impl Default for Terminal {
     fn default() -> Self {
-        Self {
-            editor: RefCell::default(),
-            settings: TerminalSettings::of(STDIN).into(),
-        }
+        Self::between_commands(|| {})
     }
 }
 
 impl Hooks for Terminal {
     fn read_line(&self, shell: &mut Shell, prompt: &[u8], continuation: &[u8]) -> Option<Typed> {
+        (self.on_turn)();
         if shell.get(b"TERM").is_none_or(|name| name == *"dumb") {
             return None;
         }
         let bindings = finish_now(shell.key_bindings())?;
         let colour = shell.get(b"NO_COLOR").is_none_or(|value| value.is_empty());
         let history = &Vec::from_iter(shell.history().map(<[u8]>::to_vec));
-        self.editor.borrow_mut().read(
+        let typed = self.editor.borrow_mut().read(
             &Question {
                 prompt,
                 continuation,
@@ -40,7 +50,9 @@ impl Hooks for Terminal {
                 history,
             },
             shell,
-        )
+        );
+        (self.on_turn)();
+        typed
     }
 
     /// Someone who has turned the history file off wants no log either.

@@ -1,12 +1,25 @@
-//! The flags of the virtual hosts.
+//! The flags of the virtual hosts, which the confined one shares.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use tellin_drafts::Store;
 use tellin_machine::Limits;
-use tellin_machine::vfs::{Hidden, MountMode};
+use tellin_machine::vfs::{Disk, Hidden, MountMode};
+use tellin_native_os::NativeOs;
+use tellin_os::Os;
 
 pub const WORKSPACE: &str = "/workspace";
+
+const USUAL_UMASK: u32 = 0o022;
+
+/// Where a mount goes that is given no PATH.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Placing {
+    Workspace,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    RealPath,
+}
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Mount {
@@ -15,6 +28,42 @@ pub struct Mount {
     pub mode: MountMode,
     /// It was given no PATH, so it is also to be found where it is on the real disk.
     pub keeps_real_path: bool,
+}
+
+impl Mount {
+    /// A script that could write to the `drafts` could change what its person is about to apply.
+    pub fn open(&self, hidden: &Hidden, drafts: Option<&Store>) -> Result<Disk, String> {
+        let disk = match self.mode {
+            MountMode::ReadWrite => Disk::writable(&self.directory),
+            _ => Disk::read_only(&self.directory),
+        };
+        let disk = disk
+            .map_err(|error| self.failure(error))?
+            .hiding(hidden.clone());
+        Ok(drafts
+            .iter()
+            .fold(disk, |disk, drafts| disk.leaving_out(drafts.folder())))
+    }
+
+    fn failure(&self, error: std::io::Error) -> String {
+        format!("--mount {}", super::describe(&self.directory, error))
+    }
+
+    /// A sentence for a model, with a space before it.
+    pub fn describe(&self) -> String {
+        let kind = match self.mode {
+            MountMode::ReadOnly => "read-only",
+            MountMode::CopyOnWrite => {
+                "copy-on-write: edits go into a draft and not to the disk; `changes --diff` shows them, \
+                and `changes --undo` takes back those of the last call that made any"
+            }
+            MountMode::ReadWrite => "writable: edits reach the real disk",
+        };
+        format!(
+            " {} is a real directory ({kind}).",
+            String::from_utf8_lossy(&self.point)
+        )
+    }
 }
 
 #[derive(Default)]
@@ -31,7 +80,10 @@ pub struct Flags {
 }
 
 impl Flags {
-    pub fn parse(given: &[(&'static str, Option<OsString>)]) -> Result<Self, String> {
+    pub fn parse(
+        given: &[(&'static str, Option<OsString>)],
+        placing: Placing,
+    ) -> Result<Self, String> {
         let mut flags = Self::default();
         for (name, value) in given {
             let value = value.as_deref().unwrap_or_default();
@@ -75,6 +127,19 @@ impl Flags {
         if flags.rehearse {
             flags.mounts.push(rehearsed_mount()?);
         }
+        if placing == Placing::RealPath {
+            for mount in flags
+                .mounts
+                .iter_mut()
+                .filter(|mount| mount.keeps_real_path)
+            {
+                let real = mount
+                    .directory
+                    .canonicalize()
+                    .map_err(|error| mount.failure(error))?;
+                mount.point = real.as_os_str().as_bytes().into();
+            }
+        }
         if (flags.draft.is_some() || flags.apply) && !flags.has_overlay() {
             let flag = if flags.apply { "--apply" } else { "--draft" };
             return Err(format!(
@@ -104,6 +169,20 @@ impl Flags {
             }
             _ => Ok(flags),
         }
+    }
+
+    /// Files that reach the disk get the modes that the caller's own programs would give them.
+    pub fn umask(&self) -> u32 {
+        if self
+            .mounts
+            .iter()
+            .all(|mount| mount.mode == MountMode::ReadOnly)
+        {
+            return USUAL_UMASK;
+        }
+        let umask = NativeOs.umask(USUAL_UMASK);
+        NativeOs.umask(umask);
+        umask
     }
 
     pub fn has_overlay(&self) -> bool {

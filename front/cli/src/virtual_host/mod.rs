@@ -1,14 +1,14 @@
 //! `--vfs` and `--sandbox`: a [`Session`] on the virtual machine, whichever [`Runner`] holds it.
 
 mod departures;
-mod flags;
+pub(crate) mod flags;
 mod logs;
 mod mounts;
 mod snapshot_file;
 
 use crate::drafts::Rehearsal;
 use crate::session::{self, Session, Setup};
-use flags::Flags;
+use flags::{Flags, Placing};
 use logs::{KeptLogs, SharedLogs};
 use snapshot_file::SnapshotFile;
 use std::ffi::OsStr;
@@ -19,7 +19,6 @@ use std::path::Path;
 use std::time::Duration;
 use tellin_drafts::{Draft, Recorded, Store};
 use tellin_machine::protocol::{Bytes, Call};
-use tellin_machine::vfs::MountMode;
 use tellin_machine::{Builder, Runner, Shell, VirtualHost};
 use tellin_native_os::NativeOs;
 use tellin_os::{Os, STDIN};
@@ -29,7 +28,7 @@ use tempfile::TempDir;
 /// The shell refuses more than this, so there is no point in reading further.
 const LARGEST_SCRIPT: u64 = (64 << 20) + 1;
 
-fn describe(path: &Path, error: io::Error) -> String {
+pub(crate) fn describe(path: &Path, error: io::Error) -> String {
     format!("{}: {}", path.display(), tellin_native_os::from_io(error))
 }
 
@@ -38,7 +37,7 @@ pub fn open<R: Runner + 'static>(
     setup: Setup,
     build: impl FnOnce(Builder) -> tellin_machine::Result<VirtualHost<R>>,
 ) -> Result<Box<dyn Session>, String> {
-    let flags = Flags::parse(&setup.flags)?;
+    let flags = Flags::parse(&setup.flags, Placing::Workspace)?;
     let mut builder = Shell::builder().limits(flags.limits);
     for pair in setup
         .env
@@ -127,23 +126,12 @@ struct Virtual<R: Runner> {
 }
 
 impl<R: Runner> Virtual<R> {
-    /// What a person needs to find a draft that they did not name.
     fn mention_draft(&self) {
         let is_news = self.host.peek_at_runner().has_changes()
             && self.flags.draft.is_none()
             && !self.flags.rehearse;
-        if let Some(name) = self
-            .host
-            .peek_at_runner()
-            .draft()
-            .as_ref()
-            .map(Draft::name)
-            .filter(|_| is_news)
-        {
-            crate::caller::complain(
-                "tellin",
-                &format!("the changes are kept: `tellin draft show {name}` shows them"),
-            );
+        if let Some(draft) = self.host.peek_at_runner().draft().filter(|_| is_news) {
+            crate::drafts::mention(&draft);
         }
     }
 }
@@ -192,17 +180,7 @@ impl<R: Runner> Session for Virtual<R> {
     }
 
     fn describe(&self) -> String {
-        let mounts = self.flags.mounts.iter().map(|mount| {
-            let kind = match mount.mode {
-                MountMode::ReadOnly => "read-only",
-                MountMode::CopyOnWrite => {
-                    "copy-on-write: edits go into a draft and not to the disk; `changes --diff` shows them, \
-                    and `changes --undo` takes back those of the last call that made any"
-                }
-                MountMode::ReadWrite => "writable: edits reach the real disk",
-            };
-            format!(" {} is a real directory ({kind}).", String::from_utf8_lossy(&mount.point))
-        });
+        let mounts = self.flags.mounts.iter().map(flags::Mount::describe);
         let general = "Commands run in an isolated virtual machine that starts in /workspace. It has no network and runs \
             no real programs (no python, node or compilers), only built-in versions of the usual Unix utilities, \
             grep, sed, awk, find, jq and git among them: `ls /bin` lists them. Files outside the mounts live in memory until the session ends.";

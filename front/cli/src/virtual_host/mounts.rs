@@ -1,19 +1,15 @@
 //! Starts a machine with the real folders that the flags name.
 
-use super::describe;
 use super::flags::{Flags, Mount, WORKSPACE};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use tellin_drafts::{Recorded, Store};
 use tellin_machine::protocol::{Answer, Bytes, Call, FileOperation};
-use tellin_machine::vfs::{Disk, MountMode};
+use tellin_machine::vfs::MountMode;
 use tellin_machine::{Builder, Error, HOME, Runner, VirtualHost};
-use tellin_native_os::NativeOs;
-use tellin_os::Os;
 
 /// The machine cannot work with a mount in, or over, one of these.
 const OWN_FOLDERS: [&str; 4] = ["/bin", "/dev", "/usr/bin", "/var/log/tellin"];
-const USUAL_UMASK: u32 = 0o022;
 
 fn bytes(path: &Path) -> Bytes {
     path.as_os_str().as_bytes().to_vec().into()
@@ -21,20 +17,6 @@ fn bytes(path: &Path) -> Bytes {
 
 fn point_of(mount: &Mount) -> &Path {
     Path::new(std::ffi::OsStr::from_bytes(&mount.point))
-}
-
-/// Files that reach the disk get the modes that the caller's own programs would give them.
-fn umask_for(flags: &Flags) -> u32 {
-    if flags
-        .mounts
-        .iter()
-        .all(|mount| mount.mode == MountMode::ReadOnly)
-    {
-        return USUAL_UMASK;
-    }
-    let umask = NativeOs.umask(USUAL_UMASK);
-    NativeOs.umask(umask);
-    umask
 }
 
 fn is_free(path: &Path, flags: &Flags) -> bool {
@@ -66,7 +48,7 @@ fn settle(runner: &mut impl Runner, flags: &Flags) -> Result<(), Error> {
     }
     if let Answer::Failed(why) = runner.call(Call::Settle {
         directory: bytes(&start),
-        umask: umask_for(flags),
+        umask: flags.umask(),
     }) {
         return Err(Error::Other(why));
     }
@@ -101,21 +83,9 @@ pub fn start<R: Runner>(
         .map(|store| store.record(flags.draft.as_deref()))
         .transpose();
     let mut recorder = recorder.map_err(|error| format!("--draft {error}"))?;
-    // A script that could write to the drafts could change what its person is about to apply.
     let drafts = Store::of_user().ok();
     for mount in &flags.mounts {
-        let open = if mount.mode == MountMode::ReadWrite {
-            Disk::writable
-        } else {
-            Disk::read_only
-        };
-        let disk = open(&mount.directory)
-            .map_err(|error| format!("--mount {}", describe(&mount.directory, error)))?;
-        let disk = drafts
-            .iter()
-            .fold(disk.hiding(flags.hidden.clone()), |disk, drafts| {
-                disk.leaving_out(drafts.folder())
-            });
+        let disk = mount.open(&flags.hidden, drafts.as_ref())?;
         match recorder.take_if(|_| mount.mode == MountMode::CopyOnWrite) {
             Some(earlier) => recorder = Some(earlier.mount(&mount.point, disk)),
             None => builder = builder.mount(&mount.point, disk, mount.mode),
@@ -128,7 +98,7 @@ pub fn start<R: Runner>(
     let started = match recorder {
         Some(recorder) => recorder
             .rehearsal(flags.rehearse)
-            .umask(umask_for(flags))
+            .umask(flags.umask())
             .open_host(builder, build),
         None => build(builder)
             .and_then(|host| host.wrap(|runner| Ok(Recorded::without_draft(runner))))

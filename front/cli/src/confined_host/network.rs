@@ -1,0 +1,168 @@
+//! The proxy, in a process of its own outside the wall: it has threads, and a process that forks must not.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use tellin_native_os::supervision;
+use tellin_network::{Entrance, Gateway, Host, Proxy, Rules, SystemNetwork, Target, Upstreams};
+use tellin_os::{Fd, STDERR, STDIN, STDOUT};
+
+/// Above the ports that the kernel hands out, and not one that servers like to take.
+const PROXY: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 61080);
+const MOST_REPORTED: usize = 10;
+
+pub struct Routes {
+    rules: Rules,
+    upstreams: Upstreams,
+    /// The addresses inside, and where each leads if it is not the proxy's.
+    entrances: Vec<(SocketAddr, Option<Target>)>,
+}
+
+pub struct Refusals {
+    /// The proxy ends when this closes.
+    link: UnixStream,
+    has_ended: bool,
+    unfinished: Vec<u8>,
+    /// Since the latest request began.
+    known: BTreeSet<String>,
+    untold: Vec<String>,
+}
+
+impl Routes {
+    pub fn new(rules: Rules) -> Result<Self, String> {
+        let upstreams = match rules.is_empty() {
+            true => Upstreams::default(),
+            false => Upstreams::from_variables(|name| std::env::var(name).ok())
+                .map_err(|why| format!("--allow-net: {why}"))?,
+        };
+        let inner = |target: Target| match target.host {
+            Host::Address(address) => ((address, target.port).into(), Some(target)),
+            Host::Name(_) => ((Ipv4Addr::LOCALHOST, target.port).into(), Some(target)),
+        };
+        let mut entrances: Vec<(SocketAddr, _)> = rules.on_loopback().map(inner).collect();
+        entrances.sort_by_key(|(address, target)| {
+            (
+                *address,
+                matches!(
+                    target,
+                    Some(Target {
+                        host: Host::Name(_),
+                        ..
+                    })
+                ),
+            )
+        });
+        entrances.dedup_by_key(|(address, _)| *address);
+        entrances.push((PROXY, None));
+        Ok(Self {
+            rules,
+            upstreams,
+            entrances,
+        })
+    }
+
+    pub fn addresses(&self) -> Vec<SocketAddr> {
+        self.entrances.iter().map(|(address, _)| *address).collect()
+    }
+
+    /// They are set even if nothing is allowed, so that a refusal can name its flag.
+    pub fn variables() -> impl Iterator<Item = (String, String)> {
+        let own = "localhost,.localhost,127.0.0.1,::1,0.0.0.0".to_owned();
+        let proxy = format!("http://{PROXY}");
+        [
+            ("http_proxy", proxy.clone()),
+            ("https_proxy", proxy),
+            ("no_proxy", own),
+        ]
+        .into_iter()
+        .flat_map(|(name, value)| [(name.to_uppercase(), value.clone()), (name.into(), value)])
+        .chain([("NODE_USE_ENV_PROXY".into(), "1".into())])
+    }
+
+    /// `listeners` are on [`Routes::addresses`], inside the wall.
+    pub fn serve(self, listeners: Vec<TcpListener>) -> Result<Refusals, String> {
+        let failed = |error: &dyn std::fmt::Display| format!("cannot start the proxy: {error}");
+        let (link, far_end) = UnixStream::pair().map_err(|error| failed(&error))?;
+        link.set_nonblocking(true).map_err(|error| failed(&error))?;
+        let kept: Vec<Fd> = listeners
+            .iter()
+            .map(AsRawFd::as_raw_fd)
+            .chain([far_end.as_raw_fd()])
+            .collect();
+        supervision::fork(&kept, move || self.run(listeners, far_end))
+            .map_err(|error| failed(&error))?;
+        let (has_ended, unfinished, known, untold) = Default::default();
+        Ok(Refusals {
+            link,
+            has_ended,
+            unfinished,
+            known,
+            untold,
+        })
+    }
+
+    fn run(self, listeners: Vec<TcpListener>, mut link: UnixStream) -> i32 {
+        supervision::leave_terminal();
+        crate::signals::catch_broken_pipes();
+        let (Ok(()), Ok(reporter)) = (
+            supervision::point_at_null(&[STDIN, STDOUT, STDERR]),
+            link.try_clone(),
+        ) else {
+            return 1;
+        };
+        let Self {
+            rules,
+            upstreams,
+            entrances,
+        } = self;
+        let gateway = Gateway {
+            rules,
+            upstreams,
+            network: Box::new(SystemNetwork),
+        };
+        let proxy = Proxy::new(gateway, move |refusal| {
+            _ = (&reporter).write_all(format!("{refusal}\n").as_bytes())
+        });
+        let entrances = listeners
+            .into_iter()
+            .zip(entrances)
+            .map(|(listener, (_, target))| Entrance { listener, target });
+        let entrances: Vec<_> = entrances.collect();
+        std::thread::spawn(move || proxy.serve(&entrances));
+        let _ = link.read_exact(&mut [0]);
+        0
+    }
+}
+
+impl Refusals {
+    pub fn descriptor(&self) -> Option<Fd> {
+        // A link that has ended would be readable for ever.
+        (!self.has_ended).then(|| self.link.as_raw_fd())
+    }
+
+    /// Reads what the proxy has reported, so that it need not wait.
+    pub fn collect(&mut self) {
+        const MOST_WAITING: u64 = 1 << 20;
+        let read = (&self.link)
+            .take(MOST_WAITING)
+            .read_to_end(&mut self.unfinished);
+        self.has_ended |= matches!(read, Ok(0));
+        let whole = memchr::memrchr(b'\n', &self.unfinished).map_or(0, |last| last + 1);
+        for line in String::from_utf8_lossy(self.unfinished.drain(..whole).as_slice()).lines() {
+            if self.known.len() < MOST_REPORTED && self.known.insert(line.into()) {
+                self.untold.push(line.into());
+            }
+        }
+    }
+
+    /// Lets each be told once more.
+    pub fn forget(&mut self) {
+        self.known = self.untold.iter().cloned().collect();
+    }
+
+    pub fn take(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.untold)
+    }
+}
