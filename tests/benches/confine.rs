@@ -106,7 +106,7 @@ fn build() {
     let workspace = Workspace::default();
     workspace.bash(
         r#"git init -q; echo target > .gitignore; printf '[workspace]\nresolver = "3"\nmembers = ["c*"]\n' > Cargo.toml
-        for c in {1..20}; do
+        for c in {1..10}; do
             mkdir -p c$c/src; printf '[package]\nname = "c%s"\nedition = "2024"\n' $c > c$c/Cargo.toml
             for f in {1..50}; do echo "fn f$f() { println!(\"{:?}\", std::env::args().map(|a| a.len() + $f).max()); }"; done > c$c/src/main.rs
             echo "fn main() { $(printf 'f%s();' {1..50}) }" >> c$c/src/main.rs
@@ -114,7 +114,7 @@ fn build() {
     );
     let script = "cargo build --quiet --offline --target-dir target && rm -r target";
     compare(
-        "a Cargo build of 20 programs",
+        "a Cargo build of 10 programs",
         "the native time",
         7,
         [

@@ -136,6 +136,13 @@ impl Layer {
 
     /// Takes `marks` in place of the known ones. Returns whether a `.gitignore` is among what differs.
     fn compare(&mut self, marks: Marks, ignored: Option<&BTreeSet<Key>>) -> Result<bool> {
+        let mut pairs = self.marks.iter().zip(&marks);
+        if self.marks.len() == marks.len()
+            && pairs.all(|(old, new)| old.0 == new.0 && old.1.is_still(new.1))
+        {
+            self.marks = marks;
+            return Ok(false);
+        }
         let (mut changed, mut has_other_rules) = (BTreeSet::new(), false);
         let new = marks.keys().filter(|key| !self.marks.contains_key(key));
         for key in self.marks.keys().chain(new) {

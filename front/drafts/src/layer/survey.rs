@@ -96,7 +96,7 @@ impl Surveyor {
         };
         let found = Handle::look(&upper.0, top)?.ok_or(io::ErrorKind::NotFound)?;
         walk.enter(
-            &upper.folder(top, READ | SEARCH)?,
+            &|| upper.folder(top, READ | SEARCH),
             top,
             found,
             Standing::Judged,
@@ -163,9 +163,10 @@ impl Walk<'_> {
         })
     }
 
+    /// Most folders hold only what Git ignores, and are as they were. There is no need to `open` those.
     fn enter(
         &mut self,
-        folder: &Handle,
+        open: &dyn Fn() -> io::Result<Handle>,
         key: &Key,
         found: Found,
         standing: Standing,
@@ -173,16 +174,19 @@ impl Walk<'_> {
         upper::check_length(key)?;
         let listing = match self.surveyor.listings.get(key) {
             Some(known) if known.changed == Some(found.changed) => known.clone(),
-            _ => Rc::new(self.list(folder, key, found.changed, standing)?),
+            _ => Rc::new(self.list(&open()?, key, found.changed, standing)?),
         };
+        let folder = (!listing.followed.is_empty()).then(open).transpose()?;
         let (marks_before, ignored_before) = (self.marks.len(), self.ignored.len());
         self.ignored
             .extend((!listing.ignored.is_empty()).then(|| listing.ignored.clone()));
-        for (name, standing) in &listing.followed {
-            match self.visit(folder, name, key.child(name), *standing) {
-                // A job has removed it just now, so the folder will be listed again.
-                Err(error) if is_absence(&error) => {}
-                visited => visited?,
+        if let Some(folder) = folder {
+            for (name, standing) in &listing.followed {
+                match self.visit(&folder, name, key.child(name), *standing) {
+                    // A job has removed it just now, so the folder will be listed again.
+                    Err(error) if is_absence(&error) => {}
+                    visited => visited?,
+                }
             }
         }
         let holds_only_ignored =
@@ -214,7 +218,12 @@ impl Walk<'_> {
     ) -> io::Result<()> {
         let found = folder.name(name).look()?;
         if found.state.is_directory() {
-            return self.enter(&folder.folder(name, READ | SEARCH)?, &key, found, standing);
+            return self.enter(
+                &|| folder.folder(name, READ | SEARCH),
+                &key,
+                found,
+                standing,
+            );
         }
         let (is_opaque, is_settled) = (false, found.changed < self.settled_before);
         self.marks.push((

@@ -137,10 +137,11 @@ pub fn find(home: &Path, plan: &Plan) -> Vec<Item> {
         is_reserved(folder) || kept_apart.iter().any(|other| other.starts_with(folder))
     };
     let (mut points, programs) = (candidates(home, mounts), folders_of_path());
+    points.retain(|point| point.is_dir());
     points.sort();
     let mut items: Vec<Item> = Vec::new();
     for point in points {
-        let Some(real) = point.canonicalize().ok().filter(|real| real.is_dir()) else {
+        let Ok(real) = point.canonicalize() else {
             continue;
         };
         // Under a second name, a project's hidden files would not be.
