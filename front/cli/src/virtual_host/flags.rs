@@ -17,7 +17,6 @@ const USUAL_UMASK: u32 = 0o022;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Placing {
     Workspace,
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     RealPath,
 }
 
