@@ -19,6 +19,15 @@ put tellin.wasm share/tellin 644
 put tellin.apparmor share/tellin 644
 put tellin.1 share/man/man1 644
 
+# The sandbox takes machine code from here only if no one else can write to it.
+programs=$prefix/share/tellin/programs
+rm -rf -- "$programs.new" "$programs.old"
+cp -RP -- "$from/tellin-programs" "$programs.new"
+chmod -R go=rX "$programs.new"
+[ ! -e "$programs" ] || mv -- "$programs" "$programs.old"
+mv -- "$programs.new" "$programs"
+rm -rf -- "$programs.old"
+
 echo "Installed tellin in $prefix/bin."
 case :${PATH-}: in
     *":$prefix/bin:"*) ;;

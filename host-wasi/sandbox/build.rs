@@ -25,24 +25,8 @@ fn build() -> Result<(), Box<dyn Error>> {
     }
 
     let target = env::var("TARGET")?;
-    let mut config = settings::config();
-    // Naming the target leaves out this processor's own features, so that the binary runs on others.
-    config.target(&target)?;
-    if target.starts_with("x86_64") {
-        for feature in [
-            "has_sse3",
-            "has_ssse3",
-            "has_sse41",
-            "has_sse42",
-            "has_popcnt",
-        ] {
-            #[allow(unsafe_code, reason = "it decides what the module loads on")]
-            // SAFETY: wasmtime refuses to load the module on a processor that lacks one of them.
-            unsafe {
-                config.cranelift_flag_enable(feature)
-            };
-        }
-    }
+    println!("cargo::rustc-env=TARGET={target}");
+    let config = settings::config(&target)?;
     let compiled = wasmtime::Engine::new(&config)?.precompile_module(&fs::read(guest.wasm)?)?;
     Ok(fs::write(output.join("tellin.cwasm"), compiled)?)
 }

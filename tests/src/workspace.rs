@@ -73,6 +73,22 @@ impl Workspace {
         self.folder.path().canonicalize().unwrap().join(name)
     }
 
+    /// Puts Python and the other programs of the sandbox beside its binary.
+    pub fn with_programs() -> Self {
+        let (workspace, built) = (Self::default(), built_binaries().join("tellin-programs"));
+        let copy = |how: &str| {
+            let mut cp = Command::new("cp");
+            let copied = cp.arg(how).arg(&built).arg(workspace.path("bin")).output();
+            copied.unwrap().status.success()
+        };
+        assert!(
+            copy("-RPl") || copy("-RPf"),
+            "{} is missing: run `cargo xtask test`",
+            built.display()
+        );
+        workspace
+    }
+
     /// Gives a file to the user that commands run as.
     pub fn hand_over(&self, path: &Path) {
         if is_root() {

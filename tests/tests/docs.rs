@@ -76,7 +76,13 @@ fn the_examples_print_what_they_show() {
             {
                 continue;
             }
-            let output = Workspace::default().run(Host::Native, &["-c", &script]);
+            let needs_programs = ["python", "sqlite3"].iter().any(|it| script.contains(it));
+            let workspace = if needs_programs && script.contains("--sandbox") {
+                Workspace::with_programs()
+            } else {
+                Workspace::default()
+            };
+            let output = workspace.run(Host::Native, &["-c", &script]);
             if output.status.is_none()
                 || !matches(&expected, &Vec::from_iter(output.stdout.lines()))
             {

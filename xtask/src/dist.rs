@@ -1,12 +1,12 @@
 //! The release archive.
 
-use crate::provision;
 use crate::shell::{Result, run, target_folder};
+use crate::{programs, provision};
 use std::fs;
 use std::process::Command;
 use tellin_guest_builder::workspace;
 
-const BUILT: [&str; 3] = ["tellin", "tellin-sandbox", "tellin.wasm"];
+const BUILT: [&str; 4] = ["tellin", "tellin-sandbox", "tellin.wasm", programs::FOLDER];
 const WRITTEN: [&str; 7] = [
     "dist/install.sh",
     "dist/tellin.1",
@@ -33,7 +33,7 @@ pub fn pack() -> Result {
     let built = BUILT.map(|file| target_folder().join("release").join(file));
     let written = WRITTEN.map(|file| workspace().join(file));
     run(Command::new("cp")
-        .arg("-R")
+        .arg("-RP")
         .args(built)
         .args(written)
         .arg(workspace().join("docs"))

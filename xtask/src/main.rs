@@ -3,6 +3,7 @@
 mod bench;
 mod dist;
 mod git_bench;
+mod programs;
 mod provision;
 mod shell;
 mod web;
@@ -17,10 +18,12 @@ const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
   build             build tellin, tellin-sandbox and tellin.wasm into target/release
+  programs          build, and add Python and sqlite3 for the sandbox; the first time takes about ten minutes
   run ARG...        build, then run `tellin ARG...`
   test [ARG...]     install what the tests need, and run them all; with ARG, only `cargo test ARG...`
   bench [GROUP...]  build, then time tellin beside bash, dash and git
   conform OILS      build, then score each host on the spec suite in a checkout of Oils; add TEXT to see the cases so named
+  conform-python    build with Python, then run CPython's own tests in the sandbox; add MODULE... to choose them
   web               build the npm package and the playground into web/
   playground        build them, then serve the playground
   dist              build, then pack a release archive into target/dist
@@ -35,6 +38,7 @@ fn main() -> ExitCode {
         .map(|(command, rest)| (command.as_str(), rest))
     {
         Some(("build", [])) => build(),
+        Some(("programs", [])) => build_with_programs(),
         Some(("run", rest)) => build()
             .and_then(|()| shell::become_program(&target_folder().join("release/tellin"), rest)),
         Some(("test", rest)) => test(rest),
@@ -44,11 +48,14 @@ fn main() -> ExitCode {
         Some(("conform", [checkout, filter @ ..])) if filter.len() <= 1 => {
             conform(checkout, filter)
         }
+        Some(("conform-python", modules)) => {
+            build_with_programs().and_then(|()| programs::conform(modules))
+        }
         Some(("web", [])) => build_web(),
         Some(("playground", [])) => {
             build_web().and_then(|()| web::npm(&["run", "--silent", "serve"]))
         }
-        Some(("dist", [])) => build().and_then(|()| dist::pack()),
+        Some(("dist", [])) => build_with_programs().and_then(|()| dist::pack()),
         Some(("check-macos", [])) => check_macos(),
         Some(("check-python", [])) => check_python(),
         _ => {
@@ -88,7 +95,12 @@ fn build() -> Result {
         "tellin",
         "--package",
         "tellin-sandbox",
-    ]))
+    ]))?;
+    programs::install("release")
+}
+
+fn build_with_programs() -> Result {
+    programs::build().and_then(|_| build())
 }
 
 /// Everything is built for the whole workspace and in one profile, so that wasmtime is compiled only once.
@@ -96,6 +108,8 @@ fn test(args: &[String]) -> Result {
     provision::test_programs()?;
     web::build(&build_guest("debug")?)?;
     run(cargo().args(["build", "--workspace", "--all-targets"]))?;
+    programs::build()?;
+    programs::install("debug")?;
     run(cargo()
         .args(["test", "--workspace", "--no-fail-fast"])
         .args(args))?;

@@ -2,9 +2,9 @@
 
 use crate::shell::{Result, is_on_path, run, target_folder};
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
-use tellin_guest_builder::{SPARE_VERSION, Toolchain, WASM, spare_folder};
+use tellin_guest_builder::{SPARE_VERSION, Toolchain, WASM, cache_folder, spare_folder};
 
 /// Each program that the tests call, and its package in Debian and in Homebrew.
 const TEST_PROGRAMS: &[(&str, &str, &str)] = &[
@@ -125,6 +125,48 @@ pub fn ruff() -> Result<PathBuf> {
     Ok(program)
 }
 
+/// What the recipe for the sandbox's programs runs. Returns a Python of the version that it builds.
+pub fn recipe_tools() -> Result<PathBuf> {
+    const PYTHON: &str = "3.13.5";
+    install(&[
+        ("cc", "gcc", "gcc"),
+        ("make", "make", "make"),
+        ("patch", "patch", "gpatch"),
+        ("tclsh", "tcl", "tcl-tk"),
+    ])?;
+    // Elsewhere the recipe takes the LLVM that is on PATH, and says what it lacks.
+    if is_on_path("apt-get") {
+        install(&[
+            ("clang-19", "clang-19", "llvm"),
+            ("wasm-ld-19", "lld-19", "lld"),
+            ("llvm-ar-19", "llvm-19", "llvm"),
+        ])?;
+        if !Path::new("/usr/lib/llvm-19/lib/clang/19/lib/wasi").is_dir() {
+            install_with_apt(&["libclang-rt-19-dev-wasm32"])?;
+        }
+    }
+    let cache = cache_folder().ok_or("set HOME or XDG_CACHE_HOME")?;
+    let environment = cache.join(format!("python-{PYTHON}"));
+    let spare = environment.join("bin/python");
+    let works = |python: &&Path| {
+        let asked = Command::new(python).args(["-m", "pip", "-V"]).output();
+        asked.is_ok_and(|answer| answer.status.success())
+    };
+    if let Some(python) = [&spare, Path::new("python3.13")].into_iter().find(works) {
+        return Ok(python.into());
+    }
+    if !is_on_path("micromamba") {
+        return Err("building Python needs python3.13 with pip, or micromamba to get it".into());
+    }
+    run(Command::new("micromamba")
+        .args(["create", "--yes", "--quiet", "--channel", "conda-forge"])
+        .arg("--prefix")
+        .arg(&environment)
+        .args([&format!("python={PYTHON}"), "pip"])
+        .stdout(std::io::stderr()))?;
+    Ok(spare)
+}
+
 pub fn node() -> Result {
     install(&[("node", "nodejs", "node"), ("npm", "npm", "node")])?;
     let version = String::from_utf8(Command::new("node").arg("--version").output()?.stdout)?;
@@ -152,16 +194,9 @@ fn install(programs: &[(&str, &str, &str)]) -> Result {
     if missing.is_empty() {
         Ok(())
     } else if is_on_path("apt-get") {
-        let is_root = Command::new("id").arg("-u").output()?.stdout == b"0\n";
-        let apt = || {
-            let mut command = Command::new(if is_root { "env" } else { "sudo" });
-            command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "--yes"]);
-            command
-        };
-        run(apt().arg("update"))?;
-        run(apt()
-            .args(["install", "--no-install-recommends"])
-            .args(missing.iter().map(|(_, debian, _)| debian)))
+        install_with_apt(&Vec::from_iter(
+            missing.iter().map(|(_, debian, _)| *debian),
+        ))
     } else if is_on_path("brew") {
         run(Command::new("brew")
             .arg("install")
@@ -170,4 +205,17 @@ fn install(programs: &[(&str, &str, &str)]) -> Result {
         let names: Vec<_> = missing.iter().map(|(program, ..)| *program).collect();
         Err(format!("install these first: {}", names.join(", ")).into())
     }
+}
+
+fn install_with_apt(packages: &[&str]) -> Result {
+    let is_root = Command::new("id").arg("-u").output()?.stdout == b"0\n";
+    let apt = || {
+        let mut command = Command::new(if is_root { "env" } else { "sudo" });
+        command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "--yes"]);
+        command
+    };
+    run(apt().arg("update"))?;
+    run(apt()
+        .args(["install", "--no-install-recommends"])
+        .args(packages))
 }

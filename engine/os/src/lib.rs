@@ -188,6 +188,10 @@ pub trait Os {
     fn programs(&self) -> Vec<(String, String)> {
         Vec::new()
     }
+    /// What to say of a program that is not in `PATH`, if there is more to say than [`System::missing_program`].
+    fn why_missing(&self, _name: &[u8]) -> Option<&'static str> {
+        None
+    }
     /// Asks the host to keep the log that `fd` appends to small, with `notice` in place of what it cuts out.
     /// Returns whether it will.
     fn bound_log(&self, _fd: Fd, _notice: &[u8]) -> bool {

@@ -15,6 +15,7 @@ const HOST_FLAGS: &[(&str, bool)] = &[
     ("--hide", true),
     ("--show", true),
     ("--allow-net", true),
+    ("--program", true),
     ("--rehearse", false),
     ("--apply", false),
     ("--max-memory", true),
@@ -202,6 +203,9 @@ impl CommandLine {
         }
         if self.host != Host::Confine && self.has_host_flag("--allow-net") {
             return Err("--allow-net needs --confine".into());
+        }
+        if self.host != Host::Sandbox && self.has_host_flag("--program") {
+            return Err("--program needs --sandbox".into());
         }
         if let (Host::Native, Some((name, _))) = (self.host, self.host_flags.first()) {
             return Err(format!("{name} needs --confine, --sandbox or --vfs"));

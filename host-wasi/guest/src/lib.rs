@@ -5,6 +5,7 @@ mod command;
 mod driving;
 mod local;
 mod mounts;
+mod programs;
 mod session;
 mod wasi;
 

@@ -1,5 +1,6 @@
 //! The guest's own machine, with its output and its checkpoints sent to the runner.
 
+use crate::programs::RemotePrograms;
 use crate::wasi::{self, Descriptor, Runtime};
 use std::cell::{Cell, RefCell};
 use std::io::{self, BufReader, Read};
@@ -43,8 +44,10 @@ impl Local {
         });
         let mut storage = restore.then(|| BufReader::new(Descriptor(STORAGE)));
         let snapshot = storage.as_mut().map(|storage| storage as &mut dyn Read);
+        let machine = Machine::new(config, snapshot, Rc::new(Runtime), console.clone())?;
+        machine.run_programs_on(Rc::new(RemotePrograms));
         Ok(Self {
-            machine: Machine::new(config, snapshot, Rc::new(Runtime), console.clone())?,
+            machine,
             console,
             is_persistent: true,
             is_worth_keeping: false,

@@ -14,8 +14,12 @@ use tellin_machine::{Runner, VirtualHost};
 thread_local!(static SESSION: RefCell<Option<Session>> = const { RefCell::new(None) });
 
 pub fn send(message: &impl serde::Serialize) {
+    send_to(CHANNEL, message);
+}
+
+pub fn send_to(fd: u32, message: &impl serde::Serialize) {
     wasi::write_all(
-        CHANNEL,
+        fd,
         &postcard::to_allocvec(message).expect("every message has an encoding"),
     );
 }

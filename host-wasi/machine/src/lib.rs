@@ -117,10 +117,16 @@ pub use tellin_vfs::{self as vfs, State};
 #[doc(hidden)]
 pub mod protocol;
 #[doc(hidden)]
+pub mod wasi;
+#[doc(hidden)]
 pub mod wire;
+#[cfg(feature = "disk")]
+#[doc(hidden)]
+pub use embed::on_disk::{installed_programs, program_cache, programs_in};
 #[doc(hidden)]
 pub use {
     changes::patch,
+    embed::Modules,
     kernel::HOME,
     machine::{Machine, script_name},
     platform::{Console, OutputQueue, Written},

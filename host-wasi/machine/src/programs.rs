@@ -2,7 +2,8 @@
 
 use crate::kernel::{Loader, Programs};
 use crate::proxy::{self, Mailbox};
-use std::cell::RefCell;
+use crate::wasi;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use tellin_os::{Invocation, Program, STDERR};
 use tellin_tools::TOOLS;
@@ -60,11 +61,19 @@ pub fn built_in() -> Programs {
         },
         position: |name| find(name).map(|(index, _)| index),
         registered: RefCell::default(),
+        hosting: OnceCell::new(),
+        is_sandbox: false.into(),
+        out_of_reach: RefCell::default(),
     }
 }
 
 pub fn loader(programs: Rc<Programs>, mailbox: Rc<RefCell<Mailbox>>) -> Loader {
     Box::new(move |started, os| {
+        if let Some(module) = programs.module_of(&started.name)
+            && let Some(hosting) = programs.hosting.get()
+        {
+            return Box::pin(wasi::run(hosting.clone(), module, started, os));
+        }
         if programs.registered_position(&started.name).is_some() {
             let work = os.work();
             return Box::pin(proxy::run(started, os, mailbox.clone(), work));

@@ -68,6 +68,10 @@ pub enum Call {
     /// Starts to note what may go otherwise on the real machine.
     BeginRehearsal,
     EndRehearsal,
+    /// Puts WebAssembly programs in `/usr/bin`, each with the number that the runner knows its module by.
+    Install(Vec<(String, u32)>),
+    /// Names those that would be there if the runner could run them.
+    NameSandboxPrograms(Vec<String>),
 }
 
 /// See the methods of [`Fs`](tellin_vfs::Fs) that these stand for.

@@ -1,7 +1,7 @@
 //! What holds a machine, and passes calls to it.
 
 use crate::protocol::{Answer, Call, Config};
-use crate::{Clock, Machine, OutputQueue, Written};
+use crate::{Clock, Machine, Modules, OutputQueue, Written};
 use std::cell::RefCell;
 use std::io;
 use std::rc::Rc;
@@ -13,6 +13,10 @@ pub trait Runner {
     fn mount(&mut self, point: &[u8], backend: Rc<dyn Backend>, mode: MountMode) -> Answer;
     fn snapshot(&mut self, output: &mut dyn io::Write) -> io::Result<()>;
     fn take_output(&mut self) -> Option<Written>;
+    /// If it can run WebAssembly programs.
+    fn modules(&mut self) -> Option<&mut dyn Modules> {
+        None
+    }
 }
 
 /// Runs a machine on the caller's own thread and heap.

@@ -16,7 +16,10 @@ pub const CHANNEL: u32 = 3;
 pub const STORAGE: u32 = 4;
 /// Before another work's output, its number is written to this descriptor, in four bytes with the lowest first.
 pub const AUTHOR: u32 = 5;
-/// The most bytes that one call reads from a mounted file, or writes to it.
+/// An [order about a program](crate::wasi::Order) is written to this descriptor. The guest then calls `sched_yield`, and
+/// reads the report from the channel. It sends none unless programs have been installed.
+pub const PROGRAMS: u32 = 6;
+/// The most bytes that one call reads from a mounted file or a program's memory, or writes to one.
 pub const LARGEST_TRANSFER: usize = 256 << 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,9 +1,12 @@
 //! One guest. A call runs on a stack of its own, so it can be left at any epoch and taken up again, or dropped.
 
 use crate::Sandbox;
+use crate::memory::Budget;
 use crate::mounts::Mounts;
+use crate::programs::Programs;
 use crate::wasi::{self, SharedStreams};
 use std::pin::{Pin, pin};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 use tellin_machine::wire::{Message, Response};
@@ -13,7 +16,7 @@ const LARGEST_TABLE: usize = 1 << 20;
 
 pub struct Host {
     pub streams: SharedStreams,
-    most_memory: u64,
+    budget: Arc<Budget>,
     memory_refused: bool,
 }
 
@@ -24,7 +27,7 @@ impl ResourceLimiter for Host {
         desired: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.memory_refused = desired as u64 > self.most_memory;
+        self.memory_refused = !self.budget.resize_guest(desired as u64);
         Ok(!self.memory_refused)
     }
 
@@ -87,11 +90,11 @@ impl Instance {
     pub fn new(
         sandbox: &'static Sandbox,
         streams: &SharedStreams,
-        most_memory: u64,
+        budget: Arc<Budget>,
     ) -> Result<Self, Fault> {
         let host = Host {
             streams: streams.clone(),
-            most_memory,
+            budget,
             memory_refused: false,
         };
         let mut store = Store::new(sandbox.module.module().engine(), host);
@@ -135,6 +138,7 @@ impl Instance {
         put_framed(&mut streams, message);
         (streams.from_guest, streams.storing, streams.awaits_mount) =
             (Vec::new(), Vec::new(), false);
+        streams.order.clear();
         self.state = State::Calling(Box::pin(async move {
             store.set_epoch_deadline(1);
             let result = serve.call_async(&mut store, ()).await;
@@ -146,6 +150,7 @@ impl Instance {
     pub fn resume(
         &mut self,
         mounts: &mut Mounts,
+        programs: &mut Programs,
         until: Instant,
     ) -> Result<Option<Response>, Fault> {
         let State::Calling(call) = &mut self.state else {
@@ -156,6 +161,7 @@ impl Instance {
                 .sandbox
                 .ticker
                 .during(|| call.as_mut().poll(&mut Context::from_waker(Waker::noop())));
+            programs.make_room();
             let mut streams = self.streams.lock();
             if let Poll::Ready((parts, result)) = polled {
                 self.state = State::Broken;
@@ -166,7 +172,13 @@ impl Instance {
                 self.state = State::Idle(parts);
                 return Ok(Some(response));
             }
-            if std::mem::take(&mut streams.awaits_mount) {
+            let awaits_answer = std::mem::take(&mut streams.awaits_mount);
+            if awaits_answer && !streams.order.is_empty() {
+                let ticker = &self.sandbox.ticker;
+                let report = ticker.during(|| programs.answer(&streams.order));
+                streams.order.clear();
+                put_framed(&mut streams, &report);
+            } else if awaits_answer {
                 let answer = mounts.answer(&streams.from_guest);
                 streams.from_guest.clear();
                 put_framed(&mut streams, &answer);

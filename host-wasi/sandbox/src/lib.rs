@@ -16,8 +16,10 @@
 //! ```
 
 mod instance;
+mod memory;
 mod module;
 mod mounts;
+mod programs;
 mod runner;
 mod settings;
 mod ticker;
@@ -55,6 +57,11 @@ impl Sandbox {
     /// Starts a session, which shares nothing with any other but what `builder` mounts.
     pub fn open(&'static self, builder: Builder) -> Result<Shell<Sandboxed>> {
         self.host(builder).map(Shell::on)
+    }
+
+    /// Compiles the programs of a folder for [`Builder::programs`] ahead of their first use, into that folder.
+    pub fn compile_programs(folder: impl AsRef<std::path::Path>) -> Result<()> {
+        programs::compile_installed(folder.as_ref()).map_err(Error::Other)
     }
 
     /// The machine alone, for a front end that has a driver of its own.

@@ -42,7 +42,7 @@ impl wasmtime::CustomCodeMemory for AlreadyExecutable {
 }
 
 pub fn load() -> Result<Module> {
-    let mut config = crate::settings::config();
+    let mut config = crate::settings::config(env!("TARGET"))?;
     config
         .async_support(true)
         .max_wasm_stack(GUEST_STACK)

@@ -5,17 +5,20 @@
 
 use crate::Sandbox;
 use crate::instance::{Fault, Instance};
+use crate::memory::Budget;
 use crate::mounts::{Mount, Mounts};
+use crate::programs::Programs;
 use crate::wasi::SharedStreams;
 use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, Cursor};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tellin_machine::protocol::{Answer, Call, Config, Event, Survey};
 use tellin_machine::vfs::snapshot::SnapshotError;
 use tellin_machine::vfs::{Backend, MountMode};
 use tellin_machine::wire::{Message, Response, Stored};
-use tellin_machine::{Runner, Stream, Written};
+use tellin_machine::{Modules, Runner, Stream, Written};
 
 /// How long a guest may stay inside one call after a signal has come for it.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -31,6 +34,8 @@ pub struct Sandboxed {
     streams: SharedStreams,
     instance: Instance,
     mounts: Mounts,
+    programs: Programs,
+    budget: Arc<Budget>,
     /// The calls that set the machine up, for the next guest.
     set_up: Vec<Call>,
     /// Calls that came while the guest was in the middle of a step.
@@ -58,8 +63,11 @@ impl Sandboxed {
         let streams = SharedStreams::default();
         streams.lock().saved = Cursor::new(snapshot.unwrap_or_default());
         streams.lock().capacity = config.limits.memory.saturating_mul(2);
+        let budget = Arc::new(Budget::new(config.limits.memory));
         let mut runner = Self {
             sandbox,
+            programs: Programs::new(budget.clone(), config.limits.processes),
+            budget,
             config,
             instance: Instance::broken(sandbox, &streams),
             streams,
@@ -78,7 +86,8 @@ impl Sandboxed {
         // The old guest's memory goes before the new one's comes.
         self.instance = Instance::broken(self.sandbox, &self.streams);
         self.mounts.close_files();
-        self.instance = Instance::new(self.sandbox, &self.streams, self.config.limits.memory)
+        self.programs.end_all();
+        self.instance = Instance::new(self.sandbox, &self.streams, self.budget.clone())
             .map_err(|fault| self.explain(&fault))?;
         self.streams.lock().saved.set_position(0);
         let restore = !self.streams.lock().saved.get_ref().is_empty();
@@ -108,9 +117,11 @@ impl Sandboxed {
     /// One whole call, when the guest is in none.
     fn exchange(&mut self, message: &Message) -> Result<Answer, Fault> {
         self.instance.begin(message);
-        let response = self
-            .instance
-            .resume(&mut self.mounts, Instant::now() + LONGEST_CALL)?;
+        let response = self.instance.resume(
+            &mut self.mounts,
+            &mut self.programs,
+            Instant::now() + LONGEST_CALL,
+        )?;
         Ok(self.accept(response.ok_or(Fault::Unresponsive)?))
     }
 
@@ -136,7 +147,10 @@ impl Sandboxed {
 
     /// Goes on with the step that the guest is in. Returns whether it has come out of it.
     fn continue_step(&mut self, until: Instant) -> Result<bool, Fault> {
-        let Some(response) = self.instance.resume(&mut self.mounts, until)? else {
+        let Some(response) = self
+            .instance
+            .resume(&mut self.mounts, &mut self.programs, until)?
+        else {
             let is_overdue = self
                 .overdue
                 .is_some_and(|overdue| overdue <= Instant::now());
@@ -199,12 +213,7 @@ impl Sandboxed {
 
     fn explain(&self, fault: &Fault) -> String {
         match fault {
-            Fault::Memory => {
-                format!(
-                    "out of memory (the limit on memory, {} MiB; --max-memory raises it)",
-                    self.config.limits.memory >> 20
-                )
-            }
+            Fault::Memory => self.budget.complaint(),
             Fault::Unresponsive => {
                 "a command did not stop at the time limit or signal, so the sandbox stopped it"
                     .into()
@@ -281,7 +290,7 @@ impl Runner for Sandboxed {
             | Call::EndRehearsal => {
                 return self.ask(&Message::Call(call));
             }
-            Call::Register { .. } | Call::Bind { .. } | Call::Settle { .. } => {
+            Call::Register { .. } | Call::Install(_) | Call::Bind { .. } | Call::Settle { .. } => {
                 let answer = self.ask(&Message::Call(call.clone()));
                 self.set_up
                     .extend(matches!(answer, Answer::Done).then_some(call));
@@ -327,6 +336,10 @@ impl Runner for Sandboxed {
             Answer::Failed(why) => Err(io::Error::other(why)),
             _ => output.write_all(&std::mem::take(&mut self.streams.lock().storing)),
         }
+    }
+
+    fn modules(&mut self) -> Option<&mut dyn Modules> {
+        Some(&mut self.programs)
     }
 
     fn take_output(&mut self) -> Option<Written> {

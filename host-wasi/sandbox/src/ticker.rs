@@ -1,4 +1,4 @@
-//! Advances wasmtime's epoch, at which every running guest hands control back. It sleeps while none runs.
+//! Advances wasmtime's epoch, at which every running guest and program hands control back. It sleeps while none runs.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -20,6 +20,7 @@ impl Ticker {
             loop {
                 thread::sleep(TICK);
                 engine.increment_epoch();
+                crate::programs::advance_epoch();
                 if count.load(SeqCst) == 0 {
                     thread::park();
                 }

@@ -1,4 +1,4 @@
-//! All that a guest can reach: clocks, random bytes and five descriptors that lead into memory. It gets no directory,
+//! All that a guest can reach: clocks, random bytes and six descriptors that lead into memory. It gets no directory,
 //! argument or variable. Each call works in the guest's own memory, so no length that it names makes the runner allocate.
 
 use crate::instance::Host;
@@ -8,7 +8,7 @@ use std::io::{Cursor, Read};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 use std::time::{Instant, UNIX_EPOCH};
-use tellin_machine::wire::{AUTHOR, CHANNEL, STORAGE};
+use tellin_machine::wire::{AUTHOR, CHANNEL, PROGRAMS, STORAGE};
 use tellin_machine::{OutputQueue, Stream};
 use wasmtime::{Caller, Error, Extern, InstancePre, Linker, Module, Result};
 
@@ -27,6 +27,8 @@ static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
 pub struct Streams {
     pub to_guest: VecDeque<u8>,
     pub from_guest: Vec<u8>,
+    /// An order about a program.
+    pub order: Vec<u8>,
     pub output: OutputQueue,
     /// The work whose output the guest is writing.
     pub author: u32,
@@ -36,7 +38,7 @@ pub struct Streams {
     pub storing: Vec<u8>,
     /// The most that the guest may send and store in one call.
     pub capacity: u64,
-    /// Whether the guest is suspended until its mount call is answered.
+    /// Whether the guest is suspended until its mount call or order is answered.
     pub awaits_mount: bool,
 }
 
@@ -189,12 +191,14 @@ fn write(
     result: u32,
 ) -> Result<i32> {
     let bytes = &*vectors.first(memory)?;
-    let held = streams.from_guest.len() + streams.storing.len() + streams.output.bytes_held();
+    let sent = streams.from_guest.len() + streams.order.len();
+    let held = sent + streams.storing.len() + streams.output.bytes_held();
     if (held + bytes.len()) as u64 > streams.capacity {
         return Err(Error::msg("it sent more than its memory could hold"));
     }
     match fd {
         CHANNEL => streams.from_guest.extend_from_slice(bytes),
+        PROGRAMS => streams.order.extend_from_slice(bytes),
         STORAGE => streams.storing.extend_from_slice(bytes),
         1 => streams.output.push(streams.author, Stream::Stdout, bytes),
         2 => streams.output.push(streams.author, Stream::Stderr, bytes),

@@ -47,3 +47,25 @@ fn a_new_guest_has_the_files_variables_and_commands_of_the_last_finished_request
     }
     Ok(())
 }
+
+#[test]
+fn a_program_outlives_its_guest_and_needs_the_sandbox() -> Result<()> {
+    let module = r#"(module (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+        (memory (export "memory") 1) (func (export "_start") (call $exit (i32.const 7))))"#;
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("seven.wasm");
+    std::fs::write(&file, wat::parse_str(module).unwrap()).unwrap();
+    // So that the test leaves nothing in its user's cache.
+    Sandbox::compile_programs(folder.path())?;
+    let limits = Limits {
+        memory: 48 << 20,
+        ..Limits::default()
+    };
+    let mut shell = open(Shell::builder().limits(limits).programs(folder.path()))?;
+    assert_eq!(shell.run("seven")?.status, 7);
+    assert_eq!(shell.run("s=x; while :; do s+=$s; done")?.status, 137);
+    assert_eq!(shell.run("seven")?.status, 7);
+    let refusal = Shell::builder().program("seven", &file).build().err();
+    assert!(refusal.unwrap().to_string().contains("only the sandbox"));
+    Ok(())
+}

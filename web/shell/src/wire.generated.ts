@@ -73,7 +73,9 @@ export type Call =
   | { tag: "Settle"; directory: Data; umask: number }
   | { tag: "Overlay"; point: Data; operation: OverlayOperation }
   | { tag: "BeginRehearsal" }
-  | { tag: "EndRehearsal" };
+  | { tag: "EndRehearsal" }
+  | { tag: "Install"; value: [string, number][] }
+  | { tag: "NameSandboxPrograms"; value: string[] };
 
 export function writeCall(it: Call): Encoded {
   switch (it.tag) {
@@ -113,6 +115,10 @@ export function writeCall(it: Call): Encoded {
       return [16];
     case "EndRehearsal":
       return [17];
+    case "Install":
+      return [18, list(it.value.map((item) => [bytes(item[0]), unsigned(item[1])]))];
+    case "NameSandboxPrograms":
+      return [19, list(it.value.map((item) => bytes(item)))];
   }
 }
 

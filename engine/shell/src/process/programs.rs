@@ -143,7 +143,9 @@ impl Shell {
         } else {
             quote::dollar(name, true).into()
         };
-        report!(self, "{shown}: {}", self.os.system().missing_program);
+        let why = self.os.why_missing(name);
+        let why = why.unwrap_or_else(|| self.os.system().missing_program);
+        report!(self, "{shown}: {why}");
         self.os.note_missing(name);
         if self.role.interactive {
             self.suggest(name);

@@ -57,7 +57,9 @@ pub fn of(setup: &Setup, options: &Options, storage: &Storage, mounts: Vec<Mount
             .chain(for_person)
             .chain(options.env.clone())
             .collect(),
-        secrets: temporary_store.chain(users_store).collect(),
+        secrets: (temporary_store.chain(users_store))
+            .chain(tellin_machine::program_cache())
+            .collect(),
         is_credential: Hidden::is_credential,
         empty_folders: Vec::from_iter(logs.map(|path| path_of(&path).components().collect())),
         files: Vec::from_iter(script),

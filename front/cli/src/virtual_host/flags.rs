@@ -30,7 +30,8 @@ pub struct Mount {
 }
 
 impl Mount {
-    /// A script that could write to the `drafts` could change what its person is about to apply.
+    /// A script that could write to the `drafts` could change what its person is about to apply, and one that could
+    /// write to the compiled programs could run machine code.
     pub fn open(&self, hidden: &Hidden, drafts: Option<&Store>) -> Result<Disk, String> {
         let disk = match self.mode {
             MountMode::ReadWrite => Disk::writable(&self.directory),
@@ -39,9 +40,9 @@ impl Mount {
         let disk = disk
             .map_err(|error| self.failure(error))?
             .hiding(hidden.clone());
-        Ok(drafts
-            .iter()
-            .fold(disk, |disk, drafts| disk.leaving_out(drafts.folder())))
+        let compiled = tellin_machine::program_cache();
+        let private = [drafts.map(Store::folder), compiled.as_deref()];
+        Ok(private.into_iter().flatten().fold(disk, Disk::leaving_out))
     }
 
     fn failure(&self, error: std::io::Error) -> String {
@@ -69,6 +70,8 @@ impl Mount {
 pub struct Flags {
     pub mounts: Vec<Mount>,
     pub env: Vec<Vec<u8>>,
+    /// Names and files.
+    pub programs: Vec<(String, PathBuf)>,
     pub load: Option<PathBuf>,
     pub save: Option<PathBuf>,
     pub draft: Option<String>,
@@ -97,6 +100,7 @@ impl Flags {
             match *name {
                 "--mount" => flags.mounts.push(mount(value.as_bytes())?),
                 "--env" => flags.env.push(value.as_bytes().into()),
+                "--program" => flags.programs.push(program(value)?),
                 "--load" => flags.load = Some(value.into()),
                 "--save" => flags.save = Some(value.into()),
                 "--draft" => flags.draft = Some(value.to_string_lossy().into()),
@@ -206,6 +210,19 @@ fn rehearsed_mount() -> Result<Mount, String> {
         mode: MountMode::CopyOnWrite,
         keeps_real_path: true,
     })
+}
+
+fn program(text: &OsStr) -> Result<(String, PathBuf), String> {
+    let mut parts = text.as_bytes().splitn(2, |&byte| byte == b'=');
+    match (parts.next().map(str::from_utf8), parts.next()) {
+        (Some(Ok(name)), Some(file @ [_, ..])) if !name.is_empty() => {
+            Ok((name.into(), OsStr::from_bytes(file).into()))
+        }
+        _ => Err(format!(
+            "--program needs NAME=FILE.wasm, not '{}'",
+            text.display()
+        )),
+    }
 }
 
 /// A whole number, with an optional K, M or G for powers of 1024.

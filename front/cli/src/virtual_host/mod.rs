@@ -15,7 +15,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tellin_drafts::{Draft, Recorded, Store};
 use tellin_machine::protocol::{Bytes, Call};
@@ -53,6 +53,13 @@ pub fn open<R: Runner + 'static>(
             .ok_or_else(|| format!("--env needs NAME=VALUE, not '{}'", pair.escape_ascii()))?;
         builder = builder.env(&pair[..equals], &pair[equals + 1..]);
     }
+    let installed = tellin_machine::installed_programs();
+    if let Some(folder) = &installed {
+        builder = builder.programs(folder);
+    }
+    for (name, file) in &flags.programs {
+        builder = builder.program(name, file);
+    }
     if let Some(name) = setup.agent {
         builder = builder.agent(name);
     }
@@ -74,12 +81,19 @@ pub fn open<R: Runner + 'static>(
     let keeps_draft =
         flags.has_overlay() && (setup.keeps_draft || flags.rehearse || flags.draft.is_some());
     let (store, scratch) = keeps_draft.then(|| store_for(&flags)).transpose()?.unzip();
+    let mut runs_programs = false;
+    let build = |builder| {
+        let mut host = build(builder)?;
+        runs_programs = host.runner().modules().is_some();
+        Ok(host)
+    };
     let mut host = mounts::start(&flags, store.as_ref(), builder, build)?;
     if flags.rehearse {
         host.call(Call::BeginRehearsal);
     }
     Ok(Box::new(Virtual {
         host,
+        installed: installed.filter(|_| runs_programs),
         flags,
         store,
         scratch: scratch.flatten(),
@@ -116,6 +130,8 @@ fn store_for(flags: &Flags) -> Result<(Store, Option<TempDir>), String> {
 
 struct Virtual<R: Runner> {
     host: VirtualHost<Recorded<R>>,
+    /// The folder of WebAssembly programs, if this host runs them.
+    installed: Option<PathBuf>,
     flags: Flags,
     store: Option<Store>,
     /// Holds the store, if that is a temporary one.
@@ -181,10 +197,19 @@ impl<R: Runner> Session for Virtual<R> {
 
     fn describe(&self) -> String {
         let mounts = self.flags.mounts.iter().map(flags::Mount::describe);
-        let general = "Commands run in an isolated virtual machine that starts in /workspace. It has no network and runs \
-            no real programs (no python, node or compilers), only built-in versions of the usual Unix utilities, \
-            grep, sed, awk, find, jq and git among them: `ls /bin` lists them. Files outside the mounts live in memory until the session ends.";
-        [general.to_owned()].into_iter().chain(mounts).collect()
+        let installed = self.installed.as_ref();
+        let python = if installed.is_some_and(|folder| folder.join("python3.wasm").exists()) {
+            "It has CPython 3.13, without pip, threads, sockets or C extensions."
+        } else {
+            "It has no Python."
+        };
+        let general = format!(
+            "Commands run in an isolated virtual machine that starts in /workspace. It has no network and runs \
+            no real programs (no node or compilers), only built-in versions of the usual Unix utilities, \
+            grep, sed, awk, find, jq and git among them: `ls /bin` lists them. {python} \
+            Files outside the mounts live in memory until the session ends."
+        );
+        [general].into_iter().chain(mounts).collect()
     }
 
     fn draft(&self) -> Option<Draft> {

@@ -1,8 +1,10 @@
 //! Setting a shell up.
 
+use super::programs::Wanted;
 use super::{Error, Result, Shell, SystemClock, check};
 use crate::protocol::{Call, Config, FileOperation};
 use crate::{Clock, InProcess, Limits, Runner, VirtualHost};
+use std::path::Path;
 use std::rc::Rc;
 use tellin_vfs::{Backend, Meter, MountMode};
 
@@ -15,6 +17,7 @@ pub struct Builder {
     clock: Option<Rc<dyn Clock>>,
     mounts: Vec<(Vec<u8>, Rc<dyn Backend>, MountMode)>,
     files: Vec<(Vec<u8>, Vec<u8>)>,
+    programs: Wanted,
 }
 
 impl Builder {
@@ -46,6 +49,21 @@ impl Builder {
     ) -> Self {
         self.mounts
             .push((point.as_ref().into(), Rc::new(backend), mode));
+        self
+    }
+
+    /// Puts the WASI preview 1 command in `file` in `/usr/bin`. Only the sandbox can run one.
+    pub fn program(mut self, name: &str, file: impl AsRef<Path>) -> Self {
+        let file = file.as_ref().into();
+        self.programs.named.push((name.into(), file));
+        self
+    }
+
+    /// Puts each `NAME.wasm` of a folder in `/usr/bin`, and shows the folders in its `lib` in `/usr/lib`. They cost
+    /// nothing until they are used. Machine code is loaded from the folder, so trust it as you do your own binary.
+    #[cfg(feature = "disk")]
+    pub fn programs(mut self, folder: impl AsRef<Path>) -> Self {
+        self.programs.add_folder(folder.as_ref());
         self
     }
 
@@ -123,6 +141,7 @@ impl Builder {
             };
             check(runner.call(call), &path)?;
         }
+        self.programs.install(&mut runner)?;
         Ok(VirtualHost::new(runner, clock, limits))
     }
 

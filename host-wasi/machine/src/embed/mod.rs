@@ -4,12 +4,16 @@ mod builder;
 mod collected;
 mod command;
 mod files;
+mod programs;
 mod request;
 mod shell;
 mod system_clock;
 
 pub use builder::Builder;
 pub use command::{Answerer, Command, deferred};
+pub use programs::Modules;
+#[cfg(feature = "disk")]
+pub use programs::on_disk;
 pub use request::{Aside, Follow, Job, Output, Progress, Request};
 pub use shell::Shell;
 pub use system_clock::SystemClock;

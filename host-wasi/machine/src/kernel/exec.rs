@@ -1,7 +1,8 @@
 //! Starting programs. A utility is a small file that names it, so it can be copied and linked to like any other.
 
 use super::{Body, Kernel, convert};
-use std::cell::RefCell;
+use crate::wasi::Hosting;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::rc::Rc;
@@ -15,6 +16,8 @@ const MAGIC: &[u8] = b"\x7ftellin\0";
 const LONGEST_FIRST_LINE: usize = 256;
 const LONGEST_NAME: usize = LONGEST_FIRST_LINE - MAGIC.len();
 const MOST_INTERPRETERS: usize = 4;
+/// The WebAssembly programs that tellin's own recipe builds.
+const SHIPPED: [&str; 4] = ["python", "python3", "python3.13", "sqlite3"];
 
 /// A program that a process is about to become.
 pub struct Started {
@@ -30,22 +33,36 @@ pub struct Programs {
     /// Each with its summary.
     pub built_in: fn() -> Box<dyn Iterator<Item = (&'static str, &'static str)>>,
     pub position: fn(&[u8]) -> Option<usize>,
-    /// Those that the embedder has registered, each with its summary.
-    pub registered: RefCell<Vec<(String, String)>>,
+    pub registered: RefCell<Vec<Registered>>,
+    pub hosting: OnceCell<Hosting>,
+    /// Whether the runner has said that it runs WebAssembly programs.
+    pub is_sandbox: Cell<bool>,
+    /// Those that are installed, but that this machine's runner cannot run.
+    pub out_of_reach: RefCell<Vec<String>>,
+}
+
+/// A command that the embedder has added.
+#[derive(Clone)]
+pub struct Registered {
+    pub name: String,
+    pub summary: String,
+    /// For a WebAssembly program. The embedder runs any other itself.
+    pub module: Option<u32>,
 }
 
 impl Programs {
-    pub fn register(&self, name: String, summary: String) -> std::result::Result<(), String> {
-        if matches!(&*name, "" | "." | "..")
+    pub fn register(&self, command: Registered) -> std::result::Result<(), String> {
+        let name = command.name.as_str();
+        if matches!(name, "" | "." | "..")
             || name.len() > LONGEST_NAME
             || name.contains(['/', '\0'])
         {
             return Err(format!("{name:?} cannot be the name of a command"));
         }
         let mut registered = self.registered.borrow_mut();
-        match registered.iter_mut().find(|(known, _)| *known == name) {
-            Some(entry) => entry.1 = summary,
-            None => registered.push((name, summary)),
+        match registered.iter_mut().find(|known| known.name == name) {
+            Some(entry) => *entry = command,
+            None => registered.push(command),
         }
         Ok(())
     }
@@ -54,13 +71,33 @@ impl Programs {
         self.registered
             .borrow()
             .iter()
-            .position(|(known, _)| known.as_bytes() == name)
+            .position(|known| known.name.as_bytes() == name)
+    }
+
+    pub fn module_of(&self, name: &[u8]) -> Option<u32> {
+        self.registered.borrow()[self.registered_position(name)?].module
+    }
+
+    pub fn why_missing(&self, name: &[u8]) -> Option<&'static str> {
+        let is_shipped = SHIPPED.iter().any(|known| known.as_bytes() == name);
+        let is_out_of_reach = (self.out_of_reach.borrow().iter()).any(|it| it.as_bytes() == name);
+        if self.registered_position(name).is_some() || !(is_shipped || is_out_of_reach) {
+            None
+        } else if self.is_sandbox.get() {
+            Some(
+                "command not found (it is not installed with this sandbox: tellin's release archive has it, \
+                and in tellin's source `cargo xtask programs` builds it)",
+            )
+        } else {
+            Some("command not found (it is a WebAssembly program, which needs --sandbox)")
+        }
     }
 
     pub fn summaries(&self) -> BTreeMap<String, String> {
         let built_in = (self.built_in)().map(|(name, summary)| (name.into(), summary.into()));
+        let registered = self.registered.borrow().clone().into_iter();
         built_in
-            .chain(self.registered.borrow().iter().cloned())
+            .chain(registered.map(|command| (command.name, command.summary)))
             .collect()
     }
 }
@@ -150,7 +187,11 @@ impl Kernel {
             .collect();
         let mut path = command.path.to_vec();
         for _ in 0..=MOST_INTERPRETERS {
-            let head = self.read_head(pid, &path).inspect_err(|&error| {
+            let head = self.read_head(pid, &path).or_else(|error| {
+                let stand_in = self.stand_in_for_python(pid, &path);
+                stand_in.map(contents).ok_or(error)
+            });
+            let head = head.inspect_err(|&error| {
                 if error == Errno::NotFound {
                     self.note_departure(|| {
                         format!(
@@ -185,6 +226,22 @@ impl Kernel {
             args.splice(..args.len().min(1), front.into_iter().flatten());
         }
         Err(Errno::Loop)
+    }
+
+    /// A virtual environment's `python` is a link to an interpreter that the machine cannot see. Its own takes that place.
+    fn stand_in_for_python(&self, pid: Pid, path: &[u8]) -> Option<&'static [u8]> {
+        const PYTHON: &[u8] = b"python3";
+        let (folder, name) = path.split_at(memchr::memrchr(b'/', path).map_or(0, |at| at + 1));
+        let directory = &self.process(pid).ok()?.directory;
+        let exists = |path: &[u8], links| {
+            let location = Location { directory, path };
+            self.fs.metadata(location, links).is_ok()
+        };
+        let is_meant = (name == b"python" || name.starts_with(PYTHON))
+            && exists(path, Links::Keep)
+            && !exists(path, Links::Follow)
+            && exists(&[folder, b"../pyvenv.cfg"].concat(), Links::Follow);
+        (is_meant && self.programs.module_of(PYTHON).is_some()).then_some(PYTHON)
     }
 
     fn read_head(&mut self, pid: Pid, path: &[u8]) -> Result<Vec<u8>> {

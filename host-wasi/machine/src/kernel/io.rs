@@ -225,8 +225,11 @@ impl Kernel {
                 let mut pipe = pipe.borrow_mut();
                 let ready = if watch.writing {
                     pipe.is_writable()
-                } else {
+                } else if description.as_ref().is_some_and(|end| end.readable) {
                     pipe.is_readable()
+                } else {
+                    // That is how a writer learns that its reader has gone.
+                    pipe.readers.open == 0
                 };
                 if !ready {
                     pipe.wait(pid);

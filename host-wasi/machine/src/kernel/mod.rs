@@ -9,6 +9,7 @@ mod descriptors;
 mod devices;
 mod exec;
 mod heritage;
+mod hosting;
 mod io;
 mod logs;
 mod os;
@@ -21,7 +22,7 @@ mod works;
 
 pub use channel::Channel;
 pub use descriptors::Object;
-pub use exec::{Programs, Started};
+pub use exec::{Programs, Registered, Started};
 pub use heritage::Heritage;
 pub use os::ProcessOs;
 pub use pipe::Pipe;

@@ -14,9 +14,9 @@ use tellin_vfs::{self as vfs, Fs, Location};
 
 #[derive(Clone)]
 pub struct ProcessOs {
-    kernel: Rc<RefCell<Kernel>>,
-    pid: Pid,
-    image: Rc<Image>,
+    pub(super) kernel: Rc<RefCell<Kernel>>,
+    pub(super) pid: Pid,
+    pub(super) image: Rc<Image>,
 }
 
 impl ProcessOs {
@@ -35,12 +35,12 @@ impl ProcessOs {
             .unwrap_or_default()
     }
 
-    fn terminal(&self, fd: Fd) -> Result<Rc<super::Channel>> {
+    pub(super) fn terminal(&self, fd: Fd) -> Result<Rc<super::Channel>> {
         let description = self.enter()?.description(self.pid, fd)?;
         description.terminal().cloned().ok_or(Errno::NotTerminal)
     }
 
-    fn enter(&self) -> Result<RefMut<'_, Kernel>> {
+    pub(super) fn enter(&self) -> Result<RefMut<'_, Kernel>> {
         if self.image.ended.get() {
             Err(Errno::NoProcess)
         } else {
@@ -54,7 +54,7 @@ impl ProcessOs {
             .map_or(Poll::Pending, |mut kernel| call(&mut kernel))
     }
 
-    fn with_process<T>(&self, call: impl FnOnce(&mut Process) -> T) -> Result<T> {
+    pub(super) fn with_process<T>(&self, call: impl FnOnce(&mut Process) -> T) -> Result<T> {
         self.enter()?.process_mut(self.pid).map(call)
     }
 
@@ -612,6 +612,10 @@ impl Os for ProcessOs {
             .summaries()
             .into_iter()
             .collect()
+    }
+
+    fn why_missing(&self, name: &[u8]) -> Option<&'static str> {
+        self.kernel.borrow().programs.why_missing(name)
     }
 
     fn bound_log(&self, fd: Fd, notice: &[u8]) -> bool {

@@ -8,12 +8,13 @@ mod work;
 
 pub use leader::script_name;
 
-use crate::kernel::{Kernel, Programs, Scheduler, WORKSPACE};
+use crate::kernel::{Kernel, Programs, Registered, Scheduler, WORKSPACE};
 use crate::protocol::{Answer, Call, Config, Event};
 use crate::proxy::Mailbox;
+use crate::wasi::{Hosting, ProgramRunner};
 use crate::{Clock, Console, files, programs};
 use leader::Resting;
-use std::cell::{RefCell, RefMut};
+use std::cell::{LazyCell, RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::rc::Rc;
@@ -105,6 +106,11 @@ impl Machine {
         copy
     }
 
+    /// Lets it take [`Call::Install`].
+    pub fn run_programs_on(&self, runner: Rc<dyn ProgramRunner>) {
+        self.programs.hosting.get_or_init(|| Hosting::new(runner));
+    }
+
     fn kernel(&self) -> RefMut<'_, Kernel> {
         self.scheduler.kernel.borrow_mut()
     }
@@ -152,7 +158,16 @@ impl Machine {
             Call::Step { budget } => return Answer::Event(self.step(budget)),
             Call::Start(id, work) => return done(self.start(id, work)),
             Call::Survey => return Answer::Survey(self.survey()),
-            Call::Register { name, summary } => return done(self.register(name, summary)),
+            Call::Register { name, summary } => {
+                let command = Registered {
+                    name,
+                    summary,
+                    module: None,
+                };
+                return done(self.register(vec![command]));
+            }
+            Call::Install(programs) => return done(self.install(programs)),
+            Call::NameSandboxPrograms(names) => *self.programs.out_of_reach.borrow_mut() = names,
             Call::CheckMounts => return done(self.check_mounts()),
             Call::File { path, operation } => {
                 let mut kernel = self.kernel();
@@ -199,17 +214,33 @@ impl Machine {
         Answer::Done
     }
 
-    fn register(&self, name: String, summary: String) -> Result<(), String> {
-        let meanings = tellin_agent::new_shell(self.own_os(), &[]).meanings(name.as_bytes());
-        if meanings
-            .iter()
-            .any(|meaning| matches!(meaning, Meaning::Builtin | Meaning::Keyword))
-        {
-            return Err(format!(
-                "{name} is built into the shell, so a command of that name would never run"
-            ));
+    fn register(&self, commands: Vec<Registered>) -> Result<(), String> {
+        let shell = LazyCell::new(|| tellin_agent::new_shell(self.own_os(), &[]));
+        commands.into_iter().try_for_each(|command| {
+            let (name, meanings) = (&command.name, shell.meanings(command.name.as_bytes()));
+            if meanings
+                .iter()
+                .any(|meaning| matches!(meaning, Meaning::Builtin | Meaning::Keyword))
+            {
+                return Err(format!(
+                    "{name} is built into the shell, so a command of that name would never run"
+                ));
+            }
+            self.programs.register(command)
+        })
+    }
+
+    fn install(&self, programs: Vec<(String, u32)>) -> Result<(), String> {
+        if self.programs.hosting.get().is_none() {
+            return Err("only the sandbox runs WebAssembly programs".into());
         }
-        self.programs.register(name, summary)
+        self.programs.is_sandbox.set(true);
+        let command = |(name, module)| Registered {
+            name,
+            summary: "A WebAssembly program.".into(),
+            module: Some(module),
+        };
+        self.register(programs.into_iter().map(command).collect())
     }
 
     fn check_mounts(&self) -> Result<(), String> {

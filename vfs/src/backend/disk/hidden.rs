@@ -33,9 +33,19 @@ pub struct Hidden {
     /// A glob that starts with `!` shows.
     lines: Vec<String>,
     matcher: Option<Gitignore>,
+    /// Of the files that no glob matches, not even credentials are hidden.
+    shows_the_rest: bool,
 }
 
 impl Hidden {
+    /// For a folder that holds no secrets. No file is looked into.
+    pub fn nothing() -> Self {
+        Self {
+            shows_the_rest: true,
+            ..Self::default()
+        }
+    }
+
     pub fn hide(self, glob: &str) -> Result<Self, String> {
         self.with("", glob)
     }
@@ -77,10 +87,12 @@ impl Hidden {
 
     /// Whether a glob hides `path` or shows it, if any speaks of it or of a folder above it.
     pub(super) fn decides(&self, path: &[u8], is_directory: bool) -> Option<bool> {
-        let matcher = self.matcher.as_ref()?;
-        let found =
-            matcher.matched_path_or_any_parents(Path::new(OsStr::from_bytes(path)), is_directory);
-        found.inner().map(|glob| !glob.is_whitelist())
+        let by_globs = self.matcher.as_ref().and_then(|matcher| {
+            let path = Path::new(OsStr::from_bytes(path));
+            let found = matcher.matched_path_or_any_parents(path, is_directory);
+            found.inner().map(|glob| !glob.is_whitelist())
+        });
+        by_globs.or(self.shows_the_rest.then_some(false))
     }
 
     pub(super) fn has_globs(&self) -> bool {

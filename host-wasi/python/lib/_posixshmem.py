@@ -1,0 +1,5 @@
+"""Lets multiprocessing load."""
+
+from _multiprocessing import sem_unlink
+
+shm_open = shm_unlink = sem_unlink

@@ -1,0 +1,5 @@
+"""The sandbox has no shared libraries."""
+
+
+def find_library(name: str) -> None:
+    return None

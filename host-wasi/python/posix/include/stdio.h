@@ -1,0 +1,5 @@
+#pragma once
+#include_next <stdio.h>
+
+FILE *popen(const char *, const char *);
+int pclose(FILE *);

@@ -1,0 +1,4 @@
+#pragma once
+#include_next <time.h>
+
+void tzset(void);
