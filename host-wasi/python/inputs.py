@@ -70,8 +70,10 @@ def debian_mirrors() -> list[str]:
     """The one that DEBIAN_MIRROR names, those that apt uses, and last the archive."""
     mirrors = os.environ.get("DEBIAN_MIRROR", "").split()
     if shutil.which("apt-get"):
-        query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
-        mirrors += sorted(set(subprocess.run(query, capture_output=True, text=True).stdout.split()))
+        # In this form it also answers before apt has fetched any list.
+        query = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
+        sources = set(subprocess.run(query, capture_output=True, text=True).stdout.split())
+        mirrors += sorted(source for source in sources if source.endswith("/debian/"))
     return [*mirrors, DEBIAN_ARCHIVE]
 
 

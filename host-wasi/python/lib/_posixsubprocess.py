@@ -1,6 +1,7 @@
 """Starts programs for the subprocess module. As after vfork, this process's own code prepares the child."""
 
 import errno
+import fcntl
 import gc
 import os
 import signal
@@ -18,27 +19,27 @@ def _joined(strings: Sequence[Path]) -> bytes:
     return b"".join(string + b"\0" for string in encoded)
 
 
-def _redirect(standard: list[int], kept: set[int], closes_others: bool) -> None:
+def _redirect(standard: list[int], kept: set[int]) -> None:
     # Copies come first, since one stream's source may have another's number.
     sources = [fd if fd == -1 else _copy_out_of_the_way(fd) for fd in standard]
     for target, source in enumerate(sources):
         if source != -1:
             os.dup2(source, target)
-    if closes_others:
-        for fd in map(int, os.listdir("/dev/fd")):
-            if fd > 2 and fd not in kept:
-                try:
-                    os.close(fd)
-                except OSError:
-                    pass  # It was the listing's own.
     for fd in kept:
         os.set_inheritable(fd, True)
 
 
+def _close_all_but(kept: tuple[int, ...]) -> None:
+    for fd in map(int, os.listdir("/dev/fd")):
+        if fd > 2 and fd not in kept:
+            try:
+                os.close(fd)
+            except OSError:
+                pass  # It was the listing's own.
+
+
 def _copy_out_of_the_way(fd: int) -> int:
-    while fd <= 2:
-        fd = os.dup(fd)
-    return fd
+    return fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 3)
 
 
 def _exec_first(paths: Sequence[bytes], args: bytes, env: bytes) -> None:
@@ -93,7 +94,7 @@ def fork_exec(
         try:
             for fd in {parents_stdin, parents_stdout, parents_stderr, parents_report} - {-1}:
                 os.close(fd)
-            _redirect([stdin, stdout, stderr], set(pass_fds) - {report}, close_fds)
+            _redirect([stdin, stdout, stderr], set(pass_fds) - {report})
             if cwd is not None:
                 stage = "noexec:chdir"
                 os.chdir(cwd)
@@ -104,6 +105,8 @@ def fork_exec(
             if preexec_fn is not None and not _succeeds(preexec_fn):
                 failure = "SubprocessError:0:Exception occurred in preexec_fn."
             else:
+                if close_fds:
+                    _close_all_but(pass_fds)
                 stage = ""
                 _exec_first(paths, all_args, _joined(_tellin.environment()) if all_env is None else all_env)
         except OSError as error:

@@ -181,10 +181,12 @@ fn fault(error: &Error) -> Fault {
     }
 }
 
+type Run = Pin<Box<dyn Future<Output = Result<(), Fault>>>>;
+
 pub struct Instance {
     shared: Shared,
     /// Until it has returned.
-    running: Option<Pin<Box<dyn Future<Output = Result<(), Fault>>>>>,
+    running: Option<Run>,
 }
 
 impl Instance {

@@ -1,6 +1,6 @@
 //! From a file to a module that can run. It takes a thread, so that a session goes on while a large one is compiled.
 
-use super::cache::{Cache, Key};
+use super::cache::Cache;
 use super::compiler::{Compiler, Program};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -114,37 +114,30 @@ impl Source {
         Ok(File::open(&self.file)?.take(LARGEST_MODULE))
     }
 
-    fn look_up(&self, compiler: &Compiler, caches: &[Cache]) -> Result<Option<Module>, String> {
-        let key = self
-            .open()
-            .and_then(|wasm| Key::new(compiler.engine(), wasm))
-            .map_err(describe)?;
-        let load = |cache: &Cache| cache.load(compiler.engine(), &key);
-        Ok(caches.iter().find_map(load))
+    fn look_up(&self, compiler: &Compiler, cache: &Cache) -> Option<Module> {
+        let key = cache.key(compiler.engine(), self.open().ok()?).ok()?;
+        cache.load(compiler.engine(), &key)
     }
 
-    /// The key is that of the bytes that were compiled, even if the file has changed since it was looked up.
-    fn compile(&self, compiler: &Compiler) -> Result<(Key, Program), String> {
+    /// Also returns the bytes that were compiled, since the file may change before they are hashed.
+    fn compile(&self, compiler: &Compiler) -> Result<(Program, Vec<u8>), String> {
         let mut wasm = Vec::new();
-        let key = self
-            .open()
-            .and_then(|mut file| file.read_to_end(&mut wasm))
-            .and_then(|_| Key::new(compiler.engine(), &wasm[..]))
-            .map_err(describe)?;
-        Ok((key, compiler.link(&compiler.compile(&wasm)?)?))
+        let read = self.open().and_then(|mut file| file.read_to_end(&mut wasm));
+        read.map_err(describe)?;
+        Ok((compiler.link(&compiler.compile(&wasm)?)?, wasm))
     }
 
     fn load(&self) -> Result<Program, String> {
-        let compiler = Compiler::get()?;
+        let (compiler, own) = (Compiler::get()?, Cache::of_user());
         let shipped = (self.is_installed).then(|| Cache::beside_installed(&self.file));
-        let caches = Vec::from_iter(shipped.into_iter().chain(Cache::of_user()));
-        if let Some(module) = self.look_up(compiler, &caches)? {
+        let mut caches = shipped.iter().chain(&own);
+        if let Some(module) = caches.find_map(|cache| self.look_up(compiler, cache)) {
             return compiler.link(&module);
         }
-        let (key, program) = self.compile(compiler)?;
-        if let Some(cache) = Cache::of_user() {
+        let (program, wasm) = self.compile(compiler)?;
+        if let Some(cache) = own {
             // Without a cache it still runs, and is compiled again next time.
-            let _ = cache.store(&key, program.module());
+            let _ = cache.store(&wasm, program.module());
         }
         Ok(program)
     }
@@ -156,13 +149,13 @@ pub fn compile_installed(folder: &Path) -> Result<(), String> {
     let programs = tellin_machine::programs_in(folder);
     for (_, file) in programs.map_err(|error| failure(folder, describe(error)))? {
         let (compiler, source) = (Compiler::get()?, Source::installed(&file));
-        let cache = [Cache::beside_installed(&file)];
+        let cache = Cache::beside_installed(&file);
         let compile = || {
-            if source.look_up(compiler, &cache)?.is_some() {
+            if source.look_up(compiler, &cache).is_some() {
                 return Ok(());
             }
-            let (key, program) = source.compile(compiler)?;
-            cache[0].store(&key, program.module()).map_err(describe)
+            let (program, wasm) = source.compile(compiler)?;
+            cache.store(&wasm, program.module()).map_err(describe)
         };
         compile().map_err(|cause| failure(&file, cause))?;
     }
