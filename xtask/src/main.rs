@@ -153,5 +153,9 @@ fn check_macos() -> Result {
         "--target",
         MACOS,
     ]);
+    // `ring` has parts in C, which nothing here could compile for macOS and a type check does not need.
+    for tool in ["CC", "AR"] {
+        check.env(format!("{tool}_{MACOS}"), "true");
+    }
     run(check.arg("--target-dir").arg(target_folder().join("macos")))
 }

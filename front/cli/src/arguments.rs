@@ -21,6 +21,7 @@ const HOST_FLAGS: &[(&str, bool)] = &[
     ("--max-memory", true),
     ("--max-file-bytes", true),
     ("--max-files", true),
+    ("--net-header", true),
     ("--max-processes", true),
 ];
 

@@ -130,7 +130,9 @@ impl Gateway {
         Ok(match host {
             Host::Address(address) => vec![*address],
             Host::Name(name) => {
-                Vec::from_iter(self.network.resolve(name)?.iter().map(IpAddr::to_canonical))
+                let unknown = |error| io::Error::new(io::ErrorKind::NotFound, error);
+                let found = self.network.resolve(name).map_err(unknown)?;
+                Vec::from_iter(found.iter().map(IpAddr::to_canonical))
             }
         })
     }

@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind, Read, Write};
 const LONGEST_HEAD: usize = 64 << 10;
 const MOST_HEADERS: usize = 200;
 /// These are for the proxy, or are written by it.
-const OWN_HEADERS: [&str; 8] = [
+pub const OWN_HEADERS: [&str; 8] = [
     "connection",
     "content-length",
     "host",

@@ -11,6 +11,7 @@
 //! ```
 
 mod address;
+mod client;
 mod gateway;
 mod http;
 mod proxy;
@@ -18,6 +19,7 @@ mod rules;
 mod target;
 mod upstream;
 
+pub use client::Client;
 pub use gateway::{Failure, Gateway, Network, Refusal, SystemNetwork};
 pub use proxy::{Entrance, Proxy};
 pub use rules::Rules;

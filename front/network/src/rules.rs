@@ -52,6 +52,17 @@ impl Rules {
         })
     }
 
+    /// Whether `host` may be reached at `port`, or without one at any.
+    pub(crate) fn covers_any_port(&self, host: &Host, port: Option<u16>) -> bool {
+        let mut ports = self.0.iter().map(|(_, own)| port.unwrap_or(*own));
+        ports.any(|port| {
+            self.covers(&Target {
+                host: host.clone(),
+                port,
+            })
+        })
+    }
+
     /// The targets on the machine's own loopback. Programs reach for those directly, and not through a proxy.
     pub fn on_loopback(&self) -> impl Iterator<Item = Target> {
         self.0.iter().filter_map(|(hosts, port)| {

@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 use std::net::{IpAddr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use tellin_network::{Entrance, Failure, Gateway, Network, Proxy, Rules, Upstreams};
+use tellin_network::{Client, Entrance, Failure, Gateway, Network, Proxy, Rules, Upstreams};
 
 type Journal = Arc<Mutex<Vec<String>>>;
 
@@ -222,4 +222,69 @@ fn what_is_unclear_or_not_allowed_is_turned_down() {
         );
         assert!(journal.lock().unwrap().is_empty(), "{start}");
     }
+}
+
+/// What a server gets from a shell whose `script` makes one request, and what that prints as errors.
+fn from_shell(
+    gateway: impl FnOnce(SocketAddr) -> Gateway,
+    place: &str,
+    script: &str,
+) -> (String, String) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let client = Client::through(gateway(listener.local_addr().unwrap())).unwrap();
+    let received = Journal::default();
+    let log = received.clone();
+    thread::spawn(move || {
+        let (mut stream, mut head) = (listener.accept()?.0, [0; 4096]);
+        let count = stream.read(&mut head)?;
+        log.lock()
+            .unwrap()
+            .push(String::from_utf8_lossy(&head[..count]).into());
+        stream.write_all(b"HTTP/1.1 302 Found\r\nLocation: http://inner.test/\r\n\r\n")
+    });
+    let client = client.header(place, "X-Key", "secret").unwrap();
+    let mut shell = tellin_machine::Shell::builder()
+        .network(client)
+        .build()
+        .unwrap();
+    let errors = shell.run(script).unwrap().stderr;
+    (
+        received.lock().unwrap().concat(),
+        String::from_utf8(errors).unwrap(),
+    )
+}
+
+#[test]
+fn the_client_keeps_to_the_rules_and_sends_no_secret_in_the_clear() {
+    let public = |server| gateway("a.test", "192.0.2.1", Some(server)).0;
+    let (request, errors) = from_shell(public, "a.test", "curl -L a.test/x");
+    assert!(
+        request.starts_with("GET /x HTTP/1.1\r\nHost: a.test\r\n") && !request.contains("secret")
+    );
+    assert!(
+        errors.ends_with("--allow-net inner.test allows it\n"),
+        "{errors}"
+    );
+    assert!(
+        from_shell(public, "a.test:80", "curl a.test")
+            .0
+            .contains("X-Key: secret\r\n")
+    );
+
+    let (request, _) = from_shell(
+        |server| behind_proxy(public(server)),
+        "a.test",
+        "curl a.test/x",
+    );
+    assert!(
+        request
+            .starts_with("GET http://a.test/x HTTP/1.1\r\nHost: a.test\r\nProxy-Authorization: ")
+    );
+
+    let private = |server| gateway("a.test", "10.0.0.1", Some(server)).0;
+    let (request, errors) = from_shell(private, "a.test", "curl a.test");
+    assert!(
+        request.is_empty() && errors.contains("private address 10.0.0.1"),
+        "{errors}"
+    );
 }

@@ -75,6 +75,22 @@
 //! # Ok::<(), tellin_machine::Error>(())
 //! ```
 //!
+//! # Servers of your own
+//!
+//! A function can answer what `curl` and `wget` ask. For real servers, give [`Builder::network`] a client of the crate
+//! `tellin-network`.
+//!
+//! ```
+//! use tellin_machine::{HttpRequest, HttpResponse, Shell};
+//!
+//! let builder = Shell::builder().http(async |request: HttpRequest| match &*request.url {
+//!     "https://game.test/echo" => Ok(HttpResponse::new(200, request.body)),
+//!     _ => Ok(HttpResponse::new(404, "")),
+//! });
+//! assert_eq!(builder.build()?.run("curl -s -d hello https://game.test/echo")?.stdout, b"hello");
+//! # Ok::<(), tellin_machine::Error>(())
+//! ```
+//!
 //! # Copies and snapshots
 //!
 //! ```
@@ -93,6 +109,7 @@
 mod changes;
 mod embed;
 mod files;
+mod http;
 mod kernel;
 mod limits;
 mod machine;
@@ -106,6 +123,7 @@ pub use embed::{
     Answerer, Aside, Builder, Command, Error, Follow, Job, Output, Progress, Request, Result,
     Shell, SystemClock, deferred,
 };
+pub use http::{HttpRequest, HttpResponse, Network};
 pub use limits::Limits;
 pub use platform::Clock;
 pub use protocol::ChangedPath;
@@ -127,6 +145,7 @@ pub use embed::on_disk::{installed_programs, program_cache, programs_in};
 pub use {
     changes::patch,
     embed::Modules,
+    http::Exchange,
     kernel::HOME,
     machine::{Machine, script_name},
     platform::{Console, OutputQueue, Written},

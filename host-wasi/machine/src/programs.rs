@@ -22,7 +22,7 @@ fn sh(mut call: Invocation) -> tellin_os::Task<'static, i32> {
     tellin_agent::program(call)
 }
 
-/// Those that the engine supplies, and git.
+/// Those that are not among the utilities. [`loader`] starts `curl` and `wget` itself, with a way to the runner.
 fn others() -> impl Iterator<Item = (&'static str, &'static str, Program)> {
     let shells = SHELLS
         .into_iter()
@@ -38,6 +38,7 @@ fn others() -> impl Iterator<Item = (&'static str, &'static str, Program)> {
     shells
         .chain(tellin_shell::PROGRAM_NAMES.map(builtin))
         .chain([git])
+        .chain(tellin_http::PROGRAMS.map(|(name, summary, _)| (name, summary, unknown as Program)))
 }
 
 fn find(name: &[u8]) -> Option<(usize, Program)> {
@@ -79,11 +80,20 @@ pub fn loader(programs: Rc<Programs>, mailbox: Rc<RefCell<Mailbox>>) -> Loader {
             return Box::pin(proxy::run(started, os, mailbox.clone(), work));
         }
         let program = find(&started.name).map_or(unknown as Program, |(_, program)| program);
-        program(Invocation {
+        let mut clients = tellin_http::PROGRAMS.into_iter();
+        let client = clients.find(|(name, ..)| name.as_bytes() == started.name);
+        let call = Invocation {
             os,
             args: started.args,
             env: started.env,
-        })
+        };
+        match client {
+            Some((.., client)) => {
+                let open = crate::http::opener(mailbox.clone(), call.os.pid());
+                client(call, open)
+            }
+            None => program(call),
+        }
     })
 }
 

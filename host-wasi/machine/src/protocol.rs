@@ -5,6 +5,7 @@ use crate::{Limits, Stream};
 use serde::{Deserialize, Serialize};
 pub use serde_bytes::ByteBuf as Bytes;
 use std::time::Duration;
+pub use tellin_http::messages::{HttpAnswer, HttpCall, HttpFault, HttpHead, LARGEST_PIECE};
 use tellin_session::{Ending, InputMode, Work, WorkId};
 use tellin_vfs::{Entry, Metadata, State, Touched};
 
@@ -72,6 +73,11 @@ pub enum Call {
     Install(Vec<(String, u32)>),
     /// Names those that would be there if the runner could run them.
     NameSandboxPrograms(Vec<String>),
+    /// Answers an [`Event::Http`].
+    Http {
+        id: u32,
+        answer: HttpAnswer,
+    },
 }
 
 /// See the methods of [`Fs`](tellin_vfs::Fs) that these stand for.
@@ -163,6 +169,11 @@ pub enum Event {
         survey: Survey,
         /// The runner had to replace the machine, so the work's changes are gone.
         is_lost: bool,
+    },
+    /// From `curl` or `wget`. Each request has a number of its own.
+    Http {
+        id: u32,
+        call: HttpCall,
     },
 }
 

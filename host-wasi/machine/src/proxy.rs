@@ -18,6 +18,7 @@ pub struct Mailbox {
     pub outgoing: VecDeque<Event>,
     /// For each running command, by its process ID.
     pub actions: BTreeMap<u32, VecDeque<Action>>,
+    pub awaited: crate::http::Awaited,
 }
 
 /// Reports the command's end even if it is killed.

@@ -1,5 +1,6 @@
 //! The machine as a [`Host`] for the driver, whichever [`Runner`] holds it.
 
+use crate::http::{Exchanges, Network};
 use crate::protocol::{Answer, Call, Changes, CommandEvent, Event, Survey};
 use crate::{Clock, Limits, Runner};
 use std::collections::VecDeque;
@@ -21,6 +22,7 @@ pub struct VirtualHost<R> {
     has_timer: bool,
     /// For whoever runs the registered commands.
     command_events: VecDeque<(u32, CommandEvent)>,
+    exchanges: Exchanges,
     /// As the last reply has them.
     cwd: String,
     changes: Changes,
@@ -39,6 +41,7 @@ impl<R: Runner> VirtualHost<R> {
             starved: Vec::new(),
             has_timer: false,
             command_events: VecDeque::new(),
+            exchanges: Exchanges::default(),
             cwd: String::new(),
             changes: Changes::default(),
             was_replaced: false,
@@ -50,11 +53,23 @@ impl<R: Runner> VirtualHost<R> {
         self,
         wrap: impl FnOnce(R) -> Result<W, E>,
     ) -> Result<VirtualHost<W>, E> {
-        Ok(VirtualHost::new(
-            wrap(self.runner)?,
-            self.clock,
-            self.limits,
-        ))
+        let wrapped = VirtualHost::new(wrap(self.runner)?, self.clock, self.limits);
+        Ok(wrapped.with_network(self.exchanges.network))
+    }
+
+    /// Without one, every request of `curl` is refused.
+    pub(crate) fn with_network(self, network: Option<Rc<dyn Network>>) -> Self {
+        let exchanges = Exchanges::new(network);
+        Self { exchanges, ..self }
+    }
+
+    pub(crate) fn network(&self) -> Option<Rc<dyn Network>> {
+        self.exchanges.network.clone()
+    }
+
+    /// Whether a process waits for the answer to a request.
+    pub(crate) fn awaits_network(&self) -> bool {
+        self.exchanges.is_waiting()
     }
 
     pub fn clock(&self) -> &Rc<dyn Clock> {
@@ -122,6 +137,9 @@ impl<R: Runner> Host for VirtualHost<R> {
     }
 
     fn step(&mut self, budget: Duration) -> session::Event<'_> {
+        while let Some((id, answer)) = self.exchanges.next_answer() {
+            self.call(Call::Http { id, answer });
+        }
         loop {
             if let Some(written) = self.runner.take_output() {
                 self.shown = written.bytes;
@@ -136,12 +154,21 @@ impl<R: Runner> Host for VirtualHost<R> {
                     self.command_events.push_back((id, event));
                     return session::Event::Pause(Some(Duration::ZERO));
                 }
+                Some(Event::Http { id, call }) => {
+                    if let Err(answer) = self.exchanges.take_call(id, call) {
+                        self.call(Call::Http { id, answer });
+                    }
+                    return session::Event::Pause(Some(Duration::ZERO));
+                }
                 Some(Event::Ended {
                     work,
                     survey,
                     is_lost,
                 }) => {
                     self.was_replaced |= is_lost;
+                    if is_lost {
+                        self.exchanges.close_all();
+                    }
                     return session::Event::Ended(work, self.accept(survey));
                 }
                 None => {}

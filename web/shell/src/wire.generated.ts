@@ -75,7 +75,8 @@ export type Call =
   | { tag: "BeginRehearsal" }
   | { tag: "EndRehearsal" }
   | { tag: "Install"; value: [string, number][] }
-  | { tag: "NameSandboxPrograms"; value: string[] };
+  | { tag: "NameSandboxPrograms"; value: string[] }
+  | { tag: "Http"; id: number; answer: HttpAnswer };
 
 export function writeCall(it: Call): Encoded {
   switch (it.tag) {
@@ -119,6 +120,8 @@ export function writeCall(it: Call): Encoded {
       return [18, list(it.value.map((item) => [bytes(item[0]), unsigned(item[1])]))];
     case "NameSandboxPrograms":
       return [19, list(it.value.map((item) => bytes(item)))];
+    case "Http":
+      return [20, unsigned(it.id), writeHttpAnswer(it.answer)];
   }
 }
 
@@ -337,13 +340,15 @@ export function readError(reader: Reader): Error {
 export type Event =
   | { tag: "Pause"; longest: Duration | undefined; starved: [number, InputMode][] }
   | { tag: "Command"; id: number; event: CommandEvent }
-  | { tag: "Ended"; work: number; survey: Survey; is_lost: boolean };
+  | { tag: "Ended"; work: number; survey: Survey; is_lost: boolean }
+  | { tag: "Http"; id: number; call: HttpCall };
 
 export function readEvent(reader: Reader): Event {
   return reader.variant<() => Event>([
     () => ({ tag: "Pause", longest: reader.option(() => readDuration(reader)), starved: reader.list(() => [reader.unsigned(), readInputMode(reader)]) }),
     () => ({ tag: "Command", id: reader.unsigned(), event: readCommandEvent(reader) }),
     () => ({ tag: "Ended", work: reader.unsigned(), survey: readSurvey(reader), is_lost: reader.flag() }),
+    () => ({ tag: "Http", id: reader.unsigned(), call: readHttpCall(reader) }),
   ])();
 }
 
@@ -373,6 +378,66 @@ export function writeFileOperation(it: FileOperation): Encoded {
     case "Remove":
       return [6];
   }
+}
+
+export type HttpAnswer =
+  | { tag: "Bytes"; value: Data }
+  | { tag: "Failed"; value: [HttpFault, string] };
+
+export function writeHttpAnswer(it: HttpAnswer): Encoded {
+  switch (it.tag) {
+    case "Bytes":
+      return [0, bytes(it.value)];
+    case "Failed":
+      return [1, [writeHttpFault(it.value[0]), bytes(it.value[1])]];
+  }
+}
+
+export type HttpCall =
+  | { tag: "Begin"; value: HttpHead }
+  | { tag: "Send"; value: Bytes }
+  | { tag: "Receive" }
+  | { tag: "Close" };
+
+export function readHttpCall(reader: Reader): HttpCall {
+  return reader.variant<() => HttpCall>([
+    () => ({ tag: "Begin", value: readHttpHead(reader) }),
+    () => ({ tag: "Send", value: reader.bytes() }),
+    () => ({ tag: "Receive" }),
+    () => ({ tag: "Close" }),
+  ])();
+}
+
+export type HttpFault =
+  | "Refused"
+  | "Malformed"
+  | "Resolving"
+  | "Connecting"
+  | "Handshake"
+  | "Certificate"
+  | "Sending"
+  | "Receiving";
+
+export function writeHttpFault(it: HttpFault): Encoded {
+  return ["Refused", "Malformed", "Resolving", "Connecting", "Handshake", "Certificate", "Sending", "Receiving"].indexOf(it);
+}
+
+export interface HttpHead {
+  method: string;
+  url: string;
+  headers: [string, Bytes][];
+  length: number | undefined;
+  is_diverted: boolean;
+}
+
+export function readHttpHead(reader: Reader): HttpHead {
+  return {
+    method: reader.text(),
+    url: reader.text(),
+    headers: reader.list(() => [reader.text(), reader.bytes()]),
+    length: reader.option(() => reader.unsigned()),
+    is_diverted: reader.flag(),
+  };
 }
 
 export type Input =

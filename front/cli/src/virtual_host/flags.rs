@@ -79,6 +79,8 @@ pub struct Flags {
     pub rehearse: bool,
     pub apply: bool,
     pub limits: Limits,
+    pub allowed_hosts: Vec<String>,
+    pub net_headers: Vec<OsString>,
 }
 
 impl Flags {
@@ -116,6 +118,8 @@ impl Flags {
                     flags.hidden =
                         adjust(flags.hidden, glob).map_err(|error| format!("{name}: {error}"))?;
                 }
+                "--allow-net" => flags.allowed_hosts.push(value.to_string_lossy().into()),
+                "--net-header" => flags.net_headers.push(value.into()),
                 "--rehearse" => flags.rehearse = true,
                 "--apply" => flags.apply = true,
                 "--max-memory" => flags.limits.memory = amount()?,

@@ -4,6 +4,7 @@ mod departures;
 pub(crate) mod flags;
 mod logs;
 mod mounts;
+mod network;
 mod snapshot_file;
 
 use crate::drafts::Rehearsal;
@@ -14,6 +15,7 @@ use snapshot_file::SnapshotFile;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -21,7 +23,7 @@ use tellin_drafts::{Draft, Recorded, Store};
 use tellin_machine::protocol::{Bytes, Call};
 use tellin_machine::{Builder, Runner, Shell, VirtualHost};
 use tellin_native_os::NativeOs;
-use tellin_os::{Os, STDIN};
+use tellin_os::{Os, STDIN, Watch};
 use tellin_session::{Host, Request};
 use tempfile::TempDir;
 
@@ -59,6 +61,10 @@ pub fn open<R: Runner + 'static>(
     }
     for (name, file) in &flags.programs {
         builder = builder.program(name, file);
+    }
+    let client = network::client(&flags)?;
+    if let Some(client) = &client {
+        builder = builder.network(client.clone());
     }
     if let Some(name) = setup.agent {
         builder = builder.agent(name);
@@ -100,6 +106,7 @@ pub fn open<R: Runner + 'static>(
         snapshot_file,
         logs: SharedLogs::default(),
         kept_logs,
+        client,
     }))
 }
 
@@ -139,6 +146,7 @@ struct Virtual<R: Runner> {
     snapshot_file: Option<SnapshotFile>,
     logs: SharedLogs,
     kept_logs: Option<KeptLogs>,
+    client: Option<tellin_network::Client>,
 }
 
 impl<R: Runner> Virtual<R> {
@@ -176,6 +184,14 @@ impl<R: Runner> Session for Virtual<R> {
         &mut self.host
     }
 
+    fn watches(&self) -> Vec<Watch> {
+        let descriptor = self
+            .client
+            .as_ref()
+            .map(|client| client.as_fd().as_raw_fd());
+        Vec::from_iter(descriptor.map(Watch::readable))
+    }
+
     fn main_request(&self, args: &[Vec<u8>]) -> Result<Request, String> {
         Ok(Request {
             stdin: has_no_input().then(Bytes::new),
@@ -204,12 +220,15 @@ impl<R: Runner> Session for Virtual<R> {
             "It has no Python."
         };
         let general = format!(
-            "Commands run in an isolated virtual machine that starts in /workspace. It has no network and runs \
+            "Commands run in an isolated virtual machine that starts in /workspace. It runs \
             no real programs (no node or compilers), only built-in versions of the usual Unix utilities, \
             grep, sed, awk, find, jq and git among them: `ls /bin` lists them. {python} \
             Files outside the mounts live in memory until the session ends."
         );
-        [general].into_iter().chain(mounts).collect()
+        [general, network::describe(&self.flags)]
+            .into_iter()
+            .chain(mounts)
+            .collect()
     }
 
     fn draft(&self) -> Option<Draft> {

@@ -51,6 +51,14 @@ fn shape(side: &Option<Version>) -> Option<Shape> {
     })
 }
 
+/// These are binary, and `git add` alone makes many.
+fn is_git_record(path: &[u8]) -> bool {
+    let mut names = path
+        .split(|&byte| byte == b'/')
+        .skip_while(|name| *name != b".git");
+    matches!(names.nth(1), Some(b"objects" | b"index"))
+}
+
 fn write_diff(fs: &Fs, changes: &[Change], prefix: &[u8], text: &mut Vec<u8>) -> Result<()> {
     for (index, change) in changes.iter().enumerate() {
         let (before, after) = (shape(&change.before), shape(&change.after));
@@ -92,7 +100,13 @@ fn write_diff(fs: &Fs, changes: &[Change], prefix: &[u8], text: &mut Vec<u8>) ->
         only_utf8: false,
         check: &|| Ok(()),
     };
-    for change in changes {
+    let (records, files): (Vec<_>, Vec<_>) = changes
+        .iter()
+        .partition(|change| is_git_record(&change.path));
+    if !records.is_empty() {
+        text.extend(b"# Git's objects or index change too: `git log` and `git status` show how\n");
+    }
+    for change in files {
         patcher.write(
             text,
             &join(prefix, &change.path),

@@ -2,8 +2,10 @@
 
 use super::programs::Wanted;
 use super::{Error, Result, Shell, SystemClock, check};
+use crate::http::{Handler, HttpRequest, HttpResponse, Network};
 use crate::protocol::{Call, Config, FileOperation};
 use crate::{Clock, InProcess, Limits, Runner, VirtualHost};
+use std::io;
 use std::path::Path;
 use std::rc::Rc;
 use tellin_vfs::{Backend, Meter, MountMode};
@@ -18,6 +20,7 @@ pub struct Builder {
     mounts: Vec<(Vec<u8>, Rc<dyn Backend>, MountMode)>,
     files: Vec<(Vec<u8>, Vec<u8>)>,
     programs: Wanted,
+    network: Option<Rc<dyn Network>>,
 }
 
 impl Builder {
@@ -77,6 +80,20 @@ impl Builder {
     pub fn clock(mut self, clock: impl Clock + 'static) -> Self {
         self.clock = Some(Rc::new(clock));
         self
+    }
+
+    /// Lets `curl` and `wget` reach what a `tellin_network::Client` allows. By default they reach nothing.
+    pub fn network(mut self, network: impl Network + 'static) -> Self {
+        self.network = Some(Rc::new(network));
+        self
+    }
+
+    /// Has `handler` answer their requests instead. An error from it is printed, as a failure to connect.
+    pub fn http<F>(self, handler: impl Fn(HttpRequest) -> F + 'static) -> Self
+    where
+        F: Future<Output = io::Result<HttpResponse>> + 'static,
+    {
+        self.network(Handler(Rc::new(move |request| Box::pin(handler(request)))))
     }
 
     /// Turns agent mode on, in which background jobs write to logs. Messages start with `name`.
@@ -142,7 +159,7 @@ impl Builder {
             check(runner.call(call), &path)?;
         }
         self.programs.install(&mut runner)?;
-        Ok(VirtualHost::new(runner, clock, limits))
+        Ok(VirtualHost::new(runner, clock, limits).with_network(self.network))
     }
 
     fn chosen_clock(&self) -> Rc<dyn Clock> {

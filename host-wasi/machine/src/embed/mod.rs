@@ -17,6 +17,7 @@ pub use programs::on_disk;
 pub use request::{Aside, Follow, Job, Output, Progress, Request};
 pub use shell::Shell;
 pub use system_clock::SystemClock;
+pub(crate) use system_clock::waker_of_thread;
 
 use crate::protocol::Answer;
 use std::fmt;

@@ -48,7 +48,7 @@ impl Clone for Shell {
         let host = VirtualHost::new(runner, self.host.clock().clone(), self.limits());
         Self {
             handlers: self.handlers.clone(),
-            ..Self::on(host)
+            ..Self::on(host.with_network(self.host.network()))
         }
     }
 }
@@ -148,9 +148,7 @@ impl<R: Runner> Shell<R> {
         Ok(match self.advance(budget)? {
             ControlFlow::Break(output) => Progress::Finished(output),
             ControlFlow::Continue(Some(Duration::ZERO)) => Progress::Runnable,
-            ControlFlow::Continue(Some(time))
-                if self.host.has_timer() || self.commands.is_empty() =>
-            {
+            ControlFlow::Continue(Some(time)) if self.host.has_timer() || !self.awaits_others() => {
                 Progress::Sleeping(time)
             }
             ControlFlow::Continue(_) => Progress::Waiting,
@@ -209,6 +207,11 @@ impl<R: Runner> Shell<R> {
         Ok(())
     }
 
+    /// Whether a command or a server may have something to say before any time is up.
+    fn awaits_others(&self) -> bool {
+        !self.commands.is_empty() || self.host.awaits_network()
+    }
+
     fn call(&mut self, call: Call) -> Result<Answer> {
         check(self.host.call(call), b"")
     }
@@ -223,7 +226,7 @@ impl<R: Runner> Shell<R> {
             match self.advance(TURN)? {
                 ControlFlow::Break(output) => return Ok(output),
                 ControlFlow::Continue(Some(Duration::ZERO)) => {}
-                ControlFlow::Continue(Some(time)) if self.commands.is_empty() => {
+                ControlFlow::Continue(Some(time)) if !self.awaits_others() => {
                     self.host.clock().sleep(time)
                 }
                 ControlFlow::Continue(time) => {

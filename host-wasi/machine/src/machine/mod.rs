@@ -204,6 +204,10 @@ impl Machine {
             Call::Signal(id, name) => {
                 return done(signal_named(&name).map(|signal| self.signal(id, signal)));
             }
+            Call::Http { id, answer } => {
+                let waiting = self.mailbox.borrow_mut().awaited.deliver(id, answer);
+                waiting.into_iter().for_each(|pid| self.kernel().wake(pid));
+            }
             Call::Act { id, action } => {
                 if let Some(actions) = self.mailbox.borrow_mut().actions.get_mut(&id) {
                     actions.push_back(action);

@@ -10,7 +10,8 @@ mod generator;
 use serde_reflection::{Registry, Tracer, TracerConfig};
 use std::path::Path;
 use tellin_machine::protocol::{
-    Action, Answer, Bytes, Call, CommandEvent, Event, FileOperation, OverlayOperation,
+    Action, Answer, Bytes, Call, CommandEvent, Event, FileOperation, HttpAnswer, HttpCall,
+    HttpFault, OverlayOperation,
 };
 use tellin_machine::wire::{Message, News, Order, Response, Stored};
 use tellin_machine::{Stream, vfs};
@@ -24,6 +25,9 @@ fn registry() -> Registry {
     }
     trace!(Stream, Stored, vfs::Contents, vfs::Error, vfs::Kind, vfs::MountMode, vfs::State, Result<Bytes, String>);
     trace!(
+        HttpFault,
+        HttpAnswer,
+        HttpCall,
         Action,
         FileOperation,
         OverlayOperation,
