@@ -32,7 +32,7 @@ mod tracking;
 #[cfg(feature = "adapter")]
 pub use backend::adapter::Adapter;
 #[cfg(feature = "disk")]
-pub use backend::disk::{Disk, Hidden, work_tree};
+pub use backend::disk::{Disk, Hidden, is_credential, work_tree};
 pub use backend::metered::Meter;
 pub use backend::{Backend, BackendFile, Edit, Intent, Lock};
 pub use changes::{Change, Version};

@@ -96,7 +96,7 @@ impl Draft {
                 paths: selection.named.clone(),
             });
         }
-        let conflicts = apply::conflicts(&tree, &selection.chosen, &|| scope.check())?;
+        let conflicts = apply::conflicts(&log, &tree, &selection.chosen, &|| scope.check())?;
         // The reader may be a pager, and the session must not wait for that.
         drop(folder);
         Diff {

@@ -36,6 +36,7 @@ mod key;
 mod layer;
 mod log;
 mod record;
+mod repository;
 mod review;
 mod store;
 

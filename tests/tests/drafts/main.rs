@@ -1,6 +1,7 @@
 //! Drafts: how they are kept, shown, applied and undone.
 
 mod applying;
+mod commits;
 mod faults;
 mod held_back;
 mod keeping;

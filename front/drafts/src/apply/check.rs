@@ -1,22 +1,26 @@
 //! Whether the disk is still what one side of a set of changes says.
 
 use super::Deadline;
-use crate::change::{AFTER, BEFORE, Change, Changes};
+use crate::change::{BEFORE, Change, Changes};
 use crate::disk::{Found, Tree};
 use crate::error::{Error, Result};
 use crate::key::Key;
+use crate::log::Log;
+use crate::repository::{is_refreshed_index, object_name, split};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What was found at each path of a set of changes, all of it as expected.
 pub struct Checked(BTreeMap<Key, Option<Found>>);
 
-/// A directory that both the draft and somebody else have made is no conflict. It stays as it is.
-pub fn accept_existing_directories(tree: &Tree, changes: &mut Changes) -> Result<()> {
-    for (key, change) in changes
-        .iter_mut()
-        .filter(|(_, change)| change.before.is_none() && change.is_directory(AFTER))
-    {
-        if let Some(found) = tree.look(key)?.filter(|found| found.state.is_directory()) {
+/// A directory or an object of Git's that both the draft and somebody else have made is no conflict. It stays as it is.
+pub fn accept_existing(tree: &Tree, changes: &mut Changes) -> Result<()> {
+    for (key, change) in changes.iter_mut() {
+        let is_object = || split(key).is_some_and(|(_, inside)| object_name(inside).is_some());
+        let kind = match (&change.before, &change.after) {
+            (None, Some(new)) if new.is_directory() || is_object() => new.kind,
+            _ => continue,
+        };
+        if let Some(found) = tree.look(key)?.filter(|found| found.state.kind == kind) {
             (change.before, change.after) = (Some(found.state.clone()), Some(found.state));
         }
     }
@@ -24,6 +28,7 @@ pub fn accept_existing_directories(tree: &Tree, changes: &mut Changes) -> Result
 }
 
 struct Checker<'a> {
+    log: &'a Log,
     tree: &'a Tree,
     changes: &'a Changes,
     side: usize,
@@ -37,8 +42,9 @@ impl Checker<'_> {
         let found = self.tree.look(key)?;
         let is_expected = match (change.side(self.side), &found) {
             (Some(state), Some(found)) => {
-                state.mode == found.state.mode
-                    && self.tree.has_contents(key, &found.state, state)?
+                let is_same = state.mode == found.state.mode
+                    && self.tree.has_contents(key, &found.state, state)?;
+                is_same || is_refreshed_index(self.log, self.tree, key, state, &found.state)
             }
             (state, found) => state.is_none() && found.is_none(),
         };
@@ -72,12 +78,14 @@ impl Checker<'_> {
 }
 
 fn check_all(
+    log: &Log,
     tree: &Tree,
     changes: &Changes,
     side: usize,
     deadline: Deadline,
 ) -> Result<(Checked, BTreeSet<Key>)> {
     let mut checker = Checker {
+        log,
         tree,
         changes,
         side,
@@ -93,13 +101,18 @@ fn check_all(
 }
 
 /// The paths that would stand in the way of applying `changes`.
-pub fn conflicts(tree: &Tree, changes: &Changes, deadline: Deadline) -> Result<BTreeSet<Key>> {
+pub fn conflicts(
+    log: &Log,
+    tree: &Tree,
+    changes: &Changes,
+    deadline: Deadline,
+) -> Result<BTreeSet<Key>> {
     let mut changes = changes.clone();
-    accept_existing_directories(tree, &mut changes)?;
-    Ok(check_all(tree, &changes, BEFORE, deadline)?.1)
+    accept_existing(tree, &mut changes)?;
+    Ok(check_all(log, tree, &changes, BEFORE, deadline)?.1)
 }
 
-fn refuse<'a>(tree: &Tree, conflicts: impl IntoIterator<Item = &'a Key>) -> Result<()> {
+pub fn refuse<'a>(tree: &Tree, conflicts: impl IntoIterator<Item = &'a Key>) -> Result<()> {
     let paths: Vec<_> = conflicts.into_iter().map(|key| tree.real(key)).collect();
     if paths.is_empty() {
         Ok(())
@@ -109,8 +122,14 @@ fn refuse<'a>(tree: &Tree, conflicts: impl IntoIterator<Item = &'a Key>) -> Resu
 }
 
 impl Checked {
-    pub fn new(tree: &Tree, changes: &Changes, side: usize, deadline: Deadline) -> Result<Self> {
-        let (checked, conflicts) = check_all(tree, changes, side, deadline)?;
+    pub fn new(
+        log: &Log,
+        tree: &Tree,
+        changes: &Changes,
+        side: usize,
+        deadline: Deadline,
+    ) -> Result<Self> {
+        let (checked, conflicts) = check_all(log, tree, changes, side, deadline)?;
         refuse(tree, &conflicts).map(|()| checked)
     }
 

@@ -19,6 +19,7 @@ use crate::change::{AFTER, BEFORE, Changes};
 use crate::disk::Tree;
 use crate::error::{Error, Result};
 use crate::log::{Applied, Journal, Log, Phase, Record};
+use crate::repository::later_references;
 use check::Checked;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -38,8 +39,8 @@ pub struct Applier<'a> {
 impl Applier<'_> {
     pub fn apply(&mut self, mut changes: Changes, deadline: Deadline) -> Result<()> {
         let _locks = self.tree.lock()?;
-        check::accept_existing_directories(self.tree, &mut changes)?;
-        let checked = Checked::new(self.tree, &changes, BEFORE, deadline)?;
+        check::accept_existing(self.tree, &mut changes)?;
+        let checked = Checked::new(self.log, self.tree, &changes, BEFORE, deadline)?;
         let (plan, staging) = planner::plan(self.tree, &changes, &checked)?;
         let applied = Applied {
             at: SystemTime::now().into(),
@@ -68,7 +69,11 @@ impl Applier<'_> {
         let Some(applied) = self.log.ledger.applied.last() else {
             return Ok(());
         };
-        let checked = Checked::new(self.tree, &applied.changes, AFTER, &|| Ok(()))?;
+        let checked = Checked::new(self.log, self.tree, &applied.changes, AFTER, &|| Ok(()))?;
+        check::refuse(
+            self.tree,
+            &later_references(self.tree, &applied.changes, applied.at),
+        )?;
         self.run(
             Record::BeginUndo,
             &checked,

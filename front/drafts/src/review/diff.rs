@@ -1,5 +1,6 @@
 //! A selection of changes as a patch for `git apply`, or as a summary.
 
+use super::commits::{Historian, History};
 use super::git::is_git_name;
 use super::lines::{self, Lines, Part};
 use super::selection::Selection;
@@ -106,6 +107,12 @@ impl Diff<'_> {
         let mut buffered = BufWriter::with_capacity(64 << 10, output);
         let writer = Writer {
             diff: self,
+            history: Historian {
+                log: self.log,
+                tree: self.tree,
+                deadline: self.deadline,
+            }
+            .tell(&self.selection.chosen),
             top: top(&self.log.ledger, self.tree),
         };
         let written = match self.view {
@@ -126,6 +133,7 @@ impl Diff<'_> {
 struct Writer<'a> {
     diff: &'a Diff<'a>,
     top: PathBuf,
+    history: History,
 }
 
 impl Writer<'_> {
@@ -255,6 +263,18 @@ impl Writer<'_> {
         )
     }
 
+    fn write_history(&self, output: &mut dyn Write) -> io::Result<()> {
+        for (folder, lines) in &self.history.lines {
+            if self.path(folder) != b".git" && !lines.is_empty() {
+                writeln!(output, "# in {}:", self.quoted(folder))?;
+            }
+            for line in lines {
+                writeln!(output, "# {}", crate::printable(line))?;
+            }
+        }
+        Ok(())
+    }
+
     fn write_patch(&self, output: &mut dyn Write) -> io::Result<()> {
         self.write_ignored(output)?;
         let Selection {
@@ -271,8 +291,12 @@ impl Writer<'_> {
                 change,
             )?;
         }
+        self.write_history(output)?;
         let mut files = Vec::new();
-        for (key, change) in chosen {
+        for (key, change) in chosen
+            .iter()
+            .filter(|(key, _)| !self.history.folded.contains(key))
+        {
             self.write_remarks(output, chosen, key)?;
             if git_mode(change.side(BEFORE))
                 .or(git_mode(change.side(AFTER)))
@@ -327,7 +351,9 @@ impl Writer<'_> {
             reasons,
             ..
         } = self.diff.selection;
-        for (key, change) in change::listed(chosen).chain(change::listed(held)) {
+        self.write_history(output)?;
+        let unfolded = change::listed(chosen).filter(|(key, _)| !self.history.folded.contains(key));
+        for (key, change) in unfolded.chain(change::listed(held)) {
             let (mut added, mut removed, mut is_binary) = (0, 0, false);
             if self.can_be_shown(key, change) {
                 let count = |part, _: &[u8]| {

@@ -3,11 +3,12 @@
 use super::views::Views;
 use crate::change::{AFTER, BEFORE, Change};
 use crate::disk::path_of;
+use crate::repository::{LARGEST_INDEX, Staged, staged};
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use tellin_machine::vfs::Kind;
+use tellin_machine::vfs::{Kind, is_credential};
 use tellin_text::git_settings::{GitUser, config_entries};
 
 /// In a repository's own folder: what names programs, leads to what does, or says which files are not hidden.
@@ -168,6 +169,54 @@ impl<'a> GitControls<'a> {
         })
     }
 
+    /// Whether staging this would hide a change from Git, or could give it code to run.
+    fn is_risky(&self, top: &Path, name: &[u8], entry: &Staged) -> bool {
+        const SUBMODULE: u32 = 0o160000;
+        let path = top.join(path_of(name));
+        let is_plain = |name: &[u8]| !matches!(name, b"" | b"." | b"..") && !is_git_name(name);
+        !name.split(|&byte| byte == b'/').all(is_plain)
+            || entry.is_unwatched
+            || entry.mode == SUBMODULE
+            || self.is_obeyed(&path)
+    }
+
+    /// Whether the change is to the index of a work tree, and only stages ordinary files.
+    fn is_ordinary_staging(&self, path: &Path, change: &Change) -> Option<bool> {
+        const LONGEST_HEADING: u64 = 64;
+        let top = path
+            .parent()?
+            .parent()
+            .filter(|_| path.ends_with(".git/index"))?;
+        change.after.as_ref().filter(|new| new.links <= 1)?;
+        let read = |side| {
+            staged(
+                &self
+                    .views
+                    .read_up_to(path, Kind::File, side, LARGEST_INDEX)?,
+            )
+        };
+        let (old, new) = (read(BEFORE).unwrap_or_default(), read(AFTER)?);
+        let tracked: HashSet<&[u8]> = old.keys().map(|(name, _)| &name[..]).collect();
+        // A file that Git tracks is not hidden from later sessions.
+        let reveals = |name: &[u8]| {
+            let file = top.join(path_of(name));
+            let start = self
+                .views
+                .read_up_to(&file, Kind::File, BEFORE, LONGEST_HEADING);
+            is_credential(name, &start.unwrap_or_default())
+        };
+        let mut changed = new
+            .iter()
+            .filter(|(place, entry)| old.get(*place) != Some(*entry));
+        let has_risk = changed.any(|((name, _), entry)| {
+            self.is_risky(top, name, entry) || (!tracked.contains(&name[..]) && reveals(name))
+        });
+        let is_appointed = path
+            .ancestors()
+            .any(|folder| self.appointed.contains(folder));
+        Some(!has_risk && !is_appointed && !self.is_obeyed(top))
+    }
+
     pub fn is_affected_by(&self, path: &Path, change: &Change) -> bool {
         let is_ever = |kind| {
             [&change.before, &change.after]
@@ -195,7 +244,9 @@ impl<'a> GitControls<'a> {
             };
             is_new_head && ["config", "hooks", "commondir"].into_iter().any(was_there)
         };
-        (is_pointer || self.is_obeyed(path) || redirects() || makes_repository())
+        let is_obeyed =
+            || self.is_obeyed(path) && self.is_ordinary_staging(path, change) != Some(true);
+        (is_pointer || is_obeyed() || redirects() || makes_repository())
             && !self.goes_with_repository(path, change)
     }
 

@@ -1,5 +1,6 @@
 //! What a person gets to see of a draft, and which part of it an apply takes.
 
+mod commits;
 mod diff;
 mod git;
 mod held;

@@ -7,6 +7,7 @@ use crate::disk::{self, Tree, path_of};
 use crate::error::{At, Error, Result, shown};
 use crate::key::Key;
 use crate::log::Log;
+use crate::repository;
 use std::collections::{BTreeMap, HashSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -89,7 +90,8 @@ impl Selection {
         } else {
             given.clone()
         };
-        let (given, all_reasons) = (HashSet::from_iter(given), held::find(log, tree)?);
+        let (mut given, all_reasons) = (HashSet::from_iter(given), held::find(log, tree)?);
+        given.extend(objects_needed(&given, pending));
         let is_covered = |key: &Key| {
             given.contains(key) || key.ancestors().any(|folder| given.contains(&folder))
         };
@@ -175,6 +177,29 @@ impl Selection {
         }
         Ok(())
     }
+}
+
+/// A reference or an index is no use without the objects that it names.
+fn objects_needed(given: &HashSet<Key>, pending: &Changes) -> Vec<Key> {
+    let names_objects = |(_, inside): &(Key, &[u8])| {
+        matches!(*inside, b"HEAD" | b"index" | b"packed-refs")
+            || inside.starts_with(b"refs")
+            || inside.starts_with(b"logs")
+    };
+    let named = given
+        .iter()
+        .filter_map(repository::split)
+        .filter(names_objects);
+    let folders: HashSet<Key> = named.map(|(folder, _)| folder).collect();
+    let is_needed = |key: &Key| {
+        repository::split(key).is_some_and(|(folder, inside)| {
+            folders.contains(&folder) && repository::object_name(inside).is_some()
+        })
+    };
+    let added = pending
+        .iter()
+        .filter(|(key, change)| change.before.is_none() && is_needed(key));
+    added.map(|(key, _)| key.clone()).collect()
 }
 
 /// Naming the whole project must not let a hook through. Naming the folder of hooks does.

@@ -15,7 +15,7 @@ use std::path::{Component, Path, PathBuf};
 use tellin_machine::vfs::Kind;
 
 const MOST_LINKS: usize = 40;
-/// Only links and files of settings are read here.
+/// For links and files of settings.
 const LONGEST_READ: u64 = 1 << 20;
 
 pub struct Views<'a> {
@@ -91,6 +91,10 @@ impl<'a> Views<'a> {
 
     /// A file's bytes or a link's target, if it is of that kind.
     pub fn read(&self, path: &Path, kind: Kind, side: usize) -> Option<Vec<u8>> {
+        self.read_up_to(path, kind, side, LONGEST_READ)
+    }
+
+    pub fn read_up_to(&self, path: &Path, kind: Kind, side: usize, most: u64) -> Option<Vec<u8>> {
         self.kind(path, side).filter(|found| *found == kind)?;
         let read = || {
             let reader: Box<dyn Read> = match self.changed.get(path).filter(|_| side == AFTER) {
@@ -103,10 +107,7 @@ impl<'a> Views<'a> {
                 _ => Box::new(fs::File::open(path)?),
             };
             let mut bytes = Vec::new();
-            reader
-                .take(LONGEST_READ)
-                .read_to_end(&mut bytes)
-                .map(|_| bytes)
+            reader.take(most).read_to_end(&mut bytes).map(|_| bytes)
         };
         self.found(path, read())
     }

@@ -133,6 +133,11 @@ pub(super) fn has_credential_name(path: &[u8], is_directory: bool) -> bool {
     is_file || names.any(|name| is_among(name, &FOLDERS))
 }
 
+/// Whether a file with this path, whose contents begin so, is hidden unless Git tracks it.
+pub fn is_credential(path: &[u8], start: &[u8]) -> bool {
+    has_credential_name(path, false) || is_private_key(start)
+}
+
 pub(super) fn is_private_key(start: &[u8]) -> bool {
     KEY_HEADINGS
         .iter()

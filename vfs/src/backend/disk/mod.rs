@@ -5,7 +5,7 @@ mod guard;
 mod hidden;
 mod repositories;
 
-pub use hidden::Hidden;
+pub use hidden::{Hidden, is_credential};
 pub use repositories::work_tree;
 
 use crate::{
