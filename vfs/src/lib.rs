@@ -27,6 +27,7 @@ mod nodes;
 mod overlay;
 mod resolve;
 pub mod snapshot;
+mod survey;
 mod tracking;
 
 #[cfg(feature = "adapter")]
@@ -42,6 +43,7 @@ pub use metadata::{Entry, Kind, Metadata, Time};
 pub use mount::MountMode;
 pub use nodes::{Quota, Usage};
 pub use resolve::{Links, Location, join};
+pub use survey::{LARGEST_SURVEY, Sight, is_plain_query};
 pub use tracking::{Contents, Difference, Entity, Listing, State, Touched};
 
 use files::Open;

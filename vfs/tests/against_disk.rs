@@ -11,7 +11,8 @@ use std::os::unix::fs::{
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use tellin_vfs::{
-    Disk, Error, Fs, Handle, Kind, Links, MountMode, OpenOptions, Opened, Quota, Result, snapshot,
+    Disk, Error, Fs, Handle, Kind, Links, MountMode, OpenOptions, Opened, Quota, Result, Sight,
+    snapshot,
 };
 use tempfile::TempDir;
 
@@ -62,10 +63,37 @@ fn real_tree(root: &Path, inside: &str, tree: &mut Tree) {
     }
 }
 
+/// A survey finds what single calls do, and passes through no link.
+fn check_survey(fs: &Fs, path: &str) {
+    let (full, listed, below) = (
+        format!("/top/{path}"),
+        format!("{path}/"),
+        format!("{path}/a"),
+    );
+    let mut sights = fs
+        .survey("/top", &[path, &listed, &below].map(str::as_bytes))
+        .unwrap();
+    let metadata = fs.metadata(&full, Links::Keep).unwrap();
+    assert_eq!(sights[0], Ok(Sight::Metadata(metadata)), "{path}");
+    if metadata.kind != Kind::Directory {
+        return assert!(
+            sights[1].is_err() && sights[2].is_err(),
+            "{path}: {sights:?}"
+        );
+    }
+    if let Ok(Sight::Entries(entries)) = &mut sights[1] {
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+    }
+    assert_eq!(sights[1], fs.read_dir(&full).map(Sight::Entries), "{path}");
+    let child = fs.metadata(&format!("/top/{below}"), Links::Keep);
+    assert_eq!(sights[2], child.map(Sight::Metadata), "{below}");
+}
+
 fn virtual_tree(fs: &Fs, inside: &str, tree: &mut Tree) {
     for entry in fs.read_dir(&format!("/top/{inside}")).unwrap() {
         let path = format!("{inside}{}", String::from_utf8(entry.name).unwrap());
         let full = format!("/top/{path}");
+        check_survey(fs, &path);
         let contents = match entry.kind {
             Kind::File => fs.read_file(&full).unwrap(),
             Kind::Symlink => fs.read_link(&full).unwrap(),

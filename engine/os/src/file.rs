@@ -117,6 +117,13 @@ impl Metadata {
     }
 }
 
+/// What [`Os::survey`](crate::Os::survey) finds at a path.
+#[derive(Clone, Debug)]
+pub enum Sight {
+    Metadata(Metadata),
+    Entries(Vec<DirEntry>),
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DirEntry {
     pub name: Vec<u8>,

@@ -91,6 +91,11 @@ pub trait Os {
     fn access(&self, path: &[u8], access: Access) -> Result<()>;
     /// The entries in no set order, without `.` and `..`.
     fn read_dir(&self, path: &[u8]) -> Result<Vec<DirEntry>>;
+    /// For each path below `folder`: its entries if it ends in a slash, and else what `lstat` gives. No link is followed,
+    /// even on the way. It is for a host on which one call costs much more than one file.
+    fn survey(&self, _folder: &[u8], _paths: &[&[u8]]) -> Result<Vec<Result<Sight>>> {
+        Err(Errno::Unsupported)
+    }
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>>;
     /// The absolute path of an existing file, with every link resolved.
     fn real_path(&self, path: &[u8]) -> Result<Vec<u8>>;

@@ -20,14 +20,17 @@ pub fn is_safe(path: &[u8]) -> bool {
     // A draft may be applied on a filesystem that has other spellings for `.git`.
     let options = component::Options {
         protect_windows: false,
-        protect_hfs: !path.is_ascii(),
+        protect_hfs: true,
         protect_ntfs: true,
     };
     let is_plain = |name: &[u8]| {
-        let could_be_special = matches!(name, [] | [b'.' | b'g' | b'G' | 128.., ..]);
+        let could_be_special = matches!(
+            name,
+            [] | [b'.' | 128.., ..] | [b'g' | b'G', _, _, b'~', ..]
+        );
         !could_be_special || component(name.into(), None, options).is_ok()
     };
-    path.split_str("/").all(is_plain) && !path.contains(&0)
+    path.split(|&byte| byte == b'/').all(is_plain) && !path.contains(&0)
 }
 
 pub fn require_safe(path: &[u8]) -> Outcome {

@@ -4,7 +4,7 @@ use crate::session::{receive, send};
 use crate::wasi;
 use serde_bytes::Bytes;
 use tellin_machine::vfs::{
-    Backend, BackendFile, Edit, Entry, Error, Intent, Lock, Metadata, Result,
+    Backend, BackendFile, Edit, Entry, Error, Intent, Lock, Metadata, Result, Sight,
 };
 use tellin_machine::wire::{
     LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation,
@@ -77,6 +77,17 @@ impl Backend for RemoteBackend {
             &self.at(path, PathOperation::Open(intent)),
             number,
         )?)))
+    }
+
+    fn survey(&self, queries: &[&[u8]]) -> Result<Vec<Result<Sight>>> {
+        let queries = queries.iter().map(|query| Bytes::new(query)).collect();
+        ask(
+            &self.at(b"", PathOperation::Survey(queries)),
+            |answer| match answer {
+                MountAnswer::Sights(sights) => Some(sights),
+                _ => None,
+            },
+        )
     }
 
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {

@@ -118,6 +118,8 @@ pub enum PathOperation<'a> {
     Open(Intent),
     Edit(#[serde(borrow)] Edit<'a>),
     PermitChange,
+    /// Its queries start at the top of the mount, whatever the path.
+    Survey(#[serde(borrow)] Vec<&'a serde_bytes::Bytes>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -146,4 +148,5 @@ pub enum MountAnswer<'a> {
     Bytes(#[serde(borrow)] &'a serde_bytes::Bytes),
     Metadata(Metadata),
     Entries(Vec<Entry>),
+    Sights(Vec<tellin_vfs::Result<tellin_vfs::Sight>>),
 }

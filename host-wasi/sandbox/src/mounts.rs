@@ -3,7 +3,9 @@
 use serde_bytes::Bytes;
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use tellin_machine::vfs::{Backend, BackendFile, Edit, Error, Intent, MountMode, Result};
+use tellin_machine::vfs::{
+    Backend, BackendFile, Edit, Error, Intent, LARGEST_SURVEY, MountMode, Result, is_plain_query,
+};
 use tellin_machine::wire::{
     LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation,
 };
@@ -72,6 +74,14 @@ impl Mounts {
         match operation {
             PathOperation::Metadata => backend.metadata(path).map(MountAnswer::Metadata),
             PathOperation::ReadDir => backend.read_dir(path).map(MountAnswer::Entries),
+            PathOperation::Survey(queries) => {
+                let queries =
+                    Vec::from_iter(queries.iter().take(LARGEST_SURVEY).map(|query| &query[..]));
+                if !queries.iter().all(|query| is_plain_query(query)) {
+                    return Err(Error::PermissionDenied);
+                }
+                backend.survey(&queries).map(MountAnswer::Sights)
+            }
             PathOperation::ReadLink => {
                 self.buffer = backend.read_link(path)?;
                 Ok(MountAnswer::Bytes(Bytes::new(&self.buffer)))

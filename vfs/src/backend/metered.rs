@@ -108,6 +108,10 @@ impl Backend for Metered {
         self.backend.read_dir(path)
     }
 
+    fn survey(&self, queries: &[&[u8]]) -> Result<Vec<Result<crate::Sight>>> {
+        self.backend.survey(queries)
+    }
+
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
         self.backend.read_link(path)
     }

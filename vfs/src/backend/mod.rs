@@ -6,7 +6,8 @@ pub mod adapter;
 pub mod disk;
 pub mod metered;
 
-use crate::{Entry, Error, Metadata, Result, Time};
+use crate::survey::split_query;
+use crate::{Entry, Error, Kind, Metadata, Result, Sight, Time};
 use serde::{Deserialize, Serialize};
 
 /// A tree of files that lives elsewhere.
@@ -21,6 +22,23 @@ pub trait Backend {
 
     fn read_link(&self, _path: &[u8]) -> Result<Vec<u8>> {
         Err(Error::Invalid)
+    }
+
+    /// Answers the queries of [`Fs::survey`](crate::Fs::survey) in order: all of them, or at least the first. Unlike other
+    /// paths, these may lead through a link, which is not to be followed.
+    fn survey(&self, queries: &[&[u8]]) -> Result<Vec<Result<Sight>>> {
+        let sight = |query: &&[u8]| {
+            for slash in (0..query.len()).filter(|&at| query[at] == b'/') {
+                if self.metadata(&query[..slash])?.kind != Kind::Directory {
+                    return Err(Error::NotDirectory);
+                }
+            }
+            match split_query(query) {
+                (path, true) => self.read_dir(path).map(Sight::Entries),
+                (path, false) => self.metadata(path).map(Sight::Metadata),
+            }
+        };
+        Ok(queries.first().map(sight).into_iter().collect())
     }
 
     /// Called on a copy-on-write mount before the file is first changed, moved, linked or removed in memory.

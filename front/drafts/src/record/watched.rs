@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::SystemTime;
 use tellin_machine::vfs::{
-    Backend, BackendFile, Disk, Entry, Error, Intent, Metadata, Result, Time,
+    Backend, BackendFile, Disk, Entry, Error, Intent, Metadata, Result, Sight, Time,
 };
 
 /// A script must not be able to fill the runner's memory by asking about paths.
@@ -42,6 +42,14 @@ impl Sightings {
             since: SystemTime::now().into(),
             first: HashMap::new(),
             bytes: 0,
+        }
+    }
+
+    fn note(&mut self, path: &[u8], found: Result<Metadata>) {
+        let is_known = matches!(found, Ok(_) | Err(Error::NotFound | Error::NotDirectory));
+        if is_known && self.bytes < MOST_BYTES && !self.first.contains_key(path) {
+            self.bytes += path.len() + size_of::<(Vec<u8>, Metadata)>();
+            self.first.insert(path.into(), found.ok());
         }
     }
 }
@@ -82,16 +90,24 @@ impl Watched {
 
 impl Backend for Watched {
     fn metadata(&self, path: &[u8]) -> Result<Metadata> {
-        let (found, sightings) = (
-            self.0.disk.metadata(path),
+        let found = self.0.disk.metadata(path);
+        self.0.sightings.borrow_mut().note(path, found);
+        found
+    }
+
+    fn survey(&self, queries: &[&[u8]]) -> Result<Vec<Result<Sight>>> {
+        let (sights, sightings) = (
+            self.0.disk.survey(queries)?,
             &mut *self.0.sightings.borrow_mut(),
         );
-        let is_known = matches!(found, Ok(_) | Err(Error::NotFound | Error::NotDirectory));
-        if is_known && sightings.bytes < MOST_BYTES && !sightings.first.contains_key(path) {
-            sightings.bytes += path.len() + size_of::<(Vec<u8>, Metadata)>();
-            sightings.first.insert(path.into(), found.ok());
+        for (query, sight) in queries.iter().zip(&sights) {
+            match sight {
+                Ok(Sight::Metadata(found)) => sightings.note(query, Ok(*found)),
+                Err(error) if !query.ends_with(b"/") => sightings.note(query, Err(*error)),
+                _ => {}
+            }
         }
-        found
+        Ok(sights)
     }
 
     fn read_dir(&self, path: &[u8]) -> Result<Vec<Entry>> {

@@ -78,12 +78,14 @@ impl Restoration {
     pub async fn run(&self, repo: &Repository, pathspec: &Pathspec) -> Outcome<usize> {
         let (mut index, mut looker) = (Index::edit(repo).await?, Looker::new(repo));
         let (wanted, mut different) = (self.wanted(repo, &index, pathspec).await?, Updates::new());
+        let doubtful = looker.doubtful_paths(&index, pathspec).await?;
         for (path, version) in wanted.iter().filter(|_| self.changes_files) {
             let entry = index
                 .entries
                 .get(path)
                 .filter(|entry| Some(entry.version) == *version);
             let is_as_wanted = match entry {
+                Some(_) if !doubtful.contains(&path[..]) => true,
                 Some(entry) if entry.version.mode == mode::SUBMODULE => {
                     looker.look(path)?.is_some()
                 }

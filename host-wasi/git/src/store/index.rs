@@ -63,6 +63,32 @@ impl Entry {
         }
     }
 
+    /// `written` is when the index was.
+    fn from_raw(raw: &RawEntry, written: [u32; 2]) -> Self {
+        let [c0, c1, m0, m1, device, inode, mode, uid, gid, size] = raw.numbers;
+        let stamp = Stamp {
+            changed: [c0, c1],
+            modified: [m0, m1],
+            device_and_inode: [device, inode],
+            owners: [uid, gid],
+            size,
+        };
+        Self {
+            version: Version {
+                mode: mode::canonical(mode),
+                id: raw.hash.try_into().map_or(Id::NONE, Id),
+            },
+            // A file that is as new as the index may have changed again within the same tick of the clock.
+            stamp: if stamp.modified < written {
+                stamp
+            } else {
+                Stamp::default()
+            },
+            is_assumed_unchanged: raw.flags & ASSUMED_UNCHANGED != 0,
+            more_flags: raw.more_flags,
+        }
+    }
+
     /// What `git add -N` leaves.
     pub fn intended(mode: u32) -> Self {
         let version = Version {
@@ -141,6 +167,7 @@ pub struct Index {
     pub conflicts: BTreeMap<Vec<u8>, Stages>,
     lock: Option<Lock>,
     is_on_disk: bool,
+    cached_tree: Option<Id>,
     /// Whether an entry has been changed. New stamps alone are not worth writing.
     is_changed: bool,
 }
@@ -154,71 +181,63 @@ fn below<'a, T>(
         .map(|(path, _)| path)
 }
 
-impl Index {
-    fn take_in(&mut self, raw: RawEntry, written: [u32; 2]) {
-        let [c0, c1, m0, m1, device, inode, mode, uid, gid, size] = raw.numbers;
-        let version = Version {
-            mode: mode::canonical(mode),
-            id: raw.hash.try_into().map_or(Id::NONE, Id),
-        };
-        if let Some(stage) = usize::from(raw.flags >> STAGE_SHIFT & 3).checked_sub(1) {
-            self.conflicts.entry(raw.path.into()).or_default()[stage] = Some(version);
-            return;
-        }
-        let mut stamp = Stamp {
-            changed: [c0, c1],
-            modified: [m0, m1],
-            device_and_inode: [device, inode],
-            owners: [uid, gid],
-            size,
-        };
-        // A file that is as new as the index may have changed again within the same tick of the clock.
-        if stamp.modified >= written {
-            stamp = Stamp::default();
-        }
-        let is_assumed_unchanged = raw.flags & ASSUMED_UNCHANGED != 0;
-        self.entries.insert(
-            raw.path.into(),
-            Entry {
-                version,
-                stamp,
-                is_assumed_unchanged,
-                more_flags: raw.more_flags,
-            },
-        );
-    }
+/// The top of git's cache of trees: an empty name, two counts, and a name if the first of those is the index's own.
+fn cached_tree(data: &[u8], entries: usize) -> Option<Id> {
+    let (counts, rest) = data.strip_prefix(b"\0")?.split_once_str("\n")?;
+    let is_valid = number(counts.split_once_str(" ")?.0) == Some(entries);
+    Some(Id((*rest.first_chunk::<20>()?).into())).filter(|_| is_valid)
+}
 
-    pub async fn read(repo: &Repository) -> Outcome<Self> {
-        let (mut index, path) = (Self::default(), joined!(repo.own, "index"));
-        let written = repo
-            .os
-            .stat(&path)
-            .map_or([0, 0], |file| time_pair(file.modified));
-        let Some(bytes) = read_optional(&*repo.os, &path).await? else {
-            return Ok(index);
-        };
-        let Some(extensions) = read_entries(&bytes, 20, &mut |raw| index.take_in(raw, written))
-        else {
+impl Index {
+    /// `written` is when the file was.
+    fn parse(bytes: &[u8], written: [u32; 2]) -> Outcome<Self> {
+        let (mut index, mut entries) = (Self::default(), Vec::new());
+        let extensions = read_entries(bytes, HASH.len_in_bytes(), &mut |raw| {
+            let entry = Entry::from_raw(&raw, written);
+            match usize::from(raw.flags >> STAGE_SHIFT & 3).checked_sub(1) {
+                Some(stage) => {
+                    index.conflicts.entry(raw.path.into()).or_default()[stage] = Some(entry.version)
+                }
+                None => entries.push((raw.path.to_vec(), entry)),
+            }
+        });
+        let Some(extensions) = extensions else {
             fatal!("index file corrupt")
         };
-        // Those with a capital are only caches.
-        match extensions
-            .iter()
-            .find(|(name, _)| !name[0].is_ascii_uppercase())
-        {
-            Some(&(b"link", _)) => unsupported!("a split index"),
-            Some((name, _)) => unsupported!("the index extension '{}'", show(name)),
-            None => {}
+        for (name, data) in extensions {
+            match name {
+                b"TREE" => index.cached_tree = cached_tree(data, entries.len()),
+                // Those with a capital are only caches.
+                [b'A'..=b'Z', ..] => {}
+                b"link" => unsupported!("a split index"),
+                _ => unsupported!("the index extension '{}'", show(name)),
+            }
         }
-        index
-            .entries
-            .keys()
-            .chain(index.conflicts.keys())
+        index.entries = entries.into_iter().collect();
+        (index.entries.keys().chain(index.conflicts.keys()))
             .try_for_each(|path| require_safe(path))?;
         Ok(Self {
             is_on_disk: true,
             ..index
         })
+    }
+
+    pub async fn read(repo: &Repository) -> Outcome<Self> {
+        let path = joined!(repo.own, "index");
+        let written = repo
+            .os
+            .stat(&path)
+            .map_or([0, 0], |file| time_pair(file.modified));
+        match read_optional(&*repo.os, &path).await? {
+            Some(bytes) => Self::parse(&bytes, written),
+            None => Ok(Self::default()),
+        }
+    }
+
+    /// The tree that it holds, if git has noted that and nothing has changed since.
+    pub fn known_tree(&self) -> Option<Id> {
+        self.cached_tree
+            .filter(|_| !self.is_changed && self.conflicts.is_empty())
     }
 
     /// Keeps others from changing it until it is written or dropped.

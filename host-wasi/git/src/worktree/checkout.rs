@@ -185,12 +185,14 @@ impl Repository {
             .into_iter()
             .filter(|path| !wanted.contains_key(path));
         let mut updates: Updates = unwanted.map(|path| (path, None)).collect();
+        let doubtful = looker.doubtful_paths(index, &Pathspec::default()).await?;
         for (path, version) in wanted {
             let is_as_wanted = match index
                 .entries
                 .get(&path)
                 .filter(|entry| entry.version == version && !entry.is_only_intended())
             {
+                Some(_) if !doubtful.contains(&path[..]) => true,
                 Some(_) if version.mode == mode::SUBMODULE => looker.look(&path)?.is_some(),
                 Some(entry) => looker.version_of(&path, Some(entry)).await? == Some(version),
                 None => false,

@@ -102,6 +102,13 @@ impl<'a> Ignores<'a> {
         })
     }
 
+    /// Spares a look for the file. `folder` ends in a slash, unless it is the top.
+    pub fn note_no_list_in(&mut self, folder: &[u8]) {
+        if let Some(known) = &mut self.of_folders {
+            known.insert(folder.into(), None);
+        }
+    }
+
     async fn list_in(&mut self, folder: &[u8]) -> Outcome<Option<Rc<List>>> {
         let (repo, Some(known)) = (self.repo, &mut self.of_folders) else {
             return Ok(None);

@@ -14,7 +14,10 @@ use crate::store::index::{Entry, Index, Stamp};
 use crate::store::lock::{create_folders_of, replace_file};
 use crate::store::trees::Files;
 use std::collections::BTreeMap;
-use tellin_os::{FileKind, Metadata};
+use tellin_os::{FileKind, Metadata, Sight};
+
+/// How many paths are looked at in one call.
+const SURVEYED: usize = 512;
 
 /// Looks at files without following links, even those on the way to them.
 pub struct Looker<'a> {
@@ -67,6 +70,47 @@ impl<'a> Looker<'a> {
         }
     }
 
+    /// The entries whose files do not look as they did when they were last seen to match.
+    async fn doubtful<'i>(
+        &self,
+        index: &'i Index,
+        pathspec: &Pathspec,
+    ) -> Outcome<Vec<(&'i Vec<u8>, &'i Entry)>> {
+        let entries = Vec::from_iter(
+            index
+                .entries
+                .iter()
+                .filter(|(path, _)| pathspec.matches(path)),
+        );
+        let (os, mut doubtful) = (&self.repo.os, Vec::new());
+        for some in entries.chunks(SURVEYED) {
+            let paths = Vec::from_iter(some.iter().map(|(path, _)| &path[..]));
+            for (&(path, entry), sight) in some.iter().zip(os.survey(&self.repo.top, &paths)?) {
+                if !matches!(sight, Ok(Sight::Metadata(file)) if self.looks_unchanged(entry, &file))
+                {
+                    doubtful.push((path, entry));
+                }
+            }
+            os.yield_now().await;
+        }
+        Ok(doubtful)
+    }
+
+    pub async fn doubtful_paths(
+        &self,
+        index: &Index,
+        pathspec: &Pathspec,
+    ) -> Outcome<Set<Vec<u8>>> {
+        let entries = self.doubtful(index, pathspec).await?;
+        Ok(entries.into_iter().map(|(path, _)| path.clone()).collect())
+    }
+
+    fn looks_unchanged(&self, known: &Entry, file: &Metadata) -> bool {
+        known.is_stamp_of(file)
+            && self.mode_of(file, Some(known.version)) == Some(known.version.mode)
+            && !known.is_only_intended()
+    }
+
     /// What adding the file would put in the index, in place of `known`. Its contents can then be read as an object.
     pub async fn entry_for(
         &mut self,
@@ -89,9 +133,7 @@ impl<'a> Looker<'a> {
         let Some(mode) = self.mode_of(&file, known_version) else {
             return Ok(None);
         };
-        if let Some(known) =
-            known.filter(|known| known.is_stamp_of(&file) && known.version.mode == mode)
-        {
+        if let Some(known) = known.filter(|known| self.looks_unchanged(known, &file)) {
             return Ok(Some(*known));
         }
         let contents = Box::pin(repo.read_work_file(path, mode, known_version)).await?;
@@ -199,11 +241,7 @@ impl Repository {
         pathspec: &Pathspec,
     ) -> Outcome<Vec<Change>> {
         let (mut looker, mut changes) = (Looker::new(self), Vec::new());
-        for (path, entry) in index
-            .entries
-            .iter()
-            .filter(|(path, _)| pathspec.matches(path))
-        {
+        for (path, entry) in looker.doubtful(index, pathspec).await? {
             let new = looker.version_of(path, Some(entry)).await?;
             let old = Some(entry.version).filter(|_| !entry.is_only_intended() || new.is_none());
             if old != new {
@@ -220,6 +258,9 @@ impl Repository {
         index: &Index,
         pathspec: &Pathspec,
     ) -> Outcome<Vec<Change>> {
+        if index.known_tree() == Some(tree) {
+            return Ok(Vec::new());
+        }
         let mut changes = self
             .compare_trees(tree, self.imagine_tree(&index.files())?, pathspec)
             .await?;

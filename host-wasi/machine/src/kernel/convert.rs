@@ -102,3 +102,16 @@ pub fn metadata(found: vfs::Metadata) -> Metadata {
         changed: time(found.changed),
     }
 }
+
+pub fn sight(sight: tellin_vfs::Sight) -> tellin_os::Sight {
+    let entry = |entry: tellin_vfs::Entry| tellin_os::DirEntry {
+        name: entry.name,
+        kind: kind(entry.kind),
+    };
+    match sight {
+        tellin_vfs::Sight::Metadata(found) => tellin_os::Sight::Metadata(metadata(found)),
+        tellin_vfs::Sight::Entries(all) => {
+            tellin_os::Sight::Entries(all.into_iter().map(entry).collect())
+        }
+    }
+}

@@ -243,6 +243,12 @@ impl Os for ProcessOs {
         self.look(path, |fs, at| fs.access(at, bits))
     }
 
+    fn survey(&self, folder: &[u8], paths: &[&[u8]]) -> Result<Vec<Result<Sight>>> {
+        let sights = self.look(folder, |fs, at| fs.survey(at, paths))?;
+        let converted = |sight: vfs::Result<_>| sight.map(convert::sight).map_err(convert::errno);
+        Ok(sights.into_iter().map(converted).collect())
+    }
+
     fn read_dir(&self, path: &[u8]) -> Result<Vec<DirEntry>> {
         let entries = self.look(path, |fs, at| fs.read_dir(at))?;
         let directory = self.with_process(|process| process.directory.clone())?;

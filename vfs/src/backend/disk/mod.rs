@@ -4,12 +4,14 @@ mod census;
 mod guard;
 mod hidden;
 mod repositories;
+mod survey;
 
 pub use hidden::{Hidden, is_credential};
 pub use repositories::work_tree;
 
 use crate::{
-    Backend, BackendFile, Edit, Entry, Error, Intent, Kind, Lock, Metadata, Result, Time, join,
+    Backend, BackendFile, Edit, Entry, Error, Intent, Kind, Lock, Metadata, Result, Sight, Time,
+    join,
 };
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, SystemTimeSpec};
 use cap_std::fs::{
@@ -119,6 +121,25 @@ impl Disk {
         })
     }
 
+    fn entries_of(&self, path: &[u8], listing: fs::ReadDir) -> Result<Vec<Entry>> {
+        let entries = listing.map(|entry| {
+            let entry = entry?;
+            let kind = match kind(entry.file_type()?) {
+                Some(kind) => kind,
+                None => convert(&entry.metadata()?)?.kind,
+            };
+            Ok(Entry {
+                name: entry.file_name().into_vec(),
+                kind,
+            })
+        });
+        let mut entries: Vec<Entry> = entries.collect::<Result<_>>()?;
+        if !self.left_out.is_empty() {
+            entries.retain(|entry| !self.is_left_out(&join(path, &entry.name)));
+        }
+        Ok(entries)
+    }
+
     fn note_made(&self, path: &[u8]) {
         self.made_here
             .borrow_mut()
@@ -215,22 +236,11 @@ impl Backend for Disk {
         if self.is_left_out(path) {
             return Err(Error::NotFound);
         }
-        let entries = self.root.read_dir(relative(path))?.map(|entry| {
-            let entry = entry?;
-            let kind = match kind(entry.file_type()?) {
-                Some(kind) => kind,
-                None => convert(&entry.metadata()?)?.kind,
-            };
-            Ok(Entry {
-                name: entry.file_name().into_vec(),
-                kind,
-            })
-        });
-        let mut entries: Vec<Entry> = entries.collect::<Result<_>>()?;
-        if !self.left_out.is_empty() {
-            entries.retain(|entry| !self.is_left_out(&join(path, &entry.name)));
-        }
-        Ok(entries)
+        self.entries_of(path, self.root.read_dir(relative(path))?)
+    }
+
+    fn survey(&self, queries: &[&[u8]]) -> Result<Vec<Result<Sight>>> {
+        Ok(self.survey_quickly(queries))
     }
 
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
