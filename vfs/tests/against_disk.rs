@@ -70,10 +70,10 @@ fn check_survey(fs: &Fs, path: &str) {
         format!("{path}/"),
         format!("{path}/a"),
     );
+    let metadata = fs.metadata(&full, Links::Keep).unwrap();
     let mut sights = fs
         .survey("/top", &[path, &listed, &below].map(str::as_bytes))
         .unwrap();
-    let metadata = fs.metadata(&full, Links::Keep).unwrap();
     assert_eq!(sights[0], Ok(Sight::Metadata(metadata)), "{path}");
     if metadata.kind != Kind::Directory {
         return assert!(

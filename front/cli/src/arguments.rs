@@ -202,8 +202,8 @@ impl CommandLine {
                 self.host = Host::Sandbox;
             }
         }
-        if self.host != Host::Confine && self.has_host_flag("--allow-net") {
-            return Err("--allow-net needs --confine".into());
+        if matches!(self.host, Host::Native | Host::Confine) && self.has_host_flag("--net-header") {
+            return Err("--net-header needs --sandbox or --vfs".into());
         }
         if self.host != Host::Sandbox && self.has_host_flag("--program") {
             return Err("--program needs --sandbox".into());

@@ -114,7 +114,12 @@ fn parse(command: &Command, words: &[Vec<u8>]) -> Outcome<Option<Arguments>> {
             unsupported!("`git {} {name}`", command.name);
         }
     }
-    match tellin_tools::declared::Arguments::parse_declared(&table, Order::Anywhere, before) {
+    // The parser does not tell an empty value from none.
+    let before = Vec::from_iter(before.iter().map(|word| match &word[..] {
+        b"--pretty=" => b"--format=".into(),
+        _ => word.clone(),
+    }));
+    match tellin_tools::declared::Arguments::parse_declared(&table, Order::Anywhere, &before) {
         Ok(parsed) => Ok(Some(Arguments {
             parsed,
             paths: dashes.map(|at| words[at + 1..].to_vec()),

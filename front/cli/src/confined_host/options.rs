@@ -63,10 +63,7 @@ impl Options {
                 "{name} needs --sandbox or --vfs: --confine has no snapshots, but --draft keeps its changes"
             ));
         }
-        let (network, mut shared): (Vec<_>, Vec<_>) = given
-            .iter()
-            .cloned()
-            .partition(|(name, _)| *name == "--allow-net");
+        let mut shared = given.to_vec();
         if !has("--mount") || has("--rehearse") {
             check_that_here_is_no_home()?;
         }
@@ -74,10 +71,7 @@ impl Options {
             shared.push(("--mount", Some(".".into())));
         }
         let flags = Flags::parse(&shared, Placing::RealPath)?;
-        let allowed: Vec<String> = network
-            .into_iter()
-            .map(|(_, rule)| rule.unwrap_or_default().to_string_lossy().into())
-            .collect();
+        let allowed = flags.allowed_hosts.clone();
         let mut rules = Rules::default();
         allowed
             .iter()

@@ -287,7 +287,15 @@ async fn print(
 }
 
 pub async fn run(repo: &Repository, args: &Arguments, out: &mut Writer) -> Outcome {
-    let (commit, path) = match &args.all_operands()[..] {
+    let mut operands = args.all_operands();
+    // The revision may also come last.
+    if let [_, last] = &operands[..]
+        && args.paths.as_ref().is_none_or(|paths| paths.len() == 2)
+        && repo.resolve(last).await?.is_some()
+    {
+        operands.reverse();
+    }
+    let (commit, path) = match &operands[..] {
         [file] => (
             uncommitted(repo, &repo.path_from_top(file)?).await?,
             repo.path_from_top(file)?,

@@ -317,12 +317,16 @@ async fn list(repo: &Repository, args: &Arguments, head: &Head, out: &mut Writer
             }
         }
     }
-    let mut kept = Vec::new();
+    let (mut kept, mut wanted) = (Vec::new(), None);
+    if let Some(name) = args.value(opt::CONTAINS) {
+        let Some(id) = repo.resolve(name).await? else {
+            usage!("malformed object name {}", show(name))
+        };
+        wanted = Some(repo.peel_to(Kind::Commit, id).await?);
+    }
     for row in rows {
-        match args.value(opt::CONTAINS) {
-            Some(wanted)
-                if !is_ancestor(repo, repo.resolve_as(Kind::Commit, wanted).await?, row.2)
-                    .await? => {}
+        match wanted {
+            Some(wanted) if !is_ancestor(repo, wanted, row.2).await? => {}
             _ => kept.push(row),
         }
     }

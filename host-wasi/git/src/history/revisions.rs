@@ -1,11 +1,13 @@
 //! The names of objects, such as `HEAD~2:src`, and ranges of commits.
 
-use super::walk::merge_bases;
+use super::walk::{Walk, merge_bases};
+use crate::diff::report::compile;
 use crate::pathspec::Pathspec;
 use crate::prelude::*;
 use crate::store::index::Index;
 use crate::store::object::Tag;
 use crate::store::refs::BRANCHES;
+use tellin_text::regex::{Flavor, RegexOptions};
 
 const DEEPEST_TAG: usize = 100;
 
@@ -231,12 +233,46 @@ impl Repository {
         Ok(version.map(|version| (path, version)))
     }
 
+    /// The newest commit whose message matches, of all that a reference leads to.
+    async fn find_by_message(&self, pattern: &[u8]) -> Outcome<Option<Id>> {
+        if pattern.starts_with(b"!") {
+            unsupported!("':/!' in a revision");
+        }
+        let Ok(regex) = compile(&[pattern], RegexOptions::new(Flavor::Extended)) else {
+            return Ok(None);
+        };
+        let (mut walk, tips) = (Walk::new(self), self.refs("refs/").await?);
+        for id in self
+            .head()
+            .await?
+            .commit
+            .into_iter()
+            .chain(tips.into_values().rev())
+        {
+            if let Some(commit) = self.peel(id, Some(Kind::Commit)).await? {
+                walk.include(commit).await?;
+            }
+        }
+        while let Some(commit) = walk.next().await? {
+            if regex.is_match(&commit.record.message) {
+                return Ok(Some(commit.id));
+            }
+        }
+        regex.check().map_err(Failure::Fatal).map(|()| None)
+    }
+
     pub async fn resolve(&self, text: &[u8]) -> Outcome<Option<Id>> {
         if !self.is_present() {
             return Ok(None);
         }
         Box::pin(async {
             match find_outside_braces(text, b":") {
+                Some(0)
+                    if let [b':', b'/', pattern @ ..] = text
+                        && !pattern.is_empty() =>
+                {
+                    self.find_by_message(pattern).await
+                }
                 Some(_) => Ok(self
                     .resolve_file(text)
                     .await?
@@ -314,6 +350,9 @@ impl Repository {
                         .find(|word| !self.looks_like_path(word))
                     {
                         Some(word) if let Some((tree, path)) = word.split_once_str(":") => {
+                            if !tree.is_empty() && self.resolve(tree).await?.is_none() {
+                                fatal!("invalid object name '{}'.", show(tree));
+                            }
                             fatal!("path '{}' does not exist in '{}'", show(path), show(tree))
                         }
                         Some(word) => Err(unknown(word)),
