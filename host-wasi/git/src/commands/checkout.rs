@@ -1,8 +1,9 @@
 //! `checkout` and `switch`.
 
-use super::branch::{NewBranch, Tracking, require_free};
+use super::branch::{NewBranch, require_free};
 use super::restore::Restoration;
 use crate::diff::report::{Parts, Reporter};
+use crate::history::tracking::Tracking;
 use crate::pathspec::Pathspec;
 use crate::prelude::*;
 use crate::store::index::Index;

@@ -352,13 +352,16 @@ pub async fn run(repo: &Repository, args: &Arguments, out: &mut Writer) -> Outco
     let is_empty = parents.len() < 2
         && repo.imagine_tree(&files)? == repo.tree_of(parents.first().copied()).await?;
     if is_empty && !args.has(opt::ALLOW_EMPTY) {
-        match amended {
-            Some(_) => note(
+        let asker = amended
+            .as_ref()
+            .map_or(status::Asker::Commit, |_| status::Asker::Amendment);
+        status::print_long(repo, committed, asker, out).await?;
+        if amended.is_some() {
+            note(
                 out,
                 "You asked to amend the most recent commit, but doing so would make it empty."
                     .into(),
-            ),
-            None => status::print_long(repo, committed, true, out).await?,
+            );
         }
         return verdict(false);
     }

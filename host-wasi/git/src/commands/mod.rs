@@ -87,7 +87,7 @@ pub const COMMANDS: &[Command] = &[
     command!("rev-parse" "[REVISION]...", plumbing::rev_parse, plumbing::rev_parse),
     command!("revert" "COMMIT", merge::revert, merge::opt),
     command!("rm" "PATH...", rm::run, rm::opt),
-    command!("show" "[OBJECT]... [--] [PATH]...", log::show_objects, pretty, shown),
+    command!("show" "[OBJECT]... [--] [PATH]...", log::show_objects, log::counts, pretty, shown),
     command!("stash" "[push [PATH]... | save [MESSAGE] | list | clear | (show | pop | apply | drop) [STASH]]", stash::run, stash::opt),
     command!("status" "[PATH]...", status::run, status::opt),
     command!("switch" "BRANCH", checkout::switch, checkout::switch, checkout::opt),

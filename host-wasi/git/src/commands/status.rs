@@ -1,5 +1,6 @@
-use super::branch::{Tracking, detached_position};
+use super::branch::detached_position;
 use crate::diff::{Change, renames};
+use crate::history::tracking::Tracking;
 use crate::pathspec::Pathspec;
 use crate::prelude::*;
 use crate::store::index::{Index, Stages};
@@ -25,6 +26,15 @@ pub enum Detail {
     None,
     Folders,
     Files,
+}
+
+/// The command that prints the long form.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Asker {
+    Status,
+    Commit,
+    /// One that would leave the commit empty.
+    Amendment,
 }
 
 pub struct Status<'a> {
@@ -335,8 +345,8 @@ impl<'a> Status<'a> {
         }
     }
 
-    /// `is_for_commit` says that `git commit` asks.
-    pub async fn put_long(&self, out: &mut Vec<u8>, is_for_commit: bool) -> Outcome {
+    pub async fn put_long(&self, out: &mut Vec<u8>, asker: Asker) -> Outcome {
+        let is_for_commit = asker != Asker::Status;
         if let Some(operation) = self.repo.interrupted_operation() {
             unsupported!("the long form of `git status` during {operation}");
         }
@@ -379,7 +389,13 @@ impl<'a> Status<'a> {
             }
             out.push(b'\n');
         }
-        if self.head.commit.is_none() {
+        let is_first = match self.head.commit {
+            Some(id) if asker == Asker::Amendment => {
+                self.repo.objects.commit(id).await?.parents.is_empty()
+            }
+            other => other.is_none(),
+        };
+        if is_first {
             put!(
                 out,
                 if is_for_commit {
@@ -390,6 +406,10 @@ impl<'a> Status<'a> {
             );
         }
         self.put_changes(out, is_merging);
+        if asker == Asker::Amendment {
+            put!(out, "No changes\n");
+            return Ok(());
+        }
         self.put_conclusion(
             out,
             !self.staged.is_empty() || (is_merging && self.conflicts.is_empty()),
@@ -401,13 +421,14 @@ impl<'a> Status<'a> {
 pub async fn print_long(
     repo: &Repository,
     index: &Index,
-    is_for_commit: bool,
+    asker: Asker,
     out: &mut Writer,
 ) -> Outcome {
-    Status::collect(repo, index, &Pathspec::default(), None)
-        .await?
-        .put_long(out, is_for_commit)
-        .await
+    let mut status = Status::collect(repo, index, &Pathspec::default(), None).await?;
+    if asker == Asker::Amendment {
+        status.staged.clear();
+    }
+    status.put_long(out, asker).await
 }
 
 pub async fn run(repo: &Repository, args: &Arguments, out: &mut Writer) -> Outcome {
@@ -429,7 +450,7 @@ pub async fn run(repo: &Repository, args: &Arguments, out: &mut Writer) -> Outco
     );
     let status = Status::collect(repo, &index, &pathspec, Some(args)).await?;
     if form == opt::LONG {
-        return status.put_long(out, false).await;
+        return status.put_long(out, Asker::Status).await;
     } else if args.has(opt::BRANCH)
         || (form == opt::SHORT && repo.config.flag("status.branch", false))
     {

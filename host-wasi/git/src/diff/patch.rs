@@ -178,13 +178,13 @@ impl Reporter<'_> {
     }
 
     async fn put_one(&self, change: &Change, out: &mut Writer) -> Outcome {
-        let name = |prefix: &str, path: &[u8]| {
+        let name = |prefix: &[u8], path: &[u8]| {
             self.repo
                 .quote(&joined!(prefix, path.strip_prefix(b"/").unwrap_or(path)))
         };
         let (old_name, new_name) = (
-            name(self.prefixes[0], change.old_path()),
-            name(self.prefixes[1], &change.path),
+            name(&self.prefixes[0], change.old_path()),
+            name(&self.prefixes[1], &change.path),
         );
         let (header, body) = (
             self.extended_header(change),

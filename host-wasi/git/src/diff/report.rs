@@ -30,12 +30,15 @@ options! {
     BINARY = "--binary": "print a patch, and refuse a binary file",
     FULL_INDEX = "--full-index": "do not shorten the names of objects",
     NO_PREFIX = "--no-prefix": "leave out a/ and b/",
+    SRC_PREFIX = "--src-prefix=TEXT": "in place of a/",
+    DST_PREFIX = "--dst-prefix=TEXT": "in place of b/",
     IGNORE_ALL_SPACE = "-w, --ignore-all-space": "compare lines without their blanks",
     IGNORE_SPACE_CHANGE = "-b, --ignore-space-change": "take any run of blanks for any other",
     IGNORE_SPACE_AT_EOL = "--ignore-space-at-eol": "compare lines without their last blanks",
     IGNORE_CR_AT_EOL = "--ignore-cr-at-eol": "or without a last carriage return",
     MINIMAL = "--minimal": "find the fewest changes",
     HISTOGRAM = "--histogram": "keep rare lines first",
+    ALGORITHM = "--diff-algorithm=NAME": "myers, minimal or histogram",
     NO_INDENT_HEURISTIC = "--no-indent-heuristic": "put a change as late as it can be",
     COLOR = "--color[=WHEN]": "never or auto; there are no colours",
     @no_effect
@@ -127,7 +130,7 @@ pub struct Reporter<'a> {
     pub(super) context: usize,
     pub(super) width: usize,
     pub(super) digits: Option<usize>,
-    pub(super) prefixes: [&'static str; 2],
+    pub(super) prefixes: [Vec<u8>; 2],
     pub(super) takes_all_as_text: bool,
     pub(super) wants_binary: bool,
     pub(super) has_warned_of_headings: Cell<bool>,
@@ -148,6 +151,15 @@ fn parse_score(text: &[u8]) -> Option<u64> {
         .map(|score| if score == 0 { USUAL_SCORE } else { score })
 }
 
+fn algorithm_named(name: &[u8]) -> Option<Algorithm> {
+    match name {
+        b"myers" | b"default" => Some(Algorithm::Myers),
+        b"minimal" => Some(Algorithm::Minimal),
+        b"histogram" => Some(Algorithm::Histogram),
+        _ => None,
+    }
+}
+
 pub fn compile(patterns: &[&[u8]], options: RegexOptions) -> Outcome<Regex> {
     Regex::any_of(patterns, options)
         .map_err(|error| Failure::Fatal(format!("invalid regex: {error}")))
@@ -156,11 +168,10 @@ pub fn compile(patterns: &[&[u8]], options: RegexOptions) -> Outcome<Regex> {
 impl<'a> Reporter<'a> {
     pub fn new(repo: &'a Repository, parts: Parts) -> Self {
         let config = &repo.config;
-        let algorithm = match config.text("diff.algorithm") {
-            Some(b"histogram") => Algorithm::Histogram,
-            Some(b"minimal") => Algorithm::Minimal,
-            _ => Algorithm::Myers,
-        };
+        let algorithm = config
+            .text("diff.algorithm")
+            .and_then(algorithm_named)
+            .unwrap_or(Algorithm::Myers);
         Self {
             repo,
             parts,
@@ -182,7 +193,8 @@ impl<'a> Reporter<'a> {
                 ["", ""]
             } else {
                 ["a/", "b/"]
-            },
+            }
+            .map(Vec::from),
             takes_all_as_text: false,
             wants_binary: false,
             has_warned_of_headings: Cell::new(false),
@@ -227,7 +239,13 @@ impl<'a> Reporter<'a> {
                 }
                 shown::FIND_RENAMES => this.renames = Some(parse_score(value).ok_or_else(invalid)?),
                 shown::NO_RENAMES => this.renames = None,
-                shown::NO_PREFIX => this.prefixes = ["", ""],
+                shown::NO_PREFIX => this.prefixes = Default::default(),
+                shown::SRC_PREFIX => this.prefixes[0] = value.into(),
+                shown::DST_PREFIX => this.prefixes[1] = value.into(),
+                shown::ALGORITHM => match algorithm_named(value) {
+                    Some(algorithm) => this.method.algorithm = algorithm,
+                    None => unsupported!("`--diff-algorithm={}`", show(value)),
+                },
                 shown::FULL_INDEX => this.digits = Some(40),
                 shown::MINIMAL => this.method.algorithm = Algorithm::Minimal,
                 shown::HISTOGRAM => this.method.algorithm = Algorithm::Histogram,

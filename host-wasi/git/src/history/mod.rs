@@ -4,4 +4,5 @@ pub mod dates;
 pub mod format;
 pub mod identity;
 pub mod revisions;
+pub mod tracking;
 pub mod walk;

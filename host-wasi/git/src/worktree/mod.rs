@@ -278,20 +278,24 @@ impl Repository {
 
     /// The files of the index, with those in `pathspec` as they are in the work tree.
     pub async fn work_files(&self, index: &Index, pathspec: &Pathspec) -> Outcome<Files> {
-        let (mut files, mut looker) = (index.files(), Looker::new(self));
+        let mut files = index.files();
         for change in self.unstaged_changes(index, pathspec).await? {
             match change.new {
                 Some(version) => files.insert(change.path, version),
                 None => files.remove(&change.path),
             };
         }
-        for path in index.conflicts.keys().filter(|path| pathspec.matches(path)) {
-            files.extend(
-                looker
-                    .version_of(path, None)
-                    .await?
-                    .map(|version| (path.clone(), version)),
-            );
+        let unmerged = index.conflicts.keys().filter(|path| pathspec.matches(path));
+        files.extend(self.read_files(unmerged).await?);
+        Ok(files)
+    }
+
+    /// Those of `paths` that are files, as they are.
+    pub async fn read_files(&self, paths: impl Iterator<Item = &Vec<u8>>) -> Outcome<Files> {
+        let (mut files, mut looker) = (Files::new(), Looker::new(self));
+        for path in paths {
+            let version = looker.version_of(path, None).await?;
+            files.extend(version.map(|version| (path.clone(), version)));
         }
         Ok(files)
     }
