@@ -5,6 +5,7 @@ Those tests skip most of what concerns processes and modes on WASI, so they are 
 
 import fnmatch
 import os
+import subprocess
 import sys
 import tempfile
 import unittest
@@ -37,26 +38,32 @@ def flattened(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
         yield from flattened(test) if isinstance(test, unittest.TestSuite) else [test]
 
 
-def main() -> None:
-    skips, has_failed = reasons_to_skip(), False
+def passes(module: str) -> bool:
+    skips = reasons_to_skip()
     os.chdir(tempfile.mkdtemp())
-    for module in sys.argv[1:] or MODULES:
-        tests = list(flattened(unittest.defaultTestLoader.loadTestsFromName(f"test.test_{module}")))
-        kept = [test for test in tests if not any(fnmatch.fnmatch(test.id(), f"*.{skip}") for skip in skips)]
-        result = unittest.TestResult()
-        unittest.TestSuite(kept).run(result)
-        for test, trace in result.failures + result.errors:
-            print(f"--- {test.id()}\n{trace[-600:]}", file=sys.stderr)
-        for reason, count in Counter(reason for _, reason in result.skipped).most_common():
-            print(f"    {count:4} {reason}", file=sys.stderr)
-        failed = len(result.failures + result.errors)
-        print(
-            f"{module}: {result.testsRun} run, of which {len(result.skipped)} skipped themselves and {failed} failed;",
-            f"{len(tests) - len(kept)} are on our list",
-            flush=True,
-        )
-        has_failed |= failed > 0
-    sys.exit(has_failed)
+    tests = list(flattened(unittest.defaultTestLoader.loadTestsFromName(f"test.test_{module}")))
+    kept = [test for test in tests if not any(fnmatch.fnmatch(test.id(), f"*.{skip}") for skip in skips)]
+    result = unittest.TestResult()
+    unittest.TestSuite(kept).run(result)
+    failures = result.failures + result.errors
+    for test, trace in failures:
+        print(f"--- {test.id()}\n{trace}", file=sys.stderr)
+    for reason, count in Counter(reason for _, reason in result.skipped).most_common():
+        print(f"    {count:4} {reason}", file=sys.stderr)
+    print(
+        f"{module}: of {result.testsRun} tests, {len(result.skipped)} skipped themselves and {len(failures)} failed;",
+        f"{len(tests) - len(kept)} more are on our list",
+    )
+    return not failures
 
 
-main()
+def main() -> None:
+    modules = sys.argv[1:] or MODULES
+    if len(modules) == 1:
+        sys.exit(not passes(modules[0]))
+    # Some tests take all the memory there is, and a process never gives any back.
+    sys.exit(max(abs(subprocess.call([sys.executable, __file__, module])) for module in modules))
+
+
+if __name__ == "__main__":
+    main()
