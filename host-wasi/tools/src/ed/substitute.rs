@@ -132,6 +132,9 @@ impl Editor<'_> {
         if !self.input.eat(delimiter) {
             return Err("Missing pattern delimiter".into());
         }
+        if pattern.is_empty() {
+            self.regex(&pattern, false)?;
+        }
         let template = self.template(delimiter).await?;
         let (mut occurrence, mut style) = (Some(1), Style::default());
         let ignore_case = if self.input.eat(delimiter) {

@@ -201,6 +201,24 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// For POSIX, a backslash in a bracket expression is itself.
+    fn convert_pattern(&self, mut source: &[u8]) -> Vec<u8> {
+        let (mut pattern, mut at) = (Vec::new(), 0);
+        while at < source.len() && !self.is_gnu() {
+            if source[at] == b'['
+                && let Some(length) = bracket_length(&source[at..])
+            {
+                pattern.extend(convert_escapes(&source[..at], true));
+                pattern.extend_from_slice(&source[at..at + length]);
+                (source, at) = (&source[at + length..], 0);
+            } else {
+                at += 1 + usize::from(source[at] == b'\\');
+            }
+        }
+        pattern.extend(convert_escapes(source, true));
+        pattern
+    }
+
     fn search(&self, source: &[u8], ignore_case: bool, multiline: bool) -> Parsed<Search> {
         if source.is_empty() {
             return if ignore_case || multiline {
@@ -219,7 +237,7 @@ impl<'a> Parser<'a> {
             multiline,
             ..self.options
         };
-        let regex = Regex::new(&convert_escapes(source, true), options);
+        let regex = Regex::new(&self.convert_pattern(source), options);
         self.is_placeless
             .set(regex.as_ref().is_err_and(RegexError::is_bare_class));
         regex

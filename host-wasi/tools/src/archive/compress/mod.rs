@@ -166,7 +166,9 @@ fn job<'a>(
         forces: args.has(common::FORCE),
         recurses: args.has(walking::RECURSIVE),
         is_quiet: chattiness == Some(common::QUIET),
-        is_verbose: chattiness == Some(common::VERBOSE),
+        // For bzip2, the two do not undo each other.
+        is_verbose: chattiness == Some(common::VERBOSE)
+            || (formats == [Format::Bzip2] && args.has(common::VERBOSE)),
         suffix: args.value(naming::SUFFIX),
         uses_origin: args
             .last_of(&[gzip::NAME, gzip::NO_NAME])
@@ -233,9 +235,13 @@ async fn zstd(cx: &mut Context, args: &Arguments) -> Outcome {
     let formats: &[Format] = &[Format::Zstd, Format::Gzip, Format::Xz, Format::Lzma];
     let mut job = job(cx, args, formats, statuses)?;
     job.keeps = args.last_of(&[common::KEEP, zstd::REMOVE]) != Some(zstd::REMOVE);
-    job.output = args.value(zstd::OUTPUT).or(job.output);
-    if args.has(zstd::OUTPUT) && (args.operands.len() > 1 || job.recurses) {
-        return Err(cx.unsupported("-o with several files"));
+    if args.last_of(&[common::STDOUT, zstd::OUTPUT]) == Some(zstd::OUTPUT) {
+        let is_folder = |path: &[u8]| cx.os.stat(path).is_ok_and(|found| found.is_dir());
+        let walks = job.recurses && args.operands.iter().any(|path| is_folder(path));
+        if args.operands.len() > 1 || walks {
+            return Err(cx.unsupported("-o with several files"));
+        }
+        job.output = args.value(zstd::OUTPUT);
     }
     job.run(cx, &args.operands).await
 }

@@ -251,6 +251,13 @@ impl Style {
         }
     }
 
+    /// Among names in quotes, the others move right by one.
+    pub fn aligns<'a>(&self, mut files: impl Iterator<Item = &'a File>) -> bool {
+        ["shell", "shell-escape", "c-maybe"].contains(&self.quoting)
+            && ![Layout::Lines, Layout::Commas].contains(&self.layout)
+            && files.any(|file| self.quoted(&file.name) != file.name)
+    }
+
     /// The name with its colour, and the columns that it takes.
     fn name(&mut self, file: &File) -> (Vec<u8>, usize) {
         let name = self.quoted(&file.name);
@@ -368,14 +375,7 @@ impl Style {
         };
         let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
         let now = cx.os.now();
-        // Among names in quotes, the others move right by one.
-        let aligns = ["shell", "shell-escape", "c-maybe"].contains(&self.quoting)
-            && ![Layout::Lines, Layout::Commas].contains(&self.layout);
-        let aligns = aligns
-            && files
-                .iter()
-                .chain(others)
-                .any(|file| self.quoted(&file.name) != file.name);
+        let aligns = self.aligns(files.iter().chain(others));
         let mut items = Vec::new();
         for (file, row) in files.iter().zip(&rows) {
             let pad = |((cell, left), &width): (&(String, bool), &usize)| match left {

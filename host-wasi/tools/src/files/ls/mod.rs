@@ -170,14 +170,18 @@ impl<'a> Lister<'a> {
         let grouped = self.args.has(opt::GROUP_DIRECTORIES_FIRST);
         let is_dir =
             |file: &File| grouped && cx.os.stat(&file.path).is_ok_and(|target| target.is_dir());
+        let aligns = self.sort == "width" && self.style.aligns(files.iter());
+        let width = |file: &File| {
+            let quoted = self.style.quoted(&file.name);
+            display_width(&quoted) + usize::from(aligns && quoted == file.name)
+        };
         sort_with(files, &|a, b| {
             let order = match self.sort {
                 "time" => clock.of(b).cmp(&clock.of(a)),
                 "size" => b.metadata.size.cmp(&a.metadata.size),
                 "version" => compare_versions(&a.name, &b.name),
                 "extension" => extension(&a.name).cmp(extension(&b.name)),
-                "width" => display_width(&self.style.quoted(&a.name))
-                    .cmp(&display_width(&self.style.quoted(&b.name))),
+                "width" => width(a).cmp(&width(b)),
                 _ => Ordering::Equal,
             };
             let order = order.then_with(|| a.name.cmp(&b.name));

@@ -76,7 +76,10 @@ impl<'a> Editor<'a> {
                     Address::Last | Address::Step(..) if self.matches(last, is_last)? => 0,
                     _ => u64::MAX,
                 };
-                (starts_here || line <= end, end)
+                (
+                    starts_here || line <= end || !matches!(last, Address::Line(_)),
+                    end,
+                )
             }
         };
         self.ranges[index] = if line >= end {

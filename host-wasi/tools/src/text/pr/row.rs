@@ -104,18 +104,24 @@ impl<'a> Row<'a> {
         } else {
             0
         };
-        for &byte in line {
+        for (index, &byte) in line.iter().enumerate() {
+            // In one column, GNU's measures a line's first character before it has printed the number.
+            let from = if index == 0 && layout.columns == 1 {
+                0
+            } else {
+                reached
+            };
             let tabs = layout
                 .input_tabs
                 .filter(|tabs| tabs.character == byte)
                 .or((byte == b'\t').then_some(Tabs::USUAL));
             let (shown, width) = match (tabs, byte) {
                 (Some(tabs), _) if layout.input_tabs.is_none() => {
-                    (vec![byte], tabs.next_stop(reached) - reached)
+                    (vec![byte], tabs.next_stop(from) - from)
                 }
                 (Some(tabs), _) => (
-                    b" ".repeat(tabs.next_stop(reached) - reached),
-                    tabs.next_stop(reached) - reached,
+                    b" ".repeat(tabs.next_stop(from) - from),
+                    tabs.next_stop(from) - from,
                 ),
                 (_, b' '..=b'~') => (vec![byte], 1),
                 (_, ..0x80) if layout.shows_carets && !layout.shows_octal => {
