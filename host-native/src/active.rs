@@ -151,9 +151,10 @@ impl Active {
             return InputWait::Not { ask_again_in: None };
         };
         // Looking costs far more than reading does, so it waits for a lull.
-        let is_blocked = self.last_traffic.elapsed() >= LOOKS_FOR_INPUT[0]
+        let quiet = self.last_traffic.elapsed();
+        let is_blocked = quiet >= LOOKS_FOR_INPUT[0]
             && (self.streams.drained_input())
-                .is_some_and(|input| supervision::is_blocked_on(input, runner.pid))
+                .is_some_and(|input| supervision::is_blocked_on(input, runner.pid, quiet))
             && !self.streams.has_output();
         if is_blocked {
             // Only a caller that stands in for the terminal has a use for the mode.

@@ -3,6 +3,7 @@
 use crate::process::PATIENCE;
 use crate::{Host, Process, Workspace, eventually};
 use serde_json::{Value, json};
+use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -14,7 +15,39 @@ pub struct Server {
 
 pub struct Client(BufReader<UnixStream>);
 
+/// Of a server and all its descendants, zombies included.
+#[derive(Debug, Default)]
+pub struct Holdings {
+    pub processes: usize,
+    pub descriptors: usize,
+    /// Resident.
+    pub kilobytes: usize,
+}
+
 impl Server {
+    /// Only Linux tells.
+    pub fn holdings(&self) -> Holdings {
+        let (mut family, mut holdings) = (vec![self.process.id().to_string()], Holdings::default());
+        while let Some(pid) = family.pop() {
+            let read =
+                |name: &str| fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default();
+            family.extend(
+                read(&format!("task/{pid}/children"))
+                    .split_whitespace()
+                    .map(String::from),
+            );
+            let pages = read("statm")
+                .split(' ')
+                .nth(1)
+                .map_or(0, |pages| pages.parse().unwrap());
+            holdings.processes += 1;
+            holdings.descriptors +=
+                fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, Iterator::count);
+            holdings.kilobytes += 4 * pages;
+        }
+        holdings
+    }
+
     /// Returns once it is listening.
     pub fn start(workspace: &Workspace, host: Host) -> Self {
         Self::start_with(workspace, host, &[])

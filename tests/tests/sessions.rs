@@ -193,7 +193,7 @@ fn logs_are_readable_by_the_next_request() {
             client.stdout(&format!("sed -n 500p {}", reply["stdout_log"])),
             "500\n"
         );
-        let reply = client.run("echo from the job & wait");
+        let reply = client.run("{ echo from the job; : > written; sleep 100; } & until [ -e written ]; do sleep 0.01; done");
         let log = reply["stderr"]
             .as_str()
             .unwrap()
@@ -370,40 +370,6 @@ fn only_a_stale_socket_is_replaced() {
     assert_eq!(server.connect().stdout("cat file"), "kept");
 }
 
-/// The resident kilobytes and open descriptors of the server and the shell, and how many zombies they have.
-#[cfg(target_os = "linux")]
-fn holdings(server: &Server) -> [usize; 3] {
-    let read = |pid: &str, name: &str| {
-        fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default()
-    };
-    let children = |pid: &str| {
-        Vec::from_iter(
-            read(pid, &format!("task/{pid}/children"))
-                .split_whitespace()
-                .map(String::from),
-        )
-    };
-    let mut family = vec![server.process.id().to_string()];
-    family.extend(children(&family[0]));
-    let resident = |pid: &String| {
-        read(pid, "statm")
-            .split(' ')
-            .nth(1)
-            .map_or(0, |pages| 4 * pages.parse::<usize>().unwrap())
-    };
-    let descriptors =
-        |pid: &String| fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, Iterator::count);
-    let zombies = family
-        .iter()
-        .flat_map(|pid| children(pid))
-        .filter(|pid| read(pid, "stat").contains(") Z "));
-    [
-        family.iter().map(resident).sum(),
-        family.iter().map(descriptors).sum(),
-        zombies.count(),
-    ]
-}
-
 /// `TELLIN_SOAK` sets the number of requests.
 #[cfg(target_os = "linux")]
 #[test]
@@ -441,14 +407,16 @@ fn many_clients_get_the_right_replies_and_nothing_leaks() {
         };
         round(0);
         client.run(":");
-        let [memory, descriptors, _] = holdings(server);
+        let before = server.holdings();
         round(CLIENTS);
         let settled = eventually(|| {
-            client.run(":")["status"] == 0
-                && matches!(holdings(server), [_, open, 0] if open <= descriptors)
+            let (status, now) = (client.run(":")["status"].take(), server.holdings());
+            status == 0
+                && now.processes <= before.processes
+                && now.descriptors <= before.descriptors
         });
-        let after = holdings(server);
-        println!("half way: {memory} kB, {descriptors} descriptors; at the end: {after:?}");
-        assert!(settled && after[0] < memory + 4096);
+        let after = server.holdings();
+        println!("half way: {before:?}; at the end: {after:?}");
+        assert!(settled && after.kilobytes < before.kilobytes + 4096);
     });
 }

@@ -5,17 +5,21 @@ use std::io::{ErrorKind, IsTerminal};
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use tellin_os::Pid;
 
 /// The device number of `/dev/tty`.
 const CONTROLLING_TERMINAL: u64 = libc::makedev(5, 0);
 /// A program that watches more descriptors than this is not waiting for a person.
 const MOST_WATCHED: u64 = 4096;
+/// A wait that gives up this soon may be for the rest of a key, as vim's is after Escape, with more output to follow.
+const LONGEST_GLANCE: Duration = Duration::from_secs(1);
 
 /// Whether one of `root` and its descendants waits to read `input`, and none of them can run.
 ///
-/// A pipe counts only in `read`, since programs that merely pass their input on watch it all the time.
-pub fn is_blocked_on(input: BorrowedFd, root: Pid) -> bool {
+/// A pipe counts only in `read`, since programs that merely pass their input on watch it all the time. A wait with a
+/// short limit counts once the processes have been `quiet` for longer than that.
+pub fn is_blocked_on(input: BorrowedFd, root: Pid, quiet: Duration) -> bool {
     let own_path = PathBuf::from(format!("/proc/self/fd/{}", input.as_raw_fd()));
     let (Some(threads), Ok(wanted)) = (sleeping_threads(root), fs::metadata(&own_path)) else {
         return false;
@@ -28,7 +32,10 @@ pub fn is_blocked_on(input: BorrowedFd, root: Pid) -> bool {
                     || (is_terminal && file.rdev() == CONTROLLING_TERMINAL)
             })
         };
-        awaited_descriptors(thread, is_terminal).is_some_and(|fds| fds.into_iter().any(is_input))
+        let is_glance = |limit: Duration| limit <= LONGEST_GLANCE && quiet <= limit + limit / 4;
+        system_call_wait(thread, is_terminal).is_some_and(|wait| {
+            !wait.limit.is_some_and(is_glance) && wait.descriptors.into_iter().any(is_input)
+        })
     };
     (is_terminal && has_reader(&own_path)) || threads.iter().any(reads_input)
 }
@@ -71,27 +78,48 @@ fn sleeping_threads(root: Pid) -> Option<Vec<PathBuf>> {
     Some(threads)
 }
 
-/// Those that the thread's system call waits to read. Only with `counts_watching` is that more than a `read`.
-fn awaited_descriptors(thread: &Path, counts_watching: bool) -> Option<Vec<u64>> {
+struct Wait {
+    /// Those that it would read.
+    descriptors: Vec<u64>,
+    limit: Option<Duration>,
+}
+
+/// What the thread's system call waits for. Only with `counts_watching` is that call more than a `read`.
+fn system_call_wait(thread: &Path, counts_watching: bool) -> Option<Wait> {
     let line = fs::read_to_string(thread.join("syscall")).ok()?;
     let mut fields = line.split_whitespace();
     let call: libc::c_long = fields.next()?.parse().ok()?;
-    let mut argument = || u64::from_str_radix(fields.next()?.strip_prefix("0x")?, 16).ok();
-    let (first, second) = (argument()?, argument()?);
-    match call {
-        libc::SYS_read | libc::SYS_readv | libc::SYS_splice => Some(vec![first]),
-        _ if !counts_watching => None,
-        libc::SYS_ppoll => polled(thread, first, second),
-        libc::SYS_pselect6 => selected(thread, second, first),
-        libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2 => registered(thread, first),
+    let mut next = || u64::from_str_radix(fields.next()?.strip_prefix("0x")?, 16).ok();
+    let [first, second, third, fourth, fifth] = [next()?, next()?, next()?, next()?, next()?];
+    // A negative number, like a null pointer, means no limit.
+    let milliseconds = |count: u64| u64::try_from(count as i32).ok().map(Duration::from_millis);
+    let timespec = |address| time_at(thread, address, Duration::from_nanos);
+    let (descriptors, limit) = match call {
+        libc::SYS_read | libc::SYS_readv | libc::SYS_splice => (vec![first], None),
+        _ if !counts_watching => return None,
+        libc::SYS_ppoll => (polled(thread, first, second)?, timespec(third)),
+        libc::SYS_pselect6 => (selected(thread, second, first)?, timespec(fifth)),
+        libc::SYS_epoll_pwait => (registered(thread, first)?, milliseconds(fourth)),
+        libc::SYS_epoll_pwait2 => (registered(thread, first)?, timespec(fourth)),
         #[cfg(target_arch = "x86_64")]
-        libc::SYS_poll => polled(thread, first, second),
+        libc::SYS_poll => (polled(thread, first, second)?, milliseconds(third)),
         #[cfg(target_arch = "x86_64")]
-        libc::SYS_select => selected(thread, second, first),
+        libc::SYS_select => {
+            let timeval = time_at(thread, fifth, Duration::from_micros);
+            (selected(thread, second, first)?, timeval)
+        }
         #[cfg(target_arch = "x86_64")]
-        libc::SYS_epoll_wait => registered(thread, first),
-        _ => None,
-    }
+        libc::SYS_epoll_wait => (registered(thread, first)?, milliseconds(fourth)),
+        _ => return None,
+    };
+    Some(Wait { descriptors, limit })
+}
+
+/// Reads whole seconds, and then a fraction of one.
+fn time_at(thread: &Path, address: u64, fraction: fn(u64) -> Duration) -> Option<Duration> {
+    let bytes = memory(thread, address, 16)?;
+    let [seconds, rest] = [0, 1].map(|at| u64::from_ne_bytes(bytes.as_chunks().0[at]));
+    Duration::from_secs(seconds).checked_add(fraction(rest))
 }
 
 fn memory(thread: &Path, address: u64, length: u64) -> Option<Vec<u8>> {

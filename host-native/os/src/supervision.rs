@@ -58,12 +58,12 @@ pub fn adopt_orphans() {
 pub const IS_LINUX: bool = cfg!(target_os = "linux");
 
 /// Whether one of `root` and its descendants waits to read `input`, and none of them can run. Only Linux tells.
-pub fn is_blocked_on(input: BorrowedFd, root: Pid) -> bool {
+pub fn is_blocked_on(input: BorrowedFd, root: Pid, quiet: Duration) -> bool {
     #[cfg(target_os = "linux")]
-    return crate::input_wait::is_blocked_on(input, root);
+    return crate::input_wait::is_blocked_on(input, root, quiet);
     #[cfg(not(target_os = "linux"))]
     {
-        let _ = (input, root);
+        let _ = (input, root, quiet);
         false
     }
 }
