@@ -97,6 +97,11 @@ impl Fs {
         self.nodes.quota
     }
 
+    /// A number that every change to a file in memory alters.
+    pub fn revision(&self) -> u32 {
+        self.nodes.revision
+    }
+
     pub fn usage(&self) -> Usage {
         self.nodes.usage
     }

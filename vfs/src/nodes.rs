@@ -143,6 +143,7 @@ pub(crate) struct Nodes {
     pub usage: Usage,
     /// `None` until a checkpoint is taken.
     pub journal: Option<BTreeMap<Id, Dirt>>,
+    pub revision: u32,
 }
 
 impl Index<Id> for Nodes {
@@ -178,6 +179,7 @@ impl Nodes {
             quota,
             usage,
             journal: None,
+            revision: 0,
         }
     }
 
@@ -217,6 +219,7 @@ impl Nodes {
     }
 
     fn dirt(&mut self, id: Id) -> Option<&mut Dirt> {
+        self.revision = self.revision.wrapping_add(1);
         Some(self.journal.as_mut()?.entry(id).or_default()).filter(|dirt| !dirt.whole)
     }
 

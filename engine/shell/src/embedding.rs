@@ -185,6 +185,10 @@ impl Shell {
                 self.print_error(b"\n");
                 Err(Flow::Signalled(Signal::INT))
             }
+            // The next request's `$?` should not show how this one was told to stop.
+            Err(Flow::Signalled(signal)) if self.traps.interrupt == Some(signal) => {
+                Err(Flow::Signalled(Signal::TERM))
+            }
             other => other,
         };
         self.drain().await;

@@ -36,6 +36,7 @@ const OWN_FLAGS: &[(&str, bool)] = &[
     ("--serve", true),
     ("--client", true),
     ("--mcp", false),
+    ("--wire", false),
     ("--help", false),
     ("--version", false),
 ];
@@ -71,6 +72,8 @@ pub enum Mode {
     Serve(PathBuf),
     Client(PathBuf),
     Mcp,
+    /// For the npm package alone.
+    Wire,
     Help,
     Version,
 }
@@ -151,6 +154,7 @@ impl CommandLine {
             "--serve" => self.set_mode(Mode::Serve(path()))?,
             "--client" => self.set_mode(Mode::Client(path()))?,
             "--mcp" => self.set_mode(Mode::Mcp)?,
+            "--wire" => self.set_mode(Mode::Wire)?,
             "--help" => self.mode = Mode::Help,
             "--version" => self.mode = Mode::Version,
             _ if HOST_FLAGS.contains(&flag) => {

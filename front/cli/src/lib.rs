@@ -6,6 +6,7 @@ mod client;
 #[cfg(target_os = "linux")]
 mod confined_host;
 mod drafts;
+pub mod embedded;
 mod mcp;
 mod native_host;
 mod one_shot;
@@ -16,6 +17,7 @@ mod settings;
 mod signals;
 mod terminal;
 pub mod virtual_host;
+mod wire;
 
 use arguments::{CommandLine, Host, Mode};
 use session::Open;
@@ -86,6 +88,7 @@ fn dispatch(name: &'static str, args: Vec<Vec<u8>>, sandbox: Option<Open>) -> Re
         Mode::Serve(path) => server::serve(&settings, path),
         Mode::Client(path) => client::run(&settings, path),
         Mode::Mcp => mcp::serve(settings),
+        Mode::Wire => wire::serve(&settings),
         Mode::Run => run(&settings),
     }
 }

@@ -2,9 +2,10 @@
 
 use crate::drafts::Rehearsal;
 use std::ffi::{CString, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tellin_drafts::Draft;
+use tellin_machine::protocol::CommandEvent;
 use tellin_os::Watch;
 use tellin_session::{Bytes, Host, Request, Script};
 
@@ -27,6 +28,12 @@ pub struct Setup {
     pub keeps_draft: bool,
     /// The front end needs to see the output. Otherwise a host may write to the real streams itself.
     pub captured: bool,
+    /// What a virtual host starts from, in place of `--load`.
+    pub snapshot: Option<Vec<u8>>,
+    /// The folder of WebAssembly programs for a virtual host, if not the one beside the binary.
+    pub programs: Option<PathBuf>,
+    /// A virtual host hands it all output as that is written.
+    pub echo: Option<fn(&tellin_machine::Written)>,
 }
 
 pub trait Session {
@@ -56,6 +63,11 @@ pub trait Session {
 
     /// The virtual machine, for a front end that drives it directly.
     fn runner(&mut self) -> Option<&mut dyn tellin_machine::Runner> {
+        None
+    }
+
+    /// News of a command that was registered with the [runner](Session::runner), and the number of that run of it.
+    fn take_command_event(&mut self) -> Option<(u32, CommandEvent)> {
         None
     }
 

@@ -9,7 +9,8 @@ use std::time::Duration;
 use tellin_agent::output::{Budget, LogFolder};
 use tellin_agent::smart::{Store, Summariser};
 use tellin_native_os::NativeOs;
-use tellin_session::Request;
+use tellin_session::message::Form;
+use tellin_session::{Raw, Replier, Replies, Request};
 
 pub fn variable(name: &str) -> Option<Vec<u8>> {
     std::env::var_os(name).map(OsString::into_vec)
@@ -36,12 +37,16 @@ pub struct Settings {
 
 impl Settings {
     pub fn open_session(&self, agent: bool, captured: bool) -> Result<Box<dyn Session>, String> {
+        (self.open)(self.setup(agent, captured)?)
+    }
+
+    pub fn setup(&self, agent: bool, captured: bool) -> Result<Setup, String> {
         let agent = agent.then_some(self.name);
         let mut env = agent.map(tellin_agent::environment).unwrap_or_default();
         if agent.is_some() {
             env.extend(self.budget_variables()?);
         }
-        (self.open)(Setup {
+        Ok(Setup {
             flags: self.line.host_flags.clone(),
             env,
             agent,
@@ -50,6 +55,9 @@ impl Settings {
             keeps_draft: self.line.mode != Mode::Run
                 || (agent.is_none() && crate::terminal::prompts(&self.line.shell_args)),
             captured,
+            snapshot: None,
+            programs: None,
+            echo: None,
         })
     }
 
@@ -84,6 +92,22 @@ impl Settings {
         let store =
             Store::locate(Rc::new(NativeOs), variable).filter(|_| self.line.host == Host::Native);
         Summariser::new(&self.logs(), store, Vec::new())
+    }
+
+    /// Where the output of a session's request goes.
+    pub fn replies(&self, request: &Request, form: Form, budget: Budget) -> Box<dyn Replies> {
+        let summariser = match form {
+            Form::Raw => return Box::new(Raw::default()),
+            Form::Summarised => Some(self.summariser()),
+            Form::Budgeted => None,
+        };
+        let may_become_job = request.longest_wait().is_some();
+        Box::new(Replier::new(
+            budget,
+            &self.logs(),
+            summariser,
+            may_become_job,
+        ))
     }
 
     /// The limit that a request asks for, or else that of the command line, or else that of the host. What can become

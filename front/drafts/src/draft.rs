@@ -12,6 +12,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::SystemTime;
+use tellin_machine::vfs::State;
 
 /// Each call locks the draft only while it needs to, so a session may be adding to it all along.
 pub struct Draft {
@@ -78,6 +79,20 @@ impl Draft {
         self.store
             .open_if(&self.name, |_| true)?
             .ok_or_else(|| self.missing())
+    }
+
+    /// The real paths that differ, those that an apply would hold back included.
+    pub fn changes(&self) -> Result<Vec<(PathBuf, State)>> {
+        let Opened { log, tree, .. } = self.open()?;
+        let listed = change::listed(&log.ledger.pending).map(|(key, change)| {
+            let state = match (&change.before, &change.after) {
+                (None, _) => State::Added,
+                (_, None) => State::Deleted,
+                _ => State::Modified,
+            };
+            (tree.real(key), state)
+        });
+        Ok(listed.collect())
     }
 
     /// Writes the changes as a patch. What a patch cannot hold, or an apply would hold back, comes first as comments.

@@ -133,11 +133,6 @@ impl<S: Sink> Driver<S> {
         self.works.get_mut(&id).map(|running| &mut running.sink)
     }
 
-    pub fn sinks(&mut self) -> impl Iterator<Item = (WorkId, &mut S)> {
-        let works = self.works.iter_mut();
-        works.map(|(&id, running)| (id, &mut running.sink))
-    }
-
     /// Until a signal next falls due for any work.
     pub fn time_to_next_signal(&self, now: Duration) -> Option<Duration> {
         let running = self.works.values().filter(|running| !running.has_ended());
@@ -207,6 +202,9 @@ impl<S: Sink> Driver<S> {
                     let answer = self.take_output(id, stream, bytes);
                     if !answer.is_empty() {
                         host.feed(id, &answer);
+                    }
+                    if self.sink(id).is_some_and(Sink::take_overflow) {
+                        self.stop(host, id, Signal::KILL);
                     }
                 }
                 Event::Ended(id, ending) => {

@@ -5,6 +5,7 @@ mod deadline;
 mod driver;
 mod host;
 pub mod message;
+mod raw;
 mod recent;
 mod replier;
 mod request;
@@ -17,7 +18,8 @@ pub use driver::{Driver, MOST_JOBS};
 pub use host::{
     Event, Host, Input, InputMode, InputWait, Placement, Script, Terminal, Work, WorkId, earliest,
 };
-pub use replier::Replier;
+pub use raw::Raw;
+pub use replier::{Replied, Replier, Replies};
 pub use request::{DEFAULT_WAIT, Display, Request, Visit};
 pub use serde_bytes::ByteBuf as Bytes;
 pub use sink::{Report, Sink};

@@ -8,19 +8,13 @@ use std::time::Duration;
 /// The longest line that a session reads.
 pub const LONGEST_REQUEST: usize = 64 << 20;
 
-const FIELDS_OF_A_COMMAND: &str =
-    "command, timeout, id, stdin, stream, smart, cwd, wait, until, tty, plain, close_stdin";
-const FIELDS_OF_A_VISIT: &str = "job, id, wait, until, stdin, close_stdin, signal";
+const FIELDS_OF_A_COMMAND: &str = "command, timeout, id, stdin, stdin_base64, stream, smart, raw, guarded, cwd, wait, until, tty, plain, close_stdin";
+const FIELDS_OF_A_VISIT: &str =
+    "job, id, wait, until, stdin, stdin_base64, close_stdin, signal, stream";
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Action {
-    Run {
-        request: Request,
-        /// Send output as it comes, before the reply.
-        stream: bool,
-        /// Summarise the output as `bash-smart` does.
-        smart: bool,
-    },
+    Run(Request, Form),
     Visit(Visit),
     /// Stop this connection's requests that have the message's `id`.
     Cancel,
@@ -28,9 +22,21 @@ pub enum Action {
     Refuse(String),
 }
 
+/// How a request's output is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Budgeted,
+    /// As `bash-smart` does.
+    Summarised,
+    /// Whole and exact, beside the reply.
+    Raw,
+}
+
 #[derive(Debug)]
 pub struct Message {
     pub id: Option<Box<RawValue>>,
+    /// Send output as it comes, before the reply.
+    pub streams: bool,
     pub action: Action,
 }
 
@@ -60,17 +66,20 @@ impl Message {
         if !looks_like_json(line) {
             return Self {
                 id: None,
+                streams: false,
                 action: plain_command(line),
             };
         }
-        let mut id = None;
+        let (mut id, mut streams) = (None, false);
         let fields = serde_json::from_slice::<Fields>(line).map_err(|error| error.to_string());
         let action = fields.and_then(|mut fields| {
             id = fields.remove("id");
+            streams = take_flag(&mut fields, "stream")?;
             read_action(fields)
         });
         Self {
             id,
+            streams,
             action: action
                 .unwrap_or_else(|cause| Action::Refuse(format!("malformed request: {cause}"))),
         }
@@ -81,7 +90,11 @@ impl Message {
             "a request can be at most {} MiB long",
             LONGEST_REQUEST >> 20
         ));
-        Self { id: None, action }
+        Self {
+            id: None,
+            streams: false,
+            action,
+        }
     }
 }
 
@@ -124,6 +137,19 @@ fn take_name(fields: &mut Fields, name: &str) -> Result<Option<String>, String> 
     }
 }
 
+fn take_input(fields: &mut Fields) -> Result<Bytes, String> {
+    match (
+        take_text(fields, "stdin")?,
+        take_text(fields, "stdin_base64")?,
+    ) {
+        (text, None) => Ok(Bytes::from(text.unwrap_or_default())),
+        (None, Some(encoded)) => (data_encoding::BASE64.decode(encoded.as_bytes()))
+            .map(Bytes::from)
+            .map_err(|error| format!("\"stdin_base64\": {error}")),
+        (Some(_), Some(_)) => Err("\"stdin\" and \"stdin_base64\" exclude each other".into()),
+    }
+}
+
 fn refuse_others(fields: &Fields, known: &str) -> Result<(), String> {
     match fields.iter().find(|(_, value)| value.get() != "null") {
         Some((name, _)) => Err(format!("unknown field {name:.80?}; the fields are {known}")),
@@ -132,11 +158,8 @@ fn refuse_others(fields: &Fields, known: &str) -> Result<(), String> {
 }
 
 fn plain_command(command: &[u8]) -> Action {
-    Action::Run {
-        request: Request::new(Script::Request(Bytes::from(command))),
-        stream: false,
-        smart: false,
-    }
+    let script = Script::Request(Bytes::from(command));
+    Action::Run(Request::new(script), Form::Budgeted)
 }
 
 fn read_action(mut fields: Fields) -> Result<Action, String> {
@@ -152,7 +175,7 @@ fn read_action(mut fields: Fields) -> Result<Action, String> {
 fn read_visit(job: String, fields: &mut Fields) -> Result<Visit, String> {
     let visit = Visit {
         job,
-        stdin: Bytes::from(take_text(fields, "stdin")?.unwrap_or_default()),
+        stdin: take_input(fields)?,
         close_stdin: take_flag(fields, "close_stdin")?,
         signal: take_name(fields, "signal")?,
         wait: take_seconds(fields, "wait")?,
@@ -170,7 +193,7 @@ fn read_command(fields: &mut Fields) -> Result<Action, String> {
     };
     let mut request = Request {
         cwd: take_text(fields, "cwd")?.map(Bytes::from),
-        stdin: Some(Bytes::from(take_text(fields, "stdin")?.unwrap_or_default())),
+        stdin: Some(take_input(fields)?),
         close_stdin: take_flag(fields, "close_stdin")?,
         display,
         timeout: take_seconds(fields, "timeout")?,
@@ -178,14 +201,20 @@ fn read_command(fields: &mut Fields) -> Result<Action, String> {
         until: take_text(fields, "until")?,
         ..Request::new(Script::Request(Bytes::new()))
     };
-    let (stream, smart) = (take_flag(fields, "stream")?, take_flag(fields, "smart")?);
+    let form = match (take_flag(fields, "smart")?, take_flag(fields, "raw")?) {
+        (false, false) => Form::Budgeted,
+        (true, false) => Form::Summarised,
+        (false, true) if display != Display::Plain => Form::Raw,
+        (_, true) => return Err("\"raw\" cannot go with \"smart\" or \"plain\"".into()),
+    };
+    let script = if take_flag(fields, "guarded")? {
+        Script::Guarded
+    } else {
+        Script::Request
+    };
     refuse_others(fields, FIELDS_OF_A_COMMAND)?;
-    request.script = Script::Request(Bytes::from(command.ok_or("\"command\" is missing")?));
-    Ok(Action::Run {
-        request,
-        stream,
-        smart,
-    })
+    request.script = script(Bytes::from(command.ok_or("\"command\" is missing")?));
+    Ok(Action::Run(request, form))
 }
 
 #[cfg(test)]

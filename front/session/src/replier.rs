@@ -4,7 +4,7 @@ use crate::Stream;
 use crate::sink::{Report, Sink};
 use crate::view::whole_characters;
 use tellin_agent::output::{Budget, Capture, Captured, LogFolder, Logging, STREAM_NAMES};
-use tellin_agent::reply::Reply;
+use tellin_agent::reply::{Reply, SessionFields};
 use tellin_agent::smart::Summariser;
 
 /// What a job shows of its output while the summary is still to come.
@@ -12,6 +12,15 @@ const PREVIEW: Budget = Budget {
     lines: 20,
     bytes: 2 << 10,
 };
+
+/// A reply, and the output of each stream that is still to be sent ahead of it.
+pub type Replied = (Reply, [Vec<u8>; 2]);
+
+/// A sink whose output can be sent as it comes.
+pub trait Replies: Sink<Reply = Replied> {
+    /// The output that is certain to belong to the next reply, and has not been taken before.
+    fn take_fresh(&mut self, stream: Stream) -> Vec<u8>;
+}
 
 pub struct Replier {
     captures: Option<[Capture; 2]>,
@@ -51,17 +60,6 @@ impl Replier {
         }
     }
 
-    /// The text that is certain to be in the next reply, and has not been taken before.
-    pub fn take_fresh(&mut self, stream: Stream) -> &[u8] {
-        let streamed = &mut self.streamed.get_or_insert_default()[stream as usize];
-        let Some(captures) = self.captures.as_ref().filter(|_| self.summariser.is_none()) else {
-            return &[];
-        };
-        let fresh = whole_characters(&captures[stream as usize].text()[*streamed..]);
-        *streamed += fresh.len();
-        fresh
-    }
-
     fn summarise(&mut self, report: &Report) -> Option<[Captured; 2]> {
         let (summariser, mut captures) = self.summariser.take()?;
         let remark = report.timed_out.then_some("timed out");
@@ -99,8 +97,7 @@ impl Replier {
 }
 
 impl Sink for Replier {
-    /// With the text of each stream that [`Replier::take_fresh`] has not given, if that was ever called.
-    type Reply = (Reply, [Vec<u8>; 2]);
+    type Reply = Replied;
 
     fn record(&mut self, stream: Stream, bytes: &[u8]) {
         if let Some(captures) = &mut self.captures {
@@ -123,17 +120,38 @@ impl Sink for Replier {
         let rest =
             |streamed: [usize; 2]| [0, 1].map(|at| captured[at].text[streamed[at]..].to_vec());
         let rest = streamed.map(rest).unwrap_or_default();
-        let [stdout, stderr] = captured;
-        let mut reply = Reply::new(report.ending, stdout, stderr, report.duration);
-        if report.is_of_job {
-            reply
-                .extra
-                .set("waiting_for_input", report.waiting_for_input);
-        }
-        if let Some(job) = report.job {
-            reply.status = None;
-            reply.extra.set("job", job);
-        }
-        (reply, rest)
+        (reply_to(report, captured), rest)
     }
+}
+
+impl Replies for Replier {
+    fn take_fresh(&mut self, stream: Stream) -> Vec<u8> {
+        let streamed = &mut self.streamed.get_or_insert_default()[stream as usize];
+        let Some(captures) = self.captures.as_ref().filter(|_| self.summariser.is_none()) else {
+            return Vec::new();
+        };
+        let fresh = whole_characters(&captures[stream as usize].text()[*streamed..]);
+        *streamed += fresh.len();
+        fresh.into()
+    }
+}
+
+pub(crate) fn reply_to(report: Report, [stdout, stderr]: [Captured; 2]) -> Reply {
+    let session = SessionFields {
+        id: None,
+        timed_out: report.timed_out,
+        exited: report.ending.exited,
+    };
+    let mut reply = Reply::new(report.ending, stdout, stderr, report.duration);
+    reply.session = Some(session);
+    if report.is_of_job {
+        reply
+            .extra
+            .set("waiting_for_input", report.waiting_for_input);
+    }
+    if let Some(job) = report.job {
+        reply.status = None;
+        reply.extra.set("job", job);
+    }
+    reply
 }

@@ -13,11 +13,40 @@ pub trait Sink {
     /// What the caller is to see of them, as the request's [`Display`](crate::Display) has it.
     fn show(&mut self, stream: Stream, text: &[u8]);
 
+    /// True once, when it can hold no more. The work is then killed.
+    fn take_overflow(&mut self) -> bool {
+        false
+    }
+
     /// The work has ended, whether or not anyone waits for it.
     fn end(&mut self, _ending: &Ending, _duration: Duration) {}
 
     /// Takes what has been shown since the last reply.
     fn reply(&mut self, report: Report) -> Self::Reply;
+}
+
+impl<S: Sink + ?Sized> Sink for Box<S> {
+    type Reply = S::Reply;
+
+    fn record(&mut self, stream: Stream, bytes: &[u8]) {
+        (**self).record(stream, bytes);
+    }
+
+    fn show(&mut self, stream: Stream, text: &[u8]) {
+        (**self).show(stream, text);
+    }
+
+    fn take_overflow(&mut self) -> bool {
+        (**self).take_overflow()
+    }
+
+    fn end(&mut self, ending: &Ending, duration: Duration) {
+        (**self).end(ending, duration);
+    }
+
+    fn reply(&mut self, report: Report) -> S::Reply {
+        (**self).reply(report)
+    }
 }
 
 /// How things stand when a wait is over.

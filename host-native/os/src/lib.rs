@@ -407,3 +407,21 @@ impl Os for NativeOs {
         identity::system()
     }
 }
+
+/// Linux can be asked. Elsewhere the mask has to be changed for a moment, so it is one that harms no other thread's file.
+pub fn current_umask() -> u32 {
+    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let reported = || {
+        let status = std::fs::read_to_string("/proc/self/status").ok()?;
+        let digits = status
+            .lines()
+            .find_map(|line| line.strip_prefix("Umask:"))?;
+        u32::from_str_radix(digits.trim(), 8).ok()
+    };
+    reported().unwrap_or_else(|| {
+        let _turn = TURN.lock();
+        let mask = NativeOs.umask(0o077);
+        NativeOs.umask(mask);
+        mask
+    })
+}

@@ -2,9 +2,7 @@
 //! any WASI runtime, and `serve`, with which a runner drives a session as [`tellin_machine::wire`] describes.
 
 mod command;
-mod driving;
 mod local;
-mod mounts;
 mod programs;
 mod session;
 mod wasi;

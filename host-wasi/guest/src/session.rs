@@ -1,15 +1,16 @@
 //! A persistent session, one message at a time.
 
-use crate::driving::Driving;
 use crate::local::Local;
-use crate::mounts::RemoteBackend;
 use crate::wasi::{self, Descriptor, Runtime};
 use std::cell::RefCell;
 use std::io::Read;
 use std::rc::Rc;
-use tellin_machine::protocol::{Answer, Config};
-use tellin_machine::wire::{CHANNEL, Message, Response, STORAGE, Stored};
-use tellin_machine::{Runner, VirtualHost};
+use tellin_agent::output::LogFolder;
+use tellin_agent::reply::Reply;
+use tellin_machine::protocol::{Answer, CommandEvent, Config};
+use tellin_machine::wire::{CHANNEL, Message, MountCall, Response, STORAGE, Stored};
+use tellin_machine::{Clock, Driven, Driving, RemoteBackend, Runner, VirtualHost};
+use tellin_session::Host;
 
 thread_local!(static SESSION: RefCell<Option<Session>> = const { RefCell::new(None) });
 
@@ -34,6 +35,12 @@ pub fn receive() -> Vec<u8> {
         .read_exact(&mut message)
         .expect("the runner has sent all of the message");
     message
+}
+
+fn ask_mount(call: &MountCall) -> Vec<u8> {
+    send(call);
+    wasi::yield_to_runner();
+    receive()
 }
 
 pub fn serve() {
@@ -64,6 +71,7 @@ fn bare(answer: Answer) -> Response {
         answer,
         news: None,
         next_signal_in: None,
+        revision: 0,
     }
 }
 
@@ -73,9 +81,35 @@ struct Session {
     driving: Option<Driving>,
 }
 
+struct OwnMachine<'a>(&'a mut VirtualHost<Local>);
+
+impl Driven for OwnMachine<'_> {
+    fn host(&mut self) -> &mut dyn Host {
+        self.0
+    }
+
+    fn take_command_event(&mut self) -> Option<(u32, CommandEvent)> {
+        self.0.take_command_event()
+    }
+
+    fn logs(&self) -> LogFolder {
+        LogFolder::new(self.0.peek_at_runner().machine.clerk_os(), "tellin", None)
+    }
+
+    /// Its logs are files of the machine.
+    fn note_reply(&mut self, _: &Reply) {
+        self.0.runner().note_change();
+    }
+}
+
 impl Session {
     fn open(config: Config, restore: bool, drives: bool) -> Result<Self, String> {
-        let driving = drives.then(|| Driving::new(&config)).transpose()?;
+        let start_driving = || {
+            let mut seed = [0; 8];
+            Runtime.fill_random(&mut seed);
+            Driving::new(&config, u64::from_ne_bytes(seed))
+        };
+        let driving = drives.then(start_driving).transpose()?;
         let limits = config.limits;
         let host = VirtualHost::new(
             Local::open(config, restore, drives)?,
@@ -90,16 +124,22 @@ impl Session {
         let answer = match (message, &mut self.driving) {
             (Message::Open { .. }, _) => return Err("the session is already open".into()),
             (Message::Order(_), None) => return Err("the session has no driver".into()),
-            (Message::Order(order), Some(driving)) => match driving.obey(&mut self.host, order) {
-                Ok(heard) => {
-                    news = heard;
-                    Answer::Done
+            (Message::Order(order), Some(driving)) => {
+                match driving.obey(&mut OwnMachine(&mut self.host), order) {
+                    Ok(heard) => {
+                        news = heard;
+                        Answer::Done
+                    }
+                    Err(cause) => Answer::Failed(cause),
                 }
-                Err(cause) => Answer::Failed(cause),
-            },
+            }
             (Message::Call(call), _) => self.host.call(call),
             (Message::Mount { index, point, mode }, _) => {
-                (self.host.runner()).mount(&point, Rc::new(RemoteBackend(index)), mode)
+                let backend = RemoteBackend {
+                    mount: index,
+                    exchange: ask_mount,
+                };
+                (self.host.runner()).mount(&point, Rc::new(backend), mode)
             }
             (Message::Save, _) => {
                 let saved = self.host.runner().snapshot(&mut Descriptor(STORAGE));
@@ -115,7 +155,9 @@ impl Session {
             stored,
             answer,
             news,
-            next_signal_in: self.driving.as_ref().and_then(Driving::time_to_next_signal),
+            next_signal_in: (self.driving.as_ref())
+                .and_then(|driving| driving.time_to_next_signal(Runtime.monotonic())),
+            revision: self.host.peek_at_runner().machine.revision(),
         })
     }
 }

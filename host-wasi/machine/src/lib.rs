@@ -107,6 +107,7 @@
 //! ```
 
 mod changes;
+mod driving;
 mod embed;
 mod files;
 mod http;
@@ -116,6 +117,7 @@ mod machine;
 mod platform;
 mod programs;
 mod proxy;
+mod remote;
 mod runner;
 mod virtual_host;
 
@@ -144,11 +146,13 @@ pub use embed::on_disk::{installed_programs, program_cache, programs_in};
 #[doc(hidden)]
 pub use {
     changes::patch,
+    driving::{Driven, Driving},
     embed::Modules,
     http::Exchange,
     kernel::HOME,
     machine::{Machine, script_name},
     platform::{Console, OutputQueue, Written},
+    remote::RemoteBackend,
     runner::Runner,
     tellin_session::Stream,
     virtual_host::VirtualHost,

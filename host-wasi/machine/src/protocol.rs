@@ -47,8 +47,8 @@ pub enum Call {
     },
     /// Fails if the snapshot holds changes to a mount that has not been mounted again.
     CheckMounts,
-    /// What Tab offers at the end of a line.
-    Complete(Bytes),
+    /// What Tab offers at the end of a line, in the shell's directory unless another is given.
+    Complete(Bytes, Option<Bytes>),
     /// Whether a script stops in the middle of a command.
     IsUnfinished(Bytes),
     /// Shows the mount at `point` at `alias` too.

@@ -2,7 +2,7 @@
 
 use crate::http::{Exchanges, Network};
 use crate::protocol::{Answer, Call, Changes, CommandEvent, Event, Survey};
-use crate::{Clock, Limits, Runner};
+use crate::{Clock, Limits, Runner, Written};
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Duration;
@@ -28,6 +28,8 @@ pub struct VirtualHost<R> {
     changes: Changes,
     /// Whether the machine has been replaced since anyone asked.
     was_replaced: bool,
+    /// Also gets all output, whether or not its work has ended.
+    pub echo: Option<fn(&Written)>,
 }
 
 impl<R: Runner> VirtualHost<R> {
@@ -45,6 +47,7 @@ impl<R: Runner> VirtualHost<R> {
             cwd: String::new(),
             changes: Changes::default(),
             was_replaced: false,
+            echo: None,
         }
     }
 
@@ -142,6 +145,7 @@ impl<R: Runner> Host for VirtualHost<R> {
         }
         loop {
             if let Some(written) = self.runner.take_output() {
+                self.echo.inspect(|echo| echo(&written));
                 self.shown = written.bytes;
                 return session::Event::Output(written.work, written.stream, &self.shown);
             }

@@ -9,7 +9,7 @@ use crate::protocol::{Answer, Bytes, Call, CommandEvent, Config};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 use tellin_session::{InputMode, Request, Stream, Visit, WorkId};
-use tellin_vfs::{Edit, Entry, Intent, Lock, Metadata, MountMode};
+use tellin_vfs::{Edit, Entry, Intent, Lock, Metadata, MountMode, Sight};
 
 pub const CHANNEL: u32 = 3;
 /// Snapshots and checkpoints are written to this descriptor, and read from it.
@@ -44,7 +44,10 @@ pub enum Message {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Order {
-    Start(Request),
+    Start {
+        request: Request,
+        is_budgeted: bool,
+    },
     Visit(Visit),
     /// Stops a request as Ctrl-C would, or ends the wait for a job.
     Abort(WorkId),
@@ -82,6 +85,8 @@ pub struct Response {
     pub news: Option<News>,
     /// When the driver next has a signal to send. A guest that is then stuck in a step has to be replaced.
     pub next_signal_in: Option<Duration>,
+    /// It is different whenever the files have changed.
+    pub revision: u32,
 }
 
 /// What the guest wrote to the storage.
@@ -148,5 +153,27 @@ pub enum MountAnswer<'a> {
     Bytes(#[serde(borrow)] &'a serde_bytes::Bytes),
     Metadata(Metadata),
     Entries(Vec<Entry>),
-    Sights(Vec<tellin_vfs::Result<tellin_vfs::Sight>>),
+    Sights(Vec<Sighting>),
+}
+
+/// A `Result` under a name of its own, since TypeScript's side can have only one of that name.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Sighting {
+    Found(Sight),
+    Failed(tellin_vfs::Error),
+}
+
+impl From<tellin_vfs::Result<Sight>> for Sighting {
+    fn from(result: tellin_vfs::Result<Sight>) -> Self {
+        result.map_or_else(Self::Failed, Self::Found)
+    }
+}
+
+impl From<Sighting> for tellin_vfs::Result<Sight> {
+    fn from(sighting: Sighting) -> Self {
+        match sighting {
+            Sighting::Found(sight) => Ok(sight),
+            Sighting::Failed(error) => Err(error),
+        }
+    }
 }

@@ -30,7 +30,7 @@ pub use tellin_machine::{
     Builder, Command, Error, Follow, Job, Limits, Output, Progress, Request, Result, Shell, vfs,
 };
 
-use std::sync::LazyLock;
+use std::sync::{Mutex, PoisonError};
 use tellin_machine::VirtualHost;
 
 /// The loaded module.
@@ -42,16 +42,24 @@ pub struct Sandbox {
 impl Sandbox {
     /// Loads the module that is part of this library. Nothing is compiled, and later calls return the same one.
     pub fn load() -> Result<&'static Self> {
-        static LOADED: LazyLock<wasmtime::Result<Sandbox>> = LazyLock::new(|| {
-            let module = module::load()?;
-            Ok(Sandbox {
-                ticker: ticker::Ticker::start(module.engine().clone())?,
-                module: wasi::link(&module)?,
-            })
-        });
-        LOADED
-            .as_ref()
-            .map_err(|error| Error::Other(format!("the sandbox cannot be loaded: {error:#}")))
+        // A forked process has no ticker, without which nothing could stop a guest, so it loads the module again.
+        static LOADED: Mutex<Option<(u32, &Sandbox)>> = Mutex::new(None);
+        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let process = std::process::id();
+        if let Some((_, sandbox)) = loaded.filter(|&(owner, _)| owner == process) {
+            return Ok(sandbox);
+        }
+        let sandbox = Self::new()
+            .map_err(|error| Error::Other(format!("the sandbox cannot be loaded: {error:#}")))?;
+        Ok(loaded.insert((process, Box::leak(Box::new(sandbox)))).1)
+    }
+
+    fn new() -> wasmtime::Result<Self> {
+        let module = module::load()?;
+        Ok(Self {
+            ticker: ticker::Ticker::start(module.engine().clone())?,
+            module: wasi::link(&module)?,
+        })
     }
 
     /// Starts a session, which shares nothing with any other but what `builder` mounts.

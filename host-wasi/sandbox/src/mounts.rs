@@ -80,7 +80,8 @@ impl Mounts {
                 if !queries.iter().all(|query| is_plain_query(query)) {
                     return Err(Error::PermissionDenied);
                 }
-                backend.survey(&queries).map(MountAnswer::Sights)
+                let sights = backend.survey(&queries)?.into_iter();
+                Ok(MountAnswer::Sights(sights.map(Into::into).collect()))
             }
             PathOperation::ReadLink => {
                 self.buffer = backend.read_link(path)?;

@@ -283,7 +283,7 @@ impl Runner for Sandboxed {
             Call::File { .. }
             | Call::Survey
             | Call::CheckMounts
-            | Call::Complete(_)
+            | Call::Complete(..)
             | Call::IsUnfinished(_)
             | Call::Overlay { .. }
             | Call::BeginRehearsal

@@ -127,7 +127,7 @@ impl Tools {
                 message["close_stdin"] = true.into();
             }
         }
-        message["plain"] = true.into();
+        (message["plain"], message["guarded"]) = (true.into(), true.into());
         self.call(message, String::new(), context).await
     }
 

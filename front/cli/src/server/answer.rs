@@ -4,14 +4,15 @@ use crate::caller;
 use crate::settings::variable;
 use serde::Serialize;
 use serde_json::value::RawValue;
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 use tellin_agent::history::{CommandLog, Entry};
 use tellin_agent::output::STREAM_NAMES;
-use tellin_agent::reply::{Reply, SessionFields};
 use tellin_native_os::NativeOs;
-use tellin_session::{Bytes, Ending, Replier, Report, Sink, Stream};
+use tellin_session::message::Form;
+use tellin_session::{Bytes, Ending, Replied, Replies, Report, Sink, Stream};
 
 /// The command log, until it has failed once.
 #[derive(Clone)]
@@ -46,7 +47,8 @@ impl History {
 }
 
 pub struct Answer {
-    pub replier: Replier,
+    pub replies: Box<dyn Replies>,
+    pub form: Form,
     pub history: History,
     pub command: Bytes,
     /// The session's directory when it started.
@@ -57,31 +59,46 @@ pub struct Answer {
 struct Chunk<'a> {
     id: &'a Option<Box<RawValue>>,
     stream: &'static str,
-    data: &'a str,
+    #[serde(flatten)]
+    contents: Contents<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Contents<'a> {
+    Data(Cow<'a, str>),
+    Base64(String),
 }
 
 /// The line that carries `text` ahead of a reply, or nothing if that is empty.
-pub fn chunk(id: &Option<Box<RawValue>>, stream: Stream, text: &[u8]) -> String {
+pub fn chunk(id: &Option<Box<RawValue>>, form: Form, stream: Stream, text: &[u8]) -> String {
     if text.is_empty() {
         return String::new();
     }
     let chunk = Chunk {
         id,
         stream: STREAM_NAMES[stream as usize],
-        data: &String::from_utf8_lossy(text),
+        contents: match form {
+            Form::Raw => Contents::Base64(data_encoding::BASE64.encode(text)),
+            _ => Contents::Data(String::from_utf8_lossy(text)),
+        },
     };
     serde_json::to_string(&chunk).expect("every key is a string") + "\n"
 }
 
 impl Sink for Answer {
-    type Reply = <Replier as Sink>::Reply;
+    type Reply = Replied;
 
     fn record(&mut self, stream: Stream, bytes: &[u8]) {
-        self.replier.record(stream, bytes);
+        self.replies.record(stream, bytes);
     }
 
     fn show(&mut self, stream: Stream, text: &[u8]) {
-        self.replier.show(stream, text);
+        self.replies.show(stream, text);
+    }
+
+    fn take_overflow(&mut self) -> bool {
+        self.replies.take_overflow()
     }
 
     fn end(&mut self, ending: &Ending, duration: Duration) {
@@ -99,12 +116,6 @@ impl Sink for Answer {
     }
 
     fn reply(&mut self, report: Report) -> Self::Reply {
-        let session = Some(SessionFields {
-            id: None,
-            timed_out: report.timed_out,
-            exited: report.ending.exited,
-        });
-        let (reply, rest) = self.replier.reply(report);
-        (Reply { session, ..reply }, rest)
+        self.replies.reply(report)
     }
 }

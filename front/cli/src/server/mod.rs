@@ -18,7 +18,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use tellin_agent::output::{Budget, LogFolder};
+use tellin_agent::output::Budget;
 use tellin_native_os::NativeOs;
 use tellin_os::{Os, Signal, Watch};
 use tellin_session::{Driver, GRACE, WorkId, earliest};
@@ -30,7 +30,6 @@ pub struct Server<'a> {
     settings: &'a Settings,
     session: Box<dyn Session>,
     budget: Budget,
-    logs: LogFolder,
     history: History,
     /// Without one, the server ends when its clients have left.
     socket: Option<Socket>,
@@ -49,6 +48,12 @@ pub struct Server<'a> {
 
 pub fn serve(settings: &Settings, path: &Path) -> Result<i32, String> {
     signals::catch_signals();
+    if path == Path::new("-") {
+        let stream = socket::take_from_stdin()?;
+        let mut server = Server::new(settings, Budget::default())?;
+        server.admit(stream);
+        return Ok(server.run());
+    }
     let socket = Socket::listen(path)?;
     let server = Server::new(settings, Budget::default())?;
     Ok(Server {
@@ -66,7 +71,6 @@ impl<'a> Server<'a> {
             settings,
             budget: settings.budget(budget)?,
             session: settings.open_session(true, true)?,
-            logs: settings.logs(),
             history: History::of_user(settings.name),
             socket: None,
             accept_after: Instant::now(),

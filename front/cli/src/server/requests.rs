@@ -3,7 +3,6 @@
 use super::Server;
 use super::answer::{Answer, chunk};
 use super::connection::{self, Queued};
-use crate::arguments::Mode;
 use crate::signals::TURN;
 use serde_json::value::RawValue;
 use std::ops::ControlFlow;
@@ -11,8 +10,8 @@ use std::path::Path;
 use std::time::Duration;
 use tellin_agent::reply::{Reply, SessionFields};
 use tellin_os::Signal;
-use tellin_session::message::{Action, Message};
-use tellin_session::{Replier, Request, Script, Stream, WorkId};
+use tellin_session::message::{Action, Form, Message};
+use tellin_session::{Request, Script, Stream, WorkId};
 
 /// However long a request has queued, it gets this much of its `wait`, so that a quick one does not become a job.
 const SHORTEST_TURN: Duration = Duration::from_secs(1);
@@ -24,6 +23,7 @@ pub struct Waiter {
     id: Option<Box<RawValue>>,
     id_text: Option<String>,
     streams: bool,
+    form: Form,
     is_visit: bool,
 }
 
@@ -60,10 +60,10 @@ impl Server<'_> {
         let (is_held_up, is_shell_free) =
             (self.is_held_up(key), self.driver.foreground().is_none());
         let client = self.clients.get_mut(&key)?;
-        let queued = client.take_message(|place, Message { id, action }| {
+        let queued = client.take_message(|place, Message { id, action, .. }| {
             let is_next = place == 0 && !is_held_up;
             match action {
-                Action::Run { .. } => is_next && is_shell_free,
+                Action::Run(..) => is_next && is_shell_free,
                 Action::Cancel | Action::Refuse(_) => is_next,
                 Action::Visit(_) if !is_next && id.is_none() => false,
                 Action::Visit(visit) => match self.driver.find_job(&visit.job) {
@@ -76,7 +76,7 @@ impl Server<'_> {
                 },
             }
         })?;
-        if matches!(queued.message.action, Action::Run { .. }) {
+        if matches!(queued.message.action, Action::Run(..)) {
             client.ticket = None;
         }
         Some(queued)
@@ -93,21 +93,18 @@ impl Server<'_> {
             client,
             id_text: connection::id_text(&message),
             id: message.id,
-            streams: false,
+            streams: message.streams,
+            form: Form::Budgeted,
             is_visit: matches!(message.action, Action::Visit(_)),
         };
         let started = match message.action {
-            Action::Run {
-                mut request,
-                stream,
-                smart,
-            } => {
+            Action::Run(mut request, form) => {
                 let shortened = |wait: Duration| {
                     wait.saturating_sub(arrived.elapsed())
                         .max(wait.min(SHORTEST_TURN))
                 };
-                (request.wait, waiter.streams) = (request.wait.map(shortened), stream);
-                self.start_request(request, smart)
+                request.wait = request.wait.map(shortened);
+                self.start_request(request, form)
                     .map_err(|cause| (1, cause))
             }
             Action::Visit(visit) => {
@@ -121,34 +118,35 @@ impl Server<'_> {
         };
         match started {
             Ok(work) => {
+                waiter.form = self
+                    .driver
+                    .sink(work)
+                    .map_or(waiter.form, |answer| answer.form);
                 self.waiters.insert(work, waiter);
                 self.send_chunks();
             }
             Err((status, cause)) => {
-                let reply = Reply {
+                let mut reply = Reply {
                     status: Some(status),
                     stderr: format!("{}: {cause}\n", self.settings.name),
                     cwd: self.cwd.clone(),
                     session: Some(SessionFields::default()),
                     ..Reply::default()
                 };
+                reply.extra.set("refused", true);
                 self.send_reply(waiter, reply, Default::default());
             }
         }
     }
 
-    fn start_request(&mut self, mut request: Request, smart: bool) -> Result<WorkId, String> {
-        let Script::Request(command) = request.script.clone() else {
+    fn start_request(&mut self, mut request: Request, form: Form) -> Result<WorkId, String> {
+        let (Script::Request(command) | Script::Guarded(command)) = request.script.clone() else {
             return Err("only a command can be run".into());
         };
-        if self.settings.line.mode == Mode::Mcp {
-            request.script = Script::Guarded(command.clone());
-        }
         request.timeout = self.settings.time_limit(&request, &*self.session);
-        let summariser = smart.then(|| self.settings.summariser());
-        let may_become_job = request.longest_wait().is_some();
         let answer = Answer {
-            replier: Replier::new(self.budget, &self.logs, summariser, may_become_job),
+            replies: self.settings.replies(&request, form, self.budget),
+            form,
             history: self.history.clone(),
             command,
             cwd: self.cwd.clone(),
@@ -208,11 +206,8 @@ impl Server<'_> {
                 (self.driver.sink(work), self.clients.get_mut(&waiter.client))
             {
                 for stream in STREAMS {
-                    client.send(&chunk(
-                        &waiter.id,
-                        stream,
-                        answer.replier.take_fresh(stream),
-                    ));
+                    let fresh = answer.replies.take_fresh(stream);
+                    client.send(&chunk(&waiter.id, waiter.form, stream, &fresh));
                 }
             }
         }
@@ -231,7 +226,8 @@ impl Server<'_> {
 
     /// `rest` is what has yet to be streamed.
     fn send_reply(&mut self, waiter: Waiter, mut reply: Reply, rest: [Vec<u8>; 2]) {
-        let chunks = STREAMS.map(|stream| chunk(&waiter.id, stream, &rest[stream as usize]));
+        let chunks =
+            STREAMS.map(|stream| chunk(&waiter.id, waiter.form, stream, &rest[stream as usize]));
         reply.session.get_or_insert_default().id = waiter.id;
         if let Some(client) = self.clients.get_mut(&waiter.client) {
             client.send(&(chunks.concat() + &reply.to_json()));

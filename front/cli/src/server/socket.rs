@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use tellin_native_os::{NativeOs, from_io};
-use tellin_os::Os;
+use tellin_native_os::{NativeOs, from_io, supervision};
+use tellin_os::{Os, STDIN};
 
 /// Fails with a message if `path` cannot name a socket.
 pub fn check_length(path: &Path) -> Result<(), String> {
@@ -76,4 +77,14 @@ impl Drop for Socket {
             let _ = fs::remove_file(&self.path);
         }
     }
+}
+
+/// The connection that a parent has given as standard input. No command may inherit it.
+pub fn take_from_stdin() -> Result<UnixStream, String> {
+    let copy = std::io::stdin().as_fd().try_clone_to_owned();
+    let stream = (copy.map(UnixStream::from).ok())
+        .filter(|stream| stream.peer_addr().is_ok())
+        .ok_or("--serve - needs a connected Unix socket as its standard input")?;
+    supervision::point_at_null(&[STDIN]).map_err(|error| format!("/dev/null: {error}"))?;
+    Ok(stream)
 }

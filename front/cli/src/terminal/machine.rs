@@ -282,7 +282,8 @@ impl Machine {
 
 impl Adviser for &Machine {
     fn complete(&mut self, line: &[u8]) -> Vec<Completion> {
-        let Answer::Completion(found) = self.call(Call::Complete(line.to_vec().into())) else {
+        let Answer::Completion(found) = self.call(Call::Complete(line.to_vec().into(), None))
+        else {
             return Vec::new();
         };
         let start = line.len().saturating_sub(found.word.len());

@@ -6,8 +6,6 @@ use std::path::PathBuf;
 use tellin_drafts::Store;
 use tellin_machine::Limits;
 use tellin_machine::vfs::{Disk, Hidden, MountMode};
-use tellin_native_os::NativeOs;
-use tellin_os::Os;
 
 pub const WORKSPACE: &str = "/workspace";
 
@@ -187,9 +185,7 @@ impl Flags {
         {
             return USUAL_UMASK;
         }
-        let umask = NativeOs.umask(USUAL_UMASK);
-        NativeOs.umask(umask);
-        umask
+        tellin_native_os::current_umask()
     }
 
     pub fn has_overlay(&self) -> bool {

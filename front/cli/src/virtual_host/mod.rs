@@ -20,7 +20,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tellin_drafts::{Draft, Recorded, Store};
-use tellin_machine::protocol::{Bytes, Call};
+use tellin_machine::protocol::{Bytes, Call, CommandEvent};
 use tellin_machine::{Builder, Runner, Shell, VirtualHost};
 use tellin_native_os::NativeOs;
 use tellin_os::{Os, STDIN, Watch};
@@ -55,7 +55,7 @@ pub fn open<R: Runner + 'static>(
             .ok_or_else(|| format!("--env needs NAME=VALUE, not '{}'", pair.escape_ascii()))?;
         builder = builder.env(&pair[..equals], &pair[equals + 1..]);
     }
-    let installed = tellin_machine::installed_programs();
+    let installed = setup.programs.or_else(tellin_machine::installed_programs);
     if let Some(folder) = &installed {
         builder = builder.programs(folder);
     }
@@ -84,6 +84,9 @@ pub fn open<R: Runner + 'static>(
     if let Some(path) = &flags.load {
         builder = builder.restore(fs::read(path).map_err(|error| describe(path, error))?);
     }
+    if let Some(snapshot) = setup.snapshot {
+        builder = builder.restore(snapshot);
+    }
     let keeps_draft =
         flags.has_overlay() && (setup.keeps_draft || flags.rehearse || flags.draft.is_some());
     let (store, scratch) = keeps_draft.then(|| store_for(&flags)).transpose()?.unzip();
@@ -94,6 +97,7 @@ pub fn open<R: Runner + 'static>(
         Ok(host)
     };
     let mut host = mounts::start(&flags, store.as_ref(), builder, build)?;
+    host.echo = setup.echo;
     if flags.rehearse {
         host.call(Call::BeginRehearsal);
     }
@@ -205,6 +209,10 @@ impl<R: Runner> Session for Virtual<R> {
 
     fn runner(&mut self) -> Option<&mut dyn Runner> {
         Some(self.host.runner())
+    }
+
+    fn take_command_event(&mut self) -> Option<(u32, CommandEvent)> {
+        self.host.take_command_event()
     }
 
     fn time_limit(&self) -> Option<Duration> {

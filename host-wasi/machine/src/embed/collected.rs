@@ -26,10 +26,6 @@ impl Collected {
         std::mem::take(&mut self.streams).into()
     }
 
-    pub fn take_overflow(&mut self) -> bool {
-        std::mem::take(&mut self.has_overflowed)
-    }
-
     fn is_full(&self) -> bool {
         self.streams.iter().map(Vec::len).sum::<usize>() as u64 > self.most_bytes
     }
@@ -54,6 +50,10 @@ impl Sink for Collected {
             ));
             self.has_overflowed = true;
         }
+    }
+
+    fn take_overflow(&mut self) -> bool {
+        std::mem::take(&mut self.has_overflowed)
     }
 
     fn reply(&mut self, report: Report) -> Output {

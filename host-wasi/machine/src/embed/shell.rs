@@ -243,7 +243,6 @@ impl<R: Runner> Shell<R> {
             self.advance_commands()?;
             let time_left = end.saturating_sub(self.host.now());
             let flow = self.driver.advance(&mut self.host, time_left);
-            let has_stopped_one = self.stop_overflowing();
             self.take_command_events()?;
             match flow {
                 ControlFlow::Break((id, mut output)) if self.awaited == Some(id) => {
@@ -253,26 +252,13 @@ impl<R: Runner> Shell<R> {
                     return Ok(ControlFlow::Break(output));
                 }
                 ControlFlow::Break((id, output)) => _ = self.asides.insert(Aside(id), Some(output)),
-                ControlFlow::Continue(longest)
-                    if longest == Some(Duration::ZERO) || has_stopped_one => {}
+                ControlFlow::Continue(Some(Duration::ZERO)) => {}
                 ControlFlow::Continue(longest) => return Ok(ControlFlow::Continue(longest)),
             }
             if self.host.now() >= end {
                 return Ok(ControlFlow::Continue(Some(Duration::ZERO)));
             }
         }
-    }
-
-    /// Returns whether any work had passed the limit on output.
-    fn stop_overflowing(&mut self) -> bool {
-        let mut has_stopped_one = false;
-        for (id, collected) in self.driver.sinks() {
-            if collected.take_overflow() {
-                self.host.interrupt(id, Signal::KILL);
-                has_stopped_one = true;
-            }
-        }
-        has_stopped_one
     }
 
     fn take_command_events(&mut self) -> Result<()> {

@@ -28,7 +28,11 @@ pub struct Channel {
 impl Channel {
     /// What is written after the end is dropped, but on a terminal that the caller still shows.
     pub(super) fn is_heard(&self) -> bool {
-        !self.has_ended.get() || self.terminal.is_some_and(|terminal| terminal.is_relayed)
+        !self.has_ended.get() || self.has_relayed_terminal()
+    }
+
+    pub fn has_relayed_terminal(&self) -> bool {
+        self.terminal.is_some_and(|terminal| terminal.is_relayed)
     }
 
     pub(super) fn has_own_terminal(&self) -> bool {

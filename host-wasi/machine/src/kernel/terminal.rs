@@ -113,7 +113,7 @@ impl Kernel {
         self.wake_waiting(input);
     }
 
-    fn signal_from_keyboard(&mut self, channel: &Channel, signal: Signal) {
+    pub fn signal_from_keyboard(&mut self, channel: &Channel, signal: Signal) {
         channel.typed_line.take();
         channel.input.borrow_mut().clear();
         let group = channel.foreground_group.get();

@@ -179,7 +179,9 @@ impl Machine {
                 return files::operate(kernel.fs_now(), location, operation)
                     .unwrap_or_else(Answer::FileError);
             }
-            Call::Complete(line) => return Answer::Completion(self.complete(&line)),
+            Call::Complete(line, directory) => {
+                return Answer::Completion(self.complete(&line, directory));
+            }
             Call::IsUnfinished(script) => return Answer::Flag(self.is_unfinished(&script)),
             Call::Bind { point, alias } => {
                 return self

@@ -49,6 +49,10 @@ impl Machine {
         [&directory, &b"\0"[..], &self.resting.script(self.own_os())].concat()
     }
 
+    pub fn revision(&self) -> u32 {
+        self.kernel().fs.revision()
+    }
+
     pub fn snapshot(&self, output: &mut dyn Write) -> io::Result<()> {
         let state = self.state();
         self.kernel().fs.snapshot(&state, output)

@@ -1,7 +1,7 @@
 //! What a terminal asks about a line that is being typed.
 
 use super::Machine;
-use crate::protocol::Completion;
+use crate::protocol::{Bytes, Completion};
 use tellin_os::{Signal, finish_now};
 use tellin_shell::Shell;
 
@@ -18,8 +18,14 @@ impl Machine {
     }
 
     /// A candidate that is a whole word ends in a space. A completion function that would wait offers nothing.
-    pub(super) fn complete(&mut self, line: &[u8]) -> Completion {
-        let found = self.consult(|mut shell| finish_now(shell.complete(line)).unwrap_or_default());
+    pub(super) fn complete(&mut self, line: &[u8], directory: Option<Bytes>) -> Completion {
+        let found = self.consult(|mut shell| {
+            let entered = directory.map_or(Ok(()), |path| shell.os().chdir(&path));
+            entered
+                .ok()
+                .and_then(|()| finish_now(shell.complete(line)))
+                .unwrap_or_default()
+        });
         let start = found
             .iter()
             .map(|one| one.start)

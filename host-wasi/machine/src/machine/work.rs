@@ -131,7 +131,15 @@ impl Machine {
         kernel.signal_work_except(id, signal, spares_shell.then_some(shell));
         if spares_shell && !is_done {
             kernel.signal(shell, Signal::CONT);
-            kernel.signal(shell, ABANDON);
+            // A script can trap Ctrl-C. If it then goes on, KILL follows.
+            kernel.signal(
+                shell,
+                if signal == Signal::INT {
+                    signal
+                } else {
+                    ABANDON
+                },
+            );
         }
         drop(kernel);
         self.scheduler.hand_over();
@@ -140,7 +148,13 @@ impl Machine {
     pub(super) fn signal(&mut self, id: WorkId, signal: Signal) {
         if let Some(running) = self.running.get_mut(&id) {
             running.signalled_status = (signal != Signal::INT).then_some(128 + signal.number());
-            self.kernel().signal_work(id, signal);
+            let mut kernel = self.scheduler.kernel.borrow_mut();
+            if signal == Signal::INT && running.channel.has_relayed_terminal() {
+                kernel.signal_from_keyboard(&running.channel, signal);
+            } else {
+                kernel.signal_work(id, signal);
+            }
+            drop(kernel);
             self.scheduler.hand_over();
         }
     }

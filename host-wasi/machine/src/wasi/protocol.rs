@@ -9,6 +9,7 @@ pub trait ProgramRunner {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(rename = "ProgramOrder")]
 pub struct Order {
     /// The process that the instance belongs to.
     pub process: Pid,

@@ -13,8 +13,11 @@ use tellin_machine::protocol::{
     Action, Answer, Bytes, Call, CommandEvent, Event, FileOperation, HttpAnswer, HttpCall,
     HttpFault, OverlayOperation,
 };
-use tellin_machine::wire::{Message, News, Order, Response, Stored};
-use tellin_machine::{Stream, vfs};
+use tellin_machine::wire::{
+    Message, MountAnswer, MountCall, News, OpenFileOperation, Order, PathOperation, Response,
+    Sighting, Stored,
+};
+use tellin_machine::{Stream, vfs, wasi};
 use tellin_session::{Display, Input, Placement, Script};
 
 /// Every enum has to be named, and the tracer says which one is not.
@@ -24,6 +27,17 @@ fn registry() -> Registry {
         ($($name:ty),*) => { $(tracer.trace_simple_type::<$name>().unwrap();)* };
     }
     trace!(Stream, Stored, vfs::Contents, vfs::Error, vfs::Kind, vfs::MountMode, vfs::State, Result<Bytes, String>);
+    trace!(
+        vfs::Edit,
+        vfs::Intent,
+        vfs::Lock,
+        vfs::Sight,
+        Sighting,
+        PathOperation,
+        OpenFileOperation,
+        MountCall,
+        MountAnswer
+    );
     trace!(
         HttpFault,
         HttpAnswer,
@@ -44,13 +58,31 @@ fn registry() -> Registry {
         Answer,
         Response
     );
+    trace!(
+        wasi::Store,
+        wasi::Step,
+        wasi::Fault,
+        wasi::Order,
+        wasi::Report
+    );
     tracer.registry().unwrap()
+}
+
+/// A program's calls go by their place in this list.
+fn imports() -> String {
+    let row = |import: &wasi::Import| format!("  [{:?}, {:?}],\n", import.module, import.name);
+    let rows = String::from_iter(wasi::IMPORTS.iter().map(row));
+    format!("\nexport const IMPORTS: [module: string, name: string][] = [\n{rows}];\n")
 }
 
 #[test]
 fn the_package_has_the_present_protocol() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web/shell/src/wire.generated.ts");
-    let expected = generator::module(&registry(), "Message", "Response");
+    let expected = generator::module(
+        &registry(),
+        &["Message", "MountAnswer", "ProgramOrder", "Report"],
+        &["Response", "MountCall", "ProgramOrder"],
+    ) + &imports();
     if std::env::var_os("TELLIN_UPDATE").is_some() {
         std::fs::write(&path, &expected).unwrap();
     }

@@ -1,15 +1,22 @@
-//! The driver, for a runner that is not written in Rust.
+//! The driver, for a caller that is not written in Rust.
 
-use crate::local::Local;
-use crate::wasi::Runtime;
+use crate::protocol::{CommandEvent, Config};
+use crate::wire::{Loss, News, Order};
 use std::ops::ControlFlow;
 use std::time::Duration;
 use tellin_agent::output::{Budget, LogFolder};
-use tellin_machine::protocol::Config;
-use tellin_machine::wire::{Loss, News, Order};
-use tellin_machine::{Clock, VirtualHost};
+use tellin_agent::reply::Reply;
 use tellin_os::Signal;
 use tellin_session::{Driver, Ending, Event, Host, InputWait, Replier, Request, Work, WorkId};
+
+/// A machine, inside `tellin.wasm` or behind the `tellin` command.
+pub trait Driven {
+    fn host(&mut self) -> &mut dyn Host;
+    fn take_command_event(&mut self) -> Option<(u32, CommandEvent)>;
+    fn logs(&self) -> LogFolder;
+    /// Later requests have to find the logs that it names.
+    fn note_reply(&mut self, reply: &Reply);
+}
 
 pub struct Driving {
     driver: Driver<Replier>,
@@ -17,88 +24,90 @@ pub struct Driving {
 }
 
 impl Driving {
-    pub fn new(config: &Config) -> Result<Self, String> {
+    /// `seed` should be random.
+    pub fn new(config: &Config, seed: u64) -> Result<Self, String> {
         let variable = |name: &str| {
             let (prefix, mut pairs) = (format!("{name}="), config.env.iter().rev());
             pairs.find_map(|pair| pair.strip_prefix(prefix.as_bytes()).map(Vec::from))
         };
-        let mut seed = [0; 8];
-        Runtime.fill_random(&mut seed);
         Ok(Self {
-            driver: Driver::new(u64::from_ne_bytes(seed)),
+            driver: Driver::new(seed),
             budget: Budget::default().configured(variable)?,
         })
     }
 
-    pub fn time_to_next_signal(&self) -> Option<Duration> {
-        self.driver.time_to_next_signal(Runtime.monotonic())
+    pub fn time_to_next_signal(&self, now: Duration) -> Option<Duration> {
+        self.driver.time_to_next_signal(now)
     }
 
-    pub fn obey(
-        &mut self,
-        host: &mut VirtualHost<Local>,
-        order: Order,
-    ) -> Result<Option<News>, String> {
+    pub fn obey(&mut self, machine: &mut dyn Driven, order: Order) -> Result<Option<News>, String> {
         Ok(Some(match order {
-            Order::Start(request) => {
-                let replier = self.replier(host, &request);
-                News::Awaited(self.driver.start(host, request, replier)?)
+            Order::Start {
+                request,
+                is_budgeted,
+            } => {
+                let replier = self.replier(machine, &request, is_budgeted);
+                News::Awaited(self.driver.start(machine.host(), request, replier)?)
             }
-            Order::Visit(visit) => News::Awaited(self.driver.visit(host, &visit)?),
+            Order::Visit(visit) => News::Awaited(self.driver.visit(machine.host(), &visit)?),
             Order::Abort(work) if self.driver.foreground() == Some(work) => {
-                self.driver.stop(host, work, Signal::INT);
+                self.driver.stop(machine.host(), work, Signal::INT);
                 return Ok(None);
             }
             Order::Abort(work) => {
                 self.driver.stop_waiting(work);
                 return Ok(None);
             }
-            Order::Advance(budget) => self.advance(host, budget),
-            Order::Mourn(loss) => self.mourn(host, loss)?,
+            Order::Advance(budget) => self.advance(machine, budget),
+            Order::Mourn(loss) => self.mourn(machine, loss)?,
         }))
     }
 
-    fn replier(&self, host: &VirtualHost<Local>, request: &Request) -> Replier {
-        let logs = LogFolder::new(host.peek_at_runner().machine.clerk_os(), "tellin", None);
-        Replier::new(self.budget, &logs, None, request.longest_wait().is_some())
+    fn replier(&self, machine: &dyn Driven, request: &Request, is_budgeted: bool) -> Replier {
+        let budget = if is_budgeted {
+            self.budget
+        } else {
+            Budget::UNLIMITED
+        };
+        let logs = machine.logs();
+        Replier::new(budget, &logs, None, request.longest_wait().is_some())
     }
 
-    fn advance(&mut self, host: &mut VirtualHost<Local>, budget: Duration) -> News {
-        if let Some((id, event)) = host.take_command_event() {
+    fn advance(&mut self, machine: &mut dyn Driven, budget: Duration) -> News {
+        if let Some((id, event)) = machine.take_command_event() {
             return News::Command(id, event);
         }
-        match self.driver.advance(host, budget) {
+        match self.driver.advance(machine.host(), budget) {
             ControlFlow::Break((work, (reply, _))) => {
-                // Its logs are files of the machine.
-                host.runner().note_change();
-                News::Reply(work, reply.to_json())
+                machine.note_reply(&reply);
+                news_of(work, reply)
             }
-            ControlFlow::Continue(_) if let Some((id, event)) = host.take_command_event() => {
+            ControlFlow::Continue(_) if let Some((id, event)) = machine.take_command_event() => {
                 News::Command(id, event)
             }
             ControlFlow::Continue(longest) => {
                 let foreground = self.driver.foreground();
                 News::Pause(
                     longest,
-                    foreground.and_then(|work| host.input_wait(work).mode()),
+                    foreground.and_then(|work| machine.host().input_wait(work).mode()),
                 )
             }
         }
     }
 
     /// Takes a driver through what is known of the lost request, so that the reply is made as any other is.
-    fn mourn(&self, host: &mut VirtualHost<Local>, loss: Loss) -> Result<News, String> {
+    fn mourn(&self, machine: &mut dyn Driven, loss: Loss) -> Result<News, String> {
         let request = Request {
             wait: None,
             until: None,
             ..loss.request.clone()
         };
-        let (replier, mut driver) = (self.replier(host, &request), Driver::new(0));
+        let (replier, mut driver) = (self.replier(machine, &request, true), Driver::new(0));
         let mut replay = Replay {
             now: Duration::ZERO,
             work: 0,
             given: 0,
-            session: host.survey(),
+            session: machine.host().survey(),
             loss,
         };
         let work = driver.start(&mut replay, request, replier)?;
@@ -109,10 +118,16 @@ impl Driving {
         loop {
             if let ControlFlow::Break((_, (reply, _))) = driver.advance(&mut replay, Duration::MAX)
             {
-                return Ok(News::Reply(work, reply.to_json()));
+                return Ok(news_of(work, reply));
             }
         }
     }
+}
+
+/// The reply is as `--json` prints it, without what a socket adds.
+fn news_of(work: WorkId, reply: Reply) -> News {
+    let session = None;
+    News::Reply(work, Reply { session, ..reply }.to_json())
 }
 
 /// A host that gives a lost request's output again, and then ends it.

@@ -1,20 +1,19 @@
-//! Backends that live in the runner.
+//! Backends that live at the far end of the [wire](crate::wire).
 
-use crate::session::{receive, send};
-use crate::wasi;
+use crate::wire::{LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation};
 use serde_bytes::Bytes;
-use tellin_machine::vfs::{
-    Backend, BackendFile, Edit, Entry, Error, Intent, Lock, Metadata, Result, Sight,
-};
-use tellin_machine::wire::{
-    LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation,
-};
+use tellin_vfs::{Backend, BackendFile, Edit, Entry, Error, Intent, Lock, Metadata, Result, Sight};
+
+/// Sends a call, and waits for its encoded answer.
+pub type Exchange = fn(&MountCall) -> Vec<u8>;
 
 /// `pick` takes from the answer what the call should have given.
-fn ask<T>(call: &MountCall, pick: impl FnOnce(MountAnswer) -> Option<T>) -> Result<T> {
-    send(call);
-    wasi::yield_to_runner();
-    match postcard::from_bytes(&receive()) {
+fn ask<T>(
+    exchange: Exchange,
+    call: &MountCall,
+    pick: impl FnOnce(MountAnswer) -> Option<T>,
+) -> Result<T> {
+    match postcard::from_bytes(&exchange(call)) {
         Ok(MountAnswer::Failed(error)) => Err(error),
         answer => answer.ok().and_then(pick).ok_or(Error::Io),
     }
@@ -44,12 +43,15 @@ fn bytes<'a>(answer: MountAnswer<'a>) -> Option<&'a [u8]> {
     }
 }
 
-pub struct RemoteBackend(pub u32);
+pub struct RemoteBackend {
+    pub mount: u32,
+    pub exchange: Exchange,
+}
 
 impl RemoteBackend {
     fn at<'a>(&self, path: &'a [u8], operation: PathOperation<'a>) -> MountCall<'a> {
         MountCall::Path {
-            mount: self.0,
+            mount: self.mount,
             path: Bytes::new(path),
             operation,
         }
@@ -58,7 +60,11 @@ impl RemoteBackend {
 
 impl Backend for RemoteBackend {
     fn metadata(&self, path: &[u8]) -> Result<Metadata> {
-        ask(&self.at(path, PathOperation::Metadata), metadata)
+        ask(
+            self.exchange,
+            &self.at(path, PathOperation::Metadata),
+            metadata,
+        )
     }
 
     fn read_dir(&self, path: &[u8]) -> Result<Vec<Entry>> {
@@ -69,48 +75,69 @@ impl Backend for RemoteBackend {
                 None
             }
         };
-        ask(&self.at(path, PathOperation::ReadDir), entries)
+        ask(
+            self.exchange,
+            &self.at(path, PathOperation::ReadDir),
+            entries,
+        )
     }
 
     fn open(&self, path: &[u8], intent: Intent) -> Result<Box<dyn BackendFile>> {
-        Ok(Box::new(RemoteFile(ask(
+        let exchange = self.exchange;
+        let file = ask(
+            exchange,
             &self.at(path, PathOperation::Open(intent)),
             number,
-        )?)))
+        )?;
+        Ok(Box::new(RemoteFile { file, exchange }))
     }
 
     fn survey(&self, queries: &[&[u8]]) -> Result<Vec<Result<Sight>>> {
         let queries = queries.iter().map(|query| Bytes::new(query)).collect();
         ask(
+            self.exchange,
             &self.at(b"", PathOperation::Survey(queries)),
             |answer| match answer {
-                MountAnswer::Sights(sights) => Some(sights),
+                MountAnswer::Sights(sights) => Some(sights.into_iter().map(Into::into).collect()),
                 _ => None,
             },
         )
     }
 
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
-        ask(&self.at(path, PathOperation::ReadLink), |answer| {
-            bytes(answer).map(<[u8]>::to_vec)
-        })
+        ask(
+            self.exchange,
+            &self.at(path, PathOperation::ReadLink),
+            |answer| bytes(answer).map(<[u8]>::to_vec),
+        )
     }
 
     fn permit_change(&self, path: &[u8]) -> Result<()> {
-        ask(&self.at(path, PathOperation::PermitChange), |_| Some(()))
+        ask(
+            self.exchange,
+            &self.at(path, PathOperation::PermitChange),
+            |_| Some(()),
+        )
     }
 
     fn edit(&self, path: &[u8], edit: Edit) -> Result<()> {
-        ask(&self.at(path, PathOperation::Edit(edit)), |_| Some(()))
+        ask(
+            self.exchange,
+            &self.at(path, PathOperation::Edit(edit)),
+            |_| Some(()),
+        )
     }
 }
 
-struct RemoteFile(u32);
+struct RemoteFile {
+    file: u32,
+    exchange: Exchange,
+}
 
 impl RemoteFile {
     fn on<'a>(&self, operation: OpenFileOperation<'a>) -> MountCall<'a> {
         MountCall::File {
-            file: self.0,
+            file: self.file,
             operation,
         }
     }
@@ -118,12 +145,17 @@ impl RemoteFile {
 
 impl BackendFile for RemoteFile {
     fn metadata(&self) -> Result<Metadata> {
-        ask(&self.on(OpenFileOperation::Metadata), metadata)
+        ask(
+            self.exchange,
+            &self.on(OpenFileOperation::Metadata),
+            metadata,
+        )
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
         let len = buffer.len().min(LARGEST_TRANSFER) as u32;
         ask(
+            self.exchange,
             &self.on(OpenFileOperation::Read { offset, len }),
             |answer| {
                 let bytes = bytes(answer)?;
@@ -135,26 +167,46 @@ impl BackendFile for RemoteFile {
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<usize> {
         let bytes = Bytes::new(&bytes[..bytes.len().min(LARGEST_TRANSFER)]);
-        ask(&self.on(OpenFileOperation::Write { offset, bytes }), number)
-            .map(|count| count as usize)
+        ask(
+            self.exchange,
+            &self.on(OpenFileOperation::Write { offset, bytes }),
+            number,
+        )
+        .map(|count| count as usize)
     }
 
     fn append(&self, bytes: &[u8]) -> Result<usize> {
         let bytes = Bytes::new(&bytes[..bytes.len().min(LARGEST_TRANSFER)]);
-        ask(&self.on(OpenFileOperation::Append(bytes)), number).map(|count| count as usize)
+        ask(
+            self.exchange,
+            &self.on(OpenFileOperation::Append(bytes)),
+            number,
+        )
+        .map(|count| count as usize)
     }
 
     fn try_lock(&self, lock: Lock) -> Result<bool> {
-        ask(&self.on(OpenFileOperation::Lock(lock)), number).map(|taken| taken != 0)
+        ask(
+            self.exchange,
+            &self.on(OpenFileOperation::Lock(lock)),
+            number,
+        )
+        .map(|taken| taken != 0)
     }
 
     fn set_len(&self, len: u64) -> Result<()> {
-        ask(&self.on(OpenFileOperation::SetLen(len)), |_| Some(()))
+        ask(
+            self.exchange,
+            &self.on(OpenFileOperation::SetLen(len)),
+            |_| Some(()),
+        )
     }
 }
 
 impl Drop for RemoteFile {
     fn drop(&mut self) {
-        let _ = ask(&self.on(OpenFileOperation::Close), |_| Some(()));
+        let _ = ask(self.exchange, &self.on(OpenFileOperation::Close), |_| {
+            Some(())
+        });
     }
 }
