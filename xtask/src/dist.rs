@@ -3,19 +3,43 @@
 use crate::shell::{Result, run, target_folder};
 use crate::{programs, provision};
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 use tellin_guest_builder::workspace;
 
-const BUILT: [&str; 4] = ["tellin", "tellin-sandbox", "tellin.wasm", programs::FOLDER];
-const WRITTEN: [&str; 7] = [
+const WRITTEN: [&str; 5] = [
     "dist/install.sh",
     "dist/tellin.1",
     "dist/tellin.apparmor",
     "README.md",
     "llms.txt",
-    "LICENSE-APACHE",
-    "LICENSE-MIT",
 ];
+
+/// Makes `folder` anew, with the binaries and whatever has to lie beside them.
+fn copy_built(profile: &str, folder: &Path, links: &str) -> Result {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    fs::create_dir_all(folder)?;
+    let built = ["tellin", "tellin-sandbox", programs::FOLDER]
+        .map(|file| target_folder().join(profile).join(file));
+    run(Command::new("cp")
+        .args(["-R", links])
+        .args(built)
+        .arg(folder))
+}
+
+/// For a package, which can hold no link.
+pub fn copy_programs(profile: &str, folder: &Path) -> Result {
+    copy_built(profile, folder, "-L")
+}
+
+pub fn copy_licences(folder: &Path) -> Result {
+    for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+        fs::copy(workspace().join(licence), folder.join(licence))?;
+    }
+    Ok(())
+}
 
 /// Packs what `cargo xtask build` left, and prints the archive's path.
 pub fn pack() -> Result {
@@ -26,15 +50,12 @@ pub fn pack() -> Result {
     );
     let output = target_folder().join("dist");
     let folder = output.join(&name);
-    if folder.exists() {
-        fs::remove_dir_all(&folder)?;
-    }
-    fs::create_dir_all(&folder)?;
-    let built = BUILT.map(|file| target_folder().join("release").join(file));
+    copy_built("release", &folder, "-P")?;
+    copy_licences(&folder)?;
     let written = WRITTEN.map(|file| workspace().join(file));
     run(Command::new("cp")
-        .arg("-RP")
-        .args(built)
+        .arg("-R")
+        .arg(target_folder().join("release/tellin.wasm"))
         .args(written)
         .arg(workspace().join("docs"))
         .arg(&folder))?;

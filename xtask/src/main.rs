@@ -5,6 +5,7 @@ mod dist;
 mod git_bench;
 mod programs;
 mod provision;
+mod python_package;
 mod shell;
 mod web;
 
@@ -25,9 +26,13 @@ usage: cargo xtask COMMAND
   conform OILS      build, then score each host on the spec suite in a checkout of Oils; add TEXT to see the cases so named
   conform-python    build with Python, then run CPython's own tests in the sandbox; add MODULE... to choose them
   web               build the npm package and the playground into web/
-  playground        build them, then serve the playground
+  web-native        build, then put the npm package's native part into web/native
+  playground        build both, then serve the playground
   dist              build, then pack a release archive into target/dist
-  check-python      run Ruff on the Python code
+  wheel             build the Python package into target/dist
+  fill-wheel        build, then put the programs into the Python package; its build backend calls this
+  test-python [ARG...]  after `test`, run the Python package's tests again, with these arguments for pytest
+  check-python      run Ruff on the Python code, and mypy on the package
   check-macos       type-check the native crates for aarch64-apple-darwin
 ";
 
@@ -52,10 +57,18 @@ fn main() -> ExitCode {
             build_with_programs().and_then(|()| programs::conform(modules))
         }
         Some(("web", [])) => build_web(),
+        Some(("web-native", [])) => {
+            build_with_programs().and_then(|()| web::build_native_part("release"))
+        }
         Some(("playground", [])) => {
             build_web().and_then(|()| web::npm(&["run", "--silent", "serve"]))
         }
         Some(("dist", [])) => build_with_programs().and_then(|()| dist::pack()),
+        Some(("wheel", [])) => python_package::wheel(),
+        Some(("fill-wheel", [])) => {
+            build_with_programs().and_then(|()| python_package::fill("release"))
+        }
+        Some(("test-python", rest)) => python_package::test(rest),
         Some(("check-macos", [])) => check_macos(),
         Some(("check-python", [])) => check_python(),
         _ => {
@@ -116,6 +129,8 @@ fn test(args: &[String]) -> Result {
     if !args.is_empty() {
         return Ok(());
     }
+    python_package::test(&[])?;
+    web::build_native_part("debug")?;
     web::npm(&["test", "--silent"])?;
     web::npm(&["run", "--silent", "lint"])
 }
@@ -138,7 +153,9 @@ fn check_python() -> Result {
             .arg("--no-cache")
             .current_dir(workspace()))
     };
-    check(&["check"]).and_then(|()| check(&["format", "--check"]))
+    check(&["check"])?;
+    check(&["format", "--check"])?;
+    python_package::check_types()
 }
 
 fn check_macos() -> Result {

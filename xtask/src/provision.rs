@@ -1,9 +1,9 @@
 //! Installs what is missing.
 
 use crate::shell::{Result, is_on_path, run, target_folder};
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 use tellin_guest_builder::{SPARE_VERSION, Toolchain, WASM, cache_folder, spare_folder};
 
 /// Each program that the tests call, and its package in Debian and in Homebrew.
@@ -99,6 +99,9 @@ pub fn test_programs() -> Result {
     {
         install(&[("chromium", "chromium", "chromium")])?;
     }
+    if env::var_os("FIREFOX").is_none() && !is_on_path("firefox") {
+        install(&[("firefox-esr", "firefox-esr", "firefox")])?;
+    }
     Ok(())
 }
 
@@ -109,23 +112,25 @@ pub fn bubblewrap() -> Result {
     Ok(())
 }
 
-/// It gets an environment of its own in the build folder.
-pub fn ruff() -> Result<PathBuf> {
-    const VERSION: &str = "0.17.8";
-    let environment = target_folder().join(format!("ruff-{VERSION}"));
-    let program = environment.join("bin/ruff");
-    if !program.exists() {
+/// A virtual environment in the build folder, which has `requirements` installed.
+pub fn python_environment(name: &str, requirements: &str) -> Result<PathBuf> {
+    let environment = target_folder().join(name);
+    let installed = environment.join("installed.txt");
+    if fs::read_to_string(&installed).ok().as_deref() != Some(requirements) {
         install(&[("python3", "python3-venv", "python")])?;
         run(Command::new("python3")
             .args(["-m", "venv", "--clear"])
             .arg(&environment))?;
-        run(Command::new(environment.join("bin/pip")).args([
-            "install",
-            "--quiet",
-            &format!("ruff=={VERSION}"),
-        ]))?;
+        run(Command::new(environment.join("bin/pip"))
+            .args(["install", "--quiet", "--no-compile"])
+            .args(requirements.lines()))?;
+        fs::write(installed, requirements)?;
     }
-    Ok(program)
+    Ok(environment)
+}
+
+pub fn ruff() -> Result<PathBuf> {
+    Ok(python_environment("ruff", "ruff==0.17.8")?.join("bin/ruff"))
 }
 
 /// What the recipe for the sandbox's programs runs. Returns a Python of the version that it builds.
