@@ -1,28 +1,36 @@
 // Runs in the worker: one instance of `tellin.wasm`, and the part of WASI that it uses in a session.
 
-import { concat, toText } from "./postcard.js";
+import { concat, framed, toText } from "./postcard.js";
 import type { Bytes } from "./postcard.js";
+import { Program } from "./program.js";
+import { refusal } from "./programs.js";
 import type { Stream } from "./types.js";
+import { CANNOT_WAIT, Waiter } from "./waiting.js";
+import type { Waiting } from "./waiting.js";
 
-export interface ToGuest {
-  message: Bytes;
-  /** Comes with the first message. */
-  setup?: { module: WebAssembly.Module; saved: Bytes[] };
-}
+export type ToGuest =
+  | { kind: "setup"; module: WebAssembly.Module; saved: Bytes[]; waiting: Waiting }
+  | { kind: "program"; module: WebAssembly.Module; waiting: Waiting }
+  | { kind: "message"; message: Bytes }
+  | { kind: "answer"; bytes: Bytes };
 
 export type FromGuest =
   | { kind: "output"; work: number; stream: Stream; bytes: Bytes }
+  | { kind: "mount"; call: Bytes }
+  | { kind: "wake" }
+  /** A guest's order about a program, or a program's report. */
+  | { kind: "program"; encoded: Bytes }
   | { kind: "response"; encoded: Bytes; storing: Bytes }
   | { kind: "fault"; outOfMemory: boolean; cause: string };
 
-const [STDOUT, STDERR, CHANNEL, STORAGE, AUTHOR] = [1, 2, 3, 4, 5];
+const [STDOUT, STDERR, CHANNEL, STORAGE, AUTHOR, PROGRAMS] = [1, 2, 3, 4, 5, 6];
 const [BAD_DESCRIPTOR, NOT_SUPPORTED] = [8, 58];
 const MOST_RANDOM = 65536;
 const PANIC = "tellin: internal error";
 
 class Guest {
   private readonly memory: WebAssembly.Memory;
-  private readonly serve: () => void;
+  private readonly serve: () => unknown;
   private readonly readable: Record<number, Bytes[] | undefined>;
   private written: Record<number, Bytes[] | undefined> = {};
   /** The work whose output the guest is writing. */
@@ -32,35 +40,50 @@ class Guest {
   constructor(
     module: WebAssembly.Module,
     saved: Bytes[],
+    private readonly waiter: Waiter,
     private readonly post: (message: FromGuest) => void,
   ) {
-    const calls: Record<string, (...args: number[]) => number> = {
+    const calls: Record<string, (...args: number[]) => unknown> = {
       fd_read: this.read.bind(this),
       fd_write: this.write.bind(this),
       clock_time_get: this.time.bind(this),
       random_get: this.random.bind(this),
+      sched_yield: waiter.suspending(() => this.ask()),
     };
     for (const { name } of WebAssembly.Module.imports(module)) calls[name] ??= () => NOT_SUPPORTED;
     const { exports } = new WebAssembly.Instance(module, { wasi_snapshot_preview1: calls });
     this.memory = exports.memory as WebAssembly.Memory;
-    this.serve = exports.serve as () => void;
+    this.serve = waiter.promising(exports.serve as () => void);
     this.readable = { [STORAGE]: saved.reverse() };
   }
 
-  answer(message: Bytes): FromGuest {
-    const length = new DataView(new ArrayBuffer(4));
-    length.setUint32(0, message.length, true);
-    this.readable[CHANNEL] = [message, new Uint8Array(length.buffer)];
+  async answer(message: Bytes): Promise<FromGuest> {
+    this.offer(message);
     const [channel, storage]: [Bytes[], Bytes[]] = [[], []];
-    this.written = { [CHANNEL]: channel, [STORAGE]: storage };
+    this.written = { [CHANNEL]: channel, [STORAGE]: storage, [PROGRAMS]: [] };
     try {
-      this.serve();
+      await this.serve();
       return { kind: "response", encoded: concat(channel), storing: concat(storage) };
     } catch (error) {
       // A failed allocation is the one thing that aborts the guest without a word.
       const outOfMemory = !this.hasPanicked && /unreachable/i.test(String(error));
       return { kind: "fault", outOfMemory, cause: String(error) };
     }
+  }
+
+  private offer(message: Bytes): void {
+    this.readable[CHANNEL] = framed(message).reverse();
+  }
+
+  private ask(): number | Promise<number> {
+    const [order, call] = [PROGRAMS, CHANNEL].map((fd) => concat(this.written[fd]?.splice(0) ?? [])) as [Bytes, Bytes];
+    const accept = (answer: Bytes) => {
+      this.offer(answer);
+      return 0;
+    };
+    if (this.waiter.waiting === "none") return accept(refusal(`it ${CANNOT_WAIT}`));
+    this.post(order.length > 0 ? { kind: "program", encoded: order } : { kind: "mount", call });
+    return this.waiter.afterAnswer(accept);
   }
 
   /** Addresses above 2 GiB arrive as negative numbers. */
@@ -116,8 +139,18 @@ class Guest {
 /** Returns the worker's message handler. */
 export function host(post: (message: FromGuest) => void): (request: ToGuest) => void {
   let guest: Guest | undefined;
-  return ({ message, setup }) => {
-    if (setup) guest = new Guest(setup.module, setup.saved, post);
-    if (guest) post(guest.answer(message));
+  let waiter: Waiter | undefined;
+  return (request) => {
+    if (request.kind === "setup") {
+      waiter = new Waiter(request.waiting);
+      guest = new Guest(request.module, request.saved, waiter, post);
+    } else if (request.kind === "program") {
+      waiter = new Waiter(request.waiting);
+      void new Program(waiter, post).run(request.module);
+    } else if (request.kind === "answer") {
+      waiter?.resume(request.bytes);
+    } else {
+      void guest?.answer(request.message).then(post);
+    }
   };
 }

@@ -1,14 +1,15 @@
 // A machine that outlives its workers. After each request the guest stores what changed; if it then traps, runs out
 // of memory or stops answering, a new one starts from what was stored.
 
-import type { FromGuest, ToGuest } from "./guest.js";
-import type { GuestWorker, Platform } from "./platform.js";
+import type { FromGuest } from "./guest.js";
+import { MountServer } from "./mounts.js";
+import type { Engine, Guest, Platform } from "./platform.js";
 import { flatten } from "./postcard.js";
 import type { Bytes, Encoded } from "./postcard.js";
 import { messages, readResponse } from "./protocol.js";
 import type { Answer, Answers, Config, News } from "./protocol.js";
 import { FileError } from "./types.js";
-import type { Stream } from "./types.js";
+import type { Mount, Stream } from "./types.js";
 
 const STEP_MS = 10;
 /** How long a guest may stay inside one step after a signal has come for it. */
@@ -40,12 +41,16 @@ export interface Listener {
   output(work: number, bytes: Bytes, stream: Stream): void;
   /** The next call starts a new guest. */
   fault(fault: Fault): void;
+  changed(): void;
+  /** The guest can go on, though it had paused. */
+  wake(): void;
 }
 
 type Response = Extract<FromGuest, { kind: "response" }>;
 
 export class Machine {
-  private worker: GuestWorker | undefined;
+  private worker: Guest | undefined;
+  private revision = 0;
   private settle: ((outcome: Response | Error) => void) | undefined;
   private readonly queue = new Queue();
   private readonly registrations = new Map<string, Encoded>();
@@ -56,7 +61,8 @@ export class Machine {
 
   constructor(
     private readonly platform: Platform,
-    private readonly module: WebAssembly.Module,
+    private readonly engine: Engine,
+    private readonly mounts: Mount[],
     private config: Config,
     private saved: Bytes[],
     private readonly listener: Listener,
@@ -99,6 +105,7 @@ export class Machine {
 
   /** Replaces the guest unless it comes out of its present step within `ms`. */
   insist(ms: number): void {
+    if (this.engine.recoversItself) return;
     const message = "a command did not stop at the time limit or signal, so its worker was stopped";
     const cancel = this.platform.after(ms, () => {
       if (this.stepping) this.settle?.(new Fault(message, KILLED));
@@ -120,38 +127,47 @@ export class Machine {
 
   private async exchange(message: Encoded): Promise<{ answer: Answer; storing: Bytes }> {
     if (this.isClosed) throw new Error("the shell is closed");
-    const request = { message: flatten(message) };
+    const request = flatten(message);
     if (!this.worker) await this.open();
     const { encoded, storing } = await this.post(request).catch((error: unknown) => {
       this.dropWorker();
       if (error instanceof Fault) this.listener.fault(error);
       throw error;
     });
-    const { stored, answer, nextSignalIn } = readResponse(encoded);
+    const { stored, answer, nextSignalIn, revision } = readResponse(encoded);
     this.cancelWatch?.();
     // A guest that is stuck cannot see its own deadline.
-    if (nextSignalIn !== undefined) this.cancelWatch = this.platform.after(nextSignalIn, () => this.insist(PATIENCE_MS));
+    if (nextSignalIn !== undefined)
+      this.cancelWatch = this.platform.after(nextSignalIn, () => this.insist(PATIENCE_MS));
     if (stored !== "Nothing") {
       if (stored === "Snapshot") this.saved = [];
       this.saved.push(storing);
       // The variables are part of the stored state now. Only the budget is still read from the configuration.
       this.config = { ...this.config, env: this.config.env.filter(([name]) => /^(TELLIN|GRFSH)_OUTPUT_/.test(name)) };
     }
+    if (stored !== "Nothing" || revision !== this.revision) queueMicrotask(() => this.listener.changed());
+    this.revision = revision;
     return { answer, storing };
   }
 
   private async open(): Promise<void> {
-    const worker = this.platform.startWorker((message) => {
-      if (this.worker === worker) this.receive(message);
+    const mounts = new MountServer(this.platform, this.mounts);
+    const worker = this.engine.start(this.saved, (message) => {
+      if (this.worker !== worker) return;
+      if (message.kind === "mount") void mounts.answer(message.call).then((answer) => worker.answer(answer));
+      else if (message.kind !== "program") this.receive(message);
     });
     this.worker = worker;
-    const setup = { module: this.module, saved: this.saved };
-    const opening = [messages.open(this.config, this.saved.length > 0), ...this.registrations.values()];
+    const send = async (message: Encoded, path?: string) => {
+      const { encoded } = await this.post(flatten(message));
+      expect(readResponse(encoded).answer, "done", path);
+    };
     try {
-      for (const [index, message] of opening.entries()) {
-        const { encoded } = await this.post({ message: flatten(message), ...(index === 0 && { setup }) });
-        expect(readResponse(encoded).answer, "done");
-      }
+      await send(messages.open(this.config, this.saved.length > 0));
+      for (const [index, { at, mode = "cow" }] of this.mounts.entries())
+        await send(messages.mount(index, at, mode), at);
+      if (this.engine.programs.length > 0) await send(messages.install(this.engine.programs));
+      for (const registration of this.registrations.values()) await send(registration);
     } catch (error) {
       this.dropWorker();
       // Not a fault, since another worker would fare no better.
@@ -159,18 +175,23 @@ export class Machine {
     }
   }
 
-  private post(request: ToGuest): Promise<Response> {
+  private post(request: Bytes): Promise<Response> {
     return new Promise((resolve, reject) => {
       this.settle = (outcome) => (outcome instanceof Error ? reject(outcome) : resolve(outcome));
       this.worker?.post(request);
     });
   }
 
-  private receive(message: FromGuest): void {
+  private receive(message: Exclude<FromGuest, { kind: "mount" | "program" }>): void {
     if (message.kind === "output") {
       this.listener.output(message.work, message.bytes, message.stream);
+    } else if (message.kind === "wake") {
+      this.listener.wake();
     } else if (message.kind === "response") {
       this.settle?.(message);
+    } else if (this.engine.recoversItself) {
+      this.settle?.(new Error(message.cause));
+      this.close();
     } else if (message.outOfMemory) {
       const most = Math.floor(this.config.limits.memory / 2 ** 20);
       this.settle?.(new Fault(`out of memory (the limit on memory, ${most} MiB; limits.memory raises it)`, KILLED));

@@ -1,4 +1,4 @@
-// Loads `tellin.wasm` once, and compiles it once for each limit on memory.
+// Loads a module once, and compiles it once for each limit on memory.
 
 import type { Platform } from "./platform.js";
 import { Reader, bytes, flatten, unsigned } from "./postcard.js";
@@ -10,8 +10,7 @@ const MOST_PAGES = 65536;
 const HEADER = 8;
 const MEMORY_SECTION = 5;
 
-let source: Promise<Bytes> | undefined;
-const compiled = new Map<number, Promise<WebAssembly.Module>>();
+const sources = new Map<unknown, { bytes: Promise<Bytes>; compiled: Map<number, Promise<WebAssembly.Module>> }>();
 
 /** JavaScript cannot limit a memory that a module defines itself, so the limit is written into the definition. */
 function withMaximum(wasm: Bytes, pages: number): Bytes {
@@ -29,20 +28,23 @@ function withMaximum(wasm: Bytes, pages: number): Bytes {
     }
     start = end;
   }
-  throw new Error("tellin.wasm is damaged");
+  throw new Error("it is no WebAssembly module with a memory of its own");
 }
 
 export async function loadModule(
   platform: Platform,
   memory: number,
-  onProgress: ShellOptions["onProgress"],
+  { wasm: given, onProgress }: ShellOptions,
 ): Promise<WebAssembly.Module> {
-  source ??= platform.readWasm(onProgress).catch((error: unknown) => {
-    source = undefined;
-    throw error;
-  });
-  const [wasm, pages] = [await source, Math.min(Math.floor(memory / PAGE), MOST_PAGES)];
-  const module = compiled.get(pages) ?? WebAssembly.compile(withMaximum(wasm, pages));
-  compiled.set(pages, module);
+  const key = given instanceof URL ? given.href : given;
+  const source = sources.get(key) ?? {
+    bytes: given instanceof Uint8Array ? Promise.resolve(new Uint8Array(given)) : platform.readFile(given, onProgress),
+    compiled: new Map<number, Promise<WebAssembly.Module>>(),
+  };
+  sources.set(key, source);
+  source.bytes.catch(() => sources.delete(key));
+  const [wasm, pages] = [await source.bytes, Math.min(Math.floor(memory / PAGE), MOST_PAGES)];
+  const module = source.compiled.get(pages) ?? WebAssembly.compile(withMaximum(wasm, pages));
+  source.compiled.set(pages, module);
   return module;
 }

@@ -1,5 +1,8 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { readFile } from "node:fs/promises";
 import { Worker } from "node:worker_threads";
+import { nativeEngine } from "./native.js";
+import { locate } from "./node-package.js";
 import { LONGEST_TIMER } from "./platform.js";
 import type { Platform } from "./platform.js";
 import { Session } from "./session.js";
@@ -8,10 +11,12 @@ import type * as api from "./types.js";
 export * from "./types.js";
 
 const node: Platform = {
-  readWasm: () => readFile(new URL("../tellin.wasm", import.meta.url)),
-  startWorker(onMessage) {
+  readFile: (place) => readFile(place ?? locate("tellin/tellin.wasm", "the option wasm says where it is")),
+  nativeEngine,
+  caller: new AsyncLocalStorage<object>(),
+  startWorker(script, onMessage) {
     const options = { execArgv: [], env: {}, resourceLimits: { stackSizeMb: 32 } };
-    const worker = new Worker(new URL("./worker-node.js", import.meta.url), options);
+    const worker = new Worker(script ?? locate("tellin/worker", "the option worker says where it is"), options);
     worker.on("message", onMessage);
     worker.on("error", (error) => onMessage({ kind: "fault", outOfMemory: false, cause: String(error) }));
     worker.unref();

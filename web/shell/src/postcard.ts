@@ -21,6 +21,13 @@ export function concat(pieces: readonly Uint8Array[]): Bytes {
   return whole;
 }
 
+/** A message after its length, as the guest reads it. */
+export function framed(message: Bytes): [Bytes, Bytes] {
+  const length = new DataView(new ArrayBuffer(4));
+  length.setUint32(0, message.length, true);
+  return [new Uint8Array(length.buffer), message];
+}
+
 export function flatten(encoded: Encoded): Bytes {
   const pieces = (part: Encoded): Uint8Array[] =>
     typeof part === "number" ? [Uint8Array.of(part)] : part instanceof Uint8Array ? [part] : part.flatMap(pieces);
@@ -32,6 +39,8 @@ export function unsigned(value: number): Encoded {
   return value < 128 ? value : [(value % 128) + 128, unsigned(Math.floor(value / 128))];
 }
 
+export const wide = (value: bigint): Encoded =>
+  value < 128n ? Number(value) : [Number(value % 128n) + 128, wide(value >> 7n)];
 export const signed = (value: number): Encoded => unsigned(value < 0 ? -2 * value - 1 : 2 * value);
 export const list = (items: readonly Encoded[]): Encoded => [unsigned(items.length), items];
 

@@ -37,18 +37,19 @@ function fromSeconds(seconds: number | undefined, what: string): wire.Duration |
 export type Submitted = wire.Request;
 
 export function toRequest(script: string, options: api.RunOptions & api.JobOptions, timeout: number): Submitted {
-  const { stdin = "", terminal, tty, wait, until } = options;
+  const { stdin = "", terminal, tty, plain, wait, until, aside = false } = options;
   const mayBecomeJob = tty === true || wait !== undefined || until !== undefined;
   if (mayBecomeJob && (terminal || typeof stdin === "function")) {
     throw new TypeError("wait, until and tty cannot go with terminal, or with a function as stdin");
   }
+  if (aside && typeof stdin === "function") throw new TypeError("aside cannot go with a function as stdin");
   return {
     script: { tag: "Request", value: script },
-    is_aside: false,
+    is_aside: aside,
     cwd: options.cwd,
     stdin: typeof stdin === "function" ? undefined : stdin,
     close_stdin: options.closeStdin ?? false,
-    display: terminal ? { tag: "Relayed", ...terminal } : { tag: tty ? "Screen" : "Streams" },
+    display: terminal ? { tag: "Relayed", ...terminal } : { tag: tty ? "Screen" : plain ? "Plain" : "Streams" },
     timeout: timeout === 0 ? undefined : fromSeconds(timeout, "timeout"),
     wait: fromSeconds(wait, "wait"),
     until,
@@ -64,7 +65,11 @@ export const messages = {
     };
     return wire.writeMessage({ tag: "Open", config, restore, drives: true });
   },
-  start: (value: Submitted) => order({ tag: "Start", value }),
+  mount: (index: number, point: string, mode: "cow" | "ro") =>
+    wire.writeMessage({ tag: "Mount", index, point, mode: mode === "ro" ? "ReadOnly" : "CopyOnWrite" }),
+  start: (request: Submitted, isBudgeted: boolean) => order({ tag: "Start", request, is_budgeted: isBudgeted }),
+  install: (names: string[]) => call({ tag: "Install", value: names.map((name, number) => [name, number]) }),
+  interrupt: (work: number) => call({ tag: "Signal", value: [work, "INT"] }),
   visit(job: string, { stdin = "", closeStdin = false, kill, wait, until }: api.FollowOptions): Encoded {
     const value = { job, stdin, close_stdin: closeStdin, signal: kill, wait: fromSeconds(wait, "wait"), until };
     return order({ tag: "Visit", value });
@@ -86,7 +91,7 @@ export const messages = {
   stat: (path: string) => file(path, { tag: "Metadata" }),
   remove: (path: string) => file(path, { tag: "Remove" }),
   checkMounts: call({ tag: "CheckMounts" }),
-  complete: (value: string) => call({ tag: "Complete", value }),
+  complete: (line: string, cwd: string | undefined) => call({ tag: "Complete", value: [line, cwd] }),
   isUnfinished: (value: string) => call({ tag: "IsUnfinished", value }),
   save: wire.writeMessage({ tag: "Save" }),
 };
@@ -125,7 +130,7 @@ export interface Answers {
 
 export type Answer = { [Kind in keyof Answers]: { kind: Kind; value: Answers[Kind] } }[keyof Answers];
 
-const KINDS: Record<wire.Kind, FileKind> = {
+export const KINDS: Record<wire.Kind, FileKind> = {
   File: "file",
   Directory: "directory",
   Symlink: "symlink",
@@ -135,7 +140,7 @@ const KINDS: Record<wire.Kind, FileKind> = {
   BlockDevice: "device",
 };
 
-const FILE_ERRORS: Record<wire.Error, Answers["fileError"]> = {
+export const FILE_ERRORS: Record<wire.Error, Answers["fileError"]> = {
   NotFound: ["ENOENT", "No such file or directory"],
   Exists: ["EEXIST", "File exists"],
   NotDirectory: ["ENOTDIR", "Not a directory"],
@@ -224,13 +229,15 @@ export interface Response {
   answer: Answer;
   /** In milliseconds. */
   nextSignalIn: number | undefined;
+  revision: number;
 }
 
 export function readResponse(encoded: Bytes): Response {
-  const { stored, answer, news, next_signal_in } = wire.readResponse(new Reader(encoded));
+  const { stored, answer, news, next_signal_in, revision } = wire.readResponse(new Reader(encoded));
   return {
     stored,
     answer: news ? { kind: "news", value: toNews(news) } : toAnswer(answer),
     nextSignalIn: toMilliseconds(next_signal_in),
+    revision,
   };
 }

@@ -16,6 +16,8 @@ export type AnyReply = Reply | JobReply;
 export interface Sender {
   send(message: Encoded): void;
   abort(work: number): void;
+  /** Has it take another step. */
+  nudge(): void;
 }
 
 interface Caller {
@@ -69,6 +71,11 @@ export class Request {
     else caller?.resolve(reply);
   }
 
+  interrupt(): void {
+    this.sender.send(messages.interrupt(this.work));
+    this.wasAborted = true;
+  }
+
   reject(error: unknown): void {
     this.caller?.reject(error);
     this.caller = undefined;
@@ -93,7 +100,7 @@ export class Request {
       this.isReading = false;
       if (this.isOver) return;
       // No bytes would mean the end, so an empty piece only makes the guest ask again.
-      if (data?.length === 0) this.supplyInput(mode);
+      if (data?.length === 0) this.sender.nudge();
       else this.sender.send(messages.feed(this.work, data ?? ""));
     };
     supply().catch((error: unknown) => this.fail(error));
@@ -102,7 +109,9 @@ export class Request {
   /** What a new guest needs in order to make the last reply. */
   mourn({ message, status }: Fault): Encoded {
     const lost = this.printed > MOST_KEPT ? `, and the output after the first ${MOST_KEPT >> 20} MiB is lost` : "";
-    const notice = toBytes(`tellin: ${message}; files and variables are as the last finished request left them${lost}\n`);
+    const notice = toBytes(
+      `tellin: ${message}; files and variables are as the last finished request left them${lost}\n`,
+    );
     this.isOver = true;
     this.print(notice, "stderr");
     const output: [Stream, Uint8Array][] = [...this.kept.splice(0), ["stderr", notice]];

@@ -1,10 +1,11 @@
 // The shell that callers see. One loop steps the machine, for requests and for the jobs that they leave.
 
+import { Changes } from "./changes.js";
 import { RunningCommand } from "./command.js";
 import { Machine, PATIENCE_MS, Queue } from "./machine.js";
 import type { Fault } from "./machine.js";
-import { loadModule } from "./module.js";
-import type { Platform } from "./platform.js";
+import { checkMounts, pointOf } from "./mounts.js";
+import type { Engine, Platform } from "./platform.js";
 import { toText } from "./postcard.js";
 import type { Bytes, Encoded } from "./postcard.js";
 import { checkSeconds, messages, toRequest } from "./protocol.js";
@@ -12,8 +13,11 @@ import type { Answers, CommandEvent, Config } from "./protocol.js";
 import { Request } from "./request.js";
 import type { AnyReply, Sender } from "./request.js";
 import type * as api from "./types.js";
+import { wasmEngine } from "./wasm-engine.js";
 
 const DEFAULT_LIMITS: api.Limits = { memory: 2 ** 30, fileBytes: 2 ** 29, files: 1e6, processes: 512, timeout: 120 };
+const DEFAULT_ENV = { TELLIN_OUTPUT_BYTES: "32768" };
+const NATIVE_OPTIONS = ["hide", "show", "draft", "allowNet", "netHeaders"] as const;
 /** How long a background job may keep a call from being answered. */
 const BACKGROUND_PATIENCE_MS = 5 * PATIENCE_MS;
 
@@ -29,11 +33,13 @@ function configure({ limits: given = {}, env = {}, agent = true }: api.ShellOpti
   }
   const invalid = Object.entries(env).find(([name, value]) => !/^[^=\0]+$/.test(name) || value.includes("\0"));
   if (invalid) throw new TypeError(`${JSON.stringify(invalid[0])} needs a name without "=", and can hold no NUL`);
-  return { limits, env: Object.entries(env), agent };
+  return { limits, env: Object.entries({ ...DEFAULT_ENV, ...env }), agent };
 }
 
 export class Session implements api.Shell {
+  readonly draft: api.Draft | undefined;
   private readonly machine: Machine;
+  private readonly differences: Changes;
   private readonly requests = new Queue();
   private readonly handlers = new Map<string, api.CommandHandler>();
   private readonly commands = new Map<number, RunningCommand>();
@@ -50,6 +56,7 @@ export class Session implements api.Shell {
 
   private readonly sender: Sender = {
     send: (message) => this.send(message),
+    nudge: () => this.nudge(),
     abort: (work) => {
       this.machine.insist(PATIENCE_MS);
       this.send(messages.abort(work));
@@ -58,20 +65,35 @@ export class Session implements api.Shell {
 
   private constructor(
     private readonly platform: Platform,
-    module: WebAssembly.Module,
+    engine: Engine,
     private readonly config: Config,
-    saved: Bytes[],
+    { snapshot, files = {}, mounts = [], onChange }: api.ShellOptions,
   ) {
-    this.machine = new Machine(platform, module, config, saved, {
-      output: (work, bytes, stream) => (this.works.get(work) ?? this.latest)?.print(bytes, stream),
-      fault: (fault) => this.mourn(fault),
-    });
+    this.draft = engine.draft;
+    this.differences = new Changes(this, files, mounts.map(pointOf));
+    this.machine = new Machine(
+      platform,
+      engine,
+      checkMounts([...mounts, ...engine.libraries]),
+      config,
+      snapshot ? [new Uint8Array(snapshot)] : [],
+      {
+        output: (work, bytes, stream) => (this.works.get(work) ?? this.latest)?.print(bytes, stream),
+        fault: (fault) => this.mourn(fault),
+        changed: () => onChange?.(),
+        wake: () => this.nudge(),
+      },
+    );
   }
 
   static async create(platform: Platform, options: api.ShellOptions): Promise<api.Shell> {
     const config = configure(options);
-    const module = await loadModule(platform, config.limits.memory, options.onProgress);
-    const session = new Session(platform, module, config, options.snapshot ? [new Uint8Array(options.snapshot)] : []);
+    const hasRealFolder = options.mounts?.some((mount) => typeof mount === "string");
+    const engine =
+      hasRealFolder || NATIVE_OPTIONS.some((name) => options[name]?.length)
+        ? platform.nativeEngine(options, config.limits)
+        : await wasmEngine(platform, options, config.limits);
+    const session = new Session(platform, engine, config, options);
     try {
       await session.call(messages.checkMounts, "done");
       for (const [path, data] of Object.entries(options.files ?? {})) await session.writeFile(path, data);
@@ -86,6 +108,7 @@ export class Session implements api.Shell {
   run(script: string, options?: api.RunOptions & api.NoJobOptions): Promise<api.Reply>;
   run(script: string, options: api.RunOptions & api.JobOptions): Promise<AnyReply>;
   run(script: string, options: api.RunOptions & api.JobOptions = {}): Promise<AnyReply> {
+    if (options.aside ?? this.isCalledByCommand) return this.attend(this.perform(script, { ...options, aside: true }));
     return this.attend(this.requests.add(() => this.perform(script, options)));
   }
 
@@ -130,8 +153,22 @@ export class Session implements api.Shell {
     return this.attend(this.machine.snapshot());
   }
 
-  complete(line: string): Promise<api.Completion> {
-    return this.call(messages.complete(line), "completion");
+  changes(files?: api.ShellOptions["files"]): Promise<api.Change[]> {
+    return this.differences.list(files);
+  }
+
+  diff(files?: api.ShellOptions["files"]): Promise<string> {
+    return this.differences.diff(files);
+  }
+
+  interrupt(): void {
+    if (!this.foreground) return;
+    this.machine.insist(PATIENCE_MS);
+    this.foreground.interrupt();
+  }
+
+  complete(line: string, cwd?: string): Promise<api.Completion> {
+    return this.call(messages.complete(line, cwd), "completion");
   }
 
   isUnfinished(script: string): Promise<boolean> {
@@ -159,14 +196,20 @@ export class Session implements api.Shell {
     return this.latest?.isAwaited && this.latest.job === undefined ? this.latest : undefined;
   }
 
+  /** Such a request could never have its turn. A browser cannot tell it from any other that comes meanwhile. */
+  private get isCalledByCommand(): boolean {
+    const { caller } = this.platform;
+    return [...this.commands.values()].some((command) => !caller || caller.getStore() === command);
+  }
+
   private async perform(script: string, options: api.RunOptions & api.JobOptions): Promise<AnyReply> {
     if (typeof script !== "string") throw new TypeError("the script must be a string");
     options.signal?.throwIfAborted();
     const submitted = toRequest(script, options, options.timeout ?? this.config.limits.timeout);
     const request = new Request(this.sender, submitted, options);
-    this.machine.insist(BACKGROUND_PATIENCE_MS);
-    this.latest = request;
-    request.work = await this.submit(messages.start(submitted));
+    if (!this.foreground) this.machine.insist(BACKGROUND_PATIENCE_MS);
+    if (!options.aside) this.latest = request;
+    request.work = await this.submit(messages.start(submitted, options.budget ?? true));
     this.works.set(request.work, request);
     return this.nextReply(request, options.signal);
   }
@@ -257,7 +300,8 @@ export class Session implements api.Shell {
     if (event.kind === "started") {
       const command = new RunningCommand((action) => this.send(messages.act(id, action)));
       this.commands.set(id, command);
-      void command.run(this.handlers.get(event.name), event);
+      const run = () => command.run(this.handlers.get(event.name), event);
+      void (this.platform.caller?.run(command, run) ?? run());
     } else if (event.kind === "done") {
       this.commands.get(id)?.done(event.result);
     } else {
