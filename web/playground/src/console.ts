@@ -1,46 +1,59 @@
-// The conversation on the terminal: it prompts, runs commands, shows their output and gives them the keyboard.
+// The conversation on the terminal: it prompts, runs commands, and gives them the keyboard.
 
 import type { Terminal } from "@xterm/xterm";
 import type { InputMode, Reply, Shell } from "tellin";
 import { LineEditor } from "./line-editor.js";
 import { WORKSPACE, notify, visible } from "./page.js";
+import { Screen } from "./screen.js";
+import { quoted } from "./scripts.js";
+import { restoreModes } from "./terminal.js";
 
 const [INTERRUPT, END] = ["\x03", "\x04"];
 const [PASTE_START, PASTE_END] = ["\x1b[200~", "\x1b[201~"];
 // A paste, an escape sequence, a control character, or a run of text.
 const KEYS = /\x1b\[200~.*?\x1b\[201~|\x1b\[[\d;]*[~A-Za-z]|\x1b.|[\x00-\x1f\x7f]|[^\x00-\x1f\x7f]+/gsu;
 const MOST_HISTORY = 500;
-/** Output that is further ahead of the screen than this is skipped, so that Ctrl-C is seen to work at once. */
-const MOST_UNDRAWN = 256 << 10;
+/** Whatever goes on after this many Ctrl-C in a row is stopped by the next. */
+const MOST_IGNORED = 2;
+
+const DIRECTORY_REPORT = 7;
+/** With this as its PROMPT_COMMAND, a nested shell says that it is about to prompt, and where it is. */
+export const PROMPT_MARK = String.raw`printf '\e]${DIRECTORY_REPORT};%s\a' "$PWD"`;
 
 export interface Listener {
-  started(script: string): void;
-  finished(reply: Reply): void;
+  /** Whether the next command is to run without a terminal. */
+  isForAgent(): boolean;
+  started(): void;
+  finished(reply: Reply, wasForAgent: boolean): void;
 }
 
 export class Console {
+  cwd = WORKSPACE;
   private readonly editor: LineEditor;
+  private readonly screen: Screen;
   private readonly keys: string[] = [];
   /** Commands to run as if they had been typed. */
   private readonly queued: string[] = [];
+  /** What was being typed when they came. */
+  private setAside = "";
   private wake: (() => void) | undefined;
   private running: AbortController | undefined;
-  private isPrompting = false;
-  private undrawn: Uint8Array[] = [];
-  private isDrawing = false;
+  private interrupts = 0;
+  /** That of a nested shell, from its prompt until it is given a line. */
+  private nestedCwd: string | undefined;
 
   constructor(
     private readonly terminal: Terminal,
     private readonly shell: Shell,
     private readonly history: string[],
-    public cwd: string,
     private readonly listener: Listener,
   ) {
     this.editor = new LineEditor(terminal, shell, history);
-    terminal.write("\x1b[?2004h");
+    this.screen = new Screen(terminal);
+    terminal.parser.registerOscHandler(DIRECTORY_REPORT, (directory) => Boolean((this.nestedCwd = directory)));
     terminal.onData((data) => {
       for (const key of data.match(KEYS) ?? []) {
-        if (key === INTERRUPT && this.running) this.interrupt();
+        if (key === INTERRUPT && this.running && !this.screen.prompt) this.interrupt();
         else this.keys.push(key);
       }
       this.wake?.();
@@ -49,7 +62,7 @@ export class Console {
   }
 
   get typed(): string {
-    return this.isPrompting ? this.editor.text : "";
+    return this.screen.prompt ? this.editor.text : "";
   }
 
   enter(commands: string[]): void {
@@ -58,80 +71,136 @@ export class Console {
     this.wake?.();
   }
 
-  interrupt(): void {
-    this.keys.length = this.queued.length = 0;
-    this.undrawn = this.undrawn.slice(-1);
-    this.print(new TextEncoder().encode("^C\n"));
+  /** Ends the command, whatever it does about Ctrl-C. */
+  stop(): void {
+    this.abandonTyping();
     this.running?.abort();
+  }
+
+  private interrupt(): void {
+    if (++this.interrupts > MOST_IGNORED) {
+      this.stop();
+      return;
+    }
+    this.abandonTyping();
+    this.shell.interrupt();
+  }
+
+  private abandonTyping(): void {
+    this.keys.length = this.queued.length = 0;
+    this.screen.dropBacklog();
+    this.screen.print("^C");
     this.wake?.();
   }
 
+  private get size(): { columns: number; rows: number } {
+    return { columns: this.terminal.cols, rows: this.terminal.rows };
+  }
+
   private async converse(): Promise<never> {
+    await this.greet().catch(notify);
     for (;;) await this.takeTurn().catch(notify);
+  }
+
+  /** At a terminal, `set -H` makes the shell take what follows as typed by a person: it keeps a history, and knows `!!`. */
+  private async greet(): Promise<void> {
+    const entries = this.history.map((command) => `builtin history -s -- ${quoted(command)}\n`).join("");
+    const greeting = `set +H\nbuiltin history -c\n${entries}HISTFILE=; set -H`;
+    this.cwd = (await this.shell.run(greeting, { terminal: this.size, stdin: () => Promise.resolve(undefined) })).cwd;
   }
 
   private async takeTurn(): Promise<void> {
     const script = await this.readCommand();
-    if (script.trim() === "") return;
-    if (this.history.at(-1) !== script) this.history.push(script);
-    this.history.splice(0, this.history.length - MOST_HISTORY);
-    const controller = (this.running = new AbortController());
-    this.listener.started(script);
+    if (script === undefined || script.trim() === "") return;
+    this.remember(script);
+    const [controller, isForAgent] = [new AbortController(), this.listener.isForAgent()];
+    [this.running, this.interrupts] = [controller, 0];
+    this.listener.started();
     try {
       const reply = await this.shell.run(script, {
         timeout: 0,
         signal: controller.signal,
-        terminal: { columns: this.terminal.cols, rows: this.terminal.rows },
+        terminal: isForAgent ? undefined : this.size,
         stdin: (mode) => this.readInput(mode, controller.signal),
-        onOutput: (bytes) => this.print(bytes),
+        onOutput: (bytes) => this.screen.print(bytes),
       });
       this.cwd = reply.cwd;
-      this.listener.finished(reply);
+      this.listener.finished(reply, isForAgent);
     } finally {
-      this.running = undefined;
+      this.running = this.nestedCwd = undefined;
       controller.abort();
       this.wake?.();
     }
   }
 
-  private async readCommand(): Promise<string> {
-    do await this.flushed();
-    while (this.isDrawing);
+  private remember(script: string): void {
+    if (this.history.at(-1) !== script && script.trim() !== "") this.history.push(script);
+    this.history.splice(0, this.history.length - MOST_HISTORY);
+  }
+
+  private async readCommand(): Promise<string | undefined> {
+    await this.screen.settled();
+    restoreModes(this.terminal);
+    await this.screen.settled();
     if (this.terminal.buffer.active.cursorX > 0) this.terminal.write("\r\n");
-    const place = this.cwd.startsWith(WORKSPACE) ? this.cwd.slice(1) : this.cwd;
-    const prompt = `\x1b[0m\x1b[32m${visible(place).replaceAll("\n", " ")}\x1b[90m $\x1b[0m `;
     // A demo's commands follow each other at once, and are easier to read apart.
     if (this.queued.length > 0) this.terminal.write("\r\n");
-    this.editor.begin(prompt);
-    this.isPrompting = true;
+    const place = this.cwd.startsWith(WORKSPACE) ? this.cwd.slice(1) : this.cwd;
+    return this.editLine(`\x1b[0m\x1b[32m${visible(place).replaceAll("\n", " ")}\x1b[90m $\x1b[0m `);
+  }
+
+  /** For a nested shell, `ended` says when that has gone, and Ctrl-D gives nothing. */
+  private async editLine(prompt: string, ended?: AbortSignal): Promise<string | undefined> {
+    this.editor.begin(prompt, this.queued.length > 0 ? "" : this.setAside, this.nestedCwd);
+    if (this.queued.length === 0) this.setAside = "";
+    this.screen.prompt = this.editor;
     let script: string | undefined;
-    while (script === undefined) {
+    while (script === undefined && !ended?.aborted) {
       const key = this.keys.shift();
       if (key === INTERRUPT) {
         this.editor.leave("^C");
-        this.editor.begin(prompt);
+        this.editor.begin(prompt, "", this.nestedCwd);
+      } else if (key === END && ended && this.editor.text === "") {
+        break;
       } else if (key?.startsWith(PASTE_START)) {
         this.editor.insert(pasted(key));
         this.editor.draw();
       } else if (key !== undefined) {
         script = await this.editor.press(key);
       } else if ((script = this.queued.shift()) !== undefined) {
+        this.setAside ||= this.editor.text;
         this.editor.erase();
         this.editor.begin(prompt, script);
       } else {
         await this.nextEvent();
       }
     }
-    this.isPrompting = false;
+    this.screen.prompt = undefined;
     this.editor.leave();
     return script;
   }
 
-  /** What a terminal's line discipline does. Once `ended` is aborted, keys are left for the prompt. */
-  private async readInput({ echo, lines }: InputMode, ended: AbortSignal): Promise<string | undefined> {
-    const show = (text: string) => echo && this.print(new TextEncoder().encode(text));
+  /** Once `ended` is aborted, keys are left for the prompt. */
+  private async readInput(mode: InputMode, ended: AbortSignal): Promise<string | undefined> {
+    this.interrupts = 0;
+    await this.screen.settled();
+    if (this.nestedCwd === undefined) return this.readKeys(mode, ended);
+    const { active } = this.terminal.buffer;
+    const prompt = active.getLine(active.baseY + active.cursorY)?.translateToString(false, 0, active.cursorX);
+    const script = await this.editLine(prompt ?? "", ended);
+    this.nestedCwd = undefined;
+    if (script === undefined) return undefined;
+    this.remember(script);
+    return `${script}\n`;
+  }
+
+  /** What a terminal's line discipline does. */
+  private async readKeys({ echo, lines }: InputMode, ended: AbortSignal): Promise<string | undefined> {
+    const show = (text: string) => echo && this.screen.print(text);
     let line = "";
     while (!ended.aborted) {
+      // Ctrl-C drops the line, and whoever reads next may want it otherwise.
+      if (this.interrupts > 0) return "";
       const key = this.keys.shift();
       if (key === undefined) {
         await this.nextEvent();
@@ -152,36 +221,6 @@ export class Console {
 
   private nextEvent(): Promise<void> {
     return new Promise((resolve) => (this.wake = resolve));
-  }
-
-  private flushed(): Promise<void> {
-    return new Promise((resolve) => this.terminal.write("", resolve));
-  }
-
-  private print(bytes: Uint8Array): void {
-    this.undrawn.push(bytes);
-    if (this.isDrawing) return;
-    this.isDrawing = true;
-    void this.drawOutput();
-  }
-
-  private async drawOutput(): Promise<void> {
-    while (this.undrawn.length > 0) {
-      let size = 0;
-      const pieces = this.undrawn.splice(0);
-      const skipped = pieces.findLastIndex((piece) => (size += piece.length) > MOST_UNDRAWN);
-      // A background job is writing, and the prompt has to move below it.
-      const isPrompting = this.isPrompting;
-      if (isPrompting) this.editor.erase();
-      if (skipped > 0) this.terminal.write("\r\n\x1b[90m[output came too fast to show it all]\x1b[0m\r\n");
-      for (const piece of pieces.slice(Math.max(skipped, 0))) this.terminal.write(piece);
-      if (isPrompting) {
-        if (pieces.at(-1)?.at(-1) !== "\n".charCodeAt(0)) this.terminal.write("\r\n");
-        this.editor.draw();
-      }
-      await this.flushed();
-    }
-    this.isDrawing = false;
   }
 }
 

@@ -1,12 +1,10 @@
 // Shows one file, follows it as commands change it, and saves edits to it.
 
 import type { Shell } from "tellin";
+import { asShown, withLineEndsOf } from "./line-ends.js";
 import { WORKSPACE, coalesce, download, element, notify, onClick, visible } from "./page.js";
 
 const LARGEST = 1 << 20;
-
-/** A text area turns every line end into a newline. */
-const asShown = (text: string) => text.replace(/\r\n?/g, "\n");
 
 export class Editor {
   private readonly area = element("editor", HTMLTextAreaElement);
@@ -16,24 +14,25 @@ export class Editor {
   private isOutdated = false;
   readonly refresh = coalesce(() => this.load());
 
-  constructor(
-    private readonly shell: Shell,
-    private readonly onSaved: () => void,
-  ) {
+  constructor(private readonly shell: Shell) {
     this.area.addEventListener("input", () => this.showState());
     this.area.addEventListener("keydown", (event) => {
       if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
       this.save().catch(notify);
     });
-    addEventListener("beforeunload", (event) => {
-      if (this.isEdited) event.preventDefault();
-    });
     onClick("editor-save", () => this.save());
-    onClick("editor-download", async () => download(this.path.replace(/.*\//s, ""), await shell.readFile(this.path)));
+    onClick("editor-download", async () => {
+      const bytes = this.isEdited ? new TextEncoder().encode(this.editedText) : await shell.readFile(this.path);
+      download(this.path.replace(/.*\//s, ""), bytes);
+    });
   }
 
-  private get isEdited(): boolean {
+  private get editedText(): string {
+    return withLineEndsOf(this.original, this.area.value);
+  }
+
+  get isEdited(): boolean {
     return this.area.value !== asShown(this.original);
   }
 
@@ -76,12 +75,12 @@ export class Editor {
   }
 
   private async save(): Promise<void> {
+    await this.load();
     if (!this.isEdited || (this.isOutdated && !confirm("A command has changed this file. Overwrite it?"))) return;
-    const text = this.original.includes("\r\n") ? this.area.value.replaceAll("\n", "\r\n") : this.area.value;
+    const text = this.editedText;
     await this.shell.writeFile(this.path, text);
     [this.original, this.isOutdated] = [text, false];
     this.showState();
-    this.onSaved();
   }
 
   private showState(): void {

@@ -6,10 +6,11 @@ import { visible } from "./page.js";
 
 const CONTINUATION = "\x1b[90m>\x1b[0m ";
 const MOST_LISTED = 120;
+const SEARCH = "\x12";
 const TAB = "    ";
 const COLOURS = /\x1b\[[\d;]*m/g;
 const WIDE =
-  /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}]/u;
+  /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}]/u;
 
 function commonStart(words: string[]): string {
   let start = words[0] ?? "";
@@ -27,6 +28,10 @@ export class LineEditor {
   /** The history, then the line being written. */
   private drafts: string[] = [];
   private draft = 0;
+  /** Where Tab looks, if not in the shell's directory. */
+  private cwd: string | undefined;
+  /** What Ctrl-R is looking for. */
+  private sought: string | undefined;
 
   constructor(
     private readonly terminal: Terminal,
@@ -38,7 +43,8 @@ export class LineEditor {
     return this.before + this.after;
   }
 
-  begin(prompt: string, text = ""): void {
+  begin(prompt: string, text = "", cwd?: string): void {
+    [this.cwd, this.sought] = [cwd, undefined];
     [this.prompt, this.before, this.after, this.row] = [prompt, text, "", 0];
     this.drafts = [...this.history, ""];
     this.draft = this.history.length;
@@ -47,7 +53,7 @@ export class LineEditor {
 
   /** Leaves the command on the screen, with the cursor below it. */
   leave(mark = ""): void {
-    [this.before, this.after] = [this.text, ""];
+    [this.before, this.after, this.sought] = [this.text, "", undefined];
     this.draw();
     this.terminal.write(`${mark}\r\n`);
     this.row = 0;
@@ -60,8 +66,9 @@ export class LineEditor {
   }
 
   draw(): void {
-    const shown = (text: string) =>
-      this.prompt + visible(text).replaceAll("\t", TAB).replaceAll("\n", `\n${CONTINUATION}`);
+    const failed = this.text.includes(this.sought ?? "") ? "" : "failed ";
+    const prompt = this.sought === undefined ? this.prompt : `(${failed}reverse-i-search)\`${visible(this.sought)}': `;
+    const shown = (text: string) => prompt + visible(text).replaceAll("\t", TAB).replaceAll("\n", `\n${CONTINUATION}`);
     const [cursor, end] = [this.position(shown(this.before)), this.position(shown(this.text))];
     const up = end.row > cursor.row ? `\x1b[${end.row - cursor.row}A` : "";
     this.erase();
@@ -72,6 +79,10 @@ export class LineEditor {
 
   /** Takes one key, or a run of text. Returns the command once it is whole. */
   async press(key: string): Promise<string | undefined> {
+    if (this.search(key)) {
+      this.draw();
+      return undefined;
+    }
     if (key === "\r" && !(await this.shell.isUnfinished(`${this.text}\n`))) return this.text;
     if (key === "\t") await this.complete();
     else if (key === "\r") [this.before, this.after] = [`${this.text}\n`, ""];
@@ -119,6 +130,24 @@ export class LineEditor {
     else if (key >= " ") this.insert(key);
   }
 
+  /** Returns whether the key belongs to a search of the history. Any other ends that, and keeps what it found. */
+  private search(key: string): boolean {
+    let newest = this.draft;
+    if (key === SEARCH) {
+      newest--;
+      this.sought ??= "";
+    } else if (this.sought !== undefined && key >= " ") {
+      this.sought = key === "\x7f" ? this.sought.replace(/.$/su, "") : this.sought + key;
+    } else {
+      this.sought = undefined;
+      return false;
+    }
+    const sought = this.sought;
+    const found = this.drafts.findLastIndex((text, index) => index <= newest && text.includes(sought));
+    if (found >= 0 && sought !== "") this.recall(found - this.draft);
+    return true;
+  }
+
   private recall(distance: number): void {
     const text = this.drafts[this.draft + distance];
     if (text === undefined) return;
@@ -128,7 +157,7 @@ export class LineEditor {
   }
 
   private async complete(): Promise<void> {
-    const { word, candidates } = await this.shell.complete(this.before);
+    const { word, candidates } = await this.shell.complete(this.before, this.cwd);
     const start = commonStart(candidates);
     if (candidates.length === 1 || start.length > word.length) {
       this.before = this.before.slice(0, this.before.length - word.length) + start;

@@ -1,7 +1,9 @@
 // Small things that every part of the page needs.
 
 export const WORKSPACE = "/workspace";
-const NOTICE_MS = 5000;
+const NOTICE_MS = 3000;
+/** For each character. */
+const MS_TO_READ = 60;
 
 export function element<T extends HTMLElement>(id: string, type: new () => T): T {
   const found = document.getElementById(id);
@@ -24,7 +26,7 @@ export function notify(message: unknown): void {
   const notice = element("notice", HTMLElement);
   notice.textContent = message instanceof Error ? message.message : String(message);
   clearTimeout(noticeTimer);
-  noticeTimer = window.setTimeout(() => (notice.textContent = ""), NOTICE_MS);
+  noticeTimer = window.setTimeout(() => (notice.textContent = ""), NOTICE_MS + notice.textContent.length * MS_TO_READ);
 }
 
 export function onClick(id: string, action: () => unknown): void {

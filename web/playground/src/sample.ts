@@ -35,18 +35,19 @@ git init -qb main; echo logs/ >> .git/info/exclude
 git add README.md src; git commit -qm 'Price a cart and its shipping'
 git add .; git commit -qm 'Report on the orders'`;
 
+export const isExecutable = (name: string) => name.startsWith("scripts/");
+
 /** Each line is typed and run in turn, from `/workspace`. */
 export const DEMOS: Record<string, string[]> = {
   Explore: ["tree", "search TODO src"],
-  Replace: [
-    "search fetchPrice src | replace fetchPrice priceOf",
-    "git diff",
-    "git restore src  # put it back",
-  ],
+  Replace: ["search fetchPrice src | replace fetchPrice priceOf", "git diff", "git restore src  # put it back"],
   Git: ["git log --stat", "git blame src/shipping.js", "git status"],
   Tables: [
     "from csv < data/orders.csv | where total > 50 | sort-by total | select port product total",
     "from csv < data/orders.csv | where port == Osaka | to json",
+  ],
+  Python: [
+    `python -c 'import csv, statistics, sys; print("median", statistics.median(float(row["total"]) for row in csv.DictReader(sys.stdin)))' < data/orders.csv`,
   ],
   Explain: [`explain 'build=; rm -rf "$build"/*'`],
   "bash-smart": ["wc -l logs/test.log", "tellin bash-smart -- sh -c 'cat logs/test.log; exit 101'"],

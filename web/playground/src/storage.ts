@@ -1,10 +1,12 @@
-// The visitor's session, in IndexedDB.
+// The visitor's session, in IndexedDB. Every tab of the site shares it.
 
 const [STORE, KEY] = ["sessions", "last"];
 
 export interface Saved {
   snapshot: Uint8Array;
   history: string[];
+  /** Tells one save from another. The first release wrote none. */
+  revision?: string;
 }
 
 let database: Promise<IDBDatabase> | undefined;
@@ -18,12 +20,14 @@ function open(): Promise<IDBDatabase> {
   });
 }
 
+/** Gives what was stored before `change`, which no other tab can come between. */
 async function transact(
-  mode: IDBTransactionMode,
-  action: (store: IDBObjectStore) => { result: unknown },
-): Promise<unknown> {
-  const transaction = (await (database ??= open())).transaction(STORE, mode);
-  const request = action(transaction.objectStore(STORE));
+  change?: (store: IDBObjectStore, found: Saved | undefined) => void,
+): Promise<Saved | undefined> {
+  const transaction = (await (database ??= open())).transaction(STORE, change ? "readwrite" : "readonly");
+  const store = transaction.objectStore(STORE);
+  const request = store.get(KEY) as IDBRequest<Saved | undefined>;
+  request.onsuccess = () => change?.(store, request.result);
   return new Promise((resolve, reject) => {
     transaction.oncomplete = () => resolve(request.result);
     transaction.onabort = () => reject(transaction.error ?? new Error("storage is not available"));
@@ -31,7 +35,13 @@ async function transact(
 }
 
 export const storage = {
-  load: () => transact("readonly", (store) => store.get(KEY)) as Promise<Saved | undefined>,
-  save: (saved: Saved) => transact("readwrite", (store) => store.put(saved, KEY)),
-  clear: () => transact("readwrite", (store) => store.delete(KEY)),
+  load: () => transact(),
+  clear: () => transact((store) => store.delete(KEY)),
+
+  /** Saves only over `base`. If another tab has saved since, it gives that tab's session instead. */
+  async save(saved: Saved, base: Saved): Promise<Saved | undefined> {
+    const isOfAnother = (found: Saved | undefined) => found !== undefined && found.revision !== base.revision;
+    const found = await transact((store, found) => isOfAnother(found) || store.put(saved, KEY));
+    return isOfAnother(found) ? found : undefined;
+  },
 };

@@ -1,60 +1,70 @@
 // Files in and out of the workspace.
 
-import { Shell } from "tellin";
-import { WORKSPACE, download, element, notify, onClick } from "./page.js";
+import type { Shell } from "tellin";
+import { WORKSPACE, download, element, notify, onClick, visible } from "./page.js";
+import { inCopy, runAside } from "./scripts.js";
 
 const LARGEST_UPLOAD = 64 << 20;
+const MOST_NAMED = 5;
+/** It runs in a copy, which may take whatever permission it needs. */
+const ARCHIVE = `chmod -R u+rX ${WORKSPACE}; tar -czf /tmp/workspace.tar.gz -C / ${WORKSPACE.slice(1)}`;
 
-type Upload = [path: string, file: File];
+type Upload = [path: string, open: () => Promise<File>];
 
 async function* walk(entry: FileSystemEntry): AsyncGenerator<Upload> {
+  const path = entry.fullPath.slice(1);
   if (entry.isFile) {
-    yield [entry.fullPath.slice(1), await new Promise((...settle) => (entry as FileSystemFileEntry).file(...settle))];
+    yield [path, () => new Promise((...settle) => (entry as FileSystemFileEntry).file(...settle))];
     return;
   }
   const reader = (entry as FileSystemDirectoryEntry).createReader();
   const batch = () => new Promise<FileSystemEntry[]>((...settle) => reader.readEntries(...settle));
-  for (let entries = await batch(); entries.length > 0; entries = await batch()) {
-    for (const child of entries) yield* walk(child);
+  try {
+    for (let entries = await batch(); entries.length > 0; entries = await batch()) {
+      for (const child of entries) yield* walk(child);
+    }
+  } catch (cause) {
+    yield [path, () => Promise.reject(new Error("the folder cannot be read", { cause }))];
   }
 }
 
 async function* dropped(items: (FileSystemEntry | File | null)[]): AsyncGenerator<Upload> {
   for (const item of items) {
-    if (item instanceof File) yield [item.name, item];
+    if (item instanceof File) yield [item.name, () => Promise.resolve(item)];
     else if (item) yield* walk(item);
   }
 }
 
 async function upload(shell: Shell, files: AsyncIterable<Upload>): Promise<void> {
   let [count, mayReplace] = [0, undefined as boolean | undefined];
-  for await (const [name, file] of files) {
+  const refusals: string[] = [];
+  for await (const [name, open] of files) {
     const path = `${WORKSPACE}/${name}`;
-    if (file.size > LARGEST_UPLOAD) throw new Error(`${name} is larger than ${LARGEST_UPLOAD >> 20} MiB.`);
-    const exists = await shell.stat(path).then(Boolean, () => false);
-    if (exists && !(mayReplace ??= confirm(`Replace ${name}, and any other file that is already there?`))) continue;
-    await shell.writeFile(path, new Uint8Array(await file.arrayBuffer()));
-    count++;
+    try {
+      const file = await open();
+      if (file.size > LARGEST_UPLOAD) throw new Error(`it is larger than ${LARGEST_UPLOAD >> 20} MiB`);
+      const exists = await shell.stat(path).then(Boolean, () => false);
+      if (exists && !(mayReplace ??= confirm(`Replace ${name}, and any other file that is already there?`))) continue;
+      await shell.writeFile(path, new Uint8Array(await file.arrayBuffer()));
+      count++;
+    } catch (error) {
+      refusals.push(` Left out ${visible(name)}: ${(error as Error).message.replace(`${path}: `, "")}.`);
+    }
   }
-  notify(`Added ${count} ${count === 1 ? "file" : "files"}.`);
+  const more = refusals.length > MOST_NAMED ? ` Left out ${refusals.length - MOST_NAMED} more.` : "";
+  notify(`Added ${count} ${count === 1 ? "file" : "files"}.${refusals.slice(0, MOST_NAMED).join("")}${more}`);
 }
 
-/** In a copy of the shell, so that it neither waits for a running command nor leaves a trace. */
 async function downloadAll(shell: Shell): Promise<void> {
-  const copy = await Shell.create({ snapshot: await shell.snapshot() });
-  try {
-    const { status, stderr } = await copy.run(`/usr/bin/tar -czf /tmp/workspace.tar.gz -C / ${WORKSPACE.slice(1)}`);
-    if (status !== 0) throw new Error(stderr);
+  await inCopy(await shell.snapshot(), async (copy) => {
+    await runAside(copy, ARCHIVE);
     download("workspace.tar.gz", await copy.readFile("/tmp/workspace.tar.gz"));
-  } finally {
-    copy.close();
-  }
+  });
 }
 
-export function setUpTransfer(shell: Shell, onChange: () => void): void {
+export function setUpTransfer(shell: Shell): void {
   const input = element("upload-input", HTMLInputElement);
-  const take = (items: (FileSystemEntry | File | null)[]) =>
-    void upload(shell, dropped(items)).catch(notify).finally(onChange);
+  const take = (items: (FileSystemEntry | File | null)[]) => void upload(shell, dropped(items)).catch(notify);
   onClick("upload", () => input.click());
   onClick("download-all", () => downloadAll(shell));
   input.addEventListener("change", () => {

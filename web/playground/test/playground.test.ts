@@ -1,69 +1,6 @@
-// Drives the built site in Chromium. `CHROMIUM` names the browser if it is not on PATH.
-
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { after, test } from "node:test";
-import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
-import { chromium } from "playwright-core";
-import type { BrowserContextOptions, Page } from "playwright-core";
-import { preview } from "vite";
-
-const folders = (process.env.PATH ?? "").split(delimiter);
-const onPath = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => folders.map((at) => join(at, name)));
-const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-assert.ok(executablePath, "install Chromium, or set CHROMIUM");
-
-const root = fileURLToPath(new URL("..", import.meta.url));
-const server = await preview({ root, logLevel: "silent", preview: { host: "127.0.0.1", port: 0 } });
-const address = server.resolvedUrls?.local[0] ?? "";
-const browser = await chromium.launch({ executablePath });
-after(() => Promise.all([browser.close(), server.close()]));
-
-/** Every visit also checks that the page throws nothing, raises no alert and stays at its origin. */
-function visit(name: string, body: (page: Page) => Promise<void>, options: BrowserContextOptions = {}) {
-  test(name, async () => {
-    const context = await browser.newContext({ viewport: { width: 1400, height: 1000 }, ...options });
-    context.setDefaultTimeout(60_000);
-    const [page, faults] = [await context.newPage(), [] as string[]];
-    context.on("request", (request) => request.url().startsWith(address) || faults.push(request.url()));
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-    page.on("dialog", (dialog) => {
-      if (dialog.type() === "alert") faults.push("an alert");
-      void dialog.accept();
-    });
-    try {
-      await page.goto(address);
-      await shows(page, "workspace $");
-      await body(page);
-      assert.deepEqual(faults, []);
-    } finally {
-      await context.close();
-    }
-  });
-}
-
-async function shows(page: Page, text: string | RegExp): Promise<void> {
-  try {
-    await page.locator(".xterm-rows > div").filter({ hasText: text }).first().waitFor();
-  } catch {
-    assert.fail(`the terminal lacks ${String(text)}:\n${await page.locator(".xterm-rows").innerText()}`);
-  }
-}
-
-const press = async (page: Page, ...keys: string[]) => {
-  for (const key of keys) await page.keyboard.press(key);
-};
-const enter = (page: Page, text: string) => page.locator(".xterm textarea").pressSequentially(`${text}\n`);
-const click = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
-const file = (page: Page, name: string) => page.getByRole("treeitem", { name, exact: true });
-
-async function downloaded(page: Page, button: string): Promise<Buffer> {
-  const [download] = await Promise.all([page.waitForEvent("download"), click(page, button)]);
-  return readFileSync(await download.path());
-}
+import { click, downloaded, enter, file, isIdle, isSaved, press, shows, visit } from "./visit.js";
 
 visit("lines can be edited, recalled, completed and continued", async (page) => {
   await page.keyboard.type("cho $((6 * 7x))");
@@ -97,6 +34,7 @@ visit("every demo works", async (page) => {
     Replace: "+export async function priceOf(sku) {",
     Git: "nothing to commit, working tree clean",
     Tables: /"total": ?240/,
+    Python: /^median \d/,
     Explain: /^\s+warning:/,
     "bash-smart": "an order of exactly 50 ships free",
     Jobs: /^status 124/,
@@ -128,8 +66,8 @@ visit("files can be uploaded, edited and downloaded, and last until a reset", as
   assert.ok(gunzipSync(await downloaded(page, "Download all")).includes("one\r\ntwo\r\n"));
   await enter(page, "kept=$(wc -c < a.txt); touch made");
   await file(page, "made").waitFor();
-  await page.locator("#stop").waitFor({ state: "hidden" });
-  await page.locator("#saved", { hasText: /^saved$/ }).waitFor();
+  await isIdle(page);
+  await isSaved(page);
   await page.reload();
   await file(page, "made").waitFor();
   await enter(page, "echo size-$kept");
@@ -185,3 +123,19 @@ visit(
   },
   { viewport: { width: 375, height: 700 }, colorScheme: "dark" },
 );
+
+visit("the panel of changes has each diff, and undoes", async (page) => {
+  await enter(page, "sed -i 1s/^/edited/ README.md; rm scripts/*; touch new");
+  await page.locator("#changes summary", { hasText: "modified README.md" }).click();
+  await page.locator("#changes pre .added", { hasText: "+edited" }).waitFor();
+  await page.locator("#changes summary", { hasText: "added new" }).waitFor();
+  for (let left = await page.locator("#changes li").count(); left > 0; left--) {
+    await page.locator("#changes button").first().click();
+    await page
+      .locator("#changes li")
+      .nth(left - 1)
+      .waitFor({ state: "detached" });
+  }
+  await enter(page, "scripts/rep\t");
+  await shows(page, /^wetsuit\s+3/);
+});
