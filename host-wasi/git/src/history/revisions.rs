@@ -327,11 +327,17 @@ impl Repository {
         ))
     }
 
+    fn names_file(&self, word: &[u8]) -> bool {
+        match word {
+            [b':', b'/' | b'!' | b'^'] => true,
+            [b':', b'/', path @ ..] => self.os.lstat(&self.file(path)).is_ok(),
+            [b':', b'!' | b'^', path @ ..] | path => self.os.lstat(path).is_ok(),
+        }
+    }
+
     /// Whether a word that is not after `--` can be taken for a path.
     pub fn looks_like_path(&self, word: &[u8]) -> bool {
-        word.find_byteset(b"*?[").is_some()
-            || matches!(word, [b':', b'(' | b'!' | b'^' | b'/', ..])
-            || self.os.lstat(word).is_ok()
+        word.find_byteset(b"*?[").is_some() || word.starts_with(b":(") || self.names_file(word)
     }
 
     /// Reads `[REVISION]... [--] [PATH]...`, with the revisions of each word apart.
@@ -359,7 +365,7 @@ impl Repository {
                         None => Ok((revisions, Pathspec::parse(self, &words[index..])?)),
                     };
                 }
-                (_, None) if self.os.lstat(word).is_ok() => fatal!(
+                (_, None) if self.names_file(word) => fatal!(
                     "ambiguous argument '{}': both revision and filename\nUse '--' to separate paths from revisions",
                     show(word)
                 ),
