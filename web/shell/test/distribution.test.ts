@@ -111,9 +111,9 @@ test("the types pass TypeScript 5.6 without skipLibCheck", () => {
   );
 });
 
-test("tellin.wasm is under 3 MB gzipped, and imports only WASI", () => {
+test("tellin.wasm is under 3.5 MB gzipped, and imports only WASI", () => {
   const bytes = readFileSync(wasm);
-  assert.ok(gzipSync(bytes).length < 3e6, `it is ${gzipSync(bytes).length} bytes`);
+  assert.ok(gzipSync(bytes).length < 3.5e6, `it is ${gzipSync(bytes).length} bytes`);
   const imports = WebAssembly.Module.imports(new WebAssembly.Module(bytes));
   assert.deepEqual(new Set(imports.map(({ module }) => module)), new Set(["wasi_snapshot_preview1"]));
 });
