@@ -21,11 +21,17 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - name: Allow user namespaces, for --confine
+        if: runner.os == 'Linux'
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - uses: actions/cache@v4
         with:
           path: |
             ~/.cargo/registry
-            ~/.cache/tellin/ci-target
+            ~/.cache/tellin
           key: ${{ matrix.os }}-${{ hashFiles('Cargo.lock') }}
           restore-keys: ${{ matrix.os }}-
       - name: Install Rust
