@@ -652,7 +652,7 @@ impl Os for ProcessOs {
             hostname: "sandbox".into(),
             release: concat!(env!("CARGO_PKG_VERSION"), "-tellin").into(),
             machine: "wasm32".into(),
-            missing_program: "command not found (this is a virtual machine with no network; `ls /bin` lists its programs)",
+            missing_program: "command not found (this is a virtual machine; `ls /bin` lists its programs)",
         }
     }
 }
