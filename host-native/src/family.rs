@@ -42,26 +42,35 @@ impl Family {
 
     /// Those that are still running. The runner is not among them, unless it runs a shell once.
     pub fn members(&self, parents: &Parents) -> Vec<Pid> {
-        let mut roots = parents.adopted.list();
-        roots.retain(|&pid| {
-            let is_kin = || supervision::session_of(pid) == Some(parents.runner);
-            !parents.shells.contains(&pid) && (self.was_born_alone(pid) || is_kin())
-        });
-        roots.extend(parents.started.iter().flat_map(|children| children.list()));
-        self.with_descendants(roots)
+        self.with_descendants(|| {
+            let mut roots = parents.adopted.list();
+            roots.retain(|&pid| {
+                let is_kin = || supervision::session_of(pid) == Some(parents.runner);
+                !parents.shells.contains(&pid) && (self.was_born_alone(pid) || is_kin())
+            });
+            roots.extend(parents.started.iter().flat_map(|children| children.list()));
+            roots
+        })
     }
 
-    /// Those of `roots` that came with this family, and their descendants.
-    pub fn with_descendants(&self, mut roots: Vec<Pid>) -> Vec<Pid> {
+    /// Those of `candidates` that came with this family, and their descendants.
+    pub fn with_descendants(&self, candidates: impl Fn() -> Vec<Pid>) -> Vec<Pid> {
         // An earlier job's child becomes the supervisor's own when the job ends.
         let is_older =
             |pid| supervision::age(pid).is_some_and(|age| age > self.began.elapsed() + AGE_ERROR);
-        roots.retain(|&pid| !self.elders.contains(&pid) && !is_older(pid));
-        if roots.is_empty() {
+        let roots = || {
+            let mut roots = candidates();
+            roots.retain(|&pid| !self.elders.contains(&pid) && !is_older(pid));
             roots
-        } else {
-            tellin_agent::with_descendants(&NativeOs, roots)
+        };
+        let first = roots();
+        if first.is_empty() {
+            return first;
         }
+        let mut found = tellin_agent::with_descendants(&NativeOs, first.clone());
+        // A root that ended during that search has left its children to the supervisor, where it did not look.
+        found.extend(roots().into_iter().filter(|pid| !first.contains(pid)));
+        found
     }
 
     fn was_born_alone(&self, pid: Pid) -> bool {

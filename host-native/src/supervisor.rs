@@ -98,7 +98,7 @@ impl Supervisor {
             return;
         }
         let shell = self.shell.take().map(|worker| worker.pid);
-        let members = |session: &Self| session.family.with_descendants(session.children.list());
+        let members = |session: &Self| session.family.with_descendants(|| session.children.list());
         // The shell sees its link close, and runs its exit trap.
         let others = members(&self).into_iter().filter(|&pid| Some(pid) != shell);
         signal_all(others, Signal::TERM);
