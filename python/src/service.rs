@@ -19,10 +19,12 @@ use tellin_session::{Driver, Replies, Stream, WorkId};
 /// How long the sandbox computes before the thread looks for orders.
 const TURN: Duration = Duration::from_millis(4);
 
+type Task = Box<dyn FnOnce(&mut dyn Session) + Send>;
+
 pub enum Order {
     Send(Call),
     Cancel(Mailbox),
-    Use(Box<dyn FnOnce(&mut dyn Session) + Send>),
+    Use(Task),
     Close,
 }
 

@@ -85,6 +85,9 @@ def test_a_job_goes_on_by_itself_and_takes_a_signal(shell):
 
 
 def test_keyboard_interrupt_stops_a_script_and_leaves_a_job_its_output(shell):
+    # A test run in the background starts with it ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
     def interrupt(*_):
         threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
 
