@@ -7,7 +7,7 @@ use tellin_session::message::{Action, Message};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for line in input.split(|&byte| byte == b'\n') {
-        let Message { id, action } = Message::parse(line);
+        let Message { id, action, .. } = Message::parse(line);
         let stderr = if let Action::Refuse(cause) = action {
             cause
         } else {

@@ -7,6 +7,7 @@ import random
 import re
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -92,14 +93,14 @@ def test_a_damaged_snapshot_is_refused(sandbox):
 
 
 def stop_a_computation_that_never_yields(shell):
-    return shell.run("printf -v s %0100000d 0; [[ $s == *(*(0)0)1 ]]; sed ':a; ba' <<< x", timeout=0.2).returncode
+    return shell.run(r"printf '%0900000d' 0 | sed -E 's/(0)(0*1\1)?/x/g'", timeout=0.2).returncode
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_process_can_open_shells_and_stop_their_scripts(sandbox):
     sandbox.run("true")
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply(stop_a_computation_that_never_yields, (sandbox,)) == 124
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        assert pool.submit(stop_a_computation_that_never_yields, sandbox).result() == 124
     assert sandbox.run("echo alive").stdout == "alive\n"
 
 

@@ -42,24 +42,26 @@ pub struct Sandbox {
 impl Sandbox {
     /// Loads the module that is part of this library. Nothing is compiled, and later calls return the same one.
     pub fn load() -> Result<&'static Self> {
-        // A forked process has no ticker, without which nothing could stop a guest, so it loads the module again.
+        // A forked process has no ticker, without which nothing could stop a guest, so it starts one of its own.
         static LOADED: Mutex<Option<(u32, &Sandbox)>> = Mutex::new(None);
         let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
         let process = std::process::id();
         if let Some((_, sandbox)) = loaded.filter(|&(owner, _)| owner == process) {
             return Ok(sandbox);
         }
-        let sandbox = Self::new()
+        let sandbox = Self::new(loaded.map(|(_, inherited)| inherited))
             .map_err(|error| Error::Other(format!("the sandbox cannot be loaded: {error:#}")))?;
         Ok(loaded.insert((process, Box::leak(Box::new(sandbox)))).1)
     }
 
-    fn new() -> wasmtime::Result<Self> {
-        let module = module::load()?;
-        Ok(Self {
-            ticker: ticker::Ticker::start(module.engine().clone())?,
-            module: wasi::link(&module)?,
-        })
+    /// The module runs in place, so it cannot be loaded twice.
+    fn new(inherited: Option<&Self>) -> wasmtime::Result<Self> {
+        let module = match inherited {
+            Some(inherited) => inherited.module.clone(),
+            None => wasi::link(&module::load()?)?,
+        };
+        let ticker = ticker::Ticker::start(module.module().engine().clone())?;
+        Ok(Self { module, ticker })
     }
 
     /// Starts a session, which shares nothing with any other but what `builder` mounts.

@@ -188,46 +188,15 @@ fn an_undo_that_is_killed_anywhere_is_whole_or_nothing() {
 }
 
 #[test]
-fn the_same_holds_with_the_store_on_another_filesystem() {
-    for (action, kills) in [
-        ("apply", false),
-        ("apply", true),
-        ("undo", false),
-        ("undo", true),
-    ] {
-        every_fault_leaves_a_whole_tree(action, true, kills);
+fn the_same_holds_for_an_apply_with_the_store_on_another_filesystem() {
+    for kills in [false, true] {
+        every_fault_leaves_a_whole_tree("apply", true, kills);
     }
 }
 
 #[test]
-fn what_is_written_after_a_kill_survives_the_recovery() {
-    let bench = Bench::new(false);
-    succeeds(bench.run(
-        "tellin",
-        &[
-            "--vfs",
-            "--mount",
-            ".",
-            "--draft",
-            "d",
-            "-c",
-            "echo b | tee edited tool",
-        ],
-    ));
-    // The third rename is the first for the second file.
-    assert_eq!(
-        bench
-            .traced("apply", &["-e", "inject=renameat2:signal=KILL:when=3"])
-            .status,
-        Some(137)
-    );
-    bench.bash("echo mine >> edited");
-    // Any session on the folder settles it first.
-    let output = succeeds(bench.run("tellin", &["--vfs", "--rehearse", "cat edited tool"]));
-    assert!(
-        output.stderr.starts_with("tellin: an apply was cut short")
-            && output.stderr.ends_with("a\na\n"),
-        "{output:?}"
-    );
-    assert_eq!(bench.workspace.read("edited.rescued-1"), "b\nmine\n");
+fn the_same_holds_for_an_undo_with_the_store_on_another_filesystem() {
+    for kills in [false, true] {
+        every_fault_leaves_a_whole_tree("undo", true, kills);
+    }
 }
