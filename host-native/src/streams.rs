@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 use tellin_agent::output::{Log, LogFolder};
 use tellin_native_os::{NativeOs, TerminalSettings, from_io, pty, supervision};
-use tellin_os::{Fd, Os, Result, STDERR, STDIN, STDOUT, Watch, finish_now};
+use tellin_os::{Errno, Fd, Os, Result, STDERR, STDIN, STDOUT, Watch, finish_now};
 use tellin_session::{Input, Stream, Terminal};
 
 /// What a pipe holds at first, and at most.
@@ -231,5 +231,10 @@ impl Streams {
 pub fn is_any_readable(fds: impl IntoIterator<Item = Fd>) -> bool {
     let mut watches = Vec::from_iter(fds.into_iter().map(Watch::readable));
     let os: &dyn Os = &NativeOs;
-    finish_now(os.ready(&mut watches, Some(Duration::ZERO))) != Some(Ok(0))
+    loop {
+        match finish_now(os.ready(&mut watches, Some(Duration::ZERO))) {
+            Some(Err(Errno::Interrupted)) => {}
+            answer => return answer != Some(Ok(0)),
+        }
+    }
 }

@@ -426,6 +426,20 @@ fn every_way_of_waiting_for_a_terminal_is_seen_and_no_other_wait_is() {
 }
 
 #[test]
+fn children_that_end_meanwhile_keep_no_job_from_starting() {
+    natively(|_, client| {
+        start(
+            client,
+            json!({ "command": "while :; do (: &); done", "wait": 0 }),
+        );
+        for _ in 0..100 {
+            let (job, _) = start(client, json!({ "command": "exit 3", "wait": 0 }));
+            assert_eq!(visit(client, &job, json!({}))["status"], 3);
+        }
+    });
+}
+
+#[test]
 fn jobs_end_with_the_session() {
     natively(|server, client| {
         let mut pids = String::new();

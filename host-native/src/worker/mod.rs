@@ -123,11 +123,13 @@ impl Link {
     fn await_copy(mut self, is_confined: bool) -> Option<Worker> {
         let (os, deadline): (&dyn Os, _) = (&NativeOs, NativeOs.monotonic() + LONGEST_COPYING);
         while !self.is_closed && os.monotonic() < deadline {
-            complete(os.ready(
-                &mut [Watch::readable(self.socket.as_raw_fd())],
-                Some(deadline),
-            ))
-            .ok()?;
+            let watches = &mut [Watch::readable(self.socket.as_raw_fd())];
+            // The end of any other child interrupts the wait.
+            if complete(os.ready(watches, Some(deadline)))
+                .is_err_and(|error| error != Errno::Interrupted)
+            {
+                return None;
+            }
             if let Some(line) = self.take_line() {
                 let mut pid = serde_json::from_slice(&line).ok()?;
                 if is_confined {
