@@ -4,7 +4,9 @@ use crate::data::Data;
 use crate::metadata::{OWNER_READ, OWNER_WRITE};
 use crate::nodes::{Body, Id};
 use crate::resolve::{Ending, Last, Lower, Place, Trail};
-use crate::{BackendFile, Error, Fs, Intent, Kind, Links, Location, Lock, Metadata, Result, join};
+use crate::{
+    BackendFile, Error, Fetched, Fs, Intent, Kind, Links, Location, Lock, Metadata, Result, join,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct OpenOptions {
@@ -20,7 +22,7 @@ pub struct OpenOptions {
 /// An open file or directory. It stays usable after the file's last name is removed. It keeps no offset, and whoever
 /// holds it sees to it that it is used only as it was opened.
 #[derive(Debug)]
-pub struct Handle(usize);
+pub struct Handle(pub(crate) usize);
 
 #[derive(Debug)]
 pub enum Opened {
@@ -67,12 +69,13 @@ impl Fs {
     ) -> Result<Opened> {
         let location = location.into();
         let exclusive = options.exclusive && options.create.is_some();
-        let last = if options.create.is_some() {
-            Last::Create
-        } else {
-            Last::Follow
+        let last = match options.create {
+            Some(_) if exclusive => Last::Name,
+            Some(_) => Last::Create,
+            None if options.read && !options.write => Last::Fetch,
+            None => Last::Follow,
         };
-        let mut trail = self.trail(location, if exclusive { Last::Name } else { last })?;
+        let mut trail = self.trail(location, last)?;
         let open = match options.create {
             Some(_) if trail.ending == Ending::Slash => return Err(Error::IsDirectory),
             Some(mode) if !trail.exists() => match self.create(&mut trail, mode) {
@@ -101,6 +104,10 @@ impl Fs {
                 summary.require(
                     u32::from(options.read) * OWNER_READ + u32::from(options.write) * OWNER_WRITE,
                 )?;
+                if let (Some(fetched), Place::Lower(lower)) = (trail.fetched.take(), trail.place())
+                {
+                    return Ok(Opened::File(self.add_fetched(lower, fetched)));
+                }
                 match (kind, trail.place()) {
                     (Kind::File, _) if options.write => self.open_to_write(&mut trail, options)?,
                     (Kind::File | Kind::Directory, place) => self.open_to_read(place)?,
@@ -114,6 +121,10 @@ impl Fs {
                 }
             }
         };
+        Ok(Opened::File(self.add_open(open)))
+    }
+
+    fn add_open(&mut self, open: Open) -> Handle {
         let index = self
             .open
             .iter()
@@ -123,7 +134,17 @@ impl Fs {
                 self.open.len() - 1
             });
         self.open[index] = Some(open);
-        Ok(Opened::File(Handle(index)))
+        Handle(index)
+    }
+
+    fn add_fetched(&mut self, lower: &Lower, fetched: Fetched) -> Handle {
+        let handle = self.add_open(Open {
+            node: None,
+            lower: Some(Box::new(lower.clone())),
+            file: Some(fetched.file),
+        });
+        self.keep_fresh(&handle, fetched.metadata, fetched.contents);
+        handle
     }
 
     fn create(&mut self, trail: &mut Trail, mode: u32) -> Result<Open> {
@@ -170,6 +191,7 @@ impl Fs {
     }
 
     fn open_to_write(&mut self, trail: &mut Trail, options: OpenOptions) -> Result<Open> {
+        self.forget_fresh();
         if let Some(lower) = self.written_through(trail.place()) {
             let intent = if options.read {
                 Intent::ReadWrite
@@ -207,6 +229,7 @@ impl Fs {
     }
 
     pub fn close(&mut self, handle: Handle) {
+        self.forget_fresh();
         if let Some(id) = self
             .open
             .get_mut(handle.0)
@@ -235,6 +258,7 @@ impl Fs {
     pub fn handle_metadata(&self, handle: &Handle) -> Result<Metadata> {
         match self.opened(handle)? {
             Open { node: Some(id), .. } => self.node_metadata(*id),
+            _ if let Some(found) = self.fresh_metadata(handle) => Ok(found),
             Open {
                 lower: Some(lower),
                 file: Some(file),
@@ -248,7 +272,14 @@ impl Fs {
     }
 
     pub fn read_at(&self, handle: &Handle, offset: u64, buffer: &mut [u8]) -> Result<usize> {
-        self.read_open(self.opened(handle)?, offset, buffer)
+        match self.opened(handle)? {
+            Open { node: None, .. }
+                if let Some(count) = self.read_fresh(handle, offset, buffer) =>
+            {
+                Ok(count)
+            }
+            open => self.read_open(open, offset, buffer),
+        }
     }
 
     pub(crate) fn read_open(&self, open: &Open, offset: u64, buffer: &mut [u8]) -> Result<usize> {
@@ -256,6 +287,11 @@ impl Fs {
             Some(Body::File(data)) => Ok(data.read_at(offset, buffer)),
             _ => open.file()?.read_at(offset, buffer),
         }
+    }
+
+    fn file_to_change<'a>(&self, open: &'a Open) -> Result<&'a dyn BackendFile> {
+        self.forget_fresh();
+        open.file()
     }
 
     /// Writes what fits, and fails only if nothing does.
@@ -266,7 +302,7 @@ impl Fs {
                 self.note_change(id);
                 self.nodes.write(id, offset, bytes, self.now)
             }
-            None => open.file()?.write_at(offset, bytes),
+            None => self.file_to_change(open)?.write_at(offset, bytes),
         }
     }
 
@@ -275,12 +311,14 @@ impl Fs {
         let open = self.opened(handle)?;
         match open.node {
             Some(id) => self.write_at(handle, self.nodes[id].usage().bytes, bytes),
-            None => open.file()?.append(bytes),
+            None => self.file_to_change(open)?.append(bytes),
         }
     }
 
     /// Passes a lock on to a read-write mount. Returns false if someone there holds the file.
     pub fn try_lock(&self, handle: &Handle, lock: Lock) -> Result<bool> {
+        // Whoever held the lock may have written until now.
+        self.forget_fresh();
         match self.opened(handle)? {
             Open {
                 lower: Some(lower),
@@ -308,7 +346,7 @@ impl Fs {
                 self.note_change(id);
                 self.nodes.set_len(id, len, self.now)
             }
-            None => open.file()?.set_len(len),
+            None => self.file_to_change(open)?.set_len(len),
         }
     }
 

@@ -18,6 +18,7 @@ mod backend;
 mod changes;
 mod data;
 mod error;
+mod fetch;
 mod files;
 mod inspect;
 mod metadata;
@@ -38,6 +39,7 @@ pub use backend::metered::Meter;
 pub use backend::{Backend, BackendFile, Edit, Intent, Lock};
 pub use changes::{Change, Version};
 pub use error::{Error, Result};
+pub use fetch::{Fetched, LARGEST_FETCH};
 pub use files::{Handle, OpenOptions, Opened};
 pub use metadata::{Entry, Kind, Metadata, Time};
 pub use mount::MountMode;
@@ -46,9 +48,11 @@ pub use resolve::{Links, Location, join};
 pub use survey::{LARGEST_SURVEY, Sight, is_plain_query};
 pub use tracking::{Contents, Difference, Entity, Listing, State, Touched};
 
+use fetch::Fresh;
 use files::Open;
 use mount::Mount;
 use nodes::{Body, Directory, Id, Node, Nodes};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use tracking::Tracker;
 
@@ -57,6 +61,7 @@ pub struct Fs {
     nodes: Nodes,
     mounts: Vec<Mount>,
     open: Vec<Option<Open>>,
+    fresh: RefCell<Option<Fresh>>,
     now: Time,
     tracker: Tracker,
     /// The mounted files with several names that were written through one of them, by device and inode.
@@ -77,11 +82,12 @@ impl Fs {
     }
 
     fn assemble(nodes: Nodes, mounts: Vec<Mount>) -> Self {
-        let (open, now, tracker, written_links) = Default::default();
+        let (open, fresh, now, tracker, written_links) = Default::default();
         Self {
             nodes,
             mounts,
             open,
+            fresh,
             now,
             tracker,
             written_links,

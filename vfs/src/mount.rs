@@ -147,8 +147,9 @@ impl Fs {
             .map(|mount| &*mount.point)
     }
 
-    /// Forgets what is remembered of mounted directories. Call it when others may have changed them.
+    /// Forgets what is remembered of mounted files. Call it when others may have changed them.
     pub fn refresh(&self) {
+        self.forget_fresh();
         for mount in &self.mounts {
             mount.directories.borrow_mut().clear();
         }

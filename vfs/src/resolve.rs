@@ -2,7 +2,7 @@
 
 use crate::metadata::OWNER_SEARCH;
 use crate::nodes::{Body, Id, ROOT, Slot};
-use crate::{Error, Fs, Kind, Metadata, Result};
+use crate::{Error, Fetched, Fs, Kind, Metadata, Result};
 
 const LONGEST_NAME: usize = 255;
 pub(crate) const LONGEST_PATH: usize = 4095;
@@ -73,6 +73,8 @@ pub(crate) struct Trail {
     /// Each with the length of `path` up to it.
     pub steps: Vec<(usize, Place)>,
     pub ending: Ending,
+    /// The last place, already open.
+    pub fetched: Option<Fetched>,
     links_followed: u32,
 }
 
@@ -117,6 +119,8 @@ impl Trail {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Last {
     Follow,
+    /// Follow it, and fetch the file, which is about to be read.
+    Fetch,
     /// Follow it, unless a slash follows: no file could be made there.
     Create,
     /// Keep it, unless a slash follows.
@@ -169,6 +173,7 @@ impl Fs {
             path: Vec::with_capacity(directory.len() + path.len() + 2),
             steps: Vec::with_capacity(8),
             ending: Ending::Root,
+            fetched: None,
             links_followed: 0,
         };
         trail.path.push(b'/');
@@ -180,7 +185,7 @@ impl Fs {
                     .split(|&byte| byte == b'/')
                     .filter(|name| !name.is_empty())
                 {
-                    self.descend(&mut trail, name, true)?;
+                    self.descend(&mut trail, name, None)?;
                 }
             }
             _ => return Err(Error::NotFound),
@@ -214,10 +219,10 @@ impl Fs {
                     trail.ending = Ending::DotDot;
                 }
                 _ => {
-                    self.descend(trail, name, passing)?;
+                    self.descend(trail, name, (!passing).then_some(last))?;
                     trail.ending = Ending::Name;
                     let follow = passing
-                        || last == Last::Follow
+                        || matches!(last, Last::Follow | Last::Fetch)
                         || last == if slash { Last::Keep } else { Last::Create };
                     if follow && let Some(target) = self.link_target(trail.place())? {
                         trail.links_followed += 1;
@@ -228,7 +233,7 @@ impl Fs {
                         self.walk(
                             trail,
                             &target,
-                            if last == Last::Create {
+                            if matches!(last, Last::Create | Last::Fetch) {
                                 last
                             } else {
                                 Last::Follow
@@ -245,7 +250,8 @@ impl Fs {
         Ok(())
     }
 
-    fn descend(&self, trail: &mut Trail, name: &[u8], passing: bool) -> Result<()> {
+    /// `last` is `None` if more of the path follows.
+    fn descend(&self, trail: &mut Trail, name: &[u8], last: Option<Last>) -> Result<()> {
         // The bound on the whole path also bounds the cost of a look-up in a very deep directory.
         if name.len() > LONGEST_NAME || trail.path.len() > 4 * LONGEST_PATH {
             return Err(Error::NameTooLong);
@@ -258,9 +264,17 @@ impl Fs {
             trail.path.push(b'/');
         }
         trail.path.extend_from_slice(name);
-        let place = self
-            .mounted_at(&trail.path, passing)
-            .unwrap_or_else(|| self.child(trail.place(), name, passing))?;
+        let passing = last.is_none();
+        let place = if let Some(mounted) = self.mounted_at(&trail.path, passing) {
+            mounted?
+        } else if last == Some(Last::Fetch)
+            && let Some((place, fetched)) = self.fetch_child(trail.place(), name)
+        {
+            trail.fetched = Some(fetched);
+            place
+        } else {
+            self.child(trail.place(), name, passing)?
+        };
         trail.steps.push((trail.path.len(), place));
         Ok(())
     }

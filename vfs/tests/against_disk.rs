@@ -375,3 +375,58 @@ fn a_snapshot_and_its_checkpoints_restore_the_overlay() {
         }
     }
 }
+
+fn open_to_read(fs: &mut Fs, path: &str) -> Result<Opened> {
+    let options = OpenOptions {
+        read: true,
+        ..OpenOptions::default()
+    };
+    fs.open(path, options)
+}
+
+#[test]
+fn a_file_that_was_fetched_shows_later_changes() {
+    let folder = TempDir::new().unwrap();
+    let mut fs = Fs::new(Quota::default());
+    for (point, mode) in [("/a", MountMode::CopyOnWrite), ("/b", MountMode::ReadWrite)] {
+        let disk = Rc::new(Disk::writable(folder.path()).unwrap());
+        fs.mount(point.as_bytes(), disk, mode).unwrap();
+    }
+    let from_outside = |fs: &mut Fs| {
+        fs::write(folder.path().join("log"), "longer").unwrap();
+        fs.refresh();
+    };
+    let through_another_mount = |fs: &mut Fs| fs.write_file("/b/log", b"longer").unwrap();
+    let in_the_overlay = |fs: &mut Fs| fs.write_file("/a/log", b"longer").unwrap();
+    let changes: [&dyn Fn(&mut Fs); 3] = [&from_outside, &through_another_mount, &in_the_overlay];
+    for change in changes {
+        fs::write(folder.path().join("log"), "old").unwrap();
+        let Ok(Opened::File(handle)) = open_to_read(&mut fs, "/a/log") else {
+            panic!()
+        };
+        change(&mut fs);
+        let mut buffer = [0; 10];
+        let count = fs.read_at(&handle, 0, &mut buffer).unwrap();
+        assert_eq!(&buffer[..count], b"longer");
+        assert_eq!(fs.handle_metadata(&handle).unwrap().size, 6);
+    }
+}
+
+#[test]
+fn a_mounted_fifo_is_never_opened() {
+    use rustix::fs::{CWD, FileType, Mode, inotify, mknodat};
+    let folder = TempDir::new().unwrap();
+    let fifo = folder.path().join("fifo");
+    mknodat(CWD, &fifo, FileType::Fifo, Mode::RWXU, 0).unwrap();
+    let openings = inotify::init(inotify::CreateFlags::NONBLOCK).unwrap();
+    inotify::add_watch(&openings, &fifo, inotify::WatchFlags::OPEN).unwrap();
+    let mut fs = Fs::new(Quota::default());
+    let disk = Rc::new(Disk::read_only(folder.path()).unwrap());
+    fs.mount(b"/top", disk, MountMode::ReadOnly).unwrap();
+    assert_eq!(
+        open_to_read(&mut fs, "/top/fifo").unwrap_err(),
+        Error::NoDevice
+    );
+    let heard = rustix::io::read(&openings, &mut [0; 256]);
+    assert_eq!(heard, Err(rustix::io::Errno::AGAIN));
+}

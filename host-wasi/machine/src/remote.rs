@@ -2,7 +2,9 @@
 
 use crate::wire::{LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation};
 use serde_bytes::Bytes;
-use tellin_vfs::{Backend, BackendFile, Edit, Entry, Error, Intent, Lock, Metadata, Result, Sight};
+use tellin_vfs::{
+    Backend, BackendFile, Edit, Entry, Error, Fetched, Intent, Lock, Metadata, Result, Sight,
+};
 
 /// Sends a call, and waits for its encoded answer.
 pub type Exchange = fn(&MountCall) -> Vec<u8>;
@@ -90,6 +92,23 @@ impl Backend for RemoteBackend {
             number,
         )?;
         Ok(Box::new(RemoteFile { file, exchange }))
+    }
+
+    fn fetch(&self, path: &[u8]) -> Option<Fetched> {
+        let exchange = self.exchange;
+        let fetched = |answer: MountAnswer| match answer {
+            MountAnswer::Fetched {
+                file,
+                metadata,
+                contents,
+            } => Some(Fetched {
+                file: Box::new(RemoteFile { file, exchange }),
+                metadata,
+                contents: contents.map(|contents| contents.to_vec()),
+            }),
+            _ => None,
+        };
+        ask(exchange, &self.at(path, PathOperation::Fetch), fetched).ok()
     }
 
     fn survey(&self, queries: &[&[u8]]) -> Result<Vec<Result<Sight>>> {

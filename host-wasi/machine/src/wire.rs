@@ -125,6 +125,8 @@ pub enum PathOperation<'a> {
     PermitChange,
     /// Its queries start at the top of the mount, whatever the path.
     Survey(#[serde(borrow)] Vec<&'a serde_bytes::Bytes>),
+    /// Any other answer than [`MountAnswer::Fetched`] sends the guest the long way.
+    Fetch,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -154,6 +156,12 @@ pub enum MountAnswer<'a> {
     Metadata(Metadata),
     Entries(Vec<Entry>),
     Sights(Vec<Sighting>),
+    Fetched {
+        file: u32,
+        metadata: Metadata,
+        #[serde(borrow)]
+        contents: Option<&'a serde_bytes::Bytes>,
+    },
 }
 
 /// A `Result` under a name of its own, since TypeScript's side can have only one of that name.

@@ -10,12 +10,14 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 use tellin_machine::wire::{Message, Response};
-use wasmtime::{ResourceLimiter, Store, Trap, TypedFunc};
+use wasmtime::{Memory, ResourceLimiter, Store, Trap, TypedFunc};
 
 const LARGEST_TABLE: usize = 1 << 20;
 
 pub struct Host {
     pub streams: SharedStreams,
+    /// Known from its first call on.
+    pub memory: Option<Memory>,
     budget: Arc<Budget>,
     memory_refused: bool,
 }
@@ -94,6 +96,7 @@ impl Instance {
     ) -> Result<Self, Fault> {
         let host = Host {
             streams: streams.clone(),
+            memory: None,
             budget,
             memory_refused: false,
         };

@@ -88,17 +88,19 @@ impl Mounts {
                 Ok(MountAnswer::Bytes(Bytes::new(&self.buffer)))
             }
             PathOperation::Open(intent) => {
-                self.last_file = self.last_file.wrapping_add(1);
-                let (file, lockable) = (backend.open(path, intent)?, *mode == MountMode::ReadWrite);
-                self.files.insert(
-                    self.last_file,
-                    OpenFile {
-                        file,
-                        writable: writes,
-                        lockable,
-                    },
-                );
-                Ok(MountAnswer::Number(self.last_file))
+                let file = backend.open(path, intent)?;
+                Ok(MountAnswer::Number(self.keep(file, writes, *mode)))
+            }
+            PathOperation::Fetch => {
+                let fetched = backend.fetch(path).ok_or(Error::Unsupported)?;
+                let file = self.keep(fetched.file, false, *mode);
+                let is_whole = fetched.contents.is_some();
+                self.buffer = fetched.contents.unwrap_or_default();
+                Ok(MountAnswer::Fetched {
+                    file,
+                    metadata: fetched.metadata,
+                    contents: is_whole.then(|| Bytes::new(&self.buffer)),
+                })
             }
             PathOperation::PermitChange => backend.permit_change(path).map(|()| MountAnswer::Done),
             PathOperation::Edit(edit) => {
@@ -108,6 +110,17 @@ impl Mounts {
                 backend.edit(path, edit).map(|()| MountAnswer::Done)
             }
         }
+    }
+
+    fn keep(&mut self, file: Box<dyn BackendFile>, writable: bool, mode: MountMode) -> u32 {
+        let open = OpenFile {
+            file,
+            writable,
+            lockable: mode == MountMode::ReadWrite,
+        };
+        self.last_file = self.last_file.wrapping_add(1);
+        self.files.insert(self.last_file, open);
+        self.last_file
     }
 
     fn on_file(&mut self, id: u32, operation: OpenFileOperation) -> Result<MountAnswer<'_>> {

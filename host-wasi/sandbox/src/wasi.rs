@@ -130,8 +130,10 @@ pub fn link(module: &Module) -> Result<InstancePre<Host>> {
 }
 
 fn memory_of<'a>(caller: &'a mut Caller<Host>) -> Result<(&'a mut [u8], &'a mut Host)> {
-    let memory = caller.get_export("memory").and_then(Extern::into_memory);
-    Ok(memory
+    if caller.data().memory.is_none() {
+        caller.data_mut().memory = caller.get_export("memory").and_then(Extern::into_memory);
+    }
+    Ok((caller.data().memory)
         .ok_or_else(|| Error::msg("it has no memory"))?
         .data_and_store_mut(caller))
 }

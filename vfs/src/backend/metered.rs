@@ -112,6 +112,10 @@ impl Backend for Metered {
         self.backend.survey(queries)
     }
 
+    fn fetch(&self, path: &[u8]) -> Option<crate::Fetched> {
+        self.backend.fetch(path)
+    }
+
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
         self.backend.read_link(path)
     }

@@ -6,8 +6,9 @@ pub mod adapter;
 pub mod disk;
 pub mod metered;
 
+use crate::fetch::copy_from;
 use crate::survey::split_query;
-use crate::{Entry, Error, Kind, Metadata, Result, Sight, Time};
+use crate::{Entry, Error, Fetched, Kind, Metadata, Result, Sight, Time};
 use serde::{Deserialize, Serialize};
 
 /// A tree of files that lives elsewhere.
@@ -19,6 +20,12 @@ pub trait Backend {
     fn read_dir(&self, path: &[u8]) -> Result<Vec<Entry>>;
     /// Opens a regular file.
     fn open(&self, path: &[u8], intent: Intent) -> Result<Box<dyn BackendFile>>;
+
+    /// A quicker way to [`metadata`](Self::metadata), [`open`](Self::open) for reading and read, if the backend has one.
+    /// After `None`, those are called.
+    fn fetch(&self, _path: &[u8]) -> Option<Fetched> {
+        None
+    }
 
     fn read_link(&self, _path: &[u8]) -> Result<Vec<u8>> {
         Err(Error::Invalid)
@@ -129,9 +136,6 @@ impl BackendFile for (Metadata, Vec<u8>) {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
-        let rest = &self.1[offset.min(self.1.len() as u64) as usize..];
-        let count = rest.len().min(buffer.len());
-        buffer[..count].copy_from_slice(&rest[..count]);
-        Ok(count)
+        Ok(copy_from(&self.1, offset, buffer))
     }
 }

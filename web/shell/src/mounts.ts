@@ -10,6 +10,10 @@ import * as wire from "./wire.generated.js";
 
 /** The whole machine waits for a source, so one that never answers must not be waited for for ever. */
 const LONGEST_WAIT_MS = 30_000;
+/** The contents of a larger file are sent only as they are read. */
+const LARGEST_FETCH = 64 << 10;
+
+type Found = Awaited<ReturnType<MountSource["stat"]>>;
 
 const failed = (value: wire.Error): wire.MountAnswer => ({ tag: "Failed", value });
 const keyWhere = <Key extends string, Value>(table: Record<Key, Value>, fits: (value: Value) => boolean) =>
@@ -87,7 +91,10 @@ export class MountServer {
       case "ReadLink":
         return source.readLink ? { tag: "Bytes", value: await source.readLink(path) } : failed("Invalid");
       case "Open":
-        return call.operation.value.tag === "Read" ? this.open(call.mount, source, path) : failed("ReadOnly");
+        if (call.operation.value.tag !== "Read") return failed("ReadOnly");
+        return { tag: "Number", value: (await this.open(call.mount, source, path, await source.stat(path))).file };
+      case "Fetch":
+        return this.fetch(call.mount, source, path);
       case "Survey":
         return this.survey(call.mount, toText(call.operation.value[0] ?? new Uint8Array()));
       case "PermitChange":
@@ -115,11 +122,18 @@ export class MountServer {
     return { tag: "Sights", value: [await sighting()] };
   }
 
-  private async open(mount: number, source: MountSource, path: string): Promise<wire.MountAnswer> {
-    const [found, bytes] = [await source.stat(path), toBytes(await source.readFile(path))];
+  private async fetch(mount: number, source: MountSource, path: string): Promise<wire.MountAnswer> {
+    const found = await source.stat(path);
+    if (found?.kind !== "file") return failed("Invalid");
+    const { file, metadata, bytes } = await this.open(mount, source, path, found);
+    return { tag: "Fetched", file, metadata, contents: bytes.length <= LARGEST_FETCH ? bytes : undefined };
+  }
+
+  private async open(mount: number, source: MountSource, path: string, found: Found) {
+    const bytes = toBytes(await source.readFile(path));
     const metadata = this.describe(mount, path, { ...found, kind: "file", size: bytes.length });
     this.files.set(++this.lastFile, { metadata, bytes });
-    return { tag: "Number", value: this.lastFile };
+    return { file: this.lastFile, metadata, bytes };
   }
 
   private onFile({ file, operation }: Extract<wire.MountCall, { tag: "File" }>): wire.MountAnswer {

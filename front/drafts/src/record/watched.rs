@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::SystemTime;
 use tellin_machine::vfs::{
-    Backend, BackendFile, Disk, Entry, Error, Intent, Metadata, Result, Sight, Time,
+    Backend, BackendFile, Disk, Entry, Error, Fetched, Intent, Metadata, Result, Sight, Time,
 };
 
 /// A script must not be able to fill the runner's memory by asking about paths.
@@ -108,6 +108,12 @@ impl Backend for Watched {
             }
         }
         Ok(sights)
+    }
+
+    fn fetch(&self, path: &[u8]) -> Option<Fetched> {
+        let fetched = self.0.disk.fetch(path)?;
+        (self.0.sightings.borrow_mut()).note(path, Ok(fetched.metadata));
+        Some(fetched)
     }
 
     fn read_dir(&self, path: &[u8]) -> Result<Vec<Entry>> {

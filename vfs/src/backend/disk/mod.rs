@@ -1,6 +1,7 @@
 //! A directory of the real disk. Every path goes through cap-std, which refuses to leave that directory.
 
 mod census;
+mod fetch;
 mod guard;
 mod hidden;
 mod repositories;
@@ -10,8 +11,8 @@ pub use hidden::{Hidden, is_credential};
 pub use repositories::work_tree;
 
 use crate::{
-    Backend, BackendFile, Edit, Entry, Error, Intent, Kind, Lock, Metadata, Result, Sight, Time,
-    join,
+    Backend, BackendFile, Edit, Entry, Error, Fetched, Intent, Kind, Lock, Metadata, Result, Sight,
+    Time, join,
 };
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, SystemTimeSpec};
 use cap_std::fs::{
@@ -43,6 +44,8 @@ pub struct Disk {
     linked_secrets: RefCell<Option<LinkedSecrets>>,
     /// The inode numbers of what was made through this mount.
     made_here: RefCell<HashSet<u64>>,
+    /// That of the file that was fetched last, with its path.
+    latest_folder: RefCell<Option<(Vec<u8>, Dir)>>,
 }
 
 impl Disk {
@@ -59,6 +62,7 @@ impl Disk {
             repositories,
             linked_secrets,
             made_here,
+            latest_folder: RefCell::default(),
         })
     }
 
@@ -102,8 +106,15 @@ impl Disk {
     }
 
     fn open_regular(&self, path: &[u8], intent: Intent) -> Result<DiskFile> {
+        if !matches!(intent, Intent::Create { .. }) && self.metadata(path)?.kind != Kind::File {
+            return Err(Error::NoDevice);
+        }
+        self.open_unchecked(path, intent)
+    }
+
+    fn open_unchecked(&self, path: &[u8], intent: Intent) -> Result<DiskFile> {
         let mut options = fs::OpenOptions::new();
-        // Without O_NONBLOCK, a FIFO put in the file's place after the check below would hang the call.
+        // Without O_NONBLOCK, a FIFO put in the file's place after it was checked would hang the call.
         options
             .follow(FollowSymlinks::No)
             .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
@@ -112,8 +123,6 @@ impl Disk {
             .write(intent != Intent::Read);
         if let Intent::Create { mode } = intent {
             options.create_new(true).mode(mode & SAFE_MODE);
-        } else if self.metadata(path)?.kind != Kind::File {
-            return Err(Error::NoDevice);
         }
         Ok(DiskFile {
             file: self.root.open_with(relative(path), &options)?,
@@ -243,6 +252,10 @@ impl Backend for Disk {
         Ok(self.survey_quickly(queries))
     }
 
+    fn fetch(&self, path: &[u8]) -> Option<Fetched> {
+        self.fetch_regular(path)
+    }
+
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
         self.check_name(path)?;
         Ok(self
@@ -291,6 +304,7 @@ impl Backend for Disk {
         if let Some(lost) = lost {
             self.made_here.borrow_mut().remove(&lost.inode);
         }
+        self.latest_folder.take();
         let (root, path) = (&self.root, relative(name));
         match edit {
             Edit::MakeDirectory { mode } => {
