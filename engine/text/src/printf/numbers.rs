@@ -323,6 +323,7 @@ pub fn parse_float_prefix(text: &[u8]) -> (f64, usize) {
     } else {
         0.0
     };
-    let value = mantissa * (exponent - 4.0 * last.saturating_sub(point + 1) as f64).exp2();
+    let exponent = exponent - 4.0 * last.saturating_sub(point + 1) as f64;
+    let value = libm::ldexp(mantissa, exponent as i32);
     (if text[start] == b'-' { -value } else { value }, end)
 }

@@ -389,11 +389,11 @@ impl Machine<'_> {
             Builtin::Isarray => u8::from(matches!(args[0], Value::Array(_))).into(),
             Builtin::Int => first().trunc(),
             Builtin::Sqrt => self.apply("sqrt", f64::sqrt, first()),
-            Builtin::Log => self.apply("log", f64::ln, first()),
-            Builtin::Exp => self.apply("exp", f64::exp, first()),
-            Builtin::Sin => self.apply("sin", f64::sin, first()),
-            Builtin::Cos => self.apply("cos", f64::cos, first()),
-            Builtin::Atan2 => first().atan2(args[1].number(numerals)),
+            Builtin::Log => self.apply("log", pxfm::f_log, first()),
+            Builtin::Exp => self.apply("exp", pxfm::f_exp, first()),
+            Builtin::Sin => self.apply("sin", pxfm::f_sin, first()),
+            Builtin::Cos => self.apply("cos", pxfm::f_cos, first()),
+            Builtin::Atan2 => pxfm::f_atan2(first(), args[1].number(numerals)),
             Builtin::Rand => self
                 .random
                 .get_or_insert_with(|| Sequence::new(self.seed as i64 as u32))

@@ -73,7 +73,9 @@ pub fn calculate(operator: Arithmetic, left: f64, right: f64) -> Run<f64> {
             (Some(left @ 0..), Some(right)) => (left % right) as f64,
             _ => left % right,
         },
-        Arithmetic::Power => left.powf(right),
+        // gawk multiplies if it can, which rounds otherwise.
+        Arithmetic::Power if f64::from(right as i32) == right => left.powi(right as i32),
+        Arithmetic::Power => pxfm::f_pow(left, right),
     })
 }
 

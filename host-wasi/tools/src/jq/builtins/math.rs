@@ -33,7 +33,7 @@ fn exponent(number: f64) -> f64 {
     if number.is_finite() && number != 0.0 {
         (libm::frexp(number).1 - 1).into()
     } else {
-        number.abs().log2()
+        pxfm::f_log2(number.abs())
     }
 }
 
@@ -63,17 +63,20 @@ pub const NATIVES: Natives = table! {
     unary {
         "floor": f64::floor, "ceil": f64::ceil, "round": f64::round, "trunc": f64::trunc, "fabs": f64::abs,
         "rint": f64::round_ties_even, "nearbyint": f64::round_ties_even, "sqrt": f64::sqrt, "cbrt": f64::cbrt,
-        "exp": f64::exp, "exp2": f64::exp2, "exp10": |power| 10f64.powf(power), "expm1": f64::exp_m1,
-        "log": f64::ln, "log2": f64::log2, "log10": f64::log10, "log1p": f64::ln_1p, "logb": exponent,
+        "exp": pxfm::f_exp, "exp2": libm::exp2, "exp10": |power| pxfm::f_pow(10.0, power),
+        "expm1": libm::expm1,
+        "log": pxfm::f_log, "log2": pxfm::f_log2, "log10": pxfm::f_log10, "log1p": libm::log1p,
+        "logb": exponent,
         "significand": |number| libm::frexp(number).0 * 2.0,
-        "sin": f64::sin, "cos": f64::cos, "tan": f64::tan, "asin": f64::asin, "acos": f64::acos, "atan": f64::atan,
-        "sinh": f64::sinh, "cosh": f64::cosh, "tanh": f64::tanh,
+        "sin": pxfm::f_sin, "cos": pxfm::f_cos, "tan": pxfm::f_tan,
+        "asin": pxfm::f_asin, "acos": pxfm::f_acos, "atan": pxfm::f_atan,
+        "sinh": libm::sinh, "cosh": libm::cosh, "tanh": libm::tanh,
         "asinh": libm::asinh, "acosh": libm::acosh, "atanh": libm::atanh, "erf": libm::erf, "erfc": libm::erfc,
         "gamma": libm::lgamma, "lgamma": libm::lgamma, "tgamma": libm::tgamma,
         "j0": libm::j0, "j1": libm::j1, "y0": libm::y0, "y1": libm::y1,
     }
     binary {
-        "pow": f64::powf, "atan2": f64::atan2, "hypot": f64::hypot, "copysign": f64::copysign,
+        "pow": pxfm::f_pow, "atan2": pxfm::f_atan2, "hypot": pxfm::f_hypot, "copysign": f64::copysign,
         "fmin": f64::min, "fmax": f64::max, "fdim": libm::fdim,
         "fmod": |dividend, divisor| dividend % divisor, "drem": libm::remainder, "remainder": libm::remainder,
         "nextafter": libm::nextafter, "nexttoward": libm::nextafter, "ldexp": scaled, "scalb": scaled, "scalbln": scaled,
