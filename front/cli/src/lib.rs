@@ -24,31 +24,44 @@ use session::Open;
 use settings::Settings;
 use tellin_session::Stream;
 
+/// The virtual host that a binary holds. Each has only one, since what it does not use would still slow its start.
+#[derive(Clone, Copy)]
+pub enum Virtual {
+    /// `--sandbox` then hands over to the other binary.
+    InProcess(Open),
+    Sandbox(Open),
+}
+
 /// Runs a command line and returns its status, which the caller must pass to [`tellin_native_os::exit`].
-///
-/// `sandbox` opens a session under wasmtime. Without it, `--sandbox` hands over to the binary that can.
-pub fn main(args: Vec<Vec<u8>>, sandbox: Option<Open>) -> i32 {
+pub fn main(args: Vec<Vec<u8>>, held: Virtual) -> i32 {
     let name = tellin_agent::own_name(args.first().map_or(&[], Vec::as_slice));
-    dispatch(name, args, sandbox).unwrap_or_else(|message| {
+    dispatch(name, args, held).unwrap_or_else(|message| {
         caller::complain(name, &message);
         2
     })
 }
 
 /// How to open a session on `host`, if this binary can.
-fn opener(host: Host, sandbox: Option<Open>) -> Option<Open> {
-    match host {
-        Host::Native => Some(native_host::open),
+fn opener(host: Host, held: Virtual) -> Option<Open> {
+    match (host, held) {
+        (Host::Native, _) => Some(native_host::open),
         #[cfg(target_os = "linux")]
-        Host::Confine => Some(confined_host::open),
+        (Host::Confine, _) => Some(confined_host::open),
         #[cfg(not(target_os = "linux"))]
-        Host::Confine => Some(|_| Err("--confine is for Linux only; --sandbox works here".into())),
-        Host::Vfs => Some(|setup| virtual_host::open(setup, tellin_machine::Builder::host)),
-        Host::Sandbox => sandbox,
+        (Host::Confine, _) => {
+            Some(|_| Err("--confine is for Linux only; --sandbox works here".into()))
+        }
+        (Host::Vfs, Virtual::InProcess(open)) | (Host::Sandbox, Virtual::Sandbox(open)) => {
+            Some(open)
+        }
+        (Host::Vfs, Virtual::Sandbox(_)) => {
+            Some(|_| Err("--vfs is a flag of tellin, not of tellin-sandbox".into()))
+        }
+        (Host::Sandbox, Virtual::InProcess(_)) => None,
     }
 }
 
-fn dispatch(name: &'static str, args: Vec<Vec<u8>>, sandbox: Option<Open>) -> Result<i32, String> {
+fn dispatch(name: &'static str, args: Vec<Vec<u8>>, held: Virtual) -> Result<i32, String> {
     if tellin_agent::is_subcommand(&args) {
         return Ok(native_host::run_directly(&args, &[]));
     }
@@ -59,15 +72,12 @@ fn dispatch(name: &'static str, args: Vec<Vec<u8>>, sandbox: Option<Open>) -> Re
     if drafts::is_command(&args) {
         return drafts::run(name, &args[2..]);
     }
-    let line = CommandLine::parse(
-        &args,
-        if sandbox.is_some() {
-            Host::Sandbox
-        } else {
-            Host::Native
-        },
-    )?;
-    let Some(open) = opener(line.host, sandbox) else {
+    let default_host = match held {
+        Virtual::InProcess(_) => Host::Native,
+        Virtual::Sandbox(_) => Host::Sandbox,
+    };
+    let line = CommandLine::parse(&args, default_host)?;
+    let Some(open) = opener(line.host, held) else {
         return Err(sandbox::hand_over(&args));
     };
     let settings = Settings { name, line, open };

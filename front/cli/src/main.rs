@@ -11,8 +11,7 @@ use std::os::unix::ffi::OsStringExt;
 )]
 #[unsafe(no_mangle)]
 extern "C" fn main() -> std::ffi::c_int {
-    tellin_native_os::exit(tellin::main(
-        std::env::args_os().map(OsStringExt::into_vec).collect(),
-        None,
-    ))
+    let args = std::env::args_os().map(OsStringExt::into_vec).collect();
+    let open = |setup| tellin::virtual_host::open(setup, tellin_machine::Builder::host);
+    tellin_native_os::exit(tellin::main(args, tellin::Virtual::InProcess(open)))
 }

@@ -16,5 +16,5 @@ fn main() {
     }
     let args = args.into_iter().map(OsStringExt::into_vec).collect();
     let open = |setup| tellin::virtual_host::open(setup, |builder| Sandbox::load()?.host(builder));
-    tellin_native_os::exit(tellin::main(args, Some(open)))
+    tellin_native_os::exit(tellin::main(args, tellin::Virtual::Sandbox(open)))
 }
