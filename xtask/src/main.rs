@@ -2,7 +2,6 @@
 
 mod bench;
 mod dist;
-mod git_bench;
 mod programs;
 mod provision;
 mod python_package;
@@ -10,10 +9,10 @@ mod shell;
 mod web;
 
 use shell::{Result, cargo, run, target_folder};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
-use tellin_guest_builder::{WASM, workspace};
+use tellin_guest_builder::{Aim, WASM, workspace};
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
@@ -22,7 +21,7 @@ usage: cargo xtask COMMAND
   programs          build, and add Python and sqlite3 for the sandbox; the first time takes about ten minutes
   run ARG...        build, then run `tellin ARG...`
   test [ARG...]     install what the tests need, and run them all; with ARG, only `cargo test ARG...`
-  bench [GROUP...]  build, then time tellin beside bash, dash and git
+  bench [GROUP...]  build, then time tellin beside bash, dash and GNU's tools; NAME=COMMAND adds another shell
   conform OILS      build, then score each host on the spec suite in a checkout of Oils; add TEXT to see the cases so named
   conform-python    build with Python, then run CPython's own tests in the sandbox; add MODULE... to choose them
   web               build the npm package and the playground into web/
@@ -85,22 +84,25 @@ fn main() -> ExitCode {
     )
 }
 
-/// Builds the guest where its progress can be seen, and puts it beside the binaries of `profile`.
-fn build_guest(profile: &str) -> Result<PathBuf> {
+/// The sandbox's build script would do this too, but with its progress hidden.
+fn build_guest(aim: Aim) -> Result<PathBuf> {
     provision::toolchain(WASM)?;
-    let guest = tellin_guest_builder::build(&target_folder())?;
+    Ok(tellin_guest_builder::build(&target_folder(), aim)?.wasm)
+}
+
+fn put_beside_binaries(guest: &Path, profile: &str) -> Result {
     let folder = target_folder().join(profile);
     fs::create_dir_all(&folder)?;
-    fs::copy(&guest.wasm, folder.join("tellin.wasm"))?;
-    Ok(guest.wasm)
+    fs::copy(guest, folder.join("tellin.wasm"))?;
+    Ok(())
 }
 
 fn build_web() -> Result {
-    web::build(&build_guest("release")?)
+    web::build(&build_guest(Aim::Size)?)
 }
 
 fn build() -> Result {
-    build_guest("release")?;
+    put_beside_binaries(&build_guest(Aim::Speed)?, "release")?;
     run(cargo().args([
         "build",
         "--release",
@@ -119,7 +121,9 @@ fn build_with_programs() -> Result {
 /// Everything is built for the whole workspace and in one profile, so that wasmtime is compiled only once.
 fn test(args: &[String]) -> Result {
     provision::test_programs()?;
-    web::build(&build_guest("debug")?)?;
+    let guest = build_guest(Aim::Size)?;
+    put_beside_binaries(&guest, "debug")?;
+    web::build(&guest)?;
     run(cargo().args(["build", "--workspace", "--all-targets"]))?;
     programs::build()?;
     programs::install("debug")?;

@@ -112,6 +112,22 @@ pub fn bubblewrap() -> Result {
     Ok(())
 }
 
+/// Those that the workloads in `real` run.
+pub fn real_scripts() -> Result {
+    let files = [
+        "misc/config.sub",
+        "bash-completion/bash_completion",
+        "shunit2/shunit2",
+    ];
+    if files
+        .iter()
+        .all(|file| Path::new("/usr/share").join(file).exists())
+    {
+        return Ok(());
+    }
+    install_with_apt(&["autotools-dev", "bash-completion", "shunit2"])
+}
+
 /// A virtual environment in the build folder, which has `requirements` installed.
 pub fn python_environment(name: &str, requirements: &str) -> Result<PathBuf> {
     let environment = target_folder().join(name);

@@ -2,6 +2,8 @@
 
 #[path = "../../machine/tests/shared/mod.rs"]
 mod shared;
+#[path = "../build/short_copies.rs"]
+mod short_copies;
 
 use tellin_sandbox::{Builder, Limits, Result, Sandbox, Sandboxed, Shell};
 
@@ -67,5 +69,37 @@ fn a_program_outlives_its_guest_and_needs_the_sandbox() -> Result<()> {
     assert_eq!(shell.run("seven")?.status, 7);
     let refusal = Shell::builder().program("seven", &file).build().err();
     assert!(refusal.unwrap().to_string().contains("only the sandbox"));
+    Ok(())
+}
+
+#[test]
+fn short_copies_and_fills_do_what_the_instructions_do() -> wasmtime::Result<()> {
+    let wasm = wat::parse_str(
+        r#"(module
+            (memory (export "memory") 1)
+            (func (export "copy") (param i32 i32 i32) (memory.copy (local.get 0) (local.get 1) (local.get 2)))
+            (func (export "fill") (param i32 i32 i32) (memory.fill (local.get 0) (local.get 1) (local.get 2))))"#,
+    )?;
+    let mut store = wasmtime::Store::<()>::default();
+    let module = wasmtime::Module::from_binary(store.engine(), &short_copies::rewrite(&wasm)?)?;
+    let instance = wasmtime::Instance::new(&mut store, &module, &[])?;
+    let memory = instance.get_memory(&mut store, "memory").unwrap();
+    let copy = instance.get_typed_func::<(u32, u32, u32), ()>(&mut store, "copy")?;
+    let fill = instance.get_typed_func::<(u32, u32, u32), ()>(&mut store, "fill")?;
+    let before = Vec::from_iter((0..600_u32).map(|at| (at % 251) as u8));
+    for length in 0..200 {
+        for source in [0, 137, 190, 199, 200, 201, 207, 260, 400] {
+            let mut expected = before.clone();
+            memory.write(&mut store, 0, &before)?;
+            copy.call(&mut store, (200, source as u32, length as u32))?;
+            expected.copy_within(source..source + length, 200);
+            assert_eq!(memory.data(&store)[..600], expected);
+            fill.call(&mut store, (source as u32, 0x1fe, length as u32))?;
+            expected[source..source + length].fill(0xfe);
+            assert_eq!(memory.data(&store)[..600], expected);
+        }
+    }
+    assert!(copy.call(&mut store, (65_530, 0, 7)).is_err());
+    assert!(copy.call(&mut store, (0, 65_530, 7)).is_err());
     Ok(())
 }

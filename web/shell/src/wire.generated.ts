@@ -640,7 +640,8 @@ export type MountAnswer =
   | { tag: "Bytes"; value: Data }
   | { tag: "Metadata"; value: Metadata }
   | { tag: "Entries"; value: Entry[] }
-  | { tag: "Sights"; value: Sighting[] };
+  | { tag: "Sights"; value: Sighting[] }
+  | { tag: "Fetched"; file: number; metadata: Metadata; contents: Data | undefined };
 
 export function writeMountAnswer(it: MountAnswer): Encoded {
   switch (it.tag) {
@@ -658,6 +659,8 @@ export function writeMountAnswer(it: MountAnswer): Encoded {
       return [5, list(it.value.map((item) => writeEntry(item)))];
     case "Sights":
       return [6, list(it.value.map((item) => writeSighting(item)))];
+    case "Fetched":
+      return [7, unsigned(it.file), writeMetadata(it.metadata), option(it.contents, (some) => bytes(some))];
   }
 }
 
@@ -768,7 +771,8 @@ export type PathOperation =
   | { tag: "Open"; value: Intent }
   | { tag: "Edit"; value: Edit }
   | { tag: "PermitChange" }
-  | { tag: "Survey"; value: Bytes[] };
+  | { tag: "Survey"; value: Bytes[] }
+  | { tag: "Fetch" };
 
 export function readPathOperation(reader: Reader): PathOperation {
   return reader.variant<() => PathOperation>([
@@ -779,6 +783,7 @@ export function readPathOperation(reader: Reader): PathOperation {
     () => ({ tag: "Edit", value: readEdit(reader) }),
     () => ({ tag: "PermitChange" }),
     () => ({ tag: "Survey", value: reader.list(() => reader.bytes()) }),
+    () => ({ tag: "Fetch" }),
   ])();
 }
 

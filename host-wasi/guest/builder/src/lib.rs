@@ -7,14 +7,21 @@ use std::{env, fs};
 pub const WASM: &str = "wasm32-unknown-unknown";
 /// The Rust that `cargo xtask` installs from conda-forge where the active one lacks a target.
 pub const SPARE_VERSION: &str = "1.96.0";
-const FLAGS: [&str; 4] = [
+const FLAGS: [&str; 3] = [
     "-Ctarget-feature=+simd128,+bulk-memory",
     // The stack comes first in memory, so that overflowing it traps. Only the part that is used costs anything.
     "-Clink-arg=--stack-first",
     "-Clink-arg=-zstack-size=8388608",
-    // Even when it optimises for size, LLVM copies large `#[inline]` functions into every caller.
-    "-Cllvm-args=-inlinehint-threshold=100",
 ];
+/// Even when it optimises for size, LLVM copies large `#[inline]` functions into every caller.
+const LESS_INLINING: &str = "-Cllvm-args=-inlinehint-threshold=100";
+
+#[derive(Clone, Copy)]
+pub enum Aim {
+    /// For browsers, which download it. Debug builds of the sandbox take this one too, to spare a second build.
+    Size,
+    Speed,
+}
 
 /// A `cargo` and a `rustc`.
 pub enum Toolchain {
@@ -87,11 +94,16 @@ pub struct Guest {
 }
 
 /// Builds in a folder of its own inside `target_folder`. `TELLIN_GUEST_PROFILE=quick` trades speed for build time.
-pub fn build(target_folder: &Path) -> Result<Guest, String> {
+pub fn build(target_folder: &Path, aim: Aim) -> Result<Guest, String> {
     let toolchain = Toolchain::find(WASM).ok_or(format!(
         "the {WASM} target is missing: run `rustup target add {WASM}`"
     ))?;
-    let profile = env::var("TELLIN_GUEST_PROFILE").unwrap_or_else(|_| "guest".into());
+    let profile = env::var("TELLIN_GUEST_PROFILE").unwrap_or_else(|_| match aim {
+        Aim::Size => "guest".into(),
+        Aim::Speed => "release".into(),
+    });
+    let mut flags = FLAGS.to_vec();
+    flags.extend((profile == "guest").then_some(LESS_INLINING));
     let folder = target_folder.join("guest");
     let mut cargo = toolchain.cargo();
     cargo.args([
@@ -108,7 +120,7 @@ pub fn build(target_folder: &Path) -> Result<Guest, String> {
     cargo
         .arg("--target-dir")
         .arg(&folder)
-        .env("CARGO_ENCODED_RUSTFLAGS", FLAGS.join("\x1f"));
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
     // Without this, every call's target takes five bytes.
     cargo.args(["--", "-Cstrip=symbols", "-Clink-arg=--compress-relocations"]);
     // Under `cargo clippy`, this would build it all a second time.

@@ -1,6 +1,8 @@
 //! Times the sandbox's git on a mounted repository, beside the real git.
 
-use crate::shell::{Result, target_folder};
+use super::tellin;
+use super::timing::{median, temporary_folder};
+use crate::shell::Result;
 use std::fmt::Write as _;
 use std::fs;
 use std::io::Write as _;
@@ -99,7 +101,7 @@ fn medians(folder: &Path, command: &str) -> Result<[f64; 3]> {
         let (real, expected) = measure(&mut in_folder("bash", folder), command)?;
         times[0][round] = real;
         for (host, times) in ["--vfs", "--sandbox"].into_iter().zip(&mut times[1..]) {
-            let mut tellin = in_folder(target_folder().join("release/tellin"), folder);
+            let mut tellin = in_folder(tellin(), folder);
             let (time, output) = measure(tellin.args([host, "--mount", "."]), command)?;
             if output != expected {
                 return Err(format!("{host} gives a wrong result for {command}").into());
@@ -107,13 +109,13 @@ fn medians(folder: &Path, command: &str) -> Result<[f64; 3]> {
             times[round] = time;
         }
     }
-    Ok(times.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1))
+    Ok(times.map(|mut times| median(&mut times)))
 }
 
 pub fn bench() -> Result {
     println!("\n{FILES} files       commits       git      vfs  sandbox   sandbox / git");
     for commits in HISTORIES {
-        let folder = std::env::temp_dir().join(format!("tellin-bench-git-{}", std::process::id()));
+        let folder = temporary_folder("git");
         make_repository(&folder, commits)?;
         for command in COMMANDS {
             let [real, vfs, sandbox] = medians(&folder, command)?;
