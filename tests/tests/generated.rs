@@ -93,6 +93,37 @@ const CORNERS: Grammar = &[
     ('C', 3, &["i=0; for k in 1 2; do %L; echo \"after $?\"; done", "hash -p /bin/cat three; %H; %H; %H; echo $?; %H; %H", "x=$'%Q%Q'; printf '%q\\n' \"$x\" \"${x@Q}\""]),
 ];
 
+/// The forms that have a fast path, and their neighbours that must not take it.
+#[rustfmt::skip]
+const SHORTCUTS: Grammar = &[
+    ('V', 9, &["a", "b", "c", "n", "unset", "1", "long", "op", "wide"]),
+    ('X', 4, &["a", "b", "c", "long"]),
+    ('P', 18, &[
+        "*", "?", "o*", "*e", "*' '", "*:*", "[a-o]*", "*[!a-z]*", "*[é:]", "''", "\"$%V\"", "*\"$%V\"", "$%V*", "*\" $n\"*", "$c", "\\*", "*é*", "\"${%V#?}\"",
+    ]),
+    ('E', 9, &["0", "1", "-2", "140", "n", "$n", "unset", "list[2]", "${#long}", "%E + %E", "%E * (%E - %E)", "(%E) / 2", "(%E ? %E : %E)", "!(%E && %E)"]),
+    ('W', 16, &[
+        "word", "''", "$%V", "\"$%V\"", "x$%V", "\"x$%V\"", "$%V:$%V", "\"$@\"", "\"${list[@]}\"", "${#%V}", "$#", "\"${!name}\"", "\"${map[$n]-}\"",
+        "${%V#%P}", "\"${%V%%%P}\"", "\"${%V##%P}${%V%%P}\"", "${%V:-%W}", "\"${%V:+$%V}\"", "${%V+'a b'}", "\"${%V: %E:3}\"", "\"${long: %E: -1}\"", "$((%E))", "\"${list[(%E) & 3]}\"",
+    ]),
+    ('T', 8, &[
+        "\"$%V\" = \"$%V\"", "x$%V != x", "-z \"$%V\"", "-n $%V", "\"$%V\"", "$n -le $((%E))", "\"$%V\" -gt 2", "! \"$%V\" = \"$op\"", "%T -a %T", "%T -o %T", "! %T",
+    ]),
+    ('A', 13, &["w", "\\$%V", "\\${%V}", "\\\"\\$%V-\\\"", "'q r'", "\\${%V:-d}", "\\${%V-}", "\\$12", "\\\"'\\\"", ":~", "$n", "\\$?", "\\\\ ", "%A%A"]),
+    ('J', 10, &["break", "continue", "return", "return 3", "shift", "shift 2", "false", ":", "show \\$_", ": \\$((1 / 0))"]),
+    ('C', 15, &[
+        "show %W %W", "show %W; show \"$_\"", "%X=%W", "%X=\"$%X${%V#%P}\"", "long=$long${long:=x}$((n++))", "%X+=%W", "[ %T ]; show $? \"$_\"", "test %T; show $?",
+        "eval \"%X=%A\"; show \"$_\"", "set -- %W %W; show \"$_\" \"$@\"", "op=%O", "IFS=%I", "set -f", "set +f",
+        "case %W in %P) show 1;; %P|%P) show 2;& %P) ;; *) false;; esac; show $?",
+        "f() { local a=%W b c=\"$a\"; show \"$_\"; local b=%W a; %C; show \"$a\" \"${b-none}\" \"$c\"; }; f %W",
+        "f() { for i in 1 2; do eval \"%J\"; show $? $#; ! eval \"eval '%J'\"; show $?; done; }; f 1 2 3; show $?",
+        "( set -u; %C; %C )", "( set -e; eval false || %C; eval 'false; :'; show on )", "( export a; readonly b; %C; %C )", "( set -o posix; %C )",
+        "( shopt -s nocasematch; a=ONE; %C )", "( shift() { show mine; }; shift; %C )", "%C; %C",
+    ]),
+    ('O', 6, &["!", "'('", "=", "-a", "-n", "7"]),
+    ('I', 4, &[":", "' :'", "''", "3é"]),
+];
+
 fn generate(grammar: Grammar, random: &mut Rng, form: &str, depth: u32, out: &mut String) {
     let mut characters = form.chars().peekable();
     while let Some(character) = characters.next() {
@@ -175,4 +206,14 @@ fn traps_do_what_they_do_in_bash() {
 #[test]
 fn rare_forms_do_what_they_do_in_bash() {
     compare(CORNERS, "( %C ); echo $?");
+}
+
+#[test]
+fn fast_paths_do_what_bash_does() {
+    let start =
+        "LC_ALL=C.UTF-8 name=a op=-z wide='é à:é'; printf -v long 'né %s:' {1..40}; map[3]=three";
+    compare(
+        SHORTCUTS,
+        &format!("( {start}; %C; %C; show \"$a\" \"$b\" \"$c\" \"$long\" ); echo $?"),
+    );
 }

@@ -246,6 +246,7 @@ impl Shell {
                 check: Check::Applies,
                 waits: false,
                 source: None,
+                after: [1; 2],
             };
             self.run(
                 &Rc::new(Code {

@@ -3,11 +3,25 @@
 use crate::characters::characters;
 use crate::values::Str;
 
+/// A bit for each byte that can make a field a pattern.
+const WILD: [u64; 4] = [1 << b'*' | 1 << b'?' | 1 << b'(', 1 << (b'[' - 64), 0, 0];
+
+#[inline(always)]
+pub fn may_be_wild(byte: u8) -> bool {
+    matches!(byte, b'*' | b'?' | b'[' | b'(')
+}
+
+#[inline(always)]
+pub fn may_be_special_in_pattern(byte: u8) -> bool {
+    may_be_wild(byte) || byte == b'\\'
+}
+
 #[derive(Clone)]
 pub struct Separators {
     text: Str,
     /// A bit for each byte that starts a separator.
     starts: [u64; 4],
+    starts_and_wild: [u64; 4],
     utf8: bool,
 }
 
@@ -25,7 +39,13 @@ impl Separators {
         for character in characters(&text, utf8) {
             starts[usize::from(character[0] >> 6)] |= 1 << (character[0] & 63);
         }
-        Self { text, starts, utf8 }
+        let starts_and_wild = std::array::from_fn(|index| starts[index] | WILD[index]);
+        Self {
+            text,
+            starts,
+            starts_and_wild,
+            utf8,
+        }
     }
 
     /// What `"$*"` puts between its items.
@@ -36,6 +56,44 @@ impl Separators {
     #[inline]
     pub fn may_start(&self, byte: u8) -> bool {
         self.starts[usize::from(byte >> 6)] >> (byte & 63) & 1 == 1
+    }
+
+    #[inline(always)]
+    pub fn may_start_or_be_wild(&self, byte: u8) -> bool {
+        self.starts_and_wild[usize::from(byte >> 6)] >> (byte & 63) & 1 == 1
+    }
+
+    /// Appends the fields of a word that is all one expansion, `text`, which lies in `whole`. Returns false and leaves
+    /// them as they were if it has a separator that is not ASCII, or if it `globs` and may hold a pattern.
+    pub fn split_plainly(
+        &self,
+        whole: &Str,
+        text: &[u8],
+        globs: bool,
+        fields: &mut Vec<Str>,
+    ) -> bool {
+        let (count, mut start, mut after_blank) = (fields.len(), 0, false);
+        for (at, &byte) in text.iter().enumerate() {
+            if !self.may_start_or_be_wild(byte) {
+                continue;
+            } else if self.may_start(byte) && byte.is_ascii() {
+                let is_blank = matches!(byte, b' ' | b'\t'..=b'\r');
+                if start < at || !(is_blank || after_blank) {
+                    fields.push(whole.part(&text[start..at]));
+                    after_blank = is_blank;
+                } else {
+                    after_blank &= is_blank;
+                }
+                start = at + 1;
+            } else if globs || !byte.is_ascii() {
+                fields.truncate(count);
+                return false;
+            }
+        }
+        if start < text.len() {
+            fields.push(whole.part(&text[start..]));
+        }
+        true
     }
 
     #[inline]

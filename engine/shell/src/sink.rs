@@ -1,6 +1,6 @@
 //! Collects the pieces of a word, remembers which were quoted, and splits the rest into fields.
 
-use crate::separators::Separators;
+use crate::separators::{Separators, may_be_wild};
 use crate::values::Str;
 use std::ops::Range;
 use tellin_text::pattern::escape_into;
@@ -62,9 +62,7 @@ impl Sink {
 
     #[inline]
     fn push_unquoted(&mut self, text: &[u8]) {
-        self.may_be_pattern |= text
-            .iter()
-            .any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'('));
+        self.may_be_pattern |= text.iter().copied().any(may_be_wild);
         self.started |= !text.is_empty();
         self.text.extend_from_slice(text);
     }

@@ -6,6 +6,7 @@ use crate::parser::PendingDocument;
 use crate::tree::Word;
 use std::collections::HashSet;
 use std::ops::Range;
+use tellin_text::Str;
 
 pub const MAX_NESTING: u32 = 500;
 
@@ -32,6 +33,10 @@ impl Lines for Text<'_> {
 pub trait Dialect {
     fn extglob(&self) -> bool;
     fn alias(&self, name: &[u8]) -> Option<&[u8]>;
+    /// If not, the parser is spared looking for them.
+    fn has_aliases(&self) -> bool {
+        true
+    }
     /// Whether the shell adds a command of this name to those of bash.
     fn adds_command(&self, _name: &str) -> bool {
         false
@@ -61,6 +66,7 @@ pub(crate) struct ActiveAlias {
 pub struct Parser<'a> {
     lines: &'a mut dyn Lines,
     pub(crate) dialect: &'a dyn Dialect,
+    pub(crate) has_aliases: bool,
     pub(crate) buffer: Vec<u8>,
     pub(crate) at: usize,
     first_line: u32,
@@ -85,6 +91,7 @@ impl<'a> Parser<'a> {
         Self {
             lines,
             dialect,
+            has_aliases: dialect.has_aliases(),
             buffer: Vec::new(),
             at: 0,
             first_line,
@@ -121,15 +128,18 @@ impl<'a> Parser<'a> {
         self.not_arithmetic.clear();
     }
 
+    #[inline]
     pub(crate) fn line(&self) -> u32 {
-        self.first_line
-            + self
-                .line_starts
-                .partition_point(|&start| start <= self.at)
-                .saturating_sub(1) as u32
+        let begun = match self.line_starts.last() {
+            Some(&last) if last > self.at => {
+                self.line_starts.partition_point(|&start| start <= self.at)
+            }
+            _ => self.line_starts.len(),
+        };
+        self.first_line + begun.saturating_sub(1) as u32
     }
 
-    #[cold]
+    #[inline(never)]
     fn fill(&mut self) -> bool {
         let start = self.buffer.len();
         if !self.ended {
@@ -159,7 +169,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The byte `offset` ahead, once any line continuation there is removed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn peek_at(&mut self, offset: usize) -> Option<u8> {
         match self.buffer.get(self.at + offset) {
             Some(&byte) if byte != b'\\' => Some(byte),
@@ -180,6 +190,7 @@ impl<'a> Parser<'a> {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn peek(&mut self) -> Option<u8> {
         self.peek_at(0)
     }
@@ -190,12 +201,22 @@ impl<'a> Parser<'a> {
         Some(byte)
     }
 
+    #[inline(always)]
     pub(crate) fn sees(&mut self, text: &str) -> bool {
+        match (self.buffer.get(self.at), text.as_bytes()) {
+            (Some(byte), [only]) if *byte != b'\\' => byte == only,
+            (Some(byte), [first, ..]) if *byte != b'\\' && byte != first => false,
+            _ => self.sees_each_byte(text),
+        }
+    }
+
+    fn sees_each_byte(&mut self, text: &str) -> bool {
         text.bytes()
             .enumerate()
             .all(|(offset, byte)| self.peek_at(offset) == Some(byte))
     }
 
+    #[inline(always)]
     pub(crate) fn eat(&mut self, text: &str) -> bool {
         let seen = self.sees(text);
         self.at += if seen { text.len() } else { 0 };
@@ -203,20 +224,31 @@ impl<'a> Parser<'a> {
     }
 
     /// The offset of the first byte from `offset` on that `accept` refuses.
+    #[inline]
     pub(crate) fn scan(&mut self, mut offset: usize, accept: impl Fn(u8) -> bool) -> usize {
         while self.peek_at(offset).is_some_and(&accept) {
-            offset += 1;
+            offset += 1 + self.run_length(offset + 1, |byte| byte != b'\\' && accept(byte));
         }
         offset
     }
 
+    /// How many bytes from `offset` on `accept` takes, as they stand and of those that have been read.
+    #[inline(always)]
+    pub(crate) fn run_length(&self, offset: usize, accept: impl Fn(u8) -> bool) -> usize {
+        let rest = &self.buffer[self.at + offset..];
+        rest.iter()
+            .position(|&byte| !accept(byte))
+            .unwrap_or(rest.len())
+    }
+
+    #[inline]
     pub(crate) fn ahead(&self, length: usize) -> &[u8] {
         &self.buffer[self.at..self.at + length]
     }
 
-    pub(crate) fn take(&mut self, length: usize) -> Vec<u8> {
+    pub(crate) fn take(&mut self, length: usize) -> Str {
         self.at += length;
-        self.since(self.at - length)
+        self.buffer[self.at - length..self.at].into()
     }
 
     pub(crate) fn since(&self, start: usize) -> Vec<u8> {
@@ -241,7 +273,16 @@ impl<'a> Parser<'a> {
     }
 
     /// Skips blanks and a comment.
+    #[inline]
     pub(crate) fn skip_blanks(&mut self) {
+        self.at += self.run_length(0, |byte| byte == b' ' || byte == b'\t');
+        if matches!(self.buffer.get(self.at), None | Some(b'\\' | b'#')) {
+            self.skip_further();
+        }
+    }
+
+    /// Goes on through a continuation, a new line or a comment.
+    fn skip_further(&mut self) {
         self.at += self.scan(0, |byte| byte == b' ' || byte == b'\t');
         if self.peek() == Some(b'#') {
             let rest = &self.buffer[self.at..];
@@ -334,7 +375,8 @@ impl<'a> Parser<'a> {
 }
 
 /// Whether `byte` ends an unquoted word.
-pub(crate) fn is_delimiter(byte: u8) -> bool {
+#[inline(always)]
+pub(crate) const fn is_delimiter(byte: u8) -> bool {
     matches!(
         byte,
         b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>'

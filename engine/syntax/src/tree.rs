@@ -188,7 +188,7 @@ pub struct Word(Form);
 #[derive(Clone, Debug)]
 enum Form {
     Plain(Part),
-    Composite(Box<(Box<[Part]>, Str)>),
+    Composite(Box<(Vec<Part>, Str)>),
 }
 
 #[derive(Clone, Debug)]
@@ -216,7 +216,7 @@ pub enum Part {
 
 #[derive(Debug)]
 pub struct Parameter {
-    pub name: Vec<u8>,
+    pub name: Str,
     pub subscript: Option<Subscript>,
     /// `${!name}`
     pub indirect: bool,
@@ -284,7 +284,7 @@ impl Word {
     pub fn new(mut parts: Vec<Part>, source: &[u8]) -> Self {
         match &parts[..] {
             [Part::Literal(text)] if **text == *source => Self(Form::Plain(parts.remove(0))),
-            _ => Self(Form::Composite(Box::new((parts.into(), source.into())))),
+            _ => Self(Form::Composite(Box::new((parts, source.into())))),
         }
     }
 
@@ -292,6 +292,7 @@ impl Word {
         Self(Form::Plain(Part::Literal(text.into())))
     }
 
+    #[inline]
     pub fn parts(&self) -> &[Part] {
         match &self.0 {
             Form::Plain(part) => std::slice::from_ref(part),
@@ -300,6 +301,7 @@ impl Word {
     }
 
     /// As it was written.
+    #[inline]
     pub fn source(&self) -> &[u8] {
         match &self.0 {
             Form::Plain(_) => self.literal().unwrap_or_default(),
@@ -308,6 +310,7 @@ impl Word {
     }
 
     /// The text of a word that has no quotes and no expansions.
+    #[inline]
     pub fn literal(&self) -> Option<&[u8]> {
         match self.parts() {
             [Part::Literal(text)] => Some(text),

@@ -13,4 +13,4 @@ pub mod regex;
 pub mod stream;
 mod string;
 
-pub use string::Str;
+pub use string::{Str, same_bytes};

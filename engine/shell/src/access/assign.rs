@@ -16,6 +16,15 @@ impl Shell {
     /// `name=value`.
     #[inline]
     pub(crate) fn assign(&mut self, symbol: Symbol, value: Scalar) -> Result<()> {
+        match self.plain_slot(symbol) {
+            Some(slot) => *slot = value,
+            None => self.assign_with_care(symbol, value)?,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn assign_with_care(&mut self, symbol: Symbol, value: Scalar) -> Result<()> {
         if !self.options.has(Opt::ALLEXPORT) && !symbol.is_switch() {
             let variable = self.variables.edit(symbol);
             if (variable.attributes - Attributes::EXPORTED - Attributes::UNASSIGNED).is_empty()
@@ -41,7 +50,7 @@ impl Shell {
     pub(crate) fn assign_integer(&mut self, symbol: Symbol, number: i64) -> Result<()> {
         match self.plain_slot(symbol) {
             Some(Scalar::Integer(old)) => *old = number,
-            _ => self.assign(symbol, Scalar::Integer(number))?,
+            _ => self.assign_with_care(symbol, Scalar::Integer(number))?,
         }
         Ok(())
     }

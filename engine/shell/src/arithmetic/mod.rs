@@ -12,9 +12,12 @@ pub const HOLE: u8 = 0;
 #[derive(Debug)]
 pub struct Expression {
     pub steps: Vec<Step>,
+    /// Whether any of them changes a variable.
+    pub assigns: bool,
 }
 
 #[derive(Debug)]
+#[repr(u8)]
 pub enum Step {
     Load(Operand),
     Push,
@@ -22,11 +25,7 @@ pub enum Step {
     Binary(Binary),
     /// Combines the accumulator with an operand.
     BinaryWith(Binary, Operand),
-    Negate,
-    Not,
-    Complement,
-    /// Makes the accumulator 0 or 1.
-    Truth,
+    Unary(Unary),
     Jump(usize),
     JumpIfZero(usize),
     JumpUnlessZero(usize),
@@ -81,6 +80,67 @@ pub enum Binary {
     And,
     Xor,
     Or,
+}
+
+impl Binary {
+    /// `None` for a division by 0 or a negative exponent.
+    #[inline(always)]
+    pub fn apply(self, left: i64, right: i64) -> Option<i64> {
+        Some(match self {
+            Self::Divide | Self::Remainder if right == 0 => return None,
+            Self::Power if right < 0 => return None,
+            Self::Power => power(left, right),
+            Self::Multiply => left.wrapping_mul(right),
+            Self::Divide => left.wrapping_div(right),
+            Self::Remainder => left.wrapping_rem(right),
+            Self::Add => left.wrapping_add(right),
+            Self::Subtract => left.wrapping_sub(right),
+            Self::ShiftLeft => left.wrapping_shl(right as u32),
+            Self::ShiftRight => left.wrapping_shr(right as u32),
+            Self::Less => (left < right).into(),
+            Self::LessOrEqual => (left <= right).into(),
+            Self::Greater => (left > right).into(),
+            Self::GreaterOrEqual => (left >= right).into(),
+            Self::Equal => (left == right).into(),
+            Self::NotEqual => (left != right).into(),
+            Self::And => left & right,
+            Self::Xor => left ^ right,
+            Self::Or => left | right,
+        })
+    }
+}
+
+fn power(mut base: i64, mut exponent: i64) -> i64 {
+    let mut result = 1i64;
+    while exponent > 0 {
+        if exponent & 1 == 1 {
+            result = result.wrapping_mul(base);
+        }
+        base = base.wrapping_mul(base);
+        exponent >>= 1;
+    }
+    result
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Unary {
+    Negate,
+    Not,
+    Complement,
+    /// Gives 0 or 1.
+    Truth,
+}
+
+impl Unary {
+    #[inline(always)]
+    pub fn apply(self, value: i64) -> i64 {
+        match self {
+            Self::Negate => value.wrapping_neg(),
+            Self::Not => (value == 0).into(),
+            Self::Complement => !value,
+            Self::Truth => (value != 0).into(),
+        }
+    }
 }
 
 /// A fault in an expression's text.

@@ -1,6 +1,6 @@
 //! Compiles the text of an expression.
 
-use super::{Binary, Expression, Fault, HOLE, Operand, Step, Subscripted};
+use super::{Binary, Expression, Fault, HOLE, Operand, Step, Subscripted, Unary};
 use crate::variables::{Symbol, Symbols};
 use tellin_syntax::{MAX_NESTING, name_length};
 
@@ -58,8 +58,12 @@ impl Parser<'_> {
         if !self.rest().is_empty() {
             self.sequence()?;
         }
+        let assigns = |step: &Step| matches!(step, Step::Store(_) | Step::Increment { .. });
         match self.rest().first() {
-            None => Ok(Expression { steps: self.steps }),
+            None => Ok(Expression {
+                assigns: self.steps.iter().any(assigns),
+                steps: self.steps,
+            }),
             Some(b'=') => self.fault("attempted assignment to non-variable"),
             Some(byte) if byte.is_ascii_alphanumeric() || b"_():!~+-".contains(byte) => {
                 self.fault("syntax error in expression")
@@ -236,7 +240,7 @@ impl Parser<'_> {
                 }
                 self.advance(2);
                 self.skipping(jump, |parser| parser.binary(level + 1))?;
-                self.steps.push(Step::Truth);
+                self.steps.push(Step::Unary(Unary::Truth));
                 continue;
             }
             let found = BINARY
@@ -288,9 +292,9 @@ impl Parser<'_> {
                 return Ok(());
             }
             [b'+', ..] => None,
-            [b'-', ..] => Some(Step::Negate),
-            [b'!', ..] => Some(Step::Not),
-            [b'~', ..] => Some(Step::Complement),
+            [b'-', ..] => Some(Step::Unary(Unary::Negate)),
+            [b'!', ..] => Some(Step::Unary(Unary::Not)),
+            [b'~', ..] => Some(Step::Unary(Unary::Complement)),
             _ => return self.primary(),
         };
         self.advance(1);

@@ -1,6 +1,6 @@
 //! `test` and `[`.
 
-use crate::code::integer_comparison;
+use crate::code::Orderings;
 use crate::flow::{Flow, Result};
 use crate::run::{binary_test, unary_test};
 use crate::values::{Str, decimal};
@@ -28,7 +28,7 @@ fn is_binary(operator: &[u8]) -> bool {
     matches!(
         operator,
         b"=" | b"==" | b"!=" | b"<" | b">" | b"-nt" | b"-ot" | b"-ef"
-    ) || integer_comparison(operator).is_some()
+    ) || Orderings::of(operator).is_some()
 }
 
 fn unary_letter(operator: &[u8]) -> Option<u8> {
@@ -74,7 +74,7 @@ fn by_count(shell: &mut Shell, words: &[Str]) -> Result<bool> {
 
 #[inline]
 fn binary(shell: &mut Shell, left: &Str, operator: &[u8], right: &Str) -> Result<bool> {
-    let Some(compare) = integer_comparison(operator) else {
+    let Some(orderings) = Orderings::of(operator) else {
         return Ok(binary_test(&*shell.os, left, operator, right));
     };
     let mut number = |text: &Str| {
@@ -83,7 +83,7 @@ fn binary(shell: &mut Shell, left: &Str, operator: &[u8], right: &Str) -> Result
             Ok,
         )
     };
-    Ok(compare(&number(left)?, &number(right)?))
+    Ok(orderings.hold_for(number(left)?, number(right)?))
 }
 
 struct Terms<'a, 'words> {

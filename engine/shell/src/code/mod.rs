@@ -1,7 +1,9 @@
 //! Compiled commands: flat instructions that jump.
 
+mod shortcut;
 mod word;
 
+pub use shortcut::*;
 pub use word::*;
 
 use crate::values::{Str, decimal};
@@ -54,14 +56,18 @@ pub struct Instruction {
     pub waits: bool,
     /// Set on those that the DEBUG trap precedes.
     pub source: Option<Rc<tree::Command>>,
+    /// Where to go on after a status of 0, and after any other: past the jumps that this decides.
+    pub after: [u32; 2],
 }
 
+#[repr(u8)]
 pub enum Op {
     Simple(Box<Simple>),
     /// A command that is one assignment.
     Assign(Box<Assignment>),
     Arithmetic(Box<Arithmetic>),
     Test(Box<Test>),
+    Switch(Box<Switch>),
     Pipeline(Box<Pipeline>),
     Background(Box<Pipeline>),
     Subshell(Rc<Code>),
@@ -134,17 +140,16 @@ pub struct Simple {
     pub waits: bool,
     /// Whether an argument is an [`Argument::Array`].
     pub has_arrays: bool,
-    /// Set if it is `[ .. ]` around one of these.
-    pub comparison: Option<Comparison>,
+    pub shortcut: Option<Shortcut>,
 }
 
-#[derive(Clone, Copy)]
-pub enum Comparison {
-    Integers(fn(&i64, &i64) -> bool),
-    /// `=`, or `!=` for false.
-    Equal(bool),
-    /// `-z`, or `-n` for false.
-    Empty(bool),
+/// A `case` that finds its arm in one step: no pattern runs commands, and no arm ends in `;;&`.
+pub struct Switch {
+    pub subject: Word,
+    /// Each pattern, and where its arm starts.
+    pub arms: Box<[(PatternWord, Label)]>,
+    pub otherwise: Label,
+    pub end: Label,
 }
 
 impl Simple {
@@ -158,7 +163,7 @@ impl Simple {
             name: None,
             waits: false,
             has_arrays: false,
-            comparison: None,
+            shortcut: None,
         }
     }
 }
@@ -187,7 +192,8 @@ pub enum Test {
     All(Box<[Test]>),
     Not(Box<Test>),
     Unary(u8, Word),
-    Binary(Word, &'static str, Word),
+    /// With what the operator accepts, if it compares integers.
+    Binary(Word, (&'static str, Option<Orderings>), Word),
     Pattern {
         subject: Word,
         operator: &'static str,
@@ -199,6 +205,13 @@ pub enum Test {
     },
 }
 
+impl Instruction {
+    #[inline(always)]
+    pub fn next_after(&self, status: i32) -> Label {
+        self.after[usize::from(status != 0)] as Label
+    }
+}
+
 impl Op {
     pub fn waits(&self) -> bool {
         match self {
@@ -207,6 +220,7 @@ impl Op {
             Self::Arithmetic(expression) | Self::Clause { expression, .. } => expression.word.waits,
             Self::Test(test) => test.waits(),
             Self::Case { subject, .. } => subject.waits,
+            Self::Switch(switch) => switch.subject.waits,
             Self::Items { words, .. } => words.iter().any(Argument::waits),
             Self::Match { patterns, .. } => patterns.iter().any(|pattern| pattern.word.waits),
             Self::Pipeline(_) | Self::Background(_) | Self::Subshell(_) | Self::Coprocess(..) => {
@@ -311,18 +325,4 @@ impl Code {
         }
         output && errors
     }
-}
-
-/// The operators that compare integers.
-#[inline]
-pub fn integer_comparison(operator: &[u8]) -> Option<fn(&i64, &i64) -> bool> {
-    Some(match operator {
-        b"-eq" => i64::eq,
-        b"-ne" => i64::ne,
-        b"-lt" => i64::lt,
-        b"-le" => i64::le,
-        b"-gt" => i64::gt,
-        b"-ge" => i64::ge,
-        _ => return None,
-    })
 }

@@ -27,6 +27,7 @@ pub struct Segment {
     pub may_vanish: bool,
 }
 
+#[repr(u8)]
 pub enum Piece {
     Text(Str),
     /// What follows the `~`.
@@ -47,6 +48,7 @@ pub enum Piece {
 }
 
 /// A word of a command, which expands to any number of fields.
+#[repr(u8)]
 pub enum Argument {
     Constant(Str),
     Word(Word),
@@ -86,6 +88,7 @@ pub enum Subscript {
     Key(Arithmetic),
 }
 
+#[repr(u8)]
 pub enum Operation {
     Value,
     Length,
@@ -144,7 +147,19 @@ pub struct PatternWord<T = Pattern> {
     pub is_constant: bool,
     /// It has expansions, and is all in quotes.
     pub is_verbatim: bool,
+    pub framing: Option<Framing>,
     pub last: RefCell<Option<(Str, PatternOptions, Rc<T>)>>,
+}
+
+/// A pattern whose only wildcards are stars at its ends, as long as its expansion brings none.
+#[derive(Default)]
+pub struct Framing {
+    pub star_before: bool,
+    pub head: Str,
+    /// Which segment stands between the head and the tail.
+    pub expansion: Option<usize>,
+    pub tail: Str,
+    pub star_after: bool,
 }
 
 pub struct Assignment {
@@ -188,6 +203,28 @@ impl Word {
 }
 
 impl Argument {
+    #[inline]
+    pub fn constant(&self) -> Option<&[u8]> {
+        match self {
+            Self::Constant(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// What it is sure to start with, if it gives exactly one field.
+    #[inline]
+    pub fn leading_text(&self) -> Option<&[u8]> {
+        match self {
+            Self::Word(word)
+                if word.is_single
+                    && let Piece::Text(text) = &word.segments.first()?.piece =>
+            {
+                Some(text)
+            }
+            _ => self.constant(),
+        }
+    }
+
     #[inline]
     pub fn waits(&self) -> bool {
         match self {

@@ -1,7 +1,9 @@
 //! Compiles commands.
 
 use super::{Compiler, Tildes};
-use crate::code::{Check, Code, Form, Label, Op, Pipeline, Test};
+use crate::code::{
+    Check, Code, Form, Label, Op, Orderings, PatternWord, Pipeline, Switch, Test, Word,
+};
 use crate::options::Opt;
 use std::rc::Rc;
 use tellin_syntax::tree::{CaseEnd, CommandKind, Connector};
@@ -330,18 +332,33 @@ impl Compiler<'_> {
     }
 
     fn case(&mut self, command: &Rc<tree::Command>, subject: &tree::Word, arms: &[tree::CaseArm]) {
-        let subject = Box::new(self.word(subject.parts(), Tildes::Leading));
-        let start = self.emit_for(command, Op::Case { subject, end: 0 });
+        let subject = self.word(subject.parts(), Tildes::Leading);
+        let patterns: Vec<Box<[PatternWord]>> = arms
+            .iter()
+            .map(|arm| {
+                arm.patterns
+                    .iter()
+                    .map(|pattern| self.pattern(pattern.parts()))
+                    .collect()
+            })
+            .collect();
+        if arms.iter().all(|arm| arm.end != CaseEnd::Retest)
+            && patterns.iter().flatten().all(|pattern| !pattern.word.waits)
+        {
+            return self.switch(command, subject, arms, patterns);
+        }
+        let start = self.emit_for(
+            command,
+            Op::Case {
+                subject: Box::new(subject),
+                end: 0,
+            },
+        );
         if arms.iter().any(|arm| arm.end == CaseEnd::Retest) {
             self.emit(Op::Succeed);
         }
         let (mut exits, mut fall_through) = (Vec::new(), None);
-        for arm in arms {
-            let patterns = arm
-                .patterns
-                .iter()
-                .map(|pattern| self.pattern(pattern.parts()))
-                .collect();
+        for (arm, patterns) in arms.iter().zip(patterns) {
             let test = self.emit(Op::Match {
                 patterns,
                 otherwise: 0,
@@ -366,6 +383,35 @@ impl Compiler<'_> {
             .for_each(|exit| self.land(exit));
         self.emit(Op::Leave);
         self.land(start);
+    }
+
+    fn switch(
+        &mut self,
+        command: &Rc<tree::Command>,
+        subject: Word,
+        arms: &[tree::CaseArm],
+        patterns: Vec<Box<[PatternWord]>>,
+    ) {
+        let start = self.emit_for(command, Op::Succeed);
+        let mut entries = Vec::with_capacity(patterns.iter().map(|patterns| patterns.len()).sum());
+        let mut exits = Vec::new();
+        for (index, (arm, patterns)) in arms.iter().zip(patterns).enumerate() {
+            entries.extend(patterns.into_iter().map(|pattern| (pattern, self.here())));
+            self.list_or_success(Some(&arm.body));
+            if arm.end == CaseEnd::Break || index + 1 == arms.len() {
+                exits.push(self.emit(Op::Jump(0)));
+            }
+        }
+        let otherwise = self.emit(Op::Succeed);
+        exits.into_iter().for_each(|exit| self.land(exit));
+        let op = Op::Switch(Box::new(Switch {
+            subject,
+            arms: entries.into(),
+            otherwise,
+            end: self.here(),
+        }));
+        let instruction = &mut self.code.instructions[start];
+        (instruction.waits, instruction.op) = (op.waits(), op);
     }
 
     fn test(&mut self, test: &tree::Test) -> Test {
@@ -394,7 +440,11 @@ impl Compiler<'_> {
                         operator,
                         pattern: self.pattern(right.parts()),
                     },
-                    _ => Test::Binary(subject, operator, self.word(right.parts(), Tildes::Leading)),
+                    _ => Test::Binary(
+                        subject,
+                        (operator, Orderings::of(operator.as_bytes())),
+                        self.word(right.parts(), Tildes::Leading),
+                    ),
                 }
             }
         }

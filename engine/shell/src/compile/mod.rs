@@ -3,6 +3,7 @@
 mod assignment;
 mod commands;
 mod parameter;
+mod shortcut;
 mod simple;
 mod words;
 
@@ -60,7 +61,31 @@ impl<'a> Compiler<'a> {
     fn apart(&self, compile: impl FnOnce(&mut Self)) -> Rc<Code> {
         let mut inner = Self::new(self.shell, self.line);
         compile(&mut inner);
+        inner.follow_jumps();
         Rc::new(inner.code)
+    }
+
+    /// Fills in [`Instruction::after`]. These jumps all lead forwards, so one pass from the end finds where each ends.
+    fn follow_jumps(&mut self) {
+        let instructions = &mut self.code.instructions;
+        for index in (0..instructions.len()).rev() {
+            let targets = match instructions[index].op {
+                Op::Jump(target) => [target, target],
+                Op::JumpIfSucceeded(target) => [target, index + 1],
+                Op::JumpIfFailed(target) => [index + 1, target],
+                _ => [index + 1; 2],
+            };
+            instructions[index].after =
+                [0, 1].map(|status| match instructions.get(targets[status]) {
+                    Some(
+                        jump @ Instruction {
+                            op: Op::Jump(_) | Op::JumpIfSucceeded(_) | Op::JumpIfFailed(_),
+                            ..
+                        },
+                    ) => jump.after[status],
+                    _ => targets[status] as u32,
+                });
+        }
     }
 
     fn here(&self) -> Label {
@@ -78,6 +103,7 @@ impl<'a> Compiler<'a> {
                 Check::Condition
             },
             source: None,
+            after: [0; 2],
         });
         self.here() - 1
     }

@@ -1,9 +1,7 @@
 //! Compiles simple commands and redirections.
 
 use super::{Compiler, Tildes};
-use crate::code::{
-    Argument, Assignment, Comparison, Descriptor, Op, Redirect, Simple, integer_comparison,
-};
+use crate::code::{Argument, Assignment, Descriptor, Op, Redirect, Simple};
 use std::rc::Rc;
 use tellin_syntax::tree;
 use tellin_syntax::tree::RedirectOperator;
@@ -24,13 +22,15 @@ impl Compiler<'_> {
         words: &[tree::Word],
         redirects: &[tree::Redirect],
     ) -> Op {
-        let mut assignments: Vec<_> = assignments
+        if let ([only], [], []) = (assignments, words, redirects)
+            && let Some(assignment) = self.assignment(only)
+        {
+            return Op::Assign(Box::new(assignment));
+        }
+        let assignments: Vec<_> = assignments
             .iter()
             .filter_map(|word| self.assignment(word))
             .collect();
-        if assignments.len() == 1 && words.is_empty() && redirects.is_empty() {
-            return Op::Assign(Box::new(assignments.remove(0)));
-        }
         let declares = words
             .first()
             .is_some_and(|name| DECLARATIONS.contains(&name.source()));
@@ -52,7 +52,8 @@ impl Compiler<'_> {
             arguments.iter().any(Argument::waits) || assignments.iter().any(Assignment::waits),
             self.redirects(redirects),
         );
-        let comparison = comparison(&arguments).filter(|_| assignments.is_empty());
+        let is_bare = assignments.is_empty() && redirects.is_empty() && !waits;
+        let shortcut = is_bare.then(|| self.shortcut(&arguments)).flatten();
         Op::Simple(Box::new(Simple {
             has_arrays: arguments
                 .iter()
@@ -66,7 +67,7 @@ impl Compiler<'_> {
             },
             name,
             waits,
-            comparison,
+            shortcut,
         }))
     }
 
@@ -92,24 +93,5 @@ impl Compiler<'_> {
             source: redirect.target.source().into(),
         };
         redirects.iter().map(compile).collect()
-    }
-}
-
-fn comparison(arguments: &[Argument]) -> Option<Comparison> {
-    let constant = |index: usize| {
-        if let Argument::Constant(text) = arguments.get(index)? {
-            Some(&text[..])
-        } else {
-            None
-        }
-    };
-    if constant(0)? != b"[" || constant(arguments.len() - 1)? != b"]" {
-        return None;
-    }
-    match (arguments.len(), constant(arguments.len().checked_sub(3)?)?) {
-        (4, operator @ (b"-z" | b"-n")) => Some(Comparison::Empty(operator == b"-z")),
-        (5, operator @ (b"=" | b"==" | b"!=")) => Some(Comparison::Equal(operator != b"!=")),
-        (5, operator) => integer_comparison(operator).map(Comparison::Integers),
-        _ => None,
     }
 }

@@ -4,10 +4,11 @@ use super::Compiler;
 use crate::arithmetic;
 use crate::arithmetic::HOLE;
 use crate::code::{
-    Argument, Arithmetic, Braced, Code, Name, Op, Operation, Parameter, PatternWord, Piece,
-    Segment, Simple, Subscript, Word,
+    Argument, Arithmetic, Braced, Code, Framing, Name, Op, Operation, Parameter, PatternWord,
+    Piece, Segment, Simple, Subscript, Word,
 };
 use crate::options::Opt;
+use crate::separators::may_be_special_in_pattern;
 use crate::sink::looks_like_pattern;
 use crate::unknown::stand_in;
 use crate::values::Str;
@@ -49,6 +50,7 @@ impl Compiler<'_> {
             .all(|segment| matches!(segment.piece, Piece::Text(_)));
         let is_verbatim = !is_constant && word.segments.iter().all(|segment| segment.quoted);
         PatternWord {
+            framing: framing(&word.segments),
             word,
             is_constant,
             is_verbatim,
@@ -286,6 +288,35 @@ impl Compiler<'_> {
     }
 }
 
+fn framing(segments: &[Segment]) -> Option<Framing> {
+    let mut framing = Framing::default();
+    for (index, segment) in segments.iter().enumerate() {
+        let Piece::Text(text) = &segment.piece else {
+            if framing.expansion.replace(index).is_some() {
+                return None;
+            }
+            continue;
+        };
+        let mut text = &text[..];
+        if !segment.quoted {
+            if let (0, [b'*', rest @ ..]) = (index, text) {
+                (framing.star_before, text) = (true, rest);
+            }
+            if let (true, [rest @ .., b'*']) = (index + 1 == segments.len(), text) {
+                (framing.star_after, text) = (true, rest);
+            }
+            if text.iter().copied().any(may_be_special_in_pattern) {
+                return None;
+            }
+        }
+        match framing.expansion {
+            None => framing.head.push(text),
+            Some(_) => framing.tail.push(text),
+        }
+    }
+    Some(framing)
+}
+
 /// Whether unquoted text stands for itself.
 fn is_inert(text: &[u8]) -> bool {
     !text.contains(&b'~') && !looks_like_pattern(text)
@@ -300,21 +331,18 @@ fn has_quotes_or_expansions(text: &[u8]) -> bool {
 }
 
 fn classify(word: Word) -> Argument {
-    let texts = word.segments.iter().map(|segment| {
-        if let Piece::Text(text) = &segment.piece {
-            Some(&text[..])
-        } else {
-            None
-        }
-    });
-    match word
-        .is_single
-        .then(|| texts.collect::<Option<Vec<_>>>())
-        .flatten()
-    {
-        Some(texts) => Argument::Constant(texts.concat().into()),
-        None => Argument::Word(word),
+    if !word.is_single {
+        return Argument::Word(word);
     }
+    let mut whole = Str::EMPTY;
+    for segment in &word.segments {
+        match &segment.piece {
+            Piece::Text(text) if whole.is_empty() => whole = text.clone(),
+            Piece::Text(text) => whole.push(text),
+            _ => return Argument::Word(word),
+        }
+    }
+    Argument::Constant(whole)
 }
 
 fn push(segments: &mut Vec<Segment>, piece: Piece, quoted: bool) {

@@ -1,12 +1,12 @@
 //! Expands a command's arguments to fields: through braces, splitting and patterns.
 
 use super::{Peek, fallback};
-use crate::code::{Argument, Braced, Operation, Piece, Segment, Subscript, Word};
+use crate::code::{Argument, Braced, Name, Operation, Piece, Segment, Subscript, Word};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::sink::{Origin, Sink};
 use crate::state::Expanded;
-use crate::values::Str;
+use crate::values::{Str, Value};
 use crate::{Shell, fail};
 use tellin_syntax::braces::MAX_WORDS;
 
@@ -70,7 +70,6 @@ impl Shell {
     }
 
     /// Appends the fields that `arguments` give.
-    #[inline]
     pub(crate) fn expand_arguments(
         &mut self,
         arguments: &[Argument],
@@ -79,12 +78,20 @@ impl Shell {
         for argument in arguments {
             match argument {
                 Argument::Constant(text) => fields.push(text.clone()),
-                _ if let Some(value) = self.peek_argument(argument) => fields.push(value.to_text()),
-                Argument::Word(word) if self.is_list_reference(word) => {
-                    self.expand_fields(word, fields)?;
-                }
-                Argument::Word(word) if word.is_single || self.is_one_number(word) => {
-                    fields.push(self.word_text(word)?)
+                Argument::Word(word)
+                    if let [segment] = &*word.segments
+                        && let Some(value) = self.peek(segment) =>
+                {
+                    if segment.quoted
+                        || word.is_single
+                        || (!value.is_empty() && self.stays_whole(value))
+                    {
+                        fields.push(value.to_text());
+                    } else if let Some(count) = self.split_plainly(segment, value, fields) {
+                        self.fuel.spend(count);
+                    } else {
+                        self.expand_fields(word, fields)?;
+                    }
                 }
                 _ => self.expand_argument(argument, fields)?,
             }
@@ -92,25 +99,84 @@ impl Shell {
         Ok(())
     }
 
+    /// Splits the value of a word's only segment, if that takes no [`Sink`]. Gives a measure of the work.
+    #[inline(never)]
+    fn split_plainly(
+        &self,
+        segment: &Segment,
+        value: Peek,
+        fields: &mut Vec<Str>,
+    ) -> Option<usize> {
+        let (Peek::Text(whole) | Peek::Part(whole, _)) = value else {
+            return None;
+        };
+        // The script's own text is not split, nor what is in quotes within a default.
+        let is_all_expansion = match &segment.piece {
+            Piece::Text(_) => false,
+            Piece::Parameter(parameter) => {
+                !matches!(parameter.operation, Operation::Default { .. })
+            }
+            _ => true,
+        };
+        let (text, globs) = (value.bytes()?, !self.options.has(Opt::NOGLOB));
+        (is_all_expansion
+            && self
+                .variables
+                .separators()
+                .split_plainly(whole, text, globs, fields))
+        .then_some(text.len() * 4)
+    }
+
+    /// Copies the items of `"$@"` or `"${name[@]}"`. `None` for any other word.
+    fn copy_items(&self, word: &Word, fields: &mut Vec<Str>) -> Option<usize> {
+        let [
+            Segment {
+                piece: Piece::Parameter(parameter),
+                quoted: true,
+                ..
+            },
+        ] = &*word.segments
+        else {
+            return None;
+        };
+        if parameter.indirect
+            || !matches!(parameter.operation, Operation::Value)
+            || !self.expansion.prepared.is_empty()
+        {
+            return None;
+        }
+        let before = fields.len();
+        match (parameter.name, &parameter.subscript) {
+            (Name::Special(b'@'), None) => fields.extend_from_slice(&self.parameters.positionals),
+            (Name::Variable(symbol), Some(Subscript::All { joined: false }))
+                if let Value::Indexed(array) = self.peek_value(symbol)? =>
+            {
+                fields.reserve(array.len());
+                array
+                    .from(0)
+                    .for_each(|(_, item)| fields.push(item.clone()));
+            }
+            _ => return None,
+        }
+        Some(fields.len() - before)
+    }
+
     #[inline]
     fn is_list_reference(&self, word: &Word) -> bool {
         matches!(*word.segments, [Segment { piece: Piece::Variable(symbol), .. }] if self.refers_to_list(symbol))
     }
 
-    #[inline]
-    fn is_one_number(&self, word: &Word) -> bool {
-        matches!(
-            &*word.segments,
-            [Segment {
-                piece: Piece::Arithmetic(_),
-                ..
-            }]
-        ) && self.stays_whole(Peek::Integer(0))
-    }
-
+    #[inline(never)]
     fn expand_argument(&mut self, argument: &Argument, fields: &mut Vec<Str>) -> Result<()> {
         match argument {
             Argument::Constant(text) => fields.push(text.clone()),
+            Argument::Word(word) if word.is_single && !self.is_list_reference(word) => {
+                fields.push(self.word_text(word)?)
+            }
+            Argument::Word(word) if let Some(count) = self.copy_items(word, fields) => {
+                self.fuel.spend(count * 32)
+            }
+            _ if let Some(field) = self.peek_joined_field(argument) => fields.push(field),
             Argument::Word(word) => _ = self.expand_fields(word, fields)?,
             Argument::Braced(braced) => match self.braced(braced)? {
                 Some(arguments) => {

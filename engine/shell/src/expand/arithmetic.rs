@@ -31,6 +31,13 @@ impl Shell {
     /// was compiled with holes means the same, and runs instead.
     #[inline]
     pub(crate) fn evaluate(&mut self, arithmetic: &Arithmetic) -> Result<i64> {
+        match self.peek_arithmetic(arithmetic) {
+            Some(value) => Ok(value),
+            None => self.evaluate_in_full(arithmetic),
+        }
+    }
+
+    pub(super) fn evaluate_in_full(&mut self, arithmetic: &Arithmetic) -> Result<i64> {
         let evaluation = Evaluation {
             text: &arithmetic.text,
             holes: self.calculator.holes.len(),
@@ -194,10 +201,7 @@ impl Shell {
                     let right = self.operand(operand, evaluation)?;
                     value = self.apply(operator, value, right, evaluation)?;
                 }
-                Step::Negate => value = value.wrapping_neg(),
-                Step::Not => value = (value == 0).into(),
-                Step::Complement => value = !value,
-                Step::Truth => value = (value != 0).into(),
+                Step::Unary(operator) => value = operator.apply(value),
                 Step::Jump(target) => next = target,
                 Step::JumpIfZero(target) if value == 0 => next = target,
                 Step::JumpUnlessZero(target) if value != 0 => next = target,
@@ -320,31 +324,13 @@ impl Shell {
         right: i64,
         evaluation: Evaluation,
     ) -> Result<i64> {
-        Ok(match operator {
-            Binary::Divide | Binary::Remainder if right == 0 => {
-                return self.undefined("division by 0", b"/%", evaluation);
+        match operator.apply(left, right) {
+            Some(value) => Ok(value),
+            None if operator == Binary::Power => {
+                self.undefined("exponent less than 0", b"*", evaluation)
             }
-            Binary::Power if right < 0 => {
-                return self.undefined("exponent less than 0", b"*", evaluation);
-            }
-            Binary::Power => power(left, right),
-            Binary::Multiply => left.wrapping_mul(right),
-            Binary::Divide => left.wrapping_div(right),
-            Binary::Remainder => left.wrapping_rem(right),
-            Binary::Add => left.wrapping_add(right),
-            Binary::Subtract => left.wrapping_sub(right),
-            Binary::ShiftLeft => left.wrapping_shl(right as u32),
-            Binary::ShiftRight => left.wrapping_shr(right as u32),
-            Binary::Less => (left < right).into(),
-            Binary::LessOrEqual => (left <= right).into(),
-            Binary::Greater => (left > right).into(),
-            Binary::GreaterOrEqual => (left >= right).into(),
-            Binary::Equal => (left == right).into(),
-            Binary::NotEqual => (left != right).into(),
-            Binary::And => left & right,
-            Binary::Xor => left ^ right,
-            Binary::Or => left | right,
-        })
+            None => self.undefined("division by 0", b"/%", evaluation),
+        }
     }
 
     /// Blames what follows the last of `operators`.
@@ -360,16 +346,4 @@ impl Shell {
             text[text.rfind_byteset(operators).map_or(0, |at| at + 1)..].trim_ascii_start();
         self.arithmetic_fault(&text, message, text.len() - operand.len())
     }
-}
-
-fn power(mut base: i64, mut exponent: i64) -> i64 {
-    let mut result = 1i64;
-    while exponent > 0 {
-        if exponent & 1 == 1 {
-            result = result.wrapping_mul(base);
-        }
-        base = base.wrapping_mul(base);
-        exponent >>= 1;
-    }
-    result
 }

@@ -8,6 +8,8 @@ mod glob;
 mod parameter;
 mod patterns;
 mod peek;
+mod peek_arithmetic;
+mod peek_parameter;
 mod prepare;
 mod prompt;
 mod replace;
@@ -52,9 +54,10 @@ impl Shell {
                 Some(value) => value.into(),
                 None => self.missing(|_| format!("${number}"))?,
             },
-            Piece::Arithmetic(arithmetic) => {
-                Scalar::Integer(self.evaluate(arithmetic).map_err(Flow::miscalculated)?)
-            }
+            Piece::Arithmetic(arithmetic) => Scalar::Integer(
+                self.evaluate_in_full(arithmetic)
+                    .map_err(Flow::miscalculated)?,
+            ),
             Piece::Parameter(parameter) => return self.parameter(parameter).map_err(Flow::abort),
             _ => return self.rare_value(segment),
         }))
@@ -137,26 +140,16 @@ impl Shell {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn segment_scalar(&mut self, segment: &Segment) -> Result<Scalar> {
-        match (self.peek(segment), &segment.piece) {
-            (Some(value), _) => Ok(value.to_scalar()),
-            (_, Piece::Arithmetic(arithmetic)) if self.expansion.prepared.is_empty() => self
-                .evaluate(arithmetic)
-                .map(Scalar::Integer)
-                .map_err(Flow::miscalculated),
-            _ => self.expanded_scalar(segment),
+        match self.peek(segment) {
+            Some(value) => Ok(value.to_scalar()),
+            None => self.expanded_scalar(segment),
         }
     }
 
     #[inline(never)]
-    fn expanded_scalar(&mut self, segment: &Segment) -> Result<Scalar> {
-        if let Piece::Parameter(parameter) = &segment.piece
-            && self.expansion.prepared.is_empty()
-            && let Some(text) = self.quick_strip(parameter)
-        {
-            return Ok(Scalar::Text(text));
-        }
+    pub(crate) fn expanded_scalar(&mut self, segment: &Segment) -> Result<Scalar> {
         match self.segment_value(segment)? {
             Expanded::One(value) => Ok(value),
             Expanded::Many { items, joined } => Ok(self.join(&items, joined).into()),
@@ -173,7 +166,7 @@ impl Shell {
     }
 
     /// Expands a word that is neither split nor matched against file names.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn word_scalar(&mut self, word: &Word) -> Result<Scalar> {
         match &*word.segments {
             [segment] => self.segment_scalar(segment),
@@ -186,33 +179,16 @@ impl Shell {
         self.word_scalar(word).map(Scalar::into_text)
     }
 
-    fn concatenation(&mut self, segments: &[Segment]) -> Result<Str> {
-        self.with_concatenation(segments, |_, sink| sink.take_text())
-    }
-
-    #[inline]
-    pub(crate) fn with_concatenation<T>(
-        &mut self,
-        segments: &[Segment],
-        action: impl FnOnce(&mut Self, &mut Sink) -> T,
-    ) -> Result<T> {
-        let mut sink = self.take_sink();
+    pub(crate) fn concatenation(&mut self, segments: &[Segment]) -> Result<Str> {
+        let mut text = Str::EMPTY;
         for segment in segments {
-            let mut append =
-                |value: Peek| value.with_bytes(|text| sink.text.extend_from_slice(text));
             match self.peek(segment) {
-                Some(value) => append(value),
-                None => match self.segment_scalar(segment)? {
-                    Scalar::Text(text) => append(Peek::Text(&text)),
-                    Scalar::Integer(number) => append(Peek::Integer(number)),
-                },
+                Some(value) => value.append_to(&mut text),
+                None => Peek::from(&self.expanded_scalar(segment)?).append_to(&mut text),
             }
         }
-        self.fuel.spend(sink.text.len());
-        let result = action(self, &mut sink);
-        sink.text.clear();
-        self.scratch.sinks.push(sink);
-        Ok(result)
+        self.fuel.spend(text.len());
+        Ok(text)
     }
 
     #[inline]

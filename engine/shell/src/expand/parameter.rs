@@ -1,6 +1,6 @@
 //! `${..}`: finds what a parameter names, and hands it to its operation.
 
-use crate::characters::characters;
+use super::strip::Cut;
 use crate::code::{Arithmetic, Missing, Name, Operation, Parameter, Subscript, Word};
 use crate::flow::Result;
 use crate::options::Opt;
@@ -311,7 +311,7 @@ impl Shell {
                     pattern,
                 },
                 subject,
-            ) => self.strip(*suffix, *longest, pattern, target, subject),
+            ) => self.strip(Cut::new(*suffix, *longest), pattern, target, subject),
             (
                 Operation::Replace {
                     scope,
@@ -342,17 +342,23 @@ impl Shell {
             .collect()
     }
 
+    /// In characters.
+    #[inline]
+    pub(super) fn length_of(&self, text: &Str) -> usize {
+        if self.variables.utf8() {
+            text.character_count()
+        } else {
+            text.len()
+        }
+    }
+
     #[inline]
     fn length(&mut self, target: &Target, subject: Subject) -> Result<usize> {
         match subject {
             Subject::One(value) => {
                 let text = value.into_text();
-                self.fuel.spend(text.len() / 16);
-                Ok(if !self.variables.utf8() || text.is_ascii() {
-                    text.len()
-                } else {
-                    characters(&text, true).count()
-                })
+                self.spend_on_characters(&text);
+                Ok(self.length_of(&text))
             }
             Subject::Positionals { .. } => Ok(self.parameters.positionals.len()),
             Subject::Array { value, .. } if value.is_array() || !self.options.has(Opt::NOUNSET) => {

@@ -1,13 +1,15 @@
 //! Words that are patterns or regular expressions, each compiled once.
 
+use super::peek::MAX_PEEKED;
 use crate::Shell;
-use crate::code::{PatternWord, Word};
+use crate::code::{Framing, PatternWord, Segment, Word};
 use crate::flow::Result;
 use crate::options::Opt;
+use crate::separators::may_be_special_in_pattern;
 use crate::sink::Origin;
 use crate::values::{Map, Str};
 use std::rc::Rc;
-use tellin_text::pattern::{Pattern, PatternOptions, escape_into};
+use tellin_text::pattern::{Framed, Pattern, PatternOptions, escape_into};
 use tellin_text::regex::{Checks, Flavor, Regex, RegexOptions};
 
 const MAX_CACHED: usize = 128;
@@ -31,6 +33,51 @@ impl Shell {
         match pattern.constant(options) {
             Some(compiled) => Ok(compiled),
             None => self.pattern_from_source(pattern, options),
+        }
+    }
+
+    /// Gives `action` the pattern of `word`, if its expansion can be peeked at and brings no wildcard.
+    #[inline(always)]
+    pub(crate) fn peek_framed<T>(
+        &self,
+        framing: &Framing,
+        word: &Word,
+        action: impl FnOnce(Framed) -> T,
+    ) -> Option<T> {
+        let mut joined = None;
+        let text = match framing.expansion {
+            None => &framing.head,
+            Some(index) => self.peek_framed_text(framing, &word.segments[index], &mut joined)?,
+        };
+        Some(action(Framed {
+            star_before: framing.star_before,
+            text,
+            star_after: framing.star_after,
+        }))
+    }
+
+    #[inline(never)]
+    fn peek_framed_text<'a>(
+        &'a self,
+        framing: &Framing,
+        segment: &'a Segment,
+        joined: &'a mut Option<Str>,
+    ) -> Option<&'a [u8]> {
+        let value = self.peek(segment)?;
+        match value.bytes() {
+            Some(text)
+                if !segment.quoted && text.iter().copied().any(may_be_special_in_pattern) =>
+            {
+                None
+            }
+            Some(text) if framing.head.is_empty() && framing.tail.is_empty() => Some(text),
+            Some(text) if text.len() > MAX_PEEKED => None,
+            _ => {
+                let text = joined.insert(framing.head.clone());
+                value.append_to(text);
+                text.push(&framing.tail);
+                Some(text)
+            }
         }
     }
 
@@ -94,6 +141,21 @@ impl<T> PatternWord<T> {
             .as_ref()
             .filter(|last| self.is_constant && last.1 == options)
             .map(|last| last.2.clone())
+    }
+
+    /// Lends it instead.
+    #[inline(always)]
+    pub(crate) fn with_constant<R>(
+        &self,
+        options: PatternOptions,
+        action: impl FnOnce(&T) -> R,
+    ) -> Option<R> {
+        match &*self.last.borrow() {
+            Some((_, same, compiled)) if self.is_constant && *same == options => {
+                Some(action(compiled))
+            }
+            _ => None,
+        }
     }
 
     /// What it last expanded to.

@@ -1,7 +1,6 @@
 //! `${name:offset:length}`.
 
 use super::parameter::Subject;
-use crate::characters::characters;
 use crate::code::Arithmetic;
 use crate::flow::Result;
 use crate::state::Expanded;
@@ -27,9 +26,11 @@ impl Shell {
             Subject::Unset => return Ok(Expanded::NOTHING),
         };
         if let Some(text) = text {
-            return self
-                .substring(&text, offset, length)
-                .map(|text| Expanded::One(text.into()));
+            self.spend_on_characters(&text);
+            return match self.substring(&text, offset, length) {
+                Some(part) => Ok(Expanded::One(text.part(part).into())),
+                None => fail!(self, "{}: substring expression < 0", length.unwrap_or(0)),
+            };
         }
         let end = match &subject {
             Subject::Array {
@@ -78,45 +79,46 @@ impl Shell {
         Ok(Expanded::Many { items, joined })
     }
 
-    fn substring(&mut self, text: &[u8], offset: i64, length: Option<i64>) -> Result<Str> {
-        let reach = match length {
-            Some(length) if offset >= 0 && length >= 0 => {
-                offset.saturating_add(length).min(text.len() as i64) as usize
-            }
-            _ => text.len(),
-        };
-        self.fuel.spend(reach / 16);
-        let is_wide = self.variables.utf8() && !text[..reach].is_ascii();
-        let count = if is_wide {
-            characters(text, true).count()
-        } else {
-            text.len()
-        } as i64;
-        let start = if offset < 0 {
-            offset.saturating_add(count)
-        } else {
-            offset
-        };
-        if !(0..=count).contains(&start) {
-            return Ok(Str::EMPTY);
-        }
-        let end = match length {
-            Some(length @ ..0) if count.saturating_add(length) < start => {
-                return fail!(self, "{length}: substring expression < 0");
-            }
-            Some(length @ ..0) => count + length,
-            _ => start.saturating_add(length.unwrap_or(count)).min(count),
-        };
-        let byte = |index: i64| {
-            if is_wide {
-                characters(text, true)
-                    .take(index as usize)
-                    .map(<[u8]>::len)
-                    .sum()
+    /// Text that does not change is read only once, but that cannot be told from here. So the fuel is capped: a loop
+    /// over a long text still does many rounds on each filling.
+    pub(super) fn spend_on_characters(&mut self, text: &[u8]) {
+        self.fuel.spend((text.len() / 16).min(1024));
+    }
+
+    /// `None` if a negative `length` puts the end before the start.
+    #[inline(never)]
+    pub(super) fn substring<'a>(
+        &self,
+        text: &'a Str,
+        offset: i64,
+        length: Option<i64>,
+    ) -> Option<&'a [u8]> {
+        let (mut start, mut end) = (offset, length.map(|length| offset.saturating_add(length)));
+        if offset < 0 || length.is_some_and(i64::is_negative) {
+            let count = self.length_of(text) as i64;
+            start = if offset < 0 {
+                offset.saturating_add(count)
             } else {
-                index as usize
+                offset
+            };
+            if !(0..=count).contains(&start) {
+                return Some(b"");
+            }
+            end =
+                length.map(|length| length.saturating_add(if length < 0 { count } else { start }));
+            if end.is_some_and(|end| end < start) {
+                return None;
+            }
+        }
+        let utf8 = self.variables.utf8();
+        let byte = |index: i64| {
+            let index = index.min(text.len() as i64) as usize;
+            if utf8 {
+                text.character_offset(index)
+            } else {
+                index
             }
         };
-        Ok(text[byte(start)..byte(end)].into())
+        Some(&text[byte(start)..end.map_or(text.len(), byte)])
     }
 }

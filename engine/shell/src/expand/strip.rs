@@ -1,59 +1,97 @@
 //! `${name#pattern}`, `${name%pattern}`, and the changes of case that a pattern limits.
 
-use super::Peek;
 use super::parameter::{Subject, Target};
 use crate::Shell;
 use crate::characters::change_case;
-use crate::code::{Operation, Parameter, PatternWord};
+use crate::code::PatternWord;
 use crate::flow::Result;
 use crate::state::Expanded;
-use crate::values::Str;
-use tellin_text::pattern::{Extent, Pattern};
+use crate::values::Scalar;
+use tellin_text::pattern::{Extent, Framed, Pattern};
+
+/// Which end a match is taken from, and which match.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    suffix: bool,
+    extent: Extent,
+}
+
+impl Cut {
+    #[inline(always)]
+    pub fn new(suffix: bool, longest: bool) -> Self {
+        Self {
+            suffix,
+            extent: if longest {
+                Extent::Longest
+            } else {
+                Extent::Shortest
+            },
+        }
+    }
+
+    #[inline(always)]
+    fn by_pattern<'a>(self, text: &'a [u8], pattern: &Pattern) -> &'a [u8] {
+        match self.suffix {
+            true => &text[..pattern.suffix(text, self.extent).unwrap_or(text.len())],
+            false => &text[pattern.prefix(text, self.extent).unwrap_or(0)..],
+        }
+    }
+
+    #[inline]
+    fn by_framed<'a>(self, text: &'a [u8], pattern: Framed) -> &'a [u8] {
+        match self.suffix {
+            true => &text[..pattern.suffix(text, self.extent).unwrap_or(text.len())],
+            false => &text[pattern.prefix(text, self.extent).unwrap_or(0)..],
+        }
+    }
+}
 
 impl Shell {
     pub(super) fn strip(
         &mut self,
-        suffix: bool,
-        longest: bool,
+        cut: Cut,
         pattern: &PatternWord,
         target: &Target,
         subject: Subject,
     ) -> Result<Expanded> {
+        if let Subject::One(Scalar::Text(text)) = &subject
+            && let Some(kept) = self.peek_stripped(text, cut, pattern)
+        {
+            self.fuel.spend(text.len());
+            return Ok(Expanded::One(text.part(kept).into()));
+        }
         if pattern.is_verbatim {
             let part = self.word_text(&pattern.word)?;
+            let framed = Framed {
+                star_before: false,
+                text: &part,
+                star_after: false,
+            };
             return self.each(target, subject, |text| {
-                if suffix {
-                    text.strip_suffix(&part[..])
-                } else {
-                    text.strip_prefix(&part[..])
-                }
-                .map_or_else(|| text.clone(), Str::from)
+                text.part(cut.by_framed(&text, framed))
             });
         }
         let pattern = self.pattern(pattern, self.pattern_options(false))?;
         self.each(target, subject, |text| {
-            stripped(&text, &pattern, suffix, longest)
+            text.part(cut.by_pattern(&text, &pattern))
         })
     }
 
-    /// The same for a short plain value and a constant pattern that has been compiled.
     #[inline]
-    pub(super) fn quick_strip(&self, parameter: &Parameter) -> Option<Str> {
-        let Operation::Strip {
-            suffix,
-            longest,
-            pattern,
-        } = &parameter.operation
-        else {
-            return None;
-        };
-        let Some(Peek::Text(text)) = self.peek_subject(parameter) else {
-            return None;
-        };
-        let pattern = pattern
-            .constant(self.pattern_options(false))
-            .filter(|_| text.len() < 1024)?;
-        Some(stripped(text, &pattern, *suffix, *longest))
+    pub(super) fn peek_stripped<'a>(
+        &self,
+        text: &'a [u8],
+        cut: Cut,
+        pattern: &PatternWord,
+    ) -> Option<&'a [u8]> {
+        match &pattern.framing {
+            Some(framing) => {
+                self.peek_framed(framing, &pattern.word, |framed| cut.by_framed(text, framed))
+            }
+            None => pattern.with_constant(self.pattern_options(false), |pattern| {
+                cut.by_pattern(text, pattern)
+            }),
+        }
     }
 
     pub(super) fn recase(
@@ -74,19 +112,4 @@ impl Shell {
             change_case(&text, operator, all, pattern.as_deref(), utf8).into()
         })
     }
-}
-
-#[inline]
-fn stripped(text: &Str, pattern: &Pattern, suffix: bool, longest: bool) -> Str {
-    let extent = if longest {
-        Extent::Longest
-    } else {
-        Extent::Shortest
-    };
-    let kept = if suffix {
-        pattern.suffix(text, extent).map(|at| &text[..at])
-    } else {
-        pattern.prefix(text, extent).map(|at| &text[at..])
-    };
-    kept.map_or_else(|| text.clone(), Str::from)
 }

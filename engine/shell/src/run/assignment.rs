@@ -1,6 +1,7 @@
 //! Assignments, alone or before a command.
 
 use crate::code::{Assigned, Assignment, Piece, Segment, Word};
+use crate::expand::Peek;
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::values::{Scalar, Str, Value};
@@ -76,13 +77,16 @@ impl Shell {
 
     #[inline(always)]
     fn assign_word(&mut self, symbol: Symbol, word: &Word) -> Result<()> {
-        match &*word.segments {
-            [segment] => match self.segment_scalar(segment)? {
-                Scalar::Integer(number) => self.assign_integer(symbol, number),
-                text => self.assign(symbol, text),
+        let value = match &*word.segments {
+            [segment] => match self.peek(segment) {
+                Some(Peek::Integer(number)) => return self.assign_integer(symbol, number),
+                Some(value) => value.to_scalar(),
+                None => self.expanded_scalar(segment)?,
             },
-            segments => self.assign_concatenation(symbol, segments),
-        }
+            [] => Scalar::EMPTY,
+            segments => return self.assign_concatenation(symbol, segments),
+        };
+        self.assign(symbol, value)
     }
 
     fn assign_concatenation(&mut self, symbol: Symbol, segments: &[Segment]) -> Result<()> {
@@ -95,20 +99,30 @@ impl Shell {
             rest @ ..,
         ] = segments
             && *first == symbol
-            && rest.iter().all(|segment| self.peek(segment).is_some())
             && self.expansion.prepared.is_empty()
-            && self.plain_slot(symbol).is_some()
+            && let Some(Scalar::Text(_)) = self.plain_slot(symbol)
         {
-            let more = self.with_concatenation(rest, |_, sink| sink.take_text())?;
-            return self.assign_place(symbol.into(), more.into(), true);
+            // What cannot be peeked at might change the variable, and the value to extend is the one before that.
+            let (before, more) = match self.peek_joined(Str::EMPTY, rest) {
+                Some(more) => (None, more),
+                None => (self.variables.text(symbol), self.concatenation(rest)?),
+            };
+            let mut text = match (before, self.plain_slot(symbol)) {
+                (None, Some(Scalar::Text(text))) => {
+                    text.push(&more);
+                    return Ok(());
+                }
+                (before, Some(slot)) => {
+                    *slot = Scalar::EMPTY;
+                    before.unwrap_or_default()
+                }
+                (before, None) => before.unwrap_or_default(),
+            };
+            text.push(&more);
+            return self.assign(symbol, Scalar::Text(text));
         }
-        self.with_concatenation(segments, |shell, sink| match shell.plain_slot(symbol) {
-            Some(Scalar::Text(text)) if sink.text.len() < 4096 => {
-                text.overwrite(&sink.text);
-                Ok(())
-            }
-            _ => shell.assign(symbol, sink.take_text().into()),
-        })?
+        let text = self.concatenation(segments)?;
+        self.assign(symbol, Scalar::Text(text))
     }
 
     fn run_any_assignment(&mut self, assignment: &Assignment) -> Result<()> {
@@ -133,6 +147,13 @@ impl Shell {
                     subscript.text
                 );
                 return Err(Flow::Failed);
+            }
+            (_, None)
+                if let (true, Some(more)) = (assignment.append, &value)
+                    && let Some(Scalar::Text(text)) = self.plain_slot(assignment.variable) =>
+            {
+                Peek::from(more).append_to(text);
+                return Ok(());
             }
             (_, None) => self.place_of(assignment.variable)?,
             (_, Some(subscript)) => {

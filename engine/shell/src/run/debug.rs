@@ -31,6 +31,7 @@ impl Shell {
                 run.next_item();
                 run.next -= 1;
             }
+            Op::Switch(switch) => run.next = switch.end,
             Op::Case { end, .. }
             | Op::NextChoice { end, .. }
             | Op::Clause {

@@ -1,5 +1,6 @@
 //! The blocks and calls that are open. They live on the heap, so functions recurse without using the stack.
 
+use super::eval::Evaluator;
 use super::time::Stopwatch;
 use crate::code::{Check, Code, Label, Op};
 use crate::flow::{Flow, Result};
@@ -38,6 +39,7 @@ pub enum Frame {
     Negation(bool),
     Time(Box<Stopwatch>),
     Call(Caller),
+    Eval(Evaluator),
 }
 
 /// What a function goes back to.
@@ -82,6 +84,10 @@ impl Run {
         };
         *position += 1;
         items.get_mut(*position - 1).map(std::mem::take)
+    }
+
+    pub fn is_in_eval(&self) -> bool {
+        matches!(self.frames.last(), Some(Frame::Eval(_)))
     }
 
     pub fn has_items(&self) -> bool {
@@ -152,10 +158,7 @@ impl Shell {
             last_argument: words.last().cloned().unwrap_or_default(),
             positionals: replace(
                 &mut self.parameters.positionals,
-                Positionals {
-                    list: Rc::new(words),
-                    start: 1,
-                },
+                self.scratch.positionals(words, 1),
             ),
             loop_depth: self.nesting.loops,
             unchecked,
@@ -195,31 +198,38 @@ impl Shell {
         .map_err(Flow::abort)
     }
 
-    /// Returns whether the call is a failure that something cares about.
+    /// Goes back from a function or an `eval`. Returns whether that is a failure that something cares about.
     #[inline]
-    pub(super) fn leave_function(&mut self, run: &mut Run) -> bool {
-        let Some(Frame::Call(caller)) = run.frames.pop() else {
-            return false;
+    pub(super) fn leave_code(&mut self, run: &mut Run) -> bool {
+        let mut may_trap = true;
+        (run.code, run.next) = match run.frames.pop() {
+            Some(Frame::Call(caller)) => {
+                may_trap = caller
+                    .traps
+                    .as_ref()
+                    .is_some_and(|hidden| hidden.had_error_trap());
+                self.return_to(caller)
+            }
+            Some(Frame::Eval(evaluator)) => self.return_from_eval(evaluator),
+            _ => return false,
         };
-        let had_error_trap = caller
-            .traps
-            .as_ref()
-            .is_some_and(|hidden| hidden.had_error_trap());
-        (run.code, run.next) = self.return_to(caller);
         let instruction = &run.code.instructions[run.next - 1];
         self.position.line = instruction.line;
-        self.conclude(instruction, self.last.status)
-            && (had_error_trap || self.options.has(Opt::ERREXIT))
+        let has_failed = self.conclude(instruction, self.last.status)
+            && (may_trap || self.options.has(Opt::ERREXIT));
+        if !has_failed {
+            run.next = instruction.next_after(self.last.status);
+        }
+        has_failed
     }
 
     #[inline]
     fn return_to(&mut self, caller: Caller) -> (Rc<Code>, Label) {
         self.release(caller.mark);
-        if let Some(list) =
-            Rc::into_inner(replace(&mut self.parameters.positionals, caller.positionals).list)
-        {
-            self.scratch.recycle(list);
-        }
+        self.scratch.recycle_positionals(replace(
+            &mut self.parameters.positionals,
+            caller.positionals,
+        ));
         (
             self.nesting.loops,
             self.nesting.unchecked,
@@ -249,6 +259,7 @@ impl Shell {
             Frame::Negation(unchecked) => self.nesting.unchecked = unchecked,
             Frame::Time(stopwatch) => self.report_time(&stopwatch),
             Frame::Call(caller) => _ = self.return_to(caller),
+            Frame::Eval(evaluator) => _ = self.return_from_eval(evaluator),
         }
     }
 
@@ -309,9 +320,20 @@ impl Shell {
                     (self.last.status, run.next) = (status, Label::MAX);
                     return Ok(());
                 }
+                (Frame::Eval(evaluator), _) => match self.status_of_eval(evaluator, flow) {
+                    Ok(status) => {
+                        (self.last.status, run.next) = (status, Label::MAX);
+                        return Ok(());
+                    }
+                    Err(onward) => flow = onward,
+                },
                 _ => {}
             }
             match run.frames.pop() {
+                Some(Frame::Eval(evaluator)) => {
+                    (run.code, run.next) = self.return_from_eval(evaluator);
+                    return self.unwind(run, flow);
+                }
                 // Under `compat43`, `break` in a function leaves the caller's loop.
                 Some(Frame::Call(caller)) => (run.code, run.next) = self.return_to(caller),
                 Some(frame) => self.close(frame),

@@ -1,10 +1,13 @@
 //! The interpreter. One loop runs instructions without suspending, and hands those that may wait to another.
 
 mod assignment;
+mod assignment_text;
 mod debug;
+mod eval;
 mod frames;
 mod script;
 mod select;
+mod shortcut;
 mod simple;
 mod standard_input;
 mod test;
@@ -33,7 +36,10 @@ enum Effect {
     Next,
     /// A command ended with this status.
     Status(i32),
+    /// A function is to be called, once the command's redirections and assignments are in force.
     Call(Rc<Function>, Vec<Str>),
+    /// Other code is running now, in a frame of its own.
+    Entered,
     /// It is a command that may have to wait. With its words, if they have been expanded.
     Waits(Option<Vec<Str>>),
 }
@@ -87,7 +93,7 @@ impl Shell {
             Stop::Returning => self
                 .run_return_trap(run)
                 .await
-                .map(|()| self.leave_function(run)),
+                .map(|()| self.leave_code(run)),
         };
         let result = if result == Ok(true) {
             self.command_failed().await
@@ -114,6 +120,7 @@ impl Shell {
         }
     }
 
+    #[inline(never)]
     fn run_without_waiting(&mut self, run: &mut Run) -> Result<Stop> {
         loop {
             let code = run.code.clone();
@@ -137,10 +144,10 @@ impl Shell {
                     Effect::Status(status) if self.conclude(instruction, status) => {
                         return Ok(Stop::Failed);
                     }
-                    Effect::Status(_) => {}
-                    Effect::Call(function, words) => {
-                        self.enter_function(run, function, words, self.mark(), instruction.check)?;
-                        break true;
+                    Effect::Status(status) => run.next = instruction.next_after(status),
+                    Effect::Entered => break true,
+                    Effect::Call(..) => {
+                        unreachable!("only a command that waits leaves its call to be made")
                     }
                     Effect::Waits(words) => {
                         run.next -= 1;
@@ -151,8 +158,10 @@ impl Shell {
             match switched {
                 true => {}
                 false if run.frames.is_empty() => return Ok(Stop::End),
-                false if self.traps.has(Event::Return) => return Ok(Stop::Returning),
-                false if self.leave_function(run) => return Ok(Stop::Failed),
+                false if self.traps.has(Event::Return) && !run.is_in_eval() => {
+                    return Ok(Stop::Returning);
+                }
+                false if self.leave_code(run) => return Ok(Stop::Failed),
                 false => {}
             }
         }
@@ -199,7 +208,7 @@ impl Shell {
     #[inline(always)]
     fn step(&mut self, run: &mut Run, instruction: &Instruction) -> Result<Effect> {
         match &instruction.op {
-            Op::Simple(simple) => return self.run_simple(simple),
+            Op::Simple(simple) => return self.run_simple(run, simple, instruction.check),
             Op::Assign(assignment) => {
                 self.run_assignment(assignment)?;
                 self.last.argument = Str::EMPTY;
@@ -216,12 +225,18 @@ impl Shell {
                     .or_else(Flow::into_status)
                     .map(Effect::Status);
             }
-            Op::Jump(target) => run.next = *target,
-            Op::JumpIfSucceeded(target) if self.last.status == 0 => run.next = *target,
-            Op::JumpIfFailed(target) if self.last.status != 0 => run.next = *target,
-            Op::JumpIfSucceeded(_) | Op::JumpIfFailed(_) => {}
-            Op::Negate => self.last.status = (self.last.status == 0).into(),
-            Op::Succeed => self.last.status = 0,
+            Op::Switch(switch) => {
+                self.trace_heading(instruction);
+                run.next = self.find_arm(switch)?;
+            }
+            Op::Jump(_) | Op::JumpIfSucceeded(_) | Op::JumpIfFailed(_) => {
+                run.next = instruction.next_after(self.last.status)
+            }
+            Op::Negate => {
+                self.last.status = (self.last.status == 0).into();
+                run.next = instruction.next_after(self.last.status);
+            }
+            Op::Succeed => (self.last.status, run.next) = (0, instruction.next_after(0)),
             Op::Repeat(target) => {
                 run.end_loop_with(self.last.status);
                 run.next = *target;
@@ -245,22 +260,12 @@ impl Shell {
                 }
                 None => run.next = *end,
             },
-            Op::Match {
-                patterns,
-                otherwise,
-            } => {
-                for pattern in patterns {
-                    if self.matches(pattern, run.subject(), false)? {
-                        return Ok(Effect::Next);
-                    }
-                }
-                run.next = *otherwise;
-            }
             _ => return self.structural_step(run, instruction),
         }
         Ok(Effect::Next)
     }
 
+    #[inline(never)]
     fn structural_step(&mut self, run: &mut Run, instruction: &Instruction) -> Result<Effect> {
         match &instruction.op {
             Op::Define(name, body) => {
@@ -299,6 +304,17 @@ impl Shell {
             Op::Case { subject, .. } => {
                 self.trace_heading(instruction);
                 run.frames.push(Frame::Case(self.word_text(subject)?));
+            }
+            Op::Match {
+                patterns,
+                otherwise,
+            } => {
+                for pattern in patterns {
+                    if self.matches(pattern, run.subject(), false)? {
+                        return Ok(Effect::Next);
+                    }
+                }
+                run.next = *otherwise;
             }
             Op::Time(timing) => run
                 .frames

@@ -11,9 +11,9 @@ use bstr::ByteSlice;
 use std::borrow::Cow;
 use std::rc::Rc;
 use tellin_os::{Errno, OpenOptions, Task};
-use tellin_syntax::{Lines, Parser, Site, SyntaxError, Text, tree};
+use tellin_syntax::{Dialect, Lines, Parser, Site, SyntaxError, Text, tree};
 
-const MAX_SCRIPT_DEPTH: u32 = 500;
+pub(super) const MAX_SCRIPT_DEPTH: u32 = 500;
 
 /// How a script is read.
 #[derive(Clone, Copy)]
@@ -128,14 +128,14 @@ impl Shell {
     }
 
     /// The code of `text`, if it has been kept and cannot be read another way this time.
-    fn recall(&mut self, text: &[u8], first_line: u32) -> Recalled {
+    pub(super) fn recall(&mut self, text: &[u8], first_line: u32) -> Recalled {
         let has = |option| self.options.has(option);
-        // Whether an extension takes `<` and `>` as words depends on which functions there are.
-        let reading_may_vary = (has(Opt::EXPAND_ALIASES) && !self.aliases.is_empty())
+        // Whether an extension after a pipe takes `<` and `>` as words depends on which functions there are.
+        let reading_may_vary = self.has_aliases()
             || [Opt::VERBOSE, Opt::NOEXEC, Opt::KEYWORD]
                 .into_iter()
                 .any(has)
-            || memchr::memchr2(b'<', b'>', text).is_some();
+            || (text.contains(&b'|') && memchr::memchr2(b'<', b'>', text).is_some());
         if reading_may_vary {
             return Recalled::Unknown;
         }
@@ -165,14 +165,19 @@ impl Shell {
     }
 
     async fn run_compiled(&mut self, code: &Rc<Code>, reading: Reading) -> Result<()> {
-        match self.run(code, reading.is_last).await {
-            Err(flow) if self.is_fatal(flow) => return Err(self.fatal_expansion()),
-            Err(flow @ (Flow::Abort(_) | Flow::Miscalculated)) if !self.role.subshell => {
-                self.last.status = flow.status()
-            }
-            other => other?,
+        if let Err(flow) = self.run(code, reading.is_last).await {
+            self.last.status = self.status_of_script(flow)?;
         }
         Ok(())
+    }
+
+    /// The status that a script goes on with after one of its lines has ended with `flow`, if it does go on.
+    pub(super) fn status_of_script(&self, flow: Flow) -> Result<i32> {
+        match flow {
+            _ if self.is_fatal(flow) => Err(self.fatal_expansion()),
+            Flow::Abort(_) | Flow::Miscalculated if !self.role.subshell => Ok(flow.status()),
+            _ => Err(flow),
+        }
     }
 
     fn is_fatal(&self, flow: Flow) -> bool {

@@ -1,9 +1,9 @@
 //! Simple commands.
 
 use super::Effect;
-use super::frames::Mark;
+use super::frames::{Mark, Run};
 use crate::Shell;
-use crate::code::{Argument, Descriptor, Redirect, Simple};
+use crate::code::{Argument, Assignment, Check, Descriptor, Redirect, Shortcut, Simple};
 use crate::flow::{Flow, Result};
 use crate::options::{Opt, Options};
 use crate::shell::{Body, Builtin, Extras, GivenArray, Resolved};
@@ -11,10 +11,10 @@ use crate::values::Str;
 use crate::variables::ScopeKind;
 use tellin_os::{STDIN, Task};
 
-/// Under `-x` or `posix`, or with assignments before it, a command takes the long way.
+/// Under `-x`, or with assignments before it, a command takes the long way.
 #[inline(always)]
 fn is_plain(simple: &Simple, options: Options) -> bool {
-    simple.assignments.is_empty() && !options.has(Opt::XTRACE) && !options.has(Opt::POSIX)
+    simple.assignments.is_empty() && !options.has(Opt::XTRACE)
 }
 
 /// The here document of `read`, which takes it straight from memory, if that is the command's only redirection.
@@ -40,30 +40,40 @@ fn scope_for(command: &Resolved) -> ScopeKind {
 
 impl Shell {
     /// Runs a command that has no redirections and no substitutions, as far as that needs no waiting.
-    #[inline]
-    pub(super) fn run_simple(&mut self, simple: &Simple) -> Result<Effect> {
-        if let Some(holds) = simple
-            .comparison
-            .and_then(|comparison| self.quick_test(simple, comparison))
+    #[inline(always)]
+    pub(super) fn run_simple(
+        &mut self,
+        run: &mut Run,
+        simple: &Simple,
+        check: Check,
+    ) -> Result<Effect> {
+        let shortcut = self.shortcut_of(simple);
+        if let Some(outcome) =
+            shortcut.and_then(|shortcut| self.take_shortcut(shortcut, &simple.arguments))
         {
-            return Ok(Effect::Status((!holds).into()));
+            return outcome.map(Effect::Status);
         } else if simple.arguments.is_empty() {
-            simple
-                .assignments
-                .iter()
-                .try_for_each(|assignment| self.run_assignment(assignment))?;
-            self.last.argument = Str::EMPTY;
-            return Ok(Effect::Status(0));
+            return self
+                .run_assignments(&simple.assignments)
+                .map(Effect::Status);
         } else if simple.has_arrays {
-            return self.run_with_arrays(simple);
+            return self.run_with_arrays(simple, check);
         }
         let mut words = self.scratch.list();
         self.expand_arguments(&simple.arguments, &mut words)?;
+        match shortcut {
+            Some(Shortcut::SetPositionals) => return Ok(self.set_positionals(words)),
+            Some(Shortcut::Eval) => return Ok(self.start_eval(run, words, check)),
+            _ => {}
+        }
         let Some(name) = words.first().filter(|_| is_plain(simple, self.options)) else {
             return Ok(Effect::Waits(Some(words)));
         };
         let builtin = match self.resolve_simple(simple, name) {
-            Resolved::Function(function) => return Ok(Effect::Call(function, words)),
+            Resolved::Function(function) => {
+                self.enter_function(run, function, words, self.mark(), check)?;
+                return Ok(Effect::Entered);
+            }
             Resolved::Builtin(builtin) => builtin,
             _ => return Ok(Effect::Waits(Some(words))),
         };
@@ -78,14 +88,23 @@ impl Shell {
             }
             Body::Later(_) => return Ok(Effect::Waits(Some(words))),
         };
-        let result = self.end_builtin(builtin, result, false);
+        let result = self.end_builtin(builtin, result, self.is_condition(check));
         self.end_command(words);
         result.map(Effect::Status)
     }
 
+    #[inline(never)]
+    fn run_assignments(&mut self, assignments: &[Assignment]) -> Result<i32> {
+        for assignment in assignments {
+            self.run_assignment(assignment)?;
+        }
+        self.last.argument = Str::EMPTY;
+        Ok(0)
+    }
+
     /// The same for a command such as `local list=(a b)`.
     #[inline(never)]
-    fn run_with_arrays(&mut self, simple: &Simple) -> Result<Effect> {
+    fn run_with_arrays(&mut self, simple: &Simple, check: Check) -> Result<Effect> {
         let command = self
             .resolve_constant(simple)
             .filter(|_| is_plain(simple, self.options));
@@ -101,7 +120,7 @@ impl Shell {
         let (words, arrays) = self.expand_command(simple)?;
         self.position.builtin = builtin.name;
         let result = run(self, &words, &arrays);
-        let result = self.end_builtin(builtin, result, false);
+        let result = self.end_builtin(builtin, result, self.is_condition(check));
         self.end_command(words);
         result.map(Effect::Status)
     }
@@ -148,7 +167,7 @@ impl Shell {
     }
 
     #[inline]
-    fn end_command(&mut self, mut words: Vec<Str>) {
+    pub(super) fn end_command(&mut self, mut words: Vec<Str>) {
         self.last.argument = words.pop().unwrap_or_default();
         self.scratch.recycle(words);
     }

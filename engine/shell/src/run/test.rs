@@ -1,46 +1,18 @@
 //! `[[ ]]`, and the operators that it shares with `test`.
 
-use crate::code::{Comparison, PatternWord, Simple, Test, integer_comparison};
-use crate::expand::Peek;
+use crate::code::{Label, PatternWord, Switch, Test};
 use crate::flow::{Flow, Result};
 use crate::options::{Family, Opt};
 use crate::values::{Str, Value, decimal};
 use crate::variables::{Attributes, Key, Place, Symbol};
 use crate::{Shell, complain};
 use tellin_os::{Access, FileKind, Os, Task};
-use tellin_text::pattern::PatternOptions;
 use tellin_text::regex::Regex;
 
 impl Shell {
     #[inline]
     pub(super) fn run_test(&mut self, test: &Test) -> Result<i32> {
         self.holds(test).map(|holds| (!holds).into())
-    }
-
-    /// Does what the builtin `[` would, if its operands can be peeked at.
-    #[inline(always)]
-    pub(super) fn quick_test(&mut self, simple: &Simple, comparison: Comparison) -> Option<bool> {
-        if self.functions.get(simple.name?.0).is_some()
-            || !self.commands.are_all_enabled()
-            || self.options.has(Opt::XTRACE)
-        {
-            return None;
-        }
-        let operand = |index: usize| self.peek_argument(&simple.arguments[index]);
-        let holds = match comparison {
-            Comparison::Integers(compare) => {
-                compare(&operand(1)?.integer()?, &operand(3)?.integer()?)
-            }
-            Comparison::Empty(wanted) => {
-                matches!(operand(2)?, Peek::Text(text) if text.is_empty()) == wanted
-            }
-            Comparison::Equal(wanted) => {
-                let right = operand(3)?;
-                operand(1)?.with_bytes(|left| right.with_bytes(|right| left == right)) == wanted
-            }
-        };
-        self.last.argument = const { Str::of_byte(b']') };
-        Some(holds)
     }
 
     fn holds(&mut self, test: &Test) -> Result<bool> {
@@ -60,7 +32,7 @@ impl Shell {
                 self.trace_test(&[&[b'-', *letter], &operand]);
                 unary_test(self, *letter, &operand)
             }
-            Test::Binary(left, operator, right) => {
+            Test::Binary(left, (operator, orderings), right) => {
                 let (left, right) = (self.word_scalar(left)?, self.word_scalar(right)?);
                 if self.options.has(Opt::XTRACE) {
                     self.trace_test(&[
@@ -69,7 +41,7 @@ impl Shell {
                         &right.clone().into_text(),
                     ]);
                 }
-                let Some(compare) = integer_comparison(operator.as_bytes()) else {
+                let Some(orderings) = orderings else {
                     return Ok(binary_test(
                         &*self.os,
                         &left.into_text(),
@@ -80,7 +52,7 @@ impl Shell {
                 self.position.builtin = "[[";
                 let numbers = self
                     .evaluate_scalar(&left)
-                    .and_then(|left| Ok(compare(&left, &self.evaluate_scalar(&right)?)));
+                    .and_then(|left| Ok(orderings.hold_for(left, self.evaluate_scalar(&right)?)));
                 self.position.builtin = "";
                 numbers.or_else(|flow| flow.into_status().map(|_| false))
             }
@@ -126,27 +98,54 @@ impl Shell {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn matches(
         &mut self,
         pattern: &PatternWord,
         subject: &[u8],
         always_extended: bool,
     ) -> Result<bool> {
-        let options = self.pattern_options(self.options.has(Opt::NOCASEMATCH));
         self.fuel.spend(subject.len());
+        if let Some(framing) = &pattern.framing
+            && !self.options.has(Opt::NOCASEMATCH)
+            && !self.options.has(Opt::XTRACE)
+            && let Some(matches) =
+                self.peek_framed(framing, &pattern.word, |framed| framed.matches(subject))
+        {
+            return Ok(matches);
+        }
+        self.matches_compiled(pattern, subject, always_extended)
+    }
+
+    fn matches_compiled(
+        &mut self,
+        pattern: &PatternWord,
+        subject: &[u8],
+        always_extended: bool,
+    ) -> Result<bool> {
+        let mut options = self.pattern_options(self.options.has(Opt::NOCASEMATCH));
+        options.extended |= always_extended;
+        if let Some(matches) = pattern.with_constant(options, |compiled| compiled.matches(subject))
+        {
+            return Ok(matches);
+        }
         if pattern.is_verbatim && !options.ignore_case && !self.options.has(Opt::XTRACE) {
             return Ok(*self.word_text(&pattern.word)? == *subject);
         }
-        Ok(self
-            .pattern(
-                pattern,
-                PatternOptions {
-                    extended: options.extended || always_extended,
-                    ..options
-                },
-            )?
-            .matches(subject))
+        Ok(self.pattern(pattern, options)?.matches(subject))
+    }
+
+    /// Where the arm that matches starts.
+    #[inline(never)]
+    pub(super) fn find_arm(&mut self, switch: &Switch) -> Result<Label> {
+        let subject = self.word_text(&switch.subject)?;
+        let subject = &subject[..];
+        for (pattern, start) in &switch.arms {
+            if self.matches(pattern, subject, false)? {
+                return Ok(*start);
+            }
+        }
+        Ok(switch.otherwise)
     }
 
     fn matches_regex(&mut self, word: &PatternWord<Regex>, subject: &[u8]) -> Result<bool> {

@@ -114,6 +114,7 @@ impl Shell {
                 self.prepare_if_it_waits(&expression.word).await?
             }
             Op::Case { subject, .. } => self.prepare_if_it_waits(subject).await?,
+            Op::Switch(switch) => self.prepare_if_it_waits(&switch.subject).await?,
             Op::Items { words, .. } => self.prepare_arguments(words).await?,
             Op::Test(test) => return status(self.run_test_waiting(test).await),
             Op::Subshell(body) => return status(self.run_subshell(body, is_last).await),

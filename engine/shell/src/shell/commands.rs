@@ -124,9 +124,10 @@ impl Commands {
     }
 
     pub fn builtin_index(&self, name: &[u8]) -> Option<BuiltinIndex> {
+        // Most comparisons end at the first byte, which a loop finds sooner than a call.
         let found = self
             .builtins
-            .binary_search_by(|builtin| builtin.name.as_bytes().cmp(name));
+            .binary_search_by(|builtin| builtin.name.as_bytes().iter().cmp(name));
         found.ok()?.try_into().ok()
     }
 

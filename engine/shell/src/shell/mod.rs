@@ -147,6 +147,10 @@ impl Dialect for Shell {
         self.variables.utf8()
     }
 
+    fn has_aliases(&self) -> bool {
+        self.options.has(Opt::EXPAND_ALIASES) && !self.aliases.is_empty()
+    }
+
     fn alias(&self, name: &[u8]) -> Option<&[u8]> {
         if !self.options.has(Opt::EXPAND_ALIASES) {
             return None;

@@ -106,6 +106,7 @@ impl Calls {
     }
 
     /// Whether a function or a sourced file is running.
+    #[inline]
     pub fn can_return(&self) -> bool {
         self.0
             .last()

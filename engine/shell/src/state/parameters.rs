@@ -29,6 +29,14 @@ pub struct Positionals {
     pub start: usize,
 }
 
+impl Positionals {
+    /// From 0.
+    #[inline(always)]
+    pub fn item(&self, index: usize) -> Option<&Str> {
+        self.list.get(self.start.checked_add(index)?)
+    }
+}
+
 impl Deref for Positionals {
     type Target = [Str];
 

@@ -1,6 +1,6 @@
 //! Work in progress, buffers and caches: the parts that a copy of the shell starts afresh.
 
-use super::Recall;
+use super::{Positionals, Recall};
 use crate::arithmetic::Expression;
 use crate::code::Segment;
 use crate::sink::Sink;
@@ -43,6 +43,9 @@ pub struct Scratch {
     #[expect(clippy::vec_box, reason = "they move in and out often")]
     pub sinks: Vec<Box<Sink>>,
     lists: Vec<Vec<Str>>,
+    /// Each is empty, and has no other owner.
+    shared_lists: Vec<Rc<Vec<Str>>>,
+    pub values: Vec<Option<Scalar>>,
     pub line: Vec<u8>,
     pub captures: Captures,
 }
@@ -58,6 +61,24 @@ impl Scratch {
         if list.capacity() <= 64 && self.lists.len() < 64 {
             list.clear();
             self.lists.push(list);
+        }
+    }
+
+    /// The words from `start` on, without an allocation if some have been recycled.
+    #[inline]
+    pub fn positionals(&mut self, words: Vec<Str>, start: usize) -> Positionals {
+        let mut list = self.shared_lists.pop().unwrap_or_default();
+        *Rc::get_mut(&mut list).expect("it has no other owner") = words;
+        Positionals { list, start }
+    }
+
+    #[inline]
+    pub fn recycle_positionals(&mut self, Positionals { mut list, .. }: Positionals) {
+        if let Some(words) = Rc::get_mut(&mut list) {
+            self.recycle(std::mem::take(words));
+            if self.shared_lists.len() < 64 {
+                self.shared_lists.push(list);
+            }
         }
     }
 }

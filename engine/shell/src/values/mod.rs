@@ -54,21 +54,20 @@ impl<T: Into<Str>> From<T> for Scalar {
 /// Reads up to 18 digits with an optional minus, and no leading zero: what every part of the shell reads alike.
 #[inline]
 pub fn plain_integer(text: &[u8]) -> Option<i64> {
-    let digits = text.strip_prefix(b"-").unwrap_or(text);
+    let (sign, digits) = match text {
+        [digit @ b'0'..=b'9'] => return Some((digit - b'0').into()),
+        [b'-', digits @ ..] => (-1, digits),
+        _ => (1, text),
+    };
     if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) || digits.len() > 18 {
         return None;
     }
-    let add = |value: i64, digit: &u8| {
-        digit
-            .is_ascii_digit()
-            .then(|| value * 10 + i64::from(digit - b'0'))
-    };
-    let value = digits.iter().try_fold(0, add)?;
-    Some(if digits.len() < text.len() {
-        -value
-    } else {
-        value
-    })
+    let mut value = 0;
+    for &digit in digits {
+        digit.is_ascii_digit().then_some(())?;
+        value = value * 10 + i64::from(digit - b'0');
+    }
+    Some(sign * value)
 }
 
 /// Reads a builtin's decimal argument, which may have a sign and blanks around it.

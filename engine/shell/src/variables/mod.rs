@@ -97,7 +97,7 @@ pub struct Variables {
 }
 
 impl Variables {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, symbol: Symbol) -> &Variable {
         const MISSING: &Variable = &Variable {
             value: Value::Unset,
@@ -115,20 +115,32 @@ impl Variables {
     }
 
     /// Whoever makes the variable exported must also call [`Self::forget_environment`].
-    #[inline]
+    #[inline(always)]
     pub fn edit(&mut self, symbol: Symbol) -> &mut Variable {
+        let (chunk, slot) = (symbol.index() / CHUNK, symbol.index() % CHUNK);
+        let is_ready = self.chunks.get(chunk).is_some_and(|chunk| {
+            Rc::strong_count(chunk) == 1 && !chunk[slot].has(Attributes::EXPORTED)
+        });
+        if !is_ready || symbol.is_setting() {
+            self.prepare_to_edit(symbol);
+        }
+        &mut Rc::get_mut(&mut self.chunks[chunk]).expect("the chunk is not shared")[slot]
+    }
+
+    /// Makes the variable's chunk this copy's own, and forgets what was derived from the variable.
+    #[inline(never)]
+    fn prepare_to_edit(&mut self, symbol: Symbol) {
         if symbol.is_setting() {
             self.setting_changed(symbol);
         }
         if self.chunks.len() <= symbol.index() / CHUNK {
             self.grow_to(symbol);
         }
-        let variable =
-            &mut Rc::make_mut(&mut self.chunks[symbol.index() / CHUNK])[symbol.index() % CHUNK];
-        if variable.has(Attributes::EXPORTED) {
-            self.environment.take();
+        if Rc::make_mut(&mut self.chunks[symbol.index() / CHUNK])[symbol.index() % CHUNK]
+            .has(Attributes::EXPORTED)
+        {
+            self.forget_environment();
         }
-        variable
     }
 
     #[inline(always)]

@@ -21,6 +21,7 @@ pub(super) struct Twin {
 }
 
 impl Variables {
+    #[inline]
     pub fn depth(&self) -> u32 {
         self.scopes.len() as u32
     }
@@ -31,6 +32,12 @@ impl Variables {
             .iter()
             .rposition(|scope| scope.0 == ScopeKind::Function)
             .map(|index| index as u32 + 1)
+    }
+
+    /// Whether the innermost scope is that one.
+    #[inline]
+    pub fn is_directly_in_function(&self) -> bool {
+        matches!(self.scopes.last(), Some((ScopeKind::Function, _)))
     }
 
     pub fn is_for_command(&self, variable: &Variable) -> bool {
@@ -127,6 +134,16 @@ impl Variables {
         self.scopes[scope..]
             .iter_mut()
             .for_each(|inner| inner.1 += 1);
+    }
+
+    /// The same for the innermost scope, and a variable that is not exported.
+    #[inline(always)]
+    pub fn bind_innermost(&mut self, symbol: Symbol, variable: Variable) {
+        let scope = variable.scope;
+        let outer = std::mem::replace(self.edit(symbol), variable);
+        if outer.scope != scope {
+            self.hidden.push((symbol, Some(outer)));
+        }
     }
 
     /// Ends the visible binding, which shows the one it hid.

@@ -34,6 +34,7 @@ known_symbols! {
 }
 
 impl Symbol {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -50,10 +51,12 @@ impl Symbol {
             .map(Self::from_index)
     }
 
+    #[inline]
     pub fn is_setting(self) -> bool {
         self <= Self::BASH_XTRACEFD
     }
 
+    #[inline]
     pub fn is_switch(self) -> bool {
         (Self::LC_ALL..=Self::BASH_XTRACEFD).contains(&self)
     }

@@ -1,5 +1,6 @@
 //! Compound commands and function definitions.
 
+use super::redirects_of;
 use crate::cursor::Parser;
 use crate::error::Result;
 use crate::limits::Counted;
@@ -9,7 +10,7 @@ use std::rc::Rc;
 
 impl Parser<'_> {
     /// Reads one stage of a pipeline, and the blanks after it.
-    pub(super) fn command(&mut self, after_pipe: bool) -> Result<Box<Command>> {
+    pub(super) fn command(&mut self, after_pipe: bool) -> Result<Rc<Command>> {
         self.count(Counted::Commands)?;
         let line = self.line();
         let kind = match self.keyword() {
@@ -21,14 +22,14 @@ impl Parser<'_> {
             "" | "time" if !self.sees("(") => return self.simple_command(after_pipe),
             keyword => self.nested(|parser| parser.compound(keyword))?,
         };
-        let mut command = Box::new(Command {
+        let mut command = Rc::new(Command {
             kind,
             redirects: Vec::new(),
             line,
         });
         loop {
             self.skip_blanks();
-            if !self.redirect_into(&mut command.redirects)? {
+            if !self.redirect_into(redirects_of(&mut command))? {
                 return Ok(command);
             }
         }
@@ -216,7 +217,7 @@ impl Parser<'_> {
         }
         Ok(CommandKind::Function {
             name,
-            body: self.command(false)?.into(),
+            body: self.command(false)?,
         })
     }
 
@@ -229,14 +230,14 @@ impl Parser<'_> {
             let word = self.take(length);
             self.skip_blanks();
             if self.sees_compound() {
-                name = word;
+                name = word.to_vec();
             } else {
                 self.at = start;
             }
         }
         Ok(CommandKind::Coprocess {
             name,
-            body: Rc::from(self.nested(|parser| parser.command(false))?),
+            body: self.nested(|parser| parser.command(false))?,
         })
     }
 }

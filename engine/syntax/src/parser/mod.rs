@@ -12,7 +12,9 @@ pub use test::{is_binary_test, is_unary_test};
 use crate::cursor::{ActiveAlias, Parser, is_delimiter};
 use crate::error::Result;
 use crate::tree::*;
+use crate::words::{is_plain, push_sparingly};
 use std::rc::Rc;
+use tellin_text::same_bytes;
 
 const KEYWORDS: [&str; 22] = [
     "if", "then", "else", "elif", "fi", "case", "esac", "for", "select", "while", "until", "do",
@@ -24,7 +26,36 @@ pub fn keywords() -> &'static [&'static str] {
 }
 
 pub fn is_keyword(word: &[u8]) -> bool {
-    KEYWORDS.iter().any(|keyword| keyword.as_bytes() == word)
+    !keyword_spelled(word).is_empty()
+}
+
+/// Empty if `word` is none.
+fn keyword_spelled(word: &[u8]) -> &'static str {
+    /// For each length, a bit for the first byte of each keyword that has it. Most words are ruled out by that.
+    const INITIALS: [u64; 9] = {
+        let (mut initials, mut index) = ([0; 9], 0);
+        while index < KEYWORDS.len() {
+            initials[KEYWORDS[index].len()] |= 1 << (KEYWORDS[index].as_bytes()[0] & 63);
+            index += 1;
+        }
+        initials
+    };
+    match (INITIALS.get(word.len()), word.first()) {
+        (Some(initials), Some(first)) if initials >> (first & 63) & 1 == 1 => {
+            let is_same = |keyword: &&str| {
+                keyword.as_bytes()[0] == *first && same_bytes(keyword.as_bytes(), word)
+            };
+            KEYWORDS.iter().copied().find(is_same).unwrap_or("")
+        }
+        _ => "",
+    }
+}
+
+/// For a command that has just been read.
+fn redirects_of(command: &mut Rc<Command>) -> &mut Vec<Redirect> {
+    &mut Rc::get_mut(command)
+        .expect("nothing else has it yet")
+        .redirects
 }
 
 impl Parser<'_> {
@@ -106,7 +137,7 @@ impl Parser<'_> {
         chain.background = self.eat("&");
         let separated = chain.background || (!self.sees(";;") && !self.sees(";&") && self.eat(";"));
         chain.ends_line = !separated && self.peek() == Some(b'\n');
-        list.0.push(chain);
+        push_sparingly(&mut list.0, chain);
         Ok(separated)
     }
 
@@ -140,14 +171,14 @@ impl Parser<'_> {
             let mut stage = self.command(!pipeline.stages.is_empty())?;
             let piped = !self.sees("||") && self.eat("|");
             if piped && self.eat("&") {
-                stage.redirects.push(Redirect {
+                redirects_of(&mut stage).push(Redirect {
                     descriptor: Descriptor::Number(2),
                     operator: RedirectOperator::DupOutput,
                     target: Word::from_literal(b"1"),
                     document: None,
                 });
             }
-            pipeline.stages.push(Rc::from(stage));
+            push_sparingly(&mut pipeline.stages, stage);
             if !piped {
                 return Ok(pipeline);
             }
@@ -180,7 +211,17 @@ impl Parser<'_> {
     }
 
     /// Moves to the first word of a command, replacing aliases.
+    #[inline]
     fn start_command(&mut self) -> Result<()> {
+        self.skip_blanks();
+        if self.has_aliases {
+            self.replace_aliases()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn replace_aliases(&mut self) -> Result<()> {
         const MAX_ALIAS_TEXT: usize = 64 << 20;
         let before = self.buffer.len();
         loop {
@@ -230,7 +271,11 @@ impl Parser<'_> {
     }
 
     /// Whether an alias that ends in a blank has just been passed.
+    #[inline]
     fn after_chaining_alias(&mut self) -> bool {
+        if self.aliases.is_empty() {
+            return false;
+        }
         let at = self.at;
         let chains = self
             .aliases
@@ -242,11 +287,9 @@ impl Parser<'_> {
 
     /// The length of the next word if it has no quotes or expansions, else 0.
     fn plain_word_length(&mut self) -> usize {
-        let length = self.scan(0, |byte| {
-            !is_delimiter(byte) && !matches!(byte, b'\'' | b'"' | b'\\' | b'$' | b'`')
-        });
-        let opens_group = self.dialect.extglob()
-            && self.peek_at(length) == Some(b'(')
+        let length = self.scan(0, is_plain);
+        let opens_group = self.peek_at(length) == Some(b'(')
+            && self.dialect.extglob()
             && self
                 .ahead(length)
                 .last()
@@ -261,13 +304,10 @@ impl Parser<'_> {
     /// The keyword that comes next, or an empty string.
     fn keyword(&mut self) -> &'static str {
         let length = self.plain_word_length();
-        let word = self.ahead(length);
-        KEYWORDS
-            .into_iter()
-            .find(|keyword| keyword.as_bytes() == word)
-            .unwrap_or("")
+        keyword_spelled(self.ahead(length))
     }
 
+    #[inline(always)]
     fn eat_word(&mut self, word: &str) -> bool {
         self.sees(word) && self.plain_word_length() == word.len() && self.eat(word)
     }

@@ -18,7 +18,15 @@ pub(crate) struct PendingDocument {
 
 impl Parser<'_> {
     /// Reads a redirection if one comes next.
+    #[inline]
     pub(super) fn redirect_into(&mut self, redirects: &mut Vec<Redirect>) -> Result<bool> {
+        match self.peek() {
+            Some(b'<' | b'>' | b'&' | b'0'..=b'9' | b'{') => self.possible_redirect_into(redirects),
+            _ => Ok(false),
+        }
+    }
+
+    fn possible_redirect_into(&mut self, redirects: &mut Vec<Redirect>) -> Result<bool> {
         let start = self.at;
         let descriptor = self.descriptor();
         let found =
@@ -84,9 +92,11 @@ impl Parser<'_> {
     }
 
     pub(super) fn read_documents(&mut self) {
+        if self.documents.is_empty() {
+            return;
+        }
         // As in bash, the text comes from the script, even if an alias has more lines to give.
-        let is_in_alias =
-            !self.documents.is_empty() && self.aliases.iter().any(|alias| alias.end >= self.at);
+        let is_in_alias = self.aliases.iter().any(|alias| alias.end >= self.at);
         let rest_of_line = if is_in_alias {
             self.buffer.split_off(self.at)
         } else {

@@ -19,7 +19,7 @@ const TAKE_ARRAYS: [&[u8]; 8] = [
 ];
 
 impl Parser<'_> {
-    pub(super) fn simple_command(&mut self, after_pipe: bool) -> Result<Box<Command>> {
+    pub(super) fn simple_command(&mut self, after_pipe: bool) -> Result<Rc<Command>> {
         let mut line = self.line();
         let (mut words, mut redirects, mut assignments) = (Vec::<Word>::new(), Vec::new(), 0);
         let mut takes_arrays = true;
@@ -28,6 +28,9 @@ impl Parser<'_> {
             let leading = words.len() == assignments;
             if self.after_chaining_alias() || leading {
                 self.start_command()?;
+            }
+            if matches!(self.peek(), None | Some(b'\n' | b';' | b'|' | b')')) {
+                break;
             }
             if after_pipe && let Some(angle) = self.angle_argument(&words[assignments..]) {
                 words.push(angle);
@@ -68,10 +71,12 @@ impl Parser<'_> {
             self.expect(")")?;
             self.function_body(words.remove(0))?
         } else {
-            words.shrink_to_fit();
+            if words.capacity() > 8 {
+                words.shrink_to_fit();
+            }
             CommandKind::Simple { words, assignments }
         };
-        Ok(Box::new(Command {
+        Ok(Rc::new(Command {
             kind,
             redirects,
             line,

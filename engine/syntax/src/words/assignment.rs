@@ -2,11 +2,12 @@
 
 use super::name_length;
 use crate::tree::{Part, Word};
+use tellin_text::Str;
 
 #[derive(Debug)]
 pub struct Assignment {
     /// Empty for the `[key]=value` of an array's element.
-    pub name: Vec<u8>,
+    pub name: Str,
     pub key: Option<Vec<Part>>,
     pub append: bool,
     pub value: Vec<Part>,
@@ -44,7 +45,7 @@ impl Assignment {
             value,
         } = shape(word.parts())?;
         Some(Self {
-            name: word.source()[..name].to_vec(),
+            name: word.source()[..name].into(),
             key: closing_bracket.map(|end| between(word.parts(), (0, name + 1), end)),
             append,
             value: between(word.parts(), value, (word.parts().len(), 0)),

@@ -1,6 +1,6 @@
 //! What starts with `$` or a backquote.
 
-use super::{End, Quoting, is_name_byte, push_literal};
+use super::{End, Quoting, is_name_byte, push_literal, push_sparingly};
 use crate::cursor::Parser;
 use crate::error::Result;
 use crate::tree::*;
@@ -73,7 +73,7 @@ impl Parser<'_> {
                 return Ok(());
             }
         };
-        parts.push(part);
+        push_sparingly(parts, part);
         Ok(())
     }
 

@@ -10,6 +10,7 @@ use crate::cursor::{Parser, is_delimiter};
 use crate::error::Result;
 use crate::limits::Counted;
 use crate::tree::*;
+use tellin_text::Str;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Quoting {
@@ -50,6 +51,7 @@ pub(crate) enum Subscripts {
     Leading,
 }
 
+#[inline]
 pub fn name_length(text: &[u8]) -> usize {
     if text.first().is_some_and(u8::is_ascii_digit) {
         0
@@ -58,23 +60,65 @@ pub fn name_length(text: &[u8]) -> usize {
     }
 }
 
+#[inline]
 pub fn is_name(text: &[u8]) -> bool {
     !text.is_empty() && name_length(text) == text.len()
 }
 
-fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
+const NAME: u8 = 1;
+/// It means nothing in any kind of word.
+const ORDINARY: u8 = 1 << 1;
+const PLAIN: u8 = 1 << 2;
+/// It means nothing in double quotes or a here document.
+const QUOTED: u8 = 1 << 3;
+
+/// Which of those each byte is.
+static CLASSES: [u8; 256] = {
+    let (mut classes, mut index) = ([0; 256], 0);
+    while index < classes.len() {
+        classes[index] = match index as u8 {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => NAME | ORDINARY | PLAIN | QUOTED,
+            b'-' | b'.' | b',' | b'=' | b'%' | 0x80.. => ORDINARY | PLAIN | QUOTED,
+            b'"' | b'\\' | b'$' | b'`' => 0,
+            b'\'' => QUOTED,
+            byte if is_delimiter(byte) => QUOTED,
+            _ => PLAIN | QUOTED,
+        };
+        index += 1;
+    }
+    classes
+};
+
+#[inline(always)]
+fn is_in(class: u8, byte: u8) -> bool {
+    CLASSES[usize::from(byte)] & class != 0
 }
 
-/// Whether `byte` means nothing in any kind of word.
-fn is_ordinary(byte: u8) -> bool {
-    is_name_byte(byte) || !byte.is_ascii() || matches!(byte, b'-' | b'.' | b',' | b'=' | b'%')
+#[inline(always)]
+fn is_name_byte(byte: u8) -> bool {
+    is_in(NAME, byte)
+}
+
+/// Whether `byte` neither ends an unquoted word, nor quotes or expands anything in it.
+#[inline(always)]
+pub(crate) fn is_plain(byte: u8) -> bool {
+    is_in(PLAIN, byte)
+}
+
+/// Most lists in a tree have one item, so a list starts with room for no more.
+#[inline]
+pub(crate) fn push_sparingly<T>(list: &mut Vec<T>, item: T) {
+    if list.capacity() == 0 {
+        *list = vec![item];
+    } else {
+        list.push(item);
+    }
 }
 
 fn push_literal(parts: &mut Vec<Part>, text: &[u8]) {
     match parts.last_mut() {
         Some(Part::Literal(last)) => last.push(text),
-        _ => parts.push(Part::Literal(text.into())),
+        _ => push_sparingly(parts, Part::Literal(text.into())),
     }
 }
 
@@ -90,6 +134,9 @@ struct Open {
 impl Parser<'_> {
     /// Reads a word, which is empty if an operator comes next.
     pub(crate) fn word(&mut self, subscripts: Subscripts) -> Result<Word> {
+        if let Some(word) = self.plain_word(subscripts) {
+            return self.count(Counted::Words).map(|()| word);
+        }
         let start = self.at;
         let mut parts = Vec::new();
         let name = match subscripts {
@@ -100,12 +147,33 @@ impl Parser<'_> {
             }
         };
         if let Some(length) = name.filter(|&length| self.peek_at(length) == Some(b'[')) {
-            parts.push(Part::Literal(self.take(length + 1).into()));
+            parts.push(Part::Literal(self.take(length + 1)));
             self.parts_into(&mut parts, Quoting::None, End::Bracket)?;
         }
         self.parts_into(&mut parts, Quoting::None, End::Word)?;
         self.count(Counted::Words)?;
         Ok(Word::new(parts, &self.buffer[start..self.at]))
+    }
+
+    /// Reads a word that is all plain text, and surely ends where that does.
+    #[inline]
+    fn plain_word(&mut self, subscripts: Subscripts) -> Option<Word> {
+        let length = self.run_length(0, is_plain);
+        let text @ [_, ..] = self.ahead(length) else {
+            return None;
+        };
+        let may_have_subscript = match subscripts {
+            Subscripts::None => false,
+            Subscripts::AfterName => text[1..].contains(&b'['),
+            Subscripts::Leading => text[0] == b'[',
+        };
+        let ends = matches!(
+            self.buffer.get(self.at + length)?,
+            b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b')'
+        );
+        let word = (ends && !may_have_subscript).then(|| Word::from_literal(text))?;
+        self.at += length;
+        Some(word)
     }
 
     pub(crate) fn required_word(&mut self) -> Result<Word> {
@@ -180,6 +248,11 @@ impl Parser<'_> {
     fn parts_into(&mut self, parts: &mut Vec<Part>, quoting: Quoting, end: End) -> Result<()> {
         let line = self.line();
         let mut open = Open::default();
+        let literal = match (quoting, end) {
+            (Quoting::Double, End::DoubleQuote) | (Quoting::Document, End::Input) => QUOTED,
+            (Quoting::None, End::Word) => PLAIN,
+            _ => ORDINARY,
+        };
         loop {
             let Some(byte) = self.peek() else {
                 return match end {
@@ -194,11 +267,8 @@ impl Parser<'_> {
             };
             let earlier_parts = parts.len();
             match byte {
-                _ if is_ordinary(byte) => {
-                    let length = self.buffer[self.at..]
-                        .iter()
-                        .take_while(|&&byte| is_ordinary(byte))
-                        .count();
+                _ if is_in(literal, byte) => {
+                    let length = self.run_length(0, |byte| is_in(literal, byte));
                     push_literal(parts, self.ahead(length));
                     self.at += length;
                 }
@@ -206,11 +276,11 @@ impl Parser<'_> {
                 b'$' => self.dollar_into(parts, quoting)?,
                 b'`' => parts.push(self.backquoted(quoting)?),
                 b'\'' if quoting == Quoting::None => {
-                    parts.push(Part::Quoted(self.single_quoted(false)?.into()))
+                    push_sparingly(parts, Part::Quoted(self.single_quoted(false)?))
                 }
                 b'"' if open.single_quote => self.at += 1,
                 b'"' if !matches!(quoting, Quoting::Double | Quoting::Document) => {
-                    parts.push(self.double_quoted()?)
+                    push_sparingly(parts, self.double_quoted()?)
                 }
                 b'<' | b'>'
                     if quoting == Quoting::None
@@ -293,19 +363,20 @@ impl Parser<'_> {
         } else {
             self.at -= 1;
             let length = self.scan(1, |byte| byte & 0xc0 == 0x80);
-            parts.push(Part::Quoted(self.take(length).into()));
+            parts.push(Part::Quoted(self.take(length)));
         }
     }
 
     /// Reads from an opening quote past its closing one.
-    fn single_quoted(&mut self, escapes: bool) -> Result<Vec<u8>> {
+    fn single_quoted(&mut self, escapes: bool) -> Result<Str> {
         let line = self.line();
         self.at += 1;
         let start = self.at;
         loop {
+            self.at += self.run_length(0, |byte| byte != b'\'' && byte != b'\\');
             match self.next_raw() {
                 None => return Err(self.unclosed('\'', line)),
-                Some(b'\'') => return Ok(self.buffer[start..self.at - 1].to_vec()),
+                Some(b'\'') => return Ok(self.buffer[start..self.at - 1].into()),
                 Some(b'\\') if escapes => drop(self.next_raw()),
                 Some(_) => {}
             }
@@ -314,8 +385,7 @@ impl Parser<'_> {
 
     fn double_quoted(&mut self) -> Result<Part> {
         self.at += 1;
-        let mut parts = self.parts(Quoting::Double, End::DoubleQuote)?;
-        parts.shrink_to_fit();
+        let parts = self.parts(Quoting::Double, End::DoubleQuote)?;
         self.at += 1;
         Ok(Part::DoubleQuoted(parts))
     }

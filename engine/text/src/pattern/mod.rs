@@ -1,9 +1,12 @@
 //! Glob patterns, as in `case`, file name expansion and `find -name`. A backslash makes the next character literal.
 
 mod extended;
+mod framed;
 mod parse;
 mod segments;
 mod set;
+
+pub use framed::Framed;
 
 use parse::{Instruction, Node};
 use segments::Segments;
@@ -68,6 +71,7 @@ impl Pattern {
     }
 
     /// Whether the whole of `text` matches.
+    #[inline]
     pub fn matches(&self, text: &[u8]) -> bool {
         match &self.shape {
             Shape::Plain(segments) => segments.matches(text),
@@ -149,6 +153,7 @@ pub fn escape_into(pattern: &mut Vec<u8>, text: &[u8]) {
 const INVALID_BASE: u32 = 0x11_0000;
 
 /// The first character of `text`, and its length.
+#[inline]
 fn first_unit(text: &[u8], options: PatternOptions) -> Option<(u32, usize)> {
     let byte = *text.first()?;
     if byte.is_ascii() {
@@ -160,7 +165,12 @@ fn first_unit(text: &[u8], options: PatternOptions) -> Option<(u32, usize)> {
     })
 }
 
+#[inline]
 fn last_unit(text: &[u8], options: PatternOptions) -> Option<(u32, usize)> {
+    let byte = *text.last()?;
+    if byte.is_ascii() {
+        return Some((byte.into(), 1));
+    }
     match bstr::decode_last_utf8(text) {
         (Some(character), length) if !options.bytes => Some((character.into(), length)),
         _ => first_unit(&text[text.len().checked_sub(1)?..], options),
@@ -199,6 +209,49 @@ mod tests {
         let text = "a".repeat(10_000);
         assert!(!extended(&("*a".repeat(20) + "b")).matches(text.as_bytes()));
         assert!(!extended("+(a|aa)+(a|aa)b").matches(&text.as_bytes()[..500]));
+    }
+
+    #[test]
+    fn framed_text_matches_as_its_pattern_does() {
+        let subjects = [
+            "",
+            "a",
+            "ab",
+            "aéb",
+            "baab",
+            "ééa",
+            "abab",
+            &"ab ".repeat(20),
+        ];
+        for text in ["", "a", "ab", "é", "b a"] {
+            for (before, after) in [("", ""), ("*", ""), ("", "*"), ("*", "*")] {
+                let pattern = extended(&[before, text, after].concat());
+                let framed = Framed {
+                    star_before: before == "*",
+                    text: text.as_bytes(),
+                    star_after: after == "*",
+                };
+                for subject in subjects.map(str::as_bytes) {
+                    assert_eq!(
+                        framed.matches(subject),
+                        pattern.matches(subject),
+                        "{framed:?}"
+                    );
+                    for extent in [Extent::Shortest, Extent::Longest] {
+                        assert_eq!(
+                            framed.prefix(subject, extent),
+                            pattern.prefix(subject, extent),
+                            "{framed:?}"
+                        );
+                        assert_eq!(
+                            framed.suffix(subject, extent),
+                            pattern.suffix(subject, extent),
+                            "{framed:?}"
+                        );
+                    }
+                }
+            }
+        }
     }
 
     /// Wrapping a pattern in `@(..)` changes the matcher but not the language.

@@ -26,7 +26,7 @@ pub enum Instruction {
 
 impl Instruction {
     /// How many bytes this takes from the start of `text`.
-    #[inline]
+    #[inline(always)]
     pub fn at_start(&self, text: &[u8], options: PatternOptions) -> Option<usize> {
         match self {
             Self::Text(literal) => {
@@ -37,7 +37,7 @@ impl Instruction {
     }
 
     /// How many bytes this takes from the end of `text`.
-    #[inline]
+    #[inline(always)]
     pub fn at_end(&self, text: &[u8], options: PatternOptions) -> Option<usize> {
         match self {
             Self::Text(literal) => {
@@ -48,6 +48,7 @@ impl Instruction {
         }
     }
 
+    #[inline(always)]
     fn accept(&self, (unit, length): (u32, usize)) -> Option<usize> {
         let accepted = match self {
             Self::Folded(letter) => fold_case(unit) == *letter,

@@ -62,6 +62,7 @@ impl Segments {
         self.finish_prefix(text, self.head.forward(text, 0)?, extent)
     }
 
+    #[inline]
     fn finish_prefix(&self, text: &[u8], at: usize, extent: Extent) -> Option<usize> {
         let Some((last, middle)) = self.starred.split_last() else {
             return Some(at);
@@ -112,35 +113,46 @@ impl Segments {
     }
 }
 
+#[inline(always)]
 fn place_early(segments: &[Segment], text: &[u8], start: usize) -> Option<usize> {
-    segments.iter().try_fold(start, |at, segment| {
-        Some(at + segment.earliest(&text[at..])?.1)
-    })
+    let mut at = start;
+    for segment in segments {
+        at += segment.earliest(&text[at..])?.1;
+    }
+    Some(at)
 }
 
 impl Segment {
     /// Where a match that starts at `start` ends.
-    #[inline]
+    #[inline(always)]
     fn forward(&self, text: &[u8], start: usize) -> Option<usize> {
-        self.steps.iter().try_fold(start, |at, step| {
-            Some(at + step.at_start(&text[at..], self.options)?)
-        })
+        let mut at = start;
+        for step in &self.steps {
+            at += step.at_start(&text[at..], self.options)?;
+        }
+        Some(at)
     }
 
     /// Where a match that ends at `end` starts.
-    #[inline]
+    #[inline(always)]
     fn backward(&self, text: &[u8], end: usize) -> Option<usize> {
-        self.steps.iter().rev().try_fold(end, |at, step| {
-            Some(at - step.at_end(&text[..at], self.options)?)
-        })
+        let mut at = end;
+        for step in self.steps.iter().rev() {
+            at -= step.at_end(&text[..at], self.options)?;
+        }
+        Some(at)
     }
 
     fn earliest(&self, text: &[u8]) -> Option<Span> {
         let mut start = 0;
         loop {
-            if let Some(Instruction::Text(literal)) = self.steps.first() {
-                start += text[start..].find_byte(literal[0])?;
-            }
+            start += match self.steps.first() {
+                Some(Instruction::Text(literal)) => text[start..].find_byte(literal[0])?,
+                Some(Instruction::Set(set)) => {
+                    text[start..].iter().position(|&byte| set.may_hold(byte))?
+                }
+                _ => 0,
+            };
             if let Some(end) = self.forward(text, start) {
                 return Some((start, end));
             }
@@ -151,9 +163,15 @@ impl Segment {
     fn latest(&self, text: &[u8]) -> Option<Span> {
         let mut end = text.len();
         loop {
-            if let Some(Instruction::Text(literal)) = self.steps.last() {
-                end = text[..end].rfind_byte(literal[literal.len() - 1])? + 1;
-            }
+            end = match self.steps.last() {
+                Some(Instruction::Text(literal)) => {
+                    text[..end].rfind_byte(literal[literal.len() - 1])? + 1
+                }
+                Some(Instruction::Set(set)) => {
+                    text[..end].iter().rposition(|&byte| set.may_hold(byte))? + 1
+                }
+                _ => end,
+            };
             if let Some(start) = self.backward(text, end) {
                 return Some((start, end));
             }

@@ -6,8 +6,8 @@ type Class = fn(char) -> bool;
 
 #[derive(Debug)]
 pub struct Set {
-    /// The answer for each ASCII character, worked out once.
-    ascii: u128,
+    /// A bit for each byte: the answer for an ASCII character, worked out once, and 1 for any other.
+    bytes: [u64; 4],
     ranges: Vec<(u32, u32)>,
     classes: Vec<Class>,
     negated: bool,
@@ -20,7 +20,7 @@ impl Set {
         let negated = matches!(source.first(), Some(b'!' | b'^'));
         let mut rest = &source[usize::from(negated)..];
         let mut set = Self {
-            ascii: 0,
+            bytes: [0; 4],
             ranges: Vec::new(),
             classes: Vec::new(),
             negated,
@@ -40,9 +40,8 @@ impl Set {
                 set.ranges.push((set.fold(low), set.fold(high)));
             }
             if let Some(after) = rest.strip_prefix(b"]") {
-                set.ascii = (0..128)
-                    .filter(|&unit| set.work_out(unit))
-                    .fold(0, |bits, unit| bits | 1 << unit);
+                let ascii = set.ascii_members();
+                set.bytes = [ascii as u64, (ascii >> 64) as u64, u64::MAX, u64::MAX];
                 return Some((set, after));
             }
         }
@@ -51,10 +50,31 @@ impl Set {
     #[inline]
     pub fn contains(&self, unit: u32) -> bool {
         if unit < 128 {
-            self.ascii >> unit & 1 == 1
+            self.may_hold(unit as u8)
         } else {
             self.work_out(unit)
         }
+    }
+
+    /// Whether `byte` could be part of a member.
+    #[inline(always)]
+    pub fn may_hold(&self, byte: u8) -> bool {
+        self.bytes[usize::from(byte >> 6)] >> (byte & 63) & 1 == 1
+    }
+
+    fn ascii_members(&self) -> u128 {
+        if self.ignore_case || !self.classes.is_empty() {
+            return (0..128)
+                .filter(|&unit| self.work_out(unit))
+                .fold(0, |bits, unit| bits | 1 << unit);
+        }
+        let from = |unit: u32| u128::MAX.unbounded_shl(unit);
+        let ranges = self
+            .ranges
+            .iter()
+            .map(|&(low, high)| from(low) & !from(high.saturating_add(1)));
+        let listed = ranges.fold(0, |bits, range| bits | range);
+        if self.negated { !listed } else { listed }
     }
 
     fn work_out(&self, unit: u32) -> bool {

@@ -89,7 +89,7 @@ impl Explainer {
                     .filter_map(Assignment::of)
                     .filter(|_| self.is_conditional);
                 self.uncertain
-                    .extend(assigned.map(|assignment| assignment.name));
+                    .extend(assigned.map(|assignment| assignment.name.to_vec()));
                 match self.preview.apply(words) {
                     Err(_) if moves && !fields.iter().all(|field| Preview::is_known(field)) => {
                         self.preview.lose_directory()
@@ -108,9 +108,11 @@ impl Explainer {
     fn assign(&mut self, word: &Word, entry: &mut Explained) -> String {
         self.remark_on_variables(word, entry);
         match Assignment::of(word) {
-            Some(assignment) if self.is_conditional => self.uncertain.insert(assignment.name),
+            Some(assignment) if self.is_conditional => {
+                self.uncertain.insert(assignment.name.to_vec())
+            }
             assignment => {
-                assignment.is_some_and(|assignment| self.uncertain.remove(&assignment.name))
+                assignment.is_some_and(|assignment| self.uncertain.remove(&assignment.name[..]))
             }
         };
         self.preview.assign(word).unwrap_or_else(|message| {
@@ -159,7 +161,7 @@ impl Explainer {
                     .is_ok_and(|text| text.is_empty())
             {
                 entry.warn(format!("${name} is empty or unset here"));
-            } else if self.uncertain.contains(&parameter.name) {
+            } else if self.uncertain.contains(&parameter.name[..]) {
                 entry.note(format!(
                     "${name} was set in a branch, so it may have another value"
                 ));
