@@ -5,6 +5,9 @@ mod shared;
 #[path = "../build/short_copies.rs"]
 mod short_copies;
 
+use std::cell::Cell;
+use std::rc::Rc;
+use tellin_sandbox::vfs::{self, Backend, BackendFile, Disk};
 use tellin_sandbox::{Builder, Limits, Result, Sandbox, Sandboxed, Shell};
 
 fn open(builder: Builder) -> Result<Shell<Sandboxed>> {
@@ -101,5 +104,61 @@ fn short_copies_and_fills_do_what_the_instructions_do() -> wasmtime::Result<()> 
     }
     assert!(copy.call(&mut store, (65_530, 0, 7)).is_err());
     assert!(copy.call(&mut store, (0, 65_530, 7)).is_err());
+    Ok(())
+}
+
+/// Counts the calls that reach a folder and its open files, but for closing.
+struct Counted<T>(T, Rc<Cell<usize>>);
+
+impl<T> Counted<T> {
+    fn called(&self) -> &T {
+        self.1.update(|count| count + 1);
+        &self.0
+    }
+}
+
+impl Backend for Counted<Disk> {
+    fn metadata(&self, path: &[u8]) -> vfs::Result<vfs::Metadata> {
+        self.called().metadata(path)
+    }
+
+    fn read_dir(&self, path: &[u8]) -> vfs::Result<Vec<vfs::Entry>> {
+        self.called().read_dir(path)
+    }
+
+    fn open(&self, path: &[u8], intent: vfs::Intent) -> vfs::Result<Box<dyn BackendFile>> {
+        let file = self.called().open(path, intent)?;
+        Ok(Box::new(Counted(file, self.1.clone())))
+    }
+
+    fn fetch(&self, path: &[u8]) -> Option<vfs::Fetched> {
+        let fetched = self.called().fetch(path)?;
+        let file = Box::new(Counted(fetched.file, self.1.clone()));
+        Some(vfs::Fetched { file, ..fetched })
+    }
+}
+
+impl BackendFile for Counted<Box<dyn BackendFile>> {
+    fn metadata(&self) -> vfs::Result<vfs::Metadata> {
+        self.called().metadata()
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> vfs::Result<usize> {
+        self.called().read_at(offset, buffer)
+    }
+}
+
+#[test]
+fn a_small_mounted_file_is_found_and_read_in_one_call() -> Result<()> {
+    const FILES: usize = 200;
+    let (folder, calls) = (tempfile::tempdir().unwrap(), Rc::default());
+    for file in 0..FILES {
+        std::fs::write(folder.path().join(file.to_string()), "one\ntwo\n").unwrap();
+    }
+    let disk = Counted(Disk::read_only(folder.path()).unwrap(), Rc::clone(&calls));
+    let mut shell = open(Shell::builder().mount("/data", disk, vfs::MountMode::CopyOnWrite))?;
+    assert_eq!(shell.run("grep -r two /data | wc -l")?.stdout, b"200\n");
+    // A turn can end between the opening and the reading, after which the disk is asked again.
+    assert!(calls.get() < 2 * FILES, "{calls:?}");
     Ok(())
 }
