@@ -210,8 +210,7 @@ fn rare_forms_do_what_they_do_in_bash() {
 
 #[test]
 fn fast_paths_do_what_bash_does() {
-    let start =
-        "LC_ALL=C.UTF-8 name=a op=-z wide='é à:é'; printf -v long 'né %s:' {1..40}; map[3]=three";
+    let start = "LC_ALL=C.UTF-8 HOME=/h name=a op=-z wide='é à:é'; printf -v long 'né %s:' {1..40}; map[3]=three";
     compare(
         SHORTCUTS,
         &format!("( {start}; %C; %C; show \"$a\" \"$b\" \"$c\" \"$long\" ); echo $?"),
