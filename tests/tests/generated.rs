@@ -124,6 +124,22 @@ const SHORTCUTS: Grammar = &[
     ('I', 4, &[":", "' :'", "''", "3é"]),
 ];
 
+/// Substitutions that start without a process and may come to need one, and builtins whose output is redirected.
+#[rustfmt::skip]
+const PROCESSES: Grammar = &[
+    ('R', 8, &["> file", ">> file", "2> /dev/null", "> /dev/null", "2>&1", ">&2", "&> file", "> no/such", "%R %R"]),
+    ('B', 6, &["echo $n $?", "printf '%s\\n' \"$a\"", "command -v g", "[ $n -lt 5 ]", "type -t show", "false"]),
+    ('N', 9, &[
+        "cat file", "cat <<< $n", "echo $a | cat", "( echo in $BASH_SUBSHELL )", "g() { echo new; }", "cd /; echo $PWD; cd - > /dev/null", "exec >> file", "trap 'echo bye $?' EXIT",
+        "{ echo late & wait; }",
+    ]),
+    ('C', 15, &[
+        "%B", "%B %R", "echo $n >&-", "%N", "a=$n", "n=$((n + 1))", "g", "unset a", "unset -f g", "exit 3", "set -e", "shift", "read -r b < file", "echo $BASH_SUBSHELL ${FUNCNAME-} $#", ": ${unset?}",
+        "%C; %C", "%B; %N; %C", "eval '%B'; %C", "b=$(%B; %C); show $? \"$b\"", "show \"$(%C; %C)\" $?", "if %B; then %C; else %C; fi", "{ %C; } %R", "%B && { %C; } || { %C; }",
+        "for c in 1 2; do %C; %B || break; done", "h() { local b=1; %C; return 4; }; eval h; %B", "case $(%B; %C) in *3*) %C;; *) %C;; esac",
+    ]),
+];
+
 fn generate(grammar: Grammar, random: &mut Rng, form: &str, depth: u32, out: &mut String) {
     let mut characters = form.chars().peekable();
     while let Some(character) = characters.next() {
@@ -214,5 +230,14 @@ fn fast_paths_do_what_bash_does() {
     compare(
         SHORTCUTS,
         &format!("( {start}; %C; %C; show \"$a\" \"$b\" \"$c\" \"$long\" ); echo $?"),
+    );
+}
+
+#[test]
+fn subshells_without_a_process_do_what_bash_does() {
+    // Without `return`, bash becomes the function's last program and loses the trap on EXIT.
+    compare(
+        PROCESSES,
+        "( f() { %B; %C; %C; return; }; c=$(f 1 2); show $? \"$c\" \"$a\" $n; %B %R; show $?; cat file ) | sed 's/[a-z/]*: line [0-9]*: //'; : > file",
     );
 }

@@ -302,6 +302,13 @@ impl Shell {
 
     /// Each thing that `name` could stand for, the one that would run first.
     pub fn meanings(&self, name: &[u8]) -> Vec<Meaning> {
+        self.own_meanings(name)
+            .chain(self.programs_named(name))
+            .collect()
+    }
+
+    /// Those that take no search of `PATH`.
+    pub(crate) fn own_meanings(&self, name: &[u8]) -> impl Iterator<Item = Meaning> + use<> {
         let alias = self
             .aliases
             .get(name)
@@ -313,17 +320,6 @@ impl Shell {
             .map(|function| Meaning::Function(function.body.clone()));
         let builtin =
             (!matches!(self.commands.resolve(name), Resolved::Program)).then_some(Meaning::Builtin);
-        let files = if name.contains(&b'/') {
-            vec![name.into()]
-        } else {
-            self.files_in_path(name, None).collect()
-        };
-        let programs = files
-            .into_iter()
-            .filter(|path| !self.is_ignored_program(name, path))
-            .filter(|path| {
-                self.is_executable(path) && self.os.stat(path).is_ok_and(|file| !file.is_dir())
-            });
         [
             alias,
             is_keyword(name).then_some(Meaning::Keyword),
@@ -332,8 +328,24 @@ impl Shell {
         ]
         .into_iter()
         .flatten()
-        .chain(programs.map(Meaning::Program))
-        .collect()
+    }
+
+    pub(crate) fn programs_named<'a>(
+        &'a self,
+        name: &'a [u8],
+    ) -> impl Iterator<Item = Meaning> + 'a {
+        let is_path = name.contains(&b'/');
+        let in_path = (!is_path).then(|| self.files_in_path(name, None));
+        let files = is_path
+            .then(|| name.into())
+            .into_iter()
+            .chain(in_path.into_iter().flatten());
+        files
+            .filter(move |path| !self.is_ignored_program(name, path))
+            .filter(|path| {
+                self.is_executable(path) && self.os.stat(path).is_ok_and(|file| !file.is_dir())
+            })
+            .map(Meaning::Program)
     }
 
     /// A copy of this idle shell for another process or machine, without its jobs.

@@ -36,8 +36,11 @@ impl Separators {
     pub fn new(ifs: Option<Str>, utf8: bool) -> Self {
         let text = ifs.unwrap_or_else(|| " \t\n".into());
         let mut starts = [0; 4];
-        for character in characters(&text, utf8) {
-            starts[usize::from(character[0] >> 6)] |= 1 << (character[0] & 63);
+        let mut note = |byte: u8| starts[usize::from(byte >> 6)] |= 1 << (byte & 63);
+        if text.iter().all(u8::is_ascii) {
+            text.iter().copied().for_each(note);
+        } else {
+            characters(&text, utf8).for_each(|character| note(character[0]));
         }
         let starts_and_wild = std::array::from_fn(|index| starts[index] | WILD[index]);
         Self {
@@ -102,15 +105,20 @@ impl Separators {
     }
 
     /// The separator that `text` starts with.
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, text: &[u8]) -> Option<Separator> {
         match *text.first().filter(|&&byte| self.may_start(byte))? {
             b' ' | b'\t'..=b'\r' => Some(Separator::Blank),
             0..0x80 => Some(Separator::Other(1)),
-            _ => characters(&self.text, self.utf8)
-                .find(|one| text.starts_with(one))
-                .map(|one| Separator::Other(one.len())),
+            _ => self.wide_at(text),
         }
+    }
+
+    #[cold]
+    fn wide_at(&self, text: &[u8]) -> Option<Separator> {
+        characters(&self.text, self.utf8)
+            .find(|one| text.starts_with(one))
+            .map(|one| Separator::Other(one.len()))
     }
 }
 

@@ -23,6 +23,10 @@ pub fn fstat(fd: Fd) -> Result<Metadata> {
         .map(metadata)
 }
 
+pub fn is_null_device(file: &Metadata) -> bool {
+    nix::sys::stat::stat("/dev/null").is_ok_and(|null| metadata(null).is_same_file(file))
+}
+
 pub fn metadata(stat: FileStat) -> Metadata {
     let time = |seconds, nanoseconds| Time {
         seconds,

@@ -18,6 +18,8 @@ enum Target {
     /// With its device and inode.
     File(u64, u64),
     Pipe,
+    /// /dev/null, which needs no writing to.
+    Null,
     Other,
 }
 
@@ -112,6 +114,7 @@ impl Streams {
             // An ordinary file that is still empty looks the same, so ask again next time.
             FileKind::File => return Target::Other,
             FileKind::Fifo => Target::Pipe,
+            FileKind::CharDevice if files::is_null_device(&metadata) => Target::Null,
             _ => Target::Other,
         };
         self.targets.push((fd, target));
@@ -158,6 +161,7 @@ impl Streams {
                 Target::File(..) => LARGEST_BLOCK / 4,
                 // Larger writes to a pipe may be split, which would let another writer cut into a line.
                 Target::Pipe => libc::PIPE_BUF,
+                Target::Null => return Ok(bytes.len()),
                 Target::Other => 0,
             };
             if self.held.len() + bytes.len() > capacity {

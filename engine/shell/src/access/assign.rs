@@ -27,11 +27,13 @@ impl Shell {
     fn assign_with_care(&mut self, symbol: Symbol, value: Scalar) -> Result<()> {
         if !self.options.has(Opt::ALLEXPORT) && !symbol.is_switch() {
             let variable = self.variables.edit(symbol);
-            if (variable.attributes - Attributes::EXPORTED - Attributes::UNASSIGNED).is_empty()
-                && !variable.value.is_array()
-            {
+            let attributes = variable.attributes - Attributes::EXPORTED - Attributes::UNASSIGNED;
+            let number = (attributes == Attributes::INTEGER)
+                .then(|| value.integer())
+                .flatten();
+            if (attributes.is_empty() || number.is_some()) && !variable.value.is_array() {
                 variable.attributes -= Attributes::UNASSIGNED;
-                variable.value = Value::Scalar(value);
+                variable.value = Value::Scalar(number.map_or(value, Scalar::Integer));
                 return Ok(());
             }
         }

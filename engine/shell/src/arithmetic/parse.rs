@@ -161,10 +161,7 @@ impl Parser<'_> {
         let rest = self.rest();
         let name = Some(name_length(rest)).filter(|&length| length > 0)?;
         let after = rest[name + subscript_length(&rest[name..]).unwrap_or(0)..].trim_ascii_start();
-        match BINARY
-            .iter()
-            .find(|entry| after.starts_with(entry.0.as_bytes()))
-        {
+        match binary_at(after) {
             None => after.starts_with(b"=").then_some((None, 1)),
             Some((_, _, 6 | 7 | 11)) => None,
             Some((text, operator, _)) => {
@@ -243,10 +240,8 @@ impl Parser<'_> {
                 self.steps.push(Step::Unary(Unary::Truth));
                 continue;
             }
-            let found = BINARY
-                .iter()
-                .find(|entry| rest.starts_with(entry.0.as_bytes()));
-            let Some(&(text, operator, level)) = found.filter(|entry| entry.2 >= least) else {
+            let Some(&(text, operator, level)) = binary_at(rest).filter(|entry| entry.2 >= least)
+            else {
                 return Ok(());
             };
             if rest.get(text.len()) == Some(&b'=') && !matches!(level, 6 | 7) {
@@ -353,6 +348,14 @@ impl Parser<'_> {
         self.advance(length);
         Ok(value)
     }
+}
+
+fn binary_at(text: &[u8]) -> Option<&'static (&'static str, Binary, u8)> {
+    let (first, second) = (*text.first()?, text.get(1));
+    BINARY.iter().find(|entry| {
+        let spelling = entry.0.as_bytes();
+        spelling[0] == first && spelling.get(1).is_none_or(|byte| Some(byte) == second)
+    })
 }
 
 fn subscript_length(text: &[u8]) -> Option<usize> {

@@ -25,7 +25,12 @@ impl Fields<'_> {
 
     /// Takes a field and what separates it from the next.
     pub fn next(&mut self) -> Str {
-        let mut end = 0;
+        let is_ordinary = |byte: u8| !self.separators.may_start(byte) && byte != b'\\';
+        let mut end = self
+            .rest
+            .iter()
+            .take_while(|&&byte| is_ordinary(byte))
+            .count();
         while end < self.rest.len() {
             let is_escape = self.escapes && self.rest[end] == b'\\';
             if !is_escape && self.separators.at(&self.rest[end..]).is_some() {

@@ -242,7 +242,8 @@ impl Shell {
 
     fn first_meaning(&self, name: &Str, counts: impl Fn(&Meaning) -> bool) -> Option<Meaning> {
         let remembered = self.programs.path_of(&self.variables, name).cloned();
-        match self.meanings(name).into_iter().find(counts) {
+        let first = self.own_meanings(name).find(&counts);
+        match first.or_else(|| self.programs_named(name).find(&counts)) {
             first @ (None | Some(Meaning::Program(_))) => {
                 let unexecutable = || {
                     self.search_path(name, None)

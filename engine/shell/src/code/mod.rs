@@ -102,7 +102,7 @@ pub enum Op {
 
     /// Gives the open loop the words to run over, or jumps if its variable is not a name.
     Items {
-        name: Str,
+        name: Box<Str>,
         words: Box<[Argument]>,
         end: Label,
     },

@@ -1,16 +1,18 @@
 //! Builtins whose words tell the compiler what they will do. Such a command can run without a list of its words.
 
+use crate::flow::Flow;
 use crate::variables::Symbol;
 use std::cmp::Ordering;
 
+#[repr(u8)]
 pub enum Shortcut {
     /// `:`, `true` or `false`.
     Status(i32),
     Shift(usize),
     /// `return`, with its status if it names one.
     Return(Option<i32>),
-    Break,
-    Continue,
+    /// `break` or `continue`.
+    Leave(Flow),
     /// `[` or `test`.
     Test(Box<[Term]>),
     /// `local`, with each of its names and the length of that.

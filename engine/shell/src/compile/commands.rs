@@ -274,7 +274,7 @@ impl Compiler<'_> {
             test: 0,
         });
         let items = self.emit(Op::Items {
-            name: name.into(),
+            name: Box::new(name.into()),
             words,
             end: 0,
         });

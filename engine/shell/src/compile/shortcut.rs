@@ -2,9 +2,13 @@
 
 use super::Compiler;
 use crate::code::{Argument, Comparison, Orderings, Shortcut, Term};
+use crate::flow::Flow;
 use crate::values::plain_integer;
 use crate::variables::Symbol;
 use tellin_syntax::name_length;
+
+/// Bounds the search for a name that comes twice.
+const MAX_LOCALS: usize = 64;
 
 impl Compiler<'_> {
     /// For a command that has nothing but `arguments`.
@@ -14,8 +18,8 @@ impl Compiler<'_> {
         Some(match (name.constant()?, operands) {
             (b":" | b"true", []) => Shortcut::Status(0),
             (b"false", []) => Shortcut::Status(1),
-            (b"break", []) => Shortcut::Break,
-            (b"continue", []) => Shortcut::Continue,
+            (b"break", []) => Shortcut::Leave(Flow::Break(1)),
+            (b"continue", []) => Shortcut::Leave(Flow::Continue(1)),
             (b"shift", []) => Shortcut::Shift(1),
             (b"shift", [count]) => Shortcut::Shift(number(count)?.try_into().ok()?),
             (b"return", []) => Shortcut::Return(None),
@@ -24,7 +28,9 @@ impl Compiler<'_> {
             (b"[", [.., last]) if last.constant()? == b"]" => {
                 Shortcut::Test(terms(&arguments[..operands.len()])?)
             }
-            (b"local", [_, ..]) => Shortcut::Local(self.local_names(operands)?),
+            (b"local", [_, ..]) if operands.len() <= MAX_LOCALS => {
+                Shortcut::Local(self.local_names(operands)?)
+            }
             (b"set", [first, ..]) if first.constant()? == b"--" => Shortcut::SetPositionals,
             (b"eval", _) => Shortcut::Eval,
             _ => return None,
@@ -40,10 +46,17 @@ impl Compiler<'_> {
             if name.is_empty() || !(is_bare || rest.starts_with(b"=")) {
                 return None;
             }
-            names.push((self.shell.symbols().intern(name), name.len()));
+            let symbol = self.shell.symbols().intern(name);
+            if symbol.is_switch()
+                || names
+                    .iter()
+                    .any(|earlier: &(Symbol, _)| earlier.0 == symbol)
+            {
+                return None;
+            }
+            names.push((symbol, name.len()));
         }
-        let acts_at_once = names.iter().any(|(symbol, _)| symbol.is_switch());
-        (!acts_at_once).then(|| names.into())
+        Some(names.into())
     }
 }
 

@@ -69,6 +69,7 @@ impl Compiler<'_> {
                 holes += 1;
             }
         }
+        self.code.needs_process |= text.windows(7).any(|name| name == b"BASHPID");
         Arithmetic {
             expression: arithmetic::parse(&text, self.shell.symbols()).ok(),
             word,

@@ -20,7 +20,7 @@ mod transform;
 
 pub use peek::Peek;
 
-use crate::code::{Operation, Piece, Segment, Word};
+use crate::code::{Name, Operation, Parameter, Piece, Segment, Word};
 use crate::compile::Tildes;
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
@@ -150,6 +150,19 @@ impl Shell {
 
     #[inline(never)]
     pub(crate) fn expanded_scalar(&mut self, segment: &Segment) -> Result<Scalar> {
+        if let Piece::Parameter(parameter) = &segment.piece
+            && let Parameter {
+                name: Name::Special(letter @ (b'*' | b'@')),
+                indirect: false,
+                operation: Operation::Value,
+                ..
+            } = **parameter
+            && self.expansion.prepared.is_empty()
+        {
+            let text = self.join(&self.parameters.positionals, letter == b'*');
+            self.fuel.spend(text.len());
+            return Ok(Scalar::Text(text));
+        }
         match self.segment_value(segment)? {
             Expanded::One(value) => Ok(value),
             Expanded::Many { items, joined } => Ok(self.join(&items, joined).into()),
@@ -157,12 +170,18 @@ impl Shell {
         }
     }
 
-    fn join(&self, items: &[Str], joined: bool) -> Vec<u8> {
-        items.join(if joined {
+    fn join(&self, items: &[Str], joined: bool) -> Str {
+        let gap = if joined {
             self.variables.separators().first()
         } else {
             b" "
-        })
+        };
+        let mut text = items.first().cloned().unwrap_or_default();
+        for item in items.iter().skip(1) {
+            text.push(gap);
+            text.push(item);
+        }
+        text
     }
 
     /// Expands a word that is neither split nor matched against file names.

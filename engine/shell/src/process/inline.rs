@@ -1,6 +1,12 @@
 //! Subshells that need no process, because nothing in them could tell, or touch the one that they share.
+//!
+//! Where a survey of the code cannot promise that, a substitution may still start without one, *tentatively*. It is then
+//! watched as it runs, and moves to a process before the first command that needs one, which often never comes.
 
-use crate::code::{Argument, Code, Descriptor, Op, Redirect, Simple};
+use crate::code::{
+    Argument, Assigned, Assignment, Code, Descriptor, Instruction, Op, Piece, Redirect, Shortcut,
+    Simple, Word,
+};
 use crate::flow::{Flow, Result};
 use crate::shell::{Resolved, Traits};
 use crate::state::Event;
@@ -16,6 +22,7 @@ const MAX_INLINE_DEPTH: u32 = 24;
 pub(super) struct Inline {
     /// If it may change directory.
     way_back: Option<Bookmark>,
+    is_tentative: bool,
 }
 
 struct Survey<'a> {
@@ -29,7 +36,19 @@ struct Survey<'a> {
     moves: bool,
 }
 
-impl Survey<'_> {
+impl<'a> Survey<'a> {
+    fn new(shell: &'a Shell, is_captured: bool) -> Self {
+        let must_be_brief = shell.traps.catches_signals();
+        Self {
+            shell,
+            is_captured,
+            must_be_brief,
+            seen: Vec::new(),
+            depth: 0,
+            moves: false,
+        }
+    }
+
     fn code(&mut self, code: &Code) -> bool {
         self.depth += 1;
         let is_contained = !code.needs_process
@@ -69,6 +88,10 @@ impl Survey<'_> {
             other => return other.is_none(),
         };
         match self.shell.resolve_simple(simple, name) {
+            Resolved::Builtin(builtin) if builtin.name == "command" => {
+                self.is_captured
+                    && simple.arguments.get(1).and_then(Argument::constant) == Some(b"-v")
+            }
             Resolved::Builtin(builtin) => {
                 self.moves |= builtin.traits.contains(Traits::MOVES);
                 builtin.traits.intersects(Traits::CONTAINED | Traits::MOVES)
@@ -109,29 +132,82 @@ impl Survey<'_> {
 }
 
 impl Shell {
-    pub(super) fn plan_inline(&self, body: &Code, is_captured: bool) -> Option<Inline> {
-        let must_be_brief = self.traps.catches_signals();
-        let mut survey = Survey {
-            shell: self,
-            is_captured,
-            must_be_brief,
-            seen: Vec::new(),
-            depth: 0,
-            moves: false,
-        };
-        let is_possible = self.role.inline_depth < MAX_INLINE_DEPTH
+    fn can_go_inline(&self) -> bool {
+        self.role.inline_depth < MAX_INLINE_DEPTH
             && [Event::Debug, Event::Error, Event::Return]
                 .iter()
                 .all(|&event| !self.traps.inherits(self.options, event))
-            && survey.code(body);
-        is_possible.then_some(())?;
+    }
+
+    pub(super) fn plan_inline(&self, body: &Code, is_captured: bool) -> Option<Inline> {
+        let mut survey = Survey::new(self, is_captured);
+        (self.can_go_inline() && survey.code(body)).then_some(())?;
+        let way_back = if survey.moves {
+            Some(self.os.bookmark().ok()?)
+        } else {
+            None
+        };
         Some(Inline {
-            way_back: if survey.moves {
-                Some(self.os.bookmark().ok()?)
-            } else {
-                None
-            },
+            way_back,
+            is_tentative: false,
         })
+    }
+
+    /// For a substitution, unless its very first command needs a process.
+    pub(super) fn plan_tentative(&self, body: &Code) -> Option<Inline> {
+        // One that moves to a process takes the stack of two subshells.
+        let is_possible = self.nesting.subshells < MAX_INLINE_DEPTH && self.can_go_inline();
+        (is_possible && self.can_start_inline(body)).then_some(Inline {
+            way_back: None,
+            is_tentative: true,
+        })
+    }
+
+    fn can_start_inline(&self, body: &Code) -> bool {
+        body.instructions
+            .first()
+            .is_none_or(|first| match &first.op {
+                Op::Simple(simple) if matches!(simple.shortcut, Some(Shortcut::Eval)) => true,
+                _ => self.is_contained(first),
+            })
+    }
+
+    /// Whether a tentative subshell can do this itself. It leaves no redirection in force, which a process could not
+    /// take over, and it starts no program, which could ask who its parent is.
+    pub(crate) fn is_contained(&self, instruction: &Instruction) -> bool {
+        let starts_no_program = |word: &Word| {
+            word.segments.iter().filter(|segment| segment.waits).all(
+                |segment| matches!(&segment.piece, Piece::Substitution(body) if self.can_start_inline(body)),
+            )
+        };
+        let is_tame = |argument: &Argument| {
+            !argument.waits() || matches!(argument, Argument::Word(word) if starts_no_program(word))
+        };
+        match &instruction.op {
+            Op::Simple(simple) => {
+                let is_contained = match self.resolve_constant(simple) {
+                    Some(Resolved::Function(_)) => simple.redirects.is_empty(),
+                    _ => {
+                        let mut survey = Survey::new(self, true);
+                        survey.simple(simple) && !survey.moves
+                    }
+                };
+                let targets = simple.redirects.iter().map(|redirect| &redirect.target);
+                is_contained
+                    && simple.arguments.iter().chain(targets).all(is_tame)
+                    && !simple.assignments.iter().any(Assignment::waits)
+            }
+            Op::Assign(assignment)
+                if let (None, Assigned::Scalar(word)) =
+                    (&assignment.subscript, &assignment.value) =>
+            {
+                starts_no_program(word)
+            }
+            Op::Switch(switch) => starts_no_program(&switch.subject),
+            Op::Items { words, .. } => words.iter().all(is_tame),
+            Op::Time(_) => false,
+            _ => !instruction.waits,
+        }
     }
 
     fn swap_buffers_and_caches(&mut self, other: &mut Self) {
@@ -148,9 +224,13 @@ impl Shell {
     ) -> Result<(i32, Vec<u8>)> {
         self.check_subshell_depth()?;
         let mut copy = Box::new(self.clone());
+        if plan.is_tentative {
+            copy.traps.inherit();
+        }
         copy.traps.reset(copy.options, false);
         copy.become_subshell(is_substitution);
-        (copy.role.inline_depth, copy.fuel) = (self.role.inline_depth + 1, self.fuel);
+        (copy.role.inline_depth, copy.role.is_tentative) =
+            (self.role.inline_depth + 1, plan.is_tentative);
         copy.fuel.burn(32);
         self.swap_buffers_and_caches(&mut copy);
         if is_substitution {
@@ -161,7 +241,8 @@ impl Shell {
         let result = copy.run(body, false).await;
         copy.drain().await;
         self.swap_buffers_and_caches(&mut copy);
-        (self.traps.pending, self.fuel) = (copy.traps.pending, copy.fuel);
+        self.traps.pending = copy.traps.pending;
+        self.fuel.burn(copy.fuel.used());
         // Backups may have moved out of the way of the copy's redirections.
         self.descriptors = std::mem::take(&mut copy.descriptors);
         let mut output = copy.output.captured.take();

@@ -1,5 +1,6 @@
 //! The shell as a process: its descriptors, directory and children.
 
+mod aim;
 mod background;
 mod children;
 mod directory;

@@ -182,7 +182,7 @@ impl Shell {
         self.open_target(target, options).await.map(Supply::Opened)
     }
 
-    fn is_scripts(&self, fd: Fd) -> bool {
+    pub(super) fn is_scripts(&self, fd: Fd) -> bool {
         self.os.closes_on_exec(fd).is_ok() && !self.descriptors.is_backup(fd)
     }
 

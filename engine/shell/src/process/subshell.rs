@@ -124,7 +124,7 @@ impl Shell {
             self.role.persistent,
             self.position.builtin,
         ) = (true, false, "");
-        self.role.serves = false;
+        (self.role.serves, self.role.is_tentative) = (false, false);
         self.computed.forget_seed();
         self.fuel = Fuel::FULL;
         self.nesting.subshells += 1;

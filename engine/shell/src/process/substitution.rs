@@ -1,6 +1,7 @@
 //! Command and process substitution.
 
 use super::Child;
+use super::pipeline::Stage;
 use crate::code::{Code, Descriptor, Op, Redirect};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
@@ -8,7 +9,7 @@ use crate::state::{Event, move_descriptor};
 use crate::values::Str;
 use crate::{Shell, fail, report};
 use std::rc::Rc;
-use tellin_os::{Fd, OpenOptions, STDIN, STDOUT};
+use tellin_os::{Fd, OpenOptions, STDIN, STDOUT, Task};
 use tellin_syntax::tree::RedirectOperator;
 
 impl Shell {
@@ -19,7 +20,10 @@ impl Shell {
             Box::pin(self.substitute_file(redirect)).await?
         } else if body.instructions.is_empty() {
             (0, Vec::new())
-        } else if let Some(plan) = self.plan_inline(body, true) {
+        } else if let Some(plan) = self
+            .plan_inline(body, true)
+            .or_else(|| self.plan_tentative(body))
+        {
             self.run_inline(plan, body, true).await?
         } else {
             Box::pin(self.capture(body, true)).await?
@@ -77,6 +81,39 @@ impl Shell {
             }
             _ => self.fork_code(child, body).map(|pid| vec![Ok(pid)]),
         };
+        self.collect(started, (reader, writer)).await
+    }
+
+    /// Runs `rest` in a process that takes over from this tentative subshell. Gives its status.
+    pub(crate) async fn move_to_process(
+        &mut self,
+        rest: impl for<'a> FnOnce(&'a mut Shell) -> Task<'a, Result<i32>> + 'static,
+    ) -> Result<i32> {
+        let (reader, writer) = self.pipe()?;
+        let child = Child {
+            dups: vec![(writer, STDOUT)],
+            unused: vec![reader],
+            ..Child::default()
+        };
+        let (computed, nesting) = (self.computed.clone(), self.nesting.clone());
+        let started = self.fork_child(child, move |shell| {
+            // It is still the same subshell.
+            (shell.computed, shell.nesting) = (computed, nesting);
+            rest(shell)
+        });
+        let (status, text) = self
+            .collect(started.map(|pid| vec![Ok(pid)]), (reader, writer))
+            .await?;
+        let _ = self.write(STDOUT, &text);
+        Ok(status)
+    }
+
+    /// Reads what processes write to a pipe, and waits for them.
+    async fn collect(
+        &mut self,
+        started: Result<Vec<Stage>>,
+        (reader, writer): (Fd, Fd),
+    ) -> Result<(i32, Vec<u8>)> {
         let _ = self.os.close(writer);
         let mut text = Vec::new();
         let read = self.read_all(reader, &mut text, usize::MAX).await;

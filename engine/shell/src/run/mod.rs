@@ -54,26 +54,38 @@ enum Stop {
     Failed,
     /// A function has ended, which a trap cares about.
     Returning,
+    /// A tentative subshell has come to code that can tell it from a process.
+    NeedsProcess,
 }
 
 impl Shell {
     /// Leaves the status in `self.last.status`. With `is_last`, this process has nothing more to do afterwards.
     pub(crate) fn run<'a>(&'a mut self, code: &'a Rc<Code>, is_last: bool) -> Task<'a, Result<()>> {
+        let run = Run {
+            code: code.clone(),
+            next: 0,
+            frames: Vec::new(),
+            is_last,
+            status_before_return: None,
+        };
+        self.go_on(run, None)
+    }
+
+    /// `stopped` is what there is to attend to first.
+    fn go_on(&mut self, mut run: Run, mut stopped: Option<Stop>) -> Task<'_, Result<()>> {
         Box::pin(async move {
-            let mut run = Run {
-                code: code.clone(),
-                next: 0,
-                frames: Vec::new(),
-                is_last,
-                status_before_return: None,
-            };
             loop {
-                let stop = self.run_without_waiting(&mut run);
+                let stop = stopped
+                    .take()
+                    .map_or_else(|| self.run_without_waiting(&mut run), Ok);
                 if self.output.is_backed_up() && !Box::pin(self.drain()).await {
                     self.last.status = 1;
                 }
                 let result = match stop {
                     Ok(Stop::End) => return Ok(()),
+                    Ok(stop) if self.role.is_tentative && self.needs_process(&run, &stop) => {
+                        return Box::pin(self.go_on_in_process(run, stop)).await;
+                    }
                     Ok(stop) => Box::pin(self.attend(&mut run, stop)).await,
                     Err(flow) => Err(flow),
                 };
@@ -84,9 +96,36 @@ impl Shell {
         })
     }
 
+    /// For a tentative subshell. While traps wait for it, it may neither wait nor run for long.
+    fn needs_process(&self, run: &Run, stop: &Stop) -> bool {
+        match stop {
+            Stop::NeedsProcess => true,
+            Stop::Waits(_) | Stop::OutOfFuel if self.traps.catches_signals() => true,
+            Stop::Waits(_) => !self.is_contained(&run.code.instructions[run.next]),
+            _ => false,
+        }
+    }
+
+    async fn go_on_in_process(&mut self, run: Run, stop: Stop) -> Result<()> {
+        let run = Run {
+            is_last: true,
+            ..run
+        };
+        let moved = self.move_to_process(|shell| {
+            Box::pin(async move {
+                shell
+                    .go_on(run, Some(stop))
+                    .await
+                    .map(|()| shell.last.status)
+            })
+        });
+        self.last.status = moved.await?;
+        Ok(())
+    }
+
     async fn attend(&mut self, run: &mut Run, stop: Stop) -> Result<()> {
         let result = match stop {
-            Stop::End => Ok(false),
+            Stop::End | Stop::NeedsProcess => Ok(false),
             Stop::OutOfFuel => self.rest().await.map(|()| false),
             Stop::Failed => Ok(true),
             Stop::Waits(words) => self.run_waiting(run, words).await,
@@ -124,12 +163,16 @@ impl Shell {
     fn run_without_waiting(&mut self, run: &mut Run) -> Result<Stop> {
         loop {
             let code = run.code.clone();
+            if code.needs_process && self.role.is_tentative {
+                return Ok(Stop::NeedsProcess);
+            }
+            let instructions = &code.instructions[..];
             let switched = loop {
                 self.fuel.burn(1);
                 if self.fuel.has_run_out() {
                     return Ok(Stop::OutOfFuel);
                 }
-                let Some(instruction) = code.instructions.get(run.next) else {
+                let Some(instruction) = instructions.get(run.next) else {
                     break false;
                 };
                 if instruction.waits
@@ -316,6 +359,7 @@ impl Shell {
                 }
                 run.next = *otherwise;
             }
+            Op::Time(_) if self.role.is_tentative => return Ok(Effect::Waits(None)),
             Op::Time(timing) => run
                 .frames
                 .push(Frame::Time(Box::new(self.start_timing(*timing)))),

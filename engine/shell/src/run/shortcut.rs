@@ -28,35 +28,47 @@ impl Shell {
         &mut self,
         shortcut: &Shortcut,
         arguments: &[Argument],
-    ) -> Option<Result<i32>> {
-        let outcome = match *shortcut {
-            Shortcut::Test(ref terms) => Ok((!self.terms_hold(terms, arguments)?).into()),
-            Shortcut::Status(status) => Ok(status),
-            Shortcut::Shift(count) if count <= self.parameters.positionals.len() => {
-                self.parameters.positionals.start += count;
-                Ok(0)
-            }
-            Shortcut::Return(status) if self.calls.can_return() => {
-                Err(Flow::Return(status.unwrap_or(self.last.status)))
-            }
-            Shortcut::Break | Shortcut::Continue if self.nesting.loops > 0 => {
-                self.last.status = 0;
-                Err(if matches!(shortcut, Shortcut::Break) {
-                    Flow::Break(1)
-                } else {
-                    Flow::Continue(1)
-                })
+    ) -> Result<Option<i32>> {
+        let status = match *shortcut {
+            Shortcut::Test(ref terms) => {
+                return Ok(self
+                    .test_terms(terms, arguments)
+                    .map(|holds| (!holds).into()));
             }
             Shortcut::Local(ref names) => {
-                return self.bind_locals(names, &arguments[1..]).map(|()| Ok(0));
+                return Ok(self.bind_locals(names, &arguments[1..]).map(|()| 0));
             }
-            _ => return None,
+            Shortcut::Status(status) => status,
+            Shortcut::Shift(count) if count <= self.parameters.positionals.len() => {
+                self.parameters.positionals.start += count;
+                0
+            }
+            Shortcut::Return(status) if self.calls.can_return() => {
+                self.note_last(arguments);
+                return Err(Flow::Return(status.unwrap_or(self.last.status)));
+            }
+            Shortcut::Leave(flow) if self.nesting.loops > 0 => {
+                self.note_last(arguments);
+                self.last.status = 0;
+                return Err(flow);
+            }
+            _ => return Ok(None),
         };
-        match arguments.last()? {
-            Argument::Constant(text) => self.last.argument = text.clone(),
-            operand => self.last.argument = self.peek_field(operand)?,
+        self.note_last(arguments);
+        Ok(Some(status))
+    }
+
+    /// Sets `$_`, from arguments that can all be peeked at.
+    #[inline]
+    fn note_last(&mut self, arguments: &[Argument]) {
+        match arguments.last() {
+            Some(Argument::Constant(text)) => self.last.argument = text.clone(),
+            last => {
+                self.last.argument = last
+                    .and_then(|last| self.peek_field(last))
+                    .unwrap_or_default()
+            }
         }
-        Some(outcome)
     }
 
     /// `set -- ..`, whose words become the positional parameters as they are.
@@ -68,8 +80,8 @@ impl Shell {
         Effect::Status(0)
     }
 
-    #[inline]
-    fn terms_hold(&self, terms: &[Term], arguments: &[Argument]) -> Option<bool> {
+    #[inline(never)]
+    fn test_terms(&mut self, terms: &[Term], arguments: &[Argument]) -> Option<bool> {
         let (mut any, mut all) = (false, true);
         for term in terms {
             if term.is_alternative {
@@ -77,6 +89,7 @@ impl Shell {
             }
             all &= self.compare(term, arguments, terms.len() > 1)? != term.is_negated;
         }
+        self.note_last(arguments);
         Some(any || all)
     }
 
@@ -115,44 +128,61 @@ impl Shell {
     /// `local`, for names that have no attributes to inherit. All the values are read before any name is bound.
     #[inline(never)]
     fn bind_locals(&mut self, names: &[(Symbol, usize)], operands: &[Argument]) -> Option<()> {
-        let scope = self.variables.depth();
         if !self.variables.is_directly_in_function()
             || self.options.has(Opt::ALLEXPORT)
             || self.options.has(Opt::LOCALVAR_INHERIT)
         {
             return None;
         }
-        self.scratch.values.clear();
-        for (&(symbol, length), operand) in names.iter().zip(operands) {
+        let height = self.variables.height();
+        let staged = self.stage_locals(names, operands);
+        match staged {
+            Some(()) => self.variables.bind_staged(height),
+            None => self.variables.drop_staged(height),
+        }
+        staged
+    }
+
+    #[inline(always)]
+    fn stage_locals(&mut self, names: &[(Symbol, usize)], operands: &[Argument]) -> Option<()> {
+        let scope = self.variables.depth();
+        for (index, (&(symbol, length), operand)) in names.iter().zip(operands).enumerate() {
             let outer = self.variables.get(symbol);
-            let is_declared =
-                outer.attributes == Attributes::UNASSIGNED && !self.variables.is_for_command(outer);
-            if !(outer.attributes.is_empty() || is_declared) || outer.value.is_array() {
+            let is_plain = outer.attributes.is_empty()
+                || (outer.attributes == Attributes::UNASSIGNED
+                    && !self.variables.is_for_command(outer));
+            if !is_plain || (outer.scope == scope && outer.value.is_array()) {
                 return None;
             }
-            let value = match operand.leading_text()?.get(length + 1..) {
-                Some(start) => Some(self.peek_after(start, operand)?),
-                None => None,
-            };
-            self.scratch.values.push(value);
-        }
-        let last = operands.last()?.leading_text()?;
-        self.last.argument = last[..last.len().min(names.last()?.1 + 1)].into();
-        if let Some(Some(value)) = self.scratch.values.last() {
-            Peek::from(value).with_bytes(|text| self.last.argument.push(text));
-            self.fuel.spend(self.last.argument.len());
-        }
-        for (&(symbol, _), value) in names.iter().zip(&mut self.scratch.values) {
-            let (value, attributes) = match value.take() {
-                Some(value) => (Value::Scalar(value), Attributes::empty()),
-                None if self.variables.get(symbol).scope == scope => continue,
-                None => (Value::Unset, Attributes::UNASSIGNED),
-            };
-            self.variables.bind_innermost(
+            let (text, is_last) = (operand.leading_text()?, index + 1 == names.len());
+            if text.len() == length {
+                if is_last {
+                    self.last.argument = text.into();
+                }
+                if outer.scope != scope {
+                    self.variables.stage(
+                        symbol,
+                        Variable {
+                            value: Value::Unset,
+                            attributes: Attributes::UNASSIGNED,
+                            scope,
+                        },
+                    );
+                }
+                continue;
+            }
+            let (name, start) = text.split_at(length + 1);
+            let value = self.peek_after(start, operand)?;
+            if is_last {
+                self.last.argument = name.into();
+                Peek::from(&value).append_to(&mut self.last.argument);
+                self.fuel.spend(self.last.argument.len());
+            }
+            self.variables.stage(
                 symbol,
                 Variable {
-                    value,
-                    attributes,
+                    value: Value::Scalar(value),
+                    attributes: Attributes::empty(),
                     scope,
                 },
             );

@@ -7,6 +7,7 @@ use crate::code::{Argument, Assignment, Check, Descriptor, Redirect, Shortcut, S
 use crate::flow::{Flow, Result};
 use crate::options::{Opt, Options};
 use crate::shell::{Body, Builtin, Extras, GivenArray, Resolved};
+use crate::state::Aim;
 use crate::values::Str;
 use crate::variables::ScopeKind;
 use tellin_os::{STDIN, Task};
@@ -48,10 +49,10 @@ impl Shell {
         check: Check,
     ) -> Result<Effect> {
         let shortcut = self.shortcut_of(simple);
-        if let Some(outcome) =
-            shortcut.and_then(|shortcut| self.take_shortcut(shortcut, &simple.arguments))
+        if let Some(shortcut) = shortcut
+            && let Some(status) = self.take_shortcut(shortcut, &simple.arguments)?
         {
-            return outcome.map(Effect::Status);
+            return Ok(Effect::Status(status));
         } else if simple.arguments.is_empty() {
             return self
                 .run_assignments(&simple.assignments)
@@ -74,7 +75,11 @@ impl Shell {
                 self.enter_function(run, function, words, self.mark(), check)?;
                 return Ok(Effect::Entered);
             }
-            Resolved::Builtin(builtin) => builtin,
+            Resolved::Builtin(builtin)
+                if !self.role.is_tentative || builtin.suits_tentative_subshell() =>
+            {
+                builtin
+            }
             _ => return Ok(Effect::Waits(Some(words))),
         };
         let result = match builtin.body {
@@ -216,6 +221,14 @@ impl Shell {
             ..Extras::default()
         };
         if !simple.redirects.is_empty() {
+            if let Resolved::Builtin(builtin) = command
+                && simple.assignments.is_empty()
+                && self.can_aim(builtin, &words, &simple.redirects)
+            {
+                return Box::pin(self.run_aimed(builtin, words, &simple.redirects))
+                    .await
+                    .map(Effect::Status);
+            }
             if matches!(command, Resolved::Program)
                 && let Some(path) = self.program_for_child(name, is_last)
             {
@@ -252,6 +265,28 @@ impl Shell {
         };
         self.end_command(words);
         result.map(Effect::Status)
+    }
+
+    async fn run_aimed(
+        &mut self,
+        builtin: &'static Builtin,
+        words: Vec<Str>,
+        redirects: &[Redirect],
+    ) -> Result<i32> {
+        self.drain().await;
+        let result = match self.aim(redirects).await {
+            Ok(()) => {
+                let result = self
+                    .run_builtin(builtin, &words, &[], Extras::default())
+                    .await;
+                self.end_command(words);
+                result
+            }
+            Err(flow) => self.after_failed_redirection(&Resolved::Builtin(builtin), flow),
+        };
+        let written = self.drain().await;
+        self.output.aim = Aim::STRAIGHT;
+        result.map(|status| if written { status } else { 1 })
     }
 
     /// A builtin that takes arrays traces itself, once it has expanded them.

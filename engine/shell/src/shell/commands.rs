@@ -65,6 +65,11 @@ impl Builtin {
     pub fn is_special(&self) -> bool {
         self.traits.contains(Traits::SPECIAL)
     }
+
+    /// `unset` can change what a command means, which only misleads a survey that is made in advance.
+    pub fn suits_tentative_subshell(&self) -> bool {
+        self.traits.contains(Traits::CONTAINED) || self.name == "unset"
+    }
 }
 
 /// A builtin that bash does not have. Functions override it, and `enable -n` turns it off.

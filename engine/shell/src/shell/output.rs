@@ -56,6 +56,9 @@ impl Shell {
                 .extend_from_slice(if fd == STDERR { bytes } else { b"" });
             return Ok(());
         }
+        let Some(fd) = output.aim.of(fd) else {
+            return Ok(());
+        };
         if let (STDOUT, Some(captured), 0) = (fd, &mut output.captured, output.diversions) {
             captured.extend_from_slice(bytes);
             return Ok(());

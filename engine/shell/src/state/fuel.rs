@@ -21,6 +21,14 @@ impl Fuel {
         self.0 = self.0.saturating_sub((size >> 5).min(1 << 20) as i32);
     }
 
+    /// How much is gone from a full tank.
+    pub fn used(self) -> i32 {
+        Self::FULL
+            .0
+            .saturating_sub(self.0)
+            .clamp(0, Self::FULL.0 + 1)
+    }
+
     #[inline(always)]
     pub fn has_run_out(self) -> bool {
         self.0 < 0

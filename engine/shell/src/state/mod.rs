@@ -27,7 +27,7 @@ pub use fuel::Fuel;
 pub use functions::{Call, Callee, Calls, Function, Functions};
 pub use jobs::{Job, JobState, Jobs};
 pub use last_command::LastCommand;
-pub use output::Output;
+pub use output::{Aim, Output};
 pub use parameters::{Parameters, Positionals};
 pub use position::{Nesting, Position, heading};
 pub use programs::{Programs, Remembered};

@@ -16,6 +16,8 @@ pub struct Role {
     pub subshell: bool,
     /// How many subshells share this process with their parent.
     pub inline_depth: u32,
+    /// It is such a subshell, but gets a process of its own as soon as it comes to something that needs one.
+    pub is_tentative: bool,
     /// Its standard input is a pipe from an earlier stage.
     pub piped: bool,
     /// Its parent had redirected the standard input.

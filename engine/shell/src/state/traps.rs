@@ -353,10 +353,15 @@ impl Traps {
             })
     }
 
+    /// Notes what `trap` shows in a subshell.
+    pub fn inherit(&mut self) {
+        self.inherited = Some(self.all()).filter(|all| !all.is_empty()).map(Rc::from);
+    }
+
     /// A subshell that shares its parent's process leaves the signals that have traps to the parent.
     pub fn reset(&mut self, options: Options, has_own_process: bool) {
         if has_own_process {
-            self.inherited = Some(self.all()).filter(|all| !all.is_empty()).map(Rc::from);
+            self.inherit();
             if self.catches_signals() {
                 Rc::make_mut(&mut self.signals).retain(|_, action| action.is_empty());
             }

@@ -45,7 +45,6 @@ pub struct Scratch {
     lists: Vec<Vec<Str>>,
     /// Each is empty, and has no other owner.
     shared_lists: Vec<Rc<Vec<Str>>>,
-    pub values: Vec<Option<Scalar>>,
     pub line: Vec<u8>,
     pub captures: Captures,
 }

@@ -96,6 +96,12 @@ pub struct Variables {
     pub option_offset: usize,
 }
 
+#[inline(always)]
+fn prepared_slot(chunks: &mut [Rc<[Variable; CHUNK]>], symbol: Symbol) -> &mut Variable {
+    &mut Rc::get_mut(&mut chunks[symbol.index() / CHUNK]).expect("the chunk is not shared")
+        [symbol.index() % CHUNK]
+}
+
 impl Variables {
     #[inline(always)]
     pub fn get(&self, symbol: Symbol) -> &Variable {
@@ -117,6 +123,12 @@ impl Variables {
     /// Whoever makes the variable exported must also call [`Self::forget_environment`].
     #[inline(always)]
     pub fn edit(&mut self, symbol: Symbol) -> &mut Variable {
+        self.prepare(symbol);
+        prepared_slot(&mut self.chunks, symbol)
+    }
+
+    #[inline(always)]
+    fn prepare(&mut self, symbol: Symbol) {
         let (chunk, slot) = (symbol.index() / CHUNK, symbol.index() % CHUNK);
         let is_ready = self.chunks.get(chunk).is_some_and(|chunk| {
             Rc::strong_count(chunk) == 1 && !chunk[slot].has(Attributes::EXPORTED)
@@ -124,7 +136,6 @@ impl Variables {
         if !is_ready || symbol.is_setting() {
             self.prepare_to_edit(symbol);
         }
-        &mut Rc::get_mut(&mut self.chunks[chunk]).expect("the chunk is not shared")[slot]
     }
 
     /// Makes the variable's chunk this copy's own, and forgets what was derived from the variable.

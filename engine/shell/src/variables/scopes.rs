@@ -1,6 +1,6 @@
 //! Scopes: the bindings that functions and commands make, and those that these hide.
 
-use super::{Attributes, Symbol, Variable, Variables};
+use super::{Attributes, Symbol, Variable, Variables, prepared_slot};
 use crate::values::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,12 +59,39 @@ impl Variables {
 
     #[inline]
     pub fn close_scope(&mut self) {
+        if self.is_directly_in_function() {
+            self.unbind_plain_locals();
+        }
         self.close_scope_with(|variables, symbol, variable| {
             if variable.has(Attributes::LASTING) {
                 variables.edit(symbol).value = variable.value;
                 variables.add_attributes(symbol, variable.attributes - Attributes::LASTING);
             }
         });
+    }
+
+    /// Ends the newest bindings of the innermost scope, for as long as neither they nor those they hide have attributes
+    /// to act on.
+    #[inline]
+    fn unbind_plain_locals(&mut self) {
+        let height = self.scopes.last().map_or(0, |scope| scope.1);
+        while let Some([.., (symbol, Some(outer))]) = self.hidden.get(height..)
+            && !outer.has(Attributes::EXPORTED)
+            && !self.get(*symbol).has(Attributes::LASTING)
+        {
+            let last = self.hidden.len() - 1;
+            self.swap_with_hidden(last);
+            self.hidden.truncate(last);
+        }
+    }
+
+    #[inline(always)]
+    fn swap_with_hidden(&mut self, index: usize) {
+        let symbol = self.hidden[index].0;
+        self.prepare(symbol);
+        if let Some(variable) = &mut self.hidden[index].1 {
+            std::mem::swap(variable, prepared_slot(&mut self.chunks, symbol));
+        }
     }
 
     /// Hands each binding of the innermost scope to `closed`, once what it hid is back.
@@ -136,13 +163,30 @@ impl Variables {
             .for_each(|inner| inner.1 += 1);
     }
 
-    /// The same for the innermost scope, and a variable that is not exported.
+    /// Where the bindings that are staged next will start.
+    #[inline]
+    pub fn height(&self) -> usize {
+        self.hidden.len()
+    }
+
+    /// Readies a binding that is not exported, for the innermost scope. It waits where the one that it hides will lie.
     #[inline(always)]
-    pub fn bind_innermost(&mut self, symbol: Symbol, variable: Variable) {
-        let scope = variable.scope;
-        let outer = std::mem::replace(self.edit(symbol), variable);
-        if outer.scope != scope {
-            self.hidden.push((symbol, Some(outer)));
+    pub fn stage(&mut self, symbol: Symbol, variable: Variable) {
+        self.hidden.push((symbol, Some(variable)));
+    }
+
+    pub fn drop_staged(&mut self, height: usize) {
+        self.hidden.truncate(height);
+    }
+
+    #[inline]
+    pub fn bind_staged(&mut self, height: usize) {
+        for index in (height..self.hidden.len()).rev() {
+            self.swap_with_hidden(index);
+            // One that was in this scope already is replaced, and not hidden.
+            if matches!(&self.hidden[index].1, Some(outer) if outer.scope == self.depth()) {
+                self.hidden.remove(index);
+            }
         }
     }
 

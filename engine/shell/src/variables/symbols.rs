@@ -92,7 +92,8 @@ impl Symbols {
     }
 
     pub fn find(&self, name: &[u8]) -> Option<Symbol> {
-        self.numbers.borrow().get(name).copied()
+        // Two short strings compare as words, with no call.
+        self.numbers.borrow().get(&Str::from(name)).copied()
     }
 
     pub fn intern(&self, name: &[u8]) -> Symbol {
