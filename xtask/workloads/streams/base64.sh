@@ -1,0 +1,4 @@
+# Encodes binary data.
+seq 60000 | gzip > part
+for i in $(seq 16); do cat part part part part part part part part; done > noise
+for i in 1 2 3 4 5 6 7 8; do base64 noise | wc -c; done

@@ -1,0 +1,10 @@
+# Looks for one of several words in source code, in any case.
+awk 'BEGIN {
+    for (i = 1; i <= 800; i++) {
+        printf "static int step_%d(struct node *item, int depth)\n{\n\tint total = %d;  \n\n", i, i * 13 % 101
+        printf "\tif (depth > %d)\n\t\treturn item->count; /* %s */\n", i % 9, i % 6 ? "leaf" : "TODO: check"
+        printf "\treturn total + step_%d(item->next, depth + 1);\n}\n\n", i - 1
+    }
+}' > part
+for i in $(seq 16); do cat part part part part part part part part; done > code
+for i in 1 2 3 4 5 6 7 8; do grep -inE 'todo|fixme|deprecated' code | wc -l; done

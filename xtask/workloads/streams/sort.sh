@@ -1,0 +1,9 @@
+# Sorts a table by two keys.
+awk 'BEGIN {
+    split("open paid shipped returned", state)
+    for (i = 1; i <= 2500; i++)
+        printf "%d,client%d@shop%d.example,2023-%02d-%02d,%.2f,%s\n",
+            i * 7727 % 99991, i * 37 % 1009, i % 7, 1 + i % 12, 1 + i * 5 % 28, i * 919 % 50021 / 100, state[1 + i * i % 7 % 4]
+}' > part
+for i in $(seq 8); do cat part part part part part part part part; done > orders
+sort -t , -k 5,5 -k 4,4nr orders | tail -n 1
