@@ -1,5 +1,6 @@
 //! Small languages that the shell and its utilities share.
 
+pub mod bytes;
 pub mod calendar;
 pub mod encoding;
 pub mod failure;

@@ -10,8 +10,9 @@
 //! }
 //! ```
 
+use crate::bytes::{append, append_part, find_near, line_spans};
 use std::future::poll_fn;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::rc::Rc;
 use tellin_os::{Fd, OpenOptions, Os, Result, STDERR, SeekFrom};
 
@@ -20,39 +21,9 @@ pub const BLOCK: usize = 64 << 10;
 const FIRST_READ: usize = 4 << 10;
 
 /// The lines of `block`, without their delimiters. The last one need not have had any.
-pub fn lines(mut block: &[u8], delimiter: u8) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        if block.is_empty() {
-            return None;
-        }
-        let end = find_near(delimiter, block).unwrap_or(block.len());
-        let line = &block[..end];
-        block = block.get(end + 1..).unwrap_or_default();
-        Some(line)
-    })
-}
-
-/// `memchr` for a byte that is probably close, where setting up a vector search costs more than it saves.
 #[inline]
-pub fn find_near(needle: u8, haystack: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::from_ne_bytes([1; 8]);
-    let (words, _) = haystack.as_chunks::<8>();
-    let mut at = 0;
-    for word in words.iter().take(6) {
-        let word = u64::from_le_bytes(*word) ^ (ONES * u64::from(needle));
-        let zeros = word.wrapping_sub(ONES) & !word & (ONES << 7);
-        if zeros != 0 {
-            return Some(at + zeros.trailing_zeros() as usize / 8);
-        }
-        at += 8;
-    }
-    let rest = &haystack[at..];
-    if rest.len() < 8 {
-        rest.iter().position(|&byte| byte == needle)
-    } else {
-        memchr::memchr(needle, rest)
-    }
-    .map(|found| at + found)
+pub fn lines(block: &[u8], delimiter: u8) -> impl Iterator<Item = &[u8]> {
+    line_spans(block, delimiter).map(|line| &block[line])
 }
 
 /// Reads a descriptor in blocks, and lets other processes run between them.
@@ -201,18 +172,28 @@ impl Reader {
         (self.ended && self.scanned > 0).then_some(self.scanned)
     }
 
-    /// The next line, without its delimiter.
-    pub async fn next_line(&mut self, delimiter: u8) -> Result<Option<&[u8]>> {
+    /// Reads until the next line is buffered, and returns its length with its delimiter: 0 at the end of input.
+    pub async fn fill_line(&mut self, delimiter: u8) -> Result<usize> {
         loop {
             match self.buffered_line(delimiter) {
-                Some(length) => {
-                    let line = self.consume(length);
-                    return Ok(Some(line.strip_suffix(&[delimiter]).unwrap_or(line)));
-                }
-                None if self.ended => return Ok(None),
+                Some(length) => return Ok(length),
+                None if self.ended => return Ok(0),
                 None => self.fill().await?,
             };
         }
+    }
+
+    /// The next line, without its delimiter.
+    pub async fn next_line(&mut self, delimiter: u8) -> Result<Option<&[u8]>> {
+        let length = match self.buffered_line(delimiter) {
+            Some(length) => length,
+            None => self.fill_line(delimiter).await?,
+        };
+        Ok(match self.consume(length) {
+            [] => None,
+            [line @ .., last] if *last == delimiter => Some(line),
+            unfinished => Some(unfinished),
+        })
     }
 
     /// Passes over `count` bytes, or as many as there are.
@@ -288,7 +269,13 @@ impl Writer {
 
     #[inline]
     pub fn put(&mut self, bytes: &[u8]) {
-        self.buffer.extend_from_slice(bytes);
+        append(&mut self.buffer, bytes);
+    }
+
+    /// Adds `text[part]`, and is quicker than [`Writer::put`] if that is short.
+    #[inline(always)]
+    pub fn put_part(&mut self, text: &[u8], part: Range<usize>) {
+        append_part(&mut self.buffer, text, part);
     }
 
     #[inline]
@@ -298,7 +285,7 @@ impl Writer {
 
     #[inline]
     pub fn record(&mut self, bytes: &[u8], delimiter: u8) {
-        self.buffer.extend_from_slice(bytes);
+        self.put(bytes);
         self.buffer.push(delimiter);
     }
 

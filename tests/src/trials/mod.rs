@@ -112,8 +112,13 @@ pub fn setting(variable: &str, default: u64) -> u64 {
 /// Runs commands from `generate` under bash and on each virtual host, and fails with those whose results differ.
 /// A difference is silent if ours succeeded.
 pub fn compare(generate: impl Fn(&mut Dice) -> String) {
+    compare_some(120, generate);
+}
+
+/// Likewise, with `count` commands unless `TELLIN_TRIALS` is set.
+pub fn compare_some(count: u64, generate: impl Fn(&mut Dice) -> String) {
     let mut dice = Dice::new(setting("TELLIN_SEED", 1));
-    let mut commands: Vec<String> = (0..setting("TELLIN_TRIALS", 120))
+    let mut commands: Vec<String> = (0..setting("TELLIN_TRIALS", count))
         .map(|_| generate(&mut dice))
         .collect();
     commands.sort();

@@ -1,6 +1,8 @@
 //! Matching in linear time, with POSIX's rule that the longest match wins.
 
 use super::backtrack::Backtracker;
+use super::chain::Chain;
+use super::sieve::{Sieve, mark_bytes};
 use super::tree::Node;
 use super::{Captures, Groups, RegexError};
 use regex_automata::meta::{self, Cache};
@@ -52,6 +54,12 @@ pub(super) struct Automaton {
     /// Finds where the leftmost match starts, and the end that a backtracker would prefer.
     preferred: Box<Compiled>,
     ambiguous: Option<Ambiguous>,
+    sieve: Option<Sieve>,
+    /// Does the work of `preferred` more quickly, if the pattern is simple enough.
+    chain: Option<Box<Chain>>,
+    /// Whether it does so even when only the end of a match is wanted.
+    chain_finds_ends: bool,
+    pub stays_within_lines: bool,
 }
 
 /// What finds longer matches than the preferred one. Many uses never need it.
@@ -65,6 +73,21 @@ struct Ambiguous {
 impl Automaton {
     pub fn new(pattern: Hir, ambiguous: bool) -> Result<Self, RegexError> {
         let preferred = Compiled::new(&pattern, MatchKind::LeftmostFirst)?;
+        let (sieve, lead) = Sieve::with_lead(&pattern).unzip();
+        let chain = Chain::new(&pattern, lead, preferred.regex.group_info().slot_len());
+        // At a word boundary beyond ASCII, the library falls back on its slowest engine.
+        let chain_finds_ends = sieve.as_ref().is_some_and(Sieve::is_selective)
+            || chain.as_ref().is_some_and(|chain| chain.is_anchored())
+            || pattern.properties().look_set().contains_word_unicode();
+        let (mut bytes, looks) = ([false; 256], pattern.properties().look_set());
+        mark_bytes(&pattern, &mut bytes);
+        // The library decodes a stray byte at the start of a line together with the newline before it.
+        let decodes_backwards =
+            looks.contains(Look::WordStartHalfUnicode) || looks.contains(Look::WordUnicodeNegate);
+        let stays_within_lines = !bytes[usize::from(b'\n')]
+            && !decodes_backwards
+            && !looks.contains_anchor_haystack()
+            && !looks.contains_anchor_crlf();
         let ambiguous = ambiguous.then(|| Ambiguous {
             pattern,
             longest: OnceCell::new(),
@@ -74,7 +97,32 @@ impl Automaton {
         Ok(Self {
             preferred,
             ambiguous,
+            sieve,
+            chain,
+            chain_finds_ends,
+            stays_within_lines,
         })
+    }
+
+    pub fn sieve(&self) -> Option<&Sieve> {
+        self.sieve.as_ref()
+    }
+
+    /// The preferred match or the lack of one, if that can be told without the library.
+    #[inline]
+    fn find_quickly(
+        &self,
+        text: &[u8],
+        start: usize,
+        captures: Option<&mut Captures>,
+    ) -> Option<Option<Range<usize>>> {
+        match (&self.chain, self.sieve()) {
+            (Some(chain), sieve) => chain.find(sieve, text, start, captures).ok(),
+            (None, Some(sieve)) if sieve.is_selective() && sieve.find(text, start).is_none() => {
+                Some(None)
+            }
+            (None, _) => None,
+        }
     }
 
     pub fn groups(&self) -> Groups {
@@ -89,25 +137,34 @@ impl Automaton {
         }
     }
 
-    /// Where the first match to end does so.
+    /// The end of the leftmost match, or of one that ends before it.
     pub fn earliest_end(&self, text: &[u8], start: usize) -> Option<usize> {
+        if self.chain_finds_ends
+            && let Some(found) = self.find_quickly(text, start, None)
+        {
+            return found.map(|found| found.end);
+        }
         self.preferred
             .end(&Input::new(text).range(start..).earliest(true))
     }
 
     pub fn find_at(&self, text: &[u8], start: usize) -> Option<Range<usize>> {
         let Compiled { regex, cache } = &*self.preferred;
-        let found = regex
-            .search_with(&mut cache.borrow_mut(), &Input::new(text).range(start..))?
-            .range();
+        let found = self.find_quickly(text, start, None).unwrap_or_else(|| {
+            let input = Input::new(text).range(start..);
+            Some(regex.search_with(&mut cache.borrow_mut(), &input)?.range())
+        })?;
         Some(found.start..self.longer_end(text, &found).unwrap_or(found.end))
     }
 
     pub fn captures_at(&self, text: &[u8], start: usize, captures: &mut Captures) -> bool {
-        if !self
-            .preferred
-            .captures(&Input::new(text).range(start..), captures)
-        {
+        let matches = match self.find_quickly(text, start, Some(captures)) {
+            Some(found) => found.is_some(),
+            None => self
+                .preferred
+                .captures(&Input::new(text).range(start..), captures),
+        };
+        if !matches {
             return false;
         }
         let found = captures.whole();
@@ -161,6 +218,7 @@ impl Automaton {
             )
     }
 
+    #[inline]
     fn longer_end(&self, text: &[u8], found: &Range<usize>) -> Option<usize> {
         let Ambiguous {
             pattern, longest, ..

@@ -3,17 +3,22 @@
 mod automaton;
 mod backtrack;
 mod build;
+mod chain;
 mod options;
 mod perl;
+mod sieve;
 mod translate;
 mod tree;
 
+use crate::bytes::is_ascii;
 use automaton::Automaton;
 use backtrack::Backtracker;
 use build::{automaton, build, build_perl};
 use memchr::memmem::Finder;
 pub use options::{Checks, Extent, Flavor, RegexOptions};
 use regex_automata::util::primitives::NonMaxUsize;
+use regex_syntax::hir::Hir;
+pub use sieve::Sieve;
 use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::ops::Range;
@@ -41,12 +46,21 @@ pub struct Captures(Vec<Option<NonMaxUsize>>);
 
 impl Captures {
     /// Group 0 is the whole match. `None` means that the group took no part.
+    #[inline]
     pub fn get(&self, group: usize) -> Option<Range<usize>> {
         Some((*self.0.get(2 * group)?)?.get()..(*self.0.get(2 * group + 1)?)?.get())
     }
 
+    #[inline]
     pub fn whole(&self) -> Range<usize> {
         self.get(0).unwrap_or_default()
+    }
+
+    #[inline]
+    fn set_whole(&mut self, found: Range<usize>) {
+        self.0.clear();
+        self.0
+            .extend_from_slice(&[NonMaxUsize::new(found.start), NonMaxUsize::new(found.end)]);
     }
 
     fn set(&mut self, groups: impl Iterator<Item = Option<Range<usize>>>) {
@@ -145,6 +159,30 @@ impl Regex {
         &self.literals
     }
 
+    /// What tells the lines that may match from those that cannot, if the pattern allows that.
+    pub fn sieve(&self) -> Option<Sieve> {
+        match &self.engine {
+            Engine::Literal(finder) => Some(Sieve::with_lead(&Hir::literal(finder.needle()))?.0),
+            Engine::Automaton(automaton)
+            | Engine::AsciiFirst {
+                wide: automaton, ..
+            } => automaton.sieve().cloned(),
+            Engine::Backtracker(_) => None,
+        }
+    }
+
+    /// Whether it is sure to find in many lines at once just what it finds in each alone.
+    pub fn stays_within_lines(&self) -> bool {
+        match &self.engine {
+            Engine::Literal(finder) => !finder.needle().contains(&b'\n'),
+            Engine::Automaton(automaton)
+            | Engine::AsciiFirst {
+                wide: automaton, ..
+            } => automaton.stays_within_lines,
+            Engine::Backtracker(_) => false,
+        }
+    }
+
     /// The name of each group from 0 on, for the flavors that have names.
     pub fn group_names(&self) -> Vec<Option<String>> {
         let name = |group| {
@@ -158,6 +196,7 @@ impl Regex {
     }
 
     /// Whether a search was abandoned as too costly, and so reported no match. Callers make that an error.
+    #[inline]
     pub fn gave_up(&self) -> bool {
         self.gave_up.get()
     }
@@ -174,7 +213,7 @@ impl Regex {
     pub fn is_match(&self, text: &[u8]) -> bool {
         match &self.engine {
             Engine::Automaton(automaton) => automaton.earliest_end(text, 0).is_some(),
-            Engine::AsciiFirst { wide, .. } if text.is_ascii() => {
+            Engine::AsciiFirst { wide, .. } if is_ascii(text) => {
                 wide.earliest_end(text, 0).is_some()
             }
             _ => self.find_at(text, 0).is_some(),
@@ -187,7 +226,7 @@ impl Regex {
         match &self.engine {
             Engine::Automaton(automaton) => automaton.earliest_end(text, start),
             Engine::AsciiFirst { wide, .. } => match wide.earliest_end(text, start)? {
-                end if text[start..end].is_ascii() => Some(end),
+                end if is_ascii(&text[start..end]) => Some(end),
                 _ => self.exact()?.earliest_end(text, start),
             },
             _ => self.find_at(text, start).map(|found| found.end),
@@ -202,7 +241,7 @@ impl Regex {
                 .map(|at| start + at..start + at + finder.needle().len()),
             Engine::Automaton(automaton) => automaton.find_at(text, start),
             Engine::AsciiFirst { wide, .. } => match wide.find_at(text, start)? {
-                found if text[found.clone()].is_ascii() => Some(found),
+                found if is_ascii(&text[found.clone()]) => Some(found),
                 found => self.exact()?.find_at(text, found.start),
             },
             Engine::Backtracker(backtracker) => {
@@ -218,12 +257,12 @@ impl Regex {
         match &self.engine {
             _ if self.groups.count == 0 => self
                 .find_at(text, start)
-                .map(|found| captures.set([Some(found)].into_iter())),
+                .map(|found| captures.set_whole(found)),
             Engine::Literal(_) => None,
             Engine::Automaton(automaton) => return automaton.captures_at(text, start, captures),
             Engine::AsciiFirst { wide, .. } => {
                 return wide.captures_at(text, start, captures)
-                    && (text[captures.whole()].is_ascii()
+                    && (is_ascii(&text[captures.whole()])
                         || self
                             .exact()
                             .is_some_and(|exact| exact.captures_at(text, start, captures)));

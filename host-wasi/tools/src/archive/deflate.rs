@@ -11,7 +11,8 @@ pub struct Deflater {
 impl Deflater {
     pub fn new(level: u32) -> Self {
         Self {
-            state: Compress::new(Compression::new(level), false),
+            // The library's first level uses only the fixed code, and packs far worse than gzip's.
+            state: Compress::new(Compression::new(if level == 1 { 2 } else { level }), false),
             check: Crc::new(),
         }
     }

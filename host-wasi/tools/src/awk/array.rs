@@ -1,11 +1,12 @@
 //! Associative arrays, and the orders in which they are visited.
 
 use super::value::{Map, Numerals, Text, Value, as_integer};
-use crate::support::numbers::parse;
 use crate::support::order::sort_with;
+use indexmap::Equivalent;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
+use tellin_text::bytes::same;
 
 /// A subscript. Text that is the plain form of a whole number is always stored as that number.
 #[derive(Clone)]
@@ -17,7 +18,6 @@ pub enum Key {
     InputNumber(Rc<[u8]>),
 }
 
-#[derive(PartialEq)]
 enum Identity<'a> {
     Whole(i64),
     Bytes(&'a [u8]),
@@ -26,7 +26,7 @@ enum Identity<'a> {
 impl PartialEq for Key {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.identity() == other.identity()
+        self.identity().equivalent(other)
     }
 }
 
@@ -35,11 +35,64 @@ impl Eq for Key {}
 impl Hash for Key {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        match self.identity() {
-            Identity::Whole(whole) => state.write_i64(whole),
-            Identity::Bytes(bytes) => state.write(bytes),
+        self.identity().hash(state)
+    }
+}
+
+impl Hash for Identity<'_> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match *self {
+            Self::Whole(whole) => state.write_i64(whole),
+            Self::Bytes(bytes) => state.write(bytes),
         }
     }
+}
+
+impl Equivalent<Key> for Identity<'_> {
+    #[inline]
+    fn equivalent(&self, key: &Key) -> bool {
+        match (self, key.identity()) {
+            (Self::Whole(ours), Identity::Whole(theirs)) => *ours == theirs,
+            (Self::Bytes(ours), Identity::Bytes(theirs)) => same(ours, theirs),
+            _ => false,
+        }
+    }
+}
+
+impl Array {
+    /// The fast path to an element that exists, for the subscripts that need not be made into a [`Key`] first.
+    #[inline]
+    pub fn existing(&mut self, subscript: &Value) -> Option<&mut Value> {
+        let identity = match subscript {
+            Value::Number(number) => Identity::Whole(as_integer(*number)?),
+            Value::Text(text) | Value::Input(text) => {
+                plain_integer(text).map_or(Identity::Bytes(text), Identity::Whole)
+            }
+            _ => return None,
+        };
+        self.0.get_mut(&identity)
+    }
+}
+
+/// The number of which `text` is the plain form.
+#[inline]
+fn plain_integer(text: &[u8]) -> Option<i64> {
+    let digits = match text {
+        [b'0'] => return Some(0),
+        [b'1'..=b'9', ..] => text,
+        [b'-', b'1'..=b'9', ..] => &text[1..],
+        _ => return None,
+    };
+    let sign = if digits.len() < text.len() { -1 } else { 1 };
+    digits.iter().try_fold(0i64, |whole, &digit| {
+        let digit = digit.is_ascii_digit().then(|| i64::from(digit - b'0'))?;
+        // Only so many digits can overflow, and checking is slow in WebAssembly.
+        match digits.len() {
+            ..=18 => Some(whole * 10 + sign * digit),
+            _ => whole.checked_mul(10)?.checked_add(sign * digit),
+        }
+    })
 }
 
 impl Key {
@@ -76,13 +129,7 @@ impl Key {
 
     #[inline]
     pub fn from_text(text: Text) -> Self {
-        let is_plain = matches!(*text, [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
-        let whole = if is_plain && text[1..].iter().all(u8::is_ascii_digit) {
-            parse(&text)
-        } else {
-            None
-        };
-        whole.map_or(Self::Text(text), Self::Integer)
+        plain_integer(&text).map_or(Self::Text(text), Self::Integer)
     }
 
     pub fn text(&self) -> Text {

@@ -4,6 +4,7 @@ use super::machine::Run;
 use super::value::{Numerals, Text, Value, push_number};
 use crate::support::numbers::{parse, split_digits};
 use crate::support::unicode::{char_offset, count_chars, push_char};
+use tellin_text::bytes::append;
 use tellin_text::printf::Spec;
 
 /// `%s`, counting characters.
@@ -102,7 +103,7 @@ pub fn format(
             && let Some(Value::Number(number)) = values.as_slice().first()
             && let Some(whole) = super::value::as_integer(*number)
         {
-            out.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
+            append(out, itoa::Buffer::new().format(whole).as_bytes());
             (rest, _) = (tail, values.next());
             continue;
         }

@@ -15,6 +15,7 @@ use jiff::tz::TimeZone;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 use tellin_os::Time;
+use tellin_text::bytes::append;
 use tellin_text::printf::strftime;
 use tellin_text::regex::{Captures, Regex};
 
@@ -47,7 +48,7 @@ fn expand(
             [b'\\', b'\\', b'&', ..] => (b"\\", &template[2..]),
             _ => template.split_at(1),
         };
-        out.extend_from_slice(piece);
+        append(out, piece);
         template = rest;
     }
 }
@@ -97,7 +98,7 @@ impl Machine<'_> {
             }
             (seen, last_end) = (seen + 1, Some(found.end));
             if chosen.contains(&seen) {
-                self.scratch.extend_from_slice(&text[copied..found.start]);
+                append(&mut self.scratch, &text[copied..found.start]);
                 expand(
                     template,
                     text,
@@ -109,7 +110,7 @@ impl Machine<'_> {
                 copied = found.end;
             }
         }
-        self.scratch.extend_from_slice(&text[copied..]);
+        append(&mut self.scratch, &text[copied..]);
         seen
     }
 

@@ -7,10 +7,12 @@ use super::sorting::{KeyLoop, Sort};
 use super::streams::{Need, Streams};
 use super::tree::{Arithmetic, Comparison, Dialect};
 use super::value::{Map, Numerals, Text, Value, as_integer};
+use super::variables::field_number;
 use crate::support::prelude::*;
 use jiff::tz::TimeZone;
 use std::cmp::Ordering;
 use std::rc::Rc;
+use tellin_text::bytes::{append, compare};
 use tellin_text::regex::{Captures, Regex};
 
 const MAX_CALL_DEPTH: usize = 200_000;
@@ -136,6 +138,39 @@ impl<'a> Machine<'a> {
         self.stack.pop().unwrap_or_default()
     }
 
+    /// Pops values that are not needed. Most own nothing, and need no call to be dropped.
+    #[inline(always)]
+    pub fn discard(&mut self, count: usize) {
+        for _ in 0..count {
+            match self.stack.last() {
+                Some(
+                    Value::Number(_)
+                    | Value::Text(Text::Inline(..))
+                    | Value::Input(Text::Inline(..)),
+                ) => std::mem::forget(self.stack.pop()),
+                _ => self.stack.truncate(self.stack.len().saturating_sub(1)),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn pop_number(&mut self) -> f64 {
+        let top = self.stack.last();
+        let number = top.map_or(0.0, |top| top.number(self.record.numerals));
+        self.discard(1);
+        number
+    }
+
+    #[inline(always)]
+    fn pop_truth(&mut self) -> bool {
+        let truth = match self.stack.last() {
+            Some(Value::Number(number)) => *number != 0.0,
+            top => top.is_some_and(|top| top.is_true(self.record.numerals)),
+        };
+        self.discard(1);
+        truth
+    }
+
     #[inline]
     pub fn text(&self, value: &Value) -> Text {
         value.to_text(&self.record.format)
@@ -163,18 +198,23 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    #[inline]
-    fn compare(&mut self, comparison: Comparison) -> bool {
-        let start = self.stack.len() - 2;
-        let (left, right) = (&self.stack[start], &self.stack[start + 1]);
+    fn order(&self, left: &Value, right: &Value) -> Option<Ordering> {
         let number =
             |value: &Value, other: &Value| value.numeric_beside(other, self.record.numerals);
-        let order =
-            match number(right, left).and_then(|second| Some((number(left, right)?, second))) {
-                Some((left, right)) => left.partial_cmp(&right),
-                None => Some(self.compare_texts(left, right)),
-            };
-        self.stack.truncate(start);
+        match number(right, left).and_then(|second| Some((number(left, right)?, second))) {
+            Some((left, right)) => left.partial_cmp(&right),
+            None => Some(self.compare_texts(left, right)),
+        }
+    }
+
+    #[inline(always)]
+    fn compare(&mut self, comparison: Comparison) -> bool {
+        let start = self.stack.len() - 2;
+        let order = match (&self.stack[start], &self.stack[start + 1]) {
+            (Value::Number(left), Value::Number(right)) => left.partial_cmp(right),
+            (left, right) => self.order(left, right),
+        };
+        self.discard(2);
         order.map_or(
             comparison == Comparison::Unequal,
             |order| match comparison {
@@ -189,8 +229,10 @@ impl<'a> Machine<'a> {
     }
 
     fn compare_texts(&self, left: &Value, right: &Value) -> Ordering {
-        self.folded(self.text(left))
-            .cmp(&self.folded(self.text(right)))
+        compare(
+            &self.folded(self.text(left)),
+            &self.folded(self.text(right)),
+        )
     }
 
     /// Joins the top `count` values into `scratch`, and pops them.
@@ -199,7 +241,7 @@ impl<'a> Machine<'a> {
         let start = self.stack.len() - count as usize;
         for (index, value) in self.stack[start..].iter().enumerate() {
             if index > 0 && !separator.is_empty() {
-                self.scratch.extend_from_slice(separator);
+                append(&mut self.scratch, separator);
             }
             value.push_to(&self.record.format, &mut self.scratch);
         }
@@ -299,6 +341,14 @@ impl<'a> Machine<'a> {
             match ops[self.next - 1] {
                 Op::Number(value) => push!(Value::Number(value)),
                 Op::Constant(index) => push!(self.program.constants[index as usize].clone()),
+                Op::Load(place) if let Some(&mut number) = self.held_number(place) => {
+                    push!(Value::Number(number))
+                }
+                Op::Load(Place::Special(slot::NF)) => push!(Value::count(self.record.count())),
+                Op::Load(Place::Field) => {
+                    let number = field_number(self.pop_number(), false)?;
+                    push!(self.record.field(number));
+                }
                 Op::Load(place) => match self.load(place)? {
                     Value::Array(_) => return Err(self.misused_array(place)),
                     unset @ (Value::Unset | Value::Alias(_)) => push!(self.settle(place, unset)?),
@@ -306,6 +356,11 @@ impl<'a> Machine<'a> {
                 },
                 Op::LoadAny(place) => push!(self.load_any(place)?),
                 Op::LoadArgument(place) => push!(self.load_argument(place)?),
+                Op::LoadArray(Place::Global(index))
+                    if let Value::Array(array) = &self.globals[index as usize] =>
+                {
+                    push!(Value::Array(array.clone()))
+                }
                 Op::LoadArray(place) => push!(Value::Array(self.load_array(place)?)),
                 Op::LoadField(number) => push!(self.record.field(number as usize)),
                 Op::LoadFieldNumber(number) => {
@@ -324,12 +379,17 @@ impl<'a> Machine<'a> {
                     operator,
                     keep,
                 } => {
-                    let operand = self.pop().number(self.record.numerals);
+                    let operand = self.pop_number();
                     let (_, new) = self.update(place, operator, operand)?;
                     if keep {
                         push!(Value::Number(new));
                     }
                 }
+                Op::Step {
+                    place,
+                    by,
+                    keep: false,
+                } if let Some(number) = self.held_number(place) => *number += f64::from(by),
                 Op::Step { place, by, keep } => {
                     let (old, _) = self.update(place, Arithmetic::Add, by.into())?;
                     if keep {
@@ -355,7 +415,7 @@ impl<'a> Machine<'a> {
                     }
                 }
                 Op::Create(place) => self.create(place)?,
-                Op::Pop => drop(self.pop()),
+                Op::Pop => self.discard(1),
                 Op::PopUnder(count) => {
                     let top = self.stack.len() - 1;
                     self.stack.drain(top - count as usize..top);
@@ -366,12 +426,12 @@ impl<'a> Machine<'a> {
                     (top - count as usize..top).for_each(|at| self.stack.swap(at, at + 1));
                 }
                 Op::Arithmetic(operator) => {
-                    let right = self.pop().number(self.record.numerals);
+                    let right = self.pop_number();
                     self.calculate_top(operator, right)?;
                 }
                 Op::ArithmeticWith(operator, right) => self.calculate_top(operator, right)?,
                 Op::Compare(comparison) => push!(Value::flag(self.compare(comparison))),
-                Op::Not => push!(Value::flag(!self.pop().is_true(self.record.numerals))),
+                Op::Not => push!(Value::flag(!self.pop_truth())),
                 Op::Concat(count) => {
                     self.join(count, b"");
                     spend!(self.scratch.len());
@@ -404,7 +464,7 @@ impl<'a> Machine<'a> {
                 Op::Clear => self.pop_array().borrow_mut().0.clear(),
                 Op::Jump(to) => jump!(to),
                 Op::JumpIf(wanted, to) => {
-                    if self.pop().is_true(self.record.numerals) == wanted {
+                    if self.pop_truth() == wanted {
                         jump!(to);
                     }
                 }

@@ -1,11 +1,12 @@
 //! The current record, and how text is cut into records and fields.
 
 use super::value::{Numerals, Text, Value};
-use crate::support::unicode::{char_offset, first_char};
+use crate::support::unicode::{blanks, char_offset, first_char};
 use std::ops::Range;
 use std::rc::Rc;
+use tellin_text::bytes::{append, equal, positions};
 use tellin_text::regex::Regex;
-use tellin_text::stream::{Reader, find_near};
+use tellin_text::stream::Reader;
 
 #[derive(Clone)]
 pub enum FieldRule {
@@ -26,20 +27,18 @@ impl FieldRule {
         match self {
             _ if text.is_empty() => {}
             Self::Blanks => {
-                for (index, &byte) in text.iter().enumerate() {
-                    if byte <= b' ' && matches!(byte, b' ' | b'\t' | b'\n') {
-                        if index > at {
-                            fields.push(at..index);
-                        }
-                        at = index + 1;
+                for index in positions(text, |lanes| blanks(lanes) | equal(lanes, b'\n')) {
+                    if index > at {
+                        fields.push(at..index);
                     }
+                    at = index + 1;
                 }
                 fields.extend((at < text.len()).then_some(at..text.len()));
             }
             Self::Byte(separator) => {
-                while let Some(length) = find_near(*separator, &text[at..]) {
-                    fields.push(at..at + length);
-                    at += length + 1;
+                for index in positions(text, |lanes| equal(lanes, *separator)) {
+                    fields.push(at..index);
+                    at = index + 1;
                 }
                 fields.push(at..text.len());
             }
@@ -190,7 +189,7 @@ impl Record {
 
     #[inline]
     pub fn set_text(&mut self, text: &[u8]) {
-        Self::emptied(&mut self.text).extend_from_slice(text);
+        append(Self::emptied(&mut self.text), text);
         (self.state, self.assigned) = (State::Whole, None);
     }
 
@@ -199,7 +198,7 @@ impl Record {
         if self.state == State::Stale {
             let text = Self::emptied(&mut self.text);
             for (index, value) in self.values.iter().enumerate() {
-                text.extend_from_slice(if index > 0 { &self.joiner } else { b"" });
+                append(text, if index > 0 { &self.joiner } else { b"" });
                 value.push_to(&self.format, text);
             }
             self.state = State::Edited;

@@ -12,6 +12,7 @@ use crate::support::children::{shell_command, spawn};
 use crate::support::prelude::*;
 use std::ffi::CString;
 use tellin_os::{Fd, Pid, STDOUT, WaitStatus};
+use tellin_text::bytes::append;
 
 /// Why the machine stopped.
 pub enum Need {
@@ -176,7 +177,7 @@ impl Machine<'_> {
         } else {
             for (index, value) in values.iter().enumerate() {
                 if index > 0 {
-                    out.extend_from_slice(&self.record.joiner);
+                    append(out, &self.record.joiner);
                 }
                 match value {
                     Value::Number(_) => value.push_to(

@@ -6,6 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::rc::Rc;
+use tellin_text::bytes::{append, same};
 use tellin_text::printf::{Spec, parse_float_prefix};
 
 pub type Map<K, V> = indexmap::IndexMap<K, V, foldhash::fast::FixedState>;
@@ -55,7 +56,7 @@ impl Text {
     /// Appends in place, if nothing else shares the bytes.
     pub fn append(&mut self, more: &[u8]) {
         match self {
-            Self::Shared(bytes) => Rc::make_mut(bytes).extend_from_slice(more),
+            Self::Shared(bytes) => append(Rc::make_mut(bytes), more),
             Self::Inline(length, bytes) if usize::from(*length) + more.len() <= INLINE => {
                 bytes[usize::from(*length)..][..more.len()].copy_from_slice(more);
                 *length += more.len() as u8;
@@ -80,7 +81,7 @@ impl Deref for Text {
 impl PartialEq for Text {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        **self == **other
+        same(self, other)
     }
 }
 
@@ -219,7 +220,7 @@ pub fn as_integer(value: f64) -> Option<i64> {
 /// Appends a whole number as such, and any other according to `format`.
 pub fn push_number(value: f64, format: &[u8], out: &mut Vec<u8>) {
     if let Some(whole) = as_integer(value) {
-        out.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
+        append(out, itoa::Buffer::new().format(whole).as_bytes());
     } else if !value.is_finite() {
         out.push(if value.is_sign_negative() { b'-' } else { b'+' });
         out.extend_from_slice(if value.is_nan() { b"nan" } else { b"inf" });
@@ -360,7 +361,7 @@ impl Value {
     pub fn push_to(&self, format: &[u8], out: &mut Vec<u8>) {
         match self {
             Self::Number(value) => push_number(*value, format, out),
-            Self::Text(text) | Self::Input(text) => out.extend_from_slice(text),
+            Self::Text(text) | Self::Input(text) => append(out, text),
             Self::Subscript(subscript) => out.extend_from_slice(&subscript.text()),
             _ => {}
         }

@@ -25,7 +25,8 @@ pub fn split_assignment(text: &[u8]) -> Option<(&str, &[u8])> {
     Some((str::from_utf8(name).ok().filter(|_| is_name)?, &value[1..]))
 }
 
-fn field_number(number: f64, assigning: bool) -> Run<usize> {
+#[inline]
+pub fn field_number(number: f64, assigning: bool) -> Run<usize> {
     match number {
         ..=-1.0 => Err(format!("attempt to access field {number}")),
         MAX_FIELDS.. if assigning => Err(format!("a record cannot have {MAX_FIELDS} fields")),
@@ -123,9 +124,33 @@ impl Machine<'_> {
             Place::Global(index) | Place::Special(index) => action(self.global(index)),
             Place::Local(index) => action(&mut self.stack[self.base + index as usize]),
             Place::Element | Place::Field => {
+                if let [.., Value::Array(array), subscript] = &self.stack[..] {
+                    let mut elements = array.borrow_mut();
+                    if let Some(element) = elements.existing(subscript) {
+                        let result = action(element);
+                        drop(elements);
+                        self.discard(2);
+                        return result;
+                    }
+                }
                 let (array, key) = self.pop_element();
                 action(array.borrow_mut().0.entry(key).or_default())
             }
+        }
+    }
+
+    /// The fast path for a variable of the program's own that holds a number.
+    #[inline(always)]
+    pub fn held_number(&mut self, place: Place) -> Option<&mut f64> {
+        let held = match place {
+            Place::Global(index) => self.global(index),
+            Place::Local(index) => &mut self.stack[self.base + index as usize],
+            _ => return None,
+        };
+        if let Value::Number(number) = held {
+            Some(number)
+        } else {
+            None
         }
     }
 

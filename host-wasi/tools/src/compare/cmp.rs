@@ -1,4 +1,5 @@
 use crate::support::prelude::*;
+use tellin_text::bytes;
 
 options! {
     mod opt;
@@ -97,7 +98,12 @@ async fn cmp(cx: &mut Context, args: &Arguments) -> Outcome {
             cx.status |= i32::from(ours.len() != theirs.len());
             break;
         }
-        for (&ours, &theirs) in a.consume(count).iter().zip(b.consume(count)) {
+        let (ours, theirs) = (a.consume(count), b.consume(count));
+        let common = bytes::common_prefix(ours, theirs);
+        offset += common as u64;
+        newlines += bytes::count(b'\n', &ours[..common]) as u64;
+        last = ours[..common].last().copied().unwrap_or(last);
+        for (&ours, &theirs) in ours[common..].iter().zip(&theirs[common..]) {
             offset += 1;
             if ours != theirs && args.has(opt::VERBOSE) {
                 let width = if args.has(opt::PRINT_BYTES) { 8 } else { 3 };

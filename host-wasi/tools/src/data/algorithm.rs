@@ -1,5 +1,6 @@
 //! The ways to sum up a file.
 
+use super::crc;
 use crate::support::numbers::parse;
 use sha2::digest::DynDigest;
 
@@ -132,32 +133,11 @@ pub struct Hasher {
     size: u64,
 }
 
-/// For POSIX's polynomial, with the highest bit first.
-static CRC_TABLE: [u32; 256] = {
-    let (mut table, mut step) = ([0; 256], 0);
-    while step < 256 * 8 {
-        let crc = if step % 8 == 0 {
-            (step as u32 / 8) << 24
-        } else {
-            table[step / 8]
-        };
-        table[step / 8] = crc << 1 ^ (0x04c1_1db7 * (crc >> 31));
-        step += 1;
-    }
-    table
-};
-
-fn add_to_crc(crc: u32, bytes: &[u8]) -> u32 {
-    bytes.iter().fold(crc, |crc, byte| {
-        crc << 8 ^ CRC_TABLE[usize::from((crc >> 24) as u8 ^ byte)]
-    })
-}
-
 impl Hasher {
     pub fn update(&mut self, bytes: &[u8]) {
         self.size += bytes.len() as u64;
         match &mut self.state {
-            State::Crc(crc) => *crc = add_to_crc(*crc, bytes),
+            State::Crc(crc) => *crc = crc::add(*crc, bytes),
             State::Bsd(sum) => {
                 *sum = bytes.iter().fold(*sum, |sum, &byte| {
                     sum.rotate_right(1).wrapping_add(byte.into())
@@ -179,7 +159,7 @@ impl Hasher {
         match self.state {
             State::Crc(crc) => {
                 let significant = &size.to_le_bytes()[..8 - size.leading_zeros() as usize / 8];
-                format!("{} {size}", !add_to_crc(crc, significant))
+                format!("{} {size}", !crc::add(crc, significant))
             }
             State::Bsd(sum) => format!("{sum:05} {:5}", size.div_ceil(1024)),
             State::Sysv(sum) => {

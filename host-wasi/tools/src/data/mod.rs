@@ -2,6 +2,7 @@
 
 mod algorithm;
 pub mod bc;
+mod crc;
 pub mod date;
 pub mod digest;
 pub mod dump;

@@ -1,6 +1,7 @@
 use crate::support::prelude::*;
 use crate::support::quote::push_visible;
 use tellin_os::SeekFrom;
+use tellin_text::bytes::{append, append_part, between, line_spans, positions};
 
 options! {
     mod cat;
@@ -53,10 +54,15 @@ struct Decorator {
 }
 
 impl Decorator {
-    fn push(&mut self, piece: &[u8], out: &mut Vec<u8>) {
-        let (mut text, ended) = piece
-            .strip_suffix(b"\n")
-            .map_or((piece, false), |text| (text, true));
+    fn push_chunk(&mut self, chunk: &[u8], out: &mut Vec<u8>) {
+        for line in line_spans(chunk, b'\n') {
+            self.push(&chunk[line.clone()], line.end < chunk.len(), out);
+        }
+    }
+
+    /// `text` is a line or part of one.
+    #[inline]
+    fn push(&mut self, mut text: &[u8], ended: bool, out: &mut Vec<u8>) {
         if !std::mem::replace(&mut self.mid_line, !ended) {
             if std::mem::replace(&mut self.after_empty, text.is_empty())
                 && text.is_empty()
@@ -72,28 +78,31 @@ impl Decorator {
         }
         let carriage_return = self.ends && ended && text.ends_with(b"\r");
         text = &text[..text.len() - usize::from(carriage_return)];
+        let mut copied = 0;
         if self.tabs || self.visible {
-            for &byte in text {
-                let shown = if byte == b'\t' {
+            for at in positions(text, |lanes| !between(lanes, b' ', b'~')) {
+                let shown = if text[at] == b'\t' {
                     self.tabs
                 } else {
                     self.visible
                 };
                 if shown {
-                    push_visible(out, byte)
-                } else {
-                    out.push(byte)
+                    append_part(out, text, copied..at);
+                    push_visible(out, text[at]);
+                    copied = at + 1;
                 }
             }
-        } else {
-            out.extend_from_slice(text);
         }
-        out.extend_from_slice(match (carriage_return, ended, self.ends) {
-            (true, ..) => b"^M$\n",
-            (_, true, true) => b"$\n",
-            (_, true, false) => b"\n",
-            _ => b"",
-        });
+        append(out, &text[copied..]);
+        if carriage_return {
+            out.extend_from_slice(b"^M");
+        }
+        if ended && self.ends {
+            out.push(b'$');
+        }
+        if ended {
+            out.push(b'\n');
+        }
     }
 }
 
@@ -131,9 +140,7 @@ async fn cat(cx: &mut Context, args: &Arguments) -> Outcome {
             cx.pass_on(&mut reader).await?;
         } else {
             while let Some(chunk) = reader.next_chunk().await? {
-                chunk
-                    .split_inclusive(|&byte| byte == b'\n')
-                    .for_each(|piece| decorator.push(piece, &mut cx.out));
+                decorator.push_chunk(chunk, &mut cx.out);
                 cx.out.flush().await?;
             }
         }

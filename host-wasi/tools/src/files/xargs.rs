@@ -3,6 +3,7 @@ use crate::support::prelude::*;
 use crate::support::unicode::is_blank;
 use crate::support::unicode::replace_all;
 use tellin_os::{Fd, Pid, WaitOptions, WaitStatus};
+use tellin_text::bytes::append;
 use tellin_text::printf::{Escapes, unescape};
 
 options! {
@@ -55,7 +56,15 @@ fn split_line(line: &[u8], whole: bool) -> Outcome<Vec<Vec<u8>>> {
             }
             b'\\' => item.get_or_insert_default().extend(rest.split_off_first()),
             _ if is_blank(byte) && (!whole || item.is_none()) => items.extend(item.take()),
-            _ => item.get_or_insert_default().push(byte),
+            _ => {
+                let is_plain = |byte: &&u8| !matches!(byte, b'\'' | b'"' | b'\\' | b' ' | b'\t');
+                let plain = rest
+                    .split_off(..rest.iter().take_while(is_plain).count())
+                    .unwrap_or_default();
+                let item = item.get_or_insert_with(|| Vec::with_capacity(plain.len() + 16));
+                item.push(byte);
+                append(item, plain);
+            }
         }
     }
     items.extend(item);

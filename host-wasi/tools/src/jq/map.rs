@@ -3,6 +3,7 @@
 use super::value::{Text, Value};
 use foldhash::fast::FixedState;
 use std::collections::HashMap;
+use tellin_text::bytes::same;
 
 const MOST_UNINDEXED: usize = 16;
 
@@ -35,7 +36,10 @@ impl Map {
     fn position(&self, key: &Text) -> Option<usize> {
         match &self.index {
             Some(index) => index.0.get(key).copied(),
-            None => self.entries.iter().position(|(known, _)| known == key),
+            None => self
+                .entries
+                .iter()
+                .position(|(known, _)| same(known.as_bytes(), key.as_bytes())),
         }
     }
 

@@ -4,6 +4,7 @@ use super::value::Value;
 use num_bigint::BigUint;
 use std::cmp::Ordering;
 use std::rc::Rc;
+use tellin_text::bytes::append;
 
 /// A double gives back any number of this many digits.
 const SAFE_DIGITS: usize = 15;
@@ -162,7 +163,7 @@ pub fn parse(text: &[u8]) -> Option<Value> {
 pub fn write(number: f64, out: &mut Vec<u8>) {
     let whole = number as i64;
     if whole as f64 == number && number.abs() < 1e15 && (whole != 0 || number.is_sign_positive()) {
-        return out.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
+        return append(out, itoa::Buffer::new().format(whole).as_bytes());
     } else if number.is_nan() {
         return out.extend_from_slice(b"null");
     } else if (1e-4..1e15).contains(&number.abs()) {

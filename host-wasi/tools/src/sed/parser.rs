@@ -1,6 +1,6 @@
 //! Reads a script. Errors are worded as GNU sed words them.
 
-use super::script::{Action, Address, Command, Script, Search};
+use super::script::{Action, Address, Command, Script, Search, Transliteration};
 use super::substitute::{Substitution, byte_escape, parse_replacement};
 use crate::support::numbers::{parse_count, split_digits};
 use crate::support::quote::show;
@@ -391,9 +391,9 @@ impl<'a> Parser<'a> {
                 .collect::<Vec<_>>()
         };
         match (split(&from), split(&to)) {
-            (from, to) if from.len() == to.len() => {
-                Ok(Action::Transliterate(from.into_iter().zip(to).collect()))
-            }
+            (from, to) if from.len() == to.len() => Ok(Action::Transliterate(
+                Transliteration::new(from.into_iter().zip(to).collect()),
+            )),
             _ => Err("strings for `y' command are different lengths".into()),
         }
     }

@@ -1,6 +1,7 @@
 //! A compiled script: a flat list of commands, in which blocks and branches are jumps.
 
 use super::substitute::Substitution;
+use crate::text::tr::passes::Translation;
 use std::rc::Rc;
 use tellin_text::regex::Regex;
 
@@ -19,6 +20,25 @@ pub enum Address {
     Multiple(u64),
 }
 
+pub enum Transliteration {
+    Bytes(Box<Translation>),
+    /// The first pair for a character counts.
+    Characters(Vec<(Vec<u8>, Vec<u8>)>),
+}
+
+impl Transliteration {
+    pub fn new(pairs: Vec<(Vec<u8>, Vec<u8>)>) -> Self {
+        let mut map = std::array::from_fn(|byte| byte as u8);
+        for (from, to) in pairs.iter().rev() {
+            match (&from[..], &to[..]) {
+                (&[from @ ..0x80], &[to]) => map[usize::from(from)] = to,
+                _ => return Self::Characters(pairs),
+            }
+        }
+        Self::Bytes(Box::new(Translation::new(map)))
+    }
+}
+
 pub enum Action {
     /// Where to go if the addresses do not match.
     Block(usize),
@@ -28,7 +48,7 @@ pub enum Action {
     Insert(Vec<u8>),
     Change(Vec<u8>),
     Substitute(Box<Substitution>),
-    Transliterate(Vec<(Vec<u8>, Vec<u8>)>),
+    Transliterate(Transliteration),
     Quit {
         print: bool,
         status: i32,

@@ -2,6 +2,7 @@
 
 use super::script::Search;
 use crate::support::unicode::{char_offset, push_in_case};
+use tellin_text::bytes::{append, append_part};
 use tellin_text::regex::{Captures, Regex};
 
 pub enum Piece {
@@ -97,11 +98,20 @@ impl Substitution {
             .unwrap_or(0)
     }
 
-    fn expand(&self, text: &[u8], captures: &Captures, utf8: bool, out: &mut Vec<u8>) {
+    #[inline]
+    fn expand(
+        &self,
+        text: &[u8],
+        whole: &[u8],
+        captures: &Captures,
+        utf8: bool,
+        out: &mut Vec<u8>,
+    ) {
         let (mut case, mut next_case) = (None, None);
         for piece in &self.replacement {
             let mut part = match piece {
                 Piece::Text(literal) => &literal[..],
+                Piece::Group(0) => whole,
                 Piece::Group(group) => captures.get(*group).map_or(&[][..], |range| &text[range]),
                 Piece::Case(upper) => {
                     case = *upper;
@@ -119,7 +129,7 @@ impl Substitution {
             }
             match case {
                 Some(upper) => push_in_case(out, part, upper, utf8),
-                None => out.extend_from_slice(part),
+                None => append(out, part),
             }
         }
     }
@@ -135,8 +145,15 @@ impl Substitution {
     ) -> bool {
         out.clear();
         let (mut from, mut copied, mut seen, mut last_end) = (0, None, 0, None);
-        while from <= text.len() && regex.captures_at(text, from, captures) {
-            let found = captures.whole();
+        let needs_groups = self.highest_group() > 0;
+        while from <= text.len() {
+            let found = match needs_groups {
+                true => regex
+                    .captures_at(text, from, captures)
+                    .then(|| captures.whole()),
+                false => regex.find_at(text, from),
+            };
+            let Some(found) = found else { break };
             from = if found.is_empty() {
                 regex.step(text, found.end)
             } else {
@@ -147,15 +164,17 @@ impl Substitution {
             }
             (seen, last_end) = (seen + 1, Some(found.end));
             if seen >= self.occurrence {
-                out.extend_from_slice(&text[copied.replace(found.end).unwrap_or(0)..found.start]);
-                self.expand(text, captures, utf8, out);
+                append_part(
+                    out,
+                    text,
+                    copied.replace(found.end).unwrap_or(0)..found.start,
+                );
+                self.expand(text, &text[found], captures, utf8, out);
                 if !self.global {
                     break;
                 }
             }
         }
-        copied
-            .map(|copied| out.extend_from_slice(&text[copied..]))
-            .is_some()
+        copied.map(|copied| append(out, &text[copied..])).is_some()
     }
 }

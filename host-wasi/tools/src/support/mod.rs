@@ -19,7 +19,7 @@ pub mod walk;
 pub mod prelude {
     pub use super::context::{Context, Failure, Outcome, Utility, inputs};
     pub(crate) use super::context::{fail, usage, utility};
-    pub use super::numbers::{parse, push_number};
+    pub use super::numbers::{parse, push_number, push_spaces};
     pub use super::options::{
         Arguments, Opt, choose, count_option, expect_operands, line_end, width_option,
     };

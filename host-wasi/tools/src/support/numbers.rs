@@ -1,6 +1,7 @@
 //! Counts and sizes, as options take them and reports show them.
 
 use std::str::FromStr;
+use tellin_text::bytes::append;
 
 const UNITS: &[u8] = b"KMGTPEZY";
 
@@ -122,8 +123,18 @@ impl SizeFormat {
 pub fn push_number(out: &mut Vec<u8>, number: u64, width: usize) {
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(number);
-    out.resize(out.len() + width.saturating_sub(digits.len()), b' ');
-    out.extend_from_slice(digits.as_bytes());
+    push_spaces(out, width.saturating_sub(digits.len()));
+    append(out, digits.as_bytes());
+}
+
+#[inline]
+pub fn push_spaces(out: &mut Vec<u8>, count: usize) {
+    const FEW: [u8; 16] = [b' '; 16];
+    let end = out.len() + count;
+    if count <= FEW.len() {
+        out.extend_from_slice(&FEW);
+    }
+    out.resize(end, b' ');
 }
 
 /// A small generator whose seed replays its sequence (SplitMix64).

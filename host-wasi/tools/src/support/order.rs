@@ -2,6 +2,7 @@
 
 use super::numbers::split_digits;
 use std::cmp::Ordering;
+use tellin_text::bytes::{common_prefix, compare, rfind_near};
 
 /// A stable sort whose code exists once, whatever is sorted. Each use of `sort_by` would add kilobytes to the guest.
 pub fn sort_with<T>(items: &mut Vec<T>, compare: &dyn Fn(&T, &T) -> Ordering) {
@@ -44,7 +45,7 @@ pub fn sorted_indices(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) 
 pub fn compare_digits(a: &[u8], b: &[u8]) -> Ordering {
     let zeros = |digits: &[u8]| digits.iter().take_while(|&&digit| digit == b'0').count();
     let (a, b) = (&a[zeros(a)..], &b[zeros(b)..]);
-    a.len().cmp(&b.len()).then_with(|| a.cmp(b))
+    a.len().cmp(&b.len()).then_with(|| compare(a, b))
 }
 
 /// The order of `sort -V` and `ls -v`.
@@ -64,7 +65,7 @@ pub fn compare_versions(a: &[u8], b: &[u8]) -> Ordering {
 
 /// Drops endings such as `.tar.gz`.
 fn without_suffixes(mut name: &[u8]) -> &[u8] {
-    while let Some(dot) = memchr::memrchr(b'.', name).filter(|&dot| dot > 0)
+    while let Some(dot) = rfind_near(b'.', name).filter(|&dot| dot > 0)
         && name
             .get(dot + 1)
             .is_some_and(|first| !first.is_ascii_digit())
@@ -85,6 +86,13 @@ fn compare_runs(mut a: &[u8], mut b: &[u8]) -> Ordering {
         Some(&letter) if letter.is_ascii_alphabetic() => i32::from(letter),
         Some(&other) => i32::from(other) + 256,
     };
+    // What they have in common decides nothing, but for a number that it leaves unfinished.
+    let common = &a[..common_prefix(a, b)];
+    let settled = common
+        .iter()
+        .rposition(|byte| !byte.is_ascii_digit())
+        .map_or(0, |last| last + 1);
+    (a, b) = (&a[settled..], &b[settled..]);
     while !a.is_empty() || !b.is_empty() {
         while !matches!((weight(a), weight(b)), (-1 | 0, -1 | 0)) {
             if weight(a) != weight(b) {

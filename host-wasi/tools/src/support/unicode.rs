@@ -1,5 +1,6 @@
 //! Characters in text that need not be UTF-8. A stray byte counts as one character.
 
+use tellin_text::bytes::{Lanes, append, equal, is_ascii, positions};
 use unicode_width::UnicodeWidthChar;
 
 /// The first character of `text`, which must not be empty, and its length.
@@ -8,11 +9,36 @@ pub fn first_char(text: &[u8]) -> (Option<char>, usize) {
     if text[0].is_ascii() {
         return (Some(text[0].into()), 1);
     }
-    let character = text[..text.len().min(4)]
-        .utf8_chunks()
-        .next()
-        .and_then(|chunk| chunk.valid().chars().next());
-    (character, character.map_or(1, char::len_utf8))
+    let tail = |byte: u8| u32::from(byte & 0x3f);
+    let (point, least, length) = match *text {
+        [first @ 0xc2..=0xdf, last @ 0x80..=0xbf, ..] => (tail(first) << 6 | tail(last), 0x80, 2),
+        [
+            first @ 0xe0..=0xef,
+            second @ 0x80..=0xbf,
+            last @ 0x80..=0xbf,
+            ..,
+        ] => (
+            tail(first & 0x0f) << 12 | tail(second) << 6 | tail(last),
+            0x800,
+            3,
+        ),
+        [
+            first @ 0xf0..=0xf4,
+            second @ 0x80..=0xbf,
+            third @ 0x80..=0xbf,
+            last @ 0x80..=0xbf,
+            ..,
+        ] => (
+            tail(first & 0x07) << 18 | tail(second) << 12 | tail(third) << 6 | tail(last),
+            0x1_0000,
+            4,
+        ),
+        _ => return (None, 1),
+    };
+    match char::from_u32(point).filter(|_| point >= least) {
+        Some(character) => (Some(character), length),
+        None => (None, 1),
+    }
 }
 
 /// The bytes of each character.
@@ -28,17 +54,21 @@ pub fn characters(mut text: &[u8], utf8: bool) -> impl Iterator<Item = &[u8]> {
 }
 
 pub fn count_chars(text: &[u8], utf8: bool) -> usize {
-    if !utf8 || text.is_ascii() {
+    if !utf8 || is_ascii(text) {
         text.len()
     } else {
-        characters(text, true).count()
+        let beyond_ascii = positions(text, |lanes| lanes);
+        text.len()
+            - beyond_ascii
+                .map(|at| first_char(&text[at..]).1 - 1)
+                .sum::<usize>()
     }
 }
 
 /// Where the character numbered `count` starts, or the end.
 pub fn char_offset(text: &[u8], count: usize, utf8: bool) -> usize {
     let plain = count.min(text.len());
-    if !utf8 || text[..plain].is_ascii() {
+    if !utf8 || is_ascii(&text[..plain]) {
         plain
     } else {
         characters(text, true).take(count).map(<[u8]>::len).sum()
@@ -56,13 +86,17 @@ pub fn display_width(text: &[u8]) -> usize {
         .sum()
 }
 
+#[inline]
 pub fn push_char(out: &mut Vec<u8>, character: char) {
-    out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+    if character.is_ascii() {
+        return out.push(character as u8);
+    }
+    append(out, character.encode_utf8(&mut [0; 4]).as_bytes());
 }
 
 /// Appends `text` in one case. As in the C library, each character maps to exactly one.
 pub fn push_in_case(out: &mut Vec<u8>, text: &[u8], upper: bool, utf8: bool) {
-    if !utf8 || text.is_ascii() {
+    if !utf8 || is_ascii(text) {
         out.extend(text.iter().map(|byte| {
             if upper {
                 byte.to_ascii_uppercase()
@@ -74,6 +108,7 @@ pub fn push_in_case(out: &mut Vec<u8>, text: &[u8], upper: bool, utf8: bool) {
     }
     for bytes in characters(text, true) {
         let mapped = first_char(bytes).0.and_then(|found| match upper {
+            true if found.is_ascii() => Some(found.to_ascii_uppercase()),
             true => found
                 .to_uppercase()
                 .next()
@@ -82,16 +117,23 @@ pub fn push_in_case(out: &mut Vec<u8>, text: &[u8], upper: bool, utf8: bool) {
         });
         match mapped {
             Some(character) => push_char(out, character),
-            None => out.extend_from_slice(bytes),
+            None => append(out, bytes),
         }
     }
 }
 
+#[inline]
 pub fn is_blank(byte: u8) -> bool {
     byte == b' ' || byte == b'\t'
 }
 
+#[inline(always)]
+pub fn blanks(lanes: Lanes) -> Lanes {
+    equal(lanes, b' ') | equal(lanes, b'\t')
+}
+
 /// As C's `isspace`, which unlike Rust's counts the vertical tab.
+#[inline]
 pub fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
@@ -100,8 +142,23 @@ pub fn is_space(byte: u8) -> bool {
 pub fn replace_all(word: &[u8], placeholder: &[u8], value: &[u8]) -> Vec<u8> {
     let (mut out, mut copied) = (Vec::new(), 0);
     for at in memchr::memmem::find_iter(word, placeholder) {
-        out.extend([&word[copied..at], value].concat());
+        append(&mut out, &word[copied..at]);
+        append(&mut out, value);
         copied = at + placeholder.len();
     }
-    [&out, &word[copied..]].concat()
+    append(&mut out, &word[copied..]);
+    out
+}
+
+#[test]
+fn characters_are_decoded_as_the_library_does() {
+    let edges = b"a\x7f\x80\x8f\x90\x9f\xa0\xbf\xc0\xc2\xdf\xe0\xed\xef\xf0\xf4\xf5";
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..50_000 {
+        let text = &[0; 4].map(|_| edges[random.usize(..edges.len())])[random.usize(..4)..];
+        let valid = text.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        let first = valid.chars().next();
+        assert_eq!(first_char(text), (first, first.map_or(1, char::len_utf8)));
+        assert_eq!(count_chars(text, true), characters(text, true).count());
+    }
 }

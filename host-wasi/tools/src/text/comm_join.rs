@@ -2,7 +2,7 @@
 
 use crate::support::prelude::*;
 use std::cmp::Ordering;
-use tellin_text::stream::find_near;
+use tellin_text::bytes::{append, compare, find_near};
 
 options! {
     mod sorted;
@@ -56,6 +56,7 @@ type Compare<'a> = &'a dyn Fn(&[u8], &[u8]) -> Ordering;
 struct Side {
     reader: Reader,
     line: Option<Vec<u8>>,
+    previous: Vec<u8>,
     number: u64,
     disordered: bool,
     end: u8,
@@ -76,6 +77,7 @@ impl Side {
         Ok(Self {
             reader,
             line,
+            previous: Vec::new(),
             number: 1,
             disordered: false,
             end: line_end(args, sorted::ZERO_TERMINATED),
@@ -83,18 +85,19 @@ impl Side {
         })
     }
 
-    /// Returns the line that was current, and whether the next is the first to be out of order.
-    async fn advance(&mut self, unpaired: bool, compare: Compare<'_>) -> Outcome<(Vec<u8>, bool)> {
-        let next = self.reader.next_line(self.end).await?.map(<[u8]>::to_vec);
-        let old = std::mem::replace(&mut self.line, next).unwrap_or_default();
+    /// Returns whether the next line is the first to be out of order.
+    async fn advance(&mut self, unpaired: bool, compare: Compare<'_>) -> Outcome<bool> {
+        let mut room = std::mem::replace(&mut self.previous, self.line.take().unwrap_or_default());
+        if let Some(next) = self.reader.next_line(self.end).await? {
+            room.clear();
+            append(&mut room, next);
+            self.line = Some(room);
+        }
         let checks = !self.disordered && self.checks_order.unwrap_or(unpaired);
-        let is_news = checks
-            && self
-                .line
-                .as_ref()
-                .is_some_and(|next| compare(&old, next).is_gt());
+        let is_before = |next: &Vec<u8>| compare(&self.previous, next).is_gt();
+        let is_news = checks && self.line.as_ref().is_some_and(is_before);
         (self.number, self.disordered) = (self.number + 1, self.disordered || is_news);
-        Ok((old, is_news))
+        Ok(is_news)
     }
 }
 
@@ -135,7 +138,7 @@ async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
         args.value(comm::OUTPUT_DELIMITER).unwrap_or(b"\t"),
     );
     let mut totals = [0u64; 3];
-    while let Some(order) = next_order(&sides, &<[u8]>::cmp) {
+    while let Some(order) = next_order(&sides, &compare) {
         let column = if order.is_eq() {
             2
         } else {
@@ -151,9 +154,8 @@ async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
         }
         for index in (0..2).filter(|&index| column == index || column == 2) {
             if sides[index]
-                .advance(totals[0] + totals[1] > 0, &<[u8]>::cmp)
+                .advance(totals[0] + totals[1] > 0, &compare)
                 .await?
-                .1
             {
                 report_disorder(
                     cx,
@@ -278,9 +280,11 @@ impl<'a> Joiner<'a> {
 
     fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
         if self.ignores_case {
-            a.to_ascii_uppercase().cmp(&b.to_ascii_uppercase())
+            a.iter()
+                .map(u8::to_ascii_uppercase)
+                .cmp(b.iter().map(u8::to_ascii_uppercase))
         } else {
-            a.cmp(b)
+            compare(a, b)
         }
     }
 
@@ -296,6 +300,15 @@ impl<'a> Joiner<'a> {
         if self.format.is_empty() {
             put(key);
             for (line, key) in pair.into_iter().zip(self.keys) {
+                if let (Some(separator), Some(line), 0, []) =
+                    (self.separator, line, key, self.filler)
+                {
+                    // All after the key goes out as it stands.
+                    if let Some(end) = find_near(separator, line) {
+                        put(&line[end + 1..]);
+                    }
+                    continue;
+                }
                 self.fields(line)
                     .enumerate()
                     .filter(|field| field.0 != key)
@@ -317,8 +330,8 @@ impl<'a> Joiner<'a> {
         file: usize,
         side: &mut Side,
         unpaired: bool,
-    ) -> Outcome<Vec<u8>> {
-        let (line, disordered) = side
+    ) -> Outcome {
+        let disordered = side
             .advance(unpaired, &|a, b| {
                 self.compare(self.key(file, a), self.key(file, b))
             })
@@ -334,7 +347,22 @@ impl<'a> Joiner<'a> {
                 format!("{name}:{}: is not sorted: {next}", side.number),
             )?;
         }
-        Ok(line)
+        Ok(())
+    }
+}
+
+/// The lines of one file that have the same key, each with its delimiter.
+#[derive(Default)]
+struct Group(Vec<u8>);
+
+impl Group {
+    fn add(&mut self, line: &[u8], end: u8) {
+        append(&mut self.0, line);
+        self.0.push(end);
+    }
+
+    fn clear(&mut self) {
+        self.0.clear();
     }
 }
 
@@ -367,7 +395,7 @@ async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
     let (mut unpaired, mut key, mut groups, shows_pairs) = (
         false,
         Vec::new(),
-        [Vec::new(), Vec::new()],
+        [Group::default(), Group::default()],
         !args.has(join::ONLY_UNPAIRED),
     );
     while let Some(order) = next_order(&sides, &|a, b| {
@@ -387,20 +415,23 @@ async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
             continue;
         }
         key.clear();
-        key.extend_from_slice(joiner.key(0, sides[0].line.as_deref().unwrap_or_default()));
-        groups.iter_mut().for_each(Vec::clear);
+        append(
+            &mut key,
+            joiner.key(0, sides[0].line.as_deref().unwrap_or_default()),
+        );
+        groups.iter_mut().for_each(Group::clear);
         for (file, side) in sides.iter_mut().enumerate() {
             while side
                 .line
                 .as_ref()
                 .is_some_and(|line| joiner.compare(joiner.key(file, line), &key).is_eq())
             {
-                groups[file].push(joiner.advance(cx, file, side, unpaired).await?);
+                joiner.advance(cx, file, side, unpaired).await?;
+                groups[file].add(&side.previous, joiner.end);
             }
         }
-        for left in groups[0].iter().filter(|_| shows_pairs) {
-            groups[1]
-                .iter()
+        for left in lines(&groups[0].0, joiner.end).filter(|_| shows_pairs) {
+            lines(&groups[1].0, joiner.end)
                 .for_each(|right| joiner.print([Some(left), Some(right)], &mut cx.out));
             cx.out.spill().await?;
         }

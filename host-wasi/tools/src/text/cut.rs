@@ -2,7 +2,7 @@ use crate::support::numbers::parse_count;
 use crate::support::order::sort_with;
 use crate::support::prelude::*;
 use std::ops::Range;
-use tellin_text::stream::find_near;
+use tellin_text::bytes::{Positions, equal, line_spans};
 
 options! {
     mod opt;
@@ -71,27 +71,49 @@ fn complement(ranges: &[Range<usize>]) -> Vec<Range<usize>> {
         .collect()
 }
 
-#[inline]
-fn push_fields(
-    line: &[u8],
-    ranges: &[Range<usize>],
+/// The fields to print.
+struct Fields<'a> {
+    ranges: &'a [Range<usize>],
     delimiter: u8,
-    joiner: &[u8],
-    out: &mut Writer,
-) {
-    let (mut at, mut number, mut printed) = (0, 0, false);
-    for range in ranges {
-        while number < range.end {
-            let Some(rest) = line.get(at..) else { return };
-            let length = find_near(delimiter, rest).unwrap_or(rest.len());
-            if number >= range.start {
-                if std::mem::replace(&mut printed, true) {
-                    out.put(joiner);
-                }
-                out.put(&rest[..length]);
-            }
-            (at, number) = (at + length + 1, number + 1);
+    /// `None` if it is the delimiter, so that neighbours can be copied as one.
+    joiner: Option<&'a [u8]>,
+}
+
+impl Fields<'_> {
+    /// Returns false, and prints nothing, if the line has no delimiter.
+    #[inline(always)]
+    fn push(&self, block: &[u8], line: Range<usize>, out: &mut Writer) -> bool {
+        let mut ends = Positions::within(block, line.clone(), |lanes| equal(lanes, self.delimiter));
+        if ends.peek().is_none() {
+            return false;
         }
+        // The number of the field that starts there.
+        let (mut start, mut number, mut printed) = (line.start, 0, false);
+        for range in self.ranges {
+            if range.start > number {
+                let Some(end) = ends.nth(range.start - number - 1) else {
+                    break;
+                };
+                (start, number) = (end + 1, range.start);
+            }
+            while number < range.end {
+                let count = if self.joiner.is_some() {
+                    1
+                } else {
+                    range.end - number
+                };
+                let end = ends.nth(count - 1);
+                match self.joiner {
+                    _ if !std::mem::replace(&mut printed, true) => {}
+                    Some(joiner) => out.put(joiner),
+                    None => out.push(self.delimiter),
+                }
+                out.put_part(block, start..end.unwrap_or(line.end));
+                let Some(end) = end else { return true };
+                (start, number) = (end + 1, number + count);
+            }
+        }
+        true
     }
 }
 
@@ -130,39 +152,52 @@ async fn cut(cx: &mut Context, args: &Arguments) -> Outcome {
         line_end(args, opt::ZERO_TERMINATED),
         args.has(opt::ONLY_DELIMITED),
     );
+    let chosen = Fields {
+        ranges: &ranges,
+        delimiter: delimiter[0],
+        joiner: Some(joiner).filter(|joiner| *joiner != delimiter),
+    };
     if fields && delimiter == [end] {
         // The whole input is then one line.
         for path in inputs(&args.operands) {
             let text = cx.contents(path).await?;
-            push_fields(
-                text.strip_suffix(&delimiter).unwrap_or(&text),
-                &ranges,
-                end,
-                joiner,
-                &mut cx.out,
-            );
+            let line = text.strip_suffix(&delimiter).unwrap_or(&text);
+            let wants_first = ranges.first().is_some_and(|range| range.start == 0);
+            if !chosen.push(line, 0..line.len(), &mut cx.out) && wants_first {
+                cx.out.put(line);
+            }
             cx.out.extend((!text.is_empty()).then_some(end));
         }
         return Ok(());
     }
-    let each = &mut |line: &[u8], out: &mut Writer| {
-        if !fields {
-            for (index, range) in ranges
-                .iter()
-                .take_while(|range| range.start < line.len())
-                .enumerate()
-            {
-                out.put(if index > 0 { joiner } else { b"" });
-                out.put(&line[range.start..range.end.min(line.len())]);
+    let cut_fields = &mut |block: &[u8], out: &mut Writer| {
+        for line in line_spans(block, end) {
+            if chosen.push(block, line.clone(), out) {
+                out.push(end);
+            } else if !only_delimited {
+                out.record(&block[line], end);
             }
-        } else if find_near(delimiter[0], line).is_some() {
-            push_fields(line, &ranges, delimiter[0], joiner, out);
-        } else if only_delimited {
-            return;
-        } else {
-            out.put(line);
         }
-        out.push(end);
     };
-    cx.filter_lines(&args.operands, end, each).await
+    let cut_bytes = &mut |block: &[u8], out: &mut Writer| {
+        for line in line_spans(block, end) {
+            let present = ranges.iter().take_while(|range| range.start < line.len());
+            for (index, range) in present.enumerate() {
+                if index > 0 {
+                    out.put(joiner);
+                }
+                out.put_part(
+                    block,
+                    line.start + range.start..line.start + range.end.min(line.len()),
+                );
+            }
+            out.push(end);
+        }
+    };
+    cx.filter_blocks(
+        &args.operands,
+        end,
+        if fields { cut_fields } else { cut_bytes },
+    )
+    .await
 }

@@ -1,5 +1,7 @@
 use crate::support::prelude::*;
 use crate::support::unicode::is_space;
+use std::ops::Range;
+use tellin_text::bytes::{append, between, equal, line_spans, positions};
 
 options! {
     mod opt;
@@ -24,18 +26,18 @@ Fill paragraphs to an even width.",
 const MOST_WORDS: usize = 5000;
 
 struct Word {
-    text: Vec<u8>,
+    /// Within [`Filler::text`].
+    text: Range<usize>,
     space: usize,
+    has_period: bool,
     ends_sentence: bool,
 }
 
-impl Word {
-    fn has_period(&self) -> bool {
-        self.text
-            .iter()
-            .rfind(|byte| !b")]'\"".contains(byte))
-            .is_some_and(|byte| b".?!".contains(byte))
-    }
+fn has_period(word: &[u8]) -> bool {
+    let last = word
+        .iter()
+        .rfind(|byte| !matches!(byte, b')' | b']' | b'\'' | b'"'));
+    matches!(last, Some(b'.' | b'?' | b'!'))
 }
 
 #[derive(Default)]
@@ -51,6 +53,8 @@ struct Filler<'a> {
     /// Once the input has had one, space is written with tabs too.
     saw_tabs: bool,
     prefix: &'a [u8],
+    /// The lines of the paragraph.
+    text: Vec<u8>,
     words: Vec<Word>,
     /// What starts the paragraph's first line and its others.
     leads: Vec<Vec<u8>>,
@@ -66,13 +70,14 @@ fn width_after(column: usize, text: &[u8]) -> usize {
     })
 }
 
+#[inline]
 fn push_space(out: &mut Vec<u8>, mut column: usize, space: usize, with_tabs: bool) {
     let goal = column + space;
     if with_tabs && column + 1 < goal / 8 * 8 {
         out.extend(std::iter::repeat_n(b'\t', goal / 8 - column / 8));
         column = goal / 8 * 8;
     }
-    out.extend(std::iter::repeat_n(b' ', goal - column));
+    push_spaces(out, goal - column);
 }
 
 impl Filler<'_> {
@@ -82,7 +87,7 @@ impl Filler<'_> {
         let (mut margin, (marked, space)) =
             (Vec::new(), lead.split_at(lead.trim_ascii_end().len()));
         let column = width_after(0, marked);
-        margin.extend_from_slice(marked);
+        append(&mut margin, marked);
         push_space(
             &mut margin,
             column,
@@ -95,18 +100,18 @@ impl Filler<'_> {
     fn break_cost(&self, index: usize) -> i64 {
         let (word, length) = (&self.words[index], |word: &Word| word.text.len() as i64 + 2);
         let after = match &self.words[..index] {
-            [.., last] if last.has_period() => {
+            [.., last] if last.has_period => {
                 if last.ends_sentence {
                     -50 * 50
                 } else {
                     600 * 600
                 }
             }
-            [.., last] if last.text.last().is_some_and(u8::is_ascii_punctuation) => -40 * 40,
+            [.., last] if self.text[last.text.end - 1].is_ascii_punctuation() => -40 * 40,
             [.., earlier, last] if earlier.ends_sentence => 200 * 200 / length(last),
             _ => 0,
         };
-        let before = match word.text[0] {
+        let before = match self.text[word.text.start] {
             b'(' | b'[' | b'\'' | b'`' | b'"' => -40 * 40,
             _ if word.ends_sentence => 150 * 150 / length(word),
             _ => 0,
@@ -137,25 +142,28 @@ impl Filler<'_> {
         last.ends_sentence = true;
         // For a line that starts at each word: the cost from there on, where the next starts, and its length.
         let mut best = vec![(0, count, 0); count + 1];
+        let margins = [width_after(0, first), width_after(0, other)];
         for start in (0..count).rev() {
-            let mut length = width_after(0, if start == 0 { first } else { other })
-                + self.words[start].text.len();
-            best[start].0 = i64::MAX;
-            for next in start + 1..=count {
-                let square = |other: usize| (10 * length.abs_diff(other) as i64).saturating_pow(2);
-                let ragged = if best[next].1 < count {
-                    square(best[next].2) / 2
+            let mut length = margins[start.min(1)] + self.words[start].text.len();
+            let mut chosen = (i64::MAX, count, 0);
+            for (next, &(later_cost, later_end, later_length)) in
+                (start + 1..).zip(&best[start + 1..])
+            {
+                let square =
+                    |other: usize| (10 * length.abs_diff(other).min(1 << 24) as i64).pow(2);
+                let ragged = if later_end < count {
+                    square(later_length) / 2
                 } else {
                     0
                 };
-                let cost = best[next].0
+                let cost = later_cost
                     + if next < count {
                         square(self.goal) + ragged
                     } else {
                         0
                     };
-                if cost < best[start].0 {
-                    best[start] = (cost, next, length);
+                if cost < chosen.0 {
+                    chosen = (cost, next, length);
                 }
                 length += self.words[next - 1].space
                     + self.words.get(next).map_or(0, |word| word.text.len());
@@ -163,15 +171,16 @@ impl Filler<'_> {
                     break;
                 }
             }
-            best[start].0 += self.break_cost(start);
+            chosen.0 += self.break_cost(start);
+            best[start] = chosen;
         }
         let mut start = 0;
         while start < count {
             out.put(if start == 0 { first } else { other });
             let line = &self.words[start..best[start].1];
-            let mut column = width_after(0, if start == 0 { first } else { other });
+            let mut column = margins[start.min(1)];
             for (index, word) in line.iter().enumerate() {
-                out.put(&word.text);
+                out.put_part(&self.text, word.text.clone());
                 column += word.text.len();
                 let space = if index + 1 < line.len() {
                     word.space
@@ -185,6 +194,7 @@ impl Filler<'_> {
             start += line.len();
         }
         self.words.clear();
+        self.text.clear();
         self.leads.clear();
     }
 
@@ -229,24 +239,24 @@ impl Filler<'_> {
         }
         self.leads.push(lead.to_vec());
         let mut column = width_after(0, lead);
+        append(&mut self.text, rest);
         while !rest.is_empty() {
             let (text, gap);
-            (text, rest) = rest.split_at(
-                1 + rest[1..]
-                    .iter()
-                    .take_while(|&&byte| !is_space(byte))
-                    .count(),
-            );
+            let start = self.text.len() - rest.len();
+            let spaces = |lanes| equal(lanes, b' ') | between(lanes, b'\t', b'\r');
+            let end = positions(&rest[1..], spaces).next();
+            (text, rest) = rest.split_at(end.map_or(rest.len(), |end| end + 1));
             (gap, rest) = rest.split_at(rest.iter().take_while(|&&byte| is_space(byte)).count());
             column += text.len();
             self.saw_tabs |= gap.contains(&b'\t');
             let mut word = Word {
-                text: text.to_vec(),
+                text: start..start + text.len(),
+                has_period: has_period(text),
                 space: width_after(column, gap) - column,
                 ends_sentence: false,
             };
             column += word.space;
-            word.ends_sentence = word.has_period() && (rest.is_empty() || word.space > 1);
+            word.ends_sentence = word.has_period && (rest.is_empty() || word.space > 1);
             if rest.is_empty() || self.uniform {
                 word.space = 1 + usize::from(word.ends_sentence);
             }
@@ -280,9 +290,9 @@ async fn fmt(cx: &mut Context, args: &Arguments) -> Outcome {
     };
     for path in inputs(&args.operands) {
         let each = &mut |block: &[u8], out: &mut Writer| {
-            block
-                .split_inclusive(|&byte| byte == b'\n')
-                .for_each(|line| filler.add(line, out))
+            for line in line_spans(block, b'\n') {
+                filler.add(&block[line.start..block.len().min(line.end + 1)], out);
+            }
         };
         cx.filter_blocks(&[path.to_vec()], b'\n', each).await?;
         filler.fill(&mut cx.out);

@@ -4,6 +4,7 @@ use crate::support::numbers::{parse_size, split_digits};
 use crate::support::prelude::*;
 use std::time::Duration;
 use tellin_os::{SeekFrom, Signal};
+use tellin_text::bytes::{self, equal, positions};
 use tellin_text::stream::BLOCK;
 
 options! {
@@ -115,13 +116,14 @@ impl Amount {
             self.count -= length;
             return length as usize;
         };
-        for end in memchr::memchr_iter(delimiter, chunk) {
-            self.count -= 1;
-            if self.count == 0 {
-                return end + 1;
-            }
+        let present = bytes::count(delimiter, chunk) as u64;
+        if present < self.count {
+            self.count -= present;
+            return chunk.len();
         }
-        chunk.len()
+        let skipped = std::mem::take(&mut self.count) as usize - 1;
+        let last = positions(chunk, |lanes| equal(lanes, delimiter)).nth(skipped);
+        last.map_or(chunk.len(), |end| end + 1)
     }
 
     /// Where the last `count` units of `text` start, if it has more than that.
@@ -129,9 +131,17 @@ impl Amount {
         let count = usize::try_from(self.count).ok()?;
         match self.delimiter {
             Some(delimiter) if count > 0 => {
-                memchr::memrchr_iter(delimiter, &text[..text.len().checked_sub(1)?])
-                    .nth(count - 1)
-                    .map(|end| end + 1)
+                let (mut end, mut wanted) = (text.len().checked_sub(1)?, count);
+                for piece in text[..end].rchunks(1024) {
+                    let present = bytes::count(delimiter, piece);
+                    end -= piece.len();
+                    if let Some(skipped) = present.checked_sub(wanted) {
+                        let mut ends = positions(piece, |lanes| equal(lanes, delimiter));
+                        return ends.nth(skipped).map(|at| end + at + 1);
+                    }
+                    wanted -= present;
+                }
+                None
             }
             _ => text.len().checked_sub(count),
         }

@@ -1,5 +1,6 @@
 use crate::support::prelude::*;
 use crate::support::unicode::{first_char, push_char};
+use tellin_text::bytes::{LANES, Lanes, append, first_word, load, positions};
 
 options! {
     mod opt;
@@ -95,28 +96,27 @@ impl Encoding {
         }
     }
 
+    #[inline(always)]
     pub fn decode(self, bytes: &[u8]) -> Decoded {
         let (found, length) = match self {
             Self::Utf8
-                if str::from_utf8(&bytes[..bytes.len().min(4)]).is_err_and(|error| {
-                    error.valid_up_to() == 0 && error.error_len().is_none()
-                }) =>
+                if bytes.len() < 4
+                    && str::from_utf8(bytes).is_err_and(|error| {
+                        error.valid_up_to() == 0 && error.error_len().is_none()
+                    }) =>
             {
                 return Decoded::Incomplete;
             }
             Self::Utf8 => first_char(bytes),
             Self::Wide { size, big_endian } => {
-                let mut units = bytes.chunks_exact(size).map(|unit| {
-                    let ordered = (0..size).map(|index| {
-                        unit[if big_endian == Some(true) {
-                            index
-                        } else {
-                            size - 1 - index
-                        }]
-                    });
-                    ordered.fold(0, |value, byte| value << 8 | u32::from(byte))
-                });
-                match (units.next(), units.next()) {
+                let unit = |at: usize| {
+                    let value = first_word(bytes.get(at..at + size)?) as u32;
+                    Some(match big_endian {
+                        Some(true) => value.swap_bytes() >> (32 - 8 * size),
+                        _ => value,
+                    })
+                };
+                match (unit(0), unit(size)) {
                     (None, _) | (Some(0xd800..0xdc00), None) => return Decoded::Incomplete,
                     (Some(high @ 0xd800..0xdc00), Some(low @ 0xdc00..0xe000)) if size == 2 => (
                         char::from_u32(0x10000 + ((high & 0x3ff) << 10 | low & 0x3ff)),
@@ -130,13 +130,63 @@ impl Encoding {
         found.map_or(Decoded::Invalid, |found| Decoded::Char(found, length))
     }
 
+    /// Converts up to the first character that cannot be read or written. Returns how many bytes that were.
+    fn convert_start(self, bytes: &[u8], to: Self, out: &mut Vec<u8>) -> usize {
+        let mut at = 0;
+        while at < bytes.len() {
+            at += self.convert_ascii(&bytes[at..], to, out);
+            match (at < bytes.len()).then(|| self.decode(&bytes[at..])) {
+                Some(Decoded::Char(character, length)) if to.encode(character, out) => at += length,
+                _ => break,
+            }
+        }
+        at
+    }
+
+    /// Likewise for the ASCII at the start of an encoding that has one byte for each such character.
+    #[inline(always)]
+    fn convert_ascii(self, bytes: &[u8], to: Self, out: &mut Vec<u8>) -> usize {
+        if matches!(self, Self::Wide { .. }) || !bytes[0].is_ascii() {
+            return 0;
+        }
+        let ascii = &bytes[..positions(bytes, |lanes| lanes)
+            .next()
+            .unwrap_or(bytes.len())];
+        match to {
+            Self::Wide {
+                size: 2,
+                big_endian,
+            } => {
+                let (zeros, end) = (Lanes::splat(0), out.len() + 2 * ascii.len());
+                for lanes in ascii.chunks(LANES).map(load) {
+                    let (first, second) = if big_endian == Some(true) {
+                        (zeros, lanes)
+                    } else {
+                        (lanes, zeros)
+                    };
+                    out.extend_from_slice(first.interleave_low(second).as_array());
+                    out.extend_from_slice(first.interleave_high(second).as_array());
+                }
+                out.truncate(end);
+            }
+            Self::Wide { .. } => ascii
+                .iter()
+                .for_each(|&byte| _ = to.encode(byte.into(), out)),
+            _ => append(out, ascii),
+        }
+        ascii.len()
+    }
+
+    #[inline]
     fn encode(self, character: char, out: &mut Vec<u8>) -> bool {
         match self {
             Self::Utf8 => push_char(out, character),
             Self::Wide { size, big_endian } => {
-                let mut push = |unit: u32| match big_endian {
-                    Some(true) => out.extend_from_slice(&unit.to_be_bytes()[4 - size..]),
-                    _ => out.extend_from_slice(&unit.to_le_bytes()[..size]),
+                let mut push = |unit: u32| match (size, big_endian) {
+                    (2, Some(true)) => out.extend_from_slice(&(unit as u16).to_be_bytes()),
+                    (2, _) => out.extend_from_slice(&(unit as u16).to_le_bytes()),
+                    (_, Some(true)) => out.extend_from_slice(&unit.to_be_bytes()),
+                    _ => out.extend_from_slice(&unit.to_le_bytes()),
                 };
                 if size == 4 {
                     push(character.into())
@@ -248,6 +298,14 @@ async fn iconv(cx: &mut Context, args: &Arguments) -> Outcome {
                 }
             }
             while !reader.fill_to(4).await?.is_empty() {
+                if marked {
+                    let length = from.convert_start(reader.buffered(), to, &mut cx.out);
+                    position += reader.consume(length).len();
+                    if length > 0 {
+                        cx.out.spill().await?;
+                        continue;
+                    }
+                }
                 let length = match from.decode(reader.buffered()) {
                     Decoded::Incomplete => {
                         fail!("incomplete character or shift sequence at end of buffer")

@@ -1,4 +1,5 @@
 use crate::support::prelude::*;
+use tellin_text::bytes::same;
 use tellin_text::printf::Spec;
 use tellin_text::regex::{Flavor, Regex, RegexOptions};
 
@@ -24,12 +25,31 @@ Number lines.",
     opt
 );
 
+/// Which lines get a number.
+enum Style {
+    All,
+    NotEmpty,
+    None,
+    Matching(Box<Regex>),
+}
+
+impl Style {
+    fn numbers(&self, line: &[u8]) -> bool {
+        match self {
+            Self::All => true,
+            Self::NotEmpty => !line.is_empty(),
+            Self::None => false,
+            Self::Matching(regex) => regex.is_match(line),
+        }
+    }
+}
+
 async fn nl(cx: &mut Context, args: &Arguments) -> Outcome {
     let style = |option, default: &'static [u8]| {
         let pattern: &[u8] = match args.value(option).unwrap_or(default) {
-            b"a" => b"",
-            b"t" => b".",
-            b"n" => return Ok(None),
+            b"a" => return Ok(Style::All),
+            b"t" => return Ok(Style::NotEmpty),
+            b"n" => return Ok(Style::None),
             [b'p', pattern @ ..] => pattern,
             other => usage!("invalid numbering style: {}", quote_value(other)),
         };
@@ -37,9 +57,9 @@ async fn nl(cx: &mut Context, args: &Arguments) -> Outcome {
             utf8: cx.utf8 && pattern != b".",
             ..RegexOptions::new(Flavor::Basic)
         };
-        Ok(Some(
+        Ok(Style::Matching(Box::new(
             Regex::new(pattern, options).map_err(|error| error.to_string())?,
-        ))
+        )))
     };
     let styles = [
         style(opt::FOOTER_NUMBERING, b"n")?,
@@ -89,7 +109,7 @@ async fn nl(cx: &mut Context, args: &Arguments) -> Outcome {
         };
         if let Some(started) = marks
             .iter()
-            .position(|mark| mark == line && !line.is_empty())
+            .position(|mark| same(mark, line) && !line.is_empty())
         {
             (section, line) = (started, b"");
             number = if args.has(opt::NO_RENUMBER) {
@@ -97,19 +117,23 @@ async fn nl(cx: &mut Context, args: &Arguments) -> Outcome {
             } else {
                 first
             };
-        } else if empty_lines == 0
-            && styles[section]
-                .as_ref()
-                .is_some_and(|regex| regex.is_match(line))
-        {
-            spec.integer(b'd', number, out);
+        } else if empty_lines == 0 && styles[section].numbers(line) {
+            match u64::try_from(number) {
+                Ok(number) if !spec.left && !spec.zero => push_number(out, number, width),
+                _ => spec.integer(b'd', number, out),
+            }
             out.put(separator);
             number = number.saturating_add(step);
         } else {
-            out.extend(std::iter::repeat_n(b' ', width + separator.len()));
+            push_spaces(out, width + separator.len());
         }
         out.line(line);
     };
     cx.filter_lines(&args.operands, b'\n', each).await?;
-    Ok(styles.iter().flatten().try_for_each(Regex::check)?)
+    for style in &styles {
+        if let Style::Matching(regex) = style {
+            regex.check()?;
+        }
+    }
+    Ok(())
 }

@@ -1,4 +1,5 @@
 use crate::support::prelude::*;
+use tellin_text::bytes::line_spans;
 
 options! {
     mod opt;
@@ -48,11 +49,15 @@ async fn paste(cx: &mut Context, args: &Arguments) -> Outcome {
     if args.has(opt::SERIAL) {
         for path in paths {
             let mut gaps = [&None].into_iter().chain(delimiters.iter().cycle());
-            let each = &mut |line: &[u8], out: &mut Writer| {
-                out.extend(gaps.next().and_then(|gap| *gap));
-                out.put(line);
+            let each = &mut |block: &[u8], out: &mut Writer| {
+                for line in line_spans(block, end) {
+                    if let Some(&Some(gap)) = gaps.next() {
+                        out.push(gap);
+                    }
+                    out.put_part(block, line);
+                }
             };
-            cx.filter_lines(&[path.to_vec()], end, each).await?;
+            cx.filter_blocks(&[path.to_vec()], end, each).await?;
             cx.out.push(end);
         }
         return Ok(());
@@ -65,24 +70,34 @@ async fn paste(cx: &mut Context, args: &Arguments) -> Outcome {
         }
         columns.push(if path == b"-" { 0 } else { readers.len() - 1 });
     }
+    let gaps = [&None].into_iter().chain(delimiters.iter().cycle());
+    let columns: Vec<(usize, Option<u8>)> = columns.into_iter().zip(gaps.copied()).collect();
     loop {
         let (start, mut any) = (cx.out.len(), false);
-        for (&column, gap) in columns
-            .iter()
-            .zip([&None].into_iter().chain(delimiters.iter().cycle()))
-        {
-            cx.out.extend(gap);
-            any |= readers[column]
-                .next_line(end)
-                .await?
-                .map(|line| cx.out.put(line))
-                .is_some();
+        for &(column, gap) in &columns {
+            if let Some(gap) = gap {
+                cx.out.push(gap);
+            }
+            let reader = &mut readers[column];
+            let length = match reader.buffered_line(end) {
+                Some(length) => length,
+                None => reader.fill_line(end).await?,
+            };
+            if length > 0 {
+                let text = reader.buffered();
+                cx.out
+                    .put_part(text, 0..length - usize::from(text[length - 1] == end));
+                reader.consume(length);
+                any = true;
+            }
         }
         if !any {
             cx.out.truncate(start);
             return Ok(());
         }
         cx.out.push(end);
-        cx.out.spill().await?;
+        if cx.out.is_full() {
+            cx.out.flush().await?;
+        }
     }
 }

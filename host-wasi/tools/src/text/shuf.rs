@@ -59,6 +59,40 @@ impl Chance {
     }
 }
 
+/// The numbers from 0 on, while they are being shuffled.
+enum Deck {
+    Whole(Vec<u32>),
+    /// Only the places that have been disturbed, so that a few of a huge range cost little.
+    Moved(BTreeMap<u64, u64>),
+}
+
+impl Deck {
+    fn new(count: u64, drawn: u64) -> Self {
+        const LARGEST_WHOLE: u64 = 1 << 24;
+        if count <= LARGEST_WHOLE.min(drawn.saturating_mul(16)) {
+            Self::Whole((0..count as u32).collect())
+        } else {
+            Self::Moved(BTreeMap::new())
+        }
+    }
+
+    /// Takes the number at `chosen`, and puts the one at `top` in its place.
+    fn draw(&mut self, top: u64, chosen: u64) -> u64 {
+        match self {
+            Self::Whole(numbers) => {
+                numbers.swap(top as usize, chosen as usize);
+                numbers[top as usize].into()
+            }
+            Self::Moved(moved) => {
+                let displaced = moved.get(&top).copied().unwrap_or(top);
+                let drawn = moved.insert(chosen, displaced).unwrap_or(chosen);
+                moved.remove(&top);
+                drawn
+            }
+        }
+    }
+}
+
 async fn shuf(cx: &mut Context, args: &Arguments) -> Outcome {
     let (end, wanted) = (
         line_end(args, opt::ZERO_TERMINATED),
@@ -120,25 +154,26 @@ async fn shuf(cx: &mut Context, args: &Arguments) -> Outcome {
     if repeats && count == 0 && wanted > 0 {
         fail!("no lines to repeat");
     }
-    // A shuffle that stores only the places it has disturbed, so that a few of a huge range cost little.
-    let mut moved = BTreeMap::new();
-    for done in 0..if repeats { wanted } else { wanted.min(count) } {
-        let mut chosen = if repeats {
-            random.below(count).await?
-        } else {
-            done + random.below(count - done).await?
-        };
+    let rounds = if repeats { wanted } else { wanted.min(count) };
+    let mut deck = Deck::new(if repeats { 0 } else { count }, rounds);
+    for done in 0..rounds {
+        let least = if repeats { 0 } else { done };
+        let mut chosen = least
+            + match &mut random {
+                Chance::Seeded(random) => random.below(count - least),
+                given => given.below(count - least).await?,
+            };
         if !repeats {
-            let displaced = moved.get(&done).copied().unwrap_or(done);
-            chosen = moved.insert(chosen, displaced).unwrap_or(chosen);
-            moved.remove(&done);
+            chosen = deck.draw(done, chosen);
         }
         match items.get(chosen as usize) {
             Some(item) => cx.out.put(item),
             None => push_number(&mut cx.out, low + chosen, 0),
         }
         cx.out.push(end);
-        cx.out.spill().await?;
+        if cx.out.is_full() {
+            cx.out.flush().await?;
+        }
     }
     Ok(())
 }

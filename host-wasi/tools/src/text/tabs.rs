@@ -1,7 +1,8 @@
 //! `expand` and `unexpand`.
 
 use crate::support::prelude::*;
-use crate::support::unicode::is_blank;
+use crate::support::unicode::{blanks, is_blank};
+use tellin_text::bytes::{Positions, between, line_spans, positions};
 
 options! {
     mod expand;
@@ -71,6 +72,7 @@ impl TabStops {
         Ok(Self { listed, repeating })
     }
 
+    #[inline]
     fn after(&self, column: usize) -> Option<usize> {
         let next_repeat = || {
             self.repeating
@@ -82,6 +84,27 @@ impl TabStops {
             .find(|&stop| stop > column)
             .or_else(next_repeat)
     }
+
+    /// Prints a run of blanks that starts at `column` with as many tabs as it can. Returns the column after it.
+    fn push_as_tabs(&self, run: &[u8], mut column: usize, out: &mut Writer) -> usize {
+        let end = run.iter().fold(column, |column, byte| match byte {
+            b'\t' => self.after(column).unwrap_or(column + 1),
+            _ => column + 1,
+        });
+        loop {
+            match self.after(column) {
+                Some(stop) if stop <= end => {
+                    out.push(b'\t');
+                    column = stop;
+                    continue;
+                }
+                Some(_) => push_spaces(out, end - column),
+                // Beyond the last stop, blanks stay as they are.
+                None => out.put(&run[run.len() - (end - column)..]),
+            }
+            return end;
+        }
+    }
 }
 
 async fn expand(cx: &mut Context, args: &Arguments) -> Outcome {
@@ -91,26 +114,24 @@ async fn expand(cx: &mut Context, args: &Arguments) -> Outcome {
     );
     let each = &mut |block: &[u8], out: &mut Writer| {
         let (mut column, mut converting) = (0, true);
-        for &byte in block {
-            if byte == b'\t' && converting {
-                let stop = stops.after(column).unwrap_or(column + 1);
-                out.extend(std::iter::repeat_n(b' ', stop - column));
-                column = stop;
-                continue;
+        // Each byte between two of these takes one column.
+        let (mut counted, mut copied) = (0, 0);
+        for at in positions(block, |lanes| between(lanes, 8, b'\n')) {
+            converting &= !initial || block[counted..at].iter().all(|&byte| byte == b' ');
+            (column, counted) = (column + at - counted, at + 1);
+            match block[at] {
+                b'\n' => (column, converting) = (0, true),
+                b'\t' if converting => {
+                    let stop = stops.after(column).unwrap_or(column + 1);
+                    out.put_part(block, copied..at);
+                    push_spaces(out, stop - column);
+                    (column, copied) = (stop, at + 1);
+                }
+                b'\t' => column += 1,
+                _ => (column, converting) = (column.saturating_sub(1), !initial),
             }
-            out.push(byte);
-            (column, converting) = match byte {
-                b'\n' => (0, true),
-                _ => (
-                    if byte == 8 {
-                        column.saturating_sub(1)
-                    } else {
-                        column + 1
-                    },
-                    converting && (!initial || byte == b' '),
-                ),
-            };
         }
+        out.put(&block[copied..]);
     };
     cx.filter_blocks(&args.operands, b'\n', each).await
 }
@@ -121,31 +142,31 @@ async fn unexpand(cx: &mut Context, args: &Arguments) -> Outcome {
         args.has_any(&[unexpand::ALL, unexpand::TABS]) && !args.has(unexpand::FIRST_ONLY),
     );
     let each = &mut |block: &[u8], out: &mut Writer| {
-        let mut column = 0;
-        for run in block.chunk_by(|&a, &b| is_blank(a) && is_blank(b)) {
-            let end = run.iter().fold(column, |column, byte| match byte {
-                b'\t' => stops.after(column).unwrap_or(column + 1),
-                b'\n' => 0,
-                _ => column + 1,
-            });
-            if is_blank(run[0])
-                && (column == 0 || (all && run != b" "))
-                && stops.after(column).is_some()
-            {
-                while let Some(stop) = stops.after(column).filter(|&stop| stop <= end) {
-                    out.push(b'\t');
-                    column = stop;
+        let mut copied = 0;
+        for line in line_spans(block, b'\n') {
+            let (mut column, mut counted) = (0, line.start);
+            let mut runs = Positions::within(block, line.clone(), blanks);
+            while let Some(start) = runs.next().filter(|&start| all || start == line.start) {
+                let is_lone_space =
+                    block[start] == b' ' && !block.get(start + 1).copied().is_some_and(is_blank);
+                if is_lone_space && start > line.start {
+                    continue;
                 }
-                // Beyond the last stop, blanks stay as they are.
-                match stops.after(column) {
-                    Some(_) => out.extend(std::iter::repeat_n(b' ', end - column)),
-                    None => out.put(&run[run.len() - (end - column)..]),
-                }
-            } else {
-                out.put(run);
+                let length = block[start..]
+                    .iter()
+                    .take_while(|&&byte| is_blank(byte))
+                    .count();
+                out.put_part(block, copied..start);
+                column = stops.push_as_tabs(
+                    &block[start..start + length],
+                    column + start - counted,
+                    out,
+                );
+                (counted, copied) = (start + length, start + length);
+                runs = Positions::within(block, counted..line.end, blanks);
             }
-            column = end;
         }
+        out.put(&block[copied..]);
     };
     cx.filter_blocks(&args.operands, b'\n', each).await
 }

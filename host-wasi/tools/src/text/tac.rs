@@ -1,5 +1,6 @@
 use crate::support::prelude::*;
 use std::ops::Range;
+use tellin_text::bytes::rfind_near;
 use tellin_text::regex::{Captures, Flavor, Regex, RegexOptions};
 
 options! {
@@ -65,6 +66,9 @@ async fn tac(cx: &mut Context, args: &Arguments) -> Outcome {
         let mut end = text.len();
         let find_before = |limit: usize| match &regex {
             Some(regex) => last_match(regex, &text[..limit]),
+            None if let [byte] = separator => {
+                rfind_near(*byte, &text[..limit]).map(|at| at..at + 1)
+            }
             None => finder
                 .rfind(&text[..limit])
                 .map(|at| at..at + separator.len()),
@@ -75,9 +79,11 @@ async fn tac(cx: &mut Context, args: &Arguments) -> Outcome {
             .chain([0])
         {
             regex.iter().try_for_each(Regex::check)?;
-            cx.out.put(&text[start..end]);
+            cx.out.put_part(&text, start..end);
             end = start;
-            cx.out.spill().await?;
+            if cx.out.is_full() {
+                cx.out.flush().await?;
+            }
         }
     }
     Ok(())

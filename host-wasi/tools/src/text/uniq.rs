@@ -1,5 +1,6 @@
 use crate::support::prelude::*;
 use crate::support::unicode::is_blank;
+use tellin_text::bytes::{append, same};
 
 options! {
     mod opt;
@@ -31,8 +32,8 @@ struct Groups {
     singles: bool,
     repeats: bool,
     every_copy: bool,
-    /// Where blank lines go.
-    spacing: &'static str,
+    /// Whether a blank line goes before the first group, and before the others.
+    blank_before: [bool; 2],
     end: u8,
     first: Vec<u8>,
     count: u64,
@@ -55,10 +56,7 @@ impl Groups {
     }
 
     fn print_first(&mut self, out: &mut Writer) {
-        if matches!(
-            (self.spacing, self.printed),
-            ("prepend" | "both", _) | ("separate" | "append", true)
-        ) {
+        if self.blank_before[usize::from(self.printed)] {
             out.push(self.end);
         }
         self.printed = true;
@@ -76,17 +74,19 @@ impl Groups {
         }
     }
 
+    #[inline(always)]
     fn add(&mut self, line: &[u8], out: &mut Writer) {
         let (ours, theirs) = (self.key(&self.first), self.key(line));
         if self.count == 0
             || !if self.ignore_case {
                 ours.eq_ignore_ascii_case(theirs)
             } else {
-                ours == theirs
+                same(ours, theirs)
             }
         {
             self.close(out);
-            line.clone_into(&mut self.first);
+            self.first.clear();
+            append(&mut self.first, line);
             self.count = 0;
         } else if self.every_copy {
             if self.count == 1 {
@@ -124,7 +124,7 @@ async fn uniq(cx: &mut Context, args: &Arguments) -> Outcome {
         singles: !args.has_any(&[opt::REPEATED, opt::ALL_REPEATED]),
         repeats: !args.has(opt::UNIQUE),
         every_copy,
-        spacing,
+        blank_before: [matches!(spacing, "prepend" | "both"), spacing != "none"],
         end: line_end(args, opt::ZERO_TERMINATED),
         first: Vec::new(),
         count: 0,
@@ -136,8 +136,13 @@ async fn uniq(cx: &mut Context, args: &Arguments) -> Outcome {
             .map_err(|error| format!("{}: {error}", maybe_quote(path)))?;
     }
     let source = args.operands.get(..1).unwrap_or_default();
-    cx.filter_lines(source, groups.end, &mut |line, out| groups.add(line, out))
-        .await?;
+    let end = groups.end;
+    let each = &mut |block: &[u8], out: &mut Writer| {
+        for line in lines(block, end) {
+            groups.add(line, out);
+        }
+    };
+    cx.filter_blocks(source, end, each).await?;
     groups.close(&mut cx.out);
     cx.out
         .extend((groups.printed && matches!(spacing, "append" | "both")).then_some(groups.end));

@@ -1,4 +1,4 @@
-use super::{Rows, escaped, integer, printable};
+use super::{ByteTexts, Rows, escaped, integer, printable};
 use crate::support::prelude::*;
 use tellin_text::printf::{Escapes, Spec, unescape};
 
@@ -28,8 +28,15 @@ pub const HD: Utility = HEXDUMP.rewriting(|args| args.insert(0, b"-C".to_vec()))
 /// A part of one of `hexdump`'s formats.
 struct Unit {
     repeats: usize,
-    /// Its text, cut before each `%`, with the bytes that each piece takes.
-    pieces: Vec<(Vec<u8>, usize)>,
+    pieces: Vec<Piece>,
+}
+
+/// The text of a unit is cut before each `%`.
+struct Piece {
+    text: Vec<u8>,
+    /// How many bytes it takes.
+    size: usize,
+    texts: ByteTexts,
 }
 
 impl Unit {
@@ -56,9 +63,13 @@ impl Unit {
                 }
                 _ => return None,
             };
-            pieces.push((piece.to_vec(), size));
+            pieces.push(Piece {
+                text: piece.to_vec(),
+                size,
+                texts: ByteTexts::new(),
+            });
         }
-        let readers = pieces.iter().filter(|(_, size)| *size > 0).count();
+        let readers = pieces.iter().filter(|piece| piece.size > 0).count();
         (given.is_none() || readers <= 1).then_some(Self { repeats, pieces })
     }
 
@@ -73,20 +84,26 @@ impl Unit {
     }
 
     fn size(&self) -> usize {
-        self.pieces.iter().map(|(_, size)| size).sum()
+        self.pieces.iter().map(|piece| piece.size).sum()
     }
 
     /// `end` is the offset at which `rest` ends.
     fn push(&self, end: u64, rest: &mut &[u8], out: &mut Writer) {
         for _ in 0..self.repeats {
-            self.pieces.iter().for_each(|(text, size)| {
-                push_piece(text, *size, end - rest.len() as u64, rest, out)
-            });
+            for Piece { text, size, texts } in &self.pieces {
+                let offset = end - rest.len() as u64;
+                let bytes = rest.split_off(..rest.len().min(*size)).unwrap_or_default();
+                let push = |out: &mut Writer| push_piece(text, *size, offset, bytes, out);
+                match bytes {
+                    &[byte] if *size == 1 => texts.push(byte, out, push),
+                    _ => push(out),
+                }
+            }
         }
         let ends_with_space = self
             .pieces
             .last()
-            .and_then(|(text, _)| text.last())
+            .and_then(|piece| piece.text.last())
             .is_some_and(u8::is_ascii_whitespace);
         if self.repeats > 1 && ends_with_space {
             out.pop();
@@ -94,14 +111,11 @@ impl Unit {
     }
 }
 
-fn push_piece(text: &[u8], size: usize, offset: u64, rest: &mut &[u8], out: &mut Writer) {
+fn push_piece(text: &[u8], size: usize, offset: u64, bytes: &[u8], out: &mut Writer) {
     let Some(conversion) = text.strip_prefix(b"%") else {
         return out.put(text);
     };
-    let ((spec, length), bytes) = (
-        Spec::parse(conversion, || 0),
-        rest.split_off(..size.min(rest.len())).unwrap_or_default(),
-    );
+    let (spec, length) = Spec::parse(conversion, || 0);
     let (letters, after) = conversion[length..].split_at(if conversion[length] != b'_' {
         1
     } else {

@@ -7,6 +7,8 @@ pub mod xxd;
 use crate::support::numbers::parse_size;
 use crate::support::prelude::*;
 use crate::support::quote::escape_letter;
+use std::cell::OnceCell;
+use tellin_text::bytes::{append, same};
 
 /// The inputs, joined and cut into rows.
 struct Rows<'a> {
@@ -73,7 +75,7 @@ impl<'a> Rows<'a> {
             } else if self.skip > 0 {
                 self.skip -= count;
             } else {
-                self.row.extend_from_slice(bytes);
+                append(&mut self.row, bytes);
                 self.left -= count;
             }
         }
@@ -90,10 +92,12 @@ impl<'a> Rows<'a> {
     ) -> Outcome {
         let (mut previous, mut repeating) = (Vec::new(), false);
         while self.next(cx, width).await? {
-            let was_repeating = std::mem::replace(&mut repeating, squeezes && previous == self.row);
+            let was_repeating =
+                std::mem::replace(&mut repeating, squeezes && same(&previous, &self.row));
             if !repeating {
                 print(self.offset, &self.row, &mut cx.out);
-                previous.clone_from(&self.row);
+                previous.clear();
+                append(&mut previous, &self.row);
             } else if !was_repeating {
                 cx.out.line(b"*");
             }
@@ -102,17 +106,42 @@ impl<'a> Rows<'a> {
     }
 }
 
+#[inline]
+fn printable_byte(byte: u8) -> u8 {
+    if matches!(byte, b' '..=b'~') {
+        byte
+    } else {
+        b'.'
+    }
+}
+
 fn printable(bytes: &[u8]) -> String {
     bytes
         .iter()
-        .map(|&byte| {
-            if matches!(byte, b' '..=b'~') {
-                char::from(byte)
-            } else {
-                '.'
-            }
-        })
+        .map(|&byte| char::from(printable_byte(byte)))
         .collect()
+}
+
+/// The text for each value of a byte, worked out when it is first needed.
+struct ByteTexts(Vec<OnceCell<Vec<u8>>>);
+
+impl ByteTexts {
+    fn new() -> Self {
+        Self(vec![OnceCell::new(); 256])
+    }
+
+    /// `write` must give the same text whenever it gets the same byte.
+    #[inline]
+    fn push(&self, byte: u8, out: &mut Writer, write: impl FnOnce(&mut Writer)) {
+        let (known, start) = (&self.0[usize::from(byte)], out.len());
+        match known.get() {
+            Some(text) => out.put(text),
+            None => {
+                write(out);
+                let _ = known.set(out[start..].to_vec());
+            }
+        }
+    }
 }
 
 fn escaped(byte: u8) -> String {

@@ -1,6 +1,7 @@
-use super::{Rows, escaped, integer, printable};
+use super::{ByteTexts, Rows, escaped, integer, printable};
 use crate::support::numbers::split_digits;
 use crate::support::prelude::*;
+use tellin_text::bytes::first_word;
 use tellin_text::printf::Spec;
 
 options! {
@@ -38,6 +39,7 @@ struct Form {
     letter: u8,
     size: usize,
     with_text: bool,
+    texts: ByteTexts,
 }
 
 impl Form {
@@ -80,6 +82,7 @@ impl Form {
                 letter,
                 size,
                 with_text,
+                texts: ByteTexts::new(),
             });
         }
         Ok(())
@@ -246,15 +249,20 @@ async fn od(cx: &mut Context, args: &Arguments) -> Outcome {
                 write!(out, "{:margin$}", "")
             }
             let (start, count) = (out.len(), width / form.size);
+            let has_even_bytes = form.size == 1 && columns.is_multiple_of(count);
             for (index, item) in row.chunks(form.size).enumerate() {
-                let mut bytes = [0; 8];
-                bytes[..item.len()].copy_from_slice(item);
+                let mut bytes = first_word(item).to_le_bytes();
                 is_big_endian.then(|| bytes[..form.size].reverse());
-                form.push(
-                    &bytes[..form.size],
-                    columns * (count - index) / count - columns * (count - index - 1) / count,
-                    out,
-                );
+                let push = |out: &mut Writer| {
+                    let width =
+                        columns * (count - index) / count - columns * (count - index - 1) / count;
+                    form.push(&bytes[..form.size], width, out);
+                };
+                if has_even_bytes {
+                    form.texts.push(bytes[0], out, push);
+                } else {
+                    push(out);
+                }
             }
             if form.with_text {
                 out.resize(start + columns, b' ');

@@ -1,4 +1,4 @@
-use super::{Rows, printable};
+use super::{Rows, printable_byte};
 use crate::support::prelude::*;
 
 options! {
@@ -35,6 +35,19 @@ Dump a file in hexadecimal, or read such a dump back.",
         .filter(is_long)
         .for_each(|arg| arg.truncate(2));
 });
+
+#[inline]
+fn hex_digits(byte: u8, upper: bool) -> [u8; 2] {
+    let digits = if upper {
+        b"0123456789ABCDEF"
+    } else {
+        b"0123456789abcdef"
+    };
+    [
+        digits[usize::from(byte >> 4)],
+        digits[usize::from(byte & 15)],
+    ]
+}
 
 /// Each line's bytes go where its address says, so a dump can patch a file.
 async fn revert(cx: &mut Context, args: &Arguments, source: &[u8]) -> Outcome {
@@ -155,14 +168,13 @@ async fn xxd(cx: &mut Context, args: &Arguments) -> Outcome {
     let group = group.min(width);
     let added = super::amount(args, opt::OFFSET)?.unwrap_or(0);
     let upper = args.has(opt::UPPER);
-    let digits = |byte: &u8| {
-        if style == Some(opt::BITS) {
-            format!("{byte:08b}")
-        } else if upper {
-            format!("{byte:02X}")
-        } else {
-            format!("{byte:02x}")
+    let (is_binary, is_decimal) = (style == Some(opt::BITS), args.has(opt::DECIMAL));
+    let byte_width = if is_binary { 8 } else { 2 };
+    let push_digits = |byte: u8, out: &mut Writer| match is_binary {
+        true => {
+            out.extend_from_slice(&[7, 6, 5, 4, 3, 2, 1, 0].map(|bit| b'0' + (byte >> bit & 1)))
         }
+        false => out.extend_from_slice(&hex_digits(byte, upper)),
     };
     let name = source
         .first()
@@ -174,42 +186,44 @@ async fn xxd(cx: &mut Context, args: &Arguments) -> Outcome {
     while rows.next(cx, width).await? {
         let (row, out) = (&rows.row, &mut cx.out);
         match style {
-            Some(opt::PLAIN) => writeln!(out, "{}", row.iter().map(digits).collect::<String>()),
-            Some(opt::INCLUDE) => write!(
-                out,
-                "{}  {}",
-                if rows.offset > start { ",\n" } else { "" },
-                row.iter()
-                    .map(|byte| format!("0{}{}", if upper { 'X' } else { 'x' }, digits(byte)))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ),
+            Some(opt::PLAIN) => {
+                row.iter().for_each(|&byte| push_digits(byte, out));
+                out.push(b'\n');
+            }
+            Some(opt::INCLUDE) => {
+                out.put(if rows.offset > start { b",\n  " } else { b"  " });
+                for (index, &byte) in row.iter().enumerate() {
+                    out.put(if index > 0 { b", 0" } else { b"0" });
+                    out.push(if upper { b'X' } else { b'x' });
+                    push_digits(byte, out);
+                }
+            }
             _ => {
-                let show_group = |bytes: &[u8]| match style {
-                    Some(opt::LITTLE_ENDIAN) => {
-                        format!(
-                            "{:>1$} ",
-                            bytes.iter().rev().map(digits).collect::<String>(),
-                            2 * group
-                        )
+                match (rows.offset.wrapping_add(added), is_decimal) {
+                    (address, true) => write!(out, "{address:08}"),
+                    (address @ 0x1_0000_0000.., _) => write!(out, "{address:x}"),
+                    (address, _) => {
+                        let digits = (address as u32)
+                            .to_be_bytes()
+                            .map(|byte| hex_digits(byte, false));
+                        out.put(digits.as_flattened());
                     }
-                    _ => bytes.iter().map(digits).collect::<String>() + " ",
-                };
-                let (groups, address) = (
-                    row.chunks(group).map(show_group).collect::<String>(),
-                    rows.offset.wrapping_add(added),
-                );
-                let address = if args.has(opt::DECIMAL) {
-                    format!("{address:08}")
-                } else {
-                    format!("{address:08x}")
-                };
-                writeln!(
-                    out,
-                    "{address}: {groups:1$} {}",
-                    printable(row),
-                    width * digits(&0).len() + width.div_ceil(group)
-                );
+                }
+                out.put(b": ");
+                let text_start = out.len() + width * byte_width + width.div_ceil(group);
+                for bytes in row.chunks(group) {
+                    if style == Some(opt::LITTLE_ENDIAN) {
+                        push_spaces(out, 2 * (group - bytes.len()));
+                        bytes.iter().rev().for_each(|&byte| push_digits(byte, out));
+                    } else {
+                        bytes.iter().for_each(|&byte| push_digits(byte, out));
+                    }
+                    out.push(b' ');
+                }
+                let gap = text_start.saturating_sub(out.len()) + 1;
+                push_spaces(out, gap);
+                out.extend(row.iter().copied().map(printable_byte));
+                out.push(b'\n');
             }
         }
     }

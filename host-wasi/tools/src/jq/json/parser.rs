@@ -5,6 +5,7 @@ use crate::jq::number;
 use crate::jq::value::{Map, Text, Value, decode};
 use crate::support::pace::Pace;
 use std::rc::Rc;
+use tellin_text::bytes::{between, count, equal, positions, same};
 use tellin_text::encoding::without_byte_order_mark;
 use tellin_text::stream::BLOCK;
 
@@ -87,9 +88,8 @@ pub fn unescape(bytes: &[u8]) -> Checked<(char, usize)> {
 
 /// Where the closing quote is, and whether any byte before it is a backslash or a control character.
 fn string_end(bytes: &[u8]) -> Option<(usize, bool)> {
-    let mut at = bytes
-        .iter()
-        .position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+    let is_special = |lanes| equal(lanes, b'"') | equal(lanes, b'\\') | between(lanes, 0, 0x1f);
+    let mut at = positions(bytes, is_special).next()?;
     let is_plain = bytes[at] == b'"';
     while *bytes.get(at)? != b'"' {
         at += 1 + usize::from(bytes[at] == b'\\');
@@ -141,7 +141,7 @@ impl Parser {
         let result = self.scan(bytes, &mut at, is_final);
         // An error shows only at the byte after a word, so the end of the input counts as one.
         let (is_at_end, used) = (at > bytes.len(), at.min(bytes.len()));
-        self.lines += memchr::memchr_iter(b'\n', &bytes[..used]).count();
+        self.lines += count(b'\n', &bytes[..used]);
         self.column = memchr::memrchr(b'\n', &bytes[..used])
             .map_or(self.column + used, |newline| used - newline - 1);
         let Err(problem) = result else {
@@ -259,7 +259,7 @@ impl Parser {
             hash.wrapping_mul(31).wrapping_add(byte.into())
         });
         Ok(match &mut self.known_keys[hash % KNOWN_KEYS] {
-            Some(known) if known.as_bytes() == bytes => known.clone(),
+            Some(known) if same(known.as_bytes(), bytes) => known.clone(),
             other => other.insert(Rc::new(decode(bytes))).clone(),
         })
     }

@@ -3,6 +3,7 @@
 use crate::jq::number;
 use crate::jq::order::sorted_entries;
 use crate::jq::value::{Text, Value};
+use tellin_text::bytes::{Lanes, append, between, equal, positions};
 
 const RESET: &[u8] = b"\x1b[0m";
 
@@ -55,10 +56,13 @@ impl Style {
 pub fn write_string(text: &str, is_ascii: bool, out: &mut Vec<u8>) {
     out.push(b'"');
     let mut rest = text;
-    let needs_escape =
-        |byte| matches!(byte, ..b' ' | b'"' | b'\\' | 0x7f) || (is_ascii && byte > 0x7f);
-    while let Some(at) = rest.bytes().position(needs_escape) {
-        out.extend_from_slice(&rest.as_bytes()[..at]);
+    let beyond_ascii = Lanes::splat(u8::from(is_ascii) << 7);
+    let needs_escape = |lanes| {
+        let is_control = between(lanes, 0, 0x1f) | equal(lanes, 0x7f);
+        is_control | equal(lanes, b'"') | equal(lanes, b'\\') | (lanes & beyond_ascii)
+    };
+    while let Some(at) = positions(rest.as_bytes(), needs_escape).next() {
+        append(out, &rest.as_bytes()[..at]);
         let mut letters = rest[at..].chars();
         let letter = letters.next().unwrap_or_default();
         match "\"\\\x08\x0c\n\r\t".find(letter) {
@@ -70,7 +74,7 @@ pub fn write_string(text: &str, is_ascii: bool, out: &mut Vec<u8>) {
         }
         rest = letters.as_str();
     }
-    out.extend_from_slice(rest.as_bytes());
+    append(out, rest.as_bytes());
     out.push(b'"');
 }
 
@@ -131,26 +135,27 @@ impl<'a> Printer<'a> {
         let Some(palette) = &self.style.palette else {
             return write(out);
         };
-        out.extend_from_slice(palette.of(like).as_bytes());
+        append(out, palette.of(like).as_bytes());
         write(out);
-        out.extend_from_slice(RESET);
+        append(out, RESET);
     }
 
     fn start(&mut self, value: &'a Value, out: &mut Vec<u8>) {
         self.painted(value, out, |out| match value {
-            Value::Null => out.extend_from_slice(b"null"),
-            Value::Bool(truth) => out.extend_from_slice(if *truth { b"true" } else { b"false" }),
+            Value::Null => append(out, b"null"),
+            Value::Bool(truth) => append(out, if *truth { &b"true"[..] } else { b"false" }),
             Value::Number(number) => number::write(*number, out),
-            Value::Literal(literal) => out.extend_from_slice(literal.text.as_bytes()),
+            Value::Literal(literal) => append(out, literal.text.as_bytes()),
             Value::Text(text) => write_string(text, self.style.is_ascii, out),
-            Value::Array(items) => {
-                out.extend_from_slice(if items.is_empty() { b"[]" } else { b"[" })
-            }
-            Value::Object(map) => out.extend_from_slice(if map.entries().is_empty() {
-                b"{}"
-            } else {
-                b"{"
-            }),
+            Value::Array(items) => append(out, if items.is_empty() { &b"[]"[..] } else { b"[" }),
+            Value::Object(map) => append(
+                out,
+                if map.entries().is_empty() {
+                    &b"{}"[..]
+                } else {
+                    b"{"
+                },
+            ),
         });
         if value.member(0).is_some() {
             let sorted = match value {
@@ -168,10 +173,9 @@ impl<'a> Printer<'a> {
     fn break_line(&self, out: &mut Vec<u8>) {
         if let Some(indent) = &self.style.indent {
             out.push(b'\n');
-            out.resize(
-                out.len() + indent.len() * self.open.len(),
-                indent.bytes().next().unwrap_or(b' '),
-            );
+            self.open
+                .iter()
+                .for_each(|_| append(out, indent.as_bytes()));
         }
     }
 
@@ -183,11 +187,11 @@ impl<'a> Printer<'a> {
         self.break_line(out);
         let Some(key) = key else { return };
         if let Some(Palette([.., color])) = &self.style.palette {
-            out.extend_from_slice(color.as_bytes());
+            append(out, color.as_bytes());
         }
         write_string(key, self.style.is_ascii, out);
         if self.style.palette.is_some() {
-            out.extend_from_slice(RESET);
+            append(out, RESET);
         }
         self.painted(container, out, |out| out.push(b':'));
         if self.style.indent.is_some() {

@@ -1,14 +1,15 @@
 //! Finds and prints the matching lines of one file, for `grep` and `rg`.
 
 mod printing;
+mod runs;
 
 use crate::support::prelude::*;
 use crate::support::unicode::replace_all;
 use memchr::memmem::{self, Finder};
-use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
+use memchr::{memchr, memrchr_iter};
 use std::ops::Range;
-use tellin_text::regex::{Captures, Regex};
-use tellin_text::stream::find_near;
+use tellin_text::bytes::{append, count, find_near, rfind_near};
+use tellin_text::regex::{Captures, Regex, Sieve};
 
 /// How many bytes are enough to tell which part of a pattern is rare.
 const SAMPLE: usize = 2048;
@@ -149,7 +150,11 @@ struct Scan<'a> {
     after_left: usize,
     /// The last lines passed over, which the next match may need as context.
     history: Vec<u8>,
+    /// Two ways to pass over lines that cannot match.
     rare_literal: Option<Finder<'a>>,
+    sieve: Option<Sieve>,
+    whole_blocks: bool,
+    takes_runs: bool,
     done: bool,
     captures: Captures,
 }
@@ -172,6 +177,15 @@ impl Searcher {
         } else {
             0
         };
+        let has_plain_ends = settings.line_end() == b"\n";
+        let whole_blocks =
+            settings.whole_blocks || (has_plain_ends && self.regex.stays_within_lines());
+        // Given whole blocks, a pattern without a choice uses its sieve by itself.
+        let helps = |sieve: &Sieve| sieve.is_selective() && (sieve.has_choice() || !whole_blocks);
+        let sieve = has_plain_ends
+            .then(|| self.regex.sieve())
+            .flatten()
+            .filter(helps);
         let mut scan = Scan {
             regex: &self.regex,
             settings,
@@ -185,6 +199,9 @@ impl Searcher {
             after_left: 0,
             history: Vec::new(),
             rare_literal: None,
+            sieve,
+            whole_blocks,
+            takes_runs: settings.takes_runs(name.is_some()),
             done: settings.most == Some(0),
             captures: Captures::default(),
         };
@@ -230,6 +247,7 @@ impl Searcher {
 }
 
 impl Settings {
+    #[inline]
     pub fn line_end(&self) -> &[u8] {
         if self.crlf {
             b"\r\n"
@@ -238,6 +256,7 @@ impl Settings {
         }
     }
 
+    #[inline]
     pub fn paint(&self, out: &mut Vec<u8>, color: fn(&Palette) -> &str, text: &[u8]) {
         match self
             .palette
@@ -247,7 +266,7 @@ impl Settings {
             Some(palette) => {
                 out.extend([color(palette).as_bytes(), text, palette.reset.as_bytes()].concat())
             }
-            None => out.extend_from_slice(text),
+            None => append(out, text),
         }
     }
 
@@ -263,24 +282,28 @@ impl Settings {
 
 impl Scan<'_> {
     /// The start of the line after the one that holds `at`.
+    #[inline]
     fn line_end(&self, block: &[u8], at: usize) -> usize {
         find_near(self.settings.delimiter, &block[at..]).map_or(block.len(), |end| at + end + 1)
     }
 
     /// What a match can cover.
+    #[inline]
     fn content<'a>(&self, line: &'a [u8]) -> &'a [u8] {
         if self.settings.spanning {
             return line;
         }
-        line.strip_suffix(self.settings.line_end())
-            .or(line.strip_suffix(&[self.settings.delimiter]))
-            .unwrap_or(line)
+        match line {
+            [text @ .., b'\r', b'\n'] if self.settings.crlf => text,
+            [text @ .., last] if *last == self.settings.delimiter => text,
+            _ => line,
+        }
     }
 
     /// The next matching line at or after `from`; several lines, if the match spans them.
     fn next_match(&self, block: &[u8], mut from: usize) -> Option<Range<usize>> {
         let line_start = |from: usize, at: usize| {
-            memrchr(self.settings.delimiter, &block[from..at]).map_or(from, |end| from + end + 1)
+            rfind_near(self.settings.delimiter, &block[from..at]).map_or(from, |end| from + end + 1)
         };
         if self.settings.spanning {
             return self.next_span(block, from);
@@ -288,7 +311,9 @@ impl Scan<'_> {
         while from < block.len() {
             if let Some(literal) = &self.rare_literal {
                 from = line_start(from, from + literal.find(&block[from..])?);
-            } else if self.settings.whole_blocks {
+            } else if let Some(sieve) = &self.sieve {
+                from = line_start(from, sieve.find(self.content(block), from)?);
+            } else if self.whole_blocks {
                 let end = self.regex.earliest_end(self.content(block), from)?;
                 return Some(line_start(from, end)..self.line_end(block, end));
             }
@@ -329,7 +354,7 @@ impl Scan<'_> {
             end = end_of(&found);
         }
         Some(
-            memrchr(self.settings.delimiter, &block[from..first.start])
+            rfind_near(self.settings.delimiter, &block[from..first.start])
                 .map_or(from, |at| from + at + 1)..end,
         )
     }
@@ -375,6 +400,13 @@ impl Scan<'_> {
                 (false, Some(found)) => found.clone(),
                 (false, None) => break,
             };
+            if self.takes_runs && !chosen.is_empty() {
+                self.position.offset += (chosen.start - passed) as u64;
+                passed = chosen.start;
+                if self.select_run(&block[chosen.clone()], out) {
+                    (chosen.start, passed) = (chosen.end, chosen.end);
+                }
+            }
             while !chosen.is_empty() && !self.done {
                 let end = if settings.invert {
                     self.line_end(block, chosen.start)
@@ -415,7 +447,7 @@ impl Scan<'_> {
             self.history.drain(..last_lines(&self.history));
         }
         if line_numbers && !text.is_empty() {
-            self.position.line += memchr_iter(delimiter, text).count() as u64;
+            self.position.line += count(delimiter, text) as u64;
         }
         self.position.offset += text.len() as u64;
     }
@@ -441,7 +473,7 @@ impl Scan<'_> {
             self.position.line = self
                 .position
                 .line
-                .saturating_sub(memchr_iter(settings.delimiter, &history).count() as u64);
+                .saturating_sub(count(settings.delimiter, &history) as u64);
             history
                 .split_inclusive(|&byte| byte == settings.delimiter)
                 .for_each(|line| self.print(line, false, out));

@@ -6,6 +6,7 @@ use crate::support::prelude::*;
 use crate::support::unicode::characters;
 use memchr::memchr_iter;
 use std::ops::Range;
+use tellin_text::bytes::is_ascii;
 
 impl Scan<'_> {
     pub(super) fn print(&mut self, line: &[u8], selected: bool, out: &mut Writer) {
@@ -21,7 +22,7 @@ impl Scan<'_> {
         };
         if settings.strict_encoding
             && !settings.only_matching
-            && !text.is_ascii()
+            && !is_ascii(text)
             && str::from_utf8(text).is_err()
         {
             self.found.binary_at = Some(position.offset);
@@ -146,10 +147,7 @@ impl Scan<'_> {
             let Some(number) = number else { continue };
             let mut digits = itoa::Buffer::new();
             let digits = digits.format(number).as_bytes();
-            out.extend(std::iter::repeat_n(
-                b' ',
-                self.number_width.saturating_sub(digits.len()),
-            ));
+            push_spaces(out, self.number_width.saturating_sub(digits.len()));
             settings.paint(out, color, digits);
             settings.paint(out, |palette| &palette.separator, separator);
         }
@@ -213,7 +211,9 @@ impl Scan<'_> {
             }
         }
         out.put(&text[shown]);
-        out.put(omission.unwrap_or_default().as_bytes());
+        if let Some(omission) = omission {
+            out.put(omission.as_bytes());
+        }
         if settings.spanning {
             let (spanned, mut position) = (out.split_off(body), position);
             for (index, line) in

@@ -3,11 +3,12 @@
 use super::addresses::Range;
 use super::output::Appended;
 use super::{CycleEnd, Editor};
-use crate::sed::script::{Action, Command};
+use crate::sed::script::{Action, Command, Transliteration};
 use crate::sed::substitute::Substitution;
 use crate::support::children::shell_command;
 use crate::support::prelude::*;
 use crate::support::unicode::characters;
+use tellin_text::bytes::{append, same};
 
 impl<'a> Editor<'a> {
     /// Replaces the pattern space with its output as a command.
@@ -38,15 +39,20 @@ impl<'a> Editor<'a> {
         Ok(changed)
     }
 
-    pub(super) fn transliterate(&mut self, pairs: &[(Vec<u8>, Vec<u8>)]) {
+    pub(super) fn transliterate(&mut self, table: &Transliteration) {
         self.spare.clear();
-        for character in characters(&self.pattern.text, self.cx.utf8) {
-            self.spare.extend_from_slice(
-                pairs
-                    .iter()
-                    .find(|(from, _)| from == character)
-                    .map_or(character, |(_, to)| to),
-            );
+        match table {
+            Transliteration::Bytes(translation) => {
+                translation.apply(&self.pattern.text, &mut self.spare)
+            }
+            Transliteration::Characters(pairs) => {
+                for character in characters(&self.pattern.text, self.cx.utf8) {
+                    let is_it =
+                        |from: &[u8]| from.last() == character.last() && same(from, character);
+                    let pair = pairs.iter().find(|(from, _)| is_it(from));
+                    append(&mut self.spare, pair.map_or(character, |(_, to)| to));
+                }
+            }
         }
         std::mem::swap(&mut self.pattern.text, &mut self.spare);
     }
@@ -63,8 +69,8 @@ impl<'a> Editor<'a> {
                 return Some(CycleEnd::Again);
             }
             b'd' | b'D' => return Some(CycleEnd::Silent),
-            b'g' => self.pattern.clone_from(&self.hold),
-            b'h' => self.hold.clone_from(&self.pattern),
+            b'g' => self.pattern.copy(&self.hold),
+            b'h' => self.hold.copy(&self.pattern),
             b'G' | b'H' => {
                 let (to, from) = if letter == b'G' {
                     (&mut self.pattern, &self.hold)
@@ -72,7 +78,7 @@ impl<'a> Editor<'a> {
                     (&mut self.hold, &self.pattern)
                 };
                 to.text.push(delimiter);
-                to.text.extend_from_slice(&from.text);
+                append(&mut to.text, &from.text);
                 to.unfinished = from.unfinished;
             }
             b'x' => std::mem::swap(&mut self.pattern, &mut self.hold),
@@ -91,7 +97,7 @@ impl<'a> Editor<'a> {
     ) -> Outcome<Option<CycleEnd>> {
         match &command.action {
             Action::Plain(letter) => {
-                if self.at_end().await? {
+                if !self.has_buffered() && self.at_end().await? {
                     let prints = *letter == b'n' || self.settings.keeps_last_line;
                     return Ok(Some(if prints {
                         CycleEnd::Print
@@ -106,7 +112,9 @@ impl<'a> Editor<'a> {
                     }
                     self.pattern.text.clear();
                 }
-                self.print_appended().await?;
+                if !self.appended.is_empty() {
+                    self.print_appended().await?;
+                }
                 _ = self.take_line() || self.read_line().await?;
             }
             Action::Append(text) => self.appended.push(Appended::Text(text)),
@@ -117,7 +125,7 @@ impl<'a> Editor<'a> {
                 }
                 return Ok(Some(CycleEnd::Silent));
             }
-            Action::Transliterate(pairs) => self.transliterate(pairs),
+            Action::Transliterate(table) => self.transliterate(table),
             Action::Quit { print, status } => {
                 if *print {
                     if !self.settings.quiet {

@@ -2,6 +2,7 @@
 
 use super::Editor;
 use crate::support::prelude::*;
+use tellin_text::bytes::append_part;
 
 /// For `r` and `R`, to which `-` is a name like any other.
 pub(super) async fn open_to_read(cx: &Context, name: &[u8]) -> Result<Reader, Errno> {
@@ -13,14 +14,17 @@ pub(super) async fn open_to_read(cx: &Context, name: &[u8]) -> Result<Reader, Er
 }
 
 impl Editor<'_> {
+    #[inline]
+    pub(super) fn has_buffered(&self) -> bool {
+        self.reader
+            .as_ref()
+            .is_some_and(|reader| !reader.buffered().is_empty())
+    }
+
     /// Whether no line follows. It opens further files to find out.
     pub(super) async fn at_end(&mut self) -> Outcome<bool> {
         loop {
-            if self
-                .reader
-                .as_ref()
-                .is_some_and(|reader| !reader.buffered().is_empty())
-            {
+            if self.has_buffered() {
                 return Ok(false);
             }
             self.flush().await?;
@@ -59,11 +63,14 @@ impl Editor<'_> {
         let Some(length) = reader.buffered_line(self.settings.delimiter) else {
             return false;
         };
-        let line = reader.consume(length);
-        self.pattern.unfinished = line[length - 1] != self.settings.delimiter;
-        self.pattern
-            .text
-            .extend_from_slice(&line[..length - usize::from(!self.pattern.unfinished)]);
+        let text = reader.buffered();
+        self.pattern.unfinished = text[length - 1] != self.settings.delimiter;
+        append_part(
+            &mut self.pattern.text,
+            text,
+            0..length - usize::from(!self.pattern.unfinished),
+        );
+        reader.consume(length);
         self.line += 1;
         true
     }

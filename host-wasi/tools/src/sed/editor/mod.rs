@@ -2,27 +2,38 @@
 
 mod actions;
 mod addresses;
+mod idle;
 mod input;
 mod output;
 
 use super::script::{Action, Address, Script};
 use crate::support::prelude::*;
 use addresses::Range;
+use idle::Triggers;
 use input::open_to_read;
 use output::{Appended, OutputFile};
 use std::rc::Rc;
 use tellin_os::SeekFrom;
+use tellin_text::bytes::append;
 use tellin_text::regex::{Captures, Regex};
 
 /// How many bytes of branching work pass between yields.
 const FUEL: usize = 1 << 16;
 
 /// The pattern space or the hold space.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Space {
     text: Vec<u8>,
     /// Whether its line lacked a newline, and so is printed without one.
     unfinished: bool,
+}
+
+impl Space {
+    fn copy(&mut self, other: &Self) {
+        self.text.clear();
+        append(&mut self.text, &other.text);
+        self.unfinished = other.unfinished;
+    }
 }
 
 enum CycleEnd {
@@ -65,6 +76,7 @@ pub struct Editor<'a> {
     inputs: Vec<Option<Reader>>,
     outputs: Vec<OutputFile>,
     work: usize,
+    triggers: Option<Triggers>,
 }
 
 impl<'a> Editor<'a> {
@@ -96,6 +108,7 @@ impl<'a> Editor<'a> {
             inputs,
             outputs,
             work: 0,
+            triggers: Triggers::of(script).filter(|_| settings.delimiter == b'\n'),
         })
     }
 
@@ -128,6 +141,7 @@ impl<'a> Editor<'a> {
             if !matches!(ending, CycleEnd::Again) {
                 self.pattern.text.clear();
                 self.replaced = false;
+                self.pass_idle_lines();
                 if !self.take_line() && !self.read_line().await? {
                     return Ok(true);
                 }
@@ -146,6 +160,7 @@ impl<'a> Editor<'a> {
                 next += 1;
                 let is_dollar = |address| matches!(address, &Some(Address::Last));
                 let is_last = (is_dollar(&command.first) || is_dollar(&command.last))
+                    && !self.has_buffered()
                     && self.at_end().await?;
                 let selected = match (&command.first, &command.last) {
                     (None, _) => true,
@@ -171,7 +186,8 @@ impl<'a> Editor<'a> {
                     {
                         continue;
                     }
-                    Action::Plain(letter) if !b"nN".contains(letter) => self.plain(*letter),
+                    Action::Block(_) => continue,
+                    Action::Plain(letter) if !matches!(letter, b'n' | b'N') => self.plain(*letter),
                     _ => self.perform(index, command).await?,
                 };
                 if let Some(ending) = ending {

@@ -3,12 +3,12 @@
 use crate::support::numbers::{parse_count, split_digits};
 use crate::support::order::{compare_digits, compare_versions};
 use crate::support::prelude::*;
-use crate::support::unicode::is_blank;
+use crate::support::unicode::{blanks, is_blank};
 use md5::{Digest, Md5};
 use std::cmp::Ordering;
 use std::ops::Range;
+use tellin_text::bytes::{compare, equal, find_near, positions};
 use tellin_text::printf::parse_float_prefix;
-use tellin_text::stream::find_near;
 
 /// `-R` orders keys by the MD5 sum of these bytes and the key.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -237,21 +237,31 @@ impl Key {
             }
             None => {
                 let from = skip_blanks(line, from);
-                from + line[from..]
-                    .iter()
-                    .take_while(|&&byte| !is_blank(byte))
-                    .count()
+                positions(&line[from..], blanks)
+                    .next()
+                    .map_or(line.len(), |at| from + at)
             }
         }
     }
 
-    fn skip_fields(&self, line: &[u8], mut at: usize, count: usize) -> usize {
-        for _ in 0..count.min(line.len()) {
-            at = (self.field_end(line, at) + usize::from(self.separator.is_some())).min(line.len());
-        }
-        at
+    fn skip_fields(&self, line: &[u8], at: usize, count: usize) -> usize {
+        let Some(earlier) = count.checked_sub(1) else {
+            return at;
+        };
+        let rest = &line[at..];
+        let end = match self.separator {
+            Some(separator) => positions(rest, |lanes| equal(lanes, separator))
+                .nth(earlier)
+                .map(|end| end + 1),
+            None => {
+                let ends_field = |&blank: &usize| blank > 0 && !is_blank(rest[blank - 1]);
+                positions(rest, blanks).filter(ends_field).nth(earlier)
+            }
+        };
+        end.map_or(line.len(), |end| at + end)
     }
 
+    #[inline]
     pub fn locate(&self, line: &[u8]) -> Range<usize> {
         let offset = |at, side: usize, count: usize| {
             (if self.rules.skip_blanks[side] {
@@ -344,7 +354,7 @@ impl Key {
             Kind::Text if fold || dictionary || printable => {
                 self.significant(a).cmp(self.significant(b))
             }
-            Kind::Text => a.cmp(b),
+            Kind::Text => compare(a, b),
             Kind::Numeric => Decimal::new(a).compare(&Decimal::new(b)),
             Kind::Human => {
                 let (a, b) = (Decimal::new(a), Decimal::new(b));

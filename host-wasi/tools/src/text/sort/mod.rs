@@ -4,6 +4,7 @@ mod refine;
 use crate::support::prelude::*;
 use key::{Key, Rules, compare_lines};
 use refine::Line;
+use tellin_text::bytes::same;
 
 options! {
     mod opt;
@@ -147,15 +148,14 @@ async fn check(cx: &mut Context, args: &Arguments, keys: &[Key]) -> Outcome {
         .input(path)
         .await
         .map_err(|message| format!("open failed: {message}"))?;
-    let (mut previous, mut number) = (Vec::new(), 0u64);
-    while let Some(block) = reader
-        .next_lines(line_end(args, opt::ZERO_TERMINATED))
-        .await?
-    {
-        for line in lines(block, line_end(args, opt::ZERO_TERMINATED)) {
+    let (unique, delimiter) = (args.has(opt::UNIQUE), line_end(args, opt::ZERO_TERMINATED));
+    let (mut carried, mut number) = (Vec::new(), 0u64);
+    while let Some(block) = reader.next_lines(delimiter).await? {
+        let mut previous = &carried[..];
+        for line in lines(block, delimiter) {
             number += 1;
-            let order = compare_lines(keys, &previous, line);
-            if number > 1 && (order.is_gt() || (order.is_eq() && args.has(opt::UNIQUE))) {
+            let order = compare_lines(keys, previous, line);
+            if number > 1 && (order.is_gt() || (order.is_eq() && unique)) {
                 if args
                     .value(opt::CHECK)
                     .is_some_and(|how| !how.starts_with(b"q") && !how.starts_with(b"s"))
@@ -164,8 +164,9 @@ async fn check(cx: &mut Context, args: &Arguments, keys: &[Key]) -> Outcome {
                 }
                 return Err(Failure::Status(1));
             }
-            line.clone_into(&mut previous);
+            previous = line;
         }
+        carried = previous.to_vec();
     }
     Ok(())
 }
@@ -220,6 +221,10 @@ async fn sort(cx: &mut Context, args: &Arguments) -> Outcome {
             .await
             .map_err(|message| format!("cannot read: {message}"))?;
         starts.push(sorted.len());
+        if let Ok(size) = usize::try_from(cx.os.fstat(reader.fd()).map_or(0, |file| file.size)) {
+            // Failing here only means that it grows in steps.
+            let _ = all.try_reserve(size.saturating_add(1));
+        }
         while let Some(block) = reader.next_lines(delimiter).await? {
             if u32::try_from(all.len() + block.len() + 1).is_err() {
                 fail!("the input is larger than 4 GiB");
@@ -247,7 +252,7 @@ async fn sort(cx: &mut Context, args: &Arguments) -> Outcome {
     for line in sorted.iter().map(|line| line.text(&all)) {
         let repeats = |previous| {
             if is_plain {
-                previous == line
+                same(previous, line)
             } else {
                 compare_lines(&keys, previous, line).is_eq()
             }

@@ -1,6 +1,10 @@
+mod words;
+
 use crate::support::prelude::*;
 use data_encoding::{BitOrder, DecodeError, Encoding, Specification};
 use std::sync::LazyLock;
+use tellin_text::bytes::append;
+use words::Words;
 
 options! {
     mod opt;
@@ -147,6 +151,14 @@ impl Alphabet {
         }
     }
 
+    /// The fast path, if it has one and `text` is long enough to repay its tables.
+    fn words_for(&self, text: &[u8]) -> Option<Words> {
+        match self {
+            Self::Bits(encoding) if text.len() >= 1024 => Words::new(encoding),
+            _ => None,
+        }
+    }
+
     fn encode(&self, bytes: &[u8]) -> Vec<u8> {
         match self {
             Self::Bits(encoding) => encoding.encode(bytes).into(),
@@ -195,21 +207,29 @@ async fn decode(
     alphabet: &Alphabet,
     skips_garbage: bool,
 ) -> Outcome {
-    let (letters, mut pending) = (alphabet.letters(), Vec::new());
+    let (mut is_letter, mut pending, mut words) = ([false; 256], Vec::new(), None);
+    for letter in alphabet.letters() {
+        is_letter[usize::from(letter)] = true;
+    }
     loop {
         let chunk = reader.next_chunk().await?;
         let ready = match chunk {
             Some(chunk) => {
                 if skips_garbage {
-                    pending.extend(chunk.iter().filter(|byte| letters.contains(byte)));
+                    pending.extend(chunk.iter().filter(|&&byte| is_letter[usize::from(byte)]));
                 } else {
-                    lines(chunk, b'\n').for_each(|line| pending.extend_from_slice(line));
+                    lines(chunk, b'\n').for_each(|line| append(&mut pending, line));
                 }
                 pending.len() - pending.len() % alphabet.group().1
             }
             None => pending.len(),
         };
-        if !alphabet.decode(&pending[..ready], &mut cx.out) {
+        let mut text = &pending[..ready];
+        words = words.or_else(|| alphabet.words_for(text));
+        if let Some(words) = &words {
+            text = words.decode(text, &mut cx.out);
+        }
+        if !alphabet.decode(text, &mut cx.out) {
             fail!("invalid input");
         } else if chunk.is_none() {
             return Ok(());
@@ -227,6 +247,7 @@ async fn encode(
     width: usize,
 ) -> Outcome {
     let (mut pending, mut column, mut has_ended) = (Vec::new(), 0, false);
+    let (mut words, mut encoded) = (None, Vec::new());
     while !has_ended {
         let chunk = reader.next_chunk().await?;
         has_ended = chunk.is_none();
@@ -236,7 +257,14 @@ async fn encode(
             fail!("invalid input (length must be multiple of 4 characters)");
         }
         let ready = pending.len() - if has_ended { 0 } else { partial };
-        let mut letters = &*alphabet.encode(&pending[..ready]);
+        let mut bytes = &pending[..ready];
+        encoded.clear();
+        words = words.or_else(|| alphabet.words_for(bytes));
+        if let Some(words) = &words {
+            bytes = words.encode(bytes, &mut encoded);
+        }
+        encoded.extend(alphabet.encode(bytes));
+        let mut letters = &encoded[..];
         while width > 0
             && let Some(line) = letters.split_off(..width - column)
         {

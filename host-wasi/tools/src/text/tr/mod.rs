@@ -1,5 +1,9 @@
+pub mod passes;
+
 use crate::support::prelude::*;
 use crate::support::unicode::{is_blank, is_space};
+use passes::Translation;
+use tellin_text::bytes::ByteSet;
 
 options! {
     mod opt;
@@ -223,33 +227,26 @@ async fn tr(cx: &mut Context, args: &Arguments) -> Outcome {
             map[usize::from(from)] = to;
         }
     }
-    let deleted = if delete {
-        first.members()
-    } else {
-        [false; 256]
-    };
-    let squeezed = if squeeze {
-        second.as_ref().unwrap_or(&first).members()
-    } else {
-        [false; 256]
-    };
+    let translation = Translation::new(map);
+    let deleted = delete.then(|| ByteSet::new(first.members()));
+    let squeezed = squeeze.then(|| ByteSet::new(second.as_ref().unwrap_or(&first).members()));
 
     let mut reader = Reader::new(&cx.os, STDIN);
-    let mut last = None;
+    let (mut unsqueezed, mut last) = (Vec::new(), None);
     while let Some(chunk) = reader.next_chunk().await? {
-        cx.out
-            .extend(chunk.iter().map(|&byte| map[usize::from(byte)]));
-        if delete || squeeze {
-            let (bytes, mut kept) = (&mut cx.out[..], 0);
-            for at in 0..bytes.len() {
-                let byte = bytes[at];
-                let dropped = deleted[usize::from(byte)]
-                    | (squeezed[usize::from(byte)] & (last == Some(byte)));
-                bytes[kept] = byte;
-                kept += usize::from(!dropped);
-                last = if dropped { last } else { Some(byte) };
-            }
-            cx.out.truncate(kept);
+        let out = if squeeze {
+            &mut unsqueezed
+        } else {
+            &mut *cx.out
+        };
+        match &deleted {
+            Some(set) => passes::delete(set, chunk, out),
+            None if translation.changes_nothing() => out.extend_from_slice(chunk),
+            None => translation.apply(chunk, out),
+        }
+        if let Some(set) = &squeezed {
+            passes::squeeze(set, &unsqueezed, &mut last, &mut cx.out);
+            unsqueezed.clear();
         }
         cx.out.flush().await?;
     }

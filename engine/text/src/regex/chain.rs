@@ -1,0 +1,487 @@
+//! The fast path for patterns without a choice, in which only single characters repeat, such as `/item/([0-9]+)`.
+//!
+//! An automaton goes over a match up to three times: for its end, its start and its groups. A chain lets the sieve point
+//! at a place, and follows its links from there once. It takes back characters as a backtracker does, and leaves the
+//! search to the automaton when that stops being linear.
+
+use super::Captures;
+use super::sieve::{Lead, Members, Sieve, mark_bytes};
+use crate::bytes::same;
+use regex_automata::util::look::{self, LookMatcher};
+use regex_automata::util::primitives::NonMaxUsize;
+use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
+use std::cell::Cell;
+use std::ops::Range;
+
+const MOST_LINKS: usize = 64;
+/// A search may take this many steps for each byte that it has got ahead.
+const STEPS_PER_BYTE: usize = 4;
+const HEAD_START: usize = 64;
+/// A search that is finished earns one, and one that is given up costs many. In debt, the chain is not tried again.
+const FULL_CREDIT: i32 = 64;
+const COST_OF_GIVING_UP: i32 = 8;
+
+/// From `least` to `most` characters of a class, as many as possible.
+struct Run {
+    /// The members that are one byte long, and the others.
+    bytes: Members,
+    beyond_ascii: Vec<ClassUnicodeRange>,
+    least: usize,
+    most: usize,
+    /// The bytes with which the rest of the pattern can start, if taking fewer characters could ever help it.
+    giving_back_for: Option<Box<Members>>,
+}
+
+enum Link {
+    Text(Box<[u8]>),
+    Run(Box<Run>),
+    Look(Look),
+    /// The start or the end of a group.
+    Slot(usize),
+}
+
+pub(super) struct Chain {
+    links: Vec<Link>,
+    /// It only matches at the start of the text.
+    is_anchored: bool,
+    first_bytes: Members,
+    /// What comes before the place that the sieve points at.
+    lead: Option<Lead>,
+    slots: usize,
+    looks: LookMatcher,
+    credit: Cell<i32>,
+}
+
+/// The search was too costly, and has no result.
+pub(super) struct GaveUp;
+
+impl Run {
+    fn new(character: &Hir, least: u32, most: Option<u32>) -> Option<Self> {
+        let mut bytes = [false; 256];
+        mark_bytes(character, &mut bytes);
+        let wide_class = match character.kind() {
+            HirKind::Class(Class::Unicode(class)) => Some(class.clone()),
+            HirKind::Class(Class::Bytes(_)) => None,
+            HirKind::Literal(literal) if literal.0.len() == 1 => None,
+            HirKind::Literal(literal) => {
+                let only = str::from_utf8(&literal.0).ok()?.parse().ok()?;
+                Some(ClassUnicode::new([ClassUnicodeRange::new(only, only)]))
+            }
+            _ => return None,
+        };
+        let mut beyond_ascii = Vec::new();
+        if let Some(class) = wide_class {
+            bytes[0x80..].fill(false);
+            beyond_ascii.extend(class.iter().filter(|range| !range.end().is_ascii()));
+        }
+        Some(Self {
+            bytes,
+            beyond_ascii,
+            least: least as usize,
+            most: most.map_or(usize::MAX, |most| most as usize),
+            giving_back_for: None,
+        })
+    }
+
+    fn first_bytes(&self) -> Members {
+        let mut bytes = self.bytes;
+        if !self.beyond_ascii.is_empty() {
+            bytes[0x80..].fill(true);
+        }
+        bytes
+    }
+
+    /// The length of the member beyond ASCII that `text` starts with.
+    fn wide_member(&self, text: &[u8]) -> Option<usize> {
+        let (character, length) = bstr::decode_utf8(text);
+        let character = character?;
+        let index = self
+            .beyond_ascii
+            .partition_point(|range| range.end() < character);
+        (self.beyond_ascii.get(index)?.start() <= character).then_some(length)
+    }
+
+    /// Where the longest run from `at` ends, and how many characters it has.
+    #[inline(always)]
+    fn longest(&self, text: &[u8], mut at: usize) -> (usize, usize) {
+        let mut count = 0;
+        while count < self.most
+            && let Some(&byte) = text.get(at)
+        {
+            if self.bytes[usize::from(byte)] {
+                at += 1;
+            } else if !byte.is_ascii()
+                && let Some(length) = self.wide_member(&text[at..])
+            {
+                at += length;
+            } else {
+                break;
+            }
+            count += 1;
+        }
+        (at, count)
+    }
+}
+
+fn add_links(pattern: &Hir, links: &mut Vec<Link>) -> Option<()> {
+    let run = |character, least, most| Some(Link::Run(Run::new(character, least, most)?.into()));
+    let link = match pattern.kind() {
+        HirKind::Empty => return Some(()),
+        HirKind::Concat(parts) => return parts.iter().try_for_each(|part| add_links(part, links)),
+        HirKind::Literal(literal) => Link::Text(literal.0.clone()),
+        HirKind::Class(_) => run(pattern, 1, Some(1))?,
+        HirKind::Look(look) => Link::Look(*look),
+        HirKind::Repetition(repeat) if repeat.greedy => run(&repeat.sub, repeat.min, repeat.max)?,
+        HirKind::Capture(group) => {
+            links.push(Link::Slot(2 * group.index as usize));
+            add_links(&group.sub, links)?;
+            Link::Slot(2 * group.index as usize + 1)
+        }
+        HirKind::Repetition(_) | HirKind::Alternation(_) => return None,
+    };
+    links.push(link);
+    (links.len() <= MOST_LINKS).then_some(())
+}
+
+/// Works out, from the end, which runs may have to give back. Returns the bytes with which a match can start.
+fn plan_giving_back(links: &mut [Link]) -> Members {
+    let (mut next_bytes, mut can_fail) = ([true; 256], false);
+    for link in links.iter_mut().rev() {
+        match link {
+            Link::Slot(_) => {}
+            Link::Look(_) => can_fail = true,
+            Link::Text(text) => {
+                (next_bytes, can_fail) = ([false; 256], true);
+                next_bytes[usize::from(text[0])] = true;
+            }
+            Link::Run(run) => {
+                let own = run.first_bytes();
+                let overlaps = own.iter().zip(&next_bytes).any(|(own, next)| own & next);
+                if can_fail && overlaps && run.least < run.most {
+                    run.giving_back_for = Some(next_bytes.into());
+                }
+                for (next, own) in next_bytes.iter_mut().zip(own) {
+                    *next = own | (*next & (run.least == 0));
+                }
+                can_fail |= run.least > 0;
+            }
+        }
+    }
+    next_bytes
+}
+
+impl Chain {
+    pub fn new(pattern: &Hir, lead: Option<Lead>, slots: usize) -> Option<Box<Self>> {
+        let mut links = Vec::new();
+        add_links(pattern, &mut links)?;
+        Some(Box::new(Self {
+            is_anchored: pattern.properties().look_set_prefix().contains(Look::Start),
+            first_bytes: plan_giving_back(&mut links),
+            links,
+            lead,
+            slots,
+            looks: LookMatcher::new(),
+            credit: Cell::new(FULL_CREDIT),
+        }))
+    }
+
+    pub fn is_anchored(&self) -> bool {
+        self.is_anchored
+    }
+
+    /// The match from `from` on that a backtracker would prefer. `sieve` is the pattern's own.
+    #[inline]
+    pub fn find(
+        &self,
+        sieve: Option<&Sieve>,
+        text: &[u8],
+        from: usize,
+        captures: Option<&mut Captures>,
+    ) -> Result<Option<Range<usize>>, GaveUp> {
+        if self.credit.get() < 0 {
+            return Err(GaveUp);
+        }
+        let slots = captures.map_or(&mut [][..], |captures| {
+            captures.0.resize(self.slots, None);
+            &mut captures.0
+        });
+        let mut search = Search {
+            chain: self,
+            text,
+            slots,
+            from,
+            furthest: from,
+            steps: 0,
+        };
+        let found = search.leftmost(sieve);
+        let earned = if found.is_ok() { 1 } else { -COST_OF_GIVING_UP };
+        self.credit
+            .update(|credit| FULL_CREDIT.min(credit + earned));
+        if let (Ok(Some(found)), [start, end, ..]) = (&found, search.slots) {
+            (*start, *end) = (NonMaxUsize::new(found.start), NonMaxUsize::new(found.end));
+        }
+        found
+    }
+}
+
+struct Search<'a> {
+    chain: &'a Chain,
+    text: &'a [u8],
+    /// Empty if the groups are not wanted.
+    slots: &'a mut [Option<NonMaxUsize>],
+    from: usize,
+    furthest: usize,
+    steps: usize,
+}
+
+impl Search<'_> {
+    fn leftmost(&mut self, sieve: Option<&Sieve>) -> Result<Option<Range<usize>>, GaveUp> {
+        let (chain, text, mut start) = (self.chain, self.text, self.from);
+        while start <= text.len() {
+            let mut last_start = text.len();
+            if chain.is_anchored {
+                last_start = 0;
+            } else if let Some((sieve, lead)) = sieve.zip(chain.lead.as_ref()) {
+                let Some(place) = sieve.find(text, start.saturating_add(lead.shortest)) else {
+                    break;
+                };
+                last_start = place - lead.shortest;
+                let earliest = start.max(place.saturating_sub(lead.longest));
+                let can_lead = |byte: &&u8| lead.bytes[usize::from(**byte)];
+                let before = text[earliest..last_start].iter().rev();
+                start = last_start - before.take_while(can_lead).count();
+            }
+            while start <= last_start {
+                let can_start = |&byte: &u8| chain.first_bytes[usize::from(byte)];
+                if !text.get(start).is_none_or(can_start) {
+                    start += 1;
+                } else if let Some(end) = self.follow(&chain.links, start)? {
+                    return Ok(Some(start..end));
+                } else {
+                    start = self.next_start(start);
+                }
+            }
+            if chain.is_anchored {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// If the pattern starts with a run of any length, no start within that run can do better than its first.
+    #[inline(always)]
+    fn next_start(&self, failed: usize) -> usize {
+        let mut links = self.chain.links.iter();
+        match links.find(|link| !matches!(link, Link::Slot(_))) {
+            Some(Link::Run(run)) if run.most == usize::MAX => {
+                let is_member = |byte: &&u8| run.bytes[usize::from(**byte)];
+                failed
+                    + self.text[failed..]
+                        .iter()
+                        .take_while(is_member)
+                        .count()
+                        .max(1)
+            }
+            _ => failed + 1,
+        }
+    }
+
+    #[inline(always)]
+    fn spend(&mut self, steps: usize, reached: usize) -> Result<(), GaveUp> {
+        (self.steps, self.furthest) = (self.steps + steps, self.furthest.max(reached));
+        let is_linear = self.steps / STEPS_PER_BYTE <= self.furthest - self.from + HEAD_START;
+        if is_linear { Ok(()) } else { Err(GaveUp) }
+    }
+
+    /// Where the match of `links` from `at` ends.
+    fn follow(&mut self, mut links: &[Link], mut at: usize) -> Result<Option<usize>, GaveUp> {
+        let text = self.text;
+        while let Some(link) = links.split_off_first() {
+            match link {
+                Link::Slot(slot) => {
+                    if let Some(slot) = self.slots.get_mut(*slot) {
+                        *slot = NonMaxUsize::new(at);
+                    }
+                }
+                Link::Look(look) if self.holds(*look, at) => {}
+                Link::Look(_) => return Ok(None),
+                Link::Text(wanted) => {
+                    let is_there = match (&wanted[..], text.get(at..at + wanted.len())) {
+                        ([only], Some([byte])) => only == byte,
+                        (_, part) => part.is_some_and(|part| same(part, wanted)),
+                    };
+                    self.spend(1 + wanted.len() / 16, at)?;
+                    if !is_there {
+                        return Ok(None);
+                    }
+                    at += wanted.len();
+                }
+                Link::Run(run) => {
+                    let (end, count) = run.longest(text, at);
+                    self.spend(count, end)?;
+                    let Some(spare) = count.checked_sub(run.least) else {
+                        return Ok(None);
+                    };
+                    if let Some(next_bytes) = run.giving_back_for.as_ref().filter(|_| spare > 0) {
+                        return self.give_back(run, next_bytes, spare, links, end);
+                    }
+                    at = end;
+                }
+            }
+        }
+        Ok(Some(at))
+    }
+
+    /// Tries `rest` at the `end` of a run, and then before each of its last `spare` characters.
+    fn give_back(
+        &mut self,
+        run: &Run,
+        next_bytes: &Members,
+        mut spare: usize,
+        rest: &[Link],
+        mut end: usize,
+    ) -> Result<Option<usize>, GaveUp> {
+        let (text, is_wide) = (self.text, !run.beyond_ascii.is_empty());
+        loop {
+            if text
+                .get(end)
+                .is_none_or(|&byte| next_bytes[usize::from(byte)])
+                && let Some(found) = self.follow(rest, end)?
+            {
+                return Ok(Some(found));
+            } else if spare == 0 {
+                return Ok(None);
+            }
+            (spare, end) = (spare - 1, end - 1);
+            while is_wide && text[end] & 0xc0 == 0x80 {
+                end -= 1;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn holds(&self, look: Look, at: usize) -> bool {
+        // Outside the text is as good as a newline.
+        let byte = |at: usize| self.text.get(at).copied().unwrap_or(b'\n');
+        let (before, after) = (byte(at.wrapping_sub(1)), byte(at));
+        let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+        match look {
+            Look::Start => at == 0,
+            Look::End => at == self.text.len(),
+            Look::StartLF => before == b'\n',
+            Look::EndLF => after == b'\n',
+            _ if !(before | after).is_ascii() => self.holds_by_library(look, at),
+            Look::WordUnicode => is_word(before) != is_word(after),
+            Look::WordStartHalfUnicode => !is_word(before),
+            Look::WordEndHalfUnicode => !is_word(after),
+            _ => self.holds_by_library(look, at),
+        }
+    }
+
+    fn holds_by_library(&self, look: Look, at: usize) -> bool {
+        // The two crates number their assertions alike.
+        look::Look::from_repr(look.as_repr())
+            .is_some_and(|look| self.chain.looks.matches(look, self.text, at))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::automaton::Automaton;
+    use super::*;
+    use fastrand::Rng;
+    use regex_automata::{Input, meta, util::syntax};
+
+    fn pattern(random: &mut Rng) -> String {
+        const ATOMS: &str = r"a b ab é , [ab] [^a] [^,\n] . [0-9] [aé] [éÉ] (?i:k) (?i:b) \x20 \n (?-u:\xA9) (?-u:[^a]) (?:a,|b7)";
+        const LOOKS: &str =
+            r"^ $ (?m:^) (?m:$) \b \B \b{start} \b{end} \b{start-half} \b{end-half} (?-u:\b)";
+        const REPEATS: [&str; 10] = ["", "", "", "", "*", "+", "?", "{2}", "{1,3}", "{2,}"];
+        let pick = |random: &mut Rng, list: &'static str| {
+            let words: Vec<_> = list.split(' ').collect();
+            words[random.usize(..words.len())]
+        };
+        let length = random.usize(1..6);
+        let part = |_| {
+            let atom = [pick(random, ATOMS), REPEATS[random.usize(..REPEATS.len())]].concat();
+            match random.usize(..6) {
+                0 => pick(random, LOOKS).into(),
+                1 => format!("({atom})"),
+                _ => atom,
+            }
+        };
+        (0..length).map(part).collect()
+    }
+
+    fn text(random: &mut Rng) -> Vec<u8> {
+        let pieces = [
+            "a", "b", "ab", ",", "\n", " ", "7", "é", "É", "K", "\u{212a}", "→",
+        ];
+        let (kinds, length) = (random.usize(1..=pieces.len()), random.usize(..40));
+        let mut text: Vec<u8> = (0..length)
+            .flat_map(|_| pieces[random.usize(..kinds)].bytes())
+            .collect();
+        if !text.is_empty() && random.usize(..4) == 0 {
+            text.remove(random.usize(..text.len()));
+        }
+        text
+    }
+
+    #[test]
+    fn chains_and_sieves_find_what_the_library_does() {
+        let mut random = Rng::with_seed(3);
+        for _ in 0..700 {
+            let source = pattern(&mut random);
+            let hir = syntax::parse_with(&source, &syntax::Config::new().utf8(false)).unwrap();
+            let config = meta::Config::new().utf8_empty(false);
+            let plain = meta::Builder::new()
+                .configure(config)
+                .build_from_hir(&hir)
+                .unwrap();
+            let fast = Automaton::new(hir, false).unwrap();
+            for _ in 0..12 {
+                let text = text(&mut random);
+                let start = random.usize(..=text.len()) * random.usize(..2);
+                let case = format!("{source} in \"{}\" from {start}", text.escape_ascii());
+                let (mut found, mut slots) = (
+                    Captures::default(),
+                    vec![None; plain.group_info().slot_len()],
+                );
+                let matches = plain
+                    .search_slots(&Input::new(&text).range(start..), &mut slots)
+                    .is_some();
+                assert_eq!(
+                    fast.captures_at(&text, start, &mut found),
+                    matches,
+                    "{case}"
+                );
+                assert!(!matches || found.0 == slots, "{case}");
+                assert_eq!(
+                    fast.find_at(&text, start),
+                    matches.then(|| found.whole()),
+                    "{case}"
+                );
+                assert_eq!(fast.earliest_end(&text, start).is_some(), matches, "{case}");
+                for line in crate::bytes::line_spans(&text, b'\n') {
+                    let passes = |sieve: &Sieve| {
+                        sieve
+                            .find(&text, line.start)
+                            .is_some_and(|at| at <= line.end)
+                    };
+                    assert!(
+                        fast.sieve().is_none_or(passes) || !plain.is_match(&text[line]),
+                        "{case}"
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_costly_search_is_left_to_the_automaton() {
+        let hir = syntax::parse("a.*a.*a.*[0-9]b").unwrap();
+        let text = [&[b'a'; 5000][..], b"b"].concat();
+        let chain = Chain::new(&hir, None, 2).unwrap();
+        assert!(chain.find(None, &text, 0, None).is_err());
+    }
+}
