@@ -1,6 +1,6 @@
 //! Links the `tellin` binary for a quick start, which a shell pays for on every command.
 
-use std::env;
+use std::{env, fs};
 
 fn main() {
     println!("cargo::rerun-if-changed=layout.ld");
@@ -20,9 +20,9 @@ fn main() {
         println!(
             "cargo::rustc-link-arg-bins=-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state"
         );
-        println!(
-            "cargo::rustc-link-arg-bins=-T{}/layout.ld",
-            setting("CARGO_MANIFEST_DIR")
-        );
+        // Cargo keeps this output when a checkout moves, so it must not name a path in the checkout.
+        let layout = format!("{}/layout.ld", setting("OUT_DIR"));
+        fs::write(&layout, include_str!("layout.ld")).expect("the build folder is writable");
+        println!("cargo::rustc-link-arg-bins=-T{layout}");
     }
 }
