@@ -1,7 +1,8 @@
 //! A fast path for the guest's `memory.copy` and `memory.fill`.
 //!
 //! wasmtime leaves the guest for each of them, which costs several times what a word or a line takes to copy. So each
-//! becomes a call of a function that does short ones itself.
+//! becomes a call of a function that does short ones itself. It does copies the size of a pipe too: the C library's
+//! `rep movsb` is several times slower than a loop on some processors, unless both buffers are aligned alike.
 
 use std::convert::Infallible;
 use wasm_encoder::reencode::{Error, Reencode, utils};
@@ -19,6 +20,8 @@ type Result<T> = std::result::Result<T, Error<Infallible>>;
 /// A span of between one and two of these is covered from both its ends, with an overlap in the middle.
 const WIDTHS: [u32; 7] = [64, 32, 16, 8, 4, 2, 1];
 const VECTOR: u32 = 16;
+/// Beyond this, the C library gains by going round the cache.
+const LONGEST_LOOP: u32 = 1 << 20;
 
 // The parameters of both functions, which are the operands of both instructions.
 const TARGET: u32 = 0;
@@ -93,9 +96,8 @@ impl Piece {
 
 impl Operation {
     /// Every piece is loaded before any is stored, since the spans may overlap.
-    fn cover(self, code: &mut InstructionSink, width: u32) {
-        let pieces = Piece::covering(width);
-        for piece in &pieces {
+    fn cover(self, code: &mut InstructionSink, pieces: &[Piece]) {
+        for piece in pieces {
             piece.push_address(code, TARGET);
             match self {
                 Self::Copy => piece.load(code),
@@ -103,6 +105,29 @@ impl Operation {
             }
         }
         pieces.iter().rev().for_each(|piece| piece.store(code));
+    }
+
+    /// Copies from the front until a short span is left, unless the span is huge or that would overwrite its source.
+    fn shorten_copy(code: &mut InstructionSink) {
+        let step = WIDTHS[0].cast_signed();
+        let mut pieces = Piece::covering(WIDTHS[0]);
+        pieces.retain(|piece| piece.before_end.is_none());
+
+        code.local_get(TARGET).local_get(SOURCE).i32_sub();
+        code.local_get(LENGTH).i32_lt_u();
+        code.local_get(LENGTH).i32_const(LONGEST_LOOP.cast_signed());
+        code.i32_gt_u().i32_or().if_(BlockType::Empty);
+        code.local_get(TARGET).local_get(SOURCE).local_get(LENGTH);
+        code.memory_copy(0, 0).return_().end();
+
+        code.loop_(BlockType::Empty);
+        Self::Copy.cover(code, &pieces);
+        for (local, change) in [(TARGET, step), (SOURCE, step), (LENGTH, -step)] {
+            code.local_get(local).i32_const(change).i32_add();
+            code.local_set(local);
+        }
+        code.local_get(LENGTH).i32_const(2 * step).i32_ge_u();
+        code.br_if(0).end();
     }
 
     fn function(self) -> Function {
@@ -113,15 +138,17 @@ impl Operation {
             code.i32_ge_u().if_(BlockType::Empty);
         };
         if_at_least(code, 2 * WIDTHS[0]);
-        code.local_get(TARGET).local_get(SOURCE).local_get(LENGTH);
         match self {
-            Self::Copy => code.memory_copy(0, 0),
-            Self::Fill => code.memory_fill(0),
-        };
-        code.return_().end();
+            Self::Copy => Self::shorten_copy(code),
+            Self::Fill => {
+                code.local_get(TARGET).local_get(SOURCE).local_get(LENGTH);
+                code.memory_fill(0).return_();
+            }
+        }
+        code.end();
         for width in WIDTHS {
             if_at_least(code, width);
-            self.cover(code, width);
+            self.cover(code, &Piece::covering(width));
             code.return_().end();
         }
         code.end();
