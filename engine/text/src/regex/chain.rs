@@ -421,6 +421,13 @@ mod tests {
         let mut text: Vec<u8> = (0..length)
             .flat_map(|_| pieces[random.usize(..kinds)].bytes())
             .collect();
+        // Far from the ends, the sieve takes whole stripes.
+        let (at, gap) = (
+            random.usize(..=text.len()),
+            random.usize(..400) * random.usize(..2),
+        );
+        text.splice(0..0, vec![b'#'; gap]);
+        text.splice(gap + at..gap + at, vec![b'#'; random.usize(..=gap)]);
         if !text.is_empty() && random.usize(..4) == 0 {
             text.remove(random.usize(..text.len()));
         }

@@ -1,9 +1,9 @@
 //! Passes quickly over text in which a pattern cannot match.
 //!
-//! Most patterns have a stretch of fixed width that every match holds. Its three rarest places are probed, at sixteen
+//! Most patterns have a stretch of fixed width that every match holds. Its three rarest places are probed, at many
 //! positions at once. A pattern with a choice has one such window for each branch.
 
-use crate::bytes::{LANES, Lanes, load};
+use crate::bytes::{LANES, Lanes, STRIPE, Stripe, load};
 use regex_syntax::hir::{Class, ClassUnicode, Hir, HirKind, Look, Repetition};
 
 const MOST_WINDOWS: usize = 8;
@@ -101,6 +101,8 @@ struct Probe {
     low: Lanes,
     width: Lanes,
     beyond: Lanes,
+    /// Whether only `low` passes, which takes half the work to test.
+    is_single: bool,
 }
 
 impl Probe {
@@ -111,20 +113,47 @@ impl Probe {
             low: Lanes::splat(hull.low),
             width: Lanes::splat(hull.high - hull.low),
             beyond: Lanes::splat(u8::from(hull.or_beyond) << 7),
+            is_single: hull.low == hull.high && !hull.or_beyond,
         }
+    }
+
+    #[inline(always)]
+    fn passes(&self, lanes: Lanes) -> Lanes {
+        let distance = (lanes | self.fold) - self.low;
+        distance.min(self.width).simd_eq(distance) | (lanes & self.beyond)
+    }
+
+    /// As [`Probe::test`], for a whole stripe. `None` near an end of the text.
+    #[inline(always)]
+    fn test_stripe(&self, text: &[u8], at: usize) -> Option<Quarters> {
+        let stripe: &Stripe = text
+            .get((at + self.reach).checked_sub(1)?..)?
+            .first_chunk()?;
+        let part = |index: usize| load(&stripe[index * LANES..]);
+        Some(if self.is_single {
+            quarters(|index| (part(index) | self.fold).simd_eq(self.low))
+        } else {
+            quarters(|index| self.passes(part(index)))
+        })
     }
 
     /// Sets the highest bit for each stretch that passes, of those that start from `at` on.
     #[inline(always)]
     fn test(&self, text: &[u8], at: usize) -> Lanes {
         let from = (at + self.reach).wrapping_sub(1);
-        let lanes = match text.get(from..).and_then(<[u8]>::first_chunk) {
+        self.passes(match text.get(from..).and_then(<[u8]>::first_chunk) {
             Some(full) => Lanes::from_array(*full),
             None => load_at_edge(text, from),
-        };
-        let distance = (lanes | self.fold) - self.low;
-        distance.min(self.width).simd_eq(distance) | (lanes & self.beyond)
+        })
     }
+}
+
+/// The results for a stripe.
+type Quarters = [Lanes; 4];
+
+#[inline(always)]
+fn quarters(each: impl Fn(usize) -> Lanes) -> Quarters {
+    [each(0), each(1), each(2), each(3)]
 }
 
 /// Newlines surround the text, so that one probe serves for its ends and for those of its lines.
@@ -168,6 +197,16 @@ impl Window {
     fn test(&self, text: &[u8], at: usize) -> Lanes {
         let [first, second, third] = &self.probes;
         first.test(text, at) & second.test(text, at) & third.test(text, at)
+    }
+
+    #[inline(always)]
+    fn test_stripe(&self, text: &[u8], at: usize) -> Option<Quarters> {
+        let mut all = [Lanes::splat(0xff); 4];
+        for probe in &self.probes {
+            let passing = probe.test_stripe(text, at)?;
+            all = quarters(|index| all[index] & passing[index]);
+        }
+        Some(all)
     }
 }
 
@@ -219,7 +258,7 @@ impl Sieve {
     #[inline]
     pub fn find(&self, text: &[u8], from: usize) -> Option<usize> {
         let mut at = from;
-        while at <= text.len() {
+        while at <= text.len() && !self.windows.is_empty() {
             let passing = match &self.windows[..] {
                 [only] => only.test(text, at),
                 windows => windows
@@ -231,8 +270,31 @@ impl Sieve {
                 return Some(at + passing.trailing_zeros() as usize).filter(|&at| at <= text.len());
             }
             at += LANES;
+            if at + 2 * STRIPE <= text.len() {
+                match self.find_in_stripes(text, at) {
+                    Ok(found) => return Some(found),
+                    Err(reached) => at = reached,
+                }
+            }
         }
         None
+    }
+
+    /// The first position that passes, or else where the end of the text came too near.
+    fn find_in_stripes(&self, text: &[u8], mut at: usize) -> Result<usize, usize> {
+        loop {
+            let mut any = [Lanes::splat(0); 4];
+            for window in &self.windows {
+                let passing = window.test_stripe(text, at).ok_or(at)?;
+                any = quarters(|index| any[index] | passing[index]);
+            }
+            if (any[0] | any[1] | any[2] | any[3]).to_bitmask() != 0 {
+                let part = |index: usize| u64::from(any[index].to_bitmask()) << (index * LANES);
+                let passing = part(0) | part(1) | part(2) | part(3);
+                return Ok(at + passing.trailing_zeros() as usize);
+            }
+            at += STRIPE;
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::support::prelude::*;
 use std::cmp::Ordering;
+use std::ops::Range;
 use tellin_text::bytes::{append, compare, find_near};
 
 options! {
@@ -51,11 +52,15 @@ Join the lines of two sorted files on a common field.",
 );
 
 type Compare<'a> = &'a dyn Fn(&[u8], &[u8]) -> Ordering;
+/// Finds the key of a line.
+type Locate<'a> = &'a dyn Fn(&[u8]) -> Range<usize>;
 
 /// One of two inputs that should be sorted.
 struct Side {
     reader: Reader,
     line: Option<Vec<u8>>,
+    /// The part of `line` that it is sorted by.
+    key: Range<usize>,
     previous: Vec<u8>,
     number: u64,
     disordered: bool,
@@ -76,6 +81,7 @@ impl Side {
             .map(|option| option == sorted::CHECK_ORDER);
         Ok(Self {
             reader,
+            key: 0..line.as_ref().map_or(0, Vec::len),
             line,
             previous: Vec::new(),
             number: 1,
@@ -85,17 +91,28 @@ impl Side {
         })
     }
 
+    fn key(&self) -> Option<&[u8]> {
+        Some(&self.line.as_ref()?[self.key.clone()])
+    }
+
     /// Returns whether the next line is the first to be out of order.
-    async fn advance(&mut self, unpaired: bool, compare: Compare<'_>) -> Outcome<bool> {
+    async fn advance(
+        &mut self,
+        unpaired: bool,
+        locate: Locate<'_>,
+        compare: Compare<'_>,
+    ) -> Outcome<bool> {
+        let previous_key = std::mem::take(&mut self.key);
         let mut room = std::mem::replace(&mut self.previous, self.line.take().unwrap_or_default());
         if let Some(next) = self.reader.next_line(self.end).await? {
             room.clear();
             append(&mut room, next);
+            self.key = locate(next);
             self.line = Some(room);
         }
         let checks = !self.disordered && self.checks_order.unwrap_or(unpaired);
-        let is_before = |next: &Vec<u8>| compare(&self.previous, next).is_gt();
-        let is_news = checks && self.line.as_ref().is_some_and(is_before);
+        let is_before = |key| compare(&self.previous[previous_key], key).is_gt();
+        let is_news = checks && self.key().is_some_and(is_before);
         (self.number, self.disordered) = (self.number + 1, self.disordered || is_news);
         Ok(is_news)
     }
@@ -112,7 +129,7 @@ fn report_disorder(cx: &mut Context, args: &Arguments, message: String) -> Outco
 
 /// Which side comes first, until both have ended.
 fn next_order(sides: &[Side; 2], compare: Compare) -> Option<Ordering> {
-    match (&sides[0].line, &sides[1].line) {
+    match (sides[0].key(), sides[1].key()) {
         (None, None) => None,
         (Some(left), Some(right)) => Some(compare(left, right)),
         (left, right) => Some(left.is_none().cmp(&right.is_none())),
@@ -154,7 +171,7 @@ async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
         }
         for index in (0..2).filter(|&index| column == index || column == 2) {
             if sides[index]
-                .advance(totals[0] + totals[1] > 0, &compare)
+                .advance(totals[0] + totals[1] > 0, &|line| 0..line.len(), &compare)
                 .await?
             {
                 report_disorder(
@@ -278,6 +295,12 @@ impl<'a> Joiner<'a> {
             .unwrap_or_default()
     }
 
+    fn locate(&self, file: usize, line: &[u8]) -> Range<usize> {
+        let key = self.key(file, line);
+        let start = key.first().and_then(|first| line.element_offset(first));
+        start.map_or(0..0, |start| start..start + key.len())
+    }
+
     fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
         if self.ignores_case {
             a.iter()
@@ -332,8 +355,8 @@ impl<'a> Joiner<'a> {
         unpaired: bool,
     ) -> Outcome {
         let disordered = side
-            .advance(unpaired, &|a, b| {
-                self.compare(self.key(file, a), self.key(file, b))
+            .advance(unpaired, &|line| self.locate(file, line), &|a, b| {
+                self.compare(a, b)
             })
             .await?;
         if disordered {
@@ -389,8 +412,12 @@ async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
             &mut cx.out,
         );
         for side in &mut sides {
-            side.advance(false, &|_, _| Ordering::Less).await?;
+            side.advance(false, &|_| 0..0, &|_, _| Ordering::Less)
+                .await?;
         }
+    }
+    for (file, side) in sides.iter_mut().enumerate() {
+        side.key = joiner.locate(file, side.line.as_deref().unwrap_or_default());
     }
     let (mut unpaired, mut key, mut groups, shows_pairs) = (
         false,
@@ -398,10 +425,10 @@ async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
         [Group::default(), Group::default()],
         !args.has(join::ONLY_UNPAIRED),
     );
-    while let Some(order) = next_order(&sides, &|a, b| {
-        joiner.compare(joiner.key(0, a), joiner.key(1, b))
-    }) {
-        cx.out.spill().await?;
+    while let Some(order) = next_order(&sides, &|a, b| joiner.compare(a, b)) {
+        if cx.out.is_full() {
+            cx.out.flush().await?;
+        }
         if order.is_ne() {
             let file = usize::from(order.is_gt());
             if shows_unpaired[file] {
@@ -415,16 +442,12 @@ async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
             continue;
         }
         key.clear();
-        append(
-            &mut key,
-            joiner.key(0, sides[0].line.as_deref().unwrap_or_default()),
-        );
+        append(&mut key, sides[0].key().unwrap_or_default());
         groups.iter_mut().for_each(Group::clear);
         for (file, side) in sides.iter_mut().enumerate() {
             while side
-                .line
-                .as_ref()
-                .is_some_and(|line| joiner.compare(joiner.key(file, line), &key).is_eq())
+                .key()
+                .is_some_and(|own| joiner.compare(own, &key).is_eq())
             {
                 joiner.advance(cx, file, side, unpaired).await?;
                 groups[file].add(&side.previous, joiner.end);

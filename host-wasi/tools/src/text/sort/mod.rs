@@ -3,7 +3,7 @@ mod refine;
 
 use crate::support::prelude::*;
 use key::{Key, Rules, compare_lines};
-use refine::Line;
+use refine::{BATCH, Line, warm};
 use tellin_text::bytes::same;
 
 options! {
@@ -249,7 +249,8 @@ async fn sort(cx: &mut Context, args: &Arguments) -> Outcome {
             .map_err(|error| format!("open failed: {}: {error}", maybe_quote(path)))?;
     }
     let mut previous = None;
-    for line in sorted.iter().map(|line| line.text(&all)) {
+    for line in sorted.chunks(BATCH).flat_map(|batch| warm(&all, batch)) {
+        let line = line.text(&all);
         let repeats = |previous| {
             if is_plain {
                 same(previous, line)

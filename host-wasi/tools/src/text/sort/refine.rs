@@ -9,6 +9,8 @@ use tellin_os::Os;
 
 /// How many bytes of text an ordinal holds. Its last byte says how many were there, or one more if the text goes on.
 const STRIDE: usize = 7;
+/// How many lines to [`warm`] at a time.
+pub const BATCH: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct Line {
@@ -55,6 +57,20 @@ impl Line {
     }
 }
 
+/// Reads both ends of each line, ahead of the work on them. Sorted lines lie all over memory, and this way their cache
+/// misses overlap instead of coming one by one.
+pub fn warm<Batch: AsRef<[Line]>>(all: &[u8], batch: Batch) -> Batch {
+    let ends = |line: &Line| all[line.start as usize] ^ all[line.end as usize];
+    std::hint::black_box(
+        batch
+            .as_ref()
+            .iter()
+            .map(ends)
+            .fold(0, |sum, ends| sum ^ ends),
+    );
+    batch
+}
+
 /// Lines that tie on every key before `key`, and on what has been read of that one.
 struct Run {
     lines: Range<usize>,
@@ -66,7 +82,8 @@ struct Run {
 fn assign(all: &[u8], lines: &mut [Line], key: &Key, started: bool) -> bool {
     let is_text = key.rules.kind == Kind::Text && !key.rules.dictionary && !key.rules.printable;
     let flip = if key.rules.reverse { u64::MAX } else { 0 };
-    lines.iter_mut().all(|line| {
+    let mut lines = lines.chunks_mut(BATCH).flat_map(|batch| warm(all, batch));
+    lines.all(|line| {
         if !started {
             let range = key.locate(line.text(all));
             (line.key_start, line.key_end) = (
