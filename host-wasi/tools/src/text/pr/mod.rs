@@ -220,6 +220,23 @@ impl Printer<'_> {
         1 + usize::from(self.args.has(opt::DOUBLE_SPACE))
     }
 
+    fn runs_down(&self) -> bool {
+        self.layout.columns > 1 && !self.layout.is_merge && !self.args.has(opt::ACROSS)
+    }
+
+    /// The empty lines before a form feed, on a page with `count` lines of the `most` that fit. GNU's pr spaces out the
+    /// row in which it finds that no line is left.
+    fn lines_before_feed(&self, count: usize, most: usize) -> usize {
+        let last_row_is_whole = self.layout.is_merge || count.is_multiple_of(self.layout.columns);
+        if count == 0 {
+            self.spacing()
+        } else if self.runs_down() || (count < most && last_row_is_whole) {
+            self.spacing() - 1
+        } else {
+            0
+        }
+    }
+
     fn heading(&self, date: &[u8], title: &[u8], page: u64, out: &mut Writer) {
         let (page, margin) = (format!("Page {page}"), self.layout.margin);
         let room = self
@@ -277,8 +294,7 @@ impl Printer<'_> {
             out.put(&b"\n".repeat(self.spacing()));
         }
         // Columns that run downwards end without their empty line.
-        let runs_down = layout.columns > 1 && !layout.is_merge && !self.args.has(opt::ACROSS);
-        let dropped = if runs_down && rows > 0 {
+        let dropped = if self.runs_down() && rows > 0 {
             self.spacing() - 1
         } else {
             0
@@ -331,7 +347,11 @@ impl Printer<'_> {
                 });
                 let printed = self.print_body(&self.deal(pages), number, &mut cx.out);
                 match self.has_headings {
-                    true if args.has(opt::FORM_FEED) => cx.out.push(FORM_FEED),
+                    true if args.has(opt::FORM_FEED) => {
+                        let lines = self.lines_before_feed(count as usize, most);
+                        cx.out.put(&b"\n".repeat(lines));
+                        cx.out.push(FORM_FEED);
+                    }
                     true => cx.out.put(
                         &b"\n".repeat((rows * self.spacing()).saturating_sub(printed) + HEADING),
                     ),
