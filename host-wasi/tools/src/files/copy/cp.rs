@@ -254,7 +254,11 @@ impl Copier<'_> {
         }
         let backup = self.clearing.back_up(&*os, from, to)?;
         let only_links = args.has_any(&[opt::LINK, opt::SYMBOLIC_LINK]);
-        let replaces = !writes_through
+        // The links that are kept are the source's, so the other names of `to` must not get its new contents.
+        let parts_from_links = self.preserved.links
+            && !args.has(opt::ATTRIBUTES_ONLY)
+            && os.stat(to).is_ok_and(|old| old.links > 1);
+        let replaces = (!writes_through || parts_from_links)
             && (removes || !only_links || args.has(opt::FORCE))
             && os.lstat(to).is_ok();
         if args.has(target::VERBOSE) {
