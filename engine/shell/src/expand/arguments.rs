@@ -82,10 +82,7 @@ impl Shell {
                     if let [segment] = &*word.segments
                         && let Some(value) = self.peek(segment) =>
                 {
-                    if segment.quoted
-                        || word.is_single
-                        || (!value.is_empty() && self.stays_whole(value))
-                    {
+                    if self.is_one_field(word, segment, value) {
                         fields.push(value.to_text());
                     } else if let Some(count) = self.split_plainly(segment, value, fields) {
                         self.fuel.spend(count);

@@ -170,18 +170,14 @@ impl Shell {
     pub(crate) fn peek_argument<'a>(&'a self, argument: &'a Argument) -> Option<Peek<'a>> {
         match argument {
             Argument::Constant(text) => Some(Peek::Text(text)),
-            Argument::Word(word) if let [segment] = &*word.segments => {
-                self.peek(segment).filter(|&value| {
-                    segment.quoted
-                        || word.is_single
-                        || (!value.is_empty() && self.stays_whole(value))
-                })
-            }
+            Argument::Word(word) if let [segment] = &*word.segments => self
+                .peek(segment)
+                .filter(|&value| self.is_one_field(word, segment, value)),
             _ => None,
         }
     }
 
-    /// The same for an argument of any number of pieces.
+    /// As [`Self::peek_argument`], for an argument of any number of pieces.
     pub(crate) fn peek_field(&self, argument: &Argument) -> Option<Str> {
         match self.peek_argument(argument) {
             Some(value) => Some(value.to_text()),
@@ -219,6 +215,12 @@ impl Shell {
                 .with_bytes(|more| (more.len() <= MAX_PEEKED).then(|| text.push(more)))?;
         }
         Some(text)
+    }
+
+    /// Whether `value`, that of the only `segment` of `word`, gives exactly one field.
+    #[inline(always)]
+    pub(super) fn is_one_field(&self, word: &Word, segment: &Segment, value: Peek) -> bool {
+        segment.quoted || word.is_single || (!value.is_empty() && self.stays_whole(value))
     }
 
     /// Whether a value without quotes is neither split nor taken for a pattern.

@@ -24,13 +24,20 @@ pub fn load(bytes: &[u8]) -> Lanes {
     match bytes.first_chunk() {
         Some(full) => Lanes::from_array(*full),
         None => {
-            let high = bytes.last_chunk().map_or(0, |last| {
-                u64::from_le_bytes(*last).unbounded_shr(8 * (LANES - bytes.len()) as u32)
-            });
-            let words = u64x2::from_array([first_word(bytes).to_le(), high.to_le()]);
+            let (low, high) = two_words(bytes);
+            let words = u64x2::from_array([low.to_le(), high.to_le()]);
             Lanes::from_ne_bytes(words.to_ne_bytes())
         }
     }
+}
+
+/// At most sixteen bytes as two words, with zeros for those that are missing.
+#[inline(always)]
+pub(crate) fn two_words(bytes: &[u8]) -> (u64, u64) {
+    let high = bytes.last_chunk().map_or(0, |last| {
+        u64::from_le_bytes(*last).unbounded_shr(8 * (LANES - bytes.len()) as u32)
+    });
+    (first_word(bytes), high)
 }
 
 /// The first eight bytes from the lowest up, with zeros for those that are missing.

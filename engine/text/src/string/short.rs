@@ -1,6 +1,8 @@
 //! Strings that fit in two machine words. They are built and compared in registers, since a call to `memcpy` or
 //! `memcmp` costs more than the work, above all in WebAssembly.
 
+use crate::bytes::two_words;
+
 pub const CAPACITY: usize = 16;
 
 /// A whole word, so that a string moves as words. Its unused values serve the enums that hold one as their tags.
@@ -43,7 +45,7 @@ impl Short {
     /// `None` if it does not fit.
     #[inline(always)]
     pub fn new(text: &[u8]) -> Option<Self> {
-        let (low, high) = (text.len() <= CAPACITY).then(|| load(text))?;
+        let (low, high) = (text.len() <= CAPACITY).then(|| two_words(text))?;
         Some(Self::from_words(low, high, text.len()))
     }
 
@@ -75,7 +77,7 @@ impl Short {
         if length > CAPACITY {
             return false;
         }
-        let ((low, high), (next, last)) = (self.words(), load(more));
+        let ((low, high), (next, last)) = (self.words(), two_words(more));
         *self = match self.length as u32 * 8 {
             0 => Self::from_words(next, last, length),
             bits @ ..64 => Self::from_words(
@@ -96,34 +98,13 @@ impl PartialEq for Short {
     }
 }
 
-/// Up to 16 bytes as two words, read in pieces that may overlap.
-#[inline(always)]
-fn load(text: &[u8]) -> (u64, u64) {
-    let length = text.len() as u32;
-    if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
-        let high = u64::from_le_bytes(*last).unbounded_shr(8 * (16 - length));
-        (u64::from_le_bytes(*first), high)
-    } else if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
-        let word = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
-        (word(first) | word(last) << (8 * (length - 4)), 0)
-    } else if text.is_empty() {
-        (0, 0)
-    } else {
-        let placed = |at: usize| u64::from(text[at]) << (8 * at);
-        (
-            placed(0) | placed(text.len() / 2) | placed(text.len() - 1),
-            0,
-        )
-    }
-}
-
 /// `left == right`, with no call if they are short or lie in the same place.
 #[inline]
 pub fn same_bytes(left: &[u8], right: &[u8]) -> bool {
     left.len() == right.len()
         && match (left, right) {
             ([left], [right]) => left == right,
-            _ if left.len() <= CAPACITY => load(left) == load(right),
+            _ if left.len() <= CAPACITY => two_words(left) == two_words(right),
             _ => std::ptr::eq(left, right) || left == right,
         }
 }
