@@ -13,6 +13,9 @@ use std::os::fd::{FromRawFd, IntoRawFd};
 use std::time::Duration;
 use tellin_os::{Errno, Fd, OpenOptions, Protocol, Result, SeekFrom, TerminalMode, Watch};
 
+/// A longer here document gets a file.
+pub const LONGEST_PIPED: usize = libc::PIPE_BUF;
+
 /// Lends `fd` to the standard library.
 pub fn file(fd: Fd) -> Result<ManuallyDrop<File>> {
     if fd < 0 {
@@ -134,7 +137,7 @@ pub fn ready(watches: &mut [Watch], deadline: Option<Duration>) -> Result<usize>
 }
 
 pub fn open_bytes(contents: &[u8]) -> Result<Fd> {
-    let (fd, filled) = if contents.len() <= libc::PIPE_BUF {
+    let (fd, filled) = if contents.len() <= LONGEST_PIPED {
         let (reader, writer) = platform::pipe()?;
         (reader, write_all(writer, contents).and(close(writer)))
     } else {

@@ -108,7 +108,7 @@ impl Os for NativeOs {
 
     fn dup2(&self, from: Fd, to: Fd) -> Result<()> {
         let _ = streams::release(to);
-        descriptors::dup2(from, to)
+        descriptors::dup2(from, to).inspect(|()| streams::follow_copy(from, to))
     }
 
     fn closes_on_exec(&self, fd: Fd) -> Result<bool> {
@@ -120,7 +120,7 @@ impl Os for NativeOs {
     }
 
     fn open_bytes(&self, contents: &[u8]) -> Result<Fd> {
-        descriptors::open_bytes(contents)
+        descriptors::open_bytes(contents).inspect(|&fd| streams::foresee(fd, contents))
     }
 
     fn connect(&self, protocol: Protocol, host: &[u8], port: &[u8]) -> Result<Fd> {

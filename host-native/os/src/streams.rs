@@ -1,12 +1,15 @@
 //! Batches line-sized reads and writes, in ways that no other process can tell from unbatched ones.
 //!
 //! A line is read from a regular file by reading a block, and the offset is put back before anything could observe
-//! it. Of consecutive writes to a file or pipe the first goes straight through, so that errors show, and the rest
+//! it. Those of a short here document come from memory, and are taken out of its pipe at such a time.
+//!
+//! Of consecutive writes to a file or pipe the first goes straight through, so that errors show, and the rest
 //! are held until the process does anything else.
 
 use crate::{descriptors, files, platform};
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::io::Read;
 use std::mem::ManuallyDrop;
 use tellin_os::{Errno, Fd, FileKind, Result, SeekFrom};
 
@@ -18,6 +21,8 @@ enum Target {
     /// With its device and inode.
     File(u64, u64),
     Pipe,
+    /// A pipe that this process has filled with the block, and has not shared.
+    Document,
     /// /dev/null, which needs no writing to.
     Null,
     Other,
@@ -92,6 +97,26 @@ pub fn release(fd: Fd) -> Result<()> {
     })
 }
 
+/// Notes all that `fd` holds, which has just been made for a here document.
+pub fn foresee(fd: Fd, contents: &[u8]) {
+    if contents.len() <= descriptors::LONGEST_PIPED {
+        with(|streams| {
+            streams.unread();
+            streams.reader = Some((fd, Target::Document));
+            streams.block.extend_from_slice(contents);
+        });
+    }
+}
+
+/// A here document is read through the copy that a redirection makes of it.
+pub fn follow_copy(from: Fd, to: Fd) {
+    with(|streams| {
+        if streams.reader == Some((from, Target::Document)) {
+            streams.reader = Some((to, Target::Document));
+        }
+    });
+}
+
 pub fn write(fd: Fd, bytes: &[u8]) -> Result<usize> {
     with(|streams| streams.write(fd, bytes))
 }
@@ -140,9 +165,12 @@ impl Streams {
     }
 
     fn unread(&mut self) {
-        if let Some((fd, _)) = self.reader.take() {
+        if let Some((fd, target)) = self.reader.take() {
             let ahead = self.block.len() - self.consumed;
-            if ahead > 0 {
+            if target == Target::Document {
+                let used = &mut self.block[..self.consumed];
+                let _ = descriptors::file(fd).map(|mut pipe| pipe.read_exact(used));
+            } else if ahead > 0 {
                 let _ = descriptors::seek(fd, SeekFrom::Current(-(ahead as i64)));
             }
             self.block.clear();
@@ -162,7 +190,7 @@ impl Streams {
                 // Larger writes to a pipe may be split, which would let another writer cut into a line.
                 Target::Pipe => libc::PIPE_BUF,
                 Target::Null => return Ok(bytes.len()),
-                Target::Other => 0,
+                Target::Document | Target::Other => 0,
             };
             if self.held.len() + bytes.len() > capacity {
                 self.flush();
@@ -174,7 +202,7 @@ impl Streams {
         }
         self.flush();
         self.take_failure(fd)?;
-        if self.reader.is_some() {
+        if matches!(self.reader, Some((_, Target::File(..)))) {
             let target = self.target(fd);
             if self.is_reading(target) {
                 self.unread();
@@ -242,6 +270,10 @@ impl Streams {
         }
         if self.consumed == self.block.len() {
             self.flush();
+            if self.is_reading(Target::Document) {
+                self.unread();
+                return read_bytewise(fd, delimiter, limit, line);
+            }
             self.block
                 .resize((self.block.len() * 2).clamp(FIRST_BLOCK, LARGEST_BLOCK), 0);
             let count = descriptors::read(fd, &mut self.block);
