@@ -47,6 +47,7 @@ fn as_text(script: &[u8]) -> String {
     )
 }
 
+#[inline(never)]
 pub fn run(settings: &Settings, path: &Path) -> Result<i32, String> {
     socket::check_length(path)?;
     let command = as_text(settings.line.shell_args.last().map_or(&[], Vec::as_slice));

@@ -61,6 +61,7 @@ fn opener(host: Host, held: Virtual) -> Option<Open> {
     }
 }
 
+/// The modes are never inlined here, where their code and their stack would cost every start some page faults.
 fn dispatch(name: &'static str, args: Vec<Vec<u8>>, held: Virtual) -> Result<i32, String> {
     if tellin_agent::is_subcommand(&args) {
         return Ok(native_host::run_directly(&args, &[]));

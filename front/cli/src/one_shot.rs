@@ -123,6 +123,7 @@ impl Destination {
 }
 
 /// `budgeted` is false when another shell will see this one's output first.
+#[inline(never)]
 pub fn run(settings: &Settings, agent: bool, budgeted: bool) -> Result<i32, String> {
     let line = &settings.line;
     let capture = |label| {

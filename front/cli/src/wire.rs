@@ -142,6 +142,7 @@ fn wake_for_network(session: &dyn Session) {
     }
 }
 
+#[inline(never)]
 pub fn serve(settings: &Settings) -> Result<i32, String> {
     signals::catch_broken_pipes();
     let (mut snapshot, mut opened) = (receive().unwrap_or_default(), None);

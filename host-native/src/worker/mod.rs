@@ -46,7 +46,7 @@ struct Link {
 /// A shell with this process's environment, and `added`.
 fn new_shell(added: &[CString]) -> Shell {
     let pair = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-        CString::new([name.as_bytes(), b"=", value.as_bytes()].concat()).ok()
+        CString::from_vec_with_nul([name.as_bytes(), b"=", value.as_bytes(), b"\0"].concat()).ok()
     };
     let env: Vec<CString> = std::env::vars_os()
         .filter_map(pair)

@@ -41,6 +41,7 @@ impl Launcher for Gate {
 }
 
 /// Runs inside.
+#[inline(never)]
 pub fn run_shell() -> Result<i32, String> {
     let editor = |args: &[Vec<u8>]| {
         // A failure is told on the terminal by the other side.

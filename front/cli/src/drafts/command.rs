@@ -103,6 +103,7 @@ fn parse(args: &[Vec<u8>]) -> Result<Command, String> {
 }
 
 /// `args` are those after `draft`.
+#[inline(never)]
 pub fn run(own_name: &'static str, args: &[Vec<u8>]) -> Result<i32, String> {
     if args
         .iter()

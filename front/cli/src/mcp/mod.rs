@@ -39,6 +39,7 @@ struct Greeting {
     draft: Option<draft::Terms>,
 }
 
+#[inline(never)]
 pub fn serve(settings: Settings) -> Result<i32, String> {
     let failed = |error: io::Error| format!("--mcp: {error}");
     let (link, far_end) = UnixStream::pair().map_err(failed)?;

@@ -46,6 +46,7 @@ pub struct Server<'a> {
     buffer: Vec<u8>,
 }
 
+#[inline(never)]
 pub fn serve(settings: &Settings, path: &Path) -> Result<i32, String> {
     signals::catch_signals();
     if path == Path::new("-") {

@@ -105,6 +105,7 @@ fn quoted(text: &[u8]) -> Vec<u8> {
     .concat()
 }
 
+#[inline(never)]
 pub fn converse(settings: &Settings) -> Result<i32, String> {
     let mut driver = Driver::new(0);
     driver.catch_strays(Echo::default());
