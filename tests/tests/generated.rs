@@ -140,6 +140,33 @@ const PROCESSES: Grammar = &[
     ]),
 ];
 
+/// Text for `eval` that is expanded with no tree, arithmetic with names and operators from expansions, and long `case`s.
+#[rustfmt::skip]
+const TEXTS: Grammar = &[
+    ('V', 9, &["a", "b", "c", "n", "unset", "1", "v_3", "op", "list"]),
+    ('X', 7, &["a", "b", "c", "v_3", "n", "IFS", "list"]),
+    ('E', 11, &[
+        "1", "-2", "n", "$n", "v_$n", "${name}_3", "unset", "list[2]", "0x$n", "$#", "10#0$n", "%E + %E", "%E $op (%E)", "%E / n", "$((%E))", "(%E ? %E : %E)", "(v_$n += %E)",
+    ]),
+    ('W', 21, &[
+        "w", "$%V", "${%V}", "\"$%V\"", "\"-$%V \\$\\a\"", "'q r'", "''", "\\'", "${%V:-d}", "${%V+x}", "\"${%V:+x}${%V-}\"", "\"$@\"", "$#", "${10}", "$12", "=", "!", "]", "~", "f*", "{x,y}",
+        "%W%W", "$((%E))", "\"$((%E))\"",
+    ]),
+    ('S', 5, &[" ", ";", " ; ", "\n", ";\n\t"]),
+    ('L', 12, &[
+        "%X=%W", "%X=%W%S%X=%W%S", "%X=%W%S%X=$%X%S%X=%W", "%X=%W show %W", "%X=%W%S%X=%W%Sshow \"$a\"", "show %W  %W ", "set -- %W %W", "[ %W = %W ]", "$b show %W",
+        "local %X=%W", "return $n", "! false",
+    ]),
+    ('J', 8, &["break", "continue", "return 3", "false", "show $i", "! break", "false && :", ""]),
+    ('C', 5, &[
+        "read -rd '' text <<'END'\n%L\nEND\nf() { eval \"$text\"; show $? \"$_\" \"$@\"; }; f \"$@\"",
+        "read -rd '' text <<'END'\n%L\nEND\nf() { eval \"$text\"; }; ( trap 'show \"$BASH_COMMAND\"' EXIT; set -%O; f 1; show \"$a\"; eval false  $n; exit )",
+        "show $((%E)) $((%E))", ": $((%E)); show \"$_\"",
+        "f() { case $i in 1) %J;; 2) %J;& 3) %J;; a);; b);; c);; d);; e);; f);; g);; h);; *) %J;; esac; }; for i in 1 2 4; do f; show $?; ( set -e; f || show $?; f; show on ); done",
+    ]),
+    ('O', 4, &["e", "u", "f", "a"]),
+];
+
 fn generate(grammar: Grammar, random: &mut Rng, form: &str, depth: u32, out: &mut String) {
     let mut characters = form.chars().peekable();
     while let Some(character) = characters.next() {
@@ -230,6 +257,15 @@ fn fast_paths_do_what_bash_does() {
     compare(
         SHORTCUTS,
         &format!("( {start}; %C; %C; show \"$a\" \"$b\" \"$c\" \"$long\" ); echo $?"),
+    );
+}
+
+#[test]
+fn text_that_is_worked_out_does_what_it_does_in_bash() {
+    let start = "HOME=/h name=v op=- v_3=5";
+    compare(
+        TEXTS,
+        &format!("( {start}; %C; %C; declare -p a b c n v_3 list ); echo $?"),
     );
 }
 

@@ -131,12 +131,12 @@ impl Fs {
             (Kind::File, Place::Node(id)) if matches!(&self.nodes[*id].body, Body::Unloaded(at) if at == path) => {
                 Ok(true)
             }
-            (Kind::File, _) => self.has_same_bytes(&before.place, &after.place, old.size),
+            (Kind::File, _) => self.has_same(&before.place, &after.place, old.size),
             _ => Ok(true),
         }
     }
 
-    fn has_same_bytes(&self, left: &Place, right: &Place, size: u64) -> Result<bool> {
+    fn has_same(&self, left: &Place, right: &Place, size: u64) -> Result<bool> {
         // A mounted file that may not be read can still be replaced.
         let (Ok(left), Ok(right)) = (self.open_to_read(left), self.open_to_read(right)) else {
             return Ok(false);

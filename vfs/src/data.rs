@@ -41,7 +41,7 @@ impl Data {
             .sum()
     }
 
-    pub fn has_same_bytes(&self, other: &Self) -> bool {
+    pub fn has_same(&self, other: &Self) -> bool {
         let is_same = |index| {
             let (ours, theirs) = (self.chunk(index), other.chunk(index));
             let common = ours.len().min(theirs.len());

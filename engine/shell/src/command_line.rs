@@ -2,7 +2,6 @@
 
 use crate::options::{Family, Opt};
 use crate::values::Str;
-use bstr::ByteSlice;
 
 #[derive(Clone)]
 pub(crate) enum Script {
@@ -32,15 +31,17 @@ pub struct Startup {
 
 /// Whether a shell that was started as `program` stands in for bash.
 pub fn is_named_bash(program: &[u8]) -> bool {
-    matches!(program.rsplit_str("/").next(), Some(b"bash" | b"-bash"))
+    matches!(last_name(program), b"bash" | b"-bash")
+}
+
+fn last_name(path: &[u8]) -> &[u8] {
+    path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
 }
 
 impl Startup {
     fn new(program: &[u8]) -> Self {
         let (program, login) = (Str::from(program), program.starts_with(b"-"));
-        let options = Vec::from_iter(
-            (program.rsplit_str("/").next() == Some(b"sh")).then_some((Opt::POSIX, true)),
-        );
+        let options = Vec::from_iter((last_name(&program) == b"sh").then_some((Opt::POSIX, true)));
         let (name, arguments) = (program.clone(), Vec::new());
         Self {
             script: Script::Input,

@@ -1,7 +1,7 @@
 //! What a host uses to make a shell, drive it and add to it.
 
 use crate::builtins::BUILTINS;
-use crate::code::{Check, Code, Instruction, Op, Simple};
+use crate::code::{Op, Simple};
 use crate::flow::Flow;
 use crate::options::Opt;
 use crate::process::{Child, DEFAULT_PATH};
@@ -240,23 +240,8 @@ impl Shell {
     fn run_words<'a>(&'a mut self, words: &'a [Str], is_last: bool) -> Task<'a, Result<i32, Flow>> {
         Box::pin(async move {
             let op = Op::Simple(Box::new(Simple::of_words(words.iter().cloned())));
-            let instruction = Instruction {
-                op,
-                line: self.position.line,
-                check: Check::Applies,
-                waits: false,
-                source: None,
-                after: [1; 2],
-            };
-            self.run(
-                &Rc::new(Code {
-                    instructions: vec![instruction],
-                    ..Code::default()
-                }),
-                is_last,
-            )
-            .await
-            .map(|()| self.last.status)
+            let code = self.compiler().lone(op);
+            self.run(&code, is_last).await.map(|()| self.last.status)
         })
     }
 

@@ -3,6 +3,7 @@
 use crate::cursor::{Dialect, MAX_NESTING, Parser, Text};
 use crate::tree::{Part, Word};
 use std::ops::Range;
+use tellin_text::bytes::find_near;
 
 pub const MAX_WORDS: u64 = 10_000_000;
 const MAX_BYTES: u64 = 256 << 20;
@@ -44,7 +45,7 @@ impl Braces {
         if !word
             .parts()
             .iter()
-            .any(|part| matches!(part, Part::Literal(text) if text.contains(&b'{')))
+            .any(|part| matches!(part, Part::Literal(text) if find_near(b'{', text).is_some()))
         {
             return None;
         }

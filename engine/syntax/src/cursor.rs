@@ -4,9 +4,10 @@ use crate::error::{Result, Site, SyntaxError};
 use crate::limits::Counts;
 use crate::parser::PendingDocument;
 use crate::tree::Word;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use tellin_text::Str;
+use tellin_text::bytes::{append, find_near};
 
 pub const MAX_NESTING: u32 = 500;
 
@@ -23,8 +24,8 @@ impl Lines for Text<'_> {
     fn read_line(&mut self, buffer: &mut Vec<u8>) {
         let (line, rest) = self
             .0
-            .split_at(memchr::memchr(b'\n', self.0).map_or(self.0.len(), |at| at + 1));
-        buffer.extend_from_slice(line);
+            .split_at(find_near(b'\n', self.0).map_or(self.0.len(), |at| at + 1));
+        append(buffer, line);
         self.0 = rest;
     }
 }
@@ -79,7 +80,7 @@ pub struct Parser<'a> {
     pub(crate) documents: Vec<PendingDocument>,
     pub(crate) aliases: Vec<ActiveAlias>,
     /// Places where `((` proved to open subshells. Trying each once keeps nested ones from taking exponential time.
-    pub(crate) not_arithmetic: HashSet<usize>,
+    pub(crate) not_arithmetic: BTreeSet<usize>,
     /// If wanted: each outermost piece of text that is printed in another form, with that form.
     pub(crate) respellings: Option<Vec<(Range<usize>, Vec<u8>)>>,
     /// Faults that do not stop the script, with their lines.
@@ -103,7 +104,7 @@ impl<'a> Parser<'a> {
             in_document: false,
             documents: Vec::new(),
             aliases: Vec::new(),
-            not_arithmetic: HashSet::new(),
+            not_arithmetic: BTreeSet::new(),
             respellings: None,
             warnings: Vec::new(),
         }
@@ -146,7 +147,7 @@ impl<'a> Parser<'a> {
             self.lines.read_line(&mut self.buffer);
         }
         self.ended = self.buffer.len() == start;
-        if memchr::memchr(0, &self.buffer[start..]).is_some() {
+        if find_near(0, &self.buffer[start..]).is_some() {
             let line = self.buffer.split_off(start);
             self.buffer
                 .extend(line.into_iter().filter(|&byte| byte != 0));
@@ -269,24 +270,31 @@ impl<'a> Parser<'a> {
         for place in later_lines.chain(alias_ends) {
             *place = *place + text.len() - range.len();
         }
-        self.buffer.splice(range, text.iter().copied());
+        if text.is_empty() {
+            self.buffer.drain(range);
+        } else {
+            self.buffer.splice(range, text.iter().copied());
+        }
     }
 
     /// Skips blanks and a comment.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn skip_blanks(&mut self) {
-        self.at += self.run_length(0, |byte| byte == b' ' || byte == b'\t');
+        while let Some(b' ' | b'\t') = self.buffer.get(self.at) {
+            self.at += 1;
+        }
         if matches!(self.buffer.get(self.at), None | Some(b'\\' | b'#')) {
             self.skip_further();
         }
     }
 
     /// Goes on through a continuation, a new line or a comment.
+    #[inline(never)]
     fn skip_further(&mut self) {
         self.at += self.scan(0, |byte| byte == b' ' || byte == b'\t');
         if self.peek() == Some(b'#') {
             let rest = &self.buffer[self.at..];
-            self.at += memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+            self.at += find_near(b'\n', rest).unwrap_or(rest.len());
         }
     }
 

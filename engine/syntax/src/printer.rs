@@ -40,6 +40,12 @@ pub fn chain(chain: &Chain) -> Vec<u8> {
     Printer::run(|printer| printer.chain(chain))
 }
 
+/// The commands in `text`, or nothing if it does not parse.
+pub fn script(text: &[u8]) -> Vec<u8> {
+    let parsed = Parser::new(&mut Text(text), &Printed, 1).whole_script();
+    parsed.map_or_else(|_| Vec::new(), |commands| list(&commands))
+}
+
 #[derive(Default)]
 struct Printer {
     out: Vec<u8>,

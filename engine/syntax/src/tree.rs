@@ -1,5 +1,6 @@
 //! What the parser produces.
 
+use smallvec::SmallVec;
 use std::cell::OnceCell;
 use std::rc::Rc;
 use tellin_text::Str;
@@ -28,7 +29,7 @@ pub struct Pipeline {
     pub negated: bool,
     pub timed: Option<Timing>,
     /// Empty after a lone `!` or `time`.
-    pub stages: Vec<Rc<Command>>,
+    pub stages: SmallVec<[Rc<Command>; 1]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -198,6 +199,9 @@ pub enum Part {
     /// Text in single quotes or after a backslash.
     Quoted(Str),
     DoubleQuoted(Vec<Part>),
+    /// `$name` or `${name}`, which needs no memory of its own.
+    Named(Str),
+    /// Any other `${..}`.
     Parameter(Rc<Parameter>),
     Substitution(Rc<List>),
     /// The text between backquotes, unescaped, and its line. Bash finds faults in it only when it runs.
@@ -280,6 +284,31 @@ pub enum ReplaceScope {
     Suffix,
 }
 
+impl Part {
+    /// The name of the parameter that it expands.
+    pub fn parameter_name(&self) -> Option<&Str> {
+        match self {
+            Self::Named(name) => Some(name),
+            Self::Parameter(parameter) => Some(&parameter.name),
+            _ => None,
+        }
+    }
+}
+
+impl From<Parameter> for Part {
+    #[inline]
+    fn from(parameter: Parameter) -> Self {
+        match (
+            &parameter.subscript,
+            parameter.indirect,
+            &parameter.operation,
+        ) {
+            (None, false, Operation::Value) => Self::Named(parameter.name),
+            _ => Self::Parameter(Rc::new(parameter)),
+        }
+    }
+}
+
 impl Word {
     pub fn new(mut parts: Vec<Part>, source: &[u8]) -> Self {
         match &parts[..] {
@@ -300,12 +329,28 @@ impl Word {
         }
     }
 
+    pub(crate) fn into_parts(self) -> Vec<Part> {
+        match self.0 {
+            Form::Plain(part) => vec![part],
+            Form::Composite(composite) => composite.0,
+        }
+    }
+
     /// As it was written.
     #[inline]
     pub fn source(&self) -> &[u8] {
         match &self.0 {
             Form::Plain(_) => self.literal().unwrap_or_default(),
             Form::Composite(composite) => &composite.1,
+        }
+    }
+
+    /// The same from `start` on, which shares its storage.
+    pub fn source_from(&self, start: usize) -> Str {
+        match &self.0 {
+            Form::Plain(Part::Literal(text)) => text.part(&text[start..]),
+            Form::Plain(_) => Str::EMPTY,
+            Form::Composite(composite) => composite.1.part(&composite.1[start..]),
         }
     }
 

@@ -14,4 +14,4 @@ pub mod regex;
 pub mod stream;
 mod string;
 
-pub use string::{Str, same_bytes};
+pub use string::Str;

@@ -106,7 +106,7 @@ impl Fs {
             return true;
         }
         match (&earlier.body, &present.body) {
-            (Body::File(old), Body::File(new)) => !old.has_same_bytes(new),
+            (Body::File(old), Body::File(new)) => !old.has_same(new),
             (Body::Symlink(old), Body::Symlink(new))
             | (Body::Unloaded(old), Body::Unloaded(new)) => old != new,
             (Body::Unloaded(_), _) => self.tracker.differences.all.contains_key(spot),

@@ -10,6 +10,7 @@ use std::ffi::CString;
 use std::rc::Rc;
 use tellin_syntax::tree::CommandKind;
 use tellin_syntax::{Parser, Text, is_name, printer};
+use tellin_text::bytes::find_near;
 
 const FUNCTION_PREFIX: &[u8] = b"BASH_FUNC_";
 const FUNCTION_SUFFIX: &[u8] = b"%%";
@@ -17,9 +18,11 @@ const FUNCTION_SUFFIX: &[u8] = b"%%";
 impl Shell {
     pub(crate) fn import_environment(&mut self, environment: &[CString]) {
         for pair in environment {
-            let Some((name, value)) = pair.to_bytes().split_once_str("=") else {
+            let text = pair.to_bytes();
+            let Some(equals) = find_near(b'=', text) else {
                 continue;
             };
+            let (name, value) = (&text[..equals], &text[equals + 1..]);
             if let Some(name) = name
                 .strip_prefix(FUNCTION_PREFIX)
                 .and_then(|name| name.strip_suffix(FUNCTION_SUFFIX))

@@ -2,14 +2,14 @@
 
 mod parse;
 
-pub use parse::parse;
+pub use parse::{is_in_operand, number, parse, parse_into};
 
 use crate::variables::Symbol;
 
 /// Stands in an expression's text for each `$expansion`. No script or value can hold this byte.
 pub const HOLE: u8 = 0;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Expression {
     pub steps: Vec<Step>,
     /// Whether any of them changes a variable.

@@ -6,36 +6,23 @@ use tellin_syntax::{MAX_NESTING, name_length};
 
 type Result<T> = std::result::Result<T, Fault>;
 
-/// Each operator and how tightly it binds. Longer spellings come before their prefixes.
-const BINARY: [(&str, Binary, u8); 17] = [
-    ("**", Binary::Power, 11),
-    ("*", Binary::Multiply, 10),
-    ("/", Binary::Divide, 10),
-    ("%", Binary::Remainder, 10),
-    ("+", Binary::Add, 9),
-    ("-", Binary::Subtract, 9),
-    ("<<", Binary::ShiftLeft, 8),
-    (">>", Binary::ShiftRight, 8),
-    ("<=", Binary::LessOrEqual, 7),
-    (">=", Binary::GreaterOrEqual, 7),
-    ("<", Binary::Less, 7),
-    (">", Binary::Greater, 7),
-    ("==", Binary::Equal, 6),
-    ("!=", Binary::NotEqual, 6),
-    ("&", Binary::And, 5),
-    ("^", Binary::Xor, 4),
-    ("|", Binary::Or, 3),
-];
+/// How tightly these bind, beside the operators of [`binary_at`].
 const LOGICAL_AND: u8 = 2;
 const LOGICAL_OR: u8 = 1;
 
 pub fn parse(text: &[u8], symbols: &Symbols) -> Result<Expression> {
+    parse_into(Vec::new(), text, symbols)
+}
+
+/// The same, in the memory of earlier steps.
+pub fn parse_into(mut steps: Vec<Step>, text: &[u8], symbols: &Symbols) -> Result<Expression> {
+    steps.clear();
     Parser {
         text,
         at: 0,
         token: 0,
         symbols,
-        steps: Vec::new(),
+        steps,
         holes: 0,
         depth: 0,
     }
@@ -73,11 +60,11 @@ impl Parser<'_> {
     }
 
     /// The text from the next token on.
+    #[inline(always)]
     fn rest(&mut self) -> &[u8] {
-        self.at += self.text[self.at..]
-            .iter()
-            .take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n'))
-            .count();
+        while let Some(b' ' | b'\t' | b'\n') = self.text.get(self.at) {
+            self.at += 1;
+        }
         &self.text[self.at..]
     }
 
@@ -86,14 +73,16 @@ impl Parser<'_> {
         self.at += length;
     }
 
-    fn eat(&mut self, token: &str) -> bool {
-        let found = self.rest().starts_with(token.as_bytes());
+    #[inline(always)]
+    fn eat<const N: usize>(&mut self, token: &[u8; N]) -> bool {
+        let found = self.rest().first_chunk() == Some(token);
         if found {
             self.advance(token.len());
         }
         found
     }
 
+    #[cold]
     fn fault<T>(&mut self, message: &'static str) -> Result<T> {
         Err(Fault {
             message,
@@ -130,7 +119,7 @@ impl Parser<'_> {
 
     fn sequence(&mut self) -> Result<()> {
         self.assignment()?;
-        while self.eat(",") {
+        while self.eat(b",") {
             self.assignment()?;
         }
         Ok(())
@@ -162,10 +151,10 @@ impl Parser<'_> {
         let name = Some(name_length(rest)).filter(|&length| length > 0)?;
         let after = rest[name + subscript_length(&rest[name..]).unwrap_or(0)..].trim_ascii_start();
         match binary_at(after) {
-            None => after.starts_with(b"=").then_some((None, 1)),
+            None => (after.first() == Some(&b'=')).then_some((None, 1)),
             Some((_, _, 6 | 7 | 11)) => None,
-            Some((text, operator, _)) => {
-                (after.get(text.len()) == Some(&b'=')).then_some((Some(*operator), text.len() + 1))
+            Some((length, operator, _)) => {
+                (after.get(length) == Some(&b'=')).then_some((Some(operator), length + 1))
             }
         }
     }
@@ -208,13 +197,13 @@ impl Parser<'_> {
 
     fn conditional(&mut self) -> Result<()> {
         self.binary(LOGICAL_OR)?;
-        if !self.eat("?") {
+        if !self.eat(b"?") {
             return Ok(());
         }
         let branch = self.steps.len();
         self.steps.push(Step::JumpIfZero(0));
         self.nested(Self::sequence)?;
-        if !self.eat(":") {
+        if !self.eat(b":") {
             return self.fault("`:' expected for conditional expression");
         }
         self.steps[branch] = Step::JumpIfZero(self.steps.len() + 1);
@@ -226,7 +215,7 @@ impl Parser<'_> {
         self.unary()?;
         loop {
             let rest = self.rest();
-            if rest.starts_with(b"&&") || rest.starts_with(b"||") {
+            if matches!(rest, [b'&', b'&', ..] | [b'|', b'|', ..]) {
                 let (level, jump): (_, fn(usize) -> Step) = if rest[0] == b'&' {
                     (LOGICAL_AND, Step::JumpIfZero)
                 } else {
@@ -240,14 +229,14 @@ impl Parser<'_> {
                 self.steps.push(Step::Unary(Unary::Truth));
                 continue;
             }
-            let Some(&(text, operator, level)) = binary_at(rest).filter(|entry| entry.2 >= least)
+            let Some((length, operator, level)) = binary_at(rest).filter(|entry| entry.2 >= least)
             else {
                 return Ok(());
             };
-            if rest.get(text.len()) == Some(&b'=') && !matches!(level, 6 | 7) {
+            if rest.get(length) == Some(&b'=') && !matches!(level, 6 | 7) {
                 return self.fault("attempted assignment to non-variable");
             }
-            self.advance(text.len());
+            self.advance(length);
             self.combine(operator, |parser| {
                 parser.binary(level + u8::from(operator != Binary::Power))
             })?;
@@ -303,7 +292,7 @@ impl Parser<'_> {
             Some(b'(') => {
                 self.advance(1);
                 self.nested(Self::sequence)?;
-                return if self.eat(")") {
+                return if self.eat(b")") {
                     Ok(())
                 } else {
                     self.fault("missing `)'")
@@ -317,11 +306,13 @@ impl Parser<'_> {
             Some(b'0'..=b'9') => Step::Load(Operand::Number(self.number()?)),
             Some(b'a'..=b'z' | b'A'..=b'Z' | b'_') => {
                 let variable = self.target()?;
-                match [("++", 1), ("--", -1)]
-                    .into_iter()
-                    .find(|(text, _)| self.eat(text))
-                {
-                    Some((_, by)) => Step::Increment {
+                let by = match () {
+                    () if self.eat(b"++") => Some(1),
+                    () if self.eat(b"--") => Some(-1),
+                    () => None,
+                };
+                match by {
+                    Some(by) => Step::Increment {
                         variable,
                         by,
                         yields_old: true,
@@ -341,7 +332,7 @@ impl Parser<'_> {
         let length = self
             .rest()
             .iter()
-            .take_while(|byte| byte.is_ascii_alphanumeric() || b"#@_".contains(byte))
+            .take_while(|&&byte| is_in_operand(byte))
             .count();
         let value =
             number(&self.text[self.at..self.at + length]).or_else(|message| self.fault(message))?;
@@ -350,11 +341,28 @@ impl Parser<'_> {
     }
 }
 
-fn binary_at(text: &[u8]) -> Option<&'static (&'static str, Binary, u8)> {
-    let (first, second) = (*text.first()?, text.get(1));
-    BINARY.iter().find(|entry| {
-        let spelling = entry.0.as_bytes();
-        spelling[0] == first && spelling.get(1).is_none_or(|byte| Some(byte) == second)
+/// The operator that `text` starts with: its length, what it does, and how tightly it binds.
+#[inline]
+fn binary_at(text: &[u8]) -> Option<(usize, Binary, u8)> {
+    Some(match text {
+        [b'*', b'*', ..] => (2, Binary::Power, 11),
+        [b'*', ..] => (1, Binary::Multiply, 10),
+        [b'/', ..] => (1, Binary::Divide, 10),
+        [b'%', ..] => (1, Binary::Remainder, 10),
+        [b'+', ..] => (1, Binary::Add, 9),
+        [b'-', ..] => (1, Binary::Subtract, 9),
+        [b'<', b'<', ..] => (2, Binary::ShiftLeft, 8),
+        [b'>', b'>', ..] => (2, Binary::ShiftRight, 8),
+        [b'<', b'=', ..] => (2, Binary::LessOrEqual, 7),
+        [b'>', b'=', ..] => (2, Binary::GreaterOrEqual, 7),
+        [b'<', ..] => (1, Binary::Less, 7),
+        [b'>', ..] => (1, Binary::Greater, 7),
+        [b'=', b'=', ..] => (2, Binary::Equal, 6),
+        [b'!', b'=', ..] => (2, Binary::NotEqual, 6),
+        [b'&', ..] => (1, Binary::And, 5),
+        [b'^', ..] => (1, Binary::Xor, 4),
+        [b'|', ..] => (1, Binary::Or, 3),
+        _ => return None,
     })
 }
 
@@ -364,13 +372,19 @@ fn subscript_length(text: &[u8]) -> Option<usize> {
         depth += i32::from(byte == b'[') - i32::from(byte == b']');
         depth == 0
     };
-    text.starts_with(b"[")
+    (text.first() == Some(&b'['))
         .then(|| text.iter().position(closes))?
         .map(|at| at + 1)
 }
 
-fn number(text: &[u8]) -> std::result::Result<i64, &'static str> {
-    let (base, digits) = match (text, memchr::memchr(b'#', text)) {
+/// Whether a name or a number may hold `byte`.
+pub fn is_in_operand(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'#' | b'@' | b'_')
+}
+
+/// `text` starts with a digit.
+pub fn number(text: &[u8]) -> std::result::Result<i64, &'static str> {
+    let (base, digits) = match (text, text.iter().position(|&byte| byte == b'#')) {
         ([b'0', ..], Some(_)) => return Err("invalid number"),
         ([b'0', b'x' | b'X', digits @ ..], _) => (16, digits),
         ([b'0', ..], _) => (8, text),

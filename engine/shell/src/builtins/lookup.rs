@@ -8,7 +8,7 @@ use crate::shell::{Extras, Meaning, Resolved};
 use crate::state::{Programs, Remembered};
 use crate::values::{Str, bucket};
 use crate::{Shell, complain, quote, reject};
-use tellin_os::Errno;
+use tellin_os::{Errno, STDOUT};
 use tellin_syntax::printer;
 
 pub async fn builtin(shell: &mut Shell, args: &[Str], extras: Extras) -> Result<i32> {
@@ -46,6 +46,9 @@ pub async fn command(shell: &mut Shell, args: &[Str], extras: Extras) -> Result<
                 }
             }
         }
+        // Bash does not ask whether this was written.
+        let printed = std::mem::take(&mut shell.output.printed);
+        let _ = shell.write(STDOUT, &printed);
         return Ok(status);
     }
     match shell.commands.resolve(name) {

@@ -8,6 +8,8 @@ pub use word::*;
 
 use crate::values::{Str, decimal};
 use crate::variables::Symbol;
+use std::cell::OnceCell;
+use std::ops::Deref;
 use std::rc::Rc;
 use tellin_os::Fd;
 use tellin_syntax::tree;
@@ -63,11 +65,14 @@ pub struct Instruction {
 #[repr(u8)]
 pub enum Op {
     Simple(Box<Simple>),
+    /// A command that has no words of its own, since `eval` gives it them expanded.
+    Given(Box<Simple>),
     /// A command that is one assignment.
     Assign(Box<Assignment>),
     Arithmetic(Box<Arithmetic>),
     Test(Box<Test>),
     Switch(Box<Switch>),
+    Arm(Arm),
     Pipeline(Box<Pipeline>),
     Background(Box<Pipeline>),
     Subshell(Rc<Code>),
@@ -133,7 +138,7 @@ pub enum Op {
 pub struct Simple {
     pub assignments: Box<[Assignment]>,
     pub arguments: Box<[Argument]>,
-    pub redirects: Rc<[Redirect]>,
+    pub redirects: Redirects,
     /// What the command's name could mean, when it is a constant.
     pub name: Option<(Symbol, Option<BuiltinIndex>)>,
     /// Whether an argument or an assignment has a command or process substitution.
@@ -152,6 +157,13 @@ pub struct Switch {
     pub end: Label,
 }
 
+/// The body of an arm of a long `case`. Few of those ever run, so each is compiled when it first does.
+pub struct Arm {
+    pub case: Rc<tree::Command>,
+    pub index: usize,
+    pub code: OnceCell<Rc<Code>>,
+}
+
 impl Simple {
     /// A command whose words are known.
     pub fn of_words(words: impl IntoIterator<Item = Str>) -> Self {
@@ -159,7 +171,7 @@ impl Simple {
         Self {
             assignments: [].into(),
             arguments,
-            redirects: Rc::default(),
+            redirects: Redirects::default(),
             name: None,
             waits: false,
             has_arrays: false,
@@ -172,6 +184,25 @@ pub struct Pipeline {
     pub stages: Box<[Rc<Code>]>,
     /// For `jobs`.
     pub source: Str,
+}
+
+/// Those of a simple command, which its process may share. Most commands have none, and that takes no memory.
+#[derive(Clone, Default)]
+pub struct Redirects(Option<Rc<[Redirect]>>);
+
+impl From<Box<[Redirect]>> for Redirects {
+    fn from(redirects: Box<[Redirect]>) -> Self {
+        Self((!redirects.is_empty()).then(|| redirects.into()))
+    }
+}
+
+impl Deref for Redirects {
+    type Target = [Redirect];
+
+    #[inline]
+    fn deref(&self) -> &[Redirect] {
+        self.0.as_deref().unwrap_or_default()
+    }
 }
 
 pub struct Redirect {

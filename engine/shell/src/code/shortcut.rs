@@ -1,8 +1,11 @@
 //! Builtins whose words tell the compiler what they will do. Such a command can run without a list of its words.
 
+use super::Code;
 use crate::flow::Flow;
 use crate::variables::Symbol;
+use std::cell::OnceCell;
 use std::cmp::Ordering;
+use std::rc::Rc;
 
 #[repr(u8)]
 pub enum Shortcut {
@@ -19,7 +22,8 @@ pub enum Shortcut {
     Local(Box<[(Symbol, usize)]>),
     /// `set -- ..`.
     SetPositionals,
-    Eval,
+    /// `eval`, with the code that runs an [`Op::Given`](super::Op::Given) on its line, once that is needed.
+    Eval(OnceCell<Rc<Code>>),
 }
 
 /// One comparison in a `test`.

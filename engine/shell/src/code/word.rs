@@ -5,6 +5,7 @@ use crate::arithmetic::Expression;
 use crate::values::Str;
 use crate::variables::Symbol;
 use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
 use std::rc::Rc;
 use tellin_syntax::braces::Braces;
 use tellin_syntax::tree::ReplaceScope;
@@ -139,6 +140,16 @@ pub struct Arithmetic {
     pub holes: usize,
     /// `None` if the text makes no sense until its holes are filled.
     pub expression: Option<Expression>,
+    /// Then it may still have this form.
+    pub spliced: Option<Box<Spliced>>,
+}
+
+/// An expression with names or numbers that are put together from pieces, as `cell_$row` and `0x$digits` are.
+pub struct Spliced {
+    /// It has one hole for each of the operands.
+    pub expression: Expression,
+    /// Each is a range of the text, with holes of its own.
+    pub operands: Box<[Range<usize>]>,
 }
 
 /// A word that is a pattern or a regular expression, with what it compiled to last time.

@@ -17,7 +17,7 @@ impl Compiler<'_> {
                 [Part::Array(elements)] => Assigned::Array(self.array(elements)),
                 parts => Assigned::Scalar(self.word(parts, Tildes::Assignment)),
             },
-            source: word.source()[assignment.name.len()..].into(),
+            source: word.source_from(assignment.name.len()),
         })
     }
 

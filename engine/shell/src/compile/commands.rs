@@ -2,12 +2,15 @@
 
 use super::{Compiler, Tildes};
 use crate::code::{
-    Check, Code, Form, Label, Op, Orderings, PatternWord, Pipeline, Switch, Test, Word,
+    Arm, Check, Code, Form, Label, Op, Orderings, PatternWord, Pipeline, Switch, Test, Word,
 };
 use crate::options::Opt;
 use std::rc::Rc;
 use tellin_syntax::tree::{CaseEnd, CommandKind, Connector};
 use tellin_syntax::{printer, tree};
+
+/// From this many arms on, a `case` outside a loop leaves each to be compiled when it runs.
+const MANY_ARMS: usize = 12;
 
 impl Compiler<'_> {
     pub(super) fn list(&mut self, list: &tree::List) {
@@ -249,7 +252,9 @@ impl Compiler<'_> {
     }
 
     fn finish_loop(&mut self, body: &tree::List, next: Label, exits: &[Label]) {
+        let was_in_loop = std::mem::replace(&mut self.is_in_loop, true);
         self.list(body);
+        self.is_in_loop = was_in_loop;
         self.emit(Op::Repeat(next));
         exits.iter().for_each(|&exit| self.land(exit));
         self.emit(Op::Leave);
@@ -397,7 +402,15 @@ impl Compiler<'_> {
         let mut exits = Vec::new();
         for (index, (arm, patterns)) in arms.iter().zip(patterns).enumerate() {
             entries.extend(patterns.into_iter().map(|pattern| (pattern, self.here())));
-            self.list_or_success(Some(&arm.body));
+            if arms.len() < MANY_ARMS || self.is_in_loop || arm.body.0.is_empty() {
+                self.list_or_success(Some(&arm.body));
+            } else {
+                self.emit(Op::Arm(Arm {
+                    case: command.clone(),
+                    index,
+                    code: Default::default(),
+                }));
+            }
             if arm.end == CaseEnd::Break || index + 1 == arms.len() {
                 exits.push(self.emit(Op::Jump(0)));
             }

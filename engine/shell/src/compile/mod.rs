@@ -9,7 +9,7 @@ mod words;
 
 pub use words::Tildes;
 
-use crate::code::{BuiltinIndex, Check, Code, Instruction, Label, Op};
+use crate::code::{Arm, BuiltinIndex, Check, Code, Instruction, Label, Op};
 use crate::options::Options;
 use crate::variables::Symbols;
 use std::rc::Rc;
@@ -29,6 +29,7 @@ pub struct Compiler<'a> {
     code: Code,
     line: u32,
     checked: bool,
+    is_in_loop: bool,
 }
 
 impl<'a> Compiler<'a> {
@@ -38,6 +39,7 @@ impl<'a> Compiler<'a> {
             code: Code::default(),
             line,
             checked: true,
+            is_in_loop: false,
         }
     }
 
@@ -49,12 +51,29 @@ impl<'a> Compiler<'a> {
         self.apart(|compiler| compiler.command(body))
     }
 
+    /// `check` is that of the arm's instruction.
+    pub fn arm<'code>(&self, arm: &'code Arm, check: Check) -> &'code Rc<Code> {
+        arm.code.get_or_init(|| {
+            self.apart(|compiler| {
+                compiler.checked = check == Check::Applies;
+                if let tree::CommandKind::Case { arms, .. } = &arm.case.kind {
+                    compiler.list(&arms[arm.index].body);
+                }
+            })
+        })
+    }
+
     /// A simple command, without its redirections.
     pub fn bare(&self, assignments: &[tree::Word], words: &[tree::Word]) -> Rc<Code> {
         self.apart(|compiler| {
             let op = compiler.simple(assignments, words, &[]);
             compiler.emit(op);
         })
+    }
+
+    /// Code of one instruction, which has no source.
+    pub fn lone(&self, op: Op) -> Rc<Code> {
+        self.apart(|compiler| _ = compiler.emit(op))
     }
 
     /// Compiles code that runs on its own, such as the body of a subshell.

@@ -7,22 +7,40 @@ use crate::variables::Symbol;
 use tellin_syntax::tree;
 
 impl Compiler<'_> {
+    fn name(&mut self, text: &[u8]) -> Name {
+        let name = match text[0] {
+            b'0'..=b'9' => Name::Positional(
+                decimal(text)
+                    .and_then(|n| n.try_into().ok())
+                    .unwrap_or(usize::MAX),
+            ),
+            byte if byte.is_ascii_punctuation() && byte != b'_' => Name::Special(byte),
+            _ => Name::Variable(self.shell.symbols().intern(text)),
+        };
+        self.code.needs_process |= matches!(name, Name::Variable(Symbol::BASHPID));
+        name
+    }
+
+    pub(super) fn named(&mut self, name: &[u8]) -> Piece {
+        match self.name(name) {
+            Name::Variable(symbol) => Piece::Variable(symbol),
+            Name::Positional(number) => Piece::Positional(number),
+            name => Piece::Parameter(Box::new(Parameter {
+                name,
+                subscript: None,
+                indirect: false,
+                operation: Operation::Value,
+            })),
+        }
+    }
+
     pub(super) fn parameter(
         &mut self,
         parameter: &tree::Parameter,
         quoted: bool,
         tildes: Tildes,
     ) -> Piece {
-        let name = match parameter.name[0] {
-            b'0'..=b'9' => Name::Positional(
-                decimal(&parameter.name)
-                    .and_then(|n| n.try_into().ok())
-                    .unwrap_or(usize::MAX),
-            ),
-            byte if byte.is_ascii_punctuation() && byte != b'_' => Name::Special(byte),
-            _ => Name::Variable(self.shell.symbols().intern(&parameter.name)),
-        };
-        self.code.needs_process |= matches!(name, Name::Variable(Symbol::BASHPID));
+        let name = self.name(&parameter.name);
         let subscript = parameter
             .subscript
             .as_ref()
@@ -30,17 +48,12 @@ impl Compiler<'_> {
                 tree::Subscript::All { joined } => Subscript::All { joined: *joined },
                 tree::Subscript::Key(parts) => Subscript::Key(self.subscript(parts)),
             });
-        let operation = self.operation(parameter, quoted, tildes);
-        match (name, &subscript, parameter.indirect, &operation) {
-            (Name::Variable(symbol), None, false, Operation::Value) => Piece::Variable(symbol),
-            (Name::Positional(number), None, false, Operation::Value) => Piece::Positional(number),
-            _ => Piece::Parameter(Box::new(Parameter {
-                name,
-                subscript,
-                indirect: parameter.indirect,
-                operation,
-            })),
-        }
+        Piece::Parameter(Box::new(Parameter {
+            name,
+            subscript,
+            indirect: parameter.indirect,
+            operation: self.operation(parameter, quoted, tildes),
+        }))
     }
 
     fn operation(

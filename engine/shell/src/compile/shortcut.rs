@@ -32,7 +32,7 @@ impl Compiler<'_> {
                 Shortcut::Local(self.local_names(operands)?)
             }
             (b"set", [first, ..]) if first.constant()? == b"--" => Shortcut::SetPositionals,
-            (b"eval", _) => Shortcut::Eval,
+            (b"eval", _) => Shortcut::Eval(Default::default()),
             _ => return None,
         })
     }

@@ -2,7 +2,6 @@
 
 use super::{Compiler, Tildes};
 use crate::code::{Argument, Assignment, Descriptor, Op, Redirect, Simple};
-use std::rc::Rc;
 use tellin_syntax::tree;
 use tellin_syntax::tree::RedirectOperator;
 
@@ -60,11 +59,7 @@ impl Compiler<'_> {
                 .any(|argument| matches!(argument, Argument::Array(_))),
             assignments: assignments.into(),
             arguments,
-            redirects: if redirects.is_empty() {
-                Rc::default()
-            } else {
-                redirects.into()
-            },
+            redirects: redirects.into(),
             name,
             waits,
             shortcut,
@@ -90,7 +85,7 @@ impl Compiler<'_> {
                 }
                 None => self.argument(&redirect.target),
             },
-            source: redirect.target.source().into(),
+            source: redirect.target.source_from(0),
         };
         redirects.iter().map(compile).collect()
     }

@@ -4,18 +4,20 @@ use super::Compiler;
 use crate::arithmetic;
 use crate::arithmetic::HOLE;
 use crate::code::{
-    Argument, Arithmetic, Braced, Code, Framing, Name, Op, Operation, Parameter, PatternWord,
-    Piece, Segment, Simple, Subscript, Word,
+    Argument, Arithmetic, Braced, Code, Framing, Name, Op, Operation, PatternWord, Piece, Segment,
+    Simple, Spliced, Subscript, Word,
 };
 use crate::options::Opt;
 use crate::separators::may_be_special_in_pattern;
 use crate::sink::looks_like_pattern;
 use crate::unknown::stand_in;
 use crate::values::Str;
+use bstr::ByteSlice;
 use std::rc::Rc;
 use tellin_syntax::braces::Braces;
 use tellin_syntax::tree::Part;
 use tellin_syntax::{Parser, Text, tree};
+use tellin_text::bytes::find_near;
 
 /// Where in a word a `~` is expanded.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,12 +72,39 @@ impl Compiler<'_> {
             }
         }
         self.code.needs_process |= text.windows(7).any(|name| name == b"BASHPID");
+        let expression = arithmetic::parse(&text, self.shell.symbols()).ok();
         Arithmetic {
-            expression: arithmetic::parse(&text, self.shell.symbols()).ok(),
+            spliced: expression.is_none().then(|| self.spliced(&text)).flatten(),
+            expression,
             word,
             text,
             holes,
         }
+    }
+
+    /// Only for an expression that assigns nothing. Beside a name, `++` and `--` would.
+    fn spliced(&self, text: &[u8]) -> Option<Box<Spliced>> {
+        if text.contains_str("++") || text.contains_str("--") || text.contains(&b'[') {
+            return None;
+        }
+        let is_in_operand = |&byte: &u8| byte == HOLE || arithmetic::is_in_operand(byte);
+        let (mut outline, mut operands, mut start) = (Vec::new(), Vec::new(), 0);
+        for run in text.chunk_by(|left, right| is_in_operand(left) == is_in_operand(right)) {
+            if run.contains(&HOLE) {
+                outline.push(HOLE);
+                operands.push(start..start + run.len());
+            } else {
+                outline.extend_from_slice(run);
+            }
+            start += run.len();
+        }
+        let expression = arithmetic::parse(&outline, self.shell.symbols()).ok()?;
+        (!expression.assigns).then(|| {
+            Box::new(Spliced {
+                expression,
+                operands: operands.into(),
+            })
+        })
     }
 
     /// Single quotes and backslashes quote a key, but in an index they stay, and are a fault.
@@ -95,6 +124,7 @@ impl Compiler<'_> {
         Arithmetic {
             text: self.arithmetic(&shown.collect::<Vec<_>>()).text,
             expression: None,
+            spliced: None,
             ..subscript
         }
     }
@@ -143,8 +173,10 @@ impl Compiler<'_> {
     }
 
     fn unbraced(&mut self, word: &tree::Word) -> Argument {
-        if let Some(text) = word.literal().filter(|text| is_inert(text)) {
-            return Argument::Constant(text.into());
+        if let [Part::Literal(text)] = word.parts()
+            && is_inert(text)
+        {
+            return Argument::Constant(text.clone());
         }
         let assigns = tellin_syntax::Assignment::is_one(word);
         classify(self.word(
@@ -187,19 +219,8 @@ impl Compiler<'_> {
         })
     }
 
-    pub(super) fn all_positionals(&self) -> Argument {
-        let all = Parameter {
-            name: Name::Special(b'@'),
-            subscript: None,
-            indirect: false,
-            operation: Operation::Value,
-        };
-        Argument::Word(finish(vec![Segment {
-            piece: Piece::Parameter(Box::new(all)),
-            quoted: true,
-            waits: false,
-            may_vanish: false,
-        }]))
+    pub(super) fn all_positionals(&mut self) -> Argument {
+        Argument::Word(self.quoted_word(&[Part::Named("@".into())]))
     }
 
     fn segments_into(
@@ -211,13 +232,16 @@ impl Compiler<'_> {
     ) {
         for (index, part) in parts.iter().enumerate() {
             let piece = match part {
-                Part::Literal(text) if quoted => Piece::Text(text[..].into()),
+                Part::Literal(text) if text.is_empty() && !quoted => continue,
+                Part::Literal(text) if quoted || find_near(b'~', text).is_none() => {
+                    Piece::Text(text.clone())
+                }
                 Part::Literal(text) => {
                     push_with_tildes(segments, text, tildes, index == 0, index + 1 == parts.len());
                     continue;
                 }
                 Part::Quoted(text) => {
-                    push(segments, Piece::Text(text[..].into()), true);
+                    push(segments, Piece::Text(text.clone()), true);
                     continue;
                 }
                 Part::DoubleQuoted(inner) if inner.is_empty() => {
@@ -256,6 +280,7 @@ impl Compiler<'_> {
                     push(segments, Piece::Text(stand_in(part)), true);
                     continue;
                 }
+                Part::Named(name) => self.named(name),
                 Part::Parameter(parameter) => self.parameter(parameter, quoted, tildes),
                 Part::Arithmetic(parts) => Piece::Arithmetic(Box::new(self.arithmetic(parts))),
                 Part::Substitution(list) => {
@@ -320,7 +345,7 @@ fn framing(segments: &[Segment]) -> Option<Framing> {
 
 /// Whether unquoted text stands for itself.
 fn is_inert(text: &[u8]) -> bool {
-    !text.contains(&b'~') && !looks_like_pattern(text)
+    find_near(b'~', text).is_none() && !looks_like_pattern(text)
 }
 
 /// A backquote at the very end, as `{Z..a}` gives, opens nothing.

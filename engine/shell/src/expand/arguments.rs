@@ -173,6 +173,14 @@ impl Shell {
             Argument::Word(word) if let Some(count) = self.copy_items(word, fields) => {
                 self.fuel.spend(count * 32)
             }
+            Argument::Word(word)
+                if let [segment] = &*word.segments
+                    && matches!(segment.piece, Piece::Arithmetic(_)) =>
+            {
+                let number = self.expanded_scalar(segment)?.into_text();
+                let separators = self.variables.separators();
+                separators.split_plainly(&number, &number, false, fields);
+            }
             _ if let Some(field) = self.peek_joined_field(argument) => fields.push(field),
             Argument::Word(word) => _ = self.expand_fields(word, fields)?,
             Argument::Braced(braced) => match self.braced(braced)? {

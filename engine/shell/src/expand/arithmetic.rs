@@ -1,7 +1,7 @@
 //! Runs arithmetic expressions.
 
 use super::Peek;
-use crate::arithmetic::{Binary, Expression, HOLE, Operand, Step, Subscripted, parse};
+use crate::arithmetic::{Binary, Expression, HOLE, Operand, Step, Subscripted};
 use crate::code::{Arithmetic, Piece};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
@@ -9,13 +9,11 @@ use crate::values::{Scalar, Str, Value, plain_integer};
 use crate::variables::{Attributes, Key, Place, Symbol};
 use crate::{Shell, fail};
 use bstr::ByteSlice;
-use std::rc::Rc;
 
 /// How deeply variables may hold expressions that name other such variables.
 const MAX_DEPTH: u32 = 500;
 /// How many such expressions one may lead to in all, since a virtual host cannot interrupt them.
 const MAX_NESTED: u32 = 1_000_000;
-const MAX_CACHED: usize = 256;
 
 /// What a running expression needs besides its steps.
 #[derive(Clone, Copy)]
@@ -94,12 +92,12 @@ impl Shell {
             })
     }
 
-    fn fill_holes(&self, text: &[u8], first: usize) -> Vec<u8> {
+    fn fill_holes(&self, text: &[u8], first: usize) -> Str {
         let mut pieces = text.split(|&byte| byte == HOLE);
-        let mut filled = pieces.next().unwrap_or_default().to_vec();
+        let mut filled = Str::from(pieces.next().unwrap_or_default());
         for (piece, value) in pieces.zip(&self.calculator.holes[first..]) {
-            filled.extend_from_slice(&value.clone().into_text());
-            filled.extend_from_slice(piece);
+            Peek::from(value).append_to(&mut filled);
+            filled.push(piece);
         }
         filled
     }
@@ -137,24 +135,11 @@ impl Shell {
                 0,
             );
         }
-        let expression = match self.caches.expressions.get(text) {
-            Some(expression) => expression.clone(),
-            None => {
-                let parsed = parse(text, &self.symbols)
-                    .or_else(|fault| self.arithmetic_fault(text, fault.message, fault.at))?;
-                if self.caches.expressions.len() >= MAX_CACHED {
-                    self.caches.expressions.clear();
-                }
-                self.caches
-                    .expressions
-                    .entry(text.into())
-                    .or_insert(Rc::new(parsed))
-                    .clone()
-            }
-        };
+        let compiled = (self.caches.expressions.compile(text, &self.symbols))
+            .or_else(|fault| self.arithmetic_fault(text, fault.message, fault.at))?;
         self.calculator.depth += 1;
         let result = self.run_steps(
-            &expression,
+            &compiled.expression,
             Evaluation {
                 text,
                 holes: self.calculator.holes.len(),
@@ -285,7 +270,7 @@ impl Shell {
                     subscript.unwrap_or(&element.subscript),
                     evaluation.holes + element.holes.start,
                 );
-                self.key_from_value(symbol, Str::from(text))?
+                self.key_from_value(symbol, text)?
             }
         };
         self.calculator.places.push(Place {

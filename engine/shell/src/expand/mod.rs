@@ -15,10 +15,12 @@ mod prompt;
 mod replace;
 mod slice;
 mod strip;
+mod text_words;
 mod tilde;
 mod transform;
 
 pub use peek::Peek;
+pub use text_words::TextWords;
 
 use crate::code::{Name, Operation, Parameter, Piece, Segment, Word};
 use crate::compile::Tildes;
@@ -176,12 +178,7 @@ impl Shell {
         } else {
             b" "
         };
-        let mut text = items.first().cloned().unwrap_or_default();
-        for item in items.iter().skip(1) {
-            text.push(gap);
-            text.push(item);
-        }
-        text
+        Str::joining(items, gap)
     }
 
     /// Expands a word that is neither split nor matched against file names.

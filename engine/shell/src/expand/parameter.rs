@@ -303,7 +303,9 @@ impl Shell {
                 joined: *joined,
             }),
             (Operation::Transform(letter), subject) => self.transform(*letter, target, subject),
-            (_, Subject::Unset) => self.unset_value(target),
+            (_, subject) if self.has_nothing_for(operation, &subject) => {
+                self.each(target, subject, |item| item)
+            }
             (
                 Operation::Strip {
                     suffix,
@@ -331,6 +333,20 @@ impl Shell {
                 },
                 subject,
             ) => self.recase(*operator, *all, pattern, target, subject),
+        }
+    }
+
+    /// Whether `operation` has nothing to work on, in which case bash does not expand its operands.
+    #[inline]
+    pub(super) fn has_nothing_for(&self, operation: &Operation, subject: &Subject) -> bool {
+        let missing = Missing {
+            if_empty: matches!(operation, Operation::Strip { .. }),
+            if_items_are_empty: false,
+            quoted: false,
+        };
+        match operation {
+            Operation::Slice { .. } => matches!(subject, Subject::Unset),
+            _ => self.is_missing(subject, missing),
         }
     }
 

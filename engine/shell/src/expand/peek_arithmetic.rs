@@ -1,10 +1,12 @@
 //! Works out an expression that assigns nothing, and whose variables and expansions are all plain numbers.
 
+use super::peek::{MAX_PEEKED, Peek};
 use crate::Shell;
-use crate::arithmetic::{Operand, Step, Subscripted};
+use crate::arithmetic::{HOLE, Operand, Step, Subscripted, number};
 use crate::code::{Arithmetic, Name, Piece};
-use crate::values::{Scalar, Value, plain_integer};
+use crate::values::{Scalar, Str, Value, plain_integer};
 use crate::variables::Symbol;
+use tellin_syntax::is_name;
 
 const MAX_HOLES: usize = 6;
 const MAX_STACK: usize = 4;
@@ -14,10 +16,11 @@ type Holes = [i64; MAX_HOLES];
 impl Shell {
     #[inline(never)]
     pub(super) fn peek_arithmetic(&self, arithmetic: &Arithmetic) -> Option<i64> {
-        let expression = arithmetic
-            .expression
-            .as_ref()
-            .filter(|expression| !expression.assigns)?;
+        let expression = match &arithmetic.expression {
+            Some(expression) if expression.assigns => return None,
+            Some(expression) => expression,
+            None => return self.peek_spliced(arithmetic),
+        };
         let mut holes = [0; MAX_HOLES];
         if arithmetic.holes > 0 {
             let mut free = holes.iter_mut();
@@ -28,6 +31,48 @@ impl Shell {
             }
         }
         self.peek_steps(&expression.steps, &holes)
+    }
+
+    #[inline(never)]
+    fn peek_spliced(&self, arithmetic: &Arithmetic) -> Option<i64> {
+        let spliced = arithmetic.spliced.as_deref()?;
+        let segments = arithmetic.word.segments.iter();
+        let mut expansions = segments.filter(|segment| !matches!(segment.piece, Piece::Text(_)));
+        let mut holes = Holes::default();
+        for (index, range) in spliced.operands.iter().enumerate() {
+            let mut operand = Str::EMPTY;
+            let pieces = arithmetic.text[range.clone()].split(|&byte| byte == HOLE);
+            for (number, piece) in pieces.enumerate() {
+                if number > 0 {
+                    match self.peek(expansions.next()?)? {
+                        Peek::Integer(value) => operand.push(&Str::from(value)),
+                        text => operand.push(text.bytes().filter(|text| text.len() <= MAX_PEEKED)?),
+                    }
+                }
+                operand.push(piece);
+            }
+            *holes.get_mut(index)? = self.peek_operand_text(&operand)?;
+        }
+        self.peek_steps(&spliced.expression.steps, &holes)
+    }
+
+    fn peek_operand_text(&self, text: &[u8]) -> Option<i64> {
+        if !is_name(text) {
+            let is_number = text.first()?.is_ascii_digit();
+            return plain_integer(text).or_else(|| is_number.then(|| number(text).ok())?);
+        }
+        match self.symbols.find(text) {
+            Some(symbol) => self.peek_number(Operand::Variable(symbol), &Holes::default()),
+            None => self.peek_unset().map(|_| 0),
+        }
+    }
+
+    /// As [`Self::peek_arithmetic`], for text that has been expanded. Only the cache changes.
+    pub(super) fn peek_arithmetic_text(&mut self, text: &[u8]) -> Option<i64> {
+        self.fuel.spend(text.len());
+        let compiled = self.caches.expressions.compile(text, &self.symbols).ok()?;
+        let expression = Some(&compiled.expression).filter(|expression| !expression.assigns)?;
+        self.peek_steps(&expression.steps, &Holes::default())
     }
 
     #[inline(always)]

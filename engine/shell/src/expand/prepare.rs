@@ -134,6 +134,7 @@ impl Shell {
                     .await
                     .map(|text| Expanded::One(text.into()));
             }
+            _ if self.has_nothing_for(&parameter.operation, &subject) => {}
             _ => {
                 for word in words {
                     self.prepare_if_it_waits(word).await?;

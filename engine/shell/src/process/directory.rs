@@ -144,7 +144,7 @@ impl Shell {
         };
         let mut simple = path[..root].to_vec();
         for name in path
-            .split_str("/")
+            .split(|&byte| byte == b'/')
             .filter(|name| !matches!(*name, b"" | b"."))
         {
             if name != b".." {

@@ -62,6 +62,7 @@ impl<'a> Survey<'a> {
                         redirects.iter().all(|redirect| self.redirect(redirect))
                     }
                     Op::Subshell(body) => self.code(body),
+                    Op::Arm(arm) => self.code(self.shell.compiler().arm(arm, instruction.check)),
                     Op::Loop { .. } => !self.must_be_brief,
                     Op::Pipeline(_)
                     | Op::Background(_)
@@ -167,7 +168,7 @@ impl Shell {
         body.instructions
             .first()
             .is_none_or(|first| match &first.op {
-                Op::Simple(simple) if matches!(simple.shortcut, Some(Shortcut::Eval)) => true,
+                Op::Simple(simple) if matches!(simple.shortcut, Some(Shortcut::Eval(_))) => true,
                 _ => self.is_contained(first),
             })
     }
@@ -223,7 +224,7 @@ impl Shell {
         is_substitution: bool,
     ) -> Result<(i32, Vec<u8>)> {
         self.check_subshell_depth()?;
-        let mut copy = Box::new(self.clone());
+        let mut copy = self.boxed_copy();
         if plan.is_tentative {
             copy.traps.inherit();
         }

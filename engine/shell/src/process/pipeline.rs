@@ -98,7 +98,7 @@ impl Shell {
             new_pipe,
         ) {
             (Some((instruction, simple)), Some(Resolved::Program), _) => {
-                let (mut copy, mut words) = (Box::new(self.clone()), Vec::new());
+                let (mut copy, mut words) = (self.boxed_copy(), Vec::new());
                 copy.position.line = instruction.line;
                 copy.become_subshell(child.is_substitution);
                 let started = match copy.expand_arguments(&simple.arguments, &mut words) {

@@ -6,12 +6,11 @@
 use super::programs::c_strings;
 use super::redirect::{effective_operator, open_options, socket_address};
 use crate::Shell;
-use crate::code::{Argument, Descriptor, Redirect};
+use crate::code::{Argument, Descriptor, Redirect, Redirects};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::values::{Str, decimal};
 use std::ffi::CString;
-use std::rc::Rc;
 use tellin_os::{Command, Fd, FileKind, Pid, Redirection, STDERR, STDOUT, Source};
 use tellin_syntax::tree::RedirectOperator::*;
 
@@ -22,7 +21,7 @@ impl Shell {
         path: Str,
         words: &[Str],
         environment: Vec<CString>,
-        redirects: &Rc<[Redirect]>,
+        redirects: &Redirects,
     ) -> Result<i32> {
         let targets = match self.targets_known_early(redirects).await {
             Ok(targets) => targets,

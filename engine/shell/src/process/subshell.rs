@@ -34,13 +34,19 @@ impl Shell {
         }
     }
 
+    /// Its callers stay on the stack for as long as a subshell runs, so they must not hold a whole shell there.
+    #[inline(never)]
+    pub(super) fn boxed_copy(&self) -> Box<Self> {
+        Box::new(self.clone())
+    }
+
     pub(crate) fn fork_child(
         &mut self,
         child: Child,
         body: impl for<'a> FnOnce(&'a mut Shell) -> Task<'a, Result<i32>> + 'static,
     ) -> Result<Pid> {
         self.check_subshell_depth()?;
-        let (mut copy, group) = (self.clone(), child.group);
+        let (mut copy, group) = (self.boxed_copy(), child.group);
         let forked = self.os.fork(Box::new(move |os| {
             Box::pin(async move {
                 copy.os = os;

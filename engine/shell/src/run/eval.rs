@@ -4,12 +4,14 @@ use super::Effect;
 use super::frames::{Frame, Run};
 use super::script::MAX_SCRIPT_DEPTH;
 use crate::Shell;
-use crate::code::{Check, Code, Label};
+use crate::code::{Check, Code, Label, Op, Simple};
+use crate::compile::Compiler;
 use crate::flow::Flow;
 use crate::options::Opt;
 use crate::script_text::MAX_SCRIPT;
 use crate::state::Recalled;
 use crate::values::Str;
+use std::cell::OnceCell;
 use std::mem::replace;
 use std::rc::Rc;
 use tellin_syntax::{Text, tree};
@@ -20,6 +22,7 @@ pub struct Evaluator {
     next: Label,
     line: u32,
     command: Option<Rc<tree::Command>>,
+    evaluated: Str,
     last_argument: Str,
     unchecked: bool,
     /// Whether a failure of the builtin is spared by a condition.
@@ -34,34 +37,45 @@ impl Shell {
         run: &mut Run,
         mut words: Vec<Str>,
         check: Check,
+        given: &OnceCell<Rc<Code>>,
     ) -> Effect {
-        let mut text = words.get(1).cloned().unwrap_or_default();
-        for word in words.iter().skip(2) {
-            text.push(b" ");
-            text.push(word);
-        }
+        let text = Str::joining(&words[1..], b" ");
         if self.nesting.scripts >= MAX_SCRIPT_DEPTH
             || self.options.has(Opt::VERBOSE)
             || self.options.has(Opt::NOEXEC)
             || text.starts_with(b"-")
             || text.len() > MAX_SCRIPT
         {
-            return Effect::Waits(Some(words));
+            return run.wait_with(words);
         }
         self.fuel.spend(text.len());
         if self.assign_from_text(&text).is_some() {
             self.end_command(words);
             return Effect::Status(0);
         }
-        let Some(code) = self.compile_line(&text) else {
-            return Effect::Waits(Some(words));
+        let command = self.position.command.clone();
+        let code = if let Some(fields) = self.words_from_text(&text) {
+            run.words = Some(fields);
+            if !self.traps.is_running() {
+                self.position.command = None;
+            }
+            given.get_or_init(|| self.compile_given()).clone()
+        } else if let Some(code) = self.compile_line(&text) {
+            code
+        } else {
+            return run.wait_with(words);
+        };
+        let evaluated = match self.traps.is_running() {
+            true => self.position.evaluated.clone(),
+            false => replace(&mut self.position.evaluated, text),
         };
         let is_tested = self.nesting.unchecked || self.is_condition(check);
         run.frames.push(Frame::Eval(Evaluator {
             code: replace(&mut run.code, code),
             next: replace(&mut run.next, 0),
             line: self.position.line,
-            command: self.position.command.clone(),
+            command,
+            evaluated,
             last_argument: words.pop().unwrap_or_default(),
             unchecked: replace(&mut self.nesting.unchecked, is_tested),
             is_tested,
@@ -70,6 +84,12 @@ impl Shell {
         self.nesting.scripts += 1;
         self.nesting.trace = self.nesting.trace.wrapping_add(1);
         Effect::Entered
+    }
+
+    #[cold]
+    fn compile_given(&self) -> Rc<Code> {
+        let op = Op::Given(Box::new(Simple::of_words([])));
+        Compiler::new(self, self.position.line.max(1)).lone(op)
     }
 
     /// `None` unless `text` is one line of commands, about which there is nothing to report.
@@ -97,6 +117,7 @@ impl Shell {
     /// Gives the place to go on from.
     pub(super) fn return_from_eval(&mut self, evaluator: Evaluator) -> (Rc<Code>, Label) {
         (self.position.line, self.position.command) = (evaluator.line, evaluator.command);
+        self.position.evaluated = evaluator.evaluated;
         self.last.argument = evaluator.last_argument;
         self.nesting.unchecked = evaluator.unchecked;
         self.nesting.scripts -= 1;

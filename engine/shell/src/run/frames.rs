@@ -1,5 +1,6 @@
 //! The blocks and calls that are open. They live on the heap, so functions recurse without using the stack.
 
+use super::Effect;
 use super::eval::Evaluator;
 use super::time::Stopwatch;
 use crate::code::{Check, Code, Label, Op};
@@ -19,6 +20,8 @@ pub struct Run {
     pub next: Label,
     pub frames: Vec<Frame>,
     pub is_last: bool,
+    /// Those of the next instruction, if they have been expanded already.
+    pub words: Option<Vec<Str>>,
     /// `$?` as it was when `return` ended the function, which is what the RETURN trap sees.
     pub status_before_return: Option<i32>,
 }
@@ -40,6 +43,11 @@ pub enum Frame {
     Time(Box<Stopwatch>),
     Call(Caller),
     Eval(Evaluator),
+    /// What an arm with code of its own goes back to.
+    Arm {
+        code: Rc<Code>,
+        next: Label,
+    },
 }
 
 /// What a function goes back to.
@@ -62,6 +70,12 @@ pub struct Mark {
 }
 
 impl Run {
+    /// Leaves the running command to the loop that can wait.
+    pub(super) fn wait_with(&mut self, words: Vec<Str>) -> Effect {
+        self.words = Some(words);
+        Effect::Waits
+    }
+
     #[inline]
     pub fn end_loop_with(&mut self, last: i32) {
         if let Some(Frame::Loop { status, .. }) = self.frames.last_mut() {
@@ -86,8 +100,8 @@ impl Run {
         items.get_mut(*position - 1).map(std::mem::take)
     }
 
-    pub fn is_in_eval(&self) -> bool {
-        matches!(self.frames.last(), Some(Frame::Eval(_)))
+    pub fn is_in_function(&self) -> bool {
+        matches!(self.frames.last(), Some(Frame::Call(_)))
     }
 
     pub fn has_items(&self) -> bool {
@@ -198,7 +212,7 @@ impl Shell {
         .map_err(Flow::abort)
     }
 
-    /// Goes back from a function or an `eval`. Returns whether that is a failure that something cares about.
+    /// Goes back from a function, an `eval` or an arm. Returns whether that is a failure that something cares about.
     #[inline]
     pub(super) fn leave_code(&mut self, run: &mut Run) -> bool {
         let mut may_trap = true;
@@ -211,6 +225,11 @@ impl Shell {
                 self.return_to(caller)
             }
             Some(Frame::Eval(evaluator)) => self.return_from_eval(evaluator),
+            Some(Frame::Arm { code, next }) => {
+                run.next = code.instructions[next - 1].next_after(self.last.status);
+                run.code = code;
+                return false;
+            }
             _ => return false,
         };
         let instruction = &run.code.instructions[run.next - 1];
@@ -255,7 +274,7 @@ impl Shell {
                 self.release(mark);
             }
             Frame::Redirect(mark) => self.release(mark),
-            Frame::Case(_) => {}
+            Frame::Case(_) | Frame::Arm { .. } => {}
             Frame::Negation(unchecked) => self.nesting.unchecked = unchecked,
             Frame::Time(stopwatch) => self.report_time(&stopwatch),
             Frame::Call(caller) => _ = self.return_to(caller),
@@ -265,7 +284,7 @@ impl Shell {
 
     /// Closes blocks until one deals with `flow`.
     pub(super) fn unwind(&mut self, run: &mut Run, mut flow: Flow) -> Result<()> {
-        self.position.builtin = "";
+        (self.position.builtin, run.words) = ("", None);
 
         let is_negated = run
             .code
@@ -336,6 +355,7 @@ impl Shell {
                 }
                 // Under `compat43`, `break` in a function leaves the caller's loop.
                 Some(Frame::Call(caller)) => (run.code, run.next) = self.return_to(caller),
+                Some(Frame::Arm { code, next }) => (run.code, run.next) = (code, next),
                 Some(frame) => self.close(frame),
                 None => {}
             }

@@ -1,7 +1,7 @@
 //! The interpreter. One loop runs instructions without suspending, and hands those that may wait to another.
 
 mod assignment;
-mod assignment_text;
+mod command_text;
 mod debug;
 mod eval;
 mod frames;
@@ -31,17 +31,29 @@ use frames::{Frame, Run};
 use std::rc::Rc;
 use tellin_os::Task;
 
-/// What an instruction came to.
+/// What an instruction came to. It fits in a register.
+#[derive(Clone, Copy)]
 enum Effect {
     Next,
     /// A command ended with this status.
     Status(i32),
-    /// A function is to be called, once the command's redirections and assignments are in force.
-    Call(Rc<Function>, Vec<Str>),
     /// Other code is running now, in a frame of its own.
     Entered,
-    /// It is a command that may have to wait. With its words, if they have been expanded.
-    Waits(Option<Vec<Str>>),
+    /// It is a command that may have to wait.
+    Waits,
+}
+
+/// What one that may wait came to.
+enum Performed {
+    Done(Effect),
+    /// A function is to be called, once the command's redirections and assignments are in force.
+    Call(Rc<Function>, Vec<Str>),
+}
+
+impl Performed {
+    fn status(status: i32) -> Self {
+        Self::Done(Effect::Status(status))
+    }
 }
 
 /// Why the synchronous loop stopped.
@@ -49,7 +61,7 @@ enum Stop {
     End,
     OutOfFuel,
     /// The next instruction may have to wait.
-    Waits(Option<Vec<Str>>),
+    Waits,
     /// A command failed, which `set -e` or a trap cares about.
     Failed,
     /// A function has ended, which a trap cares about.
@@ -66,6 +78,7 @@ impl Shell {
             next: 0,
             frames: Vec::new(),
             is_last,
+            words: None,
             status_before_return: None,
         };
         self.go_on(run, None)
@@ -100,8 +113,8 @@ impl Shell {
     fn needs_process(&self, run: &Run, stop: &Stop) -> bool {
         match stop {
             Stop::NeedsProcess => true,
-            Stop::Waits(_) | Stop::OutOfFuel if self.traps.catches_signals() => true,
-            Stop::Waits(_) => !self.is_contained(&run.code.instructions[run.next]),
+            Stop::Waits | Stop::OutOfFuel if self.traps.catches_signals() => true,
+            Stop::Waits => !self.is_contained(&run.code.instructions[run.next]),
             _ => false,
         }
     }
@@ -128,7 +141,7 @@ impl Shell {
             Stop::End | Stop::NeedsProcess => Ok(false),
             Stop::OutOfFuel => self.rest().await.map(|()| false),
             Stop::Failed => Ok(true),
-            Stop::Waits(words) => self.run_waiting(run, words).await,
+            Stop::Waits => self.run_waiting(run).await,
             Stop::Returning => self
                 .run_return_trap(run)
                 .await
@@ -178,7 +191,7 @@ impl Shell {
                 if instruction.waits
                     || (self.traps.has(Event::Debug) && instruction.source.is_some())
                 {
-                    return Ok(Stop::Waits(None));
+                    return Ok(Stop::Waits);
                 }
                 self.arrive_in(run, instruction);
                 run.next += 1;
@@ -189,19 +202,16 @@ impl Shell {
                     }
                     Effect::Status(status) => run.next = instruction.next_after(status),
                     Effect::Entered => break true,
-                    Effect::Call(..) => {
-                        unreachable!("only a command that waits leaves its call to be made")
-                    }
-                    Effect::Waits(words) => {
+                    Effect::Waits => {
                         run.next -= 1;
-                        return Ok(Stop::Waits(words));
+                        return Ok(Stop::Waits);
                     }
                 }
             };
             match switched {
                 true => {}
                 false if run.frames.is_empty() => return Ok(Stop::End),
-                false if self.traps.has(Event::Return) && !run.is_in_eval() => {
+                false if self.traps.has(Event::Return) && run.is_in_function() => {
                     return Ok(Stop::Returning);
                 }
                 false if self.leave_code(run) => return Ok(Stop::Failed),
@@ -311,6 +321,18 @@ impl Shell {
     #[inline(never)]
     fn structural_step(&mut self, run: &mut Run, instruction: &Instruction) -> Result<Effect> {
         match &instruction.op {
+            Op::Given(simple) => {
+                let words = run.words.take().unwrap_or_default();
+                return self.run_expanded(run, simple, words, instruction.check);
+            }
+            Op::Arm(arm) => {
+                let code = self.compiler().arm(arm, instruction.check).clone();
+                run.frames.push(Frame::Arm {
+                    code: std::mem::replace(&mut run.code, code),
+                    next: std::mem::take(&mut run.next),
+                });
+                return Ok(Effect::Entered);
+            }
             Op::Define(name, body) => {
                 return self
                     .run_definition(name, body)
@@ -359,7 +381,7 @@ impl Shell {
                 }
                 run.next = *otherwise;
             }
-            Op::Time(_) if self.role.is_tentative => return Ok(Effect::Waits(None)),
+            Op::Time(_) if self.role.is_tentative => return Ok(Effect::Waits),
             Op::Time(timing) => run
                 .frames
                 .push(Frame::Time(Box::new(self.start_timing(*timing)))),

@@ -9,7 +9,7 @@ use crate::flow::{Flow, Result};
 use crate::options::Opt;
 use crate::values::{Scalar, Str, Value};
 use crate::variables::{Attributes, Symbol, Variable};
-use tellin_text::same_bytes;
+use tellin_text::bytes::same;
 
 impl Shell {
     /// Unless the command's name has come to mean something else, or its words are to be shown.
@@ -106,7 +106,7 @@ impl Shell {
             ([b'!' | b'(' | b'-' | b'=' | b'<' | b'>', ..], _) if among_others => None,
             (_, Comparison::Equal) => {
                 let right = self.peek_operand(&arguments[term.operand + 2], &mut second)?;
-                Some(right.with_bytes(|right| same_bytes(left, right)))
+                Some(right.with_bytes(|right| same(left, right)))
             }
             _ => Some(left.is_empty()),
         })

@@ -1,7 +1,7 @@
 //! Simple commands.
 
-use super::Effect;
 use super::frames::{Mark, Run};
+use super::{Effect, Performed};
 use crate::Shell;
 use crate::code::{Argument, Assignment, Check, Descriptor, Redirect, Shortcut, Simple};
 use crate::flow::{Flow, Result};
@@ -63,12 +63,23 @@ impl Shell {
         let mut words = self.scratch.list();
         self.expand_arguments(&simple.arguments, &mut words)?;
         match shortcut {
-            Some(Shortcut::SetPositionals) => return Ok(self.set_positionals(words)),
-            Some(Shortcut::Eval) => return Ok(self.start_eval(run, words, check)),
-            _ => {}
+            Some(Shortcut::SetPositionals) => Ok(self.set_positionals(words)),
+            Some(Shortcut::Eval(given)) => Ok(self.start_eval(run, words, check, given)),
+            _ => self.run_expanded(run, simple, words, check),
         }
+    }
+
+    /// The rest of that, once it has its words.
+    #[inline(always)]
+    pub(super) fn run_expanded(
+        &mut self,
+        run: &mut Run,
+        simple: &Simple,
+        words: Vec<Str>,
+        check: Check,
+    ) -> Result<Effect> {
         let Some(name) = words.first().filter(|_| is_plain(simple, self.options)) else {
-            return Ok(Effect::Waits(Some(words)));
+            return Ok(run.wait_with(words));
         };
         let builtin = match self.resolve_simple(simple, name) {
             Resolved::Function(function) => {
@@ -80,18 +91,18 @@ impl Shell {
             {
                 builtin
             }
-            _ => return Ok(Effect::Waits(Some(words))),
+            _ => return Ok(run.wait_with(words)),
         };
         let result = match builtin.body {
-            Body::Now(run) => {
+            Body::Now(body) => {
                 self.position.builtin = builtin.name;
-                run(self, &words)
+                body(self, &words)
             }
-            Body::Declaring(run) => {
+            Body::Declaring(body) => {
                 self.position.builtin = builtin.name;
-                run(self, &words, &[])
+                body(self, &words, &[])
             }
-            Body::Later(_) => return Ok(Effect::Waits(Some(words))),
+            Body::Later(_) => return Ok(run.wait_with(words)),
         };
         let result = self.end_builtin(builtin, result, self.is_condition(check));
         self.end_command(words);
@@ -120,7 +131,7 @@ impl Shell {
             },
         )) = command
         else {
-            return Ok(Effect::Waits(None));
+            return Ok(Effect::Waits);
         };
         let (words, arrays) = self.expand_command(simple)?;
         self.position.builtin = builtin.name;
@@ -184,7 +195,7 @@ impl Shell {
         words: Option<Vec<Str>>,
         mark: Mark,
         is_last: bool,
-    ) -> Result<Effect> {
+    ) -> Result<Performed> {
         let (words, arrays) = match words {
             Some(words) => (words, Vec::new()),
             None => {
@@ -197,7 +208,7 @@ impl Shell {
         let Some(name) = words.first() else {
             return Box::pin(self.run_nameless(simple))
                 .await
-                .map(Effect::Status);
+                .map(Performed::status);
         };
         let command = self.resolve_simple(simple, name);
         if !simple.assignments.is_empty() {
@@ -227,7 +238,7 @@ impl Shell {
             {
                 return Box::pin(self.run_aimed(builtin, words, &simple.redirects))
                     .await
-                    .map(Effect::Status);
+                    .map(Performed::status);
             }
             if matches!(command, Resolved::Program)
                 && let Some(path) = self.program_for_child(name, is_last)
@@ -240,19 +251,19 @@ impl Shell {
                     self.run_redirected_program(path, &words, environment, &simple.redirects);
                 let result = Box::pin(program).await.or_else(Flow::into_status);
                 self.end_command(words);
-                return result.map(Effect::Status);
+                return result.map(Performed::status);
             }
             match Box::pin(self.redirect_for_command(simple, &command)).await {
                 Ok(document) => extras.document = document,
                 Err(flow) => {
                     return self
                         .after_failed_redirection(&command, flow)
-                        .map(Effect::Status);
+                        .map(Performed::status);
                 }
             }
         }
         let result = match command {
-            Resolved::Function(function) => return Ok(Effect::Call(function, words)),
+            Resolved::Function(function) => return Ok(Performed::Call(function, words)),
             // The program must be able to take the process over, or `$!` would not be the program.
             Resolved::Builtin(Builtin {
                 name: "command", ..
@@ -264,7 +275,7 @@ impl Shell {
             other => self.run_resolved(other, &words, is_last, extras).await,
         };
         self.end_command(words);
-        result.map(Effect::Status)
+        result.map(Performed::status)
     }
 
     async fn run_aimed(

@@ -1,7 +1,7 @@
 //! Runs the instructions that may have to wait.
 
-use super::Effect;
 use super::frames::{Frame, Mark, Run};
+use super::{Effect, Performed};
 use crate::Shell;
 use crate::code::{Form, Instruction, Op};
 use crate::flow::{Flow, Result};
@@ -10,14 +10,9 @@ use crate::state::Event;
 use crate::values::Str;
 
 impl Shell {
-    /// Runs the next instruction, whose `words` may have been expanded. Returns whether it is a failure that
-    /// something cares about.
-    pub(super) async fn run_waiting(
-        &mut self,
-        run: &mut Run,
-        words: Option<Vec<Str>>,
-    ) -> Result<bool> {
-        let code = run.code.clone();
+    /// Runs the next instruction. Returns whether it is a failure that something cares about.
+    pub(super) async fn run_waiting(&mut self, run: &mut Run) -> Result<bool> {
+        let (code, words) = (run.code.clone(), run.words.take());
         let instruction = &code.instructions[run.next];
         run.next += 1;
         self.arrive_in(run, instruction);
@@ -38,24 +33,28 @@ impl Shell {
         let written = !self.output.is_backed_up() || self.drain().await;
         let keeps = matches!(
             (&effect, &instruction.op),
-            (Ok(Effect::Call(..)), _) | (Ok(Effect::Next), Op::Redirect { .. } | Op::Items { .. })
+            (Ok(Performed::Call(..)), _)
+                | (
+                    Ok(Performed::Done(Effect::Next)),
+                    Op::Redirect { .. } | Op::Items { .. }
+                )
         );
         if !keeps {
             self.release(mark);
         }
-        if !matches!(effect, Ok(Effect::Call(..))) {
+        if !matches!(effect, Ok(Performed::Call(..))) {
             self.fuel.burn(8);
             self.notice_signals();
         }
         match effect? {
-            Effect::Call(function, words) => {
+            Performed::Call(function, words) => {
                 self.enter_function(run, function, words, mark, instruction.check)?;
                 if self.traps.has(Event::Debug) {
                     Box::pin(self.debug_function(run)).await?;
                 }
                 Ok(false)
             }
-            Effect::Status(status) => {
+            Performed::Done(Effect::Status(status)) => {
                 Ok(self.conclude(instruction, if written { status } else { 1 }))
             }
             _ if let Op::Pipeline(pipeline) = &instruction.op
@@ -82,17 +81,21 @@ impl Shell {
         instruction: &Instruction,
         words: Option<Vec<Str>>,
         mark: Mark,
-    ) -> Result<Effect> {
+    ) -> Result<Performed> {
         let is_last =
             run.is_last && run.next == run.code.instructions.len() && run.frames.is_empty();
         match &instruction.op {
-            Op::Simple(simple) => self.run_simple_waiting(simple, words, mark, is_last).await,
+            Op::Simple(simple) | Op::Given(simple) => {
+                self.run_simple_waiting(simple, words, mark, is_last).await
+            }
             Op::Assign(assignment) => {
                 self.prepare_assignment(assignment).await?;
                 self.step_once(run, instruction)?;
-                Ok(Effect::Status(self.last.substitution.unwrap_or(0)))
+                Ok(Performed::status(self.last.substitution.unwrap_or(0)))
             }
-            _ => Box::pin(self.perform_compound(run, instruction, mark, is_last)).await,
+            _ => Box::pin(self.perform_compound(run, instruction, mark, is_last))
+                .await
+                .map(Performed::Done),
         }
     }
 

@@ -215,14 +215,16 @@ impl Shell {
     }
 
     pub(crate) fn resolve(&self, name: &[u8]) -> Resolved {
-        match (self.function_named(name), self.commands.resolve(name)) {
-            (_, Resolved::Builtin(builtin))
-                if builtin.is_special() && self.options.has(Opt::POSIX) =>
-            {
-                Resolved::Builtin(builtin)
-            }
-            (Some(function), _) => Resolved::Function(function.clone()),
-            (None, other) => other,
+        let Some(function) = self.function_named(name) else {
+            return self.commands.resolve(name);
+        };
+        match self
+            .options
+            .has(Opt::POSIX)
+            .then(|| self.commands.resolve(name))
+        {
+            Some(Resolved::Builtin(builtin)) if builtin.is_special() => Resolved::Builtin(builtin),
+            _ => Resolved::Function(function.clone()),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Where in its script the shell is.
 
+use crate::values::Str;
 use bstr::ByteSlice;
 use std::rc::Rc;
 use tellin_syntax::tree;
@@ -8,6 +9,8 @@ use tellin_syntax::tree;
 pub struct Position {
     pub line: u32,
     pub command: Option<Rc<tree::Command>>,
+    /// The text of the innermost `eval`. It stands for a command that runs with no tree.
+    pub evaluated: Str,
     /// The builtin that is running, for messages.
     pub builtin: &'static str,
 }
@@ -15,7 +18,10 @@ pub struct Position {
 impl Position {
     /// `BASH_COMMAND`.
     pub fn command_text(&self) -> Vec<u8> {
-        self.command.as_deref().map(heading).unwrap_or_default()
+        match &self.command {
+            Some(command) => heading(command),
+            None => tellin_syntax::printer::script(&self.evaluated),
+        }
     }
 
     pub fn builtin_prefix(&self) -> String {

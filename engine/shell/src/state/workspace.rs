@@ -1,11 +1,10 @@
 //! Work in progress, buffers and caches: the parts that a copy of the shell starts afresh.
 
-use super::{Positionals, Recall};
-use crate::arithmetic::Expression;
+use super::{Expressions, Positionals, Recall};
 use crate::code::Segment;
 use crate::sink::Sink;
 use crate::values::{Map, Scalar, Str};
-use crate::variables::Place;
+use crate::variables::{Place, Symbol, Variable};
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 use tellin_text::pattern::{Pattern, PatternOptions};
@@ -46,6 +45,7 @@ pub struct Scratch {
     /// Each is empty, and has no other owner.
     shared_lists: Vec<Rc<Vec<Str>>>,
     pub line: Vec<u8>,
+    pub replaced: Vec<(Symbol, Variable)>,
     pub captures: Captures,
 }
 
@@ -85,7 +85,7 @@ impl Scratch {
 /// What was compiled while the script ran, by its text.
 #[derive(Default)]
 pub struct Caches {
-    pub expressions: Map<Str, Rc<Expression>>,
+    pub expressions: Expressions,
     pub patterns: Map<Str, (PatternOptions, Rc<Pattern>)>,
     pub regexes: Map<Str, (PatternOptions, Rc<Regex>)>,
     pub recall: Recall,

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::tree::*;
 use crate::words::{is_plain, push_sparingly};
 use std::rc::Rc;
-use tellin_text::same_bytes;
+use tellin_text::bytes::same;
 
 const KEYWORDS: [&str; 22] = [
     "if", "then", "else", "elif", "fi", "case", "esac", "for", "select", "while", "until", "do",
@@ -42,9 +42,8 @@ fn keyword_spelled(word: &[u8]) -> &'static str {
     };
     match (INITIALS.get(word.len()), word.first()) {
         (Some(initials), Some(first)) if initials >> (first & 63) & 1 == 1 => {
-            let is_same = |keyword: &&str| {
-                keyword.as_bytes()[0] == *first && same_bytes(keyword.as_bytes(), word)
-            };
+            let is_same =
+                |keyword: &&str| keyword.as_bytes()[0] == *first && same(keyword.as_bytes(), word);
             KEYWORDS.iter().copied().find(is_same).unwrap_or("")
         }
         _ => "",
@@ -145,7 +144,7 @@ impl Parser<'_> {
         let mut pipeline = Pipeline {
             negated: false,
             timed: None,
-            stages: Vec::new(),
+            stages: Default::default(),
         };
         loop {
             if self.eat_word("!") {
@@ -178,7 +177,7 @@ impl Parser<'_> {
                     document: None,
                 });
             }
-            push_sparingly(&mut pipeline.stages, stage);
+            pipeline.stages.push(stage);
             if !piped {
                 return Ok(pipeline);
             }
@@ -286,7 +285,18 @@ impl Parser<'_> {
     }
 
     /// The length of the next word if it has no quotes or expansions, else 0.
+    #[inline]
     fn plain_word_length(&mut self) -> usize {
+        let length = self.run_length(0, is_plain);
+        match self.buffer.get(self.at + length) {
+            Some(b' ' | b'\t' | b'\n' | b';') => length,
+            Some(b'"' | b'\'' | b'$') => 0,
+            _ => self.plain_word_length_with_care(),
+        }
+    }
+
+    /// The word may go on in another line, or in an extended glob.
+    fn plain_word_length_with_care(&mut self) -> usize {
         let length = self.scan(0, is_plain);
         let opens_group = self.peek_at(length) == Some(b'(')
             && self.dialect.extglob()

@@ -2,15 +2,16 @@
 
 use super::name_length;
 use crate::tree::{Part, Word};
+use std::borrow::Cow;
 use tellin_text::Str;
 
 #[derive(Debug)]
-pub struct Assignment {
+pub struct Assignment<'a> {
     /// Empty for the `[key]=value` of an array's element.
     pub name: Str,
     pub key: Option<Vec<Part>>,
     pub append: bool,
-    pub value: Vec<Part>,
+    pub value: Cow<'a, [Part]>,
 }
 
 /// A part's index, and an offset in its text.
@@ -23,21 +24,21 @@ struct Shape {
     value: PartOffset,
 }
 
-impl Assignment {
+impl<'a> Assignment<'a> {
     pub fn is_one(word: &Word) -> bool {
         shape(word.parts()).is_some_and(|shape| shape.name > 0)
     }
 
-    pub fn of(word: &Word) -> Option<Self> {
+    pub fn of(word: &'a Word) -> Option<Self> {
         Self::split(word).filter(|assignment| !assignment.name.is_empty())
     }
 
-    pub fn of_element(word: &Word) -> Option<Self> {
+    pub fn of_element(word: &'a Word) -> Option<Self> {
         Self::split(word)
             .filter(|assignment| assignment.name.is_empty() && assignment.key.is_some())
     }
 
-    fn split(word: &Word) -> Option<Self> {
+    fn split(word: &'a Word) -> Option<Self> {
         let Shape {
             name,
             closing_bracket,
@@ -48,7 +49,10 @@ impl Assignment {
             name: word.source()[..name].into(),
             key: closing_bracket.map(|end| between(word.parts(), (0, name + 1), end)),
             append,
-            value: between(word.parts(), value, (word.parts().len(), 0)),
+            value: match &word.parts()[value.0..] {
+                [first, rest @ ..] if literal(first).len() == value.1 => rest.into(),
+                _ => between(word.parts(), value, (word.parts().len(), 0)).into(),
+            },
         })
     }
 }
@@ -105,7 +109,7 @@ fn between(parts: &[Part], start: PartOffset, end: PartOffset) -> Vec<Part> {
         } else {
             text.len()
         };
-        (!range.is_empty()).then(|| Part::Literal(text[range].into()))
+        (!range.is_empty()).then(|| Part::Literal(text.part(&text[range])))
     })
     .collect()
 }

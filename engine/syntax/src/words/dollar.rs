@@ -18,7 +18,7 @@ impl Parser<'_> {
         let part = match self.peek() {
             Some(b'{') => self.nested(|parser| parser.braced_parameter(quoting))?,
             Some(b'(') => match self.double_parentheses()? {
-                Some(expression) => Part::Arithmetic(expression.parts().to_vec()),
+                Some(expression) => Part::Arithmetic(expression.into_parts()),
                 None => {
                     self.at += 1;
                     Part::Substitution(self.substitution()?)
@@ -60,13 +60,7 @@ impl Parser<'_> {
                 } else {
                     1
                 };
-                let name = self.take(length);
-                Part::Parameter(Rc::new(Parameter {
-                    name,
-                    subscript: None,
-                    indirect: false,
-                    operation: Operation::Value,
-                }))
+                Part::Named(self.take(length))
             }
             _ => {
                 push_literal(parts, b"$");

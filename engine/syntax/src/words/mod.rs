@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::limits::Counted;
 use crate::tree::*;
 use tellin_text::Str;
+use tellin_text::bytes::find_near;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Quoting {
@@ -149,6 +150,9 @@ impl Parser<'_> {
         if let Some(length) = name.filter(|&length| self.peek_at(length) == Some(b'[')) {
             parts.push(Part::Literal(self.take(length + 1)));
             self.parts_into(&mut parts, Quoting::None, End::Bracket)?;
+        } else if name.is_some_and(|length| self.buffer.get(start + length) == Some(&b'=')) {
+            // The name, and the value.
+            parts.reserve_exact(2);
         }
         self.parts_into(&mut parts, Quoting::None, End::Word)?;
         self.count(Counted::Words)?;
@@ -164,7 +168,7 @@ impl Parser<'_> {
         };
         let may_have_subscript = match subscripts {
             Subscripts::None => false,
-            Subscripts::AfterName => text[1..].contains(&b'['),
+            Subscripts::AfterName => find_near(b'[', &text[1..]).is_some(),
             Subscripts::Leading => text[0] == b'[',
         };
         let ends = matches!(

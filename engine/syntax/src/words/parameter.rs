@@ -5,7 +5,6 @@ use super::{End, Quoting, is_name, is_name_byte};
 use crate::cursor::Parser;
 use crate::error::Result;
 use crate::tree::*;
-use std::rc::Rc;
 
 impl Parser<'_> {
     /// Reads from the opening brace. A form that bash does not know fails only when it is expanded.
@@ -14,7 +13,7 @@ impl Parser<'_> {
         self.at += 1;
         let parameter = self.parameter(quoting)?;
         if let Some(parameter) = parameter.filter(|_| self.eat("}")) {
-            return Ok(Part::Parameter(parameter));
+            return Ok(parameter);
         }
         self.parts(Quoting::None, End::Brace)?;
         self.at += 1;
@@ -23,7 +22,7 @@ impl Parser<'_> {
         ))
     }
 
-    fn parameter(&mut self, quoting: Quoting) -> Result<Option<Rc<Parameter>>> {
+    fn parameter(&mut self, quoting: Quoting) -> Result<Option<Part>> {
         // `#` and `!` are parameters themselves, unless another follows.
         let (second, third) = (self.peek_at(1).unwrap_or(0), self.peek_at(2));
         let length = (is_name_byte(second)
@@ -62,7 +61,7 @@ impl Parser<'_> {
         };
         indirect &= !matches!(operation, Some(Operation::Keys | Operation::Names { .. }));
         Ok(operation.map(|operation| {
-            Rc::new(Parameter {
+            Part::from(Parameter {
                 name,
                 subscript,
                 indirect,

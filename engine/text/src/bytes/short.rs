@@ -1,6 +1,6 @@
 //! Copies and comparisons of a few bytes, made of moves of fixed size.
 
-use super::{LANES, first_word, load};
+use super::{LANES, first_word, load, two_words};
 use std::cmp::Ordering;
 use std::ops::Range;
 
@@ -73,10 +73,15 @@ pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     first_difference(&a[..shorter], &b[..shorter]).unwrap_or(shorter)
 }
 
-/// `a == b`.
+/// `a == b`. It takes no time if they lie in the same place.
 #[inline]
 pub fn same(a: &[u8], b: &[u8]) -> bool {
-    a.len() == b.len() && first_difference(a, b).is_none()
+    a.len() == b.len()
+        && match (a, b) {
+            ([a], [b]) => a == b,
+            _ if a.len() <= LANES => two_words(a) == two_words(b),
+            _ => std::ptr::eq(a, b) || first_difference(a, b).is_none(),
+        }
 }
 
 /// `a.cmp(b)`.

@@ -30,7 +30,7 @@ impl Instruction {
     pub fn at_start(&self, text: &[u8], options: PatternOptions) -> Option<usize> {
         match self {
             Self::Text(literal) => {
-                same_bytes(text.get(..literal.len())?, literal).then_some(literal.len())
+                same(text.get(..literal.len())?, literal).then_some(literal.len())
             }
             _ => self.accept(first_unit(text, options)?),
         }
@@ -40,10 +40,8 @@ impl Instruction {
     #[inline(always)]
     pub fn at_end(&self, text: &[u8], options: PatternOptions) -> Option<usize> {
         match self {
-            Self::Text(literal) => {
-                same_bytes(&text[text.len().checked_sub(literal.len())?..], literal)
-                    .then_some(literal.len())
-            }
+            Self::Text(literal) => same(&text[text.len().checked_sub(literal.len())?..], literal)
+                .then_some(literal.len()),
             _ => self.accept(last_unit(text, options)?),
         }
     }
@@ -60,7 +58,7 @@ impl Instruction {
 }
 
 /// Literals are a few bytes long, for which a loop beats a call to `memcmp`.
-fn same_bytes(left: &[u8], right: &[u8]) -> bool {
+fn same(left: &[u8], right: &[u8]) -> bool {
     left.iter().zip(right).all(|(left, right)| left == right)
 }
 

@@ -4,8 +4,7 @@ mod census;
 mod shared;
 mod short;
 
-pub use short::same_bytes;
-
+use crate::bytes::same;
 use shared::Shared;
 use short::Short;
 use std::borrow::Borrow;
@@ -30,6 +29,17 @@ impl Str {
     #[inline]
     pub const fn of_byte(byte: u8) -> Self {
         Self(Storage::Short(Short::from_words(byte as u64, 0, 1)))
+    }
+
+    /// `items` with `gap` between them. A lone one is not copied.
+    #[inline]
+    pub fn joining(items: &[Self], gap: &[u8]) -> Self {
+        let mut text = items.first().cloned().unwrap_or_default();
+        for item in items.iter().skip(1) {
+            text.push(gap);
+            text.push(item);
+        }
+        text
     }
 
     /// Appends in place, unless the string is shared.
@@ -166,7 +176,7 @@ impl PartialEq for Str {
     fn eq(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
             (Storage::Short(left), Storage::Short(right)) => left == right,
-            _ => same_bytes(self, other),
+            _ => same(self, other),
         }
     }
 }

@@ -97,14 +97,3 @@ impl PartialEq for Short {
         self.length == other.length && self.words() == other.words()
     }
 }
-
-/// `left == right`, with no call if they are short or lie in the same place.
-#[inline]
-pub fn same_bytes(left: &[u8], right: &[u8]) -> bool {
-    left.len() == right.len()
-        && match (left, right) {
-            ([left], [right]) => left == right,
-            _ if left.len() <= CAPACITY => two_words(left) == two_words(right),
-            _ => std::ptr::eq(left, right) || left == right,
-        }
-}

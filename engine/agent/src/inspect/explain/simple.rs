@@ -148,10 +148,9 @@ impl Explainer {
             .iter()
             .any(|part| matches!(part, Part::Literal(text) | Part::Quoted(text) if text.find_byteset(b"/*").is_some()));
         for part in parts {
-            let Part::Parameter(parameter) = part else {
+            let Some(name) = part.parameter_name().map(|name| name.as_bstr()) else {
                 continue;
             };
-            let name = parameter.name.as_bstr();
             let alone = Word::new(vec![part.clone()], b"");
             if is_path
                 && self
@@ -161,7 +160,7 @@ impl Explainer {
                     .is_ok_and(|text| text.is_empty())
             {
                 entry.warn(format!("${name} is empty or unset here"));
-            } else if self.uncertain.contains(&parameter.name[..]) {
+            } else if self.uncertain.contains(name.as_bytes()) {
                 entry.note(format!(
                     "${name} was set in a branch, so it may have another value"
                 ));
@@ -332,7 +331,7 @@ fn pattern_text(parts: &[Part]) -> String {
             text.to_str_lossy().replace(char::is_control, " ")
         }
         Part::DoubleQuoted(inner) => pattern_text(inner),
-        Part::Parameter(parameter) => format!("${{{}}}", parameter.name.as_bstr()),
+        _ if let Some(name) = part.parameter_name() => format!("${{{name}}}"),
         _ => "$(...)".into(),
     };
     parts.iter().map(text).collect()
