@@ -2,7 +2,7 @@
 
 use super::peek::MAX_PEEKED;
 use crate::Shell;
-use crate::code::{Framing, PatternWord, Segment, Word};
+use crate::code::{Framing, PatternWord, Piece, Segment, Word};
 use crate::flow::Result;
 use crate::options::Opt;
 use crate::separators::may_be_special_in_pattern;
@@ -124,6 +124,14 @@ impl Shell {
     }
 
     fn escaped_text(&mut self, word: &Word, escape: fn(&mut Vec<u8>, &[u8])) -> Result<Str> {
+        // A pattern that a variable holds has nothing to escape.
+        if let [segment] = &*word.segments
+            && let (Piece::Variable(_) | Piece::Positional(_), false) =
+                (&segment.piece, segment.quoted)
+            && let Some(value) = self.peek(segment)
+        {
+            return Ok(value.to_text());
+        }
         let mut sink = self.take_sink();
         self.pour(&mut sink, word, Origin::Literal)?;
         let text = sink.escaped(escape);
@@ -186,12 +194,15 @@ fn cached<T>(
     }
     let compiled = match cache.get(&source).filter(|entry| entry.0 == options) {
         Some(entry) => entry.1.clone(),
-        None => Rc::new(compile(&source)?),
+        None => {
+            let compiled = Rc::new(compile(&source)?);
+            if cache.len() >= MAX_CACHED {
+                cache.clear();
+            }
+            cache.insert(source.clone(), (options, compiled.clone()));
+            compiled
+        }
     };
-    if cache.len() >= MAX_CACHED {
-        cache.clear();
-    }
-    cache.insert(source.clone(), (options, compiled.clone()));
     word.last.replace(Some((source, options, compiled.clone())));
     Some(compiled)
 }

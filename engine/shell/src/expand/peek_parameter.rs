@@ -62,6 +62,9 @@ impl Shell {
                 let is_quick = text.len() <= MAX_PEEKED;
                 is_quick.then(|| Peek::Integer(self.length_of(text) as i64))
             }
+            (Operation::Length, Some(number @ Peek::Integer(_))) => {
+                Some(Peek::Integer(number.with_bytes(<[u8]>::len) as i64))
+            }
             (Operation::Slice { offset, length }, Some(Peek::Text(text)))
                 if text.len() <= MAX_PEEKED =>
             {

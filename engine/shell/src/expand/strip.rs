@@ -38,7 +38,7 @@ impl Cut {
     }
 
     #[inline]
-    fn by_framed<'a>(self, text: &'a [u8], pattern: Framed) -> &'a [u8] {
+    pub fn by_framed<'a>(self, text: &'a [u8], pattern: Framed) -> &'a [u8] {
         match self.suffix {
             true => &text[..pattern.suffix(text, self.extent).unwrap_or(text.len())],
             false => &text[pattern.prefix(text, self.extent).unwrap_or(0)..],

@@ -1,14 +1,17 @@
-//! Expands the plain forms of words straight from their text: quotes, parameters, defaults, and arithmetic that
-//! assigns nothing. As with peeking, nothing changes and nothing is reported, so `None` calls for the parser.
+//! Expands the plain forms of words straight from their text: quotes, parameters with their lengths, defaults and
+//! framed patterns, and arithmetic that assigns nothing. As with peeking, nothing changes and nothing is reported, so
+//! `None` calls for the parser.
 
 use super::Peek;
+use super::strip::Cut;
 use crate::Shell;
 use crate::code::Name;
 use crate::options::Opt;
 use crate::values::{Scalar, Str, plain_integer};
 use tellin_syntax::name_length;
+use tellin_text::pattern::Framed;
 
-/// Of arithmetic within arithmetic.
+/// Of expansions within expansions.
 const MAX_DEPTH: u32 = 4;
 
 /// Whether `byte` stands for itself in a word, with or without quotes.
@@ -19,6 +22,10 @@ fn is_inert(byte: u8) -> bool {
 
 fn is_inert_in_quotes(byte: u8) -> bool {
     !matches!(byte, b'"' | b'$' | b'`' | b'\\' | 0)
+}
+
+fn is_inert_in_braces(byte: u8) -> bool {
+    is_inert(byte) || byte == b' '
 }
 
 fn is_inert_in_arithmetic(byte: u8) -> bool {
@@ -181,8 +188,10 @@ impl<'a> TextWords<'a> {
 
     /// Reads what follows a `$`.
     fn expansion(&mut self, depth: u32) -> Option<Scalar> {
-        if self.eat(b"{") {
-            return self.braced_parameter();
+        if depth > MAX_DEPTH {
+            return None;
+        } else if self.eat(b"{") {
+            return self.braced_parameter(depth);
         } else if self.eat(b"((") {
             return self.arithmetic(depth).map(Scalar::Integer);
         }
@@ -208,27 +217,66 @@ impl<'a> TextWords<'a> {
         Some(value.or_else(|| self.shell.peek_unset())?.to_scalar())
     }
 
-    /// `${name}`, `${name-word}` or `${name+word}`, the last two with or without a colon.
-    fn braced_parameter(&mut self) -> Option<Scalar> {
+    /// Reads what follows `${`.
+    fn braced_parameter(&mut self, depth: u32) -> Option<Scalar> {
+        let wants_length = self.eat(b"#");
         let name = self.parameter_name(usize::MAX)?;
-        if self.eat(b"}") {
-            return self.value_of(name);
-        } else if matches!(name, Name::Special(_)) {
-            return None;
-        }
+        let value = match self.rest.first()? {
+            _ if matches!(name, Name::Special(_)) => return None,
+            b'}' if wants_length => {
+                let text = self.value_of(name)?.into_text();
+                self.shell.spend_on_characters(&text);
+                Scalar::Integer(self.shell.length_of(&text) as i64)
+            }
+            b'}' => self.value_of(name)?,
+            _ if wants_length => return None,
+            b'#' | b'%' => self.stripped(name, depth)?,
+            _ => self.with_default(name, depth)?,
+        };
+        self.eat(b"}").then_some(value)
+    }
+
+    /// Reads `-word` or `+word`, with or without a colon. The word has no quotes, which would bear on splitting.
+    fn with_default(&mut self, name: Name, depth: u32) -> Option<Scalar> {
         let if_empty = self.eat(b":");
         let is_default = self.eat(b"-");
         (is_default || self.eat(b"+")).then_some(())?;
-        let word = self.take_while(is_inert);
-        self.eat(b"}").then_some(())?;
+        let mut word = Scalar::EMPTY;
+        loop {
+            append(&mut word, self.take_while(is_inert_in_braces));
+            if !self.eat(b"$") {
+                break;
+            }
+            extend(&mut word, self.expansion(depth + 1)?);
+        }
         let value = self.shell.peek_name(name)?;
         Some(
             match value.filter(|value| !(if_empty && value.is_empty())) {
                 Some(value) if is_default => value.to_scalar(),
                 None if !is_default => Scalar::EMPTY,
-                _ => word.into(),
+                _ => word,
             },
         )
+    }
+
+    /// Reads `#pattern` or one of its kin, if the pattern is [`Framed`].
+    fn stripped(&mut self, name: Name, depth: u32) -> Option<Scalar> {
+        let operator = self.take(1)[0];
+        let cut = Cut::new(operator == b'%', self.eat(&[operator]));
+        let star_before = self.eat(b"*");
+        let mut text = Str::from(self.take_while(is_inert_in_braces));
+        if self.eat(b"\"$") {
+            Peek::from(&self.expansion(depth + 1)?).append_to(&mut text);
+            self.eat(b"\"").then_some(())?;
+        }
+        let pattern = Framed {
+            star_before,
+            text: &text,
+            star_after: self.eat(b"*"),
+        };
+        let subject = self.value_of(name)?.into_text();
+        self.shell.fuel.spend(subject.len());
+        Some(subject.part(cut.by_framed(&subject, pattern)).into())
     }
 
     /// Reads what follows `$((`.
@@ -237,9 +285,7 @@ impl<'a> TextWords<'a> {
         loop {
             text.push(self.take_while(is_inert_in_arithmetic));
             match *self.rest.split_off_first()? {
-                b'$' if depth < MAX_DEPTH => {
-                    Peek::from(&self.expansion(depth + 1)?).append_to(&mut text)
-                }
+                b'$' => Peek::from(&self.expansion(depth + 1)?).append_to(&mut text),
                 b')' if open == 0 => break self.eat(b")").then_some(())?,
                 parenthesis @ (b'(' | b')') => {
                     open += if parenthesis == b'(' { 1 } else { -1 };
