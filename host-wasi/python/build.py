@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import cpython
+import image
 import inputs
 import libraries
 import sdk
@@ -55,11 +56,14 @@ def build(work: Path, output: Path) -> None:
 
     pins = [inputs.PYTHON, inputs.PYTHON_FIXES, cpython.DEBIAN_FIXES]
     prepare = partial(cpython.prepare_source, source, fetch(inputs.PYTHON), fetch(inputs.PYTHON_FIXES))
-    step(source, [pins, *cpython.PATCHES, RECIPE / "_tellin.c"], prepare, afresh=False)
+    step(source, [pins, *cpython.PATCHES, RECIPE / "_tellin.c", image.FOLDER], prepare, afresh=False)
     settings = [abi, pins, sys.executable, cpython.OPTIONS, RECIPE / "config.site", RECIPE / "Setup.local"]
     step(objects, settings, partial(cpython.configure, cc, objects, source, folders))
     print("programs: compiling CPython", file=sys.stderr)
-    run(tool("llvm-strip"), "-o", output / f"{cpython.NAME}.wasm", cpython.build(objects))
+    program = output / f"{cpython.NAME}.wasm"
+    run(tool("llvm-strip"), "-o", program, cpython.build(objects))
+    wasmtime = image.import_wasmtime(fetch(inputs.wasmtime()), work / "wasmtime")
+    program.write_bytes(image.add_to(program.read_bytes(), source / "Lib", cpython.LIBRARY, wasmtime))
     for name in LINKS:
         (output / f"{name}.wasm").symlink_to(f"{cpython.NAME}.wasm")
     cpython.install_library(source, objects, output / "lib" / cpython.NAME)

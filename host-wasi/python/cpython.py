@@ -11,6 +11,7 @@ from pathlib import Path
 from steps import JOBS, RECIPE, apply_debian_fixes, apply_patch, copy_changes, run, tool, unpack
 
 NAME = "python3.13"
+LIBRARY = f"/usr/lib/{NAME}"
 PATCHES = sorted((RECIPE / "patches").glob("python-*.patch"))
 DEBIAN_FIXES = "^CVE|^ssl-|^dict-use-after-free|^traverse-managed-dicts"
 OPTIONS = [
@@ -23,6 +24,8 @@ OPTIONS = [
     "--without-ensurepip",
     "--with-pkg-config=no",
 ]
+# CPython's own flags, less its 20 MiB of initial memory. The allocator marks the end of that, so an image would span it.
+LINKING = "-z stack-size=8388608 -Wl,--stack-first"
 # The tests, and what needs a screen or a network.
 LEFT_OUT = ["test", "idlelib", "tkinter", "turtledemo", "turtle.py", "curses", "ensurepip", "ctypes", "__pycache__"]
 
@@ -35,6 +38,8 @@ def prepare_source(folder: Path, source: Path, fixes: Path) -> None:
         for patch in PATCHES:
             apply_patch(patch, fresh)
         shutil.copy(RECIPE / "_tellin.c", fresh / "Modules")
+        shutil.copy(RECIPE / "image/main.c", fresh / "Programs/python.c")
+        shutil.copy(RECIPE / "image/reseed.h", fresh / "Programs")
         copy_changes(fresh, folder)
 
 
@@ -58,9 +63,10 @@ def configure(cc: list[str], folder: Path, source: Path, libraries: list[Path]) 
 
 def build(folder: Path) -> Path:
     program = folder / "python.wasm"
-    # make does not know that it depends on the libraries.
+    # make does not know that they depend on the libraries, and on reseed.h.
     program.unlink(missing_ok=True)
-    run("make", f"-j{JOBS}", program.name, "pybuilddir.txt", cwd=folder)
+    (folder / "Programs/python.o").unlink(missing_ok=True)
+    run("make", f"-j{JOBS}", f"CONFIGURE_LDFLAGS_NODIST={LINKING}", program.name, "pybuilddir.txt", cwd=folder)
     return program
 
 
@@ -79,5 +85,5 @@ def install_library(source: Path, build_folder: Path, target: Path) -> None:
     (target / "lib-dynload/README.txt").write_text("This Python loads no C extension.\n")
     # The folder is read-only, and copying it changes the files' times.
     never_stale = py_compile.PycInvalidationMode.UNCHECKED_HASH
-    if not compileall.compile_dir(target, ddir=f"/usr/lib/{NAME}", quiet=1, invalidation_mode=never_stale):
+    if not compileall.compile_dir(target, ddir=LIBRARY, quiet=1, invalidation_mode=never_stale):
         sys.exit("the standard library does not compile")

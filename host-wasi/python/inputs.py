@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -64,6 +65,30 @@ TZDATA = Input(
     "tzdata-2026.6-py2.py3-none-any.whl",
     "0a10eec6e13ef16b627fabed9a5f2ba61a62b1c67f327305f4e7e412a70b4aec",
 )
+# It runs Python while its image is made. The keys are a system and a processor.
+WASMTIME = {
+    ("darwin", "arm64"): Input(
+        "wasmtime-36.0.0-py3-none-macosx_11_0_arm64.whl",
+        "6396ca0178ceffb17464e3cf2b4beae0e0b1da5c95aa5d27ff094f2a7f41106e",
+    ),
+    ("darwin", "x86_64"): Input(
+        "wasmtime-36.0.0-py3-none-macosx_10_13_x86_64.whl",
+        "a8ff3bf20f84f3f092ef7bf216afa2706e496ef3e190fb90b88b13b9529ed035",
+    ),
+    ("linux", "aarch64"): Input(
+        "wasmtime-36.0.0-py3-none-manylinux2014_aarch64.whl",
+        "cd6f69bb744096b9bcca17863c463a96d08af86db1ccc0d74206a33892fac887",
+    ),
+    ("linux", "x86_64"): Input(
+        "wasmtime-36.0.0-py3-none-manylinux1_x86_64.whl",
+        "bca67a384a64a5d9164ebc48c106862881a6d2af67d0740ed29cc50847cbe6f5",
+    ),
+}
+
+
+def wasmtime() -> Input:
+    machine = (sys.platform, platform.machine())
+    return WASMTIME.get(machine) or sys.exit(f"no wheel of wasmtime is pinned for {' on '.join(machine)}")
 
 
 def debian_mirrors() -> list[str]:

@@ -160,3 +160,56 @@ fn an_error_has_the_machine_s_words() {
         );
     });
 }
+
+#[test]
+fn a_start_from_the_image_is_like_one_without() {
+    in_session(&["--mount", "."], |client, workspace| {
+        workspace.write("describe_start.py", include_str!("describe_start.py"));
+        for command in [
+            "python",
+            "LC_ALL=C A=é python -uBW error::ImportWarning",
+            "PYTHONPATH=/opt PYTHONIOENCODING=latin-1:replace python -sP",
+        ] {
+            // That variable rules the image out, and with this value changes nothing else.
+            let [with, without] = ["", "PYTHONHASHSEED=random"]
+                .map(|setting| client.stdout(&format!("{setting} {command} describe_start.py")));
+            assert!(with.contains("encodings.utf_8"), "{with}");
+            assert_eq!(with, without, "{command}");
+        }
+    });
+}
+
+#[test]
+fn each_run_has_its_own_secret_and_settings() {
+    in_session(&[], |client, _| {
+        for (script, expected) in [
+            (
+                "for _ in 1 2 3; do python -c 'print(hash(\"path\"), hash(b\"a\"))'; done | sort -u | wc -l",
+                "3\n",
+            ),
+            (
+                "for _ in 1 2 3; do PYTHONHASHSEED=7 python -c 'print(hash(\"path\"))'; done | sort -u | wc -l",
+                "1\n",
+            ),
+            (
+                "python -S -c 'import sys; print(\"os\" in sys.modules)'",
+                "False\n",
+            ),
+            ("python -uO -c 'print(__debug__)'", "False\n"),
+            (
+                "python -W ignore -X dev -c 'print(open(3).read())' 3<<< kept",
+                "kept\n\n",
+            ),
+            (
+                "LC_ALL=C PYTHONUTF8=0 python -c 'import os; print(ascii(os.environ[\"A\"]))'",
+                "'\\udcc3\\udca9'\n",
+            ),
+        ] {
+            assert_eq!(
+                client.stdout(&format!("export A=é; {script}")),
+                expected,
+                "{script}"
+            );
+        }
+    });
+}

@@ -1,7 +1,8 @@
 //! Compiled modules on the disk.
 //!
 //! An entry is machine code, which nothing checks once it runs. So it is loaded only if nobody else could have written
-//! it or its folder, and only if it is whole. Its name is a hash of the module and of how it was compiled.
+//! it or its folder. One in a user's cache must also match its sum; one that was installed is taken to be as whole as the
+//! binary beside it. Its name is a hash of the module and of how it was compiled.
 #![allow(unsafe_code, reason = "loading a compiled module")]
 
 use sha2::{Digest, Sha256};
@@ -116,17 +117,17 @@ impl Cache {
         if !(found.is_file() && self.is_trusted(&found)) {
             return None;
         }
-        // The sum covers the name too, so one module's code is never taken for another's.
-        let mut sum = crc32fast::Hasher::new();
-        sum.update(key.0.as_bytes());
-        in_pieces(&mut file, |piece| sum.update(piece)).ok()?;
-        if sum.finalize() != RESIDUE {
-            return None;
-        }
         if !self.is_shared {
+            // The sum covers the name too, so one module's code is never taken for another's.
+            let mut sum = crc32fast::Hasher::new();
+            sum.update(key.0.as_bytes());
+            in_pieces(&mut file, |piece| sum.update(piece)).ok()?;
+            if sum.finalize() != RESIDUE {
+                return None;
+            }
             let _ = file.set_modified(SystemTime::now());
         }
-        // SAFETY: `store` wrote this file, as far as its owner, its mode and its sum can tell, and never changes one.
+        // SAFETY: `store` wrote this file, as far as those checks can tell, and never changes one.
         unsafe { Module::deserialize_open_file(engine, file) }.ok()
     }
 
@@ -151,6 +152,9 @@ impl Cache {
         file.write_all(&sum.finalize().to_le_bytes())?;
         file.as_file()
             .set_permissions(Permissions::from_mode(mode))?;
+        if self.is_shared {
+            file.as_file().sync_all()?;
+        }
         file.persist(self.entry(key))?;
         if !self.is_shared {
             self.remove_unused();
