@@ -10,6 +10,7 @@ import shutil
 import sys
 import tempfile
 import zipfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +25,7 @@ LINKS = ["python", "python3"]
 
 
 def build_libraries(work: Path, cc: list[str], abi: str) -> list[Path]:
-    recipes = [
+    recipes: list[tuple[Callable[..., None], list[inputs.Input], list[object]]] = [
         (libraries.zlib, [inputs.ZLIB, inputs.ZLIB_FIXES], []),
         (libraries.bzip2, [inputs.BZIP2], []),
         (libraries.xz, [inputs.XZ, inputs.XZ_FIXES], []),

@@ -24,7 +24,7 @@ OPTIONS = [
     "--without-ensurepip",
     "--with-pkg-config=no",
 ]
-# CPython's own flags, less its 20 MiB of initial memory. The allocator marks the end of that, so an image would span it.
+# CPython's own flags, less its 20 MiB of initial memory: the allocator marks its end, so an image would span it.
 LINKING = "-z stack-size=8388608 -Wl,--stack-first"
 # The tests, and what needs a screen or a network.
 LEFT_OUT = ["test", "idlelib", "tkinter", "turtledemo", "turtle.py", "curses", "ensurepip", "ctypes", "__pycache__"]

@@ -31,7 +31,7 @@ usage: cargo xtask COMMAND
   wheel             build the Python package into target/dist
   fill-wheel        build, then put the programs into the Python package; its build backend calls this
   test-python [ARG...]  after `test`, run the Python package's tests again, with these arguments for pytest
-  check-python      run Ruff on the Python code, and mypy on the package
+  check-python      run Ruff on the Python code, and mypy on the package and the recipe
   check-macos       type-check the native crates for aarch64-apple-darwin
 ";
 
