@@ -48,6 +48,7 @@ mod startup;
 
 pub use builtins::{PROGRAM_NAMES, program};
 pub use command_line::{Startup, is_named_bash};
+pub use dump::Dumpable;
 pub use embedding::Outcome;
 pub use flow::Flow;
 pub use interactive::Completion;

@@ -54,6 +54,39 @@ fn a_new_guest_has_the_files_variables_and_commands_of_the_last_finished_request
 }
 
 #[test]
+fn a_request_that_changes_only_one_thing_in_the_shell_is_checkpointed() -> Result<()> {
+    let limits = Limits {
+        memory: 24 << 20,
+        ..Limits::default()
+    };
+    let mut shell = open(Shell::builder().limits(limits))?;
+    shell.run("text=a; ((number = 1)); list=(a); declare -A map=([k]=a); f() { :; }")?;
+    let describe = "declare -p ${!text@} number list map; declare -pf; alias; set +o; umask; pwd";
+    for change in [
+        "text=b",
+        "((number++))",
+        "list[0]=b",
+        "map[k]=b",
+        "export text",
+        "text2=",
+        "unset text2",
+        "f() { true; }",
+        "readonly -f f",
+        "alias a=b",
+        "set -o noclobber",
+        "umask 077",
+        "cd /tmp",
+    ] {
+        let before = shell.run(describe)?.stdout;
+        let changed = shell.run(format!("{change}; {describe}"))?.stdout;
+        assert_ne!(before, changed, "{change}");
+        assert_eq!(shell.run("s=x; while :; do s+=$s; done")?.status, 137);
+        assert_eq!(shell.run(describe)?.stdout, changed, "{change}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_program_outlives_its_guest_and_needs_the_sandbox() -> Result<()> {
     let module = r#"(module (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
         (memory (export "memory") 1) (func (export "_start") (call $exit (i32.const 7))))"#;

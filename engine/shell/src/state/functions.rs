@@ -40,6 +40,10 @@ impl Functions {
         self.0.get(name.index())?.as_ref()
     }
 
+    pub fn is_shared_with(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
     pub fn sorted(&self) -> Vec<Rc<Function>> {
         let mut all: Vec<_> = self.0.iter().flatten().cloned().collect();
         all.sort_by(|left, right| left.name.cmp(&right.name));

@@ -93,6 +93,22 @@ pub enum Value {
 }
 
 impl Value {
+    /// Equal arrays count only if they share their storage, so none is read.
+    pub fn is_surely(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Unset, Self::Unset) => true,
+            (Self::Scalar(Scalar::Integer(ours)), Self::Scalar(Scalar::Integer(theirs))) => {
+                ours == theirs
+            }
+            (Self::Scalar(Scalar::Text(ours)), Self::Scalar(Scalar::Text(theirs))) => {
+                std::ptr::eq::<[u8]>(&**ours, &**theirs) || ours == theirs
+            }
+            (Self::Indexed(ours), Self::Indexed(theirs)) => Rc::ptr_eq(ours, theirs),
+            (Self::Associative(ours), Self::Associative(theirs)) => Rc::ptr_eq(ours, theirs),
+            _ => false,
+        }
+    }
+
     pub fn list(items: impl IntoIterator<Item = Str>) -> Self {
         Self::Indexed(Rc::new(items.into_iter().collect()))
     }

@@ -11,7 +11,7 @@ use tellin_agent::reply::{Ending, text};
 use tellin_agent::{CALLER_VARIABLE, Exported};
 use tellin_os::{Os, Task};
 use tellin_session::{Script, Terminal, Work};
-use tellin_shell::{Outcome, Request, Shell, Startup};
+use tellin_shell::{Dumpable, Outcome, Request, Shell, Startup};
 
 const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -125,6 +125,14 @@ impl Resting {
         match self {
             Self::Live(shell) => Some(shell.cwd()),
             Self::Unborn { .. } => None,
+        }
+    }
+
+    /// `None` if only [`Resting::script`] can tell.
+    pub fn dumpable(&self, os: &dyn Os) -> Option<Dumpable> {
+        match self {
+            Self::Live(shell) if shell.os().pid() == os.pid() => Some(shell.dumpable()),
+            _ => None,
         }
     }
 

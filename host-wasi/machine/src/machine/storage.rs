@@ -3,6 +3,9 @@
 use super::Machine;
 use crate::wire::Stored;
 use std::io::{self, Write};
+use std::rc::Rc;
+use tellin_agent::CALLER_VARIABLE;
+use tellin_shell::Dumpable;
 
 /// About what a file's name and attributes take in a snapshot.
 const BYTES_PER_FILE: u64 = 100;
@@ -14,6 +17,19 @@ const SHORT_JOURNAL: u64 = 256 << 10;
 pub struct Journal {
     bytes: u64,
     state: Vec<u8>,
+    /// What that was made from.
+    source: Option<Source>,
+}
+
+/// The leader's directory, and its shell.
+type Source = (Rc<[u8]>, Dumpable);
+
+fn is_same(earlier: Option<&Source>, present: Option<&Source>) -> bool {
+    // It names the pipes of one request, and is unset when a state is restored.
+    let passing = CALLER_VARIABLE.as_bytes();
+    (earlier.zip(present)).is_some_and(|(earlier, present)| {
+        earlier.0 == present.0 && earlier.1.is_like(&present.1, passing)
+    })
 }
 
 /// The shell's state is its directory, a NUL, and a script.
@@ -61,27 +77,37 @@ impl Machine {
     /// Stores what changed since the last call. Once the checkpoints outweigh the files it stores everything instead,
     /// which bounds their size and, over time, still costs in proportion to the changes.
     pub fn checkpoint(&mut self, output: &mut dyn Write) -> io::Result<Stored> {
-        let state = self.state();
+        let source = self.source_of_state();
+        let is_first = self.journal.is_none();
+        let mut journal = self.journal.take().unwrap_or_default();
+        // Most requests change no variable or function, and a state can be long.
+        let new_state = (!is_same(journal.source.as_ref(), source.as_ref()))
+            .then(|| self.state())
+            .filter(|state| *state != journal.state);
+        let has_new_state = new_state.is_some();
+        (journal.state, journal.source) = (new_state.unwrap_or(journal.state), source);
+
         let fs = &mut self.scheduler.kernel.borrow_mut().fs;
-        let size = fs.usage().bytes + fs.usage().files * BYTES_PER_FILE + state.len() as u64;
-        match &mut self.journal {
-            Some(journal) if journal.state == state && !fs.has_unsaved_changes() => {
-                Ok(Stored::Nothing)
-            }
-            Some(journal) if journal.bytes <= SHORT_JOURNAL + 2 * size => {
-                fs.checkpoint(
-                    (journal.state != state).then_some(&state),
-                    &mut Counting(output, &mut journal.bytes),
-                )?;
-                journal.state = state;
-                Ok(Stored::Checkpoint)
-            }
-            _ => {
-                fs.snapshot(&state, output)?;
-                fs.start_journal();
-                self.journal = Some(Journal { bytes: size, state });
-                Ok(Stored::Snapshot)
-            }
-        }
+        let files = fs.usage().bytes + fs.usage().files * BYTES_PER_FILE;
+        let size = files + journal.state.len() as u64;
+        let stored = if is_first || journal.bytes > SHORT_JOURNAL + 2 * size {
+            fs.snapshot(&journal.state, output)?;
+            fs.start_journal();
+            journal.bytes = size;
+            Stored::Snapshot
+        } else if has_new_state || fs.has_unsaved_changes() {
+            let state = has_new_state.then_some(&journal.state[..]);
+            fs.checkpoint(state, &mut Counting(output, &mut journal.bytes))?;
+            Stored::Checkpoint
+        } else {
+            Stored::Nothing
+        };
+        self.journal = Some(journal);
+        Ok(stored)
+    }
+
+    fn source_of_state(&self) -> Option<Source> {
+        let shell = self.resting.dumpable(&*self.own_os())?;
+        Some((self.kernel().leader_place().directory, shell))
     }
 }
