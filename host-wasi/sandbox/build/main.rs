@@ -1,5 +1,6 @@
 //! Builds `tellin.wasm` and compiles it to machine code, which the library then includes.
 
+mod data;
 #[path = "../src/settings.rs"]
 mod settings;
 mod short_copies;
@@ -33,7 +34,9 @@ fn build() -> Result<(), Box<dyn Error>> {
     let target = env::var("TARGET")?;
     println!("cargo::rustc-env=TARGET={target}");
     let config = settings::config(&target)?;
-    let wasm = short_copies::rewrite(&fs::read(guest.wasm)?)?;
+    let (wasm, image) = data::split_off(&short_copies::rewrite(&fs::read(guest.wasm)?)?)?;
+    fs::write(output.join("image.bin"), image.bytes)?;
+    fs::write(output.join("image_start.rs"), image.start.to_string())?;
     let compiled = wasmtime::Engine::new(&config)?.precompile_module(&wasm)?;
     Ok(fs::write(output.join("tellin.cwasm"), compiled)?)
 }

@@ -1,10 +1,10 @@
 //! One guest. A call runs on a stack of its own, so it can be left at any epoch and taken up again, or dropped.
 
-use crate::Sandbox;
 use crate::memory::Budget;
 use crate::mounts::Mounts;
 use crate::programs::Programs;
 use crate::wasi::{self, SharedStreams};
+use crate::{Sandbox, image};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -16,7 +16,7 @@ const LARGEST_TABLE: usize = 1 << 20;
 
 pub struct Host {
     pub streams: SharedStreams,
-    /// Known from its first call on.
+    /// Known once it is instantiated.
     pub memory: Option<Memory>,
     budget: Arc<Budget>,
     memory_refused: bool,
@@ -109,7 +109,13 @@ impl Instance {
         let Poll::Ready(instance) = made else {
             return Err(Fault::Unresponsive);
         };
-        let serve = instance.and_then(|instance| instance.get_typed_func(&mut store, "serve"));
+        let serve = instance.and_then(|instance| {
+            let memory = instance.get_memory(&mut store, "memory");
+            let memory = memory.ok_or_else(|| wasmtime::Error::msg("it has no memory"))?;
+            image::place_in(memory.data_mut(&mut store))?;
+            store.data_mut().memory = Some(memory);
+            instance.get_typed_func(&mut store, "serve")
+        });
         let serve = serve.map_err(|error| Fault::new(&error, store.data()))?;
         Ok(Self {
             sandbox,

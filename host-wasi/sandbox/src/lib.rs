@@ -15,6 +15,7 @@
 //! # Ok::<(), tellin_sandbox::Error>(())
 //! ```
 
+mod image;
 mod instance;
 mod memory;
 mod module;

@@ -10,7 +10,7 @@ use std::task::Poll;
 use std::time::{Instant, UNIX_EPOCH};
 use tellin_machine::wire::{AUTHOR, CHANNEL, PROGRAMS, STORAGE};
 use tellin_machine::{OutputQueue, Stream};
-use wasmtime::{Caller, Error, Extern, InstancePre, Linker, Module, Result};
+use wasmtime::{Caller, Error, InstancePre, Linker, Module, Result};
 
 const MODULE: &str = "wasi_snapshot_preview1";
 const SUCCESS: i32 = 0;
@@ -130,9 +130,6 @@ pub fn link(module: &Module) -> Result<InstancePre<Host>> {
 }
 
 fn memory_of<'a>(caller: &'a mut Caller<Host>) -> Result<(&'a mut [u8], &'a mut Host)> {
-    if caller.data().memory.is_none() {
-        caller.data_mut().memory = caller.get_export("memory").and_then(Extern::into_memory);
-    }
     Ok((caller.data().memory)
         .ok_or_else(|| Error::msg("it has no memory"))?
         .data_and_store_mut(caller))

@@ -1,6 +1,7 @@
 //! Starts a machine with the real folders that the flags name.
 
 use super::flags::{Flags, Mount, WORKSPACE};
+use std::cell::LazyCell;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use tellin_drafts::{Recorded, Store};
@@ -83,7 +84,7 @@ pub fn start<R: Runner>(
         .map(|store| store.record(flags.draft.as_deref()))
         .transpose();
     let mut recorder = recorder.map_err(|error| format!("--draft {error}"))?;
-    let drafts = Store::of_user().ok();
+    let drafts = LazyCell::new(|| Store::of_user().ok());
     for mount in &flags.mounts {
         let disk = mount.open(&flags.hidden, drafts.as_ref())?;
         match recorder.take_if(|_| mount.mode == MountMode::CopyOnWrite) {
