@@ -6,6 +6,7 @@ mod drafts;
 mod mailbox;
 mod sandbox;
 mod service;
+mod threads;
 
 use pyo3::exceptions::PyException;
 use pyo3::{create_exception, pymodule};

@@ -4,12 +4,12 @@ use crate::commands::CommandEvents;
 use crate::doorbell::Doorbell;
 use crate::mailbox::{Mailbox, spin};
 use crate::service::{CLOSED, Call, Order, Service, fail};
+use crate::threads::{self, Farewell};
 use crate::{Error, FileFailure};
 use pyo3::prelude::*;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::{self, JoinHandle};
 use tellin::embedded::Embedded;
 use tellin::session::{Session, Setup};
 use tellin_machine::Stream;
@@ -17,11 +17,11 @@ use tellin_machine::protocol::{self, Action, Answer, FileOperation};
 use tellin_machine::vfs::Kind;
 use tellin_session::message::{self, Message};
 
-/// The thread gives what came of closing the session.
 struct Running {
     orders: Sender<Order>,
     doorbell: Arc<Doorbell>,
-    thread: JoinHandle<Result<(), String>>,
+    /// What came of closing the session.
+    closed: Receiver<Result<(), String>>,
 }
 
 #[pyclass(frozen)]
@@ -118,14 +118,18 @@ impl Sandbox {
             }
             Err(cause) => announcer.send(Err(cause)).or(Ok(())),
         };
-        let thread = thread::Builder::new().name("tellin".into()).spawn(serve)?;
+        let (closer, closed) = mpsc::channel();
+        threads::run(move || -> Farewell {
+            let result = serve();
+            Box::new(move || _ = closer.send(result))
+        })?;
         let (draft, doorbell) = py.detach(|| receive(opened))?.map_err(Error::new_err)?;
         Ok(Self {
             draft,
             running: Mutex::new(Some(Running {
                 orders,
                 doorbell,
-                thread,
+                closed,
             })),
             command_events: Py::new(py, CommandEvents::new(command_events))?,
         })
@@ -158,14 +162,14 @@ impl Sandbox {
         let Some(Running {
             orders,
             doorbell,
-            thread,
+            closed,
         }) = running
         else {
             return Ok(());
         };
         drop(orders);
         doorbell.ring();
-        let closed = py.detach(|| thread.join());
+        let closed = py.detach(|| receive(closed));
         (closed.unwrap_or_else(|_| Err("the shell's thread failed".into()))).map_err(Error::new_err)
     }
 

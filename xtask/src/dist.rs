@@ -26,7 +26,16 @@ fn copy_built(profile: &str, folder: &Path, links: &str) -> Result {
     run(Command::new("cp")
         .args(["-R", links])
         .args(built)
-        .arg(folder))
+        .arg(folder))?;
+    if profile != "release" {
+        return Ok(());
+    }
+    // The build cache also holds what other builds of the sandbox have compiled.
+    let programs = folder.join(programs::FOLDER);
+    fs::remove_dir_all(programs.join("compiled"))?;
+    run(Command::new(folder.join("tellin-sandbox"))
+        .arg("--compile-programs")
+        .arg(programs))
 }
 
 /// For a package, which can hold no link.

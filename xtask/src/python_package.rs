@@ -40,16 +40,27 @@ pub fn test(args: &[String]) -> Result {
         .args(args))
 }
 
+/// Those of the package, and of the recipe for the sandbox's Python.
 pub fn check_types() -> Result {
-    run(python()?
-        .args(["-m", "mypy", "--cache-dir"])
-        .arg(target_folder().join("mypy")))
+    let mypy = |cache: &str| -> Result<Command> {
+        let mut mypy = python()?;
+        mypy.args(["-m", "mypy", "--cache-dir"]);
+        mypy.arg(target_folder().join(cache));
+        Ok(mypy)
+    };
+    run(&mut mypy("mypy")?)?;
+    run(mypy("mypy-recipe")?
+        .args(["--python-version", "3.13"])
+        .arg(workspace().join("host-wasi/python/build.py")))
 }
 
 /// It is built as `pip install` would build it.
 pub fn wheel() -> Result {
     let output = target_folder().join("dist");
     run(python()?
-        .args(["-m", "pip", "wheel", "--no-deps", ".", "--wheel-dir"])
+        .args(["-m", "pip", "wheel", "--no-deps", "."])
+        // Otherwise it is tagged as fit for this machine alone.
+        .arg("--config-settings=build-args=--compatibility=pypi")
+        .arg("--wheel-dir")
         .arg(output))
 }
