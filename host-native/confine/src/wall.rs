@@ -97,7 +97,8 @@ fn map_identities(gate: i32) -> io::Result<()> {
 
 impl Wall {
     /// The process must have one thread. An error says what stood in the way, and nothing is left running.
-    pub fn raise(plan: Plan) -> Result<Self, String> {
+    /// `meanwhile` runs while other processes make the mounts.
+    pub fn raise(plan: Plan, meanwhile: impl FnOnce()) -> Result<Self, String> {
         refusal::check_kernel()?;
         let layout = Rc::new(Layout::of(plan)?);
         let (to_gate, gates_end) = Link::pair().cannot("make a socket")?;
@@ -117,6 +118,7 @@ impl Wall {
         keepers.to_gate.outcome::<()>()?;
         map_identities(gate).map_err(refusal::about_namespaces)?;
         keepers.to_gate.send(&(), &[]).cannot("reach the wall")?;
+        meanwhile();
         let (init, ports) = keepers.to_gate.outcome()?;
         let ((), fds) = keepers.to_init.outcome()?;
         let Plan { mounts, limits, .. } = &layout.plan;

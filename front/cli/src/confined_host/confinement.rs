@@ -52,7 +52,7 @@ impl Confinement {
         let is_kept = is_needed || flags.rehearse;
         let storage = Storage::new(is_kept, is_needed)?;
         let holds_layers = is_kept && !options.limits.bounds_files();
-        let planned = Planned::new(
+        let mut planned = Planned::new(
             flags,
             &storage.store,
             holds_layers,
@@ -77,8 +77,9 @@ impl Confinement {
         plan.sockets = asked.iter().map(|question| question.name()).collect();
         plan.env.extend(kept_logs.as_ref().map(KeptLogs::variable));
 
-        let mut wall = Wall::raise(plan).map_err(|why| format!("--confine: {why}"))?;
-        let refusals = routes.serve(std::mem::take(&mut wall.ports))?;
+        let raised = Wall::raise(plan, || planned.find_hidden());
+        let mut wall = raised.map_err(|why| format!("--confine: {why}"))?;
+        let refusals = routes.serve(std::mem::take(&mut wall.ports));
         let questions: Vec<_> = asked
             .into_iter()
             .zip(std::mem::take(&mut wall.sockets))
@@ -186,10 +187,11 @@ impl Confinement {
     /// When one is readable, [`Confinement::attend`] has something to do.
     pub fn descriptors(&self) -> impl Iterator<Item = Fd> {
         let sockets = self.questions.iter().map(|(_, socket)| socket.as_raw_fd());
-        sockets.chain(self.refusals.descriptor())
+        sockets.chain(self.refusals.descriptors())
     }
 
     pub fn attend(&mut self) {
+        self.refusals.start_if_needed();
         self.refusals.collect();
         for number in 0..self.questions.len() {
             let (question, Ok((asker, _))) =

@@ -31,22 +31,21 @@ impl Folder {
         is_watched: bool,
     ) -> Result<Self, String> {
         let disk = mount.open(&flags.hidden, store)?;
-        let mut folder = Self {
+        Ok(Self {
             point: mount.point.clone(),
             mode: mount.mode,
             watch: is_watched.then(|| Watch::new(disk.directory())),
             disk,
             hidden: BTreeSet::new(),
-        };
-        folder.look_through(b"");
-        Ok(folder)
+        })
     }
 
     pub fn real(&self) -> &Path {
         self.disk.directory()
     }
 
-    fn look_through(&mut self, path: &[u8]) {
+    /// Finds the hidden files from `path` down.
+    pub fn look_through(&mut self, path: &[u8]) {
         let mut watch = |folder: &[u8]| self.watch.iter_mut().for_each(|watch| watch.add(folder));
         self.hidden.extend(self.disk.find_hidden(path, &mut watch));
     }

@@ -1,13 +1,17 @@
-//! The proxy, in a process of its own outside the wall: it has threads, and a process that forks must not.
+//! The proxy, in a process of its own outside the wall: it has threads, and a process that forks must not. Most
+//! sessions never connect to anything, so it is started by the first connection.
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
+use std::mem;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
-use tellin_native_os::supervision;
+use std::task::Poll;
+use std::time::Duration;
+use tellin_native_os::{NativeOs, supervision};
 use tellin_network::{Entrance, Gateway, Host, Proxy, Rules, SystemNetwork, Target, Upstreams};
-use tellin_os::{Fd, STDERR, STDIN, STDOUT};
+use tellin_os::{Fd, Os, STDERR, STDIN, STDOUT, Watch};
 
 /// Above the ports that the kernel hands out, and not one that servers like to take.
 const PROXY: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 61080);
@@ -20,10 +24,15 @@ pub struct Routes {
     entrances: Vec<(SocketAddr, Option<Target>)>,
 }
 
-pub struct Refusals {
+enum Stage {
+    Unneeded(Routes, Vec<TcpListener>),
     /// The proxy ends when this closes.
-    link: UnixStream,
-    has_ended: bool,
+    Running(UnixStream),
+    Ended,
+}
+
+pub struct Refusals {
+    proxy: Stage,
     unfinished: Vec<u8>,
     /// Since the latest request began.
     known: BTreeSet<String>,
@@ -82,7 +91,17 @@ impl Routes {
     }
 
     /// `listeners` are on [`Routes::addresses`], inside the wall.
-    pub fn serve(self, listeners: Vec<TcpListener>) -> Result<Refusals, String> {
+    pub fn serve(self, listeners: Vec<TcpListener>) -> Refusals {
+        let (unfinished, known, untold) = Default::default();
+        Refusals {
+            proxy: Stage::Unneeded(self, listeners),
+            unfinished,
+            known,
+            untold,
+        }
+    }
+
+    fn start(self, listeners: Vec<TcpListener>) -> Result<UnixStream, String> {
         let failed = |error: &dyn std::fmt::Display| format!("cannot start the proxy: {error}");
         let (link, far_end) = UnixStream::pair().map_err(|error| failed(&error))?;
         link.set_nonblocking(true).map_err(|error| failed(&error))?;
@@ -93,14 +112,7 @@ impl Routes {
             .collect();
         supervision::fork(&kept, move || self.run(listeners, far_end))
             .map_err(|error| failed(&error))?;
-        let (has_ended, unfinished, known, untold) = Default::default();
-        Ok(Refusals {
-            link,
-            has_ended,
-            unfinished,
-            known,
-            untold,
-        })
+        Ok(link)
     }
 
     fn run(self, listeners: Vec<TcpListener>, mut link: UnixStream) -> i32 {
@@ -137,18 +149,42 @@ impl Routes {
 }
 
 impl Refusals {
-    pub fn descriptor(&self) -> Option<Fd> {
-        // A link that has ended would be readable for ever.
-        (!self.has_ended).then(|| self.link.as_raw_fd())
+    pub fn descriptors(&self) -> Vec<Fd> {
+        match &self.proxy {
+            Stage::Unneeded(_, listeners) => listeners.iter().map(AsRawFd::as_raw_fd).collect(),
+            Stage::Running(link) => vec![link.as_raw_fd()],
+            // Its link would be readable for ever.
+            Stage::Ended => Vec::new(),
+        }
+    }
+
+    /// Starts the proxy if a connection waits for it.
+    pub fn start_if_needed(&mut self) {
+        let is_called = || {
+            let mut watches = Vec::from_iter(self.descriptors().into_iter().map(Watch::readable));
+            let polled = NativeOs.poll_ready(&mut watches, Some(Duration::ZERO));
+            matches!(polled, Poll::Ready(Ok(1..)))
+        };
+        if matches!(self.proxy, Stage::Unneeded(..))
+            && is_called()
+            && let Stage::Unneeded(routes, listeners) = mem::replace(&mut self.proxy, Stage::Ended)
+        {
+            match routes.start(listeners) {
+                Ok(link) => self.proxy = Stage::Running(link),
+                Err(why) => self.untold.push(why),
+            }
+        }
     }
 
     /// Reads what the proxy has reported, so that it need not wait.
     pub fn collect(&mut self) {
         const MOST_WAITING: u64 = 1 << 20;
-        let read = (&self.link)
-            .take(MOST_WAITING)
-            .read_to_end(&mut self.unfinished);
-        self.has_ended |= matches!(read, Ok(0));
+        let Stage::Running(link) = &self.proxy else {
+            return;
+        };
+        if let Ok(0) = link.take(MOST_WAITING).read_to_end(&mut self.unfinished) {
+            self.proxy = Stage::Ended;
+        }
         let whole = memchr::memrchr(b'\n', &self.unfinished).map_or(0, |last| last + 1);
         for line in String::from_utf8_lossy(self.unfinished.drain(..whole).as_slice()).lines() {
             if self.known.len() < MOST_REPORTED && self.known.insert(line.into()) {
@@ -163,6 +199,6 @@ impl Refusals {
     }
 
     pub fn take(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.untold)
+        mem::take(&mut self.untold)
     }
 }

@@ -125,7 +125,13 @@ impl Planned {
         self.folders.iter().map(mount).collect()
     }
 
-    /// `overlays` are the wall's.
+    pub fn find_hidden(&mut self) {
+        for folder in &mut self.folders {
+            folder.look_through(b"");
+        }
+    }
+
+    /// Call after [`Planned::find_hidden`]. `overlays` are the wall's.
     pub fn begin(
         self,
         wall: &Rc<Wall>,

@@ -31,6 +31,9 @@ pub fn path_of(bytes: &[u8]) -> &Path {
 
 /// The absolute form of a path, with links followed as far as it exists.
 pub fn without_links(path: &Path) -> io::Result<PathBuf> {
+    if let Ok(resolved) = path.canonicalize() {
+        return Ok(resolved);
+    }
     let mut resolved = PathBuf::new();
     for component in std::path::absolute(path)?.components() {
         if component == Component::ParentDir {

@@ -65,13 +65,15 @@ fn prepare(layout: &Rc<Layout>, caller: &Link, for_init: Link) -> Verdict {
         .iter()
         .map(listen)
         .collect::<Verdict<_>>()?;
+    // Init is making the mounts, and only Landlock has to wait for them.
+    limit_processes(layout.plan.limits.processes.unwrap_or(USUAL_PROCESSES))
+        .cannot("limit processes")?;
+    privileges::drop_capabilities().cannot("give up privileges")?;
+    let calls = filter::install()?;
     to_init.outcome::<()>()?;
 
     process::chdir("/").cannot("enter the root")?;
-    limit_processes(layout.plan.limits.processes.unwrap_or(USUAL_PROCESSES))
-        .cannot("limit processes")?;
-    privileges::give_up()?;
-    let calls = filter::install()?;
+    privileges::enter_landlock().map_err(|error| format!("cannot use Landlock: {error}"))?;
     to_init
         .send(&(), &[calls.as_fd()])
         .cannot("reach the wall")?;

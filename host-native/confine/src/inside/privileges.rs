@@ -1,7 +1,5 @@
 //! What the gate gives up, for itself and for all that it starts.
 
-use crate::link::Verdict;
-use crate::refusal::Context;
 use landlock::{
     ABI, Access, AccessFs, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr,
     RulesetCreatedAttr, Scope,
@@ -18,7 +16,7 @@ pub fn of_programs() -> CapabilitySet {
     }
 }
 
-fn drop_capabilities() -> rustix::io::Result<()> {
+pub fn drop_capabilities() -> rustix::io::Result<()> {
     let kept = of_programs();
     thread::set_no_new_privs(true)?;
     for capability in (0..u64::BITS).map(|bit| CapabilitySet::from_bits_retain(1 << bit)) {
@@ -42,7 +40,7 @@ fn drop_capabilities() -> rustix::io::Result<()> {
 
 /// A second wall, where the kernel has one: no file but those under the root, however a descriptor of it was come by,
 /// and no signal to a process that the gate did not start.
-fn enter_landlock() -> Result<(), Box<dyn Error>> {
+pub fn enter_landlock() -> Result<(), Box<dyn Error>> {
     // Its first version forbids every move of a file to another folder.
     let Ok(rules) = Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
@@ -59,9 +57,4 @@ fn enter_landlock() -> Result<(), Box<dyn Error>> {
         .add_rule(PathBeneath::new(PathFd::new("/")?, all))?
         .restrict_self()?;
     Ok(())
-}
-
-pub fn give_up() -> Verdict {
-    drop_capabilities().cannot("give up privileges")?;
-    enter_landlock().map_err(|error| format!("cannot use Landlock: {error}"))
 }
