@@ -171,10 +171,12 @@ fn a_start_from_the_image_is_like_one_without() {
             "PYTHONPATH=/opt PYTHONIOENCODING=latin-1:replace python -sP",
         ] {
             // That variable rules the image out, and with this value changes nothing else.
-            let [with, without] = ["", "PYTHONHASHSEED=random"]
-                .map(|setting| client.stdout(&format!("{setting} {command} describe_start.py")));
-            assert!(with.contains("encodings.utf_8"), "{with}");
-            assert_eq!(with, without, "{command}");
+            let reply = client.run(&format!(
+                "{command} describe_start.py > /tmp/with &&
+                PYTHONHASHSEED=random {command} describe_start.py > /tmp/without &&
+                grep -q ^encodings.utf_8 /tmp/with && diff /tmp/with /tmp/without"
+            ));
+            assert_eq!(reply["status"], 0, "{command}: {reply}");
         }
     });
 }
