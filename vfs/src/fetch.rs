@@ -25,18 +25,27 @@ pub(crate) struct Fresh {
 }
 
 impl Fs {
-    /// `None` unless `name` is a regular file that only a backend holds, and which that can fetch.
-    pub(crate) fn fetch_child(&self, directory: &Place, name: &[u8]) -> Option<(Place, Fetched)> {
-        let (device, folder) = match directory {
+    /// The device, and the path of `directory` in its backend, unless the overlay has a say about `name` there.
+    pub(crate) fn backing_of<'a>(
+        &'a self,
+        directory: &'a Place,
+        name: &[u8],
+    ) -> Option<(u16, &'a [u8])> {
+        match directory {
             Place::Node(id) => match &self.nodes[*id].body {
                 Body::Directory(directory) if !directory.entries.contains_key(name) => {
-                    (self.nodes[*id].device, directory.lower.as_ref()?)
+                    Some((self.nodes[*id].device, directory.lower.as_ref()?))
                 }
-                _ => return None,
+                _ => None,
             },
-            Place::Lower(lower) => (lower.metadata.device, &lower.path),
-            Place::Absent => return None,
-        };
+            Place::Lower(lower) => Some((lower.metadata.device, &lower.path)),
+            Place::Absent => None,
+        }
+    }
+
+    /// `None` unless `name` is a regular file that only a backend holds, and which that can fetch.
+    pub(crate) fn fetch_child(&self, directory: &Place, name: &[u8]) -> Option<(Place, Fetched)> {
+        let (device, folder) = self.backing_of(directory, name)?;
         let path = join(folder, name);
         let mut fetched = self.backend(device).ok()?.fetch(&path)?;
         fetched.metadata.device = device;
@@ -54,6 +63,12 @@ impl Fs {
 
     pub(crate) fn forget_fresh(&self) {
         self.fresh.take();
+    }
+
+    /// For when a mounted file is about to be changed.
+    pub(crate) fn forget_fetched(&self) {
+        self.forget_fresh();
+        self.ahead.borrow_mut().reset();
     }
 
     pub(crate) fn fresh_metadata(&self, handle: &Handle) -> Option<Metadata> {

@@ -75,6 +75,12 @@ impl Fs {
             None if options.read && !options.write => Last::Fetch,
             None => Last::Follow,
         };
+        if last == Last::Fetch
+            && let Some((lower, fetched)) = self.fetch_ahead(location)
+            && lower.metadata.mode & OWNER_READ != 0
+        {
+            return Ok(Opened::File(self.add_fetched(lower, fetched)));
+        }
         let mut trail = self.trail(location, last)?;
         let open = match options.create {
             Some(_) if trail.ending == Ending::Slash => return Err(Error::IsDirectory),
@@ -106,7 +112,7 @@ impl Fs {
                 )?;
                 if let (Some(fetched), Place::Lower(lower)) = (trail.fetched.take(), trail.place())
                 {
-                    return Ok(Opened::File(self.add_fetched(lower, fetched)));
+                    return Ok(Opened::File(self.add_fetched(Lower::clone(lower), fetched)));
                 }
                 match (kind, trail.place()) {
                     (Kind::File, _) if options.write => self.open_to_write(&mut trail, options)?,
@@ -137,10 +143,10 @@ impl Fs {
         Handle(index)
     }
 
-    fn add_fetched(&mut self, lower: &Lower, fetched: Fetched) -> Handle {
+    fn add_fetched(&mut self, lower: Lower, fetched: Fetched) -> Handle {
         let handle = self.add_open(Open {
             node: None,
-            lower: Some(Box::new(lower.clone())),
+            lower: Some(Box::new(lower)),
             file: Some(fetched.file),
         });
         self.keep_fresh(&handle, fetched.metadata, fetched.contents);
@@ -156,6 +162,7 @@ impl Fs {
         };
         let (device, path) = (parent.metadata.device, join(&parent.path, trail.name()));
         let file = self.backend(device)?.open(&path, Intent::Create { mode })?;
+        self.forget_directory(device, &parent.path);
         let metadata = Metadata {
             device,
             ..Metadata::new(Kind::File, mode, 0, 0)
@@ -193,6 +200,7 @@ impl Fs {
     fn open_to_write(&mut self, trail: &mut Trail, options: OpenOptions) -> Result<Open> {
         self.forget_fresh();
         if let Some(lower) = self.written_through(trail.place()) {
+            self.forget_fetched();
             let intent = if options.read {
                 Intent::ReadWrite
             } else {
@@ -290,7 +298,7 @@ impl Fs {
     }
 
     fn file_to_change<'a>(&self, open: &'a Open) -> Result<&'a dyn BackendFile> {
-        self.forget_fresh();
+        self.forget_fetched();
         open.file()
     }
 
@@ -318,7 +326,7 @@ impl Fs {
     /// Passes a lock on to a read-write mount. Returns false if someone there holds the file.
     pub fn try_lock(&self, handle: &Handle, lock: Lock) -> Result<bool> {
         // Whoever held the lock may have written until now.
-        self.forget_fresh();
+        self.forget_fetched();
         match self.opened(handle)? {
             Open {
                 lower: Some(lower),

@@ -33,7 +33,11 @@ impl Fs {
         location: impl Into<Location<'a>>,
         links: Links,
     ) -> Result<Metadata> {
-        self.place_metadata(self.resolve_existing(location.into(), links)?.place())
+        let location = location.into();
+        match self.metadata_ahead(location) {
+            Some(found) => Ok(found),
+            None => self.place_metadata(self.resolve_existing(location, links)?.place()),
+        }
     }
 
     /// Checks that the owner has `bits`, given as in a mode: 0o400, 0o200 and 0o100.
@@ -50,7 +54,8 @@ impl Fs {
 
     /// The entries, sorted by name.
     pub fn read_dir<'a>(&self, location: impl Into<Location<'a>>) -> Result<Vec<Entry>> {
-        let trail = self.resolve_existing(location.into(), Links::Follow)?;
+        let location = location.into();
+        let trail = self.resolve_existing(location, Links::Follow)?;
         let summary = self.summary(trail.place())?;
         if summary.kind != Kind::Directory {
             return Err(Error::NotDirectory);
@@ -73,6 +78,9 @@ impl Fs {
                     },
                 ),
             }
+        }
+        if summary.device != 0 {
+            self.ahead.borrow_mut().note_listing(location, &entries);
         }
         Ok(entries)
     }

@@ -14,6 +14,7 @@
 //! # Ok::<(), tellin_vfs::Error>(())
 //! ```
 
+mod ahead;
 mod backend;
 mod changes;
 mod data;
@@ -31,6 +32,7 @@ pub mod snapshot;
 mod survey;
 mod tracking;
 
+pub use ahead::{LONGEST_RUN, Run};
 #[cfg(feature = "adapter")]
 pub use backend::adapter::Adapter;
 #[cfg(feature = "disk")]
@@ -48,6 +50,7 @@ pub use resolve::{Links, Location, join};
 pub use survey::{LARGEST_SURVEY, Sight, is_plain_query};
 pub use tracking::{Contents, Difference, Entity, Listing, State, Touched};
 
+use ahead::Ahead;
 use fetch::Fresh;
 use files::Open;
 use mount::Mount;
@@ -62,6 +65,7 @@ pub struct Fs {
     mounts: Vec<Mount>,
     open: Vec<Option<Open>>,
     fresh: RefCell<Option<Fresh>>,
+    ahead: RefCell<Ahead>,
     now: Time,
     tracker: Tracker,
     /// The mounted files with several names that were written through one of them, by device and inode.
@@ -82,12 +86,13 @@ impl Fs {
     }
 
     fn assemble(nodes: Nodes, mounts: Vec<Mount>) -> Self {
-        let (open, fresh, now, tracker, written_links) = Default::default();
+        let (open, fresh, ahead, now, tracker, written_links) = Default::default();
         Self {
             nodes,
             mounts,
             open,
             fresh,
+            ahead,
             now,
             tracker,
             written_links,

@@ -64,6 +64,7 @@ impl Fs {
         if top.kind != Kind::Directory {
             return Err(Error::NotDirectory);
         }
+        self.ahead.take();
         self.make_parents(point)?;
         let point = self.resolve(point.into(), Links::Follow)?.path;
         let index = self
@@ -114,6 +115,7 @@ impl Fs {
 
     /// Shows what is mounted at `point` at `alias` too. Missing parents are made.
     pub fn bind(&mut self, point: &[u8], alias: &[u8]) -> Result<()> {
+        self.ahead.take();
         self.make_parents(alias)?;
         let (point, alias) = (
             self.real_path(point)?,
@@ -132,6 +134,7 @@ impl Fs {
 
     /// Gives the copy-on-write mount at `point` another backend, and keeps its changes. Returns whether there is one.
     pub fn replace_backend(&mut self, point: &[u8], backend: Rc<dyn Backend>) -> bool {
+        self.ahead.take();
         let overlay = self
             .mounts
             .iter_mut()
@@ -150,8 +153,16 @@ impl Fs {
     /// Forgets what is remembered of mounted files. Call it when others may have changed them.
     pub fn refresh(&self) {
         self.forget_fresh();
+        self.ahead.borrow_mut().interrupt();
         for mount in &self.mounts {
             mount.directories.borrow_mut().clear();
+        }
+    }
+
+    /// For a mounted directory whose times have changed.
+    pub(crate) fn forget_directory(&self, device: u16, path: &[u8]) {
+        if let Some(mount) = self.mount_of(device) {
+            mount.directories.borrow_mut().remove(path);
         }
     }
 
@@ -223,7 +234,7 @@ impl Fs {
             Err(Error::NotFound | Error::NotDirectory) => return Ok(Place::Absent),
             Err(error) => return Err(error),
         };
-        if passing && metadata.kind == Kind::Directory {
+        if metadata.kind == Kind::Directory {
             let mut directories = directories.borrow_mut();
             if directories.len() == REMEMBERED_DIRECTORIES {
                 directories.clear();
@@ -258,6 +269,7 @@ impl Fs {
     }
 
     pub(crate) fn edit_backend(&self, device: u16, path: &[u8], edit: Edit) -> Result<()> {
+        self.forget_fetched();
         self.refresh();
         self.backend(device)?.edit(path, edit)
     }

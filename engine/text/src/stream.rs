@@ -112,8 +112,11 @@ impl Reader {
         let size = self.buffer.len();
         if size == 0 {
             self.buffer.resize(FIRST_READ, 0);
-        } else if was_full && (size < BLOCK || self.end > size / 2) {
-            self.buffer.resize(size + size.clamp(BLOCK, 256 * BLOCK), 0);
+        } else if was_full && size < BLOCK {
+            // Most files are small, and clearing a whole block would cost more than reading one of them.
+            self.buffer.resize(4 * size, 0);
+        } else if was_full && self.end > size / 2 {
+            self.buffer.resize(size + size.min(256 * BLOCK), 0);
         }
         let limit = self.buffer.len().min(self.end + 4 * BLOCK);
         let room = &mut self.buffer[self.end..limit];

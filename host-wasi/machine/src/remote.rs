@@ -1,9 +1,13 @@
 //! Backends that live at the far end of the [wire](crate::wire).
 
-use crate::wire::{LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation};
+use crate::wire::{
+    FetchedFile, LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation,
+};
 use serde_bytes::Bytes;
+use std::cell::RefCell;
+use std::rc::{Rc, Weak};
 use tellin_vfs::{
-    Backend, BackendFile, Edit, Entry, Error, Fetched, Intent, Lock, Metadata, Result, Sight,
+    Backend, BackendFile, Edit, Entry, Error, Fetched, Intent, Lock, Metadata, Result, Run, Sight,
 };
 
 /// Sends a call, and waits for its encoded answer.
@@ -45,6 +49,11 @@ fn bytes<'a>(answer: MountAnswer<'a>) -> Option<&'a [u8]> {
     }
 }
 
+fn all_bytes<'a>(names: &[&'a [u8]]) -> Vec<&'a Bytes> {
+    names.iter().map(|name| Bytes::new(name)).collect()
+}
+
+#[derive(Clone, Copy)]
 pub struct RemoteBackend {
     pub mount: u32,
     pub exchange: Exchange,
@@ -91,7 +100,7 @@ impl Backend for RemoteBackend {
             &self.at(path, PathOperation::Open(intent)),
             number,
         )?;
-        Ok(Box::new(RemoteFile { file, exchange }))
+        Ok(RemoteFile::alone(file, exchange))
     }
 
     fn fetch(&self, path: &[u8]) -> Option<Fetched> {
@@ -102,7 +111,7 @@ impl Backend for RemoteBackend {
                 metadata,
                 contents,
             } => Some(Fetched {
-                file: Box::new(RemoteFile { file, exchange }),
+                file: RemoteFile::alone(file, exchange),
                 metadata,
                 contents: contents.map(|contents| contents.to_vec()),
             }),
@@ -111,11 +120,32 @@ impl Backend for RemoteBackend {
         ask(exchange, &self.at(path, PathOperation::Fetch), fetched).ok()
     }
 
+    fn metadata_run(&self, folder: &[u8], names: &[&[u8]]) -> Option<Run<Metadata>> {
+        let call = self.at(folder, PathOperation::MetadataRun(all_bytes(names)));
+        let run = ask(self.exchange, &call, |answer| match answer {
+            MountAnswer::MetadataRun(run) => Some(run),
+            _ => None,
+        });
+        Some(Box::new(run.ok()?.into_iter()))
+    }
+
+    fn fetch_run(&self, folder: &[u8], names: &[&[u8]]) -> Option<Run<Fetched>> {
+        let call = self.at(folder, PathOperation::FetchRun(all_bytes(names)));
+        let run = ask(self.exchange, &call, |answer| match answer {
+            MountAnswer::FetchedRun(run) => Some(run),
+            _ => None,
+        });
+        Some(Box::new(RemoteRun {
+            backend: *self,
+            waiting: run.ok()?.into_iter(),
+            finished: Rc::default(),
+        }))
+    }
+
     fn survey(&self, queries: &[&[u8]]) -> Result<Vec<Result<Sight>>> {
-        let queries = queries.iter().map(|query| Bytes::new(query)).collect();
         ask(
             self.exchange,
-            &self.at(b"", PathOperation::Survey(queries)),
+            &self.at(b"", PathOperation::Survey(all_bytes(queries))),
             |answer| match answer {
                 MountAnswer::Sights(sights) => Some(sights.into_iter().map(Into::into).collect()),
                 _ => None,
@@ -148,12 +178,63 @@ impl Backend for RemoteBackend {
     }
 }
 
+/// Files that were opened in one call. When it is dropped, those that are no longer in use are closed in another.
+struct RemoteRun {
+    backend: RemoteBackend,
+    waiting: std::vec::IntoIter<FetchedFile>,
+    finished: Rc<RefCell<Vec<u32>>>,
+}
+
+impl Iterator for RemoteRun {
+    type Item = Fetched;
+
+    fn next(&mut self) -> Option<Fetched> {
+        let next = self.waiting.next()?;
+        Some(Fetched {
+            file: Box::new(RemoteFile {
+                file: next.file,
+                exchange: self.backend.exchange,
+                finished: Rc::downgrade(&self.finished),
+            }),
+            metadata: next.metadata,
+            contents: next.contents,
+        })
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.waiting.size_hint()
+    }
+}
+
+impl ExactSizeIterator for RemoteRun {}
+
+impl Drop for RemoteRun {
+    fn drop(&mut self) {
+        let mut files = self.finished.take();
+        files.extend(self.waiting.by_ref().map(|unused| unused.file));
+        if !files.is_empty() {
+            let call = self.backend.at(b"", PathOperation::CloseRun(files));
+            let _ = ask(self.backend.exchange, &call, |_| Some(()));
+        }
+    }
+}
+
 struct RemoteFile {
     file: u32,
     exchange: Exchange,
+    /// That of its [`RemoteRun`], for as long as that lasts.
+    finished: Weak<RefCell<Vec<u32>>>,
 }
 
 impl RemoteFile {
+    fn alone(file: u32, exchange: Exchange) -> Box<Self> {
+        Box::new(Self {
+            file,
+            exchange,
+            finished: Weak::new(),
+        })
+    }
+
     fn on<'a>(&self, operation: OpenFileOperation<'a>) -> MountCall<'a> {
         MountCall::File {
             file: self.file,
@@ -224,6 +305,9 @@ impl BackendFile for RemoteFile {
 
 impl Drop for RemoteFile {
     fn drop(&mut self) {
+        if let Some(finished) = self.finished.upgrade() {
+            return finished.borrow_mut().push(self.file);
+        }
         let _ = ask(self.exchange, &self.on(OpenFileOperation::Close), |_| {
             Some(())
         });

@@ -127,6 +127,11 @@ pub enum PathOperation<'a> {
     Survey(#[serde(borrow)] Vec<&'a serde_bytes::Bytes>),
     /// Any other answer than [`MountAnswer::Fetched`] sends the guest the long way.
     Fetch,
+    /// For these names in the folder at the path. A runner that fails it is asked for no more runs.
+    MetadataRun(#[serde(borrow)] Vec<&'a serde_bytes::Bytes>),
+    FetchRun(#[serde(borrow)] Vec<&'a serde_bytes::Bytes>),
+    /// Closes files that a [`PathOperation::FetchRun`] opened, whatever the path.
+    CloseRun(Vec<u32>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -162,6 +167,17 @@ pub enum MountAnswer<'a> {
         #[serde(borrow)]
         contents: Option<&'a serde_bytes::Bytes>,
     },
+    MetadataRun(Vec<Metadata>),
+    FetchedRun(Vec<FetchedFile>),
+}
+
+/// One file of a run, with all its contents if they are few.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct FetchedFile {
+    pub file: u32,
+    pub metadata: Metadata,
+    #[serde(with = "serde_bytes")]
+    pub contents: Option<Vec<u8>>,
 }
 
 /// A `Result` under a name of its own, since TypeScript's side can have only one of that name.

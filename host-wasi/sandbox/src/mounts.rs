@@ -4,10 +4,11 @@ use serde_bytes::Bytes;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use tellin_machine::vfs::{
-    Backend, BackendFile, Edit, Error, Intent, LARGEST_SURVEY, MountMode, Result, is_plain_query,
+    Backend, BackendFile, Edit, Error, Intent, LARGEST_SURVEY, LONGEST_RUN, MountMode, Result,
+    is_plain_query,
 };
 use tellin_machine::wire::{
-    LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation,
+    FetchedFile, LARGEST_TRANSFER, MountAnswer, MountCall, OpenFileOperation, PathOperation,
 };
 
 pub struct Mount {
@@ -38,6 +39,16 @@ fn check_path(path: &[u8]) -> Result<()> {
     } else {
         Err(Error::PermissionDenied)
     }
+}
+
+/// Those of a run, each of which must be an entry of its folder.
+fn checked_names<'a>(names: &[&'a Bytes]) -> Result<Vec<&'a [u8]>> {
+    let checked = |&name: &&'a Bytes| match &name[..] {
+        b"" | b"." | b".." => Err(Error::PermissionDenied),
+        name if name.contains(&b'/') => Err(Error::PermissionDenied),
+        name => Ok(name),
+    };
+    names.iter().take(LONGEST_RUN).map(checked).collect()
 }
 
 impl Mounts {
@@ -101,6 +112,27 @@ impl Mounts {
                     metadata: fetched.metadata,
                     contents: is_whole.then(|| Bytes::new(&self.buffer)),
                 })
+            }
+            PathOperation::MetadataRun(names) => {
+                let run = backend.metadata_run(path, &checked_names(&names)?);
+                Ok(MountAnswer::MetadataRun(
+                    run.ok_or(Error::Unsupported)?.collect(),
+                ))
+            }
+            PathOperation::FetchRun(names) => {
+                let (run, mode) = (backend.fetch_run(path, &checked_names(&names)?), *mode);
+                let files = run.ok_or(Error::Unsupported)?.map(|fetched| FetchedFile {
+                    file: self.keep(fetched.file, false, mode),
+                    metadata: fetched.metadata,
+                    contents: fetched.contents,
+                });
+                Ok(MountAnswer::FetchedRun(files.collect()))
+            }
+            PathOperation::CloseRun(files) => {
+                for file in files {
+                    self.files.remove(&file);
+                }
+                Ok(MountAnswer::Done)
             }
             PathOperation::PermitChange => backend.permit_change(path).map(|()| MountAnswer::Done),
             PathOperation::Edit(edit) => {
@@ -212,6 +244,11 @@ mod tests {
                 mounts
                     .on_path(2, outside, PathOperation::Metadata)
                     .unwrap_err(),
+                Error::PermissionDenied
+            );
+            let run = PathOperation::FetchRun(vec![Bytes::new(outside)]);
+            assert_eq!(
+                mounts.on_path(2, b"", run).unwrap_err(),
                 Error::PermissionDenied
             );
             let rename = PathOperation::Edit(Edit::Rename { to: outside });

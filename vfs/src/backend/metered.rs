@@ -116,6 +116,14 @@ impl Backend for Metered {
         self.backend.fetch(path)
     }
 
+    fn metadata_run(&self, folder: &[u8], names: &[&[u8]]) -> Option<crate::Run<Metadata>> {
+        self.backend.metadata_run(folder, names)
+    }
+
+    fn fetch_run(&self, folder: &[u8], names: &[&[u8]]) -> Option<crate::Run<crate::Fetched>> {
+        self.backend.fetch_run(folder, names)
+    }
+
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
         self.backend.read_link(path)
     }

@@ -8,7 +8,7 @@ pub mod metered;
 
 use crate::fetch::copy_from;
 use crate::survey::split_query;
-use crate::{Entry, Error, Fetched, Kind, Metadata, Result, Sight, Time};
+use crate::{Entry, Error, Fetched, Kind, Metadata, Result, Run, Sight, Time};
 use serde::{Deserialize, Serialize};
 
 /// A tree of files that lives elsewhere.
@@ -24,6 +24,17 @@ pub trait Backend {
     /// A quicker way to [`metadata`](Self::metadata), [`open`](Self::open) for reading and read, if the backend has one.
     /// After `None`, those are called.
     fn fetch(&self, _path: &[u8]) -> Option<Fetched> {
+        None
+    }
+
+    /// The [`metadata`](Self::metadata) of `names` in `folder`, from the first for as long as they are regular files. It
+    /// may end sooner. After `None`, the backend is not asked for runs again.
+    fn metadata_run(&self, _folder: &[u8], _names: &[&[u8]]) -> Option<Run<Metadata>> {
+        None
+    }
+
+    /// Likewise for [`fetch`](Self::fetch).
+    fn fetch_run(&self, _folder: &[u8], _names: &[&[u8]]) -> Option<Run<Fetched>> {
         None
     }
 

@@ -402,6 +402,16 @@ export function writeFault(it: Fault): Encoded {
   }
 }
 
+export interface FetchedFile {
+  file: number;
+  metadata: Metadata;
+  contents: Data | undefined;
+}
+
+export function writeFetchedFile(it: FetchedFile): Encoded {
+  return [unsigned(it.file), writeMetadata(it.metadata), option(it.contents, (some) => bytes(some))];
+}
+
 export type FileOperation =
   | { tag: "Read" }
   | { tag: "Write"; value: Data }
@@ -641,7 +651,9 @@ export type MountAnswer =
   | { tag: "Metadata"; value: Metadata }
   | { tag: "Entries"; value: Entry[] }
   | { tag: "Sights"; value: Sighting[] }
-  | { tag: "Fetched"; file: number; metadata: Metadata; contents: Data | undefined };
+  | { tag: "Fetched"; file: number; metadata: Metadata; contents: Data | undefined }
+  | { tag: "MetadataRun"; value: Metadata[] }
+  | { tag: "FetchedRun"; value: FetchedFile[] };
 
 export function writeMountAnswer(it: MountAnswer): Encoded {
   switch (it.tag) {
@@ -661,6 +673,10 @@ export function writeMountAnswer(it: MountAnswer): Encoded {
       return [6, list(it.value.map((item) => writeSighting(item)))];
     case "Fetched":
       return [7, unsigned(it.file), writeMetadata(it.metadata), option(it.contents, (some) => bytes(some))];
+    case "MetadataRun":
+      return [8, list(it.value.map((item) => writeMetadata(item)))];
+    case "FetchedRun":
+      return [9, list(it.value.map((item) => writeFetchedFile(item)))];
   }
 }
 
@@ -772,7 +788,10 @@ export type PathOperation =
   | { tag: "Edit"; value: Edit }
   | { tag: "PermitChange" }
   | { tag: "Survey"; value: Bytes[] }
-  | { tag: "Fetch" };
+  | { tag: "Fetch" }
+  | { tag: "MetadataRun"; value: Bytes[] }
+  | { tag: "FetchRun"; value: Bytes[] }
+  | { tag: "CloseRun"; value: number[] };
 
 export function readPathOperation(reader: Reader): PathOperation {
   return reader.variant<() => PathOperation>([
@@ -784,6 +803,9 @@ export function readPathOperation(reader: Reader): PathOperation {
     () => ({ tag: "PermitChange" }),
     () => ({ tag: "Survey", value: reader.list(() => reader.bytes()) }),
     () => ({ tag: "Fetch" }),
+    () => ({ tag: "MetadataRun", value: reader.list(() => reader.bytes()) }),
+    () => ({ tag: "FetchRun", value: reader.list(() => reader.bytes()) }),
+    () => ({ tag: "CloseRun", value: reader.list(() => reader.unsigned()) }),
   ])();
 }
 

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::SystemTime;
 use tellin_machine::vfs::{
-    Backend, BackendFile, Disk, Entry, Error, Fetched, Intent, Metadata, Result, Sight, Time,
+    Backend, BackendFile, Disk, Entry, Error, Fetched, Intent, Metadata, Result, Run, Sight, Time,
+    join,
 };
 
 /// A script must not be able to fill the runner's memory by asking about paths.
@@ -86,6 +87,21 @@ impl Watched {
     pub fn forget_sightings(&self) {
         self.0.sightings.replace(Sightings::new());
     }
+
+    /// All of a run counts as seen, since only the machine knows how much of it is used.
+    fn noting<T: 'static>(
+        &self,
+        folder: &[u8],
+        names: &[&[u8]],
+        run: Run<T>,
+        metadata: fn(&T) -> Metadata,
+    ) -> Run<T> {
+        let (items, mut sightings) = (Vec::from_iter(run), self.0.sightings.borrow_mut());
+        for (name, item) in names.iter().zip(&items) {
+            sightings.note(&join(folder, name), Ok(metadata(item)));
+        }
+        Box::new(items.into_iter())
+    }
 }
 
 impl Backend for Watched {
@@ -114,6 +130,16 @@ impl Backend for Watched {
         let fetched = self.0.disk.fetch(path)?;
         (self.0.sightings.borrow_mut()).note(path, Ok(fetched.metadata));
         Some(fetched)
+    }
+
+    fn metadata_run(&self, folder: &[u8], names: &[&[u8]]) -> Option<Run<Metadata>> {
+        let run = self.0.disk.metadata_run(folder, names)?;
+        Some(self.noting(folder, names, run, |found| *found))
+    }
+
+    fn fetch_run(&self, folder: &[u8], names: &[&[u8]]) -> Option<Run<Fetched>> {
+        let run = self.0.disk.fetch_run(folder, names)?;
+        Some(self.noting(folder, names, run, |fetched| fetched.metadata))
     }
 
     fn read_dir(&self, path: &[u8]) -> Result<Vec<Entry>> {

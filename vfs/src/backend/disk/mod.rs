@@ -11,16 +11,14 @@ pub use hidden::{Hidden, is_credential};
 pub use repositories::work_tree;
 
 use crate::{
-    Backend, BackendFile, Edit, Entry, Error, Fetched, Intent, Kind, Lock, Metadata, Result, Sight,
-    Time, join,
+    Backend, BackendFile, Edit, Entry, Error, Fetched, Intent, Kind, Lock, Metadata, Result, Run,
+    Sight, Time, join,
 };
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, SystemTimeSpec};
-use cap_std::fs::{
-    self, Dir, DirBuilderExt, FileExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt,
-};
+use cap_std::fs::{self, Dir, DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use guard::LinkedSecrets;
 use repositories::Repositories;
-use rustix::fs::{FlockOperation, OFlags};
+use rustix::fs::{FileType, FlockOperation, OFlags, RawMode};
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -113,38 +111,30 @@ impl Disk {
     }
 
     fn open_unchecked(&self, path: &[u8], intent: Intent) -> Result<DiskFile> {
-        let mut options = fs::OpenOptions::new();
-        // Without O_NONBLOCK, a FIFO put in the file's place after it was checked would hang the call.
-        options
-            .follow(FollowSymlinks::No)
-            .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
-        options
-            .read(intent != Intent::Write)
-            .write(intent != Intent::Read);
-        if let Intent::Create { mode } = intent {
-            options.create_new(true).mode(mode & SAFE_MODE);
-        }
-        Ok(DiskFile {
-            file: self.root.open_with(relative(path), &options)?,
-            appends: Cell::new(false),
-        })
+        DiskFile::open(&self.root, path, intent)
     }
 
-    fn entries_of(&self, path: &[u8], listing: fs::ReadDir) -> Result<Vec<Entry>> {
-        let entries = listing.map(|entry| {
-            let entry = entry?;
-            let kind = match kind(entry.file_type()?) {
+    /// The entries of the folder that has `path` in the mount, and `inside` in `start`.
+    fn entries_of(&self, path: &[u8], start: &Dir, inside: &[u8]) -> Result<Vec<Entry>> {
+        let mut options = fs::OpenOptions::new();
+        options.read(true).custom_flags(libc::O_DIRECTORY);
+        let folder = start.open_with(relative(inside), &options)?;
+        // cap-std's own listing would open the folder a second time.
+        let mut listing = rustix::fs::Dir::new(folder).map_err(io::Error::from)?;
+        let mut entries = Vec::new();
+        while let Some(entry) = listing.read() {
+            let entry = entry.map_err(io::Error::from)?;
+            let name = entry.file_name().to_bytes();
+            let is_left_out = !self.left_out.is_empty() && self.is_left_out(&join(path, name));
+            if is_left_out || matches!(name, b"." | b"..") {
+                continue;
+            }
+            let kind = match kind(entry.file_type()) {
                 Some(kind) => kind,
-                None => convert(&entry.metadata()?)?.kind,
+                None => self.metadata(&join(path, name))?.kind,
             };
-            Ok(Entry {
-                name: entry.file_name().into_vec(),
-                kind,
-            })
-        });
-        let mut entries: Vec<Entry> = entries.collect::<Result<_>>()?;
-        if !self.left_out.is_empty() {
-            entries.retain(|entry| !self.is_left_out(&join(path, &entry.name)));
+            let name = name.to_vec();
+            entries.push(Entry { name, kind });
         }
         Ok(entries)
     }
@@ -179,19 +169,17 @@ fn relative(path: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(if path.is_empty() { b"." } else { path }))
 }
 
-fn kind(file_type: fs::FileType) -> Option<Kind> {
-    let kinds = [
-        (file_type.is_file(), Kind::File),
-        (file_type.is_dir(), Kind::Directory),
-        (file_type.is_symlink(), Kind::Symlink),
-        (file_type.is_fifo(), Kind::Fifo),
-        (file_type.is_socket(), Kind::Socket),
-        (file_type.is_char_device(), Kind::CharDevice),
-        (file_type.is_block_device(), Kind::BlockDevice),
-    ];
-    kinds
-        .into_iter()
-        .find_map(|(matches, kind)| matches.then_some(kind))
+fn kind(file_type: FileType) -> Option<Kind> {
+    Some(match file_type {
+        FileType::RegularFile => Kind::File,
+        FileType::Directory => Kind::Directory,
+        FileType::Symlink => Kind::Symlink,
+        FileType::Fifo => Kind::Fifo,
+        FileType::Socket => Kind::Socket,
+        FileType::CharacterDevice => Kind::CharDevice,
+        FileType::BlockDevice => Kind::BlockDevice,
+        FileType::Unknown => return None,
+    })
 }
 
 fn convert(metadata: &fs::Metadata) -> Result<Metadata> {
@@ -200,7 +188,8 @@ fn convert(metadata: &fs::Metadata) -> Result<Metadata> {
         nanoseconds: nanoseconds as u32,
     };
     Ok(Metadata {
-        kind: kind(metadata.file_type()).ok_or(Error::Unsupported)?,
+        kind: kind(FileType::from_raw_mode(metadata.mode() as RawMode))
+            .ok_or(Error::Unsupported)?,
         mode: metadata.mode() & 0o7777,
         size: metadata.len(),
         device: 0,
@@ -245,7 +234,7 @@ impl Backend for Disk {
         if self.is_left_out(path) {
             return Err(Error::NotFound);
         }
-        self.entries_of(path, self.root.read_dir(relative(path))?)
+        self.entries_of(path, &self.root, path)
     }
 
     fn survey(&self, queries: &[&[u8]]) -> Result<Vec<Result<Sight>>> {
@@ -254,6 +243,14 @@ impl Backend for Disk {
 
     fn fetch(&self, path: &[u8]) -> Option<Fetched> {
         self.fetch_regular(path)
+    }
+
+    fn metadata_run(&self, folder: &[u8], names: &[&[u8]]) -> Option<Run<Metadata>> {
+        Some(Box::new(self.look_at_run(folder, names).into_iter()))
+    }
+
+    fn fetch_run(&self, folder: &[u8], names: &[&[u8]]) -> Option<Run<Fetched>> {
+        Some(Box::new(self.fetch_regular_run(folder, names).into_iter()))
     }
 
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
@@ -332,6 +329,26 @@ impl Backend for Disk {
 struct DiskFile {
     file: fs::File,
     appends: Cell<bool>,
+}
+
+impl DiskFile {
+    fn open(start: &Dir, path: &[u8], intent: Intent) -> Result<Self> {
+        let mut options = fs::OpenOptions::new();
+        // Without O_NONBLOCK, a FIFO put in the file's place after it was checked would hang the call.
+        options
+            .follow(FollowSymlinks::No)
+            .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+        options
+            .read(intent != Intent::Write)
+            .write(intent != Intent::Read);
+        if let Intent::Create { mode } = intent {
+            options.create_new(true).mode(mode & SAFE_MODE);
+        }
+        Ok(Self {
+            file: start.open_with(relative(path), &options)?,
+            appends: Cell::new(false),
+        })
+    }
 }
 
 impl BackendFile for DiskFile {

@@ -57,7 +57,7 @@ impl Disk {
             return Err(Error::NotFound);
         } else if lists {
             return self
-                .entries_of(path, descent.reach(path)?.entries()?)
+                .entries_of(path, descent.reach(path)?, b"")
                 .map(Sight::Entries);
         }
         let (folder, name) = match path.iter().rposition(|&byte| byte == b'/') {
