@@ -83,11 +83,25 @@ pub fn between(lanes: Lanes, low: u8, high: u8) -> Lanes {
     distance.min(Lanes::splat(high - low)).simd_eq(distance)
 }
 
+/// The results of a test of a stripe.
+pub type Quarters = [Lanes; 4];
+
+#[inline(always)]
+pub fn quarters(each: impl Fn(usize) -> Lanes) -> Quarters {
+    [each(0), each(1), each(2), each(3)]
+}
+
+/// The highest bit of each lane.
+#[inline(always)]
+pub fn highest_bits(results: Quarters) -> u64 {
+    let part = |index: usize| u64::from(results[index].to_bitmask()) << (index * LANES);
+    part(0) | part(1) | part(2) | part(3)
+}
+
 /// One bit for each byte of `stripe`: the highest of the lane that `test` gives for it.
 #[inline(always)]
 pub fn mask(stripe: &Stripe, test: impl Fn(Lanes) -> Lanes) -> u64 {
-    let part = |at: usize| u64::from(test(load(&stripe[at..])).to_bitmask()) << at;
-    part(0) | part(LANES) | part(2 * LANES) | part(3 * LANES)
+    highest_bits(quarters(|index| test(load(&stripe[index * LANES..]))))
 }
 
 /// Hands `each` the stripes of `text`, with where each starts and how long it is. Zeros fill up the last.

@@ -1,6 +1,6 @@
 //! Any set of bytes, as a test of whole stripes.
 
-use super::{LANES, Lanes, Stripe, load, mask};
+use super::{LANES, Lanes, Stripe, highest_bits, load, mask};
 
 /// With more ranges than this, looking up each byte is quicker.
 const MOST_RANGES: usize = 8;
@@ -42,7 +42,6 @@ impl ByteSet {
                 *found |= distance.min(more).simd_eq(distance);
             }
         }
-        let part = |index: usize| u64::from(found[index].to_bitmask()) << (index * LANES);
-        part(0) | part(1) | part(2) | part(3)
+        highest_bits(found)
     }
 }

@@ -4,14 +4,26 @@ use super::backtrack::Backtracker;
 use super::chain::Chain;
 use super::sieve::{Sieve, mark_bytes};
 use super::tree::Node;
+use super::trie::share_starts;
 use super::{Captures, Groups, RegexError};
 use regex_automata::meta::{self, Cache};
 use regex_automata::{Anchored, Input, MatchKind};
-use regex_syntax::hir::{Hir, Look};
+use regex_syntax::hir::{Hir, HirKind, Look};
 use std::cell::{OnceCell, RefCell};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 const SIZE_LIMIT: usize = 100 << 20;
+/// The states that a search has worked out are kept in so many bytes for each part of the pattern, within these bounds.
+/// The library falls back on its slowest engine if they do not fit.
+const CACHE_PER_PART: usize = 4 << 10;
+const CACHE_SIZES: RangeInclusive<usize> = 2 << 20..=64 << 20;
+
+fn count_parts(pattern: &Hir) -> usize {
+    match pattern.kind() {
+        HirKind::Literal(literal) => literal.0.len(),
+        other => 1 + other.subs().iter().map(count_parts).sum::<usize>(),
+    }
+}
 
 struct Compiled {
     regex: meta::Regex,
@@ -20,7 +32,9 @@ struct Compiled {
 
 impl Compiled {
     fn new(pattern: &Hir, kind: MatchKind) -> Result<Box<Self>, RegexError> {
+        let wanted = count_parts(pattern).saturating_mul(CACHE_PER_PART);
         let config = meta::Config::new()
+            .hybrid_cache_capacity(wanted.clamp(*CACHE_SIZES.start(), *CACHE_SIZES.end()))
             .match_kind(kind)
             .utf8_empty(false)
             .nfa_size_limit(Some(SIZE_LIMIT))
@@ -72,6 +86,8 @@ struct Ambiguous {
 
 impl Automaton {
     pub fn new(pattern: Hir, ambiguous: bool) -> Result<Self, RegexError> {
+        let keeps_order = !ambiguous || pattern.properties().explicit_captures_len() > 0;
+        let pattern = share_starts(pattern, keeps_order);
         let preferred = Compiled::new(&pattern, MatchKind::LeftmostFirst)?;
         let (sieve, lead) = Sieve::with_lead(&pattern).unzip();
         let chain = Chain::new(&pattern, lead, preferred.regex.group_info().slot_len());

@@ -6,6 +6,7 @@ use super::options::{Extent, Flavor, RegexOptions};
 use super::perl;
 use super::translate::{Translation, translate};
 use super::tree::Node;
+use super::trie::without_groups;
 use super::{Engine, Groups, RegexError};
 use regex_automata::util::syntax;
 use regex_syntax::hir::Hir;
@@ -59,12 +60,25 @@ fn parse(text: &str, options: RegexOptions) -> Result<Hir, RegexError> {
         .map_err(|error| RegexError(error.to_string()))
 }
 
+/// What an automaton must find out, besides where a match starts.
+#[derive(Clone, Copy)]
+pub(super) struct Goal {
+    /// The longest match may not be the preferred one.
+    ambiguous: bool,
+    /// The groups of a list of patterns, which nothing asks for. Each state would need room for all of them.
+    drops_groups: bool,
+}
+
 pub(super) fn automaton(
     text: &str,
     options: RegexOptions,
-    ambiguous: bool,
+    goal: Goal,
 ) -> Result<Automaton, RegexError> {
-    Automaton::new(parse(text, options)?, ambiguous)
+    let mut pattern = parse(text, options)?;
+    if goal.drops_groups {
+        pattern = without_groups(&pattern);
+    }
+    Automaton::new(pattern, goal.ambiguous)
 }
 
 /// A compiled pattern, its groups, and pieces of text that every match holds.
@@ -107,8 +121,15 @@ pub(super) fn build(patterns: &[&[u8]], options: RegexOptions) -> Result<Built, 
     literals.retain(|run| {
         !run.is_empty() && !has_choice && patterns.len() == 1 && !options.ignore_case
     });
+    let goal = Goal {
+        ambiguous,
+        drops_groups: groups > 0
+            && back_references == 0
+            && patterns.len() > 1
+            && options.flavor != Flavor::Rust,
+    };
     let mut groups = Groups {
-        count: groups,
+        count: if goal.drops_groups { 0 } else { groups },
         names: Vec::new(),
     };
     let engine = if back_references > 0 {
@@ -120,19 +141,15 @@ pub(super) fn build(patterns: &[&[u8]], options: RegexOptions) -> Result<Built, 
             true,
         )?))
     } else if large_classes && !word_boundaries && !options.ignore_case {
-        let wide = automaton(
-            &translate_all(patterns, options, true)?.text,
-            options,
-            ambiguous,
-        )?;
+        let wide = automaton(&translate_all(patterns, options, true)?.text, options, goal)?;
         Engine::AsciiFirst {
             wide,
             exact: OnceCell::new(),
             text,
-            ambiguous,
+            goal,
         }
     } else {
-        let automaton = automaton(&text, options, ambiguous)?;
+        let automaton = automaton(&text, options, goal)?;
         if options.flavor == Flavor::Rust {
             groups = automaton.groups();
         }

@@ -14,6 +14,8 @@ use std::cell::Cell;
 use std::ops::Range;
 
 const MOST_LINKS: usize = 64;
+/// How many bytes are looked at one by one.
+const NEAR: usize = 16;
 /// A search may take this many steps for each byte that it has got ahead.
 const STEPS_PER_BYTE: usize = 4;
 const HEAD_START: usize = 64;
@@ -189,6 +191,21 @@ impl Chain {
         self.is_anchored
     }
 
+    /// For a lone link, such as `[,;]`, `[0-9]+` or `$`, whose match is so near that a search would cost more than the way there.
+    #[inline(always)]
+    fn find_near(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
+        match &self.links[..] {
+            [Link::Look(Look::End)] if from <= text.len() => Some(text.len()..text.len()),
+            [Link::Run(run)] if run.least > 0 => {
+                let mut near = text.get(from..)?.iter().take(NEAR);
+                let start = from + near.position(|&byte| self.first_bytes[usize::from(byte)])?;
+                let (end, count) = run.longest(text, start);
+                (count >= run.least).then_some(start..end)
+            }
+            _ => None,
+        }
+    }
+
     /// The match from `from` on that a backtracker would prefer. `sieve` is the pattern's own.
     #[inline]
     pub fn find(
@@ -198,7 +215,11 @@ impl Chain {
         from: usize,
         captures: Option<&mut Captures>,
     ) -> Result<Option<Range<usize>>, GaveUp> {
-        if self.credit.get() < 0 {
+        if captures.is_none()
+            && let Some(found) = self.find_near(text, from)
+        {
+            return Ok(Some(found));
+        } else if self.credit.get() < 0 {
             return Err(GaveUp);
         }
         let slots = captures.map_or(&mut [][..], |captures| {

@@ -9,11 +9,12 @@ mod perl;
 mod sieve;
 mod translate;
 mod tree;
+mod trie;
 
 use crate::bytes::is_ascii;
 use automaton::Automaton;
 use backtrack::Backtracker;
-use build::{automaton, build, build_perl};
+use build::{Goal, automaton, build, build_perl};
 use memchr::memmem::Finder;
 pub use options::{Checks, Extent, Flavor, RegexOptions};
 use regex_automata::util::primitives::NonMaxUsize;
@@ -74,7 +75,7 @@ impl Captures {
 }
 
 enum Engine {
-    Literal(Box<Finder<'static>>),
+    Literal(Box<Finder<'static>>, OnceCell<Option<Sieve>>),
     Automaton(Automaton),
     /// `wide` matches all that the pattern does, and nothing else within ASCII. It is far quicker to compile than
     /// `exact`, which waits for a match that leaves ASCII.
@@ -82,7 +83,7 @@ enum Engine {
         wide: Automaton,
         exact: OnceCell<Option<Automaton>>,
         text: String,
-        ambiguous: bool,
+        goal: Goal,
     },
     Backtracker(Box<Backtracker>),
 }
@@ -119,7 +120,7 @@ impl Regex {
         Self::any_of(&[pattern], options)
     }
 
-    /// Matches where any of `patterns` does.
+    /// Matches where any of `patterns` does. Several of a POSIX flavor report no groups.
     pub fn any_of(patterns: &[&[u8]], options: RegexOptions) -> Result<Self, RegexError> {
         let is_plain = |pattern: &[u8]| {
             options.flavor == Flavor::Fixed
@@ -130,7 +131,7 @@ impl Regex {
                 if is_plain(only) && !options.ignore_case && options.extent == Extent::Anywhere =>
             {
                 (
-                    Engine::Literal(Box::new(Finder::new(only).into_owned())),
+                    Engine::Literal(Box::new(Finder::new(only).into_owned()), OnceCell::new()),
                     Groups::default(),
                     Vec::new(),
                 )
@@ -160,13 +161,16 @@ impl Regex {
     }
 
     /// What tells the lines that may match from those that cannot, if the pattern allows that.
-    pub fn sieve(&self) -> Option<Sieve> {
+    pub fn sieve(&self) -> Option<&Sieve> {
         match &self.engine {
-            Engine::Literal(finder) => Some(Sieve::with_lead(&Hir::literal(finder.needle()))?.0),
+            Engine::Literal(finder, sieve) => {
+                let build = || Some(Sieve::with_lead(&Hir::literal(finder.needle()))?.0);
+                sieve.get_or_init(build).as_ref()
+            }
             Engine::Automaton(automaton)
             | Engine::AsciiFirst {
                 wide: automaton, ..
-            } => automaton.sieve().cloned(),
+            } => automaton.sieve(),
             Engine::Backtracker(_) => None,
         }
     }
@@ -174,7 +178,7 @@ impl Regex {
     /// Whether it is sure to find in many lines at once just what it finds in each alone.
     pub fn stays_within_lines(&self) -> bool {
         match &self.engine {
-            Engine::Literal(finder) => !finder.needle().contains(&b'\n'),
+            Engine::Literal(finder, _) => !finder.needle().contains(&b'\n'),
             Engine::Automaton(automaton)
             | Engine::AsciiFirst {
                 wide: automaton, ..
@@ -236,7 +240,7 @@ impl Regex {
     /// The leftmost match at or after `start`. Anchors still see the text before it.
     pub fn find_at(&self, text: &[u8], start: usize) -> Option<Range<usize>> {
         match &self.engine {
-            Engine::Literal(finder) => finder
+            Engine::Literal(finder, _) => finder
                 .find(&text[start..])
                 .map(|at| start + at..start + at + finder.needle().len()),
             Engine::Automaton(automaton) => automaton.find_at(text, start),
@@ -258,7 +262,7 @@ impl Regex {
             _ if self.groups.count == 0 => self
                 .find_at(text, start)
                 .map(|found| captures.set_whole(found)),
-            Engine::Literal(_) => None,
+            Engine::Literal(..) => None,
             Engine::Automaton(automaton) => return automaton.captures_at(text, start, captures),
             Engine::AsciiFirst { wide, .. } => {
                 return wide.captures_at(text, start, captures)
@@ -293,15 +297,12 @@ impl Regex {
 
     fn exact(&self) -> Option<&Automaton> {
         let Engine::AsciiFirst {
-            exact,
-            text,
-            ambiguous,
-            ..
+            exact, text, goal, ..
         } = &self.engine
         else {
             return None;
         };
-        let exact = exact.get_or_init(|| automaton(text, self.options, *ambiguous).ok());
+        let exact = exact.get_or_init(|| automaton(text, self.options, *goal).ok());
         self.unless_abandoned(exact.as_ref().ok_or(()).map(Some))
     }
 

@@ -3,7 +3,7 @@
 //! Most patterns have a stretch of fixed width that every match holds. Its three rarest places are probed, at many
 //! positions at once. A pattern with a choice has one such window for each branch.
 
-use crate::bytes::{LANES, Lanes, STRIPE, Stripe, load};
+use crate::bytes::{LANES, Lanes, Quarters, STRIPE, Stripe, highest_bits, load, quarters};
 use regex_syntax::hir::{Class, ClassUnicode, Hir, HirKind, Look, Repetition};
 
 const MOST_WINDOWS: usize = 8;
@@ -148,14 +148,6 @@ impl Probe {
     }
 }
 
-/// The results for a stripe.
-type Quarters = [Lanes; 4];
-
-#[inline(always)]
-fn quarters(each: impl Fn(usize) -> Lanes) -> Quarters {
-    [each(0), each(1), each(2), each(3)]
-}
-
 /// Newlines surround the text, so that one probe serves for its ends and for those of its lines.
 #[inline(always)]
 fn load_at_edge(text: &[u8], from: usize) -> Lanes {
@@ -289,9 +281,7 @@ impl Sieve {
                 any = quarters(|index| any[index] | passing[index]);
             }
             if (any[0] | any[1] | any[2] | any[3]).to_bitmask() != 0 {
-                let part = |index: usize| u64::from(any[index].to_bitmask()) << (index * LANES);
-                let passing = part(0) | part(1) | part(2) | part(3);
-                return Ok(at + passing.trailing_zeros() as usize);
+                return Ok(at + highest_bits(any).trailing_zeros() as usize);
             }
             at += STRIPE;
         }

@@ -152,7 +152,7 @@ struct Scan<'a> {
     history: Vec<u8>,
     /// Two ways to pass over lines that cannot match.
     rare_literal: Option<Finder<'a>>,
-    sieve: Option<Sieve>,
+    sieve: Option<&'a Sieve>,
     whole_blocks: bool,
     takes_runs: bool,
     done: bool,
@@ -181,7 +181,7 @@ impl Searcher {
         let whole_blocks =
             settings.whole_blocks || (has_plain_ends && self.regex.stays_within_lines());
         // Given whole blocks, a pattern without a choice uses its sieve by itself.
-        let helps = |sieve: &Sieve| sieve.is_selective() && (sieve.has_choice() || !whole_blocks);
+        let helps = |sieve: &&Sieve| sieve.is_selective() && (sieve.has_choice() || !whole_blocks);
         let sieve = has_plain_ends
             .then(|| self.regex.sieve())
             .flatten()

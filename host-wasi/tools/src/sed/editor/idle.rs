@@ -48,7 +48,7 @@ impl Triggers {
                 _ => return None,
             };
             if let Some(regex) = search {
-                triggers.sieve = triggers.sieve.or(&regex.sieve()?)?;
+                triggers.sieve = triggers.sieve.or(regex.sieve()?)?;
             }
             index = match command.action {
                 Action::Block(end) => end,
