@@ -10,6 +10,8 @@ pub struct Extended {
     /// In ASCII. The first is a zero, which leaves room for a carry.
     digits: Vec<u8>,
     point: usize,
+    /// Its bits, with the point after the first four, and their power of two.
+    pub(super) binary: (u64, i64),
 }
 
 impl Extended {
@@ -42,7 +44,16 @@ impl Extended {
             digits.push(b'0' + ((rest * 10) >> bits) as u8);
             rest = (rest * 10) & mask;
         }
-        Some(Self { digits, point })
+        let carry = (mantissa >> 64) as u32;
+        let binary = (
+            (mantissa >> carry) as u64,
+            60 + i64::from(carry) - i64::from(bits),
+        );
+        Some(Self {
+            digits,
+            point,
+            binary,
+        })
     }
 
     /// The first `count` digits, rounded half to even.

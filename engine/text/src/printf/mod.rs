@@ -3,6 +3,7 @@
 mod escapes;
 mod extended;
 mod numbers;
+mod short;
 mod time;
 mod zone;
 

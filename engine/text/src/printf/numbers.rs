@@ -1,12 +1,37 @@
 //! Conversions such as `%5d` and `%.3g`.
 
 use super::extended::Extended;
+use super::short;
+use crate::bytes::append;
 use std::fmt::{Display, LowerExp};
 
 trait Magnitude: Display + LowerExp {}
 
 impl Magnitude for f64 {}
 impl Magnitude for Extended {}
+
+/// A magnitude as `%a` shows it: sixteen hexadecimal digits with the point after the first, and a power of two.
+type Binary = (u64, i64);
+
+/// A double has one bit before the point.
+fn binary(value: f64) -> Binary {
+    let (biased, fraction) = (
+        value.abs().to_bits() >> 52,
+        value.to_bits() & ((1 << 52) - 1),
+    );
+    let exponent = if value == 0.0 {
+        0
+    } else {
+        biased.max(1) as i64 - 1023
+    };
+    ((u64::from(biased != 0) << 52 | fraction) << 8, exponent)
+}
+
+/// A `long double` has four.
+fn widened((digits, exponent): Binary) -> Binary {
+    let shift = digits.leading_zeros() % 64;
+    (digits << shift, exponent - i64::from(shift))
+}
 
 /// The flags, width and precision of one conversion.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -124,18 +149,45 @@ impl Spec {
 
     /// `%f`, `%e`, `%g` or `%a`, in either case.
     pub fn float(&self, conversion: u8, value: f64, out: &mut Vec<u8>) {
-        self.float_with(conversion, value, &value.abs(), out);
+        let (precision, buffer) = (self.precision.unwrap_or(6), &mut short::Buffer::default());
+        let digits = match conversion {
+            b'f' if !self.alternate => short::fixed(value.abs(), precision, buffer),
+            b'g' if !self.alternate => short::general(value.abs(), precision.max(1), buffer),
+            _ => None,
+        };
+        match digits {
+            Some(digits) => self.pad(
+                self.sign(value.is_sign_negative()).as_bytes(),
+                0,
+                digits,
+                true,
+                out,
+            ),
+            None => self.float_with(conversion, value, &value.abs(), binary(value), out),
+        }
     }
 
     /// Like [`Spec::float`], with the precision of a `long double` if `text`, which spells `value`, is a plain decimal.
     pub fn long_float(&self, conversion: u8, value: f64, text: &[u8], out: &mut Vec<u8>) {
         match Extended::parse(text) {
-            Some(magnitude) => self.float_with(conversion, value, &magnitude, out),
+            Some(magnitude) => {
+                self.float_with(conversion, value, &magnitude, magnitude.binary, out)
+            }
+            None if matches!(conversion, b'a' | b'A') => {
+                self.float_with(conversion, value, &value.abs(), widened(binary(value)), out)
+            }
             None => self.float(conversion, value, out),
         }
     }
 
-    fn float_with(&self, conversion: u8, value: f64, magnitude: &dyn Magnitude, out: &mut Vec<u8>) {
+    fn float_with(
+        &self,
+        conversion: u8,
+        value: f64,
+        magnitude: &dyn Magnitude,
+        binary: Binary,
+        out: &mut Vec<u8>,
+    ) {
         let precision = self.precision.unwrap_or(6);
         let mut prefix = self.sign(value.is_sign_negative()).to_owned();
         let mut body = match conversion.to_ascii_lowercase() {
@@ -148,7 +200,7 @@ impl Spec {
             }
             b'a' => {
                 prefix += "0x";
-                hexadecimal(value.abs(), self.precision)
+                hexadecimal(binary, self.precision, self.alternate)
             }
             _ => general(magnitude, precision.max(1), self.alternate),
         };
@@ -176,6 +228,10 @@ impl Spec {
 
     fn pad(&self, prefix: &[u8], zeros: usize, body: &[u8], may_zero: bool, out: &mut Vec<u8>) {
         let fill = self.width.saturating_sub(prefix.len() + zeros + body.len());
+        if fill + zeros == 0 {
+            append(out, prefix);
+            return append(out, body);
+        }
         let (before, zeros, after) = match () {
             () if self.left => (0, zeros, fill),
             () if self.zero && may_zero => (0, zeros + fill, 0),
@@ -235,31 +291,30 @@ fn general(value: &dyn Magnitude, significant: usize, keep_zeros: bool) -> Strin
     }
 }
 
-fn hexadecimal(value: f64, precision: Option<usize>) -> String {
-    const PLACES: usize = 13;
-    let (biased, fraction) = (
-        (value.to_bits() >> 52) as i64,
-        value.to_bits() & ((1 << 52) - 1),
+fn hexadecimal(
+    (digits, mut exponent): Binary,
+    precision: Option<usize>,
+    keep_point: bool,
+) -> String {
+    const PLACES: usize = 15;
+    let (mut digits, dropped) = (
+        u128::from(digits),
+        4 * PLACES.saturating_sub(precision.unwrap_or(PLACES)),
     );
-    let exponent = if value == 0.0 {
-        0
-    } else {
-        biased.max(1) - 1023
-    };
-    let mut mantissa = u64::from(biased != 0) << 52 | fraction;
-    let dropped = 4 * PLACES.saturating_sub(precision.unwrap_or(PLACES));
     if dropped > 0 {
-        mantissa =
-            (mantissa + (1 << (dropped - 1)) - 1 + (mantissa >> dropped & 1)) >> dropped << dropped;
+        digits =
+            (digits + (1 << (dropped - 1)) - 1 + (digits >> dropped & 1)) >> dropped << dropped;
     }
-    let mut digits = format!("{:013x}", mantissa & ((1 << 52) - 1))
-        .trim_end_matches('0')
-        .to_owned();
-    digits += &"0".repeat(precision.unwrap_or(0).saturating_sub(digits.len()));
+    if digits > u64::MAX.into() {
+        (digits, exponent) = (digits >> 4, exponent + 4);
+    }
+    let text = format!("{:016x}", digits as u64);
+    let (first, places) = (&text[..1], text[1..].trim_end_matches('0'));
+    let zeros = "0".repeat(precision.unwrap_or(0).saturating_sub(places.len()));
+    let has_point = keep_point || places.len() + zeros.len() > 0;
     format!(
-        "{:x}{}{digits}p{exponent:+}",
-        mantissa >> 52,
-        if digits.is_empty() { "" } else { "." }
+        "{first}{}{places}{zeros}p{exponent:+}",
+        if has_point { "." } else { "" }
     )
 }
 
@@ -326,4 +381,41 @@ pub fn parse_float_prefix(text: &[u8]) -> (f64, usize) {
     let exponent = exponent - 4.0 * last.saturating_sub(point + 1) as f64;
     let value = libm::ldexp(mantissa, exponent as i32);
     (if text[start] == b'-' { -value } else { value }, end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_numbers_are_printed_as_any_others() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let scale = format!("1e{}", random.i32(-8..20)).parse::<f64>().unwrap();
+            let magnitude = match random.u8(..5) {
+                0 => f64::from(random.u16(..)) / f64::from(1 << random.u8(..12)),
+                1 => f64::from_bits(scale.to_bits() - 2 + random.u64(..5)),
+                2 => scale * (1.0 - 0.5 / f64::from(10u32.pow(random.u32(..9)))),
+                3 => f64::from_bits(random.u64(..)),
+                _ => scale * random.f64(),
+            };
+            let value = if random.bool() { magnitude } else { -magnitude };
+            let spec = Spec {
+                precision: Some(random.usize(..22)),
+                width: random.usize(..12),
+                zero: random.bool(),
+                ..Spec::default()
+            };
+            for conversion in *b"fg" {
+                let (mut quick, mut plain) = (Vec::new(), Vec::new());
+                spec.float(conversion, value, &mut quick);
+                spec.float_with(conversion, value, &value.abs(), binary(value), &mut plain);
+                assert_eq!(
+                    str::from_utf8(&quick),
+                    str::from_utf8(&plain),
+                    "{value:e} {spec:?}"
+                );
+            }
+        }
+    }
 }
