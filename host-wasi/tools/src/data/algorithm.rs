@@ -1,7 +1,8 @@
 //! The ways to sum up a file.
 
-use super::crc;
+use super::{crc, hashes};
 use crate::support::numbers::parse;
+use data_encoding::HEXLOWER;
 use sha2::digest::DynDigest;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,16 +106,16 @@ impl Algorithm {
             Crc => State::Crc(0),
             Bsd => State::Bsd(0),
             Sysv => State::Sysv(0),
-            Md5 => State::Digest(Box::new(md5::Md5::default())),
+            Md5 => State::Md5(hashes::Md5::new()),
+            // Elsewhere the crate has the processor's own instructions for it.
+            Sha1 | AnySha if cfg!(target_family = "wasm") => State::Sha1(hashes::Sha1::new()),
             Sha1 | AnySha => State::Digest(Box::new(sha1::Sha1::default())),
             Sha224 => State::Digest(Box::new(sha2::Sha224::default())),
             Sha256 => State::Digest(Box::new(sha2::Sha256::default())),
             Sha384 => State::Digest(Box::new(sha2::Sha384::default())),
             Sha512 => State::Digest(Box::new(sha2::Sha512::default())),
             Sm3 => State::Digest(Box::new(sm3::Sm3::default())),
-            Blake2b { bytes } => State::Blake2b(Box::new(
-                blake2b_simd::Params::new().hash_length(bytes).to_state(),
-            )),
+            Blake2b { bytes } => State::Blake2b(Box::new(hashes::Blake2b::new(bytes))),
         };
         Hasher { state, size: 0 }
     }
@@ -125,7 +126,9 @@ enum State {
     Bsd(u16),
     Sysv(u32),
     Digest(Box<dyn DynDigest>),
-    Blake2b(Box<blake2b_simd::State>),
+    Md5(hashes::Md5),
+    Sha1(hashes::Sha1),
+    Blake2b(Box<hashes::Blake2b>),
 }
 
 pub struct Hasher {
@@ -149,7 +152,9 @@ impl Hasher {
                     .fold(*sum, |sum, &byte| sum.wrapping_add(byte.into()))
             }
             State::Digest(digest) => digest.update(bytes),
-            State::Blake2b(state) => _ = state.update(bytes),
+            State::Md5(state) => state.update(bytes),
+            State::Sha1(state) => state.update(bytes),
+            State::Blake2b(state) => state.update(bytes),
         }
     }
 
@@ -170,9 +175,11 @@ impl Hasher {
                 let mut bytes = vec![0; digest.output_size()];
                 // It fails only for a buffer of another size.
                 let _ = digest.finalize_into_reset(&mut bytes);
-                bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+                HEXLOWER.encode(&bytes)
             }
-            State::Blake2b(state) => state.finalize().to_hex().to_string(),
+            State::Md5(state) => HEXLOWER.encode(&state.finish()),
+            State::Sha1(state) => HEXLOWER.encode(&state.finish()),
+            State::Blake2b(state) => HEXLOWER.encode(&state.finish()),
         }
     }
 }

@@ -9,6 +9,7 @@ pub mod dump;
 pub mod encode;
 pub mod expr;
 pub mod factor;
+pub mod hashes;
 pub mod numfmt;
 pub mod seq;
 pub mod strings;

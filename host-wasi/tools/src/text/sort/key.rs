@@ -1,10 +1,10 @@
 //! The parts of a line that `sort` compares, and how.
 
+use crate::data::hashes::Md5;
 use crate::support::numbers::{parse_count, split_digits};
 use crate::support::order::{compare_digits, compare_versions};
 use crate::support::prelude::*;
 use crate::support::unicode::{blanks, is_blank};
-use md5::{Digest, Md5};
 use std::cmp::Ordering;
 use std::ops::Range;
 use tellin_text::bytes::{compare, equal, find_near, positions};
@@ -146,15 +146,25 @@ impl<'a> Decimal<'a> {
         if self.whole.len() + self.fraction.len() > 15 {
             return None;
         }
-        let digits = self
-            .whole
-            .iter()
-            .chain(self.fraction)
-            .fold(0, |value, digit| value * 10 + i64::from(digit - b'0'));
         let scale = 10i64.pow(self.fraction.len() as u32);
-        Some(float_ordinal(
-            if self.negative { -digits } else { digits } as f64 / scale as f64,
-        ))
+        Some(float_ordinal(self.digits() as f64 / scale as f64))
+    }
+
+    /// An integer in the order of `-h`, if there is room for the unit above the number in thousandths.
+    fn ordinal_with_unit(&self, fold: bool) -> Option<u64> {
+        if self.whole.len() > 14 || self.fraction.len() > 3 {
+            return None;
+        }
+        let thousandths = self.digits() * 10i64.pow(3 - self.fraction.len() as u32);
+        let ordinal = (i64::from(self.unit(fold)) << 59) + thousandths;
+        Some(ordinal.cast_unsigned() ^ 1 << 63)
+    }
+
+    /// With its sign, and without its point.
+    fn digits(&self) -> i64 {
+        let all = self.whole.iter().chain(self.fraction);
+        let value = all.fold(0, |value, digit| value * 10 + i64::from(digit - b'0'));
+        if self.negative { -value } else { value }
     }
 }
 
@@ -331,16 +341,23 @@ impl Key {
                 if salt.ends_with_nul && key.last().is_some_and(|&last| last != 0) {
                     key.push(0);
                 }
-                let sum = Md5::new_with_prefix(salt.bytes)
-                    .chain_update(key)
-                    .finalize();
-                sum.first_chunk().copied().map(u64::from_be_bytes)
+                let mut sum = Md5::new();
+                sum.update(&salt.bytes);
+                sum.update(&key);
+                sum.finish().first_chunk().copied().map(u64::from_be_bytes)
             }
-            Kind::Text | Kind::Human | Kind::Version => None,
+            Kind::Human => Decimal::new(text).ordinal_with_unit(self.rules.fold),
+            Kind::Text | Kind::Version => None,
         }
     }
 
-    pub fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
+    /// Whether it is the whole line, in the order of its bytes.
+    #[inline]
+    fn is_plain(&self) -> bool {
+        self.start == (0, 0) && self.end.is_none() && self.rules == Rules::default()
+    }
+
+    fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
         let (a, b) = (&a[self.locate(a)], &b[self.locate(b)]);
         let Rules {
             kind,
@@ -371,7 +388,11 @@ impl Key {
     }
 }
 
+#[inline]
 pub fn compare_lines(keys: &[Key], a: &[u8], b: &[u8]) -> Ordering {
+    if keys.first().is_some_and(Key::is_plain) {
+        return compare(a, b);
+    }
     keys.iter()
         .map(|key| key.compare(a, b))
         .find(|order| order.is_ne())
