@@ -14,4 +14,4 @@ pub mod regex;
 pub mod stream;
 mod string;
 
-pub use string::Str;
+pub use string::{Str, census};

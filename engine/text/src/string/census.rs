@@ -1,32 +1,72 @@
 //! Finds the characters of UTF-8 text by number. A byte that is not part of a character counts as one of its own.
 
+use crate::bytes::{is_ascii, positions};
+
 /// How many characters lie between two marks.
 const STRIDE: usize = 32;
 
-/// Where each character starts, from `start` on.
-fn starts(text: &[u8], start: usize) -> impl Iterator<Item = usize> {
-    let next = move |&at: &usize| {
-        let length = match text[at] {
-            ..0x80 => 1,
-            _ => bstr::decode_utf8(&text[at..]).0.map_or(1, char::len_utf8),
-        };
-        Some(at + length).filter(|&next| next < text.len())
+/// The first character of `text`, which must not be empty, and its length.
+#[inline]
+pub fn first_char(text: &[u8]) -> (Option<char>, usize) {
+    if text[0].is_ascii() {
+        return (Some(text[0].into()), 1);
+    }
+    let tail = |byte: u8| u32::from(byte & 0x3f);
+    let (point, least, length) = match *text {
+        [first @ 0xc2..=0xdf, last @ 0x80..=0xbf, ..] => (tail(first) << 6 | tail(last), 0x80, 2),
+        [
+            first @ 0xe0..=0xef,
+            second @ 0x80..=0xbf,
+            last @ 0x80..=0xbf,
+            ..,
+        ] => (
+            tail(first & 0x0f) << 12 | tail(second) << 6 | tail(last),
+            0x800,
+            3,
+        ),
+        [
+            first @ 0xf0..=0xf4,
+            second @ 0x80..=0xbf,
+            third @ 0x80..=0xbf,
+            last @ 0x80..=0xbf,
+            ..,
+        ] => (
+            tail(first & 0x07) << 18 | tail(second) << 12 | tail(third) << 6 | tail(last),
+            0x1_0000,
+            4,
+        ),
+        _ => return (None, 1),
     };
-    std::iter::successors(Some(start).filter(|&at| at < text.len()), next)
-}
-
-pub fn count(text: &[u8]) -> usize {
-    if text.is_ascii() {
-        text.len()
-    } else {
-        starts(text, 0).count()
+    match char::from_u32(point).filter(|_| point >= least) {
+        Some(character) => (Some(character), length),
+        None => (None, 1),
     }
 }
 
+/// Where each character starts, from `start` on.
+fn starts(text: &[u8], start: usize) -> impl Iterator<Item = usize> {
+    let next =
+        move |&at: &usize| Some(at + first_char(&text[at..]).1).filter(|&next| next < text.len());
+    std::iter::successors(Some(start).filter(|&at| at < text.len()), next)
+}
+
+#[inline]
+pub fn count(text: &[u8]) -> usize {
+    if is_ascii(text) {
+        return text.len();
+    }
+    let beyond_ascii = positions(text, |lanes| lanes);
+    text.len()
+        - beyond_ascii
+            .map(|at| first_char(&text[at..]).1 - 1)
+            .sum::<usize>()
+}
+
 /// Past the last character, it gives the length.
+#[inline]
 pub fn offset(text: &[u8], index: usize) -> usize {
     match &text[..index.min(text.len())] {
-        before if before.is_ascii() => before.len(),
+        before if is_ascii(before) => before.len(),
         _ => starts(text, 0).nth(index).unwrap_or(text.len()),
     }
 }

@@ -1,6 +1,6 @@
 //! Byte strings that are cheap to copy, to cut and to extend.
 
-mod census;
+pub mod census;
 mod shared;
 mod short;
 

@@ -1,45 +1,9 @@
 //! Characters in text that need not be UTF-8. A stray byte counts as one character.
 
-use tellin_text::bytes::{Lanes, append, equal, is_ascii, positions};
+use tellin_text::bytes::{Lanes, append, equal, is_ascii};
+use tellin_text::census;
+pub use tellin_text::census::first_char;
 use unicode_width::UnicodeWidthChar;
-
-/// The first character of `text`, which must not be empty, and its length.
-#[inline]
-pub fn first_char(text: &[u8]) -> (Option<char>, usize) {
-    if text[0].is_ascii() {
-        return (Some(text[0].into()), 1);
-    }
-    let tail = |byte: u8| u32::from(byte & 0x3f);
-    let (point, least, length) = match *text {
-        [first @ 0xc2..=0xdf, last @ 0x80..=0xbf, ..] => (tail(first) << 6 | tail(last), 0x80, 2),
-        [
-            first @ 0xe0..=0xef,
-            second @ 0x80..=0xbf,
-            last @ 0x80..=0xbf,
-            ..,
-        ] => (
-            tail(first & 0x0f) << 12 | tail(second) << 6 | tail(last),
-            0x800,
-            3,
-        ),
-        [
-            first @ 0xf0..=0xf4,
-            second @ 0x80..=0xbf,
-            third @ 0x80..=0xbf,
-            last @ 0x80..=0xbf,
-            ..,
-        ] => (
-            tail(first & 0x07) << 18 | tail(second) << 12 | tail(third) << 6 | tail(last),
-            0x1_0000,
-            4,
-        ),
-        _ => return (None, 1),
-    };
-    match char::from_u32(point).filter(|_| point >= least) {
-        Some(character) => (Some(character), length),
-        None => (None, 1),
-    }
-}
 
 /// The bytes of each character.
 pub fn characters(mut text: &[u8], utf8: bool) -> impl Iterator<Item = &[u8]> {
@@ -54,24 +18,19 @@ pub fn characters(mut text: &[u8], utf8: bool) -> impl Iterator<Item = &[u8]> {
 }
 
 pub fn count_chars(text: &[u8], utf8: bool) -> usize {
-    if !utf8 || is_ascii(text) {
-        text.len()
+    if utf8 {
+        census::count(text)
     } else {
-        let beyond_ascii = positions(text, |lanes| lanes);
         text.len()
-            - beyond_ascii
-                .map(|at| first_char(&text[at..]).1 - 1)
-                .sum::<usize>()
     }
 }
 
 /// Where the character numbered `count` starts, or the end.
 pub fn char_offset(text: &[u8], count: usize, utf8: bool) -> usize {
-    let plain = count.min(text.len());
-    if !utf8 || is_ascii(&text[..plain]) {
-        plain
+    if utf8 {
+        census::offset(text, count)
     } else {
-        characters(text, true).take(count).map(<[u8]>::len).sum()
+        count.min(text.len())
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::support::prelude::*;
 use std::cmp::Ordering;
 use std::ops::Range;
-use tellin_text::bytes::{append, compare, find_near};
+use tellin_text::bytes::{LANES, compare, equal, find_near, load};
 
 options! {
     mod sorted;
@@ -51,17 +51,18 @@ Join the lines of two sorted files on a common field.",
     sorted
 );
 
-type Compare<'a> = &'a dyn Fn(&[u8], &[u8]) -> Ordering;
-/// Finds the key of a line.
-type Locate<'a> = &'a dyn Fn(&[u8]) -> Range<usize>;
-
 /// One of two inputs that should be sorted.
 struct Side {
     reader: Reader,
-    line: Option<Vec<u8>>,
+    /// Whole lines, each with its delimiter. The other places are within it.
+    text: Vec<u8>,
+    /// Where the lines start that must stay in `text`, if that is before the current one.
+    held: Option<usize>,
+    /// Once the input has ended, it is empty and at the end of `text`.
+    line: Range<usize>,
     /// The part of `line` that it is sorted by.
     key: Range<usize>,
-    previous: Vec<u8>,
+    has_ended: bool,
     number: u64,
     disordered: bool,
     end: u8,
@@ -71,50 +72,91 @@ struct Side {
 
 impl Side {
     async fn open(cx: &Context, args: &Arguments, index: usize) -> Outcome<Self> {
-        let mut reader = cx.input(&args.operands[index]).await?;
-        let line = reader
-            .next_line(line_end(args, sorted::ZERO_TERMINATED))
-            .await?
-            .map(<[u8]>::to_vec);
         let checks_order = args
             .last_of(&[sorted::CHECK_ORDER, sorted::NOCHECK_ORDER])
             .map(|option| option == sorted::CHECK_ORDER);
-        Ok(Self {
-            reader,
-            key: 0..line.as_ref().map_or(0, Vec::len),
-            line,
-            previous: Vec::new(),
-            number: 1,
+        let end = line_end(args, sorted::ZERO_TERMINATED);
+        // It starts on an empty line of its own.
+        let mut side = Self {
+            reader: cx.input(&args.operands[index]).await?,
+            text: vec![end],
+            held: None,
+            line: 0..0,
+            key: 0..0,
+            has_ended: false,
+            number: 0,
             disordered: false,
-            end: line_end(args, sorted::ZERO_TERMINATED),
+            end,
             checks_order,
-        })
+        };
+        side.skip_line().await?;
+        Ok(side)
     }
 
+    #[inline(always)]
+    fn line(&self) -> Option<&[u8]> {
+        (!self.has_ended).then(|| &self.text[self.line.clone()])
+    }
+
+    #[inline(always)]
     fn key(&self) -> Option<&[u8]> {
-        Some(&self.line.as_ref()?[self.key.clone()])
+        (!self.has_ended).then(|| &self.text[self.key.clone()])
     }
 
-    /// Returns whether the next line is the first to be out of order.
-    async fn advance(
+    /// Whether [`Side::refill`] must come before [`Side::advance`].
+    #[inline(always)]
+    fn is_drained(&self) -> bool {
+        self.line.end + 1 == self.text.len()
+    }
+
+    async fn refill(&mut self) -> Outcome {
+        let passed = self.held.unwrap_or(self.line.start);
+        self.text.drain(..passed);
+        self.held = self.held.and(Some(0));
+        for place in [&mut self.line, &mut self.key] {
+            *place = place.start - passed..place.end - passed;
+        }
+        if let Some(block) = self.reader.next_lines(self.end).await? {
+            self.text
+                .extend_from_slice(block.strip_suffix(&[self.end]).unwrap_or(block));
+            self.text.push(self.end);
+        }
+        Ok(())
+    }
+
+    async fn skip_line(&mut self) -> Outcome {
+        if self.is_drained() {
+            self.refill().await?;
+        }
+        self.advance(false, |line| 0..line.len(), |_, _| Ordering::Less);
+        Ok(())
+    }
+
+    /// Goes to the next line, whose key `locate` finds. Returns whether it is the first to be out of order.
+    #[inline(always)]
+    fn advance(
         &mut self,
         unpaired: bool,
-        locate: Locate<'_>,
-        compare: Compare<'_>,
-    ) -> Outcome<bool> {
-        let previous_key = std::mem::take(&mut self.key);
-        let mut room = std::mem::replace(&mut self.previous, self.line.take().unwrap_or_default());
-        if let Some(next) = self.reader.next_line(self.end).await? {
-            room.clear();
-            append(&mut room, next);
-            self.key = locate(next);
-            self.line = Some(room);
-        }
+        locate: impl Fn(&[u8]) -> Range<usize>,
+        compare: impl Fn(&[u8], &[u8]) -> Ordering,
+    ) -> bool {
+        let start = self.text.len().min(self.line.end + 1);
+        let Some(length) = find_near(self.end, &self.text[start..]) else {
+            (self.line, self.has_ended) = (start..start, true);
+            return false;
+        };
+        (self.line, self.number) = (start..start + length, self.number + 1);
+        let key = locate(&self.text[self.line.clone()]);
+        let previous = std::mem::replace(&mut self.key, start + key.start..start + key.end);
         let checks = !self.disordered && self.checks_order.unwrap_or(unpaired);
-        let is_before = |key| compare(&self.previous[previous_key], key).is_gt();
-        let is_news = checks && self.key().is_some_and(is_before);
-        (self.number, self.disordered) = (self.number + 1, self.disordered || is_news);
-        Ok(is_news)
+        let is_news = checks && compare(&self.text[previous], &self.text[self.key.clone()]).is_gt();
+        self.disordered |= is_news;
+        is_news
+    }
+
+    /// The lines from the one that is held up to the current one, each with its delimiter.
+    fn held_lines(&self) -> &[u8] {
+        &self.text[self.held.unwrap_or(self.line.start)..self.line.start]
     }
 }
 
@@ -128,7 +170,8 @@ fn report_disorder(cx: &mut Context, args: &Arguments, message: String) -> Outco
 }
 
 /// Which side comes first, until both have ended.
-fn next_order(sides: &[Side; 2], compare: Compare) -> Option<Ordering> {
+#[inline(always)]
+fn next_order(sides: &[Side; 2], compare: impl Fn(&[u8], &[u8]) -> Ordering) -> Option<Ordering> {
     match (sides[0].key(), sides[1].key()) {
         (None, None) => None,
         (Some(left), Some(right)) => Some(compare(left, right)),
@@ -155,14 +198,14 @@ async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
         args.value(comm::OUTPUT_DELIMITER).unwrap_or(b"\t"),
     );
     let mut totals = [0u64; 3];
-    while let Some(order) = next_order(&sides, &compare) {
+    while let Some(order) = next_order(&sides, compare) {
         let column = if order.is_eq() {
             2
         } else {
             usize::from(order.is_gt())
         };
         totals[column] += 1;
-        if let Some(line) = sides[column % 2].line.as_ref().filter(|_| shown[column]) {
+        if let Some(line) = sides[column % 2].line().filter(|_| shown[column]) {
             shown[..column]
                 .iter()
                 .filter(|&&shown| shown)
@@ -170,10 +213,11 @@ async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
             cx.out.record(line, sides[0].end);
         }
         for index in (0..2).filter(|&index| column == index || column == 2) {
-            if sides[index]
-                .advance(totals[0] + totals[1] > 0, &|line| 0..line.len(), &compare)
-                .await?
-            {
+            let side = &mut sides[index];
+            if side.is_drained() {
+                side.refill().await?;
+            }
+            if side.advance(totals[0] + totals[1] > 0, |line| 0..line.len(), compare) {
                 report_disorder(
                     cx,
                     args,
@@ -181,7 +225,9 @@ async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
                 )?;
             }
         }
-        cx.out.spill().await?;
+        if cx.out.is_full() {
+            cx.out.flush().await?;
+        }
     }
     if args.has(comm::TOTAL) {
         totals
@@ -196,6 +242,25 @@ async fn comm(cx: &mut Context, args: &Arguments) -> Outcome {
 /// With `-z`, a line may hold newlines.
 fn is_blank(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n')
+}
+
+fn compare_folded(a: &[u8], b: &[u8]) -> Ordering {
+    let upper = u8::to_ascii_uppercase;
+    a.iter().map(upper).cmp(b.iter().map(upper))
+}
+
+#[inline(always)]
+fn find_blank(text: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    while at < text.len() {
+        let lanes = load(&text[at..]);
+        let blanks = (equal(lanes, b' ') | equal(lanes, b'\t') | equal(lanes, b'\n')).to_bitmask();
+        if blanks != 0 {
+            return Some(at + blanks.trailing_zeros() as usize);
+        }
+        at += LANES;
+    }
+    None
 }
 
 struct Joiner<'a> {
@@ -221,6 +286,12 @@ impl<'a> Joiner<'a> {
                 .or(args.value(join::FIELD))
                 .map_or(Ok(0), field)
         };
+        if args
+            .values(join::SEPARATOR)
+            .any(|tab| Some(tab) != args.value(join::SEPARATOR))
+        {
+            fail!("incompatible tabs");
+        }
         let separator = match args.value(join::SEPARATOR) {
             None => None,
             Some([]) => Some(b'\n'),
@@ -251,8 +322,8 @@ impl<'a> Joiner<'a> {
                 b"auto" => {
                     joiner.format = vec![None];
                     for (file, (side, key)) in sides.iter().zip(joiner.keys).enumerate() {
-                        let others = (0..joiner.fields(side.line.as_deref()).count())
-                            .filter(|&field| field != key);
+                        let others =
+                            (0..joiner.fields(side.line()).count()).filter(|&field| field != key);
                         joiner
                             .format
                             .extend(others.map(|field| Some((file, field))));
@@ -281,7 +352,7 @@ impl<'a> Joiner<'a> {
                         .iter()
                         .position(|&byte| !is_blank(byte))
                         .or((!is_first).then_some(text.len()))?..];
-                    text.iter().position(|&byte| is_blank(byte))
+                    find_blank(text)
                 }
             };
             rest = end.map(|end| &text[end + 1..]);
@@ -289,31 +360,39 @@ impl<'a> Joiner<'a> {
         })
     }
 
-    fn key<'l>(&self, file: usize, line: &'l [u8]) -> &'l [u8] {
-        self.fields(Some(line))
-            .nth(self.keys[file])
-            .unwrap_or_default()
+    /// Where the key of a line is.
+    #[inline(always)]
+    fn locate(&self, file: usize, line: &[u8]) -> Range<usize> {
+        let end = match (self.keys[file], self.separator, line) {
+            (0, Some(separator), _) => find_near(separator, line),
+            (0, None, [first, ..]) if !is_blank(*first) => find_blank(line),
+            (field, ..) => return self.locate_field(field, line),
+        };
+        0..end.unwrap_or(line.len())
     }
 
-    fn locate(&self, file: usize, line: &[u8]) -> Range<usize> {
-        let key = self.key(file, line);
+    #[inline(always)]
+    fn is_one_field(&self, line: &[u8]) -> bool {
+        self.separator.is_none() && find_blank(line).is_none()
+    }
+
+    fn locate_field(&self, field: usize, line: &[u8]) -> Range<usize> {
+        let key = self.fields(Some(line)).nth(field).unwrap_or_default();
         let start = key.first().and_then(|first| line.element_offset(first));
         start.map_or(0..0, |start| start..start + key.len())
     }
 
+    #[inline(always)]
     fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
         if self.ignores_case {
-            a.iter()
-                .map(u8::to_ascii_uppercase)
-                .cmp(b.iter().map(u8::to_ascii_uppercase))
+            compare_folded(a, b)
         } else {
             compare(a, b)
         }
     }
 
-    fn print(&self, pair: [Option<&[u8]>; 2], out: &mut Writer) {
-        let keyed = usize::from(pair[0].is_none());
-        let key = self.key(keyed, pair[keyed].unwrap_or_default());
+    /// `key` is that of the first line in `pair`.
+    fn print(&self, key: &[u8], pair: [Option<&[u8]>; 2], out: &mut Writer) {
         let mut put = |field: &[u8]| {
             out.record(
                 if field.is_empty() { self.filler } else { field },
@@ -322,19 +401,21 @@ impl<'a> Joiner<'a> {
         };
         if self.format.is_empty() {
             put(key);
-            for (line, key) in pair.into_iter().zip(self.keys) {
-                if let (Some(separator), Some(line), 0, []) =
-                    (self.separator, line, key, self.filler)
-                {
+            for (line, key_field) in pair.into_iter().zip(self.keys) {
+                let is_all_key = |line: &[u8]| key_field == 0 && self.is_one_field(line);
+                let Some(line) = line.filter(|line| !is_all_key(line)) else {
+                    continue;
+                };
+                if let (Some(separator), 0, []) = (self.separator, key_field, self.filler) {
                     // All after the key goes out as it stands.
                     if let Some(end) = find_near(separator, line) {
                         put(&line[end + 1..]);
                     }
                     continue;
                 }
-                self.fields(line)
+                self.fields(Some(line))
                     .enumerate()
-                    .filter(|field| field.0 != key)
+                    .filter(|field| field.0 != key_field)
                     .for_each(|field| put(field.1));
             }
         }
@@ -347,46 +428,44 @@ impl<'a> Joiner<'a> {
         out.push(self.end);
     }
 
-    async fn advance(
-        &self,
-        cx: &mut Context,
-        file: usize,
-        side: &mut Side,
-        unpaired: bool,
-    ) -> Outcome {
-        let disordered = side
-            .advance(unpaired, &|line| self.locate(file, line), &|a, b| {
-                self.compare(a, b)
-            })
-            .await?;
-        if disordered {
-            let (name, next) = (
-                show(&self.args.operands[file]),
-                show(side.line.as_deref().unwrap_or_default()),
-            );
-            report_disorder(
-                cx,
-                self.args,
-                format!("{name}:{}: is not sorted: {next}", side.number),
-            )?;
+    #[inline(always)]
+    fn advance(&self, cx: &mut Context, file: usize, side: &mut Side, unpaired: bool) -> Outcome {
+        if side.advance(
+            unpaired,
+            |line| self.locate(file, line),
+            |a, b| self.compare(a, b),
+        ) {
+            self.report_disorder(cx, file, side)
+        } else {
+            Ok(())
         }
-        Ok(())
+    }
+
+    #[cold]
+    fn report_disorder(&self, cx: &mut Context, file: usize, side: &Side) -> Outcome {
+        let (name, line) = (
+            show(&self.args.operands[file]),
+            show(side.line().unwrap_or_default()),
+        );
+        report_disorder(
+            cx,
+            self.args,
+            format!("{name}:{}: is not sorted: {line}", side.number),
+        )
+    }
+
+    /// Finds the key of a line that was read without regard to it.
+    fn find_key(&self, file: usize, side: &mut Side) {
+        let key = self.locate(file, side.line().unwrap_or_default());
+        side.key = side.line.start + key.start..side.line.start + key.end;
     }
 }
 
-/// The lines of one file that have the same key, each with its delimiter.
-#[derive(Default)]
-struct Group(Vec<u8>);
-
-impl Group {
-    fn add(&mut self, line: &[u8], end: u8) {
-        append(&mut self.0, line);
-        self.0.push(end);
-    }
-
-    fn clear(&mut self) {
-        self.0.clear();
-    }
+#[inline(always)]
+fn take_line<'a>(text: &mut &'a [u8], end: u8) -> Option<&'a [u8]> {
+    let (line, rest) = text.split_at(find_near(end, text)?);
+    *text = &rest[1..];
+    Some(line)
 }
 
 async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
@@ -406,58 +485,75 @@ async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
         };
         shows_unpaired[usize::from(digit - b'1')] = true;
     }
-    if args.has(join::HEADER) && sides.iter().any(|side| side.line.is_some()) {
+    if args.has(join::HEADER) && sides.iter().any(|side| !side.has_ended) {
+        let keyed = usize::from(sides[0].has_ended);
+        joiner.find_key(keyed, &mut sides[keyed]);
         joiner.print(
-            sides.each_ref().map(|side| side.line.as_deref()),
+            sides[keyed].key().unwrap_or_default(),
+            sides.each_ref().map(Side::line),
             &mut cx.out,
         );
         for side in &mut sides {
-            side.advance(false, &|_| 0..0, &|_, _| Ordering::Less)
-                .await?;
+            side.skip_line().await?;
         }
     }
     for (file, side) in sides.iter_mut().enumerate() {
-        side.key = joiner.locate(file, side.line.as_deref().unwrap_or_default());
+        joiner.find_key(file, side);
     }
-    let (mut unpaired, mut key, mut groups, shows_pairs) = (
-        false,
-        Vec::new(),
-        [Group::default(), Group::default()],
-        !args.has(join::ONLY_UNPAIRED),
-    );
-    while let Some(order) = next_order(&sides, &|a, b| joiner.compare(a, b)) {
+    let (mut unpaired, shows_pairs) = (false, !args.has(join::ONLY_UNPAIRED));
+    while let Some(order) = next_order(&sides, |a, b| joiner.compare(a, b)) {
         if cx.out.is_full() {
             cx.out.flush().await?;
         }
         if order.is_ne() {
             let file = usize::from(order.is_gt());
+            let side = &mut sides[file];
             if shows_unpaired[file] {
-                joiner.print(
-                    [0, 1].map(|index| sides[file].line.as_deref().filter(|_| index == file)),
-                    &mut cx.out,
-                );
+                let pair = [0, 1].map(|index| side.line().filter(|_| index == file));
+                joiner.print(side.key().unwrap_or_default(), pair, &mut cx.out);
             }
-            joiner.advance(cx, file, &mut sides[file], unpaired).await?;
-            unpaired |= sides[1 - file].line.is_some();
+            if side.is_drained() {
+                side.refill().await?;
+            }
+            joiner.advance(cx, file, side, unpaired)?;
+            unpaired |= !sides[1 - file].has_ended;
             continue;
         }
-        key.clear();
-        append(&mut key, sides[0].key().unwrap_or_default());
-        groups.iter_mut().for_each(Group::clear);
+        // Each side goes past its lines that have this key, and holds them.
         for (file, side) in sides.iter_mut().enumerate() {
-            while side
-                .key()
-                .is_some_and(|own| joiner.compare(own, &key).is_eq())
-            {
-                joiner.advance(cx, file, side, unpaired).await?;
-                groups[file].add(&side.previous, joiner.end);
+            let start = side.line.start;
+            let first_key = side.key.start - start..side.key.end - start;
+            side.held = Some(start);
+            loop {
+                if side.is_drained() {
+                    side.refill().await?;
+                }
+                joiner.advance(cx, file, side, unpaired)?;
+                let differs = |key| {
+                    joiner
+                        .compare(key, &side.held_lines()[first_key.clone()])
+                        .is_ne()
+                };
+                if side.key().is_none_or(differs) {
+                    break;
+                }
             }
         }
-        for left in lines(&groups[0].0, joiner.end).filter(|_| shows_pairs) {
-            lines(&groups[1].0, joiner.end)
-                .for_each(|right| joiner.print([Some(left), Some(right)], &mut cx.out));
-            cx.out.spill().await?;
+        let mut lefts = if shows_pairs {
+            sides[0].held_lines()
+        } else {
+            b""
+        };
+        while let Some(left) = take_line(&mut lefts, joiner.end) {
+            let (key, mut rights) = (&left[joiner.locate(0, left)], sides[1].held_lines());
+            while let Some(right) = take_line(&mut rights, joiner.end) {
+                joiner.print(key, [Some(left), Some(right)], &mut cx.out);
+            }
+            if cx.out.is_full() {
+                cx.out.flush().await?;
+            }
         }
+        sides.iter_mut().for_each(|side| side.held = None);
     }
     conclude(&sides)
 }

@@ -1,7 +1,7 @@
 use crate::support::prelude::*;
-use crate::support::unicode::is_space;
+use crate::support::unicode::is_blank;
 use std::ops::Range;
-use tellin_text::bytes::{append, between, equal, line_spans, positions};
+use tellin_text::bytes::{append, between, common_prefix, equal, line_spans, positions};
 
 options! {
     mod opt;
@@ -46,18 +46,24 @@ struct Filler<'a> {
     goal: usize,
     crown: bool,
     tagged: bool,
-    /// With `-t`, what started the later lines of the last paragraph.
-    tag_margin: Vec<u8>,
+    /// Where the later lines of the last paragraph started.
+    last_margin: usize,
     split_only: bool,
     uniform: bool,
     /// Once the input has had one, space is written with tabs too.
     saw_tabs: bool,
+    /// Without the spaces around it.
     prefix: &'a [u8],
+    /// The least indentation of a line that is filled, and the least width from there to its text.
+    prefix_room: (usize, usize),
+    /// The column of the paragraph's prefix.
+    indent: usize,
     /// The lines of the paragraph.
     text: Vec<u8>,
     words: Vec<Word>,
-    /// What starts the paragraph's first line and its others.
-    leads: Vec<Vec<u8>>,
+    /// The columns at which the text of its first line starts, and that of its others.
+    first_margin: Option<usize>,
+    other_margin: Option<usize>,
 }
 
 fn width_after(column: usize, text: &[u8]) -> usize {
@@ -81,21 +87,24 @@ fn push_space(out: &mut Vec<u8>, mut column: usize, space: usize, with_tabs: boo
 }
 
 impl Filler<'_> {
-    /// What starts a line, with its space in the form in which it is written.
-    fn margin(&mut self, lead: &[u8]) -> Vec<u8> {
-        self.saw_tabs |= lead.contains(&b'\t');
-        let (mut margin, (marked, space)) =
-            (Vec::new(), lead.split_at(lead.trim_ascii_end().len()));
-        let column = width_after(0, marked);
-        append(&mut margin, marked);
-        push_space(
-            &mut margin,
-            column,
-            width_after(column, space) - column,
-            self.saw_tabs,
-        );
-        margin
+    /// Writes space up to `indent`, the prefix, and space up to `column`. Returns the column reached.
+    fn push_margin(&self, out: &mut Vec<u8>, indent: usize, prefix: &[u8], column: usize) -> usize {
+        push_space(out, 0, indent, self.saw_tabs);
+        append(out, prefix);
+        let reached = indent + prefix.len();
+        push_space(out, reached, column.saturating_sub(reached), self.saw_tabs);
+        reached.max(column)
     }
+
+    /// Takes the blanks from the start of `rest`, which is at `column`. Returns the column after them.
+    #[inline]
+    fn pass_blanks(&mut self, rest: &mut &[u8], column: usize) -> usize {
+        let blanks;
+        (blanks, *rest) = rest.split_at(rest.iter().take_while(|&&byte| is_blank(byte)).count());
+        self.saw_tabs |= !blanks.iter().all(|&byte| byte == b' ');
+        width_after(column, blanks)
+    }
+
     /// What it costs to start a line with this word. Sentences should start lines, and not be left in scraps.
     fn break_cost(&self, index: usize) -> i64 {
         let (word, length) = (&self.words[index], |word: &Word| word.text.len() as i64 + 2);
@@ -122,63 +131,53 @@ impl Filler<'_> {
     /// Chooses the breaks that cost least in all, from the last word back.
     fn fill(&mut self, out: &mut Writer) {
         let count = self.words.len();
-        if let ([first], true) = (&self.leads[..], self.tagged) {
-            if *first == self.tag_margin {
-                self.tag_margin = if first.is_empty() {
-                    b"   ".into()
-                } else {
-                    Vec::new()
-                };
-            }
-            self.leads.push(self.tag_margin.clone());
-        } else if let [_, .., other] = &self.leads[..] {
-            self.tag_margin.clone_from(other);
-        }
-        let (Some(last), [first, .., other] | [first @ other]) =
-            (self.words.last_mut(), &self.leads[..])
-        else {
+        let (Some(last), Some(first)) = (self.words.last_mut(), self.first_margin.take()) else {
             return;
+        };
+        self.last_margin = match self.other_margin.take() {
+            Some(other) => other,
+            None if !self.tagged => first,
+            None if self.last_margin != first => self.last_margin,
+            None if first == 0 => 3,
+            None => 0,
         };
         last.ends_sentence = true;
         // For a line that starts at each word: the cost from there on, where the next starts, and its length.
         let mut best = vec![(0, count, 0); count + 1];
-        let margins = [width_after(0, first), width_after(0, other)];
+        let margins = [first, self.last_margin];
         for start in (0..count).rev() {
-            let mut length = margins[start.min(1)] + self.words[start].text.len();
+            let mut length = margins[start.min(1)];
             let mut chosen = (i64::MAX, count, 0);
-            for (next, &(later_cost, later_end, later_length)) in
-                (start + 1..).zip(&best[start + 1..])
+            let square = |a: usize, b: usize| (a.abs_diff(b).min(1 << 24) as i64).pow(2);
+            for (next, (word, later)) in
+                (start + 1..).zip(self.words[start..].iter().zip(&best[start + 1..]))
             {
-                let square =
-                    |other: usize| (10 * length.abs_diff(other).min(1 << 24) as i64).pow(2);
-                let ragged = if later_end < count {
-                    square(later_length) / 2
-                } else {
-                    0
-                };
-                let cost = later_cost
-                    + if next < count {
-                        square(self.goal) + ragged
-                    } else {
-                        0
-                    };
-                if cost < chosen.0 {
-                    chosen = (cost, next, length);
-                }
-                length += self.words[next - 1].space
-                    + self.words.get(next).map_or(0, |word| word.text.len());
-                if length >= self.width {
+                length += word.text.end - word.text.start;
+                if length >= self.width && next > start + 1 {
                     break;
                 }
+                let &(mut cost, later_end, later_length) = later;
+                if next < count {
+                    cost += 100 * square(length, self.goal);
+                }
+                // Most lines have lost by now.
+                if cost < chosen.0 {
+                    if later_end < count {
+                        cost += 50 * square(length, later_length);
+                    }
+                    if cost < chosen.0 {
+                        chosen = (cost, next, length);
+                    }
+                }
+                length += word.space;
             }
             chosen.0 += self.break_cost(start);
             best[start] = chosen;
         }
         let mut start = 0;
         while start < count {
-            out.put(if start == 0 { first } else { other });
             let line = &self.words[start..best[start].1];
-            let mut column = margins[start.min(1)];
+            let mut column = self.push_margin(out, self.indent, self.prefix, margins[start.min(1)]);
             for (index, word) in line.iter().enumerate() {
                 out.put_part(&self.text, word.text.clone());
                 column += word.text.len();
@@ -195,64 +194,62 @@ impl Filler<'_> {
         }
         self.words.clear();
         self.text.clear();
-        self.leads.clear();
     }
 
     fn add(&mut self, whole: &[u8], out: &mut Writer) {
         let line = whole.strip_suffix(b"\n").unwrap_or(whole);
-        let Some(mut rest) = line
-            .trim_ascii_start()
-            .strip_prefix(self.prefix)
-            .map(<[u8]>::trim_ascii_start)
-        else {
-            self.fill(out);
-            let indent = line
-                .iter()
-                .take_while(|&&byte| byte == b' ' || byte == b'\t')
-                .count();
-            let margin = self.margin(&line[..indent]);
-            return out.put(
-                &[
-                    if indent < line.len() {
-                        &margin[..]
-                    } else {
-                        b""
-                    },
-                    &whole[indent..],
-                ]
-                .concat(),
-            );
+        let (mut rest, (least_indent, least_width)) = (line, self.prefix_room);
+        let mut column = self.pass_blanks(&mut rest, 0);
+        let indent = if self.prefix.is_empty() {
+            column.min(least_indent)
+        } else {
+            column
         };
-        let lead = &self.margin(&line[..line.len() - rest.len()])[..];
-        if rest.iter().all(|&byte| is_space(byte)) {
-            self.fill(out);
-            return out.line(lead.trim_ascii_end());
+        let prefix;
+        (prefix, rest) = rest.split_at(common_prefix(rest, self.prefix));
+        column += prefix.len();
+        let has_prefix = prefix.len() == self.prefix.len();
+        if has_prefix {
+            column = self.pass_blanks(&mut rest, column);
         }
-        let continues = match &self.leads[..] {
-            [] => false,
-            [_] if self.crown => true,
-            [first] if self.tagged => first != lead,
-            [.., last] => last == lead,
+        if rest.is_empty() || indent < least_indent || column < indent + least_width {
+            self.fill(out);
+            let is_kept = column > indent || !rest.is_empty();
+            if is_kept {
+                self.push_margin(
+                    out,
+                    indent,
+                    prefix,
+                    if rest.is_empty() { 0 } else { column },
+                );
+            }
+            out.put(rest);
+            let ends_line = line.len() < whole.len() || (is_kept && has_prefix && rest.is_empty());
+            return out.extend(ends_line.then_some(b'\n'));
+        }
+        let continues = match (self.first_margin, self.other_margin) {
+            (None, _) => false,
+            (_, Some(other)) => other == column,
+            (Some(first), None) => self.crown || (first == column) != self.tagged,
         };
-        if !continues || self.split_only || self.words.len() > MOST_WORDS {
+        if !continues || indent != self.indent || self.split_only || self.words.len() > MOST_WORDS {
             self.fill(out);
         }
-        self.leads.push(lead.to_vec());
-        let mut column = width_after(0, lead);
+        self.other_margin = self.first_margin.and(Some(column));
+        self.first_margin.get_or_insert(column);
+        self.indent = indent;
         append(&mut self.text, rest);
         while !rest.is_empty() {
-            let (text, gap);
+            let text;
             let start = self.text.len() - rest.len();
             let spaces = |lanes| equal(lanes, b' ') | between(lanes, b'\t', b'\r');
             let end = positions(&rest[1..], spaces).next();
             (text, rest) = rest.split_at(end.map_or(rest.len(), |end| end + 1));
-            (gap, rest) = rest.split_at(rest.iter().take_while(|&&byte| is_space(byte)).count());
             column += text.len();
-            self.saw_tabs |= gap.contains(&b'\t');
             let mut word = Word {
                 text: start..start + text.len(),
                 has_period: has_period(text),
-                space: width_after(column, gap) - column,
+                space: self.pass_blanks(&mut rest, column) - column,
                 ends_sentence: false,
             };
             column += word.space;
@@ -277,6 +274,8 @@ async fn fmt(cx: &mut Context, args: &Arguments) -> Outcome {
     if width > 2500 {
         fail!("invalid width: ‘{width}’: Numerical result out of range");
     }
+    let prefix = args.value(opt::PREFIX).unwrap_or_default();
+    let unindented = prefix.trim_ascii_start().len();
     let mut filler = Filler {
         width,
         goal: if goal > 0 { goal } else { width * 187 / 200 },
@@ -285,7 +284,8 @@ async fn fmt(cx: &mut Context, args: &Arguments) -> Outcome {
             && !args.has_any(&[opt::CROWN_MARGIN, opt::SPLIT_ONLY]),
         split_only: args.has(opt::SPLIT_ONLY),
         uniform: args.has(opt::UNIFORM_SPACING),
-        prefix: args.value(opt::PREFIX).unwrap_or_default().trim_ascii(),
+        prefix: prefix.trim_ascii(),
+        prefix_room: (prefix.len() - unindented, unindented),
         ..Filler::default()
     };
     for path in inputs(&args.operands) {

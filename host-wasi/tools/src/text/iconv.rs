@@ -1,5 +1,6 @@
 use crate::support::prelude::*;
 use crate::support::unicode::{first_char, push_char};
+use std::collections::BTreeMap;
 use tellin_text::bytes::{LANES, Lanes, append, first_word, load, positions};
 
 options! {
@@ -25,11 +26,23 @@ const NAMES: &str = "UTF-8 UTF-16 UTF-16LE UTF-16BE UTF-32 UTF-32LE UTF-32BE ASC
 /// Bytes 0x80 to 0x9F of Windows-1252. NUL marks those that mean nothing.
 const WINDOWS: &str = "€\0‚ƒ„…†‡ˆ‰Š‹Œ\0Ž\0\0‘’“”•–—˜™š›œ\0žŸ";
 
-/// Characters, and what `//TRANSLIT` puts for each of them.
-const LOOKALIKES: &str = "ÀÁÂÃÄÅĀĂĄ=A àáâãäåāăą=a ÇĆČ=C çćč=c ÐĎĐ=D ðďđ=d ÈÉÊËĒĖĘĚ=E èéêëēėęě=e Ğ=G ğ=g ÌÍÎÏĪİ=I ìíîïīı=i \
-    Ł=L ł=l ÑŃŇ=N ñńň=n ÒÓÔÕÖØŌŐ=O òóôõöøōő=o Ř=R ř=r ŚŞŠ=S śşš=s ŢŤ=T ţť=t ÙÚÛÜŪŮŰ=U ùúûüūůűµ=u ÝŸ=Y ýÿ=y ŹŻŽ=Z \
-    źżž=z Æ=AE æ=ae Œ=OE œ=oe ß=ss Þ=TH þ=th ‘’=' “”=\" ‚=, „=,, ‐‑–−=- —=-- …=... «=<< »=>> €=EUR £=GBP ¥=JPY ©=(C) \
-    ®=(R) ™=(TM) ×=x •=o →=-> ←=<- ﬁ=fi ﬂ=fl";
+/// Characters, and after `=` what `//TRANSLIT` puts for each of them. A tab ends each entry.
+const LOOKALIKES: &str = "\
+    \u{200b}\u{2060}\u{2061}\u{2062}\u{2063}\u{feff}=\t\
+    \u{a0}\u{2000}\u{2001}\u{2002}\u{2003}\u{2004}\u{2005}\u{2006}\u{2008}\u{2009}\u{200a}\u{202f}\u{205f}= \t\
+    ½= 1/2 \t⅓= 1/3 \t¼= 1/4 \t⅕= 1/5 \t⅙= 1/6 \t⅛= 1/8 \t⅔= 2/3 \t⅖= 2/5 \t¾= 3/4 \t⅗= 3/5 \t⅜= 3/8 \t⅘= 4/5 \t\
+    ⅚= 5/6 \t⅝= 5/8 \t⅞= 7/8 \t¡¬=!\t‼=!!\t↮=!<->\t⇍=!<=\t⇎=!<=>\t≠=!=\t≢=!==\t⇏=!=>\t⁉=!?\t≁=!~\t≄=!~-\t≇=!~=\t\
+    ≉=!~~\t“”‟=\"\t⁊=&\t´ʼˈ‘’‛='\tŉ='n\t©=(C)\t®=(R)\t™=(TM)\t∗=*\t†┌┐└┘├┤┬┴┼=+\t±=+-\t¸‚=,\t„=,,\t\
+    \u{ad}‐‑‒–―−─=-\t—=--\t→=->\t·․=.\t‥=..\t…=...\t÷⁄∕╱=/\t¹=1\t²=2\t³=3\tː∶=:\t‹=<\t←=<-\t↔=<->\t«≪=<<\t\
+    ⇐≤=<=\t⇔=<=>\t⇒==>\t›=>\t≥=>=\t»≫=>>\t⁈=?!\t⁇=??\tÀÁÂÃÄÅĀĂĄǍẠẢẤẦẨẪẬẮẰẲẴẶ=A\tÆ=AE\tÇĆĈĊČ=C\t₡=C=\t₠=CE\t\
+    ₢=Cr\tÐĎĐ=D\t₫=Dong\tÈÉÊËĒĔĖĘĚẸẺẼẾỀỂỄỆ=E\t€=EUR\t₣=Fr.\tĜĞĠĢ=G\t£=GBP\t₾=GEL\t₯=GRD\tĤĦ=H\tÌÍÎÏĨĪĬĮİǏỈỊ=I\t\
+    Ĳ=IJ\t₪=ILS\t₹=INR\tĴ=J\t¥=JPY\tĶ=K\t₩=KRW\t₸=KZT\tĹĻĽĿŁ=L\t₤=L.\tÑŃŅŇŊ=N\t№=No\tÒÓÔÕÖØŌŎŐƠǑỌỎỐỒỔỖỘỚỜỞỠỢ=O\t\
+    Œ=OE\tƢ=OI\tƤℙ=P\t₱=PHP\t₧=Pts\tℚ=Q\tŔŖŘℛℜℝ=R\t₽=RUB\t₨=Rs\t℞=Rx\tŚŜŞŠȘ=S\t℠=SM\tẞ=SS\tŢŤŦƬƮȚ=T\t℡=TEL\t\
+    Þ=TH\t₺=TL\tÙÚÛÜŨŪŬŮŰŲƯǓǕǗǙǛỤỦỨỪỬỮỰ=U\t₴=UAH\tŴ=W\tÝŶŸỲỴỶỸ=Y\tŹŻŽ=Z\t∖╲=\\\tˆ=^\tˍ=_\tˋ‵=`\t‶=``\t‷=```\t\
+    ªàáâãäåāăąǎạảấầẩẫậắằẳẵặ=a\tæ=ae\t¢çćĉċč=c\tðďđ=d\tèéêëēĕėęěẹẻẽếềểễệ=e\tﬀ=ff\tﬃ=ffi\tﬄ=ffl\tﬁ=fi\tﬂ=fl\t\
+    ĝğġģ=g\tĥħ=h\tìíîïĩīĭįıǐỉị=i\tĳ=ij\tĵ=j\tķ=k\tĺļľŀł=l\tñńņňŋ=n\tºòóôõöøōŏőơǒọỏốồổỗộớờởỡợ•◦=o\tœ=oe\tƣ=oi\t\
+    ƥ=p\tĸ=q\tŕŗř=r\tśŝşšſș=s\tß=ss\tﬅﬆ=st\tţťŧƫƭț=t\tþ=th\tµùúûüũūŭůűųưǔǖǘǚǜụủứừửữự=u\tŵ=w\t×=x\týÿŷỳỵỷỹ=y\t\
+    źżž=z\t¦∣│=|\t∥=||\t˜∼=~\t";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
@@ -197,6 +210,7 @@ impl Encoding {
                         .for_each(|&unit| push(unit.into()))
                 }
             }
+            Self::Ascii if !character.is_ascii() => return false,
             _ => {
                 let found = [character as u8]
                     .into_iter()
@@ -210,8 +224,11 @@ impl Encoding {
 }
 
 fn lookalike(character: char) -> &'static str {
+    if matches!(character, '\u{300}'..='\u{36f}') {
+        return "";
+    }
     let found = LOOKALIKES
-        .split(' ')
+        .split('\t')
         .filter_map(|entry| entry.split_once('='))
         .find(|(originals, _)| originals.contains(character));
     found.map_or(
@@ -271,6 +288,7 @@ async fn iconv(cx: &mut Context, args: &Arguments) -> Outcome {
             ..
         }
     );
+    let mut lookalikes = BTreeMap::new();
     let mut convert = async |cx: &mut Context| {
         for path in inputs(&args.operands) {
             let mut reader = cx
@@ -314,7 +332,9 @@ async fn iconv(cx: &mut Context, args: &Arguments) -> Outcome {
                         marked = marked || to.encode('\u{feff}', &mut cx.out);
                         let done = to.encode(character, &mut cx.out)
                             || (approximates
-                                && lookalike(character)
+                                && lookalikes
+                                    .entry(character)
+                                    .or_insert_with(|| lookalike(character))
                                     .chars()
                                     .all(|plain| to.encode(plain, &mut cx.out)));
                         (done || ignores).then_some(length)

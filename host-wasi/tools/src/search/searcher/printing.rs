@@ -55,23 +55,29 @@ impl Scan<'_> {
         if (settings.only_matching && !settings.like_ripgrep)
             || (has_matches && (settings.only_matching || settings.line_per_match))
         {
-            let mut from = Cursor::default();
+            // Places are counted in the line as it is with its replacements.
+            let (mut from, mut growth) = (Cursor::default(), 0);
             while has_matches && let Some(found) = self.next_part(text, &mut from) {
                 let earlier = if settings.spanning {
                     memchr_iter(b'\n', &text[..found.start]).count() as u64
                 } else {
                     0
                 };
+                let start = found.start.saturating_add_signed(growth);
+                if let Some(pieces) = settings.replacement.as_ref().filter(|_| !settings.spanning) {
+                    growth += self.replace(pieces, text, found.start).len() as isize
+                        - found.len() as isize;
+                }
                 let position = Position {
                     line: position.line + earlier,
-                    offset: position.offset + found.start as u64,
+                    offset: position.offset + start as u64,
                 };
                 let shown = if settings.only_matching {
                     found.clone()
                 } else {
                     0..text.len()
                 };
-                self.print_part(text, shown, position, Some(found.start), selected, out);
+                self.print_part(text, shown, position, Some(start), selected, out);
                 out.put(settings.line_end());
             }
         } else {
