@@ -198,7 +198,65 @@ impl Mounts {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use tellin_machine::vfs::Disk;
+    use std::cell::RefCell;
+    use tellin_machine::RemoteBackend;
+    use tellin_machine::vfs::{Disk, Fs, OpenOptions, Opened, Quota};
+
+    thread_local!(static RUNNER: RefCell<(Mounts, usize)> = RefCell::default());
+
+    fn exchange(call: &MountCall) -> Vec<u8> {
+        RUNNER.with_borrow_mut(|(mounts, calls)| {
+            *calls += 1;
+            postcard::to_allocvec(&mounts.answer(&postcard::to_allocvec(call).unwrap())).unwrap()
+        })
+    }
+
+    #[test]
+    fn files_that_were_read_ahead_stay_open_only_while_they_are_used() {
+        let folder = tempfile::tempdir().unwrap();
+        for number in 100..200 {
+            std::fs::write(folder.path().join(number.to_string()), number.to_string()).unwrap();
+        }
+        let mount = Mount {
+            point: Vec::new(),
+            backend: Rc::new(Disk::read_only(folder.path()).unwrap()),
+            mode: MountMode::ReadOnly,
+        };
+        RUNNER.with_borrow_mut(|(mounts, _)| mounts.table.push(mount));
+        let (mut fs, backend) = (
+            Fs::new(Quota::default()),
+            RemoteBackend { mount: 0, exchange },
+        );
+        fs.mount(b"/m", Rc::new(backend), MountMode::ReadOnly)
+            .unwrap();
+        fs.read_dir("/m").unwrap();
+        let (reading, mut kept) = (
+            OpenOptions {
+                read: true,
+                ..OpenOptions::default()
+            },
+            None,
+        );
+        for number in 100..190 {
+            let Ok(Opened::File(handle)) = fs.open(&format!("/m/{number}"), reading) else {
+                panic!()
+            };
+            if number == 170 {
+                kept = Some(handle);
+            } else {
+                fs.close(handle);
+            }
+        }
+        fs.refresh();
+        let (open, calls) = RUNNER.with_borrow(|(mounts, calls)| (mounts.files.len(), *calls));
+        assert!(open == 1 && calls < 30, "{open} open, after {calls} calls");
+        std::fs::remove_file(folder.path().join("170")).unwrap();
+        let (kept, mut contents) = (kept.unwrap(), [0; 3]);
+        fs.read_at(&kept, 0, &mut contents).unwrap();
+        assert_eq!(&contents, b"170");
+        fs.close(kept);
+        assert!(RUNNER.with_borrow(|(mounts, _)| mounts.files.is_empty()));
+    }
 
     /// Sends what only a faulty guest would, to a backend that would itself allow writes.
     #[test]

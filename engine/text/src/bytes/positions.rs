@@ -128,9 +128,19 @@ pub fn count(needle: u8, haystack: &[u8]) -> usize {
 }
 
 /// `memchr` for a byte that is probably close.
-#[inline]
+#[inline(always)]
 pub fn find_near(needle: u8, haystack: &[u8]) -> Option<usize> {
-    let mut at = 0;
+    let Some(first) = haystack.first_chunk() else {
+        return find_from(needle, haystack, 0);
+    };
+    match equal(Lanes::from_array(*first), needle).to_bitmask() {
+        0 => find_from(needle, haystack, LANES),
+        found => Some(found.trailing_zeros() as usize),
+    }
+}
+
+#[inline]
+fn find_from(needle: u8, haystack: &[u8], mut at: usize) -> Option<usize> {
     while at < haystack.len() {
         if at == NEAR {
             return memchr::memchr(needle, &haystack[at..]).map(|found| at + found);

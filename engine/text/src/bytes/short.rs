@@ -87,6 +87,13 @@ pub fn same(a: &[u8], b: &[u8]) -> bool {
 /// `a.cmp(b)`.
 #[inline]
 pub fn compare(a: &[u8], b: &[u8]) -> Ordering {
+    if a.len().max(b.len()) <= size_of::<u64>() {
+        let (first, second) = (first_word(a), first_word(b));
+        // The lowest byte that differs, or a zero if none does.
+        let at = (first ^ second).trailing_zeros() & !7;
+        let rank = |word: u64, length: usize| (word.unbounded_shr(at) as u8 as usize) << 4 | length;
+        return rank(first, a.len()).cmp(&rank(second, b.len()));
+    }
     let common = common_prefix(a, b);
     a.get(common).cmp(&b.get(common))
 }

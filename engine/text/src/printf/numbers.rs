@@ -388,6 +388,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_long_double_has_four_bits_before_its_hexadecimal_point() {
+        for (flags, text, expected) in [
+            ("", "1", "0x8p-3"),
+            ("", "0.1", "0xc.ccccccccccccccdp-7"),
+            ("", "1e3", "0xf.ap+6"),
+            (".0", "15.9", "0x1p+4"),
+            ("#", "0", "0x0.p+0"),
+        ] {
+            let (spec, mut out) = (Spec::parse(flags.as_bytes(), || 0).0, Vec::new());
+            spec.long_float(b'a', text.parse().unwrap(), text.as_bytes(), &mut out);
+            assert_eq!(str::from_utf8(&out), Ok(expected));
+        }
+    }
+
+    #[test]
     fn short_numbers_are_printed_as_any_others() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {

@@ -74,6 +74,8 @@ pub(super) struct Automaton {
     /// Whether it does so even when only the end of a match is wanted.
     chain_finds_ends: bool,
     pub stays_within_lines: bool,
+    /// In bytes.
+    longest_match: usize,
 }
 
 /// What finds longer matches than the preferred one. Many uses never need it.
@@ -104,6 +106,7 @@ impl Automaton {
             && !decodes_backwards
             && !looks.contains_anchor_haystack()
             && !looks.contains_anchor_crlf();
+        let longest_match = pattern.properties().maximum_len().unwrap_or(usize::MAX);
         let ambiguous = ambiguous.then(|| Ambiguous {
             pattern,
             longest: OnceCell::new(),
@@ -117,6 +120,7 @@ impl Automaton {
             chain,
             chain_finds_ends,
             stays_within_lines,
+            longest_match,
         })
     }
 
@@ -124,20 +128,21 @@ impl Automaton {
         self.sieve.as_ref()
     }
 
-    /// The preferred match or the lack of one, if that can be told without the library.
+    /// The preferred match or the lack of one, if that can be told without the library. Otherwise, where that may begin.
     #[inline]
     fn find_quickly(
         &self,
         text: &[u8],
         start: usize,
         captures: Option<&mut Captures>,
-    ) -> Option<Option<Range<usize>>> {
+    ) -> Result<Option<Range<usize>>, usize> {
         match (&self.chain, self.sieve()) {
-            (Some(chain), sieve) => chain.find(sieve, text, start, captures).ok(),
-            (None, Some(sieve)) if sieve.is_selective() && sieve.find(text, start).is_none() => {
-                Some(None)
-            }
-            (None, _) => None,
+            (Some(chain), sieve) => chain.find(sieve, text, start, captures).or(Err(start)),
+            (None, Some(sieve)) if sieve.is_selective() => match sieve.find(text, start) {
+                Some(place) => Err(start.max(place.saturating_sub(self.longest_match))),
+                None => Ok(None),
+            },
+            (None, _) => Err(start),
         }
     }
 
@@ -154,11 +159,12 @@ impl Automaton {
     }
 
     /// The end of the leftmost match, or of one that ends before it.
-    pub fn earliest_end(&self, text: &[u8], start: usize) -> Option<usize> {
-        if self.chain_finds_ends
-            && let Some(found) = self.find_quickly(text, start, None)
-        {
-            return found.map(|found| found.end);
+    pub fn earliest_end(&self, text: &[u8], mut start: usize) -> Option<usize> {
+        if self.chain_finds_ends {
+            match self.find_quickly(text, start, None) {
+                Ok(found) => return found.map(|found| found.end),
+                Err(later) => start = later,
+            }
         }
         self.preferred
             .end(&Input::new(text).range(start..).earliest(true))
@@ -166,17 +172,19 @@ impl Automaton {
 
     pub fn find_at(&self, text: &[u8], start: usize) -> Option<Range<usize>> {
         let Compiled { regex, cache } = &*self.preferred;
-        let found = self.find_quickly(text, start, None).unwrap_or_else(|| {
-            let input = Input::new(text).range(start..);
-            Some(regex.search_with(&mut cache.borrow_mut(), &input)?.range())
-        })?;
+        let found = self
+            .find_quickly(text, start, None)
+            .unwrap_or_else(|start| {
+                let input = Input::new(text).range(start..);
+                Some(regex.search_with(&mut cache.borrow_mut(), &input)?.range())
+            })?;
         Some(found.start..self.longer_end(text, &found).unwrap_or(found.end))
     }
 
     pub fn captures_at(&self, text: &[u8], start: usize, captures: &mut Captures) -> bool {
         let matches = match self.find_quickly(text, start, Some(captures)) {
-            Some(found) => found.is_some(),
-            None => self
+            Ok(found) => found.is_some(),
+            Err(start) => self
                 .preferred
                 .captures(&Input::new(text).range(start..), captures),
         };

@@ -1,5 +1,6 @@
 use crate::support::prelude::*;
 
+use tellin_text::bytes::append;
 use tellin_text::printf::Spec;
 
 options! {
@@ -48,7 +49,7 @@ impl Converter<'_> {
         let bare = text.strip_suffix(self.suffix).unwrap_or(text);
         let (digits, suffix) = bare.split_at(
             bare.iter()
-                .take_while(|byte| b"-.0123456789".contains(byte))
+                .take_while(|byte| matches!(byte, b'-' | b'.' | b'0'..=b'9'))
                 .count(),
         );
         let value: f64 =
@@ -117,7 +118,7 @@ impl Converter<'_> {
         } else {
             usize::from(power > 0 && value.abs() < 10.0)
         });
-        let mut number = Vec::new();
+        let mut number = Vec::with_capacity(32);
         Spec {
             precision: Some(decimals),
             zero: true,
@@ -136,12 +137,13 @@ impl Converter<'_> {
         } else {
             width
         };
+        append(&mut number, self.suffix);
         Spec {
             width,
             left: self.spec.left,
             ..Spec::default()
         }
-        .string(&[&number, self.suffix].concat(), out);
+        .string(&number, out);
         out.extend_from_slice(self.around[1]);
         Ok(())
     }
@@ -212,7 +214,7 @@ async fn numfmt(cx: &mut Context, args: &Arguments) -> Outcome {
         .value(opt::HEADER)
         .map_or(0, |count| parse(count).unwrap_or(1usize));
     let (mut reader, mut operands) = (cx.input(b"-").await?, args.operands.iter());
-    let is_blank = |byte: u8| b" \t\n".contains(&byte);
+    let is_blank = |byte: u8| matches!(byte, b' ' | b'\t' | b'\n');
     cx.trouble = 2;
     while let Some(mut rest) = if args.operands.is_empty() {
         reader

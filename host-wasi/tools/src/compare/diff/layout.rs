@@ -145,13 +145,16 @@ pub fn change_letter([old, new]: &Change) -> char {
 impl Layout<'_> {
     /// A `mark` that ends with a space has a tab there with `-T`. The others get one after them.
     fn marked(&mut self, mark: &str, side: usize, range: Range<usize>) {
-        let tabbed = format!("{}\t", mark.strip_suffix(' ').unwrap_or(mark));
+        let tabbed = self
+            .style
+            .initial_tab
+            .then(|| format!("{}\t", mark.strip_suffix(' ').unwrap_or(mark)));
         for line in &self.lines[side][range] {
             let start = self.out.len();
-            let shown = match self.style.initial_tab {
+            let shown = match &tabbed {
                 _ if self.style.trims_empty_lines && *line == b"\n" => mark.trim_end(),
-                true => &tabbed,
-                false => mark,
+                Some(tabbed) => tabbed,
+                None => mark,
             };
             self.out.put(shown.as_bytes());
             self.style.push_text(line, self.out);

@@ -5,6 +5,8 @@ use crate::compare::edits::{Change, changes, fewest_changes};
 use crate::support::prelude::*;
 use crate::support::unicode::is_space;
 use std::borrow::Cow;
+use std::ops::Range;
+use tellin_text::bytes::line_spans;
 use tellin_text::regex::{Flavor, Regex, RegexOptions};
 
 /// The lines of two files, with their newlines.
@@ -23,7 +25,8 @@ pub struct Likeness {
 }
 
 pub fn split_lines(text: &[u8]) -> Vec<&[u8]> {
-    text.split_inclusive(|&byte| byte == b'\n').collect()
+    let with_newline = |line: Range<usize>| &text[line.start..text.len().min(line.end + 1)];
+    line_spans(text, b'\n').map(with_newline).collect()
 }
 
 pub fn expand_tabs(line: &[u8], tab_size: usize) -> Vec<u8> {

@@ -2,6 +2,7 @@
 
 use super::{Layout, Tabs};
 use crate::support::prelude::*;
+use std::borrow::Cow;
 
 pub struct Row<'a> {
     layout: &'a Layout<'a>,
@@ -46,7 +47,9 @@ impl<'a> Row<'a> {
             if byte == b' ' && self.layout.output_tabs.is_some() {
                 self.blanks += 1;
             } else {
-                self.release_blanks();
+                if self.blanks > 0 {
+                    self.release_blanks();
+                }
                 self.out.push(byte);
                 self.position += usize::from(matches!(byte, b' '..=b'~'));
             }
@@ -115,22 +118,23 @@ impl<'a> Row<'a> {
                 .input_tabs
                 .filter(|tabs| tabs.character == byte)
                 .or((byte == b'\t').then_some(Tabs::USUAL));
+            let itself = &line[index..=index];
             let (shown, width) = match (tabs, byte) {
                 (Some(tabs), _) if layout.input_tabs.is_none() => {
-                    (vec![byte], tabs.next_stop(from) - from)
+                    (Cow::Borrowed(itself), tabs.next_stop(from) - from)
                 }
                 (Some(tabs), _) => (
-                    b" ".repeat(tabs.next_stop(from) - from),
+                    b" ".repeat(tabs.next_stop(from) - from).into(),
                     tabs.next_stop(from) - from,
                 ),
-                (_, b' '..=b'~') => (vec![byte], 1),
+                (_, b' '..=b'~') => (itself.into(), 1),
                 (_, ..0x80) if layout.shows_carets && !layout.shows_octal => {
-                    (vec![b'^', byte ^ 0x40], 2)
+                    (vec![b'^', byte ^ 0x40].into(), 2)
                 }
                 _ if layout.shows_carets || layout.shows_octal => {
-                    (format!("\\{byte:03o}").into(), 4)
+                    (format!("\\{byte:03o}").into_bytes().into(), 4)
                 }
-                _ => (vec![byte], 0),
+                _ => (itself.into(), 0),
             };
             reached += width;
             if layout.column_width.is_some_and(|most| reached > most) {
