@@ -149,7 +149,7 @@ const TEXTS: Grammar = &[
         "1", "-2", "n", "$n", "v_$n", "${name}_3", "unset", "list[2]", "0x$n", "$#", "10#0$n", "%E + %E", "%E $op (%E)", "%E / n", "$((%E))", "(%E ? %E : %E)", "(v_$n += %E)",
     ]),
     ('W', 21, &[
-        "w", "$%V", "${%V}", "\"$%V\"", "\"-$%V \\$\\a\"", "'q r'", "''", "\\'", "${%V:-d}", "${%V+x}", "\"${%V:+x}${%V-}\"", "\"$@\"", "$#", "${10}", "$12", "=", "!", "]", "~", "f*", "{x,y}",
+        "word", "$%V", "${%V}", "\"$%V\"", "\"-$%V \\$\\a\"", "'q r'", "''", "\\'", "${%V:-d}", "${%V+x}", "\"${%V:+x}${%V-}\"", "\"$@\"", "$#", "${10}", "$12", "=", "!", "]", "~", "f*", "{x,y}",
         "%W%W", "$((%E))", "\"$((%E))\"", "${#%V}", "${%V:+$%V $%V}", "\"${%V:-${%V}:}\"", "${%V#%P}", "\"${%V##%P}\"", "\"${%V%%P}\"", "${%V%%%P}",
     ]),
     ('P', 12, &["", "*", "**", "* ", " *", "o", "*o*", ":*", "?", "\"$%V\"", "*\"${%V#o}\"", "$%V"]),
@@ -166,6 +166,26 @@ const TEXTS: Grammar = &[
         "f() { case $i in 1) %J;; 2) %J;& 3) %J;; a);; b);; c);; d);; e);; f);; g);; h);; *) %J;; esac; }; for i in 1 2 4; do f; show $?; ( set -e; f || show $?; f; show on ); done",
     ]),
     ('O', 4, &["e", "u", "f", "a"]),
+];
+
+/// Lists for `eval` that run with no tree, and the builtins that change variables and options by a shortcut.
+#[rustfmt::skip]
+const CHANGES: Grammar = &[
+    ('X', 7, &["a", "b", "c", "unset", "g", "list", "IFS"]),
+    ('W', 7, &["word", "$%X", "\"$%X\"", "''", "x$n", "$((n + 1))", "${%X:-d}"]),
+    ('T', 9, &["[ \"$%X\" ]", "[ $n -lt 4 ]", "test -z %W", "[ %W = %W ]", "[ ! -f file ]", "[ \"$a\" -gt 1 ]", "true", "false", ": %W"]),
+    ('S', 3, &[";", " ; ", "\n"]),
+    ('L', 9, &[
+        "%X=%W", "%X=%W %X=%W", "n=$((n + 1))", "%T", "%T", "unset %X %X", "tell %W", "return", "%X=%W tell",
+        "%L%S%L", "%L%S%L", "%T && %L", "%T||%L", "%L &&\n%L", "{ %L%S}", "{ %L; } || %L", "if %L%Sthen %L%Sfi", "if %T; then %L; elif %T; then %L; else %L; fi && %L",
+    ]),
+    ('F', 9, &["", "", "", "", "", ";", "; fi", " &&", "; }"]),
+    ('O', 9, &["-e", "+e", "-f", "-u", "-a", "-fu", "+f -a", "-o pipefail", "+uo noglob"]),
+    ('B', 11, &[
+        "export %X", "export %X=%W %X=\"$a\"", "readonly %X=%W", "readonly %X", "unset %X", "unset -v %X %X", "set %O", "declare -i n", "local %X", "%X=%W %X+=x tell", "trap 'echo failed \"$_\"' ERR",
+        "%B; %B", "%B; tell", "h() { %B; tell; }; h", "h() { %B; tell; }; %X=%W h; tell",
+    ]),
+    ('C', 2, &["%B; tell", "text=$(cat <<'END'\n%L%F\nEND\n); %B; eval \"$text\"; tell"]),
 ];
 
 fn generate(grammar: Grammar, random: &mut Rng, form: &str, depth: u32, out: &mut String) {
@@ -267,6 +287,15 @@ fn text_that_is_worked_out_does_what_it_does_in_bash() {
     compare(
         TEXTS,
         &format!("( {start}; %C; %C; declare -p a b c n v_3 list ); echo $?"),
+    );
+}
+
+#[test]
+fn changes_without_the_builtin_do_what_they_do_in_bash() {
+    let tell = r#"tell() { show $? "$_" "${PIPESTATUS[*]}" "${-//[^aefu]}" "$@"; declare -p a b c n unset g list || declare -F g || :; }"#;
+    compare(
+        CHANGES,
+        &format!("( {tell}; f() {{ :; %C; %C; }}; f; tell ); echo $?"),
     );
 }
 

@@ -215,7 +215,9 @@ impl Options {
         }
     }
 
-    fn set_bit(&mut self, option: Opt, on: bool) {
+    /// As [`Self::set`], for an option that no other is tied to.
+    #[inline]
+    pub fn set_bit(&mut self, option: Opt, on: bool) {
         self.0 = self.0 & !(1 << option.0) | u128::from(on) << option.0;
     }
 

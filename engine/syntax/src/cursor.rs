@@ -4,6 +4,7 @@ use crate::error::{Result, Site, SyntaxError};
 use crate::limits::Counts;
 use crate::parser::PendingDocument;
 use crate::tree::Word;
+use smallvec::SmallVec;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use tellin_text::Str;
@@ -71,7 +72,7 @@ pub struct Parser<'a> {
     pub(crate) buffer: Vec<u8>,
     pub(crate) at: usize,
     first_line: u32,
-    line_starts: Vec<usize>,
+    line_starts: SmallVec<[usize; 4]>,
     ended: bool,
     pub(crate) depth: u32,
     pub(crate) counts: Counts,
@@ -96,7 +97,7 @@ impl<'a> Parser<'a> {
             buffer: Vec::new(),
             at: 0,
             first_line,
-            line_starts: Vec::new(),
+            line_starts: SmallVec::new(),
             ended: false,
             depth: 0,
             counts: Counts::default(),

@@ -68,6 +68,7 @@ impl Os for NativeOs {
         if options.truncate && path != b"/dev/null" {
             settle();
         }
+        streams::note_new_descriptor();
         Poll::Ready(match flushed(|| descriptors::open(path, options)) {
             // That is the error for a socket.
             Err(Errno::NoDevice) if !options.write => questions::open(path),
@@ -103,6 +104,7 @@ impl Os for NativeOs {
     }
 
     fn dup(&self, fd: Fd, lowest: Fd) -> Result<Fd> {
+        streams::note_new_descriptor();
         descriptors::control(fd, libc::F_DUPFD_CLOEXEC, lowest)
     }
 
@@ -112,7 +114,7 @@ impl Os for NativeOs {
     }
 
     fn closes_on_exec(&self, fd: Fd) -> Result<bool> {
-        Ok(descriptors::control(fd, libc::F_GETFD, 0)? & libc::FD_CLOEXEC != 0)
+        streams::closes_on_exec(fd)
     }
 
     fn pipe(&self) -> Result<(Fd, Fd)> {

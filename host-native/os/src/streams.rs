@@ -4,14 +4,14 @@
 //! it. Those of a short here document come from memory, and are taken out of its pipe at such a time.
 //!
 //! Of consecutive writes to a file or pipe the first goes straight through, so that errors show, and the rest
-//! are held until the process does anything else.
+//! are held until the process does anything else. Standard output and errors count as one if they lead to one place.
 
 use crate::{descriptors, files, platform};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::io::Read;
 use std::mem::ManuallyDrop;
-use tellin_os::{Errno, Fd, FileKind, Result, SeekFrom};
+use tellin_os::{Errno, Fd, FileKind, Result, STDERR, STDOUT, SeekFrom};
 
 const FIRST_BLOCK: usize = 1024;
 const LARGEST_BLOCK: usize = 64 * 1024;
@@ -20,20 +20,53 @@ const LARGEST_BLOCK: usize = 64 * 1024;
 enum Target {
     /// With its device and inode.
     File(u64, u64),
-    Pipe,
-    /// A pipe that this process has filled with the block, and has not shared.
+    Pipe(u64, u64),
+    /// A pipe that this process has filled with the block, and has shown to no other.
     Document,
     /// /dev/null, which needs no writing to.
     Null,
     Other,
 }
 
+/// Which descriptors may lead to the pipe of a here document, besides the one that reads it.
+#[derive(Clone, Copy, PartialEq)]
+enum Copies {
+    None,
+    One(Fd),
+    Unknown,
+}
+
+/// What has been learnt of standard output and errors since either last changed.
+#[derive(Clone, Copy)]
+struct Outputs {
+    /// For each: it is open, and programs inherit it.
+    inherited: [bool; 2],
+    /// For each: a write has succeeded.
+    written: [bool; 2],
+    /// Whether a write to one does what a write to the other would.
+    are_one: Option<bool>,
+}
+
+impl Outputs {
+    const UNKNOWN: Self = Self {
+        inherited: [false; 2],
+        written: [false; 2],
+        are_one: None,
+    };
+
+    fn index(fd: Fd) -> Option<usize> {
+        [STDOUT, STDERR].iter().position(|&output| output == fd)
+    }
+}
+
 struct Streams {
+    outputs: Outputs,
     /// What recently used descriptors refer to.
     targets: Vec<(Fd, Target)>,
     reader: Option<(Fd, Target)>,
     block: Vec<u8>,
     consumed: usize,
+    copies: Copies,
     /// A pipe, and a copy of what was at its front.
     foreseen: Option<(Fd, VecDeque<u8>)>,
     /// Where the last write went, if it succeeded.
@@ -51,6 +84,8 @@ thread_local! {
             reader: None,
             block: Vec::new(),
             consumed: 0,
+            copies: Copies::None,
+            outputs: Outputs::UNKNOWN,
             foreseen: None,
             writer: None,
             held: Vec::new(),
@@ -87,8 +122,16 @@ pub fn settle() {
 pub fn release(fd: Fd) -> Result<()> {
     with(|streams| {
         streams.flush();
-        if streams.reader.is_some_and(|(reader, _)| reader == fd) {
+        if streams.reader == Some((fd, Target::Document)) && streams.copies == Copies::None {
+            // The pipe goes with it.
+            streams.forget_block();
+        } else if streams.reader.is_some_and(|(reader, _)| reader == fd) {
             streams.unread();
+        } else if streams.copies == Copies::One(fd) {
+            streams.copies = Copies::None;
+        }
+        if Outputs::index(fd).is_some() {
+            streams.outputs = Outputs::UNKNOWN;
         }
         streams.foreseen.take_if(|foreseen| foreseen.0 == fd);
         streams.writer.take_if(|writer| *writer == fd);
@@ -102,7 +145,7 @@ pub fn foresee(fd: Fd, contents: &[u8]) {
     if contents.len() <= descriptors::LONGEST_PIPED {
         with(|streams| {
             streams.unread();
-            streams.reader = Some((fd, Target::Document));
+            (streams.reader, streams.copies) = (Some((fd, Target::Document)), Copies::None);
             streams.block.extend_from_slice(contents);
         });
     }
@@ -111,10 +154,32 @@ pub fn foresee(fd: Fd, contents: &[u8]) {
 /// A here document is read through the copy that a redirection makes of it.
 pub fn follow_copy(from: Fd, to: Fd) {
     with(|streams| {
-        if streams.reader == Some((from, Target::Document)) {
-            streams.reader = Some((to, Target::Document));
+        if streams.reader == Some((from, Target::Document)) && streams.copies == Copies::None {
+            (streams.reader, streams.copies) = (Some((to, Target::Document)), Copies::One(from));
+        } else {
+            streams.copies = Copies::Unknown;
         }
     });
+}
+
+/// Notes a new descriptor that could lead to a here document, as a copy or as `/dev/stdin` does.
+pub fn note_new_descriptor() {
+    with(|streams| streams.copies = Copies::Unknown);
+}
+
+/// Every `>&2` asks this, so the answer is kept for the outputs.
+pub fn closes_on_exec(fd: Fd) -> Result<bool> {
+    with(|streams| {
+        let inherited = Outputs::index(fd).map(|index| &mut streams.outputs.inherited[index]);
+        if inherited.as_deref() == Some(&true) {
+            return Ok(false);
+        }
+        let closes = descriptors::control(fd, libc::F_GETFD, 0)? & libc::FD_CLOEXEC != 0;
+        if let Some(inherited) = inherited {
+            *inherited = !closes;
+        }
+        Ok(closes)
+    })
 }
 
 pub fn write(fd: Fd, bytes: &[u8]) -> Result<usize> {
@@ -138,7 +203,7 @@ impl Streams {
             FileKind::File if metadata.blocks > 0 => Target::File(metadata.device, metadata.inode),
             // An ordinary file that is still empty looks the same, so ask again next time.
             FileKind::File => return Target::Other,
-            FileKind::Fifo => Target::Pipe,
+            FileKind::Fifo => Target::Pipe(metadata.device, metadata.inode),
             FileKind::CharDevice if files::is_null_device(&metadata) => Target::Null,
             _ => Target::Other,
         };
@@ -157,8 +222,10 @@ impl Streams {
             && let Some(fd) = self.writer
         {
             if let Err(error) = descriptors::write_all(fd, &self.held) {
-                self.failure = Some((fd, error));
-                self.writer = None;
+                // Standard output is what is asked about at the end.
+                let is_shared = fd == STDERR && self.outputs.are_one == Some(true);
+                self.failure = Some((if is_shared { STDOUT } else { fd }, error));
+                (self.writer, self.outputs) = (None, Outputs::UNKNOWN);
             }
             self.held.clear();
         }
@@ -173,9 +240,13 @@ impl Streams {
             } else if ahead > 0 {
                 let _ = descriptors::seek(fd, SeekFrom::Current(-(ahead as i64)));
             }
-            self.block.clear();
-            self.consumed = 0;
+            self.forget_block();
         }
+    }
+
+    fn forget_block(&mut self) {
+        self.block.clear();
+        (self.reader, self.consumed) = (None, 0);
     }
 
     fn is_reading(&self, target: Target) -> bool {
@@ -183,12 +254,18 @@ impl Streams {
     }
 
     fn write(&mut self, fd: Fd, bytes: &[u8]) -> Result<usize> {
-        if self.writer == Some(fd) {
+        let output = Outputs::index(fd);
+        let is_proven = output.is_some_and(|index| self.outputs.written[index]);
+        if is_proven && self.targets.contains(&(fd, Target::Null)) {
+            return Ok(bytes.len());
+        }
+        let follows_other_output = is_proven && self.writer == Some(STDOUT + STDERR - fd);
+        if self.writer == Some(fd) || (follows_other_output && self.outputs.are_one == Some(true)) {
             let capacity = match self.target(fd) {
                 target if self.is_reading(target) => 0,
                 Target::File(..) => LARGEST_BLOCK / 4,
                 // Larger writes to a pipe may be split, which would let another writer cut into a line.
-                Target::Pipe => libc::PIPE_BUF,
+                Target::Pipe(..) => libc::PIPE_BUF,
                 Target::Null => return Ok(bytes.len()),
                 Target::Document | Target::Other => 0,
             };
@@ -208,9 +285,32 @@ impl Streams {
                 self.unread();
             }
         }
-        let written = descriptors::write(fd, bytes);
+        let written = if follows_other_output && self.outputs.are_one.is_none() {
+            self.write_and_compare_outputs(fd, bytes)
+        } else {
+            descriptors::write(fd, bytes)
+        };
         self.writer = written.is_ok().then_some(fd);
+        if let Some(index) = output {
+            self.outputs.written[index] = written.is_ok();
+        }
         written
+    }
+
+    /// The outputs are one if they are the same pipe, or the same file with one offset, which the write then moves.
+    fn write_and_compare_outputs(&mut self, fd: Fd, bytes: &[u8]) -> Result<usize> {
+        let offsets_agree = || {
+            let offset = |fd| descriptors::seek(fd, SeekFrom::Current(0)).ok();
+            offset(STDOUT).is_some_and(|first| Some(first) == offset(STDERR))
+        };
+        let target = self.target(STDOUT);
+        let is_same = target == self.target(STDERR);
+        let agreed = is_same && matches!(target, Target::File(..)) && offsets_agree();
+        let written = descriptors::write(fd, bytes)?;
+        let share_offset = agreed && written > 0 && offsets_agree();
+        self.outputs.are_one =
+            Some(share_offset || (is_same && matches!(target, Target::Pipe(..))));
+        Ok(written)
     }
 
     /// A pipe cannot be rewound, so this looks ahead for the line's length and then takes exactly that much.
@@ -262,7 +362,7 @@ impl Streams {
             self.unread();
             match self.target(fd) {
                 target @ Target::File(..) => self.reader = Some((fd, target)),
-                Target::Pipe if limit > 1 => {
+                Target::Pipe(..) if limit > 1 => {
                     return self.read_from_pipe(fd, delimiter, limit, line);
                 }
                 _ => return read_bytewise(fd, delimiter, limit, line),
@@ -270,7 +370,9 @@ impl Streams {
         }
         if self.consumed == self.block.len() {
             self.flush();
-            if self.is_reading(Target::Document) {
+            if self.is_reading(Target::Document) && self.copies == Copies::None {
+                return Ok(0);
+            } else if self.is_reading(Target::Document) {
                 self.unread();
                 return read_bytewise(fd, delimiter, limit, line);
             }

@@ -30,7 +30,7 @@ pub async fn command(shell: &mut Shell, args: &[Str], extras: Extras) -> Result<
     if let Some(style) = flags.last_of(b"vV") {
         let mut status = 1;
         for name in flags.operands {
-            match (shell.first_meaning(name, |_| true), style) {
+            match (shell.meaning_to_tell(name, |_| true), style) {
                 (None, b'V') => complain!(shell, "{name}: not found"),
                 (None, _) => {}
                 (Some(meaning), _) => {
@@ -83,7 +83,7 @@ pub fn describe(shell: &mut Shell, args: &[Str]) -> Result<i32> {
         let meanings: Vec<_> = if flags.has(b'a') {
             shell.meanings(name).into_iter().filter(counts).collect()
         } else {
-            shell.first_meaning(name, counts).into_iter().collect()
+            shell.meaning_to_tell(name, counts).into_iter().collect()
         };
         let style = flags.last_of(b"ptP");
         for meaning in &meanings {
@@ -259,6 +259,19 @@ impl Shell {
             }
             first => first,
         }
+    }
+
+    /// Bash counts the question as a use of a program that it remembers.
+    fn meaning_to_tell(
+        &mut self,
+        name: &Str,
+        counts: impl Fn(&Meaning) -> bool,
+    ) -> Option<Meaning> {
+        let meaning = self.first_meaning(name, counts)?;
+        if matches!(meaning, Meaning::Program(_)) {
+            self.programs.hit(&self.variables, name);
+        }
+        Some(meaning)
     }
 
     fn print_meaning(&mut self, name: &Str, meaning: &Meaning, notes_hash: bool) {

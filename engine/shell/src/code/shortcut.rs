@@ -2,7 +2,8 @@
 
 use super::Code;
 use crate::flow::Flow;
-use crate::variables::Symbol;
+use crate::options::Opt;
+use crate::variables::{Attributes, Symbol};
 use std::cell::OnceCell;
 use std::cmp::Ordering;
 use std::rc::Rc;
@@ -20,6 +21,12 @@ pub enum Shortcut {
     Test(Box<[Term]>),
     /// `local`, with each of its names and the length of that.
     Local(Box<[(Symbol, usize)]>),
+    /// `export` or `readonly`, with the attribute that it gives, and its names as for `local`.
+    Mark(Attributes, Box<[(Symbol, usize)]>),
+    /// `unset` of whole variables.
+    Unset(Box<[(Symbol, usize)]>),
+    /// `set -e` and the like, with each option and whether it goes on.
+    SetOptions(Box<[(Opt, bool)]>),
     /// `set -- ..`.
     SetPositionals,
     /// `eval`, with the code that runs an [`Op::Given`](super::Op::Given) on its line, once that is needed.

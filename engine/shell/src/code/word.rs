@@ -28,6 +28,25 @@ pub struct Segment {
     pub may_vanish: bool,
 }
 
+impl Segment {
+    /// Whether it may give several fields even in quotes.
+    pub fn gives_list(&self) -> bool {
+        let Piece::Parameter(parameter) = &self.piece else {
+            return false;
+        };
+        match &parameter.operation {
+            Operation::Length => false,
+            Operation::Names { .. } | Operation::Keys => true,
+            Operation::Default { word, .. } if !word.is_single && !word.segments.is_empty() => true,
+            _ => {
+                parameter.indirect
+                    || matches!(parameter.name, Name::Special(b'@'))
+                    || matches!(parameter.subscript, Some(Subscript::All { joined: false }))
+            }
+        }
+    }
+}
+
 #[repr(u8)]
 pub enum Piece {
     Text(Str),

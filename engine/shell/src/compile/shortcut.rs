@@ -3,12 +3,23 @@
 use super::Compiler;
 use crate::code::{Argument, Comparison, Orderings, Shortcut, Term};
 use crate::flow::Flow;
+use crate::options::{Family, Opt};
 use crate::values::plain_integer;
-use crate::variables::Symbol;
-use tellin_syntax::name_length;
+use crate::variables::{Attributes, Symbol};
+use tellin_syntax::{is_name, name_length};
 
 /// Bounds the search for a name that comes twice.
-const MAX_LOCALS: usize = 64;
+const MAX_NAMES: usize = 64;
+
+/// The options that scripts turn on and off as they go. No variable and no other option is tied to them.
+const INDEPENDENT: [Opt; 6] = [
+    Opt::ERREXIT,
+    Opt::NOGLOB,
+    Opt::NOUNSET,
+    Opt::PIPEFAIL,
+    Opt::ALLEXPORT,
+    Opt::XTRACE,
+];
 
 impl Compiler<'_> {
     /// For a command that has nothing but `arguments`.
@@ -28,16 +39,26 @@ impl Compiler<'_> {
             (b"[", [.., last]) if last.constant()? == b"]" => {
                 Shortcut::Test(terms(&arguments[..operands.len()])?)
             }
-            (b"local", [_, ..]) if operands.len() <= MAX_LOCALS => {
-                Shortcut::Local(self.local_names(operands)?)
+            (b"local", _) => Shortcut::Local(self.names(operands)?),
+            (b"export", _) => Shortcut::Mark(Attributes::EXPORTED, self.names(operands)?),
+            (b"readonly", _) => Shortcut::Mark(Attributes::READONLY, self.names(operands)?),
+            (b"unset", [first, ..]) => {
+                let names = &operands[usize::from(first.constant()? == b"-v")..];
+                let are_bare = names
+                    .iter()
+                    .all(|name| name.constant().is_some_and(is_name));
+                Shortcut::Unset(are_bare.then(|| self.names(names))??)
             }
             (b"set", [first, ..]) if first.constant()? == b"--" => Shortcut::SetPositionals,
+            (b"set", [_, ..]) => Shortcut::SetOptions(option_changes(operands)?),
             (b"eval", _) => Shortcut::Eval(Default::default()),
             _ => return None,
         })
     }
 
-    fn local_names(&self, operands: &[Argument]) -> Option<Box<[(Symbol, usize)]>> {
+    /// Of operands that are all `name` or `name=value`.
+    fn names(&self, operands: &[Argument]) -> Option<Box<[(Symbol, usize)]>> {
+        (1..=MAX_NAMES).contains(&operands.len()).then_some(())?;
         let mut names = Vec::with_capacity(operands.len());
         for operand in operands {
             let text = operand.leading_text()?;
@@ -58,6 +79,28 @@ impl Compiler<'_> {
         }
         Some(names.into())
     }
+}
+
+/// What the operands of `set` do, if they only name options that are [`INDEPENDENT`].
+fn option_changes(mut operands: &[Argument]) -> Option<Box<[(Opt, bool)]>> {
+    let mut changes = Vec::new();
+    while let Some(operand) = operands.split_off_first() {
+        let [sign @ (b'-' | b'+'), letters @ ..] = operand.constant()? else {
+            return None;
+        };
+        (!letters.is_empty()).then_some(())?;
+        for &letter in letters {
+            let option = match letter {
+                b'o' => Opt::named(Family::Set, operands.split_off_first()?.constant()?),
+                _ => Opt::lettered(letter),
+            };
+            changes.push((
+                option.filter(|option| INDEPENDENT.contains(option))?,
+                *sign == b'-',
+            ));
+        }
+    }
+    Some(changes.into())
 }
 
 /// `words` starts with the command's name, and has no `]`.

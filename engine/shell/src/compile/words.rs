@@ -4,8 +4,8 @@ use super::Compiler;
 use crate::arithmetic;
 use crate::arithmetic::HOLE;
 use crate::code::{
-    Argument, Arithmetic, Braced, Code, Framing, Name, Op, Operation, PatternWord, Piece, Segment,
-    Simple, Spliced, Subscript, Word,
+    Argument, Arithmetic, Braced, Code, Framing, Op, Operation, PatternWord, Piece, Segment,
+    Simple, Spliced, Word,
 };
 use crate::options::Opt;
 use crate::separators::may_be_special_in_pattern;
@@ -251,10 +251,10 @@ impl Compiler<'_> {
                 Part::DoubleQuoted(inner) => {
                     let start = segments.len();
                     self.segments_into(segments, inner, true, Tildes::Nowhere);
-                    if segments[start..].iter().any(gives_list) {
+                    if segments[start..].iter().any(Segment::gives_list) {
                         segments[start..]
                             .iter_mut()
-                            .for_each(|segment| segment.may_vanish = !gives_list(segment));
+                            .for_each(|segment| segment.may_vanish = !segment.gives_list());
                     }
                     continue;
                 }
@@ -441,28 +441,11 @@ fn finish(segments: Vec<Segment>) -> Word {
             Piece::Text(text) if !segment.quoted => {
                 !looks_like_pattern(text) && (segments.len() == 1 || !text.contains(&b'['))
             }
-            _ => segment.quoted && !gives_list(segment),
+            _ => segment.quoted && !segment.gives_list(),
         });
     Word {
         waits: segments.iter().any(|segment| segment.waits),
         segments: segments.into(),
         is_single,
-    }
-}
-
-/// Whether it may give several fields even in quotes.
-fn gives_list(segment: &Segment) -> bool {
-    let Piece::Parameter(parameter) = &segment.piece else {
-        return false;
-    };
-    match &parameter.operation {
-        Operation::Length => false,
-        Operation::Names { .. } | Operation::Keys => true,
-        Operation::Default { word, .. } if !word.is_single && !word.segments.is_empty() => true,
-        _ => {
-            parameter.indirect
-                || matches!(parameter.name, Name::Special(b'@'))
-                || matches!(parameter.subscript, Some(Subscript::All { joined: false }))
-        }
     }
 }

@@ -15,6 +15,7 @@ mod prompt;
 mod replace;
 mod slice;
 mod strip;
+mod subject;
 mod text_words;
 mod tilde;
 mod transform;

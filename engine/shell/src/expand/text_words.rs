@@ -37,7 +37,7 @@ fn is_inert_in_arithmetic(byte: u8) -> bool {
 }
 
 fn ends_word(rest: &[u8]) -> bool {
-    matches!(rest, [] | [b' ' | b'\t' | b'\n' | b';', ..])
+    matches!(rest, [] | [b' ' | b'\t' | b'\n' | b';' | b'&' | b'|', ..])
 }
 
 /// A value that is all one expansion is not copied.
@@ -60,15 +60,15 @@ fn append(value: &mut Scalar, more: &[u8]) {
     }
 }
 
-pub struct TextWords<'a> {
-    pub shell: &'a mut Shell,
+pub struct TextWords<'shell, 'a> {
+    pub shell: &'shell mut Shell,
     /// What has not been read.
     pub rest: &'a [u8],
 }
 
-impl<'a> TextWords<'a> {
+impl<'a> TextWords<'_, 'a> {
     #[inline]
-    pub fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> &'a [u8] {
+    fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> &'a [u8] {
         let length = self.rest.iter().take_while(|&&byte| accept(byte)).count();
         self.take(length)
     }
@@ -97,6 +97,35 @@ impl<'a> TextWords<'a> {
     #[inline]
     pub fn skip_blanks(&mut self) {
         self.take_while(|byte| byte == b' ' || byte == b'\t');
+    }
+
+    /// Skips blanks and newlines.
+    #[inline]
+    pub fn skip_space(&mut self) {
+        self.take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n'));
+    }
+
+    #[inline]
+    pub fn is_at_end_of_command(&self) -> bool {
+        matches!(self.rest, [] | [b'\n' | b';' | b'&' | b'|', ..])
+    }
+
+    #[inline(always)]
+    pub fn sees_word(&self, word: &str) -> bool {
+        self.rest
+            .strip_prefix(word.as_bytes())
+            .is_some_and(ends_word)
+    }
+
+    /// Also skips the blanks after it.
+    #[inline(always)]
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        let is_next = self.sees_word(word);
+        if is_next {
+            self.take(word.len());
+            self.skip_blanks();
+        }
+        is_next
     }
 
     /// Reads what follows the `=` of an assignment.

@@ -35,9 +35,14 @@ impl Shell {
         if self.options.has(Opt::XTRACE) {
             self.trace_assignment(assignment, Some(&value));
         }
-        let symbol = self.place_of(assignment.variable)?.symbol;
-        self.check_writable(symbol)?;
-        if let Some(old) = self.variables.text(symbol).filter(|_| assignment.append) {
+        let mut symbol = assignment.variable;
+        if !self.variables.get(symbol).is_ordinary() {
+            symbol = self.place_of(symbol)?.symbol;
+            self.check_writable(symbol)?;
+        }
+        if assignment.append
+            && let Some(old) = self.variables.text(symbol)
+        {
             value = if self.variables.get(symbol).has(Attributes::INTEGER) {
                 self.sum(Some(old.into()), &value)?
             } else {

@@ -1,6 +1,7 @@
 //! `eval` of one line, without leaving the synchronous loop. Its code runs in a frame, as a function's does.
 
 use super::Effect;
+use super::command_text::Left;
 use super::frames::{Frame, Run};
 use super::script::MAX_SCRIPT_DEPTH;
 use crate::Shell;
@@ -49,25 +50,32 @@ impl Shell {
             return run.wait_with(words);
         }
         self.fuel.spend(text.len());
-        if self.assign_from_text(&text).is_some() {
-            self.end_command(words);
-            return Effect::Status(0);
-        }
-        let command = self.position.command.clone();
-        let code = if let Some(fields) = self.words_from_text(&text) {
-            run.words = Some(fields);
-            if !self.traps.is_running() {
-                self.position.command = None;
+        let (code, shown) = match self.run_from_text(&text) {
+            Some(Left::Status(status)) => {
+                self.end_command(words);
+                return Effect::Status(status);
             }
-            given.get_or_init(|| self.compile_given()).clone()
-        } else if let Some(code) = self.compile_line(&text) {
-            code
-        } else {
-            return run.wait_with(words);
+            Some(Left::Command(command, fields)) => {
+                run.words = Some(fields);
+                (
+                    given.get_or_init(|| self.compile_given()).clone(),
+                    Some(text.part(command)),
+                )
+            }
+            None => match self.compile_line(&text) {
+                Some(code) => (code, None),
+                None => return run.wait_with(words),
+            },
         };
-        let evaluated = match self.traps.is_running() {
-            true => self.position.evaluated.clone(),
-            false => replace(&mut self.position.evaluated, text),
+        let (command, evaluated) = match shown.filter(|_| !self.traps.is_running()) {
+            Some(shown) => (
+                self.position.command.take(),
+                replace(&mut self.position.evaluated, shown),
+            ),
+            None => (
+                self.position.command.clone(),
+                self.position.evaluated.clone(),
+            ),
         };
         let is_tested = self.nesting.unchecked || self.is_condition(check);
         run.frames.push(Frame::Eval(Evaluator {

@@ -24,6 +24,8 @@ pub struct Run {
     pub words: Option<Vec<Str>>,
     /// `$?` as it was when `return` ended the function, which is what the RETURN trap sees.
     pub status_before_return: Option<i32>,
+    /// The failure is that of a function which was called with no ERR trap, so one that it has set does not run.
+    pub spares_error_trap: bool,
 }
 
 pub enum Frame {
@@ -236,7 +238,9 @@ impl Shell {
         self.position.line = instruction.line;
         let has_failed = self.conclude(instruction, self.last.status)
             && (may_trap || self.options.has(Opt::ERREXIT));
-        if !has_failed {
+        if has_failed {
+            run.spares_error_trap = !may_trap;
+        } else {
             run.next = instruction.next_after(self.last.status);
         }
         has_failed
@@ -282,6 +286,16 @@ impl Shell {
         }
     }
 
+    /// Whether `flow` ends the process with a trap, which sees the calls, variables and redirections that were in force.
+    #[inline]
+    pub(super) fn leaves_for_exit_trap(&self, flow: Option<Flow>) -> bool {
+        matches!(flow, Some(Flow::Exit(_) | Flow::Fatal(_)))
+            && !self.role.persistent
+            && !self.role.is_interactive()
+            && self.nesting.scripts == 0
+            && self.traps.has(Event::Exit)
+    }
+
     /// Closes blocks until one deals with `flow`.
     pub(super) fn unwind(&mut self, run: &mut Run, mut flow: Flow) -> Result<()> {
         (self.position.builtin, run.words) = ("", None);
@@ -294,11 +308,7 @@ impl Shell {
         if is_negated && matches!(flow, Flow::Break(_) | Flow::Continue(_)) {
             self.last.status = (self.last.status == 0).into();
         }
-        let ends_process = matches!(flow, Flow::Exit(_) | Flow::Fatal(_))
-            && !self.role.persistent
-            && !self.role.is_interactive();
-        if ends_process && self.nesting.scripts == 0 && self.traps.has(Event::Exit) {
-            // The trap sees the variables and redirections of the functions that were running.
+        if self.leaves_for_exit_trap(Some(flow)) {
             run.frames.retain(|frame| matches!(frame, Frame::Time(_)));
         }
         while let Some(frame) = run.frames.last_mut() {

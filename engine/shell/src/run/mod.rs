@@ -80,6 +80,7 @@ impl Shell {
             is_last,
             words: None,
             status_before_return: None,
+            spares_error_trap: false,
         };
         self.go_on(run, None)
     }
@@ -148,7 +149,7 @@ impl Shell {
                 .map(|()| self.leave_code(run)),
         };
         let result = if result == Ok(true) {
-            self.command_failed().await
+            self.command_failed(run).await
         } else {
             result.map(drop)
         };
@@ -163,8 +164,10 @@ impl Shell {
         self.run_signal_traps().await
     }
 
-    async fn command_failed(&mut self) -> Result<()> {
-        self.run_event(Event::Error).await?;
+    async fn command_failed(&mut self, run: &mut Run) -> Result<()> {
+        if !std::mem::take(&mut run.spares_error_trap) {
+            self.run_event(Event::Error).await?;
+        }
         if self.options.has(Opt::ERREXIT) {
             Err(Flow::Fatal(self.last.status))
         } else {
@@ -368,7 +371,7 @@ impl Shell {
             }
             Op::Case { subject, .. } => {
                 self.trace_heading(instruction);
-                run.frames.push(Frame::Case(self.word_text(subject)?));
+                run.frames.push(Frame::Case(self.case_subject(subject)?));
             }
             Op::Match {
                 patterns,

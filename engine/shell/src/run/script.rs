@@ -333,6 +333,9 @@ impl Shell {
             self.traps.take(Event::Debug)
         };
         let result = self.run_nested(&text, Reading::FILE).await;
+        if self.leaves_for_exit_trap(result.err()) {
+            return result;
+        }
         self.calls.pop();
         let result = match result {
             Ok(status) | Err(Flow::Return(status)) => {

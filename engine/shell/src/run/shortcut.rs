@@ -38,6 +38,18 @@ impl Shell {
             Shortcut::Local(ref names) => {
                 return Ok(self.bind_locals(names, &arguments[1..]).map(|()| 0));
             }
+            Shortcut::Mark(attribute, ref names) => {
+                return Ok(self
+                    .mark_variables(attribute, names, &arguments[1..])
+                    .map(|()| 0));
+            }
+            Shortcut::Unset(ref names) if self.unset_variables(names) => 0,
+            Shortcut::SetOptions(ref changes) => {
+                changes
+                    .iter()
+                    .for_each(|&(option, on)| self.options.set_bit(option, on));
+                0
+            }
             Shortcut::Status(status) => status,
             Shortcut::Shift(count) if count <= self.parameters.positionals.len() => {
                 self.parameters.positionals.start += count;
@@ -171,13 +183,7 @@ impl Shell {
                 }
                 continue;
             }
-            let (name, start) = text.split_at(length + 1);
-            let value = self.peek_after(start, operand)?;
-            if is_last {
-                self.last.argument = name.into();
-                Peek::from(&value).append_to(&mut self.last.argument);
-                self.fuel.spend(self.last.argument.len());
-            }
+            let value = self.given_value(operand, length, is_last)?;
             self.variables.stage(
                 symbol,
                 Variable {
@@ -188,6 +194,100 @@ impl Shell {
             );
         }
         Some(())
+    }
+
+    /// `export` or `readonly`, for variables with no other attribute. All the values are read before any is assigned.
+    #[inline(never)]
+    fn mark_variables(
+        &mut self,
+        attribute: Attributes,
+        names: &[(Symbol, usize)],
+        operands: &[Argument],
+    ) -> Option<()> {
+        let mut marked = std::mem::take(&mut self.scratch.replaced);
+        let are_ready =
+            names
+                .iter()
+                .zip(operands)
+                .enumerate()
+                .try_for_each(|(index, (&name, operand))| {
+                    let mut variable =
+                        self.variable_as_given(name, operand, index + 1 == names.len())?;
+                    variable.attributes |= attribute;
+                    marked.push((name.0, variable));
+                    Some(())
+                });
+        while let Some((symbol, variable)) = marked.pop() {
+            if are_ready.is_some() {
+                self.variables.replace(symbol, variable);
+            }
+        }
+        self.scratch.replaced = marked;
+        are_ready
+    }
+
+    /// What a variable becomes by an operand that names it.
+    #[inline(always)]
+    fn variable_as_given(
+        &mut self,
+        (symbol, length): (Symbol, usize),
+        operand: &Argument,
+        is_last: bool,
+    ) -> Option<Variable> {
+        let old = self.variables.get(symbol);
+        if !old.is_ordinary()
+            || self.variables.is_for_command(old)
+            || self.options.has(Opt::ALLEXPORT)
+        {
+            return None;
+        }
+        let text = operand.leading_text()?;
+        if text.len() > length {
+            return Some(Variable {
+                attributes: old.attributes - Attributes::UNASSIGNED,
+                scope: old.scope,
+                value: Value::Scalar(self.given_value(operand, length, is_last)?),
+            });
+        }
+        let mut variable = old.clone();
+        if !variable.exists() {
+            variable.attributes = Attributes::UNASSIGNED;
+        }
+        if is_last {
+            self.last.argument = text.into();
+        }
+        Some(variable)
+    }
+
+    /// Returns false, with nothing done, unless each name is an ordinary variable or nothing at all.
+    #[inline(never)]
+    fn unset_variables(&mut self, names: &[(Symbol, usize)]) -> bool {
+        if !names.iter().all(|&(symbol, _)| self.unsets_plainly(symbol)) {
+            return false;
+        }
+        for &(symbol, _) in names {
+            if self.variables.get(symbol).exists() {
+                self.unset(symbol);
+            }
+        }
+        true
+    }
+
+    pub(super) fn unsets_plainly(&self, symbol: Symbol) -> bool {
+        self.variables.get(symbol).is_ordinary() && self.functions.get(symbol).is_none()
+    }
+
+    /// The value in an operand whose name has this `length`. The last operand also sets `$_`.
+    #[inline(always)]
+    fn given_value(&mut self, operand: &Argument, length: usize, is_last: bool) -> Option<Scalar> {
+        let (name, start) = operand.leading_text()?.split_at(length + 1);
+        let value = self.peek_after(start, operand)?;
+        if is_last {
+            self.last.argument = name.into();
+            Peek::from(&value).append_to(&mut self.last.argument);
+            self.fuel.spend(self.last.argument.len());
+        }
+        Some(value)
     }
 
     /// The value in `name=value`. `start` is as much of it as the operand's leading text holds.

@@ -79,7 +79,7 @@ impl Shell {
         check: Check,
     ) -> Result<Effect> {
         let Some(name) = words.first().filter(|_| is_plain(simple, self.options)) else {
-            return Ok(run.wait_with(words));
+            return self.call_with_assignments(run, simple, words, check);
         };
         let builtin = match self.resolve_simple(simple, name) {
             Resolved::Function(function) => {
@@ -107,6 +107,32 @@ impl Shell {
         let result = self.end_builtin(builtin, result, self.is_condition(check));
         self.end_command(words);
         result.map(Effect::Status)
+    }
+
+    /// Calls a function that has assignments before it. Any other command is left to the loop that can wait.
+    #[inline(never)]
+    fn call_with_assignments(
+        &mut self,
+        run: &mut Run,
+        simple: &Simple,
+        words: Vec<Str>,
+        check: Check,
+    ) -> Result<Effect> {
+        let name = words.first().filter(|_| !self.options.has(Opt::XTRACE));
+        let Some(Resolved::Function(function)) = name.map(|name| self.resolve_simple(simple, name))
+        else {
+            return Ok(run.wait_with(words));
+        };
+        let mark = self.mark();
+        self.variables.open_scope(ScopeKind::Command);
+        for assignment in &simple.assignments {
+            if let Err(flow) = self.assign_for_command(assignment, false) {
+                flow.into_status().inspect_err(|_| self.release(mark))?;
+            }
+        }
+        self.follow_switches();
+        self.enter_function(run, function, words, mark, check)?;
+        Ok(Effect::Entered)
     }
 
     #[inline(never)]

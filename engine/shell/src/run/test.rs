@@ -138,7 +138,7 @@ impl Shell {
     /// Where the arm that matches starts.
     #[inline(never)]
     pub(super) fn find_arm(&mut self, switch: &Switch) -> Result<Label> {
-        let subject = self.word_text(&switch.subject)?;
+        let subject = self.case_subject(&switch.subject)?;
         let subject = &subject[..];
         for (pattern, start) in &switch.arms {
             if self.matches(pattern, subject, false)? {

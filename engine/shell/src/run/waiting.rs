@@ -15,7 +15,12 @@ impl Shell {
         let (code, words) = (run.code.clone(), run.words.take());
         let instruction = &code.instructions[run.next];
         run.next += 1;
-        self.arrive_in(run, instruction);
+        // Bash names a subshell in `BASH_COMMAND` only for the sake of an ERR trap.
+        if matches!(instruction.op, Op::Subshell(_)) && !self.traps.has(Event::Error) {
+            self.position.line = instruction.line;
+        } else {
+            self.arrive_in(run, instruction);
+        }
         if self.traps.has(Event::Debug)
             && words.is_none()
             && !Box::pin(self.debug(run, instruction)).await?

@@ -66,6 +66,13 @@ impl Variable {
         !matches!(self.value, Value::Unset) || !self.attributes.is_empty()
     }
 
+    /// It is no array, and takes any value as it is.
+    #[inline]
+    pub fn is_ordinary(&self) -> bool {
+        (self.attributes - Attributes::EXPORTED - Attributes::UNASSIGNED).is_empty()
+            && !self.value.is_array()
+    }
+
     #[inline]
     pub fn has(&self, attributes: Attributes) -> bool {
         self.attributes.intersects(attributes)

@@ -14,7 +14,6 @@ use crate::error::Result;
 use crate::tree::*;
 use crate::words::{is_plain, push_sparingly};
 use std::rc::Rc;
-use tellin_text::bytes::same;
 
 const KEYWORDS: [&str; 22] = [
     "if", "then", "else", "elif", "fi", "case", "esac", "for", "select", "while", "until", "do",
@@ -29,6 +28,15 @@ pub fn is_keyword(word: &[u8]) -> bool {
     !keyword_spelled(word).is_empty()
 }
 
+/// Up to eight bytes as one number, with the first of them highest.
+const fn packed(mut word: &[u8]) -> u64 {
+    let mut number = 0;
+    while let [byte, rest @ ..] = word {
+        (number, word) = (number << 8 | *byte as u64, rest);
+    }
+    number
+}
+
 /// Empty if `word` is none.
 fn keyword_spelled(word: &[u8]) -> &'static str {
     /// For each length, a bit for the first byte of each keyword that has it. Most words are ruled out by that.
@@ -40,11 +48,19 @@ fn keyword_spelled(word: &[u8]) -> &'static str {
         }
         initials
     };
+    const PACKED: [u64; KEYWORDS.len()] = {
+        let (mut all, mut index) = ([0; KEYWORDS.len()], 0);
+        while index < KEYWORDS.len() {
+            all[index] = packed(KEYWORDS[index].as_bytes());
+            index += 1;
+        }
+        all
+    };
     match (INITIALS.get(word.len()), word.first()) {
         (Some(initials), Some(first)) if initials >> (first & 63) & 1 == 1 => {
-            let is_same =
-                |keyword: &&str| keyword.as_bytes()[0] == *first && same(keyword.as_bytes(), word);
-            KEYWORDS.iter().copied().find(is_same).unwrap_or("")
+            let packed = packed(word);
+            let found = PACKED.iter().position(|&keyword| keyword == packed);
+            found.map_or("", |index| KEYWORDS[index])
         }
         _ => "",
     }

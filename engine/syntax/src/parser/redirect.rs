@@ -18,7 +18,7 @@ pub(crate) struct PendingDocument {
 
 impl Parser<'_> {
     /// Reads a redirection if one comes next.
-    #[inline]
+    #[inline(always)]
     pub(super) fn redirect_into(&mut self, redirects: &mut Vec<Redirect>) -> Result<bool> {
         match self.peek() {
             Some(b'<' | b'>' | b'&' | b'0'..=b'9' | b'{') => self.possible_redirect_into(redirects),
@@ -26,6 +26,7 @@ impl Parser<'_> {
         }
     }
 
+    #[inline(never)]
     fn possible_redirect_into(&mut self, redirects: &mut Vec<Redirect>) -> Result<bool> {
         let start = self.at;
         let descriptor = self.descriptor();

@@ -201,6 +201,14 @@ impl Shell {
         let kind = change
             .kind
             .or(operand.subscript.filter(|_| !is_array).map(|_| b'a'));
+        let is_local = change.scope == Scope::Local(self.variables.get(target).scope);
+        if kind.is_some()
+            && is_local
+            && !change.inherits
+            && !self.options.has(Opt::LOCALVAR_INHERIT)
+        {
+            self.empty_local_scalar(target);
+        }
         self.make_array(target, kind.filter(|_| assigns || !is_export))?;
         if !(change.on | change.off).is_empty() {
             self.change_attributes(symbol, target, change);
@@ -238,7 +246,11 @@ impl Shell {
             _ if !variable.has(Attributes::READONLY) => Ok(()),
             Given::Nothing if !change.off.contains(Attributes::READONLY) => Ok(()),
             Given::Array(_) => self.check_writable(symbol).map_err(Flow::abort),
-            _ if is_export => self.check_writable(symbol),
+            // The value is refused, but the attribute is given.
+            _ if is_export => {
+                self.change_attributes(symbol, symbol, change);
+                self.check_writable(symbol)
+            }
             _ => reject!(self, "{}: readonly variable", name()),
         }
     }
@@ -292,6 +304,13 @@ impl Shell {
             place.key = Some(self.key_from_argument(place.symbol, subscript)?);
         }
         self.assign_place(place, text.into(), operand.append)
+    }
+
+    /// A local that becomes an array keeps nothing, where a global keeps its value as the first element.
+    fn empty_local_scalar(&mut self, symbol: Symbol) {
+        if matches!(self.variables.get(symbol).value, Value::Scalar(_)) {
+            self.variables.edit(symbol).value = Value::Unset;
+        }
     }
 
     fn make_array(&mut self, symbol: Symbol, kind: Option<u8>) -> Result<()> {
