@@ -1,6 +1,6 @@
 //! The table of nodes. Every change passes through it, so it also keeps the quota and the journal.
 
-use crate::data::Data;
+use crate::data::{CHUNK, Data};
 use crate::{Error, Kind, Result, Time};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
@@ -133,7 +133,8 @@ impl Node {
 pub(crate) struct Dirt {
     pub whole: bool,
     pub names: BTreeSet<Box<[u8]>>,
-    pub chunks: BTreeSet<usize>,
+    /// For each chunk that was written to, the first byte in it that was. An append thus costs only what it adds.
+    pub chunks: BTreeMap<usize, usize>,
 }
 
 pub(crate) struct Nodes {
@@ -317,7 +318,11 @@ impl Nodes {
         (node.modified, node.changed) = (now, now);
         self.usage.bytes += after - before;
         if let Some(dirt) = self.dirt(id) {
-            dirt.chunks.extend(touched);
+            for index in touched {
+                let first = offset.saturating_sub(index as u64 * CHUNK as u64) as usize;
+                let known = dirt.chunks.entry(index).or_insert(first);
+                *known = first.min(*known);
+            }
         }
         Ok(count)
     }

@@ -76,16 +76,15 @@ impl<'a> Segment<'a> {
         match &node.body {
             Body::File(data) => {
                 let all = 0..if dirt.whole { data.chunk_count() } else { 0 };
-                for index in all
-                    .chain(dirt.chunks.iter().copied())
-                    .filter(|&index| !data.chunk(index).is_empty())
-                {
-                    let offset = index as u64 * CHUNK as u64;
-                    self.put(&Record::Bytes {
-                        id,
-                        offset,
-                        bytes: Bytes::new(data.chunk(index)),
-                    })?;
+                let written = dirt.chunks.iter().map(|(&index, &first)| (index, first));
+                for (index, first) in all.map(|index| (index, 0)).chain(written) {
+                    if let Some(bytes @ [_, ..]) = data.chunk(index).get(first..) {
+                        self.put(&Record::Bytes {
+                            id,
+                            offset: index as u64 * CHUNK as u64 + first as u64,
+                            bytes: Bytes::new(bytes),
+                        })?;
+                    }
                 }
             }
             Body::Directory(directory) => {
