@@ -6,6 +6,7 @@
 #include "Python.h"
 #include "marshal.h"
 #include "pycore_codecs.h"
+#include "pycore_pylifecycle.h"
 #include "pycore_runtime.h"
 
 #include "reseed.h"
@@ -18,9 +19,9 @@ void _start(void);
 // The options and variables that change nothing in the image. A run with any other starts without it.
 static const char HARMLESS_OPTIONS[] = "bBEIiPqsux";
 static const char *const HARMLESS_VARIABLES[] = {
-    "PYTHONDONTWRITEBYTECODE=", "PYTHONFAULTHANDLER=", "PYTHONIOENCODING=", "PYTHONNOUSERSITE=",
-    "PYTHONPATH=",              "PYTHONSAFEPATH=",     "PYTHONSTARTUP=",    "PYTHONUNBUFFERED=",
-    "PYTHONUSERBASE=",          "PYTHONWARNINGS=",     "PYTHON_COLORS=",
+    "PYTHONDONTWRITEBYTECODE=", "PYTHONFAULTHANDLER=", "PYTHONHASHSEED=", "PYTHONIOENCODING=",
+    "PYTHONNOUSERSITE=",        "PYTHONPATH=",         "PYTHONSAFEPATH=", "PYTHONSTARTUP=",
+    "PYTHONUNBUFFERED=",        "PYTHONUSERBASE=",     "PYTHONWARNINGS=", "PYTHON_COLORS=",
 };
 
 // The program's static variables as they were before `prepare`. The copy is null without an image.
@@ -127,6 +128,16 @@ static void preinitialize_again(int argc, char **argv) {
     _PyRuntime.core_initialized = 1;
 }
 
+// Reading the settings makes no object. It would complain of a wrong option, so it is given none.
+static void choose_hash_secret(void) {
+    PyConfig config;
+    PyConfig_InitPythonConfig(&config);
+    config.use_environment = _PyRuntime.preconfig.use_environment;
+    check(PyConfig_Read(&config));
+    check(_Py_HashRandomization_Init(&config));
+    PyConfig_Clear(&config);
+}
+
 // `os.environ` is a view of this dictionary.
 static void fill_posix_environ(void) {
     PyObject *posix = checked(PyDict_GetItemString(PyImport_GetModuleDict(), "posix"));
@@ -150,8 +161,9 @@ int main(int argc, char **argv) {
         return 0;
     }
     if (pristine.copy) {
-        reseed_hashes();
         preinitialize_again(argc, argv);
+        choose_hash_secret();
+        rehash_objects();
         fill_posix_environ();
     }
     return Py_BytesMain(argc, argv);

@@ -1,12 +1,10 @@
-// Gives each run a secret of its own for the hashes of strings, as Python always does, although its first objects come
+// Lets each run have a secret of its own for the hashes of strings, as in any Python, although its first objects come
 // from an image. The image lists every object that holds such a hash or is laid out by one.
 #include "pycore_dict.h"
 #include "pycore_hashtable.h"
-#include "pycore_pyhash.h"
 #include "pycore_setobject.h"
 
 #include <stdbool.h>
-#include <unistd.h>
 
 #define MOST_NOTED 20000
 // That of dictobject.c, whose probing `reindex` must follow.
@@ -128,9 +126,8 @@ static void refill_set(PyObject *set) {
     Py_DECREF(members);
 }
 
-static void reseed_hashes(void) {
-    if (getentropy(&_Py_HashSecret, sizeof _Py_HashSecret) < 0) Py_FatalError("there are no random bytes");
-
+// Call once the secret has changed, and before any object is touched.
+static void rehash_objects(void) {
     _Py_hashtable_t *static_strings = _PyRuntime.cached_objects.interned_strings;
     _Py_hashtable_foreach(static_strings, rehash_static_string, NULL);
     rebuild_table(static_strings);

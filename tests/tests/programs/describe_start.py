@@ -46,4 +46,4 @@ for name, module in sorted(modules.items()):
     print(name, spec and (spec.origin, spec.cached, spec.submodule_search_locations), sorted(vars(module)))
     print(getattr(module, "__file__", None), getattr(module, "__cached__", None))
 print(sys.flags, sys.path, sys.orig_argv, sys.stdout.encoding, sys.stdout.errors, sys.warnoptions, sys.meta_path[2:])
-print({name: value for name, value in os.environ.items() if name != "PYTHONHASHSEED"})
+print({name: value for name, value in os.environ.items() if name != "PYTHON_OTHER"})

@@ -167,13 +167,13 @@ fn a_start_from_the_image_is_like_one_without() {
         workspace.write("describe_start.py", include_str!("describe_start.py"));
         for command in [
             "python",
-            "LC_ALL=C A=é python -uBW error::ImportWarning",
+            "LC_ALL=C A=é PYTHONHASHSEED=0 python -uBW error::ImportWarning",
             "PYTHONPATH=/opt PYTHONIOENCODING=latin-1:replace python -sP",
         ] {
-            // That variable rules the image out, and with this value changes nothing else.
+            // A variable that the image does not know rules it out.
             let reply = client.run(&format!(
                 "{command} describe_start.py > /tmp/with &&
-                PYTHONHASHSEED=random {command} describe_start.py > /tmp/without &&
+                PYTHON_OTHER=1 {command} describe_start.py > /tmp/without &&
                 grep -q ^encodings.utf_8 /tmp/with && diff /tmp/with /tmp/without"
             ));
             assert_eq!(reply["status"], 0, "{command}: {reply}");
@@ -190,8 +190,12 @@ fn each_run_has_its_own_secret_and_settings() {
                 "3\n",
             ),
             (
-                "for _ in 1 2 3; do PYTHONHASHSEED=7 python -c 'print(hash(\"path\"))'; done | sort -u | wc -l",
+                "for o in -u -u -S; do PYTHONHASHSEED=7 python $o -c 'print(hash(\"path\"))'; done | sort -u | wc -l",
                 "1\n",
+            ),
+            (
+                "for o in -E -I -u; do PYTHONHASHSEED=7 python $o -c 'print(hash(\"path\"))'; done | sort -u | wc -l",
+                "3\n",
             ),
             (
                 "python -S -c 'import sys; print(\"os\" in sys.modules)'",
