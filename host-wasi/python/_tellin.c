@@ -1,5 +1,7 @@
-// The calls of the machine that no module of CPython makes. The modules in lib/ are built on them.
+// The calls of the machine that no module of CPython makes, and what else the modules in lib/ need from C.
 #include "Python.h"
+
+#include "scrypt.h"
 
 #include <signal.h>
 #include <tellin.h>
@@ -60,6 +62,19 @@ static PyObject *limit(PyObject *module, PyObject *arguments) {
     return error ? raise_error(error) : Py_BuildValue("LL", previous.soft, previous.hard);
 }
 
+static PyObject *mix_for_scrypt(PyObject *module, PyObject *arguments) {
+    const char *block;
+    Py_ssize_t size, count;
+    if (!PyArg_ParseTuple(arguments, "y#n", &block, &size, &count)) return NULL;
+    if (size == 0 || size % 128 || count < 1) return raise_error(EINVAL);
+    uint32_t *table = PyMem_RawCalloc((size_t)count + 2, size);
+    if (!table) return PyErr_NoMemory();
+    memcpy(table, block, size);
+    PyObject *mixed = PyBytes_FromStringAndSize((char *)mix_with_table(table, size / 4, count), size);
+    PyMem_RawFree(table);
+    return mixed;
+}
+
 static PyMethodDef functions[] = {
     {"begin_child", begin_child, METH_NOARGS, "Make a process, on which calls act until it is started or abandoned."},
     {"abandon_child", abandon_child, METH_NOARGS, "Take back the process that begin_child made."},
@@ -68,6 +83,7 @@ static PyMethodDef functions[] = {
     {"reset_signal", reset_signal, METH_VARARGS, "Give a signal its default action, unknown to the signal module."},
     {"terminal_mode", terminal_mode, METH_VARARGS, "Return a terminal's mode, and set another if it is given."},
     {"limit", limit, METH_VARARGS, "Return a resource's soft and hard limits, and set others if they are given."},
+    {"mix_for_scrypt", mix_for_scrypt, METH_VARARGS, "ROMix of a block, with a count that is a power of two."},
     {NULL},
 };
 

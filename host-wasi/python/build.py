@@ -57,7 +57,7 @@ def build(work: Path, output: Path) -> None:
 
     pins = [inputs.PYTHON, inputs.PYTHON_FIXES, cpython.DEBIAN_FIXES]
     prepare = partial(cpython.prepare_source, source, fetch(inputs.PYTHON), fetch(inputs.PYTHON_FIXES))
-    step(source, [pins, *cpython.PATCHES, RECIPE / "_tellin.c", image.FOLDER], prepare, afresh=False)
+    step(source, [pins, *cpython.PATCHES, *cpython.OWN_SOURCES], prepare, afresh=False)
     settings = [abi, pins, sys.executable, cpython.OPTIONS, RECIPE / "config.site", RECIPE / "Setup.local"]
     step(objects, settings, partial(cpython.configure, cc, objects, source, folders))
     print("programs: compiling CPython", file=sys.stderr)

@@ -13,6 +13,12 @@ from steps import JOBS, RECIPE, apply_debian_fixes, apply_patch, copy_changes, r
 NAME = "python3.13"
 LIBRARY = f"/usr/lib/{NAME}"
 PATCHES = sorted((RECIPE / "patches").glob("python-*.patch"))
+OWN_SOURCES = {
+    RECIPE / "_tellin.c": "Modules",
+    RECIPE / "scrypt.h": "Modules",
+    RECIPE / "image/main.c": "Programs/python.c",
+    RECIPE / "image/reseed.h": "Programs",
+}
 DEBIAN_FIXES = "^CVE|^ssl-|^dict-use-after-free|^traverse-managed-dicts"
 OPTIONS = [
     "--host=wasm32-wasip1",
@@ -37,9 +43,8 @@ def prepare_source(folder: Path, source: Path, fixes: Path) -> None:
         apply_debian_fixes(fixes, DEBIAN_FIXES, fresh)
         for patch in PATCHES:
             apply_patch(patch, fresh)
-        shutil.copy(RECIPE / "_tellin.c", fresh / "Modules")
-        shutil.copy(RECIPE / "image/main.c", fresh / "Programs/python.c")
-        shutil.copy(RECIPE / "image/reseed.h", fresh / "Programs")
+        for own, place in OWN_SOURCES.items():
+            shutil.copy(own, fresh / place)
         copy_changes(fresh, folder)
 
 
@@ -63,9 +68,9 @@ def configure(cc: list[str], folder: Path, source: Path, libraries: list[Path]) 
 
 def build(folder: Path) -> Path:
     program = folder / "python.wasm"
-    # make does not know that they depend on the libraries, and on reseed.h.
-    program.unlink(missing_ok=True)
-    (folder / "Programs/python.o").unlink(missing_ok=True)
+    # make does not know that they depend on the libraries, and on our headers.
+    for made in (program, folder / "Programs/python.o", folder / "Modules/_tellin.o"):
+        made.unlink(missing_ok=True)
     run("make", f"-j{JOBS}", f"CONFIGURE_LDFLAGS_NODIST={LINKING}", program.name, "pybuilddir.txt", cwd=folder)
     return program
 

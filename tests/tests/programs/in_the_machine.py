@@ -47,6 +47,11 @@ class Library(InFolder):
         # From RFC 6070.
         key = hashlib.pbkdf2_hmac("sha1", b"password", b"salt", 2)
         self.assertEqual(key.hex(), "ea6c014dc72d6f8ccd1ed92ace1d41f0d8de8957")
+        # From RFC 7914.
+        key = hashlib.scrypt(b"password", salt=b"NaCl", n=1024, r=8, p=16, dklen=16)
+        self.assertEqual(key.hex(), "fdbabe1c9d3472007856e7190d01e9fe")
+        with self.assertRaisesRegex(ValueError, "memory limit exceeded"):
+            hashlib.scrypt(b"", salt=b"", n=1 << 15, r=8, p=1)
 
     def test_time_zones(self) -> None:
         self.assertEqual(datetime(2024, 7, 1, tzinfo=ZoneInfo("Europe/Paris")).isoformat()[-6:], "+02:00")
