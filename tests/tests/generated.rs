@@ -172,12 +172,14 @@ const TEXTS: Grammar = &[
 #[rustfmt::skip]
 const CHANGES: Grammar = &[
     ('X', 7, &["a", "b", "c", "unset", "g", "list", "IFS"]),
-    ('W', 7, &["word", "$%X", "\"$%X\"", "''", "x$n", "$((n + 1))", "${%X:-d}"]),
+    ('W', 12, &[
+        "word", "$%X", "\"$%X\"", "''", "x$n", "$((n + 1))", "${%X:-d}", "${%X:=$n}", "\"${%X=d}\"", "$((n += 2))x", "${%X:-$((n++))}", "\"$((b = n--))\"",
+    ]),
     ('T', 9, &["[ \"$%X\" ]", "[ $n -lt 4 ]", "test -z %W", "[ %W = %W ]", "[ ! -f file ]", "[ \"$a\" -gt 1 ]", "true", "false", ": %W"]),
     ('S', 3, &[";", " ; ", "\n"]),
     ('L', 9, &[
         "%X=%W", "%X=%W %X=%W", "n=$((n + 1))", "%T", "%T", "unset %X %X", "tell %W", "return", "%X=%W tell",
-        "%L%S%L", "%L%S%L", "%T && %L", "%T||%L", "%L &&\n%L", "{ %L%S}", "{ %L; } || %L", "if %L%Sthen %L%Sfi", "if %T; then %L; elif %T; then %L; else %L; fi && %L",
+        "%L%S%L", "%L%S%L", "! %T", "%T && %L", "%T||%L", "%L &&\n%L", "{ %L%S}", "{ %L; } || %L", "if %L%Sthen %L%Sfi", "if %T; then %L; elif %T; then %L; else %L; fi && %L",
     ]),
     ('F', 9, &["", "", "", "", "", ";", "; fi", " &&", "; }"]),
     ('O', 9, &["-e", "+e", "-f", "-u", "-a", "-fu", "+f -a", "-o pipefail", "+uo noglob"]),

@@ -298,6 +298,7 @@ impl Streams {
     }
 
     /// The outputs are one if they are the same pipe, or the same file with one offset, which the write then moves.
+    /// A system that gives its pipes no inode cannot tell them apart.
     fn write_and_compare_outputs(&mut self, fd: Fd, bytes: &[u8]) -> Result<usize> {
         let offsets_agree = || {
             let offset = |fd| descriptors::seek(fd, SeekFrom::Current(0)).ok();
@@ -309,7 +310,7 @@ impl Streams {
         let written = descriptors::write(fd, bytes)?;
         let share_offset = agreed && written > 0 && offsets_agree();
         self.outputs.are_one =
-            Some(share_offset || (is_same && matches!(target, Target::Pipe(..))));
+            Some(share_offset || (is_same && matches!(target, Target::Pipe(_, 1..))));
         Ok(written)
     }
 

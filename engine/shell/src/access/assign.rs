@@ -57,6 +57,14 @@ impl Shell {
         Ok(())
     }
 
+    /// Notes a variable as it is, so that a fast path can put it back. `None` if an assignment to it does more than
+    /// change its value.
+    pub(crate) fn note_for_undoing(&mut self, symbol: Symbol) -> Option<()> {
+        let variable = self.variables.get(symbol);
+        (variable.is_ordinary() && !symbol.is_setting())
+            .then(|| self.scratch.replaced.push((symbol, variable.clone())))
+    }
+
     fn assign_through_references(&mut self, symbol: Symbol, value: Scalar) -> Result<()> {
         let place = self.place_of(symbol)?;
         self.assign_place(place, value, false)

@@ -244,21 +244,15 @@ impl Shell {
     }
 
     fn first_meaning(&self, name: &Str, counts: impl Fn(&Meaning) -> bool) -> Option<Meaning> {
-        let remembered = self.programs.path_of(&self.variables, name).cloned();
-        let first = self.own_meanings(name).find(&counts);
-        match first.or_else(|| self.programs_named(name).find(&counts)) {
-            first @ (None | Some(Meaning::Program(_))) => {
-                let unexecutable = || {
-                    self.search_path(name, None)
-                        .filter(|_| !name.contains(&b'/') && !self.options.has(Opt::POSIX))
-                };
-                remembered
-                    .map(Meaning::Program)
-                    .or(first)
-                    .or_else(|| unexecutable().map(Meaning::Program))
+        let program = || match self.programs.path_of(&self.variables, name) {
+            Some(remembered) => Some(Meaning::Program(remembered.clone())),
+            None if name.contains(&b'/') || self.options.has(Opt::POSIX) => {
+                self.programs_named(name).next()
             }
-            first => first,
-        }
+            // This also finds a file that cannot be executed, if there is no other.
+            None => self.search_path(name, None).map(Meaning::Program),
+        };
+        self.own_meanings(name).find(counts).or_else(program)
     }
 
     /// Bash counts the question as a use of a program that it remembers.

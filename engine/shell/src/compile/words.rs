@@ -161,6 +161,13 @@ impl Compiler<'_> {
     }
 
     pub fn argument(&mut self, word: &tree::Word) -> Argument {
+        if let [Part::Literal(text)] = word.parts()
+            && !text
+                .iter()
+                .any(|byte| matches!(byte, b'{' | b'~' | b'*' | b'?' | b']' | b'('))
+        {
+            return Argument::Constant(text.clone());
+        }
         let Some(braces) = Braces::of(word, self.shell) else {
             return self.unbraced(word);
         };

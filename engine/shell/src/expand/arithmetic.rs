@@ -150,6 +150,33 @@ impl Shell {
         result
     }
 
+    /// Runs an expression that has no holes, and notes what it assigns for undoing. `None` if it fails, or if any of its
+    /// variables is not a plain number, and so could assign others.
+    pub(super) fn evaluate_undoably(
+        &mut self,
+        expression: &Expression,
+        text: &[u8],
+    ) -> Option<i64> {
+        for step in &expression.steps {
+            match *step {
+                Step::Load(Operand::Variable(symbol))
+                | Step::BinaryWith(_, Operand::Variable(symbol)) => {
+                    self.peek_number_in_text(symbol)?;
+                }
+                Step::Store(variable) => self.note_for_undoing(variable?)?,
+                Step::Increment { variable, .. } => {
+                    self.peek_number_in_text(variable?)?;
+                    self.note_for_undoing(variable?)?;
+                }
+                Step::Locate(_) => return None,
+                _ => {}
+            }
+        }
+        let holes = self.calculator.holes.len();
+        self.unless_it_complains(|shell| shell.run_steps(expression, Evaluation { text, holes }))?
+            .ok()
+    }
+
     #[cold]
     fn arithmetic_fault<T>(&mut self, text: &[u8], message: &str, at: usize) -> Result<T> {
         let (command, token) = (self.position.builtin_prefix(), text[at..].as_bstr());

@@ -2,7 +2,7 @@
 
 use super::peek::{MAX_PEEKED, Peek};
 use crate::Shell;
-use crate::arithmetic::{HOLE, Operand, Step, Subscripted, number};
+use crate::arithmetic::{Expression, HOLE, Operand, Step, Subscripted, number};
 use crate::code::{Arithmetic, Name, Piece};
 use crate::values::{Scalar, Str, Value, plain_integer};
 use crate::variables::Symbol;
@@ -67,11 +67,8 @@ impl Shell {
         }
     }
 
-    /// As [`Self::peek_arithmetic`], for text that has been expanded. Only the cache changes.
-    pub(super) fn peek_arithmetic_text(&mut self, text: &[u8]) -> Option<i64> {
-        self.fuel.spend(text.len());
-        let compiled = self.caches.expressions.compile(text, &self.symbols).ok()?;
-        let expression = Some(&compiled.expression).filter(|expression| !expression.assigns)?;
+    /// As [`Self::peek_arithmetic`], for an expression that has no holes.
+    pub(super) fn peek_expression(&self, expression: &Expression) -> Option<i64> {
         self.peek_steps(&expression.steps, &Holes::default())
     }
 
@@ -119,7 +116,7 @@ impl Shell {
     }
 
     #[inline(never)]
-    fn peek_number_in_text(&self, symbol: Symbol) -> Option<i64> {
+    pub(super) fn peek_number_in_text(&self, symbol: Symbol) -> Option<i64> {
         let value = self
             .peek_name(Name::Variable(symbol))?
             .or_else(|| self.peek_unset())?;

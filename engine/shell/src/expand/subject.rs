@@ -13,7 +13,7 @@ use crate::values::Str;
 const EMPTY_FIELD: u8 = 0x7f;
 
 impl Shell {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn case_subject(&mut self, word: &Word) -> Result<Str> {
         if word.is_single || !word.segments.iter().any(Segment::gives_list) {
             self.word_text(word)

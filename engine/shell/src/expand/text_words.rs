@@ -1,6 +1,6 @@
 //! Expands the plain forms of words straight from their text: quotes, parameters with their lengths, defaults and
-//! framed patterns, and arithmetic that assigns nothing. As with peeking, nothing changes and nothing is reported, so
-//! `None` calls for the parser.
+//! framed patterns, and arithmetic. Nothing is reported, and what an expansion assigns is noted for undoing, so `None`
+//! calls for the parser.
 
 use super::Peek;
 use super::strip::Cut;
@@ -15,9 +15,19 @@ use tellin_text::pattern::Framed;
 const MAX_DEPTH: u32 = 4;
 
 /// Whether `byte` stands for itself in a word, with or without quotes.
+#[inline(always)]
 fn is_inert(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric()
-        || matches!(byte, b'_' | b'+'..=b':' | b'=' | b'%' | b'@' | b'!' | b']' | 0x80..)
+    static INERT: [bool; 256] = {
+        let (mut inert, mut index) = ([false; 256], 0);
+        while index < inert.len() {
+            let byte = index as u8;
+            inert[index] = byte.is_ascii_alphanumeric()
+                || matches!(byte, b'_' | b'+'..=b':' | b'=' | b'%' | b'@' | b'!' | b']' | 0x80..);
+            index += 1;
+        }
+        inert
+    };
+    INERT[usize::from(byte)]
 }
 
 fn is_inert_in_quotes(byte: u8) -> bool {
@@ -64,6 +74,8 @@ pub struct TextWords<'shell, 'a> {
     pub shell: &'shell mut Shell,
     /// What has not been read.
     pub rest: &'a [u8],
+    /// The words belong to a command that does not run, so they assign nothing.
+    pub is_skipped: bool,
 }
 
 impl<'a> TextWords<'_, 'a> {
@@ -146,12 +158,15 @@ impl<'a> TextWords<'_, 'a> {
             return Some(());
         }
         self.rest = start;
+        let assignments = self.shell.scratch.replaced.len();
         if self.eat(b"$")
             && let value = self.expansion(0)?
             && ends_word(self.rest)
         {
             return self.split_into(&value.into_text(), fields);
         }
+        // The expansion is read again, and must not assign twice.
+        (self.shell.scratch.replaced.len() == assignments).then_some(())?;
         self.rest = start;
         // An empty one would be a field only if it has quotes.
         let field = self.word(|shell, value| !value.is_empty() && shell.stays_whole(value))?;
@@ -265,10 +280,12 @@ impl<'a> TextWords<'_, 'a> {
         self.eat(b"}").then_some(value)
     }
 
-    /// Reads `-word` or `+word`, with or without a colon. The word has no quotes, which would bear on splitting.
+    /// Reads `-word`, `=word` or `+word`, with or without a colon. The word has no quotes, which would bear on splitting.
     fn with_default(&mut self, name: Name, depth: u32) -> Option<Scalar> {
         let if_empty = self.eat(b":");
-        let is_default = self.eat(b"-");
+        // Within another expansion, it might not be reached.
+        let assigns = depth == 0 && self.eat(b"=");
+        let is_default = assigns || self.eat(b"-");
         (is_default || self.eat(b"+")).then_some(())?;
         let mut word = Scalar::EMPTY;
         loop {
@@ -283,9 +300,21 @@ impl<'a> TextWords<'_, 'a> {
             match value.filter(|value| !(if_empty && value.is_empty())) {
                 Some(value) if is_default => value.to_scalar(),
                 None if !is_default => Scalar::EMPTY,
+                None if assigns && !self.is_skipped => self.assign_default(name, word)?,
                 _ => word,
             },
         )
+    }
+
+    fn assign_default(&mut self, name: Name, value: Scalar) -> Option<Scalar> {
+        let Name::Variable(symbol) = name else {
+            return None;
+        };
+        self.shell.note_for_undoing(symbol)?;
+        self.shell
+            .assign(symbol, value.clone())
+            .ok()
+            .map(|()| value)
     }
 
     /// Reads `#pattern` or one of its kin, if the pattern is [`Framed`].
@@ -323,6 +352,18 @@ impl<'a> TextWords<'_, 'a> {
                 _ => return None,
             }
         }
-        self.shell.peek_arithmetic_text(&text)
+        let shell = &mut *self.shell;
+        shell.fuel.spend(text.len());
+        let compiled = shell
+            .caches
+            .expressions
+            .compile(&text, &shell.symbols)
+            .ok()?;
+        match &compiled.expression {
+            _ if self.is_skipped => Some(0),
+            expression if !expression.assigns => shell.peek_expression(expression),
+            expression if depth == 0 => shell.evaluate_undoably(expression, &text),
+            _ => None,
+        }
     }
 }

@@ -15,6 +15,13 @@ impl Shell {
         persists: bool,
     ) -> Result<()> {
         let name = |shell: &Self| shell.symbols.name(assignment.variable);
+        let mut symbol = assignment.variable;
+        if assignment.subscript.is_none() && !self.variables.get(symbol).is_ordinary() {
+            symbol = self.place_of(symbol)?.symbol;
+            let is_strict = self.options.has(Opt::ERREXIT);
+            self.check_writable(symbol)
+                .map_err(|flow| if is_strict { Flow::Fatal(1) } else { flow })?;
+        }
         let mut value = match &assignment.value {
             _ if assignment.subscript.is_some() => {
                 let subscript = assignment
@@ -34,11 +41,6 @@ impl Shell {
         };
         if self.options.has(Opt::XTRACE) {
             self.trace_assignment(assignment, Some(&value));
-        }
-        let mut symbol = assignment.variable;
-        if !self.variables.get(symbol).is_ordinary() {
-            symbol = self.place_of(symbol)?.symbol;
-            self.check_writable(symbol)?;
         }
         if assignment.append
             && let Some(old) = self.variables.text(symbol)

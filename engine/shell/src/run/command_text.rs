@@ -54,6 +54,7 @@ impl Shell {
             words: TextWords {
                 shell: self,
                 rest: text,
+                is_skipped: false,
             },
             depth: 0,
             status: 0,
@@ -159,6 +160,7 @@ impl Reading<'_, '_> {
     #[inline(always)]
     fn command(&mut self, mode: Mode) -> Option<()> {
         (mode == Mode::Skip || self.last.is_none()).then_some(())?;
+        self.words.is_skipped = mode == Mode::Skip;
         let start = self.words.rest;
         let name = self.words.take_name();
         if !name.is_empty() && self.words.eat(b"=") {
@@ -178,12 +180,23 @@ impl Reading<'_, '_> {
         if self.words.eat_word("{") {
             self.list(mode)?;
             self.words.eat_word("}").then_some(())?;
+        } else if self.words.eat_word("!") {
+            self.negated(mode)?;
         } else if self.words.eat_word("if") {
             self.branches(mode)?;
         } else {
             self.simple_command(mode)?;
         }
         self.depth -= 1;
+        Some(())
+    }
+
+    /// Reads what follows `!`.
+    fn negated(&mut self, mode: Mode) -> Option<()> {
+        self.simple_command(mode)?;
+        if mode != Mode::Skip {
+            self.status = self.has_succeeded(mode)?.into();
+        }
         Some(())
     }
 
@@ -218,16 +231,12 @@ impl Reading<'_, '_> {
                 let is_final = self.words.rest.is_empty() && self.depth == 0;
                 let shell = &mut *self.words.shell;
                 let symbol = shell.symbols.intern(name);
-                let variable = shell.variables.get(symbol);
-                if symbol.is_switch() || !variable.is_ordinary() {
-                    return None;
-                } else if is_final {
+                if is_final && !symbol.is_switch() && shell.variables.get(symbol).is_ordinary() {
                     self.status = 0;
                     return shell.assign(symbol, value).ok();
-                } else if symbol.is_setting() || shell.fuel.has_run_out() {
-                    return None;
                 }
-                shell.scratch.replaced.push((symbol, variable.clone()));
+                (!shell.fuel.has_run_out()).then_some(())?;
+                shell.note_for_undoing(symbol)?;
                 shell.assign(symbol, value).ok()?;
             }
             if self.words.is_at_end_of_command() {

@@ -2,6 +2,7 @@
 
 use super::{Attributes, Symbol, Variable, Variables, prepared_slot};
 use crate::values::Value;
+use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScopeKind {
@@ -64,7 +65,13 @@ impl Variables {
         }
         self.close_scope_with(|variables, symbol, variable| {
             if variable.has(Attributes::LASTING) {
-                variables.edit(symbol).value = variable.value;
+                let reaches_top = variables.scopes.is_empty();
+                match (&mut variables.edit(symbol).value, variable.value) {
+                    (Value::Indexed(array), Value::Scalar(first)) if reaches_top => {
+                        *Rc::make_mut(array).entry(0) = first.into_text()
+                    }
+                    (outer, value) => *outer = value,
+                }
                 variables.add_attributes(symbol, variable.attributes - Attributes::LASTING);
             }
         });

@@ -2,6 +2,7 @@
 
 use crate::values::{Map, Str};
 use std::cell::RefCell;
+use tellin_text::bytes::two_words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Symbol(u32);
@@ -69,16 +70,25 @@ impl Symbol {
 /// Only grows, so a shell and its copies share one.
 pub struct Symbols {
     names: RefCell<Vec<Str>>,
-    numbers: RefCell<Map<Str, Symbol>>,
+    /// By their [`packed`] form, which is quicker to hash and to compare.
+    short_names: RefCell<Map<u128, Symbol>>,
+    long_names: RefCell<Map<Str, Symbol>>,
+}
+
+/// A name and its length as one number, if they fit.
+#[inline(always)]
+fn packed(name: &[u8]) -> Option<u128> {
+    let (low, high) = (name.len() < 16).then(|| two_words(name))?;
+    Some(u128::from(high | (name.len() as u64) << 56) << 64 | u128::from(low))
 }
 
 impl Symbols {
     pub fn new() -> Self {
         const ROOM: usize = 200;
-        let numbers = Map::with_capacity_and_hasher(ROOM, Default::default());
         let symbols = Self {
             names: Vec::with_capacity(ROOM).into(),
-            numbers: numbers.into(),
+            short_names: Map::with_capacity_and_hasher(ROOM, Default::default()).into(),
+            long_names: RefCell::default(),
         };
         for &name in KNOWN_NAMES {
             let name = match name {
@@ -92,18 +102,27 @@ impl Symbols {
     }
 
     pub fn find(&self, name: &[u8]) -> Option<Symbol> {
-        // Two short strings compare as words, with no call.
-        self.numbers.borrow().get(&Str::from(name)).copied()
+        match packed(name) {
+            Some(key) => self.short_names.borrow().get(&key).copied(),
+            None => self.long_names.borrow().get(name).copied(),
+        }
     }
 
+    #[inline]
     pub fn intern(&self, name: &[u8]) -> Symbol {
-        self.find(name).unwrap_or_else(|| {
-            let (mut names, name) = (self.names.borrow_mut(), Str::from(name));
-            let symbol = Symbol::from_index(names.len());
-            self.numbers.borrow_mut().insert(name.clone(), symbol);
-            names.push(name);
-            symbol
-        })
+        self.find(name).unwrap_or_else(|| self.add(name.into()))
+    }
+
+    #[inline(never)]
+    fn add(&self, name: Str) -> Symbol {
+        let mut names = self.names.borrow_mut();
+        let symbol = Symbol::from_index(names.len());
+        match packed(&name) {
+            Some(key) => self.short_names.borrow_mut().insert(key, symbol),
+            None => self.long_names.borrow_mut().insert(name.clone(), symbol),
+        };
+        names.push(name);
+        symbol
     }
 
     /// A second symbol of the same name, which no script can refer to.

@@ -21,6 +21,7 @@ impl Parser<'_> {
     #[inline(always)]
     pub(super) fn redirect_into(&mut self, redirects: &mut Vec<Redirect>) -> Result<bool> {
         match self.peek() {
+            Some(b'&') if self.sees("&&") => Ok(false),
             Some(b'<' | b'>' | b'&' | b'0'..=b'9' | b'{') => self.possible_redirect_into(redirects),
             _ => Ok(false),
         }

@@ -33,7 +33,7 @@ pub fn load(bytes: &[u8]) -> Lanes {
 
 /// At most sixteen bytes as two words, with zeros for those that are missing.
 #[inline(always)]
-pub(crate) fn two_words(bytes: &[u8]) -> (u64, u64) {
+pub fn two_words(bytes: &[u8]) -> (u64, u64) {
     let high = bytes.last_chunk().map_or(0, |last| {
         u64::from_le_bytes(*last).unbounded_shr(8 * (LANES - bytes.len()) as u32)
     });

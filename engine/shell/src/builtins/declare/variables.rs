@@ -195,8 +195,12 @@ impl Shell {
         let variable = self.variables.get(target);
         let is_array = change.kind.is_some() || (variable.value.is_array() && !is_export);
         if !variable.exists() && (change.off.is_empty() || !is_export) {
-            self.variables
-                .add_attributes(target, Attributes::UNASSIGNED);
+            let mut attributes = Attributes::UNASSIGNED;
+            attributes.set(
+                Attributes::EXPORTED,
+                self.options.has(Opt::ALLEXPORT) && !is_array && operand.subscript.is_none(),
+            );
+            self.variables.add_attributes(target, attributes);
         }
         let kind = change
             .kind
