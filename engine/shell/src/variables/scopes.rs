@@ -63,18 +63,43 @@ impl Variables {
         if self.is_directly_in_function() {
             self.unbind_plain_locals();
         }
-        self.close_scope_with(|variables, symbol, variable| {
+        let mut lasting = Vec::new();
+        self.close_scope_with(|_, symbol, variable| {
             if variable.has(Attributes::LASTING) {
-                let reaches_top = variables.scopes.is_empty();
-                match (&mut variables.edit(symbol).value, variable.value) {
-                    (Value::Indexed(array), Value::Scalar(first)) if reaches_top => {
-                        *Rc::make_mut(array).entry(0) = first.into_text()
-                    }
-                    (outer, value) => *outer = value,
-                }
-                variables.add_attributes(symbol, variable.attributes - Attributes::LASTING);
+                lasting.push((symbol, variable));
             }
         });
+        if !lasting.is_empty() {
+            self.pass_on(lasting);
+        }
+    }
+
+    /// Gives the variables that a closed scope hid what was to outlast it. An array stays hidden until its own scope is
+    /// the innermost, and then takes the value as its first element.
+    #[cold]
+    fn pass_on(&mut self, lasting: Vec<(Symbol, Variable)>) {
+        let scope = self.depth();
+        for (symbol, variable) in lasting {
+            let outer = self.edit(symbol);
+            match (&mut outer.value, variable.value) {
+                (Value::Indexed(_), value) if outer.scope < scope => {
+                    self.bind(
+                        symbol,
+                        Variable {
+                            value,
+                            scope,
+                            ..variable
+                        },
+                    );
+                    continue;
+                }
+                (Value::Indexed(array), Value::Scalar(first)) => {
+                    *Rc::make_mut(array).entry(0) = first.into_text()
+                }
+                (old, value) => *old = value,
+            }
+            self.add_attributes(symbol, variable.attributes - Attributes::LASTING);
+        }
     }
 
     /// Ends the newest bindings of the innermost scope, for as long as neither they nor those they hide have attributes
