@@ -2,6 +2,7 @@
 
 use super::backtrack::Backtracker;
 use super::chain::Chain;
+use super::decided::is_decided;
 use super::sieve::{Sieve, mark_bytes};
 use super::tree::Node;
 use super::trie::share_starts;
@@ -107,7 +108,7 @@ impl Automaton {
             && !looks.contains_anchor_haystack()
             && !looks.contains_anchor_crlf();
         let longest_match = pattern.properties().maximum_len().unwrap_or(usize::MAX);
-        let ambiguous = ambiguous.then(|| Ambiguous {
+        let ambiguous = (ambiguous && !is_decided(&pattern)).then(|| Ambiguous {
             pattern,
             longest: OnceCell::new(),
             to_the_end: OnceCell::new(),
@@ -126,6 +127,10 @@ impl Automaton {
 
     pub fn sieve(&self) -> Option<&Sieve> {
         self.sieve.as_ref()
+    }
+
+    pub fn has_chain(&self) -> bool {
+        self.chain.is_some()
     }
 
     /// The preferred match or the lack of one, if that can be told without the library. Otherwise, where that may begin.

@@ -4,6 +4,7 @@ mod automaton;
 mod backtrack;
 mod build;
 mod chain;
+mod decided;
 mod options;
 mod perl;
 mod sieve;
@@ -11,7 +12,7 @@ mod translate;
 mod tree;
 mod trie;
 
-use crate::bytes::is_ascii;
+use crate::bytes::{find_near, is_ascii};
 use automaton::Automaton;
 use backtrack::Backtracker;
 use build::{Goal, automaton, build, build_perl};
@@ -175,6 +176,17 @@ impl Regex {
         }
     }
 
+    /// Whether a search asks the sieve again after each place that fails, so that its caller need not.
+    pub fn follows_sieve(&self) -> bool {
+        match &self.engine {
+            Engine::Automaton(automaton)
+            | Engine::AsciiFirst {
+                wide: automaton, ..
+            } => automaton.has_chain(),
+            Engine::Literal(..) | Engine::Backtracker(_) => false,
+        }
+    }
+
     /// Whether it is sure to find in many lines at once just what it finds in each alone.
     pub fn stays_within_lines(&self) -> bool {
         match &self.engine {
@@ -240,9 +252,11 @@ impl Regex {
     /// The leftmost match at or after `start`. Anchors still see the text before it.
     pub fn find_at(&self, text: &[u8], start: usize) -> Option<Range<usize>> {
         match &self.engine {
-            Engine::Literal(finder, _) => finder
-                .find(&text[start..])
-                .map(|at| start + at..start + at + finder.needle().len()),
+            Engine::Literal(finder, _) => match finder.needle() {
+                [only] => find_near(*only, &text[start..]),
+                _ => finder.find(&text[start..]),
+            }
+            .map(|at| start + at..start + at + finder.needle().len()),
             Engine::Automaton(automaton) => automaton.find_at(text, start),
             Engine::AsciiFirst { wide, .. } => match wide.find_at(text, start)? {
                 found if is_ascii(&text[found.clone()]) => Some(found),

@@ -16,6 +16,14 @@ const DRIFT_PENALTY: f32 = 4.0;
 
 pub(super) type Members = [bool; 256];
 
+pub(super) fn union(a: &Members, b: &Members) -> Members {
+    std::array::from_fn(|byte| a[byte] | b[byte])
+}
+
+pub(super) fn overlap(a: &Members, b: &Members) -> bool {
+    a.iter().zip(b).any(|(a, b)| a & b)
+}
+
 /// A guess at the share of `byte` in text, logs and code.
 const fn share(byte: u8) -> f32 {
     match byte {
@@ -179,6 +187,24 @@ pub(super) struct Lead {
     pub longest: usize,
 }
 
+impl Lead {
+    fn or(&self, other: &Self) -> Self {
+        Self {
+            bytes: union(&self.bytes, &other.bytes),
+            shortest: self.shortest.min(other.shortest),
+            longest: self.longest.max(other.longest),
+        }
+    }
+
+    fn then(&self, next: &Self) -> Self {
+        Self {
+            bytes: union(&self.bytes, &next.bytes),
+            shortest: self.shortest.saturating_add(next.shortest),
+            longest: self.longest.saturating_add(next.longest),
+        }
+    }
+}
+
 #[derive(Clone)]
 struct Window {
     probes: [Probe; 3],
@@ -210,7 +236,7 @@ pub struct Sieve {
 }
 
 impl Sieve {
-    /// With what comes before the stretch, if there is only one window.
+    /// With what comes before the stretch, whichever window passes.
     pub(super) fn with_lead(pattern: &Hir) -> Option<(Self, Lead)> {
         let lead = Lead {
             bytes: [false; 256],
@@ -227,6 +253,15 @@ impl Sieve {
         survey.walk(pattern);
         survey.end_stretch();
         survey.best.map(|(_, sieve, lead)| (sieve, lead))
+    }
+
+    fn for_any(branches: &[Hir]) -> Option<(Self, Lead)> {
+        let (first, others) = branches.split_first()?;
+        let add = |(sieve, lead): (Self, Lead), branch| {
+            let (other, other_lead) = Self::with_lead(branch)?;
+            Some((sieve.or(&other)?, lead.or(&other_lead)))
+        };
+        others.iter().try_fold(Self::with_lead(first)?, add)
     }
 
     /// Passes what either does, unless that takes too many probes.
@@ -350,13 +385,11 @@ impl Survey {
             HirKind::Concat(parts) => parts.iter().for_each(|part| self.walk(part)),
             HirKind::Repetition(repetition) => self.walk_repetition(repetition),
             HirKind::Alternation(branches) => {
+                let before = self.so_far.clone();
                 self.pass(pattern, 1, Some(1));
                 self.end_stretch();
-                let either = branches.iter().try_fold(Sieve::default(), |sieve, branch| {
-                    sieve.or(&Sieve::with_lead(branch)?.0)
-                });
-                if let Some(either) = either {
-                    self.consider(either.share, either);
+                if let Some((either, lead)) = Sieve::for_any(branches) {
+                    self.consider(either.share, either, before.then(&lead));
                 }
             }
         }
@@ -434,15 +467,15 @@ impl Survey {
                 probes: rarest.map(Probe::new),
             }];
             let cost = share * if drifts { DRIFT_PENALTY } else { 1.0 };
-            self.consider(cost, Sieve { windows, share });
+            self.consider(cost, Sieve { windows, share }, self.before_stretch.clone());
         }
         self.places.clear();
         (self.width, self.before_stretch) = (0, self.so_far.clone());
     }
 
-    fn consider(&mut self, cost: f32, sieve: Sieve) {
+    fn consider(&mut self, cost: f32, sieve: Sieve, lead: Lead) {
         if self.best.as_ref().is_none_or(|best| cost < best.0) {
-            self.best = Some((cost, sieve, self.before_stretch.clone()));
+            self.best = Some((cost, sieve, lead));
         }
     }
 }

@@ -1,11 +1,11 @@
-//! The fast path for patterns without a choice, in which only single characters repeat, such as `/item/([0-9]+)`.
+//! The fast path for patterns with few choices, in which only single characters repeat, such as `/(item|user)/([0-9]+)`.
 //!
 //! An automaton goes over a match up to three times: for its end, its start and its groups. A chain lets the sieve point
 //! at a place, and follows its links from there once. It takes back characters as a backtracker does, and leaves the
 //! search to the automaton when that stops being linear.
 
 use super::Captures;
-use super::sieve::{Lead, Members, Sieve, mark_bytes};
+use super::sieve::{Lead, Members, Sieve, mark_bytes, overlap, union};
 use crate::bytes::same;
 use regex_automata::util::look::{self, LookMatcher};
 use regex_automata::util::primitives::NonMaxUsize;
@@ -14,6 +14,7 @@ use std::cell::Cell;
 use std::ops::Range;
 
 const MOST_LINKS: usize = 64;
+const MOST_BRANCHES: usize = 8;
 /// How many bytes are looked at one by one.
 const NEAR: usize = 16;
 /// A search may take this many steps for each byte that it has got ahead.
@@ -40,6 +41,10 @@ enum Link {
     Look(Look),
     /// The start or the end of a group.
     Slot(usize),
+    /// Goes on, or else passes over so many links. With the bytes that can start each of the two ways.
+    Fork(usize, Box<[Members; 2]>),
+    /// Passes over so many links.
+    Skip(usize),
 }
 
 pub(super) struct Chain {
@@ -139,32 +144,65 @@ fn add_links(pattern: &Hir, links: &mut Vec<Link>) -> Option<()> {
             add_links(&group.sub, links)?;
             Link::Slot(2 * group.index as usize + 1)
         }
+        HirKind::Alternation(branches)
+            if branches.len() <= MOST_BRANCHES
+                && pattern.properties().explicit_captures_len() == 0 =>
+        {
+            return add_branches(branches, links);
+        }
         HirKind::Repetition(_) | HirKind::Alternation(_) => return None,
     };
     links.push(link);
     (links.len() <= MOST_LINKS).then_some(())
 }
 
-/// Works out, from the end, which runs may have to give back. Returns the bytes with which a match can start.
-fn plan_giving_back(links: &mut [Link]) -> Members {
+/// Each branch but the last lies between a fork and a skip. None may hold a group, which it would leave set if it failed.
+fn add_branches(branches: &[Hir], links: &mut Vec<Link>) -> Option<()> {
+    let (first, others) = branches.split_first()?;
+    if others.is_empty() {
+        return add_links(first, links);
+    }
+    let fork = links.len();
+    links.push(Link::Skip(0));
+    add_links(first, links)?;
+    let skip = links.len();
+    links.push(Link::Skip(0));
+    add_branches(others, links)?;
+    links[skip] = Link::Skip(links.len() - skip - 1);
+    links[fork] = Link::Fork(skip - fork, Box::new([[true; 256]; 2]));
+    Some(())
+}
+
+/// Works out, from the end, which runs may have to give back and which bytes lead where at a fork. Returns the bytes
+/// with which a match can start.
+fn plan(links: &mut [Link]) -> Members {
     let (mut next_bytes, mut can_fail) = ([true; 256], false);
+    // The same two, for each place that has been passed.
+    let mut later = Vec::new();
     for link in links.iter_mut().rev() {
+        later.push((next_bytes, can_fail));
+        let after = |skipped: usize| later[later.len() - 1 - skipped];
         match link {
             Link::Slot(_) => {}
             Link::Look(_) => can_fail = true,
+            Link::Skip(count) => (next_bytes, can_fail) = after(*count),
+            Link::Fork(count, ways) => {
+                **ways = [next_bytes, after(*count).0];
+                (next_bytes, can_fail) = (union(&ways[0], &ways[1]), true);
+            }
             Link::Text(text) => {
                 (next_bytes, can_fail) = ([false; 256], true);
                 next_bytes[usize::from(text[0])] = true;
             }
             Link::Run(run) => {
                 let own = run.first_bytes();
-                let overlaps = own.iter().zip(&next_bytes).any(|(own, next)| own & next);
-                if can_fail && overlaps && run.least < run.most {
+                if can_fail && overlap(&own, &next_bytes) && run.least < run.most {
                     run.giving_back_for = Some(next_bytes.into());
                 }
-                for (next, own) in next_bytes.iter_mut().zip(own) {
-                    *next = own | (*next & (run.least == 0));
-                }
+                next_bytes = match run.least {
+                    0 => union(&own, &next_bytes),
+                    _ => own,
+                };
                 can_fail |= run.least > 0;
             }
         }
@@ -178,7 +216,7 @@ impl Chain {
         add_links(pattern, &mut links)?;
         Some(Box::new(Self {
             is_anchored: pattern.properties().look_set_prefix().contains(Look::Start),
-            first_bytes: plan_giving_back(&mut links),
+            first_bytes: plan(&mut links),
             links,
             lead,
             slots,
@@ -195,6 +233,7 @@ impl Chain {
     #[inline(always)]
     fn find_near(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
         match &self.links[..] {
+            [Link::Look(Look::Start)] if from == 0 => Some(0..0),
             [Link::Look(Look::End)] if from <= text.len() => Some(text.len()..text.len()),
             [Link::Run(run)] if run.least > 0 => {
                 let mut near = text.get(from..)?.iter().take(NEAR);
@@ -326,6 +365,20 @@ impl Search<'_> {
                 }
                 Link::Look(look) if self.holds(*look, at) => {}
                 Link::Look(_) => return Ok(None),
+                Link::Skip(count) => links = &links[*count..],
+                Link::Fork(count, ways) => {
+                    let is_open =
+                        |way: &Members| text.get(at).is_none_or(|&byte| way[usize::from(byte)]);
+                    self.spend(1, at)?;
+                    if is_open(&ways[0]) {
+                        if !is_open(&ways[1]) {
+                            continue;
+                        } else if let Some(end) = self.follow(links, at)? {
+                            return Ok(Some(end));
+                        }
+                    }
+                    links = &links[*count..];
+                }
                 Link::Text(wanted) => {
                     let is_there = match (&wanted[..], text.get(at..at + wanted.len())) {
                         ([only], Some([byte])) => only == byte,
@@ -407,109 +460,4 @@ impl Search<'_> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::super::automaton::Automaton;
-    use super::*;
-    use fastrand::Rng;
-    use regex_automata::{Input, meta, util::syntax};
-
-    fn pattern(random: &mut Rng) -> String {
-        const ATOMS: &str = r"a b ab é , [ab] [^a] [^,\n] . [0-9] [aé] [éÉ] (?i:k) (?i:b) \x20 \n (?-u:\xA9) (?-u:[^a]) (?:a,|b7)";
-        const LOOKS: &str =
-            r"^ $ (?m:^) (?m:$) \b \B \b{start} \b{end} \b{start-half} \b{end-half} (?-u:\b)";
-        const REPEATS: [&str; 10] = ["", "", "", "", "*", "+", "?", "{2}", "{1,3}", "{2,}"];
-        let pick = |random: &mut Rng, list: &'static str| {
-            let words: Vec<_> = list.split(' ').collect();
-            words[random.usize(..words.len())]
-        };
-        let length = random.usize(1..6);
-        let part = |_| {
-            let atom = [pick(random, ATOMS), REPEATS[random.usize(..REPEATS.len())]].concat();
-            match random.usize(..6) {
-                0 => pick(random, LOOKS).into(),
-                1 => format!("({atom})"),
-                _ => atom,
-            }
-        };
-        (0..length).map(part).collect()
-    }
-
-    fn text(random: &mut Rng) -> Vec<u8> {
-        let pieces = [
-            "a", "b", "ab", ",", "\n", " ", "7", "é", "É", "K", "\u{212a}", "→",
-        ];
-        let (kinds, length) = (random.usize(1..=pieces.len()), random.usize(..40));
-        let mut text: Vec<u8> = (0..length)
-            .flat_map(|_| pieces[random.usize(..kinds)].bytes())
-            .collect();
-        // Far from the ends, the sieve takes whole stripes.
-        let (at, gap) = (
-            random.usize(..=text.len()),
-            random.usize(..400) * random.usize(..2),
-        );
-        text.splice(0..0, vec![b'#'; gap]);
-        text.splice(gap + at..gap + at, vec![b'#'; random.usize(..=gap)]);
-        if !text.is_empty() && random.usize(..4) == 0 {
-            text.remove(random.usize(..text.len()));
-        }
-        text
-    }
-
-    #[test]
-    fn chains_and_sieves_find_what_the_library_does() {
-        let mut random = Rng::with_seed(3);
-        for _ in 0..700 {
-            let source = pattern(&mut random);
-            let hir = syntax::parse_with(&source, &syntax::Config::new().utf8(false)).unwrap();
-            let config = meta::Config::new().utf8_empty(false);
-            let plain = meta::Builder::new()
-                .configure(config)
-                .build_from_hir(&hir)
-                .unwrap();
-            let fast = Automaton::new(hir, false).unwrap();
-            for _ in 0..12 {
-                let text = text(&mut random);
-                let start = random.usize(..=text.len()) * random.usize(..2);
-                let case = format!("{source} in \"{}\" from {start}", text.escape_ascii());
-                let (mut found, mut slots) = (
-                    Captures::default(),
-                    vec![None; plain.group_info().slot_len()],
-                );
-                let matches = plain
-                    .search_slots(&Input::new(&text).range(start..), &mut slots)
-                    .is_some();
-                assert_eq!(
-                    fast.captures_at(&text, start, &mut found),
-                    matches,
-                    "{case}"
-                );
-                assert!(!matches || found.0 == slots, "{case}");
-                assert_eq!(
-                    fast.find_at(&text, start),
-                    matches.then(|| found.whole()),
-                    "{case}"
-                );
-                assert_eq!(fast.earliest_end(&text, start).is_some(), matches, "{case}");
-                for line in crate::bytes::line_spans(&text, b'\n') {
-                    let passes = |sieve: &Sieve| {
-                        sieve
-                            .find(&text, line.start)
-                            .is_some_and(|at| at <= line.end)
-                    };
-                    assert!(
-                        fast.sieve().is_none_or(passes) || !plain.is_match(&text[line]),
-                        "{case}"
-                    );
-                }
-            }
-        }
-    }
-
-    #[test]
-    fn a_costly_search_is_left_to_the_automaton() {
-        let hir = syntax::parse("a.*a.*a.*[0-9]b").unwrap();
-        let text = [&[b'a'; 5000][..], b"b"].concat();
-        let chain = Chain::new(&hir, None, 2).unwrap();
-        assert!(chain.find(None, &text, 0, None).is_err());
-    }
-}
+mod tests;
