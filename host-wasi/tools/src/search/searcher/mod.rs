@@ -155,6 +155,9 @@ struct Scan<'a> {
     sieve: Option<&'a Sieve>,
     whole_blocks: bool,
     takes_runs: bool,
+    prints_bare: bool,
+    /// Whether an empty match at the end of the current line is left out, as ripgrep does if the line is unfinished.
+    skips_line_end: bool,
     done: bool,
     captures: Captures,
 }
@@ -180,8 +183,9 @@ impl Searcher {
         let has_plain_ends = settings.line_end() == b"\n";
         let whole_blocks =
             settings.whole_blocks || (has_plain_ends && self.regex.stays_within_lines());
-        // Given whole blocks, a pattern without a choice uses its sieve by itself.
-        let helps = |sieve: &&Sieve| sieve.is_selective() && (sieve.has_choice() || !whole_blocks);
+        // Given whole blocks, most patterns use their sieve by themselves.
+        let needs_help = |sieve: &Sieve| sieve.has_choice() && !self.regex.follows_sieve();
+        let helps = |sieve: &&Sieve| sieve.is_selective() && (needs_help(sieve) || !whole_blocks);
         let sieve = has_plain_ends
             .then(|| self.regex.sieve())
             .flatten()
@@ -202,6 +206,8 @@ impl Searcher {
             sieve,
             whole_blocks,
             takes_runs: settings.takes_runs(name.is_some()),
+            prints_bare: settings.prints_bare(),
+            skips_line_end: false,
             done: settings.most == Some(0),
             captures: Captures::default(),
         };
@@ -456,6 +462,7 @@ impl Scan<'_> {
         let settings = self.settings;
         self.found.lines += 1;
         if settings.counts_matches {
+            self.enter(line);
             self.found.matches += self.matches(self.content(line)).len() as u64;
         }
         self.done = (settings.report == Report::Nothing && !settings.counts_matches)
@@ -482,18 +489,30 @@ impl Scan<'_> {
         self.after_left = settings.after;
     }
 
+    /// Call it before asking for the matches within `line`.
+    #[inline]
+    fn enter(&mut self, line: &[u8]) {
+        let settings = self.settings;
+        self.skips_line_end = settings.like_ripgrep
+            && line.last() != Some(&settings.delimiter)
+            && !settings.spanning
+            && settings.replacement.is_none();
+    }
+
     fn next_part(&self, text: &[u8], from: &mut Cursor) -> Option<Range<usize>> {
         while from.next <= text.len() {
             // No line starts after the last delimiter.
             let is_in_a_line = |found: &Range<usize>| {
-                found.start < text.len() || !text.ends_with(&[self.settings.delimiter])
+                found.start < text.len()
+                    || !(self.skips_line_end || text.ends_with(&[self.settings.delimiter]))
             };
             let found = self.regex.find_at(text, from.next).filter(is_in_a_line)?;
             let adjoins = from.last_end.replace(found.end) == Some(found.end);
-            from.next = if found.is_empty() {
-                self.regex.step(text, found.end)
-            } else {
-                found.end
+            from.next = match found.is_empty() {
+                // Ripgrep finds empty matches within a character too.
+                true if self.settings.like_ripgrep => found.end + 1,
+                true => self.regex.step(text, found.end),
+                false => found.end,
             };
             if !found.is_empty() || (self.settings.like_ripgrep && !adjoins) {
                 return Some(found);

@@ -3,14 +3,44 @@
 use super::{Cursor, Palette, Piece, Position, Scan, Settings};
 use crate::search::events;
 use crate::support::prelude::*;
-use crate::support::unicode::characters;
+use crate::support::unicode::{characters, is_space};
 use memchr::memchr_iter;
 use std::ops::Range;
 use tellin_text::bytes::is_ascii;
 
+/// Drops the white space at the start of a line that is printed in pieces. It holds whether that is still to be done.
+struct Trimmer(bool);
+
+impl Trimmer {
+    fn pass<'a>(&mut self, piece: &'a [u8]) -> &'a [u8] {
+        let is_dropped = |byte: &&u8| self.0 && is_space(**byte);
+        let rest = &piece[piece.iter().take_while(is_dropped).count()..];
+        self.0 &= rest.is_empty();
+        rest
+    }
+}
+
+impl Settings {
+    /// Whether text goes out as it is, with no more before it than a name and a line's number.
+    pub(super) fn prints_bare(&self) -> bool {
+        let adds_more = self.columns
+            || self.byte_offsets
+            || self.initial_tab
+            || self.null_after_name
+            || self.field_separators.iter().any(Option::is_some);
+        let changes_text = self.trim
+            || self.spanning
+            || self.max_columns.is_some()
+            || self.replacement.is_some()
+            || self.palette.is_some();
+        !adds_more && !changes_text
+    }
+}
+
 impl Scan<'_> {
     pub(super) fn print(&mut self, line: &[u8], selected: bool, out: &mut Writer) {
         let (settings, text, position) = (self.settings, self.content(line), self.position);
+        self.enter(line);
         let spanned = if settings.spanning {
             lines(text, b'\n').count() as u64 - 1
         } else {
@@ -51,7 +81,8 @@ impl Scan<'_> {
             });
         }
         (*self.printed, self.printed_to) = (true, Some(self.position.offset));
-        let has_matches = selected != settings.invert;
+        let has_matches = selected != settings.invert
+            && (!self.skips_line_end || self.next_part(text, &mut Cursor::default()).is_some());
         if (settings.only_matching && !settings.like_ripgrep)
             || (has_matches && (settings.only_matching || settings.line_per_match))
         {
@@ -159,7 +190,33 @@ impl Scan<'_> {
         }
     }
 
+    #[inline(always)]
     fn print_part(
+        &mut self,
+        text: &[u8],
+        shown: Range<usize>,
+        position: Position,
+        column: Option<usize>,
+        selected: bool,
+        out: &mut Writer,
+    ) {
+        if !self.prints_bare {
+            return self.print_dressed(text, shown, position, column, selected, out);
+        }
+        let separator = if selected { b':' } else { b'-' };
+        if let Some(name) = self.name {
+            out.record(name, separator);
+        }
+        if self.settings.line_numbers {
+            out.record(
+                itoa::Buffer::new().format(position.line).as_bytes(),
+                separator,
+            );
+        }
+        out.put_part(text, shown);
+    }
+
+    fn print_dressed(
         &mut self,
         text: &[u8],
         mut shown: Range<usize>,
@@ -173,9 +230,9 @@ impl Scan<'_> {
         if settings.initial_tab && out.len() > start && !shown.is_empty() {
             out.push(b'\t');
         }
-        if settings.trim {
-            shown.start = shown.end - text[shown.clone()].trim_ascii_start().len();
-        }
+        let untrimmed = shown.start;
+        let mut trimmer = Trimmer(settings.trim);
+        shown.start = shown.end - Trimmer(settings.trim).pass(&text[shown.clone()]).len();
         let (body, mut omission) = (out.len(), None);
         if let Some(most) = settings
             .max_columns
@@ -192,6 +249,8 @@ impl Scan<'_> {
         if (settings.palette.is_some() || settings.replacement.is_some())
             && selected != settings.invert
         {
+            // A match may start in the blanks, and its replacement may bring new ones.
+            shown.start = untrimmed;
             let mut from = Cursor {
                 next: shown.start,
                 last_end: None,
@@ -200,7 +259,7 @@ impl Scan<'_> {
                 .next_part(text, &mut from)
                 .filter(|found| found.end <= shown.end)
             {
-                out.put(&text[shown.start..found.start]);
+                out.put(trimmer.pass(&text[shown.start..found.start]));
                 shown.start = found.end;
                 let replaced = settings
                     .replacement
@@ -209,14 +268,14 @@ impl Scan<'_> {
                 settings.paint(
                     out,
                     |palette| &palette.matched,
-                    replaced.as_deref().unwrap_or(&text[found]),
+                    trimmer.pass(replaced.as_deref().unwrap_or(&text[found])),
                 );
                 if settings.only_matching {
                     break;
                 }
             }
         }
-        out.put(&text[shown]);
+        out.put(trimmer.pass(&text[shown]));
         if let Some(omission) = omission {
             out.put(omission.as_bytes());
         }
