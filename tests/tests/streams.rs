@@ -21,7 +21,7 @@ fn long_input(dice: &mut Dice) -> String {
 
 fn filter(dice: &mut Dice) -> String {
     let pattern =
-        dice.pick(r"the¦zebra¦^$¦^a¦7$¦[0-9]+,¦the|é|rare¦\bx_y\b¦^ *[a-z]+¦(.)a¦1.*5¦\w+語");
+        dice.pick(r"the¦zebra¦^$¦^a¦7$¦[0-9]+,¦the|é|rare¦\bx_y\b¦^ *[a-z]+¦(.)a¦1.*5¦\w+語¦(a|the) *(,|7|é)¦[A-Z][a-z]*¦a|a,|a,7");
     let address = |dice: &mut Dice| match dice.below(3) {
         0 => format!("/{pattern}/"),
         _ => dice.pick("3¦1001¦2500¦$¦/zebra/¦/rare/¦/1005/").to_owned(),
@@ -58,6 +58,42 @@ fn filter(dice: &mut Dice) -> String {
             ))
             .into(),
     }
+}
+
+#[test]
+fn replacements_and_differences_agree_on_long_input() {
+    compare_some(8, |dice| {
+        let mut script = long_input(dice);
+        for _ in 0..3 {
+            let pattern = |dice: &mut Dice| {
+                dice.pick("^¦$¦ *$¦a¦,¦the|é¦(a|7) +¦[0-9]+¦zebra")
+                    .to_owned()
+            };
+            let steps = dice.some(3, "; ", |dice| {
+                format!(
+                    "s/{}/{}/{}",
+                    pattern(dice),
+                    dice.pick(r"¦x¦<&>¦\n"),
+                    dice.pick("¦g¦2")
+                )
+            });
+            script += &format!(
+                "\nsed -E {} '{steps}' long long | md5sum",
+                dice.pick("¦¦-s¦-z")
+            );
+            script += &format!(
+                "\nawk '{{ print gsub(/{}/, \"{}\"), $0 }}' long | md5sum",
+                pattern(dice),
+                dice.pick("¦xy¦<&>")
+            );
+            let (options, edit) = (
+                dice.pick("¦-U2¦-q¦-i¦-qi"),
+                dice.pick("1d¦$d¦700p¦/rare/d¦s/rare/RARE/¦"),
+            );
+            script += &format!("\nsed '{edit}' long | diff -L a -L b {options} long - | md5sum");
+        }
+        script
+    });
 }
 
 #[test]

@@ -15,7 +15,7 @@ use jiff::tz::TimeZone;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 use tellin_os::Time;
-use tellin_text::bytes::append;
+use tellin_text::bytes::{append, append_part};
 use tellin_text::printf::strftime;
 use tellin_text::regex::{Captures, Regex};
 
@@ -83,11 +83,15 @@ impl Machine<'_> {
     ) -> usize {
         self.scratch.clear();
         let (mut from, mut copied, mut seen, mut last_end) = (0, 0, 0, None);
-        while from <= text.len()
-            && seen < *chosen.end()
-            && regex.captures_at(text, from, &mut self.captures)
-        {
-            let found = self.captures.whole();
+        let is_plain = !template.iter().any(|byte| matches!(byte, b'&' | b'\\'));
+        while from <= text.len() && seen < *chosen.end() {
+            let found = match is_plain {
+                true => regex.find_at(text, from),
+                false => regex
+                    .captures_at(text, from, &mut self.captures)
+                    .then(|| self.captures.whole()),
+            };
+            let Some(found) = found else { break };
             from = if found.is_empty() {
                 regex.step(text, found.end)
             } else {
@@ -97,18 +101,17 @@ impl Machine<'_> {
                 continue;
             }
             (seen, last_end) = (seen + 1, Some(found.end));
-            if chosen.contains(&seen) {
-                append(&mut self.scratch, &text[copied..found.start]);
-                expand(
-                    template,
-                    text,
-                    &self.captures,
-                    numbered,
-                    self.program.dialect,
-                    &mut self.scratch,
-                );
-                copied = found.end;
+            if seen < *chosen.start() {
+                continue;
             }
+            let (out, dialect) = (&mut self.scratch, self.program.dialect);
+            append_part(out, text, copied..found.start);
+            if is_plain {
+                append(out, template);
+            } else {
+                expand(template, text, &self.captures, numbered, dialect, out);
+            }
+            copied = found.end;
         }
         append(&mut self.scratch, &text[copied..]);
         seen
@@ -129,6 +132,8 @@ impl Machine<'_> {
             1..=if all { usize::MAX } else { 1 },
             false,
         );
+        // The record can reuse its buffer only if nothing else holds it.
+        drop(text);
         if count > 0 {
             self.store(place, Value::text(&self.scratch))?;
         }

@@ -134,7 +134,7 @@ impl Substitution {
         }
     }
 
-    /// Puts the changed text in `out`, unless nothing was replaced.
+    /// Appends the changed text to `out`, unless nothing was replaced.
     pub fn apply(
         &self,
         regex: &Regex,
@@ -143,7 +143,6 @@ impl Substitution {
         utf8: bool,
         out: &mut Vec<u8>,
     ) -> bool {
-        out.clear();
         let (mut from, mut copied, mut seen, mut last_end) = (0, None, 0, None);
         let needs_groups = self.highest_group() > 0;
         while from <= text.len() {

@@ -520,6 +520,9 @@ async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
             continue;
         }
         // Each side goes past its lines that have this key, and holds them.
+        let lines_before = sides[0].number + sides[1].number;
+        let left_key =
+            sides[0].key.start - sides[0].line.start..sides[0].key.end - sides[0].line.start;
         for (file, side) in sides.iter_mut().enumerate() {
             let start = side.line.start;
             let first_key = side.key.start - start..side.key.end - start;
@@ -544,6 +547,14 @@ async fn join(cx: &mut Context, args: &Arguments) -> Outcome {
         } else {
             b""
         };
+        // A lone pair needs no search for its lines or its key.
+        let is_lone_pair = sides[0].number + sides[1].number == lines_before + 2
+            && !sides[0].has_ended
+            && !sides[1].has_ended;
+        if is_lone_pair && let ([left @ .., _], [right @ .., _]) = (lefts, sides[1].held_lines()) {
+            joiner.print(&left[left_key], [Some(left), Some(right)], &mut cx.out);
+            lefts = b"";
+        }
         while let Some(left) = take_line(&mut lefts, joiner.end) {
             let (key, mut rights) = (&left[joiner.locate(0, left)], sides[1].held_lines());
             while let Some(right) = take_line(&mut rights, joiner.end) {

@@ -5,8 +5,9 @@ use crate::compare::edits::{Change, changes, fewest_changes};
 use crate::support::prelude::*;
 use crate::support::unicode::is_space;
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
-use tellin_text::bytes::line_spans;
+use tellin_text::bytes::{line_spans, same};
 use tellin_text::regex::{Flavor, Regex, RegexOptions};
 
 /// The lines of two files, with their newlines.
@@ -22,6 +23,32 @@ pub struct Likeness {
     ignores_blank_lines: bool,
     pub ignored: Option<Regex>,
     is_minimal: bool,
+}
+
+/// What counts of a line. The guest's `memcmp`, which `==` on slices calls, is slower than [`same`].
+struct Key<'a>(Cow<'a, [u8]>);
+
+impl PartialEq for Key<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        same(&self.0, &other.0)
+    }
+}
+
+impl Eq for Key<'_> {}
+
+impl Hash for Key<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(&self.0);
+    }
+}
+
+/// How many lines at the start and at the end are the same in both files, and further than `horizon` from a change.
+fn common_ends([a, b]: Lines, horizon: usize) -> (usize, usize) {
+    let agree = |(a, b): &(&&[u8], &&[u8])| same(a, b);
+    let head = a.iter().zip(b).take_while(agree).count();
+    let from_the_end = a[head..].iter().rev().zip(b[head..].iter().rev());
+    let tail = from_the_end.take_while(agree).count();
+    (head.saturating_sub(horizon), tail.saturating_sub(horizon))
 }
 
 pub fn split_lines(text: &[u8]) -> Vec<&[u8]> {
@@ -82,6 +109,15 @@ impl Likeness {
         })
     }
 
+    fn compares_bytes(&self) -> bool {
+        self.spacing.is_none() && self.tab_size.is_none() && !self.ignores_case
+    }
+
+    /// Whether every difference counts.
+    pub fn is_strict(&self) -> bool {
+        self.compares_bytes() && !self.ignores_blank_lines && self.ignored.is_none()
+    }
+
     fn key<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
         let mut key = Cow::Borrowed(if self.spacing.is_some() {
             line.trim_ascii_end()
@@ -110,11 +146,11 @@ impl Likeness {
     fn number(&self, lines: Lines) -> ([Vec<u32>; 2], usize) {
         let hasher = foldhash::fast::FixedState::default();
         let mut known =
-            indexmap::IndexSet::<Cow<[u8]>, _>::with_capacity_and_hasher(lines[0].len(), hasher);
+            indexmap::IndexSet::<Key, _>::with_capacity_and_hasher(lines[0].len(), hasher);
         let numbers = lines.map(|lines| {
             // Most lines of the second file follow each other as in the first, which spares a search of the table.
             let mut next = 0;
-            let numbers = lines.iter().map(|line| self.key(line)).map(|key| {
+            let numbers = lines.iter().map(|line| Key(self.key(line))).map(|key| {
                 let number = if known.get_index(next) == Some(&key) {
                     next
                 } else {
@@ -129,13 +165,21 @@ impl Likeness {
     }
 
     pub async fn changes(&self, os: &dyn Os, lines: Lines<'_>, horizon: usize) -> Vec<Change> {
-        let (numbers, kinds) = self.number(lines);
+        let (head, tail) = match self.compares_bytes() {
+            true => common_ends(lines, horizon),
+            false => (0, 0),
+        };
+        let (numbers, kinds) = self.number(lines.map(|lines| &lines[head..lines.len() - tail]));
         let numbers = numbers.each_ref().map(Vec::as_slice);
-        if self.is_minimal {
+        let mut found = if self.is_minimal {
             fewest_changes(os, numbers, kinds, horizon).await
         } else {
             changes(Some(os), numbers, kinds, horizon).await
+        };
+        for range in found.as_flattened_mut() {
+            *range = head + range.start..head + range.end;
         }
+        found
     }
 
     pub fn counts(&self, lines: Lines, change: &Change) -> bool {

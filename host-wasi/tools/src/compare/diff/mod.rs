@@ -16,6 +16,7 @@ use layout::{Color, Layout, Style};
 use likeness::{Likeness, split_lines};
 use options::{Format, opt};
 use tellin_os::Time;
+use tellin_text::bytes::same;
 use tellin_text::printf::format_date;
 
 pub const DIFF: Utility = utility!(
@@ -178,8 +179,8 @@ impl Differ<'_> {
                 unfinished.push(format!("{}: No newline at end of file", show(&side.path)));
             }
         }
-        let differs = if is_binary {
-            texts[0] != texts[1]
+        let differs = if is_binary || (args.has(opt::BRIEF) && self.likeness.is_strict()) {
+            !same(&texts[0], &texts[1])
         } else {
             self.texts(cx, sides, &texts, title).await?
         };

@@ -7,7 +7,7 @@ mod like_git;
 
 pub use like_git::{mark_like_git, rough_root};
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use tellin_os::Os;
 
 /// After this many edits a search settles for its furthest point, which keeps the time linear.
@@ -94,7 +94,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Makes one edit that leads to `diagonal`, and then keeps as many items as it can. Returns how many.
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, way: usize, diagonal: isize, area: Area) -> isize {
         let ([a, b], front) = (&self.items, &mut self.fronts[way]);
         let is_kept = |x: isize| {
@@ -128,6 +128,29 @@ impl Search<'_> {
         let other = &self.fronts[1 - way];
         (other.lowest..=other.highest).contains(&diagonal)
             && self.fronts[BACKWARD].at(diagonal) <= self.fronts[FORWARD].at(diagonal)
+    }
+
+    /// Makes one more edit on every diagonal. Breaks where the fronts meet, if they can this way; otherwise says whether
+    /// it kept a long run.
+    #[inline(never)]
+    fn sweep<const WAY: usize>(
+        &mut self,
+        area: Area,
+        meeting_way: usize,
+    ) -> ControlFlow<[isize; 2], bool> {
+        self.fronts[WAY].widen(area, UNREACHED[WAY]);
+        let (mut diagonal, lowest) = (self.fronts[WAY].highest, self.fronts[WAY].lowest);
+        let mut saw_long_run = false;
+        while diagonal >= lowest {
+            saw_long_run |= self.advance(WAY, diagonal, area) > like_git::LONG_RUN;
+            self.work += 1;
+            if WAY == meeting_way && self.fronts_meet(WAY, diagonal) {
+                let x = self.fronts[WAY].at(diagonal);
+                return ControlFlow::Break([x, x - diagonal]);
+            }
+            diagonal -= 2;
+        }
+        ControlFlow::Continue(saw_long_run)
     }
 
     /// The point of the forward front that leaves the least to do, though still something.
@@ -166,15 +189,10 @@ impl Search<'_> {
                 self.work = 0;
                 os.yield_now().await;
             }
-            for way in [FORWARD, BACKWARD] {
-                self.fronts[way].widen(area, UNREACHED[way]);
-                for diagonal in self.fronts[way].diagonals().rev() {
-                    saw_long_run |= self.advance(way, diagonal, area) > like_git::LONG_RUN;
-                    self.work += 1;
-                    if way == meeting_way && self.fronts_meet(way, diagonal) {
-                        let x = self.fronts[way].at(diagonal);
-                        return ([x, x - diagonal], [crossed; 2]);
-                    }
+            for sweep in [Self::sweep::<FORWARD>, Self::sweep::<BACKWARD>] {
+                match sweep(self, area, meeting_way) {
+                    ControlFlow::Break(point) => return (point, [crossed; 2]),
+                    ControlFlow::Continue(is_long) => saw_long_run |= is_long,
                 }
             }
             match effort {

@@ -24,6 +24,7 @@ impl<'a> Editor<'a> {
     #[inline]
     pub(super) fn substitute(&mut self, command: &'a Substitution) -> Outcome<bool> {
         let regex = self.regex(&command.search)?;
+        self.spare.clear();
         let changed = command.apply(
             regex,
             &self.pattern.text,

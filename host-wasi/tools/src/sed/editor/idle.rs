@@ -57,6 +57,11 @@ impl Triggers {
         }
         Some(triggers)
     }
+
+    /// How many lines are to go by before the next look, which the caller then sees to.
+    pub(super) fn take_pause(&mut self) -> usize {
+        std::mem::take(&mut self.waiting) as usize
+    }
 }
 
 impl Editor<'_> {

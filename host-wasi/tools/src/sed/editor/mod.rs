@@ -5,6 +5,7 @@ mod addresses;
 mod idle;
 mod input;
 mod output;
+mod sweep;
 
 use super::script::{Action, Address, Script};
 use crate::support::prelude::*;
@@ -77,6 +78,7 @@ pub struct Editor<'a> {
     outputs: Vec<OutputFile>,
     work: usize,
     triggers: Option<Triggers>,
+    steps: Vec<sweep::Step<'a>>,
 }
 
 impl<'a> Editor<'a> {
@@ -109,6 +111,7 @@ impl<'a> Editor<'a> {
             outputs,
             work: 0,
             triggers: Triggers::of(script).filter(|_| settings.delimiter == b'\n'),
+            steps: sweep::steps(script, settings),
         })
     }
 
@@ -142,6 +145,13 @@ impl<'a> Editor<'a> {
                 self.pattern.text.clear();
                 self.replaced = false;
                 self.pass_idle_lines();
+                if !self.steps.is_empty() {
+                    let busy_lines = self
+                        .triggers
+                        .as_mut()
+                        .map_or(usize::MAX, Triggers::take_pause);
+                    self.sweep(busy_lines);
+                }
                 if !self.take_line() && !self.read_line().await? {
                     return Ok(true);
                 }

@@ -173,20 +173,30 @@ async fn check(cx: &mut Context, args: &Arguments, keys: &[Key]) -> Outcome {
 
 /// Takes the least of the inputs' first lines, again and again. `starts` says where each input begins.
 fn merge(all: &[u8], mut lines: &[Line], starts: &[usize], keys: &[Key]) -> Vec<Line> {
+    let mut merged = Vec::with_capacity(lines.len());
     let mut inputs: Vec<&[Line]> = starts
         .iter()
         .rev()
         .filter_map(|&start| lines.split_off(start..))
+        .filter(|input| !input.is_empty())
         .collect();
     inputs.reverse();
-    std::iter::from_fn(|| {
-        let waiting = inputs.iter_mut().filter(|input| !input.is_empty());
-        waiting
-            .min_by(|a, b| compare_lines(keys, a[0].text(all), b[0].text(all)))?
-            .split_off_first()
-            .copied()
-    })
-    .collect()
+    while inputs.len() > 1 {
+        let (mut chosen, mut least) = (0, inputs[0][0].text(all));
+        for (index, input) in inputs.iter().enumerate().skip(1) {
+            let line = input[0].text(all);
+            if compare_lines(keys, least, line).is_gt() {
+                (chosen, least) = (index, line);
+            }
+        }
+        merged.push(inputs[chosen][0]);
+        inputs[chosen] = &inputs[chosen][1..];
+        if inputs[chosen].is_empty() {
+            inputs.remove(chosen);
+        }
+    }
+    merged.extend_from_slice(inputs.pop().unwrap_or_default());
+    merged
 }
 
 async fn sort(cx: &mut Context, args: &Arguments) -> Outcome {
