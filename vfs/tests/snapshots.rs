@@ -31,6 +31,6 @@ fn the_checkpoint_of_an_append_holds_only_what_was_added() {
     let before = saved.len();
     fs.checkpoint(None, &mut saved).unwrap();
     assert!(saved.len() - before < 200, "{}", saved.len() - before);
-    let (mut restored, _) = snapshot::restore(&mut &saved[..], Quota::default()).unwrap();
+    let (restored, _) = snapshot::restore(&mut &saved[..], Quota::default()).unwrap();
     assert_eq!(restored.read_file("/log"), fs.read_file("/log"));
 }

@@ -1,7 +1,7 @@
 //! Runs arithmetic expressions.
 
 use super::Peek;
-use crate::arithmetic::{Binary, Expression, HOLE, Operand, Step, Subscripted};
+use crate::arithmetic::{Binary, Expression, HOLE, Operand, Step, Subscripted, is_in_operand};
 use crate::code::{Arithmetic, Piece};
 use crate::flow::{Flow, Result};
 use crate::options::Opt;
@@ -75,8 +75,50 @@ impl Shell {
             Some(expression) if self.fits(expression, evaluation) => {
                 self.run_steps(expression, evaluation)
             }
+            _ if let Some(outline) = self.outline(evaluation)
+                && let Ok(compiled) = self.caches.expressions.compile(&outline, &self.symbols) =>
+            {
+                let is_number = |value: &Scalar| matches!(value, Scalar::Integer(_));
+                let holes = &mut self.calculator.holes;
+                holes
+                    .extract_if(evaluation.holes.., |value| !is_number(value))
+                    .for_each(drop);
+                self.run_steps(
+                    &compiled.expression,
+                    Evaluation {
+                        text: &outline,
+                        ..evaluation
+                    },
+                )
+            }
             _ => self.evaluate_text(&self.fill_holes(evaluation.text, evaluation.holes)),
         }
+    }
+
+    /// The text with names and operators filled in, but with holes still for its numbers, so that it comes again where
+    /// only those change. `None` unless it has both kinds, and each number stands alone and has no sign.
+    fn outline(&mut self, evaluation: Evaluation) -> Option<Str> {
+        let values = &self.calculator.holes[evaluation.holes..];
+        let numbers = values
+            .iter()
+            .filter(|value| matches!(value, Scalar::Integer(_)));
+        (1..values.len()).contains(&numbers.count()).then_some(())?;
+        let is_apart =
+            |byte: Option<&u8>| byte.is_none_or(|&byte| byte != HOLE && !is_in_operand(byte));
+        let mut pieces = evaluation.text.split(|&byte| byte == HOLE);
+        let mut outline = Str::from(pieces.next()?);
+        for (piece, value) in pieces.zip(values) {
+            match value {
+                Scalar::Text(text) => outline.push(text),
+                Scalar::Integer(0..) if is_apart(outline.last()) && is_apart(piece.first()) => {
+                    outline.push(&[HOLE])
+                }
+                Scalar::Integer(_) => return None,
+            }
+            outline.push(piece);
+        }
+        self.fuel.spend(outline.len());
+        Some(outline)
     }
 
     /// Whether each hole outside a subscript holds a number.
