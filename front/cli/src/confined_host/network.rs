@@ -25,7 +25,7 @@ pub struct Routes {
 }
 
 enum Stage {
-    Unneeded(Routes, Vec<TcpListener>),
+    Unneeded(Box<Routes>, Vec<TcpListener>),
     /// The proxy ends when this closes.
     Running(UnixStream),
     Ended,
@@ -94,7 +94,7 @@ impl Routes {
     pub fn serve(self, listeners: Vec<TcpListener>) -> Refusals {
         let (unfinished, known, untold) = Default::default();
         Refusals {
-            proxy: Stage::Unneeded(self, listeners),
+            proxy: Stage::Unneeded(Box::new(self), listeners),
             unfinished,
             known,
             untold,
