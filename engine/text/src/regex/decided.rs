@@ -1,4 +1,4 @@
-//! Tells the patterns in which the next byte decides every choice, such as `[A-Z][a-z]*` or `(in|out)put`.
+//! Tells the patterns in which the next bytes decide every choice, such as `[A-Z][a-z]*` or `(in|out)put`.
 //!
 //! There is only one way through such a pattern, so the match that a backtracker prefers is also the longest, and no
 //! second search need look for a longer one.
@@ -10,6 +10,22 @@ const NONE: Members = [false; 256];
 
 pub(super) fn is_decided(pattern: &Hir) -> bool {
     first_bytes(pattern, NONE).is_some()
+}
+
+/// Empty if it starts with anything but plain text.
+fn leading_text(pattern: &Hir) -> &[u8] {
+    match pattern.kind() {
+        HirKind::Literal(literal) => &literal.0,
+        HirKind::Concat(parts) => leading_text(&parts[0]),
+        _ => &[],
+    }
+}
+
+/// Whether no two can match at one place, as in `read|rest`.
+fn start_with_distinct_texts(branches: &[Hir]) -> bool {
+    let mut texts: Vec<_> = branches.iter().map(leading_text).collect();
+    texts.sort();
+    texts.windows(2).all(|pair| !pair[1].starts_with(pair[0]))
 }
 
 /// The bytes that can come first in `pattern` and what follows it, which starts with one of `after`. `None` if some byte
@@ -38,9 +54,11 @@ fn first_bytes(pattern: &Hir, after: Members) -> Option<Members> {
             }
         }
         HirKind::Alternation(branches) => {
+            let are_distinct = start_with_distinct_texts(branches);
             for branch in branches {
                 let own = first_bytes(branch, after)?;
-                if branch.properties().minimum_len()? == 0 || overlap(&bytes, &own) {
+                let is_open = !are_distinct && overlap(&bytes, &own);
+                if is_open || branch.properties().minimum_len()? == 0 {
                     return None;
                 }
                 bytes = union(&bytes, &own);

@@ -149,10 +149,15 @@ impl Probe {
     #[inline(always)]
     fn test(&self, text: &[u8], at: usize) -> Lanes {
         let from = (at + self.reach).wrapping_sub(1);
-        self.passes(match text.get(from..).and_then(<[u8]>::first_chunk) {
+        let lanes = match text.get(from..).and_then(<[u8]>::first_chunk) {
             Some(full) => Lanes::from_array(*full),
             None => load_at_edge(text, from),
-        })
+        };
+        if self.is_single {
+            (lanes | self.fold).simd_eq(self.low)
+        } else {
+            self.passes(lanes)
+        }
     }
 }
 

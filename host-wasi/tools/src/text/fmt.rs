@@ -33,6 +33,15 @@ struct Word {
     ends_sentence: bool,
 }
 
+#[derive(Clone, Copy)]
+struct Line {
+    /// With that of all the lines after it.
+    cost: i64,
+    /// The word that starts the next.
+    end: usize,
+    length: usize,
+}
+
 fn has_period(word: &[u8]) -> bool {
     let last = word
         .iter()
@@ -128,7 +137,69 @@ impl Filler<'_> {
         70 * 70 + after + before
     }
 
-    /// Chooses the breaks that cost least in all, from the last word back.
+    /// The best line to start at each word, worked out from the last word back.
+    fn choose_lines(&self, margins: [usize; 2]) -> Vec<Line> {
+        let (count, mut column) = (self.words.len(), 0);
+        let place = |word: &Word| {
+            let place = column..column + word.text.end - word.text.start;
+            column = place.end + word.space;
+            place
+        };
+        // Where each word would be, if all were in one line.
+        let places: Vec<_> = self.words.iter().map(place).collect();
+        let square = |a: usize, b: usize| (a.abs_diff(b).min(1 << 24) as i64).pow(2);
+        let empty = Line {
+            cost: 0,
+            end: count,
+            length: 0,
+        };
+        let (mut best, mut furthest) = (vec![empty; count + 1], count);
+        for start in (0..count).rev() {
+            let length_to =
+                |end: usize| margins[start.min(1)] + places[end - 1].end - places[start].start;
+            if start == 0 {
+                // Its margin may leave more room.
+                furthest = count;
+            }
+            while furthest > start + 1 && length_to(furthest) >= self.width {
+                furthest -= 1;
+            }
+            let followers = &best[start + 1..furthest + 1];
+            let least = followers
+                .iter()
+                .fold(i64::MAX, |least, next| least.min(next.cost));
+            let mut chosen = Line {
+                cost: i64::MAX,
+                ..empty
+            };
+            for (end, next) in (start + 1..furthest + 1).zip(followers).rev() {
+                let length = length_to(end);
+                let misfit = if end < count {
+                    100 * square(length, self.goal)
+                } else {
+                    0
+                };
+                // Shorter lines can only be worse.
+                if length <= self.goal && least + misfit > chosen.cost {
+                    break;
+                }
+                let unevenness = if next.end < count {
+                    50 * square(length, next.length)
+                } else {
+                    0
+                };
+                let cost = next.cost + misfit + unevenness;
+                if cost <= chosen.cost {
+                    chosen = Line { cost, end, length };
+                }
+            }
+            chosen.cost += self.break_cost(start);
+            best[start] = chosen;
+        }
+        best
+    }
+
+    /// Prints the paragraph with the breaks that cost least in all.
     fn fill(&mut self, out: &mut Writer) {
         let count = self.words.len();
         let (Some(last), Some(first)) = (self.words.last_mut(), self.first_margin.take()) else {
@@ -142,41 +213,11 @@ impl Filler<'_> {
             None => 0,
         };
         last.ends_sentence = true;
-        // For a line that starts at each word: the cost from there on, where the next starts, and its length.
-        let mut best = vec![(0, count, 0); count + 1];
         let margins = [first, self.last_margin];
-        for start in (0..count).rev() {
-            let mut length = margins[start.min(1)];
-            let mut chosen = (i64::MAX, count, 0);
-            let square = |a: usize, b: usize| (a.abs_diff(b).min(1 << 24) as i64).pow(2);
-            for (next, (word, later)) in
-                (start + 1..).zip(self.words[start..].iter().zip(&best[start + 1..]))
-            {
-                length += word.text.end - word.text.start;
-                if length >= self.width && next > start + 1 {
-                    break;
-                }
-                let &(mut cost, later_end, later_length) = later;
-                if next < count {
-                    cost += 100 * square(length, self.goal);
-                }
-                // Most lines have lost by now.
-                if cost < chosen.0 {
-                    if later_end < count {
-                        cost += 50 * square(length, later_length);
-                    }
-                    if cost < chosen.0 {
-                        chosen = (cost, next, length);
-                    }
-                }
-                length += word.space;
-            }
-            chosen.0 += self.break_cost(start);
-            best[start] = chosen;
-        }
+        let best = self.choose_lines(margins);
         let mut start = 0;
         while start < count {
-            let line = &self.words[start..best[start].1];
+            let line = &self.words[start..best[start].end];
             let mut column = self.push_margin(out, self.indent, self.prefix, margins[start.min(1)]);
             for (index, word) in line.iter().enumerate() {
                 out.put_part(&self.text, word.text.clone());
