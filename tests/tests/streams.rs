@@ -50,7 +50,7 @@ fn filter(dice: &mut Dice) -> String {
                 "tr -s ' a'¦tr -cs a-z _¦tr -d ,7¦tr a-y b-z¦wc -lwm¦wc -L¦wc -c¦uniq -c¦nl¦tac¦rev¦expand -t3¦expand -i¦",
                 "unexpand -at3¦paste -sd,:¦paste - long -¦head -n 1500¦tail -n 1500¦head -n -900¦base64¦base32 -w50¦",
                 "base64 | base64 -d¦cksum¦tr z Z | cmp - long¦sort -k2,3¦sort -t, -k3 -k1,1n¦sort -V¦iconv -t UTF-16BE¦",
-                "sort -h¦sort -c¦sort -m - long¦sha1sum¦b2sum -l 200¦fmt -w30 -p 'a '¦fmt -tw20¦awk '{ print NR / 7 }'¦",
+                "sort -h¦sort -c¦sort -m - long¦sha1sum¦b2sum -l 200¦fmt -w30 -p 'a '¦fmt -tw20¦tr -d '\\r\\t' | sed 's/^ *//; /^$/d' | fmt¦awk '{ print NR / 7 }'¦",
                 "awk -F'[ ,]+' '{ print $2 }'¦sed 's/$/;/'¦seq 0 7 70000 | factor¦cat -n | join -a1 - <(cat -n long | sed 3~5d)¦",
                 "sort | comm - <(sort -u long)¦sort | join -t, -v2 - <(sort -u long)¦",
                 "grep -Eo -f <(printf '%s\\n' {a,the,7,é}{.,' +',x?,'(a|,)'}{a,1,_,})¦",

@@ -22,8 +22,11 @@ Fill paragraphs to an even width.",
     opt
 );
 
-/// A paragraph of more words is filled in parts.
-const MOST_WORDS: usize = 5000;
+/// A paragraph with more words, or more bytes in them, is filled in parts. These are GNU's limits, as they move the breaks.
+const MOST_WORDS: usize = 998;
+const MOST_BYTES: usize = 5000;
+/// How much worse a line may be than the one before it, and still be a better place to start the next part.
+const LATER_CREDIT: i64 = 9;
 
 struct Word {
     /// Within [`Filler::text`].
@@ -70,6 +73,10 @@ struct Filler<'a> {
     /// The lines of the paragraph.
     text: Vec<u8>,
     words: Vec<Word>,
+    /// The length of all of `words`.
+    bytes: usize,
+    /// The length of the last line, if a part of the paragraph has been printed.
+    printed_length: Option<usize>,
     /// The columns at which the text of its first line starts, and that of its others.
     first_margin: Option<usize>,
     other_margin: Option<usize>,
@@ -188,7 +195,9 @@ impl Filler<'_> {
                 } else {
                     0
                 };
-                let cost = next.cost + misfit + unevenness;
+                let above = self.printed_length.filter(|_| start == 0);
+                let step = above.map_or(0, |above| 50 * square(length, above));
+                let cost = next.cost + misfit + unevenness + step;
                 if cost <= chosen.cost {
                     chosen = Line { cost, end, length };
                 }
@@ -214,7 +223,43 @@ impl Filler<'_> {
         };
         last.ends_sentence = true;
         let margins = [first, self.last_margin];
+        self.print_lines(&self.choose_lines(margins), count, margins, out);
+        self.words.clear();
+        self.text.clear();
+        (self.bytes, self.printed_length) = (0, None);
+    }
+
+    /// Makes room in a long paragraph, by printing it up to a line that costs little. The last `unread` bytes of the text
+    /// are in no word yet.
+    #[cold]
+    fn fill_part(&mut self, unread: usize, out: &mut Writer) {
+        let (count, first) = (self.words.len(), self.first_margin.unwrap_or(0));
+        let margins = [first, self.other_margin.unwrap_or(first)];
         let best = self.choose_lines(margins);
+        let (mut cut, mut to_beat, mut start) = (count, i64::MAX, best[0].end);
+        while start < count {
+            let cost = best[start].cost - best[best[start].end].cost;
+            if cost < to_beat {
+                (cut, to_beat) = (start, cost);
+            }
+            (to_beat, start) = (to_beat + LATER_CREDIT, best[start].end);
+        }
+        self.print_lines(&best, cut, margins, out);
+        self.words.drain(..cut);
+        let passed = self
+            .words
+            .first()
+            .map_or(self.text.len() - unread, |word| word.text.start);
+        self.text.drain(..passed);
+        self.bytes = 0;
+        for Word { text, .. } in &mut self.words {
+            *text = text.start - passed..text.end - passed;
+            self.bytes += text.len();
+        }
+    }
+
+    /// Prints the first `count` words.
+    fn print_lines(&mut self, best: &[Line], count: usize, margins: [usize; 2], out: &mut Writer) {
         let mut start = 0;
         while start < count {
             let line = &self.words[start..best[start].end];
@@ -231,10 +276,9 @@ impl Filler<'_> {
                 column += space;
             }
             out.push(b'\n');
+            self.printed_length = Some(best[start].length);
             start += line.len();
         }
-        self.words.clear();
-        self.text.clear();
     }
 
     fn add(&mut self, whole: &[u8], out: &mut Writer) {
@@ -273,7 +317,7 @@ impl Filler<'_> {
             (_, Some(other)) => other == column,
             (Some(first), None) => self.crown || (first == column) != self.tagged,
         };
-        if !continues || indent != self.indent || self.split_only || self.words.len() > MOST_WORDS {
+        if !continues || indent != self.indent || self.split_only {
             self.fill(out);
         }
         self.other_margin = self.first_margin.and(Some(column));
@@ -282,10 +326,17 @@ impl Filler<'_> {
         append(&mut self.text, rest);
         while !rest.is_empty() {
             let text;
-            let start = self.text.len() - rest.len();
             let spaces = |lanes| equal(lanes, b' ') | between(lanes, b'\t', b'\r');
             let end = positions(&rest[1..], spaces).next();
             (text, rest) = rest.split_at(end.map_or(rest.len(), |end| end + 1));
+            let unread = text.len() + rest.len();
+            while self.words.len() == MOST_WORDS
+                || (self.bytes + text.len() > MOST_BYTES && !self.words.is_empty())
+            {
+                self.fill_part(unread, out);
+            }
+            let start = self.text.len() - unread;
+            self.bytes += text.len();
             column += text.len();
             let mut word = Word {
                 text: start..start + text.len(),
