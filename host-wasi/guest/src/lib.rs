@@ -2,6 +2,8 @@
 //! any WASI runtime, and `serve`, with which a runner drives a session as [`tellin_machine::wire`] describes.
 
 mod command;
+#[cfg(target_arch = "wasm32")]
+mod compare;
 mod local;
 mod programs;
 mod session;

@@ -25,7 +25,7 @@ pub struct Likeness {
     is_minimal: bool,
 }
 
-/// What counts of a line. The guest's `memcmp`, which `==` on slices calls, is slower than [`same`].
+/// What counts of a line. In the guest, the call of `memcmp` that `==` makes is slower than [`same`].
 struct Key<'a>(Cow<'a, [u8]>);
 
 impl PartialEq for Key<'_> {
