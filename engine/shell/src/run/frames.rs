@@ -289,10 +289,15 @@ impl Shell {
     /// Whether `flow` ends the process with a trap, which sees the calls, variables and redirections that were in force.
     #[inline]
     pub(super) fn leaves_for_exit_trap(&self, flow: Option<Flow>) -> bool {
-        matches!(flow, Some(Flow::Exit(_) | Flow::Fatal(_)))
+        let is_final = match flow {
+            Some(Flow::Exit(_)) => true,
+            // Whatever runs a nested script may yet turn it into a status.
+            Some(Flow::Fatal(_)) => self.nesting.scripts == 0,
+            _ => false,
+        };
+        is_final
             && !self.role.persistent
             && !self.role.is_interactive()
-            && self.nesting.scripts == 0
             && self.traps.has(Event::Exit)
     }
 
