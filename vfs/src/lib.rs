@@ -36,7 +36,7 @@ pub use ahead::{LONGEST_RUN, Run};
 #[cfg(feature = "adapter")]
 pub use backend::adapter::Adapter;
 #[cfg(feature = "disk")]
-pub use backend::disk::{Disk, Hidden, is_credential, work_tree};
+pub use backend::disk::{Disk, Hidden, is_credential, kind_of, work_tree};
 pub use backend::metered::Meter;
 pub use backend::{Backend, BackendFile, Edit, Intent, Lock};
 pub use changes::{Change, Version};

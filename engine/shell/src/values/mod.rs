@@ -8,6 +8,7 @@ pub use indexed::Indexed;
 pub use tellin_text::Str;
 
 use std::rc::Rc;
+use tellin_text::bytes::same;
 
 /// Hashed without a random seed, which would need the operating system.
 pub type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
@@ -101,7 +102,7 @@ impl Value {
                 ours == theirs
             }
             (Self::Scalar(Scalar::Text(ours)), Self::Scalar(Scalar::Text(theirs))) => {
-                std::ptr::eq::<[u8]>(&**ours, &**theirs) || ours == theirs
+                same(ours, theirs)
             }
             (Self::Indexed(ours), Self::Indexed(theirs)) => Rc::ptr_eq(ours, theirs),
             (Self::Associative(ours), Self::Associative(theirs)) => Rc::ptr_eq(ours, theirs),

@@ -4,7 +4,7 @@
 //! each of its states is too large to keep, and each byte costs as much as the whole pattern. The library shares starts
 //! itself only if all the branches are plain text.
 
-use super::sieve::{Members, mark_bytes};
+use super::sieve::{Members, mark_bytes, overlap};
 use regex_syntax::hir::{Capture, Hir, HirKind, Repetition};
 
 /// A smaller choice is left as it is.
@@ -57,11 +57,7 @@ impl Step<'_> {
             return !own.starts_with(other) && !other.starts_with(own);
         }
         let both = self.first_bytes().zip(other.first_bytes());
-        both.is_some_and(|(own, other)| {
-            !own.iter()
-                .zip(other)
-                .fold(false, |any, (a, b)| any | (a & b))
-        })
+        both.is_some_and(|(own, other)| !overlap(&own, &other))
     }
 }
 

@@ -8,7 +8,7 @@ use rustix::io::Errno;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::rc::Rc;
-use tellin_machine::vfs::{Kind, Metadata, Time};
+use tellin_machine::vfs::{Kind, Metadata, Time, kind_of};
 
 pub const OWNER_ALL: u32 = 0o700;
 const SET_IDS: u32 = 0o6000;
@@ -65,15 +65,7 @@ impl Name {
     )]
     pub fn look(&self) -> io::Result<Found> {
         let found = fs::statat(&*self.folder, &self.name[..], AtFlags::SYMLINK_NOFOLLOW)?;
-        let kind = match FileType::from_raw_mode(found.st_mode) {
-            FileType::RegularFile => Kind::File,
-            FileType::Directory => Kind::Directory,
-            FileType::Symlink => Kind::Symlink,
-            FileType::Fifo => Kind::Fifo,
-            FileType::Socket => Kind::Socket,
-            FileType::CharacterDevice => Kind::CharDevice,
-            FileType::BlockDevice | FileType::Unknown => Kind::BlockDevice,
-        };
+        let kind = kind_of(FileType::from_raw_mode(found.st_mode)).unwrap_or(Kind::BlockDevice);
         let metadata = Metadata {
             links: found.st_nlink as u64,
             modified: Time {

@@ -129,7 +129,7 @@ impl Disk {
             if is_left_out || matches!(name, b"." | b"..") {
                 continue;
             }
-            let kind = match kind(entry.file_type()) {
+            let kind = match kind_of(entry.file_type()) {
                 Some(kind) => kind,
                 None => self.metadata(&join(path, name))?.kind,
             };
@@ -169,7 +169,9 @@ fn relative(path: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(if path.is_empty() { b"." } else { path }))
 }
 
-fn kind(file_type: FileType) -> Option<Kind> {
+/// `None` for a type that the system does not name.
+#[doc(hidden)]
+pub fn kind_of(file_type: FileType) -> Option<Kind> {
     Some(match file_type {
         FileType::RegularFile => Kind::File,
         FileType::Directory => Kind::Directory,
@@ -188,7 +190,7 @@ fn convert(metadata: &fs::Metadata) -> Result<Metadata> {
         nanoseconds: nanoseconds as u32,
     };
     Ok(Metadata {
-        kind: kind(FileType::from_raw_mode(metadata.mode() as RawMode))
+        kind: kind_of(FileType::from_raw_mode(metadata.mode() as RawMode))
             .ok_or(Error::Unsupported)?,
         mode: metadata.mode() & 0o7777,
         size: metadata.len(),
